@@ -1,0 +1,50 @@
+"""Scores the main text on Scrapinghub's article-extraction-benchmark, by that benchmark's own measure.
+
+python benchmarks/main_text.py FOLDER    (answers.json and one <id>.html.gz a page)
+"""
+
+import gzip
+import json
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+from statistics import fmean
+
+from sitecrawler.extract.page import Source, read_page
+
+TARGET = 0.92
+
+
+def four_word_runs(text: str) -> Counter[tuple[str, ...]]:
+    words = re.findall(r"\w+", text)
+    return Counter(tuple(words[at : at + 4]) for at in range(max(len(words) - 3, 1)) if words)
+
+
+def precision_and_recall(found: str, answer: str) -> tuple[float, float]:
+    ours, theirs = four_word_runs(found), four_word_runs(answer)
+    shared = (ours & theirs).total()
+    return shared / max(ours.total(), 1), shared / max(theirs.total(), 1)
+
+
+def report(name: str, scores: list[tuple[float, float]]) -> float:
+    precision, recall = (fmean(column) for column in zip(*scores, strict=True))
+    f1 = 2 * precision * recall / (precision + recall)
+    print(f"{name:9} {len(scores):3} pages  precision {precision:.3f}  recall {recall:.3f}  F1 {f1:.3f}")
+    return f1
+
+
+def main(folder: Path) -> int:
+    scores = []
+    for name, answer in sorted(json.loads((folder / "answers.json").read_bytes()).items()):
+        html = gzip.decompress((folder / f"{name}.html.gz").read_bytes()).decode()
+        text = read_page(Source(answer["url"], html)).text
+        scores.append(precision_and_recall(text, answer["articleBody"]))
+    # The rules were worked out without looking at every third page.
+    report("tuned on", [score for number, score in enumerate(scores) if number % 3])
+    report("held out", scores[::3])
+    return report("all", scores) < TARGET
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

@@ -1,0 +1,55 @@
+"""The `sitecrawler` program. Each command is a module with `run(arguments)`, imported only when asked for."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+
+from sitecrawler import __version__
+from sitecrawler.errors import SitecrawlerError
+from sitecrawler.output.terminal import say
+
+COMMANDS = {
+    "crawl": "Crawl a site, and store and index its pages",
+    "search": "Search the stored pages",
+    "export": "Write pages or failures as JSON Lines or CSV",
+    "status": "Show sites, last runs, queues and index lag",
+    "index": "Bring the search index level with the store",
+    "demo": "Serve a small site to try things on",
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="sitecrawler",
+        usage="sitecrawler COMMAND [options]",
+        description="Turns websites into a searchable collection.\n\ncommands:\n"
+        + "\n".join(f"  {name:8} {purpose}" for name, purpose in COMMANDS.items()),
+        epilog="For a command's options: sitecrawler COMMAND --help",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"sitecrawler {__version__}")
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
+    command = parser.parse_args(sys.argv[1:2] or ["--help"]).command
+
+    # Under cron the locale is often not UTF-8, and an export must not depend on it.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    try:
+        importlib.import_module(f"{__name__}.{command}").run(sys.argv[2:])
+        sys.stdout.flush()
+    except SitecrawlerError as error:
+        say(str(error))
+        return error.exit_status
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        return 1
+    except OSError as error:
+        # Python flushes standard output again at exit, and would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):  # as in `| head`
+            return 0
+        say(f"Cannot write {error.filename or 'the output'}: {error.strerror}.")
+        return 1
+    return 0

@@ -1,0 +1,49 @@
+"""The options that several commands share."""
+
+import argparse
+import importlib
+import os
+
+from sitecrawler.commands import COMMANDS
+from sitecrawler.config.environment import data_folder
+from sitecrawler.extract.urls import from_typed, site_of
+from sitecrawler.folder import DataFolder
+
+
+def command_parser(name: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=f"sitecrawler {name}", description=f"{COMMANDS[name]}.", allow_abbrev=False)
+    parser.add_argument(
+        "-s",
+        "--set",
+        action="append",
+        default=[],
+        type=_setting,
+        metavar="NAME=VALUE",
+        help="a setting, such as SITECRAWLER_DATA=folder",
+    )
+    return parser
+
+
+def add_site_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--site", type=_site, metavar="HOST", help="only this site; without a port, on any port")
+
+
+def settings_module() -> str:
+    return os.environ.get("SCRAPY_SETTINGS_MODULE") or "sitecrawler.settings"
+
+
+def folder_of(options: argparse.Namespace) -> DataFolder:
+    return data_folder(vars(importlib.import_module(settings_module())) | dict(options.set))
+
+
+def _setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    return name, value
+
+
+def _site(text: str) -> str:
+    if text.isprintable() and (url := from_typed(text)):
+        return site_of(url)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a host name")

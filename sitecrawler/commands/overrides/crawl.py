@@ -1,0 +1,57 @@
+"""`scrapy crawl`, with an exit status that can be trusted and errors without tracebacks."""
+
+import argparse
+import asyncio
+import logging
+from typing import Any
+
+from scrapy.commands import crawl
+from scrapy.exceptions import UsageError
+
+from sitecrawler.errors import ConfigError, SitecrawlerError
+from sitecrawler.output.terminal import say
+
+
+class Command(crawl.Command):
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        given = [argument.partition("=") for argument in opts.spargs]
+        super().process_options(args, opts)
+        # Scrapy keeps only the last of `-a deny=x -a deny=y`.
+        for name in opts.spargs:
+            if len(values := [value for each, _, value in given if each == name]) > 1:
+                opts.spargs[name] = values
+        if len(args) > 1:
+            raise UsageError(f'Unexpected "{args[1]}". Give each argument as: -a NAME=VALUE', print_help=False)
+        assert self.settings is not None
+        level = self.settings["LOG_LEVEL"]
+        if isinstance(level, str) and level not in logging.getLevelNamesMapping():
+            raise UsageError(f'Unknown log level "{level}". Try INFO or DEBUG.', print_help=False)
+        # Progress and the summary stand in for the log, unless the user asks for it.
+        if not self.settings.getpriority("LOG_LEVEL"):
+            self.settings.set("LOG_LEVEL", "ERROR", "command")
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        if not args:
+            raise UsageError
+        try:
+            self.exitcode = self._crawl(args[0], opts.spargs)
+        except SitecrawlerError as error:
+            say(str(error))
+            self.exitcode = error.exit_status
+
+    def _crawl(self, name: str, arguments: dict[str, Any]) -> int:
+        process = self.crawler_process
+        assert process is not None
+        if name not in (names := process.spider_loader.list()):
+            raise ConfigError(f'There is no spider "{name}". The spiders are: {", ".join(names)}.')
+        crawler = self._create_crawler(name)
+        task = process.crawl(crawler, **arguments)
+        assert isinstance(task, asyncio.Task)
+        process.start()
+        if not task.done():
+            raise SitecrawlerError("Interrupted. Run the same command again to carry on.")
+        task.result()
+        job = vars(crawler.spider).get("job")
+        if job is None:  # a spider of the user's own
+            return 0
+        return int(job.report.exit_status) if job.report else 1

@@ -1,0 +1,94 @@
+"""`sitecrawler search QUERY`"""
+
+import argparse
+import os
+import sys
+from datetime import date
+
+from sitecrawler.commands.options import add_site_option, command_parser, folder_of
+from sitecrawler.output.terminal import json_line, plural, safe, say
+from sitecrawler.search.embedded import EmbeddedIndex
+from sitecrawler.search.index import Hit
+from sitecrawler.search.query import parse_query
+from sitecrawler.search.snippets import Snippet
+
+_WITH_A_VALUE = ("--site", "--since", "--limit", "--set", "-s")
+_SWITCHES = ("--json", "--help", "-h")
+_BOLD, _BLUE, _DIM, _MATCH, _PLAIN = "\x1b[1m", "\x1b[34m", "\x1b[2m", "\x1b[1;31m", "\x1b[0m"
+
+
+def run(arguments: list[str]) -> None:
+    parser = command_parser("search")
+    parser.add_argument("query", nargs="+", metavar="QUERY", help='words, "phrases" and -exclusions')
+    add_site_option(parser)
+    parser.add_argument("--since", type=_day, metavar="DATE", help="only pages published on or after YYYY-MM-DD")
+    parser.add_argument("--limit", type=_count, default=10, metavar="N", help="how many hits (default: 10)")
+    parser.add_argument("--json", action="store_true", help="one JSON object a hit")
+    flags, words = _tell_flags_from_words(arguments)
+    options = parser.parse_args([*flags, "--", "query"] if words else flags)
+
+    folder = folder_of(options)
+    folder.check()
+    text = " ".join(words)
+    query = parse_query(text, site=options.site, since=options.since)
+    results = EmbeddedIndex(folder.index).search(query, options.limit)
+    if options.json:
+        for hit in results.hits:
+            print(json_line({"url": hit.url, "title": hit.title, "snippet": str(hit.snippet), "score": hit.score}))
+        return
+    for hit in results.hits:
+        print(_in_colour(hit) if sys.stdout.isatty() and not os.environ.get("NO_COLOR") else _plain(hit))
+    sys.stdout.flush()
+    if not query.wanted:
+        say("Nothing to look for: give at least one word that is not excluded.")
+    elif not results.total:
+        say(f"No page matches: {text}")
+    else:
+        more = " See more with --limit." if len(results.hits) < results.total else ""
+        say(f"{len(results.hits):,} of {plural(results.total, 'page')}.{more}")
+
+
+def _tell_flags_from_words(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Whatever is not one of our options is part of the query. argparse would take -html for -h."""
+    flags: list[str] = []
+    words: list[str] = []
+    rest = iter(arguments)
+    for argument in rest:
+        if argument == "--":
+            words += rest
+        elif argument in _WITH_A_VALUE:
+            flags += (argument, next(rest, ""))
+        elif argument in _SWITCHES or (argument.startswith("--") and argument.partition("=")[0] in _WITH_A_VALUE):
+            flags.append(argument)
+        else:
+            words.append(argument)
+    return flags, words
+
+
+def _plain(hit: Hit) -> str:
+    return safe(f"{hit.title or hit.url}\n{hit.url}{_dated(hit)}\n  {hit.snippet.highlighted('[', ']')}\n")
+
+
+def _in_colour(hit: Hit) -> str:
+    snippet = Snippet(tuple(map(safe, hit.snippet.pieces))).highlighted(_MATCH, _PLAIN)
+    return (
+        f"{_BOLD}{safe(hit.title or hit.url)}{_PLAIN}\n"
+        f"{_BLUE}{safe(hit.url)}{_PLAIN}{_DIM}{_dated(hit)}{_PLAIN}\n  {snippet}\n"
+    )
+
+
+def _dated(hit: Hit) -> str:
+    return f"  {hit.published[:10]}" if hit.published else ""
+
+
+def _day(text: str) -> str:
+    try:
+        return date.fromisoformat(text).isoformat()
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a date such as 2026-04-15") from None
+
+
+def _count(text: str) -> int:
+    if text.isdecimal() and int(text) > 0:
+        return min(int(text), sys.maxsize)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")

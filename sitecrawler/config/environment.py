@@ -1,0 +1,19 @@
+"""The SITECRAWLER_ settings."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sitecrawler.errors import ConfigError
+from sitecrawler.folder import DataFolder
+
+# Ignoring one would be a silent fault: a crawl that was meant to use proxies would go direct.
+_NOT_SUPPORTED = ("DATABASE", "ELASTICSEARCH", "PROXIES", "REDIS", "WEBHOOK")
+
+
+def data_folder(settings: Mapping[Any, Any]) -> DataFolder:
+    for name in (f"SITECRAWLER_{each}" for each in _NOT_SUPPORTED):
+        if settings.get(name, os.environ.get(name)):
+            raise ConfigError(f"{name} is set, but this version of sitecrawler does not support it. Unset it.")
+    return DataFolder(Path(settings.get("SITECRAWLER_DATA") or "data").expanduser())

@@ -1,0 +1,30 @@
+"""Expected failures. Their message is all that a user sees, so it names the cause and the cure."""
+
+
+class SitecrawlerError(Exception):
+    """The job failed; the next run carries on."""
+
+    exit_status = 1
+
+
+class ConfigError(SitecrawlerError):
+    """Bad arguments or config. Nothing was fetched."""
+
+    exit_status = 2
+
+
+class StorageError(SitecrawlerError):
+    """The store or the index could not be read or written."""
+
+
+class DamagedFileError(StorageError):
+    """A database file is corrupt."""
+
+
+class PageError(Exception):
+    """Costs one page, not the job. A transient one may pass if the page is tried in a later run."""
+
+    def __init__(self, reason: str, status: int | None = None, transient: bool = False) -> None:
+        super().__init__(reason)
+        self.status = status
+        self.transient = transient

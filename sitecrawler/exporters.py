@@ -1,0 +1,21 @@
+"""Makes `-o pages.csv` as safe to open as `sitecrawler export --format csv`."""
+
+from collections.abc import Mapping
+from io import BytesIO
+from typing import Any
+
+from scrapy.exporters import CsvItemExporter
+
+from sitecrawler.output.spreadsheet import BYTE_ORDER_MARK, cell
+
+
+class SpreadsheetExporter(CsvItemExporter):
+    def __init__(self, file: BytesIO, **options: Any) -> None:
+        is_appending = file.seekable() and file.tell() > 0
+        options.setdefault("include_headers_line", not is_appending)
+        super().__init__(file, **options)
+        if self.encoding == "utf-8" and not is_appending:
+            self.stream.write(BYTE_ORDER_MARK)
+
+    def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> str:
+        return cell(value)

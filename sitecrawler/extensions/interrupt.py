@@ -1,0 +1,61 @@
+"""Makes Ctrl-C take seconds. Scrapy would wait for every request in flight, however slow."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+from scrapy.utils.asyncio import create_looping_call
+
+from sitecrawler.component import Component
+
+GRACE_SECONDS = 1
+
+
+class Interrupted(IgnoreRequest):
+    """The request was given up unfinished, and is still owed."""
+
+
+class Interrupt(Component):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._deadline: float | None = None
+        self._waits: set[asyncio.Timeout] = set()
+        # Scrapy sends no signal when a shutdown begins.
+        self._watch = create_looping_call(self._check)
+        crawler.signals.connect(self._open, signals.spider_opened)
+        crawler.signals.connect(self._close, signals.spider_closed)
+
+    @asynccontextmanager
+    async def may_cut_short(self) -> AsyncIterator[None]:
+        wait = asyncio.timeout_at(self._deadline)
+        try:
+            async with wait:
+                self._waits.add(wait)
+                yield
+        except TimeoutError:
+            if wait.expired():
+                raise Interrupted from None
+            raise
+        finally:
+            self._waits.discard(wait)
+
+    def _open(self) -> None:
+        self._watch.start(0.2, now=False)
+
+    def _close(self) -> None:
+        self._watch.stop()
+
+    def _check(self) -> None:
+        if self._deadline is None and not self.crawler.crawling:
+            self._deadline = asyncio.get_running_loop().time() + GRACE_SECONDS
+            for wait in self._waits:
+                wait.reschedule(self._deadline)
+
+
+def interrupt_of(crawler: Crawler) -> Interrupt:
+    interrupt = crawler.get_extension(Interrupt)
+    assert interrupt is not None
+    return interrupt

@@ -1,0 +1,1 @@
+"""Reads a page: its URLs, links, text and date."""

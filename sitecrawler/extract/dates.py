@@ -1,0 +1,94 @@
+"""Finds the day on which a page was published. No date is better than a wrong one."""
+
+import re
+from collections.abc import Iterator
+from datetime import date, datetime
+
+from selectolax.lexbor import LexborHTMLParser
+
+_META_NAMES = frozenset(
+    """article:published_time og:published_time datepublished pubdate publishdate publish_date publish-date
+    publication_date firstpublishedtime date dc.date dc.date.issued dcterms.date dcterms.issued
+    dcterms.created citation_publication_date""".split()
+)
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = (
+    "(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+# 01/02/2024 is not here: it names two different days.
+_SPELLINGS = [
+    re.compile(rf"(?<!\d){spelling}(?!\d)", re.IGNORECASE)
+    for spelling in (
+        rf"{_YEAR}\s*[-/.年]\s*(?P<month>\d\d?)\s*[-/.月]\s*(?P<day>\d\d?)日?",
+        rf"\b{_MONTH} {_DAY},? {_YEAR}",
+        rf"{_DAY} {_MONTH},? {_YEAR}",
+    )
+]
+_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?")
+_JSON_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
+_LABEL = re.compile(
+    r"(?:(?:发布|發[布佈]|发表|發表|发文|添加|录入|创建|公告|信息)(?:时间|日期|時間|于|於)"
+    r"|(?<![^\W\d])(?:时间|日期|published|posted|date)(?: on| at)?)[\s:：\]】]*",
+    re.IGNORECASE,
+)
+_URL_DATE = re.compile(rf"[/_t-]{_YEAR}[/-]?(?P<month>[01]\d)[/-]?(?P<day>[0-3]\d)(?=[/_.-]|$)")
+# How far from the top of the main text a byline may stand, in lines.
+_BYLINE_REACH = 8
+_BYLINE_LENGTH = 160
+
+
+def find_published(tree: LexborHTMLParser, lines: list[str], text_start: int, url: str) -> str | None:
+    """The publication date in ISO 8601, with the time of day if the page's metadata gives it."""
+    return next(filter(None, _candidates(tree, lines, text_start, url)), None)
+
+
+def parse_date(text: str) -> str | None:
+    """The date that `text` starts with, in ISO 8601."""
+    text = text.strip()
+    if moment := _ISO_MOMENT.match(text):
+        try:
+            parsed = datetime.fromisoformat(moment[0])
+        except ValueError:
+            return None
+        # Publishing systems fill an unknown date with year 1 or 1970.
+        return parsed.isoformat(timespec="seconds") if parsed.year > 1970 else None
+    return next((_day(found) for spelling in _SPELLINGS if (found := spelling.match(text))), None)
+
+
+def _candidates(tree: LexborHTMLParser, lines: list[str], text_start: int, url: str) -> Iterator[str | None]:
+    for meta in tree.css("meta[content]"):
+        names = (meta.attrs.sget(attribute).lower() for attribute in ("name", "property", "itemprop"))
+        if not _META_NAMES.isdisjoint(names):
+            yield parse_date(meta.attrs.sget("content"))
+    for script in tree.css('script[type="application/ld+json"]'):
+        yield from map(parse_date, _JSON_DATE.findall(script.text()))
+
+    # A page with many times is a list, and none of them is its own.
+    for selector in ('[itemprop="datePublished"], time[pubdate]', "time"):
+        if 0 < len(times := tree.css(selector)) <= 2:
+            yield parse_date(times[0].attrs.sget("datetime") or times[0].text())
+
+    nearby = lines[max(text_start - _BYLINE_REACH, 0) : text_start + _BYLINE_REACH]
+    bylines = [line for line in nearby if len(line) <= _BYLINE_LENGTH]
+    joined = "\n".join(bylines)
+    # "发布时间" is surer than a bare "时间", which may be when a meeting is.
+    labels = sorted(_LABEL.finditer(joined), key=lambda label: label[0].startswith(("时间", "日期")))
+    yield from (parse_date(joined[label.end() :]) for label in labels)
+    if found := _URL_DATE.search(url):
+        yield _day(found)
+    unlabelled = {parse_date(line.lstrip("[(（【")) for line in bylines if len(line) < 40} - {None}
+    if len(unlabelled) == 1:
+        yield unlabelled.pop()
+
+
+def _day(found: re.Match[str]) -> str | None:
+    month = found["month"]
+    try:
+        number = int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
+        day = date(int(found["year"]), number, int(found["day"]))
+    except ValueError:
+        return None
+    return day.isoformat() if day.year > 1970 else None

@@ -1,0 +1,116 @@
+"""Flattens a parsed page into the lines that a reader sees and the boxes that hold them."""
+
+import re
+from dataclasses import dataclass, field
+
+from selectolax.lexbor import LexborNode
+
+from sitecrawler.errors import PageError
+
+MAX_NESTING = 4096
+
+_UNSEEN = frozenset(
+    """script style template title iframe noframes noembed object audio video canvas datalist rp desc
+    metadata annotation -comment""".split()
+)
+_BOXES = frozenset(
+    """address article aside blockquote body button caption center dd details dialog dir div dl dt fieldset
+    figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main marquee menu
+    nav noscript ol option p pre section select summary svg table tbody td text textarea tfoot th thead tr
+    ul xmp""".split()
+)
+_CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
+# Chinese has no spaces, so a line break in the source between two of its characters is not one.
+_WRAPPED_CHINESE = re.compile(r"\n(?<=[\u3001-\u30ff\u3400-\u9fff]\n)[ \t]*(?=[\u3001-\u30ff\u3400-\u9fff])")
+
+
+@dataclass(slots=True)
+class Box:
+    """An element that holds `lines[start:end]`."""
+
+    node: LexborNode
+    tag: str
+    start: int
+    end: int
+
+
+@dataclass(slots=True)
+class Layout:
+    lines: list[str] = field(default_factory=list)
+    # For each line, how many of its characters are inside links.
+    linked: list[int] = field(default_factory=list)
+    # Every box with text in it, children before their parent.
+    boxes: list[Box] = field(default_factory=list)
+
+
+def tidy(text: str) -> str:
+    """`text` on one line, with single spaces and no control characters."""
+    line = " ".join(text.split())
+    return line if line.isprintable() else " ".join(_CONTROLS.sub("", line).split())
+
+
+def lay_out(root: LexborNode, marked: frozenset[int] = frozenset()) -> Layout:
+    """Walk the tree once. The elements whose `mem_id` is `marked` get a box even if they are inline."""
+    layout = Layout()
+    lines = layout.lines
+    pieces: list[str] = []
+    linked = open_links = open_pres = 0
+
+    def end_line() -> None:
+        nonlocal linked
+        text = "".join(pieces)
+        pieces.clear()
+        if not text.isspace():
+            if open_pres:
+                line = _CONTROLS.sub("", text).strip("\n").rstrip()
+            else:
+                line = tidy(text if text.isascii() else _WRAPPED_CHINESE.sub("", text))
+            if line:
+                lines.append(line)
+                layout.linked.append(min(linked, len(line)))
+        linked = 0
+
+    # Each open element, with the line at which its box starts, or -1 if it is inline.
+    stack: list[tuple[LexborNode, str, int]] = [(root, "body", 0)]
+    node = root.first_child
+    while stack:
+        if node is None:
+            parent, tag, start = stack.pop()
+            if start >= 0:
+                if pieces:
+                    end_line()
+                if start < len(lines):
+                    layout.boxes.append(Box(parent, tag, start, len(lines)))
+            if tag == "a":
+                open_links -= 1
+            elif tag == "pre":
+                open_pres -= 1
+            node = parent.next
+            continue
+
+        tag = node.tag or ""
+        if tag == "-text":
+            text = node.text_content or ""
+            pieces.append(text)
+            if open_links:
+                linked += len(text.strip())
+        elif tag == "br":
+            end_line()
+        elif tag not in _UNSEEN:
+            is_box = tag in _BOXES or (marked and node.mem_id in marked)
+            if is_box and pieces:
+                end_line()
+            if tag == "a":
+                if "href" in node.attrs:
+                    open_links += 1
+                else:
+                    tag = "span"
+            elif tag == "pre":
+                open_pres += 1
+            stack.append((node, tag, len(lines) if is_box else -1))
+            if len(stack) > MAX_NESTING:
+                raise PageError(f"elements are nested more than {MAX_NESTING:,} deep")
+            node = node.first_child
+            continue
+        node = node.next
+    return layout

@@ -1,0 +1,116 @@
+"""Tells a page's main text from its menus, sidebars and comments.
+
+Every line gets a worth: prose counts for it, links and furniture against it. The main text is the smallest
+box that holds nearly all the worth there is, less the furniture inside it.
+"""
+
+import re
+from itertools import accumulate
+
+from sitecrawler.extract.layout import Box, Layout
+
+_FURNITURE_TAGS = frozenset("button dialog figcaption footer header menu nav noscript select svg textarea".split())
+_FURNITURE_ROLES = frozenset("banner complementary contentinfo dialog menu navigation search".split())
+_FURNITURE_NAMES = re.compile(
+    r"comment(?!ary)|disqus|footer|breadcrumb|related|recommend|newsletter|subscri|social(?!.*embed)|shar(?:e|ing)"
+    r"|promo|advert|sponsor|cookie|consent|popup|modal|caption|credit|byline|copyright|outbrain|taboola"
+    r"|trending|popular|pagination|signup|gallery|slideshow|nav(?:bar|header|igation)|docnav"
+    r"|(?<![a-z])(?:ads?|nav|menu|tags|meta|author|bio|foot|widget|hidden|teaser|banner|date|rail)(?![a-z])"
+)
+# What common publishing systems call an article's body. The last three are Chinese ones.
+_BODY_NAMES = re.compile(r"(?:article|entry|post|story|news)[-_]*(?:body|content|text)|trs_editor|vsb_content| zoom$")
+_HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+# A text has more to it than its longest paragraph, list or table.
+_PARTS_OF_A_TEXT = frozenset("blockquote dd dl h1 h2 h3 h4 h5 h6 li ol p pre table tbody tr ul".split())
+
+# A line's first characters are worth little, because labels, dates and bylines are short.
+_SHORT_LINE = 40
+_SHORT_WORTH = 0.1
+_LINK_COST = 0.7
+_FURNITURE_COST = 0.3
+_NEARLY_ALL = 0.9
+# Below this, a page is a list or a table of contents. One that marks its main part is believed sooner.
+_LEAST_PROSE = 60
+_LEAST_PROSE_IN_MAIN = 400
+
+
+def main_lines(layout: Layout) -> list[int]:
+    """The numbers of the lines that make up the main text."""
+    if not layout.lines:
+        return []
+    worth = [_worth(line, linked) for line, linked in zip(layout.lines, layout.linked, strict=True)]
+    is_furniture = _discount_furniture(layout, worth)
+    box = _main_box(layout, worth)
+    numbers = range(box.start, box.end)
+    return [number for number in numbers if not is_furniture[number]] or list(numbers)
+
+
+def _worth(line: str, linked: int) -> float:
+    # Length is in bytes: a Chinese character takes three, and says as much as three letters.
+    length = len(line) if line.isascii() else len(line.encode())
+    linked_share = linked / len(line)
+    if linked_share > 0.5:
+        return -length * linked_share * _LINK_COST
+    return min(length * (1 - linked_share), _SHORT_LINE) * _SHORT_WORTH + max(length - _SHORT_LINE, 0)
+
+
+def _discount_furniture(layout: Layout, worth: list[float]) -> list[bool]:
+    """Lower the `worth` of furniture and sidebars, and say which lines are furniture."""
+    prose = [0.0, *accumulate(max(each, 0) for each in worth)]
+    balance = [0.0, *accumulate(worth)]
+    is_furniture = [False] * len(worth)
+    for box in layout.boxes:
+        name = _name(box)
+        is_sidebar = box.tag == "aside" or "sidebar" in name
+        if not is_sidebar and not _looks_like_furniture(box, name):
+            continue
+        # A name such as "has-sidebar" may be on a wrapper of the whole text.
+        if prose[box.end] - prose[box.start] > prose[-1] / 2 and not _closes_the_page(box, layout):
+            continue
+        # A sidebar of prose is not the main text, but belongs to a text that surrounds it.
+        is_note = is_sidebar and balance[box.end] > balance[box.start]
+        for number in range(box.start, box.end):
+            is_furniture[number] |= not is_note
+            worth[number] = -_FURNITURE_COST * len(layout.lines[number]) if is_furniture[number] else 0
+    return is_furniture
+
+
+def _closes_the_page(box: Box, layout: Layout) -> bool:
+    return box.start > len(layout.lines) / 2 and (box.tag == "footer" or "foot" in _name(box))
+
+
+def _looks_like_furniture(box: Box, name: str) -> bool:
+    attributes = box.node.attributes
+    return bool(
+        box.tag in _FURNITURE_TAGS
+        or "hidden" in attributes
+        or attributes.get("role") in _FURNITURE_ROLES
+        or _HIDDEN_STYLE.search(attributes.get("style") or "")
+        or _FURNITURE_NAMES.search(name)
+    )
+
+
+def _name(box: Box) -> str:
+    attributes = box.node.attributes
+    # In a manual, an id is made from the heading or term and says nothing of the layout.
+    own_id = attributes.get("id") if box.tag in ("div", "ul", "table", "td") else None
+    return _WORD_START.sub("-", f"{attributes.get('class') or ''} {own_id or ''}").lower()
+
+
+def _main_box(layout: Layout, worth: list[float]) -> Box:
+    sums = [0.0, *accumulate(worth)]
+    best = max(sums[box.end] - sums[box.start] for box in layout.boxes)
+    if best < _LEAST_PROSE_IN_MAIN:
+        for box in layout.boxes:
+            if box.tag == "main" or box.node.attributes.get("role") == "main":
+                return box
+    if best < _LEAST_PROSE:
+        return layout.boxes[-1]
+
+    core = next(box for box in layout.boxes if sums[box.end] - sums[box.start] >= best * _NEARLY_ALL)
+    around = [box for box in layout.boxes if box.start <= core.start and core.end <= box.end]
+    wholes = [box for box in around if box.tag not in _PARTS_OF_A_TEXT]
+    named = (box for box in wholes[:3] if _BODY_NAMES.search(_name(box)))
+    several_lines = (box for box in wholes[:2] if box.end - box.start > 1)
+    return next(named, None) or next(several_lines, wholes[0])

@@ -1,0 +1,108 @@
+"""Everything that a crawl wants from an HTML page, out of one parse."""
+
+import re
+from dataclasses import dataclass
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+
+from sitecrawler.extract.dates import find_published
+from sitecrawler.extract.layout import Layout, lay_out, tidy
+from sitecrawler.extract.links import find_links, keep_frames
+from sitecrawler.extract.main_text import main_lines
+from sitecrawler.items import Links
+
+# With less visible text than this, a page whose script sets the location exists only to do so.
+STUB_CHARACTERS = 200
+
+_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|a)(\s[^<>]*)?/>")
+_AGENT_PREFIX = re.compile(r"(?!unavailable_after|max-)([\w-]+)\s*:")
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A decoded page, the headers that bear on it, and the user's CSS selectors."""
+
+    url: str
+    html: str
+    encoding: str = "utf-8"
+    is_xhtml: bool = False
+    refresh_header: str = ""
+    robots_headers: tuple[str, ...] = ()
+    content_selector: str | None = None
+    links_selector: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    title: str
+    text: str
+    other_text: str
+    published: str | None
+    links: Links
+    noindex: bool
+    content_missed: bool
+    links_missed: bool
+
+
+def read_page(source: Source) -> Reading:
+    html = keep_frames(source.html)
+    if source.is_xhtml:
+        # Read as HTML, `<script src="a.js"/>` would swallow the rest of the page.
+        html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
+    tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+    assert tree.root is not None
+
+    chosen = tree.css(source.content_selector) if source.content_selector else []
+    marked = frozenset(node.mem_id for node in chosen)
+    layout = lay_out(tree.root, marked)
+    main = _lines_inside(layout, marked) or main_lines(layout)
+    is_main = set(main)
+
+    robots = _robots_directives(tree, source.robots_headers)
+    regions = tree.css(source.links_selector) if source.links_selector else [tree.root]
+    links = find_links(
+        tree,
+        source.url,
+        source.encoding,
+        regions=regions,
+        refresh_header=source.refresh_header,
+        is_stub=sum(map(len, layout.lines)) < STUB_CHARACTERS,
+    )
+    return Reading(
+        title=_title(tree),
+        text="\n".join(layout.lines[number] for number in main),
+        other_text="\n".join(line for number, line in enumerate(layout.lines) if number not in is_main),
+        published=find_published(tree, layout.lines, main[0] if main else 0, source.url),
+        links=Links(forwards=links.forwards) if robots & {"nofollow", "none"} else links,
+        noindex=bool(robots & {"noindex", "none"}),
+        content_missed=bool(source.content_selector) and not chosen,
+        links_missed=not regions,
+    )
+
+
+def _lines_inside(layout: Layout, marked: frozenset[int]) -> list[int]:
+    boxes = [box for box in layout.boxes if box.node.mem_id in marked] if marked else []
+    return sorted({number for box in boxes for number in range(box.start, box.end)})
+
+
+def _title(tree: LexborHTMLParser) -> str:
+    # Chinese government sites often give every page the same <title>, and its own in ArticleTitle.
+    for selector in ('meta[name="ArticleTitle" i]', "title:not(svg *)", 'meta[property="og:title"]', "h1"):
+        node = tree.css_first(selector)
+        if node and (title := tidy(node.attrs.sget("content") or node.text())):
+            return title
+    return ""
+
+
+def _robots_directives(tree: LexborHTMLParser, headers: tuple[str, ...]) -> set[str]:
+    tags = tree.css('meta[name="robots" i], meta[name="sitecrawler" i]')
+    directives: set[str] = set()
+    for value in (*headers, *(tag.attrs.sget("content") for tag in tags)):
+        is_for_us = True
+        for part in map(str.strip, value.lower().split(",")):
+            if agent := _AGENT_PREFIX.match(part):
+                is_for_us, part = agent[1] == "sitecrawler", part[agent.end() :]
+            # A part with a value, such as "max-image-preview: none", is about something else.
+            if is_for_us and ":" not in part:
+                directives.update(part.replace(";", " ").split())
+    return directives

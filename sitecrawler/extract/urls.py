@@ -1,0 +1,79 @@
+"""URLs as a browser resolves them, less the parts that make one page look like many."""
+
+import re
+from urllib.parse import quote
+
+import can_ada
+
+_WEB = ("http://", "https://")
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_PATH_SESSION = re.compile(
+    r";(?:jsessionid|phpsessid)=[^/;]*"
+    r"|/\((?:[A-Z]\([\w-]+\))*S\(\w{24}\)(?:[A-Z]\([\w-]+\))*\)(?=/)",  # ASP.NET without cookies
+    re.IGNORECASE,
+)
+# On many sites "sid" is a section and "sessionid" a meeting, so those go only with a token for a value.
+_NOISE_PARAMETER = re.compile(
+    r"(?:utm_\w+|[gdy]clid|[gw]braid|fbclid|msclkid|igshid|mc_[ce]id|_ga|_gl|_hsenc|_hsmi"
+    r"|jsessionid|phpsessid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(?:=.*)?"
+    r"|(?:session_?id|sessid)=[\w%-]{16,}"
+    r"|sid=[0-9a-f]{32}"
+    r"|spm=\w+(?:\.[\w-]+){2,}",
+    re.IGNORECASE,
+)
+
+
+def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
+    """The canonical URL of `href` on a page in `encoding`, or None if it leads to no web page."""
+    url = absolute(base, href, encoding)
+    return url and canonical(url)
+
+
+def absolute(base: str, href: str, encoding: str = "utf-8") -> str | None:
+    """What a browser would request for `href`, by the WHATWG URL standard."""
+    href = href.partition("#")[0]
+    if not href.isascii() and not encoding.startswith("utf"):
+        path, mark, query = href.partition("?")
+        href = path + mark + _NON_ASCII.sub(lambda run: _percent_encode(run[0], encoding), query)
+    try:
+        url = can_ada.parse(base) + href
+    except ValueError:
+        return None
+    if url.has_credentials():
+        url.username = url.password = ""
+    return url.href if url.href.startswith(_WEB) else None
+
+
+def canonical(url: str) -> str:
+    """An absolute URL without its session and tracking parameters."""
+    path, _, query = url.partition("?")
+    if ";" in path or "(" in path:
+        path = _PATH_SESSION.sub("", path)
+    if query:
+        query = _PATH_SESSION.sub("", query)
+        query = "&".join(part for part in query.split("&") if not _NOISE_PARAMETER.fullmatch(part))
+    return f"{path}?{query}" if query else path
+
+
+def from_typed(text: str) -> str | None:
+    """The URL that a person means by `text`. A bare host gets http, which https sites redirect."""
+    if not re.match(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", text, re.IGNORECASE):
+        if text.startswith((".", "/")) and not text.startswith("//"):
+            return None
+        text = "http://" + text.removeprefix("//")
+    return resolve(text, "")
+
+
+def host_of(url: str) -> str:
+    """The host of a canonical URL, with its port unless that is the default."""
+    return url.split("/", 3)[2]
+
+
+def site_of(url: str) -> str:
+    """The name that a URL's site has in records and filters."""
+    return host_of(url).removeprefix("www.")
+
+
+def _percent_encode(text: str, encoding: str) -> str:
+    # Browsers send a character that the page's encoding lacks as an HTML character reference.
+    return quote(text.encode(encoding, "xmlcharrefreplace"), safe="")

@@ -1,0 +1,77 @@
+"""Collects a crawl's writes, and commits them in the one order that can lose nothing."""
+
+from sitecrawler.frontier.queue import Queue
+from sitecrawler.frontier.task import Outcome, Result, Task
+from sitecrawler.items import Failure, Links, Page
+from sitecrawler.store import failures, pages
+from sitecrawler.store.database import Database
+
+# A killed crawl fetches again what was not committed: this many pages at most, and those in flight.
+BATCH = 32
+_BATCH_CHARACTERS = 4_000_000
+
+
+class Ledger:
+    def __init__(self, database: Database, queue: Queue, crawl: str) -> None:
+        self._database = database
+        self._queue = queue
+        self._crawl = crawl
+        self.pages_committed = 0
+        self._pages: list[tuple[Page, bool]] = []
+        self._characters = 0
+        self._found: list[Task] = []
+        self._settled: list[Result] = []
+
+    @property
+    def pages_taken(self) -> int:
+        return self.pages_committed + len(self._pages)
+
+    @property
+    def uncommitted_results(self) -> int:
+        return len(self._settled)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._settled) >= BATCH or self._characters >= _BATCH_CHARACTERS
+
+    def add_page(self, page: Page, *, is_changed: bool) -> None:
+        self._pages.append((page, is_changed))
+        self._characters += len(page.text) + len(page.other_text)
+
+    def add_task(self, task: Task) -> None:
+        self._found.append(task)
+
+    def add_result(self, result: Result) -> None:
+        self._settled.append(result)
+
+    def outcome(self, url: str) -> Outcome | None:
+        latest = (result.outcome for result in reversed(self._settled) if result.task.url == url)
+        return next(latest, None) or self._queue.outcome(url)
+
+    def commit(self) -> None:
+        """Pages first, acknowledgements last: a kill in between costs a second fetch, never a page."""
+        if not (self._pages or self._found or self._settled):
+            return
+        links: dict[str, Links] = {}
+        depths: dict[str, int] = {}
+        latest_failures: dict[str, Failure | None] = {}
+        for result in self._settled:
+            task = result.task
+            if task.outcome is None:
+                latest_failures[task.url] = None
+            elif task.outcome is Outcome.PAGE:
+                depths[task.url] = task.depth
+            if result.links:
+                links[task.url] = result.links
+        latest_failures |= {result.failure.url: result.failure for result in self._settled if result.failure}
+
+        with self._database.writing() as connection:
+            pages.save(connection, self._pages)
+            pages.set_depths(connection, depths)
+            pages.save_links(connection, links)
+            failures.save(connection, self._crawl, latest_failures)
+        self.pages_committed += len(self._pages)
+        self._pages, self._characters = [], 0
+
+        self._queue.update(self._found, self._settled)
+        self._found, self._settled = [], []

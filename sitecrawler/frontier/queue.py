@@ -1,0 +1,46 @@
+"""What every queue back end offers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+from sitecrawler.frontier.task import Outcome, Result, Task
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    waiting: int
+    too_deep: int
+    outcomes: dict[Outcome, int]
+
+
+class Queue(Protocol):
+    """Every URL that one crawl has met, once each, at the least depth at which it was met."""
+
+    def open(self, *, restart: bool) -> bool:
+        """Take back abandoned leases and unreached URLs. Returns whether there is a crawl to resume."""
+
+    def update(self, found: Iterable[Task], settled: Iterable[Result]) -> None:
+        """Queue what was `found` and end the leases that are `settled`, both or neither.
+
+        A fetched URL that is found at a lower depth is queued again, with its outcome.
+        """
+
+    def hosts(self, max_depth: int) -> list[str]:
+        """The hosts that have tasks to claim."""
+
+    def claim(self, host: str, max_depth: int, limit: int) -> list[Task]:
+        """Lease the shallowest tasks of `host`."""
+
+    def starts(self) -> list[Task]:
+        """The tasks at depth 0: the start URLs, and wherever they redirect."""
+
+    def outcome(self, url: str) -> Outcome | None: ...
+
+    def waiting(self, max_depth: int) -> int:
+        """How many tasks are queued or leased. Cheaper than `counts`."""
+
+    def counts(self, max_depth: int) -> Counts: ...
+
+    def close(self, *, keep: bool) -> None:
+        """Leave the crawl. Unless it is to be kept for another run, forget it."""

@@ -1,0 +1,83 @@
+"""Which URLs belong to a crawl, with a named reason for each that does not."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+from functools import lru_cache
+from urllib.parse import unquote
+
+from tldextract import TLDExtract
+
+from sitecrawler.config.site import SiteConfig
+from sitecrawler.extract.urls import site_of
+
+MAX_URL_LENGTH = 8000
+
+# Endings that pages can have too (/wiki/Node.js, /cgi-bin/list.py) are left to the Content-Type.
+_FILE_ENDINGS = frozenset(
+    """7z apk bin bz2 cab deb dmg exe gz img iso jar lz lzma msi pkg rar rpm tar tbz2 tgz txz war whl xz zip
+    zst 3gp aac aiff amr ape asf avi f4v flac flv m4a m4v mid mkv mov mp3 mp4 mpeg mpg oga ogg ogv opus ra
+    rm rmvb swf wav webm wma wmv avif bmp eps gif heic ico jpeg jpg png psd svg tif tiff webp eot otf ttf
+    woff woff2 caj chm doc docx dwg epub mobi odp ods odt ofd pdf pps ppt pptx rtf wps xls xlsx torrent""".split()
+)
+# The bundled list of public suffixes, so that nothing is fetched.
+_split_host = TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
+
+
+class Refusal(StrEnum):
+    OUT_OF_SCOPE = "outside the scope"
+    DENIED = "matched deny"
+    NOT_ALLOWED = "did not match allow"
+    NOT_A_PAGE = "not web pages"
+    TOO_LONG = "over-long URLs"
+    ROBOTS = "forbidden by robots.txt"
+    NOINDEX = "marked noindex"
+    DROPPED = "dropped by a pipeline"
+
+
+class Scope:
+    def __init__(self, config: SiteConfig, landings: Iterable[str]) -> None:
+        """`landings` are the pages at which the start URLs arrived, after any redirects."""
+        self._kind = config.scope
+        # /docs redirects to /docs/, and only the second tells which folder is meant.
+        roots = landings if config.scope == "path" else [*config.start, *landings]
+        self._areas = tuple(self._area(url) for url in roots)
+        self._allow = [re.compile(pattern) for pattern in config.allow]
+        self._deny = [re.compile(pattern) for pattern in config.deny]
+
+    def refusal(self, url: str, *, is_click: bool = True) -> Refusal | None:
+        if not self._area(url).startswith(self._areas):
+            return Refusal.OUT_OF_SCOPE
+        if len(url) > MAX_URL_LENGTH:
+            return Refusal.TOO_LONG
+        if _matches(self._deny, url):
+            return Refusal.DENIED
+        # An allowed link is allowed wherever in the scope it redirects.
+        if is_click and self._allow and not _matches(self._allow, url):
+            return Refusal.NOT_ALLOWED
+        if url.partition("?")[0].rpartition(".")[2].lower() in _FILE_ENDINGS:
+            return Refusal.NOT_A_PAGE
+        return None
+
+    def _area(self, url: str) -> str:
+        """The part of `url` that must agree with a root's."""
+        site = site_of(url)
+        if self._kind == "domain":
+            return f"{_domain_of(site)}/"
+        if self._kind == "path":
+            return f"{site}/" + "".join(url.partition("?")[0].split("/", 3)[3].rpartition("/")[:2])
+        return f"{site}/"
+
+
+def _matches(patterns: list[re.Pattern[str]], url: str) -> bool:
+    # People write 新闻 in a pattern, where the URL has %E6%96%B0%E9%97%BB.
+    return any(pattern.search(url) or ("%" in url and pattern.search(unquote(url))) for pattern in patterns)
+
+
+@lru_cache(maxsize=4096)
+def _domain_of(site: str) -> str:
+    parts = _split_host(site)
+    if parts.suffix:
+        return parts.top_domain_under_public_suffix or site
+    # An address, or an intranet name such as wiki.corp.local.
+    return ".".join(filter(None, (parts.subdomain.rpartition(".")[2], parts.domain)))

@@ -1,0 +1,146 @@
+"""The local queue, in the store's database.
+
+A file lock admits one process to a crawl, and the system frees it when that process dies. So every lease
+found at opening is abandoned, and a killed crawl resumes without waiting for any to expire.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from filelock import FileLock, Timeout
+from sqlalchemy import Connection, Integer, Row, bindparam, case, delete, func, select, update
+from sqlalchemy.dialects.sqlite import insert
+
+from sitecrawler.errors import SitecrawlerError
+from sitecrawler.folder import storage_errors
+from sitecrawler.frontier.queue import Counts
+from sitecrawler.frontier.task import Outcome, Result, Task
+from sitecrawler.store.database import Database
+from sitecrawler.store.schema import key_of, tasks
+
+QUEUED, LEASED, DONE = "queued", "leased", "done"
+
+_INSERT = insert(tasks).values(state=QUEUED)
+_OFFER = _INSERT.on_conflict_do_update(
+    ["crawl", "key"],
+    set_={
+        "depth": _INSERT.excluded.depth,
+        "referrer": _INSERT.excluded.referrer,
+        "via": _INSERT.excluded.via,
+        "state": case((tasks.c.state == DONE, QUEUED), else_=tasks.c.state),
+    },
+    where=_INSERT.excluded.depth < tasks.c.depth,
+)
+_LEASED_DEPTH = bindparam("leased_depth", type_=Integer)
+# A task that was found at a lower depth while it was leased has links that are still too deep.
+_SETTLE = (
+    update(tasks)
+    .where(tasks.c.crawl == bindparam("of_crawl"), tasks.c.key == bindparam("wanted"))
+    .values(
+        state=case((tasks.c.depth < _LEASED_DEPTH, QUEUED), else_=DONE),
+        depth=case((tasks.c.depth < _LEASED_DEPTH, tasks.c.depth), else_=_LEASED_DEPTH),
+    )
+)
+
+
+class SqlQueue:
+    def __init__(self, database: Database, crawl: str) -> None:
+        self._database = database
+        self._crawl = crawl
+        self._ours = tasks.c.crawl == crawl
+        self._lock = FileLock(database.folder.lock(crawl), timeout=0)
+
+    def open(self, *, restart: bool) -> bool:
+        with storage_errors(self._database.folder.path):
+            try:
+                self._lock.acquire()
+            except Timeout:
+                raise SitecrawlerError(
+                    f"Another process is already running this crawl in {self._database.folder.path}. "
+                    "Wait for it, or stop it: this command will then carry on from there."
+                ) from None
+        ours = update(tasks).where(self._ours)
+        with self._database.writing() as connection:
+            if restart:
+                connection.execute(delete(tasks).where(self._ours))
+            connection.execute(ours.where(tasks.c.state == LEASED).values(state=QUEUED))
+            connection.execute(ours.where(tasks.c.outcome == Outcome.UNREACHED).values(state=QUEUED, outcome=None))
+            return connection.execute(select(tasks.c.id).where(self._ours).limit(1)).first() is not None
+
+    def update(self, found: Iterable[Task], settled: Iterable[Result]) -> None:
+        offers = [
+            {
+                "crawl": self._crawl,
+                "key": key_of(task.url),
+                "url": task.url,
+                "host": task.host,
+                "depth": task.depth,
+                "referrer": task.referrer,
+                "via": task.via,
+            }
+            for task in found
+        ]
+        endings = [
+            {
+                "of_crawl": self._crawl,
+                "wanted": key_of(result.task.url),
+                "leased_depth": result.task.depth,
+                "outcome": result.outcome,
+            }
+            for result in settled
+        ]
+        with self._database.writing() as connection:
+            if offers:
+                connection.execute(_OFFER, offers)
+            if endings:
+                connection.execute(_SETTLE, endings)
+
+    def hosts(self, max_depth: int) -> list[str]:
+        query = select(tasks.c.host).distinct().where(self._ours, tasks.c.state == QUEUED, tasks.c.depth <= max_depth)
+        with self._database.reading() as connection:
+            return list(connection.scalars(query))
+
+    def claim(self, host: str, max_depth: int, limit: int) -> list[Task]:
+        query = select(tasks).where(
+            self._ours, tasks.c.state == QUEUED, tasks.c.host == host, tasks.c.depth <= max_depth
+        )
+        with self._database.writing() as connection:
+            rows = connection.execute(query.order_by(tasks.c.depth, tasks.c.id).limit(limit)).all()
+            if rows:
+                connection.execute(update(tasks).where(tasks.c.id.in_(row.id for row in rows)).values(state=LEASED))
+        return [_task(row) for row in rows]
+
+    def starts(self) -> list[Task]:
+        with self._database.reading() as connection:
+            return [_task(row) for row in connection.execute(select(tasks).where(self._ours, tasks.c.depth == 0))]
+
+    def outcome(self, url: str) -> Outcome | None:
+        with self._database.reading() as connection:
+            found = connection.scalar(select(tasks.c.outcome).where(self._ours, tasks.c.key == key_of(url)))
+        return Outcome(found) if found else None
+
+    def waiting(self, max_depth: int) -> int:
+        with self._database.reading() as connection:
+            return self._count(connection, tasks.c.state.in_([QUEUED, LEASED]), tasks.c.depth <= max_depth)
+
+    def counts(self, max_depth: int) -> Counts:
+        by_outcome = select(tasks.c.outcome, func.count()).where(self._ours).group_by(tasks.c.outcome)
+        with self._database.reading() as connection:
+            outcomes = {Outcome(name): count for name, count in connection.execute(by_outcome) if name}
+            too_deep = self._count(connection, tasks.c.depth > max_depth)
+        return Counts(self.waiting(max_depth), too_deep, outcomes)
+
+    def close(self, *, keep: bool) -> None:
+        try:
+            if not keep:
+                with self._database.writing() as connection:
+                    connection.execute(delete(tasks).where(self._ours))
+        finally:
+            self._lock.release()
+
+    def _count(self, connection: Connection, *conditions: Any) -> int:
+        return connection.execute(select(func.count()).where(self._ours, *conditions)).scalar_one()
+
+
+def _task(row: Row[Any]) -> Task:
+    return Task(row.url, row.depth, row.referrer, tuple(row.via), Outcome(row.outcome) if row.outcome else None)

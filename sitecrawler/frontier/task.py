@@ -1,0 +1,64 @@
+"""A URL to fetch, and the lease under which a worker fetches it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Self
+
+from sitecrawler.extract.urls import host_of
+from sitecrawler.items import Failure, Links
+
+
+class Outcome(StrEnum):
+    PAGE = "page"  # read, whether or not it was to be stored
+    REDIRECT = "redirect"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+    UNREACHED = "unreached"  # a server or network error, worth another try in a later run
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    url: str
+    depth: int = 0
+    referrer: str | None = None
+    # The URLs that led here by redirects since the last click.
+    via: tuple[str, ...] = ()
+    # Set if it has been fetched. It is then queued only to pass a lower depth on to its links.
+    outcome: Outcome | None = None
+
+    @property
+    def host(self) -> str:
+        return host_of(self.url)
+
+    def click(self, url: str) -> Self:
+        return type(self)(url, self.depth + 1, self.url)
+
+    def forward(self, url: str) -> Self:
+        return type(self)(url, self.depth, self.referrer, (*self.via, self.url))
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    task: Task
+    outcome: Outcome
+    links: Links | None = None
+    failure: Failure | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Lease:
+    """One task in flight. It lasts through retries, and moves along a redirect that doubles back."""
+
+    task: Task
+    host: str
+    results: dict[str, Result] = field(default_factory=dict)
+    is_answered: bool = False
+    items_in_pipelines: int = 0
+
+    @property
+    def links(self) -> Links:
+        result = self.results.get(self.task.url)
+        return (result and result.links) or Links()
+
+    def record(self, outcome: Outcome, links: Links | None = None, failure: Failure | None = None) -> None:
+        self.results[self.task.url] = Result(self.task, outcome, links, failure)

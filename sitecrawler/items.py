@@ -1,0 +1,52 @@
+"""The records that a crawl makes."""
+
+from __future__ import annotations
+
+import builtins
+from dataclasses import dataclass, field, fields
+from datetime import UTC, datetime
+
+
+def now() -> str:
+    """The present moment as records hold it: ISO 8601 in UTC, which sorts as text."""
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+@dataclass(slots=True, kw_only=True)
+class Page:
+    url: str
+    site: str
+    title: str
+    text: str
+    depth: int
+    published: str | None = None
+    content_type: str = "text/html"
+    list: str | None = None
+    fields: dict[str, str] = field(default_factory=dict)
+    files: builtins.list[dict[str, str]] = field(default_factory=builtins.list)
+    duplicate_of: str | None = None
+    first_seen: str = ""
+    changed_at: str = ""
+    fetched_at: str = field(default_factory=now)
+    # Menus, footers and the rest of the visible text: searched at a low weight, never exported.
+    other_text: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    url: str
+    reason: str
+    status: int | None
+    referrer: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Links:
+    """Where a URL leads: with a click, and without one (a redirect or a refresh)."""
+
+    clicks: tuple[str, ...] = ()
+    forwards: tuple[str, ...] = ()
+
+
+PAGE_FIELDS = [each.name for each in fields(Page) if each.name != "other_text"]
+FAILURE_FIELDS = [each.name for each in fields(Failure)]

@@ -1,0 +1,92 @@
+"""Knows when a request is finished, which no one Scrapy signal says, and then settles its lease."""
+
+import logging
+from collections.abc import AsyncIterator, Iterable
+from typing import Any
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from twisted.python.failure import Failure as TwistedFailure
+
+from sitecrawler.component import Component, Skipped, lease_of
+from sitecrawler.errors import PageError
+from sitecrawler.extensions.interrupt import Interrupted
+from sitecrawler.frontier.scope import Refusal
+from sitecrawler.frontier.task import Lease, Outcome
+from sitecrawler.items import Failure
+from sitecrawler.middlewares.reasons import explain
+from sitecrawler.middlewares.redirects import RedirectLoopError
+
+logger = logging.getLogger(__name__)
+
+
+class LeaseMiddleware(Component):
+    """The outermost spider middleware."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        crawler.signals.connect(self._item_left, signals.item_scraped)
+        crawler.signals.connect(self._item_dropped, signals.item_dropped)
+        crawler.signals.connect(self._item_failed, signals.item_error)
+
+    async def process_spider_output(self, response: Response, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        lease = lease_of(response.request)
+        async for output in result:
+            if isinstance(output, Request):
+                # Passed on, it would reach the scheduler only after its parent had been settled.
+                self.crawler.engine.crawl(output)
+            elif output is not None:
+                lease.items_in_pipelines += 1
+                yield output
+        self._answered(lease)
+
+    def process_spider_exception(self, response: Response, exception: Exception) -> Iterable[Any] | None:
+        self._fail(lease_of(response.request), exception)
+        # Anything else is a bug, which Scrapy is left to log.
+        return () if isinstance(exception, PageError | Skipped | Interrupted) else None
+
+    def download_failed(self, failure: TwistedFailure) -> None:
+        """The errback of every request."""
+        assert failure.value is not None
+        self._fail(lease_of(vars(failure)["request"]), failure.value)
+
+    def _item_left(self, response: Response) -> None:
+        lease = lease_of(response.request)
+        lease.items_in_pipelines -= 1
+        self._settle_if_finished(lease)
+
+    def _item_dropped(self, response: Response) -> None:
+        self.job.tally.skipped[Refusal.DROPPED] += 1
+        self._item_left(response)
+
+    def _item_failed(self, response: Response, failure: TwistedFailure) -> None:
+        self._record(lease_of(response.request), PageError(f"a pipeline failed: {failure.value!r}", transient=True))
+        self._item_left(response)
+
+    def _fail(self, lease: Lease, error: BaseException) -> None:
+        if isinstance(error, Interrupted):
+            lease.results.clear()
+        elif isinstance(error, Skipped) and lease.task.depth > 0:  # the user asked for a start page by name
+            self.job.tally.skipped[error.refusal] += 1
+            lease.record(Outcome.SKIPPED)
+        else:
+            self._record(lease, explain(error, self.crawler.settings))
+        self._answered(lease)
+
+    def _record(self, lease: Lease, error: PageError) -> None:
+        task = lease.task
+        # A loop has no last URL to blame, so it is listed under the one that was linked to.
+        url = task.via[0] if isinstance(error, RedirectLoopError) else task.url
+        failure = Failure(url, str(error), error.status, task.referrer)
+        logger.info("Failed %s: %s", url, error)
+        self.job.tally.add_failure(failure)
+        lease.record(Outcome.UNREACHED if error.transient else Outcome.FAILED, failure=failure)
+
+    def _answered(self, lease: Lease) -> None:
+        lease.is_answered = True
+        self._settle_if_finished(lease)
+
+    def _settle_if_finished(self, lease: Lease) -> None:
+        if lease.is_answered and not lease.items_in_pipelines and lease in self.job.frontier.leases:
+            self.job.frontier.settle(lease)

@@ -1,0 +1,49 @@
+"""Says in a user's words why a URL failed."""
+
+from scrapy import exceptions
+from scrapy.settings import BaseSettings
+from scrapy.utils.response import response_status_message
+from twisted.python.failure import Failure
+
+from sitecrawler.component import Skipped
+from sitecrawler.errors import PageError
+from sitecrawler.extract.layout import tidy
+from sitecrawler.frontier.scope import Refusal
+
+
+def http_error(status: int) -> PageError:
+    return PageError(f"HTTP {response_status_message(status)}", status, transient=status >= 500 or status in (408, 429))
+
+
+def explain(error: BaseException, settings: BaseSettings) -> PageError:
+    match error:
+        case PageError():
+            return error
+        case Skipped(refusal=Refusal.NOT_A_PAGE):
+            return PageError("not an HTML page")
+        case exceptions.DownloadCancelledError():
+            return _too_large(settings)
+        case exceptions.IgnoreRequest():
+            return _too_large(settings) if "DOWNLOAD_MAXSIZE" in str(error) else PageError(str(error) or "ignored")
+        case exceptions.DownloadTimeoutError():
+            reason = f"timed out after {settings.getfloat('DOWNLOAD_TIMEOUT'):g} seconds (DOWNLOAD_TIMEOUT)"
+        case exceptions.DownloadConnectionRefusedError():
+            reason = "connection refused"
+        case exceptions.CannotResolveHostError():
+            reason = "the host name does not resolve"
+        case exceptions.ResponseDataLossError():
+            reason = "the response was cut short"
+        case exceptions.DownloadFailedError():
+            reason = f"the connection failed: {_first_cause(error)}"
+        case _:
+            reason = f"{type(error).__name__}: {error}"
+    return PageError(tidy(reason)[:300], transient=True)
+
+
+def _too_large(settings: BaseSettings) -> PageError:
+    return PageError(f"larger than {settings.getint('DOWNLOAD_MAXSIZE'):,} bytes (DOWNLOAD_MAXSIZE)")
+
+
+def _first_cause(error: BaseException) -> str:
+    causes: list[Failure] = getattr(error.__cause__, "reasons", [])
+    return causes[0].getErrorMessage() if causes else str(error)

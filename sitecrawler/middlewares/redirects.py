@@ -1,0 +1,55 @@
+"""Makes a redirect a link that costs no click, so that its target is checked and fetched once like any other."""
+
+from urllib.parse import quote
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
+from scrapy.http import Response
+
+from sitecrawler.component import LEASE, Component, lease_of, meta_for
+from sitecrawler.errors import PageError
+from sitecrawler.extract.urls import absolute, canonical
+from sitecrawler.frontier.task import Outcome
+from sitecrawler.items import Links
+
+_REDIRECT_STATUSES = (301, 302, 303, 307, 308)
+_ASCII = bytes(range(0x20, 0x7F))
+
+
+class RedirectLoopError(PageError):
+    pass
+
+
+class RedirectsMiddleware(Component):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        # For requests that are not pages, such as robots.txt.
+        self._stock = RedirectMiddleware(crawler.settings)
+        self._stock.crawler = crawler
+        self._most = self._stock.max_redirect_times
+
+    def process_request(self, request: Request) -> None:
+        if LEASE in request.meta and len(lease_of(request).task.via) > self._most:
+            raise RedirectLoopError(f"redirect loop: no page after {self._most} redirects")
+
+    def process_response(self, request: Request, response: Response) -> Request | Response:
+        if response.status not in _REDIRECT_STATUSES or not (location := response.headers.get("Location")):
+            return response
+        if LEASE not in request.meta:
+            return self._stock.process_response(request, response)
+
+        # Old servers send a Location in raw GBK, and want the same bytes back.
+        escaped = quote(location, safe=_ASCII)
+        target = absolute(request.url, escaped)
+        if target is None:
+            raise PageError(f"redirects to {escaped[:200]}, which is not a web address", response.status)
+        lease, url = lease_of(request), canonical(target)
+        lease.record(Outcome.REDIRECT, Links(forwards=(url,)))
+        if not self.job.frontier.has_redirected(url):
+            return response
+        # The queue would drop this target as seen. It is a loop, or a page that first wanted a cookie set,
+        # and only following it tells which.
+        lease.task = lease.task.forward(url)
+        lease.results.pop(url, None)
+        return request.replace(url=target, headers=None, meta=meta_for(lease))

@@ -1,0 +1,65 @@
+"""Obeys robots.txt by RFC 9309. Scrapy's own middleware lets requests by while the file loads, or if it fails."""
+
+import asyncio
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http.request import NO_CALLBACK
+from scrapy.robotstxt import RobotParser
+from scrapy.utils.misc import build_from_crawler, load_object
+
+from sitecrawler.component import LEASE, Component, Skipped
+from sitecrawler.errors import PageError
+from sitecrawler.extensions.interrupt import Interrupted
+from sitecrawler.extract.urls import absolute
+from sitecrawler.frontier.scope import Refusal
+from sitecrawler.middlewares.reasons import explain, http_error
+
+
+class RobotsMiddleware(Component):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        if not crawler.settings.getbool("ROBOTSTXT_OBEY"):
+            raise NotConfigured
+        self._agent = crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"]
+        self._rules: dict[str, asyncio.Future[RobotParser]] = {}
+
+    async def process_request(self, request: Request) -> None:
+        if LEASE not in request.meta:
+            return
+        url = absolute(request.url, "/robots.txt")
+        assert url is not None
+        if url not in self._rules:
+            self._rules[url] = asyncio.ensure_future(self._load(url))
+        if not (await self._rules[url]).allowed(request.url, self._agent):
+            raise Skipped(Refusal.ROBOTS)
+
+    async def _load(self, url: str) -> RobotParser:
+        request = Request(url, callback=NO_CALLBACK)
+        try:
+            body = await self._download(request)
+        except Exception:
+            del self._rules[url]  # the next page asks again
+            raise
+        rules: RobotParser = build_from_crawler(
+            load_object(self.crawler.settings["ROBOTSTXT_PARSER"]), self.crawler, body
+        )
+        await self.crawler.signals.send_catch_log_async(signals.robots_parsed, robotparser=rules, request=request)
+        return rules
+
+    async def _download(self, request: Request) -> bytes:
+        """A file that is not there allows everything. One that cannot be reached allows nothing."""
+        try:
+            response = await self.crawler.engine.download_async(request)
+        except Interrupted:
+            raise
+        except Exception as error:
+            cause = explain(error, self.crawler.settings)
+            if cause.transient:
+                raise cause from error
+            return b""
+        if (cause := http_error(response.status)).transient:
+            reason = f"its robots.txt gave {cause} (if the site is yours, try -s ROBOTSTXT_OBEY=0)"
+            raise PageError(reason, response.status, transient=True)
+        return response.body if response.status < 300 else b""

@@ -1,0 +1,86 @@
+"""Spaces out the requests to each host: by our own delay, its Crawl-delay, and its Retry-After."""
+
+import asyncio
+import ipaddress
+import math
+import time
+from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.robotstxt import RobotParser
+from scrapy.utils.httpobj import urlparse_cached
+
+from sitecrawler.component import Component
+from sitecrawler.errors import PageError
+from sitecrawler.extensions.interrupt import interrupt_of
+
+DEFAULT_DELAY = 0.25
+# A host that asks for a longer pause is left alone, and its pages are left for the next run.
+LONGEST_PAUSE = 300
+
+
+@dataclass(slots=True)
+class Host:
+    delay: float
+    last_request: float = -math.inf
+    paused_until: float = -math.inf
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def wait(self) -> float:
+        return max(self.last_request + self.delay, self.paused_until) - time.monotonic()
+
+
+class ThrottleMiddleware(Component):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._interrupt = interrupt_of(crawler)
+        self._hosts: dict[str, Host] = {}
+        crawler.signals.connect(self._robots_parsed, signals.robots_parsed)
+
+    async def process_request(self, request: Request) -> None:
+        host = self._host(request)
+        if host.wait > 0 or host.turn.locked():
+            async with self._interrupt.may_cut_short(), host.turn:
+                while host.wait > 0:
+                    if host.paused_until - time.monotonic() > LONGEST_PAUSE:
+                        raise PageError("the site asked for a long pause (Retry-After)", transient=True)
+                    await asyncio.sleep(host.wait)
+        host.last_request = time.monotonic()
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        if response.status in (429, 503) and (value := response.headers.get("Retry-After")):
+            host = self._host(request)
+            host.paused_until = max(host.paused_until, time.monotonic() + _seconds(value.decode("latin-1")))
+        return response
+
+    def _robots_parsed(self, robotparser: RobotParser, request: Request) -> None:
+        settings, host = self.crawler.settings, self._host(request)
+        asked = robotparser.crawl_delay(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])
+        host.delay = max(host.delay, asked or 0)
+
+    def _host(self, request: Request) -> Host:
+        url = urlparse_cached(request)
+        site = url.netloc.removeprefix("www.")
+        if site not in self._hosts:
+            settings = self.crawler.settings
+            is_ours_to_choose = not settings.getpriority("DOWNLOAD_DELAY") and not is_loopback(url.hostname or "")
+            self._hosts[site] = Host(DEFAULT_DELAY if is_ours_to_choose else settings.getfloat("DOWNLOAD_DELAY"))
+        return self._hosts[site]
+
+
+def is_loopback(hostname: str) -> bool:
+    try:
+        return ipaddress.ip_address(hostname).is_loopback
+    except ValueError:
+        return hostname.rpartition(".")[2] == "localhost"
+
+
+def _seconds(retry_after: str) -> float:
+    if retry_after.strip().isdecimal():
+        return float(retry_after)
+    moment = parsedate_tz(retry_after)
+    return mktime_tz(moment) - time.time() if moment and moment[0] < 10_000 else 0

@@ -1,0 +1,79 @@
+"""The closing summary: what was stored, skipped and failed, why it stopped, and what to type next."""
+
+from collections.abc import Iterator
+
+from sitecrawler.frontier.task import Outcome
+from sitecrawler.output.terminal import plural
+from sitecrawler.report import Doubt, Ending, Report
+
+_DOUBTS = {
+    Doubt.GARBLED: "{pages} decoded with replacement characters (\ufffd), such as {url}\n"
+    "If the text is garbled, name the site's encoding: --encoding gbk, or -a encoding=gbk",
+    Doubt.CONTENT_MISSED: 'The "content" selector matched nothing on {pages}, such as {url}\n'
+    "There the main text was found automatically.",
+    Doubt.LINKS_MISSED: 'The "links" selector matched nothing on {pages}, such as {url}',
+}
+
+
+def summarize(report: Report, options: str = "") -> str:
+    """`options` are what other commands need to find this run's data."""
+    rows = [
+        ("Error", report.problems),
+        ("Stored", [plural(report.stored, "page")]),
+        ("Skipped", [f"{count:,} {refusal}" for refusal, count in report.tally.skipped.most_common()]),
+        ("Failed", list(_failures(report))),
+        ("Note", list(_notes(report))),
+        ("Next", list(_next_steps(report, options))),
+    ]
+    lines = [f"{report.ending[0].upper()}{report.ending[1:]} after {_duration(report.seconds)}{_why(report)}"]
+    for label, entries in rows:
+        for number, line in enumerate(line for entry in entries for line in entry.splitlines()):
+            lines.append(f"  {'' if number else label:8} {line}")
+    return "\n".join(lines)
+
+
+def _why(report: Report) -> str:
+    if report.counts.waiting:
+        return f", with {plural(report.counts.waiting, 'URL')} still queued."
+    if report.ending is not Ending.FINISHED:
+        return "."
+    if report.counts.too_deep:
+        beyond = plural(report.counts.too_deep, "URL")
+        return f" at the depth limit of {report.config.depth}, with {beyond} beyond it."
+    return ": no links are left to follow."
+
+
+def _failures(report: Report) -> Iterator[str]:
+    tally = report.tally
+    yield plural(tally.failed, "URL")
+    for failure in tally.first_failures:
+        yield f"{failure.url[:200]}: {failure.reason}"
+    if more := tally.failed - len(tally.first_failures):
+        yield f"and {more:,} more"
+
+
+def _notes(report: Report) -> Iterator[str]:
+    for doubt, count in report.tally.doubts.items():
+        yield _DOUBTS[doubt].format(pages=plural(count, "page"), url=report.tally.first_doubted[doubt])
+    if names := report.config.asked_in_vain:
+        yield f"No effect in this version: {', '.join(names)}."
+
+
+def _next_steps(report: Report, options: str) -> Iterator[str]:
+    has_pages = Outcome.PAGE in report.counts.outcomes
+    if report.ending is Ending.FAILED and not has_pages and not report.tally.errors:
+        yield "Check the address in a browser, then run the same command again."
+        return
+    if report.is_resumable or report.ending is Ending.FAILED:
+        yield "Run the same command again to carry on."
+    if has_pages:
+        yield f"sitecrawler search{options} WORDS"
+    if report.tally.failed:
+        yield f"sitecrawler export{options} failures"
+
+
+def _duration(seconds: float) -> str:
+    minutes = int(seconds // 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {int(seconds % 60)} s" if minutes else f"{seconds:.1f} s"

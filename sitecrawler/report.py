@@ -1,0 +1,108 @@
+"""What a run did, and the verdict on it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum
+
+from sitecrawler.config.site import SiteConfig
+from sitecrawler.frontier.queue import Counts
+from sitecrawler.frontier.scope import Refusal
+from sitecrawler.frontier.task import Outcome
+from sitecrawler.items import Failure
+
+TOLERATED_UNREACHED = 0.05
+EXAMPLES = 5
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"
+    MAX_PAGES = "stopped at max_pages"
+    SCRAPY_LIMIT = "stopped at a CLOSESPIDER limit"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+
+
+class Doubt(Enum):
+    """A sign that a page was not read as the user meant."""
+
+    GARBLED = "garbled"
+    CONTENT_MISSED = "content missed"
+    LINKS_MISSED = "links missed"
+
+
+@dataclass(slots=True)
+class Tally:
+    """Counted as a run goes."""
+
+    skipped: Counter[Refusal] = field(default_factory=Counter)
+    failed: int = 0
+    first_failures: list[Failure] = field(default_factory=list)
+    doubts: Counter[Doubt] = field(default_factory=Counter)
+    first_doubted: dict[Doubt, str] = field(default_factory=dict)
+    # What went wrong with the job as a whole, as sentences for the user.
+    errors: list[str] = field(default_factory=list)
+
+    def add_failure(self, failure: Failure) -> None:
+        self.failed += 1
+        if len(self.first_failures) < EXAMPLES:
+            self.first_failures.append(failure)
+
+    def add_doubt(self, doubt: Doubt, url: str) -> None:
+        self.doubts[doubt] += 1
+        self.first_doubted.setdefault(doubt, url)
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    config: SiteConfig
+    tally: Tally
+    stored: int
+    seconds: float
+    close_reason: str
+    # Of the whole crawl, earlier runs included.
+    counts: Counts
+
+    @property
+    def ending(self) -> Ending:
+        if self.close_reason == "shutdown" and not self.tally.errors:
+            return Ending.INTERRUPTED
+        if self.problems:
+            return Ending.FAILED
+        if self.close_reason != "finished":
+            return Ending.SCRAPY_LIMIT
+        return Ending.MAX_PAGES if self.counts.waiting else Ending.FINISHED
+
+    @property
+    def exit_status(self) -> int:
+        return int(self.ending in (Ending.FAILED, Ending.INTERRUPTED))
+
+    @property
+    def is_resumable(self) -> bool:
+        # The links of a start page are queued late, so an empty queue proves nothing unless the run ended itself.
+        if self.counts.waiting or self.close_reason != "finished":
+            return True
+        # If trying the unreached pages again gained nothing, the next run starts afresh. Otherwise a few
+        # pages that are broken for good would keep the rest from ever being crawled again.
+        return self._is_unreached_too_often and self.stored > 0
+
+    @property
+    def problems(self) -> list[str]:
+        if self.tally.errors or self.close_reason == "shutdown":
+            return self.tally.errors
+        if not self.counts.waiting and Outcome.PAGE not in self.counts.outcomes:
+            return ["No start page could be had."]
+        if self._is_unreached_too_often:
+            unreached = self.counts.outcomes[Outcome.UNREACHED]
+            return [f"{unreached:,} of {self._tried:,} pages failed with server or network errors, which is over 5%."]
+        is_at_a_limit = self.stored == self.config.max_pages or self.close_reason.startswith("closespider_")
+        if not is_at_a_limit and (self.counts.waiting or self.close_reason != "finished"):
+            return [f'Scrapy closed the crawl as "{self.close_reason}" with {self.counts.waiting:,} URLs to go.']
+        return []
+
+    @property
+    def _tried(self) -> int:
+        return sum(self.counts.outcomes.get(each, 0) for each in (Outcome.PAGE, Outcome.FAILED, Outcome.UNREACHED))
+
+    @property
+    def _is_unreached_too_often(self) -> bool:
+        return self.counts.outcomes.get(Outcome.UNREACHED, 0) > self._tried * TOLERATED_UNREACHED

@@ -1,0 +1,57 @@
+"""Scrapy's scheduler, backed by the frontier."""
+
+from collections import deque
+
+from scrapy import Request, Spider
+from scrapy.core.scheduler import BaseScheduler
+from scrapy.crawler import Crawler
+from scrapy.utils.asyncio import create_looping_call
+
+from sitecrawler.component import LEASE, TASK, Component, meta_for
+from sitecrawler.middlewares.leases import LeaseMiddleware
+
+COMMIT_SECONDS = 1
+
+
+class LeasingScheduler(Component, BaseScheduler):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        leases = crawler.get_spider_middleware(LeaseMiddleware)
+        assert leases is not None
+        self._errback = leases.download_failed
+        # Retries stay under their lease and out of the queue, as do the cookies and passwords that they carry.
+        self._continued: deque[Request] = deque()
+        self._commits = create_looping_call(self.job.frontier.commit)
+
+    def open(self, spider: Spider) -> None:
+        self._callback = spider.parse
+        self._commits.start(COMMIT_SECONDS, now=False)
+
+    def close(self, reason: str) -> None:
+        self._commits.stop()
+
+    def enqueue_request(self, request: Request) -> bool:
+        if LEASE in request.meta:
+            self._continued.append(request)
+        else:
+            self.job.frontier.offer(request.meta[TASK])
+        return True
+
+    def next_request(self) -> Request | None:
+        if self._continued:
+            return self._continued.popleft()
+        lease = self.job.frontier.lease()
+        if lease is None:
+            return None
+        referrer = lease.task.referrer
+        return Request(
+            lease.task.url,
+            callback=self._callback,
+            errback=self._errback,
+            headers={"Referer": referrer} if referrer else None,
+            meta=meta_for(lease),
+        )
+
+    def has_pending_requests(self) -> bool:
+        # Asked only when nothing is in flight, and right after next_request() has looked everywhere.
+        return bool(self._continued)

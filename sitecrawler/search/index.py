@@ -1,0 +1,40 @@
+"""What every search back end offers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+from sitecrawler.items import Page
+from sitecrawler.search.query import Query
+from sitecrawler.search.snippets import Snippet
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    url: str
+    title: str
+    published: str | None
+    snippet: Snippet
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    total: int
+    hits: list[Hit]
+
+
+class Index(Protocol):
+    """A copy of a store's pages, each under its id there. Failures are StorageErrors."""
+
+    def source(self) -> str | None:
+        """The id of the store that this is a copy of. None if it has to be built first."""
+
+    def rebuild(self, source: str, pages: Iterable[tuple[int, Page]]) -> int:
+        """Replace everything at one stroke, with no gap in search. Returns the number of pages."""
+
+    def write(self, pages: Iterable[tuple[int, Page]]) -> None:
+        """Add or replace pages, durably."""
+
+    def search(self, query: Query, limit: int) -> Results:
+        """The best hits first: a match in the title counts most, then one in the main text."""

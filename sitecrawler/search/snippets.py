@@ -1,0 +1,56 @@
+"""Cuts the passage that best shows why a page matched."""
+
+import re
+from dataclasses import dataclass
+from itertools import islice
+
+# What an index puts around each match. Stored text has no control characters.
+OPEN, CLOSE = "\x02", "\x03"
+
+_MATCH = re.compile(f"{OPEN}([^{CLOSE}]*){CLOSE}")
+_MATCHES_CONSIDERED = 500
+_WIDTH = 180
+
+
+@dataclass(frozen=True, slots=True)
+class Snippet:
+    """Plain text in pieces, of which every second one is a match. Each medium escapes it in its own way."""
+
+    pieces: tuple[str, ...]
+
+    def highlighted(self, before: str, after: str) -> str:
+        return "".join(before + piece + after if at % 2 else piece for at, piece in enumerate(self.pieces))
+
+    def __str__(self) -> str:
+        return "".join(self.pieces)
+
+
+def cut_snippet(text: str, other_text: str) -> Snippet:
+    """The passage with the most different matches, from the main `text` if that has any."""
+    source = " ".join((other_text if OPEN in other_text and OPEN not in text else text or other_text).split())
+    matches = list(islice(_MATCH.finditer(source), _MATCHES_CONSIDERED))
+
+    def variety(first: int) -> int:
+        reach = matches[first].start() + _WIDTH // 2
+        return len({match[1].lower() for match in matches[first : first + 20] if match.start() <= reach})
+
+    anchor, least_end = matches[max(range(len(matches)), key=variety)].span() if matches else (0, 0)
+    # Chinese characters are twice as wide, and say more.
+    is_wide = len(source[anchor : anchor + 40].encode()) > 1.6 * len(source[anchor : anchor + 40])
+    width = _WIDTH // 2 if is_wide else _WIDTH
+    start = max(anchor - width // 4, 0)
+    end = max(start + width, least_end)
+    if start and (space := source.find(" ", start, min(start + 20, anchor))) >= 0:
+        start = space + 1
+    if end < len(source) and (space := source.rfind(" ", max(end - 20, least_end), end)) >= 0:
+        end = space
+
+    passage = source[start:end]
+    if source.rfind(OPEN, 0, start) > source.rfind(CLOSE, 0, start):
+        passage = OPEN + passage
+    pieces = re.split(f"[{OPEN}{CLOSE}]", passage)
+    if len(pieces) % 2 == 0:
+        pieces.append("")
+    pieces[0] = "…" * (start > 0) + pieces[0]
+    pieces[-1] += "…" * (end < len(source))
+    return Snippet(tuple(pieces))

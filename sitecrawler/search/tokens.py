@@ -1,0 +1,48 @@
+"""Prepares text for SQLite's tokenizer, which splits only at spaces and punctuation.
+
+Each Chinese character becomes a token, so any run of them can be found as a phrase. Where punctuation or a
+space parts two of them, a token is put between, so that 国人 is not found in 中国，人民. The marks are control
+characters, which stored text never has, so they can be taken out again for a snippet.
+"""
+
+import re
+import unicodedata
+
+# Han, kana and hangul. The katakana middle dot, U+30FB, is punctuation.
+_UNSPACED = "\u3005\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003ffff"
+_GAP = "\x1f"
+_BREAK = "\ue000"
+
+_BETWEEN_CHARACTERS = re.compile(rf"(?<=[{_UNSPACED}])[\W_]+(?=[{_UNSPACED}])")
+# A heading such as "通 知" is spaced out for looks, and is still one word.
+_SPACED_OUT = re.compile(rf"(?<![{_UNSPACED}])[{_UNSPACED}](?: [{_UNSPACED}](?![{_UNSPACED}]))+")
+# SQLite takes emoji that are newer than its tables for letters, so they are set apart as well.
+_RUN = re.compile(rf"[{_UNSPACED}\U0001f000-\U0001faff]+")
+_VARIANT_FORM = re.compile("[０-９Ａ-Ｚａ-ｚ\ufb00-\ufb06\u2f00-\u2fd5]+")
+_PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
+_WORD = re.compile(r"[^\W_]")
+
+
+def mark(text: str) -> str:
+    if text.isascii():
+        return text
+    text = _PRIVATE_USE.sub(" ", text)
+    text = _VARIANT_FORM.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
+    if not _RUN.search(text):
+        return text
+    text = _SPACED_OUT.sub(lambda run: run[0].replace(" ", ""), text)
+    text = _BETWEEN_CHARACTERS.sub(rf"\g<0>{_GAP}{_BREAK}", text)
+    return _RUN.sub(lambda run: f"{_GAP}{_GAP.join(run[0])}{_GAP}", text)
+
+
+def unmark(text: str) -> str:
+    return text.replace(_GAP, "").replace(_BREAK, "")
+
+
+def has_words(text: str) -> bool:
+    return bool(_WORD.search(text))
+
+
+def split_at_chinese_breaks(text: str) -> list[str]:
+    """Someone who types 招标，采购 means two words."""
+    return _BETWEEN_CHARACTERS.split(text)

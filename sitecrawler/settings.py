@@ -1,0 +1,73 @@
+"""Defaults and wiring. docs/reference.md says what each setting does for a crawl."""
+
+import os
+
+from sitecrawler import __version__
+from sitecrawler.items import PAGE_FIELDS
+
+SITECRAWLER_DATA = os.environ.get("SITECRAWLER_DATA") or "data"
+
+BOT_NAME = "sitecrawler"
+SPIDER_MODULES = ["sitecrawler.spiders"]
+COMMANDS_MODULE = "sitecrawler.commands.overrides"
+
+USER_AGENT = f"sitecrawler/{__version__}"
+# Without Scrapy's "Accept-Language: en", a site answers in its own language.
+DEFAULT_REQUEST_HEADERS = {"Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"}
+ROBOTSTXT_OBEY = True
+DOWNLOAD_DELAY_JITTER = 0
+
+DOWNLOAD_MAXSIZE = 16 * 1024 * 1024
+DOWNLOAD_WARNSIZE = 0
+DOWNLOAD_TIMEOUT = 30
+
+# Both listen on a port.
+TELNETCONSOLE_ENABLED = False
+REMOTE_CONTROL_ENABLED = False
+
+# The spiders of this project add what follows to the settings above. Standing apart, it leaves
+# `scrapy shell` a stock Scrapy, and `-s ITEM_PIPELINES=...` adds to the store instead of replacing it.
+crawl_settings = {
+    "SCHEDULER": "sitecrawler.scheduler.LeasingScheduler",
+    "CONCURRENT_ITEMS": 1,
+    "RETRY_GIVE_UP_LOG_LEVEL": "INFO",  # it is in the summary and in `export failures`
+    "WARN_ON_GENERATOR_RETURN_VALUE": False,
+    "FEED_EXPORT_ENCODING": "utf-8",
+    "FEED_EXPORT_FIELDS": PAGE_FIELDS,
+}
+crawl_components: dict[str, dict[str, int | str | None]] = {
+    "DOWNLOAD_HANDLERS": {
+        "http": "sitecrawler.handlers.InterruptibleHandler",
+        "https": "sitecrawler.handlers.InterruptibleHandler",
+    },
+    "DOWNLOADER_MIDDLEWARES": {
+        "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
+        "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
+        "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware": None,
+        "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": None,
+        "sitecrawler.middlewares.robots.RobotsMiddleware": 100,
+        "sitecrawler.middlewares.html_only.HtmlOnlyMiddleware": 540,
+        "sitecrawler.middlewares.redirects.RedirectsMiddleware": 600,
+        "sitecrawler.middlewares.throttle.ThrottleMiddleware": 950,
+    },
+    "SPIDER_MIDDLEWARES": {
+        "scrapy.spidermiddlewares.start.StartSpiderMiddleware": None,
+        "scrapy.spidermiddlewares.httperror.HttpErrorMiddleware": None,
+        "scrapy.spidermiddlewares.referer.RefererMiddleware": None,
+        "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
+        "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
+        "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware": None,
+        "sitecrawler.middlewares.leases.LeaseMiddleware": 0,
+    },
+    "ITEM_PIPELINES": {
+        "sitecrawler.pipelines.store.StorePipeline": 900,
+        "sitecrawler.pipelines.index.IndexPipeline": 910,
+    },
+    "EXTENSIONS": {
+        "sitecrawler.extensions.interrupt.Interrupt": 0,
+        "sitecrawler.extensions.feed_errors.FeedErrors": 0,
+        "sitecrawler.extensions.progress.Progress": 0,
+        "sitecrawler.extensions.closing.Closing": 0,
+    },
+    "FEED_EXPORTERS": {"csv": "sitecrawler.exporters.SpreadsheetExporter"},
+}

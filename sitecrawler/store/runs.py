@@ -1,0 +1,41 @@
+"""The log of runs. One with no end is still going, or was killed."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, func, insert, select, update
+
+from sitecrawler.items import now
+from sitecrawler.store.schema import runs
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    id: int
+    crawl: str
+    start: str
+    max_depth: int
+    started_at: str
+    ended_at: str | None
+    ending: str | None
+    exit_status: int | None
+    stored: int | None
+    failed: int | None
+
+
+def begin(connection: Connection, crawl: str, start: str, max_depth: int) -> int:
+    values = {"crawl": crawl, "start": start, "max_depth": max_depth}
+    result = connection.execute(insert(runs).values(started_at=now(), **values))
+    assert result.inserted_primary_key is not None
+    return int(result.inserted_primary_key[0])
+
+
+def end(connection: Connection, run: int, *, ending: str, exit_status: int, stored: int, failed: int) -> None:
+    values = {"ending": ending, "exit_status": exit_status, "stored": stored, "failed": failed}
+    connection.execute(update(runs).where(runs.c.id == run).values(ended_at=now(), **values))
+
+
+def latest(connection: Connection) -> list[Run]:
+    """The last run of each crawl, newest first."""
+    last_ids = select(func.max(runs.c.id)).group_by(runs.c.crawl)
+    query = select(runs).where(runs.c.id.in_(last_ids)).order_by(runs.c.id.desc())
+    return [Run(*row) for row in connection.execute(query)]
