@@ -45,6 +45,9 @@ def install_components(settings: BaseSettings) -> None:
     for name, components in project.crawl_components.items():
         for component, value in components.items():
             settings[name].setdefault(component, value)
+    if not settings.getbool("REMOTE_CONTROL_ENABLED"):
+        # Scrapy imports an extension even to switch it off, and this one brings all of aiohttp.
+        settings["EXTENSIONS_BASE"].pop("scrapy.extensions.remote_control.RemoteControl", None)
 
 
 def lease_of(request: Request | None) -> Lease:

@@ -5,18 +5,21 @@ box that holds nearly all the worth there is, less the furniture inside it.
 """
 
 import re
+from enum import Enum, auto
+from functools import lru_cache
 from itertools import accumulate
 
 from sitecrawler.extract.layout import Box, Layout
 
-_FURNITURE_TAGS = frozenset("button dialog figcaption footer header menu nav noscript select svg textarea".split())
+_FURNITURE_TAGS = frozenset("button dialog figcaption header menu nav noscript select svg textarea".split())
 _FURNITURE_ROLES = frozenset("banner complementary contentinfo dialog menu navigation search".split())
 _FURNITURE_NAMES = re.compile(
-    r"comment(?!ary)|disqus|footer|breadcrumb|related|recommend|newsletter|subscri|social(?!.*embed)|shar(?:e|ing)"
+    r"comment(?!ary)|disqus|breadcrumb|related|recommend|newsletter|subscri|social(?!.*embed)|shar(?:e|ing)"
     r"|promo|advert|sponsor|cookie|consent|popup|modal|caption|credit|byline|copyright|outbrain|taboola"
     r"|trending|popular|pagination|signup|gallery|slideshow|nav(?:bar|header|igation)|docnav"
-    r"|(?<![a-z])(?:ads?|nav|menu|tags|meta|author|bio|foot|widget|hidden|teaser|banner|date|rail)(?![a-z])"
+    r"|(?<![a-z])(?:ads?|nav|menu|tags|meta|author|bio|widget|hidden|teaser|banner|date|rail)(?![a-z])"
 )
+_FOOTER_NAMES = re.compile(r"footer|(?<![a-z])foot(?![a-z])")
 # What common publishing systems call an article's body. The last three are Chinese ones.
 _BODY_NAMES = re.compile(r"(?:article|entry|post|story|news)[-_]*(?:body|content|text)|trs_editor|vsb_content| zoom$")
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
@@ -33,6 +36,20 @@ _NEARLY_ALL = 0.9
 # Below this, a page is a list or a table of contents. One that marks its main part is believed sooner.
 _LEAST_PROSE = 60
 _LEAST_PROSE_IN_MAIN = 400
+
+
+class Kind(Enum):
+    """What a box's tag and attributes say that it is."""
+
+    PLAIN = auto()
+    MAIN = auto()
+    BODY = auto()
+    SIDEBAR = auto()
+    FOOTER = auto()
+    FURNITURE = auto()
+
+
+_KINDS_OF_TEXT = (Kind.PLAIN, Kind.MAIN, Kind.BODY)
 
 
 def main_lines(layout: Layout) -> list[int]:
@@ -61,41 +78,43 @@ def _discount_furniture(layout: Layout, worth: list[float]) -> list[bool]:
     balance = [0.0, *accumulate(worth)]
     is_furniture = [False] * len(worth)
     for box in layout.boxes:
-        name = _name(box)
-        is_sidebar = box.tag == "aside" or "sidebar" in name
-        if not is_sidebar and not _looks_like_furniture(box, name):
+        kind = _kind_of(box)
+        if kind in _KINDS_OF_TEXT:
             continue
+        closes_the_page = kind is Kind.FOOTER and box.start > len(worth) / 2
         # A name such as "has-sidebar" may be on a wrapper of the whole text.
-        if prose[box.end] - prose[box.start] > prose[-1] / 2 and not _closes_the_page(box, layout):
+        if prose[box.end] - prose[box.start] > prose[-1] / 2 and not closes_the_page:
             continue
         # A sidebar of prose is not the main text, but belongs to a text that surrounds it.
-        is_note = is_sidebar and balance[box.end] > balance[box.start]
+        is_note = kind is Kind.SIDEBAR and balance[box.end] > balance[box.start]
         for number in range(box.start, box.end):
             is_furniture[number] |= not is_note
             worth[number] = -_FURNITURE_COST * len(layout.lines[number]) if is_furniture[number] else 0
     return is_furniture
 
 
-def _closes_the_page(box: Box, layout: Layout) -> bool:
-    return box.start > len(layout.lines) / 2 and (box.tag == "footer" or "foot" in _name(box))
-
-
-def _looks_like_furniture(box: Box, name: str) -> bool:
+def _kind_of(box: Box) -> Kind:
     attributes = box.node.attributes
-    return bool(
-        box.tag in _FURNITURE_TAGS
-        or "hidden" in attributes
-        or attributes.get("role") in _FURNITURE_ROLES
-        or _HIDDEN_STYLE.search(attributes.get("style") or "")
-        or _FURNITURE_NAMES.search(name)
-    )
-
-
-def _name(box: Box) -> str:
-    attributes = box.node.attributes
+    style = attributes.get("style")
+    if "hidden" in attributes or (style and _HIDDEN_STYLE.search(style)):
+        return Kind.FURNITURE
     # In a manual, an id is made from the heading or term and says nothing of the layout.
     own_id = attributes.get("id") if box.tag in ("div", "ul", "table", "td") else None
-    return _WORD_START.sub("-", f"{attributes.get('class') or ''} {own_id or ''}").lower()
+    return _kind_named(box.tag, attributes.get("role"), attributes.get("class"), own_id)
+
+
+@lru_cache(maxsize=2048)
+def _kind_named(tag: str, role: str | None, classes: str | None, own_id: str | None) -> Kind:
+    name = _WORD_START.sub("-", f"{classes or ''} {own_id or ''}").lower()
+    if tag == "main" or role == "main":
+        return Kind.MAIN
+    if tag == "aside" or "sidebar" in name:
+        return Kind.SIDEBAR
+    if tag == "footer" or _FOOTER_NAMES.search(name):
+        return Kind.FOOTER
+    if tag in _FURNITURE_TAGS or role in _FURNITURE_ROLES or _FURNITURE_NAMES.search(name):
+        return Kind.FURNITURE
+    return Kind.BODY if _BODY_NAMES.search(name) else Kind.PLAIN
 
 
 def _main_box(layout: Layout, worth: list[float]) -> Box:
@@ -103,7 +122,7 @@ def _main_box(layout: Layout, worth: list[float]) -> Box:
     best = max(sums[box.end] - sums[box.start] for box in layout.boxes)
     if best < _LEAST_PROSE_IN_MAIN:
         for box in layout.boxes:
-            if box.tag == "main" or box.node.attributes.get("role") == "main":
+            if _kind_of(box) is Kind.MAIN:
                 return box
     if best < _LEAST_PROSE:
         return layout.boxes[-1]
@@ -111,6 +130,6 @@ def _main_box(layout: Layout, worth: list[float]) -> Box:
     core = next(box for box in layout.boxes if sums[box.end] - sums[box.start] >= best * _NEARLY_ALL)
     around = [box for box in layout.boxes if box.start <= core.start and core.end <= box.end]
     wholes = [box for box in around if box.tag not in _PARTS_OF_A_TEXT]
-    named = (box for box in wholes[:3] if _BODY_NAMES.search(_name(box)))
+    named = (box for box in wholes[:3] if _kind_of(box) is Kind.BODY)
     several_lines = (box for box in wholes[:2] if box.end - box.start > 1)
     return next(named, None) or next(several_lines, wholes[0])

@@ -10,7 +10,7 @@ from sitecrawler.errors import StorageError
 from sitecrawler.search.embedded import EmbeddedIndex
 from sitecrawler.search.sync import sync
 
-SYNC_SECONDS = 1
+SYNC_SECONDS = 2
 
 
 class IndexPipeline(Component):

@@ -13,6 +13,7 @@ _UNSPACED = "\u3005\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf
 _GAP = "\x1f"
 _BREAK = "\ue000"
 
+_MAY_NEED_MARKS = re.compile("[^\x00-\u2eff]")
 _BETWEEN_CHARACTERS = re.compile(rf"(?<=[{_UNSPACED}])[\W_]+(?=[{_UNSPACED}])")
 # A heading such as "通 知" is spaced out for looks, and is still one word.
 _SPACED_OUT = re.compile(rf"(?<![{_UNSPACED}])[{_UNSPACED}](?: [{_UNSPACED}](?![{_UNSPACED}]))+")
@@ -24,12 +25,10 @@ _WORD = re.compile(r"[^\W_]")
 
 
 def mark(text: str) -> str:
-    if text.isascii():
+    if text.isascii() or not _MAY_NEED_MARKS.search(text):
         return text
     text = _PRIVATE_USE.sub(" ", text)
     text = _VARIANT_FORM.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
-    if not _RUN.search(text):
-        return text
     text = _SPACED_OUT.sub(lambda run: run[0].replace(" ", ""), text)
     text = _BETWEEN_CHARACTERS.sub(rf"\g<0>{_GAP}{_BREAK}", text)
     return _RUN.sub(lambda run: f"{_GAP}{_GAP.join(run[0])}{_GAP}", text)

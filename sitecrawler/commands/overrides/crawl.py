@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import logging
 from typing import Any
 
@@ -14,6 +15,8 @@ from sitecrawler.output.terminal import say
 
 class Command(crawl.Command):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        # At its default pace the collector walks every imported module again and again.
+        gc.set_threshold(20_000, 10, 100)
         given = [argument.partition("=") for argument in opts.spargs]
         super().process_options(args, opts)
         # Scrapy keeps only the last of `-a deny=x -a deny=y`.
@@ -48,6 +51,7 @@ class Command(crawl.Command):
         task = process.crawl(crawler, **arguments)
         assert isinstance(task, asyncio.Task)
         process.start()
+        gc.freeze()  # or the exit spends a tenth of a second on freeing what the system takes back anyway
         if not task.done():
             raise SitecrawlerError("Interrupted. Run the same command again to carry on.")
         task.result()
