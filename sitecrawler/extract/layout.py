@@ -75,26 +75,22 @@ def lay_out(root: LexborNode, marked: frozenset[int] = frozenset()) -> Layout:
     node = root.first_child
     while stack:
         if node is None:
-            parent, tag, start = stack.pop()
+            node, tag, start = stack.pop()
             if start >= 0:
                 if pieces:
                     end_line()
                 if start < len(lines):
-                    layout.boxes.append(Box(parent, tag, start, len(lines)))
+                    layout.boxes.append(Box(node, tag, start, len(lines)))
             if tag == "a":
                 open_links -= 1
             elif tag == "pre":
                 open_pres -= 1
-            node = parent.next
-            continue
-
-        tag = node.tag or ""
-        if tag == "-text":
-            text = node.text_content or ""
-            pieces.append(text)
+        elif (text := node.text_content) is not None:
             if open_links:
                 linked += len(text.strip())
-        elif tag == "br":
+            if pieces or open_pres or not text.isspace():
+                pieces.append(text)
+        elif (tag := node.tag or "") == "br":
             end_line()
         elif tag not in _UNSEEN:
             is_box = tag in _BOXES or (marked and node.mem_id in marked)

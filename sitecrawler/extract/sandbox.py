@@ -8,8 +8,9 @@ import asyncio
 import os
 import pickle
 import signal
+import socket
 import sys
-from asyncio.subprocess import PIPE, Process
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar, cast
@@ -20,52 +21,82 @@ from sitecrawler.extract import worker
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")
 
+_BUFFER_BYTES = 1 << 20
+
 
 class Sandbox:
     def __init__(self, megabytes: int, cpu_seconds: float) -> None:
         self._megabytes = megabytes
         self._cpu_seconds = cpu_seconds
-        self._turn = asyncio.Lock()
-        self._child: Process | None = None
+        # Calls are sent without waiting for answers, since waking the child for each costs more than parsing.
+        self._unanswered: deque[tuple[bytes, asyncio.Future[object]]] = deque()
+        self._to_child: asyncio.StreamWriter | None = None
+        self._serving: asyncio.Task[None] | None = None
 
     async def run(self, function: Callable[[Argument], Result], argument: Argument) -> Result:
         """`function(argument)`, or a PageError that says why it did not finish."""
-        async with self._turn:
-            try:
-                answer = await self._exchange(pickle.dumps((function, argument)))
-            except (asyncio.IncompleteReadError, ConnectionError):
-                assert self._child is not None
-                child, self._child = self._child, None
-                raise self._cause_of_death(await child.wait()) from None
-            except asyncio.CancelledError:
-                await self.close()  # or its answer would be taken for the next page's
-                raise
-        result = pickle.loads(answer)
-        if isinstance(result, PageError):
+        call, answer = worker.frame((function, argument)), asyncio.get_running_loop().create_future()
+        self._unanswered.append((call, answer))
+        if self._to_child:
+            self._to_child.write(call)
+        elif self._serving is None or self._serving.done():
+            self._serving = asyncio.create_task(self._serve())
+        if isinstance(result := await answer, PageError):
             raise result
         return cast(Result, result)
 
     async def close(self) -> None:
-        if self._child is not None:
-            child, self._child = self._child, None
-            with suppress(ProcessLookupError):
-                child.kill()
-            await child.communicate()
+        if self._serving:
+            self._serving.cancel()
+            await asyncio.wait([self._serving])
 
-    async def _exchange(self, question: bytes) -> bytes:
-        if self._child is None:
-            self._child = await asyncio.create_subprocess_exec(
+    async def _serve(self) -> None:
+        """A child that dies takes one call with it, and the next child gets the rest."""
+        while self._unanswered:
+            try:
+                cause = self._cause_of_death(await self._run_child())
+            except OSError as error:
+                cause = PageError(f"the parser could not be started: {error}", transient=True)
+            if self._unanswered:
+                self._answer(cause)
+
+    async def _run_child(self) -> int:
+        ours, theirs = socket.socketpair()
+        for end in (ours, theirs):
+            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
+        with theirs:
+            child = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", worker.__name__, str(self._megabytes), str(self._cpu_seconds)),
-                stdin=PIPE,
-                stdout=PIPE,
+                stdin=theirs,
+                stdout=theirs,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
                 start_new_session=True,  # Ctrl-C is for the crawl to handle
             )
-        assert self._child.stdin is not None
-        assert self._child.stdout is not None
-        self._child.stdin.write(worker.LENGTH.pack(len(question)) + question)
-        (length,) = worker.LENGTH.unpack(await self._child.stdout.readexactly(worker.LENGTH.size))
-        return await self._child.stdout.readexactly(length)
+        try:
+            answers, self._to_child = await asyncio.open_connection(sock=ours, limit=_BUFFER_BYTES)
+            for call, _ in self._unanswered:
+                self._to_child.write(call)
+            while True:
+                (length,) = worker.LENGTH.unpack(await answers.readexactly(worker.LENGTH.size))
+                self._answer(pickle.loads(await answers.readexactly(length)))
+        except (asyncio.IncompleteReadError, ConnectionError):
+            self._hang_up()
+            return await child.wait()
+        finally:
+            self._hang_up()
+            with suppress(ProcessLookupError):
+                child.kill()
+            await child.wait()
+
+    def _hang_up(self) -> None:
+        if self._to_child:
+            self._to_child.transport.abort()
+            self._to_child = None
+
+    def _answer(self, result: object) -> None:
+        _, answer = self._unanswered.popleft()
+        if not answer.cancelled():
+            answer.set_result(result)
 
     def _cause_of_death(self, exit_status: int) -> PageError:
         if exit_status == -signal.SIGPROF:

@@ -16,6 +16,11 @@ LENGTH = struct.Struct("!Q")
 OUT_OF_MEMORY = 3
 
 
+def frame(message: object) -> bytes:
+    pickled = pickle.dumps(message)
+    return LENGTH.pack(len(pickled)) + pickled
+
+
 def serve(megabytes: int, cpu_seconds: float) -> None:
     with suppress(ValueError):  # a lower limit is in force already
         resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
@@ -26,14 +31,14 @@ def serve(megabytes: int, cpu_seconds: float) -> None:
         signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
         try:
             function, argument = pickle.loads(questions.read(*LENGTH.unpack(header)))
-            answer = pickle.dumps(function(argument))
+            answer = frame(function(argument))
         except (MemoryError, SelectolaxError):  # any text is valid HTML, so only allocation can fail
             os._exit(OUT_OF_MEMORY)
         except PageError as error:
-            answer = pickle.dumps(error)
+            answer = frame(error)
         except Exception as error:
-            answer = pickle.dumps(PageError(f"the parser failed: {error!r}", transient=True))
-        answers.write(LENGTH.pack(len(answer)) + answer)
+            answer = frame(PageError(f"the parser failed: {error!r}", transient=True))
+        answers.write(answer)
         answers.flush()
 
 

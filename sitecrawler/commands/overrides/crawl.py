@@ -47,6 +47,8 @@ class Command(crawl.Command):
         assert process is not None
         if name not in (names := process.spider_loader.list()):
             raise ConfigError(f'There is no spider "{name}". The spiders are: {", ".join(names)}.')
+        # Scrapy makes a log record of every request and item, even when no handler will take it.
+        logging.getLogger("scrapy").setLevel(process.settings["LOG_LEVEL"])
         crawler = self._create_crawler(name)
         task = process.crawl(crawler, **arguments)
         assert isinstance(task, asyncio.Task)

@@ -1,0 +1,59 @@
+"""What `make demo` runs: crawls the bundled site, or the one in $START, and searches it."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+SITECRAWLER = str(Path(sys.executable).with_name("sitecrawler"))
+ENOUGH_FOR_A_FIRST_LOOK = "200"
+
+
+def show(*arguments: str) -> None:
+    print(f"\n$ sitecrawler {shlex.join(arguments)}", flush=True)
+    if status := subprocess.run([SITECRAWLER, *arguments]).returncode:
+        sys.exit(status)
+
+
+@contextmanager
+def first_line_of(*arguments: str) -> Iterator[str]:
+    with subprocess.Popen([SITECRAWLER, *arguments], stdout=subprocess.PIPE, encoding="utf-8") as process:
+        assert process.stdout is not None
+        try:
+            yield process.stdout.readline()
+        finally:
+            process.terminate()
+
+
+def try_bundled_site() -> None:
+    # On its usual port if that is free, so that a second demo updates the same pages.
+    for options in ([], ["--port", "0"]):
+        with first_line_of("demo", *options) as greeting:
+            if greeting:
+                url = greeting.split()[-1]
+                show("crawl", url)
+                show("search", "--site", url.split("/")[2], "migrating", "birds")
+                show("search", "--site", url.split("/")[2], "候鸟")
+                return
+    sys.exit(1)
+
+
+def try_users_site(start: str) -> None:
+    show("crawl", start, "--max-pages", ENOUGH_FOR_A_FIRST_LOOK)
+    with first_line_of("export", "pages", "--site", start.split()[0]) as line:
+        page = json.loads(line or "{}")
+    if words := re.findall(r"\w+", page.get("title") or page.get("text", "")):
+        show("search", "--site", page["site"], "--limit", "5", max(words[:8], key=len))
+
+
+if __name__ == "__main__":
+    if start := os.environ.get("START", "").strip():
+        try_users_site(start)
+    else:
+        try_bundled_site()
+    print("\nTo go on: . .venv/bin/activate, then sitecrawler search WORDS or sitecrawler crawl URL")
