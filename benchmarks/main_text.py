@@ -1,6 +1,6 @@
 """Scores the main text on Scrapinghub's article-extraction-benchmark, by that benchmark's own measure.
 
-python benchmarks/main_text.py FOLDER    (answers.json and one <id>.html.gz a page)
+python -m benchmarks.main_text FOLDER    (answers.json and one <id>.html.gz a page)
 """
 
 import gzip

@@ -35,7 +35,7 @@ class DataFolder:
                 f"Nothing has been crawled into {self.path}. Start with: sitecrawler crawl URL\n"
                 "If your data is elsewhere, set SITECRAWLER_DATA to its folder."
             )
-        with storage_errors(self.store), closing(sqlite3.connect(self.store, BUSY_SECONDS)) as database:
+        with sqlite_errors(self.store), closing(sqlite3.connect(self.store, BUSY_SECONDS)) as database:
             (found,) = database.execute("PRAGMA user_version").fetchone()
         if found > FORMAT:
             raise StorageError(
@@ -45,12 +45,18 @@ class DataFolder:
 
 
 @contextmanager
-def storage_errors(path: Path, cure_for_damage: str = "Restore it from a backup.") -> Iterator[None]:
-    """Turn a failure of the disk or of SQLite into an error that says what to do."""
+def file_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise StorageError(f"Cannot write {error.filename or path}: {error.strerror}.") from error
+
+
+@contextmanager
+def sqlite_errors(path: Path, cure_for_damage: str = "Restore it from a backup.") -> Iterator[None]:
+    """Turn a failure of SQLite into an error that says what to do."""
+    try:
+        yield
     except sqlite3.DatabaseError as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):

@@ -35,6 +35,7 @@ class Tally:
     """Counted as a run goes."""
 
     skipped: Counter[Refusal] = field(default_factory=Counter)
+    redirected: int = 0
     failed: int = 0
     first_failures: list[Failure] = field(default_factory=list)
     doubts: Counter[Doubt] = field(default_factory=Counter)

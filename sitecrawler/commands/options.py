@@ -44,6 +44,6 @@ def _setting(text: str) -> tuple[str, str]:
 
 
 def _site(text: str) -> str:
-    if text.isprintable() and (url := from_typed(text)):
+    if url := from_typed(text):
         return site_of(url)
     raise argparse.ArgumentTypeError(f"{text!r} is not a host name")

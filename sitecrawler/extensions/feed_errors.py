@@ -10,7 +10,7 @@ from scrapy.exceptions import NotConfigured
 from sitecrawler.component import Component
 
 # Scrapy reports such a failure nowhere but in these logs.
-_LOGGERS = [logging.getLogger(name) for name in ("scrapy.utils.signal", "scrapy.extensions.feedexport")]
+_LOGGERS = [logging.getLogger(name) for name in ("scrapy.utils.signal", "scrapy.extensions.feedexport", "asyncio")]
 
 
 class FeedErrors(Component):

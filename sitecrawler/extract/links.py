@@ -12,7 +12,7 @@ from sitecrawler.items import Links
 # A slower refresh leaves time to read the page, so it counts as a click.
 PROMPT_REFRESH_SECONDS = 10
 
-_SCRIPTS = 'script:not([src], [type*="json"])'
+_SCRIPTS = 'script:not([src], [type*="json"]), body[onload]'
 _FRAME_TAG = re.compile(r"<(/?)frame(set)?(?=[\s/>])", re.IGNORECASE)
 _REFRESH = re.compile(
     r"""\s*(?P<seconds>[\d.]*)\s*[;,\s]\s*(?:url\s*=\s*)?(?:'(?P<single>[^']*)|"(?P<double>[^"]*)|(?P<bare>.+))""",
@@ -56,7 +56,7 @@ def find_links(
         (forwards if is_prompt else clicks).append(href)
     if is_stub:
         for script in tree.css(_SCRIPTS):
-            forwards += (href for href, is_popup in _script_targets(script.text()) if not is_popup)
+            forwards += (href for href, is_popup in _script_targets(_code_of(script)) if not is_popup)
 
     base_tag = tree.css_first("base[href]")
     base = (base_tag and resolve(url, base_tag.attrs.sget("href"), encoding)) or url
@@ -73,8 +73,11 @@ def _clickable(region: LexborNode) -> Iterator[str]:
     for node in region.css(f'iframe[src], embed[frame], [onclick]:not([rel~="nofollow" i]), {_SCRIPTS}'):
         if node.tag in ("iframe", "embed"):
             yield node.attrs.sget("src")
-        code = node.text() if node.tag == "script" else node.attrs.sget("onclick")
-        yield from (target for target, _ in _script_targets(code))
+        yield from (target for target, _ in _script_targets(_code_of(node)))
+
+
+def _code_of(node: LexborNode) -> str:
+    return node.text() if node.tag == "script" else node.attrs.sget("onload" if node.tag == "body" else "onclick")
 
 
 def _refreshes(tree: LexborHTMLParser, header: str) -> Iterator[tuple[str, bool]]:

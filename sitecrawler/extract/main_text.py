@@ -83,7 +83,7 @@ def _discount_furniture(layout: Layout, worth: list[float]) -> list[bool]:
             continue
         closes_the_page = kind is Kind.FOOTER and box.start > len(worth) / 2
         # A name such as "has-sidebar" may be on a wrapper of the whole text.
-        if prose[box.end] - prose[box.start] > prose[-1] / 2 and not closes_the_page:
+        if prose[box.end] - prose[box.start] > max(prose[-1] / 2, _SHORT_LINE) and not closes_the_page:
             continue
         # A sidebar of prose is not the main text, but belongs to a text that surrounds it.
         is_note = kind is Kind.SIDEBAR and balance[box.end] > balance[box.start]

@@ -8,7 +8,7 @@ import can_ada
 _WEB = ("http://", "https://")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _PATH_SESSION = re.compile(
-    r";(?:jsessionid|phpsessid)=[^/;]*"
+    r";(?:jsessionid|phpsessid)=[^/;&]*"
     r"|/\((?:[A-Z]\([\w-]+\))*S\(\w{24}\)(?:[A-Z]\([\w-]+\))*\)(?=/)",  # ASP.NET without cookies
     re.IGNORECASE,
 )
@@ -48,7 +48,7 @@ def canonical(url: str) -> str:
     """An absolute URL without its session and tracking parameters."""
     path, _, query = url.partition("?")
     if ";" in path or "(" in path:
-        path = _PATH_SESSION.sub("", path)
+        path = can_ada.parse(_PATH_SESSION.sub("", path)).href  # "..;jsessionid=1" leaves a dot segment
     if query:
         query = _PATH_SESSION.sub("", query)
         query = "&".join(part for part in query.split("&") if not _NOISE_PARAMETER.fullmatch(part))
@@ -57,6 +57,8 @@ def canonical(url: str) -> str:
 
 def from_typed(text: str) -> str | None:
     """The URL that a person means by `text`. A bare host gets http, which https sites redirect."""
+    if not text.isprintable():
+        return None
     if not re.match(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", text, re.IGNORECASE):
         if text.startswith((".", "/")) and not text.startswith("//"):
             return None

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Integer, Row, bindparam, case, delete, func, 
 from sqlalchemy.dialects.sqlite import insert
 
 from sitecrawler.errors import SitecrawlerError
-from sitecrawler.folder import storage_errors
+from sitecrawler.folder import file_errors
 from sitecrawler.frontier.queue import Counts
 from sitecrawler.frontier.task import Outcome, Result, Task
 from sitecrawler.store.database import Database
@@ -51,7 +51,7 @@ class SqlQueue:
         self._lock = FileLock(database.folder.lock(crawl), timeout=0)
 
     def open(self, *, restart: bool) -> bool:
-        with storage_errors(self._database.folder.path):
+        with file_errors(self._database.folder.path):
             try:
                 self._lock.acquire()
             except Timeout:

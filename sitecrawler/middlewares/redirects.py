@@ -47,6 +47,7 @@ class RedirectsMiddleware(Component):
         lease, url = lease_of(request), canonical(target)
         lease.record(Outcome.REDIRECT, Links(forwards=(url,)))
         if not self.job.frontier.has_redirected(url):
+            self.job.tally.redirected += 1
             return response
         # The queue would drop this target as seen. It is a loop, or a page that first wanted a cookie set,
         # and only following it tells which.

@@ -19,7 +19,7 @@ def summarize(report: Report, options: str = "") -> str:
     """`options` are what other commands need to find this run's data."""
     rows = [
         ("Error", report.problems),
-        ("Stored", [plural(report.stored, "page")]),
+        ("Stored", list(_stored(report))),
         ("Skipped", [f"{count:,} {refusal}" for refusal, count in report.tally.skipped.most_common()]),
         ("Failed", list(_failures(report))),
         ("Note", list(_notes(report))),
@@ -41,6 +41,12 @@ def _why(report: Report) -> str:
         beyond = plural(report.counts.too_deep, "URL")
         return f" at the depth limit of {report.config.depth}, with {beyond} beyond it."
     return ": no links are left to follow."
+
+
+def _stored(report: Report) -> Iterator[str]:
+    yield plural(report.stored, "page")
+    if report.tally.redirected:
+        yield f"{plural(report.tally.redirected, 'URL')} redirected; a page is stored under its final URL"
 
 
 def _failures(report: Report) -> Iterator[str]:

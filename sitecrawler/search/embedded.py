@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sitecrawler.errors import DamagedFileError, StorageError
-from sitecrawler.folder import BUSY_SECONDS, storage_errors
+from sitecrawler.folder import BUSY_SECONDS, file_errors, sqlite_errors
 from sitecrawler.items import Page
 from sitecrawler.search.index import Hit, Results
 from sitecrawler.search.query import Query
@@ -89,7 +89,7 @@ class EmbeddedIndex:
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
         with (
-            storage_errors(self._path, cure_for_damage=_REBUILD),
+            sqlite_errors(self._path, cure_for_damage=_REBUILD),
             closing(sqlite3.connect(self._path, BUSY_SECONDS, isolation_level=None)) as database,
         ):
             # The outbox forgets a page once it is here, so a commit must survive a power cut.
@@ -103,7 +103,7 @@ class EmbeddedIndex:
         except DamagedFileError:
             is_sound = False
         if not is_sound:
-            with storage_errors(self._path):
+            with file_errors(self._path):
                 for suffix in ("", "-wal", "-shm"):
                     self._path.with_name(self._path.name + suffix).unlink(missing_ok=True)
 

@@ -2,7 +2,7 @@
 
 from filelock import FileLock, Timeout
 
-from sitecrawler.folder import storage_errors
+from sitecrawler.folder import file_errors
 from sitecrawler.search.index import Index
 from sitecrawler.store import pages
 from sitecrawler.store.database import Database
@@ -14,7 +14,7 @@ def sync(database: Database, index: Index, *, rebuild: bool = False, wait: bool 
     """Returns how many pages were written. Without `wait`, leaves it to any process that is already at it."""
     # One at a time: of two writers, the slower could put an old text over a new one.
     lock = FileLock(database.folder.lock("index"), timeout=-1 if wait else 0)
-    with storage_errors(database.folder.path):
+    with file_errors(database.folder.path):
         try:
             lock.acquire()
         except Timeout:

@@ -12,7 +12,7 @@ from sqlalchemy import URL, Connection, Table, create_engine, event, insert, sel
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 
-from sitecrawler.folder import BUSY_SECONDS, FORMAT, DataFolder, storage_errors
+from sitecrawler.folder import BUSY_SECONDS, FORMAT, DataFolder, file_errors, sqlite_errors
 from sitecrawler.store import schema
 
 
@@ -34,7 +34,7 @@ class Database:
 
     @classmethod
     def open_or_create(cls, folder: DataFolder) -> Self:
-        with storage_errors(folder.path):
+        with file_errors(folder.path):
             folder.path.mkdir(parents=True, exist_ok=True)
             folder.store.touch()
         return cls(folder)
@@ -47,7 +47,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with storage_errors(self.folder.store):
+        with sqlite_errors(self.folder.store):
             try:
                 with self._engine.connect() as connection:
                     yield connection
@@ -71,7 +71,7 @@ class Database:
 
     def _create_schema(self) -> None:
         # Two first crawls may start together, and SQLite does not wait its turn to switch to WAL.
-        with storage_errors(self.folder.path), FileLock(self.folder.lock("schema")):
+        with file_errors(self.folder.path), FileLock(self.folder.lock("schema")):
             if not self._is_blank():
                 return
             with self.reading() as connection:

@@ -8,6 +8,8 @@ from typing import Any
 
 from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
+from scrapy.settings import Settings, default_settings
+from scrapy.utils.conf import arglist_to_dict
 
 from sitecrawler.errors import ConfigError, SitecrawlerError
 from sitecrawler.output.terminal import say
@@ -26,9 +28,9 @@ class Command(crawl.Command):
         if len(args) > 1:
             raise UsageError(f'Unexpected "{args[1]}". Give each argument as: -a NAME=VALUE', print_help=False)
         assert self.settings is not None
-        level = self.settings["LOG_LEVEL"]
-        if isinstance(level, str) and level not in logging.getLevelNamesMapping():
-            raise UsageError(f'Unknown log level "{level}". Try INFO or DEBUG.', print_help=False)
+        for name in arglist_to_dict(opts.set).keys() | {"LOG_LEVEL"}:
+            if expected := _what_is_expected(self.settings, name):
+                raise UsageError(f'Bad {name} "{self.settings[name]}": expected {expected}.', print_help=False)
         # Progress and the summary stand in for the log, unless the user asks for it.
         if not self.settings.getpriority("LOG_LEVEL"):
             self.settings.set("LOG_LEVEL", "ERROR", "command")
@@ -61,3 +63,21 @@ class Command(crawl.Command):
         if job is None:  # a spider of the user's own
             return 0
         return int(job.report.exit_status) if job.report else 1
+
+
+def _what_is_expected(settings: Settings, name: str) -> str | None:
+    """What a setting should have been, if Scrapy would choke on it."""
+    value, default = settings[name], getattr(default_settings, name, None)
+    if name == "LOG_LEVEL":
+        is_level = isinstance(value, int) or value in logging.getLevelNamesMapping()
+        return None if is_level else "a log level, such as INFO or DEBUG"
+    if name == "CONCURRENT_REQUESTS_PER_DOMAIN":
+        return None if value.isdecimal() and int(value) else "a whole number, at least 1"
+    try:
+        if isinstance(default, bool):
+            settings.getbool(name)
+        elif isinstance(default, int | float) and not name.endswith("_ENABLED"):
+            settings.getfloat(name)
+    except ValueError:
+        return "1 or 0" if isinstance(default, bool) else "a number"
+    return None

@@ -1,0 +1,36 @@
+"""What a command costs, its child processes included."""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+BIN = Path(sys.executable).parent
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu_seconds: float
+    wall_seconds: float
+    megabytes: float
+
+
+def measure(*command: str, folder: str) -> Cost:
+    """Run in `folder`, outside the checkout, so that a peer does not pick up this project's settings."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("SITECRAWLER_", "SCRAPY_"))}
+    began, peak = time.monotonic(), 0
+    process = psutil.Popen([BIN / command[0], *command[1:]], cwd=folder, env=env | {"no_proxy": "127.0.0.1"})
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        with suppress(psutil.Error):
+            # A child that has not yet run its own program still shows its parent's memory.
+            children = [child for child in process.children() if child.cmdline() != process.cmdline()]
+            peak = max(peak, sum(each.memory_info().rss for each in (process, *children)))
+        time.sleep(0.05)
+    _, status, usage = ended
+    if status:
+        sys.exit(f"{' '.join(command)} failed")
+    return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - began, max(peak / 2**20, usage.ru_maxrss / 1024))

@@ -1,0 +1,140 @@
+"""Stopping a crawl, by any means, loses nothing."""
+
+import random
+import resource
+import signal
+import threading
+
+import psutil
+import pytest
+
+from sitecrawler.frontier.ledger import BATCH
+from tests.support.site import Reply, linking
+from tests.support.user import wait_until
+
+IN_FLIGHT = 8
+
+
+@pytest.fixture
+def held(site):
+    """A crawl's /hang never answers until this is set."""
+    release = threading.Event()
+    site.pages |= {
+        "/": linking("/quick", "/hang"),
+        "/quick": "heron",
+        "/hang": lambda request: release.wait(120) and "late",
+    }
+    yield release
+    release.set()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_three_kills_lose_no_page_from_store_or_index(site, user, seed):
+    site.add_tree(1000)
+    for moment in sorted(random.Random(seed).sample(range(900), 3)):
+        process = user.start("sitecrawler", "crawl", site.url("/0"))
+        wait_until(lambda: len(site.log) > moment)  # noqa: B023
+        children = psutil.Process(process.pid).children()
+        process.kill()
+        process.communicate()
+        wait_until(lambda: all(map(has_ended, children)))  # noqa: B023
+    user.crawl(site.url("/0"))
+    assert user.pages().keys() == site.pages.keys()
+    assert sorted(user.search("leaf")) == sorted(site.pages)
+    assert site.hits.total() <= 1000 + 3 * (BATCH + IN_FLIGHT)
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_does_not_wait_for_a_slow_page_and_leaves_it_owed(site, user, held, stop):
+    command = ("sitecrawler", "crawl", site.url(), "-s", "DOWNLOAD_TIMEOUT=600")
+    process = user.start(*command)
+    wait_until(lambda: {"/quick", "/hang"} <= site.hits.keys())
+    process.send_signal(stop)
+    assert "Interrupted" in user.wait(process, status=1, timeout=30).stderr
+    assert user.failures() == {}
+    held.set()
+    assert "Resuming" in user.run(*command).stderr
+    assert site.hits == {"/": 1, "/quick": 1, "/hang": 2}
+
+
+def test_an_interrupt_does_not_wait_out_a_crawl_delay(site, user):
+    site.pages["/robots.txt"] = Reply("User-agent: *\nCrawl-delay: 200", content_type="text/plain")
+    process = user.start("sitecrawler", "crawl", site.url())
+    wait_until(lambda: site.log)
+    process.send_signal(signal.SIGINT)
+    assert "1 URL still queued" in user.wait(process, status=1, timeout=30).stderr
+
+
+def test_during_a_crawl_search_works_its_twin_is_refused_and_another_crawl_runs(site, user, held):
+    first = user.start("sitecrawler", "crawl", site.url(), "-s", "DOWNLOAD_TIMEOUT=600")
+    wait_until(lambda: "/hang" in site.hits)
+    assert "Another process is already running this crawl" in user.crawl(site.url(), "--restart", status=1)
+    wait_until(lambda: user.search("heron") == ["/quick"])
+    site.pages["/other"] = "egret"
+    user.crawl(site.url("/other"))
+    assert first.poll() is None
+    held.set()
+    user.wait(first)
+    assert user.pages().keys() == site.pages.keys()
+
+
+def test_max_pages_stores_exactly_so_many_and_the_next_run_continues(site, user):
+    site.add_tree(30)
+    site.pages["/0"] += linking("/broken")
+    for limit, total in [(1, 1), (12, 13), (12, 25)]:
+        assert "Stopped at max_pages" in user.crawl(site.url("/0"), "--max-pages", limit)
+        assert len(user.pages()) == total
+    assert "Finished" in user.crawl(site.url("/0"))
+    assert site.hits == dict.fromkeys([*site.pages, "/broken"], 1)
+
+
+def test_restart_drops_the_queue_and_keeps_the_pages(site, user):
+    site.add_tree(10)
+    user.crawl(site.url("/0"), "--max-pages", 3)
+    user.crawl(site.url("/0"), "--max-pages", 1, "--restart")
+    assert (site.hits["/0"], len(user.pages())) == (2, 3)
+
+
+def test_a_scrapy_limit_is_a_limit_that_the_user_set(site, user):
+    site.add_tree(100)
+    assert "CLOSESPIDER limit" in user.crawl(site.url("/0"), "-s", "CLOSESPIDER_ITEMCOUNT=1")
+    user.crawl(site.url("/0"))
+    assert site.hits == dict.fromkeys(site.pages, 1)
+
+
+def test_after_too_many_server_errors_the_next_run_fetches_only_those(site, user):
+    site.add_tree(20)
+    healthy = dict(site.pages)
+    site.pages |= dict.fromkeys(["/18", "/19"], Reply(status=503))
+    assert "2 of 20 pages failed" in user.crawl(site.url("/0"), status=1)
+    site.pages, site.log = healthy, []
+    user.crawl(site.url("/0"))
+    assert (site.hits, user.failures()) == ({"/18": 1, "/19": 1}, {})
+
+
+def test_pages_that_stay_broken_do_not_keep_the_rest_from_being_crawled_again(site, user):
+    site.pages = {"/": linking("/broken"), "/broken": Reply(status=500)}
+    for _ in range(3):
+        user.crawl(site.url(), status=1)
+    assert site.hits["/"] == 2
+
+
+@pytest.mark.parametrize("kilobytes", [1, 150, 600])
+def test_a_full_disk_is_named_and_the_next_run_loses_nothing(site, user, kilobytes):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (kilobytes * 1024,) * 2)
+
+    site.add_tree(150)
+    site.pages = {path: html + "filler " * 1000 for path, html in site.pages.items()}
+    user.env["PYTHONDONTWRITEBYTECODE"] = "1"
+    message = user.run("sitecrawler", "crawl", site.url("/0"), status=1, preexec_fn=limit_files).stderr
+    assert "disk is not full" in message
+    user.crawl(site.url("/0"))
+    assert sorted(user.search("leaf")) == sorted(site.pages)

@@ -1,0 +1,112 @@
+"""A loopback site that a test describes page by page. It also answers as a proxy, for made-up host names."""
+
+import mimetypes
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+
+@dataclass
+class Reply:
+    body: object = b""  # text, bytes, or an iterable of chunks to send until the connection closes
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+    content_type: str | None = "text/html; charset=utf-8"
+
+
+@dataclass
+class Seen:
+    path: str
+    headers: object
+    time: float
+    client_port: int
+
+
+def redirect(to, status=302, **headers):
+    return Reply(status=status, headers={"Location": to} | {k.replace("_", "-"): v for k, v in headers.items()})
+
+
+def linking(*hrefs):
+    return "".join(f'<a href="{href}">link</a> ' for href in hrefs)
+
+
+def slowly(seconds, reply):
+    def answer(request):
+        time.sleep(seconds)
+        return reply
+
+    return answer
+
+
+def files_in(folder):
+    def answer(request):
+        path = folder / unquote(request.path.partition("?")[0]).lstrip("/")
+        path = path / "index.html" if path.is_dir() else path
+        if not path.is_file():
+            return Reply(status=404)
+        return Reply(path.read_bytes(), content_type=mimetypes.guess_type(path)[0] or "application/octet-stream")
+
+    return answer
+
+
+class Site(ThreadingHTTPServer):
+    request_queue_size = 64
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.pages = {}  # path -> HTML, a Reply, or a function from the request to either
+        self.otherwise = Reply("no such page", 404)
+        self.log = []
+        self.host = f"127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def url(self, path="/"):
+        return f"http://{self.host}{path}"
+
+    @property
+    def hits(self):
+        return Counter(seen.path for seen in self.log if not seen.path.endswith("/robots.txt"))
+
+    def add_tree(self, count):
+        """Pages /0 to /(count - 1), of which each links to four more."""
+        for number in range(count):
+            children = (f"/{child}" for child in range(4 * number + 1, min(4 * number + 5, count)))
+            self.pages[f"/{number}"] = f"<title>Page {number}</title><p>leaf n{number}x</p>{linking(*children)}"
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        with suppress(ConnectionError):  # the crawler hangs up on purpose
+            raise
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        seen = Seen(self.path, self.headers, time.monotonic(), self.client_address[1])
+        self.server.log.append(seen)
+        reply = self.server.pages.get(self.path, self.server.otherwise)
+        while callable(reply):
+            reply = reply(seen)
+        reply = reply if isinstance(reply, Reply) else Reply(reply)
+        body = reply.body.encode() if isinstance(reply.body, str) else reply.body
+
+        self.send_response(reply.status)
+        length = {"Content-Length": len(body)} if isinstance(body, bytes) else {"Connection": "close"}
+        for name, value in ({"Content-Type": reply.content_type} | length | reply.headers).items():
+            if value is not None:
+                self.send_header(name, value)
+        self.end_headers()
+        for chunk in [body] if isinstance(body, bytes) else body:
+            self.wfile.write(chunk)
+
+    def log_message(self, *args):
+        pass

@@ -1,0 +1,76 @@
+"""Runs the real commands in real processes, on a data folder of the test's own."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).parents[2]
+BIN = Path(sys.executable).parent
+
+
+class User:
+    def __init__(self, home, proxy):
+        self.home = home
+        self.data = home / "data"
+        # Whatever is not for 127.0.0.1 goes to a server of the test's, so nothing leaves the machine.
+        self.env = {k: v for k, v in os.environ.items() if not k.upper().startswith(("SITECRAWLER_", "SCRAPY_"))}
+        self.env |= {"SITECRAWLER_DATA": str(self.data), "no_proxy": "127.0.0.1"}
+        self.env |= {"http_proxy": proxy, "https_proxy": proxy}
+        self.started = []
+
+    def start(self, *command, **options):
+        program, *arguments = map(str, command)
+        defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8", "env": self.env}
+        defaults["cwd"] = CHECKOUT if program == "scrapy" else self.home
+        self.started.append(subprocess.Popen([BIN / program, *arguments], **defaults | options))
+        return self.started[-1]
+
+    def run(self, *command, status=0, **options):
+        return self.wait(self.start(*command, **options), status)
+
+    def wait(self, process, status=0, timeout=180):
+        stdout, stderr = process.communicate(timeout=timeout)
+        assert "Traceback" not in (stderr or ""), stderr
+        assert process.returncode == status, stderr
+        return subprocess.CompletedProcess(process.args, status, stdout, stderr)
+
+    def crawl(self, *arguments, status=0):
+        """Returns the summary."""
+        return self.run("sitecrawler", "crawl", *arguments, status=status).stderr
+
+    def records(self, *arguments):
+        return [json.loads(line) for line in self.run("sitecrawler", *arguments).stdout.splitlines()]
+
+    def pages(self):
+        return {path_of(page["url"]): page for page in self.records("export", "pages")}
+
+    def depths(self):
+        return {path: page["depth"] for path, page in self.pages().items()}
+
+    def failures(self):
+        return {path_of(failure["url"]): failure for failure in self.records("export", "failures")}
+
+    def search(self, *arguments):
+        return [path_of(hit["url"]) for hit in self.records("search", "--json", "--limit", "100000", *arguments)]
+
+
+def path_of(url):
+    return "/" + url.split("/", 3)[3] if url.startswith("http://127.0.0.1:") else url
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.005)
+
+
+def require(is_present, remedy):
+    """A skip for a user, but a failure in CI, which installs all that it needs."""
+    if not is_present:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(remedy)

@@ -1,0 +1,60 @@
+"""The frontier on random sites, with answers in random order and kills at random moments."""
+
+import random
+from collections import deque
+
+import pytest
+
+from sitecrawler.config.site import site_config
+from sitecrawler.folder import DataFolder
+from sitecrawler.frontier.task import Outcome
+from sitecrawler.items import Links, Page
+from sitecrawler.job import Job
+from sitecrawler.store import pages
+
+
+def random_site(chance, size=80):
+    urls = [f"http://h.test/{number}" for number in range(size)]
+    site = {url: Links(clicks=tuple(chance.sample(urls, chance.randint(1, 3)))) for url in urls}
+    return site | {url: Links(forwards=(chance.choice(urls[:-10]),)) for url in urls[-10:]}
+
+
+def least_depths(site, start, limit):
+    depths, todo = {}, deque([(start, 0)])
+    while todo:
+        url, depth = todo.popleft()
+        if url not in depths and depth <= limit:
+            depths[url] = depth
+            todo.extendleft((target, depth) for target in site[url].forwards)
+            todo.extend((target, depth + 1) for target in site[url].clicks)
+    return {url: depth for url, depth in depths.items() if not site[url].forwards}
+
+
+def answer(job, lease, links):
+    task = lease.task
+    lease.record(Outcome.REDIRECT if links.forwards else Outcome.PAGE, links)
+    if not links.forwards:
+        job.ledger.add_page(Page(url=task.url, site="h.test", title="", text="", depth=task.depth), is_changed=True)
+    for found in [*map(task.click, job.trail.clicks(task, links.clicks)), *job.trail.forwards(task, links.forwards)]:
+        job.frontier.offer(found)
+    job.frontier.settle(lease)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_every_page_ends_at_its_least_depth(tmp_path, seed):
+    chance = random.Random(seed)
+    site, limit = random_site(chance), chance.randint(3, 9)
+    config = site_config({"start": "h.test/0", "depth": limit})
+    job, in_flight = Job(config, DataFolder(tmp_path), per_host=8), []
+    while in_flight := [*in_flight, *iter(job.frontier.lease, None)]:
+        # Mostly the newest first, so that long paths overtake short ones.
+        lease = in_flight.pop(chance.choice([-1, -1, -1, chance.randrange(len(in_flight))]))
+        answer(job, lease, site[lease.task.url])
+        if chance.random() < 0.02:
+            job.queue.close(keep=True)
+            job, in_flight = Job(config, DataFolder(tmp_path), per_host=8), []
+
+    with job.database.reading() as connection:
+        stored = {page.url: page.depth for _, page in pages.stream(connection)}
+    assert stored == least_depths(site, config.start[0], limit)
+    assert job.finish("finished").exit_status == 0
