@@ -12,16 +12,16 @@ from benchmarks.measure import Cost, measure
 from tests.support.site import Reply, Site, linking
 
 MOST_MEGABYTES = 600
-JUST_UNDER_THE_LIMIT = 16_000_000
+JUST_UNDER_THE_LIMIT = 10_400_000
 KINDS = {
     "none": lambda: "<p>An ordinary page.</p>",
     "endless body": lambda: lambda request: Reply(itertools.repeat(b"x" * 65536, 30_000)),
     "gzip bomb": lambda: Reply(gzip.compress(bytes(2**24)) * 100, headers={"Content-Encoding": "gzip"}),
     "deep nesting": lambda: "<div>" * 200_000,
     "swelling tree": lambda: "<p>" + "".join(f"<b id={number}>" for number in range(1000)) + "<p>x" * 20_000,
-    "16 MB of tags": lambda: "<p>x" * (JUST_UNDER_THE_LIMIT // 4),
-    "16 MB of text": lambda: ("<p>" + "word " * 199 + "字") * (JUST_UNDER_THE_LIMIT // 1001),
-    "16 MB of Chinese": lambda: ("<p>" + "招标公告，" * 66) * (JUST_UNDER_THE_LIMIT // 993),
+    "10 MB of tags": lambda: "<p>x" * (JUST_UNDER_THE_LIMIT // 4),
+    "10 MB of text": lambda: ("<p>" + "word " * 199 + "字") * (JUST_UNDER_THE_LIMIT // 1001),
+    "10 MB of Chinese": lambda: ("<p>" + "招标公告，" * 66) * (JUST_UNDER_THE_LIMIT // 993),
 }
 
 

@@ -13,6 +13,7 @@ import sys
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from typing import TypeVar, cast
 
 from sitecrawler.errors import PageError
@@ -42,7 +43,7 @@ class Sandbox:
         elif self._serving is None or self._serving.done():
             self._serving = asyncio.create_task(self._serve())
         if isinstance(result := await answer, PageError):
-            raise result
+            raise copy(result)  # the original would form a cycle with this frame, and keep the page in memory
         return cast(Result, result)
 
     async def close(self) -> None:
@@ -67,8 +68,8 @@ class Sandbox:
         with theirs:
             child = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", worker.__name__, str(self._megabytes), str(self._cpu_seconds)),
-                stdin=theirs,
-                stdout=theirs,
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
                 start_new_session=True,  # Ctrl-C is for the crawl to handle
             )

@@ -66,6 +66,11 @@ def from_typed(text: str) -> str | None:
     return resolve(text, "")
 
 
+def escape_header(value: bytes) -> str:
+    """A header that names a URL, as text. Old servers send raw GBK there, and want the same bytes back."""
+    return quote(value, safe=bytes(range(0x20, 0x7F)))
+
+
 def host_of(url: str) -> str:
     """The host of a canonical URL, with its port unless that is the default."""
     return url.split("/", 3)[2]

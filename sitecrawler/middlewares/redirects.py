@@ -1,7 +1,5 @@
 """Makes a redirect a link that costs no click, so that its target is checked and fetched once like any other."""
 
-from urllib.parse import quote
-
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
@@ -9,12 +7,11 @@ from scrapy.http import Response
 
 from sitecrawler.component import LEASE, Component, lease_of, meta_for
 from sitecrawler.errors import PageError
-from sitecrawler.extract.urls import absolute, canonical
+from sitecrawler.extract.urls import absolute, canonical, escape_header
 from sitecrawler.frontier.task import Outcome
 from sitecrawler.items import Links
 
 _REDIRECT_STATUSES = (301, 302, 303, 307, 308)
-_ASCII = bytes(range(0x20, 0x7F))
 
 
 class RedirectLoopError(PageError):
@@ -39,8 +36,7 @@ class RedirectsMiddleware(Component):
         if LEASE not in request.meta:
             return self._stock.process_response(request, response)
 
-        # Old servers send a Location in raw GBK, and want the same bytes back.
-        escaped = quote(location, safe=_ASCII)
+        escaped = escape_header(location)
         target = absolute(request.url, escaped)
         if target is None:
             raise PageError(f"redirects to {escaped[:200]}, which is not a web address", response.status)

@@ -27,8 +27,11 @@ _MATCHING = """
       AND (:site IS NULL OR site = :site OR substr(site, 1, length(:site) + 1) = :site || ':')
       AND (:since IS NULL OR day >= :since)
 """
+# FTS5 weighs a match by the length of the whole page, which would bury the title of a long one.
+# So the title is scored apart, by its own length.
+_SCORE = "-bm25(words, 1, 1, 0.01) - bm25(words, 100, 0, 0) * (1 + 20.0 / (20 + length(pages.title)))"
 _RANKED = f"""
-    SELECT id, url, pages.title, published, -bm25(words, 10.0, 1.0, 0.1) AS score {_MATCHING}
+    SELECT id, url, pages.title, published, {_SCORE} AS score {_MATCHING}
     ORDER BY score DESC, id LIMIT :limit
 """
 _HIGHLIGHTED = """

@@ -79,7 +79,7 @@ def test_a_hostile_page_costs_only_itself(site, user):
         "/endless": (lambda request: Reply(itertools.repeat(b"x" * 65536, 20_000)), "DOWNLOAD_MAXSIZE"),
         "/bomb": (Reply(gzip.compress(bytes(2**24)) * 60, headers={"Content-Encoding": "gzip"}), "DOWNLOAD_MAXSIZE"),
         "/nested": ("<div>" * 5000, "nested more than 4,096 deep"),
-        "/swelling": ("<p>" + "".join(f"<b id={n}>" for n in range(1000)) + "<p>x" * 5000, "more than 400 MB"),
+        "/swelling": ("<p>" + "".join(f"<b id={n}>" for n in range(1000)) + "<p>x" * 5000, "more than 320 MB"),
         "/loop": (redirect("/loop2"), "redirect loop"),
         "/chain": (redirect("/chain0"), "redirect loop"),
         "/drip": (lambda request: Reply(drip()), "timed out after 3 seconds"),

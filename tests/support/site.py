@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 
 @dataclass
@@ -44,7 +44,7 @@ def slowly(seconds, reply):
 
 def files_in(folder):
     def answer(request):
-        path = folder / unquote(request.path.partition("?")[0]).lstrip("/")
+        path = folder / unquote(urlsplit(request.path).path).lstrip("/")
         path = path / "index.html" if path.is_dir() else path
         if not path.is_file():
             return Reply(status=404)

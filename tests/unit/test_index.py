@@ -79,7 +79,8 @@ def test_any_run_of_chinese_is_found_exactly_where_it_stands(index):
 
 
 def test_the_title_outranks_the_text_and_the_text_the_menus(index):
-    fill(index, {"other_text": "heron heron"}, {"text": "heron"}, {"title": "heron"}, *["filler"] * 5)
+    long_page = {"title": "heron", "text": "filler " * 2000}
+    fill(index, {"other_text": "heron heron"}, {"text": "heron"}, long_page, *["filler"] * 50)
     assert found(index, "heron") == [2, 1, 0]
 
 

@@ -1,0 +1,22 @@
+"""Prints a store of the current format as SQL, for tests/data: the demo site, crawled halfway.
+
+python -m scripts.dump_format > tests/data/format-N.sql
+"""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tests.support.site import Site, files_in
+from tests.support.user import CHECKOUT, User
+
+if __name__ == "__main__":
+    web = Site()
+    web.otherwise = files_in(CHECKOUT / "sitecrawler/demo_site")
+    with TemporaryDirectory() as home:
+        user = User(Path(home), proxy=web.url())
+        user.crawl("demo.test", "demo.test/gone", "--max-pages", "5")
+        with closing(sqlite3.connect(user.data / "store.sqlite")) as store:
+            print(*store.iterdump(), sep="\n")
+            print(f"PRAGMA user_version = {store.execute('PRAGMA user_version').fetchone()[0]};")
