@@ -28,3 +28,7 @@ class PageError(Exception):
         super().__init__(reason)
         self.status = status
         self.transient = transient
+
+
+class RedirectLoopError(PageError):
+    """Redirects or refreshes that reach no page."""

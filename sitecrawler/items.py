@@ -38,6 +38,7 @@ class Failure:
     reason: str
     status: int | None
     referrer: str | None
+    is_transient: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,10 @@ class Links:
     clicks: tuple[str, ...] = ()
     forwards: tuple[str, ...] = ()
 
+    @property
+    def only_forward(self) -> bool:
+        return bool(self.forwards) and set(self.clicks) <= set(self.forwards)
+
 
 PAGE_FIELDS = [each.name for each in fields(Page) if each.name != "other_text"]
-FAILURE_FIELDS = [each.name for each in fields(Failure)]
+FAILURE_FIELDS = [each.name for each in fields(Failure) if each.name != "is_transient"]

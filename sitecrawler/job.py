@@ -1,16 +1,17 @@
 """One run of one crawl: the parts that its Scrapy components share, from opening to the report."""
 
 import time
+from contextlib import suppress
 
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.errors import StorageError
 from sitecrawler.folder import DataFolder
+from sitecrawler.frontier.batch import Batch
+from sitecrawler.frontier.follower import Follower
 from sitecrawler.frontier.frontier import Frontier
-from sitecrawler.frontier.ledger import Ledger
 from sitecrawler.frontier.queue import Counts, Queue
 from sitecrawler.frontier.sql_queue import SqlQueue
 from sitecrawler.frontier.task import Task
-from sitecrawler.frontier.trail import Trail
 from sitecrawler.report import Report, Tally
 from sitecrawler.store import failures, runs
 from sitecrawler.store.database import Database
@@ -23,18 +24,26 @@ class Job:
         self.report: Report | None = None
         self.database = Database.open_or_create(folder)
         self.queue: Queue = SqlQueue(self.database, config.crawl_id)
-        self.ledger = Ledger(self.database, self.queue, config.crawl_id)
-        self.trail = Trail(config, self.tally.skipped)
-        self.frontier = Frontier(config, self.database, self.queue, self.ledger, self.trail, per_host)
+        self.batch = Batch(self.database, self.queue, config.crawl_id)
+        self.follower = Follower(config, self.database, self.tally.skipped)
+        self.frontier = Frontier(config, self.queue, self.batch, self.follower, per_host)
+        self._has_noted_cookies = False
         self._began = time.monotonic()
 
         self.is_resumed = self.queue.open(restart=config.restart)
         with self.database.writing() as connection:
-            if not self.is_resumed:
-                failures.forget(connection, config.crawl_id)
+            failures.forget(connection, config.crawl_id, only_transient=self.is_resumed)
+            self.has_lost_cookies = self.is_resumed and runs.ever_got_cookies(connection, config.crawl_id)
             self._run = runs.begin(connection, config.crawl_id, " ".join(config.start), config.depth)
         for url in config.start:
             self.frontier.offer(Task(url))
+
+    def note_cookies(self) -> None:
+        """Remember, for a run that resumes this one, that the site uses cookies."""
+        if not self._has_noted_cookies:
+            with suppress(StorageError), self.database.writing() as connection:  # the next commit reports it
+                runs.note_cookies(connection, self._run)
+            self._has_noted_cookies = True
 
     def finish(self, close_reason: str) -> Report:
         self.frontier.commit()
@@ -62,4 +71,13 @@ class Job:
 
     def _report(self, close_reason: str, counts: Counts) -> Report:
         seconds = time.monotonic() - self._began
-        return Report(self.config, self.tally, self.ledger.pages_committed, seconds, close_reason, counts)
+        return Report(
+            config=self.config,
+            tally=self.tally,
+            stored=self.batch.pages_committed,
+            seconds=seconds,
+            close_reason=close_reason,
+            has_no_start_page=self.follower.has_no_start_page,
+            gained_sites=self.follower.gained_sites,
+            counts=counts,
+        )

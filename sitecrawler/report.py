@@ -16,8 +16,8 @@ EXAMPLES = 5
 
 class Ending(StrEnum):
     FINISHED = "finished"
-    MAX_PAGES = "stopped at max_pages"
-    SCRAPY_LIMIT = "stopped at a CLOSESPIDER limit"
+    MAX_PAGES = "max_pages"
+    SCRAPY_LIMIT = "scrapy_limit"
     INTERRUPTED = "interrupted"
     FAILED = "failed"
 
@@ -26,8 +26,10 @@ class Doubt(Enum):
     """A sign that a page was not read as the user meant."""
 
     GARBLED = "garbled"
+    UNSURE_ENCODING = "unsure encoding"
     CONTENT_MISSED = "content missed"
     LINKS_MISSED = "links missed"
+    DEAD_END = "dead end"
 
 
 @dataclass(slots=True)
@@ -37,6 +39,7 @@ class Tally:
     skipped: Counter[Refusal] = field(default_factory=Counter)
     redirected: int = 0
     failed: int = 0
+    unreached: int = 0
     first_failures: list[Failure] = field(default_factory=list)
     doubts: Counter[Doubt] = field(default_factory=Counter)
     first_doubted: dict[Doubt, str] = field(default_factory=dict)
@@ -45,6 +48,7 @@ class Tally:
 
     def add_failure(self, failure: Failure) -> None:
         self.failed += 1
+        self.unreached += failure.is_transient
         if len(self.first_failures) < EXAMPLES:
             self.first_failures.append(failure)
 
@@ -60,6 +64,8 @@ class Report:
     stored: int
     seconds: float
     close_reason: str
+    has_no_start_page: bool
+    gained_sites: list[str]
     # Of the whole crawl, earlier runs included.
     counts: Counts
 
@@ -90,11 +96,13 @@ class Report:
     def problems(self) -> list[str]:
         if self.tally.errors or self.close_reason == "shutdown":
             return self.tally.errors
-        if not self.counts.waiting and Outcome.PAGE not in self.counts.outcomes:
+        if self.has_no_start_page:
             return ["No start page could be had."]
         if self._is_unreached_too_often:
             unreached = self.counts.outcomes[Outcome.UNREACHED]
             return [f"{unreached:,} of {self._tried:,} pages failed with server or network errors, which is over 5%."]
+        if self.tally.unreached and not self.stored:
+            return ["This run stored nothing, and met server or network errors."]
         is_at_a_limit = self.stored == self.config.max_pages or self.close_reason.startswith("closespider_")
         if not is_at_a_limit and (self.counts.waiting or self.close_reason != "finished"):
             return [f'Scrapy closed the crawl as "{self.close_reason}" with {self.counts.waiting:,} URLs to go.']

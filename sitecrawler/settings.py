@@ -37,8 +37,8 @@ crawl_settings = {
 }
 crawl_components: dict[str, dict[str, int | str | None]] = {
     "DOWNLOAD_HANDLERS": {
-        "http": "sitecrawler.handlers.InterruptibleHandler",
-        "https": "sitecrawler.handlers.InterruptibleHandler",
+        "http": "sitecrawler.handlers.HttpHandler",
+        "https": "sitecrawler.handlers.HttpHandler",
     },
     "DOWNLOADER_MIDDLEWARES": {
         "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
@@ -48,6 +48,7 @@ crawl_components: dict[str, dict[str, int | str | None]] = {
         "sitecrawler.middlewares.robots.RobotsMiddleware": 100,
         "sitecrawler.middlewares.html_only.HtmlOnlyMiddleware": 540,
         "sitecrawler.middlewares.redirects.RedirectsMiddleware": 600,
+        "sitecrawler.middlewares.session.SessionMiddleware": 650,
         "sitecrawler.middlewares.throttle.ThrottleMiddleware": 950,
     },
     "SPIDER_MIDDLEWARES": {

@@ -2,7 +2,9 @@
 
 import argparse
 import os
+import re
 import sys
+from collections import deque
 from datetime import date
 
 from sitecrawler.commands.options import add_site_option, command_parser, folder_of
@@ -52,13 +54,14 @@ def _tell_flags_from_words(arguments: list[str]) -> tuple[list[str], list[str]]:
     """Whatever is not one of our options is part of the query. argparse would take -html for -h."""
     flags: list[str] = []
     words: list[str] = []
-    rest = iter(arguments)
-    for argument in rest:
+    rest = deque(arguments)
+    while rest:
+        argument = rest.popleft()
         if argument == "--":
-            words += rest
-        elif argument in _WITH_A_VALUE:
-            flags += (argument, next(rest, ""))
-        elif argument in _SWITCHES or (argument.startswith("--") and argument.partition("=")[0] in _WITH_A_VALUE):
+            return flags, [*words, *rest] or [argument]
+        if argument in _WITH_A_VALUE and rest and (argument != "-s" or "=" in rest[0]):
+            flags += (argument, rest.popleft())
+        elif argument in _SWITCHES or re.match("--(site|since|limit|set)=", argument):
             flags.append(argument)
         else:
             words.append(argument)

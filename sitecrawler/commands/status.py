@@ -42,7 +42,7 @@ def _run_status(database: Database, last: runs.Run) -> dict[str, Any]:
         "start": last.start,
         "started_at": last.started_at,
         "ended_at": last.ended_at,
-        "ending": last.ending or "running or killed",
+        "ending": last.ending,
         "exit_status": last.exit_status,
         "stored": last.stored,
         "failed": last.failed,
@@ -73,6 +73,8 @@ def _table(headings: dict[str, str], records: list[dict[str, Any]]) -> str:
 
 
 def _shown(key: str, value: str | int | None) -> str:
+    if key == "ending" and value is None:
+        return "running or killed"
     if isinstance(value, str):
         return value[:16].replace("T", " ") if key.endswith("_at") else value
     return "-" if value is None else f"{value:,}"

@@ -2,6 +2,7 @@
 
 import difflib
 import hashlib
+import json
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
@@ -67,9 +68,9 @@ class SiteConfig(BaseModel):
 
     @property
     def crawl_id(self) -> str:
-        """The same for two commands if one may continue the other's crawl."""
-        shaping = self.model_dump_json(exclude={"max_pages", "restart"}, exclude_defaults=True)
-        return hashlib.sha256(shaping.encode()).hexdigest()[:16]
+        """The same for two commands if one may continue the other's crawl. Stored queues depend on this recipe."""
+        shaping = [self.start, self.depth, self.scope, self.allow, self.deny, self.links, self.content, self.encoding]
+        return hashlib.sha256(json.dumps(shaping).encode()).hexdigest()[:16]
 
     @property
     def asked_in_vain(self) -> list[str]:

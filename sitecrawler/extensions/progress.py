@@ -32,7 +32,8 @@ class Progress(Component):
         crawler.signals.connect(self._close, signals.spider_closed)
 
     def _open(self) -> None:
-        say(f"{'Resuming' if self.job.is_resumed else 'Crawling'} {' '.join(self.job.config.start)}")
+        first, *others = self.job.config.start
+        say(f"{'Resuming' if self.job.is_resumed else 'Crawling'} {first}" + f" and {len(others)} more" * bool(others))
         self._ticks.start(LIVE_SECONDS if self._is_live else PLAIN_SECONDS, now=False)
 
     def _close(self) -> None:
@@ -52,8 +53,8 @@ class Progress(Component):
 
     def _line(self) -> str:
         job = self.job
-        done, in_flight = job.ledger.pages_taken, len(job.frontier.leases)
-        queued = max(job.queue.waiting(job.config.depth) - in_flight - job.ledger.uncommitted_results, 0)
+        done, in_flight = job.batch.pages_taken, len(job.frontier.leases)
+        queued = max(job.queue.waiting(job.config.depth) - in_flight - job.batch.uncommitted_results, 0)
         self._samples.append((time.monotonic(), done))
         (then, done_then), (now, _) = self._samples[0], self._samples[-1]
         rate = (done - done_then) / (now - then)

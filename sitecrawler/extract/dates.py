@@ -1,7 +1,7 @@
 """Finds the day on which a page was published. No date is better than a wrong one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 
 from selectolax.lexbor import LexborHTMLParser
@@ -27,12 +27,18 @@ _SPELLINGS = [
         rf"{_DAY} {_MONTH},? {_YEAR}",
     )
 ]
+_ANY_YEAR = re.compile(_YEAR)
 _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?")
 _JSON_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
-_LABEL = re.compile(
-    r"(?:(?:发布|發[布佈]|发表|發表|发文|添加|录入|创建|公告|信息)(?:时间|日期|時間|于|於)"
-    r"|(?<![^\W\d])(?:时间|日期|published|posted|date)(?: on| at)?)[\s:：\]】]*",
+_PUBLISHED_LABEL = re.compile(
+    r"(?:(?:发布|發[布佈]|发表|發表|发文|添加|录入|创建|信息)(?:时间|日期|時間|于|於)|公告(?:时间|日期)"
+    r"|\b(?:published|posted|publication date)(?: on| at)?)[\s:：\]】]*",
     re.IGNORECASE,
+)
+_CREDIT = re.compile(r"作者|来源|编辑|点击|浏览|阅读|^by ", re.IGNORECASE)
+# A line that is a date and no more. "Closing date: …" and "时间：…上午九点" are something else.
+_LONE_DATE = re.compile(
+    r"(?:(?:更新)?(?:时间|日期)|date)?[\s:：\[(（【]*\0[\s\])）】]*(?:\d\d?:\d\d(?::\d\d)?)?", re.IGNORECASE
 )
 _URL_DATE = re.compile(rf"[/_t-]{_YEAR}[/-]?(?P<month>[01]\d)[/-]?(?P<day>[0-3]\d)(?=[/_.-]|$)")
 # How far from the top of the main text a byline may stand, in lines.
@@ -66,22 +72,36 @@ def _candidates(tree: LexborHTMLParser, lines: list[str], text_start: int, url: 
     for script in tree.css('script[type="application/ld+json"]'):
         yield from map(parse_date, _JSON_DATE.findall(script.text()))
 
-    # A page with many times is a list, and none of them is its own.
-    for selector in ('[itemprop="datePublished"], time[pubdate]', "time"):
-        if 0 < len(times := tree.css(selector)) <= 2:
-            yield parse_date(times[0].attrs.sget("datetime") or times[0].text())
-
     nearby = lines[max(text_start - _BYLINE_REACH, 0) : text_start + _BYLINE_REACH]
     bylines = [line for line in nearby if len(line) <= _BYLINE_LENGTH]
     joined = "\n".join(bylines)
-    # "发布时间" is surer than a bare "时间", which may be when a meeting is.
-    labels = sorted(_LABEL.finditer(joined), key=lambda label: label[0].startswith(("时间", "日期")))
-    yield from (parse_date(joined[label.end() :]) for label in labels)
+    yield from _marked_up(tree, '[itemprop="datePublished"], time[pubdate]')
+    yield _the_only(parse_date(joined[label.end() :]) for label in _PUBLISHED_LABEL.finditer(joined))
+    yield from _marked_up(
+        tree, 'time:not(body > footer *, aside *, [class*="comment-"] *, [id*="comment"] *, .comment *)'
+    )
     if found := _URL_DATE.search(url):
         yield _day(found)
-    unlabelled = {parse_date(line.lstrip("[(（【")) for line in bylines if len(line) < 40} - {None}
-    if len(unlabelled) == 1:
-        yield unlabelled.pop()
+    dated = [
+        (line, found)
+        for line in bylines
+        if _ANY_YEAR.search(line)
+        for each in _SPELLINGS
+        if (found := each.search(line))
+    ]
+    yield _the_only(_day(found) for line, found in dated if _CREDIT.search(line) and "。" not in line)
+    yield _the_only(_day(found) for line, found in dated if _LONE_DATE.fullmatch(line.replace(found[0], "\0")))
+
+
+def _marked_up(tree: LexborHTMLParser, selector: str) -> Iterator[str | None]:
+    # A page with many times is a list, and none of them is its own.
+    if 0 < len(times := tree.css(selector)) <= 2:
+        yield parse_date(times[0].attrs.sget("datetime") or times[0].text())
+
+
+def _the_only(dates: Iterable[str | None]) -> str | None:
+    distinct = set(dates) - {None}
+    return distinct.pop() if len(distinct) == 1 else None
 
 
 def _day(found: re.Match[str]) -> str | None:

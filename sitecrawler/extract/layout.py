@@ -10,18 +10,19 @@ from sitecrawler.errors import PageError
 MAX_NESTING = 4096
 
 _UNSEEN = frozenset(
-    """script style template title iframe noframes noembed object audio video canvas datalist rp desc
-    metadata annotation -comment""".split()
+    "script style template title iframe noframes noembed datalist rp rt desc metadata annotation -comment".split()
 )
 _BOXES = frozenset(
-    """address article aside blockquote body button caption center dd details dialog dir div dl dt fieldset
-    figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main marquee menu
-    nav noscript ol option p pre section select summary svg table tbody td text textarea tfoot th thead tr
-    ul xmp""".split()
+    """address article aside audio blockquote body button canvas caption center dd details dialog dir div dl dt
+    fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main marquee menu
+    nav noscript object ol option p pre section select summary svg table tbody td text textarea tfoot th thead tr
+    ul video xmp""".split()
 )
+# These part the words around them, though the markup has no space. So does one link from the next.
+_SPACERS = frozenset("img input label sup".split())
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
 # Chinese has no spaces, so a line break in the source between two of its characters is not one.
-_WRAPPED_CHINESE = re.compile(r"\n(?<=[\u3001-\u30ff\u3400-\u9fff]\n)[ \t]*(?=[\u3001-\u30ff\u3400-\u9fff])")
+_WRAPPED_CHINESE = re.compile(r"(?<=[\u3001-\u30ff\u3400-\u9fff])[ \t]*\n\s*(?=[\u3001-\u30ff\u3400-\u9fff])")
 
 
 @dataclass(slots=True)
@@ -54,21 +55,21 @@ def lay_out(root: LexborNode, marked: frozenset[int] = frozenset()) -> Layout:
     layout = Layout()
     lines = layout.lines
     pieces: list[str] = []
-    linked = open_links = open_pres = 0
+    linked = link_ended_at = open_links = open_pres = 0
 
     def end_line() -> None:
-        nonlocal linked
+        nonlocal linked, link_ended_at
         text = "".join(pieces)
         pieces.clear()
         if not text.isspace():
             if open_pres:
                 line = _CONTROLS.sub("", text).strip("\n").rstrip()
             else:
-                line = tidy(text if text.isascii() else _WRAPPED_CHINESE.sub("", text))
+                line = tidy(_WRAPPED_CHINESE.sub("", text) if not text.isascii() and "\n" in text else text)
             if line:
                 lines.append(line)
                 layout.linked.append(min(linked, len(line)))
-        linked = 0
+        linked = link_ended_at = 0
 
     # Each open element, with the line at which its box starts, or -1 if it is inline.
     stack: list[tuple[LexborNode, str, int]] = [(root, "body", 0)]
@@ -83,6 +84,7 @@ def lay_out(root: LexborNode, marked: frozenset[int] = frozenset()) -> Layout:
                     layout.boxes.append(Box(node, tag, start, len(lines)))
             if tag == "a":
                 open_links -= 1
+                link_ended_at = len(pieces)
             elif tag == "pre":
                 open_pres -= 1
         elif (text := node.text_content) is not None:
@@ -99,10 +101,16 @@ def lay_out(root: LexborNode, marked: frozenset[int] = frozenset()) -> Layout:
             if tag == "a":
                 if "href" in node.attrs:
                     open_links += 1
+                    if len(pieces) == link_ended_at:
+                        _part_words(pieces)
                 else:
                     tag = "span"
             elif tag == "pre":
                 open_pres += 1
+            elif tag in _SPACERS:
+                _part_words(pieces)
+                if tag == "input" and node.attrs.sget("type").lower() in ("button", "submit"):
+                    pieces.append(f" {node.attrs.sget('value')} ")
             stack.append((node, tag, len(lines) if is_box else -1))
             if len(stack) > MAX_NESTING:
                 raise PageError(f"elements are nested more than {MAX_NESTING:,} deep")
@@ -110,3 +118,10 @@ def lay_out(root: LexborNode, marked: frozenset[int] = frozenset()) -> Layout:
             continue
         node = node.next
     return layout
+
+
+def _part_words(pieces: list[str]) -> None:
+    # Chinese is found without spaces, and m<sup>2</sup> is better left whole.
+    ending = pieces[-1][-2:] if pieces else ""
+    if len(ending) == 2 and ending.isascii() and ending.isalnum():
+        pieces.append(" ")

@@ -1,16 +1,17 @@
 """Finds every way that a page leads a browser to another."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitecrawler.extract.urls import resolve
+from sitecrawler.extract.urls import resolve, without_shared_session
 from sitecrawler.items import Links
 
-# A slower refresh leaves time to read the page, so it counts as a click.
-PROMPT_REFRESH_SECONDS = 10
+# A refresh that leaves time to read the page counts as a click. A stub may take this long.
+STUB_REFRESH_SECONDS = 10
 
 _SCRIPTS = 'script:not([src], [type*="json"]), body[onload]'
 _FRAME_TAG = re.compile(r"<(/?)frame(set)?(?=[\s/>])", re.IGNORECASE)
@@ -19,8 +20,10 @@ _REFRESH = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _SCRIPT_TARGET = re.compile(
-    r"""(?<![\w$.])(?<!var\ )(?<!let\ )(?<!const\ )
-        (?:(?:(?:window|document|top|self|parent)\.)*location(?:(?:\.href)?\s*=|\.(?:replace|assign)\s*\()
+    r"""(?<![\w$.-])(?<!var\ )(?<!let\ )(?<!const\ )
+        (?:(?:(?:window|document|top|self|parent|this|opener)\.(?:[\w$\[\]'"]{1,40}\.){0,3})?
+           location(?:(?:\.href)?\s*=|\.(?:replace|assign)\s*\()
+          |window\.navigate\s*\(
           |(?P<popup>window\.open)\s*\()
         \s*(?P<quote>["'`])(?P<target>(?:(?!(?P=quote)|\$\{).){1,2000})(?P=quote)
         (?!\s*[+.])  # only the start of an address that the script builds
@@ -28,7 +31,7 @@ _SCRIPT_TARGET = re.compile(
     re.VERBOSE,
 )
 _SCRIPT_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))")
-_SCRIPT_LINE_COMMENT = re.compile(r"^[ \t]*//.*", re.MULTILINE)
+_SCRIPT_COMMENT = re.compile(r"^[ \t]*(?://.*|/\*(?s:.*?)(?:\*/|\Z))", re.MULTILINE)
 
 
 def keep_frames(html: str) -> str:
@@ -47,25 +50,33 @@ def find_links(
 ) -> Links:
     """The links inside `regions`, and wherever the page goes by itself.
 
-    A script may set the location in a handler that never runs, so that is a redirect only on a stub: a page
-    with nothing to read. Elsewhere it is one more link.
+    A script may set the location in a handler that never runs. So that is a redirect only on a stub, a page
+    with nothing to read, and only if it has no other way on. Elsewhere it is one more link.
     """
-    clicks = [href for region in regions for href in _clickable(region)]
-    forwards: list[str] = []
-    for href, is_prompt in _refreshes(tree, refresh_header):
-        (forwards if is_prompt else clicks).append(href)
-    if is_stub:
-        for script in tree.css(_SCRIPTS):
-            forwards += (href for href, is_popup in _script_targets(_code_of(script)) if not is_popup)
-
     base_tag = tree.css_first("base[href]")
     base = (base_tag and resolve(url, base_tag.attrs.sget("href"), encoding)) or url
-    return Links(_resolve_all(clicks, base, encoding, url), _resolve_all(forwards, base, encoding, url))
+
+    def resolve_all(hrefs: Iterable[str]) -> dict[str, None]:
+        distinct = dict.fromkeys(href.partition("#")[0] for href in hrefs)
+        urls = [found for href in distinct if (found := resolve(base, href, encoding))]
+        return dict.fromkeys(without_shared_session(urls, url))
+
+    clicks = [href for region in regions for href in _clickable(region)]
+    forwards: list[str] = []
+    for href, seconds in _refreshes(tree, refresh_header):
+        is_prompt = seconds <= (STUB_REFRESH_SECONDS if is_stub else 0)
+        (forwards if is_prompt else clicks).append(href)
+    if is_stub and tree.root:
+        targets = (each for script in tree.css(_SCRIPTS) for each in _script_targets(_code_of(script)))
+        jumps = [href for href, is_popup in targets if not is_popup]
+        if resolve_all(_clickable(tree.root)).keys() <= {url, *resolve_all([*jumps, *forwards])}:
+            forwards += jumps
+    return Links(tuple(found for found in resolve_all(clicks) if found != url), tuple(resolve_all(forwards)))
 
 
 def _clickable(region: LexborNode) -> Iterator[str]:
     for anchor in region.css('a[href]:not([rel~="nofollow" i]), area[href]:not([rel~="nofollow" i])'):
-        href = anchor.attrs.sget("href")
+        href = anchor.attrs.sget("href").lstrip()
         if href[:11].lower() == "javascript:":
             yield from (target for target, _ in _script_targets(unquote(href)))
         else:
@@ -80,31 +91,24 @@ def _code_of(node: LexborNode) -> str:
     return node.text() if node.tag == "script" else node.attrs.sget("onload" if node.tag == "body" else "onclick")
 
 
-def _refreshes(tree: LexborHTMLParser, header: str) -> Iterator[tuple[str, bool]]:
-    """Each refresh's target, and whether a browser goes there at once."""
+def _refreshes(tree: LexborHTMLParser, header: str) -> Iterator[tuple[str, float]]:
+    """Each refresh's target, and after how many seconds a browser goes there."""
     values = [(header, True)]
     for meta in tree.css('meta[http-equiv="refresh" i]'):
         values.append((meta.attrs.sget("content"), meta.parent is None or meta.parent.tag != "noscript"))
     for value, is_obeyed in values:
         if found := _REFRESH.match(value):
-            seconds = int(found["seconds"].partition(".")[0][:9] or 0)
-            href = found["single"] or found["double"] or found["bare"] or ""
-            yield href, is_obeyed and seconds <= PROMPT_REFRESH_SECONDS
+            seconds = float(found["seconds"].partition(".")[0] or 0)
+            yield found["single"] or found["double"] or found["bare"] or "", seconds if is_obeyed else math.inf
 
 
 def _script_targets(code: str) -> Iterator[tuple[str, bool]]:
     """Each address that `code` goes to as a plain string, and whether in a new window."""
-    if "location" in code or "window.open" in code:
-        for found in _SCRIPT_TARGET.finditer(_SCRIPT_LINE_COMMENT.sub("", code)):
+    if "location" in code or "window." in code:
+        for found in _SCRIPT_TARGET.finditer(_SCRIPT_COMMENT.sub("", code)):
             yield _unescape(found["target"]), bool(found["popup"])
 
 
 def _unescape(literal: str) -> str:
     units = _SCRIPT_ESCAPE.sub(lambda code: code[3] or chr(int(code[1] or code[2], 16)), literal)
     return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def _resolve_all(hrefs: Iterable[str], base: str, encoding: str, own_url: str) -> tuple[str, ...]:
-    distinct = dict.fromkeys(href.partition("#")[0] for href in hrefs)
-    urls = dict.fromkeys(resolve(base, href, encoding) for href in distinct)
-    return tuple(url for url in urls if url and url != own_url)

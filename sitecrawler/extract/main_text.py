@@ -11,17 +11,21 @@ from itertools import accumulate
 
 from sitecrawler.extract.layout import Box, Layout
 
-_FURNITURE_TAGS = frozenset("button dialog figcaption header menu nav noscript select svg textarea".split())
+_FURNITURE_TAGS = frozenset(
+    "audio button canvas dialog figcaption header menu nav noscript object select svg textarea video".split()
+)
 _FURNITURE_ROLES = frozenset("banner complementary contentinfo dialog menu navigation search".split())
 _FURNITURE_NAMES = re.compile(
     r"comment(?!ary)|disqus|breadcrumb|related|recommend|newsletter|subscri|social(?!.*embed)|shar(?:e|ing)"
     r"|promo|advert|sponsor|cookie|consent|popup|modal|caption|credit|byline|copyright|outbrain|taboola"
     r"|trending|popular|pagination|signup|gallery|slideshow|nav(?:bar|header|igation)|docnav"
-    r"|(?<![a-z])(?:ads?|nav|menu|tags|meta|author|bio|widget|hidden|teaser|banner|date|rail)(?![a-z])"
+    r"|(?<![a-z])(?:ads?|nav|menu|tags|meta|author|bio|widget|teaser|banner|date|rail)(?![a-z])"
+    r"|(?<!\S)hidden(?!\S)"
 )
 _FOOTER_NAMES = re.compile(r"footer|(?<![a-z])foot(?![a-z])")
 # What common publishing systems call an article's body. The last three are Chinese ones.
 _BODY_NAMES = re.compile(r"(?:article|entry|post|story|news)[-_]*(?:body|content|text)|trs_editor|vsb_content| zoom$")
+_SMALL_PRINT = ("版权所有", "ICP备", "©")
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # A text has more to it than its longest paragraph, list or table.
@@ -32,6 +36,7 @@ _SHORT_LINE = 40
 _SHORT_WORTH = 0.1
 _LINK_COST = 0.7
 _FURNITURE_COST = 0.3
+_LONG_LINK = 30 * _LINK_COST
 _NEARLY_ALL = 0.9
 # Below this, a page is a list or a table of contents. One that marks its main part is believed sooner.
 _LEAST_PROSE = 60
@@ -58,7 +63,7 @@ def main_lines(layout: Layout) -> list[int]:
         return []
     worth = [_worth(line, linked) for line, linked in zip(layout.lines, layout.linked, strict=True)]
     is_furniture = _discount_furniture(layout, worth)
-    box = _main_box(layout, worth)
+    box = _main_box(layout, worth, is_furniture)
     numbers = range(box.start, box.end)
     return [number for number in numbers if not is_furniture[number]] or list(numbers)
 
@@ -66,6 +71,12 @@ def main_lines(layout: Layout) -> list[int]:
 def _worth(line: str, linked: int) -> float:
     # Length is in bytes: a Chinese character takes three, and says as much as three letters.
     length = len(line) if line.isascii() else len(line.encode())
+    if (
+        _SHORT_LINE < length < _LEAST_PROSE_IN_MAIN
+        and not line.isascii()
+        and any(sign in line for sign in _SMALL_PRINT)
+    ):
+        return 0
     linked_share = linked / len(line)
     if linked_share > 0.5:
         return -length * linked_share * _LINK_COST
@@ -94,6 +105,8 @@ def _discount_furniture(layout: Layout, worth: list[float]) -> list[bool]:
 
 
 def _kind_of(box: Box) -> Kind:
+    if box.tag == "header" and box.node.css_first("article :is(h1, h2, h3) > a"):
+        return Kind.PLAIN  # the headline of one entry in a list
     attributes = box.node.attributes
     style = attributes.get("style")
     if "hidden" in attributes or (style and _HIDDEN_STYLE.search(style)):
@@ -117,15 +130,17 @@ def _kind_named(tag: str, role: str | None, classes: str | None, own_id: str | N
     return Kind.BODY if _BODY_NAMES.search(name) else Kind.PLAIN
 
 
-def _main_box(layout: Layout, worth: list[float]) -> Box:
+def _main_box(layout: Layout, worth: list[float], is_furniture: list[bool]) -> Box:
     sums = [0.0, *accumulate(worth)]
     best = max(sums[box.end] - sums[box.start] for box in layout.boxes)
     if best < _LEAST_PROSE_IN_MAIN:
         for box in layout.boxes:
             if _kind_of(box) is Kind.MAIN:
                 return box
-    if best < _LEAST_PROSE:
-        return layout.boxes[-1]
+        # The rows of a list are long links, where a menu's are short.
+        rows = -sum(each for each, is_out in zip(worth, is_furniture, strict=True) if each < -_LONG_LINK and not is_out)
+        if best < max(_LEAST_PROSE, rows / 3):
+            return layout.boxes[-1]
 
     core = next(box for box in layout.boxes if sums[box.end] - sums[box.start] >= best * _NEARLY_ALL)
     around = [box for box in layout.boxes if box.start <= core.start and core.end <= box.end]

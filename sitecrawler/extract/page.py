@@ -39,6 +39,7 @@ class Reading:
     other_text: str
     published: str | None
     links: Links
+    is_stub: bool
     noindex: bool
     content_missed: bool
     links_missed: bool
@@ -60,13 +61,14 @@ def read_page(source: Source) -> Reading:
 
     robots = _robots_directives(tree, source.robots_headers)
     regions = tree.css(source.links_selector) if source.links_selector else [tree.root]
+    is_stub = sum(map(len, layout.lines)) < STUB_CHARACTERS
     links = find_links(
         tree,
         source.url,
         source.encoding,
         regions=regions,
         refresh_header=source.refresh_header,
-        is_stub=sum(map(len, layout.lines)) < STUB_CHARACTERS,
+        is_stub=is_stub,
     )
     return Reading(
         title=_title(tree),
@@ -74,6 +76,7 @@ def read_page(source: Source) -> Reading:
         other_text="\n".join(line for number, line in enumerate(layout.lines) if number not in is_main),
         published=find_published(tree, layout.lines, main[0] if main else 0, source.url),
         links=Links(forwards=links.forwards) if robots & {"nofollow", "none"} else links,
+        is_stub=is_stub,
         noindex=bool(robots & {"noindex", "none"}),
         content_missed=bool(source.content_selector) and not chosen,
         links_missed=not regions,

@@ -8,8 +8,8 @@ import asyncio
 import os
 import pickle
 import signal
-import socket
 import sys
+from asyncio.subprocess import PIPE
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,8 +21,6 @@ from sitecrawler.extract import worker
 
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")
-
-_BUFFER_BYTES = 1 << 20
 
 
 class Sandbox:
@@ -62,36 +60,30 @@ class Sandbox:
                 self._answer(cause)
 
     async def _run_child(self) -> int:
-        ours, theirs = socket.socketpair()
-        for end in (ours, theirs):
-            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
-        with theirs:
-            child = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", worker.__name__, str(self._megabytes), str(self._cpu_seconds)),
-                stdin=theirs.fileno(),
-                stdout=theirs.fileno(),
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                start_new_session=True,  # Ctrl-C is for the crawl to handle
-            )
+        child = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", worker.__name__, str(self._megabytes), str(self._cpu_seconds)),
+            stdin=PIPE,
+            stdout=PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,  # Ctrl-C is for the crawl to handle
+        )
+        assert child.stdin is not None
+        assert child.stdout is not None
+        self._to_child = child.stdin
         try:
-            answers, self._to_child = await asyncio.open_connection(sock=ours, limit=_BUFFER_BYTES)
             for call, _ in self._unanswered:
-                self._to_child.write(call)
+                child.stdin.write(call)
             while True:
-                (length,) = worker.LENGTH.unpack(await answers.readexactly(worker.LENGTH.size))
-                self._answer(pickle.loads(await answers.readexactly(length)))
-        except (asyncio.IncompleteReadError, ConnectionError):
-            self._hang_up()
+                (length,) = worker.LENGTH.unpack(await child.stdout.readexactly(worker.LENGTH.size))
+                self._answer(pickle.loads(await child.stdout.readexactly(length)))
+        except asyncio.IncompleteReadError:
             return await child.wait()
-        finally:
-            self._hang_up()
+        except asyncio.CancelledError:
             with suppress(ProcessLookupError):
                 child.kill()
-            await child.wait()
-
-    def _hang_up(self) -> None:
-        if self._to_child:
-            self._to_child.transport.abort()
+            await child.communicate()
+            raise
+        finally:
             self._to_child = None
 
     def _answer(self, result: object) -> None:

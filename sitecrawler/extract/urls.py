@@ -12,14 +12,15 @@ _PATH_SESSION = re.compile(
     r"|/\((?:[A-Z]\([\w-]+\))*S\(\w{24}\)(?:[A-Z]\([\w-]+\))*\)(?=/)",  # ASP.NET without cookies
     re.IGNORECASE,
 )
-# On many sites "sid" is a section and "sessionid" a meeting, so those go only with a token for a value.
 _NOISE_PARAMETER = re.compile(
     r"(?:utm_\w+|[gdy]clid|[gw]braid|fbclid|msclkid|igshid|mc_[ce]id|_ga|_gl|_hsenc|_hsmi"
-    r"|jsessionid|phpsessid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(?:=.*)?"
-    r"|(?:session_?id|sessid)=[\w%-]{16,}"
-    r"|sid=[0-9a-f]{32}"
+    r"|jsessionid|phpsessid|aspsessionid\w*|oscsid|zenid)(?:=.*)?"
     r"|spm=\w+(?:\.[\w-]+){2,}",
     re.IGNORECASE,
+)
+# A session on one site, and on the next the id of a record.
+_DOUBTFUL_PARAMETER = re.compile(
+    r"(?<=[?&])(?:(?:session_?id|sessid)=[\w%-]{16,}|sid=[0-9a-f]{32}|cfid=\d+&cftoken=[\w%-]+)(?=&|$)", re.IGNORECASE
 )
 
 
@@ -53,6 +54,17 @@ def canonical(url: str) -> str:
         query = _PATH_SESSION.sub("", query)
         query = "&".join(part for part in query.split("&") if not _NOISE_PARAMETER.fullmatch(part))
     return f"{path}?{query}" if query else path
+
+
+def without_shared_session(urls: list[str], own_url: str) -> list[str]:
+    """A page's links without a doubtful parameter, if it has one value on them all, as a session would."""
+    found = [token for url in urls if "?" in url for token in _DOUBTFUL_PARAMETER.findall(url)]
+    if len(set(found)) != 1 or _DOUBTFUL_PARAMETER.search(own_url):
+        return urls
+    token = found[0]
+    if len(found) == 1 and token.lower().startswith("sid="):  # too common a name to judge by one link
+        return urls
+    return [url.replace(f"{token}&", "").removesuffix(f"&{token}").removesuffix(f"?{token}") for url in urls]
 
 
 def from_typed(text: str) -> str | None:

@@ -37,7 +37,7 @@ _SETTLE = (
     update(tasks)
     .where(tasks.c.crawl == bindparam("of_crawl"), tasks.c.key == bindparam("wanted"))
     .values(
-        state=case((tasks.c.depth < _LEASED_DEPTH, QUEUED), else_=DONE),
+        state=case((tasks.c.depth < _LEASED_DEPTH, QUEUED), else_=bindparam("next_state")),
         depth=case((tasks.c.depth < _LEASED_DEPTH, tasks.c.depth), else_=_LEASED_DEPTH),
     )
 )
@@ -86,6 +86,7 @@ class SqlQueue:
                 "wanted": key_of(result.task.url),
                 "leased_depth": result.task.depth,
                 "outcome": result.outcome,
+                "next_state": DONE if result.outcome else QUEUED,
             }
             for result in settled
         ]

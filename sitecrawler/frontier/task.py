@@ -40,7 +40,7 @@ class Task:
 @dataclass(frozen=True, slots=True)
 class Result:
     task: Task
-    outcome: Outcome
+    outcome: Outcome | None  # None puts it back in the queue, to be fetched again
     links: Links | None = None
     failure: Failure | None = None
 
@@ -60,5 +60,5 @@ class Lease:
         result = self.results.get(self.task.url)
         return (result and result.links) or Links()
 
-    def record(self, outcome: Outcome, links: Links | None = None, failure: Failure | None = None) -> None:
+    def record(self, outcome: Outcome | None, links: Links | None = None, failure: Failure | None = None) -> None:
         self.results[self.task.url] = Result(self.task, outcome, links, failure)

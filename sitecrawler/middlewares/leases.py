@@ -10,13 +10,12 @@ from scrapy.http import Response
 from twisted.python.failure import Failure as TwistedFailure
 
 from sitecrawler.component import Component, Skipped, lease_of
-from sitecrawler.errors import PageError
+from sitecrawler.errors import PageError, RedirectLoopError
 from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Lease, Outcome
 from sitecrawler.items import Failure
 from sitecrawler.middlewares.reasons import explain
-from sitecrawler.middlewares.redirects import RedirectLoopError
 
 logger = logging.getLogger(__name__)
 
@@ -77,8 +76,8 @@ class LeaseMiddleware(Component):
     def _record(self, lease: Lease, error: PageError) -> None:
         task = lease.task
         # A loop has no last URL to blame, so it is listed under the one that was linked to.
-        url = task.via[0] if isinstance(error, RedirectLoopError) else task.url
-        failure = Failure(url, str(error), error.status, task.referrer)
+        url = task.via[0] if isinstance(error, RedirectLoopError) and task.via else task.url
+        failure = Failure(url, str(error), error.status, task.referrer, error.transient)
         logger.info("Failed %s: %s", url, error)
         self.job.tally.add_failure(failure)
         lease.record(Outcome.UNREACHED if error.transient else Outcome.FAILED, failure=failure)

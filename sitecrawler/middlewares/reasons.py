@@ -26,7 +26,7 @@ def explain(error: BaseException, settings: BaseSettings) -> PageError:
         case exceptions.IgnoreRequest():
             return _too_large(settings) if "DOWNLOAD_MAXSIZE" in str(error) else PageError(str(error) or "ignored")
         case exceptions.DownloadTimeoutError():
-            reason = f"timed out after {settings.getfloat('DOWNLOAD_TIMEOUT'):g} seconds (DOWNLOAD_TIMEOUT)"
+            reason = f"timed out after {settings.getfloat('DOWNLOAD_TIMEOUT'):g} s (DOWNLOAD_TIMEOUT)"
         case exceptions.DownloadConnectionRefusedError():
             reason = "connection refused"
         case exceptions.CannotResolveHostError():

@@ -6,16 +6,12 @@ from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 from scrapy.http import Response
 
 from sitecrawler.component import LEASE, Component, lease_of, meta_for
-from sitecrawler.errors import PageError
+from sitecrawler.errors import PageError, RedirectLoopError
 from sitecrawler.extract.urls import absolute, canonical, escape_header
 from sitecrawler.frontier.task import Outcome
 from sitecrawler.items import Links
 
 _REDIRECT_STATUSES = (301, 302, 303, 307, 308)
-
-
-class RedirectLoopError(PageError):
-    pass
 
 
 class RedirectsMiddleware(Component):

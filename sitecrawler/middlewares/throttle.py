@@ -16,9 +16,10 @@ from scrapy.utils.httpobj import urlparse_cached
 from sitecrawler.component import Component
 from sitecrawler.errors import PageError
 from sitecrawler.extensions.interrupt import interrupt_of
+from sitecrawler.output.terminal import say
 
 DEFAULT_DELAY = 0.25
-# A host that asks for a longer pause is left alone, and its pages are left for the next run.
+# A host that asks for a longer pause is left alone, and its pages fail for this run.
 LONGEST_PAUSE = 300
 
 
@@ -60,7 +61,10 @@ class ThrottleMiddleware(Component):
     def _robots_parsed(self, robotparser: RobotParser, request: Request) -> None:
         settings, host = self.crawler.settings, self._host(request)
         asked = robotparser.crawl_delay(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])
-        host.delay = max(host.delay, asked or 0)
+        if asked and asked > host.delay:
+            host.delay = asked
+            if settings.getbool("LOG_ENABLED"):  # or a slow crawl looks like a hung one
+                say(f"{request.url} asks for {asked:g} s between requests.")
 
     def _host(self, request: Request) -> Host:
         url = urlparse_cached(request)

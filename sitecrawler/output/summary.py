@@ -6,9 +6,19 @@ from sitecrawler.frontier.task import Outcome
 from sitecrawler.output.terminal import plural
 from sitecrawler.report import Doubt, Ending, Report
 
+_ENDINGS = {
+    Ending.FINISHED: "Finished",
+    Ending.MAX_PAGES: "Stopped at max_pages",
+    Ending.SCRAPY_LIMIT: "Stopped at a CLOSESPIDER limit",
+    Ending.INTERRUPTED: "Interrupted",
+    Ending.FAILED: "Failed",
+}
+_NAME_THE_ENCODING = "If the text is garbled, name the site's encoding: --encoding gbk, or -a encoding=gbk"
 _DOUBTS = {
-    Doubt.GARBLED: "{pages} decoded with replacement characters (\ufffd), such as {url}\n"
-    "If the text is garbled, name the site's encoding: --encoding gbk, or -a encoding=gbk",
+    Doubt.GARBLED: "{pages} decoded with replacement characters (\ufffd), such as {url}\n" + _NAME_THE_ENCODING,
+    Doubt.UNSURE_ENCODING: "{pages} declared no encoding, or two different ones, such as {url}\n" + _NAME_THE_ENCODING,
+    Doubt.DEAD_END: "The start page {url} has little text and no link to its own site.\n"
+    "If a browser goes on from there by script or in a frame, start at the address where it arrives.",
     Doubt.CONTENT_MISSED: 'The "content" selector matched nothing on {pages}, such as {url}\n'
     "There the main text was found automatically.",
     Doubt.LINKS_MISSED: 'The "links" selector matched nothing on {pages}, such as {url}',
@@ -25,7 +35,7 @@ def summarize(report: Report, options: str = "") -> str:
         ("Note", list(_notes(report))),
         ("Next", list(_next_steps(report, options))),
     ]
-    lines = [f"{report.ending[0].upper()}{report.ending[1:]} after {_duration(report.seconds)}{_why(report)}"]
+    lines = [f"{_ENDINGS[report.ending]} after {_duration(report.seconds)}{_why(report)}"]
     for label, entries in rows:
         for number, line in enumerate(line for entry in entries for line in entry.splitlines()):
             lines.append(f"  {'' if number else label:8} {line}")
@@ -61,13 +71,15 @@ def _failures(report: Report) -> Iterator[str]:
 def _notes(report: Report) -> Iterator[str]:
     for doubt, count in report.tally.doubts.items():
         yield _DOUBTS[doubt].format(pages=plural(count, "page"), url=report.tally.first_doubted[doubt])
+    if report.gained_sites:
+        yield f"The start led to {', '.join(report.gained_sites)}, and the crawl followed."
     if names := report.config.asked_in_vain:
         yield f"No effect in this version: {', '.join(names)}."
 
 
 def _next_steps(report: Report, options: str) -> Iterator[str]:
     has_pages = Outcome.PAGE in report.counts.outcomes
-    if report.ending is Ending.FAILED and not has_pages and not report.tally.errors:
+    if report.has_no_start_page and not report.tally.errors:
         yield "Check the address in a browser, then run the same command again."
         return
     if report.is_resumable or report.ending is Ending.FAILED:

@@ -1,4 +1,4 @@
-"""Hands each page to the ledger, which commits it before its request is acknowledged."""
+"""Hands each page to the batch, which commits it before its request is acknowledged."""
 
 from typing import Any
 
@@ -21,5 +21,5 @@ class StorePipeline(Component):
         )
         page.first_seen = old.first_seen if old else page.fetched_at
         page.changed_at = old.changed_at if old and is_same else page.fetched_at
-        self.job.ledger.add_page(page, is_changed=not (old and is_same and old.other_text == page.other_text))
+        self.job.batch.add_page(page, is_changed=not (old and is_same and old.other_text == page.other_text))
         return page

@@ -27,13 +27,13 @@ class Results:
 class Index(Protocol):
     """A copy of a store's pages, each under its id there. Failures are StorageErrors."""
 
-    def source(self) -> str | None:
-        """The id of the store that this is a copy of. None if it has to be built first."""
+    def stamp(self) -> str | None:
+        """The stamp of the last write. None if the index has to be built first."""
 
-    def rebuild(self, source: str, pages: Iterable[tuple[int, Page]]) -> int:
+    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str) -> int:
         """Replace everything at one stroke, with no gap in search. Returns the number of pages."""
 
-    def write(self, pages: Iterable[tuple[int, Page]]) -> None:
+    def write(self, pages: Iterable[tuple[int, Page]], stamp: str) -> None:
         """Add or replace pages, durably."""
 
     def search(self, query: Query, limit: int) -> Results:

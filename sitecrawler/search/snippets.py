@@ -25,9 +25,9 @@ class Snippet:
         return "".join(self.pieces)
 
 
-def cut_snippet(text: str, other_text: str) -> Snippet:
-    """The passage with the most different matches, from the main `text` if that has any."""
-    source = " ".join((other_text if OPEN in other_text and OPEN not in text else text or other_text).split())
+def cut_snippet(highlighted: str) -> Snippet:
+    """The stretch with the most different matches."""
+    source = " ".join(highlighted.split())
     matches = list(islice(_MATCH.finditer(source), _MATCHES_CONSIDERED))
 
     def variety(first: int) -> int:

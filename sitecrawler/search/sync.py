@@ -4,7 +4,7 @@ from filelock import FileLock, Timeout
 
 from sitecrawler.folder import file_errors
 from sitecrawler.search.index import Index
-from sitecrawler.store import pages
+from sitecrawler.store import outbox, pages
 from sitecrawler.store.database import Database
 
 _BATCH_CHARACTERS = 2_000_000
@@ -20,36 +20,51 @@ def sync(database: Database, index: Index, *, rebuild: bool = False, wait: bool 
         except Timeout:
             return 0
     try:
-        if rebuild or index.source() != database.id:
-            with database.reading() as connection:
-                written = index.rebuild(database.id, pages.stream(connection))
-            _drain(database, index)
-            return written
-        return _drain(database, index)
+        rebuilt = _rebuild(database, index) if rebuild or not _is_a_copy(database, index) else None
+        drained = _drain(database, index)
+        return drained if rebuilt is None else rebuilt
     finally:
         lock.release()
 
 
 def lag(database: Database, index: Index) -> int:
     """How many pages wait to be indexed."""
-    is_a_copy = index.source() == database.id
+    is_a_copy = _is_a_copy(database, index) or _is_a_copy(database, index)  # a crawl may stamp it in between
     with database.reading() as connection:
         if is_a_copy:
-            return pages.count_outbox(connection)
+            return outbox.count(connection)
         return sum(count for _, count, _ in pages.count_by_site(connection))
+
+
+def _is_a_copy(database: Database, index: Index) -> bool:
+    stamp = index.stamp()
+    with database.reading() as connection:
+        return stamp in outbox.stamps(connection)
+
+
+def _rebuild(database: Database, index: Index) -> int:
+    with database.writing() as connection:
+        stamp = outbox.issue_stamp(connection)
+    with database.reading() as connection:
+        written = index.rebuild(pages.stream(connection), stamp)
+    with database.writing() as connection:
+        outbox.confirm(connection, stamp)
+    return written
 
 
 def _drain(database: Database, index: Index) -> int:
     written = 0
     with database.reading() as connection:
         # Only what waits now: a crawl adds more all the time, and larger batches cost less.
-        waiting = pages.count_outbox(connection)
+        waiting = outbox.count(connection)
     while waiting > 0:
-        with database.reading() as connection:
-            entries, batch = pages.read_outbox(connection, _BATCH_CHARACTERS)
-        index.write(batch.items())
         with database.writing() as connection:
-            pages.clear_outbox(connection, entries)
+            stamp = outbox.issue_stamp(connection)
+        with database.reading() as connection:
+            entries, batch = outbox.read(connection, _BATCH_CHARACTERS)
+        index.write(batch.items(), stamp)
+        with database.writing() as connection:
+            outbox.confirm(connection, stamp, entries)
         written += len(batch)
-        waiting -= len(entries)
+        waiting = waiting - len(entries) if entries else 0
     return written

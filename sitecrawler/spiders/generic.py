@@ -13,12 +13,13 @@ from scrapy.spiders import CrawlSpider, Rule
 from sitecrawler.component import TASK, install_components, lease_of
 from sitecrawler.config.environment import data_folder
 from sitecrawler.config.site import site_config
+from sitecrawler.errors import RedirectLoopError
 from sitecrawler.extensions.interrupt import interrupt_of
 from sitecrawler.extract.urls import site_of
+from sitecrawler.frontier.follower import Follower
 from sitecrawler.frontier.scope import Refusal
-from sitecrawler.frontier.task import Outcome
-from sitecrawler.frontier.trail import Trail
-from sitecrawler.items import Page
+from sitecrawler.frontier.task import Lease, Outcome
+from sitecrawler.items import Links, Page
 from sitecrawler.job import Job
 from sitecrawler.middlewares.reasons import http_error
 from sitecrawler.spiders.reader import PageReader, content_type_of
@@ -27,12 +28,12 @@ from sitecrawler.spiders.reader import PageReader, content_type_of
 class NewLinks:
     """The link extractor: of the links read from a page, those that are news to the crawl."""
 
-    def __init__(self, trail: Trail) -> None:
-        self._trail = trail
+    def __init__(self, follower: Follower) -> None:
+        self._follower = follower
 
     def extract_links(self, response: Response) -> list[Link]:
         lease = lease_of(response.request)
-        return [Link(url) for url in self._trail.clicks(lease.task, lease.links.clicks)]
+        return [Link(url) for url in self._follower.clicks(lease.task, lease.links.clicks)]
 
 
 class GenericSpider(CrawlSpider):
@@ -43,7 +44,8 @@ class GenericSpider(CrawlSpider):
     def __init__(self, job: Job, reader: PageReader, **attributes: Any) -> None:
         self.job = job
         self._reader = reader
-        self.rules = [Rule(cast(LinkExtractor, NewLinks(job.trail)), process_request=self._add_task)]
+        self._reloaded: set[str] = set()
+        self.rules = [Rule(cast(LinkExtractor, NewLinks(job.follower)), process_request=self._add_task)]
         super().__init__(**attributes)
 
     @classmethod
@@ -62,29 +64,43 @@ class GenericSpider(CrawlSpider):
         lease = lease_of(response.request)
         if 200 <= response.status < 300:
             assert isinstance(response, HtmlResponse)
-            async with interrupt_of(self.crawler).may_cut_short():
-                reading = await self._reader.read(response, lease.task.url)
-            lease.record(Outcome.PAGE, reading.links)
-            if reading.noindex:
-                self.job.tally.skipped[Refusal.NOINDEX] += 1
-            else:
-                yield Page(
-                    url=lease.task.url,
-                    site=site_of(lease.task.url),
-                    title=reading.title,
-                    text=reading.text,
-                    other_text=reading.other_text,
-                    depth=lease.task.depth,
-                    published=reading.published,
-                    content_type=content_type_of(response),
-                )
+            if page := await self._read(response, lease):
+                yield page
         elif not lease.links.forwards:
             raise http_error(response.status)
-        for task in self.job.trail.forwards(lease.task, lease.links.forwards):
+        for task in self.job.follower.forwards(lease.task, lease.links.forwards):
             yield Request(task.url, meta={TASK: task})
 
     async def closed(self, reason: str) -> None:
         await self._reader.close()
+
+    async def _read(self, response: HtmlResponse, lease: Lease) -> Page | None:
+        task = lease.task
+        async with interrupt_of(self.crawler).may_cut_short():
+            reading = await self._reader.read(response, task)
+        if reading.is_stub and reading.links.only_forward and set(reading.links.forwards) <= set(task.via):
+            raise RedirectLoopError("redirect loop: refreshes lead back to where they began")
+        wants_reloading = reading.is_stub and task.url in reading.links.forwards and "Set-Cookie" in response.headers
+        if wants_reloading and task.url not in self._reloaded:
+            self._reloaded.add(task.url)
+            self.job.frontier.fetch_again(lease)
+            return None
+
+        forwards = tuple(url for url in reading.links.forwards if url != task.url)
+        lease.record(Outcome.PAGE, Links(reading.links.clicks, forwards))
+        if reading.noindex:
+            self.job.tally.skipped[Refusal.NOINDEX] += 1
+            return None
+        return Page(
+            url=task.url,
+            site=site_of(task.url),
+            title=reading.title,
+            text=reading.text,
+            other_text=reading.other_text,
+            depth=task.depth,
+            published=reading.published,
+            content_type=content_type_of(response),
+        )
 
     def _build_request(self, rule_index: int, link: Link) -> Request:
         # Only the URL is queued, and it must stay as a browser would send it.

@@ -5,11 +5,13 @@ from contextlib import nullcontext
 
 from scrapy.http import HtmlResponse, Response
 from scrapy.settings import BaseSettings
+from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding
 
 from sitecrawler import settings as project
 from sitecrawler.extract.page import Reading, Source, read_page
 from sitecrawler.extract.sandbox import Sandbox
-from sitecrawler.extract.urls import escape_header
+from sitecrawler.extract.urls import escape_header, site_of
+from sitecrawler.frontier.task import Task
 from sitecrawler.job import Job
 from sitecrawler.report import Doubt
 
@@ -27,16 +29,18 @@ class PageReader:
         self._sandbox = Sandbox(round(PARSER_MEGABYTES * scale), PARSER_SECONDS * scale)
         self._large_page = asyncio.Lock()
 
-    async def read(self, response: HtmlResponse, url: str) -> Reading:
+    async def read(self, response: HtmlResponse, task: Task) -> Reading:
         async with self._large_page if len(response.body) > _LARGE_BYTES else nullcontext():
-            reading = await self._sandbox.run(read_page, self._source(response, url))
+            reading = await self._sandbox.run(read_page, self._source(response, task.url))
         for doubt, applies in (
             (Doubt.GARBLED, _is_garbled(response.text, response.body)),
+            (Doubt.UNSURE_ENCODING, not self._job.config.encoding and _is_encoding_unsure(response)),
+            (Doubt.DEAD_END, task.depth == 0 and _is_dead_end(reading, task.url)),
             (Doubt.CONTENT_MISSED, reading.content_missed),
             (Doubt.LINKS_MISSED, reading.links_missed),
         ):
             if applies:
-                self._job.tally.add_doubt(doubt, url)
+                self._job.tally.add_doubt(doubt, task.url)
         return reading
 
     async def close(self) -> None:
@@ -64,3 +68,15 @@ def content_type_of(response: Response) -> str:
 def _is_garbled(text: str, body: bytes) -> bool:
     # A page about Unicode may hold the replacement character on purpose.
     return "\ufffd" in text and text.count("\ufffd") > body.count("\ufffd".encode())
+
+
+def _is_encoding_unsure(response: HtmlResponse) -> bool:
+    """Whether the text may be garbled with no replacement character to show it, as in any one-byte encoding."""
+    if response.encoding.startswith(("utf", "gb")) or response.body.isascii():
+        return False
+    header = (response.headers.get("Content-Type") or b"").decode("latin-1")
+    return len({http_content_type_encoding(header), html_body_declared_encoding(response.body)} - {None}) != 1
+
+
+def _is_dead_end(reading: Reading, url: str) -> bool:
+    return reading.is_stub and not reading.links.forwards and site_of(url) not in map(site_of, reading.links.clicks)

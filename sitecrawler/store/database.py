@@ -2,13 +2,12 @@
 
 import json
 import sqlite3
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Table, create_engine, event, insert, select
+from sqlalchemy import URL, Connection, Table, create_engine, event
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 
@@ -29,8 +28,6 @@ class Database:
         event.listen(self._engine, "connect", _tune)
         if self._is_blank():
             self._create_schema()
-        with self.reading() as connection:
-            self.id: str = connection.execute(select(schema.identity.c.id)).scalar_one()
 
     @classmethod
     def open_or_create(cls, folder: DataFolder) -> Self:
@@ -78,7 +75,6 @@ class Database:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             with self.writing() as connection:
                 schema.metadata.create_all(connection)
-                connection.execute(insert(schema.identity).values(id=uuid.uuid4().hex))
                 connection.exec_driver_sql(f"PRAGMA user_version = {FORMAT}")
 
 

@@ -27,12 +27,14 @@ def save(connection: Connection, crawl: str, latest: Mapping[str, Failure | None
         connection.execute(upsert(failures), rows)
 
 
-def forget(connection: Connection, crawl: str) -> None:
-    connection.execute(delete(failures).where(failures.c.crawl == crawl))
+def forget(connection: Connection, crawl: str, *, only_transient: bool) -> None:
+    """Drop the failures of the URLs that `crawl` is about to try again."""
+    statement = delete(failures).where(failures.c.crawl == crawl)
+    connection.execute(statement.where(failures.c.is_transient) if only_transient else statement)
 
 
 def stream(connection: Connection, site: str | None = None) -> Iterator[Failure]:
-    query = select(*failures.c[tuple(FAILURE_FIELDS)]).where(on_site(failures.c.site, site))
+    query = select(*failures.c[(*FAILURE_FIELDS, "is_transient")]).where(on_site(failures.c.site, site))
     for row in connection.execute(query.order_by(failures.c.url)):
         yield Failure(*row)
 

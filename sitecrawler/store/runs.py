@@ -15,6 +15,7 @@ class Run:
     start: str
     max_depth: int
     started_at: str
+    got_cookies: bool
     ended_at: str | None
     ending: str | None
     exit_status: int | None
@@ -27,6 +28,15 @@ def begin(connection: Connection, crawl: str, start: str, max_depth: int) -> int
     result = connection.execute(insert(runs).values(started_at=now(), **values))
     assert result.inserted_primary_key is not None
     return int(result.inserted_primary_key[0])
+
+
+def note_cookies(connection: Connection, run: int) -> None:
+    connection.execute(update(runs).where(runs.c.id == run).values(got_cookies=True))
+
+
+def ever_got_cookies(connection: Connection, crawl: str) -> bool:
+    query = select(runs.c.id).where(runs.c.crawl == crawl, runs.c.got_cookies).limit(1)
+    return connection.execute(query).first() is not None
 
 
 def end(connection: Connection, run: int, *, ending: str, exit_status: int, stored: int, failed: int) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from sqlalchemy import JSON, Column, Index, Integer, MetaData, String, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Index, Integer, MetaData, String, Table, Text
 
 metadata = MetaData()
 
@@ -11,9 +11,6 @@ def key_of(url: str) -> str:
     """Rows are keyed by a hash of their URL, because databases limit how long a key may be."""
     return hashlib.blake2b(url.encode(), digest_size=16).hexdigest()
 
-
-# One row. An index notes this id, and so can tell that it is a copy of some other store.
-identity = Table("identity", metadata, Column("id", String(32), primary_key=True))
 
 pages = Table(
     "pages",
@@ -25,6 +22,10 @@ pages = Table(
     Column("depth", Integer, nullable=False),
     Column("published", String(32)),
     Column("content_type", Text, nullable=False),
+    Column("list", Text),
+    Column("fields", JSON, nullable=False),
+    Column("files", JSON, nullable=False),
+    Column("duplicate_of", Text),
     Column("first_seen", String(32), nullable=False),
     Column("changed_at", String(32), nullable=False),
     Column("fetched_at", String(32), nullable=False),
@@ -36,10 +37,12 @@ pages = Table(
 )
 
 # Where each fetched URL leads, in scope or not. Redirects and noindex pages have a row too.
-links = Table(
-    "links",
+# The key is of crawl and URL together, since a crawl's `links` and `encoding` decide what is read.
+outlinks = Table(
+    "outlinks",
     metadata,
     Column("key", String(32), primary_key=True),
+    Column("site", String(260), nullable=False),
     Column("clicks", JSON, nullable=False),
     Column("forwards", JSON, nullable=False),
 )
@@ -49,9 +52,13 @@ outbox = Table(
     "outbox",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("page_key", String(32), nullable=False),
+    Column("page_id", Integer, nullable=False),
     sqlite_autoincrement=True,
 )
+
+# Every write to the index leaves a new stamp there and here. So an index of another store, or a store
+# restored from a backup, shows as a mismatch.
+index_stamps = Table("index_stamps", metadata, Column("stamp", String(32), primary_key=True))
 
 failures = Table(
     "failures",
@@ -62,6 +69,7 @@ failures = Table(
     Column("site", String(260), nullable=False),
     Column("reason", Text, nullable=False),
     Column("status", Integer),
+    Column("is_transient", Boolean, nullable=False),
     Column("referrer", Text),
 )
 
@@ -73,8 +81,9 @@ runs = Table(
     Column("start", Text, nullable=False),
     Column("max_depth", Integer, nullable=False),
     Column("started_at", String(32), nullable=False),
+    Column("got_cookies", Boolean, nullable=False, default=False),
     Column("ended_at", String(32)),
-    Column("ending", Text),
+    Column("ending", String(16)),
     Column("exit_status", Integer),
     Column("stored", Integer),
     Column("failed", Integer),

@@ -45,6 +45,7 @@ def test_a_start_that_is_down(user):
     [
         ({"/robots.txt": Reply("User-agent: *\nDisallow: /", content_type="text/plain")}, "forbidden by robots.txt"),
         ({"/": redirect("/gone")}, "HTTP 404"),
+        ({"/": '<meta http-equiv="refresh" content="0;url=/gone">'}, "HTTP 404"),
         ({"/": Reply("{}", content_type="application/json")}, "not an HTML page"),
         ({"/": redirect("/")}, "redirect loop"),
     ],
@@ -82,7 +83,7 @@ def test_a_hostile_page_costs_only_itself(site, user):
         "/swelling": ("<p>" + "".join(f"<b id={n}>" for n in range(1000)) + "<p>x" * 5000, "more than 320 MB"),
         "/loop": (redirect("/loop2"), "redirect loop"),
         "/chain": (redirect("/chain0"), "redirect loop"),
-        "/drip": (lambda request: Reply(drip()), "timed out after 3 seconds"),
+        "/drip": (lambda request: Reply(drip()), "timed out after 3 s"),
         "/cut": (Reply("half", headers={"Content-Length": 99, "Connection": "close"}), "cut short"),
         "/nowhere": (Reply(status=302), "HTTP 302"),
     }
@@ -111,3 +112,9 @@ def test_a_wrong_charset_is_reported_and_encoding_mends_it(site, user):
     assert "replacement" not in user.crawl(site.url(), "--encoding", "GB2312")
     assert user.search("招标") == ["/"]
     assert "/ok?q=%BA%E9" in site.hits
+
+
+def test_a_header_that_contradicts_the_page_is_reported(site, user):
+    page = '<meta charset="gbk"><p>招标公告</p>'.encode("gbk")
+    site.pages["/"] = Reply(page, content_type="text/html; charset=ISO-8859-1")
+    assert "1 page declared no encoding, or two" in user.crawl(site.url())

@@ -62,7 +62,7 @@ def test_search(site, user, crawled):
         == user.search("heron", "--since=2021-01-01")
         == ["/"]
     )
-    assert user.search("heron", "--site", "other.test") == user.search('"') == user.search("-x") == []
+    assert user.search("heron", "--site", "other.test") == user.search('"') == user.search("-s") == []
     assert "A grey [heron] wades." in user.run("sitecrawler", "search", "heron").stdout
     assert "No page matches" in user.run("sitecrawler", "search", "absent\udcff").stderr
 
@@ -101,7 +101,7 @@ def test_status(site, user):
     user.crawl(site.url("/0"), "--max-pages", 1)
     (status,) = user.records("status", "--json")
     assert [(each["site"], each["pages"]) for each in status["sites"]] == [(site.host, 1)]
-    assert [(each["ending"], each["queued"]) for each in status["runs"]] == [("stopped at max_pages", 4)]
+    assert [(each["ending"], each["queued"]) for each in status["runs"]] == [("max_pages", 4)]
     assert "The index is level" in user.run("sitecrawler", "status").stdout
 
 
@@ -122,6 +122,15 @@ def test_a_deleted_index_is_noticed_and_sync_fills_it(user, crawled):
     assert user.records("status", "--json")[0]["index_lag"] == 2
     assert "Indexed 2 pages" in user.run("sitecrawler", "index", "sync").stdout
     assert user.search("heron") == ["/", "/tender"]
+
+
+def test_a_store_restored_from_a_backup_gets_its_own_index_back(site, user, crawled):
+    backup = (user.data / "store.sqlite").read_bytes()
+    site.pages["/"] = "An egret now."
+    user.crawl(site.url())
+    (user.data / "store.sqlite").write_bytes(backup)
+    user.run("sitecrawler", "index", "sync")
+    assert (user.search("wades"), user.search("egret")) == (["/"], [])
 
 
 def test_a_damaged_index_holds_up_no_crawl_and_rebuild_mends_it(site, user, crawled):
@@ -181,6 +190,7 @@ class Mine:
         if page.title == "Page 2":
             raise ValueError("a bug of mine")
         page.title = page.title.upper()
+        page.fields["checked"] = "yes"
         return page
 """
 
@@ -193,6 +203,7 @@ def test_a_users_pipeline_runs_before_the_store_and_its_bugs_fail_the_job(site, 
     assert "1 dropped by a pipeline" in process.communicate()[1]
     assert process.returncode == 1
     assert [page["title"] for _, page in sorted(user.pages().items())] == ["PAGE 0", "PAGE 3", "PAGE 4", "PAGE 5"]
+    assert user.pages()["/0"]["fields"] == {"checked": "yes"}
     assert "a bug of mine" in user.failures()["/2"]["reason"]
 
 

@@ -96,6 +96,7 @@ def test_the_scope_follows_where_the_start_redirects(user, web):
     summary = user.crawl("old.test", "-s", "DOWNLOAD_DELAY=0")
     assert web.hits == dict.fromkeys(web.pages, 1)
     assert "2 outside the scope" in summary
+    assert "The start led to new.test, stub.test" in summary
 
 
 def test_path_scope_is_the_folders_in_which_the_starts_land_whichever_answers_first(site, user):
@@ -129,7 +130,7 @@ def test_files_are_not_downloaded_and_pages_with_odd_headers_are(site, user):
         "/": linking("/a.zip", "/film", "/download.jsp", "/untyped", "/mistyped", "/missing"),
         "/film": Reply(itertools.islice(film, 1000), content_type="video/mp4"),
         "/download.jsp": Reply(b"%PDF-1.4 ..."),
-        "/untyped": Reply("<p>untyped</p>", content_type=None),
+        "/untyped": Reply("<p>untyped</p>", content_type=None, headers={"Age ": 1, "X Y": 2, "Long": "x" * 20_000}),
         "/mistyped": Reply("<p>mistyped</p>", content_type="text/html,charset=utf-8"),
         "/missing": Reply("{}", 404, content_type="application/json"),
     }
@@ -138,4 +139,33 @@ def test_files_are_not_downloaded_and_pages_with_odd_headers_are(site, user):
     assert user.failures().keys() == {"/missing"}
     assert "/a.zip" not in site.hits
     assert next(megabytes) < 12
-    assert "3 not web pages" in summary
+    assert "3 not HTML" in summary
+
+
+def test_pages_that_share_one_cookie_gate_are_all_stored(site, user):
+    paths = [f"/{number}" for number in range(12)]
+    site.pages = {"/": linking(*paths), "/gate": slowly(0.3, redirect("/0", Set_Cookie="s=1"))}
+    site.pages |= dict.fromkeys(paths, lambda request: "in" if "Cookie" in request.headers else redirect("/gate"))
+    user.crawl(site.url())
+    assert user.depths() == {"/": 0} | dict.fromkeys(paths, 1)
+
+
+def test_a_page_that_sets_a_cookie_and_refreshes_is_fetched_again(site, user):
+    stub = Reply('<meta http-equiv="refresh" content="0;url=/">', headers={"Set-Cookie": "s=1"})
+    site.pages = {"/": lambda request: linking("/in") if "Cookie" in request.headers else stub, "/in": "in"}
+    user.crawl(site.url())
+    assert user.depths() == {"/": 0, "/in": 1}
+
+
+def test_loops_are_listed_even_when_another_redirect_runs_into_one(site, user):
+    site.pages = {"/": linking("/a", "/late", "/c"), "/a": redirect("/b"), "/b": redirect("/a")}
+    site.pages["/late"] = slowly(1.5, redirect("/a"))
+    site.pages |= {"/c": '<meta http-equiv="refresh" content="0;url=/d">', "/d": "<script>location='/c'</script>"}
+    user.crawl(site.url())
+    failures = user.failures()
+    assert all("redirect loop" in failures[path]["reason"] for path in ("/a", "/c"))
+
+
+def test_a_start_page_that_leads_nowhere_is_pointed_out(site, user):
+    site.pages["/"] = '<script>var to = "/index.asp"; location.href = to</script>'
+    assert "little text and no link" in user.crawl(site.url())

@@ -8,8 +8,8 @@ import threading
 import psutil
 import pytest
 
-from sitecrawler.frontier.ledger import BATCH
-from tests.support.site import Reply, linking
+from sitecrawler.frontier.batch import BATCH_SIZE
+from tests.support.site import Reply, linking, redirect
 from tests.support.user import wait_until
 
 IN_FLIGHT = 8
@@ -41,7 +41,7 @@ def test_three_kills_lose_no_page_from_store_or_index(site, user, seed):
     user.crawl(site.url("/0"))
     assert user.pages().keys() == site.pages.keys()
     assert sorted(user.search("leaf")) == sorted(site.pages)
-    assert site.hits.total() <= 1000 + 3 * (BATCH + IN_FLIGHT)
+    assert site.hits.total() <= 1000 + 3 * (BATCH_SIZE + IN_FLIGHT)
 
 
 def has_ended(process):
@@ -138,3 +138,27 @@ def test_a_full_disk_is_named_and_the_next_run_loses_nothing(site, user, kilobyt
     assert "disk is not full" in message
     user.crawl(site.url("/0"))
     assert sorted(user.search("leaf")) == sorted(site.pages)
+
+
+def test_a_resumed_crawl_gets_its_session_cookie_again(site, user):
+    site.add_tree(20)
+    pages, site.pages = site.pages, {"/0": Reply(site.pages["/0"], headers={"Set-Cookie": "s=1"})}
+    site.otherwise = lambda request: pages.get(request.path, "") if "Cookie" in request.headers else redirect("/0")
+    for total in (5, 10):
+        user.crawl(site.url("/0"), "--max-pages", 5)
+        assert len(user.pages()) == total
+
+
+def test_resuming_into_an_outage_fails_however_few_pages_it_reaches(site, user):
+    site.pages = {f"/{number}": linking(number + 1) for number in range(30)}
+    user.crawl(site.url("/0"), "--depth", 99, "--max-pages", 25)
+    site.pages["/25"] = Reply(status=503)
+    assert "stored nothing" in user.crawl(site.url("/0"), "--depth", 99, status=1)
+
+
+def test_another_crawl_of_the_same_page_does_not_change_what_a_paused_one_follows(site, user):
+    site.pages = {"/": f"<nav>{linking('/menu')}</nav><main>{linking('/story')}</main>", "/story": "story"}
+    user.crawl(site.url(), "--links", "main", "--max-pages", 1)
+    user.crawl(site.url(), "--depth", 0)
+    user.crawl(site.url(), "--links", "main")
+    assert site.hits == {"/": 2, "/story": 1}

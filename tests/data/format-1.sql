@@ -6,30 +6,32 @@ CREATE TABLE failures (
 	site VARCHAR(260) NOT NULL, 
 	reason TEXT NOT NULL, 
 	status INTEGER, 
+	is_transient BOOLEAN NOT NULL, 
 	referrer TEXT, 
 	PRIMARY KEY ("key")
 );
-INSERT INTO "failures" VALUES('6dadcd5999f193d192f2b76d73195cd6','dfe00a09db83a4f0','http://demo.test/gone','demo.test','HTTP 404 Not Found',404,NULL);
-CREATE TABLE identity (
-	id VARCHAR(32) NOT NULL, 
-	PRIMARY KEY (id)
+INSERT INTO "failures" VALUES('6dadcd5999f193d192f2b76d73195cd6','60db776788f89f0a','http://demo.test/gone','demo.test','HTTP 404 Not Found',404,0,NULL);
+CREATE TABLE index_stamps (
+	stamp VARCHAR(32) NOT NULL, 
+	PRIMARY KEY (stamp)
 );
-INSERT INTO "identity" VALUES('b3c62d172cd94e60aa17ad4fb76c7f57');
-CREATE TABLE links (
+INSERT INTO "index_stamps" VALUES('fc2339090d5741fd88cbb52e461289ac');
+CREATE TABLE outbox (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	page_id INTEGER NOT NULL
+);
+CREATE TABLE outlinks (
 	"key" VARCHAR(32) NOT NULL, 
+	site VARCHAR(260) NOT NULL, 
 	clicks JSON NOT NULL, 
 	forwards JSON NOT NULL, 
 	PRIMARY KEY ("key")
 );
-INSERT INTO "links" VALUES('449ef50110db0088cfccfa9cb36173e7','["http://demo.test/guide/birds.html","http://demo.test/guide/tides.html","http://demo.test/guide/visiting.html","http://demo.test/zh/"]','[]');
-INSERT INTO "links" VALUES('5621ab2478c00b24a356f797debb7a68','["http://demo.test/","http://demo.test/guide/tides.html","http://demo.test/guide/visiting.html","http://demo.test/zh/"]','[]');
-INSERT INTO "links" VALUES('9b7bcd0a917c34a083a18d317f0195f0','["http://demo.test/","http://demo.test/guide/birds.html","http://demo.test/guide/visiting.html","http://demo.test/zh/"]','[]');
-INSERT INTO "links" VALUES('9761e44a4301f1a117b0a2d9c6c4c878','["http://demo.test/","http://demo.test/guide/birds.html","http://demo.test/guide/tides.html","http://demo.test/zh/"]','[]');
-INSERT INTO "links" VALUES('42c30ed39eadb53ad73b18460a41d709','["http://demo.test/zh/notice.html","http://demo.test/zh/tender.html","http://demo.test/"]','[]');
-CREATE TABLE outbox (
-	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
-	page_key VARCHAR(32) NOT NULL
-);
+INSERT INTO "outlinks" VALUES('2a06a76032d8ebfc5da6d3302a17805e','demo.test','["http://demo.test/guide/birds.html","http://demo.test/guide/tides.html","http://demo.test/guide/visiting.html","http://demo.test/zh/"]','[]');
+INSERT INTO "outlinks" VALUES('1d5c0f3101280f4f09d4cbc5eaf0c4a5','demo.test','["http://demo.test/","http://demo.test/guide/tides.html","http://demo.test/guide/visiting.html","http://demo.test/zh/"]','[]');
+INSERT INTO "outlinks" VALUES('7465e7f4a04f32aa80c5a37505b41d09','demo.test','["http://demo.test/","http://demo.test/guide/birds.html","http://demo.test/guide/visiting.html","http://demo.test/zh/"]','[]');
+INSERT INTO "outlinks" VALUES('e801743ceb5d8b7505d0d82da05be6d5','demo.test','["http://demo.test/","http://demo.test/guide/birds.html","http://demo.test/guide/tides.html","http://demo.test/zh/"]','[]');
+INSERT INTO "outlinks" VALUES('1ea202c94ef5562afd15805703978944','demo.test','["http://demo.test/zh/notice.html","http://demo.test/zh/tender.html","http://demo.test/"]','[]');
 CREATE TABLE pages (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	"key" VARCHAR(32) NOT NULL, 
@@ -38,6 +40,10 @@ CREATE TABLE pages (
 	depth INTEGER NOT NULL, 
 	published VARCHAR(32), 
 	content_type TEXT NOT NULL, 
+	list TEXT, 
+	fields JSON NOT NULL, 
+	files JSON NOT NULL, 
+	duplicate_of TEXT, 
 	first_seen VARCHAR(32) NOT NULL, 
 	changed_at VARCHAR(32) NOT NULL, 
 	fetched_at VARCHAR(32) NOT NULL, 
@@ -46,24 +52,24 @@ CREATE TABLE pages (
 	other_text TEXT NOT NULL, 
 	UNIQUE ("key")
 );
-INSERT INTO "pages" VALUES(1,'449ef50110db0088cfccfa9cb36173e7','http://demo.test/','demo.test',0,NULL,'text/html','2026-12-25T12:37:50+00:00','2026-12-25T12:37:50+00:00','2026-12-25T12:37:50+00:00','Heron Bay Wetland Reserve','Heron Bay Wetland Reserve
+INSERT INTO "pages" VALUES(1,'449ef50110db0088cfccfa9cb36173e7','http://demo.test/','demo.test',0,NULL,'text/html',NULL,'{}','[]',NULL,'2026-12-25T13:01:15+00:00','2026-12-25T13:01:15+00:00','2026-12-25T13:01:15+00:00','Heron Bay Wetland Reserve','Heron Bay Wetland Reserve
 Heron Bay is four square kilometres of mudflat, reed bed and salt marsh at the mouth of a slow river. Entry is free, and the gates are open from dawn to dusk.
 Read about the birds and the tides, or plan a visit.','Home · Birds · Tides · Visiting · 中文
 Heron Bay is made up, for the sitecrawler demo.');
-INSERT INTO "pages" VALUES(2,'5621ab2478c00b24a356f797debb7a68','http://demo.test/guide/birds.html','demo.test',1,'2026-03-12','text/html','2026-12-25T12:37:51+00:00','2026-12-25T12:37:51+00:00','2026-12-25T12:37:51+00:00','Migrating birds','Migrating birds
+INSERT INTO "pages" VALUES(2,'5621ab2478c00b24a356f797debb7a68','http://demo.test/guide/birds.html','demo.test',1,'2026-03-12','text/html',NULL,'{}','[]',NULL,'2026-12-25T13:01:15+00:00','2026-12-25T13:01:15+00:00','2026-12-25T13:01:15+00:00','Migrating birds','Migrating birds
 Published 12 March 2026
 Forty thousand shorebirds migrate through the bay each spring. They rest for about three weeks, and nearly double their weight on the worms and clams of the mudflat.
 The grey heron stays all year. The black-faced spoonbill (黑脸琵鹭) arrives in November and leaves in April.','Home · Birds · Tides · Visiting · 中文
 Heron Bay is made up, for the sitecrawler demo.');
-INSERT INTO "pages" VALUES(3,'9b7bcd0a917c34a083a18d317f0195f0','http://demo.test/guide/tides.html','demo.test',1,NULL,'text/html','2026-12-25T12:37:51+00:00','2026-12-25T12:37:51+00:00','2026-12-25T12:37:51+00:00','Tides and when to come','Tides and when to come
+INSERT INTO "pages" VALUES(3,'9b7bcd0a917c34a083a18d317f0195f0','http://demo.test/guide/tides.html','demo.test',1,NULL,'text/html',NULL,'{}','[]',NULL,'2026-12-25T13:01:15+00:00','2026-12-25T13:01:15+00:00','2026-12-25T13:01:15+00:00','Tides and when to come','Tides and when to come
 The bay has two high tides a day. Come two hours before high tide, when the rising water pushes the feeding birds towards the hides.
 Never walk out on the mudflat. The tide returns faster than anyone can wade.','Home · Birds · Tides · Visiting · 中文
 Heron Bay is made up, for the sitecrawler demo.');
-INSERT INTO "pages" VALUES(4,'9761e44a4301f1a117b0a2d9c6c4c878','http://demo.test/guide/visiting.html','demo.test',1,NULL,'text/html','2026-12-25T12:37:51+00:00','2026-12-25T12:37:51+00:00','2026-12-25T12:37:51+00:00','Planning a visit','Planning a visit
+INSERT INTO "pages" VALUES(4,'9761e44a4301f1a117b0a2d9c6c4c878','http://demo.test/guide/visiting.html','demo.test',1,NULL,'text/html',NULL,'{}','[]',NULL,'2026-12-25T13:01:16+00:00','2026-12-25T13:01:16+00:00','2026-12-25T13:01:16+00:00','Planning a visit','Planning a visit
 Bus 14 stops at the north gate. A level boardwalk of two kilometres joins the three hides, and the visitor centre lends binoculars.
 Dogs and drones must stay outside. During the spring migration the east hide is kept for the bird count.','Home · Birds · Tides · Visiting · 中文
 Heron Bay is made up, for the sitecrawler demo.');
-INSERT INTO "pages" VALUES(5,'42c30ed39eadb53ad73b18460a41d709','http://demo.test/zh/','demo.test',1,NULL,'text/html','2026-12-25T12:37:52+00:00','2026-12-25T12:37:52+00:00','2026-12-25T12:37:52+00:00','鹭湾湿地保护区','鹭湾湿地保护区
+INSERT INTO "pages" VALUES(5,'42c30ed39eadb53ad73b18460a41d709','http://demo.test/zh/','demo.test',1,NULL,'text/html',NULL,'{}','[]',NULL,'2026-12-25T13:01:16+00:00','2026-12-25T13:01:16+00:00','2026-12-25T13:01:16+00:00','鹭湾湿地保护区','鹭湾湿地保护区
 鹭湾位于河口，由滩涂、芦苇荡和盐沼组成，面积约四平方公里，全年免费开放。
 关于候鸟迁徙期间关闭东观鸟屋的通知
 木栈道维修工程招标公告','首页 · 通知 · 招标 · English
@@ -74,14 +80,15 @@ CREATE TABLE runs (
 	start TEXT NOT NULL, 
 	max_depth INTEGER NOT NULL, 
 	started_at VARCHAR(32) NOT NULL, 
+	got_cookies BOOLEAN NOT NULL, 
 	ended_at VARCHAR(32), 
-	ending TEXT, 
+	ending VARCHAR(16), 
 	exit_status INTEGER, 
 	stored INTEGER, 
 	failed INTEGER, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "runs" VALUES(1,'dfe00a09db83a4f0','http://demo.test/ http://demo.test/gone',16,'2026-12-25T12:37:50+00:00','2026-12-25T12:37:52+00:00','stopped at max_pages',0,5,1);
+INSERT INTO "runs" VALUES(1,'60db776788f89f0a','http://demo.test/ http://demo.test/gone',16,'2026-12-25T13:01:14+00:00',0,'2026-12-25T13:01:16+00:00','max_pages',0,5,1);
 CREATE TABLE tasks (
 	id INTEGER NOT NULL, 
 	crawl VARCHAR(16) NOT NULL, 
@@ -95,14 +102,14 @@ CREATE TABLE tasks (
 	outcome VARCHAR(16), 
 	PRIMARY KEY (id)
 );
-INSERT INTO "tasks" VALUES(1,'dfe00a09db83a4f0','449ef50110db0088cfccfa9cb36173e7','http://demo.test/','demo.test',0,NULL,'[]','done','page');
-INSERT INTO "tasks" VALUES(2,'dfe00a09db83a4f0','6dadcd5999f193d192f2b76d73195cd6','http://demo.test/gone','demo.test',0,NULL,'[]','done','failed');
-INSERT INTO "tasks" VALUES(3,'dfe00a09db83a4f0','5621ab2478c00b24a356f797debb7a68','http://demo.test/guide/birds.html','demo.test',1,'http://demo.test/','[]','done','page');
-INSERT INTO "tasks" VALUES(4,'dfe00a09db83a4f0','9b7bcd0a917c34a083a18d317f0195f0','http://demo.test/guide/tides.html','demo.test',1,'http://demo.test/','[]','done','page');
-INSERT INTO "tasks" VALUES(5,'dfe00a09db83a4f0','9761e44a4301f1a117b0a2d9c6c4c878','http://demo.test/guide/visiting.html','demo.test',1,'http://demo.test/','[]','done','page');
-INSERT INTO "tasks" VALUES(6,'dfe00a09db83a4f0','42c30ed39eadb53ad73b18460a41d709','http://demo.test/zh/','demo.test',1,'http://demo.test/','[]','done','page');
-INSERT INTO "tasks" VALUES(7,'dfe00a09db83a4f0','5787a2fde93833dd0f1b906ae909575a','http://demo.test/zh/notice.html','demo.test',2,'http://demo.test/zh/','[]','queued',NULL);
-INSERT INTO "tasks" VALUES(8,'dfe00a09db83a4f0','57dc0edf0cf93f116bfa0ea9f49f0fe6','http://demo.test/zh/tender.html','demo.test',2,'http://demo.test/zh/','[]','queued',NULL);
+INSERT INTO "tasks" VALUES(1,'60db776788f89f0a','449ef50110db0088cfccfa9cb36173e7','http://demo.test/','demo.test',0,NULL,'[]','done','page');
+INSERT INTO "tasks" VALUES(2,'60db776788f89f0a','6dadcd5999f193d192f2b76d73195cd6','http://demo.test/gone','demo.test',0,NULL,'[]','done','failed');
+INSERT INTO "tasks" VALUES(3,'60db776788f89f0a','5621ab2478c00b24a356f797debb7a68','http://demo.test/guide/birds.html','demo.test',1,'http://demo.test/','[]','done','page');
+INSERT INTO "tasks" VALUES(4,'60db776788f89f0a','9b7bcd0a917c34a083a18d317f0195f0','http://demo.test/guide/tides.html','demo.test',1,'http://demo.test/','[]','done','page');
+INSERT INTO "tasks" VALUES(5,'60db776788f89f0a','9761e44a4301f1a117b0a2d9c6c4c878','http://demo.test/guide/visiting.html','demo.test',1,'http://demo.test/','[]','done','page');
+INSERT INTO "tasks" VALUES(6,'60db776788f89f0a','42c30ed39eadb53ad73b18460a41d709','http://demo.test/zh/','demo.test',1,'http://demo.test/','[]','done','page');
+INSERT INTO "tasks" VALUES(7,'60db776788f89f0a','5787a2fde93833dd0f1b906ae909575a','http://demo.test/zh/notice.html','demo.test',2,'http://demo.test/zh/','[]','queued',NULL);
+INSERT INTO "tasks" VALUES(8,'60db776788f89f0a','57dc0edf0cf93f116bfa0ea9f49f0fe6','http://demo.test/zh/tender.html','demo.test',2,'http://demo.test/zh/','[]','queued',NULL);
 CREATE INDEX pages_by_site ON pages (site, fetched_at);
 CREATE INDEX tasks_to_claim ON tasks (crawl, state, host, depth);
 CREATE UNIQUE INDEX tasks_by_url ON tasks (crawl, "key");

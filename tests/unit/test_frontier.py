@@ -34,8 +34,9 @@ def answer(job, lease, links):
     task = lease.task
     lease.record(Outcome.REDIRECT if links.forwards else Outcome.PAGE, links)
     if not links.forwards:
-        job.ledger.add_page(Page(url=task.url, site="h.test", title="", text="", depth=task.depth), is_changed=True)
-    for found in [*map(task.click, job.trail.clicks(task, links.clicks)), *job.trail.forwards(task, links.forwards)]:
+        job.batch.add_page(Page(url=task.url, site="h.test", title="", text="", depth=task.depth), is_changed=True)
+    clicks = map(task.click, job.follower.clicks(task, links.clicks))
+    for found in [*clicks, *job.follower.forwards(task, links.forwards)]:
         job.frontier.offer(found)
     job.frontier.settle(lease)
 
@@ -58,3 +59,13 @@ def test_every_page_ends_at_its_least_depth(tmp_path, seed):
         stored = {page.url: page.depth for _, page in pages.stream(connection)}
     assert stored == least_depths(site, config.start[0], limit)
     assert job.finish("finished").exit_status == 0
+
+
+def test_a_page_that_the_store_refuses_is_not_acknowledged(tmp_path):
+    config = site_config({"start": "h.test"})
+    job = Job(config, DataFolder(tmp_path), per_host=1)
+    with job.database.writing() as connection:
+        connection.exec_driver_sql("CREATE TRIGGER refuse BEFORE INSERT ON pages BEGIN SELECT RAISE(FAIL, 'no'); END")
+    answer(job, job.frontier.lease(), Links())
+    assert job.finish("finished").exit_status == 1
+    assert Job(config, DataFolder(tmp_path), per_host=1).frontier.lease().task.url == "http://h.test/"

@@ -19,7 +19,7 @@ def index(tmp_path):
 def fill(index, *pages):
     defaults = {"site": "h.test", "title": "", "text": "", "depth": 0, "first_seen": "2026-01-01"}
     fields = (page if isinstance(page, dict) else {"text": page} for page in pages)
-    index.rebuild("store", ((at, Page(url=str(at), **defaults | each)) for at, each in enumerate(fields)))
+    index.rebuild(((at, Page(url=str(at), **defaults | each)) for at, each in enumerate(fields)), "first")
 
 
 def found(index, text, **filters):
@@ -84,6 +84,12 @@ def test_the_title_outranks_the_text_and_the_text_the_menus(index):
     assert found(index, "heron") == [2, 1, 0]
 
 
+def test_a_title_with_all_the_words_wins_even_if_most_pages_have_one(index):
+    pages = [{"title": "ALTER VIEW", "text": "alter table " * 5}, {"title": "ALTER TABLE", "text": "word " * 500}]
+    fill(index, *pages, *["table"] * 9)
+    assert found(index, "alter table") == [1, 0]
+
+
 def test_filters(index):
     fill(
         index,
@@ -98,8 +104,8 @@ def test_filters(index):
 
 def test_writing_a_page_again_replaces_it(index):
     fill(index, "old words", "old too")
-    index.write([(0, Page(url="0", site="h.test", title="", text="new words", depth=0))])
-    assert (found(index, "old"), found(index, "new"), index.source()) == ([1], [0], "store")
+    index.write([(0, Page(url="0", site="h.test", title="", text="new words", depth=0))], "second")
+    assert (found(index, "old"), found(index, "new"), index.stamp()) == ([1], [0], "second")
 
 
 def test_the_total_counts_past_the_limit(index):
@@ -114,6 +120,7 @@ def test_the_total_counts_past_the_limit(index):
         ("A heron. " + "word " * 200 + "Grey herons wade. " + "word " * 200, "heron grey", "<Grey> <herons> wade."),
         ("字" * 300 + "现将招标，公告如下" + "字" * 300, "招标 公告", "现将<招标>，<公告>如下"),
         ({"text": "main words", "other_text": "Contact us"}, "contact", "<Contact> us"),
+        pytest.param("The hen. " * 9000 + "The heron wades.", "the heron", "<The> <heron> wades.", id="long"),
         ({"title": "Heron", "text": "First words"}, "heron", "First words"),
     ],
 )

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from sitecrawler.extract.page import Source, read_page
 
+TOKEN = "a1" * 16
 PROSE = "<p>" + "Enough words that nobody takes this page for a stub. " * 5 + "</p>"
 
 
@@ -30,6 +31,13 @@ def links(html, **source):
         ("<tr><td><b onclick=\"window.open('t')\">x</b><a href=\"javascript:location='u'\">", ["/d/t", "/d/u"]),
         ('<script>location = "t?id=" + id; var location = "u"; shop.location = "v"; location == "w"</script>', []),
         ('<script>\n  // location = "t"\n</script><!-- <a href="u"> -->', []),
+        ('<script>x = \'<b data-location="t">\'\n/* old:\nlocation = "u" */</script>', []),
+        ("<a href=\" javascript:window.navigate('t')\" onclick=\"parent.main.location='u'\">", ["/d/t", "/d/u"]),
+        ('<meta http-equiv="refresh" content="8; url=t">', ["/d/t"]),
+        (f'<a href="t?sid={TOKEN}&a=1"><a href="u?b=2&sid={TOKEN}">', ["/d/t?a=1", "/d/u?b=2"]),
+        (f'<a href="t?sessionid={TOKEN}">', ["/d/t"]),
+        (f'<a href="t?sid={TOKEN}">', [f"/d/t?sid={TOKEN}"]),
+        (f'<a href="t?sid={TOKEN}"><a href="t?sid={TOKEN[::-1]}">', [f"/d/t?sid={TOKEN[::-1]}", f"/d/t?sid={TOKEN}"]),
         ('<meta http-equiv="refresh" content="60; url=t">', ["/d/t"]),
         ('<noscript><meta http-equiv="refresh" content="0; url=t"></noscript>', ["/d/t"]),
         ('<a rel="external NoFollow" href="t"></a><a rel="next" href="u">', ["/d/u"]),
@@ -58,6 +66,11 @@ def test_forwards(html):
 
 def test_a_refresh_header_forwards_and_a_bare_reload_does_not():
     assert links('<meta http-equiv="refresh" content="5">', refresh_header="0; url=/t") == ([], ["/t"])
+
+
+def test_a_script_is_no_redirect_on_a_page_that_has_another_way_on():
+    html = '<script>function partner() { location = "http://other.test/" }</script><frame src="t">'
+    assert links(html) == (["http://other.test/", "/d/t"], [])
 
 
 def test_a_selector_limits_the_clicks():

@@ -20,6 +20,11 @@ def read(html, url="http://h.test/", **source):
         ("<p>软件\n   包 and\nmore</p>", "软件包 and more"),
         ("a<script>b</script><style>c</style><template>d</template><!-- e -->f", "af"),
         ("<p>hy&shy;phen \x1b[2J&nbsp;&#x9b;end</p>", "hyphen [2J ›end"),
+        ("<a href=a>Pricing</a><a href=b>Careers</a> <a href=c>link</a>s", "Pricing Careers links"),
+        ("Einstein<sup>2</sup> 5 m<sup>2</sup> left<img>right", "Einstein 2 5 m2 left right"),
+        ("<label>Name</label><input value=no><label>Code</label><input type=submit value=Go>", "Name Code Go"),
+        ("<ruby>汉<rt>hàn</rt>字<rt>zì</rt></ruby>招标 \n\n <span>公告</span>", "汉字招标公告"),
+        ('<object data="a.swf"/><p>after</p>', "after"),
         ("", ""),
     ],
 )
@@ -55,6 +60,12 @@ def test_a_notice_in_a_layout_table_keeps_its_table_attachment_and_signature():
 
 def test_a_list_page_keeps_its_list():
     assert read(f"<nav>Home</nav><ul>{MENU}</ul>").text.splitlines() == [f"Section {n}" for n in range(12)]
+
+
+def test_a_list_of_headlines_beats_an_unmarked_footer():
+    rows = "".join(f"<li><a href='{n}'>关于做好第{n}批招生录取工作的通知</a></li>" for n in range(20))
+    footer = "<div>地址：某省某市大学南路八十八号行政楼三层招生办公室，邮编二二五零零九</div>"
+    assert "第19批" in read(f"<ul>{rows}</ul>{footer}").text
 
 
 def test_a_wrapper_with_a_misleading_name_is_not_furniture():
@@ -101,6 +112,15 @@ def test_title(html, title):
         ("<table><tr><td>发布日期：</td><td>2026.04.05</td></table>", "2026-04-05"),
         ("<p>Posted on April 5th, 2026 by the editor</p>", "2026-04-05"),
         ("<p>5 Apr 2026</p>", "2026-04-05"),
+        ("<p>Closing date: 30 June 2026</p><p>Published: 5 April 2026</p>", "2026-04-05"),
+        ("<p>Date: 5 April 2026</p><footer>Updated <time>2026-06-30</time></footer>", "2026-04-05"),
+        ("<p>By Ann, April 5, 2026</p><div id=comments><time>2026-06-30</time></div>", "2026-04-05"),
+        ("<p>2026年12月25日 星期五</p><p>作者：张三 2026-04-05</p>", "2026-04-05"),
+        ("<p>点击数：12 更新时间：2026-4-5</p>", "2026-04-05"),
+        ("<p>2026-04-05 10:20</p><p>时间：2026年5月20日上午</p>", "2026-04-05"),
+        ("<p>Event date: 30 June 2026</p>", None),
+        ("<p>2026年5月20日，县长到我校视察。</p>", None),
+        ("<p>甲 发布时间：2026-04-05</p><p>乙 发布时间：2026-04-04</p>", None),
         ("<p>截止时间：2026年5月1日</p>", None),
         ("<p>Date: 04/05/2026</p>", None),
         ('<meta name="date" content="2026-02-30"><meta name="pubdate" content="1970-01-01 00:00">', None),

@@ -25,7 +25,6 @@ PAGE = "http://h.test/d/"
         ("t?PHPSESSID=abc&id=3&utm_source=x&gclid=1", "http://h.test/d/t?id=3"),
         ("t?utm_medium=mail", "http://h.test/d/t"),
         ("/(S(lit3py55t21z5v55vlm25s55))/a.aspx", "http://h.test/a.aspx"),
-        ("t?sid=" + "a1" * 16, "http://h.test/d/t"),
         ("t?sid=12&sessionid=7&spm=5&autumn_utm_x=1", "http://h.test/d/t?sid=12&sessionid=7&spm=5&autumn_utm_x=1"),
         ("mailto:a@h.test", None),
         ("javascript:void(0)", None),

@@ -3,21 +3,22 @@
 from sitecrawler.frontier.queue import Queue
 from sitecrawler.frontier.task import Outcome, Result, Task
 from sitecrawler.items import Failure, Links, Page
-from sitecrawler.store import failures, pages
+from sitecrawler.store import failures, outbox, outlinks, pages
 from sitecrawler.store.database import Database
 
 # A killed crawl fetches again what was not committed: this many pages at most, and those in flight.
-BATCH = 32
+BATCH_SIZE = 32
 _BATCH_CHARACTERS = 4_000_000
 
 
-class Ledger:
+class Batch:
     def __init__(self, database: Database, queue: Queue, crawl: str) -> None:
         self._database = database
         self._queue = queue
         self._crawl = crawl
         self.pages_committed = 0
-        self._pages: list[tuple[Page, bool]] = []
+        self._pages: list[Page] = []
+        self._changed: list[str] = []
         self._characters = 0
         self._found: list[Task] = []
         self._settled: list[Result] = []
@@ -32,10 +33,12 @@ class Ledger:
 
     @property
     def is_full(self) -> bool:
-        return len(self._settled) >= BATCH or self._characters >= _BATCH_CHARACTERS
+        return len(self._settled) >= BATCH_SIZE or self._characters >= _BATCH_CHARACTERS
 
     def add_page(self, page: Page, *, is_changed: bool) -> None:
-        self._pages.append((page, is_changed))
+        self._pages.append(page)
+        if is_changed:
+            self._changed.append(page.url)
         self._characters += len(page.text) + len(page.other_text)
 
     def add_task(self, task: Task) -> None:
@@ -45,8 +48,8 @@ class Ledger:
         self._settled.append(result)
 
     def outcome(self, url: str) -> Outcome | None:
-        latest = (result.outcome for result in reversed(self._settled) if result.task.url == url)
-        return next(latest, None) or self._queue.outcome(url)
+        latest = [result.outcome for result in self._settled if result.task.url == url]
+        return latest[-1] if latest else self._queue.outcome(url)
 
     def commit(self) -> None:
         """Pages first, acknowledgements last: a kill in between costs a second fetch, never a page."""
@@ -57,10 +60,10 @@ class Ledger:
         latest_failures: dict[str, Failure | None] = {}
         for result in self._settled:
             task = result.task
-            if task.outcome is None:
-                latest_failures[task.url] = None
-            elif task.outcome is Outcome.PAGE:
+            if task.outcome is Outcome.PAGE:
                 depths[task.url] = task.depth
+            elif result.outcome is Outcome.PAGE:
+                latest_failures[task.url] = None
             if result.links:
                 links[task.url] = result.links
         latest_failures |= {result.failure.url: result.failure for result in self._settled if result.failure}
@@ -68,10 +71,11 @@ class Ledger:
         with self._database.writing() as connection:
             pages.save(connection, self._pages)
             pages.set_depths(connection, depths)
-            pages.save_links(connection, links)
+            outbox.add(connection, self._changed)
+            outlinks.save(connection, self._crawl, links)
             failures.save(connection, self._crawl, latest_failures)
         self.pages_committed += len(self._pages)
-        self._pages, self._characters = [], 0
+        self._pages, self._changed, self._characters = [], [], 0
 
         self._queue.update(self._found, self._settled)
         self._found, self._settled = [], []

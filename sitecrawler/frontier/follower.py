@@ -4,26 +4,48 @@ from collections import Counter
 from collections.abc import Iterable
 
 from sitecrawler.config.site import SiteConfig
+from sitecrawler.extract.urls import site_of
 from sitecrawler.frontier.scope import Refusal, Scope
-from sitecrawler.frontier.task import Task
+from sitecrawler.frontier.task import Outcome, Task
+from sitecrawler.items import Links
+from sitecrawler.store import outlinks
+from sitecrawler.store.database import Database
 
 # The queue is what keeps each URL once. Remembering recent ones here only spares it the work.
 _REMEMBERED_URLS = 200_000
 
 
-class Trail:
-    def __init__(self, config: SiteConfig, skipped: Counter[Refusal]) -> None:
+class Follower:
+    def __init__(self, config: SiteConfig, database: Database, skipped: Counter[Refusal]) -> None:
         self._config = config
+        self._database = database
         self._skipped = skipped
         self._scope: Scope | None = None
         self._least_depth: dict[str, int] = {}
+        # Known once there is a scope. A page that only passes its visitors on is no start page.
+        self.has_no_start_page = False
+        self.gained_sites: list[str] = []
 
     @property
     def has_scope(self) -> bool:
         return self._scope is not None
 
-    def fix_scope(self, landings: Iterable[str]) -> None:
-        self._scope = Scope(self._config, landings)
+    def leave_the_start(self, starts: list[Task]) -> list[Task]:
+        """Fix the scope and follow the start pages' links, if it is known by now where they all redirect."""
+        if not all(task.outcome for task in starts):
+            return []
+        landings = [task for task in starts if task.outcome is Outcome.PAGE]
+        self._scope = Scope(self._config, [task.url for task in landings])
+        self.gained_sites = sorted({site_of(task.url) for task in landings} - set(map(site_of, self._config.start)))
+        self.has_no_start_page = all(self._stored_links(task).only_forward for task in landings)
+        return [found for task in landings for found in self.follow_stored(task)]
+
+    def follow_stored(self, task: Task) -> list[Task]:
+        """What a task that was fetched earlier leads to from its present depth."""
+        if task.outcome not in (Outcome.PAGE, Outcome.REDIRECT):
+            return []
+        links = self._stored_links(task)
+        return [*map(task.click, self.clicks(task, links.clicks)), *self.forwards(task, links.forwards)]
 
     def clicks(self, task: Task, urls: Iterable[str]) -> list[str]:
         """The URLs in scope that have not been met so few clicks from the start. None until there is a scope."""
@@ -53,3 +75,7 @@ class Trail:
             else:
                 followed.append(task.forward(url))
         return followed
+
+    def _stored_links(self, task: Task) -> Links:
+        with self._database.reading() as connection:
+            return outlinks.find(connection, self._config.crawl_id, task.url)

@@ -1,0 +1,26 @@
+"""Where each fetched URL leads, so that its links can be followed again without fetching it."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import Connection, select
+
+from sitecrawler.extract.urls import site_of
+from sitecrawler.items import Links
+from sitecrawler.store.database import upsert
+from sitecrawler.store.schema import key_of, outlinks
+
+_SAVE = upsert(outlinks)
+
+
+def save(connection: Connection, crawl: str, found: Mapping[str, Links]) -> None:
+    rows = [
+        {"key": key_of(f"{crawl} {url}"), "site": site_of(url), "clicks": links.clicks, "forwards": links.forwards}
+        for url, links in found.items()
+    ]
+    if rows:
+        connection.execute(_SAVE, rows)
+
+
+def find(connection: Connection, crawl: str, url: str) -> Links:
+    row = connection.execute(select(outlinks).where(outlinks.c.key == key_of(f"{crawl} {url}"))).one()
+    return Links(tuple(row.clicks), tuple(row.forwards))
