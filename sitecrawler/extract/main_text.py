@@ -25,7 +25,7 @@ _FURNITURE_NAMES = re.compile(
 _FOOTER_NAMES = re.compile(r"footer|(?<![a-z])foot(?![a-z])")
 # What common publishing systems call an article's body. The last three are Chinese ones.
 _BODY_NAMES = re.compile(r"(?:article|entry|post|story|news)[-_]*(?:body|content|text)|trs_editor|vsb_content| zoom$")
-_SMALL_PRINT = ("版权所有", "ICP备", "©")
+_SMALL_PRINT = re.compile("版权所有|ICP备|©")
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # A text has more to it than its longest paragraph, list or table.
@@ -37,6 +37,7 @@ _SHORT_WORTH = 0.1
 _LINK_COST = 0.7
 _FURNITURE_COST = 0.3
 _LONG_LINK = 30 * _LINK_COST
+_LONGEST_SMALL_PRINT = 400
 _NEARLY_ALL = 0.9
 # Below this, a page is a list or a table of contents. One that marks its main part is believed sooner.
 _LEAST_PROSE = 60
@@ -71,11 +72,7 @@ def main_lines(layout: Layout) -> list[int]:
 def _worth(line: str, linked: int) -> float:
     # Length is in bytes: a Chinese character takes three, and says as much as three letters.
     length = len(line) if line.isascii() else len(line.encode())
-    if (
-        _SHORT_LINE < length < _LEAST_PROSE_IN_MAIN
-        and not line.isascii()
-        and any(sign in line for sign in _SMALL_PRINT)
-    ):
+    if len(line) < length < _LONGEST_SMALL_PRINT and _SMALL_PRINT.search(line):
         return 0
     linked_share = linked / len(line)
     if linked_share > 0.5:

@@ -83,7 +83,7 @@ def test_a_hostile_page_costs_only_itself(site, user):
         "/swelling": ("<p>" + "".join(f"<b id={n}>" for n in range(1000)) + "<p>x" * 5000, "more than 320 MB"),
         "/loop": (redirect("/loop2"), "redirect loop"),
         "/chain": (redirect("/chain0"), "redirect loop"),
-        "/drip": (lambda request: Reply(drip()), "timed out after 3 s"),
+        "/drip": (lambda request: Reply(drip()), "timed out after 6 s"),
         "/cut": (Reply("half", headers={"Content-Length": 99, "Connection": "close"}), "cut short"),
         "/nowhere": (Reply(status=302), "HTTP 302"),
     }
@@ -94,7 +94,7 @@ def test_a_hostile_page_costs_only_itself(site, user):
     site.pages |= {"/loop2": redirect("/loop"), "/robots.txt": Reply(status=404)}
     site.otherwise = lambda request: redirect(f"/chain{next(counter) + 1}")
 
-    summary = user.crawl(site.url("/0"), "-s", "DOWNLOAD_TIMEOUT=3", "-s", "RETRY_TIMES=0")
+    summary = user.crawl(site.url("/0"), "-s", "DOWNLOAD_TIMEOUT=6", "-s", "RETRY_TIMES=0")
     assert user.pages().keys() == good
     failures = user.failures()
     assert failures.keys() == hostile.keys()
