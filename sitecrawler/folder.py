@@ -35,7 +35,7 @@ class DataFolder:
                 f"Nothing has been crawled into {self.path}. Start with: sitecrawler crawl URL\n"
                 "If your data is elsewhere, set SITECRAWLER_DATA to its folder."
             )
-        with sqlite_errors(self.store), closing(sqlite3.connect(self.store, BUSY_SECONDS)) as database:
+        with sqlite_errors(self.store), closing(sqlite3.connect(self.store, timeout=BUSY_SECONDS)) as database:
             (found,) = database.execute("PRAGMA user_version").fetchone()
         if found > FORMAT:
             raise StorageError(

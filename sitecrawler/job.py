@@ -35,6 +35,8 @@ class Job:
             failures.forget(connection, config.crawl_id, only_transient=self.is_resumed)
             self.has_lost_cookies = self.is_resumed and runs.ever_got_cookies(connection, config.crawl_id)
             self._run = runs.begin(connection, config.crawl_id, " ".join(config.start), config.depth)
+        if self.has_lost_cookies:
+            self.frontier.doubt_detours()
         for url in config.start:
             self.frontier.offer(Task(url))
 

@@ -19,7 +19,8 @@ _BOXES = frozenset(
     ul video xmp""".split()
 )
 # These part the words around them, though the markup has no space. So does one link from the next.
-_SPACERS = frozenset("img input label sup".split())
+_SPACERS = frozenset("img input label".split())
+_ENDS_IN_A_WORD = re.compile("[A-Za-z]{3}")
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
 # Chinese has no spaces, so a line break in the source between two of its characters is not one.
 _WRAPPED_CHINESE = re.compile(r"(?<=[\u3001-\u30ff\u3400-\u9fff])[ \t]*\n\s*(?=[\u3001-\u30ff\u3400-\u9fff])")
@@ -107,6 +108,9 @@ def lay_out(root: LexborNode, marked: frozenset[int] = frozenset()) -> Layout:
                     tag = "span"
             elif tag == "pre":
                 open_pres += 1
+            elif tag == "sup":
+                if pieces and _ENDS_IN_A_WORD.search(pieces[-1][-3:]):  # a footnote, not 21st or km2
+                    pieces.append(" ")
             elif tag in _SPACERS:
                 _part_words(pieces)
                 if tag == "input" and node.attrs.sget("type").lower() in ("button", "submit"):
@@ -121,7 +125,5 @@ def lay_out(root: LexborNode, marked: frozenset[int] = frozenset()) -> Layout:
 
 
 def _part_words(pieces: list[str]) -> None:
-    # Chinese is found without spaces, and m<sup>2</sup> is better left whole.
-    ending = pieces[-1][-2:] if pieces else ""
-    if len(ending) == 2 and ending.isascii() and ending.isalnum():
+    if pieces and pieces[-1][-1:].encode().isalnum():  # only ASCII: Chinese is found without spaces
         pieces.append(" ")

@@ -30,6 +30,7 @@ _SCRIPT_TARGET = re.compile(
     """,
     re.VERBOSE,
 )
+_NAMED_FUNCTION = re.compile(r"\bfunction\s+[\w$]")
 _SCRIPT_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))")
 _SCRIPT_COMMENT = re.compile(r"^[ \t]*(?://.*|/\*(?s:.*?)(?:\*/|\Z))", re.MULTILINE)
 
@@ -51,7 +52,7 @@ def find_links(
     """The links inside `regions`, and wherever the page goes by itself.
 
     A script may set the location in a handler that never runs. So that is a redirect only on a stub, a page
-    with nothing to read, and only if it has no other way on. Elsewhere it is one more link.
+    with nothing to read, and only if it has no other way on and names no function. Elsewhere it is one more link.
     """
     base_tag = tree.css_first("base[href]")
     base = (base_tag and resolve(url, base_tag.attrs.sget("href"), encoding)) or url
@@ -67,8 +68,8 @@ def find_links(
         is_prompt = seconds <= (STUB_REFRESH_SECONDS if is_stub else 0)
         (forwards if is_prompt else clicks).append(href)
     if is_stub and tree.root:
-        targets = (each for script in tree.css(_SCRIPTS) for each in _script_targets(_code_of(script)))
-        jumps = [href for href, is_popup in targets if not is_popup]
+        scripts = (code for node in tree.css(_SCRIPTS) if not _NAMED_FUNCTION.search(code := _code_of(node)))
+        jumps = [href for code in scripts for href, is_popup in _script_targets(code) if not is_popup]
         if resolve_all(_clickable(tree.root)).keys() <= {url, *resolve_all([*jumps, *forwards])}:
             forwards += jumps
     return Links(tuple(found for found in resolve_all(clicks) if found != url), tuple(resolve_all(forwards)))

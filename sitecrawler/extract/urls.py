@@ -20,7 +20,8 @@ _NOISE_PARAMETER = re.compile(
 )
 # A session on one site, and on the next the id of a record.
 _DOUBTFUL_PARAMETER = re.compile(
-    r"(?<=[?&])(?:(?:session_?id|sessid)=[\w%-]{16,}|sid=[0-9a-f]{32}|cfid=\d+&cftoken=[\w%-]+)(?=&|$)", re.IGNORECASE
+    r"(?<=[?&])(?:(?:session_?id|sessid)=(?:[0-9a-z]{16,}|[0-9a-f-]{36})|sid=[0-9a-f]{32}|cfid=\d+&cftoken=[\w%-]+)(?=&|$)",
+    re.IGNORECASE,
 )
 
 
@@ -57,12 +58,13 @@ def canonical(url: str) -> str:
 
 
 def without_shared_session(urls: list[str], own_url: str) -> list[str]:
-    """A page's links without a doubtful parameter, if it has one value on them all, as a session would."""
+    """A page's links without a doubtful parameter, if nearly all share its value, as they would a session."""
     found = [token for url in urls if "?" in url for token in _DOUBTFUL_PARAMETER.findall(url)]
-    if len(set(found)) != 1 or _DOUBTFUL_PARAMETER.search(own_url):
+    if len(set(found)) != 1 or (token := found[0]) in own_url:
         return urls
-    token = found[0]
-    if len(found) == 1 and token.lower().startswith("sid="):  # too common a name to judge by one link
+    on_site = sum(host_of(url) == host_of(own_url) for url in urls if url != own_url)
+    least = 2 if token.lower().startswith("sid=") else 1  # "sid" is too common a name to judge by one link
+    if len(found) < least or len(found) <= on_site * 2 / 3:
         return urls
     return [url.replace(f"{token}&", "").removesuffix(f"&{token}").removesuffix(f"?{token}") for url in urls]
 

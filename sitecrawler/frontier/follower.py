@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.extract.urls import site_of
 from sitecrawler.frontier.scope import Refusal, Scope
-from sitecrawler.frontier.task import Outcome, Task
+from sitecrawler.frontier.task import LEADS_ON, Outcome, Task
 from sitecrawler.items import Links
 from sitecrawler.store import outlinks
 from sitecrawler.store.database import Database
@@ -37,12 +37,14 @@ class Follower:
         landings = [task for task in starts if task.outcome is Outcome.PAGE]
         self._scope = Scope(self._config, [task.url for task in landings])
         self.gained_sites = sorted({site_of(task.url) for task in landings} - set(map(site_of, self._config.start)))
-        self.has_no_start_page = all(self._stored_links(task).only_forward for task in landings)
+        has_failed = any(task.outcome not in LEADS_ON for task in starts)
+        only_forwards = all(self._stored_links(task).only_forward for task in landings)
+        self.has_no_start_page = not landings or (has_failed and only_forwards)
         return [found for task in landings for found in self.follow_stored(task)]
 
     def follow_stored(self, task: Task) -> list[Task]:
         """What a task that was fetched earlier leads to from its present depth."""
-        if task.outcome not in (Outcome.PAGE, Outcome.REDIRECT):
+        if task.outcome not in LEADS_ON:
             return []
         links = self._stored_links(task)
         return [*map(task.click, self.clicks(task, links.clicks)), *self.forwards(task, links.forwards)]

@@ -11,6 +11,9 @@ from sitecrawler.frontier.follower import Follower
 from sitecrawler.frontier.queue import Queue
 from sitecrawler.frontier.task import Lease, Outcome, Result, Task
 
+# Some sites make up a new cookie for every response.
+_MOST_DETOUR_ROUNDS = 3
+
 
 class Frontier:
     def __init__(self, config: SiteConfig, queue: Queue, batch: Batch, follower: Follower, per_host: int) -> None:
@@ -22,6 +25,8 @@ class Frontier:
         # The hosts that may have work, each with the tasks claimed for it and not yet handed out.
         self._claimed: dict[str, deque[Task]] = {}
         self._busy: Counter[str] = Counter()
+        self._are_detours_in_doubt = False
+        self._detour_rounds = 0
         self.leases: set[Lease] = set()
         # Once the store fails, no more is handed out, and the crawl winds down by itself.
         self.error: StorageError | None = None
@@ -56,20 +61,21 @@ class Frontier:
         if self._batch.is_full:
             self.commit()
 
-    def fetch_again(self, lease: Lease) -> None:
-        """Take back what was recorded of a lease's task, whether or not it has been settled."""
-        lease.record(None, lease.links)
-        if lease not in self.leases:
-            self._batch.add_result(lease.results[lease.task.url])
+    def doubt_detours(self) -> None:
+        """There is a new cookie, so before the crawl ends its temporary redirects are to be tried again."""
+        self._are_detours_in_doubt = True
 
     def commit(self) -> None:
         if self.error is None:
             with self._noting_errors():
                 self._batch.commit()
 
-    def has_redirected(self, url: str) -> bool:
-        in_flight = (lease.results[url].outcome for lease in self.leases if url in lease.results)
-        return (next(in_flight, None) or self._batch.outcome(url)) is Outcome.REDIRECT
+    def outcome(self, url: str) -> Outcome | None:
+        """How `url` has answered in this crawl, if it has."""
+        in_flight = [lease.results[url].outcome for lease in self.leases if url in lease.results]
+        if Outcome.PAGE in in_flight or (settled := self._batch.outcome(url)) is Outcome.PAGE:
+            return Outcome.PAGE
+        return in_flight[0] if in_flight else settled
 
     @property
     def _has_room(self) -> bool:
@@ -102,10 +108,16 @@ class Frontier:
         if not self._follower.has_scope:
             self._offer_all(self._follower.leave_the_start(self._queue.starts()))
             self._batch.commit()
+        hosts = self._queue.hosts(self._max_depth)
+        if not hosts and self._are_detours_in_doubt and self._detour_rounds < _MOST_DETOUR_ROUNDS:
+            self._are_detours_in_doubt = False
+            self._detour_rounds += 1
+            self._queue.requeue(Outcome.DETOUR)
+            hosts = self._queue.hosts(self._max_depth)
         if not self._has_room:
             return False
-        self._claimed = {host: deque() for host in self._queue.hosts(self._max_depth)}
-        return bool(self._claimed)
+        self._claimed = {host: deque() for host in hosts}
+        return bool(hosts)
 
     @contextmanager
     def _noting_errors(self) -> Iterator[None]:

@@ -26,6 +26,9 @@ class Queue(Protocol):
         A fetched URL that is found at a lower depth is queued again, with its outcome.
         """
 
+    def requeue(self, outcome: Outcome) -> None:
+        """Have the URLs that ended with `outcome` fetched again."""
+
     def hosts(self, max_depth: int) -> list[str]:
         """The hosts that have tasks to claim."""
 

@@ -59,13 +59,17 @@ class SqlQueue:
                     f"Another process is already running this crawl in {self._database.folder.path}. "
                     "Wait for it, or stop it: this command will then carry on from there."
                 ) from None
-        ours = update(tasks).where(self._ours)
+        self.requeue(Outcome.UNREACHED)
         with self._database.writing() as connection:
             if restart:
                 connection.execute(delete(tasks).where(self._ours))
-            connection.execute(ours.where(tasks.c.state == LEASED).values(state=QUEUED))
-            connection.execute(ours.where(tasks.c.outcome == Outcome.UNREACHED).values(state=QUEUED, outcome=None))
+            connection.execute(update(tasks).where(self._ours, tasks.c.state == LEASED).values(state=QUEUED))
             return connection.execute(select(tasks.c.id).where(self._ours).limit(1)).first() is not None
+
+    def requeue(self, outcome: Outcome) -> None:
+        ended_so = update(tasks).where(self._ours, tasks.c.outcome == outcome)
+        with self._database.writing() as connection:
+            connection.execute(ended_so.values(state=QUEUED, outcome=None))
 
     def update(self, found: Iterable[Task], settled: Iterable[Result]) -> None:
         offers = [
@@ -112,8 +116,9 @@ class SqlQueue:
         return [_task(row) for row in rows]
 
     def starts(self) -> list[Task]:
+        query = select(tasks).where(self._ours, tasks.c.depth == 0).order_by(tasks.c.id)
         with self._database.reading() as connection:
-            return [_task(row) for row in connection.execute(select(tasks).where(self._ours, tasks.c.depth == 0))]
+            return [_task(row) for row in connection.execute(query)]
 
     def outcome(self, url: str) -> Outcome | None:
         with self._database.reading() as connection:

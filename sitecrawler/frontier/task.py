@@ -11,9 +11,14 @@ from sitecrawler.items import Failure, Links
 class Outcome(StrEnum):
     PAGE = "page"  # read, whether or not it was to be stored
     REDIRECT = "redirect"
+    DETOUR = "detour"  # a temporary redirect, which may be for want of a cookie
     SKIPPED = "skipped"
     FAILED = "failed"
     UNREACHED = "unreached"  # a server or network error, worth another try in a later run
+
+
+REDIRECTS = (Outcome.REDIRECT, Outcome.DETOUR)
+LEADS_ON = (Outcome.PAGE, *REDIRECTS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,5 +65,9 @@ class Lease:
         result = self.results.get(self.task.url)
         return (result and result.links) or Links()
 
-    def record(self, outcome: Outcome | None, links: Links | None = None, failure: Failure | None = None) -> None:
+    def record(self, outcome: Outcome, links: Links | None = None, failure: Failure | None = None) -> None:
         self.results[self.task.url] = Result(self.task, outcome, links, failure)
+
+    def requeue(self, url: str) -> None:
+        """Have a URL of this chain of redirects fetched once more."""
+        self.results[url] = Result(Task(url, self.task.depth), None)

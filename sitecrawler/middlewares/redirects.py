@@ -8,10 +8,10 @@ from scrapy.http import Response
 from sitecrawler.component import LEASE, Component, lease_of, meta_for
 from sitecrawler.errors import PageError, RedirectLoopError
 from sitecrawler.extract.urls import absolute, canonical, escape_header
-from sitecrawler.frontier.task import Outcome
+from sitecrawler.frontier.task import REDIRECTS, Outcome
 from sitecrawler.items import Links
 
-_REDIRECT_STATUSES = (301, 302, 303, 307, 308)
+_OUTCOMES = dict.fromkeys((301, 308), Outcome.REDIRECT) | dict.fromkeys((302, 303, 307), Outcome.DETOUR)
 
 
 class RedirectsMiddleware(Component):
@@ -27,7 +27,7 @@ class RedirectsMiddleware(Component):
             raise RedirectLoopError(f"redirect loop: no page after {self._most} redirects")
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        if response.status not in _REDIRECT_STATUSES or not (location := response.headers.get("Location")):
+        if response.status not in _OUTCOMES or not (location := response.headers.get("Location")):
             return response
         if LEASE not in request.meta:
             return self._stock.process_response(request, response)
@@ -37,8 +37,8 @@ class RedirectsMiddleware(Component):
         if target is None:
             raise PageError(f"redirects to {escaped[:200]}, which is not a web address", response.status)
         lease, url = lease_of(request), canonical(target)
-        lease.record(Outcome.REDIRECT, Links(forwards=(url,)))
-        if not self.job.frontier.has_redirected(url):
+        lease.record(_OUTCOMES[response.status], Links(forwards=(url,)))
+        if url not in lease.task.via and self.job.frontier.outcome(url) not in REDIRECTS:
             self.job.tally.redirected += 1
             return response
         # The queue would drop this target as seen. It is a loop, or a page that first wanted a cookie set,

@@ -1,6 +1,5 @@
 """The index that needs no server: SQLite's FTS5, in a file of its own."""
 
-import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -39,7 +38,8 @@ _RANKED = f"""
     ORDER BY score DESC, id LIMIT :limit
 """
 # highlight() takes time by the square of a text's length, so it is given only the best passage of each hit.
-_PASSAGE = re.compile(r".{1,10000}(?:\s|\Z)|.{1,10000}", re.DOTALL)
+_PASSAGE = 10_000
+_OVERLAP = 500
 _BEST_PASSAGE = """
     SELECT highlight(passages, 0, :open, :close) FROM passages
     WHERE passages MATCH :any AND rowid = (SELECT rowid FROM passages WHERE passages MATCH :any ORDER BY rank LIMIT 1)
@@ -99,7 +99,7 @@ class EmbeddedIndex:
     def _connect(self) -> Iterator[sqlite3.Connection]:
         with (
             sqlite_errors(self._path, cure_for_damage=_REBUILD),
-            closing(sqlite3.connect(self._path, BUSY_SECONDS, isolation_level=None)) as database,
+            closing(sqlite3.connect(self._path, timeout=BUSY_SECONDS, isolation_level=None)) as database,
         ):
             # The outbox forgets a page once it is here, so a commit must survive a power cut.
             database.execute("PRAGMA synchronous = FULL")
@@ -134,7 +134,7 @@ def _insert(database: sqlite3.Connection, pages: Iterable[tuple[int, Page]], sta
 def _snippet(database: sqlite3.Connection, query: Query, page_id: int) -> Snippet:
     text, other_text = database.execute("SELECT text, other_text FROM words WHERE rowid = ?", (page_id,)).fetchone()
     for source in (text, other_text):
-        passages = ("…" * bool(found.start()) + found[0] for found in _PASSAGE.finditer(source))
+        passages = ("…" * bool(at) + source[at : at + _PASSAGE + _OVERLAP] for at in range(0, len(source), _PASSAGE))
         database.execute("DELETE FROM passages")
         database.executemany("INSERT INTO passages VALUES (?)", zip(passages))
         if best := database.execute(

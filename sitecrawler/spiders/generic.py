@@ -78,16 +78,23 @@ class GenericSpider(CrawlSpider):
         task = lease.task
         async with interrupt_of(self.crawler).may_cut_short():
             reading = await self._reader.read(response, task)
-        if reading.is_stub and reading.links.only_forward and set(reading.links.forwards) <= set(task.via):
-            raise RedirectLoopError("redirect loop: refreshes lead back to where they began")
-        wants_reloading = reading.is_stub and task.url in reading.links.forwards and "Set-Cookie" in response.headers
-        if wants_reloading and task.url not in self._reloaded:
-            self._reloaded.add(task.url)
-            self.job.frontier.fetch_again(lease)
-            return None
+        links = reading.links
+        if reading.is_stub and (
+            way_back := next((url for url in links.forwards if url in (task.url, *task.via)), None)
+        ):
+            if "Set-Cookie" in response.headers and way_back not in self._reloaded:
+                self._reloaded.add(way_back)
+                lease.record(Outcome.DETOUR, Links(forwards=(way_back,)))
+                lease.requeue(way_back)
+                return None
+            if links.only_forward and not reading.text:
+                raise RedirectLoopError("redirect loop: refreshes lead back to where they began")
 
-        forwards = tuple(url for url in reading.links.forwards if url != task.url)
-        lease.record(Outcome.PAGE, Links(reading.links.clicks, forwards))
+        # Redirects that are followed on the spot may bring several leases to one page.
+        is_repeated = task.via and task.url not in task.via and self.job.frontier.outcome(task.url) is Outcome.PAGE
+        lease.record(Outcome.PAGE, Links(links.clicks, tuple(url for url in links.forwards if url != task.url)))
+        if is_repeated:
+            return None
         if reading.noindex:
             self.job.tally.skipped[Refusal.NOINDEX] += 1
             return None

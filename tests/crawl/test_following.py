@@ -3,6 +3,8 @@
 import itertools
 import uuid
 
+import pytest
+
 from tests.support.site import Reply, linking, redirect, slowly
 
 
@@ -142,19 +144,59 @@ def test_files_are_not_downloaded_and_pages_with_odd_headers_are(site, user):
     assert "3 not HTML" in summary
 
 
-def test_pages_that_share_one_cookie_gate_are_all_stored(site, user):
+@pytest.mark.parametrize("limits", [[], [5, 5]])
+@pytest.mark.parametrize("back_to", ["/", "/3"])
+def test_pages_that_share_one_cookie_gate_are_all_stored(site, user, back_to, limits):
+    def gated(request):
+        return "in" if "s=1" in request.headers["Cookie"] else redirect("/gate", Set_Cookie="balancer=1")
+
     paths = [f"/{number}" for number in range(12)]
-    site.pages = {"/": linking(*paths), "/gate": slowly(0.3, redirect("/0", Set_Cookie="s=1"))}
-    site.pages |= dict.fromkeys(paths, lambda request: "in" if "Cookie" in request.headers else redirect("/gate"))
+    site.pages = {"/": Reply(linking(*paths), headers={"Set-Cookie": "language=en"})} | dict.fromkeys(paths, gated)
+    site.pages |= {"/gate": slowly(0.2, redirect(back_to, Set_Cookie="s=1")), "/0": slowly(0.6, gated)}
+    for total in itertools.accumulate(limits):
+        user.crawl(site.url(), "--max-pages", 5)
+        assert len(user.pages()) == total
     user.crawl(site.url())
     assert user.depths() == {"/": 0} | dict.fromkeys(paths, 1)
 
 
-def test_a_page_that_sets_a_cookie_and_refreshes_is_fetched_again(site, user):
-    stub = Reply('<meta http-equiv="refresh" content="0;url=/">', headers={"Set-Cookie": "s=1"})
-    site.pages = {"/": lambda request: linking("/in") if "Cookie" in request.headers else stub, "/in": "in"}
+def refresh(to, cookie=None):
+    return Reply(f'<meta http-equiv="refresh" content="0;url={to}">', headers={"Set-Cookie": cookie})
+
+
+@pytest.mark.parametrize(
+    ("turned_away", "gate"),
+    [
+        (refresh("/", "s=1"), None),
+        (refresh("/gate"), redirect("/", Set_Cookie="s=1")),
+        (redirect("/gate"), refresh("/", "s=1")),
+    ],
+)
+def test_a_refresh_may_be_part_of_a_cookie_check(site, user, turned_away, gate):
+    site.pages = {"/": lambda request: linking("/in") if "Cookie" in request.headers else turned_away}
+    site.pages |= {"/gate": gate, "/in": "in"}
     user.crawl(site.url())
-    assert user.depths() == {"/": 0, "/in": 1}
+    assert (user.depths(), user.failures()) == ({"/": 0, "/in": 1}, {})
+
+
+def test_a_session_that_is_new_on_every_response_is_no_trap(site, user):
+    def page(request):
+        token = uuid.uuid4().hex
+        return linking(*(f"/{name}?sid={token}" for name in "abc"))
+
+    site.pages["/"] = lambda request: redirect(f"/a?sid={uuid.uuid4().hex}")
+    site.otherwise = page
+    user.crawl(site.url(), "--depth", 3)
+    assert len(user.pages()) == 4
+
+
+def test_short_pages_that_may_send_each_other_visitors_are_both_stored(site, user):
+    site.pages = {
+        "/": "Desk<script>if (small) location='/m'</script>",
+        "/m": "Phone<script>if (big) location='/'</script>",
+    }
+    user.crawl(site.url())
+    assert (user.pages().keys(), user.failures()) == ({"/", "/m"}, {})
 
 
 def test_loops_are_listed_even_when_another_redirect_runs_into_one(site, user):

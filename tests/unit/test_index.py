@@ -121,6 +121,7 @@ def test_the_total_counts_past_the_limit(index):
         ("字" * 300 + "现将招标，公告如下" + "字" * 300, "招标 公告", "现将<招标>，<公告>如下"),
         ({"text": "main words", "other_text": "Contact us"}, "contact", "<Contact> us"),
         pytest.param("The hen. " * 9000 + "The heron wades.", "the heron", "<The> <heron> wades.", id="long"),
+        pytest.param("天" * 4997 + "招标公告" + "地" * 500, "招标公告", "<招标公告>", id="where passages meet"),
         ({"title": "Heron", "text": "First words"}, "heron", "First words"),
     ],
 )

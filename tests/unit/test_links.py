@@ -36,6 +36,11 @@ def links(html, **source):
         ('<meta http-equiv="refresh" content="8; url=t">', ["/d/t"]),
         (f'<a href="t?sid={TOKEN}&a=1"><a href="u?b=2&sid={TOKEN}">', ["/d/t?a=1", "/d/u?b=2"]),
         (f'<a href="t?sessionid={TOKEN}">', ["/d/t"]),
+        ('<a href="t?sessionid=2026-keynote-opening">', ["/d/t?sessionid=2026-keynote-opening"]),
+        (
+            f'<a href="t?sid={TOKEN}"><a href="u?sid={TOKEN}"><a href=v>',
+            [f"/d/t?sid={TOKEN}", f"/d/u?sid={TOKEN}", "/d/v"],
+        ),
         (f'<a href="t?sid={TOKEN}">', [f"/d/t?sid={TOKEN}"]),
         (f'<a href="t?sid={TOKEN}"><a href="t?sid={TOKEN[::-1]}">', [f"/d/t?sid={TOKEN[::-1]}", f"/d/t?sid={TOKEN}"]),
         ('<meta http-equiv="refresh" content="60; url=t">', ["/d/t"]),
@@ -69,8 +74,12 @@ def test_a_refresh_header_forwards_and_a_bare_reload_does_not():
 
 
 def test_a_script_is_no_redirect_on_a_page_that_has_another_way_on():
-    html = '<script>function partner() { location = "http://other.test/" }</script><frame src="t">'
+    html = '<script>if (partner) location = "http://other.test/"</script><frame src="t">'
     assert links(html) == (["http://other.test/", "/d/t"], [])
+
+
+def test_a_script_is_no_redirect_inside_a_named_function():
+    assert links('<script>function out() { location = "t" }</script>') == (["/d/t"], [])
 
 
 def test_a_selector_limits_the_clicks():

@@ -52,6 +52,13 @@ def test_a_fetched_task_found_shallower_comes_back_with_its_outcome(queue, is_fo
     assert claim(queue) == [Task(A, 2, outcome=Outcome.PAGE)]
 
 
+def test_urls_with_one_outcome_can_be_queued_again(queue):
+    queue.update([Task(A), Task(B)], [])
+    queue.update([], map(Result, claim(queue), [Outcome.DETOUR, Outcome.PAGE]))
+    queue.requeue(Outcome.DETOUR)
+    assert claim(queue) == [Task(A)]
+
+
 def test_reopening_takes_back_leases_and_unreached_urls_only(queue, new_queue):
     queue.update([Task(f"{A}{number}") for number in range(4)], [])
     page, broken, unreached, leased = claim(queue)

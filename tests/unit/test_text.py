@@ -21,7 +21,7 @@ def read(html, url="http://h.test/", **source):
         ("a<script>b</script><style>c</style><template>d</template><!-- e -->f", "af"),
         ("<p>hy&shy;phen \x1b[2J&nbsp;&#x9b;end</p>", "hyphen [2J ›end"),
         ("<a href=a>Pricing</a><a href=b>Careers</a> <a href=c>link</a>s", "Pricing Careers links"),
-        ("Einstein<sup>2</sup> 5 m<sup>2</sup> left<img>right", "Einstein 2 5 m2 left right"),
+        ("Einstein<sup>2</sup> 21<sup>st</sup> km<sup>2</sup> left<img>right", "Einstein 2 21st km2 left right"),
         ("<label>Name</label><input value=no><label>Code</label><input type=submit value=Go>", "Name Code Go"),
         ("<ruby>汉<rt>hàn</rt>字<rt>zì</rt></ruby>招标 \n\n <span>公告</span>", "汉字招标公告"),
         ('<object data="a.swf"/><p>after</p>', "after"),
