@@ -84,7 +84,7 @@ class GenericSpider(CrawlSpider):
         ):
             if "Set-Cookie" in response.headers and way_back not in self._reloaded:
                 self._reloaded.add(way_back)
-                lease.record(Outcome.DETOUR, Links(forwards=(way_back,)))
+                lease.record(Outcome.REDIRECT, Links(forwards=(way_back,)))
                 lease.requeue(way_back)
                 return None
             if links.only_forward and not reading.text:

@@ -179,6 +179,13 @@ def test_a_refresh_may_be_part_of_a_cookie_check(site, user, turned_away, gate):
     assert (user.depths(), user.failures()) == ({"/": 0, "/in": 1}, {})
 
 
+def test_a_cookie_check_by_refresh_below_the_start_is_no_loop(site, user):
+    site.pages = {"/": linking("/in"), "/gate": refresh("/in", "s=1")}
+    site.pages["/in"] = lambda request: "in" if "Cookie" in request.headers else redirect("/gate")
+    assert "0 URLs" in user.crawl(site.url())
+    assert user.depths() == {"/": 0, "/in": 1}
+
+
 def test_a_session_that_is_new_on_every_response_is_no_trap(site, user):
     def page(request):
         token = uuid.uuid4().hex
