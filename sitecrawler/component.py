@@ -50,6 +50,11 @@ def install_components(settings: BaseSettings) -> None:
         settings["EXTENSIONS_BASE"].pop("scrapy.extensions.remote_control.RemoteControl", None)
 
 
+def robots_agent(settings: BaseSettings) -> str:
+    """The name to look for in robots.txt."""
+    return str(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])
+
+
 def lease_of(request: Request | None) -> Lease:
     assert request is not None
     return cast(Lease, request.meta[LEASE])

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import re
 import sys
 from collections import deque
 from datetime import date
@@ -15,6 +14,7 @@ from sitecrawler.search.query import parse_query
 from sitecrawler.search.snippets import Snippet
 
 _WITH_A_VALUE = ("--site", "--since", "--limit", "--set", "-s")
+_WITH_THEIR_VALUE = tuple(f"{flag}=" for flag in _WITH_A_VALUE if flag.startswith("--"))
 _SWITCHES = ("--json", "--help", "-h")
 _BOLD, _BLUE, _DIM, _MATCH, _PLAIN = "\x1b[1m", "\x1b[34m", "\x1b[2m", "\x1b[1;31m", "\x1b[0m"
 
@@ -61,7 +61,7 @@ def _tell_flags_from_words(arguments: list[str]) -> tuple[list[str], list[str]]:
             return flags, [*words, *rest] or [argument]
         if argument in _WITH_A_VALUE and rest and (argument != "-s" or "=" in rest[0]):
             flags += (argument, rest.popleft())
-        elif argument in _SWITCHES or re.match("--(site|since|limit|set)=", argument):
+        elif argument in _SWITCHES or argument.startswith(_WITH_THEIR_VALUE):
             flags.append(argument)
         else:
             words.append(argument)

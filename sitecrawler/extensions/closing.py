@@ -8,7 +8,7 @@ from scrapy.settings import SETTINGS_PRIORITIES
 
 from sitecrawler.component import Component
 from sitecrawler.output.summary import summarize
-from sitecrawler.output.terminal import say
+from sitecrawler.output.terminal import plural, say
 
 
 class Closing(Component):
@@ -20,7 +20,7 @@ class Closing(Component):
     def _finish(self) -> None:
         stats, settings = self.crawler.stats, self.crawler.settings
         if errors := stats.get_value("log_count/ERROR"):
-            self.job.tally.errors.append(f"Scrapy's log has {errors:,} unexpected error{'s' * (errors > 1)}.")
+            self.job.tally.errors.append(f"Scrapy's log has {plural(errors, 'unexpected error')}.")
         report = self.job.finish(stats.get_value("finish_reason", "unknown"))
         if settings.getbool("LOG_ENABLED") or report.exit_status:
             is_given = settings.getpriority("SITECRAWLER_DATA") == SETTINGS_PRIORITIES["cmdline"]

@@ -27,7 +27,7 @@ class Sandbox:
     def __init__(self, megabytes: int, cpu_seconds: float) -> None:
         self._megabytes = megabytes
         self._cpu_seconds = cpu_seconds
-        # Calls are sent without waiting for answers, since waking the child for each costs more than parsing.
+        # Calls are sent without waiting for answers, so that the child need not idle between pages.
         self._unanswered: deque[tuple[bytes, asyncio.Future[object]]] = deque()
         self._to_child: asyncio.StreamWriter | None = None
         self._serving: asyncio.Task[None] | None = None

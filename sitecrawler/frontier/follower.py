@@ -38,8 +38,8 @@ class Follower:
         self._scope = Scope(self._config, [task.url for task in landings])
         self.gained_sites = sorted({site_of(task.url) for task in landings} - set(map(site_of, self._config.start)))
         has_failed = any(task.outcome not in LEADS_ON for task in starts)
-        only_forwards = all(self._stored_links(task).only_forward for task in landings)
-        self.has_no_start_page = not landings or (has_failed and only_forwards)
+        only_forwards = (self._stored_links(task).only_forward for task in landings)
+        self.has_no_start_page = not landings or (has_failed and all(only_forwards))
         return [found for task in landings for found in self.follow_stored(task)]
 
     def follow_stored(self, task: Task) -> list[Task]:

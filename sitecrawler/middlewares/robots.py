@@ -9,7 +9,7 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy.robotstxt import RobotParser
 from scrapy.utils.misc import build_from_crawler, load_object
 
-from sitecrawler.component import LEASE, Component, Skipped
+from sitecrawler.component import LEASE, Component, Skipped, robots_agent
 from sitecrawler.errors import PageError
 from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.extract.urls import absolute
@@ -22,7 +22,7 @@ class RobotsMiddleware(Component):
         super().__init__(crawler)
         if not crawler.settings.getbool("ROBOTSTXT_OBEY"):
             raise NotConfigured
-        self._agent = crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"]
+        self._agent = robots_agent(crawler.settings)
         self._rules: dict[str, asyncio.Future[RobotParser]] = {}
 
     async def process_request(self, request: Request) -> None:

@@ -13,9 +13,10 @@ from scrapy.http import Response
 from scrapy.robotstxt import RobotParser
 from scrapy.utils.httpobj import urlparse_cached
 
-from sitecrawler.component import Component
+from sitecrawler.component import Component, robots_agent
 from sitecrawler.errors import PageError
 from sitecrawler.extensions.interrupt import interrupt_of
+from sitecrawler.extract.urls import site_of
 from sitecrawler.output.terminal import say
 
 DEFAULT_DELAY = 0.25
@@ -60,17 +61,16 @@ class ThrottleMiddleware(Component):
 
     def _robots_parsed(self, robotparser: RobotParser, request: Request) -> None:
         settings, host = self.crawler.settings, self._host(request)
-        asked = robotparser.crawl_delay(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])
+        asked = robotparser.crawl_delay(robots_agent(settings))
         if asked and asked > host.delay:
             host.delay = asked
             if settings.getbool("LOG_ENABLED"):  # or a slow crawl looks like a hung one
                 say(f"{request.url} asks for {asked:g} s between requests.")
 
     def _host(self, request: Request) -> Host:
-        url = urlparse_cached(request)
-        site = url.netloc.removeprefix("www.")
+        site = site_of(request.url)
         if site not in self._hosts:
-            settings = self.crawler.settings
+            settings, url = self.crawler.settings, urlparse_cached(request)
             is_ours_to_choose = not settings.getpriority("DOWNLOAD_DELAY") and not is_loopback(url.hostname or "")
             self._hosts[site] = Host(DEFAULT_DELAY if is_ours_to_choose else settings.getfloat("DOWNLOAD_DELAY"))
         return self._hosts[site]

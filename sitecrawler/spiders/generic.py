@@ -79,9 +79,8 @@ class GenericSpider(CrawlSpider):
         async with interrupt_of(self.crawler).may_cut_short():
             reading = await self._reader.read(response, task)
         links = reading.links
-        if reading.is_stub and (
-            way_back := next((url for url in links.forwards if url in (task.url, *task.via)), None)
-        ):
+        way_back = next((url for url in links.forwards if url in (task.url, *task.via)), None)
+        if reading.is_stub and way_back:
             if "Set-Cookie" in response.headers and way_back not in self._reloaded:
                 self._reloaded.add(way_back)
                 lease.record(Outcome.REDIRECT, Links(forwards=(way_back,)))

@@ -14,7 +14,7 @@ _SAVE = upsert(outlinks)
 
 def save(connection: Connection, crawl: str, found: Mapping[str, Links]) -> None:
     rows = [
-        {"key": key_of(f"{crawl} {url}"), "site": site_of(url), "clicks": links.clicks, "forwards": links.forwards}
+        {"key": _key(crawl, url), "site": site_of(url), "clicks": links.clicks, "forwards": links.forwards}
         for url, links in found.items()
     ]
     if rows:
@@ -22,5 +22,9 @@ def save(connection: Connection, crawl: str, found: Mapping[str, Links]) -> None
 
 
 def find(connection: Connection, crawl: str, url: str) -> Links:
-    row = connection.execute(select(outlinks).where(outlinks.c.key == key_of(f"{crawl} {url}"))).one()
+    row = connection.execute(select(outlinks).where(outlinks.c.key == _key(crawl, url))).one()
     return Links(tuple(row.clicks), tuple(row.forwards))
+
+
+def _key(crawl: str, url: str) -> str:
+    return key_of(f"{crawl} {url}")

@@ -55,7 +55,7 @@ class Command(crawl.Command):
         task = process.crawl(crawler, **arguments)
         assert isinstance(task, asyncio.Task)
         process.start()
-        gc.freeze()  # or the exit spends a tenth of a second on freeing what the system takes back anyway
+        gc.freeze()  # or the exit spends time on freeing what the system takes back anyway
         if not task.done():
             raise SitecrawlerError("Interrupted. Run the same command again to carry on.")
         task.result()
