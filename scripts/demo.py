@@ -1,4 +1,4 @@
-"""What `make demo` runs: crawls the bundled site, or the one in $START, and searches it."""
+"""What `make demo` runs: crawls the bundled site and collects its lists, or crawls $START, and then searches."""
 
 import json
 import os
@@ -9,8 +9,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 SITECRAWLER = str(Path(sys.executable).with_name("sitecrawler"))
+CONFIGS = Path(__file__).parent.parent / "configs"
+USUAL_URL = "http://127.0.0.1:8765/"
 ENOUGH_FOR_A_FIRST_LOOK = "200"
 
 
@@ -30,6 +33,16 @@ def first_line_of(*arguments: str) -> Iterator[str]:
             process.terminate()
 
 
+def collect_examples(url: str) -> None:
+    if url == USUAL_URL:
+        show("collect", os.path.relpath(CONFIGS))
+        return
+    with TemporaryDirectory() as folder:
+        for config in CONFIGS.iterdir():
+            Path(folder, config.name).write_bytes(config.read_bytes().replace(USUAL_URL.encode(), url.encode()))
+        show("collect", folder)
+
+
 def try_bundled_site() -> None:
     # On its usual port if that is free, so that a second demo updates the same pages.
     for options in ([], ["--port", "0"]):
@@ -38,7 +51,8 @@ def try_bundled_site() -> None:
                 url = greeting.split()[-1]
                 show("crawl", url)
                 show("search", "--site", url.split("/")[2], "migrating", "birds")
-                show("search", "--site", url.split("/")[2], "候鸟")
+                collect_examples(url)
+                show("search", "--list", "通知公告", "--limit", "3", "观鸟屋")
                 return
     sys.exit(1)
 
@@ -56,4 +70,4 @@ if __name__ == "__main__":
         try_users_site(start)
     else:
         try_bundled_site()
-    print("\nTo go on: . .venv/bin/activate, then sitecrawler search WORDS or sitecrawler crawl URL")
+    print("\nTo go on: . .venv/bin/activate, then sitecrawler search WORDS, crawl URL or collect CONFIG")

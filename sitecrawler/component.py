@@ -1,20 +1,24 @@
 """What the project's Scrapy components have in common."""
 
-from typing import Final, Self, cast
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, Final, Self, cast
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.settings import BaseSettings
 
-from sitecrawler import settings as project
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Lease
-from sitecrawler.job import Job
+from sitecrawler.jobs.crawl import CrawlJob
+from sitecrawler.jobs.job import Job
 
-# The only two keys of ours in a request's meta: a link has a Task, and a fetch a Lease.
+# All the keys of ours in a request's meta. In a crawl, a link has a Task and a fetch a Lease.
 TASK: Final = "task"
 LEASE: Final = "lease"
+OBEYS_ROBOTS: Final = "obeys_robots"
+DELAY: Final = "delay"
 
 
 class Component:
@@ -22,11 +26,20 @@ class Component:
 
     def __init__(self, crawler: Crawler) -> None:
         self.crawler = crawler
-        self.job: Job = vars(crawler.spider)["job"]
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
+
+    @cached_property
+    def job(self) -> Job:
+        return cast(Job, vars(self.crawler.spider)["job"])
+
+
+class CrawlComponent(Component):
+    """One that serves the generic spider alone."""
+
+    job: CrawlJob
 
 
 class Skipped(IgnoreRequest):
@@ -37,14 +50,14 @@ class Skipped(IgnoreRequest):
         self.refusal = refusal
 
 
-def install_components(settings: BaseSettings) -> None:
-    """Add the project's components to `settings`. Whatever the user has set stays."""
-    for name, value in project.crawl_settings.items():
-        if not settings.getpriority(name):
+def install_components(settings: BaseSettings, groups: Iterable[Mapping[str, Any]]) -> None:
+    """Add groups of the project's settings to `settings`. Whatever the user has set stays."""
+    for name, value in (item for group in groups for item in group.items()):
+        if isinstance(value, dict):
+            for component, order in value.items():
+                settings[name].setdefault(component, order)
+        elif not settings.getpriority(name):
             settings.set(name, value, "spider")
-    for name, components in project.crawl_components.items():
-        for component, value in components.items():
-            settings[name].setdefault(component, value)
     if not settings.getbool("REMOTE_CONTROL_ENABLED"):
         # Scrapy imports an extension even to switch it off, and this one brings all of aiohttp.
         settings["EXTENSIONS_BASE"].pop("scrapy.extensions.remote_control.RemoteControl", None)
@@ -62,4 +75,4 @@ def lease_of(request: Request | None) -> Lease:
 
 def meta_for(lease: Lease) -> dict[str, object]:
     # Our URLs are already what a browser would send, which Scrapy's escaping is not.
-    return {LEASE: lease, "verbatim_url": True}
+    return {LEASE: lease, OBEYS_ROBOTS: True, "verbatim_url": True}

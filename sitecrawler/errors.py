@@ -32,3 +32,19 @@ class PageError(Exception):
 
 class RedirectLoopError(PageError):
     """Redirects or refreshes that reach no page."""
+
+
+class SelectorError(PageError):
+    """A selector of the user's cannot be applied, so the next page would fare no better."""
+
+
+class ContentMissedError(PageError):
+    """The selector of a detail's text matched nothing."""
+
+
+class ListError(Exception):
+    """Costs one list, not the others. The next run carries on."""
+
+
+class LoginError(ListError):
+    """Costs the lists that share the login."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from sitecrawler.errors import DamagedFileError, StorageError
 
 # Raise it, with a migration, whenever the store's schema changes.
-FORMAT = 1
+FORMAT = 2
 BUSY_SECONDS = 60
 
 
@@ -25,6 +25,10 @@ class DataFolder:
     def index(self) -> Path:
         return self.path / "index.sqlite"
 
+    @property
+    def files(self) -> Path:
+        return self.path / "files"
+
     def lock(self, name: str) -> Path:
         return self.path / "locks" / f"{name}.lock"
 
@@ -32,7 +36,8 @@ class DataFolder:
         """Raise unless the folder holds a store in a format that this version knows."""
         if not self.store.exists():
             raise StorageError(
-                f"Nothing has been crawled into {self.path}. Start with: sitecrawler crawl URL\n"
+                f"Nothing has been crawled into {self.path}. "
+                "Start with: sitecrawler crawl URL, or sitecrawler collect CONFIG\n"
                 "If your data is elsewhere, set SITECRAWLER_DATA to its folder."
             )
         with sqlite_errors(self.store), closing(sqlite3.connect(self.store, timeout=BUSY_SECONDS)) as database:

@@ -1,15 +1,16 @@
-"""The records that a crawl makes."""
+"""The records that a run makes."""
 
 from __future__ import annotations
 
 import builtins
 from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
 
 
-def now() -> str:
+def now(shift: timedelta = timedelta()) -> str:
     """The present moment as records hold it: ISO 8601 in UTC, which sorts as text."""
-    return datetime.now(UTC).isoformat(timespec="seconds")
+    return (datetime.now(UTC) + shift).isoformat(timespec="seconds")
 
 
 @dataclass(slots=True, kw_only=True)
@@ -30,6 +31,8 @@ class Page:
     fetched_at: str = field(default_factory=now)
     # Menus, footers and the rest of the visible text: searched at a low weight, never exported.
     other_text: str = ""
+    # Every list that it is on. Set only for the index.
+    lists: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,5 +56,37 @@ class Links:
         return bool(self.forwards) and set(self.clicks) <= set(self.forwards)
 
 
-PAGE_FIELDS = [each.name for each in fields(Page) if each.name != "other_text"]
+@dataclass(frozen=True, slots=True)
+class Row:
+    """An entry as its list shows it."""
+
+    url: str
+    title: str
+    published: str | None
+    fields: dict[str, str]
+
+
+class RowState(StrEnum):
+    PENDING = "pending"
+    STORED = "stored"
+    INCOMPLETE = "incomplete"  # stored, but an attachment or a later part has failed
+    FAILED = "failed"
+    DROPPED = "dropped"  # by a pipeline of the user's
+
+
+@dataclass(frozen=True, slots=True)
+class Link(Row):
+    """A row with what has become of it."""
+
+    list: str
+    state: RowState
+    attempts: int
+    reason: str | None
+    due_at: str | None
+    path: str | None
+    first_seen: str
+
+
+LINK_FIELDS = [each.name for each in fields(Link)]
+PAGE_FIELDS = [each.name for each in fields(Page) if each.name not in ("other_text", "lists")]
 FAILURE_FIELDS = [each.name for each in fields(Failure) if each.name != "is_transient"]

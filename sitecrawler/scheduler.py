@@ -7,13 +7,13 @@ from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 
-from sitecrawler.component import LEASE, TASK, Component, meta_for
+from sitecrawler.component import LEASE, TASK, CrawlComponent, meta_for
 from sitecrawler.middlewares.leases import LeaseMiddleware
 
 COMMIT_SECONDS = 1
 
 
-class LeasingScheduler(Component, BaseScheduler):
+class LeasingScheduler(CrawlComponent, BaseScheduler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         leases = crawler.get_spider_middleware(LeaseMiddleware)

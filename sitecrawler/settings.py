@@ -25,17 +25,11 @@ DOWNLOAD_TIMEOUT = 30
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
 
-# The spiders of this project add what follows to the settings above. Standing apart, it leaves
+# The spiders of this project add groups of what follows to the settings above. Standing apart, they leave
 # `scrapy shell` a stock Scrapy, and `-s ITEM_PIPELINES=...` adds to the store instead of replacing it.
-crawl_settings = {
-    "SCHEDULER": "sitecrawler.scheduler.LeasingScheduler",
-    "CONCURRENT_ITEMS": 1,
+_fetching: dict[str, object] = {
     "RETRY_GIVE_UP_LOG_LEVEL": "INFO",  # it is in the summary and in `export failures`
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
-    "FEED_EXPORT_ENCODING": "utf-8",
-    "FEED_EXPORT_FIELDS": PAGE_FIELDS,
-}
-crawl_components: dict[str, dict[str, int | str | None]] = {
     "DOWNLOAD_HANDLERS": {
         "http": "sitecrawler.handlers.HttpHandler",
         "https": "sitecrawler.handlers.HttpHandler",
@@ -44,31 +38,54 @@ crawl_components: dict[str, dict[str, int | str | None]] = {
         "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
         "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
         "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware": None,
-        "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": None,
-        "sitecrawler.middlewares.robots.RobotsMiddleware": 100,
-        "sitecrawler.middlewares.html_only.HtmlOnlyMiddleware": 540,
-        "sitecrawler.middlewares.redirects.RedirectsMiddleware": 600,
-        "sitecrawler.middlewares.session.SessionMiddleware": 650,
         "sitecrawler.middlewares.throttle.ThrottleMiddleware": 950,
     },
     "SPIDER_MIDDLEWARES": {
         "scrapy.spidermiddlewares.start.StartSpiderMiddleware": None,
         "scrapy.spidermiddlewares.httperror.HttpErrorMiddleware": None,
-        "scrapy.spidermiddlewares.referer.RefererMiddleware": None,
         "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
         "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
         "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware": None,
-        "sitecrawler.middlewares.leases.LeaseMiddleware": 0,
     },
+    "EXTENSIONS": {"sitecrawler.extensions.interrupt.Interrupt": 0},
+}
+_storing: dict[str, object] = {
+    "CONCURRENT_ITEMS": 1,
+    "FEED_EXPORT_ENCODING": "utf-8",
+    "FEED_EXPORT_FIELDS": PAGE_FIELDS,
+    "FEED_EXPORTERS": {"csv": "sitecrawler.exporters.SpreadsheetExporter"},
     "ITEM_PIPELINES": {
         "sitecrawler.pipelines.store.StorePipeline": 900,
         "sitecrawler.pipelines.index.IndexPipeline": 910,
     },
     "EXTENSIONS": {
-        "sitecrawler.extensions.interrupt.Interrupt": 0,
         "sitecrawler.extensions.feed_errors.FeedErrors": 0,
         "sitecrawler.extensions.progress.Progress": 0,
         "sitecrawler.extensions.closing.Closing": 0,
     },
-    "FEED_EXPORTERS": {"csv": "sitecrawler.exporters.SpreadsheetExporter"},
 }
+_following_links: dict[str, object] = {
+    "SCHEDULER": "sitecrawler.scheduler.LeasingScheduler",
+    "DOWNLOADER_MIDDLEWARES": {
+        "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": None,
+        "sitecrawler.middlewares.robots.RobotsMiddleware": 100,
+        "sitecrawler.middlewares.html_only.HtmlOnlyMiddleware": 540,
+        "sitecrawler.middlewares.redirects.RedirectsMiddleware": 600,
+        "sitecrawler.middlewares.session.SessionMiddleware": 650,
+    },
+    "SPIDER_MIDDLEWARES": {
+        "scrapy.spidermiddlewares.referer.RefererMiddleware": None,
+        "sitecrawler.middlewares.leases.LeaseMiddleware": 0,
+    },
+}
+_watching_lists: dict[str, object] = {
+    "CONCURRENT_REQUESTS": 100,  # they are spread over many hosts
+    "DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewares.kept_robots.KeptRobotsMiddleware": 100},
+}
+_keeping_nothing: dict[str, object] = {
+    "DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewares.robots.RobotsMiddleware": 100}
+}
+
+for_crawling = (_fetching, _storing, _following_links)
+for_collecting = (_fetching, _storing, _watching_lists)
+for_previewing = (_fetching, _keeping_nothing)

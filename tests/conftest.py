@@ -5,6 +5,7 @@ from tests.support.site import Site
 
 pytest.register_assert_rewrite("tests.support.user")
 
+from tests.support.collector import Collector  # noqa: E402
 from tests.support.user import User  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
@@ -34,3 +35,8 @@ def user(tmp_path, web):
         if process.poll() is None:
             process.kill()
             process.communicate()
+
+
+@pytest.fixture
+def collector(tmp_path):
+    return Collector(tmp_path)

@@ -12,9 +12,11 @@ from sitecrawler.output.terminal import say
 
 COMMANDS = {
     "crawl": "Crawl a site, and store and index its pages",
+    "collect": "Collect lists from their configs: all at first, then only what is new",
+    "preview": "Show what a list config finds, and change nothing",
     "search": "Search the stored pages",
-    "export": "Write pages or failures as JSON Lines or CSV",
-    "status": "Show sites, last runs, queues and index lag",
+    "export": "Write pages, links or failures as JSON Lines or CSV",
+    "status": "Show sites, lists, last runs, queues and index lag",
     "index": "Bring the search index level with the store",
     "demo": "Serve a small site to try things on",
 }

@@ -1,11 +1,9 @@
 """`sitecrawler crawl URL --depth 2` is `scrapy crawl generic -a start=URL -a depth=2`."""
 
 import argparse
-import os
 
-from scrapy.cmdline import execute
-
-from sitecrawler.commands.options import command_parser, settings_module
+from sitecrawler.commands.options import command_parser
+from sitecrawler.commands.scrapy_crawl import parse_with_scrapy_options, run_spider
 
 _ARGUMENTS = {
     "config": ("FILE", "a YAML or XML file of these same arguments"),
@@ -25,13 +23,6 @@ _SWITCHES = {
     "sitemap": argparse.SUPPRESS,
     "render": argparse.SUPPRESS,
 }
-_SCRAPY_OPTIONS = {
-    ("-a",): ("NAME=VALUE", "any argument, as Scrapy spells it"),
-    ("-o", "--output"): ("FILE", "also append this run's pages to a file"),
-    ("-O", "--overwrite-output"): ("FILE", "the same, overwriting the file"),
-    ("-L", "--loglevel"): ("LEVEL", "show Scrapy's log from this level"),
-    ("--logfile",): ("FILE", "write Scrapy's log to a file"),
-}
 
 
 def run(arguments: list[str]) -> None:
@@ -41,20 +32,7 @@ def run(arguments: list[str]) -> None:
         parser.add_argument(f"--{name.replace('_', '-')}", action="append", metavar=metavar, help=purpose)
     for name, purpose in _SWITCHES.items():
         parser.add_argument(f"--{name}", action=argparse.BooleanOptionalAction, help=purpose)
-    for flags, (metavar, purpose) in _SCRAPY_OPTIONS.items():
-        parser.add_argument(*flags, dest=flags[0], action="append", metavar=metavar, help=purpose)
-    parser.add_argument("--nolog", action="store_true", help="print nothing unless the crawl fails")
-    # argparse would take the "-:jsonl" of `-o -:jsonl` for an option, unless it starts with a space.
-    options = vars(parser.parse_intermixed_args([f" {word}" if word[:2] == "-:" else word for word in arguments]))
+    options = parse_with_scrapy_options(parser, arguments)
 
-    command = ["scrapy", "crawl", "generic"]
-    for name in ("start", *_ARGUMENTS):
-        command += (f"-a{name}={value}" for value in options[name] or ())
-    command += (f"-a{name}={options[name]}" for name in _SWITCHES if options[name] is not None)
-    for flags in _SCRAPY_OPTIONS:
-        command += (word for value in options[flags[0]] or () for word in (flags[0], value.lstrip()))
-    command += (f"--set={name}={value}" for name, value in options["set"])
-    command += ["--nolog"] * options["nolog"]
-
-    os.environ["SCRAPY_SETTINGS_MODULE"] = settings_module()
-    execute(command)  # exits with the crawl's status
+    given = [(name, value) for name in ("start", *_ARGUMENTS) for value in options[name] or ()]
+    run_spider("generic", given + [(name, options[name]) for name in _SWITCHES if options[name] is not None], options)

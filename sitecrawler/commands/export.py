@@ -1,30 +1,38 @@
-"""`sitecrawler export pages|failures`"""
+"""`sitecrawler export pages|links|failures`"""
 
 import csv
 import sys
 from collections.abc import Iterable
 
-from sitecrawler.commands.options import add_site_option, command_parser, folder_of
-from sitecrawler.items import FAILURE_FIELDS, PAGE_FIELDS
+from sitecrawler.commands.options import add_filters, command_parser, folder_of
+from sitecrawler.config.values import did_you_mean
+from sitecrawler.errors import ConfigError
+from sitecrawler.items import FAILURE_FIELDS, LINK_FIELDS, PAGE_FIELDS
 from sitecrawler.output.spreadsheet import BYTE_ORDER_MARK, cell
 from sitecrawler.output.terminal import json_line
-from sitecrawler.store import failures, pages
+from sitecrawler.store import failures, lists, pages
 from sitecrawler.store.database import Database
 
 
 def run(arguments: list[str]) -> None:
     parser = command_parser("export")
-    parser.add_argument("what", choices=["pages", "failures"])
+    parser.add_argument("what", choices=["pages", "links", "failures"])
     parser.add_argument("--format", choices=["jsonl", "csv"], default="jsonl", help="default: jsonl")
-    add_site_option(parser)
+    add_filters(parser)
     options = parser.parse_args(arguments)
 
     write = _write_csv if options.format == "csv" else _write_jsonl
     with Database(folder_of(options)) as database, database.reading() as connection:
-        if options.what == "pages":
-            write(PAGE_FIELDS, (page for _, page in pages.stream(connection, options.site)))
-        else:
-            write(FAILURE_FIELDS, failures.stream(connection, options.site))
+        if options.list and options.list not in (names := lists.names(connection)):
+            advice = did_you_mean(options.list, names, "lists") if names else "None has been collected yet."
+            raise ConfigError(f'There is no list "{options.list}". {advice}')
+        match options.what:
+            case "pages":
+                write(PAGE_FIELDS, (page for _, page in pages.stream(connection, options.site, options.list)))
+            case "links":
+                write(LINK_FIELDS, lists.links(connection, options.site, options.list))
+            case "failures":
+                write(FAILURE_FIELDS, failures.stream(connection, options.site, options.list))
 
 
 def _write_jsonl(names: list[str], records: Iterable[object]) -> None:

@@ -24,8 +24,9 @@ def command_parser(name: str) -> argparse.ArgumentParser:
     return parser
 
 
-def add_site_option(parser: argparse.ArgumentParser) -> None:
+def add_filters(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--site", type=_site, metavar="HOST", help="only this site; without a port, on any port")
+    parser.add_argument("--list", type=_list_name, metavar="NAME", help="only this list")
 
 
 def settings_module() -> str:
@@ -41,6 +42,12 @@ def _setting(text: str) -> tuple[str, str]:
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
     return name, value
+
+
+def _list_name(text: str) -> str:
+    if (name := " ".join(text.split())) and name.isprintable():
+        return name
+    raise argparse.ArgumentTypeError(f"{text!r} is not a list's name")
 
 
 def _site(text: str) -> str:

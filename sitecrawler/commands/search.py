@@ -6,14 +6,14 @@ import sys
 from collections import deque
 from datetime import date
 
-from sitecrawler.commands.options import add_site_option, command_parser, folder_of
+from sitecrawler.commands.options import add_filters, command_parser, folder_of
 from sitecrawler.output.terminal import json_line, plural, safe, say
 from sitecrawler.search.embedded import EmbeddedIndex
 from sitecrawler.search.index import Hit
 from sitecrawler.search.query import parse_query
 from sitecrawler.search.snippets import Snippet
 
-_WITH_A_VALUE = ("--site", "--since", "--limit", "--set", "-s")
+_WITH_A_VALUE = ("--site", "--list", "--since", "--limit", "--set", "-s")
 _WITH_THEIR_VALUE = tuple(f"{flag}=" for flag in _WITH_A_VALUE if flag.startswith("--"))
 _SWITCHES = ("--json", "--help", "-h")
 _BOLD, _BLUE, _DIM, _MATCH, _PLAIN = "\x1b[1m", "\x1b[34m", "\x1b[2m", "\x1b[1;31m", "\x1b[0m"
@@ -22,7 +22,7 @@ _BOLD, _BLUE, _DIM, _MATCH, _PLAIN = "\x1b[1m", "\x1b[34m", "\x1b[2m", "\x1b[1;3
 def run(arguments: list[str]) -> None:
     parser = command_parser("search")
     parser.add_argument("query", nargs="+", metavar="QUERY", help='words, "phrases" and -exclusions')
-    add_site_option(parser)
+    add_filters(parser)
     parser.add_argument("--since", type=_day, metavar="DATE", help="only pages published on or after YYYY-MM-DD")
     parser.add_argument("--limit", type=_count, default=10, metavar="N", help="how many hits (default: 10)")
     parser.add_argument("--json", action="store_true", help="one JSON object a hit")
@@ -32,7 +32,7 @@ def run(arguments: list[str]) -> None:
     folder = folder_of(options)
     folder.check()
     text = " ".join(words)
-    query = parse_query(text, site=options.site, since=options.since)
+    query = parse_query(text, site=options.site, since=options.since, on_list=options.list)
     results = EmbeddedIndex(folder.index).search(query, options.limit)
     if options.json:
         for hit in results.hits:
@@ -44,7 +44,7 @@ def run(arguments: list[str]) -> None:
     if not query.wanted:
         say("Nothing to look for: give at least one word that is not excluded.")
     elif not results.total:
-        say(f"No page matches: {text}")
+        say(f"No page {f'of list {options.list} ' * bool(options.list)}matches: {text}")
     else:
         more = " See more with --limit." if len(results.hits) < results.total else ""
         say(f"{len(results.hits):,} of {plural(results.total, 'page')}.{more}")

@@ -1,13 +1,15 @@
 """`sitecrawler status`"""
 
+from dataclasses import asdict
 from typing import Any
 
 from sitecrawler.commands.options import command_parser, folder_of
 from sitecrawler.frontier.sql_queue import SqlQueue
+from sitecrawler.output.layout import table
 from sitecrawler.output.terminal import json_line, plural, safe
 from sitecrawler.search.embedded import EmbeddedIndex
 from sitecrawler.search.sync import lag
-from sitecrawler.store import failures, pages, runs
+from sitecrawler.store import failures, lists, pages, runs
 from sitecrawler.store.database import Database
 
 
@@ -26,12 +28,14 @@ def _gather(database: Database) -> dict[str, Any]:
         stored = {site: (count, fetched_at) for site, count, fetched_at in pages.count_by_site(connection)}
         failed = failures.count_by_site(connection)
         latest = runs.latest(connection)
+        watched = lists.statuses(connection)
     sites = []
     for site in sorted(stored.keys() | failed.keys()):
         count, fetched_at = stored.get(site, (0, None))
         sites.append({"site": site, "pages": count, "failures": failed.get(site, 0), "fetched_at": fetched_at})
     return {
         "sites": sites,
+        "lists": [asdict(each) for each in watched],
         "runs": [_run_status(database, each) for each in latest],
         "index_lag": lag(database, EmbeddedIndex(database.folder.index)),
     }
@@ -52,6 +56,15 @@ def _run_status(database: Database, last: runs.Run) -> dict[str, Any]:
 
 def _describe(status: dict[str, Any]) -> str:
     sites = {"site": "Site", "pages": "Pages", "failures": "Failures", "fetched_at": "Last fetched (UTC)"}
+    watched = {
+        "name": "List",
+        "rows": "Rows",
+        "pending": "Pending",
+        "failed": "Failed",
+        "last_success_at": "Last success (UTC)",
+        "last_new_at": "Last new item (UTC)",
+        "problem": "Last run",
+    }
     last_runs = {
         "start": "Crawl",
         "started_at": "Last run (UTC)",
@@ -63,16 +76,17 @@ def _describe(status: dict[str, Any]) -> str:
     index = "The index is level with the store."
     if status["index_lag"]:
         index = f"The index lags by {plural(status['index_lag'], 'page')}. Catch up with: sitecrawler index sync"
-    return "\n\n".join([_table(sites, status["sites"]), _table(last_runs, status["runs"]), index])
+    sections = ((sites, status["sites"]), (watched, status["lists"]), (last_runs, status["runs"]))
+    return "\n\n".join([*(_table(headings, records) for headings, records in sections if records), index])
 
 
 def _table(headings: dict[str, str], records: list[dict[str, Any]]) -> str:
-    rows = [list(headings.values()), *([_shown(key, record[key]) for key in headings] for record in records)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return table([list(headings.values()), *([_shown(key, record[key]) for key in headings] for record in records)])
 
 
 def _shown(key: str, value: str | int | None) -> str:
+    if key == "problem":
+        return str(value).partition("\n")[0] if value else "ok"
     if key == "ending" and value is None:
         return "running or killed"
     if isinstance(value, str):

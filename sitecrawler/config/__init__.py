@@ -1,1 +1,1 @@
-"""What a user asks for: the model of a site config, and its YAML and XML readers."""
+"""What a user asks for: the models of site and list configs, and their YAML and XML readers."""

@@ -1,82 +1,74 @@
-"""Reads a YAML or XML config into plain text values, keeping the line of each for error messages."""
+"""Finds config files, and parses YAML and XML with errors that name the line."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 from lxml import etree
+from w3lib.encoding import html_to_unicode
 
 from sitecrawler.errors import ConfigError
 
 _UNQUOTED_ID = re.compile(r"[ \t]+#[\w-]")
+_XML_DECLARATION = re.compile(r"\A\s*(?:<\?xml\s[^>]*>)?")
+_BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\w+);)")
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """One value of a key. A key with a list of values has an entry for each."""
-
-    key: str
-    value: str
-    place: str
-
-
-def read_config(name: str) -> list[Entry]:
-    path = next((path for path in (Path(name).expanduser(), "configs" / Path(name)) if path.is_file()), None)
+def find_config(name: str) -> Path:
+    path = next((path for path in (Path(name).expanduser(), "configs" / Path(name)) if path.exists()), None)
     if path is None:
         raise ConfigError(f"There is no config file {name}, here or under configs/.")
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
-    reader = _read_xml if path.suffix.lower() == ".xml" else _read_yaml
-    return list(reader(content, path))
+    return path
 
 
-def _read_yaml(content: bytes, path: Path) -> Iterator[Entry]:
-    # Composing, not loading, leaves every value as text: `deny: no` stays a regex.
+def is_xml(path: Path) -> bool:
+    return path.suffix.lower() == ".xml"
+
+
+def parse_yaml(path: Path) -> yaml.MappingNode:
+    # Composing, not loading, leaves every value as text (`deny: no` stays a regex), and builds no object for a tag.
     try:
-        root = yaml.compose(content, yaml.SafeLoader)
+        root = yaml.compose(_read(path), yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ConfigError(
             f"{path}:{line}: not valid YAML: {error.problem}.\n"
-            "Indent with spaces, and put regexes and selectors in 'single quotes'."
+            "Indent with spaces, and put regexes, selectors and anything with {braces} in 'single quotes'."
         ) from error
     except yaml.YAMLError as error:
         raise ConfigError(f"{path}: not UTF-8 text. Save it as UTF-8.") from error
+    except RecursionError:
+        raise ConfigError(f"{path}: not valid YAML: it is nested too deeply.") from None
     if not isinstance(root, yaml.MappingNode):
         raise ConfigError(f'{path}: expected lines of "key: value", such as "start: https://example.org/".')
-
-    keys: set[str] = set()
-    for key_node, node in root.value:
-        key, place = str(key_node.value), f"{path}:{key_node.start_mark.line + 1}"
-        if key in keys:
-            raise ConfigError(f'{place}: "{key}" is given twice. For several values, write a list.')
-        keys.add(key)
-        for item in node.value if isinstance(node, yaml.SequenceNode) else [node]:
-            if not isinstance(item, yaml.ScalarNode):
-                raise ConfigError(f'{place}: "{key}" takes text or a list of texts.')
-            if not item.value and _UNQUOTED_ID.match(item.end_mark.buffer or "", item.end_mark.pointer):
-                raise ConfigError(f"{place}: YAML takes # for a comment. Put the selector in 'single quotes'.")
-            yield Entry(key, "" if item.tag.endswith(":null") else item.value, place)
+    return root
 
 
-def _read_xml(content: bytes, path: Path) -> Iterator[Entry]:
+def text_of(node: yaml.ScalarNode, place: str) -> str:
+    if not node.value and _UNQUOTED_ID.match(node.end_mark.buffer or "", node.end_mark.pointer):
+        raise ConfigError(f"{place}: YAML takes # for a comment. Put the selector in 'single quotes'.")
+    return "" if node.tag.endswith(":null") else str(node.value)
+
+
+def parse_xml(path: Path) -> etree._Element:
+    # Decoded as a browser would: a byte order mark outranks the declaration, and GB2312 stands for all of GBK.
+    encoding, text = html_to_unicode(None, _read(path))
+    if "\ufffd" in text:
+        line = text.count("\n", 0, text.index("\ufffd")) + 1
+        raise ConfigError(f"{path}:{line}: not {encoding} text. Save the file in the encoding that it declares.")
     parser = etree.XMLParser(remove_comments=True, remove_pis=True)
     try:
-        root = etree.fromstring(content.lstrip(), parser)
+        return etree.fromstring(_XML_DECLARATION.sub(lambda found: "\n" * found[0].count("\n"), text), parser)
     except etree.XMLSyntaxError as error:
+        is_ampersand = _BARE_AMPERSAND.search("".join(text.split("\n")[(error.lineno or 1) - 1 :][:1]))
+        advice = "Write & as &amp;" if is_ampersand else "Check the tags. In a value, write < as &lt; and & as &amp;"
         raise ConfigError(
-            f"{path}:{error.lineno}: not valid XML: {error.msg}.\n"
-            "Write & as &amp; and < as &lt;, and save the file in the encoding that it declares."
+            f"{path}:{error.lineno}: not valid XML: {error.msg}.\n{advice} or put the value in <![CDATA[ … ]]>."
         ) from error
-    for element in (root, *root):
-        if element.attrib and not all(str(name).startswith("{") for name in element.attrib):
-            raise ConfigError(f"{path}:{element.sourceline}: give settings as elements, not as attributes.")
-    for element in root:
-        key, place = etree.QName(element).localname.lower(), f"{path}:{element.sourceline}"
-        if len(element):
-            raise ConfigError(f"{place}: <{key}> takes text. For several values, repeat the element.")
-        yield Entry(key, element.text or "", place)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error

@@ -1,17 +1,18 @@
 """The arguments of the generic spider."""
 
-import difflib
 import hashlib
 import json
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
-from w3lib.encoding import resolve_encoding
 
-from sitecrawler.config.files import Entry, read_config
+from sitecrawler.config.files import find_config
+from sitecrawler.config.site_files import Entry, read_entries
+from sitecrawler.config.values import as_a_clause, did_you_mean, encoding_named
 from sitecrawler.errors import ConfigError
 from sitecrawler.extract.urls import from_typed
 
@@ -38,12 +39,6 @@ def _selector(text: str) -> str:
     return text
 
 
-def _encoding(text: str) -> str:
-    if name := resolve_encoding(text):
-        return name
-    raise ValueError("not an encoding of the web, such as utf-8, gbk or big5")
-
-
 Regex = Annotated[str, AfterValidator(_regex)]
 Selector = Annotated[str, AfterValidator(_selector)]
 
@@ -59,7 +54,7 @@ class SiteConfig(BaseModel):
     links: Selector | None = None
     content: Selector | None = None
     max_pages: int | None = Field(None, ge=1)
-    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    encoding: Annotated[str, AfterValidator(encoding_named)] | None = None
     images: Selector = "all"
     documents: bool = True
     sitemap: bool | None = None
@@ -96,7 +91,9 @@ def site_config(arguments: Mapping[str, object]) -> SiteConfig:
         if key != "config" and value is not None
     ]
     if arguments.get("config"):
-        entries += (entry for entry in read_config(str(arguments["config"])) if entry.key not in arguments)
+        entries += (
+            entry for entry in read_entries(find_config(str(arguments["config"]))) if entry.key not in arguments
+        )
 
     values = _gather(entries)
     if "start" not in values:
@@ -111,9 +108,18 @@ def site_config(arguments: Mapping[str, object]) -> SiteConfig:
         places = {entry.key: entry.place for entry in entries}
         lines = []
         for problem in error.errors():
-            key, reason = str(problem["loc"][0]), problem["msg"].removeprefix("Value error, ")
-            lines.append(_at(places[key], f'Bad {key} "{problem["input"]}": {reason[0].lower()}{reason[1:]}.'))
+            key = str(problem["loc"][0])
+            lines.append(_at(places[key], f'Bad {key} "{problem["input"]}": {as_a_clause(problem["msg"])}.'))
         raise ConfigError("\n".join(lines)) from error
+
+
+def is_site_config(path: Path) -> bool:
+    """Whether the file is for the generic spider beyond doubt, and not a list config that lacks a key."""
+    try:
+        keys = {entry.key for entry in read_entries(path)}
+    except ConfigError:
+        return False
+    return keys <= SiteConfig.model_fields.keys() and bool(keys & {"depth", "scope", "allow", "deny", "max_pages"})
 
 
 def _gather(entries: list[Entry]) -> dict[str, Any]:
@@ -121,7 +127,8 @@ def _gather(entries: list[Entry]) -> dict[str, Any]:
     for entry in entries:
         key, value = entry.key, entry.value.strip()
         if key not in SiteConfig.model_fields:
-            raise ConfigError(_at(entry.place, _unknown(key)))
+            advice = did_you_mean(key, [*SiteConfig.model_fields, "config"], "arguments")
+            raise ConfigError(_at(entry.place, f'Unknown argument "{key}". {advice}'))
         if not value:
             continue
         if key in _LISTS:
@@ -131,13 +138,6 @@ def _gather(entries: list[Entry]) -> dict[str, Any]:
         else:
             values[key] = value.lower() if key == "scope" else value
     return values
-
-
-def _unknown(key: str) -> str:
-    names = [*SiteConfig.model_fields, "config"]
-    nearest = difflib.get_close_matches(key.lower(), [name for name in names if name != key], n=1, cutoff=0.5)
-    advice = f'Did you mean "{nearest[0]}"?' if nearest else f"The arguments are: {', '.join(names)}."
-    return f'Unknown argument "{key}". {advice}'
 
 
 def _at(place: str, message: str) -> str:

@@ -7,7 +7,6 @@ from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES
 
 from sitecrawler.component import Component
-from sitecrawler.output.summary import summarize
 from sitecrawler.output.terminal import plural, say
 
 
@@ -20,9 +19,9 @@ class Closing(Component):
     def _finish(self) -> None:
         stats, settings = self.crawler.stats, self.crawler.settings
         if errors := stats.get_value("log_count/ERROR"):
-            self.job.tally.errors.append(f"Scrapy's log has {plural(errors, 'unexpected error')}.")
-        report = self.job.finish(stats.get_value("finish_reason", "unknown"))
-        if settings.getbool("LOG_ENABLED") or report.exit_status:
-            is_given = settings.getpriority("SITECRAWLER_DATA") == SETTINGS_PRIORITIES["cmdline"]
-            options = f" -s {shlex.quote('SITECRAWLER_DATA=' + settings['SITECRAWLER_DATA'])}" if is_given else ""
-            say(summarize(report, options))
+            self.job.errors.append(f"Scrapy's log has {plural(errors, 'unexpected error')}.")
+        is_given = settings.getpriority("SITECRAWLER_DATA") == SETTINGS_PRIORITIES["cmdline"]
+        options = f" -s {shlex.quote('SITECRAWLER_DATA=' + settings['SITECRAWLER_DATA'])}" if is_given else ""
+        summary = self.job.finish(stats.get_value("finish_reason", "unknown"), options)
+        if settings.getbool("LOG_ENABLED") or self.job.exit_status:
+            say(summary)

@@ -1,4 +1,4 @@
-"""Shows how a crawl is going: one live line on a terminal, a plain line now and then elsewhere."""
+"""Shows how a run is going: one live line on a terminal, a plain line now and then elsewhere."""
 
 import shutil
 import sys
@@ -32,8 +32,7 @@ class Progress(Component):
         crawler.signals.connect(self._close, signals.spider_closed)
 
     def _open(self) -> None:
-        first, *others = self.job.config.start
-        say(f"{'Resuming' if self.job.is_resumed else 'Crawling'} {first}" + f" and {len(others)} more" * bool(others))
+        say(self.job.opening)
         self._ticks.start(LIVE_SECONDS if self._is_live else PLAIN_SECONDS, now=False)
 
     def _close(self) -> None:
@@ -42,7 +41,7 @@ class Progress(Component):
             print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
 
     def _show(self) -> None:
-        with suppress(StorageError):  # the frontier meets the same error, and reports it
+        with suppress(StorageError):  # the job meets the same error, and reports it
             line = self._line()
             if self._is_live:
                 # The cursor waits at the start of the line, so that a log message overwrites it.
@@ -52,12 +51,8 @@ class Progress(Component):
                 say(line)
 
     def _line(self) -> str:
-        job = self.job
-        done, in_flight = job.batch.pages_taken, len(job.frontier.leases)
-        queued = max(job.queue.waiting(job.config.depth) - in_flight - job.batch.uncommitted_results, 0)
+        done, line = self.job.progress()
         self._samples.append((time.monotonic(), done))
         (then, done_then), (now, _) = self._samples[0], self._samples[-1]
         rate = (done - done_then) / (now - then)
-        return (
-            f"{done:,} done, {in_flight} in flight, {queued:,} queued, {job.tally.failed:,} failed, {rate:,.1f} pages/s"
-        )
+        return f"{line}, {rate:,.1f} pages/s"

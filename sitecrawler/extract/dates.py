@@ -12,23 +12,23 @@ _META_NAMES = frozenset(
     dcterms.created citation_publication_date""".split()
 )
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = (
+MONTH = (
     "(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
 )
-_YEAR = r"(?P<year>(?:19|20)\d\d)"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+YEAR = r"(?P<year>(?:19|20)\d\d)"
+DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 # 01/02/2024 is not here: it names two different days.
-_SPELLINGS = [
+SPELLINGS = [
     re.compile(rf"(?<!\d){spelling}(?!\d)", re.IGNORECASE)
     for spelling in (
-        rf"{_YEAR}\s*[-/.年]\s*(?P<month>\d\d?)\s*[-/.月]\s*(?P<day>\d\d?)日?",
-        rf"\b{_MONTH} {_DAY},? {_YEAR}",
-        rf"{_DAY} {_MONTH},? {_YEAR}",
+        rf"{YEAR}\s*[-/.年]\s*(?P<month>\d\d?)\s*[-/.月]\s*(?P<day>\d\d?)日?",
+        rf"\b{MONTH} {DAY},? {YEAR}",
+        rf"{DAY} {MONTH},? {YEAR}",
     )
 ]
-_ANY_YEAR = re.compile(_YEAR)
-_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?")
+_ANY_YEAR = re.compile(YEAR)
+ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?")
 _JSON_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
 _PUBLISHED_LABEL = re.compile(
     r"(?:(?:发布|發[布佈]|发表|發表|发文|添加|录入|创建|信息)(?:时间|日期|時間|于|於)|公告(?:时间|日期)"
@@ -40,7 +40,7 @@ _CREDIT = re.compile(r"作者|来源|编辑|点击|浏览|阅读|^by ", re.IGNOR
 _LONE_DATE = re.compile(
     r"(?:(?:更新)?(?:时间|日期)|date)?[\s:：\[(（【]*\0[\s\])）】]*(?:\d\d?:\d\d(?::\d\d)?)?", re.IGNORECASE
 )
-_URL_DATE = re.compile(rf"[/_t-]{_YEAR}[/-]?(?P<month>[01]\d)[/-]?(?P<day>[0-3]\d)(?=[/_.-]|$)")
+_URL_DATE = re.compile(rf"[/_t-]{YEAR}[/-]?(?P<month>[01]\d)[/-]?(?P<day>[0-3]\d)(?=[/_.-]|$)")
 # How far from the top of the main text a byline may stand, in lines.
 _BYLINE_REACH = 8
 _BYLINE_LENGTH = 160
@@ -54,14 +54,18 @@ def find_published(tree: LexborHTMLParser, lines: list[str], text_start: int, ur
 def parse_date(text: str) -> str | None:
     """The date that `text` starts with, in ISO 8601."""
     text = text.strip()
-    if moment := _ISO_MOMENT.match(text):
+    if moment := ISO_MOMENT.match(text):
         try:
             parsed = datetime.fromisoformat(moment[0])
         except ValueError:
             return None
         # Publishing systems fill an unknown date with year 1 or 1970.
         return parsed.isoformat(timespec="seconds") if parsed.year > 1970 else None
-    return next((_day(found) for spelling in _SPELLINGS if (found := spelling.match(text))), None)
+    return next((_day(found) for spelling in SPELLINGS if (found := spelling.match(text))), None)
+
+
+def month_number(month: str) -> int:
+    return int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
 
 
 def _candidates(tree: LexborHTMLParser, lines: list[str], text_start: int, url: str) -> Iterator[str | None]:
@@ -86,7 +90,7 @@ def _candidates(tree: LexborHTMLParser, lines: list[str], text_start: int, url: 
         (line, found)
         for line in bylines
         if _ANY_YEAR.search(line)
-        for each in _SPELLINGS
+        for each in SPELLINGS
         if (found := each.search(line))
     ]
     yield _the_only(_day(found) for line, found in dated if _CREDIT.search(line) and "。" not in line)
@@ -105,10 +109,8 @@ def _the_only(dates: Iterable[str | None]) -> str | None:
 
 
 def _day(found: re.Match[str]) -> str | None:
-    month = found["month"]
     try:
-        number = int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
-        day = date(int(found["year"]), number, int(found["day"]))
+        day = date(int(found["year"]), month_number(found["month"]), int(found["day"]))
     except ValueError:
         return None
     return day.isoformat() if day.year > 1970 else None

@@ -69,7 +69,7 @@ def find_links(
         (forwards if is_prompt else clicks).append(href)
     if is_stub and tree.root:
         scripts = (code for node in tree.css(_SCRIPTS) if not _NAMED_FUNCTION.search(code := _code_of(node)))
-        jumps = [href for code in scripts for href, is_popup in _script_targets(code) if not is_popup]
+        jumps = [href for code in scripts for href, is_popup in script_targets(code) if not is_popup]
         if resolve_all(_clickable(tree.root)).keys() <= {url, *resolve_all([*jumps, *forwards])}:
             forwards += jumps
     return Links(tuple(found for found in resolve_all(clicks) if found != url), tuple(resolve_all(forwards)))
@@ -79,13 +79,13 @@ def _clickable(region: LexborNode) -> Iterator[str]:
     for anchor in region.css('a[href]:not([rel~="nofollow" i]), area[href]:not([rel~="nofollow" i])'):
         href = anchor.attrs.sget("href").lstrip()
         if href[:11].lower() == "javascript:":
-            yield from (target for target, _ in _script_targets(unquote(href)))
+            yield from (target for target, _ in script_targets(unquote(href)))
         else:
             yield href
     for node in region.css(f'iframe[src], embed[frame], [onclick]:not([rel~="nofollow" i]), {_SCRIPTS}'):
         if node.tag in ("iframe", "embed"):
             yield node.attrs.sget("src")
-        yield from (target for target, _ in _script_targets(_code_of(node)))
+        yield from (target for target, _ in script_targets(_code_of(node)))
 
 
 def _code_of(node: LexborNode) -> str:
@@ -103,7 +103,7 @@ def _refreshes(tree: LexborHTMLParser, header: str) -> Iterator[tuple[str, float
             yield found["single"] or found["double"] or found["bare"] or "", seconds if is_obeyed else math.inf
 
 
-def _script_targets(code: str) -> Iterator[tuple[str, bool]]:
+def script_targets(code: str) -> Iterator[tuple[str, bool]]:
     """Each address that `code` goes to as a plain string, and whether in a new window."""
     if "location" in code or "window." in code:
         for found in _SCRIPT_TARGET.finditer(_SCRIPT_COMMENT.sub("", code)):

@@ -48,8 +48,7 @@ class Reading:
 def read_page(source: Source) -> Reading:
     html = keep_frames(source.html)
     if source.is_xhtml:
-        # Read as HTML, `<script src="a.js"/>` would swallow the rest of the page.
-        html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
+        html = close_self_closed(html)
     tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
     assert tree.root is not None
 
@@ -81,6 +80,11 @@ def read_page(source: Source) -> Reading:
         content_missed=bool(source.content_selector) and not chosen,
         links_missed=not regions,
     )
+
+
+def close_self_closed(xhtml: str) -> str:
+    """Read as HTML, `<script src="a.js"/>` would swallow the rest of the page."""
+    return _SELF_CLOSED.sub(r"<\1\2></\1>", xhtml)
 
 
 def _lines_inside(layout: Layout, marked: frozenset[int]) -> list[int]:

@@ -70,14 +70,16 @@ def without_shared_session(urls: list[str], own_url: str) -> list[str]:
 
 
 def from_typed(text: str) -> str | None:
-    """The URL that a person means by `text`. A bare host gets http, which https sites redirect."""
-    if not text.isprintable():
+    """The URL that a person means by `text`."""
+    if not text.isprintable() or (text.startswith((".", "/")) and not text.startswith("//")):
         return None
-    if not re.match(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", text, re.IGNORECASE):
-        if text.startswith((".", "/")) and not text.startswith("//"):
-            return None
-        text = "http://" + text.removeprefix("//")
-    return resolve(text, "")
+    return resolve(with_scheme(text), "")
+
+
+def with_scheme(text: str) -> str:
+    """A bare host gets http, which https sites redirect."""
+    has_scheme = re.match(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", text, re.IGNORECASE)
+    return text if has_scheme else "http://" + text.removeprefix("//")
 
 
 def escape_header(value: bytes) -> str:

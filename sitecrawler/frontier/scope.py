@@ -9,17 +9,11 @@ from urllib.parse import unquote
 from tldextract import TLDExtract
 
 from sitecrawler.config.site import SiteConfig
+from sitecrawler.extract.media import FILE_ENDINGS, ending_of
 from sitecrawler.extract.urls import site_of
 
 MAX_URL_LENGTH = 8000
 
-# Endings that pages can have too (/wiki/Node.js, /cgi-bin/list.py) are left to the Content-Type.
-_FILE_ENDINGS = frozenset(
-    """7z apk bin bz2 cab deb dmg exe gz img iso jar lz lzma msi pkg rar rpm tar tbz2 tgz txz war whl xz zip
-    zst 3gp aac aiff amr ape asf avi f4v flac flv m4a m4v mid mkv mov mp3 mp4 mpeg mpg oga ogg ogv opus ra
-    rm rmvb swf wav webm wma wmv avif bmp eps gif heic ico jpeg jpg png psd svg tif tiff webp eot otf ttf
-    woff woff2 caj chm doc docx dwg epub mobi odp ods odt ofd pdf pps ppt pptx rtf wps xls xlsx torrent""".split()
-)
 # The bundled list of public suffixes, so that nothing is fetched.
 _split_host = TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
 
@@ -55,7 +49,7 @@ class Scope:
         # An allowed link is allowed wherever in the scope it redirects.
         if is_click and self._allow and not _matches(self._allow, url):
             return Refusal.NOT_ALLOWED
-        if url.partition("?")[0].rpartition(".")[2].lower() in _FILE_ENDINGS:
+        if ending_of(url) in FILE_ENDINGS:
             return Refusal.NOT_A_PAGE
         return None
 

@@ -5,22 +5,12 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, HtmlResponse, Response
 
-from sitecrawler.component import LEASE, Component, Skipped
+from sitecrawler.component import LEASE, CrawlComponent, Skipped
+from sitecrawler.extract.media import has_file_signature
 from sitecrawler.frontier.scope import Refusal
 
-# Download scripts on old sites send these as text/html.
-_FILE_SIGNATURES = (
-    b"%PDF-",
-    b"PK\x03\x04",
-    b"\xd0\xcf\x11\xe0",
-    b"Rar!\x1a",
-    b"\x89PNG",
-    b"\xff\xd8\xff",
-    b"GIF8",
-)
 
-
-class HtmlOnlyMiddleware(Component):
+class HtmlOnlyMiddleware(CrawlComponent):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         crawler.signals.connect(self._headers_received, signals.headers_received)
@@ -48,7 +38,7 @@ def _may_be_html(headers: Headers) -> bool:
 
 
 def _is_html(response: Response) -> bool:
-    if response.status == 204 or not _may_be_html(response.headers) or response.body.startswith(_FILE_SIGNATURES):
+    if response.status == 204 or not _may_be_html(response.headers) or has_file_signature(response.body):
         return False
     is_declared = b"html" in (response.headers.get("Content-Type") or b"").lower()
     return is_declared or isinstance(response, HtmlResponse) or response.body[:1024].lstrip().startswith(b"<")

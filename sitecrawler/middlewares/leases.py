@@ -9,7 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.python.failure import Failure as TwistedFailure
 
-from sitecrawler.component import Component, Skipped, lease_of
+from sitecrawler.component import CrawlComponent, Skipped, lease_of
 from sitecrawler.errors import PageError, RedirectLoopError
 from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.frontier.scope import Refusal
@@ -20,7 +20,7 @@ from sitecrawler.middlewares.reasons import explain
 logger = logging.getLogger(__name__)
 
 
-class LeaseMiddleware(Component):
+class LeaseMiddleware(CrawlComponent):
     """The outermost spider middleware."""
 
     def __init__(self, crawler: Crawler) -> None:

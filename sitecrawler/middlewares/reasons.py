@@ -15,18 +15,23 @@ def http_error(status: int) -> PageError:
     return PageError(f"HTTP {response_status_message(status)}", status, transient=status >= 500 or status in (408, 429))
 
 
-def explain(error: BaseException, settings: BaseSettings) -> PageError:
+def explain(error: BaseException, settings: BaseSettings, allowance: int = 1) -> PageError:
+    """`allowance` is how many times the limits of size and time the request had."""
     match error:
         case PageError():
             return error
         case Skipped(refusal=Refusal.NOT_A_PAGE):
             return PageError("not an HTML page")
         case exceptions.DownloadCancelledError():
-            return _too_large(settings)
+            return _too_large(settings, allowance)
         case exceptions.IgnoreRequest():
-            return _too_large(settings) if "DOWNLOAD_MAXSIZE" in str(error) else PageError(str(error) or "ignored")
+            return (
+                _too_large(settings, allowance)
+                if "DOWNLOAD_MAXSIZE" in str(error)
+                else PageError(str(error) or "ignored")
+            )
         case exceptions.DownloadTimeoutError():
-            reason = f"timed out after {settings.getfloat('DOWNLOAD_TIMEOUT'):g} s (DOWNLOAD_TIMEOUT)"
+            reason = f"timed out after {settings.getfloat('DOWNLOAD_TIMEOUT') * allowance:g} s (DOWNLOAD_TIMEOUT)"
         case exceptions.DownloadConnectionRefusedError():
             reason = "connection refused"
         case exceptions.CannotResolveHostError():
@@ -40,8 +45,8 @@ def explain(error: BaseException, settings: BaseSettings) -> PageError:
     return PageError(tidy(reason)[:300], transient=True)
 
 
-def _too_large(settings: BaseSettings) -> PageError:
-    return PageError(f"larger than {settings.getint('DOWNLOAD_MAXSIZE'):,} bytes (DOWNLOAD_MAXSIZE)")
+def _too_large(settings: BaseSettings, allowance: int) -> PageError:
+    return PageError(f"larger than {settings.getint('DOWNLOAD_MAXSIZE') * allowance:,} bytes (DOWNLOAD_MAXSIZE)")
 
 
 def _first_cause(error: BaseException) -> str:

@@ -5,7 +5,7 @@ from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 from scrapy.http import Response
 
-from sitecrawler.component import LEASE, Component, lease_of, meta_for
+from sitecrawler.component import LEASE, CrawlComponent, lease_of, meta_for
 from sitecrawler.errors import PageError, RedirectLoopError
 from sitecrawler.extract.urls import absolute, canonical, escape_header
 from sitecrawler.frontier.task import REDIRECTS, Outcome
@@ -14,7 +14,7 @@ from sitecrawler.items import Links
 _OUTCOMES = dict.fromkeys((301, 308), Outcome.REDIRECT) | dict.fromkeys((302, 303, 307), Outcome.DETOUR)
 
 
-class RedirectsMiddleware(Component):
+class RedirectsMiddleware(CrawlComponent):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         # For requests that are not pages, such as robots.txt.

@@ -9,10 +9,10 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy.robotstxt import RobotParser
 from scrapy.utils.misc import build_from_crawler, load_object
 
-from sitecrawler.component import LEASE, Component, Skipped, robots_agent
+from sitecrawler.component import OBEYS_ROBOTS, Component, Skipped, robots_agent
 from sitecrawler.errors import PageError
 from sitecrawler.extensions.interrupt import Interrupted
-from sitecrawler.extract.urls import absolute
+from sitecrawler.extract.urls import absolute, host_of
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.middlewares.reasons import explain, http_error
 
@@ -26,19 +26,18 @@ class RobotsMiddleware(Component):
         self._rules: dict[str, asyncio.Future[RobotParser]] = {}
 
     async def process_request(self, request: Request) -> None:
-        if LEASE not in request.meta:
+        if not request.meta.get(OBEYS_ROBOTS):
             return
-        url = absolute(request.url, "/robots.txt")
-        assert url is not None
+        url = robots_url(request)
         if url not in self._rules:
             self._rules[url] = asyncio.ensure_future(self._load(url))
         if not (await self._rules[url]).allowed(request.url, self._agent):
             raise Skipped(Refusal.ROBOTS)
 
     async def _load(self, url: str) -> RobotParser:
-        request = Request(url, callback=NO_CALLBACK)
+        request = Request(url, callback=NO_CALLBACK, meta={"download_slot": host_of(url)})
         try:
-            body = await self._download(request)
+            body = await self.download(request)
         except Exception:
             del self._rules[url]  # the next page asks again
             raise
@@ -48,7 +47,7 @@ class RobotsMiddleware(Component):
         await self.crawler.signals.send_catch_log_async(signals.robots_parsed, robotparser=rules, request=request)
         return rules
 
-    async def _download(self, request: Request) -> bytes:
+    async def download(self, request: Request) -> bytes:
         """A file that is not there allows everything. One that cannot be reached allows nothing."""
         try:
             response = await self.crawler.engine.download_async(request)
@@ -63,3 +62,9 @@ class RobotsMiddleware(Component):
             reason = f"its robots.txt gave {cause} (if the site is yours, try -s ROBOTSTXT_OBEY=0)"
             raise PageError(reason, response.status, transient=True)
         return response.body if response.status < 300 else b""
+
+
+def robots_url(request: Request) -> str:
+    url = absolute(request.url, "/robots.txt")
+    assert url is not None
+    return url

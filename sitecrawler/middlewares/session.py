@@ -9,11 +9,11 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.httpobj import urlparse_cached
 
-from sitecrawler.component import LEASE, Component, lease_of
+from sitecrawler.component import LEASE, CrawlComponent, lease_of
 from sitecrawler.frontier.task import LEADS_ON
 
 
-class SessionMiddleware(Component):
+class SessionMiddleware(CrawlComponent):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._greeting: asyncio.Future[None] | None = None

@@ -13,7 +13,7 @@ from scrapy.http import Response
 from scrapy.robotstxt import RobotParser
 from scrapy.utils.httpobj import urlparse_cached
 
-from sitecrawler.component import Component, robots_agent
+from sitecrawler.component import DELAY, Component, robots_agent
 from sitecrawler.errors import PageError
 from sitecrawler.extensions.interrupt import interrupt_of
 from sitecrawler.extract.urls import site_of
@@ -27,13 +27,15 @@ LONGEST_PAUSE = 300
 @dataclass(slots=True)
 class Host:
     delay: float
+    crawl_delay: float = 0
     last_request: float = -math.inf
     paused_until: float = -math.inf
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    @property
-    def wait(self) -> float:
-        return max(self.last_request + self.delay, self.paused_until) - time.monotonic()
+    def wait(self, delay: float | None) -> float:
+        """A `delay` from a list's config stands in for ours, but not for the site's."""
+        gap = max(self.delay if delay is None else delay, self.crawl_delay)
+        return max(self.last_request + gap, self.paused_until) - time.monotonic()
 
 
 class ThrottleMiddleware(Component):
@@ -44,13 +46,13 @@ class ThrottleMiddleware(Component):
         crawler.signals.connect(self._robots_parsed, signals.robots_parsed)
 
     async def process_request(self, request: Request) -> None:
-        host = self._host(request)
-        if host.wait > 0 or host.turn.locked():
+        host, delay = self._host(request), request.meta.get(DELAY)
+        if host.wait(delay) > 0 or host.turn.locked():
             async with self._interrupt.may_cut_short(), host.turn:
-                while host.wait > 0:
+                while host.wait(delay) > 0:
                     if host.paused_until - time.monotonic() > LONGEST_PAUSE:
                         raise PageError("the site asked for a long pause (Retry-After)", transient=True)
-                    await asyncio.sleep(host.wait)
+                    await asyncio.sleep(host.wait(delay))
         host.last_request = time.monotonic()
 
     def process_response(self, request: Request, response: Response) -> Response:
@@ -62,9 +64,9 @@ class ThrottleMiddleware(Component):
     def _robots_parsed(self, robotparser: RobotParser, request: Request) -> None:
         settings, host = self.crawler.settings, self._host(request)
         asked = robotparser.crawl_delay(robots_agent(settings))
-        if asked and asked > host.delay:
-            host.delay = asked
-            if settings.getbool("LOG_ENABLED"):  # or a slow crawl looks like a hung one
+        if asked and asked > host.crawl_delay:
+            host.crawl_delay = asked
+            if asked > host.delay and settings.getbool("LOG_ENABLED"):  # or a slow crawl looks like a hung one
                 say(f"{request.url} asks for {asked:g} s between requests.")
 
     def _host(self, request: Request) -> Host:

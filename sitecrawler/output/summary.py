@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from sitecrawler.frontier.task import Outcome
+from sitecrawler.output.layout import duration, labelled
 from sitecrawler.output.terminal import plural
 from sitecrawler.report import Doubt, Ending, Report
 
@@ -25,8 +26,7 @@ _DOUBTS = {
 }
 
 
-def summarize(report: Report, options: str = "") -> str:
-    """`options` are what other commands need to find this run's data."""
+def summarize(report: Report, options: str) -> str:
     rows = [
         ("Error", report.problems),
         ("Stored", list(_stored(report))),
@@ -35,11 +35,7 @@ def summarize(report: Report, options: str = "") -> str:
         ("Note", list(_notes(report))),
         ("Next", list(_next_steps(report, options))),
     ]
-    lines = [f"{_ENDINGS[report.ending]} after {_duration(report.seconds)}{_why(report)}"]
-    for label, entries in rows:
-        for number, line in enumerate(line for entry in entries for line in entry.splitlines()):
-            lines.append(f"  {'' if number else label:8} {line}")
-    return "\n".join(lines)
+    return "\n".join([f"{_ENDINGS[report.ending]} after {duration(report.seconds)}{_why(report)}", *labelled(rows)])
 
 
 def _why(report: Report) -> str:
@@ -88,10 +84,3 @@ def _next_steps(report: Report, options: str) -> Iterator[str]:
         yield f"sitecrawler search{options} WORDS"
     if report.tally.failed:
         yield f"sitecrawler export{options} failures"
-
-
-def _duration(seconds: float) -> str:
-    minutes = int(seconds // 60)
-    if minutes >= 60:
-        return f"{minutes // 60} h {minutes % 60} min"
-    return f"{minutes} min {int(seconds % 60)} s" if minutes else f"{seconds:.1f} s"

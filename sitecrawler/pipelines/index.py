@@ -27,13 +27,13 @@ class IndexPipeline(Component):
     async def close_spider(self) -> None:
         self._closing.set()
         await self._syncing
-        self.job.frontier.commit()
+        store_error = self.job.commit()
         try:
             await asyncio.to_thread(sync, self.job.database, self._index)
         except StorageError as error:
-            if self.job.frontier.error is None:  # else it is the same full disk again
-                self.job.tally.errors.append(
-                    f"{error}\nThe pages are stored. Search finds them after the next crawl, or: sitecrawler index sync"
+            if store_error is None:  # else it is the same full disk again
+                self.job.errors.append(
+                    f"{error}\nThe pages are stored. Search finds them after the next run, or: sitecrawler index sync"
                 )
 
     async def _sync_until_closing(self) -> None:

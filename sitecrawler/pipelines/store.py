@@ -1,4 +1,4 @@
-"""Hands each page to the batch, which commits it before its request is acknowledged."""
+"""Hands each page to the job, which commits it before its request counts as done."""
 
 from typing import Any
 
@@ -14,12 +14,24 @@ class StorePipeline(Component):
         page = item if isinstance(item, Page) else Page(**ItemAdapter(item))
         with self.job.database.reading() as connection:
             old = pages.find(connection, page.url)
-        is_same = old is not None and (old.title, old.text, old.published) == (
-            page.title,
-            page.text,
-            page.published,
-        )
+        if old:
+            _keep_what_a_list_found(page, old)
+        is_same = old is not None and _content(old) == _content(page)
         page.first_seen = old.first_seen if old else page.fetched_at
         page.changed_at = old.changed_at if old and is_same else page.fetched_at
-        self.job.batch.add_page(page, is_changed=not (old and is_same and old.other_text == page.other_text))
+        self.job.take(page, is_changed=not (old and is_same and old.other_text == page.other_text))
         return page
+
+
+def _keep_what_a_list_found(page: Page, old: Page) -> None:
+    """A URL may be crawled and on several lists. Each adds to its page, and only its first list starts it anew."""
+    is_poorer = (old.list and not page.list) or (page.list and not page.text and page.list != old.list)
+    if is_poorer and old.text:
+        page.title, page.text, page.other_text = old.title, old.text, old.other_text
+    if old.list and page.list != old.list:
+        page.list, page.published = old.list, old.published or page.published
+        page.fields, page.files = page.fields | old.fields, page.files or old.files
+
+
+def _content(page: Page) -> tuple[object, ...]:
+    return page.title, page.text, page.published, page.fields, page.files

@@ -20,12 +20,14 @@ _TABLES = {
     "stamp": "CREATE TABLE stamp AS SELECT NULL AS stamp",
     "pages": "CREATE TABLE pages (id INTEGER PRIMARY KEY, url TEXT, title TEXT, site TEXT, published TEXT, day TEXT)",
     "words": f"CREATE VIRTUAL TABLE words USING fts5(title, text, other_text, {_TOKENS})",
+    "lists": "CREATE TABLE IF NOT EXISTS lists (id INTEGER, name TEXT, PRIMARY KEY (id, name)) WITHOUT ROWID",
 }
 _MATCHING = """
     FROM words CROSS JOIN pages ON pages.id = words.rowid
     WHERE words MATCH :match
       AND (:site IS NULL OR site = :site OR substr(site, 1, length(:site) + 1) = :site || ':')
       AND (:since IS NULL OR day >= :since)
+      AND (:list IS NULL OR EXISTS (SELECT * FROM lists WHERE lists.id = pages.id AND name = :list))
 """
 # BM25 alone buries the title of a long page, and FTS5 gives no weight to a word that half the pages have.
 # So a title with all the words gets a bonus, and a short one the largest.
@@ -75,6 +77,7 @@ class EmbeddedIndex:
     def write(self, pages: Iterable[tuple[int, Page]], stamp: str) -> None:
         with self._connect() as database:
             database.execute("BEGIN IMMEDIATE")
+            database.execute(_TABLES["lists"])  # an index from before format 2 lacks it
             _insert(database, pages, stamp)
             database.commit()
 
@@ -84,11 +87,13 @@ class EmbeddedIndex:
         if not query.wanted:
             return Results(0, [])
         values = {"match": _expression(query), "site": query.site, "since": query.since, "limit": limit}
-        values["in_title"] = f"title: ({_all_of(query.wanted)})"
+        values |= {"in_title": f"title: ({_all_of(query.wanted)})", "list": query.on_list}
         with self._connect() as database:
             database.execute("PRAGMA temp_store = MEMORY")
             database.execute(f"CREATE VIRTUAL TABLE temp.passages USING fts5(text, {_TOKENS})")
             database.execute("BEGIN")  # one view of the index, while a crawl writes to it
+            if not database.execute("PRAGMA table_info(lists)").fetchone():
+                database.execute("CREATE TEMP TABLE lists (id, name)")
             (total,) = database.execute(f"SELECT count(*) {_MATCHING}", values).fetchone()
             hits = []
             for page_id, url, title, published, score in database.execute(_RANKED, values).fetchall():
@@ -125,9 +130,11 @@ def _insert(database: sqlite3.Connection, pages: Iterable[tuple[int, Page]], sta
             "REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?)",
             (page_id, page.url, page.title, page.site, page.published, day),
         )
+        database.executemany("REPLACE INTO lists VALUES (?, ?)", ((page_id, name) for name in page.lists))
+        other_text = "\n".join([*page.fields.values(), page.other_text])
         database.execute(
             "REPLACE INTO words (rowid, title, text, other_text) VALUES (?, ?, ?, ?)",
-            (page_id, mark(page.title), mark(page.text), mark(page.other_text)),
+            (page_id, mark(page.title), mark(page.text), mark(other_text)),
         )
 
 

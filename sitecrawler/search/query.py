@@ -17,9 +17,10 @@ class Query:
     unwanted: tuple[str, ...] = ()
     site: str | None = None
     since: str | None = None
+    on_list: str | None = None
 
 
-def parse_query(text: str, *, site: str | None = None, since: str | None = None) -> Query:
+def parse_query(text: str, *, site: str | None = None, since: str | None = None, on_list: str | None = None) -> Query:
     wanted: list[str] = []
     unwanted: list[str] = []
     for part in _PART.finditer(_UNUSABLE.sub(" ", text)):
@@ -29,7 +30,7 @@ def parse_query(text: str, *, site: str | None = None, since: str | None = None)
             wanted += split_at_chinese_breaks(part["word"])
         else:
             wanted.append(part["phrase"])
-    return Query(_searchable(wanted), _searchable(unwanted), site, since)
+    return Query(_searchable(wanted), _searchable(unwanted), site, since, on_list)
 
 
 def _searchable(terms: list[str]) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from scrapy.link import Link
 from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import CrawlSpider, Rule
 
+from sitecrawler import settings as project
 from sitecrawler.component import TASK, install_components, lease_of
 from sitecrawler.config.environment import data_folder
 from sitecrawler.config.site import site_config
@@ -20,7 +21,7 @@ from sitecrawler.frontier.follower import Follower
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Lease, Outcome
 from sitecrawler.items import Links, Page
-from sitecrawler.job import Job
+from sitecrawler.jobs.crawl import CrawlJob
 from sitecrawler.middlewares.reasons import http_error
 from sitecrawler.spiders.reader import PageReader, content_type_of
 
@@ -41,7 +42,7 @@ class GenericSpider(CrawlSpider):
 
     name = "generic"
 
-    def __init__(self, job: Job, reader: PageReader, **attributes: Any) -> None:
+    def __init__(self, job: CrawlJob, reader: PageReader, **attributes: Any) -> None:
         self.job = job
         self._reader = reader
         self._reloaded: set[str] = set()
@@ -53,8 +54,8 @@ class GenericSpider(CrawlSpider):
         # Scrapyd adds arguments of its own, such as _job.
         foreign = {name: kwargs.pop(name) for name in list(kwargs) if name.startswith("_")}
         config, settings = site_config(kwargs), crawler.settings
-        install_components(settings)
-        job = Job(config, data_folder(settings), settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"))
+        install_components(settings, project.for_crawling)
+        job = CrawlJob(config, data_folder(settings), settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"))
         return super().from_crawler(crawler, job, PageReader(job, settings), **foreign)
 
     def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:

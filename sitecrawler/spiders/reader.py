@@ -12,7 +12,7 @@ from sitecrawler.extract.page import Reading, Source, read_page
 from sitecrawler.extract.sandbox import Sandbox
 from sitecrawler.extract.urls import escape_header, site_of
 from sitecrawler.frontier.task import Task
-from sitecrawler.job import Job
+from sitecrawler.jobs.crawl import CrawlJob
 from sitecrawler.report import Doubt
 
 # What parsing one page may take, at the default DOWNLOAD_MAXSIZE. Both grow with that setting.
@@ -23,18 +23,17 @@ _LARGE_BYTES = 500_000
 
 
 class PageReader:
-    def __init__(self, job: Job, settings: BaseSettings) -> None:
+    def __init__(self, job: CrawlJob, settings: BaseSettings) -> None:
         self._job = job
-        scale = max(settings.getint("DOWNLOAD_MAXSIZE") / project.DOWNLOAD_MAXSIZE, 1)
-        self._sandbox = Sandbox(round(PARSER_MEGABYTES * scale), PARSER_SECONDS * scale)
+        self._sandbox = sandbox_for(settings)
         self._large_page = asyncio.Lock()
 
     async def read(self, response: HtmlResponse, task: Task) -> Reading:
         async with self._large_page if len(response.body) > _LARGE_BYTES else nullcontext():
             reading = await self._sandbox.run(read_page, self._source(response, task.url))
         for doubt, applies in (
-            (Doubt.GARBLED, _is_garbled(response.text, response.body)),
-            (Doubt.UNSURE_ENCODING, not self._job.config.encoding and _is_encoding_unsure(response)),
+            (Doubt.GARBLED, is_garbled(response)),
+            (Doubt.UNSURE_ENCODING, not self._job.config.encoding and is_encoding_unsure(response)),
             (Doubt.DEAD_END, task.depth == 0 and _is_dead_end(reading, task.url)),
             (Doubt.CONTENT_MISSED, reading.content_missed),
             (Doubt.LINKS_MISSED, reading.links_missed),
@@ -60,17 +59,22 @@ class PageReader:
         )
 
 
+def sandbox_for(settings: BaseSettings) -> Sandbox:
+    scale = max(settings.getint("DOWNLOAD_MAXSIZE") / project.DOWNLOAD_MAXSIZE, 1)
+    return Sandbox(round(PARSER_MEGABYTES * scale), PARSER_SECONDS * scale)
+
+
 def content_type_of(response: Response) -> str:
     is_xhtml = b"xhtml" in (response.headers.get("Content-Type") or b"").lower()
     return "application/xhtml+xml" if is_xhtml else "text/html"
 
 
-def _is_garbled(text: str, body: bytes) -> bool:
+def is_garbled(response: HtmlResponse) -> bool:
     # A page about Unicode may hold the replacement character on purpose.
-    return "\ufffd" in text and text.count("\ufffd") > body.count("\ufffd".encode())
+    return "\ufffd" in response.text and response.text.count("\ufffd") > response.body.count("\ufffd".encode())
 
 
-def _is_encoding_unsure(response: HtmlResponse) -> bool:
+def is_encoding_unsure(response: HtmlResponse) -> bool:
     """Whether the text may be garbled with no replacement character to show it, as in any one-byte encoding."""
     if response.encoding.startswith(("utf", "gb")) or response.body.isascii():
         return False

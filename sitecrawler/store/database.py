@@ -26,8 +26,8 @@ class Database:
             json_serializer=json.JSONEncoder(separators=(",", ":")).encode,
         )
         event.listen(self._engine, "connect", _tune)
-        if self._is_blank():
-            self._create_schema()
+        if self._is_behind():
+            self._bring_up_to_date()
 
     @classmethod
     def open_or_create(cls, folder: DataFolder) -> Self:
@@ -62,14 +62,15 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
-    def _is_blank(self) -> bool:
+    def _is_behind(self) -> bool:
         with self.reading() as connection:
-            return not connection.exec_driver_sql("PRAGMA user_version").scalar()
+            return bool(connection.exec_driver_sql("PRAGMA user_version").scalar_one() < FORMAT)
 
-    def _create_schema(self) -> None:
+    def _bring_up_to_date(self) -> None:
+        """Format 2 only adds tables to format 1, so that creating what is missing serves both."""
         # Two first crawls may start together, and SQLite does not wait its turn to switch to WAL.
         with file_errors(self.folder.path), FileLock(self.folder.lock("schema")):
-            if not self._is_blank():
+            if not self._is_behind():
                 return
             with self.reading() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")

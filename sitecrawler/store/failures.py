@@ -8,8 +8,8 @@ from sqlalchemy import Connection, bindparam, delete, func, select
 from sitecrawler.extract.urls import site_of
 from sitecrawler.items import FAILURE_FIELDS, Failure
 from sitecrawler.store.database import upsert
-from sitecrawler.store.pages import on_site
-from sitecrawler.store.schema import failures, key_of
+from sitecrawler.store.lists import keys_on
+from sitecrawler.store.schema import failures, key_of, lists, on_site
 
 _CLEAR = delete(failures).where(failures.c.key == bindparam("wanted"))
 
@@ -33,8 +33,16 @@ def forget(connection: Connection, crawl: str, *, only_transient: bool) -> None:
     connection.execute(statement.where(failures.c.is_transient) if only_transient else statement)
 
 
-def stream(connection: Connection, site: str | None = None) -> Iterator[Failure]:
+def forget_from(connection: Connection, crawl: str, *, referrer: str | None) -> None:
+    """Drop the failures of what one page of a list's led to. Those with no referrer are of the list's own pages."""
+    connection.execute(delete(failures).where(failures.c.crawl == crawl, failures.c.referrer == referrer))
+
+
+def stream(connection: Connection, site: str | None = None, on_list: str | None = None) -> Iterator[Failure]:
     query = select(*failures.c[(*FAILURE_FIELDS, "is_transient")]).where(on_site(failures.c.site, site))
+    if on_list:
+        is_its_own = failures.c.crawl.in_(select(lists.c.crawl).where(lists.c.name == on_list))
+        query = query.where(is_its_own | failures.c.key.in_(keys_on(on_list)))
     for row in connection.execute(query.order_by(failures.c.url)):
         yield Failure(*row)
 

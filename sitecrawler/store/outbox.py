@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from sitecrawler.items import Page
-from sitecrawler.store.pages import page_of
+from sitecrawler.store.pages import ITS_LISTS, page_of
 from sitecrawler.store.schema import index_stamps, key_of, outbox, pages
 
 _ADD = insert(outbox).from_select(["page_id"], select(pages.c.id).where(pages.c.key == bindparam("wanted")))
@@ -19,7 +19,8 @@ def add(connection: Connection, urls: Sequence[str]) -> None:
 
 def read(connection: Connection, characters: int) -> tuple[list[int], dict[int, Page]]:
     """The oldest entries' ids and their pages by id, up to about so many `characters` of text."""
-    query = select(outbox.c.id.label("entry"), pages).join_from(outbox, pages, outbox.c.page_id == pages.c.id)
+    query = select(outbox.c.id.label("entry"), pages, ITS_LISTS)
+    query = query.join_from(outbox, pages, outbox.c.page_id == pages.c.id)
     entries, found = [], {}
     with connection.execute(query.order_by(outbox.c.id).limit(500)) as rows:
         for row in rows.mappings():

@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, select, true, update
+from sqlalchemy import Connection, bindparam, func, select, true, update
 
 from sitecrawler.items import Page
+from sitecrawler.store import lists
 from sitecrawler.store.database import upsert
-from sitecrawler.store.schema import key_of, pages
+from sitecrawler.store.schema import key_of, on_site, pages
+
+ITS_LISTS = lists.names_of(pages.c.key)
 
 _FIELDS = [column.name for column in pages.c if column.name not in ("id", "key")]
 _FIND = select(pages).where(pages.c.key == bindparam("wanted"))
@@ -31,16 +34,12 @@ def set_depths(connection: Connection, depths: Mapping[str, int]) -> None:
         connection.execute(_SET_DEPTH, [{"wanted": key_of(url), "depth": depths[url]} for url in depths])
 
 
-def stream(connection: Connection, site: str | None = None) -> Iterator[tuple[int, Page]]:
+def stream(connection: Connection, site: str | None = None, on_list: str | None = None) -> Iterator[tuple[int, Page]]:
     """Every page with its id, in the order in which they were first stored."""
-    query = select(pages).where(on_site(pages.c.site, site)).order_by(pages.c.id)
+    is_listed = pages.c.key.in_(lists.keys_on(on_list)) if on_list else true()
+    query = select(pages, ITS_LISTS).where(on_site(pages.c.site, site), is_listed).order_by(pages.c.id)
     for row in connection.execute(query.execution_options(stream_results=True, max_row_buffer=20)).mappings():
         yield row["id"], page_of(row)
-
-
-def on_site(column: ColumnElement[str], site: str | None) -> ColumnElement[bool]:
-    """Matches `site`, which without a port stands for every port."""
-    return or_(column == site, column.startswith(f"{site}:", autoescape=True)) if site else true()
 
 
 def count_by_site(connection: Connection) -> list[tuple[str, int, str]]:
@@ -50,4 +49,4 @@ def count_by_site(connection: Connection) -> list[tuple[str, int, str]]:
 
 
 def page_of(row: Mapping[Any, Any]) -> Page:
-    return Page(**{name: row[name] for name in _FIELDS})
+    return Page(**{name: row[name] for name in _FIELDS}, lists=tuple((row.get("lists") or "").splitlines()))

@@ -1,8 +1,22 @@
-"""The tables of format 1. Times are ISO 8601 text in UTC."""
+"""The tables of format 2. Times are ISO 8601 text in UTC."""
 
 import hashlib
 
-from sqlalchemy import JSON, Boolean, Column, Index, Integer, MetaData, String, Table, Text
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    ColumnElement,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+    or_,
+    true,
+)
 
 metadata = MetaData()
 
@@ -10,6 +24,11 @@ metadata = MetaData()
 def key_of(url: str) -> str:
     """Rows are keyed by a hash of their URL, because databases limit how long a key may be."""
     return hashlib.blake2b(url.encode(), digest_size=16).hexdigest()
+
+
+def on_site(column: ColumnElement[str], site: str | None) -> ColumnElement[bool]:
+    """Matches `site`, which without a port stands for every port."""
+    return or_(column == site, column.startswith(f"{site}:", autoescape=True)) if site else true()
 
 
 pages = Table(
@@ -105,4 +124,58 @@ tasks = Table(
     Column("outcome", String(16)),
     Index("tasks_by_url", "crawl", "key", unique=True),
     Index("tasks_to_claim", "crawl", "state", "host", "depth"),
+)
+
+lists = Table(
+    "lists",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    # Of name and site together. Its failures are filed under this, as a crawl's are.
+    Column("crawl", String(16), nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("site", String(260), nullable=False),
+    Column("recipe", String(16), nullable=False),
+    # The rows up to this id are from walks that finished. See lists/walk.py.
+    Column("whole_through", Integer, nullable=False),
+    Column("last_run_at", String(32), nullable=False),
+    Column("last_success_at", String(32)),
+    Column("problem", Text),
+    sqlite_autoincrement=True,
+)
+
+# Every row that a list has shown. It is the queue of details too: a row is owed until it is stored.
+list_rows = Table(
+    "list_rows",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("list_id", Integer, nullable=False),
+    Column("key", String(32), nullable=False),
+    Column("url", Text, nullable=False),
+    Column("site", String(260), nullable=False),
+    Column("title", Text, nullable=False),
+    Column("published", String(32)),
+    Column("fields", JSON, nullable=False),
+    Column("referrer", Text, nullable=False),
+    Column("state", String(16), nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("reason", Text),
+    # When to fetch it next. Null if it is done, or given up.
+    Column("due_at", String(32)),
+    # What was kept of its page, such as "text files". Another list that wants no more need not fetch it.
+    Column("kept", String(32), nullable=False),
+    Column("path", Text),
+    Column("first_seen", String(32), nullable=False),
+    Column("stored_at", String(32)),
+    Index("list_rows_by_url", "key", "list_id", unique=True),
+    Index("list_rows_due", "list_id", "due_at"),
+    sqlite_autoincrement=True,
+)
+
+# Kept for a day, so that a list that is watched every few minutes costs its site no more than its pages.
+robots_files = Table(
+    "robots_files",
+    metadata,
+    Column("key", String(32), primary_key=True),
+    Column("body", LargeBinary, nullable=False),
+    Column("fetched_at", String(32), nullable=False),
 )

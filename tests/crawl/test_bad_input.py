@@ -14,7 +14,7 @@ from tests.support.site import Reply, linking, redirect
         ("scrapy crawl generic", 'Missing "start"'),
         ("scrapy crawl generic -a start={} -a dept=2", 'Did you mean "depth"?'),
         ("scrapy crawl generic -a start={} depth=2", "-a NAME=VALUE"),
-        ("scrapy crawl generik -a start={}", "The spiders are: generic"),
+        ("scrapy crawl generik -a start={}", "The spiders are: generic, listcfg"),
         ("sitecrawler crawl", 'Missing "start"'),
         ("sitecrawler crawl {} --dept 2", "--dept"),
         ("sitecrawler crawl {} -L loud", "log level"),

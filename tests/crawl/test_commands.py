@@ -172,7 +172,7 @@ def test_the_hints_lead_to_the_data_folder_that_was_given(site, user):
 
 def test_scrapys_own_commands_and_options_work(site, user):
     site.pages["/"] = "<title>Home</title>"
-    assert user.run("scrapy", "list").stdout.split() == ["generic"]
+    assert user.run("scrapy", "list").stdout.split() == ["generic", "listcfg"]
     assert user.run("scrapy", "shell", site.url(), "-c", "response.css('title::text').get()").stdout.strip() == "Home"
     assert not user.data.exists()
     result = user.run("sitecrawler", "crawl", site.url(), "-L", "DEBUG", "-o", "-:jsonl")
@@ -211,7 +211,8 @@ def test_the_demo_finds_english_and_chinese(user):
     user.env.pop("START", None)
     shown = user.run("python", CHECKOUT / "scripts/demo.py", stderr=subprocess.STDOUT).stdout
     assert "shorebirds [migrate]" in shown
-    assert "避开[候鸟]迁徙" in shown
+    assert "49 new items on 4 lists" in shown
+    assert "关于[观鸟屋]临时关闭的通知" in shown
 
 
 def test_the_demo_searches_a_users_site(site, user):

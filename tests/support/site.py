@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 
 @dataclass
@@ -24,6 +24,12 @@ class Seen:
     headers: object
     time: float
     client_port: int
+    method: str
+    body: bytes
+
+    def values(self, encoding="utf-8"):
+        """Those of its query and its form."""
+        return dict(parse_qsl(f"{urlsplit(self.path).query}&{self.body.decode()}", True, encoding=encoding))
 
 
 def redirect(to, status=302, **headers):
@@ -54,7 +60,7 @@ def files_in(folder):
 
 
 class Site(ThreadingHTTPServer):
-    request_queue_size = 64
+    request_queue_size = 256
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -91,7 +97,8 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        seen = Seen(self.path, self.headers, time.monotonic(), self.client_address[1])
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        seen = Seen(self.path, self.headers, time.monotonic(), self.client_address[1], self.command, sent)
         self.server.log.append(seen)
         reply = self.server.pages.get(self.path, self.server.otherwise)
         while callable(reply):
@@ -107,6 +114,8 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         for chunk in [body] if isinstance(body, bytes) else body:
             self.wfile.write(chunk)
+
+    do_POST = do_GET  # noqa: N815
 
     def log_message(self, *args):
         pass

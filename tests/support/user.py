@@ -33,7 +33,7 @@ class User:
     def run(self, *command, status=0, **options):
         return self.wait(self.start(*command, **options), status)
 
-    def wait(self, process, status=0, timeout=180):
+    def wait(self, process, status=0, timeout=120):
         stdout, stderr = process.communicate(timeout=timeout)
         assert "Traceback" not in (stderr or ""), stderr
         assert process.returncode == status, stderr
@@ -43,11 +43,24 @@ class User:
         """Returns the summary."""
         return self.run("sitecrawler", "crawl", *arguments, status=status).stderr
 
+    def write(self, name, text):
+        path = self.home / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text, "utf-8")
+        return path
+
+    def collect(self, *arguments, status=0):
+        """Returns the summary."""
+        return self.run("sitecrawler", "collect", *arguments, status=status).stderr
+
+    def links(self, *arguments):
+        return {path_of(link["url"]): link for link in self.records("export", "links", *arguments)}
+
     def records(self, *arguments):
         return [json.loads(line) for line in self.run("sitecrawler", *arguments).stdout.splitlines()]
 
-    def pages(self):
-        return {path_of(page["url"]): page for page in self.records("export", "pages")}
+    def pages(self, *arguments):
+        return {path_of(page["url"]): page for page in self.records("export", "pages", *arguments)}
 
     def depths(self):
         return {path: page["depth"] for path, page in self.pages().items()}

@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import gc
 import logging
+from collections.abc import Iterable
 from typing import Any
 
 from scrapy.commands import crawl
@@ -28,9 +29,10 @@ class Command(crawl.Command):
         if len(args) > 1:
             raise UsageError(f'Unexpected "{args[1]}". Give each argument as: -a NAME=VALUE', print_help=False)
         assert self.settings is not None
-        for name in arglist_to_dict(opts.set).keys() | {"LOG_LEVEL"}:
-            if expected := _what_is_expected(self.settings, name):
-                raise UsageError(f'Bad {name} "{self.settings[name]}": expected {expected}.', print_help=False)
+        try:
+            check_settings(self.settings, arglist_to_dict(opts.set))
+        except ConfigError as error:
+            raise UsageError(str(error), print_help=False) from None
         # Progress and the summary stand in for the log, unless the user asks for it.
         if not self.settings.getpriority("LOG_LEVEL"):
             self.settings.set("LOG_LEVEL", "ERROR", "command")
@@ -62,7 +64,13 @@ class Command(crawl.Command):
         job = vars(crawler.spider).get("job")
         if job is None:  # a spider of the user's own
             return 0
-        return int(job.report.exit_status) if job.report else 1
+        return int(job.exit_status)
+
+
+def check_settings(settings: Settings, given: Iterable[str]) -> None:
+    for name in {*given, "LOG_LEVEL"}:
+        if expected := _what_is_expected(settings, name):
+            raise ConfigError(f'Bad {name} "{settings[name]}": expected {expected}.')
 
 
 def _what_is_expected(settings: Settings, name: str) -> str | None:

@@ -1,6 +1,5 @@
-"""One run of one crawl: the parts that its Scrapy components share, from opening to the report."""
+"""One run of one crawl."""
 
-import time
 from contextlib import suppress
 
 from sitecrawler.config.site import SiteConfig
@@ -12,23 +11,23 @@ from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.queue import Counts, Queue
 from sitecrawler.frontier.sql_queue import SqlQueue
 from sitecrawler.frontier.task import Task
+from sitecrawler.items import Page
+from sitecrawler.jobs.job import Job
+from sitecrawler.output.summary import summarize
 from sitecrawler.report import Report, Tally
 from sitecrawler.store import failures, runs
-from sitecrawler.store.database import Database
 
 
-class Job:
+class CrawlJob(Job):
     def __init__(self, config: SiteConfig, folder: DataFolder, per_host: int) -> None:
+        super().__init__(folder)
         self.config = config
-        self.tally = Tally()
-        self.report: Report | None = None
-        self.database = Database.open_or_create(folder)
+        self.tally = Tally(errors=self.errors)
         self.queue: Queue = SqlQueue(self.database, config.crawl_id)
         self.batch = Batch(self.database, self.queue, config.crawl_id)
         self.follower = Follower(config, self.database, self.tally.skipped)
         self.frontier = Frontier(config, self.queue, self.batch, self.follower, per_host)
         self._has_noted_cookies = False
-        self._began = time.monotonic()
 
         self.is_resumed = self.queue.open(restart=config.restart)
         with self.database.writing() as connection:
@@ -47,14 +46,30 @@ class Job:
                 runs.note_cookies(connection, self._run)
             self._has_noted_cookies = True
 
-    def finish(self, close_reason: str) -> Report:
+    @property
+    def opening(self) -> str:
+        first, *others = self.config.start
+        return f"{'Resuming' if self.is_resumed else 'Crawling'} {first}" + f" and {len(others)} more" * bool(others)
+
+    def progress(self) -> tuple[int, str]:
+        done, in_flight = self.batch.pages_taken, len(self.frontier.leases)
+        queued = max(self.queue.waiting(self.config.depth) - in_flight - self.batch.uncommitted_results, 0)
+        return done, f"{done:,} done, {in_flight} in flight, {queued:,} queued, {self.tally.failed:,} failed"
+
+    def take(self, page: Page, *, is_changed: bool) -> None:
+        self.batch.add_page(page, is_changed=is_changed)
+
+    def commit(self) -> StorageError | None:
         self.frontier.commit()
-        if self.frontier.error:
-            self.tally.errors.insert(0, str(self.frontier.error))
+        return self.frontier.error
+
+    def finish(self, close_reason: str, options: str) -> str:
+        if store_error := self.commit():
+            self.errors.insert(0, str(store_error))
         report = self._report(close_reason, Counts(waiting=0, too_deep=0, outcomes={}))
         try:
             report = self._report(close_reason, self.queue.counts(self.config.depth))
-            self.queue.close(keep=report.is_resumable or self.frontier.error is not None)
+            self.queue.close(keep=report.is_resumable or store_error is not None)
             with self.database.writing() as connection:
                 runs.end(
                     connection,
@@ -65,19 +80,18 @@ class Job:
                     failed=self.tally.failed,
                 )
         except StorageError as error:
-            if self.frontier.error is None:
-                self.tally.errors.append(str(error))
+            if store_error is None:
+                self.errors.append(str(error))
         self.database.close()
-        self.report = report
-        return report
+        self.exit_status = report.exit_status
+        return summarize(report, options)
 
     def _report(self, close_reason: str, counts: Counts) -> Report:
-        seconds = time.monotonic() - self._began
         return Report(
             config=self.config,
             tally=self.tally,
             stored=self.batch.pages_committed,
-            seconds=seconds,
+            seconds=self.seconds,
             close_reason=close_reason,
             has_no_start_page=self.follower.has_no_start_page,
             gained_sites=self.follower.gained_sites,

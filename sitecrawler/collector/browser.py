@@ -1,0 +1,111 @@
+"""Fetches as a browser would, along redirects and refreshes, and keeps a config's credentials to its own site."""
+
+import re
+from collections.abc import Hashable
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from sitecrawler.collector.services import Errand, Purpose, Services
+from sitecrawler.config.lists import ListConfig
+from sitecrawler.errors import LoginError, PageError, RedirectLoopError
+from sitecrawler.extract.urls import absolute, escape_header, site_of
+from sitecrawler.lists.gates import LOGIN_PAGE, may_be_a_gate, read_gate
+from sitecrawler.lists.messages import Call, Reply
+
+_MOST_REDIRECTS = 20
+_MOST_REFRESHES = 5
+_LOGIN_PATH = re.compile("log-?[io]n|sign-?in|denglu", re.IGNORECASE)
+_HARMLESS_HEADERS = ("User-Agent", "Accept", "Accept-Language")
+
+
+class Browser:
+    def __init__(self, services: Services, config: ListConfig) -> None:
+        self._services = services
+        self._config = config
+        self._own = {(url.partition(":")[0], site_of(url)) for url in config.own_addresses}
+        self._own_hostnames = {urlsplit(url).hostname for url in config.own_addresses}
+        # The sites, besides the config's own, whose pages it describes.
+        self.described: set[str] = set()
+
+    def is_own(self, url: str) -> bool:
+        """What is given as https is not the same site over http."""
+        return not self._own.isdisjoint({("http", site_of(url)), (url.partition(":")[0], site_of(url))})
+
+    def is_described(self, url: str) -> bool:
+        return site_of(url) in self.described or self._is_on_own_site(url)
+
+    async def fetch(self, call: Call, purpose: Purpose, cookie_jar: Hashable) -> Reply:
+        asked, refreshed = call.url, list[str]()
+        while True:
+            reply = await self._follow_redirects(call, purpose, cookie_jar)
+            if reply.is_file or not may_be_a_gate(reply.document):
+                return reply
+            gate, here = await self._services.parse(read_gate, reply.document), reply.document.url
+            # A page that reloads itself is worth it once, and only for a cookie.
+            is_reload = gate.forward == here and ("set-cookie" not in reply.document.headers or here in refreshed)
+            if reply.error or not gate.forward or is_reload:
+                is_sent_to_log_in = gate.has_password_field and urlsplit(here).path != urlsplit(asked).path
+                obstacle = LOGIN_PAGE if is_sent_to_log_in else gate.obstacle
+                return replace(reply, obstacle=obstacle, has_password_field=gate.has_password_field)
+            if len(refreshed) == _MOST_REFRESHES:
+                raise RedirectLoopError(f"redirect loop: no page after {_MOST_REFRESHES} refreshes")
+            refreshed.append(here)
+            call = call if gate.forward == call.url else Call(gate.forward, referrer=here)
+
+    async def _follow_redirects(self, call: Call, purpose: Purpose, cookie_jar: Hashable) -> Reply:
+        asked = call.url
+        for _ in range(_MOST_REDIRECTS):
+            try:
+                reply = await self._services.send(self._errand(call, purpose, cookie_jar))
+            except PageError as cause:
+                if call.url == asked:
+                    raise
+                raise PageError(f"redirects to {call.url}: {cause}", cause.status, cause.transient) from cause
+            location = reply.document.headers.get("location")
+            if reply.status not in (301, 302, 303, 307, 308) or not location:
+                return reply
+            if not (target := absolute(call.url, escape_header(location.encode("latin-1")))):
+                raise PageError(f"redirects to {location[:200]}, which is not a web address", reply.status)
+            # Moved to https, a list would lose its page number with its body, and show page 1 every time.
+            is_same_resource = target != call.url and _but_for_the_scheme(target) == _but_for_the_scheme(call.url)
+            call = (
+                replace(call, url=target)
+                if reply.status > 303 or is_same_resource
+                else Call(target, referrer=call.referrer)
+            )
+            if call.body and not self.is_own(target):
+                error = LoginError if purpose is Purpose.LOGIN else PageError
+                raise error(f"the site passes the form on to {site_of(target)}, and it is not sent to another site.")
+        raise RedirectLoopError(f"redirect loop: no page after {_MOST_REDIRECTS} redirects")
+
+    def _is_on_own_site(self, url: str) -> bool:
+        return any(site == site_of(url) for _, site in self._own)
+
+    def _errand(self, call: Call, purpose: Purpose, cookie_jar: Hashable) -> Errand:
+        config, is_own = self._config, self.is_own(call.url)
+        headers = {name: value for name, value in config.headers.items() if is_own or name in _HARMLESS_HEADERS}
+        if call.referrer and ("Referer" not in headers or purpose is Purpose.FILE):
+            # Another site is told only from which site, as browsers do: a query may hold a token.
+            is_same_site = site_of(call.referrer) == site_of(call.url)
+            referrer = call.referrer if is_same_site or purpose is Purpose.FILE else absolute(call.referrer, "/")
+            headers["Referer"] = config.hide(referrer or "").partition("#")[0]
+        if call.content_type and (purpose is Purpose.LOGIN or "Content-Type" not in headers):
+            headers["Content-Type"] = call.content_type
+        # Cookies know no ports, but another port is another site.
+        is_neighbour = not self._is_on_own_site(call.url) and urlsplit(call.url).hostname in self._own_hostnames
+        encoding = config.encoding if purpose in (Purpose.LIST, Purpose.LOGIN) else config.detail_encoding
+        # Sites keep crawlers off their login page, but this user has asked to log in.
+        is_login = purpose is Purpose.LOGIN or (config.login and is_own and _LOGIN_PATH.search(urlsplit(call.url).path))
+        return Errand(
+            call,
+            purpose,
+            headers,
+            cookie_jar=(cookie_jar, site_of(call.url) if is_neighbour else None),
+            encoding=encoding if purpose is Purpose.LIST or self.is_described(call.url) else None,
+            delay=config.delay,
+            obeys_robots=not is_login,
+        )
+
+
+def _but_for_the_scheme(url: str) -> tuple[str, str]:
+    return site_of(url), url.split("/", 3)[3]

@@ -1,0 +1,146 @@
+"""Makes a page of a row: its article in all its parts, and its attachments."""
+
+import mimetypes
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from sitecrawler.collector.services import Purpose
+from sitecrawler.collector.visitor import Visitor
+from sitecrawler.errors import ContentMissedError, PageError, SelectorError
+from sitecrawler.extract.media import FILE_ENDINGS, ending_of
+from sitecrawler.extract.urls import canonical, site_of
+from sitecrawler.items import Failure, Page, Row
+from sitecrawler.lists.article import Article, read_article
+from sitecrawler.lists.attachments import Attachment, file_name, safe_name
+from sitecrawler.lists.messages import Call, Reply
+
+_MOST_PARTS = 500
+
+
+@dataclass(slots=True)
+class Detail:
+    page: Page
+    # The reply to the row's own link.
+    reply: Reply | None = None
+    attachments: list[Attachment] = field(default_factory=list)
+    # What is missing from it.
+    failures: list[Failure] = field(default_factory=list)
+
+    @property
+    def file_name(self) -> str:
+        assert self.reply is not None
+        if self.reply.is_file:
+            return file_name(self.reply.document, self.page.title)
+        ending = mimetypes.guess_extension(self.reply.document.media_type) or ".html"
+        return safe_name(self.page.title.replace("/", "_").replace("\\", "_") + ending)
+
+
+class DetailReader:
+    def __init__(self, visitor: Visitor, is_a_row: Callable[[str], bool]) -> None:
+        self._visitor = visitor
+        self._config = visitor.config
+        self._is_a_row = is_a_row
+
+    async def read(self, row: Row, referrer: str) -> Detail:
+        """Raises PageError."""
+        page = Page(
+            url=row.url,
+            site=site_of(row.url),
+            title=row.title,
+            text="",
+            depth=1,
+            published=row.published,
+            list=self._config.name,
+            fields=row.fields,
+        )
+        if self._config.detail is None:
+            return Detail(page)
+        call = Call(row.url.partition("#")[0], referrer=referrer)
+        reply = await self._fetch(call, Purpose.FILE if ending_of(call.url) in FILE_ENDINGS else Purpose.DETAIL)
+        page.content_type = reply.document.media_type or page.content_type
+        if reply.is_file:
+            return Detail(page, reply)
+
+        article = await self._article(call, reply, row)
+        page = replace(page, title=article.title, published=article.published, fields=article.fields)
+        page.text, page.other_text = article.text, article.other_text
+        detail = Detail(page, reply, article.attachments)
+        await self._join_the_rest(detail, article, row, seen={call.url, reply.document.url})
+        self._note_doubts(detail, article)
+        return detail
+
+    async def download(self, attachment: Attachment, referrer: str) -> tuple[str, bytes]:
+        """The file's name and content. Raises PageError."""
+        reply = await self._fetch(Call(attachment.url, referrer=referrer), Purpose.FILE)
+        is_a_page = reply.document.media_type.endswith(("html", "json")) or reply.body.lstrip()[:1] == b"<"
+        if is_a_page and not reply.is_file:
+            raise PageError(f"gave {reply.obstacle or 'a web page, such as a captcha,'} in place of the file")
+        return file_name(reply.document, attachment.label), reply.body
+
+    def failure(self, url: str, error: PageError, referrer: str | None) -> Failure:
+        hide = self._config.hide
+        return Failure(hide(url), hide(str(error)), error.status, referrer and hide(referrer), error.transient)
+
+    async def _fetch(self, call: Call, purpose: Purpose) -> Reply:
+        reply = await self._visitor.fetch(call, purpose)
+        if reply.error:
+            raise reply.error
+        if not reply.body.strip():
+            raise PageError("the reply is empty", reply.status, transient=True)
+        return reply
+
+    async def _article(self, call: Call, reply: Reply, row: Row) -> Article:
+        article = await self._visitor.parse(partial(read_article, self._config, row=row), reply.document)
+        content, reached = self._config.detail and self._config.detail.content, reply.document.url
+        is_missed = content in article.missed
+        # A notice may well be about logins or captchas. Its title, or its box of text, shows that it is there.
+        if not article.has_the_rows_title and (is_missed or not content):
+            if reply.obstacle:
+                raise PageError(f"gave {reply.obstacle} in place of the article")
+            if reached != call.url and (
+                (reached.count("/") == 3 and reached.endswith("/")) or reached == call.referrer
+            ):
+                raise PageError(f"redirects to {reached}, not to an article")
+            if ending_of(call.url) in FILE_ENDINGS and not article.other_text and "html" in reply.document.media_type:
+                raise PageError("gave a web page, such as a captcha, in place of the file")
+        if content and is_missed and self._visitor.browser.is_described(reached):
+            raise ContentMissedError(content.missed(call.url))
+        return article
+
+    async def _join_the_rest(self, detail: Detail, article: Article, row: Row, seen: set[str]) -> None:
+        texts, before = [article.text], row.url
+        # On an article's last page, the same link often leads to the next article.
+        while (url := article.next) and url not in seen and not self._is_a_row(url):
+            call = Call(url, referrer=before)
+            try:
+                if len(seen) > _MOST_PARTS:
+                    raise PageError(f"the article goes on past {_MOST_PARTS} pages")
+                reply = await self._fetch(call, Purpose.DETAIL)
+                article = await self._article(call, reply, row)
+            except PageError as error:
+                if isinstance(error, SelectorError | ContentMissedError):
+                    raise
+                if error.transient:
+                    raise PageError(f"its part {url} failed: {error}", error.status, transient=True) from error
+                detail.failures.append(self.failure(url, error, row.url))
+                break
+            seen |= {url, canonical(reply.document.url)}
+            if article.text in texts:
+                # Part 1 has a second address on many sites, and the last part any number of them.
+                if len(seen) > len(texts) + 2:
+                    break
+            else:
+                texts.append(article.text)
+            detail.page.fields = article.fields | detail.page.fields
+            detail.attachments += article.attachments
+            before = url
+        detail.page.text = "\n".join(filter(None, texts))
+        detail.attachments = list({each.url: each for each in reversed(detail.attachments)}.values())[::-1]
+
+    def _note_doubts(self, detail: Detail, article: Article) -> None:
+        result, url = self._visitor.result, detail.page.url
+        for selector in article.missed:
+            result.add_note(selector.missed(url), selector)
+        if not detail.page.text and not detail.attachments:
+            result.add_note(f"{url} has no text. It may be a picture, or be written by script.", "no text")

@@ -1,0 +1,139 @@
+"""Works off the rows that a list is owed. Each is settled only once its page is stored."""
+
+import asyncio
+from collections import deque
+
+from sitecrawler.collector.details import Detail, DetailReader
+from sitecrawler.collector.result import EXAMPLES
+from sitecrawler.collector.shelf import Shelf
+from sitecrawler.collector.visitor import Visitor
+from sitecrawler.errors import ContentMissedError, ListError, PageError, SelectorError
+from sitecrawler.items import RowState
+from sitecrawler.lists.walk import Stop
+from sitecrawler.store import files
+from sitecrawler.store.ledger import PROMPT_ATTEMPTS, Ledger, Owed, Settlement
+
+_WORKERS = 8
+# Past this, the site is down or has changed, and more requests would only use up the rows' attempts.
+_MOST_FAILURES_IN_A_ROW = 20
+# So many new rows do not all fail by chance.
+_FEWEST_TO_JUDGE_BY = 3
+
+
+class OwedRows:
+    def __init__(self, visitor: Visitor, ledger: Ledger, shelf: Shelf) -> None:
+        self._visitor = visitor
+        self._config = config = visitor.config
+        self._result = visitor.result
+        self._ledger = ledger
+        self._shelf = shelf
+        self._reader = DetailReader(visitor, ledger.has)
+        wanted = {
+            "row": config.task.keeps_text,
+            "text": config.task.keeps_text and config.detail,
+            "files": config.detail and config.detail.files,
+            "bytes": config.task.keeps_bytes,
+        }
+        self._wanted = frozenset(name for name, is_wanted in wanted.items() if is_wanted)
+        self._stored_since = shelf.opened_at if config.reset else ""
+        self._downloaded: dict[str, str] = {}
+        self._in_flight = 0
+        self._failures_in_a_row = 0
+        self._first_tries_failed = 0
+        self._is_broken = False
+
+    async def collect(self) -> None:
+        if not (due := deque(self._ledger.due())):
+            return
+        self._visitor.browser.described.add(self._ledger.main_site() or "")
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(min(_WORKERS, len(due))):
+                workers.create_task(self._work(due))
+        result = self._result
+        if self._first_tries_failed >= _FEWEST_TO_JUDGE_BY and not result.new and not result.problems:
+            result.add_problem(f"Every one of the {self._first_tries_failed:,} new rows failed.")
+        if due and not self._is_broken:
+            result.stop = Stop.MAX_ITEMS
+
+    async def _work(self, due: deque[int]) -> None:
+        limit = self._config.max_items
+        while due and not self._is_broken and not (limit and self._result.new + self._in_flight >= limit):
+            owed = self._ledger.owed(due.popleft())
+            self._in_flight += 1
+            try:
+                async with self._shelf.turn_for(owed.row.url):
+                    settlement = await self._collect(owed)
+                    with self._shelf.committing() as connection:
+                        self._ledger.settle(connection, owed, settlement)
+                self._count(owed, settlement)
+            except ListError as error:
+                self._break(str(error))
+            finally:
+                self._in_flight -= 1
+
+    async def _collect(self, owed: Owed) -> Settlement:
+        url = owed.row.url
+        if shared := self._ledger.settled_elsewhere(url, self._wanted, self._stored_since):
+            return shared
+        try:
+            detail = await self._reader.read(owed.row, owed.referrer)
+            path = await self._keep_files(detail)
+            is_dropped = self._config.task.keeps_text and not await self._visitor.deliver(detail.page)
+        except PageError as error:
+            self._judge(error, url)
+            return Settlement(RowState.FAILED, [self._reader.failure(url, error, owed.referrer)])
+        self._failures_in_a_row = 0
+        if is_dropped:
+            return Settlement(RowState.DROPPED)
+        state = RowState.INCOMPLETE if detail.failures else RowState.STORED
+        return Settlement(state, detail.failures, self._wanted, path)
+
+    async def _keep_files(self, detail: Detail) -> str | None:
+        """Returns the path of the page's own bytes, if they are kept."""
+        page, folder, path = detail.page, self._shelf.database.folder, None
+        if detail.reply and (detail.reply.is_file or self._config.task.keeps_bytes):
+            path = files.save(folder, detail.file_name, detail.reply.body)
+            if detail.reply.is_file:
+                page.files.append({"url": page.url, "path": path})
+        if detail.attachments and not self._config.reset:
+            self._downloaded |= self._shelf.files_of(page.url)
+        for attachment in detail.attachments:
+            try:
+                async with self._shelf.turn_for(("file", attachment.url)):
+                    if attachment.url not in self._downloaded:
+                        name, content = await self._reader.download(attachment, page.url)
+                        self._downloaded[attachment.url] = files.save(folder, name, content)
+                page.files.append({"url": self._config.hide(attachment.url), "path": self._downloaded[attachment.url]})
+            except PageError as error:
+                detail.failures.append(self._reader.failure(attachment.url, error, page.url))
+        return path
+
+    def _judge(self, error: PageError, url: str) -> None:
+        """Whether one row's failure is the list's."""
+        is_missed = isinstance(error, ContentMissedError)
+        if isinstance(error, SelectorError):
+            self._break(f"{error}\nIt was reading {url}")
+        elif is_missed and not self._result.problems:
+            self._result.add_problem(f"{error}\nSuch rows are not stored, and stay owed.")
+        if (is_missed or error.transient) and self._visitor.browser.is_described(url):
+            self._failures_in_a_row += 1
+            if self._failures_in_a_row == _MOST_FAILURES_IN_A_ROW:
+                self._break(
+                    f"{_MOST_FAILURES_IN_A_ROW} rows failed one after another, so the rest were left for later."
+                )
+
+    def _count(self, owed: Owed, settlement: Settlement) -> None:
+        result = self._result
+        is_stored = settlement.state in (RowState.STORED, RowState.INCOMPLETE)
+        result.new += is_stored and owed.state is not RowState.INCOMPLETE
+        result.failed += bool(settlement.failures)
+        result.first_failures += settlement.failures[: EXAMPLES - len(result.first_failures)]
+        self._first_tries_failed += settlement.state is RowState.FAILED and not owed.attempts
+        # A row that has failed for hours is known of, and is no sign that this run went wrong.
+        if owed.attempts < PROMPT_ATTEMPTS:
+            result.unreached += sum(failure.is_transient for failure in settlement.failures)
+
+    def _break(self, problem: str) -> None:
+        if not self._is_broken:
+            self._result.add_problem(problem)
+        self._is_broken = True

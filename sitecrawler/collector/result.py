@@ -1,0 +1,41 @@
+"""What a run did with one list."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from sitecrawler.config.lists import ListConfig
+from sitecrawler.items import Failure
+from sitecrawler.lists.walk import Stop
+
+EXAMPLES = 3
+
+
+@dataclass(slots=True)
+class ListResult:
+    config: ListConfig
+    is_done: bool = False
+    stop: Stop | None = None
+    pages: int = 0
+    new: int = 0
+    failed: int = 0
+    # Rows that are still without their page or a file, those of earlier runs included.
+    troubled: int = 0
+    requests: int = 0
+    unreached: int = 0
+    first_failures: list[Failure] = field(default_factory=list)
+    # Why the list failed, as sentences for the user.
+    problems: list[str] = field(default_factory=list)
+    # The first note of each kind, and how many there were.
+    notes: dict[object, str] = field(default_factory=dict)
+    repeats: Counter[object] = field(default_factory=Counter)
+
+    def add_problem(self, problem: str) -> None:
+        if (problem := self.config.hide(problem)) not in self.problems:
+            self.problems.append(problem)
+
+    def add_note(self, note: str, kind: object = None) -> None:
+        self.notes.setdefault(kind or note, self.config.hide(note))
+        self.repeats[kind] += 1
+
+    def add_doubt_of_encoding(self, url: str) -> None:
+        self.add_note(f"The text of {url} may be garbled. If so, name the site's encoding in the config.", "encoding")

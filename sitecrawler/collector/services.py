@@ -1,0 +1,46 @@
+"""All that a collector needs from outside. The spiders provide it through Scrapy."""
+
+from collections.abc import Awaitable, Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Protocol, TypeVar
+
+from sitecrawler.items import Page
+from sitecrawler.lists.messages import Call, Reply
+
+Argument = TypeVar("Argument")
+Result = TypeVar("Result")
+
+
+class Purpose(Enum):
+    LOGIN = auto()
+    LIST = auto()
+    DETAIL = auto()
+    FILE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Errand:
+    """One request. Its transport follows no redirect."""
+
+    call: Call
+    purpose: Purpose
+    headers: Mapping[str, str] = field(repr=False)
+    cookie_jar: Hashable
+    encoding: str | None
+    delay: float | None
+    obeys_robots: bool
+
+
+class Parse(Protocol):
+    async def __call__(self, function: Callable[[Argument], Result], argument: Argument, /) -> Result:
+        """`function(argument)`, within limits. Raises PageError."""
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    # Raises PageError if there is no response.
+    send: Callable[[Errand], Awaitable[Reply]]
+    parse: Parse
+    # Takes a page through the pipelines, and so to the Shelf. False if one dropped it. Raises PageError.
+    deliver: Callable[[Page], Awaitable[bool]]

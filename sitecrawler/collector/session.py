@@ -1,0 +1,115 @@
+"""The cookies that a config's lists share, and the login that fills them."""
+
+import asyncio
+import html
+from dataclasses import replace
+from functools import partial
+from urllib.parse import urlsplit
+
+from sitecrawler.collector.browser import Browser
+from sitecrawler.collector.services import Purpose, Services
+from sitecrawler.config.lists import ListConfig, Login
+from sitecrawler.errors import LoginError, PageError
+from sitecrawler.extract.urls import absolute, site_of
+from sitecrawler.lists.forms import Form, find_login_form
+from sitecrawler.lists.gates import LOGIN_PAGE
+from sitecrawler.lists.messages import Call, Reply
+from sitecrawler.lists.pager import Pager
+from sitecrawler.lists.templates import form_call
+
+_TURNED_AWAY = (401, 403, 419, 440)
+
+
+class Session:
+    def __init__(self, services: Services, config: ListConfig) -> None:
+        self._services = services
+        self._config = config
+        self._cookie_jar = object()
+        self._is_logged_in = False
+        # Tried again by every list, a wrong password would lock the account.
+        self._refusal: LoginError | None = None
+        # One request at a time: a page that is refused right after a login is then refused for good.
+        self._turn = asyncio.Lock()
+        self._shows_the_mark: set[Purpose] = set()
+        self._always_asks: set[Purpose] = set()
+
+    async def fetch(self, browser: Browser, call: Call, purpose: Purpose) -> Reply:
+        """Raises LoginError, or PageError if there is no response."""
+        if not (login := self._config.login) or not browser.is_described(call.url):
+            return await browser.fetch(call, purpose, self._cookie_jar)
+        async with self._turn:
+            if self._is_logged_in:
+                reply = await browser.fetch(call, purpose, self._cookie_jar)
+                if not self._seems_expired(login, call, reply, purpose):
+                    return reply
+            await self._log_in(browser, login)
+            reply = await browser.fetch(call, purpose, self._cookie_jar)
+            if _is_the_login_page(login, call, reply):
+                return replace(reply, obstacle=LOGIN_PAGE)
+            if self._seems_expired(login, call, reply, purpose) and not (reply.error or reply.obstacle):
+                # So this is how such pages look when logged in.
+                self._shows_the_mark.discard(purpose)
+                self._always_asks.add(purpose)
+            return reply
+
+    def _seems_expired(self, login: Login, call: Call, reply: Reply, purpose: Purpose) -> bool:
+        if reply.status in _TURNED_AWAY or _is_the_login_page(login, call, reply):
+            return True
+        if reply.is_file or reply.error:
+            return False
+        if _shows(login.ok, reply):
+            self._shows_the_mark.add(purpose)
+            return False
+        asks = reply.has_password_field and purpose not in self._always_asks
+        return asks or reply.obstacle == LOGIN_PAGE or purpose in self._shows_the_mark or purpose is Purpose.FILE
+
+    async def _log_in(self, browser: Browser, login: Login) -> None:
+        self._is_logged_in, self._cookie_jar = False, object()
+        if self._refusal is None:
+            try:
+                await self._submit(browser, login)
+            except (LoginError, PageError) as error:
+                self._refusal = LoginError(f"The login at {login.url} failed: {str(error).rstrip('.')}.")
+        if self._refusal:
+            raise self._refusal
+        self._is_logged_in = True
+
+    async def _submit(self, browser: Browser, login: Login) -> None:
+        url = absolute(login.url, login.url, self._config.encoding or "utf-8") or login.url
+        page = await browser.fetch(Call(url), Purpose.LOGIN, self._cookie_jar)
+        # An address that only takes a POST has no form, and may answer a GET with any error.
+        form = await self._services.parse(partial(find_login_form, names=list(login.form)), page.document) or Form(url)
+        if not browser.is_own(form.action):
+            raise LoginError(
+                f"its form goes to {site_of(form.action)}, and the credentials are not sent to another site, or "
+                f"from https to http. If you trust it, log in at {form.action.partition('?')[0]}"
+            )
+        call = form_call(
+            form.action, form.filled(login.form), self._config.encoding or page.document.form_encoding, url
+        )
+        reply = await browser.fetch(call, Purpose.LOGIN, self._cookie_jar)
+        if _shows(login.ok, reply):
+            return
+        if reply.error:
+            raise reply.error
+        if not login.ok:
+            if reply.has_password_field:
+                raise LoginError("the site asked for the password again. Check the name and the password")
+        # A reply with nothing to read, as a script would get, leaves it to the list's first page to tell.
+        elif reply.has_password_field or not _shows(login.ok, await self._first_page(browser)):
+            raise LoginError(f'"{login.ok}" does not show after it. Check the name, the password and that text')
+
+    async def _first_page(self, browser: Browser) -> Reply:
+        return await browser.fetch(Pager(self._config).first().call, Purpose.LIST, self._cookie_jar)
+
+
+def _shows(mark: str | None, reply: Reply) -> bool:
+    text = reply.document.text
+    escaped = (mark or "").encode("unicode_escape").decode()  # as JSON has it
+    return bool(mark) and (str(mark) in text or escaped in text or str(mark) in html.unescape(text))
+
+
+def _is_the_login_page(login: Login, call: Call, reply: Reply) -> bool:
+    """By its address, where the login has a path of its own."""
+    wanted, asked, reached = (urlsplit(url).path for url in (login.url, call.url, reply.document.url))
+    return reached == wanted != asked and not _shows(login.ok, reply)

@@ -1,0 +1,43 @@
+"""Where the lists of one run put their pages."""
+
+import asyncio
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from weakref import WeakValueDictionary
+
+from sqlalchemy import Connection
+
+from sitecrawler.items import Page, now
+from sitecrawler.store import outbox, pages
+from sitecrawler.store.database import Database
+
+
+class Shelf:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.opened_at = now()
+        self._taken: list[tuple[Page, bool]] = []
+        self._turns: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+
+    def turn_for(self, url: Hashable) -> asyncio.Lock:
+        """Of two lists that have one URL, the second waits and then finds it stored."""
+        return self._turns.setdefault(url, asyncio.Lock())
+
+    def take(self, page: Page, *, is_changed: bool) -> None:
+        self._taken.append((page, is_changed))
+
+    @contextmanager
+    def committing(self) -> Iterator[Connection]:
+        """Whatever is written here commits with the pages taken so far, or not at all."""
+        with self.database.writing() as connection:
+            pages.save(connection, [page for page, _ in self._taken])
+            outbox.add(connection, [page.url for page, is_changed in self._taken if is_changed])
+            yield connection
+        self._taken.clear()
+
+    def files_of(self, url: str) -> dict[str, str]:
+        """The path of each attachment that a stored page has already."""
+        with self.database.reading() as connection:
+            page = pages.find(connection, url)
+        saved = page.files if page else []
+        return {file["url"]: file["path"] for file in saved if (self.database.folder.path / file["path"]).exists()}

@@ -1,0 +1,14 @@
+"""`sitecrawler collect CONFIG` is `scrapy crawl listcfg -a config=CONFIG`."""
+
+from sitecrawler.commands.options import command_parser
+from sitecrawler.commands.scrapy_crawl import parse_with_scrapy_options, run_spider
+
+
+def run(arguments: list[str]) -> None:
+    parser = command_parser("collect")
+    parser.add_argument("config", nargs="*", metavar="CONFIG", help="a YAML or XML list config, or a folder of them")
+    parser.add_argument("--full", action="store_true", help="walk every page again, and retry every failed row")
+    options = parse_with_scrapy_options(parser, arguments)
+    run_spider(
+        "listcfg", [("config", name) for name in options["config"]] + [("full", True)] * options["full"], options
+    )

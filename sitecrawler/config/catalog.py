@@ -1,0 +1,104 @@
+"""The lists that a command names, by file or by folder."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from sitecrawler.config.files import find_config, is_xml
+from sitecrawler.config.list_xml import read_xml_lists
+from sitecrawler.config.list_yaml import read_yaml_lists
+from sitecrawler.config.lists import ListConfig
+from sitecrawler.config.site import is_site_config
+from sitecrawler.config.values import did_you_mean
+from sitecrawler.errors import ConfigError
+
+_ENDINGS = (".yaml", ".yml", ".xml")
+_ARGUMENTS = ("config", "full", "start")
+_NO_URLS = 'This version collects from a config, not from a URL. Write one with "start: {}" and "items: SELECTOR".'
+
+
+@dataclass(slots=True)
+class Catalog:
+    lists: list[ListConfig] = field(default_factory=list)
+    # Each name, and why it is left out.
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+    # The files of a folder that cannot be used, and why.
+    broken: list[tuple[str, str]] = field(default_factory=list)
+
+    @property
+    def secrets(self) -> dict[str, str]:
+        return {secret: stand_in for each in self.lists for secret, stand_in in each.origin.secrets.items()}
+
+    def by_session(self) -> list[list[ListConfig]]:
+        """The lists of one file share their cookies, if they share their site and login."""
+        groups = defaultdict(list)
+        for each in self.lists:
+            groups[each.origin.path, each.site, each.login and each.login.model_dump_json()].append(each)
+        return list(groups.values())
+
+    def add(self, path: Path) -> None:
+        found = list(read_xml_lists(path) if is_xml(path) else read_yaml_lists(path))
+        lists = [each for each in found if not isinstance(each, str)]
+        taken = {each.list_id: each.origin.path for each in self.lists if each.name in {own.name for own in lists}}
+        for each in lists:
+            if other := taken.get(each.list_id):
+                raise ConfigError(
+                    f'{path}: {other} has another list of {each.site} named "{each.name}". Give each its own name.'
+                )
+            taken[each.list_id] = each.origin.path
+        self.lists += lists
+        self.skipped += [(each, "skipped") for each in found if isinstance(each, str)]
+
+
+def read_arguments(arguments: Mapping[str, object]) -> tuple[Catalog, bool]:
+    """The lists that the spider's `arguments` name, and whether to walk them in full."""
+    for name in arguments.keys() - _ARGUMENTS:
+        raise ConfigError(f'Unknown argument "{name}". {did_you_mean(name, _ARGUMENTS, "arguments")}')
+    if arguments.get("start"):
+        raise ConfigError(_NO_URLS.format(arguments["start"]))
+    if not (given := arguments.get("config")):
+        raise ConfigError(
+            'Missing "config", a list config or a folder of them. For example:\n'
+            "  sitecrawler collect configs/\n"
+            "  scrapy crawl listcfg -a config=blog.xml"
+        )
+    try:
+        is_full = TypeAdapter(bool).validate_python(arguments.get("full", False))
+    except ValidationError:
+        raise ConfigError(f'Bad full "{arguments["full"]}": expected true or false.') from None
+    return read_catalog(map(str, given if isinstance(given, list | tuple) else [given])), is_full
+
+
+def read_catalog(names: Iterable[str]) -> Catalog:
+    """A fault in a file that is named is raised. One in a folder's file is only noted, unless no file is sound."""
+    catalog = Catalog()
+    files = {path.resolve(): (path, is_named) for name in names for path, is_named in _files(name)}
+    for path, is_named in files.values():
+        try:
+            catalog.add(path)
+        except ConfigError as error:
+            if is_named:
+                raise
+            if is_site_config(path):
+                catalog.skipped.append((path.name, "not a list: a config for sitecrawler crawl"))
+            else:
+                catalog.broken.append((path.name, str(error)))
+    if catalog.broken and not catalog.lists:
+        raise ConfigError("\n".join(message for _, message in catalog.broken))
+    return catalog
+
+
+def _files(name: str) -> Iterator[tuple[Path, bool]]:
+    if name.lower().startswith(("http://", "https://")):
+        raise ConfigError(_NO_URLS.format(name))
+    if not (path := find_config(name)).is_dir():
+        yield path, True
+        return
+    # Editors and macOS leave hidden copies beside a file.
+    shown = (each for each in path.rglob("*") if not any(part[0] in ".~" for part in each.relative_to(path).parts))
+    if not (found := sorted(each for each in shown if each.suffix.lower() in _ENDINGS)):
+        raise ConfigError(f"There is no .yaml, .yml or .xml file in {path}.")
+    yield from ((each, False) for each in found)

@@ -1,0 +1,141 @@
+"""Reads text that is known to hold a date, however a list writes it: 2026年4月5日, (04-15), 3小时前, epoch time."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta, tzinfo
+from email.utils import parsedate_to_datetime
+from unicodedata import normalize
+
+from sitecrawler.extract.dates import DAY, ISO_MOMENT, MONTH, SPELLINGS, YEAR, month_number
+
+_EPOCH = re.compile(r"(?:/Date\()?(\d{10})(?:\d{3}|\.\d+)?(?:[+-]\d{4})?(?:\)/)?")
+_MAIL_MOMENT = re.compile(r"\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d(?::\d\d)? (?:[+-]\d{4}|[A-Z]{1,3}\b)")
+_CLOCK = re.compile(r"(上午|下午|晚上)?\s*(?<!\d)([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?\s*([ap]m\b)?", re.IGNORECASE)
+_MONTH_DAY = r"(?P<month>\d\d?)\s*[-/.月]\s*(?P<day>\d\d?)日?"
+_YEAR_MONTH = rf"{YEAR}\s*[-/.年]\s*(?P<month>\d\d?)月?"
+# After the usual spellings come those of a date that is split over boxes, and the short ones.
+_WITH_A_YEAR = SPELLINGS + [
+    re.compile(rf"(?<!\d)(?<!\d:){spelling}(?![\d:])", re.IGNORECASE)
+    for spelling in (
+        rf"{YEAR}(?P<month>[01]\d)(?P<day>[0-3]\d)(?:\d{{6}})?",
+        rf"{YEAR} {_MONTH_DAY}",
+        rf"{_MONTH_DAY},? {YEAR}",
+        rf"(?P<day>\d\d?)日? {_YEAR_MONTH}",
+        rf"{_YEAR_MONTH} (?P<day>\d\d?)",
+        rf"{YEAR},? {MONTH} {DAY}",
+        rf"(?P<day>1[3-9]|[23]\d)[-/.](?P<month>\d\d?)[-/.]{YEAR}",
+        rf"(?P<month>\d\d?)[-/.](?P<day>1[3-9]|[23]\d)[-/.]{YEAR}",
+        r"(?P<year>\d\d)[-年](?P<month>\d\d?)[-月](?P<day>\d\d?)(?<!\d{4})",
+    )
+]
+_WITHOUT_A_YEAR = [
+    re.compile(rf"(?<!\d)(?<!\d[:/.-]){spelling}(?![\d:]|[-/.]\d)", re.IGNORECASE)
+    for spelling in (_MONTH_DAY, rf"\b{MONTH} {DAY}", rf"{DAY} {MONTH}")
+]
+_UNITS = {
+    "秒|second|sec": timedelta(seconds=1),
+    "分|minute|min": timedelta(minutes=1),
+    "小时|小時|hour|hr": timedelta(hours=1),
+    "天|日|day": timedelta(days=1),
+    "周|週|星期|week": timedelta(weeks=1),
+}
+_AMOUNTS = {"半": 0.5, "两": 2, "a": 1, "an": 1} | {
+    digit: value for value, digit in enumerate("一二三四五六七八九十", 1)
+}
+_AGO = [
+    (
+        re.compile(rf"(?<![\d十])(\d{{1,4}}|{'|'.join(_AMOUNTS)})\s*[个個]?(?:{names})[钟鐘s]?\s*(?:[之以]?前|ago)"),
+        length,
+    )
+    for names, length in _UNITS.items()
+]
+_NAMED_DAYS = {"前天": 2, "昨天": 1, "昨日": 1, "yesterday": 1, "今天": 0, "今日": 0, "today": 0}
+_JUST_NOW = re.compile("刚刚|剛剛|just now")
+
+
+def read_date(text: str, now: datetime, zone: tzinfo | None = None) -> str | None:
+    """ISO 8601, with the time of day if `text` gives one. `now` is in the site's `zone`, if that is known."""
+    text = " ".join(normalize("NFKC", text).split())
+    readers: tuple[Callable[[str, datetime], date | None], ...] = (_moment, _with_a_year, _relative, _without_a_year)
+    for reader in readers:
+        with suppress(ValueError, OverflowError):
+            if found := reader(text, now):
+                return in_zone(found.isoformat(), zone) if found.year > 1970 else None
+    return None
+
+
+def find_full_date(text: str) -> str | None:
+    """The only day in `text` that is written out with its year."""
+    days = set()
+    for found in (found for spelling in SPELLINGS for found in spelling.finditer(text)):
+        with suppress(ValueError):
+            days.add(_day(found, int(found["year"])).isoformat())
+    return days.pop() if len(days) == 1 else None
+
+
+def in_zone(published: str, zone: tzinfo | None) -> str:
+    """A time of day as the site's clock shows it, so that its first ten characters are the site's day."""
+    if "T" not in published:
+        return published
+    moment = datetime.fromisoformat(published)
+    if zone:
+        moment = moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+    return moment.isoformat(timespec="seconds")
+
+
+def _moment(text: str, now: datetime) -> datetime | None:
+    if found := _EPOCH.fullmatch(text):
+        return datetime.fromtimestamp(int(found[1]), now.tzinfo)
+    if found := _MAIL_MOMENT.search(text):
+        return parsedate_to_datetime(found[0])
+    if (found := ISO_MOMENT.search(text)) and not text[found.end() :].lstrip().lower().startswith(("am", "pm")):
+        return datetime.fromisoformat(found[0])
+    return None
+
+
+def _with_a_year(text: str, now: datetime) -> date | None:
+    for found in filter(None, (spelling.search(text) for spelling in _WITH_A_YEAR)):
+        year = int(found["year"])
+        with suppress(ValueError):
+            return _at_its_time(_day(found, year if year > 99 else 2000 + year), text[found.end() :])
+    return None
+
+
+def _relative(text: str, now: datetime) -> date | None:
+    text = text.lower()
+    if _JUST_NOW.search(text):
+        return now
+    for spelling, length in _AGO:
+        if found := spelling.search(text):
+            moment = now - length * (_AMOUNTS.get(found[1]) or int(found[1]))
+            return moment.date() if length.days else moment
+    for name, days in _NAMED_DAYS.items():
+        if name in text:
+            return _at_its_time(now.date() - timedelta(days), text.partition(name)[2])
+    return _at_its_time(now.date(), text) if _CLOCK.fullmatch(text) else None
+
+
+def _without_a_year(text: str, now: datetime) -> date | None:
+    if re.search(rf"(?<!\d){YEAR}(?!\d)", text):
+        return None  # it has one, in a spelling that names two days or none
+    for found in filter(None, (spelling.search(text) for spelling in _WITHOUT_A_YEAR)):
+        # The latest such day that has come. The site's clock may be a day ahead, and 29 February is rare.
+        for year in range(now.year + 1, now.year - 5, -1):
+            with suppress(ValueError):
+                if (day := _day(found, year)) <= now.date() + timedelta(days=1):
+                    return _at_its_time(day, text[found.end() :])
+    return None
+
+
+def _day(found: re.Match[str], year: int) -> date:
+    return date(year, month_number(found["month"]), int(found["day"]))
+
+
+def _at_its_time(day: date, rest: str) -> date:
+    if not (clock := _CLOCK.match(rest.removeprefix(",").removeprefix(" at").lstrip())):
+        return day
+    hour, half = int(clock[2]), (clock[1] or clock[5] or "").lower()
+    if half:
+        hour = hour % 12 + 12 * (half not in ("上午", "am"))
+    return datetime.combine(day, time(hour, int(clock[3]), int(clock[4] or 0)))

@@ -1,0 +1,76 @@
+"""A user's selector, in any of its languages, checked when it is read."""
+
+import re
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import jmespath
+import parsel
+import regex
+from cssselect import SelectorError
+from jmespath.exceptions import JMESPathError
+
+_ATTRIBUTE = re.compile(r"(.*?)\s*@([\w:.-]+)", re.DOTALL)
+
+
+class Language(StrEnum):
+    CSS = "css"
+    XPATH = "xpath"
+    REGEX = "re"
+    JSON = "json"
+    HEADER = "header"
+    GROUP = "group"  # of the regex that matched a row
+
+
+_PREFIXES = [language for language in Language if language is not Language.GROUP]
+
+
+@dataclass(frozen=True, slots=True)
+class Selector:
+    language: Language
+    expression: str
+    attribute: str | None = None
+    # Of a regex: the group to give. None is group 1, else the match.
+    group: str | int | None = None
+    is_first_only: bool = False
+    # For messages: where and how the user wrote it, and what to bear in mind if it matches nothing.
+    label: str = field(default="", repr=False)
+    caution: str = field(default="", repr=False)
+
+    def missed(self, url: str) -> str:
+        return f"{self.label} matches nothing on {url}" + (f"\n{self.caution}" if self.caution else "")
+
+
+def parse_selector(text: str, label: str = "") -> Selector:
+    """Raises ValueError with the reason."""
+    prefix, colon, rest = text.partition(":")
+    language, expression = (Language(prefix), rest.strip()) if colon and prefix in _PREFIXES else (Language.CSS, text)
+    attribute = None
+    if language is Language.CSS and (found := _ATTRIBUTE.fullmatch(expression)):
+        expression, attribute = found.groups()
+    if expression:
+        _check(language, expression)
+    elif not attribute:
+        raise ValueError("the selector is empty")
+    return Selector(language, expression, attribute, label=label)
+
+
+def _check(language: Language, expression: str) -> None:
+    try:
+        match language:
+            case Language.CSS:
+                parsel.Selector("<p>").css(expression)
+            case Language.XPATH:
+                parsel.Selector("<p>").xpath(expression)
+            case Language.REGEX:
+                regex.compile(expression)
+            case Language.JSON:
+                jmespath.compile(expression)
+    except regex.error as error:
+        raise ValueError(f"not a regular expression: {error}") from error
+    except JMESPathError as error:
+        raise ValueError('not JMESPath. A key with Chinese or a hyphen in it needs "double quotes"') from error
+    except (SelectorError, ValueError) as error:
+        if language is Language.XPATH:
+            raise ValueError("not XPath 1.0") from error
+        raise ValueError("not a CSS selector. Other kinds start with xpath:, re:, json: or header:") from error

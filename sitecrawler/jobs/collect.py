@@ -1,0 +1,56 @@
+"""One run over a catalog of lists."""
+
+from sitecrawler.collector.collection import Collection
+from sitecrawler.collector.result import ListResult
+from sitecrawler.collector.services import Services
+from sitecrawler.collector.shelf import Shelf
+from sitecrawler.collector.verdict import Verdict
+from sitecrawler.config.catalog import Catalog
+from sitecrawler.errors import StorageError
+from sitecrawler.folder import DataFolder
+from sitecrawler.items import Page
+from sitecrawler.jobs.job import Job
+from sitecrawler.output.list_summary import summarize_lists
+from sitecrawler.output.terminal import plural
+
+
+class CollectJob(Job):
+    def __init__(self, catalog: Catalog, folder: DataFolder, *, is_full: bool) -> None:
+        super().__init__(folder)
+        self._shelf = Shelf(self.database)
+        self._catalog = catalog
+        self._is_full = is_full
+        self._sessions = [[ListResult(config) for config in configs] for configs in catalog.by_session()]
+        self._results = [result for results in self._sessions for result in results]
+        self._storage_error: StorageError | None = None
+
+    async def run(self, services: Services) -> None:
+        try:
+            await Collection(services, self._shelf, is_full=self._is_full).run(self._sessions)
+        except StorageError as error:
+            self._storage_error = error
+            self.errors.insert(0, str(error))
+
+    @property
+    def opening(self) -> str:
+        return f"Collecting {plural(len(self._results), 'list')}"
+
+    def progress(self) -> tuple[int, str]:
+        done, requests, new, failed = (
+            sum(getattr(result, name) for result in self._results) for name in ("is_done", "requests", "new", "failed")
+        )
+        lists = plural(len(self._results), "list")
+        return new, f"{done:,} of {lists} done, {plural(requests, 'request')}, {new:,} new, {failed:,} failed"
+
+    def take(self, page: Page, *, is_changed: bool) -> None:
+        self._shelf.take(page, is_changed=is_changed)
+
+    def commit(self) -> StorageError | None:
+        # Each page commits with its row. One that an interrupt has parted from its row is still owed.
+        return self._storage_error
+
+    def finish(self, close_reason: str, options: str) -> str:
+        self.database.close()
+        verdict = Verdict(self._catalog, self._results, self.errors, close_reason, self.seconds)
+        self.exit_status = verdict.exit_status
+        return summarize_lists(verdict, options)

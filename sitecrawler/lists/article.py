@@ -1,0 +1,112 @@
+"""Everything that is wanted from the page that a row links to. It runs in the sandbox."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sitecrawler.config.lists import Detail, ListConfig
+from sitecrawler.extract.list_dates import in_zone, read_date
+from sitecrawler.extract.nodes import Element, Markup, Node
+from sitecrawler.extract.page import Reading, Source, read_page
+from sitecrawler.extract.selectors import Selector
+from sitecrawler.extract.urls import resolve
+from sitecrawler.items import Row
+from sitecrawler.lists.anchors import ELLIPSIS, base_of, href_of
+from sitecrawler.lists.attachments import Attachment, find_attachments
+from sitecrawler.lists.messages import Document
+from sitecrawler.lists.rows import field_text, read_fields
+
+_NO_TITLES = frozenset("详情 详细 查看 查看详情 详细内容 阅读全文 更多 点击查看 more details view open".split()) | {
+    "read more"
+}
+_LONGEST_TITLE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Article:
+    title: str
+    text: str
+    other_text: str
+    published: str | None
+    fields: dict[str, str]
+    next: str | None
+    attachments: list[Attachment]
+    # The selectors that matched nothing. What they were for was found automatically, if it can be.
+    missed: list[Selector]
+    has_the_rows_title: bool
+
+
+def read_article(config: ListConfig, document: Document, row: Row) -> Article:
+    detail = config.detail
+    assert detail is not None
+    page = Markup(document.text, document.headers)
+    reading = read_page(Source(document.url, document.text, document.encoding, "xhtml" in document.media_type))
+    content = _outermost(page.select(detail.content)) if detail.content else []
+    text, other_text = _texts(reading, content, document)
+    title = detail.title and field_text(page, detail.title)
+    published = detail.published and _stated_date(page, detail.published, config)
+    fields = read_fields(page, detail.fields, {"url": row.url, "title": row.title, **row.fields})
+
+    results = [(detail.content, content), (detail.title, title), (detail.published, published)]
+    results += [(how, fields.get(name)) for name, how in detail.fields.items() if isinstance(how, Selector)]
+    base = base_of(page, document)
+    stem = ELLIPSIS.sub("", row.title)
+    return Article(
+        title=title or _full_title(row.title, reading, page),
+        text=text,
+        other_text=other_text,
+        published=published or _likeliest_date(row, reading, config),
+        fields=row.fields | fields,
+        next=_next_part(page, detail, base, document),
+        attachments=find_attachments(page, content, base, document.encoding) if detail.files else [],
+        missed=[selector for selector, result in results if selector and not result],
+        has_the_rows_title=bool(stem) and stem in f"{reading.title} {reading.text} {reading.other_text}",
+    )
+
+
+def _outermost(nodes: list[Node]) -> list[Node]:
+    roots = {node.root for node in nodes if isinstance(node, Element)}
+    return [node for node in nodes if not isinstance(node, Element) or roots.isdisjoint(node.root.iterancestors())]
+
+
+def _texts(reading: Reading, content: list[Node], document: Document) -> tuple[str, str]:
+    if not content and document.media_type == "text/plain" and "</" not in document.text:
+        content = [Node(document.text)]
+    if not content:
+        return reading.text, reading.other_text
+    lines = [line for node in content for line in node.lines]
+    taken = set(lines)
+    rest = (line for line in f"{reading.text}\n{reading.other_text}".splitlines() if line not in taken)
+    return "\n".join(lines), "\n".join(rest) if "html" in document.media_type else ""
+
+
+def _full_title(listed: str, reading: Reading, page: Markup) -> str:
+    """The row's title is the surest, since a page's own is often the site's name. But lists cut theirs short."""
+    stem = ELLIPSIS.sub("", listed)
+    lines = f"{reading.text}\n{reading.other_text}".splitlines()
+    if stem == listed and listed in lines and listed.lower() not in _NO_TITLES:
+        return listed
+    headings = [Element(found).text for found in page.tree.xpath("//h1")]
+    if not stem or stem.lower().strip("[]【】>» ") in _NO_TITLES:
+        return next((heading for heading in headings if heading and heading in reading.title), reading.title) or listed
+    candidates = headings if stem == listed else [*headings, *lines, reading.title]
+    longer = (each for each in candidates if each.startswith(stem) and len(stem) < len(each) <= _LONGEST_TITLE)
+    return next((each for each in longer if not ELLIPSIS.search(each)), listed)
+
+
+def _stated_date(page: Markup, selector: Selector, config: ListConfig) -> str | None:
+    now = datetime.now(config.timezone).astimezone(config.timezone)
+    return next(filter(None, (read_date(node.text, now, config.timezone) for node in page.select(selector))), None)
+
+
+def _likeliest_date(row: Row, reading: Reading, config: ListConfig) -> str | None:
+    found = reading.published and in_zone(reading.published, config.timezone)
+    if not (found and row.published):
+        return found or row.published
+    # A list that shows "04-15" does not say of which year.
+    is_of_an_earlier_year = found[4:10] == row.published[4:10] and found[:4] < row.published[:4]
+    return found if is_of_an_earlier_year or "published" not in config.fields else row.published
+
+
+def _next_part(page: Markup, detail: Detail, base: str, document: Document) -> str | None:
+    hrefs = filter(None, map(href_of, page.select(detail.next))) if detail.next else ()
+    return next(filter(None, (resolve(base, href, document.encoding) for href in hrefs)), None)

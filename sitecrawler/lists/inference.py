@@ -1,0 +1,142 @@
+"""Finds the rows of a list page with no selector to go by: they are its main run of repeated links."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import mean
+
+from lxml import etree
+
+from sitecrawler.extract.dates import SPELLINGS
+from sitecrawler.extract.nodes import Element, Node
+from sitecrawler.extract.selectors import Language, Selector
+from sitecrawler.lists.anchors import links_in, title_of
+
+_PAGER_WORDS = re.compile(
+    r"[\W\d]*(?:[首尾末]页|[上下前后]一?页|更多"
+    r"|next|prev(?:ious)?|first|last|older|newer|(?:read )?more)?(?: page| posts)?\W*",
+    re.IGNORECASE,
+)
+_FURNITURE = re.compile(
+    r"(?<![a-z])(?:nav|navbar|menu|header|footer|foot|aside|side|sidebar|pager|pagination)(?![a-z])"
+)
+_SHORT_DATE = re.compile(r"(?<![\d.])\d\d[-/月]\d\d?(?![\d.])")
+_PLAIN_NAME = re.compile(r"[A-Za-z_][\w-]*", re.ASCII)
+# How many boxes around a row tell one run from another.
+_CONTEXT = 4
+# In bytes, so that a Chinese character counts as three letters. A menu's entries are shorter than the first.
+_SHORTEST_TITLE, _LONGEST_TITLE = 20, 60
+# A box with links to more places than this is a part of the page, not a row.
+_MOST_LINKS = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """Where the rows of page 1 are. A last page may have fewer rows than its sidebar has links."""
+
+    rows: Selector
+    other_links: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    node: Element
+    href: str
+    title: str
+    is_dated: bool
+
+
+def find_rows(page: Node, earlier: Run | None, *, is_region: bool) -> tuple[list[Found], Run | None]:
+    """In a region that the user has cut out, any run will do. Elsewhere it must look like a list."""
+    if earlier and (rows := _rows_at(page, earlier.rows, frozenset())):
+        return rows, earlier
+    ignored = earlier.other_links if earlier else frozenset()
+    runs = {selector: _rows_at(page, selector, ignored) for selector in _candidates(page.tree.root)}
+    scores = {selector: _score(rows) for selector, rows in runs.items() if rows and (is_region or _is_a_list(rows))}
+    if not scores:
+        return [], earlier
+    best = max(scores, key=scores.__getitem__)
+    in_rows = {href for row in runs[best] for _, href in links_in(row.node.root)}
+    return runs[best], earlier or Run(best, frozenset(href for _, href in links_in(page.tree.root)) - in_rows)
+
+
+def _candidates(root: etree._Element) -> Iterator[Selector]:
+    """A selector for each kind of box that holds a link, outer boxes first."""
+    paths: dict[str, None] = {}
+    for link, _ in links_in(root):
+        boxes = [box for box in (link, *link.iterancestors()) if box.tag not in ("html", "body")]
+        for level in reversed(range(min(len(boxes), 6))):
+            row, *around = boxes[level : level + 1 + _CONTEXT]
+            steps = [*map(_step, reversed(around)), _tag(row)]
+            paths[("//body/" if len(around) < _CONTEXT and root.tag == "html" else "//") + "/".join(steps)] = None
+    return (Selector(Language.XPATH, path, label="The run of links found on page 1") for path in list(paths)[:400])
+
+
+def _step(box: etree._Element) -> str:
+    # Names with a number in them, and "odd" and "even", differ from row to row.
+    classes = [name for name in box.get("class", "").split() if _is_steady(name)]
+    if classes and box.tag not in ("li", "tr"):
+        return f"{_tag(box)}[has-class('{classes[0]}')]"
+    for attribute in ("id", "width"):
+        if _is_steady(value := box.get(attribute, "")) or (attribute == "width" and value.rstrip("%").isdecimal()):
+            return f"{_tag(box)}[@{attribute}='{value}']"
+    return f"{_tag(box)}[not(@class)]" if box.tag in ("ul", "div", "table") and box.get("class") is None else _tag(box)
+
+
+def _is_steady(name: str) -> bool:
+    return bool(_PLAIN_NAME.fullmatch(name)) and not re.search(r"\d\d|-\d|odd|even|first|last|active", name)
+
+
+def _tag(box: etree._Element) -> str:
+    return str(box.tag) if _PLAIN_NAME.fullmatch(str(box.tag)) else "*"
+
+
+def _rows_at(page: Node, selector: Selector, ignored: frozenset[str]) -> list[Found]:
+    boxes = [Element(found) for found in page.tree.xpath(selector.expression)]
+    titled = [(box, _titles(box)) for box in boxes]
+    # A link that many rows have is to their column or author.
+    uses = Counter(href for _, titles in titled for href in titles)
+    rows = []
+    for box, titles in titled:
+        own = {href: title for href, title in titles.items() if href not in ignored}
+        if own and len(titles) <= _MOST_LINKS:
+            headed = {href for link, href in links_in(box.root) if link.xpath("ancestor::h2|ancestor::h3|ancestor::h4")}
+            href = max(own, key=lambda href: (href in headed, uses[href] == 1, len(own[href].encode())))
+            text = f"{box.text.replace(own[href], ' ')} {box.root.tail or ''}"
+            is_dated = any(spelling.search(text) for spelling in (*SPELLINGS, _SHORT_DATE))
+            rows.append(Found(box, href, own[href], is_dated))
+    return rows
+
+
+def _titles(box: Element) -> dict[str, str]:
+    titles: defaultdict[str, str] = defaultdict(str)
+    for link, href in links_in(box.root):
+        if not href.startswith("#") and not _PAGER_WORDS.fullmatch(title := title_of(link)):
+            titles[href] = titles[href] or title
+    return titles
+
+
+def _is_a_list(rows: list[Found]) -> bool:
+    if mean(row.is_dated for row in rows) > 0.5:
+        return True
+    is_numbered = all(re.search(r"\d", row.href) for row in rows) and _uniformity(rows) > 0.7
+    is_titled = mean(len(row.title.encode()) for row in rows) >= _SHORTEST_TITLE
+    return len(rows) >= 2 and not _is_furniture(rows[0]) and (is_numbered or is_titled)
+
+
+def _score(rows: list[Found]) -> float:
+    distinct = {row.href: row for row in rows}.values()
+    worth = sum(min(len(row.title.encode()), _LONGEST_TITLE) + 2 * _LONGEST_TITLE * row.is_dated for row in distinct)
+    return worth * (0.5 + _uniformity(rows)) * (0.2 if _is_furniture(rows[0]) else 1)
+
+
+def _uniformity(rows: list[Found]) -> float:
+    """The share of links that have the commonest shape."""
+    shapes = Counter((row.href.count("/"), re.sub(r"\d+", "0", row.href)[:4], "?" in row.href) for row in rows)
+    return max(shapes.values()) / len(rows)
+
+
+def _is_furniture(row: Found) -> bool:
+    boxes = [box for box in row.node.root.iterancestors() if box.tag not in ("html", "body")][: _CONTEXT + 2]
+    return any(_FURNITURE.search(f"{box.tag} {box.get('class', '')} {box.get('id', '')}".lower()) for box in boxes)

@@ -1,0 +1,132 @@
+"""Everything that a walk wants from a list page. It runs in the sandbox."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from sitecrawler.config.lists import ListConfig
+from sitecrawler.extract.nodes import Json, Markup, Node
+from sitecrawler.extract.selectors import Language, Selector
+from sitecrawler.extract.urls import absolute
+from sitecrawler.items import Row
+from sitecrawler.lists.anchors import base_of, href_of
+from sitecrawler.lists.empty_pages import Look, look_of
+from sitecrawler.lists.forms import Form, find_paging_form
+from sitecrawler.lists.inference import Run, find_rows
+from sitecrawler.lists.messages import Document
+from sitecrawler.lists.rows import RowReader
+
+_NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)|\d{1,9}")
+# Which number is meant, where the text has several: 共 23 条 1/5 页
+_COUNT_OF_PAGES = re.compile(r"(?:共|\d\s*页?\s*/|page \d+ of)\s*(\d{1,9})(?!\s*[\d条條个篇项,])|(\d{1,9})\s*pages")
+_COUNT_OF_ROWS = re.compile(r"共\s*有?\s*([\d,]{1,11})\s*[条條个篇项]")
+_SPACE = re.compile("&nbsp;?|&#160;|\xa0", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    url: str
+    encoding: str = "utf-8"
+    rows: list[Row] = field(default_factory=list)
+    # Rows or not: a site counts a row that has no link, or comes twice.
+    matches: int = 0
+    # The next page's address, or its token.
+    next: str | int | None = None
+    form: Form | None = None
+    total_pages: int | None = None
+    total_rows: int | None = None
+    run: Run | None = None
+    look: Look = field(default_factory=Look)
+    why_no_rows: str = ""
+    notes: list[str] = field(default_factory=list)
+    missed_counts: list[str] = field(default_factory=list)
+
+
+def read_listing(config: ListConfig, document: Document, run: Run | None) -> Listing:
+    """`run` is where the rows were found on page 1, if the config does not say."""
+    whole = Markup(document.text, document.headers)
+    page = _unwrapped(whole, config.unwrap, document) if config.unwrap else whole
+    base, paging = base_of(whole, document), config.pages
+    reader = RowReader(config, document, base, datetime.now(config.timezone).astimezone(config.timezone))
+    if config.items:
+        nodes = page.select(config.items)
+        rows, matches = reader.read(nodes), len(nodes)
+    else:
+        found, run = find_rows(page, run, is_region=config.unwrap is not None)
+        rows, matches = reader.read_found(found), len(found)
+
+    # Hanweb has its count outside the wrapping, and jpaas its pager inside.
+    pages = [page, whole] if config.unwrap else [whole]
+    counts = _count(pages, paging.total, _COUNT_OF_PAGES), _count(pages, paging.total_items, _COUNT_OF_ROWS)
+    counter = paging.total or paging.total_items
+    return Listing(
+        url=document.url,
+        encoding=document.form_encoding,
+        rows=rows,
+        matches=matches,
+        next=_next(pages, config, base, document),
+        form=find_paging_form(whole, document, paging.submit) if paging.submit else None,
+        total_pages=counts[0],
+        total_rows=counts[1],
+        run=run,
+        look=look_of(whole, page, config.items, has_rows=bool(rows)),
+        why_no_rows="" if rows else _why_no_rows(config, page, matches, document.url),
+        notes=reader.notes,
+        missed_counts=[counter.missed(document.url)] if counter and counts == (None, None) else [],
+    )
+
+
+def _unwrapped(whole: Markup, selector: Selector, document: Document) -> Markup:
+    return Markup("\n".join(node.source for node in whole.select(selector)), document.headers)
+
+
+def _next(pages: list[Markup], config: ListConfig, base: str, document: Document) -> str | int | None:
+    selector = config.pages.next
+    for node in (node for page in pages for node in page.select(selector)) if selector else ():
+        if isinstance(node, Json) and node.given is False:
+            return None
+        if "next" in config.pages.placeholders:
+            if node.value:
+                return node.given if isinstance(node, Json) and isinstance(node.given, int) else node.value
+        elif config.pages.is_built:
+            return node.value or "more"
+        elif (href := _link_header(node, selector) or href_of(node)) and not href.startswith("#"):
+            return absolute(base, href, document.encoding)
+    return None
+
+
+def _link_header(node: Node, selector: Selector | None) -> str | None:
+    """`Link: <…>; rel="next"`. On the last page it names only other pages."""
+    if selector and selector.language is Language.HEADER and node.source.startswith("<"):
+        found = re.search(r'<([^<>]*)>[^<]*rel="?next', node.source)
+        return found[1] if found else "#"
+    return None
+
+
+def _count(pages: list[Markup], selector: Selector | None, wording: re.Pattern[str]) -> int | None:
+    """The highest, if the selector matches the numbers of a pager: too high a count loses nothing."""
+    if selector is None:
+        return None
+    if selector.language is Language.REGEX:
+        pages = [Markup(_SPACE.sub(" ", page.source)) for page in pages]
+    counts = []
+    for node in next(filter(None, (page.select(selector) for page in pages)), []):
+        text = node.text.lower()
+        meant = "".join(found.groups("")) if (found := wording.search(text)) else text
+        counts += [int(number.replace(",", "")) for number in _NUMBER.findall(meant)]
+    return max(counts, default=None)
+
+
+def _why_no_rows(config: ListConfig, page: Markup, matches: int, url: str) -> str:
+    if config.unwrap and not page.source:
+        return config.unwrap.missed(url)
+    if not config.items:
+        return f"{config.origin.path}: there is no run of repeated links on {url}"
+    if matches:
+        return (
+            f"{config.items.label} matches {matches:,} times on {url} but no match gives a link.\n"
+            "Select it with fields.url, or build it: url: {template: '/view/{id}'}"
+        )
+    if (config.items.language is Language.JSON) != isinstance(page.data, dict | list):
+        return f"{config.items.missed(url)}\nThe reply is {'not ' * (config.items.language is Language.JSON)}JSON."
+    return config.items.missed(url)

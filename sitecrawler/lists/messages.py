@@ -1,0 +1,67 @@
+"""A request and its response, apart from whatever carries them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from sitecrawler.errors import PageError
+from sitecrawler.extract.media import has_file_signature
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    url: str
+    # With one, it is a POST.
+    content_type: str | None = None
+    body: bytes = field(default=b"", repr=False)
+    referrer: str | None = field(default=None, compare=False)
+
+    @property
+    def method(self) -> str:
+        return "POST" if self.content_type else "GET"
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """What a parser needs of a response. Header names are in lower case, and their bytes are read as Latin-1."""
+
+    url: str
+    text: str
+    encoding: str = "utf-8"
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def form_encoding(self) -> str:
+        """That of the page, unless that is Scrapy's name for plain ASCII, or one that browsers never send."""
+        return (
+            "utf-8"
+            if self.encoding.startswith("utf") or (self.text.isascii() and self.encoding == "cp1252")
+            else self.encoding
+        )
+
+    @property
+    def media_type(self) -> str:
+        return self.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    document: Document
+    status: int
+    body: bytes = field(repr=False)
+    # Set unless the status is 2xx.
+    error: PageError | None = None
+    may_be_garbled: bool = False
+    # What the site seems to have sent instead, such as "a login page".
+    obstacle: str | None = None
+    has_password_field: bool = False
+
+    @property
+    def is_file(self) -> bool:
+        if (
+            has_file_signature(self.body)
+            or "attachment" in self.document.headers.get("content-disposition", "").lower()
+        ):
+            return True
+        if "/" not in (kind := self.document.media_type):
+            return b"\0" in self.body[:1024]
+        return not kind.endswith(("html", "/xml", "+xml", "json", "javascript", "/plain")) or kind.startswith("image/")

@@ -1,0 +1,134 @@
+"""Builds the request for each page of a list, and knows when the site says that there are no more."""
+
+import math
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from sitecrawler.config.lists import TURNING, ListConfig
+from sitecrawler.errors import ListError
+from sitecrawler.extract.urls import absolute
+from sitecrawler.lists.forms import Form
+from sitecrawler.lists.listing import Listing
+from sitecrawler.lists.messages import Call
+from sitecrawler.lists.templates import Values, fill, fill_address, form_call, json_call
+
+
+class Grounds(Enum):
+    """Why a page is thought to exist."""
+
+    COUNTED = auto()
+    LINKED = auto()
+    GUESSED = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    number: int
+    call: Call
+    grounds: Grounds
+
+
+class Pager:
+    def __init__(self, config: ListConfig) -> None:
+        self._config = config
+        self._paging = config.pages
+        self._encoding = config.encoding or "utf-8"
+        self._start = config.start and absolute(config.home, config.start, self._encoding)
+        self._skipped = max(config.task.first_page - 1, 0)
+        self._is_capped_by_the_site = False
+        self.total_pages: int | None = None
+        self.total_rows: int | None = None
+
+    def first(self) -> Turn:
+        if self._start and not self._config.task.posts_the_start:
+            return Turn(1, Call(self._start), Grounds.LINKED)
+        return Turn(1, self._build(1, None, self._start), Grounds.LINKED)
+
+    def after(self, turn: Turn, listing: Listing, *, rows_seen: int, is_short: bool, has_moved: bool) -> Turn | None:
+        """None if `turn` was the last page. `has_moved` says that rows of earlier pages have come again."""
+        last_row_asked = self._last_row(turn.number)
+        self._take_note(turn, listing, has_moved)
+        if "end" in self._paging.placeholders and last_row_asked < self._last_row(turn.number):
+            # The range stopped at a total that has since grown.
+            return Turn(turn.number, self._build(turn.number, listing), Grounds.COUNTED)
+
+        has_more = self.has_more_than(turn.number)
+        if has_more is False and not (self._is_capped_by_the_site and rows_seen < (self.total_rows or 0)):
+            return None
+        # With no size, only a short page bears the count out: pinned rows may not be in it.
+        if has_more is None and is_short and rows_seen >= (self.total_rows or math.inf):
+            return None
+        if self._paging.next and listing.next is None:
+            return None
+        if self._paging.is_built and not self._paging.submit and not self._paging.placeholders & TURNING:
+            return None
+        grounds = Grounds.COUNTED if has_more else Grounds.LINKED if self._paging.next else Grounds.GUESSED
+        if self._paging.is_built:
+            return Turn(turn.number + 1, self._build(turn.number + 1, listing), grounds)
+        return Turn(turn.number + 1, Call(str(listing.next), referrer=listing.url), grounds) if listing.next else None
+
+    def beyond(self, turn: Turn) -> Turn | None:
+        """The page after one that gave nothing, if it can be asked for without that one."""
+        if self._paging.next or self._paging.submit:
+            return None
+        return Turn(turn.number + 1, self._build(turn.number + 1, None), Grounds.GUESSED)
+
+    def has_more_than(self, number: int) -> bool | None:
+        """By the site's own count, if it gives one."""
+        return None if self.total_pages is None else number + self._skipped < self.total_pages
+
+    def _take_note(self, turn: Turn, listing: Listing, has_moved: bool) -> None:
+        size = self._paging.size
+        if turn.number == 1:
+            self._is_capped_by_the_site = bool(size and listing.matches < size)
+            if self._start:  # else page 1 was asked for in UTF-8, and has answered
+                self._encoding = self._config.encoding or listing.encoding
+        # The latest count stands, since a list grows while it is walked. An old one is void once it has.
+        if listing.total_pages is not None or listing.total_rows is not None or has_moved:
+            self.total_rows = listing.total_rows
+            by_rows = math.ceil(listing.total_rows / size) if size and listing.total_rows is not None else None
+            # An API that has stopped counting says 0.
+            self.total_pages = max(listing.total_pages or 0, by_rows or 0) or None
+
+    def _build(self, number: int, previous: Listing | None, url: str | None = None) -> Call:
+        paging, values = self._paging, self._values(number, previous.next if previous else None)
+        form = self._form_of(previous) if paging.submit else Form("")
+        if paging.url and not url:
+            href = fill_address(paging.url, values, self._encoding)
+            if not (url := absolute(self._start or self._config.home, href, self._encoding)):
+                raise ListError(f"The address of page {number} comes out as {href[:200]}, which is not one.")
+        url = url or form.action or self._start or self._config.home
+        referrer = previous.url if previous and paging.submit else self._start
+        if paging.json_body is not None:
+            return json_call(url, paging.json_body, values, referrer)
+        if paging.form is None and not paging.submit:
+            return Call(url, referrer=referrer)
+        filled = {name: [fill(each, values) for each in templates] for name, templates in (paging.form or {}).items()}
+        return form_call(url, form.filled(filled), self._encoding, referrer)
+
+    def _form_of(self, previous: Listing | None) -> Form:
+        assert previous is not None
+        assert self._paging.submit is not None
+        if previous.form is None:
+            raise ListError(self._paging.submit.missed(previous.url))
+        return previous.form
+
+    def _values(self, number: int, token: str | int | None) -> Values:
+        size = self._paging.size or 0
+        offset = size * (number - 1 + self._skipped)
+        return {
+            "page": number - 1 + self._config.task.first_page,
+            "page0": number - 1,
+            "offset": offset,
+            "start": offset + 1,
+            "end": self._last_row(number),
+            "size": size,
+            "next": "" if token is None else token,
+            "total": self.total_pages or 0,
+            "total_items": self.total_rows or 0,
+        }
+
+    def _last_row(self, number: int) -> int:
+        size, total = self._paging.size or 0, self.total_rows or 0
+        end = size * (number + self._skipped)
+        return total if self._config.task.ends_at_the_total and end - size < total < end else end

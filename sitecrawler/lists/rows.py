@@ -1,0 +1,156 @@
+"""Turns what the `items` selector matched into rows."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import datetime
+from string import punctuation
+from urllib.parse import quote
+
+from sitecrawler.config.lists import PLACEHOLDER, ListConfig, Template
+from sitecrawler.errors import SelectorError
+from sitecrawler.extract.list_dates import find_full_date, read_date
+from sitecrawler.extract.nodes import Element, Node
+from sitecrawler.extract.selectors import Language, Selector
+from sitecrawler.extract.urls import resolve, without_shared_session
+from sitecrawler.items import Row
+from sitecrawler.lists.anchors import default_link, default_title, href_of
+from sitecrawler.lists.inference import Found
+from sitecrawler.lists.messages import Document
+from sitecrawler.lists.templates import fill, fill_address
+
+_OWN_FIELDS = ("url", "title", "published")
+
+
+def field_text(node: Node, selector: Selector) -> str:
+    if selector.language is Language.JSON:
+        return ", ".join(each.text for each in node.select(selector) if each.text)
+    found = node.first(selector)
+    return found.text if found else ""
+
+
+def read_fields(node: Node, fields: Mapping[str, Selector | Template], given: Mapping[str, str]) -> dict[str, str]:
+    """The fields that have a value. Templates may use those that are `given`, too."""
+    values = {name: field_text(node, how) for name, how in fields.items() if isinstance(how, Selector)}
+    for name, how in fields.items():
+        known = {**given, **{name: value for name, value in values.items() if value}}
+        if isinstance(how, Template) and _can_fill(how, known):
+            values[name] = fill(how.text, known)
+    return {name: values[name] for name in fields if values.get(name)}
+
+
+class RowReader:
+    def __init__(self, config: ListConfig, document: Document, base: str, now: datetime) -> None:
+        self._config = config
+        self._document = document
+        self._base = config.task.link_base or base
+        self._now = now
+        self.notes: list[str] = []
+
+    def read(self, nodes: list[Node]) -> list[Row]:
+        """Each URL once. A match with no link, such as a table's heading, is no row."""
+        return self._distinct([(node, self._row(node)) for node in nodes])
+
+    def read_found(self, found: list[Found]) -> list[Row]:
+        return self._distinct(
+            [(each.node, self._row_of(each.node, each.href, {"title": each.title})) for each in found]
+        )
+
+    def _distinct(self, found: list[tuple[Node, Row | None]]) -> list[Row]:
+        rows = [row for _, row in found if row]
+        urls = without_shared_session([row.url for row in rows], self._document.url)
+        distinct: dict[str, Row] = {}
+        for url, row in zip(urls, rows, strict=True):
+            distinct.setdefault(url, replace(row, url=url))
+        if len(distinct) * 2 <= len({node.text for node, row in found if row}) > 2:
+            self._refuse_shared_links(found, len(distinct))
+        if rows:
+            self.notes += self._doubts(rows, [node for node, row in found if not row])
+        return list(distinct.values())
+
+    def _row(self, node: Node) -> Row | None:
+        values = read_fields(node, {name: how for name, how in self._config.fields.items() if name != "url"}, {})
+        return self._row_of(node, self._href(node, values), values)
+
+    def _row_of(self, node: Node, href: str | None, values: dict[str, str]) -> Row | None:
+        if not href or not (url := self._address(href)):
+            return None
+        title = values.get("title") or default_title(node, href)
+        values = read_fields(node, _templates(self._config.fields), {"url": url, "title": title, **values}) | values
+        title = values.get("title", title)
+        return Row(
+            url=url,
+            title=title,
+            published=self._published(node, values.get("published", ""), title),
+            fields={name: value for name, value in values.items() if name not in _OWN_FIELDS},
+        )
+
+    def _href(self, node: Node, values: dict[str, str]) -> str | None:
+        match self._config.fields.get("url"):
+            case Selector() as selector:
+                return next(filter(None, map(href_of, node.select(selector))), None)
+            case Template() as template:
+                known = {"title": default_title(node, "")} if "{title}" in template.text else {}
+                known |= self._unrendered(node, template, values)
+                encoding = self._config.encoding or self._document.encoding
+                return fill_address(template.text, known, encoding) if _can_fill(template, known) else None
+        return default_link(node)
+
+    def _unrendered(self, node: Node, template: Template, values: dict[str, str]) -> dict[str, str]:
+        """A part of an address is not HTML: its "&copy=1" is no copyright sign."""
+        used = {name: self._config.fields.get(name) for name in PLACEHOLDER.findall(template.text)}
+        parts = {name: node.first(how) for name, how in used.items() if isinstance(how, Selector)}
+        return values | {name: part.value for name, part in parts.items() if part}
+
+    def _address(self, href: str) -> str | None:
+        url, fragment = resolve(self._base, href, self._document.encoding), href.partition("#")[2]
+        # A fragment names the item if it is a script's route, or if the item is on the list's own page.
+        is_telling = fragment.startswith(("/", "!")) or url in (self._document.url, self._base)
+        if url and fragment and (is_telling or isinstance(self._config.fields.get("url"), Template)):
+            return f"{url}#{quote(fragment, safe=punctuation)}"
+        return url
+
+    def _published(self, node: Node, text: str, title: str) -> str | None:
+        how, zone = self._config.fields.get("published"), self._config.timezone
+        if how is None:
+            return find_full_date(_spaced(node).replace(title, " ")) if isinstance(node, Element) else None
+        box = node.first(how) if isinstance(how, Selector) else None
+        return (box and read_date(_spaced(box), self._now, zone)) or read_date(text, self._now, zone)
+
+    def _refuse_shared_links(self, found: list[tuple[Node, Row | None]], distinct: int) -> None:
+        """Rows that differ but share a link would pass for one, and the others be lost unseen."""
+        # A regex or a selector of links may meet each row twice, as a picture or "more" and as a title.
+        whole_rows = [row for node, row in found if row and node.text not in ("", row.title)]
+        if distinct == 1 or len(whole_rows) >= distinct * 2:
+            first = next(row for _, row in found if row)
+            raise SelectorError(
+                f"The rows on {self._document.url} share {distinct} link{'s' * (distinct > 1)}, such as {first.url}\n"
+                f'In {self._config.origin.path}, have "fields.url" select each row\'s own.'
+            )
+
+    def _doubts(self, rows: list[Row], unlinked: list[Node]) -> Iterator[str]:
+        if lost := [node for node in unlinked if _looks_like_a_row(node)]:
+            yield f"{len(lost)} of the rows on {self._document.url} gave no link, such as: {lost[0].text[:60]}"
+        for name, how in self._config.fields.items():
+            if isinstance(how, Selector) and name not in _OWN_FIELDS and not any(name in row.fields for row in rows):
+                yield f"{how.label} matches in no row of {self._document.url}"
+            if isinstance(how, Selector) and name == "published" and not any(row.published for row in rows):
+                yield f"{how.label} gives no date that can be read, in any row of {self._document.url}"
+
+
+def _templates(fields: Mapping[str, Selector | Template]) -> dict[str, Template]:
+    return {name: how for name, how in fields.items() if isinstance(how, Template) and name != "url"}
+
+
+def _can_fill(template: Template, values: Mapping[str, str]) -> bool:
+    return all(values.get(name) for name in PLACEHOLDER.findall(template.text))
+
+
+def _spaced(node: Node) -> str:
+    """With a space between its boxes, over which a date may be split."""
+    return " ".join(" ".join(map(str, node.root.itertext())).split()) if isinstance(node, Element) else node.text
+
+
+def _looks_like_a_row(node: Node) -> bool:
+    return not isinstance(node, Element) or bool(
+        node.text and node.root.xpath("descendant-or-self::*[@href or @onclick]")
+    )

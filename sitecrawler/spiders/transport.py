@@ -1,0 +1,97 @@
+"""Carries a collector's requests through Scrapy."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import Any
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import HtmlResponse, Response
+from twisted.python.failure import Failure
+
+from sitecrawler.collector.services import Errand, Purpose
+from sitecrawler.component import DELAY, OBEYS_ROBOTS
+from sitecrawler.extensions.interrupt import Interrupted
+from sitecrawler.extract.media import has_file_signature
+from sitecrawler.extract.urls import host_of
+from sitecrawler.lists.messages import Document, Reply
+from sitecrawler.middlewares.reasons import explain, http_error
+from sitecrawler.spiders.reader import is_encoding_unsure, is_garbled
+
+# A file may be this many times as large, and as slow, as a page. So only a few are fetched at once.
+FILE_ALLOWANCE = 10
+_FILES_AT_ONCE = 4
+
+
+class Transport:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        per_host = crawler.settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
+        # Or the requests that wait for one slow host would fill Scrapy's downloader.
+        self._places_on: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(per_host))
+        self._places_for_files = asyncio.Semaphore(_FILES_AT_ONCE)
+        self._jars_filled: set[tuple[Hashable, str]] = set()
+
+    async def send(self, errand: Errand) -> Reply:
+        if errand.purpose is not Purpose.FILE:
+            return await self._send(errand, allowance=1)
+        async with self._places_for_files:
+            return await self._send(errand, FILE_ALLOWANCE)
+
+    async def _send(self, errand: Errand, allowance: int) -> Reply:
+        answer: asyncio.Future[Response | Failure] = asyncio.get_running_loop().create_future()
+
+        def take(result: Response | Failure) -> None:
+            if not answer.done():
+                answer.set_result(result)
+
+        async with self._places_on[host_of(errand.call.url)]:
+            self._crawler.engine.crawl(self._request(errand, allowance).replace(callback=take, errback=take))
+            result = await answer
+        if isinstance(result, Response):
+            return self._reply(errand, result)
+        if isinstance(result.value, Interrupted):
+            raise asyncio.CancelledError
+        assert result.value is not None
+        raise explain(result.value, self._crawler.settings, allowance)
+
+    def _request(self, errand: Errand, allowance: int) -> Request:
+        call, settings, headers = errand.call, self._crawler.settings, dict(errand.headers)
+        meta = {
+            "verbatim_url": True,
+            "dont_redirect": True,
+            "handle_httpstatus_all": True,
+            "cookiejar": errand.cookie_jar,
+            "download_slot": host_of(call.url),
+            "download_maxsize": settings.getint("DOWNLOAD_MAXSIZE") * allowance,
+            "download_timeout": settings.getfloat("DOWNLOAD_TIMEOUT") * allowance,
+            OBEYS_ROBOTS: errand.obeys_robots,
+            DELAY: errand.delay,
+        }
+        cookies = self._cookies(headers.pop("Cookie", ""), errand)
+        return Request(call.url, None, call.method, headers, call.body, cookies, meta, dont_filter=True)
+
+    def _cookies(self, header: str, errand: Errand) -> list[Any]:
+        """Scrapy replaces a Cookie header with its jar's. So it goes into the jar, once: the site may renew it."""
+        if not header or (jar := (errand.cookie_jar, host_of(errand.call.url))) in self._jars_filled:
+            return []
+        self._jars_filled.add(jar)
+        pairs = (part.strip().partition("=") for part in header.split(";") if part.strip())
+        return [{"name": name, "value": value, "path": "/"} for name, _, value in pairs]
+
+    def _reply(self, errand: Errand, response: Response) -> Reply:
+        body, largest_page = response.body, self._crawler.settings.getint("DOWNLOAD_MAXSIZE") or len(response.body)
+        is_binary = has_file_signature(body) or len(body) > largest_page or b"\0\0\0" in body[:1024]
+        page = response.replace(cls=HtmlResponse, encoding=errand.encoding, body=b"" if is_binary else body)
+        headers = {
+            name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
+            for name, values in response.headers.items()
+        }
+        return Reply(
+            Document(errand.call.url, page.text, page.encoding, headers),
+            response.status,
+            body,
+            error=None if 200 <= response.status < 300 else http_error(response.status),
+            may_be_garbled=is_garbled(page) or (not errand.encoding and is_encoding_unsure(page)),
+        )

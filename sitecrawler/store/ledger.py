@@ -1,0 +1,177 @@
+"""One list's rows: which are known, which are owed, and how far the list is whole."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from sqlalchemy import Connection, bindparam, func, insert, select, update
+
+from sitecrawler.config.lists import ListConfig
+from sitecrawler.extract.urls import site_of
+from sitecrawler.items import Failure, Row, RowState, now
+from sitecrawler.store import failures, outbox
+from sitecrawler.store.database import Database
+from sitecrawler.store.schema import key_of, list_rows, lists
+
+# A failed row is tried on every run at first, and then after 1, 2, 4 … 64 hours: an outage may last for days.
+PROMPT_ATTEMPTS = 5
+MOST_ATTEMPTS = 12
+
+_AT_ONCE = ""
+_TROUBLED = list_rows.c.state.in_([RowState.FAILED, RowState.INCOMPLETE])
+_KNOWN = select(list_rows.c.key, list_rows.c.id, list_rows.c.state).where(
+    list_rows.c.list_id == bindparam("list"), list_rows.c.key.in_(bindparam("keys", expanding=True))
+)
+_CHANGE = update(list_rows).where(list_rows.c.id == bindparam("row"))
+
+
+@dataclass(frozen=True, slots=True)
+class Owed:
+    id: int
+    row: Row
+    referrer: str
+    state: RowState
+    attempts: int
+
+
+@dataclass(frozen=True, slots=True)
+class Settlement:
+    state: RowState
+    failures: list[Failure] = field(default_factory=list)
+    kept: frozenset[str] = frozenset()
+    path: str | None = None
+
+
+class Ledger:
+    def __init__(self, database: Database, config: ListConfig, *, is_full: bool) -> None:
+        self._database = database
+        self._config = config
+        self._crawl = config.list_id
+        self._whole_through = 0
+        with database.writing() as connection:
+            self._open(connection, is_full or config.reset)
+
+    def record(self, rows: Sequence[Row], page_url: str) -> bool:
+        """Returns whether every one of the rows is from a walk that finished."""
+        values = {
+            key_of(row.url): {"title": row.title, "published": row.published, "fields": row.fields} for row in rows
+        }
+        with self._database.writing() as connection:
+            known = connection.execute(_KNOWN, {"list": self._id, "keys": list(values)}).all()
+            # A config that has been put right reads its unstored rows better.
+            if unstored := [{"row": id_} | values[key] for key, id_, state in known if state != RowState.STORED]:
+                connection.execute(_CHANGE, unstored)
+            keys = {key for key, _, _ in known}
+            if fresh := [row for row in rows if key_of(row.url) not in keys]:
+                self._insert(connection, fresh, self._config.hide(page_url))
+        return not fresh and all(id_ <= self._whole_through for _, id_, _ in known)
+
+    def has_enough(self) -> bool:
+        if not self._config.max_items or self._config.reset:
+            return False
+        pending = select(func.count()).where(self._ours, list_rows.c.due_at == _AT_ONCE)
+        with self._database.reading() as connection:
+            return connection.execute(pending).scalar_one() >= self._config.max_items
+
+    def mark_whole(self) -> None:
+        with self._database.writing() as connection:
+            self._whole_through = connection.scalar(select(func.max(list_rows.c.id)).where(self._ours)) or 0
+            connection.execute(self._update.values(whole_through=self._whole_through))
+
+    def due(self) -> list[int]:
+        """Those that have waited longest come first, and before them those never tried."""
+        query = select(list_rows.c.id).where(self._ours, list_rows.c.due_at <= now())
+        with self._database.reading() as connection:
+            return list(connection.scalars(query.order_by(list_rows.c.due_at, list_rows.c.id)))
+
+    def owed(self, id_: int) -> Owed:
+        with self._database.reading() as connection:
+            row = connection.execute(select(list_rows).where(list_rows.c.id == id_)).one()
+        listed = Row(row.url, row.title, row.published, row.fields)
+        return Owed(id_, listed, row.referrer, RowState(row.state), row.attempts)
+
+    def has(self, url: str) -> bool:
+        with self._database.reading() as connection:
+            return connection.execute(_KNOWN, {"list": self._id, "keys": [key_of(url)]}).first() is not None
+
+    def main_site(self) -> str | None:
+        """Where most rows lead, which is not the list's site if that is an API."""
+        query = select(list_rows.c.site).where(self._ours).group_by(list_rows.c.site).order_by(func.count().desc())
+        with self._database.reading() as connection:
+            site: str | None = connection.scalar(query.limit(1))
+        return site
+
+    def settled_elsewhere(self, url: str, wanted: frozenset[str], since: str) -> Settlement | None:
+        """If another list has stored this URL with all that is `wanted` of it."""
+        query = select(list_rows.c.kept, list_rows.c.path).where(
+            list_rows.c.key == key_of(url), list_rows.c.state == RowState.STORED, list_rows.c.stored_at >= since
+        )
+        with self._database.reading() as connection:
+            others = [(frozenset(kept.split()), path) for kept, path in connection.execute(query)]
+        return next((Settlement(RowState.STORED, [], kept, path) for kept, path in others if wanted <= kept), None)
+
+    def settle(self, connection: Connection, owed: Owed, settlement: Settlement) -> None:
+        attempts, causes = owed.attempts + 1, settlement.failures
+        values: dict[str, object] = {"row": owed.id, "attempts": attempts, "state": settlement.state}
+        values |= {"due_at": _next_try(attempts) if causes else None, "reason": _reason(owed, causes)}
+        if settlement.state is not RowState.FAILED:
+            values |= {"stored_at": now(), "kept": " ".join(sorted(settlement.kept)), "path": settlement.path}
+        elif owed.state is RowState.INCOMPLETE:
+            values["state"] = owed.state  # what was stored of it stays
+        connection.execute(_CHANGE, values)
+        if owed.attempts:
+            failures.forget_from(connection, self._crawl, referrer=owed.row.url)
+        failures.save(connection, self._crawl, {owed.row.url: None} | {each.url: each for each in causes})
+
+    def close(self, problem: str | None, failure: Failure | None) -> int:
+        """Returns how many rows are still in trouble."""
+        with self._database.writing() as connection:
+            outcome = {"problem": problem} | ({} if problem else {"last_success_at": now()})
+            connection.execute(self._update.values(outcome))
+            failures.forget_from(connection, self._crawl, referrer=None)
+            failures.save(connection, self._crawl, {failure.url: failure} if failure else {})
+            return connection.execute(select(func.count()).where(self._ours, _TROUBLED)).scalar_one()
+
+    def _open(self, connection: Connection, is_full: bool) -> None:
+        config = self._config
+        values = {"recipe": config.recipe, "last_run_at": now(), "problem": "running, or stopped before its end"}
+        if not (found := connection.execute(select(lists).where(lists.c.crawl == self._crawl)).first()):
+            named = {"crawl": self._crawl, "name": config.name, "site": config.site, "whole_through": 0}
+            found = connection.execute(insert(lists).values(named | values).returning(lists)).one()
+        self._id: int = found.id
+        self._ours = list_rows.c.list_id == self._id
+        self._update = update(lists).where(lists.c.id == self._id)
+        self._whole_through = found.whole_through
+        if is_full or found.recipe != config.recipe:
+            # Written now, so that the next run carries on if this one does not finish.
+            self._whole_through = 0
+            connection.execute(update(list_rows).where(self._ours, _TROUBLED).values(due_at=now(), attempts=1))
+        if config.reset:
+            longest_ago_first = func.coalesce(list_rows.c.stored_at, _AT_ONCE)
+            stored = update(list_rows).where(self._ours, ~_TROUBLED)
+            connection.execute(stored.values(state=RowState.PENDING, due_at=longest_ago_first, attempts=0))
+        connection.execute(self._update.values(values | {"whole_through": self._whole_through}))
+
+    def _insert(self, connection: Connection, rows: list[Row], referrer: str) -> None:
+        shared = {"list_id": self._id, "referrer": referrer, "first_seen": now(), "kept": ""}
+        shared |= {"state": RowState.PENDING, "attempts": 0, "due_at": _AT_ONCE}
+        own = [
+            {"key": key_of(row.url), "url": row.url, "site": site_of(row.url)}
+            | {"title": row.title, "published": row.published, "fields": row.fields}
+            for row in rows
+        ]
+        connection.execute(insert(list_rows), [shared | each for each in own])
+        # A page that is stored already is now on one more list, which the index must hear of.
+        outbox.add(connection, [row.url for row in rows])
+
+
+def _next_try(attempts: int) -> str | None:
+    if attempts >= MOST_ATTEMPTS:
+        return None
+    return now() if attempts < PROMPT_ATTEMPTS else now(timedelta(hours=2 ** (attempts - PROMPT_ATTEMPTS)))
+
+
+def _reason(owed: Owed, causes: list[Failure]) -> str | None:
+    return (
+        "; ".join(each.reason if each.url == owed.row.url else f"{each.url}: {each.reason}" for each in causes) or None
+    )

@@ -1,0 +1,63 @@
+"""The lists and their rows, for reading. A run writes them through its Ledger."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, func, select, true
+
+from sitecrawler.items import LINK_FIELDS, Link, RowState
+from sitecrawler.store.schema import list_rows, lists, on_site
+
+
+@dataclass(frozen=True, slots=True)
+class ListStatus:
+    name: str
+    site: str
+    rows: int
+    pending: int
+    failed: int
+    last_run_at: str
+    last_success_at: str | None
+    last_new_at: str | None
+    problem: str | None
+
+
+def statuses(connection: Connection) -> list[ListStatus]:
+    state = list_rows.c.state
+    query: Select[*tuple[Any, ...]] = select(
+        *lists.c["name", "site"],
+        func.count(list_rows.c.id),
+        func.count().filter(state == RowState.PENDING),
+        func.count().filter(state.in_([RowState.FAILED, RowState.INCOMPLETE])),
+        *lists.c["last_run_at", "last_success_at"],
+        func.max(list_rows.c.first_seen),
+        lists.c.problem,
+    ).join_from(lists, list_rows, list_rows.c.list_id == lists.c.id, isouter=True)
+    return [ListStatus(*row) for row in connection.execute(query.group_by(lists.c.id).order_by(lists.c.name))]
+
+
+def names(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(lists.c.name).distinct().order_by(lists.c.name)))
+
+
+def links(connection: Connection, site: str | None = None, name: str | None = None) -> Iterator[Link]:
+    columns = [lists.c.name if field == "list" else list_rows.c[field] for field in LINK_FIELDS]
+    query = select(*columns).join_from(list_rows, lists, list_rows.c.list_id == lists.c.id)
+    query = query.where(on_site(list_rows.c.site, site), lists.c.name == name if name else true())
+    for row in connection.execute(query.order_by(list_rows.c.id).execution_options(stream_results=True)):
+        link = Link(*row)
+        yield replace(link, due_at=link.first_seen) if link.due_at == "" else link
+
+
+def keys_on(name: str) -> Select[str]:
+    """The keys of a list's rows, and so of its pages."""
+    return select(list_rows.c.key).join(lists, list_rows.c.list_id == lists.c.id).where(lists.c.name == name)
+
+
+def names_of(key: ColumnElement[str]) -> ColumnElement[str]:
+    """The names of the lists that a URL is on, a line each."""
+    query = select(func.aggregate_strings(lists.c.name, "\n")).join_from(
+        list_rows, lists, list_rows.c.list_id == lists.c.id
+    )
+    return query.where(list_rows.c.key == key).scalar_subquery().label("lists")

@@ -1,0 +1,125 @@
+"""Logging in, through the real command."""
+
+import json
+from http.cookies import SimpleCookie
+
+import pytest
+
+from tests.support.board import Board
+from tests.support.site import Reply, redirect
+
+PASSWORD = "p&ss wörd+{page}"
+LOGIN_FORM = """<form action="/search"><input name="q"></form>
+<form action="{action}" method="post"><input type="hidden" name="token" value="{token}">
+<input name="user"><input type="password" name="pw"><input type="submit" name="go" value="Go"></form>"""
+
+
+class Gate:
+    """Puts a board behind a login whose sessions last for so many requests."""
+
+    def __init__(self, site, board, lasts_for=1000, turn_away=None):
+        self.action, self.posts, self._left = "/session", [], {}
+        self._lasts_for, self._turn_away = lasts_for, turn_away or redirect("/login")
+        self._board_pages, site.otherwise = site.otherwise, self._guard
+        site.pages |= {"/login": self._form, "/session": self._submit, "/home": "<p>欢迎您</p>"}
+        site.pages["/robots.txt"] = "User-agent: *\nDisallow: /login\nDisallow: /session"
+        form = "{user: li, pw: '${SITE_PASSWORD}'}"
+        self.config = f"{board.config}login: {{url: '{site.url('/login')}', form: {form}, ok: 欢迎您}}\n"
+
+    def _form(self, seen):
+        token = f"t{len(self.posts)}"
+        return Reply(LOGIN_FORM.format(action=self.action, token=token), headers={"Set-Cookie": f"csrf={token}"})
+
+    def _submit(self, seen):
+        self.posts.append(seen)
+        token = SimpleCookie(seen.headers["Cookie"])["csrf"].value
+        if seen.values() != {"token": token, "user": "li", "pw": PASSWORD, "go": "Go"}:
+            return self._form(seen)
+        self._left[session := f"session=s{len(self.posts)}"] = self._lasts_for
+        return redirect("/home", Set_Cookie=session)
+
+    def _guard(self, seen):
+        session = next((each for each in seen.headers.get("Cookie", "").split("; ") if self._left.get(each)), None)
+        if session is None:
+            return self._turn_away
+        self._left[session] -= 1
+        return self._board_pages
+
+
+@pytest.fixture(autouse=True)
+def password(user):
+    user.env["SITE_PASSWORD"] = PASSWORD
+
+
+def test_the_lists_of_a_config_share_one_login_and_its_secrets_go_nowhere_else(site, web, user):
+    board, other = Board(site, rows=6), Board(site, rows=2, name="other")
+    board.items = lambda numbers: Board.items(board, numbers) + f'<li><a href="{web.url("/x")}">Elsewhere</a>'
+    board.before_detail = lambda number: redirect(web.url("/x?moved")) if number == 1 else None
+    web.otherwise, user.env["SITE_TOKEN"] = "<p>another site", "sesame-token"
+    gate = Gate(site, board)
+    lists = f"lists:\n- name: one\n- {{name: two, start: '{other.base}?key=${{SITE_TOKEN}}'}}\n"
+    config = gate.config + "headers: {Authorization: 'Bearer ${SITE_TOKEN}', Cookie: theme=dark}\n" + lists
+    log = user.collect(user.write("c.yaml", config), "-L", "DEBUG")
+
+    assert (len(user.pages()), len(gate.posts)) == (9, 1)
+    assert {seen.headers["Authorization"] for seen in board.list_requests} == {"Bearer sesame-token"}
+    assert all("theme=dark" in seen.headers["Cookie"] for seen in board.list_requests)
+    assert web.hits == {"/x": 1, "/x?moved": 1}
+    assert not any(name in seen.headers for seen in web.log for name in ("Cookie", "Authorization"))
+    kept = log.encode() + b"".join(path.read_bytes() for path in user.data.rglob("*") if path.is_file())
+    assert not any(secret.encode() in kept for secret in (PASSWORD, "p%26ss", "sesame-token", "session=s1"))
+
+
+@pytest.mark.parametrize(
+    "turn_away",
+    [
+        redirect("/login"),
+        Reply("", 401),
+        Reply(LOGIN_FORM),
+        Reply("<script>alert('请先登录'); history.back()</script>"),
+        Reply(json.dumps({"code": 401})),
+    ],
+)
+def test_a_session_that_expires_is_renewed(site, user, turn_away):
+    board = Board(site, rows=12)
+    gate = Gate(site, board, lasts_for=2, turn_away=turn_away)
+    user.collect(user.write("c.yaml", gate.config))
+    assert {path for path, page in user.pages().items() if "word" in page["text"]} == board.paths
+    assert len(gate.posts) == 8
+
+
+def test_an_xml_task_logs_in(site, user):
+    board = Board(site, "xml_page")
+    gate = Gate(site, board)
+    login = (
+        "<LoginUrl>/login</LoginUrl><LoginData>user=li&amp;pw=${SITE_PASSWORD}</LoginData><LoginMark>欢迎您</LoginMark>"
+    )
+    task = board.config.replace("<Item>", f"<HasCookie>true</HasCookie><CheckLogin>{login}</CheckLogin><Item>")
+    user.collect(user.write("c.xml", task))
+    assert (user.pages().keys(), len(gate.posts)) == (board.paths, 1)
+
+
+def test_a_wrong_password_is_tried_once(site, user):
+    board = Board(site)
+    gate, user.env["SITE_PASSWORD"] = Gate(site, board), "not the one"
+    summary = user.collect(user.write("c.yaml", gate.config + "lists: [{name: a}, {name: b}]"), status=1)
+    assert f'The login at {site.url("/login")} failed: "欢迎您" does not show after it' in summary
+    assert (len(gate.posts), board.list_requests, "not the one" in summary) == (1, [], False)
+
+
+@pytest.mark.parametrize("how", ["action", "redirect"])
+def test_a_password_is_not_passed_on_to_another_site(site, web, user, how):
+    gate = Gate(site, Board(site))
+    if how == "action":
+        gate.action = web.url("/session")
+    else:
+        site.pages["/session"] = redirect(web.url("/session"), 307)
+    assert "not sent to another site" in user.collect(user.write("c.yaml", gate.config), status=1)
+    assert web.log == []
+
+
+def test_a_login_page_in_place_of_the_list_is_named(site, user):
+    board = Board(site)
+    Gate(site, board)
+    site.pages["/robots.txt"] = ""
+    assert "gave a login page in place of the list" in user.collect(user.write("c.yaml", board.config), status=1)

@@ -1,0 +1,80 @@
+"""Collects in this process, over loopback HTTP and into a real store, but without Scrapy: a run takes milliseconds."""
+
+import asyncio
+from contextlib import closing, suppress
+from http.client import HTTPConnection
+from http.cookies import SimpleCookie
+
+from sitecrawler.collector.collection import Collection
+from sitecrawler.collector.result import ListResult
+from sitecrawler.collector.services import Services
+from sitecrawler.collector.shelf import Shelf
+from sitecrawler.config.catalog import read_catalog
+from sitecrawler.errors import PageError
+from sitecrawler.folder import DataFolder
+from sitecrawler.lists.messages import Document, Reply
+from sitecrawler.store import lists, pages
+from sitecrawler.store.database import Database
+from tests.support.user import path_of
+
+
+class Collector:
+    def __init__(self, home):
+        self.home = home
+        self.folder = DataFolder(home / "data")
+        self.delivered = []
+
+    def collect(self, board, extra="", *, full=False, interrupt_after=None):
+        """Returns the list's result."""
+        path = self.home / board.file
+        path.write_text(f"{board.config}\n{extra}", "utf-8")
+        (config,) = read_catalog([str(path)]).lists
+        result, self._steps_left, self._jars = ListResult(config), interrupt_after, {}
+        with Database.open_or_create(self.folder) as database, suppress(asyncio.CancelledError):
+            self._shelf = Shelf(database)
+            asyncio.run(self._run(result, full))
+        return result
+
+    def pages(self):
+        with Database(self.folder) as database, database.reading() as connection:
+            return {path_of(page.url): page for _, page in pages.stream(connection)}
+
+    def links(self):
+        with Database(self.folder) as database, database.reading() as connection:
+            return list(lists.links(connection))
+
+    async def _run(self, result, full):
+        self._task = asyncio.current_task()
+        await Collection(Services(self._send, self._parse, self._deliver), self._shelf, is_full=full).run([[result]])
+
+    async def _step(self):
+        if self._steps_left is not None:
+            self._steps_left -= 1
+            if self._steps_left < 0:
+                self._task.cancel()
+                await asyncio.Event().wait()
+        await asyncio.sleep(0)
+
+    async def _parse(self, function, argument):
+        return function(argument)
+
+    async def _deliver(self, page):
+        await self._step()
+        self.delivered.append(path_of(page.url))
+        self._shelf.take(page, is_changed=True)
+        return True
+
+    async def _send(self, errand):
+        await self._step()
+        call, jar = errand.call, self._jars.setdefault(errand.cookie_jar, SimpleCookie())
+        _, _, host, path = call.url.split("/", 3)
+        assert host.startswith("127.0.0.1:")
+        with closing(HTTPConnection(host)) as connection:
+            cookies = {"Cookie": "; ".join(f"{name}={each.value}" for name, each in jar.items())}
+            connection.request(call.method, f"/{path}", call.body or None, cookies | errand.headers)
+            response = connection.getresponse()
+            body, status = response.read(), response.status
+        headers = {name.lower(): value for name, value in response.getheaders()}
+        jar.load(headers.get("set-cookie", ""))
+        error = PageError(f"HTTP {status}", status, transient=status >= 500) if status >= 300 else None
+        return Reply(Document(call.url, body.decode(errors="replace"), "utf-8", headers), status, body, error)
