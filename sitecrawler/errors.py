@@ -45,6 +45,10 @@ class ContentMissedError(PageError):
 class ListError(Exception):
     """Costs one list, not the others. The next run carries on."""
 
+    def __init__(self, reason: str, status: int | None = None) -> None:
+        super().__init__(reason)
+        self.status = status
+
 
 class LoginError(ListError):
     """Costs the lists that share the login."""

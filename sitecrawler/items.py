@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime, timedelta
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 
 
 def now(shift: timedelta = timedelta()) -> str:
@@ -64,6 +64,14 @@ class Row:
     title: str
     published: str | None
     fields: dict[str, str]
+
+
+class Standing(Enum):
+    """What earlier walks know of a row."""
+
+    NEW = auto()
+    SEEN = auto()
+    WHOLE = auto()  # seen by a walk that finished
 
 
 class RowState(StrEnum):

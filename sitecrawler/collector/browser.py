@@ -1,6 +1,5 @@
 """Fetches as a browser would, along redirects and refreshes, and keeps a config's credentials to its own site."""
 
-import re
 from collections.abc import Hashable
 from dataclasses import replace
 from urllib.parse import urlsplit
@@ -9,12 +8,11 @@ from sitecrawler.collector.services import Errand, Purpose, Services
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.errors import LoginError, PageError, RedirectLoopError
 from sitecrawler.extract.urls import absolute, escape_header, site_of
-from sitecrawler.lists.gates import LOGIN_PAGE, may_be_a_gate, read_gate
-from sitecrawler.lists.messages import Call, Reply
+from sitecrawler.lists.gates import LOGIN_ADDRESS, may_be_a_gate, read_gate
+from sitecrawler.lists.messages import Call, Obstacle, Reply
 
 _MOST_REDIRECTS = 20
 _MOST_REFRESHES = 5
-_LOGIN_PATH = re.compile("log-?[io]n|sign-?in|denglu", re.IGNORECASE)
 _HARMLESS_HEADERS = ("User-Agent", "Accept", "Accept-Language")
 
 
@@ -32,7 +30,7 @@ class Browser:
         return not self._own.isdisjoint({("http", site_of(url)), (url.partition(":")[0], site_of(url))})
 
     def is_described(self, url: str) -> bool:
-        return site_of(url) in self.described or self._is_on_own_site(url)
+        return site_of(url) in self.described or self.is_on_own_site(url)
 
     async def fetch(self, call: Call, purpose: Purpose, cookie_jar: Hashable) -> Reply:
         asked, refreshed = call.url, list[str]()
@@ -44,8 +42,10 @@ class Browser:
             # A page that reloads itself is worth it once, and only for a cookie.
             is_reload = gate.forward == here and ("set-cookie" not in reply.document.headers or here in refreshed)
             if reply.error or not gate.forward or is_reload:
-                is_sent_to_log_in = gate.has_password_field and urlsplit(here).path != urlsplit(asked).path
-                obstacle = LOGIN_PAGE if is_sent_to_log_in else gate.obstacle
+                is_sent_to_log_in = (
+                    gate.has_password_field and here != asked and LOGIN_ADDRESS.search(urlsplit(here).path)
+                )
+                obstacle = Obstacle.LOGIN if is_sent_to_log_in else gate.obstacle
                 return replace(reply, obstacle=obstacle, has_password_field=gate.has_password_field)
             if len(refreshed) == _MOST_REFRESHES:
                 raise RedirectLoopError(f"redirect loop: no page after {_MOST_REFRESHES} refreshes")
@@ -78,7 +78,7 @@ class Browser:
                 raise error(f"the site passes the form on to {site_of(target)}, and it is not sent to another site.")
         raise RedirectLoopError(f"redirect loop: no page after {_MOST_REDIRECTS} redirects")
 
-    def _is_on_own_site(self, url: str) -> bool:
+    def is_on_own_site(self, url: str) -> bool:
         return any(site == site_of(url) for _, site in self._own)
 
     def _errand(self, call: Call, purpose: Purpose, cookie_jar: Hashable) -> Errand:
@@ -91,16 +91,20 @@ class Browser:
             headers["Referer"] = config.hide(referrer or "").partition("#")[0]
         if call.content_type and (purpose is Purpose.LOGIN or "Content-Type" not in headers):
             headers["Content-Type"] = call.content_type
-        # Cookies know no ports, but another port is another site.
-        is_neighbour = not self._is_on_own_site(call.url) and urlsplit(call.url).hostname in self._own_hostnames
+        # The session is for the config's own sites, and for those that its login passes through. Cookies alone
+        # would reach other ports and subdomains too.
+        is_passed_through = purpose is Purpose.LOGIN and urlsplit(call.url).hostname not in self._own_hostnames
+        other_site = None if self.is_on_own_site(call.url) or is_passed_through else site_of(call.url)
         encoding = config.encoding if purpose in (Purpose.LIST, Purpose.LOGIN) else config.detail_encoding
         # Sites keep crawlers off their login page, but this user has asked to log in.
-        is_login = purpose is Purpose.LOGIN or (config.login and is_own and _LOGIN_PATH.search(urlsplit(call.url).path))
+        is_login = purpose is Purpose.LOGIN or (
+            config.login and is_own and LOGIN_ADDRESS.search(urlsplit(call.url).path)
+        )
         return Errand(
             call,
             purpose,
             headers,
-            cookie_jar=(cookie_jar, site_of(call.url) if is_neighbour else None),
+            cookie_jar=(cookie_jar, other_site),
             encoding=encoding if purpose is Purpose.LIST or self.is_described(call.url) else None,
             delay=config.delay,
             obeys_robots=not is_login,

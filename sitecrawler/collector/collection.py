@@ -16,7 +16,8 @@ from sitecrawler.collector.visitor import Visitor
 from sitecrawler.errors import ListError, LoginError, PageError, StorageError
 from sitecrawler.folder import file_errors
 from sitecrawler.items import Failure
-from sitecrawler.lists.walk import Stop, Walk
+from sitecrawler.lists.endings import Stop
+from sitecrawler.lists.walk import Walk
 from sitecrawler.store.ledger import Ledger
 
 logger = logging.getLogger(__name__)
@@ -82,8 +83,8 @@ class Collection:
             await _walk(pages, ledger, result)
         except (ListError, PageError) as error:
             result.add_problem(pages.explain(error))
-            status, is_logged_in = getattr(error, "status", None), not isinstance(error, LoginError)
-            failure = Failure(config.hide(pages.url), config.hide(str(error)), status, None, is_transient=True)
+            is_logged_in = not isinstance(error, LoginError)
+            failure = Failure(config.hide(pages.url), config.hide(str(error)), error.status, None, is_transient=True)
         # With the site out of reach, fetching what is owed would only use up its attempts.
         if pages.has_found_rows and is_logged_in:
             await OwedRows(visitor, ledger, self._shelf).collect()
@@ -98,16 +99,16 @@ async def _walk(pages: ListPages, ledger: Ledger, result: ListResult) -> None:
         try:
             stop = await walk.run()
         finally:
-            result.pages = max(result.pages, walk.pages)
-            for note in walk.notes:
+            result.pages = max(result.pages, walk.trail.pages)
+            for note in walk.notes.values():
                 result.add_note(note)
             for problem in walk.problems:
                 result.add_problem(problem)
         if stop is not Stop.MOVED:
             break
     result.stop = stop
-    if stop.is_finished:
-        ledger.mark_whole()
+    if (stop.is_finished or stop is Stop.UNSURE) and not walk.problems:
+        ledger.end_walk(is_sure=stop.is_finished, is_oldest_first=walk.is_oldest_first)
 
 
 def _first_of(error: BaseException) -> BaseException:

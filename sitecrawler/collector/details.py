@@ -8,14 +8,18 @@ from functools import partial
 from sitecrawler.collector.services import Purpose
 from sitecrawler.collector.visitor import Visitor
 from sitecrawler.errors import ContentMissedError, PageError, SelectorError
+from sitecrawler.extract.layout import tidy
 from sitecrawler.extract.media import FILE_ENDINGS, ending_of
-from sitecrawler.extract.urls import canonical, site_of
+from sitecrawler.extract.urls import absolute, canonical, site_of
 from sitecrawler.items import Failure, Page, Row
-from sitecrawler.lists.article import Article, read_article
-from sitecrawler.lists.attachments import Attachment, file_name, safe_name
-from sitecrawler.lists.messages import Call, Reply
+from sitecrawler.lists.article import Article, is_another_article, read_article
+from sitecrawler.lists.attachments import Attachment
+from sitecrawler.lists.file_names import file_name, safe_name
+from sitecrawler.lists.messages import Call, Obstacle, Reply
 
 _MOST_PARTS = 500
+# Not .doc and .xls: old sites do save HTML under those names, and Office opens it.
+_NEVER_MARKUP = (".pdf", ".docx", ".xlsx", ".pptx", ".zip", ".rar", ".7z")
 
 
 @dataclass(slots=True)
@@ -73,10 +77,11 @@ class DetailReader:
     async def download(self, attachment: Attachment, referrer: str) -> tuple[str, bytes]:
         """The file's name and content. Raises PageError."""
         reply = await self._fetch(Call(attachment.url, referrer=referrer), Purpose.FILE)
-        is_a_page = reply.document.media_type.endswith(("html", "json")) or reply.body.lstrip()[:1] == b"<"
-        if is_a_page and not reply.is_file:
+        name, is_markup = file_name(reply.document, attachment.label), reply.body[:1024].lstrip().startswith(b"<")
+        is_a_page = not reply.is_file and (is_markup or reply.document.media_type.endswith(("html", "json")))
+        if is_a_page or (is_markup and name.lower().endswith(_NEVER_MARKUP)):
             raise PageError(f"gave {reply.obstacle or 'a web page, such as a captcha,'} in place of the file")
-        return file_name(reply.document, attachment.label), reply.body
+        return name, reply.body
 
     def failure(self, url: str, error: PageError, referrer: str | None) -> Failure:
         hide = self._config.hide
@@ -94,23 +99,27 @@ class DetailReader:
         article = await self._visitor.parse(partial(read_article, self._config, row=row), reply.document)
         content, reached = self._config.detail and self._config.detail.content, reply.document.url
         is_missed = content in article.missed
+        if self._is_sent_back(call, reached):
+            raise PageError(f"redirects to {reached}, not to an article")
         # A notice may well be about logins or captchas. Its title, or its box of text, shows that it is there.
         if not article.has_the_rows_title and (is_missed or not content):
-            if reply.obstacle:
+            if reply.obstacle is Obstacle.LOGIN:
                 raise PageError(f"gave {reply.obstacle} in place of the article")
-            if reached != call.url and (
-                (reached.count("/") == 3 and reached.endswith("/")) or reached == call.referrer
-            ):
-                raise PageError(f"redirects to {reached}, not to an article")
+            if article.is_a_notice_of_trouble:
+                raise PageError(f'gave "{tidy(article.text)[:60]}" in place of the article', transient=True)
             if ending_of(call.url) in FILE_ENDINGS and not article.other_text and "html" in reply.document.media_type:
                 raise PageError("gave a web page, such as a captcha, in place of the file")
         if content and is_missed and self._visitor.browser.is_described(reached):
             raise ContentMissedError(content.missed(call.url))
         return article
 
+    def _is_sent_back(self, call: Call, reached: str) -> bool:
+        """To a home page, or to the list."""
+        places = (absolute(reached, "/"), call.referrer, self._config.home)
+        return reached in places and call.url not in (*places, absolute(call.url, "/"))
+
     async def _join_the_rest(self, detail: Detail, article: Article, row: Row, seen: set[str]) -> None:
-        texts, before = [article.text], row.url
-        # On an article's last page, the same link often leads to the next article.
+        first, texts, before = article, [article.text], row.url
         while (url := article.next) and url not in seen and not self._is_a_row(url):
             call = Call(url, referrer=before)
             try:
@@ -124,6 +133,8 @@ class DetailReader:
                 if error.transient:
                     raise PageError(f"its part {url} failed: {error}", error.status, transient=True) from error
                 detail.failures.append(self.failure(url, error, row.url))
+                break
+            if is_another_article(first, row.url, article, url):
                 break
             seen |= {url, canonical(reply.document.url)}
             if article.text in texts:

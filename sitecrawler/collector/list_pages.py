@@ -1,14 +1,16 @@
 """Fetches and reads a list's pages, for a walk or a preview."""
 
+import re
 from functools import partial
+from urllib.parse import urlsplit
 
 from sitecrawler.collector.services import Purpose
 from sitecrawler.collector.visitor import Visitor
 from sitecrawler.errors import ListError, PageError, SelectorError
-from sitecrawler.lists.gates import LOGIN_PAGE
+from sitecrawler.lists.gates import LOGIN_ADDRESS
 from sitecrawler.lists.inference import Run
 from sitecrawler.lists.listing import Listing, read_listing
-from sitecrawler.lists.messages import Call
+from sitecrawler.lists.messages import Call, Obstacle
 
 
 class ListPages:
@@ -21,25 +23,32 @@ class ListPages:
     async def read(self, call: Call, run: Run | None) -> Listing:
         config, self.url = self._visitor.config, call.url
         reply = await self._visitor.fetch(call, Purpose.LIST)
-        if reply.error and reply.obstacle != LOGIN_PAGE:
+        if reply.error and reply.obstacle != Obstacle.LOGIN:
             raise reply.error
         try:
             listing = await self._visitor.parse(partial(read_listing, config, run=run), reply.document)
         except SelectorError as error:
             raise ListError(str(error)) from None
-        # A login page has links too, and a loose selector may take them for rows.
-        is_elsewhere = reply.document.url != call.url and not any(row.published for row in listing.rows)
-        if reply.obstacle and (not listing.rows or is_elsewhere):
+        if reply.obstacle and _is_no_list(listing, call):
             raise ListError(self._in_its_place(call, reply.obstacle))
         if not listing.rows and reply.has_password_field and not self.has_found_rows:
-            raise ListError(f"{listing.why_no_rows}\n{self._in_its_place(call, LOGIN_PAGE, 'seems to give')}")
+            raise ListError(f"{listing.why_no_rows}\n{self._in_its_place(call, Obstacle.LOGIN, 'seems to give')}")
         self.has_found_rows |= bool(listing.rows)
         return listing
 
     def explain(self, error: ListError | PageError) -> str:
         return f"{self.url}: {error}" if isinstance(error, PageError) else str(error)
 
-    def _in_its_place(self, call: Call, obstacle: str, verb: str = "gave") -> str:
-        config = self._visitor.config
+    def _in_its_place(self, call: Call, obstacle: Obstacle, verb: str = "gave") -> str:
+        config, message = self._visitor.config, f"{call.url} {verb} {obstacle} in place of the list."
+        if obstacle is not Obstacle.LOGIN:
+            return message
         advice = "It did so right after logging in." if config.login else f"Add a login to {config.origin.path}."
-        return f"{call.url} {verb} {obstacle} in place of the list. {advice * (obstacle == LOGIN_PAGE)}".rstrip()
+        return f"{message} {advice}"
+
+
+def _is_no_list(listing: Listing, call: Call) -> bool:
+    """A loose selector may take a login page's links for rows. But a small list may have a login box."""
+    if listing.url != call.url and LOGIN_ADDRESS.search(urlsplit(listing.url).path):
+        return True
+    return not any(row.published or re.search(r"\d", row.url.split("/", 3)[3]) for row in listing.rows)

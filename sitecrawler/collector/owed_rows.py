@@ -3,15 +3,15 @@
 import asyncio
 from collections import deque
 
-from sitecrawler.collector.details import Detail, DetailReader
+from sitecrawler.collector.details import DetailReader
 from sitecrawler.collector.result import EXAMPLES
+from sitecrawler.collector.saved_files import SavedFiles
 from sitecrawler.collector.shelf import Shelf
 from sitecrawler.collector.visitor import Visitor
 from sitecrawler.errors import ContentMissedError, ListError, PageError, SelectorError
 from sitecrawler.items import RowState
-from sitecrawler.lists.walk import Stop
-from sitecrawler.store import files
-from sitecrawler.store.ledger import PROMPT_ATTEMPTS, Ledger, Owed, Settlement
+from sitecrawler.lists.endings import Stop
+from sitecrawler.store.ledger import GARBLED, PROMPT_ATTEMPTS, Ledger, Owed, Settlement
 
 _WORKERS = 8
 # Past this, the site is down or has changed, and more requests would only use up the rows' attempts.
@@ -28,15 +28,8 @@ class OwedRows:
         self._ledger = ledger
         self._shelf = shelf
         self._reader = DetailReader(visitor, ledger.has)
-        wanted = {
-            "row": config.task.keeps_text,
-            "text": config.task.keeps_text and config.detail,
-            "files": config.detail and config.detail.files,
-            "bytes": config.task.keeps_bytes,
-        }
-        self._wanted = frozenset(name for name, is_wanted in wanted.items() if is_wanted)
+        self._files = SavedFiles(config, self._reader, shelf)
         self._stored_since = shelf.opened_at if config.reset else ""
-        self._downloaded: dict[str, str] = {}
         self._in_flight = 0
         self._failures_in_a_row = 0
         self._first_tries_failed = 0
@@ -73,11 +66,12 @@ class OwedRows:
 
     async def _collect(self, owed: Owed) -> Settlement:
         url = owed.row.url
-        if shared := self._ledger.settled_elsewhere(url, self._wanted, self._stored_since):
+        if shared := self._ledger.settled_elsewhere(url, self._config.keeps, self._stored_since):
             return shared
         try:
             detail = await self._reader.read(owed.row, owed.referrer)
-            path = await self._keep_files(detail)
+            path = self._files.save_the_reply(detail)
+            await self._files.save_the_attachments(detail)
             is_dropped = self._config.task.keeps_text and not await self._visitor.deliver(detail.page)
         except PageError as error:
             self._judge(error, url)
@@ -86,27 +80,8 @@ class OwedRows:
         if is_dropped:
             return Settlement(RowState.DROPPED)
         state = RowState.INCOMPLETE if detail.failures else RowState.STORED
-        return Settlement(state, detail.failures, self._wanted, path)
-
-    async def _keep_files(self, detail: Detail) -> str | None:
-        """Returns the path of the page's own bytes, if they are kept."""
-        page, folder, path = detail.page, self._shelf.database.folder, None
-        if detail.reply and (detail.reply.is_file or self._config.task.keeps_bytes):
-            path = files.save(folder, detail.file_name, detail.reply.body)
-            if detail.reply.is_file:
-                page.files.append({"url": page.url, "path": path})
-        if detail.attachments and not self._config.reset:
-            self._downloaded |= self._shelf.files_of(page.url)
-        for attachment in detail.attachments:
-            try:
-                async with self._shelf.turn_for(("file", attachment.url)):
-                    if attachment.url not in self._downloaded:
-                        name, content = await self._reader.download(attachment, page.url)
-                        self._downloaded[attachment.url] = files.save(folder, name, content)
-                page.files.append({"url": self._config.hide(attachment.url), "path": self._downloaded[attachment.url]})
-            except PageError as error:
-                detail.failures.append(self._reader.failure(attachment.url, error, page.url))
-        return path
+        kept = self._config.keeps | {GARBLED} if self._result.may_be_garbled else self._config.keeps
+        return Settlement(state, detail.failures, kept, path)
 
     def _judge(self, error: PageError, url: str) -> None:
         """Whether one row's failure is the list's."""

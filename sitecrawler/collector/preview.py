@@ -54,7 +54,7 @@ async def _read_the_first_page(pages: ListPages, seen: Preview) -> Listing:
     if not listing.rows:
         raise ListError(listing.why_no_rows)
     seen.listing = listing
-    for note in listing.notes + listing.missed_counts:
+    for note in (*listing.notes.values(), *listing.missed_counts):
         seen.result.add_note(note)
     following = pager.after(turn, listing, rows_seen=len(listing.rows), is_short=False, has_moved=False)
     seen.following, seen.total_pages = following.call if following else None, pager.total_pages

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.items import Failure
-from sitecrawler.lists.walk import Stop
+from sitecrawler.lists.endings import Stop
 
 EXAMPLES = 3
 
@@ -22,6 +22,7 @@ class ListResult:
     troubled: int = 0
     requests: int = 0
     unreached: int = 0
+    may_be_garbled: bool = False
     first_failures: list[Failure] = field(default_factory=list)
     # Why the list failed, as sentences for the user.
     problems: list[str] = field(default_factory=list)
@@ -38,4 +39,6 @@ class ListResult:
         self.repeats[kind] += 1
 
     def add_doubt_of_encoding(self, url: str) -> None:
-        self.add_note(f"The text of {url} may be garbled. If so, name the site's encoding in the config.", "encoding")
+        self.may_be_garbled = True
+        advice = "If so, name the site's encoding in the config, and this run's rows are fetched again."
+        self.add_note(f"The text of {url} may be garbled.\n{advice}", "encoding")

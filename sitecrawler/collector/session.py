@@ -10,14 +10,14 @@ from sitecrawler.collector.browser import Browser
 from sitecrawler.collector.services import Purpose, Services
 from sitecrawler.config.lists import ListConfig, Login
 from sitecrawler.errors import LoginError, PageError
-from sitecrawler.extract.urls import absolute, site_of
+from sitecrawler.extract.urls import site_of
 from sitecrawler.lists.forms import Form, find_login_form
-from sitecrawler.lists.gates import LOGIN_PAGE
-from sitecrawler.lists.messages import Call, Reply
+from sitecrawler.lists.messages import Call, Obstacle, Reply
 from sitecrawler.lists.pager import Pager
 from sitecrawler.lists.templates import form_call
 
 _TURNED_AWAY = (401, 403, 419, 440)
+_MOST_VAIN_LOGINS = 2
 
 
 class Session:
@@ -30,12 +30,13 @@ class Session:
         self._refusal: LoginError | None = None
         # One request at a time: a page that is refused right after a login is then refused for good.
         self._turn = asyncio.Lock()
+        self._refused_in_a_row = 0
         self._shows_the_mark: set[Purpose] = set()
         self._always_asks: set[Purpose] = set()
 
     async def fetch(self, browser: Browser, call: Call, purpose: Purpose) -> Reply:
         """Raises LoginError, or PageError if there is no response."""
-        if not (login := self._config.login) or not browser.is_described(call.url):
+        if not (login := self._config.login) or not browser.is_on_own_site(call.url):
             return await browser.fetch(call, purpose, self._cookie_jar)
         async with self._turn:
             if self._is_logged_in:
@@ -44,8 +45,9 @@ class Session:
                     return reply
             await self._log_in(browser, login)
             reply = await browser.fetch(call, purpose, self._cookie_jar)
-            if _is_the_login_page(login, call, reply):
-                return replace(reply, obstacle=LOGIN_PAGE)
+            self._refused_in_a_row = self._refused_in_a_row + 1 if reply.status == 403 else 0
+            if self._is_the_login_page(login, call, reply):
+                return replace(reply, obstacle=Obstacle.LOGIN)
             if self._seems_expired(login, call, reply, purpose) and not (reply.error or reply.obstacle):
                 # So this is how such pages look when logged in.
                 self._shows_the_mark.discard(purpose)
@@ -53,15 +55,23 @@ class Session:
             return reply
 
     def _seems_expired(self, login: Login, call: Call, reply: Reply, purpose: Purpose) -> bool:
-        if reply.status in _TURNED_AWAY or _is_the_login_page(login, call, reply):
+        if reply.status == 403 and self._refused_in_a_row >= _MOST_VAIN_LOGINS:
+            return False  # some pages are not for this account
+        if reply.status in _TURNED_AWAY or self._is_the_login_page(login, call, reply):
             return True
         if reply.is_file or reply.error:
             return False
         if _shows(login.ok, reply):
             self._shows_the_mark.add(purpose)
             return False
-        asks = reply.has_password_field and purpose not in self._always_asks
-        return asks or reply.obstacle == LOGIN_PAGE or purpose in self._shows_the_mark or purpose is Purpose.FILE
+        is_sent_home = urlsplit(reply.document.url).path == "/" != urlsplit(call.url).path
+        asks = (reply.has_password_field and purpose not in self._always_asks) or is_sent_home
+        return asks or reply.obstacle == Obstacle.LOGIN or purpose in self._shows_the_mark or purpose is Purpose.FILE
+
+    def _is_the_login_page(self, login: Login, call: Call, reply: Reply) -> bool:
+        """By its address, where the login has a path of its own."""
+        wanted, asked, reached = (urlsplit(url).path for url in (self._config.login_url, call.url, reply.document.url))
+        return reached == wanted != asked and not _shows(login.ok, reply)
 
     async def _log_in(self, browser: Browser, login: Login) -> None:
         self._is_logged_in, self._cookie_jar = False, object()
@@ -69,13 +79,13 @@ class Session:
             try:
                 await self._submit(browser, login)
             except (LoginError, PageError) as error:
-                self._refusal = LoginError(f"The login at {login.url} failed: {str(error).rstrip('.')}.")
+                self._refusal = LoginError(f"The login at {self._config.login_url} failed: {str(error).rstrip('.')}.")
         if self._refusal:
             raise self._refusal
         self._is_logged_in = True
 
     async def _submit(self, browser: Browser, login: Login) -> None:
-        url = absolute(login.url, login.url, self._config.encoding or "utf-8") or login.url
+        url = self._config.login_url
         page = await browser.fetch(Call(url), Purpose.LOGIN, self._cookie_jar)
         # An address that only takes a POST has no form, and may answer a GET with any error.
         form = await self._services.parse(partial(find_login_form, names=list(login.form)), page.document) or Form(url)
@@ -107,9 +117,3 @@ def _shows(mark: str | None, reply: Reply) -> bool:
     text = reply.document.text
     escaped = (mark or "").encode("unicode_escape").decode()  # as JSON has it
     return bool(mark) and (str(mark) in text or escaped in text or str(mark) in html.unescape(text))
-
-
-def _is_the_login_page(login: Login, call: Call, reply: Reply) -> bool:
-    """By its address, where the login has a path of its own."""
-    wanted, asked, reached = (urlsplit(url).path for url in (login.url, call.url, reply.document.url))
-    return reached == wanted != asked and not _shows(login.ok, reply)

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from sitecrawler.config.files import find_config, is_xml
 from sitecrawler.config.list_xml import read_xml_lists
 from sitecrawler.config.list_yaml import read_yaml_lists
-from sitecrawler.config.lists import ListConfig
+from sitecrawler.config.lists import ListConfig, SkippedList
 from sitecrawler.config.site import is_site_config
 from sitecrawler.config.values import did_you_mean
 from sitecrawler.errors import ConfigError
@@ -33,24 +33,27 @@ class Catalog:
         return {secret: stand_in for each in self.lists for secret, stand_in in each.origin.secrets.items()}
 
     def by_session(self) -> list[list[ListConfig]]:
-        """The lists of one file share their cookies, if they share their site and login."""
+        """The lists of one file share their cookies, if they share their site, login and Cookie header."""
         groups = defaultdict(list)
         for each in self.lists:
-            groups[each.origin.path, each.site, each.login and each.login.model_dump_json()].append(each)
+            groups[
+                each.origin.path, each.site, each.login and each.login.model_dump_json(), each.headers.get("Cookie")
+            ].append(each)
         return list(groups.values())
 
     def add(self, path: Path) -> None:
         found = list(read_xml_lists(path) if is_xml(path) else read_yaml_lists(path))
-        lists = [each for each in found if not isinstance(each, str)]
+        lists = [each for each in found if isinstance(each, ListConfig)]
         taken = {each.list_id: each.origin.path for each in self.lists if each.name in {own.name for own in lists}}
         for each in lists:
             if other := taken.get(each.list_id):
+                where = "this file" if other == str(path) else other
                 raise ConfigError(
-                    f'{path}: {other} has another list of {each.site} named "{each.name}". Give each its own name.'
+                    f'{path}: {where} has another list of {each.site} named "{each.name}". Give each its own name.'
                 )
             taken[each.list_id] = each.origin.path
         self.lists += lists
-        self.skipped += [(each, "skipped") for each in found if isinstance(each, str)]
+        self.skipped += [(each.name, "skipped") for each in found if isinstance(each, SkippedList)]
 
 
 def read_arguments(arguments: Mapping[str, object]) -> tuple[Catalog, bool]:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from lxml import etree
 
-from sitecrawler.config.values import did_you_mean
+from sitecrawler.config.values import as_a_sentence, did_you_mean
 from sitecrawler.errors import ConfigError
 
 Value = TypeVar("Value")
@@ -48,7 +48,7 @@ class Element:
         return [child for child in self._children if child.name == name]
 
     def error(self, predicate: str) -> ConfigError:
-        return ConfigError(f"{self.place}: <{self.name}> {predicate}.")
+        return ConfigError(as_a_sentence(f"{self.place}: <{self.name}> {predicate}"))
 
     def read(self, parse: Callable[[str], Value], text: str | None = None) -> Value:
         """`parse` raises ValueError with the reason."""

@@ -11,17 +11,15 @@ from lxml import etree
 from sitecrawler.config.dotnet import translate
 from sitecrawler.config.elements import Element
 from sitecrawler.config.files import parse_xml
+from sitecrawler.config.list_values import PLACEHOLDER, TURNING, Template, address, nearest_placeholder
 from sitecrawler.config.lists import (
-    PLACEHOLDER,
-    TURNING,
     Detail,
     ListConfig,
     Login,
     Origin,
     Paging,
+    SkippedList,
     TaskOptions,
-    Template,
-    address,
 )
 from sitecrawler.config.secrets import Variables, is_password
 from sitecrawler.config.values import did_you_mean, encoding_named
@@ -46,8 +44,7 @@ _WHITE_SPACE_CAUTION = (
 )
 
 
-def read_xml_lists(path: Path) -> Iterator[ListConfig | str]:
-    """Each list of the file, or only its name if it is to be skipped."""
+def read_xml_lists(path: Path) -> Iterator[ListConfig | SkippedList]:
     root = parse_xml(path)
     if (name := etree.QName(root).localname).lower() != "task":
         raise ConfigError(f"{path}:{root.sourceline}: the root of a list config is <Task>, not <{name}>.")
@@ -56,7 +53,7 @@ def read_xml_lists(path: Path) -> Iterator[ListConfig | str]:
         raise task.error("has no <Item>, so there is no list to collect")
     for item in task.all("Item"):
         name = tidy(item["Title"].text or task["TaskName"].text or path.stem)
-        yield name if item["NotCollect"].switch() else _ItemReader(task, item).config(name, path)
+        yield SkippedList(name) if item["NotCollect"].switch() else _ItemReader(task, item).config(name, path)
 
 
 class _Regex:
@@ -163,7 +160,7 @@ class _ItemReader:
             if found[1] == "0":
                 return f"{{{counter}}}"
             if not (name := _SPELT.get(found[1].lower())):
-                raise element.error(f"has {found[0]}. {did_you_mean(found[1], _PLACEHOLDERS, 'placeholders')[:-1]}")
+                raise element.error(f"has {found[0]}. {nearest_placeholder(found[1], _PLACEHOLDERS)}")
             if name in ("limit", "startNumber", "endNumber") and "limit" not in self._parameters:
                 raise element.error(f"has {found[0]}, which needs <Parameters limit='…'/>")
             return f"{{{_PLACEHOLDERS[name]}}}"
@@ -171,11 +168,11 @@ class _ItemReader:
         return _TASK_PLACEHOLDER.sub(respelt, _WHOLE_PART.sub(named, element.text))
 
     def _address(self, element: Element, text: str | None = None) -> str | None:
-        if not (text := self._variables.expand(element.text if text is None else text, element.place)):
+        if not (text := self._variables.expand_address(element.text if text is None else text, element.place)):
             return None
         host = self._task["TaskHost"]
         if not text.lower().startswith(("http://", "https://")) and host.text:
-            text = urljoin(host.read(address, self._variables.expand(host.text, host.place)), text)
+            text = urljoin(host.read(address, self._variables.expand_address(host.text, host.place)), text)
         return element.read(address, text)
 
     def _form(self, element: Element, text: str) -> dict[str, list[str]]:
@@ -222,7 +219,7 @@ def _parameters(element: Element) -> dict[str, int]:
     values = {}
     for given, text in element.attributes.items():
         if not (name := _SPELT.get(given.lower())):
-            raise element.error(f'has "{given}". {did_you_mean(given, _PLACEHOLDERS, "parameters")[:-1]}')
+            raise element.error(f'has "{given}". {did_you_mean(given, _PLACEHOLDERS, "parameters")}')
         if text.strip():
             values[name] = element.read(_whole_number, text.strip())
     if values.get("limit") == 0:

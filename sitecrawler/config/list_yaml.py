@@ -12,9 +12,10 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from sitecrawler.config.files import parse_yaml, text_of
-from sitecrawler.config.lists import Detail, ListConfig, Login, Origin, Paging, Written
+from sitecrawler.config.list_values import Written
+from sitecrawler.config.lists import Detail, ListConfig, Login, Origin, Paging, SkippedList
 from sitecrawler.config.secrets import Variables, is_password
-from sitecrawler.config.values import as_a_clause, did_you_mean
+from sitecrawler.config.values import as_a_clause, as_a_sentence, did_you_mean
 from sitecrawler.errors import ConfigError
 
 Keys = tuple[str, ...]
@@ -23,6 +24,7 @@ _MODELS: dict[Keys, type[BaseModel]] = {(): ListConfig, ("pages",): Paging, ("de
 _NOT_KEYS = ("task", "origin")
 # What is sent as it stands: an empty value there is a value, and a variable a secret.
 _SENT = {("pages", "form"), ("pages", "json"), ("login", "form"), ("headers",)}
+_ADDRESSES = {("start",), ("pages", "url"), ("login", "url")}
 _BUILDERS = ("url", "form", "json", "submit")
 _PLAIN_TAGS = {f"tag:yaml.org,2002:{name}" for name in "str int float bool null timestamp map seq value".split()}
 # Aliases let a few lines stand for billions of values, or for themselves.
@@ -35,8 +37,7 @@ class _Section(dict[str, Any]):
     place = ""
 
 
-def read_yaml_lists(path: Path) -> Iterator[ListConfig | str]:
-    """Each list of the file, or only its name if it is to be skipped."""
+def read_yaml_lists(path: Path) -> Iterator[ListConfig | SkippedList]:
     reader = _Reader(path)
     shared = reader.value(parse_yaml(path), (), f"{path}:1")
     entries = shared.pop("lists", None) or [_Section()]
@@ -46,7 +47,7 @@ def read_yaml_lists(path: Path) -> Iterator[ListConfig | str]:
         values = _without_blanks(_overridden(shared, entry), ())
         values.setdefault("name", path.stem)
         if _is_on(values.get("skip")):
-            yield str(values["name"])
+            yield SkippedList(str(values["name"]))
         else:
             yield _validate(reader.expanded(values, ()), Origin(str(path), reader.variables.secrets))
 
@@ -81,6 +82,10 @@ class _Reader:
             return [self.expanded(item, keys) for item in value]
         if not isinstance(value, Written):
             return value
+        if keys[-1] == "template" and "${" in value.partition("?")[2]:
+            raise ConfigError(f"{value.place}: a variable in this query would be stored with every row. Use headers.")
+        if keys in _ADDRESSES:
+            return _written(self.variables.expand_address(value.strip(), value.place), keys, value.place)
         is_sent = _is_sent(keys[:-1])
         text = self.variables.expand(value if is_sent else value.strip(), value.place, is_secret=is_sent)
         if keys[:2] == ("login", "form") and is_password(keys[-1]):
@@ -191,4 +196,4 @@ def _explain(problem: ErrorDetails, values: _Section) -> str:
     if not name:
         return f"{place}: {reason[0].upper()}{reason[1:]}."
     is_shown = isinstance(value, str) and not _is_sent(tuple(keys)) and keys != ["login"] and "?" not in value
-    return f'{place}: Bad {name} "{value}": {reason}.' if is_shown else f'{place}: Bad "{name}": {reason}.'
+    return as_a_sentence(f'{place}: Bad {name} "{value}": {reason}' if is_shown else f'{place}: Bad "{name}": {reason}')

@@ -2,12 +2,8 @@
 
 import hashlib
 import json
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import timedelta, timezone, tzinfo
 from typing import Annotated, Any, Self
-from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
@@ -16,44 +12,31 @@ from pydantic import (
     ConfigDict,
     Field,
     InstanceOf,
-    PlainValidator,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 from pydantic.json_schema import SkipJsonSchema
 
+from sitecrawler.config.list_values import (
+    BY_ROW_NUMBER,
+    PLACEHOLDER,
+    TURNING,
+    Address,
+    Encoding,
+    Fields,
+    Form,
+    Headers,
+    Selects,
+    Templated,
+    Unwrap,
+    Zone,
+    address,
+    check_templates,
+)
 from sitecrawler.config.secrets import hide
-from sitecrawler.config.values import did_you_mean, encoding_named
 from sitecrawler.extract.layout import tidy
-from sitecrawler.extract.selectors import Language, Selector, parse_selector
-from sitecrawler.extract.urls import absolute, from_typed, site_of, with_scheme
-
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
-BY_ROW_NUMBER = frozenset({"offset", "start", "end"})
-TURNING = BY_ROW_NUMBER | {"page", "page0", "next"}
-
-_OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?", re.IGNORECASE)
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-
-_WRAPPINGS = {
-    "cdata": r"(?s)<!\[CDATA\[(.*?)\]\]>",
-    "jsonp": r"(?s)\A(?:\s*try\s*\{)?[^\[{]*?[(=]?\s*(?=[\[{])(.*?[\]}])\s*\)?[\s;]*(?:\}\s*catch.*)?\Z",
-}
-
-
-class Written(str):
-    """A value that knows where it stands in its file."""
-
-    place = ""
-    key = ""
-
-
-@dataclass(frozen=True, slots=True)
-class Template:
-    """A field that is built from other fields."""
-
-    text: str
+from sitecrawler.extract.urls import absolute, from_typed, site_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,74 +58,9 @@ class Origin:
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
 
 
-def address(text: str) -> str:
-    """It stays as typed, because its query is sent in the site's encoding."""
-    if not from_typed(PLACEHOLDER.sub("1", text)):
-        raise ValueError("not an http or https address")
-    return with_scheme(text)
-
-
-def _label(text: object) -> str:
-    return f'{text.place}: "{text.key}: {text}"' if isinstance(text, Written) else f'"{text}"'
-
-
-def _selector(text: object) -> Selector:
-    if not isinstance(text, str):
-        raise ValueError("expected a selector")
-    return parse_selector(str(text), _label(text))
-
-
-def _unwrap(text: object) -> Selector:
-    pattern = _WRAPPINGS.get(str(text).lower())
-    return Selector(Language.REGEX, pattern, group=1, label=_label(text)) if pattern else _selector(text)
-
-
-def _field(value: object) -> Selector | Template:
-    if not isinstance(value, dict):
-        return _selector(value)
-    if value.keys() != {"template"} or not isinstance(value["template"], str):
-        raise ValueError("expected a selector, or {template: '/view/{id}'}")
-    return Template(str(value["template"]))
-
-
-def _zone(text: object) -> tzinfo:
-    try:
-        if offset := _OFFSET.fullmatch(str(text)):
-            return timezone(int(f"{offset[1]}1") * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)))
-        return ZoneInfo(str(text))
-    except (KeyError, ValueError, OSError):
-        raise ValueError("not a time zone, such as Asia/Shanghai or +08:00") from None
-
-
-def _headers(headers: dict[str, str]) -> dict[str, str]:
-    for name, value in headers.items():
-        if not _HEADER_NAME.fullmatch(name) or not value.isprintable():
-            raise ValueError(f'"{name}" is not a header name, or its value has a line break')
-    return {name.title(): value for name, value in headers.items()}
-
-
-def _check_placeholders(value: Any) -> Any:
-    for name in PLACEHOLDER.findall(json.dumps(value, ensure_ascii=False)):
-        if name not in (names := sorted({*TURNING, "size"})):
-            raise ValueError(f"there is no placeholder {{{name}}}. {did_you_mean(name, names, 'placeholders')[:-1]}")
-    return value
-
-
-Address = Annotated[str, AfterValidator(address)]
-Encoding = Annotated[str, AfterValidator(encoding_named)]
-Selects = Annotated[Selector, PlainValidator(_selector, json_schema_input_type=str)]
-Fields = dict[str, Annotated[Selector | Template, PlainValidator(_field, json_schema_input_type=str | dict[str, str])]]
-_Scalar = str | float | bool | None
-Form = dict[
-    str,
-    Annotated[
-        list[str],
-        BeforeValidator(
-            lambda value: value if isinstance(value, list) else [value], json_schema_input_type=_Scalar | list[_Scalar]
-        ),
-    ],
-]
-_Templated = AfterValidator(_check_placeholders)
+@dataclass(frozen=True, slots=True)
+class SkippedList:
+    name: str
 
 
 class _Model(BaseModel):
@@ -152,11 +70,11 @@ class _Model(BaseModel):
 class Paging(_Model):
     next: Selects | None = None
     """Selector of the next page's link or, with a template, of the {next} token."""
-    url: Annotated[str, _Templated] | None = None
+    url: Annotated[str, Templated] | None = None
     """Template of a page's URL, relative to start."""
-    form: Annotated[Form, _Templated] | None = None
+    form: Annotated[Form, Templated] | None = None
     """Body of a POST, as a form. Its values are templates."""
-    json_body: Annotated[dict[str, Any] | list[Any], _Templated] | None = Field(default=None, alias="json")
+    json_body: Annotated[dict[str, Any] | list[Any], Templated] | None = Field(default=None, alias="json")
     """Body of a POST, as JSON. A value that is only a numeric placeholder is sent as a number."""
     submit: Selects | None = None
     """Selector of a form in the previous page, to post with `form` over its fields."""
@@ -212,8 +130,8 @@ class Detail(_Model):
 
 
 class Login(_Model):
-    url: Address
-    """The page with the login form, or the address that it posts to."""
+    url: Annotated[str, AfterValidator(lambda url: url if url.startswith(("/", "./", "../")) else address(url))]
+    """The page with the login form, or the address that it posts to. It may be relative to start."""
     form: Form = Field(repr=False)
     """The fields to fill in. Write a password as ${NAME}, to read it from the environment."""
     ok: str | None = None
@@ -232,7 +150,7 @@ class ListConfig(_Model):
     """Page 1. Without it, `pages` builds page 1 too."""
     pages: Paging = Paging()
     """How to get from one page to the next."""
-    unwrap: Annotated[Selector, PlainValidator(_unwrap, json_schema_input_type=str)] | None = None
+    unwrap: Unwrap | None = None
     """cdata, jsonp, or a selector. What it yields is parsed in place of the response."""
     items: Selects | None = None
     """Selector of the rows."""
@@ -244,13 +162,13 @@ class ListConfig(_Model):
     """Log in first, and again when the session expires."""
     encoding: Encoding | None = None
     """Of the site's pages, forms and queries, whatever the pages declare."""
-    headers: Annotated[dict[str, str], AfterValidator(_headers)] = Field(default={}, repr=False)
+    headers: Headers = Field(default={}, repr=False)
     """Sent with every request to this site."""
     render: bool = False
     """It has no effect in this version."""
     delay: float | None = Field(default=None, ge=0, le=3600)
     """Seconds between requests to a host."""
-    timezone: Annotated[tzinfo, PlainValidator(_zone, json_schema_input_type=str)] | None = None
+    timezone: Zone | None = None
     """Of the site's dates, such as Asia/Shanghai or +08:00. Default: this machine's."""
     max_items: int | None = Field(default=None, ge=0)
     """New items a run; the next run continues. 0 is no limit."""
@@ -278,14 +196,14 @@ class ListConfig(_Model):
     @field_validator("fields")
     @classmethod
     def _fields_can_be_filled(cls, fields: Fields) -> Fields:
-        _check_templates(fields, ())
+        check_templates(fields, ())
         return fields
 
     @field_validator("detail")
     @classmethod
     def _details_can_be_filled(cls, detail: Detail | None, info: ValidationInfo) -> Detail | None:
         if detail:
-            _check_templates(detail.fields, info.data.get("fields", ()))
+            check_templates(detail.fields, info.data.get("fields", ()))
         return detail
 
     @property
@@ -307,8 +225,12 @@ class ListConfig(_Model):
     def own_addresses(self) -> list[str]:
         """Credentials go to the sites of these alone."""
         built = absolute(self.home, PLACEHOLDER.sub("1", self.pages.url or ""))
-        given = (from_typed(url) for url in (self.login and self.login.url, self.task.link_base) if url)
-        return [url for url in (self.home, built, *given) if url]
+        link_base = self.task.link_base and from_typed(self.task.link_base)
+        return [url for url in (self.home, built, self.login_url, link_base) if url]
+
+    @property
+    def login_url(self) -> str:
+        return (self.login and absolute(self.home, self.login.url, self.encoding or "utf-8")) or ""
 
     @property
     def list_id(self) -> str:
@@ -322,18 +244,20 @@ class ListConfig(_Model):
         return hashlib.sha256(self.hide(repr(parts)).encode()).hexdigest()[:16]
 
     @property
+    def keeps(self) -> frozenset[str]:
+        """What is kept of each row. Stored rows depend on these names."""
+        wanted = {
+            "row": self.task.keeps_text,
+            "text": self.task.keeps_text and self.detail,
+            "files": self.detail and self.detail.files,
+            "bytes": self.task.keeps_bytes,
+        }
+        return frozenset(name for name, is_wanted in wanted.items() if is_wanted)
+
+    @property
     def asked_in_vain(self) -> list[str]:
         wanted = {"render": self.render, "detail.images": self.detail and self.detail.images != "none"}
         return [name for name, is_on in wanted.items() if is_on]
 
     def hide(self, text: str) -> str:
         return hide(text, self.origin.secrets)
-
-
-def _check_templates(fields: dict[str, Selector | Template], given: Iterable[str]) -> None:
-    known = {"url", "title", *given} | {name for name, how in fields.items() if isinstance(how, Selector)}
-    for name, how in fields.items():
-        for used in PLACEHOLDER.findall(how.text) if isinstance(how, Template) else ():
-            if used not in known:
-                raise ValueError(f'the template of "{name}" has {{{used}}}, but there is no such field')
-        known.add(name)

@@ -21,23 +21,31 @@ class Variables:
         self.secrets: dict[str, str] = {}
 
     def expand(self, text: str, place: str, *, is_secret: bool = False) -> str:
-        """A variable in an address is a secret only in the query: before that, it names the site."""
+        return _VARIABLE.sub(lambda variable: self._value_of(variable, place, is_secret), text)
 
-        def value_of(variable: re.Match[str]) -> str:
-            if (value := os.environ.get(variable[1])) is None:
-                raise ConfigError(f"{place}: the environment variable {variable[1]} is not set.")
-            if not value.isprintable():
-                raise ConfigError(f"{place}: the environment variable {variable[1]} has a line break or stray byte.")
-            if is_secret or "?" in text[: variable.start()]:
-                self.keep_secret(value, variable[0])
-            return value
+    def expand_address(self, text: str, place: str) -> str:
+        """Before the query, a variable names the site. In it, it is a secret, and stays one value."""
 
-        return _VARIABLE.sub(value_of, text)
+        def escaped(variable: re.Match[str]) -> str:
+            value = self._value_of(variable, place, is_secret=True)
+            return quote(value, safe="%" if re.fullmatch(r"(?:[\w.~-]|%[0-9A-F]{2})*", value, re.ASCII) else "")
+
+        path, mark, query = text.partition("?")
+        return self.expand(path, place) + mark + _VARIABLE.sub(escaped, query)
 
     def keep_secret(self, value: str, stand_in: str) -> None:
         if len(value) >= _SHORTEST:
-            for spelling in (value, quote(value, safe=""), quote_plus(value), value.replace(" ", "%20")):
+            for spelling in (value, quote(value, safe=""), quote_plus(value)):
                 self.secrets.setdefault(spelling, stand_in)
+
+    def _value_of(self, variable: re.Match[str], place: str, is_secret: bool) -> str:
+        if (value := os.environ.get(variable[1])) is None:
+            raise ConfigError(f"{place}: the environment variable {variable[1]} is not set.")
+        if not value.isprintable():
+            raise ConfigError(f"{place}: the environment variable {variable[1]} has a line break or stray byte.")
+        if is_secret:
+            self.keep_secret(value, variable[0])
+        return value
 
 
 def hide(text: str, secrets: Mapping[str, str]) -> str:

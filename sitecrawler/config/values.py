@@ -18,6 +18,10 @@ def did_you_mean(wrong: str, names: Iterable[str], plural: str) -> str:
     return f'Did you mean "{spelt[nearest[0]]}"?' if nearest else f"The {plural} are: {', '.join(spelt.values())}."
 
 
+def as_a_sentence(text: str) -> str:
+    return text if text.endswith((".", "?")) else f"{text}."
+
+
 def as_a_clause(message: str) -> str:
     """A message of pydantic's, to follow a colon."""
     reason = message.removeprefix("Value error, ")

@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from sitecrawler.extract.dates import DAY, ISO_MOMENT, MONTH, SPELLINGS, YEAR, month_number
 
-_EPOCH = re.compile(r"(?:/Date\()?(\d{10})(?:\d{3}|\.\d+)?(?:[+-]\d{4})?(?:\)/)?")
+_EPOCH = re.compile(r"(?:/Date\()?((?!20[0-3]\d[01]\d)\d{10})(?:\d{3}|\.\d+)?(?:[+-]\d{4})?(?:\)/)?")
 _MAIL_MOMENT = re.compile(r"\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d(?::\d\d)? (?:[+-]\d{4}|[A-Z]{1,3}\b)")
 _CLOCK = re.compile(r"(上午|下午|晚上)?\s*(?<!\d)([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?\s*([ap]m\b)?", re.IGNORECASE)
 _MONTH_DAY = r"(?P<month>\d\d?)\s*[-/.月]\s*(?P<day>\d\d?)日?"
@@ -18,7 +18,7 @@ _YEAR_MONTH = rf"{YEAR}\s*[-/.年]\s*(?P<month>\d\d?)月?"
 _WITH_A_YEAR = SPELLINGS + [
     re.compile(rf"(?<!\d)(?<!\d:){spelling}(?![\d:])", re.IGNORECASE)
     for spelling in (
-        rf"{YEAR}(?P<month>[01]\d)(?P<day>[0-3]\d)(?:\d{{6}})?",
+        rf"{YEAR}(?P<month>[01]\d)(?P<day>[0-3]\d)(?:\d\d){{0,3}}",
         rf"{YEAR} {_MONTH_DAY}",
         rf"{_MONTH_DAY},? {YEAR}",
         rf"(?P<day>\d\d?)日? {_YEAR_MONTH}",
@@ -45,7 +45,9 @@ _AMOUNTS = {"半": 0.5, "两": 2, "a": 1, "an": 1} | {
 }
 _AGO = [
     (
-        re.compile(rf"(?<![\d十])(\d{{1,4}}|{'|'.join(_AMOUNTS)})\s*[个個]?(?:{names})[钟鐘s]?\s*(?:[之以]?前|ago)"),
+        re.compile(
+            rf"(?<![\d.月一二两三四五六七八九十])(\d{{1,4}}|{'|'.join(_AMOUNTS)})\s*[个個]?(?:{names})[钟鐘s]?\s*(?:[之以]?前|ago)"
+        ),
         length,
     )
     for names, length in _UNITS.items()

@@ -34,7 +34,7 @@ _HOLDS_SOURCE = ("script", "textarea")
 
 
 class Node:
-    """Text that is taken as it stands: an attribute, a header, a JSON string."""
+    """Text that is taken as it stands, such as a header."""
 
     def __init__(self, source: str) -> None:
         self.source = source
@@ -56,10 +56,14 @@ class Node:
         """The same for a program: an address, an id, a cursor."""
         return self.source.strip()
 
+    @property
+    def is_xml(self) -> bool:
+        return bool(_XML.match(self.source))
+
     @cached_property
     def tree(self) -> parsel.Selector:
         """As a browser has it, so that a selector copied from its inspector works."""
-        if _XML.match(self.source):
+        if self.is_xml:
             tree = parsel.Selector(self.source.lstrip(), type="xml")
             tree.remove_namespaces()
             return tree
@@ -90,8 +94,7 @@ class Node:
     def _matches(self, selector: Selector) -> "Iterator[Node]":
         match selector.language:
             case Language.CSS | Language.XPATH:
-                for found in _query(self.tree, selector) or _query(self.literal_tree, selector):
-                    yield Element(found) if isinstance(found.root, etree._Element) else Node(found.get())
+                yield from _query(self.tree, selector) or _query(self.literal_tree, selector)
             case Language.REGEX:
                 yield from self._search(selector)
             case Language.JSON if self.data is not None:
@@ -176,6 +179,12 @@ class Element(Markup):
         return super()._matches(selector)
 
 
+class Attribute(Node):
+    def __init__(self, value: str, owner: Element) -> None:
+        super().__init__(value)
+        self.owner = owner
+
+
 class Json(Node):
     def __init__(self, data: Any) -> None:
         source = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
@@ -199,15 +208,14 @@ def _parse_html(markup: str) -> LexborHTMLParser:
     return LexborHTMLParser(f"<table>{markup}</table>" if _TABLE_PART.match(markup) else markup)
 
 
-def _query(tree: parsel.Selector, selector: Selector) -> list[parsel.Selector]:
-    if selector.language is Language.XPATH:
-        return tree.xpath(selector.expression)
-    found = tree.css(selector.expression) if selector.expression else tree.xpath(".")
-    if not selector.attribute:
-        return found
-    return found.xpath(
-        "@*[name() = $name or name() = $lower]", name=selector.attribute, lower=selector.attribute.lower()
-    )
+def _query(tree: parsel.Selector, selector: Selector) -> list[Node]:
+    is_css = selector.language is Language.CSS and selector.expression
+    found = tree.css(selector.expression) if is_css else tree.xpath(selector.expression or ".")
+    nodes = [Element(each) if isinstance(each.root, etree._Element) else Node(each.get()) for each in found]
+    if not (name := selector.attribute):
+        return nodes
+    values = ((node, node.root.get(name, node.root.get(name.lower()))) for node in nodes if isinstance(node, Element))
+    return [Attribute(value, node) for node, value in values if value is not None]
 
 
 @contextmanager

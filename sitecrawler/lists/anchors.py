@@ -17,6 +17,7 @@ ELLIPSIS = re.compile(r"\s*(?:\.{2,}|…+|⋯+|。{3})$")
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _TITLE_CLASS = re.compile(r"(?<![a-z])tit(?:le)?(?![a-z])", re.IGNORECASE)
 _DATE_ALONE = re.compile(r"[\[(（【]?\s*\d[\d\s:]*[-/.年月][-/.年月日\d\s:]{2,}[\])）】]?")
+_LABEL = re.compile(r"[\[【〔][^\]】〕]{1,20}[\]】〕]")
 _CALL = re.compile(r"(?:return\s+)?[\w$.]+\s*\(.*\)\s*(?:;.*)?", re.DOTALL)
 _PAGE_ARGUMENT = re.compile(r"""\(\s*(["'])((?:https?://|\.{0,2}/)[^"'\s]+|[\w/-]+\.[a-z]{3,5}(?:\?[^"'\s]*)?)\1""")
 
@@ -48,7 +49,10 @@ def default_link(row: Node) -> str | None:
     if isinstance(row, Json) and "<" not in row.source:
         return _target(row.value)
     root = _root_of(row)
-    return next((href for _, href in links_in(root)), None) or _target(root.findtext("link") or "")
+    links = list(links_in(root))
+    # "[通知]" before a title is a link to its column.
+    unlabelled = (href for link, href in links if len(links) == 1 or not _LABEL.fullmatch(_text_of(link)))
+    return next(unlabelled, links[0][1]) if links else _target(root.findtext("link") or "")
 
 
 def default_title(row: Node, href: str) -> str:

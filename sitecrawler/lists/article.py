@@ -1,5 +1,6 @@
 """Everything that is wanted from the page that a row links to. It runs in the sandbox."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -12,6 +13,8 @@ from sitecrawler.extract.urls import resolve
 from sitecrawler.items import Row
 from sitecrawler.lists.anchors import ELLIPSIS, base_of, href_of
 from sitecrawler.lists.attachments import Attachment, find_attachments
+from sitecrawler.lists.furniture import is_in_furniture
+from sitecrawler.lists.gates import is_a_notice_of_trouble
 from sitecrawler.lists.messages import Document
 from sitecrawler.lists.rows import field_text, read_fields
 
@@ -19,6 +22,7 @@ _NO_TITLES = frozenset("详情 详细 查看 查看详情 详细内容 阅读全
     "read more"
 }
 _LONGEST_TITLE = 200
+_OTHER_ARTICLE = re.compile(r"[上下前后]一[篇条則则]|(?:next|previous) (?:post|article)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +37,8 @@ class Article:
     # The selectors that matched nothing. What they were for was found automatically, if it can be.
     missed: list[Selector]
     has_the_rows_title: bool
+    heading: str
+    is_a_notice_of_trouble: bool
 
 
 def read_article(config: ListConfig, document: Document, row: Row) -> Article:
@@ -60,6 +66,8 @@ def read_article(config: ListConfig, document: Document, row: Row) -> Article:
         attachments=find_attachments(page, content, base, document.encoding) if detail.files else [],
         missed=[selector for selector, result in results if selector and not result],
         has_the_rows_title=bool(stem) and stem in f"{reading.title} {reading.text} {reading.other_text}",
+        heading=title or _headings(page)[0] or reading.title,
+        is_a_notice_of_trouble=is_a_notice_of_trouble(text) and not is_a_notice_of_trouble(row.title),
     )
 
 
@@ -85,12 +93,16 @@ def _full_title(listed: str, reading: Reading, page: Markup) -> str:
     lines = f"{reading.text}\n{reading.other_text}".splitlines()
     if stem == listed and listed in lines and listed.lower() not in _NO_TITLES:
         return listed
-    headings = [Element(found).text for found in page.tree.xpath("//h1")]
+    headings = _headings(page)
     if not stem or stem.lower().strip("[]【】>» ") in _NO_TITLES:
-        return next((heading for heading in headings if heading and heading in reading.title), reading.title) or listed
+        return max(headings, key=len) or reading.title or listed
     candidates = headings if stem == listed else [*headings, *lines, reading.title]
     longer = (each for each in candidates if each.startswith(stem) and len(stem) < len(each) <= _LONGEST_TITLE)
     return next((each for each in longer if not ELLIPSIS.search(each)), listed)
+
+
+def _headings(page: Markup) -> list[str]:
+    return [Element(found).text for found in page.tree.xpath("//h1") if not is_in_furniture(found.root)] or [""]
 
 
 def _stated_date(page: Markup, selector: Selector, config: ListConfig) -> str | None:
@@ -108,5 +120,13 @@ def _likeliest_date(row: Row, reading: Reading, config: ListConfig) -> str | Non
 
 
 def _next_part(page: Markup, detail: Detail, base: str, document: Document) -> str | None:
-    hrefs = filter(None, map(href_of, page.select(detail.next))) if detail.next else ()
+    links = page.select(detail.next) if detail.next else []
+    hrefs = filter(None, (href_of(link) for link in links if not _OTHER_ARTICLE.match(link.text)))
     return next(filter(None, (resolve(base, href, document.encoding) for href in hrefs)), None)
+
+
+def is_another_article(first: Article, first_url: str, part: Article, part_url: str) -> bool:
+    """On an article's last page, the link to its next page often leads to the next article."""
+    is_named_alike = re.sub(r"\d+", "0", first_url) == re.sub(r"\d+", "0", part_url)
+    stem = re.sub(r"\s*[(（\[]?\s*(?:第\s*1\s*页|page 1|1\s*[)）\]]|1/\d).*", "", first.heading, flags=re.IGNORECASE)
+    return is_named_alike and part.heading != first.heading and not re.match(rf"{re.escape(stem)}(?!\d)", part.heading)

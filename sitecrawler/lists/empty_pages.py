@@ -2,43 +2,40 @@
 
 import re
 from dataclasses import dataclass
-from enum import Enum, auto
 
 import jmespath
 
 from sitecrawler.extract.nodes import Markup
 from sitecrawler.extract.selectors import Language, Selector
+from sitecrawler.lists.endings import Emptiness
+from sitecrawler.lists.gates import TROUBLE
 
 _TAG = re.compile(r"""<(?!(?:html|head|body|meta|title)\b)([a-z]\w*)(?:[^<>]{0,200}?\bclass=\\?["']?([\w-]+))?""", re.I)
 _NO_MORE = re.compile(
     r"暂无|没有(?:更多|了|数据|记录|内容|找到)|无(?:数据|记录)"
-    r"|\bno (?:more|results|records|posts|items|data|rows|entries)|nothing (?:found|here|more)",
+    r"|\bno (?:more|results|records|posts|items|data|rows|entries)|nothing (?:found|here|more)"
+    r"|不存在|not found",
     re.IGNORECASE,
 )
-_TROUBLE = re.compile(
-    r"维护|繁忙|频繁|异常|错误|出错|稍后|验证码|maintenance|error|unavailable|too many|try again|captcha", re.IGNORECASE
-)
+_STATUS = re.compile(r"\w*(?:code|status|state|success|msg|message|err(?:or|no)?)|ok|ret", re.IGNORECASE)
 _LONGEST_NOTICE = 200
 _FAMILIAR_SHARE = 0.75
-
-
-class Emptiness(Enum):
-    OWN = auto()
-    BLANK = auto()
-    FOREIGN = auto()
 
 
 @dataclass(frozen=True, slots=True)
 class Look:
     tags: frozenset[tuple[str, str]] = frozenset()
     troubles: frozenset[str] = frozenset()
+    # What a JSON reply says of itself, such as "code": 200. None if it is not JSON.
+    status: str | None = None
     is_blank: bool = False
     says_no_more: bool = False
+    has_unread_rows: bool = False
 
     def beside(self, page_with_rows: "Look") -> Emptiness:
-        if self.troubles - page_with_rows.troubles:
-            return Emptiness.FOREIGN
-        if self.says_no_more:
+        if self.has_unread_rows or self.troubles - page_with_rows.troubles:
+            return Emptiness.TROUBLE
+        if self.says_no_more or (self.status is not None and self.status == page_with_rows.status):
             return Emptiness.OWN
         if self.is_blank:
             return Emptiness.BLANK
@@ -48,11 +45,12 @@ class Look:
 
 def look_of(whole: Markup, unwrapped: Markup, items: Selector | None, *, has_rows: bool) -> Look:
     tags = frozenset(_TAG.findall(whole.source.lower()))
-    troubles = frozenset(_TROUBLE.findall(whole.source.lower()))
+    troubles = frozenset(TROUBLE.findall(whole.source.lower()))
+    if items and items.language is Language.JSON and (data := unwrapped.data) is not None:
+        status = repr([item for item in data.items() if _STATUS.fullmatch(item[0])]) if isinstance(data, dict) else None
+        return Look(troubles=troubles, status=status, says_no_more=jmespath.search(items.expression, data) == [])
     if has_rows:
         return Look(tags, troubles)
-    if items and items.language is Language.JSON and unwrapped.data is not None:
-        return Look(troubles=troubles, says_no_more=jmespath.search(items.expression, unwrapped.data) == [])
     # JSON that wraps no HTML is as blank as a page with none.
     text = unwrapped.text if whole.data is not None else whole.text
     says_no_more = len(text) < _LONGEST_NOTICE and bool(_NO_MORE.search(text))

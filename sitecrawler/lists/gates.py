@@ -5,9 +5,14 @@ from dataclasses import dataclass
 
 from sitecrawler.extract.page import Source, read_page
 from sitecrawler.extract.urls import escape_header
-from sitecrawler.lists.messages import Document
+from sitecrawler.lists.messages import Document, Obstacle
 
-LOGIN_PAGE = "a login page"
+TROUBLE = re.compile(
+    r"维护中|正在维护|系统维护|网站维护|繁忙|频繁|稍[后候]再?[试访]|输入验证码"
+    r"|maintenance|unavailable|too many requests|try again later|captcha",
+    re.IGNORECASE,
+)
+LOGIN_ADDRESS = re.compile(r"log-?[io]n|sign-?in|denglu|/(?:cas|sso|auth)/", re.IGNORECASE)
 
 _PASSWORD_FIELD = re.compile(r"""type\s*=\s*["']?password""", re.IGNORECASE)
 _PLEA = re.compile(
@@ -15,7 +20,12 @@ _PLEA = re.compile(
     r"""|(?:log|sign) ?in (?:is )?required|not logged in|session (?:has )?(?:expired|timed out)|"code": ?"?401""",
     re.IGNORECASE,
 )
-_BLOCK = re.compile(r"验证码|过于频繁|captcha|too many requests", re.IGNORECASE)
+_ERROR = re.compile(
+    r"仅允许|无权|没有权限|禁止访问|拒绝访问|拦截|防火墙|不存在|已被?删除|出错|错误|异常"
+    r"|access denied|forbidden|blocked|not found|\berror\b|exception",
+    re.IGNORECASE,
+)
+_LONGEST_NOTICE = 200
 _MOVES = re.compile(r"refresh|location|window\.navigate", re.IGNORECASE)
 # Only a small page is parsed here, so that an ordinary one is parsed once.
 _LARGEST_STUB = 20_000
@@ -26,13 +36,18 @@ class Gate:
     forward: str | None = None
     # Many ordinary pages have a login box too.
     has_password_field: bool = False
-    obstacle: str | None = None
+    obstacle: Obstacle | None = None
+
+
+def is_a_notice_of_trouble(text: str) -> bool:
+    """Old sites send their errors with status 200."""
+    return len(text) < _LONGEST_NOTICE and bool(TROUBLE.search(text) or _ERROR.search(text))
 
 
 def may_be_a_gate(document: Document) -> bool:
     if _PASSWORD_FIELD.search(document.text) or "refresh" in document.headers:
         return True
-    return len(document.text) < _LARGEST_STUB and any(sign.search(document.text) for sign in (_MOVES, _PLEA, _BLOCK))
+    return len(document.text) < _LARGEST_STUB and any(sign.search(document.text) for sign in (_MOVES, _PLEA, TROUBLE))
 
 
 def read_gate(document: Document) -> Gate:
@@ -44,6 +59,6 @@ def read_gate(document: Document) -> Gate:
         return Gate(has_password_field=has_password_field)
     # A plea may be in an alert(), but a captcha's script is on many a page that is open.
     is_login = has_password_field or _PLEA.search(document.text)
-    is_block = _BLOCK.search(f"{reading.title} {reading.text} {reading.other_text}")
-    obstacle = LOGIN_PAGE if is_login else "a captcha or block notice" if is_block else None
+    is_trouble = TROUBLE.search(f"{reading.title} {reading.text} {reading.other_text}")
+    obstacle = Obstacle.LOGIN if is_login else Obstacle.TROUBLE if is_trouble else None
     return Gate(next(iter(reading.links.forwards), None), has_password_field, obstacle)

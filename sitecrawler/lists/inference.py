@@ -5,21 +5,21 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import mean
+from typing import cast
 
 from lxml import etree
+from parsel import Selector as Tree
 
 from sitecrawler.extract.dates import SPELLINGS
 from sitecrawler.extract.nodes import Element, Node
 from sitecrawler.extract.selectors import Language, Selector
 from sitecrawler.lists.anchors import links_in, title_of
+from sitecrawler.lists.furniture import is_in_furniture
 
 _PAGER_WORDS = re.compile(
     r"[\W\d]*(?:[首尾末]页|[上下前后]一?页|更多"
     r"|next|prev(?:ious)?|first|last|older|newer|(?:read )?more)?(?: page| posts)?\W*",
     re.IGNORECASE,
-)
-_FURNITURE = re.compile(
-    r"(?<![a-z])(?:nav|navbar|menu|header|footer|foot|aside|side|sidebar|pager|pagination)(?![a-z])"
 )
 _SHORT_DATE = re.compile(r"(?<![\d.])\d\d[-/月]\d\d?(?![\d.])")
 _PLAIN_NAME = re.compile(r"[A-Za-z_][\w-]*", re.ASCII)
@@ -50,7 +50,7 @@ class Found:
 def find_rows(page: Node, earlier: Run | None, *, is_region: bool) -> tuple[list[Found], Run | None]:
     """In a region that the user has cut out, any run will do. Elsewhere it must look like a list."""
     if earlier and (rows := _rows_at(page, earlier.rows, frozenset())):
-        return rows, earlier
+        return _headlines(rows) + rows, earlier
     ignored = earlier.other_links if earlier else frozenset()
     runs = {selector: _rows_at(page, selector, ignored) for selector in _candidates(page.tree.root)}
     scores = {selector: _score(rows) for selector, rows in runs.items() if rows and (is_region or _is_a_list(rows))}
@@ -58,7 +58,9 @@ def find_rows(page: Node, earlier: Run | None, *, is_region: bool) -> tuple[list
         return [], earlier
     best = max(scores, key=scores.__getitem__)
     in_rows = {href for row in runs[best] for _, href in links_in(row.node.root)}
-    return runs[best], earlier or Run(best, frozenset(href for _, href in links_in(page.tree.root)) - in_rows)
+    return _headlines(runs[best]) + runs[best], earlier or Run(
+        best, frozenset(href for _, href in links_in(page.tree.root)) - in_rows
+    )
 
 
 def _candidates(root: etree._Element) -> Iterator[Selector]:
@@ -109,6 +111,22 @@ def _rows_at(page: Node, selector: Selector, ignored: frozenset[str]) -> list[Fo
     return rows
 
 
+def _headlines(rows: list[Found]) -> list[Found]:
+    """Rows in other markup: headings just above the run, whose links are of the same kind as its own."""
+    first, known = rows[0].node.root, {row.href for row in rows}
+    shapes = {re.sub(r"\d+", "0", href) for href in known}
+    headings = first.xpath(
+        "ancestor::*[position() <= 2]/preceding-sibling::*[1]/descendant-or-self::*[self::h2 or self::h3]"
+    )
+    boxes = [Element(Tree(root=heading, type="html")) for heading in cast(list[etree._Element], headings)]
+    return [
+        Found(box, href, title, is_dated=False)
+        for box in boxes
+        for href, title in _titles(box).items()
+        if href not in known and re.sub(r"\d+", "0", href) in shapes and not is_in_furniture(box.root)
+    ]
+
+
 def _titles(box: Element) -> dict[str, str]:
     titles: defaultdict[str, str] = defaultdict(str)
     for link, href in links_in(box.root):
@@ -122,21 +140,16 @@ def _is_a_list(rows: list[Found]) -> bool:
         return True
     is_numbered = all(re.search(r"\d", row.href) for row in rows) and _uniformity(rows) > 0.7
     is_titled = mean(len(row.title.encode()) for row in rows) >= _SHORTEST_TITLE
-    return len(rows) >= 2 and not _is_furniture(rows[0]) and (is_numbered or is_titled)
+    return len(rows) >= 2 and not is_in_furniture(rows[0].node.root) and (is_numbered or is_titled)
 
 
 def _score(rows: list[Found]) -> float:
     distinct = {row.href: row for row in rows}.values()
     worth = sum(min(len(row.title.encode()), _LONGEST_TITLE) + 2 * _LONGEST_TITLE * row.is_dated for row in distinct)
-    return worth * (0.5 + _uniformity(rows)) * (0.2 if _is_furniture(rows[0]) else 1)
+    return worth * (0.5 + _uniformity(rows)) * (0.2 if is_in_furniture(rows[0].node.root) else 1)
 
 
 def _uniformity(rows: list[Found]) -> float:
     """The share of links that have the commonest shape."""
     shapes = Counter((row.href.count("/"), re.sub(r"\d+", "0", row.href)[:4], "?" in row.href) for row in rows)
     return max(shapes.values()) / len(rows)
-
-
-def _is_furniture(row: Found) -> bool:
-    boxes = [box for box in row.node.root.iterancestors() if box.tag not in ("html", "body")][: _CONTEXT + 2]
-    return any(_FURNITURE.search(f"{box.tag} {box.get('class', '')} {box.get('id', '')}".lower()) for box in boxes)

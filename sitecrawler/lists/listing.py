@@ -1,11 +1,12 @@
 """Everything that a walk wants from a list page. It runs in the sandbox."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from sitecrawler.config.list_values import CDATA
 from sitecrawler.config.lists import ListConfig
-from sitecrawler.extract.nodes import Json, Markup, Node
+from sitecrawler.extract.nodes import Attribute, Json, Markup, Node
 from sitecrawler.extract.selectors import Language, Selector
 from sitecrawler.extract.urls import absolute
 from sitecrawler.items import Row
@@ -20,6 +21,8 @@ _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)|\d{1,9}")
 # Which number is meant, where the text has several: 共 23 条 1/5 页
 _COUNT_OF_PAGES = re.compile(r"(?:共|\d\s*页?\s*/|page \d+ of)\s*(\d{1,9})(?!\s*[\d条條个篇项,])|(\d{1,9})\s*pages")
 _COUNT_OF_ROWS = re.compile(r"共\s*有?\s*([\d,]{1,11})\s*[条條个篇项]")
+_SAYS_NEXT = re.compile(r"\W*(?:[下后]一?[页頁]|next)", re.IGNORECASE)
+_TURNS_BY_SCRIPT = re.compile(r"""(?:^|javascript:|onclick=")[^"<>]*?\w(?<!alert)\([^()]*[12][^()]*\)""")
 _SPACE = re.compile("&nbsp;?|&#160;|\xa0", re.IGNORECASE)
 
 
@@ -32,14 +35,20 @@ class Listing:
     matches: int = 0
     # The next page's address, or its token.
     next: str | int | None = None
+    next_by_script: bool = False
     form: Form | None = None
     total_pages: int | None = None
     total_rows: int | None = None
     run: Run | None = None
     look: Look = field(default_factory=Look)
     why_no_rows: str = ""
-    notes: list[str] = field(default_factory=list)
+    # Each under its kind.
+    notes: dict[object, str] = field(default_factory=dict)
     missed_counts: list[str] = field(default_factory=list)
+
+    @property
+    def urls(self) -> frozenset[str]:
+        return frozenset(row.url for row in self.rows)
 
 
 def read_listing(config: ListConfig, document: Document, run: Run | None) -> Listing:
@@ -52,24 +61,29 @@ def read_listing(config: ListConfig, document: Document, run: Run | None) -> Lis
         nodes = page.select(config.items)
         rows, matches = reader.read(nodes), len(nodes)
     else:
-        found, run = find_rows(page, run, is_region=config.unwrap is not None)
+        # A feed of HTML, such as Hanweb's, has its rows in CDATA.
+        is_wrapped = page.is_xml and "<![CDATA[" in page.source
+        html = _unwrapped(page, CDATA, document) if is_wrapped else page
+        found, run = find_rows(html, run, is_region=is_wrapped or config.unwrap is not None)
         rows, matches = reader.read_found(found), len(found)
 
     # Hanweb has its count outside the wrapping, and jpaas its pager inside.
     pages = [page, whole] if config.unwrap else [whole]
     counts = _count(pages, paging.total, _COUNT_OF_PAGES), _count(pages, paging.total_items, _COUNT_OF_ROWS)
+    links = _next_links(pages, paging.next)
     counter = paging.total or paging.total_items
     return Listing(
         url=document.url,
         encoding=document.form_encoding,
         rows=rows,
         matches=matches,
-        next=_next(pages, config, base, document),
+        next=(following := _next(links, config, base, document)),
+        next_by_script=following is None and any(_TURNS_BY_SCRIPT.search(link.source) for link in links),
         form=find_paging_form(whole, document, paging.submit) if paging.submit else None,
         total_pages=counts[0],
         total_rows=counts[1],
         run=run,
-        look=look_of(whole, page, config.items, has_rows=bool(rows)),
+        look=replace(look_of(whole, page, config.items, has_rows=bool(rows)), has_unread_rows=reader.unlinked > 1),
         why_no_rows="" if rows else _why_no_rows(config, page, matches, document.url),
         notes=reader.notes,
         missed_counts=[counter.missed(document.url)] if counter and counts == (None, None) else [],
@@ -80,9 +94,18 @@ def _unwrapped(whole: Markup, selector: Selector, document: Document) -> Markup:
     return Markup("\n".join(node.source for node in whole.select(selector)), document.headers)
 
 
-def _next(pages: list[Markup], config: ListConfig, base: str, document: Document) -> str | int | None:
-    selector = config.pages.next
-    for node in (node for page in pages for node in page.select(selector)) if selector else ():
+def _next_links(pages: list[Markup], selector: Selector | None) -> list[Node]:
+    """Some pagers give all their links one class. The one that says so comes first."""
+    matches = next(filter(None, (page.select(selector) for page in pages)), []) if selector else []
+    return sorted(matches, key=lambda node: not _SAYS_NEXT.match(_label_of(node)))
+
+
+def _label_of(node: Node) -> str:
+    return node.owner.text if isinstance(node, Attribute) else node.text
+
+
+def _next(links: list[Node], config: ListConfig, base: str, document: Document) -> str | int | None:
+    for node in links:
         if isinstance(node, Json) and node.given is False:
             return None
         if "next" in config.pages.placeholders:
@@ -90,7 +113,7 @@ def _next(pages: list[Markup], config: ListConfig, base: str, document: Document
                 return node.given if isinstance(node, Json) and isinstance(node.given, int) else node.value
         elif config.pages.is_built:
             return node.value or "more"
-        elif (href := _link_header(node, selector) or href_of(node)) and not href.startswith("#"):
+        elif (href := _link_header(node, config.pages.next) or href_of(node)) and not href.startswith("#"):
             return absolute(base, href, document.encoding)
     return None
 
@@ -127,6 +150,7 @@ def _why_no_rows(config: ListConfig, page: Markup, matches: int, url: str) -> st
             f"{config.items.label} matches {matches:,} times on {url} but no match gives a link.\n"
             "Select it with fields.url, or build it: url: {template: '/view/{id}'}"
         )
-    if (config.items.language is Language.JSON) != isinstance(page.data, dict | list):
-        return f"{config.items.missed(url)}\nThe reply is {'not ' * (config.items.language is Language.JSON)}JSON."
+    is_json = isinstance(page.data, dict | list)
+    if (config.items.language is Language.JSON) != is_json:
+        return f"{config.items.missed(url)}\nThe reply is {'JSON' if is_json else 'not JSON'}."
     return config.items.missed(url)

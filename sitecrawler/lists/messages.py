@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from sitecrawler.errors import PageError
 from sitecrawler.extract.media import has_file_signature
@@ -43,6 +44,13 @@ class Document:
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
+class Obstacle(StrEnum):
+    """What a site seems to have sent in place of the page."""
+
+    LOGIN = "a login page"
+    TROUBLE = "a captcha, or a notice of maintenance or a ban,"
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
     document: Document
@@ -51,8 +59,7 @@ class Reply:
     # Set unless the status is 2xx.
     error: PageError | None = None
     may_be_garbled: bool = False
-    # What the site seems to have sent instead, such as "a login page".
-    obstacle: str | None = None
+    obstacle: Obstacle | None = None
     has_password_field: bool = False
 
     @property

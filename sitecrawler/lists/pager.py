@@ -2,23 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from enum import Enum, auto
 
-from sitecrawler.config.lists import TURNING, ListConfig
+from sitecrawler.config.list_values import TURNING
+from sitecrawler.config.lists import ListConfig
 from sitecrawler.errors import ListError
 from sitecrawler.extract.urls import absolute
+from sitecrawler.lists.endings import Grounds
 from sitecrawler.lists.forms import Form
 from sitecrawler.lists.listing import Listing
 from sitecrawler.lists.messages import Call
 from sitecrawler.lists.templates import Values, fill, fill_address, form_call, json_call
-
-
-class Grounds(Enum):
-    """Why a page is thought to exist."""
-
-    COUNTED = auto()
-    LINKED = auto()
-    GUESSED = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +29,8 @@ class Pager:
         self._start = config.start and absolute(config.home, config.start, self._encoding)
         self._skipped = max(config.task.first_page - 1, 0)
         self._is_capped_by_the_site = False
+        # Page 2 was page 1 again, so the last page may come one later than the count says.
+        self.has_a_double = False
         self.total_pages: int | None = None
         self.total_rows: int | None = None
 
@@ -63,19 +58,26 @@ class Pager:
         if self._paging.is_built and not self._paging.submit and not self._paging.placeholders & TURNING:
             return None
         grounds = Grounds.COUNTED if has_more else Grounds.LINKED if self._paging.next else Grounds.GUESSED
-        if self._paging.is_built:
-            return Turn(turn.number + 1, self._build(turn.number + 1, listing), grounds)
-        return Turn(turn.number + 1, Call(str(listing.next), referrer=listing.url), grounds) if listing.next else None
+        return self._next_turn(turn, listing, grounds)
 
-    def beyond(self, turn: Turn) -> Turn | None:
-        """The page after one that gave nothing, if it can be asked for without that one."""
-        if self._paging.next or self._paging.submit:
+    def beyond(self, turn: Turn, empty: Listing | None) -> Turn | None:
+        """The page after one that gave no rows, if it can be asked for."""
+        if self._paging.submit or (self._paging.next and not (empty and empty.next)):
             return None
-        return Turn(turn.number + 1, self._build(turn.number + 1, None), Grounds.GUESSED)
+        return self._next_turn(turn, empty, Grounds.GUESSED)
 
     def has_more_than(self, number: int) -> bool | None:
         """By the site's own count, if it gives one."""
-        return None if self.total_pages is None else number + self._skipped < self.total_pages
+        if self.total_pages is None or (self.has_a_double and number + self._skipped == self.total_pages):
+            return None
+        return number + self._skipped < self.total_pages
+
+    def _next_turn(self, turn: Turn, listing: Listing | None, grounds: Grounds) -> Turn | None:
+        if self._paging.is_built:
+            return Turn(turn.number + 1, self._build(turn.number + 1, listing), grounds)
+        if listing and listing.next:
+            return Turn(turn.number + 1, Call(str(listing.next), referrer=listing.url), grounds)
+        return None
 
     def _take_note(self, turn: Turn, listing: Listing, has_moved: bool) -> None:
         size = self._paging.size

@@ -1,24 +1,28 @@
 """Turns what the `items` selector matched into rows."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
+from itertools import pairwise
 from string import punctuation
 from urllib.parse import quote
 
-from sitecrawler.config.lists import PLACEHOLDER, ListConfig, Template
+from sitecrawler.config.list_values import PLACEHOLDER, Template
+from sitecrawler.config.lists import ListConfig
 from sitecrawler.errors import SelectorError
 from sitecrawler.extract.list_dates import find_full_date, read_date
 from sitecrawler.extract.nodes import Element, Node
 from sitecrawler.extract.selectors import Language, Selector
 from sitecrawler.extract.urls import resolve, without_shared_session
 from sitecrawler.items import Row
-from sitecrawler.lists.anchors import default_link, default_title, href_of
+from sitecrawler.lists.anchors import default_link, default_title, href_of, links_in
 from sitecrawler.lists.inference import Found
 from sitecrawler.lists.messages import Document
 from sitecrawler.lists.templates import fill, fill_address
 
 _OWN_FIELDS = ("url", "title", "published")
+_MOST_LINKS_TO_ONE_ITEM = 3
 
 
 def field_text(node: Node, selector: Selector) -> str:
@@ -44,7 +48,9 @@ class RowReader:
         self._document = document
         self._base = config.task.link_base or base
         self._now = now
-        self.notes: list[str] = []
+        self.notes: dict[object, str] = {}
+        # How many matches look like rows, and give no link.
+        self.unlinked = 0
 
     def read(self, nodes: list[Node]) -> list[Row]:
         """Each URL once. A match with no link, such as a table's heading, is no row."""
@@ -61,10 +67,15 @@ class RowReader:
         distinct: dict[str, Row] = {}
         for url, row in zip(urls, rows, strict=True):
             distinct.setdefault(url, replace(row, url=url))
-        if len(distinct) * 2 <= len({node.text for node, row in found if row}) > 2:
-            self._refuse_shared_links(found, len(distinct))
+        self._check_for_shared_links([(node, row) for node, row in found if row])
+        lost = [node for node, row in found if not row and _looks_like_a_row(node)]
+        if lost:
+            self.unlinked = len(lost)
+            self.notes["unlinked"] = (
+                f"{len(lost)} of the rows on {self._document.url} gave no link, such as: {lost[0].text[:60]}"
+            )
         if rows:
-            self.notes += self._doubts(rows, [node for node, row in found if not row])
+            self.notes |= self._fields_missed(rows)
         return list(distinct.values())
 
     def _row(self, node: Node) -> Row | None:
@@ -116,25 +127,31 @@ class RowReader:
         box = node.first(how) if isinstance(how, Selector) else None
         return (box and read_date(_spaced(box), self._now, zone)) or read_date(text, self._now, zone)
 
-    def _refuse_shared_links(self, found: list[tuple[Node, Row | None]], distinct: int) -> None:
+    def _check_for_shared_links(self, found: list[tuple[Node, Row]]) -> None:
         """Rows that differ but share a link would pass for one, and the others be lost unseen."""
-        # A regex or a selector of links may meet each row twice, as a picture or "more" and as a title.
-        whole_rows = [row for node, row in found if row and node.text not in ("", row.title)]
-        if distinct == 1 or len(whole_rows) >= distinct * 2:
-            first = next(row for _, row in found if row)
-            raise SelectorError(
-                f"The rows on {self._document.url} share {distinct} link{'s' * (distinct > 1)}, such as {first.url}\n"
-                f'In {self._config.origin.path}, have "fields.url" select each row\'s own.'
-            )
+        sharing: dict[str, dict[str, Node]] = defaultdict(dict)
+        for node, row in found:
+            sharing[row.url][node.text] = node
+        for url, nodes in sharing.items():
+            # One row may well come twice: pinned and in its place, or as a picture and as a title.
+            is_everyones = len(sharing) == 1 and len(nodes) > _MOST_LINKS_TO_ONE_ITEM
+            if is_everyones or (len(nodes) > 1 and _have_links_of_their_own(list(nodes.values()))):
+                raise SelectorError(
+                    f"{len(nodes)} different rows on {self._document.url} have the same link, {url}\n"
+                    f'In {self._config.origin.path}, have "fields.url" select each row\'s own.'
+                )
 
-    def _doubts(self, rows: list[Row], unlinked: list[Node]) -> Iterator[str]:
-        if lost := [node for node in unlinked if _looks_like_a_row(node)]:
-            yield f"{len(lost)} of the rows on {self._document.url} gave no link, such as: {lost[0].text[:60]}"
+    def _fields_missed(self, rows: list[Row]) -> Iterator[tuple[Selector, str]]:
         for name, how in self._config.fields.items():
             if isinstance(how, Selector) and name not in _OWN_FIELDS and not any(name in row.fields for row in rows):
-                yield f"{how.label} matches in no row of {self._document.url}"
+                yield how, f"{how.label} matches in no row of {self._document.url}"
             if isinstance(how, Selector) and name == "published" and not any(row.published for row in rows):
-                yield f"{how.label} gives no date that can be read, in any row of {self._document.url}"
+                yield how, f"{how.label} gives no date that can be read, in any row of {self._document.url}"
+
+
+def _have_links_of_their_own(nodes: list[Node]) -> bool:
+    links = [{href for _, href in links_in(node.root)} for node in nodes if isinstance(node, Element)]
+    return any(one - other and other - one for one, other in pairwise(links) if len(one) > 1)
 
 
 def _templates(fields: Mapping[str, Selector | Template]) -> dict[str, Template]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from sitecrawler.config.lists import PLACEHOLDER
+from sitecrawler.config.list_values import PLACEHOLDER
 from sitecrawler.lists.messages import Call
 
 Values = Mapping[str, str | int]
@@ -25,7 +25,7 @@ def fill_address(template: str, values: Values, encoding: str) -> str:
         if not is_in_query and (found[0] == template or _ADDRESS.match(value)):
             return value
         # What was cut out of a link is escaped already.
-        safe = "/" * (not is_in_query) + "%" * bool(_ESCAPED.fullmatch(value))
+        safe = ("" if is_in_query else "/") + ("%" if _ESCAPED.fullmatch(value) else "")
         return quote(value, safe, encoding if is_in_query else "utf-8", "xmlcharrefreplace")
 
     return PLACEHOLDER.sub(escaped, template)

@@ -17,6 +17,7 @@ class Delivery:
         self._crawler = crawler
         self._outcomes: dict[Response, bool | PageError] = {}
         crawler.signals.connect(self._scraped, signals.item_scraped)
+        crawler.signals.connect(self._dropped, signals.item_dropped)
         crawler.signals.connect(self._failed, signals.item_error)
 
     async def deliver(self, page: Page) -> bool:
@@ -28,12 +29,16 @@ class Delivery:
         request = Request(page.url, callback=_output, cb_kwargs={"page": page})
         response = Response(page.url, request=request)
         await asyncio.shield(maybe_deferred_to_future(scraper.enqueue_scrape(response, request)))
-        if isinstance(outcome := self._outcomes.pop(response, False), PageError):
+        outcome = self._outcomes.pop(response, PageError("a spider middleware did not pass it on", transient=True))
+        if isinstance(outcome, PageError):
             raise outcome
         return outcome
 
     def _scraped(self, response: Response) -> None:
         self._outcomes[response] = True
+
+    def _dropped(self, response: Response) -> None:
+        self._outcomes[response] = False
 
     def _failed(self, response: Response, failure: Failure) -> None:
         self._outcomes[response] = PageError(f"a pipeline failed: {failure.value!r}", transient=True)

@@ -82,7 +82,11 @@ class Transport:
 
     def _reply(self, errand: Errand, response: Response) -> Reply:
         body, largest_page = response.body, self._crawler.settings.getint("DOWNLOAD_MAXSIZE") or len(response.body)
-        is_binary = has_file_signature(body) or len(body) > largest_page or b"\0\0\0" in body[:1024]
+        is_binary = (
+            has_file_signature(body)
+            or len(body) > largest_page
+            or (errand.purpose is Purpose.FILE and b"\0" in body[:1024])
+        )
         page = response.replace(cls=HtmlResponse, encoding=errand.encoding, body=b"" if is_binary else body)
         headers = {
             name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")

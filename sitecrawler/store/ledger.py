@@ -1,21 +1,27 @@
 """One list's rows: which are known, which are owed, and how far the list is whole."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from datetime import timedelta
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, or_, select, update
+from sqlalchemy import Row as StoredRow
 
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.extract.urls import site_of
-from sitecrawler.items import Failure, Row, RowState, now
+from sitecrawler.items import Failure, Row, RowState, Standing, now
 from sitecrawler.store import failures, outbox
 from sitecrawler.store.database import Database
 from sitecrawler.store.schema import key_of, list_rows, lists
+from sitecrawler.store.wholeness import Wholeness
 
 # A failed row is tried on every run at first, and then after 1, 2, 4 … 64 hours: an outage may last for days.
 PROMPT_ATTEMPTS = 5
 MOST_ATTEMPTS = 12
+
+# In what was kept of a row. It is fetched again once the config may have been put right.
+GARBLED = "garbled"
 
 _AT_ONCE = ""
 _TROUBLED = list_rows.c.state.in_([RowState.FAILED, RowState.INCOMPLETE])
@@ -47,12 +53,19 @@ class Ledger:
         self._database = database
         self._config = config
         self._crawl = config.list_id
-        self._whole_through = 0
         with database.writing() as connection:
-            self._open(connection, is_full or config.reset)
+            found = self._open(connection)
+            self._id: int = found.id
+            self._ours = list_rows.c.list_id == self._id
+            self._update = update(lists).where(lists.c.id == self._id)
+            self._wholeness = Wholeness(*(getattr(found, each.name) for each in fields(Wholeness)))
+            if is_full or config.reset or found.recipe != config.recipe:
+                self._start_anew(connection)
+        self._known_through = self._wholeness.known_through
+        self.has_whole_rows = self._known_through > 0
+        self.is_oldest_first: bool = found.is_oldest_first
 
-    def record(self, rows: Sequence[Row], page_url: str) -> bool:
-        """Returns whether every one of the rows is from a walk that finished."""
+    def record(self, rows: Sequence[Row], page_url: str) -> list[Standing]:
         values = {
             key_of(row.url): {"title": row.title, "published": row.published, "fields": row.fields} for row in rows
         }
@@ -64,7 +77,8 @@ class Ledger:
             keys = {key for key, _, _ in known}
             if fresh := [row for row in rows if key_of(row.url) not in keys]:
                 self._insert(connection, fresh, self._config.hide(page_url))
-        return not fresh and all(id_ <= self._whole_through for _, id_, _ in known)
+        standings = {key: Standing.WHOLE if id_ <= self._known_through else Standing.SEEN for key, id_, _ in known}
+        return [standings.get(key, Standing.NEW) for key in values]
 
     def has_enough(self) -> bool:
         if not self._config.max_items or self._config.reset:
@@ -73,10 +87,13 @@ class Ledger:
         with self._database.reading() as connection:
             return connection.execute(pending).scalar_one() >= self._config.max_items
 
-    def mark_whole(self) -> None:
+    def end_walk(self, *, is_sure: bool, is_oldest_first: bool) -> None:
+        """For a walk that came to an end, and left no page out."""
         with self._database.writing() as connection:
-            self._whole_through = connection.scalar(select(func.max(list_rows.c.id)).where(self._ours)) or 0
-            connection.execute(self._update.values(whole_through=self._whole_through))
+            last_row = connection.scalar(select(func.max(list_rows.c.id)).where(self._ours)) or 0
+            after = self._wholeness.finished if is_sure else self._wholeness.doubted
+            values = asdict(after(self._known_through, last_row)) | {"is_oldest_first": is_oldest_first}
+            connection.execute(self._update.values(values))
 
     def due(self) -> list[int]:
         """Those that have waited longest come first, and before them those never tried."""
@@ -119,7 +136,7 @@ class Ledger:
         elif owed.state is RowState.INCOMPLETE:
             values["state"] = owed.state  # what was stored of it stays
         connection.execute(_CHANGE, values)
-        if owed.attempts:
+        if owed.state is RowState.INCOMPLETE:
             failures.forget_from(connection, self._crawl, referrer=owed.row.url)
         failures.save(connection, self._crawl, {owed.row.url: None} | {each.url: each for each in causes})
 
@@ -132,25 +149,27 @@ class Ledger:
             failures.save(connection, self._crawl, {failure.url: failure} if failure else {})
             return connection.execute(select(func.count()).where(self._ours, _TROUBLED)).scalar_one()
 
-    def _open(self, connection: Connection, is_full: bool) -> None:
+    def _open(self, connection: Connection) -> StoredRow[Any]:
         config = self._config
         values = {"recipe": config.recipe, "last_run_at": now(), "problem": "running, or stopped before its end"}
         if not (found := connection.execute(select(lists).where(lists.c.crawl == self._crawl)).first()):
-            named = {"crawl": self._crawl, "name": config.name, "site": config.site, "whole_through": 0}
+            named = {"crawl": self._crawl, "name": config.name, "site": config.site}
             found = connection.execute(insert(lists).values(named | values).returning(lists)).one()
-        self._id: int = found.id
-        self._ours = list_rows.c.list_id == self._id
-        self._update = update(lists).where(lists.c.id == self._id)
-        self._whole_through = found.whole_through
-        if is_full or found.recipe != config.recipe:
-            # Written now, so that the next run carries on if this one does not finish.
-            self._whole_through = 0
-            connection.execute(update(list_rows).where(self._ours, _TROUBLED).values(due_at=now(), attempts=1))
-        if config.reset:
-            longest_ago_first = func.coalesce(list_rows.c.stored_at, _AT_ONCE)
-            stored = update(list_rows).where(self._ours, ~_TROUBLED)
-            connection.execute(stored.values(state=RowState.PENDING, due_at=longest_ago_first, attempts=0))
-        connection.execute(self._update.values(values | {"whole_through": self._whole_through}))
+        connection.execute(update(lists).where(lists.c.id == found.id).values(values))
+        return found
+
+    def _start_anew(self, connection: Connection) -> None:
+        """Written at once, so that the next run carries on if this one does not finish."""
+        self._wholeness = Wholeness()
+        connection.execute(self._update.values(asdict(self._wholeness)))
+        connection.execute(update(list_rows).where(self._ours, _TROUBLED).values(due_at=now(), attempts=1))
+        lacks_something = or_(
+            list_rows.c.kept.contains(GARBLED), *(~list_rows.c.kept.contains(name) for name in self._config.keeps)
+        )
+        is_wanted = ~_TROUBLED if self._config.reset else (list_rows.c.state == RowState.STORED) & lacks_something
+        longest_ago_first = func.coalesce(list_rows.c.stored_at, _AT_ONCE)
+        again = update(list_rows).where(self._ours, is_wanted)
+        connection.execute(again.values(state=RowState.PENDING, due_at=longest_ago_first, attempts=0))
 
     def _insert(self, connection: Connection, rows: list[Row], referrer: str) -> None:
         shared = {"list_id": self._id, "referrer": referrer, "first_seen": now(), "kept": ""}

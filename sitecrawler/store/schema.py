@@ -135,8 +135,12 @@ lists = Table(
     Column("name", Text, nullable=False),
     Column("site", String(260), nullable=False),
     Column("recipe", String(16), nullable=False),
-    # The rows up to this id are from walks that finished. See lists/walk.py.
-    Column("whole_through", Integer, nullable=False),
+    # See wholeness.py.
+    Column("whole_through", Integer, nullable=False, default=0),
+    Column("checked_through", Integer, nullable=False, default=0),
+    Column("unchecked_since", String(32)),
+    Column("unsure_since", String(32)),
+    Column("is_oldest_first", Boolean, nullable=False, default=False),
     Column("last_run_at", String(32), nullable=False),
     Column("last_success_at", String(32)),
     Column("problem", Text),
@@ -162,7 +166,7 @@ list_rows = Table(
     # When to fetch it next. Null if it is done, or given up.
     Column("due_at", String(32)),
     # What was kept of its page, such as "text files". Another list that wants no more need not fetch it.
-    Column("kept", String(32), nullable=False),
+    Column("kept", String(64), nullable=False),
     Column("path", Text),
     Column("first_seen", String(32), nullable=False),
     Column("stored_at", String(32)),

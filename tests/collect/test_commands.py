@@ -106,6 +106,14 @@ def test_a_gbk_site_gets_its_forms_and_queries_in_gbk(site, user):
     )
 
 
+def test_garbled_rows_are_noted_and_fetched_again_once_the_encoding_is_named(site, user):
+    board = Board(site, rows=2)
+    board.before_detail = lambda number: Reply(article(number).encode("gbk"))
+    assert "may be garbled" in user.collect(save(user, board))
+    user.collect(save(user, board, "detail: {encoding: gbk}"))
+    assert len(user.search("遵照执行")) == 2
+
+
 def test_each_broken_list_fails_alone_and_the_next_run_carries_on(site, user):
     names = ("sound", "redesigned", "down", "slow_regex", "no_content")
     sound, redesigned, down, slow_regex, no_content = boards = [Board(site, rows=7, name=name) for name in names]

@@ -1,11 +1,10 @@
 """What becomes of a row: its page, its parts and its files."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 
-from sitecrawler.store import ledger
-from tests.support.board import Board, framed, task, title
+from tests.support.board import Board, article, framed, task, title
 from tests.support.site import Reply, redirect
 
 PDF = Reply(b"%PDF-1.4 one", content_type="application/pdf")
@@ -77,6 +76,20 @@ def test_an_article_is_joined_from_its_parts(site, collector, last_leads_to):
     assert site.hits.total() < 12
 
 
+@pytest.mark.parametrize("label", ["下一页", "下一篇：另一篇"])
+def test_the_next_article_is_not_taken_for_a_part(site, collector, label):
+    board = Board(site)
+    board.before_detail = lambda n: f'{article(n)}<a class="n" href="{n - 1}.html">{label}</a>'
+    collector.collect(board, "detail: {content: .article, next: a.n}\nmax_items: 5")
+    assert {page.text.count("word") for page in collector.pages().values()} == {1}
+
+
+def test_rows_are_fetched_when_a_config_comes_to_want_their_text(board, collector):
+    collector.collect(board, "detail: false")
+    collector.collect(board)
+    assert "word1x" in the_page(collector).text
+
+
 def test_an_article_with_a_failing_part_stays_owed(site, board, collector):
     board.before_detail = lambda _: part("one", "/2")
     site.pages["/2"] = Reply("oops", 500)
@@ -130,7 +143,10 @@ def test_a_stub_is_followed(site, board, collector, stub):
     [
         (redirect("/"), "not to an article"),
         (redirect("/sign-in"), "a login page"),
-        ("<p>访问过于频繁，请输入验证码", "captcha"),
+        ("<p>访问过于频繁，请输入验证码", "验证码"),
+        ("<h1>系统维护中</h1>", "维护"),
+        ("<p>Microsoft OLE DB Provider 错误 80004005", "OLE DB"),
+        (redirect("/linked/"), "not to an article"),
         (Reply(""), "empty"),
     ],
 )
@@ -156,15 +172,14 @@ def test_a_row_on_another_site_is_read_without_the_selector(site, web, collector
     assert collector.pages()["/x"].text == "elsewhere"
 
 
-def test_a_row_that_keeps_failing_is_tried_less_and_less_and_then_not_at_all(site, collector, monkeypatch):
+def test_a_row_that_keeps_failing_is_tried_less_and_less_and_then_not_at_all(site, collector):
     board = Board(site, rows=2)
     board.before_detail = lambda number: Reply("oops", 500) if number == 1 else None
     results = [collector.collect(board) for _ in range(8)]
     assert (board.detail_requests.count(1), results[-1].failed, results[-1].troubled) == (5, 0, 1)
 
-    for days in range(3, 60, 3):
-        later = datetime.now(UTC) + timedelta(days)
-        monkeypatch.setattr(ledger, "now", lambda shift=timedelta(), later=later: (later + shift).isoformat()[:19])
+    for _ in range(12):
+        collector.let_time_pass(timedelta(days=3))
         collector.collect(board)
     link = collector.links()[1]
     assert (board.detail_requests.count(1), link.state, link.due_at, link.reason) == (12, "failed", None, "HTTP 500")

@@ -21,10 +21,10 @@ class Gate:
         self.action, self.posts, self._left = "/session", [], {}
         self._lasts_for, self._turn_away = lasts_for, turn_away or redirect("/login")
         self._board_pages, site.otherwise = site.otherwise, self._guard
-        site.pages |= {"/login": self._form, "/session": self._submit, "/home": "<p>欢迎您</p>"}
+        site.pages |= {"/login": self._form, "/session": self._submit, "/home": "<p>欢迎您</p>", "/": "<p>Home"}
         site.pages["/robots.txt"] = "User-agent: *\nDisallow: /login\nDisallow: /session"
         form = "{user: li, pw: '${SITE_PASSWORD}'}"
-        self.config = f"{board.config}login: {{url: '{site.url('/login')}', form: {form}, ok: 欢迎您}}\n"
+        self.config = f"{board.config}login: {{url: /login, form: {form}, ok: 欢迎您}}\n"
 
     def _form(self, seen):
         token = f"t{len(self.posts)}"
@@ -74,6 +74,7 @@ def test_the_lists_of_a_config_share_one_login_and_its_secrets_go_nowhere_else(s
     "turn_away",
     [
         redirect("/login"),
+        redirect("/"),
         Reply("", 401),
         Reply(LOGIN_FORM),
         Reply("<script>alert('请先登录'); history.back()</script>"),
@@ -86,6 +87,28 @@ def test_a_session_that_expires_is_renewed(site, user, turn_away):
     user.collect(user.write("c.yaml", gate.config))
     assert {path for path, page in user.pages().items() if "word" in page["text"]} == board.paths
     assert len(gate.posts) == 8
+
+
+def test_a_cookie_or_a_token_stays_with_its_list_and_site(web, user):
+    web.otherwise = lambda seen: '<li><a href="http://blog.uni.test/1">One</a>'
+    lists = "[{name: a, headers: {Cookie: region=A}}, {name: b, headers: {Cookie: region=B}}]"
+    config = f"start: http://uni.test/?key=${{SITE_PASSWORD}}\nitems: li\nlists: {lists}"
+    log = user.collect(user.write("c.yaml", config), "-L", "DEBUG")
+    asked = {(seen.path.partition("?")[0], seen.headers["Cookie"]) for seen in web.log if "robots" not in seen.path}
+    assert asked == {
+        ("http://uni.test/", "region=A"),
+        ("http://uni.test/", "region=B"),
+        ("http://blog.uni.test/1", None),
+    }
+    assert {seen.values()["key"] for seen in web.log if "?" in seen.path} == {PASSWORD}
+    assert b"%7Bpage" not in log.encode() + (user.data / "store.sqlite").read_bytes()
+
+
+def test_pages_that_are_not_for_this_account_cost_few_logins(site, user):
+    board = Board(site)
+    gate, board.before_detail = Gate(site, board), lambda number: Reply("no", 403) if number < 20 else None
+    user.collect(user.write("c.yaml", gate.config))
+    assert (len(user.pages()), len(gate.posts)) == (4, 3)
 
 
 def test_an_xml_task_logs_in(site, user):

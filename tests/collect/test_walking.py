@@ -1,12 +1,14 @@
 """Where a walk ends, and what it asks for on the way."""
 
 import random
+import re
 from collections import Counter
+from datetime import timedelta
 
 import pytest
 
-from sitecrawler.lists.walk import Stop
-from tests.support.board import KINDS, Board, framed, page_of
+from sitecrawler.lists.endings import Stop
+from tests.support.board import KINDS, Board, framed, next_link, page_of
 from tests.support.site import Reply
 
 # Their cursor is the last row's number, so they have no page of which rows could be pinned.
@@ -53,6 +55,7 @@ def test_pinned_rows_that_fill_page_1_do_not_end_a_run(site, collector):
 def test_a_list_that_grows_at_its_end_is_walked_to_it(site, collector):
     board = Board(site)
     board.on = lambda page: list(range(1, board.count + 1))[(page - 1) * 5 :][:5]
+    board.items = lambda numbers: re.sub("2020-01-(0.|1[01])", "2020-01-01", Board.items(board, numbers))
     collector.collect(board)
     board.publish(4)
     assert collector.collect(board).new == 4
@@ -96,7 +99,7 @@ def test_a_next_link_that_stops_matching_leaves_no_hole(site, collector):
     collector.collect(board)
     board.publish(12)
     board.before_list = lambda seen: board.html(1, "<button>more</button>")
-    assert 'a.next@href" matches nothing' in "".join(collector.collect(board).notes.values())
+    assert 'a.next@href" matches nothing' in collector.collect(board).problems[0]
     board.before_list = lambda seen: None
     board.publish(5)
     collector.collect(board)
@@ -125,6 +128,109 @@ def test_a_page_that_fails_is_never_taken_for_the_end(site, collector, kind, tro
     board.before_list = lambda seen: None
     assert collector.collect(board).problems == []
     assert collector.pages().keys() == board.paths
+
+
+LOOKS_LIKE_THE_END = {
+    "an empty frame": lambda board, page: framed(""),
+    "no more pages": lambda board, page: Reply("no", 404),
+    "no pager": lambda board, page: board.html(page),
+    "page 1": lambda board, page: board.html(1),
+}
+
+
+@pytest.mark.parametrize("fault", LOOKS_LIKE_THE_END)
+@pytest.mark.parametrize("kind", ["linked", "empty_reply"])
+def test_a_walk_that_ends_before_the_known_rows_does_not_count(site, collector, kind, fault):
+    board = Board(site, kind, rows=60)
+    collector.collect(board)
+    board.publish(25)
+    board.before_list = lambda seen: LOOKS_LIKE_THE_END[fault](board, page_of(seen)) if page_of(seen) > 2 else None
+    collector.collect(board)
+    board.before_list = lambda seen: None
+    collector.collect(board)
+    assert collector.pages().keys() == board.paths
+
+
+@pytest.mark.parametrize("fault", [*LOOKS_LIKE_THE_END, "a row is deleted"])
+def test_what_fooled_a_first_walk_is_found_by_a_second_look(site, collector, fault):
+    board = Board(site, "empty_reply")
+    fool = LOOKS_LIKE_THE_END.get(fault, lambda board, page: framed(board.items(board.span(page * 5 - 4, 5))))
+    board.before_list = lambda seen: fool(board, page_of(seen)) if page_of(seen) > 2 else None
+    collector.collect(board)
+    board.before_list = lambda seen: None
+    collector.let_time_pass(timedelta(hours=2))
+    collector.collect(board)
+    assert collector.pages().keys() == board.paths
+
+    collector.let_time_pass(timedelta(hours=2))
+    collector.collect(board)
+    collector.let_time_pass(timedelta(hours=2))
+    board.forget_requests()
+    collector.collect(board)
+    assert len(board.list_requests) == 2
+
+
+def test_an_end_that_stays_in_doubt_for_a_day_is_accepted(site, collector):
+    board = Board(site, "empty_reply", rows=20)
+    board.before_list = lambda seen: "<div class=home>Welcome</div>" if page_of(seen) > 4 else None
+    assert [collector.collect(board).stop for _ in range(2)] == [Stop.UNSURE, Stop.UNSURE]
+    collector.let_time_pass(timedelta(hours=25))
+    assert [collector.collect(board).stop for _ in range(2)] == [Stop.UNSURE, Stop.CAUGHT_UP]
+
+
+@pytest.mark.parametrize(
+    "page_4",
+    [
+        "<h1>系统维护中</h1>",
+        framed("", next_link("?page=5")),
+        framed("".join(f'<li><a href="javascript:view({n})">Row</a>' for n in (1, 2))),
+    ],
+)
+def test_a_short_page_does_not_excuse_the_next(site, collector, page_4):
+    board = Board(site, rows=33)
+    faulty = {3: framed(board.items(board.on(3)[:4]), next_link("?page=4")), 4: page_4}
+    board.before_list = lambda seen: faulty.get(page_of(seen))
+    assert collector.collect(board).problems
+    board.before_list = lambda seen: None
+    collector.collect(board)
+    assert collector.pages().keys() == board.paths
+
+
+@pytest.mark.parametrize(
+    ("rows", "past_the_end"), [(23, Reply("no", 403)), (23, Reply("oops", 500)), (20, "<p>页面不存在</p>")]
+)
+def test_other_ways_to_answer_past_the_end(site, collector, rows, past_the_end):
+    board = Board(site, "empty_reply", rows)
+    board.before_list = lambda seen: past_the_end if page_of(seen) > board.last_page else None
+    result = collector.collect(board)
+    assert (result.stop, result.new, result.problems) == (Stop.EMPTY, rows, [])
+
+
+def test_links_that_hold_the_page_number_do_not_make_a_list_endless(site, collector):
+    board = Board(site, "last_page_repeats")
+    board.before_list = lambda seen: board.html(min(page_of(seen), 5)).replace('.html"', f'.html?p={page_of(seen)}"')
+    result = collector.collect(board, "detail: false")
+    assert (result.new, "under other links" in "".join(result.notes.values())) == (23, True)
+
+
+def test_a_page_1_that_comes_twice_does_not_use_up_the_count(site, collector):
+    board = Board(site, "xml_by_page_from_one", rows=20)
+    board.config = board.config.replace("<![CDATA[]]>", r"<![CDATA[(?<totalPage>\d+)页]]>")
+    board.before_list = lambda seen: board.html(page_of(seen), "4页")
+    assert collector.collect(board).new == 20
+
+
+def test_the_next_link_is_told_from_others_of_its_class(site, collector):
+    board = Board(site)
+    previous = '<a class="next" href="?page=1">上页</a>'
+    board.before_list = lambda seen: board.html(page := page_of(seen), previous + next_link(f"?page={page + 1}"))
+    assert collector.collect(board).new == 23
+
+
+def test_a_next_link_that_is_a_script_fails_the_list(site, collector):
+    board = Board(site)
+    board.before_list = lambda seen: board.html(1, next_link("javascript:goPage(2)"))
+    assert "gives a script" in collector.collect(board).problems[0]
 
 
 @pytest.mark.parametrize("published", [1, 5, 12])
@@ -181,10 +287,12 @@ def test_no_hole_ever(site, collector, kind, seed):
         board.pinned = chance.sample(range(1, board.count + 1), min(board.count, chance.randint(1, 3)))
         board.pins_every_page = chance.random() < 0.5
 
+    faults = [TROUBLES[name] for name in ("server error", "forbidden", "maintenance")] + [Reply("busy", 503)]
+
     def trouble_the_list(seen):
         if chance.random() < 0.15:
             board.publish(chance.choice([1, 2, board.size, 2 * board.size, 2 * board.size + 1]))
-        return Reply("oops", chance.choice([500, 503, 403])) if chance.random() < 0.08 else None
+        return chance.choice(faults) if chance.random() < 0.08 else None
 
     def trouble_a_detail(number):
         is_failing = board.detail_requests.count(number) < 4 and chance.random() < 0.2

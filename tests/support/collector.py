@@ -1,6 +1,7 @@
 """Collects in this process, over loopback HTTP and into a real store, but without Scrapy: a run takes milliseconds."""
 
 import asyncio
+import sqlite3
 from contextlib import closing, suppress
 from http.client import HTTPConnection
 from http.cookies import SimpleCookie
@@ -34,6 +35,14 @@ class Collector:
             self._shelf = Shelf(database)
             asyncio.run(self._run(result, full))
         return result
+
+    def let_time_pass(self, span):
+        """By moving the times in the store back."""
+        times = [("lists", "unchecked_since"), ("lists", "unsure_since"), ("list_rows", "due_at")]
+        with closing(sqlite3.connect(self.folder.store)) as store, store:
+            for table, column in times:
+                earlier = f"strftime('%Y-%m-%dT%H:%M:%S+00:00', {column}, '-{span.total_seconds()} seconds')"
+                store.execute(f"UPDATE {table} SET {column} = {earlier} WHERE {column} != ''")
 
     def pages(self):
         with Database(self.folder) as database, database.reading() as connection:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.errors import SelectorError
 from sitecrawler.extract.urls import absolute
-from sitecrawler.lists.attachments import file_name, safe_name
+from sitecrawler.lists.file_names import file_name, safe_name
 from sitecrawler.lists.listing import read_listing
 from sitecrawler.lists.messages import Document
 from sitecrawler.lists.templates import fill_address
@@ -32,6 +32,7 @@ def rows(text, **keys):
         ('<li><a href="1" title="A long title">A long…</a><li>heading', {}, [("1", "A long title")]),
         ('<li><a href="1" title="Opens a window">One</a>', {}, [("1", "One")]),
         ('<li><a href="1"><img src=x></a><a href="1">One</a>', {}, [("1", "One")]),
+        ('<li><a href="c/">[News]</a><a href="1">One</a>', {}, [("1", "One")]),
         ('<li><a href="1"><span>04-15</span>One</a>', {}, [("1", "One")]),
         ('<a href="1"><div><h3>One</h3><p>More</p></div></a>', {"items": "div"}, [("1", "One")]),
         ('<base href="b/"><li><a href="1;jsessionid=7#top">One</a>', {}, [("b/1", "One")]),
@@ -63,6 +64,25 @@ def test_rows(text, keys, expected):
     assert rows(text, **keys) == expected
 
 
+ITEMS = "".join(f'<li><a href="n/{n}.html">Row {n}</a> 2026-04-0{n}</li>' for n in (1, 2))
+MENU = "".join(f'<li><a href="c/{n}.html">A section of the site, number {n}</a>' for n in range(9))
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        (f'<ul class="menu">{MENU}</ul><ul>{ITEMS}</ul><p><a href="p2">2</a><a href="p2">下一页</a>', [1, 2]),
+        (f'<div><h2><a href="n/0.html">Row 0</a></h2></div><ul>{ITEMS}</ul>', [0, 1, 2]),
+        (f"<table><tr><td>{ITEMS.replace('<li>', '').replace('</li>', '<br>')}</table>", [1, 2]),
+        (f"<datastore><record><![CDATA[{ITEMS}]]></record></datastore>", [1, 2]),
+        (f"<nav><ul>{MENU}</ul></nav><p>An article", []),
+    ],
+)
+def test_with_no_selector_the_rows_are_the_main_run_of_links(text, numbers):
+    found = read_listing(ListConfig.model_construct(name="n", start=URL), Document(URL, text), None)
+    assert [(row.url, row.title) for row in found.rows] == [(f"{URL}n/{n}.html", f"Row {n}") for n in numbers]
+
+
 def test_fields_and_a_date_that_is_split_over_boxes():
     text = '<li><p><b>15</b><i>2026-04</i></p><a href="1">One</a><em>Dean</em>'
     fields = {"published": "p", "by": "em", "absent": "u", "line": {"template": "{title} by {by}"}}
@@ -70,14 +90,15 @@ def test_fields_and_a_date_that_is_split_over_boxes():
     assert (row.published, row.fields) == ("2026-04-15", {"by": "Dean", "line": "One by Dean"})
 
 
-def test_rows_that_share_their_first_link_are_refused():
-    with pytest.raises(SelectorError, match="share 1 link"):
-        rows("".join(f'<li><a href="news/">[News]</a><a href="{n}">Row {n}</a>' for n in range(5)))
+@pytest.mark.parametrize("columns", [1, 3])
+def test_rows_that_share_their_first_link_are_refused(columns):
+    with pytest.raises(SelectorError, match="have the same link"):
+        rows("".join(f'<li><a href="c{n % columns}/">News</a><a href="{n}">Row {n}</a>' for n in range(5)))
 
 
 def test_a_row_whose_link_cannot_be_read_is_noted():
     found = listing('<li><a href="1">One</a><li><a href="javascript:view(2)">Two</a><li>heading')
-    assert found.notes == [f"1 of the rows on {URL} gave no link, such as: Two"]
+    assert found.notes == {"unlinked": f"1 of the rows on {URL} gave no link, such as: Two"}
 
 
 @pytest.mark.parametrize(
