@@ -64,7 +64,8 @@ class SkippedList:
 
 
 class _Model(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+    # Deferred, because Scrapy imports every spider, and a crawl should not wait for these to be built.
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True)
 
 
 class Paging(_Model):
@@ -148,7 +149,7 @@ class ListConfig(_Model):
     """The list's name in records and commands. Default: the file's stem."""
     start: Address | None = None
     """Page 1. Without it, `pages` builds page 1 too."""
-    pages: Paging = Paging()
+    pages: Paging = Field(default_factory=Paging)
     """How to get from one page to the next."""
     unwrap: Unwrap | None = None
     """cdata, jsonp, or a selector. What it yields is parsed in place of the response."""
@@ -156,7 +157,9 @@ class ListConfig(_Model):
     """Selector of the rows."""
     fields: Fields = {}
     """Name to selector, or to {template: ...}. url and title default to the row's first link; published is a date."""
-    detail: Annotated[Detail | None, BeforeValidator(_detail, json_schema_input_type=Detail | bool)] = Detail()
+    detail: Annotated[Detail | None, BeforeValidator(_detail, json_schema_input_type=Detail | bool)] = Field(
+        default_factory=Detail
+    )
     """How to read the page that a row links to. With false, each row is stored as a page with no text."""
     login: Login | None = None
     """Log in first, and again when the session expires."""

@@ -51,7 +51,7 @@ def default_link(row: Node) -> str | None:
     root = _root_of(row)
     links = list(links_in(root))
     # "[通知]" before a title is a link to its column.
-    unlabelled = (href for link, href in links if len(links) == 1 or not _LABEL.fullmatch(_text_of(link)))
+    unlabelled = (href for link, href in links if len(links) == 1 or not _is_a_label(link))
     return next(unlabelled, links[0][1]) if links else _target(root.findtext("link") or "")
 
 
@@ -74,6 +74,10 @@ def title_of(link: etree._Element) -> str:
     if full and (full.startswith(ELLIPSIS.sub("", shown)) or full in shown):
         return full
     return shown
+
+
+def _is_a_label(link: etree._Element) -> bool:
+    return bool(_LABEL.fullmatch(_text_of(link)) or (link.tail or "").lstrip().startswith(("]", "】")))
 
 
 def _shown_title(link: etree._Element) -> str:

@@ -61,4 +61,4 @@ def judge(grounds: Grounds, emptiness: Emptiness, *, is_after_short_page: bool) 
 
 
 def is_worth_looking_past(emptiness: Emptiness, *, is_after_short_page: bool) -> bool:
-    return not is_after_short_page or emptiness in (_FOREIGN, _REFUSED)
+    return not is_after_short_page or emptiness not in (_OWN, _ABSENT)

@@ -1,7 +1,7 @@
 """Turns what the `items` selector matched into rows."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
@@ -16,7 +16,7 @@ from sitecrawler.extract.nodes import Element, Node
 from sitecrawler.extract.selectors import Language, Selector
 from sitecrawler.extract.urls import resolve, without_shared_session
 from sitecrawler.items import Row
-from sitecrawler.lists.anchors import default_link, default_title, href_of, links_in
+from sitecrawler.lists.anchors import default_link, default_title, href_of, links_in, title_of
 from sitecrawler.lists.inference import Found
 from sitecrawler.lists.messages import Document
 from sitecrawler.lists.templates import fill, fill_address
@@ -130,12 +130,13 @@ class RowReader:
     def _check_for_shared_links(self, found: list[tuple[Node, Row]]) -> None:
         """Rows that differ but share a link would pass for one, and the others be lost unseen."""
         sharing: dict[str, dict[str, Node]] = defaultdict(dict)
+        titles = {row.url: row.title for _, row in found}
         for node, row in found:
             sharing[row.url][node.text] = node
         for url, nodes in sharing.items():
             # One row may well come twice: pinned and in its place, or as a picture and as a title.
             is_everyones = len(sharing) == 1 and len(nodes) > _MOST_LINKS_TO_ONE_ITEM
-            if is_everyones or (len(nodes) > 1 and _have_links_of_their_own(list(nodes.values()))):
+            if is_everyones or (len(nodes) > 1 and _have_titles_of_their_own(nodes.values(), titles[url])):
                 raise SelectorError(
                     f"{len(nodes)} different rows on {self._document.url} have the same link, {url}\n"
                     f'In {self._config.origin.path}, have "fields.url" select each row\'s own.'
@@ -149,9 +150,14 @@ class RowReader:
                 yield how, f"{how.label} gives no date that can be read, in any row of {self._document.url}"
 
 
-def _have_links_of_their_own(nodes: list[Node]) -> bool:
-    links = [{href for _, href in links_in(node.root)} for node in nodes if isinstance(node, Element)]
-    return any(one - other and other - one for one, other in pairwise(links) if len(one) > 1)
+def _have_titles_of_their_own(nodes: Iterable[Node], shared_title: str) -> bool:
+    """Links that differ and say more than the shared one. A notice that is in two columns has ones that say less."""
+    links = [
+        {href for link, href in links_in(node.root) if len(title_of(link)) > len(shared_title)}
+        for node in nodes
+        if isinstance(node, Element)
+    ]
+    return any(one - other and other - one for one, other in pairwise(links))
 
 
 def _templates(fields: Mapping[str, Selector | Template]) -> dict[str, Template]:

@@ -32,6 +32,7 @@ def rows(text, **keys):
         ('<li><a href="1" title="A long title">A long…</a><li>heading', {}, [("1", "A long title")]),
         ('<li><a href="1" title="Opens a window">One</a>', {}, [("1", "One")]),
         ('<li><a href="1"><img src=x></a><a href="1">One</a>', {}, [("1", "One")]),
+        ('<li>[<a href="c/">News</a>] <a href="1">One</a>', {}, [("1", "One")]),
         ('<li><a href="c/">[News]</a><a href="1">One</a>', {}, [("1", "One")]),
         ('<li><a href="1"><span>04-15</span>One</a>', {}, [("1", "One")]),
         ('<a href="1"><div><h3>One</h3><p>More</p></div></a>', {"items": "div"}, [("1", "One")]),
@@ -94,6 +95,11 @@ def test_fields_and_a_date_that_is_split_over_boxes():
 def test_rows_that_share_their_first_link_are_refused(columns):
     with pytest.raises(SelectorError, match="have the same link"):
         rows("".join(f'<li><a href="c{n % columns}/">News</a><a href="{n}">Row {n}</a>' for n in range(5)))
+
+
+def test_a_notice_that_is_in_two_columns_is_one_row():
+    text = "".join(f'<li><a href="1">A notice</a><a href="c{n}/">Col {n}</a>' for n in range(2))
+    assert rows(text) == [("1", "A notice")]
 
 
 def test_a_row_whose_link_cannot_be_read_is_noted():
