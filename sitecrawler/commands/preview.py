@@ -1,14 +1,12 @@
 """`sitecrawler preview CONFIG`"""
 
-from typing import Any
-
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.settings import Settings
 
 from sitecrawler import settings as project
+from sitecrawler.carrier.services import services_of
 from sitecrawler.collector.preview import Preview, preview
 from sitecrawler.collector.result import ListResult
-from sitecrawler.collector.services import Services
 from sitecrawler.collector.session import Session
 from sitecrawler.commands.options import command_parser, folder_of, settings_module
 from sitecrawler.commands.overrides.crawl import check_settings
@@ -17,20 +15,19 @@ from sitecrawler.config.catalog import Catalog, read_catalog
 from sitecrawler.errors import SitecrawlerError
 from sitecrawler.output.preview import describe_preview
 from sitecrawler.output.terminal import safe
-from sitecrawler.spiders.errands import ErrandSpider
+from sitecrawler.spiders.coroutine import CoroutineSpider
 
 
-class _PreviewSpider(ErrandSpider):
+class _PreviewSpider(CoroutineSpider):
     name = "preview"
+    catalog: Catalog
+    previews: list[Preview]
 
-    def __init__(self, catalog: Catalog, previews: list[Preview], **attributes: Any) -> None:
-        super().__init__(catalog, **attributes)
-        self._previews = previews
-
-    async def work(self, services: Services) -> None:
-        for configs in self.catalog.by_session():
-            session = Session(services, configs[0])
-            self._previews += [await preview(services, session, ListResult(config)) for config in configs]
+    async def work(self) -> None:
+        async with services_of(self.crawler, self.catalog.secrets) as services:
+            for configs in self.catalog.by_session():
+                session = Session(services, configs[0])
+                self.previews += [await preview(services, session, ListResult(config)) for config in configs]
 
 
 def run(arguments: list[str]) -> None:
@@ -41,7 +38,7 @@ def run(arguments: list[str]) -> None:
 
     catalog, previews = read_catalog([options.config]), list[Preview]()
     process = AsyncCrawlerProcess(_settings(dict(options.set)))
-    process.crawl(_PreviewSpider, catalog, previews)
+    process.crawl(_PreviewSpider, catalog=catalog, previews=previews)
     process.start()
 
     skipped = [f"{name}: {why}" for name, why in catalog.skipped]

@@ -18,7 +18,7 @@ class CollectJob(Job):
     def __init__(self, catalog: Catalog, folder: DataFolder, *, is_full: bool) -> None:
         super().__init__(folder)
         self._shelf = Shelf(self.database)
-        self._catalog = catalog
+        self.catalog = catalog
         self._is_full = is_full
         self._sessions = [[ListResult(config) for config in configs] for configs in catalog.by_session()]
         self._results = [result for results in self._sessions for result in results]
@@ -51,6 +51,6 @@ class CollectJob(Job):
 
     def finish(self, close_reason: str, options: str) -> str:
         self.database.close()
-        verdict = Verdict(self._catalog, self._results, self.errors, close_reason, self.seconds)
+        verdict = Verdict(self.catalog, self._results, self.errors, close_reason, self.seconds)
         self.exit_status = verdict.exit_status
         return summarize_lists(verdict, options)

@@ -1,30 +1,39 @@
-"""Collects paginated lists from their configs: everything at first, then only what is new."""
+"""Collects paginated lists from their configs: everything at first, then only what is new.
 
-from typing import Any, Self
+Scrapy imports every spider for any command, so this one imports its parts only when it runs.
+"""
+
+from typing import TYPE_CHECKING, Any, Self
 
 from scrapy.crawler import Crawler
 
 from sitecrawler import settings as project
-from sitecrawler.collector.services import Services
 from sitecrawler.component import install_components
-from sitecrawler.config.catalog import read_arguments
 from sitecrawler.config.environment import data_folder
-from sitecrawler.jobs.collect import CollectJob
-from sitecrawler.spiders.errands import ErrandSpider
+from sitecrawler.spiders.coroutine import CoroutineSpider
+
+if TYPE_CHECKING:
+    from sitecrawler.jobs.collect import CollectJob
 
 
-class ConfigListSpider(ErrandSpider):
+class ConfigListSpider(CoroutineSpider):
     name = "listcfg"
-    job: CollectJob
+    job: "CollectJob"
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        from sitecrawler.config.catalog import read_arguments
+        from sitecrawler.jobs.collect import CollectJob
+
         # Scrapyd adds arguments of its own, such as _job.
         foreign = {name: kwargs.pop(name) for name in list(kwargs) if name.startswith("_")}
         catalog, is_full = read_arguments(kwargs)
         install_components(crawler.settings, project.for_collecting)
         job = CollectJob(catalog, data_folder(crawler.settings), is_full=is_full)
-        return super().from_crawler(crawler, catalog, job=job, **foreign)
+        return super().from_crawler(crawler, job=job, **foreign)
 
-    async def work(self, services: Services) -> None:
-        await self.job.run(services)
+    async def work(self) -> None:
+        from sitecrawler.carrier.services import services_of
+
+        async with services_of(self.crawler, self.job.catalog.secrets) as services:
+            await self.job.run(services)

@@ -5,19 +5,14 @@ from contextlib import nullcontext
 
 from scrapy.http import HtmlResponse, Response
 from scrapy.settings import BaseSettings
-from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding
 
-from sitecrawler import settings as project
 from sitecrawler.extract.page import Reading, Source, read_page
-from sitecrawler.extract.sandbox import Sandbox
 from sitecrawler.extract.urls import escape_header, site_of
 from sitecrawler.frontier.task import Task
 from sitecrawler.jobs.crawl import CrawlJob
+from sitecrawler.parsing import is_encoding_unsure, is_garbled, sandbox_for
 from sitecrawler.report import Doubt
 
-# What parsing one page may take, at the default DOWNLOAD_MAXSIZE. Both grow with that setting.
-PARSER_MEGABYTES = 320
-PARSER_SECONDS = 10
 # On its way to the parser a page exists in four copies, so large ones go one at a time.
 _LARGE_BYTES = 500_000
 
@@ -59,27 +54,9 @@ class PageReader:
         )
 
 
-def sandbox_for(settings: BaseSettings) -> Sandbox:
-    scale = max(settings.getint("DOWNLOAD_MAXSIZE") / project.DOWNLOAD_MAXSIZE, 1)
-    return Sandbox(round(PARSER_MEGABYTES * scale), PARSER_SECONDS * scale)
-
-
 def content_type_of(response: Response) -> str:
     is_xhtml = b"xhtml" in (response.headers.get("Content-Type") or b"").lower()
     return "application/xhtml+xml" if is_xhtml else "text/html"
-
-
-def is_garbled(response: HtmlResponse) -> bool:
-    # A page about Unicode may hold the replacement character on purpose.
-    return "\ufffd" in response.text and response.text.count("\ufffd") > response.body.count("\ufffd".encode())
-
-
-def is_encoding_unsure(response: HtmlResponse) -> bool:
-    """Whether the text may be garbled with no replacement character to show it, as in any one-byte encoding."""
-    if response.encoding.startswith(("utf", "gb")) or response.body.isascii():
-        return False
-    header = (response.headers.get("Content-Type") or b"").decode("latin-1")
-    return len({http_content_type_encoding(header), html_body_declared_encoding(response.body)} - {None}) != 1
 
 
 def _is_dead_end(reading: Reading, url: str) -> bool:

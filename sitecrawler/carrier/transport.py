@@ -17,7 +17,7 @@ from sitecrawler.extract.media import has_file_signature
 from sitecrawler.extract.urls import host_of
 from sitecrawler.lists.messages import Document, Reply
 from sitecrawler.middlewares.reasons import explain, http_error
-from sitecrawler.spiders.reader import is_encoding_unsure, is_garbled
+from sitecrawler.parsing import is_encoding_unsure, is_garbled
 
 # A file may be this many times as large, and as slow, as a page. So only a few are fetched at once.
 FILE_ALLOWANCE = 10

@@ -1,0 +1,24 @@
+"""Opens the services that a collector runs on."""
+
+import logging
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+
+from scrapy.crawler import Crawler
+
+from sitecrawler.carrier.delivery import Delivery
+from sitecrawler.carrier.transport import Transport
+from sitecrawler.collector.services import Services
+from sitecrawler.config.secrets import HideSecrets
+from sitecrawler.parsing import sandbox_for
+
+
+@asynccontextmanager
+async def services_of(crawler: Crawler, secrets: Mapping[str, str]) -> AsyncIterator[Services]:
+    for handler in logging.root.handlers:
+        handler.addFilter(HideSecrets(secrets))
+    sandbox = sandbox_for(crawler.settings)
+    try:
+        yield Services(Transport(crawler).send, sandbox.run, Delivery(crawler).deliver)
+    finally:
+        await sandbox.close()
