@@ -18,6 +18,7 @@ from sitecrawler.lists.file_names import file_name, safe_name
 from sitecrawler.lists.messages import Call, Obstacle, Reply
 
 _MOST_PARTS = 500
+_IF_IT_IS_THE_ARTICLE = " (if that is the article, have the config select its content)"
 # Not .doc and .xls: old sites do save HTML under those names, and Office opens it.
 _NEVER_MARKUP = (".pdf", ".docx", ".xlsx", ".pptx", ".zip", ".rar", ".7z")
 
@@ -104,9 +105,10 @@ class DetailReader:
         # A notice may well be about logins or captchas. Its title, or its box of text, shows that it is there.
         if not article.has_the_rows_title and (is_missed or not content):
             if reply.obstacle is Obstacle.LOGIN:
-                raise PageError(f"gave {reply.obstacle} in place of the article")
+                raise PageError(f"gave {reply.obstacle} in place of the article{_IF_IT_IS_THE_ARTICLE}")
             if article.is_a_notice_of_trouble:
-                raise PageError(f'gave "{tidy(article.text)[:60]}" in place of the article', transient=True)
+                notice = tidy(article.text)[:60]
+                raise PageError(f'gave "{notice}" in place of the article{_IF_IT_IS_THE_ARTICLE}', transient=True)
             if ending_of(call.url) in FILE_ENDINGS and not article.other_text and "html" in reply.document.media_type:
                 raise PageError("gave a web page, such as a captcha, in place of the file")
         if content and is_missed and self._visitor.browser.is_described(reached):
@@ -135,6 +137,9 @@ class DetailReader:
                 detail.failures.append(self.failure(url, error, row.url))
                 break
             if is_another_article(first, row.url, article, url):
+                self._visitor.result.add_note(
+                    f"{url} seems to be another article, so it was not joined to {row.url}", "part"
+                )
                 break
             seen |= {url, canonical(reply.document.url)}
             if article.text in texts:

@@ -2,15 +2,23 @@
 
 import re
 from functools import partial
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from sitecrawler.collector.services import Purpose
 from sitecrawler.collector.visitor import Visitor
+from sitecrawler.config.files import is_xml
 from sitecrawler.errors import ListError, PageError, SelectorError
 from sitecrawler.lists.gates import LOGIN_ADDRESS
 from sitecrawler.lists.inference import Run
 from sitecrawler.lists.listing import Listing, read_listing
 from sitecrawler.lists.messages import Call, Obstacle
+
+_MENU_ENTRY = re.compile(
+    r"(?:返回|网站)?[首主]页|.{0,4}(?:注册|登[录陆]|密码)\W?|帮助.*"
+    r"|home|about(?: us)?|help|register|(?:log|sign) ?(?:in|up)|forgot.*",
+    re.IGNORECASE,
+)
 
 
 class ListPages:
@@ -43,12 +51,15 @@ class ListPages:
         config, message = self._visitor.config, f"{call.url} {verb} {obstacle} in place of the list."
         if obstacle is not Obstacle.LOGIN:
             return message
-        advice = "It did so right after logging in." if config.login else f"Add a login to {config.origin.path}."
-        return f"{message} {advice}"
+        if config.login:
+            return f"{message} It did so right after logging in."
+        how = "Fill in CheckLogin, with HasCookie true, in" if is_xml(Path(config.origin.path)) else "Add a login to"
+        return f"{message} {how} {config.origin.path}."
 
 
 def _is_no_list(listing: Listing, call: Call) -> bool:
     """A loose selector may take a login page's links for rows. But a small list may have a login box."""
     if listing.url != call.url and LOGIN_ADDRESS.search(urlsplit(listing.url).path):
         return True
-    return not any(row.published or re.search(r"\d", row.url.split("/", 3)[3]) for row in listing.rows)
+    is_a_menu = any(_MENU_ENTRY.fullmatch(row.title) for row in listing.rows)
+    return not listing.rows or (is_a_menu and not any(row.published for row in listing.rows))

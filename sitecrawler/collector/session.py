@@ -2,6 +2,7 @@
 
 import asyncio
 import html
+import re
 from dataclasses import replace
 from functools import partial
 from urllib.parse import urlsplit
@@ -18,6 +19,11 @@ from sitecrawler.lists.templates import form_call
 
 _TURNED_AWAY = (401, 403, 419, 440)
 _MOST_VAIN_LOGINS = 2
+# Loose, since a wrong guess costs one login.
+_SPEAKS_OF_LOGIN = re.compile(
+    r"(?:log|logged|sign|signed)[ -]?[io]n|(?<!退出)登[录陆]|unauthori|expired|权限", re.IGNORECASE
+)
+_LONGEST_REFUSAL = 3000
 
 
 class Session:
@@ -65,7 +71,9 @@ class Session:
             self._shows_the_mark.add(purpose)
             return False
         is_sent_home = urlsplit(reply.document.url).path == "/" != urlsplit(call.url).path
-        asks = (reply.has_password_field and purpose not in self._always_asks) or is_sent_home
+        text = reply.document.text
+        speaks_of_it = reply.has_password_field or (len(text) < _LONGEST_REFUSAL and _SPEAKS_OF_LOGIN.search(text))
+        asks = bool(speaks_of_it and purpose not in self._always_asks) or is_sent_home
         return asks or reply.obstacle == Obstacle.LOGIN or purpose in self._shows_the_mark or purpose is Purpose.FILE
 
     def _is_the_login_page(self, login: Login, call: Call, reply: Reply) -> bool:

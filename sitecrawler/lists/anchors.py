@@ -51,8 +51,9 @@ def default_link(row: Node) -> str | None:
     root = _root_of(row)
     links = list(links_in(root))
     # "[通知]" before a title is a link to its column.
-    unlabelled = (href for link, href in links if len(links) == 1 or not _is_a_label(link))
-    return next(unlabelled, links[0][1]) if links else _target(root.findtext("link") or "")
+    if len(links) > 1 and _is_a_label(links[0][0], links[1][0]):
+        return links[1][1]
+    return links[0][1] if links else _target(root.findtext("link") or "")
 
 
 def default_title(row: Node, href: str) -> str:
@@ -76,8 +77,9 @@ def title_of(link: etree._Element) -> str:
     return shown
 
 
-def _is_a_label(link: etree._Element) -> bool:
-    return bool(_LABEL.fullmatch(_text_of(link)) or (link.tail or "").lstrip().startswith(("]", "】")))
+def _is_a_label(link: etree._Element, following: etree._Element) -> bool:
+    is_bracketed = _LABEL.fullmatch(_text_of(link)) or (link.tail or "").lstrip().startswith(("]", "】"))
+    return bool(is_bracketed) and len(_text_of(following)) > len(_text_of(link).strip("[]【】〔〕"))
 
 
 def _shown_title(link: etree._Element) -> str:

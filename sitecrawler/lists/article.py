@@ -21,7 +21,7 @@ from sitecrawler.lists.rows import field_text, read_fields
 _NO_TITLES = frozenset("详情 详细 查看 查看详情 详细内容 阅读全文 更多 点击查看 more details view open".split()) | {
     "read more"
 }
-_LONGEST_TITLE = 200
+_SHORTEST_CUT, _LONGEST_TITLE = 10, 200
 _OTHER_ARTICLE = re.compile(r"[上下前后]一[篇条則则]|(?:next|previous) (?:post|article)", re.IGNORECASE)
 
 
@@ -67,7 +67,7 @@ def read_article(config: ListConfig, document: Document, row: Row) -> Article:
         missed=[selector for selector, result in results if selector and not result],
         has_the_rows_title=bool(stem) and stem in f"{reading.title} {reading.text} {reading.other_text}",
         heading=title or _headings(page)[0] or reading.title,
-        is_a_notice_of_trouble=is_a_notice_of_trouble(text) and not is_a_notice_of_trouble(row.title),
+        is_a_notice_of_trouble=is_a_notice_of_trouble(text) and not (title or is_a_notice_of_trouble(row.title)),
     )
 
 
@@ -96,7 +96,9 @@ def _full_title(listed: str, reading: Reading, page: Markup) -> str:
     headings = _headings(page)
     if not stem or stem.lower().strip("[]【】>» ") in _NO_TITLES:
         return max(headings, key=len) or reading.title or listed
-    candidates = headings if stem == listed else [*headings, *lines, reading.title]
+    # With no ellipsis, a title was cut only if it is long and its heading goes straight on.
+    uncut = [each for each in headings if len(stem) >= _SHORTEST_CUT and each[len(stem) :][:1].isalpha()]
+    candidates = uncut if stem == listed else [*headings, *lines, reading.title]
     longer = (each for each in candidates if each.startswith(stem) and len(stem) < len(each) <= _LONGEST_TITLE)
     return next((each for each in longer if not ELLIPSIS.search(each)), listed)
 
@@ -127,6 +129,9 @@ def _next_part(page: Markup, detail: Detail, base: str, document: Document) -> s
 
 def is_another_article(first: Article, first_url: str, part: Article, part_url: str) -> bool:
     """On an article's last page, the link to its next page often leads to the next article."""
-    is_named_alike = re.sub(r"\d+", "0", first_url) == re.sub(r"\d+", "0", part_url)
-    stem = re.sub(r"\s*[(（\[]?\s*(?:第\s*1\s*页|page 1|1\s*[)）\]]|1/\d).*", "", first.heading, flags=re.IGNORECASE)
-    return is_named_alike and part.heading != first.heading and not re.match(rf"{re.escape(stem)}(?!\d)", part.heading)
+    ours, theirs = (re.split(r"(\d{1,9})", url.split("/", 3)[3]) for url in (first_url, part_url))
+    if ours[::2] != theirs[::2] or part.heading == first.heading:
+        return False
+    # Of two addresses that differ only in a number, that of a first part has 0 or 1 there, beside the article's own.
+    differing = [int(one) for one, other in zip(ours[1::2], theirs[1::2], strict=True) if one != other]
+    return not (differing in ([0], [1]) and (len(ours) > 3 or "?" in first_url))

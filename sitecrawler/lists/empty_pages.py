@@ -14,7 +14,7 @@ _TAG = re.compile(r"""<(?!(?:html|head|body|meta|title)\b)([a-z]\w*)(?:[^<>]{0,2
 _NO_MORE = re.compile(
     r"暂无|没有(?:更多|了|数据|记录|内容|找到)|无(?:数据|记录)"
     r"|\bno (?:more|results|records|posts|items|data|rows|entries)|nothing (?:found|here|more)"
-    r"|不存在|not found",
+    r"|不存在|(?:page|404) not found|out of range|the end\b",
     re.IGNORECASE,
 )
 _STATUS = re.compile(r"\w*(?:code|status|state|success|msg|message|err(?:or|no)?)|ok|ret", re.IGNORECASE)
@@ -27,7 +27,7 @@ class Look:
     tags: frozenset[tuple[str, str]] = frozenset()
     troubles: frozenset[str] = frozenset()
     # What a JSON reply says of itself, such as "code": 200. None if it is not JSON.
-    status: str | None = None
+    status: list[tuple[str, object]] | None = None
     is_blank: bool = False
     says_no_more: bool = False
     has_unread_rows: bool = False
@@ -35,7 +35,7 @@ class Look:
     def beside(self, page_with_rows: "Look") -> Emptiness:
         if self.has_unread_rows or self.troubles - page_with_rows.troubles:
             return Emptiness.TROUBLE
-        if self.says_no_more or (self.status is not None and self.status == page_with_rows.status):
+        if self.says_no_more or (self.status is not None and self.status in ([], page_with_rows.status)):
             return Emptiness.OWN
         if self.is_blank:
             return Emptiness.BLANK
@@ -47,8 +47,9 @@ def look_of(whole: Markup, unwrapped: Markup, items: Selector | None, *, has_row
     tags = frozenset(_TAG.findall(whole.source.lower()))
     troubles = frozenset(TROUBLE.findall(whole.source.lower()))
     if items and items.language is Language.JSON and (data := unwrapped.data) is not None:
-        status = repr([item for item in data.items() if _STATUS.fullmatch(item[0])]) if isinstance(data, dict) else None
-        return Look(troubles=troubles, status=status, says_no_more=jmespath.search(items.expression, data) == [])
+        status = [item for item in data.items() if _STATUS.fullmatch(item[0])] if isinstance(data, dict) else []
+        says_no_more = jmespath.search(items.expression, data) == [] or bool(_NO_MORE.search(str(status)))
+        return Look(troubles=troubles, status=status, says_no_more=says_no_more)
     if has_rows:
         return Look(tags, troubles)
     # JSON that wraps no HTML is as blank as a page with none.

@@ -16,13 +16,15 @@ LOGIN_ADDRESS = re.compile(r"log-?[io]n|sign-?in|denglu|/(?:cas|sso|auth)/", re.
 
 _PASSWORD_FIELD = re.compile(r"""type\s*=\s*["']?password""", re.IGNORECASE)
 _PLEA = re.compile(
-    r"请先?登[录陆]|未登[录陆]|重新登[录陆]|登[录陆](?:后|超时|已?[过失])|会话已?(?:过期|超时)|please (?:log|sign) ?in"
+    r"请先登[录陆]|请登[录陆](?!\w)|"
+    r"未登[录陆]|重新登[录陆]|登[录陆](?:后|超时|已?[过失])|会话已?(?:过期|超时)|please (?:log|sign) ?in"
     r"""|(?:log|sign) ?in (?:is )?required|not logged in|session (?:has )?(?:expired|timed out)|"code": ?"?401""",
     re.IGNORECASE,
 )
 _ERROR = re.compile(
-    r"仅允许|无权|没有权限|禁止访问|拒绝访问|拦截|防火墙|不存在|已被?删除|出错|错误|异常"
-    r"|access denied|forbidden|blocked|not found|\berror\b|exception",
+    r"仅允许.{0,12}访问|(?:无权|没有权限|禁止|拒绝)访问|拦截|防火墙|(?:页面|文章|信息|内容)(?:不存在|已被?删除)"
+    r"|(?:系统|服务器|数据库)\w{0,4}(?:异常|错误|出错|失败)|OLE DB|ODBC|\w+Exception\b"
+    r"|access denied|\b40[34] |page not found|(?:server|fatal|database) error",
     re.IGNORECASE,
 )
 _LONGEST_NOTICE = 200

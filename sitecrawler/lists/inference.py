@@ -3,7 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from statistics import mean
 from typing import cast
 
@@ -18,9 +19,10 @@ from sitecrawler.lists.furniture import is_in_furniture
 
 _PAGER_WORDS = re.compile(
     r"[\W\d]*(?:[首尾末]页|[上下前后]一?页|更多"
-    r"|next|prev(?:ious)?|first|last|older|newer|(?:read )?more)?(?: page| posts)?\W*",
+    r"|next|prev(?:ious)?|first|last|older|newer|(?:read )?more)?(?: page| posts)?\W*|page \d+|第\d+页",
     re.IGNORECASE,
 )
+_LIST_NAME = re.compile("list|post|news|article|notice|entr[yi]", re.IGNORECASE)
 _SHORT_DATE = re.compile(r"(?<![\d.])\d\d[-/月]\d\d?(?![\d.])")
 _PLAIN_NAME = re.compile(r"[A-Za-z_][\w-]*", re.ASCII)
 # How many boxes around a row tell one run from another.
@@ -36,7 +38,10 @@ class Run:
     """Where the rows of page 1 are. A last page may have fewer rows than its sidebar has links."""
 
     rows: Selector
+    own_links: frozenset[str]
     other_links: frozenset[str]
+    # A later page has shown that these links stay while others change.
+    is_a_menu: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,18 +54,37 @@ class Found:
 
 def find_rows(page: Node, earlier: Run | None, *, is_region: bool) -> tuple[list[Found], Run | None]:
     """In a region that the user has cut out, any run will do. Elsewhere it must look like a list."""
-    if earlier and (rows := _rows_at(page, earlier.rows, frozenset())):
-        return _headlines(rows) + rows, earlier
-    ignored = earlier.other_links if earlier else frozenset()
+    if earlier is None:
+        best = _best_run(page, frozenset(), is_region)
+        if best is None:
+            return [], None
+        rows = _with_headlines(_rows_at(page, best, frozenset()))
+        own = frozenset(href for row in rows for _, href in links_in(row.node.root))
+        return rows, Run(best, own, frozenset(href for _, href in links_in(page.tree.root)) - own)
+
+    rows = _with_headlines(_rows_at(page, earlier.rows, frozenset()))
+    if rows and not {row.href for row in rows} <= earlier.own_links:
+        return rows, earlier
+    # Later pages may be laid out differently, but their rows are links that page 1 did not have.
+    on_page_1 = earlier.own_links | earlier.other_links
+    other = _best_run(page, on_page_1, is_region)
+    if rows:
+        return rows, replace(earlier, is_a_menu=other is not None)
+    rows = _rows_at(page, other, earlier.other_links) if other else []
+    shapes = set(map(_shape_of, earlier.own_links))
+    return (rows if any(row.is_dated or _shape_of(row.href) in shapes for row in rows) else []), earlier
+
+
+def _best_run(page: Node, ignored: frozenset[str], is_region: bool) -> Selector | None:
     runs = {selector: _rows_at(page, selector, ignored) for selector in _candidates(page.tree.root)}
-    scores = {selector: _score(rows) for selector, rows in runs.items() if rows and (is_region or _is_a_list(rows))}
-    if not scores:
-        return [], earlier
-    best = max(scores, key=scores.__getitem__)
-    in_rows = {href for row in runs[best] for _, href in links_in(row.node.root)}
-    return _headlines(runs[best]) + runs[best], earlier or Run(
-        best, frozenset(href for _, href in links_in(page.tree.root)) - in_rows
-    )
+    links = {href for _, href in links_in(page.tree.root)}
+    scores = {
+        selector: _score(rows)
+        for selector, rows in runs.items()
+        if rows
+        and (is_region or _is_a_list(rows) or (len(rows) == len(links) > 2 and not is_in_furniture(rows[0].node.root)))
+    }
+    return max(scores, key=scores.__getitem__, default=None)
 
 
 def _candidates(root: etree._Element) -> Iterator[Selector]:
@@ -108,13 +132,27 @@ def _rows_at(page: Node, selector: Selector, ignored: frozenset[str]) -> list[Fo
             text = f"{box.text.replace(own[href], ' ')} {box.root.tail or ''}"
             is_dated = any(spelling.search(text) for spelling in (*SPELLINGS, _SHORT_DATE))
             rows.append(Found(box, href, own[href], is_dated))
-    return rows
+    # On a page with no classes, a menu is in the same kind of box as the rows.
+    likely = [row for row in rows if _has_marks_of_a_row(row)]
+    return likely if len(likely) >= max(len(rows) / 2, 2) else rows
 
 
-def _headlines(rows: list[Found]) -> list[Found]:
+def _has_marks_of_a_row(row: Found) -> bool:
+    is_top_level = re.fullmatch(r"[./]*(?:[^\d/.]*/?|(?:index|about|contact)\.\w+)", row.href)
+    return row.is_dated or len(row.title.encode()) >= _SHORTEST_TITLE or not is_top_level
+
+
+def _is_named_a_list(row: Found) -> bool:
+    boxes = (row.node.root, *islice(row.node.root.iterancestors(), 2))
+    return any(_LIST_NAME.search(f"{box.get('class', '')} {box.get('id', '')}") for box in boxes)
+
+
+def _with_headlines(rows: list[Found]) -> list[Found]:
     """Rows in other markup: headings just above the run, whose links are of the same kind as its own."""
+    if not rows:
+        return rows
     first, known = rows[0].node.root, {row.href for row in rows}
-    shapes = {re.sub(r"\d+", "0", href) for href in known}
+    shapes = set(map(_shape_of, known))
     headings = first.xpath(
         "ancestor::*[position() <= 2]/preceding-sibling::*[1]/descendant-or-self::*[self::h2 or self::h3]"
     )
@@ -123,8 +161,8 @@ def _headlines(rows: list[Found]) -> list[Found]:
         Found(box, href, title, is_dated=False)
         for box in boxes
         for href, title in _titles(box).items()
-        if href not in known and re.sub(r"\d+", "0", href) in shapes and not is_in_furniture(box.root)
-    ]
+        if href not in known and _shape_of(href) in shapes and not is_in_furniture(box.root)
+    ] + rows
 
 
 def _titles(box: Element) -> dict[str, str]:
@@ -140,16 +178,23 @@ def _is_a_list(rows: list[Found]) -> bool:
         return True
     is_numbered = all(re.search(r"\d", row.href) for row in rows) and _uniformity(rows) > 0.7
     is_titled = mean(len(row.title.encode()) for row in rows) >= _SHORTEST_TITLE
-    return len(rows) >= 2 and not is_in_furniture(rows[0].node.root) and (is_numbered or is_titled)
+    is_likely = _is_named_a_list(rows[0]) or (len(rows) >= 2 and (is_numbered or is_titled))
+    return is_likely and not is_in_furniture(rows[0].node.root)
 
 
 def _score(rows: list[Found]) -> float:
     distinct = {row.href: row for row in rows}.values()
     worth = sum(min(len(row.title.encode()), _LONGEST_TITLE) + 2 * _LONGEST_TITLE * row.is_dated for row in distinct)
-    return worth * (0.5 + _uniformity(rows)) * (0.2 if is_in_furniture(rows[0].node.root) else 1)
+    # Its box's name adds little to a real list, but decides between runs of a few short links.
+    bonus = 2 * _LONGEST_TITLE if _is_named_a_list(rows[0]) else 0
+    return (worth + bonus) * (0.5 + _uniformity(rows)) * (0.2 if is_in_furniture(rows[0].node.root) else 1)
 
 
 def _uniformity(rows: list[Found]) -> float:
     """The share of links that have the commonest shape."""
-    shapes = Counter((row.href.count("/"), re.sub(r"\d+", "0", row.href)[:4], "?" in row.href) for row in rows)
+    shapes = Counter((row.href.count("/"), _shape_of(row.href)[:4], "?" in row.href) for row in rows)
     return max(shapes.values()) / len(rows)
+
+
+def _shape_of(href: str) -> str:
+    return re.sub(r"\d+", "0", href)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from sitecrawler.items import Row
 from sitecrawler.lists.listing import Listing
 from sitecrawler.lists.pager import Turn
 
@@ -53,19 +54,20 @@ class Trail:
         return visit
 
     def is_an_echo(self, listing: Listing) -> bool:
-        """Whether it is the last page or the first again, but with other links, such as ones that hold its number."""
-        titles = [(row.title, row.published) for row in listing.rows]
-        return listing.urls.isdisjoint(self.seen) and any(
-            titles == [(row.title, row.published) for row in visit.listing.rows]
-            and (len(set(titles)) > 1 or visit.is_short)
-            for visit in (self.first, self.last)
-            if visit
-        )
+        """Whether it is the last page or the first again, but for a parameter of its links, such as its number."""
+        earlier = (visit.listing.rows for visit in (self.first, self.last) if visit)
+        return listing.urls.isdisjoint(self.seen) and any(_are_the_same(rows, listing.rows) for rows in earlier)
 
     @property
     def is_oldest_first(self) -> bool | None:
         """None if its dates do not tell."""
         return self._rises > 3 * self._falls if self._rises or self._falls else None
+
+    @property
+    def may_end_short(self) -> bool:
+        """Page 2 is shorter than page 1: either it is the last, or page 1 has pinned rows."""
+        first, last = self.first, self.last
+        return bool(first and last and last.turn.number == 2 and last.listing.matches < first.listing.matches)
 
     @property
     def may_count_down(self) -> bool:
@@ -88,3 +90,17 @@ class Trail:
             self._rises += day > (self._last_day or day)
             self._falls += day < (self._last_day or day)
             self._last_day = day
+
+
+def _are_the_same(rows: list[Row], others: list[Row]) -> bool:
+    """Each pair has one title, and the part of their URLs that they share tells them from the other pairs."""
+    if [(row.title, row.published) for row in rows] != [(row.title, row.published) for row in others]:
+        return False
+    shared = set()
+    for row, other in zip(rows, others, strict=True):
+        (path, _, query), (other_path, _, other_query) = row.url.partition("?"), other.url.partition("?")
+        parameters = frozenset(query.split("&")) & frozenset(other_query.split("&"))
+        if path != other_path or not (parameters or re.search(r"\d", path.split("/", 3)[3]) or len(rows) > 1):
+            return False
+        shared.add((path, parameters))
+    return len(shared) == len(rows)

@@ -80,8 +80,13 @@ class Walk:
         return self._memory.is_oldest_first if found is None else found
 
     async def _after_rows(self, turn: Turn, listing: Listing) -> Turn | Stop:
-        if self.trail.is_an_echo(listing):
+        if turn.grounds is not Grounds.COUNTED and self.trail.is_an_echo(listing):
             return self._end_at_an_echo(turn)
+        if listing.run and listing.run.is_a_menu:
+            raise ListError(
+                f"The links that were taken for rows are the same on page {turn.number}, where others change.\n"
+                "Say where the rows are, with ContentResultRegex or ListPageUrlRegex."
+            )
         self._check(turn, listing)
         visit = self.trail.add(turn, listing)
         standings = self._memory.record(listing.rows, listing.url)
@@ -112,6 +117,8 @@ class Walk:
         else:
             emptiness = found.look.beside(last.listing.look)
         stop = judge(turn.grounds, emptiness, is_after_short_page=last.is_short)
+        if stop is None and self.trail.may_end_short and judge(turn.grounds, emptiness, is_after_short_page=True):
+            stop = Stop.UNSURE
         if stop is None:
             advice = _ADVICE_PAST_THE_END[turn.grounds] if emptiness is not Emptiness.TROUBLE else ""
             status = found.status if isinstance(found, PageError) else None

@@ -84,6 +84,22 @@ def test_the_next_article_is_not_taken_for_a_part(site, collector, label):
     assert {page.text.count("word") for page in collector.pages().values()} == {1}
 
 
+def test_parts_may_have_headings_of_their_own(site, board, collector):
+    board.before_list = lambda _: framed('<li><a href="/a/7?p=1">One</a>')
+    site.pages |= {f"/a/7?p={n}": f"<h1>Section {n}</h1>" + part(f"text {n}", f"?p={min(n + 1, 3)}") for n in (1, 2, 3)}
+    collector.collect(board, "detail: {content: .article, next: a.n}")
+    assert the_page(collector).text == "text 1\ntext 2\ntext 3"
+
+
+@pytest.mark.parametrize(
+    "text", ["本项目因投标人不足，异常终止。", "投标人请登录平台下载招标文件。", "An error was fixed."]
+)
+def test_a_short_notice_is_not_taken_for_an_error(board, collector, text):
+    board.before_detail = lambda _: f"<p>{text}"
+    collector.collect(board)
+    assert the_page(collector).text == text
+
+
 def test_rows_are_fetched_when_a_config_comes_to_want_their_text(board, collector):
     collector.collect(board, "detail: false")
     collector.collect(board)

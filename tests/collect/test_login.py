@@ -75,6 +75,7 @@ def test_the_lists_of_a_config_share_one_login_and_its_secrets_go_nowhere_else(s
     [
         redirect("/login"),
         redirect("/"),
+        Reply("You must be logged in."),
         Reply("", 401),
         Reply(LOGIN_FORM),
         Reply("<script>alert('请先登录'); history.back()</script>"),

@@ -213,6 +213,27 @@ def test_links_that_hold_the_page_number_do_not_make_a_list_endless(site, collec
     assert (result.new, "under other links" in "".join(result.notes.values())) == (23, True)
 
 
+def test_pages_with_the_same_titles_are_not_the_same_page(site, collector):
+    board = Board(site)
+    board.items = lambda numbers: "".join(f'<li><a href="item/{n}.html">Row {n % 5}</a>' for n in numbers)
+    assert collector.collect(board).new == 23
+
+
+def test_a_menu_that_is_taken_for_the_rows_fails_the_list(site, collector):
+    board = Board(site, "xml_without_regexes")
+    board.items = lambda numbers: "".join(f'<li><a href="item/{n}.html">{n}号</a>' for n in numbers)
+    topics = "".join(f'<p><a href="/topic/{n}">本月最受欢迎的第{n}个专题</a>' for n in range(9))
+    board.before_list = lambda seen: f"<div>{topics}</div>{board.html(page_of(seen))}"
+    assert "taken for rows are the same on page 2" in collector.collect(board).problems[0]
+
+
+def test_a_small_list_may_speak_of_logins_and_maintenance(site, collector):
+    board = Board(site)
+    board.before_list = lambda seen: framed('<li><a href="a">系统维护通知</a>', "<input type=password>")
+    result = collector.collect(board, "detail: false")
+    assert (result.new, result.problems) == (1, [])
+
+
 def test_a_page_1_that_comes_twice_does_not_use_up_the_count(site, collector):
     board = Board(site, "xml_by_page_from_one", rows=20)
     board.config = board.config.replace("<![CDATA[]]>", r"<![CDATA[(?<totalPage>\d+)页]]>")

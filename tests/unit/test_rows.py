@@ -32,8 +32,9 @@ def rows(text, **keys):
         ('<li><a href="1" title="A long title">A long…</a><li>heading', {}, [("1", "A long title")]),
         ('<li><a href="1" title="Opens a window">One</a>', {}, [("1", "One")]),
         ('<li><a href="1"><img src=x></a><a href="1">One</a>', {}, [("1", "One")]),
-        ('<li>[<a href="c/">News</a>] <a href="1">One</a>', {}, [("1", "One")]),
-        ('<li><a href="c/">[News]</a><a href="1">One</a>', {}, [("1", "One")]),
+        ('<li>[<a href="c/">News</a>] <a href="1">Row one</a>', {}, [("1", "Row one")]),
+        ('<li><a href="c/">[News]</a><a href="1">Row one</a>', {}, [("1", "Row one")]),
+        ('<li><a href="1">[Row one]</a><a href="1.pdf">pdf</a>', {}, [("1", "[Row one]")]),
         ('<li><a href="1"><span>04-15</span>One</a>', {}, [("1", "One")]),
         ('<a href="1"><div><h3>One</h3><p>More</p></div></a>', {"items": "div"}, [("1", "One")]),
         ('<base href="b/"><li><a href="1;jsessionid=7#top">One</a>', {}, [("b/1", "One")]),
@@ -66,6 +67,8 @@ def test_rows(text, keys, expected):
 
 
 ITEMS = "".join(f'<li><a href="n/{n}.html">Row {n}</a> 2026-04-0{n}</li>' for n in (1, 2))
+UNDATED = "".join(f'<li><a href="n/{n}.html">Row {n}</a>' for n in (1, 2))
+COLUMNS = "".join(f'<li><a href="c/{n}">栏目{n}</a>' for n in range(8))
 MENU = "".join(f'<li><a href="c/{n}.html">A section of the site, number {n}</a>' for n in range(9))
 
 
@@ -76,6 +79,9 @@ MENU = "".join(f'<li><a href="c/{n}.html">A section of the site, number {n}</a>'
         (f'<div><h2><a href="n/0.html">Row 0</a></h2></div><ul>{ITEMS}</ul>', [0, 1, 2]),
         (f"<table><tr><td>{ITEMS.replace('<li>', '').replace('</li>', '<br>')}</table>", [1, 2]),
         (f"<datastore><record><![CDATA[{ITEMS}]]></record></datastore>", [1, 2]),
+        (f'<ul><li><a href="/">Home</a><li><a href="/about">About</a></ul><ul>{UNDATED}</ul>', [1, 2]),
+        (f'<ul class="top">{COLUMNS}</ul><ul class="posts">{UNDATED}<li><a href="p2">Page 2</a></ul>', [1, 2]),
+        ('<ul class="news"><li><a href="n/1.html">Row 1</a></ul>', [1]),
         (f"<nav><ul>{MENU}</ul></nav><p>An article", []),
     ],
 )
