@@ -13,7 +13,7 @@ from sitecrawler.lists.gates import TROUBLE
 _TAG = re.compile(r"""<(?!(?:html|head|body|meta|title)\b)([a-z]\w*)(?:[^<>]{0,200}?\bclass=\\?["']?([\w-]+))?""", re.I)
 _NO_MORE = re.compile(
     r"暂无|没有(?:更多|了|数据|记录|内容|找到)|无(?:数据|记录)"
-    r"|\bno (?:more|results|records|posts|items|data|rows|entries)|nothing (?:found|here|more)"
+    r"|\bno (?:more|results|records|posts|items|data|rows|entries)|\bnothing\b|\bempty\b"
     r"|不存在|(?:page|404) not found|out of range|the end\b",
     re.IGNORECASE,
 )
