@@ -63,6 +63,11 @@ def install_components(settings: BaseSettings, groups: Iterable[Mapping[str, Any
         settings["EXTENSIONS_BASE"].pop("scrapy.extensions.remote_control.RemoteControl", None)
 
 
+def pop_foreign_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Scrapyd adds arguments of its own, such as _job."""
+    return {name: arguments.pop(name) for name in list(arguments) if name.startswith("_")}
+
+
 def robots_agent(settings: BaseSettings) -> str:
     """The name to look for in robots.txt."""
     return str(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from scrapy import Request
@@ -47,7 +47,7 @@ class Transport:
                 answer.set_result(result)
 
         async with self._places_on[host_of(errand.call.url)]:
-            self._crawler.engine.crawl(self._request(errand, allowance).replace(callback=take, errback=take))
+            self._crawler.engine.crawl(self._request(errand, allowance, take))
             result = await answer
         if isinstance(result, Response):
             return self._reply(errand, result)
@@ -56,7 +56,7 @@ class Transport:
         assert result.value is not None
         raise explain(result.value, self._crawler.settings, allowance)
 
-    def _request(self, errand: Errand, allowance: int) -> Request:
+    def _request(self, errand: Errand, allowance: int, take: Callable[[Response | Failure], None]) -> Request:
         call, settings, headers = errand.call, self._crawler.settings, dict(errand.headers)
         meta = {
             "verbatim_url": True,
@@ -70,7 +70,7 @@ class Transport:
             DELAY: errand.delay,
         }
         cookies = self._cookies(headers.pop("Cookie", ""), errand)
-        return Request(call.url, None, call.method, headers, call.body, cookies, meta, dont_filter=True)
+        return Request(call.url, take, call.method, headers, call.body, cookies, meta, dont_filter=True, errback=take)
 
     def _cookies(self, header: str, errand: Errand) -> list[Any]:
         """Scrapy replaces a Cookie header with its jar's. So it goes into the jar, once: the site may renew it."""

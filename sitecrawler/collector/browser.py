@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from sitecrawler.collector.services import Errand, Purpose, Services
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.errors import LoginError, PageError, RedirectLoopError
-from sitecrawler.extract.urls import absolute, escape_header, site_of
+from sitecrawler.extract.urls import absolute, after_host, redirect_target, site_of
 from sitecrawler.lists.gates import LOGIN_ADDRESS, may_be_a_gate, read_gate
 from sitecrawler.lists.messages import Call, Obstacle, Reply
 
@@ -64,8 +64,7 @@ class Browser:
             location = reply.document.headers.get("location")
             if reply.status not in (301, 302, 303, 307, 308) or not location:
                 return reply
-            if not (target := absolute(call.url, escape_header(location.encode("latin-1")))):
-                raise PageError(f"redirects to {location[:200]}, which is not a web address", reply.status)
+            target = redirect_target(call.url, location.encode("latin-1"), reply.status)
             # Moved to https, a list would lose its page number with its body, and show page 1 every time.
             is_same_resource = target != call.url and _but_for_the_scheme(target) == _but_for_the_scheme(call.url)
             call = (
@@ -112,4 +111,4 @@ class Browser:
 
 
 def _but_for_the_scheme(url: str) -> tuple[str, str]:
-    return site_of(url), url.split("/", 3)[3]
+    return site_of(url), after_host(url)

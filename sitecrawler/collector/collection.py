@@ -4,8 +4,6 @@ import asyncio
 import logging
 from collections import defaultdict
 
-from filelock import FileLock, Timeout
-
 from sitecrawler.collector.list_pages import ListPages
 from sitecrawler.collector.owed_rows import OwedRows
 from sitecrawler.collector.result import ListResult
@@ -14,11 +12,11 @@ from sitecrawler.collector.session import Session
 from sitecrawler.collector.shelf import Shelf
 from sitecrawler.collector.visitor import Visitor
 from sitecrawler.errors import ListError, LoginError, PageError, StorageError
-from sitecrawler.folder import file_errors
 from sitecrawler.items import Failure
 from sitecrawler.lists.endings import Stop
 from sitecrawler.lists.walk import Walk
 from sitecrawler.store.ledger import Ledger
+from sitecrawler.store.locks import take_lock
 
 logger = logging.getLogger(__name__)
 
@@ -63,13 +61,9 @@ class Collection:
 
     async def _collect_alone(self, visitor: Visitor) -> None:
         folder = self._shelf.database.folder
-        lock = FileLock(folder.lock(visitor.config.list_id), timeout=0)
-        with file_errors(folder.path):
-            try:
-                lock.acquire()
-            except Timeout:
-                visitor.result.add_problem(f"Another process is collecting this list into {folder.path}.")
-                return
+        if not (lock := take_lock(folder, visitor.config.list_id)):
+            visitor.result.add_problem(f"Another process is collecting this list into {folder.path}.")
+            return
         try:
             await self._collect(visitor)
         finally:

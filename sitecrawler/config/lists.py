@@ -64,8 +64,7 @@ class SkippedList:
 
 
 class _Model(BaseModel):
-    # Deferred, because Scrapy imports every spider, and a crawl should not wait for these to be built.
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
 
 class Paging(_Model):
@@ -95,6 +94,11 @@ class Paging(_Model):
         """Whether requests are made from templates, and not by following a link."""
         return any(part is not None for part in (self.url, self.form, self.json_body, self.submit))
 
+    @property
+    def is_fixed(self) -> bool:
+        """Whether its templates give the same request for every page."""
+        return self.is_built and not self.submit and not self.placeholders & TURNING
+
     @model_validator(mode="after")
     def _hangs_together(self) -> Self:
         used = self.placeholders
@@ -104,7 +108,7 @@ class Paging(_Model):
             raise ValueError(f'{{{min(needy)}}} needs "size", the number of rows a page')
         if "next" in used and not self.next:
             raise ValueError('{next} needs "next", the selector of its value')
-        if self.next and self.is_built and not self.submit and not used & TURNING:
+        if self.next and self.is_fixed:
             raise ValueError('"next" is a token here, but no template has {next}')
         if not self.is_built and not self.next and (self.total or self.total_items):
             raise ValueError('a total says how many pages there are, but not where: add "next" or "url"')
@@ -190,7 +194,7 @@ class ListConfig(_Model):
             raise ValueError('missing "start", the address of page 1')
         if self.start and (found := PLACEHOLDER.search(self.start)) and found[1] in TURNING:
             raise ValueError(f'"start" is page 1 alone. An address with {found[0]} belongs in "pages.url"')
-        if self.start and self.pages.is_built and not self.pages.submit and not self.pages.placeholders & TURNING:
+        if self.start and self.pages.is_fixed:
             raise ValueError('"pages" would ask for the same page every time: it needs a placeholder such as {page}')
         if not self.items:
             raise ValueError('missing "items", the selector of the rows')

@@ -76,6 +76,11 @@ def find_full_date(text: str) -> str | None:
     return days.pop() if len(days) == 1 else None
 
 
+def now_in(zone: tzinfo | None) -> datetime:
+    """With no zone, in this machine's."""
+    return datetime.now(zone).astimezone(zone)
+
+
 def in_zone(published: str, zone: tzinfo | None) -> str:
     """A time of day as the site's clock shows it, so that its first ten characters are the site's day."""
     if "T" not in published:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 import jmespath
 import parsel
@@ -154,6 +154,10 @@ class Element(Markup):
         self.tree = self.literal_tree = found
         self.root: etree._Element = found.root
         self._headers, self._groups = {}, {}
+
+    @classmethod
+    def of(cls, root: etree._Element) -> Self:
+        return cls(parsel.Selector(root=root, type="html"))
 
     @cached_property
     def source(self) -> str:  # type: ignore[override]

@@ -5,6 +5,8 @@ from urllib.parse import quote
 
 import can_ada
 
+from sitecrawler.errors import PageError
+
 _WEB = ("http://", "https://")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _PATH_SESSION = re.compile(
@@ -87,9 +89,22 @@ def escape_header(value: bytes) -> str:
     return quote(value, safe=bytes(range(0x20, 0x7F)))
 
 
+def redirect_target(url: str, location: bytes, status: int) -> str:
+    """Where the Location header of the response to `url` leads."""
+    escaped = escape_header(location)
+    if target := absolute(url, escaped):
+        return target
+    raise PageError(f"redirects to {escaped[:200]}, which is not a web address", status)
+
+
 def host_of(url: str) -> str:
     """The host of a canonical URL, with its port unless that is the default."""
     return url.split("/", 3)[2]
+
+
+def after_host(url: str) -> str:
+    """The path and query of a canonical URL, without the first slash."""
+    return url.split("/", 3)[3]
 
 
 def site_of(url: str) -> str:

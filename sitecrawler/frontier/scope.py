@@ -10,7 +10,7 @@ from tldextract import TLDExtract
 
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.extract.media import FILE_ENDINGS, ending_of
-from sitecrawler.extract.urls import site_of
+from sitecrawler.extract.urls import after_host, site_of
 
 MAX_URL_LENGTH = 8000
 
@@ -59,7 +59,7 @@ class Scope:
         if self._kind == "domain":
             return f"{_domain_of(site)}/"
         if self._kind == "path":
-            return f"{site}/" + "".join(url.partition("?")[0].split("/", 3)[3].rpartition("/")[:2])
+            return f"{site}/" + "".join(after_host(url).partition("?")[0].rpartition("/")[:2])
         return f"{site}/"
 
 

@@ -7,15 +7,15 @@ found at opening is abandoned, and a killed crawl resumes without waiting for an
 from collections.abc import Iterable
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock
 from sqlalchemy import Connection, Integer, Row, bindparam, case, delete, func, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from sitecrawler.errors import SitecrawlerError
-from sitecrawler.folder import file_errors
 from sitecrawler.frontier.queue import Counts
 from sitecrawler.frontier.task import Outcome, Result, Task
 from sitecrawler.store.database import Database
+from sitecrawler.store.locks import take_lock
 from sitecrawler.store.schema import key_of, tasks
 
 QUEUED, LEASED, DONE = "queued", "leased", "done"
@@ -48,17 +48,15 @@ class SqlQueue:
         self._database = database
         self._crawl = crawl
         self._ours = tasks.c.crawl == crawl
-        self._lock = FileLock(database.folder.lock(crawl), timeout=0)
+        self._lock: BaseFileLock | None = None
 
     def open(self, *, restart: bool) -> bool:
-        with file_errors(self._database.folder.path):
-            try:
-                self._lock.acquire()
-            except Timeout:
-                raise SitecrawlerError(
-                    f"Another process is already running this crawl in {self._database.folder.path}. "
-                    "Wait for it, or stop it: this command will then carry on from there."
-                ) from None
+        self._lock = take_lock(self._database.folder, self._crawl)
+        if self._lock is None:
+            raise SitecrawlerError(
+                f"Another process is already running this crawl in {self._database.folder.path}. "
+                "Wait for it, or stop it: this command will then carry on from there."
+            )
         self.requeue(Outcome.UNREACHED)
         with self._database.writing() as connection:
             if restart:
@@ -142,7 +140,8 @@ class SqlQueue:
                 with self._database.writing() as connection:
                     connection.execute(delete(tasks).where(self._ours))
         finally:
-            self._lock.release()
+            if self._lock:
+                self._lock.release()
 
     def _count(self, connection: Connection, *conditions: Any) -> int:
         return connection.execute(select(func.count()).where(self._ours, *conditions)).scalar_one()

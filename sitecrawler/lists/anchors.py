@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from lxml import etree
-from parsel import Selector as Tree
 
 from sitecrawler.extract.layout import tidy
 from sitecrawler.extract.links import script_targets
@@ -94,7 +93,7 @@ def _shown_title(link: etree._Element) -> str:
 
 
 def _text_of(element: etree._Element) -> str:
-    return Element(Tree(root=element, type="html")).text
+    return Element.of(element).text
 
 
 def _root_of(row: Node) -> etree._Element:

@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime
 
 from sitecrawler.config.lists import Detail, ListConfig
-from sitecrawler.extract.list_dates import in_zone, read_date
+from sitecrawler.extract.list_dates import in_zone, now_in, read_date
 from sitecrawler.extract.nodes import Element, Markup, Node
 from sitecrawler.extract.page import Reading, Source, read_page
 from sitecrawler.extract.selectors import Selector
-from sitecrawler.extract.urls import resolve
+from sitecrawler.extract.urls import after_host, resolve
 from sitecrawler.items import Row
 from sitecrawler.lists.anchors import ELLIPSIS, base_of, href_of
 from sitecrawler.lists.attachments import Attachment, find_attachments
@@ -37,6 +36,7 @@ class Article:
     # The selectors that matched nothing. What they were for was found automatically, if it can be.
     missed: list[Selector]
     has_the_rows_title: bool
+    # Only to tell its parts from other articles. Finding it may cost a second parse.
     heading: str
     is_a_notice_of_trouble: bool
 
@@ -66,7 +66,7 @@ def read_article(config: ListConfig, document: Document, row: Row) -> Article:
         attachments=find_attachments(page, content, base, document.encoding) if detail.files else [],
         missed=[selector for selector, result in results if selector and not result],
         has_the_rows_title=bool(stem) and stem in f"{reading.title} {reading.text} {reading.other_text}",
-        heading=title or _headings(page)[0] or reading.title,
+        heading=(title or _headings(page)[0] or reading.title) if detail.next else "",
         is_a_notice_of_trouble=is_a_notice_of_trouble(text) and not (title or is_a_notice_of_trouble(row.title)),
     )
 
@@ -108,7 +108,7 @@ def _headings(page: Markup) -> list[str]:
 
 
 def _stated_date(page: Markup, selector: Selector, config: ListConfig) -> str | None:
-    now = datetime.now(config.timezone).astimezone(config.timezone)
+    now = now_in(config.timezone)
     return next(filter(None, (read_date(node.text, now, config.timezone) for node in page.select(selector))), None)
 
 
@@ -129,7 +129,7 @@ def _next_part(page: Markup, detail: Detail, base: str, document: Document) -> s
 
 def is_another_article(first: Article, first_url: str, part: Article, part_url: str) -> bool:
     """On an article's last page, the link to its next page often leads to the next article."""
-    ours, theirs = (re.split(r"(\d{1,9})", url.split("/", 3)[3]) for url in (first_url, part_url))
+    ours, theirs = (re.split(r"(\d{1,9})", after_host(url)) for url in (first_url, part_url))
     if ours[::2] != theirs[::2] or part.heading == first.heading:
         return False
     # Of two addresses that differ only in a number, that of a first part has 0 or 1 there, beside the article's own.

@@ -7,7 +7,7 @@ from lxml import etree
 
 from sitecrawler.extract.media import ARCHIVES, DOCUMENTS, FILE_ENDINGS, ending_of
 from sitecrawler.extract.nodes import Element, Node
-from sitecrawler.extract.urls import resolve
+from sitecrawler.extract.urls import after_host, resolve
 from sitecrawler.lists.anchors import links_in, title_of
 from sitecrawler.lists.furniture import is_in_furniture
 
@@ -40,7 +40,7 @@ def find_attachments(page: Node, content: list[Node], base: str, encoding: str) 
 
 
 def _is_attachment(link: etree._Element, url: str, label: str) -> bool:
-    address = url.split("/", 3)[3]
+    address = after_host(url)
     if link.get("download") is not None or _NAMES_A_FILE.search(address.partition("?")[0]):
         return True
     if link.tag != "a" and link.get("onclick") is None:

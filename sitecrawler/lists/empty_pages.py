@@ -44,12 +44,13 @@ class Look:
 
 
 def look_of(whole: Markup, unwrapped: Markup, items: Selector | None, *, has_rows: bool) -> Look:
-    tags = frozenset(_TAG.findall(whole.source.lower()))
-    troubles = frozenset(TROUBLE.findall(whole.source.lower()))
+    source = whole.source.lower()
+    troubles = frozenset(TROUBLE.findall(source))
     if items and items.language is Language.JSON and (data := unwrapped.data) is not None:
         status = [item for item in data.items() if _STATUS.fullmatch(item[0])] if isinstance(data, dict) else []
         says_no_more = jmespath.search(items.expression, data) == [] or bool(_NO_MORE.search(str(status)))
         return Look(troubles=troubles, status=status, says_no_more=says_no_more)
+    tags = frozenset(_TAG.findall(source))
     if has_rows:
         return Look(tags, troubles)
     # JSON that wraps no HTML is as blank as a page with none.

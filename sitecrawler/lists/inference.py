@@ -9,7 +9,6 @@ from statistics import mean
 from typing import cast
 
 from lxml import etree
-from parsel import Selector as Tree
 
 from sitecrawler.extract.dates import SPELLINGS
 from sitecrawler.extract.nodes import Element, Node
@@ -156,7 +155,7 @@ def _with_headlines(rows: list[Found]) -> list[Found]:
     headings = first.xpath(
         "ancestor::*[position() <= 2]/preceding-sibling::*[1]/descendant-or-self::*[self::h2 or self::h3]"
     )
-    boxes = [Element(Tree(root=heading, type="html")) for heading in cast(list[etree._Element], headings)]
+    boxes = [Element.of(heading) for heading in cast(list[etree._Element], headings)]
     return [
         Found(box, href, title, is_dated=False)
         for box in boxes

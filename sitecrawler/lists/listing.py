@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 
 from sitecrawler.config.list_values import CDATA
 from sitecrawler.config.lists import ListConfig
+from sitecrawler.extract.list_dates import now_in
 from sitecrawler.extract.nodes import Attribute, Json, Markup, Node
 from sitecrawler.extract.selectors import Language, Selector
 from sitecrawler.extract.urls import absolute
@@ -56,7 +56,7 @@ def read_listing(config: ListConfig, document: Document, run: Run | None) -> Lis
     whole = Markup(document.text, document.headers)
     page = _unwrapped(whole, config.unwrap, document) if config.unwrap else whole
     base, paging = base_of(whole, document), config.pages
-    reader = RowReader(config, document, base, datetime.now(config.timezone).astimezone(config.timezone))
+    reader = RowReader(config, document, base, now_in(config.timezone))
     if config.items:
         nodes = page.select(config.items)
         rows, matches = reader.read(nodes), len(nodes)

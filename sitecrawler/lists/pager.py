@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 
-from sitecrawler.config.list_values import TURNING
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.errors import ListError
 from sitecrawler.extract.urls import absolute
@@ -55,7 +54,7 @@ class Pager:
             return None
         if self._paging.next and listing.next is None:
             return None
-        if self._paging.is_built and not self._paging.submit and not self._paging.placeholders & TURNING:
+        if self._paging.is_fixed:
             return None
         grounds = Grounds.COUNTED if has_more else Grounds.LINKED if self._paging.next else Grounds.GUESSED
         return self._next_turn(turn, listing, grounds)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from sitecrawler.extract.urls import after_host
 from sitecrawler.items import Row
 from sitecrawler.lists.listing import Listing
 from sitecrawler.lists.pager import Turn
@@ -100,7 +101,7 @@ def _are_the_same(rows: list[Row], others: list[Row]) -> bool:
     for row, other in zip(rows, others, strict=True):
         (path, _, query), (other_path, _, other_query) = row.url.partition("?"), other.url.partition("?")
         parameters = frozenset(query.split("&")) & frozenset(other_query.split("&"))
-        if path != other_path or not (parameters or re.search(r"\d", path.split("/", 3)[3]) or len(rows) > 1):
+        if path != other_path or not (parameters or re.search(r"\d", after_host(path)) or len(rows) > 1):
             return False
         shared.add((path, parameters))
     return len(shared) == len(rows)

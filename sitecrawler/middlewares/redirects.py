@@ -6,8 +6,8 @@ from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 from scrapy.http import Response
 
 from sitecrawler.component import LEASE, CrawlComponent, lease_of, meta_for
-from sitecrawler.errors import PageError, RedirectLoopError
-from sitecrawler.extract.urls import absolute, canonical, escape_header
+from sitecrawler.errors import RedirectLoopError
+from sitecrawler.extract.urls import canonical, redirect_target
 from sitecrawler.frontier.task import REDIRECTS, Outcome
 from sitecrawler.items import Links
 
@@ -32,10 +32,7 @@ class RedirectsMiddleware(CrawlComponent):
         if LEASE not in request.meta:
             return self._stock.process_response(request, response)
 
-        escaped = escape_header(location)
-        target = absolute(request.url, escaped)
-        if target is None:
-            raise PageError(f"redirects to {escaped[:200]}, which is not a web address", response.status)
+        target = redirect_target(request.url, location, response.status)
         lease, url = lease_of(request), canonical(target)
         lease.record(_OUTCOMES[response.status], Links(forwards=(url,)))
         if url not in lease.task.via and self.job.frontier.outcome(url) not in REDIRECTS:

@@ -1,11 +1,9 @@
 """Brings an index level with the store, by draining the store's outbox."""
 
-from filelock import FileLock, Timeout
-
-from sitecrawler.folder import file_errors
 from sitecrawler.search.index import Index
 from sitecrawler.store import outbox, pages
 from sitecrawler.store.database import Database
+from sitecrawler.store.locks import take_lock
 
 _BATCH_CHARACTERS = 2_000_000
 
@@ -13,12 +11,8 @@ _BATCH_CHARACTERS = 2_000_000
 def sync(database: Database, index: Index, *, rebuild: bool = False, wait: bool = True) -> int:
     """Returns how many pages were written. Without `wait`, leaves it to any process that is already at it."""
     # One at a time: of two writers, the slower could put an old text over a new one.
-    lock = FileLock(database.folder.lock("index"), timeout=-1 if wait else 0)
-    with file_errors(database.folder.path):
-        try:
-            lock.acquire()
-        except Timeout:
-            return 0
+    if not (lock := take_lock(database.folder, "index", wait=wait)):
+        return 0
     try:
         rebuilt = _rebuild(database, index) if rebuild or not _is_a_copy(database, index) else None
         drained = _drain(database, index)

@@ -11,7 +11,7 @@ from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import CrawlSpider, Rule
 
 from sitecrawler import settings as project
-from sitecrawler.component import TASK, install_components, lease_of
+from sitecrawler.component import TASK, install_components, lease_of, pop_foreign_arguments
 from sitecrawler.config.environment import data_folder
 from sitecrawler.config.site import site_config
 from sitecrawler.errors import RedirectLoopError
@@ -51,8 +51,7 @@ class GenericSpider(CrawlSpider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        # Scrapyd adds arguments of its own, such as _job.
-        foreign = {name: kwargs.pop(name) for name in list(kwargs) if name.startswith("_")}
+        foreign = pop_foreign_arguments(kwargs)
         config, settings = site_config(kwargs), crawler.settings
         install_components(settings, project.for_crawling)
         job = CrawlJob(config, data_folder(settings), settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from scrapy.crawler import Crawler
 
 from sitecrawler import settings as project
-from sitecrawler.component import install_components
+from sitecrawler.component import install_components, pop_foreign_arguments
 from sitecrawler.config.environment import data_folder
 from sitecrawler.spiders.coroutine import CoroutineSpider
 
@@ -25,8 +25,7 @@ class ConfigListSpider(CoroutineSpider):
         from sitecrawler.config.catalog import read_arguments
         from sitecrawler.jobs.collect import CollectJob
 
-        # Scrapyd adds arguments of its own, such as _job.
-        foreign = {name: kwargs.pop(name) for name in list(kwargs) if name.startswith("_")}
+        foreign = pop_foreign_arguments(kwargs)
         catalog, is_full = read_arguments(kwargs)
         install_components(crawler.settings, project.for_collecting)
         job = CollectJob(catalog, data_folder(crawler.settings), is_full=is_full)

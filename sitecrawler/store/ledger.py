@@ -13,6 +13,7 @@ from sitecrawler.extract.urls import site_of
 from sitecrawler.items import Failure, Row, RowState, Standing, now
 from sitecrawler.store import failures, outbox
 from sitecrawler.store.database import Database
+from sitecrawler.store.lists import AT_ONCE, IS_TROUBLED
 from sitecrawler.store.schema import key_of, list_rows, lists
 from sitecrawler.store.wholeness import Wholeness
 
@@ -23,8 +24,6 @@ MOST_ATTEMPTS = 12
 # In what was kept of a row. It is fetched again once the config may have been put right.
 GARBLED = "garbled"
 
-_AT_ONCE = ""
-_TROUBLED = list_rows.c.state.in_([RowState.FAILED, RowState.INCOMPLETE])
 _KNOWN = select(list_rows.c.key, list_rows.c.id, list_rows.c.state).where(
     list_rows.c.list_id == bindparam("list"), list_rows.c.key.in_(bindparam("keys", expanding=True))
 )
@@ -83,7 +82,7 @@ class Ledger:
     def has_enough(self) -> bool:
         if not self._config.max_items or self._config.reset:
             return False
-        pending = select(func.count()).where(self._ours, list_rows.c.due_at == _AT_ONCE)
+        pending = select(func.count()).where(self._ours, list_rows.c.due_at == AT_ONCE)
         with self._database.reading() as connection:
             return connection.execute(pending).scalar_one() >= self._config.max_items
 
@@ -147,7 +146,7 @@ class Ledger:
             connection.execute(self._update.values(outcome))
             failures.forget_from(connection, self._crawl, referrer=None)
             failures.save(connection, self._crawl, {failure.url: failure} if failure else {})
-            return connection.execute(select(func.count()).where(self._ours, _TROUBLED)).scalar_one()
+            return connection.execute(select(func.count()).where(self._ours, IS_TROUBLED)).scalar_one()
 
     def _open(self, connection: Connection) -> StoredRow[Any]:
         config = self._config
@@ -162,18 +161,18 @@ class Ledger:
         """Written at once, so that the next run carries on if this one does not finish."""
         self._wholeness = Wholeness()
         connection.execute(self._update.values(asdict(self._wholeness)))
-        connection.execute(update(list_rows).where(self._ours, _TROUBLED).values(due_at=now(), attempts=1))
+        connection.execute(update(list_rows).where(self._ours, IS_TROUBLED).values(due_at=now(), attempts=1))
         lacks_something = or_(
             list_rows.c.kept.contains(GARBLED), *(~list_rows.c.kept.contains(name) for name in self._config.keeps)
         )
-        is_wanted = ~_TROUBLED if self._config.reset else (list_rows.c.state == RowState.STORED) & lacks_something
-        longest_ago_first = func.coalesce(list_rows.c.stored_at, _AT_ONCE)
+        is_wanted = ~IS_TROUBLED if self._config.reset else (list_rows.c.state == RowState.STORED) & lacks_something
+        longest_ago_first = func.coalesce(list_rows.c.stored_at, AT_ONCE)
         again = update(list_rows).where(self._ours, is_wanted)
         connection.execute(again.values(state=RowState.PENDING, due_at=longest_ago_first, attempts=0))
 
     def _insert(self, connection: Connection, rows: list[Row], referrer: str) -> None:
         shared = {"list_id": self._id, "referrer": referrer, "first_seen": now(), "kept": ""}
-        shared |= {"state": RowState.PENDING, "attempts": 0, "due_at": _AT_ONCE}
+        shared |= {"state": RowState.PENDING, "attempts": 0, "due_at": AT_ONCE}
         own = [
             {"key": key_of(row.url), "url": row.url, "site": site_of(row.url)}
             | {"title": row.title, "published": row.published, "fields": row.fields}

@@ -9,6 +9,10 @@ from sqlalchemy import ColumnElement, Connection, Select, func, select, true
 from sitecrawler.items import LINK_FIELDS, Link, RowState
 from sitecrawler.store.schema import list_rows, lists, on_site
 
+# The due time of a row that has never been tried. It sorts before every other.
+AT_ONCE = ""
+IS_TROUBLED = list_rows.c.state.in_([RowState.FAILED, RowState.INCOMPLETE])
+
 
 @dataclass(frozen=True, slots=True)
 class ListStatus:
@@ -24,12 +28,11 @@ class ListStatus:
 
 
 def statuses(connection: Connection) -> list[ListStatus]:
-    state = list_rows.c.state
     query: Select[*tuple[Any, ...]] = select(
         *lists.c["name", "site"],
         func.count(list_rows.c.id),
-        func.count().filter(state == RowState.PENDING),
-        func.count().filter(state.in_([RowState.FAILED, RowState.INCOMPLETE])),
+        func.count().filter(list_rows.c.state == RowState.PENDING),
+        func.count().filter(IS_TROUBLED),
         *lists.c["last_run_at", "last_success_at"],
         func.max(list_rows.c.first_seen),
         lists.c.problem,
@@ -47,7 +50,7 @@ def links(connection: Connection, site: str | None = None, name: str | None = No
     query = query.where(on_site(list_rows.c.site, site), lists.c.name == name if name else true())
     for row in connection.execute(query.order_by(list_rows.c.id).execution_options(stream_results=True)):
         link = Link(*row)
-        yield replace(link, due_at=link.first_seen) if link.due_at == "" else link
+        yield replace(link, due_at=link.first_seen) if link.due_at == AT_ONCE else link
 
 
 def keys_on(name: str) -> Select[str]:
