@@ -9,8 +9,9 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.settings import BaseSettings
 
+from sitecrawler.extract.media import ACCEPT_PICTURES
 from sitecrawler.frontier.scope import Refusal
-from sitecrawler.frontier.task import Lease
+from sitecrawler.frontier.task import Lease, Task
 from sitecrawler.jobs.crawl import CrawlJob
 from sitecrawler.jobs.job import Job
 
@@ -19,6 +20,10 @@ TASK: Final = "task"
 LEASE: Final = "lease"
 OBEYS_ROBOTS: Final = "obeys_robots"
 DELAY: Final = "delay"
+# The URL whose response named this one.
+LED_BY: Final = "led_by"
+IS_IMAGE: Final = "is_image"
+IMAGE_REDIRECTS: Final = "image_redirects"
 
 
 class Component:
@@ -79,5 +84,12 @@ def lease_of(request: Request | None) -> Lease:
 
 
 def meta_for(lease: Lease) -> dict[str, object]:
+    task = lease.task
     # Our URLs are already what a browser would send, which Scrapy's escaping is not.
-    return {LEASE: lease, OBEYS_ROBOTS: True, "verbatim_url": True}
+    return {LEASE: lease, OBEYS_ROBOTS: True, LED_BY: task.led_by, IS_IMAGE: task.is_image, "verbatim_url": True}
+
+
+def headers_for(task: Task) -> dict[str, str]:
+    return ({"Referer": task.referrer} if task.referrer else {}) | (
+        {"Accept": ACCEPT_PICTURES} if task.is_image else {}
+    )

@@ -9,7 +9,7 @@ from pathlib import Path
 from sitecrawler.errors import DamagedFileError, StorageError
 
 # Raise it, with a migration, whenever the store's schema changes.
-FORMAT = 2
+FORMAT = 3
 BUSY_SECONDS = 60
 
 
@@ -28,6 +28,15 @@ class DataFolder:
     @property
     def files(self) -> Path:
         return self.path / "files"
+
+    @property
+    def images(self) -> Path:
+        return self.path / "images"
+
+    @property
+    def partial_picture(self) -> Path:
+        """Outside `images`, which holds whole files only."""
+        return self.path / ".partial"
 
     def lock(self, name: str) -> Path:
         return self.path / "locks" / f"{name}.lock"

@@ -13,6 +13,14 @@ def now(shift: timedelta = timedelta()) -> str:
     return (datetime.now(UTC) + shift).isoformat(timespec="seconds")
 
 
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """The image URLs that a selector, or "all", found on a page."""
+
+    selector: str
+    urls: tuple[str, ...]
+
+
 @dataclass(slots=True, kw_only=True)
 class Page:
     url: str
@@ -33,6 +41,21 @@ class Page:
     other_text: str = ""
     # Every list that it is on. Set only for the index.
     lists: tuple[str, ...] = ()
+    # None if its images were not looked for. Set only on its way to the store.
+    shows: Shown | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    """One image URL, and what it gave. Only `path` is shared with its duplicates."""
+
+    url: str
+    pages: list[str]
+    sha256: str
+    format: str
+    width: int | None
+    height: int | None
+    path: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,5 +119,6 @@ class Link(Row):
 
 
 LINK_FIELDS = [each.name for each in fields(Link)]
-PAGE_FIELDS = [each.name for each in fields(Page) if each.name not in ("other_text", "lists")]
+PAGE_FIELDS = [each.name for each in fields(Page) if each.name not in ("other_text", "lists", "shows")]
+IMAGE_FIELDS = [each.name for each in fields(Image)]
 FAILURE_FIELDS = [each.name for each in fields(Failure) if each.name != "is_transient"]

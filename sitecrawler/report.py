@@ -8,6 +8,7 @@ from sitecrawler.config.site import SiteConfig
 from sitecrawler.frontier.queue import Counts
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Outcome
+from sitecrawler.gallery.tally import ImageTally
 from sitecrawler.items import Failure
 
 TOLERATED_UNREACHED = 0.05
@@ -43,6 +44,7 @@ class Tally:
     first_failures: list[Failure] = field(default_factory=list)
     doubts: Counter[Doubt] = field(default_factory=Counter)
     first_doubted: dict[Doubt, str] = field(default_factory=dict)
+    images: ImageTally = field(default_factory=ImageTally)
     # What went wrong with the job as a whole, as sentences for the user.
     errors: list[str] = field(default_factory=list)
 

@@ -7,7 +7,7 @@ from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 
-from sitecrawler.component import LEASE, TASK, CrawlComponent, meta_for
+from sitecrawler.component import LEASE, TASK, CrawlComponent, headers_for, meta_for
 from sitecrawler.middlewares.leases import LeaseMiddleware
 
 COMMIT_SECONDS = 1
@@ -43,12 +43,11 @@ class LeasingScheduler(CrawlComponent, BaseScheduler):
         lease = self.job.frontier.lease()
         if lease is None:
             return None
-        referrer = lease.task.referrer
         return Request(
             lease.task.url,
             callback=self._callback,
             errback=self._errback,
-            headers={"Referer": referrer} if referrer else None,
+            headers=headers_for(lease.task),
             meta=meta_for(lease),
         )
 

@@ -21,6 +21,9 @@ DOWNLOAD_MAXSIZE = 10 * 1024 * 1024
 DOWNLOAD_WARNSIZE = 0
 DOWNLOAD_TIMEOUT = 30
 
+# A name keeps the address at which it was found to be public.
+DNSCACHE_SIZE = 1_000_000
+
 # Both listen on a port.
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
@@ -38,6 +41,8 @@ _fetching: dict[str, object] = {
         "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
         "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
         "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware": None,
+        # After the proxy is chosen, and before a host is asked for its robots.txt.
+        "sitecrawler.middlewares.private_hosts.PrivateHostsMiddleware": 760,
         "sitecrawler.middlewares.throttle.ThrottleMiddleware": 950,
     },
     "SPIDER_MIDDLEWARES": {
@@ -68,7 +73,7 @@ _following_links: dict[str, object] = {
     "SCHEDULER": "sitecrawler.scheduler.LeasingScheduler",
     "DOWNLOADER_MIDDLEWARES": {
         "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": None,
-        "sitecrawler.middlewares.robots.RobotsMiddleware": 100,
+        "sitecrawler.middlewares.robots.RobotsMiddleware": 770,
         "sitecrawler.middlewares.html_only.HtmlOnlyMiddleware": 540,
         "sitecrawler.middlewares.redirects.RedirectsMiddleware": 600,
         "sitecrawler.middlewares.session.SessionMiddleware": 650,
@@ -80,10 +85,10 @@ _following_links: dict[str, object] = {
 }
 _watching_lists: dict[str, object] = {
     "CONCURRENT_REQUESTS": 100,  # they are spread over many hosts
-    "DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewares.kept_robots.KeptRobotsMiddleware": 100},
+    "DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewares.kept_robots.KeptRobotsMiddleware": 770},
 }
 _keeping_nothing: dict[str, object] = {
-    "DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewares.robots.RobotsMiddleware": 100}
+    "DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewares.robots.RobotsMiddleware": 770}
 }
 
 for_crawling = (_fetching, _storing, _following_links)

@@ -11,7 +11,7 @@ from scrapy.http import HtmlResponse, Response
 from twisted.python.failure import Failure
 
 from sitecrawler.collector.services import Errand, Purpose
-from sitecrawler.component import DELAY, OBEYS_ROBOTS
+from sitecrawler.component import DELAY, IS_IMAGE, LED_BY, OBEYS_ROBOTS
 from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.extract.media import has_file_signature
 from sitecrawler.extract.urls import host_of
@@ -68,6 +68,8 @@ class Transport:
             "download_timeout": settings.getfloat("DOWNLOAD_TIMEOUT") * allowance,
             OBEYS_ROBOTS: errand.obeys_robots,
             DELAY: errand.delay,
+            LED_BY: errand.led_by,
+            IS_IMAGE: errand.purpose is Purpose.IMAGE,
         }
         cookies = self._cookies(headers.pop("Cookie", ""), errand)
         return Request(call.url, take, call.method, headers, call.body, cookies, meta, dont_filter=True, errback=take)
@@ -85,7 +87,7 @@ class Transport:
         is_binary = (
             has_file_signature(body)
             or len(body) > largest_page
-            or (errand.purpose is Purpose.FILE and b"\0" in body[:1024])
+            or (errand.purpose in (Purpose.FILE, Purpose.IMAGE) and b"\0" in body[:1024])
         )
         page = response.replace(cls=HtmlResponse, encoding=errand.encoding, body=b"" if is_binary else body)
         headers = {

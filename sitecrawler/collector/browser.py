@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from sitecrawler.collector.services import Errand, Purpose, Services
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.errors import LoginError, PageError, RedirectLoopError
+from sitecrawler.extract.media import ACCEPT_PICTURES
 from sitecrawler.extract.urls import absolute, after_host, redirect_target, site_of
 from sitecrawler.lists.gates import LOGIN_ADDRESS, may_be_a_gate, read_gate
 from sitecrawler.lists.messages import Call, Obstacle, Reply
@@ -34,8 +35,9 @@ class Browser:
 
     async def fetch(self, call: Call, purpose: Purpose, cookie_jar: Hashable) -> Reply:
         asked, refreshed = call.url, list[str]()
+        led_by = self._who_named(call)
         while True:
-            reply = await self._follow_redirects(call, purpose, cookie_jar)
+            reply = await self._follow_redirects(call, purpose, cookie_jar, led_by)
             if reply.is_file or not may_be_a_gate(reply.document):
                 return reply
             gate, here = await self._services.parse(read_gate, reply.document), reply.document.url
@@ -50,13 +52,14 @@ class Browser:
             if len(refreshed) == _MOST_REFRESHES:
                 raise RedirectLoopError(f"redirect loop: no page after {_MOST_REFRESHES} refreshes")
             refreshed.append(here)
+            led_by = here
             call = call if gate.forward == call.url else Call(gate.forward, referrer=here)
 
-    async def _follow_redirects(self, call: Call, purpose: Purpose, cookie_jar: Hashable) -> Reply:
+    async def _follow_redirects(self, call: Call, purpose: Purpose, cookie_jar: Hashable, led_by: str | None) -> Reply:
         asked = call.url
         for _ in range(_MOST_REDIRECTS):
             try:
-                reply = await self._services.send(self._errand(call, purpose, cookie_jar))
+                reply = await self._services.send(self._errand(call, purpose, cookie_jar, led_by))
             except PageError as cause:
                 if call.url == asked:
                     raise
@@ -67,6 +70,7 @@ class Browser:
             target = redirect_target(call.url, location.encode("latin-1"), reply.status)
             # Moved to https, a list would lose its page number with its body, and show page 1 every time.
             is_same_resource = target != call.url and _but_for_the_scheme(target) == _but_for_the_scheme(call.url)
+            led_by = call.url
             call = (
                 replace(call, url=target)
                 if reply.status > 303 or is_same_resource
@@ -80,13 +84,21 @@ class Browser:
     def is_on_own_site(self, url: str) -> bool:
         return any(site == site_of(url) for _, site in self._own)
 
-    def _errand(self, call: Call, purpose: Purpose, cookie_jar: Hashable) -> Errand:
+    def _who_named(self, call: Call) -> str | None:
+        """Among the sites that a config names, links are the user's own doing."""
+        referrer = call.referrer or self._config.home
+        return None if self.is_on_own_site(call.url) and self.is_on_own_site(referrer) else referrer
+
+    def _errand(self, call: Call, purpose: Purpose, cookie_jar: Hashable, led_by: str | None) -> Errand:
         config, is_own = self._config, self.is_own(call.url)
         headers = {name: value for name, value in config.headers.items() if is_own or name in _HARMLESS_HEADERS}
-        if call.referrer and ("Referer" not in headers or purpose is Purpose.FILE):
+        if purpose is Purpose.IMAGE:
+            headers["Accept"] = ACCEPT_PICTURES
+        is_download = purpose in (Purpose.FILE, Purpose.IMAGE)
+        if call.referrer and ("Referer" not in headers or is_download):
             # Another site is told only from which site, as browsers do: a query may hold a token.
             is_same_site = site_of(call.referrer) == site_of(call.url)
-            referrer = call.referrer if is_same_site or purpose is Purpose.FILE else absolute(call.referrer, "/")
+            referrer = call.referrer if is_same_site or is_download else absolute(call.referrer, "/")
             headers["Referer"] = config.hide(referrer or "").partition("#")[0]
         if call.content_type and (purpose is Purpose.LOGIN or "Content-Type" not in headers):
             headers["Content-Type"] = call.content_type
@@ -107,6 +119,7 @@ class Browser:
             encoding=encoding if purpose is Purpose.LIST or self.is_described(call.url) else None,
             delay=config.delay,
             obeys_robots=not is_login,
+            led_by=led_by,
         )
 
 

@@ -69,7 +69,7 @@ class DetailReader:
 
         article = await self._article(call, reply, row)
         page = replace(page, title=article.title, published=article.published, fields=article.fields)
-        page.text, page.other_text = article.text, article.other_text
+        page.text, page.other_text, page.shows = article.text, article.other_text, article.shows
         detail = Detail(page, reply, article.attachments)
         await self._join_the_rest(detail, article, row, seen={call.url, reply.document.url})
         self._note_doubts(detail, article)
@@ -150,6 +150,8 @@ class DetailReader:
                 texts.append(article.text)
             detail.page.fields = article.fields | detail.page.fields
             detail.attachments += article.attachments
+            if (shown := detail.page.shows) and article.shows:
+                detail.page.shows = replace(shown, urls=tuple(dict.fromkeys(shown.urls + article.shows.urls)))
             before = url
         detail.page.text = "\n".join(filter(None, texts))
         detail.attachments = list({each.url: each for each in reversed(detail.attachments)}.values())[::-1]
@@ -158,5 +160,5 @@ class DetailReader:
         result, url = self._visitor.result, detail.page.url
         for selector in article.missed:
             result.add_note(selector.missed(url), selector)
-        if not detail.page.text and not detail.attachments:
+        if not (detail.page.text or detail.attachments or (detail.page.shows and detail.page.shows.urls)):
             result.add_note(f"{url} has no text. It may be a picture, or be written by script.", "no text")

@@ -5,6 +5,7 @@ from collections import deque
 
 from sitecrawler.collector.details import DetailReader
 from sitecrawler.collector.result import EXAMPLES
+from sitecrawler.collector.row_images import RowImages
 from sitecrawler.collector.saved_files import SavedFiles
 from sitecrawler.collector.shelf import Shelf
 from sitecrawler.collector.visitor import Visitor
@@ -29,6 +30,7 @@ class OwedRows:
         self._shelf = shelf
         self._reader = DetailReader(visitor, ledger.has)
         self._files = SavedFiles(config, self._reader, shelf)
+        self._images = RowImages(visitor, self._reader, shelf)
         self._stored_since = shelf.opened_at if config.reset else ""
         self._in_flight = 0
         self._failures_in_a_row = 0
@@ -72,6 +74,7 @@ class OwedRows:
             detail = await self._reader.read(owed.row, owed.referrer)
             path = self._files.save_the_reply(detail)
             await self._files.save_the_attachments(detail)
+            failed_images = await self._images.collect(detail.page)
             is_dropped = self._config.task.keeps_text and not await self._visitor.deliver(detail.page)
         except PageError as error:
             self._judge(error, url)
@@ -79,9 +82,10 @@ class OwedRows:
         self._failures_in_a_row = 0
         if is_dropped:
             return Settlement(RowState.DROPPED)
-        state = RowState.INCOMPLETE if detail.failures else RowState.STORED
+        is_lacking = detail.failures or any(each.is_transient for each in failed_images)
+        state = RowState.INCOMPLETE if is_lacking else RowState.STORED
         kept = self._config.keeps | {GARBLED} if self._result.may_be_garbled else self._config.keeps
-        return Settlement(state, detail.failures, kept, path)
+        return Settlement(state, detail.failures, kept, path, failed_images)
 
     def _judge(self, error: PageError, url: str) -> None:
         """Whether one row's failure is the list's."""
@@ -101,7 +105,7 @@ class OwedRows:
         result = self._result
         is_stored = settlement.state in (RowState.STORED, RowState.INCOMPLETE)
         result.new += is_stored and owed.state is not RowState.INCOMPLETE
-        result.failed += bool(settlement.failures)
+        result.failed += bool(settlement.failures) or settlement.state is RowState.INCOMPLETE
         result.first_failures += settlement.failures[: EXAMPLES - len(result.first_failures)]
         self._first_tries_failed += settlement.state is RowState.FAILED and not owed.attempts
         # A row that has failed for hours is known of, and is no sign that this run went wrong.

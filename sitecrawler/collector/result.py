@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from sitecrawler.config.lists import ListConfig
+from sitecrawler.gallery.tally import ImageTally
 from sitecrawler.items import Failure
 from sitecrawler.lists.endings import Stop
 
@@ -24,6 +25,7 @@ class ListResult:
     unreached: int = 0
     may_be_garbled: bool = False
     first_failures: list[Failure] = field(default_factory=list)
+    images: ImageTally = field(default_factory=ImageTally)
     # Why the list failed, as sentences for the user.
     problems: list[str] = field(default_factory=list)
     # The first note of each kind, and how many there were.

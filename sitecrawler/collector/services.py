@@ -17,6 +17,7 @@ class Purpose(Enum):
     LIST = auto()
     DETAIL = auto()
     FILE = auto()
+    IMAGE = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,8 @@ class Errand:
     encoding: str | None
     delay: float | None
     obeys_robots: bool
+    # The URL whose response named this one. None if the config did.
+    led_by: str | None
 
 
 class Parse(Protocol):

@@ -7,14 +7,16 @@ from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
+from sitecrawler.gallery.gallery import Gallery
 from sitecrawler.items import Page, now
 from sitecrawler.store import outbox, pages
 from sitecrawler.store.database import Database
 
 
 class Shelf:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, gallery: Gallery) -> None:
         self.database = database
+        self.gallery = gallery
         self.opened_at = now()
         self._taken: list[tuple[Page, bool]] = []
         self._turns: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()

@@ -17,8 +17,8 @@ class Visitor:
         self.browser = Browser(services, result.config)
 
     async def fetch(self, call: Call, purpose: Purpose) -> Reply:
-        self.result.requests += 1
+        self.result.requests += purpose is not Purpose.IMAGE
         reply = await self._session.fetch(self.browser, call, purpose)
-        if reply.may_be_garbled and not (reply.error or reply.is_file or purpose is Purpose.FILE):
+        if reply.may_be_garbled and not (reply.error or reply.is_file or purpose in (Purpose.FILE, Purpose.IMAGE)):
             self.result.add_doubt_of_encoding(call.url)
         return reply

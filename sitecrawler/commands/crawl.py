@@ -15,7 +15,7 @@ _ARGUMENTS = {
     "content": ("CSS", "the main text (default: found automatically)"),
     "max_pages": ("N", "stop after storing this many; the next run carries on"),
     "encoding": ("NAME", "the pages' encoding, whatever they declare"),
-    "images": ("all|none|CSS", argparse.SUPPRESS),
+    "images": ("all|none|CSS", "which images to collect (default: all)"),
 }
 _SWITCHES = {
     "restart": "drop an unfinished crawl instead of resuming it",

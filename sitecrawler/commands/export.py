@@ -1,4 +1,4 @@
-"""`sitecrawler export pages|links|failures`"""
+"""`sitecrawler export pages|images|links|failures`"""
 
 import csv
 import sys
@@ -7,16 +7,16 @@ from collections.abc import Iterable
 from sitecrawler.commands.options import add_filters, command_parser, folder_of
 from sitecrawler.config.values import did_you_mean
 from sitecrawler.errors import ConfigError
-from sitecrawler.items import FAILURE_FIELDS, LINK_FIELDS, PAGE_FIELDS
+from sitecrawler.items import FAILURE_FIELDS, IMAGE_FIELDS, LINK_FIELDS, PAGE_FIELDS
 from sitecrawler.output.spreadsheet import BYTE_ORDER_MARK, cell
 from sitecrawler.output.terminal import json_line
-from sitecrawler.store import failures, lists, pages
+from sitecrawler.store import failures, images, lists, pages
 from sitecrawler.store.database import Database
 
 
 def run(arguments: list[str]) -> None:
     parser = command_parser("export")
-    parser.add_argument("what", choices=["pages", "links", "failures"])
+    parser.add_argument("what", choices=["pages", "images", "links", "failures"])
     parser.add_argument("--format", choices=["jsonl", "csv"], default="jsonl", help="default: jsonl")
     add_filters(parser)
     options = parser.parse_args(arguments)
@@ -29,6 +29,8 @@ def run(arguments: list[str]) -> None:
         match options.what:
             case "pages":
                 write(PAGE_FIELDS, (page for _, page in pages.stream(connection, options.site, options.list)))
+            case "images":
+                write(IMAGE_FIELDS, images.stream(connection, options.site, options.list))
             case "links":
                 write(LINK_FIELDS, lists.links(connection, options.site, options.list))
             case "failures":

@@ -33,8 +33,12 @@ def settings_module() -> str:
     return os.environ.get("SCRAPY_SETTINGS_MODULE") or "sitecrawler.settings"
 
 
+def settings_of(options: argparse.Namespace) -> dict[str, object]:
+    return vars(importlib.import_module(settings_module())) | dict(options.set)
+
+
 def folder_of(options: argparse.Namespace) -> DataFolder:
-    return data_folder(vars(importlib.import_module(settings_module())) | dict(options.set))
+    return data_folder(settings_of(options))
 
 
 def _setting(text: str) -> tuple[str, str]:

@@ -5,11 +5,11 @@ from typing import Any
 
 from sitecrawler.commands.options import command_parser, folder_of
 from sitecrawler.frontier.sql_queue import SqlQueue
-from sitecrawler.output.layout import table
+from sitecrawler.output.layout import size_of, table
 from sitecrawler.output.terminal import json_line, plural, safe
 from sitecrawler.search.embedded import EmbeddedIndex
 from sitecrawler.search.sync import lag
-from sitecrawler.store import failures, lists, pages, runs
+from sitecrawler.store import failures, lists, pages, pictures, runs
 from sitecrawler.store.database import Database
 
 
@@ -29,6 +29,7 @@ def _gather(database: Database) -> dict[str, Any]:
         failed = failures.count_by_site(connection)
         latest = runs.latest(connection)
         watched = lists.statuses(connection)
+        images = pictures.totals(connection)
     sites = []
     for site in sorted(stored.keys() | failed.keys()):
         count, fetched_at = stored.get(site, (0, None))
@@ -37,6 +38,7 @@ def _gather(database: Database) -> dict[str, Any]:
         "sites": sites,
         "lists": [asdict(each) for each in watched],
         "runs": [_run_status(database, each) for each in latest],
+        "images": images,
         "index_lag": lag(database, EmbeddedIndex(database.folder.index)),
     }
 
@@ -76,6 +78,9 @@ def _describe(status: dict[str, Any]) -> str:
     index = "The index is level with the store."
     if status["index_lag"]:
         index = f"The index lags by {plural(status['index_lag'], 'page')}. Catch up with: sitecrawler index sync"
+    if (images := status["images"])["urls"]:
+        kept = f"{plural(images['files'], 'file')} of {size_of(images['bytes'])} in all"
+        index = f"Images: {plural(images['urls'], 'URL')}, kept as {kept}.\n{index}"
     sections = ((sites, status["sites"]), (watched, status["lists"]), (last_runs, status["runs"]))
     return "\n\n".join([*(_table(headings, records) for headings, records in sections if records), index])
 

@@ -35,7 +35,9 @@ from sitecrawler.config.list_values import (
     check_templates,
 )
 from sitecrawler.config.secrets import hide
+from sitecrawler.config.values import which_images
 from sitecrawler.extract.layout import tidy
+from sitecrawler.extract.pictures import NONE
 from sitecrawler.extract.urls import absolute, from_typed, site_of
 
 
@@ -130,8 +132,8 @@ class Detail(_Model):
     """Selector of the link to the article's next page."""
     files: bool = False
     """Save attachments."""
-    images: str = "none"
-    """all, none, or a CSS selector. It has no effect in this version."""
+    images: Annotated[str, AfterValidator(which_images)] = NONE
+    """all, none, or a CSS selector of the images to collect, or of what holds them."""
 
 
 class Login(_Model):
@@ -253,7 +255,9 @@ class ListConfig(_Model):
     @property
     def keeps(self) -> frozenset[str]:
         """What is kept of each row. Stored rows depend on these names."""
+        images = self.detail.images if self.detail else NONE
         wanted = {
+            f"images:{hashlib.sha256(images.encode()).hexdigest()[:8]}": images != NONE,
             "row": self.task.keeps_text,
             "text": self.task.keeps_text and self.detail,
             "files": self.detail and self.detail.files,
@@ -263,8 +267,7 @@ class ListConfig(_Model):
 
     @property
     def asked_in_vain(self) -> list[str]:
-        wanted = {"render": self.render, "detail.images": self.detail and self.detail.images != "none"}
-        return [name for name, is_on in wanted.items() if is_on]
+        return ["render"] * self.render
 
     def hide(self, text: str) -> str:
         return hide(text, self.origin.secrets)

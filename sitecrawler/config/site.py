@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
-from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from sitecrawler.config.files import find_config
 from sitecrawler.config.site_files import Entry, read_entries
-from sitecrawler.config.values import as_a_clause, did_you_mean, encoding_named
+from sitecrawler.config.values import as_a_clause, css_selector, did_you_mean, encoding_named, which_images
 from sitecrawler.errors import ConfigError
+from sitecrawler.extract.pictures import ALL
 from sitecrawler.extract.urls import from_typed
 
 
@@ -31,16 +31,8 @@ def _regex(text: str) -> str:
     return text
 
 
-def _selector(text: str) -> str:
-    try:
-        LexborHTMLParser("").css(text)
-    except SelectolaxError as error:
-        raise ValueError("not a CSS selector") from error
-    return text
-
-
 Regex = Annotated[str, AfterValidator(_regex)]
-Selector = Annotated[str, AfterValidator(_selector)]
+Selector = Annotated[str, AfterValidator(css_selector)]
 
 
 class SiteConfig(BaseModel):
@@ -55,7 +47,7 @@ class SiteConfig(BaseModel):
     content: Selector | None = None
     max_pages: int | None = Field(None, ge=1)
     encoding: Annotated[str, AfterValidator(encoding_named)] | None = None
-    images: Selector = "all"
+    images: Annotated[str, AfterValidator(which_images)] = ALL
     documents: bool = True
     sitemap: bool | None = None
     render: bool = False
@@ -65,17 +57,13 @@ class SiteConfig(BaseModel):
     def crawl_id(self) -> str:
         """The same for two commands if one may continue the other's crawl. Stored queues depend on this recipe."""
         shaping = [self.start, self.depth, self.scope, self.allow, self.deny, self.links, self.content, self.encoding]
+        shaping += [self.images] * (self.images != ALL)
         return hashlib.sha256(json.dumps(shaping).encode()).hexdigest()[:16]
 
     @property
     def asked_in_vain(self) -> list[str]:
         """The arguments that ask for something which this version does not do."""
-        wanted = {
-            "images": self.images != "none",
-            "documents": self.documents,
-            "sitemap": self.sitemap,
-            "render": self.render,
-        }
+        wanted = {"documents": self.documents, "sitemap": self.sitemap, "render": self.render}
         return [name for name, is_on in wanted.items() if is_on and name in self.model_fields_set]
 
 

@@ -3,13 +3,31 @@
 import difflib
 from collections.abc import Iterable
 
+from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 from w3lib.encoding import resolve_encoding
+
+from sitecrawler.extract.pictures import ALL, NONE
+
+_SWITCH = dict.fromkeys([ALL, "true", "yes", "on"], ALL) | dict.fromkeys([NONE, "false", "no", "off"], NONE)
 
 
 def encoding_named(text: str) -> str:
     if name := resolve_encoding(text):
         return name
     raise ValueError("not an encoding of the web, such as utf-8, gbk or big5")
+
+
+def css_selector(text: str) -> str:
+    try:
+        LexborHTMLParser("").css(text)
+    except SelectolaxError as error:
+        raise ValueError("not a CSS selector") from error
+    return text
+
+
+def which_images(text: str) -> str:
+    """Taken for a selector, "false" or "All" would match nothing, and say nothing."""
+    return _SWITCH.get(text.strip().lower()) or css_selector(text)
 
 
 def did_you_mean(wrong: str, names: Iterable[str], plural: str) -> str:

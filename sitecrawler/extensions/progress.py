@@ -1,7 +1,5 @@
-"""Shows how a run is going: one live line on a terminal, a plain line now and then elsewhere."""
+"""Shows how a run is going."""
 
-import shutil
-import sys
 import time
 from collections import deque
 from contextlib import suppress
@@ -13,11 +11,8 @@ from scrapy.utils.asyncio import create_looping_call
 
 from sitecrawler.component import Component
 from sitecrawler.errors import StorageError
+from sitecrawler.output.progress_line import ProgressLine
 from sitecrawler.output.terminal import say
-
-LIVE_SECONDS = 0.25
-PLAIN_SECONDS = 10
-_ERASE_LINE = "\x1b[K"
 
 
 class Progress(Component):
@@ -25,30 +20,23 @@ class Progress(Component):
         super().__init__(crawler)
         if not crawler.settings.getbool("LOG_ENABLED"):
             raise NotConfigured
-        self._is_live = sys.stderr.isatty()
-        self._samples = deque([(time.monotonic(), 0)], maxlen=20 if self._is_live else 2)
+        self._display = ProgressLine()
+        self._samples = deque([(time.monotonic(), 0)], maxlen=20 if self._display.is_live else 2)
         self._ticks = create_looping_call(self._show)
         crawler.signals.connect(self._open, signals.spider_opened)
         crawler.signals.connect(self._close, signals.spider_closed)
 
     def _open(self) -> None:
         say(self.job.opening)
-        self._ticks.start(LIVE_SECONDS if self._is_live else PLAIN_SECONDS, now=False)
+        self._ticks.start(self._display.seconds_between, now=False)
 
     def _close(self) -> None:
         self._ticks.stop()
-        if self._is_live:
-            print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
+        self._display.erase()
 
     def _show(self) -> None:
         with suppress(StorageError):  # the job meets the same error, and reports it
-            line = self._line()
-            if self._is_live:
-                # The cursor waits at the start of the line, so that a log message overwrites it.
-                width = shutil.get_terminal_size().columns - 1
-                print(f"{line[:width]}{_ERASE_LINE}", end="\r", file=sys.stderr, flush=True)
-            else:
-                say(line)
+            self._display.show(self._line())
 
     def _line(self) -> str:
         done, line = self.job.progress()

@@ -54,8 +54,7 @@ def find_links(
     A script may set the location in a handler that never runs. So that is a redirect only on a stub, a page
     with nothing to read, and only if it has no other way on and names no function. Elsewhere it is one more link.
     """
-    base_tag = tree.css_first("base[href]")
-    base = (base_tag and resolve(url, base_tag.attrs.sget("href"), encoding)) or url
+    base = base_of(tree, url, encoding)
 
     def resolve_all(hrefs: Iterable[str]) -> dict[str, None]:
         distinct = dict.fromkeys(href.partition("#")[0] for href in hrefs)
@@ -73,6 +72,11 @@ def find_links(
         if resolve_all(_clickable(tree.root)).keys() <= {url, *resolve_all([*jumps, *forwards])}:
             forwards += jumps
     return Links(tuple(found for found in resolve_all(clicks) if found != url), tuple(resolve_all(forwards)))
+
+
+def base_of(tree: LexborHTMLParser, url: str, encoding: str) -> str:
+    tag = tree.css_first("base[href]")
+    return (tag and resolve(url, tag.attrs.sget("href"), encoding)) or url
 
 
 def _clickable(region: LexborNode) -> Iterator[str]:

@@ -1,17 +1,24 @@
 """Tells files from pages."""
 
+import re
+
 # Endings that pages can have too (/wiki/Node.js, /cgi-bin/list.py) are left to the Content-Type.
 ARCHIVES = frozenset("7z bz2 cab gz lz lzma rar tar tbz2 tgz txz xz zip zst".split())
 DOCUMENTS = frozenset("caj chm doc docx dwg epub mobi odp ods odt ofd pdf pps ppt pptx rtf wps xls xlsx".split())
+PICTURES = frozenset("avif bmp gif jfif jpeg jpg png svg webp".split())
 _OTHERS = frozenset(
     """apk bin deb dmg exe img iso jar msi pkg rpm war whl torrent 3gp aac aiff amr ape asf avi f4v flac flv m4a m4v
-    mid mkv mov mp3 mp4 mpeg mpg oga ogg ogv opus ra rm rmvb swf wav webm wma wmv avif bmp eps gif heic ico jpeg jpg
-    png psd svg tif tiff webp eot otf ttf woff woff2""".split()
+    mid mkv mov mp3 mp4 mpeg mpg oga ogg ogv opus ra rm rmvb swf wav webm wma wmv eps heic ico psd tif tiff
+    eot otf ttf woff woff2""".split()
 )
-FILE_ENDINGS = ARCHIVES | DOCUMENTS | _OTHERS
+FILE_ENDINGS = ARCHIVES | DOCUMENTS | PICTURES | _OTHERS
+
+# Asked for HTML, some picture hosts redirect to a page around the picture.
+ACCEPT_PICTURES = "image/*,*/*;q=0.8"
 
 # Download scripts on old sites send these as text/html.
-_SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"Rar!\x1a", b"\x89PNG", b"\xff\xd8\xff", b"GIF8")
+_SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"Rar!\x1a")
+_PICTURE_SIGNATURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF.{4}WEBP|.{4}ftypavi[fs]|BM.{4}\0{4}", re.DOTALL)
 
 
 def ending_of(url: str) -> str:
@@ -19,4 +26,8 @@ def ending_of(url: str) -> str:
 
 
 def has_file_signature(body: bytes) -> bool:
-    return body.startswith(_SIGNATURES)
+    return body.startswith(_SIGNATURES) or has_picture_signature(body)
+
+
+def has_picture_signature(body: bytes) -> bool:
+    return _PICTURE_SIGNATURE.match(body) is not None

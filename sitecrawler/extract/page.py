@@ -9,7 +9,8 @@ from sitecrawler.extract.dates import find_published
 from sitecrawler.extract.layout import Layout, lay_out, tidy
 from sitecrawler.extract.links import find_links, keep_frames
 from sitecrawler.extract.main_text import main_lines
-from sitecrawler.items import Links
+from sitecrawler.extract.pictures import NONE, find_pictures, names_a_picture
+from sitecrawler.items import Links, Shown
 
 # With less visible text than this, a page whose script sets the location exists only to do so.
 STUB_CHARACTERS = 200
@@ -30,6 +31,7 @@ class Source:
     robots_headers: tuple[str, ...] = ()
     content_selector: str | None = None
     links_selector: str | None = None
+    images_selector: str = NONE
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,7 @@ class Reading:
     other_text: str
     published: str | None
     links: Links
+    shows: Shown | None
     is_stub: bool
     noindex: bool
     content_missed: bool
@@ -69,12 +72,23 @@ def read_page(source: Source) -> Reading:
         refresh_header=source.refresh_header,
         is_stub=is_stub,
     )
+    if robots & {"nofollow", "none"}:
+        links = Links(forwards=links.forwards)
+    shows = None
+    if (selector := source.images_selector) != NONE:
+        found = (
+            [] if "noimageindex" in robots else find_pictures(tree, source.url, source.encoding, selector, links.clicks)
+        )
+        shows = Shown(selector, tuple(found))
+        if taken := set(filter(names_a_picture, found)):
+            links = Links(tuple(url for url in links.clicks if url not in taken), links.forwards)
     return Reading(
         title=_title(tree),
         text="\n".join(layout.lines[number] for number in main),
         other_text="\n".join(line for number, line in enumerate(layout.lines) if number not in is_main),
         published=find_published(tree, layout.lines, main[0] if main else 0, source.url),
-        links=Links(forwards=links.forwards) if robots & {"nofollow", "none"} else links,
+        links=links,
+        shows=shows,
         is_stub=is_stub,
         noindex=bool(robots & {"noindex", "none"}),
         content_missed=bool(source.content_selector) and not chosen,

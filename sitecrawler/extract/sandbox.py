@@ -24,7 +24,8 @@ Result = TypeVar("Result")
 
 
 class Sandbox:
-    def __init__(self, megabytes: int, cpu_seconds: float) -> None:
+    def __init__(self, megabytes: int, cpu_seconds: float, work: str = "parsing") -> None:
+        self._work = work
         self._megabytes = megabytes
         self._cpu_seconds = cpu_seconds
         # Calls are sent without waiting for answers, so that the child need not idle between pages.
@@ -64,7 +65,8 @@ class Sandbox:
             *(sys.executable, "-P", "-m", worker.__name__, str(self._megabytes), str(self._cpu_seconds)),
             stdin=PIPE,
             stdout=PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            # numpy would start a thread for each core, and each reserves memory that counts against the limit.
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
             start_new_session=True,  # Ctrl-C is for the crawl to handle
         )
         assert child.stdin is not None
@@ -93,7 +95,7 @@ class Sandbox:
 
     def _cause_of_death(self, exit_status: int) -> PageError:
         if exit_status == -signal.SIGPROF:
-            return PageError(f"parsing took more than {self._cpu_seconds:g} seconds")
+            return PageError(f"{self._work} took more than {self._cpu_seconds:g} seconds")
         if exit_status == worker.OUT_OF_MEMORY:
-            return PageError(f"parsing took more than {self._megabytes} MB")
+            return PageError(f"{self._work} took more than {self._megabytes} MB")
         return PageError(f"the parser crashed (status {exit_status})", transient=True)

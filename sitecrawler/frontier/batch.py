@@ -48,7 +48,7 @@ class Batch:
         self._settled.append(result)
 
     def outcome(self, url: str) -> Outcome | None:
-        latest = [result.outcome for result in self._settled if result.task.url == url]
+        latest = [each.outcome for each in self._settled if each.task.url == url and not each.task.is_image]
         return latest[-1] if latest else self._queue.outcome(url)
 
     def commit(self) -> None:

@@ -9,7 +9,7 @@ from sitecrawler.errors import StorageError
 from sitecrawler.frontier.batch import BATCH_SIZE, Batch
 from sitecrawler.frontier.follower import Follower
 from sitecrawler.frontier.queue import Queue
-from sitecrawler.frontier.task import Lease, Outcome, Result, Task
+from sitecrawler.frontier.task import IMAGE_DEPTH, Lease, Outcome, Result, Task
 
 # Some sites make up a new cookie for every response.
 _MOST_DETOUR_ROUNDS = 3
@@ -39,12 +39,12 @@ class Frontier:
         """The next task to fetch. None with no lease open means that this run has nothing more to do."""
         with self._noting_errors():
             while self.error is None:
-                task = self._take() if self._has_room else None
+                task = self._take()
                 if task is None:
-                    if self.leases or not self._look_for_work():
+                    if not self._leave_the_start() and (self.leases or not self._look_for_work()):
                         break
                 elif task.outcome is None:
-                    lease = Lease(task, task.host)
+                    lease = Lease(task, task.host, is_for_an_image=task.is_image)
                     self.leases.add(lease)
                     self._busy[lease.host] += 1
                     return lease
@@ -72,19 +72,25 @@ class Frontier:
 
     def outcome(self, url: str) -> Outcome | None:
         """How `url` has answered in this crawl, if it has."""
-        in_flight = [lease.results[url].outcome for lease in self.leases if url in lease.results]
+        in_flight = [lease.results[url].outcome for lease in self._page_leases if url in lease.results]
         if Outcome.PAGE in in_flight or (settled := self._batch.outcome(url)) is Outcome.PAGE:
             return Outcome.PAGE
         return in_flight[0] if in_flight else settled
 
     @property
+    def _page_leases(self) -> list[Lease]:
+        return [lease for lease in self.leases if not lease.task.is_image]
+
+    @property
     def _has_room(self) -> bool:
         # Any lease may become a page, so never more are open than pages are still wanted.
         wanted = self._config.max_pages
-        return wanted is None or self._batch.pages_taken + len(self.leases) < wanted
+        return wanted is None or self._batch.pages_taken + len(self._page_leases) < wanted
 
     @property
     def _max_depth(self) -> int:
+        if not self._has_room:
+            return IMAGE_DEPTH  # the pages that are stored are still owed theirs
         return self._config.depth if self._follower.has_scope else 0
 
     def _offer_all(self, tasks: Iterable[Task]) -> None:
@@ -92,31 +98,37 @@ class Frontier:
             self.offer(task)
 
     def _take(self) -> Task | None:
+        max_depth = self._max_depth
         for host in [host for host in self._claimed if self._busy[host] < self._per_host]:
             claimed = self._claimed.pop(host)
-            if not claimed:
+            if not claimed or claimed[0].depth > max_depth:
                 self._batch.commit()
-                claimed.extend(self._queue.claim(host, self._max_depth, BATCH_SIZE))
+                claimed.extendleft(reversed(self._queue.claim(host, max_depth, BATCH_SIZE)))
             if claimed:
                 self._claimed[host] = claimed  # at the back, so that hosts take turns
+            if claimed and claimed[0].depth <= max_depth:
                 return claimed.popleft()
         return None
 
-    def _look_for_work(self) -> bool:
-        """With nothing in flight, ask the queue what is left."""
+    def _leave_the_start(self) -> bool:
+        """Fix the scope if it is time, and return whether that gave work. It does not wait for images."""
+        if self._follower.has_scope or self._page_leases:
+            return False
         self._batch.commit()
-        if not self._follower.has_scope:
-            self._offer_all(self._follower.leave_the_start(self._queue.starts()))
-            self._batch.commit()
+        self._offer_all(self._follower.leave_the_start(self._queue.starts()))
+        return self._follower.has_scope and self._look_for_work()
+
+    def _look_for_work(self) -> bool:
+        """Ask the queue what is left."""
+        self._batch.commit()
         hosts = self._queue.hosts(self._max_depth)
-        if not hosts and self._are_detours_in_doubt and self._detour_rounds < _MOST_DETOUR_ROUNDS:
+        if not hosts and self._has_room and self._are_detours_in_doubt and self._detour_rounds < _MOST_DETOUR_ROUNDS:
             self._are_detours_in_doubt = False
             self._detour_rounds += 1
             self._queue.requeue(Outcome.DETOUR)
             hosts = self._queue.hosts(self._max_depth)
-        if not self._has_room:
-            return False
-        self._claimed = {host: deque() for host in hosts}
+        for host in hosts:
+            self._claimed.setdefault(host, deque())
         return bool(hosts)
 
     @contextmanager

@@ -11,11 +11,12 @@ from sitecrawler.frontier.task import Outcome, Result, Task
 class Counts:
     waiting: int
     too_deep: int
+    # Of pages alone.
     outcomes: dict[Outcome, int]
 
 
 class Queue(Protocol):
-    """Every URL that one crawl has met, once each, at the least depth at which it was met."""
+    """Every URL that one crawl has met, at the least depth at which it was met: once as a page, once as an image."""
 
     def open(self, *, restart: bool) -> bool:
         """Take back abandoned leases and unreached URLs. Returns whether there is a crawl to resume."""
@@ -38,7 +39,8 @@ class Queue(Protocol):
     def starts(self) -> list[Task]:
         """The tasks at depth 0: the start URLs, and wherever they redirect."""
 
-    def outcome(self, url: str) -> Outcome | None: ...
+    def outcome(self, url: str) -> Outcome | None:
+        """Of `url` as a page."""
 
     def waiting(self, max_depth: int) -> int:
         """How many tasks are queued or leased. Cheaper than `counts`."""

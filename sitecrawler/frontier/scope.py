@@ -63,6 +63,11 @@ class Scope:
         return f"{site}/"
 
 
+def is_denied(config: SiteConfig, url: str) -> bool:
+    """For images, which no other part of the scope binds."""
+    return len(url) > MAX_URL_LENGTH or _matches([re.compile(pattern) for pattern in config.deny], url)
+
+
 def _matches(patterns: list[re.Pattern[str]], url: str) -> bool:
     # People write 新闻 in a pattern, where the URL has %E6%96%B0%E9%97%BB.
     return any(pattern.search(url) or ("%" in url and pattern.search(unquote(url))) for pattern in patterns)

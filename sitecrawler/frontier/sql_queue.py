@@ -13,7 +13,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from sitecrawler.errors import SitecrawlerError
 from sitecrawler.frontier.queue import Counts
-from sitecrawler.frontier.task import Outcome, Result, Task
+from sitecrawler.frontier.task import IMAGE_DEPTH, Outcome, Result, Task
 from sitecrawler.store.database import Database
 from sitecrawler.store.locks import take_lock
 from sitecrawler.store.schema import key_of, tasks
@@ -73,7 +73,7 @@ class SqlQueue:
         offers = [
             {
                 "crawl": self._crawl,
-                "key": key_of(task.url),
+                "key": _key_of(task),
                 "url": task.url,
                 "host": task.host,
                 "depth": task.depth,
@@ -85,7 +85,7 @@ class SqlQueue:
         endings = [
             {
                 "of_crawl": self._crawl,
-                "wanted": key_of(result.task.url),
+                "wanted": _key_of(result.task),
                 "leased_depth": result.task.depth,
                 "outcome": result.outcome,
                 "next_state": DONE if result.outcome else QUEUED,
@@ -128,9 +128,11 @@ class SqlQueue:
             return self._count(connection, tasks.c.state.in_([QUEUED, LEASED]), tasks.c.depth <= max_depth)
 
     def counts(self, max_depth: int) -> Counts:
-        by_outcome = select(tasks.c.outcome, func.count()).where(self._ours).group_by(tasks.c.outcome)
+        by_outcome = select(tasks.c.outcome, func.count()).where(self._ours, tasks.c.depth != IMAGE_DEPTH)
         with self._database.reading() as connection:
-            outcomes = {Outcome(name): count for name, count in connection.execute(by_outcome) if name}
+            outcomes = {
+                Outcome(name): count for name, count in connection.execute(by_outcome.group_by(tasks.c.outcome)) if name
+            }
             too_deep = self._count(connection, tasks.c.depth > max_depth)
         return Counts(self.waiting(max_depth), too_deep, outcomes)
 
@@ -145,6 +147,10 @@ class SqlQueue:
 
     def _count(self, connection: Connection, *conditions: Any) -> int:
         return connection.execute(select(func.count()).where(self._ours, *conditions)).scalar_one()
+
+
+def _key_of(task: Task) -> str:
+    return key_of(f"image {task.url}" if task.is_image else task.url)
 
 
 def _task(row: Row[Any]) -> Task:

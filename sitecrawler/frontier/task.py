@@ -12,6 +12,7 @@ class Outcome(StrEnum):
     PAGE = "page"  # read, whether or not it was to be stored
     REDIRECT = "redirect"
     DETOUR = "detour"  # a temporary redirect, which may be for want of a cookie
+    IMAGE = "image"  # taken to the gallery
     SKIPPED = "skipped"
     FAILED = "failed"
     UNREACHED = "unreached"  # a server or network error, worth another try in a later run
@@ -19,6 +20,8 @@ class Outcome(StrEnum):
 
 REDIRECTS = (Outcome.REDIRECT, Outcome.DETOUR)
 LEADS_ON = (Outcome.PAGE, *REDIRECTS)
+# So an image is within every depth limit, and is fetched before any page. Its task is apart from a page's of that URL.
+IMAGE_DEPTH = -1
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,18 @@ class Task:
     @property
     def host(self) -> str:
         return host_of(self.url)
+
+    @property
+    def is_image(self) -> bool:
+        return self.depth == IMAGE_DEPTH
+
+    @property
+    def led_by(self) -> str | None:
+        """None only for an address that the user gave."""
+        return self.via[-1] if self.via else self.referrer
+
+    def image(self, url: str) -> Self:
+        return type(self)(url, IMAGE_DEPTH, self.url)
 
     def click(self, url: str) -> Self:
         return type(self)(url, self.depth + 1, self.url)
@@ -59,6 +74,8 @@ class Lease:
     results: dict[str, Result] = field(default_factory=dict)
     is_answered: bool = False
     items_in_pipelines: int = 0
+    # What goes wrong with an image is no fault of the crawl's. A link too may turn out to lead to one.
+    is_for_an_image: bool = False
 
     @property
     def links(self) -> Links:

@@ -8,6 +8,7 @@ from sitecrawler.collector.verdict import Verdict
 from sitecrawler.config.catalog import Catalog
 from sitecrawler.errors import StorageError
 from sitecrawler.folder import DataFolder
+from sitecrawler.images.picture import Level
 from sitecrawler.items import Page
 from sitecrawler.jobs.job import Job
 from sitecrawler.output.list_summary import summarize_lists
@@ -15,9 +16,9 @@ from sitecrawler.output.terminal import plural
 
 
 class CollectJob(Job):
-    def __init__(self, catalog: Catalog, folder: DataFolder, *, is_full: bool) -> None:
-        super().__init__(folder)
-        self._shelf = Shelf(self.database)
+    def __init__(self, catalog: Catalog, folder: DataFolder, level: Level, *, is_full: bool) -> None:
+        super().__init__(folder, level)
+        self._shelf = Shelf(self.database, self.gallery)
         self.catalog = catalog
         self._is_full = is_full
         self._sessions = [[ListResult(config) for config in configs] for configs in catalog.by_session()]
@@ -30,6 +31,8 @@ class CollectJob(Job):
         except StorageError as error:
             self._storage_error = error
             self.errors.insert(0, str(error))
+        finally:
+            await self.gallery.close()
 
     @property
     def opening(self) -> str:

@@ -11,16 +11,18 @@ from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.queue import Counts, Queue
 from sitecrawler.frontier.sql_queue import SqlQueue
 from sitecrawler.frontier.task import Task
+from sitecrawler.images.picture import Level
 from sitecrawler.items import Page
 from sitecrawler.jobs.job import Job
 from sitecrawler.output.summary import summarize
+from sitecrawler.output.terminal import plural
 from sitecrawler.report import Report, Tally
 from sitecrawler.store import failures, runs
 
 
 class CrawlJob(Job):
-    def __init__(self, config: SiteConfig, folder: DataFolder, per_host: int) -> None:
-        super().__init__(folder)
+    def __init__(self, config: SiteConfig, folder: DataFolder, level: Level, per_host: int) -> None:
+        super().__init__(folder, level)
         self.config = config
         self.tally = Tally(errors=self.errors)
         self.queue: Queue = SqlQueue(self.database, config.crawl_id)
@@ -54,7 +56,8 @@ class CrawlJob(Job):
     def progress(self) -> tuple[int, str]:
         done, in_flight = self.batch.pages_taken, len(self.frontier.leases)
         queued = max(self.queue.waiting(self.config.depth) - in_flight - self.batch.uncommitted_results, 0)
-        return done, f"{done:,} done, {in_flight} in flight, {queued:,} queued, {self.tally.failed:,} failed"
+        pictures = f", {plural(self.tally.images.new, 'picture')}" * bool(self.tally.images.new)
+        return done, f"{done:,} done{pictures}, {in_flight} in flight, {queued:,} queued, {self.tally.failed:,} failed"
 
     def take(self, page: Page, *, is_changed: bool) -> None:
         self.batch.add_page(page, is_changed=is_changed)
@@ -77,7 +80,7 @@ class CrawlJob(Job):
                     ending=report.ending,
                     exit_status=report.exit_status,
                     stored=report.stored,
-                    failed=self.tally.failed,
+                    failed=self.tally.failed + self.tally.images.failed,
                 )
         except StorageError as error:
             if store_error is None:

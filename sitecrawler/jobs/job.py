@@ -5,13 +5,17 @@ from abc import ABC, abstractmethod
 
 from sitecrawler.errors import StorageError
 from sitecrawler.folder import DataFolder
+from sitecrawler.gallery.gallery import Gallery
+from sitecrawler.images.picture import Level
 from sitecrawler.items import Page
 from sitecrawler.store.database import Database
 
 
 class Job(ABC):
-    def __init__(self, folder: DataFolder) -> None:
+    def __init__(self, folder: DataFolder, level: Level) -> None:
         self.database = Database.open_or_create(folder)
+        self.gallery = Gallery(self.database, level)
+        self.gallery.tidy()
         # What went wrong with the job as a whole, as sentences for the user.
         self.errors: list[str] = []
         self.exit_status = 1  # until it has finished

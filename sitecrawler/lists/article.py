@@ -1,7 +1,7 @@
 """Everything that is wanted from the page that a row links to. It runs in the sandbox."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sitecrawler.config.lists import Detail, ListConfig
 from sitecrawler.extract.list_dates import in_zone, now_in, read_date
@@ -9,7 +9,7 @@ from sitecrawler.extract.nodes import Element, Markup, Node
 from sitecrawler.extract.page import Reading, Source, read_page
 from sitecrawler.extract.selectors import Selector
 from sitecrawler.extract.urls import after_host, resolve
-from sitecrawler.items import Row
+from sitecrawler.items import Row, Shown
 from sitecrawler.lists.anchors import ELLIPSIS, base_of, href_of
 from sitecrawler.lists.attachments import Attachment, find_attachments
 from sitecrawler.lists.furniture import is_in_furniture
@@ -33,6 +33,7 @@ class Article:
     fields: dict[str, str]
     next: str | None
     attachments: list[Attachment]
+    shows: Shown | None
     # The selectors that matched nothing. What they were for was found automatically, if it can be.
     missed: list[Selector]
     has_the_rows_title: bool
@@ -45,7 +46,9 @@ def read_article(config: ListConfig, document: Document, row: Row) -> Article:
     detail = config.detail
     assert detail is not None
     page = Markup(document.text, document.headers)
-    reading = read_page(Source(document.url, document.text, document.encoding, "xhtml" in document.media_type))
+    is_xhtml = "xhtml" in document.media_type
+    source = Source(document.url, document.text, document.encoding, is_xhtml, images_selector=detail.images)
+    reading = read_page(source)
     content = _outermost(page.select(detail.content)) if detail.content else []
     text, other_text = _texts(reading, content, document)
     title = detail.title and field_text(page, detail.title)
@@ -64,6 +67,7 @@ def read_article(config: ListConfig, document: Document, row: Row) -> Article:
         fields=row.fields | fields,
         next=_next_part(page, detail, base, document),
         attachments=find_attachments(page, content, base, document.encoding) if detail.files else [],
+        shows=_shown_in(content, source) if reading.shows and (page.is_xml or page.data) else reading.shows,
         missed=[selector for selector, result in results if selector and not result],
         has_the_rows_title=bool(stem) and stem in f"{reading.title} {reading.text} {reading.other_text}",
         heading=(title or _headings(page)[0] or reading.title) if detail.next else "",
@@ -74,6 +78,14 @@ def read_article(config: ListConfig, document: Document, row: Row) -> Article:
 def _outermost(nodes: list[Node]) -> list[Node]:
     roots = {node.root for node in nodes if isinstance(node, Element)}
     return [node for node in nodes if not isinstance(node, Element) or roots.isdisjoint(node.root.iterancestors())]
+
+
+def _shown_in(content: list[Node], source: Source) -> Shown | None:
+    """In JSON and XML, an article's HTML is a value."""
+    html = "".join(
+        node.root.text or "" if isinstance(node, Element) and not len(node.root) else node.source for node in content
+    )
+    return read_page(replace(source, html=html)).shows
 
 
 def _texts(reading: Reading, content: list[Node], document: Document) -> tuple[str, str]:

@@ -1,13 +1,15 @@
-"""Lets only HTML through to the spider, and hangs up on anything else as soon as its headers show."""
+"""Lets only HTML and wanted pictures through to the spider. It hangs up on the rest as soon as the headers show."""
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, HtmlResponse, Response
 
-from sitecrawler.component import LEASE, CrawlComponent, Skipped
-from sitecrawler.extract.media import has_file_signature
+from sitecrawler.component import LEASE, CrawlComponent, Skipped, lease_of
+from sitecrawler.extract.media import PICTURES, has_file_signature, has_picture_signature
+from sitecrawler.extract.pictures import ALL
 from sitecrawler.frontier.scope import Refusal
+from sitecrawler.frontier.task import Lease
 
 
 class HtmlOnlyMiddleware(CrawlComponent):
@@ -18,7 +20,15 @@ class HtmlOnlyMiddleware(CrawlComponent):
     def process_response(self, request: Request, response: Response) -> Response:
         if LEASE not in request.meta or not 200 <= response.status < 300:
             return response
+        lease = lease_of(request)
+        if lease.task.is_image:
+            return response
         if not _is_html(response):
+            if self._takes_pictures_from(lease) and (
+                _names_a_picture(response.headers) or has_picture_signature(response.body)
+            ):
+                lease.is_for_an_image = True
+                return response
             raise Skipped(Refusal.NOT_A_PAGE)
         encoding = self.job.config.encoding
         if encoding or not isinstance(response, HtmlResponse):
@@ -26,9 +36,21 @@ class HtmlOnlyMiddleware(CrawlComponent):
         return response
 
     def _headers_received(self, request: Request, headers: Headers, body_length: object) -> None:
-        if LEASE in request.meta and body_length != 0 and not _may_be_html(headers):
+        if LEASE not in request.meta or body_length == 0 or _may_be_html(headers):
+            return
+        lease = lease_of(request)
+        is_wanted = self._takes_pictures_from(lease) and _names_a_picture(headers)
+        if not (lease.task.is_image or (is_wanted and self.job.gallery.lacking([lease.task.url]))):
             # The status is not known here. The body goes, and the response carries on without it.
             raise StopDownload(fail=False)
+
+    def _takes_pictures_from(self, lease: Lease) -> bool:
+        return self.job.config.images == ALL and lease.task.depth > 0
+
+
+def _names_a_picture(headers: Headers) -> bool:
+    kind, _, subtype = (headers.get("Content-Type") or b"").decode("latin-1").lower().partition("/")
+    return kind == "image" and subtype.startswith(tuple(PICTURES))
 
 
 def _may_be_html(headers: Headers) -> bool:

@@ -66,6 +66,9 @@ class LeaseMiddleware(CrawlComponent):
     def _fail(self, lease: Lease, error: BaseException) -> None:
         if isinstance(error, Interrupted):
             lease.results.clear()
+        elif isinstance(error, Skipped) and lease.task.is_image:
+            self.job.tally.images.forbidden += 1
+            lease.record(Outcome.SKIPPED)
         elif isinstance(error, Skipped) and lease.task.depth > 0:  # the user asked for a start page by name
             self.job.tally.skipped[error.refusal] += 1
             lease.record(Outcome.SKIPPED)
@@ -79,7 +82,7 @@ class LeaseMiddleware(CrawlComponent):
         url = task.via[0] if isinstance(error, RedirectLoopError) and task.via else task.url
         failure = Failure(url, str(error), error.status, task.referrer, error.transient)
         logger.info("Failed %s: %s", url, error)
-        self.job.tally.add_failure(failure)
+        (self.job.tally.images if lease.is_for_an_image else self.job.tally).add_failure(failure)
         lease.record(Outcome.UNREACHED if error.transient else Outcome.FAILED, failure=failure)
 
     def _answered(self, lease: Lease) -> None:

@@ -5,7 +5,7 @@ from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 from scrapy.http import Response
 
-from sitecrawler.component import LEASE, CrawlComponent, lease_of, meta_for
+from sitecrawler.component import IMAGE_REDIRECTS, LEASE, LED_BY, CrawlComponent, headers_for, lease_of, meta_for
 from sitecrawler.errors import RedirectLoopError
 from sitecrawler.extract.urls import canonical, redirect_target
 from sitecrawler.frontier.task import REDIRECTS, Outcome
@@ -34,6 +34,8 @@ class RedirectsMiddleware(CrawlComponent):
 
         target = redirect_target(request.url, location, response.status)
         lease, url = lease_of(request), canonical(target)
+        if lease.task.is_image:
+            return self._follow_image(request, target)
         lease.record(_OUTCOMES[response.status], Links(forwards=(url,)))
         if url not in lease.task.via and self.job.frontier.outcome(url) not in REDIRECTS:
             self.job.tally.redirected += 1
@@ -43,3 +45,11 @@ class RedirectsMiddleware(CrawlComponent):
         lease.task = lease.task.forward(url)
         lease.results.pop(url, None)
         return request.replace(url=target, headers=None, meta=meta_for(lease))
+
+    def _follow_image(self, request: Request, target: str) -> Request:
+        """On the spot: an image is known by the URL that its pages name."""
+        lease, count = lease_of(request), request.meta.get(IMAGE_REDIRECTS, 0) + 1
+        if count > self._most:
+            raise RedirectLoopError(f"redirect loop: no picture after {self._most} redirects")
+        meta = meta_for(lease) | {LED_BY: request.url, IMAGE_REDIRECTS: count}
+        return request.replace(url=target, headers=headers_for(lease.task), meta=meta)

@@ -1,6 +1,8 @@
 """Obeys robots.txt by RFC 9309. Scrapy's own middleware lets requests by while the file loads, or if it fails."""
 
 import asyncio
+import time
+from copy import copy
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -9,12 +11,15 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy.robotstxt import RobotParser
 from scrapy.utils.misc import build_from_crawler, load_object
 
-from sitecrawler.component import OBEYS_ROBOTS, Component, Skipped, robots_agent
+from sitecrawler.component import IS_IMAGE, OBEYS_ROBOTS, Component, Skipped, robots_agent
 from sitecrawler.errors import PageError
 from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.extract.urls import absolute, host_of
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.middlewares.reasons import explain, http_error
+
+# Old pages name picture hosts that are long dead. Each of their images would wait out the same timeouts.
+_SECONDS_TO_SPARE_A_DEAD_HOST = 300
 
 
 class RobotsMiddleware(Component):
@@ -24,12 +29,16 @@ class RobotsMiddleware(Component):
             raise NotConfigured
         self._agent = robots_agent(crawler.settings)
         self._rules: dict[str, asyncio.Future[RobotParser]] = {}
+        self._failures: dict[str, tuple[float, PageError]] = {}
 
     async def process_request(self, request: Request) -> None:
         if not request.meta.get(OBEYS_ROBOTS):
             return
         url = robots_url(request)
         if url not in self._rules:
+            until, error = self._failures.get(url, (0, None))
+            if error and request.meta.get(IS_IMAGE) and time.monotonic() < until:
+                raise copy(error)
             self._rules[url] = asyncio.ensure_future(self._load(url))
         if not (await self._rules[url]).allowed(request.url, self._agent):
             raise Skipped(Refusal.ROBOTS)
@@ -38,8 +47,10 @@ class RobotsMiddleware(Component):
         request = Request(url, callback=NO_CALLBACK, meta={"download_slot": host_of(url)})
         try:
             body = await self.download(request)
-        except Exception:
+        except Exception as error:
             del self._rules[url]  # the next page asks again
+            if isinstance(error, PageError):
+                self._failures[url] = time.monotonic() + _SECONDS_TO_SPARE_A_DEAD_HOST, copy(error)
             raise
         rules: RobotParser = build_from_crawler(
             load_object(self.crawler.settings["ROBOTSTXT_PARSER"]), self.crawler, body

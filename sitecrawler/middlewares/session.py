@@ -9,7 +9,7 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.httpobj import urlparse_cached
 
-from sitecrawler.component import LEASE, CrawlComponent, lease_of
+from sitecrawler.component import LEASE, LED_BY, CrawlComponent, lease_of
 from sitecrawler.frontier.task import LEADS_ON
 
 
@@ -29,7 +29,7 @@ class SessionMiddleware(CrawlComponent):
             self.job.note_cookies()
             cookies = {(urlparse_cached(request).netloc, header.partition(b"=")[0]) for header in headers}
             # What the start pages set, every other page is asked with.
-            if not cookies <= self._cookies and LEASE in request.meta and lease_of(request).task.depth:
+            if not cookies <= self._cookies and LEASE in request.meta and lease_of(request).task.depth > 0:
                 self.job.frontier.doubt_detours()
             self._cookies |= cookies
         return response
@@ -39,6 +39,8 @@ class SessionMiddleware(CrawlComponent):
         for task in self.job.queue.starts():
             if task.outcome in LEADS_ON:
                 # Each step of a start's redirects is a start itself, and has passed robots.txt.
-                request = Request(task.url, NO_CALLBACK, meta={"verbatim_url": True, "dont_redirect": True})
+                request = Request(
+                    task.url, NO_CALLBACK, meta={"verbatim_url": True, "dont_redirect": True, LED_BY: task.led_by}
+                )
                 with suppress(Exception):  # if the site is down, the pages that follow will say so
                     await self.crawler.engine.download_async(request)

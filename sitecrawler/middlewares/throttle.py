@@ -1,7 +1,6 @@
 """Spaces out the requests to each host: by our own delay, its Crawl-delay, and its Retry-After."""
 
 import asyncio
-import ipaddress
 import math
 import time
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from scrapy.utils.httpobj import urlparse_cached
 from sitecrawler.component import DELAY, Component, robots_agent
 from sitecrawler.errors import PageError
 from sitecrawler.extensions.interrupt import interrupt_of
+from sitecrawler.extract.addresses import is_loopback
 from sitecrawler.extract.urls import site_of
 from sitecrawler.output.terminal import say
 
@@ -76,13 +76,6 @@ class ThrottleMiddleware(Component):
             is_ours_to_choose = not settings.getpriority("DOWNLOAD_DELAY") and not is_loopback(url.hostname or "")
             self._hosts[site] = Host(DEFAULT_DELAY if is_ours_to_choose else settings.getfloat("DOWNLOAD_DELAY"))
         return self._hosts[site]
-
-
-def is_loopback(hostname: str) -> bool:
-    try:
-        return ipaddress.ip_address(hostname).is_loopback
-    except ValueError:
-        return hostname.rpartition(".")[2] == "localhost"
 
 
 def _seconds(retry_after: str) -> float:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from sitecrawler.collector.result import ListResult
 from sitecrawler.collector.verdict import Verdict
+from sitecrawler.output.image_summary import image_lines
 from sitecrawler.output.layout import duration, labelled, table
 from sitecrawler.output.terminal import plural
 
@@ -52,6 +53,7 @@ def _remarks(result: ListResult) -> list[tuple[str, list[str]]]:
     return [
         ("Error", result.problems + check if result.problems else []),
         ("Failed", failures),
+        ("Images", list(image_lines(result.images))),
         ("Note", list(notes_of(result))),
     ]
 
@@ -70,5 +72,5 @@ def _next_steps(verdict: Verdict, options: str) -> Iterator[str]:
         yield "Run the same command again to carry on."
     if any(result.new for result in verdict.results):
         yield f"sitecrawler search{options} WORDS"
-    if any(result.troubled or result.failed for result in verdict.results):
+    if any(result.troubled or result.failed or result.images.failed for result in verdict.results):
         yield f"sitecrawler export{options} failures"

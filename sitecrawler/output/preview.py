@@ -58,6 +58,7 @@ def _detail(seen: Preview) -> Iterator[tuple[str, list[str]]]:
     yield "File", [f"{seen.detail.file_name} ({page.content_type})"] * seen.detail.reply.is_file
     yield "Text", [*map(_cut, lines[:_LINES_OF_TEXT]), *more]
     yield "Files", [f"{each.url}  {each.label}" for each in seen.detail.attachments]
+    yield "Images", list(page.shows.urls) if page.shows else []
     yield "Failed", [f"{failure.url}: {failure.reason}" for failure in seen.detail.failures]
 
 

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+from sitecrawler.extract.pictures import ALL, NONE
 from sitecrawler.frontier.task import Outcome
+from sitecrawler.gallery.tally import ImageTally
+from sitecrawler.output.image_summary import image_lines
 from sitecrawler.output.layout import duration, labelled
 from sitecrawler.output.terminal import plural
 from sitecrawler.report import Doubt, Ending, Report
@@ -32,6 +35,7 @@ def summarize(report: Report, options: str) -> str:
         ("Stored", list(_stored(report))),
         ("Skipped", [f"{count:,} {refusal}" for refusal, count in report.tally.skipped.most_common()]),
         ("Failed", list(_failures(report))),
+        ("Images", list(image_lines(report.tally.images))),
         ("Note", list(_notes(report))),
         ("Next", list(_next_steps(report, options))),
     ]
@@ -67,6 +71,8 @@ def _failures(report: Report) -> Iterator[str]:
 def _notes(report: Report) -> Iterator[str]:
     for doubt, count in report.tally.doubts.items():
         yield _DOUBTS[doubt].format(pages=plural(count, "page"), url=report.tally.first_doubted[doubt])
+    if report.stored and report.config.images not in (ALL, NONE) and report.tally.images == ImageTally():
+        yield 'The "images" selector picked no image on any page.'
     if report.gained_sites:
         yield f"The start led to {', '.join(report.gained_sites)}, and the crawl followed."
     if names := report.config.asked_in_vain:
@@ -82,5 +88,7 @@ def _next_steps(report: Report, options: str) -> Iterator[str]:
         yield "Run the same command again to carry on."
     if has_pages:
         yield f"sitecrawler search{options} WORDS"
-    if report.tally.failed:
+    if report.tally.images.new:
+        yield f"sitecrawler export{options} images"
+    if report.tally.failed or report.tally.images.failed:
         yield f"sitecrawler export{options} failures"

@@ -12,6 +12,10 @@ def safe(text: str) -> str:
     return _UNSAFE.sub(" ", text)
 
 
+def one_line(name: object) -> str:
+    return safe(str(name)).replace("\n", " ")
+
+
 def say(message: str) -> None:
     """Tell the user, on standard error: standard output is for results."""
     print(safe(message), file=sys.stderr, flush=True)

@@ -12,17 +12,18 @@ from scrapy.spiders import CrawlSpider, Rule
 
 from sitecrawler import settings as project
 from sitecrawler.component import TASK, install_components, lease_of, pop_foreign_arguments
-from sitecrawler.config.environment import data_folder
+from sitecrawler.config.environment import data_folder, image_level
 from sitecrawler.config.site import site_config
 from sitecrawler.errors import RedirectLoopError
 from sitecrawler.extensions.interrupt import interrupt_of
 from sitecrawler.extract.urls import site_of
 from sitecrawler.frontier.follower import Follower
 from sitecrawler.frontier.scope import Refusal
-from sitecrawler.frontier.task import Lease, Outcome
+from sitecrawler.frontier.task import Lease, Outcome, Task
 from sitecrawler.items import Links, Page
 from sitecrawler.jobs.crawl import CrawlJob
 from sitecrawler.middlewares.reasons import http_error
+from sitecrawler.spiders.images import ImageTaker
 from sitecrawler.spiders.reader import PageReader, content_type_of
 
 
@@ -45,6 +46,7 @@ class GenericSpider(CrawlSpider):
     def __init__(self, job: CrawlJob, reader: PageReader, **attributes: Any) -> None:
         self.job = job
         self._reader = reader
+        self._images = ImageTaker(job)
         self._reloaded: set[str] = set()
         self.rules = [Rule(cast(LinkExtractor, NewLinks(job.follower)), process_request=self._add_task)]
         super().__init__(**attributes)
@@ -54,7 +56,9 @@ class GenericSpider(CrawlSpider):
         foreign = pop_foreign_arguments(kwargs)
         config, settings = site_config(kwargs), crawler.settings
         install_components(settings, project.for_crawling)
-        job = CrawlJob(config, data_folder(settings), settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"))
+        job = CrawlJob(
+            config, data_folder(settings), image_level(settings), settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
+        )
         return super().from_crawler(crawler, job, PageReader(job, settings), **foreign)
 
     def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
@@ -62,17 +66,22 @@ class GenericSpider(CrawlSpider):
 
     async def parse_page(self, response: Response) -> AsyncIterator[Page | Request]:
         lease = lease_of(response.request)
-        if 200 <= response.status < 300:
-            assert isinstance(response, HtmlResponse)
-            if page := await self._read(response, lease):
-                yield page
-        elif not lease.links.forwards:
-            raise http_error(response.status)
-        for task in self.job.follower.forwards(lease.task, lease.links.forwards):
-            yield Request(task.url, meta={TASK: task})
+        images: list[Task] = []
+        if not 200 <= response.status < 300:
+            if not lease.links.forwards:
+                raise http_error(response.status)
+        elif lease.is_for_an_image:
+            async with interrupt_of(self.crawler).may_cut_short():
+                await self._images.take(response, lease)
+        elif page := await self._read(cast(HtmlResponse, response), lease):
+            images = self._images.tasks_for(lease.task, page.shows.urls if page.shows else ())
+            yield page
+        for task in (*images, *self.job.follower.forwards(lease.task, lease.links.forwards)):
+            yield Request(task.url, meta={TASK: task, "verbatim_url": True})
 
     async def closed(self, reason: str) -> None:
         await self._reader.close()
+        await self.job.gallery.close()
 
     async def _read(self, response: HtmlResponse, lease: Lease) -> Page | None:
         task = lease.task
@@ -106,6 +115,7 @@ class GenericSpider(CrawlSpider):
             depth=task.depth,
             published=reading.published,
             content_type=content_type_of(response),
+            shows=reading.shows,
         )
 
     def _build_request(self, rule_index: int, link: Link) -> Request:

@@ -51,6 +51,7 @@ class PageReader:
             robots_headers=tuple(value.decode("latin-1") for value in headers.getlist("X-Robots-Tag")),
             content_selector=self._job.config.content,
             links_selector=self._job.config.links,
+            images_selector=self._job.config.images,
         )
 
 

@@ -67,7 +67,7 @@ class Database:
             return bool(connection.exec_driver_sql("PRAGMA user_version").scalar_one() < FORMAT)
 
     def _bring_up_to_date(self) -> None:
-        """Format 2 only adds tables to format 1, so that creating what is missing serves both."""
+        """Each format so far only adds tables, so that creating what is missing serves all."""
         # Two first crawls may start together, and SQLite does not wait its turn to switch to WAL.
         with file_errors(self.folder.path), FileLock(self.folder.lock("schema")):
             if not self._is_behind():

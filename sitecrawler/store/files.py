@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from pathlib import Path
 
 from sitecrawler.folder import DataFolder, file_errors
 
@@ -10,17 +11,20 @@ def save(folder: DataFolder, name: str, content: bytes) -> str:
     """Returns the path within the data folder. Filed by content, two files of one name never meet."""
     digest = hashlib.sha256(content).hexdigest()
     path = folder.files / digest[:2] / digest[2:20] / name
+    write_whole(path, content, by_way_of=path.with_name(f".{os.getpid()}.partial"))
+    return path.relative_to(folder.path).as_posix()
+
+
+def write_whole(path: Path, content: bytes, by_way_of: Path) -> None:
+    """Unless it is there. A kill must leave no half file under the real name."""
     with file_errors(path):
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            # A kill must leave no half file under the real name.
-            partial = path.with_name(f".{os.getpid()}.partial")
             try:
-                with partial.open("wb") as file:
+                with by_way_of.open("wb") as file:
                     file.write(content)
                     file.flush()
                     os.fsync(file)
-                partial.replace(path)
+                by_way_of.replace(path)
             finally:
-                partial.unlink(missing_ok=True)
-    return path.relative_to(folder.path).as_posix()
+                by_way_of.unlink(missing_ok=True)

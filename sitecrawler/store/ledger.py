@@ -45,6 +45,8 @@ class Settlement:
     failures: list[Failure] = field(default_factory=list)
     kept: frozenset[str] = frozenset()
     path: str | None = None
+    # Only one that may pass is a reason to fetch the row again.
+    failed_images: list[Failure] = field(default_factory=list)
 
 
 class Ledger:
@@ -127,7 +129,8 @@ class Ledger:
         return next((Settlement(RowState.STORED, [], kept, path) for kept, path in others if wanted <= kept), None)
 
     def settle(self, connection: Connection, owed: Owed, settlement: Settlement) -> None:
-        attempts, causes = owed.attempts + 1, settlement.failures
+        attempts = owed.attempts + 1
+        causes = settlement.failures + [each for each in settlement.failed_images if each.is_transient]
         values: dict[str, object] = {"row": owed.id, "attempts": attempts, "state": settlement.state}
         values |= {"due_at": _next_try(attempts) if causes else None, "reason": _reason(owed, causes)}
         if settlement.state is not RowState.FAILED:
@@ -137,7 +140,8 @@ class Ledger:
         connection.execute(_CHANGE, values)
         if owed.state is RowState.INCOMPLETE:
             failures.forget_from(connection, self._crawl, referrer=owed.row.url)
-        failures.save(connection, self._crawl, {owed.row.url: None} | {each.url: each for each in causes})
+        listed = {each.url: each for each in (*settlement.failed_images, *settlement.failures)}
+        failures.save(connection, self._crawl, {owed.row.url: None} | listed)
 
     def close(self, problem: str | None, failure: Failure | None) -> int:
         """Returns how many rows are still in trouble."""

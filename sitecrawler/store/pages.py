@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, func, select, true, update
 
 from sitecrawler.items import Page
-from sitecrawler.store import lists
+from sitecrawler.store import images, lists
 from sitecrawler.store.database import upsert
 from sitecrawler.store.schema import key_of, on_site, pages
 
@@ -27,6 +27,7 @@ def save(connection: Connection, batch: Sequence[Page]) -> None:
     if batch:
         rows = [{"key": key_of(page.url)} | {name: getattr(page, name) for name in _FIELDS} for page in batch]
         connection.execute(_SAVE, rows)
+        images.save_shown(connection, {page.url: page.shows for page in batch if page.shows})
 
 
 def set_depths(connection: Connection, depths: Mapping[str, int]) -> None:

@@ -1,4 +1,4 @@
-"""The tables of format 2. Times are ISO 8601 text in UTC."""
+"""The tables of format 3. Times are ISO 8601 text in UTC."""
 
 import hashlib
 
@@ -183,3 +183,50 @@ robots_files = Table(
     Column("body", LargeBinary, nullable=False),
     Column("fetched_at", String(32), nullable=False),
 )
+
+# One for each file under images/.
+pictures = Table(
+    "pictures",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("sha256", String(64), nullable=False, unique=True),
+    Column("path", Text, nullable=False),
+    Column("format", String(8), nullable=False),
+    Column("width", Integer),
+    Column("height", Integer),
+    Column("size", Integer, nullable=False),
+    Column("is_lossy", Boolean, nullable=False),
+    Column("has_palette", Boolean, nullable=False),
+    Column("has_transparency", Boolean, nullable=False),
+    Column("fingerprint", LargeBinary),
+    sqlite_autoincrement=True,  # a process learns of new pictures by their higher ids
+)
+
+# Every image URL that has been fetched, with what it gave.
+images = Table(
+    "images",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", String(32), nullable=False, unique=True),
+    Column("url", Text, nullable=False),
+    Column("site", String(260), nullable=False),
+    Column("sha256", String(64), nullable=False, index=True),
+    Column("format", String(8), nullable=False),
+    Column("width", Integer),
+    Column("height", Integer),
+    # The best copy so far. Null for an icon.
+    Column("picture_id", Integer, index=True),
+    Column("fetched_at", String(32), nullable=False),
+)
+
+page_images = Table(
+    "page_images",
+    metadata,
+    Column("page_key", String(32), nullable=False, index=True),
+    Column("image_key", String(32), nullable=False, index=True),
+    # "all", or a selector. A crawl that looks at part of a page must not undo what another saw in the rest.
+    Column("picked_by", Text, nullable=False),
+)
+
+# See picture_files.py.
+loose_files = Table("loose_files", metadata, Column("path", Text, nullable=False))

@@ -13,6 +13,8 @@ from sitecrawler.collector.shelf import Shelf
 from sitecrawler.config.catalog import read_catalog
 from sitecrawler.errors import PageError
 from sitecrawler.folder import DataFolder
+from sitecrawler.gallery.gallery import Gallery
+from sitecrawler.images.picture import Level
 from sitecrawler.lists.messages import Document, Reply
 from sitecrawler.store import lists, pages
 from sitecrawler.store.database import Database
@@ -32,7 +34,7 @@ class Collector:
         (config,) = read_catalog([str(path)]).lists
         result, self._steps_left, self._jars = ListResult(config), interrupt_after, {}
         with Database.open_or_create(self.folder) as database, suppress(asyncio.CancelledError):
-            self._shelf = Shelf(database)
+            self._shelf = Shelf(database, Gallery(database, Level.SIMILAR))
             asyncio.run(self._run(result, full))
         return result
 

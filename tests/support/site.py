@@ -40,6 +40,14 @@ def linking(*hrefs):
     return "".join(f'<a href="{href}">link</a> ' for href in hrefs)
 
 
+def showing(*sources):
+    return "".join(f'<img src="{source}">' for source in sources)
+
+
+def served(content, content_type="image/jpeg"):
+    return Reply(content, content_type=content_type)
+
+
 def slowly(seconds, reply):
     def answer(request):
         time.sleep(seconds)

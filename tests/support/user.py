@@ -1,5 +1,6 @@
 """Runs the real commands in real processes, on a data folder of the test's own."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -21,7 +22,12 @@ class User:
         self.env = {k: v for k, v in os.environ.items() if not k.upper().startswith(("SITECRAWLER_", "SCRAPY_"))}
         self.env |= {"SITECRAWLER_DATA": str(self.data), "no_proxy": "127.0.0.1"}
         self.env |= {"http_proxy": proxy, "https_proxy": proxy}
+        self.env |= {"PYTHONPATH": str(Path(__file__).with_name("resolver")), "TEST_HOSTS": "{}"}
         self.started = []
+
+    def resolve(self, hosts):
+        """Each name to an address, or to a list of those that it gives in turn. No other name resolves."""
+        self.env["TEST_HOSTS"] = json.dumps(hosts)
 
     def start(self, *command, **options):
         program, *arguments = map(str, command)
@@ -67,6 +73,15 @@ class User:
 
     def failures(self):
         return {path_of(failure["url"]): failure for failure in self.records("export", "failures")}
+
+    def images(self, *arguments):
+        return {path_of(image["url"]): image for image in self.records("export", "images", *arguments)}
+
+    def picture_files(self):
+        """Their paths, as records have them. Each must be whole."""
+        files = [path for path in (self.data / "images").rglob("*") if path.is_file()]
+        assert [hashlib.sha256(path.read_bytes()).hexdigest() for path in files] == [path.stem for path in files]
+        return {str(path.relative_to(self.data)) for path in files}
 
     def search(self, *arguments):
         return [path_of(hit["url"]) for hit in self.records("search", "--json", "--limit", "100000", *arguments)]

@@ -1,0 +1,57 @@
+"""Fetches the images of a row's article, and takes them to the gallery."""
+
+import asyncio
+from copy import copy
+
+from sitecrawler.collector.details import DetailReader
+from sitecrawler.collector.services import Purpose
+from sitecrawler.collector.shelf import Shelf
+from sitecrawler.collector.visitor import Visitor
+from sitecrawler.errors import PageError
+from sitecrawler.items import Failure, Page
+from sitecrawler.lists.messages import Call
+
+_AT_ONCE_FOR_A_ROW = 4
+
+
+class RowImages:
+    def __init__(self, visitor: Visitor, reader: DetailReader, shelf: Shelf) -> None:
+        self._visitor = visitor
+        self._reader = reader
+        self._shelf = shelf
+        self._tally = visitor.result.images
+        # Many articles of a list show one logo, and it may be a broken one.
+        self._met: dict[str, PageError | None] = {}
+
+    async def collect(self, page: Page) -> list[Failure]:
+        """Raises ListError or StorageError."""
+        urls, failures = page.shows.urls if page.shows else (), []
+        for at in range(0, len(urls), _AT_ONCE_FOR_A_ROW):
+            batch = urls[at : at + _AT_ONCE_FOR_A_ROW]
+            results = await asyncio.gather(*(self._take(url, page.url) for url in batch), return_exceptions=True)
+            for url, error in zip(batch, results, strict=True):
+                if isinstance(error, PageError):
+                    failures.append(self._reader.failure(url, error, page.url))
+                elif error:
+                    raise error
+        return failures
+
+    async def _take(self, url: str, referrer: str) -> PageError | None:
+        async with self._shelf.turn_for(("image", url)):
+            if url not in self._met:
+                try:
+                    await self._fetch_unless_known(url, referrer)
+                    self._met[url] = None
+                except PageError as error:
+                    self._met[url] = copy(error)  # without its frames
+                    self._tally.add_failure(self._reader.failure(url, error, referrer))
+        return self._met[url]
+
+    async def _fetch_unless_known(self, url: str, referrer: str) -> None:
+        if not self._shelf.gallery.lacking([url]):
+            self._tally.known += 1
+            return
+        reply = await self._visitor.fetch(Call(url, referrer=referrer), Purpose.IMAGE)
+        if reply.error:
+            raise reply.error
+        await self._shelf.gallery.add(url, reply.body, self._tally)

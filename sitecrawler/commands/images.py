@@ -1,0 +1,108 @@
+"""`sitecrawler images dedupe FOLDER` and `sitecrawler images find FILE`"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from sitecrawler.commands.options import command_parser, folder_of, settings_of
+from sitecrawler.config.environment import image_level
+from sitecrawler.errors import ConfigError, PageError
+from sitecrawler.gallery.folder import FolderOfPictures, Group, read_picture
+from sitecrawler.gallery.gallery import Gallery
+from sitecrawler.images.picture import Level
+from sitecrawler.output.layout import size_of
+from sitecrawler.output.progress_line import ProgressLine
+from sitecrawler.output.terminal import json_line, one_line, plural, say
+from sitecrawler.store import images
+from sitecrawler.store.database import Database
+
+
+def run(arguments: list[str]) -> None:
+    parser = command_parser("images")
+    parser.usage = "%(prog)s dedupe FOLDER [--json]\n       %(prog)s find FILE"
+    parser.add_argument(
+        "action",
+        choices=["dedupe", "find"],
+        help="group the duplicates in a folder, deleting nothing; or print the pages that show a picture",
+    )
+    parser.add_argument("path", type=Path, metavar="FOLDER|FILE")
+    parser.add_argument("--json", action="store_true", help="for dedupe: an object a line, for every picture kept")
+    options = parser.parse_args(arguments)
+
+    folder, level = folder_of(options), image_level(settings_of(options))
+    if options.action == "dedupe":
+        _dedupe(options.path, level, as_json=options.json)
+    elif options.json:
+        parser.error("--json is for dedupe")
+    else:
+        with Database(folder) as database:
+            _find(options.path, database, level)
+
+
+def _dedupe(path: Path, level: Level, *, as_json: bool) -> None:
+    if not path.is_dir():
+        raise ConfigError(f"{path} is not a folder." if path.exists() else f"There is no folder {path}.")
+    progress = ProgressLine()
+    folder = FolderOfPictures(path, level, _now_and_then(progress))
+    try:
+        groups = asyncio.run(folder.groups())
+    finally:
+        progress.erase()
+    for group in groups:
+        if as_json:
+            print(json_line({"keep": str(group.keep), "duplicates": sorted(map(str, group.duplicates))}))
+        elif group.duplicates:
+            print(f"keep  {one_line(group.keep)}", *(f"copy  {one_line(each)}" for each in group.duplicates), sep="\n")
+            print()
+    for failed, reason in folder.failures:
+        say(f"Left out {one_line(failed)}: {reason}")
+    say(_summary(folder, groups))
+
+
+def _now_and_then(progress: ProgressLine) -> Callable[[str], None]:
+    shown_at = time.monotonic()
+
+    def show(line: str) -> None:
+        nonlocal shown_at
+        if time.monotonic() - shown_at >= progress.seconds_between:
+            shown_at = time.monotonic()
+            progress.show(line)
+
+    return show
+
+
+def _summary(folder: FolderOfPictures, groups: list[Group]) -> str:
+    copies, spare = sum(len(group.duplicates) for group in groups), sum(group.spare_bytes for group in groups)
+    others = f" Passed over: {plural(folder.other_files, 'other file')}." * bool(folder.other_files)
+    return (
+        f"{plural(len(groups), 'picture')} in {plural(len(groups) + copies, 'file')}. "
+        f"{plural(copies, 'duplicate')}, taking {size_of(spare)} of {size_of(folder.total_bytes)}. "
+        f"Nothing was deleted.{others}"
+    )
+
+
+def _find(path: Path, database: Database, level: Level) -> None:
+    try:
+        ids = asyncio.run(_kept_like(read_picture(path), Gallery(database, level)))
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+    except PageError as error:
+        raise ConfigError(f"Cannot use {path}: {error}.") from error
+    with database.reading() as connection:
+        found = list(images.of_pictures(connection, ids))
+    pages = sorted({page for image in found for page in image.pages})
+    for page in pages:
+        print(page)
+    if found:
+        kept = ", ".join(sorted({str(database.folder.path / image.path) for image in found}))
+        say(f"Shown on {plural(len(pages), 'page')}, from {plural(len(found), 'URL')}. It is kept as {kept}")
+    else:
+        say(f"No page shows {path}.")
+
+
+async def _kept_like(content: bytes, gallery: Gallery) -> list[int]:
+    try:
+        return await gallery.find(content)
+    finally:
+        await gallery.close()

@@ -1,0 +1,67 @@
+"""Finds the pictures that a page shows."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from sitecrawler.extract.links import base_of
+from sitecrawler.extract.media import PICTURES, ending_of
+from sitecrawler.extract.urls import resolve
+
+ALL, NONE = "all", "none"
+
+_SHOWING = (
+    "img, picture > source, "
+    'meta:is([property="og:image" i], [name="og:image" i], [property="og:image:url" i], '
+    '[property="og:image:secure_url" i])'
+)
+# Where scripts keep the address until the picture scrolls into view. Not "oldsrc", which is the name before upload.
+_LAZY = re.compile(
+    r"(?:data-(?:[\w-]*[-_])?)?(?:_|lazy[-_]?|real[-_]?|ori|actual|lay-|ess-)?src"
+    r"|(?:data-(?:[\w-]*-)?)?(?:original|lazy(?:load)?|echo)|data-(?:url|img|image)|(?:zoom)?file"
+)
+_ADDRESS = re.compile(r"[^{}<>$]*[/.?][^{}<>$]*")  # and so not "true", or a template's {{ item.src }}
+# An address may hold commas, but does not end in one.
+_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|\s*([^,]*))")
+_DESCRIPTOR = re.compile(r"(\d*\.?\d+)([wx])\b")
+
+
+def find_pictures(tree: LexborHTMLParser, url: str, encoding: str, selector: str, links: Iterable[str]) -> list[str]:
+    """All of them and those among the page's `links`, or else what `selector` picks and what is inside that."""
+    if selector == ALL:
+        nodes = tree.css(_SHOWING)
+    else:
+        nodes, links = [node for picked in tree.css(selector) for node in picked.css(f"{_SHOWING}, a[href]")], ()
+    base, found = base_of(tree, url, encoding), list[str]()
+    for node in nodes:
+        hrefs = (href for href in _addresses(node) if href.strip().partition("#")[0])
+        urls = filter(None, (resolve(base, href, encoding) for href in hrefs))
+        found += filter(names_a_picture, urls) if node.tag == "a" else urls
+    return [each for each in dict.fromkeys([*found, *filter(names_a_picture, links)]) if each != url]
+
+
+def names_a_picture(url: str) -> bool:
+    return ending_of(url) in PICTURES
+
+
+def largest_of(srcset: str) -> str:
+    def size(candidate: re.Match[str]) -> tuple[bool, float]:
+        descriptor = _DESCRIPTOR.search(candidate[2] or "")
+        return (descriptor[2] == "w", float(descriptor[1])) if descriptor else (False, 1)
+
+    largest = max(_CANDIDATE.finditer(srcset), key=size, default=None)
+    return largest[1] if largest else ""
+
+
+def _addresses(node: LexborNode) -> Iterator[str]:
+    if node.tag in ("a", "meta"):
+        yield node.attrs.sget("href" if node.tag == "a" else "content")
+        return
+    for name, value in node.attributes.items():
+        if not value:
+            continue
+        if name.endswith(("srcset", "original-set")):
+            yield largest_of(value)
+        elif (name == "src" and "{{" not in value) or (_LAZY.fullmatch(name) and _ADDRESS.fullmatch(value)):
+            yield value

@@ -1,0 +1,98 @@
+"""Groups the pictures in a folder of the user's. It changes nothing there."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sitecrawler.errors import PageError
+from sitecrawler.extract.media import PICTURES, has_picture_signature
+from sitecrawler.gallery.matcher import Matcher
+from sitecrawler.images.picture import Kept, Level, Picture
+
+LARGEST_FILE = 200 * 2**20
+
+
+@dataclass(slots=True)
+class Group:
+    keep: Path
+    duplicates: list[Path] = field(default_factory=list)
+    spare_bytes: int = 0
+
+
+class FolderOfPictures:
+    def __init__(self, folder: Path, level: Level, show_progress: Callable[[str], None]) -> None:
+        self._folder = folder
+        self._show_progress = show_progress
+        self._kept: dict[int, Kept] = {}
+        self._matcher = Matcher(level, lambda ids: (self._kept[each] for each in ids), Path())
+        self.total_bytes = 0
+        self.other_files = 0
+        self.failures: list[tuple[Path, str]] = []
+
+    async def groups(self) -> list[Group]:
+        """One for every picture to keep, by path."""
+        try:
+            return sorted(await self._group(await self._read()), key=lambda group: group.keep)
+        finally:
+            await self._matcher.close()
+
+    async def _read(self) -> list[tuple[Path, Picture]]:
+        paths, pictures = sorted(self._files()), []
+        for number, path in enumerate(paths):
+            self._show_progress(f"Reading {number:,} of {len(paths):,} files")
+            try:
+                if _may_be_a_picture(path):
+                    pictures.append((path, await self._matcher.inspect(read_picture(path))))
+                else:
+                    self.other_files += 1
+            except (OSError, PageError) as error:
+                self._note(path, error)
+        return pictures
+
+    async def _group(self, pictures: list[tuple[Path, Picture]]) -> list[Group]:
+        """The best come first, so that each duplicate is compared with the very file that is kept."""
+        pictures.sort(key=lambda each: each[1].merit, reverse=True)
+        groups: dict[int, Group] = {}
+        group_of: dict[str, Group] = {}
+        for number, (path, picture) in enumerate(pictures, 1):
+            self._show_progress(f"Comparing {number:,} of {len(pictures):,} pictures")
+            try:
+                group = group_of.get(picture.sha256)
+                if not group and (matches := await self._matcher.matches(picture, path.read_bytes())):
+                    group = groups[matches[0].kept.id]
+            except OSError as error:
+                self._note(path, error)
+                continue
+            if group:
+                group.duplicates.append(path)
+                group.spare_bytes += picture.size
+            else:
+                group = groups[number] = Group(path)
+                self._kept[number] = Kept(number, str(path), picture)
+                self._matcher.lookup.add([(number, picture.fingerprint)] if picture.fingerprint else [])
+            group_of[picture.sha256] = group
+            self.total_bytes += picture.size
+        return list(groups.values())
+
+    def _files(self) -> Iterator[Path]:
+        for parent, _, names in os.walk(self._folder, onerror=lambda error: self._note(Path(error.filename), error)):
+            yield from (Path(parent, name) for name in names)
+
+    def _note(self, path: Path, error: OSError | PageError) -> None:
+        self.failures.append((path, error.strerror or "" if isinstance(error, OSError) else str(error)))
+
+
+def read_picture(path: Path) -> bytes:
+    """Raises OSError or PageError."""
+    if path.stat().st_size > LARGEST_FILE:
+        raise PageError(f"the file is larger than {LARGEST_FILE:,} bytes")
+    return path.read_bytes()
+
+
+def _may_be_a_picture(path: Path) -> bool:
+    # Whoever kept a link and deleted its "duplicate" would have nothing left.
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return path.suffix[1:].lower() in PICTURES or has_picture_signature(file.read(16))

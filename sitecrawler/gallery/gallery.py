@@ -1,0 +1,129 @@
+"""The pictures of a data folder."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from sitecrawler.gallery.tally import ImageTally
+from sitecrawler.images.picture import Kept, Level, Picture
+from sitecrawler.items import Shown
+from sitecrawler.store import images, picture_files, pictures
+from sitecrawler.store.database import Database
+from sitecrawler.store.locks import take_lock
+
+if TYPE_CHECKING:
+    from sitecrawler.gallery.matcher import Matcher
+
+_SECONDS_BETWEEN_TRIES = 0.01
+
+
+class Gallery:
+    def __init__(self, database: Database, level: Level) -> None:
+        self._database = database
+        self._folder = database.folder
+        self._level = level
+        self._turn = asyncio.Lock()
+
+    def lacking(self, urls: Sequence[str]) -> list[str]:
+        """Those that no run has fetched, or whose file has gone."""
+        with self._database.reading() as connection:
+            paths = images.paths_of(connection, urls)
+        return [url for url in urls if url not in paths or not self._exists(paths[url])]
+
+    async def add(self, url: str, content: bytes, tally: ImageTally) -> None:
+        """Committed on return. Raises PageError for a bad picture, and StorageError."""
+        picture = await self._matcher.inspect(content)
+        if picture.is_an_icon:
+            with self._database.writing() as connection:
+                images.save(connection, url, picture, None)
+            tally.icons += 1
+            return
+        async with self._alone():
+            is_new = await self._keep(url, picture, content)
+            picture_files.sweep(self._database)
+        tally.new += is_new
+        tally.copies += not is_new
+
+    def note_link(self, page: str, url: str) -> None:
+        """For a link that showed only by its response that it leads to a picture."""
+        with self._database.writing() as connection:
+            images.save_shown(connection, {page: Shown(url, (url,))})
+
+    def tidy(self) -> None:
+        """Remove what a killed run left behind, unless a live one is at work."""
+        if self._folder.images.exists() and (lock := take_lock(self._folder, "pictures")):
+            try:
+                picture_files.sweep(self._database)
+            finally:
+                lock.release()
+
+    async def find(self, content: bytes) -> list[int]:
+        """The ids of the kept pictures that this is a copy of. Raises PageError."""
+        picture = await self._matcher.inspect(content)
+        same = self._with_the_same_bytes(picture)
+        self._catch_up()
+        matches = await self._matcher.matches(picture, content)
+        return [kept.id for kept in (same, *(match.kept for match in matches)) if kept]
+
+    async def close(self) -> None:
+        if "_matcher" in vars(self):
+            await self._matcher.close()
+
+    @cached_property
+    def _matcher(self) -> "Matcher":
+        # Pillow and numpy would add a fifth to the start-up of a run that meets no picture.
+        from sitecrawler.gallery.matcher import Matcher
+
+        return Matcher(self._level, self._load, self._folder.path)
+
+    async def _keep(self, url: str, picture: Picture, content: bytes) -> bool:
+        """Returns whether the picture is a new one."""
+        better, outdone = self._with_the_same_bytes(picture), list[Kept]()
+        if not better:
+            self._catch_up()
+            matches = await self._matcher.matches(picture, content)
+            better = next((match.kept for match in matches if not match.is_outdone), None)
+            # Of two files of one size and format that were told apart, only the closer is its copy.
+            kinds = {(each.kept.picture.pixels, each.kept.picture.format): each.kept for each in reversed(matches)}
+            outdone = list(kinds.values())
+        if better:
+            with self._database.writing() as connection:
+                images.save(connection, url, picture, better.id)
+            return False
+        path = picture_files.write(self._database, picture, content)
+        with self._database.writing() as connection:
+            images.save(connection, url, picture, pictures.add(connection, picture, path, in_place_of=outdone))
+        return not outdone
+
+    def _with_the_same_bytes(self, picture: Picture) -> Kept | None:
+        with self._database.reading() as connection:
+            # What was dropped as similar is not a copy at a stricter level.
+            kept = pictures.find(connection, picture.sha256, or_its_stand_in=self._level is Level.SIMILAR)
+        return kept if kept and self._exists(kept.path) else None
+
+    def _catch_up(self) -> None:
+        """With what this and other processes have kept since the last look."""
+        lookup = self._matcher.lookup
+        if self._level is not Level.BYTES:
+            with self._database.reading() as connection:
+                lookup.add(pictures.fingerprints(connection, after=lookup.last_id))
+
+    def _load(self, ids: Sequence[int]) -> Iterable[Kept]:
+        with self._database.reading() as connection:
+            return pictures.load(connection, ids)
+
+    def _exists(self, path: str | None) -> bool:
+        return path is None or (self._folder.path / path).exists()
+
+    @asynccontextmanager
+    async def _alone(self) -> AsyncIterator[None]:
+        """Or two copies that arrive together would each find the other missing."""
+        async with self._turn:
+            while not (lock := take_lock(self._folder, "pictures")):
+                await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
+            try:
+                yield
+            finally:
+                lock.release()

@@ -1,0 +1,1 @@
+"""Validates, fingerprints and compares pictures. Whatever decodes one runs in the sandbox."""

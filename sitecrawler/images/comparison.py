@@ -1,0 +1,77 @@
+"""Decides, from the two files themselves, whether one picture is a copy of another."""
+
+import math
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from PIL import Image, ImageChops
+
+from sitecrawler.images.decoding import as_shown, frames_of, opened
+from sitecrawler.images.jpeg import steps_between, steps_of
+from sitecrawler.images.picture import Level, Picture
+from sitecrawler.images.similarity import distance
+
+SAME_PIXELS = -1.0
+_WORTH_A_SECOND_LOOK = 3
+# A GIF counts time in hundredths of a second.
+_TICK_MILLISECONDS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    picture: Picture
+    content: bytes
+
+
+def compare(pair: tuple[Copy, Copy], level: Level) -> float | None:
+    """None for different pictures. Else SAME_PIXELS, or a distance from 0 to 1. Raises PageError."""
+    one, other = pair
+    if one.picture.fingerprint == other.picture.fingerprint and _have_the_same_pixels(one, other):
+        return SAME_PIXELS
+    if level is not Level.SIMILAR or not one.picture.may_be_a_changed_copy_of(other.picture):
+        return None
+    found = _distance(one, other, is_source_as_coded=False)
+    # A JPEG may not be the copy's source but its sibling, and then its own channels are nearer to what both came from.
+    if 1 < found < _WORTH_A_SECOND_LOOK and one.picture.format == other.picture.format == "jpeg":
+        found = _distance(one, other, is_source_as_coded=True)
+    return found if found <= 1 else None
+
+
+def _distance(one: Copy, other: Copy, *, is_source_as_coded: bool) -> float:
+    with opened(one.content) as first, opened(other.content) as second:
+        files = [(one.picture, first), (other.picture, second)]
+        # Of two of one size, the coarser is taken for the copy.
+        (source, large), (copy, small) = sorted(files, key=lambda each: (-each[0].pixels, steps_of(each[1]).sum()))
+        steps = steps_between(source, large, copy, small)
+        for file in [small] * bool(steps.any()) + [large] * is_source_as_coded:
+            if file.mode == "RGB":
+                file.draft("YCbCr", None)  # before any colour is cut to fit RGB
+        worst = 0.0
+        for ours, theirs in zip_longest(frames_of(large), frames_of(small)):
+            if not _are_in_step(ours, theirs):
+                return math.inf
+            if (worst := max(worst, distance(as_shown(ours), as_shown(theirs), steps))) > 1:
+                break
+        return worst
+
+
+def _have_the_same_pixels(one: Copy, other: Copy) -> bool:
+    with opened(one.content) as first, opened(other.content) as second:
+        pairs = zip_longest(frames_of(first), frames_of(second))
+        return all(_are_in_step(*pair) and _look_the_same(*map(as_shown, pair)) for pair in pairs)
+
+
+def _look_the_same(one: Image.Image, other: Image.Image) -> bool:
+    if one.size != other.size or (one.mode == "RGBA") != (other.mode == "RGBA"):
+        return False
+    mode = "RGBa" if one.mode == "RGBA" else "RGB"
+    one, other = (image if image.mode == mode else image.convert(mode) for image in (one, other))
+    return ImageChops.difference(one, other).getbbox(alpha_only=False) is None
+
+
+def _are_in_step(one: Image.Image | None, other: Image.Image | None) -> bool:
+    """Whether both files have this frame, and show it for as long."""
+    if one is None or other is None:
+        return False
+    is_moving = getattr(one, "is_animated", False) and getattr(other, "is_animated", False)
+    return not is_moving or abs(one.info.get("duration", 0) - other.info.get("duration", 0)) < _TICK_MILLISECONDS

@@ -1,0 +1,67 @@
+"""Whether two frames differ by no more than scaling and compression account for.
+
+Those leave noise along every edge, where another digit leaves one mark. So a difference must be small, and must also
+not stand out from the rest of the difference. docs/benchmarks.md says what the limits were set on.
+"""
+
+import math
+from dataclasses import dataclass
+
+from PIL import Image
+
+from sitecrawler.images.decoding import laid_on
+from sitecrawler.images.difference import Difference, differences
+from sitecrawler.images.planes import Plane
+from sitecrawler.images.scaling import has_finer_detail, shrunk_like
+from sitecrawler.images.transparency import hides_a_shape_on_white
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    luma: float
+    chroma: float
+    # A mark stands out if it passes the runner-up so many times, and by so much.
+    times: float
+    margin: float
+
+
+# By whether the smaller frame lost detail, which fades a mark, and whether a JPEG's steps account for its noise.
+_LIMITS = {
+    (False, False): Limits(luma=6.0, chroma=8.0, times=2.6, margin=0.9),
+    (False, True): Limits(luma=3.0, chroma=3.4, times=2.2, margin=0.7),
+    (True, False): Limits(luma=2.8, chroma=5.0, times=2.0, margin=0.35),
+    (True, True): Limits(luma=1.5, chroma=2.4, times=2.0, margin=0.35),
+}
+_MARGIN_IN_CHROMA = 1.5
+# Many marks hide each other, but not from the rest of a picture that hardly differs at all.
+_TIMES_THE_USUAL, _MARGINS_OVER_THE_USUAL = 9, 2.5
+
+
+def distance(large: Image.Image, small: Image.Image, steps: Plane) -> float:
+    """Over 1 for different frames."""
+    see_through = [image for image in (large, small) if image.mode == "RGBA"]
+    if len(see_through) == 1 and hides_a_shape_on_white(*see_through):
+        return math.inf
+    grounds = ("white", "black") if len(see_through) == 2 else ("white",)
+    return max(_opaque_distance(laid_on(ground, large), laid_on(ground, small), steps) for ground in grounds)
+
+
+def _opaque_distance(large: Image.Image, small: Image.Image, steps: Plane) -> float:
+    is_scaled = large.size != small.size
+    luma, *chromas = differences(shrunk_like(large, small) if is_scaled else large, small, steps, is_scaled=is_scaled)
+
+    def share_of(limits: Limits) -> float:
+        shares = (_share(each, limits.chroma, limits.times, _MARGIN_IN_CHROMA) for each in chromas)
+        return max(_share(luma, limits.luma, limits.times, limits.margin), *shares)
+
+    loose, tight = (share_of(_LIMITS[is_faded, bool(steps.any())]) for is_faded in (False, True))
+    # Looking for detail is slow, so it is left until it decides.
+    return tight if is_scaled and loose <= 1 < tight and has_finer_detail(large, small) else loose
+
+
+def _share(found: Difference, most: float, times: float, margin: float) -> float:
+    return max(
+        found.unexplained / most,
+        found.unexplained / (margin + times * found.runner_up),
+        found.peak / (_MARGINS_OVER_THE_USUAL * margin + _TIMES_THE_USUAL * found.usual),
+    )

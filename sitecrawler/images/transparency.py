@@ -1,0 +1,25 @@
+"""Whether a picture with transparency can stand for its copy on white."""
+
+import numpy as np
+from PIL import Image
+
+from sitecrawler.images.decoding import laid_on
+from sitecrawler.images.planes import highest_nearby, range_nearby
+
+_MOST_PIXELS_LOOKED_AT = 4_000_000
+_FAINTEST_SHAPE, _FAINTEST_EDGE = 16, 8
+# Fewer than the outline of a full stop.
+_STRAY_PIXELS = 12
+
+
+def hides_a_shape_on_white(image: Image.Image) -> bool:
+    """As a white logo does: its opacity has an edge where, on white, nothing is to be seen."""
+    image = image.reduce(int((image.width * image.height / _MOST_PIXELS_LOOKED_AT) ** 0.5) + 1)
+    opacity = np.asarray(image.getchannel("A"), np.float32)
+    darkest = np.asarray(laid_on("white", image)).min(axis=2).astype(np.float32)
+    is_seen = highest_nearby(range_nearby(darkest)) >= _FAINTEST_EDGE
+    if not is_seen.any():
+        return True
+    # An empty margin or gutter is no shape.
+    used = np.ix_(opacity.any(axis=1), opacity.any(axis=0))
+    return bool(((range_nearby(opacity[used]) >= _FAINTEST_SHAPE) & ~is_seen[used]).sum() > _STRAY_PIXELS)

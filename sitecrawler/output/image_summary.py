@@ -1,0 +1,21 @@
+"""The lines of a summary that are about images."""
+
+from collections.abc import Iterator
+
+from sitecrawler.gallery.tally import ImageTally
+from sitecrawler.output.terminal import plural
+
+
+def image_lines(tally: ImageTally) -> Iterator[str]:
+    counts = [
+        (tally.new, plural(tally.new, "new picture")),
+        (tally.copies, plural(tally.copies, "duplicate")),
+        (tally.known, f"{tally.known:,} fetched before"),
+        (tally.icons, f"{tally.icons:,} skipped as too small"),
+        (tally.forbidden, f"{tally.forbidden:,} forbidden by robots.txt or deny"),
+        (tally.failed, f"{tally.failed:,} failed"),
+    ]
+    if parts := [text for count, text in counts if count]:
+        yield ", ".join(parts)
+    for failure in tally.first_failures:
+        yield f"{failure.url[:200]}: {failure.reason}"

@@ -1,0 +1,80 @@
+"""Image URLs: what each gave, and which pages show it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, true
+
+from sitecrawler.extract.urls import site_of
+from sitecrawler.images.picture import Picture
+from sitecrawler.items import Image, Shown, now
+from sitecrawler.store import failures, lists
+from sitecrawler.store.database import upsert
+from sitecrawler.store.schema import images, key_of, on_site, page_images, pages, pictures
+
+_AT_ONCE = 500
+_SAVE = upsert(images)
+_PATHS = (
+    select(images.c.url, pictures.c.path)
+    .join_from(images, pictures, images.c.picture_id == pictures.c.id, isouter=True)
+    .where(images.c.key.in_(bindparam("keys", expanding=True)))
+)
+_FORGET_SHOWN = delete(page_images).where(
+    page_images.c.page_key == bindparam("page"), page_images.c.picked_by == bindparam("selector")
+)
+_SHOWN = page_images.join(pages, pages.c.key == page_images.c.page_key)
+
+
+def save(connection: Connection, url: str, picture: Picture, picture_id: int | None) -> None:
+    own = {name: getattr(picture, name) for name in ("sha256", "format", "width", "height")}
+    row = {"key": key_of(url), "url": url, "site": site_of(url), "picture_id": picture_id, "fetched_at": now()}
+    connection.execute(_SAVE, row | own)
+    failures.save(connection, "", {url: None})
+
+
+def save_shown(connection: Connection, shown: Mapping[str, Shown]) -> None:
+    """Replace what each page is known to show, as far as its selector sees."""
+    looked_at = {(key_of(page), each.selector): each.urls for page, each in shown.items()}
+    if looked_at:
+        connection.execute(_FORGET_SHOWN, [{"page": page, "selector": selector} for page, selector in looked_at])
+    rows = [
+        {"page_key": page, "picked_by": selector, "image_key": key_of(url)}
+        for (page, selector), urls in looked_at.items()
+        for url in urls
+    ]
+    if rows:
+        connection.execute(insert(page_images), rows)
+
+
+def paths_of(connection: Connection, urls: Sequence[str]) -> dict[str, str | None]:
+    """For those that have been fetched. An icon has no path."""
+    batches = ([key_of(url) for url in urls[at : at + _AT_ONCE]] for at in range(0, len(urls), _AT_ONCE))
+    return {url: path for keys in batches for url, path in connection.execute(_PATHS, {"keys": keys})}
+
+
+def stream(connection: Connection, site: str | None = None, on_list: str | None = None) -> Iterator[Image]:
+    """An image is of the sites of its pages, and of its own."""
+    shown = select(page_images.c.image_key).select_from(_SHOWN)
+    is_on_site = on_site(images.c.site, site) | images.c.key.in_(shown.where(on_site(pages.c.site, site)))
+    is_listed = images.c.key.in_(shown.where(pages.c.key.in_(lists.keys_on(on_list)))) if on_list else true()
+    return _records(connection, is_on_site if site else true(), is_listed)
+
+
+def of_pictures(connection: Connection, ids: Sequence[int]) -> Iterator[Image]:
+    return _records(connection, images.c.picture_id.in_(ids))
+
+
+def _records(connection: Connection, *conditions: ColumnElement[bool]) -> Iterator[Image]:
+    query = (
+        select(images.c.url, pages.c.url, *images.c["sha256", "format", "width", "height"], pictures.c.path)
+        .join_from(images, pictures, images.c.picture_id == pictures.c.id)
+        .outerjoin(page_images, page_images.c.image_key == images.c.key)
+        .outerjoin(pages, pages.c.key == page_images.c.page_key)
+        .where(*conditions)
+        .order_by(images.c.id)
+    )
+    for url, group in groupby(connection.execute(query.execution_options(stream_results=True)), itemgetter(0)):
+        rows: list[Sequence[Any]] = list(group)
+        yield Image(url, sorted({row[1] for row in rows} - {None}), *rows[0][2:])

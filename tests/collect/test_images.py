@@ -1,0 +1,59 @@
+"""The images of a list's articles."""
+
+import json
+
+from tests.support.board import Board, article
+from tests.support.drawing import encode, scene
+from tests.support.site import Reply, served, showing
+
+
+def with_pictures(site, rows):
+    board = Board(site, rows=rows)
+    board.before_detail = lambda n: f"{showing('/logo.png')}<main>{article(n)}{showing(f'/{n}.png')}</main>"
+    site.pages |= {f"/{n}.png": served(encode(scene(n))) for n in ("logo", *range(1, rows + 1))}
+    return board
+
+
+def test_images_are_off_until_asked_for_and_then_come_for_old_rows_too(site, user):
+    board = with_pictures(site, 3)
+    user.collect(user.write("news.yaml", board.config))
+    assert user.images() == {}
+
+    config = user.write("news.yaml", board.config + "\ndetail: {images: main}")
+    assert site.url("/3.png") in user.run("sitecrawler", "preview", config).stdout
+    assert "3 new pictures" in user.collect(config)
+    assert "1 new picture, 3 fetched before" in user.collect(
+        user.write("news.yaml", board.config + "\ndetail: {images: all}")
+    )
+    images = user.images("--list", "news")
+    assert (images["/2.png"]["pages"], len(images["/logo.png"]["pages"])) == ([site.url(board.path(2))], 3)
+    assert [site.hits[path] for path in images] == [1] * 4
+    assert [seen.headers["Referer"] for seen in site.log if seen.path == "/2.png"] == [site.url(board.path(2))]
+
+
+def test_a_failed_image_fails_no_list_and_is_tried_again_if_it_may_pass(site, user):
+    board = with_pictures(site, 2)
+    mended, site.pages["/1.png"], site.pages["/logo.png"] = site.pages["/1.png"], Reply(status=503), Reply("<p>no")
+    config = user.write("news.yaml", board.config + "\ndetail: {images: all}")
+    assert "1 new picture, 2 failed" in user.collect(config)
+    assert (len(user.pages()), user.failures().keys(), site.hits["/logo.png"]) == (2, {"/1.png", "/logo.png"}, 1)
+
+    site.pages["/1.png"] = mended
+    board.forget_requests()
+    user.collect(config)
+    assert (board.detail_requests, user.images().keys()) == ([1], {"/1.png", "/2.png"})
+    assert user.failures().keys() == {"/logo.png"}
+
+
+def test_images_come_from_every_part_and_from_html_inside_json(site, user):
+    board = with_pictures(site, 2)
+    board.before_detail = lambda n: Reply(
+        json.dumps({"html": f"<p>text {n}</p>{showing('/1.png')}", "next": "/part2"}), content_type="application/json"
+    )
+    site.pages["/part2"] = Reply(
+        json.dumps({"html": f"<p>more</p>{showing('/2.png')}"}), content_type="application/json"
+    )
+    user.collect(
+        user.write("news.yaml", board.config + "\ndetail: {content: 'json:html', next: 'json:next', images: all}")
+    )
+    assert {url: len(image["pages"]) for url, image in user.images().items()} == {"/1.png": 2, "/2.png": 2}

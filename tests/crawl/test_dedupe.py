@@ -1,0 +1,47 @@
+"""`sitecrawler images dedupe`"""
+
+import os
+
+from tests.support.drawing import encode, scaled, scene
+
+
+def test_it_groups_a_folder_and_changes_nothing(user):
+    not_utf8 = os.fsdecode("旧.jpg".encode("gbk"))
+    files = {
+        "a/small.jpg": encode(scaled(scene(1), 0.5), "JPEG"),
+        f"a/{not_utf8}": encode(scene(1), "JPEG"),
+        "b/no ending": encode(scene(1)),
+        "c\x1b[2J\n.svg": b"<svg/>",
+        "d.svg": b"<svg/>",
+        "e.svg": b"<svg />",
+        "icon.png": encode(scene(2, (8, 8))),
+        "cut.png": encode(scene(3))[:500],
+        "notes.txt": b"text",
+    }
+    folder = user.home / "my pictures"
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    (folder / "a/link.png").symlink_to(folder / "icon.png")
+    os.mkfifo(folder / "pipe.png")
+
+    groups = user.records("images", "dedupe", "my pictures", "--json")
+    assert {group["keep"][12:]: [path[12:] for path in group["duplicates"]] for group in groups} == {
+        "b/no ending": ["a/small.jpg", f"a/{not_utf8}"],
+        "c\x1b[2J\n.svg": ["d.svg"],
+        "e.svg": [],
+        "icon.png": [],
+    }
+    plain = user.run("sitecrawler", "images", "dedupe", "my pictures")
+    assert "keep  my pictures/c [2J .svg\ncopy  my pictures/d.svg" in plain.stdout
+    assert "Left out my pictures/cut.png: the picture is cut short" in plain.stderr
+    spare = sum(len(files[name]) for name in ("a/small.jpg", f"a/{not_utf8}", "d.svg"))
+    assert f"4 pictures in 7 files. 3 duplicates, taking {spare / 1000:.1f} kB of" in plain.stderr
+    assert {name: (folder / name).read_bytes() for name in files} == files
+    assert not user.data.exists()
+
+
+def test_a_wrong_folder_or_level_is_named(user):
+    assert "no folder gone" in user.run("sitecrawler", "images", "dedupe", "gone", status=2).stderr
+    wrong = user.run("sitecrawler", "images", "dedupe", ".", "-s", "SITECRAWLER_DUPLICATES=exact", status=2)
+    assert "bytes, pixels, similar" in wrong.stderr

@@ -1,0 +1,193 @@
+"""Images in a crawl: which are fetched, which file is kept, and what a bad one costs."""
+
+import csv
+import io
+import json
+import signal
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.support.drawing import claiming_size, encode, scaled, scene
+from tests.support.site import Reply, linking, redirect, served, showing, slowly
+from tests.support.user import wait_until
+
+LARGE, SMALL, OTHER = encode(scene(1)), encode(scaled(scene(1), 0.5), "JPEG"), encode(scene(2), "WEBP")
+
+
+def test_an_image_is_fetched_once_across_runs_with_a_referer_and_kept_as_it_came(site, web, user):
+    site.pages["/"] = showing("/a.jpg", "http://cdn.test/b", "/dot.gif") + linking("/deep")
+    site.pages["/deep"] = showing("/a.jpg") + linking("/c.png")
+    site.pages |= {"/a.jpg": served(LARGE), "/c.png": redirect("/moved"), "/moved": served(encode(scene(3), "AVIF"))}
+    site.pages["/dot.gif"] = served(encode(scene(0, (1, 1)), "GIF"))
+    web.pages["http://cdn.test/b"] = served(OTHER, "text/html")
+    summary = user.crawl(site.url(), "--depth", "1", "-o", "feed.jsonl")
+    assert "3 new pictures, 1 skipped as too small" in summary
+    assert len((user.home / "feed.jsonl").read_text().splitlines()) == 2
+    assert "4 fetched before" in user.crawl(site.url())
+
+    images = user.images()
+    assert {url: image["path"].rpartition(".")[2] for url, image in images.items()} == {
+        "/a.jpg": "png",
+        "/c.png": "avif",
+        "http://cdn.test/b": "webp",
+    }
+    first = images["/a.jpg"]
+    assert (first["pages"], first["format"], first["width"]) == ([site.url(), site.url("/deep")], "png", 320)
+    assert (user.data / first["path"]).read_bytes() == LARGE
+    assert [site.hits[path] for path in ("/a.jpg", "/dot.gif", "/moved")] == [1, 1, 1]
+    assert [seen.headers["Referer"] for seen in web.log if seen.path.endswith("/b")] == [site.url()]
+    assert [seen.headers["Referer"] for seen in site.log if seen.path == "/moved"] == [site.url("/deep")]
+    assert user.images("--site", site.host).keys() == images.keys()
+    assert user.images("--site", "cdn.test").keys() == {"http://cdn.test/b"}
+    rows = csv.DictReader(io.StringIO(user.run("sitecrawler", "export", "images", "--format", "csv").stdout[1:]))
+    assert [json.loads(row["pages"]) for row in rows] == [image["pages"] for image in images.values()]
+    assert user.records("status", "--json")[0]["images"]["files"] == 3
+
+
+def test_a_better_copy_from_a_later_run_on_another_site_takes_over(site, web, user):
+    site.pages = {"/": showing("/small", "/again"), "/small": served(SMALL), "/again": served(SMALL)}
+    web.pages = {"http://b.test/": showing("/large"), "http://b.test/large": served(LARGE)}
+    user.crawl(site.url())
+    assert "1 duplicate" in user.crawl("b.test")
+    (kept,) = user.picture_files()
+    assert (user.data / kept).read_bytes() == LARGE
+    assert {(image["width"], image["path"]) for image in user.images().values()} == {(160, kept), (320, kept)}
+
+    (user.home / "mine.webp").write_bytes(encode(scene(1), "WEBP"))
+    (user.home / "other").write_bytes(OTHER)
+    assert user.run("sitecrawler", "images", "find", "mine.webp").stdout.split() == [site.url(), "http://b.test/"]
+    assert "No page shows other" in user.run("sitecrawler", "images", "find", "other").stderr
+    assert "Cannot read gone" in user.run("sitecrawler", "images", "find", "gone", status=2).stderr
+    assert "a web page" in user.run("sitecrawler", "images", "find", user.write("a.jpg", "<p>"), status=2).stderr
+
+
+@pytest.mark.parametrize(("level", "files"), [("bytes", 3), ("pixels", 2), ("similar", 1)])
+def test_one_setting_picks_what_counts_as_a_duplicate(site, user, level, files):
+    copies = {"/1": LARGE, "/2": LARGE, "/3": encode(scene(1), "BMP"), "/4": SMALL}
+    site.pages = {"/": showing(*copies)} | {path: served(content) for path, content in copies.items()}
+    user.env["SITECRAWLER_DUPLICATES"] = level
+    user.crawl(site.url())
+    assert len(user.picture_files()) == files
+    assert {image["path"] for image in user.images().values()} == user.picture_files()
+
+
+def test_bad_images_are_listed_and_fail_neither_the_crawl_nor_a_page(site, web, user):
+    bad = {
+        "/cut.jpg": (served(SMALL[:-300]), "cut short"),
+        "/page.jpg": (Reply("<html><title>Not found</title>"), "a web page"),
+        "/huge.png": (served(claiming_size(30_000, 30_000)), "50,000,000 pixels"),
+        "/gone.png": (Reply(status=404), "404"),
+        "/broken.png": (Reply(status=500), "500"),
+        "/loop.png": (redirect("/loop.png"), "redirect loop"),
+        "/also-a-page": (Reply("<title>Kept</title>"), "a web page"),
+    }
+    site.pages = {path: reply for path, (reply, _) in bad.items()}
+    site.pages["/"] = showing(*bad, "http://a..b/x.png", f"http://{'a' * 70}.test/x.png") + linking("/also-a-page")
+    user.env["no_proxy"] = "*"
+    assert "9 failed" in user.crawl(site.url())
+    failures = user.failures()
+    del bad["/also-a-page"]
+    assert [path for path, (_, reason) in bad.items() if reason not in failures[path]["reason"]] == []
+    assert failures["/cut.jpg"]["referrer"] == site.url()
+    assert (user.pages().keys(), user.images(), user.picture_files()) == ({"/", "/also-a-page"}, {}, set())
+
+    site.pages["/broken.png"] = served(LARGE)
+    user.crawl(site.url())
+    assert ("/broken.png" in user.failures(), user.images().keys()) == (False, {"/broken.png"})
+
+
+def test_a_dead_picture_host_is_not_asked_for_every_image(site, web, user):
+    site.pages["/"] = showing(*(f"http://dead.test/{number}.jpg" for number in range(30)))
+    web.otherwise = Reply(status=502)
+    assert "30 failed" in user.crawl(site.url(), "-s", "RETRY_TIMES=0")
+    assert len(web.log) == 1
+
+
+def test_a_slow_image_on_the_start_page_holds_up_no_other_page(site, web, user):
+    def once_the_page_is_asked_for(request):
+        wait_until(lambda: site.hits["/next"], seconds=20)
+        return served(LARGE)
+
+    site.pages = {"/": showing("/slow") + linking("/next"), "/slow": once_the_page_is_asked_for, "/next": "<p>next"}
+    assert "1 new picture" in user.crawl(site.url(), "-s", "RETRY_TIMES=0")
+
+
+def test_a_selector_none_deny_and_robots_each_keep_images_out(site, user):
+    site.otherwise = served(LARGE)
+    site.pages["/robots.txt"] = Reply("User-agent: *\nDisallow: /private", content_type="text/plain")
+    site.pages["/"] = showing("/logo.png") + f"<main>{showing('/1.png', '/ad.png', '/private.png')}</main>"
+    assert "Images" not in user.crawl(site.url(), "--images", "none")
+    assert "picked no image" in user.crawl(site.url(), "--images", "article")
+    assert "2 forbidden" in user.crawl(site.url(), "--images", "main", "--deny", "/ad")
+    assert site.hits.keys() == {"/", "/1.png"}
+
+
+def test_a_link_that_turns_out_to_be_a_picture_is_collected(site, user):
+    site.pages = {"/": linking("/get?id=1", "/get?id=2"), "/get?id=1": served(LARGE), "/get?id=2": Reply(OTHER)}
+    assert "2 new pictures" in user.crawl(site.url())
+    assert "2 fetched before" in user.crawl(site.url())
+    assert [image["pages"] for image in user.images().values()] == [[site.url()]] * 2
+
+
+def test_a_page_that_drops_an_image_no_longer_leads_to_it_and_a_deleted_file_comes_back(site, user):
+    site.pages = {"/": showing("/1", "/2"), "/1": served(LARGE), "/2": served(OTHER)}
+    user.crawl(site.url())
+    before = user.picture_files()
+    (user.data / user.images()["/1"]["path"]).unlink()
+    site.pages["/"] = showing("/1")
+    user.crawl(site.url())
+    assert {url: image["pages"] for url, image in user.images().items()} == {"/1": [site.url()], "/2": []}
+    assert user.picture_files() == before
+
+
+def gallery_of(site, count):
+    """Page N shows picture N, small and large."""
+    site.add_tree(count)
+    for number in range(count):
+        site.pages[f"/{number}"] += showing(f"/{number}s.jpg", f"/{number}l.png")
+        site.pages[f"/{number}s.jpg"] = served(encode(scaled(scene(number, (120, 90)), 0.5), "JPEG", quality=90))
+        site.pages[f"/{number}l.png"] = slowly(0.05, served(encode(scene(number, (120, 90)))))
+
+
+def test_max_pages_counts_pages_and_stops_once_they_have_their_images(site, user):
+    gallery_of(site, 30)
+    for total in (1, 8):
+        user.crawl(site.url("/0"), "--max-pages", total - len(user.pages() if total > 1 else ()))
+        assert (len(user.pages()), len(user.images())) == (total, 2 * total)
+
+
+def test_kills_leave_no_half_file_and_no_record_without_its_file(site, user):
+    gallery_of(site, 60)
+    for requests in (30, 70, 120):
+        process = user.start("sitecrawler", "crawl", site.url("/0"))
+        wait_until(lambda: len(site.hits) >= requests and (user.data / "images").exists())  # noqa: B023
+        process.send_signal(signal.SIGKILL)
+        process.communicate()
+        assert {image["path"] for image in user.images().values()} <= user.picture_files()
+    user.crawl(site.url("/0"))
+    images = user.images()
+    assert (len(images), len(user.picture_files())) == (120, 60)
+    assert {image["path"] for image in images.values()} == user.picture_files()
+    assert all(len(image["pages"]) == 1 and image["path"].endswith(".png") for image in images.values())
+
+
+def test_two_crawls_at_once_keep_one_copy(site, user):
+    gallery_of(site, 20)
+    processes = [user.start("sitecrawler", "crawl", site.url("/0"), "--deny", kind) for kind in ("jpg", "png")]
+    for process in processes:
+        user.wait(process)
+    assert (len(user.images()), len(user.picture_files())) == (40, 20)
+
+
+def test_a_picture_that_cannot_be_recorded_fails_the_crawl_and_stays_owed(site, user):
+    site.pages = {"/": showing("/1"), "/1": served(LARGE)}
+    user.crawl(site.url(), "--images", "none")
+    with closing(sqlite3.connect(user.data / "store.sqlite")) as store:
+        store.execute("CREATE TRIGGER refuse BEFORE INSERT ON pictures BEGIN SELECT RAISE(FAIL, 'no room'); END")
+        assert "no room" in user.crawl(site.url(), status=1)
+        user.crawl(site.url(), "--images", "none")
+        assert user.picture_files() == set()
+        store.execute("DROP TRIGGER refuse")
+    assert "1 new picture" in user.crawl(site.url())
