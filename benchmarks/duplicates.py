@@ -25,7 +25,7 @@ from sitecrawler.images.comparison import Copy, compare
 from sitecrawler.images.inspection import inspect
 from sitecrawler.images.picture import Level
 from sitecrawler.output.layout import table
-from tests.support.drawing import FATES, LOOK_ALIKES, animations_with_one_start, encode, scaled
+from tests.support.drawing import LOOK_ALIKES, animations_with_one_start, look_alike_files
 
 EDITS = ["identical", *COPIES]
 # The limits were set on seeds under 100.
@@ -87,17 +87,9 @@ def real_pictures(folder: Path) -> tuple[dict[str, Counter[str]], int]:
 def drawn_pairs(seeds: range) -> Iterator[tuple[str, bytes, bytes]]:
     for seed in seeds:
         for draw in LOOK_ALIKES:
-            one, other = draw(random.Random(seed))
-            yield from ((draw.__name__, encode(one), fate(other)) for fate in FATES.values())
+            one, others = look_alike_files(draw, seed)
+            yield from ((draw.__name__, one, other) for other in others.values())
         yield "animations", *animations_with_one_start(random.Random(seed))
-
-
-def pairs_past_the_limit(seeds: range) -> Iterator[tuple[str, bytes, bytes]]:
-    """At a quarter of the size, small print is three or four pixels high."""
-    for seed in seeds:
-        for draw in LOOK_ALIKES:
-            one, other = draw(random.Random(seed))
-            yield "quarter, JPEG 75", encode(one), FATES["JPEG 75"](scaled(other, 0.25))
 
 
 def merges(pairs: Iterator[tuple[str, bytes, bytes]]) -> dict[str, Counter[str]]:
@@ -123,7 +115,7 @@ if __name__ == "__main__":
 
     seeds = range(FIRST_SEED, FIRST_SEED + options.seeds)
     drawn, columns = merges(drawn_pairs(seeds)), ["Pairs", *PEERS, "sitecrawler"]
-    rows = [[kind, *(str(n[c]) for c in columns)] for kind, n in (drawn | merges(pairs_past_the_limit(seeds))).items()]
+    rows = [[kind, *(str(n[c]) for c in columns)] for kind, n in drawn.items()]
     print(table([["Look-alikes merged", *columns], *rows]))
 
     ours = counts["sitecrawler"]

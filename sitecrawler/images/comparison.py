@@ -46,11 +46,11 @@ def _distance(one: Copy, other: Copy, *, is_source_as_coded: bool) -> float:
         for file in [small] * bool(steps.any()) + [large] * is_source_as_coded:
             if file.mode == "RGB":
                 file.draft("YCbCr", None)  # before any colour is cut to fit RGB
-        worst = 0.0
+        worst, is_lossy = 0.0, source.is_lossy or copy.is_lossy
         for ours, theirs in zip_longest(frames_of(large), frames_of(small)):
             if not _are_in_step(ours, theirs):
                 return math.inf
-            if (worst := max(worst, distance(as_shown(ours), as_shown(theirs), steps))) > 1:
+            if (worst := max(worst, distance(as_shown(ours), as_shown(theirs), steps, is_lossy=is_lossy))) > 1:
                 break
         return worst
 

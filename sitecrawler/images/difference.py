@@ -6,11 +6,9 @@ import numpy as np
 from PIL import Image
 
 from sitecrawler.images.jpeg import beyond_rounding
-from sitecrawler.images.planes import CELL, Plane, highest_by_cell, highest_nearby, soften
+from sitecrawler.images.planes import Plane, bands_of, highest_by_cell, highest_nearby, soften
 from sitecrawler.images.scaling import as_sharp_as, luma_of
 
-# Arrays of floats are made for a band at a time, since a whole photograph would take gigabytes.
-_BAND_PIXELS = 1_000_000
 # Noise doubles at an edge of this contrast.
 _TELLING_CONTRAST = 64
 _FAINTEST_EDGE = 24
@@ -42,11 +40,8 @@ def differences(source: Image.Image, copy: Image.Image, steps: Plane, *, is_scal
 
 def _cells(source: Image.Image, copy: Image.Image, steps: Plane, *, is_scaled: bool) -> Plane:
     """For each cell: the contrast around it, the difference, and the part of that which is unexplained."""
-    rows = max(_BAND_PIXELS // copy.width // CELL, 1) * CELL
     bands = []
-    for top in range(0, copy.height, rows):
-        box = (0, top, copy.width, min(top + rows, copy.height))
-        ours, theirs = (np.asarray(image.crop(box), np.float32) for image in (source, copy))
+    for ours, theirs in zip(bands_of(source), bands_of(copy), strict=True):
         contrast = np.maximum(_contrast(ours), _contrast(theirs))
         if is_scaled:
             ours = as_sharp_as(ours, theirs)

@@ -1,13 +1,23 @@
 """Small operations on one channel of a picture."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 Plane = NDArray[np.floating[Any]]
 # That of a JPEG block.
 CELL = 8
+_BAND_PIXELS = 1_000_000
+
+
+def bands_of(channel: Image.Image) -> Iterator[Plane]:
+    """Some rows of cells at a time, since floats for a whole photograph would take gigabytes."""
+    rows = max(_BAND_PIXELS // channel.width // CELL, 1) * CELL
+    for top in range(0, channel.height, rows):
+        yield np.asarray(channel.crop((0, top, channel.width, min(top + rows, channel.height))), np.float32)
 
 
 def soften(plane: Plane) -> Plane:

@@ -13,7 +13,8 @@ from sitecrawler.images.decoding import laid_on
 from sitecrawler.images.difference import Difference, differences
 from sitecrawler.images.planes import Plane
 from sitecrawler.images.scaling import has_finer_detail, shrunk_like
-from sitecrawler.images.transparency import hides_a_shape_on_white
+from sitecrawler.images.small_print import has_small_print
+from sitecrawler.images.transparency import may_be_judged_on_white
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,17 +34,27 @@ _LIMITS = {
     (True, True): Limits(luma=1.5, chroma=2.4, times=2.0, margin=0.35),
 }
 _MARGIN_IN_CHROMA = 1.5
+_THUMBNAIL_SHRINKING = 2.2
 # Many marks hide each other, but not from the rest of a picture that hardly differs at all.
 _TIMES_THE_USUAL, _MARGINS_OVER_THE_USUAL = 9, 2.5
 
 
-def distance(large: Image.Image, small: Image.Image, steps: Plane) -> float:
+def distance(large: Image.Image, small: Image.Image, steps: Plane, *, is_lossy: bool) -> float:
     """Over 1 for different frames."""
     see_through = [image for image in (large, small) if image.mode == "RGBA"]
-    if len(see_through) == 1 and hides_a_shape_on_white(*see_through):
+    if len(see_through) == 1 and not may_be_judged_on_white(
+        *see_through, is_the_one_kept=see_through[0].size == large.size
+    ):
         return math.inf
     grounds = ("white", "black") if len(see_through) == 2 else ("white",)
-    return max(_opaque_distance(laid_on(ground, large), laid_on(ground, small), steps) for ground in grounds)
+    is_a_noisy_thumbnail = is_lossy and large.width > small.width * _THUMBNAIL_SHRINKING
+    worst = 0.0
+    for ground in grounds:
+        ours = laid_on(ground, large)
+        worst = max(worst, _opaque_distance(ours, laid_on(ground, small), steps))
+        if worst <= 1 and is_a_noisy_thumbnail and has_small_print(ours):
+            return math.inf
+    return worst
 
 
 def _opaque_distance(large: Image.Image, small: Image.Image, steps: Plane) -> float:

@@ -116,18 +116,32 @@ def other_data(rng):
 
 
 def white_logos(rng):
-    """Another word or none, perhaps beside the same coloured mark, and perhaps laid on white."""
-    words, has_mark, points = rng.sample(WORDS, 2), rng.random() < 0.5, rng.choice([20, 36, 56])
-    pair = []
-    for word in (words[0], rng.choice([words[1], ""])):
-        pair.append(Image.new("RGBA", (360, 120), (255, 255, 255, 0)))
-        ImageDraw.Draw(pair[-1]).text((110, 30), word, "white", font_size=points)
-        if has_mark:
-            ImageDraw.Draw(pair[-1]).ellipse((15, 20, 95, 100), "crimson")
-    return [pair[0], on_white(pair[1]) if rng.random() < 0.5 else pair[1]]
+    """Another word or none, and perhaps laid on white."""
+    words, points = rng.sample(WORDS, 2), rng.choice([20, 36, 56])
+    pair = [Image.new("RGBA", (360, 120), (255, 255, 255, 0)) for _ in words]
+    for logo, word in zip(pair, (words[0], rng.choice([words[1], ""])), strict=True):
+        ImageDraw.Draw(logo).text((110, 30), word, "white", font_size=points)
+    return [pair[0], on_white(pair[1]) if rng.random() < 0.3 else pair[1]]
 
 
-LOOK_ALIKES = (other_line, other_chinese_line, one_character, one_digit, other_colour, other_data, white_logos)
+def white_words_beside_a_mark(rng):
+    pair = [Image.new("RGBA", (360, 120), (255, 255, 255, 0)) for _ in range(2)]
+    for logo, word in zip(pair, rng.sample([*WORDS, ""], 2), strict=True):
+        ImageDraw.Draw(logo).text((110, 30), word, "white", font_size=36)
+        ImageDraw.Draw(logo).ellipse((15, 20, 95, 100), "crimson")
+    return pair
+
+
+LOOK_ALIKES = (
+    other_line,
+    other_chinese_line,
+    one_character,
+    one_digit,
+    other_colour,
+    other_data,
+    white_logos,
+    white_words_beside_a_mark,
+)
 
 # What may have become of the second of a pair, on its way to another site.
 FATES = {
@@ -140,6 +154,15 @@ FATES = {
     "a third": lambda image: encode(scaled(image, 1 / 3, Image.Resampling.BILINEAR)),
     "enlarged": lambda image: encode(scaled(image, 1.5, Image.Resampling.BICUBIC)),
 }
+
+
+def look_alike_files(draw, seed):
+    """The first of a pair as drawn, and the second after each fate."""
+    one, other = draw(random.Random(seed))
+    fates = FATES | {"a quarter, JPEG 75": lambda image: FATES["JPEG 75"](scaled(image, 0.25))}
+    # A JPEG has the mark alone, and is then a true copy of either logo.
+    names = [name for name in fates if draw is not white_words_beside_a_mark or "JPEG" not in name]
+    return encode(one), {name: fates[name](other) for name in names}
 
 
 def animations_with_one_start(rng):

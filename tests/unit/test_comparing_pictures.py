@@ -34,8 +34,8 @@ def test_a_scaled_or_compressed_copy_is_similar(fate):
 @pytest.mark.parametrize("seed", range(3))
 def test_look_alikes_stay_apart_whatever_becomes_of_one(draw, seed):
     require(drawing.CHINESE_FONT.exists(), "run scripts/fetch-sites for a Chinese font")
-    one, other = draw(random.Random(seed))
-    assert [name for name, fate in FATES.items() if compared(encode(one), fate(other)) is not None] == []
+    one, others = drawing.look_alike_files(draw, seed)
+    assert [fate for fate, other in others.items() if compared(one, other) is not None] == []
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -80,11 +80,21 @@ def test_a_photograph_that_was_turned_upright_is_a_copy():
     assert compared(turned, encode(scaled(scene(1), 0.5), "JPEG")) is not None
 
 
-def test_transparency_matches_white_unless_it_hides_a_shape():
+def test_a_copy_on_white_cannot_replace_a_picture_with_a_white_shape():
     logo = cut_out((0, 0, 0))
-    assert compared(encode(logo), encode(on_white(logo))) is not None
+    larger = encode(scaled(on_white(logo), 1.5))
+    assert compared(encode(logo), larger) is not None
     ImageDraw.Draw(logo).text((160, 60), "A", "white", font_size=20)
-    assert compared(encode(logo), encode(on_white(logo))) is None
+    assert compared(encode(logo), larger) is None
+    assert compared(encode(logo), encode(on_white(logo))) is not None
+    assert inspect(encode(logo)).merit > inspect(encode(on_white(logo))).merit
+
+
+def test_a_lossy_thumbnail_is_no_copy_of_a_picture_with_small_print():
+    picture = scene(1, (640, 480))
+    assert compared(encode(picture), encode(scaled(picture, 0.25), "JPEG")) is not None
+    ImageDraw.Draw(picture).text((20, 20), "No. 2038", "black", font_size=12)
+    assert compared(encode(picture), encode(scaled(picture, 0.25), "JPEG")) is None
 
 
 def test_sixteen_bit_greys_are_matched_by_their_bytes_alone():
