@@ -74,7 +74,7 @@ _following_links: dict[str, object] = {
     "DOWNLOADER_MIDDLEWARES": {
         "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": None,
         "sitecrawler.middlewares.robots.RobotsMiddleware": 770,
-        "sitecrawler.middlewares.html_only.HtmlOnlyMiddleware": 540,
+        "sitecrawler.middlewares.wanted_types.WantedTypesMiddleware": 540,
         "sitecrawler.middlewares.redirects.RedirectsMiddleware": 600,
         "sitecrawler.middlewares.session.SessionMiddleware": 650,
     },

@@ -31,6 +31,18 @@ class Detail:
     attachments: list[Attachment] = field(default_factory=list)
     # What is missing from it.
     failures: list[Failure] = field(default_factory=list)
+    # For each attachment and image, the page that names it: a part of the article, wherever its link led.
+    named_by: dict[str, str] = field(default_factory=dict)
+
+    def take_in(self, part: Article, url: str) -> None:
+        """The attachments and images of a part that was read at `url`."""
+        known = {each.url for each in self.attachments}
+        self.attachments += (each for each in part.attachments if each.url not in known)
+        if shows := part.shows:
+            earlier = self.page.shows.urls if self.page.shows else ()
+            self.page.shows = replace(shows, urls=tuple(dict.fromkeys(earlier + shows.urls)))
+        for named in (*(each.url for each in part.attachments), *(shows.urls if shows else ())):
+            self.named_by.setdefault(named, url)
 
     @property
     def file_name(self) -> str:
@@ -69,8 +81,9 @@ class DetailReader:
 
         article = await self._article(call, reply, row)
         page = replace(page, title=article.title, published=article.published, fields=article.fields)
-        page.text, page.other_text, page.shows = article.text, article.other_text, article.shows
-        detail = Detail(page, reply, article.attachments)
+        page.text, page.other_text = article.text, article.other_text
+        detail = Detail(page, reply)
+        detail.take_in(article, reply.document.url)
         await self._join_the_rest(detail, article, row, seen={call.url, reply.document.url})
         self._note_doubts(detail, article)
         return detail
@@ -121,7 +134,8 @@ class DetailReader:
         return reached in places and call.url not in (*places, absolute(call.url, "/"))
 
     async def _join_the_rest(self, detail: Detail, article: Article, row: Row, seen: set[str]) -> None:
-        first, texts, before = article, [article.text], row.url
+        assert detail.reply is not None
+        first, texts, before = article, [article.text], detail.reply.document.url
         while (url := article.next) and url not in seen and not self._is_a_row(url):
             call = Call(url, referrer=before)
             try:
@@ -149,12 +163,9 @@ class DetailReader:
             else:
                 texts.append(article.text)
             detail.page.fields = article.fields | detail.page.fields
-            detail.attachments += article.attachments
-            if (shown := detail.page.shows) and article.shows:
-                detail.page.shows = replace(shown, urls=tuple(dict.fromkeys(shown.urls + article.shows.urls)))
-            before = url
+            before = reply.document.url
+            detail.take_in(article, before)
         detail.page.text = "\n".join(filter(None, texts))
-        detail.attachments = list({each.url: each for each in reversed(detail.attachments)}.values())[::-1]
 
     def _note_doubts(self, detail: Detail, article: Article) -> None:
         result, url = self._visitor.result, detail.page.url

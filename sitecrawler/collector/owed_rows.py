@@ -74,7 +74,7 @@ class OwedRows:
             detail = await self._reader.read(owed.row, owed.referrer)
             path = self._files.save_the_reply(detail)
             await self._files.save_the_attachments(detail)
-            failed_images = await self._images.collect(detail.page)
+            failed_images = await self._images.collect(detail)
             is_dropped = self._config.task.keeps_text and not await self._visitor.deliver(detail.page)
         except PageError as error:
             self._judge(error, url)
@@ -105,7 +105,8 @@ class OwedRows:
         result = self._result
         is_stored = settlement.state in (RowState.STORED, RowState.INCOMPLETE)
         result.new += is_stored and owed.state is not RowState.INCOMPLETE
-        result.failed += bool(settlement.failures) or settlement.state is RowState.INCOMPLETE
+        result.failed += bool(settlement.failures)
+        result.lacking_images += settlement.state is RowState.INCOMPLETE and not settlement.failures
         result.first_failures += settlement.failures[: EXAMPLES - len(result.first_failures)]
         self._first_tries_failed += settlement.state is RowState.FAILED and not owed.attempts
         # A row that has failed for hours is known of, and is no sign that this run went wrong.

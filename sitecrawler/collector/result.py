@@ -19,6 +19,8 @@ class ListResult:
     pages: int = 0
     new: int = 0
     failed: int = 0
+    # Rows that lack nothing else.
+    lacking_images: int = 0
     # Rows that are still without their page or a file, those of earlier runs included.
     troubled: int = 0
     requests: int = 0

@@ -3,12 +3,12 @@
 import asyncio
 from copy import copy
 
-from sitecrawler.collector.details import DetailReader
+from sitecrawler.collector.details import Detail, DetailReader
 from sitecrawler.collector.services import Purpose
 from sitecrawler.collector.shelf import Shelf
 from sitecrawler.collector.visitor import Visitor
 from sitecrawler.errors import PageError
-from sitecrawler.items import Failure, Page
+from sitecrawler.items import Failure
 from sitecrawler.lists.messages import Call
 
 _AT_ONCE_FOR_A_ROW = 4
@@ -23,12 +23,15 @@ class RowImages:
         # Many articles of a list show one logo, and it may be a broken one.
         self._met: dict[str, PageError | None] = {}
 
-    async def collect(self, page: Page) -> list[Failure]:
+    async def collect(self, detail: Detail) -> list[Failure]:
         """Raises ListError or StorageError."""
+        page = detail.page
         urls, failures = page.shows.urls if page.shows else (), []
         for at in range(0, len(urls), _AT_ONCE_FOR_A_ROW):
             batch = urls[at : at + _AT_ONCE_FOR_A_ROW]
-            results = await asyncio.gather(*(self._take(url, page.url) for url in batch), return_exceptions=True)
+            results = await asyncio.gather(
+                *(self._take(url, detail.named_by[url]) for url in batch), return_exceptions=True
+            )
             for url, error in zip(batch, results, strict=True):
                 if isinstance(error, PageError):
                     failures.append(self._reader.failure(url, error, page.url))

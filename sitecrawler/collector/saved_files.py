@@ -34,7 +34,7 @@ class SavedFiles:
             try:
                 async with self._shelf.turn_for(("file", attachment.url)):
                     if attachment.url not in self._path_of:
-                        name, content = await self._reader.download(attachment, page.url)
+                        name, content = await self._reader.download(attachment, detail.named_by[attachment.url])
                         self._path_of[attachment.url] = files.save(self._folder, name, content)
                 page.files.append({"url": attachment.url, "path": self._path_of[attachment.url]})
             except PageError as error:

@@ -1,19 +1,17 @@
 """`sitecrawler images dedupe FOLDER` and `sitecrawler images find FILE`"""
 
 import asyncio
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 from sitecrawler.commands.options import command_parser, folder_of, settings_of
 from sitecrawler.config.environment import image_level
 from sitecrawler.errors import ConfigError, PageError
-from sitecrawler.gallery.folder import FolderOfPictures, Group, read_picture
+from sitecrawler.gallery.folder import FolderOfPictures, read_picture
 from sitecrawler.gallery.gallery import Gallery
 from sitecrawler.images.picture import Level
-from sitecrawler.output.layout import size_of
+from sitecrawler.output.duplicates import describe_group, summary_lines
 from sitecrawler.output.progress_line import ProgressLine
-from sitecrawler.output.terminal import json_line, one_line, plural, say
+from sitecrawler.output.terminal import json_line, plural, say
 from sitecrawler.store import images
 from sitecrawler.store.database import Database
 
@@ -44,7 +42,7 @@ def _dedupe(path: Path, level: Level, *, as_json: bool) -> None:
     if not path.is_dir():
         raise ConfigError(f"{path} is not a folder." if path.exists() else f"There is no folder {path}.")
     progress = ProgressLine()
-    folder = FolderOfPictures(path, level, _now_and_then(progress))
+    folder = FolderOfPictures(path, level, progress.show_if_due)
     try:
         groups = asyncio.run(folder.groups())
     finally:
@@ -53,33 +51,8 @@ def _dedupe(path: Path, level: Level, *, as_json: bool) -> None:
         if as_json:
             print(json_line({"keep": str(group.keep), "duplicates": sorted(map(str, group.duplicates))}))
         elif group.duplicates:
-            print(f"keep  {one_line(group.keep)}", *(f"copy  {one_line(each)}" for each in group.duplicates), sep="\n")
-            print()
-    for failed, reason in folder.failures:
-        say(f"Left out {one_line(failed)}: {reason}")
-    say(_summary(folder, groups))
-
-
-def _now_and_then(progress: ProgressLine) -> Callable[[str], None]:
-    shown_at = time.monotonic()
-
-    def show(line: str) -> None:
-        nonlocal shown_at
-        if time.monotonic() - shown_at >= progress.seconds_between:
-            shown_at = time.monotonic()
-            progress.show(line)
-
-    return show
-
-
-def _summary(folder: FolderOfPictures, groups: list[Group]) -> str:
-    copies, spare = sum(len(group.duplicates) for group in groups), sum(group.spare_bytes for group in groups)
-    others = f" Passed over: {plural(folder.other_files, 'other file')}." * bool(folder.other_files)
-    return (
-        f"{plural(len(groups), 'picture')} in {plural(len(groups) + copies, 'file')}. "
-        f"{plural(copies, 'duplicate')}, taking {size_of(spare)} of {size_of(folder.total_bytes)}. "
-        f"Nothing was deleted.{others}"
-    )
+            print(describe_group(group))
+    say("\n".join(summary_lines(folder, groups)))
 
 
 def _find(path: Path, database: Database, level: Level) -> None:

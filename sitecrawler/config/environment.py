@@ -18,14 +18,20 @@ _KNOWN = {f"SITECRAWLER_{name}" for name in (*_IN_USE, "INDEX", "LEASE_SECONDS",
 
 
 def data_folder(settings: Mapping[Any, Any]) -> DataFolder:
+    """Every command asks for it before it does anything, so here bad settings are refused."""
+    _check(settings)
+    return DataFolder(Path(settings.get("SITECRAWLER_DATA") or "data").expanduser())
+
+
+def _check(settings: Mapping[Any, Any]) -> None:
     for name in settings:
         if name.startswith("SITECRAWLER_") and name not in _KNOWN:
             raise ConfigError(f"Unknown setting {name}. Those in use are SITECRAWLER_{', SITECRAWLER_'.join(_IN_USE)}.")
     for name in (f"SITECRAWLER_{each}" for each in _NOT_SUPPORTED):
         if _setting(settings, name):
             raise ConfigError(f"{name} is set, but this version of sitecrawler does not support it. Unset it.")
-    image_level(settings), allows_private_hosts(settings)  # each refuses a bad value
-    return DataFolder(Path(settings.get("SITECRAWLER_DATA") or "data").expanduser())
+    for read in (image_level, allows_private_hosts):
+        read(settings)
 
 
 def image_level(settings: Mapping[Any, Any]) -> Level:

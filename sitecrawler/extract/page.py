@@ -9,7 +9,7 @@ from sitecrawler.extract.dates import find_published
 from sitecrawler.extract.layout import Layout, lay_out, tidy
 from sitecrawler.extract.links import find_links, keep_frames
 from sitecrawler.extract.main_text import main_lines
-from sitecrawler.extract.pictures import NONE, find_pictures, names_a_picture
+from sitecrawler.extract.pictures import NONE, find_pictures
 from sitecrawler.items import Links, Shown
 
 # With less visible text than this, a page whose script sets the location exists only to do so.
@@ -80,8 +80,6 @@ def read_page(source: Source) -> Reading:
             [] if "noimageindex" in robots else find_pictures(tree, source.url, source.encoding, selector, links.clicks)
         )
         shows = Shown(selector, tuple(found))
-        if taken := set(filter(names_a_picture, found)):
-            links = Links(tuple(url for url in links.clicks if url not in taken), links.forwards)
     return Reading(
         title=_title(tree),
         text="\n".join(layout.lines[number] for number in main),

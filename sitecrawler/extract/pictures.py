@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitecrawler.extract.links import base_of
 from sitecrawler.extract.media import PICTURES, ending_of
-from sitecrawler.extract.urls import resolve
+from sitecrawler.extract.urls import MAX_URL_LENGTH, resolve
 
 ALL, NONE = "all", "none"
 
@@ -21,10 +21,9 @@ _LAZY = re.compile(
     r"(?:data-(?:[\w-]*[-_])?)?(?:_|lazy[-_]?|real[-_]?|ori|actual|lay-|ess-)?src"
     r"|(?:data-(?:[\w-]*-)?)?(?:original|lazy(?:load)?|echo)|data-(?:url|img|image)|(?:zoom)?file"
 )
-_ADDRESS = re.compile(r"[^{}<>$]*[/.?][^{}<>$]*")  # and so not "true", or a template's {{ item.src }}
-# An address may hold commas, but does not end in one.
-_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|\s*([^,]*))")
-_DESCRIPTOR = re.compile(r"(\d*\.?\d+)([wx])\b")
+# An address may hold commas, but neither starts nor ends in one.
+_CANDIDATE = re.compile(r"([^\s,]\S*)(?:(?<=,)|\s*([^,]*))")
+_DESCRIPTOR = re.compile(r"(\d{0,6}\.?\d{1,6})([wx])\b")
 
 
 def find_pictures(tree: LexborHTMLParser, url: str, encoding: str, selector: str, links: Iterable[str]) -> list[str]:
@@ -38,7 +37,11 @@ def find_pictures(tree: LexborHTMLParser, url: str, encoding: str, selector: str
         hrefs = (href for href in _addresses(node) if href.strip().partition("#")[0])
         urls = filter(None, (resolve(base, href, encoding) for href in hrefs))
         found += filter(names_a_picture, urls) if node.tag == "a" else urls
-    return [each for each in dict.fromkeys([*found, *filter(names_a_picture, links)]) if each != url]
+    return [
+        each
+        for each in dict.fromkeys([*found, *filter(names_a_picture, links)])
+        if each != url and len(each) <= MAX_URL_LENGTH
+    ]
 
 
 def names_a_picture(url: str) -> bool:
@@ -47,11 +50,11 @@ def names_a_picture(url: str) -> bool:
 
 def largest_of(srcset: str) -> str:
     def size(candidate: re.Match[str]) -> tuple[bool, float]:
-        descriptor = _DESCRIPTOR.search(candidate[2] or "")
+        descriptor = _DESCRIPTOR.match(candidate[2] or "")
         return (descriptor[2] == "w", float(descriptor[1])) if descriptor else (False, 1)
 
     largest = max(_CANDIDATE.finditer(srcset), key=size, default=None)
-    return largest[1] if largest else ""
+    return largest[1].rstrip(",") if largest else ""
 
 
 def _addresses(node: LexborNode) -> Iterator[str]:
@@ -63,5 +66,10 @@ def _addresses(node: LexborNode) -> Iterator[str]:
             continue
         if name.endswith(("srcset", "original-set")):
             yield largest_of(value)
-        elif (name == "src" and "{{" not in value) or (_LAZY.fullmatch(name) and _ADDRESS.fullmatch(value)):
+        elif (name == "src" and "{{" not in value) or (_LAZY.fullmatch(name) and _is_an_address(value)):
             yield value
+
+
+def _is_an_address(value: str) -> bool:
+    """And not "true", or a template's {{ item.src }}."""
+    return any(mark in value for mark in "/.?") and not any(mark in value for mark in ("{", "<", "$"))

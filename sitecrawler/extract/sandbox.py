@@ -56,7 +56,7 @@ class Sandbox:
             try:
                 cause = self._cause_of_death(await self._run_child())
             except OSError as error:
-                cause = PageError(f"the parser could not be started: {error}", transient=True)
+                cause = PageError(f"{self._work} could not be started: {error}", transient=True)
             if self._unanswered:
                 self._answer(cause)
 
@@ -98,4 +98,4 @@ class Sandbox:
             return PageError(f"{self._work} took more than {self._cpu_seconds:g} seconds")
         if exit_status == worker.OUT_OF_MEMORY:
             return PageError(f"{self._work} took more than {self._megabytes} MB")
-        return PageError(f"the parser crashed (status {exit_status})", transient=True)
+        return PageError(f"{self._work} crashed (status {exit_status})", transient=True)

@@ -7,6 +7,8 @@ import can_ada
 
 from sitecrawler.errors import PageError
 
+MAX_URL_LENGTH = 8000
+
 _WEB = ("http://", "https://")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _PATH_SESSION = re.compile(

@@ -37,7 +37,7 @@ def serve(megabytes: int, cpu_seconds: float) -> None:
         except PageError as error:
             answer = frame(error)
         except Exception as error:
-            answer = frame(PageError(f"the parser failed: {error!r}", transient=True))
+            answer = frame(PageError(f"reading it failed: {error!r}", transient=True))
         answers.write(answer)
         answers.flush()
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from sitecrawler.config.site import SiteConfig
+from sitecrawler.extract.pictures import ALL, names_a_picture
 from sitecrawler.extract.urls import site_of
 from sitecrawler.frontier.scope import Refusal, Scope
 from sitecrawler.frontier.task import LEADS_ON, Outcome, Task
@@ -61,7 +62,7 @@ class Follower:
             if least_depth.get(url, depth + 1) <= depth:
                 continue
             if refusal := self._scope.refusal(url):
-                self._skipped[refusal] += 1
+                self._skipped[refusal] += not self.is_for_the_gallery(url)
                 least_depth[url] = 0
             else:
                 least_depth[url] = depth
@@ -72,11 +73,17 @@ class Follower:
         """The redirects to follow. A start URL may lead anywhere: that is what decides the scope."""
         followed = []
         for url in urls:
+            if task.depth and self.is_for_the_gallery(url):
+                continue
             if task.depth and self._scope and (refusal := self._scope.refusal(url, is_click=False)):
                 self._skipped[refusal] += 1
             else:
                 followed.append(task.forward(url))
         return followed
+
+    def is_for_the_gallery(self, url: str) -> bool:
+        """Whether a link to `url` is taken for an image."""
+        return self._config.images == ALL and names_a_picture(url)
 
     def _stored_links(self, task: Task) -> Links:
         with self._database.reading() as connection:

@@ -44,7 +44,7 @@ class Frontier:
                     if not self._leave_the_start() and (self.leases or not self._look_for_work()):
                         break
                 elif task.outcome is None:
-                    lease = Lease(task, task.host, is_for_an_image=task.is_image)
+                    lease = Lease(task, task.host)
                     self.leases.add(lease)
                     self._busy[lease.host] += 1
                     return lease

@@ -10,9 +10,7 @@ from tldextract import TLDExtract
 
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.extract.media import FILE_ENDINGS, ending_of
-from sitecrawler.extract.urls import after_host, site_of
-
-MAX_URL_LENGTH = 8000
+from sitecrawler.extract.urls import MAX_URL_LENGTH, after_host, site_of
 
 # The bundled list of public suffixes, so that nothing is fetched.
 _split_host = TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
@@ -65,7 +63,7 @@ class Scope:
 
 def is_denied(config: SiteConfig, url: str) -> bool:
     """For images, which no other part of the scope binds."""
-    return len(url) > MAX_URL_LENGTH or _matches([re.compile(pattern) for pattern in config.deny], url)
+    return _matches([re.compile(pattern) for pattern in config.deny], url)
 
 
 def _matches(patterns: list[re.Pattern[str]], url: str) -> bool:

@@ -20,7 +20,7 @@ class Outcome(StrEnum):
 
 REDIRECTS = (Outcome.REDIRECT, Outcome.DETOUR)
 LEADS_ON = (Outcome.PAGE, *REDIRECTS)
-# So an image is within every depth limit, and is fetched before any page. Its task is apart from a page's of that URL.
+# So an image is within every depth limit, and is claimed before any page. Its task is apart from a page's of that URL.
 IMAGE_DEPTH = -1
 
 
@@ -74,8 +74,12 @@ class Lease:
     results: dict[str, Result] = field(default_factory=dict)
     is_answered: bool = False
     items_in_pipelines: int = 0
-    # What goes wrong with an image is no fault of the crawl's. A link too may turn out to lead to one.
-    is_for_an_image: bool = False
+    # Its task is a link's, and the response has shown it to be a picture.
+    gave_a_picture: bool = False
+
+    @property
+    def holds_an_image(self) -> bool:
+        return self.task.is_image or self.gave_a_picture
 
     @property
     def links(self) -> Links:

@@ -16,8 +16,10 @@ LARGEST_FILE = 200 * 2**20
 @dataclass(slots=True)
 class Group:
     keep: Path
+    kept_size: int
     duplicates: list[Path] = field(default_factory=list)
-    spare_bytes: int = 0
+    # Of all its files.
+    size: int = 0
 
 
 class FolderOfPictures:
@@ -26,9 +28,12 @@ class FolderOfPictures:
         self._show_progress = show_progress
         self._kept: dict[int, Kept] = {}
         self._matcher = Matcher(level, lambda ids: (self._kept[each] for each in ids), Path())
-        self.total_bytes = 0
         self.other_files = 0
         self.failures: list[tuple[Path, str]] = []
+
+    @property
+    def uncompared(self) -> int:
+        return self._matcher.uncompared
 
     async def groups(self) -> list[Group]:
         """One for every picture to keep, by path."""
@@ -51,28 +56,27 @@ class FolderOfPictures:
         return pictures
 
     async def _group(self, pictures: list[tuple[Path, Picture]]) -> list[Group]:
-        """The best come first, so that each duplicate is compared with the very file that is kept."""
+        """The largest come first, so that each duplicate is compared with the copy that shows the most."""
         pictures.sort(key=lambda each: each[1].merit, reverse=True)
         groups: dict[int, Group] = {}
         group_of: dict[str, Group] = {}
         for number, (path, picture) in enumerate(pictures, 1):
             self._show_progress(f"Comparing {number:,} of {len(pictures):,} pictures")
             try:
-                group = group_of.get(picture.sha256)
-                if not group and (matches := await self._matcher.matches(picture, path.read_bytes())):
-                    group = groups[matches[0].kept.id]
+                matches = [] if picture.sha256 in group_of else await self._matcher.matches(picture, path.read_bytes())
             except OSError as error:
                 self._note(path, error)
                 continue
-            if group:
+            if group := groups[matches[0].kept.id] if matches else group_of.get(picture.sha256):
+                if matches and matches[0].is_outdone and str(group.keep) == matches[0].kept.path:
+                    group.keep, group.kept_size, path = path, picture.size, group.keep
                 group.duplicates.append(path)
-                group.spare_bytes += picture.size
             else:
-                group = groups[number] = Group(path)
+                group = groups[number] = Group(path, picture.size)
                 self._kept[number] = Kept(number, str(path), picture)
                 self._matcher.lookup.add([(number, picture.fingerprint)] if picture.fingerprint else [])
+            group.size += picture.size
             group_of[picture.sha256] = group
-            self.total_bytes += picture.size
         return list(groups.values())
 
     def _files(self) -> Iterator[Path]:

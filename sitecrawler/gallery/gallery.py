@@ -41,7 +41,9 @@ class Gallery:
             tally.icons += 1
             return
         async with self._alone():
+            before = self._matcher.uncompared
             is_new = await self._keep(url, picture, content)
+            tally.uncompared += self._matcher.uncompared > before
             picture_files.sweep(self._database)
         tally.new += is_new
         tally.copies += not is_new
@@ -85,8 +87,11 @@ class Gallery:
             self._catch_up()
             matches = await self._matcher.matches(picture, content)
             better = next((match.kept for match in matches if not match.is_outdone), None)
-            # Of two files of one size and format that were told apart, only the closer is its copy.
-            kinds = {(each.kept.picture.pixels, each.kept.picture.format): each.kept for each in reversed(matches)}
+            # Of two files of one size and kind that were told apart, only the closer is its copy.
+            kinds = {
+                (each.kept.picture.pixels, each.kept.picture.is_lossy and each.kept.picture.format): each.kept
+                for each in reversed(matches)
+            }
             outdone = list(kinds.values())
         if better:
             with self._database.writing() as connection:

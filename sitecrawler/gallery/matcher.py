@@ -1,5 +1,6 @@
 """Finds the kept pictures that a new one is a copy of, in three steps that each cost more and see fewer."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +13,8 @@ from sitecrawler.images.fingerprint import sketches_apart
 from sitecrawler.images.inspection import inspect
 from sitecrawler.images.lookup import Lookup
 from sitecrawler.images.picture import Kept, Level, Picture
+
+logger = logging.getLogger(__name__)
 
 # What reading one picture, or comparing two, may take.
 _MEGABYTES = 2048
@@ -32,6 +35,8 @@ class Matcher:
     def __init__(self, level: Level, load: Callable[[Sequence[int]], Iterable[Kept]], root: Path) -> None:
         """`load` gives the pictures with the ids that `lookup` was told. Their paths are under `root`."""
         self.lookup = Lookup()
+        # The pairs that stayed apart because comparing them failed.
+        self.uncompared = 0
         self._level = level
         self._load = load
         self._root = root
@@ -47,13 +52,14 @@ class Matcher:
         for kept in self._likeliest(picture):
             try:
                 pair = Copy(picture, content), Copy(kept.picture, (self._root / kept.path).read_bytes())
-                distance = await self._sandbox.run(partial(compare, level=self._level), pair)
-            except (OSError, PageError):
-                continue  # in doubt, both are kept
-            if distance is not None:
-                is_same = distance == SAME_PIXELS
-                found.append(Match(kept, distance, picture.is_better_than(kept.picture, has_the_same_pixels=is_same)))
-                if is_same:
+                verdict = await self._sandbox.run(partial(compare, level=self._level), pair)
+            except (OSError, PageError) as error:
+                logger.warning("Could not compare a picture with %s: %s", kept.path, error)
+                self.uncompared += not isinstance(error, FileNotFoundError)
+                continue
+            if verdict:
+                found.append(Match(kept, verdict.distance, verdict.is_the_first_better))
+                if verdict.distance == SAME_PIXELS:
                     break
         return sorted(found, key=lambda match: match.distance)
 

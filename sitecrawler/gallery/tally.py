@@ -11,6 +11,8 @@ _EXAMPLES = 3
 class ImageTally:
     new: int = 0
     copies: int = 0
+    # Of those, the ones that could not be compared with a look-alike.
+    uncompared: int = 0
     # Fetched by an earlier run.
     known: int = 0
     icons: int = 0

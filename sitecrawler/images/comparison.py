@@ -6,9 +6,10 @@ from itertools import zip_longest
 
 from PIL import Image, ImageChops
 
-from sitecrawler.images.decoding import as_shown, frames_of, opened
+from sitecrawler.images.decoding import as_shown, frames_of, laid_on, opened
 from sitecrawler.images.jpeg import steps_between, steps_of
 from sitecrawler.images.picture import Level, Picture
+from sitecrawler.images.scaling import has_finer_detail
 from sitecrawler.images.similarity import distance
 
 SAME_PIXELS = -1.0
@@ -23,18 +24,49 @@ class Copy:
     content: bytes
 
 
-def compare(pair: tuple[Copy, Copy], level: Level) -> float | None:
-    """None for different pictures. Else SAME_PIXELS, or a distance from 0 to 1. Raises PageError."""
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    # SAME_PIXELS, or from 0 to 1.
+    distance: float
+    is_the_first_better: bool
+
+
+def compare(pair: tuple[Copy, Copy], level: Level) -> Verdict | None:
+    """None for different pictures. Raises PageError."""
     one, other = pair
+    is_better = one.picture.merit > other.picture.merit
     if one.picture.fingerprint == other.picture.fingerprint and _have_the_same_pixels(one, other):
-        return SAME_PIXELS
-    if level is not Level.SIMILAR or not one.picture.may_be_a_changed_copy_of(other.picture):
+        # A lossless file with the very pixels of a lossy one was made from it.
+        is_mixed = one.picture.is_lossy != other.picture.is_lossy
+        return Verdict(SAME_PIXELS, one.picture.is_lossy if is_mixed else is_better)
+    if level is not Level.SIMILAR or not _may_differ(one, other):
         return None
     found = _distance(one, other, is_source_as_coded=False)
     # A JPEG may not be the copy's source but its sibling, and then its own channels are nearer to what both came from.
     if 1 < found < _WORTH_A_SECOND_LOOK and one.picture.format == other.picture.format == "jpeg":
         found = _distance(one, other, is_source_as_coded=True)
-    return found if found <= 1 else None
+    if found > 1:
+        return None
+    return Verdict(found, is_better != _is_a_lossy_enlargement(*(pair if is_better else pair[::-1])))
+
+
+def _may_differ(one: Copy, other: Copy) -> bool:
+    if not one.picture.may_be_a_changed_copy_of(other.picture):
+        return False
+    ours, theirs = ((each.pixels, each.has_transparency, each.is_lossy) for each in (one.picture, other.picture))
+    if ours != theirs or one.picture.is_lossy:
+        return True
+    # So one has a palette, which explains nothing if all the other's colours would fit in it.
+    with opened((other if one.picture.has_palette else one).content) as file:
+        return file.getcolors(256) is None
+
+
+def _is_a_lossy_enlargement(large: Copy, small: Copy) -> bool:
+    """Of a lossless file, which it must then not replace."""
+    if not large.picture.is_lossy or small.picture.is_lossy or large.picture.pixels == small.picture.pixels:
+        return False
+    with opened(large.content) as ours, opened(small.content) as theirs:
+        return not has_finer_detail(laid_on("white", as_shown(ours)), as_shown(theirs))
 
 
 def _distance(one: Copy, other: Copy, *, is_source_as_coded: bool) -> float:

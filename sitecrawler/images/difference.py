@@ -12,6 +12,7 @@ from sitecrawler.images.scaling import as_sharp_as, luma_of
 # Noise doubles at an edge of this contrast.
 _TELLING_CONTRAST = 64
 _FAINTEST_EDGE = 24
+_PLAIN = 3
 _MOST_MARKS = 3
 
 
@@ -25,6 +26,8 @@ class Difference:
     # The peak of what no JPEG's rounding explains, and the next once the few highest are left aside.
     unexplained: float
     runner_up: float
+    # What is unexplained in plain areas, where there is next to no noise.
+    tint: float
 
 
 def differences(source: Image.Image, copy: Image.Image, steps: Plane, *, is_scaled: bool) -> list[Difference]:
@@ -63,4 +66,6 @@ def _summed_up(contrast: Plane, whole: Plane, unexplained: Plane) -> Difference:
     whole, unexplained = whole / noisiness, unexplained / noisiness
     usual = np.percentile(whole[contrast >= min(_FAINTEST_EDGE, contrast.max())], 80)
     peaks = np.sort(unexplained[unexplained == highest_nearby(unexplained)])[::-1][: _MOST_MARKS + 1]
-    return Difference(float(whole.max()), float(usual), float(peaks[0]), float(peaks[-1]))
+    plain = unexplained[contrast <= _PLAIN]
+    tint = np.percentile(plain, 90) if len(plain) else 0
+    return Difference(*map(float, (whole.max(), usual, peaks[0], peaks[-1], tint)))

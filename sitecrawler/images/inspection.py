@@ -12,6 +12,7 @@ from sitecrawler.images.picture import Picture
 from sitecrawler.images.svg import size_of_svg
 
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<|\xff\xfe<|\xfe\xff\0<")
+_BIT_DEPTH = 24
 
 
 def inspect(content: bytes) -> Picture:
@@ -32,8 +33,8 @@ def inspect(content: bytes) -> Picture:
             is_lossy=is_lossy(file, content),
             has_palette=file.mode in ("P", "1"),
             has_transparency=first.mode == "RGBA",
-            # Pillow would turn most of 65,536 greys to white.
-            fingerprint=None if file.mode.startswith("I") else fingerprint_of(first),
+            # Pillow keeps only 8 bits of 16.
+            fingerprint=None if file.format == "PNG" and content[_BIT_DEPTH] == 16 else fingerprint_of(first),
         )
         for _ in frames:
             pass

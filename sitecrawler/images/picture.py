@@ -50,11 +50,6 @@ class Picture:
         size = self.size if self.is_lossy else -self.size
         return self.pixels, self.has_transparency, not self.is_lossy, not self.has_palette, size
 
-    def is_better_than(self, other: "Picture", *, has_the_same_pixels: bool) -> bool:
-        if has_the_same_pixels and self.is_lossy != other.is_lossy:
-            return self.is_lossy  # the other was made from it
-        return self.merit > other.merit
-
     def may_be_a_changed_copy_of(self, other: "Picture") -> bool:
         """Whether scaling, compression or fewer colours could account for a difference in pixels."""
         ours, theirs = ((each.width or 0, each.height or 0) for each in (self, other))

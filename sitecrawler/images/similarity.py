@@ -34,6 +34,7 @@ _LIMITS = {
     (True, True): Limits(luma=1.5, chroma=2.4, times=2.0, margin=0.35),
 }
 _MARGIN_IN_CHROMA = 1.5
+_MOST_TINT = 2.6
 _THUMBNAIL_SHRINKING = 2.2
 # Many marks hide each other, but not from the rest of a picture that hardly differs at all.
 _TIMES_THE_USUAL, _MARGINS_OVER_THE_USUAL = 9, 2.5
@@ -73,6 +74,7 @@ def _opaque_distance(large: Image.Image, small: Image.Image, steps: Plane) -> fl
 def _share(found: Difference, most: float, times: float, margin: float) -> float:
     return max(
         found.unexplained / most,
+        found.tint / _MOST_TINT,
         found.unexplained / (margin + times * found.runner_up),
         found.peak / (_MARGINS_OVER_THE_USUAL * margin + _TIMES_THE_USUAL * found.usual),
     )

@@ -82,7 +82,7 @@ class LeaseMiddleware(CrawlComponent):
         url = task.via[0] if isinstance(error, RedirectLoopError) and task.via else task.url
         failure = Failure(url, str(error), error.status, task.referrer, error.transient)
         logger.info("Failed %s: %s", url, error)
-        (self.job.tally.images if lease.is_for_an_image else self.job.tally).add_failure(failure)
+        (self.job.tally.images if lease.holds_an_image else self.job.tally).add_failure(failure)
         lease.record(Outcome.UNREACHED if error.transient else Outcome.FAILED, failure=failure)
 
     def _answered(self, lease: Lease) -> None:

@@ -1,8 +1,6 @@
 """Keeps a page on a public host from sending the crawler into the user's own network."""
 
 import asyncio
-import ipaddress
-from typing import Any
 from urllib.parse import urlsplit
 
 from scrapy import Request
@@ -13,12 +11,11 @@ from scrapy.utils.httpobj import urlparse_cached
 from sitecrawler.component import LED_BY, Component
 from sitecrawler.config.environment import allows_private_hosts
 from sitecrawler.extensions.interrupt import interrupt_of
-from sitecrawler.extract.addresses import is_loopback, is_private
+from sitecrawler.extract.addresses import is_private
+from sitecrawler.middlewares.resolver import resolve
 
 
 class PrivateHostsMiddleware(Component):
-    """It asks the reactor's resolver, whose cache then gives the download the very address that was judged."""
-
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         if allows_private_hosts(crawler.settings):
@@ -50,40 +47,9 @@ class PrivateHostsMiddleware(Component):
     async def _addresses_of(self, host: str, *, is_needed: bool) -> list[str]:
         """A name that is not known here may be known to a proxy."""
         if host not in self._answers:
-            self._answers[host] = _resolve(host)
+            self._answers[host] = resolve(host)
         if not (addresses := await asyncio.shield(self._answers[host])) and is_needed:
             self._answers.pop(host, None)
             # Left to ask again, the download might get an answer that nobody has judged.
             raise CannotResolveHostError(host)
         return addresses
-
-
-class _Receiver:
-    """Twisted's IResolutionReceiver."""
-
-    def __init__(self, answer: asyncio.Future[list[str]]) -> None:
-        self._answer = answer
-        self._addresses: list[str] = []
-
-    def resolutionBegan(self, resolution: object) -> None:  # noqa: N802
-        pass
-
-    def addressResolved(self, address: Any) -> None:  # noqa: N802
-        self._addresses.append(address.host)
-
-    def resolutionComplete(self) -> None:  # noqa: N802
-        self._answer.set_result(self._addresses)
-
-
-def _resolve(host: str) -> asyncio.Future[list[str]]:
-    from twisted.internet import reactor
-
-    answer: asyncio.Future[list[str]] = asyncio.get_running_loop().create_future()
-    try:
-        answer.set_result([str(ipaddress.ip_address(host))])
-    except ValueError:
-        if is_loopback(host):
-            answer.set_result(["127.0.0.1"])
-        else:
-            reactor.nameResolver.resolveHostName(_Receiver(answer), host)
-    return answer

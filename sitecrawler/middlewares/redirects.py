@@ -5,9 +5,19 @@ from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 from scrapy.http import Response
 
-from sitecrawler.component import IMAGE_REDIRECTS, LEASE, LED_BY, CrawlComponent, headers_for, lease_of, meta_for
+from sitecrawler.component import (
+    IMAGE_REDIRECTS,
+    LEASE,
+    LED_BY,
+    CrawlComponent,
+    Skipped,
+    headers_for,
+    lease_of,
+    meta_for,
+)
 from sitecrawler.errors import RedirectLoopError
 from sitecrawler.extract.urls import canonical, redirect_target
+from sitecrawler.frontier.scope import Refusal, is_denied
 from sitecrawler.frontier.task import REDIRECTS, Outcome
 from sitecrawler.items import Links
 
@@ -51,5 +61,7 @@ class RedirectsMiddleware(CrawlComponent):
         lease, count = lease_of(request), request.meta.get(IMAGE_REDIRECTS, 0) + 1
         if count > self._most:
             raise RedirectLoopError(f"redirect loop: no picture after {self._most} redirects")
+        if is_denied(self.job.config, target):
+            raise Skipped(Refusal.DENIED)
         meta = meta_for(lease) | {LED_BY: request.url, IMAGE_REDIRECTS: count}
         return request.replace(url=target, headers=headers_for(lease.task), meta=meta)

@@ -10,6 +10,7 @@ def image_lines(tally: ImageTally) -> Iterator[str]:
     counts = [
         (tally.new, plural(tally.new, "new picture")),
         (tally.copies, plural(tally.copies, "duplicate")),
+        (tally.uncompared, f"{tally.uncompared:,} not compared (-L WARNING says why)"),
         (tally.known, f"{tally.known:,} fetched before"),
         (tally.icons, f"{tally.icons:,} skipped as too small"),
         (tally.forbidden, f"{tally.forbidden:,} forbidden by robots.txt or deny"),

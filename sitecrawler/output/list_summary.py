@@ -48,7 +48,7 @@ def _why(result: ListResult) -> str:
 def _remarks(result: ListResult) -> list[tuple[str, list[str]]]:
     check = [f"Check with: sitecrawler preview {shlex.quote(result.config.origin.path)}"]
     failures = [f"{failure.url[:200]}: {failure.reason}" for failure in result.first_failures]
-    if earlier := result.troubled - result.failed if result.is_done else 0:
+    if earlier := result.troubled - result.failed - result.lacking_images if result.is_done else 0:
         failures.append(f"{plural(earlier, 'row')} that kept failing in earlier runs, and not tried in this one")
     return [
         ("Error", result.problems + check if result.problems else []),

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import time
 
 from sitecrawler.output.terminal import say
 
@@ -12,6 +13,12 @@ class ProgressLine:
     def __init__(self) -> None:
         self.is_live = sys.stderr.isatty()
         self.seconds_between = 0.25 if self.is_live else 10
+        self._shown_at = time.monotonic()
+
+    def show_if_due(self, line: str) -> None:
+        if time.monotonic() - self._shown_at >= self.seconds_between:
+            self._shown_at = time.monotonic()
+            self.show(line)
 
     def show(self, line: str) -> None:
         if self.is_live:

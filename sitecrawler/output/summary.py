@@ -33,7 +33,7 @@ def summarize(report: Report, options: str) -> str:
     rows = [
         ("Error", report.problems),
         ("Stored", list(_stored(report))),
-        ("Skipped", [f"{count:,} {refusal}" for refusal, count in report.tally.skipped.most_common()]),
+        ("Skipped", [f"{count:,} {refusal}" for refusal, count in (+report.tally.skipped).most_common()]),
         ("Failed", list(_failures(report))),
         ("Images", list(image_lines(report.tally.images))),
         ("Note", list(_notes(report))),

@@ -70,7 +70,8 @@ class GenericSpider(CrawlSpider):
         if not 200 <= response.status < 300:
             if not lease.links.forwards:
                 raise http_error(response.status)
-        elif lease.is_for_an_image:
+            images = self._images.tasks_for_redirect(lease.task, lease.links.forwards)
+        elif lease.holds_an_image:
             async with interrupt_of(self.crawler).may_cut_short():
                 await self._images.take(response, lease)
         elif page := await self._read(cast(HtmlResponse, response), lease):

@@ -1,13 +1,15 @@
 """Decides which of a page's images a crawl fetches, and takes them to the gallery."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
 from scrapy.http import Response
 
 from sitecrawler.errors import StorageError
 from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.frontier.scope import is_denied
-from sitecrawler.frontier.task import Lease, Outcome, Task
+from sitecrawler.frontier.task import IMAGE_DEPTH, Lease, Outcome, Task
 from sitecrawler.jobs.crawl import CrawlJob
 
 # As with links, it is the queue that keeps each URL once. This spares the store a query for every page's logo.
@@ -23,28 +25,47 @@ class ImageTaker:
         self._met: set[str] = set()
 
     def tasks_for(self, page: Task, urls: Sequence[str]) -> list[Task]:
-        if len(self._met) > _REMEMBERED_URLS:
-            self._met.clear()
-        if not (news := [url for url in urls if url not in self._met]):
+        return [page.image(url) for url in self._to_fetch(urls)]
+
+    def tasks_for_redirect(self, link: Task, targets: Sequence[str]) -> list[Task]:
+        """Download scripts pass a link on to the picture's own address."""
+        pictures = list(filter(self._job.follower.is_for_the_gallery, targets))
+        if not (pictures and link.referrer):
             return []
-        self._met.update(news)
-        allowed = [url for url in news if not is_denied(self._job.config, url)]
-        lacking = self._job.gallery.lacking(allowed)
-        self._tally.forbidden += len(news) - len(allowed)
-        self._tally.known += len(allowed) - len(lacking)
-        return [page.image(url) for url in lacking]
+        with self._stopping_the_crawl():
+            self._job.gallery.note_link(link.referrer, *pictures)
+        return [replace(link.forward(url), depth=IMAGE_DEPTH) for url in self._to_fetch(pictures)]
 
     async def take(self, response: Response, lease: Lease) -> None:
         """Raises PageError."""
         task, gallery = lease.task, self._job.gallery
-        try:
+        with self._stopping_the_crawl():
             if gallery.lacking([task.url]):
                 await gallery.add(task.url, response.body, self._tally)
             elif task.url not in self._met:
                 self._tally.known += 1
             if not task.is_image and task.referrer:
                 gallery.note_link(task.referrer, task.url)
+        lease.record(Outcome.IMAGE)
+
+    def _to_fetch(self, urls: Sequence[str]) -> list[str]:
+        if len(self._met) > _REMEMBERED_URLS:
+            self._met.clear()
+        if not (news := [url for url in urls if url not in self._met]):
+            return []
+        self._met.update(news)
+        allowed = [url for url in news if not is_denied(self._job.config, url)]
+        with self._stopping_the_crawl():
+            lacking = self._job.gallery.lacking(allowed)
+        self._tally.forbidden += len(news) - len(allowed)
+        self._tally.known += len(allowed) - len(lacking)
+        return lacking
+
+    @contextmanager
+    def _stopping_the_crawl(self) -> Iterator[None]:
+        """If the store fails, as it does for a page. The request stays owed."""
+        try:
+            yield
         except StorageError as error:
             self._job.frontier.error = error
             raise Interrupted from error
-        lease.record(Outcome.IMAGE)

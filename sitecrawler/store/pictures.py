@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from sitecrawler.images.picture import HEAD_BYTES, Kept, Picture
-from sitecrawler.store.schema import images, loose_files, pictures
+from sitecrawler.store.schema import images, loose_files, picture_heads, pictures
 
 _KEPT = select(*pictures.c[("id", "path", *(each.name for each in fields(Picture)))])
 
@@ -26,9 +26,8 @@ def load(connection: Connection, ids: Sequence[int]) -> list[Kept]:
 
 def fingerprints(connection: Connection, after: int) -> Iterator[tuple[int, bytes]]:
     """Their heads alone, by id."""
-    head = func.substr(pictures.c.fingerprint, 1, HEAD_BYTES)
-    query = select(pictures.c.id, head).where(pictures.c.id > after, pictures.c.fingerprint.is_not(None))
-    yield from connection.execute(query.order_by(pictures.c.id).execution_options(stream_results=True))
+    query = select(picture_heads).where(picture_heads.c.id > after)
+    yield from connection.execute(query.order_by(picture_heads.c.id).execution_options(stream_results=True))
 
 
 def add(connection: Connection, picture: Picture, path: str, in_place_of: Sequence[Kept]) -> int:
@@ -41,7 +40,10 @@ def add(connection: Connection, picture: Picture, path: str, in_place_of: Sequen
     result = connection.execute(insert(pictures), asdict(picture) | {"path": path})
     assert result.inserted_primary_key is not None
     id_ = int(result.inserted_primary_key[0])
+    if picture.fingerprint:
+        connection.execute(insert(picture_heads), {"id": id_, "head": picture.fingerprint[:HEAD_BYTES]})
     if old:
+        connection.execute(delete(picture_heads).where(picture_heads.c.id.in_(old)))
         connection.execute(update(images).where(images.c.picture_id.in_(old)).values(picture_id=id_))
     if in_place_of:
         connection.execute(insert(loose_files), [{"path": kept.path} for kept in in_place_of])

@@ -194,12 +194,17 @@ pictures = Table(
     Column("format", String(8), nullable=False),
     Column("width", Integer),
     Column("height", Integer),
-    Column("size", Integer, nullable=False),
+    Column("size", Integer, nullable=False, index=True),  # to be summed without reading every fingerprint
     Column("is_lossy", Boolean, nullable=False),
     Column("has_palette", Boolean, nullable=False),
     Column("has_transparency", Boolean, nullable=False),
     Column("fingerprint", LargeBinary),
     sqlite_autoincrement=True,  # a process learns of new pictures by their higher ids
+)
+
+# The head of each fingerprint. A run reads them all, and in the table above they lie 1 kB apart.
+picture_heads = Table(
+    "picture_heads", metadata, Column("id", Integer, primary_key=True), Column("head", LargeBinary, nullable=False)
 )
 
 # Every image URL that has been fetched, with what it gave.
@@ -225,6 +230,7 @@ page_images = Table(
     Column("page_key", String(32), nullable=False, index=True),
     Column("image_key", String(32), nullable=False, index=True),
     # "all", or a selector. A crawl that looks at part of a page must not undo what another saw in the rest.
+    # For a link that only its response showed to be a picture, the link itself.
     Column("picked_by", Text, nullable=False),
 )
 

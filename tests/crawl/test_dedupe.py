@@ -2,6 +2,8 @@
 
 import os
 
+from PIL import Image
+
 from tests.support.drawing import encode, scaled, scene
 
 
@@ -39,6 +41,15 @@ def test_it_groups_a_folder_and_changes_nothing(user):
     assert f"4 pictures in 7 files. 3 duplicates, taking {spare / 1000:.1f} kB of" in plain.stderr
     assert {name: (folder / name).read_bytes() for name in files} == files
     assert not user.data.exists()
+
+
+def test_it_keeps_a_photograph_over_its_png_and_tells_16_bit_files_apart(user):
+    (user.home / "camera.jpg").write_bytes(encode(scene(1), "JPEG"))
+    Image.open(user.home / "camera.jpg").save(user.home / "a.png")
+    for level in (300, 400):
+        Image.new("I;16", (50, 50), level).save(user.home / f"depth{level}.png")
+    groups = {group["keep"]: group["duplicates"] for group in user.records("images", "dedupe", ".", "--json")}
+    assert groups == {"camera.jpg": ["a.png"], "depth300.png": [], "depth400.png": []}
 
 
 def test_a_wrong_folder_or_level_is_named(user):

@@ -81,14 +81,15 @@ def test_bad_images_are_listed_and_fail_neither_the_crawl_nor_a_page(site, web, 
         "/gone.png": (Reply(status=404), "404"),
         "/broken.png": (Reply(status=500), "500"),
         "/loop.png": (redirect("/loop.png"), "redirect loop"),
-        "/also-a-page": (Reply("<title>Kept</title>"), "a web page"),
     }
     site.pages = {path: reply for path, (reply, _) in bad.items()}
-    site.pages["/"] = showing(*bad, "http://a..b/x.png", f"http://{'a' * 70}.test/x.png") + linking("/also-a-page")
+    site.pages["/"] = showing(*bad, "/also-a-page", "http://a..b/x.png", f"http://{'a' * 70}.test/x.png") + linking(
+        "/also-a-page"
+    )
+    site.pages["/also-a-page"] = "<title>Kept</title>"
     user.env["no_proxy"] = "*"
     assert "9 failed" in user.crawl(site.url())
     failures = user.failures()
-    del bad["/also-a-page"]
     assert [path for path, (_, reason) in bad.items() if reason not in failures[path]["reason"]] == []
     assert failures["/cut.jpg"]["referrer"] == site.url()
     assert (user.pages().keys(), user.images(), user.picture_files()) == ({"/", "/also-a-page"}, {}, set())
@@ -117,18 +118,24 @@ def test_a_slow_image_on_the_start_page_holds_up_no_other_page(site, web, user):
 def test_a_selector_none_deny_and_robots_each_keep_images_out(site, user):
     site.otherwise = served(LARGE)
     site.pages["/robots.txt"] = Reply("User-agent: *\nDisallow: /private", content_type="text/plain")
-    site.pages["/"] = showing("/logo.png") + f"<main>{showing('/1.png', '/ad.png', '/private.png')}</main>"
+    site.pages["/"] = showing("/logo.png") + f"<main>{showing('/1.png', '/ad.png', '/private.png', '/to')}</main>"
+    site.pages["/to"] = redirect("/ad2.png")
     assert "Images" not in user.crawl(site.url(), "--images", "none")
     assert "picked no image" in user.crawl(site.url(), "--images", "article")
-    assert "2 forbidden" in user.crawl(site.url(), "--images", "main", "--deny", "/ad")
-    assert site.hits.keys() == {"/", "/1.png"}
+    assert "3 forbidden" in user.crawl(site.url(), "--images", "main", "--deny", "/ad")
+    assert site.hits.keys() == {"/", "/1.png", "/to"}
 
 
 def test_a_link_that_turns_out_to_be_a_picture_is_collected(site, user):
-    site.pages = {"/": linking("/get?id=1", "/get?id=2"), "/get?id=1": served(LARGE), "/get?id=2": Reply(OTHER)}
-    assert "2 new pictures" in user.crawl(site.url())
-    assert "2 fetched before" in user.crawl(site.url())
-    assert [image["pages"] for image in user.images().values()] == [[site.url()]] * 2
+    site.pages = {
+        "/": linking("/get?id=1", "/get?id=2", "/get?id=3"),
+        "/get?id=1": served(LARGE),
+        "/get?id=2": Reply(OTHER),
+    }
+    site.pages |= {"/get?id=3": redirect("/3.png"), "/3.png": served(encode(scene(3)))}
+    assert "3 new pictures" in user.crawl(site.url())
+    assert "3 fetched before" in user.crawl(site.url())
+    assert [image["pages"] for image in user.images().values()] == [[site.url()]] * 3
 
 
 def test_a_page_that_drops_an_image_no_longer_leads_to_it_and_a_deleted_file_comes_back(site, user):
@@ -191,3 +198,19 @@ def test_a_picture_that_cannot_be_recorded_fails_the_crawl_and_stays_owed(site, 
         assert user.picture_files() == set()
         store.execute("DROP TRIGGER refuse")
     assert "1 new picture" in user.crawl(site.url())
+
+
+def test_a_replaced_file_that_a_kill_left_behind_goes_with_the_next_run(site, user):
+    site.pages = {"/": showing("/small"), "/small": served(SMALL), "/large": served(LARGE)}
+    user.crawl(site.url())
+    (old,) = (user.data / path for path in user.picture_files())
+    site.pages["/"] = showing("/small", "/large")
+    user.crawl(site.url())
+    # As a kill right after the commit leaves things.
+    old.write_bytes(SMALL)
+    (user.data / ".partial").write_bytes(b"half")
+    with closing(sqlite3.connect(user.data / "store.sqlite")) as store, store:
+        store.execute("INSERT INTO loose_files VALUES (?)", [str(old.relative_to(user.data))])
+    user.crawl(site.url())
+    assert user.picture_files() == {user.images()["/small"]["path"]}
+    assert not ((user.data / ".partial").exists())

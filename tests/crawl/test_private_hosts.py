@@ -77,3 +77,18 @@ def test_not_by_row_attachment_image_or_next_page_of_a_list(site, web, user, ins
     user.collect(user.write("news.yaml", config), status=1)
     assert site.log == []
     assert ["private address" in each["reason"] for each in user.failures().values()] == [True] * 6
+
+
+def test_not_by_a_public_article_that_a_private_row_redirects_to(site, web, user, inside):
+    site.pages = {"/": '<li><a href="/go">Row</a>', "/go": redirect("http://public.test/article")}
+    web.pages["http://public.test/article"] = (
+        f"<p>Row</p>{linking(site.url('/a.pdf'))}{showing(site.url('/1.png'), '/2.png')}"
+        f"<a class=next href={site.url('/part')}>2</a>"
+    )
+    config = f"start: {site.url()}\nitems: li\ndetail: {{files: true, images: all, next: a.next}}"
+    user.collect(user.write("news.yaml", config))
+    assert site.hits.keys() == {"/", "/go"}
+    assert (web.log[-1].path, web.log[-1].headers["Referer"]) == (
+        "http://public.test/2.png",
+        "http://public.test/article",
+    )

@@ -1,3 +1,4 @@
+import io
 import random
 
 import pytest
@@ -16,7 +17,14 @@ def compared(one, other, level=Level.SIMILAR):
     pair = Copy(inspect(one), one), Copy(inspect(other), other)
     found = compare(pair, level)
     assert (found is None) == (compare(pair[::-1], level) is None)
-    return found
+    return found and found.distance
+
+
+def is_better(one, other):
+    pair = Copy(inspect(one), one), Copy(inspect(other), other)
+    verdicts = [compare(each, Level.SIMILAR).is_the_first_better for each in (pair, pair[::-1])]
+    assert verdicts[0] != verdicts[1]
+    return verdicts[0]
 
 
 def cut_out(hidden_colour):
@@ -97,8 +105,25 @@ def test_a_lossy_thumbnail_is_no_copy_of_a_picture_with_small_print():
     assert compared(encode(picture), encode(scaled(picture, 0.25), "JPEG")) is None
 
 
-def test_sixteen_bit_greys_are_matched_by_their_bytes_alone():
-    assert inspect(encode(Image.new("I;16", (50, 50), 300))).fingerprint is None
+@pytest.mark.parametrize("kind", ["PNG", "WEBP", "GIF"])
+@pytest.mark.parametrize("factor", [1, 0.5])
+def test_cream_is_not_white(kind, factor):
+    white, cream = (Image.new("RGB", (300, 200), colour) for colour in ("white", (255, 252, 240)))
+    assert compared(encode(white), encode(scaled(cream, factor), kind)) is None
+
+
+def test_a_palette_excuses_a_difference_only_if_it_had_to_drop_colours():
+    few = scene(1).quantize(40)
+    other = few.convert("RGB")
+    other.putpixel((5, 5), tuple(level ^ 1 for level in other.getpixel((5, 5))))
+    assert compared(encode(few), encode(other)) is None
+
+
+def test_an_original_is_better_than_what_was_made_from_it():
+    photograph, chart = encode(scene(1), "JPEG"), drawing.other_data(random.Random(1))[0]
+    assert is_better(photograph, encode(Image.open(io.BytesIO(photograph))))
+    assert is_better(encode(chart), encode(scaled(chart, 2, Image.Resampling.BICUBIC), "JPEG", quality=85))
+    assert is_better(encode(chart, "JPEG", quality=95), encode(scaled(chart, 0.5)))
 
 
 @pytest.mark.parametrize("size", [(320, 200), (40, 30)], ids=["squashed", "tiny"])

@@ -55,3 +55,9 @@ def test_a_query_is_in_the_encoding_of_the_page():
 )
 def test_the_largest_of_a_srcset_is_found_whatever_commas_its_addresses_hold(by_width, comma):
     assert largest_of(comma.join(f"{url} {width}w" for width, url in by_width.items())) == by_width[max(by_width)]
+
+
+def test_long_junk_in_an_attribute_is_passed_over():
+    """With a pattern that backtracks, this would run for hours."""
+    junk = ["," * 200_000, "/a " + "1" * 200_000, "/" * 200_000 + "<", " " * 200_000]
+    assert shown("".join(f'<img srcset="{each}" data-src="{each}">' for each in junk)) == ["/a"]

@@ -19,7 +19,7 @@ def test_a_call_that_hangs_grows_or_crashes_costs_only_itself():
         "parsing took more than 0.5 seconds",
         2,
         "parsing took more than 200 MB",
-        "the parser crashed (status 9)",
-        "the parser failed",
+        "parsing crashed (status 9)",
+        "reading it failed",
         3,
     ]

@@ -12,7 +12,7 @@ from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Lease
 
 
-class HtmlOnlyMiddleware(CrawlComponent):
+class WantedTypesMiddleware(CrawlComponent):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         crawler.signals.connect(self._headers_received, signals.headers_received)
@@ -27,7 +27,7 @@ class HtmlOnlyMiddleware(CrawlComponent):
             if self._takes_pictures_from(lease) and (
                 _names_a_picture(response.headers) or has_picture_signature(response.body)
             ):
-                lease.is_for_an_image = True
+                lease.gave_a_picture = True
                 return response
             raise Skipped(Refusal.NOT_A_PAGE)
         encoding = self.job.config.encoding
