@@ -6,21 +6,27 @@ from collections.abc import Iterable, Iterator
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitecrawler.extract.links import base_of
-from sitecrawler.extract.media import PICTURES, ending_of
+from sitecrawler.extract.media import FILE_ENDINGS, PICTURES, ending_of
 from sitecrawler.extract.urls import MAX_URL_LENGTH, resolve
 
 ALL, NONE = "all", "none"
 
 _SHOWING = (
-    "img, picture > source, "
+    "img, amp-img, picture > source, video[poster], :is(div, a, span, li):is([data-src], [data-original]), "
     'meta:is([property="og:image" i], [name="og:image" i], [property="og:image:url" i], '
     '[property="og:image:secure_url" i])'
 )
+_FOR_PICTURES_ONLY = ("img", "amp-img", "source", "video", "meta")
 # Where scripts keep the address until the picture scrolls into view. Not "oldsrc", which is the name before upload.
 _LAZY = re.compile(
     r"(?:data-(?:[\w-]*[-_])?)?(?:_|lazy[-_]?|real[-_]?|ori|actual|lay-|ess-)?src"
     r"|(?:data-(?:[\w-]*-)?)?(?:original|lazy(?:load)?|echo)|data-(?:url|img|image)|(?:zoom)?file"
 )
+# Any other name will do if it hints at a picture, and its value is the path of one.
+_HINT = re.compile(r"src|orig|lazy|img|image|file|large|zoom")
+_UNFILLED_TEMPLATE = re.compile(r"\{[{$]|\$\{|\{[a-z]+\}|<%|<\?|\[field:|\A(?:undefined|null)\Z")
+_BOUND_BY_SCRIPT = (":", "v-", "ng-", "[", "x-bind")
+_OTHER_ENDINGS = (FILE_ENDINGS - PICTURES) | {"htm", "html", "shtml"}
 # An address may hold commas, but neither starts nor ends in one.
 _CANDIDATE = re.compile(r"([^\s,]\S*)(?:(?<=,)|\s*([^,]*))")
 _DESCRIPTOR = re.compile(r"(\d{0,6}\.?\d{1,6})([wx])\b")
@@ -36,7 +42,7 @@ def find_pictures(tree: LexborHTMLParser, url: str, encoding: str, selector: str
     for node in nodes:
         hrefs = (href for href in _addresses(node) if href.strip().partition("#")[0])
         urls = filter(None, (resolve(base, href, encoding) for href in hrefs))
-        found += filter(names_a_picture, urls) if node.tag == "a" else urls
+        found += urls if node.tag in _FOR_PICTURES_ONLY else filter(names_a_picture, urls)
     return [
         each
         for each in dict.fromkeys([*found, *filter(names_a_picture, links)])
@@ -58,18 +64,17 @@ def largest_of(srcset: str) -> str:
 
 
 def _addresses(node: LexborNode) -> Iterator[str]:
-    if node.tag in ("a", "meta"):
-        yield node.attrs.sget("href" if node.tag == "a" else "content")
-        return
+    own = {"meta": "content", "a": "href", "video": "poster"}.get(node.tag or "", "src")
     for name, value in node.attributes.items():
-        if not value:
+        if not value or name.startswith(_BOUND_BY_SCRIPT) or _UNFILLED_TEMPLATE.search(value):
             continue
         if name.endswith(("srcset", "original-set")):
             yield largest_of(value)
-        elif (name == "src" and "{{" not in value) or (_LAZY.fullmatch(name) and _is_an_address(value)):
+        elif name == own or (name != "src" and _holds_an_address(name, value)):
             yield value
 
 
-def _is_an_address(value: str) -> bool:
-    """And not "true", or a template's {{ item.src }}."""
-    return any(mark in value for mark in "/.?") and not any(mark in value for mark in ("{", "<", "$"))
+def _holds_an_address(name: str, value: str) -> bool:
+    if _LAZY.fullmatch(name):  # and not "true", or the address of a film
+        return any(mark in value for mark in "/.?") and ending_of(value) not in _OTHER_ENDINGS
+    return _HINT.search(name) is not None and "/" in value and names_a_picture(value)

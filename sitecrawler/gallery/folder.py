@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sitecrawler.errors import PageError
 from sitecrawler.extract.media import PICTURES, has_picture_signature
-from sitecrawler.gallery.matcher import Matcher
+from sitecrawler.gallery.matcher import Match, Matcher
 from sitecrawler.images.picture import Kept, Level, Picture
 
 LARGEST_FILE = 200 * 2**20
@@ -26,7 +26,9 @@ class FolderOfPictures:
     def __init__(self, folder: Path, level: Level, show_progress: Callable[[str], None]) -> None:
         self._folder = folder
         self._show_progress = show_progress
+        self._level = level
         self._kept: dict[int, Kept] = {}
+        self._first_with: dict[bytes, Kept] = {}
         self._matcher = Matcher(level, lambda ids: (self._kept[each] for each in ids), Path())
         self.other_files = 0
         self.failures: list[tuple[Path, str]] = []
@@ -58,26 +60,37 @@ class FolderOfPictures:
     async def _group(self, pictures: list[tuple[Path, Picture]]) -> list[Group]:
         """The largest come first, so that each duplicate is compared with the copy that shows the most."""
         pictures.sort(key=lambda each: each[1].merit, reverse=True)
-        groups: dict[int, Group] = {}
+        groups: list[Group] = []
         group_of: dict[str, Group] = {}
         for number, (path, picture) in enumerate(pictures, 1):
             self._show_progress(f"Comparing {number:,} of {len(pictures):,} pictures")
+            file = Kept(number, str(path), picture)
             try:
-                matches = [] if picture.sha256 in group_of else await self._matcher.matches(picture, path.read_bytes())
+                match = None if picture.sha256 in group_of else await self._closest(file)
             except OSError as error:
                 self._note(path, error)
                 continue
-            if group := groups[matches[0].kept.id] if matches else group_of.get(picture.sha256):
-                if matches and matches[0].is_outdone and str(group.keep) == matches[0].kept.path:
+            if group := group_of.get((match.kept.picture if match else picture).sha256):
+                if match and match.is_outdone and str(group.keep) == match.kept.path:
                     group.keep, group.kept_size, path = path, picture.size, group.keep
                 group.duplicates.append(path)
             else:
-                group = groups[number] = Group(path, picture.size)
-                self._kept[number] = Kept(number, str(path), picture)
+                groups.append(group := Group(path, picture.size))
+                self._kept[number] = file
                 self._matcher.lookup.add([(number, picture.fingerprint)] if picture.fingerprint else [])
             group.size += picture.size
             group_of[picture.sha256] = group
-        return list(groups.values())
+        return groups
+
+    async def _closest(self, file: Kept) -> Match | None:
+        """A file with the very pixels of an earlier one joins it, even if that is itself a duplicate."""
+        picture = file.picture
+        if self._level is Level.BYTES or not picture.fingerprint:
+            return None
+        content, twin = Path(file.path).read_bytes(), self._first_with.setdefault(picture.fingerprint, file)
+        if twin is not file and (match := await self._matcher.compare(picture, content, twin, Level.PIXELS)):
+            return match
+        return next(iter(await self._matcher.matches(picture, content)), None)
 
     def _files(self) -> Iterator[Path]:
         for parent, _, names in os.walk(self._folder, onerror=lambda error: self._note(Path(error.filename), error)):

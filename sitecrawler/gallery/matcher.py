@@ -50,18 +50,21 @@ class Matcher:
         """The closest first. Files with the same bytes are for the caller to find."""
         found = []
         for kept in self._likeliest(picture):
-            try:
-                pair = Copy(picture, content), Copy(kept.picture, (self._root / kept.path).read_bytes())
-                verdict = await self._sandbox.run(partial(compare, level=self._level), pair)
-            except (OSError, PageError) as error:
-                logger.warning("Could not compare a picture with %s: %s", kept.path, error)
-                self.uncompared += not isinstance(error, FileNotFoundError)
-                continue
-            if verdict:
-                found.append(Match(kept, verdict.distance, verdict.is_the_first_better))
-                if verdict.distance == SAME_PIXELS:
+            if match := await self.compare(picture, content, kept, self._level):
+                found.append(match)
+                if match.distance == SAME_PIXELS:
                     break
         return sorted(found, key=lambda match: match.distance)
+
+    async def compare(self, picture: Picture, content: bytes, kept: Kept, level: Level) -> Match | None:
+        try:
+            pair = Copy(picture, content), Copy(kept.picture, (self._root / kept.path).read_bytes())
+            verdict = await self._sandbox.run(partial(compare, level=level), pair)
+        except (OSError, PageError) as error:
+            logger.warning("Could not compare a picture with %s: %s", kept.path, error)
+            self.uncompared += not isinstance(error, FileNotFoundError)
+            return None
+        return Match(kept, verdict.distance, verdict.is_the_first_better) if verdict else None
 
     async def close(self) -> None:
         await self._sandbox.close()

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from PIL import AvifImagePlugin, ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL import AvifImagePlugin, ExifTags, Image, ImageOps, ImageSequence, PngImagePlugin, UnidentifiedImageError
 
 from sitecrawler.errors import PageError
 
@@ -17,6 +17,8 @@ _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "AVIF", "BMP")
 
 # Pillow checks this before it makes room for a picture, and again when a later frame grows.
 Image.MAX_IMAGE_PIXELS = MOST_PIXELS
+# Photoshop leaves megabytes of history in a file.
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
 # Each thread would reserve memory that counts against the sandbox's limit.
 AvifImagePlugin.DEFAULT_MAX_THREADS = 1
 

@@ -53,5 +53,5 @@ def is_lossy(file: Image.Image, content: bytes) -> bool:
 def _has_its_end(format_: str, content: bytes) -> bool:
     """Pillow takes an animation that is cut between two frames for a shorter one. Some servers append text."""
     if format_ == "gif":
-        return re.search(rb"\0;(?:[\s -\xff]*|\0*)\Z", content[-4096:]) is not None
+        return re.search(rb"\0;(?:[\s -\xff]*|\0*|.{1,64})\Z", content[-4096:], re.DOTALL) is not None
     return format_ != "png" or content.rfind(b"\0\0\0\0IEND\xaeB`\x82") > 0

@@ -13,7 +13,7 @@ from sitecrawler.images.decoding import laid_on
 from sitecrawler.images.difference import Difference, differences
 from sitecrawler.images.planes import Plane
 from sitecrawler.images.scaling import has_finer_detail, shrunk_like
-from sitecrawler.images.small_print import has_small_print
+from sitecrawler.images.small_print import has_print_in_colour_alone, has_small_print
 from sitecrawler.images.transparency import may_be_judged_on_white
 
 
@@ -33,7 +33,7 @@ _LIMITS = {
     (True, False): Limits(luma=2.8, chroma=5.0, times=2.0, margin=0.35),
     (True, True): Limits(luma=1.5, chroma=2.4, times=2.0, margin=0.35),
 }
-_MARGIN_IN_CHROMA = 1.5
+_MARGIN_IN_CHROMA, _MARGIN_IN_LOSSY_CHROMA = 0.7, 1.5
 _MOST_TINT = 2.6
 _THUMBNAIL_SHRINKING = 2.2
 # Many marks hide each other, but not from the rest of a picture that hardly differs at all.
@@ -48,22 +48,28 @@ def distance(large: Image.Image, small: Image.Image, steps: Plane, *, is_lossy: 
     ):
         return math.inf
     grounds = ("white", "black") if len(see_through) == 2 else ("white",)
-    is_a_noisy_thumbnail = is_lossy and large.width > small.width * _THUMBNAIL_SHRINKING
     worst = 0.0
     for ground in grounds:
         ours = laid_on(ground, large)
-        worst = max(worst, _opaque_distance(ours, laid_on(ground, small), steps))
-        if worst <= 1 and is_a_noisy_thumbnail and has_small_print(ours):
+        worst = max(worst, _opaque_distance(ours, laid_on(ground, small), steps, is_lossy=is_lossy))
+        if worst <= 1 and is_lossy and _would_hide_a_digit(ours, small):
             return math.inf
     return worst
 
 
-def _opaque_distance(large: Image.Image, small: Image.Image, steps: Plane) -> float:
+def _would_hide_a_digit(large: Image.Image, small: Image.Image) -> bool:
+    """In the noise of a lossy pair."""
+    is_a_thumbnail = large.width > small.width * _THUMBNAIL_SHRINKING
+    return (is_a_thumbnail and has_small_print(large)) or has_print_in_colour_alone(large)
+
+
+def _opaque_distance(large: Image.Image, small: Image.Image, steps: Plane, *, is_lossy: bool) -> float:
     is_scaled = large.size != small.size
     luma, *chromas = differences(shrunk_like(large, small) if is_scaled else large, small, steps, is_scaled=is_scaled)
+    chroma_margin = _MARGIN_IN_LOSSY_CHROMA if is_lossy else _MARGIN_IN_CHROMA
 
     def share_of(limits: Limits) -> float:
-        shares = (_share(each, limits.chroma, limits.times, _MARGIN_IN_CHROMA) for each in chromas)
+        shares = (_share(each, limits.chroma, limits.times, chroma_margin) for each in chromas)
         return max(_share(luma, limits.luma, limits.times, limits.margin), *shares)
 
     loose, tight = (share_of(_LIMITS[is_faded, bool(steps.any())]) for is_faded in (False, True))

@@ -1,24 +1,61 @@
-"""Whether a frame has print so small that, in a thumbnail, another digit would be lost in the noise."""
+"""Whether a frame has print that a lossy copy blurs so much that another digit would be lost in the noise."""
+
+from functools import reduce
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from PIL import Image
 
-from sitecrawler.images.planes import CELL, as_cells, bands_of, highest_nearby
+from sitecrawler.images.planes import CELL, Plane, as_cells, bands_of, highest_by_cell
 from sitecrawler.images.scaling import luma_of
 
-_FAINTEST_INK, _LEAST_INK = 60, 4
-_ROUGHEST_GROUND, _LEAST_GROUND = 10, 30
+Cells = NDArray[np.bool_]
 
 
 def has_small_print(image: Image.Image) -> bool:
-    """Thin, sharp strokes on a plain ground, in two cells side by side. Half of all photographs have those too."""
-    for band in bands_of(luma_of(image)):
-        # Spreading the ground and drawing it back wipes out strokes of a pixel or two, and leaves the rest.
-        dark, light = (-highest_nearby(-highest_nearby(each)) - each for each in (band, -band))
-        is_print = (as_cells(np.maximum(dark, light), 0) >= _FAINTEST_INK).sum(axis=(2, 3)) >= _LEAST_INK
-        cells = as_cells(band)[is_print].reshape(-1, CELL * CELL)
-        is_ground = np.abs(cells - np.median(cells, axis=1, keepdims=True)) <= _ROUGHEST_GROUND
-        is_print[is_print] = is_ground.sum(axis=1) >= _LEAST_GROUND
-        if (is_print[:, 1:] & is_print[:, :-1]).any():
+    """Thin, sharp strokes on a plain ground. Many photographs have those too."""
+    for luma in bands_of(luma_of(image)):
+        has_ink = _count(_strokes(luma, width=2) >= 60) >= 4
+        if _has_a_run(_on_plain_ground(has_ink, luma, least=30), length=2):
             return True
     return False
+
+
+def has_print_in_colour_alone(image: Image.Image) -> bool:
+    """A line of it, about as bright as its ground. Lossy formats keep colour coarsely, and at half the size."""
+    for luma, blue, red in zip(*map(bands_of, image.convert("YCbCr").split()), strict=True):
+        has_ink = _count(np.maximum(_strokes(blue, width=4), _strokes(red, width=4)) >= 20) >= 6
+        has_ink &= highest_by_cell(_strokes(luma, width=4)) < 40
+        if _has_a_run(_on_plain_ground(_on_plain_ground(has_ink, blue, least=20), red, least=20), length=4):
+            return True
+    return False
+
+
+def _strokes(plane: Plane, width: int) -> Plane:
+    """How far each pixel of an upright stroke stands out. Print has many in a row, and a rule or an edge has not."""
+    # Spreading the ground sideways and drawing it back wipes out only those.
+    dark, light = (-_spread(-_spread(signed, width), width) - signed for signed in (plane, -plane))
+    return np.maximum(dark, light)
+
+
+def _spread(plane: Plane, width: int) -> Plane:
+    padded = np.pad(plane, [(0, 0), (width // 2, width // 2)], "edge")
+    return reduce(np.maximum, (padded[:, at : at + plane.shape[1]] for at in range(width + 1)))
+
+
+def _count(pixels: Cells) -> NDArray[np.intp]:
+    counts: NDArray[np.intp] = as_cells(pixels.astype(np.float32), 0).sum(axis=(2, 3)).astype(np.intp)
+    return counts
+
+
+def _on_plain_ground(chosen: Cells, plane: Plane, least: int) -> Cells:
+    """The chosen cells that have at least so many pixels of nearly one level."""
+    cells, plain = as_cells(plane)[chosen].reshape(-1, CELL * CELL), chosen.copy()
+    plain[chosen] = (np.abs(cells - np.median(cells, axis=1, keepdims=True)) <= 9).sum(axis=1) >= least
+    return plain
+
+
+def _has_a_run(cells: Cells, length: int) -> bool:
+    """Of so many side by side."""
+    return cells.shape[1] >= length and bool(sliding_window_view(cells, length, axis=1).all(axis=2).any())

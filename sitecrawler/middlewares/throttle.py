@@ -12,7 +12,7 @@ from scrapy.http import Response
 from scrapy.robotstxt import RobotParser
 from scrapy.utils.httpobj import urlparse_cached
 
-from sitecrawler.component import DELAY, Component, robots_agent
+from sitecrawler.component import DELAY, IS_IMAGE, Component, robots_agent
 from sitecrawler.errors import PageError
 from sitecrawler.extensions.interrupt import interrupt_of
 from sitecrawler.extract.addresses import is_loopback
@@ -22,6 +22,7 @@ from sitecrawler.output.terminal import say
 DEFAULT_DELAY = 0.25
 # A host that asks for a longer pause is left alone, and its pages fail for this run.
 LONGEST_PAUSE = 300
+_LONG_PAUSE = "the site asked for a long pause (Retry-After)"
 
 
 @dataclass(slots=True)
@@ -30,6 +31,8 @@ class Host:
     crawl_delay: float = 0
     last_request: float = -math.inf
     paused_until: float = -math.inf
+    # A long pause that an image was told of. Pages go on until one of them is told too.
+    no_images_until: float = -math.inf
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def wait(self, delay: float | None) -> float:
@@ -47,18 +50,23 @@ class ThrottleMiddleware(Component):
 
     async def process_request(self, request: Request) -> None:
         host, delay = self._host(request), request.meta.get(DELAY)
+        if request.meta.get(IS_IMAGE) and time.monotonic() < host.no_images_until:
+            raise PageError(_LONG_PAUSE, transient=True)
         if host.wait(delay) > 0 or host.turn.locked():
             async with self._interrupt.may_cut_short(), host.turn:
                 while host.wait(delay) > 0:
                     if host.paused_until - time.monotonic() > LONGEST_PAUSE:
-                        raise PageError("the site asked for a long pause (Retry-After)", transient=True)
+                        raise PageError(_LONG_PAUSE, transient=True)
                     await asyncio.sleep(host.wait(delay))
         host.last_request = time.monotonic()
 
     def process_response(self, request: Request, response: Response) -> Response:
         if response.status in (429, 503) and (value := response.headers.get("Retry-After")):
-            host = self._host(request)
-            host.paused_until = max(host.paused_until, time.monotonic() + _seconds(value.decode("latin-1")))
+            host, seconds = self._host(request), _seconds(value.decode("latin-1"))
+            if request.meta.get(IS_IMAGE) and seconds > LONGEST_PAUSE:
+                host.no_images_until = time.monotonic() + seconds
+            else:
+                host.paused_until = max(host.paused_until, time.monotonic() + seconds)
         return response
 
     def _robots_parsed(self, robotparser: RobotParser, request: Request) -> None:

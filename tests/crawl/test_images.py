@@ -106,6 +106,14 @@ def test_a_dead_picture_host_is_not_asked_for_every_image(site, web, user):
     assert len(web.log) == 1
 
 
+def test_an_image_that_is_told_to_come_back_in_an_hour_costs_no_page(site, user):
+    site.add_tree(30)
+    site.pages["/0"] += showing("/busy.png")
+    site.pages |= {"/busy.png": Reply(status=503, headers={"Retry-After": "3600"}), "/1": slowly(0.5, site.pages["/1"])}
+    assert "30 pages" in user.crawl(site.url("/0"))
+    assert (site.hits["/busy.png"], user.failures().keys()) == (1, {"/busy.png"})
+
+
 def test_a_slow_image_on_the_start_page_holds_up_no_other_page(site, web, user):
     def once_the_page_is_asked_for(request):
         wait_until(lambda: site.hits["/next"], seconds=20)

@@ -1,6 +1,7 @@
 """Draws pictures, and pairs of different pictures that look alike."""
 
 import io
+import math
 import random
 import struct
 import zlib
@@ -85,6 +86,21 @@ def one_digit(rng):
     return _banners(rng, [f"No. 2{number}{digit}4" for digit in rng.choice(DIGITS)])
 
 
+def one_coloured_digit(rng):
+    """In ink about as bright as its ground, so that it shows only in colour, which lossy formats blur."""
+    luma, angle, size = rng.randint(70, 180), rng.uniform(0, 2 * math.pi), (600, 300)
+    ground, ink = (
+        Image.new("YCbCr", size, (level, *(round(128 + reach * side(angle)) for side in (math.cos, math.sin))))
+        for level, reach in ((luma, 40), (luma + rng.randint(-60, 60), -rng.randint(10, 60)))
+    )
+    ground = Image.blend(ground.convert("RGB"), scene(rng.random(), size), rng.choice([0, 0.3]))
+    ground.paste(scene(rng.random(), (600, 60)))
+    pair, points = [ground.copy(), ground.copy()], rng.choice([12, 14, 18, 20, 28])
+    for each, digit in zip(pair, rng.choice(DIGITS), strict=True):
+        ImageDraw.Draw(each).text((60, 200), f"2023-05-1{digit}", ink.convert("RGB").getpixel((0, 0)), font_size=points)
+    return pair
+
+
 def other_colour(rng):
     """Of a patch that may be small, and is as bright as before."""
     (banner,) = _banners(rng, ["status"])
@@ -137,6 +153,7 @@ LOOK_ALIKES = (
     other_chinese_line,
     one_character,
     one_digit,
+    one_coloured_digit,
     other_colour,
     other_data,
     white_logos,

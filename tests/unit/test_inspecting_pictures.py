@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import pytest
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from sitecrawler.errors import PageError
 from sitecrawler.images.inspection import inspect
@@ -48,8 +49,9 @@ def test_damage_gives_a_picture_or_a_reason(name):
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "GIF"])
-def test_what_a_server_appends_does_no_harm(kind):
-    assert inspect(FILES[kind] + "\r\n<!-- 统计 -->".encode("gbk")).fingerprint == inspect(FILES[kind]).fingerprint
+@pytest.mark.parametrize("tail", ["\r\n<!-- 统计 -->".encode("gbk") * 20, b"\0\r\n\x1a"], ids=["text", "bytes"])
+def test_what_a_server_appends_does_no_harm(kind, tail):
+    assert inspect(FILES[kind] + tail).fingerprint == inspect(FILES[kind]).fingerprint
 
 
 @pytest.mark.parametrize(
@@ -81,6 +83,12 @@ def test_a_photograph_is_measured_upright():
     exif[0x0112] = 6
     picture = inspect(encode(SMALL, "JPEG", exif=exif))
     assert (picture.width, picture.height) == (40, 48)
+
+
+def test_bloated_metadata_does_not_cost_the_picture():
+    history = PngInfo()
+    history.add_itxt("XML:com.adobe.xmp", "<rdf:li/>" * 300_000, zip=True)
+    assert inspect(encode(SMALL, pnginfo=history)).width == 48
 
 
 def test_broken_metadata_does_not_cost_the_picture():
