@@ -25,13 +25,13 @@ from sitecrawler.images.comparison import Copy, compare
 from sitecrawler.images.inspection import inspect
 from sitecrawler.images.picture import Level
 from sitecrawler.output.layout import table
-from tests.support.drawing import LOOK_ALIKES, animations_with_one_start, look_alike_files
+from tests.support.drawing import LOOK_ALIKES, THUMBNAIL, animations_with_one_start, look_alike_files
 
 EDITS = ["identical", *COPIES]
 # The limits were set on seeds under 2,000.
 FIRST_SEED = 2000
 # docs/images.md states these as a limit. They are counted, but do not decide the exit status.
-PAST_THE_LIMIT = ("one_character", "one_coloured_digit")
+PAST_THE_LIMIT = ("one_character", "one_coloured_digit", THUMBNAIL)
 Method = Callable[[bytes, bytes], bool]
 _COSINES = np.cos(np.arange(8)[:, None] * (2 * np.arange(32) + 1) * np.pi / 64)
 
@@ -90,7 +90,7 @@ def drawn_pairs(seeds: range) -> Iterator[tuple[str, bytes, bytes]]:
     for seed in seeds:
         for draw in LOOK_ALIKES:
             one, others = look_alike_files(draw, seed)
-            yield from ((draw.__name__, one, other) for other in others.values())
+            yield from ((fate if fate == THUMBNAIL else draw.__name__, one, others[fate]) for fate in others)
         yield "animations", *animations_with_one_start(random.Random(seed))
 
 

@@ -9,9 +9,8 @@ from pathlib import Path
 from sitecrawler.errors import PageError
 from sitecrawler.extract.sandbox import Sandbox
 from sitecrawler.images.comparison import SAME_PIXELS, Copy, compare
-from sitecrawler.images.fingerprint import sketches_apart
 from sitecrawler.images.inspection import inspect
-from sitecrawler.images.lookup import Lookup
+from sitecrawler.images.lookup import Lookup, sketches_apart
 from sitecrawler.images.picture import Kept, Level, Picture
 
 logger = logging.getLogger(__name__)

@@ -5,7 +5,6 @@ It is a hash of 8 bytes, a checksum of 4, and a sketch of 16 by 16 pixels.
 
 import zlib
 
-import numpy as np
 from PIL import Image
 
 from sitecrawler.images.decoding import laid_on
@@ -14,7 +13,6 @@ from sitecrawler.images.picture import HEAD_BYTES
 HASH, CHECKSUM, SKETCH = slice(0, 8), slice(8, HEAD_BYTES), slice(HEAD_BYTES, None)
 
 _SIDE = 16
-_MOST_DIFFERENCE = 48
 
 
 def fingerprint_of(image: Image.Image) -> bytes:
@@ -24,15 +22,8 @@ def fingerprint_of(image: Image.Image) -> bytes:
         (_SIDE, _SIDE), Image.Resampling.BILINEAR, reducing_gap=4
     )
     sketch = laid_on("white", small.convert("RGBA"))
-    grey = np.asarray(sketch.convert("L").resize((9, 8), Image.Resampling.BILINEAR), np.int16)
+    grey = sketch.convert("L").resize((9, 8), Image.Resampling.BILINEAR).tobytes()
     # A plain dHash leaves the bits of a flat area to noise.
-    rises = np.packbits(grey[:, 1:] > grey[:, :-1] + 2)
-    return rises.tobytes() + zlib.crc32(small.convert("RGBA").tobytes()).to_bytes(4) + sketch.tobytes()
-
-
-def sketches_apart(ours: bytes, theirs: bytes) -> float | None:
-    """How far apart two sketches are, or None if too far for copies. Below 0 if the pixels may be the same."""
-    if ours == theirs:
-        return -1
-    difference = np.frombuffer(ours[SKETCH], np.uint8).astype(np.int16) - np.frombuffer(theirs[SKETCH], np.uint8)
-    return float(difference.var()) if np.abs(difference).max() <= _MOST_DIFFERENCE else None
+    rises = [grey[at + 1] > grey[at] + 2 for at in range(len(grey)) if at % 9 < 8]
+    hash_ = sum(rise << bit for bit, rise in enumerate(reversed(rises)))
+    return hash_.to_bytes(8) + zlib.crc32(small.convert("RGBA").tobytes()).to_bytes(4) + sketch.tobytes()

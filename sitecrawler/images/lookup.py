@@ -5,11 +5,12 @@ from itertools import islice
 
 import numpy as np
 
-from sitecrawler.images.fingerprint import CHECKSUM, HASH
+from sitecrawler.images.fingerprint import CHECKSUM, HASH, SKETCH
 from sitecrawler.images.picture import HEAD_BYTES
 
 MOST_CANDIDATES = 200
 _MOST_BITS_APART = 10
+_MOST_LEVELS_APART = 48
 # So many hashes stay in the processor's cache from one step of the scan to the next.
 _CHUNK = 1 << 15
 _HEAD = np.dtype([("hash", np.uint64), ("checksum", np.uint32)])
@@ -51,3 +52,11 @@ class Lookup:
             ranks = apart[places] + (self._checksums[places] != checksum)
             places = places[np.argsort(ranks, kind="stable")[:MOST_CANDIDATES]]
         return [int(id_) for id_ in self._ids[places]]
+
+
+def sketches_apart(ours: bytes, theirs: bytes) -> float | None:
+    """How far apart two sketches are, or None if too far for copies. Below 0 if the pixels may be the same."""
+    if ours == theirs:
+        return -1
+    difference = np.frombuffer(ours[SKETCH], np.uint8).astype(np.int16) - np.frombuffer(theirs[SKETCH], np.uint8)
+    return float(difference.var()) if np.abs(difference).max() <= _MOST_LEVELS_APART else None

@@ -160,6 +160,7 @@ LOOK_ALIKES = (
     white_words_beside_a_mark,
 )
 
+THUMBNAIL = "a quarter, JPEG 75"
 # What may have become of the second of a pair, on its way to another site.
 FATES = {
     "as drawn": encode,
@@ -176,7 +177,7 @@ FATES = {
 def look_alike_files(draw, seed):
     """The first of a pair as drawn, and the second after each fate."""
     one, other = draw(random.Random(seed))
-    fates = FATES | {"a quarter, JPEG 75": lambda image: FATES["JPEG 75"](scaled(image, 0.25))}
+    fates = FATES | {THUMBNAIL: lambda image: FATES["JPEG 75"](scaled(image, 0.25))}
     # A JPEG has the mark alone, and is then a true copy of either logo.
     names = [name for name in fates if draw is not white_words_beside_a_mark or "JPEG" not in name]
     return encode(one), {name: fates[name](other) for name in names}

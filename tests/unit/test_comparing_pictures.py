@@ -44,7 +44,7 @@ def test_look_alikes_stay_apart_whatever_becomes_of_one(draw, seed):
     require(drawing.CHINESE_FONT.exists(), "run scripts/fetch-sites for a Chinese font")
     one, others = drawing.look_alike_files(draw, seed)
     if draw is drawing.one_coloured_digit:
-        del others["a quarter, JPEG 75"]  # a stated limit
+        del others[drawing.THUMBNAIL]  # a stated limit
     assert [fate for fate, other in others.items() if compared(one, other) is not None] == []
 
 
