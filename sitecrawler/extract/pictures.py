@@ -16,14 +16,14 @@ _SHOWING = (
     'meta:is([property="og:image" i], [name="og:image" i], [property="og:image:url" i], '
     '[property="og:image:secure_url" i])'
 )
-_FOR_PICTURES_ONLY = ("img", "amp-img", "source", "video", "meta")
+_FOR_PICTURES_ONLY = ("img", "amp-img", "source", "meta")
 # Where scripts keep the address until the picture scrolls into view. Not "oldsrc", which is the name before upload.
 _LAZY = re.compile(
     r"(?:data-(?:[\w-]*[-_])?)?(?:_|lazy[-_]?|real[-_]?|ori|actual|lay-|ess-)?src"
     r"|(?:data-(?:[\w-]*-)?)?(?:original|lazy(?:load)?|echo)|data-(?:url|img|image)|(?:zoom)?file"
 )
 # Any other name will do if it hints at a picture, and its value is the path of one.
-_HINT = re.compile(r"src|orig|lazy|img|image|file|large|zoom")
+_HINT = re.compile(r"(?!.*(?:name|title|alt|caption|desc)).*(?:src|orig|lazy|img|image|file|large|zoom)")
 _UNFILLED_TEMPLATE = re.compile(r"\{[{$]|\$\{|\{[a-z]+\}|<%|<\?|\[field:|\A(?:undefined|null)\Z")
 _BOUND_BY_SCRIPT = (":", "v-", "ng-", "[", "x-bind")
 _OTHER_ENDINGS = (FILE_ENDINGS - PICTURES) | {"htm", "html", "shtml"}
@@ -77,4 +77,4 @@ def _addresses(node: LexborNode) -> Iterator[str]:
 def _holds_an_address(name: str, value: str) -> bool:
     if _LAZY.fullmatch(name):  # and not "true", or the address of a film
         return any(mark in value for mark in "/.?") and ending_of(value) not in _OTHER_ENDINGS
-    return _HINT.search(name) is not None and "/" in value and names_a_picture(value)
+    return _HINT.match(name) is not None and "/" in value and names_a_picture(value)

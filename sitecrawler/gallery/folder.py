@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -58,8 +59,8 @@ class FolderOfPictures:
         return pictures
 
     async def _group(self, pictures: list[tuple[Path, Picture]]) -> list[Group]:
-        """The largest come first, so that each duplicate is compared with the copy that shows the most."""
-        pictures.sort(key=lambda each: each[1].merit, reverse=True)
+        """The best come first, so that each duplicate is compared with the very file that is kept."""
+        pictures = await self._best_first(pictures)
         groups: list[Group] = []
         group_of: dict[str, Group] = {}
         for number, (path, picture) in enumerate(pictures, 1):
@@ -71,8 +72,6 @@ class FolderOfPictures:
                 self._note(path, error)
                 continue
             if group := group_of.get((match.kept.picture if match else picture).sha256):
-                if match and match.is_outdone and str(group.keep) == match.kept.path:
-                    group.keep, group.kept_size, path = path, picture.size, group.keep
                 group.duplicates.append(path)
             else:
                 groups.append(group := Group(path, picture.size))
@@ -81,6 +80,18 @@ class FolderOfPictures:
             group.size += picture.size
             group_of[picture.sha256] = group
         return groups
+
+    async def _best_first(self, pictures: list[tuple[Path, Picture]]) -> list[tuple[Path, Picture]]:
+        """A lossless file with the very pixels of a lossy one was made from it, and ranks just below it."""
+        lossy = {each.fingerprint: Kept(0, str(path), each) for path, each in pictures if each.is_lossy}
+        ranks = {}
+        for path, picture in pictures:
+            ranks[path] = picture.merit, True
+            if not picture.is_lossy and (source := lossy.get(picture.fingerprint)):
+                with suppress(OSError):  # it is noted when its turn comes
+                    if await self._matcher.compare(picture, path.read_bytes(), source, Level.PIXELS):
+                        ranks[path] = source.picture.merit, False
+        return sorted(pictures, key=lambda each: ranks[each[0]], reverse=True)
 
     async def _closest(self, file: Kept) -> Match | None:
         """A file with the very pixels of an earlier one joins it, even if that is itself a duplicate."""

@@ -32,7 +32,7 @@ class Verdict:
 
 
 def compare(pair: tuple[Copy, Copy], level: Level) -> Verdict | None:
-    """None for different pictures. Raises PageError."""
+    """None if both are to be kept. Raises PageError."""
     one, other = pair
     is_better = one.picture.merit > other.picture.merit
     if one.picture.fingerprint == other.picture.fingerprint and _have_the_same_pixels(one, other):
@@ -45,9 +45,9 @@ def compare(pair: tuple[Copy, Copy], level: Level) -> Verdict | None:
     # A JPEG may not be the copy's source but its sibling, and then its own channels are nearer to what both came from.
     if 1 < found < _WORTH_A_SECOND_LOOK and one.picture.format == other.picture.format == "jpeg":
         found = _distance(one, other, is_source_as_coded=True)
-    if found > 1:
+    if found > 1 or _may_be_a_lossy_enlargement(*(pair if is_better else pair[::-1])):
         return None
-    return Verdict(found, is_better != _is_a_lossy_enlargement(*(pair if is_better else pair[::-1])))
+    return Verdict(found, is_better)
 
 
 def _may_differ(one: Copy, other: Copy) -> bool:
@@ -61,8 +61,8 @@ def _may_differ(one: Copy, other: Copy) -> bool:
         return file.getcolors(256) is None
 
 
-def _is_a_lossy_enlargement(large: Copy, small: Copy) -> bool:
-    """Of a lossless file, which it must then not replace."""
+def _may_be_a_lossy_enlargement(large: Copy, small: Copy) -> bool:
+    """Of a lossless file. Or it is a soft original and that its thumbnail, so neither may replace the other."""
     if not large.picture.is_lossy or small.picture.is_lossy or large.picture.pixels == small.picture.pixels:
         return False
     with opened(large.content) as ours, opened(small.content) as theirs:

@@ -70,13 +70,13 @@ class GenericSpider(CrawlSpider):
         if not 200 <= response.status < 300:
             if not lease.links.forwards:
                 raise http_error(response.status)
-            images = self._images.tasks_for_redirect(lease.task, lease.links.forwards)
         elif lease.holds_an_image:
             async with interrupt_of(self.crawler).may_cut_short():
                 await self._images.take(response, lease)
         elif page := await self._read(cast(HtmlResponse, response), lease):
             images = self._images.tasks_for(lease.task, page.shows.urls if page.shows else ())
             yield page
+        images += self._images.tasks_for_redirect(lease.task, lease.links.forwards)
         for task in (*images, *self.job.follower.forwards(lease.task, lease.links.forwards)):
             yield Request(task.url, meta={TASK: task, "verbatim_url": True})
 

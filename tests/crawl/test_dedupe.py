@@ -46,9 +46,13 @@ def test_it_groups_a_folder_and_changes_nothing(user):
 def test_it_keeps_a_photograph_over_its_png_and_tells_16_bit_files_apart(user):
     (user.home / "camera.jpg").write_bytes(encode(scene(1), "JPEG"))
     Image.open(user.home / "camera.jpg").save(user.home / "a.png")
+    (user.home / "finer.jpg").write_bytes(encode(scene(2), "JPEG", quality=95))
+    (user.home / "coarse.jpg").write_bytes(encode(scene(2), "JPEG"))
+    Image.open(user.home / "coarse.jpg").save(user.home / "coarse.png")
     for level in (300, 400):
         Image.new("I;16", (50, 50), level).save(user.home / f"depth{level}.png")
     groups = {group["keep"]: group["duplicates"] for group in user.records("images", "dedupe", ".", "--json")}
+    assert groups.pop("finer.jpg") == ["coarse.jpg", "coarse.png"]
     assert groups == {"camera.jpg": ["a.png"], "depth300.png": [], "depth400.png": []}
 
 

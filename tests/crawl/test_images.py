@@ -136,14 +136,15 @@ def test_a_selector_none_deny_and_robots_each_keep_images_out(site, user):
 
 def test_a_link_that_turns_out_to_be_a_picture_is_collected(site, user):
     site.pages = {
-        "/": linking("/get?id=1", "/get?id=2", "/get?id=3"),
+        "/": linking(*(f"/get?id={n}" for n in range(1, 5))),
         "/get?id=1": served(LARGE),
         "/get?id=2": Reply(OTHER),
     }
     site.pages |= {"/get?id=3": redirect("/3.png"), "/3.png": served(encode(scene(3)))}
-    assert "3 new pictures" in user.crawl(site.url())
-    assert "3 fetched before" in user.crawl(site.url())
-    assert [image["pages"] for image in user.images().values()] == [[site.url()]] * 3
+    site.pages |= {"/get?id=4": Reply(headers={"Refresh": "0; /4.png"}), "/4.png": served(encode(scene(4)))}
+    assert "4 new pictures" in user.crawl(site.url())
+    assert "4 fetched before" in user.crawl(site.url())
+    assert [image["pages"] for image in user.images().values()] == [[site.url()]] * 4
 
 
 def test_a_page_that_drops_an_image_no_longer_leads_to_it_and_a_deleted_file_comes_back(site, user):

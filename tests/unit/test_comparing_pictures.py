@@ -121,10 +121,10 @@ def test_a_palette_excuses_a_difference_only_if_it_had_to_drop_colours():
     assert compared(encode(few), encode(other)) is None
 
 
-def test_an_original_is_better_than_what_was_made_from_it():
+def test_an_original_is_not_replaced_by_what_was_made_from_it():
     photograph, chart = encode(scene(1), "JPEG"), drawing.other_data(random.Random(1))[0]
     assert is_better(photograph, encode(Image.open(io.BytesIO(photograph))))
-    assert is_better(encode(chart), encode(scaled(chart, 2, Image.Resampling.BICUBIC), "JPEG", quality=85))
+    assert compared(encode(chart), encode(scaled(chart, 2, Image.Resampling.BICUBIC), "JPEG", quality=85)) is None
     assert is_better(encode(chart, "JPEG", quality=95), encode(scaled(chart, 0.5)))
 
 

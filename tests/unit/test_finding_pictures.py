@@ -26,8 +26,11 @@ def shown(html, selector="all", **source):
         ),
         ('<img src="1.jpg" oldsrc="W0201.jpg" data-lazy="true" alt="a.jpg" data-src="{{ a.b }}">', ["/a/1.jpg"]),
         ('<img src=""><img src="#"><img src="page"><img src="javascript:x"><img src="file:///C:/1.jpg">', []),
-        ('<img data-orig-file="/1.jpg" src2="/2.png" data-file-name="3.jpg" title="/4.jpg">', ["/1.jpg", "/2.png"]),
-        ('<div data-src="/1.jpg"></div><div data-src="/part"></div><video src="/v" poster="/2">', ["/1.jpg", "/2"]),
+        ('<img data-orig-file="/1.jpg" src2="/2.png" data-file-name="a/3.jpg" title="/4.jpg">', ["/1.jpg", "/2.png"]),
+        (
+            '<div data-src="/1.jpg"></div><div data-src="/part"></div><video data-src="/v" poster="/2.png">',
+            ["/1.jpg", "/2.png"],
+        ),
         ('<img data-video-src="a.mp4" data-url="/a.html" :srcset="a.b" data-srcset="/{width}x.jpg 2x">', []),
         ('<img src="${a.b}"><img src="<%=a%>"><img src="{$a.b}"><img src="undefined">', []),
         ('<img src="/{A1-B2}.jpg">', ["/%7BA1-B2%7D.jpg"]),
