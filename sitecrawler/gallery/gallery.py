@@ -75,7 +75,7 @@ class Gallery:
 
     @cached_property
     def _matcher(self) -> "Matcher":
-        # Pillow and numpy would add a fifth to the start-up of a run that meets no picture.
+        # Pillow and numpy would only slow the start-up of a run that meets no picture.
         from sitecrawler.gallery.matcher import Matcher
 
         return Matcher(self._level, self._load, self._folder.path)

@@ -33,7 +33,8 @@ class ImageTaker:
         if not (pictures and link.referrer):
             return []
         with self._stopping_the_crawl():
-            self._job.gallery.note_link(link.referrer, *pictures)
+            for url in pictures:
+                self._job.gallery.note_link(link.referrer, url)
         return [replace(link.forward(url), depth=IMAGE_DEPTH) for url in self._to_fetch(pictures)]
 
     async def take(self, response: Response, lease: Lease) -> None:

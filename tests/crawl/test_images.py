@@ -141,7 +141,10 @@ def test_a_link_that_turns_out_to_be_a_picture_is_collected(site, user):
         "/get?id=2": Reply(OTHER),
     }
     site.pages |= {"/get?id=3": redirect("/3.png"), "/3.png": served(encode(scene(3)))}
-    site.pages |= {"/get?id=4": Reply(headers={"Refresh": "0; /4.png"}), "/4.png": served(encode(scene(4)))}
+    site.pages |= {
+        "/get?id=4": Reply('<meta http-equiv=refresh content="0; /3.png">', headers={"Refresh": "0; /4.png"}),
+        "/4.png": served(encode(scene(4))),
+    }
     assert "4 new pictures" in user.crawl(site.url())
     assert "4 fetched before" in user.crawl(site.url())
     assert [image["pages"] for image in user.images().values()] == [[site.url()]] * 4
