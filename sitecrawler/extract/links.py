@@ -45,6 +45,7 @@ def find_links(
     url: str,
     encoding: str,
     *,
+    base: str,
     regions: list[LexborNode],
     refresh_header: str,
     is_stub: bool,
@@ -54,7 +55,6 @@ def find_links(
     A script may set the location in a handler that never runs. So that is a redirect only on a stub, a page
     with nothing to read, and only if it has no other way on and names no function. Elsewhere it is one more link.
     """
-    base = base_of(tree, url, encoding)
 
     def resolve_all(hrefs: Iterable[str]) -> dict[str, None]:
         distinct = dict.fromkeys(href.partition("#")[0] for href in hrefs)

@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from sitecrawler.extract.dates import find_published
 from sitecrawler.extract.layout import Layout, lay_out, tidy
-from sitecrawler.extract.links import find_links, keep_frames
+from sitecrawler.extract.links import base_of, find_links, keep_frames
 from sitecrawler.extract.main_text import main_lines
 from sitecrawler.extract.pictures import NONE, find_pictures
 from sitecrawler.items import Links, Shown
@@ -64,10 +64,12 @@ def read_page(source: Source) -> Reading:
     robots = _robots_directives(tree, source.robots_headers)
     regions = tree.css(source.links_selector) if source.links_selector else [tree.root]
     is_stub = sum(map(len, layout.lines)) < STUB_CHARACTERS
+    base = base_of(tree, source.url, source.encoding)
     links = find_links(
         tree,
         source.url,
         source.encoding,
+        base=base,
         regions=regions,
         refresh_header=source.refresh_header,
         is_stub=is_stub,
@@ -77,7 +79,9 @@ def read_page(source: Source) -> Reading:
     shows = None
     if (selector := source.images_selector) != NONE:
         found = (
-            [] if "noimageindex" in robots else find_pictures(tree, source.url, source.encoding, selector, links.clicks)
+            []
+            if "noimageindex" in robots
+            else find_pictures(tree, source.url, base, source.encoding, selector, links.clicks)
         )
         shows = Shown(selector, tuple(found))
     return Reading(

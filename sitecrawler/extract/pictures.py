@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitecrawler.extract.links import base_of
 from sitecrawler.extract.media import FILE_ENDINGS, PICTURES, ending_of
 from sitecrawler.extract.urls import MAX_URL_LENGTH, resolve
 
@@ -32,13 +31,15 @@ _CANDIDATE = re.compile(r"([^\s,]\S*)(?:(?<=,)|\s*([^,]*))")
 _DESCRIPTOR = re.compile(r"(\d{0,6}\.?\d{1,6})([wx])\b")
 
 
-def find_pictures(tree: LexborHTMLParser, url: str, encoding: str, selector: str, links: Iterable[str]) -> list[str]:
+def find_pictures(
+    tree: LexborHTMLParser, url: str, base: str, encoding: str, selector: str, links: Iterable[str]
+) -> list[str]:
     """All of them and those among the page's `links`, or else what `selector` picks and what is inside that."""
     if selector == ALL:
         nodes = tree.css(_SHOWING)
     else:
         nodes, links = [node for picked in tree.css(selector) for node in picked.css(f"{_SHOWING}, a[href]")], ()
-    base, found = base_of(tree, url, encoding), list[str]()
+    found: list[str] = []
     for node in nodes:
         hrefs = (href for href in _addresses(node) if href.strip().partition("#")[0])
         urls = filter(None, (resolve(base, href, encoding) for href in hrefs))

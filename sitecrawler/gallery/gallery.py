@@ -14,7 +14,7 @@ from sitecrawler.store.database import Database
 from sitecrawler.store.locks import take_lock
 
 if TYPE_CHECKING:
-    from sitecrawler.gallery.matcher import Matcher
+    from sitecrawler.gallery.matcher import Match, Matcher
 
 _SECONDS_BETWEEN_TRIES = 0.01
 
@@ -65,8 +65,7 @@ class Gallery:
         """The ids of the kept pictures that this is a copy of. Raises PageError."""
         picture = await self._matcher.inspect(content)
         same = self._with_the_same_bytes(picture)
-        self._catch_up()
-        matches = await self._matcher.matches(picture, content)
+        matches = await self._matches(picture, content)
         return [kept.id for kept in (same, *(match.kept for match in matches)) if kept]
 
     async def close(self) -> None:
@@ -84,8 +83,7 @@ class Gallery:
         """Returns whether the picture is a new one."""
         better, outdone = self._with_the_same_bytes(picture), list[Kept]()
         if not better:
-            self._catch_up()
-            matches = await self._matcher.matches(picture, content)
+            matches = await self._matches(picture, content)
             better = next((match.kept for match in matches if not match.is_outdone), None)
             # Of two files of one size and kind that were told apart, only the closer is its copy.
             kinds = {
@@ -108,12 +106,13 @@ class Gallery:
             kept = pictures.find(connection, picture.sha256, or_its_stand_in=self._level is Level.SIMILAR)
         return kept if kept and self._exists(kept.path) else None
 
-    def _catch_up(self) -> None:
-        """With what this and other processes have kept since the last look."""
+    async def _matches(self, picture: Picture, content: bytes) -> "list[Match]":
+        """Also among what this and other processes have kept since the last look."""
         lookup = self._matcher.lookup
         if self._level is not Level.BYTES:
             with self._database.reading() as connection:
                 lookup.add(pictures.fingerprints(connection, after=lookup.last_id))
+        return await self._matcher.matches(picture, content)
 
     def _load(self, ids: Sequence[int]) -> Iterable[Kept]:
         with self._database.reading() as connection:

@@ -21,9 +21,10 @@ def fingerprint_of(image: Image.Image) -> bytes:
     small = (image.convert("RGBa") if image.mode == "RGBA" else image).resize(
         (_SIDE, _SIDE), Image.Resampling.BILINEAR, reducing_gap=4
     )
-    sketch = laid_on("white", small.convert("RGBA"))
+    small = small.convert("RGBA")
+    sketch = laid_on("white", small)
     grey = sketch.convert("L").resize((9, 8), Image.Resampling.BILINEAR).tobytes()
     # A plain dHash leaves the bits of a flat area to noise.
     rises = [grey[at + 1] > grey[at] + 2 for at in range(len(grey)) if at % 9 < 8]
     hash_ = sum(rise << bit for bit, rise in enumerate(reversed(rises)))
-    return hash_.to_bytes(8) + zlib.crc32(small.convert("RGBA").tobytes()).to_bytes(4) + sketch.tobytes()
+    return hash_.to_bytes(8) + zlib.crc32(small.tobytes()).to_bytes(4) + sketch.tobytes()

@@ -30,7 +30,7 @@ def inspect(content: bytes) -> Picture:
             format_of(file),
             *first.size,
             len(content),
-            is_lossy=is_lossy(file, content),
+            is_lossy=_is_lossy(file, content),
             has_palette=file.mode in ("P", "1"),
             has_transparency=first.mode == "RGBA",
             # Pillow keeps only 8 bits of 16.
@@ -43,7 +43,7 @@ def inspect(content: bytes) -> Picture:
     return picture
 
 
-def is_lossy(file: Image.Image, content: bytes) -> bool:
+def _is_lossy(file: Image.Image, content: bytes) -> bool:
     if file.format == "WEBP":
         first_picture = re.search(rb"VP8([ L])", content)
         return first_picture is not None and first_picture[1] == b" "

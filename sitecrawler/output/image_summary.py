@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from sitecrawler.gallery.tally import ImageTally
+from sitecrawler.output.layout import failure_line
 from sitecrawler.output.terminal import plural
 
 
@@ -18,5 +19,4 @@ def image_lines(tally: ImageTally) -> Iterator[str]:
     ]
     if parts := [text for count, text in counts if count]:
         yield ", ".join(parts)
-    for failure in tally.first_failures:
-        yield f"{failure.url[:200]}: {failure.reason}"
+    yield from map(failure_line, tally.first_failures)

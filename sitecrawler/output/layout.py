@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from unicodedata import east_asian_width
 
+from sitecrawler.items import Failure
+
 
 def table(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
@@ -17,6 +19,10 @@ def labelled(rows: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
         for label, entries in rows
         for number, line in enumerate(line for entry in entries for line in entry.splitlines())
     ]
+
+
+def failure_line(failure: Failure) -> str:
+    return f"{failure.url[:200]}: {failure.reason}"
 
 
 def duration(seconds: float) -> str:

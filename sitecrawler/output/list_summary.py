@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from sitecrawler.collector.result import ListResult
 from sitecrawler.collector.verdict import Verdict
 from sitecrawler.output.image_summary import image_lines
-from sitecrawler.output.layout import duration, labelled, table
+from sitecrawler.output.layout import duration, failure_line, labelled, table
 from sitecrawler.output.terminal import plural
 
 _LONGEST_CAUSE = 70
@@ -47,7 +47,7 @@ def _why(result: ListResult) -> str:
 
 def _remarks(result: ListResult) -> list[tuple[str, list[str]]]:
     check = [f"Check with: sitecrawler preview {shlex.quote(result.config.origin.path)}"]
-    failures = [f"{failure.url[:200]}: {failure.reason}" for failure in result.first_failures]
+    failures = list(map(failure_line, result.first_failures))
     if earlier := result.troubled - result.failed - result.lacking_images if result.is_done else 0:
         failures.append(f"{plural(earlier, 'row')} that kept failing in earlier runs, and not tried in this one")
     return [

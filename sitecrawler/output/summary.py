@@ -6,7 +6,7 @@ from sitecrawler.extract.pictures import ALL, NONE
 from sitecrawler.frontier.task import Outcome
 from sitecrawler.gallery.tally import ImageTally
 from sitecrawler.output.image_summary import image_lines
-from sitecrawler.output.layout import duration, labelled
+from sitecrawler.output.layout import duration, failure_line, labelled
 from sitecrawler.output.terminal import plural
 from sitecrawler.report import Doubt, Ending, Report
 
@@ -62,8 +62,7 @@ def _stored(report: Report) -> Iterator[str]:
 def _failures(report: Report) -> Iterator[str]:
     tally = report.tally
     yield plural(tally.failed, "URL")
-    for failure in tally.first_failures:
-        yield f"{failure.url[:200]}: {failure.reason}"
+    yield from map(failure_line, tally.first_failures)
     if more := tally.failed - len(tally.first_failures):
         yield f"and {more:,} more"
 
