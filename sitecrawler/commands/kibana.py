@@ -1,0 +1,22 @@
+"""`sitecrawler kibana URL`"""
+
+from sitecrawler.commands.options import command_parser, folder_of, settings_of
+from sitecrawler.config.environment import index_alias, kibana_address
+from sitecrawler.kibana.api import install
+from sitecrawler.kibana.objects import saved_objects
+from sitecrawler.output.terminal import say
+
+
+def run(arguments: list[str]) -> None:
+    parser = command_parser("kibana")
+    parser.add_argument("url", metavar="URL", help="such as http://localhost:5601 or https://USER:PASSWORD@HOST/s/NAME")
+    options, surplus = parser.parse_known_args(arguments)
+    if surplus:  # argparse would print it, password and all
+        parser.error("expected one URL, and no option but -s")
+
+    folder_of(options)  # refuses bad settings
+    settings = settings_of(options)
+    alias = index_alias(settings)
+    dashboard_url = install(kibana_address(settings, options.url), saved_objects(alias))
+    say(f'Installed a data view, a saved search and a dashboard for the index "{alias}".')
+    print(dashboard_url)
