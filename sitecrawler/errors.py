@@ -21,6 +21,10 @@ class DamagedFileError(StorageError):
     """A database file is corrupt."""
 
 
+class MisconfiguredIndexError(StorageError):
+    """Unlike an outage, it will not pass: a wrong password, say, or a name that is taken."""
+
+
 class PageError(Exception):
     """Costs one page, not the job. A transient one may pass if the page is tried in a later run."""
 

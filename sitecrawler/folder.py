@@ -49,13 +49,23 @@ class DataFolder:
                 "Start with: sitecrawler crawl URL, or sitecrawler collect CONFIG\n"
                 "If your data is elsewhere, set SITECRAWLER_DATA to its folder."
             )
-        with sqlite_errors(self.store), closing(sqlite3.connect(self.store, timeout=BUSY_SECONDS)) as database:
+        with self._read_store() as database:
             (found,) = database.execute("PRAGMA user_version").fetchone()
         if found > FORMAT:
             raise StorageError(
                 f"{self.path} was written by a newer version of sitecrawler (format {found}; this one knows "
                 f"format {FORMAT}). Upgrade sitecrawler, or set SITECRAWLER_DATA to another folder."
             )
+
+    def knows_stamp(self, stamp: str | None) -> bool:
+        """See store/stamps.py. It is asked here so that a search need not import the store."""
+        with self._read_store() as database:
+            return bool(database.execute("SELECT 1 FROM index_stamps WHERE stamp = ?", (stamp,)).fetchone())
+
+    @contextmanager
+    def _read_store(self) -> Iterator[sqlite3.Connection]:
+        with sqlite_errors(self.store), closing(sqlite3.connect(self.store, timeout=BUSY_SECONDS)) as database:
+            yield database
 
 
 @contextmanager

@@ -1,3 +1,6 @@
+import os
+from contextlib import closing
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -6,7 +9,12 @@ from tests.support.site import Site
 pytest.register_assert_rewrite("tests.support.user")
 
 from tests.support.collector import Collector  # noqa: E402
+from tests.support.search_server import Relay, SearchServer  # noqa: E402
 from tests.support.user import User  # noqa: E402
+
+# No test may reach the data, or the server, of whoever runs it.
+for name in [name for name in os.environ if name.upper().startswith(("SITECRAWLER_", "SCRAPY_"))]:
+    del os.environ[name]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -29,14 +37,32 @@ def web():
 
 @pytest.fixture
 def user(tmp_path, web):
-    person = User(tmp_path, proxy=web.url())
-    yield person
-    for process in person.started:
-        if process.poll() is None:
-            process.kill()
-            process.communicate()
+    with closing(User(tmp_path, proxy=web.url())) as person:
+        yield person
 
 
 @pytest.fixture
 def collector(tmp_path):
     return Collector(tmp_path)
+
+
+@pytest.fixture
+def server():
+    with closing(SearchServer()) as search_server:
+        yield search_server
+
+
+@pytest.fixture
+def relay(server):
+    with closing(Relay(server)) as through:
+        yield through
+
+
+@pytest.fixture(params=["embedded", "direct", "official client"])
+def backend(request):
+    """The settings that pick it."""
+    if request.param == "embedded":
+        return {}
+    server = request.getfixturevalue("server")
+    url = server.url if request.param == "direct" else request.getfixturevalue("relay").url()
+    return {"SITECRAWLER_ELASTICSEARCH": url, "SITECRAWLER_INDEX": server.alias}

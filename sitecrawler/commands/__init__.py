@@ -19,6 +19,8 @@ COMMANDS = {
     "images": "Group the duplicate pictures in a folder, or find the pages that show one",
     "status": "Show sites, lists, last runs, queues and index lag",
     "index": "Bring the search index level with the store",
+    "serve": "Serve a search page, feeds, the pictures and the status",
+    "kibana": "Install a data view, a saved search and a dashboard in Kibana",
     "demo": "Serve a small site to try things on",
 }
 

@@ -1,8 +1,8 @@
 """`sitecrawler index sync|rebuild`"""
 
-from sitecrawler.commands.options import command_parser, folder_of
+from sitecrawler.commands.options import command_parser, folder_of, settings_of
 from sitecrawler.output.terminal import plural
-from sitecrawler.search.embedded import EmbeddedIndex
+from sitecrawler.search.backends import open_index
 from sitecrawler.search.sync import sync
 from sitecrawler.store.database import Database
 
@@ -12,7 +12,6 @@ def run(arguments: list[str]) -> None:
     parser.add_argument("action", choices=["sync", "rebuild"], help="write what is missing, or everything anew")
     options = parser.parse_args(arguments)
 
-    folder = folder_of(options)
-    with Database(folder) as database:
-        written = sync(database, EmbeddedIndex(folder.index), rebuild=options.action == "rebuild")
+    with Database(folder_of(options)) as database:
+        written = sync(database, open_index(settings_of(options)), rebuild=options.action == "rebuild")
     print(f"Indexed {plural(written, 'page')}. The index is level with the store.")

@@ -3,15 +3,22 @@
 import argparse
 import importlib
 import os
+from typing import NoReturn
 
 from sitecrawler.commands import COMMANDS
+from sitecrawler.config import filters
 from sitecrawler.config.environment import data_folder
-from sitecrawler.extract.urls import from_typed, site_of
+from sitecrawler.config.secrets import without_passwords
 from sitecrawler.folder import DataFolder
 
 
+class _DiscreetParser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(without_passwords(message))
+
+
 def command_parser(name: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog=f"sitecrawler {name}", description=f"{COMMANDS[name]}.", allow_abbrev=False)
+    parser = _DiscreetParser(prog=f"sitecrawler {name}", description=f"{COMMANDS[name]}.", allow_abbrev=False)
     parser.add_argument(
         "-s",
         "--set",
@@ -25,8 +32,10 @@ def command_parser(name: str) -> argparse.ArgumentParser:
 
 
 def add_filters(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--site", type=_site, metavar="HOST", help="only this site; without a port, on any port")
-    parser.add_argument("--list", type=_list_name, metavar="NAME", help="only this list")
+    parser.add_argument(
+        "--site", type=filters.site_name, metavar="HOST", help="only this site; without a port, on any port"
+    )
+    parser.add_argument("--list", type=filters.list_name, metavar="NAME", help="only this list")
 
 
 def settings_module() -> str:
@@ -46,15 +55,3 @@ def _setting(text: str) -> tuple[str, str]:
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
     return name, value
-
-
-def _list_name(text: str) -> str:
-    if (name := " ".join(text.split())) and name.isprintable():
-        return name
-    raise argparse.ArgumentTypeError(f"{text!r} is not a list's name")
-
-
-def _site(text: str) -> str:
-    if url := from_typed(text):
-        return site_of(url)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a host name")

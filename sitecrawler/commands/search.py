@@ -1,16 +1,16 @@
 """`sitecrawler search QUERY`"""
 
-import argparse
 import os
 import sys
 from collections import deque
-from datetime import date
 
-from sitecrawler.commands.options import add_filters, command_parser, folder_of
+from sitecrawler.commands.options import add_filters, command_parser, folder_of, settings_of
+from sitecrawler.config import filters
+from sitecrawler.folder import DataFolder
 from sitecrawler.output.terminal import json_line, plural, safe, say
-from sitecrawler.search.embedded import EmbeddedIndex
-from sitecrawler.search.index import Hit
-from sitecrawler.search.query import parse_query
+from sitecrawler.search.backends import open_for_searching
+from sitecrawler.search.index import Hit, Index, Results
+from sitecrawler.search.query import Filters, parse_query
 from sitecrawler.search.snippets import Snippet
 
 _WITH_A_VALUE = ("--site", "--list", "--since", "--limit", "--set", "-s")
@@ -23,17 +23,19 @@ def run(arguments: list[str]) -> None:
     parser = command_parser("search")
     parser.add_argument("query", nargs="+", metavar="QUERY", help='words, "phrases" and -exclusions')
     add_filters(parser)
-    parser.add_argument("--since", type=_day, metavar="DATE", help="only pages published on or after YYYY-MM-DD")
-    parser.add_argument("--limit", type=_count, default=10, metavar="N", help="how many hits (default: 10)")
+    parser.add_argument("--since", type=filters.day, metavar="DATE", help="only pages published on or after YYYY-MM-DD")
+    parser.add_argument("--limit", type=filters.count, default=10, metavar="N", help="how many hits (default: 10)")
     parser.add_argument("--json", action="store_true", help="one JSON object a hit")
     flags, words = _tell_flags_from_words(arguments)
     options = parser.parse_args([*flags, "--", "query"] if words else flags)
 
     folder = folder_of(options)
-    folder.check()
+    index = open_for_searching(settings_of(options))
     text = " ".join(words)
-    query = parse_query(text, site=options.site, since=options.since, on_list=options.list)
-    results = EmbeddedIndex(folder.index).search(query, options.limit)
+    query = parse_query(text, Filters(options.site, options.list, options.since))
+    results = index.search(query, options.limit) if query else Results()
+    if _has_missed_pages(index, folder):
+        say(f"{index} is not level with the store in {folder.path}. See why with: sitecrawler status")
     if options.json:
         for hit in results.hits:
             print(json_line({"url": hit.url, "title": hit.title, "snippet": str(hit.snippet), "score": hit.score}))
@@ -41,13 +43,18 @@ def run(arguments: list[str]) -> None:
     for hit in results.hits:
         print(_in_colour(hit) if sys.stdout.isatty() and not os.environ.get("NO_COLOR") else _plain(hit))
     sys.stdout.flush()
-    if not query.wanted:
+    if not query:
         say("Nothing to look for: give at least one word that is not excluded.")
     elif not results.total:
         say(f"No page {f'of list {options.list} ' * bool(options.list)}matches: {text}")
     else:
         more = " See more with --limit." if len(results.hits) < results.total else ""
         say(f"{len(results.hits):,} of {plural(results.total, 'page')}.{more}")
+
+
+def _has_missed_pages(index: Index, folder: DataFolder) -> bool:
+    """As it has if later runs wrote to another index. Asked twice, because a running crawl changes the stamp."""
+    return folder.store.exists() and not any(folder.knows_stamp(index.stamp()) for _ in range(2))
 
 
 def _tell_flags_from_words(arguments: list[str]) -> tuple[list[str], list[str]]:
@@ -82,16 +89,3 @@ def _in_colour(hit: Hit) -> str:
 
 def _dated(hit: Hit) -> str:
     return f"  {hit.published[:10]}" if hit.published else ""
-
-
-def _day(text: str) -> str:
-    try:
-        return date.fromisoformat(text).isoformat()
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a date such as 2026-04-15") from None
-
-
-def _count(text: str) -> int:
-    if text.isdecimal() and int(text) > 0:
-        return min(int(text), sys.maxsize)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")

@@ -1,10 +1,12 @@
 """The SITECRAWLER_ settings."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sitecrawler.config.server import Address, api_key_authorization, checked_ca_file, read_address
 from sitecrawler.errors import ConfigError
 from sitecrawler.folder import DataFolder
 from sitecrawler.images.picture import Level
@@ -12,9 +14,9 @@ from sitecrawler.images.picture import Level
 Choice = TypeVar("Choice")
 
 # Ignoring one would be a silent fault: a crawl that was meant to use proxies would go direct.
-_NOT_SUPPORTED = ("DATABASE", "ELASTICSEARCH", "PROXIES", "REDIS", "WEBHOOK")
-_IN_USE = ("DATA", "DUPLICATES", "ALLOW_PRIVATE")
-_KNOWN = {f"SITECRAWLER_{name}" for name in (*_IN_USE, "INDEX", "LEASE_SECONDS", *_NOT_SUPPORTED)}
+_NOT_SUPPORTED = ("DATABASE", "PROXIES", "REDIS", "WEBHOOK")
+_IN_USE = ("DATA", "DUPLICATES", "ALLOW_PRIVATE", "ELASTICSEARCH", "ELASTICSEARCH_API_KEY", "ELASTICSEARCH_CA", "INDEX")
+_KNOWN = {f"SITECRAWLER_{name}" for name in (*_IN_USE, "LEASE_SECONDS", *_NOT_SUPPORTED)}
 
 
 def data_folder(settings: Mapping[Any, Any]) -> DataFolder:
@@ -30,7 +32,7 @@ def _check(settings: Mapping[Any, Any]) -> None:
     for name in (f"SITECRAWLER_{each}" for each in _NOT_SUPPORTED):
         if _setting(settings, name):
             raise ConfigError(f"{name} is set, but this version of sitecrawler does not support it. Unset it.")
-    for read in (image_level, allows_private_hosts):
+    for read in (image_level, allows_private_hosts, search_server, index_alias):
         read(settings)
 
 
@@ -40,6 +42,46 @@ def image_level(settings: Mapping[Any, Any]) -> Level:
 
 def allows_private_hosts(settings: Mapping[Any, Any]) -> bool:
     return _choice(settings, "SITECRAWLER_ALLOW_PRIVATE", {"1": True, "0": False, "true": True, "false": False}, False)
+
+
+def search_server(settings: Mapping[Any, Any]) -> Address | None:
+    """None stands for the embedded index."""
+    name = "SITECRAWLER_ELASTICSEARCH"
+    if not (url := _text(settings, name)):
+        return None
+    return read_address(url, name, authorization=_api_key(settings), ca_file=_ca_file(settings))
+
+
+def kibana_address(settings: Mapping[Any, Any], url: str) -> Address:
+    """Kibana's users are those of Elasticsearch, so one login serves both."""
+    server = search_server(settings)
+    authorization = server.authorization if server else _api_key(settings)
+    return read_address(url, "address of Kibana", authorization=authorization, ca_file=_ca_file(settings))
+
+
+def index_alias(settings: Mapping[Any, Any]) -> str:
+    alias = _text(settings, "SITECRAWLER_INDEX") or "sitecrawler"
+    # A server would read a comma or a star as naming other indices too.
+    if not re.fullmatch(r"[^\W_][\w.-]*", alias) or alias != alias.lower() or len(alias.encode()) > 200:
+        raise ConfigError(
+            f'Bad SITECRAWLER_INDEX "{alias}": expected up to 200 lower-case letters, digits, "-", "_" or ".", '
+            "starting with a letter or digit."
+        )
+    return alias
+
+
+def _api_key(settings: Mapping[Any, Any]) -> str | None:
+    name = "SITECRAWLER_ELASTICSEARCH_API_KEY"
+    return api_key_authorization(key, name) if (key := _text(settings, name)) else None
+
+
+def _ca_file(settings: Mapping[Any, Any]) -> Path | None:
+    name = "SITECRAWLER_ELASTICSEARCH_CA"
+    return checked_ca_file(path, name) if (path := _text(settings, name)) else None
+
+
+def _text(settings: Mapping[Any, Any], name: str) -> str:
+    return str(_setting(settings, name) or "").strip()
 
 
 def _choice(settings: Mapping[Any, Any], name: str, choices: Mapping[str, Choice], default: Choice) -> Choice:

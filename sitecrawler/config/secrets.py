@@ -11,6 +11,8 @@ from sitecrawler.errors import ConfigError
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 # Hiding a shorter value, such as a list's number, would garble every address.
 _SHORTEST = 6
+# It runs to the last @, because people paste passwords without escaping them.
+_LOGIN = re.compile(r"(?<=://)(?P<user>[^\s/:\[]*):(?!\d+[/?#])\S+@")
 
 
 class Variables:
@@ -52,6 +54,10 @@ def hide(text: str, secrets: Mapping[str, str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, secrets[secret])
     return text
+
+
+def without_passwords(text: str) -> str:
+    return _LOGIN.sub(r"\g<user>:***@", text) if "@" in text else text
 
 
 class HideSecrets(logging.Filter):

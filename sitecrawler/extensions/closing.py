@@ -4,10 +4,13 @@ import shlex
 
 from scrapy import signals
 from scrapy.crawler import Crawler
-from scrapy.settings import SETTINGS_PRIORITIES
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from sitecrawler.component import Component
+from sitecrawler.config.server import without_login
 from sitecrawler.output.terminal import plural, say
+
+_LEAD_TO_THE_DATA = [f"SITECRAWLER_{name}" for name in ("DATA", "ELASTICSEARCH", "ELASTICSEARCH_CA", "INDEX")]
 
 
 class Closing(Component):
@@ -20,8 +23,12 @@ class Closing(Component):
         stats, settings = self.crawler.stats, self.crawler.settings
         if errors := stats.get_value("log_count/ERROR"):
             self.job.errors.append(f"Scrapy's log has {plural(errors, 'unexpected error')}.")
-        is_given = settings.getpriority("SITECRAWLER_DATA") == SETTINGS_PRIORITIES["cmdline"]
-        options = f" -s {shlex.quote('SITECRAWLER_DATA=' + settings['SITECRAWLER_DATA'])}" if is_given else ""
-        summary = self.job.finish(stats.get_value("finish_reason", "unknown"), options)
+        summary = self.job.finish(stats.get_value("finish_reason", "unknown"), _options_to_repeat(settings))
         if settings.getbool("LOG_ENABLED") or self.job.exit_status:
             say(summary)
+
+
+def _options_to_repeat(settings: BaseSettings) -> str:
+    """Those that lead another command to this run's data, without a password."""
+    given = (name for name in _LEAD_TO_THE_DATA if settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"])
+    return "".join(f" -s {shlex.quote(f'{name}={without_login(settings[name])}')}" for name in given)

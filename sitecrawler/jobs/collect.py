@@ -1,5 +1,8 @@
 """One run over a catalog of lists."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from sitecrawler.collector.collection import Collection
 from sitecrawler.collector.result import ListResult
 from sitecrawler.collector.services import Services
@@ -7,8 +10,6 @@ from sitecrawler.collector.shelf import Shelf
 from sitecrawler.collector.verdict import Verdict
 from sitecrawler.config.catalog import Catalog
 from sitecrawler.errors import StorageError
-from sitecrawler.folder import DataFolder
-from sitecrawler.images.picture import Level
 from sitecrawler.items import Page
 from sitecrawler.jobs.job import Job
 from sitecrawler.output.list_summary import summarize_lists
@@ -16,8 +17,8 @@ from sitecrawler.output.terminal import plural
 
 
 class CollectJob(Job):
-    def __init__(self, catalog: Catalog, folder: DataFolder, level: Level, *, is_full: bool) -> None:
-        super().__init__(folder, level)
+    def __init__(self, catalog: Catalog, settings: Mapping[Any, Any], *, is_full: bool) -> None:
+        super().__init__(settings)
         self._shelf = Shelf(self.database, self.gallery)
         self.catalog = catalog
         self._is_full = is_full

@@ -1,17 +1,17 @@
 """One run of one crawl."""
 
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.errors import StorageError
-from sitecrawler.folder import DataFolder
 from sitecrawler.frontier.batch import Batch
 from sitecrawler.frontier.follower import Follower
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.queue import Counts, Queue
 from sitecrawler.frontier.sql_queue import SqlQueue
 from sitecrawler.frontier.task import Task
-from sitecrawler.images.picture import Level
 from sitecrawler.items import Page
 from sitecrawler.jobs.job import Job
 from sitecrawler.output.summary import summarize
@@ -21,8 +21,8 @@ from sitecrawler.store import failures, runs
 
 
 class CrawlJob(Job):
-    def __init__(self, config: SiteConfig, folder: DataFolder, level: Level, per_host: int) -> None:
-        super().__init__(folder, level)
+    def __init__(self, config: SiteConfig, settings: Mapping[Any, Any], per_host: int) -> None:
+        super().__init__(settings)
         self.config = config
         self.tally = Tally(errors=self.errors)
         self.queue: Queue = SqlQueue(self.database, config.crawl_id)

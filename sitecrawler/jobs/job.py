@@ -2,19 +2,25 @@
 
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
 
-from sitecrawler.errors import StorageError
-from sitecrawler.folder import DataFolder
+from sitecrawler.config.environment import data_folder, image_level
+from sitecrawler.errors import ConfigError, MisconfiguredIndexError, StorageError
 from sitecrawler.gallery.gallery import Gallery
-from sitecrawler.images.picture import Level
 from sitecrawler.items import Page
+from sitecrawler.output.terminal import say
+from sitecrawler.search.backends import open_index
+from sitecrawler.search.sync import is_a_copy
 from sitecrawler.store.database import Database
 
 
 class Job(ABC):
-    def __init__(self, folder: DataFolder, level: Level) -> None:
-        self.database = Database.open_or_create(folder)
-        self.gallery = Gallery(self.database, level)
+    def __init__(self, settings: Mapping[Any, Any]) -> None:
+        self.database = Database.open_or_create(data_folder(settings))
+        self.index = open_index(settings)
+        self._check_index()
+        self.gallery = Gallery(self.database, image_level(settings))
         self.gallery.tidy()
         # What went wrong with the job as a whole, as sentences for the user.
         self.errors: list[str] = []
@@ -45,3 +51,12 @@ class Job(ABC):
     @abstractmethod
     def finish(self, close_reason: str, options: str) -> str:
         """Set the exit status and return the summary. `options` lead other commands to this run's data."""
+
+    def _check_index(self) -> None:
+        """A wrong address looks like an outage, so both are told at once, and neither stops the run."""
+        try:
+            is_a_copy(self.database, self.index)
+        except MisconfiguredIndexError as error:
+            raise ConfigError(str(error)) from error
+        except StorageError as error:
+            say(f"{error}\nThe run goes on. Its pages are stored, and wait for the index.")

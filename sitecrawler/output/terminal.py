@@ -4,6 +4,8 @@ import json
 import re
 import sys
 
+from sitecrawler.config.secrets import without_passwords
+
 # Control characters but newline, the ones that reorder text, and what a broken argument decodes to.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -18,7 +20,7 @@ def one_line(name: object) -> str:
 
 def say(message: str) -> None:
     """Tell the user, on standard error: standard output is for results."""
-    print(safe(message), file=sys.stderr, flush=True)
+    print(safe(without_passwords(message)), file=sys.stderr, flush=True)
 
 
 def json_line(record: object) -> str:

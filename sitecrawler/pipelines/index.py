@@ -7,10 +7,12 @@ from scrapy.crawler import Crawler
 
 from sitecrawler.component import Component
 from sitecrawler.errors import StorageError
-from sitecrawler.search.embedded import EmbeddedIndex
+from sitecrawler.output.terminal import plural
 from sitecrawler.search.sync import sync
+from sitecrawler.store import outbox
 
 SYNC_SECONDS = 2
+_LONGEST_PAUSE = 30
 
 
 class IndexPipeline(Component):
@@ -18,7 +20,6 @@ class IndexPipeline(Component):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._index = EmbeddedIndex(self.job.database.folder.index)
         self._closing = asyncio.Event()
 
     def open_spider(self) -> None:
@@ -29,16 +30,26 @@ class IndexPipeline(Component):
         await self._syncing
         store_error = self.job.commit()
         try:
-            await asyncio.to_thread(sync, self.job.database, self._index)
+            await asyncio.to_thread(sync, self.job.database, self.job.index)
         except StorageError as error:
             if store_error is None:  # else it is the same full disk again
-                self.job.errors.append(
-                    f"{error}\nThe pages are stored. Search finds them after the next run, or: sitecrawler index sync"
-                )
+                self._report(error)
 
     async def _sync_until_closing(self) -> None:
+        pause = SYNC_SECONDS
         while not self._closing.is_set():
-            with suppress(StorageError):  # it may pass; if not, the last sync reports it
-                await asyncio.to_thread(sync, self.job.database, self._index, wait=False)
+            try:
+                await asyncio.to_thread(sync, self.job.database, self.job.index, wait=False)
+                pause = SYNC_SECONDS
+            except StorageError:  # it may pass; if not, the last sync reports it
+                pause = min(2 * pause, _LONGEST_PAUSE)
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._closing.wait(), SYNC_SECONDS)
+                await asyncio.wait_for(self._closing.wait(), pause)
+
+    def _report(self, error: StorageError) -> None:
+        self.job.errors.append(str(error))
+        with suppress(StorageError), self.job.database.reading() as connection:
+            self.job.errors.append(
+                f"All is stored, with {plural(outbox.count(connection), 'page')} waiting for the index. "
+                "The next run catches up, or: sitecrawler index sync"
+            )

@@ -1,33 +1,33 @@
 """The index that needs no server: SQLite's FTS5, in a file of its own."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
 from sitecrawler.errors import DamagedFileError, StorageError
 from sitecrawler.folder import BUSY_SECONDS, file_errors, sqlite_errors
 from sitecrawler.items import Page
-from sitecrawler.search.index import Hit, Results
-from sitecrawler.search.query import Query
-from sitecrawler.search.snippets import CLOSE, OPEN, Snippet, cut_snippet
-from sitecrawler.search.tokens import mark, unmark
+from sitecrawler.search.fts import TOKENIZER, all_of, any_of
+from sitecrawler.search.highlighter import Highlighter
+from sitecrawler.search.index import MOST_COUNTS, Hit, Refusals, Results, day_of, minor_text
+from sitecrawler.search.query import Order, Query
+from sitecrawler.search.tokens import mark
 
-# Raise it when the tables or the tokens change: the next crawl or `index sync` then rebuilds the index.
-_LAYOUT = 1
-_TOKENS = "tokenize = 'porter unicode61 remove_diacritics 2'"
+# Raise it when the tables or the tokens change: the index is then rebuilt before it is next used.
+_LAYOUT = 2
 _TABLES = {
     "stamp": "CREATE TABLE stamp AS SELECT NULL AS stamp",
-    "pages": "CREATE TABLE pages (id INTEGER PRIMARY KEY, url TEXT, title TEXT, site TEXT, published TEXT, day TEXT)",
-    "words": f"CREATE VIRTUAL TABLE words USING fts5(title, text, other_text, {_TOKENS})",
-    "lists": "CREATE TABLE IF NOT EXISTS lists (id INTEGER, name TEXT, PRIMARY KEY (id, name)) WITHOUT ROWID",
+    "pages": "CREATE TABLE pages (id INTEGER PRIMARY KEY, site, day, published, first_seen, title, url)",
+    "words": f"CREATE VIRTUAL TABLE words USING fts5(title, text, other_text, {TOKENIZER})",
+    "lists": "CREATE TABLE lists (id INTEGER, name TEXT, PRIMARY KEY (id, name)) WITHOUT ROWID",
 }
-_MATCHING = """
-    FROM words CROSS JOIN pages ON pages.id = words.rowid
-    WHERE words MATCH :match
-      AND (:site IS NULL OR site = :site OR substr(site, 1, length(:site) + 1) = :site || ':')
-      AND (:since IS NULL OR day >= :since)
-      AND (:list IS NULL OR EXISTS (SELECT * FROM lists WHERE lists.id = pages.id AND name = :list))
+_FILTERS = """
+    (:site IS NULL OR site = :site OR substr(site, 1, length(:site) + 1) = :site || ':')
+    AND (:since IS NULL OR day >= :since)
+    AND (:until IS NULL OR day <= :until)
+    AND (:on_list IS NULL OR EXISTS (SELECT * FROM lists WHERE lists.id = pages.id AND name = :on_list))
 """
 # BM25 alone buries the title of a long page, and FTS5 gives no weight to a word that half the pages have.
 # So a title with all the words gets a bonus, and a short one the largest.
@@ -35,33 +35,42 @@ _SCORE = """
     -bm25(words, 10, 1, 0.01)
     + (id IN (SELECT rowid FROM words WHERE words MATCH :in_title)) * (10 + 400.0 / (20 + length(pages.title)))
 """
-_RANKED = f"""
-    SELECT id, url, pages.title, published, {_SCORE} AS score {_MATCHING}
-    ORDER BY score DESC, id LIMIT :limit
+_MATCHING = f"""
+    SELECT id, site, day, published, first_seen, {_SCORE} AS score
+    FROM words CROSS JOIN pages ON pages.id = words.rowid WHERE words MATCH :match AND {_FILTERS}
 """
-# highlight() takes time by the square of a text's length, so it is given only the best passage of each hit.
-_PASSAGE = 10_000
-_OVERLAP = 500
-_BEST_PASSAGE = """
-    SELECT highlight(passages, 0, :open, :close) FROM passages
-    WHERE passages MATCH :any AND rowid = (SELECT rowid FROM passages WHERE passages MATCH :any ORDER BY rank LIMIT 1)
-"""
+_ALL = f"SELECT id, site, day, published, first_seen, 0.0 AS score FROM pages WHERE {_FILTERS}"
+_NEWEST = "day DESC, published DESC, first_seen DESC, id"
+_ORDERS = {
+    Order.RELEVANCE: "score DESC, id",
+    Order.NEWEST: _NEWEST,
+    Order.ARRIVAL: f"substr(first_seen, 1, 10) DESC, {_NEWEST}",
+}
+_HIT = "SELECT url, pages.title, site, published, words.* FROM pages, words WHERE id = ? AND words.rowid = id"
+_LARGEST = f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {MOST_COUNTS}"
 _REBUILD = "Build it from the stored pages with: sitecrawler index rebuild"
 
 
 class EmbeddedIndex:
+    is_shared = False
+
     def __init__(self, path: Path) -> None:
         self._path = path
 
+    def __str__(self) -> str:
+        return str(self._path)
+
+    @property
+    def is_of_another_version(self) -> bool:
+        return self._layout() not in (0, _LAYOUT)
+
     def stamp(self) -> str | None:
-        if not self._path.exists():
+        if self._layout() != _LAYOUT:
             return None
         with self._connect() as database:
-            if database.execute("PRAGMA user_version").fetchone() != (_LAYOUT,):
-                return None
             return str(database.execute("SELECT stamp FROM stamp").fetchone()[0])
 
-    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str) -> int:
+    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str) -> Refusals:
         self._discard_if_damaged()
         with self._connect() as database:
             database.execute("PRAGMA journal_mode = WAL")
@@ -70,35 +79,46 @@ class EmbeddedIndex:
                 database.execute(f"DROP TABLE IF EXISTS {name}")
                 database.execute(definition)
             database.execute(f"PRAGMA user_version = {_LAYOUT}")
-            _insert(database, pages, stamp)
+            _apply(database, pages, stamp)
             database.commit()
-            return int(database.execute("SELECT count(*) FROM pages").fetchone()[0])
+        return {}
 
-    def write(self, pages: Iterable[tuple[int, Page]], stamp: str) -> None:
+    def write(self, changes: Mapping[int, Page | None], stamp: str) -> Refusals:
         with self._connect() as database:
             database.execute("BEGIN IMMEDIATE")
-            database.execute(_TABLES["lists"])  # an index from before format 2 lacks it
-            _insert(database, pages, stamp)
+            _apply(database, changes.items(), stamp)
             database.commit()
+        return {}
 
-    def search(self, query: Query, limit: int) -> Results:
-        if self.stamp() is None:
-            raise StorageError(f"There is no search index at {self._path}. {_REBUILD}")
-        if not query.wanted:
-            return Results(0, [])
-        values = {"match": _expression(query), "site": query.site, "since": query.since, "limit": limit}
-        values |= {"in_title": f"title: ({_all_of(query.wanted)})", "list": query.on_list}
-        with self._connect() as database:
+    def search(self, query: Query, limit: int, offset: int = 0) -> Results:
+        if self._layout() != _LAYOUT:
+            raise StorageError(
+                f"There is no search index at {self._path}. {_REBUILD}\n"
+                "If the pages are indexed on a server, set SITECRAWLER_ELASTICSEARCH to it instead."
+            )
+        with self._connect() as database, closing(Highlighter(query.wanted)) as highlighter:
             database.execute("PRAGMA temp_store = MEMORY")
-            database.execute(f"CREATE VIRTUAL TABLE temp.passages USING fts5(text, {_TOKENS})")
             database.execute("BEGIN")  # one view of the index, while a crawl writes to it
-            if not database.execute("PRAGMA table_info(lists)").fetchone():
-                database.execute("CREATE TEMP TABLE lists (id, name)")
-            (total,) = database.execute(f"SELECT count(*) {_MATCHING}", values).fetchone()
+            _find(database, query)
             hits = []
-            for page_id, url, title, published, score in database.execute(_RANKED, values).fetchall():
-                hits.append(Hit(url, title, published, _snippet(database, query, page_id), score))
-        return Results(total, hits)
+            best = f"SELECT id, score FROM found ORDER BY {_ORDERS[query.order]} LIMIT ? OFFSET ?"
+            for page_id, score in database.execute(best, (limit, offset)).fetchall():
+                url, title, site, published, *texts = database.execute(_HIT, (page_id,)).fetchone()
+                hits.append(Hit(url, title, site, published, highlighter.snippet(*texts), score))
+            return Results(
+                total=database.execute("SELECT count(*) FROM found").fetchone()[0],
+                hits=hits,
+                sites=dict(database.execute(f"SELECT site, count(*) FROM found {_LARGEST}")),
+                lists=dict(
+                    database.execute(f"SELECT name, count(*) FROM found CROSS JOIN lists USING (id) {_LARGEST}")
+                ),
+            )
+
+    def _layout(self) -> int:
+        if not self._path.exists():
+            return 0
+        with self._connect() as database:
+            return int(database.execute("PRAGMA user_version").fetchone()[0])
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
@@ -122,48 +142,28 @@ class EmbeddedIndex:
                     self._path.with_name(self._path.name + suffix).unlink(missing_ok=True)
 
 
-def _insert(database: sqlite3.Connection, pages: Iterable[tuple[int, Page]], stamp: str) -> None:
+def _apply(database: sqlite3.Connection, changes: Iterable[tuple[int, Page | None]], stamp: str) -> None:
     database.execute("UPDATE stamp SET stamp = ?", (stamp,))
-    for page_id, page in pages:
-        day = (page.published or page.first_seen)[:10]
+    for page_id, page in changes:
+        database.execute("DELETE FROM lists WHERE id = ?", (page_id,))
+        if page is None:
+            database.execute("DELETE FROM pages WHERE id = ?", (page_id,))
+            database.execute("DELETE FROM words WHERE rowid = ?", (page_id,))
+            continue
         database.execute(
-            "REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?)",
-            (page_id, page.url, page.title, page.site, page.published, day),
+            "REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (page_id, page.site, day_of(page), page.published, page.first_seen, page.title, page.url),
         )
         database.executemany("REPLACE INTO lists VALUES (?, ?)", ((page_id, name) for name in page.lists))
-        other_text = "\n".join([*page.fields.values(), page.other_text])
         database.execute(
             "REPLACE INTO words (rowid, title, text, other_text) VALUES (?, ?, ?, ?)",
-            (page_id, mark(page.title), mark(page.text), mark(other_text)),
+            (page_id, mark(page.title), mark(page.text), mark(minor_text(page))),
         )
 
 
-def _snippet(database: sqlite3.Connection, query: Query, page_id: int) -> Snippet:
-    text, other_text = database.execute("SELECT text, other_text FROM words WHERE rowid = ?", (page_id,)).fetchone()
-    for source in (text, other_text):
-        passages = ("…" * bool(at) + source[at : at + _PASSAGE + _OVERLAP] for at in range(0, len(source), _PASSAGE))
-        database.execute("DELETE FROM passages")
-        database.executemany("INSERT INTO passages VALUES (?)", zip(passages))
-        if best := database.execute(
-            _BEST_PASSAGE, {"open": OPEN, "close": CLOSE, "any": _any_of(query.wanted)}
-        ).fetchone():
-            return cut_snippet(unmark(best[0]))
-    return cut_snippet(unmark((text or other_text)[:2000]))
-
-
-def _expression(query: Query) -> str:
-    wanted = _all_of(query.wanted)
-    return f"({wanted}) NOT ({_any_of(query.unwanted)})" if query.unwanted else wanted
-
-
-def _all_of(terms: Iterable[str]) -> str:
-    return " ".join(map(_quoted, terms))
-
-
-def _any_of(terms: Iterable[str]) -> str:
-    return " OR ".join(map(_quoted, terms))
-
-
-def _quoted(term: str) -> str:
-    """A phrase in FTS5's language, in which nothing typed can act as an operator."""
-    return '"' + mark(term).replace('"', '""') + '"'
+def _find(database: sqlite3.Connection, query: Query) -> None:
+    """Fill the table `found`, so that the hits and all the counts cost one pass over the words."""
+    wanted = all_of(query.wanted)
+    values = asdict(query.filters) | {"in_title": f"title: ({wanted})"}
+    values["match"] = f"({wanted}) NOT ({any_of(query.unwanted)})" if query.unwanted else wanted
+    database.execute(f"CREATE TEMP TABLE found AS {_MATCHING if wanted else _ALL}", values)

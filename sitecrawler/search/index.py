@@ -1,18 +1,26 @@
 """What every search back end offers."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from sitecrawler.items import Page
 from sitecrawler.search.query import Query
 from sitecrawler.search.snippets import Snippet
 
+MOST_COUNTS = 50
+# A search server refuses to skip further.
+DEEPEST_HIT = 10_000
+
+# The reason for each page that an index would not take, by the page's id.
+Refusals = dict[int, str]
+
 
 @dataclass(frozen=True, slots=True)
 class Hit:
     url: str
     title: str
+    site: str
     published: str | None
     snippet: Snippet
     score: float
@@ -20,21 +28,37 @@ class Hit:
 
 @dataclass(frozen=True, slots=True)
 class Results:
-    total: int
-    hits: list[Hit]
+    total: int = 0
+    hits: list[Hit] = field(default_factory=list)
+    # How many of the total are on each, for the MOST_COUNTS largest.
+    sites: dict[str, int] = field(default_factory=dict)
+    lists: dict[str, int] = field(default_factory=dict)
 
 
 class Index(Protocol):
-    """A copy of a store's pages, each under its id there. Failures are StorageErrors."""
+    """A copy of a store's pages, each under its id there. Failures are StorageErrors, and str() names it."""
+
+    # Whether another data folder could have filled it.
+    is_shared: bool
 
     def stamp(self) -> str | None:
         """The stamp of the last write. None if the index has to be built first."""
 
-    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str) -> int:
-        """Replace everything at one stroke, with no gap in search. Returns the number of pages."""
+    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str) -> Refusals:
+        """Replace everything at one stroke, with no gap in search."""
 
-    def write(self, pages: Iterable[tuple[int, Page]], stamp: str) -> None:
-        """Add or replace pages, durably."""
+    def write(self, changes: Mapping[int, Page | None], stamp: str) -> Refusals:
+        """Add, replace or, with None, remove pages. They are durable and searchable when it returns."""
 
-    def search(self, query: Query, limit: int) -> Results:
-        """The best hits first: a match in the title counts most, then one in the main text."""
+    def search(self, query: Query, limit: int, offset: int = 0) -> Results:
+        """By relevance, a match in the title counts most, and then one in the main text."""
+
+
+def day_of(page: Page) -> str:
+    """The day that date filters go by: the page's own, in its own time zone."""
+    return (page.published or page.first_seen)[:10]
+
+
+def minor_text(page: Page) -> str:
+    """What is searched at a low weight."""
+    return "\n".join([*page.fields.values(), page.other_text])

@@ -1,11 +1,16 @@
 """Brings an index level with the store, by draining the store's outbox."""
 
-from sitecrawler.search.index import Index
-from sitecrawler.store import outbox, pages
+from collections.abc import Iterator
+
+from sitecrawler.errors import MisconfiguredIndexError, StorageError
+from sitecrawler.items import Page
+from sitecrawler.search.index import Index, Refusals
+from sitecrawler.store import outbox, pages, stamps
 from sitecrawler.store.database import Database
 from sitecrawler.store.locks import take_lock
 
 _BATCH_CHARACTERS = 2_000_000
+_REFUSALS_SHOWN = 3
 
 
 def sync(database: Database, index: Index, *, rebuild: bool = False, wait: bool = True) -> int:
@@ -14,51 +19,82 @@ def sync(database: Database, index: Index, *, rebuild: bool = False, wait: bool 
     if not (lock := take_lock(database.folder, "index", wait=wait)):
         return 0
     try:
-        rebuilt = _rebuild(database, index) if rebuild or not _is_a_copy(database, index) else None
-        drained = _drain(database, index)
-        return drained if rebuilt is None else rebuilt
+        catch_up = _rebuild if rebuild or not is_a_copy(database, index) else _drain
+        written, refusals = catch_up(database, index)
     finally:
         lock.release()
+    if refusals:
+        raise StorageError(_describe(database, index, refusals))
+    return written
 
 
-def lag(database: Database, index: Index) -> int:
-    """How many pages wait to be indexed."""
-    is_a_copy = _is_a_copy(database, index) or _is_a_copy(database, index)  # a crawl may stamp it in between
+def is_a_copy(database: Database, index: Index) -> bool:
+    """Whether the index lacks only what is in the outbox. Raises if it is not this store's to replace."""
+    # On both sides of the question, because a running crawl changes the stamp all the time.
     with database.reading() as connection:
-        if is_a_copy:
-            return outbox.count(connection)
-        return sum(count for _, count, _ in pages.count_by_site(connection))
-
-
-def _is_a_copy(database: Database, index: Index) -> bool:
+        known = stamps.known(connection)
     stamp = index.stamp()
     with database.reading() as connection:
-        return stamp in outbox.stamps(connection)
+        known |= stamps.known(connection)
+    if stamp and index.is_shared and not stamps.is_of_this_store(stamp, known):
+        raise MisconfiguredIndexError(
+            f"{index} holds the pages of another data folder than {database.folder.path}.\n"
+            "Give each folder its own SITECRAWLER_INDEX. To replace those pages instead: sitecrawler index rebuild"
+        )
+    return stamp in known
 
 
-def _rebuild(database: Database, index: Index) -> int:
-    with database.writing() as connection:
-        stamp = outbox.issue_stamp(connection)
+def lag(database: Database, index: Index) -> tuple[int, str | None]:
+    """How many pages wait to be indexed. If the index cannot be asked, the least that do, and why it cannot."""
+    try:
+        lacks_all, problem = not is_a_copy(database, index), None
+    except StorageError as error:
+        lacks_all, problem = False, str(error)
     with database.reading() as connection:
-        written = index.rebuild(pages.stream(connection), stamp)
+        return pages.count(connection) if lacks_all else outbox.count(connection), problem
+
+
+def _rebuild(database: Database, index: Index) -> tuple[int, Refusals]:
     with database.writing() as connection:
-        outbox.confirm(connection, stamp)
-    return written
-
-
-def _drain(database: Database, index: Index) -> int:
+        stamp = stamps.issue(connection)
     written = 0
+
+    def counted(stream: Iterator[tuple[int, Page]]) -> Iterator[tuple[int, Page]]:
+        nonlocal written
+        for written, each in enumerate(stream, 1):  # noqa: B007
+            yield each
+
+    with database.reading() as connection:
+        entries = outbox.entries(connection)
+        refusals = index.rebuild(counted(pages.stream(connection)), stamp)
+    with database.writing() as connection:
+        outbox.confirm(connection, stamp, entries, refusals)
+    return written, refusals
+
+
+def _drain(database: Database, index: Index) -> tuple[int, Refusals]:
     with database.reading() as connection:
         # Only what waits now: a crawl adds more all the time, and larger batches cost less.
-        waiting = outbox.count(connection)
-    while waiting > 0:
+        waiting = outbox.entries(connection)
+    written: set[int] = set()
+    refusals: Refusals = {}
+    while waiting:
         with database.writing() as connection:
-            stamp = outbox.issue_stamp(connection)
+            stamp = stamps.issue(connection)
         with database.reading() as connection:
-            entries, batch = outbox.read(connection, _BATCH_CHARACTERS)
-        index.write(batch.items(), stamp)
+            taken, changes = outbox.read(connection, waiting, _BATCH_CHARACTERS)
+        refused = index.write(changes, stamp)
         with database.writing() as connection:
-            outbox.confirm(connection, stamp, entries)
-        written += len(batch)
-        waiting = waiting - len(entries) if entries else 0
-    return written
+            outbox.confirm(connection, stamp, waiting[:taken], refused)
+        del waiting[:taken]
+        written.update(changes)
+        refusals |= refused
+    return len(written), refusals
+
+
+def _describe(database: Database, index: Index, refusals: Refusals) -> str:
+    shown = list(refusals.items())[:_REFUSALS_SHOWN]
+    with database.reading() as connection:
+        lines = [f"{pages.url_of(connection, page_id) or 'A removal'}: {reason}" for page_id, reason in shown]
+    more = [f"and {len(refusals) - len(shown):,} more"] * (len(refusals) > len(shown))
+    return "\n".join([f"{index} refused:", *lines, *more])

@@ -3,22 +3,23 @@
 Each Chinese character becomes a token, so any run of them can be found as a phrase. Where punctuation or a
 space parts two of them, a token is put between, so that 国人 is not found in 中国，人民. The marks are control
 characters, which stored text never has, so they can be taken out again for a snippet.
+
+server/mapping.py states the same rules for a server. Change both together.
 """
 
 import re
 import unicodedata
 
 # Han, kana and hangul. The katakana middle dot, U+30FB, is punctuation.
-_UNSPACED = "\u3005\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003ffff"
+UNSPACED = "\u3005\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003ffff"
 _GAP = "\x1f"
 _BREAK = "\ue000"
 
 _MAY_NEED_MARKS = re.compile("[^\x00-\u2eff]")
-_BETWEEN_CHARACTERS = re.compile(rf"(?<=[{_UNSPACED}])[\W_]+(?=[{_UNSPACED}])")
+_BETWEEN_CHARACTERS = re.compile(rf"(?<=[{UNSPACED}])[\W_]+(?=[{UNSPACED}])")
 # A heading such as "通 知" is spaced out for looks, and is still one word.
-_SPACED_OUT = re.compile(rf"(?<![{_UNSPACED}])[{_UNSPACED}](?: [{_UNSPACED}](?![{_UNSPACED}]))+")
-# SQLite takes emoji that are newer than its tables for letters, so they are set apart as well.
-_RUN = re.compile(rf"[{_UNSPACED}\U0001f000-\U0001faff]+")
+_SPACED_OUT = re.compile(rf"(?<![{UNSPACED}])[{UNSPACED}](?: [{UNSPACED}](?![{UNSPACED}]))+")
+_RUN = re.compile(rf"[{UNSPACED}]+")
 _VARIANT_FORM = re.compile("[０-９Ａ-Ｚａ-ｚ\ufb00-\ufb06\u2f00-\u2fd5]+")
 _PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
 _WORD = re.compile(r"[^\W_]")
@@ -28,10 +29,15 @@ def mark(text: str) -> str:
     if text.isascii() or not _MAY_NEED_MARKS.search(text):
         return text
     text = _PRIVATE_USE.sub(" ", text)
-    text = _VARIANT_FORM.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
+    text = plain_forms(text)
     text = _SPACED_OUT.sub(lambda run: run[0].replace(" ", ""), text)
     text = _BETWEEN_CHARACTERS.sub(rf"\g<0>{_GAP}{_BREAK}", text)
     return _RUN.sub(lambda run: f"{_GAP}{_GAP.join(run[0])}{_GAP}", text)
+
+
+def plain_forms(text: str) -> str:
+    """With ordinary characters for full-width letters, ligatures, and the radicals that PDFs use for characters."""
+    return _VARIANT_FORM.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
 
 
 def unmark(text: str) -> str:

@@ -12,7 +12,6 @@ from scrapy.spiders import CrawlSpider, Rule
 
 from sitecrawler import settings as project
 from sitecrawler.component import TASK, install_components, lease_of, pop_foreign_arguments
-from sitecrawler.config.environment import data_folder, image_level
 from sitecrawler.config.site import site_config
 from sitecrawler.errors import RedirectLoopError
 from sitecrawler.extensions.interrupt import interrupt_of
@@ -56,9 +55,7 @@ class GenericSpider(CrawlSpider):
         foreign = pop_foreign_arguments(kwargs)
         config, settings = site_config(kwargs), crawler.settings
         install_components(settings, project.for_crawling)
-        job = CrawlJob(
-            config, data_folder(settings), image_level(settings), settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
-        )
+        job = CrawlJob(config, settings, settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"))
         return super().from_crawler(crawler, job, PageReader(job, settings), **foreign)
 
     def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:

@@ -9,7 +9,6 @@ from scrapy.crawler import Crawler
 
 from sitecrawler import settings as project
 from sitecrawler.component import install_components, pop_foreign_arguments
-from sitecrawler.config.environment import data_folder, image_level
 from sitecrawler.spiders.coroutine import CoroutineSpider
 
 if TYPE_CHECKING:
@@ -28,7 +27,7 @@ class ConfigListSpider(CoroutineSpider):
         foreign = pop_foreign_arguments(kwargs)
         catalog, is_full = read_arguments(kwargs)
         install_components(crawler.settings, project.for_collecting)
-        job = CollectJob(catalog, data_folder(crawler.settings), image_level(crawler.settings), is_full=is_full)
+        job = CollectJob(catalog, crawler.settings, is_full=is_full)
         return super().from_crawler(crawler, job=job, **foreign)
 
     async def work(self) -> None:

@@ -38,12 +38,19 @@ def forget_from(connection: Connection, crawl: str, *, referrer: str | None) -> 
     connection.execute(delete(failures).where(failures.c.crawl == crawl, failures.c.referrer == referrer))
 
 
-def stream(connection: Connection, site: str | None = None, on_list: str | None = None) -> Iterator[Failure]:
+def stream(
+    connection: Connection,
+    site: str | None = None,
+    on_list: str | None = None,
+    *,
+    limit: int | None = None,
+    offset: int = 0,
+) -> Iterator[Failure]:
     query = select(*failures.c[(*FAILURE_FIELDS, "is_transient")]).where(on_site(failures.c.site, site))
     if on_list:
         is_its_own = failures.c.crawl.in_(select(lists.c.crawl).where(lists.c.name == on_list))
         query = query.where(is_its_own | failures.c.key.in_(keys_on(on_list)))
-    for row in connection.execute(query.order_by(failures.c.url)):
+    for row in connection.execute(query.order_by(failures.c.url).limit(limit).offset(offset)):
         yield Failure(*row)
 
 

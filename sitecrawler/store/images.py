@@ -55,24 +55,28 @@ def paths_of(connection: Connection, urls: Sequence[str]) -> dict[str, str | Non
 
 
 def stream(connection: Connection, site: str | None = None, on_list: str | None = None) -> Iterator[Image]:
+    return _records(connection, is_of(site, on_list))
+
+
+def is_of(site: str | None, on_list: str | None) -> ColumnElement[bool]:
     """An image is of the sites of its pages, and of its own."""
     shown = select(page_images.c.image_key).select_from(_SHOWN)
     is_on_site = on_site(images.c.site, site) | images.c.key.in_(shown.where(on_site(pages.c.site, site)))
     is_listed = images.c.key.in_(shown.where(pages.c.key.in_(lists.keys_on(on_list)))) if on_list else true()
-    return _records(connection, is_on_site if site else true(), is_listed)
+    return (is_on_site if site else true()) & is_listed
 
 
 def of_pictures(connection: Connection, ids: Sequence[int]) -> Iterator[Image]:
     return _records(connection, images.c.picture_id.in_(ids))
 
 
-def _records(connection: Connection, *conditions: ColumnElement[bool]) -> Iterator[Image]:
+def _records(connection: Connection, condition: ColumnElement[bool]) -> Iterator[Image]:
     query = (
         select(images.c.url, pages.c.url, *images.c["sha256", "format", "width", "height"], pictures.c.path)
         .join_from(images, pictures, images.c.picture_id == pictures.c.id)
         .outerjoin(page_images, page_images.c.image_key == images.c.key)
         .outerjoin(pages, pages.c.key == page_images.c.page_key)
-        .where(*conditions)
+        .where(condition)
         .order_by(images.c.id)
     )
     for url, group in groupby(connection.execute(query.execution_options(stream_results=True)), itemgetter(0)):

@@ -13,7 +13,7 @@ from sitecrawler.extract.urls import site_of
 from sitecrawler.items import Failure, Row, RowState, Standing, now
 from sitecrawler.store import failures, outbox
 from sitecrawler.store.database import Database
-from sitecrawler.store.lists import AT_ONCE, IS_TROUBLED
+from sitecrawler.store.lists import AT_ONCE, IS_TROUBLED, UNFINISHED
 from sitecrawler.store.schema import key_of, list_rows, lists
 from sitecrawler.store.wholeness import Wholeness
 
@@ -154,7 +154,7 @@ class Ledger:
 
     def _open(self, connection: Connection) -> StoredRow[Any]:
         config = self._config
-        values = {"recipe": config.recipe, "last_run_at": now(), "problem": "running, or stopped before its end"}
+        values = {"recipe": config.recipe, "last_run_at": now(), "problem": UNFINISHED}
         if not (found := connection.execute(select(lists).where(lists.c.crawl == self._crawl)).first()):
             named = {"crawl": self._crawl, "name": config.name, "site": config.site}
             found = connection.execute(insert(lists).values(named | values).returning(lists)).one()

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select, true
+from sqlalchemy import ColumnElement, Connection, Select, case, func, select, true
 
 from sitecrawler.items import LINK_FIELDS, Link, RowState
 from sitecrawler.store.schema import list_rows, lists, on_site
 
 # The due time of a row that has never been tried. It sorts before every other.
 AT_ONCE = ""
+# A list's problem from the start of a run until its end.
+UNFINISHED = "running, or stopped before its end"
 IS_TROUBLED = list_rows.c.state.in_([RowState.FAILED, RowState.INCOMPLETE])
 
 
@@ -38,6 +40,15 @@ def statuses(connection: Connection) -> list[ListStatus]:
         lists.c.problem,
     ).join_from(lists, list_rows, list_rows.c.list_id == lists.c.id, isouter=True)
     return [ListStatus(*row) for row in connection.execute(query.group_by(lists.c.id).order_by(lists.c.name))]
+
+
+def days_with_news(connection: Connection, status: ListStatus, most: int) -> list[str]:
+    """The latest days on which a list's rows appeared, newest first. A date ahead is a deadline, and does not count."""
+    published, first_seen = list_rows.c["published", "first_seen"]
+    day = func.substr(case((published < first_seen, published), else_=first_seen), 1, 10).label("day")
+    query = select(day).distinct().join_from(list_rows, lists, list_rows.c.list_id == lists.c.id)
+    query = query.where(lists.c.name == status.name, lists.c.site == status.site)
+    return list(connection.scalars(query.order_by(day.desc()).limit(most)))
 
 
 def names(connection: Connection) -> list[str]:

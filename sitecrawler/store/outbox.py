@@ -1,15 +1,22 @@
-"""The changes that the index has yet to hear of, and the stamps by which an index shows that it missed none."""
+"""The changes that the index has yet to hear of. An entry whose page is no longer stored is a removal."""
 
-import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from sitecrawler.items import Page
+from sitecrawler.store import stamps
 from sitecrawler.store.pages import ITS_LISTS, page_of
-from sitecrawler.store.schema import index_stamps, key_of, outbox, pages
+from sitecrawler.store.schema import key_of, outbox, pages
 
+_AT_ONCE = 500
 _ADD = insert(outbox).from_select(["page_id"], select(pages.c.id).where(pages.c.key == bindparam("wanted")))
+_READ = (
+    select(outbox.c.id.label("entry"), outbox.c.page_id, pages, ITS_LISTS)
+    .join_from(outbox, pages, outbox.c.page_id == pages.c.id, isouter=True)
+    .where(outbox.c.id.in_(bindparam("entries", expanding=True)))
+    .order_by(outbox.c.id)
+)
 
 
 def add(connection: Connection, urls: Sequence[str]) -> None:
@@ -17,37 +24,33 @@ def add(connection: Connection, urls: Sequence[str]) -> None:
         connection.execute(_ADD, [{"wanted": key_of(url)} for url in urls])
 
 
-def read(connection: Connection, characters: int) -> tuple[list[int], dict[int, Page]]:
-    """The oldest entries' ids and their pages by id, up to about so many `characters` of text."""
-    query = select(outbox.c.id.label("entry"), pages, ITS_LISTS)
-    query = query.join_from(outbox, pages, outbox.c.page_id == pages.c.id)
-    entries, found = [], {}
-    with connection.execute(query.order_by(outbox.c.id).limit(500)) as rows:
+def entries(connection: Connection) -> list[int]:
+    return list(connection.scalars(select(outbox.c.id).order_by(outbox.c.id)))
+
+
+def read(connection: Connection, waiting: Sequence[int], characters: int) -> tuple[int, dict[int, Page | None]]:
+    """How many of the `waiting` entries make up about so many `characters` of text, and their pages by id."""
+    batch = waiting[:_AT_ONCE]
+    changes: dict[int, Page | None] = {}
+    with connection.execute(_READ, {"entries": batch}) as rows:
         for row in rows.mappings():
-            entries.append(row["entry"])
-            found[row["id"]] = page_of(row)
-            characters -= len(row["text"]) + len(row["other_text"])
+            page = changes[row["page_id"]] = page_of(row) if row["url"] else None
+            characters -= len(page.text) + len(page.other_text) if page else 0
             if characters <= 0:
-                break
-    return entries, found
+                return batch.index(row["entry"]) + 1, changes
+    return len(batch), changes
 
 
 def count(connection: Connection) -> int:
-    return connection.execute(select(func.count()).select_from(outbox)).scalar_one()
+    """Of pages, not of entries."""
+    return connection.execute(select(func.count(outbox.c.page_id.distinct()))).scalar_one()
 
 
-def stamps(connection: Connection) -> set[str]:
-    """An index with one of these lacks only what is in the outbox."""
-    return set(connection.scalars(select(index_stamps.c.stamp)))
-
-
-def issue_stamp(connection: Connection) -> str:
-    """A stamp for the next write to the index. The old one stays good, in case that write never happens."""
-    stamp = uuid.uuid4().hex
-    connection.execute(insert(index_stamps).values(stamp=stamp))
-    return stamp
-
-
-def confirm(connection: Connection, stamp: str, entries: Sequence[int] = ()) -> None:
-    connection.execute(delete(outbox).where(outbox.c.id.in_(entries)))
-    connection.execute(delete(index_stamps).where(index_stamps.c.stamp != stamp))
+def confirm(connection: Connection, stamp: str, done: Sequence[int], refused_pages: Collection[int]) -> None:
+    """The index with `stamp` has heard of the entries that are `done`. What it refused goes to the back."""
+    for at in range(0, len(done), _AT_ONCE):
+        connection.execute(delete(outbox).where(outbox.c.id.in_(done[at : at + _AT_ONCE])))
+    if refused_pages:
+        connection.execute(insert(outbox), [{"page_id": page_id} for page_id in refused_pages])
+    if done:  # any other index has now missed them
+        stamps.keep_only(connection, stamp)

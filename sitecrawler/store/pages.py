@@ -43,6 +43,14 @@ def stream(connection: Connection, site: str | None = None, on_list: str | None 
         yield row["id"], page_of(row)
 
 
+def url_of(connection: Connection, page_id: int) -> str | None:
+    return connection.execute(select(pages.c.url).where(pages.c.id == page_id)).scalar_one_or_none()
+
+
+def count(connection: Connection) -> int:
+    return connection.execute(select(func.count()).select_from(pages)).scalar_one()
+
+
 def count_by_site(connection: Connection) -> list[tuple[str, int, str]]:
     """Each site, its number of pages, and when one was last fetched."""
     query = select(pages.c.site, func.count(), func.max(pages.c.fetched_at)).group_by(pages.c.site)

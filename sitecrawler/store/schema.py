@@ -76,7 +76,7 @@ outbox = Table(
 )
 
 # Every write to the index leaves a new stamp there and here. So an index of another store, or a store
-# restored from a backup, shows as a mismatch.
+# restored from a backup, shows as a mismatch. See stamps.py.
 index_stamps = Table("index_stamps", metadata, Column("stamp", String(32), primary_key=True))
 
 failures = Table(

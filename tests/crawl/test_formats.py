@@ -35,11 +35,8 @@ def test_a_half_collected_list_of_each_format_carries_on(user, web, number):
     assert len(user.search("--list", "news", "通知")) == 7
 
 
-def test_an_index_from_format_1_answers_and_takes_lists(user, web):
+def test_an_index_of_an_earlier_layout_is_rebuilt_by_the_first_search(user):
     restore(user, 1)
-    user.run("sitecrawler", "index", "sync")
     with closing(sqlite3.connect(user.data / "index.sqlite")) as index:
-        index.execute("DROP TABLE lists")
-    assert (len(user.search("黑脸琵鹭")), user.search("--list", "news", "黑脸琵鹭")) == (1, [])
-    user.collect(serve_list(user, web))
-    assert len(user.search("--list", "news", "通知")) == 4
+        index.executescript("CREATE TABLE stamp (stamp); CREATE TABLE pages (id, url); PRAGMA user_version = 1")
+    assert user.search("黑脸琵鹭") == ["http://demo.test/guide/birds.html"]

@@ -70,8 +70,11 @@ def files_in(folder):
 class Site(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self._scheme = "https" if tls else "http"
         self.pages = {}  # path -> HTML, a Reply, or a function from the request to either
         self.otherwise = Reply("no such page", 404)
         self.log = []
@@ -79,7 +82,7 @@ class Site(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def url(self, path="/"):
-        return f"http://{self.host}{path}"
+        return f"{self._scheme}://{self.host}{path}"
 
     @property
     def hits(self):
@@ -123,7 +126,7 @@ class Handler(BaseHTTPRequestHandler):
         for chunk in [body] if isinstance(body, bytes) else body:
             self.wfile.write(chunk)
 
-    do_POST = do_GET  # noqa: N815
+    do_POST = do_PUT = do_DELETE = do_GET  # noqa: N815
 
     def log_message(self, *args):
         pass

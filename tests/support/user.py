@@ -19,11 +19,16 @@ class User:
         self.home = home
         self.data = home / "data"
         # Whatever is not for 127.0.0.1 goes to a server of the test's, so nothing leaves the machine.
-        self.env = {k: v for k, v in os.environ.items() if not k.upper().startswith(("SITECRAWLER_", "SCRAPY_"))}
-        self.env |= {"SITECRAWLER_DATA": str(self.data), "no_proxy": "127.0.0.1"}
+        self.env = os.environ | {"SITECRAWLER_DATA": str(self.data), "no_proxy": "127.0.0.1"}
         self.env |= {"http_proxy": proxy, "https_proxy": proxy}
         self.env |= {"PYTHONPATH": str(Path(__file__).with_name("resolver")), "TEST_HOSTS": "{}"}
         self.started = []
+
+    def close(self):
+        for process in self.started:
+            if process.poll() is None:
+                process.kill()
+                process.communicate()
 
     def resolve(self, hosts):
         """Each name to an address, or to a list of those that it gives in turn. No other name resolves."""
@@ -48,6 +53,10 @@ class User:
     def crawl(self, *arguments, status=0):
         """Returns the summary."""
         return self.run("sitecrawler", "crawl", *arguments, status=status).stderr
+
+    def serve(self):
+        """Returns its URL."""
+        return self.start("sitecrawler", "serve", "--port", 0).stdout.readline().split()[-1]
 
     def write(self, name, text):
         path = self.home / name

@@ -6,9 +6,7 @@ from collections import deque
 import pytest
 
 from sitecrawler.config.site import site_config
-from sitecrawler.folder import DataFolder
 from sitecrawler.frontier.task import Outcome
-from sitecrawler.images.picture import Level
 from sitecrawler.items import Links, Page
 from sitecrawler.jobs.crawl import CrawlJob
 from sitecrawler.store import pages
@@ -47,14 +45,14 @@ def test_every_page_ends_at_its_least_depth(tmp_path, seed):
     chance = random.Random(seed)
     site, limit = random_site(chance), chance.randint(3, 9)
     config = site_config({"start": "h.test/0", "depth": limit})
-    job, in_flight = CrawlJob(config, DataFolder(tmp_path), Level.SIMILAR, per_host=8), []
+    job, in_flight = CrawlJob(config, {"SITECRAWLER_DATA": tmp_path}, per_host=8), []
     while in_flight := [*in_flight, *iter(job.frontier.lease, None)]:
         # Mostly the newest first, so that long paths overtake short ones.
         lease = in_flight.pop(chance.choice([-1, -1, -1, chance.randrange(len(in_flight))]))
         answer(job, lease, site[lease.task.url])
         if chance.random() < 0.02:
             job.queue.close(keep=True)
-            job, in_flight = CrawlJob(config, DataFolder(tmp_path), Level.SIMILAR, per_host=8), []
+            job, in_flight = CrawlJob(config, {"SITECRAWLER_DATA": tmp_path}, per_host=8), []
 
     with job.database.reading() as connection:
         stored = {page.url: page.depth for _, page in pages.stream(connection)}
@@ -65,12 +63,10 @@ def test_every_page_ends_at_its_least_depth(tmp_path, seed):
 
 def test_a_page_that_the_store_refuses_is_not_acknowledged(tmp_path):
     config = site_config({"start": "h.test"})
-    job = CrawlJob(config, DataFolder(tmp_path), Level.SIMILAR, per_host=1)
+    job = CrawlJob(config, {"SITECRAWLER_DATA": tmp_path}, per_host=1)
     with job.database.writing() as connection:
         connection.exec_driver_sql("CREATE TRIGGER refuse BEFORE INSERT ON pages BEGIN SELECT RAISE(FAIL, 'no'); END")
     answer(job, job.frontier.lease(), Links())
     job.finish("finished", "")
     assert job.exit_status == 1
-    assert (
-        CrawlJob(config, DataFolder(tmp_path), Level.SIMILAR, per_host=1).frontier.lease().task.url == "http://h.test/"
-    )
+    assert CrawlJob(config, {"SITECRAWLER_DATA": tmp_path}, per_host=1).frontier.lease().task.url == "http://h.test/"

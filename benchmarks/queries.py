@@ -1,0 +1,110 @@
+"""Query latency at 100,000 pages on both back ends, against a scan of the store in the same run.
+
+scripts/with-search-server python -m benchmarks.queries [--pages N]
+"""
+
+import argparse
+import random
+import sqlite3
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from datetime import date, timedelta
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from benchmarks.measure import measure
+from sitecrawler.folder import DataFolder
+from sitecrawler.items import Page, now
+from sitecrawler.search.backends import open_index
+from sitecrawler.search.query import Filters, Order, Query
+from sitecrawler.search.sync import sync
+from sitecrawler.store import pages
+from sitecrawler.store.database import Database
+from tests.support.search_server import SearchServer
+from tests.support.site import Site, files_in
+
+SITES = Path(__file__).parent.parent / "build/sites"
+QUERIES = {
+    "a rare word": Query(("pgbench",)),
+    "two words": Query(("vacuum", "index")),
+    "a phrase": Query(("foreign key",)),
+    "the commonest word": Query(("the",)),
+    "a Chinese word": Query(("防火墙",)),
+    "the commonest character": Query(("的",)),
+    "site and date, newest": Query(("table",), filters=Filters(site="s6.test", since="2020-01-01"), order=Order.NEWEST),
+    "no words, newest": Query(order=Order.NEWEST),
+}
+
+
+def real_pages(name: str) -> list[Page]:
+    with closing(Site()) as site, TemporaryDirectory() as folder:
+        site.otherwise = files_in(SITES / name)
+        measure("sitecrawler", "crawl", site.url("/index.html"), "--images", "none", "--nolog", folder=folder)
+        with Database(DataFolder(Path(folder, "data"))) as database, database.reading() as connection:
+            return [page for _, page in pages.stream(connection)]
+
+
+def made_up_pages(count: int) -> Iterator[Page]:
+    """Each is a run of 40 real lines under a real title, from the English or the Chinese site in turn."""
+    chance = random.Random(1)
+    sources = [real_pages(name) for name in ("postgresql", "handbook")]
+    all_lines = [[line for page in source for line in page.text.splitlines()] for source in sources]
+    for number in range(count):
+        lines, site = all_lines[number % 2], f"s{number % 40}.test"
+        first = chance.randrange(len(lines) - 40)
+        yield Page(
+            url=f"http://{site}/{number}",
+            site=site,
+            title=chance.choice(sources[number % 2]).title,
+            text="\n".join(lines[first : first + 40]),
+            depth=1,
+            published=str(date(2010, 1, 1) + timedelta(chance.randrange(6000))),
+            first_seen=now(),
+        )
+
+
+def milliseconds(work: Callable[[], object], rounds: int) -> float:
+    times = []
+    for _ in range(rounds):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return 1000 * median(times)
+
+
+def compare(folder: DataFolder, server: SearchServer, count: int) -> bool:
+    on_server = {"SITECRAWLER_ELASTICSEARCH": server.url, "SITECRAWLER_INDEX": server.alias}
+    indexes = [open_index({"SITECRAWLER_DATA": folder.path}), open_index(on_server)]
+    with Database.open_or_create(folder) as database:
+        stream = made_up_pages(count)
+        while batch := list(islice(stream, 1000)):
+            with database.writing() as connection:
+                pages.save(connection, batch)
+        builds = [milliseconds(partial(sync, database, index), 1) / 1000 for index in indexes]
+    print(f"{count:,} pages in {folder.store.stat().st_size / 1e6:.0f} MB, indexed in", *(f"{s:.0f} s" for s in builds))
+    with closing(sqlite3.connect(folder.store)) as store:
+        scan = milliseconds(
+            lambda: store.execute("SELECT count(*) FROM pages WHERE text LIKE '%pgbench%'").fetchall(), 5
+        )
+    print(f"A scan of the store for one word: {scan:.0f} ms\n{'':24} {'Matches':>8} {'Embedded':>18} {'Server':>18}")
+
+    agree = True
+    for name, query in QUERIES.items():
+        totals = {index.search(query, 10).total for index in indexes}
+        agree &= len(totals) == 1
+        times = [milliseconds(partial(index.search, query, 10), 31) for index in indexes]
+        print(f"{name:24} {max(totals):8,}", *(f"{each:6.0f} ms ({each / scan:5.2f}x)" for each in times))
+    return agree
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pages", type=int, default=100_000)
+    with TemporaryDirectory() as path, closing(SearchServer()) as search_server:
+        if not compare(DataFolder(Path(path)), search_server, parser.parse_args().pages):
+            sys.exit("The back ends disagree on how many pages match.")

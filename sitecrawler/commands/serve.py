@@ -1,0 +1,42 @@
+"""`sitecrawler serve`"""
+
+import logging
+import socket
+
+from waitress.server import create_server
+
+from sitecrawler.commands.options import command_parser, folder_of, settings_of
+from sitecrawler.errors import ConfigError
+from sitecrawler.output.terminal import plural, say
+from sitecrawler.search.backends import open_for_searching
+from sitecrawler.search.sync import lag
+from sitecrawler.store.database import Database
+from sitecrawler.web.app import create_app
+
+PORT = 8000
+
+
+def run(arguments: list[str]) -> None:
+    parser = command_parser("serve")
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+    parser.add_argument("--port", type=int, default=PORT, metavar="N", help=f"0 for any free one (default: {PORT})")
+    options = parser.parse_args(arguments)
+
+    with Database(folder_of(options)) as database, _listen(options.host, options.port) as listener:
+        index = open_for_searching(settings_of(options))
+        waiting, problem = lag(database, index)
+        if problem or waiting:
+            say(problem or f"The index lags by {plural(waiting, 'page')}. Catch up with: sitecrawler index sync")
+        host = f"[{options.host}]" if ":" in options.host else options.host
+        print(f"Serving {database.folder.path} at http://{host}:{listener.getsockname()[1]}/", flush=True)
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of every request that waits its turn
+        create_server(create_app(database, index), sockets=[listener], threads=8, max_request_body_size=1024).run()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if not host.strip():  # an unset shell variable must not open every address
+        raise ConfigError("--host is empty. To listen on every address, give 0.0.0.0.")
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError, TypeError) as error:
+        raise ConfigError(f"Cannot listen on {host}, port {port}: {error}. Choose another --host or --port.") from error

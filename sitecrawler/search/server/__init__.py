@@ -1,0 +1,1 @@
+"""The index on Elasticsearch or OpenSearch."""

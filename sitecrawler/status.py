@@ -1,0 +1,66 @@
+"""How the collection stands, for `sitecrawler status` and for the status page."""
+
+from dataclasses import asdict
+from datetime import date, timedelta
+from typing import Any
+
+from sqlalchemy import Connection
+
+from sitecrawler.frontier.sql_queue import SqlQueue
+from sitecrawler.items import now
+from sitecrawler.lists.health import DAYS_CONSIDERED, Health, has_gone_quiet
+from sitecrawler.search.index import Index
+from sitecrawler.search.sync import lag
+from sitecrawler.store import failures, lists, pages, pictures, runs
+from sitecrawler.store.database import Database
+
+# A list may be checked only once a week.
+_LONGEST_BETWEEN_RUNS = timedelta(days=8)
+
+
+def gather(database: Database, index: Index) -> dict[str, Any]:
+    with database.reading() as connection:
+        stored = {site: (count, fetched_at) for site, count, fetched_at in pages.count_by_site(connection)}
+        failed = failures.count_by_site(connection)
+        latest = runs.latest(connection)
+        watched = [_list_status(connection, each) for each in lists.statuses(connection)]
+        images = pictures.totals(connection)
+    sites = []
+    for site in sorted(stored.keys() | failed.keys()):
+        count, fetched_at = stored.get(site, (0, None))
+        sites.append({"site": site, "pages": count, "failures": failed.get(site, 0), "fetched_at": fetched_at})
+    index_lag, index_problem = lag(database, index)
+    return {
+        "sites": sites,
+        "lists": watched,
+        "runs": [_run_status(database, each) for each in latest],
+        "images": images,
+        "index_lag": index_lag,
+        "index_problem": index_problem,
+    }
+
+
+def _list_status(connection: Connection, status: lists.ListStatus) -> dict[str, Any]:
+    days = lists.days_with_news(connection, status, DAYS_CONSIDERED)
+    if status.problem:
+        health = Health.UNFINISHED if status.problem == lists.UNFINISHED else Health.BROKEN
+    elif status.last_run_at < now(-_LONGEST_BETWEEN_RUNS):
+        health = Health.UNWATCHED
+    elif has_gone_quiet([date.fromisoformat(day) for day in days], date.fromisoformat(status.last_run_at[:10])):
+        health = Health.QUIET
+    else:
+        health = Health.OK
+    return asdict(status) | {"newest_item": days[0] if days else None, "health": health}
+
+
+def _run_status(database: Database, last: runs.Run) -> dict[str, Any]:
+    return {
+        "start": last.start,
+        "started_at": last.started_at,
+        "ended_at": last.ended_at,
+        "ending": last.ending,
+        "exit_status": last.exit_status,
+        "stored": last.stored,
+        "failed": last.failed,
+        "queued": SqlQueue(database, last.crawl).waiting(last.max_depth),
+    }

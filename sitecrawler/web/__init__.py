@@ -1,0 +1,1 @@
+"""What `sitecrawler serve` serves. It only reads."""

@@ -1,0 +1,66 @@
+"""Puts the routes together, with the headers and error pages that they share."""
+
+from pathlib import Path
+
+from flask import Flask, Response, jsonify, make_response, render_template, request
+from werkzeug.exceptions import HTTPException
+
+from sitecrawler.errors import StorageError
+from sitecrawler.output.terminal import say
+from sitecrawler.search.index import Index
+from sitecrawler.store.database import Database
+from sitecrawler.web import downloads, feed, gallery, search, status, templating
+from sitecrawler.web.language import translate
+from sitecrawler.web.parameters import BadParameterError
+from sitecrawler.web.sources import Sources
+
+# The pages have no script, so none that slipped into one would run.
+_POLICY = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'"
+
+
+def create_app(database: Database, index: Index) -> Flask:
+    app = Flask(__name__, root_path=str(Path(__file__).parent))
+    app.json.ensure_ascii = app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.url_map.merge_slashes = False  # its redirect would lose a proxy's prefix
+    Sources(database, index).attach_to(app)
+    templating.set_up(app)
+    for module in (search, feed, gallery, downloads, status):
+        app.register_blueprint(module.routes)
+    app.after_request(_add_headers)
+    app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(BadParameterError, _bad_parameter)
+    app.register_error_handler(StorageError, _unavailable)
+    return app
+
+
+def _add_headers(response: Response) -> Response:
+    response.headers.setdefault("Content-Security-Policy", _POLICY)
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    # A crawled site has no business knowing what was searched for.
+    response.headers["Referrer-Policy"] = "no-referrer"
+    if response.mimetype != "text/css" and not response.cache_control.max_age:
+        response.vary.add("Accept-Language")
+    return response
+
+
+def _http_error(error: HTTPException) -> Response:
+    code = error.code or 500
+    response = _error(code, translate("error.not_found") if code == 404 else error.name)
+    response.headers.extend((name, value) for name, value in error.get_headers() if name != "Content-Type")
+    return response
+
+
+def _bad_parameter(error: BadParameterError) -> Response:
+    expected = translate(f"expected.{error.expected}", most=error.most)
+    return _error(400, translate("error.bad_parameter", name=error.name, expected=expected), parameter=error.name)
+
+
+def _unavailable(error: StorageError) -> Response:
+    say(str(error))  # paths and addresses are for the owner, not for visitors
+    return _error(503, translate("error.unavailable"))
+
+
+def _error(code: int, message: str, **details: str) -> Response:
+    if request.path.startswith("/api/"):
+        return make_response(jsonify(error=message, **details), code)
+    return make_response(render_template("error.html", message=message), code)

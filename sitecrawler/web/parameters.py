@@ -1,0 +1,58 @@
+"""Reads the query string. An empty parameter is as good as none, since that is what a form sends."""
+
+from argparse import ArgumentTypeError
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from flask import request
+
+from sitecrawler.config import filters
+from sitecrawler.search.query import Filters, Order, Query, parse_query
+
+Value = TypeVar("Value")
+
+_SORTS = {"relevance": Order.RELEVANCE, "newest": Order.NEWEST}
+
+
+@dataclass(slots=True)
+class BadParameterError(Exception):
+    name: str
+    # A key of the languages' section "expected".
+    expected: str
+    most: int = 0
+
+
+def typed_query() -> str:
+    return request.args.get("q", "").strip()
+
+
+def read_query(order: Order | None = None) -> Query | None:
+    """With nothing typed, it is for the newest pages. None if what is typed has no word to look for."""
+    order = order or _read("sort", lambda text: _SORTS[text], "sort")
+    if text := typed_query():
+        return parse_query(text, read_filters(), order or Order.RELEVANCE)
+    return Query(filters=read_filters(), order=Order.ARRIVAL if order is Order.ARRIVAL else Order.NEWEST)
+
+
+def read_filters() -> Filters:
+    return Filters(
+        site=_read("site", filters.site_name, "site"),
+        on_list=_read("list", filters.list_name, "list"),
+        since=_read("since", filters.day, "day"),
+        until=_read("until", filters.day, "day"),
+    )
+
+
+def read_number(name: str, *, default: int, most: int) -> int:
+    number = _read(name, filters.count, "number", most) or default
+    if number > most:
+        raise BadParameterError(name, "number", most)
+    return number
+
+
+def _read(name: str, parse: Callable[[str], Value], expected: str, most: int = 0) -> Value | None:
+    try:
+        return parse(text) if (text := request.args.get(name, "").strip()) else None
+    except (ArgumentTypeError, KeyError):
+        raise BadParameterError(name, expected, most) from None

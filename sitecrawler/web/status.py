@@ -1,0 +1,23 @@
+"""Runs, failures, and the lists that need a look."""
+
+from flask import Blueprint, render_template
+
+from sitecrawler.lists.health import Health
+from sitecrawler.status import gather
+from sitecrawler.store import failures
+from sitecrawler.web.paging import read_paging
+from sitecrawler.web.sources import sources
+
+routes = Blueprint("status", __name__)
+
+_FAILURES = 100
+
+
+@routes.get("/status")
+def status_page() -> str:
+    paging = read_paging(_FAILURES)
+    status = gather(sources().database, sources().index)
+    status["lists"].sort(key=lambda each: list(Health).index(each["health"]))
+    with sources().database.reading() as connection:
+        failed = list(failures.stream(connection, limit=paging.size, offset=paging.offset))
+    return render_template("status.html", status=status, failures=failed, paging=paging)

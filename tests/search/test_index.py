@@ -1,0 +1,218 @@
+"""The suite that every search back end must pass."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sitecrawler.search.backends import open_index
+from sitecrawler.search.query import Filters, Order, Query, parse_query
+from tests.support.indexing import fill, found, numbers, page
+
+
+@pytest.fixture
+def index(backend, tmp_path):
+    return open_index(backend | {"SITECRAWLER_DATA": tmp_path})
+
+
+TEXTS = [
+    "The quick crawler indexes pages",
+    "Pages crawl past, quick and slow",
+    "中国人民银行发布招标公告",
+    "中国，人民。Debian软件包 ２０２６年",
+    "Café pg_dump --force 3.11 hello🤗 NOT near",
+    "通 知 ひらがなカタカナ",
+    "John's ﬁle: nai\u0308ve ΛΌΓΟΣ Straße ⼈口 a.b@c.org " + "x" * 40_000,
+]
+
+
+MATCHES = [
+    ("INDEXING page", [0]),
+    ("quick pages", [0, 1]),
+    ('"quick crawler"', [0]),
+    ("“crawler quick”", []),
+    ('"pages crawl', [1]),
+    ("quick -slow", [0]),
+    ('quick -"quick crawler" -absent', [1]),
+    ("-quick", []),
+    ("国", [2, 3]),
+    ("国人", [2]),
+    ("人民 -招标", [3]),
+    ("公告，银行", [2]),
+    ('"中国，人民"', [3]),
+    ("debian软件", [3]),
+    ('"Debian 软件包"', [3]),
+    ("2026年", [3]),
+    ("ｄｅｂｉａｎ", [3]),
+    ("cafe pg_dump --force 3.11 hello", [4]),
+    ("NOT NEAR", [4]),
+    ("title:quick", []),
+    ("quick * ( ^", [0, 1]),
+    ("通知 がなカ", [5]),
+    ("dump 11", [4]),
+    ("john file naive λόγος straße 人口 c.org", [6]),
+    ("strasse", []),
+    ("", []),
+]
+
+
+def test_matching(index):
+    fill(index, *TEXTS)
+    assert [(query, sorted(found(index, query))) for query, _ in MATCHES] == MATCHES
+
+
+def test_any_run_of_chinese_is_found_exactly_where_it_stands(index):
+    chance = random.Random(1)
+    texts = ["".join(chance.choices("招标公告中国人民𠮷" * 3 + "，。\n、", k=60)) for _ in range(40)]
+    fill(index, *texts)
+    for _ in range(200):
+        run = "".join(chance.choices("招标公告中国人民𠮷", k=chance.randint(1, 4)))
+        assert sorted(found(index, run)) == [at for at, text in enumerate(texts) if run in text]
+
+
+def test_the_title_outranks_the_text_and_the_text_the_menus(index):
+    long_page = {"title": "heron", "text": "filler " * 2000}
+    fill(index, {"other_text": "heron heron"}, {"text": "heron"}, long_page, *["filler"] * 50)
+    assert found(index, "heron") == [2, 1, 0]
+
+
+def test_a_title_with_all_the_words_wins_even_if_most_pages_have_one(index):
+    pages = [{"title": "ALTER VIEW", "text": "alter table " * 5}, {"title": "ALTER TABLE", "text": "word " * 500}]
+    fill(index, *pages, *["table"] * 9)
+    assert found(index, "alter table") == [1, 0]
+
+
+def test_filters(index):
+    fill(
+        index,
+        {"text": "heron", "site": "h.test", "published": "2025-12-31T23:00:00+08:00"},
+        {"text": "heron", "site": "h.test:8080"},
+        {"text": "heron", "site": "h.test.org", "published": "2026-03-01"},
+    )
+    assert found(index, "heron", site="h.test") == [0, 1]
+    assert found(index, "heron", site="h.test:8080") == [1]
+    assert found(index, "heron", since="2026-01-01") == [1, 2]
+    assert found(index, "heron", since="2025-12-31", until="2026-01-01") == [0, 1]
+    assert found(index, "heron", site="h.*") == []
+
+
+def test_counts_cover_all_that_matches_and_a_page_counts_on_each_of_its_lists(index):
+    fill(
+        index,
+        {"text": "heron", "site": "a.test", "lists": ("通知 公告", "News")},
+        {"text": "heron", "site": "b.test", "lists": ("News",)},
+        {"text": "heron", "site": "b.test"},
+        {"text": "egret", "site": "c.test", "lists": ("Other",)},
+    )
+    results = index.search(Query(("heron",)), 1)
+    assert list(results.sites.items()) == [("b.test", 2), ("a.test", 1)]
+    assert list(results.lists.items()) == [("News", 2), ("通知 公告", 1)]
+    assert (found(index, "heron", on_list="通知 公告"), found(index, "heron", on_list="news")) == ([0], [])
+
+
+def test_orders(index):
+    days = ["2025-06-01", "2025-06-02T08:00:00+08:00", None, "2025-06-02T09:00:00+08:00"]
+    found_late = {"published": "2020-01-01", "first_seen": "2026-01-02T00:00:00+00:00"}
+    fill(index, *({"published": day} for day in days), found_late)
+    assert numbers(index.search(Query(order=Order.NEWEST), 9)) == [2, 3, 1, 0, 4]
+    assert numbers(index.search(Query(order=Order.ARRIVAL), 9)) == [4, 2, 3, 1, 0]
+
+
+@pytest.mark.parametrize("order", Order)
+def test_paging_gives_each_hit_once(index, order):
+    fill(index, *("heron " * (number % 7 + 1) for number in range(250)))
+    query = Query(("heron",), order=order)
+    whole = numbers(index.search(query, 10**12))
+    assert sorted(whole) == list(range(250))
+    assert [each for offset in (0, 120, 240, 360) for each in numbers(index.search(query, 120, offset))] == whole
+
+
+def test_fields_of_any_name_are_found_and_clash_with_nothing(index):
+    clashing = [{"a": "2026-01-01", "a.b": "egret", "": "x", "_id": "1", "title": "y" * 40_000}, {"a": "soon"}]
+    many = {f"name{number}": "heron" for number in range(2000)}
+    fill(index, *({"fields": each} for each in (*clashing, many)), {"text": "stork", "published": "last week"})
+    assert [found(index, word) for word in ("egret", "soon", "heron", "stork")] == [[0], [1], [2], [3]]
+
+
+def test_a_word_at_the_end_of_a_very_long_page_is_found_and_shown(index):
+    fill(index, "many words here. " * 70_000 + "The heron wades. " + "通 " * 20_000)
+    (hit,) = index.search(Query(("heron",)), 1).hits
+    assert "The <heron> wades." in hit.snippet.highlighted("<", ">")
+
+
+def test_writing_a_page_again_replaces_it(index):
+    fill(index, "old words", "old too")
+    assert index.write({0: page(0, "new words")}, "second") == {}
+    assert (found(index, "old"), found(index, "new"), index.stamp()) == ([1], [0], "second")
+
+
+def test_a_removed_page_is_neither_found_nor_counted(index):
+    fill(index, {"text": "heron", "lists": ("News",)}, "heron")
+    assert index.write({0: None, 99: None}, "second") == {}
+    results = index.search(Query(), 9)
+    assert (found(index, "heron"), results.total, results.lists) == ([1], 1, {})
+
+
+def test_search_has_no_gap_while_the_index_is_rebuilt(index):
+    fill(index, *["heron"] * 20)
+    with ThreadPoolExecutor() as pool:
+        rebuilding = pool.submit(lambda: [fill(index, *["heron"] * 20) for _ in range(5)])
+        totals = set()
+        while not (totals and rebuilding.done()):
+            totals.add(index.search(Query(("heron",)), 3).total)
+    assert (totals, rebuilding.exception()) == ({20}, None)
+
+
+def test_a_rebuild_that_is_cut_short_leaves_the_index_as_it_was(index):
+    def pages():
+        yield 5, page(5, "egret")
+        raise KeyboardInterrupt
+
+    fill(index, "heron")
+    with pytest.raises(KeyboardInterrupt):
+        index.rebuild(pages(), "second")
+    assert (found(index, "heron"), found(index, "egret"), index.stamp()) == ([0], [], "first")
+
+
+def test_the_total_counts_past_the_limit(index):
+    fill(index, *["heron"] * 5)
+    results = index.search(Query(("heron",)), 2)
+    assert (results.total, len(results.hits)) == (5, 2)
+
+
+PASSAGES = [
+    ("A heron. " + "word " * 200 + "Grey herons wade. " + "word " * 200, "heron grey", "<Grey> <herons> wade."),
+    ("字" * 300 + "现将招标，公告如下" + "字" * 300, "招标 公告", "现将<招标>，<公告>如下"),
+    ({"text": "main words", "other_text": "Contact us"}, "contact", "<Contact> us"),
+    ("The hen. " * 9000 + "The heron wades.", "the heron", "<The> <heron> wades."),
+    ("天" * 4997 + "招标公告" + "地" * 500, "招标公告", "<招标公告>"),
+    ({"title": "Heron", "text": "First words"}, "heron", "First words"),
+    ({"title": "Egret", "text": "Egret\nWhite"}, "egret", "<Egret> White"),
+    ({"title": "Stork", "text": "Stork\nA stork nests."}, "stork", "^A <stork> nests."),
+    ("<b>ibis</b> &amp; co", "ibis", "<b><ibis></b> &amp; co"),
+]
+
+
+def test_a_snippet_shows_the_best_passage(index):
+    fill(index, *(fields for fields, _, _ in PASSAGES))
+    for number, (_, text, passage) in enumerate(PASSAGES):
+        (hit,) = (hit for hit in index.search(parse_query(text, Filters()), 99).hits if hit.url == str(number))
+        assert passage in "^" + hit.snippet.highlighted("<", ">")
+        assert len(str(hit.snippet)) < 200
+
+
+OPERATORS = [*"\"'-*^:(){}+,\\ \x00\udc80，国\u30fb\u3099\ue000\u200d", "AND", "OR", "NOT", "NEAR(", "quick"]
+
+
+def test_no_query_is_an_error(index):
+    fill(index, *TEXTS)
+
+    @given(st.text() | st.lists(st.sampled_from(OPERATORS)).map("".join))
+    def search(text):
+        assert set(found(index, text)) <= set(range(len(TEXTS)))
+
+    search()
+    assert found(index, "quick " + " ".join(f"-w{number}" for number in range(3000))) in ([0, 1], [1, 0])
+    assert found(index, " ".join(f"w{number}" for number in range(3000))) == []

@@ -1,0 +1,66 @@
+"""What is sent to a server, against the types that Elastic generates from its API specification."""
+
+import json
+import shutil
+import subprocess
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from sitecrawler.search.backends import open_index
+from sitecrawler.search.query import Order
+from tests.support.indexing import fill, found, page
+from tests.support.user import CHECKOUT, require
+
+PACKAGES = CHECKOUT / "build/elastic-types"
+TYPES = {
+    ("GET", "_mapping"): "IndicesGetMappingRequest",
+    ("PUT", "_mapping"): "IndicesPutMappingRequest",
+    ("PUT", ""): "IndicesCreateRequest",
+    ("DELETE", ""): "IndicesDeleteRequest",
+    ("POST", "_refresh"): "IndicesRefreshRequest",
+    ("POST", "_aliases"): "IndicesUpdateAliasesRequest",
+    ("PUT", "_bulk"): "BulkRequest",
+    ("POST", "_search"): "SearchRequest",
+}
+
+
+def as_the_client_types_it(seen):
+    url = urlsplit(seen.path)
+    index, _, endpoint = url.path.replace("/_aliases", "//_aliases")[1:].partition("/")
+    request = {name: {"true": True, "false": False}.get(value, value) for name, value in parse_qsl(url.query)}
+    request |= {"index": index} if index else {}
+    if endpoint == "_bulk":  # the documents may hold anything
+        lines = [json.loads(line) for line in seen.body.splitlines()]
+        return "BulkRequest<never>", request | {"operations": [line for line in lines if "url" not in line]}
+    return TYPES[seen.method, endpoint], request | json.loads(seen.body or "{}")
+
+
+@pytest.mark.parametrize("version", [8, 9])
+def test_every_request_fits_elasticsearch(server, relay, tmp_path, version):
+    require(
+        PACKAGES.is_dir() and shutil.which("node"), "needs Node.js and Elastic's types: run scripts/fetch-elastic-types"
+    )
+    index = open_index({"SITECRAWLER_ELASTICSEARCH": relay.url(), "SITECRAWLER_INDEX": server.alias})
+    fill(index, "heron")
+    fill(index, *[{"text": "grey heron", "lists": ("news",)}] * 120)
+    index.write({0: None, 1: page(1, "egret")}, "second")
+    for order in Order:
+        found(index, "grey heron -egret", order, site="h.test", on_list="news", since="2020-01-01", until="2999-01-01")
+
+    requests = [as_the_client_types_it(seen) for seen in relay.log if seen.path != "/"]
+    assert {kind.partition("<")[0] for kind, _ in requests} == set(TYPES.values())
+    source = f'import type * as api from "{PACKAGES}/node_modules/elastic{version}/lib/api/types"\n'
+    source += "".join(f"const r{at}: api.{kind} = {json.dumps(each)}\n" for at, (kind, each) in enumerate(requests))
+    (tmp_path / "requests.ts").write_text(source)
+    tsc = [
+        PACKAGES / "node_modules/.bin/tsc",
+        "--noEmit",
+        "--strict",
+        "--skipLibCheck",
+        "--module",
+        "node16",
+        "requests.ts",
+    ]
+    checked = subprocess.run(tsc, cwd=tmp_path, capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stdout

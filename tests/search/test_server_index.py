@@ -1,0 +1,106 @@
+"""What is particular to an index on a server: its bulk requests, and the other indices around it."""
+
+from collections import Counter
+
+import pytest
+
+from sitecrawler.errors import MisconfiguredIndexError, StorageError
+from sitecrawler.search.backends import open_index
+from sitecrawler.search.server import bulk
+from tests.support.indexing import fill, found, page
+from tests.support.search_server import is_bulk
+from tests.support.site import Reply
+
+
+@pytest.fixture(params=["elasticsearch", "opensearch"])
+def index(request, server, relay, monkeypatch):
+    monkeypatch.setattr(bulk, "_PAUSES", (0, 0, 0))
+    if request.param == "opensearch":
+        relay.pass_for_opensearch()
+    return open_index({"SITECRAWLER_ELASTICSEARCH": relay.url(), "SITECRAWLER_INDEX": server.alias})
+
+
+def test_each_server_is_spoken_to_by_its_own_client(index, relay, request):
+    fill(index, "heron")
+    assert relay.log[-1].headers["User-Agent"].startswith(f"{request.node.callspec.params['index']}-py")
+
+
+def test_bulk_requests_are_bounded_in_bytes_and_not_in_characters(index, relay, server, monkeypatch):
+    monkeypatch.setattr(bulk, "MOST_BYTES", 100_000)
+    fill(index, *["鸟" * 10_000] * 10, "鹭" * 50_000)
+    sent = [(len(seen.body) <= 100_000, seen.body.count(b"\n") // 2) for seen in relay.log if is_bulk(seen)]
+    assert (sent, server.count()) == ([(True, 3), (True, 3), (True, 3), (True, 1), (False, 1)], 11)
+
+
+def test_a_request_too_large_for_a_proxy_is_split(index, relay):
+    fill(index)
+    relay.meddle = lambda seen: len(seen.body) > 3000 and Reply("<h1>Too Large</h1>", 413)
+    refusals = index.write({at: page(at, "heron " * (1000 if at == 4 else 100)) for at in range(9)}, "second")
+    assert (list(refusals), len(found(index, "heron"))) == ([4], 8)
+
+
+def test_an_item_is_retried_if_its_error_may_pass_and_else_reported(index, relay):
+    fill(index)
+    tries = Counter()
+
+    def status_of(document):
+        tries[word := document["text"]] += 1
+        return {"busy": 429 * (tries[word] < 3), "moving": 503 * (tries[word] < 2), "bad": 400, "stuck": 429}.get(word)
+
+    relay.refuse_items(status_of)
+    refusals = index.write(
+        {at: page(at, word) for at, word in enumerate(["ok", "busy", "moving", "bad", "stuck"])}, "2"
+    )
+    assert refusals == {3: "400 some_exception: on purpose", 4: "429 some_exception: on purpose"}
+    assert tries == {"ok": 1, "busy": 3, "moving": 2, "bad": 1, "stuck": 4}
+    assert [found(index, word) for word in ("ok", "busy", "moving")] == [[0], [1], [2]]
+
+
+@pytest.mark.parametrize("status", [400, 429])
+def test_a_rebuild_that_the_server_refuses_changes_nothing(index, relay, server, status):
+    fill(index, "heron")
+    before = server.indices()
+    relay.refuse_items(lambda _: status)
+    with pytest.raises(StorageError, match="on purpose"):
+        fill(index, "egret", "stork")
+    assert (server.indices(), found(index, "heron")) == (before, [0])
+
+
+def test_a_rebuild_deletes_its_own_leftovers_and_no_other_index(index, relay, server):
+    fill(index, "heron")
+    (first,) = server.indices()
+    mappings = server.ask("GET", f"/{first}/_mapping")[first]["mappings"]
+    server.ask("PUT", f"/{first}-backup", {"mappings": {"_meta": mappings["_meta"]}})
+    server.ask("PUT", f"/{server.alias}-20200101000000-abcdef")
+    fill(open_index({"SITECRAWLER_ELASTICSEARCH": server.url, "SITECRAWLER_INDEX": f"{server.alias}-2"}), "stork")
+    others = server.indices() - {first}
+
+    relay.meddle = lambda seen: (seen.method == "DELETE" or "_aliases" in seen.path) and Reply(status=502)
+    with pytest.raises(StorageError):
+        fill(index, "left over")
+    relay.meddle = lambda seen: None
+    assert len(server.indices()) == 5
+    fill(index, "egret")
+    assert (len(server.indices() - others), server.indices() >= others, found(index, "egret")) == (1, True, [0])
+
+
+@pytest.mark.parametrize("is_an_alias", [False, True])
+def test_a_name_that_is_taken_is_refused(index, server, is_an_alias):
+    name = f"{server.alias}-theirs" if is_an_alias else server.alias
+    server.ask("PUT", f"/{name}", {"aliases": {server.alias: {}} if is_an_alias else {}})
+    with pytest.raises(MisconfiguredIndexError, match="did not make"):
+        fill(index, "heron")
+    assert (server.indices(), server.count()) == ({name}, 0)
+
+
+def test_a_write_to_a_deleted_index_makes_no_new_one(index, server):
+    assert (index.write({0: page(0, "heron")}, "first").keys(), server.indices()) == ({0}, set())
+
+
+def test_the_mapping_is_explicit_and_does_not_grow(index, server):
+    fill(index, {"fields": {"author": "Li"}, "files": [{"url": "u", "path": "p"}]})
+    (mapping,) = server.ask("GET", f"/{server.alias}/_mapping").values()
+    kinds = {name: field.get("type") for name, field in mapping["mappings"]["properties"].items()}
+    assert [kinds[name] for name in ("site", "list", "published", "date")] == ["keyword", "keyword", "date", "date"]
+    assert "author" not in str(mapping)
+    assert server.ask("GET", f"/{server.alias}/_doc/0")["_source"]["fields"] == {"author": "Li"}

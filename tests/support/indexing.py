@@ -1,0 +1,23 @@
+"""Fills and asks an index directly. A page's URL is its number."""
+
+from sitecrawler.items import Page
+from sitecrawler.search.query import Filters, Order, parse_query
+
+
+def page(number, fields):
+    """`fields` may be its text alone."""
+    defaults = {"site": "h.test", "title": "", "text": "", "depth": 0, "first_seen": "2026-01-01T08:00:00+00:00"}
+    return Page(url=str(number), **defaults | (fields if isinstance(fields, dict) else {"text": fields}))
+
+
+def fill(index, *pages):
+    assert index.rebuild(((at, page(at, each)) for at, each in enumerate(pages)), "first") == {}
+
+
+def numbers(results):
+    return [int(hit.url) for hit in results.hits]
+
+
+def found(index, text, order=Order.RELEVANCE, **filters):
+    query = parse_query(text, Filters(**filters), order)
+    return numbers(index.search(query, 1000)) if query else []

@@ -1,0 +1,57 @@
+"""One small collection, served once. All that strangers wrote in it is hostile."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+import pytest
+import urllib3
+
+from tests.support.board import Board
+from tests.support.drawing import encode, scaled, scene
+from tests.support.site import Reply, Site, linking, served, showing
+from tests.support.user import User
+
+MARKUP = '"><script>document.title="ran"</script><img src=x onerror=alert(1)> ]]> {{7*7}}'
+ESCAPED = MARKUP.replace("&", "&amp;").replace("<", "&lt;")
+SCRIPT = '<script>fetch("/api/search?q=ran"); document.documentElement.id = "ran"</script>'
+SVG = f'<svg xmlns="http://www.w3.org/2000/svg" width="90" height="90">{SCRIPT}<rect width="90" height="90"/></svg>'
+HOSTILE_PATH = "/odd'&x=%22%3E%3Cb%3E%00%1B"
+
+
+@dataclass
+class Served:
+    url: str
+    site: Site
+    user: User
+
+    def get(self, path, method="GET", **headers):
+        with urllib3.PoolManager(retries=False) as pool:
+            return pool.request(method, self.url + path, headers={k.replace("_", "-"): v for k, v in headers.items()})
+
+
+def describe(site):
+    site.pages["/"] = "<title>Home</title><p>heron</p>" + linking("/copy", HOSTILE_PATH, "/gone") + showing("/a.png")
+    site.pages["/copy"] = f"<title>Copy</title><p>heron {'w' * 300}</p>" + showing("/b.jpg", "/c.svg")
+    site.pages[HOSTILE_PATH] = f"<title>{ESCAPED}\x1b\uffff</title><p>hostile {ESCAPED} \x0b\x02\ufffe\u202e end</p>"
+    site.pages |= {"/a.png": served(encode(scene(1))), "/b.jpg": served(encode(scaled(scene(1), 0.5), "JPEG"))}
+    site.pages["/c.svg"] = served(SVG.encode(), "image/svg+xml")
+    site.pages["/form.html.txt"] = Reply(f"<html>{SCRIPT}</html>", content_type="application/octet-stream")
+    board = Board(site, rows=23)
+    attached = '<h1>附件通知</h1><div class="article"><p>请下载。</p><a href="/form.html.txt">表 100%.txt</a></div>'
+    board.before_detail = lambda number: number == 23 and attached
+    return {
+        "news.yaml": f"name: 通知 & <i>news\n{board.config}detail: {{content: .article, files: true}}",
+        "moved.yaml": board.config.replace("/linked/", "/moved/"),
+    }
+
+
+@pytest.fixture(scope="package")
+def collection(tmp_path_factory):
+    with (
+        closing(Site()) as site,
+        closing(Site()) as web,
+        closing(User(tmp_path_factory.mktemp("web"), web.url())) as user,
+    ):
+        user.collect(*(user.write(name, config) for name, config in describe(site).items()), status=1)
+        user.crawl(site.url())
+        yield Served(user.serve(), site, user)

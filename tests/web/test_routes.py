@@ -1,0 +1,161 @@
+"""The API, the feeds and the files, and what a bad request gets."""
+
+import re
+import sqlite3
+from contextlib import closing
+from urllib.parse import quote, urlencode
+
+import feedparser
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from lxml import etree
+
+from sitecrawler.web.language import WORDS
+from tests.support.board import Board, title
+from tests.web.conftest import MARKUP, Served
+
+LIST = quote("通知 & <i>news")
+
+
+def test_the_api_gives_the_total_the_hits_and_the_counts(collection):
+    answer = collection.get(f"api/search?q={quote('通知')}&sort=newest&limit=3&page=2").json()
+    assert (answer["total"], [hit["title"] for hit in answer["hits"]]) == (23, [title(20), title(19), title(18)])
+    assert answer["lists"] == [{"list": "通知 & <i>news", "total": 23}]
+    hit = answer["hits"][0]
+    assert ("".join(hit["snippet_parts"]), hit["snippet_parts"][1]) == (hit["snippet"], "通知")
+    assert collection.get(f"api/search?list={LIST}&since=2020-01-03&until=2020-01-04").json()["total"] == 2
+    assert collection.get("api/search?q=-heron").json()["total"] == 0
+
+
+def test_a_feed_holds_a_list_newest_first_and_is_sent_only_when_it_has_changed(collection):
+    reply = collection.get(f"feed.xml?list={LIST}")
+    feed = feedparser.parse(reply.data)
+    assert (feed.bozo, feed.version, feed.feed.title, len(feed.entries)) == (False, "atom10", "通知 & <i>news", 23)
+    entry = feed.entries[1]
+    assert (entry.title, entry.published[:10], "word22x" in entry.content[0].value) == (title(22), "2020-01-23", True)
+    assert entry.link == entry.id == collection.site.url("/linked/item/22.html")
+    assert collection.get(f"feed.xml?list={LIST}", If_None_Match=reply.headers["ETag"]).status == 304
+    assert len(feedparser.parse(collection.get(f"feed.xml?list={LIST}&q=word7x").data).entries) == 1
+
+
+def test_crawled_text_stays_text_in_a_feed(collection):
+    feed = etree.fromstring(collection.get("feed.xml?q=hostile").data)
+    assert feed.findtext("{*}entry/{*}title").startswith(MARKUP)
+    assert (MARKUP in feed.findtext(".//{*}p"), feed.findall(".//{*}script")) == (True, [])
+
+
+def test_no_query_breaks_a_page_a_feed_or_the_api(collection):
+    @settings(max_examples=40)
+    @given(st.binary() | st.lists(st.sampled_from([*"<>&\"'\x00\x1b\uffff%{}-", MARKUP])).map("".join).map(str.encode))
+    def ask(typed):
+        query = urlencode({"q": b"heron " + typed})
+        assert "total" in collection.get(f"api/search?{query}").json()
+        assert etree.fromstring(collection.get(f"feed.xml?{query}").data).findtext("{*}title").startswith("heron")
+        assert not re.search(rb"<script|<img|[\x00\x1b]", collection.get(f"?{query}").data)
+
+    ask()
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        ("?page=0", "page"),
+        ("?page=1001", "page"),
+        pytest.param("images?page=" + "9" * 5000, "page", id="huge"),
+        ("status?page=x", "page"),
+        ("?since=2026-02-30", "since"),
+        ("?sort=<b>", "sort"),
+        ("images?site=a%20b", "site"),
+        ("api/search?q=a&limit=101", "limit"),
+        ("api/search?until=soon", "until"),
+        ("api/search?list=%00", "list"),
+        ("feed.xml?list=no+such+list", "list"),
+        ("feed.xml?q=-heron", "q"),
+        ("page", "url"),
+    ],
+)
+def test_a_bad_parameter_gets_a_400_that_names_it(collection, path, name):
+    reply = collection.get(path)
+    assert (reply.status, f"“{name}”" in reply.data.decode()) == (400, True)
+    assert not path.startswith("api") or reply.json()["parameter"] == name
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "files/..%2Fstore.sqlite",
+        "files/%2E%2E/%2E%2E/secret",
+        "files/%2F{home}/secret",
+        "files/link",
+        "files/%00",
+        pytest.param("files/" + "x" * 5000, id="long"),
+        "images/%2E%2E/store.sqlite",
+        "images/nothing",
+        "static/..%2Fapp.py",
+        "page?url=file://{home}/secret",
+    ],
+)
+def test_nothing_but_stored_files_can_be_read(collection, path):
+    secret = collection.user.write("secret", "secret")
+    if not (link := collection.user.data / "files/link").is_symlink():
+        link.symlink_to(secret)
+    assert collection.get(path.format(home=collection.user.home)).status == 404
+
+
+def test_it_only_reads(collection):
+    assert {collection.get("api/search", method).status for method in ("POST", "PUT", "DELETE")} == {405}
+
+
+@pytest.mark.parametrize(
+    ("wishes", "language"),
+    [("zh-CN,en;q=0.9", "zh-Hans"), ("de,zh-TW;q=0.5,en;q=0.4", "zh-Hans"), ("en-GB,zh;q=0.9", "en"), ("zh;q=0", "en")],
+)
+def test_the_language_is_the_browsers_first_that_there_is(collection, wishes, language):
+    reply = collection.get("", Accept_Language=wishes)
+    assert (f'lang="{language}"'.encode() in reply.data, reply.headers["Vary"]) == (True, "Accept-Language")
+
+
+def test_each_language_has_every_phrase():
+    keys = {name: {(section, key) for section in words for key in words[section]} for name, words in WORDS.items()}
+    assert keys["zh"] == keys["en"]
+
+
+def test_it_serves_on_each_back_end_and_shows_what_a_later_run_adds(backend, site, user):
+    user.env |= backend
+    board = Board(site, rows=2)
+    config = user.write("news.yaml", board.config)
+    user.collect(config)
+    served = Served(user.serve(), site, user)
+    board.publish(1)
+    user.collect(config)
+    assert [entry.title for entry in feedparser.parse(served.get("feed.xml?list=news").data).entries] == [
+        title(n) for n in (3, 2, 1)
+    ]
+    assert b"<mark>word3x</mark>" in served.get("?q=word3x").data
+
+
+def test_in_an_outage_visitors_get_a_503_and_the_status_page_says_why(server, relay, site, user):
+    user.env |= {"SITECRAWLER_ELASTICSEARCH": f"http://me:hunter2@{relay.host}", "SITECRAWLER_INDEX": server.alias}
+    site.pages["/"] = "<p>heron</p>"
+    user.crawl(site.url())
+    served = Served(user.serve(), site, user)
+    relay.meddle = lambda seen: relay.error(503, "cluster_block_exception")
+    page, status = served.get("?q=heron"), served.get("status")
+    assert (page.status, relay.host.encode() in page.data) == (503, False)
+    assert (status.status, b"cluster_block_exception" in status.data, b"hunter2" in status.data) == (200, True, False)
+    relay.meddle = lambda seen: None
+    assert served.get("api/search?q=heron").json()["total"] == 1
+
+
+def test_a_list_that_is_no_longer_run_says_so(site, user):
+    user.collect(user.write("news.yaml", Board(site, rows=2).config))
+    with closing(sqlite3.connect(user.data / "store.sqlite")) as store, store:
+        store.execute("UPDATE lists SET last_run_at = '2020-01-04T00:00:00+00:00'")
+    assert user.records("status", "--json")[0]["lists"][0]["health"] == "unwatched"
+
+
+def test_it_listens_on_loopback_and_names_a_port_that_is_taken(collection):
+    assert collection.url.startswith("http://127.0.0.1:")
+    port = collection.site.server_port
+    assert "--port" in collection.user.run("sitecrawler", "serve", "--port", port, status=2).stderr
