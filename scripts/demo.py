@@ -70,4 +70,4 @@ if __name__ == "__main__":
         try_users_site(start)
     else:
         try_bundled_site()
-    print("\nTo go on: . .venv/bin/activate, then sitecrawler search WORDS, crawl URL or collect CONFIG")
+    print("\nTo go on: . .venv/bin/activate, then sitecrawler serve, search WORDS, crawl URL or collect CONFIG")

@@ -42,10 +42,12 @@ def gather(database: Database, index: Index) -> dict[str, Any]:
 
 def _list_status(connection: Connection, status: lists.ListStatus) -> dict[str, Any]:
     days = lists.days_with_news(connection, status, DAYS_CONSIDERED)
-    if status.problem:
-        health = Health.UNFINISHED if status.problem == lists.UNFINISHED else Health.BROKEN
+    if status.problem not in (None, lists.UNFINISHED):
+        health = Health.BROKEN
     elif status.last_run_at < now(-_LONGEST_BETWEEN_RUNS):
         health = Health.UNWATCHED
+    elif status.problem:
+        health = Health.UNFINISHED
     elif has_gone_quiet([date.fromisoformat(day) for day in days], date.fromisoformat(status.last_run_at[:10])):
         health = Health.QUIET
     else:

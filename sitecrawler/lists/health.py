@@ -17,8 +17,8 @@ class Health(StrEnum):
 
     BROKEN = "broken"
     UNWATCHED = "unwatched"
-    QUIET = "quiet"
     UNFINISHED = "unfinished"
+    QUIET = "quiet"
     OK = "ok"
 
 
