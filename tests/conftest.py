@@ -15,6 +15,8 @@ from tests.support.user import User  # noqa: E402
 # No test may reach the data, or the server, of whoever runs it.
 for name in [name for name in os.environ if name.upper().startswith(("SITECRAWLER_", "SCRAPY_"))]:
     del os.environ[name]
+if ca_file := os.environ.get("TEST_SEARCH_SERVER_CA"):
+    os.environ["SITECRAWLER_ELASTICSEARCH_CA"] = os.path.realpath(ca_file)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")

@@ -10,9 +10,7 @@ from sitecrawler.output.terminal import say
 def run(arguments: list[str]) -> None:
     parser = command_parser("kibana")
     parser.add_argument("url", metavar="URL", help="such as http://localhost:5601 or https://USER:PASSWORD@HOST/s/NAME")
-    options, surplus = parser.parse_known_args(arguments)
-    if surplus:  # argparse would print it, password and all
-        parser.error("expected one URL, and no option but -s")
+    options = parser.parse_args(arguments)
 
     folder_of(options)  # refuses bad settings
     settings = settings_of(options)

@@ -30,7 +30,7 @@ def run(arguments: list[str]) -> None:
     options = parser.parse_args([*flags, "--", "query"] if words else flags)
 
     folder = folder_of(options)
-    index = open_for_searching(settings_of(options))
+    index = open_for_searching(settings_of(options), say)
     text = " ".join(words)
     query = parse_query(text, Filters(options.site, options.list, options.since))
     results = index.search(query, options.limit) if query else Results()

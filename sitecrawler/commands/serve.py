@@ -2,6 +2,7 @@
 
 import logging
 import socket
+from ipaddress import ip_address
 
 from waitress.server import create_server
 
@@ -23,14 +24,23 @@ def run(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
 
     with Database(folder_of(options)) as database, _listen(options.host, options.port) as listener:
-        index = open_for_searching(settings_of(options))
+        index = open_for_searching(settings_of(options), say)
         waiting, problem = lag(database, index)
         if problem or waiting:
             say(problem or f"The index lags by {plural(waiting, 'page')}. Catch up with: sitecrawler index sync")
         host = f"[{options.host}]" if ":" in options.host else options.host
-        print(f"Serving {database.folder.path} at http://{host}:{listener.getsockname()[1]}/", flush=True)
+        address, port, *_ = listener.getsockname()
+        url = f"http://{host}:{port}/"
+        print(f"Serving {database.folder.path} at {url}\nIts status is at {url}status", flush=True)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of every request that waits its turn
-        create_server(create_app(database, index), sockets=[listener], threads=8, max_request_body_size=1024).run()
+        app = create_app(database, index, _trusted_hosts(host, address))
+        create_server(app, sockets=[listener], threads=8, max_request_body_size=1024).run()
+
+
+def _trusted_hosts(host: str, address: str) -> list[str] | None:
+    """Else any web page could read a loopback server, by pointing a name of its own at it. Flask can list no IPv6."""
+    listening = ip_address(address)
+    return [host.lower(), address, "localhost"] if listening.is_loopback and listening.version == 4 else None
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -110,8 +110,8 @@ def _why_not_reached(kibana: Address, error: HTTPError) -> str:
 
 def _why_not_imported(kibana: Address, answer: _Answer) -> str:
     if 300 <= answer.status < 400:
-        # Without its login and its query, where a secret may stand.
-        target = re.sub(r"(?<=//)[^/?#]*@|[?#].*", "", answer.headers.get("location", "another address"))
+        # Without its query, where a secret may stand. A password is masked when the error is printed.
+        target = re.split("[?#]", answer.headers.get("location", "another address"))[0]
         return (
             f"{kibana.url} redirects to {target}, which was not followed. If Kibana is there, give its URL. "
             "If that is a login page, give a URL of Kibana that takes a password or an API key."

@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 
 from sitecrawler.component import Component
 from sitecrawler.errors import StorageError
-from sitecrawler.output.terminal import plural
+from sitecrawler.output.terminal import plural, say
 from sitecrawler.search.sync import sync
 from sitecrawler.store import outbox
 
@@ -30,7 +30,7 @@ class IndexPipeline(Component):
         await self._syncing
         store_error = self.job.commit()
         try:
-            await asyncio.to_thread(sync, self.job.database, self.job.index)
+            await asyncio.to_thread(sync, self.job.database, self.job.index, say)
         except StorageError as error:
             if store_error is None:  # else it is the same full disk again
                 self._report(error)
@@ -39,7 +39,7 @@ class IndexPipeline(Component):
         pause = SYNC_SECONDS
         while not self._closing.is_set():
             try:
-                await asyncio.to_thread(sync, self.job.database, self.job.index, wait=False)
+                await asyncio.to_thread(sync, self.job.database, self.job.index, say, wait=False)
                 pause = SYNC_SECONDS
             except StorageError:  # it may pass; if not, the last sync reports it
                 pause = min(2 * pause, _LONGEST_PAUSE)
@@ -49,7 +49,8 @@ class IndexPipeline(Component):
     def _report(self, error: StorageError) -> None:
         self.job.errors.append(str(error))
         with suppress(StorageError), self.job.database.reading() as connection:
+            # An index that has to be built lacks more than is in the outbox.
             self.job.errors.append(
-                f"All is stored, with {plural(outbox.count(connection), 'page')} waiting for the index. "
+                f"All is stored, with at least {plural(outbox.count(connection), 'page')} waiting for the index. "
                 "The next run catches up, or: sitecrawler index sync"
             )

@@ -1,6 +1,6 @@
 """Picks the index that the settings name."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from sitecrawler.config.environment import data_folder, index_alias, search_server
@@ -17,8 +17,8 @@ def open_index(settings: Mapping[Any, Any]) -> Index:
     return EmbeddedIndex(data_folder(settings).index)
 
 
-def open_for_searching(settings: Mapping[Any, Any]) -> Index:
-    """An embedded index that another version wrote is rebuilt first."""
+def open_for_searching(settings: Mapping[Any, Any], tell: Callable[[str], None]) -> Index:
+    """An embedded index that another version wrote is rebuilt first, and `tell` hears of it."""
     index = open_index(settings)
     if isinstance(index, EmbeddedIndex):
         folder = data_folder(settings)
@@ -29,5 +29,5 @@ def open_for_searching(settings: Mapping[Any, Any]) -> Index:
             from sitecrawler.store.database import Database
 
             with Database(folder) as database:
-                sync(database, index)
+                sync(database, index, tell)
     return index

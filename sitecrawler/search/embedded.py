@@ -1,7 +1,7 @@
 """The index that needs no server: SQLite's FTS5, in a file of its own."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -52,8 +52,6 @@ _REBUILD = "Build it from the stored pages with: sitecrawler index rebuild"
 
 
 class EmbeddedIndex:
-    is_shared = False
-
     def __init__(self, path: Path) -> None:
         self._path = path
 
@@ -70,7 +68,10 @@ class EmbeddedIndex:
         with self._connect() as database:
             return str(database.execute("SELECT stamp FROM stamp").fetchone()[0])
 
-    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str) -> Refusals:
+    def shared_stamps(self) -> list[str]:
+        return []
+
+    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str, on_refusal: Callable[[Refusals], None]) -> None:
         self._discard_if_damaged()
         with self._connect() as database:
             database.execute("PRAGMA journal_mode = WAL")
@@ -81,9 +82,8 @@ class EmbeddedIndex:
             database.execute(f"PRAGMA user_version = {_LAYOUT}")
             _apply(database, pages, stamp)
             database.commit()
-        return {}
 
-    def write(self, changes: Mapping[int, Page | None], stamp: str) -> Refusals:
+    def write(self, changes: Mapping[int, Page | None], stamp: str, known: Container[str]) -> Refusals:
         with self._connect() as database:
             database.execute("BEGIN IMMEDIATE")
             _apply(database, changes.items(), stamp)

@@ -1,6 +1,6 @@
 """What every search back end offers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -38,17 +38,20 @@ class Results:
 class Index(Protocol):
     """A copy of a store's pages, each under its id there. Failures are StorageErrors, and str() names it."""
 
-    # Whether another data folder could have filled it.
-    is_shared: bool
-
     def stamp(self) -> str | None:
         """The stamp of the last write. None if the index has to be built first."""
 
-    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str) -> Refusals:
-        """Replace everything at one stroke, with no gap in search."""
+    def shared_stamps(self) -> list[str]:
+        """Those on all that a rebuild would replace, if another data folder could have written it."""
 
-    def write(self, changes: Mapping[int, Page | None], stamp: str) -> Refusals:
-        """Add, replace or, with None, remove pages. They are durable and searchable when it returns."""
+    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str, on_refusal: Callable[[Refusals], None]) -> None:
+        """Replace everything at one stroke, with no gap in search. `on_refusal` is called before that stroke."""
+
+    def write(self, changes: Mapping[int, Page | None], stamp: str, known: Container[str]) -> Refusals:
+        """Add, replace or, with None, remove pages. They are durable and searchable when it returns.
+
+        A shared index raises if its stamp is no longer among the `known`.
+        """
 
     def search(self, query: Query, limit: int, offset: int = 0) -> Results:
         """By relevance, a match in the title counts most, and then one in the main text."""

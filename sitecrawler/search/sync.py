@@ -1,6 +1,6 @@
 """Brings an index level with the store, by draining the store's outbox."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from sitecrawler.errors import MisconfiguredIndexError, StorageError
 from sitecrawler.items import Page
@@ -13,14 +13,23 @@ _BATCH_CHARACTERS = 2_000_000
 _REFUSALS_SHOWN = 3
 
 
-def sync(database: Database, index: Index, *, rebuild: bool = False, wait: bool = True) -> int:
-    """Returns how many pages were written. Without `wait`, leaves it to any process that is already at it."""
+def sync(
+    database: Database, index: Index, tell: Callable[[str], None], *, rebuild: bool = False, wait: bool = True
+) -> int:
+    """Returns how many pages were written. Without `wait`, leaves it to any process that is already at it.
+
+    `tell` hears why, if it comes to a rebuild that was not asked for.
+    """
     # One at a time: of two writers, the slower could put an old text over a new one.
     if not (lock := take_lock(database.folder, "index", wait=wait)):
         return 0
     try:
-        catch_up = _rebuild if rebuild or not is_a_copy(database, index) else _drain
-        written, refusals = catch_up(database, index)
+        if not rebuild and (flaw := _flaw(database, index)):
+            rebuild = True
+            with database.reading() as connection:
+                if stamps.known(connection):  # a folder's first index is no news
+                    tell(f"{index} {flaw}. Building it from the pages in {database.folder.path}.")
+        written, refusals = (_rebuild if rebuild else _drain)(database, index)
     finally:
         lock.release()
     if refusals:
@@ -30,18 +39,29 @@ def sync(database: Database, index: Index, *, rebuild: bool = False, wait: bool 
 
 def is_a_copy(database: Database, index: Index) -> bool:
     """Whether the index lacks only what is in the outbox. Raises if it is not this store's to replace."""
+    return not _flaw(database, index)
+
+
+def _flaw(database: Database, index: Index) -> str | None:
     # On both sides of the question, because a running crawl changes the stamp all the time.
     with database.reading() as connection:
         known = stamps.known(connection)
     stamp = index.stamp()
     with database.reading() as connection:
         known |= stamps.known(connection)
-    if stamp and index.is_shared and not stamps.is_of_this_store(stamp, known):
+    if stamp in known:
+        return None
+    shared = index.shared_stamps()
+    if not all(stamps.is_of_this_store(each, known) for each in shared):
         raise MisconfiguredIndexError(
             f"{index} holds the pages of another data folder than {database.folder.path}.\n"
             "Give each folder its own SITECRAWLER_INDEX. To replace those pages instead: sitecrawler index rebuild"
         )
-    return stamp in known
+    if stamp:
+        return "has missed changes, or was written from a copy of this folder, or one of the two was restored"
+    if len(shared) > 1:
+        return f"is an alias of {len(shared)} indices, as after a snapshot is restored"
+    return "is missing, or is from another version"
 
 
 def lag(database: Database, index: Index) -> tuple[int, str | None]:
@@ -58,17 +78,24 @@ def _rebuild(database: Database, index: Index) -> tuple[int, Refusals]:
     with database.writing() as connection:
         stamp = stamps.issue(connection)
     written = 0
+    refusals: Refusals = {}
 
     def counted(stream: Iterator[tuple[int, Page]]) -> Iterator[tuple[int, Page]]:
         nonlocal written
         for written, each in enumerate(stream, 1):  # noqa: B007
             yield each
 
+    def queue(refused: Refusals) -> None:
+        """Before the index counts as a copy, so that a kill cannot lose them."""
+        refusals.update(refused)
+        with database.writing() as connection:
+            outbox.confirm(connection, stamp, (), refused)
+
     with database.reading() as connection:
         entries = outbox.entries(connection)
-        refusals = index.rebuild(counted(pages.stream(connection)), stamp)
+        index.rebuild(counted(pages.stream(connection)), stamp, queue)
     with database.writing() as connection:
-        outbox.confirm(connection, stamp, entries, refusals)
+        outbox.confirm(connection, stamp, entries, ())
     return written, refusals
 
 
@@ -80,10 +107,10 @@ def _drain(database: Database, index: Index) -> tuple[int, Refusals]:
     refusals: Refusals = {}
     while waiting:
         with database.writing() as connection:
-            stamp = stamps.issue(connection)
+            known, stamp = stamps.known(connection), stamps.issue(connection)
         with database.reading() as connection:
             taken, changes = outbox.read(connection, waiting, _BATCH_CHARACTERS)
-        refused = index.write(changes, stamp)
+        refused = index.write(changes, stamp, known)
         with database.writing() as connection:
             outbox.confirm(connection, stamp, waiting[:taken], refused)
         del waiting[:taken]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from flask import Flask, Response, jsonify, make_response, render_template, request
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, SecurityError
 
 from sitecrawler.errors import StorageError
 from sitecrawler.output.terminal import say
@@ -18,8 +18,10 @@ from sitecrawler.web.sources import Sources
 _POLICY = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'"
 
 
-def create_app(database: Database, index: Index) -> Flask:
+def create_app(database: Database, index: Index, trusted_hosts: list[str] | None) -> Flask:
+    """With no `trusted_hosts`, it answers to any name."""
     app = Flask(__name__, root_path=str(Path(__file__).parent))
+    app.config["TRUSTED_HOSTS"] = trusted_hosts
     app.json.ensure_ascii = app.json.sort_keys = False  # type: ignore[attr-defined]
     app.url_map.merge_slashes = False  # its redirect would lose a proxy's prefix
     Sources(database, index).attach_to(app)
@@ -28,6 +30,7 @@ def create_app(database: Database, index: Index) -> Flask:
         app.register_blueprint(module.routes)
     app.after_request(_add_headers)
     app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(SecurityError, _untrusted_host)
     app.register_error_handler(BadParameterError, _bad_parameter)
     app.register_error_handler(StorageError, _unavailable)
     return app
@@ -48,6 +51,10 @@ def _http_error(error: HTTPException) -> Response:
     response = _error(code, translate("error.not_found") if code == 404 else error.name)
     response.headers.extend((name, value) for name, value in error.get_headers() if name != "Content-Type")
     return response
+
+
+def _untrusted_host(error: SecurityError) -> Response:
+    return _error(400, translate("error.untrusted_host"))
 
 
 def _bad_parameter(error: BadParameterError) -> Response:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from flask import Blueprint, Response, render_template, request
 
-from sitecrawler.search.query import Order, Query
+from sitecrawler.search.query import Filters, Order, Query
 from sitecrawler.store import lists, pages
 from sitecrawler.web.parameters import BadParameterError, read_number, read_query, typed_query
 from sitecrawler.web.sources import sources
@@ -28,6 +28,8 @@ def feed() -> Response:
         if query.filters.on_list and query.filters.on_list not in lists.names(connection):
             raise BadParameterError("list", "list")
         hits = sources().index.search(query, limit).hits
+        if not hits and (site := query.filters.site) and not _has_pages(site):
+            raise BadParameterError("site", "stored_site")
         entries = [(hit, page) for hit in hits if (page := pages.find(connection, hit.url))]
     body = render_template(
         "feed.xml",
@@ -41,6 +43,10 @@ def feed() -> Response:
     response.add_etag()
     response.make_conditional(request)
     return response
+
+
+def _has_pages(site: str) -> bool:
+    return bool(sources().index.search(Query(filters=Filters(site=site)), 0).total)
 
 
 def _id_of(query: Query) -> str:

@@ -39,4 +39,5 @@ def test_an_index_of_an_earlier_layout_is_rebuilt_by_the_first_search(user):
     restore(user, 1)
     with closing(sqlite3.connect(user.data / "index.sqlite")) as index:
         index.executescript("CREATE TABLE stamp (stamp); CREATE TABLE pages (id, url); PRAGMA user_version = 1")
+    assert "from another version" in user.run("sitecrawler", "search", "heron").stderr
     assert user.search("黑脸琵鹭") == ["http://demo.test/guide/birds.html"]

@@ -121,7 +121,7 @@ def test_a_wrong_address_is_told_first_and_the_pages_are_kept(site, web, user, c
     setting = f"SITECRAWLER_ELASTICSEARCH=http://elastic:{PASSWORD}@{host}"
     output = user.crawl(site.url(), "-s", setting, "-L", "DEBUG", status=1)
     assert output.index(f"at http://{host}") < output.index("Crawling http")
-    assert ("3 pages waiting" in output, "s3cr" in output, "wörd" in output) == (True, False, False)
+    assert ("at least 3 pages waiting" in output, "s3cr" in output, "wörd" in output) == (True, False, False)
 
 
 def test_a_password_or_an_api_key_is_sent_and_a_wrong_one_stops_the_run_before_it_fetches(site, user, server, relay):

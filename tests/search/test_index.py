@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from sitecrawler.search.backends import open_index
 from sitecrawler.search.query import Filters, Order, Query, parse_query
-from tests.support.indexing import fill, found, numbers, page
+from tests.support.indexing import fill, found, numbers, page, write
 
 
 @pytest.fixture
@@ -144,13 +144,13 @@ def test_a_word_at_the_end_of_a_very_long_page_is_found_and_shown(index):
 
 def test_writing_a_page_again_replaces_it(index):
     fill(index, "old words", "old too")
-    assert index.write({0: page(0, "new words")}, "second") == {}
+    assert write(index, {0: page(0, "new words")}) == {}
     assert (found(index, "old"), found(index, "new"), index.stamp()) == ([1], [0], "second")
 
 
 def test_a_removed_page_is_neither_found_nor_counted(index):
     fill(index, {"text": "heron", "lists": ("News",)}, "heron")
-    assert index.write({0: None, 99: None}, "second") == {}
+    assert write(index, {0: None, 99: None}) == {}
     results = index.search(Query(), 9)
     assert (found(index, "heron"), results.total, results.lists) == ([1], 1, {})
 
@@ -172,7 +172,7 @@ def test_a_rebuild_that_is_cut_short_leaves_the_index_as_it_was(index):
 
     fill(index, "heron")
     with pytest.raises(KeyboardInterrupt):
-        index.rebuild(pages(), "second")
+        index.rebuild(pages(), "second", print)
     assert (found(index, "heron"), found(index, "egret"), index.stamp()) == ([0], [], "first")
 
 

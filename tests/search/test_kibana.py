@@ -193,7 +193,9 @@ def test_a_failure_names_its_cause(user, site, reply, told):
 
 def test_a_redirect_is_not_followed(user, site, web):
     site.otherwise = redirect(with_login(web.url("/login?as=ada@work&token=hunter2")), 307)
-    assert f"redirects to {web.url('/login')}," in install(user, with_login(site.url()), status=1)
+    assert f"redirects to {with_login(web.url('/login'), 'ada:***')}," in install(
+        user, with_login(site.url()), status=1
+    )
     assert not web.log
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from sitecrawler.search.backends import open_index
 from sitecrawler.search.query import Order
-from tests.support.indexing import fill, found, page
+from tests.support.indexing import fill, found, page, write
 from tests.support.user import CHECKOUT, require
 
 PACKAGES = CHECKOUT / "build/elastic-types"
@@ -44,7 +44,7 @@ def test_every_request_fits_elasticsearch(server, relay, tmp_path, version):
     index = open_index({"SITECRAWLER_ELASTICSEARCH": relay.url(), "SITECRAWLER_INDEX": server.alias})
     fill(index, "heron")
     fill(index, *[{"text": "grey heron", "lists": ("news",)}] * 120)
-    index.write({0: None, 1: page(1, "egret")}, "second")
+    write(index, {0: None, 1: page(1, "egret")})
     for order in Order:
         found(index, "grey heron -egret", order, site="h.test", on_list="news", since="2020-01-01", until="2999-01-01")
 

@@ -7,7 +7,7 @@ import pytest
 from sitecrawler.errors import MisconfiguredIndexError, StorageError
 from sitecrawler.search.backends import open_index
 from sitecrawler.search.server import bulk
-from tests.support.indexing import fill, found, page
+from tests.support.indexing import fill, found, page, write
 from tests.support.search_server import is_bulk
 from tests.support.site import Reply
 
@@ -35,7 +35,7 @@ def test_bulk_requests_are_bounded_in_bytes_and_not_in_characters(index, relay, 
 def test_a_request_too_large_for_a_proxy_is_split(index, relay):
     fill(index)
     relay.meddle = lambda seen: len(seen.body) > 3000 and Reply("<h1>Too Large</h1>", 413)
-    refusals = index.write({at: page(at, "heron " * (1000 if at == 4 else 100)) for at in range(9)}, "second")
+    refusals = write(index, {at: page(at, "heron " * (1000 if at == 4 else 100)) for at in range(9)})
     assert (list(refusals), len(found(index, "heron"))) == ([4], 8)
 
 
@@ -48,9 +48,7 @@ def test_an_item_is_retried_if_its_error_may_pass_and_else_reported(index, relay
         return {"busy": 429 * (tries[word] < 3), "moving": 503 * (tries[word] < 2), "bad": 400, "stuck": 429}.get(word)
 
     relay.refuse_items(status_of)
-    refusals = index.write(
-        {at: page(at, word) for at, word in enumerate(["ok", "busy", "moving", "bad", "stuck"])}, "2"
-    )
+    refusals = write(index, {at: page(at, word) for at, word in enumerate(["ok", "busy", "moving", "bad", "stuck"])})
     assert refusals == {3: "400 some_exception: on purpose", 4: "429 some_exception: on purpose"}
     assert tries == {"ok": 1, "busy": 3, "moving": 2, "bad": 1, "stuck": 4}
     assert [found(index, word) for word in ("ok", "busy", "moving")] == [[0], [1], [2]]
@@ -93,8 +91,51 @@ def test_a_name_that_is_taken_is_refused(index, server, is_an_alias):
     assert (server.indices(), server.count()) == ({name}, 0)
 
 
-def test_a_write_to_a_deleted_index_makes_no_new_one(index, server):
-    assert (index.write({0: page(0, "heron")}, "first").keys(), server.indices()) == ({0}, set())
+def test_a_write_to_a_deleted_index_makes_no_new_one(index, relay, server):
+    fill(index)
+    relay.meddle = lambda seen: is_bulk(seen) and server.close()
+    with pytest.raises(StorageError, match="takes no pages: 404"):
+        write(index, {0: page(0, "heron")})
+    assert server.indices() == set()
+
+
+def test_a_write_leaves_an_index_alone_that_another_has_put_there(index):
+    fill(index, "heron")
+    with pytest.raises(StorageError, match="replaced"):
+        index.write({0: page(0, "egret")}, "mine", {"my last"})
+    assert (index.stamp(), found(index, "heron")) == ("first", [0])
+
+
+def test_a_fault_of_the_whole_server_is_not_blamed_on_a_page(index, relay, server):
+    fill(index)
+    relay.refuse_items(lambda _: 500)
+    assert write(index, {0: page(0, "heron")}).keys() == {0}
+    relay.refuse_items(lambda _: 503)
+    with pytest.raises(StorageError, match="takes no pages: 503"):
+        write(index, {0: page(0, "heron")})
+
+    relay.log.clear()
+    relay.meddle = lambda seen: is_bulk(seen) and Reply(status=502)
+    with pytest.raises(StorageError, match="answered 502"):
+        write(index, {0: page(0, "heron")})
+    assert sum(map(is_bulk, relay.log)) == 4
+
+    relay.meddle = lambda seen: None
+    server.ask("PUT", f"/{server.alias}/_settings", {"index.blocks.write": True})
+    with pytest.raises(StorageError, match="takes no pages: 403"):
+        write(index, {0: page(0, "heron"), 1: None})
+
+
+def test_a_request_that_lands_late_undoes_nothing(index, relay):
+    fill(index)
+    write(index, {0: page(0, "old"), 1: page(1, "old")})
+    late = relay.log[-1]
+    write(index, {0: page(0, "new"), 1: None})
+    relay.forward(late)
+    assert (found(index, "old"), found(index, "new")) == ([], [0])
+    fill(index, "newer")
+    relay.forward(late)
+    assert found(index, "newer") == [0]
 
 
 def test_the_mapping_is_explicit_and_does_not_grow(index, server):

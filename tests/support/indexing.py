@@ -1,5 +1,7 @@
 """Fills and asks an index directly. A page's URL is its number."""
 
+import pytest
+
 from sitecrawler.items import Page
 from sitecrawler.search.query import Filters, Order, parse_query
 
@@ -11,7 +13,12 @@ def page(number, fields):
 
 
 def fill(index, *pages):
-    assert index.rebuild(((at, page(at, each)) for at, each in enumerate(pages)), "first") == {}
+    index.rebuild(((at, page(at, each)) for at, each in enumerate(pages)), "first", lambda why: pytest.fail(str(why)))
+
+
+def write(index, changes):
+    """After `fill`. Returns the refusals."""
+    return index.write(changes, "second", {"first", "second"})
 
 
 def numbers(results):

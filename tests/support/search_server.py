@@ -18,7 +18,7 @@ class SearchServer:
         self.url = os.environ.get("TEST_SEARCH_SERVER")
         require(self.url, "needs a search server: set TEST_SEARCH_SERVER, or use scripts/with-search-server")
         self.alias = f"test{uuid.uuid4().hex}"
-        self._address = read_address(self.url, "TEST_SEARCH_SERVER")
+        self._address = read_address(self.url, "TEST_SEARCH_SERVER", ca_file=os.environ.get("TEST_SEARCH_SERVER_CA"))
         self._pool = urllib3.PoolManager(ssl_context=self._address.tls(), retries=False, timeout=60, maxsize=8)
 
     def send(self, method, path, body=b"", content_type="application/json"):

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from sitecrawler.web.language import WORDS
+from sitecrawler.web.status import without_folders
 from tests.support.board import Board, title
 from tests.web.conftest import MARKUP, Served
 
@@ -71,6 +72,7 @@ def test_no_query_breaks_a_page_a_feed_or_the_api(collection):
         ("api/search?until=soon", "until"),
         ("api/search?list=%00", "list"),
         ("feed.xml?list=no+such+list", "list"),
+        ("feed.xml?site=no-such.test", "site"),
         ("feed.xml?q=-heron", "q"),
         ("page", "url"),
     ],
@@ -101,6 +103,41 @@ def test_nothing_but_stored_files_can_be_read(collection, path):
     if not (link := collection.user.data / "files/link").is_symlink():
         link.symlink_to(secret)
     assert collection.get(path.format(home=collection.user.home)).status == 404
+
+
+def test_a_feed_of_a_known_site_may_be_empty(collection):
+    assert collection.get("feed.xml?site=127.0.0.1&q=nowhere").status == 200
+
+
+@pytest.mark.parametrize("path", ["", "api/search", "feed.xml", "status", "images"])
+def test_on_loopback_it_answers_to_no_other_name(collection, path):
+    refused = collection.get(path, Host="rebound.test:8000")
+    assert (refused.status, b"Host header" in refused.data) == (400, True)
+    assert collection.get(path, Host="localhost:8000").status == 200
+
+
+def test_visitors_are_not_led_to_the_status_page(collection):
+    assert b"status" not in collection.get("").data
+
+
+def test_the_status_page_names_a_config_without_its_folder(site, user):
+    site.pages["/"] = '<form><input name="user"><input type="password" name="password"></form>'
+    config = user.write("my lists/news.yaml", f"start: {site.url()}\nitems: li\n")
+    assert str(config) in user.collect(config, status=1)
+    page = Served(user.serve(), site, user).get("status").data.decode()
+    assert ("news.yaml" in page, user.home.name in page, "my lists" in page) == (True, False, False)
+
+
+@pytest.mark.parametrize(
+    ("problem", "shown"),
+    [
+        ("Add a login to ../lists/a.XML.", "Add a login to a.XML."),
+        ("OSError('/srv/data/x')", "OSError('x')"),
+        ('http://h.test/a/b.xml gave text/html, and "//ul/li" matched nothing', None),
+    ],
+)
+def test_folders_are_left_out_and_urls_and_selectors_are_not(problem, shown):
+    assert without_folders(problem) == (shown or problem)
 
 
 def test_it_only_reads(collection):
@@ -135,7 +172,7 @@ def test_it_serves_on_each_back_end_and_shows_what_a_later_run_adds(backend, sit
     assert b"<mark>word3x</mark>" in served.get("?q=word3x").data
 
 
-def test_in_an_outage_visitors_get_a_503_and_the_status_page_says_why(server, relay, site, user):
+def test_in_an_outage_visitors_get_a_503_and_no_page_names_the_server(server, relay, site, user):
     user.env |= {"SITECRAWLER_ELASTICSEARCH": f"http://me:hunter2@{relay.host}", "SITECRAWLER_INDEX": server.alias}
     site.pages["/"] = "<p>heron</p>"
     user.crawl(site.url())
@@ -143,7 +180,7 @@ def test_in_an_outage_visitors_get_a_503_and_the_status_page_says_why(server, re
     relay.meddle = lambda seen: relay.error(503, "cluster_block_exception")
     page, status = served.get("?q=heron"), served.get("status")
     assert (page.status, relay.host.encode() in page.data) == (503, False)
-    assert (status.status, b"cluster_block_exception" in status.data, b"hunter2" in status.data) == (200, True, False)
+    assert (status.status, b"at least 0 pages" in status.data, relay.host.encode() in status.data) == (200, True, False)
     relay.meddle = lambda seen: None
     assert served.get("api/search?q=heron").json()["total"] == 1
 

@@ -4,7 +4,7 @@ An index is ours if its `_meta` holds its own name, which that of a user's clone
 """
 
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -17,17 +17,18 @@ from sitecrawler.search.index import Hit, Refusals, Results
 from sitecrawler.search.query import Query
 from sitecrawler.search.server.bulk import Bulk
 from sitecrawler.search.server.connection import Connection, ServerError
-from sitecrawler.search.server.mapping import definition
+from sitecrawler.search.server.mapping import LAYOUT, definition
 from sitecrawler.search.server.queries import COUNTS, search_body
 from sitecrawler.search.tokens import mark
 
 # Each comes with its whole text.
 _HITS_AT_ONCE = 100
 
+# The `_meta` of indices, by their names.
+Metas = dict[str, dict[str, Any]]
+
 
 class ServerIndex:
-    is_shared = True
-
     def __init__(self, address: Address, alias: str) -> None:
         self._url = address.url
         self._alias = alias
@@ -38,35 +39,41 @@ class ServerIndex:
         return f'The index "{self._alias}" at {self._url}'
 
     def stamp(self) -> str | None:
-        return next(iter(self._current().values()), None)
+        return _stamp_of(self._current())
 
-    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str) -> Refusals:
-        self._current()  # before any work, it raises if the alias is not ours
+    def shared_stamps(self) -> list[str]:
+        return [meta["stamp"] for meta in self._current().values()]
+
+    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str, on_refusal: Callable[[Refusals], None]) -> None:
+        version = _next_version(self._current())  # before any work, it raises if the alias is not ours
         name = f"{self._alias}-{datetime.now(UTC):%Y%m%d%H%M%S}-{secrets.token_hex(3)}"
         try:
-            self._call("indices.create", index=name, body=definition(self._meta(name, stamp)))
-            bulk = Bulk(self._connection, index=name)
+            self._call("indices.create", index=name, body=definition(self._meta(name, stamp, version)))
+            bulk = Bulk(self._connection, version, index=name)
             refusals = bulk.send(pages)
             if len(refusals) > bulk.accepted:
                 raise ServerError(f"{self} stays as it was. The server refused most pages: {refusals.popitem()[1]}")
-            if self._stamps(name) != {name: stamp}:
+            if _stamp_of(self._metas(name)) != stamp:
                 raise ServerError(f"{self} stays as it was. Its successor, {name}, was deleted while it was filled.")
+            if refusals:
+                on_refusal(refusals)
             self._call("indices.refresh", index=name)
             actions = [{"remove": {"index": old, "alias": self._alias}} for old in self._current()]
             actions.append({"add": {"index": name, "alias": self._alias}})
             self._call("indices.update_aliases", body={"actions": actions})
-        except BaseException:
-            with suppress(StorageError):  # the next rebuild tries again
+        finally:
+            with suppress(StorageError):  # as during a snapshot; the next rebuild tries again
                 self._delete_unused()
-            raise
-        self._delete_unused()
-        return refusals
 
-    def write(self, changes: Mapping[int, Page | None], stamp: str) -> Refusals:
-        for name in self._current():
-            self._call("indices.put_mapping", index=name, body={"_meta": self._meta(name, stamp)})
+    def write(self, changes: Mapping[int, Page | None], stamp: str, known: Container[str]) -> Refusals:
+        current = self._current()
+        if not (last := _stamp_of(current)) or last not in known:
+            raise StorageError(f"{self} was deleted or replaced while pages were sent to it.")
+        (name,), version = current, _next_version(current)
+        self._call("indices.put_mapping", index=name, body={"_meta": self._meta(name, stamp, version)})
         # Without require_alias, a write to an index that was just deleted would make a new one with no mapping.
-        return Bulk(self._connection, index=self._alias, require_alias="true", refresh="true").send(changes.items())
+        bulk = Bulk(self._connection, version, index=self._alias, require_alias="true", refresh="true")
+        return bulk.send(changes.items())
 
     def search(self, query: Query, limit: int, offset: int = 0) -> Results:
         body = search_body(query)
@@ -95,34 +102,47 @@ class ServerIndex:
         # A rebuild may have deleted the index under a search that had begun on it.
         return self._search(body, may_retry=False)
 
-    def _current(self) -> dict[str, str]:
-        """The index behind the alias, if there is one, with its stamp."""
-        stamps = self._stamps(self._alias)
-        if foreign := [name for name, stamp in stamps.items() if not stamp]:
+    def _current(self) -> Metas:
+        """What is behind the alias. A restored snapshot can put a second index there."""
+        metas = self._metas(self._alias)
+        if foreign := [name for name, meta in metas.items() if not meta]:
             raise MisconfiguredIndexError(
                 f'At {self._url}, "{self._alias}" leads to an index that sitecrawler did not make: {foreign[0]}. '
                 "Set SITECRAWLER_INDEX to a name that is free."
             )
-        return stamps
+        return metas
 
     def _delete_unused(self) -> None:
         """The one that was replaced, and any that a failed or killed rebuild left."""
         current = self._current()
-        for name, stamp in self._stamps(f"{self._alias}-*").items():
-            if stamp and name not in current:
+        for name, meta in self._metas(f"{self._alias}-*").items():
+            if meta and name not in current:
                 self._call("indices.delete", index=name)
 
-    def _stamps(self, pattern: str) -> dict[str, str]:
+    def _metas(self, pattern: str) -> Metas:
         """Those of indices that are not this alias's own are empty."""
-        stamps = {}
+        metas = {}
         for name, index in self._call("indices.get_mapping", index=pattern, ignore_unavailable="true").items():
             meta = index["mappings"].get("_meta", {})
-            stamp = str(meta.get("stamp"))
-            stamps[name] = stamp if self._meta(name, stamp).items() <= meta.items() else ""
-        return stamps
+            metas[name] = meta if self._identity(name).items() <= meta.items() and "stamp" in meta else {}
+        return metas
 
-    def _meta(self, name: str, stamp: str) -> dict[str, Any]:
-        return {"made_by": "sitecrawler", "index": name, "alias": self._alias, "stamp": stamp}
+    def _meta(self, name: str, stamp: str, version: int) -> dict[str, Any]:
+        return self._identity(name) | {"layout": LAYOUT, "stamp": stamp, "last_write": version}
+
+    def _identity(self, name: str) -> dict[str, Any]:
+        return {"made_by": "sitecrawler", "index": name, "alias": self._alias}
+
+
+def _stamp_of(metas: Metas) -> str | None:
+    """None unless they are one index, of today's layout."""
+    meta = next(iter(metas.values())) if len(metas) == 1 else {}
+    return meta["stamp"] if meta.get("layout") == LAYOUT else None
+
+
+def _next_version(metas: Metas) -> int:
+    """Writes are counted on the server, and across rebuilds, because a clock can be set back."""
+    return 1 + max((int(meta.get("last_write", 0)) for meta in metas.values()), default=0)
 
 
 def _hit(found: Mapping[str, Any], highlighter: Highlighter) -> Hit:

@@ -8,6 +8,8 @@ from sitecrawler.items import Page
 from sitecrawler.search.index import day_of, minor_text
 from sitecrawler.search.tokens import UNSPACED, plain_forms
 
+# Raise it when the fields or the tokens change: the next sync then rebuilds the index.
+LAYOUT = 1
 _COPIED = ("url", "site", "title", "text", "published", "content_type", "list", "lists", "fields", "files")
 # Without offsets, Kibana's highlighting fails on a text of over a million characters.
 _WORDS = {"type": "text", "analyzer": "sitecrawler", "index_options": "offsets"}

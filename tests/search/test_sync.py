@@ -1,0 +1,73 @@
+"""When a sync turns into a rebuild, and what a rebuild that goes wrong leaves behind."""
+
+import shutil
+
+import pytest
+
+from sitecrawler.errors import MisconfiguredIndexError, StorageError
+from sitecrawler.folder import DataFolder
+from sitecrawler.search.backends import open_index
+from sitecrawler.search.server import index as server_index
+from sitecrawler.search.sync import lag, sync
+from sitecrawler.store import outbox
+from sitecrawler.store.database import Database
+from tests.support.site import linking
+
+
+@pytest.fixture
+def index(server, relay):
+    return open_index({"SITECRAWLER_ELASTICSEARCH": relay.url(), "SITECRAWLER_INDEX": server.alias})
+
+
+@pytest.fixture
+def database(site, user):
+    site.pages = {"/": "<p>heron</p>" + linking("/a", "/b"), "/a": "<p>egret</p>", "/b": "<p>stork</p>"}
+    assert "Building" not in user.crawl(site.url())
+    with Database(DataFolder(user.data)) as opened:
+        yield opened
+
+
+def told(database, index):
+    messages = []
+    sync(database, index, messages.append)
+    return "".join(messages)
+
+
+def test_a_sync_says_why_it_rebuilds(database, index, server, site, tmp_path, monkeypatch):
+    assert ("is missing" in told(database, index), told(database, index)) == (True, "")
+
+    monkeypatch.setattr(server_index, "LAYOUT", server_index.LAYOUT + 1)
+    assert ("another version" in told(database, index), len(server.indices())) == (True, 1)
+
+    with Database(DataFolder(shutil.copytree(database.folder.path, tmp_path / "copy"))) as copy:
+        with copy.writing() as connection:
+            outbox.add(connection, [site.url()])
+        assert told(copy, index) == ""
+    assert "a copy of this folder" in told(database, index)
+
+    def restore(stamp):
+        meta = {"made_by": "sitecrawler", "index": f"{server.alias}-old", "alias": server.alias, "stamp": stamp}
+        server.ask("PUT", f"/{meta['index']}", {"aliases": {server.alias: {}}, "mappings": {"_meta": meta}})
+
+    restore(index.stamp())
+    assert ("2 indices" in told(database, index), len(server.indices()), server.count()) == (True, 1, 3)
+    restore("of another folder")
+    with pytest.raises(MisconfiguredIndexError, match="another data folder"):
+        told(database, index)
+
+
+def test_what_a_rebuild_was_refused_waits_whatever_follows_the_swap(database, index, server, relay):
+    told(database, index)
+    relay.refuse_items(lambda document: 400 * (document["text"] == "egret"))
+    refuse = relay.meddle
+    # The alias moves, and the rebuild never hears of it.
+    relay.meddle = lambda seen: (
+        ("_aliases" in seen.path and relay.forward(seen) and relay.error(504, "x")) or refuse(seen)
+    )
+    with pytest.raises(StorageError, match="504"):
+        sync(database, index, print, rebuild=True)
+    assert (server.count(), lag(database, index)) == (2, (1, None))
+
+    relay.meddle = lambda seen: seen.method == "DELETE" and relay.error(400, "snapshot_in_progress_exception")
+    assert (sync(database, index, print, rebuild=True), lag(database, index)) == (3, (0, None))
+    assert (len(server.indices()), server.count()) == (2, 3)
