@@ -22,6 +22,8 @@ OBEYS_ROBOTS: Final = "obeys_robots"
 DELAY: Final = "delay"
 # The URL whose response named this one.
 LED_BY: Final = "led_by"
+# By time.monotonic(). Until then the scheduler keeps it, where it takes no other host's place.
+NOT_BEFORE: Final = "not_before"
 IS_IMAGE: Final = "is_image"
 IMAGE_REDIRECTS: Final = "image_redirects"
 

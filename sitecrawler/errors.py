@@ -21,6 +21,10 @@ class DamagedFileError(StorageError):
     """A database file is corrupt."""
 
 
+class OutageError(StorageError):
+    """A server that has answered before does not now. See patience.py."""
+
+
 class MisconfiguredIndexError(StorageError):
     """Unlike an outage, it will not pass: a wrong password, say, or a name that is taken."""
 

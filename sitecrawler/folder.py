@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sitecrawler.errors import DamagedFileError, StorageError
@@ -16,6 +16,8 @@ BUSY_SECONDS = 60
 @dataclass(frozen=True, slots=True)
 class DataFolder:
     path: Path
+    # As the user gave it. Empty for SQLite in the folder.
+    database_url: str = field(default="", repr=False)
 
     @property
     def store(self) -> Path:

@@ -1,5 +1,7 @@
 """Scrapy's scheduler, backed by the frontier."""
 
+import asyncio
+import time
 from collections import deque
 
 from scrapy import Request, Spider
@@ -7,7 +9,7 @@ from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 
-from sitecrawler.component import LEASE, TASK, CrawlComponent, headers_for, meta_for
+from sitecrawler.component import LEASE, NOT_BEFORE, TASK, CrawlComponent, headers_for, meta_for
 from sitecrawler.middlewares.leases import LeaseMiddleware
 
 COMMIT_SECONDS = 1
@@ -21,6 +23,7 @@ class LeasingScheduler(CrawlComponent, BaseScheduler):
         self._errback = leases.download_failed
         # Retries stay under their lease and out of the queue, as do the cookies and passwords that they carry.
         self._continued: deque[Request] = deque()
+        self._parked: dict[Request, asyncio.TimerHandle] = {}
         self._commits = create_looping_call(self.job.frontier.commit)
 
     def open(self, spider: Spider) -> None:
@@ -29,9 +32,14 @@ class LeasingScheduler(CrawlComponent, BaseScheduler):
 
     def close(self, reason: str) -> None:
         self._commits.stop()
+        for timer in self._parked.values():
+            timer.cancel()
 
     def enqueue_request(self, request: Request) -> bool:
-        if LEASE in request.meta:
+        self._parked.pop(request, None)
+        if (wait := request.meta.pop(NOT_BEFORE, 0) - time.monotonic()) > 0:
+            self._parked[request] = asyncio.get_running_loop().call_later(wait, self.crawler.engine.crawl, request)
+        elif LEASE in request.meta:
             self._continued.append(request)
         else:
             self.job.frontier.offer(request.meta[TASK])
@@ -53,4 +61,4 @@ class LeasingScheduler(CrawlComponent, BaseScheduler):
 
     def has_pending_requests(self) -> bool:
         # Asked only when nothing is in flight, and right after next_request() has looked everywhere.
-        return bool(self._continued)
+        return bool(self._continued or (self._parked and not self.job.frontier.has_stopped))

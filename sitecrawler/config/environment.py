@@ -13,16 +13,30 @@ from sitecrawler.images.picture import Level
 
 Choice = TypeVar("Choice")
 
-# Ignoring one would be a silent fault: a crawl that was meant to use proxies would go direct.
-_NOT_SUPPORTED = ("DATABASE", "PROXIES", "REDIS", "WEBHOOK")
-_IN_USE = ("DATA", "DUPLICATES", "ALLOW_PRIVATE", "ELASTICSEARCH", "ELASTICSEARCH_API_KEY", "ELASTICSEARCH_CA", "INDEX")
-_KNOWN = {f"SITECRAWLER_{name}" for name in (*_IN_USE, "LEASE_SECONDS", *_NOT_SUPPORTED)}
+# Ignoring one would be a silent fault: nobody would be told of new items.
+_NOT_SUPPORTED = ("WEBHOOK",)
+_IN_USE = (
+    "DATA",
+    "DUPLICATES",
+    "ALLOW_PRIVATE",
+    "ELASTICSEARCH",
+    "ELASTICSEARCH_API_KEY",
+    "ELASTICSEARCH_CA",
+    "INDEX",
+    "DATABASE",
+    "PROXIES",
+    "REDIS",
+    "LEASE_SECONDS",
+)
+_KNOWN = {f"SITECRAWLER_{name}" for name in (*_IN_USE, *_NOT_SUPPORTED)}
 
 
 def data_folder(settings: Mapping[Any, Any]) -> DataFolder:
     """Every command asks for it before it does anything, so here bad settings are refused."""
     _check(settings)
-    return DataFolder(Path(settings.get("SITECRAWLER_DATA") or "data").expanduser())
+    return DataFolder(
+        Path(settings.get("SITECRAWLER_DATA") or "data").expanduser(), text_of(settings, "SITECRAWLER_DATABASE")
+    )
 
 
 def _check(settings: Mapping[Any, Any]) -> None:
@@ -47,7 +61,7 @@ def allows_private_hosts(settings: Mapping[Any, Any]) -> bool:
 def search_server(settings: Mapping[Any, Any]) -> Address | None:
     """None stands for the embedded index."""
     name = "SITECRAWLER_ELASTICSEARCH"
-    if not (url := _text(settings, name)):
+    if not (url := text_of(settings, name)):
         return None
     return read_address(url, name, authorization=_api_key(settings), ca_file=_ca_file(settings))
 
@@ -60,7 +74,7 @@ def kibana_address(settings: Mapping[Any, Any], url: str) -> Address:
 
 
 def index_alias(settings: Mapping[Any, Any]) -> str:
-    alias = _text(settings, "SITECRAWLER_INDEX") or "sitecrawler"
+    alias = text_of(settings, "SITECRAWLER_INDEX") or "sitecrawler"
     # A server would read a comma or a star as naming other indices too.
     if not re.fullmatch(r"[^\W_][\w.-]*", alias) or alias != alias.lower() or len(alias.encode()) > 200:
         raise ConfigError(
@@ -72,15 +86,15 @@ def index_alias(settings: Mapping[Any, Any]) -> str:
 
 def _api_key(settings: Mapping[Any, Any]) -> str | None:
     name = "SITECRAWLER_ELASTICSEARCH_API_KEY"
-    return api_key_authorization(key, name) if (key := _text(settings, name)) else None
+    return api_key_authorization(key, name) if (key := text_of(settings, name)) else None
 
 
 def _ca_file(settings: Mapping[Any, Any]) -> Path | None:
     name = "SITECRAWLER_ELASTICSEARCH_CA"
-    return checked_ca_file(path, name) if (path := _text(settings, name)) else None
+    return checked_ca_file(path, name) if (path := text_of(settings, name)) else None
 
 
-def _text(settings: Mapping[Any, Any], name: str) -> str:
+def text_of(settings: Mapping[Any, Any], name: str) -> str:
     return str(_setting(settings, name) or "").strip()
 
 

@@ -30,6 +30,7 @@ class Frontier:
         self.leases: set[Lease] = set()
         # Once the store fails, no more is handed out, and the crawl winds down by itself.
         self.error: StorageError | None = None
+        self._is_halted = False
 
     def offer(self, task: Task) -> None:
         self._batch.add_task(task)
@@ -38,7 +39,7 @@ class Frontier:
     def lease(self) -> Lease | None:
         """The next task to fetch. None with no lease open means that this run has nothing more to do."""
         with self._noting_errors():
-            while self.error is None:
+            while not self.has_stopped:
                 task = self._take()
                 if task is None:
                     if not self._leave_the_start() and (self.leases or not self._look_for_work()):
@@ -60,6 +61,14 @@ class Frontier:
             self._batch.add_result(result)
         if self._batch.is_full:
             self.commit()
+
+    def halt(self) -> None:
+        """Hand out no more. What is settled is still committed."""
+        self._is_halted = True
+
+    @property
+    def has_stopped(self) -> bool:
+        return self._is_halted or self.error is not None
 
     def doubt_detours(self) -> None:
         """There is a new cookie, so before the crawl ends its temporary redirects are to be tried again."""
