@@ -29,6 +29,10 @@ class MisconfiguredIndexError(StorageError):
     """Unlike an outage, it will not pass: a wrong password, say, or a name that is taken."""
 
 
+class LeasesLostError(Exception):
+    """Redis has gone back to an earlier state, or took this worker for dead. Its leases are in the queue again."""
+
+
 class PageError(Exception):
     """Costs one page, not the job. A transient one may pass if the page is tried in a later run."""
 
@@ -60,3 +64,7 @@ class ListError(Exception):
 
 class LoginError(ListError):
     """Costs the lists that share the login."""
+
+
+def first_of(error: BaseException) -> BaseException:
+    return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

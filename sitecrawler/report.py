@@ -72,6 +72,10 @@ class Report:
     counts: Counts
 
     @property
+    def stored_by_all(self) -> int:
+        return self.stored if self.counts.stored_by_all is None else self.counts.stored_by_all
+
+    @property
     def ending(self) -> Ending:
         if self.close_reason == "shutdown" and not self.tally.errors:
             return Ending.INTERRUPTED
@@ -92,7 +96,7 @@ class Report:
             return True
         # If trying the unreached pages again gained nothing, the next run starts afresh. Otherwise a few
         # pages that are broken for good would keep the rest from ever being crawled again.
-        return self._is_unreached_too_often and self.stored > 0
+        return self._is_unreached_too_often and self.stored_by_all > 0
 
     @property
     def problems(self) -> list[str]:
@@ -103,9 +107,10 @@ class Report:
         if self._is_unreached_too_often:
             unreached = self.counts.outcomes[Outcome.UNREACHED]
             return [f"{unreached:,} of {self._tried:,} pages failed with server or network errors, which is over 5%."]
-        if self.tally.unreached and not self.stored:
+        if self.tally.unreached and not self.stored_by_all:
             return ["This run stored nothing, and met server or network errors."]
-        is_at_a_limit = self.stored == self.config.max_pages or self.close_reason.startswith("closespider_")
+        has_enough = self.config.max_pages is not None and self.stored_by_all >= self.config.max_pages
+        is_at_a_limit = has_enough or self.close_reason.startswith("closespider_")
         if not is_at_a_limit and (self.counts.waiting or self.close_reason != "finished"):
             return [f'Scrapy closed the crawl as "{self.close_reason}" with {self.counts.waiting:,} URLs to go.']
         return []

@@ -11,6 +11,7 @@ from scrapy.utils.asyncio import create_looping_call
 
 from sitecrawler.component import LEASE, NOT_BEFORE, TASK, CrawlComponent, headers_for, meta_for
 from sitecrawler.middlewares.leases import LeaseMiddleware
+from sitecrawler.sharing.shared_queue import POLL_SECONDS
 
 COMMIT_SECONDS = 1
 
@@ -20,18 +21,23 @@ class LeasingScheduler(CrawlComponent, BaseScheduler):
         super().__init__(crawler)
         leases = crawler.get_spider_middleware(LeaseMiddleware)
         assert leases is not None
-        self._errback = leases.download_failed
+        self._leases = leases
         # Retries stay under their lease and out of the queue, as do the cookies and passwords that they carry.
         self._continued: deque[Request] = deque()
         self._parked: dict[Request, asyncio.TimerHandle] = {}
+        self._polls = create_looping_call(self._poll)
         self._commits = create_looping_call(self.job.frontier.commit)
 
     def open(self, spider: Spider) -> None:
         self._callback = spider.parse
         self._commits.start(COMMIT_SECONDS, now=False)
+        if self.job.is_shared:
+            self._polls.start(POLL_SECONDS, now=False)
 
     def close(self, reason: str) -> None:
         self._commits.stop()
+        if self._polls.running:
+            self._polls.stop()
         for timer in self._parked.values():
             timer.cancel()
 
@@ -48,17 +54,30 @@ class LeasingScheduler(CrawlComponent, BaseScheduler):
     def next_request(self) -> Request | None:
         if self._continued:
             return self._continued.popleft()
-        lease = self.job.frontier.lease()
+        while (lease := self.job.frontier.lease()) and lease.task.is_lethal:
+            self._leases.set_aside(lease)
         if lease is None:
             return None
         return Request(
             lease.task.url,
             callback=self._callback,
-            errback=self._errback,
+            errback=self._leases.download_failed,
             headers=headers_for(lease.task),
             meta=meta_for(lease),
         )
 
     def has_pending_requests(self) -> bool:
         # Asked only when nothing is in flight, and right after next_request() has looked everywhere.
-        return bool(self._continued or (self._parked and not self.job.frontier.has_stopped))
+        frontier = self.job.frontier
+        return bool(self._continued or (self._parked and not frontier.has_stopped) or frontier.awaits_others)
+
+    def _poll(self) -> None:
+        """Left alone, the engine would look only every five seconds for what other workers have found."""
+        engine = self.crawler.engine
+        self.job.frontier.look_around()
+        if engine.needs_backout():
+            return
+        if request := self.next_request():
+            engine.crawl(request)
+        elif engine.spider_is_idle():
+            self._closing = asyncio.ensure_future(engine.close_spider_async(reason="finished"))

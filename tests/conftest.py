@@ -9,6 +9,7 @@ from tests.support.site import Site
 pytest.register_assert_rewrite("tests.support.user")
 
 from tests.support.collector import Collector  # noqa: E402
+from tests.support.redis_server import RedisServer  # noqa: E402
 from tests.support.search_server import Relay, SearchServer  # noqa: E402
 from tests.support.user import User  # noqa: E402
 
@@ -46,6 +47,12 @@ def user(tmp_path, web):
 @pytest.fixture
 def collector(tmp_path):
     return Collector(tmp_path)
+
+
+@pytest.fixture
+def redis(tmp_path):
+    with closing(RedisServer(tmp_path / "redis")) as redis_server:
+        yield redis_server
 
 
 @pytest.fixture

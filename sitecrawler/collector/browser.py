@@ -25,6 +25,7 @@ class Browser:
         self._own_hostnames = {urlsplit(url).hostname for url in config.own_addresses}
         # The sites, besides the config's own, whose pages it describes.
         self.described: set[str] = set()
+        self.got_cookies = False
 
     def is_own(self, url: str) -> bool:
         """What is given as https is not the same site over http."""
@@ -64,6 +65,7 @@ class Browser:
                 if call.url == asked:
                     raise
                 raise PageError(f"redirects to {call.url}: {cause}", cause.status, cause.transient) from cause
+            self.got_cookies |= "set-cookie" in reply.document.headers
             location = reply.document.headers.get("location")
             if reply.status not in (301, 302, 303, 307, 308) or not location:
                 return reply

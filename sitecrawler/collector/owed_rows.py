@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from dataclasses import replace
 
 from sitecrawler.collector.details import DetailReader
 from sitecrawler.collector.result import EXAMPLES
@@ -12,13 +13,11 @@ from sitecrawler.collector.visitor import Visitor
 from sitecrawler.errors import ContentMissedError, ListError, PageError, SelectorError
 from sitecrawler.items import RowState
 from sitecrawler.lists.endings import Stop
-from sitecrawler.store.ledger import GARBLED, PROMPT_ATTEMPTS, Ledger, Owed, Settlement
+from sitecrawler.store.ledger import GARBLED, MOST_ATTEMPTS, PROMPT_ATTEMPTS, Ledger, Owed, Settlement
 
-_WORKERS = 8
+ROWS_AT_ONCE = 8
 # Past this, the site is down or has changed, and more requests would only use up the rows' attempts.
 _MOST_FAILURES_IN_A_ROW = 20
-# So many new rows do not all fail by chance.
-_FEWEST_TO_JUDGE_BY = 3
 
 
 class OwedRows:
@@ -34,37 +33,42 @@ class OwedRows:
         self._stored_since = shelf.opened_at if config.reset else ""
         self._in_flight = 0
         self._failures_in_a_row = 0
-        self._first_tries_failed = 0
-        self._is_broken = False
+        self.is_broken = False
+        visitor.browser.described.add(ledger.main_site() or "")
 
     async def collect(self) -> None:
-        if not (due := deque(self._ledger.due())):
-            return
-        self._visitor.browser.described.add(self._ledger.main_site() or "")
+        due = deque(self._ledger.due())
         async with asyncio.TaskGroup() as workers:
-            for _ in range(min(_WORKERS, len(due))):
+            for _ in range(min(ROWS_AT_ONCE, len(due))):
                 workers.create_task(self._work(due))
-        result = self._result
-        if self._first_tries_failed >= _FEWEST_TO_JUDGE_BY and not result.new and not result.problems:
-            result.add_problem(f"Every one of the {self._first_tries_failed:,} new rows failed.")
-        if due and not self._is_broken:
-            result.stop = Stop.MAX_ITEMS
+        if due and not self.is_broken:
+            self._result.stop = Stop.MAX_ITEMS
+
+    async def fetch(self, row: int) -> None:
+        owed = self._ledger.owed(row)
+        self._in_flight += 1
+        try:
+            async with self._shelf.turn_for(owed.row.url):
+                self._settle(owed, await self._collect(owed))
+        except ListError as error:
+            self._break(str(error))
+        finally:
+            self._in_flight -= 1
+
+    def give_up(self, row: int, reason: str) -> None:
+        owed = replace(self._ledger.owed(row), attempts=MOST_ATTEMPTS)
+        failure = self._reader.failure(owed.row.url, PageError(reason), owed.referrer)
+        self._settle(owed, Settlement(RowState.FAILED, [failure]))
 
     async def _work(self, due: deque[int]) -> None:
         limit = self._config.max_items
-        while due and not self._is_broken and not (limit and self._result.new + self._in_flight >= limit):
-            owed = self._ledger.owed(due.popleft())
-            self._in_flight += 1
-            try:
-                async with self._shelf.turn_for(owed.row.url):
-                    settlement = await self._collect(owed)
-                    with self._shelf.committing() as connection:
-                        self._ledger.settle(connection, owed, settlement)
-                self._count(owed, settlement)
-            except ListError as error:
-                self._break(str(error))
-            finally:
-                self._in_flight -= 1
+        while due and not self.is_broken and not (limit and self._result.new + self._in_flight >= limit):
+            await self.fetch(due.popleft())
+
+    def _settle(self, owed: Owed, settlement: Settlement) -> None:
+        with self._shelf.committing() as connection:
+            self._ledger.settle(connection, owed, settlement)
+        self._count(owed, settlement)
 
     async def _collect(self, owed: Owed) -> Settlement:
         url = owed.row.url
@@ -108,12 +112,12 @@ class OwedRows:
         result.failed += bool(settlement.failures)
         result.lacking_images += settlement.state is RowState.INCOMPLETE and not settlement.failures
         result.first_failures += settlement.failures[: EXAMPLES - len(result.first_failures)]
-        self._first_tries_failed += settlement.state is RowState.FAILED and not owed.attempts
+        result.first_tries_failed += settlement.state is RowState.FAILED and not owed.attempts
         # A row that has failed for hours is known of, and is no sign that this run went wrong.
         if owed.attempts < PROMPT_ATTEMPTS:
             result.unreached += sum(failure.is_transient for failure in settlement.failures)
 
     def _break(self, problem: str) -> None:
-        if not self._is_broken:
+        if not self.is_broken:
             self._result.add_problem(problem)
-        self._is_broken = True
+        self.is_broken = True

@@ -9,6 +9,8 @@ from sitecrawler.items import Failure
 from sitecrawler.lists.endings import Stop
 
 EXAMPLES = 3
+# So many new rows do not all fail by chance.
+_FEWEST_TO_JUDGE_BY = 3
 
 
 @dataclass(slots=True)
@@ -25,6 +27,7 @@ class ListResult:
     troubled: int = 0
     requests: int = 0
     unreached: int = 0
+    first_tries_failed: int = 0
     may_be_garbled: bool = False
     first_failures: list[Failure] = field(default_factory=list)
     images: ImageTally = field(default_factory=ImageTally)
@@ -37,6 +40,10 @@ class ListResult:
     def add_problem(self, problem: str) -> None:
         if (problem := self.config.hide(problem)) not in self.problems:
             self.problems.append(problem)
+
+    def judge_new_rows(self) -> None:
+        if self.first_tries_failed >= _FEWEST_TO_JUDGE_BY and not self.new and not self.problems:
+            self.add_problem(f"Every one of the {self.first_tries_failed:,} new rows failed.")
 
     def add_note(self, note: str, kind: object = None) -> None:
         self.notes.setdefault(kind or note, self.config.hide(note))

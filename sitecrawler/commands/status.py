@@ -1,5 +1,6 @@
 """`sitecrawler status`"""
 
+import textwrap
 from typing import Any
 
 from sitecrawler.commands.options import command_parser, folder_of, settings_of
@@ -16,7 +17,8 @@ def run(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
 
     with Database(folder_of(options)) as database:
-        status = gather(database, open_index(settings_of(options)))
+        settings = settings_of(options)
+        status = gather(database, open_index(settings), settings)
     print(json_line(status) if options.json else safe(_describe(status)))
 
 
@@ -49,7 +51,15 @@ def _describe(status: dict[str, Any]) -> str:
         kept = f"{plural(images['files'], 'file')} of {size_of(images['bytes'])} in all"
         index = f"Images: {plural(images['urls'], 'URL')}, kept as {kept}.\n{index}"
     sections = ((sites, status["sites"]), (watched, status["lists"]), (last_runs, status["runs"]))
-    return "\n\n".join([*(_table(headings, records) for headings, records in sections if records), index])
+    tables = (_table(headings, records) for headings, records in sections if records)
+    return "\n\n".join(filter(None, [*tables, *map(_workers, status["shared"]), status["redis_problem"], index]))
+
+
+def _workers(crawl: dict[str, Any]) -> str:
+    workers, title = crawl["workers"], textwrap.shorten(crawl["title"], 200, placeholder=" …")
+    lines = (f"  {each['host']}, process {each['pid']}: {plural(each['leases'], 'lease')}" for each in workers)
+    heading = f"In Redis, with {plural(len(workers), 'worker')} and {crawl['queued']:,} queued: {title}"
+    return "\n".join([heading, *lines])
 
 
 def _table(headings: dict[str, str], records: list[dict[str, Any]]) -> str:

@@ -46,7 +46,7 @@ def _check(settings: Mapping[Any, Any]) -> None:
     for name in (f"SITECRAWLER_{each}" for each in _NOT_SUPPORTED):
         if _setting(settings, name):
             raise ConfigError(f"{name} is set, but this version of sitecrawler does not support it. Unset it.")
-    for read in (image_level, allows_private_hosts, search_server, index_alias):
+    for read in (image_level, allows_private_hosts, search_server, index_alias, lease_seconds):
         read(settings)
 
 
@@ -56,6 +56,14 @@ def image_level(settings: Mapping[Any, Any]) -> Level:
 
 def allows_private_hosts(settings: Mapping[Any, Any]) -> bool:
     return _choice(settings, "SITECRAWLER_ALLOW_PRIVATE", {"1": True, "0": False, "true": True, "false": False}, False)
+
+
+def lease_seconds(settings: Mapping[Any, Any]) -> float:
+    name = "SITECRAWLER_LEASE_SECONDS"
+    text = text_of(settings, name) or "60"
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text) or not float(text):
+        raise ConfigError(f'Bad {name} "{text}": expected a number of seconds above 0.')
+    return float(text)
 
 
 def search_server(settings: Mapping[Any, Any]) -> Address | None:

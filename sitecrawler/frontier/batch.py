@@ -74,8 +74,12 @@ class Batch:
             outbox.add(connection, self._changed)
             outlinks.save(connection, self._crawl, links)
             failures.save(connection, self._crawl, latest_failures)
-        self.pages_committed += len(self._pages)
+        stored = len(self._pages)
+        self.pages_committed += stored
         self._pages, self._changed, self._characters = [], [], 0
 
-        self._queue.update(self._found, self._settled)
+        self._queue.update(self._found, self._settled, stored)
+        self.forget_tasks()
+
+    def forget_tasks(self) -> None:
         self._found, self._settled = [], []

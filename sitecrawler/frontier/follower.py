@@ -23,6 +23,8 @@ class Follower:
         self._skipped = skipped
         self._scope: Scope | None = None
         self._least_depth: dict[str, int] = {}
+        # Likewise, the images that have been offered, or are in the gallery.
+        self.met_images: set[str] = set()
         # Known once there is a scope. A page that only passes its visitors on is no start page.
         self.has_no_start_page = False
         self.gained_sites: list[str] = []
@@ -30,6 +32,12 @@ class Follower:
     @property
     def has_scope(self) -> bool:
         return self._scope is not None
+
+    def forget(self) -> None:
+        """The queue may have lost what it was told, the start pages' links included."""
+        self._scope = None
+        self._least_depth.clear()
+        self.met_images.clear()
 
     def leave_the_start(self, starts: list[Task]) -> list[Task]:
         """Fix the scope and follow the start pages' links, if it is known by now where they all redirect."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from sitecrawler.config.site import SiteConfig
-from sitecrawler.errors import StorageError
+from sitecrawler.errors import LeasesLostError, StorageError
 from sitecrawler.frontier.batch import BATCH_SIZE, Batch
 from sitecrawler.frontier.follower import Follower
 from sitecrawler.frontier.queue import Queue
@@ -31,18 +31,23 @@ class Frontier:
         # Once the store fails, no more is handed out, and the crawl winds down by itself.
         self.error: StorageError | None = None
         self._is_halted = False
+        self._awaits_others = False
+
+    def offer_the_start(self) -> None:
+        self._offer_all(map(Task, self._config.start))
 
     def offer(self, task: Task) -> None:
         self._batch.add_task(task)
         self._claimed.setdefault(task.host, deque())
 
     def lease(self) -> Lease | None:
-        """The next task to fetch. None with no lease open means that this run has nothing more to do."""
+        """The next task to fetch. None with no lease open means that this run is over, or `awaits_others`."""
         with self._noting_errors():
             while not self.has_stopped:
                 task = self._take()
                 if task is None:
-                    if not self._leave_the_start() and (self.leases or not self._look_for_work()):
+                    # In this order: the last start page may come in, from another worker, between the two.
+                    if (self.leases or not self._look_for_work()) and not self._leave_the_start():
                         break
                 elif task.outcome is None:
                     lease = Lease(task, task.host)
@@ -57,10 +62,20 @@ class Frontier:
     def settle(self, lease: Lease) -> None:
         self.leases.remove(lease)
         self._busy[lease.host] -= 1
-        for result in lease.results.values():
+        for result in () if lease.is_lost else lease.results.values():
             self._batch.add_result(result)
         if self._batch.is_full:
             self.commit()
+
+    @property
+    def awaits_others(self) -> bool:
+        return self._awaits_others and not (self.leases or self.has_stopped)
+
+    def look_around(self) -> None:
+        """Hear of the hosts for which other workers have found work."""
+        if not self.has_stopped:
+            with self._noting_errors():
+                self._note(self._queue.hosts(self._max_depth))
 
     def halt(self) -> None:
         """Hand out no more. What is settled is still committed."""
@@ -131,18 +146,39 @@ class Frontier:
         """Ask the queue what is left."""
         self._batch.commit()
         hosts = self._queue.hosts(self._max_depth)
-        if not hosts and self._has_room and self._are_detours_in_doubt and self._detour_rounds < _MOST_DETOUR_ROUNDS:
+        self._awaits_others = bool(hosts) or not self._queue.is_finished(self._max_depth)
+        if not self._awaits_others and self._is_time_to_retry_detours:
             self._are_detours_in_doubt = False
             self._detour_rounds += 1
             self._queue.requeue(Outcome.DETOUR)
-            hosts = self._queue.hosts(self._max_depth)
+            return self._look_for_work()
+        self._note(hosts)
+        return bool(hosts)
+
+    @property
+    def _is_time_to_retry_detours(self) -> bool:
+        has_tries_left = self._detour_rounds < _MOST_DETOUR_ROUNDS
+        return self._are_detours_in_doubt and has_tries_left and self._has_room and self._follower.has_scope
+
+    def _note(self, hosts: Iterable[str]) -> None:
         for host in hosts:
             self._claimed.setdefault(host, deque())
-        return bool(hosts)
+
+    def _begin_anew(self) -> None:
+        """Nothing that this worker believes of the queue can be trusted, so it carries on as if it had just joined."""
+        for lease in self.leases:
+            lease.is_lost = True
+        self._claimed.clear()
+        self._batch.forget_tasks()
+        self._follower.forget()
+        self._awaits_others = True
+        self.offer_the_start()
 
     @contextmanager
     def _noting_errors(self) -> Iterator[None]:
         try:
             yield
+        except LeasesLostError:
+            self._begin_anew()
         except StorageError as error:
             self.error = error

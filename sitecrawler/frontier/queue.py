@@ -13,16 +13,25 @@ class Counts:
     too_deep: int
     # Of pages alone.
     outcomes: dict[Outcome, int]
+    # The pages that this run's workers have stored together. None if the queue is not shared.
+    stored_by_all: int | None = None
 
 
 class Queue(Protocol):
-    """Every URL that one crawl has met, at the least depth at which it was met: once as a page, once as an image."""
+    """Every URL that one crawl has met, at the least depth at which it was met: once as a page, once as an image.
+
+    A shared one may raise LeasesLostError where it changes or looks for work.
+    """
+
+    @property
+    def other_workers(self) -> int:
+        """How many were at work when this one opened the queue."""
 
     def open(self, *, restart: bool) -> bool:
         """Take back abandoned leases and unreached URLs. Returns whether there is a crawl to resume."""
 
-    def update(self, found: Iterable[Task], settled: Iterable[Result]) -> None:
-        """Queue what was `found` and end the leases that are `settled`, both or neither.
+    def update(self, found: Iterable[Task], settled: Iterable[Result], stored: int = 0) -> None:
+        """Queue what was `found` and end the leases that are `settled`, both or neither. They `stored` so many pages.
 
         A fetched URL that is found at a lower depth is queued again, with its outcome.
         """
@@ -32,6 +41,9 @@ class Queue(Protocol):
 
     def hosts(self, max_depth: int) -> list[str]:
         """The hosts that have tasks to claim."""
+
+    def is_finished(self, max_depth: int) -> bool:
+        """Whether there is nothing to claim, and no other worker who may yet find something."""
 
     def claim(self, host: str, max_depth: int, limit: int) -> list[Task]:
         """Lease the shallowest tasks of `host`."""

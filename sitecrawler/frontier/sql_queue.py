@@ -44,6 +44,8 @@ _SETTLE = (
 
 
 class SqlQueue:
+    other_workers = 0
+
     def __init__(self, database: Database, crawl: str) -> None:
         self._database = database
         self._crawl = crawl
@@ -69,11 +71,11 @@ class SqlQueue:
         with self._database.writing() as connection:
             connection.execute(ended_so.values(state=QUEUED, outcome=None))
 
-    def update(self, found: Iterable[Task], settled: Iterable[Result]) -> None:
+    def update(self, found: Iterable[Task], settled: Iterable[Result], stored: int = 0) -> None:
         offers = [
             {
                 "crawl": self._crawl,
-                "key": _key_of(task),
+                "key": task.key,
                 "url": task.url,
                 "host": task.host,
                 "depth": task.depth,
@@ -85,7 +87,7 @@ class SqlQueue:
         endings = [
             {
                 "of_crawl": self._crawl,
-                "wanted": _key_of(result.task),
+                "wanted": result.task.key,
                 "leased_depth": result.task.depth,
                 "outcome": result.outcome,
                 "next_state": DONE if result.outcome else QUEUED,
@@ -102,6 +104,9 @@ class SqlQueue:
         query = select(tasks.c.host).distinct().where(self._ours, tasks.c.state == QUEUED, tasks.c.depth <= max_depth)
         with self._database.reading() as connection:
             return list(connection.scalars(query))
+
+    def is_finished(self, max_depth: int) -> bool:
+        return not self.hosts(max_depth)
 
     def claim(self, host: str, max_depth: int, limit: int) -> list[Task]:
         query = select(tasks).where(
@@ -147,10 +152,6 @@ class SqlQueue:
 
     def _count(self, connection: Connection, *conditions: Any) -> int:
         return connection.execute(select(func.count()).where(self._ours, *conditions)).scalar_one()
-
-
-def _key_of(task: Task) -> str:
-    return key_of(f"image {task.url}" if task.is_image else task.url)
 
 
 def _task(row: Row[Any]) -> Task:

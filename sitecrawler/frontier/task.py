@@ -6,6 +6,7 @@ from typing import Self
 
 from sitecrawler.extract.urls import host_of
 from sitecrawler.items import Failure, Links
+from sitecrawler.store.schema import key_of
 
 
 class Outcome(StrEnum):
@@ -33,6 +34,12 @@ class Task:
     via: tuple[str, ...] = ()
     # Set if it has been fetched. It is then queued only to pass a lower depth on to its links.
     outcome: Outcome | None = None
+    # Workers keep dying of it, so it is to fail unfetched.
+    is_lethal: bool = False
+
+    @property
+    def key(self) -> str:
+        return key_of(f"image {self.url}" if self.is_image else self.url)
 
     @property
     def host(self) -> str:
@@ -76,6 +83,8 @@ class Lease:
     items_in_pipelines: int = 0
     # Its task is a link's, and the response has shown it to be a picture.
     gave_a_picture: bool = False
+    # The queue has taken it back, so its results count for nothing.
+    is_lost: bool = False
 
     @property
     def holds_an_image(self) -> bool:

@@ -10,36 +10,49 @@ from sitecrawler.frontier.batch import Batch
 from sitecrawler.frontier.follower import Follower
 from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.queue import Counts, Queue
+from sitecrawler.frontier.redis_queue import RedisQueue
 from sitecrawler.frontier.sql_queue import SqlQueue
-from sitecrawler.frontier.task import Task
+from sitecrawler.frontier.task import Outcome
 from sitecrawler.items import Page
 from sitecrawler.jobs.job import Job
 from sitecrawler.output.summary import summarize
 from sitecrawler.output.terminal import plural
 from sitecrawler.report import Report, Tally
+from sitecrawler.sharing.shared_queue import Terms
+from sitecrawler.sharing.start_urls import StartUrls
 from sitecrawler.store import failures, runs
 
 
 class CrawlJob(Job):
-    def __init__(self, config: SiteConfig, settings: Mapping[Any, Any], per_host: int) -> None:
+    def __init__(
+        self, config: SiteConfig, settings: Mapping[Any, Any], per_host: int, pushed: StartUrls | None = None
+    ) -> None:
         super().__init__(settings)
         self.config = config
         self.tally = Tally(errors=self.errors)
-        self.queue: Queue = SqlQueue(self.database, config.crawl_id)
+        title = " ".join(config.start)
+        shared = self._shared_queue(Terms(config.crawl_id, title, config.depth, Outcome.UNREACHED, config.max_pages))
+        self.is_shared = shared is not None
+        self.queue: Queue = RedisQueue(shared) if shared else SqlQueue(self.database, config.crawl_id)
         self.batch = Batch(self.database, self.queue, config.crawl_id)
         self.follower = Follower(config, self.database, self.tally.skipped)
         self.frontier = Frontier(config, self.queue, self.batch, self.follower, per_host)
         self._has_noted_cookies = False
+        self._pushed = pushed
 
         self.is_resumed = self.queue.open(restart=config.restart)
         with self.database.writing() as connection:
-            failures.forget(connection, config.crawl_id, only_transient=self.is_resumed)
-            self.has_lost_cookies = self.is_resumed and runs.ever_got_cookies(connection, config.crawl_id)
-            self._run = runs.begin(connection, config.crawl_id, " ".join(config.start), config.depth)
-        if self.has_lost_cookies:
+            if not self.queue.other_workers:
+                failures.forget(connection, config.crawl_id, only_transient=self.is_resumed)
+            self._run = runs.begin(connection, config.crawl_id, title, config.depth)
+        if self.is_resumed and not self.queue.other_workers and self.has_missed_cookies():
             self.frontier.doubt_detours()
-        for url in config.start:
-            self.frontier.offer(Task(url))
+        self.frontier.offer_the_start()
+
+    def has_missed_cookies(self) -> bool:
+        """Whether the site has given cookies to an earlier run of this crawl, or may have to another worker."""
+        with self.database.reading() as connection:
+            return (self.is_resumed or self.is_shared) and runs.ever_got_cookies(connection, self.config.crawl_id)
 
     def note_cookies(self) -> None:
         """Remember, for a run that resumes this one, that the site uses cookies."""
@@ -51,7 +64,10 @@ class CrawlJob(Job):
     @property
     def opening(self) -> str:
         first, *others = self.config.start
-        return f"{'Resuming' if self.is_resumed else 'Crawling'} {first}" + f" and {len(others)} more" * bool(others)
+        start = first + f" and {len(others)} more" * bool(others)
+        if workers := self.queue.other_workers:
+            return f"Joining {plural(workers, 'worker')} on {start}" + ", with no restart" * self.config.restart
+        return f"{'Resuming' if self.is_resumed else 'Crawling'} {start}"
 
     def progress(self) -> tuple[int, str]:
         done, in_flight = self.batch.pages_taken, len(self.frontier.leases)
@@ -72,14 +88,17 @@ class CrawlJob(Job):
         report = self._report(close_reason, Counts(waiting=0, too_deep=0, outcomes={}))
         try:
             report = self._report(close_reason, self.queue.counts(self.config.depth))
-            self.queue.close(keep=report.is_resumable or store_error is not None)
+            is_kept = report.is_resumable or store_error is not None
+            self.queue.close(keep=is_kept)
+            if self._pushed and not is_kept:
+                self._pushed.remove()
             with self.database.writing() as connection:
                 runs.end(
                     connection,
                     self._run,
                     ending=report.ending,
                     exit_status=report.exit_status,
-                    stored=report.stored,
+                    stored=report.stored_by_all,
                     failed=self.tally.failed + self.tally.images.failed,
                 )
         except StorageError as error:

@@ -5,19 +5,23 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
-from sitecrawler.config.environment import data_folder, image_level
+from sitecrawler.config.environment import data_folder, image_level, lease_seconds
 from sitecrawler.errors import ConfigError, MisconfiguredIndexError, StorageError
 from sitecrawler.gallery.gallery import Gallery
 from sitecrawler.items import Page
 from sitecrawler.output.terminal import say
 from sitecrawler.search.backends import open_index
 from sitecrawler.search.sync import is_a_copy
+from sitecrawler.sharing.connection import Connection, is_shared
+from sitecrawler.sharing.shared_queue import SharedQueue, Terms
 from sitecrawler.store.database import Database
 
 
 class Job(ABC):
     def __init__(self, settings: Mapping[Any, Any]) -> None:
         self.database = Database.open_or_create(data_folder(settings))
+        self._redis = Connection(settings) if is_shared(settings) else None
+        self._lease_seconds = lease_seconds(settings)
         self.index = open_index(settings)
         self._check_index()
         self.gallery = Gallery(self.database, image_level(settings))
@@ -51,6 +55,9 @@ class Job(ABC):
     @abstractmethod
     def finish(self, close_reason: str, options: str) -> str:
         """Set the exit status and return the summary. `options` lead other commands to this run's data."""
+
+    def _shared_queue(self, terms: Terms) -> SharedQueue | None:
+        return SharedQueue(self._redis, terms, self.database.identity, self._lease_seconds) if self._redis else None
 
     def _check_index(self) -> None:
         """A wrong address looks like an outage, so both are told at once, and neither stops the run."""

@@ -16,6 +16,7 @@ from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Lease, Outcome
 from sitecrawler.items import Failure
 from sitecrawler.middlewares.reasons import explain
+from sitecrawler.sharing.entries import SET_ASIDE
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +50,9 @@ class LeaseMiddleware(CrawlComponent):
         """The errback of every request."""
         assert failure.value is not None
         self._fail(lease_of(vars(failure)["request"]), failure.value)
+
+    def set_aside(self, lease: Lease) -> None:
+        self._fail(lease, PageError(SET_ASIDE))
 
     def _item_left(self, response: Response) -> None:
         lease = lease_of(response.request)

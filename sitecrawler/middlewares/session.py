@@ -16,13 +16,15 @@ from sitecrawler.frontier.task import LEADS_ON
 class SessionMiddleware(CrawlComponent):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._greeting: asyncio.Future[None] | None = None
+        # One on the way to the start pages, and one after them, when all their cookies are known of.
+        self._greetings: dict[bool, asyncio.Future[None]] = {}
         self._cookies: set[tuple[str, bytes]] = set()
 
     async def process_request(self, request: Request) -> None:
-        if self.job.has_lost_cookies and LEASE in request.meta:
-            self._greeting = self._greeting or asyncio.ensure_future(self._revisit_the_start())
-            await self._greeting
+        if LEASE in request.meta and (task := lease_of(request).task).led_by:
+            if (is_at_the_start := task.depth == 0) not in self._greetings:
+                self._greetings[is_at_the_start] = asyncio.ensure_future(self._revisit_the_start())
+            await self._greetings[is_at_the_start]
 
     def process_response(self, request: Request, response: Response) -> Response:
         if headers := response.headers.getlist("Set-Cookie"):
@@ -35,7 +37,9 @@ class SessionMiddleware(CrawlComponent):
         return response
 
     async def _revisit_the_start(self) -> None:
-        """Cookies end with the process, and are not stored. The start pages hand them out anew."""
+        """Cookies stay with one process, and are not stored. The start pages hand them out anew."""
+        if not self.job.has_missed_cookies():
+            return
         for task in self.job.queue.starts():
             if task.outcome in LEADS_ON:
                 # Each step of a start's redirects is a start itself, and has passed robots.txt.

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, Protocol
 
+from sitecrawler.sharing.connection import PREFIX, Connection, is_shared
+
 
 class Turns(Protocol):
     def take(self, site: str, gap: float) -> float:
@@ -36,5 +38,25 @@ class LocalTurns:
         return max(self._paused_until[site] - time.monotonic(), 0)
 
 
+class SharedTurns:
+    """For all who use one Redis, whatever they crawl."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._script = connection.script("turns.lua")
+
+    def take(self, site: str, gap: float) -> float:
+        return self._run("take", site, gap)
+
+    def pause(self, site: str, seconds: float) -> None:
+        self._run("pause", site, seconds)
+
+    def paused_for(self, site: str) -> float:
+        return self._run("look", site, 0)
+
+    def _run(self, action: str, site: str, seconds: float) -> float:
+        return float(self._connection.patiently(lambda: self._script([f"{PREFIX}:site:{site}"], [action, seconds])))
+
+
 def open_turns(settings: Mapping[Any, Any]) -> Turns:
-    return LocalTurns()
+    return SharedTurns(Connection(settings)) if is_shared(settings) else LocalTurns()

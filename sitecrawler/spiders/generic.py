@@ -22,6 +22,8 @@ from sitecrawler.frontier.task import Lease, Outcome, Task
 from sitecrawler.items import Links, Page
 from sitecrawler.jobs.crawl import CrawlJob
 from sitecrawler.middlewares.reasons import http_error
+from sitecrawler.sharing.connection import Connection, is_shared
+from sitecrawler.sharing.start_urls import StartUrls
 from sitecrawler.spiders.images import ImageTaker
 from sitecrawler.spiders.reader import PageReader, content_type_of
 
@@ -53,9 +55,13 @@ class GenericSpider(CrawlSpider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         foreign = pop_foreign_arguments(kwargs)
-        config, settings = site_config(kwargs), crawler.settings
+        settings, pushed = crawler.settings, None
+        if is_shared(settings) and not kwargs.keys() & {"start", "config"}:
+            pushed = StartUrls(Connection(settings), cls.name)
+            kwargs["start"] = pushed.urls
+        config = site_config(kwargs)
         install_components(settings, project.for_crawling)
-        job = CrawlJob(config, settings, settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"))
+        job = CrawlJob(config, settings, settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), pushed)
         return super().from_crawler(crawler, job, PageReader(job, settings), **foreign)
 
     def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:

@@ -22,7 +22,7 @@ class ImageTaker:
     def __init__(self, job: CrawlJob) -> None:
         self._job = job
         self._tally = job.tally.images
-        self._met: set[str] = set()
+        self._met = job.follower.met_images
 
     def tasks_for(self, page: Task, urls: Sequence[str]) -> list[Task]:
         return [page.image(url) for url in self._to_fetch(urls)]

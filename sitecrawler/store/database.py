@@ -59,6 +59,8 @@ class Database:
             yield connection
             connection.commit()
 
+    identity = property(lambda self: str(self.folder.path.resolve()))  # STUB
+
     def close(self) -> None:
         self._engine.dispose()
 

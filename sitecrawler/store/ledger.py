@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
 from datetime import timedelta
-from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, insert, or_, select, update
-from sqlalchemy import Row as StoredRow
 
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.extract.urls import site_of
@@ -50,15 +48,21 @@ class Settlement:
 
 
 class Ledger:
-    def __init__(self, database: Database, config: ListConfig, *, is_full: bool) -> None:
+    def __init__(self, database: Database, config: ListConfig) -> None:
         self._database = database
         self._config = config
         self._crawl = config.list_id
         with database.writing() as connection:
-            found = self._open(connection)
-            self._id: int = found.id
-            self._ours = list_rows.c.list_id == self._id
-            self._update = update(lists).where(lists.c.id == self._id)
+            self._id = self._open(connection)
+        self._ours = list_rows.c.list_id == self._id
+        self._update = update(lists).where(lists.c.id == self._id)
+
+    def begin(self, *, is_full: bool) -> None:
+        """For the one who walks the list."""
+        config = self._config
+        with self._database.writing() as connection:
+            found = connection.execute(select(lists).where(lists.c.id == self._id)).one()
+            connection.execute(self._update.values(recipe=config.recipe, last_run_at=now(), problem=UNFINISHED))
             self._wholeness = Wholeness(*(getattr(found, each.name) for each in fields(Wholeness)))
             if is_full or config.reset or found.recipe != config.recipe:
                 self._start_anew(connection)
@@ -96,11 +100,21 @@ class Ledger:
             values = asdict(after(self._known_through, last_row)) | {"is_oldest_first": is_oldest_first}
             connection.execute(self._update.values(values))
 
+    def note_walk(self, failure: Failure | None) -> None:
+        with self._database.writing() as connection:
+            failures.forget_from(connection, self._crawl, referrer=None)
+            failures.save(connection, self._crawl, {failure.url: failure} if failure else {})
+
     def due(self) -> list[int]:
         """Those that have waited longest come first, and before them those never tried."""
         query = select(list_rows.c.id).where(self._ours, list_rows.c.due_at <= now())
         with self._database.reading() as connection:
             return list(connection.scalars(query.order_by(list_rows.c.due_at, list_rows.c.id)))
+
+    def is_due(self, id_: int) -> bool:
+        query = select(list_rows.c.id).where(list_rows.c.id == id_, list_rows.c.due_at <= now())
+        with self._database.reading() as connection:
+            return connection.scalar(query) is not None
 
     def owed(self, id_: int) -> Owed:
         with self._database.reading() as connection:
@@ -143,23 +157,19 @@ class Ledger:
         listed = {each.url: each for each in (*settlement.failed_images, *settlement.failures)}
         failures.save(connection, self._crawl, {owed.row.url: None} | listed)
 
-    def close(self, problem: str | None, failure: Failure | None) -> int:
+    def close(self, problem: str | None) -> int:
         """Returns how many rows are still in trouble."""
         with self._database.writing() as connection:
             outcome = {"problem": problem} | ({} if problem else {"last_success_at": now()})
             connection.execute(self._update.values(outcome))
-            failures.forget_from(connection, self._crawl, referrer=None)
-            failures.save(connection, self._crawl, {failure.url: failure} if failure else {})
             return connection.execute(select(func.count()).where(self._ours, IS_TROUBLED)).scalar_one()
 
-    def _open(self, connection: Connection) -> StoredRow[Any]:
-        config = self._config
-        values = {"recipe": config.recipe, "last_run_at": now(), "problem": UNFINISHED}
-        if not (found := connection.execute(select(lists).where(lists.c.crawl == self._crawl)).first()):
+    def _open(self, connection: Connection) -> int:
+        config, its_id = self._config, select(lists.c.id).where(lists.c.crawl == self._crawl)
+        if not connection.scalar(its_id):
             named = {"crawl": self._crawl, "name": config.name, "site": config.site}
-            found = connection.execute(insert(lists).values(named | values).returning(lists)).one()
-        connection.execute(update(lists).where(lists.c.id == found.id).values(values))
-        return found
+            connection.execute(insert(lists).values(recipe=config.recipe, last_run_at=now(), **named))
+        return int(connection.execute(its_id).scalar_one())
 
     def _start_anew(self, connection: Connection) -> None:
         """Written at once, so that the next run carries on if this one does not finish."""

@@ -56,7 +56,7 @@ class Collector:
 
     async def _run(self, result, full):
         self._task = asyncio.current_task()
-        await Collection(Services(self._send, self._parse, self._deliver), self._shelf, is_full=full).run([[result]])
+        await Collection(Services(self._send, self._parse, self._deliver), self._shelf, [[result]], is_full=full).run()
 
     async def _step(self):
         if self._steps_left is not None:

@@ -1,0 +1,107 @@
+"""One list in one run: its walk, its owed rows, and the record of how they went."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cached_property
+
+from filelock import BaseFileLock
+
+from sitecrawler.collector.list_pages import ListPages
+from sitecrawler.collector.owed_rows import OwedRows
+from sitecrawler.collector.shelf import Shelf
+from sitecrawler.collector.visitor import Visitor
+from sitecrawler.errors import ListError, LoginError, PageError, StorageError, first_of
+from sitecrawler.items import Failure
+from sitecrawler.lists.endings import Stop
+from sitecrawler.lists.walk import Walk
+from sitecrawler.store.ledger import Ledger
+from sitecrawler.store.locks import take_lock
+
+logger = logging.getLogger(__name__)
+
+_MOST_WALKS = 3
+
+
+class ListRun:
+    def __init__(self, visitor: Visitor, shelf: Shelf, *, is_full: bool) -> None:
+        self.config = visitor.config
+        self.result = visitor.result
+        self.browser = visitor.browser
+        self.pages = ListPages(visitor)
+        self._visitor = visitor
+        self._shelf = shelf
+        self._is_full = is_full
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self._shelf.database, self.config)
+
+    @cached_property
+    def rows(self) -> OwedRows:
+        return OwedRows(self._visitor, self.ledger, self._shelf)
+
+    @asynccontextmanager
+    async def failing_alone(self) -> AsyncIterator[None]:
+        try:
+            yield
+        except* StorageError:
+            raise
+        except* Exception as errors:
+            logger.exception("Unexpected error in list %s", self.config.name)
+            self.result.add_problem(f"Unexpected error: {first_of(errors)!r}")
+
+    async def collect(self) -> None:
+        """All of it, in this process."""
+        if lock := self.take_lock():
+            try:
+                if await self.walk():
+                    await self.rows.collect()
+                self.close()
+            finally:
+                lock.release()
+
+    def take_lock(self) -> BaseFileLock | None:
+        folder = self._shelf.database.folder
+        if not (lock := take_lock(folder, self.config.list_id)):
+            self.result.add_problem(f"Another process is collecting this list into {folder.path}.")
+        return lock
+
+    async def walk(self) -> bool:
+        """Returns whether to fetch what is owed. With the site out of reach, that would only use up its attempts."""
+        config, pages = self.config, self.pages
+        self.ledger.begin(is_full=self._is_full)
+        failure, is_logged_in = None, True
+        try:
+            await self._walk()
+        except (ListError, PageError) as error:
+            self.result.add_problem(pages.explain(error))
+            is_logged_in = not isinstance(error, LoginError)
+            failure = Failure(config.hide(pages.url), config.hide(str(error)), error.status, None, is_transient=True)
+        self.ledger.note_walk(failure)
+        return pages.has_found_rows and is_logged_in
+
+    def close(self) -> None:
+        result = self.result
+        result.judge_new_rows()
+        if self.config.asked_in_vain:
+            result.add_note(f"No effect in this version: {', '.join(self.config.asked_in_vain)}.")
+        result.troubled = self.ledger.close("\n".join(result.problems) or None)
+
+    async def _walk(self) -> None:
+        result = self.result
+        for _ in range(_MOST_WALKS):
+            walk = Walk(self.config, self.pages.read, self.ledger)
+            try:
+                stop = await walk.run()
+            finally:
+                result.pages = max(result.pages, walk.trail.pages)
+                for note in walk.notes.values():
+                    result.add_note(note)
+                for problem in walk.problems:
+                    result.add_problem(problem)
+            if stop is not Stop.MOVED:
+                break
+        result.stop = stop
+        if (stop.is_finished or stop is Stop.UNSURE) and not walk.problems:
+            self.ledger.end_walk(is_sure=stop.is_finished, is_oldest_first=walk.is_oldest_first)

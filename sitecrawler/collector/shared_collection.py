@@ -1,0 +1,123 @@
+"""Collects lists together with other workers. One walks a list, and all fetch its rows."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from functools import partial
+
+from sitecrawler.collector.chores import DEPTH, Chores, rows_lane, walk_lane
+from sitecrawler.collector.collection import Collection
+from sitecrawler.collector.list_run import ListRun
+from sitecrawler.collector.owed_rows import ROWS_AT_ONCE
+from sitecrawler.collector.result import ListResult
+from sitecrawler.collector.services import Services
+from sitecrawler.collector.session import Session
+from sitecrawler.collector.shelf import Shelf
+from sitecrawler.errors import ListError, PageError
+from sitecrawler.lists.endings import Stop
+from sitecrawler.lists.pager import Pager
+from sitecrawler.sharing.entries import SET_ASIDE, Entry, Offer
+from sitecrawler.sharing.shared_queue import POLL_SECONDS, SharedQueue
+
+Work = Callable[[str], Coroutine[None, None, None]]
+
+_ROWS_LEFT_AT_ONCE = 500
+
+
+class SharedCollection(Collection):
+    def __init__(
+        self, queue: SharedQueue, services: Services, shelf: Shelf, sessions: list[list[ListResult]], *, is_full: bool
+    ) -> None:
+        super().__init__(services, shelf, sessions, is_full=is_full)
+        self._runs = [run for runs in self._sessions.values() for run in runs]
+        self._turns = {session: asyncio.Lock() for session in self._sessions}
+        self._has_seen_the_list: set[ListRun] = set()
+        walks: dict[str, Work] = {}
+        rows: dict[str, Work] = {}
+        for session, runs in self._sessions.items():
+            # Many sites end an account's session when it logs in elsewhere, so such lists stay with one worker.
+            if runs[0].config.login:
+                walks[walk_lane(runs[0].config.list_id)] = partial(self._collect_whole, runs)
+                continue
+            for run in runs:
+                walks[walk_lane(run.config.list_id)] = partial(self._walk, session, run)
+                rows[rows_lane(run.config.list_id)] = partial(self._fetch_rows, session, run)
+        self._work_on = walks | rows
+        self._chores = Chores(queue, walks)
+
+    async def _set_to_work(self, group: asyncio.TaskGroup) -> None:
+        busy: dict[str, asyncio.Task[None]] = {}
+        while busy or not self._chores.conclude(run.result for run in self._runs):
+            for lane in self._chores.lanes():
+                if lane not in busy:
+                    busy[lane] = group.create_task(self._work_on[lane](lane))
+            await asyncio.sleep(POLL_SECONDS)
+            busy = {lane: task for lane, task in busy.items() if not task.done()}
+        for run in self._runs:
+            run.close()
+            run.result.is_done = True
+
+    async def _collect_whole(self, runs: list[ListRun], lane: str) -> None:
+        async with self._place_for(runs[0]):
+            if claimed := self._chores.claim(lane):
+                for run in runs:
+                    async with run.failing_alone():
+                        if not _is_set_aside(run, *claimed):
+                            await run.collect()
+                self._chores.settle(claimed, [run.result for run in runs])
+
+    async def _walk(self, session: Session, run: ListRun, lane: str) -> None:
+        async with self._turns[session], self._place_for(run):
+            if not (claimed := self._chores.claim(lane)):
+                return
+            due: list[int] = []
+            async with run.failing_alone():
+                if not _is_set_aside(run, *claimed) and (lock := run.take_lock()):
+                    try:
+                        due = run.ledger.due() if await run.walk() else []
+                    finally:
+                        lock.release()
+            self._has_seen_the_list.add(run)
+            if len(wanted := due[: run.config.max_items or None]) < len(due):
+                run.result.stop = Stop.MAX_ITEMS
+            rows = rows_lane(run.config.list_id)
+            needs_cookies = any(each.browser.got_cookies for each in self._sessions[session])
+            offers = (Offer(f"{rows}:{row}", rows, DEPTH, [row, needs_cookies]) for row in wanted)
+            self._chores.settle(claimed, [run.result], offers)
+
+    async def _fetch_rows(self, session: Session, run: ListRun, lane: str) -> None:
+        # All stop when one finds nothing to claim, so that all start again when there is more.
+        is_dry, greeting = False, asyncio.Lock()
+
+        async def work() -> None:
+            nonlocal is_dry
+            while not is_dry and (claimed := self._chores.claim(lane, _ROWS_LEFT_AT_ONCE if run.rows.is_broken else 1)):
+                async with run.failing_alone():
+                    if not run.rows.is_broken:
+                        await self._fetch_row(run, claimed[0], greeting)
+                self._chores.settle(claimed, [run.result])
+            is_dry = True
+
+        async with self._turns[session], self._place_for(run), asyncio.TaskGroup() as group:
+            for _ in range(ROWS_AT_ONCE):
+                group.create_task(work())
+
+    async def _fetch_row(self, run: ListRun, entry: Entry, greeting: asyncio.Lock) -> None:
+        row, needs_cookies = entry.data
+        if not run.ledger.is_due(row):
+            return
+        if entry.is_lethal:
+            run.rows.give_up(row, SET_ASIDE)
+            return
+        async with greeting:
+            if needs_cookies and run not in self._has_seen_the_list:
+                self._has_seen_the_list.add(run)
+                with suppress(ListError, PageError):  # if the site is down, the rows will say so
+                    await run.pages.read(Pager(run.config).first().call, None)
+        await run.rows.fetch(row)
+
+
+def _is_set_aside(run: ListRun, walk: Entry) -> bool:
+    if walk.is_lethal:
+        run.result.add_problem(f"The list was {SET_ASIDE}.")
+    return walk.is_lethal

@@ -1,0 +1,71 @@
+"""The connection to Redis, made by scrapy-redis, with its errors put into words."""
+
+from collections.abc import Callable, Mapping
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from sitecrawler.config.environment import text_of
+from sitecrawler.config.server import without_login
+from sitecrawler.errors import ConfigError, OutageError, StorageError
+from sitecrawler.patience import patiently
+
+if TYPE_CHECKING:
+    from redis.commands.core import Script
+
+Result = TypeVar("Result")
+
+PREFIX = "sitecrawler"
+_SETTING = "SITECRAWLER_REDIS"
+
+
+def is_shared(settings: Mapping[Any, Any]) -> bool:
+    return bool(text_of(settings, _SETTING))
+
+
+class Connection:
+    def __init__(self, settings: Mapping[Any, Any]) -> None:
+        """A Redis that does not answer now is not waited for, since its address may be wrong."""
+        url = text_of(settings, _SETTING)
+        self.name = without_login(url).partition("?")[0]
+        self.client = _client(url, settings)
+        try:
+            self.once(self.client.ping)
+        except OutageError as error:
+            raise StorageError(f"{error}\nStart it, or correct {_SETTING}.") from error
+
+    def script(self, name: str) -> "Script":
+        script: Script = self.client.register_script(files(__package__).joinpath(name).read_text())
+        return script
+
+    def patiently(self, work: Callable[[], Result]) -> Result:
+        return patiently(lambda: self.once(work))
+
+    def once(self, work: Callable[[], Result]) -> Result:
+        from redis import exceptions
+
+        try:
+            return work()
+        except exceptions.AuthenticationError as error:
+            raise StorageError(f"Redis at {self.name} refused the login: {error}\nCorrect {_SETTING}.") from error
+        except (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.ReadOnlyError) as error:
+            raise OutageError(f"Redis at {self.name} cannot be reached: {error}") from error
+        except exceptions.RedisError as error:
+            raise StorageError(f"Redis at {self.name} failed: {error}") from error
+
+
+def _client(url: str, settings: Mapping[Any, Any]) -> Any:
+    try:
+        from redis.backoff import NoBackoff
+        from redis.retry import Retry
+        from scrapy_redis import get_redis_from_settings
+    except ImportError as error:
+        raise ConfigError(f"{_SETTING} needs the extra [redis]. In the clone: pip install '.[redis]'") from error
+    from scrapy.settings import Settings
+
+    given = Settings({"REDIS_PARAMS": settings.get("REDIS_PARAMS")})
+    # One more try renews a connection that has gone stale. Longer waits are for patience.py.
+    parameters = given.getdict("REDIS_PARAMS") | {"retry": Retry(NoBackoff(), 1), "decode_responses": True}
+    try:
+        return get_redis_from_settings(Settings({"REDIS_URL": url, "REDIS_PARAMS": parameters}))
+    except ValueError:
+        raise ConfigError(f"Bad {_SETTING}: expected a URL such as redis://:PASSWORD@host:6379/0") from None

@@ -1,0 +1,143 @@
+"""Several processes, one crawl."""
+
+import json
+import re
+import signal
+import threading
+from itertools import pairwise
+
+import pytest
+
+from tests.support.drawing import encode, scene
+from tests.support.redis_server import PASSWORD
+from tests.support.site import Reply, linking, served, showing, slowly
+from tests.support.user import wait_until
+
+
+def tree(site, workers, *, pages, company, seconds=0.02):
+    """Its first page answers once `company` workers have joined."""
+    site.add_tree(pages)
+    site.pages = {path: slowly(seconds, page) for path, page in site.pages.items()}
+    first = site.pages["/0"]
+    site.pages["/0"] = lambda seen: workers.wait_for(company) or first
+    return site.url("/0")
+
+
+def stored_by_each(summaries):
+    return [int(re.search(r"Stored +(\d+)", summary)[1]) for summary in summaries]
+
+
+def test_workers_fetch_each_page_and_picture_once_and_the_next_command_starts_afresh(site, user, redis, workers):
+    start = tree(site, workers, pages=120, company=2)
+    pictures = {f"/{n}.png": served(encode(scene(1), compress_level=n), "image/png") for n in range(8)}
+    site.pages |= pictures | {f"/{100 + n}": f"<p>leaf</p>{showing(path)}" for n, path in enumerate(pictures)}
+    shares = stored_by_each(workers.finish(workers.start(2, "crawl", start)))
+    assert (sum(shares), all(shares)) == (120, True)
+    assert site.hits == dict.fromkeys(site.pages, 1)
+    assert (len(user.search("leaf")), user.images().keys(), len(user.picture_files())) == (120, pictures.keys(), 1)
+    assert redis.crawl_keys() == []
+
+    site.pages["/0"] = "Nothing is left."
+    assert "Crawling" in user.crawl(start)
+    assert site.hits["/0"] == 2
+
+
+def test_the_survivor_of_three_finishes_what_two_killed_workers_held(site, user, workers):
+    start = tree(site, workers, pages=400, company=3, seconds=0.05)
+    *doomed, survivor = workers.start(3, "crawl", start)
+    for moment, process in zip((100, 200), doomed, strict=True):
+        wait_until(lambda: len(site.log) > moment)  # noqa: B023
+        process.kill()
+    workers.finish([survivor])
+    assert sorted(page["url"] for page in user.records("export", "pages")) == sorted(map(site.url, site.pages))
+    assert sorted(user.search("leaf")) == sorted(site.pages)
+
+
+def test_max_pages_and_the_delay_hold_for_all_together(site, user, workers):
+    start = tree(site, workers, pages=40, company=2, seconds=0)
+    command = ("crawl", start, "--max-pages", 21)
+    summaries = workers.finish(workers.start(2, *command, "-s", "DOWNLOAD_DELAY=0.1"))
+    assert sum(stored_by_each(summaries)) == len(site.hits) == 21
+    # The site sees each request a little after its turn, so single gaps may be short.
+    times = sorted(seen.time for seen in site.log if seen.path not in ("/0", "/robots.txt"))
+    assert sum(later - earlier for earlier, later in pairwise(times)) > 0.1 * 15
+    assert "Resuming" in user.crawl(*command[1:])
+    assert site.hits == dict.fromkeys(site.pages, 1)
+
+
+def test_workers_wait_for_a_redis_that_comes_back_with_an_earlier_state(site, user, redis, workers):
+    processes = workers.start(2, "crawl", tree(site, workers, pages=300, company=2, seconds=0.05))
+    wait_until(lambda: len(site.log) > 30)
+    redis.client.save()
+    wait_until(lambda: len(site.log) > 150)
+    redis.kill()
+    for process in processes:
+        assert any("Waiting up to" in line for line in process.stderr)
+    redis.start()
+    workers.finish(processes)
+    assert user.pages().keys() == site.pages.keys()
+
+
+def test_a_redis_that_comes_back_empty_is_not_taken_for_a_finished_crawl(site, user, redis, workers):
+    processes = workers.start(1, "crawl", tree(site, workers, pages=300, company=1, seconds=0.05))
+    wait_until(lambda: len(site.log) > 10)
+    redis.kill()
+    redis.start()
+    assert "no longer has this crawl" in workers.finish(processes, status=1)[0]
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "words"),
+    [("down", 1, "cannot be reached"), ("password", 1, "refused the login"), ("scheme", 2, "Bad SITECRAWLER_REDIS")],
+)
+def test_a_redis_that_cannot_be_used_is_named_at_the_start(site, user, redis, fault, status, words):
+    urls = {"password": redis.url.replace(PASSWORD, f"{PASSWORD}x"), "scheme": redis.url.replace("redis", "http")}
+    if fault == "down":
+        redis.kill()
+    summary = user.crawl(site.url(), "-s", f"SITECRAWLER_REDIS={urls.get(fault, redis.url)}", status=status)
+    assert (words in summary, PASSWORD in summary, site.log) == (True, False, [])
+
+
+def test_a_page_that_kills_its_workers_is_set_aside_and_no_other_with_it(site, user, workers):
+    site.add_tree(12)
+    assert workers.run_until_one_survives("/7", "crawl", site.url("/0")) == 4
+    assert user.pages().keys() == site.pages.keys() - {"/7"}
+    assert "workers died" in user.failures()["/7"]["reason"]
+
+
+def test_status_shows_workers_and_queue_and_one_that_leaves_gives_its_leases_back(site, user, workers):
+    release = threading.Event()
+    site.pages |= {"/": linking("/held"), "/held": lambda seen: release.wait(120) and "late"}
+    user.env["SITECRAWLER_LEASE_SECONDS"] = "600"
+    (first,) = workers.start(1, "crawl", site.url())
+    wait_until(lambda: "/held" in site.hits)
+    (status,) = user.records("status", "--json")
+    assert [(each["queued"], [worker["pid"] for worker in each["workers"]]) for each in status["shared"]] == [
+        (1, [first.pid])
+    ]
+    assert f"process {first.pid}: 1 lease" in user.run("sitecrawler", "status").stdout
+    assert "another store" in user.crawl(site.url(), "-s", f"SITECRAWLER_DATA={user.home / 'other'}", status=2)
+
+    (second,) = workers.start(1, "crawl", site.url(), "--restart")
+    workers.wait_for(2)
+    first.send_signal(signal.SIGTERM)
+    workers.finish([first], status=1)
+    release.set()
+    assert "with no restart" in workers.finish([second])[0]
+    assert (user.pages().keys(), site.hits["/"]) == (site.pages.keys(), 1)
+
+
+def test_every_worker_gets_the_start_pages_cookie(site, user, workers):
+    paths = [f"/{number}" for number in range(60)]
+    site.pages["/"] = lambda seen: workers.wait_for(2) or Reply(linking(*paths), headers={"Set-Cookie": "in=1"})
+    site.otherwise = lambda seen: slowly(0.05, "Welcome" if seen.headers["Cookie"] else Reply(status=404))
+    assert all(stored_by_each(workers.finish(workers.start(2, "crawl", site.url()))))
+    assert user.pages().keys() == {"/", *paths}
+
+
+def test_start_urls_may_be_pushed_as_for_scrapy_redis(site, user, redis, workers):
+    site.pages |= {"/a": "heron", "/b": "egret"}
+    redis.client.lpush("generic:start_urls", site.url("/a"), json.dumps({"url": site.url("/b")}))
+    user.run("scrapy", "crawl", "generic")
+    assert (user.pages().keys(), redis.crawl_keys()) == (site.pages.keys(), [])
+    assert 'Missing "start"' in user.run("scrapy", "crawl", "generic", status=2).stderr

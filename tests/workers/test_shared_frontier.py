@@ -1,0 +1,66 @@
+"""Three frontiers on one Redis, which at random moments goes back in time or takes one of them for dead."""
+
+import random
+
+import pytest
+
+from sitecrawler.config.site import site_config
+from sitecrawler.jobs.crawl import CrawlJob
+from sitecrawler.sharing.turns import open_turns
+from sitecrawler.store import pages
+from tests.unit.test_frontier import answer, least_depths, random_site
+
+
+def save(client):
+    return {key: client.dump(key) for key in client.scan_iter()}
+
+
+def restore(client, saved):
+    client.flushdb()
+    for key, value in saved.items():
+        client.restore(key, 0, value)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_every_page_ends_at_its_least_depth(tmp_path, redis, seed):
+    chance = random.Random(seed)
+    site, limit = random_site(chance), chance.randint(3, 9)
+    config = site_config({"start": "h.test/0", "depth": limit})
+    settings = {"SITECRAWLER_DATA": tmp_path, "SITECRAWLER_REDIS": redis.url}
+    in_flight = {CrawlJob(config, settings, per_host=4): [] for _ in range(3)}
+    saved, mishaps = save(redis.client), [chance.choice(["save", "restore", "death"]) for _ in range(3)]
+    while in_flight:
+        job, leases = chance.choice(list(in_flight.items()))
+        job.frontier.look_around()
+        leases += iter(job.frontier.lease, None)
+        if leases:
+            lease = leases.pop(chance.choice([-1, -1, chance.randrange(len(leases))]))
+            answer(job, lease, site[lease.task.url])
+        elif not job.frontier.awaits_others:
+            job.finish("finished", "")
+            assert job.exit_status == 0
+            del in_flight[job]
+        if mishaps and len(in_flight) == 3 and chance.random() < 0.1:
+            if (mishap := mishaps.pop()) == "save":
+                saved = save(redis.client)
+            elif mishap == "restore":
+                restore(redis.client, saved)
+            else:
+                (workers,) = redis.client.keys("*:workers")
+                redis.client.zadd(workers, {redis.client.zrange(workers, 0, 0)[0]: 0})
+
+    with job.database.reading() as connection:
+        stored = {page.url: page.depth for _, page in pages.stream(connection)}
+    assert (stored, redis.crawl_keys()) == (least_depths(site, config.start[0], limit), [])
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_site_is_asked_in_turns_and_a_pause_is_never_shortened(redis, is_shared):
+    settings = {"SITECRAWLER_REDIS": redis.url * is_shared}
+    one = open_turns(settings)
+    other = open_turns(settings) if is_shared else one
+    assert (one.take("a", 100), other.take("b", 100), other.take("a", 0)) == (0, 0, 0)
+    assert 50 < other.take("a", 100) <= 100
+    one.pause("b", 1000)
+    other.pause("b", 1)
+    assert (other.take("b", 0) > 900, one.paused_for("b") > 900, one.paused_for("a")) == (True, True, 0)
