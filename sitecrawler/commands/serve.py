@@ -13,6 +13,7 @@ from sitecrawler.search.backends import open_for_searching
 from sitecrawler.search.sync import lag
 from sitecrawler.store.database import Database
 from sitecrawler.web.app import create_app
+from sitecrawler.web.sources import Sources
 
 PORT = 8000
 
@@ -24,7 +25,8 @@ def run(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
 
     with Database(folder_of(options)) as database, _listen(options.host, options.port) as listener:
-        index = open_for_searching(settings_of(options), say)
+        settings = settings_of(options)
+        index = open_for_searching(settings, say)
         waiting, problem = lag(database, index)
         if problem or waiting:
             say(problem or f"The index lags by {plural(waiting, 'page')}. Catch up with: sitecrawler index sync")
@@ -33,7 +35,7 @@ def run(arguments: list[str]) -> None:
         url = f"http://{host}:{port}/"
         print(f"Serving {database.folder.path} at {url}\nIts status is at {url}status", flush=True)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of every request that waits its turn
-        app = create_app(database, index, _trusted_hosts(host, address))
+        app = create_app(Sources(database, index, settings), _trusted_hosts(host, address))
         create_server(app, sockets=[listener], threads=8, max_request_body_size=1024).run()
 
 

@@ -7,8 +7,6 @@ from werkzeug.exceptions import HTTPException, SecurityError
 
 from sitecrawler.errors import StorageError
 from sitecrawler.output.terminal import say
-from sitecrawler.search.index import Index
-from sitecrawler.store.database import Database
 from sitecrawler.web import downloads, feed, gallery, search, status, templating
 from sitecrawler.web.language import translate
 from sitecrawler.web.parameters import BadParameterError
@@ -18,13 +16,13 @@ from sitecrawler.web.sources import Sources
 _POLICY = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'"
 
 
-def create_app(database: Database, index: Index, trusted_hosts: list[str] | None) -> Flask:
+def create_app(sources: Sources, trusted_hosts: list[str] | None) -> Flask:
     """With no `trusted_hosts`, it answers to any name."""
     app = Flask(__name__, root_path=str(Path(__file__).parent))
     app.config["TRUSTED_HOSTS"] = trusted_hosts
     app.json.ensure_ascii = app.json.sort_keys = False  # type: ignore[attr-defined]
     app.url_map.merge_slashes = False  # its redirect would lose a proxy's prefix
-    Sources(database, index).attach_to(app)
+    sources.attach_to(app)
     templating.set_up(app)
     for module in (search, feed, gallery, downloads, status):
         app.register_blueprint(module.routes)

@@ -1,7 +1,8 @@
 """What the routes read from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 from flask import Flask, current_app
 
@@ -13,6 +14,7 @@ from sitecrawler.store.database import Database
 class Sources:
     database: Database
     index: Index
+    settings: Mapping[Any, Any]
 
     def attach_to(self, app: Flask) -> None:
         app.extensions["sitecrawler"] = self

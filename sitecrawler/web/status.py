@@ -20,7 +20,7 @@ _FOLDERS = re.compile(r"""(?<![^\s'(])(?:/[\w.][^\n":]*/|[^\s":]*/(?=[^\s/]+\.(?
 @routes.get("/status")
 def status_page() -> str:
     paging = read_paging(_FAILURES)
-    status = gather(sources().database, sources().index, {})
+    status = gather(sources().database, sources().index, sources().settings)
     status["lists"].sort(key=lambda each: list(Health).index(each["health"]))
     with sources().database.reading() as connection:
         failed = list(failures.stream(connection, limit=paging.size, offset=paging.offset))

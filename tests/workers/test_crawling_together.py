@@ -5,6 +5,7 @@ import re
 import signal
 import threading
 from itertools import pairwise
+from urllib.request import urlopen
 
 import pytest
 
@@ -116,6 +117,8 @@ def test_status_shows_workers_and_queue_and_one_that_leaves_gives_its_leases_bac
         (1, [first.pid])
     ]
     assert f"process {first.pid}: 1 lease" in user.run("sitecrawler", "status").stdout
+    with urlopen(f"{user.serve()}status") as page:
+        assert "Shared between workers" in page.read().decode()
     assert "another store" in user.crawl(site.url(), "-s", f"SITECRAWLER_DATA={user.home / 'other'}", status=2)
 
     (second,) = workers.start(1, "crawl", site.url(), "--restart")
