@@ -1,5 +1,6 @@
 """The connection to Redis, made by scrapy-redis, with its errors put into words."""
 
+import json
 from collections.abc import Callable, Mapping
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -57,15 +58,20 @@ def _client(url: str, settings: Mapping[Any, Any]) -> Any:
     try:
         from redis.backoff import NoBackoff
         from redis.retry import Retry
-        from scrapy_redis import get_redis_from_settings
+        from scrapy_redis import defaults, get_redis
     except ImportError as error:
         raise ConfigError(f"{_SETTING} needs the extra [redis]. In the clone: pip install '.[redis]'") from error
-    from scrapy.settings import Settings
-
-    given = Settings({"REDIS_PARAMS": settings.get("REDIS_PARAMS")})
     # One more try renews a connection that has gone stale. Longer waits are for patience.py.
-    parameters = given.getdict("REDIS_PARAMS") | {"retry": Retry(NoBackoff(), 1), "decode_responses": True}
+    ours = {"url": url, "retry": Retry(NoBackoff(), 1), "decode_responses": True}
     try:
-        return get_redis_from_settings(Settings({"REDIS_URL": url, "REDIS_PARAMS": parameters}))
+        return get_redis(**defaults.REDIS_PARAMS | _users_parameters(settings) | ours)
     except ValueError:
         raise ConfigError(f"Bad {_SETTING}: expected a URL such as redis://:PASSWORD@host:6379/0") from None
+
+
+def _users_parameters(settings: Mapping[Any, Any]) -> dict[str, Any]:
+    given = settings.get("REDIS_PARAMS") or {}
+    try:
+        return dict(json.loads(given) if isinstance(given, str) else given)
+    except (ValueError, TypeError):
+        raise ConfigError('Bad REDIS_PARAMS: expected JSON such as {"socket_timeout": 10}') from None
