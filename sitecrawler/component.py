@@ -7,6 +7,8 @@ from typing import Any, Final, Self, cast
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
 from scrapy.settings import BaseSettings
 
 from sitecrawler.extract.media import ACCEPT_PICTURES
@@ -26,6 +28,17 @@ LED_BY: Final = "led_by"
 NOT_BEFORE: Final = "not_before"
 IS_IMAGE: Final = "is_image"
 IMAGE_REDIRECTS: Final = "image_redirects"
+BAN_MARKERS: Final = "ban_markers"
+# The requests of one session keep to one proxy.
+SESSION: Final = "session"
+# It may be made again, to learn whether its site still answers. The request that does so is a probe.
+IS_WITNESS: Final = "is_witness"
+IS_PROBE: Final = "is_probe"
+IGNORES_PAUSE: Final = "ignores_pause"
+# Noted as a request leaves: when, the least time since its site's last one, and through which proxy.
+SENT_AT: Final = "sent_at"
+GAP: Final = "gap"
+PROXY: Final = "pooled_proxy"
 
 
 class Component:
@@ -57,6 +70,14 @@ class Skipped(IgnoreRequest):
         self.refusal = refusal
 
 
+class NotYet(IgnoreRequest):
+    """The request is to be made again later. Meanwhile it must hold no place that another site could use."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"not for {seconds:.1f} s")
+        self.seconds = seconds
+
+
 def install_components(settings: BaseSettings, groups: Iterable[Mapping[str, Any]]) -> None:
     """Add groups of the project's settings to `settings`. Whatever the user has set stays."""
     for name, value in (item for group in groups for item in group.items()):
@@ -80,6 +101,15 @@ def robots_agent(settings: BaseSettings) -> str:
     return str(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])
 
 
+def header_of(response: Response, name: str) -> str:
+    return (response.headers.get(name) or b"").decode("latin-1")
+
+
+def is_a_helper(request: Request) -> bool:
+    """Whether a middleware has made it for its own ends, as it does for a robots.txt."""
+    return request.callback is NO_CALLBACK
+
+
 def lease_of(request: Request | None) -> Lease:
     assert request is not None
     return cast(Lease, request.meta[LEASE])
@@ -87,8 +117,15 @@ def lease_of(request: Request | None) -> Lease:
 
 def meta_for(lease: Lease) -> dict[str, object]:
     task = lease.task
-    # Our URLs are already what a browser would send, which Scrapy's escaping is not.
-    return {LEASE: lease, OBEYS_ROBOTS: True, LED_BY: task.led_by, IS_IMAGE: task.is_image, "verbatim_url": True}
+    return {
+        LEASE: lease,
+        OBEYS_ROBOTS: True,
+        LED_BY: task.led_by,
+        IS_IMAGE: task.is_image,
+        IS_WITNESS: not task.is_image,
+        # Our URLs are already what a browser would send, which Scrapy's escaping is not.
+        "verbatim_url": True,
+    }
 
 
 def headers_for(task: Task) -> dict[str, str]:

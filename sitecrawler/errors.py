@@ -46,6 +46,10 @@ class RedirectLoopError(PageError):
     """Redirects or refreshes that reach no page."""
 
 
+class TurnedAwayError(PageError):
+    """A site that the run can do without, such as a host of pictures, is asked no more."""
+
+
 class SelectorError(PageError):
     """A selector of the user's cannot be applied, so the next page would fare no better."""
 
@@ -64,6 +68,14 @@ class ListError(Exception):
 
 class LoginError(ListError):
     """Costs the lists that share the login."""
+
+
+class ShutOutError(ListError):
+    """A ban, a limit that does not pass, or no proxy left. The site's pages stay owed, in a crawl as in a list."""
+
+
+class ProxyLostError(Exception):
+    """A session's proxy is at rest, so the session has to begin anew through another."""
 
 
 def first_of(error: BaseException) -> BaseException:

@@ -41,9 +41,13 @@ _fetching: dict[str, object] = {
         "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
         "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
         "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware": None,
-        # After the proxy is chosen, and before a host is asked for its robots.txt.
+        # They see a response once it is decompressed, and before it is retried. A block page may have status 503.
+        "sitecrawler.middlewares.limits.LimitsMiddleware": 560,
+        "sitecrawler.middlewares.bans.BansMiddleware": 570,
+        # After Scrapy has applied `http_proxy`, and before a host is asked for its robots.txt.
         "sitecrawler.middlewares.private_hosts.PrivateHostsMiddleware": 760,
         "sitecrawler.middlewares.throttle.ThrottleMiddleware": 950,
+        "sitecrawler.middlewares.proxies.ProxiesMiddleware": 990,
     },
     "SPIDER_MIDDLEWARES": {
         "scrapy.spidermiddlewares.start.StartSpiderMiddleware": None,
@@ -52,7 +56,7 @@ _fetching: dict[str, object] = {
         "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
         "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware": None,
     },
-    "EXTENSIONS": {"sitecrawler.extensions.interrupt.Interrupt": 0},
+    "EXTENSIONS": {"sitecrawler.extensions.interrupt.Interrupt": 0, "sitecrawler.extensions.access.Access": 0},
 }
 _storing: dict[str, object] = {
     "CONCURRENT_ITEMS": 1,

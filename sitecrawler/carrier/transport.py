@@ -11,7 +11,8 @@ from scrapy.http import HtmlResponse, Response
 from twisted.python.failure import Failure
 
 from sitecrawler.collector.services import Errand, Purpose
-from sitecrawler.component import DELAY, IS_IMAGE, LED_BY, OBEYS_ROBOTS
+from sitecrawler.component import BAN_MARKERS, DELAY, IS_IMAGE, IS_WITNESS, LED_BY, OBEYS_ROBOTS, SESSION, NotYet
+from sitecrawler.errors import ProxyLostError, ShutOutError
 from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.extract.media import has_file_signature
 from sitecrawler.extract.urls import host_of
@@ -34,6 +35,13 @@ class Transport:
         self._jars_filled: set[tuple[Hashable, str]] = set()
 
     async def send(self, errand: Errand) -> Reply:
+        while True:
+            try:
+                return await self._send_in_its_place(errand)
+            except NotYet as wait:
+                await asyncio.sleep(wait.seconds)
+
+    async def _send_in_its_place(self, errand: Errand) -> Reply:
         if errand.purpose is not Purpose.FILE:
             return await self._send(errand, allowance=1)
         async with self._places_for_files:
@@ -53,6 +61,8 @@ class Transport:
             return self._reply(errand, result)
         if isinstance(result.value, Interrupted):
             raise asyncio.CancelledError
+        if isinstance(result.value, NotYet | ShutOutError | ProxyLostError):
+            raise result.value
         assert result.value is not None
         raise explain(result.value, self._crawler.settings, allowance)
 
@@ -70,6 +80,9 @@ class Transport:
             DELAY: errand.delay,
             LED_BY: errand.led_by,
             IS_IMAGE: errand.purpose is Purpose.IMAGE,
+            IS_WITNESS: errand.is_witness,
+            SESSION: errand.session,
+            BAN_MARKERS: errand.ban_markers,
         }
         cookies = self._cookies(headers.pop("Cookie", ""), errand)
         return Request(call.url, take, call.method, headers, call.body, cookies, meta, dont_filter=True, errback=take)

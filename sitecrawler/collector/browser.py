@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from sitecrawler.collector.services import Errand, Purpose, Services
 from sitecrawler.config.lists import ListConfig
-from sitecrawler.errors import LoginError, PageError, RedirectLoopError
+from sitecrawler.errors import LoginError, PageError, RedirectLoopError, ShutOutError
 from sitecrawler.extract.media import ACCEPT_PICTURES
 from sitecrawler.extract.urls import absolute, after_host, redirect_target, site_of
 from sitecrawler.lists.gates import LOGIN_ADDRESS, may_be_a_gate, read_gate
@@ -61,6 +61,11 @@ class Browser:
         for _ in range(_MOST_REDIRECTS):
             try:
                 reply = await self._services.send(self._errand(call, purpose, cookie_jar, led_by))
+            except ShutOutError as cause:
+                if self.is_described(asked) or purpose in (Purpose.LIST, Purpose.LOGIN):
+                    raise
+                # A site that a few rows lead to must not hold up the rest.
+                raise PageError(str(cause).partition("\n")[0], transient=True) from cause
             except PageError as cause:
                 if call.url == asked:
                     raise
@@ -113,6 +118,13 @@ class Browser:
         is_login = purpose is Purpose.LOGIN or (
             config.login and is_own and LOGIN_ADDRESS.search(urlsplit(call.url).path)
         )
+        # Behind a login, a 403 for a page that was good may only mean that the session has expired.
+        is_witness = (
+            call.url == config.login_url and not call.body
+            if config.login and not other_site
+            else purpose in (Purpose.LIST, Purpose.DETAIL)
+        )
+        is_logged_in = config.login or config.headers.keys() & {"Cookie", "Authorization"}
         return Errand(
             call,
             purpose,
@@ -122,6 +134,9 @@ class Browser:
             delay=config.delay,
             obeys_robots=not is_login,
             led_by=led_by,
+            ban_markers=config.ban_marker,
+            is_witness=is_witness,
+            session=cookie_jar if is_logged_in and not other_site else None,
         )
 
 

@@ -33,6 +33,11 @@ class Errand:
     obeys_robots: bool
     # The URL whose response named this one. None if the config did.
     led_by: str | None
+    ban_markers: tuple[str, ...]
+    # Whether it may be made again, to tell a ban from a page that is closed.
+    is_witness: bool
+    # The errands of one session go through one proxy.
+    session: Hashable | None
 
 
 class Parse(Protocol):
@@ -42,7 +47,7 @@ class Parse(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Services:
-    # Raises PageError if there is no response.
+    # Raises PageError if there is no response, ShutOutError or ProxyLostError.
     send: Callable[[Errand], Awaitable[Reply]]
     parse: Parse
     # Takes a page through the pipelines, and so to the Shelf. False if one dropped it. Raises PageError.

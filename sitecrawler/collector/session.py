@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from sitecrawler.collector.browser import Browser
 from sitecrawler.collector.services import Purpose, Services
 from sitecrawler.config.lists import ListConfig, Login
-from sitecrawler.errors import LoginError, PageError
+from sitecrawler.errors import LoginError, PageError, ProxyLostError
 from sitecrawler.extract.urls import site_of
 from sitecrawler.lists.forms import Form, find_login_form
 from sitecrawler.lists.messages import Call, Obstacle, Reply
@@ -41,7 +41,14 @@ class Session:
         self._always_asks: set[Purpose] = set()
 
     async def fetch(self, browser: Browser, call: Call, purpose: Purpose) -> Reply:
-        """Raises LoginError, or PageError if there is no response."""
+        """Raises ListError, or PageError if there is no response."""
+        while True:
+            try:
+                return await self._fetch(browser, call, purpose)
+            except ProxyLostError:
+                self._is_logged_in = False  # sites end a session, or lock its account, if it changes its address
+
+    async def _fetch(self, browser: Browser, call: Call, purpose: Purpose) -> Reply:
         if not (login := self._config.login) or not browser.is_on_own_site(call.url):
             return await browser.fetch(call, purpose, self._cookie_jar)
         async with self._turn:

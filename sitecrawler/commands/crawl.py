@@ -16,6 +16,7 @@ _ARGUMENTS = {
     "max_pages": ("N", "stop after storing this many; the next run carries on"),
     "encoding": ("NAME", "the pages' encoding, whatever they declare"),
     "images": ("all|none|CSS", "which images to collect (default: all)"),
+    "ban_marker": ("TEXT", "stop at a page that has this text, such as a captcha"),
 }
 _SWITCHES = {
     "restart": "drop an unfinished crawl instead of resuming it",

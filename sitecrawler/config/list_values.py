@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    Field,
     PlainValidator,
 )
 
@@ -114,6 +115,10 @@ Form = dict[
             lambda value: value if isinstance(value, list) else [value], json_schema_input_type=_Scalar | list[_Scalar]
         ),
     ],
+]
+Texts = Annotated[
+    tuple[Annotated[str, Field(min_length=1)], ...],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value, json_schema_input_type=str | list[str]),
 ]
 Templated = AfterValidator(_check_placeholders)
 

@@ -29,6 +29,7 @@ from sitecrawler.config.list_values import (
     Headers,
     Selects,
     Templated,
+    Texts,
     Unwrap,
     Zone,
     address,
@@ -177,6 +178,8 @@ class ListConfig(_Model):
     """It has no effect in this version."""
     delay: float | None = Field(default=None, ge=0, le=3600)
     """Seconds between requests to a host."""
+    ban_marker: Texts = ()
+    """Text that only the site's captcha or block notice has, or a list of such texts."""
     timezone: Zone | None = None
     """Of the site's dates, such as Asia/Shanghai or +08:00. Default: this machine's."""
     max_items: int | None = Field(default=None, ge=0)

@@ -48,6 +48,7 @@ class SiteConfig(BaseModel):
     max_pages: int | None = Field(None, ge=1)
     encoding: Annotated[str, AfterValidator(encoding_named)] | None = None
     images: Annotated[str, AfterValidator(which_images)] = ALL
+    ban_marker: tuple[str, ...] = ()
     documents: bool = True
     sitemap: bool | None = None
     render: bool = False
@@ -67,7 +68,7 @@ class SiteConfig(BaseModel):
         return [name for name, is_on in wanted.items() if is_on and name in self.model_fields_set]
 
 
-_LISTS = ("start", "allow", "deny")
+_LISTS = ("start", "allow", "deny", "ban_marker")
 
 
 def site_config(arguments: Mapping[str, object]) -> SiteConfig:

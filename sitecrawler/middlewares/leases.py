@@ -10,7 +10,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure as TwistedFailure
 
 from sitecrawler.component import CrawlComponent, Skipped, lease_of
-from sitecrawler.errors import PageError, RedirectLoopError
+from sitecrawler.errors import PageError, RedirectLoopError, ShutOutError, TurnedAwayError
 from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Lease, Outcome
@@ -29,6 +29,7 @@ class LeaseMiddleware(CrawlComponent):
         crawler.signals.connect(self._item_left, signals.item_scraped)
         crawler.signals.connect(self._item_dropped, signals.item_dropped)
         crawler.signals.connect(self._item_failed, signals.item_error)
+        self._shut_hosts: set[str] = set()
 
     async def process_spider_output(self, response: Response, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
         lease = lease_of(response.request)
@@ -68,6 +69,14 @@ class LeaseMiddleware(CrawlComponent):
         self._item_left(response)
 
     def _fail(self, lease: Lease, error: BaseException) -> None:
+        if isinstance(error, ShutOutError) or (isinstance(error, TurnedAwayError) and lease.task.depth == 0):
+            if str(error) not in self.job.errors:
+                self.job.errors.append(str(error))
+            if lease.task.depth != 0:
+                self._shut(lease.host)
+                return
+            # No link is followed until every start page has an outcome, and other sites should go on.
+            error = PageError(str(error).partition("\n")[0], transient=True)
         if isinstance(error, Interrupted):
             lease.results.clear()
         elif isinstance(error, Skipped) and lease.task.is_image:
@@ -79,6 +88,15 @@ class LeaseMiddleware(CrawlComponent):
         else:
             self._record(lease, explain(error, self.crawler.settings))
         self._answered(lease)
+
+    def _shut(self, host: str) -> None:
+        """Its leases are left open: so their pages stay owed, and the frontier hands out no more of the host's."""
+        self._shut_hosts.add(host)
+        self.crawler.signals.connect(self._halt_if_the_rest_is_done, signals.scheduler_empty)
+
+    def _halt_if_the_rest_is_done(self) -> None:
+        if all(lease.host in self._shut_hosts for lease in self.job.frontier.leases):
+            self.job.frontier.halt()
 
     def _record(self, lease: Lease, error: PageError) -> None:
         task = lease.task

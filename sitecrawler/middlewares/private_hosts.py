@@ -10,6 +10,7 @@ from scrapy.utils.httpobj import urlparse_cached
 
 from sitecrawler.component import LED_BY, Component
 from sitecrawler.config.environment import allows_private_hosts
+from sitecrawler.extensions.access import access_of
 from sitecrawler.extensions.interrupt import interrupt_of
 from sitecrawler.extract.addresses import is_private
 from sitecrawler.middlewares.resolver import resolve
@@ -21,6 +22,7 @@ class PrivateHostsMiddleware(Component):
         if allows_private_hosts(crawler.settings):
             raise NotConfigured
         self._interrupt = interrupt_of(crawler)
+        self._has_proxies = bool(access_of(crawler).proxies)
         self._answers: dict[str, asyncio.Future[list[str]]] = {}
 
     async def process_request(self, request: Request) -> None:
@@ -31,7 +33,7 @@ class PrivateHostsMiddleware(Component):
         assert source is not None
         assert target is not None
         async with self._interrupt.may_cut_short():
-            addresses = await self._addresses_of(target, is_needed=not request.meta.get("proxy"))
+            addresses = await self._addresses_of(target, is_needed=not (self._has_proxies or request.meta.get("proxy")))
             private = next(filter(is_private, addresses), None)
             if private and not (await self._is_all_private(source)):
                 where = target if target == private else f"{target} ({private})"

@@ -11,8 +11,8 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy.robotstxt import RobotParser
 from scrapy.utils.misc import build_from_crawler, load_object
 
-from sitecrawler.component import IS_IMAGE, OBEYS_ROBOTS, Component, Skipped, robots_agent
-from sitecrawler.errors import PageError
+from sitecrawler.component import BAN_MARKERS, IS_IMAGE, OBEYS_ROBOTS, Component, NotYet, Skipped, robots_agent
+from sitecrawler.errors import PageError, ShutOutError
 from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.extract.urls import absolute, host_of
 from sitecrawler.frontier.scope import Refusal
@@ -39,12 +39,12 @@ class RobotsMiddleware(Component):
             until, error = self._failures.get(url, (0, None))
             if error and request.meta.get(IS_IMAGE) and time.monotonic() < until:
                 raise copy(error)
-            self._rules[url] = asyncio.ensure_future(self._load(url))
+            self._rules[url] = asyncio.ensure_future(self._load(url, request.meta.get(BAN_MARKERS)))
         if not (await self._rules[url]).allowed(request.url, self._agent):
             raise Skipped(Refusal.ROBOTS)
 
-    async def _load(self, url: str) -> RobotParser:
-        request = Request(url, callback=NO_CALLBACK, meta={"download_slot": host_of(url)})
+    async def _load(self, url: str, ban_markers: object) -> RobotParser:
+        request = Request(url, callback=NO_CALLBACK, meta={"download_slot": host_of(url), BAN_MARKERS: ban_markers})
         try:
             body = await self.download(request)
         except Exception as error:
@@ -62,7 +62,7 @@ class RobotsMiddleware(Component):
         """A file that is not there allows everything. One that cannot be reached allows nothing."""
         try:
             response = await self.crawler.engine.download_async(request)
-        except Interrupted:
+        except (Interrupted, NotYet, ShutOutError):
             raise
         except Exception as error:
             cause = explain(error, self.crawler.settings)

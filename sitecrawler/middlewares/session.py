@@ -1,7 +1,6 @@
 """Keeps pages from being lost to a site that turns away visitors without its session cookie."""
 
 import asyncio
-from contextlib import suppress
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -9,7 +8,7 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.httpobj import urlparse_cached
 
-from sitecrawler.component import LEASE, LED_BY, CrawlComponent, lease_of
+from sitecrawler.component import IS_PROBE, LEASE, LED_BY, CrawlComponent, NotYet, lease_of
 from sitecrawler.frontier.task import LEADS_ON
 
 
@@ -27,7 +26,7 @@ class SessionMiddleware(CrawlComponent):
             await self._greetings[is_at_the_start]
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if headers := response.headers.getlist("Set-Cookie"):
+        if IS_PROBE not in request.meta and (headers := response.headers.getlist("Set-Cookie")):
             self.job.note_cookies()
             cookies = {(urlparse_cached(request).netloc, header.partition(b"=")[0]) for header in headers}
             # What the start pages set, every other page is asked with.
@@ -46,5 +45,10 @@ class SessionMiddleware(CrawlComponent):
                 request = Request(
                     task.url, NO_CALLBACK, meta={"verbatim_url": True, "dont_redirect": True, LED_BY: task.led_by}
                 )
-                with suppress(Exception):  # if the site is down, the pages that follow will say so
+                try:
                     await self.crawler.engine.download_async(request)
+                except NotYet:
+                    self._greeting = None  # the pages wait, and the first to come back asks again
+                    raise
+                except Exception:
+                    continue  # if the site is down, the pages that follow will say so

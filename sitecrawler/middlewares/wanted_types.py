@@ -11,6 +11,8 @@ from sitecrawler.extract.pictures import ALL
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Lease
 
+_LONGEST_NOTICE = 100_000
+
 
 class WantedTypesMiddleware(CrawlComponent):
     def __init__(self, crawler: Crawler) -> None:
@@ -38,6 +40,8 @@ class WantedTypesMiddleware(CrawlComponent):
     def _headers_received(self, request: Request, headers: Headers, body_length: object) -> None:
         if LEASE not in request.meta or body_length == 0 or _may_be_html(headers):
             return
+        if self.job.config.ban_marker and _may_be_a_notice(headers, body_length):
+            return
         lease = lease_of(request)
         is_wanted = self._takes_pictures_from(lease) and _names_a_picture(headers)
         if not (lease.task.is_image or (is_wanted and self.job.gallery.lacking([lease.task.url]))):
@@ -51,6 +55,11 @@ class WantedTypesMiddleware(CrawlComponent):
 def _names_a_picture(headers: Headers) -> bool:
     kind, _, subtype = (headers.get("Content-Type") or b"").decode("latin-1").lower().partition("/")
     return kind == "image" and subtype.startswith(tuple(PICTURES))
+
+
+def _may_be_a_notice(headers: Headers, body_length: object) -> bool:
+    is_long = isinstance(body_length, int) and body_length > _LONGEST_NOTICE
+    return not is_long and (headers.get("Content-Type") or b"").lower().startswith((b"text/plain", b"application/json"))
 
 
 def _may_be_html(headers: Headers) -> bool:

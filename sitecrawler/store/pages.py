@@ -59,3 +59,8 @@ def count_by_site(connection: Connection) -> list[tuple[str, int, str]]:
 
 def page_of(row: Mapping[Any, Any]) -> Page:
     return Page(**{name: row[name] for name in _FIELDS}, lists=tuple((row.get("lists") or "").splitlines()))
+
+
+def latest_urls(connection: Connection, site: str, limit: int) -> list[str]:
+    query = select(pages.c.url).where(pages.c.site == site).order_by(pages.c.fetched_at.desc(), pages.c.depth.desc())
+    return list(connection.scalars(query.limit(limit)))

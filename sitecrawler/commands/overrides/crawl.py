@@ -12,6 +12,7 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import Settings, default_settings
 from scrapy.utils.conf import arglist_to_dict
 
+from sitecrawler.config.proxies import read_proxies
 from sitecrawler.errors import ConfigError, SitecrawlerError
 from sitecrawler.output.terminal import say
 
@@ -71,6 +72,7 @@ def check_settings(settings: Settings, given: Iterable[str]) -> None:
     for name in {*given, "LOG_LEVEL"}:
         if expected := _what_is_expected(settings, name):
             raise ConfigError(f'Bad {name} "{settings[name]}": expected {expected}.')
+    read_proxies(settings)
 
 
 def _what_is_expected(settings: Settings, name: str) -> str | None:

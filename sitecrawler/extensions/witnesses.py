@@ -1,0 +1,88 @@
+"""Tells a page's own trouble from its site's or its proxy's, by asking again for a page that was good."""
+
+import asyncio
+import math
+import time
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable, Hashable
+from contextlib import suppress
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
+
+from sitecrawler.component import IS_PROBE, LEASE, OBEYS_ROBOTS, PROXY, SESSION, Component, NotYet
+from sitecrawler.config.server import Address
+from sitecrawler.errors import ShutOutError, StorageError
+from sitecrawler.extensions.interrupt import Interrupted
+from sitecrawler.extract.urls import site_of
+from sitecrawler.frontier.task import Outcome
+from sitecrawler.jobs.crawl import CrawlJob
+from sitecrawler.store import pages
+
+# One may be a page that can be had only once.
+_WITNESSES = 2
+_STORED_PAGES_TO_CONSIDER = 50
+# So many proxies are asked for a second opinion.
+_MOST_OTHERS = 8
+
+
+class Witnesses(Component):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._good: dict[str, deque[Request]] = {}
+        self._turns: dict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._findings: dict[Hashable, tuple[float, bool | None]] = {}
+
+    def note(self, request: Request) -> None:
+        """It was answered with a page, and may be made again."""
+        site = site_of(request.url)
+        if site not in self._good:
+            self._good[site] = deque(maxlen=_WITNESSES)
+        self._good[site].appendleft(request)
+
+    def of(self, request: Request) -> list[Request]:
+        """The pages that its site has given last."""
+        site = site_of(request.url)
+        if site not in self._good:
+            self._good[site] = deque(self._of_earlier_runs(site)[:_WITNESSES], _WITNESSES)
+        return list(self._good[site])
+
+    async def find_out(self, question: Hashable, inquire: Callable[[], Awaitable[bool | None]]) -> bool | None:
+        """Those who wait together share one inquiry, but none that began before they asked."""
+        asked_at = time.monotonic()
+        async with self._turns[question]:
+            if self._findings.get(question, (-math.inf,))[0] < asked_at:
+                self._findings[question] = time.monotonic(), await inquire()
+            return self._findings[question][1]
+
+    async def ask(self, request: Request, proxy: Address | None, **meta: object) -> Response | None:
+        """Once, with nothing made of the answer. None if there is none. Raises NotYet."""
+        kept = {key: value for key, value in request.meta.items() if key not in (LEASE, SESSION)}
+        own = {IS_PROBE: True, PROXY: proxy, OBEYS_ROBOTS: False, "dont_retry": True, "dont_redirect": True}
+        probe = request.replace(callback=NO_CALLBACK, errback=None, cookies={}, meta=kept | own | meta)
+        try:
+            return await self.crawler.engine.download_async(probe)
+        except (NotYet, Interrupted, ShutOutError):
+            raise
+        except Exception:
+            return None
+
+    async def does_another_get(
+        self, request: Request, others: list[Address], is_good: Callable[[Response | None], bool]
+    ) -> bool:
+        """Whether one of the `others` proxies does. The first mostly settles it, and the rest may all hang."""
+        for proxies in (others[:1], others[1:_MOST_OTHERS]):
+            if any(map(is_good, await asyncio.gather(*(self.ask(request, proxy) for proxy in proxies)))):
+                return True
+        return False
+
+    def _of_earlier_runs(self, site: str) -> list[Request]:
+        job, urls = vars(self.crawler.spider).get("job"), list[str]()
+        if isinstance(job, CrawlJob) and job.is_resumed:
+            with suppress(StorageError):  # the next commit reports it
+                with job.database.reading() as connection:
+                    latest = pages.latest_urls(connection, site, _STORED_PAGES_TO_CONSIDER)
+                urls = [url for url in latest if job.frontier.outcome(url) is Outcome.PAGE]
+        return [Request(url, meta={"verbatim_url": True}) for url in urls]

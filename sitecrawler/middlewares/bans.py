@@ -1,0 +1,162 @@
+"""Keeps a block page from being taken for content, and a ban's 403 for the page's own."""
+
+import asyncio
+import math
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from urllib.parse import unquote
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.retry import get_retry_request
+from scrapy.http import HtmlResponse, Response
+
+from sitecrawler.access.markers import marker_in
+from sitecrawler.component import (
+    BAN_MARKERS,
+    DELAY,
+    GAP,
+    IS_PROBE,
+    IS_WITNESS,
+    LEASE,
+    LED_BY,
+    OBEYS_ROBOTS,
+    PROXY,
+    SENT_AT,
+    Component,
+    NotYet,
+    header_of,
+    lease_of,
+)
+from sitecrawler.errors import PageError
+from sitecrawler.extensions.access import access_of, again
+from sitecrawler.extensions.interrupt import interrupt_of
+from sitecrawler.extract.media import has_file_signature
+from sitecrawler.extract.urls import absolute, redirect_target, site_of
+from sitecrawler.frontier.scope import is_denied
+from sitecrawler.jobs.crawl import CrawlJob
+from sitecrawler.middlewares.reasons import http_error
+
+_ADVICE = "Try again later, and go slower (-s DOWNLOAD_DELAY=2) or through proxies (SITECRAWLER_PROXIES)."
+_MOST_HOPS = 3
+# Beyond two turns at the site. A page that comes meanwhile spares it the question.
+_SECONDS_FOR_ANOTHER_PAGE = 0.05
+
+
+class BansMiddleware(Component):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._access = access_of(crawler)
+        self._witnesses = self._access.witnesses
+        # By site and proxy, when the latest request that gave a page was sent.
+        self._last_good: dict[object, float] = defaultdict(lambda: -math.inf)
+
+    async def process_response(self, request: Request, response: Response) -> Request | Response:
+        if IS_PROBE in request.meta or SENT_AT not in request.meta:
+            return response
+        try:
+            if marker := self._marker_in(request, response) or await self._marker_ahead(request, response):
+                return self._banned(request, f'{request.url} shows "{marker}", the ban_marker of the config')
+            is_banned = response.status == 403 and await self._is_banned(request)
+        except NotYet:
+            return _afresh(again(request))
+        if is_banned:
+            return self._banned(request, "it answers HTTP 403, also for pages that it gave before")
+        if is_banned is None:
+            assert self.crawler.spider is not None
+            if retry := get_retry_request(request, spider=self.crawler.spider, reason="a 403 that may be a ban"):
+                return retry
+            raise PageError(f"{http_error(403)}, while the site gave no other page", 403, transient=True)
+        self._note(request, response)
+        return response
+
+    def _note(self, request: Request, response: Response) -> None:
+        site, proxy, sent_at = site_of(request.url), request.meta.get(PROXY), request.meta[SENT_AT]
+        if proxy:
+            self._access.proxies.worked(proxy, site, sent_at)
+        if response.status == 200 and request.meta.get(IS_WITNESS) and response.body:
+            self._witnesses.note(request)
+            self._last_good[site, proxy] = max(self._last_good[site, proxy], sent_at)
+
+    def _banned(self, request: Request, sign: str) -> Request:
+        site = site_of(request.url)
+        if self._access.proxies:
+            return _afresh(self._access.rest_proxy(request, f"banned by {site}: {sign}"))
+        raise self._access.give_up_for_a_ban(request, f"Banned by {site}: {sign}.\n{_ADVICE}")
+
+    async def _is_banned(self, request: Request) -> bool | None:
+        """After a 403. None if there is no telling."""
+        self._access.check(request)
+        site, proxy, refused_at = site_of(request.url), request.meta.get(PROXY), time.monotonic()
+        if not self._witnesses.of(request):
+            if not proxy or request.body:  # a form is not sent for the sake of a question
+                return False
+            others = self._access.proxies.others(proxy, site)
+            return await self._witnesses.does_another_get(request, others, lambda got: bool(got and got.status != 403))
+        async with interrupt_of(self.crawler).may_cut_short():
+            await asyncio.sleep(2 * request.meta[GAP] + _SECONDS_FOR_ANOTHER_PAGE)
+        if self._last_good[site, proxy] > refused_at:
+            return False
+        return await self._witnesses.find_out(("ban", site, proxy), lambda: self._are_witnesses_refused(request))
+
+    async def _are_witnesses_refused(self, request: Request) -> bool | None:
+        for witness in self._witnesses.of(request):
+            answer = await self._witnesses.ask(witness, request.meta.get(PROXY))
+            if answer and (answer.status == 403 or self._marker_in(request, answer)):
+                continue
+            return None if answer is None or http_error(answer.status).transient else False
+        return True
+
+    async def _marker_ahead(self, request: Request, response: Response) -> str | None:
+        """A page that is sent on to a captcha must not count as done, nor the captcha be what is tried again."""
+        if not self._markers(request) or not request.meta.get(OBEYS_ROBOTS):
+            return None
+        if LEASE not in request.meta and not self._access.proxies:
+            return None  # the list follows the redirect itself, and stops at the captcha
+        url = request.url
+        for _ in range(_MOST_HOPS):
+            if not (300 < response.status < 400 and (location := response.headers.get("Location"))):
+                break
+            led_by, url = url, redirect_target(url, location, response.status)
+            if self._crawl and is_denied(self._crawl.config, url):
+                break
+            peek = _peek(request, url, led_by)
+            answer = await self._witnesses.ask(peek, request.meta.get(PROXY), **{OBEYS_ROBOTS: True})
+            if answer is None:
+                break
+            if marker := self._marker_in(request, response := answer):
+                return marker
+        return None
+
+    def _marker_in(self, request: Request, response: Response) -> str | None:
+        if not (markers := self._markers(request)) or has_file_signature(response.body):
+            return None
+        encoding = self._crawl.config.encoding if self._crawl else None
+        text = response.replace(cls=HtmlResponse, encoding=encoding).text
+        return marker_in(markers, response.body, f"{unquote(header_of(response, 'Location'))} {text}")
+
+    def _markers(self, request: Request) -> Sequence[str]:
+        return self._crawl.config.ban_marker if self._crawl else request.meta.get(BAN_MARKERS) or ()
+
+    @cached_property
+    def _crawl(self) -> CrawlJob | None:
+        job = vars(self.crawler.spider).get("job")
+        return job if isinstance(job, CrawlJob) else None
+
+
+def _peek(request: Request, url: str, led_by: str) -> Request:
+    """With the cookies of `request` if it is for the same host. It leaves none behind."""
+    is_at_home = absolute(url, "/") == absolute(request.url, "/")
+    headers = {"Cookie": cookies} if is_at_home and (cookies := request.headers.get("Cookie")) else {}
+    meta = {"verbatim_url": True, "dont_merge_cookies": True, LED_BY: led_by, DELAY: request.meta.get(DELAY)}
+    return Request(url, headers=headers, meta=meta)
+
+
+def _afresh(request: Request) -> Request:
+    """Forgets a redirect that the response has already been recorded as."""
+    if LEASE in request.meta:
+        lease = lease_of(request)
+        lease.results.pop(lease.task.url, None)
+    return request

@@ -1,0 +1,82 @@
+"""429 and 503, for crawls and lists."""
+
+import signal
+from contextlib import closing
+from itertools import pairwise
+
+from tests.support.board import Board
+from tests.support.drawing import encode, scene
+from tests.support.site import Reply, Site, linking, served, showing
+from tests.support.user import wait_until
+
+
+def limit(seconds=None, status=429):
+    return Reply("slow down", status, {"Retry-After": seconds})
+
+
+def in_turn(*replies):
+    """The last one stays."""
+    left = list(replies)
+    return lambda _: left.pop(0) if len(left) > 1 else left[0]
+
+
+def test_a_pause_holds_for_its_host_alone_and_costs_no_page(site, user):
+    def busy(seen):
+        return limit(1) if len(other.hits) < 40 else "at last"
+
+    with closing(Site()) as other:
+        other.add_tree(40)
+        site.pages, site.otherwise = {"/": linking(*"abcdefghijklmnopqrst"), "/robots.txt": ""}, busy
+        # With so few places, the other host gets none unless the paused requests give theirs up.
+        user.crawl(site.url(), other.url("/0"), "-s", "CONCURRENT_REQUESTS=4")
+    assert (len(user.pages()), user.failures()) == (61, {})
+    tries = [seen.time for seen in site.log if seen.path == "/a"]
+    assert all(later - earlier >= 1 for earlier, later in pairwise(tries))
+
+
+def test_robots_txt_and_a_page_are_tried_more_often_than_a_failure_would_be(site, user):
+    rules = Reply("User-agent: *\nDisallow: /no", content_type="text/plain")
+    site.pages = {"/": linking("/a", "/no"), "/a": in_turn(limit("junk"), limit(-1, 503), limit(), "a")}
+    site.pages["/robots.txt"] = in_turn(limit(0.1), limit(0.1, 503), limit(0.1), rules)
+    user.crawl(site.url())
+    assert (site.hits, user.pages().keys()) == ({"/": 1, "/a": 4}, {"/", "/a"})
+
+
+def test_a_site_that_asks_for_hours_ends_the_run_and_the_next_loses_nothing(site, user):
+    site.add_tree(40)
+    healthy, site.pages = site.pages, {}
+    site.otherwise = lambda seen: limit(7200) if len(site.log) > 10 else healthy.get(seen.path, "")
+    assert "Retry-After" in user.crawl(site.url("/0"), status=1)
+    assert len(site.log) <= 10 + 8
+    site.pages, site.log = healthy | {"/robots.txt": ""}, []
+    assert "Resuming" in user.crawl(site.url("/0"))
+    assert (len(user.pages()), site.hits["/0"]) == (40, 0)
+
+
+def test_a_long_pause_is_told_of_and_ctrl_c_ends_it(site, user):
+    board = Board(site)
+    board.before_detail = lambda _: limit(200)
+    site.pages["/"] = limit(200)
+    for command in (("crawl", site.url()), ("collect", user.write("news.yaml", board.config))):
+        process = user.start("sitecrawler", *command)
+        wait_until(lambda process=process: "Pausing it for" in process.stderr.readline())
+        process.send_signal(signal.SIGINT)
+        assert "Interrupted" in user.wait(process, status=1, timeout=60).stderr
+
+
+def test_a_picture_host_that_limits_us_fails_no_crawl(site, user):
+    with closing(Site()) as relents, closing(Site()) as does_not:
+        relents.pages["/1.png"] = in_turn(*[limit(0.1)] * 4, served(encode(scene(1))))
+        does_not.otherwise = limit(7200)
+        site.pages["/"] = showing(relents.url("/1.png"), *(does_not.url(f"/{number}.jpg") for number in range(20)))
+        assert "1 new picture, 20 failed" in user.crawl(site.url())
+        assert len(does_not.log) == 1
+
+
+def test_a_list_and_its_preview_wait_too(site, user):
+    board = Board(site, rows=7)
+    config = user.write("news.yaml", board.config)
+    for command in ("preview", "collect"):
+        board.before_list, board.before_detail = (in_turn(*[limit(0.05)] * 4, None) for _ in range(2))
+        user.run("sitecrawler", command, config)
+    assert user.pages().keys() == board.paths
