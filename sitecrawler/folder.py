@@ -1,15 +1,19 @@
 """The data folder: where each file lives, and whether this version may open them."""
 
+import secrets
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from sitecrawler.databases.address import read_database_address
+from sitecrawler.databases.server import Server, server_at
 from sitecrawler.errors import DamagedFileError, StorageError
 
 # Raise it, with a migration, whenever the store's schema changes.
-FORMAT = 3
+FORMAT = 4
+STORE_TABLE = "sitecrawler_store"
 BUSY_SECONDS = 60
 
 
@@ -18,6 +22,15 @@ class DataFolder:
     path: Path
     # As the user gave it. Empty for SQLite in the folder.
     database_url: str = field(default="", repr=False)
+
+    @property
+    def place(self) -> str:
+        """Where the store is, fit to print."""
+        return str(read_database_address(self.database_url) if self.database_url else self.path)
+
+    @property
+    def may_have_a_store(self) -> bool:
+        return bool(self.database_url) or self.store.exists()
 
     @property
     def store(self) -> Path:
@@ -35,34 +48,60 @@ class DataFolder:
     def images(self) -> Path:
         return self.path / "images"
 
-    @property
-    def partial_picture(self) -> Path:
-        """Outside `images`, which holds whole files only."""
-        return self.path / ".partial"
+    def new_partial_picture(self) -> Path:
+        """A new name each time, outside `images`, which holds whole files only."""
+        return self.path / f".partial-{secrets.token_hex(8)}"
+
+    def partial_pictures(self) -> list[Path]:
+        return list(self.path.glob(".partial*"))
 
     def lock(self, name: str) -> Path:
         return self.path / "locks" / f"{name}.lock"
 
-    def check(self) -> None:
-        """Raise unless the folder holds a store in a format that this version knows."""
-        if not self.store.exists():
+    def server(self) -> Server | None:
+        return server_at(self.database_url) if self.database_url else None
+
+    def check(self, *, may_be_empty: bool = False) -> None:
+        """Raise unless there is a store in a format that this version knows."""
+        found = self._format()
+        setting, kind = ("SITECRAWLER_DATABASE", "database") if self.database_url else ("SITECRAWLER_DATA", "folder")
+        if found is None and not may_be_empty:
             raise StorageError(
-                f"Nothing has been crawled into {self.path}. "
+                f"Nothing has been crawled into {self.place}. "
                 "Start with: sitecrawler crawl URL, or sitecrawler collect CONFIG\n"
-                "If your data is elsewhere, set SITECRAWLER_DATA to its folder."
+                f"If your data is elsewhere, set {setting} to its {kind}."
             )
-        with self._read_store() as database:
-            (found,) = database.execute("PRAGMA user_version").fetchone()
-        if found > FORMAT:
+        if found and found > FORMAT:
             raise StorageError(
-                f"{self.path} was written by a newer version of sitecrawler (format {found}; this one knows "
-                f"format {FORMAT}). Upgrade sitecrawler, or set SITECRAWLER_DATA to another folder."
+                f"{self.place} was written by a newer version of sitecrawler (format {found}; this one knows "
+                f"format {FORMAT}). Upgrade sitecrawler, or set {setting} to another {kind}."
             )
+
+    def meet(self, identity: str) -> bool:
+        """Note that this folder holds files of the store with `identity`. Returns whether that is news."""
+        if not self.database_url:
+            return False
+        mark = self.path / f".store-{identity}"
+        with file_errors(mark):
+            if is_news := not mark.exists():
+                mark.touch()
+        return is_news
 
     def knows_stamp(self, stamp: str | None) -> bool:
         """See store/stamps.py. It is asked here so that a search need not import the store."""
+        if server := self.server():
+            return bool(server.first_value("index_stamps", "SELECT 1 FROM index_stamps WHERE stamp = %s", stamp))
         with self._read_store() as database:
             return bool(database.execute("SELECT 1 FROM index_stamps WHERE stamp = ?", (stamp,)).fetchone())
+
+    def _format(self) -> int | None:
+        found: int | None = None
+        if server := self.server():
+            found = server.first_value(STORE_TABLE, f"SELECT format FROM {STORE_TABLE}")
+        elif self.store.exists():
+            with self._read_store() as database:
+                (found,) = database.execute("PRAGMA user_version").fetchone()
+        return found
 
     @contextmanager
     def _read_store(self) -> Iterator[sqlite3.Connection]:

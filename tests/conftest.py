@@ -9,6 +9,7 @@ from tests.support.site import Site
 pytest.register_assert_rewrite("tests.support.user")
 
 from tests.support.collector import Collector  # noqa: E402
+from tests.support.databases import database, database_server, database_url, mariadb, postgresql  # noqa: E402, F401
 from tests.support.redis_server import RedisServer  # noqa: E402
 from tests.support.search_server import Relay, SearchServer  # noqa: E402
 from tests.support.user import User  # noqa: E402

@@ -5,8 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cached_property
 
-from filelock import BaseFileLock
-
 from sitecrawler.collector.list_pages import ListPages
 from sitecrawler.collector.owed_rows import OwedRows
 from sitecrawler.collector.shelf import Shelf
@@ -16,7 +14,7 @@ from sitecrawler.items import Failure
 from sitecrawler.lists.endings import Stop
 from sitecrawler.lists.walk import Walk
 from sitecrawler.store.ledger import Ledger
-from sitecrawler.store.locks import take_lock
+from sitecrawler.store.locks import Lock, take_lock
 
 logger = logging.getLogger(__name__)
 
@@ -61,10 +59,10 @@ class ListRun:
             finally:
                 lock.release()
 
-    def take_lock(self) -> BaseFileLock | None:
-        folder = self._shelf.database.folder
-        if not (lock := take_lock(folder, self.config.list_id)):
-            self.result.add_problem(f"Another process is collecting this list into {folder.path}.")
+    def take_lock(self) -> Lock | None:
+        database = self._shelf.database
+        if not (lock := take_lock(database, self.config.list_id)):
+            self.result.add_problem(f"Another process is collecting this list into {database.folder.place}.")
         return lock
 
     async def walk(self) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from dataclasses import replace
+from functools import partial
 
 from sitecrawler.collector.details import DetailReader
 from sitecrawler.collector.result import EXAMPLES
@@ -66,8 +67,7 @@ class OwedRows:
             await self.fetch(due.popleft())
 
     def _settle(self, owed: Owed, settlement: Settlement) -> None:
-        with self._shelf.committing() as connection:
-            self._ledger.settle(connection, owed, settlement)
+        self._shelf.commit(partial(self._ledger.settle, owed=owed, settlement=settlement))
         self._count(owed, settlement)
 
     async def _collect(self, owed: Owed) -> Settlement:

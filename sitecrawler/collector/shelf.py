@@ -1,8 +1,7 @@
 """Where the lists of one run put their pages."""
 
 import asyncio
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
@@ -28,18 +27,19 @@ class Shelf:
     def take(self, page: Page, *, is_changed: bool) -> None:
         self._taken.append((page, is_changed))
 
-    @contextmanager
-    def committing(self) -> Iterator[Connection]:
-        """Whatever is written here commits with the pages taken so far, or not at all."""
-        with self.database.writing() as connection:
+    def commit(self, work: Callable[[Connection], None]) -> None:
+        """Whatever `work` writes commits with the pages taken so far, or not at all."""
+
+        def save(connection: Connection) -> None:
             pages.save(connection, [page for page, _ in self._taken])
             outbox.add(connection, [page.url for page, is_changed in self._taken if is_changed])
-            yield connection
+            work(connection)
+
+        self.database.write(save)
         self._taken.clear()
 
     def files_of(self, url: str) -> dict[str, str]:
         """The path of each attachment that a stored page has already."""
-        with self.database.reading() as connection:
-            page = pages.find(connection, url)
+        page = self.database.read(pages.find, url)
         saved = page.files if page else []
         return {file["url"]: file["path"] for file in saved if (self.database.folder.path / file["path"]).exists()}

@@ -35,7 +35,7 @@ def run(arguments: list[str]) -> None:
     query = parse_query(text, Filters(options.site, options.list, options.since))
     results = index.search(query, options.limit) if query else Results()
     if _has_missed_pages(index, folder):
-        say(f"{index} is not level with the store in {folder.path}. See why with: sitecrawler status")
+        say(f"{index} is not level with the store in {folder.place}. See why with: sitecrawler status")
     if options.json:
         for hit in results.hits:
             print(json_line({"url": hit.url, "title": hit.title, "snippet": str(hit.snippet), "score": hit.score}))
@@ -54,7 +54,7 @@ def run(arguments: list[str]) -> None:
 
 def _has_missed_pages(index: Index, folder: DataFolder) -> bool:
     """As it has if later runs wrote to another index. Asked twice, because a running crawl changes the stamp."""
-    return folder.store.exists() and not any(folder.knows_stamp(index.stamp()) for _ in range(2))
+    return folder.may_have_a_store and not any(folder.knows_stamp(index.stamp()) for _ in range(2))
 
 
 def _tell_flags_from_words(arguments: list[str]) -> tuple[list[str], list[str]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from sitecrawler.config.server import Address, api_key_authorization, checked_ca_file, read_address
+from sitecrawler.databases.address import read_database_address
 from sitecrawler.errors import ConfigError
 from sitecrawler.folder import DataFolder
 from sitecrawler.images.picture import Level
@@ -46,6 +47,8 @@ def _check(settings: Mapping[Any, Any]) -> None:
     for name in (f"SITECRAWLER_{each}" for each in _NOT_SUPPORTED):
         if _setting(settings, name):
             raise ConfigError(f"{name} is set, but this version of sitecrawler does not support it. Unset it.")
+    if url := text_of(settings, "SITECRAWLER_DATABASE"):
+        read_database_address(url)
     for read in (image_level, allows_private_hosts, search_server, index_alias, lease_seconds):
         read(settings)
 

@@ -10,7 +10,9 @@ from sitecrawler.component import Component
 from sitecrawler.config.server import without_login
 from sitecrawler.output.terminal import plural, say
 
-_LEAD_TO_THE_DATA = [f"SITECRAWLER_{name}" for name in ("DATA", "ELASTICSEARCH", "ELASTICSEARCH_CA", "INDEX")]
+_LEAD_TO_THE_DATA = [
+    f"SITECRAWLER_{name}" for name in ("DATA", "DATABASE", "ELASTICSEARCH", "ELASTICSEARCH_CA", "INDEX")
+]
 
 
 class Closing(Component):

@@ -1,5 +1,7 @@
 """Collects a crawl's writes, and commits them in the one order that can lose nothing."""
 
+from sqlalchemy import Connection
+
 from sitecrawler.frontier.queue import Queue
 from sitecrawler.frontier.task import Outcome, Result, Task
 from sitecrawler.items import Failure, Links, Page
@@ -68,12 +70,14 @@ class Batch:
                 links[task.url] = result.links
         latest_failures |= {result.failure.url: result.failure for result in self._settled if result.failure}
 
-        with self._database.writing() as connection:
+        def save(connection: Connection) -> None:
             pages.save(connection, self._pages)
             pages.set_depths(connection, depths)
             outbox.add(connection, self._changed)
             outlinks.save(connection, self._crawl, links)
             failures.save(connection, self._crawl, latest_failures)
+
+        self._database.write(save)
         stored = len(self._pages)
         self.pages_committed += stored
         self._pages, self._changed, self._characters = [], [], 0

@@ -94,5 +94,4 @@ class Follower:
         return self._config.images == ALL and names_a_picture(url)
 
     def _stored_links(self, task: Task) -> Links:
-        with self._database.reading() as connection:
-            return outlinks.find(connection, self._config.crawl_id, task.url)
+        return self._database.read(outlinks.find, self._config.crawl_id, task.url)

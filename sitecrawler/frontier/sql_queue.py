@@ -1,36 +1,25 @@
 """The local queue, in the store's database.
 
-A file lock admits one process to a crawl, and the system frees it when that process dies. So every lease
-found at opening is abandoned, and a killed crawl resumes without waiting for any to expire.
+A lock admits one process to a crawl, and is freed when that process dies. So every lease found at opening
+is abandoned, and a killed crawl resumes without waiting for any to expire.
 """
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
-from filelock import BaseFileLock
-from sqlalchemy import Connection, Integer, Row, bindparam, case, delete, func, select, update
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Connection, Executable, Insert, Integer, Row, bindparam, case, delete, func, select, update
 
 from sitecrawler.errors import SitecrawlerError
 from sitecrawler.frontier.queue import Counts
 from sitecrawler.frontier.task import IMAGE_DEPTH, Outcome, Result, Task
 from sitecrawler.store.database import Database
-from sitecrawler.store.locks import take_lock
+from sitecrawler.store.locks import Lock, take_lock
 from sitecrawler.store.schema import key_of, tasks
+from sitecrawler.store.upserts import insert_or_change
 
 QUEUED, LEASED, DONE = "queued", "leased", "done"
 
-_INSERT = insert(tasks).values(state=QUEUED)
-_OFFER = _INSERT.on_conflict_do_update(
-    ["crawl", "key"],
-    set_={
-        "depth": _INSERT.excluded.depth,
-        "referrer": _INSERT.excluded.referrer,
-        "via": _INSERT.excluded.via,
-        "state": case((tasks.c.state == DONE, QUEUED), else_=tasks.c.state),
-    },
-    where=_INSERT.excluded.depth < tasks.c.depth,
-)
 _LEASED_DEPTH = bindparam("leased_depth", type_=Integer)
 # A task that was found at a lower depth while it was leased has links that are still too deep.
 _SETTLE = (
@@ -50,26 +39,23 @@ class SqlQueue:
         self._database = database
         self._crawl = crawl
         self._ours = tasks.c.crawl == crawl
-        self._lock: BaseFileLock | None = None
+        self._lock: Lock | None = None
 
     def open(self, *, restart: bool) -> bool:
-        self._lock = take_lock(self._database.folder, self._crawl)
+        self._lock = take_lock(self._database, self._crawl)
         if self._lock is None:
             raise SitecrawlerError(
-                f"Another process is already running this crawl in {self._database.folder.path}. "
+                f"Another process is already running this crawl in {self._database.folder.place}. "
                 "Wait for it, or stop it: this command will then carry on from there."
             )
         self.requeue(Outcome.UNREACHED)
-        with self._database.writing() as connection:
-            if restart:
-                connection.execute(delete(tasks).where(self._ours))
-            connection.execute(update(tasks).where(self._ours, tasks.c.state == LEASED).values(state=QUEUED))
-            return connection.execute(select(tasks.c.id).where(self._ours).limit(1)).first() is not None
+        if restart:
+            self._change(delete(tasks).where(self._ours))
+        self._change(update(tasks).where(self._ours, tasks.c.state == LEASED).values(state=QUEUED))
+        return bool(self._database.rows(select(tasks.c.id).where(self._ours).limit(1)))
 
     def requeue(self, outcome: Outcome) -> None:
-        ended_so = update(tasks).where(self._ours, tasks.c.outcome == outcome)
-        with self._database.writing() as connection:
-            connection.execute(ended_so.values(state=QUEUED, outcome=None))
+        self._change(update(tasks).where(self._ours, tasks.c.outcome == outcome).values(state=QUEUED, outcome=None))
 
     def update(self, found: Iterable[Task], settled: Iterable[Result], stored: int = 0) -> None:
         offers = [
@@ -81,6 +67,7 @@ class SqlQueue:
                 "depth": task.depth,
                 "referrer": task.referrer,
                 "via": task.via,
+                "state": QUEUED,
             }
             for task in found
         ]
@@ -94,16 +81,18 @@ class SqlQueue:
             }
             for result in settled
         ]
-        with self._database.writing() as connection:
+
+        def save(connection: Connection) -> None:
             if offers:
-                connection.execute(_OFFER, offers)
+                connection.execute(_offer(connection.dialect.name), offers)
             if endings:
                 connection.execute(_SETTLE, endings)
 
+        self._database.write(save)
+
     def hosts(self, max_depth: int) -> list[str]:
         query = select(tasks.c.host).distinct().where(self._ours, tasks.c.state == QUEUED, tasks.c.depth <= max_depth)
-        with self._database.reading() as connection:
-            return list(connection.scalars(query))
+        return [host for (host,) in self._database.rows(query)]
 
     def is_finished(self, max_depth: int) -> bool:
         return not self.hosts(max_depth)
@@ -112,46 +101,55 @@ class SqlQueue:
         query = select(tasks).where(
             self._ours, tasks.c.state == QUEUED, tasks.c.host == host, tasks.c.depth <= max_depth
         )
-        with self._database.writing() as connection:
-            rows = connection.execute(query.order_by(tasks.c.depth, tasks.c.id).limit(limit)).all()
-            if rows:
-                connection.execute(update(tasks).where(tasks.c.id.in_(row.id for row in rows)).values(state=LEASED))
+        # In two steps, so that a write which is done twice leases no more than it hands out.
+        if rows := self._database.rows(query.order_by(tasks.c.depth, tasks.c.id).limit(limit)):
+            self._change(update(tasks).where(tasks.c.id.in_([row.id for row in rows])).values(state=LEASED))
         return [_task(row) for row in rows]
 
     def starts(self) -> list[Task]:
-        query = select(tasks).where(self._ours, tasks.c.depth == 0).order_by(tasks.c.id)
-        with self._database.reading() as connection:
-            return [_task(row) for row in connection.execute(query)]
+        return [
+            _task(row)
+            for row in self._database.rows(select(tasks).where(self._ours, tasks.c.depth == 0).order_by(tasks.c.id))
+        ]
 
     def outcome(self, url: str) -> Outcome | None:
-        with self._database.reading() as connection:
-            found = connection.scalar(select(tasks.c.outcome).where(self._ours, tasks.c.key == key_of(url)))
-        return Outcome(found) if found else None
+        query = select(tasks.c.outcome).where(self._ours, tasks.c.key == key_of(url))
+        return next((Outcome(name) for (name,) in self._database.rows(query) if name), None)
 
     def waiting(self, max_depth: int) -> int:
-        with self._database.reading() as connection:
-            return self._count(connection, tasks.c.state.in_([QUEUED, LEASED]), tasks.c.depth <= max_depth)
+        return self._count(tasks.c.state.in_([QUEUED, LEASED]), tasks.c.depth <= max_depth)
 
     def counts(self, max_depth: int) -> Counts:
         by_outcome = select(tasks.c.outcome, func.count()).where(self._ours, tasks.c.depth != IMAGE_DEPTH)
-        with self._database.reading() as connection:
-            outcomes = {
-                Outcome(name): count for name, count in connection.execute(by_outcome.group_by(tasks.c.outcome)) if name
-            }
-            too_deep = self._count(connection, tasks.c.depth > max_depth)
-        return Counts(self.waiting(max_depth), too_deep, outcomes)
+        outcomes = {
+            Outcome(name): count for name, count in self._database.rows(by_outcome.group_by(tasks.c.outcome)) if name
+        }
+        return Counts(self.waiting(max_depth), self._count(tasks.c.depth > max_depth), outcomes)
 
     def close(self, *, keep: bool) -> None:
         try:
             if not keep:
-                with self._database.writing() as connection:
-                    connection.execute(delete(tasks).where(self._ours))
+                self._change(delete(tasks).where(self._ours))
         finally:
             if self._lock:
                 self._lock.release()
 
-    def _count(self, connection: Connection, *conditions: Any) -> int:
-        return connection.execute(select(func.count()).where(self._ours, *conditions)).scalar_one()
+    def _count(self, *conditions: Any) -> int:
+        return int(self._database.rows(select(func.count()).where(self._ours, *conditions))[0][0])
+
+    def _change(self, statement: Executable) -> None:
+        self._database.write(lambda connection: connection.execute(statement))
+
+
+@cache
+def _offer(dialect: str) -> Insert:
+    """A URL that is known changes only if it is now found at a lower depth."""
+
+    def changes(offered: Any) -> dict[str, Any]:
+        state = case((tasks.c.state == DONE, QUEUED), else_=tasks.c.state)
+        return {"state": state, "referrer": offered.referrer, "via": offered.via, "depth": offered.depth}
+
+    return insert_or_change(dialect, tasks, ["crawl", "key"], changes, only_if=lambda new: new.depth < tasks.c.depth)
 
 
 def _task(row: Row[Any]) -> Task:

@@ -41,24 +41,22 @@ class CrawlJob(Job):
         self._pushed = pushed
 
         self.is_resumed = self.queue.open(restart=config.restart)
-        with self.database.writing() as connection:
-            if not self.queue.other_workers:
-                failures.forget(connection, config.crawl_id, only_transient=self.is_resumed)
-            self._run = runs.begin(connection, config.crawl_id, title, config.depth)
+        if not self.queue.other_workers:
+            self.database.write(failures.forget, config.crawl_id, only_transient=self.is_resumed)
+        self._run = self.database.write(runs.begin, config.crawl_id, title, config.depth)
         if self.is_resumed and not self.queue.other_workers and self.has_missed_cookies():
             self.frontier.doubt_detours()
         self.frontier.offer_the_start()
 
     def has_missed_cookies(self) -> bool:
         """Whether the site has given cookies to an earlier run of this crawl, or may have to another worker."""
-        with self.database.reading() as connection:
-            return (self.is_resumed or self.is_shared) and runs.ever_got_cookies(connection, self.config.crawl_id)
+        return (self.is_resumed or self.is_shared) and self.database.read(runs.ever_got_cookies, self.config.crawl_id)
 
     def note_cookies(self) -> None:
         """Remember, for a run that resumes this one, that the site uses cookies."""
         if not self._has_noted_cookies:
-            with suppress(StorageError), self.database.writing() as connection:  # the next commit reports it
-                runs.note_cookies(connection, self._run)
+            with suppress(StorageError):  # the next commit reports it
+                self.database.write(runs.note_cookies, self._run)
             self._has_noted_cookies = True
 
     @property
@@ -92,15 +90,14 @@ class CrawlJob(Job):
             self.queue.close(keep=is_kept)
             if self._pushed and not is_kept:
                 self._pushed.remove()
-            with self.database.writing() as connection:
-                runs.end(
-                    connection,
-                    self._run,
-                    ending=report.ending,
-                    exit_status=report.exit_status,
-                    stored=report.stored_by_all,
-                    failed=self.tally.failed + self.tally.images.failed,
-                )
+            self.database.write(
+                runs.end,
+                self._run,
+                ending=report.ending,
+                exit_status=report.exit_status,
+                stored=report.stored_by_all,
+                failed=self.tally.failed + self.tally.images.failed,
+            )
         except StorageError as error:
             if store_error is None:
                 self.errors.append(str(error))

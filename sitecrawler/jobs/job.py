@@ -22,6 +22,7 @@ class Job(ABC):
         self.database = Database.open_or_create(data_folder(settings))
         self._redis = Connection(settings) if is_shared(settings) else None
         self._lease_seconds = lease_seconds(settings)
+        self._check_folder()
         self.index = open_index(settings)
         self._check_index()
         self.gallery = Gallery(self.database, image_level(settings))
@@ -59,10 +60,18 @@ class Job(ABC):
     def _shared_queue(self, terms: Terms) -> SharedQueue | None:
         return SharedQueue(self._redis, terms, self.database.identity, self._lease_seconds) if self._redis else None
 
+    def _check_folder(self) -> None:
+        folder = self.database.folder
+        if folder.meet(self.database.identity):
+            say(
+                f"The database {folder.place} began with another data folder than {folder.path}.\n"
+                "The run goes on, but each picture and attachment is only in the folder of the run that saved it."
+            )
+
     def _check_index(self) -> None:
         """A wrong address looks like an outage, so both are told at once, and neither stops the run."""
         try:
-            is_a_copy(self.database, self.index)
+            self.database.outlasting(lambda: is_a_copy(self.database, self.index))
         except MisconfiguredIndexError as error:
             raise ConfigError(str(error)) from error
         except StorageError as error:

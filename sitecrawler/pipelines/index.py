@@ -6,13 +6,14 @@ from contextlib import suppress
 from scrapy.crawler import Crawler
 
 from sitecrawler.component import Component
-from sitecrawler.errors import StorageError
+from sitecrawler.errors import OutageError, StorageError
 from sitecrawler.output.terminal import plural, say
 from sitecrawler.search.sync import sync
 from sitecrawler.store import outbox
 
 SYNC_SECONDS = 2
 _LONGEST_PAUSE = 30
+_OUTAGES_OUTLASTED = 3
 
 
 class IndexPipeline(Component):
@@ -30,10 +31,20 @@ class IndexPipeline(Component):
         await self._syncing
         store_error = self.job.commit()
         try:
-            await asyncio.to_thread(sync, self.job.database, self.job.index, say)
+            await self._sync_for_the_last_time()
         except StorageError as error:
             if store_error is None:  # else it is the same full disk again
                 self._report(error)
+
+    async def _sync_for_the_last_time(self) -> None:
+        database = self.job.database
+        for _ in range(_OUTAGES_OUTLASTED):
+            try:
+                await asyncio.to_thread(sync, database, self.job.index, say)
+                return
+            except OutageError:
+                database.read(outbox.count)  # waits for the server on this thread, which hears Ctrl-C
+        await asyncio.to_thread(sync, database, self.job.index, say)
 
     async def _sync_until_closing(self) -> None:
         pause = SYNC_SECONDS

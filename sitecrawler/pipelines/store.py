@@ -1,5 +1,6 @@
 """Hands each page to the job, which commits it before its request counts as done."""
 
+import json
 from typing import Any
 
 from itemadapter import ItemAdapter
@@ -7,19 +8,19 @@ from itemadapter import ItemAdapter
 from sitecrawler.component import Component
 from sitecrawler.items import Page
 from sitecrawler.store import pages
+from sitecrawler.store.columns import as_json, storable
 
 
 class StorePipeline(Component):
     def process_item(self, item: Any) -> Any:
         page = item if isinstance(item, Page) else Page(**ItemAdapter(item))
-        with self.job.database.reading() as connection:
-            old = pages.find(connection, page.url)
+        old = self.job.database.read(pages.find, page.url)
         if old:
             _keep_what_a_list_found(page, old)
         is_same = old is not None and _content(old) == _content(page)
         page.first_seen = old.first_seen if old else page.fetched_at
         page.changed_at = old.changed_at if old and is_same else page.fetched_at
-        self.job.take(page, is_changed=not (old and is_same and old.other_text == page.other_text))
+        self.job.take(page, is_changed=not (old and is_same and old.other_text == storable(page.other_text)))
         return page
 
 
@@ -34,4 +35,5 @@ def _keep_what_a_list_found(page: Page, old: Page) -> None:
 
 
 def _content(page: Page) -> tuple[object, ...]:
-    return page.title, page.text, page.published, page.fields, page.files
+    """As it is stored."""
+    return storable(page.title), storable(page.text), page.published, json.loads(as_json([page.fields, page.files]))

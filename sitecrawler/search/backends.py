@@ -14,7 +14,8 @@ def open_index(settings: Mapping[Any, Any]) -> Index:
         from sitecrawler.search.server.index import ServerIndex
 
         return ServerIndex(address, index_alias(settings))
-    return EmbeddedIndex(data_folder(settings).index)
+    folder = data_folder(settings)
+    return EmbeddedIndex(folder.index, is_for_one_machine=not folder.database_url)
 
 
 def open_for_searching(settings: Mapping[Any, Any], tell: Callable[[str], None]) -> Index:

@@ -52,8 +52,10 @@ _REBUILD = "Build it from the stored pages with: sitecrawler index rebuild"
 
 
 class EmbeddedIndex:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, is_for_one_machine: bool = True) -> None:
         self._path = path
+        # WAL needs memory that all who open the file share, and over a network it corrupts the file.
+        self._journal = "WAL" if is_for_one_machine else "DELETE"
 
     def __str__(self) -> str:
         return str(self._path)
@@ -74,7 +76,7 @@ class EmbeddedIndex:
     def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str, on_refusal: Callable[[Refusals], None]) -> None:
         self._discard_if_damaged()
         with self._connect() as database:
-            database.execute("PRAGMA journal_mode = WAL")
+            database.execute(f"PRAGMA journal_mode = {self._journal}")
             database.execute("BEGIN IMMEDIATE")
             for name, definition in _TABLES.items():
                 database.execute(f"DROP TABLE IF EXISTS {name}")

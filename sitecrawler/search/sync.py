@@ -7,7 +7,6 @@ from sitecrawler.items import Page
 from sitecrawler.search.index import Index, Refusals
 from sitecrawler.store import outbox, pages, stamps
 from sitecrawler.store.database import Database
-from sitecrawler.store.locks import take_lock
 
 _BATCH_CHARACTERS = 2_000_000
 _REFUSALS_SHOWN = 3
@@ -21,14 +20,17 @@ def sync(
     `tell` hears why, if it comes to a rebuild that was not asked for.
     """
     # One at a time: of two writers, the slower could put an old text over a new one.
-    if not (lock := take_lock(database.folder, "index", wait=wait)):
+    if not (lock := database.locks.take("index", wait=wait)):
         return 0
     try:
         if not rebuild and (flaw := _flaw(database, index)):
+            # Workers with an embedded index each would take turns at rebuilding it, for as long as they run.
+            if not wait and database.folder.database_url and index.stamp() and not index.shared_stamps():
+                return 0
             rebuild = True
             with database.reading() as connection:
                 if stamps.known(connection):  # a folder's first index is no news
-                    tell(f"{index} {flaw}. Building it from the pages in {database.folder.path}.")
+                    tell(f"{index} {flaw}. Building it from the pages in {database.folder.place}.")
         written, refusals = (_rebuild if rebuild else _drain)(database, index)
     finally:
         lock.release()

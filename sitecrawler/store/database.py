@@ -1,40 +1,49 @@
 """Opens the store, and hands out its transactions."""
 
-import json
-import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Self
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from filelock import FileLock
-from sqlalchemy import URL, Connection, Table, create_engine, event
-from sqlalchemy.dialects import sqlite
+from sqlalchemy import Connection, Engine, Executable, Row
 from sqlalchemy.exc import DBAPIError
 
-from sitecrawler.folder import BUSY_SECONDS, FORMAT, DataFolder, file_errors, sqlite_errors
-from sitecrawler.store import schema
+from sitecrawler.folder import DataFolder, file_errors
+from sitecrawler.patience import patiently
+from sitecrawler.store import formats
+from sitecrawler.store.engines import FileEngines, ServerEngines
+from sitecrawler.store.file_locks import FileLocks
+from sitecrawler.store.server_locks import ServerLocks
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 class Database:
-    def __init__(self, folder: DataFolder) -> None:
-        """Open the store in `folder`, which must have one."""
-        folder.check()
+    """A run goes through `read` and `write`, which outlast a restart of the server. `reading` and `writing` do not."""
+
+    def __init__(self, folder: DataFolder, *, is_for_a_run: bool = False) -> None:
+        """Open the store of `folder`. Only a run makes one, or waits for a server that has gone away."""
         self.folder = folder
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(folder.store)),
-            connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
-            json_serializer=json.JSONEncoder(separators=(",", ":")).encode,
-        )
-        event.listen(self._engine, "connect", _tune)
-        if self._is_behind():
-            self._bring_up_to_date()
+        self._is_for_a_run = is_for_a_run
+        if is_for_a_run:
+            with file_errors(folder.path):
+                folder.path.mkdir(parents=True, exist_ok=True)
+                if not folder.database_url:
+                    folder.store.touch()
+        folder.check(may_be_empty=is_for_a_run)
+        server = folder.server()
+        self._engines = ServerEngines(server) if server else FileEngines(folder.store)
+        self.locks = ServerLocks(server) if server else FileLocks(folder)
+        try:
+            # Random, and the same for every process that writes to this store.
+            self.identity: str = self._bring_up_to_date()
+        except BaseException:
+            self.close()
+            raise
 
     @classmethod
     def open_or_create(cls, folder: DataFolder) -> Self:
-        with file_errors(folder.path):
-            folder.path.mkdir(parents=True, exist_ok=True)
-            folder.store.touch()
-        return cls(folder)
+        return cls(folder, is_for_a_run=True)
 
     def __enter__(self) -> Self:
         return self
@@ -42,52 +51,71 @@ class Database:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def reading(self) -> AbstractContextManager[Connection]:
+        return self._connected(self._engines.for_reading)
+
     @contextmanager
-    def reading(self) -> Iterator[Connection]:
-        with sqlite_errors(self.folder.store):
+    def writing(self) -> Iterator[Connection]:
+        with self._connected(self._engines.for_writing) as connection:
+            self._engines.take_turn(connection)
+            yield connection
+            connection.commit()
+
+    def read(
+        self,
+        work: Callable[Concatenate[Connection, Arguments], Result],
+        *arguments: Arguments.args,
+        **named: Arguments.kwargs,
+    ) -> Result:
+        return self._within(self.reading, lambda connection: work(connection, *arguments, **named))
+
+    def write(
+        self,
+        work: Callable[Concatenate[Connection, Arguments], Result],
+        *arguments: Arguments.args,
+        **named: Arguments.kwargs,
+    ) -> Result:
+        """`work` must be harmless to do twice: a server may go away after a commit, and before it has said so."""
+        return self._within(self.writing, lambda connection: work(connection, *arguments, **named))
+
+    def rows(self, query: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
+        return self.read(lambda connection: connection.execute(query).all())
+
+    def outlasting(self, work: Callable[[], Result]) -> Result:
+        return patiently(work) if self._is_for_a_run else work()
+
+    def close(self) -> None:
+        self.locks.close()
+        self._engines.for_reading.dispose()
+        self._engines.for_writing.dispose()
+
+    def _within(
+        self, transaction: Callable[[], AbstractContextManager[Connection]], work: Callable[[Connection], Result]
+    ) -> Result:
+        def once() -> Result:
+            with transaction() as connection:
+                return work(connection)
+
+        return self.outlasting(once)
+
+    @contextmanager
+    def _connected(self, engine: Engine) -> Iterator[Connection]:
+        with self._engines.explained():
             try:
-                with self._engine.connect() as connection:
+                with engine.connect() as connection:
                     yield connection
             except DBAPIError as error:
                 raise error.orig or error from None
 
-    @contextmanager
-    def writing(self) -> Iterator[Connection]:
+    def _bring_up_to_date(self) -> str:
         with self.reading() as connection:
-            # Taking the lock first waits for other writers; taking it after a read would fail at once.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
-            connection.commit()
-
-    identity = property(lambda self: str(self.folder.path.resolve()))  # STUB
-
-    def close(self) -> None:
-        self._engine.dispose()
-
-    def _is_behind(self) -> bool:
-        with self.reading() as connection:
-            return bool(connection.exec_driver_sql("PRAGMA user_version").scalar_one() < FORMAT)
-
-    def _bring_up_to_date(self) -> None:
-        """Each format so far only adds tables, so that creating what is missing serves all."""
-        # Two first crawls may start together, and SQLite does not wait its turn to switch to WAL.
-        with file_errors(self.folder.path), FileLock(self.folder.lock("schema")):
-            if not self._is_behind():
-                return
+            if identity := formats.identity_if_current(connection):
+                return identity
+        # Two first runs may start together.
+        lock = self.locks.take("schema", wait=True)
+        assert lock is not None
+        try:
             with self.reading() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-            with self.writing() as connection:
-                schema.metadata.create_all(connection)
-                connection.exec_driver_sql(f"PRAGMA user_version = {FORMAT}")
-
-
-def upsert(table: Table, keep: tuple[str, ...] = ()) -> sqlite.Insert:
-    """Insert a row, or overwrite the one with its `key`, except for the columns to `keep`."""
-    statement = sqlite.insert(table)
-    names = [column.name for column in table.c if column.name not in ("id", "key", *keep)]
-    return statement.on_conflict_do_update(["key"], set_={name: statement.excluded[name] for name in names})
-
-
-def _tune(connection: sqlite3.Connection, _record: object) -> None:
-    # With WAL, a power cut may then undo the last commits, but only whole and in order.
-    connection.execute("PRAGMA synchronous = NORMAL")
+                return formats.identity_if_current(connection) or formats.make_current(connection, self.folder)
+        finally:
+            lock.release()

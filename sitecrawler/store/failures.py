@@ -7,9 +7,10 @@ from sqlalchemy import Connection, bindparam, delete, func, select
 
 from sitecrawler.extract.urls import site_of
 from sitecrawler.items import FAILURE_FIELDS, Failure
-from sitecrawler.store.database import upsert
 from sitecrawler.store.lists import keys_on
 from sitecrawler.store.schema import failures, key_of, lists, on_site
+from sitecrawler.store.streams import streamed
+from sitecrawler.store.upserts import upsert
 
 _CLEAR = delete(failures).where(failures.c.key == bindparam("wanted"))
 
@@ -23,8 +24,7 @@ def save(connection: Connection, crawl: str, latest: Mapping[str, Failure | None
         for url, failure in latest.items()
         if failure
     ]
-    if rows:
-        connection.execute(upsert(failures), rows)
+    upsert(connection, failures, rows)
 
 
 def forget(connection: Connection, crawl: str, *, only_transient: bool) -> None:
@@ -50,7 +50,8 @@ def stream(
     if on_list:
         is_its_own = failures.c.crawl.in_(select(lists.c.crawl).where(lists.c.name == on_list))
         query = query.where(is_its_own | failures.c.key.in_(keys_on(on_list)))
-    for row in connection.execute(query.order_by(failures.c.url).limit(limit).offset(offset)):
+    query = query.order_by(failures.c.url, failures.c.key).limit(limit).offset(offset)
+    for row in streamed(connection, query):
         yield Failure(*row)
 
 

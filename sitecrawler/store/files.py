@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import secrets
 from pathlib import Path
 
 from sitecrawler.folder import DataFolder, file_errors
@@ -11,7 +12,7 @@ def save(folder: DataFolder, name: str, content: bytes) -> str:
     """Returns the path within the data folder. Filed by content, two files of one name never meet."""
     digest = hashlib.sha256(content).hexdigest()
     path = folder.files / digest[:2] / digest[2:20] / name
-    write_whole(path, content, by_way_of=path.with_name(f".{os.getpid()}.partial"))
+    write_whole(path, content, by_way_of=path.with_name(f".{secrets.token_hex(8)}.partial"))
     return path.relative_to(folder.path).as_posix()
 
 

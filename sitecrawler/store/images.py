@@ -11,11 +11,11 @@ from sitecrawler.extract.urls import site_of
 from sitecrawler.images.picture import Picture
 from sitecrawler.items import Image, Shown, now
 from sitecrawler.store import failures, lists
-from sitecrawler.store.database import upsert
 from sitecrawler.store.schema import images, key_of, on_site, page_images, pages, pictures
+from sitecrawler.store.streams import streamed
+from sitecrawler.store.upserts import upsert
 
 _AT_ONCE = 500
-_SAVE = upsert(images)
 _PATHS = (
     select(images.c.url, pictures.c.path)
     .join_from(images, pictures, images.c.picture_id == pictures.c.id, isouter=True)
@@ -30,7 +30,7 @@ _SHOWN = page_images.join(pages, pages.c.key == page_images.c.page_key)
 def save(connection: Connection, url: str, picture: Picture, picture_id: int | None) -> None:
     own = {name: getattr(picture, name) for name in ("sha256", "format", "width", "height")}
     row = {"key": key_of(url), "url": url, "site": site_of(url), "picture_id": picture_id, "fetched_at": now()}
-    connection.execute(_SAVE, row | own)
+    upsert(connection, images, [row | own])
     failures.save(connection, "", {url: None})
 
 
@@ -79,6 +79,6 @@ def _records(connection: Connection, condition: ColumnElement[bool]) -> Iterator
         .where(condition)
         .order_by(images.c.id)
     )
-    for url, group in groupby(connection.execute(query.execution_options(stream_results=True)), itemgetter(0)):
+    for url, group in groupby(streamed(connection, query), itemgetter(0)):
         rows: list[Sequence[Any]] = list(group)
         yield Image(url, sorted({row[1] for row in rows} - {None}), *rows[0][2:])

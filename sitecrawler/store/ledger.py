@@ -52,94 +52,75 @@ class Ledger:
         self._database = database
         self._config = config
         self._crawl = config.list_id
-        with database.writing() as connection:
-            self._id = self._open(connection)
+        self._id = database.write(self._open)
         self._ours = list_rows.c.list_id == self._id
         self._update = update(lists).where(lists.c.id == self._id)
 
     def begin(self, *, is_full: bool) -> None:
         """For the one who walks the list."""
-        config = self._config
-        with self._database.writing() as connection:
-            found = connection.execute(select(lists).where(lists.c.id == self._id)).one()
-            connection.execute(self._update.values(recipe=config.recipe, last_run_at=now(), problem=UNFINISHED))
-            self._wholeness = Wholeness(*(getattr(found, each.name) for each in fields(Wholeness)))
-            if is_full or config.reset or found.recipe != config.recipe:
-                self._start_anew(connection)
+        self._database.write(self._begin, is_full=is_full)
         self._known_through = self._wholeness.known_through
         self.has_whole_rows = self._known_through > 0
-        self.is_oldest_first: bool = found.is_oldest_first
 
     def record(self, rows: Sequence[Row], page_url: str) -> list[Standing]:
-        values = {
-            key_of(row.url): {"title": row.title, "published": row.published, "fields": row.fields} for row in rows
-        }
-        with self._database.writing() as connection:
-            known = connection.execute(_KNOWN, {"list": self._id, "keys": list(values)}).all()
-            # A config that has been put right reads its unstored rows better.
-            if unstored := [{"row": id_} | values[key] for key, id_, state in known if state != RowState.STORED]:
-                connection.execute(_CHANGE, unstored)
-            keys = {key for key, _, _ in known}
-            if fresh := [row for row in rows if key_of(row.url) not in keys]:
-                self._insert(connection, fresh, self._config.hide(page_url))
+        keys = list(dict.fromkeys(key_of(row.url) for row in rows))
+        # Apart from the write, which would know every row if it were done twice.
+        known = self._database.rows(_KNOWN.params(list=self._id, keys=keys))
+        self._database.write(self._save, rows, self._config.hide(page_url))
         standings = {key: Standing.WHOLE if id_ <= self._known_through else Standing.SEEN for key, id_, _ in known}
-        return [standings.get(key, Standing.NEW) for key in values]
+        return [standings.get(key, Standing.NEW) for key in keys]
 
     def has_enough(self) -> bool:
         if not self._config.max_items or self._config.reset:
             return False
-        pending = select(func.count()).where(self._ours, list_rows.c.due_at == AT_ONCE)
-        with self._database.reading() as connection:
-            return connection.execute(pending).scalar_one() >= self._config.max_items
+        [(pending,)] = self._database.rows(select(func.count()).where(self._ours, list_rows.c.due_at == AT_ONCE))
+        return bool(pending >= self._config.max_items)
 
     def end_walk(self, *, is_sure: bool, is_oldest_first: bool) -> None:
         """For a walk that came to an end, and left no page out."""
-        with self._database.writing() as connection:
-            last_row = connection.scalar(select(func.max(list_rows.c.id)).where(self._ours)) or 0
-            after = self._wholeness.finished if is_sure else self._wholeness.doubted
-            values = asdict(after(self._known_through, last_row)) | {"is_oldest_first": is_oldest_first}
-            connection.execute(self._update.values(values))
+        [(last_row,)] = self._database.rows(select(func.max(list_rows.c.id)).where(self._ours))
+        after = self._wholeness.finished if is_sure else self._wholeness.doubted
+        values = asdict(after(self._known_through, last_row or 0)) | {"is_oldest_first": is_oldest_first}
+        self._database.write(lambda connection: connection.execute(self._update.values(values)))
 
     def note_walk(self, failure: Failure | None) -> None:
-        with self._database.writing() as connection:
+
+        def save(connection: Connection) -> None:
             failures.forget_from(connection, self._crawl, referrer=None)
             failures.save(connection, self._crawl, {failure.url: failure} if failure else {})
+
+        self._database.write(save)
 
     def due(self) -> list[int]:
         """Those that have waited longest come first, and before them those never tried."""
         query = select(list_rows.c.id).where(self._ours, list_rows.c.due_at <= now())
-        with self._database.reading() as connection:
-            return list(connection.scalars(query.order_by(list_rows.c.due_at, list_rows.c.id)))
+        return [id_ for (id_,) in self._database.rows(query.order_by(list_rows.c.due_at, list_rows.c.id))]
 
     def is_due(self, id_: int) -> bool:
-        query = select(list_rows.c.id).where(list_rows.c.id == id_, list_rows.c.due_at <= now())
-        with self._database.reading() as connection:
-            return connection.scalar(query) is not None
+        return bool(
+            self._database.rows(select(list_rows.c.id).where(list_rows.c.id == id_, list_rows.c.due_at <= now()))
+        )
 
     def owed(self, id_: int) -> Owed:
-        with self._database.reading() as connection:
-            row = connection.execute(select(list_rows).where(list_rows.c.id == id_)).one()
+        (row,) = self._database.rows(select(list_rows).where(list_rows.c.id == id_))
         listed = Row(row.url, row.title, row.published, row.fields)
         return Owed(id_, listed, row.referrer, RowState(row.state), row.attempts)
 
     def has(self, url: str) -> bool:
-        with self._database.reading() as connection:
-            return connection.execute(_KNOWN, {"list": self._id, "keys": [key_of(url)]}).first() is not None
+        return bool(self._database.rows(select(list_rows.c.id).where(self._ours, list_rows.c.key == key_of(url))))
 
     def main_site(self) -> str | None:
         """Where most rows lead, which is not the list's site if that is an API."""
-        query = select(list_rows.c.site).where(self._ours).group_by(list_rows.c.site).order_by(func.count().desc())
-        with self._database.reading() as connection:
-            site: str | None = connection.scalar(query.limit(1))
-        return site
+        query = select(list_rows.c.site).where(self._ours).group_by(list_rows.c.site)
+        commonest = self._database.rows(query.order_by(func.count().desc(), list_rows.c.site).limit(1))
+        return commonest[0].site if commonest else None
 
     def settled_elsewhere(self, url: str, wanted: frozenset[str], since: str) -> Settlement | None:
         """If another list has stored this URL with all that is `wanted` of it."""
         query = select(list_rows.c.kept, list_rows.c.path).where(
             list_rows.c.key == key_of(url), list_rows.c.state == RowState.STORED, list_rows.c.stored_at >= since
         )
-        with self._database.reading() as connection:
-            others = [(frozenset(kept.split()), path) for kept, path in connection.execute(query)]
+        others = [(frozenset(kept.split()), path) for kept, path in self._database.rows(query)]
         return next((Settlement(RowState.STORED, [], kept, path) for kept, path in others if wanted <= kept), None)
 
     def settle(self, connection: Connection, owed: Owed, settlement: Settlement) -> None:
@@ -159,10 +140,13 @@ class Ledger:
 
     def close(self, problem: str | None) -> int:
         """Returns how many rows are still in trouble."""
-        with self._database.writing() as connection:
+
+        def save(connection: Connection) -> int:
             outcome = {"problem": problem} | ({} if problem else {"last_success_at": now()})
             connection.execute(self._update.values(outcome))
             return connection.execute(select(func.count()).where(self._ours, IS_TROUBLED)).scalar_one()
+
+        return self._database.write(save)
 
     def _open(self, connection: Connection) -> int:
         config, its_id = self._config, select(lists.c.id).where(lists.c.crawl == self._crawl)
@@ -170,6 +154,14 @@ class Ledger:
             named = {"crawl": self._crawl, "name": config.name, "site": config.site}
             connection.execute(insert(lists).values(recipe=config.recipe, last_run_at=now(), **named))
         return int(connection.execute(its_id).scalar_one())
+
+    def _begin(self, connection: Connection, *, is_full: bool) -> None:
+        config, found = self._config, connection.execute(select(lists).where(lists.c.id == self._id)).one()
+        connection.execute(self._update.values(recipe=config.recipe, last_run_at=now(), problem=UNFINISHED))
+        self._wholeness = Wholeness(*(getattr(found, each.name) for each in fields(Wholeness)))
+        self.is_oldest_first: bool = found.is_oldest_first
+        if is_full or config.reset or found.recipe != config.recipe:
+            self._start_anew(connection)
 
     def _start_anew(self, connection: Connection) -> None:
         """Written at once, so that the next run carries on if this one does not finish."""
@@ -183,6 +175,18 @@ class Ledger:
         longest_ago_first = func.coalesce(list_rows.c.stored_at, AT_ONCE)
         again = update(list_rows).where(self._ours, is_wanted)
         connection.execute(again.values(state=RowState.PENDING, due_at=longest_ago_first, attempts=0))
+
+    def _save(self, connection: Connection, rows: Sequence[Row], referrer: str) -> None:
+        values = {
+            key_of(row.url): {"title": row.title, "published": row.published, "fields": row.fields} for row in rows
+        }
+        known = connection.execute(_KNOWN, {"list": self._id, "keys": list(values)}).all()
+        # A config that has been put right reads its unstored rows better.
+        if unstored := [{"row": id_} | values[key] for key, id_, state in known if state != RowState.STORED]:
+            connection.execute(_CHANGE, unstored)
+        keys = {key for key, _, _ in known}
+        if fresh := [row for row in rows if key_of(row.url) not in keys]:
+            self._insert(connection, fresh, referrer)
 
     def _insert(self, connection: Connection, rows: list[Row], referrer: str) -> None:
         shared = {"list_id": self._id, "referrer": referrer, "first_seen": now(), "kept": ""}

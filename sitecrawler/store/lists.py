@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Select, case, func, select, tr
 
 from sitecrawler.items import LINK_FIELDS, Link, RowState
 from sitecrawler.store.schema import list_rows, lists, on_site
+from sitecrawler.store.streams import streamed
 
 # The due time of a row that has never been tried. It sorts before every other.
 AT_ONCE = ""
@@ -33,13 +34,14 @@ def statuses(connection: Connection) -> list[ListStatus]:
     query: Select[*tuple[Any, ...]] = select(
         *lists.c["name", "site"],
         func.count(list_rows.c.id),
-        func.count().filter(list_rows.c.state == RowState.PENDING),
-        func.count().filter(IS_TROUBLED),
+        func.count(case((list_rows.c.state == RowState.PENDING, 1))),
+        func.count(case((IS_TROUBLED, 1))),
         *lists.c["last_run_at", "last_success_at"],
         func.max(list_rows.c.first_seen),
         lists.c.problem,
     ).join_from(lists, list_rows, list_rows.c.list_id == lists.c.id, isouter=True)
-    return [ListStatus(*row) for row in connection.execute(query.group_by(lists.c.id).order_by(lists.c.name))]
+    query = query.group_by(lists.c.id).order_by(lists.c.name, lists.c.id)
+    return [ListStatus(*row) for row in connection.execute(query)]
 
 
 def days_with_news(connection: Connection, status: ListStatus, most: int) -> list[str]:
@@ -59,7 +61,7 @@ def links(connection: Connection, site: str | None = None, name: str | None = No
     columns = [lists.c.name if field == "list" else list_rows.c[field] for field in LINK_FIELDS]
     query = select(*columns).join_from(list_rows, lists, list_rows.c.list_id == lists.c.id)
     query = query.where(on_site(list_rows.c.site, site), lists.c.name == name if name else true())
-    for row in connection.execute(query.order_by(list_rows.c.id).execution_options(stream_results=True)):
+    for row in streamed(connection, query.order_by(list_rows.c.id)):
         link = Link(*row)
         yield replace(link, due_at=link.first_seen) if link.due_at == AT_ONCE else link
 

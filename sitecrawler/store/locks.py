@@ -1,16 +1,17 @@
-"""Locks in the data folder. The system frees one when its process dies."""
+"""Locks that every process on one store respects. Each is freed when its process dies."""
 
-from filelock import BaseFileLock, FileLock, Timeout
+from typing import Protocol
 
-from sitecrawler.folder import DataFolder, file_errors
+from sitecrawler.store.database import Database
 
 
-def take_lock(folder: DataFolder, name: str, *, wait: bool = False) -> BaseFileLock | None:
-    """The lock, for the caller to release. None if another process has it."""
-    lock = FileLock(folder.lock(name), timeout=-1 if wait else 0)
-    with file_errors(folder.path):
-        try:
-            lock.acquire()
-        except Timeout:
-            return None
-    return lock
+class Lock(Protocol):
+    def is_unbroken(self) -> bool:
+        """Whether nobody else can have had it since it was taken. A server that restarts forgets its locks."""
+
+    def release(self) -> None: ...
+
+
+def take_lock(database: Database, name: str, *, wait: bool = False) -> Lock | None:
+    """The lock, for the caller to release. None if another has it."""
+    return database.outlasting(lambda: database.locks.take(name, wait=wait))

@@ -16,6 +16,7 @@ _READ = (
     .join_from(outbox, pages, outbox.c.page_id == pages.c.id, isouter=True)
     .where(outbox.c.id.in_(bindparam("entries", expanding=True)))
     .order_by(outbox.c.id)
+    .execution_options(stream_results=True, max_row_buffer=20)
 )
 
 

@@ -6,10 +6,8 @@ from sqlalchemy import Connection, select
 
 from sitecrawler.extract.urls import site_of
 from sitecrawler.items import Links
-from sitecrawler.store.database import upsert
 from sitecrawler.store.schema import key_of, outlinks
-
-_SAVE = upsert(outlinks)
+from sitecrawler.store.upserts import upsert
 
 
 def save(connection: Connection, crawl: str, found: Mapping[str, Links]) -> None:
@@ -17,8 +15,7 @@ def save(connection: Connection, crawl: str, found: Mapping[str, Links]) -> None
         {"key": _key(crawl, url), "site": site_of(url), "clicks": links.clicks, "forwards": links.forwards}
         for url, links in found.items()
     ]
-    if rows:
-        connection.execute(_SAVE, rows)
+    upsert(connection, outlinks, rows)
 
 
 def find(connection: Connection, crawl: str, url: str) -> Links:

@@ -7,14 +7,14 @@ from sqlalchemy import Connection, bindparam, func, select, true, update
 
 from sitecrawler.items import Page
 from sitecrawler.store import images, lists
-from sitecrawler.store.database import upsert
 from sitecrawler.store.schema import key_of, on_site, pages
+from sitecrawler.store.streams import streamed
+from sitecrawler.store.upserts import upsert
 
 ITS_LISTS = lists.names_of(pages.c.key)
 
 _FIELDS = [column.name for column in pages.c if column.name not in ("id", "key")]
 _FIND = select(pages).where(pages.c.key == bindparam("wanted"))
-_SAVE = upsert(pages, keep=("first_seen",))
 _SET_DEPTH = update(pages).where(pages.c.key == bindparam("wanted"))
 
 
@@ -26,7 +26,7 @@ def find(connection: Connection, url: str) -> Page | None:
 def save(connection: Connection, batch: Sequence[Page]) -> None:
     if batch:
         rows = [{"key": key_of(page.url)} | {name: getattr(page, name) for name in _FIELDS} for page in batch]
-        connection.execute(_SAVE, rows)
+        upsert(connection, pages, rows, keep=("first_seen",))
         images.save_shown(connection, {page.url: page.shows for page in batch if page.shows})
 
 
@@ -39,8 +39,8 @@ def stream(connection: Connection, site: str | None = None, on_list: str | None 
     """Every page with its id, in the order in which they were first stored."""
     is_listed = pages.c.key.in_(lists.keys_on(on_list)) if on_list else true()
     query = select(pages, ITS_LISTS).where(on_site(pages.c.site, site), is_listed).order_by(pages.c.id)
-    for row in connection.execute(query.execution_options(stream_results=True, max_row_buffer=20)).mappings():
-        yield row["id"], page_of(row)
+    for row in streamed(connection, query, at_once=20):
+        yield row.id, page_of(row._mapping)
 
 
 def url_of(connection: Connection, page_id: int) -> str | None:
@@ -58,7 +58,7 @@ def count_by_site(connection: Connection) -> list[tuple[str, int, str]]:
 
 
 def page_of(row: Mapping[Any, Any]) -> Page:
-    return Page(**{name: row[name] for name in _FIELDS}, lists=tuple((row.get("lists") or "").splitlines()))
+    return Page(**{name: row[name] for name in _FIELDS}, lists=tuple(sorted((row.get("lists") or "").splitlines())))
 
 
 def latest_urls(connection: Connection, site: str, limit: int) -> list[str]:

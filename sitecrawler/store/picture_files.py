@@ -4,32 +4,40 @@ A file is listed as loose before it is written and after it is replaced. So a ki
 and a file without a record only until the next sweep.
 """
 
-from sqlalchemy import delete, insert, select
+from pathlib import PurePosixPath
 
-from sitecrawler.folder import file_errors
+from sqlalchemy import Connection, delete, insert, select
+
+from sitecrawler.folder import DataFolder, file_errors
 from sitecrawler.images.picture import Picture
-from sitecrawler.store.database import Database
 from sitecrawler.store.files import write_whole
-from sitecrawler.store.schema import loose_files
+from sitecrawler.store.schema import loose_files, pictures
 
 
-def write(database: Database, picture: Picture, content: bytes) -> str:
-    """Returns its path within the data folder."""
-    folder, ending = database.folder, "jpg" if picture.format == "jpeg" else picture.format
-    path = folder.images / picture.sha256[:2] / f"{picture.sha256}.{ending}"
-    relative = path.relative_to(folder.path).as_posix()
-    with database.writing() as connection:
-        connection.execute(insert(loose_files), {"path": relative})
-    write_whole(path, content, by_way_of=folder.partial_picture)
-    return relative
+def announce(connection: Connection, folder: DataFolder, picture: Picture) -> str:
+    """Returns the path, within the data folder, that may be written once this has committed."""
+    ending = "jpg" if picture.format == "jpeg" else picture.format
+    path = (folder.images / picture.sha256[:2] / f"{picture.sha256}.{ending}").relative_to(folder.path).as_posix()
+    connection.execute(insert(loose_files), {"path": path})
+    return path
 
 
-def sweep(database: Database) -> None:
-    with database.reading() as connection:
-        paths = connection.scalars(select(loose_files.c.path)).all()
-    for path in (database.folder.partial_picture, *(database.folder.path / each for each in paths)):
+def write(folder: DataFolder, path: str, content: bytes) -> None:
+    write_whole(folder.path / path, content, by_way_of=folder.new_partial_picture())
+
+
+def needs_sweeping(connection: Connection, folder: DataFolder) -> bool:
+    return bool(connection.scalar(select(loose_files.c.path).limit(1)) or folder.partial_pictures())
+
+
+def sweep(connection: Connection, folder: DataFolder) -> None:
+    # A worker with a folder of its own lists a file that it lacks, though this folder may have it on record.
+    unrecorded = [
+        folder.path / path
+        for path in connection.scalars(select(loose_files.c.path)).all()
+        if not connection.scalar(select(pictures.c.id).where(pictures.c.sha256 == PurePosixPath(path).stem))
+    ]
+    for path in (*folder.partial_pictures(), *unrecorded):
         with file_errors(path):
             path.unlink(missing_ok=True)
-    if paths:
-        with database.writing() as connection:
-            connection.execute(delete(loose_files))
+    connection.execute(delete(loose_files))

@@ -16,12 +16,13 @@ def find(connection: Connection, sha256: str, *, or_its_stand_in: bool) -> Kept 
     row = connection.execute(_KEPT.where(pictures.c.sha256 == sha256)).first()
     if not row and or_its_stand_in:
         query = _KEPT.join(images, images.c.picture_id == pictures.c.id).where(images.c.sha256 == sha256)
-        row = connection.execute(query.limit(1)).first()
+        row = connection.execute(query.order_by(images.c.id).limit(1)).first()
     return _kept(row) if row else None
 
 
 def load(connection: Connection, ids: Sequence[int]) -> list[Kept]:
-    return [_kept(row) for row in connection.execute(_KEPT.where(pictures.c.id.in_(ids)))] if ids else []
+    query = _KEPT.where(pictures.c.id.in_(ids)).order_by(pictures.c.id)
+    return [_kept(row) for row in connection.execute(query)] if ids else []
 
 
 def fingerprints(connection: Connection, after: int) -> Iterator[tuple[int, bytes]]:
@@ -54,7 +55,7 @@ def add(connection: Connection, picture: Picture, path: str, in_place_of: Sequen
 def totals(connection: Connection) -> dict[str, int]:
     files, size = connection.execute(select(func.count(), func.coalesce(func.sum(pictures.c.size), 0))).one()
     urls = connection.execute(select(func.count(images.c.picture_id))).scalar_one()
-    return {"urls": urls, "files": files, "bytes": size}
+    return {"urls": urls, "files": files, "bytes": int(size)}
 
 
 def _kept(row: Sequence[Any]) -> Kept:

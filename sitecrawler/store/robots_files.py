@@ -5,8 +5,8 @@ from datetime import timedelta
 from sqlalchemy import Connection, delete, select
 
 from sitecrawler.items import now
-from sitecrawler.store.database import upsert
 from sitecrawler.store.schema import key_of, robots_files
+from sitecrawler.store.upserts import upsert
 
 # The most that RFC 9309 allows.
 _LIFE = timedelta(hours=24)
@@ -21,7 +21,7 @@ def find(connection: Connection, url: str) -> bytes | None:
 
 
 def save(connection: Connection, url: str, body: bytes) -> None:
-    connection.execute(upsert(robots_files), {"key": key_of(url), "body": body, "fetched_at": now()})
+    upsert(connection, robots_files, [{"key": key_of(url), "body": body, "fetched_at": now()}])
 
 
 def forget(connection: Connection, url: str) -> None:

@@ -1,29 +1,18 @@
-"""The tables of format 3. Times are ISO 8601 text in UTC."""
+"""The tables of format 4. Times are ISO 8601 text in UTC."""
 
 import hashlib
 
-from sqlalchemy import (
-    JSON,
-    Boolean,
-    Column,
-    ColumnElement,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    String,
-    Table,
-    Text,
-    or_,
-    true,
-)
+from sqlalchemy import Boolean, Column, ColumnElement, Index, MetaData, Table, or_, true
+
+from sitecrawler.folder import STORE_TABLE
+from sitecrawler.store.columns import Bytes, Host, Json, Number, Words, storable
 
 metadata = MetaData()
 
 
 def key_of(url: str) -> str:
     """Rows are keyed by a hash of their URL, because databases limit how long a key may be."""
-    return hashlib.blake2b(url.encode(), digest_size=16).hexdigest()
+    return hashlib.blake2b(storable(url).encode(), digest_size=16).hexdigest()
 
 
 def on_site(column: ColumnElement[str], site: str | None) -> ColumnElement[bool]:
@@ -31,26 +20,31 @@ def on_site(column: ColumnElement[str], site: str | None) -> ColumnElement[bool]
     return or_(column == site, column.startswith(f"{site}:", autoescape=True)) if site else true()
 
 
+# Its one row says what this store is. On a server, writers take turns by locking that row.
+store = Table(
+    STORE_TABLE, metadata, Column("identity", Words(32), primary_key=True), Column("format", Number, nullable=False)
+)
+
 pages = Table(
     "pages",
     metadata,
-    Column("id", Integer, primary_key=True),
-    Column("key", String(32), nullable=False, unique=True),
-    Column("url", Text, nullable=False),
-    Column("site", String(260), nullable=False),
-    Column("depth", Integer, nullable=False),
-    Column("published", String(32)),
-    Column("content_type", Text, nullable=False),
-    Column("list", Text),
-    Column("fields", JSON, nullable=False),
-    Column("files", JSON, nullable=False),
-    Column("duplicate_of", Text),
-    Column("first_seen", String(32), nullable=False),
-    Column("changed_at", String(32), nullable=False),
-    Column("fetched_at", String(32), nullable=False),
-    Column("title", Text, nullable=False),
-    Column("text", Text, nullable=False),
-    Column("other_text", Text, nullable=False),
+    Column("id", Number, primary_key=True),
+    Column("key", Words(32), nullable=False, unique=True),
+    Column("url", Words, nullable=False),
+    Column("site", Host, nullable=False),
+    Column("depth", Number, nullable=False),
+    Column("published", Words(32)),
+    Column("content_type", Words, nullable=False),
+    Column("list", Words),
+    Column("fields", Json, nullable=False),
+    Column("files", Json, nullable=False),
+    Column("duplicate_of", Words),
+    Column("first_seen", Words(32), nullable=False),
+    Column("changed_at", Words(32), nullable=False),
+    Column("fetched_at", Words(32), nullable=False),
+    Column("title", Words, nullable=False),
+    Column("text", Words, nullable=False),
+    Column("other_text", Words, nullable=False),
     Index("pages_by_site", "site", "fetched_at"),
     sqlite_autoincrement=True,  # the index knows pages by id, so none is ever used twice
 )
@@ -60,68 +54,68 @@ pages = Table(
 outlinks = Table(
     "outlinks",
     metadata,
-    Column("key", String(32), primary_key=True),
-    Column("site", String(260), nullable=False),
-    Column("clicks", JSON, nullable=False),
-    Column("forwards", JSON, nullable=False),
+    Column("key", Words(32), primary_key=True),
+    Column("site", Host, nullable=False),
+    Column("clicks", Json, nullable=False),
+    Column("forwards", Json, nullable=False),
 )
 
 # The pages that changed since the index last heard of them.
 outbox = Table(
     "outbox",
     metadata,
-    Column("id", Integer, primary_key=True),
-    Column("page_id", Integer, nullable=False),
+    Column("id", Number, primary_key=True),
+    Column("page_id", Number, nullable=False),
     sqlite_autoincrement=True,
 )
 
 # Every write to the index leaves a new stamp there and here. So an index of another store, or a store
 # restored from a backup, shows as a mismatch. See stamps.py.
-index_stamps = Table("index_stamps", metadata, Column("stamp", String(32), primary_key=True))
+index_stamps = Table("index_stamps", metadata, Column("stamp", Words(32), primary_key=True))
 
 failures = Table(
     "failures",
     metadata,
-    Column("key", String(32), primary_key=True),
-    Column("crawl", String(16), nullable=False),
-    Column("url", Text, nullable=False),
-    Column("site", String(260), nullable=False),
-    Column("reason", Text, nullable=False),
-    Column("status", Integer),
+    Column("key", Words(32), primary_key=True),
+    Column("crawl", Words(16), nullable=False),
+    Column("url", Words, nullable=False),
+    Column("site", Host, nullable=False),
+    Column("reason", Words, nullable=False),
+    Column("status", Number),
     Column("is_transient", Boolean, nullable=False),
-    Column("referrer", Text),
+    Column("referrer", Words),
 )
 
 runs = Table(
     "runs",
     metadata,
-    Column("id", Integer, primary_key=True),
-    Column("crawl", String(16), nullable=False),
-    Column("start", Text, nullable=False),
-    Column("max_depth", Integer, nullable=False),
-    Column("started_at", String(32), nullable=False),
+    Column("id", Number, primary_key=True),
+    Column("crawl", Words(16), nullable=False),
+    Column("start", Words, nullable=False),
+    Column("max_depth", Number, nullable=False),
+    Column("started_at", Words(32), nullable=False),
     Column("got_cookies", Boolean, nullable=False, default=False),
-    Column("ended_at", String(32)),
-    Column("ending", String(16)),
-    Column("exit_status", Integer),
-    Column("stored", Integer),
-    Column("failed", Integer),
+    Column("ended_at", Words(32)),
+    Column("ending", Words(16)),
+    Column("exit_status", Number),
+    Column("stored", Number),
+    Column("failed", Number),
 )
 
 # Every URL that an unfinished crawl has met. See frontier/sql_queue.py.
 tasks = Table(
     "tasks",
     metadata,
-    Column("id", Integer, primary_key=True),
-    Column("crawl", String(16), nullable=False),
-    Column("key", String(32), nullable=False),
-    Column("url", Text, nullable=False),
-    Column("host", String(260), nullable=False),
-    Column("depth", Integer, nullable=False),
-    Column("referrer", Text),
-    Column("via", JSON, nullable=False),
-    Column("state", String(8), nullable=False),
-    Column("outcome", String(16)),
+    Column("id", Number, primary_key=True),
+    Column("crawl", Words(16), nullable=False),
+    Column("key", Words(32), nullable=False),
+    Column("url", Words, nullable=False),
+    Column("host", Host, nullable=False),
+    Column("depth", Number, nullable=False),
+    Column("referrer", Words),
+    Column("via", Json, nullable=False),
+    Column("state", Words(8), nullable=False),
+    Column("outcome", Words(16)),
     Index("tasks_by_url", "crawl", "key", unique=True),
     Index("tasks_to_claim", "crawl", "state", "host", "depth"),
 )
@@ -129,21 +123,21 @@ tasks = Table(
 lists = Table(
     "lists",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", Number, primary_key=True),
     # Of name and site together. Its failures are filed under this, as a crawl's are.
-    Column("crawl", String(16), nullable=False, unique=True),
-    Column("name", Text, nullable=False),
-    Column("site", String(260), nullable=False),
-    Column("recipe", String(16), nullable=False),
+    Column("crawl", Words(16), nullable=False, unique=True),
+    Column("name", Words, nullable=False),
+    Column("site", Host, nullable=False),
+    Column("recipe", Words(16), nullable=False),
     # See wholeness.py.
-    Column("whole_through", Integer, nullable=False, default=0),
-    Column("checked_through", Integer, nullable=False, default=0),
-    Column("unchecked_since", String(32)),
-    Column("unsure_since", String(32)),
+    Column("whole_through", Number, nullable=False, default=0),
+    Column("checked_through", Number, nullable=False, default=0),
+    Column("unchecked_since", Words(32)),
+    Column("unsure_since", Words(32)),
     Column("is_oldest_first", Boolean, nullable=False, default=False),
-    Column("last_run_at", String(32), nullable=False),
-    Column("last_success_at", String(32)),
-    Column("problem", Text),
+    Column("last_run_at", Words(32), nullable=False),
+    Column("last_success_at", Words(32)),
+    Column("problem", Words),
     sqlite_autoincrement=True,
 )
 
@@ -151,25 +145,25 @@ lists = Table(
 list_rows = Table(
     "list_rows",
     metadata,
-    Column("id", Integer, primary_key=True),
-    Column("list_id", Integer, nullable=False),
-    Column("key", String(32), nullable=False),
-    Column("url", Text, nullable=False),
-    Column("site", String(260), nullable=False),
-    Column("title", Text, nullable=False),
-    Column("published", String(32)),
-    Column("fields", JSON, nullable=False),
-    Column("referrer", Text, nullable=False),
-    Column("state", String(16), nullable=False),
-    Column("attempts", Integer, nullable=False),
-    Column("reason", Text),
+    Column("id", Number, primary_key=True),
+    Column("list_id", Number, nullable=False),
+    Column("key", Words(32), nullable=False),
+    Column("url", Words, nullable=False),
+    Column("site", Host, nullable=False),
+    Column("title", Words, nullable=False),
+    Column("published", Words(32)),
+    Column("fields", Json, nullable=False),
+    Column("referrer", Words, nullable=False),
+    Column("state", Words(16), nullable=False),
+    Column("attempts", Number, nullable=False),
+    Column("reason", Words),
     # When to fetch it next. Null if it is done, or given up.
-    Column("due_at", String(32)),
+    Column("due_at", Words(32)),
     # What was kept of its page, such as "text files". Another list that wants no more need not fetch it.
-    Column("kept", String(64), nullable=False),
-    Column("path", Text),
-    Column("first_seen", String(32), nullable=False),
-    Column("stored_at", String(32)),
+    Column("kept", Words(64), nullable=False),
+    Column("path", Words),
+    Column("first_seen", Words(32), nullable=False),
+    Column("stored_at", Words(32)),
     Index("list_rows_by_url", "key", "list_id", unique=True),
     Index("list_rows_due", "list_id", "due_at"),
     sqlite_autoincrement=True,
@@ -179,60 +173,63 @@ list_rows = Table(
 robots_files = Table(
     "robots_files",
     metadata,
-    Column("key", String(32), primary_key=True),
-    Column("body", LargeBinary, nullable=False),
-    Column("fetched_at", String(32), nullable=False),
+    Column("key", Words(32), primary_key=True),
+    Column("body", Bytes, nullable=False),
+    Column("fetched_at", Words(32), nullable=False),
 )
 
 # One for each file under images/.
 pictures = Table(
     "pictures",
     metadata,
-    Column("id", Integer, primary_key=True),
-    Column("sha256", String(64), nullable=False, unique=True),
-    Column("path", Text, nullable=False),
-    Column("format", String(8), nullable=False),
-    Column("width", Integer),
-    Column("height", Integer),
-    Column("size", Integer, nullable=False, index=True),  # to be summed without reading every fingerprint
+    Column("id", Number, primary_key=True),
+    Column("sha256", Words(64), nullable=False, unique=True),
+    Column("path", Words, nullable=False),
+    Column("format", Words(8), nullable=False),
+    Column("width", Number),
+    Column("height", Number),
+    Column("size", Number, nullable=False, index=True),  # to be summed without reading every fingerprint
     Column("is_lossy", Boolean, nullable=False),
     Column("has_palette", Boolean, nullable=False),
     Column("has_transparency", Boolean, nullable=False),
-    Column("fingerprint", LargeBinary),
+    Column("fingerprint", Bytes),
     sqlite_autoincrement=True,  # a process learns of new pictures by their higher ids
 )
 
 # The head of each fingerprint. A run reads them all, and in the table above they lie 1 kB apart.
 picture_heads = Table(
-    "picture_heads", metadata, Column("id", Integer, primary_key=True), Column("head", LargeBinary, nullable=False)
+    "picture_heads",
+    metadata,
+    Column("id", Number, primary_key=True, autoincrement=False),
+    Column("head", Bytes, nullable=False),
 )
 
 # Every image URL that has been fetched, with what it gave.
 images = Table(
     "images",
     metadata,
-    Column("id", Integer, primary_key=True),
-    Column("key", String(32), nullable=False, unique=True),
-    Column("url", Text, nullable=False),
-    Column("site", String(260), nullable=False),
-    Column("sha256", String(64), nullable=False, index=True),
-    Column("format", String(8), nullable=False),
-    Column("width", Integer),
-    Column("height", Integer),
+    Column("id", Number, primary_key=True),
+    Column("key", Words(32), nullable=False, unique=True),
+    Column("url", Words, nullable=False),
+    Column("site", Host, nullable=False),
+    Column("sha256", Words(64), nullable=False, index=True),
+    Column("format", Words(8), nullable=False),
+    Column("width", Number),
+    Column("height", Number),
     # The best copy so far. Null for an icon.
-    Column("picture_id", Integer, index=True),
-    Column("fetched_at", String(32), nullable=False),
+    Column("picture_id", Number, index=True),
+    Column("fetched_at", Words(32), nullable=False),
 )
 
 page_images = Table(
     "page_images",
     metadata,
-    Column("page_key", String(32), nullable=False, index=True),
-    Column("image_key", String(32), nullable=False, index=True),
+    Column("page_key", Words(32), nullable=False, index=True),
+    Column("image_key", Words(32), nullable=False, index=True),
     # "all", or a selector. A crawl that looks at part of a page must not undo what another saw in the rest.
     # For a link that only its response showed to be a picture, the link itself.
-    Column("picked_by", Text, nullable=False),
+    Column("picked_by", Words, nullable=False),
 )
 
 # See picture_files.py.
-loose_files = Table("loose_files", metadata, Column("path", Text, nullable=False))
+loose_files = Table("loose_files", metadata, Column("path", Words, nullable=False))

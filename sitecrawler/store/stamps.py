@@ -28,4 +28,7 @@ def issue(connection: Connection) -> str:
 
 
 def keep_only(connection: Connection, stamp: str) -> None:
+    # Another process has written meanwhile, as it can once a server has forgotten a lock. So no index is vouched for.
+    if stamp not in known(connection):
+        stamp = issue(connection)
     connection.execute(delete(index_stamps).where(index_stamps.c.stamp != stamp))

@@ -2,19 +2,16 @@
 
 import pytest
 
-from sitecrawler.folder import DataFolder
 from sitecrawler.frontier.queue import Counts
 from sitecrawler.frontier.sql_queue import SqlQueue
 from sitecrawler.frontier.task import Outcome, Result, Task
-from sitecrawler.store.database import Database
 
 A, B, C = "http://h.test/a", "http://h.test/b", "http://other.test/c"
 
 
 @pytest.fixture
-def new_queue(tmp_path):
-    with Database.open_or_create(DataFolder(tmp_path)) as database:
-        yield lambda crawl="one": SqlQueue(database, crawl)
+def new_queue(database):
+    return lambda crawl="one": SqlQueue(database, crawl)
 
 
 @pytest.fixture

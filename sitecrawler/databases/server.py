@@ -1,0 +1,83 @@
+"""What the store needs of a database server beyond plain SQL."""
+
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any, ClassVar
+
+from sitecrawler.databases.address import DatabaseAddress, read_database_address
+from sitecrawler.errors import ConfigError, OutageError, StorageError
+
+CONNECT_SECONDS = 10
+# A process that is frozen or cut off holds up the others for no longer than this.
+SILENT_SECONDS = 60
+
+
+class Server(ABC):
+    # SQLAlchemy's name for the driver, and the base of the driver's errors.
+    dialect: ClassVar[str]
+    failure: ClassVar[type[Exception]]
+    # Each of the two takes a number. The lock is the connection's, and ends with it.
+    try_lock: ClassVar[str]
+    unlock: ClassVar[str]
+    # Takes a name.
+    find_table: ClassVar[str]
+
+    def __init__(self, address: DatabaseAddress) -> None:
+        self.address = address
+        self._has_answered = False
+
+    def connect(self, *, may_idle: bool, autocommit: bool = False) -> Any:
+        """Unless it `may_idle`, the server hangs up on it after SILENT_SECONDS."""
+        connection = self._connect(may_idle=may_idle, autocommit=autocommit)
+        self._has_answered = True
+        return connection
+
+    def first_value(self, table: str, query: str, *values: object) -> Any:
+        """None also if there is no such `table`. For a single question, as it makes a connection of its own."""
+        with self.explained(), closing(self.connect(may_idle=False, autocommit=True)) as connection:
+            return ask(connection, query, *values) if ask(connection, self.find_table, table) else None
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn a failure of the driver into an error that names the database."""
+        try:
+            yield
+        except self.failure as error:
+            message = f"Cannot use the database {self.address}: {self._reason(error).rstrip('.')}."
+            if not self._has_answered:
+                raise StorageError(
+                    f"{message}\nCheck SITECRAWLER_DATABASE: the server must be running, and the database must exist."
+                ) from None
+            raise (OutageError if self._may_pass(error) else StorageError)(message) from None
+
+    @abstractmethod
+    def _connect(self, *, may_idle: bool, autocommit: bool) -> Any: ...
+
+    @abstractmethod
+    def _reason(self, error: Any) -> str: ...
+
+    @abstractmethod
+    def _may_pass(self, error: Any) -> bool: ...
+
+
+def server_at(url: str) -> Server:
+    """Nothing is asked of it until it is used."""
+    address = read_database_address(url)
+    try:
+        module = importlib.import_module(f"{__package__}.{address.kind}")
+    except ImportError:
+        raise ConfigError(
+            f"The database {address} needs the extra [{address.kind}]. In the clone: pip install '.[{address.kind}]'"
+        ) from None
+    server: Server = module.SERVER(address)
+    return server
+
+
+def ask(connection: Any, query: str, *values: object) -> Any:
+    """The first value that `query` gives, if any."""
+    with connection.cursor() as cursor:
+        cursor.execute(query, values)
+        row = cursor.fetchone()
+    return row[0] if row else None

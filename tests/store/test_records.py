@@ -1,0 +1,118 @@
+"""Each of the three databases gives back the same for the same."""
+
+import random
+
+import pytest
+from sqlalchemy import insert, update
+
+from sitecrawler.errors import StorageError
+from sitecrawler.folder import FORMAT, DataFolder
+from sitecrawler.frontier.sql_queue import SqlQueue
+from sitecrawler.frontier.task import Task
+from sitecrawler.items import Failure, Links, Page
+from sitecrawler.store import failures, lists, outbox, outlinks, pages, robots_files, schema
+from sitecrawler.store.database import Database
+from tests.support.board import Board
+
+LONG = "http://h.test/" + "长" * 3000
+URLS = [f"http://h.test/{path}" for path in ("a", "A", "a ", "á", "_", "😀", "😁", "B")] + [f"{LONG}b", f"{LONG}a"]
+
+
+def page(url="http://h.test/", **given):
+    return Page(url=url, **{"site": "h.test", "title": "", "text": "", "depth": 0} | given)
+
+
+def stored(database):
+    return database.read(lambda connection: [each for _, each in pages.stream(connection)])
+
+
+def test_urls_that_are_long_or_nearly_alike_stay_apart_and_sort_by_code_point(database):
+    for title in ("first", "second"):
+        database.write(pages.save, [page(url, title=title, first_seen=title) for url in URLS])
+        database.write(failures.save, "crawl", {url: Failure(url, title, 500, url, True) for url in URLS})
+    assert [(each.url, each.title, each.first_seen) for each in stored(database)] == [
+        (url, "second", "first") for url in URLS
+    ]
+    assert [database.read(pages.find, url).url for url in URLS] == URLS
+    assert database.read(lambda connection: list(failures.stream(connection))) == [
+        Failure(url, "second", 500, url, True) for url in sorted(URLS)
+    ]
+
+
+def test_any_text_comes_back_with_a_mark_for_what_no_database_holds(database):
+    def holding(text):
+        fields = {"z": text, text: "a", "a": ""}
+        return page(
+            title=text, text=text, other_text=text, list=text, fields=fields, files=[{text: text}], fetched_at=""
+        )
+
+    harmless = "通知😀 'q' \"d\" %s %(x)s :y ? \\ \\u0000 \r\n\x1a\uffff "
+    database.write(pages.save, [holding(f"\0{harmless}\\\0\udc80\ud83d")])
+    (found,), expected = stored(database), holding(f"\ufffd{harmless}\\\ufffd\ufffd\ufffd")
+    assert (found, list(found.fields)) == (expected, list(expected.fields))
+    assert database.read(pages.find, "http://h.test/\0\udc80") is None
+
+
+def test_records_larger_than_a_packet_come_back_whole(database):
+    text = "".join(f"第{number}号事项的通知 " for number in range(700_000))
+    links, body = Links(tuple(f"http://h.test/{number}" for number in range(50_000))), bytes(range(256)) * 2000
+    large = page(text=text, other_text=text[:100_000])
+    assert len(text.encode()) > 2**24
+    database.write(pages.save, [large])
+    database.write(outlinks.save, "crawl", {large.url: links})
+    database.write(robots_files.save, large.url, body)
+    is_whole = stored(database) == [large] and database.read(outlinks.find, "crawl", large.url) == links
+    assert is_whole
+    assert database.read(robots_files.find, large.url) == body
+
+
+def test_a_record_that_mysql_cannot_take_is_named_and_not_waited_for(mariadb, tmp_path):
+    noise = random.Random(0).randbytes(1_500_000).hex()
+    mariadb.execute(f"SET GLOBAL max_allowed_packet = {2**20}")
+    try:
+        with Database.open_or_create(DataFolder(tmp_path, mariadb.new_database())) as database:
+            with pytest.raises(StorageError, match="max_allowed_packet"):
+                database.write(pages.save, [page(text=noise)])
+    finally:
+        mariadb.execute("SET GLOBAL max_allowed_packet = DEFAULT")
+
+
+def test_ids_have_64_bits(database):
+    database.write(pages.save, [page()])
+    database.write(lambda connection: connection.execute(update(schema.pages).values(id=2**40)))
+    database.write(lambda connection: connection.execute(insert(schema.outbox).values(id=2**50, page_id=2**40)))
+    taken, changes = database.read(outbox.read, database.read(outbox.entries), 1000)
+    assert (taken, changes[2**40].url) == (1, page().url)
+
+
+def test_a_link_to_an_impossibly_long_host_costs_only_itself(database):
+    task, queue = Task(f"http://{'a' * 5000}.test/"), SqlQueue(database, "crawl")
+    queue.update([task], [])
+    assert queue.claim(*queue.hosts(0), 0, 9) == [task]
+    database.write(failures.save, "crawl", {task.url: Failure(task.url, "no such host", None, None, True)})
+    assert list(database.read(failures.count_by_site).values()) == [1]
+
+
+def test_lists_whose_names_are_nearly_alike_stay_apart(database, collector, site):
+    collector.folder, board = database.folder, Board(site, rows=2)
+    for number in range(5):
+        collector.collect(board, f"name: list{number}")
+    names = ["news", "News", "news ", "😀" * 300, "😁" * 300]
+    with database.writing() as connection:
+        for number, name in enumerate(names):
+            connection.execute(update(schema.lists).where(schema.lists.c.name == f"list{number}").values(name=name))
+    with database.reading() as connection:
+        assert lists.names(connection) == [each.name for each in lists.statuses(connection)] == sorted(names)
+        assert [[link.list for link in lists.links(connection, name=name)] for name in names] == [[n, n] for n in names]
+    assert [each.lists for each in stored(database)] == [tuple(sorted(names))] * 2
+
+
+def test_a_store_keeps_its_identity_and_a_newer_one_is_refused(database, tmp_path):
+    with Database(database.folder) as again, Database.open_or_create(DataFolder(tmp_path)) as other:
+        assert again.identity == database.identity != other.identity
+    with database.writing() as connection:
+        connection.execute(update(schema.store).values(format=FORMAT + 1))
+        if not database.folder.database_url:
+            connection.exec_driver_sql(f"PRAGMA user_version = {FORMAT + 1}")
+    with pytest.raises(StorageError, match="newer version"):
+        Database.open_or_create(database.folder)
