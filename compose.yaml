@@ -1,7 +1,7 @@
 # Servers for one person's machine. Whoever reaches a port is let in, so each is bound to loopback.
 #   docker compose up -d
 #   export SITECRAWLER_ELASTICSEARCH=http://localhost:9200
-# This version of sitecrawler does not use Redis or PostgreSQL yet.
+#   export SITECRAWLER_DATABASE=postgresql://sitecrawler:sitecrawler@localhost/sitecrawler
 name: sitecrawler
 
 x-patience: &patience

@@ -8,7 +8,20 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Executable, Insert, Integer, Row, bindparam, case, delete, func, select, update
+from sqlalchemy import (
+    Connection,
+    Executable,
+    Insert,
+    Integer,
+    Row,
+    bindparam,
+    case,
+    delete,
+    func,
+    literal_column,
+    select,
+    update,
+)
 
 from sitecrawler.errors import SitecrawlerError
 from sitecrawler.frontier.queue import Counts
@@ -146,7 +159,8 @@ def _offer(dialect: str) -> Insert:
     """A URL that is known changes only if it is now found at a lower depth."""
 
     def changes(offered: Any) -> dict[str, Any]:
-        state = case((tasks.c.state == DONE, QUEUED), else_=tasks.c.state)
+        # Spelled out, because PyMySQL takes no parameter in this part of a statement for many rows.
+        state = case((tasks.c.state == literal_column(f"'{DONE}'"), offered.state), else_=tasks.c.state)
         return {"state": state, "referrer": offered.referrer, "via": offered.via, "depth": offered.depth}
 
     return insert_or_change(dialect, tasks, ["crawl", "key"], changes, only_if=lambda new: new.depth < tasks.c.depth)

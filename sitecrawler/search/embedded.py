@@ -74,6 +74,8 @@ class EmbeddedIndex:
         return []
 
     def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str, on_refusal: Callable[[Refusals], None]) -> None:
+        with file_errors(self._path):
+            self._path.parent.mkdir(parents=True, exist_ok=True)  # a store on a server has made no folder here
         self._discard_if_damaged()
         with self._connect() as database:
             database.execute(f"PRAGMA journal_mode = {self._journal}")

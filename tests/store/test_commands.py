@@ -25,7 +25,7 @@ def test_every_command_works(database_server, site, user):
     assert user.run("sitecrawler", "images", "find", user.data / kept).stdout.split() == [site.url()]
     (status,) = user.records("status", "--json")
     assert (status["index_lag"], status["sites"][0]["failures"], status["lists"][0]["rows"]) == (0, 1, 7)
-    assert "10 pages" in user.run("sitecrawler", "index", "rebuild").stdout
+    assert "10 pages" in user.run("sitecrawler", "index", "sync", "-s", "SITECRAWLER_DATA=elsewhere").stdout
 
     searched = user.run("python", "-X", "importtime", "-c", _SEARCH)
     assert site.url("/a") in searched.stdout
@@ -48,7 +48,7 @@ def test_a_crawl_and_a_collection_outlast_a_crash_of_the_server(database_server,
 
     def held_up(page):
         arrivals.append(page)
-        is_down.wait()
+        is_down.wait(60)
         return page
 
     site.pages["/10"] = lambda _, page=site.pages["/10"]: held_up(page)

@@ -95,5 +95,5 @@ def test_a_first_run_that_was_killed_halfway_through_the_tables_is_finished_by_t
 
 def test_a_postgresql_database_that_cannot_hold_chinese_is_refused(postgresql, tmp_path):
     url = postgresql.new_database("ENCODING LATIN1 LOCALE_PROVIDER libc TEMPLATE template0")
-    with pytest.raises(StorageError, match="LATIN1.*\n?.*createdb"):
+    with pytest.raises(StorageError, match=r"LATIN1.*createdb"):
         Database.open_or_create(DataFolder(tmp_path, url))

@@ -70,9 +70,9 @@ def test_a_record_that_mysql_cannot_take_is_named_and_not_waited_for(mariadb, tm
     noise = random.Random(0).randbytes(1_500_000).hex()
     mariadb.execute(f"SET GLOBAL max_allowed_packet = {2**20}")
     try:
-        with Database.open_or_create(DataFolder(tmp_path, mariadb.new_database())) as database:
-            with pytest.raises(StorageError, match="max_allowed_packet"):
-                database.write(pages.save, [page(text=noise)])
+        folder = DataFolder(tmp_path, mariadb.new_database())
+        with Database.open_or_create(folder) as database, pytest.raises(StorageError, match="max_allowed_packet"):
+            database.write(pages.save, [page(text=noise)])
     finally:
         mariadb.execute("SET GLOBAL max_allowed_packet = DEFAULT")
 

@@ -1,4 +1,4 @@
-"""Real PostgreSQL and MariaDB, started from the programs on this machine, with defaults that are unkind to a crawler."""
+"""Real PostgreSQL and MariaDB, started from this machine's programs, with defaults that are unkind to a crawler."""
 
 import itertools
 import os
