@@ -97,9 +97,8 @@ class Ledger:
         return [id_ for (id_,) in self._database.rows(query.order_by(list_rows.c.due_at, list_rows.c.id))]
 
     def is_due(self, id_: int) -> bool:
-        return bool(
-            self._database.rows(select(list_rows.c.id).where(list_rows.c.id == id_, list_rows.c.due_at <= now()))
-        )
+        query = select(list_rows.c.id).where(list_rows.c.id == id_, list_rows.c.due_at <= now())
+        return bool(self._database.rows(query))
 
     def owed(self, id_: int) -> Owed:
         (row,) = self._database.rows(select(list_rows).where(list_rows.c.id == id_))

@@ -170,11 +170,11 @@ def test_a_worker_with_a_folder_of_its_own_costs_the_other_no_file_and_no_change
         assert files_in(here) == {kept}
 
         ours, theirs = EmbeddedIndex(here.index), EmbeddedIndex(there.index)
-        sync(one, ours)
+        sync(one, ours, print)
         two.write(save, [page("7", text="stork")])
-        sync(two, theirs)
+        sync(two, theirs, print)
         assert (is_a_copy(one, ours), here.knows_stamp(ours.stamp()), there.knows_stamp(theirs.stamp())) == (0, 0, 1)
-        assert (sync(one, ours, wait=False), sync(one, ours), found(ours, "stork")) == (0, 1, [7])
+        assert (sync(one, ours, print, wait=False), sync(one, ours, print), found(ours, "stork")) == (0, 1, [7])
 
 
 def test_no_index_is_vouched_for_after_two_writers_have_overlapped(database):

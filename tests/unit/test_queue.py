@@ -1,17 +1,31 @@
 """The suite that every queue back end must pass."""
 
+from dataclasses import replace
+
 import pytest
 
+from sitecrawler.folder import DataFolder
 from sitecrawler.frontier.queue import Counts
+from sitecrawler.frontier.redis_queue import RedisQueue
 from sitecrawler.frontier.sql_queue import SqlQueue
 from sitecrawler.frontier.task import Outcome, Result, Task
+from sitecrawler.sharing.connection import Connection
+from sitecrawler.sharing.shared_queue import SharedQueue, Terms
+from sitecrawler.store.database import Database
+from tests.support.databases import SERVERS
 
 A, B, C = "http://h.test/a", "http://h.test/b", "http://other.test/c"
 
 
-@pytest.fixture
-def new_queue(database):
-    return lambda crawl="one": SqlQueue(database, crawl)
+@pytest.fixture(params=["sqlite", *SERVERS, "redis"])
+def new_queue(request, tmp_path):
+    server = None if request.param == "sqlite" else request.getfixturevalue(request.param)
+    if request.param == "redis":
+        connection = Connection({"SITECRAWLER_REDIS": server.url})
+        yield lambda crawl="one": RedisQueue(SharedQueue(connection, Terms(crawl, "", 9, Outcome.UNREACHED), "s", 60))
+    else:
+        with Database.open_or_create(DataFolder(tmp_path, server.new_database() if server else "")) as database:
+            yield lambda crawl="one": SqlQueue(database, crawl)
 
 
 @pytest.fixture
@@ -35,7 +49,8 @@ def test_tasks_are_claimed_once_by_host_and_shallowest_first(queue):
 
 def test_a_task_that_is_too_deep_waits_to_be_found_shallower(queue):
     queue.update([Task(A, 10)], [])
-    assert (claim(queue), queue.counts(9)) == ([], Counts(waiting=0, too_deep=1, outcomes={}))
+    assert (claim(queue), queue.is_finished(9), queue.is_finished(10)) == ([], True, False)
+    assert replace(queue.counts(9), stored_by_all=None) == Counts(waiting=0, too_deep=1, outcomes={})
     queue.update([Task(A, 9)], [])
     assert claim(queue) == [Task(A, 9)]
 
@@ -70,8 +85,10 @@ def test_reopening_takes_back_leases_and_unreached_urls_only(queue, new_queue):
 @pytest.mark.parametrize(("keep", "restart"), [(False, False), (True, True)])
 def test_a_dropped_crawl_starts_empty_and_leaves_others_alone(queue, new_queue, keep, restart):
     other = new_queue("other")
+    other.open(restart=False)
     for each in (queue, other):
         each.update([Task(A)], [])
+    queue.update([], [Result(*claim(queue), Outcome.UNREACHED)])
     queue.close(keep=keep)
     again = new_queue()
     assert not again.open(restart=restart)
