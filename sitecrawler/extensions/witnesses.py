@@ -6,6 +6,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
+from os.path import commonpath
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -21,9 +22,7 @@ from sitecrawler.frontier.task import Outcome
 from sitecrawler.jobs.crawl import CrawlJob
 from sitecrawler.store import pages
 
-# One may be a page that can be had only once.
-_WITNESSES = 2
-_STORED_PAGES_TO_CONSIDER = 50
+_REMEMBERED_PAGES = 50
 # So many proxies are asked for a second opinion.
 _MOST_OTHERS = 8
 
@@ -39,15 +38,19 @@ class Witnesses(Component):
         """It was answered with a page, and may be made again."""
         site = site_of(request.url)
         if site not in self._good:
-            self._good[site] = deque(maxlen=_WITNESSES)
-        self._good[site].appendleft(request)
+            self._good[site] = deque(maxlen=_REMEMBERED_PAGES)
+        self._good[site].appendleft(_detached(request))
 
     def of(self, request: Request) -> list[Request]:
-        """The pages that its site has given last."""
+        """The pages that its site has given, the latest first."""
         site = site_of(request.url)
         if site not in self._good:
-            self._good[site] = deque(self._of_earlier_runs(site)[:_WITNESSES], _WITNESSES)
+            self._good[site] = deque(self._of_earlier_runs(site), _REMEMBERED_PAGES)
         return list(self._good[site])
+
+    def nearest(self, request: Request) -> Request | None:
+        """The likeliest to be served by the same program."""
+        return max(self.of(request), key=lambda good: len(commonpath([good.url, request.url])), default=None)
 
     async def find_out(self, question: Hashable, inquire: Callable[[], Awaitable[bool | None]]) -> bool | None:
         """Those who wait together share one inquiry, but none that began before they asked."""
@@ -59,9 +62,9 @@ class Witnesses(Component):
 
     async def ask(self, request: Request, proxy: Address | None, **meta: object) -> Response | None:
         """Once, with nothing made of the answer. None if there is none. Raises NotYet."""
-        kept = {key: value for key, value in request.meta.items() if key not in (LEASE, SESSION)}
         own = {IS_PROBE: True, PROXY: proxy, OBEYS_ROBOTS: False, "dont_retry": True, "dont_redirect": True}
-        probe = request.replace(callback=NO_CALLBACK, errback=None, cookies={}, meta=kept | own | meta)
+        probe = _detached(request)
+        probe.meta.update(own | meta)
         try:
             return await self.crawler.engine.download_async(probe)
         except (NotYet, Interrupted, ShutOutError):
@@ -83,6 +86,11 @@ class Witnesses(Component):
         if isinstance(job, CrawlJob) and job.is_resumed:
             with suppress(StorageError):  # the next commit reports it
                 with job.database.reading() as connection:
-                    latest = pages.latest_urls(connection, site, _STORED_PAGES_TO_CONSIDER)
+                    latest = pages.latest_urls(connection, site, _REMEMBERED_PAGES)
                 urls = [url for url in latest if job.frontier.outcome(url) is Outcome.PAGE]
         return [Request(url, meta={"verbatim_url": True}) for url in urls]
+
+
+def _detached(request: Request) -> Request:
+    meta = {key: value for key, value in request.meta.items() if key not in (LEASE, SESSION)}
+    return request.replace(callback=NO_CALLBACK, errback=None, cookies={}, meta=meta)

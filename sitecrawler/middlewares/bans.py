@@ -5,6 +5,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from urllib.parse import unquote
 
@@ -40,6 +41,8 @@ from sitecrawler.jobs.crawl import CrawlJob
 from sitecrawler.middlewares.reasons import http_error
 
 _ADVICE = "Try again later, and go slower (-s DOWNLOAD_DELAY=2) or through proxies (SITECRAWLER_PROXIES)."
+# One may be a page that can be had only once.
+_WITNESSES = 2
 _MOST_HOPS = 3
 # Beyond two turns at the site. A page that comes meanwhile spares it the question.
 _SECONDS_FOR_ANOTHER_PAGE = 0.05
@@ -102,11 +105,14 @@ class BansMiddleware(Component):
         return await self._witnesses.find_out(("ban", site, proxy), lambda: self._are_witnesses_refused(request))
 
     async def _are_witnesses_refused(self, request: Request) -> bool | None:
-        for witness in self._witnesses.of(request):
-            answer = await self._witnesses.ask(witness, request.meta.get(PROXY))
-            if answer and (answer.status == 403 or self._marker_in(request, answer)):
-                continue
-            return None if answer is None or http_error(answer.status).transient else False
+        for witness in self._witnesses.of(request)[:_WITNESSES]:
+            if (answer := await self._witnesses.ask(witness, request.meta.get(PROXY))) is None:
+                return None
+            if _target_of(answer) == request.url:
+                if self._crawl:  # the pages that were sent here before it
+                    self._crawl.frontier.doubt_detours()
+            elif answer.status != 403 and not self._marker_in(request, answer):
+                return None if http_error(answer.status).transient else False
         return True
 
     async def _marker_ahead(self, request: Request, response: Response) -> str | None:
@@ -115,14 +121,10 @@ class BansMiddleware(Component):
             return None
         if LEASE not in request.meta and not self._access.proxies:
             return None  # the list follows the redirect itself, and stops at the captcha
-        url = request.url
         for _ in range(_MOST_HOPS):
-            if not (300 < response.status < 400 and (location := response.headers.get("Location"))):
+            if not (url := _target_of(response)) or (self._crawl and is_denied(self._crawl.config, url)):
                 break
-            led_by, url = url, redirect_target(url, location, response.status)
-            if self._crawl and is_denied(self._crawl.config, url):
-                break
-            peek = _peek(request, url, led_by)
+            peek = _peek(request, url, led_by=response.url)
             answer = await self._witnesses.ask(peek, request.meta.get(PROXY), **{OBEYS_ROBOTS: True})
             if answer is None:
                 break
@@ -144,6 +146,13 @@ class BansMiddleware(Component):
     def _crawl(self) -> CrawlJob | None:
         job = vars(self.crawler.spider).get("job")
         return job if isinstance(job, CrawlJob) else None
+
+
+def _target_of(response: Response) -> str | None:
+    if 300 < response.status < 400 and (location := response.headers.get("Location")):
+        with suppress(PageError):  # whoever follows it says what is wrong with it
+            return redirect_target(response.url, location, response.status)
+    return None
 
 
 def _peek(request: Request, url: str, led_by: str) -> Request:

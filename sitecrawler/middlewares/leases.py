@@ -10,7 +10,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure as TwistedFailure
 
 from sitecrawler.component import CrawlComponent, Skipped, lease_of
-from sitecrawler.errors import PageError, RedirectLoopError, ShutOutError, TurnedAwayError
+from sitecrawler.errors import PageError, RedirectLoopError, ShutOutError, StorageError, TurnedAwayError
 from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Lease, Outcome
@@ -93,10 +93,19 @@ class LeaseMiddleware(CrawlComponent):
         """Its leases are left open: so their pages stay owed, and the frontier hands out no more of the host's."""
         self._shut_hosts.add(host)
         self.crawler.signals.connect(self._halt_if_the_rest_is_done, signals.scheduler_empty)
+        self.crawler.signals.connect(self._owe_the_detours, signals.spider_closed)
 
     def _halt_if_the_rest_is_done(self) -> None:
         if all(lease.host in self._shut_hosts for lease in self.job.frontier.leases):
             self.job.frontier.halt()
+
+    def _owe_the_detours(self) -> None:
+        """A ban may have begun by sending pages on to its notice."""
+        self.job.frontier.commit()
+        try:
+            self.job.queue.requeue(Outcome.DETOUR)
+        except StorageError as error:
+            self.job.frontier.error = error
 
     def _record(self, lease: Lease, error: PageError) -> None:
         task = lease.task

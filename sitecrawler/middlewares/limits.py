@@ -49,12 +49,12 @@ class LimitsMiddleware(Component):
         if is_image(request):
             return not advice.is_hopeless
         witnesses = self._access.witnesses
-        if is_a_helper(request) or not (good := witnesses.of(request)):
+        if is_a_helper(request) or not (good := witnesses.nearest(request)):
             return False
 
         async def is_the_site_well() -> bool:
             # At once: after a pause, a site that limits us would give it too.
-            answer = await witnesses.ask(good[0], request.meta.get(PROXY), **{IGNORES_PAUSE: True})
+            answer = await witnesses.ask(good, request.meta.get(PROXY), **{IGNORES_PAUSE: True})
             return answer is not None and answer.status not in LIMITING
 
         return bool(await witnesses.find_out(("limit", site_of(request.url)), is_the_site_well))

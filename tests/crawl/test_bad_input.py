@@ -19,7 +19,7 @@ from tests.support.site import Reply, linking, redirect
         ("sitecrawler crawl {} --dept 2", "--dept"),
         ("sitecrawler crawl {} -L loud", "log level"),
         ("sitecrawler crawl {} -s DOWNLOAD_DELAY=slow", "DOWNLOAD_DELAY"),
-        ("sitecrawler crawl {} -s SITECRAWLER_PROXIES=http://127.0.0.1:1", "does not support"),
+        ("sitecrawler crawl {} -s SITECRAWLER_PROXIES=socks5://127.0.0.1:1", "not supported"),
         ("sitecrawler crawl {} -o pages.what", "what"),
         ("sitecrawler crawl {} -s CONCURRENT_REQUESTS_PER_DOMAIN=0", "at least 1"),
         ("sitecrawler crawl {} -s SITECRAWLER_DIR=x", "SITECRAWLER_DATA"),

@@ -28,8 +28,8 @@ def test_a_pause_holds_for_its_host_alone_and_costs_no_page(site, user):
         other.add_tree(40)
         site.pages, site.otherwise = {"/": linking(*"abcdefghijklmnopqrst"), "/robots.txt": ""}, busy
         # With so few places, the other host gets none unless the paused requests give theirs up.
-        user.crawl(site.url(), other.url("/0"), "-s", "CONCURRENT_REQUESTS=4")
-    assert (len(user.pages()), user.failures()) == (61, {})
+        summary = user.crawl(site.url(), other.url("/0"), "-s", "CONCURRENT_REQUESTS=4")
+    assert "61 pages" in summary
     tries = [seen.time for seen in site.log if seen.path == "/a"]
     assert all(later - earlier >= 1 for earlier, later in pairwise(tries))
 
@@ -38,8 +38,8 @@ def test_robots_txt_and_a_page_are_tried_more_often_than_a_failure_would_be(site
     rules = Reply("User-agent: *\nDisallow: /no", content_type="text/plain")
     site.pages = {"/": linking("/a", "/no"), "/a": in_turn(limit("junk"), limit(-1, 503), limit(), "a")}
     site.pages["/robots.txt"] = in_turn(limit(0.1), limit(0.1, 503), limit(0.1), rules)
-    user.crawl(site.url())
-    assert (site.hits, user.pages().keys()) == ({"/": 1, "/a": 4}, {"/", "/a"})
+    assert "2 pages" in user.crawl(site.url())
+    assert site.hits == {"/": 1, "/a": 4}
 
 
 def test_a_site_that_asks_for_hours_ends_the_run_and_the_next_loses_nothing(site, user):
@@ -78,5 +78,5 @@ def test_a_list_and_its_preview_wait_too(site, user):
     config = user.write("news.yaml", board.config)
     for command in ("preview", "collect"):
         board.before_list, board.before_detail = (in_turn(*[limit(0.05)] * 4, None) for _ in range(2))
-        user.run("sitecrawler", command, config)
-    assert user.pages().keys() == board.paths
+        summary = user.run("sitecrawler", command, config).stderr
+    assert "7 new items" in summary

@@ -43,6 +43,14 @@ def test_not_by_image_link_refresh_or_redirect_unless_allowed(site, web, user, i
     assert (len(user.images()), user.failures()) == (8, {})
 
 
+def test_not_through_a_pool_of_proxies_which_may_know_names_that_we_do_not(site, web, user, inside):
+    user.env |= {"SITECRAWLER_PROXIES": web.url(), "no_proxy": "*"}
+    web.pages = {"http://public.test/": showing(f"{inside[1]}/1.png", "http://far.test/2.png")}
+    web.otherwise = PICTURE
+    summary = user.crawl("public.test", "-s", "DOWNLOAD_DELAY=0")
+    assert ("private address" in summary, web.hits.keys()) == (True, {*web.pages, "http://far.test/2.png"})
+
+
 def test_not_by_a_start_page_that_redirects(site, web, user, inside):
     web.pages["http://public.test/"] = redirect(f"{inside[0]}/")
     assert "private address" in user.crawl("public.test", status=1)

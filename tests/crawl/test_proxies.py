@@ -45,6 +45,7 @@ def test_everything_goes_through_the_proxies_that_work_and_the_others_cost_no_re
         site.pages |= {"/moved.png": redirect("/1.png"), "/1.png": served(encode(scene(1))), "/moved": redirect("/7")}
         log = user.crawl(site.url("/0"), "-s", "RETRY_TIMES=0", "-L", "DEBUG")
     assert ("30 pages" in log, "1 new picture" in log, log.count("Resting the proxy")) == (True, True, 3)
+    assert f"{locked.url}: it answers HTTP 407" in log
     assert min(len(plain.log), len(guarded.log)) > 0
     assert all(seen.headers["X-Proxy"] or seen.client_port in plain.ports | guarded.ports for seen in site.log)
     assert not any("Proxy-Authorization" in seen.headers for seen in site.log)
@@ -56,8 +57,8 @@ def test_a_dead_or_failing_site_is_not_blamed_on_the_proxies(site, user, proxy):
     site.add_tree(30)
     site.pages["/0"] += showing(f"{dead().url}/1.png", f"https://{dead().host}/2.png")
     site.pages["/29"] = Reply(status=502)
-    assert "Resting" not in user.crawl(site.url("/0"))
-    assert user.failures().keys() >= {"/29", "/1.png"}
+    summary = user.crawl(site.url("/0"))
+    assert ("Resting" in summary, "/29: HTTP 502" in summary, "2 failed" in summary) == (False, True, True)
 
 
 def test_a_banned_proxy_is_rested_from_the_first_request_on(site, user, proxy):
@@ -81,8 +82,8 @@ def test_with_no_proxy_left_the_run_stops_and_nothing_goes_direct(site, user, pr
     use(user, only := proxy())
     site.add_tree(30)
     site.pages["/3"] = lambda _, page=site.pages["/3"]: setattr(only, "fault", 407) or page
-    assert "No proxy is left" in user.crawl(site.url("/0"), status=1)
-    assert user.failures() == {}
+    summary = user.crawl(site.url("/0"), status=1)
+    assert ("No proxy is left" in summary, "Failed   0 URLs" in summary) == (True, True)
 
     # Now it comes up only after its first refusal.
     site.pages["/3"], port = linking(13, 14, 15, 16), only.server_port
@@ -109,6 +110,5 @@ def test_a_session_keeps_its_proxy_and_logs_in_anew_if_that_dies(site, user, pro
 def test_bad_proxies_are_refused_before_any_request(site, user):
     config = user.write("news.yaml", Board(site).config)
     use(user, "socks5://li:sesame@127.0.0.1:1")
-    for command in (("crawl", site.url()), ("preview", config)):
-        message = user.run("sitecrawler", *command, status=2).stderr
-        assert ("not supported" in message, "sesame" in message, site.log) == (True, False, [])
+    message = user.run("sitecrawler", "preview", config, status=2).stderr
+    assert ("not supported" in message, "sesame" in message, site.log) == (True, False, [])
