@@ -1,5 +1,6 @@
 """MySQL and MariaDB, through PyMySQL."""
 
+import warnings
 from typing import Any
 
 import pymysql
@@ -22,6 +23,9 @@ _PASSING = {
     *(ER.SERVER_SHUTDOWN, ER.QUERY_INTERRUPTED, ER.ERROR_DURING_COMMIT, ER.CON_COUNT_ERROR),
     *(ER.NET_READ_ERROR, ER.NET_READ_INTERRUPTED, ER.LOCK_WAIT_TIMEOUT, ER.LOCK_DEADLOCK),
 }
+
+# As in `export | head`. PyMySQL then skips the rest by itself.
+warnings.filterwarnings("ignore", "Previous unbuffered result was left incomplete", module="pymysql")
 
 
 class _Connection(pymysql.Connection):
