@@ -49,4 +49,5 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError, TypeError) as error:
-        raise ConfigError(f"Cannot listen on {host}, port {port}: {error}. Choose another --host or --port.") from error
+        cause = str(error).rstrip(".")
+        raise ConfigError(f"Cannot listen on {host}, port {port}: {cause}. Choose another --host or --port.") from error

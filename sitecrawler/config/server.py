@@ -44,7 +44,7 @@ def read_address(text: str, name: str, *, authorization: str | None = None, ca_f
     url = from_typed((parts["scheme"] or "") + parts["rest"])
     if not url or "?" in url:
         # Not quoted: a password may stand anywhere in what cannot be parsed.
-        raise ConfigError(f"Bad {name}: expected a URL such as http://localhost:9200 or https://USER:PASSWORD@HOST.")
+        raise ConfigError(f"Bad {name}: expected a URL such as http://HOST:PORT, with any USER:PASSWORD@ before HOST.")
     if parts["login"]:
         login = unquote_to_bytes(parts["login"].encode(errors="surrogateescape"))
         authorization = f"Basic {b64encode(login).decode()}"

@@ -133,6 +133,7 @@ def test_a_password_or_an_api_key_is_sent_and_a_wrong_one_stops_the_run_before_i
     user.env |= {"SITECRAWLER_INDEX": server.alias, "SITECRAWLER_ELASTICSEARCH": f"elastic:hunter2@{relay.host}"}
     output = user.crawl(site.url(), status=2)
     assert ("refused the password" in output, "hunter2" in output, site.log) == (True, False, [])
+    assert "USER:PASSWORD@" in output  # the advice must not be masked like a real login
 
     user.env["SITECRAWLER_ELASTICSEARCH"] = f"http://elastic:{PASSWORD}@{relay.host}/"
     user.crawl(site.url())

@@ -99,7 +99,7 @@ class Connection:
         if status == 401:
             return MisconfiguredIndexError(
                 f"The search server at {url} {'refused the' if self._address.authorization else 'wants a'} "
-                "password or API key (401). Give SITECRAWLER_ELASTICSEARCH as https://USER:PASSWORD@HOST, "
+                "password or API key (401). Put USER:PASSWORD@ before the host in SITECRAWLER_ELASTICSEARCH, "
                 "or set SITECRAWLER_ELASTICSEARCH_API_KEY."
             )
         return ServerError(f"The search server at {url} answered {status} {reason}".strip(" .") + ".", status)
