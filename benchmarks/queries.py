@@ -85,7 +85,7 @@ def compare(folder: DataFolder, server: SearchServer, count: int) -> bool:
         while batch := list(islice(stream, 1000)):
             with database.writing() as connection:
                 pages.save(connection, batch)
-        builds = [milliseconds(partial(sync, database, index, print), 1) / 1000 for index in indexes]
+        builds = [milliseconds(partial(sync, database, index, print, rebuild=True), 1) / 1000 for index in indexes]
     print(f"{count:,} pages in {folder.store.stat().st_size / 1e6:.0f} MB, indexed in", *(f"{s:.0f} s" for s in builds))
     with closing(sqlite3.connect(folder.store)) as store:
         scan = milliseconds(

@@ -4,6 +4,7 @@ from argparse import ArgumentTypeError
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
+from urllib.parse import parse_qs
 
 from flask import request
 
@@ -24,7 +25,7 @@ class BadParameterError(Exception):
 
 
 def typed_query() -> str:
-    return request.args.get("q", "").strip()
+    return _text("q")
 
 
 def read_query(order: Order | None = None) -> Query | None:
@@ -53,6 +54,15 @@ def read_number(name: str, *, default: int, most: int) -> int:
 
 def _read(name: str, parse: Callable[[str], Value], expected: str, most: int = 0) -> Value | None:
     try:
-        return parse(text) if (text := request.args.get(name, "").strip()) else None
+        return parse(text) if (text := _text(name)) else None
     except (ArgumentTypeError, KeyError):
         raise BadParameterError(name, expected, most) from None
+
+
+def _text(name: str) -> str:
+    """Not from `request.args`, where the GBK that an old site's form sends passes for words such as %B7%C0."""
+    sent = parse_qs(request.query_string.decode("latin-1"), encoding="latin-1").get(name, [""])[0]
+    try:
+        return sent.encode("latin-1").decode().strip()
+    except UnicodeDecodeError:
+        raise BadParameterError(name, "utf8") from None

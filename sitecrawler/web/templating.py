@@ -6,6 +6,7 @@ from urllib.parse import unquote, urlencode
 from flask import Flask, request
 from markupsafe import Markup
 
+from sitecrawler.items import Page
 from sitecrawler.output.layout import size_of
 from sitecrawler.web.language import language, translate
 
@@ -17,7 +18,9 @@ _KEPT_PARAMETERS = ("q", "site", "list", "since", "until", "sort")
 def set_up(app: Flask) -> None:
     app.jinja_options = {"autoescape": True, "finalize": _printable, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(_=translate, language=language, link=link, varied=varied)
-    app.jinja_env.filters.update(web_url=_web_url, readable_url=_readable_url, size=size_of, number="{:,}".format)
+    app.jinja_env.filters.update(
+        body=_body, web_url=_web_url, readable_url=_readable_url, size=size_of, number="{:,}".format
+    )
 
 
 def link(path: str, **parameters: object) -> str:
@@ -36,6 +39,11 @@ def _printable(value: object) -> object:
     if isinstance(value, str) and not isinstance(value, Markup):
         return _UNFIT.sub(" ", value)
     return "" if value is None else value
+
+
+def _body(page: Page) -> str:
+    """The title stands above it already."""
+    return page.text.removeprefix(f"{page.title}\n")
 
 
 def _web_url(url: str) -> str:

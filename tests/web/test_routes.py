@@ -40,6 +40,15 @@ def test_a_feed_holds_a_list_newest_first_and_is_sent_only_when_it_has_changed(c
     assert len(feedparser.parse(collection.get(f"feed.xml?list={LIST}&q=word7x").data).entries) == 1
 
 
+def test_a_stored_text_and_a_feed_entry_do_not_repeat_the_title(site, user):
+    site.pages["/"] = "<title>Tides</title><h1>Tides</h1><p>They turn twice a day.</p>"
+    user.crawl(site.url())
+    assert user.records("export", "pages")[0]["text"].startswith("Tides\n")
+    served = Served(user.serve(), site, user)
+    for path in ("feed.xml", f"page?url={site.url()}"):
+        assert re.findall("<p[^>]*>(.*)</p>", served.get(path).data.decode()) == ["They turn twice a day."]
+
+
 def test_crawled_text_stays_text_in_a_feed(collection):
     feed = etree.fromstring(collection.get("feed.xml?q=hostile").data)
     assert feed.findtext("{*}entry/{*}title").startswith(MARKUP)
@@ -48,9 +57,9 @@ def test_crawled_text_stays_text_in_a_feed(collection):
 
 def test_no_query_breaks_a_page_a_feed_or_the_api(collection):
     @settings(max_examples=40)
-    @given(st.binary() | st.lists(st.sampled_from([*"<>&\"'\x00\x1b\uffff%{}-", MARKUP])).map("".join).map(str.encode))
+    @given(st.text() | st.lists(st.sampled_from([*"<>&\"'\x00\x1b\uffff%{}-", MARKUP])).map("".join))
     def ask(typed):
-        query = urlencode({"q": b"heron " + typed})
+        query = urlencode({"q": "heron " + typed})
         assert "total" in collection.get(f"api/search?{query}").json()
         assert etree.fromstring(collection.get(f"feed.xml?{query}").data).findtext("{*}title").startswith("heron")
         assert not re.search(rb"<script|<img|[\x00\x1b]", collection.get(f"?{query}").data)
@@ -74,6 +83,8 @@ def test_no_query_breaks_a_page_a_feed_or_the_api(collection):
         ("feed.xml?list=no+such+list", "list"),
         ("feed.xml?site=no-such.test", "site"),
         ("feed.xml?q=-heron", "q"),
+        ("feed.xml?q=" + quote("通知", encoding="gbk"), "q"),
+        ("?list=%FF", "list"),
         ("page", "url"),
     ],
 )
