@@ -83,7 +83,7 @@ class Witnesses(Component):
 
     def _of_earlier_runs(self, site: str) -> list[Request]:
         job, urls = vars(self.crawler.spider).get("job"), list[str]()
-        if isinstance(job, CrawlJob) and job.is_resumed:
+        if isinstance(job, CrawlJob) and (job.is_resumed or job.is_shared):
             with suppress(StorageError):  # the next commit reports it
                 with job.database.reading() as connection:
                     latest = pages.latest_urls(connection, site, _REMEMBERED_PAGES)

@@ -13,7 +13,7 @@ end
 if action == 'take' then
   wait = math.max(wait, (last_request or 0) + seconds - now)
   if wait <= 0 then note('last_request', now, seconds) end
-elseif action == 'pause' and seconds > wait then
+elseif seconds > wait then
   note('paused_until', now + seconds, seconds)
 end
 return tostring(math.max(wait, 0))

@@ -16,8 +16,6 @@ class Turns(Protocol):
     def pause(self, site: str, seconds: float) -> None:
         """It never shortens a pause."""
 
-    def paused_for(self, site: str) -> float: ...
-
 
 class LocalTurns:
     def __init__(self) -> None:
@@ -34,9 +32,6 @@ class LocalTurns:
     def pause(self, site: str, seconds: float) -> None:
         self._paused_until[site] = max(self._paused_until[site], time.monotonic() + seconds)
 
-    def paused_for(self, site: str) -> float:
-        return max(self._paused_until[site] - time.monotonic(), 0)
-
 
 class SharedTurns:
     """For all who use one Redis, whatever they crawl."""
@@ -50,9 +45,6 @@ class SharedTurns:
 
     def pause(self, site: str, seconds: float) -> None:
         self._run("pause", site, seconds)
-
-    def paused_for(self, site: str) -> float:
-        return self._run("look", site, 0)
 
     def _run(self, action: str, site: str, seconds: float) -> float:
         return float(self._connection.patiently(lambda: self._script([f"{PREFIX}:site:{site}"], [action, seconds])))

@@ -63,4 +63,4 @@ def test_a_site_is_asked_in_turns_and_a_pause_is_never_shortened(redis, is_share
     assert 50 < other.take("a", 100) <= 100
     one.pause("b", 1000)
     other.pause("b", 1)
-    assert (other.take("b", 0) > 900, one.paused_for("b") > 900, one.paused_for("a")) == (True, True, 0)
+    assert (other.take("b", 0) > 900, one.take("b", 0) > 900, one.take("a", 0)) == (True, True, 0)
