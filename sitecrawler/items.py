@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime, timedelta
 from enum import Enum, StrEnum, auto
@@ -77,6 +78,27 @@ class Links:
     @property
     def only_forward(self) -> bool:
         return bool(self.forwards) and set(self.clicks) <= set(self.forwards)
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """What tells whether a page is still as a crawl has read it."""
+
+    # Of how it was read. Read another way, the same bytes make another page.
+    recipe: str
+    etag: str
+    last_modified: str | None
+    # What a sitemap said of it then.
+    lastmod: str | None
+    read_at: str
+    images: Sequence[str] = ()
+
+
+class Change(StrEnum):
+    NEW = "new"
+    CHANGED = "changed"
+    UNCHANGED = "unchanged"
+    GONE = "gone"
 
 
 @dataclass(frozen=True, slots=True)

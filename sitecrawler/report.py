@@ -9,9 +9,8 @@ from sitecrawler.frontier.queue import Counts
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Outcome
 from sitecrawler.gallery.tally import ImageTally
-from sitecrawler.items import Failure
+from sitecrawler.items import Change, Failure
 
-TOLERATED_UNREACHED = 0.05
 EXAMPLES = 5
 
 
@@ -64,6 +63,7 @@ class Report:
     config: SiteConfig
     tally: Tally
     stored: int
+    changes: Counter[Change]
     seconds: float
     close_reason: str
     has_no_start_page: bool
@@ -96,7 +96,7 @@ class Report:
             return True
         # If trying the unreached pages again gained nothing, the next run starts afresh. Otherwise a few
         # pages that are broken for good would keep the rest from ever being crawled again.
-        return self._is_unreached_too_often and self.stored_by_all > 0
+        return self.counts.is_unreached_too_often and self.stored_by_all > 0
 
     @property
     def problems(self) -> list[str]:
@@ -104,9 +104,11 @@ class Report:
             return self.tally.errors
         if self.has_no_start_page:
             return ["No start page could be had."]
-        if self._is_unreached_too_often:
+        if self.counts.is_unreached_too_often:
             unreached = self.counts.outcomes[Outcome.UNREACHED]
-            return [f"{unreached:,} of {self._tried:,} pages failed with server or network errors, which is over 5%."]
+            return [
+                f"{unreached:,} of {self.counts.tried:,} pages failed with server or network errors, which is over 5%."
+            ]
         if self.tally.unreached and not self.stored_by_all:
             return ["This run stored nothing, and met server or network errors."]
         has_enough = self.config.max_pages is not None and self.stored_by_all >= self.config.max_pages
@@ -114,11 +116,3 @@ class Report:
         if not is_at_a_limit and (self.counts.waiting or self.close_reason != "finished"):
             return [f'Scrapy closed the crawl as "{self.close_reason}" with {self.counts.waiting:,} URLs to go.']
         return []
-
-    @property
-    def _tried(self) -> int:
-        return sum(self.counts.outcomes.get(each, 0) for each in (Outcome.PAGE, Outcome.FAILED, Outcome.UNREACHED))
-
-    @property
-    def _is_unreached_too_often(self) -> bool:
-        return self.counts.outcomes.get(Outcome.UNREACHED, 0) > self._tried * TOLERATED_UNREACHED

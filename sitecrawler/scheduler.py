@@ -31,13 +31,11 @@ class LeasingScheduler(CrawlComponent, BaseScheduler):
     def open(self, spider: Spider) -> None:
         self._callback = spider.parse
         self._commits.start(COMMIT_SECONDS, now=False)
-        if self.job.is_shared:
-            self._polls.start(POLL_SECONDS, now=False)
+        self._polls.start(POLL_SECONDS, now=False)
 
     def close(self, reason: str) -> None:
         self._commits.stop()
-        if self._polls.running:
-            self._polls.stop()
+        self._polls.stop()
         for timer in self._parked.values():
             timer.cancel()
 
@@ -69,12 +67,13 @@ class LeasingScheduler(CrawlComponent, BaseScheduler):
     def has_pending_requests(self) -> bool:
         # Asked only when nothing is in flight, and right after next_request() has looked everywhere.
         frontier = self.job.frontier
-        return bool(self._continued or (self._parked and not frontier.has_stopped) or frontier.awaits_others)
+        return bool(self._continued or (self._parked and not frontier.has_stopped) or frontier.expects_more)
 
     def _poll(self) -> None:
-        """Left alone, the engine would look only every five seconds for what other workers have found."""
+        """Left alone, the engine would look only every five seconds for what other workers or sitemaps have given."""
         engine = self.crawler.engine
-        self.job.frontier.look_around()
+        if self.job.is_shared:
+            self.job.frontier.look_around()
         if engine.needs_backout():
             return
         if request := self.next_request():

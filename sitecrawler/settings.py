@@ -78,6 +78,7 @@ _following_links: dict[str, object] = {
     "DOWNLOADER_MIDDLEWARES": {
         "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": None,
         "sitecrawler.middlewares.robots.RobotsMiddleware": 770,
+        "sitecrawler.middlewares.revalidation.RevalidationMiddleware": 780,
         "sitecrawler.middlewares.wanted_types.WantedTypesMiddleware": 540,
         "sitecrawler.middlewares.redirects.RedirectsMiddleware": 600,
         "sitecrawler.middlewares.session.SessionMiddleware": 650,
@@ -86,6 +87,7 @@ _following_links: dict[str, object] = {
         "scrapy.spidermiddlewares.referer.RefererMiddleware": None,
         "sitecrawler.middlewares.leases.LeaseMiddleware": 0,
     },
+    "EXTENSIONS": {"sitecrawler.middlewares.sitemaps.Sitemaps": 0},
 }
 _watching_lists: dict[str, object] = {
     "CONCURRENT_REQUESTS": 100,  # they are spread over many hosts

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sitecrawler.collector.result import ListResult
 from sitecrawler.config.catalog import Catalog
-from sitecrawler.report import TOLERATED_UNREACHED
+from sitecrawler.frontier.queue import TOLERATED_UNREACHED
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,7 @@ _ARGUMENTS = {
 _SWITCHES = {
     "restart": "drop an unfinished crawl instead of resuming it",
     "documents": argparse.SUPPRESS,
-    "sitemap": argparse.SUPPRESS,
+    "sitemap": "read the site's sitemaps (default: unless --depth is given)",
     "render": argparse.SUPPRESS,
 }
 

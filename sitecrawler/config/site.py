@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from sitecrawler import __version__
 from sitecrawler.config.files import find_config
 from sitecrawler.config.site_files import Entry, read_entries
 from sitecrawler.config.values import as_a_clause, css_selector, did_you_mean, encoding_named, which_images
@@ -62,9 +63,19 @@ class SiteConfig(BaseModel):
         return hashlib.sha256(json.dumps(shaping).encode()).hexdigest()[:16]
 
     @property
+    def recipe(self) -> str:
+        """The same for two commands if they make the same page of the same bytes."""
+        shaping = [__version__, self.links, self.content, self.encoding, self.images, self.documents, self.render]
+        return hashlib.sha256(json.dumps(shaping).encode()).hexdigest()[:16]
+
+    @property
+    def reads_sitemaps(self) -> bool:
+        return self.depth > 0 and ("depth" not in self.model_fields_set if self.sitemap is None else self.sitemap)
+
+    @property
     def asked_in_vain(self) -> list[str]:
         """The arguments that ask for something which this version does not do."""
-        wanted = {"documents": self.documents, "sitemap": self.sitemap, "render": self.render}
+        wanted = {"documents": self.documents, "render": self.render}
         return [name for name, is_on in wanted.items() if is_on and name in self.model_fields_set]
 
 

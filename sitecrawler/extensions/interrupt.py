@@ -1,8 +1,8 @@
 """Makes Ctrl-C take seconds. Scrapy would wait for every request in flight, however slow."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 from scrapy import signals
 from scrapy.crawler import Crawler
@@ -10,6 +10,8 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.utils.asyncio import create_looping_call
 
 from sitecrawler.component import Component
+from sitecrawler.errors import StorageError
+from sitecrawler.jobs.crawl import CrawlJob
 
 GRACE_SECONDS = 1
 
@@ -59,3 +61,13 @@ def interrupt_of(crawler: Crawler) -> Interrupt:
     interrupt = crawler.get_extension(Interrupt)
     assert interrupt is not None
     return interrupt
+
+
+@contextmanager
+def stopping_the_crawl(job: CrawlJob) -> Iterator[None]:
+    """If the store fails. The request stays owed."""
+    try:
+        yield
+    except StorageError as error:
+        job.frontier.error = error
+        raise Interrupted from error

@@ -1,16 +1,36 @@
 """Collects a crawl's writes, and commits them in the one order that can lose nothing."""
 
+from dataclasses import dataclass, field
+
 from sqlalchemy import Connection
 
 from sitecrawler.frontier.queue import Queue
 from sitecrawler.frontier.task import Outcome, Result, Task
-from sitecrawler.items import Failure, Links, Page
-from sitecrawler.store import failures, outbox, outlinks, pages
+from sitecrawler.items import Failure, Page, Shown
+from sitecrawler.store import failures, images, outbox, outlinks, pages, versions
 from sitecrawler.store.database import Database
+from sitecrawler.store.removal import remove_pages
+from sitecrawler.store.schema import key_of
 
 # A killed crawl fetches again what was not committed: this many pages at most, and those in flight.
 BATCH_SIZE = 32
 _BATCH_CHARACTERS = 4_000_000
+
+
+@dataclass(slots=True)
+class _Writes:
+    changed: list[Page] = field(default_factory=list)
+    characters: int = 0
+    # Each URL with its depth.
+    unchanged: dict[str, int] = field(default_factory=dict)
+    shown_by_unchanged: dict[str, Shown] = field(default_factory=dict)
+    gone: list[str] = field(default_factory=list)
+    # Those that are no task's.
+    failures: list[Failure] = field(default_factory=list)
+
+    @property
+    def pages(self) -> int:
+        return len(self.changed) + len(self.unchanged)
 
 
 class Batch:
@@ -19,15 +39,14 @@ class Batch:
         self._queue = queue
         self._crawl = crawl
         self.pages_committed = 0
-        self._pages: list[Page] = []
-        self._changed: list[str] = []
-        self._characters = 0
+        self.pages_removed = 0
+        self._writes = _Writes()
         self._found: list[Task] = []
         self._settled: list[Result] = []
 
     @property
     def pages_taken(self) -> int:
-        return self.pages_committed + len(self._pages)
+        return self.pages_committed + self._writes.pages
 
     @property
     def uncommitted_results(self) -> int:
@@ -35,13 +54,25 @@ class Batch:
 
     @property
     def is_full(self) -> bool:
-        return len(self._settled) >= BATCH_SIZE or self._characters >= _BATCH_CHARACTERS
+        return len(self._settled) >= BATCH_SIZE or self._writes.characters >= _BATCH_CHARACTERS
 
     def add_page(self, page: Page, *, is_changed: bool) -> None:
-        self._pages.append(page)
         if is_changed:
-            self._changed.append(page.url)
-        self._characters += len(page.text) + len(page.other_text)
+            self._writes.changed.append(page)
+            self._writes.characters += len(page.text) + len(page.other_text)
+        else:
+            self.add_unchanged(page.url, page.depth)
+            self._writes.shown_by_unchanged |= {page.url: page.shows} if page.shows else {}
+
+    def add_unchanged(self, url: str, depth: int) -> None:
+        self._writes.unchanged[url] = depth
+
+    def remove(self, url: str) -> None:
+        """Its page, if one is stored."""
+        self._writes.gone.append(url)
+
+    def add_failure(self, failure: Failure) -> None:
+        self._writes.failures.append(failure)
 
     def add_task(self, task: Task) -> None:
         self._found.append(task)
@@ -55,35 +86,34 @@ class Batch:
 
     def commit(self) -> None:
         """Pages first, acknowledgements last: a kill in between costs a second fetch, never a page."""
-        if not (self._pages or self._found or self._settled):
+        if not (self._found or self._settled) and self._writes == _Writes():
             return
-        links: dict[str, Links] = {}
-        depths: dict[str, int] = {}
-        latest_failures: dict[str, Failure | None] = {}
-        for result in self._settled:
-            task = result.task
-            if task.outcome is Outcome.PAGE:
-                depths[task.url] = task.depth
-            elif result.outcome is Outcome.PAGE:
-                latest_failures[task.url] = None
-            if result.links:
-                links[task.url] = result.links
-        latest_failures |= {result.failure.url: result.failure for result in self._settled if result.failure}
-
-        def save(connection: Connection) -> None:
-            pages.save(connection, self._pages)
-            pages.set_depths(connection, depths)
-            outbox.add(connection, self._changed)
-            outlinks.save(connection, self._crawl, links)
-            failures.save(connection, self._crawl, latest_failures)
-
-        self._database.write(save)
-        stored = len(self._pages)
+        self.pages_removed += self._database.write(self._save)
+        stored, self._writes = self._writes.pages, _Writes()
         self.pages_committed += stored
-        self._pages, self._changed, self._characters = [], [], 0
-
         self._queue.update(self._found, self._settled, stored)
         self.forget_tasks()
 
     def forget_tasks(self) -> None:
         self._found, self._settled = [], []
+
+    def _save(self, connection: Connection) -> int:
+        """Returns how many pages it has removed."""
+        writes, settled = self._writes, self._settled
+        pages.save(connection, writes.changed)
+        outbox.add(connection, [page.url for page in writes.changed])
+        pages.touch(connection, writes.unchanged)
+        images.save_shown(connection, writes.shown_by_unchanged)
+        passed_on = (each.task for each in settled if each.task.outcome is Outcome.PAGE)
+        pages.set_depths(connection, {task.url: task.depth for task in passed_on})
+
+        answers = {
+            each.task.url: (each.links, each.version) for each in settled if each.links and not each.is_on_record
+        }
+        outlinks.save(connection, self._crawl, {url: links for url, (links, _) in answers.items()})
+        versions.save(connection, self._crawl, {url: version for url, (_, version) in answers.items()})
+
+        read = (each.task.url for each in settled if each.outcome is Outcome.PAGE and not each.task.outcome)
+        failed = (*(each.failure for each in settled if each.failure), *writes.failures)
+        failures.save(connection, self._crawl, dict.fromkeys(read) | {failure.url: failure for failure in failed})
+        return remove_pages(connection, list(map(key_of, writes.gone)))

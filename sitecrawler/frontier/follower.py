@@ -21,21 +21,25 @@ class Follower:
         self._config = config
         self._database = database
         self._skipped = skipped
-        self._scope: Scope | None = None
+        self.scope: Scope | None = None
         self._least_depth: dict[str, int] = {}
         # Likewise, the images that have been offered, or are in the gallery.
         self.met_images: set[str] = set()
         # Known once there is a scope. A page that only passes its visitors on is no start page.
         self.has_no_start_page = False
-        self.gained_sites: list[str] = []
+        self.landings: list[str] = []
 
     @property
     def has_scope(self) -> bool:
-        return self._scope is not None
+        return self.scope is not None
+
+    @property
+    def gained_sites(self) -> list[str]:
+        return sorted(set(map(site_of, self.landings)) - set(map(site_of, self._config.start)))
 
     def forget(self) -> None:
         """The queue may have lost what it was told, the start pages' links included."""
-        self._scope = None
+        self.scope = None
         self._least_depth.clear()
         self.met_images.clear()
 
@@ -44,8 +48,8 @@ class Follower:
         if not all(task.outcome for task in starts):
             return []
         landings = [task for task in starts if task.outcome is Outcome.PAGE]
-        self._scope = Scope(self._config, [task.url for task in landings])
-        self.gained_sites = sorted({site_of(task.url) for task in landings} - set(map(site_of, self._config.start)))
+        self.landings = [task.url for task in landings]
+        self.scope = Scope(self._config, self.landings)
         has_failed = any(task.outcome not in LEADS_ON for task in starts)
         only_forwards = (self._stored_links(task).only_forward for task in landings)
         self.has_no_start_page = not landings or (has_failed and all(only_forwards))
@@ -60,7 +64,8 @@ class Follower:
 
     def clicks(self, task: Task, urls: Iterable[str]) -> list[str]:
         """The URLs in scope that have not been met so few clicks from the start. None until there is a scope."""
-        if self._scope is None:
+        # An unlinked page is no click from the start, so it leads nowhere.
+        if self.scope is None or task.is_unlinked:
             return []
         if len(self._least_depth) > _REMEMBERED_URLS:
             self._least_depth.clear()
@@ -69,7 +74,7 @@ class Follower:
         for url in urls:
             if least_depth.get(url, depth + 1) <= depth:
                 continue
-            if refusal := self._scope.refusal(url):
+            if refusal := self.scope.refusal(url):
                 self._skipped[refusal] += not self.is_for_the_gallery(url)
                 least_depth[url] = 0
             else:
@@ -83,7 +88,7 @@ class Follower:
         for url in urls:
             if task.depth and self.is_for_the_gallery(url):
                 continue
-            if task.depth and self._scope and (refusal := self._scope.refusal(url, is_click=False)):
+            if task.depth and self.scope and (refusal := self.scope.refusal(url, is_click=False)):
                 self._skipped[refusal] += 1
             else:
                 followed.append(task.forward(url))

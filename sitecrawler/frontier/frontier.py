@@ -1,7 +1,9 @@
 """Hands out leases host by host, and settles them."""
 
+import logging
+from asyncio import Future
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from sitecrawler.config.site import SiteConfig
@@ -9,18 +11,30 @@ from sitecrawler.errors import LeasesLostError, StorageError
 from sitecrawler.frontier.batch import BATCH_SIZE, Batch
 from sitecrawler.frontier.follower import Follower
 from sitecrawler.frontier.queue import Queue
+from sitecrawler.frontier.sweep import Sweep
 from sitecrawler.frontier.task import IMAGE_DEPTH, Lease, Outcome, Result, Task
 
+logger = logging.getLogger(__name__)
+
+# The second sees to those of the first one's pages that have moved.
+_SWEEPS = 2
 # Some sites make up a new cookie for every response.
 _MOST_DETOUR_ROUNDS = 3
 
 
 class Frontier:
-    def __init__(self, config: SiteConfig, queue: Queue, batch: Batch, follower: Follower, per_host: int) -> None:
+    def __init__(
+        self, config: SiteConfig, queue: Queue, batch: Batch, follower: Follower, sweep: Sweep, per_host: int
+    ) -> None:
         self._config = config
         self._queue = queue
         self._batch = batch
         self._follower = follower
+        self._sweep = sweep
+        self._sweeps = 0
+        # Set going with the start pages once the scope is fixed, to offer tasks that no page links to.
+        self.scout: Callable[[list[str]], Future[None]] | None = None
+        self._scouting: Future[None] | None = None
         self._per_host = max(per_host, 1)
         # The hosts that may have work, each with the tasks claimed for it and not yet handed out.
         self._claimed: dict[str, deque[Task]] = {}
@@ -31,7 +45,7 @@ class Frontier:
         # Once the store fails, no more is handed out, and the crawl winds down by itself.
         self.error: StorageError | None = None
         self._is_halted = False
-        self._awaits_others = False
+        self._expects_more = False
 
     def offer_the_start(self) -> None:
         self._offer_all(map(Task, self._config.start))
@@ -41,7 +55,7 @@ class Frontier:
         self._claimed.setdefault(task.host, deque())
 
     def lease(self) -> Lease | None:
-        """The next task to fetch. None with no lease open means that this run is over, or `awaits_others`."""
+        """The next task to fetch. None with no lease open means that this run is over, or `expects_more`."""
         with self._noting_errors():
             while not self.has_stopped:
                 task = self._take()
@@ -68,8 +82,8 @@ class Frontier:
             self.commit()
 
     @property
-    def awaits_others(self) -> bool:
-        return self._awaits_others and not (self.leases or self.has_stopped)
+    def expects_more(self) -> bool:
+        return self._expects_more and not (self.leases or self.has_stopped)
 
     def look_around(self) -> None:
         """Hear of the hosts for which other workers have found work."""
@@ -140,25 +154,39 @@ class Frontier:
             return False
         self._batch.commit()
         self._offer_all(self._follower.leave_the_start(self._queue.starts()))
+        if self.scout and self._follower.has_scope and not self._follower.has_no_start_page:
+            self._scouting = self.scout(self._follower.landings)
         return self._follower.has_scope and self._look_for_work()
 
     def _look_for_work(self) -> bool:
         """Ask the queue what is left."""
         self._batch.commit()
         hosts = self._queue.hosts(self._max_depth)
-        self._awaits_others = bool(hosts) or not self._queue.is_finished(self._max_depth)
-        if not self._awaits_others and self._is_time_to_retry_detours:
-            self._are_detours_in_doubt = False
-            self._detour_rounds += 1
-            self._queue.requeue(Outcome.DETOUR)
+        is_scouting = self._has_room and self._scouting is not None and not self._scouting.done()
+        self._expects_more = bool(hosts) or is_scouting or not self._queue.is_finished(self._max_depth)
+        if not self._expects_more and (self._retry_detours() or self._sweep_up()):
             return self._look_for_work()
         self._note(hosts)
         return bool(hosts)
 
-    @property
-    def _is_time_to_retry_detours(self) -> bool:
-        has_tries_left = self._detour_rounds < _MOST_DETOUR_ROUNDS
-        return self._are_detours_in_doubt and has_tries_left and self._has_room and self._follower.has_scope
+    def _retry_detours(self) -> bool:
+        is_time = self._has_room and self._follower.has_scope
+        if not (is_time and self._are_detours_in_doubt and self._detour_rounds < _MOST_DETOUR_ROUNDS):
+            return False
+        self._are_detours_in_doubt = False
+        self._detour_rounds += 1
+        self._queue.requeue(Outcome.DETOUR)
+        return True
+
+    def _sweep_up(self) -> bool:
+        """Only when every link has been followed can it be said that none leads to a page."""
+        scope = None if self._follower.has_no_start_page else self._follower.scope
+        if not scope or self._sweeps == _SWEEPS or self._queue.waiting(self._config.depth):
+            return False
+        unlinked = self._sweep.run(scope)
+        self._sweeps = self._sweeps + 1 if unlinked else _SWEEPS
+        self._offer_all(unlinked)
+        return True
 
     def _note(self, hosts: Iterable[str]) -> None:
         for host in hosts:
@@ -171,7 +199,8 @@ class Frontier:
         self._claimed.clear()
         self._batch.forget_tasks()
         self._follower.forget()
-        self._awaits_others = True
+        self._sweeps = 0
+        self._expects_more = True
         self.offer_the_start()
 
     @contextmanager
@@ -182,3 +211,6 @@ class Frontier:
             self._begin_anew()
         except StorageError as error:
             self.error = error
+        except Exception as error:  # else the engine would ask again for ever
+            logger.exception("Unexpected error in the frontier")
+            self.error = StorageError(f"Unexpected error: {error!r}")

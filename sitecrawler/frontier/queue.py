@@ -6,6 +6,8 @@ from typing import Protocol
 
 from sitecrawler.frontier.task import Outcome, Result, Task
 
+TOLERATED_UNREACHED = 0.05
+
 
 @dataclass(frozen=True, slots=True)
 class Counts:
@@ -15,6 +17,14 @@ class Counts:
     outcomes: dict[Outcome, int]
     # The pages that this run's workers have stored together. None if the queue is not shared.
     stored_by_all: int | None = None
+
+    @property
+    def tried(self) -> int:
+        return sum(self.outcomes.get(each, 0) for each in (Outcome.PAGE, Outcome.FAILED, Outcome.UNREACHED))
+
+    @property
+    def is_unreached_too_often(self) -> bool:
+        return self.outcomes.get(Outcome.UNREACHED, 0) > self.tried * TOLERATED_UNREACHED
 
 
 class Queue(Protocol):

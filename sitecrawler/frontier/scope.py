@@ -51,6 +51,11 @@ class Scope:
             return Refusal.NOT_A_PAGE
         return None
 
+    def reaches(self, site: str) -> bool:
+        """Whether any URL of `site` may be in it."""
+        own = self._area(f"http://{site}/")
+        return any(area.startswith(own) for area in self._areas)
+
     def _area(self, url: str) -> str:
         """The part of `url` that must agree with a root's."""
         site = site_of(url)

@@ -1,12 +1,14 @@
 """A URL to fetch, and the lease under which a worker fetches it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
 
 from sitecrawler.extract.urls import host_of
-from sitecrawler.items import Failure, Links
+from sitecrawler.items import Failure, Links, Version
 from sitecrawler.store.schema import key_of
+from sitecrawler.store.versions import Known
 
 
 class Outcome(StrEnum):
@@ -21,6 +23,7 @@ class Outcome(StrEnum):
 
 REDIRECTS = (Outcome.REDIRECT, Outcome.DETOUR)
 LEADS_ON = (Outcome.PAGE, *REDIRECTS)
+GONE = (404, 410)
 # So an image is within every depth limit, and is claimed before any page. Its task is apart from a page's of that URL.
 IMAGE_DEPTH = -1
 
@@ -36,6 +39,15 @@ class Task:
     outcome: Outcome | None = None
     # Workers keep dying of it, so it is to fail unfetched.
     is_lethal: bool = False
+
+    @classmethod
+    def unlinked(cls, url: str, depth: int) -> Self:
+        """The check of a stored page that no link leads to. As nothing else names it, it is its own referrer."""
+        return cls(url, max(depth, 1), url)
+
+    @property
+    def is_unlinked(self) -> bool:
+        return self.referrer == self.url and not self.via and not self.is_image
 
     @property
     def key(self) -> str:
@@ -70,6 +82,9 @@ class Result:
     outcome: Outcome | None  # None puts it back in the queue, to be fetched again
     links: Links | None = None
     failure: Failure | None = None
+    version: Version | None = None
+    # The store has these links and this version already.
+    is_on_record: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -85,6 +100,10 @@ class Lease:
     gave_a_picture: bool = False
     # The queue has taken it back, so its results count for nothing.
     is_lost: bool = False
+    # Of its task's URL: what the store has, what a sitemap says, and what has come.
+    known: Known | None = None
+    lastmod: str | None = None
+    version: Version | None = None
 
     @property
     def holds_an_image(self) -> bool:
@@ -97,6 +116,14 @@ class Lease:
 
     def record(self, outcome: Outcome, links: Links | None = None, failure: Failure | None = None) -> None:
         self.results[self.task.url] = Result(self.task, outcome, links, failure)
+
+    def record_page(self, links: Links, images: Sequence[str] = ()) -> None:
+        version = self.version and replace(self.version, images=images)
+        self.results[self.task.url] = Result(self.task, Outcome.PAGE, links, version=version)
+
+    def record_unchanged(self, known: Known) -> None:
+        result = Result(self.task, Outcome.PAGE, known.links, None, known.version, is_on_record=known.is_of_this_crawl)
+        self.results[self.task.url] = result
 
     def requeue(self, url: str) -> None:
         """Have a URL of this chain of redirects fetched once more."""

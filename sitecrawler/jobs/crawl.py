@@ -1,5 +1,6 @@
 """One run of one crawl."""
 
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -12,8 +13,9 @@ from sitecrawler.frontier.frontier import Frontier
 from sitecrawler.frontier.queue import Counts, Queue
 from sitecrawler.frontier.redis_queue import RedisQueue
 from sitecrawler.frontier.sql_queue import SqlQueue
+from sitecrawler.frontier.sweep import Sweep
 from sitecrawler.frontier.task import Outcome
-from sitecrawler.items import Page
+from sitecrawler.items import Change, Page
 from sitecrawler.jobs.job import Job
 from sitecrawler.output.summary import summarize
 from sitecrawler.output.terminal import plural
@@ -29,6 +31,7 @@ class CrawlJob(Job):
     ) -> None:
         super().__init__(settings)
         self.config = config
+        self.crawl_id = config.crawl_id
         self.tally = Tally(errors=self.errors)
         title = " ".join(config.start)
         shared = self._shared_queue(Terms(config.crawl_id, title, config.depth, Outcome.UNREACHED, config.max_pages))
@@ -36,7 +39,8 @@ class CrawlJob(Job):
         self.queue: Queue = RedisQueue(shared) if shared else SqlQueue(self.database, config.crawl_id)
         self.batch = Batch(self.database, self.queue, config.crawl_id)
         self.follower = Follower(config, self.database, self.tally.skipped)
-        self.frontier = Frontier(config, self.queue, self.batch, self.follower, per_host)
+        sweep = Sweep(config, self.database, self.queue, self.batch)
+        self.frontier = Frontier(config, self.queue, self.batch, self.follower, sweep, per_host)
         self._has_noted_cookies = False
         self._pushed = pushed
 
@@ -50,7 +54,7 @@ class CrawlJob(Job):
 
     def has_missed_cookies(self) -> bool:
         """Whether the site has given cookies to an earlier run of this crawl, or may have to another worker."""
-        return (self.is_resumed or self.is_shared) and self.database.read(runs.ever_got_cookies, self.config.crawl_id)
+        return (self.is_resumed or self.is_shared) and self.database.read(runs.ever_got_cookies, self.crawl_id)
 
     def note_cookies(self) -> None:
         """Remember, for a run that resumes this one, that the site uses cookies."""
@@ -110,6 +114,7 @@ class CrawlJob(Job):
             config=self.config,
             tally=self.tally,
             stored=self.batch.pages_committed,
+            changes=self.changes + Counter({Change.GONE: self.batch.pages_removed}),
             seconds=self.seconds,
             close_reason=close_reason,
             has_no_start_page=self.follower.has_no_start_page,

@@ -2,13 +2,14 @@
 
 import time
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 from sitecrawler.config.environment import data_folder, image_level, lease_seconds
 from sitecrawler.errors import ConfigError, MisconfiguredIndexError, StorageError
 from sitecrawler.gallery.gallery import Gallery
-from sitecrawler.items import Page
+from sitecrawler.items import Change, Page
 from sitecrawler.output.terminal import say
 from sitecrawler.search.backends import open_index
 from sitecrawler.search.sync import is_a_copy
@@ -29,6 +30,7 @@ class Job(ABC):
         self.gallery.tidy()
         # What went wrong with the job as a whole, as sentences for the user.
         self.errors: list[str] = []
+        self.changes: Counter[Change] = Counter()
         self.exit_status = 1  # until it has finished
         self._began = time.monotonic()
 

@@ -79,7 +79,7 @@ class BansMiddleware(Component):
         site, proxy, sent_at = site_of(request.url), request.meta.get(PROXY), request.meta[SENT_AT]
         if proxy:
             self._access.proxies.worked(proxy, site, sent_at)
-        if response.status == 200 and request.meta.get(IS_WITNESS) and response.body:
+        if request.meta.get(IS_WITNESS) and (response.status == 304 or (response.status == 200 and response.body)):
             self._witnesses.note(request)
             self._last_good[site, proxy] = max(self._last_good[site, proxy], sent_at)
 

@@ -1,6 +1,7 @@
 """Obeys robots.txt by RFC 9309. Scrapy's own middleware lets requests by while the file loads, or if it fails."""
 
 import asyncio
+import re
 import time
 from copy import copy
 
@@ -14,10 +15,11 @@ from scrapy.utils.misc import build_from_crawler, load_object
 from sitecrawler.component import BAN_MARKERS, IS_IMAGE, OBEYS_ROBOTS, Component, NotYet, Skipped, robots_agent
 from sitecrawler.errors import PageError, ShutOutError
 from sitecrawler.extensions.interrupt import Interrupted
-from sitecrawler.extract.urls import absolute, host_of
+from sitecrawler.extract.urls import absolute, escape_header, host_of
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.middlewares.reasons import explain, http_error
 
+_SITEMAP = re.compile(rb"(?i)(?:^|[\r\n])[^\w#\r\n]*sitemap[ \t]*:[ \t]*([^\s#]+)")
 # Old pages name picture hosts that are long dead. Each of their images would wait out the same timeouts.
 _SECONDS_TO_SPARE_A_DEAD_HOST = 300
 
@@ -29,6 +31,7 @@ class RobotsMiddleware(Component):
             raise NotConfigured
         self._agent = robots_agent(crawler.settings)
         self._rules: dict[str, asyncio.Future[RobotParser]] = {}
+        self._sitemaps: dict[str, list[str]] = {}
         self._failures: dict[str, tuple[float, PageError]] = {}
 
     async def process_request(self, request: Request) -> None:
@@ -43,6 +46,13 @@ class RobotsMiddleware(Component):
         if not (await self._rules[url]).allowed(request.url, self._agent):
             raise Skipped(Refusal.ROBOTS)
 
+    async def sitemaps(self, url: str) -> list[str]:
+        """Those that the robots.txt at `url` names."""
+        if url not in self._rules:
+            self._rules[url] = asyncio.ensure_future(self._load(url, None))
+        await asyncio.shield(self._rules[url])
+        return self._sitemaps[url]
+
     async def _load(self, url: str, ban_markers: object) -> RobotParser:
         request = Request(url, callback=NO_CALLBACK, meta={"download_slot": host_of(url), BAN_MARKERS: ban_markers})
         try:
@@ -52,6 +62,8 @@ class RobotsMiddleware(Component):
             if isinstance(error, PageError):
                 self._failures[url] = time.monotonic() + _SECONDS_TO_SPARE_A_DEAD_HOST, copy(error)
             raise
+        named = (absolute(url, escape_header(each)) for each in _SITEMAP.findall(body))
+        self._sitemaps[url] = list(filter(None, named))
         rules: RobotParser = build_from_crawler(
             load_object(self.crawler.settings["ROBOTSTXT_PARSER"]), self.crawler, body
         )

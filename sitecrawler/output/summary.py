@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sitecrawler.extract.pictures import ALL, NONE
 from sitecrawler.frontier.task import Outcome
 from sitecrawler.gallery.tally import ImageTally
+from sitecrawler.items import Change
 from sitecrawler.output.image_summary import image_lines
 from sitecrawler.output.layout import duration, failure_line, labelled
 from sitecrawler.output.terminal import plural
@@ -56,6 +57,8 @@ def _why(report: Report) -> str:
 def _stored(report: Report) -> Iterator[str]:
     together = f" by this worker, {report.stored_by_all:,} by all" * (report.stored_by_all > report.stored)
     yield plural(report.stored, "page") + together
+    if report.changes.total():
+        yield ", ".join(f"{report.changes[change]:,} {change}" for change in Change)
     if report.tally.redirected:
         yield f"{plural(report.tally.redirected, 'URL')} redirected; a page is stored under its final URL"
 

@@ -6,7 +6,7 @@ from typing import Any
 from itemadapter import ItemAdapter
 
 from sitecrawler.component import Component
-from sitecrawler.items import Page
+from sitecrawler.items import Change, Page
 from sitecrawler.store import pages
 from sitecrawler.store.columns import as_json, storable
 
@@ -20,6 +20,7 @@ class StorePipeline(Component):
         is_same = old is not None and _content(old) == _content(page)
         page.first_seen = old.first_seen if old else page.fetched_at
         page.changed_at = old.changed_at if old and is_same else page.fetched_at
+        self.job.changes[Change.UNCHANGED if is_same else Change.CHANGED if old else Change.NEW] += 1
         self.job.take(page, is_changed=not (old and is_same and old.other_text == storable(page.other_text)))
         return page
 

@@ -1,6 +1,7 @@
 """Follows a site's links to a depth, and makes a page of everything that it reads."""
 
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from typing import Any, Self, cast
 
 from scrapy import Request
@@ -14,18 +15,21 @@ from sitecrawler import settings as project
 from sitecrawler.component import TASK, install_components, lease_of, pop_foreign_arguments
 from sitecrawler.config.site import site_config
 from sitecrawler.errors import RedirectLoopError
-from sitecrawler.extensions.interrupt import interrupt_of
+from sitecrawler.extensions.interrupt import interrupt_of, stopping_the_crawl
 from sitecrawler.extract.urls import site_of
 from sitecrawler.frontier.follower import Follower
 from sitecrawler.frontier.scope import Refusal
-from sitecrawler.frontier.task import Lease, Outcome, Task
-from sitecrawler.items import Links, Page
+from sitecrawler.frontier.stand_ins import refuse_a_stand_in
+from sitecrawler.frontier.task import GONE, Lease, Outcome, Task
+from sitecrawler.items import Change, Links, Page, now
 from sitecrawler.jobs.crawl import CrawlJob
 from sitecrawler.middlewares.reasons import http_error
 from sitecrawler.sharing.connection import Connection, is_shared
 from sitecrawler.sharing.start_urls import StartUrls
 from sitecrawler.spiders.images import ImageTaker
 from sitecrawler.spiders.reader import PageReader, content_type_of
+from sitecrawler.store import pages
+from sitecrawler.store.versions import Known
 
 
 class NewLinks:
@@ -70,7 +74,16 @@ class GenericSpider(CrawlSpider):
     async def parse_page(self, response: Response) -> AsyncIterator[Page | Request]:
         lease = lease_of(response.request)
         images: list[Task] = []
-        if not 200 <= response.status < 300:
+        if response.status == 304 and lease.known:
+            images = self._images.tasks_for(lease.task, lease.known.version.images)
+            if page := self._reread(lease, lease.known):
+                yield page
+        elif response.status in GONE and lease.task.depth > 0:
+            self.job.batch.remove(lease.task.url)
+            if not lease.task.is_unlinked:  # then a link is broken
+                raise http_error(response.status)
+            lease.record(Outcome.SKIPPED)
+        elif not 200 <= response.status < 300:
             if not lease.links.forwards:
                 raise http_error(response.status)
         elif lease.holds_an_image:
@@ -102,13 +115,16 @@ class GenericSpider(CrawlSpider):
             if links.only_forward and not reading.text:
                 raise RedirectLoopError("redirect loop: refreshes lead back to where they began")
 
-        # Redirects that are followed on the spot may bring several leases to one page.
-        is_repeated = task.via and task.url not in task.via and self.job.frontier.outcome(task.url) is Outcome.PAGE
-        lease.record(Outcome.PAGE, Links(links.clicks, tuple(url for url in links.forwards if url != task.url)))
+        refuse_a_stand_in(task, reading, self._stored, self.job.queue.starts)
+        is_repeated = self._is_repeated(task)
+        forwards = tuple(url for url in links.forwards if url != task.url)
+        lease.record_page(Links(links.clicks, forwards), reading.shows.urls if reading.shows else ())
         if is_repeated:
             return None
         if reading.noindex:
             self.job.tally.skipped[Refusal.NOINDEX] += 1
+            if (old := self._stored(task.url)) and not old.list:
+                self.job.batch.remove(task.url)
             return None
         return Page(
             url=task.url,
@@ -121,6 +137,26 @@ class GenericSpider(CrawlSpider):
             content_type=content_type_of(response),
             shows=reading.shows,
         )
+
+    def _reread(self, lease: Lease, known: Known) -> Page | None:
+        """Only a feed needs an unchanged page's text."""
+        task, is_repeated = lease.task, self._is_repeated(lease.task)
+        lease.record_unchanged(known)
+        if is_repeated:
+            return None
+        if self.settings["FEEDS"] and (page := self._stored(task.url)):
+            return replace(page, depth=task.depth, fetched_at=now())
+        self.job.changes[Change.UNCHANGED] += 1
+        self.job.batch.add_unchanged(task.url, task.depth)
+        return None
+
+    def _is_repeated(self, task: Task) -> bool:
+        """Redirects that are followed on the spot may bring several leases to one page."""
+        return bool(task.via) and task.url not in task.via and self.job.frontier.outcome(task.url) is Outcome.PAGE
+
+    def _stored(self, url: str) -> Page | None:
+        with stopping_the_crawl(self.job):
+            return self.job.database.read(pages.find, url)
 
     def _build_request(self, rule_index: int, link: Link) -> Request:
         # Only the URL is queued, and it must stay as a browser would send it.

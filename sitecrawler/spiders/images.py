@@ -1,13 +1,11 @@
 """Decides which of a page's images a crawl fetches, and takes them to the gallery."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 
 from scrapy.http import Response
 
-from sitecrawler.errors import StorageError
-from sitecrawler.extensions.interrupt import Interrupted
+from sitecrawler.extensions.interrupt import stopping_the_crawl
 from sitecrawler.frontier.scope import is_denied
 from sitecrawler.frontier.task import IMAGE_DEPTH, Lease, Outcome, Task
 from sitecrawler.jobs.crawl import CrawlJob
@@ -32,7 +30,7 @@ class ImageTaker:
         pictures = list(filter(self._job.follower.is_for_the_gallery, targets))
         if not (pictures and link.referrer):
             return []
-        with self._stopping_the_crawl():
+        with stopping_the_crawl(self._job):
             for url in pictures:
                 self._job.gallery.note_link(link.referrer, url)
         return [replace(link.forward(url), depth=IMAGE_DEPTH) for url in self._to_fetch(pictures)]
@@ -40,7 +38,7 @@ class ImageTaker:
     async def take(self, response: Response, lease: Lease) -> None:
         """Raises PageError."""
         task, gallery = lease.task, self._job.gallery
-        with self._stopping_the_crawl():
+        with stopping_the_crawl(self._job):
             if gallery.lacking([task.url]):
                 await gallery.add(task.url, response.body, self._tally)
             elif task.url not in self._met:
@@ -56,17 +54,8 @@ class ImageTaker:
             return []
         self._met.update(news)
         allowed = [url for url in news if not is_denied(self._job.config, url)]
-        with self._stopping_the_crawl():
+        with stopping_the_crawl(self._job):
             lacking = self._job.gallery.lacking(allowed)
         self._tally.forbidden += len(news) - len(allowed)
         self._tally.known += len(allowed) - len(lacking)
         return lacking
-
-    @contextmanager
-    def _stopping_the_crawl(self) -> Iterator[None]:
-        """If the store fails, as it does for a page. The request stays owed."""
-        try:
-            yield
-        except StorageError as error:
-            self._job.frontier.error = error
-            raise Interrupted from error

@@ -1,6 +1,6 @@
 """Where each fetched URL leads, so that its links can be followed again without fetching it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection, select
 
@@ -12,16 +12,21 @@ from sitecrawler.store.upserts import upsert
 
 def save(connection: Connection, crawl: str, found: Mapping[str, Links]) -> None:
     rows = [
-        {"key": _key(crawl, url), "site": site_of(url), "clicks": links.clicks, "forwards": links.forwards}
+        {"key": key_in(crawl, url), "site": site_of(url), "clicks": links.clicks, "forwards": links.forwards}
         for url, links in found.items()
     ]
     upsert(connection, outlinks, rows)
 
 
 def find(connection: Connection, crawl: str, url: str) -> Links:
-    row = connection.execute(select(outlinks).where(outlinks.c.key == _key(crawl, url))).one()
+    row = connection.execute(select(outlinks).where(outlinks.c.key == key_in(crawl, url))).one()
     return Links(tuple(row.clicks), tuple(row.forwards))
 
 
-def _key(crawl: str, url: str) -> str:
+def was_fetched_by(connection: Connection, crawls: Sequence[str], url: str) -> bool:
+    query = select(outlinks.c.key).where(outlinks.c.key.in_([key_in(crawl, url) for crawl in crawls]))
+    return connection.execute(query).first() is not None
+
+
+def key_in(crawl: str, url: str) -> str:
     return key_of(f"{crawl} {url}")

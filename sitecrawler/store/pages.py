@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select, true, update
 
-from sitecrawler.items import Page
+from sitecrawler.items import Page, now
 from sitecrawler.store import images, lists
 from sitecrawler.store.schema import key_of, on_site, pages
 from sitecrawler.store.streams import streamed
@@ -15,7 +15,7 @@ ITS_LISTS = lists.names_of(pages.c.key)
 
 _FIELDS = [column.name for column in pages.c if column.name not in ("id", "key")]
 _FIND = select(pages).where(pages.c.key == bindparam("wanted"))
-_SET_DEPTH = update(pages).where(pages.c.key == bindparam("wanted"))
+_CHANGE = update(pages).where(pages.c.key == bindparam("wanted"))
 
 
 def find(connection: Connection, url: str) -> Page | None:
@@ -30,9 +30,18 @@ def save(connection: Connection, batch: Sequence[Page]) -> None:
         images.save_shown(connection, {page.url: page.shows for page in batch if page.shows})
 
 
+def touch(connection: Connection, depths: Mapping[str, int]) -> None:
+    """They were found unchanged, at these depths."""
+    if depths:
+        moment = now()
+        connection.execute(
+            _CHANGE, [{"wanted": key_of(url), "depth": depths[url], "fetched_at": moment} for url in depths]
+        )
+
+
 def set_depths(connection: Connection, depths: Mapping[str, int]) -> None:
     if depths:
-        connection.execute(_SET_DEPTH, [{"wanted": key_of(url), "depth": depths[url]} for url in depths])
+        connection.execute(_CHANGE, [{"wanted": key_of(url), "depth": depths[url]} for url in depths])
 
 
 def stream(connection: Connection, site: str | None = None, on_list: str | None = None) -> Iterator[tuple[int, Page]]:
@@ -41,6 +50,17 @@ def stream(connection: Connection, site: str | None = None, on_list: str | None 
     query = select(pages, ITS_LISTS).where(on_site(pages.c.site, site), is_listed).order_by(pages.c.id)
     for row in streamed(connection, query, at_once=20):
         yield row.id, page_of(row._mapping)
+
+
+def sites(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(pages.c.site).distinct()))
+
+
+def not_fetched_after(connection: Connection, moment: str, on_sites: Sequence[str]) -> list[tuple[str, int, bool]]:
+    """The URL of each, its depth, and whether a list has stored it."""
+    query = select(pages.c.url, pages.c.depth, pages.c.list).where(pages.c.fetched_at <= moment)
+    rows = (row for site in on_sites for row in connection.execute(query.where(pages.c.site == site)))
+    return [(url, depth, on_list is not None) for url, depth, on_list in rows]
 
 
 def url_of(connection: Connection, page_id: int) -> str | None:

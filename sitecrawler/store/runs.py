@@ -39,6 +39,10 @@ def ever_got_cookies(connection: Connection, crawl: str) -> bool:
     return connection.execute(query).first() is not None
 
 
+def crawls_from(connection: Connection, start: str) -> list[str]:
+    return list(connection.scalars(select(runs.c.crawl).distinct().where(runs.c.start == start)))
+
+
 def end(connection: Connection, run: int, *, ending: str, exit_status: int, stored: int, failed: int) -> None:
     values = {"ending": ending, "exit_status": exit_status, "stored": stored, "failed": failed}
     connection.execute(update(runs).where(runs.c.id == run).values(ended_at=now(), **values))

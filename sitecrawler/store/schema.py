@@ -60,6 +60,20 @@ outlinks = Table(
     Column("forwards", Json, nullable=False),
 )
 
+# See versions.py.
+versions = Table(
+    "versions",
+    metadata,
+    Column("key", Words(32), primary_key=True),
+    Column("links_key", Words(32), nullable=False),
+    Column("recipe", Words(16), nullable=False),
+    Column("etag", Words, nullable=False),
+    Column("last_modified", Words),
+    Column("lastmod", Words),
+    Column("read_at", Words(32), nullable=False),
+    Column("images", Json, nullable=False),
+)
+
 # The pages that changed since the index last heard of them.
 outbox = Table(
     "outbox",

@@ -86,7 +86,7 @@ class Site(ThreadingHTTPServer):
 
     @property
     def hits(self):
-        return Counter(seen.path for seen in self.log if not seen.path.endswith("/robots.txt"))
+        return Counter(seen.path for seen in self.log if not seen.path.endswith(("/robots.txt", "/sitemap.xml")))
 
     def add_tree(self, count):
         """Pages /0 to /(count - 1), of which each links to four more."""

@@ -36,7 +36,7 @@ def test_every_page_ends_at_its_least_depth(tmp_path, redis, seed):
         if leases:
             lease = leases.pop(chance.choice([-1, -1, chance.randrange(len(leases))]))
             answer(job, lease, site[lease.task.url])
-        elif not job.frontier.awaits_others:
+        elif not job.frontier.expects_more:
             job.finish("finished", "")
             assert job.exit_status == 0
             del in_flight[job]

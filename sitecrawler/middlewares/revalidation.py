@@ -1,0 +1,58 @@
+"""Asks for a stored page only if it has changed."""
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import HtmlResponse, Response
+from scrapy.settings import BaseSettings
+
+from sitecrawler.component import LEASE, CrawlComponent, header_of, lease_of
+from sitecrawler.extensions.interrupt import stopping_the_crawl
+from sitecrawler.frontier.freshness import conditions, is_vouched_for, trusted_date
+from sitecrawler.items import Version, now
+from sitecrawler.middlewares.sitemaps import Sitemaps
+from sitecrawler.store import versions
+
+_LONGEST_TAG = 500
+
+
+class RevalidationMiddleware(CrawlComponent):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        # A script's shell stays the same whatever it shows, and a user's pipeline is owed every page as it is read.
+        if self.job.config.render or _has_pipelines_of_the_users(crawler.settings):
+            raise NotConfigured
+        self._sitemaps = crawler.get_extension(Sitemaps)
+        self._recipe = self.job.config.recipe
+        self._may_be_known = self.job.database.read(versions.are_there_any)
+
+    async def process_request(self, request: Request) -> Response | None:
+        if LEASE not in request.meta or (lease := lease_of(request)).task.is_image:
+            return None
+        task = lease.task
+        lease.lastmod = await self._sitemaps.lastmod_of(task.url) if self._sitemaps and task.depth else None
+        lease.known = known = self._find(task.url) if self._may_be_known else None
+        if known and is_vouched_for(known.version, lease.lastmod):
+            return Response(request.url, 304)
+        if known:
+            request.headers.update({name: text.encode("latin-1") for name, text in conditions(known.version).items()})
+        return None
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        if LEASE in request.meta and response.status == 304:
+            return HtmlResponse(response.url, 304, encoding="utf-8")  # a CrawlSpider follows the links of no other
+        if LEASE in request.meta and response.status == 200:
+            lease, etag = lease_of(request), header_of(response, "ETag")
+            modified = trusted_date(header_of(response, "Last-Modified"), header_of(response, "Date"))
+            is_usable = etag.isprintable() and len(etag) <= _LONGEST_TAG
+            lease.version = Version(self._recipe, etag if is_usable else "", modified, lease.lastmod, now())
+        return response
+
+    def _find(self, url: str) -> versions.Known | None:
+        with stopping_the_crawl(self.job):
+            known = self.job.database.read(versions.find, self.job.crawl_id, url)
+        return known if known and known.version.recipe == self._recipe else None
+
+
+def _has_pipelines_of_the_users(settings: BaseSettings) -> bool:
+    return any(not str(name).startswith("sitecrawler.") for name in settings["ITEM_PIPELINES"])
