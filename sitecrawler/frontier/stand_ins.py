@@ -20,8 +20,10 @@ def refuse_a_stand_in(
     if not (is_a_notice or is_a_closed_door or task.is_unlinked):
         return
     old = next(filter(None, map(find, (*task.via, task.url))), None)
-    if old is None or _words(old) == words or is_a_notice_of_trouble(_words(old)):
+    if old is None or _words(old) == words:
         return
+    if old.title == reading.title and is_a_notice_of_trouble(_words(old)):
+        return  # a page that is about trouble, and has been edited
     if is_a_notice or is_a_closed_door:
         may_pass = is_a_closed_door or bool(TROUBLE.search(words))
         raise PageError(f'gave "{tidy(words)[:60]}" in place of the page, which is kept', transient=may_pass)

@@ -61,7 +61,6 @@ class IndexPipeline(Component):
         self.job.errors.append(str(error))
         with suppress(StorageError), self.job.database.reading() as connection:
             # An index that has to be built lacks more than is in the outbox.
-            self.job.errors.append(
-                f"All is stored, with at least {plural(outbox.count(connection), 'page')} waiting for the index. "
-                "The next run catches up, or: sitecrawler index sync"
-            )
+            waiting = outbox.count(connection)
+            stored = f", with at least {plural(waiting, 'page')} waiting for the index" * bool(waiting)
+            self.job.errors.append(f"All is stored{stored}. The next run catches up, or: sitecrawler index sync")
