@@ -43,6 +43,8 @@ class Page:
     lists: tuple[str, ...] = ()
     # None if its images were not looked for. Set only on its way to the store.
     shows: Shown | None = None
+    # The URL that it gives as rel=canonical. Never exported.
+    canonical: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +121,6 @@ class Link(Row):
 
 
 LINK_FIELDS = [each.name for each in fields(Link)]
-PAGE_FIELDS = [each.name for each in fields(Page) if each.name not in ("other_text", "lists", "shows")]
+PAGE_FIELDS = [each.name for each in fields(Page) if each.name not in ("other_text", "lists", "shows", "canonical")]
 IMAGE_FIELDS = [each.name for each in fields(Image)]
 FAILURE_FIELDS = [each.name for each in fields(Failure) if each.name != "is_transient"]

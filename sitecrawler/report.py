@@ -39,6 +39,8 @@ class Tally:
 
     skipped: Counter[Refusal] = field(default_factory=Counter)
     redirected: int = 0
+    # On the crawl's sites, earlier runs included.
+    copies: int = 0
     failed: int = 0
     unreached: int = 0
     first_failures: list[Failure] = field(default_factory=list)

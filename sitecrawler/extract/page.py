@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
+from sitecrawler.extract.canonical import find_canonical
 from sitecrawler.extract.dates import find_published
 from sitecrawler.extract.layout import Layout, lay_out, tidy
 from sitecrawler.extract.links import base_of, find_links, keep_frames
@@ -28,6 +29,7 @@ class Source:
     encoding: str = "utf-8"
     is_xhtml: bool = False
     refresh_header: str = ""
+    link_header: str = ""
     robots_headers: tuple[str, ...] = ()
     content_selector: str | None = None
     links_selector: str | None = None
@@ -40,6 +42,7 @@ class Reading:
     text: str
     other_text: str
     published: str | None
+    canonical: str | None
     links: Links
     shows: Shown | None
     is_stub: bool
@@ -89,6 +92,7 @@ def read_page(source: Source) -> Reading:
         text="\n".join(layout.lines[number] for number in main),
         other_text="\n".join(line for number, line in enumerate(layout.lines) if number not in is_main),
         published=find_published(tree, layout.lines, main[0] if main else 0, source.url),
+        canonical=find_canonical(tree, source.link_header, source.url, base, source.encoding),
         links=links,
         shows=shows,
         is_stub=is_stub,

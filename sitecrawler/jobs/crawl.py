@@ -6,6 +6,7 @@ from typing import Any
 
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.errors import StorageError
+from sitecrawler.extract.urls import site_of
 from sitecrawler.frontier.batch import Batch
 from sitecrawler.frontier.follower import Follower
 from sitecrawler.frontier.frontier import Frontier
@@ -20,7 +21,7 @@ from sitecrawler.output.terminal import plural
 from sitecrawler.report import Report, Tally
 from sitecrawler.sharing.shared_queue import Terms
 from sitecrawler.sharing.start_urls import StartUrls
-from sitecrawler.store import failures, runs
+from sitecrawler.store import copies, failures, runs
 
 
 class CrawlJob(Job):
@@ -90,6 +91,8 @@ class CrawlJob(Job):
             self.queue.close(keep=is_kept)
             if self._pushed and not is_kept:
                 self._pushed.remove()
+            sites = [*map(site_of, self.config.start), *self.follower.gained_sites]
+            self.tally.copies = self.database.read(copies.count, sites)
             self.database.write(
                 runs.end,
                 self._run,

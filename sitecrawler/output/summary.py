@@ -56,6 +56,8 @@ def _why(report: Report) -> str:
 def _stored(report: Report) -> Iterator[str]:
     together = f" by this worker, {report.stored_by_all:,} by all" * (report.stored_by_all > report.stored)
     yield plural(report.stored, "page") + together
+    if copies := report.tally.copies:
+        yield f"{plural(copies, 'page')} left out of search, as a copy of another"
     if report.tally.redirected:
         yield f"{plural(report.tally.redirected, 'URL')} redirected; a page is stored under its final URL"
 

@@ -20,7 +20,8 @@ class StorePipeline(Component):
         is_same = old is not None and _content(old) == _content(page)
         page.first_seen = old.first_seen if old else page.fetched_at
         page.changed_at = old.changed_at if old and is_same else page.fetched_at
-        self.job.take(page, is_changed=not (old and is_same and old.other_text == storable(page.other_text)))
+        page.duplicate_of = old.duplicate_of if old and is_same else None
+        self.job.take(page, is_changed=not (old and is_same and _surroundings(old) == _surroundings(page)))
         return page
 
 
@@ -32,6 +33,11 @@ def _keep_what_a_list_found(page: Page, old: Page) -> None:
     if old.list and page.list != old.list:
         page.list, page.published = old.list, old.published or page.published
         page.fields, page.files = page.fields | old.fields, page.files or old.files
+
+
+def _surroundings(page: Page) -> tuple[object, ...]:
+    """A change in these is stored, but does not move `changed_at`. A list reads no rel=canonical."""
+    return storable(page.other_text), None if page.list else page.canonical
 
 
 def _content(page: Page) -> tuple[object, ...]:

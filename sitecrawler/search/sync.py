@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from sitecrawler.errors import MisconfiguredIndexError, StorageError
 from sitecrawler.items import Page
 from sitecrawler.search.index import Index, Refusals
-from sitecrawler.store import outbox, pages, stamps
+from sitecrawler.store import copies, outbox, pages, stamps
 from sitecrawler.store.database import Database
 
 _BATCH_CHARACTERS = 2_000_000
@@ -17,12 +17,14 @@ def sync(
 ) -> int:
     """Returns how many pages were written. Without `wait`, leaves it to any process that is already at it.
 
-    `tell` hears why, if it comes to a rebuild that was not asked for.
+    With it, copies are sorted out first. `tell` hears why, if it comes to a rebuild that was not asked for.
     """
     # One at a time: of two writers, the slower could put an old text over a new one.
     if not (lock := database.locks.take("index", wait=wait)):
         return 0
     try:
+        if wait:
+            copies.sort(database)
         if not rebuild and (flaw := _flaw(database, index)):
             # Workers with an embedded index each would take turns at rebuilding it, for as long as they run.
             if not wait and database.folder.database_url and index.stamp() and not index.shared_stamps():
@@ -73,7 +75,7 @@ def lag(database: Database, index: Index) -> tuple[int, str | None]:
     except StorageError as error:
         lacks_all, problem = False, str(error)
     with database.reading() as connection:
-        return pages.count(connection) if lacks_all else outbox.count(connection), problem
+        return pages.count(connection) - copies.count(connection) if lacks_all else outbox.count(connection), problem
 
 
 def _rebuild(database: Database, index: Index) -> tuple[int, Refusals]:
@@ -95,7 +97,8 @@ def _rebuild(database: Database, index: Index) -> tuple[int, Refusals]:
 
     with database.reading() as connection:
         entries = outbox.entries(connection)
-        index.rebuild(counted(pages.stream(connection)), stamp, queue)
+        originals = ((page_id, page) for page_id, page in pages.stream(connection) if not page.duplicate_of)
+        index.rebuild(counted(originals), stamp, queue)
     with database.writing() as connection:
         outbox.confirm(connection, stamp, entries, ())
     return written, refusals

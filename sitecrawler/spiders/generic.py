@@ -120,6 +120,7 @@ class GenericSpider(CrawlSpider):
             published=reading.published,
             content_type=content_type_of(response),
             shows=reading.shows,
+            canonical=reading.canonical,
         )
 
     def _build_request(self, rule_index: int, link: Link) -> Request:

@@ -48,6 +48,7 @@ class PageReader:
             response.encoding,
             is_xhtml=content_type_of(response) != "text/html",
             refresh_header=escape_header(headers.get("Refresh") or b""),
+            link_header=escape_header(b",".join(headers.getlist("Link"))),
             robots_headers=tuple(value.decode("latin-1") for value in headers.getlist("X-Robots-Tag")),
             content_selector=self._job.config.content,
             links_selector=self._job.config.links,

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, func, insert, or_, select, update
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.extract.urls import site_of
 from sitecrawler.items import Failure, Row, RowState, Standing, now
-from sitecrawler.store import failures, outbox
+from sitecrawler.store import failures, families, outbox
 from sitecrawler.store.database import Database
 from sitecrawler.store.lists import AT_ONCE, IS_TROUBLED, UNFINISHED
 from sitecrawler.store.schema import key_of, list_rows, lists
@@ -198,6 +198,7 @@ class Ledger:
         connection.execute(insert(list_rows), [shared | each for each in own])
         # A page that is stored already is now on one more list, which the index must hear of.
         outbox.add(connection, [row.url for row in rows])
+        families.mark(connection, [row.url for row in rows])
 
 
 def _next_try(attempts: int) -> str | None:

@@ -1,4 +1,4 @@
-"""The changes that the index has yet to hear of. An entry whose page is no longer stored is a removal."""
+"""The changes that the index has yet to hear of. An entry whose page is gone, or a copy, is a removal."""
 
 from collections.abc import Collection, Sequence
 
@@ -35,7 +35,7 @@ def read(connection: Connection, waiting: Sequence[int], characters: int) -> tup
     changes: dict[int, Page | None] = {}
     with connection.execute(_READ, {"entries": batch}) as rows:
         for row in rows.mappings():
-            page = changes[row["page_id"]] = page_of(row) if row["url"] else None
+            page = changes[row["page_id"]] = page_of(row) if row["url"] and not row["duplicate_of"] else None
             characters -= len(page.text) + len(page.other_text) if page else 0
             if characters <= 0:
                 return batch.index(row["entry"]) + 1, changes

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, func, select, true, update
 
 from sitecrawler.items import Page
-from sitecrawler.store import images, lists
+from sitecrawler.store import families, images, lists
 from sitecrawler.store.schema import key_of, on_site, pages
 from sitecrawler.store.streams import streamed
 from sitecrawler.store.upserts import upsert
@@ -14,7 +14,7 @@ from sitecrawler.store.upserts import upsert
 ITS_LISTS = lists.names_of(pages.c.key)
 
 _FIELDS = [column.name for column in pages.c if column.name not in ("id", "key")]
-_FIND = select(pages).where(pages.c.key == bindparam("wanted"))
+_FIND = select(pages, families.ITS_CANONICAL).where(pages.c.key == bindparam("wanted"))
 _SET_DEPTH = update(pages).where(pages.c.key == bindparam("wanted"))
 
 
@@ -26,7 +26,8 @@ def find(connection: Connection, url: str) -> Page | None:
 def save(connection: Connection, batch: Sequence[Page]) -> None:
     if batch:
         rows = [{"key": key_of(page.url)} | {name: getattr(page, name) for name in _FIELDS} for page in batch]
-        upsert(connection, pages, rows, keep=("first_seen",))
+        upsert(connection, pages, rows, keep=("first_seen", "duplicate_of"))
+        families.note(connection, batch)
         images.save_shown(connection, {page.url: page.shows for page in batch if page.shows})
 
 
@@ -58,7 +59,8 @@ def count_by_site(connection: Connection) -> list[tuple[str, int, str]]:
 
 
 def page_of(row: Mapping[Any, Any]) -> Page:
-    return Page(**{name: row[name] for name in _FIELDS}, lists=tuple(sorted((row.get("lists") or "").splitlines())))
+    on_lists = tuple(sorted((row.get("lists") or "").splitlines()))
+    return Page(**{name: row[name] for name in _FIELDS}, lists=on_lists, canonical=row.get("canonical"))
 
 
 def latest_urls(connection: Connection, site: str, limit: int) -> list[str]:

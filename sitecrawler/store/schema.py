@@ -233,3 +233,21 @@ page_images = Table(
 
 # See picture_files.py.
 loose_files = Table("loose_files", metadata, Column("path", Words, nullable=False))
+
+# Only pages of one family can be copies of each other. The key is the page's. See families.py.
+page_families = Table(
+    "page_families",
+    metadata,
+    Column("key", Words(32), primary_key=True),
+    Column("family", Words(32), nullable=False, index=True),
+    Column("canonical", Words),
+)
+
+# The families in which a page has come, changed or gone since they were last sorted. See copies.py.
+unsorted_families = Table(
+    "unsorted_families",
+    metadata,
+    Column("id", Number, primary_key=True),
+    Column("family", Words(32), nullable=False),
+    sqlite_autoincrement=True,
+)

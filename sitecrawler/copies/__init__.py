@@ -1,0 +1,1 @@
+"""Tells which pages are copies of others, with no I/O."""

@@ -1,0 +1,72 @@
+"""What is compared of a page."""
+
+import re
+import sys
+from dataclasses import dataclass
+from heapq import nlargest
+
+from sitecrawler.copies.addresses import says_print
+from sitecrawler.copies.furniture import title_parts, without_furniture
+from sitecrawler.extract.urls import site_of
+from sitecrawler.items import Page
+
+# In bytes: a Chinese character takes three, and says as much as three letters.
+_SHORTEST_PROSE_LINE = 40
+_LEAST_PROSE = 100
+# A menu on one line has neither punctuation nor a run of words in lower case.
+_PROSE = re.compile(r"[.,!?。，；！？]|[a-z] [a-z]\w* [a-z]")
+_SMALL_PRINT = re.compile("版权所有|ICP备|公网安备|©|all rights reserved", re.IGNORECASE)
+_SIGNPOST = re.compile(r"(?:[上下]一[篇条]|(?:当前|您的|您现在的|所在)位置)\s*[:：]")
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    """A page's lines, without furniture."""
+
+    url: str
+    canonical: str | None
+    is_listed: bool
+    is_print_view: bool
+    day: str | None
+    title: tuple[str, ...]
+    main: tuple[str, ...]
+    frame: tuple[str, ...]
+
+    @property
+    def lines(self) -> tuple[str, ...]:
+        return self.main + self.frame
+
+    @property
+    def is_slight(self) -> bool:
+        """What such a page has to say may be in a picture or an attachment."""
+        sizes = (size_of(line) for line in self.main if _PROSE.search(line) and not _SMALL_PRINT.search(line))
+        return sum(size for size in sizes if size >= _SHORTEST_PROSE_LINE) < _LEAST_PROSE
+
+
+def wording_of(page: Page) -> Wording:
+    title, is_marked = title_parts(page.title)
+    text = _lines(page.text)
+    return Wording(
+        url=page.url,
+        canonical=page.canonical if page.canonical and site_of(page.canonical) == page.site else None,
+        is_listed=bool(page.list or page.lists),
+        is_print_view=is_marked or says_print(page.url),
+        day=page.published and page.published[:10],
+        title=title,
+        main=tuple(line for line in text if not _SIGNPOST.match(line)),
+        frame=(*filter(_SIGNPOST.match, text), *_lines(page.other_text)),
+    )
+
+
+def longest_line(text: str) -> str:
+    """A page shares it with its copies, however their main texts were cut."""
+    return max(map(without_furniture, nlargest(3, text.split("\n"), key=len)), key=len)
+
+
+def size_of(line: str) -> int:
+    return len(line.encode())
+
+
+def _lines(text: str) -> list[str]:
+    # Interned, because thousands of pages from one template may be held at once.
+    return [sys.intern(line) for line in map(without_furniture, text.split("\n")) if line]

@@ -1,0 +1,73 @@
+"""Sets `duplicate_of`, which nothing else writes."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import Connection, bindparam, delete, func, or_, select, update
+
+from sitecrawler.copies.sorting import find_copies
+from sitecrawler.copies.wording import wording_of
+from sitecrawler.store import families, outbox
+from sitecrawler.store.database import Database
+from sitecrawler.store.pages import ITS_LISTS, page_of
+from sitecrawler.store.schema import key_of, page_families, pages, unsorted_families
+from sitecrawler.store.streams import streamed
+
+_AT_ONCE = 200
+_MEMBERS = page_families.join(pages, pages.c.key == page_families.c.key)
+_READ = select(pages, ITS_LISTS, page_families.c.canonical).select_from(_MEMBERS)
+_SET = update(pages).where(pages.c.key == bindparam("wanted"))
+
+
+def sort(database: Database) -> None:
+    """For the holder of the index's lock. A page that changes meanwhile leaves a later mark, for the next time."""
+    with database.reading() as connection:
+        older = _without_family(connection)
+    for at in range(0, len(older), _AT_ONCE):
+        with database.writing() as connection:
+            _give_families(connection, older[at : at + _AT_ONCE])
+
+    with database.reading() as connection:
+        if (last_mark := connection.scalar(select(func.max(unsorted_families.c.id)))) is None:
+            return
+        changes: dict[str, str | None] = {}
+        for family in _worth_sorting(connection, last_mark):
+            changes |= _changes_in(connection, family)
+    with database.writing() as connection:
+        if changes:
+            connection.execute(_SET, [{"wanted": key_of(url), "duplicate_of": changes[url]} for url in changes])
+        outbox.add(connection, list(changes))
+        connection.execute(delete(unsorted_families).where(unsorted_families.c.id <= last_mark))
+
+
+def count(connection: Connection, sites: Iterable[str] | None = None) -> int:
+    query = select(func.count(pages.c.duplicate_of))
+    return connection.execute(query if sites is None else query.where(pages.c.site.in_(sites))).scalar_one()
+
+
+def _without_family(connection: Connection) -> list[str]:
+    """The keys of pages that an earlier release stored."""
+    has_one = select(page_families.c.key).where(page_families.c.key == pages.c.key).exists()
+    return list(connection.scalars(select(pages.c.key).where(~has_one)))
+
+
+def _give_families(connection: Connection, keys: Sequence[str]) -> None:
+    rows = connection.execute(select(pages, families.ITS_CANONICAL).where(pages.c.key.in_(keys)))
+    families.note(connection, [page_of(row) for row in rows.mappings()])
+
+
+def _worth_sorting(connection: Connection, last_mark: int) -> list[str]:
+    """Most families have one page, or only pages of lists, and no text of theirs is read."""
+    family, size = page_families.c.family, func.count()
+    marked = select(unsorted_families.c.family).where(unsorted_families.c.id <= last_mark)
+    query = select(family).select_from(_MEMBERS).where(family.in_(marked)).group_by(family)
+    may_gain_a_copy = (size > 1) & (size > func.count(pages.c.list))
+    return list(connection.scalars(query.having(or_(may_gain_a_copy, func.count(pages.c.duplicate_of) > 0))))
+
+
+def _changes_in(connection: Connection, family: str) -> dict[str, str | None]:
+    before, wordings = {}, []
+    for row in streamed(connection, _READ.where(page_families.c.family == family), at_once=20):
+        before[row.url] = row.duplicate_of
+        wordings.append(wording_of(page_of(row._mapping)))
+    after = find_copies(wordings)
+    return {url: after.get(url) for url in before if after.get(url) != before[url]}

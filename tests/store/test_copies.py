@@ -1,0 +1,85 @@
+"""Copies leave the index, and come back to it."""
+
+import pytest
+from sqlalchemy import delete
+
+from sitecrawler.items import Page
+from sitecrawler.search.embedded import EmbeddedIndex
+from sitecrawler.search.query import Filters, Order, parse_query
+from sitecrawler.search.sync import lag, sync
+from sitecrawler.store import copies, families, outbox, pages, schema
+from tests.support.site import Reply, linking
+from tests.support.user import path_of
+
+SITE = "http://127.0.0.1:1"
+TEXT = "The harbour office invites bids for dredging the north channel, which is to be finished before the winter."
+
+
+@pytest.fixture
+def index(database):
+    return EmbeddedIndex(database.folder.index, is_for_one_machine=True)
+
+
+def save(database, *paths, text=TEXT, **more):
+    batch = [Page(url=SITE + path, site="127.0.0.1:1", title="", text=text, depth=0, **more) for path in paths]
+    database.write(pages.save, batch)
+    database.write(outbox.add, [page.url for page in batch])
+
+
+def hits(database, index, **options):
+    sync(database, index, print, **options)
+    found = index.search(parse_query("dredging", Filters(), Order.RELEVANCE), 10)
+    return sorted(path_of(hit.url) for hit in found.hits)
+
+
+def test_copies_are_sorted_anew_whenever_a_page_changes_or_goes(database, index):
+    save(database, "/a", "/b", "/c", "/d")
+    assert (hits(database, index), database.read(copies.count), sync(database, index, print)) == (["/a"], 3, 0)
+    save(database, "/d", canonical=SITE + "/b")
+    assert hits(database, index) == ["/b"]
+    save(database, "/b", text=f"{TEXT} Cancelled.")
+    assert hits(database, index) == ["/a", "/b"]
+    save(database, "/d", text=f"{TEXT}\nLot 2")
+    assert hits(database, index) == ["/a", "/b", "/d"]
+
+    with database.writing() as connection:
+        outbox.add(connection, [SITE + "/a"])
+        families.forget(connection, [SITE + "/a"])
+        connection.execute(delete(schema.pages).where(schema.pages.c.url == SITE + "/a"))
+    assert (hits(database, index), database.read(copies.count)) == (["/b", "/c", "/d"], 0)
+
+
+def test_pages_of_an_earlier_release_are_sorted_and_a_rebuild_leaves_copies_out(database, index, tmp_path):
+    save(database, "/a", "/b")
+    with database.writing() as connection:
+        connection.execute(delete(schema.page_families))
+        connection.execute(delete(schema.unsorted_families))
+    assert hits(database, index, rebuild=True) == ["/a"]
+    assert lag(database, EmbeddedIndex(tmp_path / "unbuilt", is_for_one_machine=True)) == (1, None)
+
+
+def test_a_change_during_the_sorting_is_not_lost(database, index, monkeypatch):
+    save(database, "/a", "/b")
+    with monkeypatch.context() as patch:
+        find = copies.find_copies
+        patch.setattr(copies, "find_copies", lambda found: save(database, "/b", text="dredging") or find(found))
+        sync(database, index, print)
+    assert hits(database, index) == ["/a", "/b"]
+
+
+def test_a_crawl_shows_one_hit_and_the_next_changes_nothing(site, user, backend):
+    user.env |= backend
+    site.pages = {
+        "/": linking("/a", "/print/story", "/story"),
+        "/story": f"<nav>Home</nav><p>{TEXT}</p>",
+        "/a": Reply(f"<nav>Home</nav><p>{TEXT}</p>", headers={"Link": "</story>; rel=canonical"}),
+        "/print/story": f"<p>{TEXT}</p><button>Print</button>",
+    }
+
+    def crawl():
+        assert "2 pages left out of search" in user.crawl(site.url())
+        return {path: (page["duplicate_of"], page["changed_at"]) for path, page in user.pages().items()}
+
+    first = crawl()
+    assert first["/a"][0] == first["/print/story"][0] == site.url("/story")
+    assert (crawl(), user.search("dredging")) == (first, ["/story"])
