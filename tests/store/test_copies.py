@@ -8,6 +8,8 @@ from sitecrawler.search.embedded import EmbeddedIndex
 from sitecrawler.search.query import Filters, Order, parse_query
 from sitecrawler.search.sync import lag, sync
 from sitecrawler.store import copies, families, outbox, pages, schema
+from sitecrawler.store.database import Database
+from tests.support.board import Board
 from tests.support.site import Reply, linking
 from tests.support.user import path_of
 
@@ -65,6 +67,19 @@ def test_a_change_during_the_sorting_is_not_lost(database, index, monkeypatch):
         patch.setattr(copies, "find_copies", lambda found: save(database, "/b", text="dredging") or find(found))
         sync(database, index, print)
     assert hits(database, index) == ["/a", "/b"]
+
+
+def test_a_copy_that_a_list_shows_becomes_the_original_though_it_cannot_be_fetched(site, collector):
+    board = Board(site, rows=1)
+    board.before_detail = lambda _: Reply(status=500)
+    urls = [site.url("/a"), site.url(board.path(1))]
+    with Database.open_or_create(collector.folder) as database:
+        database.write(pages.save, [Page(url=url, site=site.host, title="", text=TEXT, depth=0) for url in urls])
+        copies.sort(database)
+        assert [page.duplicate_of for page in collector.pages().values()] == [None, urls[0]]
+        collector.collect(board)
+        copies.sort(database)
+        assert [page.duplicate_of for page in collector.pages().values()] == [urls[1], None]
 
 
 def test_a_crawl_shows_one_hit_and_the_next_changes_nothing(site, user, backend):
