@@ -136,6 +136,7 @@ class GenericSpider(CrawlSpider):
             published=reading.published,
             content_type=content_type_of(response),
             shows=reading.shows,
+            canonical=reading.canonical,
         )
 
     def _reread(self, lease: Lease, known: Known) -> Page | None:
