@@ -46,6 +46,10 @@ class ContentMissedError(PageError):
     """The selector of a detail's text matched nothing."""
 
 
+class NoListError(PageError):
+    """A page has no list to write a config for. The message says what it is, and what to try."""
+
+
 class ListError(Exception):
     """Costs one list, not the others. The next run carries on."""
 

@@ -34,6 +34,10 @@ class DataFolder:
         return self.path / "images"
 
     @property
+    def configs(self) -> Path:
+        return self.path / "configs"
+
+    @property
     def partial_picture(self) -> Path:
         """Outside `images`, which holds whole files only."""
         return self.path / ".partial"

@@ -71,7 +71,8 @@ class Collection:
 
     async def _collect(self, visitor: Visitor) -> None:
         config, result = visitor.config, visitor.result
-        ledger, pages = Ledger(self._shelf.database, config, is_full=self._is_full), ListPages(visitor)
+        ledger = Ledger(self._shelf.database, config, is_full=self._is_full)
+        pages = ListPages(visitor, ledger.has)
         failure, is_logged_in = None, True
         try:
             await _walk(pages, ledger, result)

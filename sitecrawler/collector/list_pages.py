@@ -1,6 +1,8 @@
 """Fetches and reads a list's pages, for a walk or a preview."""
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -22,8 +24,10 @@ _MENU_ENTRY = re.compile(
 
 
 class ListPages:
-    def __init__(self, visitor: Visitor) -> None:
+    def __init__(self, visitor: Visitor, is_known: Callable[[str], bool] | None = None) -> None:
+        """With `is_known`, a first page with no rows is searched for them."""
         self._visitor = visitor
+        self._is_known = is_known
         self.has_found_rows = False
         # The last one asked for, which is the one to blame.
         self.url = visitor.config.home
@@ -42,6 +46,12 @@ class ListPages:
         if not listing.rows and reply.has_password_field and not self.has_found_rows:
             raise ListError(f"{listing.why_no_rows}\n{self._in_its_place(call, Obstacle.LOGIN, 'seems to give')}")
         self.has_found_rows |= bool(listing.rows)
+        # An XML task takes no selectors.
+        if not self.has_found_rows and self._is_known and not is_xml(Path(config.origin.path)):
+            from sitecrawler.collector.proposal import propose  # slow to import, and seldom needed
+
+            proposal = await propose(self._visitor, reply.document, self._is_known)
+            return replace(listing, why_no_rows=listing.why_no_rows + proposal)
         return listing
 
     def explain(self, error: ListError | PageError) -> str:

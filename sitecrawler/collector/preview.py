@@ -28,7 +28,7 @@ class Preview:
 
 async def preview(services: Services, session: Session, result: ListResult) -> Preview:
     visitor, seen = Visitor(services, session, result), Preview(result)
-    pages = ListPages(visitor)
+    pages = ListPages(visitor, is_known=lambda url: False)
     try:
         listing = await _read_the_first_page(pages, seen)
     except (ListError, PageError) as error:

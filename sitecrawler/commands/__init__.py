@@ -12,7 +12,8 @@ from sitecrawler.output.terminal import say
 
 COMMANDS = {
     "crawl": "Crawl a site, and store and index its pages",
-    "collect": "Collect lists from their configs: all at first, then only what is new",
+    "collect": "Collect lists from their configs or URLs: all at first, then only what is new",
+    "infer": "Write a list's config from its URL",
     "preview": "Show what a list config finds, and change nothing",
     "search": "Search the stored pages",
     "export": "Write pages, images, links or failures as JSON Lines or CSV",

@@ -6,7 +6,9 @@ from sitecrawler.commands.scrapy_crawl import parse_with_scrapy_options, run_spi
 
 def run(arguments: list[str]) -> None:
     parser = command_parser("collect")
-    parser.add_argument("config", nargs="*", metavar="CONFIG", help="a YAML or XML list config, or a folder of them")
+    parser.add_argument(
+        "config", nargs="*", metavar="CONFIG", help="a YAML or XML list config, a folder of them, or a list's URL"
+    )
     parser.add_argument("--full", action="store_true", help="walk every page again, and retry every failed row")
     options = parse_with_scrapy_options(parser, arguments)
     run_spider(

@@ -1,23 +1,26 @@
-"""The lists that a command names, by file or by folder."""
+"""The lists that a command names, by file, by folder or by address."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from sitecrawler.config.files import find_config, is_xml
+from sitecrawler.config.kept import kept_path, list_address
 from sitecrawler.config.list_xml import read_xml_lists
 from sitecrawler.config.list_yaml import read_yaml_lists
 from sitecrawler.config.lists import ListConfig, SkippedList
 from sitecrawler.config.site import is_site_config
 from sitecrawler.config.values import did_you_mean
 from sitecrawler.errors import ConfigError
+from sitecrawler.folder import DataFolder
 
 _ENDINGS = (".yaml", ".yml", ".xml")
 _ARGUMENTS = ("config", "full", "start")
-_NO_URLS = 'This version collects from a config, not from a URL. Write one with "start: {}" and "items: SELECTOR".'
 
 
 @dataclass(slots=True)
@@ -27,6 +30,8 @@ class Catalog:
     skipped: list[tuple[str, str]] = field(default_factory=list)
     # The files of a folder that cannot be used, and why.
     broken: list[tuple[str, str]] = field(default_factory=list)
+    # The addresses that have no config yet, and where each one's is to be kept.
+    to_infer: dict[str, Path] = field(default_factory=dict)
 
     @property
     def secrets(self) -> dict[str, str]:
@@ -56,23 +61,28 @@ class Catalog:
         self.skipped += [(each.name, "skipped") for each in found if isinstance(each, SkippedList)]
 
 
-def read_arguments(arguments: Mapping[str, object]) -> tuple[Catalog, bool]:
+def read_arguments(arguments: Mapping[str, object], folder: DataFolder) -> tuple[Catalog, bool]:
     """The lists that the spider's `arguments` name, and whether to walk them in full."""
     for name in arguments.keys() - _ARGUMENTS:
         raise ConfigError(f'Unknown argument "{name}". {did_you_mean(name, _ARGUMENTS, "arguments")}')
-    if arguments.get("start"):
-        raise ConfigError(_NO_URLS.format(arguments["start"]))
-    if not (given := arguments.get("config")):
+    names, starts = (_each_of(arguments.get(name)) for name in ("config", "start"))
+    typed = [*filter(_is_a_url, names), *" ".join(starts).split()]
+    if not names and not typed:
         raise ConfigError(
-            'Missing "config", a list config or a folder of them. For example:\n'
+            'Missing "config", a list config or a folder of them, or "start", the URL of a list. For example:\n'
             "  sitecrawler collect configs/\n"
+            "  sitecrawler collect https://example.org/news/\n"
             "  scrapy crawl listcfg -a config=blog.xml"
         )
     try:
         is_full = TypeAdapter(bool).validate_python(arguments.get("full", False))
     except ValidationError:
         raise ConfigError(f'Bad full "{arguments["full"]}": expected true or false.') from None
-    return read_catalog(map(str, given if isinstance(given, list | tuple) else [given])), is_full
+    paths = {url: kept_path(folder, url) for url in map(list_address, typed)}
+    kept = [str(path) for path in paths.values() if path.exists()]
+    catalog = read_catalog([*filterfalse(_is_a_url, names), *kept])
+    catalog.to_infer = {url: path for url, path in paths.items() if str(path) not in kept}
+    return catalog, is_full
 
 
 def read_catalog(names: Iterable[str]) -> Catalog:
@@ -94,9 +104,17 @@ def read_catalog(names: Iterable[str]) -> Catalog:
     return catalog
 
 
+def _each_of(given: object) -> list[str]:
+    return list(map(str, given if isinstance(given, list | tuple) else [given] if given else []))
+
+
+def _is_a_url(name: str) -> bool:
+    return name.lower().startswith(("http://", "https://"))
+
+
 def _files(name: str) -> Iterator[tuple[Path, bool]]:
-    if name.lower().startswith(("http://", "https://")):
-        raise ConfigError(_NO_URLS.format(name))
+    if _is_a_url(name):
+        raise ConfigError(f"Expected a config, not a URL. To write one: sitecrawler infer {shlex.quote(name)}")
     if not (path := find_config(name)).is_dir():
         yield path, True
         return

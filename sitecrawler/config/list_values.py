@@ -28,6 +28,7 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 CDATA = Selector(Language.REGEX, r"(?s)<!\[CDATA\[(.*?)\]\]>", group=1)
 # callback({…}); or var data = {…}; perhaps inside try and catch.
 _JSONP = Selector(Language.REGEX, r"(?s)\A(?:\s*try\s*\{)?[^\[{]*+(.*?[\]}])\s*\)?[\s;]*(?:\}\s*catch.*)?\Z", group=1)
+NAMED_UNWRAPS = {"cdata": CDATA, "jsonp": _JSONP}
 
 
 class Written(str):
@@ -62,7 +63,7 @@ def _selector(text: object) -> Selector:
 
 
 def _unwrap(text: object) -> Selector:
-    named = {"cdata": CDATA, "jsonp": _JSONP}.get(str(text).lower())
+    named = NAMED_UNWRAPS.get(str(text).lower())
     return replace(named, label=_label(text)) if named else _selector(text)
 
 

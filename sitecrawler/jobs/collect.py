@@ -9,7 +9,7 @@ from sitecrawler.collector.services import Services
 from sitecrawler.collector.shelf import Shelf
 from sitecrawler.collector.verdict import Verdict
 from sitecrawler.config.catalog import Catalog
-from sitecrawler.errors import StorageError
+from sitecrawler.errors import ConfigError, ListError, StorageError
 from sitecrawler.items import Page
 from sitecrawler.jobs.job import Job
 from sitecrawler.output.list_summary import summarize_lists
@@ -23,11 +23,13 @@ class CollectJob(Job):
         self.catalog = catalog
         self._is_full = is_full
         self._sessions = [[ListResult(config) for config in configs] for configs in catalog.by_session()]
-        self._results = [result for results in self._sessions for result in results]
+        self._lists = len(catalog.lists) + len(catalog.to_infer)
         self._storage_error: StorageError | None = None
 
     async def run(self, services: Services) -> None:
         try:
+            if self.catalog.to_infer:
+                await self._infer(services)
             await Collection(services, self._shelf, is_full=self._is_full).run(self._sessions)
         except StorageError as error:
             self._storage_error = error
@@ -37,13 +39,13 @@ class CollectJob(Job):
 
     @property
     def opening(self) -> str:
-        return f"Collecting {plural(len(self._results), 'list')}"
+        return f"Collecting {plural(self._lists, 'list')}"
 
     def progress(self) -> tuple[int, str]:
         done, requests, new, failed = (
             sum(getattr(result, name) for result in self._results) for name in ("is_done", "requests", "new", "failed")
         )
-        lists = plural(len(self._results), "list")
+        lists = plural(self._lists, "list")
         return new, f"{done:,} of {lists} done, {plural(requests, 'request')}, {new:,} new, {failed:,} failed"
 
     def take(self, page: Page, *, is_changed: bool) -> None:
@@ -58,3 +60,17 @@ class CollectJob(Job):
         verdict = Verdict(self.catalog, self._results, self.errors, close_reason, self.seconds)
         self.exit_status = verdict.exit_status
         return summarize_lists(verdict, options)
+
+    @property
+    def _results(self) -> list[ListResult]:
+        return [result for results in self._sessions for result in results]
+
+    async def _infer(self, services: Services) -> None:
+        # Only a list's first run needs it.
+        from sitecrawler.jobs.first_run import infer_and_keep
+
+        for url, path in self.catalog.to_infer.items():
+            try:
+                self._sessions.append([await infer_and_keep(services, self.catalog, url, path)])
+            except (ListError, ConfigError) as error:
+                self.errors.append(str(error))

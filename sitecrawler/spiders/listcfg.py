@@ -1,4 +1,4 @@
-"""Collects paginated lists from their configs: everything at first, then only what is new.
+"""Collects paginated lists from their configs or addresses: everything at first, then only what is new.
 
 Scrapy imports every spider for any command, so this one imports its parts only when it runs.
 """
@@ -22,10 +22,11 @@ class ConfigListSpider(CoroutineSpider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         from sitecrawler.config.catalog import read_arguments
+        from sitecrawler.config.environment import data_folder
         from sitecrawler.jobs.collect import CollectJob
 
         foreign = pop_foreign_arguments(kwargs)
-        catalog, is_full = read_arguments(kwargs)
+        catalog, is_full = read_arguments(kwargs, data_folder(crawler.settings))
         install_components(crawler.settings, project.for_collecting)
         job = CollectJob(catalog, crawler.settings, is_full=is_full)
         return super().from_crawler(crawler, job=job, **foreign)

@@ -7,10 +7,12 @@ from http.client import HTTPConnection
 from http.cookies import SimpleCookie
 
 from sitecrawler.collector.collection import Collection
+from sitecrawler.collector.inferring import infer
 from sitecrawler.collector.result import ListResult
 from sitecrawler.collector.services import Services
 from sitecrawler.collector.shelf import Shelf
 from sitecrawler.config.catalog import read_catalog
+from sitecrawler.config.kept import list_address
 from sitecrawler.errors import PageError
 from sitecrawler.folder import DataFolder
 from sitecrawler.gallery.gallery import Gallery
@@ -29,8 +31,15 @@ class Collector:
 
     def collect(self, board, extra="", *, full=False, interrupt_after=None):
         """Returns the list's result."""
-        path = self.home / board.file
-        path.write_text(f"{board.config}\n{extra}", "utf-8")
+        return self.collect_by(board.file, f"{board.config}\n{extra}", full=full, interrupt_after=interrupt_after)
+
+    def infer(self, url, example=None):
+        self._steps_left, self._jars = None, {}
+        return asyncio.run(infer(Services(self._send, self._parse, self._deliver), list_address(url), example))
+
+    def collect_by(self, file, text, *, full=False, interrupt_after=None):
+        path = self.home / file
+        path.write_text(text, "utf-8")
         (config,) = read_catalog([str(path)]).lists
         result, self._steps_left, self._jars = ListResult(config), interrupt_after, {}
         with Database.open_or_create(self.folder) as database, suppress(asyncio.CancelledError):
@@ -79,7 +88,8 @@ class Collector:
         await self._step()
         call, jar = errand.call, self._jars.setdefault(errand.cookie_jar, SimpleCookie())
         _, _, host, path = call.url.split("/", 3)
-        assert host.startswith("127.0.0.1:")
+        if not host.startswith("127.0.0.1:"):
+            raise PageError("no test leaves this machine")
         with closing(HTTPConnection(host)) as connection:
             cookies = {"Cookie": "; ".join(f"{name}={each.value}" for name, each in jar.items())}
             connection.request(call.method, f"/{path}", call.body or None, cookies | errand.headers)

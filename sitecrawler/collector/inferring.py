@@ -1,0 +1,141 @@
+"""From an address to a config that has been tried, with whatever is still in doubt."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from sitecrawler.collector.preview import Preview
+from sitecrawler.collector.services import Services
+from sitecrawler.collector.trial import PAGES_TRIED, Outcome, Trial
+from sitecrawler.errors import ListError, NoListError, PageError
+from sitecrawler.infer.addresses import shortened
+from sitecrawler.infer.draft import Draft, Guess, Rows, Way
+from sitecrawler.infer.objections import LOGIN
+from sitecrawler.infer.runs import shape_of
+from sitecrawler.lists.anchors import ELLIPSIS
+from sitecrawler.lists.messages import Call, Document, Obstacle, Reply
+
+_TITLE_START = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Inferred:
+    draft: Draft
+    preview: Preview
+    pages_checked: int
+    doubts: list[str]
+
+
+async def infer(services: Services, start: str, example: str | None = None, *, render: bool = False) -> Inferred:
+    """Raises ListError, which says what to try."""
+    draft = Draft(start, Rows("a"), render=render)
+    trial = Trial(services, draft)
+    try:
+        draft, document = await _read_page_1(trial, draft)
+        found = await trial.guess(document, example)
+        outcome = await _best_way(trial, draft, found)
+        # Rows that stay while the page turns are a sidebar's.
+        for title in found.rivals if outcome.repeats and len(outcome.pages) == 1 else ():
+            rival = await trial.guess(document, title)
+            if len((other := await _best_way(trial, draft, rival)).pages) > 1:
+                found, outcome = rival, other
+                break
+        seen = await trial.preview(outcome.draft)
+        if not seen.listing:
+            raise NoListError("\n".join(seen.result.problems))
+    except NoListError as error:
+        raise ListError(f"There is no list on {start}\n{error}") from None
+    except PageError as error:
+        raise ListError(f"{start}: {error}") from None
+    doubts = [*found.doubts, *_doubts_of_paging(found, outcome), *_doubts_of_rows(seen)]
+    return Inferred(outcome.draft, seen, len(outcome.pages), doubts)
+
+
+async def _read_page_1(trial: Trial, draft: Draft) -> tuple[Draft, Document]:
+    reply = await trial.fetch(draft, Call(draft.start.partition("#")[0]))
+    if reply.is_file:
+        raise NoListError("It is a file. Give the address of the page that links to it.")
+    if reply.obstacle is Obstacle.LOGIN and reply.document.url != draft.start:
+        raise NoListError(f"It leads to {reply.document.url}\n{LOGIN}")
+    if reply.may_be_garbled and (encoding := _true_encoding(reply)):
+        draft = replace(draft, encoding=encoding)
+        reply = await trial.fetch(draft, Call(draft.start.partition("#")[0]))
+    return draft, reply.document
+
+
+def _true_encoding(reply: Reply) -> str | None:
+    """Other text seldom passes for UTF-8, or for the common characters of GBK."""
+    with suppress(UnicodeDecodeError):
+        return reply.body.decode() and "utf-8"
+    text = reply.body.decode("gb2312", errors="replace")
+    return "gbk" if text.count("\ufffd") * 20 < sum(char > "\x7f" for char in text) else None
+
+
+async def _best_way(trial: Trial, draft: Draft, found: Guess) -> Outcome:
+    """The first that walks as far as the page says that it can. Failing that, the one that the page shows."""
+    outcomes = []
+    for way in found.ways:
+        outcome = await trial.walk(replace(draft, rows=found.rows, way=_from(draft.start, way)))
+        if not way.is_a_guess:
+            outcome = await _refitted(trial, outcome)
+        elif len(outcome.pages) < 2 or not outcome.goes_on_in_time:
+            continue
+        if not outcome.trouble and len(outcome.pages) >= min(max(found.least_pages, 2), PAGES_TRIED):
+            return outcome
+        outcomes.append(outcome)
+    usable = (outcome for outcome in outcomes if outcome.pages)
+    best = max(usable, key=lambda outcome: len(outcome.pages), default=None)
+    return best or await trial.walk(replace(draft, rows=found.rows))
+
+
+def _from(start: str, way: Way) -> Way:
+    if "url" not in way.pages or way.builds_page_1:
+        return way
+    return replace(way, pages=way.pages | {"url": shortened(way.pages["url"], start)})
+
+
+async def _refitted(trial: Trial, outcome: Outcome) -> Outcome:
+    """Later pages may be laid out in another way. Their rows are taken if their addresses are like page 1's."""
+    ours, theirs = outcome.draft.rows, await trial.guess_at_page_2(outcome)
+    if theirs is None or theirs.rows.items == ours.items or theirs.rows.has_details != ours.has_details:
+        return outcome
+    shapes = set(map(shape_of, outcome.urls))
+    for rows in (theirs.rows, replace(ours, items=f"{ours.items}, {theirs.rows.items}"))[
+        : 1 + (":" not in ours.items[:5])
+    ]:
+        other = await trial.walk(replace(outcome.draft, rows=rows))
+        is_alike = not shapes or not shapes.isdisjoint(map(shape_of, other.urls - outcome.urls))
+        keeps_page_1 = not outcome.pages or other.pages[:1] == outcome.pages[:1]
+        if other.urls > outcome.urls and is_alike and keeps_page_1:
+            return other
+    return outcome
+
+
+def _doubts_of_paging(found: Guess, outcome: Outcome) -> Iterator[str]:
+    walked = len(outcome.pages)
+    if outcome.draft.way is None and found.least_pages > 1:
+        yield (
+            "The list has more pages, but no way to them was found, so only page 1 is collected.\n"
+            'See what a browser sends for page 2, and add "pages": docs/cookbook.md has the usual kinds.'
+        )
+    elif outcome.draft.way is None:
+        yield "No pager was found. That is right only if the list has one page."
+    elif outcome.trouble or walked < min(found.least_pages, PAGES_TRIED) or (outcome.repeats and walked == 1):
+        cause = outcome.trouble or ("it repeats earlier rows" if outcome.repeats else "it gave no rows")
+        yield f"Page {walked + 1} could not be checked: {cause.removeprefix(f'Page {walked + 1} failed: ')}"
+
+
+def _doubts_of_rows(seen: Preview) -> Iterator[str]:
+    assert seen.listing is not None
+    rows = seen.listing.rows
+    if not any(row.published for row in rows):
+        yield "The rows show no dates, so it is less sure that they are the list. Check their titles."
+    yield from (f"The details could not be checked: {problem}" for problem in seen.result.problems)
+    if seen.detail and seen.detail.reply and not seen.detail.reply.is_file:
+        page = seen.detail.page
+        title = next(ELLIPSIS.sub("", row.title) for row in rows if row.url == page.url)
+        text = "".join(f"{page.text}{page.other_text}{seen.detail.reply.document.text}".split())
+        if not any(
+            part in text for part in ("".join(title.split())[:_TITLE_START], "".join(title.split())[-_TITLE_START:])
+        ):
+            yield f"{page.url} does not show its row's title, so the rows' links may be the wrong ones."

@@ -1,0 +1,121 @@
+"""Tries drafts of a config on a list's first pages, with the reader and the walk that will collect it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from statistics import median_low
+
+from sitecrawler.collector.list_pages import ListPages
+from sitecrawler.collector.preview import Preview, preview
+from sitecrawler.collector.result import ListResult
+from sitecrawler.collector.services import Errand, Purpose, Services
+from sitecrawler.collector.session import Session
+from sitecrawler.collector.visitor import Visitor
+from sitecrawler.errors import ListError, PageError
+from sitecrawler.infer.draft import Draft, Guess
+from sitecrawler.infer.guess import guess
+from sitecrawler.items import Row, Standing
+from sitecrawler.lists.inference import Run
+from sitecrawler.lists.listing import Listing
+from sitecrawler.lists.messages import Call, Document, Reply
+from sitecrawler.lists.walk import Walk
+
+# Page 3 shows that what leads on from page 1 does not lead back from page 2.
+PAGES_TRIED = 3
+
+
+@dataclass(slots=True)
+class Outcome:
+    """How far a draft got. To the walk, it is the memory of a list that was never collected."""
+
+    draft: Draft
+    # The rows that each page added.
+    pages: list[list[Row]] = field(default_factory=list)
+    asked: list[Call] = field(default_factory=list)
+    repeats: bool = False
+    trouble: str = ""
+    has_whole_rows: bool = False
+    is_oldest_first: bool = False
+
+    @property
+    def urls(self) -> set[str]:
+        return {row.url for page in self.pages for row in page}
+
+    @property
+    def goes_on_in_time(self) -> bool:
+        """Another column's rows are as new as page 1's."""
+        first, second = ([row.published for row in page if row.published] for page in self.pages[:2])
+        if not (first and second):
+            return not first
+        is_falling = first[len(first) // 2] >= first[-1]
+        return median_low(second) <= first[-1] if is_falling else median_low(second) >= first[-1]
+
+    def record(self, rows: Sequence[Row], page_url: str) -> list[Standing]:
+        known = self.urls
+        fresh = [row for row in rows if row.url not in known]
+        self.pages += [fresh] * bool(fresh)
+        self.repeats |= not fresh
+        return [Standing.NEW] * len(rows)
+
+    def has_enough(self) -> bool:
+        return self.repeats or len(self.pages) >= PAGES_TRIED
+
+
+class Trial:
+    """No request is sent twice, however many drafts make it."""
+
+    def __init__(self, services: Services, first: Draft) -> None:
+        self._send_anew = services.send
+        self._replies: dict[tuple[Call, str | None], Reply | PageError] = {}
+        self._services = replace(services, send=self._send)
+        self._session = Session(self._services, first.config)
+
+    async def fetch(self, draft: Draft, call: Call) -> Reply:
+        """Raises PageError."""
+        reply = await self._visitor(draft).fetch(call, Purpose.LIST)
+        if reply.error:
+            raise reply.error
+        return reply
+
+    async def guess(self, document: Document, example: str | None = None) -> Guess:
+        """Raises PageError."""
+        return await self._services.parse(partial(guess, example=example), document)
+
+    async def walk(self, draft: Draft) -> Outcome:
+        outcome, visitor = Outcome(draft), self._visitor(draft)
+        pages = ListPages(visitor)
+
+        async def read(call: Call, run: Run | None) -> Listing:
+            outcome.asked.append(call)
+            return await pages.read(call, run)
+
+        walk = Walk(visitor.config, read, outcome)
+        try:
+            await walk.run()
+        except (ListError, PageError) as error:
+            outcome.trouble = pages.explain(error).partition("\n")[0]
+        outcome.trouble = next(iter(walk.problems), outcome.trouble)
+        return outcome
+
+    async def guess_at_page_2(self, outcome: Outcome) -> Guess | None:
+        with suppress(PageError):
+            for call in outcome.asked[:2][-1:]:
+                return await self.guess((await self.fetch(outcome.draft, call)).document)
+        return None
+
+    async def preview(self, draft: Draft) -> Preview:
+        return await preview(self._services, self._session, ListResult(draft.config))
+
+    def _visitor(self, draft: Draft) -> Visitor:
+        return Visitor(self._services, self._session, ListResult(draft.config))
+
+    async def _send(self, errand: Errand) -> Reply:
+        if (key := (errand.call, errand.encoding)) not in self._replies:
+            try:
+                self._replies[key] = await self._send_anew(errand)
+            except PageError as error:
+                self._replies[key] = error
+        if isinstance(reply := self._replies[key], PageError):
+            raise reply
+        return reply

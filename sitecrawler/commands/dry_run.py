@@ -1,0 +1,41 @@
+"""What `preview` and `infer` share: fetching as a collection does, and keeping nothing."""
+
+from collections.abc import Awaitable, Callable, Mapping
+
+from scrapy.crawler import AsyncCrawlerProcess
+from scrapy.settings import Settings
+
+from sitecrawler import settings as project
+from sitecrawler.carrier.services import services_of
+from sitecrawler.collector.services import Services
+from sitecrawler.commands.options import settings_module
+from sitecrawler.commands.overrides.crawl import check_settings
+from sitecrawler.component import install_components
+from sitecrawler.spiders.coroutine import CoroutineSpider
+
+
+def dry_run(work: Callable[[Services], Awaitable[None]], given: dict[str, str], secrets: Mapping[str, str]) -> None:
+    """It returns early if it is interrupted."""
+
+    class DryRunSpider(CoroutineSpider):
+        name = "dry_run"
+
+        async def work(self) -> None:
+            async with services_of(self.crawler, secrets) as services:
+                await work(services)
+
+    process = AsyncCrawlerProcess(_settings(given))
+    process.crawl(DryRunSpider)
+    process.start()
+
+
+def _settings(given: dict[str, str]) -> Settings:
+    settings = Settings()
+    settings.setmodule(settings_module(), "project")
+    settings.set("LOG_LEVEL", "ERROR", "command")
+    settings.setdict(given, "cmdline")
+    check_settings(settings, given)
+    # The user's own pipelines and feeds might write.
+    settings.setdict({"ITEM_PIPELINES": {}, "FEEDS": {}}, "cmdline")
+    install_components(settings, project.for_previewing)
+    return settings

@@ -1,0 +1,34 @@
+"""`sitecrawler infer URL`"""
+
+from sitecrawler.collector.inferring import Inferred, infer
+from sitecrawler.collector.services import Services
+from sitecrawler.commands.dry_run import dry_run
+from sitecrawler.commands.options import command_parser, folder_of
+from sitecrawler.config.kept import list_address
+from sitecrawler.errors import ListError, SitecrawlerError
+from sitecrawler.output.inferred import config_text, describe_inferred
+from sitecrawler.output.terminal import say
+
+
+def run(arguments: list[str]) -> None:
+    parser = command_parser("infer")
+    parser.add_argument("url", metavar="URL", help="page 1 of a list, a feed, or a JSON list")
+    parser.add_argument("--example", metavar="TITLE", help="a title on the list, if the page has several lists")
+    parser.add_argument("--render", action="store_true", help="the list is written by script")
+    options = parser.parse_args(arguments)
+    folder_of(options)  # refuses the settings that would be ignored
+    start, example = list_address(options.url), (options.example or "").strip() or None
+    result: Inferred | ListError = ListError("The inference did not finish.")
+
+    async def work(services: Services) -> None:
+        nonlocal result
+        try:
+            result = await infer(services, start, example, render=options.render)
+        except ListError as error:
+            result = error
+
+    dry_run(work, dict(options.set), {})
+    if isinstance(result, ListError):
+        raise SitecrawlerError(str(result))
+    print(config_text(result), end="", flush=True)
+    say(f"\n{describe_inferred(result)}")

@@ -1,0 +1,49 @@
+"""Tells quickly whether a text may hold a date, and reads it."""
+
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from sitecrawler.extract.list_dates import read_date
+from sitecrawler.infer.page import Box, Page
+
+_MONTH = r"(?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec|JAN|FEB|MA[RY]|APR|JU[NL]|AUG|SEP|OCT|NOV|DEC)[A-Za-z]{0,6}"
+_DATE = re.compile(
+    r"(?<![\d.])(?:(?:19|20)\d\d ?[-/.年] ?[01]?\d(?!\d)|[0-3]?\d(?: ?[-/月] ?[0-3]?\d(?![\d.])|\.[01]?\d\.20\d\d)"
+    r"|[01]\d\.[0-3]\d(?![\d.%])|20[0-3]\d[01]\d[0-3]\d(?!\d)"
+    rf"|\d\d?(?:st|nd|rd|th)? {_MONTH}\b|\d+ ?(?:[分小天日周个]\w?前|[a-z]{{3,7}} ago))"
+    rf"|\b{_MONTH}\.? \d\d?(?!\d)|^(?:[昨前今]天|[Yy]esterday|[Tt]oday)"
+)
+_ONLY_A_DATE = re.compile(rf"(?:[\W\d年月日]|{_MONTH}|(?<=\d)(?:st|nd|rd|th)|(?:发布)?(?:时间|日期))+")
+_HAS_A_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d|\d\d[-年]\d\d?[-月]\d")
+# Inference gives the same on any day. It is late in a leap year, so that every day of a year has come.
+_NOW = datetime(2024, 12, 31, tzinfo=UTC)
+LONGEST_BYLINE = 120
+
+
+def looks_dated(text: str) -> bool:
+    return bool(_DATE.search(text[:1000]))
+
+
+def looks_dated_beside(page: Page, row: Box) -> bool:
+    """As a <dt> is by its <dd>, or a link by the text after it."""
+    if row.tag == "td":
+        return False
+    if row.tail and looks_dated(row.tail):
+        return True
+    beside = (box for box in (row.getnext(), row.getprevious()) if box is not None and isinstance(box.tag, str))
+    return any(box.find(".//a") is None and is_only_a_date(page.text(box)) for box in beside)
+
+
+def is_only_a_date(text: str) -> bool:
+    return len(text) < 40 and looks_dated(text) and bool(_ONLY_A_DATE.fullmatch(text))
+
+
+def has_a_year(text: str) -> bool:
+    return bool(_HAS_A_YEAR.search(text))
+
+
+@lru_cache(maxsize=1024)
+def day_in(text: str) -> str | None:
+    found = read_date(text, _NOW)
+    return found and found[:10]

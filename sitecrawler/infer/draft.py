@@ -1,0 +1,111 @@
+"""A config that is being written, and its spelling in YAML."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+from urllib.parse import unquote
+
+import yaml
+
+from sitecrawler.config.lists import ListConfig
+from sitecrawler.extract.urls import after_host, site_of
+
+Fields: TypeAlias = dict[str, str | dict[str, str]]
+
+_LONGEST_COMMENT = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """How a page's rows are read."""
+
+    items: str
+    fields: Fields = field(default_factory=dict)
+    unwrap: str | None = None
+    has_details: bool = True
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        keys = {"unwrap": self.unwrap, "items": self.items, "fields": self.fields}
+        return {key: value for key, value in keys.items() if value} | ({} if self.has_details else {"detail": False})
+
+
+@dataclass(frozen=True, slots=True)
+class Way:
+    """A way to turn the page."""
+
+    pages: dict[str, Any]
+    # For the config's comment.
+    says: str
+    # The page shows no such thing, so it counts only if it works.
+    is_a_guess: bool = False
+    builds_page_1: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Guess:
+    """What one page suggests."""
+
+    rows: Rows
+    # The likeliest first.
+    ways: list[Way] = field(default_factory=list)
+    # How many pages the page says that there are at least, from itself on.
+    least_pages: int = 1
+    doubts: list[str] = field(default_factory=list)
+    # A title from each of the page's other lists.
+    rivals: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    start: str
+    rows: Rows
+    way: Way | None = None
+    encoding: str | None = None
+    render: bool = False
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        # A page's title is no name: old sites give all their pages the same one.
+        name = unquote(f"{site_of(self.start)}/{after_host(self.start)}").replace("${", "$%7B").rstrip("/")
+        keys = {
+            "name": name,
+            "start": None if self.way and self.way.builds_page_1 else literal(self.start),
+            "encoding": self.encoding,
+            "render": self.render,
+            "pages": self.way and self.way.pages,
+        }
+        return {key: value for key, value in keys.items() if value} | self.rows.keys
+
+    @property
+    def config(self) -> ListConfig:
+        return ListConfig.model_validate(self.keys)
+
+    def as_yaml(self, heading: Iterable[str], rows: str) -> str:
+        """`heading` and `rows` are comments."""
+        comments = {"pages": self.way.says if self.way else "", "items": rows}
+        lines = list(_commented(heading))
+        for key, value in self.keys.items():
+            lines += [*_commented([comments.get(key, "")]), spelt({key: value})]
+        return "\n".join(lines) + "\n"
+
+
+def spelt(keys: dict[str, Any]) -> str:
+    return yaml.safe_dump(keys, allow_unicode=True, sort_keys=False, width=sys.maxsize).rstrip("\n")
+
+
+def literal(address: str) -> str:
+    """So that no part of it is taken for a placeholder or a variable."""
+    return address.replace("{", "%7B").replace("}", "%7D")
+
+
+def names_a_variable(keys: dict[str, Any]) -> bool:
+    """A page that got ${NAME} into a config would be sent that variable of the environment."""
+    return "${" in repr(keys)
+
+
+def _commented(texts: Iterable[str]) -> Iterator[str]:
+    for line in (line for text in texts for line in text.splitlines()):
+        shown = "".join(char if char.isprintable() else " " for char in line[:_LONGEST_COMMENT])
+        yield f"# {shown}{'…' * (len(line) > _LONGEST_COMMENT)}"

@@ -1,0 +1,52 @@
+"""Finds a featured row: one that stands just above the run, in markup of its own."""
+
+import re
+
+from sitecrawler.infer.dates import looks_dated
+from sitecrawler.infer.page import Box, Page, common_ancestors, lineage, width
+from sitecrawler.infer.ranking import Margins
+from sitecrawler.infer.runs import SHORTEST_TITLE, Entry, Run, is_headed, shape_of
+from sitecrawler.infer.wording import is_a_control
+
+_BOXES_OUT = 3
+_MOST_LEADS = 3
+
+
+def leads_of(page: Page, run: Run, margins: Margins) -> Run:
+    known = {link.target for entry in run for link in entry.links}
+    patterns = {_pattern_of(entry.link.target) for entry in run}
+    leads: Run = []
+    for box in _boxes_before(page, run):
+        links = [link for link in page.links if box in lineage(link.box)]
+        titled = [
+            link
+            for link in links
+            if link.target not in known
+            and _pattern_of(link.target) in patterns
+            and page.address(link.target) != page.document.url
+            and not is_a_control(link.text)
+            and (width(link.text) >= SHORTEST_TITLE or (link.text and is_headed(link, box)))
+        ]
+        titled = [link for link in titled if is_headed(link, box)] or titled
+        if len({link.target for link in titled}) == 1 and not margins.hold(box):
+            entry = Entry(box, titled[0], links, looks_dated(page.text(box).replace(titled[0].text, "")))
+            # A breadcrumb or a column's heading has an address of the same kind on some sites.
+            if entry.is_dated or width(page.text(box)) > 1.5 * SHORTEST_TITLE:
+                leads.insert(0, entry)
+                continue
+        if links:
+            break
+    return leads if len(leads) <= _MOST_LEADS else []
+
+
+def _boxes_before(page: Page, run: Run) -> list[Box]:
+    """The nearest first."""
+    around = common_ancestors(entry.box for entry in run)
+    steps = lineage(run[0].box, around[min(_BOXES_OUT, len(around) - 1)])
+    return [box for step in steps for box in step.itersiblings("*", preceding=True) if page.text(box)]
+
+
+def _pattern_of(target: str) -> tuple[object, ...]:
+    """Its shape, and its first folder."""
+    folder = re.sub(r"^\w+://[^/]*|[^/]*/?$", "", target.partition("?")[0]).strip("./").partition("/")[0]
+    return *shape_of(target), re.sub(r"\w*\d\w*", "0", folder)

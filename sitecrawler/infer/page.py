@@ -1,0 +1,101 @@
+"""A page as inference sees it: its links, what they say, and which boxes hold them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+from lxml import etree
+
+from sitecrawler.extract.nodes import Markup
+from sitecrawler.extract.urls import absolute
+from sitecrawler.lists.anchors import base_of, links_in
+from sitecrawler.lists.messages import Document
+
+Box: TypeAlias = etree._Element
+
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_ADDRESS_ATTRIBUTES = ("data-href", "data-url", "data-link")
+_CALL_WITH_ARGUMENTS = re.compile(r"(?<!void)(?<!alert)\(\s*[\"'\d]")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Link:
+    box: Box
+    text: str
+    # Its address as written, or else the script that it calls.
+    target: str
+    is_scripted: bool = False
+    # Where the address is, if a browser would not look there.
+    attribute: str | None = None
+
+
+class Page:
+    def __init__(self, document: Document, markup: Markup) -> None:
+        """`markup` is the whole document, or what is unwrapped from it. Its tree is changed."""
+        self.document = document
+        self.markup = markup
+        self.root: Box = markup.tree.root
+        self.base = base_of(markup, document)
+        self.scripts = "\n".join(script.text or "" for script in self.root.iter("script"))
+        for unseen in self.root.iter("script", "style", "textarea", "svg"):
+            unseen.clear(keep_tail=True)
+        self._texts: dict[Box, str] = {}
+
+        addresses = dict(links_in(self.root))
+        boxes = (box for box in self.root.iter(etree.Element) if box.tag not in ("link", "area", "body"))
+        self.links = [link for box in boxes if box.attrib and (link := self._link(box, addresses.get(box)))]
+
+    def text(self, box: Box) -> str:
+        """With a space between its boxes, over which a date may be split."""
+        if (text := self._texts.get(box)) is None:
+            pieces = " ".join(map(str, box.itertext())) if len(box) else box.text or ""
+            text = self._texts[box] = " ".join(pieces.split())
+        return text
+
+    def address(self, href: str) -> str:
+        """Empty if it is no web address."""
+        return absolute(self.base, href, self.document.encoding) or ""
+
+    @cached_property
+    def title(self) -> str:
+        return " ".join((self.root.findtext("head/title") or "").split())
+
+    def _link(self, box: Box, address: str | None) -> Link | None:
+        if address and not re.match("#[^/!]", address):
+            return Link(box, self.text(box), address)
+        for name in _ADDRESS_ATTRIBUTES:
+            if address := box.get(name):
+                return Link(box, self.text(box), address, attribute=name)
+        for code in (box.get("onclick"), box.get("href")):
+            if code and _CALL_WITH_ARGUMENTS.search(code):
+                return Link(box, self.text(box), code, is_scripted=True)
+        return None
+
+
+def width(text: str) -> int:
+    """A Chinese character says as much as three letters."""
+    return len(text.encode(errors="replace"))
+
+
+def lineage(box: Box, top: Box | None = None) -> list[Box]:
+    """From `box` outwards, to just below `top`."""
+    boxes, at = [], box
+    while at is not None and at is not top:
+        boxes.append(at)
+        at = at.getparent()  # type: ignore[assignment]
+    return boxes
+
+
+def common_ancestors(boxes: Iterable[Box]) -> list[Box]:
+    """Innermost first."""
+    first, *others = dict.fromkeys(parent for box in boxes if (parent := box.getparent()) is not None)
+    shared = set(lineage(first)).intersection(*map(lineage, others))
+    return [box for box in lineage(first) if box in shared]
+
+
+def share(marks: Iterable[object]) -> float:
+    """Of those that are true."""
+    truths = list(map(bool, marks))
+    return sum(truths) / len(truths) if truths else 0

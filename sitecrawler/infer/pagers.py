@@ -1,0 +1,143 @@
+"""Finds a page's pager: its numbered links, and those that lead to the following page."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from sitecrawler.infer.names import names_of
+from sitecrawler.infer.page import Box, Link, Page, lineage
+from sitecrawler.infer.wording import says_next
+
+_NUMBER = re.compile(r"[\[(【 ]*(?:第|[Pp]age )? ?(\d{1,5}) ?[页頁]?[\])】 ]*")
+_PAGER_NAME = re.compile(r"pag(?:e[rs]|in|e[-_]?(?:n[au]|bar|box|list|link|item|turn))|\bpage\b|fenye|\bfy\b", re.I)
+_NEXT_NAME = re.compile(r"next(?!gen)|older", re.IGNORECASE)
+_CURRENT_NAME = re.compile(r"active|cur|select|this|now|(?<![a-z])on(?![a-z])|p_no_d", re.IGNORECASE)
+_NO_PAGER = re.compile("calendar|swiper|slid|carousel|slick|owl-|focus|banner|comment", re.IGNORECASE)
+_DAY = re.compile(r"(?:19|20)\d\d[-/]?[01]\d[-/]?[0-3]\d")
+SECOND_PAGE = re.compile(r"(?:\b|_)(?:page\w{0,6}|p[gn]?|index|list)[-_/=]?2(?!\d)", re.IGNORECASE)
+_PAGE_NUMBER = re.compile(r"(?:\b|_)(?:\w*page\w{0,6}|p[gn]?|index|offset|start)[-_/=]?\d", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Pager:
+    numbers: dict[int, Link] = field(default_factory=dict)
+    current: int = 1
+    # The links to the following page. One that says so comes first.
+    onward: list[Link] = field(default_factory=list)
+
+    @property
+    def box(self) -> Box | None:
+        return self.onward[0].box if self.onward else None
+
+
+def find_pager(page: Page) -> Pager:
+    """Numbers are believed before words, since a "next" may lead to the next section of the site."""
+    links = [link for link in page.links if len(link.text) < 30] + _options(page)
+    nexts = [link for link in links if _is_called_next(link) and not _is_in(link, _NO_PAGER)]
+    groups: dict[str, dict[int, Link]] = defaultdict(dict)
+    for link in links:
+        if (number := _NUMBER.fullmatch(link.text)) and not _DAY.search(link.target) and not _is_in(link, _NO_PAGER):
+            groups[re.sub(r"\d+", "0", link.target)][int(number[1])] = link
+
+    pagers = [pager for numbers in groups.values() if (pager := _numbered(page, numbers, links, nexts))]
+    if pagers:
+        return max(pagers, key=lambda pager: (pager.onward[0] in nexts, len(pager.numbers)))
+    onward = [link for link in nexts if _may_turn_the_page(page, link)]
+    onward.sort(key=lambda link: (link.is_scripted, not SECOND_PAGE.search(link.target)))
+    # In any language, and as an icon too.
+    second = [link for link in links if SECOND_PAGE.search(link.target) and _is_a_second_page(page, link)]
+    return Pager(onward=onward or second)
+
+
+def labels_of(link: Link) -> dict[str, str]:
+    """What it is called, apart from its text."""
+    return {name: value for name in ("aria-label", "title", "value") if (value := link.box.get(name, "").strip())}
+
+
+def next_names(box: Box) -> list[str]:
+    return [name for name in box.get("class", "").split() if _NEXT_NAME.search(name)]
+
+
+def is_current(box: Box) -> bool:
+    return bool(
+        box.get("aria-current") or box.get("selected") is not None or _CURRENT_NAME.search(box.get("class", ""))
+    )
+
+
+def _numbered(page: Page, numbers: dict[int, Link], links: list[Link], nexts: list[Link]) -> Pager | None:
+    confirmed = [number for number, link in numbers.items() if any(_are_one(page, link, each) for each in nexts)]
+    following = min(confirmed, default=_current_number(page, numbers) + 1)
+    if not (link := numbers.get(following)):
+        return None
+    is_named = _is_in(link, _PAGER_NAME) or (not link.is_scripted and _PAGE_NUMBER.search(link.target))
+    is_a_series = following + 1 in numbers and not link.is_scripted
+    is_beside_next = any(set(lineage(link.box)[1:3]) & set(lineage(each.box)[1:3]) for each in nexts)
+    if not (confirmed or is_named or is_a_series or is_beside_next or "page" in link.target.lower()):
+        return None
+    same = [each for each in links if _are_one(page, link, each) and not _NUMBER.fullmatch(each.text)]
+    return Pager(numbers, following - 1, [*sorted(same, key=lambda each: each not in nexts), link])
+
+
+def _current_number(page: Page, numbers: dict[int, Link]) -> int:
+    for number, link in numbers.items():
+        is_this_page = not link.is_scripted and page.address(link.target) == page.document.url
+        if is_this_page or any(map(is_current, lineage(link.box)[:2])):
+            return number
+    gaps = (number + 1 for number in sorted(numbers) if number + 1 not in numbers and number + 2 in numbers)
+    return (
+        1
+        if 2 in numbers and 3 in numbers and not _PAGE_NUMBER.search(page.document.url)
+        else next(gaps, min(numbers) - 1) or 1
+    )
+
+
+def _are_one(page: Page, link: Link, other: Link) -> bool:
+    if link.is_scripted or other.is_scripted:
+        return link.target == other.target
+    return page.address(link.target) == page.address(other.target)
+
+
+def _is_called_next(link: Link) -> bool:
+    box, parent = link.box, link.box.getparent()
+    images = (f"{image.get('alt', '')}" for image in box.iter("img"))
+    if any(map(says_next, (link.text, *labels_of(link).values(), *images))) or "next" in box.get("rel", "").split():
+        return True
+    is_an_icon = not re.search(r"\w", link.text)
+    shows_next = is_an_icon and any(
+        "next" in f"{part.get('src')} {part.get('class')}".lower() for part in box.iter("*")
+    )
+    return shows_next or bool(next_names(box) or (parent is not None and len(parent) == 1 and next_names(parent)))
+
+
+def _may_turn_the_page(page: Page, link: Link) -> bool:
+    """A list's pages differ by a number or a query, and do not lie in another folder."""
+    if link.is_scripted:
+        return says_next(link.text) or _is_in(link, _PAGER_NAME)
+    own, other = (url.split("/", 3)[-1] for url in (page.document.url, page.address(link.target)))
+    (path, _, _), (other_path, _, query) = own.partition("?"), other.partition("?")
+    if not other or own == other:
+        return False
+    if _PAGE_NUMBER.search(other) or (query and other_path == path):
+        return True
+    folder = re.sub(r"[^/]*$|\d+/$", "", path)
+    is_a_number = re.fullmatch(r"[\w/-]{0,20}?\d+(?:/|\.\w+)?(?:\?.*)?", other.removeprefix(folder))
+    return other.startswith(folder) and bool(is_a_number) and (says_next(link.text) or _is_in(link, _PAGER_NAME))
+
+
+def _is_a_second_page(page: Page, link: Link) -> bool:
+    """Its address is this page's with "page 2" added."""
+    if link.is_scripted or _PAGE_NUMBER.search(page.document.url.split("/", 3)[3].replace("1", "")):
+        return False
+    rest = re.sub(r"[?&/]?page[-_/=]?[12](?!\d)|/index\.html?", "", f"{page.address(link.target)} {page.document.url}")
+    other, own = rest.split(" ", 1)
+    return other.rstrip("/") in (own.rstrip("/"), f"{own.rstrip('/')}/blog") and "page" in link.target
+
+
+def _is_in(link: Link, name: re.Pattern[str]) -> bool:
+    return any(name.search(names_of(box)) for box in lineage(link.box)[:4] if box.tag not in ("body", "html"))
+
+
+def _options(page: Page) -> list[Link]:
+    """Those of a box for jumping to a page, whose values are addresses."""
+    options = (box for box in page.root.iter("option") if re.search(r"[./?]", box.get("value", "")))
+    return [Link(box, page.text(box), box.get("value", ""), attribute="value") for box in options]

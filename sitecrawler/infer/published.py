@@ -1,0 +1,187 @@
+"""Finds where each row has its date, and writes the fields that read it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sitecrawler.infer.dates import LONGEST_BYLINE, day_in, has_a_year, is_only_a_date, looks_dated
+from sitecrawler.infer.draft import Fields
+from sitecrawler.infer.names import classes_of, kind_of, names_of, tag_of
+from sitecrawler.infer.page import Box, Page, lineage, share
+from sitecrawler.infer.runs import Entry, Run
+from sitecrawler.infer.selectors import finder, matches, select_in_rows
+
+_OTHER_DATE = re.compile(
+    "截止|开标|结束|有效|更新|修改|deadline|clos|updat|modif|expir|excerpt|summary|desc|intro", re.I
+)
+_YEAR_HEADING = re.compile(r"\W*(?:19|20)\d\d\W*年?")
+_YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-/.])(\d\d?)\2\d{4}")
+_YEAR_IN_ADDRESS = r"[/_t](20\d\d)[-/]?[01]\d"
+_BESIDE = (
+    "xpath:following-sibling::text()[1]",
+    "xpath:following-sibling::*[1]",
+    "xpath:preceding-sibling::*[1]",
+    "xpath:preceding-sibling::text()[1]",
+    "xpath:following-sibling::*[2]",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Stated:
+    box: Box
+    text: str
+    # What follows the box's selector: an attribute. None for loose text, which is not all that its box has.
+    suffix: str | None = ""
+
+
+_Slot = dict[Entry, _Stated]
+
+
+def date_fields(page: Page, run: Run) -> Fields:
+    """Empty if the rows show no dates."""
+    stated = {entry: list(_dates_in(page, entry)) for entry in run}
+    slots: dict[tuple[object, ...], _Slot] = defaultdict(dict)
+    for entry, dates in stated.items():
+        seen = Counter[object]()
+        for each in dates:
+            path = (each.suffix, *map(kind_of, lineage(each.box, entry.box)))
+            seen[path] += 1
+            slots[path, seen[path]][entry] = each
+    best = max(slots.values(), key=lambda slot: _merit(page, slot, len(run)), default={})
+    is_in_prose = not any(len(each.text) < 40 for each in best.values())
+    if len(best) <= len(run) * (0.8 if is_in_prose else 0.3):
+        return _dates_beside(page, run)
+
+    suffix, texts = next(iter(best.values())).suffix, {entry: each.text for entry, each in best.items()}
+    if suffix is None:
+        mark = Counter(re.findall(r"(?<=\d)[-/.月,]", " ".join(texts.values()))).most_common(1) or [(" ", 0)]
+        outside = "[not(ancestor::a)]" * (run[0].box.tag != "a" and all(each.box.tag != "a" for each in best.values()))
+        return _completed(page, f"xpath:.//text(){outside}[contains(., '{mark[0][0]}')]", texts)
+    # A featured row has its date elsewhere.
+    others = {entry: dates[0] for entry, dates in stated.items() if dates and len(dates[0].text) < 40}
+    boxes = {entry.box: [each.box] for entry, each in (others | best).items() if each.suffix == suffix}
+    selector = select_in_rows(page, boxes, needs_text=not suffix)
+    return _completed(page, selector + suffix, texts) if selector else {}
+
+
+def _dates_in(page: Page, entry: Entry) -> Iterator[_Stated]:
+    """Each in the smallest box that has all of it."""
+    taken: set[Box] = set()
+    title = None if len(entry.link.box) else entry.link.box
+    for box in entry.box.iter("*"):
+        for name in ("datetime", "title"):
+            if (value := box.get(name, "")[:19]) and has_a_year(value) and is_only_a_date(value.replace("T", " ")):
+                yield _Stated(box, value, f"@{name}")
+        loose = " ".join(" ".join(filter(None, (box.text, *(child.tail for child in box)))).split())
+        if box is title or not loose or len(loose) > LONGEST_BYLINE or not re.search(r"\d|[昨前今]天|day", loose):
+            continue
+        if len(box) and entry.link.text and entry.link.text in page.text(box) and box is not entry.link.box:
+            if looks_dated(loose) and _is_readable(loose):
+                yield _Stated(box, loose, None)
+        elif (whole := _whole_date(page, box, entry)) is not None and whole not in taken:
+            taken.add(whole)
+            is_loose = whole is entry.link.box and looks_dated(loose)
+            yield _Stated(whole, page.text(whole), None if is_loose else "")
+
+
+def _whole_date(page: Page, box: Box, entry: Entry) -> Box | None:
+    """The day may be in one box, and the year and month in the next."""
+    found = None
+    for step in lineage(box, entry.box)[:3]:
+        text = page.text(step)
+        if len(text) > LONGEST_BYLINE or (step is not box and not is_only_a_date(text)):
+            break
+        if looks_dated(text) and _is_readable(text):
+            if has_a_year(text):
+                return step
+            found = step if found is None else found
+    return found
+
+
+def _is_readable(text: str) -> bool:
+    return bool(day_in(text) or _YEAR_LAST.search(text))
+
+
+def _merit(page: Page, slot: _Slot, rows: int) -> tuple[object, ...]:
+    """Of two dates in a row, the list is in the order of the one on which it was published."""
+    first, texts = next(iter(slot.values())), [each.text for each in slot.values()]
+    days = [day_in(text) or "" for text in texts]
+    falls = share(one >= other for one, other in pairwise(days))
+    return (
+        min(len(slot) / rows, 0.7),
+        share(len(text) < 60 for text in texts) > 0.5,
+        share(map(has_a_year, texts)) > 0.9,
+        not _OTHER_DATE.search(f"{names_of(first.box)} {first.text} {_column_of(page, first.box)}"),
+        not first.suffix,  # an attribute is often in UTC, where it may be another day
+        max(falls, 1 - falls) > 0.8,
+    )
+
+
+def _column_of(page: Page, box: Box) -> str:
+    cell = next((step for step in lineage(box) if step.tag == "td"), None)
+    if cell is None or (table := next(cell.iterancestors("table"), None)) is None:
+        return ""
+    heads = matches(finder("xpath:(.//tr)[1]/*"), table)[len(list(cell.itersiblings("*", preceding=True))) :]
+    return page.text(heads[0]) if heads else ""
+
+
+def _dates_beside(page: Page, run: Run) -> Fields:
+    if share(entry.is_dated for entry in run) < 0.5:
+        return {}
+
+    def read(selector: str) -> dict[Entry, str]:
+        find = finder(selector)
+        found = {entry: each for entry in run for each in matches(find, entry.box)}
+        texts = {entry: str(each) if isinstance(each, str) else page.text(each) for entry, each in found.items()}
+        return {entry: text for entry, text in texts.items() if looks_dated(text) and _is_readable(text)}
+
+    # On the wrong side, the first row or the last has none.
+    selector, texts = max(((each, read(each)) for each in _BESIDE), key=lambda pair: len(pair[1]))
+    return _completed(page, selector, texts) if len(texts) > 0.8 * len(run) else {}
+
+
+def _completed(page: Page, selector: str, texts: dict[Entry, str]) -> Fields:
+    """The fields, where the text alone does not say which day it is."""
+    if all(parts := [_YEAR_LAST.search(text) for text in texts.values()]):
+        return _in_order([part for part in parts if part]) or {"published": selector}
+    if any(map(has_a_year, texts.values())):
+        return {"published": selector}
+    for year, years in _years(page, list(texts)):
+        for template in ("{year} {day}", "{day} {year}"):
+            days = (day_in(template.format(year=years.get(entry, "?"), day=text)) for entry, text in texts.items())
+            if all(day and day[:4] in years.get(entry, "") for entry, day in zip(texts, days, strict=True)):
+                return {"year": year, "day": selector, "published": {"template": template}}
+    return {"published": selector}
+
+
+def _in_order(parts: list[re.Match[str]]) -> Fields:
+    """04/05/2026 names two days, but another row's 25/04/2026 tells which."""
+    day_is_first, day_is_second = (any(int(part[group]) > 12 for part in parts) for group in (1, 3))
+    if day_is_first == day_is_second:
+        return {}
+    mark = re.escape(parts[0][2])
+    first, second = rf"re:\b(\d\d?){mark}\d\d?{mark}\d{{4}}", rf"re:\b\d\d?{mark}(\d\d?){mark}\d{{4}}"
+    return {
+        "year": rf"re:\b\d\d?{mark}\d\d?{mark}(\d{{4}})",
+        "month": second if day_is_first else first,
+        "day": first if day_is_first else second,
+        "published": {"template": "{year}-{month}-{day}"},
+    }
+
+
+def _years(page: Page, run: Run) -> Iterator[tuple[str, dict[Entry, str]]]:
+    """Each selector that may give a row's year, with what it gives: a heading above the row, or its address."""
+    before = (box for step in lineage(run[0].box)[:4] for box in step.itersiblings("*", preceding=True))
+    heading = next(
+        (inner for box in before for inner in box.iter("*") if _YEAR_HEADING.fullmatch(page.text(inner))), None
+    )
+    if heading is not None:
+        tests = [f"[contains(@class, '{name}')]" for name in classes_of(heading)[:1]]
+        for test in (*tests, "", "[starts-with(normalize-space(), '20')][string-length(normalize-space()) < 7]"):
+            find = finder(selector := f"xpath:preceding::{tag_of(heading)}{test}[1]")
+            texts = {entry: page.text(box) for entry in run for box in matches(find, entry.box)}
+            yield selector, {entry: text for entry, text in texts.items() if _YEAR_HEADING.fullmatch(text)}
+    found = {entry: re.search(_YEAR_IN_ADDRESS, entry.link.target) for entry in run}
+    yield f're:href="[^"]*?{_YEAR_IN_ADDRESS}', {entry: year[1] for entry, year in found.items() if year}

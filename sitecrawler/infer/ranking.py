@@ -1,0 +1,94 @@
+"""Orders a page's runs by how much each looks like the list that the page is for."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from sitecrawler.infer.names import names_of
+from sitecrawler.infer.page import Box, Page, common_ancestors, lineage, share, width
+from sitecrawler.infer.runs import LONGEST_TITLE, Run, find_runs, is_headed, shape_of
+from sitecrawler.infer.sections import lists_in
+from sitecrawler.infer.wording import is_a_control
+
+_MARGIN = re.compile(
+    r"(?<![a-z])(?:\w*nav(?:bar|igation)?|\w*menus?|header|foot(?:er)?|aside|side(?:bar)?|widget|related\w*|recommend\w*"
+    r"|hot\w{0,4}|rank\w*|popular|trending|comments?|breadcrumbs?|toc\w*|share|social|friend\w*|banner|slider?|swiper"
+    r"|carousel|dropdown)(?![a-z])",
+    re.IGNORECASE,
+)
+_LONGEST_EXCERPT = 300
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Candidate:
+    run: Run
+    score: float
+    is_marginal: bool
+    is_paged: bool
+
+    @property
+    def targets(self) -> set[str]:
+        return {entry.link.target for entry in self.run}
+
+
+class Margins:
+    """Menus, sidebars and footers, by their names. A box that holds the pager or most of the text is none."""
+
+    def __init__(self, page: Page, pager: Box | None) -> None:
+        self._page = page
+        self._central = set(lineage(pager)) if pager is not None else set()
+        self._half = len(page.text(page.root)) / 2
+        self._known: dict[Box, bool] = {}
+
+    def hold(self, box: Box) -> bool:
+        return any(map(self.include, lineage(box)))
+
+    def include(self, box: Box) -> bool:
+        if (found := self._known.get(box)) is None:
+            is_named = box not in self._central and bool(_MARGIN.search(names_of(box)))
+            is_plain = box.tag in ("nav", "aside", "footer")
+            found = self._known[box] = is_named and (is_plain or len(self._page.text(box)) < self._half)
+        return found
+
+
+def rank(page: Page, margins: Margins, pager: Box | None, *, is_picking: bool) -> list[Candidate]:
+    """The best first."""
+    found = find_runs(page, fewest=1 if is_picking else 2)
+    runs = [part for run in found for part in lists_in(page, run, pager, is_picking=is_picking)]
+    around = [common_ancestors(entry.box for entry in run) for run in runs]
+    marginal = [
+        margins.hold(boxes[0]) or all(margins.hold(each.box) for each in run)
+        for run, boxes in zip(runs, around, strict=True)
+    ]
+    worths = [_worth(page, run) * (0.15 if is_marginal else 1) for run, is_marginal in zip(runs, marginal, strict=True)]
+
+    # A pager belongs to the run that shares the smallest box with it, of those that could be a list at all.
+    with_pager = set(lineage(pager)) if pager is not None else set()
+    nearness = [len(with_pager.intersection(boxes)) for boxes in around]
+    least = max(worths, default=0) / 8
+    nearest = max((near for near, worth in zip(nearness, worths, strict=True) if worth >= least), default=0)
+    candidates = [
+        Candidate(run, worth * (4 if (is_paged := 0 < near == nearest) else 1), is_marginal, is_paged)
+        for run, worth, is_marginal, near in zip(runs, worths, marginal, nearness, strict=True)
+    ]
+    return sorted(candidates, key=lambda candidate: -candidate.score)
+
+
+def uniformity(run: Run) -> float:
+    """The share of links that have the commonest shape."""
+    return max(Counter(shape_of(entry.link.target) for entry in run).values()) / len(run)
+
+
+def _worth(page: Page, run: Run) -> float:
+    distinct = list({entry.link.target: entry for entry in run}.values())
+    texts = [page.text(entry.box) for entry in distinct]
+    titles = {
+        text if not entry.link.text or is_a_control(entry.link.text) else entry.link.text
+        for entry, text in zip(distinct, texts, strict=True)
+    }
+    says = sum(min(width(title), LONGEST_TITLE) for title in titles)
+    says += sum(min(width(text), _LONGEST_EXCERPT) for text in texts) / 5
+    says += LONGEST_TITLE / 3 * sum(is_headed(entry.link, entry.box) for entry in distinct)
+    # Twice the rows is not twice the evidence: a sidebar may have more links than the list.
+    amount: float = says / len(distinct) ** 0.25
+    return amount * (1 + 2 * share(entry.is_dated for entry in run)) * (1 + uniformity(run)) * len(distinct) / len(run)

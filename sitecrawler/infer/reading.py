@@ -1,0 +1,74 @@
+"""Writes the keys that read a run as rows."""
+
+import re
+
+from sitecrawler.infer.draft import Fields, Rows
+from sitecrawler.infer.names import kind_of
+from sitecrawler.infer.page import Page, share
+from sitecrawler.infer.published import date_fields
+from sitecrawler.infer.runs import Run
+from sitecrawler.infer.scripts import Function, Invocation
+from sitecrawler.infer.selectors import select_in_rows, select_rows
+from sitecrawler.infer.titles import title_selector
+
+NO_ADDRESSES = (
+    "The rows give an id, but no address, so no details are fetched.\n"
+    'Open one in a browser, put its address in "fields.url" with {id} for the id, and remove "detail: false".'
+)
+
+
+def rows_of(page: Page, run: Run, leads: Run) -> tuple[Rows, list[str]]:
+    """With the doubts about them."""
+    kinds = [
+        [lead for lead in leads if kind_of(lead.box) == kind]
+        for kind in dict.fromkeys(kind_of(each.box) for each in leads)
+    ]
+    items, strays = _items(page, run)
+    featured = [(part, selector) for part in kinds for selector, others in [_items(page, part)] if not others]
+    run = [entry for part, _ in featured for entry in part] + run
+    doubts = [f'"items" also matches {strays} boxes that do not seem to be rows.'] * bool(strays)
+
+    address = _address_fields(page, run)
+    title = title_selector(page, run)
+    fields = address | ({"title": title} if title else {}) | date_fields(page, run)
+    has_details = address.get("url") != {"template": "#{id}"}
+    rows = Rows(", ".join([*(selector for _, selector in featured), items]), fields, has_details=has_details)
+    return rows, doubts + [NO_ADDRESSES] * (not has_details)
+
+
+def _items(page: Page, run: Run) -> tuple[str, int]:
+    return select_rows(page, [entry.box for entry in run], [entry.link.box for entry in run])
+
+
+def _address_fields(page: Page, run: Run) -> Fields:
+    if share(entry.link.is_scripted for entry in run) > 0.5:
+        return _built_address(page, run)
+    attribute = run[-1].link.attribute
+    if not attribute and all(link.target == entry.link.target for entry in run for link in entry.links):
+        return {}
+    wanted = {
+        entry.box: [entry.link.box, *(link.box for link in entry.links if link.target == entry.link.target)]
+        for entry in run
+    }
+    selector = select_in_rows(page, wanted, needs_text=False)
+    return {"url": f"{selector}@{attribute}" if attribute else selector} if selector else {}
+
+
+def _built_address(page: Page, run: Run) -> Fields:
+    """javascript:view('123'), where the page's script says what view() opens."""
+    calls = [call for entry in run if entry.link.is_scripted and (call := Invocation.in_code(entry.link.target))]
+    if not calls:
+        return {}
+    columns = list(zip(*(call.arguments for call in calls), strict=False))
+    # The argument that differs most is the id. One that is the same in every row here may differ on page 2.
+    positions = sorted(range(len(columns)), key=lambda at: -len(set(columns[at])))
+    names = {at: f"id{number if number > 1 else ''}" for number, at in enumerate(positions, 1)}
+    addresses = Function(page.scripts, calls[0]).addresses({at: f"{{{name}}}" for at, name in names.items()})
+    template = next((each for each in addresses if "{id}" in each), "#{id}")
+    start = rf"re:{re.escape(calls[0].name)}\s*\("
+    fields: Fields = {
+        name: start + "[^,]*," * at + r"""\s*(?:'|&quot;)?([^'&,)]+)"""
+        for at, name in names.items()
+        if f"{{{name}}}" in template
+    }
+    return fields | {"url": {"template": template}}

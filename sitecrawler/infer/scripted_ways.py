@@ -1,0 +1,62 @@
+"""The ways to turn the page where a link calls a script: goPage(2), __doPostBack('pager', '2')."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import urlencode
+
+from sitecrawler.infer.addresses import PAGE_PARAMETER, joined, with_parameter
+from sitecrawler.infer.draft import Way
+from sitecrawler.infer.names import quotable
+from sitecrawler.infer.page import Box, Page
+from sitecrawler.infer.pagers import Pager
+from sitecrawler.infer.scripts import Function, Invocation
+
+# A GridView's argument is Page$2. In a template, "${page}" would be a variable of the environment.
+_AFTER_THE_CURRENT = r"re:>\d+</span>(?:</td>|<td>|\s|&nbsp;)*<a [^>]*(Page\$\d+)"
+
+
+def scripted_ways(page: Page, pager: Pager) -> Iterator[Way]:
+    calls = [call for link in pager.onward if link.is_scripted and (call := Invocation.in_code(link.target))]
+    for call in dict.fromkeys(calls):
+        if call.name == "__doPostBack" and len(call.arguments) == 2:
+            yield _post_back(page, call, pager.current + 1)
+            continue
+        function = Function(page.scripts, call)
+        for number, placeholder in ((pager.current + 1, "{page}"), (pager.current, "{page0}")):
+            if str(number) in call.arguments:
+                position = call.arguments.index(str(number))
+                for address in function.addresses({position: placeholder}):
+                    yield Way({"url": joined(page.base, address)}, f"The address that {call.name}() goes to.")
+                yield from _by_form(page, function.field_set_to(position), placeholder)
+                break
+    if not calls and not pager.onward:
+        return
+    yield from _by_form(page, None, "{page}")
+
+
+def _post_back(page: Page, call: Invocation, following: int) -> Way:
+    target, argument = call.arguments
+    token = {"next": _AFTER_THE_CURRENT} if argument == f"Page${following}" else {}
+    value = "{next}" if token else "{page}" if argument == str(following) else argument
+    form = {"__EVENTTARGET": target, "__EVENTARGUMENT": value}
+    return Way({"submit": "input[name=__VIEWSTATE]", "form": form} | token, "ASP.NET: the page's form is posted back.")
+
+
+def _by_form(page: Page, field: str | None, placeholder: str) -> Iterator[Way]:
+    """With no `field` named, any that is called like a page number is worth a try."""
+    # A browser's tree has no fields in a <form> that stands between the rows of a table.
+    for form in page.markup.literal_tree.root.iter("form") if page.root.find(".//form") is not None else ():
+        for box in form.iter("input", "select"):
+            name = box.get("name", "")
+            if field in (name, box.get("id", "")) if field else PAGE_PARAMETER.fullmatch(re.split(r"[.$]", name)[-1]):
+                yield from [_submitting(page, form, name, placeholder, is_a_guess=not field)] * quotable(name)
+
+
+def _submitting(page: Page, form: Box, name: str, placeholder: str, *, is_a_guess: bool) -> Way:
+    if form.get("method", "").lower() == "post":
+        pages = {"submit": f"[name='{name}']", "form": {name: placeholder}}
+        return Way(pages, "The pager posts a form.", is_a_guess)
+    hidden = [(box.get("name", ""), box.get("value", "")) for box in form.iterfind(".//input[@type='hidden'][@name]")]
+    action = page.address(form.get("action", "")).partition("?")[0]
+    url = f"{action}?{urlencode(hidden, encoding=page.document.form_encoding, errors='xmlcharrefreplace')}"
+    return Way({"url": with_parameter(url, name, placeholder)}, "The pager sends a form.", is_a_guess)

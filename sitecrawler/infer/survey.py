@@ -1,0 +1,102 @@
+"""Picks the list of an HTML page, or says why it has none."""
+
+from collections.abc import Iterator
+
+from sitecrawler.errors import NoListError
+from sitecrawler.infer.draft import Guess
+from sitecrawler.infer.leads import leads_of
+from sitecrawler.infer.objections import objection_to
+from sitecrawler.infer.page import Page, share
+from sitecrawler.infer.pagers import find_pager
+from sitecrawler.infer.ranking import Candidate, Margins, rank
+from sitecrawler.infer.reading import rows_of
+from sitecrawler.infer.runs import Entry
+from sitecrawler.infer.ways import ways_of
+from sitecrawler.lists.anchors import ELLIPSIS
+
+_MOST_RIVALS = 3
+_CLOSE_SHARE = 0.5
+
+
+class Survey:
+    def __init__(self, page: Page, example: str | None) -> None:
+        self._page = page
+        self._example = example
+        self._pager = find_pager(page)
+        self._margins = Margins(page, self._pager.box)
+        self._candidates = rank(page, self._margins, self._pager.box, is_picking=bool(example))
+        if example:
+            self._candidates = self._showing(example)
+            self.objection = None if self._candidates else f'No link on it is called "{example}".'
+        else:
+            self.objection = objection_to(page, next(iter(self._candidates), None), self._margins)
+
+    def guess(self) -> Guess:
+        """Raises NoListError."""
+        if self.objection:
+            raise NoListError("\n".join([self.objection, *self._advice()]))
+        page, best = self._page, self._candidates[0]
+        rows, doubts = rows_of(page, best.run, leads_of(page, best.run, self._margins))
+        rivals = [] if self._example else self._rivals(best)
+        for rival in rivals:
+            if rival.score > best.score * _CLOSE_SHARE:
+                doubts.append(f'The page has another list. To have that one: --example "{_title_on(rival)}"')
+        if self._pager.current > 1:
+            doubts.append(f"This seems to be page {self._pager.current}. Newer rows are on page 1: give its address.")
+        # The pager of one list is not that of a sidebar beside it.
+        is_anothers = self._pager.onward and best.is_marginal and not best.is_paged
+        ways, least = ([], 1) if is_anothers else ways_of(page, self._pager, len(best.run))
+        return Guess(rows, ways, least, doubts, [_title_on(rival) for rival in rivals])
+
+    def _showing(self, example: str) -> list[Candidate]:
+        """Those with the example as a title, else anywhere in a row, else as a featured row's."""
+        wanted = _bare(ELLIPSIS.sub("", example))
+
+        def is_titled(entry: Entry) -> bool:
+            shown = _bare(ELLIPSIS.sub("", entry.link.text))
+            is_cut = ELLIPSIS.search(entry.link.text) and shown and wanted.startswith(shown)
+            return bool(is_cut) or wanted in shown or wanted in _bare(entry.link.box.get("title", ""))
+
+        def is_mentioned(entry: Entry) -> bool:
+            return wanted in _bare(self._page.text(entry.box))
+
+        several = [each for each in self._candidates if len(each.run) > 1]
+        return (
+            [each for each in several if any(map(is_titled, each.run))]
+            or [each for each in several[:1] if any(map(is_titled, leads_of(self._page, each.run, self._margins)))]
+            or [
+                each
+                for each in several
+                if any(map(is_mentioned, each.run)) and share(len(e.links) < 5 for e in each.run) > 0.5
+            ]
+            or [each for each in self._candidates if any(map(is_titled, each.run))]
+        )
+
+    def _rivals(self, best: Candidate) -> list[Candidate]:
+        rivals: list[Candidate] = []
+        taken = {link.target for entry in best.run for link in entry.links}
+        for each in self._candidates:
+            if not each.is_marginal and each.score > best.score / 10 and len(each.targets & taken) < len(each.run) / 2:
+                rivals += [each] * bool(_title_on(each))
+                taken |= each.targets
+        return rivals[:_MOST_RIVALS]
+
+    def _advice(self) -> Iterator[str]:
+        page = self._page
+        for frame in [box for box in page.root.iter("iframe", "frame") if box.get("src")][:_MOST_RIVALS]:
+            if (url := page.address(frame.get("src", ""))).split("/")[:3] == page.document.url.split("/")[:3]:
+                yield f"It shows another page in a frame. Try: {url}"
+        for feed in page.root.iterfind("head/link[@rel='alternate']"):
+            if feed.get("type", "").endswith(("rss+xml", "atom+xml")):
+                yield f"It names a feed. Try: {page.address(feed.get('href', ''))}"
+                break
+        if self._candidates:
+            yield 'If it does have a list, name a title on it: sitecrawler infer URL --example "TITLE"'
+
+
+def _title_on(candidate: Candidate) -> str:
+    return candidate.run[0].link.text[:40]
+
+
+def _bare(text: str) -> str:
+    return "".join(text.split()).casefold()

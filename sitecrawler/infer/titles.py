@@ -1,0 +1,135 @@
+"""Finds where each row has its title, in full."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from sitecrawler.extract.nodes import Element
+from sitecrawler.infer.dates import is_only_a_date
+from sitecrawler.infer.names import is_named_a_title, kind_of
+from sitecrawler.infer.page import HEADINGS, Box, Page, lineage, share, width
+from sitecrawler.infer.runs import SHORTEST_TITLE, Entry, Run
+from sitecrawler.infer.selectors import select_in_rows
+from sitecrawler.infer.wording import is_a_control
+from sitecrawler.lists.anchors import ELLIPSIS, default_title
+
+_ATTRIBUTES = ("title", "data-title", "data-original-title", "aria-label", "alt")
+_EMPHASIS = ("b", "strong", "font", "em", "i", "u", "mark", "sup", "sub", "code", "br", "img")
+_ORNAMENT = re.compile(r"^\W*(?:[\[【].{1,12}?[\]】])?\W*")
+
+
+def title_selector(page: Page, run: Run) -> str | None:
+    """None if the row reader finds the titles by itself."""
+    boxes = _title_boxes(page, run)
+    if not boxes:
+        return None
+    shown = {entry: _own_text(page, box) or page.text(box) for entry, box in boxes.items()}
+    name, holders = _full_titles(boxes, shown)
+    wanted = shown | {entry: box.get(name, "") for entry, box in holders.items()}
+    # Rows of one kind are read alike, so one of each will tell.
+    samples = {
+        (len(entry.links), len(box), shown[entry] == wanted[entry], kind_of(entry.box)): entry
+        for entry, box in boxes.items()
+    }
+    if all(
+        _bare(default_title(Element.of(each.box), each.link.target)) == _bare(wanted[each]) for each in samples.values()
+    ):
+        return None
+    if holders:
+        selector = select_in_rows(page, {entry.box: [box] for entry, box in holders.items()}, needs_text=False)
+        return selector and f"{selector}@{name}"
+    selector = select_in_rows(page, {entry.box: [box] for entry, box in boxes.items()})
+    is_mixed = share(_own_text(page, box) for box in boxes.values()) > 0.5
+    return f"{selector}::text" if selector and is_mixed and "," not in selector else selector
+
+
+def _title_boxes(page: Page, run: Run) -> dict[Entry, Box]:
+    """Where no markup names the title, it is the first part of a row that is long and differs from row to row."""
+    named = {entry: box for entry in run if (box := _named_title(page, entry)) is not None}
+    slots: dict[tuple[object, ...], dict[Entry, Box]] = defaultdict(dict)
+    for entry in run:
+        if entry not in named:
+            is_a_card = entry.link.text and not is_a_control(entry.link.text)
+            kinds: list[str] = []
+            for part in _parts(page, entry.link.box if is_a_card else entry.box):
+                kinds.append(kind_of(part))
+                slots[kinds[-1], kinds.count(kinds[-1])][entry] = part
+
+    def says(slot: dict[Entry, Box]) -> float:
+        return sum(min(width(text), SHORTEST_TITLE) for text in set(map(page.text, slot.values())))
+
+    most = max(map(says, slots.values()), default=0)
+    return next((slot for slot in slots.values() if says(slot) >= 0.7 * most), {}) | named
+
+
+def _named_title(page: Page, entry: Entry) -> Box | None:
+    own = [link for link in entry.links if link.target == entry.link.target and _is_wordy(link.text)]
+    for link in own:
+        inner = [box for box in link.box.iterdescendants("*") if _is_wordy(page.text(box))]
+        marked = [box for box in inner if box.tag in HEADINGS] or list(filter(is_named_a_title, inner))
+        if marked:
+            return next((box for box in marked[0].iterdescendants("*") if box in marked), marked[0])
+        if any(box.tag in HEADINGS or is_named_a_title(box) for box in lineage(link.box, entry.box)):
+            own = [link]
+            break
+    if not own:
+        inner = [box for box in entry.box.iterdescendants("*") if box.tag in HEADINGS or is_named_a_title(box)]
+        return next((box for box in inner if _is_wordy(page.text(box))), None)
+    link = entry.link if entry.link in own else own[0]
+    parts = list(_parts(page, link.box))
+    return parts[0] if len(parts) == 1 else link.box if _has_text_of_its_own(link.box) or not parts else None
+
+
+def _parts(page: Page, box: Box) -> Iterator[Box]:
+    """The outermost boxes that have words directly in them."""
+    if _has_text_of_its_own(box) or all(child.tag in _EMPHASIS for child in box.iterchildren("*")):
+        if _is_wordy(page.text(box)):
+            yield box
+    else:
+        for child in box.iterchildren("*"):
+            yield from _parts(page, child)
+
+
+def _has_text_of_its_own(box: Box) -> bool:
+    return any(re.search(r"\w", text or "") for text in (box.text, *(child.tail for child in box)))
+
+
+def _own_text(page: Page, box: Box) -> str | None:
+    """That of a title which shares its box with a date or an excerpt."""
+    texts = [text for text in (box.text, *(child.tail for child in box)) if text and text.strip()]
+    others = (child for child in box.iterchildren("*") if page.text(child))
+    has_others = any(child.tag in ("p", "div") or is_only_a_date(page.text(child)) for child in others)
+    return " ".join(texts[0].split()) if len(texts) == 1 and has_others else None
+
+
+def _is_wordy(text: str) -> bool:
+    return bool(text) and not (text.isdecimal() or is_a_control(text) or is_only_a_date(text))
+
+
+def _full_titles(boxes: dict[Entry, Box], shown: dict[Entry, str]) -> tuple[str, dict[Entry, Box]]:
+    """The attribute that has the titles uncut, and the box that has it in each row."""
+    stems = {entry: _bare(_ORNAMENT.sub("", ELLIPSIS.sub("", text))) for entry, text in shown.items()}
+    for name in _ATTRIBUTES:
+        holders = {}
+        for entry, box in boxes.items():
+            for holder in (*lineage(box, entry.box.getparent()), *entry.box.iterdescendants("*")):
+                if (full := _bare(holder.get(name, ""))) and (stems[entry] in full or _is_most_of(full, stems[entry])):
+                    holders[entry] = holder
+                    break
+        is_longer = {entry: len(_bare(box.get(name, ""))) > len(_bare(shown[entry])) for entry, box in holders.items()}
+        whole = [entry for entry in holders if not ELLIPSIS.search(shown[entry])]
+        # "Permalink to …" is longer than every title, whereas a cut makes the titles that it shortens equally long.
+        lengths = [len(shown[entry]) for entry in whole if is_longer[entry]]
+        is_padded = len(lengths) == len(whole) > 1 and max(lengths) > 1.3 * min(lengths)
+        is_cut = len(whole) < len(holders)
+        if not is_padded and (is_cut or (name == "title" and len(holders) > len(boxes) / 2)):
+            return name, holders
+    return "", {}
+
+
+def _is_most_of(part: str, whole: str) -> bool:
+    return part in whole and len(part) > len(whole) / 3
+
+
+def _bare(text: str) -> str:
+    return "".join(text.split())

@@ -1,0 +1,21 @@
+"""Gives a list that is named by its address a config, which later runs use as it stands."""
+
+from pathlib import Path
+
+from sitecrawler.collector.inferring import infer
+from sitecrawler.collector.result import ListResult
+from sitecrawler.collector.services import Services
+from sitecrawler.config.catalog import Catalog
+from sitecrawler.config.kept import keep
+from sitecrawler.output.inferred import config_text
+
+
+async def infer_and_keep(services: Services, catalog: Catalog, url: str, path: Path) -> ListResult:
+    """Raises ListError, StorageError, or ConfigError if the catalog has that list already."""
+    inferred = await infer(services, url)
+    keep(path, config_text(inferred, "Later runs use this file. Edit it, or delete it to have it written anew."))
+    catalog.add(path)
+    result = ListResult(catalog.lists[-1])
+    for note in (f"Its config was inferred, and is kept in {path}", *inferred.doubts):
+        result.add_note(note)
+    return result
