@@ -124,6 +124,9 @@ def _doubts_of_paging(found: Guess, outcome: Outcome) -> Iterator[str]:
         cause = outcome.trouble or ("it repeats earlier rows" if outcome.repeats else "it gave no rows")
         yield f"Page {walked + 1} could not be checked: {cause.removeprefix(f'Page {walked + 1} failed: ')}"
 
+    elif walked > 1 and not outcome.goes_on_in_time:
+        yield "The dates on page 2 do not follow on from those on page 1. Check that it is of the same list."
+
 
 def _doubts_of_rows(seen: Preview) -> Iterator[str]:
     assert seen.listing is not None

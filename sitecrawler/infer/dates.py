@@ -22,7 +22,7 @@ LONGEST_BYLINE = 120
 
 
 def looks_dated(text: str) -> bool:
-    return bool(_DATE.search(text[:1000]))
+    return bool(_DATE.search(text if len(text) < 800 else f"{text[:500]} {text[-300:]}"))
 
 
 def looks_dated_beside(page: Page, row: Box) -> bool:

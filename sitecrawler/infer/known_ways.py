@@ -59,3 +59,8 @@ def _hanweb(page: Page) -> Iterator[Way]:
         url = joined(page.base, f"{proxies[0][1]}?startrecord={{start}}&endrecord={{end}}&perpage={size}")
         pages = {"url": url, "form": form, "size": 3 * size, "total_items": "totalrecord"}
         yield Way(pages, "Hanweb: the rows come from a proxy, three pages at a time.", builds_page_1=True)
+    for found in proxies:
+        if "page=1&" in (found[2] or ""):
+            url = with_parameter(page.address(found[0].replace("&amp;", "&")), "page", "{page}")
+            pages = {"url": url, "total": "totalpage"}
+            yield Way(pages, "Hanweb: the rows come from a proxy.", is_a_guess=True, builds_page_1=True)

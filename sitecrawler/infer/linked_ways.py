@@ -22,7 +22,7 @@ def linked_ways(page: Page, pager: Pager) -> Iterator[Way]:
         yield Way({"next": selector}, "The link to the next page.")
 
     addresses = {at: page.address(link.target) for at, link in pager.numbers.items() if at > 1 and not link.is_scripted}
-    addresses = addresses or {2: page.address(link.target) for link in onward[:1]}
+    addresses = addresses or ({2: page.address(onward[0].target)} if onward else {})
     template = template_of(addresses) if addresses and all(addresses.values()) else None
     by_number = [Way(template, "The pages are numbered.")] if template else []
     # Of two pages, the second may be "1" because they count down.

@@ -1,13 +1,14 @@
 """Which classes and ids will be the same on the next page, and what they say of their box."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from sitecrawler.infer.page import Box
 
 _PLAIN = re.compile(r"-?[^\W\d][\w-]*")
 _UNSTEADY = re.compile(
-    r"""\d{3}|(?:post|page|item|row|line|entry|node|list|news|li|tr|id|^[a-z])[-_]?\d+$|_\d+_\d   # counted
+    r"""\d{3}|(?:post|page|item|row|line|entry|node|\bid|^[a-z])[-_]?\d+$|_\d+_\d   # counted
     |(?:^|[-_])(?:odd|even|alt|first|last|active|cur|current|selected|on|sticky|hover|animated?)\d*(?:$|[-_])
     |^(?:category|tag|author|format|status|type|has|is|no|js|ng|aos)-|^(?:home|paged|wow|show|hide|hidden)$
     |^(?:css|sc|jsx|svelte|astro|emotion)-|(?:^|[-_])(?=[a-z]*\d+[a-z]+\d)[a-z\d]{5,}$""",
@@ -22,7 +23,9 @@ _STYLING = re.compile(
     |rounded|shadow|transition|transform|truncate|ellipsis|bold|red|small""",
     re.IGNORECASE | re.VERBOSE,
 )
-_TELLING = re.compile("list|post|news|article|notice|entr[yi]|item|card|archive|tit|date|time|pag", re.IGNORECASE)
+_TELLING = re.compile(
+    "list|post|news|article|notice|entr[yi]|item|card|summary|result|archive|tit|date|time|pag", re.IGNORECASE
+)
 _TITLE = re.compile(r"(?<!sub)(?<!sub[-_])(?:title|headline|subject)|(?<![a-z])(?:tit|bt)(?![a-z])", re.IGNORECASE)
 
 
@@ -41,6 +44,11 @@ def is_styling(name: str) -> bool:
 def classes_of(box: Box) -> tuple[str, ...]:
     """The steady ones. Those that say what it is come first, and those that say how it looks last."""
     return _ranked(written) if (written := box.get("class")) else ()
+
+
+def shared_classes(boxes: Iterable[Box]) -> list[str]:
+    first, *others = dict.fromkeys(map(classes_of, boxes))
+    return [name for name in first if all(name in each for each in others)]
 
 
 def kind_of(box: Box) -> str:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from statistics import median_low
 
-from sitecrawler.infer.names import names_of
+from sitecrawler.infer.names import kind_of, names_of
 from sitecrawler.infer.page import Box, Page, lineage, share, width
 from sitecrawler.infer.ranking import Candidate, Margins, uniformity
-from sitecrawler.infer.runs import SHORTEST_TITLE, is_headed
+from sitecrawler.infer.runs import SHORTEST_TITLE, Entry, is_headed
 from sitecrawler.lists.gates import LOGIN_ADDRESS, is_a_notice_of_trouble
 
 _LOGIN_TITLE = re.compile(r"登[录陆錄入]|身份认证|\b(?:log|sign)[ -]?[io]n\b", re.IGNORECASE)
@@ -15,9 +16,13 @@ _BYLINE = re.compile(
     r"|[上下]一[篇条]|打印本页|关闭(?:窗口|本页)|\b(?:previous|next) (?:post|article)\b|leave a (?:reply|comment)",
     re.IGNORECASE,
 )
+_SMALL_PRINT = re.compile(r"版权所有|[地电][址话][:：]|ICP|©|copyright|cookie|powered by", re.IGNORECASE)
 _LIST_NAME = re.compile("list|post|news|article|notice|entr[yi]|archive|blog", re.IGNORECASE)
+_INLINE = ("b", "strong", "em", "i", "span", "font", "code")
 _SHORTEST_SENTENCE = 60
 _LONGEST_INTRODUCTION = 600
+_SHORTEST_ESSAY = 2500
+_FEWEST_IN_A_MARGIN = 8
 _SMALLEST_PAGE = 200
 
 _ARTICLE = "It looks like an article. Give the address of the list that links to it."
@@ -30,31 +35,47 @@ _NO_RUN = "It has no run of titled links outside its menus."
 
 def objection_to(page: Page, best: Candidate | None, margins: Margins) -> str | None:
     rows = {entry.box for entry in best.run} if best else set()
-    listed = sum(width(page.text(box)) for box in rows)
+    sizes = [width(page.text(box)) for box in rows]
+    # Where the "rows" are the parts of a page, one of them is its article.
+    listed = sum(min(size, max(4 * median_low(sizes), _LONGEST_INTRODUCTION)) for size in sizes)
     is_dated = best is not None and share(entry.is_dated for entry in best.run) > 0.5
     is_paged = best is not None and best.is_paged
     rest = list(_texts_outside(page, rows, margins))
-    prose = sum(size for size in map(width, rest) if size >= _SHORTEST_SENTENCE)
+    prose = sum(map(width, filter(_is_prose, rest))) + sum(sizes) - listed
 
     asks_for_password = any(box.get("type", "").lower() == "password" for box in page.root.iter("input"))
     is_for_login = _LOGIN_TITLE.search(page.title) or LOGIN_ADDRESS.search(page.document.url)
     if asks_for_password and is_for_login and not (is_paged and is_dated):
         return LOGIN
+    marks = len(set(_BYLINE.findall(" ".join(rest))))
     if best and is_paged:
-        is_article = prose > max((4 if is_dated else 1.5) * listed, _LONGEST_INTRODUCTION)
+        is_article = prose > max((4 if is_dated and marks < 2 else 1.5) * listed, _LONGEST_INTRODUCTION)
     else:
-        marks = len(set(_BYLINE.findall(" ".join(rest)))) + 2 * bool(best and _is_one_of_its_rows(page, best))
-        is_article = prose > max(listed, _LONGEST_INTRODUCTION) or marks + (prose > listed / 4) + (not is_dated) > 2
-    if is_article:
+        marks += 2 * bool(best and _is_one_of_its_rows(page, best))
+        marks += page.root.find(".//meta[@property='og:type'][@content='article']") is not None
+        is_article = (
+            prose > max(min(listed, _SHORTEST_ESSAY), _LONGEST_INTRODUCTION)
+            or marks + (prose > listed / 4) + (not is_dated) > 2
+        )
+    if is_article or (best and not (is_paged and is_dated) and share(map(_is_in_a_sentence, best.run)) > 0.4):
         return _ARTICLE
-    if best and not best.is_marginal and (is_dated or _is_titled(best, prose, listed)):
-        return None
+    if best and _are_alike(best):
+        # Some themes call the main column a widget, or the right side.
+        is_central = not best.is_marginal or (is_dated and (is_paged or len(rows) >= _FEWEST_IN_A_MARGIN))
+        if is_central and (is_dated or _is_titled(best, prose, listed)):
+            return None
     if asks_for_password:
         return LOGIN
     if is_a_notice_of_trouble(text := page.text(page.root)):
         return f'It says: "{text[:100]}". Try again later.'
     has_scripts = page.root.find(".//script") is not None
     return _SHELL if has_scripts and sum(map(width, rest)) < _SMALLEST_PAGE else _NO_RUN
+
+
+def _are_alike(best: Candidate) -> bool:
+    """Two or three columns of a page may each have a link and a date."""
+    boxes = [entry.box for entry in best.run]
+    return len(boxes) > 3 or boxes[0].tag != "div" or len(set(map(kind_of, boxes))) == 1
 
 
 def _is_titled(best: Candidate, prose: int, listed: int) -> bool:
@@ -66,7 +87,29 @@ def _is_titled(best: Candidate, prose: int, listed: int) -> bool:
     if best.is_paged:
         return is_long or is_numbered or is_named
     is_contents = share("#" in entry.link.target.replace("#/", "") for entry in run) > 0.3
-    return is_long and (is_numbered or is_named) and len(run) > 2 and prose < listed and not is_contents
+    return (
+        is_long
+        and (is_numbered or is_named)
+        and 2 < len(run)
+        and prose < listed < len(run) * _LONGEST_INTRODUCTION
+        and not is_contents
+    )
+
+
+def _is_prose(text: str) -> bool:
+    return width(text) >= _SHORTEST_SENTENCE and not _SMALL_PRINT.search(text)
+
+
+def _is_in_a_sentence(entry: Entry) -> bool:
+    """A row's title is not in running text, nor is it a word or two in a long passage."""
+    if is_headed(entry.link, entry.box):
+        return False
+    block = next((box for box in entry.link.box.iterancestors() if box.tag not in _INLINE), entry.box)
+    loose = "".join(filter(None, (block.text, *(child.tail for child in block)))) if block in entry.box.iter() else ""
+    return (
+        width("".join(loose.split())) > _SHORTEST_SENTENCE
+        or width("".join(map(str, entry.box.itertext())).strip()) > 3 * _LONGEST_INTRODUCTION
+    )
 
 
 def _is_one_of_its_rows(page: Page, best: Candidate) -> bool:

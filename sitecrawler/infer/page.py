@@ -37,6 +37,8 @@ class Page:
         self.document = document
         self.markup = markup
         self.root: Box = markup.tree.root
+        if "<tr" in markup.source and self.root.find(".//tr") is None:
+            self.root = markup.literal_tree.root  # rows with no table, which a browser's parser drops
         self.base = base_of(markup, document)
         self.scripts = "\n".join(script.text or "" for script in self.root.iter("script"))
         for unseen in self.root.iter("script", "style", "textarea", "svg"):
@@ -45,7 +47,9 @@ class Page:
 
         addresses = dict(links_in(self.root))
         boxes = (box for box in self.root.iter(etree.Element) if box.tag not in ("link", "area", "body"))
-        self.links = [link for box in boxes if box.attrib and (link := self._link(box, addresses.get(box)))]
+        links = [link for box in boxes if box.attrib and (link := self._link(box, addresses.get(box)))]
+        # A script on a box around a real link only counts its clicks.
+        self.links = [each for each in links if not each.is_scripted or addresses.keys().isdisjoint(each.box.iter("a"))]
 
     def text(self, box: Box) -> str:
         """With a space between its boxes, over which a date may be split."""

@@ -12,8 +12,9 @@ _NUMBER = re.compile(r"[\[(【 ]*(?:第|[Pp]age )? ?(\d{1,5}) ?[页頁]?[\])】 
 _PAGER_NAME = re.compile(r"pag(?:e[rs]|in|e[-_]?(?:n[au]|bar|box|list|link|item|turn))|\bpage\b|fenye|\bfy\b", re.I)
 _NEXT_NAME = re.compile(r"next(?!gen)|older", re.IGNORECASE)
 _CURRENT_NAME = re.compile(r"active|cur|select|this|now|(?<![a-z])on(?![a-z])|p_no_d", re.IGNORECASE)
-_NO_PAGER = re.compile("calendar|swiper|slid|carousel|slick|owl-|focus|banner|comment", re.IGNORECASE)
+_NO_PAGER = re.compile("calendar|swiper|slid|carousel|slick|owl-|focus(?![:-])|banner|comment", re.IGNORECASE)
 _DAY = re.compile(r"(?:19|20)\d\d[-/]?[01]\d[-/]?[0-3]\d")
+_FOLDER_PAGE = re.compile(r"/(?:index\.html?)?$")
 SECOND_PAGE = re.compile(r"(?:\b|_)(?:page\w{0,6}|p[gn]?|index|list)[-_/=]?2(?!\d)", re.IGNORECASE)
 _PAGE_NUMBER = re.compile(r"(?:\b|_)(?:\w*page\w{0,6}|p[gn]?|index|offset|start)[-_/=]?\d", re.IGNORECASE)
 
@@ -69,13 +70,19 @@ def _numbered(page: Page, numbers: dict[int, Link], links: list[Link], nexts: li
     following = min(confirmed, default=_current_number(page, numbers) + 1)
     if not (link := numbers.get(following)):
         return None
-    is_named = _is_in(link, _PAGER_NAME) or (not link.is_scripted and _PAGE_NUMBER.search(link.target))
-    is_a_series = following + 1 in numbers and not link.is_scripted
+    is_named = _is_in(link, _PAGER_NAME) or (
+        not link.is_scripted and _PAGE_NUMBER.search(link.target.partition("#")[0])
+    )
+    after = numbers.get(following + 1)
+    # A slide show has a link for its current number too.
+    may_be_pages = following - 1 not in numbers if link.is_scripted else "#" not in link.target
+    is_a_series = may_be_pages and after and not _are_one(page, link, after)
     is_beside_next = any(set(lineage(link.box)[1:3]) & set(lineage(each.box)[1:3]) for each in nexts)
-    if not (confirmed or is_named or is_a_series or is_beside_next or "page" in link.target.lower()):
+    if not (confirmed or is_named or is_a_series or is_beside_next or re.search("(?i)page|__doPostBack", link.target)):
         return None
     same = [each for each in links if _are_one(page, link, each) and not _NUMBER.fullmatch(each.text)]
-    return Pager(numbers, following - 1, [*sorted(same, key=lambda each: each not in nexts), link])
+    # Of two pages, "last" leads there too.
+    return Pager(numbers, following - 1, [*([each for each in same if each in nexts] or same[:1]), link])
 
 
 def _current_number(page: Page, numbers: dict[int, Link]) -> int:
@@ -94,7 +101,7 @@ def _current_number(page: Page, numbers: dict[int, Link]) -> int:
 def _are_one(page: Page, link: Link, other: Link) -> bool:
     if link.is_scripted or other.is_scripted:
         return link.target == other.target
-    return page.address(link.target) == page.address(other.target)
+    return len({_FOLDER_PAGE.sub("", page.address(each.target)) for each in (link, other)}) == 1
 
 
 def _is_called_next(link: Link) -> bool:

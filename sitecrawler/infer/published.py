@@ -19,6 +19,7 @@ _OTHER_DATE = re.compile(
 _YEAR_HEADING = re.compile(r"\W*(?:19|20)\d\d\W*年?")
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-/.])(\d\d?)\2\d{4}")
 _YEAR_IN_ADDRESS = r"[/_t](20\d\d)[-/]?[01]\d"
+_IN_BRACKETS = r"[(\[（【]\s*(\d\d?[-/.]\d\d?)\s*[)\]）】]"
 _BESIDE = (
     "xpath:following-sibling::text()[1]",
     "xpath:following-sibling::*[1]",
@@ -58,7 +59,8 @@ def date_fields(page: Page, run: Run) -> Fields:
     if suffix is None:
         mark = Counter(re.findall(r"(?<=\d)[-/.月,]", " ".join(texts.values()))).most_common(1) or [(" ", 0)]
         outside = "[not(ancestor::a)]" * (run[0].box.tag != "a" and all(each.box.tag != "a" for each in best.values()))
-        return _completed(page, f"xpath:.//text(){outside}[contains(., '{mark[0][0]}')]", texts)
+        year = "[contains(., '20')]" * all(re.search(r"20\d\d", text) for text in texts.values())
+        return _completed(page, f"xpath:.//text(){outside}{year}[contains(., '{mark[0][0]}')]", texts)
     # A featured row has its date elsewhere.
     others = {entry: dates[0] for entry, dates in stated.items() if dates and len(dates[0].text) < 40}
     boxes = {entry.box: [each.box] for entry, each in (others | best).items() if each.suffix == suffix}
@@ -77,7 +79,8 @@ def _dates_in(page: Page, entry: Entry) -> Iterator[_Stated]:
         loose = " ".join(" ".join(filter(None, (box.text, *(child.tail for child in box)))).split())
         if box is title or not loose or len(loose) > LONGEST_BYLINE or not re.search(r"\d|[昨前今]天|day", loose):
             continue
-        if len(box) and entry.link.text and entry.link.text in page.text(box) and box is not entry.link.box:
+        has_the_title = entry.link.text and entry.link.text in page.text(box) and box is not entry.link.box
+        if len(box) and (has_the_title or len(page.text(box)) > LONGEST_BYLINE):
             if looks_dated(loose) and _is_readable(loose):
                 yield _Stated(box, loose, None)
         elif (whole := _whole_date(page, box, entry)) is not None and whole not in taken:
@@ -148,11 +151,14 @@ def _completed(page: Page, selector: str, texts: dict[Entry, str]) -> Fields:
         return _in_order([part for part in parts if part]) or {"published": selector}
     if any(map(has_a_year, texts.values())):
         return {"published": selector}
+    days, parts = selector, [re.search(_IN_BRACKETS, text) for text in texts.values()]
+    if all(parts):
+        days, texts = f"re:{_IN_BRACKETS}", {entry: part[1] for entry, part in zip(texts, parts, strict=True) if part}
     for year, years in _years(page, list(texts)):
         for template in ("{year} {day}", "{day} {year}"):
-            days = (day_in(template.format(year=years.get(entry, "?"), day=text)) for entry, text in texts.items())
-            if all(day and day[:4] in years.get(entry, "") for entry, day in zip(texts, days, strict=True)):
-                return {"year": year, "day": selector, "published": {"template": template}}
+            read = (day_in(template.format(year=years.get(entry, "?"), day=text)) for entry, text in texts.items())
+            if all(day and day[:4] in years.get(entry, "") for entry, day in zip(texts, read, strict=True)):
+                return {"year": year, "day": days, "published": {"template": template}}
     return {"published": selector}
 
 

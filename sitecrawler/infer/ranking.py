@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sitecrawler.infer.names import names_of
 from sitecrawler.infer.page import Box, Page, common_ancestors, lineage, share, width
-from sitecrawler.infer.runs import LONGEST_TITLE, Run, find_runs, is_headed, shape_of
+from sitecrawler.infer.runs import LONGEST_TITLE, Entry, Run, find_runs, is_headed, shape_of
 from sitecrawler.infer.sections import lists_in
 from sitecrawler.infer.wording import is_a_control
 
@@ -56,11 +56,12 @@ def rank(page: Page, margins: Margins, pager: Box | None, *, is_picking: bool) -
     found = find_runs(page, fewest=1 if is_picking else 2)
     runs = [part for run in found for part in lists_in(page, run, pager, is_picking=is_picking)]
     around = [common_ancestors(entry.box for entry in run) for run in runs]
-    marginal = [
-        margins.hold(boxes[0]) or all(margins.hold(each.box) for each in run)
-        for run, boxes in zip(runs, around, strict=True)
+    marginal = [all(margins.hold(entry.box) for entry in run) for run in runs]
+    posts = {each.box: each for run in runs if _is_dated(run) for each in run if is_headed(each.link, each.box)}
+    worths = [
+        _worth(page, run) * (0.15 if is_marginal or _is_in_excerpts(run, posts) else 1)
+        for run, is_marginal in zip(runs, marginal, strict=True)
     ]
-    worths = [_worth(page, run) * (0.15 if is_marginal else 1) for run, is_marginal in zip(runs, marginal, strict=True)]
 
     # A pager belongs to the run that shares the smallest box with it, of those that could be a list at all.
     with_pager = set(lineage(pager)) if pager is not None else set()
@@ -77,6 +78,17 @@ def rank(page: Page, margins: Margins, pager: Box | None, *, is_picking: bool) -
 def uniformity(run: Run) -> float:
     """The share of links that have the commonest shape."""
     return max(Counter(shape_of(entry.link.target) for entry in run).values()) / len(run)
+
+
+def _is_dated(run: Run) -> bool:
+    return share(entry.is_dated for entry in run) > 0.5
+
+
+def _is_in_excerpts(run: Run, posts: dict[Box, Entry]) -> bool:
+    def is_in_one(entry: Entry) -> bool:
+        return any(posts[box].link.target != entry.link.target for box in entry.box.iterancestors() if box in posts)
+
+    return not _is_dated(run) and all(map(is_in_one, run))
 
 
 def _worth(page: Page, run: Run) -> float:

@@ -1,10 +1,11 @@
 """Writes the keys that read a run as rows."""
 
 import re
+from dataclasses import replace
 
 from sitecrawler.infer.draft import Fields, Rows
-from sitecrawler.infer.names import kind_of
-from sitecrawler.infer.page import Page, share
+from sitecrawler.infer.names import is_styling, kind_of, shared_classes
+from sitecrawler.infer.page import Page, lineage, share
 from sitecrawler.infer.published import date_fields
 from sitecrawler.infer.runs import Run
 from sitecrawler.infer.scripts import Function, Invocation
@@ -23,6 +24,7 @@ def rows_of(page: Page, run: Run, leads: Run) -> tuple[Rows, list[str]]:
         [lead for lead in leads if kind_of(lead.box) == kind]
         for kind in dict.fromkeys(kind_of(each.box) for each in leads)
     ]
+    run = _best_named(page, run)
     items, strays = _items(page, run)
     featured = [(part, selector) for part in kinds for selector, others in [_items(page, part)] if not others]
     run = [entry for part, _ in featured for entry in part] + run
@@ -34,6 +36,23 @@ def rows_of(page: Page, run: Run, leads: Run) -> tuple[Rows, list[str]]:
     has_details = address.get("url") != {"template": "#{id}"}
     rows = Rows(", ".join([*(selector for _, selector in featured), items]), fields, has_details=has_details)
     return rows, doubts + [NO_ADDRESSES] * (not has_details)
+
+
+def _best_named(page: Page, run: Run) -> Run:
+    """A row may be wrapped in boxes that only lay it out."""
+    level = run
+    while level[0].box.tag in ("div", "section") and not _is_named(level):
+        inner = [lineage(entry.link.box, entry.box)[-1:] for entry in level]
+        if not all(
+            boxes and page.text(boxes[0]) == page.text(each.box) for boxes, each in zip(inner, level, strict=True)
+        ):
+            return run
+        level = [replace(entry, box=box) for entry, (box,) in zip(level, inner, strict=True)]
+    return level if _is_named(level) and len({entry.box.tag for entry in level}) == 1 else run
+
+
+def _is_named(run: Run) -> bool:
+    return run[0].box.tag == "article" or any(not is_styling(name) for name in shared_classes(each.box for each in run))
 
 
 def _items(page: Page, run: Run) -> tuple[str, int]:

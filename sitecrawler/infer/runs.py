@@ -81,6 +81,8 @@ def _run_of(page: Page, held: dict[Box, list[Link]]) -> Run:
     if share(_holds_a_list(links, uses) for links in main.values()) > 0.5:
         return []
     chosen = {box: the_best(links) for box, links in main.items()}
+    if share(_is_a_column(page, box, link, held[box], uses) for box, link in chosen.items()) > 0.5:
+        return []
     run = {box: _entry(page, box, link, held[box]) for box, link in chosen.items()}
     shapes, kinds = {shape_of(link.target) for link in chosen.values()}, set(map(kind_of, chosen))
     is_dated = share(entry.is_dated for entry in run.values()) > 0.6
@@ -111,13 +113,21 @@ def _worth(slot: dict[Box, Link]) -> float:
     distinct = {link.target: link for link in slot.values()}.values()
     says = sum(min(width(text), LONGEST_TITLE) for text in {link.text for link in distinct})
     box, link = next(iter(slot.items()))
-    weight = (3 if is_headed(link, box) else 1) * (0.1 if _TAXONOMY.search(link.target) else 1)
+    is_a_label = says < 2 * SHORTEST_TITLE * len(distinct) and _TAXONOMY.search(link.target)
+    weight = (3 if is_headed(link, box) else 1) * (0.2 if is_a_label else 1)
     return (SHORTEST_TITLE * len(distinct) + says) * weight
 
 
 def _holds_a_list(links: list[Link], uses: Counter[str]) -> bool:
     titled = {link.target: link for link in links if uses[link.target] == 1 and width(link.text) >= SHORTEST_TITLE}
     return len(titled) > 1 and max(Counter(map(shape_of, titled)).values()) > 1 + (len(titled) < len(links))
+
+
+def _is_a_column(page: Page, box: Box, heading: Link, links: list[Link], uses: Counter[str]) -> bool:
+    """A front page has boxes that are each a heading, and a list of longer titles."""
+    others = {link.target: width(link.text) for link in links if uses[link.target] == 1}
+    longer = [size for size in others.values() if size > width(heading.text)]
+    return len(longer) > 2 and sum(longer) > width(page.text(box)) / 2 and width(heading.text) < 1.5 * SHORTEST_TITLE
 
 
 def _entry(page: Page, box: Box, link: Link, links: list[Link]) -> Entry:

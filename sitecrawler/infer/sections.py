@@ -8,7 +8,9 @@ from sitecrawler.infer.page import Box, Page, common_ancestors, lineage, share
 from sitecrawler.infer.runs import Run, shape_of
 from sitecrawler.infer.wording import says_more
 
-_PERIOD = re.compile(r"[\W\d年月日]+|\b(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*", re.IGNORECASE)
+_PERIOD = re.compile(
+    r"[\W\d年月日一二三四五六七八九十]+|\b(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*", re.IGNORECASE
+)
 
 
 def lists_in(page: Page, run: Run, pager: Box | None, *, is_picking: bool) -> Iterator[Run]:
@@ -24,11 +26,10 @@ def lists_in(page: Page, run: Run, pager: Box | None, *, is_picking: bool) -> It
     # A list's parts may be headed by their years, but by nothing else.
     heads = {box: _head_of(box, part[0].box) for box, part in sections.items()}
     names = {_PERIOD.sub("", " ".join(map(page.text, boxes))) for boxes in heads.values()}
-    leads_on = share(
-        any(says_more(page.text(link)) for link in box.iter("a")) or _has_a_link(heads[box]) for box in sections
-    )
+    in_rows = {link.box for entry in run for link in entry.links}
+    has_more = share(any(says_more(page.text(a)) for a in box.iter("a") if a not in in_rows) for box in sections) > 0.5
     has_own_pager = pager is not None and not sections.keys().isdisjoint(lineage(pager))
-    if len(names) > 1 and (is_picking or has_own_pager or leads_on > 0.5):
+    if has_more or (len(names) > 1 and (is_picking or has_own_pager or share(map(_has_a_link, heads.values())) > 0.5)):
         yield from sections.values()
         return
 

@@ -1,13 +1,14 @@
 """Writes the plainest selector that matches given boxes and no others."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import cast
 
 import parsel
 from lxml import etree
 
-from sitecrawler.infer.names import classes_of, is_steady, is_styling, is_telling, quotable, tag_of
+from sitecrawler.infer.names import classes_of, is_steady, is_styling, is_telling, quotable, shared_classes, tag_of
 from sitecrawler.infer.page import HEADINGS, Box, Page, common_ancestors, lineage
 
 _BOXES_OUT = 6
@@ -64,7 +65,7 @@ def handles_of(box: Box) -> list[str]:
 
 
 def _selectors_of_rows(page: Page, rows: Sequence[Box], links: Sequence[Box]) -> Iterator[str]:
-    tag, shared = tag_of(rows[0]), _shared_classes(rows)
+    tag, shared = tag_of(rows[0]), shared_classes(rows)
     named = [f"{tag}.{name}" for name in shared if not is_styling(name)][:2]
     is_plain = tag in ("li", "tr", "article", "dd", "dt", "dl")
     steps = [*named, tag] if not is_plain or (shared and is_telling(shared[0])) else [tag, *named]
@@ -96,11 +97,11 @@ def _anchors(rows: Sequence[Box]) -> list[tuple[str, list[str]]]:
         level = list(dict.fromkeys(parent for box in level if (parent := box.getparent()) is not None))
         if not level or len({box.tag for box in level}) > 1 or level[0].tag in ("body", "html"):
             break
-        tag, shared = tag_of(level[0]), _shared_classes(level)
+        tag, shared = tag_of(level[0]), shared_classes(level)
         handles = handles_of(level[0]) if len(level) == 1 else [f"{tag}.{n}" for n in shared if not is_styling(n)][:2]
         named += [(handle, path) for handle in handles + [tag] * (tag == "main")]
         if depth < _BOXES_OUT:
-            looks = [*(f".{name}" for name in shared if is_styling(name)), *_layout(level)]
+            looks = [f".{name}" for name in (*_template_names(level), *filter(is_styling, shared))] + _layout(level)
             styled += [(f"{tag}{look}", path) for look in looks[:2]]
         path = [tag, *path]
     return named[:_BOXES_OUT] + styled + named[_BOXES_OUT:]
@@ -134,6 +135,12 @@ def _by_position(rows: Sequence[Box], step: str) -> Iterator[str]:
             yield f"{(handles_of(parent) or [tag_of(parent)])[0]} > {tag_of(box)}:nth-of-type({place}) {step}"
 
 
+def _template_names(boxes: Sequence[Box]) -> list[str]:
+    """Such as VSB's winstyle51234, whose number is that of a template and not of a page."""
+    name, *others = {box.get("class", "") for box in boxes}
+    return [name] * bool(re.fullmatch(r"[a-z]+style\d+", name) and not others)
+
+
 def _layout(boxes: Sequence[Box]) -> list[str]:
     """Old pages have no classes."""
     values = {name: {box.get(name, "") for box in boxes} for name in _LAYOUT_ATTRIBUTES}
@@ -162,12 +169,14 @@ def _selectors_within(row: Box, box: Box) -> Iterator[str]:
     if tag in (*HEADINGS, "time"):
         yield tag
     yield from (f"{each.tag} {tag}" for each in outer if each.tag in HEADINGS)
+    yield from (f"{tag}:has({each.tag})" for each in box.iterdescendants(*HEADINGS) if tag == "a")
     yield from named
     yield from (f"{handle} {tag}" for each in outer[:3] for handle in handles_of(each)[:1] if "." in handle)
     cell = lineage(box, row)[-1]
     if cell.tag == "td":
         yield f"td:nth-child({len(list(cell.itersiblings('*', preceding=True))) + 1})" + f" {tag}" * (cell is not box)
     yield tag
+    yield from (f"{tag_of(each)} {tag}" for each in outer[:1])
     yield from (f"{tag}.{name}" for name in classes_of(box)[:6] if is_styling(name))
     yield from (f"{tag}[{name}]" for name in ("title", "target") if box.get(name))
     for step in (box, *outer[:2]):
@@ -175,8 +184,3 @@ def _selectors_within(row: Box, box: Box) -> Iterator[str]:
         place = len(list(step.itersiblings(step.tag, preceding=True))) + 1
         inside = f" {tag}" * (step is not box)
         yield from (f"{start}{tag_of(step)}:{test}{inside}" for test in ("last-of-type", f"nth-of-type({place})"))
-
-
-def _shared_classes(boxes: Iterable[Box]) -> list[str]:
-    first, *others = dict.fromkeys(map(classes_of, boxes))
-    return [name for name in first if all(name in each for each in others)]

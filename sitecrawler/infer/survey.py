@@ -41,6 +41,8 @@ class Survey:
         for rival in rivals:
             if rival.score > best.score * _CLOSE_SHARE:
                 doubts.append(f'The page has another list. To have that one: --example "{_title_on(rival)}"')
+        if best.is_marginal and not self._example:
+            doubts.append("The rows are in what looks like a sidebar. If a script writes the list, try --render.")
         if self._pager.current > 1:
             doubts.append(f"This seems to be page {self._pager.current}. Newer rows are on page 1: give its address.")
         # The pager of one list is not that of a sidebar beside it.

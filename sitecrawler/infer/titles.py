@@ -15,7 +15,7 @@ from sitecrawler.lists.anchors import ELLIPSIS, default_title
 
 _ATTRIBUTES = ("title", "data-title", "data-original-title", "aria-label", "alt")
 _EMPHASIS = ("b", "strong", "font", "em", "i", "u", "mark", "sup", "sub", "code", "br", "img")
-_ORNAMENT = re.compile(r"^\W*(?:[\[【].{1,12}?[\]】])?\W*")
+_ORNAMENT = re.compile(r"^[^\w\[【]*(?:[\[【].{1,12}?[\]】])?\W*")
 
 
 def title_selector(page: Page, run: Run) -> str | None:
@@ -26,20 +26,14 @@ def title_selector(page: Page, run: Run) -> str | None:
     shown = {entry: _own_text(page, box) or page.text(box) for entry, box in boxes.items()}
     name, holders = _full_titles(boxes, shown)
     wanted = shown | {entry: box.get(name, "") for entry, box in holders.items()}
-    # Rows of one kind are read alike, so one of each will tell.
-    samples = {
-        (len(entry.links), len(box), shown[entry] == wanted[entry], kind_of(entry.box)): entry
-        for entry, box in boxes.items()
-    }
-    if all(
-        _bare(default_title(Element.of(each.box), each.link.target)) == _bare(wanted[each]) for each in samples.values()
-    ):
+    if all(_bare(default_title(Element.of(each.box), each.link.target)) == _bare(wanted[each]) for each in wanted):
         return None
     if holders:
         selector = select_in_rows(page, {entry.box: [box] for entry, box in holders.items()}, needs_text=False)
         return selector and f"{selector}@{name}"
     selector = select_in_rows(page, {entry.box: [box] for entry, box in boxes.items()})
-    is_mixed = share(_own_text(page, box) for box in boxes.values()) > 0.5
+    mixed = [box for box in boxes.values() if len(box) and any(map(page.text, box.iterchildren("*")))]
+    is_mixed = share(_own_text(page, box) for box in mixed) > 0.8
     return f"{selector}::text" if selector and is_mixed and "," not in selector else selector
 
 
@@ -95,10 +89,10 @@ def _has_text_of_its_own(box: Box) -> bool:
 
 
 def _own_text(page: Page, box: Box) -> str | None:
-    """That of a title which shares its box with a date or an excerpt."""
+    """That of a title which shares its box with a date, an icon or an excerpt."""
     texts = [text for text in (box.text, *(child.tail for child in box)) if text and text.strip()]
-    others = (child for child in box.iterchildren("*") if page.text(child))
-    has_others = any(child.tag in ("p", "div") or is_only_a_date(page.text(child)) for child in others)
+    others = (child for child in box.iterchildren("*") if page.text(child) and child.tag not in ("sup", "sub", "code"))
+    has_others = any(child.tag in ("p", "div") or not _is_wordy(page.text(child)) for child in others)
     return " ".join(texts[0].split()) if len(texts) == 1 and has_others else None
 
 
@@ -116,11 +110,14 @@ def _full_titles(boxes: dict[Entry, Box], shown: dict[Entry, str]) -> tuple[str,
                 if (full := _bare(holder.get(name, ""))) and (stems[entry] in full or _is_most_of(full, stems[entry])):
                     holders[entry] = holder
                     break
-        is_longer = {entry: len(_bare(box.get(name, ""))) > len(_bare(shown[entry])) for entry, box in holders.items()}
         whole = [entry for entry in holders if not ELLIPSIS.search(shown[entry])]
+        sizes = [(len(_bare(shown[entry])), len(_bare(holders[entry].get(name, "")))) for entry in whole]
         # "Permalink to …" is longer than every title, whereas a cut makes the titles that it shortens equally long.
-        lengths = [len(shown[entry]) for entry in whole if is_longer[entry]]
-        is_padded = len(lengths) == len(whole) > 1 and max(lengths) > 1.3 * min(lengths)
+        is_padded = (
+            all(full > size for size, full in sizes)
+            and len({size for size, _ in sizes}) > min(len(sizes) / 3, 3)
+            and len(sizes) > 1
+        )
         is_cut = len(whole) < len(holders)
         if not is_padded and (is_cut or (name == "title" and len(holders) > len(boxes) / 2)):
             return name, holders

@@ -1,0 +1,264 @@
+"""A config is inferred from page 1, printed, and then has to collect the whole list."""
+
+import re
+
+import pytest
+
+from sitecrawler.output.inferred import config_text
+from tests.support.board import Board
+from tests.support.layouts import Item, each, items, page, plain
+from tests.support.site import Reply
+from tests.support.user import path_of
+
+LAST, SIZE = 5, 6
+ALL = items(LAST * SIZE - 2, newest=140)
+
+
+def rows_on(number):
+    return ALL[(number - 1) * SIZE :][:SIZE]
+
+
+def numbers(at, href, current="<b>{}</b>", link='<a href="{href}">{n}</a>'):
+    """A window of three, as long pagers have."""
+    shown = range(max(at - 1, 1), min(at + 2, LAST) + 1)
+    return "".join(current.format(n) if n == at else link.format(n=n, href=href(n)) for n in shown)
+
+
+def onward(at, href, link):
+    return link.format(href=href(at + 1), n=at + 1) * (at < LAST)
+
+
+def back(at, href, link):
+    return link.format(href=href(at - 1), n=at - 1) * (at > 1)
+
+
+def query(n):
+    return "/n/" if n == 1 else f"/n/?page={n}"
+
+
+def folder(n):
+    return "/n/" if n == 1 else f"/n/page/{n}/"
+
+
+def down(n):
+    return "/n.htm" if n == 1 else f"/n/{LAST + 1 - n}.htm"
+
+
+def from_0(n):
+    return "/n/" if n == 1 else f"/n/index_{n - 1}.html"
+
+
+def from_1(n):
+    return "/n/list.shtml" if n == 1 else f"/n/list_{n}.shtml"
+
+
+def offset(n):
+    return "/n/" if n == 1 else f"/n/?start={(n - 1) * SIZE}"
+
+
+def jsp(n):
+    return "/n/list.jsp?col=7" if n == 1 else f"/n/list.jsp?col=7&cur={n}"
+
+
+def both_ways(at, href, previous, following):
+    return back(at, href, f'<a href="{{href}}">{previous}</a>') + onward(
+        at, href, f'<a href="{{href}}">{following}</a>'
+    )
+
+
+GO = '<a href="javascript:void(0)" onclick="go({n})">下一页</a>'
+# Each page's address, and its pager.
+PAGERS = {
+    "words": (query, lambda at: both_ways(at, query, "上一页", "下一页")),
+    "words in another language": (folder, lambda at: both_ways(at, folder, "Uudemmat", "Vanhemmat")),
+    "older posts, called previous": (folder, lambda at: both_ways(at, folder, "Next", "Previous")),
+    "arrows": (
+        query,
+        lambda at: (
+            back(at, query, '<a href="{href}">‹</a>') + numbers(at, query) + onward(at, query, '<a href="{href}">›</a>')
+        ),
+    ),
+    "icons": (
+        folder,
+        lambda at: both_ways(at, folder, '<i class="fa fa-angle-left"></i>', '<i class="fa fa-angle-right"></i>'),
+    ),
+    "pictures": (jsp, lambda at: both_ways(at, jsp, '<img src="/i/prev.gif">', '<img src="/i/next.gif">')),
+    "nameless icons": (folder, lambda at: both_ways(at, folder, "<svg></svg>", "<svg></svg>")),
+    "numbers alone": (from_0, lambda at: numbers(at, from_0)),
+    "offsets": (offset, lambda at: numbers(at, offset)),
+    "counting down": (
+        down,
+        lambda at: onward(at, down, '<a class="Next" href="{href}">下页</a><a class="Next" href="/n/1.htm">尾页</a>'),
+    ),
+    "numbers that count down": (down, lambda at: numbers(at, down, '<span class="on">{}</span>')),
+    "a box of pages": (
+        from_1,
+        lambda at: (
+            "<select>"
+            + numbers(at, from_1, "<option selected>{}</option>", '<option value="{href}">{n}</option>')
+            + "</select>"
+        ),
+    ),
+    "a next that leaves the list": (
+        folder,
+        lambda at: numbers(at, folder) + '<p><a rel="next" href="/other/">下一页</a></p>',
+    ),
+    "TRS": (from_0, lambda at: f'<script>createPageHTML({LAST}, {at - 1}, "index", "html");</script>'),
+    "TRS, inline": (from_0, lambda at: f"<script>var currentPage = {at - 1};var countPage = {LAST};</script>"),
+    "createPageHTML from 1": (
+        from_1,
+        lambda at: f"<script>createPageHTML('pg', {LAST}, {at}, 'list', 'shtml', 28);</script>",
+    ),
+    "a script that is not there": (from_0, lambda at: '<script src="/pager.js"></script>'),
+    "a function of the page's": (
+        jsp,
+        lambda at: (
+            onward(at, jsp, GO)
+            + "<script>var col = 7;function go(p) { location.href = 'list.jsp?col=' + col + '&cur=' + p; }</script>"
+        ),
+    ),
+    "a function that is not there": (query, lambda at: onward(at, query, GO)),
+    "a form that is sent": (
+        jsp,
+        lambda at: (
+            onward(at, jsp, GO)
+            + '<form name="f"><input type="hidden" name="col" value="7"><input type="hidden" name="cur"></form><script>function go(p) { document.f.cur.value = p; document.f.submit(); }</script>'
+        ),
+    ),
+}
+
+
+def collect_as_inferred(collector, url):
+    inferred = collector.infer(url)
+    result = collector.collect_by("inferred.yaml", config_text(inferred))
+    assert not result.problems
+    return inferred, [path_of(link.url) for link in collector.links()]
+
+
+@pytest.fixture
+def site(site):
+    site.pages |= {row.url: f"<h1>{row.title}</h1><p>正文</p>" for row in ALL}
+    site.pages["/other/"] = page(plain(items(newest=300)))
+    return site
+
+
+@pytest.mark.parametrize("name", PAGERS)
+def test_a_pager_is_followed_to_its_end(site, collector, name):
+    href, pager = PAGERS[name]
+    site.pages |= {href(at): page(f"{plain(rows_on(at))}<div>{pager(at)}</div>") for at in range(1, LAST + 1)}
+    inferred, found = collect_as_inferred(collector, site.url(href(1)))
+    assert (found, inferred.doubts) == ([row.url for row in ALL], [])
+
+
+def post_back(argument):
+    return f"javascript:__doPostBack('ctl00$list','{argument}')"
+
+
+# The field that has the page's number, and the pager.
+FORMS = {
+    "AspNetPager": ("__EVENTARGUMENT", lambda at: numbers(at, post_back)),
+    "GridView": ("__EVENTARGUMENT", lambda at: numbers(at, lambda n: post_back(f"Page${n}"), "<span>{}</span>")),
+    "a function": (
+        "at",
+        lambda at: onward(at, query, GO) + "<script>function go(n) { $('#x').val(n); $('form').submit() }</script>",
+    ),
+    "a function that is not there": ("pageNo", lambda at: onward(at, query, GO)),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_a_pager_that_posts(site, collector, name):
+    field, pager = FORMS[name]
+
+    def answer(seen):
+        at = min(int(seen.values()[field].removeprefix("Page$")), LAST) if seen.method == "POST" else 1
+        hidden = f'<input type="hidden" name="__VIEWSTATE" value="v"><input type="hidden" id="x" name="{field}">'
+        return page(f'<form method="post">{hidden}{plain(rows_on(at))}<div>{pager(at)}</div></form>')
+
+    site.pages["/n/"] = answer
+    inferred, found = collect_as_inferred(collector, site.url("/n/"))
+    assert (found, inferred.doubts) == ([row.url for row in ALL], [])
+
+
+def test_hanweb(site, collector):
+    def records(rows):
+        return f"<recordset>{each('<record><![CDATA[<li>{r.a}<b>{r.d}</b></li>]]></record>', rows)}</recordset>"
+
+    def proxy(seen):
+        asked = seen.values()
+        rows = ALL[int(asked["startrecord"]) - 1 : int(asked["endrecord"])] * (asked["unitid"] == "43")
+        return f"<datastore><totalrecord>{len(ALL)}</totalrecord>{records(rows)}</datastore>"
+
+    script = "var p = {col:1,columnid:12,unitid:'43'};$('#u').jpage({perPage:3,proxyUrl:'/jpage/dataproxy.jsp'})"
+    site.pages["/n/"] = page(f'<script type="text/xml">{records(ALL[:9])}</script><script>{script}</script>')
+    site.otherwise = proxy
+    assert collect_as_inferred(collector, site.url("/n/"))[1] == [row.url for row in ALL]
+
+
+@pytest.mark.parametrize(
+    ("kind", "start"),
+    [
+        ("next_is_itself", ""),
+        ("next_is_always_there", ""),
+        ("wordpress", ""),
+        ("trs", "index.html"),
+        ("jpaas", "unit?pageNo=1"),
+        ("wordpress_rest", "posts"),
+        ("wordpress_rest_uncounted", "posts?page=1"),
+        ("json_cursor", "api?after="),
+    ],
+)
+def test_the_boards_of_the_collectors_tests(site, collector, kind, start):
+    board = Board(site, kind)
+    assert set(collect_as_inferred(collector, board.base + start)[1]) == board.paths
+
+
+def test_later_pages_may_be_laid_out_in_another_way(site, collector):
+    for at in range(1, LAST + 1):
+        rows = plain(rows_on(at)).replace('"list"', '"front"' if at == 1 else '"archive"')
+        site.pages[query(at)] = page(rows + both_ways(at, query, "上一页", "下一页"))
+    assert collect_as_inferred(collector, site.url("/n/"))[1] == [row.url for row in ALL]
+
+
+def test_rows_that_stay_while_the_page_turns_are_not_the_list(site, collector):
+    for at in range(1, LAST + 1):
+        pager = both_ways(at, query, "上一页", "下一页")
+        site.pages[query(at)] = page(plain(rows_on(at)), plain(items(20, newest=90))).replace("</body>", pager)
+    assert collect_as_inferred(collector, site.url("/n/"))[1] == [row.url for row in ALL]
+
+
+@pytest.mark.parametrize("pager", ["", '<a href="/other/">下一页</a>'])
+def test_a_list_of_one_page_gets_no_paging(site, collector, pager):
+    site.pages["/n/"] = page(plain(rows_on(1)) + pager)
+    site.pages["/n/index_1.html"] = page(plain(items(newest=300)))  # another column
+    inferred, found = collect_as_inferred(collector, site.url("/n/"))
+    assert found == [row.url for row in rows_on(1)]
+    assert inferred.doubts == ["No pager was found. That is right only if the list has one page."]
+
+
+def test_what_cannot_be_checked_is_said(site, collector):
+    site.pages["/n/"] = page(plain(rows_on(1)) + both_ways(1, query, "", "下一页"))
+    site.pages[query(2)] = site.pages[ALL[0].url] = Reply(status=503)
+    text = config_text(collector.infer(site.url("/n/")))
+    assert re.search(
+        r"# Doubt: Page 2 could not be checked: .*503\n# Doubt: The details could not be checked: .*503", text
+    )
+    assert re.search(r"next: .*下一页", text)
+
+
+def test_a_pager_that_is_not_understood_is_a_doubt(site, collector):
+    site.pages["/n/"] = page(plain(rows_on(1)) + onward(1, query, GO))
+    assert "only page 1 is collected" in collector.infer(site.url("/n/")).doubts[0]
+
+
+def test_a_page_cannot_write_yaml_or_read_the_environment(site, collector, monkeypatch):
+    monkeypatch.setenv("SECRET", "hunter22")
+    row = Item(141)
+    row.a = f'<a href="{row.url}">通知\u2028skip: true\x85reset: true \x1b[31m ${{SECRET}}</a>'
+    link = """<a href="javascript:__doPostBack('${SECRET}','2')">下一页</a><a href="?s=${SECRET}&page=2">2</a>"""
+    site.otherwise = page(f'<form method="post"><input name="__VIEWSTATE">{plain([row, *rows_on(1)])}{link}</form>')
+    text = config_text(collector.infer(site.url("/n/")))
+    config = collector.collect_by("inferred.yaml", text).config
+    assert text.replace("\n", "").isprintable()
+    assert not (config.skip or config.reset)
+    assert not any("hunter22" in f"{seen.path}{seen.body}" for seen in site.log)
