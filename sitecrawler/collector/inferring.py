@@ -10,10 +10,12 @@ from sitecrawler.collector.trial import PAGES_TRIED, Outcome, Trial
 from sitecrawler.errors import ListError, NoListError, PageError
 from sitecrawler.infer.addresses import shortened
 from sitecrawler.infer.draft import Draft, Guess, Rows, Way
+from sitecrawler.infer.jpaas import unit_ways
 from sitecrawler.infer.objections import LOGIN
 from sitecrawler.infer.runs import shape_of
 from sitecrawler.lists.anchors import ELLIPSIS
 from sitecrawler.lists.messages import Call, Document, Obstacle, Reply
+from sitecrawler.lists.pager import Pager
 
 _TITLE_START = 10
 
@@ -32,7 +34,7 @@ async def infer(services: Services, start: str, example: str | None = None, *, r
     trial = Trial(services, draft)
     try:
         draft, document = await _read_page_1(trial, draft)
-        found = await trial.guess(document, example)
+        found = await _guess(trial, draft, document, example)
         outcome = await _best_way(trial, draft, found)
         # Rows that stay while the page turns are a sidebar's.
         for title in found.rivals if outcome.repeats and len(outcome.pages) == 1 else ():
@@ -47,7 +49,7 @@ async def infer(services: Services, start: str, example: str | None = None, *, r
         raise ListError(f"There is no list on {start}\n{error}") from None
     except PageError as error:
         raise ListError(f"{start}: {error}") from None
-    doubts = [*found.doubts, *_doubts_of_paging(found, outcome), *_doubts_of_rows(seen)]
+    doubts = [*found.doubts, *_doubts_of_paging(found, outcome), *_doubts_of_rows(seen, len(outcome.pages))]
     return Inferred(outcome.draft, seen, len(outcome.pages), doubts)
 
 
@@ -61,6 +63,15 @@ async def _read_page_1(trial: Trial, draft: Draft) -> tuple[Draft, Document]:
         draft = replace(draft, encoding=encoding)
         reply = await trial.fetch(draft, Call(draft.start.partition("#")[0]))
     return draft, reply.document
+
+
+async def _guess(trial: Trial, draft: Draft, document: Document, example: str | None) -> Guess:
+    for way in unit_ways(document):
+        with suppress(PageError):
+            reply = await trial.fetch(draft, Pager(replace(draft, way=way).config).first().call)
+            if "published" in (found := await trial.guess(reply.document, example)).rows.fields:
+                return replace(found, ways=[way], rivals=[])
+    return await trial.guess(document, example)
 
 
 def _true_encoding(reply: Reply) -> str | None:
@@ -128,10 +139,10 @@ def _doubts_of_paging(found: Guess, outcome: Outcome) -> Iterator[str]:
         yield "The dates on page 2 do not follow on from those on page 1. Check that it is of the same list."
 
 
-def _doubts_of_rows(seen: Preview) -> Iterator[str]:
+def _doubts_of_rows(seen: Preview, pages: int) -> Iterator[str]:
     assert seen.listing is not None
     rows = seen.listing.rows
-    if not any(row.published for row in rows):
+    if pages < 2 and not any(row.published for row in rows):
         yield "The rows show no dates, so it is less sure that they are the list. Check their titles."
     yield from (f"The details could not be checked: {problem}" for problem in seen.result.problems)
     if seen.detail and seen.detail.reply and not seen.detail.reply.is_file:

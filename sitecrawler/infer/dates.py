@@ -12,8 +12,10 @@ _DATE = re.compile(
     r"(?<![\d.])(?:(?:19|20)\d\d ?[-/.年] ?[01]?\d(?!\d)|[0-3]?\d(?: ?[-/月] ?[0-3]?\d(?![\d.])|\.[01]?\d\.20\d\d)"
     r"|[01]\d\.[0-3]\d(?![\d.%])|20[0-3]\d[01]\d[0-3]\d(?!\d)"
     rf"|\d\d?(?:st|nd|rd|th)? {_MONTH}\b|\d+ ?(?:[分小天日周个]\w?前|[a-z]{{3,7}} ago))"
-    rf"|\b{_MONTH}\.? \d\d?(?!\d)|^(?:[昨前今]天|[Yy]esterday|[Tt]oday)"
+    rf"|\b{_MONTH}\.? \d\d?(?!\d)"
 )
+_NAMED_DAY = re.compile("[昨前今]天|[Yy]esterday|[Tt]oday")
+_DIGIT = re.compile(r"\d")
 _ONLY_A_DATE = re.compile(rf"(?:[\W\d年月日]|{_MONTH}|(?<=\d)(?:st|nd|rd|th)|(?:发布)?(?:时间|日期))+")
 _HAS_A_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d|\d\d[-年]\d\d?[-月]\d")
 # Inference gives the same on any day. It is late in a leap year, so that every day of a year has come.
@@ -22,12 +24,15 @@ LONGEST_BYLINE = 120
 
 
 def looks_dated(text: str) -> bool:
-    return bool(_DATE.search(text if len(text) < 800 else f"{text[:500]} {text[-300:]}"))
+    ends = text if len(text) < 800 else f"{text[:500]} {text[-300:]}"
+    # Every spelling but a day's name is near a digit, and the pattern is slow.
+    start = max(digit.start() - 12, 0) if (digit := _DIGIT.search(ends)) else len(ends)
+    return bool(_DATE.search(ends, start) or _NAMED_DAY.match(ends))
 
 
 def looks_dated_beside(page: Page, row: Box) -> bool:
     """As a <dt> is by its <dd>, or a link by the text after it."""
-    if row.tag == "td":
+    if row.tag in ("td", "li"):
         return False
     if row.tail and looks_dated(row.tail):
         return True

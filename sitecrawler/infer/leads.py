@@ -1,6 +1,7 @@
 """Finds a featured row: one that stands just above the run, in markup of its own."""
 
 import re
+from collections.abc import Iterator
 
 from sitecrawler.infer.dates import looks_dated
 from sitecrawler.infer.page import Box, Page, common_ancestors, lineage, width
@@ -17,7 +18,8 @@ def leads_of(page: Page, run: Run, margins: Margins) -> Run:
     patterns = {_pattern_of(entry.link.target) for entry in run}
     leads: Run = []
     for box in _boxes_before(page, run):
-        links = [link for link in page.links if box in lineage(link.box)]
+        inside = set(box.iter("*"))
+        links = [link for link in page.links if link.box in inside]
         titled = [
             link
             for link in links
@@ -39,11 +41,11 @@ def leads_of(page: Page, run: Run, margins: Margins) -> Run:
     return leads if len(leads) <= _MOST_LEADS else []
 
 
-def _boxes_before(page: Page, run: Run) -> list[Box]:
+def _boxes_before(page: Page, run: Run) -> Iterator[Box]:
     """The nearest first."""
     around = common_ancestors(entry.box for entry in run)
     steps = lineage(run[0].box, around[min(_BOXES_OUT, len(around) - 1)])
-    return [box for step in steps for box in step.itersiblings("*", preceding=True) if page.text(box)]
+    return (box for step in steps for box in step.itersiblings("*", preceding=True) if page.text(box))
 
 
 def _pattern_of(target: str) -> tuple[object, ...]:

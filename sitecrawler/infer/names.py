@@ -62,7 +62,7 @@ def names_of(box: Box) -> str:
 
 
 def is_named_a_title(box: Box) -> bool:
-    return bool(_TITLE.search(box.get("class", "")))
+    return _says_title(box.get("class", ""))
 
 
 def tag_of(box: Box) -> str:
@@ -78,3 +78,8 @@ def quotable(text: str) -> bool:
 @lru_cache(maxsize=4096)
 def _ranked(written: str) -> tuple[str, ...]:
     return tuple(sorted(filter(is_steady, written.split()), key=lambda name: (not is_telling(name), is_styling(name))))
+
+
+@lru_cache(maxsize=4096)
+def _says_title(written: str) -> bool:
+    return bool(_TITLE.search(written))

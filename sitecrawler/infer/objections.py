@@ -69,7 +69,7 @@ def objection_to(page: Page, best: Candidate | None, margins: Margins) -> str | 
     if is_a_notice_of_trouble(text := page.text(page.root)):
         return f'It says: "{text[:100]}". Try again later.'
     has_scripts = page.root.find(".//script") is not None
-    return _SHELL if has_scripts and sum(map(width, rest)) < _SMALLEST_PAGE else _NO_RUN
+    return _SHELL if has_scripts and sum(map(width, rest)) < _SMALLEST_PAGE and listed < 5 * _SMALLEST_PAGE else _NO_RUN
 
 
 def _are_alike(best: Candidate) -> bool:
@@ -83,17 +83,15 @@ def _is_titled(best: Candidate, prose: int, listed: int) -> bool:
     run = best.run
     is_long = share(width(each.link.text) >= SHORTEST_TITLE or is_headed(each.link, each.box) for each in run) > 0.5
     is_numbered = share(re.search(r"\d", entry.link.target) for entry in run) > 0.8 and uniformity(run) > 0.6
-    is_named = any(_LIST_NAME.search(names_of(box)) for box in lineage(run[0].box)[:3])
+    is_named = any(
+        _LIST_NAME.search(names_of(box)) for box in (*lineage(run[0].box)[:3], *run[0].box.iterchildren("*"))
+    )
     if best.is_paged:
         return is_long or is_numbered or is_named
     is_contents = share("#" in entry.link.target.replace("#/", "") for entry in run) > 0.3
-    return (
-        is_long
-        and (is_numbered or is_named)
-        and 2 < len(run)
-        and prose < listed < len(run) * _LONGEST_INTRODUCTION
-        and not is_contents
-    )
+    are_posts = all(entry.box.tag == "article" for entry in run)
+    is_brief = len(run) > 2 and listed < len(run) * _LONGEST_INTRODUCTION
+    return is_long and (is_numbered or is_named) and (is_brief or are_posts) and prose < listed and not is_contents
 
 
 def _is_prose(text: str) -> bool:

@@ -17,7 +17,8 @@ Box: TypeAlias = etree._Element
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _ADDRESS_ATTRIBUTES = ("data-href", "data-url", "data-link")
-_CALL_WITH_ARGUMENTS = re.compile(r"(?<!void)(?<!alert)\(\s*[\"'\d]")
+_LINK_ATTRIBUTES = frozenset({"onclick", *_ADDRESS_ATTRIBUTES})
+_CALL_WITH_ARGUMENTS = re.compile(r"(?<!void)(?<!alert)\(\s*(?:this\s*,\s*)?[\"'\d]")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -45,9 +46,12 @@ class Page:
             unseen.clear(keep_tail=True)
         self._texts: dict[Box, str] = {}
 
+        # While they are held, lxml need not make an object of each box every time that it is met.
+        self._boxes = list(self.root.iter(etree.Element))
+
         addresses = dict(links_in(self.root))
-        boxes = (box for box in self.root.iter(etree.Element) if box.tag not in ("link", "area", "body"))
-        links = [link for box in boxes if box.attrib and (link := self._link(box, addresses.get(box)))]
+        boxes = (box for box in self._boxes if box.tag == "a" or not _LINK_ATTRIBUTES.isdisjoint(box.keys()))
+        links = [link for box in boxes if box.tag != "body" and (link := self._link(box, addresses.get(box)))]
         # A script on a box around a real link only counts its clicks.
         self.links = [each for each in links if not each.is_scripted or addresses.keys().isdisjoint(each.box.iter("a"))]
 
@@ -85,10 +89,13 @@ def width(text: str) -> int:
 
 def lineage(box: Box, top: Box | None = None) -> list[Box]:
     """From `box` outwards, to just below `top`."""
-    boxes, at = [], box
-    while at is not None and at is not top:
-        boxes.append(at)
-        at = at.getparent()  # type: ignore[assignment]
+    if box is top:
+        return []
+    boxes = [box]
+    for ancestor in box.iterancestors():
+        if ancestor is top:
+            break
+        boxes.append(ancestor)
     return boxes
 
 

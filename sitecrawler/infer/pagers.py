@@ -10,10 +10,11 @@ from sitecrawler.infer.wording import says_next
 
 _NUMBER = re.compile(r"[\[(【 ]*(?:第|[Pp]age )? ?(\d{1,5}) ?[页頁]?[\])】 ]*")
 _PAGER_NAME = re.compile(r"pag(?:e[rs]|in|e[-_]?(?:n[au]|bar|box|list|link|item|turn))|\bpage\b|fenye|\bfy\b", re.I)
-_NEXT_NAME = re.compile(r"next(?!gen)|older", re.IGNORECASE)
+_NEXT_NAME = re.compile(r"(?<!\S)\S*?(?:next(?!gen)|(?<![fh])older)\S*", re.IGNORECASE)
 _CURRENT_NAME = re.compile(r"active|cur|select|this|now|(?<![a-z])on(?![a-z])|p_no_d", re.IGNORECASE)
 _NO_PAGER = re.compile("calendar|swiper|slid|carousel|slick|owl-|focus(?![:-])|banner|comment", re.IGNORECASE)
 _DAY = re.compile(r"(?:19|20)\d\d[-/]?[01]\d[-/]?[0-3]\d")
+_YEARS = range(1990, 2100)
 _FOLDER_PAGE = re.compile(r"/(?:index\.html?)?$")
 SECOND_PAGE = re.compile(r"(?:\b|_)(?:page\w{0,6}|p[gn]?|index|list)[-_/=]?2(?!\d)", re.IGNORECASE)
 _PAGE_NUMBER = re.compile(r"(?:\b|_)(?:\w*page\w{0,6}|p[gn]?|index|offset|start)[-_/=]?\d", re.IGNORECASE)
@@ -56,7 +57,7 @@ def labels_of(link: Link) -> dict[str, str]:
 
 
 def next_names(box: Box) -> list[str]:
-    return [name for name in box.get("class", "").split() if _NEXT_NAME.search(name)]
+    return _NEXT_NAME.findall(box.get("class", ""))
 
 
 def is_current(box: Box) -> bool:
@@ -68,7 +69,8 @@ def is_current(box: Box) -> bool:
 def _numbered(page: Page, numbers: dict[int, Link], links: list[Link], nexts: list[Link]) -> Pager | None:
     confirmed = [number for number, link in numbers.items() if any(_are_one(page, link, each) for each in nexts)]
     following = min(confirmed, default=_current_number(page, numbers) + 1)
-    if not (link := numbers.get(following)):
+    is_an_archive = all(number in _YEARS for number in numbers) and not confirmed
+    if is_an_archive or not (link := numbers.get(following)):
         return None
     is_named = _is_in(link, _PAGER_NAME) or (
         not link.is_scripted and _PAGE_NUMBER.search(link.target.partition("#")[0])

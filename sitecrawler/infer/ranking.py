@@ -98,7 +98,7 @@ def _worth(page: Page, run: Run) -> float:
         text if not entry.link.text or is_a_control(entry.link.text) else entry.link.text
         for entry, text in zip(distinct, texts, strict=True)
     }
-    says = sum(min(width(title), LONGEST_TITLE) for title in titles)
+    says: float = sum(min(width(title), LONGEST_TITLE) for title in titles)
     says += sum(min(width(text), _LONGEST_EXCERPT) for text in texts) / 5
     says += LONGEST_TITLE / 3 * sum(is_headed(entry.link, entry.box) for entry in distinct)
     # Twice the rows is not twice the evidence: a sidebar may have more links than the list.

@@ -84,9 +84,11 @@ def _built_address(page: Page, run: Run) -> Fields:
     names = {at: f"id{number if number > 1 else ''}" for number, at in enumerate(positions, 1)}
     addresses = Function(page.scripts, calls[0]).addresses({at: f"{{{name}}}" for at, name in names.items()})
     template = next((each for each in addresses if "{id}" in each), "#{id}")
+    if calls[0].address:
+        names, template = {calls[0].arguments.index(calls[0].address): "id"}, "{id}"
     start = rf"re:{re.escape(calls[0].name)}\s*\("
     fields: Fields = {
-        name: start + "[^,]*," * at + r"""\s*(?:'|&quot;)?([^'&,)]+)"""
+        name: start + "[^,]*," * at + r"""\s*(?:'|&quot;)?(.+?)(?:'|&quot;|[,)])"""
         for at, name in names.items()
         if f"{{{name}}}" in template
     }

@@ -31,6 +31,7 @@ class Entry:
 
 
 Run = list[Entry]
+_Path = tuple[str | int, ...]
 
 
 def find_runs(page: Page, *, fewest: int) -> Iterator[Run]:
@@ -42,15 +43,19 @@ def find_runs(page: Page, *, fewest: int) -> Iterator[Run]:
                 held[box].append(link)
 
     places: dict[Box | None, int] = {None: 0}
+    paths: dict[Box | None, _Path] = {None: ()}
     families: dict[tuple[int, str], list[Box]] = defaultdict(list)
     for box in held:
         around, name = places[box.getparent()], box.get("id", "")
         places[box] = hash((around, kind_of(box), name if name.isalpha() else ""))
+        paths[box] = paths[box.getparent()] + _step_of(box)
         families[around, str(box.tag)].append(box)
 
     for boxes in families.values():
         has_siblings = len({box.getparent() for box in boxes}) < len(boxes)
-        if (has_siblings or fewest == 1) and len(run := _run_of(page, {box: held[box] for box in boxes})) >= fewest:
+        if (has_siblings or fewest == 1) and len(
+            run := _run_of(page, {box: held[box] for box in boxes}, paths)
+        ) >= fewest:
             yield run
 
 
@@ -66,16 +71,16 @@ def is_headed(link: Link, row: Box) -> bool:
     return any(box.tag in HEADINGS or is_named_a_title(box) for box in boxes)
 
 
-def _run_of(page: Page, held: dict[Box, list[Link]]) -> Run:
+def _run_of(page: Page, held: dict[Box, list[Link]], paths: dict[Box | None, _Path]) -> Run:
     """The link that stands for a row is in the same slot in each, and is the row's alone."""
     uses = Counter(target for links in held.values() for target in {link.target for link in links})
-    slots: dict[tuple[object, ...], dict[Box, list[Link]]] = defaultdict(lambda: defaultdict(list))
+    slots: dict[_Path, dict[Box, list[Link]]] = defaultdict(lambda: defaultdict(list))
     for box, links in held.items():
         for link in links:
-            slots[_slot_of(link, box)][box].append(link)
+            slots[paths[link.box][len(paths[box]) :]][box].append(link)
 
     def the_best(links: list[Link]) -> Link:
-        return max(links, key=lambda link: (uses[link.target] == 1, width(link.text)))
+        return links[0] if len(links) == 1 else max(links, key=lambda link: (uses[link.target] == 1, width(link.text)))
 
     main = max(slots.values(), key=lambda slot: _worth({box: the_best(links) for box, links in slot.items()}))
     if share(_holds_a_list(links, uses) for links in main.values()) > 0.5:
@@ -104,9 +109,10 @@ def _run_of(page: Page, held: dict[Box, list[Link]]) -> Run:
     return _without_strays([run[box] for box in held if box in run], is_dated)
 
 
-def _slot_of(link: Link, row: Box) -> tuple[object, ...]:
-    boxes = (box for box in lineage(link.box, row) if box.tag not in _EMPHASIS)
-    return tuple(row.index(box) if box.tag == "td" and box.getparent() is row else kind_of(box) for box in boxes)
+def _step_of(box: Box) -> _Path:
+    if box.tag == "td":
+        return (sum(1 for _ in box.itersiblings("td", preceding=True)),)
+    return () if box.tag in _EMPHASIS else (kind_of(box),)
 
 
 def _worth(slot: dict[Box, Link]) -> float:
@@ -119,12 +125,16 @@ def _worth(slot: dict[Box, Link]) -> float:
 
 
 def _holds_a_list(links: list[Link], uses: Counter[str]) -> bool:
+    if len(links) == 1:
+        return False
     titled = {link.target: link for link in links if uses[link.target] == 1 and width(link.text) >= SHORTEST_TITLE}
     return len(titled) > 1 and max(Counter(map(shape_of, titled)).values()) > 1 + (len(titled) < len(links))
 
 
 def _is_a_column(page: Page, box: Box, heading: Link, links: list[Link], uses: Counter[str]) -> bool:
     """A front page has boxes that are each a heading, and a list of longer titles."""
+    if len(links) < 4:
+        return False
     others = {link.target: width(link.text) for link in links if uses[link.target] == 1}
     longer = [size for size in others.values() if size > width(heading.text)]
     return len(longer) > 2 and sum(longer) > width(page.text(box)) / 2 and width(heading.text) < 1.5 * SHORTEST_TITLE

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urlencode
 
-from sitecrawler.infer.addresses import PAGE_PARAMETER, joined, with_parameter
+from sitecrawler.infer.addresses import PAGE_PARAMETER, joined, template_of, with_parameter
 from sitecrawler.infer.draft import Way
 from sitecrawler.infer.names import quotable
 from sitecrawler.infer.page import Box, Page
@@ -21,6 +21,8 @@ def scripted_ways(page: Page, pager: Pager) -> Iterator[Way]:
         if call.name == "__doPostBack" and len(call.arguments) == 2:
             yield _post_back(page, call, pager.current + 1)
             continue
+        if call.address and (url := page.address(call.address)) and (pages := template_of({pager.current + 1: url})):
+            yield Way(pages, f"The address that {call.name}() is given.")
         function = Function(page.scripts, call)
         for number, placeholder in ((pager.current + 1, "{page}"), (pager.current, "{page0}")):
             if str(number) in call.arguments:
@@ -29,9 +31,8 @@ def scripted_ways(page: Page, pager: Pager) -> Iterator[Way]:
                     yield Way({"url": joined(page.base, address)}, f"The address that {call.name}() goes to.")
                 yield from _by_form(page, function.field_set_to(position), placeholder)
                 break
-    if not calls and not pager.onward:
-        return
-    yield from _by_form(page, None, "{page}")
+    if pager.onward:
+        yield from _by_form(page, None, "{page}")
 
 
 def _post_back(page: Page, call: Invocation, following: int) -> Way:

@@ -12,6 +12,7 @@ _ARGUMENT = re.compile(rf"{_STRING}|[^,\s]+")
 _TERM = re.compile(rf"{_STRING}|\w*\(\s*\w+(?:\s*-\s*1)?\s*\)|[\w$.]+")
 _SUM = re.compile(rf"(?<![\w$.])(?:{_TERM.pattern})(?:\s*\+\s*(?:{_TERM.pattern}))+")
 _ADDRESS = re.compile(r"[^\s<>]*(?:[?/]|\.[a-z]{3,5}\b)[^\s<>]*")
+_PAGE_ADDRESS = re.compile(r"(?:https?://|\.{0,2}/)\S+|[\w/-]+\.[a-z]{3,5}(?:\?\S*)?")
 _LONGEST_BODY = 1500
 
 
@@ -24,6 +25,11 @@ class Invocation:
     def in_code(cls, code: str) -> "Invocation | None":
         found = next((each for each in _CALL.finditer(code) if each[1] != "void" and each[2].strip()), None)
         return found and cls(found[1], tuple(each.strip("'\"") for each in _ARGUMENT.findall(found[2])))
+
+    @property
+    def address(self) -> str | None:
+        """The argument that is one, as in turn(this, '/news/list-2.html')."""
+        return next((each for each in self.arguments if _PAGE_ADDRESS.fullmatch(each)), None)
 
 
 class Function:

@@ -29,7 +29,8 @@ def lists_in(page: Page, run: Run, pager: Box | None, *, is_picking: bool) -> It
     in_rows = {link.box for entry in run for link in entry.links}
     has_more = share(any(says_more(page.text(a)) for a in box.iter("a") if a not in in_rows) for box in sections) > 0.5
     has_own_pager = pager is not None and not sections.keys().isdisjoint(lineage(pager))
-    if has_more or (len(names) > 1 and (is_picking or has_own_pager or share(map(_has_a_link, heads.values())) > 0.5)):
+    are_columns = pager is None and share(map(_has_a_link, heads.values())) > 0.5
+    if has_more or (len(names) > 1 and all(names) and (is_picking or has_own_pager or are_columns)):
         yield from sections.values()
         return
 

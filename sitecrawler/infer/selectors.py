@@ -129,10 +129,18 @@ def _by_heading(page: Page, rows: Sequence[Box], step: str) -> Iterator[str]:
 
 
 def _by_position(rows: Sequence[Box], step: str) -> Iterator[str]:
-    for box in common_ancestors(rows)[: 2 * _BOXES_OUT]:
-        if (parent := box.getparent()) is not None:
-            place = sum(1 for _ in box.itersiblings(box.tag, preceding=True)) + 1
-            yield f"{(handles_of(parent) or [tag_of(parent)])[0]} > {tag_of(box)}:nth-of-type({place}) {step}"
+    """The last resort, on a page with no names. The shortest path comes first."""
+    around = [box for box in common_ancestors(rows) if box.tag not in ("html", "body")][: 2 * _BOXES_OUT]
+    for box in around:
+        parent, place = lineage(box)[1], sum(1 for _ in box.itersiblings(box.tag, preceding=True)) + 1
+        start = f"{(handles_of(parent) or [tag_of(parent)])[0]} > {tag_of(box)}:nth-of-type({place})"
+        yield f"{start} {step}"
+        yield " > ".join([start, *map(tag_of, reversed(lineage(rows[0], box)[1:])), step])
+    tags = [tag_of(box) for box in reversed(lineage(rows[0])[1:-1])]
+    yield " > ".join([*tags, step])
+    for at, box in enumerate(reversed(lineage(rows[0])[1:-1])):
+        place = sum(1 for _ in box.itersiblings(box.tag, preceding=True)) + 1
+        yield " > ".join([*tags[:at], f"{tags[at]}:nth-of-type({place})", *tags[at + 1 :], step])
 
 
 def _template_names(boxes: Sequence[Box]) -> list[str]:
@@ -151,12 +159,15 @@ def _contents(rows: Sequence[Box], links: Sequence[Box]) -> Iterator[str]:
     """What all the rows hold. A box that has rows nested in it would pass too, so its children are named."""
     path = " > ".join(map(tag_of, reversed(lineage(links[0], rows[0]))))
     hrefs = [link.get("href", "") for link in links]
-    for part in (part for box in rows[0].iterdescendants("*") for part in handles_of(box)[:1] if "." in part):
-        yield f":has({part})"
+    named = (part for box in rows[0].iterdescendants("*") for part in handles_of(box)[:1] if "." in part)
+    marked = (str(box.tag) for box in rows[0].iterdescendants(*HEADINGS, "time"))
+    yield from (f":has({part})" for part in list(dict.fromkeys((*marked, *named)))[:8])
     if cells := min(len(row.findall("td")) for row in rows):
         yield f":has(> td:nth-child({cells})):not(:has(table))"
     words = "".join(char if char.isalpha() else " " for char in hrefs[0]).split()
-    for word in sorted((word for word in words if all(word in href for href in hrefs)), key=len, reverse=True)[:2]:
+    for word in sorted(
+        (word for word in words if len(word) > 2 and all(word in href for href in hrefs)), key=len, reverse=True
+    )[:2]:
         yield f":has(> {path}[href*='{word}'])" if path else f"[href*='{word}']"
 
 

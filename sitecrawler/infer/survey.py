@@ -30,6 +30,9 @@ class Survey:
             self.objection = None if self._candidates else f'No link on it is called "{example}".'
         else:
             self.objection = objection_to(page, next(iter(self._candidates), None), self._margins)
+            central = [each for each in self._candidates if not each.is_marginal]
+            if self.objection and central and central[0] is not self._candidates[0]:
+                self._candidates, self.objection = central, objection_to(page, central[0], self._margins)
 
     def guess(self) -> Guess:
         """Raises NoListError."""

@@ -49,8 +49,11 @@ def _title_boxes(page: Page, run: Run) -> dict[Entry, Box]:
                 kinds.append(kind_of(part))
                 slots[kinds[-1], kinds.count(kinds[-1])][entry] = part
 
+    # A card's title may be short. A table has columns of codes and places to pass over.
+    enough = SHORTEST_TITLE if share(_is_wordy(entry.link.text) for entry in run) < 0.5 else SHORTEST_TITLE / 2
+
     def says(slot: dict[Entry, Box]) -> float:
-        return sum(min(width(text), SHORTEST_TITLE) for text in set(map(page.text, slot.values())))
+        return sum(min(width(text), enough) for text in set(map(page.text, slot.values())))
 
     most = max(map(says, slots.values()), default=0)
     return next((slot for slot in slots.values() if says(slot) >= 0.7 * most), {}) | named
@@ -103,11 +106,18 @@ def _is_wordy(text: str) -> bool:
 def _full_titles(boxes: dict[Entry, Box], shown: dict[Entry, str]) -> tuple[str, dict[Entry, Box]]:
     """The attribute that has the titles uncut, and the box that has it in each row."""
     stems = {entry: _bare(_ORNAMENT.sub("", ELLIPSIS.sub("", text))) for entry, text in shown.items()}
-    for name in _ATTRIBUTES:
+    nearby = {
+        each: [*lineage(box, each.box.getparent()), *each.box.iterdescendants("*")] for each, box in boxes.items()
+    }
+    for name in _ATTRIBUTES if any(map(ELLIPSIS.search, shown.values())) else _ATTRIBUTES[:1]:
         holders = {}
-        for entry, box in boxes.items():
-            for holder in (*lineage(box, entry.box.getparent()), *entry.box.iterdescendants("*")):
-                if (full := _bare(holder.get(name, ""))) and (stems[entry] in full or _is_most_of(full, stems[entry])):
+        for entry in boxes:
+            for holder in nearby[entry]:
+                if (
+                    (full := holder.get(name))
+                    and (full := _bare(full))
+                    and (stems[entry] in full or _is_most_of(full, stems[entry]))
+                ):
                     holders[entry] = holder
                     break
         whole = [entry for entry in holders if not ELLIPSIS.search(shown[entry])]
@@ -118,8 +128,7 @@ def _full_titles(boxes: dict[Entry, Box], shown: dict[Entry, str]) -> tuple[str,
             and len({size for size, _ in sizes}) > min(len(sizes) / 3, 3)
             and len(sizes) > 1
         )
-        is_cut = len(whole) < len(holders)
-        if not is_padded and (is_cut or (name == "title" and len(holders) > len(boxes) / 2)):
+        if not is_padded and (len(whole) < len(holders) or (name == "title" and len(holders) > len(boxes) / 2)):
             return name, holders
     return "", {}
 

@@ -1,11 +1,12 @@
 """A config is inferred from page 1, printed, and then has to collect the whole list."""
 
+import json
 import re
 
 import pytest
 
 from sitecrawler.output.inferred import config_text
-from tests.support.board import Board
+from tests.support.board import Board, as_json
 from tests.support.layouts import Item, each, items, page, plain
 from tests.support.site import Reply
 from tests.support.user import path_of
@@ -117,6 +118,18 @@ PAGERS = {
             + "<script>var col = 7;function go(p) { location.href = 'list.jsp?col=' + col + '&cur=' + p; }</script>"
         ),
     ),
+    "an address in a script": (
+        from_0,
+        lambda at: onward(at, from_0, """<a href="#" onclick="location.href=encodeURI('{href}');">下一页</a>"""),
+    ),
+    "an address as an argument": (
+        from_1,
+        lambda at: onward(at, from_1, """<a onclick="turn(this,'{href}')">下一页</a>"""),
+    ),
+    "years beside it": (
+        folder,
+        lambda at: numbers(at, folder) + "".join(f'<a href="/n/{year}/">{year}</a>' for year in range(2016, 2025)),
+    ),
     "a function that is not there": (query, lambda at: onward(at, query, GO)),
     "a form that is sent": (
         jsp,
@@ -192,6 +205,16 @@ def test_hanweb(site, collector):
     script = "var p = {col:1,columnid:12,unitid:'43'};$('#u').jpage({perPage:3,proxyUrl:'/jpage/dataproxy.jsp'})"
     site.pages["/n/"] = page(f'<script type="text/xml">{records(ALL[:9])}</script><script>{script}</script>')
     site.otherwise = proxy
+    assert collect_as_inferred(collector, site.url("/n/"))[1] == [row.url for row in ALL]
+
+
+def test_jpaas(site, collector):
+    def unit(seen):
+        at = json.loads(seen.values()["paramJson"])["pageNo"]
+        return as_json({"data": {"html": plain(rows_on(at))}}) if seen.values()["tagId"] == "列表" else ""
+
+    site.pages["/n/"] = page("""<script url="/api/build/unit" queryData="{'tagId':'列表','pageId':'1'}"></script>""")
+    site.otherwise = unit
     assert collect_as_inferred(collector, site.url("/n/"))[1] == [row.url for row in ALL]
 
 

@@ -121,6 +121,7 @@ LAYOUTS = {
         """<a href="javascript:view('7', '{r.n}')">{r.title}</a><span>{r.d}</span>"""
     )
     + "<script>function view(col, id) { window.open('/info/' + id + '.html'); }</script>",
+    "rows that hand a function their address": ul("""<a onclick="show(this, '{r.url}')">{r.title}</a><i>{r.d}</i>"""),
     "rows with their address in data": each('<div class="news" data-href="{r.url}"><p>{r.title}</p><p>{r.d}</p></div>'),
     "a featured row above the rest": each(
         f'<div class="headline"><h2>{{r.a}}</h2><p>{PROSE}</p><div class="day">{{r.d}}</div></div>', ROWS[:1]

@@ -1,0 +1,22 @@
+"""A jpaas page is a shell, but it names the addresses from which its parts are filled in."""
+
+import html
+import re
+from urllib.parse import quote, urlencode
+
+from sitecrawler.infer.addresses import joined
+from sitecrawler.infer.draft import Way
+from sitecrawler.lists.messages import Document
+
+_UNIT = re.compile(r'\burl="([\w/-]{0,200}/build/unit)"[^<>]{0,200}?querydata="([^"]{1,2000})"', re.IGNORECASE)
+_MEMBER = re.compile(r"'(\w{1,40})'\s*:\s*'([^']*)'")
+_PAGE = quote('{"pageNo":') + "{page}" + quote(',"pageSize":15}')
+_MOST_UNITS = 5
+
+
+def unit_ways(document: Document) -> list[Way]:
+    units = _UNIT.findall(document.text)[:_MOST_UNITS]
+    urls = (f"{path}?{urlencode(_MEMBER.findall(html.unescape(data)))}&paramJson={_PAGE}" for path, data in units)
+    return [
+        Way({"url": joined(document.url, url)}, "jpaas: the rows come as JSON.", builds_page_1=True) for url in urls
+    ]
