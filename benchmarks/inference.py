@@ -59,9 +59,8 @@ def main(rounds: int) -> bool:
     print(f"{'':18} {'Rows':>5} Strays Titles  Dates Walked Parses")
     for name, each in scores.items():
         shares = " ".join(f"{share:6.0%}" for share in (each.rows, each.strays, each.titles, each.dates))
-        print(
-            f"{name:17} {shares} {'yes' if each.is_walked else 'no':>6} {costs[name]:6.1f}{'  WRONG' * (not each.is_right)}"
-        )
+        walked, verdict = "yes" if each.is_walked else "no", "" if each.is_right else "  WRONG"
+        print(f"{name:17} {shares} {walked:>6} {costs[name]:6.1f}{verdict}")
     for label, names in (("All", NAMES), ("Set aside", SET_ASIDE)):
         print(f"{label}: {sum(scores[name].is_right for name in names)} of {len(names)} right")
     print(f"Parses: median {median(costs.values()):.1f}, most {max(costs.values()):.1f} (target {MOST_PARSES})")

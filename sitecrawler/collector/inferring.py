@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from pydantic import ValidationError
+
 from sitecrawler.collector.preview import Preview
 from sitecrawler.collector.services import Services
 from sitecrawler.collector.trial import PAGES_TRIED, Outcome, Trial
@@ -17,7 +19,7 @@ from sitecrawler.lists.anchors import ELLIPSIS
 from sitecrawler.lists.messages import Call, Document, Obstacle, Reply
 from sitecrawler.lists.pager import Pager
 
-_TITLE_START = 10
+_ENOUGH_OF_A_TITLE = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +88,10 @@ async def _best_way(trial: Trial, draft: Draft, found: Guess) -> Outcome:
     """The first that walks as far as the page says that it can. Failing that, the one that the page shows."""
     outcomes = []
     for way in found.ways:
-        outcome = await trial.walk(replace(draft, rows=found.rows, way=_from(draft.start, way)))
+        try:
+            outcome = await trial.walk(replace(draft, rows=found.rows, way=_from(draft.start, way)))
+        except ValidationError:  # such as a form whose values have {braces}
+            continue
         if not way.is_a_guess:
             outcome = await _refitted(trial, outcome)
         elif len(outcome.pages) < 2 or not outcome.goes_on_in_time:
@@ -111,9 +116,8 @@ async def _refitted(trial: Trial, outcome: Outcome) -> Outcome:
     if theirs is None or theirs.rows.items == ours.items or theirs.rows.has_details != ours.has_details:
         return outcome
     shapes = set(map(shape_of, outcome.urls))
-    for rows in (theirs.rows, replace(ours, items=f"{ours.items}, {theirs.rows.items}"))[
-        : 1 + (":" not in ours.items[:5])
-    ]:
+    both = replace(ours, items=f"{ours.items}, {theirs.rows.items}")
+    for rows in (theirs.rows,) if "json:" in both.items else (theirs.rows, both):
         other = await trial.walk(replace(outcome.draft, rows=rows))
         is_alike = not shapes or not shapes.isdisjoint(map(shape_of, other.urls - outcome.urls))
         keeps_page_1 = not outcome.pages or other.pages[:1] == outcome.pages[:1]
@@ -149,7 +153,6 @@ def _doubts_of_rows(seen: Preview, pages: int) -> Iterator[str]:
         page = seen.detail.page
         title = next(ELLIPSIS.sub("", row.title) for row in rows if row.url == page.url)
         text = "".join(f"{page.text}{page.other_text}{seen.detail.reply.document.text}".split())
-        if not any(
-            part in text for part in ("".join(title.split())[:_TITLE_START], "".join(title.split())[-_TITLE_START:])
-        ):
+        bare = "".join(title.split())
+        if bare[:_ENOUGH_OF_A_TITLE] not in text and bare[-_ENOUGH_OF_A_TITLE:] not in text:
             yield f"{page.url} does not show its row's title, so the rows' links may be the wrong ones."

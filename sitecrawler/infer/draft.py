@@ -14,6 +14,7 @@ from sitecrawler.extract.urls import after_host, site_of
 Fields: TypeAlias = dict[str, str | dict[str, str]]
 
 _LONGEST_COMMENT = 200
+_NO_ADDRESS = "#{id}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +24,11 @@ class Rows:
     items: str
     fields: Fields = field(default_factory=dict)
     unwrap: str | None = None
-    has_details: bool = True
+
+    @property
+    def has_details(self) -> bool:
+        url = self.fields.get("url")
+        return not (isinstance(url, dict) and url["template"].endswith(_NO_ADDRESS))
 
     @property
     def keys(self) -> dict[str, Any]:
@@ -41,6 +46,11 @@ class Way:
     # The page shows no such thing, so it counts only if it works.
     is_a_guess: bool = False
     builds_page_1: bool = False
+
+    def is_safe_from(self, url: str) -> bool:
+        """A site that a config names is trusted as the user's own choice, so the page at `url` may name no other."""
+        template = self.pages.get("url", url)
+        return "://" in template and site_of(template) == site_of(url) and not names_a_variable(self.pages)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +90,7 @@ class Draft:
 
     @property
     def config(self) -> ListConfig:
-        return ListConfig.model_validate(self.keys)
+        return ListConfig.model_validate(self.keys | ({} if self.rows.has_details else {"detail": None}))
 
     def as_yaml(self, heading: Iterable[str], rows: str) -> str:
         """`heading` and `rows` are comments."""
@@ -98,6 +108,11 @@ def spelt(keys: dict[str, Any]) -> str:
 def literal(address: str) -> str:
     """So that no part of it is taken for a placeholder or a variable."""
     return address.replace("{", "%7B").replace("}", "%7D")
+
+
+def stand_in_for_addresses(page_1: str) -> str:
+    """For rows that have only an id. It must not change as a row moves from page to page."""
+    return f"/{literal(after_host(page_1).partition('?')[0])}{_NO_ADDRESS}"
 
 
 def names_a_variable(keys: dict[str, Any]) -> bool:

@@ -24,7 +24,7 @@ def guess(document: Document, example: str | None = None) -> Guess:
     )
     if names_a_variable(found.rows.keys):
         raise NoListError("Its rows can be named only with ${…}, which a config takes for a variable.")
-    return replace(found, ways=[way for way in found.ways if not names_a_variable(way.pages)])
+    return replace(found, ways=[way for way in found.ways if way.is_safe_from(document.url)])
 
 
 def _guess_page(document: Document, whole: Markup, example: str | None) -> Guess:
@@ -48,7 +48,7 @@ def _guess_json(document: Document, whole: Markup, example: str | None) -> Guess
     unwrap = "jsonp" if whole.data is None else None
     if not isinstance(data := (_unwrapped(whole, unwrap) if unwrap else whole).data, dict | list):
         return None
-    if records := find_records(data, example):
+    if records := find_records(data, document.url, example):
         rows, count = records
         ways, least = api_ways(document, data, count)
         return Guess(replace(rows, unwrap=unwrap), ways, least, [NO_ADDRESSES] * (not rows.has_details))

@@ -17,6 +17,7 @@ _MOST_UNITS = 5
 def unit_ways(document: Document) -> list[Way]:
     units = _UNIT.findall(document.text)[:_MOST_UNITS]
     urls = (f"{path}?{urlencode(_MEMBER.findall(html.unescape(data)))}&paramJson={_PAGE}" for path, data in units)
-    return [
+    ways = (
         Way({"url": joined(document.url, url)}, "jpaas: the rows come as JSON.", builds_page_1=True) for url in urls
-    ]
+    )
+    return [way for way in ways if way.is_safe_from(document.url)]

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from sitecrawler.infer.draft import Fields, Rows
+from sitecrawler.infer.draft import Fields, Rows, stand_in_for_addresses
 from sitecrawler.infer.names import is_styling, kind_of, shared_classes
 from sitecrawler.infer.page import Page, lineage, share
 from sitecrawler.infer.published import date_fields
@@ -33,9 +33,8 @@ def rows_of(page: Page, run: Run, leads: Run) -> tuple[Rows, list[str]]:
     address = _address_fields(page, run)
     title = title_selector(page, run)
     fields = address | ({"title": title} if title else {}) | date_fields(page, run)
-    has_details = address.get("url") != {"template": "#{id}"}
-    rows = Rows(", ".join([*(selector for _, selector in featured), items]), fields, has_details=has_details)
-    return rows, doubts + [NO_ADDRESSES] * (not has_details)
+    rows = Rows(", ".join([*(selector for _, selector in featured), items]), fields)
+    return rows, doubts + [NO_ADDRESSES] * (not rows.has_details)
 
 
 def _best_named(page: Page, run: Run) -> Run:
@@ -83,7 +82,7 @@ def _built_address(page: Page, run: Run) -> Fields:
     positions = sorted(range(len(columns)), key=lambda at: -len(set(columns[at])))
     names = {at: f"id{number if number > 1 else ''}" for number, at in enumerate(positions, 1)}
     addresses = Function(page.scripts, calls[0]).addresses({at: f"{{{name}}}" for at, name in names.items()})
-    template = next((each for each in addresses if "{id}" in each), "#{id}")
+    template = next((each for each in addresses if "{id}" in each), stand_in_for_addresses(page.document.url))
     if calls[0].address:
         names, template = {calls[0].arguments.index(calls[0].address): "id"}, "{id}"
     start = rf"re:{re.escape(calls[0].name)}\s*\("

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from sitecrawler.infer.dates import day_in, is_only_a_date
-from sitecrawler.infer.draft import Fields, Rows
+from sitecrawler.infer.draft import Fields, Rows, stand_in_for_addresses
 from sitecrawler.infer.page import share, width
 
 _ADDRESS = re.compile(r"(?:https?://|\.{0,2}/)\S*|[\w/-]+\.[a-z]{3,5}(?:\?\S*)?")
@@ -30,7 +30,7 @@ def members(data: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, An
             yield from members(value, f"{path}.{step}" if path else step, depth + 1)
 
 
-def find_records(data: Any, example: str | None) -> tuple[Rows, int] | None:
+def find_records(data: Any, page_1: str, example: str | None) -> tuple[Rows, int] | None:
     """The likeliest array of objects, and its length."""
     found = [
         (rows, len(value))
@@ -39,12 +39,12 @@ def find_records(data: Any, example: str | None) -> tuple[Rows, int] | None:
         and value
         and all(isinstance(each, dict) for each in value)
         and (not example or example.casefold() in json.dumps(value, ensure_ascii=False).casefold())
-        and (rows := _rows(path, value[:_SAMPLE]))
+        and (rows := _rows(path, value[:_SAMPLE], page_1))
     ]
     return max(found, key=lambda pair: ("published" in pair[0].fields, pair[0].has_details, pair[1]), default=None)
 
 
-def _rows(path: str, records: list[dict[str, Any]]) -> Rows | None:
+def _rows(path: str, records: list[dict[str, Any]], page_1: str) -> Rows | None:
     flat = [dict(members(record)) for record in records]
     keys = dict.fromkeys(key for record in flat for key in record)
     columns = {key: ["" if (value := record.get(key)) is None else value for record in flat] for key in keys}
@@ -67,9 +67,9 @@ def _rows(path: str, records: list[dict[str, Any]]) -> Rows | None:
     identity = column(_ID_NAMES, bool)
     if not title or not (url or (identity and published)):
         return None
-    fields: Fields = {"url": url} if url else {"id": str(identity), "url": {"template": "#{id}"}}
+    fields: Fields = {"url": url} if url else {"id": str(identity), "url": {"template": stand_in_for_addresses(page_1)}}
     fields |= {"title": title} | ({"published": published} if published else {})
-    return Rows(f"json:{path or '@'}", fields, has_details=bool(url))
+    return Rows(f"json:{path or '@'}", fields)
 
 
 def _may_be_a_title(text: str) -> bool:

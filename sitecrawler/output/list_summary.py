@@ -29,7 +29,7 @@ def summarize_lists(verdict: Verdict, options: str) -> str:
     rows += ([name, "-", "-", "-", "FAILED: bad config"] for name, _ in verdict.catalog.broken)
     rows += ([name, "-", "-", "-", why] for name, why in verdict.catalog.skipped)
     closing = [_headline(verdict), *labelled([("Error", verdict.problems), ("Next", _next_steps(verdict, options))])]
-    return "\n\n".join([*map("\n".join, blocks), table(rows), "\n".join(closing)])
+    return "\n\n".join([*map("\n".join, blocks), *[table(rows)] * (len(rows) > 1), "\n".join(closing)])
 
 
 def notes_of(result: ListResult) -> Iterator[str]:

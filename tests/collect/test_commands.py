@@ -158,7 +158,7 @@ def test_each_broken_list_fails_alone_and_the_next_run_carries_on(site, user):
         (["sound.yaml", "typo.yaml"], 'typo.yaml:1: Unknown key "itmes"'),
         (["absent.yaml"], "no config file absent.yaml"),
         (["sound.yaml", "-a", "ful=1"], 'Did you mean "full"?'),
-        (["http://127.0.0.1:1/"], "not from a URL"),
+        (["http://127.0.0.1:1/?p={page}"], "give the address of page 1"),
         ([], 'Missing "config"'),
     ],
 )

@@ -1,16 +1,13 @@
 """Saved copies of real paginated lists, against their model-labelled answers. They are not part of the project."""
 
 import json
-import os
-from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
 
+from tests.support.real_lists import FOLDER, REMEDY
 from tests.support.site import files_in
-from tests.support.user import CHECKOUT
 
-FOLDER = Path(os.environ.get("REAL_LISTS") or CHECKOUT.parent / "shared/real-lists")
 NUMBERED = {"url": "page/{page}/"}
 # Each list's pages, items and fields.
 CONFIGS = {
@@ -32,7 +29,7 @@ CONFIGS = {
 }
 
 
-@pytest.mark.skipif(not FOLDER.is_dir(), reason="set REAL_LISTS to a folder of saved lists with their answers")
+@pytest.mark.skipif(not FOLDER.is_dir(), reason=REMEDY)
 @pytest.mark.parametrize("name", CONFIGS)
 def test_a_real_list_gives_its_answer(site, user, name):
     answer, site.otherwise = json.loads((FOLDER / name / "answer.json").read_bytes()), files_in(FOLDER / name)

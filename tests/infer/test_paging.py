@@ -4,7 +4,10 @@ import json
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from sitecrawler.infer.addresses import joined, shortened, template_of
 from sitecrawler.output.inferred import config_text
 from tests.support.board import Board, as_json
 from tests.support.layouts import Item, each, items, page, plain
@@ -135,7 +138,8 @@ PAGERS = {
         jsp,
         lambda at: (
             onward(at, jsp, GO)
-            + '<form name="f"><input type="hidden" name="col" value="7"><input type="hidden" name="cur"></form><script>function go(p) { document.f.cur.value = p; document.f.submit(); }</script>'
+            + '<form name="f"><input type="hidden" name="col" value="7"><input type="hidden" name="cur"></form>'
+            "<script>function go(p) { document.f.cur.value = p; document.f.submit(); }</script>"
         ),
     ),
 }
@@ -236,6 +240,21 @@ def test_the_boards_of_the_collectors_tests(site, collector, kind, start):
     assert set(collect_as_inferred(collector, board.base + start)[1]) == board.paths
 
 
+@pytest.mark.parametrize("kind", ["JSON", "script"])
+def test_rows_with_only_an_id_are_watched_without_details(site, collector, kind):
+    def answer(seen):
+        rows = ALL[int(seen.values()["start"]) :][:SIZE]
+        if kind == "JSON":
+            return as_json({"rows": [{"id": row.n, "title": row.title, "time": str(row.d)} for row in rows]})
+        pager = f'<a href="?start={int(seen.values()["start"]) + SIZE}">下一页</a>' * (ALL[-1] not in rows)
+        return page(f"<ul>{each('<li><a onclick=show({r.n})>{r.title}</a>{r.d}</li>', rows)}</ul>{pager}")
+
+    site.otherwise = answer
+    inferred, found = collect_as_inferred(collector, site.url("/n/?start=0"))
+    assert found == [f"/n/#{row.n}" for row in ALL]
+    assert "no details are fetched" in inferred.doubts[0]
+
+
 def test_later_pages_may_be_laid_out_in_another_way(site, collector):
     for at in range(1, LAST + 1):
         rows = plain(rows_on(at)).replace('"list"', '"front"' if at == 1 else '"archive"')
@@ -274,6 +293,23 @@ def test_a_pager_that_is_not_understood_is_a_doubt(site, collector):
     assert "only page 1 is collected" in collector.infer(site.url("/n/")).doubts[0]
 
 
+def test_a_page_cannot_make_another_site_the_configs_own(site, web, collector):
+    script = f"<script>function go(p) {{ location.href = '{web.url()}?p=' + p; }}</script>"
+    site.pages["/n/"], web.otherwise = page(plain(rows_on(1)) + onward(1, query, GO) + script), page(plain(rows_on(2)))
+    assert (collector.infer(site.url("/n/")).draft.way, web.log) == (None, [])
+
+
+@given(
+    before=st.from_regex(r"[a-z0-9/_]{0,8}(\?[a-z]=(%E4%B8%AD|\d{1,2})&p=)?[a-z_]", fullmatch=True).filter(str.isascii),
+    after=st.sampled_from(["", "/", ".html", "&size=2", "_2.htm"]),
+    first=st.sampled_from([0, 1]),
+)
+def test_a_template_gives_the_pages_that_it_was_not_made_from(before, after, first):
+    urls = {at: f"http://h2.example:8002/{before}{at - 1 + first}{after}" for at in (2, 3, 12)}
+    template = template_of({2: urls[2], 3: urls[3]})["url"]
+    assert joined(urls[2], shortened(template, urls[2])).format(page=12, page0=11) == joined(urls[2], urls[12])
+
+
 def test_a_page_cannot_write_yaml_or_read_the_environment(site, collector, monkeypatch):
     monkeypatch.setenv("SECRET", "hunter22")
     row = Item(141)
@@ -283,5 +319,5 @@ def test_a_page_cannot_write_yaml_or_read_the_environment(site, collector, monke
     text = config_text(collector.infer(site.url("/n/")))
     config = collector.collect_by("inferred.yaml", text).config
     assert text.replace("\n", "").isprintable()
-    assert not (config.skip or config.reset)
+    assert (config.skip, config.reset) == (False, False)
     assert not any("hunter22" in f"{seen.path}{seen.body}" for seen in site.log)

@@ -1,6 +1,11 @@
 """Each guess is judged by what the real row reader makes of it."""
 
+import re
+from contextlib import suppress
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from sitecrawler.errors import NoListError
 from sitecrawler.infer.draft import Draft
@@ -76,14 +81,16 @@ LAYOUTS = {
         '<a href="{r.url}"><img src="/{r.n}.jpg"></a><p>{r.a}</p><span>{r.d}</span><a href="{r.url}">[详细]</a>'
     ),
     "a title that is no link": each(
-        f'<div class="post"><h3>{{r.title}}</h3><time>{{r.d}}</time><p>{PROSE}</p><a href="{{r.url}}">Read more</a></div>'
+        f'<div class="post"><h3>{{r.title}}</h3><time>{{r.d}}</time><p>{PROSE}</p>'
+        '<a href="{r.url}">Read more</a></div>'
     ),
     "excerpts full of links": each(
         '<div class="post"><small>{r.d}</small><h2>{r.a}</h2><ul>'
         + "".join(f'<li><a href="/ref/{{r.n}}-{n}.html">{PROSE[n:]}</a> 2019-01-0{n + 1}</li>' for n in range(4))
         + "</ul></div>"
     ),
-    "a table with a heading and a pager": '<table class="t"><tr><td>序号</td><td><a href="?sort=t">标题</a></td><td>截止日期</td>'
+    "a table with a heading and a pager": '<table class="t"><tr><td>序号</td>'
+    + '<td><a href="?sort=t">标题</a></td><td>截止日期</td>'
     + "<td>发布日期</td></tr>"
     + each("<tr><td>{r.n}</td><td>{r.a}</td><td>2025-01-31</td><td>{r.d}</td></tr>")
     + f'<tr><td colspan="4">{PAGER}</td></tr></table>',
@@ -96,7 +103,8 @@ LAYOUTS = {
     "a table for each row": each(
         '<table width="98%"><tr><td><img src="/dot.gif"></td><td>{r.a}</td><td>{r.d}</td></tr></table>'
     ),
-    "tables in tables": '<table><tr><td><table><tr><td><a href="/a/">学院简介</a></td></tr><tr><td><a href="/b/">师资队伍</a>'
+    "tables in tables": '<table><tr><td><table><tr><td><a href="/a/">学院简介</a></td></tr>'
+    + '<tr><td><a href="/b/">师资队伍</a>'
     + "</td></tr></table></td><td><table>"
     + each('<tr><td>{r.a}</td><td>{r.d}</td></tr><tr><td colspan="2"><hr></td></tr>')
     + "</table></td></tr></table>",
@@ -111,7 +119,8 @@ LAYOUTS = {
     "rows in a script's CDATA": '<script type="text/xml"><datastore><recordset>'
     + each("<record><![CDATA[<li>{r.a}<b>{r.d}</b></li>]]></record>")
     + "</recordset></datastore></script>",
-    "a table's rows in CDATA": '<script type="text/xml"><datastore><nextgroup><![CDATA[<a href="/p.jsp"></a>]]></nextgroup>'
+    "a table's rows in CDATA": '<script type="text/xml"><datastore>'
+    + '<nextgroup><![CDATA[<a href="/p.jsp"></a>]]></nextgroup>'
     + each("<record><![CDATA[<tr><td>{r.a}</td><td>{r.d}</td></tr>]]></record>")
     + "</datastore></script>",
     "rows that open on a click": "<table>"
@@ -236,6 +245,20 @@ def test_an_example_that_is_not_there():
 
 def test_a_list_may_have_a_login_box_and_an_introduction():
     assert read(page(f"<p>{PROSE}</p>{plain()}", LOGIN)) == expected()
+
+
+PIECES = re.findall(r"<[^<>]*>|[^<>]+", "".join([*LAYOUTS.values(), PAGER, LOGIN]))
+
+
+@settings(max_examples=50)
+@given(st.sampled_from(list(LAYOUTS.values())), st.lists(st.tuples(st.integers(0, 999), st.sampled_from(PIECES))))
+def test_broken_markup_gives_a_valid_config_or_none(layout, damage):
+    pieces = re.findall(r"<[^<>]*>|[^<>]+", layout + PAGER)
+    for at, piece in damage:
+        pieces[at % len(pieces)] = piece
+    with suppress(NoListError):
+        found = guess(Document(URL, "".join(pieces)))
+        assert all(Draft(URL, found.rows, way).config for way in (None, *found.ways))
 
 
 REPLIES = {
