@@ -1,5 +1,6 @@
 """Tries drafts of a config on a list's first pages, with the reader and the walk that will collect it."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -33,6 +34,8 @@ class Outcome:
     # The rows that each page added.
     pages: list[list[Row]] = field(default_factory=list)
     asked: list[Call] = field(default_factory=list)
+    # Those of the pages, with every number as 0.
+    paths: list[str] = field(default_factory=list)
     repeats: bool = False
     trouble: str = ""
     has_whole_rows: bool = False
@@ -53,6 +56,9 @@ class Outcome:
 
     def record(self, rows: Sequence[Row], page_url: str) -> list[Standing]:
         known = self.urls
+        self.paths.append(re.sub(r"\d+", "0", page_url.partition("?")[0]))
+        if len(self.pages) == 2 and self.paths[-1] != self.paths[1] and any(row.url not in known for row in rows):
+            raise ListError(f"page 2 leads out of the list, to {page_url}")
         fresh = [row for row in rows if row.url not in known]
         self.pages += [fresh] * bool(fresh)
         self.repeats |= not fresh

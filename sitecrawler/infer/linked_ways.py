@@ -45,9 +45,10 @@ def _first_that_leads(page: Page, selectors: Iterator[str], link: Link) -> str |
     """Where `link` does, and nowhere else."""
     for selector in selectors:
         boxes = matches(finder(selector), page.root)
-        hrefs = [box.get(link.attribute, "") for box in boxes] if link.attribute else [
-            href for box in boxes for _, href in links_in(box)
-        ]  # fmt: skip
+        if link.attribute:
+            hrefs = [box.get(link.attribute, "") for box in boxes]
+        else:
+            hrefs = [href for box in boxes for _, href in links_in(box)]
         if hrefs and set(map(page.address, hrefs)) == {page.address(link.target)}:
             return f"{selector}@{link.attribute}" if link.attribute else selector
     return None

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from statistics import median_low
+from typing import Self
 
 from sitecrawler.infer.names import kind_of, names_of
 from sitecrawler.infer.page import Box, Page, lineage, share, width
@@ -22,7 +24,6 @@ _INLINE = ("b", "strong", "em", "i", "span", "font", "code")
 _SHORTEST_SENTENCE = 60
 _LONGEST_INTRODUCTION = 600
 _SHORTEST_ESSAY = 2500
-_FEWEST_IN_A_MARGIN = 8
 _SMALLEST_PAGE = 200
 
 _ARTICLE = "It looks like an article. Give the address of the list that links to it."
@@ -33,43 +34,54 @@ _SHELL = (
 _NO_RUN = "It has no run of titled links outside its menus."
 
 
-def objection_to(page: Page, best: Candidate | None, margins: Margins) -> str | None:
-    rows = {entry.box for entry in best.run} if best else set()
-    sizes = [width(page.text(box)) for box in rows]
-    # Where the "rows" are the parts of a page, one of them is its article.
-    listed = sum(min(size, max(4 * median_low(sizes), _LONGEST_INTRODUCTION)) for size in sizes)
-    is_dated = best is not None and share(entry.is_dated for entry in best.run) > 0.5
-    is_paged = best is not None and best.is_paged
-    rest = list(_texts_outside(page, rows, margins))
-    prose = sum(map(width, filter(_is_prose, rest))) + sum(sizes) - listed
+@dataclass(frozen=True, slots=True)
+class _Text:
+    """How much of a page's text is in the rows, and how much is prose outside them."""
 
+    listed: int
+    prose: int
+    rest: str
+
+    @classmethod
+    def of(cls, page: Page, rows: set[Box], margins: Margins) -> Self:
+        sizes = [width(page.text(box)) for box in rows]
+        # Where the "rows" are the parts of a page, one of them is its article.
+        most = max(4 * median_low(sizes or [0]), _LONGEST_INTRODUCTION)
+        listed, rest = sum(min(size, most) for size in sizes), list(_texts_outside(page, rows, margins))
+        return cls(listed, sum(map(width, filter(_is_prose, rest))) + sum(sizes) - listed, " ".join(rest))
+
+
+def objection_to(page: Page, best: Candidate | None, margins: Margins) -> str | None:
+    """What the page seems to be, and what to try. None if `best` is its list."""
+    text = _Text.of(page, {entry.box for entry in best.run} if best else set(), margins)
+    is_sure = bool(best and best.is_paged and best.is_dated)
     asks_for_password = any(box.get("type", "").lower() == "password" for box in page.root.iter("input"))
     is_for_login = _LOGIN_TITLE.search(page.title) or LOGIN_ADDRESS.search(page.document.url)
-    if asks_for_password and is_for_login and not (is_paged and is_dated):
+    if asks_for_password and is_for_login and not is_sure:
         return LOGIN
-    marks = len(set(_BYLINE.findall(" ".join(rest))))
-    if best and is_paged:
-        is_article = prose > max((4 if is_dated and marks < 2 else 1.5) * listed, _LONGEST_INTRODUCTION)
-    else:
-        marks += 2 * bool(best and _is_one_of_its_rows(page, best))
-        marks += page.root.find(".//meta[@property='og:type'][@content='article']") is not None
-        is_article = (
-            prose > max(min(listed, _SHORTEST_ESSAY), _LONGEST_INTRODUCTION)
-            or marks + (prose > listed / 4) + (not is_dated) > 2
-        )
-    if is_article or (best and not (is_paged and is_dated) and share(map(_is_in_a_sentence, best.run)) > 0.4):
+    if _is_an_article(page, best, text) or (best and not is_sure and share(map(_is_in_a_sentence, best.run)) > 0.4):
         return _ARTICLE
-    if best and _are_alike(best):
-        # Some themes call the main column a widget, or the right side.
-        is_central = not best.is_marginal or (is_dated and (is_paged or len(rows) >= _FEWEST_IN_A_MARGIN))
-        if is_central and (is_dated or _is_titled(best, prose, listed)):
-            return None
+    # Some themes call the main column a widget, or the right side.
+    is_central = best and (is_sure or not best.is_marginal)
+    if best and is_central and _are_alike(best) and (best.is_dated or _is_titled(best, text.prose, text.listed)):
+        return None
     if asks_for_password:
         return LOGIN
-    if is_a_notice_of_trouble(text := page.text(page.root)):
-        return f'It says: "{text[:100]}". Try again later.'
-    has_scripts = page.root.find(".//script") is not None
-    return _SHELL if has_scripts and sum(map(width, rest)) < _SMALLEST_PAGE and listed < 5 * _SMALLEST_PAGE else _NO_RUN
+    if is_a_notice_of_trouble(whole := page.text(page.root)):
+        return f'It says: "{whole[:100]}". Try again later.'
+    is_bare = width(text.rest) < _SMALLEST_PAGE and (not is_central or text.listed < 5 * _SMALLEST_PAGE)
+    return _SHELL if is_bare and page.root.find(".//script") is not None else _NO_RUN
+
+
+def _is_an_article(page: Page, best: Candidate | None, text: _Text) -> bool:
+    """A long one by its prose. A short one by several marks together, since a list's page may have any one."""
+    marks, is_dated = len(set(_BYLINE.findall(text.rest))), bool(best and best.is_dated)
+    if best and best.is_paged:
+        return text.prose > max((4 if is_dated and marks < 2 else 1.5) * text.listed, _LONGEST_INTRODUCTION)
+    marks += 2 * bool(best and _is_one_of_its_rows(page, best))
+    marks += page.root.find(".//meta[@property='og:type'][@content='article']") is not None
+    marks += (text.prose > text.listed / 4) + (not is_dated)
+    return marks > 2 or text.prose > max(min(text.listed, _SHORTEST_ESSAY), _LONGEST_INTRODUCTION)
 
 
 def _are_alike(best: Candidate) -> bool:

@@ -92,12 +92,10 @@ def _current_number(page: Page, numbers: dict[int, Link]) -> int:
         is_this_page = not link.is_scripted and page.address(link.target) == page.document.url
         if is_this_page or any(map(is_current, lineage(link.box)[:2])):
             return number
+    if {2, 3} <= numbers.keys() and not _PAGE_NUMBER.search(page.document.url):
+        return 1
     gaps = (number + 1 for number in sorted(numbers) if number + 1 not in numbers and number + 2 in numbers)
-    return (
-        1
-        if 2 in numbers and 3 in numbers and not _PAGE_NUMBER.search(page.document.url)
-        else next(gaps, min(numbers) - 1) or 1
-    )
+    return max(next(gaps, min(numbers) - 1), 1)
 
 
 def _are_one(page: Page, link: Link, other: Link) -> bool:

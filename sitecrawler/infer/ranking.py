@@ -27,6 +27,10 @@ class Candidate:
     is_paged: bool
 
     @property
+    def is_dated(self) -> bool:
+        return _is_dated(self.run)
+
+    @property
     def targets(self) -> set[str]:
         return {entry.link.target for entry in self.run}
 

@@ -6,7 +6,7 @@ from sitecrawler.errors import NoListError
 from sitecrawler.infer.draft import Guess
 from sitecrawler.infer.leads import leads_of
 from sitecrawler.infer.objections import objection_to
-from sitecrawler.infer.page import Page, share
+from sitecrawler.infer.page import Page
 from sitecrawler.infer.pagers import find_pager
 from sitecrawler.infer.ranking import Candidate, Margins, rank
 from sitecrawler.infer.reading import rows_of
@@ -15,6 +15,7 @@ from sitecrawler.infer.ways import ways_of
 from sitecrawler.lists.anchors import ELLIPSIS
 
 _MOST_RIVALS = 3
+_LINKS_IN_A_ROW = 8
 _CLOSE_SHARE = 0.5
 
 
@@ -54,7 +55,7 @@ class Survey:
         return Guess(rows, ways, least, doubts, [_title_on(rival) for rival in rivals])
 
     def _showing(self, example: str) -> list[Candidate]:
-        """Those with the example as a title, else anywhere in a row, else as a featured row's."""
+        """Those with the example as a title, else as a featured row's, else anywhere in a row. A lone row is last."""
         wanted = _bare(ELLIPSIS.sub("", example))
 
         def is_titled(entry: Entry) -> bool:
@@ -63,17 +64,13 @@ class Survey:
             return bool(is_cut) or wanted in shown or wanted in _bare(entry.link.box.get("title", ""))
 
         def is_mentioned(entry: Entry) -> bool:
-            return wanted in _bare(self._page.text(entry.box))
+            return len(entry.links) < _LINKS_IN_A_ROW and wanted in _bare(self._page.text(entry.box))
 
         several = [each for each in self._candidates if len(each.run) > 1]
         return (
             [each for each in several if any(map(is_titled, each.run))]
             or [each for each in several[:1] if any(map(is_titled, leads_of(self._page, each.run, self._margins)))]
-            or [
-                each
-                for each in several
-                if any(map(is_mentioned, each.run)) and share(len(e.links) < 5 for e in each.run) > 0.5
-            ]
+            or [each for each in several if any(map(is_mentioned, each.run))]
             or [each for each in self._candidates if any(map(is_titled, each.run))]
         )
 

@@ -7,7 +7,7 @@ from tests.support.site import Reply
 from tests.support.user import path_of
 
 
-def test_infer_prints_a_config_that_collects_and_stores_nothing_itself(site, user):
+def test_infer_prints_a_config_that_collects_and_stores_nothing_itself(site, user, collector):
     board = Board(site)
     done = user.run("sitecrawler", "infer", board.base.replace("//", "//li:hunter22@"))
     assert "items: ul.list li\n" in done.stdout
@@ -17,7 +17,7 @@ def test_infer_prints_a_config_that_collects_and_stores_nothing_itself(site, use
     assert set(site.hits.values()) == {1}
     assert not user.data.exists()
 
-    user.collect(user.write("inferred.yaml", done.stdout))
+    collector.collect_by("inferred.yaml", done.stdout)
     assert sorted(board.detail_requests[1:]) == list(range(1, board.count + 1))
 
 
@@ -35,14 +35,14 @@ def test_infer_prints_no_config_for_an_article(site, user):
     assert "There is no list" in done.stderr
 
 
-def test_a_url_is_inferred_once_and_its_config_kept(site, user):
+def test_a_url_is_inferred_once_and_its_config_kept(site, user, collector):
     board = Board(site)
     site.pages["/login"] = '<input type="password">'
     summary = user.collect(board.base, site.url("/login"), status=1)
     (kept,) = (user.data / "configs").iterdir()
     assert f"is kept in {kept}" in summary
     assert "a login page" in summary
-    assert set(user.links()) == board.paths
+    assert {path_of(link.url) for link in collector.links()} == board.paths
 
     kept.write_text(text := kept.read_text("utf-8") + "max_items: 2\n", "utf-8")
     board.publish(3)

@@ -147,7 +147,7 @@ PAGERS = {
 
 def collect_as_inferred(collector, url):
     inferred = collector.infer(url)
-    result = collector.collect_by("inferred.yaml", config_text(inferred))
+    result = collector.collect_by("inferred.yaml", config_text(inferred).replace("detail: false", "") + "detail: false")
     assert not result.problems
     return inferred, [path_of(link.url) for link in collector.links()]
 
@@ -276,6 +276,12 @@ def test_a_list_of_one_page_gets_no_paging(site, collector, pager):
     inferred, found = collect_as_inferred(collector, site.url("/n/"))
     assert found == [row.url for row in rows_on(1)]
     assert inferred.doubts == ["No pager was found. That is right only if the list has one page."]
+
+
+def test_a_next_that_leaves_the_list_on_its_second_page_is_not_followed(site, collector):
+    for at, following in ((1, query(2)), (2, "/other/")):
+        site.pages[query(at)] = page(f'{plain(rows_on(at))}<a href="{following}">下一页</a>')
+    assert collect_as_inferred(collector, site.url("/n/"))[1] == [row.url for row in rows_on(1) + rows_on(2)]
 
 
 def test_what_cannot_be_checked_is_said(site, collector):

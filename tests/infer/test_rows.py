@@ -223,6 +223,10 @@ NO_LISTS = {
     "a login page with notices": (page(LOGIN, plain(ROWS[:4]), "<title>用户登录</title>"), "a login page"),
     "a script's shell": ('<div id="app"></div><script src="/app.js"></script>', "--render"),
     "a shell with a menu": (page('<ul id="list"></ul><script src="/list.js"></script>'), "--render"),
+    "a shell with a sidebar": (
+        page('<ul id="list"></ul><script src="/l.js"></script>', f"<aside>{plain()}</aside>"),
+        "--render",
+    ),
     "a frame": (page('<iframe src="inner.jsp?col=5"></iframe>'), "Try: http://example.org/tzgg/inner.jsp?col=5"),
     "a notice of maintenance": ("<p>系统维护中</p>", "系统维护中"),
     "nothing": ("", "no run"),
