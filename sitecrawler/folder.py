@@ -48,6 +48,10 @@ class DataFolder:
     def images(self) -> Path:
         return self.path / "images"
 
+    @property
+    def configs(self) -> Path:
+        return self.path / "configs"
+
     def new_partial_picture(self) -> Path:
         """A new name each time, outside `images`, which holds whole files only."""
         return self.path / f".partial-{secrets.token_hex(8)}"

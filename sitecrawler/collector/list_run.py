@@ -26,7 +26,7 @@ class ListRun:
         self.config = visitor.config
         self.result = visitor.result
         self.browser = visitor.browser
-        self.pages = ListPages(visitor)
+        self.pages = ListPages(visitor, lambda url: self.ledger.has(url))
         self._visitor = visitor
         self._shelf = shelf
         self._is_full = is_full

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from sitecrawler.collector.chores import terms_of
@@ -13,11 +12,12 @@ from sitecrawler.collector.shared_collection import SharedCollection
 from sitecrawler.collector.shelf import Shelf
 from sitecrawler.collector.verdict import Verdict
 from sitecrawler.config.catalog import Catalog
-from sitecrawler.errors import StorageError
+from sitecrawler.errors import ConfigError, ListError, StorageError
 from sitecrawler.items import Page
 from sitecrawler.jobs.job import Job
 from sitecrawler.output.list_summary import summarize_lists
 from sitecrawler.output.terminal import plural
+from sitecrawler.sharing.shared_queue import SharedQueue
 
 
 class CollectJob(Job):
@@ -27,16 +27,17 @@ class CollectJob(Job):
         self.catalog = catalog
         self._is_full = is_full
         self._sessions = [[ListResult(config) for config in configs] for configs in catalog.by_session()]
-        self._results = [result for results in self._sessions for result in results]
+        self._lists = len(catalog.lists) + len(catalog.to_infer)
         self._storage_error: StorageError | None = None
-        self._queue = self._shared_queue(terms_of(catalog, is_full=is_full))
-        if self._queue:
-            self._queue.join(restart=False)
+        self._queue: SharedQueue | None = None
 
     async def run(self, services: Services) -> None:
-        collection = partial(SharedCollection, self._queue) if self._queue else Collection
         try:
-            await collection(services, self._shelf, self._sessions, is_full=self._is_full).run()
+            if self.catalog.to_infer:
+                await self._infer(services)
+            await self._collection(services).run()
+        except ConfigError as error:
+            self.errors.append(str(error))
         except StorageError as error:
             self._storage_error = error
             self.errors.insert(0, str(error))
@@ -45,15 +46,13 @@ class CollectJob(Job):
 
     @property
     def opening(self) -> str:
-        workers = self._queue.others_at_joining if self._queue else 0
-        company = f" with {plural(workers, 'other worker')}" * bool(workers)
-        return f"Collecting {plural(len(self._results), 'list')}{company}"
+        return f"Collecting {plural(self._lists, 'list')}"
 
     def progress(self) -> tuple[int, str]:
         done, requests, new, failed = (
             sum(getattr(result, name) for result in self._results) for name in ("is_done", "requests", "new", "failed")
         )
-        lists = plural(len(self._results), "list")
+        lists = plural(self._lists, "list")
         return new, f"{done:,} of {lists} done, {plural(requests, 'request')}, {new:,} new, {failed:,} failed"
 
     def take(self, page: Page, *, is_changed: bool) -> None:
@@ -71,3 +70,24 @@ class CollectJob(Job):
         verdict = Verdict(self.catalog, self._results, self.errors, close_reason, self.seconds)
         self.exit_status = verdict.exit_status
         return summarize_lists(verdict, options)
+
+    @property
+    def _results(self) -> list[ListResult]:
+        return [result for results in self._sessions for result in results]
+
+    def _collection(self, services: Services) -> Collection:
+        if not (queue := self._shared_queue(terms_of(self.catalog, is_full=self._is_full))):
+            return Collection(services, self._shelf, self._sessions, is_full=self._is_full)
+        queue.join(restart=False)
+        self._queue = queue
+        return SharedCollection(queue, services, self._shelf, self._sessions, is_full=self._is_full)
+
+    async def _infer(self, services: Services) -> None:
+        # Only a list's first run needs it.
+        from sitecrawler.jobs.first_run import infer_and_keep
+
+        for url, path in self.catalog.to_infer.items():
+            try:
+                self._sessions.append([await infer_and_keep(services, self.catalog, url, path)])
+            except (ListError, ConfigError) as error:
+                self.errors.append(str(error))
