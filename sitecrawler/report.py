@@ -31,6 +31,7 @@ class Doubt(Enum):
     CONTENT_MISSED = "content missed"
     LINKS_MISSED = "links missed"
     DEAD_END = "dead end"
+    UNREAD_PAGES = "unread pages"
 
 
 @dataclass(slots=True)

@@ -10,6 +10,7 @@ from sitecrawler.carrier.delivery import Delivery
 from sitecrawler.carrier.transport import Transport
 from sitecrawler.collector.services import Services
 from sitecrawler.config.secrets import HideSecrets
+from sitecrawler.document_reader import DocumentReader
 from sitecrawler.parsing import sandbox_for
 
 
@@ -17,8 +18,9 @@ from sitecrawler.parsing import sandbox_for
 async def services_of(crawler: Crawler, secrets: Mapping[str, str]) -> AsyncIterator[Services]:
     for handler in logging.root.handlers:
         handler.addFilter(HideSecrets(secrets))
-    sandbox = sandbox_for(crawler.settings)
+    sandbox, documents = sandbox_for(crawler.settings), DocumentReader(crawler.settings)
     try:
-        yield Services(Transport(crawler).send, sandbox.run, Delivery(crawler).deliver)
+        yield Services(Transport(crawler).send, sandbox.run, Delivery(crawler).deliver, documents.read)
     finally:
         await sandbox.close()
+        await documents.close()

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from sitecrawler.collector.row_documents import RowDocuments
 from sitecrawler.collector.services import Purpose
 from sitecrawler.collector.visitor import Visitor
+from sitecrawler.documents.files import File
 from sitecrawler.errors import ContentMissedError, PageError, SelectorError
 from sitecrawler.extract.layout import tidy
 from sitecrawler.extract.media import FILE_ENDINGS, ending_of
@@ -14,7 +16,7 @@ from sitecrawler.extract.urls import absolute, canonical, site_of
 from sitecrawler.items import Failure, Page, Row
 from sitecrawler.lists.article import Article, is_another_article, read_article
 from sitecrawler.lists.attachments import Attachment
-from sitecrawler.lists.file_names import file_name, safe_name
+from sitecrawler.lists.file_names import file_name, given_name, safe_name
 from sitecrawler.lists.messages import Call, Obstacle, Reply
 
 _MOST_PARTS = 500
@@ -26,6 +28,7 @@ _NEVER_MARKUP = (".pdf", ".docx", ".xlsx", ".pptx", ".zip", ".rar", ".7z")
 @dataclass(slots=True)
 class Detail:
     page: Page
+    documents: RowDocuments
     # The reply to the row's own link.
     reply: Reply | None = None
     attachments: list[Attachment] = field(default_factory=list)
@@ -71,35 +74,41 @@ class DetailReader:
             list=self._config.name,
             fields=row.fields,
         )
+        documents = RowDocuments(page, self._visitor.read, self._visitor.result)
         if self._config.detail is None:
-            return Detail(page)
+            return Detail(page, documents)
         call = Call(row.url.partition("#")[0], referrer=referrer)
         reply = await self._fetch(call, Purpose.FILE if ending_of(call.url) in FILE_ENDINGS else Purpose.DETAIL)
         page.content_type = reply.document.media_type or page.content_type
         if reply.is_file:
-            return Detail(page, reply)
+            await documents.take_as_the_page(self._file(row.url, given_name(reply.document), reply))
+            return Detail(page, documents, reply)
 
         article = await self._article(call, reply, row)
-        page = replace(page, title=article.title, published=article.published, fields=article.fields)
+        page.title, page.published, page.fields = article.title, article.published, article.fields
         page.text, page.other_text = article.text, article.other_text
-        detail = Detail(page, reply)
+        detail = Detail(page, documents, reply)
         detail.take_in(article, reply.document.url)
         await self._join_the_rest(detail, article, row, seen={call.url, reply.document.url})
         self._note_doubts(detail, article)
         return detail
 
-    async def download(self, attachment: Attachment, referrer: str) -> tuple[str, bytes]:
-        """The file's name and content. Raises PageError."""
+    async def download(self, attachment: Attachment, referrer: str) -> File:
+        """Raises PageError."""
         reply = await self._fetch(Call(attachment.url, referrer=referrer), Purpose.FILE)
         name, is_markup = file_name(reply.document, attachment.label), reply.body[:1024].lstrip().startswith(b"<")
         is_a_page = not reply.is_file and (is_markup or reply.document.media_type.endswith(("html", "json")))
         if is_a_page or (is_markup and name.lower().endswith(_NEVER_MARKUP)):
             raise PageError(f"gave {reply.obstacle or 'a web page, such as a captcha,'} in place of the file")
-        return name, reply.body
+        return self._file(attachment.url, name, reply)
 
     def failure(self, url: str, error: PageError, referrer: str | None) -> Failure:
         hide = self._config.hide
         return Failure(hide(url), hide(str(error)), error.status, referrer and hide(referrer), error.transient)
+
+    def _file(self, url: str, name: str, reply: Reply) -> File:
+        content_type = reply.document.headers.get("content-type", "")
+        return File(url, name, content_type, reply.body, self._config.detail_encoding)
 
     async def _fetch(self, call: Call, purpose: Purpose) -> Reply:
         reply = await self._visitor.fetch(call, purpose)

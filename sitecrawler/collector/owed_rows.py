@@ -11,7 +11,7 @@ from sitecrawler.collector.saved_files import SavedFiles
 from sitecrawler.collector.shelf import Shelf
 from sitecrawler.collector.visitor import Visitor
 from sitecrawler.errors import ContentMissedError, ListError, PageError, SelectorError
-from sitecrawler.items import RowState
+from sitecrawler.items import Failure, RowState
 from sitecrawler.lists.endings import Stop
 from sitecrawler.store.ledger import GARBLED, MOST_ATTEMPTS, PROMPT_ATTEMPTS, Ledger, Owed, Settlement
 
@@ -89,7 +89,11 @@ class OwedRows:
         is_lacking = detail.failures or any(each.is_transient for each in failed_images)
         state = RowState.INCOMPLETE if is_lacking else RowState.STORED
         kept = self._config.keeps | {GARBLED} if self._result.may_be_garbled else self._config.keeps
-        return Settlement(state, detail.failures, kept, path, failed_images)
+        documents: dict[str, Failure | None] = {}
+        for file, fault in detail.documents.faults.items():
+            referrer = owed.referrer if file == url else url
+            documents[self._config.hide(file)] = self._reader.failure(file, fault, referrer) if fault else None
+        return Settlement(state, detail.failures, kept, path, failed_images, documents)
 
     def _judge(self, error: PageError, url: str) -> None:
         """Whether one row's failure is the list's."""
@@ -111,7 +115,9 @@ class OwedRows:
         result.new += is_stored and owed.state is not RowState.INCOMPLETE
         result.failed += bool(settlement.failures)
         result.lacking_images += settlement.state is RowState.INCOMPLETE and not settlement.failures
-        result.first_failures += settlement.failures[: EXAMPLES - len(result.first_failures)]
+        unread = list(filter(None, settlement.documents.values()))
+        result.unread += len(unread)
+        result.first_failures += (settlement.failures + unread)[: EXAMPLES - len(result.first_failures)]
         result.first_tries_failed += settlement.state is RowState.FAILED and not owed.attempts
         # A row that has failed for hours is known of, and is no sign that this run went wrong.
         if owed.attempts < PROMPT_ATTEMPTS:

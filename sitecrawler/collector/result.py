@@ -23,6 +23,8 @@ class ListResult:
     failed: int = 0
     # Rows that lack nothing else.
     lacking_images: int = 0
+    # Files that are saved, but whose text is missing or cut.
+    unread: int = 0
     # Rows that are still without their page or a file, those of earlier runs included.
     troubled: int = 0
     requests: int = 0

@@ -3,7 +3,9 @@
 from sitecrawler.collector.details import Detail, DetailReader
 from sitecrawler.collector.shelf import Shelf
 from sitecrawler.config.lists import ListConfig
+from sitecrawler.documents.files import File
 from sitecrawler.errors import PageError
+from sitecrawler.lists.attachments import Attachment
 from sitecrawler.store import files
 
 
@@ -15,6 +17,7 @@ class SavedFiles:
         self._folder = shelf.database.folder
         # Many articles of a list may offer one form.
         self._path_of: dict[str, str] = {}
+        self._content_type_of: dict[str, str] = {}
 
     def save_the_reply(self, detail: Detail) -> str | None:
         """Returns its path, if it is kept."""
@@ -26,16 +29,29 @@ class SavedFiles:
         return path
 
     async def save_the_attachments(self, detail: Detail) -> None:
-        """Adds each to the page's files, or to the detail's failures."""
+        """Adds each to the page's files and searched text, or to the detail's failures."""
         page = detail.page
         if detail.attachments and not self._config.reset:
             self._path_of |= self._shelf.files_of(page.url)
         for attachment in detail.attachments:
             try:
-                async with self._shelf.turn_for(("file", attachment.url)):
-                    if attachment.url not in self._path_of:
-                        name, content = await self._reader.download(attachment, detail.named_by[attachment.url])
-                        self._path_of[attachment.url] = files.save(self._folder, name, content)
+                await self._save(attachment, detail.named_by[attachment.url])
                 page.files.append({"url": attachment.url, "path": self._path_of[attachment.url]})
             except PageError as error:
                 detail.failures.append(self._reader.failure(attachment.url, error, page.url))
+            else:
+                # From the disk, in its turn: the files of many rows would not fit in memory while they wait.
+                async with self._shelf.turn_for("reading"):
+                    await detail.documents.attach(self._saved(attachment.url))
+
+    async def _save(self, attachment: Attachment, referrer: str) -> None:
+        async with self._shelf.turn_for(("file", attachment.url)):
+            if attachment.url not in self._path_of:
+                file = await self._reader.download(attachment, referrer)
+                self._path_of[file.url] = files.save(self._folder, file.name, file.body)
+                self._content_type_of[file.url] = file.content_type
+
+    def _saved(self, url: str) -> File:
+        path, content_type = self._path_of[url], self._content_type_of.get(url, "")
+        body = files.load(self._folder, path)
+        return File(url, path.rpartition("/")[2], content_type, body, self._config.detail_encoding)

@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Protocol, TypeVar
 
+from sitecrawler.documents.files import Contents, File
 from sitecrawler.items import Page
 from sitecrawler.lists.messages import Call, Reply
 
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")
+# Gives None for a file that is no document. Raises PageError.
+Read = Callable[[File], Awaitable[Contents | None]]
 
 
 class Purpose(Enum):
@@ -47,3 +50,4 @@ class Services:
     parse: Parse
     # Takes a page through the pipelines, and so to the Shelf. False if one dropped it. Raises PageError.
     deliver: Callable[[Page], Awaitable[bool]]
+    read: Read

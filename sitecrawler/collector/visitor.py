@@ -13,6 +13,7 @@ class Visitor:
         self.config = result.config
         self.result = result
         self.parse = services.parse
+        self.read = services.read
         self.deliver = services.deliver
         self.browser = Browser(services, result.config)
 

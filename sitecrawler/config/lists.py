@@ -260,6 +260,7 @@ class ListConfig(_Model):
             f"images:{hashlib.sha256(images.encode()).hexdigest()[:8]}": images != NONE,
             "row": self.task.keeps_text,
             "text": self.task.keeps_text and self.detail,
+            "documents": self.task.keeps_text and self.detail,
             "files": self.detail and self.detail.files,
             "bytes": self.task.keeps_bytes,
         }

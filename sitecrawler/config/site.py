@@ -63,7 +63,7 @@ class SiteConfig(BaseModel):
     @property
     def asked_in_vain(self) -> list[str]:
         """The arguments that ask for something which this version does not do."""
-        wanted = {"documents": self.documents, "sitemap": self.sitemap, "render": self.render}
+        wanted = {"sitemap": self.sitemap, "render": self.render}
         return [name for name, is_on in wanted.items() if is_on and name in self.model_fields_set]
 
 

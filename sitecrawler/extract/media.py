@@ -17,7 +17,9 @@ FILE_ENDINGS = ARCHIVES | DOCUMENTS | PICTURES | _OTHERS
 ACCEPT_PICTURES = "image/*,*/*;q=0.8"
 
 # Download scripts on old sites send these as text/html.
-_SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"Rar!\x1a")
+_SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"Rar!\x1a", b"{\\rtf")
+# And before the file, the blank lines of their own source.
+PADDING = re.compile(rb"\A(?:\xef\xbb\xbf|\s)+")
 _PICTURE_SIGNATURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF.{4}WEBP|.{4}ftypavi[fs]|BM.{4}\0{4}", re.DOTALL)
 
 
@@ -26,7 +28,7 @@ def ending_of(url: str) -> str:
 
 
 def has_file_signature(body: bytes) -> bool:
-    return body.startswith(_SIGNATURES) or has_picture_signature(body)
+    return PADDING.sub(b"", body[:1024]).startswith(_SIGNATURES) or has_picture_signature(body)
 
 
 def has_picture_signature(body: bytes) -> bool:

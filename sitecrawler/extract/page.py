@@ -46,6 +46,9 @@ class Reading:
     noindex: bool
     content_missed: bool
     links_missed: bool
+    # Of a document: what it proved to be, and why some of its text is missing.
+    content_type: str | None = None
+    loss: str | None = None
 
 
 def read_page(source: Source) -> Reading:

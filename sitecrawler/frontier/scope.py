@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from tldextract import TLDExtract
 
 from sitecrawler.config.site import SiteConfig
+from sitecrawler.documents.kinds import READ_ENDINGS
 from sitecrawler.extract.media import FILE_ENDINGS, ending_of
 from sitecrawler.extract.urls import MAX_URL_LENGTH, after_host, site_of
 
@@ -36,6 +37,7 @@ class Scope:
         self._areas = tuple(self._area(url) for url in roots)
         self._allow = [re.compile(pattern) for pattern in config.allow]
         self._deny = [re.compile(pattern) for pattern in config.deny]
+        self._unread_endings = FILE_ENDINGS - READ_ENDINGS if config.documents else FILE_ENDINGS
 
     def refusal(self, url: str, *, is_click: bool = True) -> Refusal | None:
         if not self._area(url).startswith(self._areas):
@@ -47,7 +49,7 @@ class Scope:
         # An allowed link is allowed wherever in the scope it redirects.
         if is_click and self._allow and not _matches(self._allow, url):
             return Refusal.NOT_ALLOWED
-        if ending_of(url) in FILE_ENDINGS:
+        if ending_of(url) in self._unread_endings:
             return Refusal.NOT_A_PAGE
         return None
 

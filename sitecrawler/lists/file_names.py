@@ -20,11 +20,15 @@ _LONGEST_NAME_BYTES = 180
 
 def file_name(document: Document, label: str) -> str:
     """Safe on any system, and with the ending that opens it."""
-    from_url = _decoded(urlsplit(document.url).path.rpartition("/")[2])
-    names = [_disposed_name(document), from_url, label]
+    names = [_disposed_name(document), _name_in(document.url), label]
     name = next((name for name in names if _ENDING.search(name) and not _SCRIPT_ENDING.search(name)), None)
     name = name or names[0] or f"{label or 'file'}{mimetypes.guess_extension(document.media_type) or ''}"
     return safe_name(name)
+
+
+def given_name(document: Document) -> str:
+    """What the server or the address calls it. The ending of a download script says nothing of the file."""
+    return safe_name(_SCRIPT_ENDING.sub("", _disposed_name(document) or _name_in(document.url)))
 
 
 def safe_name(name: str) -> str:
@@ -33,6 +37,10 @@ def safe_name(name: str) -> str:
     ending = found[0] if (found := _ENDING.search(name)) else ""
     stem = name.removesuffix(ending).encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore").rstrip(" .") or "file"
     return "_" * bool(_RESERVED.match(stem)) + stem + ending
+
+
+def _name_in(url: str) -> str:
+    return _decoded(urlsplit(url).path.rpartition("/")[2])
 
 
 def _disposed_name(document: Document) -> str:

@@ -1,4 +1,4 @@
-"""Lets only HTML and wanted pictures through to the spider. It hangs up on the rest as soon as the headers show."""
+"""Lets only HTML, documents and wanted pictures through to the spider. It hangs up on the rest as soon as it shows."""
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -10,11 +10,13 @@ from sitecrawler.extract.media import PICTURES, has_file_signature, has_picture_
 from sitecrawler.extract.pictures import ALL
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Lease
+from sitecrawler.middlewares.sniffing import Sniffer
 
 
 class WantedTypesMiddleware(CrawlComponent):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
+        self._sniffer = Sniffer(crawler)
         crawler.signals.connect(self._headers_received, signals.headers_received)
 
     def process_response(self, request: Request, response: Response) -> Response:
@@ -24,8 +26,11 @@ class WantedTypesMiddleware(CrawlComponent):
         if lease.task.is_image:
             return response
         if not _is_html(response):
+            if self.job.config.documents and self._sniffer.is_a_document(response):
+                return Response(response.url, response.status, response.headers, response.body, response.flags)
+            is_whole = "download_stopped" not in response.flags
             if self._takes_pictures_from(lease) and (
-                _names_a_picture(response.headers) or has_picture_signature(response.body)
+                _names_a_picture(response.headers) or (is_whole and has_picture_signature(response.body))
             ):
                 lease.gave_a_picture = True
                 return response
@@ -39,6 +44,12 @@ class WantedTypesMiddleware(CrawlComponent):
         if LEASE not in request.meta or body_length == 0 or _may_be_html(headers):
             return
         lease = lease_of(request)
+        if (
+            self.job.config.documents
+            and not lease.task.is_image
+            and self._sniffer.watches(request, headers, body_length)
+        ):
+            return
         is_wanted = self._takes_pictures_from(lease) and _names_a_picture(headers)
         if not (lease.task.is_image or (is_wanted and self.job.gallery.lacking([lease.task.url]))):
             # The status is not known here. The body goes, and the response carries on without it.

@@ -48,6 +48,8 @@ def _why(result: ListResult) -> str:
 def _remarks(result: ListResult) -> list[tuple[str, list[str]]]:
     check = [f"Check with: sitecrawler preview {shlex.quote(result.config.origin.path)}"]
     failures = list(map(failure_line, result.first_failures))
+    if result.unread:
+        failures.append(f"{plural(result.unread, 'file')} saved, but not searched in full")
     if earlier := result.troubled - result.failed - result.lacking_images if result.is_done else 0:
         failures.append(f"{plural(earlier, 'row')} that kept failing in earlier runs, and not tried in this one")
     return [
@@ -72,5 +74,5 @@ def _next_steps(verdict: Verdict, options: str) -> Iterator[str]:
         yield "Run the same command again to carry on."
     if any(result.new for result in verdict.results):
         yield f"sitecrawler search{options} WORDS"
-    if any(result.troubled or result.failed or result.images.failed for result in verdict.results):
+    if any(result.troubled or result.failed or result.unread or result.images.failed for result in verdict.results):
         yield f"sitecrawler export{options} failures"

@@ -60,6 +60,7 @@ def _detail(seen: Preview) -> Iterator[tuple[str, list[str]]]:
     yield "Files", [f"{each.url}  {each.label}" for each in seen.detail.attachments]
     yield "Images", list(page.shows.urls) if page.shows else []
     yield "Failed", [f"{failure.url}: {failure.reason}" for failure in seen.detail.failures]
+    yield "Unread", [str(fault) for fault in seen.detail.documents.faults.values() if fault]
 
 
 def _pairs(fields: dict[str, str]) -> str:

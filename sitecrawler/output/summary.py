@@ -26,6 +26,7 @@ _DOUBTS = {
     Doubt.CONTENT_MISSED: 'The "content" selector matched nothing on {pages}, such as {url}\n'
     "There the main text was found automatically.",
     Doubt.LINKS_MISSED: 'The "links" selector matched nothing on {pages}, such as {url}',
+    Doubt.UNREAD_PAGES: "Parts of {pages} gave no text and may be scanned, such as of {url}",
 }
 
 

@@ -30,6 +30,8 @@ def _keep_what_a_list_found(page: Page, old: Page) -> None:
         page.title, page.text, page.other_text = old.title, old.text, old.other_text
     if old.list and page.list != old.list:
         page.list, page.published = old.list, old.published or page.published
+        if old.files and not page.files:
+            page.other_text = old.other_text  # it has the files' text
         page.fields, page.files = page.fields | old.fields, page.files or old.files
 
 

@@ -5,7 +5,7 @@ from typing import Any, Self, cast
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.http import HtmlResponse, Response
+from scrapy.http import Response
 from scrapy.link import Link
 from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import CrawlSpider, Rule
@@ -19,7 +19,7 @@ from sitecrawler.extract.urls import site_of
 from sitecrawler.frontier.follower import Follower
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Lease, Outcome, Task
-from sitecrawler.items import Links, Page
+from sitecrawler.items import Failure, Links, Page
 from sitecrawler.jobs.crawl import CrawlJob
 from sitecrawler.middlewares.reasons import http_error
 from sitecrawler.sharing.connection import Connection, is_shared
@@ -76,7 +76,7 @@ class GenericSpider(CrawlSpider):
         elif lease.holds_an_image:
             async with interrupt_of(self.crawler).may_cut_short():
                 await self._images.take(response, lease)
-        elif page := await self._read(cast(HtmlResponse, response), lease):
+        elif page := await self._read(response, lease):
             images = self._images.tasks_for(lease.task, page.shows.urls if page.shows else ())
             yield page
         images += self._images.tasks_for_redirect(lease.task, lease.links.forwards)
@@ -87,7 +87,7 @@ class GenericSpider(CrawlSpider):
         await self._reader.close()
         await self.job.gallery.close()
 
-    async def _read(self, response: HtmlResponse, lease: Lease) -> Page | None:
+    async def _read(self, response: Response, lease: Lease) -> Page | None:
         task = lease.task
         async with interrupt_of(self.crawler).may_cut_short():
             reading = await self._reader.read(response, task)
@@ -110,6 +110,10 @@ class GenericSpider(CrawlSpider):
         if reading.noindex:
             self.job.tally.skipped[Refusal.NOINDEX] += 1
             return None
+        if reading.loss:
+            failure = Failure(task.url, reading.loss, None, task.referrer, is_transient=False)
+            self.job.tally.add_failure(failure)
+            lease.record(Outcome.PAGE, lease.links, failure)
         return Page(
             url=task.url,
             site=site_of(task.url),
@@ -118,7 +122,7 @@ class GenericSpider(CrawlSpider):
             other_text=reading.other_text,
             depth=task.depth,
             published=reading.published,
-            content_type=content_type_of(response),
+            content_type=reading.content_type or content_type_of(response),
             shows=reading.shows,
         )
 

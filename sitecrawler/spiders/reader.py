@@ -2,15 +2,17 @@
 
 import asyncio
 from contextlib import nullcontext
+from dataclasses import replace
 
 from scrapy.http import HtmlResponse, Response
 from scrapy.settings import BaseSettings
 
+from sitecrawler.document_reader import DocumentReader
 from sitecrawler.extract.page import Reading, Source, read_page
 from sitecrawler.extract.urls import escape_header, site_of
 from sitecrawler.frontier.task import Task
 from sitecrawler.jobs.crawl import CrawlJob
-from sitecrawler.parsing import is_encoding_unsure, is_garbled, sandbox_for
+from sitecrawler.parsing import file_of, is_encoding_unsure, is_garbled, sandbox_for
 from sitecrawler.report import Doubt
 
 # On its way to the parser a page exists in four copies, so large ones go one at a time.
@@ -22,8 +24,11 @@ class PageReader:
         self._job = job
         self._sandbox = sandbox_for(settings)
         self._large_page = asyncio.Lock()
+        self._documents = DocumentReader(settings)
 
-    async def read(self, response: HtmlResponse, task: Task) -> Reading:
+    async def read(self, response: Response, task: Task) -> Reading:
+        if not isinstance(response, HtmlResponse):
+            return await self._read_document(response, task)
         async with self._large_page if len(response.body) > _LARGE_BYTES else nullcontext():
             reading = await self._sandbox.run(read_page, self._source(response, task.url))
         for doubt, applies in (
@@ -39,6 +44,25 @@ class PageReader:
 
     async def close(self) -> None:
         await self._sandbox.close()
+        await self._documents.close()
+
+    async def _read_document(self, response: Response, task: Task) -> Reading:
+        """As a page with its headers, its text and no links."""
+        contents = await self._documents.read(file_of(response, self._job.config.encoding))
+        assert contents is not None
+        if contents.may_be_garbled:
+            self._job.tally.add_doubt(Doubt.UNSURE_ENCODING, task.url)
+        if contents.unread_pages:
+            self._job.tally.add_doubt(Doubt.UNREAD_PAGES, task.url)
+        return replace(
+            read_page(Source(task.url, "", robots_headers=_robots_headers(response))),
+            title=contents.title,
+            text=contents.text,
+            published=contents.published,
+            is_stub=False,
+            content_type=contents.content_type,
+            loss=contents.loss,
+        )
 
     def _source(self, response: HtmlResponse, url: str) -> Source:
         headers = response.headers
@@ -48,7 +72,7 @@ class PageReader:
             response.encoding,
             is_xhtml=content_type_of(response) != "text/html",
             refresh_header=escape_header(headers.get("Refresh") or b""),
-            robots_headers=tuple(value.decode("latin-1") for value in headers.getlist("X-Robots-Tag")),
+            robots_headers=_robots_headers(response),
             content_selector=self._job.config.content,
             links_selector=self._job.config.links,
             images_selector=self._job.config.images,
@@ -58,6 +82,10 @@ class PageReader:
 def content_type_of(response: Response) -> str:
     is_xhtml = b"xhtml" in (response.headers.get("Content-Type") or b"").lower()
     return "application/xhtml+xml" if is_xhtml else "text/html"
+
+
+def _robots_headers(response: Response) -> tuple[str, ...]:
+    return tuple(value.decode("latin-1") for value in response.headers.getlist("X-Robots-Tag"))
 
 
 def _is_dead_end(reading: Reading, url: str) -> bool:

@@ -15,6 +15,11 @@ def save(folder: DataFolder, name: str, content: bytes) -> str:
     return path.relative_to(folder.path).as_posix()
 
 
+def load(folder: DataFolder, path: str) -> bytes:
+    with file_errors(folder.path / path):
+        return (folder.path / path).read_bytes()
+
+
 def write_whole(path: Path, content: bytes, by_way_of: Path) -> None:
     """Unless it is there. A kill must leave no half file under the real name."""
     with file_errors(path):

@@ -45,6 +45,8 @@ class Settlement:
     path: str | None = None
     # Only one that may pass is a reason to fetch the row again.
     failed_images: list[Failure] = field(default_factory=list)
+    # By URL, each saved file's failure to be read, or None. It is no reason to fetch the row again.
+    documents: dict[str, Failure | None] = field(default_factory=dict)
 
 
 class Ledger:
@@ -155,7 +157,7 @@ class Ledger:
         if owed.state is RowState.INCOMPLETE:
             failures.forget_from(connection, self._crawl, referrer=owed.row.url)
         listed = {each.url: each for each in (*settlement.failed_images, *settlement.failures)}
-        failures.save(connection, self._crawl, {owed.row.url: None} | listed)
+        failures.save(connection, self._crawl, {owed.row.url: None} | settlement.documents | listed)
 
     def close(self, problem: str | None) -> int:
         """Returns how many rows are still in trouble."""
@@ -176,9 +178,10 @@ class Ledger:
         self._wholeness = Wholeness()
         connection.execute(self._update.values(asdict(self._wholeness)))
         connection.execute(update(list_rows).where(self._ours, IS_TROUBLED).values(due_at=now(), attempts=1))
-        lacks_something = or_(
-            list_rows.c.kept.contains(GARBLED), *(~list_rows.c.kept.contains(name) for name in self._config.keeps)
-        )
+        lacks = {name: ~list_rows.c.kept.contains(name) for name in self._config.keeps}
+        if "documents" in lacks and "files" not in lacks:
+            lacks["documents"] &= list_rows.c.path.is_not(None)  # only a row that is a file can have one
+        lacks_something = or_(list_rows.c.kept.contains(GARBLED), *lacks.values())
         is_wanted = ~IS_TROUBLED if self._config.reset else (list_rows.c.state == RowState.STORED) & lacks_something
         longest_ago_first = func.coalesce(list_rows.c.stored_at, AT_ONCE)
         again = update(list_rows).where(self._ours, is_wanted)

@@ -131,7 +131,7 @@ def test_files_are_not_downloaded_and_pages_with_odd_headers_are(site, user):
     site.pages = {
         "/": linking("/a.zip", "/film", "/download.jsp", "/untyped", "/mistyped", "/missing"),
         "/film": Reply(itertools.islice(film, 1000), content_type="video/mp4"),
-        "/download.jsp": Reply(b"%PDF-1.4 ..."),
+        "/download.jsp": Reply(b"Rar!\x1a ..."),
         "/untyped": Reply("<p>untyped</p>", content_type=None, headers={"Age ": 1, "X Y": 2, "Long": "x" * 20_000}),
         "/mistyped": Reply("<p>mistyped</p>", content_type="text/html,charset=utf-8"),
         "/missing": Reply("{}", 404, content_type="application/json"),

@@ -18,6 +18,7 @@ from sitecrawler.images.picture import Level
 from sitecrawler.lists.messages import Document, Reply
 from sitecrawler.store import lists, pages
 from sitecrawler.store.database import Database
+from tests.support.documents import read
 from tests.support.user import path_of
 
 
@@ -56,7 +57,8 @@ class Collector:
 
     async def _run(self, result, full):
         self._task = asyncio.current_task()
-        await Collection(Services(self._send, self._parse, self._deliver), self._shelf, [[result]], is_full=full).run()
+        services = Services(self._send, self._parse, self._deliver, self._read)
+        await Collection(services, self._shelf, [[result]], is_full=full).run()
 
     async def _step(self):
         if self._steps_left is not None:
@@ -68,6 +70,9 @@ class Collector:
 
     async def _parse(self, function, argument):
         return function(argument)
+
+    async def _read(self, file):
+        return read(file)
 
     async def _deliver(self, page):
         await self._step()

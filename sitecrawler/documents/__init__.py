@@ -1,0 +1,1 @@
+"""Takes the text from PDF, Office and plain-text files. The parsers are imported only in the sandbox."""
