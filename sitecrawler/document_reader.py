@@ -9,7 +9,6 @@ from scrapy.settings import BaseSettings
 
 from sitecrawler.documents.files import Contents, File
 from sitecrawler.documents.kinds import Kind, kind_of
-from sitecrawler.documents.reading import read_document
 from sitecrawler.errors import PageError
 from sitecrawler.extract.layout import tidy
 from sitecrawler.extract.sandbox import Sandbox
@@ -47,6 +46,8 @@ class DocumentReader:
         await self._sandbox.close()
 
     async def _parse(self, kind: Kind, text: str, file: File) -> Contents:
+        from sitecrawler.documents.reading import read_document  # most crawls meet no document
+
         try:
             async with asyncio.timeout(self._seconds):
                 return await self._sandbox.run(partial(read_document, kind, text), file)

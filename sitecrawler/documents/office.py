@@ -1,6 +1,7 @@
 """Reads Word, Excel and PowerPoint files, old and new, and those of WPS, which are the same inside."""
 
 import re
+import zlib
 from io import BytesIO
 from zipfile import BadZipFile, ZipFile
 
@@ -45,7 +46,7 @@ def parse_zipped_office(body: bytes) -> Parsed:
             if sum(member.file_size for member in members) - len(body) > MOST_UNPACKED_BYTES:
                 raise PageError(f"it unpacks to over {MOST_UNPACKED_BYTES >> 20} MiB, as a zip bomb does")
             properties = archive.read(_PROPERTIES) if _PROPERTIES in archive.namelist() else b""
-    except BadZipFile as error:
+    except (BadZipFile, UnicodeError, zlib.error) as error:
         raise PageError(f"{_CORRUPT}: {error}") from error
     folders = (member.filename.partition("/")[0] for member in members)
     if not (named := next(filter(None, map(_FORMAT_BY_FOLDER.get, folders)), None)):

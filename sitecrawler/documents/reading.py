@@ -24,7 +24,7 @@ def read_document(kind: Kind, decoded: str, file: File) -> Contents:
     parsed = _parse(kind, decoded, PADDING.sub(b"", file.body))
     lines, is_cut = _lines(parsed.text)
     if not lines:
-        raise PageError("the document has no text: it may hold only pictures")
+        raise PageError("the document has no text: it may hold only pictures, or be corrupt")
     if kind is Kind.PDF:
         lines = list(map(as_typed, lines))
     text = "\n".join(lines)

@@ -98,4 +98,6 @@ class Sandbox:
             return PageError(f"{self._work} took more than {self._cpu_seconds:g} seconds")
         if exit_status == worker.OUT_OF_MEMORY:
             return PageError(f"{self._work} took more than {self._megabytes} MB")
+        if exit_status == -signal.SIGABRT:  # how C++ and Rust end when they get no more memory
+            return PageError(f"{self._work} crashed, or took more than {self._megabytes} MB", transient=True)
         return PageError(f"{self._work} crashed (status {exit_status})", transient=True)
