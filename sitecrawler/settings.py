@@ -90,6 +90,7 @@ _following_links: dict[str, object] = {
 _watching_lists: dict[str, object] = {
     "CONCURRENT_REQUESTS": 100,  # they are spread over many hosts
     "DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewares.kept_robots.KeptRobotsMiddleware": 770},
+    "ITEM_PIPELINES": {"sitecrawler.pipelines.webhook.WebhookPipeline": 920},
 }
 _keeping_nothing: dict[str, object] = {
     "DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewares.robots.RobotsMiddleware": 770}

@@ -16,7 +16,7 @@ from sitecrawler.search.sync import lag
 from sitecrawler.sharing.census import shared_crawls
 from sitecrawler.sharing.connection import Connection as Redis
 from sitecrawler.sharing.connection import is_shared
-from sitecrawler.store import failures, lists, pages, pictures, runs
+from sitecrawler.store import announcements, failures, lists, pages, pictures, runs
 from sitecrawler.store.database import Database
 
 # A list may be checked only once a week.
@@ -30,6 +30,7 @@ def gather(database: Database, index: Index, settings: Mapping[Any, Any]) -> dic
         latest = runs.latest(connection)
         watched = [_list_status(connection, each) for each in lists.statuses(connection)]
         images = pictures.totals(connection)
+        unsent = announcements.count(connection)
     sites = []
     for site in sorted(stored.keys() | failed.keys()):
         count, fetched_at = stored.get(site, (0, None))
@@ -45,6 +46,7 @@ def gather(database: Database, index: Index, settings: Mapping[Any, Any]) -> dic
         "images": images,
         "index_lag": index_lag,
         "index_problem": index_problem,
+        "webhook_waiting": unsent,
     }
 
 

@@ -33,7 +33,7 @@ class ListRun:
 
     @cached_property
     def ledger(self) -> Ledger:
-        return Ledger(self._shelf.database, self.config)
+        return Ledger(self._shelf.database, self.config, has_a_webhook=self._shelf.has_a_webhook)
 
     @cached_property
     def rows(self) -> OwedRows:

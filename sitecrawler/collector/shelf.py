@@ -13,9 +13,10 @@ from sitecrawler.store.database import Database
 
 
 class Shelf:
-    def __init__(self, database: Database, gallery: Gallery) -> None:
+    def __init__(self, database: Database, gallery: Gallery, *, has_a_webhook: bool = False) -> None:
         self.database = database
         self.gallery = gallery
+        self.has_a_webhook = has_a_webhook
         self.opened_at = now()
         self._taken: list[tuple[Page, bool]] = []
         self._turns: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()

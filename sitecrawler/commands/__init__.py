@@ -18,6 +18,7 @@ COMMANDS = {
     "export": "Write pages, images, links or failures as JSON Lines or CSV",
     "images": "Group the duplicate pictures in a folder, or find the pages that show one",
     "status": "Show sites, lists, last runs, queues and index lag",
+    "forget": "Remove a site or a list, with its files",
     "index": "Bring the search index level with the store",
     "serve": "Serve a search page, feeds, the pictures and the status",
     "kibana": "Install a data view, a saved search and a dashboard in Kibana",

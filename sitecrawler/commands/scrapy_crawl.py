@@ -1,13 +1,14 @@
 """What `crawl` and `collect` share: each is `scrapy crawl` under another spelling, with Scrapy's own options."""
 
 import argparse
+import asyncio
 import os
+import sys
 from collections.abc import Iterable
 from typing import Any
 
-from scrapy.cmdline import execute
-
 from sitecrawler.commands.options import settings_module
+from sitecrawler.commands.rounds import repeat, seconds_in
 
 _SCRAPY_OPTIONS = {
     ("-a",): ("NAME=VALUE", "any argument, as Scrapy spells it"),
@@ -21,6 +22,7 @@ _SCRAPY_OPTIONS = {
 def parse_with_scrapy_options(parser: argparse.ArgumentParser, arguments: list[str]) -> dict[str, Any]:
     for flags, (metavar, purpose) in _SCRAPY_OPTIONS.items():
         parser.add_argument(*flags, dest=flags[0], action="append", metavar=metavar, help=purpose)
+    parser.add_argument("--every", type=seconds_in, metavar="10m", help="repeat the run at this interval until stopped")
     parser.add_argument("--nolog", action="store_true", help="print nothing unless the run fails")
     # argparse would take the "-:jsonl" of `-o -:jsonl` for an option, unless it starts with a space.
     return vars(parser.parse_intermixed_args([f" {word}" if word[:2] == "-:" else word for word in arguments]))
@@ -35,4 +37,8 @@ def run_spider(name: str, spider_arguments: Iterable[tuple[str, object]], option
     command += ["--nolog"] * options["nolog"]
 
     os.environ["SCRAPY_SETTINGS_MODULE"] = settings_module()
+    if seconds := options["every"]:
+        sys.exit(asyncio.run(repeat([sys.executable, "-P", "-m", *command], seconds, is_quiet=options["nolog"])))
+    from scrapy.cmdline import execute  # which a watch need not hold between its rounds
+
     execute(command)

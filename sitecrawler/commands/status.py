@@ -50,6 +50,8 @@ def _describe(status: dict[str, Any]) -> str:
     if (images := status["images"])["urls"]:
         kept = f"{plural(images['files'], 'file')} of {size_of(images['bytes'])} in all"
         index = f"Images: {plural(images['urls'], 'URL')}, kept as {kept}.\n{index}"
+    if unsent := status["webhook_waiting"]:
+        index += f"\nWaiting for the webhook: {plural(unsent, 'item')}. The next collect sends what waits."
     sections = ((sites, status["sites"]), (watched, status["lists"]), (last_runs, status["runs"]))
     tables = (_table(headings, records) for headings, records in sections if records)
     return "\n\n".join(filter(None, [*tables, *map(_workers, status["shared"]), status["redis_problem"], index]))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from sitecrawler.config.server import Address, api_key_authorization, checked_ca_file, read_address
+from sitecrawler.config.webhook import Webhook, read_webhook
 from sitecrawler.databases.address import read_database_address
 from sitecrawler.errors import ConfigError
 from sitecrawler.folder import DataFolder
@@ -14,8 +15,6 @@ from sitecrawler.images.picture import Level
 
 Choice = TypeVar("Choice")
 
-# Ignoring one would be a silent fault: nobody would be told of new items.
-_NOT_SUPPORTED = ("WEBHOOK",)
 _IN_USE = (
     "DATA",
     "DUPLICATES",
@@ -28,8 +27,9 @@ _IN_USE = (
     "PROXIES",
     "REDIS",
     "LEASE_SECONDS",
+    "WEBHOOK",
 )
-_KNOWN = {f"SITECRAWLER_{name}" for name in (*_IN_USE, *_NOT_SUPPORTED)}
+_KNOWN = {f"SITECRAWLER_{name}" for name in _IN_USE}
 
 
 def data_folder(settings: Mapping[Any, Any]) -> DataFolder:
@@ -44,12 +44,9 @@ def _check(settings: Mapping[Any, Any]) -> None:
     for name in settings:
         if name.startswith("SITECRAWLER_") and name not in _KNOWN:
             raise ConfigError(f"Unknown setting {name}. Those in use are SITECRAWLER_{', SITECRAWLER_'.join(_IN_USE)}.")
-    for name in (f"SITECRAWLER_{each}" for each in _NOT_SUPPORTED):
-        if _setting(settings, name):
-            raise ConfigError(f"{name} is set, but this version of sitecrawler does not support it. Unset it.")
     if url := text_of(settings, "SITECRAWLER_DATABASE"):
         read_database_address(url)
-    for read in (image_level, allows_private_hosts, search_server, index_alias, lease_seconds):
+    for read in (image_level, allows_private_hosts, search_server, index_alias, lease_seconds, webhook):
         read(settings)
 
 
@@ -67,6 +64,11 @@ def lease_seconds(settings: Mapping[Any, Any]) -> float:
     if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text) or not float(text):
         raise ConfigError(f'Bad {name} "{text}": expected a number of seconds above 0.')
     return float(text)
+
+
+def webhook(settings: Mapping[Any, Any]) -> Webhook | None:
+    name = "SITECRAWLER_WEBHOOK"
+    return read_webhook(url, name) if (url := text_of(settings, name)) else None
 
 
 def search_server(settings: Mapping[Any, Any]) -> Address | None:

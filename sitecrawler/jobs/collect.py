@@ -13,6 +13,7 @@ from sitecrawler.collector.shared_collection import SharedCollection
 from sitecrawler.collector.shelf import Shelf
 from sitecrawler.collector.verdict import Verdict
 from sitecrawler.config.catalog import Catalog
+from sitecrawler.config.environment import webhook
 from sitecrawler.errors import StorageError
 from sitecrawler.items import Page
 from sitecrawler.jobs.job import Job
@@ -23,7 +24,7 @@ from sitecrawler.output.terminal import plural
 class CollectJob(Job):
     def __init__(self, catalog: Catalog, settings: Mapping[Any, Any], *, is_full: bool) -> None:
         super().__init__(settings)
-        self._shelf = Shelf(self.database, self.gallery)
+        self._shelf = Shelf(self.database, self.gallery, has_a_webhook=bool(webhook(settings)))
         self.catalog = catalog
         self._is_full = is_full
         self._sessions = [[ListResult(config) for config in configs] for configs in catalog.by_session()]

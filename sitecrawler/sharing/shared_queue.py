@@ -117,7 +117,7 @@ class SharedQueue:
         _, self._generation = both.execute()
         store = self._client.hget(self._keys.state, "store")
         if store and (restart or store != self._store):
-            if not self._is_anyone_alive():
+            if not is_anyone_alive(self._client, self._keys):
                 self._send("drop")
             elif store != self._store:
                 raise ConfigError(
@@ -125,16 +125,6 @@ class SharedQueue:
                     "Give them all the same SITECRAWLER_DATABASE or, on one machine, the same SITECRAWLER_DATA."
                 )
         return self._send("join", store=self._store, title=terms.title, unfinished=terms.unfinished)
-
-    def _is_anyone_alive(self) -> bool:
-        """By listening for a heartbeat: one that was killed a moment ago still has its lease."""
-        deadlines = partial(self._client.zrange, self._keys.workers, 0, -1, withscores=True)
-        before, patience = deadlines(), time.monotonic() + 3 * _BEAT_SECONDS
-        while before and time.monotonic() < patience:
-            time.sleep(POLL_SECONDS)
-            if any(worker not in before for worker in deadlines()):
-                return True
-        return False
 
     def _beat(self) -> None:
         """In a thread, so that it goes on while the worker waits for its database."""
@@ -165,6 +155,17 @@ class SharedQueue:
         usual = {"crawl": terms.crawl, "generation": self._generation, "lease_seconds": self._lease_seconds}
         usual |= {"max_depth": terms.max_depth} | ({"max_stored": terms.max_stored} if terms.max_stored else {})
         return self._script([CRAWLS, *self._keys], [action, self._worker, json.dumps(usual | given)])
+
+
+def is_anyone_alive(client: Any, keys: Keys) -> bool:
+    """By listening for a heartbeat: one that was killed a moment ago still has its lease."""
+    deadlines = partial(client.zrange, keys.workers, 0, -1, withscores=True)
+    before, patience = deadlines(), time.monotonic() + 3 * _BEAT_SECONDS
+    while before and time.monotonic() < patience:
+        time.sleep(POLL_SECONDS)
+        if any(worker not in before for worker in deadlines()):
+            return True
+    return False
 
 
 def _entries(reply: str) -> list[Entry]:

@@ -9,9 +9,10 @@ from sqlalchemy import Connection, bindparam, func, insert, or_, select, update
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.extract.urls import site_of
 from sitecrawler.items import Failure, Row, RowState, Standing, now
-from sitecrawler.store import failures, outbox
+from sitecrawler.store import announcements, failures, outbox
 from sitecrawler.store.database import Database
 from sitecrawler.store.lists import AT_ONCE, IS_TROUBLED, UNFINISHED
+from sitecrawler.store.newness import Findings, Newness
 from sitecrawler.store.schema import key_of, list_rows, lists
 from sitecrawler.store.wholeness import Wholeness
 
@@ -48,9 +49,11 @@ class Settlement:
 
 
 class Ledger:
-    def __init__(self, database: Database, config: ListConfig) -> None:
+    def __init__(self, database: Database, config: ListConfig, *, has_a_webhook: bool = False) -> None:
         self._database = database
         self._config = config
+        self._has_a_webhook = has_a_webhook
+        self._newness: Newness | None = None
         self._crawl = config.list_id
         self._id = database.write(self._open)
         self._ours = list_rows.c.list_id == self._id
@@ -66,7 +69,8 @@ class Ledger:
         keys = list(dict.fromkeys(key_of(row.url) for row in rows))
         # Apart from the write, which would know every row if it were done twice.
         known = self._database.rows(_KNOWN.params(list=self._id, keys=keys))
-        self._database.write(self._save, rows, self._config.hide(page_url))
+        findings = self._newness.judge(rows, {key: id_ for key, id_, _ in known}) if self._newness else Findings()
+        self._database.write(self._save, rows, self._config.hide(page_url), findings)
         standings = {key: Standing.WHOLE if id_ <= self._known_through else Standing.SEEN for key, id_, _ in known}
         return [standings.get(key, Standing.NEW) for key in keys]
 
@@ -159,6 +163,8 @@ class Ledger:
         connection.execute(self._update.values(recipe=config.recipe, last_run_at=now(), problem=UNFINISHED))
         self._wholeness = Wholeness(*(getattr(found, each.name) for each in fields(Wholeness)))
         self.is_oldest_first: bool = found.is_oldest_first
+        if self._has_a_webhook:
+            self._newness = announcements.begin_walk(connection, found, config.recipe)
         if is_full or config.reset or found.recipe != config.recipe:
             self._start_anew(connection)
 
@@ -175,7 +181,7 @@ class Ledger:
         again = update(list_rows).where(self._ours, is_wanted)
         connection.execute(again.values(state=RowState.PENDING, due_at=longest_ago_first, attempts=0))
 
-    def _save(self, connection: Connection, rows: Sequence[Row], referrer: str) -> None:
+    def _save(self, connection: Connection, rows: Sequence[Row], referrer: str, findings: Findings) -> None:
         values = {
             key_of(row.url): {"title": row.title, "published": row.published, "fields": row.fields} for row in rows
         }
@@ -186,6 +192,7 @@ class Ledger:
         keys = {key for key, _, _ in known}
         if fresh := [row for row in rows if key_of(row.url) not in keys]:
             self._insert(connection, fresh, referrer)
+        announcements.add(connection, self._id, findings)
 
     def _insert(self, connection: Connection, rows: list[Row], referrer: str) -> None:
         shared = {"list_id": self._id, "referrer": referrer, "first_seen": now(), "kept": ""}

@@ -1,6 +1,6 @@
 """Where each fetched URL leads, so that its links can be followed again without fetching it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from sqlalchemy import Connection, select
 
@@ -21,6 +21,11 @@ def save(connection: Connection, crawl: str, found: Mapping[str, Links]) -> None
 def find(connection: Connection, crawl: str, url: str) -> Links:
     row = connection.execute(select(outlinks).where(outlinks.c.key == _key(crawl, url))).one()
     return Links(tuple(row.clicks), tuple(row.forwards))
+
+
+def was_crawled(connection: Connection, crawls: Iterable[str], url: str) -> bool:
+    keys = [_key(crawl, url) for crawl in crawls]
+    return bool(keys and connection.scalar(select(outlinks.c.key).where(outlinks.c.key.in_(keys)).limit(1)))
 
 
 def _key(crawl: str, url: str) -> str:

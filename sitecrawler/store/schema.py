@@ -169,6 +169,27 @@ list_rows = Table(
     sqlite_autoincrement=True,
 )
 
+# The rows that the webhook is to hear of, may be, or has. See announcements.py.
+announcements = Table(
+    "announcements",
+    metadata,
+    Column("row_id", Number, primary_key=True, autoincrement=False),
+    Column("key", Words(32), nullable=False, index=True),
+    Column("state", Words(8), nullable=False, index=True),
+    Column("setbacks", Number, nullable=False),
+)
+
+# The recipe by which a list was last walked to its end. Unlike its wholeness, this outlasts `full` and `reset`.
+baselines = Table(
+    "baselines",
+    metadata,
+    Column("list_id", Number, primary_key=True, autoincrement=False),
+    Column("recipe", Words(16), nullable=False),
+)
+
+# What a `forget` has yet to do once the records are gone: a row for each file, and one with no path for the index.
+leftovers = Table("leftovers", metadata, Column("subject", Words, nullable=False), Column("path", Words))
+
 # Kept for a day, so that a list that is watched every few minutes costs its site no more than its pages.
 robots_files = Table(
     "robots_files",

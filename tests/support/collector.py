@@ -26,6 +26,7 @@ class Collector:
         self.home = home
         self.folder = DataFolder(home / "data")
         self.delivered = []
+        self.has_a_webhook = False
 
     def collect(self, board, extra="", *, full=False, interrupt_after=None):
         """Returns the list's result."""
@@ -34,7 +35,7 @@ class Collector:
         (config,) = read_catalog([str(path)]).lists
         result, self._steps_left, self._jars = ListResult(config), interrupt_after, {}
         with Database.open_or_create(self.folder) as database, suppress(asyncio.CancelledError):
-            self._shelf = Shelf(database, Gallery(database, Level.SIMILAR))
+            self._shelf = Shelf(database, Gallery(database, Level.SIMILAR), has_a_webhook=self.has_a_webhook)
             asyncio.run(self._run(result, full))
         return result
 

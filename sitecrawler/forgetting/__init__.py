@@ -1,0 +1,1 @@
+"""Removes a site or a list from the store, the queues, the files and the index."""

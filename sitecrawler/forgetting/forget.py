@@ -1,0 +1,69 @@
+"""Queues, records, files and index, in an order that may be cut short and begun again."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from sqlalchemy import Connection
+
+from sitecrawler.config.values import did_you_mean
+from sitecrawler.errors import ConfigError, SitecrawlerError, StorageError
+from sitecrawler.forgetting import files
+from sitecrawler.forgetting.records import remove_records
+from sitecrawler.forgetting.shared_queues import SharedQueues
+from sitecrawler.forgetting.subject import Subject
+from sitecrawler.search.index import Index
+from sitecrawler.search.sync import sync
+from sitecrawler.sharing.connection import Connection as Redis
+from sitecrawler.store import lists, pages
+from sitecrawler.store.database import Database
+from sitecrawler.store.locks import take_lock
+
+
+def forget(
+    database: Database, index: Index, redis: Redis | None, subject: Subject, tell: Callable[[str], None]
+) -> Counter[str]:
+    """Returns how many of each kind were removed, and how many pages were "kept" for others."""
+    its_lists, crawls = database.read(subject.lists_touched), database.read(subject.crawls_touched)
+    busy = SitecrawlerError(f"A run is at work on {subject}, so nothing was removed. Wait for it, or stop it.")
+    with ExitStack() as held:
+        for name in its_lists | crawls:
+            if not (lock := take_lock(database, name)):
+                raise busy
+            held.callback(lock.release)
+        queues = SharedQueues(redis, database.identity, subject, its_lists) if redis else None
+        if queues and queues.are_in_use():
+            raise busy
+        # First, since a queue that outlived its pages would take them for done.
+        removed = Counter({"unfinished queue": queues.drop() if queues else 0})
+        pictures = take_lock(database, "pictures", wait=True)
+        assert pictures is not None
+        held.callback(pictures.release)
+        removed += database.write(remove_records, subject, crawls)
+        if not removed and not database.read(files.is_under_way, subject):
+            raise ConfigError(f"Nothing is stored of {subject}. {database.read(_advice, subject)}")
+        try:
+            removed["file"] = _remove_files(database, subject, tell)
+            held.close()
+            sync(database, index, tell)
+        except StorageError as error:
+            raise StorageError(f"{error}\nThe records are removed. Run the same command again to finish.") from error
+    database.write(files.finish, subject)
+    return removed
+
+
+def _remove_files(database: Database, subject: Subject, tell: Callable[[str], None]) -> int:
+    folder, count = database.folder, 0
+    for path in sorted(database.read(files.unused, subject)):
+        if files.is_within(folder, path):
+            count += files.remove(folder, path)
+        else:
+            tell(f"{path} is left alone: it leads out of the files and pictures in {folder.path}.")
+    return count
+
+
+def _advice(connection: Connection, subject: Subject) -> str:
+    names = [site for site, _, _ in pages.count_by_site(connection)] if subject.site else lists.names(connection)
+    if not names:
+        return "See what there is with: sitecrawler status"
+    return did_you_mean(subject.site or subject.list_name or "", names, "sites" if subject.site else "lists")

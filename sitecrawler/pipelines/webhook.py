@@ -1,0 +1,62 @@
+"""Sends new list items to the webhook while lists are collected. Its failure holds up nothing."""
+
+import asyncio
+from contextlib import suppress
+
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+
+from sitecrawler.component import Component
+from sitecrawler.config.environment import webhook
+from sitecrawler.errors import StorageError
+from sitecrawler.extensions.interrupt import Interrupted, interrupt_of
+from sitecrawler.output.terminal import plural
+from sitecrawler.store import announcements
+from sitecrawler.webhook.receiver import Receiver
+from sitecrawler.webhook.sending import Sending
+
+_SEND_SECONDS = 2
+_LONGEST_PAUSE = 60
+
+
+class WebhookPipeline(Component):
+    """Has no `process_item`: pages reach the receiver through the store's announcements."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        settings = crawler.settings
+        if not (address := webhook(settings)):
+            raise NotConfigured
+        self._receiver = Receiver(address, settings["USER_AGENT"], settings.getfloat("DOWNLOAD_TIMEOUT") / 2)
+        self._closing = asyncio.Event()
+
+    def open_spider(self) -> None:
+        self._sending = asyncio.ensure_future(self._send_until_closing())
+
+    async def close_spider(self) -> None:
+        self._closing.set()
+        with suppress(Interrupted):
+            async with interrupt_of(self.crawler).may_cut_short():
+                if problem := await self._sending:
+                    self._report(problem)
+
+    async def _send_until_closing(self) -> str | None:
+        pause = _SEND_SECONDS
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._closing.wait(), pause)
+            is_last = self._closing.is_set()
+            try:
+                problem = await Sending(self.job.database, self._receiver).run()
+            except StorageError as error:
+                problem = str(error)
+            if is_last or (problem and self._closing.is_set()):
+                return problem
+            pause = min(2 * pause, _LONGEST_PAUSE) if problem else _SEND_SECONDS
+
+    def _report(self, problem: str) -> None:
+        if problem not in self.job.errors:
+            self.job.errors.append(problem)
+        with suppress(StorageError):
+            waiting = plural(self.job.database.read(announcements.count), "item")
+            self.job.errors.append(f"Waiting for the webhook: {waiting}. The next run sends what waits.")

@@ -1,0 +1,19 @@
+"""The one way in which pages leave the store."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, delete, insert, select
+
+from sitecrawler.store.batches import in_batches
+from sitecrawler.store.schema import outbox, page_images, pages
+
+
+def remove_pages(connection: Connection, keys: Iterable[str]) -> int:
+    """With all that is keyed by them. The index hears of it through the outbox. Returns how many were stored."""
+    removed = 0
+    for batch in in_batches(keys):
+        is_meant = pages.c.key.in_(batch)
+        connection.execute(insert(outbox).from_select(["page_id"], select(pages.c.id).where(is_meant)))
+        connection.execute(delete(page_images).where(page_images.c.page_key.in_(batch)))
+        removed += connection.execute(delete(pages).where(is_meant)).rowcount
+    return removed

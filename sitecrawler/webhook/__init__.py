@@ -1,0 +1,1 @@
+"""Tells a receiver of new list items, at least once."""

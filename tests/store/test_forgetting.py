@@ -1,0 +1,153 @@
+"""`sitecrawler forget`"""
+
+import threading
+from contextlib import closing
+
+import pytest
+from sqlalchemy import func, select
+
+from sitecrawler.errors import ConfigError, SitecrawlerError, StorageError
+from sitecrawler.folder import DataFolder
+from sitecrawler.forgetting.forget import forget
+from sitecrawler.forgetting.subject import Subject
+from sitecrawler.search.embedded import EmbeddedIndex
+from sitecrawler.store.database import Database
+from sitecrawler.store.locks import take_lock
+from sitecrawler.store.schema import metadata
+from tests.support.board import Board, article
+from tests.support.drawing import encode, scene
+from tests.support.site import Reply, Site, linking, served, showing
+from tests.support.user import wait_until
+
+FILES = "detail: {files: true}"
+
+
+def with_files(site, name, rows=2):
+    board = Board(site, rows=rows, name=name)
+    links = f'<a href="/{name}.pdf">附件一.pdf</a><a href="/form.pdf">附件二.pdf</a>'
+    board.before_detail = lambda number: article(number).replace("</p>", f"{links}</p>")
+    site.pages |= {f"/{each}.pdf": served(f"%PDF-1.4 {each}".encode(), "application/pdf") for each in (name, "form")}
+    return board
+
+
+def forget_in(folder, index=None, **subject):
+    with Database(folder) as database:
+        return +forget(database, index or EmbeddedIndex(folder.index), None, Subject(**subject), print)
+
+
+def files_in(folder):
+    return sorted(path.read_text().split()[1] for path in folder.files.rglob("*") if path.is_file())
+
+
+def tables_in_use(folder):
+    with Database(folder) as database:
+        sizes = {name: database.rows(select(func.count()).select_from(each)) for name, each in metadata.tables.items()}
+    return {name for name, [(size,)] in sizes.items() if size} - {"sitecrawler_store", "index_stamps"}
+
+
+def test_a_list_goes_with_all_that_is_only_its_own(site, collector, database_url):
+    folder = collector.folder = DataFolder(collector.folder.path, database_url)
+    collector.has_a_webhook = True
+    one, two = with_files(site, "one"), with_files(site, "two")
+    collector.collect(one, FILES)
+    collector.collect(two, FILES)
+    collector.collect(two, f"{FILES}\nname: three")
+    two.publish(2)
+    site.pages[two.path(4)] = Reply(status=404)
+    collector.collect(two, FILES)
+
+    removed = forget_in(folder, list_name="two")
+    assert removed == {"list": 1, "list row": 4, "page": 1, "kept": 2, "failure": 1, "waiting webhook item": 1}
+    assert (collector.pages()[two.path(1)].list, files_in(folder)) == ("three", ["form", "one", "two"])
+    assert forget_in(folder, list_name="three")["file"] == 1
+    assert (collector.pages().keys(), files_in(folder)) == (one.paths, ["form", "one"])
+    with pytest.raises(ConfigError, match='Did you mean "one"'):
+        forget_in(folder, list_name="ones")
+
+    forget_in(folder, site="127.0.0.1")
+    assert (tables_in_use(folder), list(folder.files.iterdir())) == (set(), [])
+    assert collector.collect(one, FILES).new == 2
+
+
+def test_a_list_that_leads_to_a_forgotten_site_collects_it_anew(site, web, collector):
+    board, elsewhere = Board(site, rows=12), Board(web)
+    board.path = lambda number: web.url(elsewhere.path(number))
+    collector.collect(board)
+    assert forget_in(collector.folder, site=web.host) == {"page": 12, "list row": 12}
+    assert collector.collect(board).new == 12
+
+
+def test_a_list_is_not_forgotten_under_a_run(site, collector):
+    config = collector.collect(Board(site, rows=2)).config
+    with Database(collector.folder) as database:
+        lock = take_lock(database, config.list_id)
+        for subject in ({"list_name": config.name}, {"site": site.host}):
+            with pytest.raises(SitecrawlerError, match="at work"):
+                forget_in(collector.folder, **subject)
+        lock.release()
+    assert len(collector.pages()) == 2
+
+
+def test_a_second_try_finishes_what_the_first_left(site, collector, tmp_path):
+    folder = collector.folder
+    collector.collect(with_files(site, "one"), FILES)
+    stuck = next(folder.files.rglob("*.pdf"))
+    stuck.unlink()
+    stuck.mkdir()
+    with pytest.raises(StorageError, match="Cannot remove"):
+        forget_in(folder, list_name="one")
+    stuck.rmdir()
+    with pytest.raises(StorageError, match="again to finish"):
+        forget_in(folder, EmbeddedIndex(folder.store / "nowhere"), list_name="one")
+    forget_in(folder, list_name="one")
+    assert (tables_in_use(folder), files_in(folder)) == (set(), [])
+
+
+def test_no_file_outside_the_data_folder_is_touched(site, collector, tmp_path, capsys):
+    folder = collector.folder
+    collector.collect(with_files(site, "one"), FILES)
+    folder.files.symlink_to(folder.files.rename(tmp_path / "elsewhere"))
+    forget_in(folder, list_name="one")
+    assert (len(list((tmp_path / "elsewhere").rglob("*.pdf"))), "left alone" in capsys.readouterr().out) == (2, True)
+
+
+def test_exactly_one_whole_site_or_list(user):
+    for arguments in ("--site a.test --list b", "--list a --list b", "--site a.test/page.html"):
+        user.run("sitecrawler", "forget", *arguments.split(), status=2)
+
+
+def test_a_site_leaves_the_index_and_takes_only_its_own_pictures(site, user, collector):
+    folder, board = collector.folder, Board(site, rows=2)
+    with closing(Site()) as other:
+        site.pages["/"] = f"heron {showing('/1.png', '/2.png', other.url('/no.png'))}{linking('/no', board.path(1))}"
+        other.pages["/"] = f"heron {showing('/2.png')}"
+        site.pages["/1.png"] = served(encode(scene(1)))
+        site.pages["/2.png"] = other.pages["/2.png"] = served(encode(scene(2)))
+        user.crawl(site.url(), other.url())
+    collector.collect(board)
+    assert forget_in(folder, list_name=board.name)["kept"] == 1
+    assert collector.pages()[board.path(1)].list is None
+
+    said = user.run("sitecrawler", "forget", "--site", site.host).stdout
+    assert all(part in said for part in ("2 pages", "2 image URLs", "2 failures", "1 file", "1 run")), said
+    assert [hit["url"] for hit in user.records("search", "--json", "heron")] == [other.url()]
+    assert len(user.picture_files()) == 1
+    forget_in(folder, site=other.host)
+    assert (tables_in_use(folder), user.picture_files()) == (set(), set())
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_queue_goes_too_but_not_while_it_is_worked_on(site, user, request, is_shared):
+    if is_shared:
+        user.env |= {"SITECRAWLER_REDIS": (redis := request.getfixturevalue("redis")).url}
+    is_free = threading.Event()
+    site.pages = {"/": linking("/slow"), "/slow": lambda seen: is_free.wait(60) and "late"}
+    crawl = user.start("sitecrawler", "crawl", site.url())
+    wait_until(lambda: site.hits["/slow"])
+    assert "at work" in user.run("sitecrawler", "forget", "--site", site.host, status=1).stderr
+    crawl.terminate()
+    user.wait(crawl, status=1)
+    is_free.set()
+    assert "1 unfinished queue" in user.run("sitecrawler", "forget", "--site", site.host).stdout
+    assert tables_in_use(DataFolder(user.data)) == set()
+    assert not is_shared or redis.crawl_keys() == []

@@ -1,0 +1,241 @@
+"""What the webhook hears, and how it fares with a bad receiver."""
+
+import asyncio
+import json
+import re
+import threading
+from base64 import b64encode
+from datetime import timedelta
+
+import pytest
+
+from sitecrawler.config.webhook import read_webhook
+from sitecrawler.errors import ConfigError
+from sitecrawler.folder import DataFolder
+from sitecrawler.store import announcements
+from sitecrawler.store.database import Database
+from sitecrawler.webhook.receiver import Receiver
+from sitecrawler.webhook.sending import MOST_PAGES, Sending
+from tests.support.board import Board, framed
+from tests.support.site import Reply, redirect
+from tests.support.user import wait_until
+
+
+def numbers_in(seen):
+    return [int(re.search(r"(\d+)\.html", page["url"])[1]) for page in json.loads(seen.body)["pages"]]
+
+
+class Hook:
+    def __init__(self, site, collector):
+        self._site, self._collector = site, collector
+        collector.has_a_webhook = True
+        self.answer = lambda numbers: None
+        self.taken = []
+        site.pages["/hook"] = self._receive
+
+    def _receive(self, seen):
+        return self.answer(numbers_in(seen)) or self.taken.append(numbers_in(seen)) or Reply(status=204)
+
+    def send(self, seconds=30, senders=1):
+        """Returns the numbers of the rows that were taken."""
+        receiver = Receiver(read_webhook(self._site.url("/hook"), "hook"), "test", seconds)
+
+        async def together():
+            return await asyncio.gather(*(Sending(database, receiver).run() for _ in range(senders)))
+
+        self.taken = []
+        with Database(self._collector.folder) as database:
+            self.problem, *_ = asyncio.run(together())
+            self.waiting = database.read(announcements.count)
+        return sorted(number for batch in self.taken for number in batch)
+
+
+@pytest.fixture
+def hook(site, collector):
+    return Hook(site, collector)
+
+
+def with_news(site, collector, count):
+    board = Board(site, rows=2, size=50)
+    collector.collect(board)
+    board.publish(count)
+    collector.collect(board)
+
+
+def test_news_is_sent_once_in_every_database(site, collector, hook, database_url):
+    collector.folder = DataFolder(collector.folder.path, database_url)
+    board = Board(site, rows=12)
+    board.pinned, board.pins_every_page = [1], True
+    collector.collect(board, "max_items: 4")
+    board.publish(2)
+    collector.collect(board)
+    board.publish(1)
+    collector.collect(board)
+    hook.answer = lambda numbers: 14 in numbers and Reply(status=422)
+    assert (hook.send(), hook.waiting) == ([13, 15], 1)
+    hook.answer = lambda numbers: None
+    assert (hook.send(), hook.send()) == ([14], [])
+
+
+@pytest.mark.parametrize("steps", [1, 2, 4, 9, 30])
+@pytest.mark.parametrize("kind", ["linked", "xml_page"])  # the second has no dates
+def test_an_interrupted_first_run_sends_only_what_came_since(site, collector, hook, kind, steps):
+    board = Board(site, kind)
+    collector.collect(board, interrupt_after=steps)
+    board.publish(7)
+    collector.collect(board, interrupt_after=1)
+    collector.collect(board)
+    assert hook.send() == list(range(24, 31))
+
+
+def test_a_capped_first_run_sends_only_what_came_since(site, collector, hook):
+    board = Board(site)
+    collector.collect(board, "max_items: 4")
+    board.publish(7)
+    while collector.collect(board, "max_items: 4").new:
+        pass
+    assert (len(collector.pages()), hook.send()) == (30, list(range(24, 31)))
+
+
+def test_a_failed_row_is_sent_when_it_is_stored_unless_it_is_old(site, collector, hook):
+    board = Board(site, rows=4)
+    board.before_detail = lambda number: number in (2, 6) and Reply(status=503)
+    collector.collect(board)
+    board.publish(2)
+    collector.collect(board)
+    assert (hook.send(), hook.waiting) == ([5], 0)
+    board.before_detail = lambda number: None
+    assert (collector.collect(board).new, hook.send()) == (2, [6])
+
+
+@pytest.mark.parametrize(("extra", "full"), [("", True), ("reset: true", False), ("detail: {files: true}", False)])
+def test_old_rows_that_are_fetched_again_are_no_news(site, collector, hook, extra, full):
+    board = Board(site, rows=8)
+    collector.collect(board)
+    for number in (9, 10):
+        board.publish(1)
+        collector.collect(board, extra, full=full)
+        assert hook.send() == [number]
+
+
+def test_pages_that_a_config_comes_to_reach_are_no_news(site, collector, hook):
+    board = Board(site)
+    paged, board.config = board.config, re.sub("pages:.*\n", "", board.config)
+    collector.collect(board)
+    board.config = paged
+    board.publish(1)
+    assert (collector.collect(board).new, hook.send()) == (19, [24])
+
+
+def test_pages_that_a_fault_hid_from_the_first_run_are_no_news(site, collector, hook):
+    board = Board(site, "wordpress")
+    board.before_list = lambda seen: re.search("/page/[3-9]", seen.path) and Reply(status=404)
+    collector.collect(board)
+    board.before_list = lambda seen: None
+    collector.let_time_pass(timedelta(hours=2))
+    assert (collector.collect(board).new, hook.send()) == (13, [])
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [([9, 5, 4], [9, 7, 5, 4]), ([1, 2, 3], [1, 2, 3, 7]), ([1, 5, 4], [1, 7]), ([5, 4], [7])],
+    ids=["back-dated", "oldest first", "only the pin stays", "all rows have left"],
+)
+def test_news_need_not_be_at_the_top(site, collector, hook, before, after):
+    board = Board(site)
+    for rows in (before, after):
+        board.before_list = lambda seen: framed(board.items(rows))  # noqa: B023
+        collector.collect(board)
+    assert hook.send() == [7]
+
+
+def test_an_old_folder_starts_with_what_the_next_run_finds(site, collector, hook):
+    board = Board(site, rows=3)
+    for collector.has_a_webhook in (False, False, True):  # noqa: B020
+        board.publish(1)
+        collector.collect(board)
+    assert hook.send() == [6]
+
+
+def test_a_page_on_two_lists_is_sent_once(site, collector, hook):
+    board = Board(site, rows=3)
+    for name in ("one", "two"):
+        collector.collect(board, f"name: {name}")
+    board.publish(1)
+    for name, heard in (("one", [4]), ("two", [])):
+        collector.collect(board, f"name: {name}")
+        assert hook.send() == heard
+    board.publish(1)
+    for name in ("one", "two"):
+        collector.collect(board, f"name: {name}")
+    assert hook.send() == [5]
+
+
+def test_a_list_that_keeps_only_files_is_heard_of(site, collector, hook):
+    board = Board(site, "xml_page", rows=2)
+    board.config = board.config.replace("<PageContent>", "<PageContent><SaveType>SAVETYPE</SaveType>")
+    collector.collect(board)
+    board.publish(1)
+    collector.collect(board)
+    assert (collector.pages(), hook.send()) == ({}, [3])
+
+
+def test_batches_are_bounded_and_two_senders_take_turns(site, collector, hook):
+    with_news(site, collector, 45)
+    assert hook.send(senders=2) == list(range(3, 48))
+    assert list(map(len, hook.taken)) == [MOST_PAGES, MOST_PAGES, 5]
+
+
+def test_refused_items_are_named_and_hold_up_no_other(site, collector, hook):
+    with_news(site, collector, 30)
+    hook.answer = lambda numbers: (len(numbers) > 3 or 30 in numbers) and Reply(status=413)
+    assert (len(hook.send()), hook.waiting) == (29, 1)
+    assert "item/30.html: it answered HTTP 413" in hook.problem
+
+
+@pytest.mark.parametrize(("reply", "requests"), [(redirect("/"), 1), (Reply(status=503), 1), (Reply(status=400), 12)])
+def test_a_failing_receiver_loses_nothing_and_is_not_hammered(site, collector, hook, reply, requests):
+    with_news(site, collector, 30)
+    site.pages["/"], hook.answer = "welcome", lambda numbers: reply
+    assert (hook.send(), hook.waiting, site.hits["/hook"]) == ([], 30, requests)
+    assert f"HTTP {reply.status}" in hook.problem
+    hook.answer = lambda numbers: None
+    assert (len(hook.send()), hook.problem) == (30, None)
+
+
+def test_a_batch_that_takes_too_long_is_sent_one_by_one(site, collector, hook):
+    with_news(site, collector, 3)
+    hook.answer = lambda numbers: len(numbers) > 1 and not threading.Event().wait(2) and Reply(status=504)
+    assert (hook.send(seconds=0.1), "no answer in 0.1 s" in hook.problem) == ([], True)
+    assert hook.send() == [3, 4, 5]
+
+
+@pytest.mark.parametrize("text", ["hooks.test/sesame", "ftp://hooks.test/sesame", "http://me:sesame/x@hooks.test/"])
+def test_a_bad_address_is_not_quoted(text):
+    with pytest.raises(ConfigError) as error:
+        read_webhook(text, "hook")
+    assert "sesame" not in str(error.value)
+
+
+def test_items_outlast_an_outage_and_a_kill(site, user, collector):
+    board, path, is_free = Board(site, rows=2), "/sesame?to=a@b.test&sig=%2Fsesame", threading.Event()
+    collector.collect(board)
+    board.publish(2)
+    user.env["SITECRAWLER_WEBHOOK"] = f"http://me:sesame%21@{site.host}{path}"
+    site.pages[path] = Reply(status=503)
+    summary = user.collect(board.file, "-L", "DEBUG", status=1)
+    assert ("Waiting for the webhook: 2 items" in summary, "sesame" in summary) == (True, False)
+    assert "Waiting for the webhook: 2 items" in user.run("sitecrawler", "status").stdout
+
+    site.log.clear()
+    site.pages[path] = lambda seen: is_free.wait(60) and "thanks"
+    doomed = user.start("sitecrawler", "collect", board.file)
+    wait_until(lambda: site.hits[path])
+    doomed.kill()
+    doomed.communicate()
+    is_free.set()
+    user.collect(board.file)
+    seen = site.log[-1]
+    assert seen.headers["Authorization"] == f"Basic {b64encode(b'me:sesame!').decode()}"
+    exported = user.pages()
+    assert json.loads(seen.body) == {"pages": [exported[board.path(4)], exported[board.path(3)]]}
