@@ -103,3 +103,5 @@ class ListRun:
         result.stop = stop
         if (stop.is_finished or stop is Stop.UNSURE) and not walk.problems:
             self.ledger.end_walk(is_sure=stop.is_finished, is_oldest_first=walk.is_oldest_first)
+        elif stop is Stop.ONLY_PAGE:
+            self.ledger.end_at_the_only_page()

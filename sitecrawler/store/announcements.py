@@ -25,8 +25,7 @@ def begin_walk(connection: Connection, found: Row[Any], recipe: str) -> Newness 
     """`found` is the list as the last run left it. None for its first walk, in which nothing is news."""
     its_baseline, its_rows = baselines.c.list_id == found.id, list_rows.c.list_id == found.id
     if found.whole_through:
-        connection.execute(delete(baselines).where(its_baseline))
-        connection.execute(insert(baselines).values(list_id=found.id, recipe=found.recipe))
+        set_baseline(connection, found.id, found.recipe)
         # A whole walk has found no earlier row below them.
         judged = select(list_rows.c.id).where(its_rows, list_rows.c.id <= found.whole_through)
         connection.execute(
@@ -34,7 +33,15 @@ def begin_walk(connection: Connection, found: Row[Any], recipe: str) -> Newness 
         )
     if not connection.scalar(select(list_rows.c.id).where(its_rows).limit(1)):
         return None
-    return Newness(was_whole=connection.scalar(select(baselines.c.recipe).where(its_baseline)) == recipe)
+    was_whole = connection.scalar(select(baselines.c.recipe).where(its_baseline)) == recipe
+    in_doubt = select(announcements.c.key).join(list_rows, list_rows.c.id == announcements.c.row_id)
+    in_doubt = in_doubt.where(its_rows, announcements.c.state == DOUBTFUL)
+    return Newness(was_whole=was_whole, in_doubt=set(connection.scalars(in_doubt)))
+
+
+def set_baseline(connection: Connection, list_id: int, recipe: str) -> None:
+    connection.execute(delete(baselines).where(baselines.c.list_id == list_id))
+    connection.execute(insert(baselines).values(list_id=list_id, recipe=recipe))
 
 
 def add(connection: Connection, list_id: int, findings: Findings) -> None:

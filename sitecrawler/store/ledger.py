@@ -87,6 +87,10 @@ class Ledger:
         values = asdict(after(self._known_through, last_row or 0)) | {"is_oldest_first": is_oldest_first}
         self._database.write(lambda connection: connection.execute(self._update.values(values)))
 
+    def end_at_the_only_page(self) -> None:
+        """Such a list never counts as whole, since its pager may have been missed. Its later rows are still news."""
+        self._database.write(announcements.set_baseline, self._id, self._config.recipe)
+
     def note_walk(self, failure: Failure | None) -> None:
 
         def save(connection: Connection) -> None:

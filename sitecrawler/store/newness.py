@@ -1,7 +1,7 @@
 """Which rows of a walk are news, and which were on the list all along but have only now been reached."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sitecrawler.items import Row
@@ -22,8 +22,10 @@ class Newness:
     """Two things speak for an unknown row: the list has been walked to its end before, and the row is not dated
     before the known one above it. With both it is news, and with one it is in doubt."""
 
-    def __init__(self, *, was_whole: bool) -> None:
+    def __init__(self, *, was_whole: bool, in_doubt: Container[str]) -> None:
         self._was_whole = was_whole
+        # The keys that a walk which was cut short left so. More news may stand below them.
+        self._in_doubt = in_doubt
         self._met: set[str] = set()
         self._day_above = ""
         # The ids and keys of the rows that no earlier one has followed yet. The ids rise.
@@ -39,7 +41,7 @@ class Newness:
             day, id_ = (row.published or "")[:10], ids.get(key, math.inf)
             is_recent = not day or day >= self._day_above
             if key in ids:
-                self._day_above = day
+                self._day_above = self._day_above if key in self._in_doubt else day
             elif self._was_whole and is_recent:
                 findings.news.append(key)
             elif self._was_whole or is_recent:

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import func, select
 
+from sitecrawler.commands import forget as command
 from sitecrawler.errors import ConfigError, SitecrawlerError, StorageError
 from sitecrawler.folder import DataFolder
 from sitecrawler.forgetting.forget import forget
@@ -111,9 +112,10 @@ def test_no_file_outside_the_data_folder_is_touched(site, collector, tmp_path, c
     assert (len(list((tmp_path / "elsewhere").rglob("*.pdf"))), "left alone" in capsys.readouterr().out) == (2, True)
 
 
-def test_exactly_one_whole_site_or_list(user):
-    for arguments in ("--site a.test --list b", "--list a --list b", "--site a.test/page.html"):
-        user.run("sitecrawler", "forget", *arguments.split(), status=2)
+@pytest.mark.parametrize("arguments", ["", "--site a.test --list b", "--list a --list b", "--site a.test/page.html"])
+def test_exactly_one_whole_site_or_list(arguments, tmp_path):
+    with pytest.raises(SystemExit, match="2"):
+        command.run([*arguments.split(), "-s", f"SITECRAWLER_DATA={tmp_path}"])
 
 
 def test_a_site_leaves_the_index_and_takes_only_its_own_pictures(site, user, collector):
@@ -137,17 +139,21 @@ def test_a_site_leaves_the_index_and_takes_only_its_own_pictures(site, user, col
 
 
 @pytest.mark.parametrize("is_shared", [False, True])
-def test_a_queue_goes_too_but_not_while_it_is_worked_on(site, user, request, is_shared):
-    if is_shared:
-        user.env |= {"SITECRAWLER_REDIS": (redis := request.getfixturevalue("redis")).url}
+def test_a_queue_goes_too_but_not_while_it_is_worked_on(site, user, request, is_shared, capsys):
+    redis = request.getfixturevalue("redis") if is_shared else None
+    settings = {"SITECRAWLER_DATA": str(user.data), "SITECRAWLER_REDIS": redis.url if redis else ""}
+    user.env |= settings
+    arguments = ["--site", site.host, *(f"--set={name}={value}" for name, value in settings.items())]
     is_free = threading.Event()
     site.pages = {"/": linking("/slow"), "/slow": lambda seen: is_free.wait(60) and "late"}
     crawl = user.start("sitecrawler", "crawl", site.url())
     wait_until(lambda: site.hits["/slow"])
-    assert "at work" in user.run("sitecrawler", "forget", "--site", site.host, status=1).stderr
+    with pytest.raises(SitecrawlerError, match="at work"):
+        command.run(arguments)
     crawl.terminate()
     user.wait(crawl, status=1)
     is_free.set()
-    assert "1 unfinished queue" in user.run("sitecrawler", "forget", "--site", site.host).stdout
+    command.run(arguments)
+    assert "1 unfinished queue" in capsys.readouterr().out
     assert tables_in_use(DataFolder(user.data)) == set()
     assert not is_shared or redis.crawl_keys() == []

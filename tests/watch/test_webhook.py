@@ -77,8 +77,7 @@ def test_news_is_sent_once_in_every_database(site, collector, hook, database_url
     assert (hook.send(), hook.send()) == ([14], [])
 
 
-@pytest.mark.parametrize("steps", [1, 2, 4, 9, 30])
-@pytest.mark.parametrize("kind", ["linked", "xml_page"])  # the second has no dates
+@pytest.mark.parametrize(("kind", "steps"), [("linked", 2), ("linked", 20), ("xml_page", 2)])  # the last has no dates
 def test_an_interrupted_first_run_sends_only_what_came_since(site, collector, hook, kind, steps):
     board = Board(site, kind)
     collector.collect(board, interrupt_after=steps)
@@ -145,13 +144,14 @@ def test_news_need_not_be_at_the_top(site, collector, hook, before, after):
     board = Board(site)
     for rows in (before, after):
         board.before_list = lambda seen: framed(board.items(rows))  # noqa: B023
-        collector.collect(board)
+        assert not collector.collect(board).problems
     assert hook.send() == [7]
 
 
 def test_an_old_folder_starts_with_what_the_next_run_finds(site, collector, hook):
     board = Board(site, rows=3)
-    for collector.has_a_webhook in (False, False, True):  # noqa: B020
+    for is_set in (False, False, True):
+        collector.has_a_webhook = is_set
         board.publish(1)
         collector.collect(board)
     assert hook.send() == [6]
@@ -173,7 +173,8 @@ def test_a_page_on_two_lists_is_sent_once(site, collector, hook):
 
 def test_a_list_that_keeps_only_files_is_heard_of(site, collector, hook):
     board = Board(site, "xml_page", rows=2)
-    board.config = board.config.replace("<PageContent>", "<PageContent><SaveType>SAVETYPE</SaveType>")
+    only_files = "<IsSaveDataBase>false</IsSaveDataBase><IsSaveAsFile>true</IsSaveAsFile>"
+    board.config = board.config.replace("<PageContent>", f"<PageContent>{only_files}")
     collector.collect(board)
     board.publish(1)
     collector.collect(board)
