@@ -35,10 +35,13 @@ class WebhookPipeline(Component):
 
     async def close_spider(self) -> None:
         self._closing.set()
-        with suppress(Interrupted):
+        try:
             async with interrupt_of(self.crawler).may_cut_short():
-                if problem := await self._sending:
-                    self._report(problem)
+                problem = await self._sending
+        except Interrupted:
+            problem = "The run was interrupted before the webhook had taken every item."
+        if problem:
+            self._report(problem)
 
     async def _send_until_closing(self) -> str | None:
         pause = _SEND_SECONDS

@@ -218,7 +218,7 @@ def test_a_bad_address_is_not_quoted(text):
     assert "sesame" not in str(error.value)
 
 
-def test_items_outlast_an_outage_and_a_kill(site, user, collector):
+def test_items_outlast_an_outage_and_an_interrupt(site, user, collector):
     board, path, is_free = Board(site, rows=2), "/sesame?to=a@b.test&sig=%2Fsesame", threading.Event()
     collector.collect(board)
     board.publish(2)
@@ -232,8 +232,8 @@ def test_items_outlast_an_outage_and_a_kill(site, user, collector):
     site.pages[path] = lambda seen: is_free.wait(60) and "thanks"
     doomed = user.start("sitecrawler", "collect", board.file)
     wait_until(lambda: site.hits[path])
-    doomed.kill()
-    doomed.communicate()
+    doomed.terminate()
+    assert "Waiting for the webhook: 2 items" in user.wait(doomed, status=1).stderr
     is_free.set()
     user.collect(board.file)
     seen = site.log[-1]
