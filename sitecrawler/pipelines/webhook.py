@@ -17,6 +17,7 @@ from sitecrawler.webhook.sending import Sending
 
 _SEND_SECONDS = 2
 _LONGEST_PAUSE = 60
+_CUT_SHORT = "The run was interrupted before the webhook had taken every item. The next run sends what waits."
 
 
 class WebhookPipeline(Component):
@@ -35,13 +36,14 @@ class WebhookPipeline(Component):
 
     async def close_spider(self) -> None:
         self._closing.set()
-        try:
+        # Noted beforehand: on a signal that comes now, Scrapy ends the job without waiting for its pipelines.
+        self.job.errors.append(_CUT_SHORT)
+        with suppress(Interrupted):
             async with interrupt_of(self.crawler).may_cut_short():
                 problem = await self._sending
-        except Interrupted:
-            problem = "The run was interrupted before the webhook had taken every item."
-        if problem:
-            self._report(problem)
+            self.job.errors.remove(_CUT_SHORT)
+            if problem:
+                self._report(problem)
 
     async def _send_until_closing(self) -> str | None:
         pause = _SEND_SECONDS

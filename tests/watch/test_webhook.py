@@ -233,7 +233,7 @@ def test_items_outlast_an_outage_and_an_interrupt(site, user, collector):
     doomed = user.start("sitecrawler", "collect", board.file)
     wait_until(lambda: site.hits[path])
     doomed.terminate()
-    assert "Waiting for the webhook: 2 items" in user.wait(doomed, status=1).stderr
+    assert "interrupted before the webhook" in user.wait(doomed, status=1).stderr
     is_free.set()
     user.collect(board.file)
     seen = site.log[-1]
