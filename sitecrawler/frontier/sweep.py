@@ -34,7 +34,7 @@ class Sweep:
         if not unlinked or self._queue.counts(self._config.depth).is_unreached_too_often:
             return []
         crawls = self._crawls_like_this()
-        return [task for task in unlinked if read(outlinks.was_fetched_by, crawls, task.url)]
+        return [task for task in unlinked if read(outlinks.was_crawled, crawls, task.url)]
 
     def _is_gone(self, url: str, outcome: Outcome | None) -> bool:
         """A start page goes only now: if no other could be had, it might be the site that is away."""

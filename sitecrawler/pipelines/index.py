@@ -13,6 +13,7 @@ from sitecrawler.store import outbox
 
 SYNC_SECONDS = 2
 _LONGEST_PAUSE = 30
+_CUT_SHORT = "The run was interrupted while it brought the index level. To finish that: sitecrawler index sync"
 _OUTAGES_OUTLASTED = 3
 
 
@@ -27,6 +28,8 @@ class IndexPipeline(Component):
         self._syncing = asyncio.ensure_future(self._sync_until_closing())
 
     async def close_spider(self) -> None:
+        # Noted beforehand: on a signal that comes now, Scrapy ends the job without waiting for its pipelines.
+        self.job.errors.append(_CUT_SHORT)
         self._closing.set()
         await self._syncing
         store_error = self.job.commit()
@@ -35,6 +38,7 @@ class IndexPipeline(Component):
         except StorageError as error:
             if store_error is None:  # else it is the same full disk again
                 self._report(error)
+        self.job.errors.remove(_CUT_SHORT)
 
     async def _sync_for_the_last_time(self) -> None:
         database = self.job.database

@@ -31,11 +31,11 @@ def mark(connection: Connection, urls: Sequence[str]) -> None:
         connection.execute(_MARK, [{"wanted": key_of(url)} for url in urls])
 
 
-def forget(connection: Connection, urls: Sequence[str]) -> None:
+def forget(connection: Connection, keys: Sequence[str]) -> None:
     """For pages that are removed. Their copies are found again after the next sync of the index."""
-    if urls:
-        mark(connection, urls)
-        connection.execute(delete(page_families).where(_IS_WANTED), [{"wanted": key_of(url)} for url in urls])
+    wanted = [{"wanted": key} for key in keys]
+    connection.execute(_MARK, wanted)
+    connection.execute(delete(page_families).where(_IS_WANTED), wanted)
 
 
 def _family(page: Page) -> str:

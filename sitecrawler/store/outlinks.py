@@ -1,6 +1,6 @@
 """Where each fetched URL leads, so that its links can be followed again without fetching it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from sqlalchemy import Connection, select
 
@@ -23,9 +23,9 @@ def find(connection: Connection, crawl: str, url: str) -> Links:
     return Links(tuple(row.clicks), tuple(row.forwards))
 
 
-def was_fetched_by(connection: Connection, crawls: Sequence[str], url: str) -> bool:
-    query = select(outlinks.c.key).where(outlinks.c.key.in_([key_in(crawl, url) for crawl in crawls]))
-    return connection.execute(query).first() is not None
+def was_crawled(connection: Connection, crawls: Iterable[str], url: str) -> bool:
+    keys = [key_in(crawl, url) for crawl in crawls]
+    return bool(keys and connection.scalar(select(outlinks.c.key).where(outlinks.c.key.in_(keys)).limit(1)))
 
 
 def key_in(crawl: str, url: str) -> str:
