@@ -1,6 +1,8 @@
 """One list in one run: its walk, its owed rows, and the record of how they went."""
 
+import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cached_property
@@ -19,6 +21,7 @@ from sitecrawler.store.locks import Lock, take_lock
 logger = logging.getLogger(__name__)
 
 _MOST_WALKS = 3
+_SECONDS_BETWEEN_TRIES = 0.2
 
 
 class ListRun:
@@ -49,9 +52,9 @@ class ListRun:
             logger.exception("Unexpected error in list %s", self.config.name)
             self.result.add_problem(f"Unexpected error: {first_of(errors)!r}")
 
-    async def collect(self) -> None:
+    async def collect(self, patience: float = 0) -> None:
         """All of it, in this process."""
-        if lock := self.take_lock():
+        if lock := await self.take_lock(patience):
             try:
                 if await self.walk():
                     await self.rows.collect()
@@ -59,9 +62,11 @@ class ListRun:
             finally:
                 lock.release()
 
-    def take_lock(self) -> Lock | None:
-        database = self._shelf.database
-        if not (lock := take_lock(database, self.config.list_id)):
+    async def take_lock(self, patience: float) -> Lock | None:
+        database, deadline = self._shelf.database, time.monotonic() + patience
+        while not (lock := take_lock(database, self.config.list_id)) and time.monotonic() < deadline:
+            await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
+        if not lock:
             self.result.add_problem(f"Another process is collecting this list into {database.folder.place}.")
         return lock
 

@@ -52,7 +52,7 @@ class OwedRows:
             async with self._shelf.turn_for(owed.row.url):
                 self._settle(owed, await self._collect(owed))
         except ListError as error:
-            self._break(str(error))
+            self.stop(str(error))
         finally:
             self._in_flight -= 1
 
@@ -60,6 +60,11 @@ class OwedRows:
         owed = replace(self._ledger.owed(row), attempts=MOST_ATTEMPTS)
         failure = self._reader.failure(owed.row.url, PageError(reason), owed.referrer)
         self._settle(owed, Settlement(RowState.FAILED, [failure]))
+
+    def stop(self, problem: str) -> None:
+        if not self.is_broken:
+            self._result.add_problem(problem)
+        self.is_broken = True
 
     async def _work(self, due: deque[int]) -> None:
         limit = self._config.max_items
@@ -95,15 +100,13 @@ class OwedRows:
         """Whether one row's failure is the list's."""
         is_missed = isinstance(error, ContentMissedError)
         if isinstance(error, SelectorError):
-            self._break(f"{error}\nIt was reading {url}")
+            self.stop(f"{error}\nIt was reading {url}")
         elif is_missed and not self._result.problems:
             self._result.add_problem(f"{error}\nSuch rows are not stored, and stay owed.")
         if (is_missed or error.transient) and self._visitor.browser.is_described(url):
             self._failures_in_a_row += 1
             if self._failures_in_a_row == _MOST_FAILURES_IN_A_ROW:
-                self._break(
-                    f"{_MOST_FAILURES_IN_A_ROW} rows failed one after another, so the rest were left for later."
-                )
+                self.stop(f"{_MOST_FAILURES_IN_A_ROW} rows failed one after another, so the rest were left for later.")
 
     def _count(self, owed: Owed, settlement: Settlement) -> None:
         result = self._result
@@ -116,8 +119,3 @@ class OwedRows:
         # A row that has failed for hours is known of, and is no sign that this run went wrong.
         if owed.attempts < PROMPT_ATTEMPTS:
             result.unreached += sum(failure.is_transient for failure in settlement.failures)
-
-    def _break(self, problem: str) -> None:
-        if not self.is_broken:
-            self._result.add_problem(problem)
-        self.is_broken = True

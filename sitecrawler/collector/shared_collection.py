@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
 from functools import partial
 
 from sitecrawler.collector.chores import DEPTH, Chores, rows_lane, walk_lane
@@ -13,7 +12,7 @@ from sitecrawler.collector.result import ListResult
 from sitecrawler.collector.services import Services
 from sitecrawler.collector.session import Session
 from sitecrawler.collector.shelf import Shelf
-from sitecrawler.errors import ListError, PageError
+from sitecrawler.errors import ListError, PageError, ShutOutError
 from sitecrawler.lists.endings import Stop
 from sitecrawler.lists.pager import Pager
 from sitecrawler.sharing.entries import SET_ASIDE, Entry, Offer
@@ -22,6 +21,8 @@ from sitecrawler.sharing.shared_queue import POLL_SECONDS, SharedQueue
 Work = Callable[[str], Coroutine[None, None, None]]
 
 _ROWS_LEFT_AT_ONCE = 500
+# A worker that was taken for dead, as all may be after an outage of Redis, can still be walking its list.
+_SECONDS_FOR_THE_LOCK = 600
 
 
 class SharedCollection(Collection):
@@ -63,7 +64,7 @@ class SharedCollection(Collection):
                 for run in runs:
                     async with run.failing_alone():
                         if not _is_set_aside(run, *claimed):
-                            await run.collect()
+                            await run.collect(_SECONDS_FOR_THE_LOCK)
                 self._chores.settle(claimed, [run.result for run in runs])
 
     async def _walk(self, session: Session, run: ListRun, lane: str) -> None:
@@ -72,7 +73,7 @@ class SharedCollection(Collection):
                 return
             due: list[int] = []
             async with run.failing_alone():
-                if not _is_set_aside(run, *claimed) and (lock := run.take_lock()):
+                if not _is_set_aside(run, *claimed) and (lock := await run.take_lock(_SECONDS_FOR_THE_LOCK)):
                     try:
                         due = run.ledger.due() if await run.walk() else []
                     finally:
@@ -109,12 +110,22 @@ class SharedCollection(Collection):
         if entry.is_lethal:
             run.rows.give_up(row, SET_ASIDE)
             return
-        async with greeting:
-            if needs_cookies and run not in self._has_seen_the_list:
-                self._has_seen_the_list.add(run)
-                with suppress(ListError, PageError):  # if the site is down, the rows will say so
-                    await run.pages.read(Pager(run.config).first().call, None)
+        if needs_cookies:
+            await self._see_the_list(run, greeting)
         await run.rows.fetch(row)
+        if run.result.failed:  # without a page that was good, this worker cannot tell a ban from a closed row
+            await self._see_the_list(run, greeting)
+
+    async def _see_the_list(self, run: ListRun, greeting: asyncio.Lock) -> None:
+        async with greeting:
+            if run in self._has_seen_the_list:
+                return
+            self._has_seen_the_list.add(run)
+            try:
+                await run.pages.read(Pager(run.config).first().call, None)
+            except (ListError, PageError) as error:
+                if isinstance(error, ShutOutError) or error.status == 403:  # of all else the rows will tell
+                    run.rows.stop(run.pages.explain(error))
 
 
 def _is_set_aside(run: ListRun, walk: Entry) -> bool:

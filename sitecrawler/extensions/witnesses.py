@@ -85,8 +85,7 @@ class Witnesses(Component):
         job, urls = vars(self.crawler.spider).get("job"), list[str]()
         if isinstance(job, CrawlJob) and (job.is_resumed or job.is_shared):
             with suppress(StorageError):  # the next commit reports it
-                with job.database.reading() as connection:
-                    latest = pages.latest_urls(connection, site, _REMEMBERED_PAGES)
+                latest = job.database.read(pages.latest_urls, site, _REMEMBERED_PAGES)
                 urls = [url for url in latest if job.frontier.outcome(url) is Outcome.PAGE]
         return [Request(url, meta={"verbatim_url": True}) for url in urls]
 

@@ -10,7 +10,15 @@ from scrapy.http import Response
 from twisted.python.failure import Failure as TwistedFailure
 
 from sitecrawler.component import CrawlComponent, Skipped, lease_of
-from sitecrawler.errors import PageError, RedirectLoopError, ShutOutError, StorageError, TurnedAwayError
+from sitecrawler.errors import (
+    LeasesLostError,
+    OutageError,
+    PageError,
+    RedirectLoopError,
+    ShutOutError,
+    StorageError,
+    TurnedAwayError,
+)
 from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Lease, Outcome
@@ -45,7 +53,7 @@ class LeaseMiddleware(CrawlComponent):
     def process_spider_exception(self, response: Response, exception: Exception) -> Iterable[Any] | None:
         self._fail(lease_of(response.request), exception)
         # Anything else is a bug, which Scrapy is left to log.
-        return () if isinstance(exception, PageError | Skipped | Interrupted) else None
+        return () if isinstance(exception, PageError | Skipped | Interrupted | OutageError) else None
 
     def download_failed(self, failure: TwistedFailure) -> None:
         """The errback of every request."""
@@ -77,7 +85,9 @@ class LeaseMiddleware(CrawlComponent):
                 return
             # No link is followed until every start page has an outcome, and other sites should go on.
             error = PageError(str(error).partition("\n")[0], transient=True)
-        if isinstance(error, Interrupted):
+        if isinstance(error, OutageError):  # of a server of ours, and no fault of the page
+            self.job.frontier.error = error
+        if isinstance(error, Interrupted | OutageError):
             lease.results.clear()
         elif isinstance(error, Skipped) and lease.task.is_image:
             self.job.tally.images.forbidden += 1
@@ -104,6 +114,8 @@ class LeaseMiddleware(CrawlComponent):
         self.job.frontier.commit()
         try:
             self.job.queue.requeue(Outcome.DETOUR)
+        except LeasesLostError:  # it is in step again now
+            self._owe_the_detours()
         except StorageError as error:
             self.job.frontier.error = error
 

@@ -1,12 +1,13 @@
 """The connection to Redis, made by scrapy-redis, with its errors put into words."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import quote
 
 from sitecrawler.config.environment import text_of
-from sitecrawler.config.server import without_login
 from sitecrawler.errors import ConfigError, OutageError, StorageError
 from sitecrawler.patience import patiently
 
@@ -17,6 +18,8 @@ Result = TypeVar("Result")
 
 PREFIX = "sitecrawler"
 _SETTING = "SITECRAWLER_REDIS"
+# Up to the last @, because people paste passwords without escaping them. Unless that is in `?password=`.
+_LOGIN = re.compile(r"(?<=://)(?!.*[?&]password=).*@")
 
 
 def is_shared(settings: Mapping[Any, Any]) -> bool:
@@ -26,13 +29,15 @@ def is_shared(settings: Mapping[Any, Any]) -> bool:
 class Connection:
     def __init__(self, settings: Mapping[Any, Any]) -> None:
         """A Redis that does not answer now is not waited for, since its address may be wrong."""
-        url = text_of(settings, _SETTING)
-        self.name = without_login(url).partition("?")[0]
+        url = _LOGIN.sub(lambda login: quote(login[0], safe=":%@", errors="replace"), text_of(settings, _SETTING))
+        self.name = _LOGIN.sub("", url.partition("?")[0])
         self.client = _client(url, settings)
         try:
             self.once(self.client.ping)
         except OutageError as error:
             raise StorageError(f"{error}\nStart it, or correct {_SETTING}.") from error
+        except TypeError as error:
+            raise ConfigError(f"Bad option in {_SETTING} or REDIS_PARAMS: {str(error).rpartition('() ')[2]}") from None
 
     def script(self, name: str) -> "Script":
         script: Script = self.client.register_script(files(__package__).joinpath(name).read_text())

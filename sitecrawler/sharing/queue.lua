@@ -7,7 +7,7 @@ local entries = KEYS[3] -- key -> entry, as JSON. All that was ever queued stays
 local queue = KEYS[4]   -- the places of the entries that wait
 local leases = KEYS[5]  -- key -> worker
 local workers = KEYS[6] -- worker -> the time at which it counts as dead
-local steps = KEYS[7]   -- worker -> how many steps it has taken
+local steps = KEYS[7]   -- worker -> how many steps it has taken, or -1 once it is taken for dead
 local roots = KEYS[8]   -- the keys at depth 0
 local again = KEYS[9]   -- key -> outcome, for the outcomes that may be tried again
 local tally = KEYS[10]  -- what this run's workers have counted together
@@ -80,7 +80,7 @@ local function release(holder, has_died)
     put(key, entry)
   end
   redis.call('ZREM', workers, holder)
-  redis.call('HDEL', steps, holder)
+  if has_died then redis.call('HSET', steps, holder, -1) else redis.call('HDEL', steps, holder) end
 end
 
 local function bury_the_dead()
@@ -139,7 +139,7 @@ function actions.join()
   end
   if redis.call('HGET', state, 'store') ~= given.store then return 'gone' end
   bury_the_dead()
-  local others = redis.call('ZCARD', workers) - redis.call('HEXISTS', steps, worker)
+  local others = redis.call('ZCARD', workers) - (redis.call('ZSCORE', workers, worker) and 1 or 0)
   if others == 0 then
     redis.call('DEL', tally)
     requeue(given.unfinished)
@@ -161,8 +161,8 @@ function actions.leave()
   release(worker, false)
   if given.keep or redis.call('EXISTS', leases) == 1 or #open_lanes() > 0 then return end
   retire()
-  if redis.call('EXISTS', workers) == 0 then return erase() end
-  -- The others have yet to see that it is finished.
+  if redis.call('EXISTS', steps) == 0 then return erase() end
+  -- The others have yet to see that it is finished, and one that was taken for dead may only be frozen.
   for at = 2, #KEYS do redis.call('EXPIRE', KEYS[at], 3600) end
 end
 

@@ -45,7 +45,10 @@ def end(connection: Connection, run: int, *, ending: str, exit_status: int, stor
 
 
 def latest(connection: Connection) -> list[Run]:
-    """The last run of each crawl, newest first."""
-    last_ids = select(func.max(runs.c.id)).group_by(runs.c.crawl)
+    """The last run of each crawl, newest first. Of several workers, the last to join may not be the last to leave."""
+    last_heard_of = func.coalesce(runs.c.ended_at, runs.c.started_at)
+    place = func.row_number().over(partition_by=runs.c.crawl, order_by=(last_heard_of.desc(), runs.c.id.desc()))
+    ranked = select(runs.c.id, place.label("place")).subquery()
+    last_ids = select(ranked.c.id).where(ranked.c.place == 1)
     query = select(runs).where(runs.c.id.in_(last_ids)).order_by(runs.c.id.desc())
     return [Run(*row) for row in connection.execute(query)]

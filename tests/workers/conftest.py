@@ -32,6 +32,10 @@ class Workers:
         client = self._redis.client
         wait_until(lambda: sum(map(client.zcard, client.keys("*:workers"))) >= count)
 
+    def holds_a_lease(self, process):
+        client = self._redis.client
+        return any(f" {process.pid} " in name for key in client.keys("*:leases") for name in client.hvals(key))
+
     def run_until_one_survives(self, path, *arguments):
         """Each dies on storing `path`. Returns how many did."""
         self._user.write("killer.py", KILLER.format(path=path))

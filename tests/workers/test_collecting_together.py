@@ -1,5 +1,7 @@
 """Several processes, one run over lists."""
 
+import signal
+import threading
 import time
 
 from tests.collect.test_login import PASSWORD, Gate
@@ -73,3 +75,31 @@ def test_a_row_that_kills_its_workers_is_given_up(site, user, workers):
     assert workers.run_until_one_survives(board.path(3), "collect", config) == 4
     assert user.pages().keys() == board.paths - {board.path(3)}
     assert "workers died" in user.failures()[board.path(3)]["reason"]
+
+
+def test_a_walker_that_is_taken_for_dead_fails_no_list(site, user, workers):
+    board, config = board_for(site, user, workers, 1, rows=5)
+    release = threading.Event()
+    board.before_list = lambda seen: release.wait(120) and None
+    (walker,) = workers.start(1, "collect", config)
+    wait_until(lambda: board.list_requests)
+    walker.send_signal(signal.SIGSTOP)
+    (other,) = workers.start(1, "collect", config)
+    wait_until(lambda: other.poll() is not None or workers.holds_a_lease(other))
+    walker.send_signal(signal.SIGCONT)
+    release.set()
+    workers.finish([walker, other])
+    assert user.pages().keys() == board.paths
+
+
+def test_a_worker_that_has_had_no_page_notices_a_ban(site, user, workers):
+    board, config = board_for(site, user, workers, 1, rows=40, size=40)
+    board.before_detail = lambda number: time.sleep(0 if number > 38 else 120)
+    (walker,) = workers.start(1, "collect", config)
+    wait_until(lambda: len(board.detail_requests) == 10)
+    board.before_list = board.before_detail = lambda _: Reply(status=403)
+    (other,) = workers.start(1, "collect", config)
+    workers.wait_for(2)
+    walker.kill()
+    assert "FAILED" in workers.finish([other], status=1)[0]
+    assert len(user.failures()) <= 8

@@ -45,13 +45,16 @@ def test_workers_fetch_each_page_and_picture_once_and_the_next_command_starts_af
 
 def test_the_survivor_of_three_finishes_what_two_killed_workers_held(site, user, workers):
     start = tree(site, workers, pages=400, company=3, seconds=0.05)
-    *doomed, survivor = workers.start(3, "crawl", start)
+    (survivor,) = workers.start(1, "crawl", start)
+    wait_until(lambda: site.log)
+    doomed = workers.start(2, "crawl", start)
     for moment, process in zip((100, 200), doomed, strict=True):
         wait_until(lambda: len(site.log) > moment)  # noqa: B023
         process.kill()
     workers.finish([survivor])
     assert sorted(page["url"] for page in user.records("export", "pages")) == sorted(map(site.url, site.pages))
     assert sorted(user.search("leaf")) == sorted(site.pages)
+    assert [run["ending"] for run in user.records("status", "--json")[0]["runs"]] == ["finished"]
 
 
 def test_max_pages_and_the_delay_hold_for_all_together(site, user, workers):

@@ -1,11 +1,15 @@
 """Three frontiers on one Redis, which at random moments goes back in time or takes one of them for dead."""
 
 import random
+from urllib.parse import quote
 
 import pytest
 
 from sitecrawler.config.site import site_config
+from sitecrawler.errors import ConfigError, StorageError
+from sitecrawler.items import Links
 from sitecrawler.jobs.crawl import CrawlJob
+from sitecrawler.sharing.connection import Connection
 from sitecrawler.sharing.turns import open_turns
 from sitecrawler.store import pages
 from tests.unit.test_frontier import answer, least_depths, random_site
@@ -64,3 +68,30 @@ def test_a_site_is_asked_in_turns_and_a_pause_is_never_shortened(redis, is_share
     one.pause("b", 1000)
     other.pause("b", 1)
     assert (other.take("b", 0) > 900, one.take("b", 0) > 900, one.take("a", 0)) == (True, True, 0)
+
+
+def test_a_worker_that_was_frozen_while_another_finished_sees_a_finished_crawl(tmp_path, redis):
+    config = site_config({"start": "h.test/0"})
+    settings = {"SITECRAWLER_DATA": tmp_path, "SITECRAWLER_REDIS": redis.url}
+    frozen = CrawlJob(config, settings, per_host=1)
+    (workers,) = redis.client.keys("*:workers")
+    (name,) = redis.client.zrange(workers, 0, -1)
+    other = CrawlJob(config, settings, per_host=1)
+    redis.client.zadd(workers, {name: 0})
+    for job in (other, frozen):
+        while (lease := job.frontier.lease()) or job.frontier.awaits_others:
+            if lease:
+                answer(job, lease, Links())
+        job.finish("finished", "")
+    assert (other.exit_status, frozen.exit_status, redis.crawl_keys()) == (0, 0, [])
+
+
+def test_a_password_may_be_pasted_as_it_is_and_is_never_named(redis):
+    password, place = "1/a#b?c@[密", f"127.0.0.1:{redis.port}/0"
+    redis.client.config_set("requirepass", password)
+    for url in (f"redis://:{password}@{place}", f"redis://{place}?password={quote(password, safe='@')}"):
+        assert Connection({"SITECRAWLER_REDIS": url}).name == f"redis://{place}"
+    with pytest.raises(StorageError, match=f"Redis at redis://{place} refused the login"):
+        Connection({"SITECRAWLER_REDIS": f"redis://{password}@{place}"})
+    with pytest.raises(ConfigError, match=r"Bad option .* 'timeuot'"):
+        Connection({"SITECRAWLER_REDIS": f"{redis.url}?timeuot=1"})
