@@ -7,8 +7,9 @@ from sitecrawler.items import Page
 from sitecrawler.search.embedded import EmbeddedIndex
 from sitecrawler.search.query import Filters, Order, parse_query
 from sitecrawler.search.sync import lag, sync
-from sitecrawler.store import copies, families, outbox, pages, schema
+from sitecrawler.store import copies, outbox, pages, schema
 from sitecrawler.store.database import Database
+from sitecrawler.store.removal import remove_pages
 from tests.support.board import Board
 from tests.support.site import Reply, linking
 from tests.support.user import path_of
@@ -44,10 +45,7 @@ def test_copies_are_sorted_anew_whenever_a_page_changes_or_goes(database, index)
     save(database, "/d", text=f"{TEXT}\nLot 2")
     assert hits(database, index) == ["/a", "/b", "/d"]
 
-    with database.writing() as connection:
-        outbox.add(connection, [SITE + "/a"])
-        families.forget(connection, [SITE + "/a"])
-        connection.execute(delete(schema.pages).where(schema.pages.c.url == SITE + "/a"))
+    database.write(remove_pages, [schema.key_of(SITE + "/a")])
     assert (hits(database, index), database.read(copies.count)) == (["/b", "/c", "/d"], 0)
 
 
