@@ -1,6 +1,7 @@
 """What the project's Scrapy components have in common."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Final, Self, cast
 
@@ -11,6 +12,8 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.settings import BaseSettings
 
+from sitecrawler import settings as project
+from sitecrawler.config.chromium import find_chromium
 from sitecrawler.extract.media import ACCEPT_PICTURES
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Lease, Task
@@ -39,6 +42,27 @@ IGNORES_PAUSE: Final = "ignores_pause"
 SENT_AT: Final = "sent_at"
 GAP: Final = "gap"
 PROXY: Final = "pooled_proxy"
+# A RenderOrder, which a crawl's requests need not have, and the Rendering that comes of it.
+RENDER: Final = "render"
+RENDERING: Final = "rendering"
+
+
+@dataclass(frozen=True, slots=True)
+class RenderOrder:
+    # With the headers and cookies that the page's scripts may use at a URL.
+    request_for: Callable[[str], Request]
+    encoding: str | None
+    fragment: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Rendering:
+    html: str
+    # Where its scripts went on to, and the cookies that they set.
+    forward: str | None
+    cookies: list[str]
+    # Why something may be missing from it.
+    doubt: str | None
 
 
 class Component:
@@ -89,6 +113,12 @@ def install_components(settings: BaseSettings, groups: Iterable[Mapping[str, Any
     if not settings.getbool("REMOTE_CONTROL_ENABLED"):
         # Scrapy imports an extension even to switch it off, and this one brings all of aiohttp.
         settings["EXTENSIONS_BASE"].pop("scrapy.extensions.remote_control.RemoteControl", None)
+
+
+def install_rendering(settings: BaseSettings) -> None:
+    """Raises ConfigError if what it needs is missing."""
+    find_chromium()
+    install_components(settings, project.for_rendering)
 
 
 def pop_foreign_arguments(arguments: dict[str, Any]) -> dict[str, Any]:

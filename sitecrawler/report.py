@@ -31,6 +31,8 @@ class Doubt(Enum):
     CONTENT_MISSED = "content missed"
     LINKS_MISSED = "links missed"
     DEAD_END = "dead end"
+    SCRIPT_SHELL = "script shell"
+    HALF_RENDERED = "half rendered"
 
 
 @dataclass(slots=True)

@@ -91,6 +91,8 @@ _watching_lists: dict[str, object] = {
     "CONCURRENT_REQUESTS": 100,  # they are spread over many hosts
     "DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewares.kept_robots.KeptRobotsMiddleware": 770},
 }
+# The last to see a response.
+_rendering: dict[str, object] = {"DOWNLOADER_MIDDLEWARES": {"sitecrawler.rendering.middleware.RenderMiddleware": 50}}
 _keeping_nothing: dict[str, object] = {
     "DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewares.robots.RobotsMiddleware": 770}
 }
@@ -98,3 +100,4 @@ _keeping_nothing: dict[str, object] = {
 for_crawling = (_fetching, _storing, _following_links)
 for_collecting = (_fetching, _storing, _watching_lists)
 for_previewing = (_fetching, _keeping_nothing)
+for_rendering = (_rendering,)

@@ -11,7 +11,19 @@ from scrapy.http import HtmlResponse, Response
 from twisted.python.failure import Failure
 
 from sitecrawler.collector.services import Errand, Purpose
-from sitecrawler.component import BAN_MARKERS, DELAY, IS_IMAGE, IS_WITNESS, LED_BY, OBEYS_ROBOTS, SESSION, NotYet
+from sitecrawler.component import (
+    BAN_MARKERS,
+    DELAY,
+    IS_IMAGE,
+    IS_WITNESS,
+    LED_BY,
+    OBEYS_ROBOTS,
+    RENDER,
+    RENDERING,
+    SESSION,
+    NotYet,
+    RenderOrder,
+)
 from sitecrawler.errors import ProxyLostError, ShutOutError
 from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.extract.media import has_file_signature
@@ -66,7 +78,7 @@ class Transport:
         assert result.value is not None
         raise explain(result.value, self._crawler.settings, allowance)
 
-    def _request(self, errand: Errand, allowance: int, take: Callable[[Response | Failure], None]) -> Request:
+    def _request(self, errand: Errand, allowance: int, take: Callable[[Response | Failure], None] | None) -> Request:
         call, settings, headers = errand.call, self._crawler.settings, dict(errand.headers)
         meta = {
             "verbatim_url": True,
@@ -84,6 +96,10 @@ class Transport:
             SESSION: errand.session,
             BAN_MARKERS: errand.ban_markers,
         }
+        if for_script := errand.for_script:
+            meta[RENDER] = RenderOrder(
+                lambda url: self._request(for_script(url), 1, None), errand.encoding, call.fragment
+            )
         cookies = self._cookies(headers.pop("Cookie", ""), errand)
         return Request(call.url, take, call.method, headers, call.body, cookies, meta, dont_filter=True, errback=take)
 
@@ -107,10 +123,12 @@ class Transport:
             name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
             for name, values in response.headers.items()
         }
+        rendering = response.meta.get(RENDERING)
         return Reply(
-            Document(errand.call.url, page.text, page.encoding, headers),
+            Document(errand.call.url, rendering.html if rendering else page.text, page.encoding, headers),
             response.status,
             body,
             error=None if 200 <= response.status < 300 else http_error(response.status),
             may_be_garbled=is_garbled(page) or (not errand.encoding and is_encoding_unsure(page)),
+            render_doubt=rendering and rendering.doubt,
         )

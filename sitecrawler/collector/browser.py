@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 from urllib.parse import urlsplit
 
 from sitecrawler.collector.services import Errand, Purpose, Services
@@ -125,6 +126,7 @@ class Browser:
             else purpose in (Purpose.LIST, Purpose.DETAIL)
         )
         is_logged_in = config.login or config.headers.keys() & {"Cookie", "Authorization"}
+        is_rendered = config.render and purpose in (Purpose.LIST, Purpose.DETAIL) and call.method == "GET"
         return Errand(
             call,
             purpose,
@@ -137,7 +139,16 @@ class Browser:
             ban_markers=config.ban_marker,
             is_witness=is_witness,
             session=cookie_jar if is_logged_in and not other_site else None,
+            for_script=partial(self._for_script, call.url, cookie_jar) if is_rendered else None,
         )
+
+    def _for_script(self, page: str, cookie_jar: Hashable, url: str) -> Errand:
+        errand = self._errand(Call(url, referrer=page), Purpose.SCRIPT, cookie_jar, page)
+        if self.is_own(page):
+            return errand
+        # Another site's page gets no use of the credentials, not even at the config's own site.
+        headers = {name: value for name, value in errand.headers.items() if name in _HARMLESS_HEADERS}
+        return replace(errand, headers=headers, cookie_jar=(cookie_jar, site_of(page)), session=None)
 
 
 def _but_for_the_scheme(url: str) -> tuple[str, str]:

@@ -73,7 +73,7 @@ class DetailReader:
         )
         if self._config.detail is None:
             return Detail(page)
-        call = Call(row.url.partition("#")[0], referrer=referrer)
+        call = Call(row.url.partition("#")[0], referrer=referrer, fragment=row.url.partition("#")[2])
         reply = await self._fetch(call, Purpose.FILE if ending_of(call.url) in FILE_ENDINGS else Purpose.DETAIL)
         page.content_type = reply.document.media_type or page.content_type
         if reply.is_file:

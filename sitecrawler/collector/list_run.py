@@ -82,8 +82,6 @@ class ListRun:
     def close(self) -> None:
         result = self.result
         result.judge_new_rows()
-        if self.config.asked_in_vain:
-            result.add_note(f"No effect in this version: {', '.join(self.config.asked_in_vain)}.")
         result.troubled = self.ledger.close("\n".join(result.problems) or None)
 
     async def _walk(self) -> None:

@@ -18,6 +18,8 @@ class Purpose(Enum):
     DETAIL = auto()
     FILE = auto()
     IMAGE = auto()
+    # What a rendered page asks for.
+    SCRIPT = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,8 @@ class Errand:
     is_witness: bool
     # The errands of one session go through one proxy.
     session: Hashable | None
+    # If its page is to be rendered: the errand for a URL that the page's scripts ask for.
+    for_script: Callable[[str], "Errand"] | None = None
 
 
 class Parse(Protocol):

@@ -21,4 +21,6 @@ class Visitor:
         reply = await self._session.fetch(self.browser, call, purpose)
         if reply.may_be_garbled and not (reply.error or reply.is_file or purpose in (Purpose.FILE, Purpose.IMAGE)):
             self.result.add_doubt_of_encoding(call.url)
+        if reply.render_doubt:
+            self.result.add_note(self.config.hide(f"{call.url} may lack text, as {reply.render_doubt}"), "render")
         return reply

@@ -22,7 +22,7 @@ _SWITCHES = {
     "restart": "drop an unfinished crawl instead of resuming it",
     "documents": argparse.SUPPRESS,
     "sitemap": argparse.SUPPRESS,
-    "render": argparse.SUPPRESS,
+    "render": "run the pages' scripts in Chromium",
 }
 
 

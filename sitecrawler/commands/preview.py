@@ -10,7 +10,7 @@ from sitecrawler.collector.result import ListResult
 from sitecrawler.collector.session import Session
 from sitecrawler.commands.options import command_parser, folder_of, settings_module
 from sitecrawler.commands.overrides.crawl import check_settings
-from sitecrawler.component import install_components
+from sitecrawler.component import install_components, install_rendering
 from sitecrawler.config.catalog import Catalog, read_catalog
 from sitecrawler.errors import SitecrawlerError
 from sitecrawler.output.preview import describe_preview
@@ -37,7 +37,10 @@ def run(arguments: list[str]) -> None:
     folder_of(options)  # refuses the settings that would be ignored
 
     catalog, previews = read_catalog([options.config]), list[Preview]()
-    process = AsyncCrawlerProcess(_settings(dict(options.set)))
+    settings = _settings(dict(options.set))
+    if catalog.renders:
+        install_rendering(settings)
+    process = AsyncCrawlerProcess(settings)
     process.crawl(_PreviewSpider, catalog=catalog, previews=previews)
     process.start()
 

@@ -32,6 +32,10 @@ class Catalog:
     def secrets(self) -> dict[str, str]:
         return {secret: stand_in for each in self.lists for secret, stand_in in each.origin.secrets.items()}
 
+    @property
+    def renders(self) -> bool:
+        return any(each.render for each in self.lists)
+
     def by_session(self) -> list[list[ListConfig]]:
         """The lists of one file share their cookies, if they share their site, login and Cookie header."""
         groups = defaultdict(list)

@@ -175,7 +175,7 @@ class ListConfig(_Model):
     headers: Headers = Field(default={}, repr=False)
     """Sent with every request to this site."""
     render: bool = False
-    """It has no effect in this version."""
+    """Run the scripts of list pages and details in Chromium."""
     delay: float | None = Field(default=None, ge=0, le=3600)
     """Seconds between requests to a host."""
     ban_marker: Texts = ()
@@ -253,7 +253,7 @@ class ListConfig(_Model):
     def recipe(self) -> str:
         """Changes when the config does in a way that may find other rows, or read a failed one."""
         parts = (self.start, self.pages, self.unwrap, self.items, self.fields, self.detail, self.encoding, self.task)
-        return hashlib.sha256(self.hide(repr(parts)).encode()).hexdigest()[:16]
+        return hashlib.sha256(self.hide(repr(parts) + "render" * self.render).encode()).hexdigest()[:16]
 
     @property
     def keeps(self) -> frozenset[str]:
@@ -267,10 +267,6 @@ class ListConfig(_Model):
             "bytes": self.task.keeps_bytes,
         }
         return frozenset(name for name, is_wanted in wanted.items() if is_wanted)
-
-    @property
-    def asked_in_vain(self) -> list[str]:
-        return ["render"] * self.render
 
     def hide(self, text: str) -> str:
         return hide(text, self.origin.secrets)

@@ -59,12 +59,13 @@ class SiteConfig(BaseModel):
         """The same for two commands if one may continue the other's crawl. Stored queues depend on this recipe."""
         shaping = [self.start, self.depth, self.scope, self.allow, self.deny, self.links, self.content, self.encoding]
         shaping += [self.images] * (self.images != ALL)
+        shaping += ["render", None] * self.render  # with None, it cannot be taken for a selector
         return hashlib.sha256(json.dumps(shaping).encode()).hexdigest()[:16]
 
     @property
     def asked_in_vain(self) -> list[str]:
         """The arguments that ask for something which this version does not do."""
-        wanted = {"documents": self.documents, "sitemap": self.sitemap, "render": self.render}
+        wanted = {"documents": self.documents, "sitemap": self.sitemap}
         return [name for name, is_on in wanted.items() if is_on and name in self.model_fields_set]
 
 

@@ -2,11 +2,14 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from sitecrawler.config.files import is_xml
 from sitecrawler.config.list_values import CDATA
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.extract.list_dates import now_in
 from sitecrawler.extract.nodes import Attribute, Json, Markup, Node
+from sitecrawler.extract.scripts import runs_scripts
 from sitecrawler.extract.selectors import Language, Selector
 from sitecrawler.extract.urls import absolute
 from sitecrawler.items import Row
@@ -153,4 +156,6 @@ def _why_no_rows(config: ListConfig, page: Markup, matches: int, url: str) -> st
     is_json = isinstance(page.data, dict | list)
     if (config.items.language is Language.JSON) != is_json:
         return f"{config.items.missed(url)}\nThe reply is {'JSON' if is_json else 'not JSON'}."
+    if not config.render and not is_xml(Path(config.origin.path)) and runs_scripts(page.source):
+        return f"{config.items.missed(url)}\nThe page has scripts. If they write the rows, add: render: true"
     return config.items.missed(url)

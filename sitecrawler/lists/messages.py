@@ -15,6 +15,8 @@ class Call:
     content_type: str | None = None
     body: bytes = field(default=b"", repr=False)
     referrer: str | None = field(default=None, compare=False)
+    # It is not sent. A page's scripts may read it.
+    fragment: str = field(default="", compare=False)
 
     @property
     def method(self) -> str:
@@ -61,6 +63,8 @@ class Reply:
     may_be_garbled: bool = False
     obstacle: Obstacle | None = None
     has_password_field: bool = False
+    # Why its scripts may have left something out.
+    render_doubt: str | None = None
 
     @property
     def is_file(self) -> bool:

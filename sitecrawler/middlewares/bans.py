@@ -140,7 +140,8 @@ class BansMiddleware(Component):
         return marker_in(markers, response.body, f"{unquote(header_of(response, 'Location'))} {text}")
 
     def _markers(self, request: Request) -> Sequence[str]:
-        return self._crawl.config.ban_marker if self._crawl else request.meta.get(BAN_MARKERS) or ()
+        own: Sequence[str] | None = request.meta.get(BAN_MARKERS)
+        return self._crawl.config.ban_marker if self._crawl and own is None else own or ()
 
     @cached_property
     def _crawl(self) -> CrawlJob | None:

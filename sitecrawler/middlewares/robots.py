@@ -40,7 +40,7 @@ class RobotsMiddleware(Component):
             if error and request.meta.get(IS_IMAGE) and time.monotonic() < until:
                 raise copy(error)
             self._rules[url] = asyncio.ensure_future(self._load(url, request.meta.get(BAN_MARKERS)))
-        if not (await self._rules[url]).allowed(request.url, self._agent):
+        if not (await asyncio.shield(self._rules[url])).allowed(request.url, self._agent):
             raise Skipped(Refusal.ROBOTS)
 
     async def _load(self, url: str, ban_markers: object) -> RobotParser:

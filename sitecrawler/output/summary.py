@@ -23,6 +23,9 @@ _DOUBTS = {
     Doubt.UNSURE_ENCODING: "{pages} declared no encoding, or two different ones, such as {url}\n" + _NAME_THE_ENCODING,
     Doubt.DEAD_END: "The start page {url} has little text and no link to its own site.\n"
     "If a browser goes on from there by script or in a frame, start at the address where it arrives.",
+    Doubt.SCRIPT_SHELL: "{pages} had scripts and next to no text, such as {url}\n"
+    "If the scripts write the text, have Chromium run them: --render, or -a render=true",
+    Doubt.HALF_RENDERED: "{pages} may lack text that scripts write, such as {url}",
     Doubt.CONTENT_MISSED: 'The "content" selector matched nothing on {pages}, such as {url}\n'
     "There the main text was found automatically.",
     Doubt.LINKS_MISSED: 'The "links" selector matched nothing on {pages}, such as {url}',

@@ -11,7 +11,7 @@ from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import CrawlSpider, Rule
 
 from sitecrawler import settings as project
-from sitecrawler.component import TASK, install_components, lease_of, pop_foreign_arguments
+from sitecrawler.component import TASK, install_components, install_rendering, lease_of, pop_foreign_arguments
 from sitecrawler.config.site import site_config
 from sitecrawler.errors import RedirectLoopError
 from sitecrawler.extensions.interrupt import interrupt_of
@@ -61,6 +61,8 @@ class GenericSpider(CrawlSpider):
             kwargs["start"] = pushed.urls
         config = site_config(kwargs)
         install_components(settings, project.for_crawling)
+        if config.render:
+            install_rendering(settings)
         job = CrawlJob(config, settings, settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), pushed)
         return super().from_crawler(crawler, job, PageReader(job, settings), **foreign)
 

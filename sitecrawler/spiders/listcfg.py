@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from scrapy.crawler import Crawler
 
 from sitecrawler import settings as project
-from sitecrawler.component import install_components, pop_foreign_arguments
+from sitecrawler.component import install_components, install_rendering, pop_foreign_arguments
 from sitecrawler.spiders.coroutine import CoroutineSpider
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ class ConfigListSpider(CoroutineSpider):
         foreign = pop_foreign_arguments(kwargs)
         catalog, is_full = read_arguments(kwargs)
         install_components(crawler.settings, project.for_collecting)
+        if catalog.renders:
+            install_rendering(crawler.settings)
         job = CollectJob(catalog, crawler.settings, is_full=is_full)
         return super().from_crawler(crawler, job=job, **foreign)
 

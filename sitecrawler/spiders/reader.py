@@ -6,7 +6,9 @@ from contextlib import nullcontext
 from scrapy.http import HtmlResponse, Response
 from scrapy.settings import BaseSettings
 
+from sitecrawler.component import RENDERING
 from sitecrawler.extract.page import Reading, Source, read_page
+from sitecrawler.extract.scripts import runs_scripts
 from sitecrawler.extract.urls import escape_header, site_of
 from sitecrawler.frontier.task import Task
 from sitecrawler.jobs.crawl import CrawlJob
@@ -30,11 +32,14 @@ class PageReader:
             (Doubt.GARBLED, is_garbled(response)),
             (Doubt.UNSURE_ENCODING, not self._job.config.encoding and is_encoding_unsure(response)),
             (Doubt.DEAD_END, task.depth == 0 and _is_dead_end(reading, task.url)),
+            (Doubt.SCRIPT_SHELL, not self._job.config.render and _is_a_shell(reading, response, task)),
             (Doubt.CONTENT_MISSED, reading.content_missed),
             (Doubt.LINKS_MISSED, reading.links_missed),
         ):
             if applies:
                 self._job.tally.add_doubt(doubt, task.url)
+        if (rendering := response.meta.get(RENDERING)) and rendering.doubt:
+            self._job.tally.add_doubt(Doubt.HALF_RENDERED, f"{task.url}\nThere {rendering.doubt}")
         return reading
 
     async def close(self) -> None:
@@ -44,7 +49,7 @@ class PageReader:
         headers = response.headers
         return Source(
             url,
-            response.text,
+            rendering.html if (rendering := response.meta.get(RENDERING)) else response.text,
             response.encoding,
             is_xhtml=content_type_of(response) != "text/html",
             refresh_header=escape_header(headers.get("Refresh") or b""),
@@ -58,6 +63,11 @@ class PageReader:
 def content_type_of(response: Response) -> str:
     is_xhtml = b"xhtml" in (response.headers.get("Content-Type") or b"").lower()
     return "application/xhtml+xml" if is_xhtml else "text/html"
+
+
+def _is_a_shell(reading: Reading, response: HtmlResponse, task: Task) -> bool:
+    is_blank = not (reading.text or reading.links.forwards or (reading.shows and reading.shows.urls))
+    return (is_blank or (task.depth == 0 and _is_dead_end(reading, task.url))) and runs_scripts(response.text)
 
 
 def _is_dead_end(reading: Reading, url: str) -> bool:

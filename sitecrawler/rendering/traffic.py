@@ -1,0 +1,161 @@
+"""Answers all that one page asks of the network, and knows what it still waits for."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+
+from playwright.async_api import Error as PlaywrightError
+from playwright.async_api import Page, Route
+from scrapy.http import HtmlResponse, Response
+
+from sitecrawler.component import RenderOrder, header_of
+from sitecrawler.errors import PageError
+from sitecrawler.extract.urls import absolute, site_of
+from sitecrawler.middlewares.reasons import http_error
+from sitecrawler.rendering.cookies import Cookies
+from sitecrawler.rendering.fetcher import Ask, Fetcher
+
+_MOST_REQUESTS = 300
+# An address that gives the same answer so many times in a row is being polled.
+_SAME_ANSWERS = 3
+# Cookies are kept by Scrapy, and bodies are whole and decompressed.
+_SPENT_HEADERS = ("set-cookie", "content-encoding", "content-length", "transfer-encoding")
+# Where Python's name for an encoding is none of a browser's.
+_LABELS = {"big5hkscs": "big5", "cp932": "shift_jis", "cp949": "euc-kr", "cp874": "windows-874"}
+
+
+@dataclass(frozen=True, slots=True)
+class Lack:
+    """A script or data that the page asked for in vain."""
+
+    url: str
+    reason: str
+    is_transient: bool
+    is_own: bool
+
+    def __str__(self) -> str:
+        return f"its request for {self.url.partition('?')[0]} failed: {self.reason}"
+
+
+class Traffic:
+    def __init__(self, fetcher: Fetcher, order: RenderOrder, document: HtmlResponse, cookies: Cookies) -> None:
+        self.url = f"{document.url}#{order.fragment}" if order.fragment else document.url
+        # Where the page has tried to send the browser.
+        self.forward: str | None = None
+        self.lacks: list[Lack] = []
+        self._fetcher = fetcher
+        self._order = order
+        self._document = document
+        self._cookies = cookies
+        self._is_served = False
+        self._requests = 0
+        # Each with whether it is the first for its path.
+        self._pending: dict[asyncio.Task[None], bool] = {}
+        self._answers: dict[str, list[int]] = defaultdict(list)
+        # What concerns more than this page, such as a ban.
+        self._error: Exception | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._pending)
+
+    @property
+    def is_awaited(self) -> bool:
+        """Whether a request is under way that cannot be a poll."""
+        return any(self._pending.values())
+
+    async def take_over(self, page: Page) -> None:
+        self._page = page
+        await self._cookies.lend(page.context)
+        await page.route("**", self._route)
+
+    async def finish(self) -> list[str]:
+        """Returns the cookies that the scripts have set."""
+        if self._error:
+            raise self._error
+        await self._cookies.take_back(self._page.context)
+        return self._cookies.written
+
+    def stop(self) -> None:
+        self._requests = _MOST_REQUESTS + 1
+        for task in self._pending:
+            task.cancel()
+
+    async def _route(self, route: Route) -> None:
+        with suppress(PlaywrightError):  # the page has been closed
+            match route.request.resource_type:
+                case "document":
+                    await self._navigate(route)
+                case "script" | "xhr" | "fetch":
+                    await self._pass_on(route)
+                case "stylesheet":  # some scripts wait for theirs, and give up if it fails
+                    await route.fulfill(content_type="text/css", body="")
+                case _:
+                    await route.abort()
+
+    async def _navigate(self, route: Route) -> None:
+        """The browser stays on the page. Where that leads is for the spider to follow, as are its frames."""
+        request = route.request
+        if request.frame.parent_frame:
+            await route.fulfill(content_type="text/html", body="")
+        elif not self._is_served:
+            self._is_served = True
+            await route.fulfill(content_type=_content_type_of(self._document), body=self._document.body)
+        else:
+            if request.method == "GET":
+                self.forward = absolute(request.url, "")
+            await route.fulfill(status=204)
+
+    async def _pass_on(self, route: Route) -> None:
+        answers = self._answers[route.request.url.partition("?")[0]]
+        if answers and answers[-_SAME_ANSWERS:] == answers[-1:] * _SAME_ANSWERS:
+            return  # left unanswered, since an error might wipe the page
+        self._requests += 1
+        if self._requests > _MOST_REQUESTS:
+            self._note(route.request.url, PageError(f"it made over {_MOST_REQUESTS} requests"))
+            return
+        task = asyncio.create_task(self._answer(route, answers))
+        self._pending[task] = not answers
+        task.add_done_callback(self._pending.pop)
+
+    async def _answer(self, route: Route, answers: list[int]) -> None:
+        request, context = route.request, self._page.context
+        is_script = request.resource_type == "script"
+        ask = Ask(request.url, request.method, request.headers, request.post_data_buffer or b"", is_script)
+        with suppress(PlaywrightError):
+            await self._cookies.take_back(context)
+            response = await self._fetch(ask)
+            answers.append(hash(response and response.body))
+            if response is None:
+                await route.abort()
+                return
+            await self._cookies.lend(context)
+            headers = {name.decode().lower(): header_of(response, name.decode()) for name in response.headers}
+            kept = {name: value for name, value in headers.items() if name not in _SPENT_HEADERS}
+            await route.fulfill(status=response.status, headers=kept, body=response.body)
+
+    async def _fetch(self, ask: Ask) -> Response | None:
+        try:
+            response = await self._fetcher.fetch(ask, self._document.url, self._order)
+        except PageError as error:
+            self._note(ask.url, error)
+            return None
+        except Exception as error:
+            self._error = error
+            return None
+        if response.status >= 400:
+            self._note(ask.url, http_error(response.status))
+        return response
+
+    def _note(self, url: str, error: PageError) -> None:
+        self.lacks.append(Lack(url, str(error), error.transient, site_of(url) == site_of(self._document.url)))
+        self.lacks.sort(key=lambda lack: not lack.is_own)
+
+
+def _content_type_of(document: HtmlResponse) -> str:
+    """With the encoding that a run without the browser would use. The page's scripts are read in it too."""
+    kind = "application/xhtml+xml" if "xhtml" in header_of(document, "Content-Type").lower() else "text/html"
+    is_plain_ascii = document.encoding == "cp1252" and document.body.isascii()
+    encoding = "utf-8" if is_plain_ascii else document.encoding
+    return f"{kind}; charset={_LABELS.get(encoding, encoding.replace('_', '-'))}"
