@@ -82,7 +82,7 @@ class Browser:
             call = (
                 replace(call, url=target)
                 if reply.status > 303 or is_same_resource
-                else Call(target, referrer=call.referrer)
+                else Call(target, referrer=call.referrer, fragment=call.fragment)
             )
             if call.body and not self.is_own(target):
                 error = LoginError if purpose is Purpose.LOGIN else PageError

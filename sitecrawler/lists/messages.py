@@ -16,7 +16,7 @@ class Call:
     body: bytes = field(default=b"", repr=False)
     referrer: str | None = field(default=None, compare=False)
     # It is not sent. A page's scripts may read it.
-    fragment: str = field(default="", compare=False)
+    fragment: str = ""
 
     @property
     def method(self) -> str:

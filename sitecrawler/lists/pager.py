@@ -35,7 +35,7 @@ class Pager:
 
     def first(self) -> Turn:
         if self._start and not self._config.task.posts_the_start:
-            return Turn(1, Call(self._start), Grounds.LINKED)
+            return Turn(1, Call(self._start, fragment=self._fragment_of(self._config.start or "")), Grounds.LINKED)
         return Turn(1, self._build(1, None, self._start), Grounds.LINKED)
 
     def after(self, turn: Turn, listing: Listing, *, rows_seen: int, is_short: bool, has_moved: bool) -> Turn | None:
@@ -94,6 +94,7 @@ class Pager:
     def _build(self, number: int, previous: Listing | None, url: str | None = None) -> Call:
         paging, values = self._paging, self._values(number, previous.next if previous else None)
         form = self._form_of(previous) if paging.submit else Form("")
+        href = ""
         if paging.url and not url:
             href = fill_address(paging.url, values, self._encoding)
             if not (url := absolute(self._start or self._config.home, href, self._encoding)):
@@ -103,9 +104,12 @@ class Pager:
         if paging.json_body is not None:
             return json_call(url, paging.json_body, values, referrer)
         if paging.form is None and not paging.submit:
-            return Call(url, referrer=referrer)
+            return Call(url, referrer=referrer, fragment=self._fragment_of(href))
         filled = {name: [fill(each, values) for each in templates] for name, templates in (paging.form or {}).items()}
         return form_call(url, form.filled(filled), self._encoding, referrer)
+
+    def _fragment_of(self, href: str) -> str:
+        return href.partition("#")[2] if self._config.render else ""
 
     def _form_of(self, previous: Listing | None) -> Form:
         assert previous is not None

@@ -1,6 +1,7 @@
 """Answers all that one page asks of the network, and knows what it still waits for."""
 
 import asyncio
+import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from sitecrawler.rendering.fetcher import Ask, Fetcher
 _MOST_REQUESTS = 300
 # An address that gives the same answer so many times in a row is being polled.
 _SAME_ANSWERS = 3
+_TIME_OR_RANDOM_NUMBER = re.compile(r"\b1\d{9}(?:\d{3})?\b|\b0\.\d{6,}")
 # Cookies are kept by Scrapy, and bodies are whole and decompressed.
 _SPENT_HEADERS = ("set-cookie", "content-encoding", "content-length", "transfer-encoding")
 # Where Python's name for an encoding is none of a browser's.
@@ -52,7 +54,8 @@ class Traffic:
         self._requests = 0
         # Each with whether it is the first for its path.
         self._pending: dict[asyncio.Task[None], bool] = {}
-        self._answers: dict[str, list[int]] = defaultdict(list)
+        self._answered_paths: set[str] = set()
+        self._answers: dict[tuple[str, bytes | None], list[int]] = defaultdict(list)
         # What concerns more than this page, such as a ban.
         self._error: Exception | None = None
 
@@ -108,15 +111,16 @@ class Traffic:
             await route.fulfill(status=204)
 
     async def _pass_on(self, route: Route) -> None:
-        answers = self._answers[route.request.url.partition("?")[0]]
+        url = route.request.url
+        answers = self._answers[_TIME_OR_RANDOM_NUMBER.sub("", url), route.request.post_data_buffer]
         if answers and answers[-_SAME_ANSWERS:] == answers[-1:] * _SAME_ANSWERS:
             return  # left unanswered, since an error might wipe the page
         self._requests += 1
         if self._requests > _MOST_REQUESTS:
-            self._note(route.request.url, PageError(f"it made over {_MOST_REQUESTS} requests"))
+            self._note(url, PageError(f"it made over {_MOST_REQUESTS} requests"))
             return
         task = asyncio.create_task(self._answer(route, answers))
-        self._pending[task] = not answers
+        self._pending[task] = url.partition("?")[0] not in self._answered_paths
         task.add_done_callback(self._pending.pop)
 
     async def _answer(self, route: Route, answers: list[int]) -> None:
@@ -127,6 +131,7 @@ class Traffic:
             await self._cookies.take_back(context)
             response = await self._fetch(ask)
             answers.append(hash(response and response.body))
+            self._answered_paths.add(ask.url.partition("?")[0])
             if response is None:
                 await route.abort()
                 return

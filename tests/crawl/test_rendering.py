@@ -147,17 +147,24 @@ def is_alive(process):
 @pytest.mark.usefixtures("chromium")
 def test_a_list_built_by_script_is_collected_with_its_login_and_proxy(site, user):
     other, proxy = Site(), Proxy()
+    by_route = "fetch(location.hash.slice(1)).then(reply => reply.text()).then(show);"
     rows = f'<li><a href="/news#/7">Seventh notice</a></li><li><a href="{other.url("/8")}">Eighth notice</a></li>'
     site.pages = {
         "/login": lambda seen: Reply("Welcome", headers={"Set-Cookie": "id=1; HttpOnly"}) if seen.body else "",
-        "/list": shell(showing_data("/rows") + f"fetch('{other.url('/count')}?' + document.cookie)", "Welcome"),
+        "/list": shell(by_route + f"fetch('{other.url('/count')}?' + document.cookie)", "Welcome"),
         "/rows": lambda seen: rows if (seen.headers["Cookie"], seen.headers["X-Key"]) == ("id=1", "k") else "",
         "/news": shell("show('Text of ' + location.hash)", "<p>Welcome</p>"),
         "/plain": shell("show('<li><a href=/by-script>By script</a>')", "<li><a href=/as-sent>As sent</a></li>"),
     }
     other.pages["/8"] = shell(f"fetch('{site.url('/mine')}'); show('Text of another site')")
     login = {"url": "/login", "form": {"password": "p"}, "ok": "Welcome"}
-    config = {"start": site.url("/list"), "items": "li", "render": True, "login": login, "headers": {"X-Key": "k"}}
+    config = {
+        "start": site.url("/list#/rows"),
+        "items": "li",
+        "render": True,
+        "login": login,
+        "headers": {"X-Key": "k"},
+    }
     user.write("lists/a.yaml", json.dumps(config))
     user.write("lists/b.yaml", json.dumps({"start": site.url("/plain"), "items": "li", "detail": False}))
     user.env["SITECRAWLER_PROXIES"] = proxy.url
