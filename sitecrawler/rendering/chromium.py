@@ -18,12 +18,17 @@ from sitecrawler.rendering.tab import Tab
 
 _TABS = 4
 _SECONDS_TO_CLOSE = 5
+# Each context would load an address bar and a spare process, which doubles the CPU of a small page. This list
+# replaces Playwright's, so its second half repeats what matters of that.
+_FEATURES_OFF = """WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIOmniboxFullPopup SpareRendererForSitePerProcess
+    HttpsUpgrades HttpsFirstBalancedModeAutoEnable AvoidCorsURLLoaderRestartOnRedirect PaintHolding""".split()
 _FLAGS = [
     # What is not routed, such as a WebSocket or Chromium's own traffic, reaches nothing. It holds for numbers too.
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--js-flags=--max-old-space-size=512",
+    f"--disable-features={','.join(_FEATURES_OFF)}",
 ]
 
 

@@ -1,7 +1,6 @@
 """One page in the browser: waits until its scripts have settled, and takes what it then shows."""
 
 import asyncio
-import math
 import time
 from collections.abc import Awaitable
 from importlib.resources import files
@@ -30,11 +29,11 @@ class Tab:
         self._timeout = settings.getfloat("DOWNLOAD_TIMEOUT")
         self._largest = settings.getint("DOWNLOAD_MAXSIZE")
         self._page: Page | None = None
-        self._began = math.inf
+        self._began = time.monotonic()
         self._seconds_busy = 0.0
 
     async def prepare(self, page: Page, request: Request) -> None:
-        self._page, self._began = page, time.monotonic()
+        self._page = page
         await page.add_init_script(_WATCHER)
         await self._traffic.take_over(page)
 
@@ -45,8 +44,8 @@ class Tab:
             while not reading.done():
                 before = time.monotonic()
                 await asyncio.wait([reading], timeout=_SECONDS_BETWEEN_LOOKS)
-                # Waiting for the throttle is not the page's fault.
-                if self._page and (not self._traffic.is_awaited or self._has_waited_too_long):
+                # Waiting for the browser or the throttle is not the page's fault.
+                if not self._traffic.is_awaited or self._has_waited_too_long:
                     self._seconds_busy += time.monotonic() - before
                 if self._seconds_busy > self._timeout:
                     raise PageError(f"its scripts hung for {self._timeout:g} s (DOWNLOAD_TIMEOUT)", transient=True)

@@ -65,8 +65,8 @@ class Traffic:
 
     @property
     def is_awaited(self) -> bool:
-        """Whether a request is under way that cannot be a poll."""
-        return any(self._pending.values())
+        """Whether the page is yet to be opened, or a request is under way that cannot be a poll."""
+        return not self._is_served or any(self._pending.values())
 
     async def take_over(self, page: Page) -> None:
         self._page = page

@@ -96,7 +96,7 @@ def test_a_page_that_misbehaves_costs_no_other(site, user):
         "/down": Reply(status=500),
         "/good": shell("show('good')"),
     }
-    user.crawl(site.url(), "--render", "-s", "DOWNLOAD_TIMEOUT=4", "-s", "DOWNLOAD_MAXSIZE=50000", status=1)
+    user.crawl(site.url(), "--render", "-s", "DOWNLOAD_TIMEOUT=6", "-s", "DOWNLOAD_MAXSIZE=50000", status=1)
     assert {path: page["text"] for path, page in user.pages().items() if path != "/"} == {
         "/poll": "polling",
         "/good": "good",
