@@ -31,6 +31,8 @@ class Doubt(Enum):
     LINKS_MISSED = "links missed"
     DEAD_END = "dead end"
     UNREAD_PAGES = "unread pages"
+    SCRIPT_SHELL = "script shell"
+    HALF_RENDERED = "half rendered"
 
 
 @dataclass(slots=True)

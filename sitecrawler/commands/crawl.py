@@ -20,9 +20,9 @@ _ARGUMENTS = {
 }
 _SWITCHES = {
     "restart": "drop an unfinished crawl instead of resuming it",
-    "documents": argparse.SUPPRESS,
+    "documents": "read linked PDF, Office and text files (default: yes)",
     "sitemap": "read the site's sitemaps (default: unless --depth is given)",
-    "render": argparse.SUPPRESS,
+    "render": "run the pages' scripts in Chromium",
 }
 
 

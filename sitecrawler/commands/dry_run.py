@@ -10,11 +10,13 @@ from sitecrawler.carrier.services import services_of
 from sitecrawler.collector.services import Services
 from sitecrawler.commands.options import settings_module
 from sitecrawler.commands.overrides.crawl import check_settings
-from sitecrawler.component import install_components
+from sitecrawler.component import install_components, install_rendering
 from sitecrawler.spiders.coroutine import CoroutineSpider
 
 
-def dry_run(work: Callable[[Services], Awaitable[None]], given: dict[str, str], secrets: Mapping[str, str]) -> None:
+def dry_run(
+    work: Callable[[Services], Awaitable[None]], given: dict[str, str], secrets: Mapping[str, str], *, render: bool
+) -> None:
     """It returns early if it is interrupted."""
 
     class DryRunSpider(CoroutineSpider):
@@ -24,7 +26,10 @@ def dry_run(work: Callable[[Services], Awaitable[None]], given: dict[str, str], 
             async with services_of(self.crawler, secrets) as services:
                 await work(services)
 
-    process = AsyncCrawlerProcess(_settings(given))
+    settings = _settings(given)
+    if render:
+        install_rendering(settings)
+    process = AsyncCrawlerProcess(settings)
     process.crawl(DryRunSpider)
     process.start()
 

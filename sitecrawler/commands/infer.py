@@ -27,7 +27,7 @@ def run(arguments: list[str]) -> None:
         except ListError as error:
             result = error
 
-    dry_run(work, dict(options.set), {})
+    dry_run(work, dict(options.set), {}, render=options.render)
     if isinstance(result, ListError):
         raise SitecrawlerError(str(result))
     print(config_text(result), end="", flush=True)

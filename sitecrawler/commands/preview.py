@@ -25,7 +25,7 @@ def run(arguments: list[str]) -> None:
             session = Session(services, configs[0])
             previews.extend([await preview(services, session, ListResult(config)) for config in configs])
 
-    dry_run(work, dict(options.set), catalog.secrets)
+    dry_run(work, dict(options.set), catalog.secrets, render=catalog.renders)
 
     skipped = [f"{name}: {why}" for name, why in catalog.skipped]
     print(safe("\n\n\n".join([*map(describe_preview, previews), *skipped])), flush=True)

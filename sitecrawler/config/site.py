@@ -60,6 +60,7 @@ class SiteConfig(BaseModel):
         """The same for two commands if one may continue the other's crawl. Stored queues depend on this recipe."""
         shaping = [self.start, self.depth, self.scope, self.allow, self.deny, self.links, self.content, self.encoding]
         shaping += [self.images] * (self.images != ALL)
+        shaping += ["render", None] * self.render  # with None, it cannot be taken for a selector
         return hashlib.sha256(json.dumps(shaping).encode()).hexdigest()[:16]
 
     @property
@@ -71,12 +72,6 @@ class SiteConfig(BaseModel):
     @property
     def reads_sitemaps(self) -> bool:
         return self.depth > 0 and ("depth" not in self.model_fields_set if self.sitemap is None else self.sitemap)
-
-    @property
-    def asked_in_vain(self) -> list[str]:
-        """The arguments that ask for something which this version does not do."""
-        wanted = {"render": self.render}
-        return [name for name, is_on in wanted.items() if is_on and name in self.model_fields_set]
 
 
 _LISTS = ("start", "allow", "deny", "ban_marker")
