@@ -96,7 +96,10 @@ async def _best_way(trial: Trial, draft: Draft, found: Guess) -> Outcome:
             outcome = await _refitted(trial, outcome)
         elif len(outcome.pages) < 2 or not outcome.goes_on_in_time:
             continue
-        if not outcome.trouble and len(outcome.pages) >= min(max(found.least_pages, 2), PAGES_TRIED):
+        if way.pages.keys() == {"next"} and found.furthest and len(outcome.pages) >= PAGES_TRIED:
+            outcome.way_out = await trial.way_out(outcome, found.furthest)
+        is_sound = not (outcome.trouble or outcome.way_out)
+        if is_sound and len(outcome.pages) >= min(max(found.least_pages, 2), PAGES_TRIED):
             return outcome
         outcomes.append(outcome)
     usable = (outcome for outcome in outcomes if outcome.pages)
@@ -138,7 +141,8 @@ def _doubts_of_paging(found: Guess, outcome: Outcome) -> Iterator[str]:
     elif outcome.trouble or walked < min(found.least_pages, PAGES_TRIED) or (outcome.repeats and walked == 1):
         cause = outcome.trouble or ("it repeats earlier rows" if outcome.repeats else "it gave no rows")
         yield f"Page {walked + 1} could not be checked: {cause.removeprefix(f'Page {walked + 1} failed: ')}"
-
+    elif outcome.way_out:
+        yield f'From the last page, "next" leads out of the list, to {outcome.way_out}. Rows there are collected too.'
     elif walked > 1 and not outcome.goes_on_in_time:
         yield "The dates on page 2 do not follow on from those on page 1. Check that it is of the same list."
 

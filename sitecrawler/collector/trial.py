@@ -38,6 +38,7 @@ class Outcome:
     paths: list[str] = field(default_factory=list)
     repeats: bool = False
     trouble: str = ""
+    way_out: str | None = None
     has_whole_rows: bool = False
     is_oldest_first: bool = False
 
@@ -56,7 +57,7 @@ class Outcome:
 
     def record(self, rows: Sequence[Row], page_url: str) -> list[Standing]:
         known = self.urls
-        self.paths.append(re.sub(r"\d+", "0", page_url.partition("?")[0]))
+        self.paths.append(_path_of(page_url))
         if len(self.pages) == 2 and self.paths[-1] != self.paths[1] and any(row.url not in known for row in rows):
             raise ListError(f"page 2 leads out of the list, to {page_url}")
         fresh = [row for row in rows if row.url not in known]
@@ -104,6 +105,17 @@ class Trial:
         outcome.trouble = next(iter(walk.problems), outcome.trouble)
         return outcome
 
+    async def way_out(self, outcome: Outcome, furthest: str) -> str | None:
+        """Where "next" leads from the `furthest` page, if that is out of the list."""
+        path = outcome.paths[-1]
+        if _path_of(furthest) == path:
+            with suppress(ListError, PageError):
+                listing = await ListPages(self._visitor(outcome.draft)).read(Call(furthest), None)
+                # Some pagers go round to page 1.
+                if listing.next and _path_of(str(listing.next)) not in outcome.paths:
+                    return str(listing.next)
+        return None
+
     async def guess_at_page_2(self, outcome: Outcome) -> Guess | None:
         with suppress(PageError):
             for call in outcome.asked[:2][-1:]:
@@ -125,3 +137,7 @@ class Trial:
         if isinstance(reply := self._replies[key], PageError):
             raise reply
         return reply
+
+
+def _path_of(url: str) -> str:
+    return re.sub(r"\d+", "0", url.partition("?")[0])

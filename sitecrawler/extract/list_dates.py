@@ -24,6 +24,7 @@ _WITH_A_YEAR = SPELLINGS + [
         rf"(?P<day>\d\d?)日? {_YEAR_MONTH}",
         rf"{_YEAR_MONTH} (?P<day>\d\d?)",
         rf"{YEAR},? {MONTH} {DAY}",
+        rf"{DAY}[-/ ]{MONTH}[-/,]?{YEAR}",
         rf"(?P<day>1[3-9]|[23]\d)[-/.](?P<month>\d\d?)[-/.]{YEAR}",
         rf"(?P<month>\d\d?)[-/.](?P<day>1[3-9]|[23]\d)[-/.]{YEAR}",
         r"(?P<year>\d\d)[-年](?P<month>\d\d?)[-月](?P<day>\d\d?)(?<!\d{4})",

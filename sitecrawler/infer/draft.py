@@ -65,6 +65,8 @@ class Guess:
     doubts: list[str] = field(default_factory=list)
     # A title from each of the page's other lists.
     rivals: list[str] = field(default_factory=list)
+    # The address of the furthest page that the pager links to.
+    furthest: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,16 +1,17 @@
-"""Finds a featured row: one that stands just above the run, in markup of its own."""
+"""Finds the featured rows: those that stand just above the run, in markup of their own."""
 
 import re
 from collections.abc import Iterator
 
 from sitecrawler.infer.dates import looks_dated
+from sitecrawler.infer.names import kind_of
 from sitecrawler.infer.page import Box, Page, common_ancestors, lineage, width
 from sitecrawler.infer.ranking import Margins
 from sitecrawler.infer.runs import SHORTEST_TITLE, Entry, Run, is_headed, shape_of
 from sitecrawler.infer.wording import is_a_control
 
 _BOXES_OUT = 3
-_MOST_LEADS = 3
+_MOST_LEADS = 4
 
 
 def leads_of(page: Page, run: Run, margins: Margins) -> Run:
@@ -30,10 +31,13 @@ def leads_of(page: Page, run: Run, margins: Margins) -> Run:
             and (width(link.text) >= SHORTEST_TITLE or (link.text and is_headed(link, box)))
         ]
         titled = [link for link in titled if is_headed(link, box)] or titled
-        if len({link.target for link in titled}) == 1 and not margins.hold(box):
+        if len({link.target for link in titled}) == 1:
             entry = Entry(box, titled[0], links, looks_dated(page.text(box).replace(titled[0].text, "")))
+            is_a_post = entry.is_dated and is_headed(entry.link, box)
             # A breadcrumb or a column's heading has an address of the same kind on some sites.
-            if entry.is_dated or width(page.text(box)) > 1.5 * SHORTEST_TITLE:
+            if is_a_post or (
+                not margins.hold(box) and (entry.is_dated or width(page.text(box)) > 1.5 * SHORTEST_TITLE)
+            ):
                 leads.insert(0, entry)
                 continue
         if links:
@@ -45,7 +49,17 @@ def _boxes_before(page: Page, run: Run) -> Iterator[Box]:
     """The nearest first."""
     around = common_ancestors(entry.box for entry in run)
     steps = lineage(run[0].box, around[min(_BOXES_OUT, len(around) - 1)])
-    return (box for step in steps for box in step.itersiblings("*", preceding=True) if page.text(box))
+    boxes = (box for step in steps for box in step.itersiblings("*", preceding=True) if page.text(box))
+    return (card for box in boxes for card in reversed(_cards_in(page, box)))
+
+
+def _cards_in(page: Page, box: Box) -> list[Box]:
+    """Featured rows may stand side by side in a box with nothing else. Any other box is one card."""
+    inner = [child for child in box.iterchildren("*") if page.text(child)]
+    if len(inner) == 1:
+        return cards if len(cards := _cards_in(page, inner[0])) > 1 else [box]
+    are_cards = all(next(each.iter("a"), None) is not None and looks_dated(page.text(each)) for each in inner)
+    return inner if are_cards and len(set(map(kind_of, inner))) == 1 else [box]
 
 
 def _pattern_of(target: str) -> tuple[object, ...]:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from statistics import median_low
 from typing import Self
 
 from sitecrawler.infer.names import kind_of, names_of
-from sitecrawler.infer.page import Box, Page, lineage, share, width
+from sitecrawler.infer.page import HEADINGS, Box, Page, lineage, share, width
 from sitecrawler.infer.ranking import Candidate, Margins, uniformity
 from sitecrawler.infer.runs import SHORTEST_TITLE, Entry, is_headed
 from sitecrawler.lists.gates import LOGIN_ADDRESS, is_a_notice_of_trouble
@@ -21,6 +22,7 @@ _BYLINE = re.compile(
 _SMALL_PRINT = re.compile(r"版权所有|[地电][址话][:：]|ICP|©|copyright|cookie|powered by", re.IGNORECASE)
 _LIST_NAME = re.compile("list|post|news|article|notice|entr[yi]|archive|blog", re.IGNORECASE)
 _INLINE = ("b", "strong", "em", "i", "span", "font", "code")
+_NO_PROSE = ("a", "head", "select", "noscript", "template")
 _SHORTEST_SENTENCE = 60
 _LONGEST_INTRODUCTION = 600
 _SHORTEST_ESSAY = 2500
@@ -53,7 +55,7 @@ class _Text:
 
 def objection_to(page: Page, best: Candidate | None, margins: Margins) -> str | None:
     """What the page seems to be, and what to try. None if `best` is its list."""
-    text = _Text.of(page, {entry.box for entry in best.run} if best else set(), margins)
+    text = _Text.of(page, _boxes_of(best) if best else set(), margins)
     is_sure = bool(best and best.is_paged and best.is_dated)
     asks_for_password = any(box.get("type", "").lower() == "password" for box in page.root.iter("input"))
     is_for_login = _LOGIN_TITLE.search(page.title) or LOGIN_ADDRESS.search(page.document.url)
@@ -71,6 +73,16 @@ def objection_to(page: Page, best: Candidate | None, margins: Margins) -> str | 
         return f'It says: "{whole[:100]}". Try again later.'
     is_bare = width(text.rest) < _SMALLEST_PAGE and (not is_central or text.listed < 5 * _SMALLEST_PAGE)
     return _SHELL if is_bare and page.root.find(".//script") is not None else _NO_RUN
+
+
+def _boxes_of(best: Candidate) -> set[Box]:
+    """Where no box holds a whole row, its byline and excerpt are the boxes that follow its heading."""
+    rows = {entry.box for entry in best.run}
+    if not best.is_dated or best.run[0].box.tag not in (*HEADINGS, "dt"):
+        return rows
+    after = [list(takewhile(lambda box: box not in rows, row.itersiblings("*"))) for row in rows]
+    usual = median_low(map(len, after))
+    return rows.union(*(boxes[: 2 * usual] for boxes in after))
 
 
 def _is_an_article(page: Page, best: Candidate | None, text: _Text) -> bool:
@@ -112,10 +124,16 @@ def _is_prose(text: str) -> bool:
 
 def _is_in_a_sentence(entry: Entry) -> bool:
     """A row's title is not in running text, nor is it a word or two in a long passage."""
-    if is_headed(entry.link, entry.box):
+    following = entry.link.box.getnext()
+    ends_a_line = following is not None and following.tag == "br" and not (entry.link.box.tail or "").strip()
+    if is_headed(entry.link, entry.box) or (entry.is_dated and ends_a_line):
         return False
     block = next((box for box in entry.link.box.iterancestors() if box.tag not in _INLINE), entry.box)
-    loose = "".join(filter(None, (block.text, *(child.tail for child in block)))) if block in entry.box.iter() else ""
+    pieces = [block.text, *(child.tail for child in block)]
+    if block not in entry.box.iter():  # it holds other rows too
+        place = block.index(lineage(entry.box, block)[-1])
+        pieces = pieces[place : place + 2]
+    loose = "".join(filter(None, pieces))
     return (
         width("".join(loose.split())) > _SHORTEST_SENTENCE
         or width("".join(map(str, entry.box.itertext())).strip()) > 3 * _LONGEST_INTRODUCTION
@@ -134,7 +152,7 @@ def _texts_outside(page: Page, rows: set[Box], margins: Margins) -> Iterator[str
     boxes = [page.root]
     while boxes:
         box = boxes.pop()
-        if box not in rows and box.tag not in ("a", "head", "select", "noscript") and not margins.include(box):
+        if box not in rows and box.tag not in _NO_PROSE and not margins.include(box):
             is_a_paragraph = box.tag == "p" and box.find(".//a") is None
             pieces = [page.text(box)] if is_a_paragraph else [box.text or "", *(child.tail or "" for child in box)]
             if text := " ".join("".join(pieces).split()):

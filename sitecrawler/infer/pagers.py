@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sitecrawler.infer.names import names_of
 from sitecrawler.infer.page import Box, Link, Page, lineage
-from sitecrawler.infer.wording import says_next
+from sitecrawler.infer.wording import says_last, says_next
 
 _NUMBER = re.compile(r"[\[(【 ]*(?:第|[Pp]age )? ?(\d{1,5}) ?[页頁]?[\])】 ]*")
 _PAGER_NAME = re.compile(r"pag(?:e[rs]|in|e[-_]?(?:n[au]|bar|box|list|link|item|turn))|\bpage\b|fenye|\bfy\b", re.I)
@@ -16,7 +16,8 @@ _NO_PAGER = re.compile("calendar|swiper|slid|carousel|slick|owl-|focus(?![:-])|b
 _DAY = re.compile(r"(?:19|20)\d\d[-/]?[01]\d[-/]?[0-3]\d")
 _YEARS = range(1990, 2100)
 _FOLDER_PAGE = re.compile(r"/(?:index\.html?)?$")
-SECOND_PAGE = re.compile(r"(?:\b|_)(?:page\w{0,6}|p[gn]?|index|list)[-_/=]?2(?!\d)", re.IGNORECASE)
+_SECOND_FILE = re.compile(r"[-_]?2(?=\.\w+$)")
+_SECOND_PAGE = re.compile(r"(?:\b|_)(?:page\w{0,6}|p[gn]?|index|list)[-_/=]?2(?!\d)", re.IGNORECASE)
 _PAGE_NUMBER = re.compile(r"(?:\b|_)(?:\w*page\w{0,6}|p[gn]?|index|offset|start)[-_/=]?\d", re.IGNORECASE)
 
 
@@ -30,6 +31,12 @@ class Pager:
     @property
     def box(self) -> Box | None:
         return self.onward[0].box if self.onward else None
+
+    def furthest(self, page: Page) -> str | None:
+        """The address of the link that says "last", or else of the highest number."""
+        lasts = [link for link in page.links if says_last(link.text)]
+        links = lasts + [self.numbers[number] for number in sorted(self.numbers)[-1:]]
+        return next((page.address(link.target) for link in links if not link.is_scripted), None)
 
 
 def find_pager(page: Page) -> Pager:
@@ -45,9 +52,9 @@ def find_pager(page: Page) -> Pager:
     if pagers:
         return max(pagers, key=lambda pager: (pager.onward[0] in nexts, len(pager.numbers)))
     onward = [link for link in nexts if _may_turn_the_page(page, link)]
-    onward.sort(key=lambda link: (link.is_scripted, not SECOND_PAGE.search(link.target)))
+    onward.sort(key=lambda link: (link.is_scripted, not _SECOND_PAGE.search(link.target)))
     # In any language, and as an icon too.
-    second = [link for link in links if SECOND_PAGE.search(link.target) and _is_a_second_page(page, link)]
+    second = [link for link in links if "2" in link.target and _is_a_second_page(page, link)]
     return Pager(onward=onward or second)
 
 
@@ -124,7 +131,8 @@ def _may_turn_the_page(page: Page, link: Link) -> bool:
     (path, _, _), (other_path, _, query) = own.partition("?"), other.partition("?")
     if not other or own == other:
         return False
-    if _PAGE_NUMBER.search(other) or (query and other_path == path):
+    # Blogger turns its pages by a day: /search?updated-max=2026-04-05
+    if _PAGE_NUMBER.search(other) or (query and other_path == path) or _DAY.search(query):
         return True
     folder = re.sub(r"[^/]*$|\d+/$", "", path)
     is_a_number = re.fullmatch(r"[\w/-]{0,20}?\d+(?:/|\.\w+)?(?:\?.*)?", other.removeprefix(folder))
@@ -132,8 +140,13 @@ def _may_turn_the_page(page: Page, link: Link) -> bool:
 
 
 def _is_a_second_page(page: Page, link: Link) -> bool:
-    """Its address is this page's with "page 2" added."""
+    """Its address is this page's with "page 2" added. For an arrow, a 2 will do: news2.html."""
     if link.is_scripted or _PAGE_NUMBER.search(page.document.url.split("/", 3)[3].replace("1", "")):
+        return False
+    if not re.search(r"\w", link.text) and _SECOND_FILE.search(link.target):
+        urls = (_SECOND_FILE.sub("", page.address(link.target)), page.document.url)
+        return len({_FOLDER_PAGE.sub("", url) for url in urls}) == 1
+    if not _SECOND_PAGE.search(link.target):
         return False
     rest = re.sub(r"[?&/]?page[-_/=]?[12](?!\d)|/index\.html?", "", f"{page.address(link.target)} {page.document.url}")
     other, own = rest.split(" ", 1)

@@ -4,21 +4,20 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
-from sitecrawler.infer.dates import LONGEST_BYLINE, day_in, has_a_year, is_only_a_date, looks_dated
+from sitecrawler.infer.date_parts import Part, from_parts, with_a_year
+from sitecrawler.infer.dates import LONGEST_BYLINE, day_in, has_a_year, is_only_a_date, looks_dated, orderliness
 from sitecrawler.infer.draft import Fields
-from sitecrawler.infer.names import classes_of, kind_of, names_of, tag_of
+from sitecrawler.infer.names import kind_of, names_of
 from sitecrawler.infer.page import Box, Page, lineage, share
 from sitecrawler.infer.runs import Entry, Run
 from sitecrawler.infer.selectors import finder, matches, select_in_rows
 
 _OTHER_DATE = re.compile(
-    "截止|开标|结束|有效|更新|修改|deadline|clos|updat|modif|expir|excerpt|summary|desc|intro", re.I
+    "截止|开标|结束|有效|成文|生效|更新|修改|deadline|clos|updat|modif|expir|excerpt|summary|desc|intro", re.I
 )
-_YEAR_HEADING = re.compile(r"\W*(?:19|20)\d\d\W*年?")
+_PUBLISHED = re.compile("发[布表]|publish|posted", re.IGNORECASE)
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-/.])(\d\d?)\2\d{4}")
-_YEAR_IN_ADDRESS = r"[/_t](20\d\d)[-/]?[01]\d"
 _IN_BRACKETS = r"[(\[（【]\s*(\d\d?[-/.]\d\d?)\s*[)\]）】]"
 _BESIDE = (
     "xpath:following-sibling::text()[1]",
@@ -53,7 +52,7 @@ def date_fields(page: Page, run: Run) -> Fields:
     best = max(slots.values(), key=lambda slot: _merit(page, slot, len(run)), default={})
     is_in_prose = not any(len(each.text) < 40 for each in best.values())
     if len(best) <= len(run) * (0.8 if is_in_prose else 0.3):
-        return _dates_beside(page, run)
+        return _dates_beside(page, run) or from_parts(page, run)
 
     suffix, texts = next(iter(best.values())).suffix, {entry: each.text for entry, each in best.items()}
     if suffix is None:
@@ -110,15 +109,15 @@ def _is_readable(text: str) -> bool:
 def _merit(page: Page, slot: _Slot, rows: int) -> tuple[object, ...]:
     """Of two dates in a row, the list is in the order of the one on which it was published."""
     first, texts = next(iter(slot.values())), [each.text for each in slot.values()]
-    days = [day_in(text) or "" for text in texts]
-    falls = share(one >= other for one, other in pairwise(days))
+    labels = f"{names_of(first.box)} {first.text} {_column_of(page, first.box)}"
     return (
         min(len(slot) / rows, 0.7),
         share(len(text) < 60 for text in texts) > 0.5,
         share(map(has_a_year, texts)) > 0.9,
-        not _OTHER_DATE.search(f"{names_of(first.box)} {first.text} {_column_of(page, first.box)}"),
+        not _OTHER_DATE.search(labels),
         not first.suffix,  # an attribute is often in UTC, where it may be another day
-        max(falls, 1 - falls) > 0.8,
+        orderliness([day_in(text) or "" for text in texts]) > 0.8,
+        bool(_PUBLISHED.search(labels)),
     )
 
 
@@ -133,10 +132,11 @@ def _column_of(page: Page, box: Box) -> str:
 def _dates_beside(page: Page, run: Run) -> Fields:
     if share(entry.is_dated for entry in run) < 0.5:
         return {}
+    rows = {entry.box for entry in run}
 
     def read(selector: str) -> dict[Entry, str]:
         find = finder(selector)
-        found = {entry: each for entry in run for each in matches(find, entry.box)}
+        found = {entry: each for entry in run for each in matches(find, entry.box) if each not in rows}
         texts = {entry: str(each) if isinstance(each, str) else page.text(each) for entry, each in found.items()}
         return {entry: text for entry, text in texts.items() if looks_dated(text) and _is_readable(text)}
 
@@ -154,12 +154,7 @@ def _completed(page: Page, selector: str, texts: dict[Entry, str]) -> Fields:
     days, parts = selector, [re.search(_IN_BRACKETS, text) for text in texts.values()]
     if all(parts):
         days, texts = f"re:{_IN_BRACKETS}", {entry: part[1] for entry, part in zip(texts, parts, strict=True) if part}
-    for year, years in _years(page, list(texts)):
-        for template in ("{year} {day}", "{day} {year}"):
-            read = (day_in(template.format(year=years.get(entry, "?"), day=text)) for entry, text in texts.items())
-            if all(day and day[:4] in years.get(entry, "") for entry, day in zip(texts, read, strict=True)):
-                return {"year": year, "day": days, "published": {"template": template}}
-    return {"published": selector}
+    return with_a_year(page, list(texts), Part(days, list(texts.values()))) or {"published": selector}
 
 
 def _in_order(parts: list[re.Match[str]]) -> Fields:
@@ -175,19 +170,3 @@ def _in_order(parts: list[re.Match[str]]) -> Fields:
         "day": first if day_is_first else second,
         "published": {"template": "{year}-{month}-{day}"},
     }
-
-
-def _years(page: Page, run: Run) -> Iterator[tuple[str, dict[Entry, str]]]:
-    """Each selector that may give a row's year, with what it gives: a heading above the row, or its address."""
-    before = (box for step in lineage(run[0].box)[:4] for box in step.itersiblings("*", preceding=True))
-    heading = next(
-        (inner for box in before for inner in box.iter("*") if _YEAR_HEADING.fullmatch(page.text(inner))), None
-    )
-    if heading is not None:
-        tests = [f"[contains(@class, '{name}')]" for name in classes_of(heading)[:1]]
-        for test in (*tests, "", "[starts-with(normalize-space(), '20')][string-length(normalize-space()) < 7]"):
-            find = finder(selector := f"xpath:preceding::{tag_of(heading)}{test}[1]")
-            texts = {entry: page.text(box) for entry in run for box in matches(find, entry.box)}
-            yield selector, {entry: text for entry, text in texts.items() if _YEAR_HEADING.fullmatch(text)}
-    found = {entry: re.search(_YEAR_IN_ADDRESS, entry.link.target) for entry in run}
-    yield f're:href="[^"]*?{_YEAR_IN_ADDRESS}', {entry: year[1] for entry, year in found.items() if year}

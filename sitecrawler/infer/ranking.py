@@ -4,16 +4,20 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from sitecrawler.infer.names import names_of
-from sitecrawler.infer.page import Box, Page, common_ancestors, lineage, share, width
-from sitecrawler.infer.runs import LONGEST_TITLE, Entry, Run, find_runs, is_headed, shape_of
+from sitecrawler.infer.names import is_named_a_title, names_of
+from sitecrawler.infer.page import HEADINGS, Box, Page, common_ancestors, lineage, share, width
+from sitecrawler.infer.runs import LONGEST_TITLE, SHORTEST_TITLE, Entry, Run, find_runs, is_headed, shape_of
 from sitecrawler.infer.sections import lists_in
 from sitecrawler.infer.wording import is_a_control
 
 _MARGIN = re.compile(
     r"(?<![a-z])(?:\w*nav(?:bar|igation)?|\w*menus?|header|foot(?:er)?|aside|side(?:bar)?|widget|related\w*|recommend\w*"
-    r"|hot\w{0,4}|rank\w*|popular|trending|comments?|breadcrumbs?|toc\w*|share|social|friend\w*|banner|slider?|swiper"
-    r"|carousel|dropdown)(?![a-z])",
+    r"|hot\w{0,4}|rank\w*|popular|trending|comments?|breadcrumbs?|toc\w*|share|social|friend\w*|banner|swiper"
+    r"|slider?(?![-_]?(?:up|down|in|left|right))|carousel|dropdown)(?![a-z])",
+    re.IGNORECASE,
+)
+_MARGIN_HEADING = re.compile(
+    r"(?:热门|热点|推荐|相关)\w{0,2}|\w{0,2}(?:排行榜?|推荐)|友情链接|(?:popular|related|most read)(?: \w+)?",
     re.IGNORECASE,
 )
 _LONGEST_EXCERPT = 300
@@ -30,13 +34,9 @@ class Candidate:
     def is_dated(self) -> bool:
         return _is_dated(self.run)
 
-    @property
-    def targets(self) -> set[str]:
-        return {entry.link.target for entry in self.run}
-
 
 class Margins:
-    """Menus, sidebars and footers, by their names. A box that holds the pager or most of the text is none."""
+    """Menus, sidebars and footers, by their names or headings. A box with the pager or most of the text is none."""
 
     def __init__(self, page: Page, pager: Box | None) -> None:
         self._page = page
@@ -49,10 +49,22 @@ class Margins:
 
     def include(self, box: Box) -> bool:
         if (found := self._known.get(box)) is None:
-            is_named = box not in self._central and bool(_MARGIN.search(names_of(box)))
-            is_plain = box.tag in ("nav", "aside", "footer")
-            found = self._known[box] = is_named and (is_plain or len(self._page.text(box)) < self._half)
+            found = self._known[box] = box not in self._central and self._is_one(box)
         return found
+
+    def _is_one(self, box: Box) -> bool:
+        text = self._page.text
+        if _MARGIN.search(names_of(box)):
+            return box.tag in ("nav", "aside", "footer") or len(text(box)) < self._half or self._is_all_links(box)
+        first = next(box.iterchildren("*"), box) if len(box) > 1 else box
+        is_labelled = first is not box and (first.tag in (*HEADINGS, "dt") or is_named_a_title(first))
+        return bool(is_labelled and _MARGIN_HEADING.fullmatch(text(first))) and len(text(box)) < self._half
+
+    def _is_all_links(self, box: Box) -> bool:
+        """A menu has most of the text of a page whose list is short, or is written by a script."""
+        links = [self._page.text(link) for link in box.iter("a")]
+        is_bare = len(" ".join(links)) > 0.95 * len(self._page.text(box))
+        return is_bare and share(width(text) > 2 * SHORTEST_TITLE for text in links) < 0.2
 
 
 def rank(page: Page, margins: Margins, pager: Box | None, *, is_picking: bool) -> list[Candidate]:

@@ -143,8 +143,8 @@ def _is_a_column(page: Page, box: Box, heading: Link, links: list[Link], uses: C
 def _entry(page: Page, box: Box, link: Link, links: list[Link]) -> Entry:
     text = page.text(box)
     # A date in a title is not the row's, but a card has its date inside its link.
-    is_dated = looks_dated(text if len(link.box) else text.replace(link.text, " ")) or looks_dated_beside(page, box)
-    return Entry(box, link, links, is_dated)
+    rest = text if len(link.box) or not link.text else text.replace(link.text, " ")
+    return Entry(box, link, links, looks_dated(rest) or looks_dated_beside(page, box))
 
 
 def _without_strays(run: Run, is_dated: bool) -> Run:

@@ -1,6 +1,7 @@
 """Picks the list of an HTML page, or says why it has none."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from sitecrawler.errors import NoListError
 from sitecrawler.infer.draft import Guess
@@ -10,11 +11,12 @@ from sitecrawler.infer.page import Page
 from sitecrawler.infer.pagers import find_pager
 from sitecrawler.infer.ranking import Candidate, Margins, rank
 from sitecrawler.infer.reading import rows_of
-from sitecrawler.infer.runs import Entry
+from sitecrawler.infer.runs import Entry, Run
 from sitecrawler.infer.ways import ways_of
 from sitecrawler.lists.anchors import ELLIPSIS
 
 _MOST_RIVALS = 3
+_LONGEST_EXAMPLE = 40
 _LINKS_IN_A_ROW = 8
 _CLOSE_SHARE = 0.5
 
@@ -40,11 +42,12 @@ class Survey:
         if self.objection:
             raise NoListError("\n".join([self.objection, *self._advice()]))
         page, best = self._page, self._candidates[0]
-        rows, doubts = rows_of(page, best.run, leads_of(page, best.run, self._margins))
-        rivals = [] if self._example else self._rivals(best)
-        for rival in rivals:
+        leads = leads_of(page, best.run, self._margins)
+        rows, doubts = rows_of(page, best.run, leads)
+        rivals = {} if self._example else self._rivals(best, leads)
+        for title, rival in rivals.items():
             if rival.score > best.score * _CLOSE_SHARE:
-                doubts.append(f'The page has another list. To have that one: --example "{_title_on(rival)}"')
+                doubts.append(f'The page has another list. To have that one: --example "{title}"')
         if best.is_marginal and not self._example:
             doubts.append("The rows are in what looks like a sidebar. If a script writes the list, try --render.")
         if self._pager.current > 1:
@@ -52,7 +55,7 @@ class Survey:
         # The pager of one list is not that of a sidebar beside it.
         is_anothers = self._pager.onward and best.is_marginal and not best.is_paged
         ways, least = ([], 1) if is_anothers else ways_of(page, self._pager, len(best.run))
-        return Guess(rows, ways, least, doubts, [_title_on(rival) for rival in rivals])
+        return Guess(rows, ways, least, doubts, list(rivals), None if is_anothers else self._pager.furthest(page))
 
     def _showing(self, example: str) -> list[Candidate]:
         """Those with the example as a title, else as a featured row's, else anywhere in a row. A lone row is last."""
@@ -74,14 +77,16 @@ class Survey:
             or [each for each in self._candidates if any(map(is_titled, each.run))]
         )
 
-    def _rivals(self, best: Candidate) -> list[Candidate]:
-        rivals: list[Candidate] = []
-        taken = {link.target for entry in best.run for link in entry.links}
+    def _rivals(self, best: Candidate, leads: Run) -> dict[str, Candidate]:
+        """Each by a title that only it has."""
+        rivals: dict[str, Candidate] = {}
+        taken = {link.target for entry in leads + best.run for link in entry.links}
         for each in self._candidates:
-            if not each.is_marginal and each.score > best.score / 10 and len(each.targets & taken) < len(each.run) / 2:
-                rivals += [each] * bool(_title_on(each))
-                taken |= each.targets
-        return rivals[:_MOST_RIVALS]
+            own = [entry.link.text for entry in each.run if entry.link.target not in taken]
+            if not each.is_marginal and each.score > best.score / 10 and len(own) > len(each.run) / 2 and own[0]:
+                rivals[own[0][:_LONGEST_EXAMPLE]] = each
+                taken |= {entry.link.target for entry in each.run}
+        return dict(islice(rivals.items(), _MOST_RIVALS))
 
     def _advice(self) -> Iterator[str]:
         page = self._page
@@ -94,10 +99,6 @@ class Survey:
                 break
         if self._candidates:
             yield 'If it does have a list, name a title on it: sitecrawler infer URL --example "TITLE"'
-
-
-def _title_on(candidate: Candidate) -> str:
-    return candidate.run[0].link.text[:40]
 
 
 def _bare(text: str) -> str:

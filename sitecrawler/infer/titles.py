@@ -11,11 +11,13 @@ from sitecrawler.infer.page import HEADINGS, Box, Page, lineage, share, width
 from sitecrawler.infer.runs import SHORTEST_TITLE, Entry, Run
 from sitecrawler.infer.selectors import select_in_rows
 from sitecrawler.infer.wording import is_a_control
-from sitecrawler.lists.anchors import ELLIPSIS, default_title
+from sitecrawler.lists.anchors import default_title
 
 _ATTRIBUTES = ("title", "data-title", "data-original-title", "aria-label", "alt")
 _EMPHASIS = ("b", "strong", "font", "em", "i", "u", "mark", "sup", "sub", "code", "br", "img")
 _ORNAMENT = re.compile(r"^[^\w\[【]*(?:[\[【].{1,12}?[\]】])?\W*")
+# A badge may follow it.
+_CUT = re.compile(r"\s*(?:\.{2,}|…+|⋯+|。{3})(?:\s*[\[【(（].{1,12}[\]】)）])*$")
 
 
 def title_selector(page: Page, run: Run) -> str | None:
@@ -105,11 +107,11 @@ def _is_wordy(text: str) -> bool:
 
 def _full_titles(boxes: dict[Entry, Box], shown: dict[Entry, str]) -> tuple[str, dict[Entry, Box]]:
     """The attribute that has the titles uncut, and the box that has it in each row."""
-    stems = {entry: _bare(_ORNAMENT.sub("", ELLIPSIS.sub("", text))) for entry, text in shown.items()}
+    stems = {entry: _bare(_ORNAMENT.sub("", _CUT.sub("", text))) for entry, text in shown.items()}
     nearby = {
         each: [*lineage(box, each.box.getparent()), *each.box.iterdescendants("*")] for each, box in boxes.items()
     }
-    for name in _ATTRIBUTES if any(map(ELLIPSIS.search, shown.values())) else _ATTRIBUTES[:1]:
+    for name in _ATTRIBUTES if any(map(_CUT.search, shown.values())) else _ATTRIBUTES[:1]:
         holders = {}
         for entry in boxes:
             for holder in nearby[entry]:
@@ -120,7 +122,7 @@ def _full_titles(boxes: dict[Entry, Box], shown: dict[Entry, str]) -> tuple[str,
                 ):
                     holders[entry] = holder
                     break
-        whole = [entry for entry in holders if not ELLIPSIS.search(shown[entry])]
+        whole = [entry for entry in holders if not _CUT.search(shown[entry])]
         sizes = [(len(_bare(shown[entry])), len(_bare(holders[entry].get(name, "")))) for entry in whole]
         # "Permalink to …" is longer than every title, whereas a cut makes the titles that it shortens equally long.
         is_padded = (

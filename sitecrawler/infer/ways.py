@@ -11,7 +11,7 @@ from sitecrawler.infer.pagers import Pager
 from sitecrawler.infer.scripted_ways import scripted_ways
 from sitecrawler.infer.wording import says_next
 
-_COUNTS = (r"共\s*(\d+)\s*页", r"\d+\s*/\s*(\d+)\s*页", r"页[次码]\W*\d+\s*/\s*(\d+)", r"[Pp]age \d+ of (\d+)")
+_COUNTS = (r"共\s*(\d+)\s*页", r"\d+\s*/\s*(\d+)\s*页", r"页[次码]\W*\d+\s*/\s*(\d+)", r"[Pp]age \d+ (?:of|/) (\d+)")
 _PAGING_SCRIPT = re.compile(r"createPage|laypage|\.pagination\(|\.jpage\(|pageCount|totalPage|countPage", re.IGNORECASE)
 _FEWEST_ON_A_FULL_PAGE = 5
 

@@ -56,6 +56,14 @@ def from_1(n):
     return "/n/list.shtml" if n == 1 else f"/n/list_{n}.shtml"
 
 
+def cursor(n):
+    return "/n/" if n == 1 else f"/n/?after=c{977 * n}"
+
+
+def by_day(n):
+    return "/" if n == 1 else f"/search?updated-max={rows_on(n)[0].d}"
+
+
 def offset(n):
     return "/n/" if n == 1 else f"/n/?start={(n - 1) * SIZE}"
 
@@ -107,6 +115,19 @@ PAGERS = {
         folder,
         lambda at: numbers(at, folder) + '<p><a rel="next" href="/other/">下一页</a></p>',
     ),
+    "a next that leaves from the last page": (
+        from_1,
+        lambda at: (
+            numbers(at, from_1)
+            + f'<a href="{from_1(at + 1) if at < LAST else "/other/"}">下一页</a><a href="{from_1(LAST)}">尾页</a>'
+        ),
+    ),
+    "an arrow to a file with a 2": (
+        lambda n: f"/news{n if n > 1 else ''}.html",
+        lambda at: onward(at, "/news{}.html".format, '<a href="{href}">&rang;</a>'),
+    ),
+    "a link to load more": (cursor, lambda at: onward(at, cursor, '<a href="{href}">Load more</a>')),
+    "older than a day": (by_day, lambda at: onward(at, by_day, '<a href="{href}">Older Posts</a>')),
     "TRS": (from_0, lambda at: f'<script>createPageHTML({LAST}, {at - 1}, "index", "html");</script>'),
     "TRS, inline": (from_0, lambda at: f"<script>var currentPage = {at - 1};var countPage = {LAST};</script>"),
     "createPageHTML from 1": (
@@ -282,6 +303,15 @@ def test_a_next_that_leaves_the_list_on_its_second_page_is_not_followed(site, co
     for at, following in ((1, query(2)), (2, "/other/")):
         site.pages[query(at)] = page(f'{plain(rows_on(at))}<a href="{following}">下一页</a>')
     assert collect_as_inferred(collector, site.url("/n/"))[1] == [row.url for row in rows_on(1) + rows_on(2)]
+
+
+def test_a_next_that_leaves_from_the_last_page_is_a_doubt_where_there_is_no_other_way(site, collector):
+    for at in range(1, LAST + 1):
+        following = down(at + 1) if at < LAST else "/other/"
+        site.pages[down(at)] = page(
+            f'{plain(rows_on(at))}<a href="{following}">下页</a><a href="{down(LAST)}">尾页</a>'
+        )
+    assert f"leads out of the list, to {site.url('/other/')}" in collector.infer(site.url(down(1))).doubts[0]
 
 
 def test_what_cannot_be_checked_is_said(site, collector):

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import groupby
 
 import pytest
 from hypothesis import given, settings
@@ -55,6 +56,18 @@ LAYOUTS = {
     "a date split over boxes": ul('<div class="d"><p>{r.d:%d}</p><p>{r.d:%Y-%m}</p></div><div class="t">{r.a}</div>'),
     "the year in a box of its own": ul('<div class="d"><b>{r.d:%m-%d}</b><i>{r.d:%Y}</i></div><h3>{r.a}</h3>'),
     "a date in three boxes": ul("<div><span>{r.d:%d}</span><span>{r.d:%b}</span><span>{r.d:%Y}</span></div>{r.a}"),
+    "a day beside its month and year": ul("<div><h6>{r.d:%d}</h6><p>{r.d:%b}.{r.d:%Y}</p></div>{r.a}"),
+    "a date on both sides of the title": ul('<b>{r.d:%d}</b>{r.a}<span class="ym">{r.d:%Y-%m}</span>'),
+    "a date in three bare numbers": ul("<i>{r.d:%d}</i><i>{r.d:%m}</i><i>{r.d:%Y}</i>{r.a}"),
+    "a date in parts, in a card": ul('<a href="{r.url}"><b>{r.d:%m-%d}</b><i>{r.d:%Y}</i><p>{r.title}</p></a>'),
+    "the day of issue before that of publishing": ul("{r.a}<p>成文日期：2020-01-01</p><span>{r.d}</span>"),
+    "the time of an event before that of publishing": ul("{r.a}<p>时间：2025-01-01</p><span>发布于 {r.d}</span>"),
+    "the year in a longer heading": by_year("<h2>Posts of {}</h2>", lambda rows: ul("{r.a}<i>{r.d:%B %d}</i>", rows)),
+    "the month in a heading": "".join(
+        f"<h3>{month}</h3>" + ul("<span>{r.d.day}</span> {r.a}", list(rows))
+        for month, rows in groupby(ROWS, lambda row: f"{row.d:%B %Y}")
+    ),
+    "the day in a heading": each('<h3>{r.d:%A, %B %d, %Y}</h3><hr><div class="post">{r.a}</div>'),
     "day, month and year": ul("{r.a}<span>{r.d:%d/%m/%Y}</span>"),
     "a date in words": ul('<h2>{r.a}</h2><p>Posted by <a href="/author/li/">Li</a> on {r.d:%B %d, %Y}</p>'),
     "a date in an attribute": ul('{r.a}<time datetime="{r.d}T08:00:00">3 years ago</time>'),
@@ -65,6 +78,7 @@ LAYOUTS = {
     ),
     "a cut title, whole in its link": ul('<a href="{r.url}" title="{r.title}">{r.cut}</a><span>{r.d}</span>'),
     "a cut title after a label": ul('<a href="{r.url}" title="{r.title}">[通知]{r.cut}</a><span>{r.d}</span>'),
+    "a cut title before a badge": ul('<a href="{r.url}" title="{r.title}">[市]{r.cut}<b>[报名中]</b></a><i>{r.d}</i>'),
     "a cut title, whole in its row": "<ul>"
     + each('<li title="{r.title}"><a href="{r.url}">{r.cut}</a>{r.d}</li>')
     + "</ul>",
@@ -115,6 +129,13 @@ LAYOUTS = {
     ),
     "terms and definitions": f"<dl>{each('<dt>{r.a}</dt><dd>{r.d}</dd>')}</dl>",
     "definitions and terms": f"<dl>{each('<dt>{r.d}</dt><dd>{r.a}</dd>')}</dl>",
+    "terms with excerpts": f"<dl>{each(f'<dt>{{r.a}}</dt><dd>{{r.d}}</dd><dd>{PROSE * 2}</dd>')}</dl>",
+    "terms with weekdays": f"<dl>{each('<dt>{r.d:%a %d %B %Y}</dt><dd>{r.a}</dd>')}</dl>",
+    "headings, bylines and excerpts with no box around": each(
+        f'<h2>{{r.a}}</h2><p>On {{r.d:%B %d, %Y}} by <a href="/li/">Li</a></p><p>{PROSE * 2}</p>'
+    ),
+    "paragraphs with an excerpt on their second line": each(f"<p><b>{{r.d}}</b> {{r.a}}<br>{PROSE}</p>"),
+    "rows that slide in": each('<div class="post slide-up">{r.a}<i>{r.d}</i></div>'),
     "links between line breaks": each("{r.a} [{r.d}]<br>"),
     "rows in a script's CDATA": '<script type="text/xml"><datastore><recordset>'
     + each("<record><![CDATA[<li>{r.a}<b>{r.d}</b></li>]]></record>")
@@ -136,6 +157,10 @@ LAYOUTS = {
         f'<div class="headline"><h2>{{r.a}}</h2><p>{PROSE}</p><div class="day">{{r.d}}</div></div>', ROWS[:1]
     )
     + plain(ROWS[1:]),
+    "a featured row in an aside": each("<aside><h2>{r.a}</h2><i>{r.d}</i></aside>", ROWS[:1]) + plain(ROWS[1:]),
+    "featured cards side by side": '<div class="pics">'
+    + each('<div class="pic"><h3>{r.a}</h3><time>{r.d}</time></div>', ROWS[:3])
+    + f"</div>{plain(ROWS[3:])}",
     "a featured row among the rest": "<ul>"
     + each(f'<li class="top"><div><h2>{{r.a}}</h2><p>{PROSE}</p><i>{{r.d}}</i></div></li>', ROWS[:1])
     + each("<li>{r.a}<span>{r.d}</span></li>", ROWS[1:])
@@ -178,6 +203,28 @@ def test_the_year_is_taken_from_the_address_if_only_that_has_it():
     assert [day for *_, day in read(page(html))] == [str(row.d) for row in ROWS]
 
 
+def test_a_menu_of_years_is_no_heading():
+    years = '<ul><li><a href="/2024/">2024</a></li><li><a href="/2022/">2022</a></li></ul>'
+    html = years + ul('<a href="/{r.d:%Y/%m}/{r.n}.html">{r.title}</a><span>{r.d:%m-%d}</span>')
+    assert [day for *_, day in read(page(html))] == [str(row.d) for row in ROWS]
+
+
+def test_a_rows_number_is_not_its_day():
+    rows = "".join(f"<li><b>{at}</b>{row.a}<i>2024-01</i></li>" for at, row in enumerate(ROWS, 1))
+    assert {day for *_, day in read(page(f"<ul>{rows}</ul>"))} == {None}
+
+
+def test_a_row_under_an_empty_link_is_dated():
+    html = each('<div class="entry"><h3>{r.title}</h3><p>{r.d}</p><a href="{r.url}"></a></div>')
+    assert read(page(html + f"<p>{PROSE}</p>" * 3, head='<meta property="og:type" content="article">')) == expected()
+
+
+def test_short_titles_win_over_recommendations():
+    html = ul('<a href="{r.url}">周报{r.n}</a><span>{r.d}</span>', ROWS[:4]) + f"<p>{PROSE}</p>" * 3
+    found = read(page(html, f"<div><h3>推荐阅读</h3>{ul('{r.a}', OLD[:8])}</div>"))
+    assert [url for url, *_ in found] == [row.url for row in ROWS[:4]]
+
+
 def test_selectors_use_no_name_that_another_page_or_build_would_change():
     html = page(LAYOUTS["hashed classes and ids"])
     rebuilt = html.replace("83712", "9").replace("1x9f3k2", "z").replace("x7KpQ", "b").replace("bdVaJa", "c")
@@ -193,6 +240,11 @@ def test_a_second_list_is_a_doubt():
     html = page(box("通知公告", ROWS) + box("学院新闻", OLD[:6]))
     assert read(html) == expected()
     assert f'--example "{OLD[0].title}"' in guess(Document(URL, html)).doubts[0]
+
+
+def test_another_list_is_named_by_a_title_that_only_it_has():
+    html = page(box("通知公告", ROWS) + box("学院新闻", [ROWS[0], *OLD[:5]]))
+    assert guess(Document(URL, html)).rivals == [OLD[0].title]
 
 
 def test_the_boxes_of_a_front_page_are_not_rows():
@@ -219,6 +271,22 @@ NO_LISTS = {
         "an article",
     ),
     "an article that cites": (page(each(f"<p>{PROSE}{{r.a}}{PROSE}</p>")), "an article"),
+    "an article with links to the next": (
+        page(
+            f"<p>{PROSE * 5}{ROWS[0].a} {ROWS[1].a}</p>"
+            '<ul class="pager"><li><a href="/p7/">Previous post</a></li>'
+            '<li class="next"><a href="/p9/">Next post</a></li></ul>'
+        ),
+        "an article",
+    ),
+    "a shell with a large menu": (
+        page(
+            '<script src="/list.js"></script>',
+            '<div class="nav">' + ul('<a href="{r.url}">第{r.n}教研室</a>', OLD) + "</div>",
+        ),
+        "--render",
+    ),
+    "a shell with its rows in a template": (page(f"<template>{PROSE * 9}</template><script></script>"), "--render"),
     "a login page": (page(LOGIN), "a login page"),
     "a login page with notices": (page(LOGIN, plain(ROWS[:4]), "<title>用户登录</title>"), "a login page"),
     "a script's shell": ('<div id="app"></div><script src="/app.js"></script>', "--render"),
