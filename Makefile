@@ -11,7 +11,9 @@ export START
 demo: .venv/installed
 	@$(BIN)/python scripts/demo.py
 
+# The tests start hundreds of processes, which would each compile the package where Python may not write bytecode.
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q sitecrawler
 	$(BIN)/python -m pytest -n 3
 
 lint: .venv/installed-dev

@@ -3,7 +3,8 @@
 import re
 
 _NEXT = (
-    r"[下后後]\s*一?\s*[页頁]|更[旧早]的?(?:文章)?|较早的?(?:文章|帖子)?|加载更多|load more(?: \w+)?|次へ|次のページ|다음"
+    r"[下后後]\s*一?\s*[页頁]|更[旧早]的?(?:文章)?|较早的?(?:文章|帖子)?|加载更多"
+    r"|load more(?: \w+)?|次へ|次のページ|다음"
     r"|(?:go to (?:the )?)?next(?: page| \d+)?|(?:next|older)(?: (?:posts|entries|articles|news|stories|results))?"
     r"|weiter|nächste(?: seite)?|(?:page )?suivante?|siguiente|próxim[ao]|successiv[ao]|volgende|далее|следующая"
 )
