@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import psutil
 
@@ -19,11 +20,13 @@ class Cost:
     megabytes: float
 
 
-def measure(*command: str, folder: str) -> Cost:
+def measure(*command: str, folder: str, output: BinaryIO | None = None) -> Cost:
     """Run in `folder`, outside the checkout, so that a peer does not pick up this project's settings."""
     env = {name: value for name, value in os.environ.items() if not name.startswith(("SITECRAWLER_", "SCRAPY_"))}
     began, peak = time.monotonic(), 0
-    process = psutil.Popen([BIN / command[0], *command[1:]], cwd=folder, env=env | {"no_proxy": "127.0.0.1"})
+    process = psutil.Popen(
+        [BIN / command[0], *command[1:]], cwd=folder, env=env | {"no_proxy": "127.0.0.1"}, stdout=output
+    )
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
         with suppress(psutil.Error):
             # A child that has not yet run its own program still shows its parent's memory.

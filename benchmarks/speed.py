@@ -1,11 +1,14 @@
-"""CPU and memory of a whole crawl, stored and indexed, against a stock Scrapy spider in the same run.
+"""CPU and memory of a whole crawl, stored and indexed, against other crawlers in the same run. Then search's start.
 
-scripts/fetch-sites && python -m benchmarks.speed [--rounds N] [--peer SPIDER.py]
+pip install -c constraints.txt -r benchmarks/peers/requirements.txt
+scripts/fetch-sites && python -m benchmarks.speed [--rounds N] [--peer NAME]...
 """
 
 import argparse
+import os
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -14,41 +17,86 @@ from benchmarks.measure import BIN, Cost, measure
 from tests.support.site import Site, files_in
 
 HERE = Path(__file__).parent
-TARGETS = {"postgresql": 1.5, "python": 4}
+PEERS = {
+    "stock": "stock_spider.py",
+    "trafilatura": "trafilatura_spider.py",
+    "crawlee": "crawlee_crawler.py",
+    "floor": "bare_loop.py",
+}
+# How many times our CPU each is to take.
+TARGETS = {
+    "postgresql": {"stock": 2.5, "trafilatura": 5, "crawlee": 1.8},
+    "python": {"stock": 7, "trafilatura": 15, "crawlee": 5},
+}
 MOST_MEGABYTES = 250
+SEARCH_TARGET = 0.5
 
 
-def one_round(start: str, peer: Path) -> tuple[Cost, Cost]:
+def crawl(start: str) -> tuple[Cost, int]:
+    """With the number of pages stored."""
     with TemporaryDirectory() as folder:
-        stock_options = ("-a", f"start={start}", "-o", "stock.jsonl", "-L", "ERROR")
-        theirs = measure("scrapy", "runspider", str(peer), *stock_options, folder=folder)
-        ours = measure("sitecrawler", "crawl", start, "--nolog", folder=folder)
+        cost = measure("sitecrawler", "crawl", start, "--nolog", folder=folder)
         export = [BIN / "sitecrawler", "export", "pages", "-s", f"SITECRAWLER_DATA={folder}/data"]
-        stored = subprocess.check_output(export).count(b"\n")
-        # The peer fetches its start page twice.
-        if stored < Path(folder, "stock.jsonl").read_bytes().count(b"\n") - 1:
-            sys.exit(f"Only {stored} pages were stored, which is fewer than the peer's.")
-    return ours, theirs
+        return cost, subprocess.check_output(export).count(b"\n")
 
 
-def compare(name: str, peer: Path, rounds: int) -> bool:
-    site = Site()
-    site.otherwise = files_in(HERE.parent / "build/sites" / name)
-    pairs = [one_round(site.url("/index.html"), peer) for _ in range(rounds)]
-    site.close()
+def crawl_with(peer: str, start: str, pages: int) -> Cost:
+    program = str(HERE / "peers" / PEERS[peer])
+    command = ("python", program, start)
+    if program.endswith("_spider.py"):
+        command = ("scrapy", "runspider", program, "-a", f"start={start}", "-o", "-:jsonl", "-L", "ERROR")
+    with TemporaryDirectory() as folder, Path(folder, "pages.jsonl").open("w+b") as output:
+        cost = measure(*command, folder=folder, output=output)
+        output.seek(0)
+        # A spider fetches its start page twice.
+        if (theirs := sum(1 for _ in output)) not in (pages, pages + 1):
+            sys.exit(f"We stored {pages} pages, and {peer} got {theirs}.")
+    return cost
 
-    ratios = [theirs.cpu_seconds / ours.cpu_seconds for ours, theirs in pairs]
-    print(f"{name}: {median(ratios):.2f}x less CPU ({min(ratios):.2f} to {max(ratios):.2f}; target {TARGETS[name]})")
-    for label, costs in zip(("sitecrawler", "stock"), zip(*pairs, strict=True), strict=True):
-        cpu, wall = median(cost.cpu_seconds for cost in costs), median(cost.wall_seconds for cost in costs)
-        print(f"  {label:12} CPU {cpu:5.1f} s  wall {wall:5.1f} s  {max(cost.megabytes for cost in costs):4.0f} MB")
-    return median(ratios) >= TARGETS[name] and all(ours.megabytes < MOST_MEGABYTES for ours, _ in pairs)
+
+def compare(name: str, peers: list[str], rounds: int) -> bool:
+    costs: dict[str, list[Cost]] = {each: [] for each in ("sitecrawler", *peers)}
+    with closing(Site()) as site:
+        site.otherwise = files_in(HERE.parent / "build/sites" / name)
+        start = site.url("/index.html")
+        for _ in range(rounds):
+            cost, pages = crawl(start)
+            costs["sitecrawler"].append(cost)
+            for peer in peers:
+                costs[peer].append(crawl_with(peer, start, pages))
+
+    print(f"{name}, {pages:,} pages")
+    is_met = all(cost.megabytes < MOST_MEGABYTES for cost in costs["sitecrawler"])
+    for each, own in costs.items():
+        ratios = [theirs.cpu_seconds / ours.cpu_seconds for theirs, ours in zip(own, costs["sitecrawler"], strict=True)]
+        cpu, wall = median(cost.cpu_seconds for cost in own), median(cost.wall_seconds for cost in own)
+        target = TARGETS[name].get(each, 0)
+        print(
+            f"  {each:12} CPU {cpu:5.1f} s  wall {wall:5.1f} s  {max(cost.megabytes for cost in own):4.0f} MB"
+            f"  {median(ratios):5.2f}x ({min(ratios):.2f} to {max(ratios):.2f})" + f"  target {target}" * bool(target)
+        )
+        is_met &= median(ratios) >= target
+    return is_met
+
+
+def compare_starts() -> bool:
+    with closing(Site()) as site, TemporaryDirectory() as folder, Path(os.devnull).open("wb") as nowhere:
+        site.otherwise = files_in(HERE.parent / "build/sites/postgresql")
+        measure("sitecrawler", "crawl", site.url("/index.html"), "--nolog", folder=folder)
+        commands = ("sitecrawler", "search", "--json", "vacuum"), ("scrapy", "version")
+        pairs = [[measure(*each, folder=folder, output=nowhere).cpu_seconds for each in commands] for _ in range(11)]
+    ours, theirs = map(median, zip(*pairs, strict=True))
+    print(f"search: CPU {ours:.2f} s, scrapy version {theirs:.2f} s, {ours / theirs:.2f}x  target {SEARCH_TARGET}")
+    return ours / theirs < SEARCH_TARGET
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--peer", type=Path, default=HERE / "stock_spider.py")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--peer", action="append", choices=PEERS, help="default: all")
     options = parser.parse_args()
-    verdicts = [compare(name, options.peer.resolve(), options.rounds) for name in TARGETS]
-    sys.exit(not all(verdicts))
+    # Real pages name pictures on other hosts.
+    with closing(Site()) as fence:
+        os.environ |= {"http_proxy": fence.url(), "https_proxy": fence.url()}
+        verdicts = [compare(name, options.peer or list(PEERS), options.rounds) for name in TARGETS]
+        sys.exit(not all([*verdicts, compare_starts()]))

@@ -28,7 +28,16 @@ def crawl(start: str, redis: RedisServer) -> tuple[str, ...]:
 
 def crawl_with_the_peer(start: str, redis: RedisServer) -> tuple[str, ...]:
     settings = (f"--set={each}" for each in (*SCRAPY_REDIS, f"REDIS_URL={redis.url}", "LOG_LEVEL=ERROR"))
-    return "scrapy", "runspider", str(HERE / "stock_spider.py"), "-a", f"start={start}", "-o", "stock.jsonl", *settings
+    return (
+        "scrapy",
+        "runspider",
+        str(HERE / "peers/stock_spider.py"),
+        "-a",
+        f"start={start}",
+        "-o",
+        "stock.jsonl",
+        *settings,
+    )
 
 
 def pages_a_second(workers: int) -> float:

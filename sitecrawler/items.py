@@ -14,7 +14,7 @@ def now(shift: timedelta = timedelta()) -> str:
     return (datetime.now(UTC) + shift).isoformat(timespec="seconds")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Shown:
     """The image URLs that a selector, or "all", found on a page."""
 
@@ -70,7 +70,7 @@ class Failure:
     is_transient: bool
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Links:
     """Where a URL leads: with a click, and without one (a redirect or a refresh)."""
 

@@ -41,6 +41,8 @@ _fetching: dict[str, object] = {
         "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
         "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
         "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware": None,
+        "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": None,
+        "sitecrawler.middlewares.environment_proxy.EnvironmentProxyMiddleware": 750,
         # They see a response once it is decompressed, and before it is retried. A block page may have status 503.
         "sitecrawler.middlewares.limits.LimitsMiddleware": 560,
         "sitecrawler.middlewares.bans.BansMiddleware": 570,

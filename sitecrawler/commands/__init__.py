@@ -1,6 +1,7 @@
 """The `sitecrawler` program. Each command is a module with `run(arguments)`, imported only when asked for."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -27,7 +28,13 @@ COMMANDS = {
 }
 
 
+def collect_garbage_seldom() -> None:
+    """At its default pace the collector walks every imported module again and again."""
+    gc.set_threshold(20_000, 10, 100)
+
+
 def main() -> int:
+    collect_garbage_seldom()
     parser = argparse.ArgumentParser(
         prog="sitecrawler",
         usage="sitecrawler COMMAND [options]",

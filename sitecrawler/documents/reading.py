@@ -10,6 +10,7 @@ from sitecrawler.documents.titles import title_of
 from sitecrawler.documents.typeset import as_typed, unwrapped
 from sitecrawler.errors import PageError
 from sitecrawler.extract.dates import find_published
+from sitecrawler.extract.landmarks import Landmarks
 from sitecrawler.extract.layout import lay_out, tidy
 from sitecrawler.extract.media import PADDING
 
@@ -33,7 +34,7 @@ def read_document(kind: Kind, decoded: str, file: File) -> Contents:
         content_type=parsed.content_type,
         title=title_of(parsed.stated_title, lines, file.name),
         text=(unwrapped(text) if kind is Kind.PDF else text)[:MOST_CHARACTERS],
-        published=find_published(LexborHTMLParser(""), ends, _FIRST_LINES, file.url),
+        published=find_published(Landmarks(LexborHTMLParser("")), ends, _FIRST_LINES, file.url),
         loss=CUT if is_cut else parsed.loss,
         unread_pages=parsed.unread_pages,
     )

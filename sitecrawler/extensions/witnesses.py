@@ -39,7 +39,7 @@ class Witnesses(Component):
         site = site_of(request.url)
         if site not in self._good:
             self._good[site] = deque(maxlen=_REMEMBERED_PAGES)
-        self._good[site].appendleft(_detached(request))
+        self._good[site].appendleft(request)
 
     def of(self, request: Request) -> list[Request]:
         """The pages that its site has given, the latest first."""

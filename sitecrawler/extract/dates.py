@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborNode
+
+from sitecrawler.extract.landmarks import Landmark, Landmarks
 
 _META_NAMES = frozenset(
     """article:published_time og:published_time datepublished pubdate publishdate publish_date publish-date
@@ -41,14 +43,15 @@ _LONE_DATE = re.compile(
     r"(?:(?:更新)?(?:时间|日期)|date)?[\s:：\[(（【]*\0[\s\])）】]*(?:\d\d?:\d\d(?::\d\d)?)?", re.IGNORECASE
 )
 _URL_DATE = re.compile(rf"[/_t-]{YEAR}[/-]?(?P<month>[01]\d)[/-]?(?P<day>[0-3]\d)(?=[/_.-]|$)")
+_OWN_TIMES = 'time:not(body > footer *, aside *, [class*="comment-"] *, [id*="comment"] *, .comment *)'
 # How far from the top of the main text a byline may stand, in lines.
 _BYLINE_REACH = 8
 _BYLINE_LENGTH = 160
 
 
-def find_published(tree: LexborHTMLParser, lines: list[str], text_start: int, url: str) -> str | None:
+def find_published(page: Landmarks, lines: list[str], text_start: int, url: str) -> str | None:
     """The publication date in ISO 8601, with the time of day if the page's metadata gives it."""
-    return next(filter(None, _candidates(tree, lines, text_start, url)), None)
+    return next(filter(None, _candidates(page, lines, text_start, url)), None)
 
 
 def parse_date(text: str) -> str | None:
@@ -68,22 +71,21 @@ def month_number(month: str) -> int:
     return int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
 
 
-def _candidates(tree: LexborHTMLParser, lines: list[str], text_start: int, url: str) -> Iterator[str | None]:
-    for meta in tree.css("meta[content]"):
-        names = (meta.attrs.sget(attribute).lower() for attribute in ("name", "property", "itemprop"))
-        if not _META_NAMES.isdisjoint(names):
-            yield parse_date(meta.attrs.sget("content"))
-    for script in tree.css('script[type="application/ld+json"]'):
-        yield from map(parse_date, _JSON_DATE.findall(script.text()))
+def _candidates(page: Landmarks, lines: list[str], text_start: int, url: str) -> Iterator[str | None]:
+    for meta in page.named("meta"):
+        if not _META_NAMES.isdisjoint(meta.get(attribute).lower() for attribute in ("name", "property", "itemprop")):
+            yield parse_date(meta.get("content"))
+    for script in page.named("script"):
+        if script.get("type").lower() == "application/ld+json":
+            yield from map(parse_date, _JSON_DATE.findall(script.node.text()))
 
     nearby = lines[max(text_start - _BYLINE_REACH, 0) : text_start + _BYLINE_REACH]
     bylines = [line for line in nearby if len(line) <= _BYLINE_LENGTH]
-    joined = "\n".join(bylines)
-    yield from _marked_up(tree, '[itemprop="datePublished"], time[pubdate]')
+    joined = "\n".join(bylines) if any(map(_ANY_YEAR.search, bylines)) else ""
+    yield _marked_up([each.node for each in page.all if _is_marked_as_published(each)])
     yield _the_only(parse_date(joined[label.end() :]) for label in _PUBLISHED_LABEL.finditer(joined))
-    yield from _marked_up(
-        tree, 'time:not(body > footer *, aside *, [class*="comment-"] *, [id*="comment"] *, .comment *)'
-    )
+    if page.named("time"):
+        yield _marked_up(page.root.css(_OWN_TIMES))
     if found := _URL_DATE.search(url):
         yield _day(found)
     dated = [
@@ -97,10 +99,13 @@ def _candidates(tree: LexborHTMLParser, lines: list[str], text_start: int, url: 
     yield _the_only(_day(found) for line, found in dated if _LONE_DATE.fullmatch(line.replace(found[0], "\0")))
 
 
-def _marked_up(tree: LexborHTMLParser, selector: str) -> Iterator[str | None]:
+def _is_marked_as_published(element: Landmark) -> bool:
+    return element.get("itemprop") == "datePublished" or (element.tag == "time" and "pubdate" in element.attributes)
+
+
+def _marked_up(times: list[LexborNode]) -> str | None:
     # A page with many times is a list, and none of them is its own.
-    if 0 < len(times := tree.css(selector)) <= 2:
-        yield parse_date(times[0].attrs.sget("datetime") or times[0].text())
+    return parse_date(times[0].attrs.sget("datetime") or times[0].text()) if 0 < len(times) <= 2 else None
 
 
 def _the_only(dates: Iterable[str | None]) -> str | None:

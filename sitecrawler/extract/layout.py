@@ -20,6 +20,7 @@ _BOXES = frozenset(
 )
 # These part the words around them, though the markup has no space. So does one link from the next.
 _SPACERS = frozenset("img input label".split())
+_SPECIAL = _UNSEEN | _BOXES | _SPACERS | {"a", "br", "sup"}
 _ENDS_IN_A_WORD = re.compile("[A-Za-z]{3}")
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
 # Chinese has no spaces, so a line break in the source between two of its characters is not one.
@@ -54,7 +55,7 @@ def tidy(text: str) -> str:
 def lay_out(root: LexborNode, marked: frozenset[int] = frozenset()) -> Layout:
     """Walk the tree once. The elements whose `mem_id` is `marked` get a box even if they are inline."""
     layout = Layout()
-    lines = layout.lines
+    lines, boxes = layout.lines, layout.boxes
     pieces: list[str] = []
     linked = link_ended_at = open_links = open_pres = 0
 
@@ -69,31 +70,41 @@ def lay_out(root: LexborNode, marked: frozenset[int] = frozenset()) -> Layout:
                 line = tidy(_WRAPPED_CHINESE.sub("", text) if not text.isascii() and "\n" in text else text)
             if line:
                 lines.append(line)
-                layout.linked.append(min(linked, len(line)))
+                layout.linked.append(linked and min(linked, len(line)))
         linked = link_ended_at = 0
 
     # Each open element, with the line at which its box starts, or -1 if it is inline.
     stack: list[tuple[LexborNode, str, int]] = [(root, "body", 0)]
     node = root.first_child
-    while stack:
+    while True:
         if node is None:
             node, tag, start = stack.pop()
             if start >= 0:
                 if pieces:
                     end_line()
                 if start < len(lines):
-                    layout.boxes.append(Box(node, tag, start, len(lines)))
+                    boxes.append(Box(node, tag, start, len(lines)))
+                if not stack:
+                    return layout
             if tag == "a":
                 open_links -= 1
                 link_ended_at = len(pieces)
             elif tag == "pre":
                 open_pres -= 1
-        elif (text := node.text_content) is not None:
+            node = node.next
+            continue
+
+        if (text := node.text_content) is None:
+            tag, child = node.tag or "", node.first_child
+            # Most elements only wrap a text, and are taken for it.
+            if not (marked or tag in _SPECIAL or child is None) and child.next is None:
+                text = child.text_content
+        if text is not None:
             if open_links:
                 linked += len(text.strip())
             if pieces or open_pres or not text.isspace():
                 pieces.append(text)
-        elif (tag := node.tag or "") == "br":
+        elif tag == "br":
             end_line()
         elif tag not in _UNSEEN:
             is_box = tag in _BOXES or (marked and node.mem_id in marked)
@@ -102,7 +113,7 @@ def lay_out(root: LexborNode, marked: frozenset[int] = frozenset()) -> Layout:
             if tag == "a":
                 if "href" in node.attrs:
                     open_links += 1
-                    if len(pieces) == link_ended_at:
+                    if pieces and len(pieces) == link_ended_at:
                         _part_words(pieces)
                 else:
                     tag = "span"
@@ -118,10 +129,9 @@ def lay_out(root: LexborNode, marked: frozenset[int] = frozenset()) -> Layout:
             stack.append((node, tag, len(lines) if is_box else -1))
             if len(stack) > MAX_NESTING:
                 raise PageError(f"elements are nested more than {MAX_NESTING:,} deep")
-            node = node.first_child
+            node = child
             continue
         node = node.next
-    return layout
 
 
 def _part_words(pieces: list[str]) -> None:

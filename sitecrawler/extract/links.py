@@ -5,16 +5,15 @@ import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
-
+from sitecrawler.extract.landmarks import Landmark, Landmarks
 from sitecrawler.extract.urls import resolve, without_shared_session
 from sitecrawler.items import Links
 
 # A refresh that leaves time to read the page counts as a click. A stub may take this long.
 STUB_REFRESH_SECONDS = 10
 
-_SCRIPTS = 'script:not([src], [type*="json"]), body[onload]'
-_FRAME_TAG = re.compile(r"<(/?)frame(set)?(?=[\s/>])", re.IGNORECASE)
+_ANCHORS = ':is(a, area)[href]:not([rel~="nofollow" i])'
+_FRAME_TAG = re.compile(rb"<(/?)frame(set)?(?=[\s/>])", re.IGNORECASE)
 _REFRESH = re.compile(
     r"""\s*(?P<seconds>[\d.]*)\s*[;,\s]\s*(?:url\s*=\s*)?(?:'(?P<single>[^']*)|"(?P<double>[^"]*)|(?P<bare>.+))""",
     re.IGNORECASE | re.DOTALL,
@@ -35,18 +34,20 @@ _SCRIPT_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))")
 _SCRIPT_COMMENT = re.compile(r"^[ \t]*(?://.*|/\*(?s:.*?)(?:\*/|\Z))", re.MULTILINE)
 
 
-def keep_frames(html: str) -> str:
+def keep_frames(html: bytes) -> bytes:
     """Respell frames as tags that survive parsing. HTML drops a frame that follows any content."""
-    return _FRAME_TAG.sub(lambda tag: f"<{tag[1]}div" if tag[2] else f"<{tag[1]}embed frame", html)
+    if b"<frame" not in html.lower():
+        return html
+    return _FRAME_TAG.sub(lambda tag: b"<" + tag[1] + (b"div" if tag[2] else b"embed frame"), html)
 
 
 def find_links(
-    tree: LexborHTMLParser,
+    page: Landmarks,
     url: str,
     encoding: str,
     *,
     base: str,
-    regions: list[LexborNode],
+    regions: list[Landmarks],
     refresh_header: str,
     is_stub: bool,
 ) -> Links:
@@ -57,50 +58,55 @@ def find_links(
     """
 
     def resolve_all(hrefs: Iterable[str]) -> dict[str, None]:
-        distinct = dict.fromkeys(href.partition("#")[0] for href in hrefs)
+        distinct = {href.partition("#")[0]: None for href in hrefs}
         urls = [found for href in distinct if (found := resolve(base, href, encoding))]
         return dict.fromkeys(without_shared_session(urls, url))
 
     clicks = [href for region in regions for href in _clickable(region)]
     forwards: list[str] = []
-    for href, seconds in _refreshes(tree, refresh_header):
+    for href, seconds in _refreshes(page, refresh_header):
         is_prompt = seconds <= (STUB_REFRESH_SECONDS if is_stub else 0)
         (forwards if is_prompt else clicks).append(href)
-    if is_stub and tree.root:
-        scripts = (code for node in tree.css(_SCRIPTS) if not _NAMED_FUNCTION.search(code := _code_of(node)))
+    if is_stub:
+        scripts = (code for code in map(_code_run_at_once, page.all) if not _NAMED_FUNCTION.search(code))
         jumps = [href for code in scripts for href, is_popup in script_targets(code) if not is_popup]
-        if resolve_all(_clickable(tree.root)).keys() <= {url, *resolve_all([*jumps, *forwards])}:
+        if resolve_all(_clickable(page)).keys() <= {url, *resolve_all([*jumps, *forwards])}:
             forwards += jumps
     return Links(tuple(found for found in resolve_all(clicks) if found != url), tuple(resolve_all(forwards)))
 
 
-def base_of(tree: LexborHTMLParser, url: str, encoding: str) -> str:
-    tag = tree.css_first("base[href]")
-    return (tag and resolve(url, tag.attrs.sget("href"), encoding)) or url
+def base_of(page: Landmarks, url: str, encoding: str) -> str:
+    hrefs = [base.get("href") for base in page.named("base") if "href" in base.attributes]
+    return (resolve(url, hrefs[0], encoding) if hrefs else None) or url
 
 
-def _clickable(region: LexborNode) -> Iterator[str]:
-    for anchor in region.css('a[href]:not([rel~="nofollow" i]), area[href]:not([rel~="nofollow" i])'):
+def _clickable(region: Landmarks) -> list[str]:
+    hrefs = []
+    for anchor in region.root.css(_ANCHORS):
         href = anchor.attrs.sget("href").lstrip()
-        if href[:11].lower() == "javascript:":
-            yield from (target for target, _ in script_targets(unquote(href)))
+        if ":" in href and href[:11].lower() == "javascript:":
+            hrefs += [target for target, _ in script_targets(unquote(href))]
         else:
-            yield href
-    for node in region.css(f'iframe[src], embed[frame], [onclick]:not([rel~="nofollow" i]), {_SCRIPTS}'):
-        if node.tag in ("iframe", "embed"):
-            yield node.attrs.sget("src")
-        yield from (target for target, _ in script_targets(_code_of(node)))
+            hrefs.append(href)
+    for each in region.all:
+        if "src" in each.attributes and (each.tag == "iframe" or (each.tag == "embed" and "frame" in each.attributes)):
+            hrefs.append(each.get("src"))
+        on_click = "" if "nofollow" in each.get("rel").lower().split() else each.get("onclick")
+        for code in filter(None, (_code_run_at_once(each), on_click)):
+            hrefs += [target for target, _ in script_targets(code)]
+    return hrefs
 
 
-def _code_of(node: LexborNode) -> str:
-    return node.text() if node.tag == "script" else node.attrs.sget("onload" if node.tag == "body" else "onclick")
+def _code_run_at_once(element: Landmark) -> str:
+    if element.tag == "script" and "src" not in element.attributes and "json" not in element.get("type").lower():
+        return element.node.text()
+    return element.get("onload") if element.tag == "body" else ""
 
 
-def _refreshes(tree: LexborHTMLParser, header: str) -> Iterator[tuple[str, float]]:
+def _refreshes(page: Landmarks, header: str) -> Iterator[tuple[str, float]]:
     """Each refresh's target, and after how many seconds a browser goes there."""
     values = [(header, True)]
-    for meta in tree.css('meta[http-equiv="refresh" i]'):
-        values.append((meta.attrs.sget("content"), meta.parent is None or meta.parent.tag != "noscript"))
+    values += [(meta.get("content"), not meta.is_inside("noscript")) for meta in page.metas("http-equiv", "refresh")]
     for value, is_obeyed in values:
         if found := _REFRESH.match(value):
             seconds = float(found["seconds"].partition(".")[0] or 0)

@@ -62,9 +62,10 @@ def main_lines(layout: Layout) -> list[int]:
     """The numbers of the lines that make up the main text."""
     if not layout.lines:
         return []
-    worth = [_worth(line, linked) for line, linked in zip(layout.lines, layout.linked, strict=True)]
-    is_furniture = _discount_furniture(layout, worth)
-    box = _main_box(layout, worth, is_furniture)
+    worth = list(map(_worth, layout.lines, layout.linked))
+    kinds = list(map(_kind_of, layout.boxes))
+    is_furniture = _discount_furniture(layout, kinds, worth)
+    box = _main_box(layout, kinds, worth, is_furniture)
     numbers = range(box.start, box.end)
     return [number for number in numbers if not is_furniture[number]] or list(numbers)
 
@@ -74,19 +75,20 @@ def _worth(line: str, linked: int) -> float:
     length = len(line) if line.isascii() else len(line.encode())
     if len(line) < length < _LONGEST_SMALL_PRINT and _SMALL_PRINT.search(line):
         return 0
+    if not linked:
+        return length * _SHORT_WORTH if length < _SHORT_LINE else length - _SHORT_LINE * (1 - _SHORT_WORTH)
     linked_share = linked / len(line)
     if linked_share > 0.5:
         return -length * linked_share * _LINK_COST
     return min(length * (1 - linked_share), _SHORT_LINE) * _SHORT_WORTH + max(length - _SHORT_LINE, 0)
 
 
-def _discount_furniture(layout: Layout, worth: list[float]) -> list[bool]:
+def _discount_furniture(layout: Layout, kinds: list[Kind], worth: list[float]) -> list[bool]:
     """Lower the `worth` of furniture and sidebars, and say which lines are furniture."""
-    prose = [0.0, *accumulate(max(each, 0) for each in worth)]
+    prose = [0.0, *accumulate([each if each > 0 else 0 for each in worth])]
     balance = [0.0, *accumulate(worth)]
     is_furniture = [False] * len(worth)
-    for box in layout.boxes:
-        kind = _kind_of(box)
+    for box, kind in zip(layout.boxes, kinds, strict=True):
         if kind in _KINDS_OF_TEXT:
             continue
         closes_the_page = kind is Kind.FOOTER and box.start > len(worth) / 2
@@ -104,7 +106,8 @@ def _discount_furniture(layout: Layout, worth: list[float]) -> list[bool]:
 def _kind_of(box: Box) -> Kind:
     if box.tag == "header" and box.node.css_first("article :is(h1, h2, h3) > a"):
         return Kind.PLAIN  # the headline of one entry in a list
-    attributes = box.node.attributes
+    if not (attributes := box.node.attributes):
+        return _kind_named(box.tag)
     style = attributes.get("style")
     if "hidden" in attributes or (style and _HIDDEN_STYLE.search(style)):
         return Kind.FURNITURE
@@ -114,7 +117,7 @@ def _kind_of(box: Box) -> Kind:
 
 
 @lru_cache(maxsize=2048)
-def _kind_named(tag: str, role: str | None, classes: str | None, own_id: str | None) -> Kind:
+def _kind_named(tag: str, role: str | None = None, classes: str | None = None, own_id: str | None = None) -> Kind:
     name = _WORD_START.sub("-", f"{classes or ''} {own_id or ''}").lower()
     if tag == "main" or role == "main":
         return Kind.MAIN
@@ -127,19 +130,20 @@ def _kind_named(tag: str, role: str | None, classes: str | None, own_id: str | N
     return Kind.BODY if _BODY_NAMES.search(name) else Kind.PLAIN
 
 
-def _main_box(layout: Layout, worth: list[float], is_furniture: list[bool]) -> Box:
+def _main_box(layout: Layout, kinds: list[Kind], worth: list[float], is_furniture: list[bool]) -> Box:
     sums = [0.0, *accumulate(worth)]
-    best = max(sums[box.end] - sums[box.start] for box in layout.boxes)
+    held = [sums[box.end] - sums[box.start] for box in layout.boxes]
+    best = max(held)
     if best < _LEAST_PROSE_IN_MAIN:
-        for box in layout.boxes:
-            if _kind_of(box) is Kind.MAIN:
-                return box
+        if Kind.MAIN in kinds:
+            return layout.boxes[kinds.index(Kind.MAIN)]
         # The rows of a list are long links, where a menu's are short.
         rows = -sum(each for each, is_out in zip(worth, is_furniture, strict=True) if each < -_LONG_LINK and not is_out)
         if best < max(_LEAST_PROSE, rows / 3):
             return layout.boxes[-1]
 
-    core = next(box for box in layout.boxes if sums[box.end] - sums[box.start] >= best * _NEARLY_ALL)
+    enough = best * _NEARLY_ALL
+    core = next(box for box, own in zip(layout.boxes, held, strict=True) if own >= enough)
     around = [box for box in layout.boxes if box.start <= core.start and core.end <= box.end]
     wholes = [box for box in around if box.tag not in _PARTS_OF_A_TEXT]
     named = (box for box in wholes[:3] if _kind_of(box) is Kind.BODY)

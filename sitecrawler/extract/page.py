@@ -1,12 +1,14 @@
 """Everything that a crawl wants from an HTML page, out of one parse."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from sitecrawler.extract.canonical import find_canonical
 from sitecrawler.extract.dates import find_published
+from sitecrawler.extract.landmarks import Landmarks
 from sitecrawler.extract.layout import Layout, lay_out, tidy
 from sitecrawler.extract.links import base_of, find_links, keep_frames
 from sitecrawler.extract.main_text import main_lines
@@ -20,7 +22,8 @@ _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|a)(\s[^<>]*)?/>
 _AGENT_PREFIX = re.compile(r"(?!unavailable_after|max-)([\w-]+)\s*:")
 
 
-@dataclass(frozen=True, slots=True)
+# Without slots, which make pickling several times slower.
+@dataclass(frozen=True)
 class Source:
     """A decoded page, the headers that bear on it, and the user's CSS selectors."""
 
@@ -36,7 +39,7 @@ class Source:
     images_selector: str = NONE
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Reading:
     title: str
     text: str
@@ -55,11 +58,10 @@ class Reading:
 
 
 def read_page(source: Source) -> Reading:
-    html = keep_frames(source.html)
-    if source.is_xhtml:
-        html = close_self_closed(html)
-    tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+    html = close_self_closed(source.html) if source.is_xhtml else source.html
+    tree = LexborHTMLParser(keep_frames(html.encode(errors="ignore")), options=LexborDocumentOptions.WO_EVENTS)
     assert tree.root is not None
+    page = Landmarks(tree.root)
 
     chosen = tree.css(source.content_selector) if source.content_selector else []
     marked = frozenset(node.mem_id for node in chosen)
@@ -67,12 +69,12 @@ def read_page(source: Source) -> Reading:
     main = _lines_inside(layout, marked) or main_lines(layout)
     is_main = set(main)
 
-    robots = _robots_directives(tree, source.robots_headers)
-    regions = tree.css(source.links_selector) if source.links_selector else [tree.root]
+    robots = _robots_directives(page, source.robots_headers)
+    regions = list(map(Landmarks, tree.css(source.links_selector))) if source.links_selector else [page]
     is_stub = sum(map(len, layout.lines)) < STUB_CHARACTERS
-    base = base_of(tree, source.url, source.encoding)
+    base = base_of(page, source.url, source.encoding)
     links = find_links(
-        tree,
+        page,
         source.url,
         source.encoding,
         base=base,
@@ -87,14 +89,14 @@ def read_page(source: Source) -> Reading:
         found = (
             []
             if "noimageindex" in robots
-            else find_pictures(tree, source.url, base, source.encoding, selector, links.clicks)
+            else find_pictures(page, source.url, base, source.encoding, selector, links.clicks)
         )
         shows = Shown(selector, tuple(found))
     return Reading(
-        title=_title(tree),
-        text="\n".join(layout.lines[number] for number in main),
-        other_text="\n".join(line for number, line in enumerate(layout.lines) if number not in is_main),
-        published=find_published(tree, layout.lines, main[0] if main else 0, source.url),
+        title=_title(page),
+        text="\n".join([layout.lines[number] for number in main]),
+        other_text="\n".join([line for number, line in enumerate(layout.lines) if number not in is_main]),
+        published=find_published(page, layout.lines, main[0] if main else 0, source.url),
         canonical=find_canonical(tree, source.link_header, source.url, base, source.encoding),
         links=links,
         shows=shows,
@@ -115,19 +117,20 @@ def _lines_inside(layout: Layout, marked: frozenset[int]) -> list[int]:
     return sorted({number for box in boxes for number in range(box.start, box.end)})
 
 
-def _title(tree: LexborHTMLParser) -> str:
-    # Chinese government sites often give every page the same <title>, and its own in ArticleTitle.
-    for selector in ('meta[name="ArticleTitle" i]', "title:not(svg *)", 'meta[property="og:title"]', "h1"):
-        node = tree.css_first(selector)
-        if node and (title := tidy(node.attrs.sget("content") or node.text())):
-            return title
-    return ""
+def _title(page: Landmarks) -> str:
+    def candidates() -> Iterator[str]:
+        # Chinese government sites often give every page the same <title>, and its own in ArticleTitle.
+        yield from (meta.get("content") for meta in page.metas("name", "articletitle")[:1])
+        yield title.text() if (title := page.root.css_first("title:not(svg *)")) else ""
+        yield from (meta.get("content") for meta in page.metas("property", "og:title")[:1])
+        yield heading.text() if (heading := page.root.css_first("h1")) else ""
+
+    return next(filter(None, map(tidy, candidates())), "")
 
 
-def _robots_directives(tree: LexborHTMLParser, headers: tuple[str, ...]) -> set[str]:
-    tags = tree.css('meta[name="robots" i], meta[name="sitecrawler" i]')
+def _robots_directives(page: Landmarks, headers: tuple[str, ...]) -> set[str]:
     directives: set[str] = set()
-    for value in (*headers, *(tag.attrs.sget("content") for tag in tags)):
+    for value in (*headers, *(meta.get("content") for meta in page.metas("name", "robots", "sitecrawler"))):
         is_for_us = True
         for part in map(str.strip, value.lower().split(",")):
             if agent := _AGENT_PREFIX.match(part):

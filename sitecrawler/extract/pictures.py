@@ -3,18 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
-
+from sitecrawler.extract.landmarks import Landmark, Landmarks
 from sitecrawler.extract.media import FILE_ENDINGS, PICTURES, ending_of
 from sitecrawler.extract.urls import MAX_URL_LENGTH, resolve
 
 ALL, NONE = "all", "none"
 
-_SHOWING = (
-    "img, amp-img, picture > source, video[poster], :is(div, a, span, li):is([data-src], [data-original]), "
-    'meta:is([property="og:image" i], [name="og:image" i], [property="og:image:url" i], '
-    '[property="og:image:secure_url" i])'
-)
+_SHARED_PICTURE = ("og:image", "og:image:url", "og:image:secure_url")
 _FOR_PICTURES_ONLY = ("img", "amp-img", "source", "meta")
 # Where scripts keep the address until the picture scrolls into view. Not "oldsrc", which is the name before upload.
 _LAZY = re.compile(
@@ -32,18 +27,19 @@ _DESCRIPTOR = re.compile(r"(\d{0,6}\.?\d{1,6})([wx])\b")
 
 
 def find_pictures(
-    tree: LexborHTMLParser, url: str, base: str, encoding: str, selector: str, links: Iterable[str]
+    page: Landmarks, url: str, base: str, encoding: str, selector: str, links: Iterable[str]
 ) -> list[str]:
     """All of them and those among the page's `links`, or else what `selector` picks and what is inside that."""
     if selector == ALL:
-        nodes = tree.css(_SHOWING)
+        elements = [each for each in page.all if _shows_a_picture(each)]
     else:
-        nodes, links = [node for picked in tree.css(selector) for node in picked.css(f"{_SHOWING}, a[href]")], ()
+        inside = (Landmark.of(node) for picked in page.root.css(selector) for node in picked.css("*"))
+        elements, links = [each for each in inside if each.tag == "a" or _shows_a_picture(each)], ()
     found: list[str] = []
-    for node in nodes:
-        hrefs = (href for href in _addresses(node) if href.strip().partition("#")[0])
+    for element in elements:
+        hrefs = (href for href in _addresses(element) if href.strip().partition("#")[0])
         urls = filter(None, (resolve(base, href, encoding) for href in hrefs))
-        found += urls if node.tag in _FOR_PICTURES_ONLY else filter(names_a_picture, urls)
+        found += urls if element.tag in _FOR_PICTURES_ONLY else filter(names_a_picture, urls)
     return [
         each
         for each in dict.fromkeys([*found, *filter(names_a_picture, links)])
@@ -64,9 +60,24 @@ def largest_of(srcset: str) -> str:
     return largest[1].rstrip(",") if largest else ""
 
 
-def _addresses(node: LexborNode) -> Iterator[str]:
-    own = {"meta": "content", "a": "href", "video": "poster"}.get(node.tag or "", "src")
-    for name, value in node.attributes.items():
+def _shows_a_picture(element: Landmark) -> bool:
+    match element.tag:
+        case "img" | "amp-img":
+            return True
+        case "source":
+            return element.is_inside("picture")
+        case "video":
+            return "poster" in element.attributes
+        case "div" | "a" | "span" | "li":
+            return "data-src" in element.attributes or "data-original" in element.attributes
+        case "meta":
+            return element.get("property").lower() in _SHARED_PICTURE or element.get("name").lower() == "og:image"
+    return False
+
+
+def _addresses(element: Landmark) -> Iterator[str]:
+    own = {"meta": "content", "a": "href", "video": "poster"}.get(element.tag, "src")
+    for name, value in element.attributes.items():
         if not value or name.startswith(_BOUND_BY_SCRIPT) or _UNFILLED_TEMPLATE.search(value):
             continue
         if name.endswith(("srcset", "original-set")):

@@ -1,5 +1,6 @@
 """The sandbox's child: answers pickled calls on standard input until its parent goes away."""
 
+import gc
 import os
 import pickle
 import resource
@@ -24,6 +25,7 @@ def frame(message: object) -> bytes:
 def serve(megabytes: int, cpu_seconds: float) -> None:
     with suppress(ValueError):  # a lower limit is in force already
         resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
+    gc.set_threshold(100_000)  # a page makes that many objects, and no cycles
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     questions, answers = sys.stdin.buffer, sys.stdout.buffer
     while len(header := questions.read(LENGTH.size)) == LENGTH.size:

@@ -13,7 +13,7 @@ from sitecrawler.store.removal import remove_pages
 from sitecrawler.store.schema import key_of
 
 # A killed crawl fetches again what was not committed: this many pages at most, and those in flight.
-BATCH_SIZE = 32
+BATCH_SIZE = 64
 _BATCH_CHARACTERS = 4_000_000
 
 

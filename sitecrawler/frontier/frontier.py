@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 _SWEEPS = 2
 # Some sites make up a new cookie for every response.
 _MOST_DETOUR_ROUNDS = 3
+# Half a batch, so that with one host a claim's own commit is the only one.
+_CLAIMED_AT_ONCE = BATCH_SIZE // 2
 
 
 class Frontier:
@@ -141,7 +143,7 @@ class Frontier:
             claimed = self._claimed.pop(host)
             if not claimed or claimed[0].depth > max_depth:
                 self._batch.commit()
-                claimed.extendleft(reversed(self._queue.claim(host, max_depth, BATCH_SIZE)))
+                claimed.extendleft(reversed(self._queue.claim(host, max_depth, _CLAIMED_AT_ONCE)))
             if claimed:
                 self._claimed[host] = claimed  # at the back, so that hosts take turns
             if claimed and claimed[0].depth <= max_depth:

@@ -1,9 +1,11 @@
 """Hands each page to the job, which commits it before its request counts as done."""
 
+import asyncio
 import json
 from typing import Any
 
 from itemadapter import ItemAdapter
+from scrapy.crawler import Crawler
 
 from sitecrawler.component import Component
 from sitecrawler.items import Change, Page
@@ -12,9 +14,14 @@ from sitecrawler.store.columns import as_json, storable
 
 
 class StorePipeline(Component):
-    def process_item(self, item: Any) -> Any:
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._asked: list[str] = []
+        self._new: set[str] = set()
+
+    async def process_item(self, item: Any) -> Any:
         page = item if isinstance(item, Page) else Page(**ItemAdapter(item))
-        old = self.job.database.read(pages.find, page.url)
+        old = await self._stored(page.url)
         if old:
             _keep_what_a_list_found(page, old)
         is_same = old is not None and _content(old) == _content(page)
@@ -24,6 +31,18 @@ class StorePipeline(Component):
         page.duplicate_of = old.duplicate_of if old and is_same else None
         self.job.take(page, is_changed=not (old and is_same and _surroundings(old) == _surroundings(page)))
         return page
+
+    async def _stored(self, url: str) -> Page | None:
+        """Pages come in groups, and mostly are new, which one query can tell for the whole group."""
+        self._asked.append(url)
+        await asyncio.sleep(0)
+        if asked := self._asked:
+            self._asked = []
+            self._new = self.job.database.read(pages.lacking, asked)
+        if url not in self._new:
+            return self.job.database.read(pages.find, url)
+        self._new.remove(url)
+        return None
 
 
 def _keep_what_a_list_found(page: Page, old: Page) -> None:

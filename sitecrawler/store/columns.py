@@ -25,7 +25,9 @@ _PACKED = "\0"
 
 
 def storable(text: str) -> str:
-    return _UNFIT.sub("\ufffd", text)
+    # Several times quicker than the regex, which hardly any text needs.
+    is_fit = "\0" not in text and (text.isascii() or len(text.encode("utf-32-le", "ignore")) == 4 * len(text))
+    return text if is_fit else _UNFIT.sub("\ufffd", text)
 
 
 def as_json(value: object) -> str:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, bindparam, func, select, true, update
 
 from sitecrawler.items import Page, now
 from sitecrawler.store import families, images, lists
+from sitecrawler.store.batches import in_batches
 from sitecrawler.store.schema import key_of, on_site, pages
 from sitecrawler.store.streams import streamed
 from sitecrawler.store.upserts import upsert
@@ -15,12 +16,19 @@ ITS_LISTS = lists.names_of(pages.c.key)
 
 _FIELDS = [column.name for column in pages.c if column.name not in ("id", "key")]
 _FIND = select(pages, families.ITS_CANONICAL).where(pages.c.key == bindparam("wanted"))
+_AMONG = select(pages.c.key).where(pages.c.key.in_(bindparam("wanted", expanding=True)))
 _CHANGE = update(pages).where(pages.c.key == bindparam("wanted"))
 
 
 def find(connection: Connection, url: str) -> Page | None:
     row = connection.execute(_FIND, {"wanted": key_of(url)}).mappings().first()
     return page_of(row) if row else None
+
+
+def lacking(connection: Connection, urls: Sequence[str]) -> set[str]:
+    by_key = {key_of(url): url for url in urls}
+    stored = {key for keys in in_batches(by_key) for key in connection.scalars(_AMONG, {"wanted": keys})}
+    return {url for key, url in by_key.items() if key not in stored}
 
 
 def save(connection: Connection, batch: Sequence[Page]) -> None:

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import gc
+import importlib
 import logging
 from collections.abc import Iterable
 from typing import Any
@@ -12,6 +13,7 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import Settings, default_settings
 from scrapy.utils.conf import arglist_to_dict
 
+from sitecrawler.commands import collect_garbage_seldom
 from sitecrawler.config.proxies import read_proxies
 from sitecrawler.errors import ConfigError, SitecrawlerError
 from sitecrawler.output.terminal import say
@@ -19,8 +21,9 @@ from sitecrawler.output.terminal import say
 
 class Command(crawl.Command):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        # At its default pace the collector walks every imported module again and again.
-        gc.set_threshold(20_000, 10, 100)
+        collect_garbage_seldom()
+        # On import it inspects the stack against every module, so it is cheapest before the spiders bring theirs.
+        importlib.import_module("scrapy.core.downloader.contextfactory")
         given = [argument.partition("=") for argument in opts.spargs]
         super().process_options(args, opts)
         # Scrapy keeps only the last of `-a deny=x -a deny=y`.
@@ -37,6 +40,8 @@ class Command(crawl.Command):
         # Progress and the summary stand in for the log, unless the user asks for it.
         if not self.settings.getpriority("LOG_LEVEL"):
             self.settings.set("LOG_LEVEL", "ERROR", "command")
+            if not self.settings["EXTENSIONS"]:  # then nothing would read them
+                self.settings.set("DOWNLOADER_STATS", False, "command")
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if not args:

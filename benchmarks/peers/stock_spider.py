@@ -1,4 +1,4 @@
-"""The peer: a plain CrawlSpider on Scrapy's default settings, which writes titles and text to a feed."""
+"""A plain CrawlSpider on Scrapy's default settings, which writes titles and text to a feed."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,10 @@ class StockSpider(CrawlSpider):
             yield {
                 "url": response.url,
                 "title": response.xpath("normalize-space(//title)").get(),
-                "text": " ".join(" ".join(response.xpath(TEXT).getall()).split()),
+                "text": self.text_of(response),
             }
+
+    def text_of(self, response: HtmlResponse) -> str:
+        return " ".join(" ".join(response.xpath(TEXT).getall()).split())
 
     parse_start_url = parse_page
