@@ -24,6 +24,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    # A test's server that fails drops the connection, and the test would pass or fail for the wrong reason.
+    config.addinivalue_line("filterwarnings", "error::pytest.PytestUnhandledThreadExceptionWarning")
+    # Scrapy's own call of w3lib.
+    config.addinivalue_line("filterwarnings", "ignore:.*html_to_unicode:DeprecationWarning:scrapy")
+
+
 @pytest.fixture
 def site():
     server = Site()

@@ -91,7 +91,7 @@ def test_a_hostile_page_costs_only_itself(site, user):
     good = set(site.pages)
     site.pages["/0"] += linking(*hostile)
     site.pages |= {path: reply for path, (reply, _) in hostile.items()}
-    site.pages |= {"/loop2": redirect("/loop"), "/robots.txt": Reply(status=404)}
+    site.pages |= {"/loop2": redirect("/loop"), "/robots.txt": Reply(status=404), "/sitemap.xml": Reply(status=404)}
     site.otherwise = lambda request: redirect(f"/chain{next(counter) + 1}")
 
     summary = user.crawl(site.url("/0"), "-s", "DOWNLOAD_TIMEOUT=6", "-s", "RETRY_TIMES=0")

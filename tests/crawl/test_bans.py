@@ -22,6 +22,7 @@ BANS = {
 def test_a_ban_stops_the_crawl_and_costs_no_page_and_no_picture(site, user, ban):
     site.add_tree(40)
     healthy = site.pages | {"/1": site.pages["/1"] + showing("/1.png"), "/1.png": served(encode(scene(1)))}
+    healthy["/sitemap.xml"] = Reply(status=404)
     site.pages = {"/verify": BANS["captcha"], "/denied": BANS["403"], "/robots.txt": ""}
     site.otherwise = lambda seen: BANS[ban] if len(site.log) > 6 else healthy[seen.path]
     command = (site.url("/0"), "--ban-marker", "输入验证码")

@@ -47,7 +47,7 @@ def test_crawl_delay_spaces_the_requests(site, user):
     site.add_tree(5)
     site.pages["/robots.txt"] = Reply("User-agent: *\nCrawl-delay: 0.5", content_type="text/plain")
     user.crawl(site.url("/0"))
-    assert len(site.log) == 6
+    assert sorted(seen.path for seen in site.log) == sorted([*site.pages, "/sitemap.xml"])
     assert min(gaps(site)) > 0.25
 
 
@@ -63,7 +63,8 @@ def test_retry_after_is_waited_for_and_the_page_is_not_lost(site, user):
     replies = iter([Reply(status=429, headers={"Retry-After": 1}), "at last"])
     site.pages["/"] = lambda request: next(replies)
     user.crawl(site.url())
-    assert gaps(site)[-1] >= 1
+    assert [seen.path for seen in site.log] == ["/robots.txt", "/", "/", "/sitemap.xml"]
+    assert gaps(site)[1] >= 1
     assert user.pages()["/"]["text"] == "at last"
 
 

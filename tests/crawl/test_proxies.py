@@ -66,6 +66,7 @@ def test_a_banned_proxy_is_rested_from_the_first_request_on(site, user, proxy):
     use(user, *proxies)
     site.add_tree(40)
     healthy, site.pages = site.pages | {"/robots.txt": "User-agent: *\nDisallow: /39", "/verify": "Blocked!"}, {}
+    healthy["/sitemap.xml"] = Reply(status=404)
 
     def answer(seen):
         through, is_late = seen.headers["X-Proxy"], len(site.log) > 10

@@ -25,9 +25,9 @@ FILES = "detail: {files: true}"
 
 def with_files(site, name, rows=2):
     board = Board(site, rows=rows, name=name)
-    links = f'<a href="/{name}.pdf">附件一.pdf</a><a href="/form.pdf">附件二.pdf</a>'
+    links = f'<a href="/{name}.txt">附件一.txt</a><a href="/form.txt">附件二.txt</a>'
     board.before_detail = lambda number: article(number).replace("</p>", f"{links}</p>")
-    site.pages |= {f"/{each}.pdf": served(f"%PDF-1.4 {each}".encode(), "application/pdf") for each in (name, "form")}
+    site.pages |= {f"/{each}.txt": served(f"File {each}", "text/plain") for each in (name, "form")}
     return board
 
 
@@ -92,7 +92,7 @@ def test_a_list_is_not_forgotten_under_a_run(site, collector):
 def test_a_second_try_finishes_what_the_first_left(site, collector, tmp_path):
     folder = collector.folder
     collector.collect(with_files(site, "one"), FILES)
-    stuck = next(folder.files.rglob("*.pdf"))
+    stuck = next(folder.files.rglob("*.txt"))
     stuck.unlink()
     stuck.mkdir()
     with pytest.raises(StorageError, match="Cannot remove"):
@@ -109,7 +109,7 @@ def test_no_file_outside_the_data_folder_is_touched(site, collector, tmp_path, c
     collector.collect(with_files(site, "one"), FILES)
     folder.files.symlink_to(folder.files.rename(tmp_path / "elsewhere"))
     forget_in(folder, list_name="one")
-    assert (len(list((tmp_path / "elsewhere").rglob("*.pdf"))), "left alone" in capsys.readouterr().out) == (2, True)
+    assert (len(list((tmp_path / "elsewhere").rglob("*.txt"))), "left alone" in capsys.readouterr().out) == (2, True)
 
 
 @pytest.mark.parametrize("arguments", ["", "--site a.test --list b", "--list a --list b", "--site a.test/page.html"])

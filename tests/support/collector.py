@@ -37,7 +37,7 @@ class Collector:
 
     def infer(self, url, example=None):
         self._steps_left, self._jars = None, {}
-        return asyncio.run(infer(Services(self._send, self._parse, self._deliver), list_address(url), example))
+        return asyncio.run(infer(self._services(), list_address(url), example))
 
     def collect_by(self, file, text, *, full=False, interrupt_after=None):
         path = self.home / file
@@ -65,10 +65,12 @@ class Collector:
         with Database(self.folder) as database, database.reading() as connection:
             return list(lists.links(connection))
 
+    def _services(self):
+        return Services(self._send, self._parse, self._deliver, self._read)
+
     async def _run(self, result, full):
         self._task = asyncio.current_task()
-        services = Services(self._send, self._parse, self._deliver, self._read)
-        await Collection(services, self._shelf, [[result]], is_full=full).run()
+        await Collection(self._services(), self._shelf, [[result]], is_full=full).run()
 
     async def _step(self):
         if self._steps_left is not None:

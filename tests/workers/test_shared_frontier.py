@@ -79,7 +79,7 @@ def test_a_worker_that_was_frozen_while_another_finished_sees_a_finished_crawl(t
     other = CrawlJob(config, settings, per_host=1)
     redis.client.zadd(workers, {name: 0})
     for job in (other, frozen):
-        while (lease := job.frontier.lease()) or job.frontier.awaits_others:
+        while (lease := job.frontier.lease()) or job.frontier.expects_more:
             if lease:
                 answer(job, lease, Links())
         job.finish("finished", "")
