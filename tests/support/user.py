@@ -1,14 +1,19 @@
-"""Runs the real commands in real processes, on a data folder of the test's own."""
+"""Runs the real commands, on a data folder of the test's own."""
 
 import hashlib
+import io
 import json
 import os
 import subprocess
 import sys
 import time
+from contextlib import chdir, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+
+from sitecrawler import commands, settings
 
 CHECKOUT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
@@ -72,7 +77,19 @@ class User:
         return {path_of(link["url"]): link for link in self.records("export", "links", *arguments)}
 
     def records(self, *arguments):
-        return [json.loads(line) for line in self.run("sitecrawler", *arguments).stdout.splitlines()]
+        return [json.loads(line) for line in self.read(*arguments).splitlines()]
+
+    def read(self, *arguments):
+        """The output of a command that changes nothing. It runs in this process, which saves the cost of a start."""
+        with (
+            patch.object(sys, "argv", ["sitecrawler", *map(str, arguments)]),
+            patch.dict(os.environ, self.env, clear=True),
+            patch.object(settings, "SITECRAWLER_DATA", self.env["SITECRAWLER_DATA"]),  # read at its import
+            chdir(self.home),
+            redirect_stdout(io.StringIO()) as output,
+        ):
+            assert commands.main() == 0
+        return output.getvalue()
 
     def pages(self, *arguments):
         return {path_of(page["url"]): page for page in self.records("export", "pages", *arguments)}
