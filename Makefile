@@ -14,7 +14,7 @@ demo: .venv/installed
 # The tests start hundreds of processes, which would each compile the package where Python may not write bytecode.
 test: .venv/installed-dev
 	$(BIN)/python -m compileall -q sitecrawler
-	$(BIN)/python -m pytest -n 3
+	$(BIN)/python -m pytest -n 4 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

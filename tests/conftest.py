@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import closing
 
@@ -10,9 +11,10 @@ pytest.register_assert_rewrite("tests.support.user")
 
 from tests.support.collector import Collector  # noqa: E402
 from tests.support.databases import database, database_server, database_url, mariadb, postgresql  # noqa: E402, F401
+from tests.support.forking import Forker  # noqa: E402
 from tests.support.redis_server import RedisServer  # noqa: E402
 from tests.support.search_server import Relay, SearchServer  # noqa: E402
-from tests.support.user import User  # noqa: E402
+from tests.support.user import RESOLVER, User  # noqa: E402
 
 # No test may reach the data, or the server, of whoever runs it.
 for name in [name for name in os.environ if name.upper().startswith(("SITECRAWLER_", "SCRAPY_"))]:
@@ -31,6 +33,10 @@ def pytest_configure(config):
     config.addinivalue_line("filterwarnings", "ignore:.*html_to_unicode:DeprecationWarning:scrapy")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection of garbage would go through all the modules and tests
+
+
 @pytest.fixture
 def site():
     server = Site()
@@ -46,9 +52,15 @@ def web():
     server.close()
 
 
+@pytest.fixture(scope="session")
+def forker():
+    with closing(Forker(os.environ | RESOLVER)) as each:
+        yield each
+
+
 @pytest.fixture
-def user(tmp_path, web):
-    with closing(User(tmp_path, proxy=web.url())) as person:
+def user(tmp_path, web, forker):
+    with closing(User(tmp_path, web.url(), forker)) as person:
         yield person
 
 

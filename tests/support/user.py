@@ -17,16 +17,19 @@ from sitecrawler import commands, settings
 
 CHECKOUT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
+RESOLVER = {"PYTHONPATH": str(Path(__file__).with_name("resolver")), "TEST_HOSTS": "{}"}
+TIMEOUT = 120
 
 
 class User:
-    def __init__(self, home, proxy):
+    def __init__(self, home, proxy, forker=None):
+        self._forker = forker
         self.home = home
         self.data = home / "data"
         # Whatever is not for 127.0.0.1 goes to a server of the test's, so nothing leaves the machine.
         self.env = os.environ | {"SITECRAWLER_DATA": str(self.data), "no_proxy": "127.0.0.1"}
         self.env |= {"http_proxy": proxy, "https_proxy": proxy}
-        self.env |= {"PYTHONPATH": str(Path(__file__).with_name("resolver")), "TEST_HOSTS": "{}"}
+        self.env |= RESOLVER
         self.started = []
 
     def close(self):
@@ -49,15 +52,19 @@ class User:
     def run(self, *command, status=0, **options):
         return self.wait(self.start(*command, **options), status)
 
-    def wait(self, process, status=0, timeout=120):
+    def wait(self, process, status=0, timeout=TIMEOUT):
         stdout, stderr = process.communicate(timeout=timeout)
-        assert "Traceback" not in (stderr or ""), stderr
-        assert process.returncode == status, stderr
-        return subprocess.CompletedProcess(process.args, status, stdout, stderr)
+        return checked(subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr), status)
+
+    def run_forked(self, *arguments, status=0):
+        """As `run("sitecrawler", ...)`, but without its imports, unless the test has changed where they come from."""
+        if not self._forker or self.env["PYTHONPATH"] != RESOLVER["PYTHONPATH"]:
+            return self.run("sitecrawler", *arguments, status=status)
+        return checked(self._forker.run(list(map(str, arguments)), self.env, self.home, TIMEOUT), status)
 
     def crawl(self, *arguments, status=0):
         """Returns the summary."""
-        return self.run("sitecrawler", "crawl", *arguments, status=status).stderr
+        return self.run_forked("crawl", *arguments, status=status).stderr
 
     def serve(self):
         """Returns its URL."""
@@ -71,7 +78,7 @@ class User:
 
     def collect(self, *arguments, status=0):
         """Returns the summary."""
-        return self.run("sitecrawler", "collect", *arguments, status=status).stderr
+        return self.run_forked("collect", *arguments, status=status).stderr
 
     def links(self, *arguments):
         return {path_of(link["url"]): link for link in self.records("export", "links", *arguments)}
@@ -111,6 +118,12 @@ class User:
 
     def search(self, *arguments):
         return [path_of(hit["url"]) for hit in self.records("search", "--json", "--limit", "100000", *arguments)]
+
+
+def checked(ended, status):
+    assert "Traceback" not in (ended.stderr or ""), ended.stderr
+    assert ended.returncode == status, ended.stderr
+    return ended
 
 
 def path_of(url):

@@ -46,11 +46,11 @@ def describe(site):
 
 
 @pytest.fixture(scope="package")
-def collection(tmp_path_factory):
+def collection(tmp_path_factory, forker):
     with (
         closing(Site()) as site,
         closing(Site()) as web,
-        closing(User(tmp_path_factory.mktemp("web"), web.url())) as user,
+        closing(User(tmp_path_factory.mktemp("web"), web.url(), forker)) as user,
     ):
         user.collect(*(user.write(name, config) for name, config in describe(site).items()), status=1)
         user.crawl(site.url())

@@ -3,13 +3,17 @@
 import _socket
 import json
 import os
+from functools import cache
 
-HOSTS = json.loads(os.environ["TEST_HOSTS"]) | {"localhost": "127.0.0.1", "127.0.0.1": "127.0.0.1"}
+
+@cache
+def hosts():
+    return json.loads(os.environ["TEST_HOSTS"]) | {"localhost": "127.0.0.1", "127.0.0.1": "127.0.0.1"}
 
 
 def gethostbyname(name):
     name.encode("idna")  # as the real one does, which refuses an empty or a long label
-    answer = HOSTS.get(name)
+    answer = hosts().get(name)
     if isinstance(answer, list):
         answer = answer.pop(0) if len(answer) > 1 else answer[0]
     if answer is None:
