@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import closing
 
@@ -10,9 +11,10 @@ pytest.register_assert_rewrite("tests.support.user")
 
 from tests.support.collector import Collector  # noqa: E402
 from tests.support.databases import database, database_server, database_url, mariadb, postgresql  # noqa: E402, F401
+from tests.support.forking import Forker  # noqa: E402
 from tests.support.redis_server import RedisServer  # noqa: E402
 from tests.support.search_server import Relay, SearchServer  # noqa: E402
-from tests.support.user import User  # noqa: E402
+from tests.support.user import RESOLVER, User  # noqa: E402
 
 # No test may reach the data, or the server, of whoever runs it.
 for name in [name for name in os.environ if name.upper().startswith(("SITECRAWLER_", "SCRAPY_"))]:
@@ -22,6 +24,17 @@ if ca_file := os.environ.get("TEST_SEARCH_SERVER_CA"):
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    # A test's server that fails drops the connection, and the test would pass or fail for the wrong reason.
+    config.addinivalue_line("filterwarnings", "error::pytest.PytestUnhandledThreadExceptionWarning")
+    # Scrapy's own call of w3lib.
+    config.addinivalue_line("filterwarnings", "ignore:.*html_to_unicode:DeprecationWarning:scrapy")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection of garbage would go through all the modules and tests
 
 
 @pytest.fixture
@@ -39,9 +52,15 @@ def web():
     server.close()
 
 
+@pytest.fixture(scope="session")
+def forker():
+    with closing(Forker(os.environ | RESOLVER)) as each:
+        yield each
+
+
 @pytest.fixture
-def user(tmp_path, web):
-    with closing(User(tmp_path, proxy=web.url())) as person:
+def user(tmp_path, web, forker):
+    with closing(User(tmp_path, web.url(), forker)) as person:
         yield person
 
 
