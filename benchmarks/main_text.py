@@ -1,6 +1,6 @@
-"""Scores the main text on Scrapinghub's article-extraction-benchmark, by that benchmark's own measure.
+"""Scores the main text on Scrapinghub's article-extraction-benchmark, by that benchmark's own measure. Then on manuals.
 
-python -m benchmarks.main_text FOLDER    (answers.json and one <id>.html.gz a page)
+scripts/fetch-sites && python -m benchmarks.main_text FOLDER    (answers.json and one <id>.html.gz a page)
 """
 
 import gzip
@@ -13,7 +13,14 @@ from statistics import fmean
 
 from sitecrawler.extract.page import Source, read_page
 
-TARGET = 0.92
+TARGET = 0.95
+SITES = Path(__file__).parent.parent / "build/sites"
+# What each one's own markup says is its text.
+MANUALS = {
+    "postgresql": "body > div:not(.navheader, .navfooter)",
+    "python": "div.body",
+    "handbook": "body > div:not(#banner)",
+}
 
 
 def four_word_runs(text: str) -> Counter[tuple[str, ...]]:
@@ -30,8 +37,17 @@ def precision_and_recall(found: str, answer: str) -> tuple[float, float]:
 def report(name: str, scores: list[tuple[float, float]]) -> float:
     precision, recall = (fmean(column) for column in zip(*scores, strict=True))
     f1 = 2 * precision * recall / (precision + recall)
-    print(f"{name:9} {len(scores):3} pages  precision {precision:.3f}  recall {recall:.3f}  F1 {f1:.3f}")
+    print(f"{name:10} {len(scores):4} pages  precision {precision:.3f}  recall {recall:.3f}  F1 {f1:.3f}")
     return f1
+
+
+def score_a_manual(name: str) -> float:
+    pages = (path.read_text("utf-8") for path in (SITES / name).rglob("*.html"))
+    pairs = (
+        [read_page(Source("http://h.test/", html, content_selector=each)).text for each in (None, MANUALS[name])]
+        for html in pages
+    )
+    return report(name, [precision_and_recall(*pair) for pair in pairs])
 
 
 def main(folder: Path) -> int:
@@ -43,7 +59,7 @@ def main(folder: Path) -> int:
     # The rules were worked out without looking at every third page.
     report("tuned on", [score for number, score in enumerate(scores) if number % 3])
     report("held out", scores[::3])
-    return report("all", scores) < TARGET
+    return min(report("all", scores), *map(score_a_manual, MANUALS)) < TARGET
 
 
 if __name__ == "__main__":

@@ -25,11 +25,14 @@ _FURNITURE_NAMES = re.compile(
 _FOOTER_NAMES = re.compile(r"footer|(?<![a-z])foot(?![a-z])")
 # What common publishing systems call an article's body. The last three are Chinese ones.
 _BODY_NAMES = re.compile(r"(?:article|entry|post|story|news)[-_]*(?:body|content|text)|trs_editor|vsb_content| zoom$")
+# The one class that DocBook, Sphinx, Asciidoctor and Texinfo give to a division of a manual.
+_SECTION_CLASS = re.compile(r"(?:ref|simple|sub)*sect(?:ion|\d)|refentry|chapter|appendix|preface|part|book")
 _SMALL_PRINT = re.compile("版权所有|ICP备|©")
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_HEADINGS = frozenset("h1 h2 h3 h4 h5 h6".split())
 # A text has more to it than its longest paragraph, list or table.
-_PARTS_OF_A_TEXT = frozenset("blockquote dd dl h1 h2 h3 h4 h5 h6 li ol p pre table tbody tr ul".split())
+_PARTS_OF_A_TEXT = _HEADINGS | frozenset("blockquote dd dl li ol p pre table tbody tr ul".split())
 
 # A line's first characters are worth little, because labels, dates and bylines are short.
 _SHORT_LINE = 40
@@ -50,12 +53,13 @@ class Kind(Enum):
     PLAIN = auto()
     MAIN = auto()
     BODY = auto()
+    SECTION = auto()
     SIDEBAR = auto()
     FOOTER = auto()
     FURNITURE = auto()
 
 
-_KINDS_OF_TEXT = (Kind.PLAIN, Kind.MAIN, Kind.BODY)
+_KINDS_OF_TEXT = (Kind.PLAIN, Kind.MAIN, Kind.BODY, Kind.SECTION)
 
 
 def main_lines(layout: Layout) -> list[int]:
@@ -112,6 +116,8 @@ def _kind_of(box: Box) -> Kind:
     if "hidden" in attributes or (style and _HIDDEN_STYLE.search(style)):
         return Kind.FURNITURE
     # In a manual, an id is made from the heading or term and says nothing of the layout.
+    if box.tag == "section" and attributes.keys() == {"id"}:
+        return Kind.SECTION
     own_id = attributes.get("id") if box.tag in ("div", "ul", "table", "td") else None
     return _kind_named(box.tag, attributes.get("role"), attributes.get("class"), own_id)
 
@@ -121,6 +127,8 @@ def _kind_named(tag: str, role: str | None = None, classes: str | None = None, o
     name = _WORD_START.sub("-", f"{classes or ''} {own_id or ''}").lower()
     if tag == "main" or role == "main":
         return Kind.MAIN
+    if tag == "div" and not role and _SECTION_CLASS.fullmatch(classes or ""):
+        return Kind.SECTION
     if tag == "aside" or "sidebar" in name:
         return Kind.SIDEBAR
     if tag == "footer" or _FOOTER_NAMES.search(name):
@@ -145,6 +153,10 @@ def _main_box(layout: Layout, kinds: list[Kind], worth: list[float], is_furnitur
     enough = best * _NEARLY_ALL
     core = next(box for box, own in zip(layout.boxes, held, strict=True) if own >= enough)
     around = [box for box in layout.boxes if box.start <= core.start and core.end <= box.end]
+    # A manual's page is whole, however much of it is code, tables or links.
+    headings = {box.start for box in layout.boxes if box.tag in _HEADINGS}
+    if sections := [box for box in around if box.start in headings and _kind_of(box) is Kind.SECTION]:
+        return sections[-1]
     wholes = [box for box in around if box.tag not in _PARTS_OF_A_TEXT]
     named = (box for box in wholes[:3] if _kind_of(box) is Kind.BODY)
     several_lines = (box for box in wholes[:2] if box.end - box.start > 1)

@@ -58,6 +58,16 @@ def test_a_notice_in_a_layout_table_keeps_its_table_attachment_and_signature():
     assert reading.text.splitlines() == [*notice[:2], "中标单位", "蓝天公司", *notice[2:]]
 
 
+@pytest.mark.parametrize("section", ["div class=sect1", "div class=section", "section"])
+def test_a_manuals_page_keeps_its_short_and_oddly_named_sections(section):
+    tag = section.split()[0]
+    reading = read(
+        f"<ul>{MENU}</ul><{section} id=slots><h1>Slots</h1><{section} id=description><p>{SENTENCE * 9}<p>Note.</{tag}>"
+        f"<{section} id=subscriptions><h2>Subscriptions</h2><pre>DROP s;</pre></{tag}></{tag}>"
+    )
+    assert reading.text.splitlines() == ["Slots", (SENTENCE * 9).strip(), "Note.", "Subscriptions", "DROP s;"]
+
+
 def test_a_list_page_keeps_its_list():
     assert read(f"<nav>Home</nav><ul>{MENU}</ul>").text.splitlines() == [f"Section {n}" for n in range(12)]
 
