@@ -22,12 +22,17 @@ _FURNITURE_NAMES = re.compile(
     r"|(?<![a-z])(?:ads?|nav|menu|tags|meta|author|bio|widget|teaser|banner|date|rail)(?![a-z])"
     r"|(?<!\S)hidden(?!\S)"
 )
-_FOOTER_NAMES = re.compile(r"footer|(?<![a-z])foot(?![a-z])")
-# What common publishing systems call an article's body. The last three are Chinese ones.
-_BODY_NAMES = re.compile(r"(?:article|entry|post|story|news)[-_]*(?:body|content|text)|trs_editor|vsb_content| zoom$")
+_FOOTER_NAMES = re.compile(r"footer|(?<![a-z])foot(?![a-z])|(?<!\S)bottom(?!\S)")
+# What common publishing systems call an article's body. Those on the second line are Chinese.
+_BODY_NAMES = re.compile(
+    r"(?:article|entry|post|story|news)[-_]*(?:body|content|text)"
+    r"|trs_u?editor|vsb_content|ucap-content|f_detail_content| zoom$"
+)
 # The one class that DocBook, Sphinx, Asciidoctor and Texinfo give to a division of a manual.
 _SECTION_CLASS = re.compile(r"(?:ref|simple|sub)*sect(?:ion|\d)|refentry|chapter|appendix|preface|part|book")
-_SMALL_PRINT = re.compile("版权所有|ICP备|©")
+_SMALL_PRINT = re.compile("版权所有|ICP备|公网安备|网站标识码|建议使用.*浏览器|^[主承]办(?:单位)?[:：]|技术支持[:：]|©")
+_ATTACHMENT = re.compile(r"^\W*附件|\.(?:pdf|docx?|xlsx?|wps|et|ofd|zip|rar)\W*$", re.IGNORECASE)
+_CHINESE = re.compile("[\u4e00-\u9fff]{4}")
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _HEADINGS = frozenset("h1 h2 h3 h4 h5 h6".split())
@@ -77,8 +82,11 @@ def main_lines(layout: Layout) -> list[int]:
 def _worth(line: str, linked: int) -> float:
     # Length is in bytes: a Chinese character takes three, and says as much as three letters.
     length = len(line) if line.isascii() else len(line.encode())
-    if len(line) < length < _LONGEST_SMALL_PRINT and _SMALL_PRINT.search(line):
-        return 0
+    if len(line) < length < _LONGEST_SMALL_PRINT:
+        if _SMALL_PRINT.search(line):
+            return 0
+        if linked and _ATTACHMENT.search(line):  # a notice's own, unlike other links
+            return _SHORT_WORTH
     if not linked:
         return length * _SHORT_WORTH if length < _SHORT_LINE else length - _SHORT_LINE * (1 - _SHORT_WORTH)
     linked_share = linked / len(line)
@@ -160,4 +168,13 @@ def _main_box(layout: Layout, kinds: list[Kind], worth: list[float], is_furnitur
     wholes = [box for box in around if box.tag not in _PARTS_OF_A_TEXT]
     named = (box for box in wholes[:3] if _kind_of(box) is Kind.BODY)
     several_lines = (box for box in wholes[:2] if box.end - box.start > 1)
-    return next(named, None) or next(several_lines, wholes[0])
+    if body := next(named, None):
+        return body
+    main = next(several_lines, wholes[0])
+    if _CHINESE.search(max(layout.lines[core.start : core.end], key=len)):
+        # A notice's address, tables and signature are short lines around its prose. It ends where links begin.
+        for box in wholes[wholes.index(main) + 1 : -1]:
+            if min(worth[box.start : main.start] + worth[main.end : box.end], default=1) <= 0:
+                break
+            main = box
+    return main

@@ -58,6 +58,26 @@ def test_a_notice_in_a_layout_table_keeps_its_table_attachment_and_signature():
     assert reading.text.splitlines() == [*notice[:2], "中标单位", "蓝天公司", *notice[2:]]
 
 
+CALL = "根据有关规定，现对本单位办公楼维修改造项目进行公开招标，欢迎符合资格条件的供应商前来参加投标。" * 3
+FILES = "".join(f"<p><a href={n}.doc>附件{n}：某某市事业单位公开招聘报名登记表.doc</a>" for n in range(9))
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        f"<div><div><p>{CALL}<p>{CALL}</div></div>",
+        f"<table><tr><td><p>{CALL}<p>{CALL}</table>",
+        f"<p>{CALL}{FILES}",
+        "<table><tr><td>中标单位<td>蓝天公司</table>",
+    ],
+)
+def test_a_notice_keeps_the_short_lines_around_its_prose(notice):
+    small_print = "<p>主办：某某市人民政府办公室 地址：人民路100号<p>建议使用1366×768分辨率 IE9.0以上浏览器访问"
+    text = read(f"<ul>{MENU}</ul><div><p>各单位：</p>{notice}<p>资产管理处</div><div>{small_print * 2}</div>").text
+    assert {"各单位：", "资产管理处"} <= set(text.splitlines())
+    assert CALL not in notice or ("Section" not in text and "主办" not in text)
+
+
 @pytest.mark.parametrize("section", ["div class=sect1", "div class=section", "section"])
 def test_a_manuals_page_keeps_its_short_and_oddly_named_sections(section):
     tag = section.split()[0]
