@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from datetime import date, datetime
+from datetime import date
 
 from selectolax.lexbor import LexborHTMLParser
+
+from sitecrawler.extract.clock import at_its_time
 
 _META_NAMES = frozenset(
     """article:published_time og:published_time datepublished pubdate publishdate publish_date publish-date
@@ -28,7 +30,7 @@ SPELLINGS = [
     )
 ]
 _ANY_YEAR = re.compile(YEAR)
-ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?")
+_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 _JSON_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
 _PUBLISHED_LABEL = re.compile(
     r"(?:(?:发布|發[布佈]|发表|發表|发文|添加|录入|创建|信息)(?:时间|日期|時間|于|於)|公告(?:时间|日期)"
@@ -54,14 +56,10 @@ def find_published(tree: LexborHTMLParser, lines: list[str], text_start: int, ur
 def parse_date(text: str) -> str | None:
     """The date that `text` starts with, in ISO 8601."""
     text = text.strip()
-    if moment := ISO_MOMENT.match(text):
-        try:
-            parsed = datetime.fromisoformat(moment[0])
-        except ValueError:
-            return None
-        # Publishing systems fill an unknown date with year 1 or 1970.
-        return parsed.isoformat(timespec="seconds") if parsed.year > 1970 else None
-    return next((_day(found) for spelling in SPELLINGS if (found := spelling.match(text))), None)
+    day = next((_day(found) for spelling in SPELLINGS if (found := spelling.match(text))), None)
+    if day and _ISO_MOMENT.match(text):
+        return at_its_time(date.fromisoformat(day), text[len(day) :]).isoformat()
+    return day
 
 
 def month_number(month: str) -> int:
@@ -113,4 +111,5 @@ def _day(found: re.Match[str]) -> str | None:
         day = date(int(found["year"]), month_number(found["month"]), int(found["day"]))
     except ValueError:
         return None
+    # Publishing systems fill an unknown date with 1970.
     return day.isoformat() if day.year > 1970 else None

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 from email.utils import parsedate_to_datetime
 from unicodedata import normalize
 
-from sitecrawler.extract.dates import DAY, ISO_MOMENT, MONTH, SPELLINGS, YEAR, month_number
+from sitecrawler.extract.clock import CLOCK, at_its_time
+from sitecrawler.extract.dates import DAY, MONTH, SPELLINGS, YEAR, month_number
 
 _EPOCH = re.compile(r"(?:/Date\()?((?!20[0-3]\d[01]\d)\d{10})(?:\d{3}|\.\d+)?(?:[+-]\d{4})?(?:\)/)?")
-_MAIL_MOMENT = re.compile(r"\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d(?::\d\d)? (?:[+-]\d{4}|[A-Z]{1,3}\b)")
-_CLOCK = re.compile(r"(上午|下午|晚上)?\s*(?<!\d)([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?\s*([ap]m\b)?", re.IGNORECASE)
+# A feed may name a zone of the United States.
+_MAIL_MOMENT = re.compile(r"\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d(?::\d\d)? [ECMP][SD]T\b")
 _MONTH_DAY = r"(?P<month>\d\d?)\s*[-/.月]\s*(?P<day>\d\d?)日?"
 _YEAR_MONTH = rf"{YEAR}\s*[-/.年]\s*(?P<month>\d\d?)月?"
+_SHORT_YEAR = r"'?(?P<year>\d\d)(?=\W*$|,? \d\d?:)"  # not the 12 of "5 Apr 12 comments"
 # After the usual spellings come those of a date that is split over boxes, and the short ones.
 _WITH_A_YEAR = SPELLINGS + [
     re.compile(rf"(?<!\d)(?<!\d:){spelling}(?![\d:])", re.IGNORECASE)
@@ -28,38 +30,48 @@ _WITH_A_YEAR = SPELLINGS + [
         rf"(?P<day>1[3-9]|[23]\d)[-/.](?P<month>\d\d?)[-/.]{YEAR}",
         rf"(?P<month>\d\d?)[-/.](?P<day>1[3-9]|[23]\d)[-/.]{YEAR}",
         r"(?P<year>\d\d)[-年](?P<month>\d\d?)[-月](?P<day>\d\d?)(?<!\d{4})",
+        rf"{DAY}[- ]{MONTH}[- ]{_SHORT_YEAR}",
+        rf"\b{MONTH} {DAY}, {_SHORT_YEAR}",
     )
 ]
+_HAS_A_YEAR = re.compile(rf"(?<!\d){YEAR}(?:\d\d?:|(?!\d))|[\d〇一二三四五六七八九去] ?年 ?\d")
 _WITHOUT_A_YEAR = [
     re.compile(rf"(?<!\d)(?<!\d[:/.-]){spelling}(?![\d:]|[-/.]\d)", re.IGNORECASE)
     for spelling in (_MONTH_DAY, rf"\b{MONTH} {DAY}", rf"{DAY} {MONTH}")
 ]
 _UNITS = {
-    "秒|second|sec": timedelta(seconds=1),
-    "分|minute|min": timedelta(minutes=1),
-    "小时|小時|hour|hr": timedelta(hours=1),
-    "天|日|day": timedelta(days=1),
-    "周|週|星期|week": timedelta(weeks=1),
+    name: length
+    for names, length in (
+        ("秒 second sec", timedelta(seconds=1)),
+        ("分 minute min", timedelta(minutes=1)),
+        ("小时 小時 hour hr", timedelta(hours=1)),
+        ("天 日 day", timedelta(days=1)),
+        ("周 週 星期 week", timedelta(weeks=1)),
+        ("个月 個月 month 年 year", timedelta()),  # too vague to name a day
+    )
+    for name in names.split()
 }
 _AMOUNTS = {"半": 0.5, "两": 2, "a": 1, "an": 1} | {
     digit: value for value, digit in enumerate("一二三四五六七八九十", 1)
 }
-_AGO = [
-    (
-        re.compile(
-            rf"(?<![\d.月一二两三四五六七八九十])(\d{{1,4}}|{'|'.join(_AMOUNTS)})\s*[个個]?(?:{names})[钟鐘s]?\s*(?:[之以]?前|ago)"
-        ),
-        length,
-    )
-    for names, length in _UNITS.items()
-]
-_NAMED_DAYS = {"前天": 2, "昨天": 1, "昨日": 1, "yesterday": 1, "今天": 0, "今日": 0, "today": 0}
+_SPAN = re.compile(rf"(\d{{1,4}}(?:\.\d)?|\ban?|[半两一二三四五六七八九十])\s*[个個]?({'|'.join(_UNITS)})[钟鐘s]?")
+_AGO = re.compile(
+    r"(?<![\d.月个個几幾数數一二两三四五六七八九十])(?<!\d,)"
+    rf"(?:{_SPAN.pattern}(?:,? |,? and )?){{1,3}}(?:[之以]?前|ago)"
+)
+_NAMED_DAYS = {
+    name: days
+    for days, names in ((3, "大前天"), (2, "前天|before yesterday"), (1, "昨天|昨日|yesterday"), (0, "今天|今日|today"))
+    for name in names.split("|")
+}
 _JUST_NOW = re.compile("刚刚|剛剛|just now")
 
 
 def read_date(text: str, now: datetime, zone: tzinfo | None = None) -> str | None:
     """ISO 8601, with the time of day if `text` gives one. `now` is in the site's `zone`, if that is known."""
     text = " ".join(normalize("NFKC", text).split())
+    if zone and now.utcoffset() == timedelta(hours=8):
+        text = text.replace(" CST", "")  # China's, not Chicago's
     readers: tuple[Callable[[str, datetime], date | None], ...] = (_moment, _with_a_year, _relative, _without_a_year)
     for reader in readers:
         with suppress(ValueError, OverflowError):
@@ -97,8 +109,6 @@ def _moment(text: str, now: datetime) -> datetime | None:
         return datetime.fromtimestamp(int(found[1]), now.tzinfo)
     if found := _MAIL_MOMENT.search(text):
         return parsedate_to_datetime(found[0])
-    if (found := ISO_MOMENT.search(text)) and not text[found.end() :].lstrip().lower().startswith(("am", "pm")):
-        return datetime.fromisoformat(found[0])
     return None
 
 
@@ -106,7 +116,8 @@ def _with_a_year(text: str, now: datetime) -> date | None:
     for found in filter(None, (spelling.search(text) for spelling in _WITH_A_YEAR)):
         year = int(found["year"])
         with suppress(ValueError):
-            return _at_its_time(_day(found, year if year > 99 else 2000 + year), text[found.end() :])
+            century = 0 if year > 99 else 1900 if year >= 70 else 2000
+            return at_its_time(_day(found, century + year), text[found.end() :])
     return None
 
 
@@ -114,36 +125,29 @@ def _relative(text: str, now: datetime) -> date | None:
     text = text.lower()
     if _JUST_NOW.search(text):
         return now
-    for spelling, length in _AGO:
-        if found := spelling.search(text):
-            moment = now - length * (_AMOUNTS.get(found[1]) or int(found[1]))
-            return moment.date() if length.days else moment
+    if found := _AGO.search(text):
+        spans = [(_AMOUNTS.get(amount) or float(amount), _UNITS[unit]) for amount, unit in _SPAN.findall(found[0])]
+        if not (finest := min(length for _, length in spans)):
+            return None
+        moment = now - sum((amount * length for amount, length in spans), timedelta())
+        return moment.date() if finest.days else moment
     for name, days in _NAMED_DAYS.items():
         if name in text:
-            return _at_its_time(now.date() - timedelta(days), text.partition(name)[2])
-    return _at_its_time(now.date(), text) if _CLOCK.fullmatch(text) else None
+            return at_its_time(now.date() - timedelta(days), text.partition(name)[2])
+    return at_its_time(now.date(), text) if CLOCK.fullmatch(text) else None
 
 
 def _without_a_year(text: str, now: datetime) -> date | None:
-    if re.search(rf"(?<!\d){YEAR}(?!\d)", text):
+    if _HAS_A_YEAR.search(text):
         return None  # it has one, in a spelling that names two days or none
     for found in filter(None, (spelling.search(text) for spelling in _WITHOUT_A_YEAR)):
         # The latest such day that has come. The site's clock may be a day ahead, and 29 February is rare.
         for year in range(now.year + 1, now.year - 5, -1):
             with suppress(ValueError):
                 if (day := _day(found, year)) <= now.date() + timedelta(days=1):
-                    return _at_its_time(day, text[found.end() :])
+                    return at_its_time(day, text[found.end() :])
     return None
 
 
 def _day(found: re.Match[str], year: int) -> date:
     return date(year, month_number(found["month"]), int(found["day"]))
-
-
-def _at_its_time(day: date, rest: str) -> date:
-    if not (clock := _CLOCK.match(rest.removeprefix(",").removeprefix(" at").lstrip())):
-        return day
-    hour, half = int(clock[2]), (clock[1] or clock[5] or "").lower()
-    if half:
-        hour = hour % 12 + 12 * (half not in ("上午", "am"))
-    return datetime.combine(day, time(hour, int(clock[3]), int(clock[4] or 0)))
