@@ -36,10 +36,10 @@ class Translation:
 
 def translate(source: str, *, ignore_white_space: bool = False) -> Translation:
     """With IgnoreCase and Singleline. Raises ValueError for a pattern that is wrong or cannot be translated."""
-    translation = _Translator(source, ignore_white_space).run()
     try:
+        translation = _Translator(source, ignore_white_space).run()
         regex.compile(translation.pattern)
-    except regex.error as error:
+    except (regex.error, RecursionError) as error:
         raise ValueError(f"not a regular expression: {str(error).partition(' at position')[0]}") from error
     return translation
 

@@ -37,6 +37,8 @@ def parse_yaml(path: Path) -> yaml.MappingNode:
         ) from error
     except yaml.YAMLError as error:
         raise ConfigError(f"{path}: not UTF-8 text. Save it as UTF-8.") from error
+    except (ValueError, OverflowError):
+        raise ConfigError(f'{path}: not valid YAML: a \\U in "double quotes" names no character.') from None
     except RecursionError:
         raise ConfigError(f"{path}: not valid YAML: it is nested too deeply.") from None
     if not isinstance(root, yaml.MappingNode):

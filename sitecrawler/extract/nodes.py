@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, Self
@@ -12,14 +13,13 @@ from typing import Any, Self
 import jmespath
 import parsel
 import regex
-from jmespath.exceptions import JMESPathError
 from lxml import etree
 from selectolax.lexbor import LexborHTMLParser
 
 from sitecrawler.errors import SelectorError
 from sitecrawler.extract.layout import lay_out, tidy
 from sitecrawler.extract.page import close_self_closed
-from sitecrawler.extract.selectors import Language, Selector
+from sitecrawler.extract.selectors import FAULTS, Language, Selector
 
 REGEX_SECONDS = 3
 
@@ -30,6 +30,8 @@ _TAG = re.compile(r"</[a-z]\w*>|<(?:br|img|p)\b[^<>]*>", re.IGNORECASE)
 _ENTITY = re.compile(r"&#?\w+;")
 _SCRIPT_ESCAPE = re.compile(r"\\(/)")
 _SELF_CLOSED = re.compile(r"<(?!(?:br|hr|img|input|meta|link)\b)([\w:-]+)([^<>]*)/>")
+# In XPath: a quoted text, or a path that starts with //, and its first step unless that has an axis of its own.
+_FROM_THE_ROOT = re.compile(r"""('[^']*'|"[^"]*")|(?:^|(?<=[(|,]))\s*//(?=(\s*[\w*](?![\w-]*\s*::))?)""")
 _HOLDS_SOURCE = ("script", "textarea")
 
 
@@ -79,7 +81,7 @@ class Node:
         """None unless it is JSON."""
         try:
             return json.loads(self.source, strict=False)
-        except ValueError:
+        except (ValueError, RecursionError):
             return None
 
     def select(self, selector: Selector) -> "list[Node]":
@@ -177,9 +179,12 @@ class Element(Markup):
         return self.text or self.root.get("href", "")
 
     def _matches(self, selector: Selector) -> Iterator[Node]:
-        if selector.language is Language.XPATH and selector.expression.startswith("//"):
+        if selector.language is Language.XPATH and "//" in selector.expression:
             # From the document's root it would give every row the first row's value.
-            selector = Selector(Language.XPATH, f"descendant-or-self::{selector.expression[2:]}", label=selector.label)
+            within = _FROM_THE_ROOT.sub(
+                lambda found: found[1] or ("descendant-or-self::" if found[2] else ".//"), selector.expression
+            )
+            selector = replace(selector, expression=within)
         return super()._matches(selector)
 
 
@@ -230,5 +235,5 @@ def _failures_of(selector: Selector) -> Iterator[None]:
         raise SelectorError(
             f"{selector.label} timed out after {REGEX_SECONDS} s. Look for one repeat inside another, as in (a+)+"
         ) from None
-    except (JMESPathError, ValueError) as error:
-        raise SelectorError(f"{selector.label} cannot be applied: {tidy(str(error))[:200]}") from None
+    except FAULTS as error:
+        raise SelectorError(f"{selector.label} cannot be applied: {tidy(str(error) or repr(error))[:200]}") from None

@@ -8,9 +8,11 @@ import jmespath
 import parsel
 import regex
 from cssselect import SelectorError
-from jmespath.exceptions import JMESPathError
 
 _ATTRIBUTE = re.compile(r"(.*?)\s*@([\w:.-]+)", re.DOTALL)
+# What the libraries raise for a bad expression, beside their own errors: XPath has Python's regexes as functions,
+# and JMESPath compares and rounds whatever it is given.
+FAULTS = (ValueError, TypeError, OverflowError, RecursionError, MemoryError, re.error, regex.error, SelectorError)
 
 
 class Language(StrEnum):
@@ -66,11 +68,11 @@ def _check(language: Language, expression: str) -> None:
                 regex.compile(expression)
             case Language.JSON:
                 jmespath.compile(expression)
-    except regex.error as error:
-        raise ValueError(f"not a regular expression: {error}") from error
-    except JMESPathError as error:
-        raise ValueError('not JMESPath. A key with Chinese or a hyphen in it needs "double quotes"') from error
-    except (SelectorError, ValueError) as error:
-        if language is Language.XPATH:
-            raise ValueError("not XPath 1.0") from error
-        raise ValueError("not a CSS selector. Other kinds start with xpath:, re:, json: or header:") from error
+    except FAULTS as error:
+        reasons = {
+            Language.CSS: "not a CSS selector. Other kinds start with xpath:, re:, json: or header:",
+            Language.XPATH: "not XPath 1.0",
+            Language.REGEX: f"not a regular expression: {error}",
+            Language.JSON: 'not JMESPath. A key with Chinese or a hyphen in it needs "double quotes"',
+        }
+        raise ValueError(reasons[language]) from error

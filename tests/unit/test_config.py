@@ -46,6 +46,7 @@ def test_arguments_win_over_a_file_found_under_configs(tmp_path, monkeypatch):
         ({"max_pages": "0"}, 'Bad max_pages "0"'),
         ({"scope": "site"}, "'host', 'domain' or 'path'"),
         ({"allow": "("}, "not a regular expression"),
+        ({"allow": "a{99999999999}"}, "not a regular expression"),
         ({"content": "div["}, "not a CSS selector"),
         ({"encoding": "chinese-ish"}, "not an encoding"),
         ({"restart": "maybe"}, 'Bad restart "maybe"'),
