@@ -43,6 +43,22 @@ class Connection:
         script: Script = self.client.register_script(files(__package__).joinpath(name).read_text())
         return script
 
+    def check_that_it_keeps_keys(self) -> None:
+        """A crawl whose queue is evicted would seem to be finished."""
+        from redis.exceptions import ResponseError
+
+        def read_limits() -> dict[str, Any]:
+            try:
+                return dict(self.client.info("memory"))
+            except ResponseError:  # a hosted Redis may withhold it
+                return {}
+
+        limits = self.patiently(read_limits)
+        if limits.get("maxmemory") and (policy := limits.get("maxmemory_policy", "")).startswith("allkeys"):
+            raise ConfigError(
+                f"Redis at {self.name} has maxmemory-policy {policy}, and may drop the queue. Set it to noeviction."
+            )
+
     def patiently(self, work: Callable[[], Result]) -> Result:
         return patiently(lambda: self.once(work))
 
@@ -56,6 +72,8 @@ class Connection:
         except (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.ReadOnlyError) as error:
             raise OutageError(f"Redis at {self.name} cannot be reached: {error}") from error
         except exceptions.RedisError as error:
+            if str(error).startswith("BUSY "):  # anyone's script has run for five seconds
+                raise OutageError(f"Redis at {self.name} is busy with a long script.") from error
             raise StorageError(f"Redis at {self.name} failed: {error}") from error
 
 

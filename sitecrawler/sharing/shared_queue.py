@@ -55,6 +55,7 @@ class SharedQueue:
 
     def join(self, *, restart: bool) -> bool:
         """Returns whether the crawl had begun. It is not restarted under workers that are alive."""
+        self._connection.check_that_it_keeps_keys()
         while (reply := self._connection.patiently(partial(self._try_to_join, restart=restart))) == "gone":
             pass
         self.others_at_joining, has_begun = reply

@@ -1,17 +1,21 @@
 """Three frontiers on one Redis, which at random moments goes back in time or takes one of them for dead."""
 
 import random
+import threading
+from contextlib import suppress
 from urllib.parse import quote
 
 import pytest
+from redis import ResponseError
 
 from sitecrawler.config.site import site_config
-from sitecrawler.errors import ConfigError, StorageError
+from sitecrawler.errors import ConfigError, OutageError, StorageError
 from sitecrawler.items import Links
 from sitecrawler.jobs.crawl import CrawlJob
 from sitecrawler.sharing.connection import Connection
 from sitecrawler.sharing.turns import open_turns
 from sitecrawler.store import pages
+from tests.support.user import wait_until
 from tests.unit.test_frontier import answer, least_depths, random_site
 
 
@@ -95,3 +99,34 @@ def test_a_password_may_be_pasted_as_it_is_and_is_never_named(redis):
         Connection({"SITECRAWLER_REDIS": f"redis://{password}@{place}"})
     with pytest.raises(ConfigError, match=r"Bad option .* 'timeuot'"):
         Connection({"SITECRAWLER_REDIS": f"{redis.url}?timeuot=1"})
+
+
+def test_a_redis_that_may_evict_the_queue_is_refused(tmp_path, redis):
+    redis.client.config_set("maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
+    settings = {"SITECRAWLER_DATA": tmp_path, "SITECRAWLER_REDIS": redis.url}
+    with pytest.raises(ConfigError, match="noeviction"):
+        CrawlJob(site_config({"start": "h.test"}), settings, per_host=4)
+    assert redis.crawl_keys() == []
+
+
+def test_a_redis_that_is_busy_with_a_script_is_waited_for(redis):
+    def spin():
+        with suppress(ResponseError):
+            redis.client.eval("while true do end", 0)
+
+    def is_an_outage():
+        try:
+            connection.once(connection.client.ping)
+        except OutageError:
+            return True
+
+    connection = Connection({"SITECRAWLER_REDIS": redis.url})
+    redis.client.config_set("lua-time-limit", 1)
+    spinner = threading.Thread(target=spin)
+    spinner.start()
+    try:
+        wait_until(is_an_outage)
+    finally:
+        connection.client.script_kill()
+        spinner.join()
+    assert connection.patiently(connection.client.ping)
