@@ -10,6 +10,8 @@ from w3lib.encoding import html_to_unicode
 from sitecrawler.errors import ConfigError
 
 _UNQUOTED_ID = re.compile(r"[ \t]+#[\w-]")
+# Pasted from a web page, or typed with a Chinese keyboard, they look like the ": " and the indent that YAML wants.
+_LOOKALIKE = re.compile(r"^[ -]*(?:[\xa0\u3000]+\w|[\w.-]+(?:：|:[\xa0\u3000]))", re.MULTILINE)
 _XML_DECLARATION = re.compile(r"\A\s*(?:<\?xml\s[^>]*>)?")
 _BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\w+);)")
 
@@ -30,6 +32,12 @@ def parse_yaml(path: Path) -> yaml.MappingNode:
     try:
         root = yaml.compose(_read(path), yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
+        if error.problem_mark and (found := _LOOKALIKE.search(error.problem_mark.buffer or "")):
+            line = found.string.count("\n", 0, found.start()) + 1
+            raise ConfigError(
+                f"{path}:{line}: not valid YAML: this line has a full-width or no-break space, or a full-width colon. "
+                "Type a plain one."
+            ) from error
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ConfigError(
             f"{path}:{line}: not valid YAML: {error.problem}.\n"

@@ -67,6 +67,8 @@ def test_a_config_means_the_same_however_it_is_saved(read, name, clean, saved):
         (BASE + "lists: yes", 'c.yaml:3: "lists" takes entries'),
         (BASE + "items: p", 'c.yaml:3: "items" is given twice'),
         (BASE + "detail:\n  content: #main", "c.yaml:4: YAML takes # for a comment"),
+        (BASE + "name:\xa0a\ndelay: 1", "c.yaml:3: not valid YAML: this line has a full-width or no-break space"),
+        (BASE + "name：a\ndelay: 1", "c.yaml:3: not valid YAML: this line has a full-width"),
         (BASE + "detail: maybe", 'c.yaml:3: Bad detail "maybe"'),
         (BASE + "fields:\n  a: 'div['", 'c.yaml:4: Bad fields.a "div[": not a CSS selector'),
         (BASE + "fields: {a: 'xpath://['}", "not XPath"),
