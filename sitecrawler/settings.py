@@ -32,6 +32,8 @@ REMOTE_CONTROL_ENABLED = False
 # `scrapy shell` a stock Scrapy, and `-s ITEM_PIPELINES=...` adds to the store instead of replacing it.
 _fetching: dict[str, object] = {
     "RETRY_GIVE_UP_LOG_LEVEL": "INFO",  # it is in the summary and in `export failures`
+    # With HTTPCACHE_ENABLED, a refusal would answer each retry, and a 304 a folder that lacks the page.
+    "HTTPCACHE_IGNORE_HTTP_CODES": [304, 401, 403, 407, 408, 429, *range(500, 600)],
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
     "DOWNLOAD_HANDLERS": {
         "http": "sitecrawler.handlers.HttpHandler",

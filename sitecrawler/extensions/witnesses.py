@@ -64,7 +64,7 @@ class Witnesses(Component):
         """Once, with nothing made of the answer. None if there is none. Raises NotYet."""
         own = {IS_PROBE: True, PROXY: proxy, OBEYS_ROBOTS: False, "dont_retry": True, "dont_redirect": True}
         probe = _detached(request)
-        probe.meta.update(own | meta)
+        probe.meta.update(own | meta, dont_cache=True)
         try:
             return await self.crawler.engine.download_async(probe)
         except (NotYet, Interrupted, ShutOutError):

@@ -80,3 +80,11 @@ def test_a_list_and_its_preview_wait_too(site, user):
         board.before_list, board.before_detail = (in_turn(*[limit(0.05)] * 4, None) for _ in range(2))
         summary = user.run("sitecrawler", command, config).stderr
     assert "7 new items" in summary
+
+
+def test_scrapys_cache_keeps_no_refusal(site, user):
+    site.pages = {"/": linking("/a", "/b"), "/a": in_turn(limit(0.1), "a"), "/b": in_turn(Reply(status=500), "b")}
+    cache = ("-s", "HTTPCACHE_ENABLED=1", "-s", f"HTTPCACHE_DIR={user.home / 'cache'}")
+    for _ in range(2):
+        assert "3 pages" in user.crawl(site.url(), *cache)
+        assert site.hits == {"/": 1, "/a": 2, "/b": 2}

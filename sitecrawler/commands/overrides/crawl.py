@@ -1,13 +1,14 @@
 """`scrapy crawl`, with an exit status that can be trusted and errors without tracebacks."""
 
 import argparse
-import asyncio
 import gc
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from scrapy.commands import crawl
+from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.exceptions import UsageError
 from scrapy.settings import Settings, default_settings
 from scrapy.utils.conf import arglist_to_dict
@@ -49,14 +50,14 @@ class Command(crawl.Command):
 
     def _crawl(self, name: str, arguments: dict[str, Any]) -> int:
         process = self.crawler_process
-        assert process is not None
+        if not isinstance(process, AsyncCrawlerProcess):
+            raise ConfigError("This project runs on asyncio. Leave TWISTED_REACTOR and FORCE_CRAWLER_PROCESS unset.")
         if name not in (names := process.spider_loader.list()):
             raise ConfigError(f'There is no spider "{name}". The spiders are: {", ".join(names)}.')
         # Scrapy makes a log record of every request and item, even when no handler will take it.
         logging.getLogger("scrapy").setLevel(process.settings["LOG_LEVEL"])
         crawler = self._create_crawler(name)
         task = process.crawl(crawler, **arguments)
-        assert isinstance(task, asyncio.Task)
         process.start()
         gc.freeze()  # or the exit spends time on freeing what the system takes back anyway
         if not task.done():
@@ -69,7 +70,7 @@ class Command(crawl.Command):
 
 
 def check_settings(settings: Settings, given: Iterable[str]) -> None:
-    for name in {*given, "LOG_LEVEL"}:
+    for name in {*given, "LOG_LEVEL", "LOG_FILE"}:
         if expected := _what_is_expected(settings, name):
             raise ConfigError(f'Bad {name} "{settings[name]}": expected {expected}.')
     read_proxies(settings)
@@ -81,13 +82,21 @@ def _what_is_expected(settings: Settings, name: str) -> str | None:
     if name == "LOG_LEVEL":
         is_level = isinstance(value, int) or value in logging.getLevelNamesMapping()
         return None if is_level else "a log level, such as INFO or DEBUG"
+    if name == "LOG_FILE" and value:
+        return None if Path(value).parent.is_dir() and not Path(value).is_dir() else "a file in a folder that exists"
     if name == "CONCURRENT_REQUESTS_PER_DOMAIN":
         return None if value.isdecimal() and int(value) else "a whole number, at least 1"
+    read: Callable[[str], object]
+    if isinstance(default, bool):
+        read, expected = settings.getbool, "1 or 0"
+    elif not isinstance(default, int | float) or name.endswith("_ENABLED"):
+        return None
+    elif isinstance(default, float) or name.endswith(("_DELAY", "_JITTER", "_TIMEOUT")):
+        read, expected = settings.getfloat, "a number"
+    else:
+        read, expected = settings.getint, "a whole number"
     try:
-        if isinstance(default, bool):
-            settings.getbool(name)
-        elif isinstance(default, int | float) and not name.endswith("_ENABLED"):
-            settings.getfloat(name)
+        read(name)
     except ValueError:
-        return "1 or 0" if isinstance(default, bool) else "a number"
+        return expected
     return None
