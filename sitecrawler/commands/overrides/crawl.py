@@ -17,6 +17,8 @@ from sitecrawler.config.proxies import read_proxies
 from sitecrawler.errors import ConfigError, SitecrawlerError
 from sitecrawler.output.terminal import say
 
+_CHOOSE_THE_LOOP = ("TWISTED_REACTOR", "TWISTED_REACTOR_ENABLED", "FORCE_CRAWLER_PROCESS")
+
 
 class Command(crawl.Command):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
@@ -50,8 +52,7 @@ class Command(crawl.Command):
 
     def _crawl(self, name: str, arguments: dict[str, Any]) -> int:
         process = self.crawler_process
-        if not isinstance(process, AsyncCrawlerProcess):
-            raise ConfigError("This project runs on asyncio. Leave TWISTED_REACTOR and FORCE_CRAWLER_PROCESS unset.")
+        assert isinstance(process, AsyncCrawlerProcess)
         if name not in (names := process.spider_loader.list()):
             raise ConfigError(f'There is no spider "{name}". The spiders are: {", ".join(names)}.')
         # Scrapy makes a log record of every request and item, even when no handler will take it.
@@ -70,7 +71,7 @@ class Command(crawl.Command):
 
 
 def check_settings(settings: Settings, given: Iterable[str]) -> None:
-    for name in {*given, "LOG_LEVEL", "LOG_FILE"}:
+    for name in {*given, "LOG_LEVEL", "LOG_FILE", *_CHOOSE_THE_LOOP}:
         if expected := _what_is_expected(settings, name):
             raise ConfigError(f'Bad {name} "{settings[name]}": expected {expected}.')
     read_proxies(settings)
@@ -82,6 +83,8 @@ def _what_is_expected(settings: Settings, name: str) -> str | None:
     if name == "LOG_LEVEL":
         is_level = isinstance(value, int) or value in logging.getLevelNamesMapping()
         return None if is_level else "a log level, such as INFO or DEBUG"
+    if name in _CHOOSE_THE_LOOP and str(value) != str(default):
+        return "it to be left alone, since this project runs on asyncio under Twisted"
     if name == "LOG_FILE" and value:
         return None if Path(value).parent.is_dir() and not Path(value).is_dir() else "a file in a folder that exists"
     if name == "CONCURRENT_REQUESTS_PER_DOMAIN":
