@@ -37,7 +37,8 @@ class Collector:
 
     def infer(self, url, example=None):
         self._steps_left, self._jars = None, {}
-        return asyncio.run(infer(Services(self._send, self._parse, self._deliver), list_address(url), example))
+        services = Services(self._send, self._parse, self._deliver, self._read)
+        return asyncio.run(infer(services, list_address(url), example))
 
     def collect_by(self, file, text, *, full=False, interrupt_after=None):
         path = self.home / file
