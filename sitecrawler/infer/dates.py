@@ -6,12 +6,12 @@ from functools import lru_cache
 from itertools import pairwise
 
 from sitecrawler.extract.list_dates import read_date
-from sitecrawler.infer.page import HEADINGS, Box, Page, share
+from sitecrawler.infer.page import HEADINGS, Box, Page, lineage, share
 
 _MONTH = r"(?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec|JAN|FEB|MA[RY]|APR|JU[NL]|AUG|SEP|OCT|NOV|DEC)[A-Za-z]{0,6}"
 _DATE = re.compile(
     r"(?<![\d.])(?:(?:19|20)\d\d ?[-/.年] ?[01]?\d(?!\d)|[0-3]?\d(?: ?[-/月] ?[0-3]?\d(?![\d.])|\.[01]?\d\.20\d\d)"
-    r"|[01]\d\.[0-3]\d(?![\d.%])|20[0-3]\d[01]\d[0-3]\d(?!\d)"
+    r"|[01]\d\.[0-3]\d(?![\d.%])|20[0-3]\d[01]\d[0-3]\d(?!\d)|[0-3]\d [01]\d 20\d\d(?!\d)"
     rf"|\d\d?(?:st|nd|rd|th)?[-/ ]{_MONTH}\b|\d+ ?(?:[分小天日周个]\w?前|[a-z]{{3,7}} ago))"
     rf"|\b{_MONTH}\.? \d\d?(?!\d)"
 )
@@ -44,6 +44,12 @@ def looks_dated_beside(page: Page, row: Box) -> bool:
         bylines = (page.text(box) for box in beside if box.tag != row.tag)
         return any(len(text) < LONGEST_BYLINE / 2 and looks_dated(text) for text in bylines)
     return any(box.find(".//a") is None and is_only_a_date(page.text(box)) for box in beside)
+
+
+def is_under_a_month(page: Page, row: Box) -> bool:
+    """Such a row need show only its day."""
+    heading = next(lineage(row)[:2][-1].itersiblings("*", preceding=True), None)
+    return heading is not None and is_a_part_of_a_date(text := page.text(heading)) and has_a_year(text)
 
 
 def is_only_a_date(text: str) -> bool:

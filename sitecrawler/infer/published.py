@@ -52,7 +52,8 @@ def date_fields(page: Page, run: Run) -> Fields:
     best = max(slots.values(), key=lambda slot: _merit(page, slot, len(run)), default={})
     is_in_prose = not any(len(each.text) < 40 for each in best.values())
     if len(best) <= len(run) * (0.8 if is_in_prose else 0.3):
-        return _dates_beside(page, run) or from_parts(page, run)
+        # What follows all rows but the last may be the next row's heading.
+        return _dates_beside(page, run, 1) or from_parts(page, run) or _dates_beside(page, run, 0.8)
 
     suffix, texts = next(iter(best.values())).suffix, {entry: each.text for entry, each in best.items()}
     if suffix is None:
@@ -129,7 +130,7 @@ def _column_of(page: Page, box: Box) -> str:
     return page.text(heads[0]) if heads else ""
 
 
-def _dates_beside(page: Page, run: Run) -> Fields:
+def _dates_beside(page: Page, run: Run, least_share: float) -> Fields:
     if share(entry.is_dated for entry in run) < 0.5:
         return {}
     rows = {entry.box for entry in run}
@@ -142,7 +143,7 @@ def _dates_beside(page: Page, run: Run) -> Fields:
 
     # On the wrong side, the first row or the last has none.
     selector, texts = max(((each, read(each)) for each in _BESIDE), key=lambda pair: len(pair[1]))
-    return _completed(page, selector, texts) if len(texts) > 0.8 * len(run) else {}
+    return _completed(page, selector, texts) if len(texts) >= least_share * len(run) else {}
 
 
 def _completed(page: Page, selector: str, texts: dict[Entry, str]) -> Fields:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sitecrawler.infer.dates import looks_dated, looks_dated_beside
+from sitecrawler.infer.dates import is_under_a_month, looks_dated, looks_dated_beside
 from sitecrawler.infer.names import is_named_a_title, kind_of
 from sitecrawler.infer.page import HEADINGS, Box, Link, Page, lineage, share, width
 from sitecrawler.infer.wording import is_a_control
@@ -144,7 +144,8 @@ def _entry(page: Page, box: Box, link: Link, links: list[Link]) -> Entry:
     text = page.text(box)
     # A date in a title is not the row's, but a card has its date inside its link.
     rest = text if len(link.box) or not link.text else text.replace(link.text, " ")
-    return Entry(box, link, links, looks_dated(rest) or looks_dated_beside(page, box))
+    shows_a_day = len(rest) < 6 and rest.strip().isdecimal() and is_under_a_month(page, box)
+    return Entry(box, link, links, shows_a_day or looks_dated(rest) or looks_dated_beside(page, box))
 
 
 def _without_strays(run: Run, is_dated: bool) -> Run:

@@ -61,7 +61,7 @@ def cursor(n):
 
 
 def by_day(n):
-    return "/" if n == 1 else f"/search?updated-max={rows_on(n)[0].d}"
+    return "/" if n == 1 else f"/search?updated-max={Item(140 - (n - 1) * SIZE).d}"
 
 
 def offset(n):
