@@ -10,16 +10,17 @@ from sitecrawler.collector.preview import Preview
 from sitecrawler.collector.services import Services
 from sitecrawler.collector.trial import PAGES_TRIED, Outcome, Trial
 from sitecrawler.errors import ListError, NoListError, PageError
-from sitecrawler.infer.addresses import shortened
+from sitecrawler.infer.addresses import own_page_templates, shortened
 from sitecrawler.infer.draft import Draft, Guess, Rows, Way
 from sitecrawler.infer.jpaas import unit_ways
-from sitecrawler.infer.objections import LOGIN
+from sitecrawler.infer.objections import LOGIN, SHELL
 from sitecrawler.infer.runs import shape_of
 from sitecrawler.lists.anchors import ELLIPSIS
-from sitecrawler.lists.messages import Call, Document, Obstacle, Reply
+from sitecrawler.lists.messages import Document, Obstacle, Reply
 from sitecrawler.lists.pager import Pager
 
 _ENOUGH_OF_A_TITLE = 10
+_RENDERED_SHELL = "It has next to no text, even after its scripts have run. Give the address that they fetch."
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +49,8 @@ async def infer(services: Services, start: str, example: str | None = None, *, r
         if not seen.listing:
             raise NoListError("\n".join(seen.result.problems))
     except NoListError as error:
-        raise ListError(f"There is no list on {start}\n{error}") from None
+        reason = str(error).replace(SHELL, _RENDERED_SHELL) if render else error
+        raise ListError(f"There is no list on {start}\n{reason}") from None
     except PageError as error:
         raise ListError(f"{start}: {error}") from None
     doubts = [*found.doubts, *_doubts_of_paging(found, outcome), *_doubts_of_rows(seen, len(outcome.pages))]
@@ -56,14 +58,14 @@ async def infer(services: Services, start: str, example: str | None = None, *, r
 
 
 async def _read_page_1(trial: Trial, draft: Draft) -> tuple[Draft, Document]:
-    reply = await trial.fetch(draft, Call(draft.start.partition("#")[0]))
+    reply = await trial.fetch(draft, Pager(draft.config).first().call)
     if reply.is_file:
         raise NoListError("It is a file. Give the address of the page that links to it.")
-    if reply.obstacle is Obstacle.LOGIN and reply.document.url != draft.start:
+    if reply.obstacle is Obstacle.LOGIN and reply.document.url != draft.start.partition("#")[0]:
         raise NoListError(f"It leads to {reply.document.url}\n{LOGIN}")
     if reply.may_be_garbled and (encoding := _true_encoding(reply)):
         draft = replace(draft, encoding=encoding)
-        reply = await trial.fetch(draft, Call(draft.start.partition("#")[0]))
+        reply = await trial.fetch(draft, Pager(draft.config).first().call)
     return draft, reply.document
 
 
@@ -73,7 +75,10 @@ async def _guess(trial: Trial, draft: Draft, document: Document, example: str | 
             reply = await trial.fetch(draft, Pager(replace(draft, way=way).config).first().call)
             if "published" in (found := await trial.guess(reply.document, example)).rows.fields:
                 return replace(found, ways=[way], rivals=[])
-    return await trial.guess(document, example)
+    found = await trial.guess(document, example)
+    # A page does not know its own route.
+    routes = own_page_templates(draft.start) if "#" in draft.start else ()
+    return replace(found, ways=found.ways + [Way({"url": each}, "The route has a number.", True) for each in routes])
 
 
 def _true_encoding(reply: Reply) -> str | None:

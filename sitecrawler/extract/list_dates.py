@@ -22,11 +22,15 @@ _WITH_A_YEAR = SPELLINGS + [
         rf"{YEAR} {_MONTH_DAY}",
         rf"{_MONTH_DAY},? {YEAR}",
         rf"(?P<day>\d\d?)日? {_YEAR_MONTH}",
+        rf"(?P<day>\d\d?) (?P<month>[01]\d)[-/.]{YEAR}",
+        rf"{MONTH} {DAY},? ['’](?P<year>\d\d)",
+        rf"{DAY} {MONTH},? ['’](?P<year>\d\d)",
         rf"{_YEAR_MONTH} (?P<day>\d\d?)",
         rf"{YEAR},? {MONTH} {DAY}",
-        rf"{DAY}[-/ ]{MONTH}[-/,]?{YEAR}",
+        rf"{DAY}\.?[-/ ]{MONTH}[-/, ]?{YEAR}",
         rf"(?P<day>1[3-9]|[23]\d)[-/.](?P<month>\d\d?)[-/.]{YEAR}",
         rf"(?P<month>\d\d?)[-/.](?P<day>1[3-9]|[23]\d)[-/.]{YEAR}",
+        rf"{YEAR}년 ?(?P<month>\d\d?)월 ?(?P<day>\d\d?)",
         r"(?P<year>\d\d)[-年](?P<month>\d\d?)[-月](?P<day>\d\d?)(?<!\d{4})",
     )
 ]
@@ -34,6 +38,24 @@ _WITHOUT_A_YEAR = [
     re.compile(rf"(?<!\d)(?<!\d[:/.-]){spelling}(?![\d:]|[-/.]\d)", re.IGNORECASE)
     for spelling in (_MONTH_DAY, rf"\b{MONTH} {DAY}", rf"{DAY} {MONTH}")
 ]
+# In Chinese, German, French, Spanish and Portuguese.
+_OTHER_MONTHS = {
+    "Jan": "一月|januar|janvier|enero|janeiro",
+    "Feb": "二月|februar|février|febrero|fevereiro",
+    "Mar": "三月|märz|mars|marzo|março",
+    "Apr": "四月|avril|abril",
+    "May": "五月|mai|mayo|maio",
+    "Jun": "六月|juni|juin|junio|junho",
+    "Jul": "七月|juli|juillet|julio|julho",
+    "Aug": "八月|août|agosto",
+    "Sep": "九月|septembre|septiembre|setembro",
+    "Oct": "十月|oktober|octobre|octubre|outubro",
+    "Nov": "十一月|novembre|noviembre|novembro",
+    "Dec": "十二月|dezember|décembre|diciembre|dezembro",
+}
+OTHER_MONTH = "|".join(_OTHER_MONTHS.values())
+_NAMED = "|".join(f"(?P<{english}>{names})" for english, names in _OTHER_MONTHS.items())
+_TRANSLATABLE = re.compile(rf"(?:(?<=\d)\.? (?:de )?|\b)(?:{_NAMED})\b(?: de\b)?", re.IGNORECASE)
 _UNITS = {
     "秒|second|sec": timedelta(seconds=1),
     "分|minute|min": timedelta(minutes=1),
@@ -60,6 +82,7 @@ _JUST_NOW = re.compile("刚刚|剛剛|just now")
 def read_date(text: str, now: datetime, zone: tzinfo | None = None) -> str | None:
     """ISO 8601, with the time of day if `text` gives one. `now` is in the site's `zone`, if that is known."""
     text = " ".join(normalize("NFKC", text).split())
+    text = _TRANSLATABLE.sub(lambda found: f" {found.lastgroup}", text).replace("  ", " ").strip()
     readers: tuple[Callable[[str, datetime], date | None], ...] = (_moment, _with_a_year, _relative, _without_a_year)
     for reader in readers:
         with suppress(ValueError, OverflowError):

@@ -4,13 +4,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import compress, islice, product
 
 from sitecrawler.extract.nodes import Element
 from sitecrawler.infer.dates import day_in, is_a_part_of_a_date, is_only_a_date, orderliness
 from sitecrawler.infer.draft import Fields
 from sitecrawler.infer.names import classes_of, kind_of, tag_of
-from sitecrawler.infer.page import HEADINGS, Box, Page, lineage
+from sitecrawler.infer.page import HEADINGS, Box, Page, lineage, share
 from sitecrawler.infer.runs import Entry, Run
 from sitecrawler.infer.selectors import finder, matches, select_in_rows
 
@@ -35,8 +35,17 @@ class Part:
 
 def with_a_year(page: Page, run: Run, day: Part) -> Fields:
     """Empty if nothing says which year a `day` such as 04-15 is in."""
-    years = filter(_has_years, (*_in_boxes(page, run), *_in_headings(page, run), _in_addresses(run)))
-    return next((fields for year in years for fields, _ in _readings({"year": year, "day": day})), {})
+    years = filter(_has_years, (*_in_boxes(page, run), *_in_headings(page, run)))
+    choices = [{"year": year, "day": day} for year in years]
+    # A few rows may link to another site.
+    if share((year := _in_addresses(run)).texts) > 0.6:
+        choices.append(
+            {
+                name: Part(part.selector, [*compress(part.texts, year.texts)])
+                for name, part in (("year", year), ("day", day))
+            }
+        )
+    return next((fields for parts in choices for fields, _ in _readings(parts)), {})
 
 
 def from_parts(page: Page, run: Run) -> Fields:

@@ -5,22 +5,25 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import pairwise
 
-from sitecrawler.extract.list_dates import read_date
+from sitecrawler.extract.list_dates import OTHER_MONTH, read_date
 from sitecrawler.infer.page import HEADINGS, Box, Page, lineage, share
 
 _MONTH = r"(?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec|JAN|FEB|MA[RY]|APR|JU[NL]|AUG|SEP|OCT|NOV|DEC)[A-Za-z]{0,6}"
 _DATE = re.compile(
-    r"(?<![\d.])(?:(?:19|20)\d\d ?[-/.年] ?[01]?\d(?!\d)|[0-3]?\d(?: ?[-/月] ?[0-3]?\d(?![\d.])|\.[01]?\d\.20\d\d)"
-    r"|[01]\d\.[0-3]\d(?![\d.%])|20[0-3]\d[01]\d[0-3]\d(?!\d)|[0-3]\d [01]\d 20\d\d(?!\d)"
-    rf"|\d\d?(?:st|nd|rd|th)?[-/ ]{_MONTH}\b|\d+ ?(?:[分小天日周个]\w?前|[a-z]{{3,7}} ago))"
-    rf"|\b{_MONTH}\.? \d\d?(?!\d)"
+    r"(?<![\d.])(?:(?:19|20)\d\d ?[-/.年년] ?[01]?\d(?!\d)|[0-3]?\d(?: ?[-/月] ?[0-3]?\d(?![\d.])|\.[01]?\d\.20\d\d)"
+    r"|[01]\d\.[0-3]\d(?![\d.%])|20[0-3]\d[01]\d[0-3]\d(?!\d)|[0-3]\d [01]\d[-/. ]20\d\d(?!\d)"
+    rf"|\d\d\.\d\d\.\d\d(?![\d.])|\d\d?\.? (?:de )?(?i:{OTHER_MONTH})\b"
+    rf"|\d\d?(?:st|nd|rd|th|\.)?[-/ ]{_MONTH}\b|\d+ ?(?:[分小天日周个]\w?前|[a-z]{{3,7}} ago))"
+    rf"|\b(?:{_MONTH}\.?|十?[一二三四五六七八九十]月) \d\d?(?!\d)"
 )
 _NAMED_DAY = re.compile("[昨前今]天|[Yy]esterday|[Tt]oday")
 _DIGIT = re.compile(r"\d")
 _WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}|(?:星期|周)[一二三四五六日天]"
-_ONLY_A_DATE = re.compile(rf"(?:[\W\d年月日]|{_MONTH}|{_WEEKDAY}|(?<=\d)(?:st|nd|rd|th)|(?:发布)?(?:时间|日期))+")
+_ONLY_A_DATE = re.compile(
+    rf"(?:[\W\d年月日]|[一二三四五六七八九十]+月|{_MONTH}|{_WEEKDAY}|(?<=\d)(?:st|nd|rd|th)|(?:发布)?(?:时间|日期))+"
+)
 _PART_OF_A_DATE = re.compile(rf"\W*(?:(?:\d{{4}}|\d\d?|{_MONTH})(?![\dA-Za-z])[\W年月日]*){{1,2}}")
-_HAS_A_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d|\d\d[-年]\d\d?[-月]\d")
+_HAS_A_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d|\d\d[-年]\d\d?[-月]\d|['’]\d\d\b")
 # Inference gives the same on any day. It is late in a leap year, so that every day of a year has come.
 _NOW = datetime(2024, 12, 31, tzinfo=UTC)
 LONGEST_BYLINE = 120
@@ -35,7 +38,13 @@ def looks_dated(text: str) -> bool:
 
 def looks_dated_beside(page: Page, row: Box) -> bool:
     """As a <dt> is by its <dd>, or a link by the text after it. A heading may have a whole byline."""
-    if row.tag in ("td", "li"):
+    if row.tag == "td":
+        return False
+    if row.tag in ("li", "tr") and (after := row.getnext()) is not None and after.tag == row.tag:
+        text = page.text(after)
+        if len(text) < LONGEST_BYLINE / 2 and next(after.iter("a"), None) is None and looks_dated(text):
+            return True
+    if row.tag == "li":
         return False
     if row.tail and looks_dated(row.tail):
         return True

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sitecrawler.infer.dates import looks_dated
 from sitecrawler.infer.names import kind_of
-from sitecrawler.infer.page import Box, Page, common_ancestors, lineage, width
+from sitecrawler.infer.page import HEADINGS, Box, Page, common_ancestors, lineage, width
 from sitecrawler.infer.ranking import Margins
 from sitecrawler.infer.runs import SHORTEST_TITLE, Entry, Run, is_headed, shape_of
 from sitecrawler.infer.wording import is_a_control
@@ -49,8 +49,13 @@ def _boxes_before(page: Page, run: Run) -> Iterator[Box]:
     """The nearest first."""
     around = common_ancestors(entry.box for entry in run)
     steps = lineage(run[0].box, around[min(_BOXES_OUT, len(around) - 1)])
-    boxes = (box for step in steps for box in step.itersiblings("*", preceding=True) if page.text(box))
-    return (card for box in boxes for card in reversed(_cards_in(page, box)))
+    near = [*lineage(run[0].box, around[0]), around[0]]
+    for step in steps:
+        for box in filter(page.text, step.itersiblings("*", preceding=True)):
+            cards = _cards_in(page, box)
+            # Further off, plain rows are a list of their own, such as a sidebar's.
+            are_featured = step in near or all(next(card.iter("img", *HEADINGS), None) is not None for card in cards)
+            yield from reversed(cards) if are_featured else [box]
 
 
 def _cards_in(page: Page, box: Box) -> list[Box]:

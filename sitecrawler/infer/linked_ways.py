@@ -17,7 +17,9 @@ def linked_ways(page: Page, pager: Pager) -> Iterator[Way]:
     """Following "next" comes first, since it holds where page numbers count down or shift."""
     onward = [link for link in pager.onward if not link.is_scripted]
     numbered = pager.numbers.get(pager.current + 1)
-    selectors = (each for link in onward if link is not numbered for each in _selectors_of_next(page, link))
+    # "next" does not follow a script's route.
+    followed = [link for link in onward if "#" not in page.address(link.target)]
+    selectors = (each for link in followed if link is not numbered for each in _selectors_of_next(page, link))
     if onward and (selector := _first_that_leads(page, selectors, onward[0])):
         yield Way({"next": selector}, "The link to the next page.")
 
@@ -29,7 +31,7 @@ def linked_ways(page: Page, pager: Pager) -> Iterator[Way]:
     is_sure = template and (len(addresses) > 1 or "{page}" in template["url"])
     yield from by_number if is_sure else []
     if (
-        numbered in onward
+        numbered in followed
         and numbered
         and (selector := _first_that_leads(page, _selectors_by_place(numbered), numbered))
     ):

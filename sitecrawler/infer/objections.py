@@ -30,8 +30,9 @@ _SMALLEST_PAGE = 200
 
 _ARTICLE = "It looks like an article. Give the address of the list that links to it."
 LOGIN = "It looks like a login page. Write the config yourself, with a login: see docs/list-yaml.md."
-_SHELL = (
-    "It has next to no text, so a script may fill it in. Try --render, or give the address that the script fetches."
+SHELL = (
+    "It has next to no text, so a script may fill it in.\n"
+    "Give the address that the script fetches, or try: sitecrawler infer URL --render"
 )
 _NO_RUN = "It has no run of titled links outside its menus."
 
@@ -72,7 +73,7 @@ def objection_to(page: Page, best: Candidate | None, margins: Margins) -> str | 
     if is_a_notice_of_trouble(whole := page.text(page.root)):
         return f'It says: "{whole[:100]}". Try again later.'
     is_bare = width(text.rest) < _SMALLEST_PAGE and (not is_central or text.listed < 5 * _SMALLEST_PAGE)
-    return _SHELL if is_bare and page.root.find(".//script") is not None else _NO_RUN
+    return SHELL if is_bare and page.root.find(".//script") is not None else _NO_RUN
 
 
 def _boxes_of(best: Candidate) -> set[Box]:
@@ -90,7 +91,7 @@ def _is_an_article(page: Page, best: Candidate | None, text: _Text) -> bool:
     marks, is_dated = len(set(_BYLINE.findall(text.rest))), bool(best and best.is_dated)
     if best and best.is_paged:
         return text.prose > max((4 if is_dated and marks < 2 else 1.5) * text.listed, _LONGEST_INTRODUCTION)
-    marks += 2 * bool(best and _is_one_of_its_rows(page, best))
+    marks += 2 * bool(best and _is_one_of_its_rows(page, best)) + 3 * bool(best and _are_its_parts(page, best))
     marks += page.root.find(".//meta[@property='og:type'][@content='article']") is not None
     marks += (text.prose > text.listed / 4) + (not is_dated)
     return marks > 2 or text.prose > max(min(text.listed, _SHORTEST_ESSAY), _LONGEST_INTRODUCTION)
@@ -145,6 +146,13 @@ def _is_one_of_its_rows(page: Page, best: Candidate) -> bool:
     own = re.sub(r"\d+", "0", page.document.url.split("/", 3)[3])
     others = (re.sub(r"\d+", "0", page.address(entry.link.target)) for entry in best.run)
     return "0" in own and share(other.endswith(f"/{own}") for other in others) > 0.5
+
+
+def _are_its_parts(page: Page, best: Candidate) -> bool:
+    """An article and its comments each link to the article, whose title the page has."""
+    first = best.run[0].link
+    is_named_so = len(best.run) < 4 and width(first.text) >= SHORTEST_TITLE and page.title.startswith(first.text)
+    return is_named_so and len({page.address(entry.link.target).split("/", 3)[-1] for entry in best.run}) == 1
 
 
 def _texts_outside(page: Page, rows: set[Box], margins: Margins) -> Iterator[str]:

@@ -18,6 +18,7 @@ Box: TypeAlias = etree._Element
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _ADDRESS_ATTRIBUTES = ("data-href", "data-url", "data-link")
 _LINK_ATTRIBUTES = frozenset({"onclick", *_ADDRESS_ATTRIBUTES})
+_ROUTE = re.compile(r"#[/!]\S+")
 _CALL_WITH_ARGUMENTS = re.compile(r"(?<!void)(?<!alert)\(\s*(?:this\s*,\s*)?[\"'\d]")
 
 
@@ -63,8 +64,9 @@ class Page:
         return text
 
     def address(self, href: str) -> str:
-        """Empty if it is no web address."""
-        return absolute(self.base, href, self.document.encoding) or ""
+        """Empty if it is no web address. Of fragments, only a script's route is kept."""
+        url, route = absolute(self.base, href, self.document.encoding), _ROUTE.search(href)
+        return url + route[0] if url and route else url or ""
 
     @cached_property
     def title(self) -> str:

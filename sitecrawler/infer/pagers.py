@@ -135,7 +135,7 @@ def _may_turn_the_page(page: Page, link: Link) -> bool:
     if _PAGE_NUMBER.search(other) or (query and other_path == path) or _DAY.search(query):
         return True
     folder = re.sub(r"[^/]*$|\d+/$", "", path)
-    is_a_number = re.fullmatch(r"[\w/-]{0,20}?\d+(?:/|\.\w+)?(?:\?.*)?", other.removeprefix(folder))
+    is_a_number = re.fullmatch(r"[\w/#!-]{0,20}?\d+(?:/|\.\w+)?(?:\?.*)?", other.removeprefix(folder))
     return other.startswith(folder) and bool(is_a_number) and (says_next(link.text) or _is_in(link, _PAGER_NAME))
 
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sitecrawler.infer.date_order import THREE_NUMBERS, in_their_order
 from sitecrawler.infer.date_parts import Part, from_parts, with_a_year
 from sitecrawler.infer.dates import LONGEST_BYLINE, day_in, has_a_year, is_only_a_date, looks_dated, orderliness
 from sitecrawler.infer.draft import Fields
@@ -17,7 +18,6 @@ _OTHER_DATE = re.compile(
     "截止|开标|结束|有效|成文|生效|更新|修改|deadline|clos|updat|modif|expir|excerpt|summary|desc|intro", re.I
 )
 _PUBLISHED = re.compile("发[布表]|publish|posted", re.IGNORECASE)
-_YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-/.])(\d\d?)\2\d{4}")
 _IN_BRACKETS = r"[(\[（【]\s*(\d\d?[-/.]\d\d?)\s*[)\]）】]"
 _BESIDE = (
     "xpath:following-sibling::text()[1]",
@@ -104,7 +104,7 @@ def _whole_date(page: Page, box: Box, entry: Entry) -> Box | None:
 
 
 def _is_readable(text: str) -> bool:
-    return bool(day_in(text) or _YEAR_LAST.search(text))
+    return bool(day_in(text) or THREE_NUMBERS.search(text))
 
 
 def _merit(page: Page, slot: _Slot, rows: int) -> tuple[object, ...]:
@@ -148,26 +148,11 @@ def _dates_beside(page: Page, run: Run, least_share: float) -> Fields:
 
 def _completed(page: Page, selector: str, texts: dict[Entry, str]) -> Fields:
     """The fields, where the text alone does not say which day it is."""
-    if all(parts := [_YEAR_LAST.search(text) for text in texts.values()]):
-        return _in_order([part for part in parts if part]) or {"published": selector}
+    if all(map(THREE_NUMBERS.search, texts.values())):
+        return in_their_order(list(texts.values())) or {"published": selector}
     if any(map(has_a_year, texts.values())):
         return {"published": selector}
     days, parts = selector, [re.search(_IN_BRACKETS, text) for text in texts.values()]
     if all(parts):
         days, texts = f"re:{_IN_BRACKETS}", {entry: part[1] for entry, part in zip(texts, parts, strict=True) if part}
     return with_a_year(page, list(texts), Part(days, list(texts.values()))) or {"published": selector}
-
-
-def _in_order(parts: list[re.Match[str]]) -> Fields:
-    """04/05/2026 names two days, but another row's 25/04/2026 tells which."""
-    day_is_first, day_is_second = (any(int(part[group]) > 12 for part in parts) for group in (1, 3))
-    if day_is_first == day_is_second:
-        return {}
-    mark = re.escape(parts[0][2])
-    first, second = rf"re:\b(\d\d?){mark}\d\d?{mark}\d{{4}}", rf"re:\b\d\d?{mark}(\d\d?){mark}\d{{4}}"
-    return {
-        "year": rf"re:\b\d\d?{mark}\d\d?{mark}(\d{{4}})",
-        "month": second if day_is_first else first,
-        "day": first if day_is_first else second,
-        "published": {"template": "{year}-{month}-{day}"},
-    }

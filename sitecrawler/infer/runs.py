@@ -79,8 +79,14 @@ def _run_of(page: Page, held: dict[Box, list[Link]], paths: dict[Box | None, _Pa
         for link in links:
             slots[paths[link.box][len(paths[box]) :]][box].append(link)
 
+    # Some rows have a further link, such as to a commentary. The others show which is the row's.
+    usual = {shape_of(links[0].target) for links in held.values() if len(links) == 1} if len(uses) > len(held) else ()
+
+    def merit(link: Link) -> tuple[int, ...]:
+        return uses[link.target] == 1, bool(usual) and shape_of(link.target) in usual, width(link.text)
+
     def the_best(links: list[Link]) -> Link:
-        return links[0] if len(links) == 1 else max(links, key=lambda link: (uses[link.target] == 1, width(link.text)))
+        return links[0] if len(links) == 1 else max(links, key=merit)
 
     main = max(slots.values(), key=lambda slot: _worth({box: the_best(links) for box, links in slot.items()}))
     if share(_holds_a_list(links, uses) for links in main.values()) > 0.5:

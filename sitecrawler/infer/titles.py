@@ -1,14 +1,14 @@
 """Finds where each row has its title, in full."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator
 
 from sitecrawler.extract.nodes import Element
 from sitecrawler.infer.dates import is_only_a_date
 from sitecrawler.infer.names import is_named_a_title, kind_of
 from sitecrawler.infer.page import HEADINGS, Box, Page, lineage, share, width
-from sitecrawler.infer.runs import SHORTEST_TITLE, Entry, Run
+from sitecrawler.infer.runs import LONGEST_TITLE, SHORTEST_TITLE, Entry, Run
 from sitecrawler.infer.selectors import select_in_rows
 from sitecrawler.infer.wording import is_a_control
 from sitecrawler.lists.anchors import default_title
@@ -16,6 +16,7 @@ from sitecrawler.lists.anchors import default_title
 _ATTRIBUTES = ("title", "data-title", "data-original-title", "aria-label", "alt")
 _EMPHASIS = ("b", "strong", "font", "em", "i", "u", "mark", "sup", "sub", "code", "br", "img")
 _ORNAMENT = re.compile(r"^[^\w\[【]*(?:[\[【].{1,12}?[\]】])?\W*")
+_CODE = re.compile(r"(?=.*\d{3})[!-~]+")
 # A badge may follow it.
 _CUT = re.compile(r"\s*(?:\.{2,}|…+|⋯+|。{3})(?:\s*[\[【(（].{1,12}[\]】)）])*$")
 
@@ -42,6 +43,8 @@ def title_selector(page: Page, run: Run) -> str | None:
 def _title_boxes(page: Page, run: Run) -> dict[Entry, Box]:
     """Where no markup names the title, it is the first part of a row that is long and differs from row to row."""
     named = {entry: box for entry in run if (box := _named_title(page, entry)) is not None}
+    if labels := {text for text, count in Counter(map(page.text, named.values())).items() if count > 2}:
+        named = {entry: box for entry in run if (box := _named_title(page, entry, labels)) is not None}
     slots: dict[tuple[object, ...], dict[Entry, Box]] = defaultdict(dict)
     for entry in run:
         if entry not in named:
@@ -51,22 +54,24 @@ def _title_boxes(page: Page, run: Run) -> dict[Entry, Box]:
                 kinds.append(kind_of(part))
                 slots[kinds[-1], kinds.count(kinds[-1])][entry] = part
 
-    # A card's title may be short. A table has columns of codes and places to pass over.
+    # A card's title may be short, and its excerpt long. A table has columns of codes and buyers to pass over.
     enough = SHORTEST_TITLE if share(_is_wordy(entry.link.text) for entry in run) < 0.5 else SHORTEST_TITLE / 2
+    enough = LONGEST_TITLE if run[0].box.tag == "tr" and len(run[0].box) > 2 else enough
 
     def says(slot: dict[Entry, Box]) -> float:
-        return sum(min(width(text), enough) for text in set(map(page.text, slot.values())))
+        return sum(min(width(text), enough) for text in set(map(page.text, slot.values())) if not _CODE.fullmatch(text))
 
     most = max(map(says, slots.values()), default=0)
     return next((slot for slot in slots.values() if says(slot) >= 0.7 * most), {}) | named
 
 
-def _named_title(page: Page, entry: Entry) -> Box | None:
+def _named_title(page: Page, entry: Entry, labels: Container[str] = ()) -> Box | None:
+    """`labels` are what several rows say, such as a category in a heading above the title."""
     own = [link for link in entry.links if link.target == entry.link.target and _is_wordy(link.text)]
     for link in own:
         inner = [box for box in link.box.iterdescendants("*") if _is_wordy(page.text(box))]
         marked = [box for box in inner if box.tag in HEADINGS] or list(filter(is_named_a_title, inner))
-        if marked:
+        if marked := [box for box in marked if page.text(box) not in labels] or marked:
             return next((box for box in marked[0].iterdescendants("*") if box in marked), marked[0])
         if any(box.tag in HEADINGS or is_named_a_title(box) for box in lineage(link.box, entry.box)):
             own = [link]

@@ -9,10 +9,13 @@ from sitecrawler.infer.linked_ways import linked_ways
 from sitecrawler.infer.page import Page
 from sitecrawler.infer.pagers import Pager
 from sitecrawler.infer.scripted_ways import scripted_ways
+from sitecrawler.infer.selectors import finder, matches
 from sitecrawler.infer.wording import says_next
 
 _COUNTS = (r"共\s*(\d+)\s*页", r"\d+\s*/\s*(\d+)\s*页", r"页[次码]\W*\d+\s*/\s*(\d+)", r"[Pp]age \d+ (?:of|/) (\d+)")
 _PAGING_SCRIPT = re.compile(r"createPage|laypage|\.pagination\(|\.jpage\(|pageCount|totalPage|countPage", re.IGNORECASE)
+_SEVERAL_PAGES = re.compile(r"""(?:[pP]age_?[cC]ount|[tT]otal_?[pP]ages?)["']?\s*[:=]\s*["']?(?:[2-9]|[1-9]\d)""")
+_FIRST_NUMBERS = re.compile(r"\D{0,20}1 2\b")
 _FEWEST_ON_A_FULL_PAGE = 5
 
 
@@ -20,7 +23,7 @@ def ways_of(page: Page, pager: Pager, rows: int) -> tuple[list[Way], int]:
     """With the number of pages that there are at least, from this one on."""
     total, count = _count_of_pages(page)
     highest = max(pager.numbers, default=pager.current + bool(pager.onward))
-    is_scripted = not count and not pager.onward and _has_a_bare_next(page)
+    is_scripted = not count and not pager.onward and (_has_a_bare_next(page) or _has_bare_numbers(page))
     least = max(count, highest, pager.current + is_scripted) - pager.current + 1
 
     ways = list(linked_ways(page, pager))
@@ -47,6 +50,12 @@ def _has_a_bare_next(page: Page) -> bool:
         box.get("href", "#").startswith(("#", "javascript")) and (box.get("onclick") or box.get("data-page"))
         for box in controls
     )
+
+
+def _has_bare_numbers(page: Page) -> bool:
+    """A script listens to them, or has yet to write them."""
+    boxes = matches(finder("xpath://*[contains(@class, 'pag')]"), page.root)
+    return any(_FIRST_NUMBERS.match(page.text(box)) for box in boxes) or bool(_SEVERAL_PAGES.search(page.scripts))
 
 
 def _counted(way: Way, total: str) -> Way:

@@ -2,11 +2,14 @@
 
 import json
 import re
+from dataclasses import replace
+from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sitecrawler.collector import inferring
 from sitecrawler.infer.addresses import joined, shortened, template_of
 from sitecrawler.output.inferred import config_text
 from tests.support.board import Board, as_json
@@ -314,6 +317,22 @@ def test_a_next_that_leaves_from_the_last_page_is_a_doubt_where_there_is_no_othe
     assert f"leads out of the list, to {site.url('/other/')}" in collector.infer(site.url(down(1))).doubts[0]
 
 
+@pytest.mark.parametrize("pager", ['<a href="#/news?page={}">下一页</a>', "<button>下一页</button>"])
+def test_a_rendered_route_is_read_and_turned(site, collector, monkeypatch, pager):
+    send, infer = collector._send, partial(inferring.infer, render=True)
+
+    async def render(errand):
+        """In place of a browser, the site answers for each route."""
+        reply = await send(replace(errand, call=replace(errand.call, url=errand.call.url + errand.call.fragment[1:])))
+        return replace(reply, document=replace(reply.document, url=errand.call.url))
+
+    monkeypatch.setattr(collector, "_send", render)
+    monkeypatch.setattr("tests.support.collector.infer", infer)
+    site.pages |= {f"/news?page={at}": page(plain(rows_on(at)) + pager.format(at + 1)) for at in (1, 2, 3)}
+    inferred = collector.infer(site.url("/#/news?page=1"))
+    assert (inferred.draft.way.pages, inferred.pages_checked) == ({"url": "/#/news?page={page}"}, 3)
+
+
 def test_what_cannot_be_checked_is_said(site, collector):
     site.pages["/n/"] = page(plain(rows_on(1)) + both_ways(1, query, "", "下一页"))
     site.pages[query(2)] = site.pages[ALL[0].url] = Reply(status=503)
@@ -324,8 +343,12 @@ def test_what_cannot_be_checked_is_said(site, collector):
     assert re.search(r"next: .*下一页", text)
 
 
-def test_a_pager_that_is_not_understood_is_a_doubt(site, collector):
-    site.pages["/n/"] = page(plain(rows_on(1)) + onward(1, query, GO))
+@pytest.mark.parametrize(
+    "pager",
+    [onward(1, query, GO), '<ul class="el-pager"><li>1</li><li>2</li></ul>', "<script>turn({pageCount: 3})</script>"],
+)
+def test_a_pager_that_is_not_understood_is_a_doubt(site, collector, pager):
+    site.pages["/n/"] = page(plain(rows_on(1)) + pager)
     assert "only page 1 is collected" in collector.infer(site.url("/n/")).doubts[0]
 
 

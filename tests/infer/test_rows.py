@@ -69,6 +69,32 @@ LAYOUTS = {
     ),
     "the day in a heading": each('<h3>{r.d:%A, %B %d, %Y}</h3><hr><div class="post">{r.a}</div>'),
     "day, month and year": ul("{r.a}<span>{r.d:%d/%m/%Y}</span>"),
+    "a year of two digits, first": ul("{r.a}<span>{r.d:%y/%m/%d}</span>"),
+    "a year of two digits, last": ul("{r.a}<span>{r.d:%d.%m.%y}</span>"),
+    "a year of two digits, after dashes": ul("{r.a}<span>{r.d:%m-%d-%y}</span>"),
+    "a year after an apostrophe": ul("{r.a}<span>{r.d:%b %d '%y}</span>"),
+    "a day above its month and year": ul("<div><b>{r.d:%d}</b><i>{r.d:%m/%Y}</i></div>{r.a}"),
+    "a month in Chinese": ul("<div><b>{r.d:%d}</b><i>{r.d:%b}</i><i>{r.d:%Y}</i></div>{r.a}")
+    .replace("Jan", "一月")
+    .replace("Dec", "十二月"),
+    "a month in Spanish": ul("{r.a}<i>{r.d:%d de %b de %Y}</i>").replace("Jan", "enero").replace("Dec", "diciembre"),
+    "the date in the next item": f"<ul>{each('<li>{r.a}</li><li>{r.d}</li>')}</ul>",
+    "the date in the next line of a table": "<table>"
+    + each("<tr><td>{r.a}</td></tr><tr><td>发布时间：{r.d} 浏览：7</td></tr>")
+    + "</table>",
+    "a commentary beside some titles": "<ul>"
+    + "".join(
+        f"<li>{row.a}" + f'<a href="/jd?id={row.n}">图解：{row.title}</a>' * (row.n % 2) + f"<i>{row.d}</i></li>"
+        for row in ROWS
+    )
+    + "</ul>",
+    "a category in a heading above the title": ul('<a href="{r.url}"><h5>通知</h5><h3>{r.title}</h3></a><i>{r.d}</i>'),
+    "a code before the title": each(
+        '<div data-href="{r.url}"><p>ZFCG-2024-{r.n}-GK-01</p><p>{r.title}</p><p>{r.d}</p></div>'
+    ),
+    "a buyer before the title": "<table>"
+    + each('<tr><td>第{r.n}人民医院</td><td>{r.title}</td><td>{r.d}</td><td><a href="{r.url}">查看</a></td></tr>')
+    + "</table>",
     "a date in words": ul('<h2>{r.a}</h2><p>Posted by <a href="/author/li/">Li</a> on {r.d:%B %d, %Y}</p>'),
     "a date in an attribute": ul('{r.a}<time datetime="{r.d}T08:00:00">3 years ago</time>'),
     "the year in a heading": by_year("<h2>{}</h2>", lambda rows: ul("<span>{r.d:%m-%d}</span>{r.a}", rows)),
@@ -203,6 +229,16 @@ def test_the_year_is_taken_from_the_address_if_only_that_has_it():
     assert [day for *_, day in read(page(html))] == [str(row.d) for row in ROWS]
 
 
+def test_a_row_whose_address_has_no_year_gets_no_date():
+    html = ul('<a href="/{r.d:%Y/%m%d}/{r.n}.htm">{r.title}</a><span>{r.d:%m-%d}</span>')
+    html = html.replace(f"/{ROWS[0].d:%Y/%m%d}/", "https://mp.example.com/s/")
+    assert [day for *_, day in read(page(html))] == [None, *(str(row.d) for row in ROWS[1:])]
+
+
+def test_a_short_list_in_the_column_before_is_not_featured():
+    assert read(page(plain(), plain(OLD[:3]).replace("list", "news"))) == expected()
+
+
 def test_a_menu_of_years_is_no_heading():
     years = '<ul><li><a href="/2024/">2024</a></li><li><a href="/2022/">2022</a></li></ul>'
     html = years + ul('<a href="/{r.d:%Y/%m}/{r.n}.html">{r.title}</a><span>{r.d:%m-%d}</span>')
@@ -268,6 +304,16 @@ NO_LISTS = {
     "an article in several pages": (page(BYLINE + f"<p>{PROSE}</p>" * 9 + PAGER, plain()), "an article"),
     "an article with attachments": (
         page(f"{BYLINE}<p>{PROSE}</p>" + ul('<a href="/f/{r.n}.doc">附件{r.n}：申报书模板及填写说明.doc</a>')),
+        "an article",
+    ),
+    "an article and its comments": (
+        page(
+            each(f'<div class="part"><h2>{{r.a}}</h2><i>{{r.d}}</i><p>{PROSE * 5}</p></div>', ROWS[:1])
+            + each(
+                '<div class="part"><h2><a href="{r.url}#respond">取消对本文的回复</a></h2><i>{r.d}</i></div>', ROWS[:1]
+            ),
+            head=f"<title>{ROWS[0].title}</title>",
+        ),
         "an article",
     ),
     "an article that cites": (page(each(f"<p>{PROSE}{{r.a}}{PROSE}</p>")), "an article"),
