@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sitecrawler.infer.dates import looks_dated, looks_dated_beside
+from sitecrawler.infer.dates import is_under_a_month, looks_dated, looks_dated_beside
 from sitecrawler.infer.names import is_named_a_title, kind_of
 from sitecrawler.infer.page import HEADINGS, Box, Link, Page, lineage, share, width
 from sitecrawler.infer.wording import is_a_control
@@ -79,8 +79,14 @@ def _run_of(page: Page, held: dict[Box, list[Link]], paths: dict[Box | None, _Pa
         for link in links:
             slots[paths[link.box][len(paths[box]) :]][box].append(link)
 
+    # Some rows have a further link, such as to a commentary. The others show which is the row's.
+    usual = {shape_of(links[0].target) for links in held.values() if len(links) == 1} if len(uses) > len(held) else ()
+
+    def merit(link: Link) -> tuple[int, ...]:
+        return uses[link.target] == 1, bool(usual) and shape_of(link.target) in usual, width(link.text)
+
     def the_best(links: list[Link]) -> Link:
-        return links[0] if len(links) == 1 else max(links, key=lambda link: (uses[link.target] == 1, width(link.text)))
+        return links[0] if len(links) == 1 else max(links, key=merit)
 
     main = max(slots.values(), key=lambda slot: _worth({box: the_best(links) for box, links in slot.items()}))
     if share(_holds_a_list(links, uses) for links in main.values()) > 0.5:
@@ -144,7 +150,8 @@ def _entry(page: Page, box: Box, link: Link, links: list[Link]) -> Entry:
     text = page.text(box)
     # A date in a title is not the row's, but a card has its date inside its link.
     rest = text if len(link.box) or not link.text else text.replace(link.text, " ")
-    return Entry(box, link, links, looks_dated(rest) or looks_dated_beside(page, box))
+    shows_a_day = len(rest) < 6 and rest.strip().isdecimal() and is_under_a_month(page, box)
+    return Entry(box, link, links, shows_a_day or looks_dated(rest) or looks_dated_beside(page, box))
 
 
 def _without_strays(run: Run, is_dated: bool) -> Run:
