@@ -114,6 +114,7 @@ def _is_titled(best: Candidate, prose: int, listed: int) -> bool:
     if best.is_paged:
         return is_long or is_numbered or is_named
     is_contents = share("#" in entry.link.target.replace("#/", "") for entry in run) > 0.3
+    is_contents |= any("toc" in names_of(box).split() for box in lineage(run[0].box)[:3])
     are_posts = all(entry.box.tag == "article" for entry in run)
     is_brief = len(run) > 2 and listed < len(run) * _LONGEST_INTRODUCTION
     return is_long and (is_numbered or is_named) and (is_brief or are_posts) and prose < listed and not is_contents

@@ -333,6 +333,7 @@ NO_LISTS = {
         "--render",
     ),
     "a shell with its rows in a template": (page(f"<template>{PROSE * 9}</template><script></script>"), "--render"),
+    "a table of contents": (f'<dl class="toc">{each(f"<dt>{{r.a}} {PROSE[:12]}</dt>")}</dl>', "no run"),
     "a login page": (page(LOGIN), "a login page"),
     "a login page with notices": (page(LOGIN, plain(ROWS[:4]), "<title>用户登录</title>"), "a login page"),
     "a script's shell": ('<div id="app"></div><script src="/app.js"></script>', "--render"),
