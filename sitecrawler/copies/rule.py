@@ -17,6 +17,8 @@ def is_copy(page: Wording, original: Wording, *, is_named: bool = False) -> bool
     """`is_named` if the page's rel=canonical leads to `original`."""
     if page.is_listed or (page.day and original.day and page.day != original.day):
         return False
+    if page.attachments and original.attachments is not None and not page.attachments <= original.attachments:
+        return False
     is_variant, is_sibling = plain(page.url) == plain(original.url), are_siblings(page.url, original.url)
     is_vouched_for = is_variant or (is_named and bool(original.main) and not is_sibling)
     if not is_vouched_for and original.is_slight:

@@ -64,6 +64,7 @@ def _rank(page: Wording, *, is_named: bool) -> tuple[bool | int | str, ...]:
         _names_another(page),
         page.is_print_view,
         -len(page.lines),
+        -len(page.attachments or ()),
         page.canonical != page.url,
         "?" in page.url,
         len(after_host(page.url)),
@@ -78,4 +79,4 @@ def _names_another(page: Wording) -> bool:
 
 
 def _words(page: Wording) -> Hashable:
-    return page.title, page.main, page.frame, page.day
+    return page.title, page.main, page.frame, page.day, page.attachments

@@ -31,6 +31,8 @@ class Wording:
     title: tuple[str, ...]
     main: tuple[str, ...]
     frame: tuple[str, ...]
+    # The files that it links to. None if that is not known.
+    attachments: frozenset[str] | None = None
 
     @property
     def lines(self) -> tuple[str, ...]:

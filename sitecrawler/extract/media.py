@@ -13,6 +13,13 @@ _OTHERS = frozenset(
 )
 FILE_ENDINGS = ARCHIVES | DOCUMENTS | PICTURES | _OTHERS
 
+_ENDINGS = "|".join(sorted(ARCHIVES | DOCUMENTS | {"csv", "txt", "dps", "et"}))
+NAMES_A_FILE = re.compile(rf"\.(?:{_ENDINGS})(?:$|[&?;\s(（])", re.IGNORECASE)
+# With something that picks the file: /download/index.html is a site's page of downloads.
+DOWNLOAD_SCRIPT = re.compile(
+    r"(?:down(?:load|file|\b)|attach|getfile|filedown|fujian)[^?]*(?:\?.*=|/[\w-]*\d[\w-]*/?$)", re.IGNORECASE
+)
+
 # Asked for HTML, some picture hosts redirect to a page around the picture.
 ACCEPT_PICTURES = "image/*,*/*;q=0.8"
 
@@ -25,6 +32,11 @@ _PICTURE_SIGNATURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF.{4}WEBP|.{4}ft
 
 def ending_of(url: str) -> str:
     return url.partition("?")[0].rpartition(".")[2].lower()
+
+
+def may_be_a_file(address: str) -> bool:
+    """By what follows the host in its URL."""
+    return bool(ending_of(address) in FILE_ENDINGS or NAMES_A_FILE.search(address) or DOWNLOAD_SCRIPT.search(address))
 
 
 def has_file_signature(body: bytes) -> bool:

@@ -1,6 +1,7 @@
 """Everything that a crawl wants from an HTML page, out of one parse."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
@@ -126,8 +127,12 @@ def _title(tree: LexborHTMLParser) -> str:
 
 def _robots_directives(tree: LexborHTMLParser, headers: tuple[str, ...]) -> set[str]:
     tags = tree.css('meta[name="robots" i], meta[name="sitecrawler" i]')
+    return robots_directives((*headers, *(tag.attrs.sget("content") for tag in tags)))
+
+
+def robots_directives(values: Iterable[str]) -> set[str]:
     directives: set[str] = set()
-    for value in (*headers, *(tag.attrs.sget("content") for tag in tags)):
+    for value in values:
         is_for_us = True
         for part in map(str.strip, value.lower().split(",")):
             if agent := _AGENT_PREFIX.match(part):

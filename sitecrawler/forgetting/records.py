@@ -29,6 +29,7 @@ from sitecrawler.store.schema import (
     pictures,
     runs,
     tasks,
+    versions,
 )
 from sitecrawler.store.wholeness import Wholeness
 
@@ -133,6 +134,8 @@ class _Removal:
             connection.execute(update(pages).where(is_it).values(list=page.list if page.list in names else names[0]))
         elif was_crawled(connection, crawls, page.url):
             connection.execute(update(pages).where(is_it).values(list=None, fields={}, files=[]))
+            # Its text is still the list's, which a 304 would leave for ever.
+            connection.execute(delete(versions).where(versions.c.key == key))
             self.paths |= {file["path"] for file in page.files}
         else:
             return False

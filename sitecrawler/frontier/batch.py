@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from sitecrawler.frontier.queue import Queue
 from sitecrawler.frontier.task import Outcome, Result, Task
 from sitecrawler.items import Failure, Page, Shown
-from sitecrawler.store import failures, images, outbox, outlinks, pages, versions
+from sitecrawler.store import failures, families, images, outbox, outlinks, pages, versions
 from sitecrawler.store.database import Database
 from sitecrawler.store.removal import remove_pages
 from sitecrawler.store.schema import key_of
@@ -111,6 +111,7 @@ class Batch:
             each.task.url: (each.links, each.version) for each in settled if each.links and not each.is_on_record
         }
         outlinks.save(connection, self._crawl, {url: links for url, (links, _) in answers.items()})
+        families.mark(connection, [url for url in answers if url in writes.unchanged])  # its attachments may be others
         versions.save(connection, self._crawl, {url: version for url, (_, version) in answers.items()})
 
         read = (each.task.url for each in settled if each.outcome is Outcome.PAGE and not each.task.outcome)

@@ -1,5 +1,6 @@
 """Decides how to learn whether a stored page has changed."""
 
+import re
 from datetime import datetime, timedelta
 from email.utils import parsedate_tz
 
@@ -7,12 +8,20 @@ from sitecrawler.items import Version, now
 
 # Many sitemaps are not kept up, so a page is not left unasked for longer.
 _LASTMOD_IS_TRUSTED_FOR = timedelta(days=7)
+_LONGEST_TAG = 500
+_TIME_AND_SIZE = re.compile(r'(?:W/)?"[0-9a-f]{8}-[0-9a-f]+"')
 
 
 def trusted_date(last_modified: str, date: str) -> str | None:
     """A date in whole seconds cannot show a second edit in the second of the response."""
     modified, sent = parsedate_tz(last_modified), parsedate_tz(date)
     return last_modified if modified and not (sent and modified[:6] >= sent[:6]) else None
+
+
+def trusted_tag(etag: str, last_modified: str, date: str) -> str:
+    """nginx makes its tag of that date and the size, so it misses such an edit too."""
+    may_miss_an_edit = date and last_modified == date and _TIME_AND_SIZE.fullmatch(etag)
+    return etag if etag.isprintable() and len(etag) <= _LONGEST_TAG and not may_miss_an_edit else ""
 
 
 def conditions(version: Version) -> dict[str, str]:

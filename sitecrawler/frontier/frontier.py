@@ -16,7 +16,7 @@ from sitecrawler.frontier.task import IMAGE_DEPTH, Lease, Outcome, Result, Task
 
 logger = logging.getLogger(__name__)
 
-# The second sees to those of the first one's pages that have moved.
+# The second sees to those of the first one's pages that have moved or are missing.
 _SWEEPS = 2
 # Some sites make up a new cookie for every response.
 _MOST_DETOUR_ROUNDS = 3

@@ -17,6 +17,7 @@ class Outcome(StrEnum):
     DETOUR = "detour"  # a temporary redirect, which may be for want of a cookie
     IMAGE = "image"  # taken to the gallery
     SKIPPED = "skipped"
+    MISSING = "missing"  # no longer linked, and not found: the sweep tells whether it or its site is away
     FAILED = "failed"
     UNREACHED = "unreached"  # a server or network error, worth another try in a later run
 

@@ -5,18 +5,12 @@ from dataclasses import dataclass
 
 from lxml import etree
 
-from sitecrawler.extract.media import ARCHIVES, DOCUMENTS, FILE_ENDINGS, ending_of
+from sitecrawler.extract.media import DOWNLOAD_SCRIPT, FILE_ENDINGS, NAMES_A_FILE, ending_of
 from sitecrawler.extract.nodes import Element, Node
 from sitecrawler.extract.urls import after_host, resolve
 from sitecrawler.lists.anchors import links_in, title_of
 from sitecrawler.lists.furniture import is_in_furniture
 
-_ENDINGS = "|".join(sorted(ARCHIVES | DOCUMENTS | {"csv", "txt", "dps", "et"}))
-_NAMES_A_FILE = re.compile(rf"\.(?:{_ENDINGS})(?:$|[&?;\s(（])", re.IGNORECASE)
-# With something that picks the file: /download/index.html is a site's page of downloads.
-_DOWNLOAD_SCRIPT = re.compile(
-    r"(?:down(?:load|file|\b)|attach|getfile|filedown|fujian)[^?]*(?:\?.*=|/[\w-]*\d[\w-]*/?$)", re.IGNORECASE
-)
 _PAGE_PARAMETER = re.compile(r"\.s?html?(?:\?|$)|[?&](?:page|pageno|wbtreeid|cat|catid)=", re.IGNORECASE)
 
 
@@ -41,15 +35,15 @@ def find_attachments(page: Node, content: list[Node], base: str, encoding: str) 
 
 def _is_attachment(link: etree._Element, url: str, label: str) -> bool:
     address = after_host(url)
-    if link.get("download") is not None or _NAMES_A_FILE.search(address.partition("?")[0]):
+    if link.get("download") is not None or NAMES_A_FILE.search(address.partition("?")[0]):
         return True
     if link.tag != "a" and link.get("onclick") is None:
         return False  # a frame with a viewer in it
-    is_named = _NAMES_A_FILE.search(label) or _NAMES_A_FILE.search(address)
+    is_named = NAMES_A_FILE.search(label) or NAMES_A_FILE.search(address)
     if is_named and not re.search(r"\.s?html?(?:\?|$)", address):
         return True
     if ending_of(url) in FILE_ENDINGS:
         return bool(label) and link.find(".//img") is None  # a picture or a recording that is offered by name
-    return bool(_DOWNLOAD_SCRIPT.search(address)) and (
+    return bool(DOWNLOAD_SCRIPT.search(address)) and (
         "fileid=" in address.lower() or not _PAGE_PARAMETER.search(address)
     )

@@ -6,14 +6,15 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import HtmlResponse, Response
 from scrapy.settings import BaseSettings
 
-from sitecrawler.component import LEASE, CrawlComponent, header_of, lease_of
+from sitecrawler.component import LEASE, CrawlComponent, header_of, headers_for, lease_of
 from sitecrawler.extensions.interrupt import stopping_the_crawl
-from sitecrawler.frontier.freshness import conditions, is_vouched_for, trusted_date
+from sitecrawler.extract.page import robots_directives
+from sitecrawler.frontier.freshness import conditions, is_vouched_for, trusted_date, trusted_tag
 from sitecrawler.items import Version, now
 from sitecrawler.middlewares.sitemaps import Sitemaps
 from sitecrawler.store import versions
 
-_LONGEST_TAG = 500
+_WHOLE = "sitecrawler_whole"
 
 
 class RevalidationMiddleware(CrawlComponent):
@@ -31,27 +32,34 @@ class RevalidationMiddleware(CrawlComponent):
             return None
         task = lease.task
         lease.lastmod = await self._sitemaps.lastmod_of(task.url) if self._sitemaps and task.depth else None
-        lease.known = known = self._find(task.url) if self._may_be_known else None
+        lease.known = known = self._find(task.url) if self._may_be_known and _WHOLE not in request.meta else None
         if known and is_vouched_for(known.version, lease.lastmod):
             return Response(request.url, 304)
         if known:
             request.headers.update({name: text.encode("latin-1") for name, text in conditions(known.version).items()})
         return None
 
-    def process_response(self, request: Request, response: Response) -> Response:
+    def process_response(self, request: Request, response: Response) -> Request | Response:
         if LEASE in request.meta and response.status == 304:
+            if (known := lease_of(request).known) and _forbids_more(response, known):
+                return request.replace(headers=headers_for(lease_of(request).task), meta=request.meta | {_WHOLE: True})
             return HtmlResponse(response.url, 304, encoding="utf-8")  # a CrawlSpider follows the links of no other
         if LEASE in request.meta and response.status == 200:
-            lease, etag = lease_of(request), header_of(response, "ETag")
-            modified = trusted_date(header_of(response, "Last-Modified"), header_of(response, "Date"))
-            is_usable = etag.isprintable() and len(etag) <= _LONGEST_TAG
-            lease.version = Version(self._recipe, etag if is_usable else "", modified, lease.lastmod, now())
+            lease, dates = lease_of(request), (header_of(response, "Last-Modified"), header_of(response, "Date"))
+            etag = trusted_tag(header_of(response, "ETag"), *dates)
+            lease.version = Version(self._recipe, etag, trusted_date(*dates), lease.lastmod, now())
         return response
 
     def _find(self, url: str) -> versions.Known | None:
         with stopping_the_crawl(self.job):
             known = self.job.database.read(versions.find, self.job.crawl_id, url)
         return known if known and known.version.recipe == self._recipe else None
+
+
+def _forbids_more(response: Response, known: versions.Known) -> bool:
+    """A server's rules may change while its files stay the same."""
+    directives = robots_directives(value.decode("latin-1") for value in response.headers.getlist("X-Robots-Tag"))
+    return bool(directives & {"noindex", "none"} or ("nofollow" in directives and known.links.clicks))
 
 
 def _has_pipelines_of_the_users(settings: BaseSettings) -> bool:

@@ -19,7 +19,7 @@ from sitecrawler.extensions.interrupt import interrupt_of, stopping_the_crawl
 from sitecrawler.extract.urls import site_of
 from sitecrawler.frontier.follower import Follower
 from sitecrawler.frontier.scope import Refusal
-from sitecrawler.frontier.stand_ins import refuse_a_stand_in
+from sitecrawler.frontier.stand_ins import StandIns
 from sitecrawler.frontier.task import GONE, Lease, Outcome, Task
 from sitecrawler.items import Change, Failure, Links, Page, now
 from sitecrawler.jobs.crawl import CrawlJob
@@ -52,6 +52,7 @@ class GenericSpider(CrawlSpider):
         self.job = job
         self._reader = reader
         self._images = ImageTaker(job)
+        self._stand_ins = StandIns(self._stored, job.queue.starts)
         self._reloaded: set[str] = set()
         self.rules = [Rule(cast(LinkExtractor, NewLinks(job.follower)), process_request=self._add_task)]
         super().__init__(**attributes)
@@ -80,6 +81,8 @@ class GenericSpider(CrawlSpider):
             images = self._images.tasks_for(lease.task, lease.known.version.images)
             if page := self._reread(lease, lease.known):
                 yield page
+        elif response.status == 404 and lease.task.is_unlinked:
+            lease.record(Outcome.MISSING)
         elif response.status in GONE and lease.task.depth > 0:
             self.job.batch.remove(lease.task.url)
             if not lease.task.is_unlinked:  # then a link is broken
@@ -117,7 +120,7 @@ class GenericSpider(CrawlSpider):
             if links.only_forward and not reading.text:
                 raise RedirectLoopError("redirect loop: refreshes lead back to where they began")
 
-        refuse_a_stand_in(task, reading, self._stored, self.job.queue.starts)
+        self._stand_ins.refuse(task, reading)
         is_repeated = self._is_repeated(task)
         forwards = tuple(url for url in links.forwards if url != task.url)
         lease.record_page(Links(links.clicks, forwards), reading.shows.urls if reading.shows else ())

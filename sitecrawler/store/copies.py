@@ -1,12 +1,15 @@
 """Sets `duplicate_of`, which nothing else writes."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from sqlalchemy import Connection, bindparam, delete, func, or_, select, update
 
 from sitecrawler.copies.sorting import find_copies
 from sitecrawler.copies.wording import wording_of
-from sitecrawler.store import families, outbox
+from sitecrawler.extract.media import may_be_a_file
+from sitecrawler.extract.urls import after_host, site_of
+from sitecrawler.store import families, outbox, outlinks, runs
 from sitecrawler.store.database import Database
 from sitecrawler.store.pages import ITS_LISTS, page_of
 from sitecrawler.store.schema import key_of, page_families, pages, unsorted_families
@@ -30,8 +33,9 @@ def sort(database: Database) -> None:
         if (last_mark := connection.scalar(select(func.max(unsorted_families.c.id)))) is None:
             return
         changes: dict[str, str | None] = {}
+        crawls = [run.crawl for run in runs.latest(connection)]
         for family in _worth_sorting(connection, last_mark):
-            changes |= _changes_in(connection, family)
+            changes |= _changes_in(connection, family, crawls)
     with database.writing() as connection:
         if changes:
             connection.execute(_SET, [{"wanted": key_of(url), "duplicate_of": changes[url]} for url in changes])
@@ -64,10 +68,18 @@ def _worth_sorting(connection: Connection, last_mark: int) -> list[str]:
     return list(connection.scalars(query.having(or_(may_gain_a_copy, func.count(pages.c.duplicate_of) > 0))))
 
 
-def _changes_in(connection: Connection, family: str) -> dict[str, str | None]:
+def _changes_in(connection: Connection, family: str, crawls: Sequence[str]) -> dict[str, str | None]:
     before, wordings = {}, []
     for row in streamed(connection, _READ.where(page_families.c.family == family), at_once=20):
         before[row.url] = row.duplicate_of
         wordings.append(wording_of(page_of(row._mapping)))
-    after = find_copies(wordings)
+    after = find_copies([replace(each, attachments=_attachments(connection, crawls, each.url)) for each in wordings])
     return {url: after.get(url) for url in before if after.get(url) != before[url]}
+
+
+def _attachments(connection: Connection, crawls: Sequence[str], url: str) -> frozenset[str] | None:
+    """Without scheme and www, in which the relative links of two variants differ."""
+    if (clicks := outlinks.first_clicks(connection, crawls, url)) is None:
+        return None
+    files = (each for each in clicks if each != url and may_be_a_file(after_host(each)))
+    return frozenset(f"{site_of(each)}/{after_host(each)}" for each in files)

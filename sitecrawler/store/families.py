@@ -26,7 +26,7 @@ def note(connection: Connection, batch: Sequence[Page]) -> None:
 
 
 def mark(connection: Connection, urls: Sequence[str]) -> None:
-    """For pages that join or leave a list."""
+    """For pages that join or leave a list, or whose links may have changed."""
     if urls:
         connection.execute(_MARK, [{"wanted": key_of(url)} for url in urls])
 

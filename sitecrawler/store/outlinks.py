@@ -23,6 +23,13 @@ def find(connection: Connection, crawl: str, url: str) -> Links:
     return Links(tuple(row.clicks), tuple(row.forwards))
 
 
+def first_clicks(connection: Connection, crawls: Iterable[str], url: str) -> list[str] | None:
+    """As the first of `crawls` that has fetched it found them."""
+    keys = [key_in(crawl, url) for crawl in crawls]
+    found = {row.key: row.clicks for row in connection.execute(select(outlinks).where(outlinks.c.key.in_(keys)))}
+    return next((found[key] for key in keys if key in found), None)
+
+
 def was_crawled(connection: Connection, crawls: Iterable[str], url: str) -> bool:
     keys = [key_in(crawl, url) for crawl in crawls]
     return bool(keys and connection.scalar(select(outlinks.c.key).where(outlinks.c.key.in_(keys)).limit(1)))

@@ -1,0 +1,68 @@
+"""Crawling again, where it meets maintenance pages, headers, copies and lists."""
+
+import pytest
+
+from sitecrawler.frontier.freshness import trusted_tag
+from tests.current.test_crawling_again import tag_pages
+from tests.support.board import Board
+from tests.support.site import Reply, linking, redirect
+
+NOINDEX = '<meta name="robots" content="noindex">'
+WITH_A_MENU = f"<title>Sorry</title>Back at five{linking('/0', '/1', '/2')}"
+NOTICE = (
+    "<p>The harbour office invites bids for dredging the north channel, to be finished before the winter comes.</p>"
+)
+
+
+def test_a_maintenance_page_in_place_of_the_whole_site_costs_no_inner_page(site, user):
+    site.add_tree(7)
+    healthy = site.pages
+    user.crawl(site.url("/0"))
+    for pages, otherwise, words in (
+        ({"/0": "Welcome to nginx!"}, Reply(status=404), "6 pages that are not found"),
+        ({"/away": "Back at five"}, redirect("/away", 301), "7 pages that are not found"),
+        ({}, NOINDEX + WITH_A_MENU, "gave the start page"),
+    ):
+        site.pages, site.otherwise = pages | {"/robots.txt": ""}, otherwise
+        summary = user.crawl(site.url("/0"), status=1)
+        assert words in summary
+        assert " 0 gone" in summary or not pages
+    assert set(user.search("leaf")) == healthy.keys() - {"/0"}
+
+    site.pages, site.otherwise = {"/0": "No links.", "/1": healthy["/1"]}, Reply(status=404)
+    assert "6 gone" in user.crawl(site.url("/0"), "--restart")
+
+
+def test_a_304_is_heeded_if_it_turns_noindex_and_attachments_tell_pages_apart(site, user):
+    def heron(headers):
+        return lambda seen: Reply(status=304, headers=headers) if seen.headers["If-None-Match"] else whole(headers)
+
+    def whole(headers):
+        return Reply("heron", headers=headers | {"ETag": '"1"'})
+
+    site.pages = {"/": linking("/a", "/b", "/c", "/heron"), "/heron": heron({})}
+    site.pages |= {"/a": NOTICE + linking("/1.zip"), "/b": NOTICE + linking("/2.zip"), "/c": NOTICE + linking("/2.zip")}
+    user.crawl(site.url())
+    assert sorted(user.search("dredging")) == ["/a", "/b"]
+    site.pages |= {"/heron": heron({"X-Robots-Tag": "noindex"}), "/c": NOTICE + linking("/3.zip")}
+    assert "4 unchanged, 1 gone" in user.crawl(site.url())
+    assert sorted(user.search("dredging")) == ["/a", "/b", "/c"]
+
+
+def test_a_page_that_a_forgotten_list_leaves_to_a_crawl_is_read_again(site, user, collector):
+    board = Board(site, rows=1)
+    collector.collect(board)
+    user.env["SITECRAWLER_DATA"] = str(collector.folder.path)
+    pages, _ = tag_pages(site)
+    pages[board.path(1)] = "heron"
+    user.crawl(site.url(board.path(1)))
+    user.run("sitecrawler", "forget", "--list", board.name)
+    assert "1 changed" in user.crawl(site.url(board.path(1)))
+
+
+@pytest.mark.parametrize(
+    ("etag", "second", "is_trusted"), [('"5ed4d1a0-8"', 0, False), ('"5ed4d1a0-8"', 1, True), ('"hash"', 0, True)]
+)
+def test_a_tag_made_of_the_time_cannot_show_an_edit_in_the_same_second(etag, second, is_trusted):
+    date = "Mon, 01 Jun 2020 10:00:0{} GMT".format
+    assert bool(trusted_tag(etag, date(0), date(second))) == is_trusted
