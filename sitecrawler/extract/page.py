@@ -1,7 +1,7 @@
 """Everything that a crawl wants from an HTML page, out of one parse."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
@@ -69,7 +69,8 @@ def read_page(source: Source) -> Reading:
     main = _lines_inside(layout, marked) or main_lines(layout)
     is_main = set(main)
 
-    robots = _robots_directives(page, source.robots_headers)
+    in_tags = (meta.get("content") for meta in page.metas("name", "robots", "sitecrawler"))
+    robots = robots_directives((*source.robots_headers, *in_tags))
     regions = list(map(Landmarks, tree.css(source.links_selector))) if source.links_selector else [page]
     is_stub = sum(map(len, layout.lines)) < STUB_CHARACTERS
     base = base_of(page, source.url, source.encoding)
@@ -128,9 +129,9 @@ def _title(page: Landmarks) -> str:
     return next(filter(None, map(tidy, candidates())), "")
 
 
-def _robots_directives(page: Landmarks, headers: tuple[str, ...]) -> set[str]:
+def robots_directives(values: Iterable[str]) -> set[str]:
     directives: set[str] = set()
-    for value in (*headers, *(meta.get("content") for meta in page.metas("name", "robots", "sitecrawler"))):
+    for value in values:
         is_for_us = True
         for part in map(str.strip, value.lower().split(",")):
             if agent := _AGENT_PREFIX.match(part):
