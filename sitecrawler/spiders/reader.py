@@ -7,7 +7,7 @@ from dataclasses import replace
 from scrapy.http import HtmlResponse, Response
 from scrapy.settings import BaseSettings
 
-from sitecrawler.component import RENDERING
+from sitecrawler.component import RENDERING, lease_of
 from sitecrawler.document_reader import DocumentReader
 from sitecrawler.extract.page import Reading, Source, read_page
 from sitecrawler.extract.scripts import runs_scripts
@@ -33,11 +33,14 @@ class PageReader:
             return await self._read_document(response, task)
         async with self._large_page if len(response.body) > _LARGE_BYTES else nullcontext():
             reading = await self._sandbox.run(read_page, self._source(response, task.url))
+        is_a_shell = not self._job.config.render and _is_a_shell(reading, response, task)
+        if is_a_shell:  # with a 304, the next crawl would not suggest rendering
+            lease_of(response.request).version = None
         for doubt, applies in (
             (Doubt.GARBLED, is_garbled(response)),
             (Doubt.UNSURE_ENCODING, not self._job.config.encoding and is_encoding_unsure(response)),
             (Doubt.DEAD_END, task.depth == 0 and _is_dead_end(reading, task.url)),
-            (Doubt.SCRIPT_SHELL, not self._job.config.render and _is_a_shell(reading, response, task)),
+            (Doubt.SCRIPT_SHELL, is_a_shell),
             (Doubt.CONTENT_MISSED, reading.content_missed),
             (Doubt.LINKS_MISSED, reading.links_missed),
         ):

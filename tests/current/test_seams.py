@@ -66,3 +66,9 @@ def test_a_page_that_a_forgotten_list_leaves_to_a_crawl_is_read_again(site, user
 def test_a_tag_made_of_the_time_cannot_show_an_edit_in_the_same_second(etag, second, is_trusted):
     date = "Mon, 01 Jun 2020 10:00:0{} GMT".format
     assert bool(trusted_tag(etag, date(0), date(second))) == is_trusted
+
+
+def test_every_crawl_of_a_script_shell_suggests_rendering(site, user):
+    pages, _ = tag_pages(site)
+    pages["/"] = '<div id="app"></div><script src="/app.js"></script>'
+    assert ["--render" in user.crawl(site.url()) for _ in range(2)] == [True, True]
