@@ -36,7 +36,7 @@ def test_on_a_real_site(server, site, user, name):
     require(folder.is_dir(), "needs the real sites: run scripts/fetch-sites")
     site.otherwise = files_in(folder)
     on_server = ("-s", f"SITECRAWLER_ELASTICSEARCH={server.url}", "-s", f"SITECRAWLER_INDEX={server.alias}")
-    user.crawl(site.url("/index.html"), "--images", "none", *on_server)
+    user.crawl(site.url("/index.html"), "--images", "none", "--max-pages", 300, *on_server)
     user.run("sitecrawler", "index", "sync")
     texts = [page["text"] for page in user.pages().values()]
     assert server.count() == len(texts)

@@ -1,15 +1,17 @@
-"""Runs `sitecrawler` in a fork of a process that has imported it already, since imports are most of a small crawl."""
+"""Starts `sitecrawler` as a fork of a process that has imported it already: imports are most of a small crawl."""
 
 import gc
 import importlib
 import json
+import multiprocessing.connection
 import os
 import pkgutil
 import signal
+import socket
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 # What a run imports only once it has begun. None may install Twisted's reactor, which the forks would share.
 PACKAGES = [
@@ -21,28 +23,70 @@ MODULES += [f"scrapy.extensions.{name}" for name in ("feedexport", "telnet")]
 
 
 class Forker:
-    """Makes one run at a time."""
+    """The test's side. The other is this file, run as a program."""
 
     def __init__(self, env):
-        self._env = env
-        self._process = None
+        self._orders, theirs = socket.socketpair()
+        command = [sys.executable, "-P", __file__]
+        with theirs:
+            # Python notes at its start whether stdout can seek, and a fork's will be a pipe.
+            self._process = subprocess.Popen(command, stdin=theirs, stdout=subprocess.PIPE, env=env)
 
-    def run(self, arguments, env, cwd, timeout):
-        if not self._process:
-            command = [sys.executable, "-P", __file__]
-            self._process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=self._env
-            )
-        with tempfile.TemporaryDirectory() as folder:
-            outputs = [Path(folder, name) for name in ("stdout", "stderr")]
-            order = json.dumps([arguments, env, cwd, outputs, timeout], default=str)
-            print(order, file=self._process.stdin, flush=True)
-            status = int(self._process.stdout.readline())
-            return subprocess.CompletedProcess(arguments, status, *(each.read_text("utf-8") for each in outputs))
+    def start(self, arguments, env, cwd):
+        # One for the order, the process id and the exit status, one for stdout, and one for stderr.
+        (line, theirs), (stdout, to_stdout), (stderr, to_stderr) = socket.socketpair(), os.pipe(), os.pipe()
+        handed_over = [theirs.detach(), to_stdout, to_stderr]
+        socket.send_fds(self._orders, [b"."], handed_over)
+        for descriptor in handed_over:
+            os.close(descriptor)
+        line.sendall(json.dumps([arguments, env, str(cwd)]).encode() + b"\n")
+        return Fork(arguments, line, stdout, stderr)
 
     def close(self):
-        if self._process:
-            self._process.communicate()
+        self._orders.close()
+        self._process.communicate()
+
+
+class Fork:
+    """As much of Popen as the tests use."""
+
+    def __init__(self, arguments, line, stdout, stderr):
+        self.args, self.returncode = arguments, None
+        self.stdout, self.stderr = (os.fdopen(each, encoding="utf-8") for each in (stdout, stderr))
+        self._line = os.fdopen(line.detach(), "rb", buffering=0)
+        self.pid = int(self._line.readline())
+
+    def poll(self):
+        if self.returncode is None and multiprocessing.connection.wait([self._line], timeout=0):
+            self.wait()
+        return self.returncode
+
+    def wait(self):
+        if self.returncode is None:
+            with self._line:
+                self.returncode = int(self._line.readline())
+        return self.returncode
+
+    def communicate(self, timeout=None):
+        with self.stdout, self.stderr, ThreadPoolExecutor() as pool:
+            try:
+                outputs = tuple(pool.map(lambda stream: stream.read(), (self.stdout, self.stderr), timeout=timeout))
+            except BaseException:
+                self.kill()
+                raise
+        self.wait()
+        return outputs
+
+    def send_signal(self, number):
+        if self.poll() is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
 
 
 def serve():
@@ -53,20 +97,41 @@ def serve():
             importlib.import_module(module.name)
     assert "twisted.internet.reactor" not in sys.modules
     gc.freeze()  # or each fork would copy the memory that it looks through
-    for line in sys.stdin:
-        if not (child := os.fork()):
-            run(*json.loads(line))
-        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+
+    orders, minders = socket.socket(fileno=0), 0
+    while descriptors := socket.recv_fds(orders, 1, 3)[1]:
+        if not os.fork():
+            orders.detach()
+            mind(*descriptors)
+        minders += 1
+        for descriptor in descriptors:
+            os.close(descriptor)
+    for _ in range(minders):
+        os.wait()
 
 
-def run(arguments, env, cwd, outputs, timeout):
+def mind(line, stdout, stderr):
+    """Only its parent can learn how a process ended."""
+    if not (child := os.fork()):
+        run(line, stdout, stderr)
+    os.close(stdout)
+    os.close(stderr)
+    try:
+        os.write(line, b"%d\n" % child)
+        os.write(line, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    finally:
+        os._exit(0)
+
+
+def run(line, stdout, stderr):
     """Ends as any Python program does."""
     from sitecrawler import commands, settings
 
-    signal.alarm(timeout)
-    for descriptor, (path, mode) in enumerate(zip([os.devnull, *outputs], "rww", strict=True)):
-        with Path(path).open(mode) as file:
-            os.dup2(file.fileno(), descriptor)
+    with os.fdopen(line) as order:
+        arguments, env, cwd = json.loads(order.readline())
+    for standard, descriptor in enumerate([os.open(os.devnull, os.O_RDONLY), stdout, stderr]):
+        os.dup2(descriptor, standard)
+        os.close(descriptor)
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)

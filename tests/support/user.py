@@ -18,7 +18,6 @@ from sitecrawler import commands, settings
 CHECKOUT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 RESOLVER = {"PYTHONPATH": str(Path(__file__).with_name("resolver")), "TEST_HOSTS": "{}"}
-TIMEOUT = 120
 
 
 class User:
@@ -46,25 +45,26 @@ class User:
         program, *arguments = map(str, command)
         defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8", "env": self.env}
         defaults["cwd"] = CHECKOUT if program == "scrapy" else self.home
-        self.started.append(subprocess.Popen([BIN / program, *arguments], **defaults | options))
+        is_a_run = command[:2] in (("sitecrawler", "crawl"), ("sitecrawler", "collect"))
+        # A fork has its imports and its way of starting already.
+        if self._forker and is_a_run and not options and self.env["PYTHONPATH"] == RESOLVER["PYTHONPATH"]:
+            self.started.append(self._forker.start(arguments, self.env, self.home))
+        else:
+            self.started.append(subprocess.Popen([BIN / program, *arguments], **defaults | options))
         return self.started[-1]
 
     def run(self, *command, status=0, **options):
         return self.wait(self.start(*command, **options), status)
 
-    def wait(self, process, status=0, timeout=TIMEOUT):
+    def wait(self, process, status=0, timeout=120):
         stdout, stderr = process.communicate(timeout=timeout)
-        return checked(subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr), status)
-
-    def run_forked(self, *arguments, status=0):
-        """As `run("sitecrawler", ...)`, but without its imports, unless the test has changed where they come from."""
-        if not self._forker or self.env["PYTHONPATH"] != RESOLVER["PYTHONPATH"]:
-            return self.run("sitecrawler", *arguments, status=status)
-        return checked(self._forker.run(list(map(str, arguments)), self.env, self.home, TIMEOUT), status)
+        assert "Traceback" not in (stderr or ""), stderr
+        assert process.returncode == status, stderr
+        return subprocess.CompletedProcess(process.args, status, stdout, stderr)
 
     def crawl(self, *arguments, status=0):
         """Returns the summary."""
-        return self.run_forked("crawl", *arguments, status=status).stderr
+        return self.run("sitecrawler", "crawl", *arguments, status=status).stderr
 
     def serve(self):
         """Returns its URL."""
@@ -78,7 +78,7 @@ class User:
 
     def collect(self, *arguments, status=0):
         """Returns the summary."""
-        return self.run_forked("collect", *arguments, status=status).stderr
+        return self.run("sitecrawler", "collect", *arguments, status=status).stderr
 
     def links(self, *arguments):
         return {path_of(link["url"]): link for link in self.records("export", "links", *arguments)}
@@ -118,12 +118,6 @@ class User:
 
     def search(self, *arguments):
         return [path_of(hit["url"]) for hit in self.records("search", "--json", "--limit", "100000", *arguments)]
-
-
-def checked(ended, status):
-    assert "Traceback" not in (ended.stderr or ""), ended.stderr
-    assert ended.returncode == status, ended.stderr
-    return ended
 
 
 def path_of(url):
