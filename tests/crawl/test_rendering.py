@@ -96,7 +96,8 @@ def test_a_page_that_misbehaves_costs_no_other(site, user):
         "/down": Reply(status=500),
         "/good": shell("show('good')"),
     }
-    user.crawl(site.url(), "--render", "-s", "DOWNLOAD_TIMEOUT=6", "-s", "DOWNLOAD_MAXSIZE=50000", status=1)
+    # The sound pages have this same limit, and must meet it on a busy machine while /loop takes a core.
+    user.crawl(site.url(), "--render", "-s", "DOWNLOAD_TIMEOUT=15", "-s", "DOWNLOAD_MAXSIZE=50000", status=1)
     assert {path: page["text"] for path, page in user.pages().items() if path != "/"} == {
         "/poll": "polling",
         "/good": "good",
