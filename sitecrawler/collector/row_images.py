@@ -12,6 +12,7 @@ from sitecrawler.items import Failure
 from sitecrawler.lists.messages import Call
 
 _AT_ONCE_FOR_A_ROW = 4
+_REMEMBERED_URLS = 50_000
 
 
 class RowImages:
@@ -41,6 +42,8 @@ class RowImages:
 
     async def _take(self, url: str, referrer: str) -> PageError | None:
         async with self._shelf.turn_for(("image", url)):
+            if len(self._met) > _REMEMBERED_URLS:
+                self._met.clear()
             if url not in self._met:
                 try:
                     await self._fetch_unless_known(url, referrer)

@@ -1,5 +1,7 @@
 """Saves the files of a row: its attachments, and what it links to if that is a file or is to be kept."""
 
+from typing import NamedTuple
+
 from sitecrawler.collector.details import Detail, DetailReader
 from sitecrawler.collector.shelf import Shelf
 from sitecrawler.config.lists import ListConfig
@@ -7,6 +9,13 @@ from sitecrawler.documents.files import File
 from sitecrawler.errors import PageError
 from sitecrawler.lists.attachments import Attachment
 from sitecrawler.store import files
+
+_REMEMBERED_URLS = 20_000
+
+
+class _Saved(NamedTuple):
+    path: str
+    content_type: str
 
 
 class SavedFiles:
@@ -16,8 +25,7 @@ class SavedFiles:
         self._shelf = shelf
         self._folder = shelf.database.folder
         # Many articles of a list may offer one form.
-        self._path_of: dict[str, str] = {}
-        self._content_type_of: dict[str, str] = {}
+        self._recent: dict[str, _Saved] = {}
 
     def save_the_reply(self, detail: Detail) -> str | None:
         """Returns its path, if it is kept."""
@@ -31,27 +39,30 @@ class SavedFiles:
     async def save_the_attachments(self, detail: Detail) -> None:
         """Adds each to the page's files and searched text, or to the detail's failures."""
         page = detail.page
+        if len(self._recent) > _REMEMBERED_URLS:
+            self._recent.clear()
         if detail.attachments and not self._config.reset:
-            self._path_of |= self._shelf.files_of(page.url)
+            for url, path in self._shelf.files_of(page.url).items():
+                self._recent[url] = _Saved(path, self._recent[url].content_type if url in self._recent else "")
         for attachment in detail.attachments:
+            url = attachment.url
             try:
-                await self._save(attachment, detail.named_by[attachment.url])
-                page.files.append({"url": attachment.url, "path": self._path_of[attachment.url]})
+                saved = await self._save(attachment, detail.named_by[url])
+                page.files.append({"url": url, "path": saved.path})
             except PageError as error:
-                detail.failures.append(self._reader.failure(attachment.url, error, page.url))
+                detail.failures.append(self._reader.failure(url, error, page.url))
             else:
                 # From the disk, in its turn: the files of many rows would not fit in memory while they wait.
                 async with self._shelf.turn_for("reading"):
-                    await detail.documents.attach(self._saved(attachment.url))
+                    await detail.documents.attach(self._load(url, saved))
 
-    async def _save(self, attachment: Attachment, referrer: str) -> None:
+    async def _save(self, attachment: Attachment, referrer: str) -> _Saved:
         async with self._shelf.turn_for(("file", attachment.url)):
-            if attachment.url not in self._path_of:
+            if attachment.url not in self._recent:
                 file = await self._reader.download(attachment, referrer)
-                self._path_of[file.url] = files.save(self._folder, file.name, file.body)
-                self._content_type_of[file.url] = file.content_type
+                self._recent[file.url] = _Saved(files.save(self._folder, file.name, file.body), file.content_type)
+            return self._recent[attachment.url]
 
-    def _saved(self, url: str) -> File:
-        path, content_type = self._path_of[url], self._content_type_of.get(url, "")
-        body = files.load(self._folder, path)
-        return File(url, path.rpartition("/")[2], content_type, body, self._config.detail_encoding)
+    def _load(self, url: str, saved: _Saved) -> File:
+        body = files.load(self._folder, saved.path)
+        return File(url, saved.path.rpartition("/")[2], saved.content_type, body, self._config.detail_encoding)

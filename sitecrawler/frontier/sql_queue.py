@@ -26,6 +26,7 @@ from sqlalchemy import (
 from sitecrawler.errors import SitecrawlerError
 from sitecrawler.frontier.queue import Counts
 from sitecrawler.frontier.task import IMAGE_DEPTH, Outcome, Result, Task
+from sitecrawler.store.batches import in_batches
 from sitecrawler.store.database import Database
 from sitecrawler.store.locks import Lock, take_lock
 from sitecrawler.store.schema import key_of, tasks
@@ -71,19 +72,7 @@ class SqlQueue:
         self._change(update(tasks).where(self._ours, tasks.c.outcome == outcome).values(state=QUEUED, outcome=None))
 
     def update(self, found: Iterable[Task], settled: Iterable[Result], stored: int = 0) -> None:
-        offers = [
-            {
-                "crawl": self._crawl,
-                "key": task.key,
-                "url": task.url,
-                "host": task.host,
-                "depth": task.depth,
-                "referrer": task.referrer,
-                "via": task.via,
-                "state": QUEUED,
-            }
-            for task in found
-        ]
+        found = list(found)  # the write may be done twice
         endings = [
             {
                 "of_crawl": self._crawl,
@@ -96,8 +85,8 @@ class SqlQueue:
         ]
 
         def save(connection: Connection) -> None:
-            if offers:
-                connection.execute(_offer(connection.dialect.name), offers)
+            for batch in in_batches(found):  # a sitemap brings 50,000
+                connection.execute(_offer(connection.dialect.name), list(map(self._queued, batch)))
             if endings:
                 connection.execute(_SETTLE, endings)
 
@@ -146,6 +135,18 @@ class SqlQueue:
         finally:
             if self._lock:
                 self._lock.release()
+
+    def _queued(self, task: Task) -> dict[str, Any]:
+        return {
+            "crawl": self._crawl,
+            "key": task.key,
+            "url": task.url,
+            "host": task.host,
+            "depth": task.depth,
+            "referrer": task.referrer,
+            "via": task.via,
+            "state": QUEUED,
+        }
 
     def _count(self, *conditions: Any) -> int:
         return int(self._database.rows(select(func.count()).where(self._ours, *conditions))[0][0])

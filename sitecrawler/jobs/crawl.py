@@ -25,6 +25,9 @@ from sitecrawler.sharing.shared_queue import Terms
 from sitecrawler.sharing.start_urls import StartUrls
 from sitecrawler.store import copies, failures, runs
 
+# Counting a queue reads all of it, so the progress line counts a long one less often.
+_COUNTED_A_SECOND = 20_000
+
 
 class CrawlJob(Job):
     def __init__(
@@ -44,6 +47,7 @@ class CrawlJob(Job):
         self.frontier = Frontier(config, self.queue, self.batch, self.follower, sweep, per_host)
         self._has_noted_cookies = False
         self._pushed = pushed
+        self._queued, self._recount_at = 0, 0.0
 
         self.is_resumed = self.queue.open(restart=config.restart)
         if not self.queue.other_workers:
@@ -74,7 +78,10 @@ class CrawlJob(Job):
 
     def progress(self) -> tuple[int, str]:
         done, in_flight = self.batch.pages_taken, len(self.frontier.leases)
-        queued = max(self.queue.waiting(self.config.depth) - in_flight - self.batch.uncommitted_results, 0)
+        if self.seconds >= self._recount_at:
+            self._queued = max(self.queue.waiting(self.config.depth) - in_flight - self.batch.uncommitted_results, 0)
+            self._recount_at = self.seconds + self._queued / _COUNTED_A_SECOND
+        queued = self._queued
         pictures = f", {plural(self.tally.images.new, 'picture')}" * bool(self.tally.images.new)
         return done, f"{done:,} done{pictures}, {in_flight} in flight, {queued:,} queued, {self.tally.failed:,} failed"
 

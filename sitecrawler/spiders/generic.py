@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from functools import cache
 from typing import Any, Self, cast
 
 from scrapy import Request
@@ -53,6 +54,7 @@ class GenericSpider(CrawlSpider):
         self._reader = reader
         self._images = ImageTaker(job)
         self._reloaded: set[str] = set()
+        self._starts = cache(job.queue.starts)  # it reads the whole queue, and is asked only once they are fixed
         self.rules = [Rule(cast(LinkExtractor, NewLinks(job.follower)), process_request=self._add_task)]
         super().__init__(**attributes)
 
@@ -117,7 +119,7 @@ class GenericSpider(CrawlSpider):
             if links.only_forward and not reading.text:
                 raise RedirectLoopError("redirect loop: refreshes lead back to where they began")
 
-        refuse_a_stand_in(task, reading, self._stored, self.job.queue.starts)
+        refuse_a_stand_in(task, reading, self._stored, self._starts)
         is_repeated = self._is_repeated(task)
         forwards = tuple(url for url in links.forwards if url != task.url)
         lease.record_page(Links(links.clicks, forwards), reading.shows.urls if reading.shows else ())

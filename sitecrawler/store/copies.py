@@ -1,12 +1,15 @@
 """Sets `duplicate_of`, which nothing else writes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, func, or_, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, func, or_, select, update
 
+from sitecrawler.copies.branches import LARGEST_BRANCH, branches, outline_of
 from sitecrawler.copies.sorting import find_copies
 from sitecrawler.copies.wording import wording_of
 from sitecrawler.store import families, outbox
+from sitecrawler.store.batches import in_batches
 from sitecrawler.store.database import Database
 from sitecrawler.store.pages import ITS_LISTS, page_of
 from sitecrawler.store.schema import key_of, page_families, pages, unsorted_families
@@ -30,8 +33,9 @@ def sort(database: Database) -> None:
         if (last_mark := connection.scalar(select(func.max(unsorted_families.c.id)))) is None:
             return
         changes: dict[str, str | None] = {}
-        for family in _worth_sorting(connection, last_mark):
-            changes |= _changes_in(connection, family)
+        for family, size in _worth_sorting(connection, last_mark):
+            for members in _members_of(connection, family, size):
+                changes |= _changes_among(members)
     with database.writing() as connection:
         if changes:
             connection.execute(_SET, [{"wanted": key_of(url), "duplicate_of": changes[url]} for url in changes])
@@ -55,18 +59,36 @@ def _give_families(connection: Connection, keys: Sequence[str]) -> None:
     families.note(connection, [page_of(row) for row in rows.mappings()])
 
 
-def _worth_sorting(connection: Connection, last_mark: int) -> list[str]:
+def _worth_sorting(connection: Connection, last_mark: int) -> Sequence[Row[str, int]]:
     """Most families have one page, or only pages of lists, and no text of theirs is read."""
     family, size = page_families.c.family, func.count()
     marked = select(unsorted_families.c.family).where(unsorted_families.c.id <= last_mark)
-    query = select(family).select_from(_MEMBERS).where(family.in_(marked)).group_by(family)
+    query = select(family, size).select_from(_MEMBERS).where(family.in_(marked)).group_by(family)
     may_gain_a_copy = (size > 1) & (size > func.count(pages.c.list))
-    return list(connection.scalars(query.having(or_(may_gain_a_copy, func.count(pages.c.duplicate_of) > 0))))
+    return connection.execute(query.having(or_(may_gain_a_copy, func.count(pages.c.duplicate_of) > 0))).all()
 
 
-def _changes_in(connection: Connection, family: str) -> dict[str, str | None]:
+def _members_of(connection: Connection, family: str, size: int) -> Iterator[Iterable[Row[*tuple[Any, ...]]]]:
+    """The pages that are to be compared with each other: all of them, or branch by branch."""
+    is_a_member = page_families.c.family == family
+    if size <= LARGEST_BRANCH:
+        yield streamed(connection, _READ.where(is_a_member), at_once=20)
+        return
+    outlines, copies = [], set()
+    texts = select(*pages.c["id", "text", "duplicate_of"]).select_from(_MEMBERS).where(is_a_member)
+    for id_, text, original in streamed(connection, texts, at_once=20):
+        outlines.append((outline_of(text), id_))
+        if original:
+            copies.add(id_)
+    for ids in branches(sorted(outlines)):
+        if len(ids) > 1 or ids[0] in copies:
+            queries = (_READ.where(pages.c.id.in_(batch)) for batch in in_batches(ids))
+            yield (row for query in queries for row in streamed(connection, query, at_once=20))
+
+
+def _changes_among(members: Iterable[Row[*tuple[Any, ...]]]) -> dict[str, str | None]:
     before, wordings = {}, []
-    for row in streamed(connection, _READ.where(page_families.c.family == family), at_once=20):
+    for row in members:
         before[row.url] = row.duplicate_of
         wordings.append(wording_of(page_of(row._mapping)))
     after = find_copies(wordings)

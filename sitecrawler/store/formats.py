@@ -17,7 +17,7 @@ def identity_if_current(connection: Connection) -> str | None:
 
 
 def make_current(connection: Connection, folder: DataFolder) -> str:
-    """Returns the store's identity. Each format so far only adds tables, so creating what is missing serves all."""
+    """Returns the store's identity. So far formats only add, so creating what is missing serves all."""
     if folder.database_url:
         _claim_the_names(connection, folder)
     else:
@@ -25,6 +25,8 @@ def make_current(connection: Connection, folder: DataFolder) -> str:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         connection.exec_driver_sql(f"PRAGMA user_version = {FORMAT}")
     metadata.create_all(connection)
+    for index in (index for table in metadata.tables.values() for index in table.indexes):
+        index.create(connection, checkfirst=True)
     identity: str = connection.scalar(select(store.c.identity)) or secrets.token_hex(16)
     folder.meet(identity)
     connection.execute(delete(store))
@@ -42,5 +44,3 @@ def _claim_the_names(connection: Connection, folder: DataFolder) -> None:
             "Give sitecrawler a database of its own."
         )
     store.create(connection, checkfirst=True)
-    for index in (index for name in present for index in metadata.tables[name].indexes):
-        index.create(connection, checkfirst=True)

@@ -104,7 +104,8 @@ class Ledger:
     def due(self) -> list[int]:
         """Those that have waited longest come first, and before them those never tried."""
         query = select(list_rows.c.id).where(self._ours, list_rows.c.due_at <= now())
-        return [id_ for (id_,) in self._database.rows(query.order_by(list_rows.c.due_at, list_rows.c.id))]
+        query = query.order_by(list_rows.c.due_at, list_rows.c.id)
+        return self._database.read(lambda connection: list(connection.scalars(query)))
 
     def is_due(self, id_: int) -> bool:
         query = select(list_rows.c.id).where(list_rows.c.id == id_, list_rows.c.due_at <= now())

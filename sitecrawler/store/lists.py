@@ -48,8 +48,9 @@ def days_with_news(connection: Connection, status: ListStatus, most: int) -> lis
     """The latest days on which a list's rows appeared, newest first. A date ahead is a deadline, and does not count."""
     published, first_seen = list_rows.c["published", "first_seen"]
     day = func.substr(case((published < first_seen, published), else_=first_seen), 1, 10).label("day")
-    query = select(day).distinct().join_from(list_rows, lists, list_rows.c.list_id == lists.c.id)
-    query = query.where(lists.c.name == status.name, lists.c.site == status.site)
+    # Given a join, SQLite reads the rows of every list.
+    its_id = select(lists.c.id).where(lists.c.name == status.name, lists.c.site == status.site)
+    query = select(day).distinct().where(list_rows.c.list_id.in_(its_id))
     return list(connection.scalars(query.order_by(day.desc()).limit(most)))
 
 

@@ -98,6 +98,8 @@ failures = Table(
     Column("status", Number),
     Column("is_transient", Boolean, nullable=False),
     Column("referrer", Words),
+    # A URL may be longer than a server's usual index allows.
+    Index("failures_by_referrer", "referrer", postgresql_using="hash", mysql_length=255),
 )
 
 runs = Table(

@@ -41,7 +41,7 @@ CREATE TABLE index_stamps (
 	stamp VARCHAR(32) NOT NULL, 
 	PRIMARY KEY (stamp)
 );
-INSERT INTO "index_stamps" VALUES('0bee2d0d7cac63b044cff0ee26f44416');
+INSERT INTO "index_stamps" VALUES('88bb8ca42e4398b60a7cd6eb515fa219');
 CREATE TABLE leftovers (
 	subject TEXT NOT NULL, 
 	path TEXT
@@ -65,11 +65,11 @@ CREATE TABLE list_rows (
 	first_seen VARCHAR(32) NOT NULL, 
 	stored_at VARCHAR(32)
 );
-INSERT INTO "list_rows" VALUES(1,1,'e4567ba8896389611037a693f5bde070','http://news.test/linked/item/7.html','news.test','关于第7号事项的通知','2020-01-08','{}','http://news.test/linked/','stored',1,NULL,NULL,'documents row text',NULL,'2026-12-25T22:00:16+00:00','2026-12-25T22:00:16+00:00');
-INSERT INTO "list_rows" VALUES(2,1,'6cbf60bfc916ca655b249e6474abc6a2','http://news.test/linked/item/6.html','news.test','关于第6号事项的通知','2020-01-07','{}','http://news.test/linked/','stored',1,NULL,NULL,'documents row text',NULL,'2026-12-25T22:00:16+00:00','2026-12-25T22:00:16+00:00');
-INSERT INTO "list_rows" VALUES(3,1,'d0c55814532b87a6edc415b85e53a339','http://news.test/linked/item/5.html','news.test','关于第5号事项的通知','2020-01-06','{}','http://news.test/linked/','stored',1,NULL,NULL,'documents row text',NULL,'2026-12-25T22:00:16+00:00','2026-12-25T22:00:16+00:00');
-INSERT INTO "list_rows" VALUES(4,1,'5b1a7f0db8f9639f98b5bf886c209241','http://news.test/linked/item/4.html','news.test','关于第4号事项的通知','2020-01-05','{}','http://news.test/linked/','stored',1,NULL,NULL,'documents row text',NULL,'2026-12-25T22:00:16+00:00','2026-12-25T22:00:16+00:00');
-INSERT INTO "list_rows" VALUES(5,1,'58946f0bc359cb3c17da62c742e10c5b','http://news.test/linked/item/3.html','news.test','关于第3号事项的通知','2020-01-04','{}','http://news.test/linked/','pending',0,NULL,'','',NULL,'2026-12-25T22:00:16+00:00',NULL);
+INSERT INTO "list_rows" VALUES(1,1,'e4567ba8896389611037a693f5bde070','http://news.test/linked/item/7.html','news.test','关于第7号事项的通知','2020-01-08','{}','http://news.test/linked/','stored',1,NULL,NULL,'documents row text',NULL,'2026-12-26T07:39:54+00:00','2026-12-26T07:39:55+00:00');
+INSERT INTO "list_rows" VALUES(2,1,'6cbf60bfc916ca655b249e6474abc6a2','http://news.test/linked/item/6.html','news.test','关于第6号事项的通知','2020-01-07','{}','http://news.test/linked/','stored',1,NULL,NULL,'documents row text',NULL,'2026-12-26T07:39:54+00:00','2026-12-26T07:39:55+00:00');
+INSERT INTO "list_rows" VALUES(3,1,'d0c55814532b87a6edc415b85e53a339','http://news.test/linked/item/5.html','news.test','关于第5号事项的通知','2020-01-06','{}','http://news.test/linked/','stored',1,NULL,NULL,'documents row text',NULL,'2026-12-26T07:39:54+00:00','2026-12-26T07:39:55+00:00');
+INSERT INTO "list_rows" VALUES(4,1,'5b1a7f0db8f9639f98b5bf886c209241','http://news.test/linked/item/4.html','news.test','关于第4号事项的通知','2020-01-05','{}','http://news.test/linked/','stored',1,NULL,NULL,'documents row text',NULL,'2026-12-26T07:39:54+00:00','2026-12-26T07:39:55+00:00');
+INSERT INTO "list_rows" VALUES(5,1,'58946f0bc359cb3c17da62c742e10c5b','http://news.test/linked/item/3.html','news.test','关于第3号事项的通知','2020-01-04','{}','http://news.test/linked/','pending',0,NULL,'','',NULL,'2026-12-26T07:39:54+00:00',NULL);
 CREATE TABLE lists (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	crawl VARCHAR(16) NOT NULL, 
@@ -86,7 +86,7 @@ CREATE TABLE lists (
 	problem TEXT, 
 	UNIQUE (crawl)
 );
-INSERT INTO "lists" VALUES(1,'025aaedb00ee443b','news','news.test','d383027c1775c493',0,0,NULL,NULL,0,'2026-12-25T22:00:15+00:00','2026-12-25T22:00:16+00:00',NULL);
+INSERT INTO "lists" VALUES(1,'025aaedb00ee443b','news','news.test','d383027c1775c493',0,0,NULL,NULL,0,'2026-12-26T07:39:53+00:00','2026-12-26T07:39:55+00:00',NULL);
 CREATE TABLE loose_files (
 	path TEXT NOT NULL
 );
@@ -146,35 +146,35 @@ CREATE TABLE pages (
 	other_text TEXT NOT NULL, 
 	UNIQUE ("key")
 );
-INSERT INTO "pages" VALUES(1,'449ef50110db0088cfccfa9cb36173e7','http://demo.test/','demo.test',0,NULL,'text/html',NULL,'{}','[]',NULL,'2026-12-25T22:00:11+00:00','2026-12-25T22:00:11+00:00','2026-12-25T22:00:11+00:00','Heron Bay Wetland Reserve','Heron Bay Wetland Reserve
+INSERT INTO "pages" VALUES(1,'449ef50110db0088cfccfa9cb36173e7','http://demo.test/','demo.test',0,NULL,'text/html',NULL,'{}','[]',NULL,'2026-12-26T07:39:38+00:00','2026-12-26T07:39:38+00:00','2026-12-26T07:39:38+00:00','Heron Bay Wetland Reserve','Heron Bay Wetland Reserve
 Heron Bay is four square kilometres of mudflat, reed bed and salt marsh at the mouth of a slow river. Entry is free, and the gates are open from dawn to dusk.
 Read about the birds and the tides, or plan a visit.','Home · Birds · Tides · Visiting · 中文
 Heron Bay is made up, for the sitecrawler demo.');
-INSERT INTO "pages" VALUES(2,'5621ab2478c00b24a356f797debb7a68','http://demo.test/guide/birds.html','demo.test',1,'2026-03-12','text/html',NULL,'{}','[]',NULL,'2026-12-25T22:00:12+00:00','2026-12-25T22:00:12+00:00','2026-12-25T22:00:12+00:00','Migrating birds','Migrating birds
+INSERT INTO "pages" VALUES(2,'5621ab2478c00b24a356f797debb7a68','http://demo.test/guide/birds.html','demo.test',1,'2026-03-12','text/html',NULL,'{}','[]',NULL,'2026-12-26T07:39:39+00:00','2026-12-26T07:39:39+00:00','2026-12-26T07:39:39+00:00','Migrating birds','Migrating birds
 Published 12 March 2026
 Forty thousand shorebirds migrate through the bay each spring. They rest for about three weeks, and nearly double their weight on the worms and clams of the mudflat.
 The grey heron stays all year. The black-faced spoonbill (黑脸琵鹭) arrives in November and leaves in April.','Home · Birds · Tides · Visiting · 中文
 Heron Bay is made up, for the sitecrawler demo.');
-INSERT INTO "pages" VALUES(3,'9b7bcd0a917c34a083a18d317f0195f0','http://demo.test/guide/tides.html','demo.test',1,NULL,'text/html',NULL,'{}','[]',NULL,'2026-12-25T22:00:12+00:00','2026-12-25T22:00:12+00:00','2026-12-25T22:00:12+00:00','Tides and when to come','Tides and when to come
+INSERT INTO "pages" VALUES(3,'9b7bcd0a917c34a083a18d317f0195f0','http://demo.test/guide/tides.html','demo.test',1,NULL,'text/html',NULL,'{}','[]',NULL,'2026-12-26T07:39:39+00:00','2026-12-26T07:39:39+00:00','2026-12-26T07:39:39+00:00','Tides and when to come','Tides and when to come
 The bay has two high tides a day. Come two hours before high tide, when the rising water pushes the feeding birds towards the hides.
 Never walk out on the mudflat. The tide returns faster than anyone can wade.','Home · Birds · Tides · Visiting · 中文
 Heron Bay is made up, for the sitecrawler demo.');
-INSERT INTO "pages" VALUES(4,'9761e44a4301f1a117b0a2d9c6c4c878','http://demo.test/guide/visiting.html','demo.test',1,NULL,'text/html',NULL,'{}','[]',NULL,'2026-12-25T22:00:12+00:00','2026-12-25T22:00:12+00:00','2026-12-25T22:00:12+00:00','Planning a visit','Planning a visit
+INSERT INTO "pages" VALUES(4,'9761e44a4301f1a117b0a2d9c6c4c878','http://demo.test/guide/visiting.html','demo.test',1,NULL,'text/html',NULL,'{}','[]',NULL,'2026-12-26T07:39:39+00:00','2026-12-26T07:39:39+00:00','2026-12-26T07:39:39+00:00','Planning a visit','Planning a visit
 Bus 14 stops at the north gate. A level boardwalk of two kilometres joins the three hides, and the visitor centre lends binoculars.
 Dogs and drones must stay outside. During the spring migration the east hide is kept for the bird count.','Home · Birds · Tides · Visiting · 中文
 Heron Bay is made up, for the sitecrawler demo.');
-INSERT INTO "pages" VALUES(5,'42c30ed39eadb53ad73b18460a41d709','http://demo.test/zh/','demo.test',1,NULL,'text/html',NULL,'{}','[]',NULL,'2026-12-25T22:00:13+00:00','2026-12-25T22:00:13+00:00','2026-12-25T22:00:13+00:00','鹭湾湿地保护区','鹭湾湿地保护区
+INSERT INTO "pages" VALUES(5,'42c30ed39eadb53ad73b18460a41d709','http://demo.test/zh/','demo.test',1,NULL,'text/html',NULL,'{}','[]',NULL,'2026-12-26T07:39:39+00:00','2026-12-26T07:39:39+00:00','2026-12-26T07:39:39+00:00','鹭湾湿地保护区','鹭湾湿地保护区
 鹭湾位于河口，由滩涂、芦苇荡和盐沼组成，面积约四平方公里，全年免费开放。
 关于候鸟迁徙期间关闭东观鸟屋的通知
 木栈道维修工程招标公告','首页 · 通知 · 招标 · English
 鹭湾是虚构的地方，仅供 sitecrawler 演示。');
-INSERT INTO "pages" VALUES(6,'5b1a7f0db8f9639f98b5bf886c209241','http://news.test/linked/item/4.html','news.test',1,'2020-01-05','text/html','news','{}','[]',NULL,'2026-12-25T22:00:16+00:00','2026-12-25T22:00:16+00:00','2026-12-25T22:00:16+00:00','关于第4号事项的通知','关于第4号事项的通知
+INSERT INTO "pages" VALUES(6,'5b1a7f0db8f9639f98b5bf886c209241','http://news.test/linked/item/4.html','news.test',1,'2020-01-05','text/html','news','{}','[]',NULL,'2026-12-26T07:39:55+00:00','2026-12-26T07:39:55+00:00','2026-12-26T07:39:55+00:00','关于第4号事项的通知','关于第4号事项的通知
 各单位：现将有关事项通知如下，请遵照执行。word4x','');
-INSERT INTO "pages" VALUES(7,'d0c55814532b87a6edc415b85e53a339','http://news.test/linked/item/5.html','news.test',1,'2020-01-06','text/html','news','{}','[]',NULL,'2026-12-25T22:00:16+00:00','2026-12-25T22:00:16+00:00','2026-12-25T22:00:16+00:00','关于第5号事项的通知','关于第5号事项的通知
+INSERT INTO "pages" VALUES(7,'d0c55814532b87a6edc415b85e53a339','http://news.test/linked/item/5.html','news.test',1,'2020-01-06','text/html','news','{}','[]',NULL,'2026-12-26T07:39:55+00:00','2026-12-26T07:39:55+00:00','2026-12-26T07:39:55+00:00','关于第5号事项的通知','关于第5号事项的通知
 各单位：现将有关事项通知如下，请遵照执行。word5x','');
-INSERT INTO "pages" VALUES(8,'6cbf60bfc916ca655b249e6474abc6a2','http://news.test/linked/item/6.html','news.test',1,'2020-01-07','text/html','news','{}','[]',NULL,'2026-12-25T22:00:16+00:00','2026-12-25T22:00:16+00:00','2026-12-25T22:00:16+00:00','关于第6号事项的通知','关于第6号事项的通知
+INSERT INTO "pages" VALUES(8,'6cbf60bfc916ca655b249e6474abc6a2','http://news.test/linked/item/6.html','news.test',1,'2020-01-07','text/html','news','{}','[]',NULL,'2026-12-26T07:39:55+00:00','2026-12-26T07:39:55+00:00','2026-12-26T07:39:55+00:00','关于第6号事项的通知','关于第6号事项的通知
 各单位：现将有关事项通知如下，请遵照执行。word6x','');
-INSERT INTO "pages" VALUES(9,'e4567ba8896389611037a693f5bde070','http://news.test/linked/item/7.html','news.test',1,'2020-01-08','text/html','news','{}','[]',NULL,'2026-12-25T22:00:16+00:00','2026-12-25T22:00:16+00:00','2026-12-25T22:00:16+00:00','关于第7号事项的通知','关于第7号事项的通知
+INSERT INTO "pages" VALUES(9,'e4567ba8896389611037a693f5bde070','http://news.test/linked/item/7.html','news.test',1,'2020-01-08','text/html','news','{}','[]',NULL,'2026-12-26T07:39:55+00:00','2026-12-26T07:39:55+00:00','2026-12-26T07:39:55+00:00','关于第7号事项的通知','关于第7号事项的通知
 各单位：现将有关事项通知如下，请遵照执行。word7x','');
 CREATE TABLE picture_heads (
 	id INTEGER NOT NULL, 
@@ -201,7 +201,7 @@ CREATE TABLE robots_files (
 	fetched_at VARCHAR(32) NOT NULL, 
 	PRIMARY KEY ("key")
 );
-INSERT INTO "robots_files" VALUES('ebd43b7614efa594d5d81bb31f803548',X'3C68746D6C3E3C7469746C653EE9809AE79FA53C2F7469746C653E3C626F64793E3C756C20636C6173733D226E6176223E3C6C693E3C6120687265663D222F223EE9A696E9A1B53C2F613E3C2F6C693E3C6C693E3C6120687265663D222F61626F75742E68746D6C223EE5ADA6E6A0A1E6A682E586B53C2F613E3C2F6C693E3C2F756C3E3C756C20636C6173733D226C697374223E3C6C693E3C6120687265663D222F6C696E6B65642F6974656D2F372E68746D6C223EE585B3E4BA8EE7ACAC37E58FB7E4BA8BE9A1B9E79A84E9809AE79FA53C2F613E203C7370616E20636C6173733D2264617465223E323032302D30312D30383C2F7370616E3E3C2F6C693E3C6C693E3C6120687265663D222F6C696E6B65642F6974656D2F362E68746D6C223EE585B3E4BA8EE7ACAC36E58FB7E4BA8BE9A1B9E79A84E9809AE79FA53C2F613E203C7370616E20636C6173733D2264617465223E323032302D30312D30373C2F7370616E3E3C2F6C693E3C6C693E3C6120687265663D222F6C696E6B65642F6974656D2F352E68746D6C223EE585B3E4BA8EE7ACAC35E58FB7E4BA8BE9A1B9E79A84E9809AE79FA53C2F613E203C7370616E20636C6173733D2264617465223E323032302D30312D30363C2F7370616E3E3C2F6C693E3C6C693E3C6120687265663D222F6C696E6B65642F6974656D2F342E68746D6C223EE585B3E4BA8EE7ACAC34E58FB7E4BA8BE9A1B9E79A84E9809AE79FA53C2F613E203C7370616E20636C6173733D2264617465223E323032302D30312D30353C2F7370616E3E3C2F6C693E3C6C693E3C6120687265663D222F6C696E6B65642F6974656D2F332E68746D6C223EE585B3E4BA8EE7ACAC33E58FB7E4BA8BE9A1B9E79A84E9809AE79FA53C2F613E203C7370616E20636C6173733D2264617465223E323032302D30312D30343C2F7370616E3E3C2F6C693E3C2F756C3E3C64697620636C6173733D227061676572223E3C6120636C6173733D226E6578742220687265663D223F706167653D32223EE4B88BE4B880E9A1B53C2F613E3C2F6469763E3C2F68746D6C3E','2026-12-25T22:00:15+00:00');
+INSERT INTO "robots_files" VALUES('ebd43b7614efa594d5d81bb31f803548',X'3C68746D6C3E3C7469746C653EE9809AE79FA53C2F7469746C653E3C626F64793E3C756C20636C6173733D226E6176223E3C6C693E3C6120687265663D222F223EE9A696E9A1B53C2F613E3C2F6C693E3C6C693E3C6120687265663D222F61626F75742E68746D6C223EE5ADA6E6A0A1E6A682E586B53C2F613E3C2F6C693E3C2F756C3E3C756C20636C6173733D226C697374223E3C6C693E3C6120687265663D222F6C696E6B65642F6974656D2F372E68746D6C223EE585B3E4BA8EE7ACAC37E58FB7E4BA8BE9A1B9E79A84E9809AE79FA53C2F613E203C7370616E20636C6173733D2264617465223E323032302D30312D30383C2F7370616E3E3C2F6C693E3C6C693E3C6120687265663D222F6C696E6B65642F6974656D2F362E68746D6C223EE585B3E4BA8EE7ACAC36E58FB7E4BA8BE9A1B9E79A84E9809AE79FA53C2F613E203C7370616E20636C6173733D2264617465223E323032302D30312D30373C2F7370616E3E3C2F6C693E3C6C693E3C6120687265663D222F6C696E6B65642F6974656D2F352E68746D6C223EE585B3E4BA8EE7ACAC35E58FB7E4BA8BE9A1B9E79A84E9809AE79FA53C2F613E203C7370616E20636C6173733D2264617465223E323032302D30312D30363C2F7370616E3E3C2F6C693E3C6C693E3C6120687265663D222F6C696E6B65642F6974656D2F342E68746D6C223EE585B3E4BA8EE7ACAC34E58FB7E4BA8BE9A1B9E79A84E9809AE79FA53C2F613E203C7370616E20636C6173733D2264617465223E323032302D30312D30353C2F7370616E3E3C2F6C693E3C6C693E3C6120687265663D222F6C696E6B65642F6974656D2F332E68746D6C223EE585B3E4BA8EE7ACAC33E58FB7E4BA8BE9A1B9E79A84E9809AE79FA53C2F613E203C7370616E20636C6173733D2264617465223E323032302D30312D30343C2F7370616E3E3C2F6C693E3C2F756C3E3C64697620636C6173733D227061676572223E3C6120636C6173733D226E6578742220687265663D223F706167653D32223EE4B88BE4B880E9A1B53C2F613E3C2F6469763E3C2F68746D6C3E','2026-12-26T07:39:53+00:00');
 CREATE TABLE runs (
 	id INTEGER NOT NULL, 
 	crawl VARCHAR(16) NOT NULL, 
@@ -216,13 +216,13 @@ CREATE TABLE runs (
 	failed INTEGER, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "runs" VALUES(1,'60db776788f89f0a','http://demo.test/ http://demo.test/gone',16,'2026-12-25T22:00:10+00:00',0,'2026-12-25T22:00:13+00:00','max_pages',0,5,1);
+INSERT INTO "runs" VALUES(1,'60db776788f89f0a','http://demo.test/ http://demo.test/gone',16,'2026-12-26T07:39:34+00:00',0,'2026-12-26T07:39:40+00:00','max_pages',0,5,1);
 CREATE TABLE sitecrawler_store (
 	identity VARCHAR(32) NOT NULL, 
 	format INTEGER NOT NULL, 
 	PRIMARY KEY (identity)
 );
-INSERT INTO "sitecrawler_store" VALUES('1380116100880f718bf593812b88a04e',4);
+INSERT INTO "sitecrawler_store" VALUES('7d743708f33edd654b2a89cf0e628e6b',4);
 CREATE TABLE tasks (
 	id INTEGER NOT NULL, 
 	crawl VARCHAR(16) NOT NULL, 
@@ -259,23 +259,24 @@ CREATE TABLE versions (
 	images TEXT NOT NULL, 
 	PRIMARY KEY ("key")
 );
-INSERT INTO "versions" VALUES('449ef50110db0088cfccfa9cb36173e7','2a06a76032d8ebfc5da6d3302a17805e','2f6027d6a2646227','',NULL,NULL,'2026-12-25T22:00:11+00:00','[]');
-INSERT INTO "versions" VALUES('5621ab2478c00b24a356f797debb7a68','1d5c0f3101280f4f09d4cbc5eaf0c4a5','2f6027d6a2646227','',NULL,NULL,'2026-12-25T22:00:12+00:00','[]');
-INSERT INTO "versions" VALUES('9b7bcd0a917c34a083a18d317f0195f0','7465e7f4a04f32aa80c5a37505b41d09','2f6027d6a2646227','',NULL,NULL,'2026-12-25T22:00:12+00:00','[]');
-INSERT INTO "versions" VALUES('9761e44a4301f1a117b0a2d9c6c4c878','e801743ceb5d8b7505d0d82da05be6d5','2f6027d6a2646227','',NULL,NULL,'2026-12-25T22:00:12+00:00','[]');
-INSERT INTO "versions" VALUES('42c30ed39eadb53ad73b18460a41d709','1ea202c94ef5562afd15805703978944','2f6027d6a2646227','',NULL,NULL,'2026-12-25T22:00:13+00:00','[]');
+INSERT INTO "versions" VALUES('449ef50110db0088cfccfa9cb36173e7','2a06a76032d8ebfc5da6d3302a17805e','2f6027d6a2646227','',NULL,NULL,'2026-12-26T07:39:38+00:00','[]');
+INSERT INTO "versions" VALUES('5621ab2478c00b24a356f797debb7a68','1d5c0f3101280f4f09d4cbc5eaf0c4a5','2f6027d6a2646227','',NULL,NULL,'2026-12-26T07:39:39+00:00','[]');
+INSERT INTO "versions" VALUES('9b7bcd0a917c34a083a18d317f0195f0','7465e7f4a04f32aa80c5a37505b41d09','2f6027d6a2646227','',NULL,NULL,'2026-12-26T07:39:39+00:00','[]');
+INSERT INTO "versions" VALUES('9761e44a4301f1a117b0a2d9c6c4c878','e801743ceb5d8b7505d0d82da05be6d5','2f6027d6a2646227','',NULL,NULL,'2026-12-26T07:39:39+00:00','[]');
+INSERT INTO "versions" VALUES('42c30ed39eadb53ad73b18460a41d709','1ea202c94ef5562afd15805703978944','2f6027d6a2646227','',NULL,NULL,'2026-12-26T07:39:39+00:00','[]');
 CREATE INDEX pages_by_site ON pages (site, fetched_at);
-CREATE INDEX tasks_to_claim ON tasks (crawl, state, host, depth);
+CREATE INDEX failures_by_referrer ON failures (referrer);
 CREATE UNIQUE INDEX tasks_by_url ON tasks (crawl, "key");
-CREATE UNIQUE INDEX list_rows_by_url ON list_rows ("key", list_id);
+CREATE INDEX tasks_to_claim ON tasks (crawl, state, host, depth);
 CREATE INDEX list_rows_due ON list_rows (list_id, due_at);
-CREATE INDEX ix_announcements_state ON announcements (state);
+CREATE UNIQUE INDEX list_rows_by_url ON list_rows ("key", list_id);
 CREATE INDEX ix_announcements_key ON announcements ("key");
+CREATE INDEX ix_announcements_state ON announcements (state);
 CREATE INDEX ix_pictures_size ON pictures (size);
 CREATE INDEX ix_images_sha256 ON images (sha256);
 CREATE INDEX ix_images_picture_id ON images (picture_id);
-CREATE INDEX ix_page_images_page_key ON page_images (page_key);
 CREATE INDEX ix_page_images_image_key ON page_images (image_key);
+CREATE INDEX ix_page_images_page_key ON page_images (page_key);
 CREATE INDEX ix_page_families_family ON page_families (family);
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('pages',9);

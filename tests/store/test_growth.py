@@ -1,0 +1,90 @@
+"""Work and memory that must not grow with the collection. Steps and records are counted, never seconds."""
+
+import pytest
+
+from sitecrawler.collector import row_images, saved_files
+from sitecrawler.config.site import site_config
+from sitecrawler.copies import branches
+from sitecrawler.folder import DataFolder
+from sitecrawler.frontier.task import Task
+from sitecrawler.items import Failure, Page
+from sitecrawler.jobs.crawl import CrawlJob
+from sitecrawler.store import copies, failures, lists, pages
+from sitecrawler.store.database import Database
+from tests.support.board import Board, article
+from tests.support.site import Reply, linking, showing
+
+DISCLAIMER = "Nothing on this site is advice, and the office answers for none of it. " * 3
+
+
+def steps_of(folder, work):
+    """Those of SQLite's virtual machine."""
+    steps = []
+    with Database(folder) as database, database.writing() as connection:
+        work(connection)
+        connection.connection.set_progress_handler(lambda: steps.append(1), 1)
+        work(connection)
+    return len(steps)
+
+
+def test_clearing_the_failures_of_one_row_reads_no_others(tmp_path):
+    urls = [f"http://h.test/{number}" for number in range(500)]
+    with Database.open_or_create(folder := DataFolder(tmp_path)) as database:
+        database.write(failures.save, "crawl", {url: Failure(url, "gone", 404, f"{url}/row", False) for url in urls})
+    assert steps_of(folder, lambda store: failures.forget_from(store, "crawl", referrer="http://h.test/7/row")) < 100
+
+
+def test_the_health_of_a_list_reads_no_rows_of_another(site, collector):
+    def steps():
+        return steps_of(collector.folder, lambda store: lists.days_with_news(store, status, 5))
+
+    collector.collect(Board(site, rows=1, name="small"))
+    with Database(collector.folder) as database:
+        (status,) = database.read(lists.statuses)
+    alone = steps()
+    collector.collect(Board(site, rows=20, size=20, name="large"))
+    assert steps() < alone + 20
+
+
+def test_pages_that_all_share_their_longest_line_are_not_all_held_at_once(database, monkeypatch):
+    def save(texts):
+        alike = {"site": "h.test", "title": "", "depth": 0}
+        batch = [Page(url=f"http://h.test/{name}", text=f"{DISCLAIMER}\n{texts[name]}", **alike) for name in texts]
+        database.write(pages.save, batch)
+        copies.sort(database)
+        stored = database.read(lambda connection: list(pages.stream(connection)))
+        return {page.url[-1]: page.duplicate_of[-1] for _, page in stored if page.duplicate_of}
+
+    held, find = [], copies.find_copies
+    monkeypatch.setattr(copies, "find_copies", lambda found: held.append(len(found)) or find(found))
+    for module in (copies, branches):
+        monkeypatch.setattr(module, "LARGEST_BRANCH", 2)
+    lots = {name: f"All bids are to be sealed.\nLot {lot}" for name, lot in zip("abcde", "11234", strict=True)}
+    assert save(lots | {"f": lots["c"] + "\nPrint this page"}) == {"b": "a", "f": "c"}
+    assert save({"b": "Withdrawn"}) == {"f": "c"}
+    assert max(held) == 2
+
+
+def test_the_progress_line_counts_a_long_queue_less_often(tmp_path, site, monkeypatch):
+    job = CrawlJob(site_config({"start": site.url()}), {"SITECRAWLER_DATA": str(tmp_path)}, per_host=1)
+    lines = []
+    for seconds, found in ((0, range(2000)), (0.05, range(2001)), (0.1, ())):
+        monkeypatch.setattr(CrawlJob, "seconds", seconds)
+        job.queue.update((Task(site.url(f"/{number}")) for number in found), ())
+        lines.append(job.progress()[1].split(", ")[2])
+    job.finish("shutdown", "")
+    assert lines == ["2,000 queued", "2,000 queued", "2,001 queued"]
+
+
+@pytest.mark.parametrize("memory", [0, 9])
+def test_rows_that_share_a_file_and_an_image_are_whole_however_little_is_remembered(
+    site, collector, monkeypatch, memory
+):
+    for module in (row_images, saved_files):
+        monkeypatch.setattr(module, "_REMEMBERED_URLS", memory)
+    board = Board(site, rows=12)
+    board.before_detail = lambda n: f"<main>{article(n)}{linking('/form.zip')}{showing('/gone.png')}</main>"
+    site.pages["/form.zip"] = Reply(b"PK\3\4form", content_type="application/zip")
+    assert collector.collect(board, "detail: {files: true, images: all}").new == 12
+    assert [len(page.files) for page in collector.pages().values()] == [1] * 12
+    assert [site.hits[path] == 1 for path in ("/form.zip", "/gone.png")] == [memory > 0] * 2
