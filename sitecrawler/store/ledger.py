@@ -26,6 +26,12 @@ GARBLED = "garbled"
 _KNOWN = select(list_rows.c.key, list_rows.c.id, list_rows.c.state).where(
     list_rows.c.list_id == bindparam("list"), list_rows.c.key.in_(bindparam("keys", expanding=True))
 )
+_ROW = select(list_rows).where(list_rows.c.id == bindparam("row"))
+_STORED = select(list_rows.c.kept, list_rows.c.path).where(
+    list_rows.c.key == bindparam("wanted"),
+    list_rows.c.state == RowState.STORED,
+    list_rows.c.stored_at >= bindparam("since"),
+)
 _CHANGE = update(list_rows).where(list_rows.c.id == bindparam("row"))
 
 
@@ -112,7 +118,7 @@ class Ledger:
         return bool(self._database.rows(query))
 
     def owed(self, id_: int) -> Owed:
-        (row,) = self._database.rows(select(list_rows).where(list_rows.c.id == id_))
+        row = self._database.read(lambda connection: connection.execute(_ROW, {"row": id_}).one())
         listed = Row(row.url, row.title, row.published, row.fields)
         return Owed(id_, listed, row.referrer, RowState(row.state), row.attempts)
 
@@ -127,10 +133,9 @@ class Ledger:
 
     def settled_elsewhere(self, url: str, wanted: frozenset[str], since: str) -> Settlement | None:
         """If another list has stored this URL with all that is `wanted` of it."""
-        query = select(list_rows.c.kept, list_rows.c.path).where(
-            list_rows.c.key == key_of(url), list_rows.c.state == RowState.STORED, list_rows.c.stored_at >= since
-        )
-        others = [(frozenset(kept.split()), path) for kept, path in self._database.rows(query)]
+        values = {"wanted": key_of(url), "since": since}
+        stored = self._database.read(lambda connection: connection.execute(_STORED, values).all())
+        others = [(frozenset(kept.split()), path) for kept, path in stored]
         return next((Settlement(RowState.STORED, [], kept, path) for kept, path in others if wanted <= kept), None)
 
     def settle(self, connection: Connection, owed: Owed, settlement: Settlement) -> None:
