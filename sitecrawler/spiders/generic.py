@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from functools import cache
 from typing import Any, Self, cast
 
 from scrapy import Request
@@ -52,7 +53,8 @@ class GenericSpider(CrawlSpider):
         self.job = job
         self._reader = reader
         self._images = ImageTaker(job)
-        self._stand_ins = StandIns(self._stored, job.queue.starts)
+        # The starts are read from the whole queue, and are asked for only once they are fixed.
+        self._stand_ins = StandIns(self._stored, cache(job.queue.starts))
         self._reloaded: set[str] = set()
         self.rules = [Rule(cast(LinkExtractor, NewLinks(job.follower)), process_request=self._add_task)]
         super().__init__(**attributes)
