@@ -6,9 +6,8 @@ from datetime import date
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.extract.landmarks import Landmark, Landmarks
-
 from sitecrawler.extract.clock import at_its_time
+from sitecrawler.extract.landmarks import Landmark, Landmarks
 
 _META_NAMES = frozenset(
     """article:published_time og:published_time datepublished pubdate publishdate publish_date publish-date
