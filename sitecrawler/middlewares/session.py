@@ -22,7 +22,7 @@ class SessionMiddleware(CrawlComponent):
     async def process_request(self, request: Request) -> None:
         if LEASE in request.meta and (task := lease_of(request).task).led_by:
             if (is_at_the_start := task.depth == 0) not in self._greetings:
-                self._greetings[is_at_the_start] = asyncio.ensure_future(self._revisit_the_start())
+                self._greetings[is_at_the_start] = asyncio.ensure_future(self._revisit_the_start(is_at_the_start))
             await self._greetings[is_at_the_start]
 
     def process_response(self, request: Request, response: Response) -> Response:
@@ -35,7 +35,7 @@ class SessionMiddleware(CrawlComponent):
             self._cookies |= cookies
         return response
 
-    async def _revisit_the_start(self) -> None:
+    async def _revisit_the_start(self, is_at_the_start: bool) -> None:
         """Cookies stay with one process, and are not stored. The start pages hand them out anew."""
         if not self.job.has_missed_cookies():
             return
@@ -48,7 +48,7 @@ class SessionMiddleware(CrawlComponent):
                 try:
                     await self.crawler.engine.download_async(request)
                 except NotYet:
-                    self._greeting = None  # the pages wait, and the first to come back asks again
+                    del self._greetings[is_at_the_start]  # the pages wait, and the first to come back asks again
                     raise
                 except Exception:
                     continue  # if the site is down, the pages that follow will say so

@@ -149,6 +149,15 @@ def test_a_resumed_crawl_gets_its_session_cookie_again(site, user):
         assert len(user.pages()) == total
 
 
+def test_a_pause_while_the_cookie_is_fetched_again_does_not_hang_the_crawl(site, user):
+    start = Reply(linking("/a"), headers={"Set-Cookie": "s=1"})
+    answers = [start, Reply(status=429, headers={"Retry-After": "0.3"}), start]
+    site.pages = {"/": lambda request: answers.pop(0), "/a": "heron"}
+    user.crawl(site.url(), "--max-pages", 1)
+    user.crawl(site.url(), "-s", "CLOSESPIDER_TIMEOUT=10")
+    assert (user.pages().keys(), site.log[-1].headers["Cookie"]) == ({"/", "/a"}, "s=1")
+
+
 def test_resuming_into_an_outage_fails_however_few_pages_it_reaches(site, user):
     site.pages = {f"/{number}": linking(number + 1) for number in range(30)}
     user.crawl(site.url("/0"), "--depth", 99, "--max-pages", 25)
