@@ -9,7 +9,8 @@ from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 
-from sitecrawler.component import LEASE, NOT_BEFORE, TASK, CrawlComponent, headers_for, meta_for
+from sitecrawler.component import CrawlComponent
+from sitecrawler.meta import LEASE, NOT_BEFORE, TASK, headers_for, meta_for
 from sitecrawler.middlewares.leases import LeaseMiddleware
 from sitecrawler.sharing.shared_queue import POLL_SECONDS
 

@@ -11,7 +11,13 @@ from scrapy.http import HtmlResponse, Response
 from twisted.python.failure import Failure
 
 from sitecrawler.collector.services import Errand, Purpose
-from sitecrawler.component import (
+from sitecrawler.component import NotYet
+from sitecrawler.errors import ProxyLostError, ShutOutError
+from sitecrawler.extensions.interrupt import Interrupted
+from sitecrawler.extract.media import has_file_signature
+from sitecrawler.extract.urls import host_of
+from sitecrawler.lists.messages import Document, Reply
+from sitecrawler.meta import (
     BAN_MARKERS,
     DELAY,
     IS_IMAGE,
@@ -21,14 +27,8 @@ from sitecrawler.component import (
     RENDER,
     RENDERING,
     SESSION,
-    NotYet,
     RenderOrder,
 )
-from sitecrawler.errors import ProxyLostError, ShutOutError
-from sitecrawler.extensions.interrupt import Interrupted
-from sitecrawler.extract.media import has_file_signature
-from sitecrawler.extract.urls import host_of
-from sitecrawler.lists.messages import Document, Reply
 from sitecrawler.middlewares.reasons import explain, http_error
 from sitecrawler.parsing import is_encoding_unsure, is_garbled
 

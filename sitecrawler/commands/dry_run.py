@@ -9,9 +9,9 @@ from sitecrawler import settings as project
 from sitecrawler.carrier.services import services_of
 from sitecrawler.collector.services import Services
 from sitecrawler.commands.options import settings_module
-from sitecrawler.commands.overrides.crawl import check_settings
-from sitecrawler.component import install_components, install_rendering
+from sitecrawler.commands.scrapy_settings import check_settings
 from sitecrawler.spiders.coroutine import CoroutineSpider
+from sitecrawler.wiring import install_components, install_rendering
 
 
 def dry_run(

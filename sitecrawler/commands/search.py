@@ -1,22 +1,20 @@
 """`sitecrawler search QUERY`"""
 
-import os
 import sys
 from collections import deque
 
 from sitecrawler.commands.options import add_filters, command_parser, folder_of, settings_of
 from sitecrawler.config import filters
 from sitecrawler.folder import DataFolder
-from sitecrawler.output.terminal import json_line, plural, safe, say
+from sitecrawler.output.hits import describe_hit
+from sitecrawler.output.terminal import json_line, plural, say
 from sitecrawler.search.backends import open_for_searching
-from sitecrawler.search.index import Hit, Index, Results
+from sitecrawler.search.index import Index, Results
 from sitecrawler.search.query import Filters, parse_query
-from sitecrawler.search.snippets import Snippet
 
 _WITH_A_VALUE = ("--site", "--list", "--since", "--limit", "--set", "-s")
 _WITH_THEIR_VALUE = tuple(f"{flag}=" for flag in _WITH_A_VALUE if flag.startswith("--"))
 _SWITCHES = ("--json", "--help", "-h")
-_BOLD, _BLUE, _DIM, _MATCH, _PLAIN = "\x1b[1m", "\x1b[34m", "\x1b[2m", "\x1b[1;31m", "\x1b[0m"
 
 
 def run(arguments: list[str]) -> None:
@@ -41,7 +39,7 @@ def run(arguments: list[str]) -> None:
             print(json_line({"url": hit.url, "title": hit.title, "snippet": str(hit.snippet), "score": hit.score}))
         return
     for hit in results.hits:
-        print(_in_colour(hit) if sys.stdout.isatty() and not os.environ.get("NO_COLOR") else _plain(hit))
+        print(describe_hit(hit))
     sys.stdout.flush()
     if not query:
         say("Nothing to look for: give at least one word that is not excluded.")
@@ -73,19 +71,3 @@ def _tell_flags_from_words(arguments: list[str]) -> tuple[list[str], list[str]]:
         else:
             words.append(argument)
     return flags, words
-
-
-def _plain(hit: Hit) -> str:
-    return safe(f"{hit.title or hit.url}\n{hit.url}{_dated(hit)}\n  {hit.snippet.highlighted('[', ']')}\n")
-
-
-def _in_colour(hit: Hit) -> str:
-    snippet = Snippet(tuple(map(safe, hit.snippet.pieces))).highlighted(_MATCH, _PLAIN)
-    return (
-        f"{_BOLD}{safe(hit.title or hit.url)}{_PLAIN}\n"
-        f"{_BLUE}{safe(hit.url)}{_PLAIN}{_DIM}{_dated(hit)}{_PLAIN}\n  {snippet}\n"
-    )
-
-
-def _dated(hit: Hit) -> str:
-    return f"  {hit.published[:10]}" if hit.published else ""

@@ -8,7 +8,8 @@ from waitress.server import create_server
 
 from sitecrawler.commands.options import command_parser, folder_of, settings_of
 from sitecrawler.errors import ConfigError
-from sitecrawler.output.terminal import plural, say
+from sitecrawler.output.status import describe_lag
+from sitecrawler.output.terminal import say
 from sitecrawler.search.backends import open_for_searching
 from sitecrawler.search.sync import lag
 from sitecrawler.store.database import Database
@@ -29,7 +30,7 @@ def run(arguments: list[str]) -> None:
         index = open_for_searching(settings, say)
         waiting, problem = lag(database, index)
         if problem or waiting:
-            say(problem or f"The index lags by {plural(waiting, 'page')}. Catch up with: sitecrawler index sync")
+            say(problem or describe_lag(waiting))
         host = f"[{options.host}]" if ":" in options.host else options.host
         address, port, *_ = listener.getsockname()
         url = f"http://{host}:{port}/"

@@ -6,11 +6,12 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from sitecrawler.access.proxy_pool import ProxyPool
-from sitecrawler.component import IS_IMAGE, PROXY, SENT_AT, Component, is_a_helper
+from sitecrawler.component import Component
 from sitecrawler.config.proxies import read_proxies
 from sitecrawler.errors import ShutOutError, TurnedAwayError
 from sitecrawler.extensions.witnesses import Witnesses
 from sitecrawler.extract.urls import site_of
+from sitecrawler.meta import PROXY, SENT_AT, again, is_a_helper, is_image
 from sitecrawler.output.terminal import say
 from sitecrawler.sharing.turns import open_turns
 
@@ -63,12 +64,3 @@ def access_of(crawler: Crawler) -> Access:
     access = crawler.get_extension(Access)
     assert access is not None
     return access
-
-
-def again(request: Request) -> Request:
-    """It counts as none of the request's retries."""
-    return request.replace(dont_filter=True)
-
-
-def is_image(request: Request) -> bool:
-    return bool(request.meta.get(IS_IMAGE))

@@ -13,13 +13,14 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
-from sitecrawler.component import IS_PROBE, LEASE, OBEYS_ROBOTS, PROXY, SESSION, Component, NotYet
+from sitecrawler.component import Component, NotYet
 from sitecrawler.config.server import Address
 from sitecrawler.errors import ShutOutError, StorageError
 from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.extract.urls import site_of
 from sitecrawler.frontier.task import Outcome
 from sitecrawler.jobs.crawl import CrawlJob
+from sitecrawler.meta import IS_PROBE, LEASE, OBEYS_ROBOTS, PROXY, SESSION
 from sitecrawler.store import pages
 
 _REMEMBERED_PAGES = 50

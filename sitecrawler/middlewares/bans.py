@@ -15,7 +15,15 @@ from scrapy.downloadermiddlewares.retry import get_retry_request
 from scrapy.http import HtmlResponse, Response
 
 from sitecrawler.access.markers import marker_in
-from sitecrawler.component import (
+from sitecrawler.component import Component, NotYet, header_of
+from sitecrawler.errors import PageError
+from sitecrawler.extensions.access import access_of
+from sitecrawler.extensions.interrupt import interrupt_of
+from sitecrawler.extract.media import has_file_signature
+from sitecrawler.extract.urls import absolute, redirect_target, site_of
+from sitecrawler.frontier.scope import is_denied
+from sitecrawler.jobs.crawl import CrawlJob
+from sitecrawler.meta import (
     BAN_MARKERS,
     DELAY,
     GAP,
@@ -26,18 +34,9 @@ from sitecrawler.component import (
     OBEYS_ROBOTS,
     PROXY,
     SENT_AT,
-    Component,
-    NotYet,
-    header_of,
+    again,
     lease_of,
 )
-from sitecrawler.errors import PageError
-from sitecrawler.extensions.access import access_of, again
-from sitecrawler.extensions.interrupt import interrupt_of
-from sitecrawler.extract.media import has_file_signature
-from sitecrawler.extract.urls import absolute, redirect_target, site_of
-from sitecrawler.frontier.scope import is_denied
-from sitecrawler.jobs.crawl import CrawlJob
 from sitecrawler.middlewares.reasons import http_error
 
 _ADVICE = "Try again later, and go slower (-s DOWNLOAD_DELAY=2) or through proxies (SITECRAWLER_PROXIES)."

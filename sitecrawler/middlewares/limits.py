@@ -8,9 +8,10 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from sitecrawler.access.backoff import LIMITING, LONGEST_PAUSE, Advice, Backoff, Limit, seconds_asked
-from sitecrawler.component import GAP, IGNORES_PAUSE, IS_PROBE, PROXY, SENT_AT, Component, header_of, is_a_helper
-from sitecrawler.extensions.access import access_of, again, is_image
+from sitecrawler.component import Component, header_of
+from sitecrawler.extensions.access import access_of
 from sitecrawler.extract.urls import site_of
+from sitecrawler.meta import GAP, IGNORES_PAUSE, IS_PROBE, PROXY, SENT_AT, again, is_a_helper, is_image
 from sitecrawler.middlewares.reasons import http_error
 
 

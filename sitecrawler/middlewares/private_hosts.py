@@ -8,11 +8,12 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CannotResolveHostError, IgnoreRequest, NotConfigured
 from scrapy.utils.httpobj import urlparse_cached
 
-from sitecrawler.component import LED_BY, Component
+from sitecrawler.component import Component
 from sitecrawler.config.environment import allows_private_hosts
 from sitecrawler.extensions.access import access_of
 from sitecrawler.extensions.interrupt import interrupt_of
 from sitecrawler.extract.addresses import is_private
+from sitecrawler.meta import LED_BY
 from sitecrawler.middlewares.resolver import resolve
 
 

@@ -6,10 +6,11 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import HtmlResponse, Response
 from scrapy.settings import BaseSettings
 
-from sitecrawler.component import LEASE, CrawlComponent, header_of, lease_of
+from sitecrawler.component import CrawlComponent, header_of
 from sitecrawler.extensions.interrupt import stopping_the_crawl
 from sitecrawler.frontier.freshness import conditions, is_vouched_for, trusted_date
 from sitecrawler.items import Version, now
+from sitecrawler.meta import LEASE, lease_of
 from sitecrawler.middlewares.sitemaps import Sitemaps
 from sitecrawler.store import versions
 

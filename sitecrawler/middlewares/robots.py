@@ -12,11 +12,12 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy.robotstxt import RobotParser
 from scrapy.utils.misc import build_from_crawler, load_object
 
-from sitecrawler.component import BAN_MARKERS, IS_IMAGE, OBEYS_ROBOTS, Component, NotYet, Skipped, robots_agent
+from sitecrawler.component import Component, NotYet, Skipped, robots_agent
 from sitecrawler.errors import PageError, ShutOutError
 from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.extract.urls import absolute, escape_header, host_of
 from sitecrawler.frontier.scope import Refusal
+from sitecrawler.meta import BAN_MARKERS, OBEYS_ROBOTS, is_image
 from sitecrawler.middlewares.reasons import explain, http_error
 
 _SITEMAP = re.compile(rb"(?i)(?:^|[\r\n])[^\w#\r\n]*sitemap[ \t]*:[ \t]*([^\s#]+)")
@@ -40,7 +41,7 @@ class RobotsMiddleware(Component):
         url = robots_url(request)
         if url not in self._rules:
             until, error = self._failures.get(url, (0, None))
-            if error and request.meta.get(IS_IMAGE) and time.monotonic() < until:
+            if error and is_image(request) and time.monotonic() < until:
                 raise copy(error)
             self._rules[url] = asyncio.ensure_future(self._load(url, request.meta.get(BAN_MARKERS)))
         if not (await asyncio.shield(self._rules[url])).allowed(request.url, self._agent):

@@ -8,8 +8,9 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.httpobj import urlparse_cached
 
-from sitecrawler.component import IS_PROBE, LEASE, LED_BY, CrawlComponent, NotYet, lease_of
+from sitecrawler.component import CrawlComponent, NotYet
 from sitecrawler.frontier.task import LEADS_ON
+from sitecrawler.meta import IS_PROBE, LEASE, LED_BY, lease_of
 
 
 class SessionMiddleware(CrawlComponent):

@@ -9,11 +9,12 @@ from typing import TypeVar
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from sitecrawler.component import LED_BY, OBEYS_ROBOTS, NotYet, Skipped
+from sitecrawler.component import NotYet, Skipped
 from sitecrawler.errors import PageError, ShutOutError
 from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.extract.sitemaps import Sitemap, may_be_a_sitemap, read_sitemap
 from sitecrawler.extract.urls import absolute, host_of
+from sitecrawler.meta import LED_BY, OBEYS_ROBOTS
 from sitecrawler.middlewares.reasons import explain, http_error
 from sitecrawler.middlewares.robots import RobotsMiddleware, robots_url
 from sitecrawler.parsing import sandbox_for

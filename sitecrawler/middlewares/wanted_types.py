@@ -5,11 +5,12 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, HtmlResponse, Response
 
-from sitecrawler.component import LEASE, CrawlComponent, Skipped, lease_of
+from sitecrawler.component import CrawlComponent, Skipped
 from sitecrawler.extract.media import PICTURES, has_file_signature, has_picture_signature
 from sitecrawler.extract.pictures import ALL
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Lease
+from sitecrawler.meta import LEASE, lease_of
 from sitecrawler.middlewares.sniffing import Sniffer
 
 _LONGEST_NOTICE = 100_000

@@ -11,9 +11,9 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 
-from sitecrawler.component import Rendering
 from sitecrawler.config.chromium import find_chromium
 from sitecrawler.errors import PageError, ShutOutError
+from sitecrawler.meta import Rendering
 from sitecrawler.rendering.tab import Tab
 
 _TABS = 4

@@ -4,10 +4,11 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
-from sitecrawler.component import IS_PROBE, LEASE, RENDER, RENDERING, Component, RenderOrder, header_of, lease_of
+from sitecrawler.component import Component, header_of
 from sitecrawler.extensions.interrupt import interrupt_of
 from sitecrawler.extract.media import has_file_signature
 from sitecrawler.extract.scripts import runs_scripts
+from sitecrawler.meta import IS_PROBE, LEASE, RENDER, RENDERING, RenderOrder, lease_of
 from sitecrawler.rendering.chromium import Chromium
 from sitecrawler.rendering.cookies import Cookies
 from sitecrawler.rendering.fetcher import Fetcher

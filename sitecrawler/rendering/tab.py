@@ -9,9 +9,9 @@ from playwright.async_api import Page
 from scrapy import Request
 from scrapy.settings import BaseSettings
 
-from sitecrawler.component import Rendering
 from sitecrawler.errors import PageError
 from sitecrawler.extract.page import STUB_CHARACTERS
+from sitecrawler.meta import Rendering
 from sitecrawler.rendering.traffic import Traffic
 
 _WATCHER = files(__package__).joinpath("watcher.js").read_text("utf-8")

@@ -10,9 +10,10 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page, Route
 from scrapy.http import HtmlResponse, Response
 
-from sitecrawler.component import RenderOrder, header_of
+from sitecrawler.component import header_of
 from sitecrawler.errors import PageError
 from sitecrawler.extract.urls import absolute, site_of
+from sitecrawler.meta import RenderOrder
 from sitecrawler.middlewares.reasons import http_error
 from sitecrawler.rendering.cookies import Cookies
 from sitecrawler.rendering.fetcher import Ask, Fetcher

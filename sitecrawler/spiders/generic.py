@@ -12,7 +12,6 @@ from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import CrawlSpider, Rule
 
 from sitecrawler import settings as project
-from sitecrawler.component import TASK, install_components, install_rendering, lease_of, pop_foreign_arguments
 from sitecrawler.config.site import site_config
 from sitecrawler.errors import RedirectLoopError
 from sitecrawler.extensions.interrupt import interrupt_of, stopping_the_crawl
@@ -23,6 +22,7 @@ from sitecrawler.frontier.stand_ins import refuse_a_stand_in
 from sitecrawler.frontier.task import GONE, Lease, Outcome, Task
 from sitecrawler.items import Change, Failure, Links, Page, now
 from sitecrawler.jobs.crawl import CrawlJob
+from sitecrawler.meta import TASK, lease_of
 from sitecrawler.middlewares.reasons import http_error
 from sitecrawler.sharing.connection import Connection, is_shared
 from sitecrawler.sharing.start_urls import StartUrls
@@ -30,6 +30,7 @@ from sitecrawler.spiders.images import ImageTaker
 from sitecrawler.spiders.reader import PageReader, content_type_of
 from sitecrawler.store import pages
 from sitecrawler.store.versions import Known
+from sitecrawler.wiring import install_components, install_rendering, pop_foreign_arguments
 
 
 class NewLinks:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 from scrapy.crawler import Crawler
 
 from sitecrawler import settings as project
-from sitecrawler.component import install_components, install_rendering, pop_foreign_arguments
 from sitecrawler.spiders.coroutine import CoroutineSpider
+from sitecrawler.wiring import install_components, install_rendering, pop_foreign_arguments
 
 if TYPE_CHECKING:
     from sitecrawler.jobs.collect import CollectJob

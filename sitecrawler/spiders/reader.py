@@ -7,13 +7,13 @@ from dataclasses import replace
 from scrapy.http import HtmlResponse, Response
 from scrapy.settings import BaseSettings
 
-from sitecrawler.component import RENDERING
 from sitecrawler.document_reader import DocumentReader
 from sitecrawler.extract.page import Reading, Source, read_page
 from sitecrawler.extract.scripts import runs_scripts
 from sitecrawler.extract.urls import escape_header, site_of
 from sitecrawler.frontier.task import Task
 from sitecrawler.jobs.crawl import CrawlJob
+from sitecrawler.meta import RENDERING
 from sitecrawler.parsing import file_of, is_encoding_unsure, is_garbled, sandbox_for
 from sitecrawler.report import Doubt
 

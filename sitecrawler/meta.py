@@ -1,0 +1,93 @@
+"""What a request carries from one component to the next."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Final, cast
+
+from scrapy import Request
+from scrapy.http.request import NO_CALLBACK
+
+from sitecrawler.extract.media import ACCEPT_PICTURES
+from sitecrawler.frontier.task import Lease, Task
+
+# All the keys of ours in a request's meta. In a crawl, a link has a Task and a fetch a Lease.
+TASK: Final = "task"
+LEASE: Final = "lease"
+OBEYS_ROBOTS: Final = "obeys_robots"
+DELAY: Final = "delay"
+# The URL whose response named this one.
+LED_BY: Final = "led_by"
+# By time.monotonic(). Until then the scheduler keeps it, where it takes no other host's place.
+NOT_BEFORE: Final = "not_before"
+IS_IMAGE: Final = "is_image"
+IMAGE_REDIRECTS: Final = "image_redirects"
+BAN_MARKERS: Final = "ban_markers"
+# The requests of one session keep to one proxy.
+SESSION: Final = "session"
+# It may be made again, to learn whether its site still answers. The request that does so is a probe.
+IS_WITNESS: Final = "is_witness"
+IS_PROBE: Final = "is_probe"
+IGNORES_PAUSE: Final = "ignores_pause"
+# Noted as a request leaves: when, the least time since its site's last one, and through which proxy.
+SENT_AT: Final = "sent_at"
+GAP: Final = "gap"
+PROXY: Final = "pooled_proxy"
+# A RenderOrder, which a crawl's requests need not have, and the Rendering that comes of it.
+RENDER: Final = "render"
+RENDERING: Final = "rendering"
+
+
+@dataclass(frozen=True, slots=True)
+class RenderOrder:
+    # With the headers and cookies that the page's scripts may use at a URL.
+    request_for: Callable[[str], Request]
+    encoding: str | None
+    fragment: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Rendering:
+    html: str
+    # Where its scripts went on to, and the cookies that they set.
+    forward: str | None
+    cookies: list[str]
+    # Why something may be missing from it.
+    doubt: str | None
+
+
+def is_a_helper(request: Request) -> bool:
+    """Whether a middleware has made it for its own ends, as it does for a robots.txt."""
+    return request.callback is NO_CALLBACK
+
+
+def lease_of(request: Request | None) -> Lease:
+    assert request is not None
+    return cast(Lease, request.meta[LEASE])
+
+
+def meta_for(lease: Lease) -> dict[str, object]:
+    task = lease.task
+    return {
+        LEASE: lease,
+        OBEYS_ROBOTS: True,
+        LED_BY: task.led_by,
+        IS_IMAGE: task.is_image,
+        IS_WITNESS: not task.is_image,
+        # Our URLs are already what a browser would send, which Scrapy's escaping is not.
+        "verbatim_url": True,
+    }
+
+
+def headers_for(task: Task) -> dict[str, str]:
+    return ({"Referer": task.referrer} if task.referrer else {}) | (
+        {"Accept": ACCEPT_PICTURES} if task.is_image else {}
+    )
+
+
+def again(request: Request) -> Request:
+    """It counts as none of the request's retries."""
+    return request.replace(dont_filter=True)
+
+
+def is_image(request: Request) -> bool:
+    return bool(request.meta.get(IS_IMAGE))
