@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import replace
-from functools import cache
 from typing import Any, Self, cast
 
 from scrapy import Request
@@ -13,7 +12,6 @@ from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import CrawlSpider, Rule
 
 from sitecrawler import settings as project
-from sitecrawler.component import TASK, install_components, install_rendering, lease_of, pop_foreign_arguments
 from sitecrawler.config.site import site_config
 from sitecrawler.errors import RedirectLoopError
 from sitecrawler.extensions.interrupt import interrupt_of, stopping_the_crawl
@@ -24,6 +22,7 @@ from sitecrawler.frontier.stand_ins import StandIns
 from sitecrawler.frontier.task import GONE, Lease, Outcome, Task
 from sitecrawler.items import Change, Failure, Links, Page, now
 from sitecrawler.jobs.crawl import CrawlJob
+from sitecrawler.meta import TASK, lease_of
 from sitecrawler.middlewares.reasons import http_error
 from sitecrawler.sharing.connection import Connection, is_shared
 from sitecrawler.sharing.start_urls import StartUrls
@@ -31,6 +30,7 @@ from sitecrawler.spiders.images import ImageTaker
 from sitecrawler.spiders.reader import PageReader, content_type_of
 from sitecrawler.store import pages
 from sitecrawler.store.versions import Known
+from sitecrawler.wiring import install_components, install_rendering, pop_foreign_arguments
 
 
 class NewLinks:
@@ -53,8 +53,7 @@ class GenericSpider(CrawlSpider):
         self.job = job
         self._reader = reader
         self._images = ImageTaker(job)
-        # The starts are read from the whole queue, and are asked for only once they are fixed.
-        self._stand_ins = StandIns(self._stored, cache(job.queue.starts))
+        self._stand_ins = StandIns(self._stored, job.queue.starts)
         self._reloaded: set[str] = set()
         self.rules = [Rule(cast(LinkExtractor, NewLinks(job.follower)), process_request=self._add_task)]
         super().__init__(**attributes)
