@@ -4,9 +4,8 @@ import csv
 import sys
 from collections.abc import Iterable
 
+from sitecrawler.commands.list_names import check_list_name
 from sitecrawler.commands.options import add_filters, command_parser, folder_of
-from sitecrawler.config.values import did_you_mean
-from sitecrawler.errors import ConfigError
 from sitecrawler.items import FAILURE_FIELDS, IMAGE_FIELDS, LINK_FIELDS, PAGE_FIELDS
 from sitecrawler.output.spreadsheet import BYTE_ORDER_MARK, cell
 from sitecrawler.output.terminal import json_line
@@ -23,9 +22,8 @@ def run(arguments: list[str]) -> None:
 
     write = _write_csv if options.format == "csv" else _write_jsonl
     with Database(folder_of(options)) as database, database.reading() as connection:
-        if options.list and options.list not in (names := lists.names(connection)):
-            advice = did_you_mean(options.list, names, "lists") if names else "None has been collected yet."
-            raise ConfigError(f'There is no list "{options.list}". {advice}')
+        if options.list:
+            check_list_name(connection, options.list)
         match options.what:
             case "pages":
                 write(PAGE_FIELDS, (page for _, page in pages.stream(connection, options.site, options.list)))

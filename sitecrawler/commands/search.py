@@ -34,6 +34,8 @@ def run(arguments: list[str]) -> None:
     text = " ".join(words)
     query = parse_query(text, Filters(options.site, options.list, options.since))
     results = index.search(query, options.limit) if query else Results()
+    if options.list and not results.total and folder.may_have_a_store:
+        _check_list(folder, options.list)
     if _has_missed_pages(index, folder):
         say(f"{index} is not level with the store in {folder.place}. See why with: sitecrawler status")
     if options.json:
@@ -46,10 +48,20 @@ def run(arguments: list[str]) -> None:
     if not query:
         say("Nothing to look for: give at least one word that is not excluded.")
     elif not results.total:
-        say(f"No page {f'of list {options.list} ' * bool(options.list)}matches: {text}")
+        within = {"of list": options.list, "on": options.site, "published since": options.since}
+        say(f"No page {''.join(f'{words} {value} ' for words, value in within.items() if value)}matches: {text}")
     else:
         more = " See more with --limit." if len(results.hits) < results.total else ""
         say(f"{len(results.hits):,} of {plural(results.total, 'page')}.{more}")
+
+
+def _check_list(folder: DataFolder, name: str) -> None:
+    # Not at the top: the store's imports would double the time of a search.
+    from sitecrawler.commands.list_names import check_list_name
+    from sitecrawler.store.database import Database
+
+    with Database(folder) as database, database.reading() as connection:
+        check_list_name(connection, name)
 
 
 def _has_missed_pages(index: Index, folder: DataFolder) -> bool:
