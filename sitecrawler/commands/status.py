@@ -4,6 +4,7 @@ import textwrap
 from typing import Any
 
 from sitecrawler.commands.options import command_parser, folder_of, settings_of
+from sitecrawler.lists.health import Health
 from sitecrawler.output.layout import size_of, table
 from sitecrawler.output.terminal import json_line, plural, safe
 from sitecrawler.search.backends import open_index
@@ -52,7 +53,8 @@ def _describe(status: dict[str, Any]) -> str:
         index = f"Images: {plural(images['urls'], 'URL')}, kept as {kept}.\n{index}"
     if unsent := status["webhook_waiting"]:
         index += f"\nWaiting for the webhook: {plural(unsent, 'item')}. The next collect sends what waits."
-    sections = ((sites, status["sites"]), (watched, status["lists"]), (last_runs, status["runs"]))
+    worst_first = sorted(status["lists"], key=lambda each: list(Health).index(each["health"]))
+    sections = ((sites, status["sites"]), (watched, worst_first), (last_runs, status["runs"]))
     tables = (_table(headings, records) for headings, records in sections if records)
     return "\n\n".join(filter(None, [*tables, *map(_workers, status["shared"]), status["redis_problem"], index]))
 

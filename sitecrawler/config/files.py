@@ -49,6 +49,8 @@ def parse_yaml(path: Path) -> yaml.MappingNode:
         raise ConfigError(f'{path}: not valid YAML: a \\U in "double quotes" names no character.') from None
     except RecursionError:
         raise ConfigError(f"{path}: not valid YAML: it is nested too deeply.") from None
+    if root is None:
+        raise ConfigError(f"{path}: the config is empty. If `sitecrawler infer` was to write it, run that again.")
     if not isinstance(root, yaml.MappingNode):
         raise ConfigError(f'{path}: expected lines of "key: value", such as "start: https://example.org/".')
     return root

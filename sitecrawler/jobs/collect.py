@@ -22,11 +22,12 @@ from sitecrawler.sharing.shared_queue import SharedQueue
 
 
 class CollectJob(Job):
-    def __init__(self, catalog: Catalog, settings: Mapping[Any, Any], *, is_full: bool) -> None:
+    def __init__(self, catalog: Catalog, settings: Mapping[Any, Any], *, is_full: bool, is_quiet: bool) -> None:
         super().__init__(settings)
         self._shelf = Shelf(self.database, self.gallery, has_a_webhook=bool(webhook(settings)))
         self.catalog = catalog
         self._is_full = is_full
+        self._is_quiet = is_quiet
         self._sessions = [[ListResult(config) for config in configs] for configs in catalog.by_session()]
         self._lists = len(catalog.lists) + len(catalog.to_infer)
         self._storage_error: StorageError | None = None
@@ -70,7 +71,7 @@ class CollectJob(Job):
         self.database.close()
         verdict = Verdict(self.catalog, self._results, self.errors, close_reason, self.seconds)
         self.exit_status = verdict.exit_status
-        return summarize_lists(verdict, options)
+        return summarize_lists(verdict, options, is_quiet=self._is_quiet)
 
     @property
     def _results(self) -> list[ListResult]:

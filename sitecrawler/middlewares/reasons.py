@@ -1,6 +1,9 @@
 """Says in a user's words why a URL failed."""
 
+import re
+
 from scrapy import exceptions
+from scrapy.core.downloader.handlers.http11 import TunnelError
 from scrapy.settings import BaseSettings
 from scrapy.utils.response import response_status_message
 from twisted.python.failure import Failure
@@ -40,6 +43,8 @@ def explain(error: BaseException, settings: BaseSettings, allowance: int = 1) ->
             reason = "the response was cut short"
         case exceptions.DownloadFailedError():
             reason = f"the connection failed: {_first_cause(error)}"
+        case TunnelError() if answer := re.search(r"proxy (\S+) \[\{'status': (\d+)", str(error)):
+            reason = f"the proxy {answer[1]} answered {http_error(int(answer[2]))}"
         case _:
             reason = f"{type(error).__name__}: {error}"
     return PageError(tidy(reason)[:300], transient=True)

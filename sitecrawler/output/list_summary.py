@@ -13,21 +13,23 @@ from sitecrawler.output.terminal import plural
 
 _LONGEST_CAUSE = 70
 # The table has no room for a file's line or a page's address. They are in the message above it.
-_WHERE = re.compile(r"^\S+:\d+: |(?: (?:on|at))? ?https?://\S+")
+_WHERE = re.compile(r"^\S+:\d+: |(?: (?:on|at))? ?https?://\S+(?: gave\b)?")
 
 
-def summarize_lists(verdict: Verdict, options: str) -> str:
+def summarize_lists(verdict: Verdict, options: str, *, is_quiet: bool) -> str:
+    """A quiet one is read in a mail from cron, and leaves out the lists of which there is nothing to say."""
     names = Counter(result.config.name for result in verdict.results)
     rows = [["List", "Pages", "New", "Failed", "Why it stopped"]]
     blocks = [[name, *labelled([("Error", [message])])] for name, message in verdict.catalog.broken]
     for result in verdict.results:
         config = result.config
         name = config.name if names[config.name] == 1 else f"{config.name} ({config.site})"
-        rows.append([name, *(f"{count:,}" for count in (result.pages, result.new, result.failed)), _why(result)])
         if lines := labelled(_remarks(result)):
             blocks.append([name, *lines])
+        if lines or not result.is_done or not is_quiet:
+            rows.append([name, *(f"{count:,}" for count in (result.pages, result.new, result.failed)), _why(result)])
     rows += ([name, "-", "-", "-", "FAILED: bad config"] for name, _ in verdict.catalog.broken)
-    rows += ([name, "-", "-", "-", why] for name, why in verdict.catalog.skipped)
+    rows += ([name, "-", "-", "-", why] for name, why in verdict.catalog.skipped if not is_quiet)
     closing = [_headline(verdict), *labelled([("Error", verdict.problems), ("Next", _next_steps(verdict, options))])]
     return "\n\n".join([*map("\n".join, blocks), *[table(rows)] * (len(rows) > 1), "\n".join(closing)])
 

@@ -63,7 +63,7 @@ def _stored(report: Report) -> Iterator[str]:
     yield plural(report.stored, "page") + together
     if report.changes.total():
         yield ", ".join(f"{report.changes[change]:,} {change}" for change in Change)
-    if copies := report.tally.copies:
+    if report.stored and (copies := report.tally.copies):
         yield f"{plural(copies, 'page')} left out of search, as a copy of another"
     if report.tally.redirected:
         yield f"{plural(report.tally.redirected, 'URL')} redirected; a page is stored under its final URL"

@@ -27,7 +27,9 @@ def test_a_folder_of_every_kind_of_list(site, user):
     boards = [Board(site, kind) for kind in KINDS]
     for board in boards:
         save(user, board)
+    user.write("lists/off.yaml", "skip: true")
     summary = user.collect("lists")
+    assert row_of(summary, "off")[3] == "skipped"
     assert all(row_of(summary, board.name)[:3] == ["5", "23", "0"] for board in boards), summary
     pages = user.pages()
     assert pages.keys() == {path for board in boards for path in board.paths}
@@ -116,6 +118,16 @@ def test_garbled_rows_are_noted_and_fetched_again_once_the_encoding_is_named(sit
     assert len(user.search("遵照执行")) == 2
 
 
+def test_a_broken_list_comes_first_in_the_status_and_its_cause_fits_the_table(site, user):
+    sound, torn = Board(site, rows=3, name="sound"), Board(site, rows=12, name="torn")
+    torn.before_list = lambda seen: Reply("no", 404) if "page=2" in seen.path else None
+    for board in (sound, torn):
+        save(user, board)
+    assert row_of(user.collect("lists", status=1), "torn")[3] == "FAILED: Page 2 failed: HTTP 404 Not Found"
+    status = user.read("status")
+    assert status.index("\ntorn ") < status.index("\nsound ")
+
+
 def test_each_broken_list_fails_alone_and_the_next_run_carries_on(site, user):
     names = ("sound", "redesigned", "down", "slow_regex", "no_content")
     sound, redesigned, down, slow_regex, no_content = boards = [Board(site, rows=7, name=name) for name in names]
@@ -135,10 +147,8 @@ def test_each_broken_list_fails_alone_and_the_next_run_carries_on(site, user):
     assert 'lists/slow_regex.yaml:2: "items: re:(a|aa)+$" timed out' in summary
     assert '"detail.content: .article" matches nothing on' in summary
     assert 'lists/typo.yaml:1: Unknown key "itmes"' in summary
-    assert (row_of(summary, "sound"), row_of(summary, "off")[3]) == (
-        ["2", "7", "0", "reached the last page"],
-        "skipped",
-    )
+    assert {line.split()[0] for line in summary.splitlines() if "FAILED" in line} == {*names[1:], "typo.yaml"}
+    assert not [line for line in summary.splitlines() if line.startswith(("sound", "off"))]
     (status,) = user.records("status", "--json")
     assert {each["name"] for each in status["lists"] if each["last_success_at"]} == {"sound"}
     assert {each["name"] for each in status["lists"] if each["last_new_at"]} == {"sound", "down", "no_content"}

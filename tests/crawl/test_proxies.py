@@ -59,6 +59,8 @@ def test_a_dead_or_failing_site_is_not_blamed_on_the_proxies(site, user, proxy):
     site.pages["/29"] = Reply(status=502)
     summary = user.crawl(site.url("/0"))
     assert ("Resting" in summary, "/29: HTTP 502" in summary, "2 failed" in summary) == (False, True, True)
+    (tunnelled,) = (each["reason"] for url, each in user.failures().items() if url.startswith("https:"))
+    assert "answered HTTP 502 Bad Gateway" in tunnelled
 
 
 def test_a_banned_proxy_is_rested_from_the_first_request_on(site, user, proxy):
