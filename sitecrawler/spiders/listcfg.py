@@ -30,7 +30,9 @@ class ConfigListSpider(CoroutineSpider):
         install_components(crawler.settings, project.for_collecting)
         if catalog.renders:
             install_rendering(crawler.settings)
-        job = CollectJob(catalog, crawler.settings, is_full=is_full, is_quiet=not crawler.settings.getbool("LOG_ENABLED"))
+        job = CollectJob(
+            catalog, crawler.settings, is_full=is_full, is_quiet=not crawler.settings.getbool("LOG_ENABLED")
+        )
         return super().from_crawler(crawler, job=job, **foreign)
 
     async def work(self) -> None:

@@ -90,7 +90,9 @@ def _members_of(connection: Connection, family: str, size: int) -> Iterator[Iter
             yield (row for query in queries for row in streamed(connection, query, at_once=20))
 
 
-def _changes_among(connection: Connection, members: Iterable[Row[*tuple[Any, ...]]], crawls: Sequence[str]) -> dict[str, str | None]:
+def _changes_among(
+    connection: Connection, members: Iterable[Row[*tuple[Any, ...]]], crawls: Sequence[str]
+) -> dict[str, str | None]:
     before, wordings = {}, []
     for row in members:
         before[row.url] = row.duplicate_of
