@@ -70,6 +70,10 @@ class ListError(Exception):
         self.status = status
 
 
+class MisfitError(ListError):
+    """The config does not fit the site, so the next run would fare no better."""
+
+
 class LoginError(ListError):
     """Costs the lists that share the login."""
 

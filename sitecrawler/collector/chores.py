@@ -19,7 +19,7 @@ DEPTH = 1
 # It is the store that knows what is owed. So a run that resumes another looks at every chore again.
 _DONE = "done"
 
-_SUMS = ("pages", "new", "failed", "unread", "lacking_images", "unread", "requests", "unreached", "first_tries_failed")
+_SUMS = ("pages", "new", "failed", "unread", "lacking_images", "requests", "unreached", "first_tries_failed", "misfits")
 
 
 def terms_of(catalog: Catalog, *, is_full: bool) -> Terms:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from sitecrawler.collector.services import Purpose
 from sitecrawler.collector.visitor import Visitor
 from sitecrawler.config.files import is_xml
-from sitecrawler.errors import ListError, PageError, SelectorError
+from sitecrawler.errors import ListError, MisfitError, PageError, SelectorError
 from sitecrawler.lists.gates import LOGIN_ADDRESS
 from sitecrawler.lists.inference import Run
 from sitecrawler.lists.listing import Listing, read_listing
@@ -40,7 +40,7 @@ class ListPages:
         try:
             listing = await self._visitor.parse(partial(read_listing, config, run=run), reply.document)
         except SelectorError as error:
-            raise ListError(str(error)) from None
+            raise MisfitError(str(error)) from None
         if reply.obstacle and _is_no_list(listing, call):
             raise ListError(self._in_its_place(call, reply.obstacle))
         if not listing.rows and reply.has_password_field and not self.has_found_rows:

@@ -11,7 +11,7 @@ from sitecrawler.collector.list_pages import ListPages
 from sitecrawler.collector.owed_rows import OwedRows
 from sitecrawler.collector.shelf import Shelf
 from sitecrawler.collector.visitor import Visitor
-from sitecrawler.errors import ListError, LoginError, PageError, StorageError, first_of
+from sitecrawler.errors import ListError, LoginError, MisfitError, PageError, StorageError, first_of
 from sitecrawler.items import Failure
 from sitecrawler.lists.endings import Stop
 from sitecrawler.lists.walk import Walk
@@ -79,6 +79,7 @@ class ListRun:
             await self._walk()
         except (ListError, PageError) as error:
             self.result.add_problem(pages.explain(error))
+            self.result.misfits += isinstance(error, MisfitError)
             is_logged_in = not isinstance(error, LoginError)
             failure = Failure(config.hide(pages.url), config.hide(str(error)), error.status, None, is_transient=True)
         self.ledger.note_walk(failure)

@@ -103,6 +103,7 @@ class OwedRows:
     def _judge(self, error: PageError, url: str) -> None:
         """Whether one row's failure is the list's."""
         is_missed = isinstance(error, ContentMissedError)
+        self._result.misfits += is_missed or isinstance(error, SelectorError)
         if isinstance(error, SelectorError):
             self.stop(f"{error}\nIt was reading {url}")
         elif is_missed and not self._result.problems:

@@ -30,6 +30,8 @@ class ListResult:
     requests: int = 0
     unreached: int = 0
     first_tries_failed: int = 0
+    # How often the config proved not to fit the site.
+    misfits: int = 0
     may_be_garbled: bool = False
     first_failures: list[Failure] = field(default_factory=list)
     images: ImageTally = field(default_factory=ImageTally)

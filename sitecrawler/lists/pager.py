@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from sitecrawler.config.lists import ListConfig
-from sitecrawler.errors import ListError
+from sitecrawler.errors import MisfitError
 from sitecrawler.extract.urls import absolute
 from sitecrawler.lists.endings import Grounds
 from sitecrawler.lists.forms import Form
@@ -98,7 +98,7 @@ class Pager:
         if paging.url and not url:
             href = fill_address(paging.url, values, self._encoding)
             if not (url := absolute(self._start or self._config.home, href, self._encoding)):
-                raise ListError(f"The address of page {number} comes out as {href[:200]}, which is not one.")
+                raise MisfitError(f"The address of page {number} comes out as {href[:200]}, which is not one.")
         url = url or form.action or self._start or self._config.home
         referrer = previous.url if previous and paging.submit else self._start
         if paging.json_body is not None:
@@ -115,7 +115,7 @@ class Pager:
         assert previous is not None
         assert self._paging.submit is not None
         if previous.form is None:
-            raise ListError(self._paging.submit.missed(previous.url))
+            raise MisfitError(self._paging.submit.missed(previous.url))
         return previous.form
 
     def _values(self, number: int, token: str | int | None) -> Values:

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from sitecrawler.config.list_values import BY_ROW_NUMBER
 from sitecrawler.config.lists import ListConfig
-from sitecrawler.errors import ListError, PageError
+from sitecrawler.errors import ListError, MisfitError, PageError
 from sitecrawler.items import Row, Standing
 from sitecrawler.lists.endings import Emptiness, Grounds, Stop, is_worth_looking_past, judge
 from sitecrawler.lists.inference import Run
@@ -65,7 +65,7 @@ class Walk:
         step: Turn | Stop = self._pager.first()
         while isinstance(step, Turn):
             if step.number > MOST_PAGES:
-                raise ListError(f"The list goes on past {MOST_PAGES:,} pages. Give pages.total, so that it ends.")
+                raise MisfitError(f"The list goes on past {MOST_PAGES:,} pages. Give pages.total, so that it ends.")
             self._asked.add(hash(step.call))
             found = await self._try(step)
             if isinstance(found, Listing) and found.rows:
@@ -83,7 +83,7 @@ class Walk:
         if turn.grounds is not Grounds.COUNTED and self.trail.is_an_echo(listing):
             return self._end_at_an_echo(turn)
         if listing.run and listing.run.is_a_menu:
-            raise ListError(
+            raise MisfitError(
                 f"The links that were taken for rows are the same on page {turn.number}, where others change.\n"
                 "Say where the rows are, with ContentResultRegex or ListPageUrlRegex."
             )
@@ -111,7 +111,8 @@ class Walk:
     async def _after_nothing(self, turn: Turn, found: Listing | PageError) -> Turn | Stop:
         cause = f"{turn.call.url} gave {found}" if isinstance(found, PageError) else found.why_no_rows
         if (last := self.trail.last) is None:
-            raise ListError(cause)
+            may_pass = isinstance(found, PageError) or found.look.is_blank or found.look.says_no_more
+            raise (ListError if may_pass else MisfitError)(cause)
         if isinstance(found, PageError):
             emptiness = Emptiness.of_status(found.status) or Emptiness.TROUBLE
         else:
@@ -148,7 +149,7 @@ class Walk:
             return None
         is_counted = visit.turn.grounds is Grounds.COUNTED
         if self.trail.pages == 1 and is_counted:
-            raise ListError("Every page has the rows of page 1, so the site ignores the page that is asked for.")
+            raise MisfitError("Every page has the rows of page 1, so the site ignores the page that is asked for.")
         if self.trail.pages == 1:
             self.notes["paging"] = "Every page has the rows of page 1. If the list is longer, check how it is paged."
         elif is_counted and not visit.is_short:
@@ -165,13 +166,15 @@ class Walk:
     def _end_of_the_pager(self, visit: Visit, repeated: Turn | None) -> Stop:
         number, url, selector = visit.turn.number, visit.listing.url, self._paging.next
         if number == 1 and visit.listing.next_by_script and selector:
-            raise ListError(f"{selector.label} gives a script, not an address, on {url}\nPage with pages.url instead.")
+            raise MisfitError(
+                f"{selector.label} gives a script, not an address, on {url}\nPage with pages.url instead."
+            )
         if self._pager.has_more_than(number):
             cause = selector.missed(url) if selector and not repeated else "nothing in the config asks for the next."
             message = f"Page {number} is not the last of {self._pager.total_pages:,}, but {cause}"
             if visit.is_short:
                 return self._unsure(message)
-            raise ListError(message)
+            raise MisfitError(message)
         if selector and number == 1:
             return Stop.ONLY_PAGE if repeated else self._end_with_no_pager(selector.missed(url))
         if selector and repeated and repeated.call != visit.turn.call and not visit.is_short:
@@ -181,7 +184,7 @@ class Walk:
     def _end_with_no_pager(self, missed: str) -> Stop:
         had_more_pages = self._memory.has_whole_rows
         if had_more_pages and self._last_row is Standing.NEW:
-            raise ListError(f"{missed}\nThe list had more pages, and its new rows may go on past this one.")
+            raise MisfitError(f"{missed}\nThe list had more pages, and its new rows may go on past this one.")
         if self._last_row is (Standing.SEEN if had_more_pages else Standing.NEW):
             self.notes["paging"] = f"{missed}\nThat is right only if the list has one page."
         return Stop.ONLY_PAGE

@@ -72,7 +72,13 @@ def _headline(verdict: Verdict) -> str:
 
 
 def _next_steps(verdict: Verdict, options: str) -> Iterator[str]:
-    if verdict.exit_status:
+    failed = [result for result in verdict.results if result.problems]
+    if paths := {result.config.origin.path for result in failed if result.misfits}:
+        config = shlex.quote(paths.pop()) if len(paths) == 1 else "CONFIG"
+        yield f"Correct the config, and check it with: sitecrawler preview {config}"
+    if verdict.catalog.broken:
+        yield "Correct each bad config, at the line that its error names."
+    if verdict.problems or verdict.is_interrupted or not all(result.misfits for result in failed):
         yield "Run the same command again to carry on."
     if any(result.new for result in verdict.results):
         yield f"sitecrawler search{options} WORDS"

@@ -287,6 +287,19 @@ def test_preview_shows_rows_the_next_request_and_one_detail_and_keeps_nothing(si
     assert (title(19) in failed.stdout, '.gone" matches nothing' in failed.stderr) == (True, True)
 
 
+@pytest.mark.parametrize("config", ["items: ol li", "items: li\ndetail: {content: .gone}"])
+def test_a_selector_that_misses_points_at_the_config_and_not_at_another_run(site, user, config):
+    site.pages = {"/": "<ul><li><a href=/1>First notice</a></ul>", "/1": "Text"}
+    summary = user.collect(user.write("a.yaml", f"start: {site.url()}\n{config}"), status=1)
+    assert "Correct the config, and check it with: sitecrawler preview" in summary
+    assert "same command" not in summary
+
+
+def test_a_list_that_is_away_is_left_to_the_next_run(site, user):
+    summary = user.collect(user.write("a.yaml", f"start: {site.url('/gone')}\nitems: li"), status=1)
+    assert ("same command again" in summary, "Correct the config" in summary) == (True, False)
+
+
 def test_crawled_text_stays_text_in_the_terminal_and_in_csv(site, user):
     board = Board(site, rows=1)
     board.before_list = lambda _: framed('<li><a href="item/1.html">=1+1\x1b[2J\u202e</a>')
