@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sitecrawler.collector.preview import Preview
 from sitecrawler.lists.messages import Call
-from sitecrawler.output.layout import labelled, table
+from sitecrawler.output.layout import failure_line, labelled, table
 from sitecrawler.output.list_summary import notes_of
 from sitecrawler.output.terminal import plural
 
@@ -30,7 +30,8 @@ def _request(call: Call | None) -> list[str]:
         return []
     # A view state would fill the screen.
     body = "&".join(_cut(part) for part in call.body.decode().split("&"))
-    return [f"{call.method} {call.url}", *filter(None, [body])]
+    route = f"#{call.fragment}" * bool(call.fragment)
+    return [f"{call.method} {call.url}{route}", *filter(None, [body])]
 
 
 def _counts(seen: Preview) -> str:
@@ -59,7 +60,7 @@ def _detail(seen: Preview) -> Iterator[tuple[str, list[str]]]:
     yield "Text", [*map(_cut, lines[:_LINES_OF_TEXT]), *more]
     yield "Files", [f"{each.url}  {each.label}" for each in seen.detail.attachments]
     yield "Images", list(page.shows.urls) if page.shows else []
-    yield "Failed", [f"{failure.url}: {failure.reason}" for failure in seen.detail.failures]
+    yield "Failed", list(map(failure_line, seen.detail.failures))
     yield "Unread", [str(fault) for fault in seen.detail.documents.faults.values() if fault]
 
 

@@ -188,7 +188,9 @@ def test_an_empty_shell_suggests_render_and_a_preview_honours_it(site, user):
     assert "--render" in user.crawl(site.url())
     config = f"start: {site.url()}\nitems: li\n"
     assert "render: true" in user.run("sitecrawler", "preview", user.write("a.yaml", config), status=1).stderr
-    assert "First notice" in user.run("sitecrawler", "preview", user.write("a.yaml", f"{config}render: true")).stdout
+    config = f"start: {site.url()}#/1\npages: {{url: '#/{{page}}'}}\nitems: li\nrender: true"
+    shown = user.run("sitecrawler", "preview", user.write("a.yaml", config)).stdout
+    assert all(text in shown for text in ("First notice", f"GET {site.url()}#/1", f"GET {site.url()}#/2")), shown
 
 
 def test_what_is_missing_is_named_before_anything_is_fetched(site, user):
