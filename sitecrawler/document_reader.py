@@ -12,7 +12,8 @@ from sitecrawler.documents.kinds import Kind, kind_of
 from sitecrawler.errors import PageError
 from sitecrawler.extract.layout import tidy
 from sitecrawler.extract.sandbox import Sandbox
-from sitecrawler.parsing import is_encoding_unsure, is_garbled, scale_of
+from sitecrawler.parsing import scale_of
+from sitecrawler.responses import is_encoding_unsure, is_garbled
 
 # What reading one document may take, at the default DOWNLOAD_MAXSIZE. Both grow with that setting.
 READER_MEGABYTES = 640

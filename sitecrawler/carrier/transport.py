@@ -11,9 +11,7 @@ from scrapy.http import HtmlResponse, Response
 from twisted.python.failure import Failure
 
 from sitecrawler.collector.services import Errand, Purpose
-from sitecrawler.component import NotYet
 from sitecrawler.errors import ProxyLostError, ShutOutError
-from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.extract.media import has_file_signature
 from sitecrawler.extract.urls import host_of
 from sitecrawler.lists.messages import Document, Reply
@@ -30,7 +28,8 @@ from sitecrawler.meta import (
     RenderOrder,
 )
 from sitecrawler.middlewares.reasons import explain, http_error
-from sitecrawler.parsing import is_encoding_unsure, is_garbled
+from sitecrawler.responses import is_encoding_unsure, is_garbled
+from sitecrawler.unanswered import Interrupted, NotYet, after_any_pause
 
 # A file may be this many times as large, and as slow, as a page. So only a few are fetched at once.
 FILE_ALLOWANCE = 10
@@ -47,11 +46,7 @@ class Transport:
         self._jars_filled: set[tuple[Hashable, str]] = set()
 
     async def send(self, errand: Errand) -> Reply:
-        while True:
-            try:
-                return await self._send_in_its_place(errand)
-            except NotYet as wait:
-                await asyncio.sleep(wait.seconds)
+        return await after_any_pause(lambda: self._send_in_its_place(errand))
 
     async def _send_in_its_place(self, errand: Errand) -> Reply:
         if errand.purpose is not Purpose.FILE:

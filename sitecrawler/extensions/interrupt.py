@@ -6,18 +6,14 @@ from contextlib import asynccontextmanager, contextmanager
 
 from scrapy import signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest
 from scrapy.utils.asyncio import create_looping_call
 
 from sitecrawler.component import Component
 from sitecrawler.errors import StorageError
 from sitecrawler.jobs.crawl import CrawlJob
+from sitecrawler.unanswered import Interrupted
 
 GRACE_SECONDS = 1
-
-
-class Interrupted(IgnoreRequest):
-    """The request was given up unfinished, and is still owed."""
 
 
 class Interrupt(Component):

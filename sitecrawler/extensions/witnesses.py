@@ -13,15 +13,15 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
-from sitecrawler.component import Component, NotYet
+from sitecrawler.component import Component
 from sitecrawler.config.server import Address
 from sitecrawler.errors import ShutOutError, StorageError
-from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.extract.urls import site_of
 from sitecrawler.frontier.task import Outcome
 from sitecrawler.jobs.crawl import CrawlJob
 from sitecrawler.meta import IS_PROBE, LEASE, OBEYS_ROBOTS, PROXY, SESSION
 from sitecrawler.store import pages
+from sitecrawler.unanswered import Interrupted, NotYet
 
 _REMEMBERED_PAGES = 50
 # So many proxies are asked for a second opinion.

@@ -15,7 +15,7 @@ from scrapy.downloadermiddlewares.retry import get_retry_request
 from scrapy.http import HtmlResponse, Response
 
 from sitecrawler.access.markers import marker_in
-from sitecrawler.component import Component, NotYet, header_of
+from sitecrawler.component import Component
 from sitecrawler.errors import PageError
 from sitecrawler.extensions.access import access_of
 from sitecrawler.extensions.interrupt import interrupt_of
@@ -38,6 +38,8 @@ from sitecrawler.meta import (
     lease_of,
 )
 from sitecrawler.middlewares.reasons import http_error
+from sitecrawler.responses import header_of
+from sitecrawler.unanswered import NotYet
 
 _ADVICE = "Try again later, and go slower (-s DOWNLOAD_DELAY=2) or through proxies (SITECRAWLER_PROXIES)."
 # One may be a page that can be had only once.

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from scrapy import Request
 
-from sitecrawler.component import Skipped
 from sitecrawler.errors import StorageError
 from sitecrawler.middlewares.robots import RobotsMiddleware, robots_url
 from sitecrawler.store import robots_files
+from sitecrawler.unanswered import Skipped
 
 
 class KeptRobotsMiddleware(RobotsMiddleware):

@@ -9,7 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.python.failure import Failure as TwistedFailure
 
-from sitecrawler.component import CrawlComponent, Skipped
+from sitecrawler.component import CrawlComponent
 from sitecrawler.errors import (
     LeasesLostError,
     OutageError,
@@ -19,13 +19,13 @@ from sitecrawler.errors import (
     StorageError,
     TurnedAwayError,
 )
-from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Lease, Outcome
 from sitecrawler.items import Failure
 from sitecrawler.meta import lease_of
 from sitecrawler.middlewares.reasons import explain
 from sitecrawler.sharing.entries import SET_ASIDE
+from sitecrawler.unanswered import Interrupted, Skipped
 
 logger = logging.getLogger(__name__)
 

@@ -8,11 +8,12 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from sitecrawler.access.backoff import LIMITING, LONGEST_PAUSE, Advice, Backoff, Limit, seconds_asked
-from sitecrawler.component import Component, header_of
+from sitecrawler.component import Component
 from sitecrawler.extensions.access import access_of
 from sitecrawler.extract.urls import site_of
 from sitecrawler.meta import GAP, IGNORES_PAUSE, IS_PROBE, PROXY, SENT_AT, again, is_a_helper, is_image
 from sitecrawler.middlewares.reasons import http_error
+from sitecrawler.responses import header_of
 
 
 class LimitsMiddleware(Component):

@@ -8,13 +8,14 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.internet.error import ConnectError, ConnectionClosed
 
-from sitecrawler.component import Component, NotYet
+from sitecrawler.component import Component
 from sitecrawler.config.server import Address
 from sitecrawler.errors import ShutOutError
 from sitecrawler.extensions.access import access_of
 from sitecrawler.extract.urls import site_of
 from sitecrawler.meta import IS_PROBE, PROXY, SENT_AT, SESSION, again
 from sitecrawler.middlewares.reasons import explain, http_error
+from sitecrawler.unanswered import NotYet
 
 # Only the proxy is looked up and connected to.
 _OF_THE_PROXY = (exceptions.DownloadConnectionRefusedError, exceptions.CannotResolveHostError, ConnectError)

@@ -8,10 +8,10 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.response import response_status_message
 from twisted.python.failure import Failure
 
-from sitecrawler.component import Skipped
 from sitecrawler.errors import PageError
 from sitecrawler.extract.layout import tidy
 from sitecrawler.frontier.scope import Refusal
+from sitecrawler.unanswered import Skipped
 
 
 def http_error(status: int) -> PageError:

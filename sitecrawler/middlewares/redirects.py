@@ -5,13 +5,14 @@ from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 from scrapy.http import Response
 
-from sitecrawler.component import CrawlComponent, Skipped
+from sitecrawler.component import CrawlComponent
 from sitecrawler.errors import RedirectLoopError
 from sitecrawler.extract.urls import canonical, redirect_target
 from sitecrawler.frontier.scope import Refusal, is_denied
 from sitecrawler.frontier.task import REDIRECTS, Outcome
 from sitecrawler.items import Links
 from sitecrawler.meta import IMAGE_REDIRECTS, LEASE, LED_BY, headers_for, lease_of, meta_for
+from sitecrawler.unanswered import Skipped
 
 _OUTCOMES = dict.fromkeys((301, 308), Outcome.REDIRECT) | dict.fromkeys((302, 303, 307), Outcome.DETOUR)
 

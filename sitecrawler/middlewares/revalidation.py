@@ -6,13 +6,14 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import HtmlResponse, Response
 from scrapy.settings import BaseSettings
 
-from sitecrawler.component import CrawlComponent, header_of
+from sitecrawler.component import CrawlComponent
 from sitecrawler.extensions.interrupt import stopping_the_crawl
 from sitecrawler.extract.page import robots_directives
 from sitecrawler.frontier.freshness import conditions, is_vouched_for, trusted_date, trusted_tag
 from sitecrawler.items import Version, now
 from sitecrawler.meta import LEASE, headers_for, lease_of
 from sitecrawler.middlewares.sitemaps import Sitemaps
+from sitecrawler.responses import header_of, robots_headers_of
 from sitecrawler.store import versions
 
 _WHOLE = "sitecrawler_whole"
@@ -59,7 +60,7 @@ class RevalidationMiddleware(CrawlComponent):
 
 def _forbids_more(response: Response, known: versions.Known) -> bool:
     """A server's rules may change while its files stay the same."""
-    directives = robots_directives(value.decode("latin-1") for value in response.headers.getlist("X-Robots-Tag"))
+    directives = robots_directives(robots_headers_of(response))
     return bool(directives & {"noindex", "none"} or ("nofollow" in directives and known.links.clicks))
 
 

@@ -10,15 +10,16 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http.request import NO_CALLBACK
 from scrapy.robotstxt import RobotParser
+from scrapy.settings import BaseSettings
 from scrapy.utils.misc import build_from_crawler, load_object
 
-from sitecrawler.component import Component, NotYet, Skipped, robots_agent
+from sitecrawler.component import Component
 from sitecrawler.errors import PageError, ShutOutError
-from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.extract.urls import absolute, escape_header, host_of
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.meta import BAN_MARKERS, OBEYS_ROBOTS, is_image
 from sitecrawler.middlewares.reasons import explain, http_error
+from sitecrawler.unanswered import Interrupted, NotYet, Skipped
 
 _SITEMAP = re.compile(rb"(?i)(?:^|[\r\n])[^\w#\r\n]*sitemap[ \t]*:[ \t]*([^\s#]+)")
 # Old pages name picture hosts that are long dead. Each of their images would wait out the same timeouts.
@@ -92,3 +93,8 @@ def robots_url(request: Request) -> str:
     url = absolute(request.url, "/robots.txt")
     assert url is not None
     return url
+
+
+def robots_agent(settings: BaseSettings) -> str:
+    """The name to look for in robots.txt."""
+    return str(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])

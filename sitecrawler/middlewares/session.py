@@ -8,9 +8,10 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.httpobj import urlparse_cached
 
-from sitecrawler.component import CrawlComponent, NotYet
+from sitecrawler.component import CrawlComponent
 from sitecrawler.frontier.task import LEADS_ON
 from sitecrawler.meta import IS_PROBE, LEASE, LED_BY, lease_of
+from sitecrawler.unanswered import NotYet
 
 
 class SessionMiddleware(CrawlComponent):

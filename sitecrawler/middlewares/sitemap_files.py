@@ -1,25 +1,19 @@
 """Finds and fetches sitemaps, through the same middlewares as pages."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from sitecrawler.component import NotYet, Skipped
 from sitecrawler.errors import PageError, ShutOutError
-from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.extract.sitemaps import Sitemap, may_be_a_sitemap, read_sitemap
 from sitecrawler.extract.urls import absolute, host_of
 from sitecrawler.meta import LED_BY, OBEYS_ROBOTS
 from sitecrawler.middlewares.reasons import explain, http_error
 from sitecrawler.middlewares.robots import RobotsMiddleware, robots_url
 from sitecrawler.parsing import sandbox_for
-
-Result = TypeVar("Result")
+from sitecrawler.unanswered import Interrupted, Skipped, after_any_pause
 
 # A sitemap may be this many times as large, and as slow, as a page.
 _ALLOWANCE = 5
@@ -43,7 +37,7 @@ class SitemapFiles:
         named, url = list[str](), robots_url(Request(landing))
         if robots := self._crawler.get_downloader_middleware(RobotsMiddleware):
             with suppress(PageError):  # the guess then fails for the same reason, and is listed
-                named = await _after_any_pause(lambda: robots.sitemaps(url))
+                named = await after_any_pause(lambda: robots.sitemaps(url))
         usual = [absolute(landing, path) for path in ["/sitemap.xml"] * (not named) + ["sitemap.xml"] * is_in_a_folder]
         return [Place(each, url) for each in named] + [Place(each, landing, is_a_guess=True) for each in usual if each]
 
@@ -70,7 +64,7 @@ class SitemapFiles:
         meta["download_timeout"] = settings.getfloat("DOWNLOAD_TIMEOUT") * _ALLOWANCE
         request = Request(place.url, meta=meta | {"download_slot": host_of(place.url)})
         try:
-            response = await _after_any_pause(lambda: self._crawler.engine.download_async(request.copy()))
+            response = await after_any_pause(lambda: self._crawler.engine.download_async(request.copy()))
         except (Interrupted, ShutOutError):
             raise
         except Exception as error:
@@ -78,11 +72,3 @@ class SitemapFiles:
         if response.status >= 300:
             raise http_error(response.status)
         return response.body
-
-
-async def _after_any_pause(work: Callable[[], Awaitable[Result]]) -> Result:
-    while True:
-        try:
-            return await work()
-        except NotYet as pause:
-            await asyncio.sleep(pause.seconds)

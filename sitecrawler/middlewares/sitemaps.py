@@ -14,10 +14,10 @@ from scrapy.exceptions import NotConfigured
 
 from sitecrawler.component import CrawlComponent
 from sitecrawler.errors import PageError, ShutOutError
-from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.frontier.task import Task
 from sitecrawler.items import Failure
 from sitecrawler.middlewares.sitemap_files import Place, SitemapFiles
+from sitecrawler.unanswered import Interrupted
 
 logger = logging.getLogger(__name__)
 

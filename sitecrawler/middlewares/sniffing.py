@@ -8,7 +8,7 @@ from scrapy.exceptions import DownloadCancelledError, StopDownload
 from scrapy.http import Headers, Response
 
 from sitecrawler.documents.kinds import HEAD_BYTES, kind_of
-from sitecrawler.parsing import file_of
+from sitecrawler.responses import file_of
 
 _NEVER_DOCUMENTS = (b"audio/", b"font/", b"image/", b"multipart/", b"video/", b"text/event-stream")
 

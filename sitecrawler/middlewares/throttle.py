@@ -10,12 +10,14 @@ from scrapy.crawler import Crawler
 from scrapy.robotstxt import RobotParser
 from scrapy.utils.httpobj import urlparse_cached
 
-from sitecrawler.component import Component, NotYet, robots_agent
+from sitecrawler.component import Component
 from sitecrawler.extensions.access import access_of
 from sitecrawler.extensions.interrupt import interrupt_of
 from sitecrawler.extract.addresses import is_loopback
 from sitecrawler.extract.urls import site_of
 from sitecrawler.meta import DELAY, GAP, IGNORES_PAUSE, LEASE, NOT_BEFORE, SENT_AT, again
+from sitecrawler.middlewares.robots import robots_agent
+from sitecrawler.unanswered import NotYet
 
 DEFAULT_DELAY = 0.25
 _PAUSE_WORTH_TELLING = 5

@@ -5,13 +5,14 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, HtmlResponse, Response
 
-from sitecrawler.component import CrawlComponent, Skipped
+from sitecrawler.component import CrawlComponent
 from sitecrawler.extract.media import PICTURES, has_file_signature, has_picture_signature
 from sitecrawler.extract.pictures import ALL
 from sitecrawler.frontier.scope import Refusal
 from sitecrawler.frontier.task import Lease
 from sitecrawler.meta import LEASE, lease_of
 from sitecrawler.middlewares.sniffing import Sniffer
+from sitecrawler.unanswered import Skipped
 
 _LONGEST_NOTICE = 100_000
 

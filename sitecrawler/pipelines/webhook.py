@@ -9,9 +9,10 @@ from scrapy.exceptions import NotConfigured
 from sitecrawler.component import Component
 from sitecrawler.config.environment import webhook
 from sitecrawler.errors import StorageError
-from sitecrawler.extensions.interrupt import Interrupted, interrupt_of
+from sitecrawler.extensions.interrupt import interrupt_of
 from sitecrawler.output.terminal import plural
 from sitecrawler.store import announcements
+from sitecrawler.unanswered import Interrupted
 from sitecrawler.webhook.receiver import Receiver
 from sitecrawler.webhook.sending import Sending
 

@@ -12,12 +12,11 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.datatypes import LocalCache
 
-from sitecrawler.component import NotYet
 from sitecrawler.errors import PageError, ProxyLostError, RedirectLoopError, ShutOutError
-from sitecrawler.extensions.interrupt import Interrupted
 from sitecrawler.extract.urls import absolute, host_of, redirect_target, site_of
 from sitecrawler.meta import BAN_MARKERS, IS_IMAGE, LED_BY, OBEYS_ROBOTS, SENT_AT, RenderOrder
 from sitecrawler.middlewares.reasons import explain
+from sitecrawler.unanswered import Interrupted, NotYet
 
 _MOST_REDIRECTS = 20
 _REMEMBERED_SCRIPTS = 200

@@ -4,7 +4,7 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
-from sitecrawler.component import Component, header_of
+from sitecrawler.component import Component
 from sitecrawler.extensions.interrupt import interrupt_of
 from sitecrawler.extract.media import has_file_signature
 from sitecrawler.extract.scripts import runs_scripts
@@ -14,6 +14,7 @@ from sitecrawler.rendering.cookies import Cookies
 from sitecrawler.rendering.fetcher import Fetcher
 from sitecrawler.rendering.tab import Tab
 from sitecrawler.rendering.traffic import Traffic
+from sitecrawler.responses import header_of
 
 
 class RenderMiddleware(Component):

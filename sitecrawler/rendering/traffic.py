@@ -10,13 +10,13 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page, Route
 from scrapy.http import HtmlResponse, Response
 
-from sitecrawler.component import header_of
 from sitecrawler.errors import PageError
 from sitecrawler.extract.urls import absolute, site_of
 from sitecrawler.meta import RenderOrder
 from sitecrawler.middlewares.reasons import http_error
 from sitecrawler.rendering.cookies import Cookies
 from sitecrawler.rendering.fetcher import Ask, Fetcher
+from sitecrawler.responses import header_of
 
 _MOST_REQUESTS = 300
 # An address that gives the same answer so many times in a row is being polled.

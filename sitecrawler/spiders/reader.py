@@ -14,8 +14,9 @@ from sitecrawler.extract.urls import escape_header, site_of
 from sitecrawler.frontier.task import Task
 from sitecrawler.jobs.crawl import CrawlJob
 from sitecrawler.meta import RENDERING, lease_of
-from sitecrawler.parsing import file_of, is_encoding_unsure, is_garbled, sandbox_for
+from sitecrawler.parsing import sandbox_for
 from sitecrawler.report import Doubt
+from sitecrawler.responses import file_of, is_encoding_unsure, is_garbled, robots_headers_of
 
 # On its way to the parser a page exists in four copies, so large ones go one at a time.
 _LARGE_BYTES = 500_000
@@ -63,7 +64,7 @@ class PageReader:
         if contents.unread_pages:
             self._job.tally.add_doubt(Doubt.UNREAD_PAGES, task.url)
         return replace(
-            read_page(Source(task.url, "", robots_headers=_robots_headers(response))),
+            read_page(Source(task.url, "", robots_headers=robots_headers_of(response))),
             title=contents.title,
             text=contents.text,
             published=contents.published,
@@ -81,7 +82,7 @@ class PageReader:
             is_xhtml=content_type_of(response) != "text/html",
             refresh_header=escape_header(headers.get("Refresh") or b""),
             link_header=escape_header(b",".join(headers.getlist("Link"))),
-            robots_headers=_robots_headers(response),
+            robots_headers=robots_headers_of(response),
             content_selector=self._job.config.content,
             links_selector=self._job.config.links,
             images_selector=self._job.config.images,
@@ -91,10 +92,6 @@ class PageReader:
 def content_type_of(response: Response) -> str:
     is_xhtml = b"xhtml" in (response.headers.get("Content-Type") or b"").lower()
     return "application/xhtml+xml" if is_xhtml else "text/html"
-
-
-def _robots_headers(response: Response) -> tuple[str, ...]:
-    return tuple(value.decode("latin-1") for value in response.headers.getlist("X-Robots-Tag"))
 
 
 def _is_a_shell(reading: Reading, response: HtmlResponse, task: Task) -> bool:

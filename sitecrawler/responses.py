@@ -1,0 +1,36 @@
+"""What a response of Scrapy's says of itself: its headers, the file that it is, and whether it was decoded wrongly."""
+
+from scrapy.http import HtmlResponse, Response
+from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding
+
+from sitecrawler.documents.files import File
+from sitecrawler.lists.file_names import given_name
+from sitecrawler.lists.messages import Document
+
+
+def header_of(response: Response, name: str) -> str:
+    return (response.headers.get(name) or b"").decode("latin-1")
+
+
+def robots_headers_of(response: Response) -> tuple[str, ...]:
+    return tuple(value.decode("latin-1") for value in response.headers.getlist("X-Robots-Tag"))
+
+
+def file_of(response: Response, encoding: str | None = None) -> File:
+    name = given_name(
+        Document(response.url, "", headers={"content-disposition": header_of(response, "Content-Disposition")})
+    )
+    return File(response.url, name, header_of(response, "Content-Type"), response.body, encoding)
+
+
+def is_garbled(response: HtmlResponse) -> bool:
+    # A page about Unicode may hold the replacement character on purpose.
+    return "\ufffd" in response.text and response.text.count("\ufffd") > response.body.count("\ufffd".encode())
+
+
+def is_encoding_unsure(response: HtmlResponse) -> bool:
+    """Whether the text may be garbled with no replacement character to show it, as in any one-byte encoding."""
+    if response.encoding.startswith(("utf", "gb")) or response.body.isascii():
+        return False
+    header = header_of(response, "Content-Type")
+    return len({http_content_type_encoding(header), html_body_declared_encoding(response.body)} - {None}) != 1
