@@ -23,6 +23,12 @@ class Component:
     def job(self) -> Job:
         return cast(Job, vars(self.crawler.spider)["job"])
 
+    @cached_property
+    def crawl(self) -> CrawlJob | None:
+        """The job, unless this run collects lists or keeps nothing."""
+        job = vars(self.crawler.spider).get("job")
+        return job if isinstance(job, CrawlJob) else None
+
 
 class CrawlComponent(Component):
     """One that serves the generic spider alone."""

@@ -21,6 +21,8 @@ LED_BY: Final = "led_by"
 NOT_BEFORE: Final = "not_before"
 IS_IMAGE: Final = "is_image"
 IMAGE_REDIRECTS: Final = "image_redirects"
+# A 304 will not do.
+WANTS_IT_WHOLE: Final = "wants_it_whole"
 BAN_MARKERS: Final = "ban_markers"
 # The requests of one session keep to one proxy.
 SESSION: Final = "session"

@@ -18,7 +18,6 @@ from sitecrawler.config.server import Address
 from sitecrawler.errors import ShutOutError, StorageError
 from sitecrawler.extract.urls import site_of
 from sitecrawler.frontier.task import Outcome
-from sitecrawler.jobs.crawl import CrawlJob
 from sitecrawler.meta import IS_PROBE, LEASE, OBEYS_ROBOTS, PROXY, SESSION
 from sitecrawler.store import pages
 from sitecrawler.unanswered import Interrupted, NotYet
@@ -83,8 +82,8 @@ class Witnesses(Component):
         return False
 
     def _of_earlier_runs(self, site: str) -> list[Request]:
-        job, urls = vars(self.crawler.spider).get("job"), list[str]()
-        if isinstance(job, CrawlJob) and (job.is_resumed or job.is_shared):
+        job, urls = self.crawl, list[str]()
+        if job and (job.is_resumed or job.is_shared):
             with suppress(StorageError):  # the next commit reports it
                 latest = job.database.read(pages.latest_urls, site, _REMEMBERED_PAGES)
                 urls = [url for url in latest if job.frontier.outcome(url) is Outcome.PAGE]

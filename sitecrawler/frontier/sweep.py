@@ -1,6 +1,7 @@
 """At a crawl's end, sees to the stored pages that it has not come across as pages."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.extract.urls import site_of
@@ -19,12 +20,14 @@ _LATEST_PAGES = 100
 
 
 class Sweep:
-    def __init__(self, config: SiteConfig, database: Database, queue: Queue, batch: Batch, errors: list[str]) -> None:
+    def __init__(
+        self, config: SiteConfig, database: Database, queue: Queue, batch: Batch, add_error: Callable[[str], None]
+    ) -> None:
         self._config = config
         self._database = database
         self._queue = queue
         self._batch = batch
-        self._errors = errors
+        self._add_error = add_error
         self._began = now()
 
     def run(self, scope: Scope) -> list[Task]:
@@ -57,11 +60,10 @@ class Sweep:
             for url in urls:
                 self._batch.remove(url)
             return
-        error = (
+        self._add_error(
             f"{site} gave no page but its start page, and may be away. So {len(urls):,} pages that are not found, "
             f"or redirect to the start, are kept.\nIf they are gone for good: sitecrawler forget --site {site}"
         )
-        self._errors += {error}.difference(self._errors)
 
     def _is_there(self, site: str, starts: set[str]) -> bool:
         """Whether this crawl has had any other page of it."""

@@ -43,7 +43,7 @@ class CrawlJob(Job):
         self.queue: Queue = RedisQueue(shared) if shared else SqlQueue(self.database, config.crawl_id)
         self.batch = Batch(self.database, self.queue, config.crawl_id)
         self.follower = Follower(config, self.database, self.tally.skipped)
-        sweep = Sweep(config, self.database, self.queue, self.batch, self.errors)
+        sweep = Sweep(config, self.database, self.queue, self.batch, self.add_error)
         self.frontier = Frontier(config, self.queue, self.batch, self.follower, sweep, per_host)
         self._has_noted_cookies = False
         self._pushed = pushed

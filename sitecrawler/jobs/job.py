@@ -38,6 +38,11 @@ class Job(ABC):
     def seconds(self) -> float:
         return time.monotonic() - self._began
 
+    def add_error(self, message: str) -> None:
+        """Once, however many requests meet it."""
+        if message not in self.errors:
+            self.errors.append(message)
+
     @property
     @abstractmethod
     def opening(self) -> str:

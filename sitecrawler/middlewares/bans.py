@@ -6,7 +6,6 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 from urllib.parse import unquote
 
 from scrapy import Request
@@ -22,7 +21,6 @@ from sitecrawler.extensions.interrupt import interrupt_of
 from sitecrawler.extract.media import has_file_signature
 from sitecrawler.extract.urls import absolute, redirect_target, site_of
 from sitecrawler.frontier.scope import is_denied
-from sitecrawler.jobs.crawl import CrawlJob
 from sitecrawler.meta import (
     BAN_MARKERS,
     DELAY,
@@ -110,8 +108,8 @@ class BansMiddleware(Component):
             if (answer := await self._witnesses.ask(witness, request.meta.get(PROXY))) is None:
                 return None
             if _target_of(answer) == request.url:
-                if self._crawl:  # the pages that were sent here before it
-                    self._crawl.frontier.doubt_detours()
+                if self.crawl:  # the pages that were sent here before it
+                    self.crawl.frontier.doubt_detours()
             elif answer.status != 403 and not self._marker_in(request, answer):
                 return None if http_error(answer.status).transient else False
         return True
@@ -123,7 +121,7 @@ class BansMiddleware(Component):
         if LEASE not in request.meta and not self._access.proxies:
             return None  # the list follows the redirect itself, and stops at the captcha
         for _ in range(_MOST_HOPS):
-            if not (url := _target_of(response)) or (self._crawl and is_denied(self._crawl.config, url)):
+            if not (url := _target_of(response)) or (self.crawl and is_denied(self.crawl.config, url)):
                 break
             peek = _peek(request, url, led_by=response.url)
             answer = await self._witnesses.ask(peek, request.meta.get(PROXY), **{OBEYS_ROBOTS: True})
@@ -136,18 +134,13 @@ class BansMiddleware(Component):
     def _marker_in(self, request: Request, response: Response) -> str | None:
         if not (markers := self._markers(request)) or has_file_signature(response.body):
             return None
-        encoding = self._crawl.config.encoding if self._crawl else None
+        encoding = self.crawl.config.encoding if self.crawl else None
         text = response.replace(cls=HtmlResponse, encoding=encoding).text
         return marker_in(markers, response.body, f"{unquote(header_of(response, 'Location'))} {text}")
 
     def _markers(self, request: Request) -> Sequence[str]:
         own: Sequence[str] | None = request.meta.get(BAN_MARKERS)
-        return self._crawl.config.ban_marker if self._crawl and own is None else own or ()
-
-    @cached_property
-    def _crawl(self) -> CrawlJob | None:
-        job = vars(self.crawler.spider).get("job")
-        return job if isinstance(job, CrawlJob) else None
+        return self.crawl.config.ban_marker if self.crawl and own is None else own or ()
 
 
 def _target_of(response: Response) -> str | None:

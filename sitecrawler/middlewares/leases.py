@@ -79,8 +79,7 @@ class LeaseMiddleware(CrawlComponent):
 
     def _fail(self, lease: Lease, error: BaseException) -> None:
         if isinstance(error, ShutOutError) or (isinstance(error, TurnedAwayError) and lease.task.depth == 0):
-            if str(error) not in self.job.errors:
-                self.job.errors.append(str(error))
+            self.job.add_error(str(error))
             if lease.task.depth != 0:
                 self._shut(lease.host)
                 return

@@ -11,12 +11,10 @@ from sitecrawler.extensions.interrupt import stopping_the_crawl
 from sitecrawler.extract.page import robots_directives
 from sitecrawler.frontier.freshness import conditions, is_vouched_for, trusted_date, trusted_tag
 from sitecrawler.items import Version, now
-from sitecrawler.meta import LEASE, headers_for, lease_of
+from sitecrawler.meta import LEASE, WANTS_IT_WHOLE, headers_for, lease_of
 from sitecrawler.middlewares.sitemaps import Sitemaps
 from sitecrawler.responses import header_of, robots_headers_of
 from sitecrawler.store import versions
-
-_WHOLE = "sitecrawler_whole"
 
 
 class RevalidationMiddleware(CrawlComponent):
@@ -34,7 +32,9 @@ class RevalidationMiddleware(CrawlComponent):
             return None
         task = lease.task
         lease.lastmod = await self._sitemaps.lastmod_of(task.url) if self._sitemaps and task.depth else None
-        lease.known = known = self._find(task.url) if self._may_be_known and _WHOLE not in request.meta else None
+        lease.known = known = (
+            self._find(task.url) if self._may_be_known and WANTS_IT_WHOLE not in request.meta else None
+        )
         if known and is_vouched_for(known.version, lease.lastmod):
             return Response(request.url, 304)
         if known:
@@ -44,7 +44,9 @@ class RevalidationMiddleware(CrawlComponent):
     def process_response(self, request: Request, response: Response) -> Request | Response:
         if LEASE in request.meta and response.status == 304:
             if (known := lease_of(request).known) and _forbids_more(response, known):
-                return request.replace(headers=headers_for(lease_of(request).task), meta=request.meta | {_WHOLE: True})
+                return request.replace(
+                    headers=headers_for(lease_of(request).task), meta=request.meta | {WANTS_IT_WHOLE: True}
+                )
             return HtmlResponse(response.url, 304, encoding="utf-8")  # a CrawlSpider follows the links of no other
         if LEASE in request.meta and response.status == 200:
             lease, dates = lease_of(request), (header_of(response, "Last-Modified"), header_of(response, "Date"))

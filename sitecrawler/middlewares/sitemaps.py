@@ -63,7 +63,7 @@ class Sitemaps(CrawlComponent):
         except Interrupted:
             pass
         except ShutOutError as error:
-            self.job.errors += {str(error)}.difference(self.job.errors)
+            self.job.add_error(str(error))
         except Exception:
             logger.exception("Unexpected error in reading sitemaps")
 

@@ -61,8 +61,7 @@ class WebhookPipeline(Component):
             pause = min(2 * pause, _LONGEST_PAUSE) if problem else _SEND_SECONDS
 
     def _report(self, problem: str) -> None:
-        if problem not in self.job.errors:
-            self.job.errors.append(problem)
+        self.job.add_error(problem)
         with suppress(StorageError):
             waiting = plural(self.job.database.read(announcements.count), "item")
             self.job.errors.append(f"Waiting for the webhook: {waiting}. The next run sends what waits.")
