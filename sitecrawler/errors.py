@@ -88,3 +88,7 @@ class ProxyLostError(Exception):
 
 def first_of(error: BaseException) -> BaseException:
     return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def needs_extra(what: str, extra: str) -> str:
+    return f"{what} needs the extra [{extra}]. In the clone: pip install '.[{extra}]'"

@@ -50,6 +50,10 @@ def gather(database: Database, index: Index, settings: Mapping[Any, Any]) -> dic
     }
 
 
+def worst_first(watched: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return sorted(watched, key=lambda each: list(Health).index(each["health"]))
+
+
 def _shared(database: Database, settings: Mapping[Any, Any]) -> tuple[dict[str, Any], str | None]:
     try:
         return shared_crawls(Redis(settings), database.identity) if is_shared(settings) else {}, None

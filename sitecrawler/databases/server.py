@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from typing import Any, ClassVar
 
 from sitecrawler.databases.address import DatabaseAddress, read_database_address
-from sitecrawler.errors import ConfigError, OutageError, StorageError
+from sitecrawler.errors import ConfigError, OutageError, StorageError, needs_extra
 
 CONNECT_SECONDS = 10
 # A process that is frozen or cut off holds up the others for no longer than this.
@@ -68,9 +68,7 @@ def server_at(url: str) -> Server:
     try:
         module = importlib.import_module(f"{__package__}.{address.kind}")
     except ImportError:
-        raise ConfigError(
-            f"The database {address} needs the extra [{address.kind}]. In the clone: pip install '.[{address.kind}]'"
-        ) from None
+        raise ConfigError(needs_extra(f"The database {address}", address.kind)) from None
     server: Server = module.SERVER(address)
     return server
 

@@ -3,9 +3,9 @@
 import textwrap
 from typing import Any
 
-from sitecrawler.lists.health import Health
 from sitecrawler.output.layout import size_of, table
 from sitecrawler.output.terminal import plural
+from sitecrawler.status import worst_first
 
 
 def describe_status(status: dict[str, Any]) -> str:
@@ -38,8 +38,7 @@ def describe_status(status: dict[str, Any]) -> str:
         index = f"Images: {plural(images['urls'], 'URL')}, kept as {kept}.\n{index}"
     if unsent := status["webhook_waiting"]:
         index += f"\nWaiting for the webhook: {plural(unsent, 'item')}. The next collect sends what waits."
-    worst_first = sorted(status["lists"], key=lambda each: list(Health).index(each["health"]))
-    sections = ((sites, status["sites"]), (watched, worst_first), (last_runs, status["runs"]))
+    sections = ((sites, status["sites"]), (watched, worst_first(status["lists"])), (last_runs, status["runs"]))
     tables = (_table(headings, records) for headings, records in sections if records)
     return "\n\n".join(filter(None, [*tables, *map(_workers, status["shared"]), status["redis_problem"], index]))
 

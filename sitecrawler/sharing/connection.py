@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 from sitecrawler.config.environment import text_of
-from sitecrawler.errors import ConfigError, OutageError, StorageError
+from sitecrawler.errors import ConfigError, OutageError, StorageError, needs_extra
 from sitecrawler.patience import patiently
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def _client(url: str, settings: Mapping[Any, Any]) -> Any:
         from redis.retry import Retry
         from scrapy_redis import defaults, get_redis
     except ImportError as error:
-        raise ConfigError(f"{_SETTING} needs the extra [redis]. In the clone: pip install '.[redis]'") from error
+        raise ConfigError(needs_extra(_SETTING, "redis")) from error
     # One more try renews a connection that has gone stale. Longer waits are for patience.py.
     ours = {"url": url, "retry": Retry(NoBackoff(), 1), "decode_responses": True}
     try:

@@ -9,7 +9,7 @@ Value = TypeVar("Value")
 _AT_ONCE = 500
 
 
-def in_batches(values: Iterable[Value]) -> Iterator[list[Value]]:
+def in_batches(values: Iterable[Value], size: int = _AT_ONCE) -> Iterator[list[Value]]:
     rest = iter(values)
-    while batch := list(islice(rest, _AT_ONCE)):
+    while batch := list(islice(rest, size)):
         yield batch

@@ -28,9 +28,9 @@ def sort(database: Database) -> None:
     """For the holder of the index's lock. A page that changes meanwhile leaves a later mark, for the next time."""
     with database.reading() as connection:
         older = _without_family(connection)
-    for at in range(0, len(older), _AT_ONCE):
+    for keys in in_batches(older, _AT_ONCE):
         with database.writing() as connection:
-            _give_families(connection, older[at : at + _AT_ONCE])
+            _give_families(connection, keys)
 
     with database.reading() as connection:
         if (last_mark := connection.scalar(select(func.max(unsorted_families.c.id)))) is None:

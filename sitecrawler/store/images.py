@@ -11,11 +11,11 @@ from sitecrawler.extract.urls import site_of
 from sitecrawler.images.picture import Picture
 from sitecrawler.items import Image, Shown, now
 from sitecrawler.store import failures, lists
+from sitecrawler.store.batches import in_batches
 from sitecrawler.store.schema import images, key_of, on_site, page_images, pages, pictures
 from sitecrawler.store.streams import streamed
 from sitecrawler.store.upserts import upsert
 
-_AT_ONCE = 500
 _PATHS = (
     select(images.c.url, pictures.c.path)
     .join_from(images, pictures, images.c.picture_id == pictures.c.id, isouter=True)
@@ -50,7 +50,7 @@ def save_shown(connection: Connection, shown: Mapping[str, Shown]) -> None:
 
 def paths_of(connection: Connection, urls: Sequence[str]) -> dict[str, str | None]:
     """For those that have been fetched. An icon has no path."""
-    batches = ([key_of(url) for url in urls[at : at + _AT_ONCE]] for at in range(0, len(urls), _AT_ONCE))
+    batches = in_batches(map(key_of, urls))
     return {url: path for keys in batches for url, path in connection.execute(_PATHS, {"keys": keys})}
 
 

@@ -6,6 +6,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from sitecrawler.items import Page
 from sitecrawler.store import stamps
+from sitecrawler.store.batches import in_batches
 from sitecrawler.store.pages import ITS_LISTS, page_of
 from sitecrawler.store.schema import key_of, outbox, pages
 
@@ -49,8 +50,8 @@ def count(connection: Connection) -> int:
 
 def confirm(connection: Connection, stamp: str, done: Sequence[int], refused_pages: Collection[int]) -> None:
     """The index with `stamp` has heard of the entries that are `done`. What it refused goes to the back."""
-    for at in range(0, len(done), _AT_ONCE):
-        connection.execute(delete(outbox).where(outbox.c.id.in_(done[at : at + _AT_ONCE])))
+    for batch in in_batches(done):
+        connection.execute(delete(outbox).where(outbox.c.id.in_(batch)))
     if refused_pages:
         connection.execute(insert(outbox), [{"page_id": page_id} for page_id in refused_pages])
     if done:  # any other index has now missed them

@@ -4,8 +4,7 @@ import re
 
 from flask import Blueprint, render_template
 
-from sitecrawler.lists.health import Health
-from sitecrawler.status import gather
+from sitecrawler.status import gather, worst_first
 from sitecrawler.store import failures
 from sitecrawler.web.paging import read_paging
 from sitecrawler.web.sources import sources
@@ -21,7 +20,7 @@ _FOLDERS = re.compile(r"""(?<![^\s'(])(?:/[\w.][^\n":]*/|[^\s":]*/(?=[^\s/]+\.(?
 def status_page() -> str:
     paging = read_paging(_FAILURES)
     status = gather(sources().database, sources().index, sources().settings)
-    status["lists"].sort(key=lambda each: list(Health).index(each["health"]))
+    status["lists"] = worst_first(status["lists"])
     with sources().database.reading() as connection:
         failed = list(failures.stream(connection, limit=paging.size, offset=paging.offset))
     return render_template("status.html", status=status, failures=failed, paging=paging)

@@ -12,7 +12,7 @@ from typing import Any
 import urllib3
 
 from sitecrawler.config.server import Address
-from sitecrawler.errors import MisconfiguredIndexError, StorageError
+from sitecrawler.errors import MisconfiguredIndexError, StorageError, needs_extra
 
 _GREETING_SECONDS = 5
 _REQUEST_SECONDS = 30
@@ -81,9 +81,7 @@ class Connection:
         try:
             return importlib.import_module(module)
         except ImportError:
-            raise MisconfiguredIndexError(
-                f"The server at {self._address.url} needs the extra [{extra}]. In the clone: pip install '.[{extra}]'"
-            ) from None
+            raise MisconfiguredIndexError(needs_extra(f"The server at {self._address.url}", extra)) from None
 
     @contextmanager
     def _explained(self, *failures: type[Exception]) -> Iterator[None]:
