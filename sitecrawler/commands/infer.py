@@ -3,7 +3,8 @@
 from sitecrawler.collector.inferring import Inferred, infer
 from sitecrawler.collector.services import Services
 from sitecrawler.commands.dry_run import dry_run
-from sitecrawler.commands.options import command_parser, folder_of
+from sitecrawler.commands.options import command_parser, settings_of
+from sitecrawler.config.environment import refuse_bad_settings
 from sitecrawler.config.kept import list_address
 from sitecrawler.errors import ListError, SitecrawlerError
 from sitecrawler.output.inferred import config_text, describe_inferred
@@ -16,7 +17,7 @@ def run(arguments: list[str]) -> None:
     parser.add_argument("--example", metavar="TITLE", help="a title on the list, if the page has several lists")
     parser.add_argument("--render", action="store_true", help="the list is written by script")
     options = parser.parse_args(arguments)
-    folder_of(options)  # refuses the settings that would be ignored
+    refuse_bad_settings(settings_of(options))
     start, example = list_address(options.url), (options.example or "").strip() or None
     result: Inferred | ListError = ListError("The inference did not finish.")
 

@@ -5,8 +5,9 @@ from sitecrawler.collector.result import ListResult
 from sitecrawler.collector.services import Services
 from sitecrawler.collector.session import Session
 from sitecrawler.commands.dry_run import dry_run
-from sitecrawler.commands.options import command_parser, folder_of
+from sitecrawler.commands.options import command_parser, settings_of
 from sitecrawler.config.catalog import read_catalog
+from sitecrawler.config.environment import refuse_bad_settings
 from sitecrawler.errors import SitecrawlerError
 from sitecrawler.output.preview import describe_preview
 from sitecrawler.output.terminal import safe
@@ -16,7 +17,7 @@ def run(arguments: list[str]) -> None:
     parser = command_parser("preview")
     parser.add_argument("config", metavar="CONFIG", help="a YAML or XML list config")
     options = parser.parse_args(arguments)
-    folder_of(options)  # refuses the settings that would be ignored
+    refuse_bad_settings(settings_of(options))
 
     catalog, previews = read_catalog([options.config]), list[Preview]()
 

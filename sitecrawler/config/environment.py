@@ -33,14 +33,14 @@ _KNOWN = {f"SITECRAWLER_{name}" for name in _IN_USE}
 
 
 def data_folder(settings: Mapping[Any, Any]) -> DataFolder:
-    """Every command asks for it before it does anything, so here bad settings are refused."""
-    _check(settings)
+    """Whatever touches the data asks for it first, so bad settings are refused here."""
+    refuse_bad_settings(settings)
     return DataFolder(
         Path(settings.get("SITECRAWLER_DATA") or "data").expanduser(), text_of(settings, "SITECRAWLER_DATABASE")
     )
 
 
-def _check(settings: Mapping[Any, Any]) -> None:
+def refuse_bad_settings(settings: Mapping[Any, Any]) -> None:
     for name in settings:
         if name.startswith("SITECRAWLER_") and name not in _KNOWN:
             raise ConfigError(f"Unknown setting {name}. Those in use are SITECRAWLER_{', SITECRAWLER_'.join(_IN_USE)}.")
