@@ -10,9 +10,10 @@ from sitecrawler.extract.nodes import Element
 from sitecrawler.infer.dates import day_in, is_a_part_of_a_date, is_only_a_date, orderliness
 from sitecrawler.infer.draft import Fields
 from sitecrawler.infer.names import classes_of, kind_of, tag_of
-from sitecrawler.infer.page import HEADINGS, Box, Page, lineage, share
+from sitecrawler.infer.page import Box, Page, lineage, share
 from sitecrawler.infer.runs import Entry, Run
 from sitecrawler.infer.selectors import finder, matches, select_in_rows
+from sitecrawler.lists.anchors import HEADINGS
 
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _YEAR_IN_ADDRESS = r"[/_t](20\d\d)[-/]?[01]\d"

@@ -6,7 +6,8 @@ from functools import lru_cache
 from itertools import pairwise
 
 from sitecrawler.extract.list_dates import OTHER_MONTH, read_date
-from sitecrawler.infer.page import HEADINGS, Box, Page, lineage, share
+from sitecrawler.infer.page import Box, Page, lineage, share
+from sitecrawler.lists.anchors import HEADINGS
 
 _MONTH = r"(?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec|JAN|FEB|MA[RY]|APR|JU[NL]|AUG|SEP|OCT|NOV|DEC)[A-Za-z]{0,6}"
 _DATE = re.compile(

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from sitecrawler.infer.dates import looks_dated
 from sitecrawler.infer.names import kind_of
-from sitecrawler.infer.page import HEADINGS, Box, Page, common_ancestors, lineage, width
+from sitecrawler.infer.page import Box, Page, common_ancestors, lineage, width
 from sitecrawler.infer.ranking import Margins
 from sitecrawler.infer.runs import SHORTEST_TITLE, Entry, Run, is_headed, shape_of
 from sitecrawler.infer.wording import is_a_control
+from sitecrawler.lists.anchors import HEADINGS
 
 _BOXES_OUT = 3
 _MOST_LEADS = 4

@@ -7,10 +7,12 @@ from itertools import takewhile
 from statistics import median_low
 from typing import Self
 
+from sitecrawler.extract.urls import after_host
 from sitecrawler.infer.names import kind_of, names_of
-from sitecrawler.infer.page import HEADINGS, Box, Page, lineage, share, width
+from sitecrawler.infer.page import Box, Page, lineage, share, width
 from sitecrawler.infer.ranking import Candidate, Margins, uniformity
 from sitecrawler.infer.runs import SHORTEST_TITLE, Entry, is_headed
+from sitecrawler.lists.anchors import HEADINGS
 from sitecrawler.lists.gates import LOGIN_ADDRESS, is_a_notice_of_trouble
 
 _LOGIN_TITLE = re.compile(r"登[录陆錄入]|身份认证|\b(?:log|sign)[ -]?[io]n\b", re.IGNORECASE)
@@ -144,7 +146,7 @@ def _is_in_a_sentence(entry: Entry) -> bool:
 
 def _is_one_of_its_rows(page: Page, best: Candidate) -> bool:
     """An article's address is like those of the articles that it recommends."""
-    own = re.sub(r"\d+", "0", page.document.url.split("/", 3)[3])
+    own = re.sub(r"\d+", "0", after_host(page.document.url))
     others = (re.sub(r"\d+", "0", page.address(entry.link.target)) for entry in best.run)
     return "0" in own and share(other.endswith(f"/{own}") for other in others) > 0.5
 

@@ -15,7 +15,6 @@ from sitecrawler.lists.messages import Document
 
 Box: TypeAlias = etree._Element
 
-HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _ADDRESS_ATTRIBUTES = ("data-href", "data-url", "data-link")
 _LINK_ATTRIBUTES = frozenset({"onclick", *_ADDRESS_ATTRIBUTES})
 _ROUTE = re.compile(r"#[/!]\S+")

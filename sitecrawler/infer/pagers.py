@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from sitecrawler.extract.urls import after_host
 from sitecrawler.infer.names import names_of
 from sitecrawler.infer.page import Box, Link, Page, lineage
 from sitecrawler.infer.wording import says_last, says_next
@@ -141,7 +142,7 @@ def _may_turn_the_page(page: Page, link: Link) -> bool:
 
 def _is_a_second_page(page: Page, link: Link) -> bool:
     """Its address is this page's with "page 2" added. For an arrow, a 2 will do: news2.html."""
-    if link.is_scripted or _PAGE_NUMBER.search(page.document.url.split("/", 3)[3].replace("1", "")):
+    if link.is_scripted or _PAGE_NUMBER.search(after_host(page.document.url).replace("1", "")):
         return False
     if not re.search(r"\w", link.text) and _SECOND_FILE.search(link.target):
         urls = (_SECOND_FILE.sub("", page.address(link.target)), page.document.url)

@@ -5,10 +5,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 from sitecrawler.infer.names import is_named_a_title, names_of
-from sitecrawler.infer.page import HEADINGS, Box, Page, common_ancestors, lineage, share, width
+from sitecrawler.infer.page import Box, Page, common_ancestors, lineage, share, width
 from sitecrawler.infer.runs import LONGEST_TITLE, SHORTEST_TITLE, Entry, Run, find_runs, is_headed, shape_of
 from sitecrawler.infer.sections import lists_in
 from sitecrawler.infer.wording import is_a_control
+from sitecrawler.lists.anchors import HEADINGS
 
 _MARGIN = re.compile(
     r"(?<![a-z])(?:\w*nav(?:bar|igation)?|\w*menus?|header|foot(?:er)?|aside|side(?:bar)?|widget|related\w*|recommend\w*"

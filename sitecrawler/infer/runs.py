@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from sitecrawler.infer.dates import is_under_a_month, looks_dated, looks_dated_beside
 from sitecrawler.infer.names import is_named_a_title, kind_of
-from sitecrawler.infer.page import HEADINGS, Box, Link, Page, lineage, share, width
+from sitecrawler.infer.page import Box, Link, Page, lineage, share, width
 from sitecrawler.infer.wording import is_a_control
+from sitecrawler.lists.anchors import HEADINGS
 
 LONGEST_TITLE = 60
 SHORTEST_TITLE = 16

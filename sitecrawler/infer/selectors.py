@@ -9,7 +9,8 @@ import parsel
 from lxml import etree
 
 from sitecrawler.infer.names import classes_of, is_steady, is_styling, is_telling, quotable, shared_classes, tag_of
-from sitecrawler.infer.page import HEADINGS, Box, Page, common_ancestors, lineage
+from sitecrawler.infer.page import Box, Page, common_ancestors, lineage
+from sitecrawler.lists.anchors import HEADINGS
 
 _BOXES_OUT = 6
 _MOST_TRIES = 150

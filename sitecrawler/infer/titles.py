@@ -7,11 +7,11 @@ from collections.abc import Container, Iterator
 from sitecrawler.extract.nodes import Element
 from sitecrawler.infer.dates import is_only_a_date
 from sitecrawler.infer.names import is_named_a_title, kind_of
-from sitecrawler.infer.page import HEADINGS, Box, Page, lineage, share, width
+from sitecrawler.infer.page import Box, Page, lineage, share, width
 from sitecrawler.infer.runs import LONGEST_TITLE, SHORTEST_TITLE, Entry, Run
 from sitecrawler.infer.selectors import select_in_rows
 from sitecrawler.infer.wording import is_a_control
-from sitecrawler.lists.anchors import default_title
+from sitecrawler.lists.anchors import HEADINGS, default_title
 
 _ATTRIBUTES = ("title", "data-title", "data-original-title", "aria-label", "alt")
 _EMPHASIS = ("b", "strong", "font", "em", "i", "u", "mark", "sup", "sub", "code", "br", "img")

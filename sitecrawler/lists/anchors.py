@@ -13,7 +13,7 @@ from sitecrawler.extract.urls import absolute
 from sitecrawler.lists.messages import Document
 
 ELLIPSIS = re.compile(r"\s*(?:\.{2,}|…+|⋯+|。{3})$")
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _TITLE_CLASS = re.compile(r"(?<![a-z])tit(?:le)?(?![a-z])", re.IGNORECASE)
 _DATE_ALONE = re.compile(r"[\[(（【]?\s*\d[\d\s:]*[-/.年月][-/.年月日\d\s:]{2,}[\])）】]?")
 _LABEL = re.compile(r"[\[【〔][^\]】〕]{1,20}[\]】〕]")
@@ -85,7 +85,7 @@ def _shown_title(link: etree._Element) -> str:
     """A link may be a whole card, with a date and an excerpt beside its title."""
     parts = list(link.iterdescendants(etree.Element))
     named = [part for part in parts if _TITLE_CLASS.search(part.get("class", ""))]
-    if title := next(filter(None, map(_text_of, [*link.iterdescendants(*_HEADINGS), *named])), None):
+    if title := next(filter(None, map(_text_of, [*link.iterdescendants(*HEADINGS), *named])), None):
         return title
     whole = _text_of(link)
     day = next((text for text in map(_text_of, link.iterchildren(etree.Element)) if _DATE_ALONE.fullmatch(text)), "")

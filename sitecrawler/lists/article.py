@@ -17,9 +17,9 @@ from sitecrawler.lists.gates import is_a_notice_of_trouble
 from sitecrawler.lists.messages import Document
 from sitecrawler.lists.rows import field_text, read_fields
 
-_NO_TITLES = frozenset("详情 详细 查看 查看详情 详细内容 阅读全文 更多 点击查看 more details view open".split()) | {
-    "read more"
-}
+_NO_TITLES = frozenset(
+    "详情|详细|查看|查看详情|详细内容|阅读全文|更多|点击查看|more|read more|details|view|open".split("|")
+)
 _SHORTEST_CUT, _LONGEST_TITLE = 10, 200
 _OTHER_ARTICLE = re.compile(r"[上下前后]一[篇条則则]|(?:next|previous) (?:post|article)", re.IGNORECASE)
 

@@ -1,4 +1,7 @@
-"""Finds the rows of a list page with no selector to go by: they are its main run of repeated links."""
+"""Finds the rows of an XML task that has no regex for them, anew on every page: they are its main run of links.
+
+infer/ looks for the same, but once, and to write a selector. Released tasks depend on what this one finds.
+"""
 
 import re
 from collections import Counter, defaultdict

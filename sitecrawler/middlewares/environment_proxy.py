@@ -1,4 +1,4 @@
-"""Scrapy's middleware for `http_proxy`, which would read the whole environment again for each request."""
+"""Scrapy's middleware for `http_proxy`, but a host that `no_proxy` exempts costs one look at the environment."""
 
 from functools import lru_cache
 from urllib.request import proxy_bypass
