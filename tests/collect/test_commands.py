@@ -74,7 +74,7 @@ def test_a_url_on_two_lists_is_fetched_once_and_belongs_to_both(site, user):
         assert user.pages("--list", name).keys() == user.links("--list", name).keys() == board.paths
         assert user.search("--list", name, "word3x") == [board.path(3)]
     for command in (["export", "pages"], ["search", "word3x"]):
-        assert 'Did you mean "three"?' in user.run_forked(*command, "--list", "tree", status=2).stderr
+        assert 'Did you mean "three"?' in user.run("sitecrawler", *command, "--list", "tree", status=2).stderr
     assert user.search("--list", "three", "absent") == []
 
 

@@ -65,7 +65,7 @@ def test_search(site, user, crawled):
     assert user.search("heron", "--site", "other.test") == user.search('"') == user.search("-s") == []
     assert "A grey [heron] wades." in user.run("sitecrawler", "search", "heron").stdout
     assert "No page matches" in user.run("sitecrawler", "search", "absent\udcff").stderr
-    said = user.run_forked("search", "heron", "--site", "other.test", "--since", "2021-01-01").stderr
+    said = user.run("sitecrawler", "search", "heron", "--site", "other.test", "--since", "2021-01-01").stderr
     assert "No page on other.test published since 2021-01-01 matches" in said
 
 
