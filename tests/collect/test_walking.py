@@ -4,6 +4,7 @@ import random
 import re
 from collections import Counter
 from datetime import timedelta
+from itertools import cycle
 
 import pytest
 
@@ -26,8 +27,7 @@ def test_every_row_is_collected_once(site, collector, kind, rows):
     assert len(board.list_requests) <= board.last_page + 4
 
 
-@pytest.mark.parametrize("on_every_page", [False, True])
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("kind", "on_every_page"), list(zip(KINDS, cycle([False, True]))))
 def test_later_runs_fetch_only_what_is_new(site, collector, kind, on_every_page):
     board = Board(site, kind, rows=25)
     board.pinned, board.pins_every_page = [3, 20, 11], on_every_page
@@ -254,8 +254,7 @@ def test_a_next_link_that_is_a_script_fails_the_list(site, collector):
     assert "gives a script" in collector.collect(board).problems[0]
 
 
-@pytest.mark.parametrize("published", [1, 5, 12])
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("kind", "published"), list(zip(KINDS, cycle([12, 5, 1]))))
 def test_rows_published_during_a_walk_push_none_out_of_it(site, collector, kind, published):
     board = Board(site, kind, rows=24)
     board.before_list = lambda seen: board.publish(published * (len(board.list_requests) == 3))

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from tests.support.user import CHECKOUT
+from sitecrawler.commands import COMMANDS
+from tests.support.user import BIN, CHECKOUT
 
 
 def pip(*arguments):
@@ -34,3 +35,9 @@ def test_an_installed_copy_crawls_and_searches_outside_the_checkout(user, source
     url = user.start(program, "demo", "--port", 0).stdout.readline().split()[-1]
     user.run(program, "crawl", url)
     assert "/zh/tender.html" in user.run(program, "search", "招标").stdout
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_starts_on_its_own_imports(user, command):
+    """Most tests fork a process that has imported everything, which would hide a cycle."""
+    assert f"sitecrawler {command}" in user.run(BIN / "sitecrawler", command, "--help").stdout

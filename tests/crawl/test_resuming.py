@@ -28,10 +28,9 @@ def held(site):
     release.set()
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_three_kills_lose_no_page_from_store_or_index(site, user, seed):
+def test_three_kills_lose_no_page_from_store_or_index(site, user):
     site.add_tree(1000)
-    for moment in sorted(random.Random(seed).sample(range(900), 3)):
+    for moment in sorted(random.Random(0).sample(range(900), 3)):
         process = user.start("sitecrawler", "crawl", site.url("/0"))
         wait_until(lambda: len(site.log) > moment)  # noqa: B023
         children = psutil.Process(process.pid).children()

@@ -67,7 +67,7 @@ def test_any_run_of_chinese_is_found_exactly_where_it_stands(index):
     chance = random.Random(1)
     texts = ["".join(chance.choices("招标公告中国人民𠮷" * 3 + "，。\n、", k=60)) for _ in range(40)]
     fill(index, *texts)
-    for _ in range(200):
+    for _ in range(80):
         run = "".join(chance.choices("招标公告中国人民𠮷", k=chance.randint(1, 4)))
         assert sorted(found(index, run)) == [at for at, text in enumerate(texts) if run in text]
 

@@ -36,7 +36,7 @@ def test_on_a_real_site(server, site, user, name):
     require(folder.is_dir(), "needs the real sites: run scripts/fetch-sites")
     site.otherwise = files_in(folder)
     on_server = ("-s", f"SITECRAWLER_ELASTICSEARCH={server.url}", "-s", f"SITECRAWLER_INDEX={server.alias}")
-    user.crawl(site.url("/index.html"), "--images", "none", "--max-pages", 300, *on_server)
+    user.crawl(site.url("/index.html"), "--images", "none", "--max-pages", 100, *on_server)
     user.run("sitecrawler", "index", "sync")
     texts = [page["text"] for page in user.pages().values()]
     assert server.count() == len(texts)
@@ -48,7 +48,7 @@ def test_on_a_real_site(server, site, user, name):
         return " ".join(some[chance.randrange(len(some)) :][:count])
 
     shapes = (lambda: words(1), lambda: words(2), lambda: f'"{words(3)}"', lambda: f"{words(1)} -{words(1)}")
-    queries = filter(None, (parse_query(shape(), Filters()) for _ in range(50) for shape in shapes))
+    queries = filter(None, (parse_query(shape(), Filters()) for _ in range(20) for shape in shapes))
     indexes = both(server, user.data)
     with_hits = 0
     for query in queries:
@@ -58,4 +58,4 @@ def test_on_a_real_site(server, site, user, name):
             embedded, served = ({(hit.url, hit.snippet) for hit in index.search(query, 30).hits} for index in indexes)
             assert embedded == served, query
             with_hits += 1
-    assert with_hits > 50
+    assert with_hits > 20

@@ -1,4 +1,4 @@
-"""Starts `sitecrawler` as a fork of a process that has imported it already: imports are most of a small crawl."""
+"""Starts a command as a fork of a process that has imported it already: imports are most of a small crawl."""
 
 import gc
 import importlib
@@ -16,31 +16,40 @@ from contextlib import suppress
 # What a run imports only once it has begun. None may install Twisted's reactor, which the forks would share.
 PACKAGES = [
     *(f"scrapy.{name}" for name in ("commands", "core", "downloadermiddlewares", "spidermiddlewares")),
-    *(f"sitecrawler.{name}" for name in ("extensions", "jobs", "middlewares", "pipelines", "spiders")),
+    *(f"sitecrawler.{name}" for name in ("commands", "extensions", "jobs", "middlewares", "pipelines", "spiders")),
+    *(f"sitecrawler.{name}" for name in ("databases", "gallery", "images", "search", "sharing")),
 ]
 MODULES = ["scrapy.cmdline", "sitecrawler.handlers", "sitecrawler.scheduler", "sqlalchemy.dialects.sqlite"]
 MODULES += [f"scrapy.extensions.{name}" for name in ("feedexport", "telnet")]
+MODULES += ["elasticsearch", "opensearchpy", "psycopg", "sqlalchemy.dialects.mysql", "sqlalchemy.dialects.postgresql"]
+# Python reads these as it starts, so a fork cannot have others. It may only add to the end of the path.
+READ_AT_THE_START = ("PYTHONPATH", "PYTHONIOENCODING", "LC_ALL")
 
 
 class Forker:
     """The test's side. The other is this file, run as a program."""
 
     def __init__(self, env):
+        self._env = env
         self._orders, theirs = socket.socketpair()
         command = [sys.executable, "-P", __file__]
         with theirs:
             # Python notes at its start whether stdout can seek, and a fork's will be a pipe.
             self._process = subprocess.Popen(command, stdin=theirs, stdout=subprocess.PIPE, env=env)
 
-    def start(self, arguments, env, cwd):
+    def can_start(self, program, env):
+        is_alike = all(env.get(name, "").split(":")[0] == self._env.get(name, "") for name in READ_AT_THE_START)
+        return is_alike and program in ("sitecrawler", "scrapy")
+
+    def start(self, command, env, cwd):
         # One for the order, the process id and the exit status, one for stdout, and one for stderr.
         (line, theirs), (stdout, to_stdout), (stderr, to_stderr) = socket.socketpair(), os.pipe(), os.pipe()
         handed_over = [theirs.detach(), to_stdout, to_stderr]
         socket.send_fds(self._orders, [b"."], handed_over)
         for descriptor in handed_over:
             os.close(descriptor)
-        line.sendall(json.dumps([arguments, env, str(cwd)]).encode() + b"\n")
-        return Fork(arguments, line, stdout, stderr)
+        line.sendall(json.dumps([command, env, str(cwd)]).encode() + b"\n")
+        return Fork(command, line, stdout, stderr)
 
     def close(self):
         self._orders.close()
@@ -50,8 +59,8 @@ class Forker:
 class Fork:
     """As much of Popen as the tests use."""
 
-    def __init__(self, arguments, line, stdout, stderr):
-        self.args, self.returncode = arguments, None
+    def __init__(self, command, line, stdout, stderr):
+        self.args, self.returncode = command, None
         self.stdout, self.stderr = (os.fdopen(each, encoding="utf-8") for each in (stdout, stderr))
         self._line = os.fdopen(line.detach(), "rb", buffering=0)
         self.pid = int(self._line.readline())
@@ -125,19 +134,21 @@ def mind(line, stdout, stderr):
 
 def run(line, stdout, stderr):
     """Ends as any Python program does."""
+    from scrapy import cmdline
+
     from sitecrawler import commands, settings
 
     with os.fdopen(line) as order:
-        arguments, env, cwd = json.loads(order.readline())
+        sys.argv, env, cwd = json.loads(order.readline())
     for standard, descriptor in enumerate([os.open(os.devnull, os.O_RDONLY), stdout, stderr]):
         os.dup2(descriptor, standard)
         os.close(descriptor)
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
+    sys.path += env["PYTHONPATH"].split(":")[1:]
     importlib.reload(settings)  # which reads the environment
-    sys.argv = ["sitecrawler", *arguments]
-    sys.exit(commands.main())
+    sys.exit(cmdline.execute() if sys.argv[0] == "scrapy" else commands.main())
 
 
 if __name__ == "__main__":

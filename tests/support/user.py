@@ -45,10 +45,8 @@ class User:
         program, *arguments = map(str, command)
         defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8", "env": self.env}
         defaults["cwd"] = CHECKOUT if program == "scrapy" else self.home
-        is_a_run = command[:2] in (("sitecrawler", "crawl"), ("sitecrawler", "collect"))
-        # A fork has its imports and its way of starting already.
-        if self._forker and is_a_run and not options and self.env["PYTHONPATH"] == RESOLVER["PYTHONPATH"]:
-            self.started.append(self._forker.start(arguments, self.env, self.home))
+        if self._forker and not options and self._forker.can_start(program, self.env):
+            self.started.append(self._forker.start([program, *arguments], self.env, defaults["cwd"]))
         else:
             self.started.append(subprocess.Popen([BIN / program, *arguments], **defaults | options))
         return self.started[-1]

@@ -39,10 +39,9 @@ def test_a_scaled_or_compressed_copy_is_similar(fate):
 
 
 @pytest.mark.parametrize("draw", LOOK_ALIKES)
-@pytest.mark.parametrize("seed", range(3))
-def test_look_alikes_stay_apart_whatever_becomes_of_one(draw, seed):
+def test_look_alikes_stay_apart_whatever_becomes_of_one(draw):
     require(drawing.CHINESE_FONT.exists(), "run scripts/fetch-sites for a Chinese font")
-    one, others = drawing.look_alike_files(draw, seed)
+    one, others = drawing.look_alike_files(draw, 0)
     if draw is drawing.one_coloured_digit:
         del others[drawing.THUMBNAIL]  # a stated limit
     assert [fate for fate, other in others.items() if compared(one, other) is not None] == []

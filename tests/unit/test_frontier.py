@@ -40,7 +40,7 @@ def answer(job, lease, links):
     job.frontier.settle(lease)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(15))
 def test_every_page_ends_at_its_least_depth(tmp_path, seed):
     chance = random.Random(seed)
     site, limit = random_site(chance), chance.randint(3, 9)

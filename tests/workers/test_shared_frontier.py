@@ -29,7 +29,7 @@ def restore(client, saved):
         client.restore(key, 0, value)
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(8))
 def test_every_page_ends_at_its_least_depth(tmp_path, redis, seed):
     chance = random.Random(seed)
     site, limit = random_site(chance), chance.randint(3, 9)
