@@ -11,6 +11,8 @@ from typing import BinaryIO
 import psutil
 
 BIN = Path(sys.executable).parent
+# The last would have our source compiled at every start, while pip has compiled each peer's once.
+UNSET = ("SITECRAWLER_", "SCRAPY_", "PYTHONDONTWRITEBYTECODE")
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Cost:
 
 def measure(*command: str, folder: str, output: BinaryIO | None = None) -> Cost:
     """Run in `folder`, outside the checkout, so that a peer does not pick up this project's settings."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith(("SITECRAWLER_", "SCRAPY_"))}
+    env = {name: value for name, value in os.environ.items() if not name.startswith(UNSET)}
     began, peak = time.monotonic(), 0
     process = psutil.Popen(
         [BIN / command[0], *command[1:]], cwd=folder, env=env | {"no_proxy": "127.0.0.1"}, stdout=output
