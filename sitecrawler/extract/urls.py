@@ -114,6 +114,12 @@ def site_of(url: str) -> str:
     return host_of(url).removeprefix("www.")
 
 
+def other_spellings(url: str) -> list[str]:
+    """The same place on the same site, over http or https and with or without www."""
+    place = url.partition("://")[2].removeprefix("www.")
+    return [each for scheme in _WEB for www in ("", "www.") if (each := scheme + www + place) != url]
+
+
 def _percent_encode(text: str, encoding: str) -> str:
     # Browsers send a character that the page's encoding lacks as an HTML character reference.
     return quote(text.encode(encoding, "xmlcharrefreplace"), safe="")

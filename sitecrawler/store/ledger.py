@@ -7,11 +7,12 @@ from datetime import timedelta
 from sqlalchemy import Connection, bindparam, func, insert, or_, select, update
 
 from sitecrawler.config.lists import ListConfig
-from sitecrawler.extract.urls import site_of
+from sitecrawler.extract.urls import other_spellings, site_of
 from sitecrawler.items import Failure, Row, RowState, Standing, now
 from sitecrawler.store import announcements, failures, families, outbox
 from sitecrawler.store.database import Database
 from sitecrawler.store.lists import AT_ONCE, IS_TROUBLED, UNFINISHED
+from sitecrawler.store.moved_rows import as_first_stored
 from sitecrawler.store.newness import Findings, Newness
 from sitecrawler.store.schema import key_of, list_rows, lists
 from sitecrawler.store.wholeness import Wholeness
@@ -77,6 +78,9 @@ class Ledger:
         keys = list(dict.fromkeys(key_of(row.url) for row in rows))
         # Apart from the write, which would know every row if it were done twice.
         known = self._database.rows(_KNOWN.params(list=self._id, keys=keys))
+        unknown = set(keys) - {key for key, _, _ in known}
+        if moved := as_first_stored(self._database, self._id, [row for row in rows if key_of(row.url) in unknown]):
+            return self.record([moved.get(row.url, row) for row in rows], page_url)
         findings = self._newness.judge(rows, {key: id_ for key, id_, _ in known}) if self._newness else Findings()
         self._database.write(self._save, rows, self._config.hide(page_url), findings)
         standings = {key: Standing.WHOLE if id_ <= self._known_through else Standing.SEEN for key, id_, _ in known}
@@ -123,7 +127,8 @@ class Ledger:
         return Owed(id_, listed, row.referrer, RowState(row.state), row.attempts)
 
     def has(self, url: str) -> bool:
-        return bool(self._database.rows(select(list_rows.c.id).where(self._ours, list_rows.c.key == key_of(url))))
+        keys = [key_of(each) for each in (url, *other_spellings(url))]
+        return bool(self._database.rows(_KNOWN.params(list=self._id, keys=keys)))
 
     def main_site(self) -> str | None:
         """Where most rows lead, which is not the list's site if that is an API."""

@@ -87,6 +87,44 @@ def test_an_interrupted_first_run_sends_only_what_came_since(site, collector, ho
     assert hook.send() == list(range(24, 31))
 
 
+def link_to(board, origin):
+    """Has the board's rows lead there, as when its site has moved."""
+    board.items = lambda numbers: Board.items(board, numbers).replace('href="/', f'href="{origin}/')
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [("http://", "https://"), ("https://www.", "http://"), ("http://", "http://www.")]
+)
+def test_a_move_to_https_or_www_makes_no_old_row_new(site, collector, hook, before, after):
+    board = Board(site)
+    link_to(board, f"{before}school.test")
+    collector.collect(board, "detail: false")
+    link_to(board, f"{after}school.test")
+    board.publish(2)
+    result = collector.collect(board, "detail: false")
+    assert (result.new, result.pages, result.notes, hook.send()) == (2, 2, {}, [24, 25])
+    assert (collector.collect(board, "detail: false", full=True).new, len(collector.links())) == (0, 25)
+
+
+def test_a_row_with_another_title_under_www_is_news(site, collector, hook):
+    board = Board(site, rows=1)
+    link_to(board, "http://school.test")
+    collector.collect(board, "detail: false")
+    board.before_list = lambda _: framed(f'<li><a href="http://www.school.test{board.path(1)}">另一个网站的通知</a>')
+    assert (collector.collect(board, "detail: false").new, hook.send()) == (1, [1])
+
+
+def test_a_row_that_failed_is_fetched_where_it_has_moved_to(site, collector):
+    board = Board(site, rows=2)
+    link_to(board, site.url("/").rstrip("/").replace("http:", "https:"))
+    board.before_detail = lambda _: Reply("down", 502)
+    assert collector.collect(board).failed == 2
+    link_to(board, "")
+    board.before_detail = lambda _: None
+    collector.collect(board)
+    assert {link.state for link in collector.links() if link.url.startswith("http:")} == {"stored"}
+
+
 def test_a_capped_first_run_sends_only_what_came_since(site, collector, hook):
     board = Board(site)
     collector.collect(board, "max_items: 4")

@@ -1,0 +1,30 @@
+"""Knows a list's rows again after their site has moved to or from https or www."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import bindparam, select
+
+from sitecrawler.extract.urls import other_spellings
+from sitecrawler.items import Row, RowState
+from sitecrawler.store.database import Database
+from sitecrawler.store.schema import key_of, list_rows
+
+_ROWS = select(list_rows.c.url, list_rows.c.title, list_rows.c.state, list_rows.c.stored_at).where(
+    list_rows.c.list_id == bindparam("list"), list_rows.c.key.in_(bindparam("keys", expanding=True))
+)
+# With three keys for each, this stays under every database's limit on parameters.
+_ROWS_AT_ONCE = 500
+
+
+def as_first_stored(database: Database, list_id: int, rows: Sequence[Row]) -> dict[str, Row]:
+    """By its present URL, each of these unknown rows that is stored under an earlier one, with that URL."""
+    moved = {}
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        spellings = [(url, row) for row in rows[start : start + _ROWS_AT_ONCE] for url in other_spellings(row.url)]
+        found = database.rows(_ROWS.params(list=list_id, keys=[key_of(url) for url, _ in spellings]))
+        # A row that failed may be had only at its new address.
+        titles = {each.url: each.title for each in found if each.stored_at and each.state != RowState.FAILED}
+        # The title guards against a host whose www is another site.
+        moved |= {row.url: replace(row, url=url) for url, row in spellings if titles.get(url) == row.title}
+    return moved
