@@ -87,7 +87,7 @@ class ListRun:
 
     def close(self) -> None:
         result = self.result
-        result.judge_new_rows()
+        result.judge_new_rows(self.ledger.have_the_last_failed)
         result.troubled = self.ledger.close("\n".join(result.problems) or None)
 
     async def _walk(self) -> None:

@@ -1,6 +1,7 @@
 """What a run did with one list."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from sitecrawler.config.lists import ListConfig
@@ -45,9 +46,14 @@ class ListResult:
         if (problem := self.config.hide(problem)) not in self.problems:
             self.problems.append(problem)
 
-    def judge_new_rows(self) -> None:
-        if self.first_tries_failed >= _FEWEST_TO_JUDGE_BY and not self.new and not self.problems:
+    def judge_new_rows(self, have_the_last_failed: Callable[[int], bool]) -> None:
+        if not self.first_tries_failed or self.new or self.problems:
+            return
+        if self.first_tries_failed >= _FEWEST_TO_JUDGE_BY:
             self.add_problem(f"Every one of the {self.first_tries_failed:,} new rows failed.")
+        # A list that is watched closely gets its rows one at a time.
+        elif have_the_last_failed(_FEWEST_TO_JUDGE_BY):
+            self.add_problem(f"The last {_FEWEST_TO_JUDGE_BY} new rows have all failed.")
 
     def add_note(self, note: str, kind: object = None) -> None:
         self.notes.setdefault(kind or note, self.config.hide(note))

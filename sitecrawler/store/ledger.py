@@ -158,6 +158,11 @@ class Ledger:
         listed = {each.url: each for each in (*settlement.failed_images, *settlement.failures)}
         failures.save(connection, self._crawl, {owed.row.url: None} | settlement.documents | listed)
 
+    def have_the_last_failed(self, count: int) -> bool:
+        """Of the rows that were recorded last, in whichever runs."""
+        query = select(list_rows.c.state).where(self._ours).order_by(list_rows.c.id.desc()).limit(count)
+        return [state for (state,) in self._database.rows(query)] == [RowState.FAILED] * count
+
     def close(self, problem: str | None) -> int:
         """Returns how many rows are still in trouble."""
 

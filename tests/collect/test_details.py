@@ -210,6 +210,19 @@ def test_links_that_are_all_wrong_fail_the_list(site, collector):
     assert collector.collect(board).problems == ["Every one of the 23 new rows failed."]
 
 
+def test_new_rows_that_come_one_a_run_and_all_fail_fail_the_list(board, collector):
+    def problems_of_one_more():
+        board.publish(1)
+        return collector.collect(board).problems
+
+    collector.collect(board)
+    board.before_detail = lambda _: Reply("no", 404)
+    assert [problems_of_one_more() for _ in range(4)] == [[], []] + [["The last 3 new rows have all failed."]] * 2
+    assert collector.collect(board).problems == []  # dead links are no reason to fail every run
+    board.before_detail = lambda number: number != 6 and Reply("no", 404)
+    assert [problems_of_one_more() for _ in range(2)] == [[], []]
+
+
 def xml_board(site, detail):
     board = Board(site, "xml_by_page", rows=3)
     board.config = task("PAGE", "", f"<Location>{board.base}index.html</Location>", detail=detail).replace("SIZE", "5")
