@@ -19,7 +19,7 @@ _ROWS_AT_ONCE = 500
 
 def as_first_stored(database: Database, list_id: int, rows: Sequence[Row]) -> dict[str, Row]:
     """By its present URL, each of these unknown rows that is stored under an earlier one, with that URL."""
-    moved = {}
+    moved: dict[str, Row] = {}
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         spellings = [(url, row) for row in rows[start : start + _ROWS_AT_ONCE] for url in other_spellings(row.url)]
         found = database.rows(_ROWS.params(list=list_id, keys=[key_of(url) for url, _ in spellings]))
