@@ -6,6 +6,7 @@ from enum import Enum, auto
 class Stop(Enum):
     LAST_PAGE = "reached the last page"
     ONLY_PAGE = "found no next page"
+    UNPAGED = "the config asks for one page only"
     EMPTY = "the next page has no rows"
     REPEATED = "the next page repeats earlier rows"
     CAUGHT_UP = "caught up with the rows already collected"
@@ -16,7 +17,7 @@ class Stop(Enum):
     @property
     def is_finished(self) -> bool:
         # ONLY_PAGE may be a selector that has stopped matching, and doubting it costs no request.
-        return self in (Stop.LAST_PAGE, Stop.EMPTY, Stop.REPEATED, Stop.CAUGHT_UP)
+        return self in (Stop.LAST_PAGE, Stop.UNPAGED, Stop.EMPTY, Stop.REPEATED, Stop.CAUGHT_UP)
 
 
 class Grounds(Enum):

@@ -179,7 +179,8 @@ class Walk:
             return Stop.ONLY_PAGE if repeated else self._end_with_no_pager(selector.missed(url))
         if selector and repeated and repeated.call != visit.turn.call and not visit.is_short:
             self.notes["paging"] = f"{selector.label} leads from page {number} back to an earlier one."
-        return Stop.LAST_PAGE
+        turns_pages = selector or (self._paging.is_built and not self._paging.is_fixed)
+        return Stop.LAST_PAGE if turns_pages else Stop.UNPAGED
 
     def _end_with_no_pager(self, missed: str) -> Stop:
         had_more_pages = self._memory.has_whole_rows

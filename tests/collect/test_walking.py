@@ -206,6 +206,13 @@ def test_other_ways_to_answer_past_the_end(site, collector, rows, past_the_end):
     assert (result.stop, result.new, result.problems) == (Stop.EMPTY, rows, [])
 
 
+def test_a_config_with_no_paging_does_not_claim_to_have_reached_the_last_page(site, collector):
+    board = Board(site)
+    unpaged = collector.collect_by("one.yaml", f"{{name: one, start: '{board.base}index.html', items: li}}")
+    assert (unpaged.stop, unpaged.pages, unpaged.problems) == (Stop.UNPAGED, 1, [])
+    assert collector.collect(board).stop is Stop.LAST_PAGE
+
+
 def test_links_that_hold_the_page_number_do_not_make_a_list_endless(site, collector):
     board = Board(site, "last_page_repeats")
     board.before_list = lambda seen: board.html(min(page_of(seen), 5)).replace('.html"', f'.html?p={page_of(seen)}"')
