@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from sitecrawler.frontier.queue import Queue
 from sitecrawler.frontier.task import Outcome, Result, Task
-from sitecrawler.items import Failure, Page, Shown
+from sitecrawler.items import Failure, Links, Page, Shown
 from sitecrawler.store import failures, families, images, outbox, outlinks, pages, versions
 from sitecrawler.store.database import Database
 from sitecrawler.store.removal import remove_pages
@@ -83,6 +83,11 @@ class Batch:
     def outcome(self, url: str) -> Outcome | None:
         latest = [each.outcome for each in self._settled if each.task.url == url and not each.task.is_image]
         return latest[-1] if latest else self._queue.outcome(url)
+
+    def links(self, url: str) -> Links:
+        """Of a URL that has been fetched."""
+        latest = [each.links for each in self._settled if each.task.url == url and each.links]
+        return latest[-1] if latest else self._database.read(outlinks.find, self._crawl, url)
 
     def commit(self) -> None:
         """Pages first, acknowledgements last: a kill in between costs a second fetch, never a page."""

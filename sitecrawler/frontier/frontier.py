@@ -112,10 +112,23 @@ class Frontier:
 
     def outcome(self, url: str) -> Outcome | None:
         """How `url` has answered in this crawl, if it has."""
-        in_flight = [lease.results[url].outcome for lease in self._page_leases if url in lease.results]
+        in_flight = [result.outcome for result in self._in_flight(url)]
         if Outcome.PAGE in in_flight or (settled := self._batch.outcome(url)) is Outcome.PAGE:
             return Outcome.PAGE
         return in_flight[0] if in_flight else settled
+
+    def is_repeated(self, task: Task) -> bool:
+        """Whether its page has been read already: redirects that are followed on the spot may end at any page."""
+        if not task.via or self.outcome(task.url) is not Outcome.PAGE:
+            return False
+        if task.url not in task.via:
+            return True
+        # If it was read as a refresh to a cookie gate, then only now does it show its content.
+        in_flight = (each.links for each in self._in_flight(task.url) if each.outcome is Outcome.PAGE)
+        return not (next(in_flight, None) or self._batch.links(task.url)).forwards
+
+    def _in_flight(self, url: str) -> list[Result]:
+        return [lease.results[url] for lease in self._page_leases if url in lease.results]
 
     @property
     def _page_leases(self) -> list[Lease]:

@@ -122,7 +122,7 @@ class GenericSpider(CrawlSpider):
                 raise RedirectLoopError("redirect loop: refreshes lead back to where they began")
 
         self._stand_ins.refuse(task, reading)
-        is_repeated = self._is_repeated(task)
+        is_repeated = self.job.frontier.is_repeated(task)
         forwards = tuple(url for url in links.forwards if url != task.url)
         lease.record_page(Links(links.clicks, forwards), reading.shows.urls if reading.shows else ())
         if is_repeated:
@@ -151,7 +151,7 @@ class GenericSpider(CrawlSpider):
 
     def _reread(self, lease: Lease, known: Known) -> Page | None:
         """Only a feed needs an unchanged page's text."""
-        task, is_repeated = lease.task, self._is_repeated(lease.task)
+        task, is_repeated = lease.task, self.job.frontier.is_repeated(lease.task)
         lease.record_unchanged(known)
         if is_repeated:
             return None
@@ -160,10 +160,6 @@ class GenericSpider(CrawlSpider):
         self.job.changes[Change.UNCHANGED] += 1
         self.job.batch.add_unchanged(task.url, task.depth)
         return None
-
-    def _is_repeated(self, task: Task) -> bool:
-        """Redirects that are followed on the spot may bring several leases to one page."""
-        return bool(task.via) and task.url not in task.via and self.job.frontier.outcome(task.url) is Outcome.PAGE
 
     def _stored(self, url: str) -> Page | None:
         with stopping_the_crawl(self.job):

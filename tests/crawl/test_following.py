@@ -160,6 +160,17 @@ def test_pages_that_share_one_cookie_gate_are_all_stored(site, user, back_to, li
     assert user.depths() == {"/": 0} | dict.fromkeys(paths, 1)
 
 
+def test_the_page_that_a_cookie_gate_leads_back_to_counts_once(site, user):
+    def gated(request):
+        return "in" if "s=1" in request.headers.get("Cookie", "") else redirect("/gate")
+
+    site.pages = {"/": linking("/a"), "/a": gated, "/gate": redirect("/a", Set_Cookie="s=1")}
+    summary = user.crawl(site.url())
+    assert site.hits["/gate"] == 2  # the new cookie has it tried again
+    assert user.pages().keys() == {"/", "/a"}
+    assert "Stored   2 pages" in summary
+
+
 def refresh(to, cookie=None):
     return Reply(f'<meta http-equiv="refresh" content="0;url={to}">', headers={"Set-Cookie": cookie})
 
