@@ -7,7 +7,7 @@ from urllib.request import ProxyHandler, build_opener
 from tests.support.board import Board
 from tests.support.drawing import encode, scaled, scene
 from tests.support.site import linking, served, showing
-from tests.support.user import wait_until
+from tests.support.user import read_until, wait_until
 
 
 def test_every_command_works(database_server, site, user):
@@ -60,7 +60,8 @@ def test_a_crawl_and_a_collection_outlast_a_crash_of_the_server(database_server,
     wait_until(lambda: len(arrivals) == 2)
     with database_server.stopped(crash=True):
         is_down.set()
-        assert all(any("Waiting up to" in line for line in run.stderr) for run in runs)
+        for run in runs:
+            read_until(run.stderr, "Waiting up to")
     for run in runs:
         user.wait(run)
     assert user.pages().keys() == {f"/{number}" for number in range(80)} | board.paths

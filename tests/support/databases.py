@@ -130,7 +130,9 @@ class MariaDB(DatabaseServer):
 
     def _settings(self):
         fast = ["--innodb-log-file-size=48M", "--innodb-flush-log-at-trx-commit=2", "--innodb-flush-method=nosync"]
-        return ["--no-defaults", f"--datadir={self.data}", "--skip-name-resolve", "--debug-no-sync", *fast]
+        # As it starts it deletes the temporary tables in its tmpdir, also those of another test's server.
+        folders = [f"--datadir={self.data}", f"--tmpdir={self.home}"]
+        return ["--no-defaults", *folders, "--skip-name-resolve", "--debug-no-sync", *fast]
 
     def _installer(self):
         return [self._install_db, *self._settings(), "--auth-root-authentication-method=normal", "--skip-test-db"]

@@ -129,6 +129,13 @@ def wait_until(condition, seconds=60):
         time.sleep(0.005)
 
 
+def read_until(stream, words):
+    said = ""
+    while words not in said:
+        assert (line := stream.readline()), f"it ended without {words!r}:\n{said}"
+        said += line
+
+
 def require(is_present, remedy):
     """A skip for a user, but a failure in CI, which installs all that it needs."""
     if not is_present:
