@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
 # The address reaches the demo through the environment, as typed: no shell and no make expansion sees it.
 override START := $(value START)
@@ -27,9 +27,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) .
+	$(INSTALL) -e .
 	@touch $@
 
+# The pip that comes with Python 3.11 takes a minute longer over this many packages.
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[all,dev]'
+	$(INSTALL) pip
+	$(INSTALL) -e '.[all,dev]'
 	@touch .venv/installed $@

@@ -35,6 +35,7 @@ def pytest_configure(config):
 
 def pytest_collection_finish():
     gc.freeze()  # or every full collection of garbage would go through all the modules and tests
+    gc.set_threshold(20_000, 10, 100)  # as the commands do
 
 
 @pytest.fixture

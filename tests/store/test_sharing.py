@@ -22,7 +22,8 @@ from tests.support.drawing import encode, scaled, scene
 from tests.support.indexing import found
 from tests.support.user import wait_until
 
-SPAWN = multiprocessing.get_context("spawn")
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload([__name__])  # its imports cost more than its work
 URLS = [f"http://h.test/{number}" for number in range(60)]
 
 
@@ -62,7 +63,7 @@ def work(folder, number, together):
 
 def test_three_first_runs_at_once_lose_nothing_and_keep_nothing_twice(tmp_path, database_url):
     folder = DataFolder(tmp_path / "data", database_url)
-    with SPAWN.Manager() as manager, ProcessPoolExecutor(3, SPAWN) as pool:
+    with PROCESSES.Manager() as manager, ProcessPoolExecutor(3, PROCESSES) as pool:
         identities = set(pool.map(work, [folder] * 3, range(3), [manager.Barrier(3)] * 3))
     with Database(folder) as database:
         assert identities == {database.identity}
@@ -92,7 +93,7 @@ def hold(folder, has_it):
 
 
 def test_a_lock_has_one_holder_and_ends_with_its_process(database):
-    holder = SPAWN.Process(target=hold, args=(database.folder, has_it := SPAWN.Event()))
+    holder = PROCESSES.Process(target=hold, args=(database.folder, has_it := PROCESSES.Event()))
     holder.start()
     try:
         assert has_it.wait(60)

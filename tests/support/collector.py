@@ -30,6 +30,7 @@ class Collector:
         self.folder = DataFolder(home / "data")
         self.delivered = []
         self.has_a_webhook = False
+        self._database = None
 
     def collect(self, board, extra="", *, full=False, interrupt_after=None):
         """Returns the list's result."""
@@ -44,7 +45,7 @@ class Collector:
         path.write_text(text, "utf-8")
         (config,) = read_catalog([str(path)]).lists
         result, self._steps_left, self._jars = ListResult(config), interrupt_after, {}
-        with Database.open_or_create(self.folder) as database, suppress(asyncio.CancelledError):
+        with self._open() as database, suppress(asyncio.CancelledError):
             self._shelf = Shelf(database, Gallery(database, Level.SIMILAR), has_a_webhook=self.has_a_webhook)
             asyncio.run(self._run(result, full))
         return result
@@ -58,12 +59,18 @@ class Collector:
                 store.execute(f"UPDATE {table} SET {column} = {earlier} WHERE {column} != ''")
 
     def pages(self):
-        with Database(self.folder) as database, database.reading() as connection:
+        with self._open() as database, database.reading() as connection:
             return {path_of(page.url): page for _, page in pages.stream(connection)}
 
     def links(self):
-        with Database(self.folder) as database, database.reading() as connection:
+        with self._open() as database, database.reading() as connection:
             return list(lists.links(connection))
+
+    def _open(self):
+        """In SQLite a closed one connects anew when it is used, and need not compile its statements again."""
+        if not self._database or self._database.folder != self.folder or self.folder.database_url:
+            self._database = Database.open_or_create(self.folder)
+        return self._database
 
     def _services(self):
         return Services(self._send, self._parse, self._deliver, self._read)
