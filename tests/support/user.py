@@ -132,7 +132,8 @@ def wait_until(condition, seconds=60):
 def read_until(stream, words):
     said = ""
     while words not in said:
-        assert (line := stream.readline()), f"it ended without {words!r}:\n{said}"
+        line = stream.readline()
+        assert line, f"it ended without {words!r}:\n{said}"
         said += line
 
 
