@@ -1,5 +1,6 @@
 """The model of a list config. Its fields are the YAML keys, and their descriptions go into the JSON Schema."""
 
+import dataclasses
 import hashlib
 import json
 from dataclasses import dataclass, field, replace
@@ -41,6 +42,8 @@ from sitecrawler.config.values import which_images
 from sitecrawler.extract.layout import tidy
 from sitecrawler.extract.pictures import NONE
 from sitecrawler.extract.urls import absolute, from_typed, site_of
+
+_HASHED_KEYS = {"start", "pages", "unwrap", "items", "fields", "detail", "encoding", "render", "task"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -263,9 +266,14 @@ class ListConfig(_Model):
 
     @property
     def recipe(self) -> str:
-        """Changes when the config does in a way that may find other rows, or read a failed one."""
-        parts = (self.start, self.pages, self.unwrap, self.items, self.fields, self.detail, self.encoding, self.task)
-        text, unhashed = repr(parts) + ("render" if self.render else ""), self.origin.unhashed
+        """Return a hash of the keys that decide which rows are found and how they are read.
+
+        A list whose hash has changed is read to its end again. The hash is taken over canonical JSON without default
+        values, so it survives a renamed class and a new optional key.
+        """
+        values = {key: value for key, value in _changed_fields(self).items() if key in _HASHED_KEYS}
+        text = json.dumps(values, default=_changed_fields, ensure_ascii=False, sort_keys=True)
+        unhashed = self.origin.unhashed
         for value in sorted(unhashed, key=len, reverse=True):
             text = text.replace(value, unhashed[value])
         return hashlib.sha256(text.encode()).hexdigest()[:16]
@@ -306,3 +314,13 @@ class ListConfig(_Model):
 
 def _list_id(name: str, site: str) -> str:
     return hashlib.sha256(json.dumps(["list", name, site]).encode()).hexdigest()[:16]
+
+
+def _changed_fields(part: Any) -> dict[str, Any]:
+    """Return the fields of a model or dataclass that differ from their defaults, except those for messages."""
+    if isinstance(part, BaseModel):
+        declared = type(part).model_fields
+        defaults = {name: info.get_default(call_default_factory=True) for name, info in declared.items()}
+    else:
+        defaults = {info.name: info.default for info in dataclasses.fields(part) if info.repr}
+    return {name: getattr(part, name) for name, default in defaults.items() if getattr(part, name) != default}

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import re
 
@@ -53,6 +54,16 @@ def first_request(config):
 def test_a_config_means_the_same_however_it_is_saved(read, name, clean, saved):
     (one,), (other,) = read(clean.encode(), name), read(saved, name)
     assert (one.name, one.recipe) == (other.name, other.recipe)
+
+
+def test_the_config_hash_is_of_canonical_json(read):
+    """If this fails, the hash of every stored list has changed, and each will be read to its end once more."""
+    (config,) = read(f"{BASE}delay: 3\npages: {{next: a.next}}\ndetail: {{files: false}}".encode(), "c.yaml")
+    canonical = (
+        '{"items": {"expression": "li", "language": "css"}, '
+        '"pages": {"next": {"expression": "a.next", "language": "css"}}, "start": "http://h.test/"}'
+    )
+    assert config.recipe == hashlib.sha256(canonical.encode()).hexdigest()[:16]
 
 
 @pytest.mark.parametrize(
