@@ -21,16 +21,17 @@ from PIL import Image
 
 from benchmarks.measure import BIN
 from benchmarks.picture_set import COPIES
-from sitecrawler.images.comparison import SAME_PIXELS, Copy, compare
-from sitecrawler.images.inspection import inspect
-from sitecrawler.images.picture import Level
-from sitecrawler.output.layout import table
+from sitecrawler.config.environment import DuplicateLevel
+from sitecrawler.formatting import format_table
+from sitecrawler.images.comparison import SAME_PIXELS, ImageData, compare_images
+from sitecrawler.images.decoding import inspect_image
 from tests.support.drawing import LOOK_ALIKES, THUMBNAIL, animations_with_one_start, look_alike_files
 
 EDITS = ["identical", *COPIES]
 # The limits were set on seeds under 2,000.
 FIRST_SEED = 2000
-# docs/images.md states these as a limit. Grouping them does not decide the exit status, but deleting one would.
+# docs/reference/behaviour.md states these as a limit. Grouping them does not decide the exit status, but deleting one
+# would.
 PAST_THE_LIMIT = ("one_character", "one_coloured_digit", THUMBNAIL)
 DELETED = "a file deleted"
 Method = Callable[[bytes, bytes], bool]
@@ -56,7 +57,9 @@ def by_equal_pixels(one: bytes, other: bytes) -> bool:
 
 def by_our_last_step(one: bytes, other: bytes) -> dict[str, int]:
     """Return whether the two are grouped, and whether a crawl would delete one's file."""
-    verdict = compare((Copy(inspect(one), one), Copy(inspect(other), other)), Level.SIMILAR)
+    verdict = compare_images(
+        (ImageData(inspect_image(one), one), ImageData(inspect_image(other), other)), DuplicateLevel.SIMILAR
+    )
     return {
         "sitecrawler": int(verdict is not None),
         DELETED: int(verdict is not None and verdict.distance == SAME_PIXELS),
@@ -119,12 +122,12 @@ if __name__ == "__main__":
     rows = [
         [name, *(str(each[e]) for e in (*EDITS, "merged")), f"{overall[name]:.1%}"] for name, each in counts.items()
     ]
-    print(table([[f"Of {pictures} pictures", *EDITS, "pairs merged", "all copies"], *rows]), end="\n\n")
+    print(format_table([[f"Of {pictures} pictures", *EDITS, "pairs merged", "all copies"], *rows]), end="\n\n")
 
     seeds = range(FIRST_SEED, FIRST_SEED + options.seeds)
     drawn, columns = merges(drawn_pairs(seeds)), ["Pairs", *PEERS, "sitecrawler", DELETED]
     rows = [[kind, *(str(n[c]) for c in columns)] for kind, n in drawn.items()]
-    print(table([["Look-alikes merged", *columns], *rows]))
+    print(format_table([["Look-alikes merged", *columns], *rows]))
 
     ours = counts["sitecrawler"]
     is_whole = ours["identical"] == ours["lossless"] == pictures and overall["sitecrawler"] >= 0.95

@@ -15,10 +15,10 @@ from tempfile import TemporaryDirectory
 from urllib.parse import quote
 from urllib.request import ProxyHandler, build_opener
 
-from sitecrawler.errors import ListError, NoListError
-from sitecrawler.extract.nodes import Markup
-from sitecrawler.infer.guess import guess
-from sitecrawler.lists.messages import Document
+from sitecrawler.exceptions import ListError, NoListError
+from sitecrawler.extract.nodes import MarkupNode
+from sitecrawler.extract.page_source import PageSource
+from sitecrawler.lists.infer.guess import guess_config
 from tests.support.collector import Collector
 from tests.support.real_lists import NAMES, REMEDY, Score, infer_and_score, serve
 from tests.support.site import Site
@@ -38,7 +38,7 @@ def parses(name: str, rounds: int) -> float:
     """The CPU time of the guess at page 1, its parse included, in parses of that page into the selectors' tree."""
     with closing(Site()) as site:
         url = site.url(quote(serve(site, name)["start"], safe="/?&=%"))
-        document = Document(url, build_opener(ProxyHandler({})).open(url).read().decode())
+        document = PageSource(url, build_opener(ProxyHandler({})).open(url).read().decode())
     caches = [each for each in gc.get_objects() if type(each).__name__ == "_lru_cache_wrapper"]
 
     def seconds(work: Callable[[], object]) -> float:
@@ -49,7 +49,9 @@ def parses(name: str, rounds: int) -> float:
             work()
         return time.process_time() - began
 
-    return median(seconds(lambda: guess(document)) / seconds(lambda: Markup(document.text).tree) for _ in range(rounds))
+    return median(
+        seconds(lambda: guess_config(document)) / seconds(lambda: MarkupNode(document.text).tree) for _ in range(rounds)
+    )
 
 
 def main(rounds: int) -> bool:

@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 from statistics import fmean
 
-from sitecrawler.extract.page import Source, read_page
+from sitecrawler.extract.page import HtmlSource, parse_page
 
 TARGET = 0.95
 SITES = Path(__file__).parent.parent / "build/sites"
@@ -44,7 +44,7 @@ def report(name: str, scores: list[tuple[float, float]]) -> float:
 def score_a_manual(name: str) -> float:
     pages = (path.read_text("utf-8") for path in (SITES / name).rglob("*.html"))
     pairs = (
-        [read_page(Source("http://h.test/", html, content_selector=each)).text for each in (None, MANUALS[name])]
+        [parse_page(HtmlSource("http://h.test/", html, content_selector=each)).text for each in (None, MANUALS[name])]
         for html in pages
     )
     return report(name, [precision_and_recall(*pair) for pair in pairs])
@@ -54,7 +54,7 @@ def main(folder: Path) -> int:
     scores = []
     for name, answer in sorted(json.loads((folder / "answers.json").read_bytes()).items()):
         html = gzip.decompress((folder / f"{name}.html.gz").read_bytes()).decode()
-        text = read_page(Source(answer["url"], html)).text
+        text = parse_page(HtmlSource(answer["url"], html)).text
         scores.append(precision_and_recall(text, answer["articleBody"]))
     # The rules were worked out without looking at every third page.
     report("tuned on", [score for number, score in enumerate(scores) if number % 3])

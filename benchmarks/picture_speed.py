@@ -18,8 +18,8 @@ from PIL import Image, ImageOps
 from scrapy.pipelines.images import ImagesPipeline
 from scrapy.utils.test import get_crawler
 
-from sitecrawler.images.inspection import inspect
-from sitecrawler.images.lookup import Lookup
+from sitecrawler.images.decoding import inspect_image
+from sitecrawler.images.matcher import FingerprintIndex
 
 ROUNDS = 7
 KEPT = 1_000_000
@@ -54,7 +54,7 @@ def reading(folder: Path) -> bool:
     ratios = []
     for edit in ("original", "jpeg75", "webp"):
         files = [(folder / name).read_bytes() for name, label in labels.items() if label["edit"] == edit]
-        ratios.append(race(f"Reading, {edit}", inspect, convert, files))
+        ratios.append(race(f"Reading, {edit}", inspect_image, convert, files))
     return max(ratios) <= 1
 
 
@@ -62,7 +62,7 @@ def looking_up() -> bool:
     heads = np.random.default_rng(0).integers(0, 256, (KEPT, 12), np.uint8)
     hashes = np.ascontiguousarray(heads[:, :8]).view(np.uint64).ravel()
     tracemalloc.start()
-    lookup = Lookup()
+    lookup = FingerprintIndex()
     lookup.add((id_, head.tobytes()) for id_, head in enumerate(heads, 1))
     print(f"{KEPT:,} pictures hold {tracemalloc.get_traced_memory()[0] / 1e6:.1f} MB")
     tracemalloc.stop()
@@ -70,7 +70,7 @@ def looking_up() -> bool:
     def scan(head: bytes) -> object:
         return np.flatnonzero(np.bitwise_count(hashes ^ np.frombuffer(head[:8], np.uint64)) <= 10)
 
-    return race("Look-up", lookup.near, scan, [head.tobytes() for head in heads[::5000]]) <= 2
+    return race("Look-up", lookup.find_nearest, scan, [head.tobytes() for head in heads[::5000]]) <= 2
 
 
 if __name__ == "__main__":

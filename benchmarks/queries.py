@@ -18,11 +18,11 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.measure import measure
-from sitecrawler.folder import DataFolder
-from sitecrawler.items import Page, now
+from sitecrawler.config.folder import DataFolder
+from sitecrawler.items import Page, utc_timestamp
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import Filters, Order, Query
-from sitecrawler.search.sync import sync
+from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder
+from sitecrawler.search.sync import sync_index
 from sitecrawler.store import pages
 from sitecrawler.store.database import Database
 from tests.support.search_server import SearchServer
@@ -30,14 +30,16 @@ from tests.support.site import Site, files_in
 
 SITES = Path(__file__).parent.parent / "build/sites"
 QUERIES = {
-    "a rare word": Query(("pgbench",)),
-    "two words": Query(("vacuum", "index")),
-    "a phrase": Query(("foreign key",)),
-    "the commonest word": Query(("the",)),
-    "a Chinese word": Query(("防火墙",)),
-    "the commonest character": Query(("的",)),
-    "site and date, newest": Query(("table",), filters=Filters(site="s6.test", since="2020-01-01"), order=Order.NEWEST),
-    "no words, newest": Query(order=Order.NEWEST),
+    "a rare word": SearchQuery(("pgbench",)),
+    "two words": SearchQuery(("vacuum", "index")),
+    "a phrase": SearchQuery(("foreign key",)),
+    "the commonest word": SearchQuery(("the",)),
+    "a Chinese word": SearchQuery(("防火墙",)),
+    "the commonest character": SearchQuery(("的",)),
+    "site and date, newest": SearchQuery(
+        ("table",), filters=SearchFilters(site="s6.test", since="2020-01-01"), order=SortOrder.NEWEST
+    ),
+    "no words, newest": SearchQuery(order=SortOrder.NEWEST),
 }
 
 
@@ -64,7 +66,7 @@ def made_up_pages(count: int) -> Iterator[Page]:
             text="\n".join(lines[first : first + 40]),
             depth=1,
             published=str(date(2010, 1, 1) + timedelta(chance.randrange(6000))),
-            first_seen=now(),
+            first_seen=utc_timestamp(),
         )
 
 
@@ -85,7 +87,9 @@ def compare(folder: DataFolder, server: SearchServer, count: int) -> bool:
         while batch := list(islice(stream, 1000)):
             with database.writing() as connection:
                 pages.save(connection, batch)
-        builds = [milliseconds(partial(sync, database, index, print, rebuild=True), 1) / 1000 for index in indexes]
+        builds = [
+            milliseconds(partial(sync_index, database, index, print, rebuild=True), 1) / 1000 for index in indexes
+        ]
     print(f"{count:,} pages in {folder.store.stat().st_size / 1e6:.0f} MB, indexed in", *(f"{s:.0f} s" for s in builds))
     with closing(sqlite3.connect(folder.store)) as store:
         scan = milliseconds(

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="utf-8"?>
-<!-- A task in the XML format (docs/list-xml.md). With `sitecrawler demo` running:
+<!-- A task in the XML format (docs/reference/configs.md). With `sitecrawler demo` running:
        scrapy crawl listcfg -a config=blog.xml -->
 <Task>
     <TaskName>苍鹭湾的博客</TaskName>

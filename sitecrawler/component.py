@@ -3,10 +3,12 @@
 from functools import cached_property
 from typing import Self, cast
 
+from scrapy import Request
 from scrapy.crawler import Crawler
 
-from sitecrawler.jobs.crawl import CrawlJob
-from sitecrawler.jobs.job import Job
+from sitecrawler.http import INSECURE
+from sitecrawler.runs.crawl_job import CrawlJob
+from sitecrawler.runs.job import Job
 
 
 class Component:
@@ -24,7 +26,7 @@ class Component:
         return cast(Job, vars(self.crawler.spider)["job"])
 
     @cached_property
-    def crawl(self) -> CrawlJob | None:
+    def crawl_job(self) -> CrawlJob | None:
         """The job, unless this run collects lists or keeps nothing."""
         job = vars(self.crawler.spider).get("job")
         return job if isinstance(job, CrawlJob) else None
@@ -34,3 +36,15 @@ class CrawlComponent(Component):
     """One that serves the generic spider alone."""
 
     job: CrawlJob
+
+
+class CertificatePolicy(Component):
+    """Decides which requests have their server's certificate checked."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._is_on = crawler.settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES")
+
+    def should_verify(self, request: Request) -> bool:
+        """Tell whether it is checked, as it is unless the settings, its crawl or its list say otherwise."""
+        return self._is_on and not request.meta.get(INSECURE, self.crawl_job and self.crawl_job.config.insecure)

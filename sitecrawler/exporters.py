@@ -6,7 +6,7 @@ from typing import Any
 
 from scrapy.exporters import CsvItemExporter
 
-from sitecrawler.output.spreadsheet import BYTE_ORDER_MARK, cell
+from sitecrawler.formatting import BYTE_ORDER_MARK, format_csv_cell
 
 
 class SpreadsheetExporter(CsvItemExporter):
@@ -18,4 +18,4 @@ class SpreadsheetExporter(CsvItemExporter):
             self.stream.write(BYTE_ORDER_MARK)
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> str:
-        return cell(value)
+        return format_csv_cell(value)

@@ -1,7 +1,5 @@
 """The records that a run makes."""
 
-from __future__ import annotations
-
 import builtins
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
@@ -9,13 +7,13 @@ from datetime import UTC, datetime, timedelta
 from enum import Enum, StrEnum, auto
 
 
-def now(shift: timedelta = timedelta()) -> str:
+def utc_timestamp(shift: timedelta = timedelta()) -> str:
     """The present moment as records hold it: ISO 8601 in UTC, which sorts as text."""
     return (datetime.now(UTC) + shift).isoformat(timespec="seconds")
 
 
 @dataclass(frozen=True)
-class Shown:
+class PageImages:
     """The image URLs that a selector, or "all", found on a page."""
 
     selector: str
@@ -37,13 +35,13 @@ class Page:
     duplicate_of: str | None = None
     first_seen: str = ""
     changed_at: str = ""
-    fetched_at: str = field(default_factory=now)
+    fetched_at: str = field(default_factory=utc_timestamp)
     # Menus, footers and the rest of the visible text: searched at a low weight, never exported.
     other_text: str = ""
     # Every list that it is on. Set only for the index.
     lists: tuple[str, ...] = ()
     # None if its images were not looked for. Set only on its way to the store.
-    shows: Shown | None = None
+    page_images: PageImages | None = None
     # The URL that it gives as rel=canonical. Never exported.
     canonical: str | None = None
     # Its links and pictures, which tell it from a copy. None if no crawl has read them. Never exported.
@@ -76,19 +74,19 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Links:
+class Outlinks:
     """Where a URL leads: with a click, and without one (a redirect or a refresh)."""
 
-    clicks: tuple[str, ...] = ()
-    forwards: tuple[str, ...] = ()
+    hrefs: tuple[str, ...] = ()
+    redirects: tuple[str, ...] = ()
 
     @property
-    def only_forward(self) -> bool:
-        return bool(self.forwards) and set(self.clicks) <= set(self.forwards)
+    def is_redirect_only(self) -> bool:
+        return bool(self.redirects) and set(self.hrefs) <= set(self.redirects)
 
 
 @dataclass(frozen=True, slots=True)
-class Version:
+class PageVersion:
     """What tells whether a page is still as a crawl has read it."""
 
     # Of how it was read. Read another way, the same bytes make another page.
@@ -101,7 +99,7 @@ class Version:
     images: Sequence[str] = ()
 
 
-class Change(StrEnum):
+class PageChange(StrEnum):
     NEW = "new"
     CHANGED = "changed"
     UNCHANGED = "unchanged"
@@ -118,12 +116,12 @@ class Row:
     fields: dict[str, str]
 
 
-class Standing(Enum):
+class RowHistory(Enum):
     """What earlier walks know of a row."""
 
     NEW = auto()
     SEEN = auto()
-    WHOLE = auto()  # seen by a walk that finished
+    CHECKPOINTED = auto()  # seen by a walk that finished
 
 
 class RowState(StrEnum):
@@ -148,7 +146,7 @@ class Link(Row):
 
 
 LINK_FIELDS = [each.name for each in fields(Link)]
-_NOT_EXPORTED = ("other_text", "lists", "shows", "canonical", "references")
+_NOT_EXPORTED = ("other_text", "lists", "page_images", "canonical", "references")
 PAGE_FIELDS = [each.name for each in fields(Page) if each.name not in _NOT_EXPORTED]
 IMAGE_FIELDS = [each.name for each in fields(Image)]
 FAILURE_FIELDS = [each.name for each in fields(Failure) if each.name != "is_transient"]

@@ -10,9 +10,9 @@ from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 
 from sitecrawler.component import CrawlComponent
-from sitecrawler.meta import LEASE, NOT_BEFORE, TASK, headers_for, meta_for
+from sitecrawler.http import LEASE, NOT_BEFORE, TASK, build_headers, build_meta
 from sitecrawler.middlewares.leases import LeaseMiddleware
-from sitecrawler.sharing.shared_queue import POLL_SECONDS
+from sitecrawler.store.shared_queue import POLL_SECONDS
 
 COMMIT_SECONDS = 1
 
@@ -47,13 +47,13 @@ class LeasingScheduler(CrawlComponent, BaseScheduler):
         elif LEASE in request.meta:
             self._continued.append(request)
         else:
-            self.job.frontier.offer(request.meta[TASK])
+            self.job.frontier.enqueue(request.meta[TASK])
         return True
 
     def next_request(self) -> Request | None:
         if self._continued:
             return self._continued.popleft()
-        while (lease := self.job.frontier.lease()) and lease.task.is_lethal:
+        while (lease := self.job.frontier.lease()) and lease.task.is_poison:
             self._leases.set_aside(lease)
         if lease is None:
             return None
@@ -61,8 +61,8 @@ class LeasingScheduler(CrawlComponent, BaseScheduler):
             lease.task.url,
             callback=self._callback,
             errback=self._leases.download_failed,
-            headers=headers_for(lease.task),
-            meta=meta_for(lease),
+            headers=build_headers(lease.task),
+            meta=build_meta(lease),
         )
 
     def has_pending_requests(self) -> bool:
@@ -74,7 +74,7 @@ class LeasingScheduler(CrawlComponent, BaseScheduler):
         """Left alone, the engine would look only every five seconds for what other workers or sitemaps have given."""
         engine = self.crawler.engine
         if self.job.is_shared:
-            self.job.frontier.look_around()
+            self.job.frontier.refresh_hosts()
         if engine.needs_backout():
             return
         if request := self.next_request():

@@ -1,4 +1,4 @@
-"""Defaults and wiring. docs/reference.md says what each setting does for a crawl."""
+"""Defaults and wiring. docs/reference/commands.md says what each setting does for a crawl."""
 
 import os
 
@@ -49,14 +49,14 @@ _fetching: dict[str, object] = {
         "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": None,
         "sitecrawler.middlewares.credentials.CredentialsMiddleware": 410,
         "sitecrawler.middlewares.compression.CompressionMiddleware": 590,
-        "sitecrawler.middlewares.environment_proxy.EnvironmentProxyMiddleware": 750,
+        "sitecrawler.middlewares.proxies.EnvironmentProxyMiddleware": 750,
         # They see a response once it is decompressed, and before it is retried. A block page may have status 503.
-        "sitecrawler.middlewares.limits.LimitsMiddleware": 560,
-        "sitecrawler.middlewares.bans.BansMiddleware": 570,
+        "sitecrawler.middlewares.backoff.BackoffMiddleware": 560,
+        "sitecrawler.middlewares.bans.BanMiddleware": 570,
         # After Scrapy has applied `http_proxy`, and before a host is asked for its robots.txt.
         "sitecrawler.middlewares.private_hosts.PrivateHostsMiddleware": 760,
         "sitecrawler.middlewares.throttle.ThrottleMiddleware": 950,
-        "sitecrawler.middlewares.proxies.ProxiesMiddleware": 990,
+        "sitecrawler.middlewares.proxies.ProxyPoolMiddleware": 990,
     },
     "SPIDER_MIDDLEWARES": {
         "scrapy.spidermiddlewares.start.StartSpiderMiddleware": None,
@@ -65,7 +65,10 @@ _fetching: dict[str, object] = {
         "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
         "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware": None,
     },
-    "EXTENSIONS": {"sitecrawler.extensions.interrupt.Interrupt": 0, "sitecrawler.extensions.access.Access": 0},
+    "EXTENSIONS": {
+        "sitecrawler.extensions.interrupt.InterruptHandler": 0,
+        "sitecrawler.extensions.access.SiteAccess": 0,
+    },
 }
 _storing: dict[str, object] = {
     "CONCURRENT_ITEMS": 1,
@@ -78,8 +81,8 @@ _storing: dict[str, object] = {
     },
     "EXTENSIONS": {
         "sitecrawler.extensions.feed_errors.FeedErrors": 0,
-        "sitecrawler.extensions.progress.Progress": 0,
-        "sitecrawler.extensions.closing.Closing": 0,
+        "sitecrawler.extensions.progress.ProgressDisplay": 0,
+        "sitecrawler.extensions.closing.ClosingSummary": 0,
     },
 }
 _following_links: dict[str, object] = {
@@ -89,23 +92,25 @@ _following_links: dict[str, object] = {
         "sitecrawler.middlewares.robots.RobotsMiddleware": 770,
         "sitecrawler.middlewares.revalidation.RevalidationMiddleware": 780,
         "sitecrawler.middlewares.replay.ReplayMiddleware": 790,
-        "sitecrawler.middlewares.wanted_types.WantedTypesMiddleware": 540,
-        "sitecrawler.middlewares.redirects.RedirectsMiddleware": 600,
-        "sitecrawler.middlewares.session.SessionMiddleware": 650,
+        "sitecrawler.middlewares.content_types.ContentTypeMiddleware": 540,
+        "sitecrawler.middlewares.redirects.CrawlRedirectMiddleware": 600,
+        "sitecrawler.middlewares.sessions.SessionMiddleware": 650,
     },
     "SPIDER_MIDDLEWARES": {
         "scrapy.spidermiddlewares.referer.RefererMiddleware": None,
         "sitecrawler.middlewares.leases.LeaseMiddleware": 0,
     },
-    "EXTENSIONS": {"sitecrawler.middlewares.sitemaps.Sitemaps": 0},
+    "EXTENSIONS": {"sitecrawler.middlewares.sitemaps.SitemapSeeder": 0},
 }
 _watching_lists: dict[str, object] = {
     "CONCURRENT_REQUESTS": 100,  # they are spread over many hosts
-    "DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewares.kept_robots.KeptRobotsMiddleware": 770},
+    "DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewares.robots.CachedRobotsMiddleware": 770},
     "ITEM_PIPELINES": {"sitecrawler.pipelines.webhook.WebhookPipeline": 920},
 }
 # The last to see a response.
-_rendering: dict[str, object] = {"DOWNLOADER_MIDDLEWARES": {"sitecrawler.rendering.middleware.RenderMiddleware": 50}}
+_rendering: dict[str, object] = {
+    "DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewares.rendering.middleware.RenderMiddleware": 50}
+}
 _keeping_nothing: dict[str, object] = {
     "DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewares.robots.RobotsMiddleware": 770}
 }

@@ -14,7 +14,9 @@ from tests.support.databases import database, database_server, database_url, mar
 from tests.support.forking import Forker  # noqa: E402
 from tests.support.redis_server import RedisServer  # noqa: E402
 from tests.support.search_server import Relay, SearchServer  # noqa: E402
+from tests.support.tls import authority, new_site  # noqa: E402, F401
 from tests.support.user import RESOLVER, User  # noqa: E402
+from tests.support.workers import workers  # noqa: E402, F401
 
 # No test may reach the data, or the server, of whoever runs it.
 for name in [name for name in os.environ if name.upper().startswith(("SITECRAWLER_", "SCRAPY_"))]:
@@ -51,6 +53,12 @@ def web():
     server = Site()
     yield server
     server.close()
+
+
+@pytest.fixture
+def parking_site():
+    with closing(Site()) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

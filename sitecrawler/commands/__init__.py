@@ -8,8 +8,8 @@ import os
 import sys
 
 from sitecrawler import __version__
-from sitecrawler.errors import SitecrawlerError
-from sitecrawler.output.terminal import say
+from sitecrawler.exceptions import SitecrawlerError
+from sitecrawler.formatting import print_message
 
 COMMANDS = {
     "crawl": "Crawl a site, and store and index its pages",
@@ -28,13 +28,13 @@ COMMANDS = {
 }
 
 
-def collect_garbage_seldom() -> None:
+def tune_garbage_collector() -> None:
     """At its default pace the collector walks every imported module again and again."""
     gc.set_threshold(20_000, 10, 100)
 
 
 def main() -> int:
-    collect_garbage_seldom()
+    tune_garbage_collector()
     parser = argparse.ArgumentParser(
         prog="sitecrawler",
         usage="sitecrawler COMMAND [options]",
@@ -54,16 +54,16 @@ def main() -> int:
         importlib.import_module(f"{__name__}.{command}").run(sys.argv[2:])
         sys.stdout.flush()
     except SitecrawlerError as error:
-        say(str(error))
+        print_message(str(error))
         return error.exit_status
     except KeyboardInterrupt:
-        say("Interrupted.")
+        print_message("Interrupted.")
         return 1
     except OSError as error:
         # Python flushes standard output again at exit, and would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):  # as in `| head`
             return 0
-        say(f"Cannot write {error.filename or 'the output'}: {error.strerror}.")
+        print_message(f"Cannot write {error.filename or 'the output'}: {error.strerror}.")
         return 1
     return 0

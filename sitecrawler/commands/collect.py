@@ -1,11 +1,11 @@
 """`sitecrawler collect CONFIG` is `scrapy crawl listcfg -a config=CONFIG`."""
 
-from sitecrawler.commands.options import command_parser
-from sitecrawler.commands.scrapy_crawl import parse_with_scrapy_options, run_spider
+from sitecrawler.commands.launcher import parse_with_scrapy_options, run_spider
+from sitecrawler.commands.options import create_parser
 
 
 def run(arguments: list[str]) -> None:
-    parser = command_parser("collect")
+    parser = create_parser("collect")
     parser.add_argument(
         "config", nargs="*", metavar="CONFIG", help="a YAML or XML list config, a folder of them, or a list's URL"
     )

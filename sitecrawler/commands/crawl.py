@@ -2,8 +2,8 @@
 
 import argparse
 
-from sitecrawler.commands.options import command_parser
-from sitecrawler.commands.scrapy_crawl import parse_with_scrapy_options, run_spider
+from sitecrawler.commands.launcher import parse_with_scrapy_options, run_spider
+from sitecrawler.commands.options import create_parser
 
 _ARGUMENTS = {
     "config": ("FILE", "a YAML or XML file of these same arguments"),
@@ -28,7 +28,7 @@ _SWITCHES = {
 
 
 def run(arguments: list[str]) -> None:
-    parser = command_parser("crawl")
+    parser = create_parser("crawl")
     parser.add_argument("start", nargs="*", metavar="URL", help="where to begin")
     for name, (metavar, purpose) in _ARGUMENTS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", action="append", metavar=metavar, help=purpose)

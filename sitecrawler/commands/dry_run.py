@@ -6,17 +6,17 @@ from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.settings import Settings
 
 from sitecrawler import settings as project
-from sitecrawler.carrier.services import services_of
-from sitecrawler.collector.services import Services
-from sitecrawler.commands.options import settings_module
+from sitecrawler.addon import install_components, install_rendering
+from sitecrawler.commands.options import get_settings_module
 from sitecrawler.commands.scrapy_settings import check_settings
 from sitecrawler.config.secrets import Secrets
+from sitecrawler.lists.adapter import Adapter
 from sitecrawler.spiders.coroutine import CoroutineSpider
-from sitecrawler.wiring import install_components, install_rendering
+from sitecrawler.spiders.list_adapter import open_adapter
 
 
 def dry_run(
-    work: Callable[[Services], Awaitable[None]], given: dict[str, str], secrets: Secrets, *, render: bool
+    work: Callable[[Adapter], Awaitable[None]], given: dict[str, str], secrets: Secrets, *, render: bool
 ) -> None:
     """It returns early if it is interrupted."""
 
@@ -24,7 +24,7 @@ def dry_run(
         name = "dry_run"
 
         async def work(self) -> None:
-            async with services_of(self.crawler, secrets) as services:
+            async with open_adapter(self.crawler, secrets) as services:
                 await work(services)
 
     settings = _settings(given)
@@ -37,7 +37,7 @@ def dry_run(
 
 def _settings(given: dict[str, str]) -> Settings:
     settings = Settings()
-    settings.setmodule(settings_module(), "project")
+    settings.setmodule(get_settings_module(), "project")
     settings.set("LOG_LEVEL", "ERROR", "command")
     settings.setdict(given, "cmdline")
     check_settings(settings, given)

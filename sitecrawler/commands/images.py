@@ -1,24 +1,21 @@
 """`sitecrawler images dedupe FOLDER`, `sitecrawler images find FILE` and `sitecrawler images prune`"""
 
 import asyncio
+from collections.abc import Iterator
 from pathlib import Path
 
-from sitecrawler.commands.options import command_parser, folder_of, settings_of
-from sitecrawler.config.environment import image_level
-from sitecrawler.errors import ConfigError, PageError
-from sitecrawler.gallery.folder import FolderOfPictures, read_picture
-from sitecrawler.gallery.gallery import Gallery
-from sitecrawler.images.picture import Level
-from sitecrawler.output.duplicates import describe_group, summary_lines
-from sitecrawler.output.layout import size_of
-from sitecrawler.output.progress_line import ProgressLine
-from sitecrawler.output.terminal import json_line, plural, say
-from sitecrawler.store import images
+from sitecrawler.commands.options import create_parser, load_data_folder, load_settings
+from sitecrawler.config.environment import DuplicateLevel, get_duplicate_level
+from sitecrawler.exceptions import ConfigError, PageError
+from sitecrawler.formatting import ProgressLine, format_json_line, format_size, pluralize, print_message, sanitize_line
+from sitecrawler.images import queries
+from sitecrawler.images.dedupe import DuplicateFinder, DuplicateGroup, read_image_file
+from sitecrawler.images.gallery import Gallery
 from sitecrawler.store.database import Database
 
 
 def run(arguments: list[str]) -> None:
-    parser = command_parser("images")
+    parser = create_parser("images")
     parser.usage = "%(prog)s dedupe FOLDER [--json]\n       %(prog)s find FILE\n       %(prog)s prune"
     parser.add_argument(
         "action",
@@ -36,7 +33,7 @@ def run(arguments: list[str]) -> None:
     if options.json and options.action != "dedupe":
         parser.error("--json is for dedupe")
 
-    folder, level = folder_of(options), image_level(settings_of(options))
+    folder, level = load_data_folder(options), get_duplicate_level(load_settings(options))
     if options.action == "dedupe":
         _dedupe(options.path, level, as_json=options.json)
         return
@@ -49,45 +46,47 @@ def run(arguments: list[str]) -> None:
 
 def _prune(gallery: Gallery) -> None:
     sizes, spared = asyncio.run(gallery.prune())
-    print(f"Deleted {plural(len(sizes), 'similar file')}, which freed {size_of(sum(sizes))}.")
+    print(f"Deleted {pluralize(len(sizes), 'similar file')}, which freed {format_size(sum(sizes))}.")
     if spared:
-        print(f"Kept {plural(spared, 'file')} whose best copy is missing from images/. A crawl fetches that again.")
+        print(f"Kept {pluralize(spared, 'file')} whose best copy is missing from images/. A crawl fetches that again.")
 
 
-def _dedupe(path: Path, level: Level, *, as_json: bool) -> None:
+def _dedupe(path: Path, level: DuplicateLevel, *, as_json: bool) -> None:
     if not path.is_dir():
         raise ConfigError(f"{path} is not a folder." if path.exists() else f"There is no folder {path}.")
     progress = ProgressLine()
-    folder = FolderOfPictures(path, level, progress.show_if_due)
+    folder = DuplicateFinder(path, level, progress.show_if_due)
     try:
-        groups = asyncio.run(folder.groups())
+        groups = asyncio.run(folder.find_groups())
     finally:
         progress.erase()
     for group in groups:
         if as_json:
-            print(json_line({"keep": str(group.keep), "duplicates": sorted(map(str, group.duplicates))}))
+            print(format_json_line({"keep": str(group.best), "duplicates": sorted(map(str, group.duplicates))}))
         elif group.duplicates:
             print(describe_group(group))
-    say("\n".join(summary_lines(folder, groups)))
+    print_message("\n".join(summary_lines(folder, groups)))
 
 
-def _find(path: Path, database: Database, level: Level) -> None:
+def _find(path: Path, database: Database, level: DuplicateLevel) -> None:
     try:
-        ids = asyncio.run(_kept_like(read_picture(path), Gallery(database, level)))
+        ids = asyncio.run(_kept_like(read_image_file(path), Gallery(database, level)))
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
     except PageError as error:
         raise ConfigError(f"Cannot use {path}: {error}.") from error
     with database.reading() as connection:
-        found = list(images.of_pictures(connection, ids))
+        found = list(queries.stream_by_best_ids(connection, ids))
     pages = sorted({page for image in found for page in image.pages})
     for page in pages:
         print(page)
     if found:
         kept = ", ".join(sorted({str(database.folder.path / image.path) for image in found}))
-        say(f"Shown on {plural(len(pages), 'page')}, from {plural(len(found), 'URL')}. It is kept as {kept}")
+        print_message(
+            f"Shown on {pluralize(len(pages), 'page')}, from {pluralize(len(found), 'URL')}. It is kept as {kept}"
+        )
     else:
-        say(f"No page shows {path}.")
+        print_message(f"No page shows {path}.")
 
 
 async def _kept_like(content: bytes, gallery: Gallery) -> list[int]:
@@ -95,3 +94,26 @@ async def _kept_like(content: bytes, gallery: Gallery) -> list[int]:
         return await gallery.find(content)
     finally:
         await gallery.close()
+
+
+# MERGED output.duplicates: What `images dedupe` prints.
+
+
+def describe_group(group: DuplicateGroup) -> str:
+    return "".join(
+        [f"keep  {sanitize_line(group.best)}\n", *(f"copy  {sanitize_line(each)}\n" for each in group.duplicates)]
+    )
+
+
+def summary_lines(folder: DuplicateFinder, groups: list[DuplicateGroup]) -> Iterator[str]:
+    yield from (f"Left out {sanitize_line(path)}: {reason}" for path, reason in folder.failures)
+    if folder.uncompared:
+        yield f"{pluralize(folder.uncompared, 'pair')} could not be compared, and stayed apart."
+    copies = sum(len(group.duplicates) for group in groups)
+    total, kept = sum(group.total_size for group in groups), sum(group.best_size for group in groups)
+    others = f" Passed over: {pluralize(folder.other_files, 'other file')}." * bool(folder.other_files)
+    yield (
+        f"{pluralize(len(groups), 'picture')} in {pluralize(len(groups) + copies, 'file')}. "
+        f"{pluralize(copies, 'duplicate')}, taking {format_size(total - kept)} of {format_size(total)}. "
+        f"Nothing was deleted.{others}"
+    )

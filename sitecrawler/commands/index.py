@@ -1,17 +1,19 @@
 """`sitecrawler index sync|rebuild`"""
 
-from sitecrawler.commands.options import command_parser, folder_of, settings_of
-from sitecrawler.output.terminal import plural, say
+from sitecrawler.commands.options import create_parser, load_data_folder, load_settings
+from sitecrawler.formatting import pluralize, print_message
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.sync import sync
+from sitecrawler.search.sync import sync_index
 from sitecrawler.store.database import Database
 
 
 def run(arguments: list[str]) -> None:
-    parser = command_parser("index")
+    parser = create_parser("index")
     parser.add_argument("action", choices=["sync", "rebuild"], help="write what is missing, or everything anew")
     options = parser.parse_args(arguments)
 
-    with Database(folder_of(options)) as database:
-        written = sync(database, open_index(settings_of(options)), say, rebuild=options.action == "rebuild")
-    print(f"Indexed {plural(written, 'page')}. The index is level with the store.")
+    with Database(load_data_folder(options)) as database:
+        written = sync_index(
+            database, open_index(load_settings(options)), print_message, rebuild=options.action == "rebuild"
+        )
+    print(f"Indexed {pluralize(written, 'page')}. The index is in sync with the store.")

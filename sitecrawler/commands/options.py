@@ -7,17 +7,17 @@ from typing import NoReturn
 
 from sitecrawler.commands import COMMANDS
 from sitecrawler.config import filters
-from sitecrawler.config.environment import data_folder
-from sitecrawler.config.secrets import without_passwords
-from sitecrawler.folder import DataFolder
+from sitecrawler.config.environment import get_data_folder
+from sitecrawler.config.folder import DataFolder
+from sitecrawler.credentials import redact_urls
 
 
 class _DiscreetParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        super().error(without_passwords(message))
+        super().error(redact_urls(message))
 
 
-def command_parser(name: str) -> argparse.ArgumentParser:
+def create_parser(name: str) -> argparse.ArgumentParser:
     parser = _DiscreetParser(prog=f"sitecrawler {name}", description=f"{COMMANDS[name]}.", allow_abbrev=False)
     parser.add_argument(
         "-s",
@@ -31,23 +31,23 @@ def command_parser(name: str) -> argparse.ArgumentParser:
     return parser
 
 
-def add_filters(parser: argparse.ArgumentParser) -> None:
+def add_filter_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--site", type=filters.site_name, metavar="HOST", help="only this site; without a port, on any port"
+        "--site", type=filters.parse_site, metavar="HOST", help="only this site; without a port, on any port"
     )
-    parser.add_argument("--list", type=filters.list_name, metavar="NAME", help="only this list")
+    parser.add_argument("--list", type=filters.parse_list_name, metavar="NAME", help="only this list")
 
 
-def settings_module() -> str:
+def get_settings_module() -> str:
     return os.environ.get("SCRAPY_SETTINGS_MODULE") or "sitecrawler.settings"
 
 
-def settings_of(options: argparse.Namespace) -> dict[str, object]:
-    return vars(importlib.import_module(settings_module())) | dict(options.set)
+def load_settings(options: argparse.Namespace) -> dict[str, object]:
+    return vars(importlib.import_module(get_settings_module())) | dict(options.set)
 
 
-def folder_of(options: argparse.Namespace) -> DataFolder:
-    return data_folder(settings_of(options))
+def load_data_folder(options: argparse.Namespace) -> DataFolder:
+    return get_data_folder(load_settings(options))
 
 
 def _setting(text: str) -> tuple[str, str]:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from scrapy.settings import Settings, default_settings
 
-from sitecrawler.config.proxies import read_proxies
-from sitecrawler.errors import ConfigError
+from sitecrawler.config.environment import get_proxies
+from sitecrawler.exceptions import ConfigError
 
 _CHOOSE_THE_LOOP = ("TWISTED_REACTOR", "TWISTED_REACTOR_ENABLED", "FORCE_CRAWLER_PROCESS")
 
@@ -16,7 +16,7 @@ def check_settings(settings: Settings, given: Iterable[str]) -> None:
     for name in {*given, "LOG_LEVEL", "LOG_FILE", *_CHOOSE_THE_LOOP}:
         if expected := _what_is_expected(settings, name):
             raise ConfigError(f'Bad {name} "{settings[name]}": expected {expected}.')
-    read_proxies(settings)
+    get_proxies(settings)
 
 
 def _what_is_expected(settings: Settings, name: str) -> str | None:

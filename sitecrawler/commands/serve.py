@@ -5,47 +5,46 @@ import socket
 
 from waitress.server import create_server
 
-from sitecrawler.commands.options import command_parser, settings_of
-from sitecrawler.config.environment import data_folder, text_of
-from sitecrawler.errors import ConfigError
-from sitecrawler.output.status import describe_lag
-from sitecrawler.output.terminal import say
+from sitecrawler.commands.options import create_parser, load_settings
+from sitecrawler.config.environment import get_data_folder, get_setting
+from sitecrawler.exceptions import ConfigError
+from sitecrawler.formatting import print_message
+from sitecrawler.runs.status import describe_lag
 from sitecrawler.search.backends import open_for_searching
-from sitecrawler.search.sync import lag
+from sitecrawler.search.sync import get_index_lag
 from sitecrawler.store.database import Database
-from sitecrawler.web.access import Access
+from sitecrawler.web.access import AccessPolicy, check_no_private_pages
 from sitecrawler.web.app import create_app
-from sitecrawler.web.private_pages import refuse_private_pages
-from sitecrawler.web.sources import Sources
+from sitecrawler.web.views import Backends
 
 PORT = 8000
 
 
 def run(arguments: list[str]) -> None:
-    parser = command_parser("serve")
+    parser = create_parser("serve")
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
     parser.add_argument("--port", type=int, default=PORT, metavar="N", help=f"0 for any free one (default: {PORT})")
     options = parser.parse_args(arguments)
 
-    settings = settings_of(options)
-    access = Access(options.host, _resolve(options.host), text_of(settings, "SITECRAWLER_PASSWORD"))
-    with Database(data_folder(settings)) as database:
+    settings = load_settings(options)
+    access = AccessPolicy(options.host, _resolve(options.host), get_setting(settings, "SITECRAWLER_PASSWORD"))
+    with Database(get_data_folder(settings)) as database:
         if access.is_public:
-            refuse_private_pages(database)
+            check_no_private_pages(database)
         with _listen(access.address, options.port) as listener:
-            index = open_for_searching(settings, say)
-            waiting, problem = lag(database, index)
+            index = open_for_searching(settings, print_message)
+            waiting, problem = get_index_lag(database, index)
             if problem or waiting:
-                say(problem or describe_lag(waiting))
+                print_message(problem or describe_lag(waiting))
             host = f"[{options.host}]" if ":" in options.host else options.host
             url = f"http://{host}:{listener.getsockname()[1]}/"
             print(f"Serving {database.folder.path} at {url}\n{_describe(access, url)}", flush=True)
             logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of every request that has to wait
-            app = create_app(Sources(database, index, settings), access)
+            app = create_app(Backends(database, index, settings), access)
             create_server(app, sockets=[listener], threads=8, max_request_body_size=1024).run()
 
 
-def _describe(access: Access, url: str) -> str:
+def _describe(access: AccessPolicy, url: str) -> str:
     if access.is_public:
         return "Anyone who reaches this port can read the pages. For a login and /status, set SITECRAWLER_PASSWORD."
     if access.password:

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import certifi
 
-from sitecrawler.config.files import is_xml
-from sitecrawler.config.server import checked_ca_file
-from sitecrawler.errors import TurnedAwayError
+from sitecrawler.config.reader import is_xml
+from sitecrawler.config.services import checked_ca_file
+from sitecrawler.exceptions import HostSkippedError
 
 _ADVICE = "To do without the check, "
 
 
-class CertificateError(TurnedAwayError):
+class CertificateError(HostSkippedError):
     """A certificate was refused, and no request was sent. This run does not try again, but the next one does."""
 
     def __init__(self, fault: str, config_path: str = "") -> None:
@@ -30,7 +30,7 @@ def is_certificate_failure(reason: str) -> bool:
     return _ADVICE in reason
 
 
-def authority_files() -> set[Path]:
+def get_ca_files() -> set[Path]:
     """Return the system's file of authorities, or Mozilla's where it has none, and SSL_CERT_FILE.
 
     Raises ConfigError if SSL_CERT_FILE is bad.

@@ -27,14 +27,14 @@ _BLOCKS = {"Greek": "GreekandCoptic", "PrivateUse": "PrivateUseArea"}
 
 
 @dataclass(frozen=True, slots=True)
-class Translation:
+class TranslatedRegex:
     pattern: str
     # What the pattern calls the group that .NET numbers 1, or 0 if there is none.
     first_group: str | int
     names: tuple[str, ...]
 
 
-def translate(source: str, *, ignore_white_space: bool = False) -> Translation:
+def translate(source: str, *, ignore_white_space: bool = False) -> TranslatedRegex:
     """With IgnoreCase and Singleline. Raises ValueError for a pattern that is wrong or cannot be translated."""
     try:
         translation = _Translator(source, ignore_white_space).run()
@@ -62,7 +62,7 @@ class _Translator:
         self._unnamed = 0
         self._names: dict[str, None] = {}
 
-    def run(self) -> Translation:
+    def run(self) -> TranslatedRegex:
         pieces = []
         while token := _NEXT_TOKEN.match(self._source, self._at):
             self._at = token.end()
@@ -70,7 +70,7 @@ class _Translator:
         groups = self._numbered_groups()
         pattern = "".join(piece if isinstance(piece, str) else _spell(piece, groups) for piece in pieces)
         names = tuple(name for name in self._names if not name.isdecimal())
-        return Translation(f"(?is){pattern}", groups.get("1", 0), names)
+        return TranslatedRegex(f"(?is){pattern}", groups.get("1", 0), names)
 
     def _respell(self, token: re.Match[str]) -> str | _Reference:
         text, options = token[0], self._options[-1]

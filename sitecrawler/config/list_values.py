@@ -8,31 +8,28 @@ from datetime import timedelta, timezone, tzinfo
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    PlainValidator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
-from sitecrawler.config.values import check_selector_quotes, did_you_mean, encoding_named
-from sitecrawler.extract.selectors import Language, Selector, parse_selector
-from sitecrawler.extract.urls import from_typed, with_scheme
+from sitecrawler.config.values import check_selector_quotes, encoding_named, suggest_name
+from sitecrawler.extract.selectors import Selector, SelectorLanguage, parse_selector
+from sitecrawler.extract.urls import add_default_scheme, parse_typed_url
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
-BY_ROW_NUMBER = frozenset({"offset", "start", "end"})
-TURNING = BY_ROW_NUMBER | {"page", "page0", "next"}
+ROW_PLACEHOLDERS = frozenset({"offset", "start", "end"})
+PAGINATION_PLACEHOLDERS = ROW_PLACEHOLDERS | {"page", "page0", "next"}
 
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?", re.IGNORECASE)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
-CDATA = Selector(Language.REGEX, r"(?s)<!\[CDATA\[(.*?)\]\]>", group=1)
+CDATA = Selector(SelectorLanguage.REGEX, r"(?s)<!\[CDATA\[(.*?)\]\]>", group=1)
 # callback({…}); or var data = {…}; perhaps inside try and catch.
-_JSONP = Selector(Language.REGEX, r"(?s)\A(?:\s*try\s*\{)?[^\[{]*+(.*?[\]}])\s*\)?[\s;]*(?:\}\s*catch.*)?\Z", group=1)
+_JSONP = Selector(
+    SelectorLanguage.REGEX, r"(?s)\A(?:\s*try\s*\{)?[^\[{]*+(.*?[\]}])\s*\)?[\s;]*(?:\}\s*catch.*)?\Z", group=1
+)
 NAMED_UNWRAPS = {"cdata": CDATA, "jsonp": _JSONP}
 
 
-class Written(str):
+class LocatedText(str):
     """A value that knows where it stands in its file."""
 
     place = ""
@@ -40,7 +37,7 @@ class Written(str):
 
 
 @dataclass(frozen=True, slots=True)
-class Template:
+class FieldTemplate:
     """A field that is built from other fields."""
 
     text: str
@@ -48,20 +45,20 @@ class Template:
 
 def address(text: str) -> str:
     """It stays as typed, because its query is sent in the site's encoding."""
-    if not from_typed(PLACEHOLDER.sub("1", text)):
+    if not parse_typed_url(PLACEHOLDER.sub("1", text)):
         raise ValueError("not an http or https address")
-    return with_scheme(text)
+    return add_default_scheme(text)
 
 
 def _label(text: object) -> str:
-    return f'{text.place}: "{text.key}: {text}"' if isinstance(text, Written) else f'"{text}"'
+    return f'{text.place}: "{text.key}: {text}"' if isinstance(text, LocatedText) else f'"{text}"'
 
 
 def _selector(text: object) -> Selector:
     if not isinstance(text, str):
         raise ValueError("expected a selector")
     selector = parse_selector(str(text), _label(text))
-    if selector.language is Language.CSS:
+    if selector.language is SelectorLanguage.CSS:
         check_selector_quotes(text)
     return selector
 
@@ -71,12 +68,12 @@ def _unwrap(text: object) -> Selector:
     return replace(named, label=_label(text)) if named else _selector(text)
 
 
-def _field(value: object) -> Selector | Template:
+def _field(value: object) -> Selector | FieldTemplate:
     if not isinstance(value, dict):
         return _selector(value)
     if value.keys() != {"template"} or not isinstance(value["template"], str):
         raise ValueError("expected a selector, or {template: '/view/{id}'}")
-    return Template(str(value["template"]))
+    return FieldTemplate(str(value["template"]))
 
 
 def _zone(text: object) -> tzinfo:
@@ -96,22 +93,24 @@ def _headers(headers: dict[str, str]) -> dict[str, str]:
 
 
 def nearest_placeholder(wrong: str, names: Iterable[str]) -> str:
-    return did_you_mean(f"{{{wrong}}}", (f"{{{name}}}" for name in names), "placeholders")
+    return suggest_name(f"{{{wrong}}}", (f"{{{name}}}" for name in names), "placeholders")
 
 
 def _check_placeholders(value: Any) -> Any:
     for name in PLACEHOLDER.findall(json.dumps(value, ensure_ascii=False)):
-        if name not in (names := sorted({*TURNING, "size"})):
+        if name not in (names := sorted({*PAGINATION_PLACEHOLDERS, "size"})):
             raise ValueError(f"there is no placeholder {{{name}}}. {nearest_placeholder(name, names)}")
     return value
 
 
-Address = Annotated[str, AfterValidator(address)]
+UrlValue = Annotated[str, AfterValidator(address)]
 Encoding = Annotated[str, AfterValidator(encoding_named)]
 Selects = Annotated[Selector, PlainValidator(_selector, json_schema_input_type=str)]
-Fields = dict[str, Annotated[Selector | Template, PlainValidator(_field, json_schema_input_type=str | dict[str, str])]]
+Fields = dict[
+    str, Annotated[Selector | FieldTemplate, PlainValidator(_field, json_schema_input_type=str | dict[str, str])]
+]
 _Scalar = str | float | bool | None
-Form = dict[
+FormValue = dict[
     str,
     Annotated[
         list[str],
@@ -127,10 +126,10 @@ Texts = Annotated[
 Templated = AfterValidator(_check_placeholders)
 
 
-def check_templates(fields: dict[str, Selector | Template], given: Iterable[str]) -> None:
+def check_templates(fields: dict[str, Selector | FieldTemplate], given: Iterable[str]) -> None:
     known = {"url", "title", *given} | {name for name, how in fields.items() if isinstance(how, Selector)}
     for name, how in fields.items():
-        for used in PLACEHOLDER.findall(how.text) if isinstance(how, Template) else ():
+        for used in PLACEHOLDER.findall(how.text) if isinstance(how, FieldTemplate) else ():
             if used not in known:
                 raise ValueError(f'the template of "{name}" has {{{used}}}, but there is no such field')
         known.add(name)
@@ -138,4 +137,4 @@ def check_templates(fields: dict[str, Selector | Template], given: Iterable[str]
 
 Unwrap = Annotated[Selector, PlainValidator(_unwrap, json_schema_input_type=str)]
 Zone = Annotated[tzinfo, PlainValidator(_zone, json_schema_input_type=str)]
-Headers = Annotated[dict[str, str], AfterValidator(_headers)]
+HeadersValue = Annotated[dict[str, str], AfterValidator(_headers)]

@@ -9,23 +9,20 @@ from urllib.parse import unquote_plus, urljoin
 from lxml import etree
 
 from sitecrawler.config.dotnet import translate
-from sitecrawler.config.elements import Element
-from sitecrawler.config.files import parse_xml
-from sitecrawler.config.list_values import PLACEHOLDER, TURNING, Template, address, nearest_placeholder
-from sitecrawler.config.lists import (
-    Detail,
-    ListConfig,
-    Login,
-    Origin,
-    Paging,
-    SkippedList,
-    TaskOptions,
+from sitecrawler.config.list_values import (
+    PAGINATION_PLACEHOLDERS,
+    PLACEHOLDER,
+    FieldTemplate,
+    address,
+    nearest_placeholder,
 )
-from sitecrawler.config.values import did_you_mean, encoding_named
+from sitecrawler.config.lists import ConfigSource, Detail, ListConfig, Login, Paging, SkippedList, XmlTaskOptions
+from sitecrawler.config.reader import ConfigElement, parse_xml
+from sitecrawler.config.values import encoding_named, suggest_name
 from sitecrawler.config.variables import Variables
-from sitecrawler.errors import ConfigError
-from sitecrawler.extract.layout import tidy
-from sitecrawler.extract.selectors import Language, Selector
+from sitecrawler.exceptions import ConfigError
+from sitecrawler.extract.selectors import Selector, SelectorLanguage
+from sitecrawler.extract.text import normalize_space
 
 # Each of the task's placeholders, and the model's for it.
 _PLACEHOLDERS = {
@@ -48,21 +45,23 @@ def read_xml_lists(path: Path) -> Iterator[ListConfig | SkippedList]:
     root = parse_xml(path)
     if (name := etree.QName(root).localname).lower() != "task":
         raise ConfigError(f"{path}:{root.sourceline}: the root of a list config is <Task>, not <{name}>.")
-    task = Element("Task", root, path)
+    task = ConfigElement("Task", root, path)
     if not task.all("Item"):
         raise task.error("has no <Item>, so there is no list to collect")
     for item in task.all("Item"):
-        name = tidy(item["Title"].text or task["TaskName"].text or path.stem)
+        name = normalize_space(item["Title"].text or task["TaskName"].text or path.stem)
         yield SkippedList(name) if item["NotCollect"].switch() else _ItemReader(task, item).config(name, path)
 
 
 class _Regex:
-    def __init__(self, element: Element, *, ignore_white_space: bool = False) -> None:
+    def __init__(self, element: ConfigElement, *, ignore_white_space: bool = False) -> None:
         # A line break is the editor's, but a space at either end may be meant.
         source = element.text if "\n" in element.exact_text else element.exact_text
         found = element.read(lambda text: translate(text, ignore_white_space=ignore_white_space), source)
         label, caution = f"{element.place}: <{element.name}>", _WHITE_SPACE_CAUTION * ignore_white_space
-        self._selector = Selector(Language.REGEX, found.pattern, group=found.first_group, label=label, caution=caution)
+        self._selector = Selector(
+            SelectorLanguage.REGEX, found.pattern, group=found.first_group, label=label, caution=caution
+        )
         self.is_given = bool(element.text)
         self.names = found.names
 
@@ -78,7 +77,7 @@ class _Regex:
 
 
 class _ItemReader:
-    def __init__(self, task: Element, item: Element) -> None:
+    def __init__(self, task: ConfigElement, item: ConfigElement) -> None:
         self._task = task
         self._item = item
         self._variables = Variables()
@@ -112,16 +111,16 @@ class _ItemReader:
             insecure=self._task["Insecure"].switch(),
             max_items=content["CollectCountMax"].read(_whole_number),
             reset=self._item["ResetCollect"].switch(),
-            task=TaskOptions(
+            task=XmlTaskOptions(
                 link_base=location,
-                posts_the_start=self._is_post,
+                post_start_url=self._is_post,
                 first_page=1 if self._is_by_page else self._parameters.get("currentPage", 1),
-                ends_at_the_total=True,
+                cap_end_at_total=True,
                 shares_encoding=False,
-                keeps_bytes=content["IsSaveAsFile"].switch(),
-                keeps_text=content["IsSaveDataBase"].switch(default=True),
+                save_raw_pages=content["IsSaveAsFile"].switch(),
+                save_text=content["IsSaveDataBase"].switch(default=True),
             ),
-            origin=Origin(str(path), self._variables.secrets, self._variables.unhashed),
+            source=ConfigSource(str(path), self._variables.secrets, self._variables.unhashed),
         )
 
     def _paging(self, start: str | None) -> Paging:
@@ -137,7 +136,7 @@ class _ItemReader:
         if not url and not start:
             raise source.error("is empty, so there is no page to ask for")
         form = self._form(body, parts) if self._is_post else None
-        is_turning = bool(TURNING.intersection(PLACEHOLDER.findall(f"{text} {parts}")))
+        is_turning = bool(PAGINATION_PLACEHOLDERS.intersection(PLACEHOLDER.findall(f"{text} {parts}")))
         if self._is_in_form and form is not None and not is_turning:
             form[next((name for name in form if name.lower() == "currentpage"), "currentPage")] = ["{page}"]
         elif start and url and not is_turning:
@@ -151,7 +150,7 @@ class _ItemReader:
         size = self._parameters.get("limit")
         return Paging.model_construct(url=url, form=form, size=size, total=pages, total_items=rows)
 
-    def _respell(self, element: Element, counter: str) -> str:
+    def _respell(self, element: ConfigElement, counter: str) -> str:
         """The element's text with the model's placeholders."""
 
         def named(found: re.Match[str]) -> str:
@@ -168,7 +167,7 @@ class _ItemReader:
 
         return _TASK_PLACEHOLDER.sub(respelt, _WHOLE_PART.sub(named, element.text))
 
-    def _address(self, element: Element, text: str | None = None) -> str | None:
+    def _address(self, element: ConfigElement, text: str | None = None) -> str | None:
         if not (text := self._variables.expand_address(element.text if text is None else text, element.place)):
             return None
         host = self._task["TaskHost"]
@@ -176,7 +175,7 @@ class _ItemReader:
             text = urljoin(host.read(address, self._variables.expand_address(host.text, host.place)), text)
         return element.read(address, text)
 
-    def _form(self, element: Element, text: str, *, is_login: bool = False) -> dict[str, list[str]]:
+    def _form(self, element: ConfigElement, text: str, *, is_login: bool = False) -> dict[str, list[str]]:
         form: dict[str, list[str]] = {}
         for part in filter(None, map(str.strip, text.split("&"))):
             name, _, value = (unquote_plus(each, self._encoding or "utf-8") for each in part.partition("="))
@@ -195,15 +194,15 @@ class _ItemReader:
         return Login(url=url, form=form, ok=check["LoginMark"].text or None)
 
 
-def _row_fields(rows: _Regex, element: Element) -> dict[str, Selector | Template]:
+def _row_fields(rows: _Regex, element: ConfigElement) -> dict[str, Selector | FieldTemplate]:
     names = {"url": "url", "text": "title", "published": "published"}
     return {
-        names.get(name.lower(), name): Selector(Language.GROUP, name, label=f"{element.place}: group {name}")
+        names.get(name.lower(), name): Selector(SelectorLanguage.GROUP, name, label=f"{element.place}: group {name}")
         for name in rows.names
     }
 
 
-def _detail(content: Element) -> Detail:
+def _detail(content: ConfigElement) -> Detail:
     info = _Regex(content["PageInfoRegex"])
     fields = {name: info.giving(name) for name in info.names} or {"info": info.first_group()}
     return Detail.model_construct(
@@ -214,11 +213,11 @@ def _detail(content: Element) -> Detail:
     )
 
 
-def _parameters(element: Element) -> dict[str, int]:
+def _parameters(element: ConfigElement) -> dict[str, int]:
     values = {}
     for given, text in element.attributes.items():
         if not (name := _SPELT.get(given.lower())):
-            raise element.error(f'has "{given}". {did_you_mean(given, _PLACEHOLDERS, "parameters")}')
+            raise element.error(f'has "{given}". {suggest_name(given, _PLACEHOLDERS, "parameters")}')
         if text.strip():
             values[name] = element.read(_whole_number, text.strip())
     if values.get("limit") == 0:
@@ -226,7 +225,7 @@ def _parameters(element: Element) -> dict[str, int]:
     return values
 
 
-def _encoding(element: Element) -> str | None:
+def _encoding(element: ConfigElement) -> str | None:
     return element.read(encoding_named) if element.text and element.text.lower() != "default" else None
 
 

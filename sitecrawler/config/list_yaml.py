@@ -11,24 +11,24 @@ import yaml
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from sitecrawler.config.files import parse_yaml, text_of
-from sitecrawler.config.list_values import Written
-from sitecrawler.config.lists import Detail, ListConfig, Login, Origin, Paging, SkippedList
+from sitecrawler.config.list_values import LocatedText
+from sitecrawler.config.lists import ConfigSource, Detail, ListConfig, Login, Paging, SkippedList
+from sitecrawler.config.reader import parse_yaml, text_of
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.config.values import (
     as_a_clause,
     as_a_sentence,
-    did_you_mean,
     refuse_curly_quotes,
     refuse_quoting_brackets,
+    suggest_name,
 )
 from sitecrawler.config.variables import Variables
-from sitecrawler.errors import ConfigError
+from sitecrawler.exceptions import ConfigError
 
 Keys = tuple[str, ...]
 
 _MODELS: dict[Keys, type[BaseModel]] = {(): ListConfig, ("pages",): Paging, ("detail",): Detail, ("login",): Login}
-_NOT_KEYS = ("task", "origin")
+_NOT_KEYS = ("task", "source")
 # What is sent as it stands: an empty value there is a value, and a variable a secret.
 _SENT = {("pages", "form"), ("pages", "json"), ("login", "form"), ("headers",)}
 _ADDRESSES = {("start",), ("pages", "url"), ("login", "url")}
@@ -58,7 +58,7 @@ def read_yaml_lists(path: Path, pasted: Secrets | None = None) -> Iterator[ListC
         else:
             variables = Variables(pasted)
             values = _expanded(values, (), variables)
-            yield _validate(values, Origin(str(path), variables.secrets, variables.unhashed))
+            yield _validate(values, ConfigSource(str(path), variables.secrets, variables.unhashed))
 
 
 class _Reader:
@@ -113,7 +113,7 @@ def _expanded(value: Any, keys: Keys, variables: Variables) -> Any:
         return _section({key: _expanded(item, (*keys, key), variables) for key, item in value.items()}, value.place)
     if isinstance(value, list):
         return [_expanded(item, keys, variables) for item in value]
-    if not isinstance(value, Written):
+    if not isinstance(value, LocatedText):
         return value
     if _is_sent(keys[:-1]):
         text = variables.expand_sent(value, value.place, keys[-1], is_login=keys[0] == "login")
@@ -133,7 +133,7 @@ def _advice(key: str, known: list[str]) -> str:
     for section in filter(None, _MODELS):
         if "start" in known and key != "url" and key.removeprefix(f"{section[0]}.") in _keys_of(section):
             return f'Write "{key.rpartition(".")[2]}" indented under "{section[0]}:".'
-    return did_you_mean(key, known, "keys")
+    return suggest_name(key, known, "keys")
 
 
 def _is_sent(keys: Keys) -> bool:
@@ -146,8 +146,8 @@ def _is_on(switch: object) -> bool:
     return False
 
 
-def _written(text: str, keys: Keys, place: str) -> Written:
-    written = Written(text)
+def _written(text: str, keys: Keys, place: str) -> LocatedText:
+    written = LocatedText(text)
     written.place, written.key = place, ".".join(keys)
     return written
 
@@ -184,11 +184,11 @@ def _without_blanks(section: _Section, keys: Keys) -> _Section:
     return _section(kept, section.place)
 
 
-def _validate(values: _Section, origin: Origin) -> ListConfig:
+def _validate(values: _Section, origin: ConfigSource) -> ListConfig:
     try:
-        return ListConfig.model_validate(values | {"origin": origin})
+        return ListConfig.model_validate(values | {"source": origin})
     except ValidationError as error:
-        raise ConfigError(origin.secrets.hide(_explain(error.errors()[0], values))) from None
+        raise ConfigError(origin.secrets.redact(_explain(error.errors()[0], values))) from None
 
 
 def _explain(problem: ErrorDetails, values: _Section) -> str:

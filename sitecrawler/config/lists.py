@@ -20,47 +20,47 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 
 from sitecrawler.config.list_values import (
-    BY_ROW_NUMBER,
+    PAGINATION_PLACEHOLDERS,
     PLACEHOLDER,
-    TURNING,
-    Address,
+    ROW_PLACEHOLDERS,
     Encoding,
     Fields,
-    Form,
-    Headers,
+    FieldTemplate,
+    FormValue,
+    HeadersValue,
     Selects,
-    Template,
     Templated,
     Texts,
     Unwrap,
+    UrlValue,
     Zone,
     address,
     check_templates,
 )
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.config.values import which_images
-from sitecrawler.extract.layout import tidy
-from sitecrawler.extract.pictures import NONE
-from sitecrawler.extract.urls import absolute, from_typed, site_of
+from sitecrawler.extract.images import NO_IMAGES
+from sitecrawler.extract.text import normalize_space
+from sitecrawler.extract.urls import get_site, join_url, parse_typed_url
 
 _HASHED_KEYS = {"start", "pages", "unwrap", "items", "fields", "detail", "encoding", "render", "task"}
 
 
 @dataclass(frozen=True, slots=True)
-class TaskOptions:
+class XmlTaskOptions:
     """What only an XML task can say."""
 
     link_base: str | None = None
-    posts_the_start: bool = False
+    post_start_url: bool = False
     first_page: int = 1
-    ends_at_the_total: bool = False
+    cap_end_at_total: bool = False
     shares_encoding: bool = True
-    keeps_bytes: bool = False
-    keeps_text: bool = True
+    save_raw_pages: bool = False
+    save_text: bool = True
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
+class ConfigSource:
     path: str = ""
     secrets: Secrets = field(default_factory=Secrets, repr=False)
     # The values that the config's hash leaves out, each with what stands in for it.
@@ -83,7 +83,7 @@ class Paging(_Model):
     """Selector of the next page's link or, with a template, of the {next} token."""
     url: Annotated[str, Templated] | None = None
     """Template of a page's URL, relative to start."""
-    form: Annotated[Form, Templated] | None = None
+    form: Annotated[FormValue, Templated] | None = None
     """Body of a POST, as a form. Its values are templates."""
     json_body: Annotated[dict[str, Any] | list[Any], Templated] | None = Field(default=None, alias="json")
     """Body of a POST, as JSON. A value that is only a numeric placeholder is sent as a number."""
@@ -101,27 +101,27 @@ class Paging(_Model):
         return set(PLACEHOLDER.findall(json.dumps([self.url, self.form, self.json_body])))
 
     @property
-    def is_built(self) -> bool:
+    def uses_templates(self) -> bool:
         """Whether requests are made from templates, and not by following a link."""
         return any(part is not None for part in (self.url, self.form, self.json_body, self.submit))
 
     @property
-    def is_fixed(self) -> bool:
+    def is_constant(self) -> bool:
         """Whether its templates give the same request for every page."""
-        return self.is_built and not self.submit and not self.placeholders & TURNING
+        return self.uses_templates and not self.submit and not self.placeholders & PAGINATION_PLACEHOLDERS
 
     @model_validator(mode="after")
     def _hangs_together(self) -> Self:
         used = self.placeholders
         if self.json_body is not None and (self.form is not None or self.submit):
             raise ValueError('a request has one body: give "json", or "form" and "submit"')
-        if not self.size and (needy := used & {*BY_ROW_NUMBER, "size"}):
+        if not self.size and (needy := used & {*ROW_PLACEHOLDERS, "size"}):
             raise ValueError(f'{{{min(needy)}}} needs "size", the number of rows a page')
         if "next" in used and not self.next:
             raise ValueError('{next} needs "next", the selector of its value')
-        if self.next and self.is_fixed:
+        if self.next and self.is_constant:
             raise ValueError('"next" is a token here, but no template has {next}')
-        if not self.is_built and not self.next and (self.total or self.total_items):
+        if not self.uses_templates and not self.next and (self.total or self.total_items):
             raise ValueError('a total says how many pages there are, but not where: add "next" or "url"')
         return self
 
@@ -141,14 +141,14 @@ class Detail(_Model):
     """Selector of the link to the article's next page."""
     files: bool = False
     """Save attachments."""
-    images: Annotated[str, AfterValidator(which_images)] = NONE
+    images: Annotated[str, AfterValidator(which_images)] = NO_IMAGES
     """all, none, or a CSS selector of the images to collect, or of what holds them."""
 
 
 class Login(_Model):
     url: Annotated[str, AfterValidator(lambda url: url if url.startswith(("/", "./", "../")) else address(url))]
     """The page with the login form, or the address that it posts to. It may be relative to start."""
-    form: Form = Field(repr=False)
+    form: FormValue = Field(repr=False)
     """The fields to fill in. Write a password as ${NAME}, to read it from the environment."""
     ok: str | None = None
     """Text that shows once logged in."""
@@ -160,9 +160,9 @@ def _detail(value: object) -> object:
 
 
 class ListConfig(_Model):
-    name: Annotated[str, AfterValidator(tidy)]
+    name: Annotated[str, AfterValidator(normalize_space)]
     """The list's name in records and commands. Default: the file's stem."""
-    start: Address | None = None
+    start: UrlValue | None = None
     """Page 1. Without it, `pages` builds page 1 too."""
     pages: Paging = Field(default_factory=Paging)
     """How to get from one page to the next."""
@@ -180,7 +180,7 @@ class ListConfig(_Model):
     """Log in first, and again when the session expires."""
     encoding: Encoding | None = None
     """Of the site's pages, forms and queries, whatever the pages declare."""
-    headers: Headers = Field(default={}, repr=False)
+    headers: HeadersValue = Field(default={}, repr=False)
     """Sent with every request to this site."""
     render: bool = False
     """Run the scripts of list pages and details in Chromium."""
@@ -199,17 +199,17 @@ class ListConfig(_Model):
     reset: bool = False
     """Collect it all again, on every run while this is set."""
 
-    task: SkipJsonSchema[InstanceOf[TaskOptions]] = TaskOptions()
-    origin: SkipJsonSchema[InstanceOf[Origin]] = Origin()
+    task: SkipJsonSchema[InstanceOf[XmlTaskOptions]] = XmlTaskOptions()
+    source: SkipJsonSchema[InstanceOf[ConfigSource]] = ConfigSource()
 
     @model_validator(mode="after")
     def _hangs_together(self) -> Self:
-        is_absolute = "://" in (self.pages.url or "") and from_typed(PLACEHOLDER.sub("1", self.pages.url or ""))
+        is_absolute = "://" in (self.pages.url or "") and parse_typed_url(PLACEHOLDER.sub("1", self.pages.url or ""))
         if not self.start and (self.pages.submit or not is_absolute):
             raise ValueError('missing "start", the address of page 1')
-        if self.start and (found := PLACEHOLDER.search(self.start)) and found[1] in TURNING:
+        if self.start and (found := PLACEHOLDER.search(self.start)) and found[1] in PAGINATION_PLACEHOLDERS:
             raise ValueError(f'"start" is page 1 alone. An address with {found[0]} belongs in "pages.url"')
-        if self.start and self.pages.is_fixed:
+        if self.start and self.pages.is_constant:
             raise ValueError('"pages" would ask for the same page every time: it needs a placeholder such as {page}')
         if not self.items:
             raise ValueError('missing "items", the selector of the rows')
@@ -229,9 +229,9 @@ class ListConfig(_Model):
         return detail
 
     @property
-    def home(self) -> str:
+    def base_url(self) -> str:
         """An address on the list's own site."""
-        home = from_typed(PLACEHOLDER.sub("1", self.start or self.pages.url or ""))
+        home = parse_typed_url(PLACEHOLDER.sub("1", self.start or self.pages.url or ""))
         assert home is not None
         return home
 
@@ -241,18 +241,18 @@ class ListConfig(_Model):
 
     @property
     def site(self) -> str:
-        return site_of(self.home)
+        return get_site(self.base_url)
 
     @property
-    def own_addresses(self) -> list[str]:
+    def credential_urls(self) -> list[str]:
         """Credentials go to the sites of these alone."""
-        built = absolute(self.home, PLACEHOLDER.sub("1", self.pages.url or ""))
-        link_base = self.task.link_base and from_typed(self.task.link_base)
-        return [url for url in (self.home, built, self.login_url, link_base) if url]
+        built = join_url(self.base_url, PLACEHOLDER.sub("1", self.pages.url or ""))
+        link_base = self.task.link_base and parse_typed_url(self.task.link_base)
+        return [url for url in (self.base_url, built, self.login_url, link_base) if url]
 
     @property
     def login_url(self) -> str:
-        return (self.login and absolute(self.home, self.login.url, self.encoding or "utf-8")) or ""
+        return (self.login and join_url(self.base_url, self.login.url, self.encoding or "utf-8")) or ""
 
     @property
     def list_id(self) -> str:
@@ -262,10 +262,10 @@ class ListConfig(_Model):
     @property
     def unmasked_list_id(self) -> str:
         """The id that the list has if it was stored with a secret in its name."""
-        return _list_id(self.origin.unmasked_name, self.site)
+        return _list_id(self.source.unmasked_name, self.site)
 
     @property
-    def recipe(self) -> str:
+    def config_hash(self) -> str:
         """Return a hash of the keys that decide which rows are found and how they are read.
 
         A list whose hash has changed is read to its end again. The hash is taken over canonical JSON without default
@@ -273,43 +273,43 @@ class ListConfig(_Model):
         """
         values = {key: value for key, value in _changed_fields(self).items() if key in _HASHED_KEYS}
         text = json.dumps(values, default=_changed_fields, ensure_ascii=False, sort_keys=True)
-        unhashed = self.origin.unhashed
+        unhashed = self.source.unhashed
         for value in sorted(unhashed, key=len, reverse=True):
             text = text.replace(value, unhashed[value])
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     @property
-    def keeps(self) -> frozenset[str]:
+    def saved_parts(self) -> frozenset[str]:
         """What is kept of each row. Stored rows depend on these names."""
-        images = self.detail.images if self.detail else NONE
+        images = self.detail.images if self.detail else NO_IMAGES
         wanted = {
-            f"images:{hashlib.sha256(images.encode()).hexdigest()[:8]}": images != NONE,
-            "row": self.task.keeps_text,
-            "text": self.task.keeps_text and self.detail,
-            "documents": self.task.keeps_text and self.detail,
+            f"images:{hashlib.sha256(images.encode()).hexdigest()[:8]}": images != NO_IMAGES,
+            "row": self.task.save_text,
+            "text": self.task.save_text and self.detail,
+            "documents": self.task.save_text and self.detail,
             "files": self.detail and self.detail.files,
-            "bytes": self.task.keeps_bytes,
+            "bytes": self.task.save_raw_pages,
         }
         return frozenset(name for name, is_wanted in wanted.items() if is_wanted)
 
     @property
     def secrets(self) -> Secrets:
-        return self.origin.secrets
+        return self.source.secrets
 
-    def hide(self, text: str) -> str:
-        return self.secrets.hide(text)
+    def redact(self, text: str) -> str:
+        return self.secrets.redact(text)
 
-    def with_pasted_secrets(self, *, tagged: bool = False) -> Self:
+    def with_url_secrets(self, *, tagged: bool = False) -> Self:
         """Return it with the credentials that its addresses spell out among its secrets, and with none in its name."""
         secrets = self.secrets
-        templates = (how.text for how in self.fields.values() if isinstance(how, Template))
+        templates = (how.text for how in self.fields.values() if isinstance(how, FieldTemplate))
         for written in filter(None, (self.start, self.pages.url, self.login_url, *templates)):
             # Without its placeholders, which would pass for values.
-            if url := absolute(self.home, PLACEHOLDER.sub("", written)):
-                secrets = secrets.with_pasted(url, tagged=tagged)
+            if url := join_url(self.base_url, PLACEHOLDER.sub("", written)):
+                secrets = secrets.with_url(url, tagged=tagged)
         name = secrets.mask_name(self.name)
-        origin = replace(self.origin, secrets=secrets, unmasked_name=self.name if name != self.name else "")
-        return self.model_copy(update={"name": name, "origin": origin})
+        origin = replace(self.source, secrets=secrets, unmasked_name=self.name if name != self.name else "")
+        return self.model_copy(update={"name": name, "source": origin})
 
 
 def _list_id(name: str, site: str) -> str:

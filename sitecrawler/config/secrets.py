@@ -8,13 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from urllib.parse import unquote
 
-from sitecrawler.config.credentials import is_credential_parameter, is_ordinary, is_surely_a_credential
+from sitecrawler.credentials import QUERY_PARAMETER, STARS, is_credential_parameter, is_ordinary, is_surely_a_credential
 
-STARS = "***"
-# It runs to the last @, because people paste passwords without escaping them.
-_LOGIN = re.compile(r"(?<=://)(?P<user>[^\s/:\[]*):(?!\d+[/?#])\S+@")
-# A value with a brace is a placeholder.
-_PARAMETER = re.compile(r"""(?<=[?&])([\w.%\[\]-]+)=([^&#\s"'{}]+)(?![^&#\s"'])""")
 _TAG = re.compile(r"_([0-9A-F]{6})\}$")
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{2}))"
 _VALUE_END = r"(?![\w~+-]|%(?!2[36Ff]|3[Ff])|\.\w)"
@@ -25,14 +20,14 @@ class Secret:
     value: str
     placeholder: str
     # How it is written in a URL. Empty for a password, which is never put into one.
-    spelling: str = ""
+    url_form: str = ""
     # The text before and after it in its address or form, such as "key=". A short value is known only by these.
     before: str = ""
     after: str = ""
     # Whether it is also kept out of rows and pages. A variable that picks a section is masked only in messages.
     is_credential: bool = True
     # The address that it was written in, if that is absolute.
-    address: str = ""
+    url: str = ""
     # Whether only its parameter's name speaks for it. Sites also take a search term as `key`.
     may_be_a_term: bool = False
     # Whether it surely logs its sender in. A code that may be a record's id is masked, but makes no site private.
@@ -64,18 +59,18 @@ class Secret:
         return re.compile(f"({'|'.join(places) if places else '(?!)'}){value}", re.ASCII)
 
     @cached_property
-    def needle(self) -> str:
+    def literal_part(self) -> str:
         """A part of the value that no escaping changes, for a quick test of whether a text may hold it."""
         return str(max(re.split("[^A-Za-z0-9]", self.value), key=len))
 
     def mask(self, text: str) -> str:
-        return self.pattern.sub(lambda found: found[1] + self.placeholder, text) if self.needle in text else text
+        return self.pattern.sub(lambda found: found[1] + self.placeholder, text) if self.literal_part in text else text
 
     def unmask(self, text: str) -> str:
-        if not self.spelling or "$" not in text:
+        if not self.url_form or "$" not in text:
             return text
         escaped = self.placeholder.replace("{", "%7B").replace("}", "%7D")
-        return text.replace(self.placeholder, self.spelling).replace(escaped, self.spelling)
+        return text.replace(self.placeholder, self.url_form).replace(escaped, self.url_form)
 
 
 class Secrets:
@@ -85,7 +80,7 @@ class Secrets:
         # One value may be a part of another, or of the text before it.
         distinct = dict.fromkeys(each for each in secrets if each.value)
         self._all = sorted(distinct, key=lambda each: len(each.before + each.value), reverse=True)
-        self.credentials = [each for each in self._all if each.is_credential and each.spelling]
+        self.credentials = [each for each in self._all if each.is_credential and each.url_form]
 
     def __iter__(self) -> Iterator[Secret]:
         return iter(self._all)
@@ -97,7 +92,7 @@ class Secrets:
         return bool(self._all)
 
     @property
-    def has_a_key(self) -> bool:
+    def grants_access(self) -> bool:
         """Whether one of them is surely a credential, so that what is read with it is private."""
         return any(each.grants_access for each in self._all)
 
@@ -107,7 +102,7 @@ class Secrets:
             text = secret.mask(text)
         return text
 
-    def hide(self, text: str) -> str:
+    def redact(self, text: str) -> str:
         """Return text for a message, which shows no password and no other variable either."""
         for secret in self._all:
             text = secret.mask(text)
@@ -126,16 +121,16 @@ class Secrets:
             name = replace(secret, placeholder=STARS + (tag[1].lower() if tag else "")).mask(name)
         return name
 
-    def with_pasted(self, address: str, *, tagged: bool = False) -> "Secrets":
+    def with_url(self, address: str, *, tagged: bool = False) -> "Secrets":
         """Return these secrets, and those that stand in the query of an absolute address that the user has written.
 
         A placeholder is named for its parameter, so a new token changes no URL. Where the value may also say which
         record or list is meant, or with `tagged`, a short hash of it keeps two such addresses apart.
         """
         found = list(self._all)
-        for written_name, spelling in _PARAMETER.findall(address):
+        for written_name, spelling in QUERY_PARAMETER.findall(address):
             name, value = unquote(written_name), unquote(spelling)
-            is_known = any(each.value == value and each.address == address for each in found) or any(
+            is_known = any(each.value == value and each.url == address for each in found) or any(
                 each.value == value and not each.placeholder.startswith("${URL_") for each in self.credentials
             )
             if is_known or not is_credential_parameter(name, value):
@@ -146,40 +141,28 @@ class Secrets:
                 variable += "_" + hashlib.sha256(value.encode()).hexdigest()[:6].upper()
             placeholder = next((each.placeholder for each in self.credentials if each.value == value), None)
             placeholder = placeholder or f"${{{variable}}}"
-            found.append(Secret(value, placeholder, spelling, f"{name}=", address=address, grants_access=is_sure))
+            found.append(Secret(value, placeholder, spelling, f"{name}=", url=address, grants_access=is_sure))
         return Secrets(found)
 
 
-def secrets_in(addresses: Iterable[str]) -> dict[str, Secrets]:
+def find_url_secrets(addresses: Iterable[str]) -> dict[str, Secrets]:
     """Return the secrets of each of the URLs that one command names. No two of them are masked alike."""
     found: dict[str, Secrets] = {}
     taken: dict[str, str] = {}
     for address in addresses:
-        secrets = Secrets().with_pasted(address)
+        secrets = Secrets().with_url(address)
         is_taken = taken.setdefault(secrets.mask(address), address) != address
-        found[address] = Secrets().with_pasted(address, tagged=True) if is_taken else secrets
+        found[address] = Secrets().with_url(address, tagged=True) if is_taken else secrets
     return found
 
 
-def without_passwords(text: str) -> str:
-    """Put stars for the passwords and the well-known credentials of any URLs in a message."""
-
-    def starred(found: re.Match[str]) -> str:
-        is_masked = found[2].startswith((STARS, "$%7B"))
-        is_secret = not is_masked and is_credential_parameter(unquote(found[1]), unquote(found[2]))
-        return f"{found[1]}={STARS}" if is_secret else found[0]
-
-    text = _PARAMETER.sub(starred, text)
-    return _LOGIN.sub(r"\g<user>:***@", text) if "@" in text else text
-
-
-def hide_in_logs(secrets: Secrets) -> None:
+def redact_logs(secrets: Secrets) -> None:
     """Mask the secrets in every record that the log's handlers take from now on."""
 
     def hide(record: logging.LogRecord) -> bool:
-        record.msg, record.args = secrets.hide(record.getMessage()), None
+        record.msg, record.args = secrets.redact(record.getMessage()), None
         if record.exc_info and record.exc_info[0]:
-            record.exc_text = secrets.hide(logging.Formatter().formatException(record.exc_info))
+            record.exc_text = secrets.redact(logging.Formatter().formatException(record.exc_info))
         return True
 
     for handler in logging.root.handlers if secrets else ():

@@ -10,28 +10,27 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
 from sitecrawler import __version__
-from sitecrawler.config.files import find_config
+from sitecrawler.config.reader import ConfigEntry, find_config, read_entries
 from sitecrawler.config.secrets import Secrets
-from sitecrawler.config.site_files import Entry, read_entries
 from sitecrawler.config.values import (
     as_a_clause,
     css_selector,
-    did_you_mean,
     encoding_named,
     refuse_curly_quotes,
     refuse_quoting_brackets,
+    suggest_name,
     which_images,
 )
-from sitecrawler.errors import ConfigError
-from sitecrawler.extract.pictures import ALL
-from sitecrawler.extract.urls import from_typed, site_of
+from sitecrawler.exceptions import ConfigError
+from sitecrawler.extract.images import ALL_IMAGES
+from sitecrawler.extract.urls import get_site, parse_typed_url
 
 _LITERAL_PARTS = re.compile(r"\\.|\[(?:\\.|[^\]])*\]|\{\d*,\d*\}")
 _SEVERAL_PATTERNS = re.compile(r"[,;]\s|[,;\s]\^?/|[，、；｜\n]|\s\||\|\s")
 
 
 def _url(text: str) -> str:
-    if url := from_typed(text):
+    if url := parse_typed_url(text):
         return url
     raise ValueError("not an http or https address")
 
@@ -52,7 +51,7 @@ def _regex(text: str) -> str:
 
 
 Regex = Annotated[str, AfterValidator(_regex)]
-Selector = Annotated[str, AfterValidator(css_selector)]
+CssSelector = Annotated[str, AfterValidator(css_selector)]
 
 
 class SiteConfig(BaseModel):
@@ -63,11 +62,11 @@ class SiteConfig(BaseModel):
     scope: Literal["host", "domain", "path"] = "host"
     allow: tuple[Regex, ...] = ()
     deny: tuple[Regex, ...] = ()
-    links: Selector | None = None
-    content: Selector | None = None
+    links: CssSelector | None = None
+    content: CssSelector | None = None
     max_pages: int | None = Field(None, ge=1)
     encoding: Annotated[str, AfterValidator(encoding_named)] | None = None
-    images: Annotated[str, AfterValidator(which_images)] = ALL
+    images: Annotated[str, AfterValidator(which_images)] = ALL_IMAGES
     ban_marker: tuple[str, ...] = ()
     documents: bool = True
     sitemap: bool | None = None
@@ -83,18 +82,18 @@ class SiteConfig(BaseModel):
         return self._secrets
 
     @property
-    def has_a_key(self) -> bool:
+    def has_access_key(self) -> bool:
         """Whether a start URL has what is surely a credential, so that the crawl's pages are private."""
-        return self._secrets.has_a_key
+        return self._secrets.grants_access
 
     def masked(self) -> Self:
         """Return it with placeholders for the credentials in its start URLs."""
         secrets = Secrets()
         for url in self.start:
             # On one site, a placeholder must stand for one value.
-            taken = {each.placeholder: each.value for each in secrets if site_of(each.address) == site_of(url)}
-            clashes = any(taken.get(each.placeholder, each.value) != each.value for each in Secrets().with_pasted(url))
-            secrets = secrets.with_pasted(url, tagged=clashes)
+            taken = {each.placeholder: each.value for each in secrets if get_site(each.url) == get_site(url)}
+            clashes = any(taken.get(each.placeholder, each.value) != each.value for each in Secrets().with_url(url))
+            secrets = secrets.with_url(url, tagged=clashes)
         config = self.model_copy(update={"start": tuple(map(secrets.mask, self.start))})
         config._secrets = secrets
         return config
@@ -103,12 +102,12 @@ class SiteConfig(BaseModel):
     def crawl_id(self) -> str:
         """The same for two commands if one may continue the other's crawl. Stored queues depend on this recipe."""
         shaping = [self.start, self.depth, self.scope, self.allow, self.deny, self.links, self.content, self.encoding]
-        shaping += [self.images] * (self.images != ALL)
+        shaping += [self.images] * (self.images != ALL_IMAGES)
         shaping += ["render", None] * self.render  # with None, it cannot be taken for a selector
         return hashlib.sha256(json.dumps(shaping).encode()).hexdigest()[:16]
 
     @property
-    def recipe(self) -> str:
+    def config_hash(self) -> str:
         """The same for two commands if they make the same page of the same bytes."""
         shaping = [__version__, self.links, self.content, self.encoding, self.images, self.documents, self.render]
         return hashlib.sha256(json.dumps(shaping).encode()).hexdigest()[:16]
@@ -121,10 +120,10 @@ class SiteConfig(BaseModel):
 _LISTS = ("start", "allow", "deny", "ban_marker")
 
 
-def site_config(arguments: Mapping[str, object]) -> SiteConfig:
+def load_site_config(arguments: Mapping[str, object]) -> SiteConfig:
     """The config that spider `arguments` describe. They win over the keys of their `config` file."""
     entries = [
-        Entry(key, str(value), "")
+        ConfigEntry(key, str(value), "")
         for key, given in arguments.items()
         for value in (given if isinstance(given, list | tuple) else [given])
         if key != "config" and value is not None
@@ -163,12 +162,12 @@ def is_site_config(path: Path) -> bool:
     return keys <= SiteConfig.model_fields.keys() and bool(keys & {"depth", "scope", "allow", "deny", "max_pages"})
 
 
-def _gather(entries: list[Entry]) -> dict[str, Any]:
+def _gather(entries: list[ConfigEntry]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for entry in entries:
         key, value = entry.key, entry.value.strip()
         if key not in SiteConfig.model_fields:
-            advice = did_you_mean(key, [*SiteConfig.model_fields, "config"], "arguments")
+            advice = suggest_name(key, [*SiteConfig.model_fields, "config"], "arguments")
             raise ConfigError(_at(entry.place, f'Unknown argument "{key}". {advice}'))
         if not value:
             continue

@@ -7,10 +7,12 @@ from collections.abc import Iterable
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 from w3lib.encoding import resolve_encoding
 
-from sitecrawler.errors import ConfigError
-from sitecrawler.extract.pictures import ALL, NONE
+from sitecrawler.exceptions import ConfigError
+from sitecrawler.extract.images import ALL_IMAGES, NO_IMAGES
 
-_SWITCH = dict.fromkeys([ALL, "true", "yes", "on"], ALL) | dict.fromkeys([NONE, "false", "no", "off"], NONE)
+_SWITCH = dict.fromkeys([ALL_IMAGES, "true", "yes", "on"], ALL_IMAGES) | dict.fromkeys(
+    [NO_IMAGES, "false", "no", "off"], NO_IMAGES
+)
 
 # Word processors and Chinese keyboards type these for ' and ". They quote nothing, and so become part of the value.
 _IN_CURLY_QUOTES = re.compile("[“”‘’＂＇„][^“”‘’＂＇„]*[“”‘’＂＇]")
@@ -62,7 +64,7 @@ def which_images(text: str) -> str:
     return _SWITCH.get(text.strip().lower()) or css_selector(text)
 
 
-def did_you_mean(wrong: str, names: Iterable[str], plural: str) -> str:
+def suggest_name(wrong: str, names: Iterable[str], plural: str) -> str:
     spelt = {name.lower(): name for name in names if name != wrong}
     nearest = difflib.get_close_matches(wrong.lower(), spelt, n=1, cutoff=0.5)
     return f'Did you mean "{spelt[nearest[0]]}"?' if nearest else f"The {plural} are: {', '.join(spelt.values())}."

@@ -4,7 +4,9 @@ import os
 import re
 from urllib.parse import quote, quote_plus, unquote
 
-from sitecrawler.config.credentials import (
+from sitecrawler.config.secrets import Secret, Secrets
+from sitecrawler.credentials import (
+    STARS,
     is_credential_name,
     is_credential_parameter,
     is_like_a_folder,
@@ -13,9 +15,8 @@ from sitecrawler.config.credentials import (
     is_ordinary,
     is_password,
 )
-from sitecrawler.config.secrets import STARS, Secret, Secrets
-from sitecrawler.errors import ConfigError
-from sitecrawler.extract.urls import from_typed, site_of
+from sitecrawler.exceptions import ConfigError
+from sitecrawler.extract.urls import get_site, parse_typed_url
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _ORIGIN = re.compile(r"(?:https?:)?//[^/?]*|[\w-]+(?:\.[\w-]+)+(?::\d+)?(?=/)", re.IGNORECASE)
@@ -28,7 +29,7 @@ class Variables:
 
     def __init__(self, pasted: Secrets | None = None) -> None:
         self._found = list(pasted or ())
-        self._pasted = {each.placeholder: each.spelling for each in self._found}
+        self._pasted = {each.placeholder: each.url_form for each in self._found}
         self._site_names: set[str] = set()
         # What the config's hash leaves out, in each spelling, and what stands in for it. Stored lists depend on this.
         self.unhashed: dict[str, str] = {}
@@ -52,7 +53,7 @@ class Variables:
             secret = Secret(
                 value,
                 variable[0],
-                spelling="" if is_a_password else quote(value, safe=""),
+                url_form="" if is_a_password else quote(value, safe=""),
                 before=f"{field}=",
                 is_credential=is_sure or is_named_like_a_credential(field),
                 may_be_a_term=not is_sure,
@@ -85,7 +86,7 @@ class Variables:
 
     def _note_in_address(self, variable: re.Match[str], value: str, head: str, *, is_in_query: bool) -> str:
         """Note the secret that follows `head` in an address, and return it as it is written there."""
-        address = (from_typed(head) or "") if _ORIGIN.match(head) and "{" not in _origin_of(head) else ""
+        address = (parse_typed_url(head) or "") if _ORIGIN.match(head) and "{" not in _origin_of(head) else ""
         spelling, parameter = value, ""
         if is_in_query:
             self._leave_unhashed(value, variable[0])
@@ -93,7 +94,7 @@ class Variables:
             before = parameter = re.split("[?&]", head)[-1]
         else:
             path = head.removeprefix(_origin_of(head)).lstrip(".")
-            before = site_of(address) + path if address else "/" + path.removeprefix("/")
+            before = get_site(address) + path if address else "/" + path.removeprefix("/")
         value = unquote(spelling)
         is_a_code = (is_like_a_key(value) or not is_ordinary(value)) if is_in_query else not is_like_a_folder(value)
         is_sure = is_a_code or is_named_like_a_credential(variable[1])
@@ -104,7 +105,7 @@ class Variables:
             before=unquote(before.rpartition("}")[2]),
             after=unquote(re.split("[/?&#${]", variable.string[variable.end() :])[0]),
             is_credential=is_sure or is_named_like_a_credential(parameter),
-            address=address,
+            url=address,
             may_be_a_term=not is_sure,
             grants_access=_grants_access(variable[1], unquote(parameter.partition("=")[0]), value),
         )

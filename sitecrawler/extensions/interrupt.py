@@ -9,14 +9,14 @@ from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 
 from sitecrawler.component import Component
-from sitecrawler.errors import StorageError
-from sitecrawler.jobs.crawl import CrawlJob
-from sitecrawler.unanswered import Interrupted
+from sitecrawler.exceptions import StorageError
+from sitecrawler.http import RequestInterrupted
+from sitecrawler.runs.crawl_job import CrawlJob
 
 GRACE_SECONDS = 1
 
 
-class Interrupt(Component):
+class InterruptHandler(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._deadline: float | None = None
@@ -27,7 +27,7 @@ class Interrupt(Component):
         crawler.signals.connect(self._close, signals.spider_closed)
 
     @asynccontextmanager
-    async def may_cut_short(self) -> AsyncIterator[None]:
+    async def interruptible(self) -> AsyncIterator[None]:
         wait = asyncio.timeout_at(self._deadline)
         try:
             async with wait:
@@ -35,7 +35,7 @@ class Interrupt(Component):
                 yield
         except TimeoutError:
             if wait.expired():
-                raise Interrupted from None
+                raise RequestInterrupted from None
             raise
         finally:
             self._waits.discard(wait)
@@ -53,17 +53,17 @@ class Interrupt(Component):
                 wait.reschedule(self._deadline)
 
 
-def interrupt_of(crawler: Crawler) -> Interrupt:
-    interrupt = crawler.get_extension(Interrupt)
+def get_interrupt_handler(crawler: Crawler) -> InterruptHandler:
+    interrupt = crawler.get_extension(InterruptHandler)
     assert interrupt is not None
     return interrupt
 
 
 @contextmanager
-def stopping_the_crawl(job: CrawlJob) -> Iterator[None]:
+def stop_on_storage_error(job: CrawlJob) -> Iterator[None]:
     """If the store fails. The request stays owed."""
     try:
         yield
     except StorageError as error:
         job.frontier.error = error
-        raise Interrupted from error
+        raise RequestInterrupted from error

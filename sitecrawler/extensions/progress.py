@@ -10,12 +10,11 @@ from scrapy.exceptions import NotConfigured
 from scrapy.utils.asyncio import create_looping_call
 
 from sitecrawler.component import Component
-from sitecrawler.errors import StorageError
-from sitecrawler.output.progress_line import ProgressLine
-from sitecrawler.output.terminal import say
+from sitecrawler.exceptions import StorageError
+from sitecrawler.formatting import ProgressLine, print_message
 
 
-class Progress(Component):
+class ProgressDisplay(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         if not crawler.settings.getbool("LOG_ENABLED"):
@@ -27,7 +26,7 @@ class Progress(Component):
         crawler.signals.connect(self._close, signals.spider_closed)
 
     def _open(self) -> None:
-        say(self.job.opening)
+        print_message(self.job.opening_message)
         self._ticks.start(self._display.seconds_between, now=False)
 
     def _close(self) -> None:
@@ -39,7 +38,7 @@ class Progress(Component):
             self._display.show(self._line())
 
     def _line(self) -> str:
-        done, line = self.job.progress()
+        done, line = self.job.get_progress()
         self._samples.append((time.monotonic(), done))
         (then, done_then), (now, _) = self._samples[0], self._samples[-1]
         rate = (done - done_then) / (now - then)

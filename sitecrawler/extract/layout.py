@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.errors import PageError
+from sitecrawler.exceptions import PageError
+from sitecrawler.extract.text import CONTROL_CHARACTERS, normalize_space
 
 MAX_NESTING = 4096
 
@@ -22,13 +23,12 @@ _BOXES = frozenset(
 _SPACERS = frozenset("img input label".split())
 _SPECIAL = _UNSEEN | _BOXES | _SPACERS | {"a", "br", "sup"}
 _ENDS_IN_A_WORD = re.compile("[A-Za-z]{3}")
-_CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
 # Chinese has no spaces, so a line break in the source between two of its characters is not one.
 _WRAPPED_CHINESE = re.compile(r"(?<=[\u3001-\u30ff\u3400-\u9fff])[ \t]*\n\s*(?=[\u3001-\u30ff\u3400-\u9fff])")
 
 
 @dataclass(slots=True)
-class Box:
+class TextBlock:
     """An element that holds `lines[start:end]`."""
 
     node: LexborNode
@@ -38,24 +38,18 @@ class Box:
 
 
 @dataclass(slots=True)
-class Layout:
+class TextLayout:
     lines: list[str] = field(default_factory=list)
     # For each line, how many of its characters are inside links.
-    linked: list[int] = field(default_factory=list)
+    link_lengths: list[int] = field(default_factory=list)
     # Every box with text in it, children before their parent.
-    boxes: list[Box] = field(default_factory=list)
+    blocks: list[TextBlock] = field(default_factory=list)
 
 
-def tidy(text: str) -> str:
-    """`text` on one line, with single spaces and no control characters."""
-    line = " ".join(text.split())
-    return line if line.isprintable() else " ".join(_CONTROLS.sub("", line).split())
-
-
-def lay_out(root: LexborNode, marked: frozenset[int] = frozenset()) -> Layout:
+def build_layout(root: LexborNode, marked: frozenset[int] = frozenset()) -> TextLayout:
     """Walk the tree once. The elements whose `mem_id` is `marked` get a box even if they are inline."""
-    layout = Layout()
-    lines, boxes = layout.lines, layout.boxes
+    layout = TextLayout()
+    lines, boxes = layout.lines, layout.blocks
     pieces: list[str] = []
     linked = link_ended_at = open_links = open_pres = 0
 
@@ -65,12 +59,12 @@ def lay_out(root: LexborNode, marked: frozenset[int] = frozenset()) -> Layout:
         pieces.clear()
         if not text.isspace():
             if open_pres:
-                line = _CONTROLS.sub("", text).strip("\n").rstrip()
+                line = CONTROL_CHARACTERS.sub("", text).strip("\n").rstrip()
             else:
-                line = tidy(_WRAPPED_CHINESE.sub("", text) if not text.isascii() and "\n" in text else text)
+                line = normalize_space(_WRAPPED_CHINESE.sub("", text) if not text.isascii() and "\n" in text else text)
             if line:
                 lines.append(line)
-                layout.linked.append(linked and min(linked, len(line)))
+                layout.link_lengths.append(linked and min(linked, len(line)))
         linked = link_ended_at = 0
 
     # Each open element, with the line at which its box starts, or -1 if it is inline.
@@ -83,7 +77,7 @@ def lay_out(root: LexborNode, marked: frozenset[int] = frozenset()) -> Layout:
                 if pieces:
                     end_line()
                 if start < len(lines):
-                    boxes.append(Box(node, tag, start, len(lines)))
+                    boxes.append(TextBlock(node, tag, start, len(lines)))
                 if not stack:
                     return layout
             if tag == "a":

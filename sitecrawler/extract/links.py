@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
-from sitecrawler.extract.landmarks import Landmark, Landmarks
-from sitecrawler.extract.urls import resolve
-from sitecrawler.items import Links
+from selectolax.lexbor import LexborHTMLParser
+
+from sitecrawler.extract.element_index import ElementIndex, IndexedElement
+from sitecrawler.extract.urls import resolve_url
+from sitecrawler.items import Outlinks
 
 # A refresh that leaves time to read the page counts as a click. A stub may take this long.
 STUB_REFRESH_SECONDS = 10
@@ -34,7 +36,7 @@ _SCRIPT_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))")
 _SCRIPT_COMMENT = re.compile(r"^[ \t]*(?://.*|/\*(?s:.*?)(?:\*/|\Z))", re.MULTILINE)
 
 
-def keep_frames(html: bytes) -> bytes:
+def preserve_frames(html: bytes) -> bytes:
     """Respell frames as tags that survive parsing. HTML drops a frame that follows any content."""
     if b"<frame" not in html.lower():
         return html
@@ -42,15 +44,15 @@ def keep_frames(html: bytes) -> bytes:
 
 
 def find_links(
-    page: Landmarks,
+    page: ElementIndex,
     url: str,
     encoding: str,
     *,
     base: str,
-    regions: list[Landmarks],
+    regions: list[ElementIndex],
     refresh_header: str,
     is_stub: bool,
-) -> Links:
+) -> Outlinks:
     """The links inside `regions`, and wherever the page goes by itself.
 
     A script may set the location in a handler that never runs. So that is a redirect only on a stub, a page
@@ -59,7 +61,7 @@ def find_links(
 
     def resolve_all(hrefs: Iterable[str]) -> dict[str, None]:
         distinct = {href.partition("#")[0]: None for href in hrefs}
-        return {found: None for href in distinct if (found := resolve(base, href, encoding))}
+        return {found: None for href in distinct if (found := resolve_url(base, href, encoding))}
 
     clicks = [href for region in regions for href in _clickable(region)]
     forwards: list[str] = []
@@ -67,52 +69,54 @@ def find_links(
         is_prompt = seconds <= (STUB_REFRESH_SECONDS if is_stub else 0)
         (forwards if is_prompt else clicks).append(href)
     if is_stub:
-        scripts = (code for code in map(_code_run_at_once, page.all) if not _NAMED_FUNCTION.search(code))
-        jumps = [href for code in scripts for href, is_popup in script_targets(code) if not is_popup]
+        scripts = (code for code in map(_code_run_at_once, page.elements) if not _NAMED_FUNCTION.search(code))
+        jumps = [href for code in scripts for href, is_popup in find_script_targets(code) if not is_popup]
         if resolve_all(_clickable(page)).keys() <= {url, *resolve_all([*jumps, *forwards])}:
             forwards += jumps
-    return Links(tuple(found for found in resolve_all(clicks) if found != url), tuple(resolve_all(forwards)))
+    return Outlinks(tuple(found for found in resolve_all(clicks) if found != url), tuple(resolve_all(forwards)))
 
 
-def base_of(page: Landmarks, url: str, encoding: str) -> str:
-    hrefs = [base.get("href") for base in page.named("base") if "href" in base.attributes]
-    return (resolve(url, hrefs[0], encoding) if hrefs else None) or url
+def find_base_url(page: ElementIndex, url: str, encoding: str) -> str:
+    hrefs = [base.get("href") for base in page.find_by_tag("base") if "href" in base.attributes]
+    return (resolve_url(url, hrefs[0], encoding) if hrefs else None) or url
 
 
-def _clickable(region: Landmarks) -> list[str]:
+def _clickable(region: ElementIndex) -> list[str]:
     hrefs = []
     for anchor in region.root.css(_ANCHORS):
         href = anchor.attrs.sget("href").lstrip()
         if ":" in href and href[:11].lower() == "javascript:":
-            hrefs += [target for target, _ in script_targets(unquote(href))]
+            hrefs += [target for target, _ in find_script_targets(unquote(href))]
         else:
             hrefs.append(href)
-    for each in region.all:
+    for each in region.elements:
         if "src" in each.attributes and (each.tag == "iframe" or (each.tag == "embed" and "frame" in each.attributes)):
             hrefs.append(each.get("src"))
         on_click = "" if "nofollow" in each.get("rel").lower().split() else each.get("onclick")
         for code in filter(None, (_code_run_at_once(each), on_click)):
-            hrefs += [target for target, _ in script_targets(code)]
+            hrefs += [target for target, _ in find_script_targets(code)]
     return hrefs
 
 
-def _code_run_at_once(element: Landmark) -> str:
+def _code_run_at_once(element: IndexedElement) -> str:
     if element.tag == "script" and "src" not in element.attributes and "json" not in element.get("type").lower():
         return element.node.text()
     return element.get("onload") if element.tag == "body" else ""
 
 
-def _refreshes(page: Landmarks, header: str) -> Iterator[tuple[str, float]]:
+def _refreshes(page: ElementIndex, header: str) -> Iterator[tuple[str, float]]:
     """Each refresh's target, and after how many seconds a browser goes there."""
     values = [(header, True)]
-    values += [(meta.get("content"), not meta.is_inside("noscript")) for meta in page.metas("http-equiv", "refresh")]
+    values += [
+        (meta.get("content"), not meta.has_parent("noscript")) for meta in page.find_metas("http-equiv", "refresh")
+    ]
     for value, is_obeyed in values:
         if found := _REFRESH.match(value):
             seconds = float(found["seconds"].partition(".")[0] or 0)
             yield found["single"] or found["double"] or found["bare"] or "", seconds if is_obeyed else math.inf
 
 
-def script_targets(code: str) -> Iterator[tuple[str, bool]]:
+def find_script_targets(code: str) -> Iterator[tuple[str, bool]]:
     """Each address that `code` goes to as a plain string, and whether in a new window."""
     if "location" in code or "window." in code:
         for found in _SCRIPT_TARGET.finditer(_SCRIPT_COMMENT.sub("", code)):
@@ -122,3 +126,17 @@ def script_targets(code: str) -> Iterator[tuple[str, bool]]:
 def _unescape(literal: str) -> str:
     units = _SCRIPT_ESCAPE.sub(lambda code: code[3] or chr(int(code[1] or code[2], 16)), literal)
     return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+# MERGED extract.canonical: Finds the URL that a page gives as its own, by rel=canonical.
+
+
+_IN_HEADER = re.compile(r'<([^<>]*)>[^<>]*?;\s*rel\s*=\s*(?:"[^"<>]*?)?\bcanonical\b', re.IGNORECASE)
+
+
+def find_canonical(tree: LexborHTMLParser, link_header: str, url: str, base: str, encoding: str) -> str | None:
+    """A page that gives two different ones gives none."""
+    tags = tree.head.css('link[rel~="canonical" i][href]') if tree.head else []
+    found = {resolve_url(base, tag.attrs.sget("href"), encoding) for tag in tags}
+    found |= {resolve_url(url, href) for href in _IN_HEADER.findall(link_header)}
+    return found.pop() if len(found) == 1 else None

@@ -7,8 +7,7 @@ from datetime import date, datetime, timedelta, tzinfo
 from email.utils import parsedate_to_datetime
 from unicodedata import normalize
 
-from sitecrawler.extract.clock import CLOCK, at_its_time
-from sitecrawler.extract.dates import DAY, MONTH, SPELLINGS, YEAR, month_number
+from sitecrawler.extract.dates import DAY, FULL_DATE_PATTERNS, MONTH, TIME_OF_DAY, YEAR, add_time_of_day, parse_month
 
 _EPOCH = re.compile(r"(?:/Date\()?((?!20[0-3]\d[01]\d)\d{10})(?:\d{3}|\.\d+)?(?:[+-]\d{4})?(?:\)/)?")
 # A feed may name a zone of the United States.
@@ -17,7 +16,7 @@ _MONTH_DAY = r"(?P<month>\d\d?)\s*[-/.月]\s*(?P<day>\d\d?)日?"
 _YEAR_MONTH = rf"{YEAR}\s*[-/.年]\s*(?P<month>\d\d?)月?"
 _SHORT_YEAR = r"'?(?P<year>\d\d)(?=\W*$|,? \d\d?:)"  # not the 12 of "5 Apr 12 comments"
 # After the usual spellings come those of a date that is split over boxes, and the short ones.
-_WITH_A_YEAR = SPELLINGS + [
+_WITH_A_YEAR = FULL_DATE_PATTERNS + [
     re.compile(rf"(?<!\d)(?<!\d:){spelling}(?![\d:])", re.IGNORECASE)
     for spelling in (
         rf"{YEAR}(?P<month>[01]\d)(?P<day>[0-3]\d)(?:\d\d){{0,3}}",
@@ -89,7 +88,7 @@ _NAMED_DAYS = {
 _JUST_NOW = re.compile("刚刚|剛剛|just now")
 
 
-def read_date(text: str, now: datetime, zone: tzinfo | None = None) -> str | None:
+def parse_list_date(text: str, now: datetime, zone: tzinfo | None = None) -> str | None:
     """ISO 8601, with the time of day if `text` gives one. `now` is in the site's `zone`, if that is known."""
     text = " ".join(normalize("NFKC", text).split())
     if zone and now.utcoffset() == timedelta(hours=8):
@@ -99,25 +98,25 @@ def read_date(text: str, now: datetime, zone: tzinfo | None = None) -> str | Non
     for reader in readers:
         with suppress(ValueError, OverflowError):
             if found := reader(text, now):
-                return in_zone(found.isoformat(), zone) if found.year > 1970 else None
+                return convert_to_zone(found.isoformat(), zone) if found.year > 1970 else None
     return None
 
 
 def find_full_date(text: str) -> str | None:
     """The only day in `text` that is written out with its year."""
     days = set()
-    for found in (found for spelling in SPELLINGS for found in spelling.finditer(text)):
+    for found in (found for spelling in FULL_DATE_PATTERNS for found in spelling.finditer(text)):
         with suppress(ValueError):
             days.add(_day(found, int(found["year"])).isoformat())
     return days.pop() if len(days) == 1 else None
 
 
-def now_in(zone: tzinfo | None) -> datetime:
+def get_local_now(zone: tzinfo | None) -> datetime:
     """With no zone, in this machine's."""
     return datetime.now(zone).astimezone(zone)
 
 
-def in_zone(published: str, zone: tzinfo | None) -> str:
+def convert_to_zone(published: str, zone: tzinfo | None) -> str:
     """A time of day as the site's clock shows it, so that its first ten characters are the site's day."""
     if "T" not in published:
         return published
@@ -140,7 +139,7 @@ def _with_a_year(text: str, now: datetime) -> date | None:
         year = int(found["year"])
         with suppress(ValueError):
             century = 0 if year > 99 else 1900 if year >= 70 else 2000
-            return at_its_time(_day(found, century + year), text[found.end() :])
+            return add_time_of_day(_day(found, century + year), text[found.end() :])
     return None
 
 
@@ -156,8 +155,8 @@ def _relative(text: str, now: datetime) -> date | None:
         return moment.date() if finest.days else moment
     for name, days in _NAMED_DAYS.items():
         if name in text:
-            return at_its_time(now.date() - timedelta(days), text.partition(name)[2])
-    return at_its_time(now.date(), text) if CLOCK.fullmatch(text) else None
+            return add_time_of_day(now.date() - timedelta(days), text.partition(name)[2])
+    return add_time_of_day(now.date(), text) if TIME_OF_DAY.fullmatch(text) else None
 
 
 def _without_a_year(text: str, now: datetime) -> date | None:
@@ -168,9 +167,9 @@ def _without_a_year(text: str, now: datetime) -> date | None:
         for year in range(now.year + 1, now.year - 5, -1):
             with suppress(ValueError):
                 if (day := _day(found, year)) <= now.date() + timedelta(days=1):
-                    return at_its_time(day, text[found.end() :])
+                    return add_time_of_day(day, text[found.end() :])
     return None
 
 
 def _day(found: re.Match[str], year: int) -> date:
-    return date(year, month_number(found["month"]), int(found["day"]))
+    return date(year, parse_month(found["month"]), int(found["day"]))

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from itertools import accumulate
 
-from sitecrawler.extract.layout import Box, Layout
+from sitecrawler.extract.layout import TextBlock, TextLayout
 
 _FURNITURE_TAGS = frozenset(
     "audio button canvas dialog figcaption header menu nav noscript object select svg textarea video".split()
@@ -52,7 +52,7 @@ _LEAST_PROSE = 60
 _LEAST_PROSE_IN_MAIN = 400
 
 
-class Kind(Enum):
+class _BlockKind(Enum):
     """What a box's tag and attributes say that it is."""
 
     PLAIN = auto()
@@ -64,15 +64,15 @@ class Kind(Enum):
     FURNITURE = auto()
 
 
-_KINDS_OF_TEXT = (Kind.PLAIN, Kind.MAIN, Kind.BODY, Kind.SECTION)
+_KINDS_OF_TEXT = (_BlockKind.PLAIN, _BlockKind.MAIN, _BlockKind.BODY, _BlockKind.SECTION)
 
 
-def main_lines(layout: Layout) -> list[int]:
+def find_main_lines(layout: TextLayout) -> list[int]:
     """The numbers of the lines that make up the main text."""
     if not layout.lines:
         return []
-    worth = list(map(_worth, layout.lines, layout.linked))
-    kinds = list(map(_kind_of, layout.boxes))
+    worth = list(map(_worth, layout.lines, layout.link_lengths))
+    kinds = list(map(_kind_of, layout.blocks))
     is_furniture = _discount_furniture(layout, kinds, worth)
     box = _main_box(layout, kinds, worth, is_furniture)
     numbers = range(box.start, box.end)
@@ -95,78 +95,78 @@ def _worth(line: str, linked: int) -> float:
     return min(length * (1 - linked_share), _SHORT_LINE) * _SHORT_WORTH + max(length - _SHORT_LINE, 0)
 
 
-def _discount_furniture(layout: Layout, kinds: list[Kind], worth: list[float]) -> list[bool]:
+def _discount_furniture(layout: TextLayout, kinds: list[_BlockKind], worth: list[float]) -> list[bool]:
     """Lower the `worth` of furniture and sidebars, and say which lines are furniture."""
     prose = [0.0, *accumulate([each if each > 0 else 0 for each in worth])]
     balance = [0.0, *accumulate(worth)]
     is_furniture = [False] * len(worth)
-    for box, kind in zip(layout.boxes, kinds, strict=True):
+    for box, kind in zip(layout.blocks, kinds, strict=True):
         if kind in _KINDS_OF_TEXT:
             continue
-        closes_the_page = kind is Kind.FOOTER and box.start > len(worth) / 2
+        closes_the_page = kind is _BlockKind.FOOTER and box.start > len(worth) / 2
         # A name such as "has-sidebar" may be on a wrapper of the whole text.
         if prose[box.end] - prose[box.start] > max(prose[-1] / 2, _SHORT_LINE) and not closes_the_page:
             continue
         # A sidebar of prose is not the main text, but belongs to a text that surrounds it.
-        is_note = kind is Kind.SIDEBAR and balance[box.end] > balance[box.start]
+        is_note = kind is _BlockKind.SIDEBAR and balance[box.end] > balance[box.start]
         for number in range(box.start, box.end):
             is_furniture[number] |= not is_note
             worth[number] = -_FURNITURE_COST * len(layout.lines[number]) if is_furniture[number] else 0
     return is_furniture
 
 
-def _kind_of(box: Box) -> Kind:
+def _kind_of(box: TextBlock) -> _BlockKind:
     if box.tag == "header" and box.node.css_first("article :is(h1, h2, h3) > a"):
-        return Kind.PLAIN  # the headline of one entry in a list
+        return _BlockKind.PLAIN  # the headline of one entry in a list
     if not (attributes := box.node.attributes):
         return _kind_named(box.tag)
     style = attributes.get("style")
     if "hidden" in attributes or (style and _HIDDEN_STYLE.search(style)):
-        return Kind.FURNITURE
+        return _BlockKind.FURNITURE
     # In a manual, an id is made from the heading or term and says nothing of the layout.
     if box.tag == "section" and attributes.keys() == {"id"}:
-        return Kind.SECTION
+        return _BlockKind.SECTION
     own_id = attributes.get("id") if box.tag in ("div", "ul", "table", "td") else None
     return _kind_named(box.tag, attributes.get("role"), attributes.get("class"), own_id)
 
 
 @lru_cache(maxsize=2048)
-def _kind_named(tag: str, role: str | None = None, classes: str | None = None, own_id: str | None = None) -> Kind:
+def _kind_named(tag: str, role: str | None = None, classes: str | None = None, own_id: str | None = None) -> _BlockKind:
     name = _WORD_START.sub("-", f"{classes or ''} {own_id or ''}").lower()
     if tag == "main" or role == "main":
-        return Kind.MAIN
+        return _BlockKind.MAIN
     if tag == "div" and not role and _SECTION_CLASS.fullmatch(classes or ""):
-        return Kind.SECTION
+        return _BlockKind.SECTION
     if tag == "aside" or "sidebar" in name:
-        return Kind.SIDEBAR
+        return _BlockKind.SIDEBAR
     if tag == "footer" or _FOOTER_NAMES.search(name):
-        return Kind.FOOTER
+        return _BlockKind.FOOTER
     if tag in _FURNITURE_TAGS or role in _FURNITURE_ROLES or _FURNITURE_NAMES.search(name):
-        return Kind.FURNITURE
-    return Kind.BODY if _BODY_NAMES.search(name) else Kind.PLAIN
+        return _BlockKind.FURNITURE
+    return _BlockKind.BODY if _BODY_NAMES.search(name) else _BlockKind.PLAIN
 
 
-def _main_box(layout: Layout, kinds: list[Kind], worth: list[float], is_furniture: list[bool]) -> Box:
+def _main_box(layout: TextLayout, kinds: list[_BlockKind], worth: list[float], is_furniture: list[bool]) -> TextBlock:
     sums = [0.0, *accumulate(worth)]
-    held = [sums[box.end] - sums[box.start] for box in layout.boxes]
+    held = [sums[box.end] - sums[box.start] for box in layout.blocks]
     best = max(held)
     if best < _LEAST_PROSE_IN_MAIN:
-        if Kind.MAIN in kinds:
-            return layout.boxes[kinds.index(Kind.MAIN)]
+        if _BlockKind.MAIN in kinds:
+            return layout.blocks[kinds.index(_BlockKind.MAIN)]
         # The rows of a list are long links, where a menu's are short.
         rows = -sum(each for each, is_out in zip(worth, is_furniture, strict=True) if each < -_LONG_LINK and not is_out)
         if best < max(_LEAST_PROSE, rows / 3):
-            return layout.boxes[-1]
+            return layout.blocks[-1]
 
     enough = best * _NEARLY_ALL
-    core = next(box for box, own in zip(layout.boxes, held, strict=True) if own >= enough)
-    around = [box for box in layout.boxes if box.start <= core.start and core.end <= box.end]
+    core = next(box for box, own in zip(layout.blocks, held, strict=True) if own >= enough)
+    around = [box for box in layout.blocks if box.start <= core.start and core.end <= box.end]
     # A manual's page is whole, however much of it is code, tables or links.
-    headings = {box.start for box in layout.boxes if box.tag in _HEADINGS}
-    if sections := [box for box in around if box.start in headings and _kind_of(box) is Kind.SECTION]:
+    headings = {box.start for box in layout.blocks if box.tag in _HEADINGS}
+    if sections := [box for box in around if box.start in headings and _kind_of(box) is _BlockKind.SECTION]:
         return sections[-1]
     wholes = [box for box in around if box.tag not in _PARTS_OF_A_TEXT]
-    named = (box for box in wholes[:3] if _kind_of(box) is Kind.BODY)
+    named = (box for box in wholes[:3] if _kind_of(box) is _BlockKind.BODY)
     several_lines = (box for box in wholes[:2] if box.end - box.start > 1)
     if body := next(named, None):
         return body

@@ -16,10 +16,11 @@ import regex
 from lxml import etree
 from selectolax.lexbor import LexborHTMLParser
 
-from sitecrawler.errors import SelectorError
-from sitecrawler.extract.layout import lay_out, tidy
-from sitecrawler.extract.page import close_self_closed
-from sitecrawler.extract.selectors import FAULTS, Language, Selector
+from sitecrawler.exceptions import SelectorError
+from sitecrawler.extract.layout import build_layout
+from sitecrawler.extract.page import expand_self_closing_tags
+from sitecrawler.extract.selectors import SELECTOR_ERRORS, Selector, SelectorLanguage
+from sitecrawler.extract.text import normalize_space
 
 REGEX_SECONDS = 3
 
@@ -44,14 +45,14 @@ class Node:
     @property
     def text(self) -> str:
         """What a reader sees, on one line."""
-        return tidy(self.source)
+        return normalize_space(self.source)
 
     @property
     def lines(self) -> list[str]:
         """What a reader sees, a line for each paragraph."""
         if _TAG.search(self.source):  # an article's body in JSON is HTML
-            return visible_lines(self.source)
-        return [line for line in map(tidy, self.source.splitlines()) if line]
+            return extract_visible_lines(self.source)
+        return [line for line in map(normalize_space, self.source.splitlines()) if line]
 
     @property
     def value(self) -> str:
@@ -88,30 +89,30 @@ class Node:
         with _failures_of(selector):
             return list(islice(self._matches(selector), 1 if selector.is_first_only else None))
 
-    def first(self, selector: Selector) -> "Node | None":
+    def select_first(self, selector: Selector) -> "Node | None":
         """The first match that holds anything."""
         with _failures_of(selector):
             return next((node for node in self._matches(selector) if node.text or node.value), None)
 
     def _matches(self, selector: Selector) -> "Iterator[Node]":
         match selector.language:
-            case Language.CSS | Language.XPATH:
+            case SelectorLanguage.CSS | SelectorLanguage.XPATH:
                 yield from _query(self.tree, selector) or _query(self.literal_tree, selector)
-            case Language.REGEX:
+            case SelectorLanguage.REGEX:
                 yield from self._search(selector)
-            case Language.JSON if self.data is not None:
+            case SelectorLanguage.JSON if self.data is not None:
                 result = jmespath.search(selector.expression, self.data)
                 yield from (
-                    Json(each) for each in (result if isinstance(result, list) else [result]) if each is not None
+                    JsonNode(each) for each in (result if isinstance(result, list) else [result]) if each is not None
                 )
 
     def _search(self, selector: Selector) -> "Iterator[Node]":
         for found in regex.finditer(selector.expression, self.source, timeout=REGEX_SECONDS):
             if (text := found[min(found.re.groups, 1) if selector.group is None else selector.group]) is not None:
-                yield Markup(text, groups=found.groupdict())
+                yield MarkupNode(text, groups=found.groupdict())
 
 
-class Markup(Node):
+class MarkupNode(Node):
     """A whole response, or what a regex cut out of one."""
 
     def __init__(
@@ -123,21 +124,21 @@ class Markup(Node):
 
     @property
     def text(self) -> str:
-        return tidy(" ".join(self.lines))
+        return normalize_space(" ".join(self.lines))
 
     @cached_property
     def lines(self) -> list[str]:
-        return visible_lines(self.source)
+        return extract_visible_lines(self.source)
 
     @property
     def value(self) -> str:
         return _SCRIPT_ESCAPE.sub(r"\1", _ENTITY.sub(lambda entity: html.unescape(entity[0]), self.source)).strip()
 
     def _matches(self, selector: Selector) -> Iterator[Node]:
-        if selector.language is Language.HEADER and (value := self._headers.get(selector.expression.lower())):
+        if selector.language is SelectorLanguage.HEADER and (value := self._headers.get(selector.expression.lower())):
             yield Node(value)
-        elif selector.language is Language.GROUP and (value := self._groups.get(selector.expression)):
-            yield Markup(value)
+        elif selector.language is SelectorLanguage.GROUP and (value := self._groups.get(selector.expression)):
+            yield MarkupNode(value)
         else:
             yield from super()._matches(selector)
 
@@ -151,14 +152,14 @@ class Markup(Node):
             yield from (Node(found.source) for found in Node("\n".join(self.lines))._search(selector))
 
 
-class Element(Markup):
+class ElementNode(MarkupNode):
     def __init__(self, found: parsel.Selector) -> None:
         self.tree = self.literal_tree = found
         self.root: etree._Element = found.root
         self._headers, self._groups = {}, {}
 
     @classmethod
-    def of(cls, root: etree._Element) -> Self:
+    def from_lxml(cls, root: etree._Element) -> Self:
         return cls(parsel.Selector(root=root, type="html"))
 
     @cached_property
@@ -171,15 +172,15 @@ class Element(Markup):
     @cached_property
     def lines(self) -> list[str]:
         if len(self.root) or self.root.tag == "pre":
-            return visible_lines(self.source)
-        return [line] if (line := tidy(self.root.text or "")) else []
+            return extract_visible_lines(self.source)
+        return [line] if (line := normalize_space(self.root.text or "")) else []
 
     @property
     def value(self) -> str:
         return self.text or self.root.get("href", "")
 
     def _matches(self, selector: Selector) -> Iterator[Node]:
-        if selector.language is Language.XPATH and "//" in selector.expression:
+        if selector.language is SelectorLanguage.XPATH and "//" in selector.expression:
             # From the document's root it would give every row the first row's value.
             within = _FROM_THE_ROOT.sub(
                 lambda found: found[1] or ("descendant-or-self::" if found[2] else ".//"), selector.expression
@@ -188,43 +189,45 @@ class Element(Markup):
         return super()._matches(selector)
 
 
-class Attribute(Node):
-    def __init__(self, value: str, owner: Element) -> None:
+class AttributeNode(Node):
+    def __init__(self, value: str, owner: ElementNode) -> None:
         super().__init__(value)
         self.owner = owner
 
 
-class Json(Node):
+class JsonNode(Node):
     def __init__(self, data: Any) -> None:
         source = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
         # JSON can spell half a character, which nothing could store.
         super().__init__(source.encode(errors="replace").decode())
-        self.given = data
+        self.raw = data
         if not isinstance(data, str):
             self.data = data
 
 
-def visible_lines(markup: str) -> list[str]:
+def extract_visible_lines(markup: str) -> list[str]:
     root = _parse_html(markup).root
     assert root is not None
-    return lay_out(root).lines
+    return build_layout(root).lines
 
 
 def _parse_html(markup: str) -> LexborHTMLParser:
     if markup.lstrip().startswith("<?xml"):
-        markup = close_self_closed(markup)
+        markup = expand_self_closing_tags(markup)
     # Outside a table, HTML drops the tags of rows and cells.
     return LexborHTMLParser(f"<table>{markup}</table>" if _TABLE_PART.match(markup) else markup)
 
 
 def _query(tree: parsel.Selector, selector: Selector) -> list[Node]:
-    is_css = selector.language is Language.CSS and selector.expression
+    is_css = selector.language is SelectorLanguage.CSS and selector.expression
     found = tree.css(selector.expression) if is_css else tree.xpath(selector.expression or ".")
-    nodes = [Element(each) if isinstance(each.root, etree._Element) else Node(each.get()) for each in found]
+    nodes = [ElementNode(each) if isinstance(each.root, etree._Element) else Node(each.get()) for each in found]
     if not (name := selector.attribute):
         return nodes
-    values = ((node, node.root.get(name, node.root.get(name.lower()))) for node in nodes if isinstance(node, Element))
-    return [Attribute(value, node) for node, value in values if value is not None]
+    values = (
+        (node, node.root.get(name, node.root.get(name.lower()))) for node in nodes if isinstance(node, ElementNode)
+    )
+    return [AttributeNode(value, node) for node, value in values if value is not None]
 
 
 @contextmanager
@@ -235,5 +238,7 @@ def _failures_of(selector: Selector) -> Iterator[None]:
         raise SelectorError(
             f"{selector.label} timed out after {REGEX_SECONDS} s. Look for one repeat inside another, as in (a+)+"
         ) from None
-    except FAULTS as error:
-        raise SelectorError(f"{selector.label} cannot be applied: {tidy(str(error) or repr(error))[:200]}") from None
+    except SELECTOR_ERRORS as error:
+        raise SelectorError(
+            f"{selector.label} cannot be applied: {normalize_space(str(error) or repr(error))[:200]}"
+        ) from None

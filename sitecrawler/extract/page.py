@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from sitecrawler.extract.canonical import find_canonical
-from sitecrawler.extract.dates import find_published
-from sitecrawler.extract.landmarks import Landmarks
-from sitecrawler.extract.layout import Layout, lay_out, tidy
-from sitecrawler.extract.links import base_of, find_links, keep_frames
-from sitecrawler.extract.main_text import main_lines
-from sitecrawler.extract.pictures import NONE, find_pictures
+from sitecrawler.extract.dates import find_publication_date
+from sitecrawler.extract.element_index import ElementIndex
+from sitecrawler.extract.images import NO_IMAGES, find_images
+from sitecrawler.extract.layout import TextLayout, build_layout
+from sitecrawler.extract.links import find_base_url, find_canonical, find_links, preserve_frames
+from sitecrawler.extract.main_text import find_main_lines
 from sitecrawler.extract.references import find_references
 from sitecrawler.extract.session_ids import LabelledLink
-from sitecrawler.extract.urls import resolve
-from sitecrawler.items import Links, Shown
+from sitecrawler.extract.text import normalize_space
+from sitecrawler.extract.urls import resolve_url
+from sitecrawler.items import Outlinks, PageImages
 
 # With less visible text than this, a page whose script sets the location exists only to do so.
 STUB_CHARACTERS = 200
@@ -27,7 +27,7 @@ _AGENT_PREFIX = re.compile(r"(?!unavailable_after|max-)([\w-]+)\s*:")
 
 # Without slots, which make pickling several times slower.
 @dataclass(frozen=True)
-class Source:
+class HtmlSource:
     """A decoded page, the headers that bear on it, and the user's CSS selectors."""
 
     url: str
@@ -39,45 +39,45 @@ class Source:
     robots_headers: tuple[str, ...] = ()
     content_selector: str | None = None
     links_selector: str | None = None
-    images_selector: str = NONE
+    images_selector: str = NO_IMAGES
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedPage:
     title: str
     text: str
     other_text: str
     published: str | None
     canonical: str | None
-    links: Links
-    shows: Shown | None
+    links: Outlinks
+    images: PageImages | None
     is_stub: bool
     noindex: bool
     content_missed: bool
     links_missed: bool
     # Of a document: what it proved to be, and why some of its text is missing.
     content_type: str | None = None
-    loss: str | None = None
+    loss_reason: str | None = None
     # Its links and pictures, whatever the crawl's selectors take. They tell it from another page with the same words.
     references: tuple[str, ...] = ()
 
 
-def read_page(source: Source) -> Reading:
+def parse_page(source: HtmlSource) -> ParsedPage:
     tree = _parse(source)
     assert tree.root is not None
-    page = Landmarks(tree.root)
+    page = ElementIndex(tree.root)
 
     chosen = tree.css(source.content_selector) if source.content_selector else []
     marked = frozenset(node.mem_id for node in chosen)
-    layout = lay_out(tree.root, marked)
-    main = _lines_inside(layout, marked) or main_lines(layout)
+    layout = build_layout(tree.root, marked)
+    main = _lines_inside(layout, marked) or find_main_lines(layout)
     is_main = set(main)
 
-    in_tags = (meta.get("content") for meta in page.metas("name", "robots", "sitecrawler"))
-    robots = robots_directives((*source.robots_headers, *in_tags))
-    regions = list(map(Landmarks, tree.css(source.links_selector))) if source.links_selector else [page]
+    in_tags = (meta.get("content") for meta in page.find_metas("name", "robots", "sitecrawler"))
+    robots = parse_robots_directives((*source.robots_headers, *in_tags))
+    regions = list(map(ElementIndex, tree.css(source.links_selector))) if source.links_selector else [page]
     is_stub = sum(map(len, layout.lines)) < STUB_CHARACTERS
-    base = base_of(page, source.url, source.encoding)
+    base = find_base_url(page, source.url, source.encoding)
     links = find_links(
         page,
         source.url,
@@ -89,46 +89,47 @@ def read_page(source: Source) -> Reading:
     )
     all_links = _all_links(page, source, base) if source.links_selector else links
     if robots & {"nofollow", "none"}:
-        links = Links(forwards=links.forwards)
+        links = Outlinks(redirects=links.redirects)
     shows = None
-    if (selector := source.images_selector) != NONE:
+    if (selector := source.images_selector) != NO_IMAGES:
         found = (
             []
             if "noimageindex" in robots
-            else find_pictures(page, source.url, base, source.encoding, selector, links.clicks)
+            else find_images(page, source.url, base, source.encoding, selector, links.hrefs)
         )
-        shows = Shown(selector, tuple(found))
-    return Reading(
+        shows = PageImages(selector, tuple(found))
+    return ParsedPage(
         title=_title(page),
         text="\n".join([layout.lines[number] for number in main]),
         other_text="\n".join([line for number, line in enumerate(layout.lines) if number not in is_main]),
-        published=find_published(page, layout.lines, main[0] if main else 0, source.url),
+        published=find_publication_date(page, layout.lines, main[0] if main else 0, source.url),
         canonical=find_canonical(tree, source.link_header, source.url, base, source.encoding),
         links=links,
-        shows=shows,
+        images=shows,
         is_stub=is_stub,
         noindex=bool(robots & {"noindex", "none"}),
         content_missed=bool(source.content_selector) and not chosen,
         links_missed=not regions,
-        references=find_references(
-            page, source.html, _holder_of(layout, main), all_links.clicks, base, source.encoding
-        ),
+        references=find_references(page, source.html, _holder_of(layout, main), all_links.hrefs, base, source.encoding),
     )
 
 
-def read_labelled_links(source: Source) -> list[LabelledLink]:
+def parse_labelled_links(source: HtmlSource) -> list[LabelledLink]:
     """Return every link of a page with its text, which is empty for a frame, a refresh or a script's link."""
     tree = _parse(source)
-    page, url, encoding = Landmarks(tree), source.url, source.encoding
-    base = base_of(page, url, encoding)
+    page, url, encoding = ElementIndex(tree), source.url, source.encoding
+    base = find_base_url(page, url, encoding)
     links = _all_links(page, source, base)
-    anchors = ((resolve(base, each.attrs.sget("href"), encoding), tidy(each.text())) for each in tree.css("a[href]"))
-    return [(target, "") for target in (*links.clicks, *links.forwards)] + [
+    anchors = (
+        (resolve_url(base, each.attrs.sget("href"), encoding), normalize_space(each.text()))
+        for each in tree.css("a[href]")
+    )
+    return [(target, "") for target in (*links.hrefs, *links.redirects)] + [
         (target, label) for target, label in anchors if target
     ]
 
 
-def _all_links(page: Landmarks, source: Source, base: str) -> Links:
+def _all_links(page: ElementIndex, source: HtmlSource, base: str) -> Outlinks:
     return find_links(
         page,
         source.url,
@@ -140,41 +141,41 @@ def _all_links(page: Landmarks, source: Source, base: str) -> Links:
     )
 
 
-def _parse(source: Source) -> LexborHTMLParser:
-    html = close_self_closed(source.html) if source.is_xhtml else source.html
-    return LexborHTMLParser(keep_frames(html.encode(errors="ignore")), options=LexborDocumentOptions.WO_EVENTS)
+def _parse(source: HtmlSource) -> LexborHTMLParser:
+    html = expand_self_closing_tags(source.html) if source.is_xhtml else source.html
+    return LexborHTMLParser(preserve_frames(html.encode(errors="ignore")), options=LexborDocumentOptions.WO_EVENTS)
 
 
-def close_self_closed(xhtml: str) -> str:
+def expand_self_closing_tags(xhtml: str) -> str:
     """Read as HTML, `<script src="a.js"/>` would swallow the rest of the page."""
     return _SELF_CLOSED.sub(r"<\1\2></\1>", xhtml)
 
 
-def _lines_inside(layout: Layout, marked: frozenset[int]) -> list[int]:
-    boxes = [box for box in layout.boxes if box.node.mem_id in marked] if marked else []
+def _lines_inside(layout: TextLayout, marked: frozenset[int]) -> list[int]:
+    boxes = [box for box in layout.blocks if box.node.mem_id in marked] if marked else []
     return sorted({number for box in boxes for number in range(box.start, box.end)})
 
 
-def _holder_of(layout: Layout, numbers: list[int]) -> LexborNode | None:
+def _holder_of(layout: TextLayout, numbers: list[int]) -> LexborNode | None:
     """Return the smallest element that holds all these lines."""
     if not numbers:
         return None
     first, last = numbers[0], numbers[-1]
-    return next(box.node for box in layout.boxes if last < box.end and box.start <= first)
+    return next(box.node for box in layout.blocks if last < box.end and box.start <= first)
 
 
-def _title(page: Landmarks) -> str:
+def _title(page: ElementIndex) -> str:
     def candidates() -> Iterator[str]:
         # Chinese government sites often give every page the same <title>, and its own in ArticleTitle.
-        yield from (meta.get("content") for meta in page.metas("name", "articletitle")[:1])
+        yield from (meta.get("content") for meta in page.find_metas("name", "articletitle")[:1])
         yield title.text() if (title := page.root.css_first("title:not(svg *)")) else ""
-        yield from (meta.get("content") for meta in page.metas("property", "og:title")[:1])
+        yield from (meta.get("content") for meta in page.find_metas("property", "og:title")[:1])
         yield heading.text() if (heading := page.root.css_first("h1")) else ""
 
-    return next(filter(None, map(tidy, candidates())), "")
+    return next(filter(None, map(normalize_space, candidates())), "")
 
 
-def robots_directives(values: Iterable[str]) -> set[str]:
+def parse_robots_directives(values: Iterable[str]) -> set[str]:
     directives: set[str] = set()
     for value in values:
         is_for_us = True

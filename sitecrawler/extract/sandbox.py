@@ -16,8 +16,8 @@ from contextlib import suppress
 from copy import copy
 from typing import TypeVar, cast
 
-from sitecrawler.errors import PageError
-from sitecrawler.extract import worker
+from sitecrawler.exceptions import PageError
+from sitecrawler.extract import sandbox_worker
 
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")
@@ -41,7 +41,7 @@ class Sandbox:
 
     async def run(self, function: Callable[[Argument], Result], argument: Argument) -> Result:
         """`function(argument)`, or a PageError that says why it did not finish."""
-        call, answer = worker.frame((function, argument)), asyncio.get_running_loop().create_future()
+        call, answer = sandbox_worker.encode_message((function, argument)), asyncio.get_running_loop().create_future()
         self._unanswered.append((call, answer))
         if self._to_child:
             self._to_child.write(call)
@@ -68,7 +68,7 @@ class Sandbox:
 
     async def _run_child(self) -> int:
         child = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", worker.__name__, str(self._megabytes), str(self._cpu_seconds)),
+            *(sys.executable, "-P", "-m", sandbox_worker.__name__, str(self._megabytes), str(self._cpu_seconds)),
             stdin=PIPE,
             stdout=PIPE,
             # numpy would start a thread for each core, and each reserves memory that counts against the limit.
@@ -82,7 +82,7 @@ class Sandbox:
             for call, _ in self._unanswered:
                 child.stdin.write(call)
             while True:
-                (length,) = worker.LENGTH.unpack(await child.stdout.readexactly(worker.LENGTH.size))
+                (length,) = sandbox_worker.LENGTH.unpack(await child.stdout.readexactly(sandbox_worker.LENGTH.size))
                 self._answer(pickle.loads(await child.stdout.readexactly(length)))
         except asyncio.IncompleteReadError:
             return await child.wait()
@@ -113,7 +113,7 @@ class Sandbox:
     def _cause_of_death(self, exit_status: int) -> PageError:
         if exit_status == -signal.SIGPROF:
             return PageError(f"{self._work} took more than {self._cpu_seconds:g} seconds")
-        if exit_status == worker.OUT_OF_MEMORY:
+        if exit_status == sandbox_worker.OUT_OF_MEMORY:
             return PageError(f"{self._work} took more than {self._megabytes} MB")
         if exit_status == -signal.SIGABRT:  # how C++ and Rust end when they get no more memory
             return PageError(f"{self._work} crashed, or took more than {self._megabytes} MB", transient=True)

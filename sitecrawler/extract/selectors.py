@@ -12,10 +12,19 @@ from cssselect import SelectorError
 _ATTRIBUTE = re.compile(r"(.*?)\s*@([\w:.-]+)", re.DOTALL)
 # What the libraries raise for a bad expression, beside their own errors: XPath has Python's regexes as functions,
 # and JMESPath compares and rounds whatever it is given.
-FAULTS = (ValueError, TypeError, OverflowError, RecursionError, MemoryError, re.error, regex.error, SelectorError)
+SELECTOR_ERRORS = (
+    ValueError,
+    TypeError,
+    OverflowError,
+    RecursionError,
+    MemoryError,
+    re.error,
+    regex.error,
+    SelectorError,
+)
 
 
-class Language(StrEnum):
+class SelectorLanguage(StrEnum):
     CSS = "css"
     XPATH = "xpath"
     REGEX = "re"
@@ -24,12 +33,12 @@ class Language(StrEnum):
     GROUP = "group"  # of the regex that matched a row
 
 
-_PREFIXES = [language for language in Language if language is not Language.GROUP]
+_PREFIXES = [language for language in SelectorLanguage if language is not SelectorLanguage.GROUP]
 
 
 @dataclass(frozen=True, slots=True)
 class Selector:
-    language: Language
+    language: SelectorLanguage
     expression: str
     attribute: str | None = None
     # Of a regex: the group to give. None is group 1, else the match.
@@ -39,16 +48,18 @@ class Selector:
     label: str = field(default="", repr=False)
     caution: str = field(default="", repr=False)
 
-    def missed(self, url: str) -> str:
+    def describe_miss(self, url: str) -> str:
         return f"{self.label} matches nothing on {url}" + (f"\n{self.caution}" if self.caution else "")
 
 
 def parse_selector(text: str, label: str = "") -> Selector:
     """Raises ValueError with the reason."""
     prefix, colon, rest = text.partition(":")
-    language, expression = (Language(prefix), rest.strip()) if colon and prefix in _PREFIXES else (Language.CSS, text)
+    language, expression = (
+        (SelectorLanguage(prefix), rest.strip()) if colon and prefix in _PREFIXES else (SelectorLanguage.CSS, text)
+    )
     attribute = None
-    if language is Language.CSS and (found := _ATTRIBUTE.fullmatch(expression)):
+    if language is SelectorLanguage.CSS and (found := _ATTRIBUTE.fullmatch(expression)):
         expression, attribute = found.groups()
     if expression:
         _check(language, expression)
@@ -57,22 +68,22 @@ def parse_selector(text: str, label: str = "") -> Selector:
     return Selector(language, expression, attribute, label=label)
 
 
-def _check(language: Language, expression: str) -> None:
+def _check(language: SelectorLanguage, expression: str) -> None:
     try:
         match language:
-            case Language.CSS:
+            case SelectorLanguage.CSS:
                 parsel.Selector("<p>").css(expression)
-            case Language.XPATH:
+            case SelectorLanguage.XPATH:
                 parsel.Selector("<p>").xpath(expression)
-            case Language.REGEX:
+            case SelectorLanguage.REGEX:
                 regex.compile(expression)
-            case Language.JSON:
+            case SelectorLanguage.JSON:
                 jmespath.compile(expression)
-    except FAULTS as error:
+    except SELECTOR_ERRORS as error:
         reasons = {
-            Language.CSS: "not a CSS selector. Other kinds start with xpath:, re:, json: or header:",
-            Language.XPATH: "not XPath 1.0",
-            Language.REGEX: f"not a regular expression: {error}",
-            Language.JSON: 'not JMESPath. A key with Chinese or a hyphen in it needs "double quotes"',
+            SelectorLanguage.CSS: "not a CSS selector. Other kinds start with xpath:, re:, json: or header:",
+            SelectorLanguage.XPATH: "not XPath 1.0",
+            SelectorLanguage.REGEX: f"not a regular expression: {error}",
+            SelectorLanguage.JSON: 'not JMESPath. A key with Chinese or a hyphen in it needs "double quotes"',
         }
         raise ValueError(reasons[language]) from error

@@ -8,7 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from sitecrawler.extract.urls import site_of
+from sitecrawler.extract.urls import get_site
 
 # A link's URL and its text.
 LabelledLink = tuple[str, str]
@@ -22,13 +22,13 @@ _AMBIGUOUS = re.compile(
 _LEAST_SHARE_ALIKE = 0.9
 
 
-def shared_parameter(urls: Iterable[str]) -> str | None:
+def find_session_candidate(urls: Iterable[str]) -> str | None:
     """Return the `name=value` that may be a session id: most of the `urls` that have such a parameter share it."""
     found = Counter(parameter for url in urls if "?" in url for parameter in _AMBIGUOUS.findall(url))
     return next((parameter for parameter, count in found.most_common(1) if 2 * count > found.total()), None)
 
 
-def is_worth_a_probe(parameter: str, urls: Sequence[str], own_url: str) -> bool:
+def is_worth_probing(parameter: str, urls: Sequence[str], own_url: str) -> bool:
     """Return whether asking for a page again can show that `parameter` in its links is a session id.
 
     It cannot if the page's own URL has the value. Nor can a single link: it may lead to a random record.
@@ -36,8 +36,8 @@ def is_worth_a_probe(parameter: str, urls: Sequence[str], own_url: str) -> bool:
     if parameter in own_url:
         return False
     count = sum(parameter in url for url in urls)
-    on_site = sum(site_of(url) == site_of(own_url) for url in urls)
-    return count > 1 or (count == on_site and parameter_name(parameter) != "sid")
+    on_site = sum(get_site(url) == get_site(own_url) for url in urls)
+    return count > 1 or (count == on_site and get_parameter_name(parameter) != "sid")
 
 
 def differ_in_value_only(parameter: str, first: Iterable[LabelledLink], second: Sequence[LabelledLink]) -> bool:
@@ -45,8 +45,8 @@ def differ_in_value_only(parameter: str, first: Iterable[LabelledLink], second: 
 
     The links' texts must agree too, or a page that features a random record would pass.
     """
-    other = shared_parameter(url for url, _ in second)
-    if other is None or other == parameter or parameter_name(other) != parameter_name(parameter):
+    other = find_session_candidate(url for url, _ in second)
+    if other is None or other == parameter or get_parameter_name(other) != get_parameter_name(parameter):
         return False
     ours, theirs = _labels(parameter, first), _labels(other, second)
     common = ours.keys() & theirs.keys()
@@ -54,7 +54,7 @@ def differ_in_value_only(parameter: str, first: Iterable[LabelledLink], second: 
     return alike > 0 and 2 * len(common) >= len(ours) and alike >= _LEAST_SHARE_ALIKE * len(common)
 
 
-def without_parameter(url: str, parameter: str) -> str:
+def remove_parameter(url: str, parameter: str) -> str:
     """Return `url` without this `name=value`, and with the rest in its order."""
     if parameter not in url:
         return url
@@ -68,9 +68,9 @@ def _labels(parameter: str, links: Iterable[LabelledLink]) -> dict[str, set[str]
     labels = defaultdict(set)
     for url, label in links:
         if parameter in url:
-            labels[without_parameter(url, parameter)].add(label.replace(parameter, ""))
+            labels[remove_parameter(url, parameter)].add(label.replace(parameter, ""))
     return labels
 
 
-def parameter_name(parameter: str) -> str:
+def get_parameter_name(parameter: str) -> str:
     return parameter.partition("=")[0].lower()

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from lxml import etree
 from w3lib.encoding import read_bom
 
-from sitecrawler.errors import PageError
-from sitecrawler.extract.urls import resolve
+from sitecrawler.exceptions import PageError
+from sitecrawler.extract.urls import resolve_url
 
 # The protocol's own limit.
 _MOST_BYTES = 50 * 2**20
@@ -28,26 +28,28 @@ class Sitemap:
     # Each with its lastmod, as written.
     pages: dict[str, str | None] = field(default_factory=dict)
     sitemaps: list[str] = field(default_factory=list)
-    is_cut_short: bool = False
+    is_truncated: bool = False
 
 
-def may_be_a_sitemap(body: bytes) -> bool:
+def may_be_sitemap(body: bytes) -> bool:
     head = _without_bom(body[:4096]).lstrip()
     return head.startswith((_GZIP, b"http://", b"https://")) or bool(_ROOT.search(head))
 
 
-def read_sitemap(fetched: tuple[str, bytes]) -> Sitemap:
+def parse_sitemap(fetched: tuple[str, bytes]) -> Sitemap:
     """It runs in the sandbox. Raises PageError."""
     url, body = fetched
     body = _without_bom(_unzipped(body) if body.startswith(_GZIP) else body).lstrip()
     if body.startswith(b"http"):
-        urls = (resolve(url, line) for line in body.decode(errors="replace").splitlines() if line.startswith("http"))
+        urls = (
+            resolve_url(url, line) for line in body.decode(errors="replace").splitlines() if line.startswith("http")
+        )
         return Sitemap(dict.fromkeys(filter(None, urls)))
     if not _ROOT.search(body):
         raise PageError("not a sitemap")
-    sitemap = Sitemap(is_cut_short=not _END.search(body))
+    sitemap = Sitemap(is_truncated=not _END.search(body))
     for kind, values in _entries(_BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", body)):
-        if target := values.get("loc") and resolve(url, values["loc"]):
+        if target := values.get("loc") and resolve_url(url, values["loc"]):
             if kind == "sitemap":
                 sitemap.sitemaps.append(target)
             else:

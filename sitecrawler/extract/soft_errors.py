@@ -3,8 +3,13 @@
 Wording is never proof, since a real notice may be about maintenance or logins. The guard weighs it with other evidence.
 """
 
+import hashlib
 import re
+from collections.abc import Container
 from enum import StrEnum
+
+from sitecrawler.extract.text import normalize_space
+from sitecrawler.extract.urls import strip_origin
 
 # In UTF-8, where a Chinese character takes three bytes and says about as much as three letters.
 LONGEST_MESSAGE = 1500
@@ -65,14 +70,51 @@ _WORDING = {
 }
 
 
-def is_short(text: str) -> bool:
+def is_message_sized(text: str) -> bool:
     """Return whether `text` is no longer than an error message may be."""
     return len(text) < LONGEST_MESSAGE and len(text.encode(errors="ignore")) < LONGEST_MESSAGE
 
 
-def soft_error_in(text: str) -> SoftError | None:
+def detect_soft_error(text: str) -> SoftError | None:
     """Return the kind of soft error that `text` reads like, if it is short enough to be one."""
-    if not is_short(text):
+    if not is_message_sized(text):
         return None
     lowered = text.lower()
     return next((kind for kind, parts in _WORDING.items() if re.search("(?m)" + "|".join(parts), lowered)), None)
+
+
+# MERGED guard.evidence: The evidence that the guard takes from a single reply, for crawls and lists alike.
+
+
+# Fewer pages than this may well get one text, or go, together and for real.
+MIN_MASS_CHANGE_PAGES = 3
+ACCEPT_CHANGES_HINT = "If the site has really changed in this way, run once with --accept-changes."
+
+_WITH_A_DIGIT = re.compile(r"(?<![0-9a-z])(?:[a-z]*[0-9][0-9a-z]*|[a-f]{8,})(?:[-:._][0-9a-f]+\b)*", re.IGNORECASE)
+_REQUEST_ID = re.compile(
+    r"\b(?:[0-9a-f]{8}-[0-9a-f-]{27}|(?=[0-9]*[a-f])[0-9a-f]{8,}|\d\d:\d\d:\d\d(?:\.\d+)?)\b", re.IGNORECASE | re.ASCII
+)
+
+
+def find_numbers(text: str) -> set[str]:
+    return set(_WITH_A_DIGIT.findall(text))
+
+
+def remove_numbers(text: str, keep: Container[str]) -> str:
+    """Remove the numbers and ids from `text`, except those to `keep`. Error pages often differ in nothing else."""
+    return _WITH_A_DIGIT.sub(lambda number: number[0] if number[0] in keep else "", text)
+
+
+def remove_request_ids(text: str) -> str:
+    """Remove hexadecimal ids and clock times from `text`, but no number that a notice may state."""
+    return _REQUEST_ID.sub("", text)
+
+
+def remove_own_url(text: str, url: str) -> str:
+    """Remove a page's own address from `text`. Many error pages repeat it."""
+    path = "/" + strip_origin(url)
+    return text.replace(url, "").replace(path, "") if len(path) > 1 else text
+
+
+def fingerprint_text(*parts: str) -> str:
+    return hashlib.blake2b(normalize_space("\n".join(parts)).encode(errors="ignore"), digest_size=8).hexdigest()

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import can_ada
 
-from sitecrawler.errors import PageError
+from sitecrawler.exceptions import PageError
 
 MAX_URL_LENGTH = 8000
 
@@ -28,13 +28,13 @@ _NOISE_PARAMETER = re.compile(
 _CAMPAIGN = re.compile(r"(?:^|&)utm_(?:source|medium|campaign)=", re.IGNORECASE)
 
 
-def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
+def resolve_url(base: str, href: str, encoding: str = "utf-8") -> str | None:
     """The canonical URL of `href` on a page in `encoding`, or None if it leads to no web page."""
-    url = absolute(base, href, encoding)
-    return url and canonical(url)
+    url = join_url(base, href, encoding)
+    return url and normalize_url(url)
 
 
-def absolute(base: str, href: str, encoding: str = "utf-8") -> str | None:
+def join_url(base: str, href: str, encoding: str = "utf-8") -> str | None:
     """What a browser would request for `href`, by the WHATWG URL standard."""
     href = href.partition("#")[0]
     if not href.isascii() and not encoding.startswith("utf"):
@@ -49,7 +49,7 @@ def absolute(base: str, href: str, encoding: str = "utf-8") -> str | None:
     return url.href if url.href.startswith(_WEB) else None
 
 
-def canonical(url: str) -> str:
+def normalize_url(url: str) -> str:
     """An absolute URL without its session and tracking parameters."""
     path, _, query = url.partition("?")
     if ";" in path or "(" in path:
@@ -63,48 +63,48 @@ def canonical(url: str) -> str:
     return f"{path}?{query}" if query else path
 
 
-def from_typed(text: str) -> str | None:
+def parse_typed_url(text: str) -> str | None:
     """The URL that a person means by `text`."""
     if not text.isprintable() or (text.startswith((".", "/")) and not text.startswith("//")):
         return None
-    return resolve(with_scheme(text), "")
+    return resolve_url(add_default_scheme(text), "")
 
 
-def with_scheme(text: str) -> str:
+def add_default_scheme(text: str) -> str:
     """A bare host gets http, which https sites redirect."""
     has_scheme = re.match(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", text, re.IGNORECASE)
     return text if has_scheme else "http://" + text.removeprefix("//")
 
 
-def escape_header(value: bytes) -> str:
+def escape_url_header(value: bytes) -> str:
     """A header that names a URL, as text. Old servers send raw GBK there, and want the same bytes back."""
     return quote(value, safe=bytes(range(0x20, 0x7F)))
 
 
 def redirect_target(url: str, location: bytes, status: int) -> str:
     """Where the Location header of the response to `url` leads."""
-    escaped = escape_header(location)
-    if target := absolute(url, escaped):
+    escaped = escape_url_header(location)
+    if target := join_url(url, escaped):
         return target
     raise PageError(f"redirects to {escaped[:200]}, which is not a web address", status)
 
 
-def host_of(url: str) -> str:
+def get_host(url: str) -> str:
     """The host of a canonical URL, with its port unless that is the default."""
     return url.split("/", 3)[2]
 
 
-def after_host(url: str) -> str:
+def strip_origin(url: str) -> str:
     """The path and query of a canonical URL, without the first slash."""
     return url.split("/", 3)[3]
 
 
-def site_of(url: str) -> str:
+def get_site(url: str) -> str:
     """The name that a URL's site has in records and filters."""
-    return host_of(url).removeprefix("www.")
+    return get_host(url).removeprefix("www.")
 
 
-def other_spellings(url: str) -> list[str]:
+def get_url_variants(url: str) -> list[str]:
     """The same place on the same site, over http or https and with or without www."""
     place = url.partition("://")[2].removeprefix("www.")
     return [each for scheme in _WEB for www in ("", "www.") if (each := scheme + www + place) != url]

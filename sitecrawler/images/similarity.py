@@ -1,24 +1,112 @@
-"""Whether two frames differ by no more than scaling and compression account for.
-
-Those leave noise along every edge, where another digit leaves one mark. So a difference must be small, and must also
-not stand out from the rest of the difference. docs/benchmarks.md says what the limits were set on.
-"""
+"""Whether a frame has print that a lossy copy blurs so much that another digit would be lost in the noise."""
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from PIL import Image
 
 from sitecrawler.images.decoding import laid_on
-from sitecrawler.images.difference import Difference, differences
-from sitecrawler.images.planes import Plane
-from sitecrawler.images.scaling import has_finer_detail, shrunk_like
-from sitecrawler.images.small_print import has_print_in_colour_alone, has_small_print
-from sitecrawler.images.transparency import may_be_judged_on_white
+from sitecrawler.images.difference import (
+    CELL,
+    ChannelDifference,
+    Plane,
+    as_cells,
+    bands_of,
+    differences,
+    has_finer_detail,
+    highest_by_cell,
+    highest_nearby,
+    luma_of,
+    range_nearby,
+    shrunk_like,
+)
+
+Cells = NDArray[np.bool_]
+
+
+def has_small_print(image: Image.Image) -> bool:
+    """Thin, sharp strokes on a plain ground. Many photographs have those too."""
+    for luma in bands_of(luma_of(image)):
+        has_ink = _count(_strokes(luma, width=2) >= 60) >= 4
+        if _has_a_run(_on_plain_ground(has_ink, luma, least=30), length=2):
+            return True
+    return False
+
+
+def has_print_in_colour_alone(image: Image.Image) -> bool:
+    """A line of it, about as bright as its ground. Lossy formats keep colour coarsely, and at half the size."""
+    for luma, blue, red in zip(*map(bands_of, image.convert("YCbCr").split()), strict=True):
+        has_ink = _count(np.maximum(_strokes(blue, width=4), _strokes(red, width=4)) >= 20) >= 6
+        has_ink &= highest_by_cell(_strokes(luma, width=4)) < 40
+        if _has_a_run(_on_plain_ground(_on_plain_ground(has_ink, blue, least=20), red, least=20), length=4):
+            return True
+    return False
+
+
+def _strokes(plane: Plane, width: int) -> Plane:
+    """How far each pixel of an upright stroke stands out. Print has many in a row, and a rule or an edge has not."""
+    # Spreading the ground sideways and drawing it back wipes out only those.
+    dark, light = (-_spread(-_spread(signed, width), width) - signed for signed in (plane, -plane))
+    return np.maximum(dark, light)
+
+
+def _spread(plane: Plane, width: int) -> Plane:
+    padded = np.pad(plane, [(0, 0), (width // 2, width // 2)], "edge")
+    return reduce(np.maximum, (padded[:, at : at + plane.shape[1]] for at in range(width + 1)))
+
+
+def _count(pixels: Cells) -> NDArray[np.intp]:
+    counts: NDArray[np.intp] = as_cells(pixels.astype(np.float32), 0).sum(axis=(2, 3)).astype(np.intp)
+    return counts
+
+
+def _on_plain_ground(chosen: Cells, plane: Plane, least: int) -> Cells:
+    """The chosen cells that have at least so many pixels of nearly one level."""
+    cells, plain = as_cells(plane)[chosen].reshape(-1, CELL * CELL), chosen.copy()
+    plain[chosen] = (np.abs(cells - np.median(cells, axis=1, keepdims=True)) <= 9).sum(axis=1) >= least
+    return plain
+
+
+def _has_a_run(cells: Cells, length: int) -> bool:
+    """Of so many side by side."""
+    return cells.shape[1] >= length and bool(sliding_window_view(cells, length, axis=1).all(axis=2).any())
+
+
+# MERGED images.transparency: Whether a picture with transparency and one without may be matched as they look on
+# white.
+
+
+_MOST_PIXELS_LOOKED_AT = 4_000_000
+_FAINTEST_SHAPE, _FAINTEST_EDGE = 16, 8
+# Fewer than the outline of a full stop.
+_STRAY_PIXELS = 12
+
+
+def may_be_judged_on_white(image: Image.Image, *, is_the_one_kept: bool) -> bool:
+    """Not if nothing of it shows there, as with a white logo. If only some does, the other must not replace it."""
+    image = image.reduce(int((image.width * image.height / _MOST_PIXELS_LOOKED_AT) ** 0.5) + 1)
+    opacity = np.asarray(image.getchannel("A"), np.float32)
+    darkest = np.asarray(laid_on("white", image)).min(axis=2).astype(np.float32)
+    is_seen = highest_nearby(range_nearby(darkest)) >= _FAINTEST_EDGE
+    if is_the_one_kept or not is_seen.any():
+        return bool(is_seen.any())
+    # An empty margin or gutter is no shape.
+    used = np.ix_(opacity.any(axis=1), opacity.any(axis=0))
+    return bool(((range_nearby(opacity[used]) >= _FAINTEST_SHAPE) & ~is_seen[used]).sum() <= _STRAY_PIXELS)
+
+
+# MERGED images.similarity: Whether two frames differ by no more than scaling and compression account for.
+#
+# Those leave noise along every edge, where another digit leaves one mark. So a difference must be small, and must also
+# not stand out from the rest of the difference. docs/benchmarks.md says what the limits were set on.
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
+class _Thresholds:
     luma: float
     chroma: float
     # A mark stands out if it passes the runner-up so many times, and by so much.
@@ -28,10 +116,10 @@ class Limits:
 
 # By whether the smaller frame lost detail, which fades a mark, and whether a JPEG's steps account for its noise.
 _LIMITS = {
-    (False, False): Limits(luma=6.0, chroma=8.0, times=2.6, margin=0.9),
-    (False, True): Limits(luma=3.0, chroma=3.4, times=2.2, margin=0.7),
-    (True, False): Limits(luma=2.8, chroma=5.0, times=2.0, margin=0.35),
-    (True, True): Limits(luma=1.5, chroma=2.4, times=2.0, margin=0.35),
+    (False, False): _Thresholds(luma=6.0, chroma=8.0, times=2.6, margin=0.9),
+    (False, True): _Thresholds(luma=3.0, chroma=3.4, times=2.2, margin=0.7),
+    (True, False): _Thresholds(luma=2.8, chroma=5.0, times=2.0, margin=0.35),
+    (True, True): _Thresholds(luma=1.5, chroma=2.4, times=2.0, margin=0.35),
 }
 _MARGIN_IN_CHROMA, _MARGIN_IN_LOSSY_CHROMA = 0.7, 1.5
 _MOST_TINT = 2.6
@@ -68,7 +156,7 @@ def _opaque_distance(large: Image.Image, small: Image.Image, steps: Plane, *, is
     luma, *chromas = differences(shrunk_like(large, small) if is_scaled else large, small, steps, is_scaled=is_scaled)
     chroma_margin = _MARGIN_IN_LOSSY_CHROMA if is_lossy else _MARGIN_IN_CHROMA
 
-    def share_of(limits: Limits) -> float:
+    def share_of(limits: _Thresholds) -> float:
         shares = (_share(each, limits.chroma, limits.times, chroma_margin) for each in chromas)
         return max(_share(luma, limits.luma, limits.times, limits.margin), *shares)
 
@@ -77,7 +165,7 @@ def _opaque_distance(large: Image.Image, small: Image.Image, steps: Plane, *, is
     return tight if is_scaled and loose <= 1 < tight and has_finer_detail(large, small) else loose
 
 
-def _share(found: Difference, most: float, times: float, margin: float) -> float:
+def _share(found: ChannelDifference, most: float, times: float, margin: float) -> float:
     return max(
         found.unexplained / most,
         found.tint / _MOST_TINT,

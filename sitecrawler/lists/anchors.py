@@ -6,11 +6,11 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from sitecrawler.extract.layout import tidy
-from sitecrawler.extract.links import script_targets
-from sitecrawler.extract.nodes import Element, Json, Markup, Node
-from sitecrawler.extract.urls import absolute
-from sitecrawler.lists.messages import Document
+from sitecrawler.extract.links import find_script_targets
+from sitecrawler.extract.nodes import ElementNode, JsonNode, MarkupNode, Node
+from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.text import normalize_space
+from sitecrawler.extract.urls import join_url
 
 ELLIPSIS = re.compile(r"\s*(?:\.{2,}|…+|⋯+|。{3})$")
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -21,16 +21,16 @@ _CALL = re.compile(r"(?:return\s+)?[\w$.]+\s*\(.*\)\s*(?:;.*)?", re.DOTALL)
 _PAGE_ARGUMENT = re.compile(r"""\(\s*(["'])((?:https?://|\.{0,2}/)[^"'\s]+|[\w/-]+\.[a-z]{3,5}(?:\?[^"'\s]*)?)\1""")
 
 
-def base_of(page: Markup, document: Document) -> str:
+def base_of(page: MarkupNode, document: PageSource) -> str:
     href = page.tree.xpath("//base/@href").get() if re.search(r"<base\s", page.source, re.IGNORECASE) else None
-    return (href and absolute(document.url, href)) or document.url
+    return (href and join_url(document.url, href)) or document.url
 
 
 def href_of(node: Node) -> str | None:
     """The address that a selector's match stands for."""
-    if isinstance(node, Element) and (link := next(links_in(node.root), None)):
+    if isinstance(node, ElementNode) and (link := next(links_in(node.root), None)):
         return link[1]
-    is_link = isinstance(node, Element) and (node.root.tag in ("a", "button") or len(node.root))
+    is_link = isinstance(node, ElementNode) and (node.root.tag in ("a", "button") or len(node.root))
     return None if is_link else _target(node.value)
 
 
@@ -43,9 +43,9 @@ def links_in(root: etree._Element) -> Iterator[tuple[etree._Element, str]]:
 
 
 def default_link(row: Node) -> str | None:
-    if isinstance(row, Json) and isinstance(row.data, dict):
+    if isinstance(row, JsonNode) and isinstance(row.data, dict):
         return _member(row, "url", "link", "href")
-    if isinstance(row, Json) and "<" not in row.source:
+    if isinstance(row, JsonNode) and "<" not in row.source:
         return _target(row.value)
     root = _root_of(row)
     links = list(links_in(root))
@@ -57,20 +57,21 @@ def default_link(row: Node) -> str | None:
 
 def default_title(row: Node, href: str) -> str:
     """The text of the row's link to `href`, else of its first link."""
-    if isinstance(row, Json) and isinstance(row.data, dict):
-        return tidy(_member(row, "title") or "")
+    if isinstance(row, JsonNode) and isinstance(row.data, dict):
+        return normalize_space(_member(row, "title") or "")
     root = _root_of(row)
     if title := root.findtext("title"):  # an entry of a feed
-        return tidy(title)
+        return normalize_space(title)
     links = [element for element, target in links_in(root) if target == href] or list(root.iter("a"))[:1]
     return next(filter(None, map(title_of, links)), "") or next(
-        (tidy(image.get("alt", "")) for link in links for image in link.iter("img")), "" if links else row.text
+        (normalize_space(image.get("alt", "")) for link in links for image in link.iter("img")),
+        "" if links else row.text,
     )
 
 
 def title_of(link: etree._Element) -> str:
     """In full, if the page shortens it and has the rest in an attribute."""
-    shown, full = _shown_title(link), tidy(link.get("title", ""))
+    shown, full = _shown_title(link), normalize_space(link.get("title", ""))
     if full and (full.startswith(ELLIPSIS.sub("", shown)) or full in shown):
         return full
     return shown
@@ -93,7 +94,7 @@ def _shown_title(link: etree._Element) -> str:
 
 
 def _text_of(element: etree._Element) -> str:
-    return Element.of(element).text
+    return ElementNode.from_lxml(element).text
 
 
 def _root_of(row: Node) -> etree._Element:
@@ -101,16 +102,16 @@ def _root_of(row: Node) -> etree._Element:
     return root
 
 
-def _member(row: Json, *names: str) -> str | None:
+def _member(row: JsonNode, *names: str) -> str | None:
     members = {name.lower(): value for name, value in row.data.items() if isinstance(value, str)}
-    return next((Json(members[name]).value for name in names if members.get(name)), None)
+    return next((JsonNode(members[name]).value for name in names if members.get(name)), None)
 
 
 def _target(value: str) -> str | None:
     value = value.strip()
     if value[:11].lower() == "javascript:":
         return _script_target(unquote(value[11:]))
-    if target := next((target for target, _ in script_targets(value)), None):
+    if target := next((target for target, _ in find_script_targets(value)), None):
         return target
     if _CALL.fullmatch(value):
         return _script_target(value)
@@ -120,4 +121,4 @@ def _target(value: str) -> str | None:
 def _script_target(code: str) -> str | None:
     """Where the code goes, or else the address that it hands to a function: openWin('/a/1.html')."""
     found = _PAGE_ARGUMENT.search(code)
-    return next((target for target, _ in script_targets(code)), found[2] if found and "+" not in code else None)
+    return next((target for target, _ in find_script_targets(code)), found[2] if found and "+" not in code else None)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import jmespath
 
-from sitecrawler.extract.nodes import Markup
-from sitecrawler.extract.selectors import Language, Selector
-from sitecrawler.lists.endings import Emptiness
-from sitecrawler.lists.gates import TROUBLE
+from sitecrawler.extract.keywords import OUTAGE_WORDS
+from sitecrawler.extract.nodes import MarkupNode
+from sitecrawler.extract.selectors import Selector, SelectorLanguage
+from sitecrawler.lists.stop_reasons import EmptyPageKind
 
 _TAG = re.compile(r"""<(?!(?:html|head|body|meta|title)\b)([a-z]\w*)(?:[^<>]{0,200}?\bclass=\\?["']?([\w-]+))?""", re.I)
 _NO_MORE = re.compile(
@@ -23,37 +23,37 @@ _FAMILIAR_SHARE = 0.75
 
 
 @dataclass(frozen=True, slots=True)
-class Look:
+class PageSignature:
     tags: frozenset[tuple[str, str]] = frozenset()
     troubles: frozenset[str] = frozenset()
     # What a JSON reply says of itself, such as "code": 200. None if it is not JSON.
     status: list[tuple[str, object]] | None = None
     is_blank: bool = False
-    says_no_more: bool = False
+    has_end_notice: bool = False
     has_unread_rows: bool = False
 
-    def beside(self, page_with_rows: "Look") -> Emptiness:
+    def classify_empty_page(self, page_with_rows: "PageSignature") -> EmptyPageKind:
         if self.has_unread_rows or self.troubles - page_with_rows.troubles:
-            return Emptiness.TROUBLE
-        if self.says_no_more or (self.status is not None and self.status in ([], page_with_rows.status)):
-            return Emptiness.OWN
+            return EmptyPageKind.ERROR
+        if self.has_end_notice or (self.status is not None and self.status in ([], page_with_rows.status)):
+            return EmptyPageKind.NO_MORE_ROWS
         if self.is_blank:
-            return Emptiness.BLANK
+            return EmptyPageKind.BLANK
         is_familiar = self.tags and len(self.tags & page_with_rows.tags) >= _FAMILIAR_SHARE * len(self.tags)
-        return Emptiness.OWN if is_familiar else Emptiness.FOREIGN
+        return EmptyPageKind.NO_MORE_ROWS if is_familiar else EmptyPageKind.UNRELATED
 
 
-def look_of(whole: Markup, unwrapped: Markup, items: Selector | None, *, has_rows: bool) -> Look:
+def look_of(whole: MarkupNode, unwrapped: MarkupNode, items: Selector | None, *, has_rows: bool) -> PageSignature:
     source = whole.source.lower()
-    troubles = frozenset(TROUBLE.findall(source))
-    if items and items.language is Language.JSON and (data := unwrapped.data) is not None:
+    troubles = frozenset(OUTAGE_WORDS.findall(source))
+    if items and items.language is SelectorLanguage.JSON and (data := unwrapped.data) is not None:
         status = [item for item in data.items() if _STATUS.fullmatch(item[0])] if isinstance(data, dict) else []
         says_no_more = jmespath.search(items.expression, data) == [] or bool(_NO_MORE.search(str(status)))
-        return Look(troubles=troubles, status=status, says_no_more=says_no_more)
+        return PageSignature(troubles=troubles, status=status, has_end_notice=says_no_more)
     tags = frozenset(_TAG.findall(source))
     if has_rows:
-        return Look(tags, troubles)
+        return PageSignature(tags, troubles)
     # JSON that wraps no HTML is as blank as a page with none.
     text = unwrapped.text if whole.data is not None else whole.text
     says_no_more = len(text) < _LONGEST_NOTICE and bool(_NO_MORE.search(text))
-    return Look(tags, troubles, is_blank=not text and not tags, says_no_more=says_no_more)
+    return PageSignature(tags, troubles, is_blank=not text and not tags, has_end_notice=says_no_more)

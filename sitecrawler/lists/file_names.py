@@ -7,7 +7,7 @@ from email.message import Message
 from email.utils import collapse_rfc2231_value
 from urllib.parse import unquote_to_bytes, urlsplit
 
-from sitecrawler.lists.messages import Document
+from sitecrawler.extract.page_source import PageSource
 
 _UNSAFE = re.compile(r'[<>:"/\\|?*]')
 _RESERVED = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
@@ -18,20 +18,20 @@ _NOT_FROM_UTF8 = re.compile(r"\ufffd|[\u0250-\u02ff]|(?<![^\W\d])[\u0300-\u036f\
 _LONGEST_NAME_BYTES = 180
 
 
-def file_name(document: Document, label: str) -> str:
+def choose_file_name(document: PageSource, label: str) -> str:
     """Safe on any system, and with the ending that opens it."""
     names = [_disposed_name(document), _name_in(document.url), label]
     name = next((name for name in names if _ENDING.search(name) and not _SCRIPT_ENDING.search(name)), None)
     name = name or names[0] or f"{label or 'file'}{mimetypes.guess_extension(document.media_type) or ''}"
-    return safe_name(name)
+    return sanitize_file_name(name)
 
 
-def given_name(document: Document) -> str:
+def get_download_name(document: PageSource) -> str:
     """What the server or the address calls it. The ending of a download script says nothing of the file."""
-    return safe_name(_SCRIPT_ENDING.sub("", _disposed_name(document) or _name_in(document.url)))
+    return sanitize_file_name(_SCRIPT_ENDING.sub("", _disposed_name(document) or _name_in(document.url)))
 
 
-def safe_name(name: str) -> str:
+def sanitize_file_name(name: str) -> str:
     name = re.split(r"[/\\]", name)[-1]
     name = "".join(each for each in _UNSAFE.sub("_", name) if unicodedata.category(each)[0] != "C").strip(" .-~")
     ending = found[0] if (found := _ENDING.search(name)) else ""
@@ -43,7 +43,7 @@ def _name_in(url: str) -> str:
     return _decoded(urlsplit(url).path.rpartition("/")[2])
 
 
-def _disposed_name(document: Document) -> str:
+def _disposed_name(document: PageSource) -> str:
     header = Message()
     header["content-disposition"] = document.headers.get("content-disposition", "")
     names = [value for key, value in header.get_params([], "content-disposition") if key == "filename"]

@@ -12,7 +12,7 @@ _SHORTEST_SILENCE = timedelta(days=14)
 _USUAL_GAPS = 5
 
 
-class Health(StrEnum):
+class ListHealth(StrEnum):
     """The worst first."""
 
     BROKEN = "broken"

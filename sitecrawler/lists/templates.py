@@ -7,19 +7,19 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from sitecrawler.config.list_values import PLACEHOLDER
-from sitecrawler.lists.messages import Call
+from sitecrawler.lists.messages import HttpRequest
 
-Values = Mapping[str, str | int]
+TemplateValues = Mapping[str, str | int]
 
 _ESCAPED = re.compile(r"(?:[^%]|%[0-9A-Fa-f]{2})*")
 _ADDRESS = re.compile(r"https?://|[\w./~%-]*\?\w+=")
 
 
-def fill(template: str, values: Values) -> str:
+def fill_template(template: str, values: TemplateValues) -> str:
     return PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), template)
 
 
-def fill_address(template: str, values: Values, encoding: str) -> str:
+def fill_url_template(template: str, values: TemplateValues, encoding: str) -> str:
     def escaped(found: re.Match[str]) -> str:
         value, is_in_query = str(values.get(found[1], found[0])), "?" in template[: found.start()]
         if not is_in_query and (found[0] == template or _ADDRESS.match(value)):
@@ -31,16 +31,16 @@ def fill_address(template: str, values: Values, encoding: str) -> str:
     return PLACEHOLDER.sub(escaped, template)
 
 
-def form_call(url: str, fields: Iterable[tuple[str, str]], encoding: str, referrer: str | None) -> Call:
+def build_form_request(url: str, fields: Iterable[tuple[str, str]], encoding: str, referrer: str | None) -> HttpRequest:
     body = urlencode(list(fields), encoding=encoding, errors="xmlcharrefreplace")
-    return Call(url, "application/x-www-form-urlencoded", body.encode(), referrer)
+    return HttpRequest(url, "application/x-www-form-urlencoded", body.encode(), referrer)
 
 
-def json_call(url: str, template: Any, values: Values, referrer: str | None) -> Call:
-    return Call(url, "application/json", json.dumps(_fill_json(template, values)).encode(), referrer)
+def build_json_request(url: str, template: Any, values: TemplateValues, referrer: str | None) -> HttpRequest:
+    return HttpRequest(url, "application/json", json.dumps(_fill_json(template, values)).encode(), referrer)
 
 
-def _fill_json(template: Any, values: Values) -> Any:
+def _fill_json(template: Any, values: TemplateValues) -> Any:
     match template:
         case dict():
             return {key: _fill_json(value, values) for key, value in template.items()}
@@ -49,5 +49,5 @@ def _fill_json(template: Any, values: Values) -> Any:
         case str() if alone := PLACEHOLDER.fullmatch(template):
             return values[alone[1]]
         case str():
-            return fill(template, values)
+            return fill_template(template, values)
     return template

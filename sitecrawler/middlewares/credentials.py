@@ -5,9 +5,9 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Headers
 
-from sitecrawler.access.origins import may_get_credentials
 from sitecrawler.component import Component
-from sitecrawler.meta import OWN_ADDRESSES
+from sitecrawler.config.origins import may_receive_credentials
+from sitecrawler.http import CREDENTIAL_URLS
 
 # How the names begin of the headers that describe the client. Any other may hold a secret.
 _PUBLIC = (
@@ -37,8 +37,8 @@ class CredentialsMiddleware(Component):
             raise NotConfigured
 
     def process_request(self, request: Request) -> None:
-        own_addresses = request.meta.get(OWN_ADDRESSES, self.crawl.config.start if self.crawl else ())
-        if not may_get_credentials(request.url, own_addresses):
+        own_addresses = request.meta.get(CREDENTIAL_URLS, self.crawl_job.config.start if self.crawl_job else ())
+        if not may_receive_credentials(request.url, own_addresses):
             for name in self._private:
                 if request.headers.getlist(name) == self._private.getlist(name):
                     request.headers.pop(name, None)

@@ -6,18 +6,19 @@ from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 from scrapy.http import Response
 
 from sitecrawler.component import CrawlComponent
-from sitecrawler.errors import RedirectLoopError
-from sitecrawler.extract.urls import canonical, redirect_target
-from sitecrawler.frontier.scope import Refusal, is_denied
-from sitecrawler.frontier.task import REDIRECTS, Outcome
-from sitecrawler.items import Links
-from sitecrawler.meta import IMAGE_REDIRECTS, LEASE, LED_BY, headers_for, lease_of, meta_for
-from sitecrawler.unanswered import Skipped
+from sitecrawler.crawl.scope import SkipReason, is_denied
+from sitecrawler.crawl.task import REDIRECT_OUTCOMES, TaskOutcome
+from sitecrawler.exceptions import RedirectLoopError
+from sitecrawler.extract.urls import normalize_url, redirect_target
+from sitecrawler.http import IMAGE_REDIRECTS, LEASE, SOURCE_URL, RequestSkipped, build_headers, build_meta, get_lease
+from sitecrawler.items import Outlinks
 
-_OUTCOMES = dict.fromkeys((301, 308), Outcome.REDIRECT) | dict.fromkeys((302, 303, 307), Outcome.DETOUR)
+_OUTCOMES = dict.fromkeys((301, 308), TaskOutcome.REDIRECT) | dict.fromkeys(
+    (302, 303, 307), TaskOutcome.TEMPORARY_REDIRECT
+)
 
 
-class RedirectsMiddleware(CrawlComponent):
+class CrawlRedirectMiddleware(CrawlComponent):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         # For requests that are not pages, such as robots.txt.
@@ -26,7 +27,7 @@ class RedirectsMiddleware(CrawlComponent):
         self._most = self._stock.max_redirect_times
 
     def process_request(self, request: Request) -> None:
-        if LEASE in request.meta and len(lease_of(request).task.via) > self._most:
+        if LEASE in request.meta and len(get_lease(request).task.via) > self._most:
             raise RedirectLoopError(f"redirect loop: no page after {self._most} redirects")
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
@@ -36,25 +37,25 @@ class RedirectsMiddleware(CrawlComponent):
             return self._stock.process_response(request, response)
 
         target = redirect_target(request.url, location, response.status)
-        lease, url = lease_of(request), canonical(target)
+        lease, url = get_lease(request), normalize_url(target)
         if lease.task.is_image:
             return self._follow_image(request, target)
-        lease.record(_OUTCOMES[response.status], Links(forwards=(url,)))
-        if url not in lease.task.via and self.job.frontier.outcome(url) not in REDIRECTS:
-            self.job.tally.redirected += 1
+        lease.record(_OUTCOMES[response.status], Outlinks(redirects=(url,)))
+        if url not in lease.task.via and self.job.frontier.get_outcome(url) not in REDIRECT_OUTCOMES:
+            self.job.stats.redirected += 1
             return response
         # The queue would drop this target as seen. It is a loop, or a page that first wanted a cookie set,
         # and only following it tells which.
-        lease.task = lease.task.forward(url)
+        lease.task = lease.task.follow_redirect(url)
         lease.results.pop(url, None)
-        return request.replace(url=target, headers=None, meta=meta_for(lease))
+        return request.replace(url=target, headers=None, meta=build_meta(lease))
 
     def _follow_image(self, request: Request, target: str) -> Request:
         """On the spot: an image is known by the URL that its pages name."""
-        lease, count = lease_of(request), request.meta.get(IMAGE_REDIRECTS, 0) + 1
+        lease, count = get_lease(request), request.meta.get(IMAGE_REDIRECTS, 0) + 1
         if count > self._most:
             raise RedirectLoopError(f"redirect loop: no picture after {self._most} redirects")
         if is_denied(self.job.config, target):
-            raise Skipped(Refusal.DENIED)
-        meta = meta_for(lease) | {LED_BY: request.url, IMAGE_REDIRECTS: count}
-        return request.replace(url=target, headers=headers_for(lease.task, target), meta=meta)
+            raise RequestSkipped(SkipReason.DENIED)
+        meta = build_meta(lease) | {SOURCE_URL: request.url, IMAGE_REDIRECTS: count}
+        return request.replace(url=target, headers=build_headers(lease.task, target), meta=meta)

@@ -5,7 +5,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from sitecrawler.component import CrawlComponent
-from sitecrawler.meta import LEASE, SENT_AT, lease_of
+from sitecrawler.http import LEASE, SENT_AT, get_lease
 
 # The flag of a response that comes from memory.
 REPLAYED = "replayed"
@@ -29,7 +29,7 @@ class ReplayMiddleware(CrawlComponent):
     def process_request(self, request: Request) -> Response | None:
         if not self._responses or LEASE not in request.meta:
             return None
-        task = lease_of(request).task
+        task = get_lease(request).task
         if task.is_image or not (response := self._responses.pop(task.url, None)):
             return None
         self._bytes -= len(response.body)

@@ -6,9 +6,9 @@ from contextlib import suppress
 from scrapy.crawler import Crawler
 
 from sitecrawler.component import Component
-from sitecrawler.errors import OutageError, StorageError
-from sitecrawler.output.terminal import plural, say
-from sitecrawler.search.sync import sync
+from sitecrawler.exceptions import OutageError, StorageError
+from sitecrawler.formatting import pluralize, print_message
+from sitecrawler.search.sync import sync_index
 from sitecrawler.store import outbox
 
 SYNC_SECONDS = 2
@@ -44,17 +44,17 @@ class IndexPipeline(Component):
         database = self.job.database
         for _ in range(_OUTAGES_OUTLASTED):
             try:
-                await asyncio.to_thread(sync, database, self.job.index, say)
+                await asyncio.to_thread(sync_index, database, self.job.index, print_message)
                 return
             except OutageError:
-                database.read(outbox.count)  # waits for the server on this thread, which hears Ctrl-C
-        await asyncio.to_thread(sync, database, self.job.index, say)
+                database.read(outbox.count_pages)  # waits for the server on this thread, which hears Ctrl-C
+        await asyncio.to_thread(sync_index, database, self.job.index, print_message)
 
     async def _sync_until_closing(self) -> None:
         pause = SYNC_SECONDS
         while not self._closing.is_set():
             try:
-                await asyncio.to_thread(sync, self.job.database, self.job.index, say, wait=False)
+                await asyncio.to_thread(sync_index, self.job.database, self.job.index, print_message, wait=False)
                 pause = SYNC_SECONDS
             except StorageError:  # it may pass; if not, the last sync reports it
                 pause = min(2 * pause, _LONGEST_PAUSE)
@@ -65,6 +65,6 @@ class IndexPipeline(Component):
         self.job.errors.append(str(error))
         with suppress(StorageError), self.job.database.reading() as connection:
             # An index that has to be built lacks more than is in the outbox.
-            waiting = outbox.count(connection)
-            stored = f", with at least {plural(waiting, 'page')} waiting for the index" * bool(waiting)
+            waiting = outbox.count_pages(connection)
+            stored = f", with at least {pluralize(waiting, 'page')} waiting for the index" * bool(waiting)
             self.job.errors.append(f"All is stored{stored}. The next run catches up, or: sitecrawler index sync")

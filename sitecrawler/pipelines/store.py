@@ -6,11 +6,11 @@ from typing import Any
 from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 
+from sitecrawler.addon import has_user_pipelines
 from sitecrawler.component import Component
 from sitecrawler.items import Page
 from sitecrawler.store import pages
-from sitecrawler.store.saving import merge
-from sitecrawler.wiring import has_user_pipelines
+from sitecrawler.store.saving import merge_page
 
 
 class StorePipeline(Component):
@@ -21,8 +21,8 @@ class StorePipeline(Component):
 
     def process_item(self, item: Any) -> Any:
         page = item if isinstance(item, Page) else Page(**ItemAdapter(item))
-        self.job.take(copy(page))
+        self.job.add_page(copy(page))
         if not self._is_read_afterwards:
             return page
         # Feeds and later pipelines get the record as it is about to be. The store merges again when it commits.
-        return merge(page, self.job.database.read(pages.find, page.url))
+        return merge_page(page, self.job.database.read(pages.find, page.url))

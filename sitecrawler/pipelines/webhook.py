@@ -6,15 +6,15 @@ from contextlib import suppress
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
+from sitecrawler.alerts import outbox
+from sitecrawler.alerts.delivery import WebhookDelivery
+from sitecrawler.alerts.webhook import WebhookClient
 from sitecrawler.component import Component
-from sitecrawler.config.environment import webhook
-from sitecrawler.errors import StorageError
-from sitecrawler.extensions.interrupt import interrupt_of
-from sitecrawler.output.terminal import plural
-from sitecrawler.store import announcements
-from sitecrawler.unanswered import Interrupted
-from sitecrawler.webhook.receiver import Receiver
-from sitecrawler.webhook.sending import Sending
+from sitecrawler.config.environment import get_webhook
+from sitecrawler.exceptions import StorageError
+from sitecrawler.extensions.interrupt import get_interrupt_handler
+from sitecrawler.formatting import pluralize
+from sitecrawler.http import RequestInterrupted
 
 _SEND_SECONDS = 2
 _LONGEST_PAUSE = 60
@@ -27,9 +27,9 @@ class WebhookPipeline(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         settings = crawler.settings
-        if not (address := webhook(settings)):
+        if not (address := get_webhook(settings)):
             raise NotConfigured
-        self._receiver = Receiver(address, settings["USER_AGENT"], settings.getfloat("DOWNLOAD_TIMEOUT") / 2)
+        self._receiver = WebhookClient(address, settings["USER_AGENT"], settings.getfloat("DOWNLOAD_TIMEOUT") / 2)
         self._closing = asyncio.Event()
 
     def open_spider(self) -> None:
@@ -39,8 +39,8 @@ class WebhookPipeline(Component):
         self._closing.set()
         # Noted beforehand: on a signal that comes now, Scrapy ends the job without waiting for its pipelines.
         self.job.errors.append(_CUT_SHORT)
-        with suppress(Interrupted):
-            async with interrupt_of(self.crawler).may_cut_short():
+        with suppress(RequestInterrupted):
+            async with get_interrupt_handler(self.crawler).interruptible():
                 problem = await self._sending
             self.job.errors.remove(_CUT_SHORT)
             if problem:
@@ -52,7 +52,7 @@ class WebhookPipeline(Component):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._closing.wait(), pause)
             is_last = self._closing.is_set()
-            sending = Sending(self.job.database, self._receiver)
+            sending = WebhookDelivery(self.job.database, self._receiver)
             try:
                 problem = await sending.run()
             except StorageError as error:
@@ -67,5 +67,5 @@ class WebhookPipeline(Component):
     def _report(self, problem: str) -> None:
         self.job.add_error(problem)
         with suppress(StorageError):
-            waiting = plural(self.job.database.read(announcements.count), "item")
+            waiting = pluralize(self.job.database.read(outbox.count_pending), "item")
             self.job.errors.append(f"Waiting for the webhook: {waiting}. The next run sends what waits.")

@@ -3,32 +3,33 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from sitecrawler.config.environment import data_folder, index_alias, search_server
+from sitecrawler.config.environment import get_data_folder, get_index_alias, get_search_server
 from sitecrawler.search.embedded import EmbeddedIndex
-from sitecrawler.search.index import Index
+from sitecrawler.search.index import SearchIndex
+from sitecrawler.store.format_check import check_format
 
 
-def open_index(settings: Mapping[Any, Any]) -> Index:
+def open_index(settings: Mapping[Any, Any]) -> SearchIndex:
     """Nothing is read, and no server is asked, until it is used."""
-    if address := search_server(settings):
+    if address := get_search_server(settings):
         from sitecrawler.search.server.index import ServerIndex
 
-        return ServerIndex(address, index_alias(settings))
-    folder = data_folder(settings)
-    return EmbeddedIndex(folder.index, is_for_one_machine=not folder.database_url)
+        return ServerIndex(address, get_index_alias(settings))
+    folder = get_data_folder(settings)
+    return EmbeddedIndex(folder.index, use_wal=not folder.database_url)
 
 
-def open_for_searching(settings: Mapping[Any, Any], tell: Callable[[str], None]) -> Index:
+def open_for_searching(settings: Mapping[Any, Any], notify: Callable[[str], None]) -> SearchIndex:
     """An embedded index that another version wrote is rebuilt first, and `tell` hears of it."""
     index = open_index(settings)
     if isinstance(index, EmbeddedIndex):
-        folder = data_folder(settings)
-        folder.check()
-        if index.is_of_another_version:
+        folder = get_data_folder(settings)
+        check_format(folder)
+        if index.has_other_layout:
             # Not at the top: the store's imports would double the time of a search.
-            from sitecrawler.search.sync import sync
+            from sitecrawler.search.sync import sync_index
             from sitecrawler.store.database import Database
 
             with Database(folder) as database:
-                sync(database, index, tell)
+                sync_index(database, index, notify)
     return index

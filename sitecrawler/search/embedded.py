@@ -6,14 +6,23 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from sitecrawler.errors import DamagedFileError, StorageError
-from sitecrawler.folder import BUSY_SECONDS, file_errors, sqlite_errors
+from sitecrawler.config.folder import translate_file_errors
+from sitecrawler.exceptions import DamagedFileError, StorageError
 from sitecrawler.items import Page
-from sitecrawler.search.fts import TOKENIZER, all_of, any_of
-from sitecrawler.search.highlighter import Highlighter
-from sitecrawler.search.index import MOST_COUNTS, Hit, Location, Refusals, Results, Writer, day_of, minor_text
-from sitecrawler.search.query import Order, Query
-from sitecrawler.search.tokens import mark
+from sitecrawler.search.index import (
+    MAX_FACET_VALUES,
+    LastWrite,
+    Rejections,
+    SearchHit,
+    SearchResults,
+    StoreLocation,
+    get_day,
+    get_secondary_text,
+)
+from sitecrawler.search.query import SearchQuery, SortOrder
+from sitecrawler.search.snippets import Highlighter
+from sitecrawler.search.tokens import TOKENIZER, add_separators, match_all, match_any
+from sitecrawler.store.format_check import SQLITE_TIMEOUT, translate_sqlite_errors
 
 # Raise it when the tables or the tokens change: the index is then rebuilt before it is next used.
 _LAYOUT = 2
@@ -42,41 +51,41 @@ _MATCHING = f"""
 _ALL = f"SELECT id, site, day, published, first_seen, 0.0 AS score FROM pages WHERE {_FILTERS}"
 _NEWEST = "day DESC, published DESC, first_seen DESC, id"
 _ORDERS = {
-    Order.RELEVANCE: "score DESC, id",
-    Order.NEWEST: _NEWEST,
-    Order.ARRIVAL: f"substr(first_seen, 1, 10) DESC, {_NEWEST}",
+    SortOrder.RELEVANCE: "score DESC, id",
+    SortOrder.NEWEST: _NEWEST,
+    SortOrder.ARRIVAL: f"substr(first_seen, 1, 10) DESC, {_NEWEST}",
 }
 _HIT = "SELECT url, pages.title, site, published, words.* FROM pages, words WHERE id = ? AND words.rowid = id"
-_LARGEST = f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {MOST_COUNTS}"
+_LARGEST = f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {MAX_FACET_VALUES}"
 _REBUILD = "Build it from the stored pages with: sitecrawler index rebuild"
 
 
 class EmbeddedIndex:
-    def __init__(self, path: Path, *, is_for_one_machine: bool = True) -> None:
+    def __init__(self, path: Path, *, use_wal: bool = True) -> None:
         self._path = path
         # WAL needs memory that all who open the file share, and over a network it corrupts the file.
-        self._journal = "WAL" if is_for_one_machine else "DELETE"
+        self._journal = "WAL" if use_wal else "DELETE"
 
     def __str__(self) -> str:
         return str(self._path)
 
     @property
-    def is_of_another_version(self) -> bool:
+    def has_other_layout(self) -> bool:
         return self._layout() not in (0, _LAYOUT)
 
-    def stamp(self) -> str | None:
+    def get_stamp(self) -> str | None:
         if self._layout() != _LAYOUT:
             return None
         with self._connect() as database:
             return str(database.execute("SELECT stamp FROM stamp").fetchone()[0])
 
-    def writers(self) -> list[Writer]:
+    def get_last_writes(self) -> list[LastWrite]:
         return []
 
-    def claim(self, location: Location) -> None:
+    def set_owner(self, location: StoreLocation) -> None:
         """Do nothing: this index belongs to whichever store has its folder."""
 
-    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str, on_refusal: Callable[[Refusals], None]) -> None:
+    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str, on_refusal: Callable[[Rejections], None]) -> None:
         self._discard_if_damaged()
         with self._connect() as database:
             database.execute(f"PRAGMA journal_mode = {self._journal}")
@@ -90,20 +99,20 @@ class EmbeddedIndex:
             _apply(database, pages, stamp)
             database.commit()
 
-    def write(self, changes: Mapping[int, Page | None], stamp: str, known: Container[str]) -> Refusals:
+    def write(self, changes: Mapping[int, Page | None], stamp: str, known: Container[str]) -> Rejections:
         with self._connect() as database:
             database.execute("BEGIN IMMEDIATE")
             _apply(database, changes.items(), stamp)
             database.commit()
         return {}
 
-    def search(self, query: Query, limit: int, offset: int = 0) -> Results:
+    def search(self, query: SearchQuery, limit: int, offset: int = 0) -> SearchResults:
         if self._layout() != _LAYOUT:
             raise StorageError(
                 f"There is no search index at {self._path}. {_REBUILD}\n"
                 "If the pages are indexed on a server, set SITECRAWLER_ELASTICSEARCH to it instead."
             )
-        with self._connect() as database, closing(Highlighter(query.wanted)) as highlighter:
+        with self._connect() as database, closing(Highlighter(query.required)) as highlighter:
             database.execute("PRAGMA temp_store = MEMORY")
             database.execute("BEGIN")  # one view of the index, while a crawl writes to it
             _find(database, query)
@@ -111,8 +120,8 @@ class EmbeddedIndex:
             best = f"SELECT id, score FROM found ORDER BY {_ORDERS[query.order]} LIMIT ? OFFSET ?"
             for page_id, score in database.execute(best, (limit, offset)).fetchall():
                 url, title, site, published, *texts = database.execute(_HIT, (page_id,)).fetchone()
-                hits.append(Hit(url, title, site, published, highlighter.snippet(*texts), score))
-            return Results(
+                hits.append(SearchHit(url, title, site, published, highlighter.snippet(*texts), score))
+            return SearchResults(
                 total=database.execute("SELECT count(*) FROM found").fetchone()[0],
                 hits=hits,
                 sites=dict(database.execute(f"SELECT site, count(*) FROM found {_LARGEST}")),
@@ -130,8 +139,8 @@ class EmbeddedIndex:
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
         with (
-            sqlite_errors(self._path, cure_for_damage=_REBUILD),
-            closing(sqlite3.connect(self._path, timeout=BUSY_SECONDS, isolation_level=None)) as database,
+            translate_sqlite_errors(self._path, damage_advice=_REBUILD),
+            closing(sqlite3.connect(self._path, timeout=SQLITE_TIMEOUT, isolation_level=None)) as database,
         ):
             # The outbox forgets a page once it is here, so a commit must survive a power cut.
             database.execute("PRAGMA synchronous = FULL")
@@ -144,7 +153,7 @@ class EmbeddedIndex:
         except DamagedFileError:
             is_sound = False
         if not is_sound:
-            with file_errors(self._path):
+            with translate_file_errors(self._path):
                 for suffix in ("", "-wal", "-shm"):
                     self._path.with_name(self._path.name + suffix).unlink(missing_ok=True)
 
@@ -159,18 +168,18 @@ def _apply(database: sqlite3.Connection, changes: Iterable[tuple[int, Page | Non
             continue
         database.execute(
             "REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (page_id, page.site, day_of(page), page.published, page.first_seen, page.title, page.url),
+            (page_id, page.site, get_day(page), page.published, page.first_seen, page.title, page.url),
         )
         database.executemany("REPLACE INTO lists VALUES (?, ?)", ((page_id, name) for name in page.lists))
         database.execute(
             "REPLACE INTO words (rowid, title, text, other_text) VALUES (?, ?, ?, ?)",
-            (page_id, mark(page.title), mark(page.text), mark(minor_text(page))),
+            (page_id, add_separators(page.title), add_separators(page.text), add_separators(get_secondary_text(page))),
         )
 
 
-def _find(database: sqlite3.Connection, query: Query) -> None:
+def _find(database: sqlite3.Connection, query: SearchQuery) -> None:
     """Fill the table `found`, so that the hits and all the counts cost one pass over the words."""
-    wanted = all_of(query.wanted)
+    wanted = match_all(query.required)
     values = asdict(query.filters) | {"in_title": f"title: ({wanted})"}
-    values["match"] = f"({wanted}) NOT ({any_of(query.unwanted)})" if query.unwanted else wanted
+    values["match"] = f"({wanted}) NOT ({match_any(query.excluded)})" if query.excluded else wanted
     database.execute(f"CREATE TEMP TABLE found AS {_MATCHING if wanted else _ALL}", values)

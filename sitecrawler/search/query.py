@@ -12,7 +12,7 @@ _UNUSABLE = re.compile("[\x00-\x1f\ud800-\udfff]")
 _MOST_TERMS = 128
 
 
-class Order(StrEnum):
+class SortOrder(StrEnum):
     RELEVANCE = "relevance"
     NEWEST = "newest"
     # By the day on which a page was found, and then the newest. A feed must not miss one that is dated far back.
@@ -20,7 +20,7 @@ class Order(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Filters:
+class SearchFilters:
     site: str | None = None
     on_list: str | None = None
     # Days, both included.
@@ -29,16 +29,16 @@ class Filters:
 
 
 @dataclass(frozen=True, slots=True)
-class Query:
+class SearchQuery:
     """A page matches if it has every `wanted` run of words and no `unwanted` one. With none wanted, all do."""
 
-    wanted: tuple[str, ...] = ()
-    unwanted: tuple[str, ...] = ()
-    filters: Filters = Filters()
-    order: Order = Order.RELEVANCE
+    required: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
+    filters: SearchFilters = SearchFilters()
+    order: SortOrder = SortOrder.RELEVANCE
 
 
-def parse_query(text: str, filters: Filters, order: Order = Order.RELEVANCE) -> Query | None:
+def parse_query(text: str, filters: SearchFilters, order: SortOrder = SortOrder.RELEVANCE) -> SearchQuery | None:
     """None if `text` has no word to look for."""
     wanted: list[str] = []
     unwanted: list[str] = []
@@ -49,8 +49,8 @@ def parse_query(text: str, filters: Filters, order: Order = Order.RELEVANCE) -> 
             wanted += split_at_chinese_breaks(part["word"])
         else:
             wanted.append(part["phrase"])
-    query = Query(_searchable(wanted), _searchable(unwanted), filters, order)
-    return query if query.wanted else None
+    query = SearchQuery(_searchable(wanted), _searchable(unwanted), filters, order)
+    return query if query.required else None
 
 
 def _searchable(terms: list[str]) -> tuple[str, ...]:

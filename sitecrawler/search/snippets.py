@@ -1,8 +1,12 @@
 """Cuts the passage that best shows why a page matched."""
 
 import re
+import sqlite3
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
+
+from sitecrawler.search.tokens import TOKENIZER, match_any, remove_separators
 
 # What an index puts around each match. Stored text has no control characters.
 OPEN, CLOSE = "\x02", "\x03"
@@ -18,7 +22,7 @@ class Snippet:
 
     pieces: tuple[str, ...]
 
-    def highlighted(self, before: str, after: str) -> str:
+    def highlight(self, before: str, after: str) -> str:
         return "".join(before + piece + after if at % 2 else piece for at, piece in enumerate(self.pieces))
 
     def __str__(self) -> str:
@@ -54,3 +58,42 @@ def cut_snippet(highlighted: str) -> Snippet:
     pieces[0] = "…" * (start > 0) + pieces[0]
     pieces[-1] += "…" * (end < len(source))
     return Snippet(tuple(pieces))
+
+
+# MERGED search.highlighter: Finds a query's words in a hit.
+#
+# It serves both back ends: servers differ in how they mark a phrase, and give up on a long text.
+
+
+# highlight() takes time by the square of a text's length, so it is given only the best passage.
+_PASSAGE = 10_000
+_OVERLAP = 500
+_BEST_PASSAGE = """
+    SELECT highlight(passages, 0, :open, :close) FROM passages
+    WHERE passages MATCH :any AND rowid = (SELECT rowid FROM passages WHERE passages MATCH :any ORDER BY rank LIMIT 1)
+"""
+
+
+class Highlighter:
+    def __init__(self, terms: Sequence[str]) -> None:
+        self._values = {"open": OPEN, "close": CLOSE, "any": match_any(terms)}
+        self._database = sqlite3.connect(":memory:")
+        self._database.execute(f"CREATE VIRTUAL TABLE passages USING fts5(text, {TOKENIZER})")
+
+    def snippet(self, title: str, text: str, other_text: str) -> Snippet:
+        """All three are marked. The title stands above a snippet, so it is repeated only if it has the only match."""
+        body = text.removeprefix(f"{title}\n")
+        for source in (body, text[: len(text) - len(body) + _OVERLAP], other_text):
+            if self._values["any"] and (passage := self._best_passage(source)):
+                return cut_snippet(remove_separators(passage))
+        return cut_snippet(remove_separators((body or other_text)[:2000]))
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _best_passage(self, text: str) -> str | None:
+        passages = ("…" * bool(at) + text[at : at + _PASSAGE + _OVERLAP] for at in range(0, len(text), _PASSAGE))
+        self._database.executemany("INSERT INTO passages VALUES (?)", zip(passages))
+        best = self._database.execute(_BEST_PASSAGE, self._values).fetchone()
+        self._database.rollback()
+        return str(best[0]) if best else None

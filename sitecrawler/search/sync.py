@@ -2,45 +2,46 @@
 
 from collections.abc import Callable, Iterator
 
-from sitecrawler.errors import ConfigError, MisconfiguredIndexError, StorageError
+from sitecrawler.exceptions import ConfigError, MisconfiguredIndexError, StorageError
 from sitecrawler.items import Page
-from sitecrawler.search.index import Index, Refusals
-from sitecrawler.search.ownership import check_owner, location_of, refuse_a_copy
-from sitecrawler.store import copies, folder_owner, outbox, pages, stamps
+from sitecrawler.search.index import Rejections, SearchIndex
+from sitecrawler.search.near_duplicates import marking
+from sitecrawler.search.ownership import check_not_a_copy, check_owner, get_location
+from sitecrawler.store import folder_owner, outbox, pages
 from sitecrawler.store.database import Database
 
 _BATCH_CHARACTERS = 2_000_000
 _REFUSALS_SHOWN = 3
 
 
-def sync(
-    database: Database, index: Index, tell: Callable[[str], None], *, rebuild: bool = False, wait: bool = True
+def sync_index(
+    database: Database, index: SearchIndex, notify: Callable[[str], None], *, rebuild: bool = False, wait: bool = True
 ) -> int:
     """Returns how many pages were written. Without `wait`, leaves it to any process that is already at it.
 
     With it, copies are sorted out first. `tell` hears why, if it comes to a rebuild that was not asked for.
     """
     # One at a time: of two writers, the slower could put an old text over a new one.
-    if not (lock := database.locks.take("index", wait=wait)):
+    if not (lock := database.locks.acquire("index", wait=wait)):
         return 0
     try:
         if rebuild:
-            refuse_a_copy(database, index, index.writers())
+            check_not_a_copy(database, index, index.get_last_writes())
         if wait:
-            copies.sort(database)
+            marking.mark_duplicates(database)
         if not rebuild and (flaw := _flaw(database, index)):
             # Workers with an embedded index each would take turns at rebuilding it, for as long as they run.
-            if not wait and database.folder.database_url and index.stamp() and not index.writers():
+            if not wait and database.folder.database_url and index.get_stamp() and not index.get_last_writes():
                 return 0
             rebuild = True
             with database.reading() as connection:
-                if stamps.known(connection):  # a folder's first index is no news
-                    tell(f"{index} {flaw}. Building it from the pages in {database.folder.place}.")
+                if outbox.get_valid_stamps(connection):  # a folder's first index is no news
+                    notify(f"{index} {flaw}. Building it from the pages in {database.folder.store_location}.")
         if rebuild:
             written, refusals = _rebuild(database, index)
-            index.claim(location_of(database.folder))
+            index.set_owner(get_location(database.folder))
         else:
-            index.claim(location_of(database.folder))
+            index.set_owner(get_location(database.folder))
             written, refusals = _drain(database, index)
     finally:
         lock.release()
@@ -49,18 +50,18 @@ def sync(
     return written
 
 
-def is_a_copy(database: Database, index: Index) -> bool:
+def is_in_sync(database: Database, index: SearchIndex) -> bool:
     """Whether the index lacks only what is in the outbox. Raises if it is not this store's to replace."""
     return not _flaw(database, index)
 
 
-def check_index(database: Database, index: Index) -> str | None:
+def check_index(database: Database, index: SearchIndex) -> str | None:
     """Raise ConfigError if this store may not write to the index. Return why it cannot be reached now, if so.
 
     A command calls it before it changes the store.
     """
     try:
-        database.outlasting(lambda: _flaw(database, index))
+        database.call_with_retry(lambda: _flaw(database, index))
     except MisconfiguredIndexError as error:
         raise ConfigError(str(error)) from error
     except StorageError as error:
@@ -68,13 +69,13 @@ def check_index(database: Database, index: Index) -> str | None:
     return None
 
 
-def _flaw(database: Database, index: Index) -> str | None:
+def _flaw(database: Database, index: SearchIndex) -> str | None:
     # On both sides of the question, because a running crawl changes the stamp all the time.
     with database.reading() as connection:
-        known = stamps.known(connection)
-    stamp, writers = index.stamp(), index.writers()
+        known = outbox.get_valid_stamps(connection)
+    stamp, writers = index.get_stamp(), index.get_last_writes()
     with database.reading() as connection:
-        known |= stamps.known(connection)
+        known |= outbox.get_valid_stamps(connection)
     check_owner(database, index, writers, known)
     if stamp in known:
         return None
@@ -85,66 +86,68 @@ def _flaw(database: Database, index: Index) -> str | None:
     return "is missing, or is from another version"
 
 
-def lag(database: Database, index: Index) -> tuple[int, str | None]:
+def get_index_lag(database: Database, index: SearchIndex) -> tuple[int, str | None]:
     """How many pages wait to be indexed. If the index cannot be asked, the least that do, and why it cannot."""
     try:
         folder_owner.check(database.folder, database.identity)
-        lacks_all, problem = not is_a_copy(database, index), None
+        lacks_all, problem = not is_in_sync(database, index), None
     except (ConfigError, StorageError) as error:
         lacks_all, problem = False, str(error)
     with database.reading() as connection:
-        return pages.count(connection) - copies.count(connection) if lacks_all else outbox.count(connection), problem
+        return pages.count(connection) - marking.count_duplicates(connection) if lacks_all else outbox.count_pages(
+            connection
+        ), problem
 
 
-def _rebuild(database: Database, index: Index) -> tuple[int, Refusals]:
+def _rebuild(database: Database, index: SearchIndex) -> tuple[int, Rejections]:
     with database.writing() as connection:
-        stamp = stamps.issue(connection)
+        stamp = outbox.issue_stamp(connection)
     written = 0
-    refusals: Refusals = {}
+    refusals: Rejections = {}
 
     def counted(stream: Iterator[tuple[int, Page]]) -> Iterator[tuple[int, Page]]:
         nonlocal written
         for written, each in enumerate(stream, 1):  # noqa: B007
             yield each
 
-    def queue(refused: Refusals) -> None:
+    def queue(refused: Rejections) -> None:
         """Before the index counts as a copy, so that a kill cannot lose them."""
         refusals.update(refused)
         with database.writing() as connection:
-            outbox.confirm(connection, stamp, (), refused)
+            outbox.acknowledge(connection, stamp, (), refused)
 
     with database.reading() as connection:
-        entries = outbox.entries(connection)
+        entries = outbox.get_entry_ids(connection)
         originals = ((page_id, page) for page_id, page in pages.stream(connection) if not page.duplicate_of)
         index.rebuild(counted(originals), stamp, queue)
     with database.writing() as connection:
-        outbox.confirm(connection, stamp, entries, ())
+        outbox.acknowledge(connection, stamp, entries, ())
     return written, refusals
 
 
-def _drain(database: Database, index: Index) -> tuple[int, Refusals]:
+def _drain(database: Database, index: SearchIndex) -> tuple[int, Rejections]:
     with database.reading() as connection:
         # Only what waits now: a crawl adds more all the time, and larger batches cost less.
-        waiting = outbox.entries(connection)
+        waiting = outbox.get_entry_ids(connection)
     written: set[int] = set()
-    refusals: Refusals = {}
+    refusals: Rejections = {}
     while waiting:
         with database.writing() as connection:
-            known, stamp = stamps.known(connection), stamps.issue(connection)
+            known, stamp = outbox.get_valid_stamps(connection), outbox.issue_stamp(connection)
         with database.reading() as connection:
-            taken, changes = outbox.read(connection, waiting, _BATCH_CHARACTERS)
+            taken, changes = outbox.read_batch(connection, waiting, _BATCH_CHARACTERS)
         refused = index.write(changes, stamp, known)
         with database.writing() as connection:
-            outbox.confirm(connection, stamp, waiting[:taken], refused)
+            outbox.acknowledge(connection, stamp, waiting[:taken], refused)
         del waiting[:taken]
         written.update(changes)
         refusals |= refused
     return len(written), refusals
 
 
-def _describe(database: Database, index: Index, refusals: Refusals) -> str:
+def _describe(database: Database, index: SearchIndex, refusals: Rejections) -> str:
     shown = list(refusals.items())[:_REFUSALS_SHOWN]
     with database.reading() as connection:
-        lines = [f"{pages.url_of(connection, page_id) or 'A removal'}: {reason}" for page_id, reason in shown]
+        lines = [f"{pages.get_url(connection, page_id) or 'A removal'}: {reason}" for page_id, reason in shown]
     more = [f"and {len(refusals) - len(shown):,} more"] * (len(refusals) > len(shown))
     return "\n".join([f"{index} refused:", *lines, *more])

@@ -9,6 +9,7 @@ server/mapping.py states the same rules for a server. Change both together.
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 # Han, kana and hangul. The katakana middle dot, U+30FB, is punctuation.
 UNSPACED = "\u3005\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003ffff"
@@ -25,22 +26,22 @@ _PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
 _WORD = re.compile(r"[^\W_]")
 
 
-def mark(text: str) -> str:
+def add_separators(text: str) -> str:
     if text.isascii() or not _MAY_NEED_MARKS.search(text):
         return text
     text = _PRIVATE_USE.sub(" ", text)
-    text = plain_forms(text)
+    text = normalize_variants(text)
     text = _SPACED_OUT.sub(lambda run: run[0].replace(" ", ""), text)
     text = _BETWEEN_CHARACTERS.sub(rf"\g<0>{_GAP}{_BREAK}", text)
     return _RUN.sub(lambda run: f"{_GAP}{_GAP.join(run[0])}{_GAP}", text)
 
 
-def plain_forms(text: str) -> str:
+def normalize_variants(text: str) -> str:
     """With ordinary characters for full-width letters, ligatures, and the radicals that PDFs use for characters."""
     return _VARIANT_FORM.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
 
 
-def unmark(text: str) -> str:
+def remove_separators(text: str) -> str:
     return text.replace(_GAP, "").replace(_BREAK, "")
 
 
@@ -51,3 +52,23 @@ def has_words(text: str) -> bool:
 def split_at_chinese_breaks(text: str) -> list[str]:
     """Someone who types 招标，采购 means two words."""
     return _BETWEEN_CHARACTERS.split(text)
+
+
+# MERGED search.fts: The language of SQLite's FTS5, in which nothing typed may act as an operator.
+
+
+# SQLite takes symbols and emoji that are newer than its tables for letters.
+_SYMBOLS = "".join(each for each in map(chr, (*range(0x2060, 0x2C00), *range(0x1F000, 0x1FB00))) if not each.isalnum())
+TOKENIZER = f"tokenize = 'porter unicode61 remove_diacritics 2 separators {_SYMBOLS}'"
+
+
+def match_all(terms: Iterable[str]) -> str:
+    return " ".join(map(_phrase, terms))
+
+
+def match_any(terms: Iterable[str]) -> str:
+    return " OR ".join(map(_phrase, terms))
+
+
+def _phrase(term: str) -> str:
+    return '"' + add_separators(term).replace('"', '""') + '"'

@@ -12,38 +12,36 @@ from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import CrawlSpider, Rule
 
 from sitecrawler import settings as project
-from sitecrawler.config.secrets import hide_in_logs
-from sitecrawler.config.site import site_config
-from sitecrawler.errors import RedirectLoopError
-from sitecrawler.extensions.interrupt import interrupt_of, stopping_the_crawl
-from sitecrawler.extract.page import Reading
-from sitecrawler.extract.urls import site_of
-from sitecrawler.frontier.follower import Follower
-from sitecrawler.frontier.scope import Refusal
-from sitecrawler.frontier.task import GONE, Lease, Outcome, Task
-from sitecrawler.items import Failure, Links, Page, now
-from sitecrawler.jobs.crawl import CrawlJob
-from sitecrawler.meta import TASK, lease_of
-from sitecrawler.middlewares.reasons import http_error
-from sitecrawler.sharing.connection import Connection, is_shared
-from sitecrawler.sharing.start_urls import StartUrls
+from sitecrawler.addon import install_components, install_rendering, pop_scrapyd_arguments
+from sitecrawler.config.secrets import redact_logs
+from sitecrawler.config.site import load_site_config
+from sitecrawler.crawl.redis_queue import RedisStartUrls
+from sitecrawler.crawl.scope import LinkFollower, SkipReason
+from sitecrawler.crawl.task import GONE_STATUSES, CrawlTask, Lease, TaskOutcome
+from sitecrawler.crawl.versions import StoredVersion
+from sitecrawler.exceptions import RedirectLoopError
+from sitecrawler.extensions.interrupt import get_interrupt_handler, stop_on_storage_error
+from sitecrawler.extract.page import ParsedPage
+from sitecrawler.extract.urls import get_site
+from sitecrawler.http import TASK, get_lease, http_error
+from sitecrawler.items import Failure, Outlinks, Page, utc_timestamp
+from sitecrawler.runs.crawl_job import CrawlJob
 from sitecrawler.spiders.guard import ResponseGuard
 from sitecrawler.spiders.images import ImageTaker
-from sitecrawler.spiders.reader import PageReader, content_type_of
+from sitecrawler.spiders.page_reader import PageReader, content_type_of
 from sitecrawler.store import pages
-from sitecrawler.store.versions import Known
-from sitecrawler.wiring import install_components, install_rendering, pop_foreign_arguments
+from sitecrawler.store.redis_connection import RedisConnection, uses_redis
 
 
 class NewLinks:
     """The link extractor: of the links read from a page, those that are news to the crawl."""
 
-    def __init__(self, follower: Follower) -> None:
+    def __init__(self, follower: LinkFollower) -> None:
         self._follower = follower
 
     def extract_links(self, response: Response) -> list[Link]:
-        lease = lease_of(response.request)
-        return [Link(url) for url in self._follower.clicks(lease.task, lease.links.clicks)]
+        lease = get_lease(response.request)
+        return [Link(url) for url in self._follower.filter_links(lease.task, lease.links.hrefs)]
 
 
 class GenericSpider(CrawlSpider):
@@ -62,12 +60,12 @@ class GenericSpider(CrawlSpider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        foreign = pop_foreign_arguments(kwargs)
+        foreign = pop_scrapyd_arguments(kwargs)
         settings, pushed = crawler.settings, None
-        if is_shared(settings) and not kwargs.keys() & {"start", "config"}:
-            pushed = StartUrls(Connection(settings), cls.name)
+        if uses_redis(settings) and not kwargs.keys() & {"start", "config"}:
+            pushed = RedisStartUrls(RedisConnection(settings), cls.name)
             kwargs["start"] = pushed.urls
-        config = site_config(kwargs)
+        config = load_site_config(kwargs)
         install_components(settings, project.for_crawling)
         if config.render:
             install_rendering(settings)
@@ -81,25 +79,25 @@ class GenericSpider(CrawlSpider):
         return self.parse_with_rules(response, self.parse_page, kwargs)
 
     async def parse_page(self, response: Response) -> AsyncIterator[Page | Request]:
-        lease = lease_of(response.request)
-        images: list[Task] = []
-        if response.status == 304 and lease.known:
-            images = self._images.tasks_for(lease.task, lease.known.version.images)
-            if page := self._reread(lease, lease.known):
+        lease = get_lease(response.request)
+        images: list[CrawlTask] = []
+        if response.status == 304 and lease.stored:
+            images = self._images.tasks_for(lease.task, lease.stored.version.images)
+            if page := self._reread(lease, lease.stored):
                 yield page
-        elif response.status in GONE and lease.task.is_unlinked:
-            lease.record(Outcome.MISSING)  # no failure, since no link is broken
+        elif response.status in GONE_STATUSES and lease.task.is_unlinked:
+            lease.record(TaskOutcome.MISSING)  # no failure, since no link is broken
         elif not 200 <= response.status < 300:
-            if not lease.links.forwards:
+            if not lease.links.redirects:
                 raise http_error(response.status)
-        elif lease.holds_an_image:
-            async with interrupt_of(self.crawler).may_cut_short():
+        elif lease.is_image:
+            async with get_interrupt_handler(self.crawler).interruptible():
                 await self._images.take(response, lease)
         elif page := await self._read(response, lease):
-            images = self._images.tasks_for(lease.task, page.shows.urls if page.shows else ())
+            images = self._images.tasks_for(lease.task, page.page_images.urls if page.page_images else ())
             yield page
-        images += self._images.tasks_for_redirect(lease.task, lease.links.forwards)
-        for task in (*images, *self.job.follower.forwards(lease.task, lease.links.forwards)):
+        images += self._images.tasks_for_redirect(lease.task, lease.links.redirects)
+        for task in (*images, *self.job.follower.follow_redirects(lease.task, lease.links.redirects)):
             yield Request(task.url, meta={TASK: task, "verbatim_url": True})
 
     async def closed(self, reason: str) -> None:
@@ -108,81 +106,81 @@ class GenericSpider(CrawlSpider):
 
     async def _read(self, response: Response, lease: Lease) -> Page | None:
         task = lease.task
-        async with interrupt_of(self.crawler).may_cut_short():
+        async with get_interrupt_handler(self.crawler).interruptible():
             reading = await self._reader.read(response, task)
         if self.job.config.secrets:
             reading = self._masked(reading)
         links = reading.links
-        way_back = next((url for url in links.forwards if url in (task.url, *task.via)), None)
+        way_back = next((url for url in links.redirects if url in (task.url, *task.via)), None)
         if reading.is_stub and way_back:
             if "Set-Cookie" in response.headers and way_back not in self._reloaded:
                 self._reloaded.add(way_back)
-                lease.record(Outcome.REDIRECT, Links(forwards=(way_back,)))
+                lease.record(TaskOutcome.REDIRECT, Outlinks(redirects=(way_back,)))
                 lease.requeue(way_back)
                 return None
-            if links.only_forward and not reading.text:
+            if links.is_redirect_only and not reading.text:
                 raise RedirectLoopError("redirect loop: refreshes lead back to where they began")
 
         is_repeated = self.job.frontier.is_repeated(task)
-        links = Links(links.clicks, tuple(url for url in links.forwards if url != task.url))
-        with stopping_the_crawl(self.job):
+        links = Outlinks(links.hrefs, tuple(url for url in links.redirects if url != task.url))
+        with stop_on_storage_error(self.job):
             if lease.is_lost or not self._guard.passes(response, lease, reading, links):
                 return None
-        lease.record_page(links, reading.shows.urls if reading.shows else ())
+        lease.record_page(links, reading.images.urls if reading.images else ())
         if is_repeated:
             return None
         if reading.noindex:
-            self.job.tally.skipped[Refusal.NOINDEX] += 1
+            self.job.stats.skipped[SkipReason.NOINDEX] += 1
             return None
-        if reading.loss:
-            failure = Failure(task.url, reading.loss, None, task.referrer, is_transient=False)
-            self.job.tally.add_failure(failure)
-            lease.record(Outcome.PAGE, lease.links, failure)
+        if reading.loss_reason:
+            failure = Failure(task.url, reading.loss_reason, None, task.referrer, is_transient=False)
+            self.job.stats.add_failure(failure)
+            lease.record(TaskOutcome.PAGE, lease.links, failure)
         return Page(
             url=task.url,
-            site=site_of(task.url),
+            site=get_site(task.url),
             title=reading.title,
             text=reading.text,
             other_text=reading.other_text,
             depth=task.depth,
             published=reading.published,
             content_type=reading.content_type or content_type_of(response),
-            shows=reading.shows,
+            page_images=reading.images,
             canonical=reading.canonical,
-            fetched_at=lease.taken_at,
+            fetched_at=lease.leased_at,
             references=reading.references,
         )
 
-    def _masked(self, reading: Reading) -> Reading:
+    def _masked(self, reading: ParsedPage) -> ParsedPage:
         """Mask the start URLs' secrets wherever the page repeats them. The download handler puts them back."""
-        keyring, mask, shows = self.job.keyring, self.job.config.secrets.mask, reading.shows
+        keyring, mask, shows = self.job.keyring, self.job.config.secrets.mask, reading.images
         return replace(
             reading,
             title=mask(reading.title),
             text=mask(reading.text),
             other_text=mask(reading.other_text),
             canonical=reading.canonical and mask(reading.canonical),
-            links=Links(keyring.mask_all(reading.links.clicks), keyring.mask_all(reading.links.forwards)),
-            shows=shows and replace(shows, urls=keyring.mask_all(shows.urls)),
+            links=Outlinks(keyring.mask_all(reading.links.hrefs), keyring.mask_all(reading.links.redirects)),
+            images=shows and replace(shows, urls=keyring.mask_all(shows.urls)),
             references=tuple(map(mask, reading.references)),
         )
 
     def _hide_secrets(self) -> None:
-        hide_in_logs(self.job.config.secrets)
+        redact_logs(self.job.config.secrets)
 
-    def _reread(self, lease: Lease, known: Known) -> Page | None:
+    def _reread(self, lease: Lease, known: StoredVersion) -> Page | None:
         """Only a feed needs an unchanged page's text."""
         task, is_repeated = lease.task, self.job.frontier.is_repeated(lease.task)
         lease.record_unchanged(known)
         if is_repeated or lease.is_lost:
             return None
         if self.settings["FEEDS"] and (page := self._stored(task.url)):
-            return replace(page, depth=task.depth, fetched_at=now())
+            return replace(page, depth=task.depth, fetched_at=utc_timestamp())
         self.job.batch.add_unchanged(task.url, task.depth)
         return None
 
     def _stored(self, url: str) -> Page | None:
-        with stopping_the_crawl(self.job):
+        with stop_on_storage_error(self.job):
             return self.job.database.read(pages.find, url)
 
     def _build_request(self, rule_index: int, link: Link) -> Request:
@@ -190,5 +188,5 @@ class GenericSpider(CrawlSpider):
         return Request(link.url, meta={"verbatim_url": True})
 
     def _add_task(self, request: Request, response: Response) -> Request:
-        request.meta[TASK] = lease_of(response.request).task.click(request.url)
+        request.meta[TASK] = get_lease(response.request).task.follow_link(request.url)
         return request

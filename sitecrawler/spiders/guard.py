@@ -6,21 +6,19 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
-from sitecrawler.errors import ShutOutError
-from sitecrawler.extensions.access import access_of
-from sitecrawler.extract.page import Reading
+from sitecrawler.crawl.scope import SkipReason
+from sitecrawler.crawl.suspects import FetchedPage, SuspectKind
+from sitecrawler.crawl.task import CrawlTask, Lease
+from sitecrawler.crawl.versions import without_dates
+from sitecrawler.exceptions import HostBlockedError
+from sitecrawler.extensions.access import get_site_access
+from sitecrawler.extract import text as text_module
+from sitecrawler.extract.page import ParsedPage
 from sitecrawler.extract.soft_errors import SoftError
-from sitecrawler.frontier.freshness import without_dates
-from sitecrawler.frontier.scope import Refusal
-from sitecrawler.frontier.task import Lease, Task
-from sitecrawler.guard import evidence
-from sitecrawler.guard.suspects import Kind, Reply
-from sitecrawler.items import Links
-from sitecrawler.jobs.crawl import CrawlJob
-from sitecrawler.meta import PROXY
+from sitecrawler.http import PROXY, RequestInterrupted, has_decoding_errors, has_wrong_encoding, retry_while_postponed
+from sitecrawler.items import Outlinks
 from sitecrawler.middlewares.replay import ReplayMiddleware
-from sitecrawler.responses import is_garbled, is_misread
-from sitecrawler.unanswered import Interrupted, after_any_pause
+from sitecrawler.runs.crawl_job import CrawlJob
 
 
 class ResponseGuard:
@@ -29,7 +27,7 @@ class ResponseGuard:
         self._job = job
         job.guard.probe = lambda url: asyncio.ensure_future(self._is_site_still_up(url))
 
-    def passes(self, response: Response, lease: Lease, reading: Reading, links: Links) -> bool:
+    def passes(self, response: Response, lease: Lease, reading: ParsedPage, links: Outlinks) -> bool:
         """Return whether the response may go on to the pipelines. If not, record on its lease what became of it."""
         task, guard = lease.task, self._job.guard
         reply = _reply_of(response, task, reading)
@@ -43,36 +41,36 @@ class ResponseGuard:
             return False
         if suspect and not guard.is_cleared(suspect):
             lease.record_suspect(suspect, links)
-            if suspect.kind is Kind.NOINDEX:
-                self._job.tally.skipped[Refusal.NOINDEX] += 1
+            if suspect.kind is SuspectKind.NOINDEX:
+                self._job.stats.skipped[SkipReason.NOINDEX] += 1
             elif not suspect.is_conclusive and (replay := self._crawler.get_downloader_middleware(ReplayMiddleware)):
                 replay.keep(task.url, response)
             return False
         # What passes may still be a maintenance page that nothing gave away.
         is_doubted = suspect and (suspect.has_new_title or suspect.soft_error)
-        was_doubted = lease.known and lease.known.version.last_modified == "" and old and old.text == reading.text
+        was_doubted = lease.stored and lease.stored.version.last_modified == "" and old and old.text == reading.text
         if lease.version and (is_doubted or was_doubted or (reply.is_start and not reply.links_to_its_site)):
             lease.version = without_dates(lease.version)
         return True
 
     async def _is_site_still_up(self, url: str) -> bool:
         """Ask again for the page nearest to `url` that the site has given, and return whether it still gives it."""
-        witnesses = access_of(self._crawler).witnesses
-        if not (good := witnesses.nearest(Request(url))):
+        witnesses = get_site_access(self._crawler).prober
+        if not (good := witnesses.find_nearest_target(Request(url))):
             return True
         try:
-            answer = await after_any_pause(lambda: witnesses.ask(good, good.meta.get(PROXY)))
-        except (Interrupted, ShutOutError):
+            answer = await retry_while_postponed(lambda: witnesses.probe(good, good.meta.get(PROXY)))
+        except (RequestInterrupted, HostBlockedError):
             return False
         return answer is not None and answer.status in (200, 304)
 
 
-def _reply_of(response: Response, task: Task, reading: Reading) -> Reply:
+def _reply_of(response: Response, task: CrawlTask, reading: ParsedPage) -> FetchedPage:
     text = reading.title + reading.text
     if not isinstance(response, HtmlResponse):
-        return Reply(task.url, reading, "", task.depth == 0, evidence.is_garbled(text))
+        return FetchedPage(task.url, reading, "", task.depth == 0, text_module.has_many_replacements(text))
     # A page may hold replacement characters or nonsense of its own, and no other encoding would mend those.
-    is_lost = evidence.is_garbled(text) and is_garbled(response)
-    is_nonsense = not response.encoding.startswith(("utf", "gb")) and evidence.is_mojibake(text)
-    is_illegible = is_lost or is_nonsense or (not text.isascii() and is_misread(response))
-    return Reply(task.url, reading, response.text, task.depth == 0, is_illegible)
+    is_lost = text_module.has_many_replacements(text) and has_decoding_errors(response)
+    is_nonsense = not response.encoding.startswith(("utf", "gb")) and text_module.is_mojibake(text)
+    is_illegible = is_lost or is_nonsense or (not text.isascii() and has_wrong_encoding(response))
+    return FetchedPage(task.url, reading, response.text, task.depth == 0, is_illegible)

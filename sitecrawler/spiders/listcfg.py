@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 from scrapy.crawler import Crawler
 
 from sitecrawler import settings as project
+from sitecrawler.addon import install_components, install_rendering, pop_scrapyd_arguments
 from sitecrawler.spiders.coroutine import CoroutineSpider
-from sitecrawler.wiring import install_components, install_rendering, pop_foreign_arguments
 
 if TYPE_CHECKING:
-    from sitecrawler.jobs.collect import CollectJob
+    from sitecrawler.runs.collect_job import CollectJob
 
 
 class ConfigListSpider(CoroutineSpider):
@@ -21,26 +21,26 @@ class ConfigListSpider(CoroutineSpider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        from sitecrawler.config.catalog import read_arguments, switch
-        from sitecrawler.config.environment import data_folder
-        from sitecrawler.jobs.collect import CollectJob
+        from sitecrawler.config.catalog import get_bool_argument, read_arguments
+        from sitecrawler.config.environment import get_data_folder
+        from sitecrawler.runs.collect_job import CollectJob
 
-        foreign = pop_foreign_arguments(kwargs)
-        catalog, is_full = read_arguments(kwargs, data_folder(crawler.settings))
+        foreign = pop_scrapyd_arguments(kwargs)
+        catalog, is_full = read_arguments(kwargs, get_data_folder(crawler.settings))
         install_components(crawler.settings, project.for_collecting)
-        if catalog.renders:
+        if catalog.needs_rendering:
             install_rendering(crawler.settings)
         job = CollectJob(
             catalog,
             crawler.settings,
             is_full=is_full,
-            accepts_changes=switch(kwargs, "accept_changes"),
+            accepts_changes=get_bool_argument(kwargs, "accept_changes"),
             is_quiet=not crawler.settings.getbool("LOG_ENABLED"),
         )
         return super().from_crawler(crawler, job=job, **foreign)
 
     async def work(self) -> None:
-        from sitecrawler.carrier.services import services_of
+        from sitecrawler.spiders.list_adapter import open_adapter
 
-        async with services_of(self.crawler, self.job.catalog.secrets) as services:
+        async with open_adapter(self.crawler, self.job.catalog.secrets) as services:
             await self.job.run(services)

@@ -24,18 +24,18 @@ _LONGEST_UNPACKED = 500_000
 _PACKED = "\0"
 
 
-def storable(text: str) -> str:
+def sanitize_text(text: str) -> str:
     # Several times quicker than the regex, which hardly any text needs.
     is_fit = "\0" not in text and (text.isascii() or len(text.encode("utf-32-le", "ignore")) == 4 * len(text))
     return text if is_fit else _UNFIT.sub("\ufffd", text)
 
 
-def as_json(value: object) -> str:
+def dump_json(value: object) -> str:
     text = _ENCODE(value)
-    return storable(_ESCAPED_NUL.sub(lambda found: found[1] or "\ufffd", text) if "\\u0000" in text else text)
+    return sanitize_text(_ESCAPED_NUL.sub(lambda found: found[1] or "\ufffd", text) if "\\u0000" in text else text)
 
 
-class Words(TypeDecorator[Any]):
+class Utf8Text(TypeDecorator[Any]):
     """Text that goes by its code points, whatever the database's own character set and collation."""
 
     impl = String
@@ -67,10 +67,10 @@ class Words(TypeDecorator[Any]):
         return value
 
     def _as_text(self, value: Any) -> str:
-        return storable(str(value))
+        return sanitize_text(str(value))
 
 
-class Host(Words):
+class HostText(Utf8Text):
     """Short enough for an index. A link may name a longer one, but no such host exists."""
 
     cache_ok = True
@@ -79,10 +79,10 @@ class Host(Words):
         super().__init__(260)
 
     def _as_text(self, value: str) -> str:
-        return storable(value[: self.length])
+        return sanitize_text(value[: self.length])
 
 
-class Json(Words):
+class JsonText(Utf8Text):
     """As text, because MySQL's own type would reorder the keys."""
 
     cache_ok = True
@@ -91,4 +91,4 @@ class Json(Words):
         return value and json.loads(super().process_result_value(value, dialect))
 
     def _as_text(self, value: object) -> str:
-        return as_json(value)
+        return dump_json(value)

@@ -5,35 +5,34 @@ from dataclasses import asdict
 
 from sqlalchemy import Connection, bindparam, delete, func, select
 
-from sitecrawler.extract.urls import site_of
+from sitecrawler.extract.urls import get_site
 from sitecrawler.items import FAILURE_FIELDS, Failure
-from sitecrawler.store.lists import keys_on
-from sitecrawler.store.schema import failures, key_of, lists, on_site
-from sitecrawler.store.streams import streamed
-from sitecrawler.store.upserts import upsert
+from sitecrawler.store.bulk import stream_rows, upsert
+from sitecrawler.store.list_membership import select_page_keys
+from sitecrawler.store.schema import failures, lists, make_key, matches_site
 
 _CLEAR = delete(failures).where(failures.c.key == bindparam("wanted"))
 
 
 def save(connection: Connection, crawl: str, latest: Mapping[str, Failure | None]) -> None:
     """Record each URL's failure, or with None that it no longer has one."""
-    if cleared := [{"wanted": key_of(url)} for url, failure in latest.items() if failure is None]:
+    if cleared := [{"wanted": make_key(url)} for url, failure in latest.items() if failure is None]:
         connection.execute(_CLEAR, cleared)
     rows = [
-        asdict(failure) | {"key": key_of(url), "crawl": crawl, "site": site_of(url)}
+        asdict(failure) | {"key": make_key(url), "crawl": crawl, "site": get_site(url)}
         for url, failure in latest.items()
         if failure
     ]
     upsert(connection, failures, rows)
 
 
-def forget(connection: Connection, crawl: str, *, only_transient: bool) -> None:
+def clear_for_crawl(connection: Connection, crawl: str, *, only_transient: bool) -> None:
     """Drop the failures of the URLs that `crawl` is about to try again."""
     statement = delete(failures).where(failures.c.crawl == crawl)
     connection.execute(statement.where(failures.c.is_transient) if only_transient else statement)
 
 
-def forget_from(connection: Connection, crawl: str, *, referrer: str | None) -> None:
+def clear_for_referrer(connection: Connection, crawl: str, *, referrer: str | None) -> None:
     """Drop the failures of what one page of a list's led to. Those with no referrer are of the list's own pages."""
     connection.execute(delete(failures).where(failures.c.crawl == crawl, failures.c.referrer == referrer))
 
@@ -46,12 +45,12 @@ def stream(
     limit: int | None = None,
     offset: int = 0,
 ) -> Iterator[Failure]:
-    query = select(*failures.c[(*FAILURE_FIELDS, "is_transient")]).where(on_site(failures.c.site, site))
+    query = select(*failures.c[(*FAILURE_FIELDS, "is_transient")]).where(matches_site(failures.c.site, site))
     if on_list:
         is_its_own = failures.c.crawl.in_(select(lists.c.crawl).where(lists.c.name == on_list))
-        query = query.where(is_its_own | failures.c.key.in_(keys_on(on_list)))
+        query = query.where(is_its_own | failures.c.key.in_(select_page_keys(on_list)))
     query = query.order_by(failures.c.url, failures.c.key).limit(limit).offset(offset)
-    for row in streamed(connection, query):
+    for row in stream_rows(connection, query):
         yield Failure(*row)
 
 

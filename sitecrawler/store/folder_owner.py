@@ -6,17 +6,17 @@ A store in SQLite is in the folder itself. One on a server leaves a marker file 
 import shlex
 from pathlib import Path
 
-from sitecrawler.errors import ConfigError
-from sitecrawler.folder import DataFolder, file_errors
+from sitecrawler.config.folder import DataFolder, translate_file_errors
+from sitecrawler.exceptions import ConfigError
 
 
 def check(folder: DataFolder, identity: str | None) -> None:
     """Raise if another store uses `folder`. `identity` is None for a store that has yet to be made."""
-    with file_errors(folder.path):
+    with translate_file_errors(folder.path):
         others = _other_stores(folder, identity)
     if not others:
         return
-    ours = f"the database {folder.place}" if folder.database_url else "a store in SQLite"
+    ours = f"the database {folder.store_location}" if folder.database_url else "a store in SQLite"
     theirs = " and ".join(others.values())
     hint = "" if folder.database_url else "To use that database, set SITECRAWLER_DATABASE. "
     raise ConfigError(
@@ -31,11 +31,11 @@ def claim(folder: DataFolder, identity: str) -> bool:
     """Make `folder` if need be, and mark it as this store's. Return whether it was not marked so before."""
     check(folder, identity)
     folder.create()
-    with file_errors(folder.path):
-        for marker, name in folder.markers().items():
-            if marker != folder.marker(identity) and _is_abandoned(folder, name):
+    with translate_file_errors(folder.path):
+        for marker, name in folder.read_markers().items():
+            if marker != folder.get_marker_path(identity) and _is_abandoned(folder, name):
                 marker.unlink(missing_ok=True)
-    is_new = folder.meet(identity)
+    is_new = folder.write_marker(identity)
     check(folder, identity)  # another store may have come at the same moment
     return is_new
 
@@ -45,8 +45,8 @@ def _other_stores(folder: DataFolder, identity: str | None) -> dict[Path, str]:
     others = {}
     if folder.database_url and folder.has_sqlite_store:
         others[folder.store] = "a store in SQLite"
-    for marker, name in folder.markers().items():
-        if folder.database_url and identity and marker == folder.marker(identity):
+    for marker, name in folder.read_markers().items():
+        if folder.database_url and identity and marker == folder.get_marker_path(identity):
             # A database that was filled from a dump has the identity of its original.
             if name not in ("", folder.database_name):
                 others[marker] = f'the database "{name}"'

@@ -9,17 +9,17 @@ from sqlalchemy import ColumnElement, Connection, Text, delete, false, insert, o
 
 from sitecrawler.config.secrets import Secret, Secrets
 from sitecrawler.config.site import SiteConfig
-from sitecrawler.extract.urls import site_of
-from sitecrawler.store import families, outbox, pages, schema
-from sitecrawler.store.outlinks import key_in
-from sitecrawler.store.removal import remove_pages
+from sitecrawler.extract.urls import get_site
+from sitecrawler.store import duplicate_buckets, outbox, pages, schema
+from sitecrawler.store.outlinks import make_crawl_key
+from sitecrawler.store.pages import remove_pages
 from sitecrawler.store.schema import (
     announcements,
     failures,
     images,
-    key_of,
     list_rows,
     lists,
+    make_key,
     outlinks,
     page_families,
     page_images,
@@ -30,7 +30,7 @@ from sitecrawler.store.schema import (
     versions,
 )
 
-if TYPE_CHECKING:  # a crawl need not build the models of a list config
+if TYPE_CHECKING:
     from sitecrawler.config.lists import ListConfig
 
 _PAGE_TEXTS = ("url", "title", "text", "other_text", "fields", "files", "duplicate_of")
@@ -39,7 +39,7 @@ _ROW_TEXTS = ("url", "title", "fields")
 
 def rename_list(connection: Connection, config: "ListConfig") -> None:
     """Give a list that is stored under a name with a secret the masked name that it has now."""
-    old_name, old_id = config.origin.unmasked_name, config.unmasked_list_id
+    old_name, old_id = config.source.unmasked_name, config.unmasked_list_id
     if not old_name or connection.scalar(select(lists.c.id).where(lists.c.crawl == config.list_id)):
         return
     connection.execute(update(lists).where(lists.c.crawl == old_id).values(crawl=config.list_id, name=config.name))
@@ -57,7 +57,7 @@ def mask_list(connection: Connection, config: "ListConfig", list_id: int) -> Non
     credentials = Secrets(secrets.credentials)
     _mask_images(connection, credentials, is_listed)
     for url in _pages_that_may_hold(connection, credentials, is_listed):
-        elsewhere = select(list_rows.c.id).where(list_rows.c.key == key_of(url), ~is_ours)
+        elsewhere = select(list_rows.c.id).where(list_rows.c.key == make_key(url), ~is_ours)
         _mask_page(connection, secrets, url, keep_the_old=connection.scalar(elsewhere.limit(1)) is not None)
     may_hold = _may_hold(list_rows.c[_ROW_TEXTS], credentials) | _may_hold(list_rows.c["referrer", "reason"], secrets)
     for row in connection.execute(select(list_rows).where(is_ours, may_hold)).all():
@@ -72,7 +72,7 @@ def mask_crawl(connection: Connection, config: SiteConfig) -> None:
     old_crawls = [crawl for crawl, old in connection.execute(old_runs) if old != start == secrets.mask(old)]
     if not old_crawls:
         return
-    sites = {site_of(url) for url in config.start}
+    sites = {get_site(url) for url in config.start}
     is_crawled: ColumnElement[bool] = schema.pages.c.list.is_(None)
     if not all(each.is_distinctive for each in secrets):  # another site may have the same short value
         is_crawled &= schema.pages.c.site.in_(sites)
@@ -119,8 +119,8 @@ def _mask_page(connection: Connection, secrets: Secrets, url: str, *, keep_the_o
     masked = {name: _masked(getattr(old, name), secrets) for name in (*_PAGE_TEXTS, "canonical", "references")}
     if (page := replace(old, **masked)) == old:
         return
-    old_key, key = key_of(url), key_of(page.url)
-    if key != old_key and not pages.lacking(connection, [page.url]):
+    old_key, key = make_key(url), make_key(page.url)
+    if key != old_key and not pages.filter_missing(connection, [page.url]):
         remove_pages(connection, [] if keep_the_old else [old_key])
         return
     if key != old_key:
@@ -139,10 +139,10 @@ def _mask_page(connection: Connection, secrets: Secrets, url: str, *, keep_the_o
 
 def _mask_row(connection: Connection, secrets: Secrets, row: Any) -> None:
     values = {name: _masked(row[name], secrets) for name in _ROW_TEXTS}
-    values |= {name: row[name] and secrets.hide(row[name]) for name in ("referrer", "reason")}
+    values |= {name: row[name] and secrets.redact(row[name]) for name in ("referrer", "reason")}
     if all(row[name] == value for name, value in values.items()):
         return
-    key, its_entry = key_of(values["url"]), announcements.c.row_id == row["id"]
+    key, its_entry = make_key(values["url"]), announcements.c.row_id == row["id"]
     twin = select(list_rows.c.id).where(list_rows.c.list_id == row["list_id"], list_rows.c.key == key)
     if key != row["key"] and connection.scalar(twin):
         connection.execute(delete(announcements).where(its_entry))
@@ -151,7 +151,7 @@ def _mask_row(connection: Connection, secrets: Secrets, row: Any) -> None:
     connection.execute(update(list_rows).where(list_rows.c.id == row["id"]).values(key=key, **values))
     connection.execute(update(announcements).where(its_entry).values(key=key))
     outbox.add(connection, [values["url"]])
-    families.mark(connection, [values["url"]])
+    duplicate_buckets.mark_for_recheck(connection, [values["url"]])
 
 
 def _mask_images(connection: Connection, secrets: Secrets, scope: ColumnElement[bool]) -> None:
@@ -160,12 +160,12 @@ def _mask_images(connection: Connection, secrets: Secrets, scope: ColumnElement[
     for old in connection.scalars(query).all():
         if (url := secrets.mask(old)) == old:
             continue
-        is_old, key = images.c.key == key_of(old), key_of(url)
+        is_old, key = images.c.key == make_key(old), make_key(url)
         if connection.scalar(select(images.c.id).where(images.c.key == key)):
             connection.execute(delete(images).where(is_old))
         else:
             connection.execute(update(images).where(is_old).values(key=key, url=url))
-        its_uses = update(page_images).where(page_images.c.image_key == key_of(old))
+        its_uses = update(page_images).where(page_images.c.image_key == make_key(old))
         connection.execute(its_uses.where(page_images.c.picked_by == old).values(picked_by=url))
         connection.execute(its_uses.values(image_key=key))
 
@@ -173,9 +173,9 @@ def _mask_images(connection: Connection, secrets: Secrets, scope: ColumnElement[
 def _mask_failures(connection: Connection, secrets: Secrets, scope: ColumnElement[bool]) -> None:
     names = ("url", "reason", "referrer")
     for row in connection.execute(select(failures).where(scope, _may_hold(failures.c[names], secrets))).all():
-        values = {name: text and secrets.hide(text) for name in names for text in [getattr(row, name)]}
+        values = {name: text and secrets.redact(text) for name in names for text in [getattr(row, name)]}
         if any(getattr(row, name) != value for name, value in values.items()):
-            key = key_of(values["url"])
+            key = make_key(values["url"])
             connection.execute(delete(failures).where(failures.c.key.in_([row.key, key])))
             connection.execute(insert(failures).values({**row._mapping, **values, "key": key}))
 
@@ -183,18 +183,18 @@ def _mask_failures(connection: Connection, secrets: Secrets, scope: ColumnElemen
 def _move_links(connection: Connection, config: SiteConfig, url: str, old_crawls: list[str]) -> None:
     """File a page's links under the crawl's present id, which is how a crawl knows the pages that it may remove."""
     spellings = {url, config.secrets.unmask(url)}
-    is_old = outlinks.c.key.in_([key_in(crawl, each) for crawl in old_crawls for each in spellings])
+    is_old = outlinks.c.key.in_([make_crawl_key(crawl, each) for crawl in old_crawls for each in spellings])
     if old := connection.execute(select(outlinks).where(is_old)).first():
-        key = key_in(config.crawl_id, url)
+        key = make_crawl_key(config.crawl_id, url)
         links = {name: _masked(getattr(old, name), config.secrets) for name in ("clicks", "forwards")}
         connection.execute(delete(outlinks).where(is_old | (outlinks.c.key == key)))
         connection.execute(insert(outlinks).values(key=key, site=old.site, **links))
-        connection.execute(delete(versions).where(versions.c.key == key_of(url)))
+        connection.execute(delete(versions).where(versions.c.key == make_key(url)))
 
 
 def _may_hold(columns: Iterable[ColumnElement[Any]], secrets: Secrets) -> ColumnElement[bool]:
     """Return a quick condition that spares most records the patterns."""
-    needles = {each.needle if each.is_distinctive else each.before + each.spelling for each in secrets}
+    needles = {each.literal_part if each.is_distinctive else each.before + each.url_form for each in secrets}
     texts = [type_coerce(column, Text) for column in columns]
     return or_(false(), *(text.contains(needle, autoescape=True) for text in texts for needle in needles))
 

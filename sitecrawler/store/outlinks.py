@@ -4,36 +4,36 @@ from collections.abc import Iterable, Mapping
 
 from sqlalchemy import Connection, select
 
-from sitecrawler.extract.urls import site_of
-from sitecrawler.items import Links
-from sitecrawler.store.schema import key_of, outlinks
-from sitecrawler.store.upserts import upsert
+from sitecrawler.extract.urls import get_site
+from sitecrawler.items import Outlinks
+from sitecrawler.store.bulk import upsert
+from sitecrawler.store.schema import make_key, outlinks
 
 
-def save(connection: Connection, crawl: str, found: Mapping[str, Links]) -> None:
+def save(connection: Connection, crawl: str, found: Mapping[str, Outlinks]) -> None:
     rows = [
-        {"key": key_in(crawl, url), "site": site_of(url), "clicks": links.clicks, "forwards": links.forwards}
+        {"key": make_crawl_key(crawl, url), "site": get_site(url), "clicks": links.hrefs, "forwards": links.redirects}
         for url, links in found.items()
     ]
     upsert(connection, outlinks, rows)
 
 
-def find(connection: Connection, crawl: str, url: str) -> Links:
-    row = connection.execute(select(outlinks).where(outlinks.c.key == key_in(crawl, url))).one()
-    return Links(tuple(row.clicks), tuple(row.forwards))
+def find(connection: Connection, crawl: str, url: str) -> Outlinks:
+    row = connection.execute(select(outlinks).where(outlinks.c.key == make_crawl_key(crawl, url))).one()
+    return Outlinks(tuple(row.clicks), tuple(row.forwards))
 
 
 def first_clicks(connection: Connection, crawls: Iterable[str], url: str) -> list[str] | None:
     """As the first of `crawls` that has fetched it found them."""
-    keys = [key_in(crawl, url) for crawl in crawls]
+    keys = [make_crawl_key(crawl, url) for crawl in crawls]
     found = {row.key: row.clicks for row in connection.execute(select(outlinks).where(outlinks.c.key.in_(keys)))}
     return next((found[key] for key in keys if key in found), None)
 
 
 def was_crawled(connection: Connection, crawls: Iterable[str], url: str) -> bool:
-    keys = [key_in(crawl, url) for crawl in crawls]
+    keys = [make_crawl_key(crawl, url) for crawl in crawls]
     return bool(keys and connection.scalar(select(outlinks.c.key).where(outlinks.c.key.in_(keys)).limit(1)))
 
 
-def key_in(crawl: str, url: str) -> str:
-    return key_of(f"{crawl} {url}")
+def make_crawl_key(crawl: str, url: str) -> str:
+    return make_key(f"{crawl} {url}")

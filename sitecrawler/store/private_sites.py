@@ -4,16 +4,16 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, select
 
-from sitecrawler.store.schema import images, key_of, leftovers, list_rows, lists, pages, private_sites
-from sitecrawler.store.upserts import upsert
+from sitecrawler.store.bulk import upsert
+from sitecrawler.store.schema import images, leftovers, list_rows, lists, make_key, pages, private_sites
 
 
 def add(connection: Connection, sites: Iterable[str]) -> None:
     """Record sites as private. A run does so before it fetches anything."""
-    upsert(connection, private_sites, [{"key": key_of(site), "site": site} for site in set(sites)])
+    upsert(connection, private_sites, [{"key": make_key(site), "site": site} for site in set(sites)])
 
 
-def with_stored_pages(connection: Connection) -> list[str]:
+def find_with_content(connection: Connection) -> list[str]:
     """Return the private sites that have stored pages, pictures or list rows. Rows count wherever they lead."""
     site = private_sites.c.site
     has_pages = select(pages.c.id).where(pages.c.site == site).exists()
@@ -23,6 +23,6 @@ def with_stored_pages(connection: Connection) -> list[str]:
     return list(connection.scalars(select(site).where(has_pages | has_rows | has_pictures).order_by(site)))
 
 
-def is_forget_unfinished(connection: Connection) -> bool:
+def has_unfinished_purge(connection: Connection) -> bool:
     """Tell whether the index or the folder may still hold pages whose records `forget` has removed."""
     return connection.execute(select(leftovers).limit(1)).first() is not None

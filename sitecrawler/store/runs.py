@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, insert, select, update
 
-from sitecrawler.items import now
+from sitecrawler.items import utc_timestamp
 from sitecrawler.store.schema import runs
 
 
@@ -25,7 +25,7 @@ class Run:
 
 def begin(connection: Connection, crawl: str, start: str, max_depth: int) -> int:
     values = {"crawl": crawl, "start": start, "max_depth": max_depth}
-    result = connection.execute(insert(runs).values(started_at=now(), **values))
+    result = connection.execute(insert(runs).values(started_at=utc_timestamp(), **values))
     assert result.inserted_primary_key is not None
     return int(result.inserted_primary_key[0])
 
@@ -45,7 +45,7 @@ def crawls_from(connection: Connection, start: str) -> list[str]:
 
 def end(connection: Connection, run: int, *, ending: str, exit_status: int, stored: int, failed: int) -> None:
     values = {"ending": ending, "exit_status": exit_status, "stored": stored, "failed": failed}
-    connection.execute(update(runs).where(runs.c.id == run).values(ended_at=now(), **values))
+    connection.execute(update(runs).where(runs.c.id == run).values(ended_at=utc_timestamp(), **values))
 
 
 def latest(connection: Connection) -> list[Run]:

@@ -8,25 +8,25 @@ from difflib import SequenceMatcher
 
 from sqlalchemy import Connection, update
 
-from sitecrawler.extract.overlap import MIN_SHARE_KEPT, share_kept, shows_title
-from sitecrawler.items import Change, Page, RowState, now
-from sitecrawler.store import images, outbox, pages
-from sitecrawler.store.columns import as_json, storable
-from sitecrawler.store.schema import key_of, list_rows
+from sitecrawler.extract.text import MIN_EDIT_OVERLAP, contains_title, measure_overlap
+from sitecrawler.items import Page, PageChange, RowState, utc_timestamp
+from sitecrawler.store import outbox, pages
+from sitecrawler.store.columns import dump_json, sanitize_text
+from sitecrawler.store.schema import list_rows, make_key
 
 
-def save_pages(connection: Connection, batch: Sequence[Page]) -> Counter[Change]:
+def save_pages(connection: Connection, batch: Sequence[Page]) -> Counter[PageChange]:
     """Merge each page with what is stored under its URL, write what differs, and count the changes.
 
     Writers take turns, so no other crawl or list can store the same URL between the read and the write.
     """
     stored = pages.find_all(connection, [page.url for page in batch])
-    changes, to_write, unchanged = Counter[Change](), dict[str, Page](), dict[str, Page]()
+    changes, to_write, unchanged = Counter[PageChange](), dict[str, Page](), dict[str, Page]()
     for page in batch:
         old = stored.get(page.url)
-        merged = stored[page.url] = merge(page, old)
+        merged = stored[page.url] = merge_page(page, old)
         is_same = old is not None and _content(old) == _content(merged)
-        changes[Change.UNCHANGED if is_same else Change.CHANGED if old else Change.NEW] += 1
+        changes[PageChange.UNCHANGED if is_same else PageChange.CHANGED if old else PageChange.NEW] += 1
         if old and is_same and _context(old) == _context(merged):
             unchanged[page.url] = merged
         else:
@@ -36,18 +36,18 @@ def save_pages(connection: Connection, batch: Sequence[Page]) -> Counter[Change]
     pages.save(connection, list(to_write.values()))
     outbox.add(connection, list(to_write))
     pages.touch(connection, {url: page.depth for url, page in unchanged.items()})
-    images.save_shown(connection, {url: page.shows for url, page in unchanged.items() if page.shows})
+    pages.save_page_images(connection, {url: page.page_images for url, page in unchanged.items() if page.page_images})
     return changes
 
 
-def merge(page: Page, old: Page | None) -> Page:
+def merge_page(page: Page, old: Page | None) -> Page:
     """Return the record that results when `page` is saved over `old`.
 
     A URL may be crawled and be on several lists. Each adds to the record, and none takes away what another found.
     """
     if old is None:
         return replace(page, first_seen=page.fetched_at, changed_at=page.fetched_at, duplicate_of=None)
-    if page.list == old.list and page.fetched_at < old.changed_at <= now():
+    if page.list == old.list and page.fetched_at < old.changed_at <= utc_timestamp():
         return replace(old, depth=page.depth)  # another run has stored a later reply
     merged = replace(page, first_seen=old.first_seen, changed_at=old.changed_at, duplicate_of=old.duplicate_of)
     if page.references is None:
@@ -73,8 +73,12 @@ def _with_edits(listed: Page, crawled: Page) -> tuple[str, str]:
     The list's config picked that text, and may have joined it from several pages. The crawl's text would undo both.
     """
     visible = f"{crawled.title}\n{crawled.text}\n{crawled.other_text}"
-    had_its_title = shows_title(listed.title, f"{listed.text}\n{listed.other_text}")
-    if had_its_title and not shows_title(listed.title, visible) and share_kept(listed.text, visible) < MIN_SHARE_KEPT:
+    had_its_title = contains_title(listed.title, f"{listed.text}\n{listed.other_text}")
+    if (
+        had_its_title
+        and not contains_title(listed.title, visible)
+        and measure_overlap(listed.text, visible) < MIN_EDIT_OVERLAP
+    ):
         return listed.text, listed.other_text  # no edit, but another page. The list judges it when it reads it again
     before, lost = listed.text.split("\n"), set(_lost_lines(listed, crawled))
     own, outside = set(before), {_without_digits(line) for line in (listed.title, *listed.other_text.split("\n"))}
@@ -104,14 +108,14 @@ def _without_digits(line: str) -> str:
 
 def _refetch_rows(connection: Connection, url: str) -> None:
     """Have the lists read an edited page again. Only their configs can update its fields and attachments."""
-    is_stored = (list_rows.c.key == key_of(url)) & (list_rows.c.state == RowState.STORED)
-    connection.execute(update(list_rows).where(is_stored).values(due_at=now(), attempts=0))
+    is_stored = (list_rows.c.key == make_key(url)) & (list_rows.c.state == RowState.STORED)
+    connection.execute(update(list_rows).where(is_stored).values(due_at=utc_timestamp(), attempts=0))
 
 
 def _context(page: Page) -> tuple[object, ...]:
     """Return what is stored when it changes, but does not move `changed_at`. A list reads no rel=canonical."""
     return (
-        storable(page.other_text),
+        sanitize_text(page.other_text),
         page.list,
         page.content_type,
         None if page.list else page.canonical,
@@ -121,4 +125,9 @@ def _context(page: Page) -> tuple[object, ...]:
 
 def _content(page: Page) -> tuple[object, ...]:
     """Return what moves `changed_at`, in the form in which it is stored."""
-    return storable(page.title), storable(page.text), page.published, json.loads(as_json([page.fields, page.files]))
+    return (
+        sanitize_text(page.title),
+        sanitize_text(page.text),
+        page.published,
+        json.loads(dump_json([page.fields, page.files])),
+    )

@@ -4,47 +4,47 @@ import hashlib
 
 from sqlalchemy import Boolean, Column, ColumnElement, Connection, Index, MetaData, Table, event, or_, true
 
-from sitecrawler.folder import STORE_TABLE
-from sitecrawler.store.columns import Bytes, Host, Json, Number, Words, storable
+from sitecrawler.store.columns import Bytes, HostText, JsonText, Number, Utf8Text, sanitize_text
+from sitecrawler.store.format_check import STORE_TABLE
 
 metadata = MetaData()
 
 
-def key_of(url: str) -> str:
+def make_key(url: str) -> str:
     """Rows are keyed by a hash of their URL, because databases limit how long a key may be."""
-    return hashlib.blake2b(storable(url).encode(), digest_size=16).hexdigest()
+    return hashlib.blake2b(sanitize_text(url).encode(), digest_size=16).hexdigest()
 
 
-def on_site(column: ColumnElement[str], site: str | None) -> ColumnElement[bool]:
+def matches_site(column: ColumnElement[str], site: str | None) -> ColumnElement[bool]:
     """Matches `site`, which without a port stands for every port."""
     return or_(column == site, column.startswith(f"{site}:", autoescape=True)) if site else true()
 
 
 # Its one row says what this store is. On a server, writers take turns by locking that row.
-store = Table(
-    STORE_TABLE, metadata, Column("identity", Words(32), primary_key=True), Column("format", Number, nullable=False)
+store_info = Table(
+    STORE_TABLE, metadata, Column("identity", Utf8Text(32), primary_key=True), Column("format", Number, nullable=False)
 )
 
 pages = Table(
     "pages",
     metadata,
     Column("id", Number, primary_key=True),
-    Column("key", Words(32), nullable=False, unique=True),
-    Column("url", Words, nullable=False),
-    Column("site", Host, nullable=False),
+    Column("key", Utf8Text(32), nullable=False, unique=True),
+    Column("url", Utf8Text, nullable=False),
+    Column("site", HostText, nullable=False),
     Column("depth", Number, nullable=False),
-    Column("published", Words(32)),
-    Column("content_type", Words, nullable=False),
-    Column("list", Words),
-    Column("fields", Json, nullable=False),
-    Column("files", Json, nullable=False),
-    Column("duplicate_of", Words),
-    Column("first_seen", Words(32), nullable=False),
-    Column("changed_at", Words(32), nullable=False),
-    Column("fetched_at", Words(32), nullable=False),
-    Column("title", Words, nullable=False),
-    Column("text", Words, nullable=False),
-    Column("other_text", Words, nullable=False),
+    Column("published", Utf8Text(32)),
+    Column("content_type", Utf8Text, nullable=False),
+    Column("list", Utf8Text),
+    Column("fields", JsonText, nullable=False),
+    Column("files", JsonText, nullable=False),
+    Column("duplicate_of", Utf8Text),
+    Column("first_seen", Utf8Text(32), nullable=False),
+    Column("changed_at", Utf8Text(32), nullable=False),
+    Column("fetched_at", Utf8Text(32), nullable=False),
+    Column("title", Utf8Text, nullable=False),
+    Column("text", Utf8Text, nullable=False),
+    Column("other_text", Utf8Text, nullable=False),
     Index("pages_by_site", "site", "fetched_at"),
     sqlite_autoincrement=True,  # the index knows pages by id, so none is ever used twice
 )
@@ -54,36 +54,36 @@ pages = Table(
 outlinks = Table(
     "outlinks",
     metadata,
-    Column("key", Words(32), primary_key=True),
-    Column("site", Host, nullable=False),
-    Column("clicks", Json, nullable=False),
-    Column("forwards", Json, nullable=False),
+    Column("key", Utf8Text(32), primary_key=True),
+    Column("site", HostText, nullable=False),
+    Column("clicks", JsonText, nullable=False),
+    Column("forwards", JsonText, nullable=False),
 )
 
 # See versions.py.
 versions = Table(
     "versions",
     metadata,
-    Column("key", Words(32), primary_key=True),
-    Column("links_key", Words(32), nullable=False),
-    Column("recipe", Words(16), nullable=False),
-    Column("etag", Words, nullable=False),
-    Column("last_modified", Words),
-    Column("lastmod", Words),
-    Column("read_at", Words(32), nullable=False),
-    Column("images", Json, nullable=False),
+    Column("key", Utf8Text(32), primary_key=True),
+    Column("links_key", Utf8Text(32), nullable=False),
+    Column("recipe", Utf8Text(16), nullable=False),
+    Column("etag", Utf8Text, nullable=False),
+    Column("last_modified", Utf8Text),
+    Column("lastmod", Utf8Text),
+    Column("read_at", Utf8Text(32), nullable=False),
+    Column("images", JsonText, nullable=False),
 )
 
 # The replies of a crawl that the guard has yet to judge, or has held back. See suspects.py.
 suspects = Table(
     "suspects",
     metadata,
-    Column("key", Words(32), primary_key=True),
-    Column("crawl", Words(16), nullable=False, index=True),
-    Column("site", Host, nullable=False),
-    Column("evidence", Json, nullable=False),
-    Column("verdict", Words(16), nullable=False),
-    Column("cause", Words),
+    Column("key", Utf8Text(32), primary_key=True),
+    Column("crawl", Utf8Text(16), nullable=False, index=True),
+    Column("site", HostText, nullable=False),
+    Column("evidence", JsonText, nullable=False),
+    Column("verdict", Utf8Text(16), nullable=False),
+    Column("cause", Utf8Text),
 )
 
 # The pages that changed since the index last heard of them.
@@ -97,19 +97,19 @@ outbox = Table(
 
 # Every write to the index leaves a new stamp there and here. So an index of another store, or a store
 # restored from a backup, shows as a mismatch. See stamps.py.
-index_stamps = Table("index_stamps", metadata, Column("stamp", Words(32), primary_key=True))
+index_stamps = Table("index_stamps", metadata, Column("stamp", Utf8Text(32), primary_key=True))
 
 failures = Table(
     "failures",
     metadata,
-    Column("key", Words(32), primary_key=True),
-    Column("crawl", Words(16), nullable=False),
-    Column("url", Words, nullable=False),
-    Column("site", Host, nullable=False),
-    Column("reason", Words, nullable=False),
+    Column("key", Utf8Text(32), primary_key=True),
+    Column("crawl", Utf8Text(16), nullable=False),
+    Column("url", Utf8Text, nullable=False),
+    Column("site", HostText, nullable=False),
+    Column("reason", Utf8Text, nullable=False),
     Column("status", Number),
     Column("is_transient", Boolean, nullable=False),
-    Column("referrer", Words),
+    Column("referrer", Utf8Text),
 )
 
 
@@ -126,13 +126,13 @@ runs = Table(
     "runs",
     metadata,
     Column("id", Number, primary_key=True),
-    Column("crawl", Words(16), nullable=False),
-    Column("start", Words, nullable=False),
+    Column("crawl", Utf8Text(16), nullable=False),
+    Column("start", Utf8Text, nullable=False),
     Column("max_depth", Number, nullable=False),
-    Column("started_at", Words(32), nullable=False),
+    Column("started_at", Utf8Text(32), nullable=False),
     Column("got_cookies", Boolean, nullable=False, default=False),
-    Column("ended_at", Words(32)),
-    Column("ending", Words(16)),
+    Column("ended_at", Utf8Text(32)),
+    Column("ending", Utf8Text(16)),
     Column("exit_status", Number),
     Column("stored", Number),
     Column("failed", Number),
@@ -143,15 +143,15 @@ tasks = Table(
     "tasks",
     metadata,
     Column("id", Number, primary_key=True),
-    Column("crawl", Words(16), nullable=False),
-    Column("key", Words(32), nullable=False),
-    Column("url", Words, nullable=False),
-    Column("host", Host, nullable=False),
+    Column("crawl", Utf8Text(16), nullable=False),
+    Column("key", Utf8Text(32), nullable=False),
+    Column("url", Utf8Text, nullable=False),
+    Column("host", HostText, nullable=False),
     Column("depth", Number, nullable=False),
-    Column("referrer", Words),
-    Column("via", Json, nullable=False),
-    Column("state", Words(8), nullable=False),
-    Column("outcome", Words(16)),
+    Column("referrer", Utf8Text),
+    Column("via", JsonText, nullable=False),
+    Column("state", Utf8Text(8), nullable=False),
+    Column("outcome", Utf8Text(16)),
     Index("tasks_by_url", "crawl", "key", unique=True),
     Index("tasks_to_claim", "crawl", "state", "host", "depth"),
 )
@@ -161,19 +161,19 @@ lists = Table(
     metadata,
     Column("id", Number, primary_key=True),
     # Of name and site together. Its failures are filed under this, as a crawl's are.
-    Column("crawl", Words(16), nullable=False, unique=True),
-    Column("name", Words, nullable=False),
-    Column("site", Host, nullable=False),
-    Column("recipe", Words(16), nullable=False),
+    Column("crawl", Utf8Text(16), nullable=False, unique=True),
+    Column("name", Utf8Text, nullable=False),
+    Column("site", HostText, nullable=False),
+    Column("recipe", Utf8Text(16), nullable=False),
     # See wholeness.py.
     Column("whole_through", Number, nullable=False, default=0),
     Column("checked_through", Number, nullable=False, default=0),
-    Column("unchecked_since", Words(32)),
-    Column("unsure_since", Words(32)),
+    Column("unchecked_since", Utf8Text(32)),
+    Column("unsure_since", Utf8Text(32)),
     Column("is_oldest_first", Boolean, nullable=False, default=False),
-    Column("last_run_at", Words(32), nullable=False),
-    Column("last_success_at", Words(32)),
-    Column("problem", Words),
+    Column("last_run_at", Utf8Text(32), nullable=False),
+    Column("last_success_at", Utf8Text(32)),
+    Column("problem", Utf8Text),
     sqlite_autoincrement=True,
 )
 
@@ -183,23 +183,23 @@ list_rows = Table(
     metadata,
     Column("id", Number, primary_key=True),
     Column("list_id", Number, nullable=False),
-    Column("key", Words(32), nullable=False),
-    Column("url", Words, nullable=False),
-    Column("site", Host, nullable=False),
-    Column("title", Words, nullable=False),
-    Column("published", Words(32)),
-    Column("fields", Json, nullable=False),
-    Column("referrer", Words, nullable=False),
-    Column("state", Words(16), nullable=False),
+    Column("key", Utf8Text(32), nullable=False),
+    Column("url", Utf8Text, nullable=False),
+    Column("site", HostText, nullable=False),
+    Column("title", Utf8Text, nullable=False),
+    Column("published", Utf8Text(32)),
+    Column("fields", JsonText, nullable=False),
+    Column("referrer", Utf8Text, nullable=False),
+    Column("state", Utf8Text(16), nullable=False),
     Column("attempts", Number, nullable=False),
-    Column("reason", Words),
+    Column("reason", Utf8Text),
     # When to fetch it next. Null if it is done, or given up.
-    Column("due_at", Words(32)),
+    Column("due_at", Utf8Text(32)),
     # What was kept of its page, such as "text files". Another list that wants no more need not fetch it.
-    Column("kept", Words(64), nullable=False),
-    Column("path", Words),
-    Column("first_seen", Words(32), nullable=False),
-    Column("stored_at", Words(32)),
+    Column("kept", Utf8Text(64), nullable=False),
+    Column("path", Utf8Text),
+    Column("first_seen", Utf8Text(32), nullable=False),
+    Column("stored_at", Utf8Text(32)),
     Index("list_rows_by_url", "key", "list_id", unique=True),
     Index("list_rows_due", "list_id", "due_at"),
     sqlite_autoincrement=True,
@@ -210,8 +210,8 @@ announcements = Table(
     "announcements",
     metadata,
     Column("row_id", Number, primary_key=True, autoincrement=False),
-    Column("key", Words(32), nullable=False, index=True),
-    Column("state", Words(8), nullable=False, index=True),
+    Column("key", Utf8Text(32), nullable=False, index=True),
+    Column("state", Utf8Text(8), nullable=False, index=True),
     Column("setbacks", Number, nullable=False),
 )
 
@@ -220,27 +220,27 @@ baselines = Table(
     "baselines",
     metadata,
     Column("list_id", Number, primary_key=True, autoincrement=False),
-    Column("recipe", Words(16), nullable=False),
+    Column("recipe", Utf8Text(16), nullable=False),
 )
 
 # The sites that have been read with a login. See private_sites.py.
 private_sites = Table(
     "private_sites",
     metadata,
-    Column("key", Words(32), primary_key=True),
-    Column("site", Host, nullable=False),
+    Column("key", Utf8Text(32), primary_key=True),
+    Column("site", HostText, nullable=False),
 )
 
 # What a `forget` has yet to do once the records are gone: a row for each file, and one with no path for the index.
-leftovers = Table("leftovers", metadata, Column("subject", Words, nullable=False), Column("path", Words))
+leftovers = Table("leftovers", metadata, Column("subject", Utf8Text, nullable=False), Column("path", Utf8Text))
 
 # Kept for a day, so that a list that is watched every few minutes costs its site no more than its pages.
 robots_files = Table(
     "robots_files",
     metadata,
-    Column("key", Words(32), primary_key=True),
+    Column("key", Utf8Text(32), primary_key=True),
     Column("body", Bytes, nullable=False),
-    Column("fetched_at", Words(32), nullable=False),
+    Column("fetched_at", Utf8Text(32), nullable=False),
 )
 
 # One for each file under images/.
@@ -248,9 +248,9 @@ pictures = Table(
     "pictures",
     metadata,
     Column("id", Number, primary_key=True),
-    Column("sha256", Words(64), nullable=False, unique=True),
-    Column("path", Words, nullable=False),
-    Column("format", Words(8), nullable=False),
+    Column("sha256", Utf8Text(64), nullable=False, unique=True),
+    Column("path", Utf8Text, nullable=False),
+    Column("format", Utf8Text(8), nullable=False),
     Column("width", Number),
     Column("height", Number),
     Column("size", Number, nullable=False, index=True),  # to be summed without reading every fingerprint
@@ -274,12 +274,12 @@ similar_files = Table(
     "similar_files",
     metadata,
     Column("id", Number, primary_key=True),
-    Column("sha256", Words(64), nullable=False, unique=True),
+    Column("sha256", Utf8Text(64), nullable=False, unique=True),
     # Null once it is pruned.
-    Column("path", Words),
+    Column("path", Utf8Text),
     # Its best copy.
     Column("picture_id", Number, nullable=False, index=True),
-    Column("format", Words(8), nullable=False),
+    Column("format", Utf8Text(8), nullable=False),
     Column("width", Number),
     Column("height", Number),
     Column("size", Number, nullable=False),
@@ -288,7 +288,7 @@ similar_files = Table(
     Column("has_transparency", Boolean, nullable=False),
     Column("fingerprint", Bytes),
     # The head of that, in hex. Files with equal pixels share it.
-    Column("head", Words(24), nullable=False, index=True),
+    Column("head", Utf8Text(24), nullable=False, index=True),
 )
 
 # Every image URL that has been fetched, with what it gave.
@@ -296,48 +296,48 @@ images = Table(
     "images",
     metadata,
     Column("id", Number, primary_key=True),
-    Column("key", Words(32), nullable=False, unique=True),
-    Column("url", Words, nullable=False),
-    Column("site", Host, nullable=False),
-    Column("sha256", Words(64), nullable=False, index=True),
-    Column("format", Words(8), nullable=False),
+    Column("key", Utf8Text(32), nullable=False, unique=True),
+    Column("url", Utf8Text, nullable=False),
+    Column("site", HostText, nullable=False),
+    Column("sha256", Utf8Text(64), nullable=False, index=True),
+    Column("format", Utf8Text(8), nullable=False),
     Column("width", Number),
     Column("height", Number),
     # The best copy so far. Null for an icon.
     Column("picture_id", Number, index=True),
-    Column("fetched_at", Words(32), nullable=False),
+    Column("fetched_at", Utf8Text(32), nullable=False),
     # The hash of the file that has exactly its pixels: `sha256`, unless an equal file is kept instead.
-    Column("own_sha256", Words(64), index=True),
+    Column("own_sha256", Utf8Text(64), index=True),
 )
 
 page_images = Table(
     "page_images",
     metadata,
-    Column("page_key", Words(32), nullable=False, index=True),
-    Column("image_key", Words(32), nullable=False, index=True),
+    Column("page_key", Utf8Text(32), nullable=False, index=True),
+    Column("image_key", Utf8Text(32), nullable=False, index=True),
     # "all", or a selector. A crawl that looks at part of a page must not undo what another saw in the rest.
     # For a link that only its response showed to be a picture, the link itself.
-    Column("picked_by", Words, nullable=False),
+    Column("picked_by", Utf8Text, nullable=False),
 )
 
 # See picture_files.py.
-loose_files = Table("loose_files", metadata, Column("path", Words, nullable=False))
+loose_files = Table("loose_files", metadata, Column("path", Utf8Text, nullable=False))
 
 # Only pages of one family can be copies of each other. The key is the page's. See families.py.
 page_families = Table(
     "page_families",
     metadata,
-    Column("key", Words(32), primary_key=True),
-    Column("family", Words(32), nullable=False, index=True),
-    Column("canonical", Words),
+    Column("key", Utf8Text(32), primary_key=True),
+    Column("family", Utf8Text(32), nullable=False, index=True),
+    Column("canonical", Utf8Text),
 )
 
 # The links and pictures of each page that a crawl has read. The key is the page's. See families.py.
 page_references = Table(
     "page_references",
     metadata,
-    Column("key", Words(32), primary_key=True),
-    Column("urls", Json, nullable=False),
+    Column("key", Utf8Text(32), primary_key=True),
+    Column("urls", JsonText, nullable=False),
 )
 
 # The families in which a page has come, changed or gone since they were last sorted. See copies.py.
@@ -345,6 +345,6 @@ unsorted_families = Table(
     "unsorted_families",
     metadata,
     Column("id", Number, primary_key=True),
-    Column("family", Words(32), nullable=False),
+    Column("family", Utf8Text(32), nullable=False),
     sqlite_autoincrement=True,
 )

@@ -5,37 +5,35 @@ from pathlib import Path
 from flask import Flask, Response, jsonify, make_response, render_template, request
 from werkzeug.exceptions import HTTPException
 
-from sitecrawler.errors import StorageError
-from sitecrawler.output.terminal import say
-from sitecrawler.web import downloads, feed, gallery, search, status, templating
-from sitecrawler.web.access import Access
-from sitecrawler.web.language import translate
+from sitecrawler.exceptions import StorageError
+from sitecrawler.formatting import print_message
+from sitecrawler.web import templating, views
+from sitecrawler.web.access import AccessPolicy, block_private_pages, require_password
 from sitecrawler.web.parameters import BadParameterError
-from sitecrawler.web.password import require_password
-from sitecrawler.web.private_pages import close_over_private_pages
-from sitecrawler.web.sources import Sources
+from sitecrawler.web.templating import translate
+from sitecrawler.web.views import Backends
 
 # The pages have no script, so none that slipped into one would run.
 _POLICY = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'"
 _MESSAGES = {401: "error.password", 404: "error.not_found", 429: "error.too_many_guesses", 503: "error.unavailable"}
 
 
-def create_app(sources: Sources, access: Access) -> Flask:
+def create_app(sources: Backends, access: AccessPolicy) -> Flask:
     """Build the application, with the routes and checks that `access` calls for."""
     app = Flask(__name__, root_path=str(Path(__file__).parent))
     app.json.ensure_ascii = app.json.sort_keys = False  # type: ignore[attr-defined]
     app.url_map.merge_slashes = False  # its redirect would lose a proxy's prefix
     sources.attach_to(app)
     templating.set_up(app)
-    for module in (search, feed, gallery, downloads):
-        app.register_blueprint(module.routes)
+    for routes in (views.search_routes, views.feed_routes, views.gallery_routes, views.download_routes):
+        app.register_blueprint(routes)
     app.before_request(lambda: _check_host(access))
     if access.password:
         require_password(app, access.password)
     if access.is_public:
-        close_over_private_pages(app, sources.database)
+        block_private_pages(app, sources.database)
     else:
-        app.register_blueprint(status.routes)
+        app.register_blueprint(views.status_routes)
     app.after_request(_add_headers)
     app.register_error_handler(HTTPException, _http_error)
     app.register_error_handler(BadParameterError, _bad_parameter)
@@ -60,7 +58,7 @@ def _http_error(error: HTTPException) -> Response:
     return response
 
 
-def _check_host(access: Access) -> Response | None:
+def _check_host(access: AccessPolicy) -> Response | None:
     if access.allows_host(request.headers.get("Host", "")):
         return None
     return _error(400, translate("error.untrusted_host"))
@@ -72,7 +70,7 @@ def _bad_parameter(error: BadParameterError) -> Response:
 
 
 def _unavailable(error: StorageError) -> Response:
-    say(str(error))  # paths and addresses are for the owner, not for visitors
+    print_message(str(error))  # paths and addresses are for the owner, not for visitors
     return _error(503, translate("error.unavailable"))
 
 

@@ -1,14 +1,15 @@
 """What the templates may use, and the guard on all that they print."""
 
 import re
+import tomllib
+from pathlib import Path
 from urllib.parse import unquote, urlencode
 
 from flask import Flask, request
 from markupsafe import Markup
 
+from sitecrawler.formatting import format_size
 from sitecrawler.items import Page
-from sitecrawler.output.layout import size_of
-from sitecrawler.web.language import language, translate
 
 # What XML forbids, and what would reorder the text around it.
 _UNFIT = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -19,7 +20,7 @@ def set_up(app: Flask) -> None:
     app.jinja_options = {"autoescape": True, "finalize": _printable, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(_=translate, language=language, link=link, varied=varied)
     app.jinja_env.filters.update(
-        body=_body, web_url=_web_url, readable_url=_readable_url, size=size_of, number="{:,}".format
+        body=_body, web_url=_web_url, readable_url=_readable_url, size=format_size, number="{:,}".format
     )
 
 
@@ -56,3 +57,21 @@ def _readable_url(url: str) -> str:
         return unquote(url.partition("://")[2] or url, errors="strict")
     except UnicodeDecodeError:  # GBK, most likely
         return url.partition("://")[2]
+
+
+# MERGED web.language: The words of the pages, in the browser's language.
+
+
+WORDS = {path.stem: tomllib.loads(path.read_text("utf-8")) for path in Path(__file__).parent.glob("languages/*.toml")}
+
+
+def language() -> str:
+    # Not best_match(), which prefers an exact "en" to a "zh-CN" that comes before it.
+    wishes = sorted(request.accept_languages, key=lambda wish: -wish[1])
+    return next((tag[:2].lower() for tag, weight in wishes if weight and tag[:2].lower() in WORDS), "en")
+
+
+def translate(key: str, **values: object) -> str:
+    """In the words, {s} is the plural ending for {n}."""
+    section, name = key.split(".")
+    return str(WORDS[language()][section][name].format(s="s" * (values.get("n") != 1), **values))

@@ -63,11 +63,11 @@ def test_sync_fills_a_new_server_and_a_search_says_when_its_index_has_been_left_
     there = ("-s", f"SITECRAWLER_ELASTICSEARCH={server.url}", "-s", f"SITECRAWLER_INDEX={server.alias}")
     assert "index sync" in user.run("sitecrawler", "search", "heron", *there, status=1).stderr
     assert "Indexed 3 pages" in user.run("sitecrawler", "index", "sync", *there).stdout
-    assert "not level" not in user.run("sitecrawler", "search", "heron").stderr
+    assert "out of sync" not in user.run("sitecrawler", "search", "heron").stderr
 
     site.pages["/a"] = "<p>ibis</p>"
     assert f"-s SITECRAWLER_INDEX={server.alias} WORDS" in user.crawl(site.url(), *there)
-    assert "not level" in user.run("sitecrawler", "search", "ibis").stderr
+    assert "out of sync" in user.run("sitecrawler", "search", "ibis").stderr
     user.run("sitecrawler", "index", "sync")
     assert user.search("ibis") == user.search("ibis", *there) == ["/a"]
 

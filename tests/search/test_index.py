@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import Filters, Order, Query, parse_query
+from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder, parse_query
 from tests.support.indexing import fill, found, numbers, page, write
 
 
@@ -106,7 +106,7 @@ def test_counts_cover_all_that_matches_and_a_page_counts_on_each_of_its_lists(in
         {"text": "heron", "site": "b.test"},
         {"text": "egret", "site": "c.test", "lists": ("Other",)},
     )
-    results = index.search(Query(("heron",)), 1)
+    results = index.search(SearchQuery(("heron",)), 1)
     assert list(results.sites.items()) == [("b.test", 2), ("a.test", 1)]
     assert list(results.lists.items()) == [("News", 2), ("通知 公告", 1)]
     assert (found(index, "heron", on_list="通知 公告"), found(index, "heron", on_list="news")) == ([0], [])
@@ -116,14 +116,14 @@ def test_orders(index):
     days = ["2025-06-01", "2025-06-02T08:00:00+08:00", None, "2025-06-02T09:00:00+08:00"]
     found_late = {"published": "2020-01-01", "first_seen": "2026-01-02T00:00:00+00:00"}
     fill(index, *({"published": day} for day in days), found_late)
-    assert numbers(index.search(Query(order=Order.NEWEST), 9)) == [2, 3, 1, 0, 4]
-    assert numbers(index.search(Query(order=Order.ARRIVAL), 9)) == [4, 2, 3, 1, 0]
+    assert numbers(index.search(SearchQuery(order=SortOrder.NEWEST), 9)) == [2, 3, 1, 0, 4]
+    assert numbers(index.search(SearchQuery(order=SortOrder.ARRIVAL), 9)) == [4, 2, 3, 1, 0]
 
 
-@pytest.mark.parametrize("order", Order)
+@pytest.mark.parametrize("order", SortOrder)
 def test_paging_gives_each_hit_once(index, order):
     fill(index, *("heron " * (number % 7 + 1) for number in range(250)))
-    query = Query(("heron",), order=order)
+    query = SearchQuery(("heron",), order=order)
     whole = numbers(index.search(query, 10**12))
     assert sorted(whole) == list(range(250))
     assert [each for offset in (0, 120, 240, 360) for each in numbers(index.search(query, 120, offset))] == whole
@@ -138,20 +138,20 @@ def test_fields_of_any_name_are_found_and_clash_with_nothing(index):
 
 def test_a_word_at_the_end_of_a_very_long_page_is_found_and_shown(index):
     fill(index, "many words here. " * 70_000 + "The heron wades. " + "通 " * 20_000)
-    (hit,) = index.search(Query(("heron",)), 1).hits
-    assert "The <heron> wades." in hit.snippet.highlighted("<", ">")
+    (hit,) = index.search(SearchQuery(("heron",)), 1).hits
+    assert "The <heron> wades." in hit.snippet.highlight("<", ">")
 
 
 def test_writing_a_page_again_replaces_it(index):
     fill(index, "old words", "old too")
     assert write(index, {0: page(0, "new words")}) == {}
-    assert (found(index, "old"), found(index, "new"), index.stamp()) == ([1], [0], "second")
+    assert (found(index, "old"), found(index, "new"), index.get_stamp()) == ([1], [0], "second")
 
 
 def test_a_removed_page_is_neither_found_nor_counted(index):
     fill(index, {"text": "heron", "lists": ("News",)}, "heron")
     assert write(index, {0: None, 99: None}) == {}
-    results = index.search(Query(), 9)
+    results = index.search(SearchQuery(), 9)
     assert (found(index, "heron"), results.total, results.lists) == ([1], 1, {})
 
 
@@ -161,7 +161,7 @@ def test_search_has_no_gap_while_the_index_is_rebuilt(index):
         rebuilding = pool.submit(lambda: [fill(index, *["heron"] * 20) for _ in range(5)])
         totals = set()
         while not (totals and rebuilding.done()):
-            totals.add(index.search(Query(("heron",)), 3).total)
+            totals.add(index.search(SearchQuery(("heron",)), 3).total)
     assert (totals, rebuilding.exception()) == ({20}, None)
 
 
@@ -173,12 +173,12 @@ def test_a_rebuild_that_is_cut_short_leaves_the_index_as_it_was(index):
     fill(index, "heron")
     with pytest.raises(KeyboardInterrupt):
         index.rebuild(pages(), "second", print)
-    assert (found(index, "heron"), found(index, "egret"), index.stamp()) == ([0], [], "first")
+    assert (found(index, "heron"), found(index, "egret"), index.get_stamp()) == ([0], [], "first")
 
 
 def test_the_total_counts_past_the_limit(index):
     fill(index, *["heron"] * 5)
-    results = index.search(Query(("heron",)), 2)
+    results = index.search(SearchQuery(("heron",)), 2)
     assert (results.total, len(results.hits)) == (5, 2)
 
 
@@ -198,8 +198,8 @@ PASSAGES = [
 def test_a_snippet_shows_the_best_passage(index):
     fill(index, *(fields for fields, _, _ in PASSAGES))
     for number, (_, text, passage) in enumerate(PASSAGES):
-        (hit,) = (hit for hit in index.search(parse_query(text, Filters()), 99).hits if hit.url == str(number))
-        assert passage in "^" + hit.snippet.highlighted("<", ">")
+        (hit,) = (hit for hit in index.search(parse_query(text, SearchFilters()), 99).hits if hit.url == str(number))
+        assert passage in "^" + hit.snippet.highlight("<", ">")
         assert len(str(hit.snippet)) < 200
 
 

@@ -4,27 +4,27 @@ import shutil
 
 import pytest
 
-from sitecrawler.search.index import Location, Writer
+from sitecrawler.search.index import LastWrite, StoreLocation
 from sitecrawler.search.ownership import is_same_store
 
-FOLDER, DATABASE = Location("one", "/data", "7"), Location("postgresql://db", "pages")
+FOLDER, DATABASE = StoreLocation("one", "/data", "7"), StoreLocation("postgresql://db", "pages")
 
 
 @pytest.mark.parametrize(
     ("there", "here", "if_in_sync", "if_not"),
     [
-        pytest.param(FOLDER, Location("one", "/data", "8"), True, True, id="restored in place"),
-        pytest.param(FOLDER, Location("one", "/moved", "8"), True, False, id="moved"),
-        pytest.param(FOLDER, Location("two", "/data", "7"), True, False, id="a new container"),
-        pytest.param(FOLDER, Location("two", "/data", "8"), False, False, id="copied to another machine"),
+        pytest.param(FOLDER, StoreLocation("one", "/data", "8"), True, True, id="restored in place"),
+        pytest.param(FOLDER, StoreLocation("one", "/moved", "8"), True, False, id="moved"),
+        pytest.param(FOLDER, StoreLocation("two", "/data", "7"), True, False, id="a new container"),
+        pytest.param(FOLDER, StoreLocation("two", "/data", "8"), False, False, id="copied to another machine"),
         pytest.param(None, FOLDER, True, False, id="written by an earlier release"),
         pytest.param(DATABASE, DATABASE, True, True, id="one database"),
-        pytest.param(DATABASE, Location("postgresql://localhost", "pages"), True, False, id="another worker"),
-        pytest.param(DATABASE, Location("postgresql://db", "trial"), False, False, id="a copied database"),
+        pytest.param(DATABASE, StoreLocation("postgresql://localhost", "pages"), True, False, id="another worker"),
+        pytest.param(DATABASE, StoreLocation("postgresql://db", "trial"), False, False, id="a copied database"),
     ],
 )
 def test_which_store_may_carry_on(there, here, if_in_sync, if_not):
-    verdicts = [is_same_store(Writer("stamp", there), here, is_in_sync=each) for each in (True, False)]
+    verdicts = [is_same_store(LastWrite("stamp", there), here, is_in_sync=each) for each in (True, False)]
     assert verdicts == [if_in_sync, if_not]
 
 

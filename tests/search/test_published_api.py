@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import Order
+from sitecrawler.search.query import SortOrder
 from tests.support.indexing import fill, found, page, write
 from tests.support.user import CHECKOUT, require
 
@@ -45,7 +45,7 @@ def test_every_request_fits_elasticsearch(server, relay, tmp_path, version):
     fill(index, "heron")
     fill(index, *[{"text": "grey heron", "lists": ("news",)}] * 120)
     write(index, {0: None, 1: page(1, "egret")})
-    for order in Order:
+    for order in SortOrder:
         found(index, "grey heron -egret", order, site="h.test", on_list="news", since="2020-01-01", until="2999-01-01")
 
     requests = [as_the_client_types_it(seen) for seen in relay.log if seen.path != "/"]

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import Filters, parse_query
+from sitecrawler.search.query import SearchFilters, parse_query
 from tests.support.indexing import fill, found
 from tests.support.site import files_in
 from tests.support.user import CHECKOUT, require
@@ -48,7 +48,7 @@ def test_on_a_real_site(server, site, user, name):
         return " ".join(some[chance.randrange(len(some)) :][:count])
 
     shapes = (lambda: words(1), lambda: words(2), lambda: f'"{words(3)}"', lambda: f"{words(1)} -{words(1)}")
-    queries = filter(None, (parse_query(shape(), Filters()) for _ in range(20) for shape in shapes))
+    queries = filter(None, (parse_query(shape(), SearchFilters()) for _ in range(20) for shape in shapes))
     indexes = both(server, user.data)
     with_hits = 0
     for query in queries:

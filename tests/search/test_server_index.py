@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from sitecrawler.errors import MisconfiguredIndexError, StorageError
+from sitecrawler.exceptions import MisconfiguredIndexError, StorageError
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.server import bulk
+from sitecrawler.search.server import client
 from tests.support.indexing import fill, found, page, write
 from tests.support.search_server import is_bulk
 from tests.support.site import Reply
@@ -14,7 +14,7 @@ from tests.support.site import Reply
 
 @pytest.fixture(params=["elasticsearch", "opensearch"])
 def index(request, server, relay, monkeypatch):
-    monkeypatch.setattr(bulk, "_PAUSES", (0, 0, 0))
+    monkeypatch.setattr(client, "_PAUSES", (0, 0, 0))
     if request.param == "opensearch":
         relay.pass_for_opensearch()
     return open_index({"SITECRAWLER_ELASTICSEARCH": relay.url(), "SITECRAWLER_INDEX": server.alias})
@@ -26,7 +26,7 @@ def test_each_server_is_spoken_to_by_its_own_client(index, relay, request):
 
 
 def test_bulk_requests_are_bounded_in_bytes_and_not_in_characters(index, relay, server, monkeypatch):
-    monkeypatch.setattr(bulk, "MOST_BYTES", 100_000)
+    monkeypatch.setattr(client, "MAX_BULK_BYTES", 100_000)
     fill(index, *["鸟" * 10_000] * 10, "鹭" * 50_000)
     sent = [(len(seen.body) <= 100_000, seen.body.count(b"\n") // 2) for seen in relay.log if is_bulk(seen)]
     assert (sent, server.count()) == ([(True, 3), (True, 3), (True, 3), (True, 1), (False, 1)], 11)
@@ -103,7 +103,7 @@ def test_a_write_leaves_an_index_alone_that_another_has_put_there(index):
     fill(index, "heron")
     with pytest.raises(StorageError, match="replaced"):
         index.write({0: page(0, "egret")}, "mine", {"my last"})
-    assert (index.stamp(), found(index, "heron")) == ("first", [0])
+    assert (index.get_stamp(), found(index, "heron")) == ("first", [0])
 
 
 def test_a_fault_of_the_whole_server_is_not_blamed_on_a_page(index, relay, server):

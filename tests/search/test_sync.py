@@ -2,12 +2,12 @@
 
 import pytest
 
-from sitecrawler.errors import MisconfiguredIndexError, StorageError
-from sitecrawler.folder import DataFolder
+from sitecrawler.config.folder import DataFolder
+from sitecrawler.exceptions import MisconfiguredIndexError, StorageError
 from sitecrawler.search.backends import open_index
 from sitecrawler.search.embedded import EmbeddedIndex
 from sitecrawler.search.server import index as server_index
-from sitecrawler.search.sync import lag, sync
+from sitecrawler.search.sync import get_index_lag, sync_index
 from sitecrawler.store import outbox
 from sitecrawler.store.database import Database
 from tests.support.site import linking
@@ -28,7 +28,7 @@ def database(site, user):
 
 def told(database, index):
     messages = []
-    sync(database, index, messages.append)
+    sync_index(database, index, messages.append)
     return "".join(messages)
 
 
@@ -39,14 +39,14 @@ def test_a_sync_says_why_it_rebuilds(database, index, server, site, monkeypatch)
     assert ("another version" in told(database, index), len(server.indices())) == (True, 1)
 
     database.write(outbox.add, [site.url()])
-    sync(database, EmbeddedIndex(database.folder.index), print)
+    sync_index(database, EmbeddedIndex(database.folder.index), print)
     assert "missed changes" in told(database, index)
 
     def restore(stamp):
         meta = {"made_by": "sitecrawler", "index": f"{server.alias}-old", "alias": server.alias, "stamp": stamp}
         server.ask("PUT", f"/{meta['index']}", {"aliases": {server.alias: {}}, "mappings": {"_meta": meta}})
 
-    restore(index.stamp())
+    restore(index.get_stamp())
     assert ("2 indices" in told(database, index), len(server.indices()), server.count()) == (True, 1, 3)
     restore("of another folder")
     with pytest.raises(MisconfiguredIndexError, match="another data folder"):
@@ -62,9 +62,9 @@ def test_what_a_rebuild_was_refused_waits_whatever_follows_the_swap(database, in
         ("_aliases" in seen.path and relay.forward(seen) and relay.error(504, "x")) or refuse(seen)
     )
     with pytest.raises(StorageError, match="504"):
-        sync(database, index, print, rebuild=True)
-    assert (server.count(), lag(database, index)) == (2, (1, None))
+        sync_index(database, index, print, rebuild=True)
+    assert (server.count(), get_index_lag(database, index)) == (2, (1, None))
 
     relay.meddle = lambda seen: seen.method == "DELETE" and relay.error(400, "snapshot_in_progress_exception")
-    assert (sync(database, index, print, rebuild=True), lag(database, index)) == (3, (0, None))
+    assert (sync_index(database, index, print, rebuild=True), get_index_lag(database, index)) == (3, (0, None))
     assert (len(server.indices()), server.count()) == (2, 3)

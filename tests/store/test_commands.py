@@ -29,7 +29,7 @@ def test_every_command_works(database_server, site, user):
 
     searched = user.run("python", "-X", "importtime", "-c", _SEARCH)
     assert site.url("/a") in searched.stdout
-    assert ("sqlalchemy" in searched.stderr, "not level" in searched.stderr) == (False, False)
+    assert ("sqlalchemy" in searched.stderr, "out of sync" in searched.stderr) == (False, False)
 
     address, browser = user.serve(), build_opener(ProxyHandler({}))
     for path, shown in {"images": kept, "status": "/gone", "feed.xml?list=news": "word7x"}.items():

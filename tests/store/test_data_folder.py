@@ -5,8 +5,8 @@ import stat
 
 import pytest
 
-from sitecrawler.errors import ConfigError, StorageError
-from sitecrawler.folder import DataFolder
+from sitecrawler.config.folder import DataFolder
+from sitecrawler.exceptions import ConfigError, StorageError
 from sitecrawler.store import pages
 from sitecrawler.store.database import Database
 from tests.support.drawing import encode, scene
@@ -92,13 +92,13 @@ def test_a_folder_that_two_databases_share_already_is_read_and_its_cure_works(po
     folder = DataFolder(tmp_path, postgresql.new_database())
     with Database.open_or_create(folder) as database:
         for identity in (database.identity, "0" * 32):
-            folder.marker(identity).write_text("")  # as earlier releases left them
+            folder.get_marker_path(identity).write_text("")  # as earlier releases left them
     with Database(folder) as database:
         assert database.read(pages.count) == 0
     with pytest.raises(ConfigError) as error:
         Database.open_or_create(folder)
-    assert str(error.value).endswith(f"out of it: {folder.marker('0' * 32)}")
-    folder.marker("0" * 32).unlink()
+    assert str(error.value).endswith(f"out of it: {folder.get_marker_path('0' * 32)}")
+    folder.get_marker_path("0" * 32).unlink()
     Database.open_or_create(folder).close()
 
 

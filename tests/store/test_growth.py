@@ -2,14 +2,14 @@
 
 import pytest
 
-from sitecrawler.collector import row_images, saved_files
-from sitecrawler.config.site import site_config
-from sitecrawler.copies import branches
-from sitecrawler.folder import DataFolder
-from sitecrawler.frontier.task import Task
+from sitecrawler.config.folder import DataFolder
+from sitecrawler.config.site import load_site_config
+from sitecrawler.crawl.task import CrawlTask
 from sitecrawler.items import Failure, Page
-from sitecrawler.jobs.crawl import CrawlJob
-from sitecrawler.store import copies, failures, lists, pages
+from sitecrawler.lists import list_queries, row_files, row_images
+from sitecrawler.runs.crawl_job import CrawlJob
+from sitecrawler.search.near_duplicates import marking
+from sitecrawler.store import failures, pages
 from sitecrawler.store.database import Database
 from tests.support.board import Board, article
 from tests.support.site import Reply, linking, showing
@@ -31,16 +31,19 @@ def test_clearing_the_failures_of_one_row_reads_no_others(tmp_path):
     urls = [f"http://h.test/{number}" for number in range(500)]
     with Database.open_or_create(folder := DataFolder(tmp_path)) as database:
         database.write(failures.save, "crawl", {url: Failure(url, "gone", 404, f"{url}/row", False) for url in urls})
-    assert steps_of(folder, lambda store: failures.forget_from(store, "crawl", referrer="http://h.test/7/row")) < 100
+    assert (
+        steps_of(folder, lambda store: failures.clear_for_referrer(store, "crawl", referrer="http://h.test/7/row"))
+        < 100
+    )
 
 
 def test_the_health_of_a_list_reads_no_rows_of_another(site, collector):
     def steps():
-        return steps_of(collector.folder, lambda store: lists.days_with_news(store, status, 5))
+        return steps_of(collector.folder, lambda store: list_queries.get_days_with_new_rows(store, status, 5))
 
     collector.collect(Board(site, rows=1, name="small"))
     with Database(collector.folder) as database:
-        (status,) = database.read(lists.statuses)
+        (status,) = database.read(list_queries.get_statuses)
     alone = steps()
     collector.collect(Board(site, rows=20, size=20, name="large"))
     assert steps() < alone + 20
@@ -51,14 +54,14 @@ def test_pages_that_all_share_their_longest_line_are_not_all_held_at_once(databa
         alike = {"site": "h.test", "title": "", "depth": 0}
         batch = [Page(url=f"http://h.test/{name}", text=f"{DISCLAIMER}\n{texts[name]}", **alike) for name in texts]
         database.write(pages.save, batch)
-        copies.sort(database)
+        marking.mark_duplicates(database)
         stored = database.read(lambda connection: list(pages.stream(connection)))
         return {page.url[-1]: page.duplicate_of[-1] for _, page in stored if page.duplicate_of}
 
-    held, find = [], copies.find_copies
-    monkeypatch.setattr(copies, "find_copies", lambda found: held.append(len(found)) or find(found))
-    for module in (copies, branches):
-        monkeypatch.setattr(module, "LARGEST_BRANCH", 2)
+    held, find = [], marking.find_duplicates
+    monkeypatch.setattr(marking, "find_duplicates", lambda found: held.append(len(found)) or find(found))
+    for module in (marking, marking):
+        monkeypatch.setattr(module, "MAX_GROUP_SIZE", 2)
     lots = {name: f"All bids are to be sealed.\nLot {lot}" for name, lot in zip("abcde", "11234", strict=True)}
     assert save(lots | {"f": lots["c"] + "\nPrint this page"}) == {"b": "a", "f": "c"}
     assert save({"b": "Withdrawn"}) == {"f": "c"}
@@ -66,12 +69,12 @@ def test_pages_that_all_share_their_longest_line_are_not_all_held_at_once(databa
 
 
 def test_the_progress_line_counts_a_long_queue_less_often(tmp_path, site, monkeypatch):
-    job = CrawlJob(site_config({"start": site.url()}), {"SITECRAWLER_DATA": str(tmp_path)}, per_host=1)
+    job = CrawlJob(load_site_config({"start": site.url()}), {"SITECRAWLER_DATA": str(tmp_path)}, per_host=1)
     lines = []
     for seconds, found in ((0, range(2000)), (0.05, range(2001)), (0.1, ())):
         monkeypatch.setattr(CrawlJob, "seconds", seconds)
-        job.queue.update((Task(site.url(f"/{number}")) for number in found), ())
-        lines.append(job.progress()[1].split(", ")[2])
+        job.queue.update((CrawlTask(site.url(f"/{number}")) for number in found), ())
+        lines.append(job.get_progress()[1].split(", ")[2])
     job.finish("shutdown", "")
     assert lines == ["2,000 queued", "2,000 queued", "2,001 queued"]
 
@@ -80,7 +83,7 @@ def test_the_progress_line_counts_a_long_queue_less_often(tmp_path, site, monkey
 def test_rows_that_share_a_file_and_an_image_are_whole_however_little_is_remembered(
     site, collector, monkeypatch, memory
 ):
-    for module in (row_images, saved_files):
+    for module in (row_images, row_files):
         monkeypatch.setattr(module, "_REMEMBERED_URLS", memory)
     board = Board(site, rows=12)
     board.before_detail = lambda n: f"<main>{article(n)}{linking('/form.zip')}{showing('/gone.png')}</main>"

@@ -8,11 +8,12 @@ from urllib.parse import quote
 import pytest
 import trustme
 
-from sitecrawler.databases.address import read_database_address
-from sitecrawler.errors import ConfigError, OutageError, SitecrawlerError, StorageError
-from sitecrawler.folder import DataFolder
+from sitecrawler.config.folder import DataFolder
+from sitecrawler.config.services import parse_database_url
+from sitecrawler.exceptions import ConfigError, OutageError, SitecrawlerError, StorageError
 from sitecrawler.store import pages
 from sitecrawler.store.database import Database
+from sitecrawler.store.format_check import get_folder_server
 from tests.support.databases import PASSWORD
 
 
@@ -26,7 +27,7 @@ from tests.support.databases import PASSWORD
     ],
 )
 def test_a_url_is_read_as_people_write_it(url, parts):
-    assert astuple(read_database_address(url)) == parts
+    assert astuple(parse_database_url(url)) == parts
 
 
 @pytest.mark.parametrize(
@@ -47,7 +48,7 @@ def test_a_bad_url_is_refused_and_not_quoted(url, tmp_path, site):
 
 @pytest.mark.parametrize(("extra", "driver"), [("postgresql", "psycopg"), ("mysql", "pymysql")])
 def test_a_missing_extra_is_named(extra, driver, tmp_path, monkeypatch, site):
-    monkeypatch.delitem(sys.modules, f"sitecrawler.databases.{extra}", raising=False)
+    monkeypatch.delitem(sys.modules, f"sitecrawler.store.{extra}", raising=False)
     monkeypatch.setitem(sys.modules, driver, None)
     with pytest.raises(ConfigError, match=rf"pip install '.\[{extra}\]'"):
         Database(DataFolder(tmp_path, f"{extra}://{site.host}/d"))
@@ -89,7 +90,7 @@ def test_only_a_run_waits_for_a_server(postgresql, tmp_path):
 
 def test_the_tables_of_another_program_are_left_alone(database_server, tmp_path):
     folder = DataFolder(tmp_path, database_server.new_database())
-    with folder.server().connect(may_idle=False, autocommit=True) as connection:
+    with get_folder_server(folder).connect(may_idle=False, autocommit=True) as connection:
         connection.cursor().execute("CREATE TABLE pages (id int)")
     with pytest.raises(StorageError, match="tables of another program: pages"):
         Database.open_or_create(folder)

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from sitecrawler.folder import DataFolder
+from sitecrawler.config.folder import DataFolder
 from sitecrawler.store import pages
 from sitecrawler.store.database import Database
 from tests.store.test_records import page

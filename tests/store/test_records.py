@@ -5,13 +5,15 @@ import random
 import pytest
 from sqlalchemy import insert, update
 
-from sitecrawler.errors import StorageError
-from sitecrawler.folder import FORMAT, DataFolder
-from sitecrawler.frontier.sql_queue import SqlQueue
-from sitecrawler.frontier.task import Task
-from sitecrawler.items import Failure, Links, Page
-from sitecrawler.store import failures, lists, outbox, outlinks, pages, robots_files, schema
+from sitecrawler.config.folder import DataFolder
+from sitecrawler.crawl.queue import SqlQueue
+from sitecrawler.crawl.task import CrawlTask
+from sitecrawler.exceptions import StorageError
+from sitecrawler.items import Failure, Outlinks, Page
+from sitecrawler.lists import list_queries
+from sitecrawler.store import failures, outbox, outlinks, pages, robots_cache, schema
 from sitecrawler.store.database import Database
+from sitecrawler.store.format_check import FORMAT
 from tests.support.board import Board
 
 LONG = "http://h.test/" + "长" * 3000
@@ -55,15 +57,15 @@ def test_any_text_comes_back_with_a_mark_for_what_no_database_holds(database):
 
 def test_records_larger_than_a_packet_come_back_whole(database):
     text = "".join(f"第{number}号事项的通知 " for number in range(700_000))
-    links, body = Links(tuple(f"http://h.test/{number}" for number in range(50_000))), bytes(range(256)) * 2000
+    links, body = Outlinks(tuple(f"http://h.test/{number}" for number in range(50_000))), bytes(range(256)) * 2000
     large = page(text=text, other_text=text[:100_000])
     assert len(text.encode()) > 2**24
     database.write(pages.save, [large])
     database.write(outlinks.save, "crawl", {large.url: links})
-    database.write(robots_files.save, large.url, body)
+    database.write(robots_cache.save, large.url, body)
     is_whole = stored(database) == [large] and database.read(outlinks.find, "crawl", large.url) == links
     assert is_whole
-    assert database.read(robots_files.find, large.url) == body
+    assert database.read(robots_cache.find, large.url) == body
 
 
 def test_a_record_that_mysql_cannot_take_is_named_and_not_waited_for(mariadb, tmp_path):
@@ -81,14 +83,14 @@ def test_ids_have_64_bits(database):
     database.write(pages.save, [page()])
     database.write(lambda connection: connection.execute(update(schema.pages).values(id=2**40)))
     database.write(lambda connection: connection.execute(insert(schema.outbox).values(id=2**50, page_id=2**40)))
-    taken, changes = database.read(outbox.read, database.read(outbox.entries), 1000)
+    taken, changes = database.read(outbox.read_batch, database.read(outbox.get_entry_ids), 1000)
     assert (taken, changes[2**40].url) == (1, page().url)
 
 
 def test_a_link_to_an_impossibly_long_host_costs_only_itself(database):
-    task, queue = Task(f"http://{'a' * 5000}.test/"), SqlQueue(database, "crawl")
+    task, queue = CrawlTask(f"http://{'a' * 5000}.test/"), SqlQueue(database, "crawl")
     queue.update([task], [])
-    assert queue.claim(*queue.hosts(0), 0, 9) == [task]
+    assert queue.claim(*queue.get_hosts(0), 0, 9) == [task]
     database.write(failures.save, "crawl", {task.url: Failure(task.url, "no such host", None, None, True)})
     assert list(database.read(failures.count_by_site).values()) == [1]
 
@@ -102,8 +104,14 @@ def test_lists_whose_names_are_nearly_alike_stay_apart(database, collector, site
         for number, name in enumerate(names):
             connection.execute(update(schema.lists).where(schema.lists.c.name == f"list{number}").values(name=name))
     with database.reading() as connection:
-        assert lists.names(connection) == [each.name for each in lists.statuses(connection)] == sorted(names)
-        assert [[link.list for link in lists.links(connection, name=name)] for name in names] == [[n, n] for n in names]
+        assert (
+            list_queries.get_list_names(connection)
+            == [each.name for each in list_queries.get_statuses(connection)]
+            == sorted(names)
+        )
+        assert [[link.list for link in list_queries.stream_links(connection, name=name)] for name in names] == [
+            [n, n] for n in names
+        ]
     assert [each.lists for each in stored(database)] == [tuple(sorted(names))] * 2
 
 
@@ -111,7 +119,7 @@ def test_a_store_keeps_its_identity_and_a_newer_one_is_refused(database, tmp_pat
     with Database(database.folder) as again, Database.open_or_create(DataFolder(tmp_path)) as other:
         assert again.identity == database.identity != other.identity
     with database.writing() as connection:
-        connection.execute(update(schema.store).values(format=FORMAT + 1))
+        connection.execute(update(schema.store_info).values(format=FORMAT + 1))
         if not database.folder.database_url:
             connection.exec_driver_sql(f"PRAGMA user_version = {FORMAT + 1}")
     with pytest.raises(StorageError, match="newer version"):

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from sitecrawler.items import Page
-from sitecrawler.store.saving import merge
+from sitecrawler.store.saving import merge_page
 from tests.support.board import Board, article
 from tests.support.site import Reply, linking
 
@@ -37,20 +37,20 @@ LISTED = Page(
 )
 def test_a_crawl_applies_its_edits_to_a_lists_text(crawled, expected):
     page = replace(LISTED, title="Tender - Port", text=crawled, other_text="Home", list=None, fields={})
-    merged = merge(page, LISTED)
+    merged = merge_page(page, LISTED)
     assert (merged.text, merged.title, merged.list, merged.fields) == (expected, "Tender", "news", {"buyer": "Port"})
 
 
 def test_a_crawl_does_not_put_another_page_under_a_lists_title():
     listed = replace(LISTED, other_text="Tender")
     assert (
-        merge(replace(listed, title="Oops", text="We hit a snag.", other_text="", list=None), listed).text
+        merge_page(replace(listed, title="Oops", text="We hit a snag.", other_text="", list=None), listed).text
         == LISTED.text
     )
 
 
 def test_an_older_reply_does_not_replace_a_newer():
-    assert merge(replace(LISTED, text="Old", fetched_at="2020-06-01T09:55:00+00:00"), LISTED).text == LISTED.text
+    assert merge_page(replace(LISTED, text="Old", fetched_at="2020-06-01T09:55:00+00:00"), LISTED).text == LISTED.text
 
 
 def test_a_page_that_a_list_stores_while_a_crawl_holds_it_keeps_its_list_and_fields(site, user, collector):

@@ -6,19 +6,20 @@ from contextlib import closing, suppress
 from http.client import HTTPConnection
 from http.cookies import SimpleCookie
 
-from sitecrawler.collector.collection import Collection
-from sitecrawler.collector.inferring import infer
-from sitecrawler.collector.result import ListResult
-from sitecrawler.collector.services import Services
-from sitecrawler.collector.shelf import Shelf
-from sitecrawler.config.catalog import read_catalog
-from sitecrawler.config.kept import list_address
-from sitecrawler.errors import PageError
-from sitecrawler.folder import DataFolder
-from sitecrawler.gallery.gallery import Gallery
-from sitecrawler.images.picture import Level
-from sitecrawler.lists.messages import Document, Reply
-from sitecrawler.store import lists, pages
+from sitecrawler.config.catalog import normalize_list_url, read_catalog
+from sitecrawler.config.environment import DuplicateLevel
+from sitecrawler.config.folder import DataFolder
+from sitecrawler.exceptions import PageError
+from sitecrawler.extract.page_source import PageSource
+from sitecrawler.images.gallery import Gallery
+from sitecrawler.lists import list_queries
+from sitecrawler.lists.adapter import Adapter
+from sitecrawler.lists.infer.inference import infer_config
+from sitecrawler.lists.messages import HttpResponse
+from sitecrawler.lists.page_buffer import PageBuffer
+from sitecrawler.lists.result import ListResult
+from sitecrawler.lists.runner import ListRunner
+from sitecrawler.store import pages
 from sitecrawler.store.database import Database
 from tests.support.documents import read
 from tests.support.user import path_of
@@ -38,7 +39,7 @@ class Collector:
 
     def infer(self, url, example=None):
         self._steps_left, self._jars = None, {}
-        return asyncio.run(infer(self._services(), list_address(url), example))
+        return asyncio.run(infer_config(self._services(), normalize_list_url(url), example))
 
     def collect_by(self, file, text, *, full=False, interrupt_after=None):
         path = self.home / file
@@ -46,7 +47,9 @@ class Collector:
         (config,) = read_catalog([str(path)]).lists
         result, self._steps_left, self._jars = ListResult(config), interrupt_after, {}
         with self._open() as database, suppress(asyncio.CancelledError):
-            self._shelf = Shelf(database, Gallery(database, Level.SIMILAR), has_a_webhook=self.has_a_webhook)
+            self._shelf = PageBuffer(
+                database, Gallery(database, DuplicateLevel.SIMILAR), has_a_webhook=self.has_a_webhook
+            )
             asyncio.run(self._run(result, full))
         return result
 
@@ -64,7 +67,7 @@ class Collector:
 
     def links(self):
         with self._open() as database, database.reading() as connection:
-            return list(lists.links(connection))
+            return list(list_queries.stream_links(connection))
 
     def _open(self):
         """In SQLite a closed one connects anew when it is used, and need not compile its statements again."""
@@ -73,11 +76,11 @@ class Collector:
         return self._database
 
     def _services(self):
-        return Services(self._send, self._parse, self._deliver, self._read)
+        return Adapter(self._send, self._parse, self._deliver, self._read)
 
     async def _run(self, result, full):
         self._task = asyncio.current_task()
-        await Collection(self._services(), self._shelf, [[result]], is_full=full).run()
+        await ListRunner(self._services(), self._shelf, [[result]], is_full=full).run()
 
     async def _step(self):
         if self._steps_left is not None:
@@ -96,12 +99,12 @@ class Collector:
     async def _deliver(self, page):
         await self._step()
         self.delivered.append(path_of(page.url))
-        self._shelf.take(page)
+        self._shelf.add(page)
         return True
 
     async def _send(self, errand):
         await self._step()
-        call, jar = errand.call, self._jars.setdefault(errand.cookie_jar, SimpleCookie())
+        call, jar = errand.request, self._jars.setdefault(errand.cookie_jar, SimpleCookie())
         _, _, host, path = call.url.split("/", 3)
         if not host.startswith("127.0.0.1:"):
             raise PageError("no test leaves this machine")
@@ -113,4 +116,4 @@ class Collector:
         headers = {name.lower(): value for name, value in response.getheaders()}
         jar.load(headers.get("set-cookie", ""))
         error = PageError(f"HTTP {status}", status, transient=status >= 500) if status >= 300 else None
-        return Reply(Document(call.url, body.decode(errors="replace"), "utf-8", headers), status, body, error)
+        return HttpResponse(PageSource(call.url, body.decode(errors="replace"), "utf-8", headers), status, body, error)

@@ -16,7 +16,7 @@ from urllib.parse import quote
 
 import pytest
 
-from sitecrawler.folder import DataFolder
+from sitecrawler.config.folder import DataFolder
 from sitecrawler.store.database import Database
 from tests.support.user import require, wait_until
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from PIL import Image
 
-from sitecrawler.document_reader import decode
-from sitecrawler.documents.kinds import Kind, kind_of
-from sitecrawler.documents.reading import read_document
+from sitecrawler.extensions.sandboxes import decode_file
+from sitecrawler.extract.documents.files import DocumentFormat, detect_format
+from sitecrawler.extract.documents.parser import parse_document
 
 OCTETS = "application/octet-stream"
 
@@ -19,8 +19,10 @@ def sample(name):
 
 def read(file):
     """In this process."""
-    kind = kind_of(file)
-    return kind and read_document(kind, decode(file)[0] if kind in (Kind.TEXT, Kind.MARKUP) else "", file)
+    kind = detect_format(file)
+    return kind and parse_document(
+        kind, decode_file(file)[0] if kind in (DocumentFormat.TEXT, DocumentFormat.MARKUP) else "", file
+    )
 
 
 def scan():

@@ -16,8 +16,8 @@ from contextlib import suppress
 # What a run imports only once it has begun. None may install Twisted's reactor, which the forks would share.
 PACKAGES = [
     *(f"scrapy.{name}" for name in ("commands", "core", "downloadermiddlewares", "spidermiddlewares")),
-    *(f"sitecrawler.{name}" for name in ("commands", "extensions", "jobs", "middlewares", "pipelines", "spiders")),
-    *(f"sitecrawler.{name}" for name in ("databases", "gallery", "images", "search", "sharing")),
+    *(f"sitecrawler.{name}" for name in ("commands", "extensions", "runs", "middlewares", "pipelines", "spiders")),
+    *(f"sitecrawler.{name}" for name in ("crawl", "images", "lists", "search", "store")),
 ]
 MODULES = ["scrapy.cmdline", "sitecrawler.handlers", "sitecrawler.scheduler", "sqlalchemy.dialects.sqlite"]
 MODULES += [f"scrapy.extensions.{name}" for name in ("feedexport", "telnet")]

@@ -6,7 +6,7 @@ from tests.support.user import CHECKOUT
 
 
 def serve_demo_site(web):
-    web.otherwise = files_in(CHECKOUT / "sitecrawler/demo/site")
+    web.otherwise = files_in(CHECKOUT / "sitecrawler/commands/demo/site")
 
 
 def serve_list(user, web):

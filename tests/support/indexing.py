@@ -3,7 +3,7 @@
 import pytest
 
 from sitecrawler.items import Page
-from sitecrawler.search.query import Filters, Order, parse_query
+from sitecrawler.search.query import SearchFilters, SortOrder, parse_query
 
 
 def page(number, fields):
@@ -25,6 +25,6 @@ def numbers(results):
     return [int(hit.url) for hit in results.hits]
 
 
-def found(index, text, order=Order.RELEVANCE, **filters):
-    query = parse_query(text, Filters(**filters), order)
+def found(index, text, order=SortOrder.RELEVANCE, **filters):
+    query = parse_query(text, SearchFilters(**filters), order)
     return numbers(index.search(query, 1000)) if query else []

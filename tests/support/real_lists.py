@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from sitecrawler.output.inferred import config_text
+from sitecrawler.lists.infer.inference import format_config
 from tests.support.site import Reply, files_in
 from tests.support.user import CHECKOUT
 
@@ -45,11 +45,13 @@ def infer_and_score(site, collector, name):
     """Collects with the config as it is printed. Of a single saved page, the next request must be the answer's."""
     answer = serve(site, name)
     inferred = collector.infer(site.url(answer["start"]))
-    result = collector.collect_by("inferred.yaml", config_text(inferred).replace("detail: false", "") + "detail: false")
+    result = collector.collect_by(
+        "inferred.yaml", format_config(inferred).replace("detail: false", "") + "detail: false"
+    )
     found = {path_in_answers(link.url): link for link in collector.links()}
     wanted = {row["path"]: row for row in answer["rows"]}
     both = [(found[path], wanted[path]) for path in found.keys() & wanted.keys()]
-    following = inferred.preview.following
+    following = inferred.preview.next_request
     if answer.get("next"):
         is_walked = bool(following) and path_in_answers(following.url) == unquote(answer["next"])
     else:

@@ -6,7 +6,7 @@ import uuid
 
 import urllib3
 
-from sitecrawler.config.server import read_address
+from sitecrawler.config.services import parse_endpoint
 from tests.support.site import Reply, Site
 from tests.support.user import require
 
@@ -18,8 +18,10 @@ class SearchServer:
         self.url = os.environ.get("TEST_SEARCH_SERVER")
         require(self.url, "needs a search server: set TEST_SEARCH_SERVER, or use scripts/with-search-server")
         self.alias = f"test{uuid.uuid4().hex}"
-        self._address = read_address(self.url, "TEST_SEARCH_SERVER", ca_file=os.environ.get("TEST_SEARCH_SERVER_CA"))
-        self._pool = urllib3.PoolManager(ssl_context=self._address.tls(), retries=False, timeout=60, maxsize=8)
+        self._address = parse_endpoint(self.url, "TEST_SEARCH_SERVER", ca_file=os.environ.get("TEST_SEARCH_SERVER_CA"))
+        self._pool = urllib3.PoolManager(
+            ssl_context=self._address.create_ssl_context(), retries=False, timeout=60, maxsize=8
+        )
 
     def send(self, method, path, body=b"", content_type="application/json"):
         headers = self._address.headers | {"Content-Type": content_type}

@@ -12,22 +12,21 @@ from sqlalchemy import delete
 from werkzeug.exceptions import TooManyRequests
 
 from sitecrawler.commands import serve
-from sitecrawler.config.environment import data_folder
-from sitecrawler.errors import ConfigError
+from sitecrawler.config.environment import get_data_folder
+from sitecrawler.exceptions import ConfigError
 from sitecrawler.search.backends import open_index
 from sitecrawler.store import private_sites, schema
 from sitecrawler.store.database import Database
-from sitecrawler.web.access import Access
+from sitecrawler.web.access import AccessPolicy, GuessLimiter
 from sitecrawler.web.app import create_app
-from sitecrawler.web.password import GuessLimiter
-from sitecrawler.web.sources import Sources
-from tests.collect import test_login
+from sitecrawler.web.views import Backends
+from tests.lists import test_login
 from tests.support.board import Board
 from tests.support.drawing import encode, scene
 from tests.support.site import served, showing
 
 PASSWORD = "sésame: ouvre-toi"
-PUBLIC = Access("0.0.0.0", "0.0.0.0")
+PUBLIC = AccessPolicy("0.0.0.0", "0.0.0.0")
 
 
 def basic(password, user="anyone", encoding="utf-8"):
@@ -44,8 +43,8 @@ def client_of():
 
         def client(user, access):
             settings = settings_of(user)
-            database = stack.enter_context(Database(data_folder(settings)))
-            return create_app(Sources(database, open_index(settings), settings), access).test_client()
+            database = stack.enter_context(Database(get_data_folder(settings)))
+            return create_app(Backends(database, open_index(settings), settings), access).test_client()
 
         yield client
 
@@ -74,7 +73,7 @@ def paths(collection):
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "127.8.9.10", "::1"])
 def test_the_host_header_is_checked_on_any_loopback(address):
-    access = Access("Bücher.test", address)
+    access = AccessPolicy("Bücher.test", address)
     own = ["127.8.9.10:80", "[::1]:8000", "[::1]", "LOCALHOST:8000", "xn--bcher-kva.test:8000"]
     foreign = ["rebound.test", "127.0.0.1.rebound.test", "localhost.rebound.test:8000", "[::2]", "0.0.0.0", "[", ""]
     assert ([header for header in own + foreign if access.allows_host(header)], access.is_public) == (own, False)
@@ -82,7 +81,7 @@ def test_the_host_header_is_checked_on_any_loopback(address):
 
 @pytest.mark.parametrize("address", ["0.0.0.0", "::", "192.0.2.7"])
 def test_off_loopback_it_answers_to_any_name_and_is_public_without_a_password(address):
-    access = Access("localhost", address)
+    access = AccessPolicy("localhost", address)
     assert (access.allows_host("search.example"), access.is_public) == (True, True)
     assert not replace(access, password=PASSWORD).is_public
 
@@ -153,7 +152,7 @@ def test_guessing_is_slowed_down_and_the_owner_still_gets_in():
 
 
 def test_many_guesses_at_once_get_a_429(collection, client_of, monkeypatch):
-    monkeypatch.setattr("sitecrawler.web.password.time", Mock(monotonic=lambda: 0))
+    monkeypatch.setattr("sitecrawler.web.access.time", Mock(monotonic=lambda: 0))
     client = client_of(collection.user, replace(PUBLIC, password=PASSWORD))
     replies = [client.get("api/search", headers={"Authorization": basic(number)}) for number in range(13)]
     assert [reply.status_code for reply in replies] == [401] * 12 + [429]
@@ -210,7 +209,7 @@ def test_a_list_that_is_read_with_a_key_is_private(site, user, start_in_public, 
 def test_a_picture_from_behind_a_login_counts_without_its_page(site, user, start_in_public):
     site.pages |= {"/": "<p>Staff</p>" + showing("/a.png"), "/a.png": served(encode(scene(1)))}
     user.crawl(site.url(), "-s", "DEFAULT_REQUEST_HEADERS=" + json.dumps({"Cookie": "session=sesame"}))
-    with Database(data_folder(settings_of(user))) as database, database.writing() as connection:
+    with Database(get_data_folder(settings_of(user))) as database, database.writing() as connection:
         connection.execute(delete(schema.pages))
     assert site.host in start_in_public(user)
 
@@ -239,5 +238,5 @@ def test_a_public_server_closes_when_a_site_turns_private_until_it_is_forgotten(
 
 
 def test_pages_that_turn_private_during_a_request_are_not_sent(collection, client_of, monkeypatch):
-    monkeypatch.setattr(private_sites, "with_stored_pages", Mock(side_effect=[[], ["intranet.test"]]))
+    monkeypatch.setattr(private_sites, "find_with_content", Mock(side_effect=[[], ["intranet.test"]]))
     assert client_of(collection.user, PUBLIC).get("api/search").status_code == 503

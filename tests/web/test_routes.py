@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
-from sitecrawler.web.language import WORDS
-from sitecrawler.web.status import without_folders
+from sitecrawler.web.templating import WORDS
+from sitecrawler.web.views import without_folders
 from tests.support.board import Board, title
 from tests.web.conftest import MARKUP, Served
 

@@ -11,15 +11,15 @@ from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.exceptions import UsageError
 from scrapy.utils.conf import arglist_to_dict
 
-from sitecrawler.commands import collect_garbage_seldom
+from sitecrawler.commands import tune_garbage_collector
 from sitecrawler.commands.scrapy_settings import check_settings
-from sitecrawler.errors import ConfigError, SitecrawlerError
-from sitecrawler.output.terminal import say
+from sitecrawler.exceptions import ConfigError, SitecrawlerError
+from sitecrawler.formatting import print_message
 
 
 class Command(crawl.Command):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        collect_garbage_seldom()
+        tune_garbage_collector()
         # On import it inspects the stack against every module, so it is cheapest before the spiders bring theirs.
         importlib.import_module("scrapy.core.downloader.contextfactory")
         given = [argument.partition("=") for argument in opts.spargs]
@@ -47,7 +47,7 @@ class Command(crawl.Command):
         try:
             self.exitcode = self._crawl(args[0], opts.spargs)
         except SitecrawlerError as error:
-            say(str(error))
+            print_message(str(error))
             self.exitcode = error.exit_status
 
     def _crawl(self, name: str, arguments: dict[str, Any]) -> int:

@@ -10,17 +10,15 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from sitecrawler.config.server import Address
-from sitecrawler.errors import MisconfiguredIndexError, StorageError
+from sitecrawler.config.services import Endpoint
+from sitecrawler.exceptions import MisconfiguredIndexError, StorageError
 from sitecrawler.items import Page
-from sitecrawler.search.highlighter import Highlighter
-from sitecrawler.search.index import Hit, Location, Refusals, Results, Writer
-from sitecrawler.search.query import Query
-from sitecrawler.search.server.bulk import Bulk
-from sitecrawler.search.server.connection import Connection, ServerError
-from sitecrawler.search.server.mapping import LAYOUT, definition
-from sitecrawler.search.server.queries import COUNTS, search_body
-from sitecrawler.search.tokens import mark
+from sitecrawler.search.index import LastWrite, Rejections, SearchHit, SearchResults, StoreLocation
+from sitecrawler.search.query import SearchQuery
+from sitecrawler.search.server.client import BulkWriter, SearchClient, SearchServerError
+from sitecrawler.search.server.mapping import FACETS, LAYOUT, build_index_definition, build_search_body
+from sitecrawler.search.snippets import Highlighter
+from sitecrawler.search.tokens import add_separators
 
 # Each comes with its whole text.
 _HITS_AT_ONCE = 100
@@ -30,41 +28,45 @@ Metas = dict[str, dict[str, Any]]
 
 
 class ServerIndex:
-    def __init__(self, address: Address, alias: str) -> None:
+    def __init__(self, address: Endpoint, alias: str) -> None:
         self._url = address.url
         self._alias = alias
-        self._connection = Connection(address)
+        self._connection = SearchClient(address)
         self._call = self._connection.call
 
     def __str__(self) -> str:
         return f'The index "{self._alias}" at {self._url}'
 
-    def stamp(self) -> str | None:
+    def get_stamp(self) -> str | None:
         return _stamp_of(self._current())
 
-    def writers(self) -> list[Writer]:
+    def get_last_writes(self) -> list[LastWrite]:
         return [
-            Writer(meta["stamp"], Location(**meta["store"]) if "store" in meta else None)
+            LastWrite(meta["stamp"], StoreLocation(**meta["store"]) if "store" in meta else None)
             for meta in self._current().values()
         ]
 
-    def claim(self, location: Location) -> None:
+    def set_owner(self, location: StoreLocation) -> None:
         store = {key: value for key, value in asdict(location).items() if value is not None}
         for name, meta in self._current().items():
             if meta.get("store") != store:
                 self._call("indices.put_mapping", index=name, body={"_meta": meta | {"store": store}})
 
-    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str, on_refusal: Callable[[Refusals], None]) -> None:
+    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str, on_refusal: Callable[[Rejections], None]) -> None:
         version = _next_version(self._current())  # before any work, it raises if the alias is not ours
         name = f"{self._alias}-{datetime.now(UTC):%Y%m%d%H%M%S}-{secrets.token_hex(3)}"
         try:
-            self._call("indices.create", index=name, body=definition(self._meta(name, stamp, version)))
-            bulk = Bulk(self._connection, version, index=name)
+            self._call("indices.create", index=name, body=build_index_definition(self._meta(name, stamp, version)))
+            bulk = BulkWriter(self._connection, version, index=name)
             refusals = bulk.send(pages)
             if len(refusals) > bulk.accepted:
-                raise ServerError(f"{self} stays as it was. The server refused most pages: {refusals.popitem()[1]}")
+                raise SearchServerError(
+                    f"{self} stays as it was. The server refused most pages: {refusals.popitem()[1]}"
+                )
             if _stamp_of(self._metas(name)) != stamp:
-                raise ServerError(f"{self} stays as it was. Its successor, {name}, was deleted while it was filled.")
+                raise SearchServerError(
+                    f"{self} stays as it was. Its successor, {name}, was deleted while it was filled."
+                )
             if refusals:
                 on_refusal(refusals)
             self._call("indices.refresh", index=name)
@@ -75,34 +77,34 @@ class ServerIndex:
             with suppress(StorageError):  # as during a snapshot; the next rebuild tries again
                 self._delete_unused()
 
-    def write(self, changes: Mapping[int, Page | None], stamp: str, known: Container[str]) -> Refusals:
+    def write(self, changes: Mapping[int, Page | None], stamp: str, known: Container[str]) -> Rejections:
         current = self._current()
         if not (last := _stamp_of(current)) or last not in known:
             raise StorageError(f"{self} was deleted or replaced while pages were sent to it.")
         (name,), version = current, _next_version(current)
         self._call("indices.put_mapping", index=name, body={"_meta": current[name] | self._meta(name, stamp, version)})
         # Without require_alias, a write to an index that was just deleted would make a new one with no mapping.
-        bulk = Bulk(self._connection, version, index=self._alias, require_alias="true", refresh="true")
+        bulk = BulkWriter(self._connection, version, index=self._alias, require_alias="true", refresh="true")
         return bulk.send(changes.items())
 
-    def search(self, query: Query, limit: int, offset: int = 0) -> Results:
-        body = search_body(query)
-        first = self._search(body | COUNTS | {"from": offset, "size": min(limit, _HITS_AT_ONCE)})
+    def search(self, query: SearchQuery, limit: int, offset: int = 0) -> SearchResults:
+        body = build_search_body(query)
+        first = self._search(body | FACETS | {"from": offset, "size": min(limit, _HITS_AT_ONCE)})
         total, found = first["hits"]["total"]["value"], first["hits"]["hits"]
-        hits: list[Hit] = []
-        with closing(Highlighter(query.wanted)) as highlighter:
+        hits: list[SearchHit] = []
+        with closing(Highlighter(query.required)) as highlighter:
             while found:
                 hits += (_hit(each, highlighter) for each in found)
                 if (size := min(min(limit, total - offset) - len(hits), _HITS_AT_ONCE)) <= 0:
                     break
                 found = self._search(body | {"search_after": found[-1]["sort"], "size": size})["hits"]["hits"]
         sites, lists = (_counts(first["aggregations"][name]) for name in ("sites", "lists"))
-        return Results(total, hits, sites, lists)
+        return SearchResults(total, hits, sites, lists)
 
     def _search(self, body: dict[str, Any], *, may_retry: bool = True) -> Any:
         try:
             return self._call("search", index=self._alias, body=body, allow_partial_search_results="false")
-        except ServerError as error:
+        except SearchServerError as error:
             if error.status is None:
                 raise
             if not self._current():
@@ -155,10 +157,10 @@ def _next_version(metas: Metas) -> int:
     return 1 + max((int(meta.get("last_write", 0)) for meta in metas.values()), default=0)
 
 
-def _hit(found: Mapping[str, Any], highlighter: Highlighter) -> Hit:
+def _hit(found: Mapping[str, Any], highlighter: Highlighter) -> SearchHit:
     page = found["_source"]
-    snippet = highlighter.snippet(*(mark(page[name]) for name in ("title", "text", "other_text")))
-    return Hit(page["url"], page["title"], page["site"], page["published"], snippet, found["_score"] or 0.0)
+    snippet = highlighter.snippet(*(add_separators(page[name]) for name in ("title", "text", "other_text")))
+    return SearchHit(page["url"], page["title"], page["site"], page["published"], snippet, found["_score"] or 0.0)
 
 
 def _counts(aggregation: Mapping[str, Any]) -> dict[str, int]:

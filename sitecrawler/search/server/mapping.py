@@ -1,12 +1,13 @@
 """How a page lies in a server's index. Only what both servers have, with no plugin, is used."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sitecrawler.items import Page
-from sitecrawler.search.index import day_of, minor_text
-from sitecrawler.search.tokens import UNSPACED, plain_forms
+from sitecrawler.search.index import MAX_FACET_VALUES, get_day, get_secondary_text
+from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder
+from sitecrawler.search.tokens import UNSPACED, normalize_variants
 
 # Raise it when the fields or the tokens change: the next sync then rebuilds the index.
 LAYOUT = 1
@@ -29,20 +30,20 @@ _PROPERTIES = {
 }
 
 
-def document(page_id: int, page: Page) -> dict[str, Any]:
+def build_document(page_id: int, page: Page) -> dict[str, Any]:
     """It has no `depth` or `fetched_at`, which change without the index hearing of it."""
     return {name: getattr(page, name) for name in _COPIED} | {
         "page_id": page_id,
-        "other_text": minor_text(page),
+        "other_text": get_secondary_text(page),
         "date": page.published or page.first_seen,
-        "day": day_of(page),
+        "day": get_day(page),
         "first_seen": page.first_seen,
         "first_seen_day": page.first_seen[:10],
         "changed_at": page.changed_at,
     }
 
 
-def definition(meta: dict[str, Any]) -> dict[str, Any]:
+def build_index_definition(meta: dict[str, Any]) -> dict[str, Any]:
     return {
         "settings": {"analysis": _analysis()},
         "mappings": {"_meta": meta, "dynamic": False, "properties": _PROPERTIES},
@@ -92,4 +93,62 @@ def _folded(character: str) -> str:
         return base
     if len(folded := character.casefold()) == 1 and folded != character.lower():  # such as the final sigma
         return folded
-    return plain_forms(character)
+    return normalize_variants(character)
+
+
+# MERGED search.server.queries: A query as a server's search request. Typed text only ever goes where the server takes
+# it as plain words.
+
+
+Json = dict[str, Any]
+
+_WEIGHTED_FIELDS = ["title^2", "text", "other_text^0.01"]
+_NEWEST = [{"day": "desc"}, {"published": "desc"}, {"first_seen": "desc"}, {"page_id": "asc"}]
+_ORDERS: dict[SortOrder, Sequence[object]] = {
+    SortOrder.RELEVANCE: ["_score", {"page_id": "asc"}],
+    SortOrder.NEWEST: _NEWEST,
+    SortOrder.ARRIVAL: [{"first_seen_day": "desc"}, *_NEWEST],
+}
+
+FACETS: Json = {
+    "track_total_hits": True,
+    "aggs": {
+        name: {"terms": {"field": field, "size": MAX_FACET_VALUES}}
+        for name, field in (("sites", "site"), ("lists", "lists"))
+    },
+}
+
+
+def build_search_body(query: SearchQuery) -> Json:
+    clauses = {
+        "must": [_anywhere(term) for term in query.required],
+        "must_not": [_anywhere(term) for term in query.excluded],
+        "should": [_title_bonus(query.required)] if query.required else [],
+        "filter": _filters(query.filters),
+    }
+    return {
+        "query": {"bool": clauses},
+        "sort": _ORDERS[query.order],
+        "track_scores": True,
+        "_source": ["url", "title", "site", "published", "text", "other_text"],
+    }
+
+
+def _anywhere(term: str) -> Json:
+    return {"multi_match": {"query": term, "type": "phrase", "fields": _WEIGHTED_FIELDS, "tie_breaker": 1}}
+
+
+def _title_bonus(terms: tuple[str, ...]) -> Json:
+    """For a title with all the words. BM25 makes it the larger, the shorter the title is."""
+    return {"bool": {"must": [{"match_phrase": {"title": {"query": term, "boost": 20}}} for term in terms]}}
+
+
+def _filters(filters: SearchFilters) -> list[Json]:
+    clauses: list[Json] = []
+    if site := filters.site:
+        clauses.append({"bool": {"should": [{"term": {"site": site}}, {"prefix": {"site": f"{site}:"}}]}})
+    if filters.on_list:
+        clauses.append({"term": {"lists": filters.on_list}})
+    if bounds := {name: day for name, day in (("gte", filters.since), ("lte", filters.until)) if day}:
+        clauses.append({"range": {"day": bounds}})
+    return clauses

@@ -1,1 +1,0 @@
-"""Collects lists: logs in, walks them, and fetches what is owed, over any transport."""

@@ -1,0 +1,1 @@
+"""Holds every use of the private parts of Scrapy and Twisted."""

@@ -1,1 +1,0 @@
-"""Removes a site or a list from the store, the queues, the files and the index."""

@@ -1,1 +1,0 @@
-"""Text for people: crawled words stay words in a terminal and in a spreadsheet."""

@@ -1,0 +1,86 @@
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from sitecrawler.config.folder import DataFolder
+from sitecrawler.exceptions import DamagedFileError, StorageError
+from sitecrawler.store.server import DatabaseServer, get_server
+
+# Raise it, with a migration, whenever the store's schema changes.
+FORMAT = 5
+STORE_TABLE = "sitecrawler_store"
+SQLITE_TIMEOUT = 60
+
+
+@contextmanager
+def translate_sqlite_errors(path: Path, damage_advice: str = "Restore it from a backup.") -> Iterator[None]:
+    """Turn a failure of SQLite into an error that says what to do."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise DamagedFileError(f"{path} is damaged: {error}. {damage_advice}") from error
+        cure = {
+            sqlite3.SQLITE_FULL: "Free some space, then run the same command again.",
+            sqlite3.SQLITE_IOERR: "Check that the disk is not full, then run the same command again.",
+            sqlite3.SQLITE_BUSY: "Another program is holding it; try again when that has finished.",
+        }.get(code, "Check that the folder is writable and that the disk is not full.")
+        raise StorageError(f"Cannot use {path}: {error}. {cure}") from error
+
+
+def get_folder_server(folder: DataFolder) -> DatabaseServer | None:
+    return get_server(folder.database_url) if folder.database_url else None
+
+
+def check_format(folder: DataFolder, *, may_be_empty: bool = False) -> None:
+    """Raise unless there is a store in a format that this version knows."""
+    folder.check_access()
+    found = _read_format(folder)
+    setting, kind = ("SITECRAWLER_DATABASE", "database") if folder.database_url else ("SITECRAWLER_DATA", "folder")
+    if found is None and not may_be_empty:
+        raise StorageError(
+            f"Nothing has been crawled into {folder.store_location}. "
+            "Start with: sitecrawler crawl URL, or sitecrawler collect CONFIG\n"
+            f"If your data is elsewhere, set {setting} to its {kind}."
+        )
+    if found and found > FORMAT:
+        raise StorageError(
+            f"{folder.store_location} was written by a newer version of sitecrawler (format {found}; this one knows "
+            f"format {FORMAT}). Upgrade sitecrawler, or set {setting} to another {kind}."
+        )
+
+
+def read_sqlite_identity(folder: DataFolder) -> str | None:
+    """Return the identity of the store in the folder, without bringing that store up to date."""
+    with _read_store(folder) as database:
+        row = database.execute(f"SELECT identity FROM {STORE_TABLE}").fetchone()
+    return row[0] if row else None
+
+
+def has_stamp(folder: DataFolder, stamp: str | None) -> bool:
+    """See store/stamps.py. It is asked here so that a search need not import the store."""
+    if server := get_folder_server(folder):
+        return bool(server.query_value("index_stamps", "SELECT 1 FROM index_stamps WHERE stamp = %s", stamp))
+    with _read_store(folder) as database:
+        return bool(database.execute("SELECT 1 FROM index_stamps WHERE stamp = ?", (stamp,)).fetchone())
+
+
+def _read_format(folder: DataFolder) -> int | None:
+    found: int | None = None
+    if server := get_folder_server(folder):
+        found = server.query_value(STORE_TABLE, f"SELECT format FROM {STORE_TABLE}")
+    elif folder.store.exists():
+        with _read_store(folder) as database:
+            (found,) = database.execute("PRAGMA user_version").fetchone()
+    return found
+
+
+@contextmanager
+def _read_store(folder: DataFolder) -> Iterator[sqlite3.Connection]:
+    with (
+        translate_sqlite_errors(folder.store),
+        closing(sqlite3.connect(folder.store, timeout=SQLITE_TIMEOUT)) as database,
+    ):
+        yield database

@@ -1,0 +1,100 @@
+"""The connection to Redis, made by scrapy-redis, with its errors put into words."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import quote
+
+from sitecrawler.config.environment import get_setting
+from sitecrawler.exceptions import ConfigError, OutageError, StorageError, describe_missing_extra
+from sitecrawler.store.retry import retry_on_outage
+
+if TYPE_CHECKING:
+    from redis.commands.core import Script
+
+Result = TypeVar("Result")
+
+KEY_PREFIX = "sitecrawler"
+_SETTING = "SITECRAWLER_REDIS"
+# Up to the last @, because people paste passwords without escaping them. Unless that is in `?password=`.
+_LOGIN = re.compile(r"(?<=://)(?!.*[?&]password=).*@")
+
+
+def uses_redis(settings: Mapping[Any, Any]) -> bool:
+    return bool(get_setting(settings, _SETTING))
+
+
+class RedisConnection:
+    def __init__(self, settings: Mapping[Any, Any]) -> None:
+        """A Redis that does not answer now is not waited for, since its address may be wrong."""
+        url = _LOGIN.sub(lambda login: quote(login[0], safe=":%@", errors="replace"), get_setting(settings, _SETTING))
+        self.name = _LOGIN.sub("", url.partition("?")[0])
+        self.client = _client(url, settings)
+        try:
+            self.call(self.client.ping)
+        except OutageError as error:
+            raise StorageError(f"{error}\nStart it, or correct {_SETTING}.") from error
+        except TypeError as error:
+            raise ConfigError(f"Bad option in {_SETTING} or REDIS_PARAMS: {str(error).rpartition('() ')[2]}") from None
+
+    def load_script(self, name: str) -> "Script":
+        script: Script = self.client.register_script(files(__package__).joinpath(name).read_text())
+        return script
+
+    def check_eviction_policy(self) -> None:
+        """A crawl whose queue is evicted would seem to be finished."""
+        from redis.exceptions import ResponseError
+
+        def read_limits() -> dict[str, Any]:
+            try:
+                return dict(self.client.info("memory"))
+            except ResponseError:  # a hosted Redis may withhold it
+                return {}
+
+        limits = self.call_with_retry(read_limits)
+        if limits.get("maxmemory") and (policy := limits.get("maxmemory_policy", "")).startswith("allkeys"):
+            raise ConfigError(
+                f"Redis at {self.name} has maxmemory-policy {policy}, and may drop the queue. Set it to noeviction."
+            )
+
+    def call_with_retry(self, work: Callable[[], Result]) -> Result:
+        return retry_on_outage(lambda: self.call(work))
+
+    def call(self, work: Callable[[], Result]) -> Result:
+        from redis import exceptions
+
+        try:
+            return work()
+        except exceptions.AuthenticationError as error:
+            raise StorageError(f"Redis at {self.name} refused the login: {error}\nCorrect {_SETTING}.") from error
+        except (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.ReadOnlyError) as error:
+            raise OutageError(f"Redis at {self.name} cannot be reached: {error}") from error
+        except exceptions.RedisError as error:
+            if str(error).startswith("BUSY "):  # anyone's script has run for five seconds
+                raise OutageError(f"Redis at {self.name} is busy with a long script.") from error
+            raise StorageError(f"Redis at {self.name} failed: {error}") from error
+
+
+def _client(url: str, settings: Mapping[Any, Any]) -> Any:
+    try:
+        from redis.backoff import NoBackoff
+        from redis.retry import Retry
+        from scrapy_redis import defaults, get_redis
+    except ImportError as error:
+        raise ConfigError(describe_missing_extra(_SETTING, "redis")) from error
+    # One more try renews a connection that has gone stale. Longer waits are for patience.py.
+    ours = {"url": url, "retry": Retry(NoBackoff(), 1), "decode_responses": True}
+    try:
+        return get_redis(**defaults.REDIS_PARAMS | _users_parameters(settings) | ours)
+    except ValueError:
+        raise ConfigError(f"Bad {_SETTING}: expected a URL such as redis://:PASSWORD@host:6379/0") from None
+
+
+def _users_parameters(settings: Mapping[Any, Any]) -> dict[str, Any]:
+    given = settings.get("REDIS_PARAMS") or {}
+    try:
+        return dict(json.loads(given) if isinstance(given, str) else given)
+    except (ValueError, TypeError):
+        raise ConfigError('Bad REDIS_PARAMS: expected JSON such as {"socket_timeout": 10}') from None

@@ -1,0 +1,132 @@
+"""Three frontiers on one Redis, which at random moments goes back in time or takes one of them for dead."""
+
+import random
+import threading
+from contextlib import suppress
+from urllib.parse import quote
+
+import pytest
+from redis import ResponseError
+
+from sitecrawler.config.site import load_site_config
+from sitecrawler.exceptions import ConfigError, OutageError, StorageError
+from sitecrawler.items import Outlinks
+from sitecrawler.runs.crawl_job import CrawlJob
+from sitecrawler.store import pages
+from sitecrawler.store.rate_limiter import open_rate_limiter
+from sitecrawler.store.redis_connection import RedisConnection
+from tests.crawl.test_frontier import answer, least_depths, random_site
+from tests.support.user import wait_until
+
+
+def save(client):
+    return {key: client.dump(key) for key in client.scan_iter()}
+
+
+def restore(client, saved):
+    client.flushdb()
+    for key, value in saved.items():
+        client.restore(key, 0, value)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_page_ends_at_its_least_depth(tmp_path, redis, seed):
+    chance = random.Random(seed)
+    site, limit = random_site(chance), chance.randint(3, 9)
+    config = load_site_config({"start": "h.test/0", "depth": limit})
+    settings = {"SITECRAWLER_DATA": tmp_path, "SITECRAWLER_REDIS": redis.url}
+    in_flight = {CrawlJob(config, settings, per_host=4): [] for _ in range(3)}
+    saved, mishaps = save(redis.client), [chance.choice(["save", "restore", "death"]) for _ in range(3)]
+    while in_flight:
+        job, leases = chance.choice(list(in_flight.items()))
+        job.frontier.refresh_hosts()
+        leases += iter(job.frontier.lease, None)
+        if leases:
+            lease = leases.pop(chance.choice([-1, -1, chance.randrange(len(leases))]))
+            answer(job, lease, site[lease.task.url])
+        elif not job.frontier.expects_more:
+            job.finish("finished", "")
+            assert job.exit_status == 0
+            del in_flight[job]
+        if mishaps and len(in_flight) == 3 and chance.random() < 0.1:
+            if (mishap := mishaps.pop()) == "save":
+                saved = save(redis.client)
+            elif mishap == "restore":
+                restore(redis.client, saved)
+            else:
+                (workers,) = redis.client.keys("*:workers")
+                redis.client.zadd(workers, {redis.client.zrange(workers, 0, 0)[0]: 0})
+
+    with job.database.reading() as connection:
+        stored = {page.url: page.depth for _, page in pages.stream(connection)}
+    assert (stored, redis.crawl_keys()) == (least_depths(site, config.start[0], limit), [])
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_site_is_asked_in_turns_and_a_pause_is_never_shortened(redis, is_shared):
+    settings = {"SITECRAWLER_REDIS": redis.url * is_shared}
+    one = open_rate_limiter(settings)
+    other = open_rate_limiter(settings) if is_shared else one
+    assert (one.acquire("a", 100), other.acquire("b", 100), other.acquire("a", 0)) == (0, 0, 0)
+    assert 50 < other.acquire("a", 100) <= 100
+    one.pause("b", 1000)
+    other.pause("b", 1)
+    assert (other.acquire("b", 0) > 900, one.acquire("b", 0) > 900, one.acquire("a", 0)) == (True, True, 0)
+
+
+def test_a_worker_that_was_frozen_while_another_finished_sees_a_finished_crawl(tmp_path, redis):
+    config = load_site_config({"start": "h.test/0"})
+    settings = {"SITECRAWLER_DATA": tmp_path, "SITECRAWLER_REDIS": redis.url}
+    frozen = CrawlJob(config, settings, per_host=1)
+    (workers,) = redis.client.keys("*:workers")
+    (name,) = redis.client.zrange(workers, 0, -1)
+    other = CrawlJob(config, settings, per_host=1)
+    redis.client.zadd(workers, {name: 0})
+    for job in (other, frozen):
+        while (lease := job.frontier.lease()) or job.frontier.expects_more:
+            if lease:
+                answer(job, lease, Outlinks())
+        job.finish("finished", "")
+    assert (other.exit_status, frozen.exit_status, redis.crawl_keys()) == (0, 0, [])
+
+
+def test_a_password_may_be_pasted_as_it_is_and_is_never_named(redis):
+    password, place = "1/a#b?c@[密", f"127.0.0.1:{redis.port}/0"
+    redis.client.config_set("requirepass", password)
+    for url in (f"redis://:{password}@{place}", f"redis://{place}?password={quote(password, safe='@')}"):
+        assert RedisConnection({"SITECRAWLER_REDIS": url}).name == f"redis://{place}"
+    with pytest.raises(StorageError, match=f"Redis at redis://{place} refused the login"):
+        RedisConnection({"SITECRAWLER_REDIS": f"redis://{password}@{place}"})
+    with pytest.raises(ConfigError, match=r"Bad option .* 'timeuot'"):
+        RedisConnection({"SITECRAWLER_REDIS": f"{redis.url}?timeuot=1"})
+
+
+def test_a_redis_that_may_evict_the_queue_is_refused(tmp_path, redis):
+    redis.client.config_set("maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
+    settings = {"SITECRAWLER_DATA": tmp_path, "SITECRAWLER_REDIS": redis.url}
+    with pytest.raises(ConfigError, match="noeviction"):
+        CrawlJob(load_site_config({"start": "h.test"}), settings, per_host=4)
+    assert redis.crawl_keys() == []
+
+
+def test_a_redis_that_is_busy_with_a_script_is_waited_for(redis):
+    def spin():
+        with suppress(ResponseError):
+            redis.client.eval("while true do end", 0)
+
+    def is_an_outage():
+        try:
+            connection.call(connection.client.ping)
+        except OutageError:
+            return True
+
+    connection = RedisConnection({"SITECRAWLER_REDIS": redis.url})
+    redis.client.config_set("lua-time-limit", 1)
+    spinner = threading.Thread(target=spin)
+    spinner.start()
+    try:
+        wait_until(is_an_outage)
+    finally:
+        connection.client.script_kill()
+        spinner.join()
+    assert connection.call_with_retry(connection.client.ping)

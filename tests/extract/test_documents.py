@@ -1,0 +1,182 @@
+import asyncio
+import os
+import signal
+from io import BytesIO
+
+import psutil
+import pypdfium2 as pdfium
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scrapy.settings import Settings
+
+from sitecrawler.exceptions import PageError
+from sitecrawler.extensions import sandboxes
+from sitecrawler.extract.documents.files import (
+    HEAD_BYTES,
+    MAX_CHARACTERS,
+    TRUNCATED_MESSAGE,
+    DocumentFormat,
+    DownloadedFile,
+    detect_format,
+)
+from sitecrawler.extract.documents.parser import choose_title, normalize_chinese, unwrap_chinese
+from tests.support.documents import OCTETS, docx_with, read, sample, scan, zip_bomb, zipped
+
+SENTENCE = "投标文件应当在截止时间以前密封送达观测站办公室，逾期送达的文件不予受理。"
+
+
+def file(body, name="download", content_type=OCTETS, encoding=None):
+    return DownloadedFile("http://example.org/download", name, content_type, body, encoding)
+
+
+@pytest.mark.parametrize("padding", [b"", b"\r\n\r\n"])
+@pytest.mark.parametrize(
+    ("name", "content_type"),
+    [
+        ("notice.pdf", "pdf"),
+        ("notice.doc", "msword"),
+        ("notice.docx", "document"),
+        ("notice.rtf", "rtf"),
+        ("goods.xls", "excel"),
+        ("goods.xlsx", "sheet"),
+        ("talk.pptx", "presentation"),
+    ],
+)
+def test_each_format_is_read_whatever_it_is_called(name, content_type, padding):
+    contents = read(file(padding + sample(name), "1.wps", "text/html"))
+    assert contents.content_type.endswith(content_type)
+    assert "声学验潮仪" in contents.text
+    assert "heron buoy" in contents.text
+    assert (contents.loss_reason, contents.unread_pages) == (None, 0)
+    if name.startswith("notice"):
+        assert SENTENCE in contents.text
+        assert (contents.title, contents.published) == ("潮汐观测站设备采购公告", "2026-04-05")
+
+
+@pytest.mark.parametrize(
+    ("body", "name", "content_type", "kind"),
+    [
+        (sample("goods.xlsx")[:HEAD_BYTES], "get", "application/zip", DocumentFormat.ZIPPED_OFFICE),
+        (zipped({"a.docx": "a"}), "get", "application/msword", None),
+        (b"\0\0\0\x18ftypmp42", "get", OCTETS, None),
+        (b"\0\0\0\x18ftypmp42", "a.mp4", "application/msword", None),
+        (b"\x89PNG", "a.pdf", OCTETS, DocumentFormat.DAMAGED),
+        (b"words", "get", "application/pdf", DocumentFormat.DAMAGED),
+        (b"<p>log in", "a.pdf", "application/msword", DocumentFormat.DAMAGED),
+        (b"", "a.docx", OCTETS, DocumentFormat.DAMAGED),
+        (b"<table>", "get", "application/vnd.ms-excel", DocumentFormat.MARKUP),
+        (b"a\tb", "a.xls", OCTETS, DocumentFormat.TEXT),
+        (b"words", "get", OCTETS, DocumentFormat.TEXT),
+        (b"words", "a.js", OCTETS, None),
+        (b"<p>a page", "get", OCTETS, None),
+        (b"{}", "get", "application/json", None),
+        (b"\0\1", "get", "text/plain", None),
+    ],
+)
+def test_kinds(body, name, content_type, kind):
+    assert detect_format(file(body, name, content_type)) is kind
+
+
+@pytest.mark.parametrize("text", ["关于放假的通知", SENTENCE])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+@pytest.mark.parametrize(
+    ("content_type", "of_the_site"),
+    [("text/plain", None), ("text/plain;charset=utf-8", None), (f"{OCTETS};charset=ISO-8859-1", None), ("", "gbk")],
+)
+def test_plain_text_as_people_save_it(text, encoding, content_type, of_the_site):
+    assert read(file(f"{text}\r\n\r\n".encode(encoding), "a.txt", content_type, of_the_site)).text == text
+
+
+def test_markup_saved_under_an_office_name():
+    html = '<meta charset="gbk"><table><tr><td>名称<td>验潮仪</table>'.encode("gbk")
+    xml = "<Workbook><Row><Cell><Data>名称</Data></Cell><Cell><Data>验潮仪</Data></Cell></Row></Workbook>".encode()
+    paragraphs = "<w:p><w:t>名</w:t><w:t>称</w:t></w:p><w:p><w:t>验潮仪</w:t></w:p>"
+    word = f'<w:wordDocument xmlns:w="w">{paragraphs}</w:wordDocument>'
+    for body in (html, xml, word.encode()):
+        assert read(file(body, "a.xls")).text.split() == ["名称", "验潮仪"]
+
+
+@pytest.mark.parametrize(
+    ("typeset", "typed"),
+    [
+        ("截\n止时间", "截止时间"),
+        ("招 标 公 告", "招标公告"),
+        ("⼈⺠ 部⻔ ⽤\n⼾", "人民部门用户"),
+        ("完毕。\n其次 two\nwords", "完毕。\n其次 two\nwords"),
+    ],
+)
+def test_typesetting_is_undone(typeset, typed):
+    assert unwrap_chinese(normalize_chinese(typeset)) == typed
+
+
+@pytest.mark.parametrize(
+    ("stated", "lines", "name", "title"),
+    [
+        ("Annual report", ["Contents"], "a b.pdf", "Annual report"),
+        ("Untitled-1", ["某某局文件"], "采购需求.pdf", "采购需求"),
+        ("report.docx", ["- 1 -", "附件2：", "报名表"], "W020260405.pdf", "报名表"),
+        ("¹ØÓÚ·Å¼Ù", ["Sheet1", "名单"], "附件一.xls", "名单"),
+        ("", ["12"], "7.txt", "7.txt"),
+    ],
+)
+def test_titles(stated, lines, name, title):
+    assert choose_title(stated, lines, name) == title
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda: sample("locked.pdf"), "encrypted"),
+        (lambda: sample("notice.pdf")[:900], "corrupt"),
+        (lambda: sample("notice.docx")[:3000], "corrupt"),
+        (lambda: sample("notice.doc")[:3000], "cannot be read"),
+        (lambda: docx_with({"word/document.xml": "<document/>"}), "no text|cannot be read"),
+        (scan, "scanned"),
+        (zip_bomb, "zip bomb"),
+    ],
+)
+def test_bad_documents_are_named(make, reason):
+    with pytest.raises(PageError, match=reason):
+        read(file(make()))
+
+
+@given(st.binary(max_size=40), st.sampled_from([b"\xff\xfe", b"{\\rtf1 ", b"a" * HEAD_BYTES]))
+def test_text_is_fit_to_store(body, start):
+    contents = read(file(start + b"ab" * 8 + body, "a.txt"))
+    assert min(contents.text.replace("\n", "").encode()) >= 32
+
+
+def test_what_is_missing_from_a_document_is_told():
+    pdf = pdfium.PdfDocument(sample("notice.pdf"))
+    pdf.import_pages(pdfium.PdfDocument(scan()))
+    pdf.new_page(100, 100)
+    pdf.save(mixed := BytesIO())
+    assert read(file(mixed.getvalue())).unread_pages == 1
+
+    long = read(file((b"word " * 99 + b"end\n") * 5000))
+    assert (len(long.text), long.loss_reason) == (MAX_CHARACTERS, TRUNCATED_MESSAGE)
+
+
+@pytest.mark.parametrize(("blow", "reason"), [(signal.SIGSEGV, "crashed"), (signal.SIGSTOP, "did not end")])
+def test_a_parser_that_crashes_or_hangs_costs_one_document(blow, reason):
+    async def read_three():
+        reader, sound = sandboxes.DocumentReader(Settings()), file(b"words")
+        others = set(psutil.Process().children())
+        await reader.read(sound)
+        (child,) = set(psutil.Process().children()) - others
+        os.kill(child.pid, signal.SIGSTOP)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(reader, "_seconds", 0.3 if blow is signal.SIGSTOP else 60)
+            struck = asyncio.create_task(reader.read(sound))
+            await asyncio.sleep(0)
+            os.kill(child.pid, blow)
+            if blow is not signal.SIGSTOP:
+                os.kill(child.pid, signal.SIGCONT)
+            with pytest.raises(PageError, match=reason) as caught:
+                await struck
+        assert not caught.value.transient
+        assert (await reader.read(sound)).text == "words"
+        await reader.close()
+
+    asyncio.run(read_three())

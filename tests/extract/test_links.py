@@ -1,0 +1,112 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sitecrawler.extract.page import HtmlSource, parse_page
+
+TOKEN = "a1" * 16
+PROSE = "<p>" + "Enough words that nobody takes this page for a stub. " * 5 + "</p>"
+
+
+def links(html, **source):
+    found = parse_page(HtmlSource("http://h.test/d/", html, **source)).links
+    return tuple([url.removeprefix("http://h.test") for url in urls] for urls in (found.hrefs, found.redirects))
+
+
+@pytest.mark.parametrize(
+    ("html", "paths"),
+    [
+        ("<a href=t>x</a><A HREF='u'>x</A><a\nhref = \"v\">", ["/d/t", "/d/u", "/d/v"]),
+        ('<a href="t?a=1&amp;b=2&copy=3">', ["/d/t?a=1&b=2&copy=3"]),
+        ('<a href="t#a"><a href="t#b"><a href="#top"><a href=""><a name=x>', ["/d/t"]),
+        ('<map><area href="t"></map>', ["/d/t"]),
+        (f'<!-- {"x" * 5000} --><base href="/ok/"><base href="/no/"><a href="t">', ["/ok/t"]),
+        ('<base target="_blank"><a href="t">', ["/d/t"]),
+        ('<frame src="t">', ["/d/t"]),
+        ('<FRAMESET><FRAME src="t"><frameset><frame src="u"></frameset></FRAMESET>', ["/d/t", "/d/u"]),
+        ('<iframe src="t"></iframe><embed src="film">', ["/d/t"]),
+        ('</body></html><a href="t">', ["/d/t"]),
+        ('<script>window.location="t"</script>', ["/d/t"]),
+        ("<script>if (a) { top.location.href = 't' } else location.replace('\\/u')</script>", ["/d/t", "/u"]),
+        ("<tr><td><b onclick=\"window.open('t')\">x</b><a href=\"javascript:location='u'\">", ["/d/t", "/d/u"]),
+        ('<script>location = "t?id=" + id; var location = "u"; shop.location = "v"; location == "w"</script>', []),
+        ('<script>\n  // location = "t"\n</script><!-- <a href="u"> -->', []),
+        ('<script>x = \'<b data-location="t">\'\n/* old:\nlocation = "u" */</script>', []),
+        ("<a href=\" javascript:window.navigate('t')\" onclick=\"parent.main.location='u'\">", ["/d/t", "/d/u"]),
+        ('<meta http-equiv="refresh" content="8; url=t">', ["/d/t"]),
+        (f'<a href="t?sid={TOKEN}"><a href="u?sid={TOKEN}">', [f"/d/t?sid={TOKEN}", f"/d/u?sid={TOKEN}"]),
+        ('<meta http-equiv="refresh" content="60; url=t">', ["/d/t"]),
+        ('<noscript><meta http-equiv="refresh" content="0; url=t"></noscript>', ["/d/t"]),
+        ('<a rel="external NoFollow" href="t"></a><a rel="next" href="u">', ["/d/u"]),
+        ('<meta name="ROBOTS" content="index, NOFOLLOW"><a href="t">', []),
+        ('<meta name="otherbot" content="nofollow"><a href="t">', ["/d/t"]),
+    ],
+)
+def test_clicks(html, paths):
+    clicks, forwards = links(PROSE + html)
+    assert (sorted(clicks), forwards) == (paths, [])
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        '<meta http-equiv="refresh" content="0;url=t">',
+        "<META HTTP-EQUIV=Refresh CONTENT=\"3 ; URL = 't'\">",
+        '<meta http-equiv="refresh" content="0.5,t">',
+        '<script>window.location="t"</script>Please wait',
+        "<body onload=\"location.href='t'\">",
+    ],
+)
+def test_forwards(html):
+    assert links(html)[1] == ["/d/t"]
+
+
+def test_a_refresh_header_forwards_and_a_bare_reload_does_not():
+    assert links('<meta http-equiv="refresh" content="5">', refresh_header="0; url=/t") == ([], ["/t"])
+
+
+def test_a_script_is_no_redirect_on_a_page_that_has_another_way_on():
+    html = '<script>if (partner) location = "http://other.test/"</script><frame src="t">'
+    assert links(html) == (["http://other.test/", "/d/t"], [])
+
+
+def test_a_script_is_no_redirect_inside_a_named_function():
+    assert links('<script>function out() { location = "t" }</script>') == (["/d/t"], [])
+
+
+def test_a_selector_limits_the_clicks():
+    html = '<a href="no">x</a><ul class="news"><li><a href="t">x</a></ul><a class="next" href="u">x</a>'
+    assert links(html, links_selector=".news, a.next")[0] == ["/d/t", "/d/u"]
+
+
+def test_a_self_closed_script_in_xhtml_hides_nothing():
+    assert links('<script src="a.js"/><a href="t">x</a>', is_xhtml=True)[0] == ["/d/t"]
+
+
+@pytest.mark.parametrize(
+    ("header", "is_noindex"),
+    [
+        ("noindex", True),
+        ("None", True),
+        ("sitecrawler: noarchive, noindex", True),
+        ("otherbot: nofollow, noindex", False),
+        ("max-image-preview: none", False),
+        ("max-snippet:20, noindex", True),
+    ],
+)
+def test_x_robots_tag(header, is_noindex):
+    assert parse_page(HtmlSource("http://h.test/", "x", robots_headers=(header,))).noindex is is_noindex
+
+
+SOUP = [
+    *"<p> </p> <pre> <table> <td> <svg> <b> </b> <br> <frame <frameset> <select> <a href= <script> </script>".split(),
+    *("<meta http-equiv=refresh content=", "<base href=", "location='", "\\u", "d800", "<time>", "2026-13-45", "0;"),
+    *"\"'>\x00\x1b\x02洪. \n",
+]
+
+
+@given(st.lists(st.sampled_from(SOUP), max_size=40).map("".join))
+def test_any_markup_gives_web_links_and_clean_text(html):
+    reading = parse_page(HtmlSource("http://h.test/", html))
+    assert all(url.startswith("http") for url in reading.links.hrefs + reading.links.redirects)
+    assert (reading.title + reading.text + reading.other_text).replace("\n", "").isprintable()

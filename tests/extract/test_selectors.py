@@ -1,0 +1,44 @@
+"""What a selector gives on a node, and how it fails."""
+
+import pytest
+
+from sitecrawler.exceptions import SelectorError
+from sitecrawler.extract.nodes import MarkupNode
+from sitecrawler.extract.selectors import parse_selector
+
+ROWS = '<li id=one><a href="1">One</a><li id=two><a href="(//2">Two</a>'
+
+
+@pytest.mark.parametrize(
+    ("xpath", "expected"),
+    [
+        ("normalize-space(//a)", "Two"),
+        ("(//a)[1]", "Two"),
+        ("//b | //a", "Two"),
+        ("concat(//li/@id, '-', //a)", "two-Two"),
+        ("//@id", "two"),
+        ("//child::a", "Two"),
+        ("//a[@href='(//2']", "Two"),
+        ("/html//a", "One"),
+    ],
+)
+def test_a_path_that_starts_with_two_slashes_stays_in_its_row(xpath, expected):
+    _, second = MarkupNode(ROWS).select(parse_selector("li"))
+    assert second.select_first(parse_selector(f"xpath:{xpath}")).text == expected
+
+
+@pytest.mark.parametrize(
+    ("selector", "text"),
+    [
+        ("xpath://a[re:test(., '(')]", ROWS),
+        ("xpath://a[re:test(.)]", ROWS),
+        ("json:ceil(@)", "1e999"),
+    ],
+)
+def test_a_selector_that_fails_only_on_a_page_is_named(selector, text):
+    with pytest.raises(SelectorError, match=r"^mine cannot be applied: \w"):
+        MarkupNode(text).select(parse_selector(selector, "mine"))
+
+
+def test_json_that_is_nested_without_end_is_no_json():
+    assert MarkupNode("[" * 100_000).data is None

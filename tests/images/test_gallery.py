@@ -1,0 +1,240 @@
+"""A picture's file is deleted only where a kept one has equal pixels."""
+
+import asyncio
+import hashlib
+import io
+from contextlib import suppress
+from itertools import count, permutations
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+from PIL import Image
+
+from sitecrawler.config.environment import DuplicateLevel
+from sitecrawler.config.folder import DataFolder
+from sitecrawler.exceptions import ConfigError
+from sitecrawler.images import queries
+from sitecrawler.images.gallery import Gallery
+from sitecrawler.stats import ImageStats
+from sitecrawler.store.database import Database
+from tests.runs.test_purge import forget_in, tables_in_use
+from tests.support.drawing import encode, poster, scaled, scene
+from tests.support.site import served, showing
+
+SCENE = scene(1, (120, 90))
+FILES = {
+    "large": encode(SCENE),
+    "medium": encode(scaled(SCENE, 2 / 3)),
+    "medium twin": encode(scaled(SCENE, 2 / 3), "BMP"),
+    "small": encode(scaled(SCENE, 0.5), "JPEG", quality=90),
+}
+
+
+@pytest.fixture(autouse=True)
+def without_a_sandbox(monkeypatch):
+    """Starting one for each gallery would take most of these tests' time."""
+
+    async def run(self, work, argument):
+        return work(argument)
+
+    monkeypatch.setattr("sitecrawler.extract.sandbox.Sandbox.run", run)
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    with Database.open_or_create(DataFolder(tmp_path)) as database:
+        yield database
+
+
+def add(database, *names, site="a.test", level=DuplicateLevel.SIMILAR):
+    for name in names:
+        asyncio.run(Gallery(database, level).add(f"http://{site}/{name}", FILES[name], ImageStats()))
+
+
+def records(database):
+    return database.read(lambda connection: {each.url: each for each in queries.stream_images(connection)})
+
+
+def lacking(database):
+    return [
+        url.rpartition("/")[2]
+        for url in Gallery(database, DuplicateLevel.SIMILAR).filter_missing(list(records(database)))
+    ]
+
+
+def on_disk(database):
+    """The names of the files in images/, and of those in similar/."""
+    names = {hashlib.sha256(content).hexdigest(): name for name, content in FILES.items()}
+    folders = (database.folder.path / name for name in ("images", "similar"))
+    return tuple(sorted(names[path.stem] for path in folder.rglob("*.*")) for folder in folders)
+
+
+def pixels(content):
+    return Image.open(io.BytesIO(content)).convert("RGB").tobytes()
+
+
+def check_records(database):
+    """Each URL has a best copy, and a file with its own pixels."""
+    for url, image in records(database).items():
+        assert (image.path.startswith("images/"), (database.folder.path / image.path).exists()) == (True, True)
+        assert pixels((database.folder.path / image.own_path).read_bytes()) == pixels(FILES[url.rpartition("/")[2]])
+
+
+def check_one_group(database):
+    check_records(database)
+    best, similar = on_disk(database)
+    assert (best, [name.removesuffix(" twin") for name in similar]) == (["large"], ["medium", "small"])
+    assert len({image.path for image in records(database).values()}) == 1
+
+
+@pytest.mark.parametrize("order", list(permutations(FILES)), ids=",".join)
+def test_in_any_order_each_set_of_pixels_keeps_one_file(sqlite, order):
+    for name in order:
+        add(sqlite, name)
+        add(sqlite, order[0], site=f"{len(records(sqlite))}.test")
+        check_records(sqlite)
+    check_one_group(sqlite)
+
+
+class KilledError(Exception):
+    pass
+
+
+@pytest.mark.parametrize("is_after_the_commit", [False, True])
+def test_a_kill_at_any_step_loses_no_file_and_strands_none(tmp_path, monkeypatch, is_after_the_commit):
+    for last_step in count():
+        with Database.open_or_create(DataFolder(tmp_path / str(last_step))) as database:
+            steps, write = count(), database.write
+
+            def die(work, steps=steps, write=write, last_step=last_step):
+                if next(steps) < last_step:
+                    return write(work)
+                if is_after_the_commit:
+                    write(work)
+                raise KilledError
+
+            with monkeypatch.context() as patch, suppress(KilledError):
+                patch.setattr(database, "write", die)
+                add(database, "medium twin", "medium", "large", "small")
+                break
+            check_records(database)
+            Gallery(database, DuplicateLevel.SIMILAR).clean_up()
+            assert sum(map(len, on_disk(database))) == len({image.own_path for image in records(database).values()})
+            add(database, *FILES)
+            check_one_group(database)
+    assert last_step > 8
+
+
+def test_each_write_may_be_done_twice_and_a_prune_is_final(database, monkeypatch):
+    write = database.write
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "write", lambda work: (write(work), write(work))[0])
+        add(database, "medium twin", "medium", "large", "small")
+    check_one_group(database)
+
+    sizes, spared = asyncio.run(Gallery(database, DuplicateLevel.SIMILAR).prune())
+    assert (sorted(sizes), spared) == (sorted(len(FILES[name]) for name in ("medium", "small")), 0)
+    assert (on_disk(database), lacking(database)) == ((["large"], []), [])
+    assert [url for url, image in records(database).items() if image.own_path] == ["http://a.test/large"]
+    add(database, "small", "medium", site="b.test")
+    check_one_group(database)
+
+
+@pytest.mark.parametrize("order", [list(FILES), list(FILES)[::-1]], ids=["best first", "best last"])
+@pytest.mark.parametrize(("gone", "fetched"), [("large", list(FILES)), ("medium", ["medium", "medium twin"])])
+def test_a_missing_file_is_fetched_again(sqlite, gone, fetched, order):
+    add(sqlite, *FILES)
+    (sqlite.folder.path / records(sqlite)[f"http://a.test/{gone}"].own_path).unlink()
+    assert lacking(sqlite) == fetched
+    for name in order:
+        if name in lacking(sqlite):
+            add(sqlite, name)
+    check_one_group(sqlite)
+
+
+def test_a_prune_spares_the_files_whose_best_copy_is_missing(sqlite):
+    add(sqlite, "large", "small")
+    (sqlite.folder.path / records(sqlite)["http://a.test/large"].path).unlink()
+    assert (asyncio.run(Gallery(sqlite, DuplicateLevel.SIMILAR).prune()), on_disk(sqlite)) == (([], 1), ([], ["small"]))
+
+
+def test_at_a_stricter_level_a_similar_file_becomes_a_picture_of_its_own(sqlite):
+    add(sqlite, "large", "medium")
+    add(sqlite, "medium", site="b.test", level=DuplicateLevel.PIXELS)
+    check_records(sqlite)
+    assert on_disk(sqlite) == (["large", "medium"], [])
+
+
+def test_forgetting_a_site_takes_the_files_that_no_other_has(database):
+    add(database, *FILES)
+    add(database, "medium twin", site="b.test")
+    assert forget_in(database.folder, site="a.test")["file"] == 2
+    check_records(database)
+    assert on_disk(database) == (["medium"], [])
+    forget_in(database.folder, site="b.test")
+    assert (on_disk(database), tables_in_use(database.folder)) == (([], []), set())
+
+
+def test_urls_with_no_file_of_their_own_are_fetched_again_once_their_best_copy_is_forgotten(database):
+    add(database, "large")
+    add(database, "small", site="b.test")
+    gallery = Gallery(database, DuplicateLevel.SIMILAR)
+    asyncio.run(gallery.prune())
+    forget_in(database.folder, site="a.test")
+    assert (on_disk(database), tables_in_use(database.folder)) == (([], []), set())
+    assert gallery.filter_missing(["http://b.test/small"])
+    add(database, "small", site="b.test")
+    assert on_disk(database) == (["small"], [])
+
+
+@pytest.mark.parametrize("is_after_the_commit", [False, True])
+def test_a_kill_at_any_step_of_replacing_a_forgotten_best_copy_loses_no_other_file(
+    tmp_path, monkeypatch, is_after_the_commit
+):
+    write = Database.write
+    for last_step in count():
+        with Database.open_or_create(DataFolder(tmp_path / str(last_step))) as database:
+            add(database, "large")
+            add(database, "small", "medium", site="b.test")
+            steps = count()
+
+            def die(self, *work, steps=steps, last_step=last_step):
+                if next(steps) < last_step:
+                    return write(self, *work)
+                if is_after_the_commit:
+                    write(self, *work)
+                raise KilledError
+
+            with monkeypatch.context() as patch, suppress(KilledError):
+                patch.setattr(Database, "write", die)
+                forget_in(database.folder, site="a.test")
+                break
+            Gallery(database, DuplicateLevel.SIMILAR).clean_up()
+            assert lacking(database) == []
+            with suppress(ConfigError):  # if it had finished
+                forget_in(database.folder, site="a.test")
+            check_records(database)
+            assert (on_disk(database), len(records(database))) == ((["medium"], ["small"]), 2)
+    assert last_step > 4
+
+
+def test_two_posters_that_differ_in_one_blue_digit_on_red_both_stay_until_pruned(site, user):
+    posters = {"/3.jpg": poster(3), "/8.jpg": poster(8)}
+    site.pages = {"/": showing(*posters)} | {path: served(content) for path, content in posters.items()}
+    assert "kept in similar/: 1 file" in user.crawl(site.url())
+    found = user.images()
+    assert {path: (user.data / image["own_path"]).read_bytes() for path, image in found.items()} == posters
+    (best,), (similar,) = user.picture_files(), user.picture_files("similar")
+    assert {image["path"] for image in found.values()} == {best}
+
+    address, fetch = user.serve().rstrip("/"), build_opener(ProxyHandler({})).open
+    with fetch(f"{address}/images/{best.rpartition('/')[2].removesuffix('.jpg')}") as page:
+        assert similar in page.read().decode()
+    with fetch(f"{address}/{similar}") as file:
+        assert (file.read(), file.headers["Content-Type"]) == ((user.data / similar).read_bytes(), "image/jpeg")
+
+    freed = (user.data / similar).stat().st_size / 1000
+    assert f"1 similar file, which freed {freed:.1f} kB" in user.run("sitecrawler", "images", "prune").stdout
+    assert "2 fetched before" in user.crawl(site.url())
+    assert (user.picture_files(), user.picture_files("similar")) == ({best}, set())
+    assert {image["own_path"] for image in user.images().values()} == {best, None}

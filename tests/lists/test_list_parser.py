@@ -1,0 +1,164 @@
+"""What a config reads from one list page."""
+
+from urllib.parse import parse_qs, unquote, urlsplit
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sitecrawler.config.lists import ListConfig
+from sitecrawler.exceptions import SelectorError
+from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.urls import join_url
+from sitecrawler.lists.file_names import choose_file_name, sanitize_file_name
+from sitecrawler.lists.list_parser import parse_list_page
+from sitecrawler.lists.templates import fill_url_template
+
+URL = "http://h.test/a/"
+
+
+def listing(text, encoding="utf-8", headers=None, **keys):
+    config = ListConfig(name="n", start=URL, **{"items": "li"} | keys)
+    return parse_list_page(config, PageSource(URL, text, encoding, headers or {}), None)
+
+
+def rows(text, **keys):
+    return [(row.url.removeprefix(URL), row.title) for row in listing(text, **keys).rows]
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "expected"),
+    [
+        ('<li><a href="1" title="A long title">A long…</a><li>heading', {}, [("1", "A long title")]),
+        ('<li><a href="1" title="Opens a window">One</a>', {}, [("1", "One")]),
+        ('<li><a href="1"><img src=x></a><a href="1">One</a>', {}, [("1", "One")]),
+        ('<li>[<a href="c/">News</a>] <a href="1">Row one</a>', {}, [("1", "Row one")]),
+        ('<li><a href="c/">[News]</a><a href="1">Row one</a>', {}, [("1", "Row one")]),
+        ('<li><a href="1">[Row one]</a><a href="1.pdf">pdf</a>', {}, [("1", "[Row one]")]),
+        ('<li><a href="1"><span>04-15</span>One</a>', {}, [("1", "One")]),
+        ('<a href="1"><div><h3>One</h3><p>More</p></div></a>', {"items": "div"}, [("1", "One")]),
+        ('<base href="b/"><li><a href="1;jsessionid=7#top">One</a>', {}, [("b/1", "One")]),
+        ('<li><a href="#/n/1">One</a><li><a href="#/n/2">Two</a>', {}, [("#/n/1", "One"), ("#/n/2", "Two")]),
+        ("<li onclick=\"location.href='1'\">One", {}, [("1", "One")]),
+        ("<li><a href=\"javascript:openWin('./1.html', 2)\">One</a>", {}, [("1.html", "One")]),
+        ("<li><a onclick=\"window.open('1')\">One</a>", {"fields": {"url": "a@onclick"}}, [("1", "One")]),
+        ('<li><a href="?q=通">One</a>', {"encoding": "gb18030"}, [("?q=%CD%A8", "One")]),
+        ('<li><a href="?a=1&amp;copy=2">One</a>', {"fields": {"url": 're:href="(.*?)"'}}, [("?a=1&copy=2", "One")]),
+        ('<li data-Id="7">One', {"fields": {"i": "@data-Id", "url": {"template": "v/{i}"}}}, [("v/7", "One")]),
+        ('<table><tr><td><a href="1">One</a></table>', {"items": "table > tbody > tr"}, [("1", "One")]),
+        ('<table><tr><td><a href="1">One</a></table>', {"items": "table > tr"}, [("1", "One")]),
+        ('<tr><td><a href="1">One</a></td></tr>', {"items": "tr"}, [("1", "One")]),
+        ('<html><body></body></html><li><a href="1">One</a>', {}, [("1", "One")]),
+        (
+            '<li><a href="1"></a><b>One</b><li><a href="2"></a><b>Two</b>',
+            {"items": "xpath://li", "fields": {"title": "xpath://b"}},
+            [("1", "One"), ("2", "Two")],
+        ),
+        ('<a href="1"><b>One</b></a>', {"items": "re:<a .*?</a>"}, [("1", "One")]),
+        ("<rss><item><title>One</title><link>1</link></item></rss>", {"items": "item"}, [("1", "One")]),
+        ('[{"url": "1", "title": "<b> \\ud83d"}]', {"items": "json:@"}, [("1", "<b> ?")]),
+        ('var d = {"r": [{"url": "1", "title": "(x)"}]};', {"unwrap": "jsonp", "items": "json:r"}, [("1", "(x)")]),
+        ('try{f([{"url": "1"}]);}catch(e){}', {"unwrap": "jsonp", "items": "json:@"}, [("1", "")]),
+        ('<script id=d>[{"url": "1"}]</script>', {"unwrap": "#d", "items": "json:@"}, [("1", "")]),
+    ],
+)
+def test_rows(text, keys, expected):
+    assert rows(text, **keys) == expected
+
+
+ITEMS = "".join(f'<li><a href="n/{n}.html">Row {n}</a> 2026-04-0{n}</li>' for n in (1, 2))
+UNDATED = "".join(f'<li><a href="n/{n}.html">Row {n}</a>' for n in (1, 2))
+COLUMNS = "".join(f'<li><a href="c/{n}">栏目{n}</a>' for n in range(8))
+MENU = "".join(f'<li><a href="c/{n}.html">A section of the site, number {n}</a>' for n in range(9))
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        (f'<ul class="menu">{MENU}</ul><ul>{ITEMS}</ul><p><a href="p2">2</a><a href="p2">下一页</a>', [1, 2]),
+        (f'<div><h2><a href="n/0.html">Row 0</a></h2></div><ul>{ITEMS}</ul>', [0, 1, 2]),
+        (f"<table><tr><td>{ITEMS.replace('<li>', '').replace('</li>', '<br>')}</table>", [1, 2]),
+        (f"<datastore><record><![CDATA[{ITEMS}]]></record></datastore>", [1, 2]),
+        (f'<ul><li><a href="/">Home</a><li><a href="/about">About</a></ul><ul>{UNDATED}</ul>', [1, 2]),
+        (f'<ul class="top">{COLUMNS}</ul><ul class="posts">{UNDATED}<li><a href="p2">Page 2</a></ul>', [1, 2]),
+        ('<ul class="news"><li><a href="n/1.html">Row 1</a></ul>', [1]),
+        (f"<nav><ul>{MENU}</ul></nav><p>An article", []),
+    ],
+)
+def test_with_no_selector_the_rows_are_the_main_run_of_links(text, numbers):
+    found = parse_list_page(ListConfig.model_construct(name="n", start=URL), PageSource(URL, text), None)
+    assert [(row.url, row.title) for row in found.rows] == [(f"{URL}n/{n}.html", f"Row {n}") for n in numbers]
+
+
+def test_fields_and_a_date_that_is_split_over_boxes():
+    text = '<li><p><b>15</b><i>2026-04</i></p><a href="1">One</a><em>Dean</em>'
+    fields = {"published": "p", "by": "em", "absent": "u", "line": {"template": "{title} by {by}"}}
+    (row,) = listing(text, fields=fields).rows
+    assert (row.published, row.fields) == ("2026-04-15", {"by": "Dean", "line": "One by Dean"})
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+def test_rows_that_share_their_first_link_are_refused(columns):
+    with pytest.raises(SelectorError, match="have the same link"):
+        rows("".join(f'<li><a href="c{n % columns}/">News</a><a href="{n}">Row {n}</a>' for n in range(5)))
+
+
+def test_a_notice_that_is_in_two_columns_is_one_row():
+    text = "".join(f'<li><a href="1">A notice</a><a href="c{n}/">Col {n}</a>' for n in range(2))
+    assert rows(text) == [("1", "A notice")]
+
+
+def test_a_row_whose_link_cannot_be_read_is_noted():
+    found = listing('<li><a href="1">One</a><li><a href="javascript:view(2)">Two</a><li>heading')
+    assert found.notes == {"unlinked": f"1 of the rows on {URL} gave no link, such as: Two"}
+
+
+@pytest.mark.parametrize(
+    ("pager", "pages", "count"),
+    [("5", 5, 5), ("共 23 条 1/5 页", 5, 23), ("共1,234条，共 62 页", 62, 1234), ("Page 1 of 9", 9, 9)],
+)
+def test_totals(pager, pages, count):
+    found = listing(f"<p>{pager}</p>", pages={"url": "{page}", "total": "p", "total_items": "p"})
+    assert (found.total_pages, found.total_rows) == (pages, count)
+
+
+@pytest.mark.parametrize(
+    ("link", "expected"), [('<?p=1>; rel="prev", <?p=3>; rel="next"', f"{URL}?p=3"), ('<?p=1>; rel="prev"', None)]
+)
+def test_a_link_header(link, expected):
+    assert listing("", headers={"link": link}, pages={"next": "header:Link"}).next == expected
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="%"), min_size=1))
+def test_a_value_stays_one_value_in_an_address(value):
+    url = urlsplit(join_url(URL, fill_url_template("/v?a={x}&b=1", {"x": value}, "utf-8")))
+    assert parse_qs(url.query) == {"a": [value], "b": ["1"]}
+    path = fill_url_template("/v/x{x}.html", {"x": value.replace("=", "")}, "utf-8")
+    assert unquote(urlsplit(path).path) == f"/v/x{value.replace('=', '')}.html"
+
+
+@pytest.mark.parametrize(
+    ("url", "disposition", "name"),
+    [
+        ("d.jsp?id=1", 'attachment; filename="a b.doc"', "a b.doc"),
+        ("d.jsp", "attachment;filename=%E9%80%9A%E7%9F%A5.doc", "通知.doc"),
+        ("d.jsp", "attachment; filename=" + "通知.doc".encode("gbk").decode("latin-1"), "通知.doc"),
+        ("d.jsp", 'attachment; filename="' + "通知.doc".encode().decode("latin-1") + '"', "通知.doc"),
+        ("d.jsp", "attachment; filename=x.doc; filename*=UTF-8''%E9%80%9A.doc", "通.doc"),
+        ("d.jsp", 'attachment; filename="../../x.doc"', "x.doc"),
+        ("d.jsp", "attachment; filename=CON.txt", "_CON.txt"),
+        ("f/%E9%80%9A.pdf?v=1", "", "通.pdf"),
+        ("d.jsp?id=1", "", "附件一.pdf"),
+    ],
+)
+def test_file_names(url, disposition, name):
+    headers = {"content-disposition": disposition, "content-type": "application/pdf"}
+    assert choose_file_name(PageSource(URL + url, "", headers=headers), "附件一") == name
+
+
+@given(st.text(max_size=400) | st.text("./\\ -a", max_size=8))
+def test_any_name_is_made_safe(name):
+    safe = sanitize_file_name(name)
+    assert 0 < len(safe.encode()) < 200
+    assert safe[0] not in ".-"
+    assert not set(safe) & set('/\\:*?"<>|\0\n')

@@ -1,0 +1,62 @@
+"""A notice is found by the words in its attachment."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.support.board import Board, title
+from tests.support.documents import OCTETS, sample
+from tests.support.site import linking, served
+
+FILES = "detail: {files: true}"
+
+
+@pytest.fixture
+def board(site):
+    board = Board(site, rows=1)
+    board.before_detail = lambda _: f"<p>详见附件</p>{linking('/download.jsp?id=1', '/locked.pdf', '/a.zip')}"
+    site.pages["/download.jsp?id=1"] = served(sample("notice.docx"), OCTETS)
+    site.pages["/locked.pdf"] = served(sample("locked.pdf"), OCTETS)
+    site.pages["/a.zip"] = served(b"PK\x03\x04", OCTETS)
+    return board
+
+
+def test_a_notice_is_found_by_its_attachment_whoever_stores_it_next(site, board, user):
+    summary = user.collect(user.write("a.yaml", f"{board.config}\n{FILES}"))
+    assert "1 file saved, but not searched" in summary
+    assert user.failures()["/locked.pdf"]["reason"] == "the PDF is encrypted"
+
+    other = f"name: other\nstart: {site.url('/other')}\nitems: li\ndetail: {{images: img}}"
+    site.pages["/other"] = f'<li><a href="{board.path(1)}">{title(1)}</a>'
+    user.collect(user.write("b.yaml", other))
+    assert site.hits[board.path(1)] == 2
+    (hit,) = user.records("search", "--json", "逾期送达")
+    assert (hit["url"], "逾期送达" in hit["snippet"]) == (site.url(board.path(1)), True)
+
+
+def test_an_unreadable_attachment_is_saved_and_not_asked_for_again(board, collector):
+    result = collector.collect(board, FILES)
+    assert (result.unread_files, result.failed, result.unreached, result.failing_rows) == (1, 0, 0, 0)
+    (link,), (page,) = collector.links(), collector.pages().values()
+    assert (link.state, link.due_at, len(page.files)) == ("stored", None, 3)
+
+
+def test_a_row_that_is_a_document_has_its_text(board, collector):
+    board.before_detail = lambda _: served(sample("notice.pdf"), OCTETS)
+    collector.collect(board)
+    (page,) = collector.pages().values()
+    assert (page.title, page.content_type, "截止时间" in page.text) == (title(1), "application/pdf", True)
+
+
+@pytest.mark.parametrize(("extra", "fetches"), [(FILES, 2), ("", 1)])
+def test_a_full_run_reads_the_files_that_an_earlier_release_saved(site, board, collector, extra, fetches):
+    collector.collect(board, extra)
+    with closing(sqlite3.connect(collector.folder.store)) as store, store:
+        store.execute("UPDATE list_rows SET kept = replace(kept, 'documents', '')")
+        store.execute("UPDATE pages SET other_text = ''")
+    for _ in range(2):
+        collector.collect(board, extra, full=True)
+    (page,) = collector.pages().values()
+    assert ("逾期送达" in page.other_text) is bool(extra)
+    assert (site.hits[board.path(1)], site.hits["/download.jsp?id=1"]) == (fetches, fetches - 1)

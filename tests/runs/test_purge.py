@@ -1,0 +1,189 @@
+"""`sitecrawler forget`"""
+
+import shlex
+import threading
+from contextlib import closing
+
+import pytest
+from sqlalchemy import func, select
+
+from sitecrawler.commands import forget as command
+from sitecrawler.config.folder import DataFolder
+from sitecrawler.exceptions import ConfigError, SitecrawlerError, StorageError
+from sitecrawler.runs.purge import purge, resolve_list
+from sitecrawler.runs.purge.target import PurgeTarget
+from sitecrawler.search.embedded import EmbeddedIndex
+from sitecrawler.store.database import Database, acquire_lock
+from sitecrawler.store.schema import lists, metadata
+from tests.support.board import Board, article
+from tests.support.drawing import encode, scene
+from tests.support.site import Reply, Site, linking, served, showing
+from tests.support.user import wait_until
+
+FILES = "detail: {files: true}"
+
+
+def with_files(site, name, rows=2):
+    board = Board(site, rows=rows, name=name)
+    links = f'<a href="/{name}.txt">附件一.txt</a><a href="/form.txt">附件二.txt</a>'
+    board.before_detail = lambda number: article(number).replace("</p>", f"{links}</p>")
+    site.pages |= {f"/{each}.txt": served(f"File {each}", "text/plain") for each in (name, "form")}
+    return board
+
+
+def forget_in(folder, index=None, **subject):
+    with Database(folder) as database:
+        return +purge(database, index or EmbeddedIndex(folder.index), None, PurgeTarget(**subject), print)
+
+
+def files_in(folder):
+    return sorted(path.read_text().split()[1] for path in folder.files.rglob("*") if path.is_file())
+
+
+def tables_in_use(folder):
+    with Database(folder) as database:
+        sizes = {
+            name: database.fetch_all(select(func.count()).select_from(each)) for name, each in metadata.tables.items()
+        }
+    return {name for name, [(size,)] in sizes.items() if size} - {"sitecrawler_store", "index_stamps"}
+
+
+def test_a_list_goes_with_all_that_is_only_its_own(site, collector, database_url):
+    folder = collector.folder = DataFolder(collector.folder.path, database_url)
+    collector.has_a_webhook = True
+    one, two = with_files(site, "one"), with_files(site, "two")
+    collector.collect(one, FILES)
+    collector.collect(two, FILES)
+    collector.collect(two, f"{FILES}\nname: three")
+    two.publish(2)
+    site.pages[two.path(4)] = Reply(status=404)
+    collector.collect(two, FILES)
+
+    removed = forget_in(folder, list_name="two")
+    assert removed == {"list": 1, "list row": 4, "page": 1, "kept": 2, "failure": 1, "waiting webhook item": 1}
+    assert (collector.pages()[two.path(1)].list, files_in(folder)) == ("three", ["form", "one", "two"])
+    assert forget_in(folder, list_name="three")["file"] == 1
+    assert (collector.pages().keys(), files_in(folder)) == (one.paths, ["form", "one"])
+    with pytest.raises(ConfigError, match='Did you mean "one"'):
+        forget_in(folder, list_name="ones")
+
+    forget_in(folder, site="127.0.0.1")
+    assert (tables_in_use(folder), list(folder.files.iterdir())) == (set(), [])
+    assert collector.collect(one, FILES).new == 2
+
+
+def test_a_list_name_on_two_sites_is_refused_until_the_site_is_given(site, web, user, collector):
+    for each in (site, web):
+        collector.collect(Board(each, rows=2), "name: 通知公告")
+    command = ["sitecrawler", "forget", "--list", "通知公告"]
+    for vague in ([], ["--site", "127.0.0.1"]):
+        refusal, *commands = user.run(*command, *vague, status=2).stderr.splitlines()
+        assert "nothing was removed" in refusal
+        assert sorted(map(shlex.split, commands)) == sorted([*command, "--site", each.host] for each in (site, web))
+    assert site.host in user.run(*command, "--site", "other.test", status=2).stderr
+    assert len(user.records("export", "pages")) == 4
+
+    assert f"on {site.host}: " in user.run(*command, "--site", site.host).stdout
+    assert [page["site"] for page in user.records("export", "pages")] == [web.host] * 2
+    user.run(*command, "--site", "127.0.0.1")
+    assert tables_in_use(collector.folder) == set()
+
+
+def test_a_site_without_a_port_can_be_told_from_the_same_host_with_one(database):
+    row = {"name": "news", "recipe": "", "last_run_at": ""}
+    with database.writing() as connection:
+        connection.execute(lists.insert(), [row | {"crawl": site, "site": site} for site in ("a.test", "a.test:81")])
+    subject = database.read(resolve_list, PurgeTarget(list_name="news", list_site="a.test"), "")
+    purge(database, EmbeddedIndex(database.folder.index), None, subject, print)
+    assert database.fetch_all(select(lists.c.site)) == [("a.test:81",)]
+
+
+def test_a_list_that_leads_to_a_forgotten_site_collects_it_anew(site, web, collector):
+    board, elsewhere = Board(site, rows=12), Board(web)
+    board.path = lambda number: web.url(elsewhere.path(number))
+    collector.collect(board)
+    assert forget_in(collector.folder, site=web.host) == {"page": 12, "list row": 12}
+    assert collector.collect(board).new == 12
+
+
+def test_a_list_is_not_forgotten_under_a_run(site, collector):
+    config = collector.collect(Board(site, rows=2)).config
+    with Database(collector.folder) as database:
+        lock = acquire_lock(database, config.list_id)
+        for subject in ({"list_name": config.name}, {"site": site.host}):
+            with pytest.raises(SitecrawlerError, match="at work"):
+                forget_in(collector.folder, **subject)
+        lock.release()
+    assert len(collector.pages()) == 2
+
+
+def test_a_second_try_finishes_what_the_first_left(site, collector, tmp_path):
+    folder = collector.folder
+    collector.collect(with_files(site, "one"), FILES)
+    stuck = next(folder.files.rglob("*.txt"))
+    stuck.unlink()
+    stuck.mkdir()
+    with pytest.raises(StorageError, match="Cannot remove"):
+        forget_in(folder, list_name="one")
+    stuck.rmdir()
+    with pytest.raises(StorageError, match="again to finish"):
+        forget_in(folder, EmbeddedIndex(folder.store / "nowhere"), list_name="one")
+    forget_in(folder, list_name="one")
+    assert (tables_in_use(folder), files_in(folder)) == (set(), [])
+
+
+def test_no_file_outside_the_data_folder_is_touched(site, collector, tmp_path, capsys):
+    folder = collector.folder
+    collector.collect(with_files(site, "one"), FILES)
+    folder.files.symlink_to(folder.files.rename(tmp_path / "elsewhere"))
+    forget_in(folder, list_name="one")
+    assert (len(list((tmp_path / "elsewhere").rglob("*.txt"))), "left alone" in capsys.readouterr().out) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "arguments", ["", "--site a.test --site b.test --list b", "--list a --list b", "--site a.test/page.html"]
+)
+def test_exactly_one_whole_site_or_list(arguments, tmp_path):
+    with pytest.raises(SystemExit, match="2"):
+        command.run([*arguments.split(), "-s", f"SITECRAWLER_DATA={tmp_path}"])
+
+
+def test_a_site_leaves_the_index_and_takes_only_its_own_pictures(site, user, collector):
+    folder, board = collector.folder, Board(site, rows=2)
+    with closing(Site()) as other:
+        site.pages["/"] = f"heron {showing('/1.png', '/2.png', other.url('/no.png'))}{linking('/no', board.path(1))}"
+        other.pages["/"] = f"heron {showing('/2.png')}"
+        site.pages["/1.png"] = served(encode(scene(1)))
+        site.pages["/2.png"] = other.pages["/2.png"] = served(encode(scene(2)))
+        user.crawl(site.url(), other.url())
+    collector.collect(board)
+    assert forget_in(folder, list_name=board.name)["kept"] == 1
+    assert collector.pages()[board.path(1)].list is None
+
+    said = user.run("sitecrawler", "forget", "--site", site.host).stdout
+    assert all(part in said for part in ("2 pages", "2 image URLs", "2 failures", "1 file", "1 run")), said
+    assert [hit["url"] for hit in user.records("search", "--json", "heron")] == [other.url()]
+    assert len(user.picture_files()) == 1
+    forget_in(folder, site=other.host)
+    assert (tables_in_use(folder), user.picture_files()) == (set(), set())
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_queue_goes_too_but_not_while_it_is_worked_on(site, user, request, is_shared, capsys):
+    redis = request.getfixturevalue("redis") if is_shared else None
+    settings = {"SITECRAWLER_DATA": str(user.data), "SITECRAWLER_REDIS": redis.url if redis else ""}
+    user.env |= settings
+    arguments = ["--site", site.host, *(f"--set={name}={value}" for name, value in settings.items())]
+    is_free = threading.Event()
+    site.pages = {"/": linking("/slow"), "/slow": lambda seen: is_free.wait(60) and "late"}
+    crawl = user.start("sitecrawler", "crawl", site.url())
+    wait_until(lambda: site.hits["/slow"])
+    with pytest.raises(SitecrawlerError, match="at work"):
+        command.run(arguments)
+    crawl.terminate()
+    user.wait(crawl, status=1)
+    is_free.set()
+    command.run(arguments)
+    assert "1 unfinished queue" in capsys.readouterr().out
+    assert tables_in_use(DataFolder(user.data)) == set()
+    assert not is_shared or redis.crawl_keys() == []
