@@ -1,1 +1,1 @@
-"""Reads a page: its URLs, links, text and date."""
+"""Extracts URLs, links, text, dates and images from pages and documents, with no network or database access."""

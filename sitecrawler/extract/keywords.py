@@ -1,33 +1,76 @@
+"""Holds the Chinese and English keywords that identify login pages, outage notices and boilerplate.
+
+Similar lists stand side by side and are not merged, because each is tuned to the cost of a false match where it is
+used. The labels of paging links are in `link_labels`, and the wording of other error pages in `soft_errors`.
+"""
+
 import re
 
-BOILERPLATE_NAME = re.compile(
-    r"(?<![a-z])(?:nav|navbar|menu|header|footer|foot|aside|side|sidebar|pager|pagination)(?![a-z])"
+# Logins
+
+LOGIN_URL = re.compile(r"log-?[io]n|sign-?in|denglu|/(?:cas|sso|auth)/", re.IGNORECASE)
+LOGIN_TITLE = re.compile(r"登[录陆錄入]|身份认证|\b(?:log|sign)[ -]?[io]n\b", re.IGNORECASE)
+LOGIN_FORM_WORDS = re.compile(r"log ?[io]n|sign ?in|password|登[录陆]|密码", re.IGNORECASE)
+PASSWORD_FIELD = re.compile(r"""type\s*=\s*["']?password""", re.IGNORECASE)
+LOGIN_PROMPTS = (
+    r"请先登[录陆]|请登[录陆](?!\w)|未登[录陆]|重新登[录陆]|登[录陆](?:后|超时|已?[过失])|会话已?(?:过期|超时)"
+    r"|please (?:log|sign) ?in|(?:log|sign) ?in (?:is )?required|not logged in|session (?:has )?(?:expired|timed out)"
 )
+# This is searched in a response's source, so it also covers the error code of a JSON API.
+LOGIN_REQUIRED = re.compile(rf'{LOGIN_PROMPTS}|"code": ?"?401', re.IGNORECASE)
+
+# Temporary outages, rate limits and captchas
 
 OUTAGE_WORDS = re.compile(
     r"维护中|正在维护|系统维护|网站维护|繁忙|频繁|稍[后候]再?[试访]|输入验证码"
     r"|maintenance|unavailable|too many requests|try again later|captcha",
     re.IGNORECASE,
 )
-LOGIN_URL = re.compile(r"log-?[io]n|sign-?in|denglu|/(?:cas|sso|auth)/", re.IGNORECASE)
 
-PASSWORD_FIELD = re.compile(r"""type\s*=\s*["']?password""", re.IGNORECASE)
-LOGIN_REQUIRED = re.compile(
-    r"请先登[录陆]|请登[录陆](?!\w)|"
-    r"未登[录陆]|重新登[录陆]|登[录陆](?:后|超时|已?[过失])|会话已?(?:过期|超时)|please (?:log|sign) ?in"
-    r"""|(?:log|sign) ?in (?:is )?required|not logged in|session (?:has )?(?:expired|timed out)|"code": ?"?401""",
-    re.IGNORECASE,
+# Boilerplate, by the class or id of an element
+
+# Elements that are left out of a page's main text. These two match lower-case names.
+NON_CONTENT_NAME = re.compile(
+    r"comment(?!ary)|disqus|breadcrumb|related|recommend|newsletter|subscri|social(?!.*embed)|shar(?:e|ing)"
+    r"|promo|advert|sponsor|cookie|consent|popup|modal|caption|credit|byline|copyright|outbrain|taboola"
+    r"|trending|popular|pagination|signup|gallery|slideshow|nav(?:bar|header|igation)|docnav"
+    r"|(?<![a-z])(?:ads?|nav|menu|tags|meta|author|bio|widget|teaser|banner|date|rail)(?![a-z])"
+    r"|(?<!\S)hidden(?!\S)"
 )
-
-LOGIN_TITLE = re.compile(r"登[录陆錄入]|身份认证|\b(?:log|sign)[ -]?[io]n\b", re.IGNORECASE)
-
+FOOTER_NAME = re.compile(r"footer|(?<![a-z])foot(?![a-z])|(?<!\S)bottom(?!\S)")
+# Elements whose images are ignored when pages are compared. A false match could hide a page, so these are strict.
+SITE_WIDE_NAME = re.compile(
+    r"(?:^|\s)(?:(?:site|top|side)[-_]?)?(?:banner|footer|header|logo|nav|navbar|sidebar)(?:\s|$)", re.IGNORECASE
+)
+ADVERTISEMENT_NAME = re.compile(r"(?:^|\s)(?:ads?|advert\w*)(?:[-_]\w+)?(?:\s|$)", re.IGNORECASE)
+# Elements whose links are navigation, and not the content of a list or an article.
+BOILERPLATE_NAME = re.compile(
+    r"(?<![a-z])(?:nav|navbar|menu|header|footer|foot|aside|side|sidebar|pager|pagination)(?![a-z])"
+)
+# Elements whose groups of links are ranked lower when a list's config is inferred.
 SIDEBAR_NAME = re.compile(
     r"(?<![a-z])(?:\w*nav(?:bar|igation)?|\w*menus?|header|foot(?:er)?|aside|side(?:bar)?|widget|related\w*|recommend\w*"
     r"|hot\w{0,4}|rank\w*|popular|trending|comments?|breadcrumbs?|toc\w*|share|social|friend\w*|banner|swiper"
     r"|slider?(?![-_]?(?:up|down|in|left|right))|carousel|dropdown)(?![a-z])",
     re.IGNORECASE,
 )
+
+# Boilerplate, by its text
+
 SIDEBAR_HEADING = re.compile(
     r"(?:热门|热点|推荐|相关)\w{0,2}|\w{0,2}(?:排行榜?|推荐)|友情链接|(?:popular|related|most read)(?: \w+)?",
+    re.IGNORECASE,
+)
+_COPYRIGHT = "版权所有|ICP备|公网安备|©"
+# Footer lines that score nothing when the main text is chosen.
+SMALL_PRINT = re.compile(f"{_COPYRIGHT}|网站标识码|建议使用.*浏览器|^[主承]办(?:单位)?[:：]|技术支持[:：]")
+# Footer lines that a page and its near-duplicate need not share.
+COPYRIGHT_NOTICE = re.compile(f"{_COPYRIGHT}|all rights reserved", re.IGNORECASE)
+# Footer text that does not count as prose when inference decides whether a page is an article.
+FOOTER_WORDS = re.compile(r"版权所有|[地电][址话][:：]|ICP|©|copyright|cookie|powered by", re.IGNORECASE)
+# Bylines and buttons that appear on an article, but not on a list.
+ARTICLE_MARKS = re.compile(
+    r"(?:发布|发表|更新|添加)(?:时间|日期|者)\s*[:：]|(?:来源|作者|编辑)\s*[:：]|(?:点击|浏览|阅读)(?:次?数|量|率)\s*[:：]"
+    r"|[上下]一[篇条]|打印本页|关闭(?:窗口|本页)|\b(?:previous|next) (?:post|article)\b|leave a (?:reply|comment)",
     re.IGNORECASE,
 )

@@ -1,38 +1,49 @@
-"""Measures how much of one text is found in another, in languages with spaces and in Chinese."""
+"""Normalizes plain text, compares two texts, and detects text that was decoded with the wrong encoding."""
 
 import re
 from itertools import pairwise
 
+# Chinese characters and Japanese kana, for use inside a regex character class.
+CJK_RANGE = "\u3040-\u30ff\u3400-\u9fff"
 CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
+# A new text that keeps at least this share of the old one counts as an edit of it, and not as another page.
+MIN_EDIT_OVERLAP = 0.5
+GARBLED_TEXT_MESSAGE = (
+    "text that decodes to replacement characters (\ufffd) or to nonsense. "
+    "Name the site's encoding, such as gbk or utf-8, in the config's `encoding` or a crawl's --encoding"
+)
+
+_TOKEN = re.compile(rf"(?=([{CJK_RANGE}]{{2}}))|([^\W{CJK_RANGE}]+)")
+_CP1252_RUN = re.compile("[\x80-\xff€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]{6,}")
 
 
 def normalize_space(text: str) -> str:
-    """`text` on one line, with single spaces and no control characters."""
+    """Return `text` on one line, with single spaces and no control characters."""
     line = " ".join(text.split())
     return line if line.isprintable() else " ".join(CONTROL_CHARACTERS.sub("", line).split())
 
 
-# A new text that keeps this share of the old one is an edit of it, and not another page.
-MIN_EDIT_OVERLAP = 0.5
-_CHINESE = "\u3040-\u30ff\u3400-\u9fff"
-# A word, or two neighbouring Chinese characters. The pairs overlap.
-_TOKEN = re.compile(rf"(?=([{_CHINESE}]{{2}}))|([^\W{_CHINESE}]+)")
+def quote_excerpt(text: str) -> str:
+    """Return the start of `text` in quotation marks, for use in a message."""
+    line = normalize_space(text[:500])
+    return f'"{line[:60]}…"' if len(line) > 60 else f'"{line}"'
 
 
 def split_tokens(text: str) -> list[str]:
-    return [pair or word for pair, word in _TOKEN.findall(text.lower())]
+    """Split `text` into lower-case words. Chinese has no spaces, so it is split into overlapping bigrams."""
+    return [bigram or word for bigram, word in _TOKEN.findall(text.lower())]
 
 
 def contains_title(title: str, text: str) -> bool:
-    """Return whether `text` has most words of `title`. Lists often cut or reword the titles of their pages."""
+    """Return whether `text` has most words of `title`. Lists often shorten or reword the titles of their pages."""
     if title and title in text:
         return True
-    wanted = set(split_tokens(title))
-    return 2 * len(wanted.intersection(split_tokens(text))) > len(wanted)
+    title_tokens = set(split_tokens(title))
+    return 2 * len(title_tokens.intersection(split_tokens(text))) > len(title_tokens)
 
 
 def measure_overlap(old: str, new: str) -> float:
-    """Return the share of `old` that `new` still has, from 0 to 1. It counts pairs of words, in any order."""
+    """Return the share of `old` that is still in `new`, from 0 to 1, by counting pairs of adjacent words."""
     if set(old.split("\n")) <= set(new.split("\n")):
         return 1
     old_tokens, new_tokens = split_tokens(old), split_tokens(new)
@@ -41,31 +52,37 @@ def measure_overlap(old: str, new: str) -> float:
     return float(set(old_tokens) <= set(new_tokens))
 
 
-GARBLED_TEXT_MESSAGE = (
-    "text that decodes to replacement characters (\ufffd) or to nonsense. "
-    "Name the site's encoding, such as gbk or utf-8, in the config's `encoding` or a crawl's --encoding"
-)
-_WESTERN_RUN = re.compile("[\x80-\xff€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]{6,}")
+def is_garbled(
+    text: str, *, has_decoding_errors: bool, has_wrong_encoding: bool = False, may_be_mojibake: bool = True
+) -> bool:
+    """Return whether decoding has made `text` unreadable, so that it must not be stored.
 
+    The flags describe the response that the text came from. They are needed because a page may contain replacement
+    characters or nonsense of its own, which no other encoding would repair:
 
-def has_many_replacements(text: str) -> bool:
-    """Return whether much of `text` was lost in decoding. A stray byte, as at the end of a cut title, is not much."""
-    lost = text.count("\ufffd")
-    return lost >= 3 and lost * 50 >= len(text) and lost * 5 >= sum(not char.isascii() for char in text)
-
-
-def is_mojibake(text: str) -> bool:
-    """Return whether `text` is Chinese, or another script, that was read in a Western one-byte encoding.
-
-    That leaves no replacement character, but runs of accented letters such as no language has.
+    - `has_decoding_errors`: some of its bytes could not be decoded.
+    - `has_wrong_encoding`: its bytes are clearly in another encoding than the one that was used.
+    - `may_be_mojibake`: it may have been decoded with a one-byte encoding.
     """
     if text.isascii():
         return False
-    runs = [run for run in _WESTERN_RUN.findall(text) if len(set(run)) >= 5]
+    return (
+        has_wrong_encoding
+        or (has_decoding_errors and has_many_replacements(text))
+        or (may_be_mojibake and is_mojibake(text))
+    )
+
+
+def has_many_replacements(text: str) -> bool:
+    """Return whether a large part of `text` is U+FFFD. A few, as at the end of a truncated title, do not count."""
+    count = text.count("\ufffd")
+    return count >= 3 and count * 50 >= len(text) and count * 5 >= sum(not char.isascii() for char in text)
+
+
+def is_mojibake(text: str) -> bool:
+    """Return whether `text` is Chinese, or another script, that was decoded with a Western one-byte encoding.
+
+    That leaves no replacement characters, but long runs of accented letters that occur in no real language.
+    """
+    runs = [run for run in _CP1252_RUN.findall(text) if len(set(run)) >= 5]
     return sum(map(len, runs)) * 5 > len(text)
-
-
-def quote_excerpt(text: str) -> str:
-    """Return the start of `text` in quotation marks, for a message."""
-    line = normalize_space(text[:500])
-    return f'"{line[:60]}…"' if len(line) > 60 else f'"{line}"'

@@ -1,4 +1,4 @@
-"""URLs as a browser resolves them, less the parts that make one page look like many."""
+"""Resolves URLs as a browser does, and normalizes them by removing session ids and tracking parameters."""
 
 import re
 from urllib.parse import quote
@@ -8,81 +8,99 @@ import can_ada
 from sitecrawler.exceptions import PageError
 
 MAX_URL_LENGTH = 8000
+REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 
-_WEB = ("http://", "https://")
+_WEB_SCHEMES = ("http://", "https://")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
-_PATH_SESSION = re.compile(
+_SESSION_IN_PATH = re.compile(
     r";(?:jsessionid|phpsessid)=[^/;&]*"
-    r"|/\((?:[A-Z]\([\w-]+\))*S\(\w{24}\)(?:[A-Z]\([\w-]+\))*\)(?=/)",  # ASP.NET without cookies
+    r"|/\((?:[A-Z]\([\w-]+\))*S\(\w{24}\)(?:[A-Z]\([\w-]+\))*\)(?=/)",  # ASP.NET's cookieless sessions
     re.IGNORECASE,
 )
-_NOISE_PARAMETER = re.compile(
+_IGNORED_PARAMETER = re.compile(
     r"(?:utm_(?:source|medium|campaign|term|content)|gclid|[gw]braid|fbclid|msclkid|igshid|_ga|_hsenc|_hsmi"
     r"|jsessionid|phpsessid|aspsessionid\w*)(?:=.*)?"
-    # With a short value, these may be a site's own names for a record or a setting.
+    # These are kept if their value is short, because a site may use the same name for a record or a setting.
     r"|(?:[dy]clid|mc_[ce]id|_gl|oscsid|zenid)(?:=(?:.{10,}|\W?UNIQID\W?)?)?"
     r"|spm=(?=.{12})\w+(?:\.[\w-]+){2,}",
     re.IGNORECASE,
 )
-# Beside one of these, any `utm_*` is for tracking. Alone it may be a map's, as `utm_zone` is.
-_CAMPAIGN = re.compile(r"(?:^|&)utm_(?:source|medium|campaign)=", re.IGNORECASE)
+# Other `utm_*` parameters are removed only next to one of these. Alone they may be map coordinates (`utm_zone`).
+_CAMPAIGN_PARAMETER = re.compile(r"(?:^|&)utm_(?:source|medium|campaign)=", re.IGNORECASE)
 
 
 def resolve_url(base: str, href: str, encoding: str = "utf-8") -> str | None:
-    """The canonical URL of `href` on a page in `encoding`, or None if it leads to no web page."""
+    """Return the absolute, normalized URL of a link on a page in `encoding`, or None if it is not HTTP(S)."""
     url = join_url(base, href, encoding)
-    return url and normalize_url(url)
+    return normalize_url(url) if url else None
 
 
 def join_url(base: str, href: str, encoding: str = "utf-8") -> str | None:
-    """What a browser would request for `href`, by the WHATWG URL standard."""
+    """Return the URL that a browser would request for `href`, or None if it is invalid or not HTTP(S).
+
+    This follows the WHATWG URL standard, so the query is escaped in the page's `encoding`. The fragment, the user
+    name and the password are dropped.
+    """
     href = href.partition("#")[0]
     if not href.isascii() and not encoding.startswith("utf"):
         path, mark, query = href.partition("?")
-        href = path + mark + _NON_ASCII.sub(lambda run: _percent_encode(run[0], encoding), query)
+        href = path + mark + _NON_ASCII.sub(lambda match: _percent_encode(match[0], encoding), query)
     try:
         url = can_ada.parse(base) + href
     except ValueError:
         return None
     if url.has_credentials():
         url.username = url.password = ""
-    return url.href if url.href.startswith(_WEB) else None
+    return url.href if url.href.startswith(_WEB_SCHEMES) else None
 
 
 def normalize_url(url: str) -> str:
-    """An absolute URL without its session and tracking parameters."""
+    """Remove well-known session ids and tracking parameters from an absolute URL."""
     path, _, query = url.partition("?")
     if ";" in path or "(" in path:
-        path = can_ada.parse(_PATH_SESSION.sub("", path)).href  # "..;jsessionid=1" leaves a dot segment
+        # The URL is parsed again because "..;jsessionid=1" leaves a dot segment.
+        path = can_ada.parse(_SESSION_IN_PATH.sub("", path)).href
     if query:
-        query = _PATH_SESSION.sub("", query)
-        parts = [part for part in query.split("&") if not _NOISE_PARAMETER.fullmatch(part)]
-        if _CAMPAIGN.search(query):
-            parts = [part for part in parts if not part.lower().startswith("utm_")]
-        query = "&".join(parts)
+        query = _SESSION_IN_PATH.sub("", query)
+        parameters = [parameter for parameter in query.split("&") if not _IGNORED_PARAMETER.fullmatch(parameter)]
+        if _CAMPAIGN_PARAMETER.search(query):
+            parameters = [parameter for parameter in parameters if not parameter.lower().startswith("utm_")]
+        query = "&".join(parameters)
     return f"{path}?{query}" if query else path
 
 
 def parse_typed_url(text: str) -> str | None:
-    """The URL that a person means by `text`."""
+    """Return the normalized URL for what a user typed, such as `example.org/news`, or None if it is not a web URL."""
     if not text.isprintable() or (text.startswith((".", "/")) and not text.startswith("//")):
         return None
     return resolve_url(add_default_scheme(text), "")
 
 
 def add_default_scheme(text: str) -> str:
-    """A bare host gets http, which https sites redirect."""
+    """Prefix `http://` to a URL that has no scheme. Sites that use HTTPS redirect from there."""
     has_scheme = re.match(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", text, re.IGNORECASE)
     return text if has_scheme else "http://" + text.removeprefix("//")
 
 
 def escape_url_header(value: bytes) -> str:
-    """A header that names a URL, as text. Old servers send raw GBK there, and want the same bytes back."""
+    """Convert a header that contains a URL to text, percent-encoding every byte that is not printable ASCII.
+
+    The bytes are not decoded, because old servers send raw GBK there and expect the same bytes back.
+    """
     return quote(value, safe=bytes(range(0x20, 0x7F)))
 
 
+def get_redirect_target(url: str, status: int, location: bytes | None) -> str | None:
+    """Return the absolute URL that the response from `url` redirects to, or None if it is not a redirect.
+
+    `location` is the raw Location header. Raises PageError if the target is not an HTTP(S) URL.
+    """
+    if status not in REDIRECT_STATUSES or not location:
+        return None
+    return redirect_target(url, location, status)
+
+
 def redirect_target(url: str, location: bytes, status: int) -> str:
-    """Where the Location header of the response to `url` leads."""
     escaped = escape_url_header(location)
     if target := join_url(url, escaped):
         return target
@@ -90,24 +108,25 @@ def redirect_target(url: str, location: bytes, status: int) -> str:
 
 
 def get_host(url: str) -> str:
-    """The host of a canonical URL, with its port unless that is the default."""
+    """Return the host of a normalized URL, with its port unless that is the default."""
     return url.split("/", 3)[2]
 
 
-def strip_origin(url: str) -> str:
-    """The path and query of a canonical URL, without the first slash."""
-    return url.split("/", 3)[3]
-
-
 def get_site(url: str) -> str:
-    """The name that a URL's site has in records and filters."""
+    """Return the host of a normalized URL without `www.`. Records and filters identify a site by this name."""
     return get_host(url).removeprefix("www.")
 
 
+def strip_origin(url: str) -> str:
+    """Return the path and query of a normalized URL, without the leading slash."""
+    return url.split("/", 3)[3]
+
+
 def get_url_variants(url: str) -> list[str]:
-    """The same place on the same site, over http or https and with or without www."""
-    place = url.partition("://")[2].removeprefix("www.")
-    return [each for scheme in _WEB for www in ("", "www.") if (each := scheme + www + place) != url]
+    """Return the three other forms of `url`: over HTTP or HTTPS, and with or without `www.`."""
+    rest = url.partition("://")[2].removeprefix("www.")
+    variants = (scheme + www + rest for scheme in _WEB_SCHEMES for www in ("", "www."))
+    return [variant for variant in variants if variant != url]
 
 
 def _percent_encode(text: str, encoding: str) -> str:
