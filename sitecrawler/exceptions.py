@@ -1,43 +1,46 @@
-"""Expected failures. Their message is all that a user sees, so it names the cause and the cure."""
+"""Defines the expected failures. Users see only the message, so each must name the cause and the cure."""
 
-# How the reason begins for anything that the guard has kept out of the store.
+# This starts the failure reason of a page that the guard has kept out of the store because it looked wrong.
 HELD_BACK_PREFIX = "held back: "
 
 
 class SitecrawlerError(Exception):
-    """The job failed; the next run carries on."""
+    """Fails the whole command, which prints the message and exits with `exit_status`. The next run carries on."""
 
     exit_status = 1
 
 
 class ConfigError(SitecrawlerError):
-    """Bad arguments or config. Nothing was fetched."""
+    """Raised for bad arguments, settings or configs, before anything is fetched."""
 
     exit_status = 2
 
 
 class StorageError(SitecrawlerError):
-    """The store or the index could not be read or written."""
+    """Raised when the store or the search index cannot be read or written."""
 
 
 class DamagedFileError(StorageError):
-    """A database file is corrupt."""
+    """Raised when a database file is corrupt."""
 
 
 class OutageError(StorageError):
-    """A server that has answered before does not now. See patience.py."""
+    """Raised when a server that has answered before stops answering. The operation is retried for a while."""
 
 
 class MisconfiguredIndexError(StorageError):
-    """Unlike an outage, it will not pass: a wrong password, say, or a name that is taken."""
+    """Raised for a search server error that no retry can cure, such as a wrong password or a name that is taken."""
 
 
 class LeasesLostError(Exception):
-    """Redis has gone back to an earlier state, or took this worker for dead. Its leases are in the queue again."""
+    """Raised when Redis has put this worker's leased tasks back into the queue.
+
+    That happens when Redis returns to an earlier state, or takes the worker for dead.
+    """
 
 
 class PageError(Exception):
-    """Costs one page, not the job. A transient one may pass if the page is tried in a later run."""
+    """Fails one page, while the run goes on. A `transient` error may pass if a later run tries the page again."""
 
     def __init__(self, reason: str, status: int | None = None, transient: bool = False) -> None:
         super().__init__(reason)
@@ -46,28 +49,31 @@ class PageError(Exception):
 
 
 class RedirectLoopError(PageError):
-    """Redirects or refreshes that reach no page."""
+    """Raised when a chain of redirects or refreshes never reaches a page."""
 
 
 class HostSkippedError(PageError):
-    """A site that the run can do without, such as a host of pictures, is asked no more."""
+    """Fails a request to a host that the run has stopped asking and can do without, such as a host of images."""
 
 
 class SelectorError(PageError):
-    """A selector of the user's cannot be applied, so the next page would fare no better."""
+    """Raised when one of the user's selectors cannot be evaluated, so that it would fail on other pages too."""
 
 
 class ContentNotFoundError(PageError):
-    """The selector of a detail's text matched nothing."""
+    """Raised when the `content` selector matches nothing on a list row's detail page."""
 
     def __init__(self, reason: str, *, has_row_title: bool) -> None:
         super().__init__(reason)
-        # Without the row's title, it may be the page that is wrong, and not the selector.
+        # If the page lacks the row's title, the fault may be the page's and not the selector's.
         self.has_row_title = has_row_title
 
 
 class HeldBackError(PageError):
-    """The guard takes a row's page for something else than its article. The row stays pending."""
+    """Raised when a row's detail page looks like an error, login or block page instead of its article.
+
+    The page is held back, which means that it is not stored, and the row stays pending.
+    """
 
     def __init__(self, cause: str, *, transient: bool = False) -> None:
         super().__init__(f"{HELD_BACK_PREFIX}{cause}", transient=transient)
@@ -75,11 +81,11 @@ class HeldBackError(PageError):
 
 
 class NoListError(PageError):
-    """A page has no list to write a config for. The message says what it is, and what to try."""
+    """Raised when a page has no list to infer a config for. The message says what the page is, and what to try."""
 
 
 class ListError(Exception):
-    """Costs one list, not the others. The next run carries on."""
+    """Fails one list, while the run goes on with the others. The next run continues the failed list."""
 
     def __init__(self, reason: str, status: int | None = None) -> None:
         super().__init__(reason)
@@ -87,24 +93,29 @@ class ListError(Exception):
 
 
 class ConfigMismatchError(ListError):
-    """The config does not fit the site, so the next run would fare no better."""
+    """Raised when a list's config does not fit its site, so that running it again would not help."""
 
 
 class LoginError(ListError):
-    """Costs the lists that share the login."""
+    """Raised when logging in fails, which fails every list that shares the login."""
 
 
 class HostBlockedError(ListError):
-    """A ban, a limit that does not pass, or no proxy left. The site's pages stay owed, in a crawl as in a list."""
+    """Raised when a host cannot be crawled any further: it has banned us, keeps limiting us, or no proxy is left.
+
+    The host's pages stay pending for the next run, in a crawl as in a list.
+    """
 
 
 class ProxyLostError(Exception):
-    """A session's proxy is at rest, so the session has to begin anew through another."""
+    """Raised when a session's proxy is in cooldown, so that the session must start again through another proxy."""
 
 
 def first_exception(error: BaseException) -> BaseException:
+    """Return the first exception in a possibly nested exception group, or `error` itself if it is no group."""
     return first_exception(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
-def describe_missing_extra(what: str, extra: str) -> str:
-    return f"{what} needs the extra [{extra}]. In the clone: pip install '.[{extra}]'"
+def describe_missing_extra(feature: str, extra: str) -> str:
+    """Return the message for a feature whose optional dependencies are not installed."""
+    return f"{feature} needs the extra [{extra}]. In the clone: pip install '.[{extra}]'"

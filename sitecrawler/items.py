@@ -1,4 +1,4 @@
-"""The records that a run makes."""
+"""Defines the records that runs produce and that the store holds: pages, images, list rows and failures."""
 
 import builtins
 from collections.abc import Sequence
@@ -8,13 +8,13 @@ from enum import Enum, StrEnum, auto
 
 
 def utc_timestamp(shift: timedelta = timedelta()) -> str:
-    """The present moment as records hold it: ISO 8601 in UTC, which sorts as text."""
+    """Return the current time plus `shift` as ISO 8601 in UTC. Records use this format because it sorts as text."""
     return (datetime.now(UTC) + shift).isoformat(timespec="seconds")
 
 
 @dataclass(frozen=True)
 class PageImages:
-    """The image URLs that a selector, or "all", found on a page."""
+    """Holds the image URLs that were found on a page, and the selector (or "all") that found them."""
 
     selector: str
     urls: tuple[str, ...]
@@ -22,6 +22,8 @@ class PageImages:
 
 @dataclass(slots=True, kw_only=True)
 class Page:
+    """Holds the text and metadata of one web page or document. Both spiders yield this item."""
+
     url: str
     site: str
     title: str
@@ -36,21 +38,23 @@ class Page:
     first_seen: str = ""
     changed_at: str = ""
     fetched_at: str = field(default_factory=utc_timestamp)
-    # Menus, footers and the rest of the visible text: searched at a low weight, never exported.
+
+    # The fields from here on are never exported.
+    # The visible text outside the main content, such as menus and footers. It is searched at a low weight.
     other_text: str = ""
-    # Every list that it is on. Set only for the index.
+    # The names of all lists that have this page. They are set only for the index.
     lists: tuple[str, ...] = ()
-    # None if its images were not looked for. Set only on its way to the store.
+    # None if images were not looked for. It is set only on a page that is about to be stored.
     page_images: PageImages | None = None
-    # The URL that it gives as rel=canonical. Never exported.
+    # The page's rel=canonical URL.
     canonical: str | None = None
-    # Its links and pictures, which tell it from a copy. None if no crawl has read them. Never exported.
+    # The page's links and images, which near-duplicate detection compares. None if no crawl has read them.
     references: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Image:
-    """One image URL, and what it gave."""
+    """Describes one downloaded image URL: the pages that show it, and the files that hold it."""
 
     url: str
     pages: list[str]
@@ -58,14 +62,16 @@ class Image:
     format: str
     width: int | None
     height: int | None
-    # The best copy, which may be only similar.
+    # The file of the best copy among its duplicates, which may be only similar to this image.
     path: str
-    # The file with exactly its pixels. None if there is none, as after `images prune`.
+    # The file with exactly this image's pixels. None if there is none, as after `images prune`.
     own_path: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
+    """Records a URL that could not be fetched or read. A transient failure may pass in a later run."""
+
     url: str
     reason: str
     status: int | None
@@ -75,31 +81,34 @@ class Failure:
 
 @dataclass(frozen=True)
 class Outlinks:
-    """Where a URL leads: with a click, and without one (a redirect or a refresh)."""
+    """Holds the URLs that a response leads to: by its links, and by an HTTP redirect or a refresh."""
 
     hrefs: tuple[str, ...] = ()
     redirects: tuple[str, ...] = ()
 
     @property
     def is_redirect_only(self) -> bool:
+        """Return True if the response redirects, and links to nothing but the redirect's targets."""
         return bool(self.redirects) and set(self.hrefs) <= set(self.redirects)
 
 
 @dataclass(frozen=True, slots=True)
 class PageVersion:
-    """What tells whether a page is still as a crawl has read it."""
+    """Holds the cache validators of a stored page, with which a later crawl checks whether the page has changed."""
 
-    # Of how it was read. Read another way, the same bytes make another page.
+    # A hash of the options that the page was parsed with. With other options, the same bytes give another page.
     recipe: str
     etag: str
     last_modified: str | None
-    # What a sitemap said of it then.
+    # The page's <lastmod> in a sitemap at the time when it was read.
     lastmod: str | None
     read_at: str
     images: Sequence[str] = ()
 
 
 class PageChange(StrEnum):
+    """Tells how a crawled page compares with its stored version."""
+
     NEW = "new"
     CHANGED = "changed"
     UNCHANGED = "unchanged"
@@ -108,7 +117,7 @@ class PageChange(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """An entry as its list shows it."""
+    """Holds one entry of a list page: the URL of its detail page, and the title, date and fields shown beside it."""
 
     url: str
     title: str
@@ -117,24 +126,26 @@ class Row:
 
 
 class RowHistory(Enum):
-    """What earlier walks know of a row."""
+    """Tells whether earlier passes through a list have seen a row."""
 
     NEW = auto()
-    SEEN = auto()
-    CHECKPOINTED = auto()  # seen by a walk that finished
+    SEEN = auto()  # The row was seen, but only by passes that did not finish.
+    CHECKPOINTED = auto()  # The row was seen by a pass that finished.
 
 
 class RowState(StrEnum):
+    """Tells how far the detail page of a list row has been processed."""
+
     PENDING = "pending"
     STORED = "stored"
-    INCOMPLETE = "incomplete"  # stored, but an attachment or a later part has failed
+    INCOMPLETE = "incomplete"  # The page is stored, but an attachment or a later part of it has failed.
     FAILED = "failed"
-    DROPPED = "dropped"  # by a pipeline of the user's
+    DROPPED = "dropped"  # One of the user's item pipelines has dropped the page.
 
 
 @dataclass(frozen=True, slots=True)
 class Link(Row):
-    """A row with what has become of it."""
+    """Holds a stored list row with its processing state, as `sitecrawler export links` writes it."""
 
     list: str
     state: RowState
@@ -145,8 +156,12 @@ class Link(Row):
     first_seen: str
 
 
-LINK_FIELDS = [each.name for each in fields(Link)]
-_NOT_EXPORTED = ("other_text", "lists", "page_images", "canonical", "references")
-PAGE_FIELDS = [each.name for each in fields(Page) if each.name not in _NOT_EXPORTED]
-IMAGE_FIELDS = [each.name for each in fields(Image)]
-FAILURE_FIELDS = [each.name for each in fields(Failure) if each.name != "is_transient"]
+def _list_fields(record_type: type, *excluded: str) -> list[str]:
+    return [record_field.name for record_field in fields(record_type) if record_field.name not in excluded]
+
+
+# These are the fields of each record that appear in exports, feeds and webhook requests.
+PAGE_FIELDS = _list_fields(Page, "other_text", "lists", "page_images", "canonical", "references")
+IMAGE_FIELDS = _list_fields(Image)
+LINK_FIELDS = _list_fields(Link)
+FAILURE_FIELDS = _list_fields(Failure, "is_transient")

@@ -27,7 +27,7 @@ class ProgressDisplay(Component):
 
     def _open(self) -> None:
         print_message(self.job.opening_message)
-        self._ticks.start(self._display.seconds_between, now=False)
+        self._ticks.start(self._display.interval_seconds, now=False)
 
     def _close(self) -> None:
         self._ticks.stop()

@@ -1,22 +1,24 @@
-"""What a run did, and the verdict on it."""
+"""Decides how a run ended, and with which exit status, from what the run has counted."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field
-from enum import Enum, StrEnum
+from enum import Enum, StrEnum, auto
+from typing import ClassVar
 
 from sitecrawler.config.catalog import ListCatalog
 from sitecrawler.config.site import SiteConfig
-from sitecrawler.crawl.queue import TOLERATED_UNREACHED, QueueCounts
+from sitecrawler.crawl.queue import QueueCounts
 from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.crawl.task import TaskOutcome
-from sitecrawler.items import Failure, PageChange
+from sitecrawler.items import PageChange
 from sitecrawler.lists.result import ListResult
-from sitecrawler.stats import ImageStats
-
-EXAMPLES = 5
+from sitecrawler.stats import MAX_FAILURE_RATE, FailureStats, ImageStats, is_over_failure_limit
 
 
 class RunEnding(StrEnum):
+    """Lists the ways in which a run can end. The values are stored in the `runs` table."""
+
     FINISHED = "finished"
     MAX_PAGES = "max_pages"
     SCRAPY_LIMIT = "scrapy_limit"
@@ -24,53 +26,91 @@ class RunEnding(StrEnum):
     FAILED = "failed"
 
 
-class PageWarning(Enum):
-    """A sign that a page was not read as the user meant."""
+class RunReport(ABC):
+    """Derives the ending and the exit status of a finished run, by the same rules for crawls and for lists."""
 
-    GARBLED = "garbled"
-    UNCERTAIN_ENCODING = "unsure encoding"
-    CONTENT_NOT_FOUND = "content missed"
-    LINKS_NOT_FOUND = "links missed"
-    DEAD_END = "dead end"
-    UNREAD_PAGES = "unread pages"
-    SCRIPT_SHELL = "script shell"
-    PARTLY_RENDERED = "half rendered"
+    # The reason with which Scrapy closed the spider, such as "finished", or "shutdown" after a signal.
+    close_reason: str
+    seconds: float
+
+    @property
+    @abstractmethod
+    def problems(self) -> list[str]:
+        """Return the reasons why the run as a whole has failed, as sentences for the user."""
+
+    @property
+    @abstractmethod
+    def is_interrupted(self) -> bool:
+        """Return True if the run was stopped from outside, and not by an error of its own."""
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.problems)
+
+    @property
+    def is_at_scrapy_limit(self) -> bool:
+        """Return True if one of Scrapy's CLOSESPIDER settings has stopped the run."""
+        return self.close_reason.startswith("closespider_")
+
+    @property
+    def ending(self) -> RunEnding:
+        if self.is_interrupted:
+            return RunEnding.INTERRUPTED
+        if self.has_failed:
+            return RunEnding.FAILED
+        return self._get_successful_ending()
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if self.ending in (RunEnding.FAILED, RunEnding.INTERRUPTED) else 0
+
+    def _get_successful_ending(self) -> RunEnding:
+        return RunEnding.SCRAPY_LIMIT if self.is_at_scrapy_limit else RunEnding.FINISHED
+
+
+class PageWarning(Enum):
+    """Lists the signs that a crawled page was not read as the user intended. runs/summary.py has a message for each."""
+
+    GARBLED = auto()
+    UNCERTAIN_ENCODING = auto()
+    CONTENT_NOT_FOUND = auto()
+    LINKS_NOT_FOUND = auto()
+    DEAD_END = auto()
+    UNREAD_PAGES = auto()
+    SCRIPT_SHELL = auto()
+    PARTLY_RENDERED = auto()
 
 
 @dataclass(slots=True)
-class CrawlStats:
-    """Counted as a run goes."""
+class CrawlStats(FailureStats):
+    """Counts the skipped, redirected, failed and suspicious pages of one run of a crawl."""
+
+    max_examples: ClassVar[int] = 5
 
     skipped: Counter[SkipReason] = field(default_factory=Counter)
     redirected: int = 0
-    # On the crawl's sites, earlier runs included.
+    # The near-duplicate pages on the crawl's sites, including those of earlier runs.
     near_duplicates: int = 0
-    failed: int = 0
-    unreached: int = 0
-    first_failures: list[Failure] = field(default_factory=list)
     warnings: Counter[PageWarning] = field(default_factory=Counter)
     warning_examples: dict[PageWarning, str] = field(default_factory=dict)
-    # Changes and removals that the guard decides on when the crawl ends.
+    # The suspicious changes and removals, which the guard reviews when the crawl has finished.
     awaiting_review: int = 0
-    # The guard has held back new pages for a captcha or the like, and the next run should go straight to them.
+    # True if the guard has held back new pages for a captcha or the like. The next run should go straight to them.
     is_blocked: bool = False
     images: ImageStats = field(default_factory=ImageStats)
-    # What went wrong with the job as a whole, as sentences for the user.
+    # The errors of the job as a whole, as sentences for the user.
     errors: list[str] = field(default_factory=list)
 
-    def add_failure(self, failure: Failure) -> None:
-        self.failed += 1
-        self.unreached += failure.is_transient
-        if len(self.first_failures) < EXAMPLES:
-            self.first_failures.append(failure)
-
-    def add_warning(self, doubt: PageWarning, url: str) -> None:
-        self.warnings[doubt] += 1
-        self.warning_examples.setdefault(doubt, url)
+    def add_warning(self, warning: PageWarning, url: str) -> None:
+        """Count a warning, and keep the first URL that caused it as an example."""
+        self.warnings[warning] += 1
+        self.warning_examples.setdefault(warning, url)
 
 
-@dataclass(frozen=True, slots=True)
-class CrawlReport:
+@dataclass(frozen=True)
+class CrawlReport(RunReport):
+    """Holds the results of one run of a crawl, and decides whether it failed and whether the next run resumes it."""
+
     config: SiteConfig
     stats: CrawlStats
     stored: int
@@ -78,37 +118,30 @@ class CrawlReport:
     seconds: float
     close_reason: str
     has_no_start_page: bool
+    # The sites that joined the scope because a start URL redirected to them.
     gained_sites: list[str]
-    # Of the whole crawl, earlier runs included.
+    # These counts cover the whole crawl, including its earlier runs.
     counts: QueueCounts
 
     @property
     def stored_by_all(self) -> int:
+        """Return the number of pages that all the workers of this run have stored together."""
         return self.stored if self.counts.stored_by_all is None else self.counts.stored_by_all
 
     @property
-    def ending(self) -> RunEnding:
-        if self.close_reason == "shutdown" and not self.stats.errors:
-            return RunEnding.INTERRUPTED
-        if self.problems:
-            return RunEnding.FAILED
-        if self.close_reason != "finished":
-            return RunEnding.SCRAPY_LIMIT
-        return RunEnding.MAX_PAGES if self.counts.waiting else RunEnding.FINISHED
-
-    @property
-    def exit_status(self) -> int:
-        return int(self.ending in (RunEnding.FAILED, RunEnding.INTERRUPTED))
+    def is_interrupted(self) -> bool:
+        return self.close_reason == "shutdown" and not self.stats.errors
 
     @property
     def is_resumable(self) -> bool:
+        """Return True if the queue must be kept, so that the next run continues this crawl instead of restarting it."""
         # The links of a start page are queued late, so an empty queue proves nothing unless the run ended itself.
         if self.counts.waiting or self.close_reason != "finished":
             return True
         if self.stats.is_blocked and self.changes[PageChange.NEW]:
             return True
-        # If trying the unreached pages again gained nothing, the next run starts afresh. Otherwise a few
-        # pages that are broken for good would keep the rest from ever being crawled again.
+        # If retrying the failed pages gained nothing, the next run starts afresh. Otherwise a few pages that are
+        # broken for good would keep the rest from ever being crawled again.
         return self.counts.has_too_many_transient_failures and self.stored_by_all > 0
 
     @property
@@ -118,56 +151,56 @@ class CrawlReport:
         if self.has_no_start_page:
             return ["No start page could be had."]
         if self.counts.has_too_many_transient_failures:
-            unreached = self.counts.outcomes[TaskOutcome.TRANSIENT_FAILURE]
-            return [
-                f"{unreached:,} of {self.counts.tried:,} pages failed with server or network errors, which is over 5%."
-            ]
-        if self.stats.unreached and not self.stored_by_all:
+            failures = self.counts.outcomes[TaskOutcome.TRANSIENT_FAILURE]
+            return [_describe_failure_rate(failures, self.counts.tried, "pages")]
+        if self.stats.transient_failures and not self.stored_by_all:
             return ["This run stored nothing, and met server or network errors."]
-        has_enough = self.config.max_pages is not None and self.stored_by_all >= self.config.max_pages
-        is_at_a_limit = has_enough or self.close_reason.startswith("closespider_")
-        if not is_at_a_limit and (self.counts.waiting or self.close_reason != "finished"):
+        is_at_max_pages = self.config.max_pages is not None and self.stored_by_all >= self.config.max_pages
+        has_stopped_early = self.counts.waiting > 0 or self.close_reason != "finished"
+        if has_stopped_early and not (is_at_max_pages or self.is_at_scrapy_limit):
             return [f'Scrapy closed the crawl as "{self.close_reason}" with {self.counts.waiting:,} URLs to go.']
         return []
 
+    def _get_successful_ending(self) -> RunEnding:
+        if self.close_reason != "finished":
+            return RunEnding.SCRAPY_LIMIT
+        return RunEnding.MAX_PAGES if self.counts.waiting else RunEnding.FINISHED
 
-# MERGED collector.verdict: The verdict on a run over lists.
 
+@dataclass(frozen=True)
+class CollectReport(RunReport):
+    """Holds the results of one run over lists. The run has failed if any list has, or if too many requests have."""
 
-@dataclass(frozen=True, slots=True)
-class CollectReport:
     catalog: ListCatalog
     results: list[ListResult]
-    # What went wrong with the job as a whole, as sentences for the user.
+    # The errors of the job as a whole, as sentences for the user. Those of a single list are in its result.
     errors: list[str]
     close_reason: str
     seconds: float
 
     @property
-    def is_at_a_scrapy_limit(self) -> bool:
-        return self.close_reason.startswith("closespider_")
-
-    @property
     def is_interrupted(self) -> bool:
-        is_cut_short = self.close_reason == "shutdown" or not all(result.is_done for result in self.results)
-        return is_cut_short and not (self.errors or self.is_at_a_scrapy_limit)
+        has_stopped_early = self.close_reason == "shutdown" or not all(result.is_done for result in self.results)
+        return has_stopped_early and not (self.errors or self.is_at_scrapy_limit)
 
     @property
     def problems(self) -> list[str]:
-        """Apart from those of single lists."""
-        unreached = sum(result.unreached for result in self.results)
+        failures = sum(result.unreached for result in self.results)
         requests = sum(result.requests for result in self.results)
-        if unreached > requests * TOLERATED_UNREACHED:
-            return [
-                *self.errors,
-                f"{unreached:,} of {requests:,} requests failed with server or network errors, which is over 5%.",
-            ]
+        if is_over_failure_limit(failures, requests):
+            return [*self.errors, _describe_failure_rate(failures, requests, "requests")]
         return self.errors
 
     @property
     def failed_lists(self) -> int:
-        return len(self.catalog.broken) + sum(bool(result.problems) for result in self.results)
+        """Return the number of lists that have failed, including those with a bad config."""
+        return len(self.catalog.broken) + sum(1 for result in self.results if result.problems)
 
     @property
-    def exit_status(self) -> int:
-        return int(bool(self.problems or self.failed_lists or self.is_interrupted))
+    def has_failed(self) -> bool:
+        return bool(self.problems or self.failed_lists)
+
+
+def _describe_failure_rate(failures: int, total: int, noun: str) -> str:
+    limit = f"{MAX_FAILURE_RATE:.0%}"
+    return f"{failures:,} of {total:,} {noun} failed with server or network errors, which is over {limit}."

@@ -1,4 +1,4 @@
-"""The closing summary: what was stored, skipped and failed, why it stopped, and what to type next."""
+"""Writes the summary that is printed when a run ends: what was stored, what failed, and what to type next."""
 
 import re
 import shlex
@@ -7,16 +7,11 @@ from collections.abc import Iterator
 
 from sitecrawler.crawl.task import TaskOutcome
 from sitecrawler.extract.images import ALL_IMAGES, NO_IMAGES
-from sitecrawler.formatting import format_duration, format_labelled, format_table, pluralize
+from sitecrawler.formatting import format_duration, format_labelled, format_table, pluralize, truncate
 from sitecrawler.items import Failure, PageChange
 from sitecrawler.lists.result import ListResult
-from sitecrawler.runs.report import CollectReport, CrawlReport, PageWarning, RunEnding
+from sitecrawler.runs.report import CollectReport, CrawlReport, CrawlStats, PageWarning, RunEnding, RunReport
 from sitecrawler.stats import ImageStats
-
-
-def format_failure(failure: Failure) -> str:
-    return f"{failure.url[:200]}: {failure.reason}"
-
 
 _ENDINGS = {
     RunEnding.FINISHED: "Finished",
@@ -25,11 +20,11 @@ _ENDINGS = {
     RunEnding.INTERRUPTED: "Interrupted",
     RunEnding.FAILED: "Failed",
 }
-_NAME_THE_ENCODING = "If the text is garbled, name the site's encoding: --encoding gbk, or -a encoding=gbk"
-_DOUBTS = {
-    PageWarning.GARBLED: "{pages} decoded with replacement characters (\ufffd), such as {url}\n" + _NAME_THE_ENCODING,
+_ENCODING_ADVICE = "If the text is garbled, name the site's encoding: --encoding gbk, or -a encoding=gbk"
+_WARNINGS = {
+    PageWarning.GARBLED: "{pages} decoded with replacement characters (\ufffd), such as {url}\n" + _ENCODING_ADVICE,
     PageWarning.UNCERTAIN_ENCODING: "{pages} declared no encoding, or two different ones, such as {url}\n"
-    + _NAME_THE_ENCODING,
+    + _ENCODING_ADVICE,
     PageWarning.DEAD_END: "The start page {url} has little text and no link to its own site.\n"
     "If a browser goes on from there by script or in a frame, start at the address where it arrives.",
     PageWarning.SCRIPT_SHELL: "{pages} had scripts and next to no text, such as {url}\n"
@@ -40,27 +35,88 @@ _DOUBTS = {
     PageWarning.LINKS_NOT_FOUND: 'The "links" selector matched nothing on {pages}, such as {url}',
     PageWarning.UNREAD_PAGES: "Parts of {pages} gave no text and may be scanned, such as of {url}",
 }
+_RUN_AGAIN = "Run the same command again to carry on."
+_MAX_CAUSE_LENGTH = 70
+# This matches a "file:line" prefix or a URL. The table of lists has no room for them, and the error above it has them.
+_ERROR_LOCATION = re.compile(r"^\S+:\d+: |(?: (?:on|at))? ?https?://\S+(?: gave\b)?")
 
 
 def summarize_crawl(report: CrawlReport, options: str) -> str:
-    rows = [
+    """Return the summary of a crawl. `options` are the `-s` options to put into the commands that it suggests."""
+    stats = report.stats
+    sections = [
         ("Error", report.problems),
-        ("Stored", list(_stored(report))),
-        ("Skipped", [f"{count:,} {refusal}" for refusal, count in (+report.stats.skipped).most_common()]),
-        ("Failed", list(_failures(report))),
-        ("Images", list(describe_images(report.stats.images))),
-        ("Note", list(_notes(report))),
-        ("Next", list(_crawl_next_steps(report, options))),
+        ("Stored", _describe_stored_pages(report)),
+        ("Skipped", [f"{count:,} {reason}" for reason, count in stats.skipped.most_common() if count > 0]),
+        ("Failed", _describe_crawl_failures(stats)),
+        ("Images", _describe_images(stats.images)),
+        ("Note", _describe_crawl_notes(report)),
+        ("Next", _suggest_after_crawl(report, options)),
     ]
-    return "\n".join(
-        [
-            f"{_ENDINGS[report.ending]} after {format_duration(report.seconds)}{_describe_crawl_end(report)}",
-            *format_labelled(rows),
-        ]
-    )
+    return "\n".join([_describe_ending(report) + _describe_queue(report), *format_labelled(sections)])
 
 
-def _describe_crawl_end(report: CrawlReport) -> str:
+def summarize_lists(report: CollectReport, options: str, *, is_quiet: bool) -> str:
+    """Return the summary of a run over lists: each list's errors and notes, a table of the lists, and a total.
+
+    `options` are the `-s` options to put into the commands that it suggests. A quiet summary is meant for a mail from
+    cron, and leaves out the lists that have nothing to report.
+    """
+    name_counts = Counter(result.config.name for result in report.results)
+    blocks = [[name, *format_labelled([("Error", [message])])] for name, message in report.catalog.broken]
+    rows = []
+    for result in report.results:
+        config = result.config
+        name = config.name if name_counts[config.name] == 1 else f"{config.name} ({config.site})"
+        details = _describe_list(result)
+        if details:
+            blocks.append([name, *details])
+        if details or not result.is_done or not is_quiet:
+            rows.append([name, f"{result.pages:,}", f"{result.new:,}", f"{result.failed:,}", _describe_stop(result)])
+    rows += ([name, "-", "-", "-", "FAILED: bad config"] for name, _ in report.catalog.broken)
+    if not is_quiet:
+        rows += ([name, "-", "-", "-", reason] for name, reason in report.catalog.skipped)
+    if rows:
+        blocks.append([format_table([["List", "Pages", "New", "Failed", "Why it stopped"], *rows])])
+    closing = format_labelled([("Error", report.problems), ("Next", _suggest_after_collect(report, options))])
+    blocks.append([_describe_ending(report) + _describe_list_totals(report), *closing])
+    return "\n\n".join(map("\n".join, blocks))
+
+
+def describe_list_notes(result: ListResult) -> Iterator[str]:
+    """Yield a list's first note of each kind, with the number of other pages that caused the same note."""
+    for kind, note in result.notes.items():
+        more = result.note_counts[kind] - 1
+        yield f"{note}\nThe same goes for {pluralize(more, 'more page')}." if more > 0 else note
+
+
+def format_failure(failure: Failure) -> str:
+    return f"{failure.url[:200]}: {failure.reason}"
+
+
+def _describe_ending(report: RunReport) -> str:
+    return f"{_ENDINGS[report.ending]} after {format_duration(report.seconds)}"
+
+
+def _describe_images(images: ImageStats) -> Iterator[str]:
+    phrases = [
+        (images.new, pluralize(images.new, "new picture")),
+        (images.duplicates, pluralize(images.duplicates, "duplicate")),
+        (images.uncompared, f"{images.uncompared:,} not compared (-L WARNING says why)"),
+        (images.known, f"{images.known:,} fetched before"),
+        (images.icons, f"{images.icons:,} skipped as too small"),
+        (images.forbidden, f"{images.forbidden:,} forbidden by robots.txt or deny"),
+        (images.failed, f"{images.failed:,} failed"),
+    ]
+    if line := ", ".join(phrase for count, phrase in phrases if count):
+        yield line
+    if images.similar:
+        yield f"Only similar to a better copy, and so kept in similar/: {pluralize(images.similar, 'file')}"
+    yield from map(format_failure, images.first_failures)
+
+
+def _describe_queue(report: CrawlReport) -> str:
+    """Return the end of a crawl's headline, which tells how many URLs are left."""
     if report.counts.waiting:
         return f", with {pluralize(report.counts.waiting, 'URL')} still queued."
     if report.ending is not RunEnding.FINISHED:
@@ -71,152 +127,96 @@ def _describe_crawl_end(report: CrawlReport) -> str:
     return ": no links are left to follow."
 
 
-def _stored(report: CrawlReport) -> Iterator[str]:
-    together = f" by this worker, {report.stored_by_all:,} by all" * (report.stored_by_all > report.stored)
-    yield pluralize(report.stored, "page") + together
+def _describe_stored_pages(report: CrawlReport) -> Iterator[str]:
+    stats, stored = report.stats, pluralize(report.stored, "page")
+    yield (
+        f"{stored} by this worker, {report.stored_by_all:,} by all" if report.stored_by_all > report.stored else stored
+    )
     if report.changes.total():
         yield ", ".join(f"{report.changes[change]:,} {change}" for change in PageChange)
-    if report.stored and (copies := report.stats.near_duplicates):
-        yield f"{pluralize(copies, 'page')} left out of search, as a copy of another"
-    if report.stats.redirected:
-        yield f"{pluralize(report.stats.redirected, 'URL')} redirected; a page is stored under its final URL"
+    if report.stored and stats.near_duplicates:
+        yield f"{pluralize(stats.near_duplicates, 'page')} left out of search, as a copy of another"
+    if stats.redirected:
+        yield f"{pluralize(stats.redirected, 'URL')} redirected; a page is stored under its final URL"
 
 
-def _failures(report: CrawlReport) -> Iterator[str]:
-    tally = report.stats
-    yield pluralize(tally.failed, "URL")
-    yield from map(format_failure, tally.first_failures)
-    if more := tally.failed - len(tally.first_failures):
+def _describe_crawl_failures(stats: CrawlStats) -> Iterator[str]:
+    yield pluralize(stats.failed, "URL")
+    yield from map(format_failure, stats.first_failures)
+    if more := stats.failed - len(stats.first_failures):
         yield f"and {more:,} more"
 
 
-def _notes(report: CrawlReport) -> Iterator[str]:
-    for doubt, count in report.stats.warnings.items():
-        yield _DOUBTS[doubt].format(pages=pluralize(count, "page"), url=report.stats.warning_examples[doubt])
-    if report.stored and report.config.images not in (ALL_IMAGES, NO_IMAGES) and report.stats.images == ImageStats():
+def _describe_crawl_notes(report: CrawlReport) -> Iterator[str]:
+    stats = report.stats
+    for warning, count in stats.warnings.items():
+        yield _WARNINGS[warning].format(pages=pluralize(count, "page"), url=stats.warning_examples[warning])
+    if report.stored and report.config.images not in (ALL_IMAGES, NO_IMAGES) and stats.images == ImageStats():
         yield 'The "images" selector picked no image on any page.'
-    if waiting := report.stats.awaiting_review:
-        yield f"{pluralize(waiting, 'page')} that changed much or went away will be judged when the crawl is finished."
+    if stats.awaiting_review:
+        pages = pluralize(stats.awaiting_review, "page")
+        yield f"{pages} that changed much or went away will be judged when the crawl is finished."
     if report.gained_sites:
         yield f"The start led to {', '.join(report.gained_sites)}, and the crawl followed."
 
 
-def _crawl_next_steps(report: CrawlReport, options: str) -> Iterator[str]:
-    has_pages = TaskOutcome.PAGE in report.counts.outcomes
-    if report.has_no_start_page and not report.stats.errors:
+def _suggest_after_crawl(report: CrawlReport, options: str) -> Iterator[str]:
+    stats = report.stats
+    if report.has_no_start_page and not stats.errors:
         yield "Check the address in a browser, then run the same command again."
         return
     if report.is_resumable or report.ending is RunEnding.FAILED:
-        yield "Run the same command again to carry on."
-    if has_pages:
+        yield _RUN_AGAIN
+    if TaskOutcome.PAGE in report.counts.outcomes:
         yield f"sitecrawler search{options} WORDS"
-    if report.stats.images.new:
+    if stats.images.new:
         yield f"sitecrawler export{options} images"
-    if report.stats.failed or report.stats.images.failed:
+    if stats.failed or stats.images.failed:
         yield f"sitecrawler export{options} failures"
 
 
-# MERGED output.list_summary: The end of a run over lists: what needs a look, then a line for each list.
-
-
-_LONGEST_CAUSE = 70
-# The table has no room for a file's line or a page's address. They are in the message above it.
-_WHERE = re.compile(r"^\S+:\d+: |(?: (?:on|at))? ?https?://\S+(?: gave\b)?")
-
-
-def summarize_lists(verdict: CollectReport, options: str, *, is_quiet: bool) -> str:
-    """A quiet one is read in a mail from cron, and leaves out the lists of which there is nothing to say."""
-    names = Counter(result.config.name for result in verdict.results)
-    rows = [["List", "Pages", "New", "Failed", "Why it stopped"]]
-    blocks = [[name, *format_labelled([("Error", [message])])] for name, message in verdict.catalog.broken]
-    for result in verdict.results:
-        config = result.config
-        name = config.name if names[config.name] == 1 else f"{config.name} ({config.site})"
-        if lines := format_labelled(_remarks(result)):
-            blocks.append([name, *lines])
-        if lines or not result.is_done or not is_quiet:
-            rows.append([name, *(f"{count:,}" for count in (result.pages, result.new, result.failed)), _why(result)])
-    rows += ([name, "-", "-", "-", "FAILED: bad config"] for name, _ in verdict.catalog.broken)
-    rows += ([name, "-", "-", "-", why] for name, why in verdict.catalog.skipped if not is_quiet)
-    closing = [
-        _headline(verdict),
-        *format_labelled([("Error", verdict.problems), ("Next", _next_steps(verdict, options))]),
-    ]
-    return "\n\n".join([*map("\n".join, blocks), *[format_table(rows)] * (len(rows) > 1), "\n".join(closing)])
-
-
-def describe_list_notes(result: ListResult) -> Iterator[str]:
-    for kind, note in result.notes.items():
-        more = result.note_counts[kind] - 1
-        yield f"{note}\nThe same goes for {pluralize(more, 'more page')}." if more > 0 else note
-
-
-def _why(result: ListResult) -> str:
-    if result.problems:
-        cause = _WHERE.sub("", result.problems[0].partition("\n")[0]).strip(" .")
-        return f"FAILED: {cause[:_LONGEST_CAUSE]}{'…' * (len(cause) > _LONGEST_CAUSE)}"
-    return result.stop_reason.value if result.is_done and result.stop_reason else "cut short; the next run continues"
-
-
-def _remarks(result: ListResult) -> list[tuple[str, list[str]]]:
-    check = [f"Check with: sitecrawler preview {shlex.quote(result.config.source.path)}"]
+def _describe_list(result: ListResult) -> list[str]:
+    """Return the labelled lines on one list's errors, failures, images and notes."""
+    errors = list(result.problems)
+    if errors:
+        errors.append(f"Check with: sitecrawler preview {shlex.quote(result.config.source.path)}")
     failures = list(map(format_failure, result.first_failures))
     if result.unread_files:
         failures.append(f"{pluralize(result.unread_files, 'file')} saved, but not searched in full")
-    if earlier := result.failing_rows - result.failed - result.lacking_images if result.is_done else 0:
-        failures.append(f"{pluralize(earlier, 'row')} that kept failing in earlier runs, and not tried in this one")
-    return [
-        ("Error", result.problems + check if result.problems else []),
-        ("Failed", failures),
-        ("Images", list(describe_images(result.images))),
-        ("Note", list(describe_list_notes(result))),
-    ]
+    not_retried = result.failing_rows - result.failed - result.lacking_images
+    if result.is_done and not_retried:
+        failures.append(f"{pluralize(not_retried, 'row')} that kept failing in earlier runs, and not tried in this one")
+    images, notes = _describe_images(result.images), describe_list_notes(result)
+    return format_labelled([("Error", errors), ("Failed", failures), ("Images", images), ("Note", notes)])
 
 
-def _headline(verdict: CollectReport) -> str:
-    word = "Finished" if not verdict.exit_status else "Interrupted" if verdict.is_interrupted else "Failed"
-    if verdict.is_at_a_scrapy_limit and not verdict.exit_status:
-        word = "Stopped at a CLOSESPIDER limit"
-    new = pluralize(sum(result.new for result in verdict.results), "new item")
-    failed = f"; {pluralize(verdict.failed_lists, 'list')} failed" * bool(verdict.failed_lists)
-    return (
-        f"{word} after {format_duration(verdict.seconds)}: {new} on {pluralize(len(verdict.results), 'list')}{failed}."
-    )
+def _describe_stop(result: ListResult) -> str:
+    """Return why a list stopped, in few enough words for a cell of the table."""
+    if result.problems:
+        cause = _ERROR_LOCATION.sub("", result.problems[0].partition("\n")[0]).strip(" .")
+        return f"FAILED: {truncate(cause, _MAX_CAUSE_LENGTH)}"
+    if result.is_done and result.stop_reason:
+        return result.stop_reason.value
+    return "cut short; the next run continues"
 
 
-def _next_steps(verdict: CollectReport, options: str) -> Iterator[str]:
-    failed = [result for result in verdict.results if result.problems]
+def _describe_list_totals(report: CollectReport) -> str:
+    new_items = pluralize(sum(result.new for result in report.results), "new item")
+    failed = f"; {pluralize(report.failed_lists, 'list')} failed" if report.failed_lists else ""
+    return f": {new_items} on {pluralize(len(report.results), 'list')}{failed}."
+
+
+def _suggest_after_collect(report: CollectReport, options: str) -> Iterator[str]:
+    results = report.results
+    failed = [result for result in results if result.problems]
     if paths := {result.config.source.path for result in failed if result.config_mismatches}:
         config = shlex.quote(paths.pop()) if len(paths) == 1 else "CONFIG"
         yield f"Correct the config, and check it with: sitecrawler preview {config}"
-    if verdict.catalog.broken:
+    if report.catalog.broken:
         yield "Correct each bad config, at the line that its error names."
-    if verdict.problems or verdict.is_interrupted or not all(result.config_mismatches for result in failed):
-        yield "Run the same command again to carry on."
-    if any(result.new for result in verdict.results):
+    if report.problems or report.is_interrupted or not all(result.config_mismatches for result in failed):
+        yield _RUN_AGAIN
+    if any(result.new for result in results):
         yield f"sitecrawler search{options} WORDS"
-    if any(
-        result.failing_rows or result.failed or result.unread_files or result.images.failed
-        for result in verdict.results
-    ):
+    if any(result.failing_rows or result.failed or result.unread_files or result.images.failed for result in results):
         yield f"sitecrawler export{options} failures"
-
-
-# MERGED output.image_summary: The lines of a summary that are about images.
-
-
-def describe_images(tally: ImageStats) -> Iterator[str]:
-    counts = [
-        (tally.new, pluralize(tally.new, "new picture")),
-        (tally.duplicates, pluralize(tally.duplicates, "duplicate")),
-        (tally.uncompared, f"{tally.uncompared:,} not compared (-L WARNING says why)"),
-        (tally.known, f"{tally.known:,} fetched before"),
-        (tally.icons, f"{tally.icons:,} skipped as too small"),
-        (tally.forbidden, f"{tally.forbidden:,} forbidden by robots.txt or deny"),
-        (tally.failed, f"{tally.failed:,} failed"),
-    ]
-    if parts := [text for count, text in counts if count]:
-        yield ", ".join(parts)
-    if tally.similar:
-        yield f"Only similar to a better copy, and so kept in similar/: {pluralize(tally.similar, 'file')}"
-    yield from map(format_failure, tally.first_failures)
