@@ -1,1 +1,173 @@
-"""Holds every use of the private parts of Scrapy and Twisted."""
+"""Holds every use of the private parts of Scrapy and Twisted.
+
+Scrapy is pinned to one minor version because of this module, so check each definition here when you upgrade it.
+The module imports only what every crawl loads anyway.
+"""
+
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, cast
+
+from OpenSSL import SSL
+from scrapy import Request
+from scrapy.commands import BaseRunSpiderCommand
+from scrapy.core.downloader.handlers import http11
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares import cookies
+from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
+from scrapy.http import Response
+from scrapy.http.cookies import CookieJar
+from scrapy.link import Link
+from scrapy.settings import BaseSettings
+from scrapy.spiders import CrawlSpider
+from scrapy.utils.defer import maybe_deferred_to_future
+from twisted.python.failure import Failure
+from twisted.web.http_headers import InvalidHeaderName
+
+TunnelError = http11.TunnelError
+
+
+class VerbatimCrawlSpider(CrawlSpider):
+    """A CrawlSpider whose rules build requests with unescaped URLs, exactly as a browser would send them.
+
+    It overrides `CrawlSpider._build_request`, because a rule's `process_request` only sees the URL once it is escaped.
+    """
+
+    def _build_request(self, rule_index: int, link: Link) -> Request:
+        return Request(link.url, meta={"verbatim_url": True})
+
+
+def create_crawler(command: BaseRunSpiderCommand, spider_name: str) -> Crawler:
+    """Create the crawler for a spider as `scrapy crawl` does.
+
+    This calls `BaseRunSpiderCommand._create_crawler`. The public way omits its warning about unused feeds.
+    """
+    return command._create_crawler(spider_name)
+
+
+def is_stopping(crawler: Crawler) -> bool:
+    """Return True once the shutdown of a running crawler has begun.
+
+    This reads the undocumented `Crawler.crawling`, because Scrapy sends no signal when a shutdown begins.
+    """
+    return not crawler.crawling
+
+
+def is_scraper_closing(crawler: Crawler) -> bool:
+    """Return True if it is too late to call `scrape_response`. This reads the undocumented `Scraper.slot`."""
+    slot = crawler.engine.scraper.slot
+    return slot is None or slot.closing is not None
+
+
+def scrape_response(crawler: Crawler, response: Response, request: Request) -> Awaitable[None]:
+    """Run the request's callback on `response`, and finish when its items have left the pipelines.
+
+    This calls the undocumented `Scraper.enqueue_scrape`. The public way to emit an item without a download is to yield
+    it from `start()`, but Scrapy hangs if it closes while such an item is in a pipeline.
+    """
+    return maybe_deferred_to_future(crawler.engine.scraper.enqueue_scrape(response, request))
+
+
+def remove_stock_extension(settings: BaseSettings, path: str) -> None:
+    """Remove one of Scrapy's own extensions, so that its module is never imported.
+
+    This edits `EXTENSIONS_BASE`, because Scrapy imports an extension even when `EXTENSIONS` disables it.
+    """
+    settings["EXTENSIONS_BASE"].pop(path, None)
+
+
+def set_cookie_domain_splitter(split_host: Callable[[str], Any]) -> None:
+    """Replace the function with which the cookie middleware finds the public suffix of a host.
+
+    This sets `cookies._split_domain`. Scrapy's own downloads the Public Suffix List, and no setting prevents that.
+    """
+    cookies._split_domain = cast(Any, split_host)
+
+
+def get_cookie_jar(middleware: cookies.CookiesMiddleware, request: Request) -> CookieJar:
+    """Return the cookie jar that serves `request`.
+
+    This reads the undocumented `CookiesMiddleware.jars`, since only the jar records which cookies are HttpOnly.
+    """
+    return middleware.jars[request.meta.get("cookiejar")]
+
+
+def build_redirect_middleware(crawler: Crawler) -> RedirectMiddleware:
+    """Build Scrapy's redirect middleware for another middleware to delegate to.
+
+    This sets its undocumented `crawler` attribute. `from_crawler` would warn that RefererMiddleware is disabled.
+    """
+    middleware = RedirectMiddleware(crawler.settings)
+    middleware.crawler = crawler
+    return middleware
+
+
+def parse_tunnel_error(error: BaseException) -> tuple[str, int] | None:
+    """Return the proxy's address and the HTTP status with which it refused a tunnel, or None for any other error.
+
+    This parses the message of the undocumented `TunnelError`, which has no attributes.
+    """
+    if isinstance(error, TunnelError) and (match := re.search(r"proxy (\S+) \[\{'status': (\d+)", str(error))):
+        return match[1], int(match[2])
+    return None
+
+
+def get_underlying_failures(error: BaseException) -> list[Failure]:
+    """Return the low-level failures, such as a TLS error, that caused a download error.
+
+    This reads `reasons` of the exceptions in `twisted.web._newclient`, which Scrapy wraps in its own.
+    """
+    return list(getattr(error.__cause__ or error, "reasons", ()))
+
+
+class LenientDownloadHandler(http11.HTTP11DownloadHandler):
+    """Scrapy's HTTP/1.1 download handler, extended to accept malformed headers and a custom TLS policy."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        # Neither Scrapy nor Twisted has a public way to choose the response parser. Scrapy installs its own this way.
+        self._pool._factory = _ClientFactory
+
+    def get_tls_context_builder(self) -> Callable[[], SSL.Context]:
+        """Return a function that builds a TLS context with the configured ciphers and versions, and no verification.
+
+        This reads `_contextFactory`, so call it before `set_tls_policy`.
+        """
+        return cast(Callable[[], SSL.Context], cast(Any, self._contextFactory).getContext)
+
+    def set_tls_policy(self, policy: object) -> None:
+        """Open this handler's HTTPS connections through `policy`, which implements Twisted's IPolicyForHTTPS.
+
+        This sets `_contextFactory`, because Scrapy's settings give all handlers of a run the same policy.
+        """
+        self._contextFactory = cast(Any, policy)
+
+
+class _ClientFactory(http11._LenientHTTP11ClientFactory):
+    """Extends Scrapy's private connection factory to build `_ClientProtocol`."""
+
+    def buildProtocol(self, addr: Any) -> "_ClientProtocol":  # noqa: N802
+        return _ClientProtocol(self._quiescentCallback)  # type: ignore[no-untyped-call]
+
+
+class _ClientProtocol(http11._LenientHTTP11ClientProtocol):
+    """Extends Scrapy's private HTTP protocol to parse each response with `_ResponseParser`."""
+
+    def request(self, request: Any) -> Any:
+        response = super().request(request)
+        self._parser.__class__ = _ResponseParser
+        return response
+
+
+class _ResponseParser(http11._LenientHTTPClientParser):
+    """Extends Scrapy's private response parser to accept long headers, and to mend or skip invalid header names.
+
+    Otherwise one header such as "Cache-Control : no-cache" would fail every page of its site.
+    """
+
+    MAX_LENGTH = 256 * 1024
+
+    def headerReceived(self, name: bytes, value: bytes) -> None:  # noqa: N802
+        with suppress(InvalidHeaderName):
+            super().headerReceived(name.strip(), value)  # type: ignore[no-untyped-call]
