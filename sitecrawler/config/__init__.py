@@ -1,1 +1,1 @@
-"""What a user asks for: the models of site and list configs, and their YAML and XML readers."""
+"""Reads and validates what the user configures: site and list configs, settings, service URLs and secrets."""

@@ -1,23 +1,35 @@
-"""The authorities that are trusted, the failure of a certificate check, and the advice that goes with it."""
+"""Loads the trusted certificate authorities, and words certificate failures, for downloads and the webhook alike."""
 
 import os
 import ssl
+from collections.abc import Callable
 from pathlib import Path
 
 import certifi
 
+from sitecrawler.config.environment import check_ca_file
 from sitecrawler.config.reader import is_xml
-from sitecrawler.config.services import checked_ca_file
 from sitecrawler.exceptions import HostSkippedError
 
+# Maps OpenSSL's X509_V_ERR codes, which the ssl module does not name, to words that follow "The certificate".
+TRUST_FAULTS = {
+    18: "is self-signed",
+    19: "is from an unknown authority",
+    **dict.fromkeys((2, 20, 21), "is from an unknown authority, or its chain is missing an intermediate certificate"),
+}
+# Stored failures are recognized by these words, so they must not change.
 _ADVICE = "To do without the check, "
 
 
 class CertificateError(HostSkippedError):
-    """A certificate was refused, and no request was sent. This run does not try again, but the next one does."""
+    """Raised when a server's certificate is rejected, so that no request is sent. Only the next run retries."""
 
     def __init__(self, fault: str, config_path: str = "") -> None:
-        super().__init__(f"{fault} {_ADVICE}{_cure(config_path)}.", transient=True)
+        if is_xml(Path(config_path)):
+            edit = f"add <Insecure>true</Insecure> to the <Task> of {config_path}"
+        else:
+            edit = f'add "insecure: true" to {config_path or "the config"}'
+        super().__init__(f"{fault} {_ADVICE}give --insecure, or {edit}.", transient=True)
         self.fault = fault
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -26,23 +38,25 @@ class CertificateError(HostSkippedError):
 
 
 def is_certificate_failure(reason: str) -> bool:
-    """Tell whether the reason of a recorded failure is, or quotes, a CertificateError."""
+    """Return True if the reason of a recorded failure is, or quotes, the message of a CertificateError."""
     return _ADVICE in reason
 
 
-def get_ca_files() -> set[Path]:
-    """Return the system's file of authorities, or Mozilla's where it has none, and SSL_CERT_FILE.
+def load_trusted_cas(load_verify_locations: Callable[[Path, str | None], object]) -> None:
+    """Load the system's authorities, or Mozilla's if it has none, and those in SSL_CERT_FILE into a TLS context.
 
-    Raises ConfigError if SSL_CERT_FILE is bad.
+    Pass the `load_verify_locations` method of an `ssl` or a pyOpenSSL context. Also allow partial chains on that
+    context, so that SSL_CERT_FILE may hold an intermediate or the server's own certificate. Raises ConfigError if
+    SSL_CERT_FILE is bad.
     """
+    for file in get_ca_files():
+        load_verify_locations(file, ssl.get_default_verify_paths().capath)
+
+
+def get_ca_files() -> set[Path]:
     system = Path(ssl.get_default_verify_paths().openssl_cafile)
     files = {system.resolve() if system.is_file() else Path(certifi.where())}
-    if (named := os.environ.get("SSL_CERT_FILE")) and Path(named).resolve() not in files:
-        files.add(checked_ca_file(named, "SSL_CERT_FILE"))
+    extra = os.environ.get("SSL_CERT_FILE")
+    if extra and Path(extra).resolve() not in files:
+        files.add(check_ca_file(extra, "SSL_CERT_FILE"))
     return files
-
-
-def _cure(config_path: str) -> str:
-    if is_xml(Path(config_path)):
-        return f"give --insecure, or add <Insecure>true</Insecure> to the <Task> of {config_path}"
-    return f'give --insecure, or add "insecure: true" to {config_path or "the config"}'

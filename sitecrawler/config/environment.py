@@ -1,8 +1,14 @@
-"""The SITECRAWLER_ settings."""
+"""Reads and validates the SITECRAWLER_* settings, and finds the Chromium that rendering needs.
+
+A setting comes from the Scrapy settings if they have it, and otherwise from the environment. A bad value raises
+ConfigError.
+"""
 
 import os
 import re
 import shutil
+import ssl
+from base64 import b64encode
 from collections.abc import Mapping
 from enum import StrEnum
 from importlib.util import find_spec
@@ -12,81 +18,69 @@ from typing import Any, TypeVar
 from w3lib.encoding import html_to_unicode
 
 from sitecrawler.config.folder import DataFolder
-from sitecrawler.config.services import (
-    Endpoint,
-    Webhook,
-    api_key_authorization,
-    checked_ca_file,
-    parse_database_url,
-    parse_endpoint,
-    parse_webhook,
-)
+from sitecrawler.config.services import Endpoint, Webhook, parse_database_url, parse_endpoint, parse_webhook
 from sitecrawler.exceptions import ConfigError, describe_missing_extra
 
-Choice = TypeVar("Choice")
+T = TypeVar("T")
 
-_IN_USE = (
-    "DATA",
-    "PASSWORD",
-    "DUPLICATES",
-    "ALLOW_PRIVATE",
-    "ELASTICSEARCH",
-    "ELASTICSEARCH_API_KEY",
-    "ELASTICSEARCH_CA",
-    "INDEX",
-    "DATABASE",
-    "PROXIES",
-    "REDIS",
-    "LEASE_SECONDS",
-    "WEBHOOK",
-)
-_KNOWN = {f"SITECRAWLER_{name}" for name in _IN_USE}
-
-
-def get_data_folder(settings: Mapping[Any, Any]) -> DataFolder:
-    """Whatever touches the data asks for it first, so bad settings are refused here."""
-    validate_settings(settings)
-    return DataFolder(
-        Path(settings.get("SITECRAWLER_DATA") or "data").expanduser(), get_setting(settings, "SITECRAWLER_DATABASE")
-    )
-
-
-def validate_settings(settings: Mapping[Any, Any]) -> None:
-    for name in settings:
-        if name.startswith("SITECRAWLER_") and name not in _KNOWN:
-            raise ConfigError(f"Unknown setting {name}. Those in use are SITECRAWLER_{', SITECRAWLER_'.join(_IN_USE)}.")
-    if url := get_setting(settings, "SITECRAWLER_DATABASE"):
-        parse_database_url(url)
-    for read in (
-        get_duplicate_level,
-        allows_private_hosts,
-        get_search_server,
-        get_index_alias,
-        get_lease_seconds,
-        get_webhook,
-    ):
-        read(settings)
+_KNOWN_SETTINGS = [
+    f"SITECRAWLER_{name}"
+    for name in """DATA PASSWORD DUPLICATES ALLOW_PRIVATE ELASTICSEARCH ELASTICSEARCH_API_KEY ELASTICSEARCH_CA INDEX
+    DATABASE PROXIES REDIS LEASE_SECONDS WEBHOOK""".split()
+]
+_PROXIES = "SITECRAWLER_PROXIES"
+# A comment starts at a # that follows white space, because a password may contain # but no space.
+_PROXY_COMMENT = re.compile(r"(?:^|\s)#.*")
+_CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 
 
 class DuplicateLevel(StrEnum):
-    """What two files must share to be one picture."""
+    """Sets how alike two image files must be to count as duplicates."""
 
     BYTES = "bytes"
     PIXELS = "pixels"
     SIMILAR = "similar"
 
 
+def get_setting(settings: Mapping[Any, Any], name: str) -> str:
+    """Return a setting as stripped text, or "" if it is not set."""
+    return str(settings.get(name, os.environ.get(name)) or "").strip()
+
+
+def validate_settings(settings: Mapping[Any, Any]) -> None:
+    """Raise ConfigError if a SITECRAWLER_* setting is unknown or has a bad value."""
+    for name in settings:
+        if name.startswith("SITECRAWLER_") and name not in _KNOWN_SETTINGS:
+            raise ConfigError(f"Unknown setting {name}. Those in use are {', '.join(_KNOWN_SETTINGS)}.")
+    if url := get_setting(settings, "SITECRAWLER_DATABASE"):
+        parse_database_url(url)
+    get_duplicate_level(settings)
+    allows_private_hosts(settings)
+    get_search_server(settings)
+    get_index_alias(settings)
+    get_lease_seconds(settings)
+    get_webhook(settings)
+
+
+def get_data_folder(settings: Mapping[Any, Any]) -> DataFolder:
+    """Validate the settings, and return the data folder. Everything that touches the data calls this first."""
+    validate_settings(settings)
+    path = Path(settings.get("SITECRAWLER_DATA") or "data").expanduser()
+    return DataFolder(path, get_setting(settings, "SITECRAWLER_DATABASE"))
+
+
 def get_duplicate_level(settings: Mapping[Any, Any]) -> DuplicateLevel:
-    return _choice(
-        settings, "SITECRAWLER_DUPLICATES", {level.value: level for level in DuplicateLevel}, DuplicateLevel.SIMILAR
-    )
+    levels = {level.value: level for level in DuplicateLevel}
+    return _get_choice(settings, "SITECRAWLER_DUPLICATES", levels, DuplicateLevel.SIMILAR)
 
 
 def allows_private_hosts(settings: Mapping[Any, Any]) -> bool:
-    return _choice(settings, "SITECRAWLER_ALLOW_PRIVATE", {"1": True, "0": False, "true": True, "false": False}, False)
+    choices = {"1": True, "0": False, "true": True, "false": False}
+    return _get_choice(settings, "SITECRAWLER_ALLOW_PRIVATE", choices, False)
 
 
 def get_lease_seconds(settings: Mapping[Any, Any]) -> float:
+    """Return how long a worker may be silent before other workers take over its leases."""
     name = "SITECRAWLER_LEASE_SECONDS"
     text = get_setting(settings, name) or "60"
     if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text) or not float(text):
@@ -96,27 +90,29 @@ def get_lease_seconds(settings: Mapping[Any, Any]) -> float:
 
 def get_webhook(settings: Mapping[Any, Any]) -> Webhook | None:
     name = "SITECRAWLER_WEBHOOK"
-    return parse_webhook(url, name) if (url := get_setting(settings, name)) else None
+    url = get_setting(settings, name)
+    return parse_webhook(url, name) if url else None
 
 
 def get_search_server(settings: Mapping[Any, Any]) -> Endpoint | None:
-    """None stands for the embedded index."""
+    """Return the Elasticsearch or OpenSearch server, or None if the embedded index is used."""
     name = "SITECRAWLER_ELASTICSEARCH"
     if not (url := get_setting(settings, name)):
         return None
-    return parse_endpoint(url, name, authorization=_api_key(settings), ca_file=_ca_file(settings))
+    return parse_endpoint(url, name, authorization=_get_api_key_header(settings), ca_file=_get_ca_file(settings))
 
 
 def get_kibana_endpoint(settings: Mapping[Any, Any], url: str) -> Endpoint:
-    """Kibana's users are those of Elasticsearch, so one login serves both."""
+    """Return the Kibana at `url` with the search server's login, since Kibana's users are Elasticsearch's."""
     server = get_search_server(settings)
-    authorization = server.authorization if server else _api_key(settings)
-    return parse_endpoint(url, "address of Kibana", authorization=authorization, ca_file=_ca_file(settings))
+    authorization = server.authorization if server else _get_api_key_header(settings)
+    return parse_endpoint(url, "address of Kibana", authorization=authorization, ca_file=_get_ca_file(settings))
 
 
 def get_index_alias(settings: Mapping[Any, Any]) -> str:
+    """Return the name under which the index is found on the search server."""
     alias = get_setting(settings, "SITECRAWLER_INDEX") or "sitecrawler"
-    # A server would read a comma or a star as naming other indices too.
+    # The server would take a comma or a star to name other indices too.
     if not re.fullmatch(r"[^\W_][\w.-]*", alias) or alias != alias.lower() or len(alias.encode()) > 200:
         raise ConfigError(
             f'Bad SITECRAWLER_INDEX "{alias}": expected up to 200 lower-case letters, digits, "-", "_" or ".", '
@@ -125,99 +121,105 @@ def get_index_alias(settings: Mapping[Any, Any]) -> str:
     return alias
 
 
-def _api_key(settings: Mapping[Any, Any]) -> str | None:
-    name = "SITECRAWLER_ELASTICSEARCH_API_KEY"
-    return api_key_authorization(key, name) if (key := get_setting(settings, name)) else None
+def get_proxies(settings: Mapping[Any, Any]) -> list[Endpoint]:
+    """Return the proxies in SITECRAWLER_PROXIES, which holds URLs or names a file of them.
+
+    The result is empty only if the setting is not set.
+    """
+    value = settings.get(_PROXIES)
+    text = " ".join(value) if isinstance(value, list | tuple) else get_setting(settings, _PROXIES)
+    if not text:
+        return []
+    # Path.exists() raises if the name is too long for a file, as a list of URLs may be.
+    if os.path.exists(text) or not re.search("[:@]", text):  # noqa: PTH110
+        entries = _read_proxy_file(Path(text).expanduser())
+    else:
+        entries = [(url, f"Proxy {number} of {_PROXIES}") for number, url in enumerate(text.split(), 1)]
+    return list(dict.fromkeys(_parse_proxy(url, location) for url, location in entries))
 
 
-def _ca_file(settings: Mapping[Any, Any]) -> Path | None:
-    name = "SITECRAWLER_ELASTICSEARCH_CA"
-    return checked_ca_file(path, name) if (path := get_setting(settings, name)) else None
+def check_ca_file(text: str, setting: str) -> Path:
+    """Return the path that a setting names, or raise ConfigError if it is not a file of PEM certificates."""
+    path = Path(text).expanduser()
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+    except ssl.SSLError:
+        raise ConfigError(f'Bad {setting} "{text}": the file holds no certificate in PEM format.') from None
+    except OSError as error:
+        raise ConfigError(f'Bad {setting} "{text}": {error.strerror}.') from None
+    return path
 
 
-def get_setting(settings: Mapping[Any, Any], name: str) -> str:
-    return str(_setting(settings, name) or "").strip()
+def find_chromium() -> str:
+    """Return the path of Chromium, or raise ConfigError if the browser or the `render` extra is missing."""
+    path = next(filter(None, map(shutil.which, _CHROMIUM_NAMES)), "")
+    problems = []
+    if not find_spec("scrapy_playwright"):
+        problems.append(describe_missing_extra("render", "render"))
+    if not path:
+        problems.append(
+            f"render needs Chromium, and none of these is on PATH: {', '.join(_CHROMIUM_NAMES)}.\n"
+            "Install it, as on Debian with: sudo apt install chromium"
+        )
+    if problems:
+        raise ConfigError("\n".join(problems))
+    return path
 
 
-def _choice(settings: Mapping[Any, Any], name: str, choices: Mapping[str, Choice], default: Choice) -> Choice:
-    if (value := _setting(settings, name)) in (None, ""):
+def _get_choice(settings: Mapping[Any, Any], name: str, choices: Mapping[str, T], default: T) -> T:
+    value = settings.get(name, os.environ.get(name))
+    if value in (None, ""):
         return default
     if (word := str(value).strip().lower()) not in choices:
         raise ConfigError(f'Bad {name} "{value}": expected one of {", ".join(choices)}.')
     return choices[word]
 
 
-def _setting(settings: Mapping[Any, Any], name: str) -> object:
-    return settings.get(name, os.environ.get(name))
+def _get_api_key_header(settings: Mapping[Any, Any]) -> str | None:
+    """Return the Authorization header's value for the API key, which Elasticsearch shows encoded and as ID:KEY."""
+    name = "SITECRAWLER_ELASTICSEARCH_API_KEY"
+    if not (key := get_setting(settings, name)):
+        return None
+    if not re.fullmatch(r"[!-~]+", key):
+        raise ConfigError(f"Bad {name}: expected the key alone, either encoded or as ID:KEY.")
+    return f"ApiKey {b64encode(key.encode()).decode() if ':' in key else key}"
 
 
-# MERGED config.proxies: SITECRAWLER_PROXIES: URLs, or a file of them.
+def _get_ca_file(settings: Mapping[Any, Any]) -> Path | None:
+    name = "SITECRAWLER_ELASTICSEARCH_CA"
+    path = get_setting(settings, name)
+    return check_ca_file(path, name) if path else None
 
 
-_PROXIES = "SITECRAWLER_PROXIES"
-# A password may hold a #, but no space.
-_COMMENT = re.compile(r"(?:^|\s)#.*")
-
-
-def get_proxies(settings: Mapping[Any, Any]) -> list[Endpoint]:
-    """None at all only if the setting is not given."""
-    given = settings.get(_PROXIES)
-    if not (text := " ".join(given) if isinstance(given, list | tuple) else get_setting(settings, _PROXIES)):
-        return []
-    # Path.exists() raises if the name is too long for a file, as a list of URLs may be.
-    if os.path.exists(text) or not re.search("[:@]", text):  # noqa: PTH110
-        placed = _words_in(Path(text).expanduser())
-    else:
-        placed = [(word, f"Proxy {number} of {_PROXIES}") for number, word in enumerate(text.split(), 1)]
-    return list(dict.fromkeys(_proxy(word, place) for word, place in placed))
-
-
-def _words_in(path: Path) -> list[tuple[str, str]]:
+def _read_proxy_file(path: Path) -> list[tuple[str, str]]:
+    """Return each proxy URL in the file, with its "path:line" for error messages."""
     try:
         _, text = html_to_unicode(None, path.read_bytes())
     except OSError as error:
         raise ConfigError(f"Cannot read {path}, the file that {_PROXIES} names: {error.strerror}.") from None
     lines = enumerate(text.splitlines(), 1)
-    placed = [(word, f"{path}:{number}") for number, line in lines for word in _COMMENT.sub("", line).split()]
-    if not placed:
+    entries = [(url, f"{path}:{number}") for number, line in lines for url in _PROXY_COMMENT.sub("", line).split()]
+    if not entries:
         raise ConfigError(f"{path}, the file that {_PROXIES} names, lists no proxy. To use none, unset {_PROXIES}.")
-    return placed
+    return entries
 
 
-def _proxy(word: str, place: str) -> Endpoint:
-    """No error quotes it: a password may stand anywhere in what cannot be parsed."""
-    if (scheme := re.match(r"(\w+)://", word)) and scheme[1].lower() != "http":
+def _parse_proxy(url: str, location: str) -> Endpoint:
+    """Parse one proxy URL. Errors give its `location` and never quote it, since it may hold a password."""
+    scheme = re.match(r"(\w+)://", url)
+    if scheme and scheme[1].lower() != "http":
         raise ConfigError(
-            f"{place}: {scheme[1]}:// proxies are not supported. Give an http:// one, which serves https sites too."
+            f"{location}: {scheme[1]}:// proxies are not supported. Give an http:// one, which serves https sites too."
         )
-    expected = ConfigError(f"{place}: expected a proxy such as http://HOST:PORT or http://USER:PASSWORD@HOST:PORT.")
+    error = ConfigError(f"{location}: expected a proxy such as http://HOST:PORT or http://USER:PASSWORD@HOST:PORT.")
     try:
-        proxy = parse_endpoint(word if scheme else f"http://{word}", _PROXIES)
+        proxy = parse_endpoint(url if scheme else f"http://{url}", _PROXIES)
     except ConfigError:
-        raise expected from None
-    has_a_port = re.search(r":\d+/?$", word)
-    # A comma before a second URL would make a password of the first.
-    if proxy.url.count("/") != 2 or not (scheme or has_a_port) or re.search("[,;]https?://", word):
-        raise expected
+        raise error from None
+    has_path = proxy.url.count("/") != 2
+    has_port = re.search(r":\d+/?$", url)
+    # If a comma joins two URLs, the first would be read as the login of the second.
+    is_several = re.search("[,;]https?://", url)
+    if has_path or is_several or not (scheme or has_port):
+        raise error
     return proxy
-
-
-# MERGED config.chromium: Finds what `render` needs.
-
-
-_NAMES = ("chromium", "chromium-browser", "google-chrome")
-
-
-def find_chromium() -> str:
-    """Its path. Raises ConfigError if it or the extra is missing."""
-    path, missing = next(filter(None, map(shutil.which, _NAMES)), ""), []
-    if not find_spec("scrapy_playwright"):
-        missing.append(describe_missing_extra("render", "render"))
-    if not path:
-        missing.append(
-            f"render needs Chromium, and none of these is on PATH: {', '.join(_NAMES)}.\n"
-            "Install it, as on Debian with: sudo apt install chromium"
-        )
-    if missing:
-        raise ConfigError("\n".join(missing))
-    return path

@@ -1,4 +1,7 @@
-"""The filters of a search or an export, as people type them into a terminal or an address bar."""
+"""Parses the filters of a search or an export, as typed on the command line or in a URL's query.
+
+Each function raises ArgumentTypeError for bad input, so that argparse can use it as a `type`.
+"""
 
 import sys
 from argparse import ArgumentTypeError
@@ -8,18 +11,21 @@ from sitecrawler.extract.urls import get_site, parse_typed_url
 
 
 def parse_site(text: str) -> str:
+    """Return the site name that records use for a typed host name or URL."""
     if url := parse_typed_url(text):
         return get_site(url)
     raise ArgumentTypeError(f"{text!r} is not a host name")
 
 
 def parse_list_name(text: str) -> str:
+    """Return a list's name with its white space collapsed."""
     if (name := " ".join(text.split())) and name.isprintable():
         return name
     raise ArgumentTypeError(f"{text!r} is not a list's name")
 
 
 def parse_day(text: str) -> str:
+    """Return an ISO 8601 date as YYYY-MM-DD."""
     try:
         return date.fromisoformat(text).isoformat()
     except ValueError:
@@ -27,6 +33,7 @@ def parse_day(text: str) -> str:
 
 
 def parse_count(text: str) -> int:
+    """Return a positive integer, capped at `sys.maxsize`."""
     if text.isdecimal() and len(text) < 100 and int(text) > 0:
         return min(int(text), sys.maxsize)
     raise ArgumentTypeError(f"{text!r} is not a whole number above 0")

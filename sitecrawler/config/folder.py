@@ -1,4 +1,4 @@
-"""The data folder: where each file lives, and whether this version may open them."""
+"""Defines where each file lives in the data folder, and creates that folder with private permissions."""
 
 import os
 import secrets
@@ -15,18 +15,20 @@ from sitecrawler.exceptions import StorageError
 
 @dataclass(frozen=True, slots=True)
 class DataFolder:
+    """Locates the user's data: a folder of files, and a store that is in that folder or on a database server."""
+
     path: Path
-    # As the user gave it. Empty for SQLite in the folder.
+    # The URL is as the user typed it. It is empty if the store is an SQLite file in the folder.
     database_url: str = field(default="", repr=False)
 
     @property
     def store_location(self) -> str:
-        """Where the store is, fit to print."""
+        """The database's URL without its login, or for SQLite the folder's path. It is safe to print."""
         return str(parse_database_url(self.database_url) if self.database_url else self.path)
 
     @property
     def database_name(self) -> str:
-        """The name of the database on its server. Empty for SQLite."""
+        """The name of the database on its server, or "" for SQLite."""
         return parse_database_url(self.database_url).name if self.database_url else ""
 
     @property
@@ -35,6 +37,7 @@ class DataFolder:
 
     @property
     def may_have_store(self) -> bool:
+        """True if there is an SQLite file, or a database URL. The server is not contacted."""
         self.check_access()
         return bool(self.database_url) or self.store.exists()
 
@@ -59,7 +62,7 @@ class DataFolder:
         return self.path / "configs"
 
     def new_temp_image_path(self) -> Path:
-        """A new name each time, outside `images`, which holds whole files only."""
+        """Return a unique path to write an image to. It is outside `images`, which holds only complete files."""
         return self.path / f".partial-{secrets.token_hex(8)}"
 
     def find_temp_images(self) -> list[Path]:
@@ -69,21 +72,21 @@ class DataFolder:
         return self.path / "locks" / f"{name}.lock"
 
     def create(self) -> None:
-        """Make the folder, for its owner alone. One that is there but empty is closed to other users too.
+        """Create the folder, accessible only to its owner. An existing folder is made private too if it is empty.
 
-        Its files follow the umask, so one `chmod` of the folder shares them all.
+        The files in it follow the umask, so one `chmod` of the folder shares them all.
         """
         with translate_file_errors(self.path):
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             # The folder may be another user's, or on a file system that has no modes.
             with suppress(OSError):
                 if not any(self.path.iterdir()):
-                    self.path.chmod(_private_mode(self.path))
+                    self.path.chmod(_choose_private_mode(self.path))
 
     def write_marker(self, identity: str) -> bool:
-        """Mark the folder as used by the database with `identity`, and return whether the marker is new.
+        """Write a file that marks the folder as used by the database with `identity`. Return True if the file is new.
 
-        A folder that is missing, or that another store uses, is left alone: a command that only reads may come here.
+        Read-only commands call this too, so a folder that is missing or that another store uses is left alone.
         """
         marker = self.get_marker_path(identity)
         with translate_file_errors(marker):
@@ -98,14 +101,15 @@ class DataFolder:
         return self.path / f".store-{identity}"
 
     def read_markers(self) -> dict[Path, str]:
-        """Return the marker of each database that uses the folder, with its name. Earlier releases wrote no name."""
+        """Return the path of each marker file with its database's name, which is empty if an old release wrote it."""
         names = {}
         for marker in sorted(self.path.glob(".store-*")):
-            with suppress(FileNotFoundError):  # another process has just removed it
+            with suppress(FileNotFoundError):  # Another process may have just removed it.
                 names[marker] = marker.read_text("utf-8", errors="replace")
         return names
 
     def check_access(self) -> None:
+        """Raise StorageError if the folder exists but this user may not enter it."""
         if os.path.isdir(self.path) and not os.access(self.path, os.X_OK):  # noqa: PTH112 (Path.is_dir may raise)
             raise StorageError(
                 f"Cannot open the data folder {self.path}: it is private to its owner. "
@@ -113,23 +117,24 @@ class DataFolder:
             )
 
 
-def _private_mode(path: Path) -> int:
+def _choose_private_mode(path: Path) -> int:
     """Return the mode for an empty folder: private, except for access that somebody has granted on purpose."""
     status = path.stat()
     mode = stat.S_IMODE(status.st_mode)
     if mode & stat.S_IWOTH or status.st_uid != os.geteuid():
         return mode
-    is_for_a_group = (
+    is_shared_with_group = (
         mode & (stat.S_IWGRP | stat.S_ISGID)
         or not mode & stat.S_IROTH
         or status.st_gid != os.getegid()
         or (sys.platform == "linux" and "system.posix_acl_access" in os.listxattr(path))
     )
-    return mode & ~stat.S_IRWXO if is_for_a_group else stat.S_IRWXU
+    return mode & ~stat.S_IRWXO if is_shared_with_group else stat.S_IRWXU
 
 
 @contextmanager
 def translate_file_errors(path: Path) -> Iterator[None]:
+    """Turn an OSError into a StorageError that names the file, or `path` if the error names none."""
     try:
         yield
     except OSError as error:

@@ -8,7 +8,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from urllib.parse import unquote
 
-from sitecrawler.credentials import QUERY_PARAMETER, STARS, is_credential_parameter, is_ordinary, is_surely_a_credential
+from sitecrawler.credentials import (
+    QUERY_PARAMETER,
+    STARS,
+    is_certain_credential,
+    is_credential_parameter,
+    is_plain_text,
+)
 
 _TAG = re.compile(r"_([0-9A-F]{6})\}$")
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{2}))"
@@ -36,7 +42,7 @@ class Secret:
     @property
     def is_distinctive(self) -> bool:
         """Whether it can be told without the text around it."""
-        if is_ordinary(self.value):
+        if is_plain_text(self.value):
             return self.is_credential and not self.may_be_a_term and len(self.value) >= 8
         return self.is_credential and len(self.value) >= 4
 
@@ -52,7 +58,7 @@ class Secret:
             places.append(f"{start}{before}{equals}(?={value}{end})")
         if self.is_distinctive and len(self.value) < 6:  # only as a word of a text, and not within an address
             places.append(rf"(?<![\w/=.%?&#~+-])(?={value}(?![\w/=-]|\.\w))")
-        elif self.is_distinctive and (len(self.value) < 8 or is_ordinary(self.value)):
+        elif self.is_distinctive and (len(self.value) < 8 or is_plain_text(self.value)):
             places.append(f"{_WORD_START}(?={value}(?![A-Za-z0-9]))")
         elif self.is_distinctive:
             places = [""]
@@ -136,7 +142,7 @@ class Secrets:
             if is_known or not is_credential_parameter(name, value):
                 continue
             variable = "URL_" + re.sub("[^A-Z0-9]", "_", name.upper())
-            is_sure = is_surely_a_credential(name, value)
+            is_sure = is_certain_credential(name, value)
             if tagged or not is_sure:
                 variable += "_" + hashlib.sha256(value.encode()).hexdigest()[:6].upper()
             placeholder = next((each.placeholder for each in self.credentials if each.value == value), None)

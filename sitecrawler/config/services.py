@@ -1,24 +1,70 @@
-"""The address of a search server or of Kibana, and what it takes to be let in."""
+"""Parses the URLs of external services: search servers, proxies, databases, Redis and the webhook.
+
+These URLs may hold a password. No error here quotes one, since the password may be anywhere in text that does not
+parse.
+"""
 
 import re
 import ssl
 from base64 import b64encode
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import parse_qsl, unquote, unquote_to_bytes, urlsplit
+from typing import Self
+from urllib.parse import parse_qsl, quote, unquote, unquote_to_bytes, urlsplit
 
 import can_ada
 
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.urls import parse_typed_url
 
-# Up to the last @, because people paste passwords without escaping them.
-_ADDRESS = re.compile(r"(?P<scheme>\w+://)?(?:(?P<login>.*)@)?(?P<rest>.*)", re.DOTALL)
+_SERVICE_URL = re.compile(r"(\w+(?:\+\w+)?://)?(?:((?:(?![?&]password=).)*)@)?(.*)", re.DOTALL)
+_DATABASE_KINDS = {"postgresql": "postgresql", "postgres": "postgresql", "mysql": "mysql", "mariadb": "mysql"}
+_MIN_SECRET_LENGTH = 4
+
+
+@dataclass(frozen=True, slots=True)
+class ServiceUrl:
+    """Holds a URL split around its USER:PASSWORD, so that the login can be escaped, sent or left out."""
+
+    # The scheme includes its "://". Any part may be empty.
+    scheme: str
+    login: str = field(repr=False)
+    rest: str = field(repr=False)
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Split a URL as the user typed it.
+
+        The login runs to the last @, because people paste passwords without escaping them. An @ after a `password=`
+        parameter does not count.
+        """
+        match = _SERVICE_URL.fullmatch(text.strip())
+        assert match is not None
+        return cls(*match.groups(""))
+
+    @property
+    def without_login(self) -> str:
+        return self.scheme + self.rest
+
+    @property
+    def escaped(self) -> str:
+        """The whole URL with its login percent-encoded, for a library that parses URLs strictly."""
+        if not self.login:
+            return self.without_login
+        return f"{self.scheme}{quote(self.login, safe=':%@', errors='replace')}@{self.rest}"
+
+
+def redact_login(text: str) -> str:
+    """Replace the login of one URL with the words USER:PASSWORD. Unlike `redact_urls`, this needs no scheme."""
+    url = ServiceUrl.parse(text)
+    return f"{url.scheme}USER:PASSWORD@{url.rest}" if ":" in url.login else text
 
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
-    # Without a password or a final slash, and so fit to print.
+    """Holds the URL and the credentials of an HTTP service: a search server, Kibana or a proxy."""
+
+    # The URL has no login and no trailing slash, so it is safe to print.
     url: str
     authorization: str | None = field(default=None, repr=False)
     ca_file: Path | None = None
@@ -28,72 +74,46 @@ class Endpoint:
         return {"authorization": self.authorization} if self.authorization else {}
 
     def create_ssl_context(self) -> ssl.SSLContext | None:
-        """None for plain HTTP."""
+        """Return a context that also trusts `ca_file`, or None if the URL is plain HTTP."""
         if not self.url.startswith("https:"):
             return None
         context = ssl.create_default_context()
         if self.ca_file:
             context.load_verify_locations(self.ca_file)
-            # The CA that Elasticsearch makes for itself lacks an extension that Python 3.13 insists on.
+            # The CA that Elasticsearch generates lacks an extension that Python 3.13 requires.
             context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         return context
 
 
 def parse_endpoint(text: str, name: str, *, authorization: str | None = None, ca_file: Path | None = None) -> Endpoint:
-    """A user and password in `text` take the place of `authorization`. Errors call it by `name`."""
-    parts = _ADDRESS.fullmatch(text.strip())
-    assert parts is not None
-    url = parse_typed_url((parts["scheme"] or "") + parts["rest"])
+    """Parse the URL of an HTTP service, or raise a ConfigError that calls it `name`.
+
+    A login in the URL overrides `authorization`.
+    """
+    parts = ServiceUrl.parse(text)
+    url = parse_typed_url(parts.without_login)
     if not url or "?" in url:
-        # Not quoted: a password may stand anywhere in what cannot be parsed.
         raise ConfigError(f"Bad {name}: expected a URL such as http://HOST:PORT, with any USER:PASSWORD@ before HOST.")
-    if parts["login"]:
-        login = unquote_to_bytes(parts["login"].encode(errors="surrogateescape"))
-        authorization = f"Basic {b64encode(login).decode()}"
-    return Endpoint(url.rstrip("/"), authorization, ca_file)
-
-
-def redact_login(text: str) -> str:
-    """Surer than `secrets.without_passwords`, for text that is known to be one address."""
-    parts = _ADDRESS.fullmatch(text.strip())
-    return f"{parts['scheme'] or ''}USER:PASSWORD@{parts['rest']}" if parts and ":" in (parts["login"] or "") else text
-
-
-def api_key_authorization(key: str, name: str) -> str:
-    """Elasticsearch shows a key both encoded and as ID:KEY."""
-    if not re.fullmatch(r"[!-~]+", key):
-        raise ConfigError(f"Bad {name}: expected the key alone, either encoded or as ID:KEY.")
-    return f"ApiKey {b64encode(key.encode()).decode() if ':' in key else key}"
-
-
-def checked_ca_file(text: str, name: str) -> Path:
-    path = Path(text).expanduser()
-    try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
-    except ssl.SSLError:
-        raise ConfigError(f'Bad {name} "{text}": the file holds no certificate in PEM format.') from None
-    except OSError as error:
-        raise ConfigError(f'Bad {name} "{text}": {error.strerror}.') from None
-    return path
-
-
-# MERGED config.webhook: The address that hears of new list items.
-
-
-_SHORTEST_SECRET = 4
+    return Endpoint(url.rstrip("/"), _basic_auth(parts.login) if parts.login else authorization, ca_file)
 
 
 @dataclass(frozen=True, slots=True)
 class Webhook:
-    # All that may be printed: a path or a query often is the secret.
+    """Holds the URL that is notified of new list items, and the headers to send with each request."""
+
+    # Only the origin may be printed, because the path or the query is often the secret.
     origin: str
     url: str = field(repr=False)
     headers: dict[str, str] = field(repr=False)
-    # The parts of the URL that may be a token or a password, for a receiver that quotes them in its reply.
+    # The parts of the URL that may be a token or a password. They are redacted if the receiver's response quotes them.
     secrets: frozenset[str] = field(repr=False)
 
 
 def parse_webhook(text: str, name: str) -> Webhook:
+    """Parse a webhook's URL, or raise a ConfigError that calls it `name`.
+
+    Its path and query may contain @, so it is parsed as a browser would, and the password must be escaped.
+    """
     if not (text.isprintable() and text.lower().startswith(("http://", "https://")) and can_ada.can_parse(text)):
         raise ConfigError(
             f"Bad {name}: expected a URL such as https://HOST/PATH, with any USER:PASSWORD@ before HOST. "
@@ -102,26 +122,20 @@ def parse_webhook(text: str, name: str) -> Webhook:
     url = can_ada.parse(text)
     headers = {"Content-Type": "application/json"}
     if url.username or url.password:
-        headers["Authorization"] = f"Basic {b64encode(unquote_to_bytes(f'{url.username}:{url.password}')).decode()}"
-    # A short word in the path, such as "webhook", is no token, and a message may well use it.
+        headers["Authorization"] = _basic_auth(f"{url.username}:{url.password}")
+    # A short word in the path, such as "webhook", is no token, and may well occur in an error message.
     parts = [segment for segment in url.pathname.split("/") if not re.fullmatch("[a-z-]{1,11}", segment)]
     parts += [pair.split("=", 1)[-1] for pair in url.search[1:].split("&")]
     parts += [url.username, url.password]
-    secrets = frozenset(each for part in parts for each in (part, unquote(part)) if len(each) >= _SHORTEST_SECRET)
+    secrets = frozenset(part for part in (*parts, *map(unquote, parts)) if len(part) >= _MIN_SECRET_LENGTH)
     return Webhook(url.origin, url.origin + url.pathname + url.search, headers, secrets)
-
-
-# MERGED databases.address: Reads the URL in SITECRAWLER_DATABASE.
-
-
-_KINDS = {"postgresql": "postgresql", "postgres": "postgresql", "mysql": "mysql", "mariadb": "mysql"}
-# The login runs to the last @, because people paste passwords without escaping them.
-_URL = re.compile(r"(?P<scheme>\w+)(?:\+\w+)?://(?:(?P<user>[^:]*)(?::(?P<password>.*))?@)?(?P<rest>[^@]*)")
 
 
 @dataclass(frozen=True, slots=True)
 class DatabaseUrl:
-    # The name of its extra, and of its dialect in SQLAlchemy.
+    """Holds the parts of SITECRAWLER_DATABASE. `str()` gives the URL without its login and options."""
+
+    # "postgresql" or "mysql", which is also the name of the package extra and of the SQLAlchemy dialect.
     kind: str
     host: str
     port: int | None
@@ -140,35 +154,40 @@ class DatabaseUrl:
 
 
 def parse_database_url(url: str) -> DatabaseUrl:
+    """Parse the URL of a PostgreSQL or MySQL database, or raise ConfigError."""
     if url.lower().startswith("sqlite"):
         raise database_url_error("for SQLite, unset it. The store is then a file in the folder SITECRAWLER_DATA")
     try:
-        address = _parse(url)
+        parsed = _split_database_url(url)
     except ValueError:
         raise database_url_error(
             "expected postgresql://USER:PASSWORD@HOST:PORT/NAME, or the same with mysql://"
         ) from None
-    # There it would not be known for one, and would be printed.
-    if any("passw" in option for option in address.options):
+    # A password among the options would not be recognized as one, and would be printed.
+    if any("passw" in option for option in parsed.options):
         raise database_url_error("the password goes before the host, as in USER:PASSWORD@HOST")
-    return address
+    return parsed
 
 
 def database_url_error(reason: str) -> ConfigError:
-    """It does not quote the URL: a password may stand anywhere in what cannot be parsed."""
+    """Return the error for a bad SITECRAWLER_DATABASE, which gives the reason and does not quote the URL."""
     return ConfigError(f"Bad SITECRAWLER_DATABASE: {reason}.")
 
 
-def _parse(url: str) -> DatabaseUrl:
-    if not unquote(url).isprintable() or not (parts := _URL.fullmatch(url)) or parts["scheme"].lower() not in _KINDS:
+def _split_database_url(text: str) -> DatabaseUrl:
+    url = ServiceUrl.parse(text)
+    kind = _DATABASE_KINDS.get(re.split("[+:]", url.scheme.lower())[0])
+    rest = urlsplit(f"//{url.rest}")
+    if not kind or not unquote(text).isprintable() or not re.fullmatch("/[^/]+", rest.path) or rest.fragment:
         raise ValueError
-    rest = urlsplit(f"//{parts['rest']}")
-    if not re.fullmatch("/[^/]+", rest.path) or rest.fragment:
-        raise ValueError
-    host, name, user, password = (
-        unquote(each or "") for each in (rest.hostname, rest.path[1:], parts["user"], parts["password"])
-    )
-    if not host.startswith("/"):  # a folder of sockets
-        host.encode("idna")
+    host = unquote(rest.hostname or "")
+    if not host.startswith("/"):  # A leading slash means a folder of Unix sockets.
+        host.encode("idna")  # This raises for an invalid host name.
+    user, _, password = url.login.partition(":")
     options = dict(parse_qsl(rest.query, strict_parsing=True))
-    return DatabaseUrl(_KINDS[parts["scheme"].lower()], host, rest.port, name, user, password, options)
+    return DatabaseUrl(kind, host, rest.port, unquote(rest.path[1:]), unquote(user), unquote(password), options)
+
+
+def _basic_auth(login: str) -> str:
+    """Return the Authorization header's value for a percent-encoded USER:PASSWORD."""
+    return f"Basic {b64encode(unquote_to_bytes(login.encode(errors='surrogateescape'))).decode()}"

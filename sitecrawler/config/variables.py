@@ -7,13 +7,13 @@ from urllib.parse import quote, quote_plus, unquote
 from sitecrawler.config.secrets import Secret, Secrets
 from sitecrawler.credentials import (
     STARS,
+    hints_at_credential,
     is_credential_name,
     is_credential_parameter,
-    is_like_a_folder,
-    is_like_a_key,
-    is_named_like_a_credential,
-    is_ordinary,
-    is_password,
+    is_password_field,
+    is_plain_text,
+    looks_like_key,
+    looks_like_section,
 )
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.urls import get_site, parse_typed_url
@@ -43,19 +43,17 @@ class Variables:
 
     def expand_sent(self, text: str, place: str, field: str, *, is_login: bool = False) -> str:
         """Expand the value of a header, or of a field in a request's body."""
-        is_a_password = is_login and is_password(field)
+        is_a_password = is_login and is_password_field(field)
         for variable in _VARIABLE.finditer(text):
             value = self._value_of(variable, place)
             self._leave_unhashed(value, variable[0])
-            is_sure = (
-                is_a_password or is_named_like_a_credential(variable[1]) or (not is_login and is_like_a_key(value))
-            )
+            is_sure = is_a_password or hints_at_credential(variable[1]) or (not is_login and looks_like_key(value))
             secret = Secret(
                 value,
                 variable[0],
                 url_form="" if is_a_password else quote(value, safe=""),
                 before=f"{field}=",
-                is_credential=is_sure or is_named_like_a_credential(field),
+                is_credential=is_sure or hints_at_credential(field),
                 may_be_a_term=not is_sure,
                 grants_access=_grants_access(variable[1], field, value),
             )
@@ -79,7 +77,7 @@ class Variables:
             elif is_in_query or (expanded and not _ORIGIN.fullmatch(expanded) and "/" in expanded):
                 expanded += self._note_in_address(variable, value, expanded, is_in_query=is_in_query)
             else:
-                if not is_named_like_a_credential(variable[1]):
+                if not hints_at_credential(variable[1]):
                     self._site_names.add(value)
                 expanded += value
         return expanded + text[end:]
@@ -96,15 +94,17 @@ class Variables:
             path = head.removeprefix(_origin_of(head)).lstrip(".")
             before = get_site(address) + path if address else "/" + path.removeprefix("/")
         value = unquote(spelling)
-        is_a_code = (is_like_a_key(value) or not is_ordinary(value)) if is_in_query else not is_like_a_folder(value)
-        is_sure = is_a_code or is_named_like_a_credential(variable[1])
+        is_a_code = (
+            (looks_like_key(value) or not is_plain_text(value)) if is_in_query else not looks_like_section(value)
+        )
+        is_sure = is_a_code or hints_at_credential(variable[1])
         secret = Secret(
             value,
             variable[0],
             spelling,
             before=unquote(before.rpartition("}")[2]),
             after=unquote(re.split("[/?&#${]", variable.string[variable.end() :])[0]),
-            is_credential=is_sure or is_named_like_a_credential(parameter),
+            is_credential=is_sure or hints_at_credential(parameter),
             url=address,
             may_be_a_term=not is_sure,
             grants_access=_grants_access(variable[1], unquote(parameter.partition("=")[0]), value),

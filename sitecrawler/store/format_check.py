@@ -1,3 +1,8 @@
+"""Checks the store's format, and reads its identity and index stamps, through the database driver alone.
+
+A search needs only these few values, and so need not import SQLAlchemy or upgrade the store.
+"""
+
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -7,35 +12,37 @@ from sitecrawler.config.folder import DataFolder
 from sitecrawler.exceptions import DamagedFileError, StorageError
 from sitecrawler.store.server import DatabaseServer, get_server
 
-# Raise it, with a migration, whenever the store's schema changes.
+# Increase FORMAT, and add a migration, whenever the store's schema changes.
 FORMAT = 5
+OLDEST_FORMAT = 4
 STORE_TABLE = "sitecrawler_store"
 SQLITE_TIMEOUT = 60
 
 
 @contextmanager
 def translate_sqlite_errors(path: Path, damage_advice: str = "Restore it from a backup.") -> Iterator[None]:
-    """Turn a failure of SQLite into an error that says what to do."""
+    """Turn an SQLite error into a StorageError that tells the user what to do."""
     try:
         yield
     except sqlite3.DatabaseError as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             raise DamagedFileError(f"{path} is damaged: {error}. {damage_advice}") from error
-        cure = {
+        advice = {
             sqlite3.SQLITE_FULL: "Free some space, then run the same command again.",
             sqlite3.SQLITE_IOERR: "Check that the disk is not full, then run the same command again.",
             sqlite3.SQLITE_BUSY: "Another program is holding it; try again when that has finished.",
         }.get(code, "Check that the folder is writable and that the disk is not full.")
-        raise StorageError(f"Cannot use {path}: {error}. {cure}") from error
+        raise StorageError(f"Cannot use {path}: {error}. {advice}") from error
 
 
 def get_folder_server(folder: DataFolder) -> DatabaseServer | None:
+    """Return the server that holds the folder's store, or None if the store is in SQLite."""
     return get_server(folder.database_url) if folder.database_url else None
 
 
 def check_format(folder: DataFolder, *, may_be_empty: bool = False) -> None:
-    """Raise unless there is a store in a format that this version knows."""
+    """Raise StorageError if the store is too old or too new for this version, or is missing unless `may_be_empty`."""
     folder.check_access()
     found = _read_format(folder)
     setting, kind = ("SITECRAWLER_DATABASE", "database") if folder.database_url else ("SITECRAWLER_DATA", "folder")
@@ -50,35 +57,41 @@ def check_format(folder: DataFolder, *, may_be_empty: bool = False) -> None:
             f"{folder.store_location} was written by a newer version of sitecrawler (format {found}; this one knows "
             f"format {FORMAT}). Upgrade sitecrawler, or set {setting} to another {kind}."
         )
+    if found and found < OLDEST_FORMAT:
+        raise StorageError(
+            f"{folder.store_location} was written by an early version of sitecrawler (format {found}), which this one "
+            f"cannot upgrade. Set {setting} to another {kind}, and crawl again."
+        )
 
 
 def read_sqlite_identity(folder: DataFolder) -> str | None:
-    """Return the identity of the store in the folder, without bringing that store up to date."""
-    with _read_store(folder) as database:
+    """Return the random id of the folder's SQLite store, without upgrading that store."""
+    with _connect_sqlite(folder) as database:
         row = database.execute(f"SELECT identity FROM {STORE_TABLE}").fetchone()
     return row[0] if row else None
 
 
 def has_stamp(folder: DataFolder, stamp: str | None) -> bool:
-    """See store/stamps.py. It is asked here so that a search need not import the store."""
+    """Return True if the store issued this stamp and still accepts it, so that the index which has it is valid."""
     if server := get_folder_server(folder):
         return bool(server.query_value("index_stamps", "SELECT 1 FROM index_stamps WHERE stamp = %s", stamp))
-    with _read_store(folder) as database:
+    with _connect_sqlite(folder) as database:
         return bool(database.execute("SELECT 1 FROM index_stamps WHERE stamp = ?", (stamp,)).fetchone())
 
 
 def _read_format(folder: DataFolder) -> int | None:
+    """Return the format's number, None if there is no store, or 0 for an SQLite file with no tables yet."""
     found: int | None = None
     if server := get_folder_server(folder):
         found = server.query_value(STORE_TABLE, f"SELECT format FROM {STORE_TABLE}")
     elif folder.store.exists():
-        with _read_store(folder) as database:
+        with _connect_sqlite(folder) as database:
             (found,) = database.execute("PRAGMA user_version").fetchone()
     return found
 
 
 @contextmanager
-def _read_store(folder: DataFolder) -> Iterator[sqlite3.Connection]:
+def _connect_sqlite(folder: DataFolder) -> Iterator[sqlite3.Connection]:
     with (
         translate_sqlite_errors(folder.store),
         closing(sqlite3.connect(folder.store, timeout=SQLITE_TIMEOUT)) as database,

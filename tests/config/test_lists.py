@@ -14,6 +14,8 @@ from tests.support.user import CHECKOUT
 
 BLOG = (CHECKOUT / "configs/blog.xml").read_text("utf-8").replace("随笔", "朱镕基的随笔")  # 镕 is not in GB2312
 NOTICES = (CHECKOUT / "configs/notices.yaml").read_text("utf-8")
+DOC_NAMES = "README.md docs/cookbook.md docs/list-yaml.md docs/guides/watch-lists.md docs/reference/configs.md"
+DOCS = [CHECKOUT / name for name in DOC_NAMES.split() if (CHECKOUT / name).exists()]
 BASE = "start: http://h.test/\nitems: li\n"
 
 
@@ -208,9 +210,12 @@ def test_the_schema_is_current_and_knows_the_examples():
         jsonschema.validate({"lists": [{"pages": {"nxet": "a"}}]}, schema)
 
 
-@pytest.mark.parametrize("doc", ["README.md", "docs/cookbook.md", "docs/list-yaml.md"])
-def test_the_configs_in_the_docs_are_valid(read, monkeypatch, doc):
-    monkeypatch.setenv("EXAMPLE_PASSWORD", "secret")
-    examples = re.findall(r"```yaml\n(.*?)```", (CHECKOUT / doc).read_text("utf-8"), re.DOTALL)
+@pytest.mark.parametrize("doc", DOCS, ids=lambda doc: doc.name)
+def test_the_list_configs_in_the_docs_are_valid(read, monkeypatch, doc):
+    blocks = re.findall(r"```yaml\n(.*?)```", doc.read_text("utf-8"), re.DOTALL)
+    examples = [block for block in blocks if not block.startswith("# A site config")]
     assert examples
-    assert all(read(example + "items: li" * ("\nitems:" not in example)) for example in examples)
+    for example in examples:
+        for variable in re.findall(r"\$\{(\w+)\}", example):
+            monkeypatch.setenv(variable, "secret")
+        assert read(example if re.search("^items:", example, re.MULTILINE) else f"{example}items: li")
