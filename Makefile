@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 override START := $(value START)
 export START
 
-.PHONY: demo test lint
+.PHONY: demo test quick lint
 
 demo: .venv/installed
 	@$(BIN)/python scripts/demo.py
@@ -15,6 +15,9 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/python -m compileall -q sitecrawler
 	$(BIN)/python -m pytest -n 4 --dist worksteal
+
+quick: .venv/installed-dev
+	$(BIN)/python -m pytest -n 2 --dist worksteal -m quick
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

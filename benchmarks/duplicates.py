@@ -1,4 +1,4 @@
-"""Copies found and different pictures merged, beside three usual methods.
+"""Counts the copies that are found and the different pictures that are merged, beside three usual methods.
 
 python -m benchmarks.duplicates FOLDER, for a folder made by benchmarks.picture_set
 """
@@ -74,7 +74,7 @@ PEERS: dict[str, Method] = {
 
 
 def real_pictures(folder: Path) -> tuple[dict[str, Counter[str]], int]:
-    """For each method, the copies found by edit and the pairs merged; and how many pictures there are."""
+    """Return each method's copies found (by kind of edit) and pairs merged, and the number of pictures."""
     labels = json.loads((folder / "labels.json").read_text())
     paths = {(label["group"], label["edit"]): folder / name for name, label in labels.items()}
     groups = sorted({group for group, _ in paths})

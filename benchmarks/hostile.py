@@ -1,4 +1,4 @@
-"""Peak memory of a crawl that meets eight hostile pages of one kind at once, beside one that meets none.
+"""Measures the peak memory of a crawl of eight hostile pages of one kind, beside a crawl of ordinary pages.
 
 python -m benchmarks.hostile
 """

@@ -1,4 +1,4 @@
-"""How many saved real lists get a right config from their URL alone, and what inference costs beside parsing.
+"""Counts the saved real lists that get a right config from their URL alone, and times inference against parsing.
 
 python -m benchmarks.inference [--rounds N]
 """
@@ -24,7 +24,7 @@ from tests.support.real_lists import NAMES, REMEDY, Score, infer_and_score, serv
 from tests.support.site import Site
 
 MOST_WRONG, MOST_PARSES = 1, 20
-# Every third by name.
+# Every third list by name was held out from tuning.
 SET_ASIDE = NAMES[2::3]
 
 
@@ -35,7 +35,7 @@ def score(name: str) -> Score:
 
 
 def parses(name: str, rounds: int) -> float:
-    """The CPU time of the guess at page 1, its parse included, in parses of that page into the selectors' tree."""
+    """Return the CPU time of inferring from page 1, as a multiple of the time to parse that page."""
     with closing(Site()) as site:
         url = site.url(quote(serve(site, name)["start"], safe="/?&=%"))
         document = PageSource(url, build_opener(ProxyHandler({})).open(url).read().decode())

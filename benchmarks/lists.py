@@ -1,4 +1,4 @@
-"""CPU of watching 200 lists that have nothing new, against that of watching one.
+"""Measures the CPU of checking 200 lists that have nothing new, against that of checking one.
 
 python -m benchmarks.lists [--rounds N]
 """

@@ -1,4 +1,4 @@
-"""Scores the main text on Scrapinghub's article-extraction-benchmark, by that benchmark's own measure. Then on manuals.
+"""Scores the main text on Scrapinghub's article-extraction-benchmark, by its own measure, and on three manuals.
 
 scripts/fetch-sites && python -m benchmarks.main_text FOLDER    (answers.json and one <id>.html.gz a page)
 """
@@ -15,7 +15,7 @@ from sitecrawler.extract.page import HtmlSource, parse_page
 
 TARGET = 0.95
 SITES = Path(__file__).parent.parent / "build/sites"
-# What each one's own markup says is its text.
+# The element that holds the main text in each manual.
 MANUALS = {
     "postgresql": "body > div:not(.navheader, .navfooter)",
     "python": "div.body",

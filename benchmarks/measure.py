@@ -1,4 +1,4 @@
-"""What a command costs, its child processes included."""
+"""Measures the CPU, wall time and peak memory of a command and its child processes."""
 
 import os
 import sys
@@ -11,7 +11,7 @@ from typing import BinaryIO
 import psutil
 
 BIN = Path(sys.executable).parent
-# The last would have our source compiled at every start, while pip has compiled each peer's once.
+# With PYTHONDONTWRITEBYTECODE our source would be compiled at every start, while pip has compiled each peer once.
 UNSET = ("SITECRAWLER_", "SCRAPY_", "PYTHONDONTWRITEBYTECODE")
 
 
@@ -23,7 +23,7 @@ class Cost:
 
 
 def measure(*command: str, folder: str, output: BinaryIO | None = None) -> Cost:
-    """Run in `folder`, outside the checkout, so that a peer does not pick up this project's settings."""
+    """Run `command` and return its cost. `folder` is outside the checkout, so that a peer misses our settings."""
     env = {name: value for name, value in os.environ.items() if not name.startswith(UNSET)}
     began, peak = time.monotonic(), 0
     process = psutil.Popen(

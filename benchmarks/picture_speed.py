@@ -1,4 +1,4 @@
-"""The CPU of reading a picture against Scrapy's ImagesPipeline, and of a look-up against a bare numpy scan.
+"""Measures the CPU of reading a picture against Scrapy's ImagesPipeline, and of a look-up against a bare numpy scan.
 
 python -m benchmarks.picture_speed FOLDER, for a folder made by benchmarks.picture_set
 """
@@ -26,7 +26,7 @@ KEPT = 1_000_000
 
 
 def cpu_of(work: Callable[[bytes], object], inputs: list[bytes]) -> float:
-    """In milliseconds for each."""
+    """Return the CPU time for each item, in milliseconds."""
     began = time.process_time()
     for each in inputs:
         work(each)
@@ -46,7 +46,7 @@ def reading(folder: Path) -> bool:
         pipeline = ImagesPipeline(store, crawler=get_crawler(settings_dict={"TWISTED_REACTOR_ENABLED": False}))
 
     def convert(content: bytes) -> object:
-        """What its get_images() does for one file."""
+        """Do what `ImagesPipeline.get_images` does for one file."""
         image = ImageOps.exif_transpose(Image.open(io.BytesIO(content)))
         return pipeline.convert_image(image, response_body=io.BytesIO(content))
 

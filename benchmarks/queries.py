@@ -1,4 +1,4 @@
-"""Query latency at 100,000 pages on both back ends, against a scan of the store in the same run.
+"""Measures query latency at 100,000 pages on both back ends, against a scan of the store in the same run.
 
 scripts/with-search-server python -m benchmarks.queries [--pages N]
 """
@@ -52,7 +52,7 @@ def real_pages(name: str) -> list[Page]:
 
 
 def made_up_pages(count: int) -> Iterator[Page]:
-    """Each is a run of 40 real lines under a real title, from the English or the Chinese site in turn."""
+    """Make pages of 40 consecutive real lines under a real title, from the English and Chinese sites in turn."""
     chance = random.Random(1)
     sources = [real_pages(name) for name in ("postgresql", "handbook")]
     all_lines = [[line for page in source for line in page.text.splitlines()] for source in sources]

@@ -1,4 +1,4 @@
-"""A second crawl of the unchanged PostgreSQL docs behind nginx, against the first; then an edit and a deletion.
+"""Times a second crawl of the unchanged PostgreSQL docs against the first, then checks an edit and a deletion.
 
 scripts/fetch-sites && python -m benchmarks.recrawl [--rounds N]
 """

@@ -1,4 +1,4 @@
-"""CPU and memory of a job and of its export, at a tenth of its size and at full size.
+"""Measures the CPU and memory of a job and of its export, at a tenth of its size and at full size.
 
 python -m benchmarks.scale pages|rows|pictures [--size N]
 """
@@ -36,14 +36,14 @@ LIST = "{name: notices, start: '%s', pages: {next: a.next}, items: li, detail: {
 
 
 def article(number: int) -> str:
-    """400 words of its own, as unevenly common as those of a language."""
+    """Return 400 random words, with frequencies as uneven as those of a language."""
     words = [f"w{word:x}" for word in Random(number).choices(range(WORDS), cum_weights=ZIPF, k=400)]
     paragraphs = "".join(f"<p>{' '.join(words[at : at + 50])}.</p>" for at in range(0, len(words), 50))
     return f"<title>Notice {number}</title><article><h1>Notice {number}</h1>{paragraphs}</article>"
 
 
 def links(number: int, count: int) -> str:
-    """A menu, the ten pages below this one, and twenty from anywhere."""
+    """Return a page that links to a menu, to its ten child pages and to twenty random pages."""
     targets = [*range(20), *range(10 * number + 1, 10 * number + 11), *Random(-number).choices(range(count), k=20)]
     return f"<nav>{linking(*(f'/page/{each}' for each in targets if each < count))}</nav>"
 
@@ -83,7 +83,7 @@ def answer(size: int, request: Seen) -> Reply | str:
 
 
 def count_whole(job: str, folder: str) -> set[int]:
-    """How many were exported, and how many are indexed or have a file of their own."""
+    """Return how many records were exported, and how many are indexed or have a file of their own."""
     with Path(folder, "export.jsonl").open() as export:
         exported = sum(job == "pictures" or len(json.loads(line)["text"].split()) >= 400 for line in export)
     if job == "pictures":

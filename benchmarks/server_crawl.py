@@ -1,4 +1,4 @@
-"""The crawler's CPU for a crawl into a search server, against one into the embedded index in the same run.
+"""Measures the crawler's CPU for a crawl into a search server, against one into the embedded index in the same run.
 
 scripts/with-search-server python -m benchmarks.server_crawl [--rounds N]
 """

@@ -1,4 +1,4 @@
-"""Rounds of `crawl` and `collect` against a site that changes, while rounds meet faults and SIGKILL at random.
+"""Runs `crawl` and `collect` repeatedly against a changing site, with random faults and SIGKILLs.
 
 python -m benchmarks.soak [--rounds 200] [--seed 1]
 
@@ -41,7 +41,7 @@ class Soak:
         user.env["SITECRAWLER_WEBHOOK"] = parking_site.url("/hook")
 
     def run(self, rounds: int) -> None:
-        """Raise AssertionError at the first broken promise."""
+        """Run the rounds, and raise AssertionError as soon as a page is lost or a bad one is stored or announced."""
         self._healthy_round()
         for number in range(1, rounds + 1):
             self._change_the_site()
@@ -54,7 +54,7 @@ class Soak:
 
     @property
     def _commands(self) -> list[list[str]]:
-        # Each page of the list is one more click, and it grows past the default depth.
+        # Each page of the list is one link deeper, and it grows past the default depth.
         return [["crawl", self._site.url(), "--depth", "1000"], ["collect", str(self._config)]]
 
     def _receive(self, seen: Seen) -> Reply:
@@ -83,7 +83,7 @@ class Soak:
             site.footer = f"Harbour office, room {choose.randrange(100)}"
 
     def _run_with_faults(self, command: list[str]) -> str:
-        """Run a command, perhaps into a fault or a kill. Return what it met."""
+        """Run a command, at random with a fault or a kill, and return a description of what happened to it."""
         site, choose, met = self._site, self._random, command[0]
         site.recover()
         if is_faulty := choose.random() < FAULT_CHANCE:

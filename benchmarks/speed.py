@@ -1,4 +1,4 @@
-"""CPU and memory of a whole crawl, stored and indexed, against other crawlers in the same run. Then search's start.
+"""Measures the CPU and memory of a whole crawl against other crawlers in the same run, and the start-up of `search`.
 
 pip install -c constraints.txt -r benchmarks/peers/requirements.txt
 scripts/fetch-sites && python -m benchmarks.speed [--rounds N] [--peer NAME]...
@@ -23,7 +23,7 @@ PEERS = {
     "crawlee": "crawlee_crawler.py",
     "floor": "bare_loop.py",
 }
-# How many times our CPU each is to take.
+# The target for each peer's CPU, as a multiple of ours.
 TARGETS = {
     "postgresql": {"stock": 2.5, "trafilatura": 5, "crawlee": 1.8},
     "python": {"stock": 7, "trafilatura": 15, "crawlee": 5},
@@ -33,7 +33,7 @@ SEARCH_TARGET = 0.5
 
 
 def crawl(start: str) -> tuple[Cost, int]:
-    """With the number of pages stored."""
+    """Crawl with one program, and return its cost and the number of pages that it stored."""
     with TemporaryDirectory() as folder:
         cost = measure("sitecrawler", "crawl", start, "--nolog", folder=folder)
         export = [BIN / "sitecrawler", "export", "pages", "-s", f"SITECRAWLER_DATA={folder}/data"]

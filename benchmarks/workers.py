@@ -1,4 +1,4 @@
-"""Four workers against one on a site with latency, and one worker's CPU against stock scrapy-redis in the same run.
+"""Compares four workers with one on a slow site, and one worker's CPU with that of stock scrapy-redis.
 
 scripts/fetch-sites && python -m benchmarks.workers [--rounds N]
 """
@@ -41,7 +41,7 @@ def crawl_with_the_peer(start: str, redis: RedisServer) -> tuple[str, ...]:
 
 
 def pages_a_second(workers: int) -> float:
-    """From starting the first process to the end of the last."""
+    """Return the pages a second, from the start of the first process to the end of the last."""
     with closing(Site()) as site, TemporaryDirectory() as folder, closing(RedisServer(Path(folder, "redis"))) as redis:
         site.add_tree(PAGES)
         site.pages = {path: slowly(LATENCY, page) for path, page in site.pages.items()}
@@ -54,7 +54,7 @@ def pages_a_second(workers: int) -> float:
 
 
 def cpu_a_page(command_for: Callable[[str, RedisServer], tuple[str, ...]]) -> float:
-    """In milliseconds, Redis's own included."""
+    """Return the CPU time for each page in milliseconds, including that of Redis."""
     with closing(Site()) as site, TemporaryDirectory() as folder, closing(RedisServer(Path(folder, "redis"))) as redis:
         site.otherwise = files_in(HERE.parent / "build/sites/postgresql")
         cost = measure(*command_for(site.url("/index.html"), redis), folder=folder)

@@ -1,4 +1,4 @@
-"""What `make demo` runs: crawls the bundled site and collects its lists, or crawls $START, and then searches."""
+"""Runs `make demo`: crawls the bundled site and collects its lists, or crawls $START, and then searches."""
 
 import json
 import os
@@ -44,7 +44,7 @@ def collect_examples(url: str) -> None:
 
 
 def try_bundled_site() -> None:
-    # On its usual port if that is free, so that a second demo updates the same pages.
+    # Serve on the usual port if that is free, so that a second demo updates the same pages.
     for options in ([], ["--port", "0"]):
         with first_line_of("demo", *options) as greeting:
             if greeting:

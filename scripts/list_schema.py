@@ -1,4 +1,4 @@
-"""The JSON Schema of a YAML list config, for editors.
+"""Prints the JSON Schema of a YAML list config, for editors.
 
 python -m scripts.list_schema > configs/list.schema.json
 """
@@ -21,7 +21,7 @@ def list_schema() -> dict[str, Any]:
 
 
 def _without_titles(node: Any, is_named: bool = False) -> Any:
-    """Those that pydantic makes up say nothing, and the defaults are in the descriptions."""
+    """Remove pydantic's generated titles, which say nothing, and its defaults, which the descriptions give."""
     if not isinstance(node, dict):
         return [_without_titles(each) for each in node] if isinstance(node, list) else node
     kept = {key: value for key, value in node.items() if is_named or key not in ("title", "default")}

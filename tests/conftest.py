@@ -27,12 +27,25 @@ if ca_file := os.environ.get("TEST_SEARCH_SERVER_CA"):
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
 
+# The fixtures, and the parameters that select one, which start a server or a command.
+SLOW = {"site", "new_site", "forker", "redis", "server", "postgresql", "mariadb", "direct", "official client"}
+
 
 def pytest_configure(config):
     # A test's server that fails drops the connection, and the test would pass or fail for the wrong reason.
     config.addinivalue_line("filterwarnings", "error::pytest.PytestUnhandledThreadExceptionWarning")
     # Scrapy's own call of w3lib.
     config.addinivalue_line("filterwarnings", "ignore:.*html_to_unicode:DeprecationWarning:scrapy")
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    """Mark as `quick` each test that starts no server, browser or command."""
+    for item in items:
+        params = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        names = {*item.fixturenames, *(param for param in params if isinstance(param, str))}
+        if names.isdisjoint(SLOW):
+            item.add_marker("quick")
 
 
 def pytest_collection_finish():
@@ -49,7 +62,7 @@ def site():
 
 @pytest.fixture
 def web():
-    """Every host but 127.0.0.1. Its pages are keyed by whole URLs."""
+    """Serve every host other than 127.0.0.1, as a proxy. Its pages are keyed by whole URLs."""
     server = Site()
     yield server
     server.close()
@@ -98,7 +111,7 @@ def relay(server):
 
 @pytest.fixture(params=["embedded", "direct", "official client"])
 def backend(request):
-    """The settings that pick it."""
+    """Return the settings that select each search back end in turn."""
     if request.param == "embedded":
         return {}
     server = request.getfixturevalue("server")

@@ -27,7 +27,7 @@ READ_AT_THE_START = ("PYTHONPATH", "PYTHONIOENCODING", "LC_ALL")
 
 
 class Forker:
-    """The test's side. The other is this file, run as a program."""
+    """Starts commands through a fork server, which is this file run as a program."""
 
     def __init__(self, env):
         self._env = env
@@ -57,7 +57,7 @@ class Forker:
 
 
 class Fork:
-    """As much of Popen as the tests use."""
+    """Offers the part of Popen's interface that the tests use, for a forked command."""
 
     def __init__(self, command, line, stdout, stderr):
         self.args, self.returncode = command, None
@@ -107,20 +107,20 @@ def serve():
     assert "twisted.internet.reactor" not in sys.modules
     gc.freeze()  # or each fork would copy the memory that it looks through
 
-    orders, minders = socket.socket(fileno=0), 0
+    orders, supervisors = socket.socket(fileno=0), 0
     while descriptors := socket.recv_fds(orders, 1, 3)[1]:
         if not os.fork():
             orders.detach()
-            mind(*descriptors)
-        minders += 1
+            supervise(*descriptors)
+        supervisors += 1
         for descriptor in descriptors:
             os.close(descriptor)
-    for _ in range(minders):
+    for _ in range(supervisors):
         os.wait()
 
 
-def mind(line, stdout, stderr):
-    """Only its parent can learn how a process ended."""
+def supervise(line, stdout, stderr):
+    """Run the command in a child, and report its pid and exit status, which only a parent can learn."""
     if not (child := os.fork()):
         run(line, stdout, stderr)
     os.close(stdout)
@@ -133,7 +133,7 @@ def mind(line, stdout, stderr):
 
 
 def run(line, stdout, stderr):
-    """Ends as any Python program does."""
+    """Run the command that arrives on `line` in this process, and exit as a Python program does."""
     from scrapy import cmdline
 
     from sitecrawler import commands, settings

@@ -1,4 +1,4 @@
-"""A loopback site that a test describes page by page. It also answers as a proxy, for made-up host names."""
+"""Serves a loopback site that a test describes page by page. It also answers as a proxy, for made-up host names."""
 
 import mimetypes
 import threading
@@ -28,7 +28,7 @@ class Seen:
     body: bytes
 
     def values(self, encoding="utf-8"):
-        """Those of its query and its form."""
+        """Return the parameters of the request's query and form body."""
         return dict(parse_qsl(f"{urlsplit(self.path).query}&{self.body.decode()}", True, encoding=encoding))
 
 
@@ -90,7 +90,7 @@ class Site(ThreadingHTTPServer):
         return Counter(seen.path for seen in self.log if not seen.path.endswith(("/robots.txt", "/sitemap.xml")))
 
     def add_tree(self, count):
-        """Pages /0 to /(count - 1), of which each links to four more."""
+        """Add the pages /0 to /(count - 1), each of which links to four more."""
         for number in range(count):
             children = (f"/{child}" for child in range(4 * number + 1, min(4 * number + 5, count)))
             self.pages[f"/{number}"] = f"<title>Page {number}</title><p>leaf n{number}x</p>{linking(*children)}"

@@ -11,7 +11,7 @@ from tests.support.site import Site
 
 @pytest.fixture
 def authority(user):
-    """An authority that the user's commands trust."""
+    """Return a certificate authority that the user's commands trust."""
     trusted = trustme.CA()
     user.env["SSL_CERT_FILE"] = str(user.write("ca.pem", trusted.cert_pem.bytes().decode()))
     return trusted
@@ -19,7 +19,7 @@ def authority(user):
 
 @pytest.fixture
 def new_site():
-    """Starts another site: over https if it is given a certificate. Its `tls` can be given another later."""
+    """Return a function that starts a site, over https if given a certificate. `site.tls` is its SSL context."""
     with ExitStack() as sites:
 
         def start(certificate=None):

@@ -38,7 +38,7 @@ class User:
                 process.communicate()
 
     def resolve(self, hosts):
-        """Each name to an address, or to a list of those that it gives in turn. No other name resolves."""
+        """Make each name in `hosts` resolve to its address, or to a list of them in turn. No other name resolves."""
         self.env["TEST_HOSTS"] = json.dumps(hosts)
 
     def start(self, *command, **options):
@@ -61,11 +61,11 @@ class User:
         return subprocess.CompletedProcess(process.args, status, stdout, stderr)
 
     def crawl(self, *arguments, status=0):
-        """Returns the summary."""
+        """Run `sitecrawler crawl`, and return its summary."""
         return self.run("sitecrawler", "crawl", *arguments, status=status).stderr
 
     def serve(self):
-        """Returns its URL."""
+        """Start `sitecrawler serve`, and return its URL."""
         return self.start("sitecrawler", "serve", "--port", 0).stdout.readline().split()[-1]
 
     def write(self, name, text):
@@ -75,7 +75,7 @@ class User:
         return path
 
     def collect(self, *arguments, status=0):
-        """Returns the summary."""
+        """Run `sitecrawler collect`, and return its summary."""
         return self.run("sitecrawler", "collect", *arguments, status=status).stderr
 
     def links(self, *arguments):
@@ -85,7 +85,7 @@ class User:
         return [json.loads(line) for line in self.read(*arguments).splitlines()]
 
     def read(self, *arguments):
-        """The output of a command that changes nothing. It runs in this process, which saves the cost of a start."""
+        """Return the output of a read-only command. It runs in this process, which saves the cost of a start."""
         with (
             patch.object(sys, "argv", ["sitecrawler", *map(str, arguments)]),
             patch.dict(os.environ, self.env, clear=True),
@@ -109,7 +109,7 @@ class User:
         return {path_of(image["url"]): image for image in self.records("export", "images", *arguments)}
 
     def picture_files(self, folder="images"):
-        """Their paths, as records have them. Each must be whole."""
+        """Return the paths of the image files as records give them, after checking each file against its hash."""
         files = [path for path in (self.data / folder).rglob("*") if path.is_file()]
         assert [hashlib.sha256(path.read_bytes()).hexdigest() for path in files] == [path.stem for path in files]
         return {str(path.relative_to(self.data)) for path in files}
@@ -138,6 +138,6 @@ def read_until(stream, words):
 
 
 def require(is_present, remedy):
-    """A skip for a user, but a failure in CI, which installs all that it needs."""
+    """Skip the test unless `is_present`, or fail it under CI=true, where everything is installed."""
     if not is_present:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(remedy)

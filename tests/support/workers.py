@@ -16,7 +16,7 @@ class Pipeline:
 
 
 class Workers:
-    """Real processes that share a crawl."""
+    """Starts and waits for real processes that share a crawl."""
 
     def __init__(self, user, redis):
         self._user, self._redis = user, redis
@@ -26,11 +26,11 @@ class Workers:
         return [self._user.start("sitecrawler", *arguments) for _ in range(count)]
 
     def finish(self, processes, status=0):
-        """Returns their summaries."""
+        """Wait for the processes, and return their summaries."""
         return [self._user.wait(process, status).stderr for process in processes]
 
     def wait_for(self, count):
-        """As a page's answer, it holds the crawl back until so many have joined."""
+        """Block until `count` workers have joined. Called from a page's handler, it holds the crawl back."""
         client = self._redis.client
         wait_until(lambda: sum(map(client.zcard, client.keys("*:workers"))) >= count)
 
@@ -39,7 +39,7 @@ class Workers:
         return any(f" {process.pid} " in name for key in client.keys("*:leases") for name in client.hvals(key))
 
     def run_until_one_survives(self, path, *arguments):
-        """Each dies on storing `path`. Returns how many did."""
+        """Start workers that die on storing `path` until one exits 0, and return how many died."""
         self._user.write("killer.py", KILLER.format(path=path))
         self._user.env["PYTHONPATH"] += f":{self._user.home}"
         self._user.env["SITECRAWLER_LEASE_SECONDS"] = "0.2"
