@@ -1,10 +1,10 @@
-"""The words by which a page and its copy may differ: buttons, view counters and marks of printing."""
+"""Removes the text in which a page and its near-duplicate may differ: buttons, view counters and print stamps."""
 
 import re
 from functools import lru_cache
 from heapq import nlargest
 
-_LONGEST = 160
+_MAX_BOILERPLATE_LENGTH = 160
 _PRINT = (
     r"print(?:able|er[- ]friendly|[- ]friendly)?(?: (?:this )?(?:page|article|version|view|preview)| this)?"
     r"|(?:打印|列印)(?:本页|此页|本文|此文|本稿|文章|页面|预览|版本|版|页)?"
@@ -14,43 +14,50 @@ _BUTTON = (
     r"|(?:关闭|關閉)(?:本|此|当前)?(?:窗口|页面|页|視窗)?|返回(?:顶部|列表|上一页|原文|正文)?|我要纠错|收藏本页"
     r"|字[体号][\s:：\[【]*[大中小](?:\W*[大中小]){2}"
 )
-_GAP = r"[\s|｜/·•\[\]【】()（）<>«»←]*+"
-_BUTTONS = re.compile(rf"(?:{_GAP}(?>{_BUTTON}))+{_GAP}", re.IGNORECASE)
+_SEPARATORS = r"[\s|｜/·•\[\]【】()（）<>«»←]*+"
+_BUTTONS = re.compile(rf"(?:{_SEPARATORS}(?>{_BUTTON}))+{_SEPARATORS}", re.IGNORECASE)
 _PRINT_STAMP = re.compile(
     r"(?:(?:this page was )?printed (?:from|on|at)|打印(?:时间|日期))[\s:：]*"
     r"(?:https?://\S+(?: on [\d\s:/.-]+)?|[\d\s:/.年月日-]+)",
     re.IGNORECASE,
 )
-_COUNTER = re.compile(
+_VIEW_COUNTER = re.compile(
     r"(?:^|(?<=[\s|｜·\[【(（]))"
     r"(?:(?:(?:浏览|点击|阅读|访问)(?:次数|量|数|率)?|views|hits)\s*[:：]\s*\d[\d,]*(?:\s*次)?"
     r"|\d[\d,]* views$|^(?:read|viewed) \d[\d,]* times\.?$)(?![\w%])",
     re.IGNORECASE,
 )
 _PRINT_MARK = re.compile(_PRINT, re.IGNORECASE)
-# A hyphen between letters or digits is part of a name or a number.
-_TITLE_BREAK = re.compile(r"\s[-–—·»]+\s|:\s|[|｜_：()（）\[\]【】]|(?<![ -~])[-—]+|[-—]+(?![ -~])")
+# A hyphen between ASCII characters does not split a title, because it is part of a name or a number.
+_TITLE_SEPARATOR = re.compile(r"\s[-–—·»]+\s|:\s|[|｜_：()（）\[\]【】]|(?<![ -~])[-—]+|[-—]+(?![ -~])")
 
 
 def strip_boilerplate(line: str) -> str:
-    return line if len(line) > _LONGEST or "。" in line else _strip(line)
+    """Return `line` without view counters, or "" if the rest is only buttons or a print stamp. Prose is unchanged."""
+    return line if len(line) > _MAX_BOILERPLATE_LENGTH or "。" in line else _strip_short_line(line)
+
+
+def find_longest_line(text: str) -> str:
+    """Return the longest line of `text`, without boilerplate.
+
+    Near-duplicates share this line even if their main texts were delimited differently, so it serves as their key.
+    """
+    return max(map(strip_boilerplate, nlargest(3, text.split("\n"), key=len)), key=len)
 
 
 def split_title(title: str) -> tuple[tuple[str, ...], bool]:
-    """Its parts, such as a heading and the site's name, less any mark of printing. And whether it had one."""
-    parts = [part for each in _TITLE_BREAK.split(title) if (part := each.strip())]
+    """Split a title into its parts, such as a heading and the site's name, and drop any like "Print version".
+
+    Return the remaining parts, and True if one was dropped.
+    """
+    parts = list(filter(None, map(str.strip, _TITLE_SEPARATOR.split(title))))
     kept = tuple(part for part in parts if not _PRINT_MARK.fullmatch(part))
     return kept, len(kept) < len(parts)
 
 
 @lru_cache(maxsize=4096)
-def _strip(line: str) -> str:
-    rest, counters = _COUNTER.subn("", line)
+def _strip_short_line(line: str) -> str:
+    rest, counters = _VIEW_COUNTER.subn("", line)
     if counters:
         rest = " ".join(rest.split()).strip(" |｜·")
     return "" if _BUTTONS.fullmatch(rest) or _PRINT_STAMP.fullmatch(rest) else rest
-
-
-def find_longest_line(text: str) -> str:
-    """A page shares it with its copies, however their main texts were cut."""
-    return max(map(strip_boilerplate, nlargest(3, text.split("\n"), key=len)), key=len)

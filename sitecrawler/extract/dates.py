@@ -1,4 +1,4 @@
-"""Reads the time of day that follows a date, with its half of the day and its offset from UTC."""
+"""Finds the date on which a page was published. An ambiguous page gets no date, since a wrong one is worse."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,45 +8,6 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.element_index import ElementIndex, IndexedElement
 
-TIME_OF_DAY = re.compile(
-    r"(?P<half>上午|下午|晚上)?\s*(?<!\d)(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
-    r"(?::(?P<second>[0-5]\d)(?:[.,]\d+)?)?(?: ?(?P<latin_half>[ap])\.?m(?![a-z])\.?)?",
-    re.IGNORECASE,
-)
-_LEAD = re.compile(r"T|,?(?: at)?\s*")
-_OFFSET = re.compile(r"(?: ?(?:UTC|GMT) ?| ?(?=[+-]\d\d))([+-])(0?\d|1[0-4])(?::?([0-5]\d))?(?![\d:])")
-_UTC = re.compile(r" ?(?:Z|UTC?|GMT)(?![A-Za-z])")
-
-
-def add_time_of_day(day: date, rest: str) -> date:
-    """`day` with the time that `rest` starts with, if it does."""
-    lead = _LEAD.match(rest)
-    if not lead or not (clock := TIME_OF_DAY.match(rest, lead.end())):
-        return day
-    hour, half = int(clock["hour"]), (clock["half"] or clock["latin_half"] or "").lower()
-    if half and hour <= 12:
-        hour = hour % 12 + 12 * (half not in ("上午", "a"))
-    after = rest[clock.end() :]
-    # 09:00-11:30 is how long a meeting lasts.
-    is_a_span = after.lstrip().startswith("-") and ":" in after[:5] and lead[0] != "T" and not clock["second"]
-    zone = None if is_a_span else _zone(after)
-    return datetime.combine(day, time(hour, int(clock["minute"]), int(clock["second"] or 0)), zone)
-
-
-def _zone(text: str) -> timezone | None:
-    if offset := _OFFSET.match(text):
-        return timezone(int(f"{offset[1]}1") * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)))
-    return UTC if _UTC.match(text) else None
-
-
-# MERGED extract.dates: Finds the day on which a page was published. No date is better than a wrong one.
-
-
-_META_NAMES = frozenset(
-    """article:published_time og:published_time datepublished pubdate publishdate publish_date publish-date
-    publication_date firstpublishedtime date dc.date dc.date.issued dcterms.date dcterms.issued
-    dcterms.created citation_publication_date""".split()
-)
 MONTH_ABBREVIATIONS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 MONTH = (
     "(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -54,99 +15,153 @@ MONTH = (
 )
 YEAR = r"(?P<year>(?:19|20)\d\d)"
 DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-# 01/02/2024 is not here: it names two different days.
+# A date such as 01/02/2024 is left out, because the order of its day and month is ambiguous.
 FULL_DATE_PATTERNS = [
-    re.compile(rf"(?<!\d){spelling}(?!\d)", re.IGNORECASE)
-    for spelling in (
+    re.compile(rf"(?<!\d){pattern}(?!\d)", re.IGNORECASE)
+    for pattern in (
         rf"{YEAR}\s*[-/.年]\s*(?P<month>\d\d?)\s*[-/.月]\s*(?P<day>\d\d?)日?",
         rf"\b{MONTH} {DAY},? {YEAR}",
         rf"{DAY} {MONTH},? {YEAR}",
     )
 ]
+TIME_OF_DAY = re.compile(
+    r"(?P<half>上午|下午|晚上)?\s*(?<!\d)(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>[0-5]\d)(?:[.,]\d+)?)?(?: ?(?P<latin_half>[ap])\.?m(?![a-z])\.?)?",
+    re.IGNORECASE,
+)
+
+_TIME_SEPARATOR = re.compile(r"T|,?(?: at)?\s*")
+_UTC_OFFSET = re.compile(r"(?: ?(?:UTC|GMT) ?| ?(?=[+-]\d\d))([+-])(0?\d|1[0-4])(?::?([0-5]\d))?(?![\d:])")
+_UTC_NAME = re.compile(r" ?(?:Z|UTC?|GMT)(?![A-Za-z])")
+_META_NAMES = frozenset(
+    """article:published_time og:published_time datepublished pubdate publishdate publish_date publish-date
+    publication_date firstpublishedtime date dc.date dc.date.issued dcterms.date dcterms.issued
+    dcterms.created citation_publication_date""".split()
+)
 _ANY_YEAR = re.compile(YEAR)
-_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
-_JSON_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
+_ISO_DATETIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
+_JSON_LD_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
 _PUBLISHED_LABEL = re.compile(
     r"(?:(?:发布|發[布佈]|发表|發表|发文|添加|录入|创建|信息)(?:时间|日期|時間|于|於)|公告(?:时间|日期)"
     r"|\b(?:published|posted|publication date)(?: on| at)?)[\s:：\]】]*",
     re.IGNORECASE,
 )
-_CREDIT = re.compile(r"作者|来源|编辑|点击|浏览|阅读|^by ", re.IGNORECASE)
-# A line that is a date and no more. "Closing date: …" and "时间：…上午九点" are something else.
+_BYLINE_WORDS = re.compile(r"作者|来源|编辑|点击|浏览|阅读|^by ", re.IGNORECASE)
+# Matches a line that holds only a date, which is replaced by \0. "Closing date: …" and "时间：…上午九点" do not match.
 _LONE_DATE = re.compile(
     r"(?:(?:更新)?(?:时间|日期)|date)?[\s:：\[(（【]*\0[\s\])）】]*(?:\d\d?:\d\d(?::\d\d)?)?", re.IGNORECASE
 )
 _URL_DATE = re.compile(rf"[/_t-]{YEAR}[/-]?(?P<month>[01]\d)[/-]?(?P<day>[0-3]\d)(?=[/_.-]|$)")
-_OWN_TIMES = 'time:not(body > footer *, aside *, [class*="comment-"] *, [id*="comment"] *, .comment *)'
-# How far from the top of the main text a byline may stand, in lines.
-_BYLINE_REACH = 8
-_BYLINE_LENGTH = 160
+_TIMES_OUTSIDE_COMMENTS = 'time:not(body > footer *, aside *, [class*="comment-"] *, [id*="comment"] *, .comment *)'
+# A byline is looked for this many lines above and below the start of the main text.
+_BYLINE_DISTANCE = 8
+_MAX_BYLINE_LENGTH = 160
 
 
 def find_publication_date(page: ElementIndex, lines: list[str], text_start: int, url: str) -> str | None:
-    """The publication date in ISO 8601, with the time of day if the page's metadata gives it."""
-    return next(filter(None, _candidates(page, lines, text_start, url)), None)
+    """Return a page's publication date in ISO 8601, with the time of day if its metadata has one, or None.
+
+    `lines` is the page's visible text, and `text_start` is the index of the main text's first line.
+    """
+    return next(filter(None, _iter_candidates(page, lines, text_start, url)), None)
 
 
-def parse_date(text: str) -> str | None:
-    """The date that `text` starts with, in ISO 8601."""
-    text = text.strip()
-    day = next((_day(found) for spelling in FULL_DATE_PATTERNS if (found := spelling.match(text))), None)
-    if day and _ISO_MOMENT.match(text):
-        return add_time_of_day(date.fromisoformat(day), text[len(day) :]).isoformat()
-    return day
+def add_time_of_day(day: date, following_text: str) -> date:
+    """Return `day` as a datetime if `following_text` starts with a time of day, and unchanged otherwise."""
+    separator = _TIME_SEPARATOR.match(following_text)
+    if not separator or not (clock := TIME_OF_DAY.match(following_text, separator.end())):
+        return day
+    hour, half = int(clock["hour"]), (clock["half"] or clock["latin_half"] or "").lower()
+    if half and hour <= 12:
+        hour = hour % 12 if half in ("上午", "a") else hour % 12 + 12
+    rest = following_text[clock.end() :]
+    # In "09:00-11:30", the second part is the end of a time range and not a UTC offset.
+    is_range = rest.lstrip().startswith("-") and ":" in rest[:5] and separator[0] != "T" and not clock["second"]
+    zone = None if is_range else _parse_zone(rest)
+    return datetime.combine(day, time(hour, int(clock["minute"]), int(clock["second"] or 0)), zone)
 
 
 def parse_month(month: str) -> int:
+    """Return the number of a month that is given in digits or by its English name."""
     return int(month) if month.isdigit() else MONTH_ABBREVIATIONS.index(month[:3].lower()) + 1
 
 
-def _candidates(page: ElementIndex, lines: list[str], text_start: int, url: str) -> Iterator[str | None]:
+def _iter_candidates(page: ElementIndex, lines: list[str], text_start: int, url: str) -> Iterator[str | None]:
+    """Yield the date from each possible source, the most reliable first. A source with no date may yield None."""
     for meta in page.find_by_tag("meta"):
         if not _META_NAMES.isdisjoint(meta.get(attribute).lower() for attribute in ("name", "property", "itemprop")):
-            yield parse_date(meta.get("content"))
+            yield _parse_leading_date(meta.get("content"))
     for script in page.find_by_tag("script"):
         if script.get("type").lower() == "application/ld+json":
-            yield from map(parse_date, _JSON_DATE.findall(script.node.text()))
+            yield from map(_parse_leading_date, _JSON_LD_DATE.findall(script.node.text()))
+    yield _parse_date_elements([element.node for element in page.elements if _is_marked_as_published(element)])
 
-    nearby = lines[max(text_start - _BYLINE_REACH, 0) : text_start + _BYLINE_REACH]
-    bylines = [line for line in nearby if len(line) <= _BYLINE_LENGTH]
-    joined = "\n".join(bylines) if any(map(_ANY_YEAR.search, bylines)) else ""
-    yield _marked_up([each.node for each in page.elements if _is_marked_as_published(each)])
-    yield _the_only(parse_date(joined[label.end() :]) for label in _PUBLISHED_LABEL.finditer(joined))
+    nearby = lines[max(text_start - _BYLINE_DISTANCE, 0) : text_start + _BYLINE_DISTANCE]
+    bylines = [line for line in nearby if len(line) <= _MAX_BYLINE_LENGTH]
+    if any(map(_ANY_YEAR.search, bylines)):
+        text = "\n".join(bylines)
+        yield _get_only_date(_parse_leading_date(text[label.end() :]) for label in _PUBLISHED_LABEL.finditer(text))
     if page.find_by_tag("time"):
-        yield _marked_up(page.root.css(_OWN_TIMES))
-    if found := _URL_DATE.search(url):
-        yield _day(found)
+        yield _parse_date_elements(page.root.css(_TIMES_OUTSIDE_COMMENTS))
+    if in_url := _URL_DATE.search(url):
+        yield _format_date(in_url)
+
     dated = [
-        (line, found)
+        (line, match)
         for line in bylines
         if _ANY_YEAR.search(line)
-        for each in FULL_DATE_PATTERNS
-        if (found := each.search(line))
+        for pattern in FULL_DATE_PATTERNS
+        if (match := pattern.search(line))
     ]
-    yield _the_only(_day(found) for line, found in dated if _CREDIT.search(line) and "。" not in line)
-    yield _the_only(_day(found) for line, found in dated if _LONE_DATE.fullmatch(line.replace(found[0], "\0")))
+    yield _get_only_date(_format_date(match) for line, match in dated if _is_credit_line(line))
+    yield _get_only_date(_format_date(match) for line, match in dated if _is_lone_date(line, match[0]))
 
 
 def _is_marked_as_published(element: IndexedElement) -> bool:
     return element.get("itemprop") == "datePublished" or (element.tag == "time" and "pubdate" in element.attributes)
 
 
-def _marked_up(times: list[LexborNode]) -> str | None:
-    # A page with many times is a list, and none of them is its own.
-    return parse_date(times[0].attrs.sget("datetime") or times[0].text()) if 0 < len(times) <= 2 else None
+def _is_credit_line(line: str) -> bool:
+    """Return whether `line` names an author, a source or a view count, and is not a sentence."""
+    return bool(_BYLINE_WORDS.search(line)) and "。" not in line
 
 
-def _the_only(dates: Iterable[str | None]) -> str | None:
+def _is_lone_date(line: str, date_text: str) -> bool:
+    return bool(_LONE_DATE.fullmatch(line.replace(date_text, "\0")))
+
+
+def _parse_date_elements(nodes: list[LexborNode]) -> str | None:
+    """Return the date in the first of `nodes`, or None if there are over two: those date the rows of a list."""
+    return _parse_leading_date(nodes[0].attrs.sget("datetime") or nodes[0].text()) if 0 < len(nodes) <= 2 else None
+
+
+def _parse_leading_date(text: str) -> str | None:
+    """Return the date that `text` starts with, in ISO 8601. The time is kept only if `text` is in ISO 8601 too."""
+    text = text.strip()
+    day = next((_format_date(match) for pattern in FULL_DATE_PATTERNS if (match := pattern.match(text))), None)
+    if day and _ISO_DATETIME.match(text):
+        return add_time_of_day(date.fromisoformat(day), text[len(day) :]).isoformat()
+    return day
+
+
+def _parse_zone(text: str) -> timezone | None:
+    if offset := _UTC_OFFSET.match(text):
+        delta = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(-delta if offset[1] == "-" else delta)
+    return UTC if _UTC_NAME.match(text) else None
+
+
+def _get_only_date(dates: Iterable[str | None]) -> str | None:
+    """Return the date on which all of `dates` agree, ignoring None, or None if they disagree."""
     distinct = set(dates) - {None}
     return distinct.pop() if len(distinct) == 1 else None
 
 
-def _day(found: re.Match[str]) -> str | None:
+def _format_date(match: re.Match[str]) -> str | None:
+    """Return the year, month and day groups of `match` as an ISO date, or None if they are not a real date."""
     try:
-        day = date(int(found["year"]), parse_month(found["month"]), int(found["day"]))
+        day = date(int(match["year"]), parse_month(match["month"]), int(match["day"]))
     except ValueError:
         return None
-    # Publishing systems fill an unknown date with 1970.
+    # Content management systems show an unknown date as 1970.
     return day.isoformat() if day.year > 1970 else None

@@ -1,4 +1,4 @@
-"""Finds the pictures that a page shows."""
+"""Finds the URLs of a page's images, including those that scripts load lazily."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,61 +7,58 @@ from sitecrawler.extract.element_index import ElementIndex, IndexedElement
 from sitecrawler.extract.file_types import FILE_EXTENSIONS, IMAGE_EXTENSIONS, get_extension
 from sitecrawler.extract.urls import MAX_URL_LENGTH, resolve_url
 
+# The `images` option takes one of these two values, or a CSS selector.
 ALL_IMAGES, NO_IMAGES = "all", "none"
 
-_SHARED_PICTURE = ("og:image", "og:image:url", "og:image:secure_url")
-_FOR_PICTURES_ONLY = ("img", "amp-img", "source", "meta")
-# Where scripts keep the address until the picture scrolls into view. Not "oldsrc", which is the name before upload.
-_LAZY = re.compile(
+_OPEN_GRAPH_IMAGE = ("og:image", "og:image:url", "og:image:secure_url")
+_IMAGE_ONLY_TAGS = ("img", "amp-img", "source", "meta")
+# Lazy loaders keep the URL in these attributes. "oldsrc" is not one: it holds the file's name before its upload.
+_LAZY_ATTRIBUTE = re.compile(
     r"(?:data-(?:[\w-]*[-_])?)?(?:_|lazy[-_]?|real[-_]?|ori|actual|lay-|ess-)?src"
     r"|(?:data-(?:[\w-]*-)?)?(?:original|lazy(?:load)?|echo)|data-(?:url|img|image)|(?:zoom)?file"
 )
-# Any other name will do if it hints at a picture, and its value is the path of one.
-_HINT = re.compile(r"(?!.*(?:name|title|alt|caption|desc)).*(?:src|orig|lazy|img|image|file|large|zoom)")
+# Any other attribute counts if its name matches this and its value is the path of an image.
+_POSSIBLE_IMAGE_ATTRIBUTE = re.compile(
+    r"(?!.*(?:name|title|alt|caption|desc)).*(?:src|orig|lazy|img|image|file|large|zoom)"
+)
 _UNFILLED_TEMPLATE = re.compile(r"\{[{$]|\$\{|\{[a-z]+\}|<%|<\?|\[field:|\A(?:undefined|null)\Z")
-_BOUND_BY_SCRIPT = (":", "v-", "ng-", "[", "x-bind")
-_OTHER_ENDINGS = (FILE_EXTENSIONS - IMAGE_EXTENSIONS) | {"htm", "html", "shtml"}
-# An address may hold commas, but neither starts nor ends in one.
-_CANDIDATE = re.compile(r"([^\s,]\S*)(?:(?<=,)|\s*([^,]*))")
-_DESCRIPTOR = re.compile(r"(\d{0,6}\.?\d{1,6})([wx])\b")
+_FRAMEWORK_BINDING_PREFIXES = (":", "v-", "ng-", "[", "x-bind")
+_NON_IMAGE_EXTENSIONS = (FILE_EXTENSIONS - IMAGE_EXTENSIONS) | {"htm", "html", "shtml"}
+# A URL in a srcset may contain commas, but cannot start or end with one.
+_SRCSET_CANDIDATE = re.compile(r"([^\s,]\S*)(?:(?<=,)|\s*([^,]*))")
+_SRCSET_DESCRIPTOR = re.compile(r"(\d{0,6}\.?\d{1,6})([wx])\b")
 
 
 def find_images(
     page: ElementIndex, url: str, base: str, encoding: str, selector: str, links: Iterable[str]
 ) -> list[str]:
-    """All of them and those among the page's `links`, or else what `selector` picks and what is inside that."""
+    """Return the distinct URLs of a page's images.
+
+    With ALL_IMAGES these are all its images, and those of its `links` that lead to one. With a CSS `selector` they
+    are the images and image links in the elements that it matches.
+    """
     if selector == ALL_IMAGES:
-        elements = [each for each in page.elements if is_image_element(each)]
+        elements = list(filter(is_image_element, page.elements))
     else:
-        inside = (IndexedElement.from_node(node) for picked in page.root.css(selector) for node in picked.css("*"))
-        elements, links = [each for each in inside if each.tag == "a" or is_image_element(each)], ()
-    found: list[str] = []
+        inside = (IndexedElement.from_node(node) for match in page.root.css(selector) for node in match.css("*"))
+        elements = [element for element in inside if element.tag == "a" or is_image_element(element)]
+        links = ()
+    images: list[str] = []
     for element in elements:
         hrefs = (href for href in get_image_hrefs(element) if href.strip().partition("#")[0])
         urls = filter(None, (resolve_url(base, href, encoding) for href in hrefs))
-        found += urls if element.tag in _FOR_PICTURES_ONLY else filter(is_image_url, urls)
-    return [
-        each
-        for each in dict.fromkeys([*found, *filter(is_image_url, links)])
-        if each != url and len(each) <= MAX_URL_LENGTH
-    ]
+        images += urls if element.tag in _IMAGE_ONLY_TAGS else filter(is_image_url, urls)
+    images += filter(is_image_url, links)
+    return [image for image in dict.fromkeys(images) if image != url and len(image) <= MAX_URL_LENGTH]
 
 
 def is_image_url(url: str) -> bool:
+    """Return whether the path of `url` ends in an image's file extension."""
     return get_extension(url) in IMAGE_EXTENSIONS
 
 
-def pick_largest_source(srcset: str) -> str:
-    def size(candidate: re.Match[str]) -> tuple[bool, float]:
-        descriptor = _DESCRIPTOR.match(candidate[2] or "")
-        return (descriptor[2] == "w", float(descriptor[1])) if descriptor else (False, 1)
-
-    largest = max(_CANDIDATE.finditer(srcset), key=size, default=None)
-    return largest[1].rstrip(",") if largest else ""
-
-
 def is_image_element(element: IndexedElement) -> bool:
-    """Return whether the element is one that pages show a picture with."""
+    """Return whether an element may show an image, as an <img>, a video poster or a lazy-loading <div> does."""
     match element.tag:
         case "img" | "amp-img":
             return True
@@ -72,23 +69,36 @@ def is_image_element(element: IndexedElement) -> bool:
         case "div" | "a" | "span" | "li":
             return "data-src" in element.attributes or "data-original" in element.attributes
         case "meta":
-            return element.get("property").lower() in _SHARED_PICTURE or element.get("name").lower() == "og:image"
+            return element.get("property").lower() in _OPEN_GRAPH_IMAGE or element.get("name").lower() == "og:image"
     return False
 
 
 def get_image_hrefs(element: IndexedElement) -> Iterator[str]:
-    """Yield the addresses that the element gives for its picture, those for lazy loading included."""
-    own = {"meta": "content", "a": "href", "video": "poster"}.get(element.tag, "src")
+    """Yield the unresolved image URLs in an element's attributes, including those for lazy loading."""
+    standard_attribute = {"meta": "content", "a": "href", "video": "poster"}.get(element.tag, "src")
     for name, value in element.attributes.items():
-        if not value or name.startswith(_BOUND_BY_SCRIPT) or _UNFILLED_TEMPLATE.search(value):
+        if not value or name.startswith(_FRAMEWORK_BINDING_PREFIXES) or _UNFILLED_TEMPLATE.search(value):
             continue
         if name.endswith(("srcset", "original-set")):
             yield pick_largest_source(value)
-        elif name == own or (name != "src" and _holds_an_address(name, value)):
+        elif name == standard_attribute or (name != "src" and _holds_image_url(name, value)):
             yield value
 
 
-def _holds_an_address(name: str, value: str) -> bool:
-    if _LAZY.fullmatch(name):  # and not "true", or the address of a film
-        return any(mark in value for mark in "/.?") and get_extension(value) not in _OTHER_ENDINGS
-    return _HINT.match(name) is not None and "/" in value and is_image_url(value)
+def pick_largest_source(srcset: str) -> str:
+    """Return the URL with the greatest width or pixel density in a srcset attribute, or "" if it has none."""
+
+    def get_size(candidate: re.Match[str]) -> tuple[bool, float]:
+        descriptor = _SRCSET_DESCRIPTOR.match(candidate[2] or "")
+        return (descriptor[2] == "w", float(descriptor[1])) if descriptor else (False, 1)
+
+    largest = max(_SRCSET_CANDIDATE.finditer(srcset), key=get_size, default=None)
+    return largest[1].rstrip(",") if largest else ""
+
+
+def _holds_image_url(name: str, value: str) -> bool:
+    """Return whether a non-standard attribute appears to hold an image's URL."""
+    if _LAZY_ATTRIBUTE.fullmatch(name):
+        # The same attributes may hold a flag such as "true", or the URL of a video.
+        return any(mark in value for mark in "/.?") and get_extension(value) not in _NON_IMAGE_EXTENSIONS
+    return _POSSIBLE_IMAGE_ATTRIBUTE.match(name) is not None and "/" in value and is_image_url(value)

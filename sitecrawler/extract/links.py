@@ -1,4 +1,4 @@
-"""Finds every way that a page leads a browser to another."""
+"""Finds the URLs that a page leads to: by anchors, frames, refreshes, simple scripts and rel=canonical."""
 
 import math
 import re
@@ -11,10 +11,11 @@ from sitecrawler.extract.element_index import ElementIndex, IndexedElement
 from sitecrawler.extract.urls import resolve_url
 from sitecrawler.items import Outlinks
 
-# A refresh that leaves time to read the page counts as a click. A stub may take this long.
-STUB_REFRESH_SECONDS = 10
+# A delayed refresh counts as a link, except on a stub page, where one with up to this delay is a redirect.
+_STUB_REFRESH_SECONDS = 10
 
 _ANCHORS = ':is(a, area)[href]:not([rel~="nofollow" i])'
+_CANONICAL_HEADER = re.compile(r'<([^<>]*)>[^<>]*?;\s*rel\s*=\s*(?:"[^"<>]*?)?\bcanonical\b', re.IGNORECASE)
 _FRAME_TAG = re.compile(rb"<(/?)frame(set)?(?=[\s/>])", re.IGNORECASE)
 _REFRESH = re.compile(
     r"""\s*(?P<seconds>[\d.]*)\s*[;,\s]\s*(?:url\s*=\s*)?(?:'(?P<single>[^']*)|"(?P<double>[^"]*)|(?P<bare>.+))""",
@@ -27,20 +28,13 @@ _SCRIPT_TARGET = re.compile(
           |window\.navigate\s*\(
           |(?P<popup>window\.open)\s*\()
         \s*(?P<quote>["'`])(?P<target>(?:(?!(?P=quote)|\$\{).){1,2000})(?P=quote)
-        (?!\s*[+.])  # only the start of an address that the script builds
+        (?!\s*[+.])  # Skip a string that is only the start of a computed URL.
     """,
     re.VERBOSE,
 )
 _NAMED_FUNCTION = re.compile(r"\bfunction\s+[\w$]")
 _SCRIPT_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))")
 _SCRIPT_COMMENT = re.compile(r"^[ \t]*(?://.*|/\*(?s:.*?)(?:\*/|\Z))", re.MULTILINE)
-
-
-def preserve_frames(html: bytes) -> bytes:
-    """Respell frames as tags that survive parsing. HTML drops a frame that follows any content."""
-    if b"<frame" not in html.lower():
-        return html
-    return _FRAME_TAG.sub(lambda tag: b"<" + tag[1] + (b"div" if tag[2] else b"embed frame"), html)
 
 
 def find_links(
@@ -53,35 +47,63 @@ def find_links(
     refresh_header: str,
     is_stub: bool,
 ) -> Outlinks:
-    """The links inside `regions`, and wherever the page goes by itself.
+    """Return the links inside `regions`, and the page's client-side redirects by refresh or script.
 
-    A script may set the location in a handler that never runs. So that is a redirect only on a stub, a page
-    with nothing to read, and only if it has no other way on and names no function. Elsewhere it is one more link.
+    A script may set `location` in a handler that never runs. So that counts as a redirect only if the page is a stub
+    (it has almost no text) with no other links, and the script defines no named function. Otherwise it is a link.
     """
 
     def resolve_all(hrefs: Iterable[str]) -> dict[str, None]:
         distinct = {href.partition("#")[0]: None for href in hrefs}
-        return {found: None for href in distinct if (found := resolve_url(base, href, encoding))}
+        return {target: None for href in distinct if (target := resolve_url(base, href, encoding))}
 
-    clicks = [href for region in regions for href in _clickable(region)]
-    forwards: list[str] = []
-    for href, seconds in _refreshes(page, refresh_header):
-        is_prompt = seconds <= (STUB_REFRESH_SECONDS if is_stub else 0)
-        (forwards if is_prompt else clicks).append(href)
+    links = [href for region in regions for href in _find_hrefs(region)]
+    redirects: list[str] = []
+    for href, delay in _iter_refreshes(page, refresh_header):
+        if delay <= (_STUB_REFRESH_SECONDS if is_stub else 0):
+            redirects.append(href)
+        else:
+            links.append(href)
     if is_stub:
-        scripts = (code for code in map(_code_run_at_once, page.elements) if not _NAMED_FUNCTION.search(code))
-        jumps = [href for code in scripts for href, is_popup in find_script_targets(code) if not is_popup]
-        if resolve_all(_clickable(page)).keys() <= {url, *resolve_all([*jumps, *forwards])}:
-            forwards += jumps
-    return Outlinks(tuple(found for found in resolve_all(clicks) if found != url), tuple(resolve_all(forwards)))
+        scripts = (code for code in map(_get_load_time_code, page.elements) if not _NAMED_FUNCTION.search(code))
+        by_script = [href for code in scripts for href, is_popup in find_script_targets(code) if not is_popup]
+        if resolve_all(_find_hrefs(page)).keys() <= {url, *resolve_all([*by_script, *redirects])}:
+            redirects += by_script
+    return Outlinks(tuple(target for target in resolve_all(links) if target != url), tuple(resolve_all(redirects)))
 
 
 def find_base_url(page: ElementIndex, url: str, encoding: str) -> str:
-    hrefs = [base.get("href") for base in page.find_by_tag("base") if "href" in base.attributes]
-    return (resolve_url(url, hrefs[0], encoding) if hrefs else None) or url
+    """Return the URL against which a page's links are resolved: that of its first <base href>, or else its own."""
+    for base in page.find_by_tag("base"):
+        if "href" in base.attributes:
+            return resolve_url(url, base.get("href"), encoding) or url
+    return url
 
 
-def _clickable(region: ElementIndex) -> list[str]:
+def find_canonical(tree: LexborHTMLParser, link_header: str, url: str, base: str, encoding: str) -> str | None:
+    """Return the rel=canonical URL from a page's <head> and Link header, or None if it has none or several."""
+    tags = tree.head.css('link[rel~="canonical" i][href]') if tree.head else []
+    targets = {resolve_url(base, tag.attrs.sget("href"), encoding) for tag in tags}
+    targets |= {resolve_url(url, href) for href in _CANONICAL_HEADER.findall(link_header)}
+    return targets.pop() if len(targets) == 1 else None
+
+
+def find_script_targets(code: str) -> Iterator[tuple[str, bool]]:
+    """Yield each literal URL that a piece of JavaScript navigates to, with True if it opens in a new window."""
+    if "location" in code or "window." in code:
+        for match in _SCRIPT_TARGET.finditer(_SCRIPT_COMMENT.sub("", code)):
+            yield _unescape_script_string(match["target"]), bool(match["popup"])
+
+
+def preserve_frames(html: bytes) -> bytes:
+    """Rewrite <frameset> as <div> and <frame> as <embed frame>, since parsers drop frames that follow any content."""
+    if b"<frame" not in html.lower():
+        return html
+    return _FRAME_TAG.sub(lambda tag: b"<" + tag[1] + (b"div" if tag[2] else b"embed frame"), html)
+
+
+def _find_hrefs(region: ElementIndex) -> list[str]:
+    """Return the unresolved targets of the anchors, frames and scripts in `region`, except rel=nofollow ones."""
     hrefs = []
     for anchor in region.root.css(_ANCHORS):
         href = anchor.attrs.sget("href").lstrip()
@@ -89,54 +111,36 @@ def _clickable(region: ElementIndex) -> list[str]:
             hrefs += [target for target, _ in find_script_targets(unquote(href))]
         else:
             hrefs.append(href)
-    for each in region.elements:
-        if "src" in each.attributes and (each.tag == "iframe" or (each.tag == "embed" and "frame" in each.attributes)):
-            hrefs.append(each.get("src"))
-        on_click = "" if "nofollow" in each.get("rel").lower().split() else each.get("onclick")
-        for code in filter(None, (_code_run_at_once(each), on_click)):
+    for element in region.elements:
+        is_frame = element.tag == "iframe" or (element.tag == "embed" and "frame" in element.attributes)
+        if is_frame and "src" in element.attributes:
+            hrefs.append(element.get("src"))
+        on_click = "" if "nofollow" in element.get("rel").lower().split() else element.get("onclick")
+        for code in filter(None, (_get_load_time_code(element), on_click)):
             hrefs += [target for target, _ in find_script_targets(code)]
     return hrefs
 
 
-def _code_run_at_once(element: IndexedElement) -> str:
+def _get_load_time_code(element: IndexedElement) -> str:
+    """Return the JavaScript that an element runs when the page loads: an inline script, or <body onload>."""
     if element.tag == "script" and "src" not in element.attributes and "json" not in element.get("type").lower():
         return element.node.text()
     return element.get("onload") if element.tag == "body" else ""
 
 
-def _refreshes(page: ElementIndex, header: str) -> Iterator[tuple[str, float]]:
-    """Each refresh's target, and after how many seconds a browser goes there."""
-    values = [(header, True)]
-    values += [
-        (meta.get("content"), not meta.has_parent("noscript")) for meta in page.find_metas("http-equiv", "refresh")
-    ]
-    for value, is_obeyed in values:
-        if found := _REFRESH.match(value):
-            seconds = float(found["seconds"].partition(".")[0] or 0)
-            yield found["single"] or found["double"] or found["bare"] or "", seconds if is_obeyed else math.inf
+def _iter_refreshes(page: ElementIndex, header: str) -> Iterator[tuple[str, float]]:
+    """Yield the target and the delay in seconds of each refresh. One inside <noscript> has an infinite delay."""
+    metas = page.find_metas("http-equiv", "refresh")
+    for value, is_noscript in [
+        (header, False),
+        *((meta.get("content"), meta.has_parent("noscript")) for meta in metas),
+    ]:
+        if match := _REFRESH.match(value):
+            delay = math.inf if is_noscript else float(match["seconds"].partition(".")[0] or 0)
+            yield match["single"] or match["double"] or match["bare"] or "", delay
 
 
-def find_script_targets(code: str) -> Iterator[tuple[str, bool]]:
-    """Each address that `code` goes to as a plain string, and whether in a new window."""
-    if "location" in code or "window." in code:
-        for found in _SCRIPT_TARGET.finditer(_SCRIPT_COMMENT.sub("", code)):
-            yield _unescape(found["target"]), bool(found["popup"])
-
-
-def _unescape(literal: str) -> str:
-    units = _SCRIPT_ESCAPE.sub(lambda code: code[3] or chr(int(code[1] or code[2], 16)), literal)
-    return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-# MERGED extract.canonical: Finds the URL that a page gives as its own, by rel=canonical.
-
-
-_IN_HEADER = re.compile(r'<([^<>]*)>[^<>]*?;\s*rel\s*=\s*(?:"[^"<>]*?)?\bcanonical\b', re.IGNORECASE)
-
-
-def find_canonical(tree: LexborHTMLParser, link_header: str, url: str, base: str, encoding: str) -> str | None:
-    """A page that gives two different ones gives none."""
-    tags = tree.head.css('link[rel~="canonical" i][href]') if tree.head else []
-    found = {resolve_url(base, tag.attrs.sget("href"), encoding) for tag in tags}
-    found |= {resolve_url(url, href) for href in _IN_HEADER.findall(link_header)}
-    return found.pop() if len(found) == 1 else None
+def _unescape_script_string(literal: str) -> str:
+    code_units = _SCRIPT_ESCAPE.sub(lambda escape: escape[3] or chr(int(escape[1] or escape[2], 16)), literal)
+    # The round trip through UTF-16 joins surrogate pairs.
+    return code_units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

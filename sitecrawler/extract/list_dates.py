@@ -1,7 +1,6 @@
-"""Reads text that is known to hold a date, however a list writes it: 2026年4月5日, (04-15), 3小时前, epoch time."""
+"""Parses the many date formats that lists use, such as 2026年4月5日, (04-15), 3小时前 and Unix time."""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime, timedelta, tzinfo
 from email.utils import parsedate_to_datetime
@@ -10,15 +9,15 @@ from unicodedata import normalize
 from sitecrawler.extract.dates import DAY, FULL_DATE_PATTERNS, MONTH, TIME_OF_DAY, YEAR, add_time_of_day, parse_month
 
 _EPOCH = re.compile(r"(?:/Date\()?((?!20[0-3]\d[01]\d)\d{10})(?:\d{3}|\.\d+)?(?:[+-]\d{4})?(?:\)/)?")
-# A feed may name a zone of the United States.
-_MAIL_MOMENT = re.compile(r"\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d(?::\d\d)? [ECMP][SD]T\b")
+# An RSS feed may use the RFC 822 format with a North American zone name, such as EST.
+_RFC_822 = re.compile(r"\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d(?::\d\d)? [ECMP][SD]T\b")
 _MONTH_DAY = r"(?P<month>\d\d?)\s*[-/.月]\s*(?P<day>\d\d?)日?"
 _YEAR_MONTH = rf"{YEAR}\s*[-/.年]\s*(?P<month>\d\d?)月?"
-_SHORT_YEAR = r"'?(?P<year>\d\d)(?=\W*$|,? \d\d?:)"  # not the 12 of "5 Apr 12 comments"
-# After the usual spellings come those of a date that is split over boxes, and the short ones.
-_WITH_A_YEAR = FULL_DATE_PATTERNS + [
-    re.compile(rf"(?<!\d)(?<!\d:){spelling}(?![\d:])", re.IGNORECASE)
-    for spelling in (
+_SHORT_YEAR = r"'?(?P<year>\d\d)(?=\W*$|,? \d\d?:)"  # The 12 in "5 Apr 12 comments" is not a year.
+# The common formats are tried first, then those of a date that is split over several elements, and abbreviated ones.
+_PATTERNS_WITH_YEAR = FULL_DATE_PATTERNS + [
+    re.compile(rf"(?<!\d)(?<!\d:){pattern}(?![\d:])", re.IGNORECASE)
+    for pattern in (
         rf"{YEAR}(?P<month>[01]\d)(?P<day>[0-3]\d)(?:\d\d){{0,3}}",
         rf"{YEAR} {_MONTH_DAY}",
         rf"{_MONTH_DAY},? {YEAR}",
@@ -37,12 +36,12 @@ _WITH_A_YEAR = FULL_DATE_PATTERNS + [
         rf"\b{MONTH} {DAY}, {_SHORT_YEAR}",
     )
 ]
-_HAS_A_YEAR = re.compile(rf"(?<!\d){YEAR}(?:\d\d?:|(?!\d))|[\d〇一二三四五六七八九去] ?年 ?\d")
-_WITHOUT_A_YEAR = [
-    re.compile(rf"(?<!\d)(?<!\d[:/.-]){spelling}(?![\d:]|[-/.]\d)", re.IGNORECASE)
-    for spelling in (_MONTH_DAY, rf"\b{MONTH} {DAY}", rf"{DAY} {MONTH}")
+_HAS_YEAR = re.compile(rf"(?<!\d){YEAR}(?:\d\d?:|(?!\d))|[\d〇一二三四五六七八九去] ?年 ?\d")
+_PATTERNS_WITHOUT_YEAR = [
+    re.compile(rf"(?<!\d)(?<!\d[:/.-]){pattern}(?![\d:]|[-/.]\d)", re.IGNORECASE)
+    for pattern in (_MONTH_DAY, rf"\b{MONTH} {DAY}", rf"{DAY} {MONTH}")
 ]
-# In Chinese, German, French, Spanish and Portuguese.
+# These are the month names in Chinese, German, French, Spanish and Portuguese.
 _OTHER_MONTHS = {
     "Jan": "一月|januar|janvier|enero|janeiro",
     "Feb": "二月|februar|février|febrero|fevereiro",
@@ -58,8 +57,8 @@ _OTHER_MONTHS = {
     "Dec": "十二月|dezember|décembre|diciembre|dezembro",
 }
 OTHER_MONTH = "|".join(_OTHER_MONTHS.values())
-_NAMED = "|".join(f"(?P<{english}>{names})" for english, names in _OTHER_MONTHS.items())
-_TRANSLATABLE = re.compile(rf"(?:(?<=\d)\.? (?:de )?|\b)(?:{_NAMED})\b(?: de\b)?", re.IGNORECASE)
+_MONTH_GROUPS = "|".join(f"(?P<{english}>{names})" for english, names in _OTHER_MONTHS.items())
+_FOREIGN_MONTH = re.compile(rf"(?:(?<=\d)\.? (?:de )?|\b)(?:{_MONTH_GROUPS})\b(?: de\b)?", re.IGNORECASE)
 _UNITS = {
     name: length
     for names, length in (
@@ -68,56 +67,61 @@ _UNITS = {
         ("小时 小時 hour hr", timedelta(hours=1)),
         ("天 日 day", timedelta(days=1)),
         ("周 週 星期 week", timedelta(weeks=1)),
-        ("个月 個月 month 年 year", timedelta()),  # too vague to name a day
+        ("个月 個月 month 年 year", timedelta()),  # These are too vague to identify a day.
     )
     for name in names.split()
 }
 _AMOUNTS = {"半": 0.5, "两": 2, "a": 1, "an": 1} | {
     digit: value for value, digit in enumerate("一二三四五六七八九十", 1)
 }
-_SPAN = re.compile(rf"(\d{{1,4}}(?:\.\d)?|\ban?|[半两一二三四五六七八九十])\s*[个個]?({'|'.join(_UNITS)})[钟鐘s]?")
+_DURATION = re.compile(rf"(\d{{1,4}}(?:\.\d)?|\ban?|[半两一二三四五六七八九十])\s*[个個]?({'|'.join(_UNITS)})[钟鐘s]?")
 _AGO = re.compile(
     r"(?<![\d.月个個几幾数數一二两三四五六七八九十])(?<!\d,)"
-    rf"(?:{_SPAN.pattern}(?:,? |,? and )?){{1,3}}(?:[之以]?前|ago)"
+    rf"(?:{_DURATION.pattern}(?:,? |,? and )?){{1,3}}(?:[之以]?前|ago)"
 )
-_NAMED_DAYS = {
-    name: days
-    for days, names in ((3, "大前天"), (2, "前天|before yesterday"), (1, "昨天|昨日|yesterday"), (0, "今天|今日|today"))
-    for name in names.split("|")
-}
+# The order matters, because the longer names contain the shorter ones.
+_DAYS_AGO = {"大前天": 3, "前天": 2, "before yesterday": 2, "昨天": 1, "昨日": 1, "yesterday": 1}
+_DAYS_AGO |= {"今天": 0, "今日": 0, "today": 0}
 _JUST_NOW = re.compile("刚刚|剛剛|just now")
 
 
 def parse_list_date(text: str, now: datetime, zone: tzinfo | None = None) -> str | None:
-    """ISO 8601, with the time of day if `text` gives one. `now` is in the site's `zone`, if that is known."""
+    """Return the date in `text` in ISO 8601, with the time of day if it has one, or None if it cannot be parsed.
+
+    `text` must be known to hold a date, since even "04-15" is accepted. Relative dates count back from `now`, which
+    is in the site's `zone` if that is known.
+    """
     text = " ".join(normalize("NFKC", text).split())
     if zone and now.utcoffset() == timedelta(hours=8):
-        text = text.replace(" CST", "")  # China's, not Chicago's
-    text = _TRANSLATABLE.sub(lambda found: f" {found.lastgroup}", text).replace("  ", " ").strip()
-    readers: tuple[Callable[[str, datetime], date | None], ...] = (_moment, _with_a_year, _relative, _without_a_year)
-    for reader in readers:
+        text = text.replace(" CST", "")  # Here it means China Standard Time, not the American zone.
+    text = _FOREIGN_MONTH.sub(lambda match: f" {match.lastgroup}", text).replace("  ", " ").strip()
+    for parse in (_parse_timestamp, _parse_with_year, _parse_relative, _parse_without_year):
         with suppress(ValueError, OverflowError):
-            if found := reader(text, now):
-                return convert_to_zone(found.isoformat(), zone) if found.year > 1970 else None
+            if parsed := parse(text, now):
+                return convert_to_zone(parsed.isoformat(), zone) if parsed.year > 1970 else None
     return None
 
 
 def find_full_date(text: str) -> str | None:
-    """The only day in `text` that is written out with its year."""
+    """Return the date that `text` spells out with its year, or None if it has none or several different ones."""
     days = set()
-    for found in (found for spelling in FULL_DATE_PATTERNS for found in spelling.finditer(text)):
-        with suppress(ValueError):
-            days.add(_day(found, int(found["year"])).isoformat())
+    for pattern in FULL_DATE_PATTERNS:
+        for match in pattern.finditer(text):
+            with suppress(ValueError):
+                days.add(_build_date(match, int(match["year"])).isoformat())
     return days.pop() if len(days) == 1 else None
 
 
 def get_local_now(zone: tzinfo | None) -> datetime:
-    """With no zone, in this machine's."""
+    """Return the current time in `zone`, or in this machine's zone if that is None."""
     return datetime.now(zone).astimezone(zone)
 
 
 def convert_to_zone(published: str, zone: tzinfo | None) -> str:
-    """A time of day as the site's clock shows it, so that its first ten characters are the site's day."""
+    """Convert an ISO 8601 time to the site's zone, so that its first ten characters are the site's local date.
+
+    A time with no offset is assumed to be in `zone` already. A date with no time is returned unchanged.
+    """
     if "T" not in published:
         return published
     moment = datetime.fromisoformat(published)
@@ -126,50 +130,53 @@ def convert_to_zone(published: str, zone: tzinfo | None) -> str:
     return moment.isoformat(timespec="seconds")
 
 
-def _moment(text: str, now: datetime) -> datetime | None:
-    if found := _EPOCH.fullmatch(text):
-        return datetime.fromtimestamp(int(found[1]), now.tzinfo)
-    if found := _MAIL_MOMENT.search(text):
-        return parsedate_to_datetime(found[0])
+def _parse_timestamp(text: str, now: datetime) -> date | None:
+    if match := _EPOCH.fullmatch(text):
+        return datetime.fromtimestamp(int(match[1]), now.tzinfo)
+    if match := _RFC_822.search(text):
+        return parsedate_to_datetime(match[0])
     return None
 
 
-def _with_a_year(text: str, now: datetime) -> date | None:
-    for found in filter(None, (spelling.search(text) for spelling in _WITH_A_YEAR)):
-        year = int(found["year"])
+def _parse_with_year(text: str, now: datetime) -> date | None:
+    for match in filter(None, (pattern.search(text) for pattern in _PATTERNS_WITH_YEAR)):
+        year = int(match["year"])
+        if year < 100:
+            year += 1900 if year >= 70 else 2000
         with suppress(ValueError):
-            century = 0 if year > 99 else 1900 if year >= 70 else 2000
-            return add_time_of_day(_day(found, century + year), text[found.end() :])
+            return add_time_of_day(_build_date(match, year), text[match.end() :])
     return None
 
 
-def _relative(text: str, now: datetime) -> date | None:
+def _parse_relative(text: str, now: datetime) -> date | None:
+    """Parse a date that is relative to `now`, such as "3 hours ago", "昨天 09:30", or a time of day alone."""
     text = text.lower()
     if _JUST_NOW.search(text):
         return now
-    if found := _AGO.search(text):
-        spans = [(_AMOUNTS.get(amount) or float(amount), _UNITS[unit]) for amount, unit in _SPAN.findall(found[0])]
-        if not (finest := min(length for _, length in spans)):
+    if match := _AGO.search(text):
+        parts = [(_AMOUNTS.get(amount) or float(amount), _UNITS[unit]) for amount, unit in _DURATION.findall(match[0])]
+        if not (smallest_unit := min(unit for _, unit in parts)):
             return None
-        moment = now - sum((amount * length for amount, length in spans), timedelta())
-        return moment.date() if finest.days else moment
-    for name, days in _NAMED_DAYS.items():
+        moment = now - sum((amount * unit for amount, unit in parts), timedelta())
+        return moment.date() if smallest_unit.days else moment
+    for name, days in _DAYS_AGO.items():
         if name in text:
             return add_time_of_day(now.date() - timedelta(days), text.partition(name)[2])
     return add_time_of_day(now.date(), text) if TIME_OF_DAY.fullmatch(text) else None
 
 
-def _without_a_year(text: str, now: datetime) -> date | None:
-    if _HAS_A_YEAR.search(text):
-        return None  # it has one, in a spelling that names two days or none
-    for found in filter(None, (spelling.search(text) for spelling in _WITHOUT_A_YEAR)):
-        # The latest such day that has come. The site's clock may be a day ahead, and 29 February is rare.
+def _parse_without_year(text: str, now: datetime) -> date | None:
+    """Parse a month and a day as the most recent such date that is not later than tomorrow."""
+    if _HAS_YEAR.search(text):
+        return None  # The text has a year, but in a format that is ambiguous or invalid.
+    for match in filter(None, (pattern.search(text) for pattern in _PATTERNS_WITHOUT_YEAR)):
+        # The site's clock may be a day ahead of ours, and the last 29 February may be four years back.
         for year in range(now.year + 1, now.year - 5, -1):
             with suppress(ValueError):
-                if (day := _day(found, year)) <= now.date() + timedelta(days=1):
-                    return add_time_of_day(day, text[found.end() :])
+                if (day := _build_date(match, year)) <= now.date() + timedelta(days=1):
+                    return add_time_of_day(day, text[match.end() :])
     return None
 
 
-def _day(found: re.Match[str], year: int) -> date:
-    return date(year, parse_month(found["month"]), int(found["day"]))
+def _build_date(match: re.Match[str], year: int) -> date:
+    return date(year, parse_month(match["month"]), int(match["day"]))

@@ -1,7 +1,7 @@
-"""Tells a page's main text from its menus, sidebars and comments.
+"""Separates a page's main text from its boilerplate: menus, sidebars, footers and comments.
 
-Every line gets a worth: prose counts for it, links and furniture against it. The main text is the smallest
-box that holds nearly all the worth there is, less the furniture inside it.
+Every line gets a score, which prose raises and links and boilerplate lower. The main text is the smallest block that
+scores nearly as high as the best block, without the boilerplate inside it.
 """
 
 import re
@@ -9,51 +9,44 @@ from enum import Enum, auto
 from functools import lru_cache
 from itertools import accumulate
 
+from sitecrawler.extract.keywords import FOOTER_NAME, NON_CONTENT_NAME, SMALL_PRINT
 from sitecrawler.extract.layout import TextBlock, TextLayout
 
-_FURNITURE_TAGS = frozenset(
+_BOILERPLATE_TAGS = frozenset(
     "audio button canvas dialog figcaption header menu nav noscript object select svg textarea video".split()
 )
-_FURNITURE_ROLES = frozenset("banner complementary contentinfo dialog menu navigation search".split())
-_FURNITURE_NAMES = re.compile(
-    r"comment(?!ary)|disqus|breadcrumb|related|recommend|newsletter|subscri|social(?!.*embed)|shar(?:e|ing)"
-    r"|promo|advert|sponsor|cookie|consent|popup|modal|caption|credit|byline|copyright|outbrain|taboola"
-    r"|trending|popular|pagination|signup|gallery|slideshow|nav(?:bar|header|igation)|docnav"
-    r"|(?<![a-z])(?:ads?|nav|menu|tags|meta|author|bio|widget|teaser|banner|date|rail)(?![a-z])"
-    r"|(?<!\S)hidden(?!\S)"
-)
-_FOOTER_NAMES = re.compile(r"footer|(?<![a-z])foot(?![a-z])|(?<!\S)bottom(?!\S)")
-# What common publishing systems call an article's body. Those on the second line are Chinese.
-_BODY_NAMES = re.compile(
+_BOILERPLATE_ROLES = frozenset("banner complementary contentinfo dialog menu navigation search".split())
+# Common content management systems give these names to an article's body. The second line covers Chinese systems.
+_BODY_NAME = re.compile(
     r"(?:article|entry|post|story|news)[-_]*(?:body|content|text)"
     r"|trs_u?editor|vsb_content|ucap-content|f_detail_content| zoom$"
 )
-# The one class that DocBook, Sphinx, Asciidoctor and Texinfo give to a division of a manual.
+# DocBook, Sphinx, Asciidoctor and Texinfo give a section of a manual exactly one of these classes.
 _SECTION_CLASS = re.compile(r"(?:ref|simple|sub)*sect(?:ion|\d)|refentry|chapter|appendix|preface|part|book")
-_SMALL_PRINT = re.compile("版权所有|ICP备|公网安备|网站标识码|建议使用.*浏览器|^[主承]办(?:单位)?[:：]|技术支持[:：]|©")
 _ATTACHMENT = re.compile(r"^\W*附件|\.(?:pdf|docx?|xlsx?|wps|et|ofd|zip|rar)\W*$", re.IGNORECASE)
 _CHINESE = re.compile("[\u4e00-\u9fff]{4}")
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
-_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _HEADINGS = frozenset("h1 h2 h3 h4 h5 h6".split())
-# A text has more to it than its longest paragraph, list or table.
-_PARTS_OF_A_TEXT = _HEADINGS | frozenset("blockquote dd dl li ol p pre table tbody tr ul".split())
+# These are never chosen as the main block, because a text is more than its longest paragraph, list or table.
+_FRAGMENT_TAGS = _HEADINGS | frozenset("blockquote dd dl li ol p pre table tbody tr ul".split())
 
-# A line's first characters are worth little, because labels, dates and bylines are short.
+# The first bytes of a line have a low weight, because labels, dates and bylines are short.
 _SHORT_LINE = 40
-_SHORT_WORTH = 0.1
-_LINK_COST = 0.7
-_FURNITURE_COST = 0.3
-_LONG_LINK = 30 * _LINK_COST
-_LONGEST_SMALL_PRINT = 400
-_NEARLY_ALL = 0.9
-# Below this, a page is a list or a table of contents. One that marks its main part is believed sooner.
-_LEAST_PROSE = 60
-_LEAST_PROSE_IN_MAIN = 400
+_SHORT_WEIGHT = 0.1
+_LINK_PENALTY = 0.7
+_BOILERPLATE_PENALTY = 0.3
+_LONG_LINK_SCORE = -30 * _LINK_PENALTY
+_MAX_SMALL_PRINT_LENGTH = 400
+_NEARLY_BEST = 0.9
+# A page that scores below this is a list or a table of contents, and is kept whole.
+_MIN_PROSE_SCORE = 60
+# On a page that scores below this, a <main> element is trusted over the scores.
+_MIN_SCORE_TO_OVERRIDE_MAIN = 400
 
 
 class _BlockKind(Enum):
-    """What a box's tag and attributes say that it is."""
+    """Names the role of a block, as far as its tag and attributes show it."""
 
     PLAIN = auto()
     MAIN = auto()
@@ -61,120 +54,132 @@ class _BlockKind(Enum):
     SECTION = auto()
     SIDEBAR = auto()
     FOOTER = auto()
-    FURNITURE = auto()
+    BOILERPLATE = auto()
 
 
-_KINDS_OF_TEXT = (_BlockKind.PLAIN, _BlockKind.MAIN, _BlockKind.BODY, _BlockKind.SECTION)
+_CONTENT_KINDS = (_BlockKind.PLAIN, _BlockKind.MAIN, _BlockKind.BODY, _BlockKind.SECTION)
 
 
 def find_main_lines(layout: TextLayout) -> list[int]:
-    """The numbers of the lines that make up the main text."""
+    """Return the indexes of the lines that make up a page's main text."""
     if not layout.lines:
         return []
-    worth = list(map(_worth, layout.lines, layout.link_lengths))
-    kinds = list(map(_kind_of, layout.blocks))
-    is_furniture = _discount_furniture(layout, kinds, worth)
-    box = _main_box(layout, kinds, worth, is_furniture)
-    numbers = range(box.start, box.end)
-    return [number for number in numbers if not is_furniture[number]] or list(numbers)
+    scores = list(map(_score_line, layout.lines, layout.link_lengths))
+    kinds = list(map(_classify_block, layout.blocks))
+    is_boilerplate = _penalize_boilerplate(layout, kinds, scores)
+    block = _find_main_block(layout, kinds, scores, is_boilerplate)
+    indexes = range(block.start, block.end)
+    return [index for index in indexes if not is_boilerplate[index]] or list(indexes)
 
 
-def _worth(line: str, linked: int) -> float:
-    # Length is in bytes: a Chinese character takes three, and says as much as three letters.
+def _score_line(line: str, link_length: int) -> float:
+    """Score a line by how much prose it holds. A line that is mostly links gets a negative score."""
+    # Length is measured in bytes, since a Chinese character takes three and carries as much as three letters.
     length = len(line) if line.isascii() else len(line.encode())
-    if len(line) < length < _LONGEST_SMALL_PRINT:
-        if _SMALL_PRINT.search(line):
+    if len(line) < length < _MAX_SMALL_PRINT_LENGTH:
+        if SMALL_PRINT.search(line):
             return 0
-        if linked and _ATTACHMENT.search(line):  # a notice's own, unlike other links
-            return _SHORT_WORTH
-    if not linked:
-        return length * _SHORT_WORTH if length < _SHORT_LINE else length - _SHORT_LINE * (1 - _SHORT_WORTH)
-    linked_share = linked / len(line)
-    if linked_share > 0.5:
-        return -length * linked_share * _LINK_COST
-    return min(length * (1 - linked_share), _SHORT_LINE) * _SHORT_WORTH + max(length - _SHORT_LINE, 0)
+        if link_length and _ATTACHMENT.search(line):  # Unlike other links, an attachment is part of the text.
+            return _SHORT_WEIGHT
+    if not link_length:
+        return length * _SHORT_WEIGHT if length < _SHORT_LINE else length - _SHORT_LINE * (1 - _SHORT_WEIGHT)
+    link_density = link_length / len(line)
+    if link_density > 0.5:
+        return -length * link_density * _LINK_PENALTY
+    return min(length * (1 - link_density), _SHORT_LINE) * _SHORT_WEIGHT + max(length - _SHORT_LINE, 0)
 
 
-def _discount_furniture(layout: TextLayout, kinds: list[_BlockKind], worth: list[float]) -> list[bool]:
-    """Lower the `worth` of furniture and sidebars, and say which lines are furniture."""
-    prose = [0.0, *accumulate([each if each > 0 else 0 for each in worth])]
-    balance = [0.0, *accumulate(worth)]
-    is_furniture = [False] * len(worth)
-    for box, kind in zip(layout.blocks, kinds, strict=True):
-        if kind in _KINDS_OF_TEXT:
-            continue
-        closes_the_page = kind is _BlockKind.FOOTER and box.start > len(worth) / 2
-        # A name such as "has-sidebar" may be on a wrapper of the whole text.
-        if prose[box.end] - prose[box.start] > max(prose[-1] / 2, _SHORT_LINE) and not closes_the_page:
-            continue
-        # A sidebar of prose is not the main text, but belongs to a text that surrounds it.
-        is_note = kind is _BlockKind.SIDEBAR and balance[box.end] > balance[box.start]
-        for number in range(box.start, box.end):
-            is_furniture[number] |= not is_note
-            worth[number] = -_FURNITURE_COST * len(layout.lines[number]) if is_furniture[number] else 0
-    return is_furniture
-
-
-def _kind_of(box: TextBlock) -> _BlockKind:
-    if box.tag == "header" and box.node.css_first("article :is(h1, h2, h3) > a"):
-        return _BlockKind.PLAIN  # the headline of one entry in a list
-    if not (attributes := box.node.attributes):
-        return _kind_named(box.tag)
+def _classify_block(block: TextBlock) -> _BlockKind:
+    if block.tag == "header" and block.node.css_first("article :is(h1, h2, h3) > a"):
+        return _BlockKind.PLAIN  # This is the headline of one entry in a list, not the site's header.
+    if not (attributes := block.node.attributes):
+        return _classify_by_names(block.tag)
     style = attributes.get("style")
     if "hidden" in attributes or (style and _HIDDEN_STYLE.search(style)):
-        return _BlockKind.FURNITURE
-    # In a manual, an id is made from the heading or term and says nothing of the layout.
-    if box.tag == "section" and attributes.keys() == {"id"}:
+        return _BlockKind.BOILERPLATE
+    # Manuals derive ids from headings and terms, so only the id of a layout element is a hint of its role.
+    if block.tag == "section" and attributes.keys() == {"id"}:
         return _BlockKind.SECTION
-    own_id = attributes.get("id") if box.tag in ("div", "ul", "table", "td") else None
-    return _kind_named(box.tag, attributes.get("role"), attributes.get("class"), own_id)
+    layout_id = attributes.get("id") if block.tag in ("div", "ul", "table", "td") else None
+    return _classify_by_names(block.tag, attributes.get("role"), attributes.get("class"), layout_id)
 
 
 @lru_cache(maxsize=2048)
-def _kind_named(tag: str, role: str | None = None, classes: str | None = None, own_id: str | None = None) -> _BlockKind:
-    name = _WORD_START.sub("-", f"{classes or ''} {own_id or ''}").lower()
+def _classify_by_names(
+    tag: str, role: str | None = None, classes: str | None = None, layout_id: str | None = None
+) -> _BlockKind:
+    name = _CAMEL_CASE_BOUNDARY.sub("-", f"{classes or ''} {layout_id or ''}").lower()
     if tag == "main" or role == "main":
         return _BlockKind.MAIN
     if tag == "div" and not role and _SECTION_CLASS.fullmatch(classes or ""):
         return _BlockKind.SECTION
     if tag == "aside" or "sidebar" in name:
         return _BlockKind.SIDEBAR
-    if tag == "footer" or _FOOTER_NAMES.search(name):
+    if tag == "footer" or FOOTER_NAME.search(name):
         return _BlockKind.FOOTER
-    if tag in _FURNITURE_TAGS or role in _FURNITURE_ROLES or _FURNITURE_NAMES.search(name):
-        return _BlockKind.FURNITURE
-    return _BlockKind.BODY if _BODY_NAMES.search(name) else _BlockKind.PLAIN
+    if tag in _BOILERPLATE_TAGS or role in _BOILERPLATE_ROLES or NON_CONTENT_NAME.search(name):
+        return _BlockKind.BOILERPLATE
+    return _BlockKind.BODY if _BODY_NAME.search(name) else _BlockKind.PLAIN
 
 
-def _main_box(layout: TextLayout, kinds: list[_BlockKind], worth: list[float], is_furniture: list[bool]) -> TextBlock:
-    sums = [0.0, *accumulate(worth)]
-    held = [sums[box.end] - sums[box.start] for box in layout.blocks]
-    best = max(held)
-    if best < _LEAST_PROSE_IN_MAIN:
+def _penalize_boilerplate(layout: TextLayout, kinds: list[_BlockKind], scores: list[float]) -> list[bool]:
+    """Lower the `scores` of boilerplate and sidebar lines in place, and return whether each line is boilerplate."""
+    prose_sums = [0.0, *accumulate([score if score > 0 else 0 for score in scores])]
+    score_sums = [0.0, *accumulate(scores)]
+    is_boilerplate = [False] * len(scores)
+    for block, kind in zip(layout.blocks, kinds, strict=True):
+        if kind in _CONTENT_KINDS:
+            continue
+        is_page_footer = kind is _BlockKind.FOOTER and block.start > len(scores) / 2
+        # A block with most of the prose is kept, because a class such as "has-sidebar" may wrap the whole text.
+        prose = prose_sums[block.end] - prose_sums[block.start]
+        if prose > max(prose_sums[-1] / 2, _SHORT_LINE) and not is_page_footer:
+            continue
+        # A sidebar of prose scores zero: it cannot be the main text, but it stays in a text that surrounds it.
+        is_side_note = kind is _BlockKind.SIDEBAR and score_sums[block.end] > score_sums[block.start]
+        for index in range(block.start, block.end):
+            is_boilerplate[index] |= not is_side_note
+            scores[index] = -_BOILERPLATE_PENALTY * len(layout.lines[index]) if is_boilerplate[index] else 0
+    return is_boilerplate
+
+
+def _find_main_block(
+    layout: TextLayout, kinds: list[_BlockKind], scores: list[float], is_boilerplate: list[bool]
+) -> TextBlock:
+    """Return the block that holds the main text. A page with little prose gives its <main>, or else all of itself."""
+    score_sums = [0.0, *accumulate(scores)]
+    totals = [score_sums[block.end] - score_sums[block.start] for block in layout.blocks]
+    best = max(totals)
+    if best < _MIN_SCORE_TO_OVERRIDE_MAIN:
         if _BlockKind.MAIN in kinds:
             return layout.blocks[kinds.index(_BlockKind.MAIN)]
-        # The rows of a list are long links, where a menu's are short.
-        rows = -sum(each for each, is_out in zip(worth, is_furniture, strict=True) if each < -_LONG_LINK and not is_out)
-        if best < max(_LEAST_PROSE, rows / 3):
+        # The rows of a list are long links, while the links of a menu are short.
+        lines = zip(scores, is_boilerplate, strict=True)
+        row_weight = -sum(score for score, is_excluded in lines if score < _LONG_LINK_SCORE and not is_excluded)
+        if best < max(_MIN_PROSE_SCORE, row_weight / 3):
             return layout.blocks[-1]
+    threshold = best * _NEARLY_BEST
+    core = next(block for block, total in zip(layout.blocks, totals, strict=True) if total >= threshold)
+    return _widen_to_whole_text(layout, core, scores)
 
-    enough = best * _NEARLY_ALL
-    core = next(box for box, own in zip(layout.blocks, held, strict=True) if own >= enough)
-    around = [box for box in layout.blocks if box.start <= core.start and core.end <= box.end]
-    # A manual's page is whole, however much of it is code, tables or links.
-    headings = {box.start for box in layout.blocks if box.tag in _HEADINGS}
-    if sections := [box for box in around if box.start in headings and _kind_of(box) is _BlockKind.SECTION]:
-        return sections[-1]
-    wholes = [box for box in around if box.tag not in _PARTS_OF_A_TEXT]
-    named = (box for box in wholes[:3] if _kind_of(box) is _BlockKind.BODY)
-    several_lines = (box for box in wholes[:2] if box.end - box.start > 1)
-    if body := next(named, None):
-        return body
-    main = next(several_lines, wholes[0])
+
+def _widen_to_whole_text(layout: TextLayout, core: TextBlock, scores: list[float]) -> TextBlock:
+    """Return the block around `core`, the densest prose, that also holds the low-scoring parts of the same text."""
+    ancestors = [block for block in layout.blocks if block.start <= core.start and core.end <= block.end]
+    # A manual's outermost section is kept whole, however much of it is code, tables or links.
+    heading_lines = {block.start for block in layout.blocks if block.tag in _HEADINGS}
+    for block in reversed(ancestors):
+        if block.start in heading_lines and _classify_block(block) is _BlockKind.SECTION:
+            return block
+    containers = [block for block in ancestors if block.tag not in _FRAGMENT_TAGS]
+    for block in containers[:3]:
+        if _classify_block(block) is _BlockKind.BODY:
+            return block
+    main = next((block for block in containers[:2] if block.end - block.start > 1), containers[0])
     if _CHINESE.search(max(layout.lines[core.start : core.end], key=len)):
-        # A notice's address, tables and signature are short lines around its prose. It ends where links begin.
-        for box in wholes[wholes.index(main) + 1 : -1]:
-            if min(worth[box.start : main.start] + worth[main.end : box.end], default=1) <= 0:
+        # A Chinese notice has short lines around its prose (addressee, tables, signature). It ends where links begin.
+        for block in containers[containers.index(main) + 1 : -1]:
+            if min(scores[block.start : main.start] + scores[main.end : block.end], default=1) <= 0:
                 break
-            main = box
+            main = block
     return main

@@ -1,4 +1,4 @@
-"""Everything that a crawl wants from an HTML page, out of one parse."""
+"""Parses an HTML page once, and extracts everything that a crawl needs from it. This runs in the sandbox."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -18,17 +18,17 @@ from sitecrawler.extract.text import normalize_space
 from sitecrawler.extract.urls import resolve_url
 from sitecrawler.items import Outlinks, PageImages
 
-# With less visible text than this, a page whose script sets the location exists only to do so.
+# A page with less visible text than this is a stub. If its script sets `location`, that counts as a redirect.
 STUB_CHARACTERS = 200
 
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|a)(\s[^<>]*)?/>")
 _AGENT_PREFIX = re.compile(r"(?!unavailable_after|max-)([\w-]+)\s*:")
 
 
-# Without slots, which make pickling several times slower.
+# These classes have no slots, because slots make pickling several times slower.
 @dataclass(frozen=True)
 class HtmlSource:
-    """A decoded page, the headers that bear on it, and the user's CSS selectors."""
+    """Holds the input of `parse_page`: a decoded page, its relevant headers, and the user's CSS selectors."""
 
     url: str
     html: str
@@ -44,145 +44,144 @@ class HtmlSource:
 
 @dataclass(frozen=True)
 class ParsedPage:
+    """Holds the text, metadata, links and images that were extracted from one page or document."""
+
     title: str
     text: str
+    # The visible text outside the main text, such as menus and footers.
     other_text: str
     published: str | None
     canonical: str | None
     links: Outlinks
+    # None if images were not looked for.
     images: PageImages | None
     is_stub: bool
     noindex: bool
+    # True if the user's content selector, or links selector, matched nothing.
     content_missed: bool
     links_missed: bool
-    # Of a document: what it proved to be, and why some of its text is missing.
+    # Set only for a document: its detected media type, and the reason why part of its text is missing.
     content_type: str | None = None
     loss_reason: str | None = None
-    # Its links and pictures, whatever the crawl's selectors take. They tell it from another page with the same words.
+    # All its links and images, regardless of the user's selectors. Near-duplicate detection compares them.
     references: tuple[str, ...] = ()
 
 
 def parse_page(source: HtmlSource) -> ParsedPage:
-    tree = _parse(source)
+    """Extract the title, main text, date, links and images of an HTML page, obeying its robots directives."""
+    url, encoding = source.url, source.encoding
+    tree = _parse_html(source)
     assert tree.root is not None
     page = ElementIndex(tree.root)
+    in_metas = (meta.get("content") for meta in page.find_metas("name", "robots", "sitecrawler"))
+    robots = parse_robots_directives((*source.robots_headers, *in_metas))
 
-    chosen = tree.css(source.content_selector) if source.content_selector else []
-    marked = frozenset(node.mem_id for node in chosen)
-    layout = build_layout(tree.root, marked)
-    main = _lines_inside(layout, marked) or find_main_lines(layout)
-    is_main = set(main)
-
-    in_tags = (meta.get("content") for meta in page.find_metas("name", "robots", "sitecrawler"))
-    robots = parse_robots_directives((*source.robots_headers, *in_tags))
-    regions = list(map(ElementIndex, tree.css(source.links_selector))) if source.links_selector else [page]
+    selected = tree.css(source.content_selector) if source.content_selector else []
+    selected_ids = frozenset(node.mem_id for node in selected)
+    layout = build_layout(tree.root, selected_ids)
+    main_lines = _find_selected_lines(layout, selected_ids) or find_main_lines(layout)
+    main_set = set(main_lines)
     is_stub = sum(map(len, layout.lines)) < STUB_CHARACTERS
-    base = find_base_url(page, source.url, source.encoding)
+
+    base = find_base_url(page, url, encoding)
+    regions = list(map(ElementIndex, tree.css(source.links_selector))) if source.links_selector else [page]
     links = find_links(
-        page,
-        source.url,
-        source.encoding,
-        base=base,
-        regions=regions,
-        refresh_header=source.refresh_header,
-        is_stub=is_stub,
+        page, url, encoding, base=base, regions=regions, refresh_header=source.refresh_header, is_stub=is_stub
     )
-    all_links = _all_links(page, source, base) if source.links_selector else links
+    all_links = _find_all_links(page, source, base) if source.links_selector else links
     if robots & {"nofollow", "none"}:
         links = Outlinks(redirects=links.redirects)
-    shows = None
-    if (selector := source.images_selector) != NO_IMAGES:
-        found = (
-            []
-            if "noimageindex" in robots
-            else find_images(page, source.url, base, source.encoding, selector, links.hrefs)
-        )
-        shows = PageImages(selector, tuple(found))
+
+    selector = source.images_selector
+    if selector == NO_IMAGES:
+        images = None
+    elif "noimageindex" in robots:
+        images = PageImages(selector, ())
+    else:
+        images = PageImages(selector, tuple(find_images(page, url, base, encoding, selector, links.hrefs)))
+
+    content = _find_container(layout, main_lines)
     return ParsedPage(
-        title=_title(page),
-        text="\n".join([layout.lines[number] for number in main]),
-        other_text="\n".join([line for number, line in enumerate(layout.lines) if number not in is_main]),
-        published=find_publication_date(page, layout.lines, main[0] if main else 0, source.url),
-        canonical=find_canonical(tree, source.link_header, source.url, base, source.encoding),
+        title=_find_title(page),
+        text="\n".join([layout.lines[index] for index in main_lines]),
+        other_text="\n".join([line for index, line in enumerate(layout.lines) if index not in main_set]),
+        published=find_publication_date(page, layout.lines, main_lines[0] if main_lines else 0, url),
+        canonical=find_canonical(tree, source.link_header, url, base, encoding),
         links=links,
-        images=shows,
+        images=images,
         is_stub=is_stub,
         noindex=bool(robots & {"noindex", "none"}),
-        content_missed=bool(source.content_selector) and not chosen,
+        content_missed=bool(source.content_selector) and not selected,
         links_missed=not regions,
-        references=find_references(page, source.html, _holder_of(layout, main), all_links.hrefs, base, source.encoding),
+        references=find_references(page, source.html, content, all_links.hrefs, base, encoding),
     )
 
 
 def parse_labelled_links(source: HtmlSource) -> list[LabelledLink]:
-    """Return every link of a page with its text, which is empty for a frame, a refresh or a script's link."""
-    tree = _parse(source)
-    page, url, encoding = ElementIndex(tree), source.url, source.encoding
-    base = find_base_url(page, url, encoding)
-    links = _all_links(page, source, base)
-    anchors = (
-        (resolve_url(base, each.attrs.sget("href"), encoding), normalize_space(each.text()))
-        for each in tree.css("a[href]")
-    )
-    return [(target, "") for target in (*links.hrefs, *links.redirects)] + [
-        (target, label) for target, label in anchors if target
-    ]
+    """Return every link of a page with an empty label, followed by each anchor's URL with its text as the label."""
+    tree = _parse_html(source)
+    page = ElementIndex(tree)
+    base = find_base_url(page, source.url, source.encoding)
+    links = _find_all_links(page, source, base)
+    labelled = [(target, "") for target in (*links.hrefs, *links.redirects)]
+    for anchor in tree.css("a[href]"):
+        if target := resolve_url(base, anchor.attrs.sget("href"), source.encoding):
+            labelled.append((target, normalize_space(anchor.text())))
+    return labelled
 
 
-def _all_links(page: ElementIndex, source: HtmlSource, base: str) -> Outlinks:
-    return find_links(
-        page,
-        source.url,
-        source.encoding,
-        base=base,
-        regions=[page],
-        refresh_header=source.refresh_header,
-        is_stub=False,
-    )
+def parse_robots_directives(values: Iterable[str]) -> set[str]:
+    """Return the directives, such as "noindex", that robots <meta> tags or X-Robots-Tag headers give this crawler."""
+    directives: set[str] = set()
+    for value in values:
+        applies = True
+        for part in map(str.strip, value.lower().split(",")):
+            if agent := _AGENT_PREFIX.match(part):
+                applies, part = agent[1] == "sitecrawler", part[agent.end() :]
+            # A directive with a value is skipped, or "max-image-preview: none" would be read as "none".
+            if applies and ":" not in part:
+                directives.update(part.replace(";", " ").split())
+    return directives
 
 
-def _parse(source: HtmlSource) -> LexborHTMLParser:
+def expand_self_closing_tags(xhtml: str) -> str:
+    """Rewrite `<script/>` and similar tags as pairs. An HTML parser would put the rest of the page inside them."""
+    return _SELF_CLOSED.sub(r"<\1\2></\1>", xhtml)
+
+
+def _parse_html(source: HtmlSource) -> LexborHTMLParser:
     html = expand_self_closing_tags(source.html) if source.is_xhtml else source.html
     return LexborHTMLParser(preserve_frames(html.encode(errors="ignore")), options=LexborDocumentOptions.WO_EVENTS)
 
 
-def expand_self_closing_tags(xhtml: str) -> str:
-    """Read as HTML, `<script src="a.js"/>` would swallow the rest of the page."""
-    return _SELF_CLOSED.sub(r"<\1\2></\1>", xhtml)
+def _find_all_links(page: ElementIndex, source: HtmlSource, base: str) -> Outlinks:
+    """Return the links of the whole page, ignoring the user's links selector."""
+    url, encoding, refresh = source.url, source.encoding, source.refresh_header
+    return find_links(page, url, encoding, base=base, regions=[page], refresh_header=refresh, is_stub=False)
 
 
-def _lines_inside(layout: TextLayout, marked: frozenset[int]) -> list[int]:
-    boxes = [box for box in layout.blocks if box.node.mem_id in marked] if marked else []
-    return sorted({number for box in boxes for number in range(box.start, box.end)})
+def _find_selected_lines(layout: TextLayout, selected_ids: frozenset[int]) -> list[int]:
+    """Return the indexes of the lines inside the elements that the user's content selector matched."""
+    blocks = [block for block in layout.blocks if block.node.mem_id in selected_ids] if selected_ids else []
+    return sorted({index for block in blocks for index in range(block.start, block.end)})
 
 
-def _holder_of(layout: TextLayout, numbers: list[int]) -> LexborNode | None:
-    """Return the smallest element that holds all these lines."""
-    if not numbers:
+def _find_container(layout: TextLayout, indexes: list[int]) -> LexborNode | None:
+    """Return the smallest element that contains all the lines at these sorted indexes."""
+    if not indexes:
         return None
-    first, last = numbers[0], numbers[-1]
-    return next(box.node for box in layout.blocks if last < box.end and box.start <= first)
+    first, last = indexes[0], indexes[-1]
+    return next(block.node for block in layout.blocks if last < block.end and block.start <= first)
 
 
-def _title(page: ElementIndex) -> str:
-    def candidates() -> Iterator[str]:
-        # Chinese government sites often give every page the same <title>, and its own in ArticleTitle.
+def _find_title(page: ElementIndex) -> str:
+    """Return the first of ArticleTitle, <title>, og:title and <h1> that is not empty."""
+
+    def iter_candidates() -> Iterator[str]:
+        # Chinese government sites often give every page the same <title>, and put the real one in ArticleTitle.
         yield from (meta.get("content") for meta in page.find_metas("name", "articletitle")[:1])
         yield title.text() if (title := page.root.css_first("title:not(svg *)")) else ""
         yield from (meta.get("content") for meta in page.find_metas("property", "og:title")[:1])
         yield heading.text() if (heading := page.root.css_first("h1")) else ""
 
-    return next(filter(None, map(normalize_space, candidates())), "")
-
-
-def parse_robots_directives(values: Iterable[str]) -> set[str]:
-    directives: set[str] = set()
-    for value in values:
-        is_for_us = True
-        for part in map(str.strip, value.lower().split(",")):
-            if agent := _AGENT_PREFIX.match(part):
-                is_for_us, part = agent[1] == "sitecrawler", part[agent.end() :]
-            # A part with a value, such as "max-image-preview: none", is about something else.
-            if is_for_us and ":" not in part:
-                directives.update(part.replace(";", " ").split())
-    return directives
+    return next(filter(None, map(normalize_space, iter_candidates())), "")

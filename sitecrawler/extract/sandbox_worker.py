@@ -1,4 +1,4 @@
-"""The sandbox's child: answers pickled calls on standard input until its parent goes away."""
+"""Implements the sandbox's child process, which reads pickled calls from stdin and writes results to stdout."""
 
 import gc
 import os
@@ -13,37 +13,39 @@ from selectolax.lexbor import SelectolaxError
 
 from sitecrawler.exceptions import PageError
 
-LENGTH = struct.Struct("!Q")
-OUT_OF_MEMORY = 3
+LENGTH_PREFIX = struct.Struct("!Q")
+OUT_OF_MEMORY_STATUS = 3
 
 
 def encode_message(message: object) -> bytes:
+    """Pickle `message` and prefix its length, for sending through the pipe between parent and child."""
     pickled = pickle.dumps(message)
-    return LENGTH.pack(len(pickled)) + pickled
+    return LENGTH_PREFIX.pack(len(pickled)) + pickled
 
 
 def serve(megabytes: int, cpu_seconds: float) -> None:
-    with suppress(ValueError):  # a lower limit is in force already
+    """Run calls under these memory and CPU limits until the parent closes stdin."""
+    with suppress(ValueError):  # A lower limit is already in force.
         resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
-    gc.set_threshold(100_000)  # a page makes that many objects, and no cycles
+    gc.set_threshold(100_000)  # Parsing a page creates about that many objects, and no reference cycles.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    questions, answers = sys.stdin.buffer, sys.stdout.buffer
-    while len(header := questions.read(LENGTH.size)) == LENGTH.size:
+    calls, results = sys.stdin.buffer, sys.stdout.buffer
+    while len(header := calls.read(LENGTH_PREFIX.size)) == LENGTH_PREFIX.size:
         # SIGPROF has no handler, so it ends the process even in the middle of a C call.
         signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
         try:
-            function, argument = pickle.loads(questions.read(*LENGTH.unpack(header)))
-            answer = encode_message(function(argument))
-        except (MemoryError, SelectolaxError):  # any text is valid HTML, so only allocation can fail
-            os._exit(OUT_OF_MEMORY)
+            function, argument = pickle.loads(calls.read(*LENGTH_PREFIX.unpack(header)))
+            result = encode_message(function(argument))
+        except (MemoryError, SelectolaxError):  # Any text is valid HTML, so the parser fails only to allocate.
+            os._exit(OUT_OF_MEMORY_STATUS)
         except PageError as error:
-            answer = encode_message(error)
+            result = encode_message(error)
         except Exception as error:
-            answer = encode_message(PageError(f"reading it failed: {error!r}", transient=True))
-        answers.write(answer)
-        answers.flush()
+            result = encode_message(PageError(f"reading it failed: {error!r}", transient=True))
+        results.write(result)
+        results.flush()
 
 
 if __name__ == "__main__":
     serve(int(sys.argv[1]), float(sys.argv[2]))
-    os._exit(0)  # every answer is flushed, and the system frees the rest faster than Python does
+    os._exit(0)  # Every result is flushed, and the operating system frees memory faster than Python does.

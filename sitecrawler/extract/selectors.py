@@ -1,4 +1,4 @@
-"""A user's selector, in any of its languages, checked when it is read."""
+"""Parses and validates the selectors in a user's config: CSS, XPath, regex, JMESPath or a header's name."""
 
 import re
 from dataclasses import dataclass, field
@@ -9,9 +9,9 @@ import parsel
 import regex
 from cssselect import SelectorError
 
-_ATTRIBUTE = re.compile(r"(.*?)\s*@([\w:.-]+)", re.DOTALL)
-# What the libraries raise for a bad expression, beside their own errors: XPath has Python's regexes as functions,
-# and JMESPath compares and rounds whatever it is given.
+_ATTRIBUTE_SUFFIX = re.compile(r"(.*?)\s*@([\w:.-]+)", re.DOTALL)
+# A bad expression can raise built-in errors as well as the libraries' own, because XPath can call Python's regexes,
+# and JMESPath compares and rounds values of any type.
 SELECTOR_ERRORS = (
     ValueError,
     TypeError,
@@ -25,12 +25,14 @@ SELECTOR_ERRORS = (
 
 
 class SelectorLanguage(StrEnum):
+    """Names the languages of selectors. Each value but GROUP is also the prefix that selects it, as in `xpath:`."""
+
     CSS = "css"
     XPATH = "xpath"
     REGEX = "re"
     JSON = "json"
     HEADER = "header"
-    GROUP = "group"  # of the regex that matched a row
+    GROUP = "group"  # This selects a named group of the regex that matched a row.
 
 
 _PREFIXES = [language for language in SelectorLanguage if language is not SelectorLanguage.GROUP]
@@ -38,37 +40,41 @@ _PREFIXES = [language for language in SelectorLanguage if language is not Select
 
 @dataclass(frozen=True, slots=True)
 class Selector:
+    """Holds one validated selector from a config. `Node.select` applies it to a response."""
+
     language: SelectorLanguage
     expression: str
     attribute: str | None = None
-    # Of a regex: the group to give. None is group 1, else the match.
+    # The regex group to return. None means group 1, or the whole match if the regex has no groups.
     group: str | int | None = None
     is_first_only: bool = False
-    # For messages: where and how the user wrote it, and what to bear in mind if it matches nothing.
+    # Messages show `label` (where and how the user wrote the selector), and add `caution` if it matches nothing.
     label: str = field(default="", repr=False)
     caution: str = field(default="", repr=False)
 
     def describe_miss(self, url: str) -> str:
-        return f"{self.label} matches nothing on {url}" + (f"\n{self.caution}" if self.caution else "")
+        """Return the message that reports that this selector matched nothing on the page at `url`."""
+        message = f"{self.label} matches nothing on {url}"
+        return f"{message}\n{self.caution}" if self.caution else message
 
 
 def parse_selector(text: str, label: str = "") -> Selector:
-    """Raises ValueError with the reason."""
+    """Parse a selector such as `a.title @href` or `xpath://h1`. Raises ValueError, with the reason, if invalid."""
     prefix, colon, rest = text.partition(":")
-    language, expression = (
-        (SelectorLanguage(prefix), rest.strip()) if colon and prefix in _PREFIXES else (SelectorLanguage.CSS, text)
-    )
+    language, expression = SelectorLanguage.CSS, text
+    if colon and prefix in _PREFIXES:
+        language, expression = SelectorLanguage(prefix), rest.strip()
     attribute = None
-    if language is SelectorLanguage.CSS and (found := _ATTRIBUTE.fullmatch(expression)):
-        expression, attribute = found.groups()
+    if language is SelectorLanguage.CSS and (suffixed := _ATTRIBUTE_SUFFIX.fullmatch(expression)):
+        expression, attribute = suffixed.groups()
     if expression:
-        _check(language, expression)
+        _validate(language, expression)
     elif not attribute:
         raise ValueError("the selector is empty")
     return Selector(language, expression, attribute, label=label)
 
 
-def _check(language: SelectorLanguage, expression: str) -> None:
+def _validate(language: SelectorLanguage, expression: str) -> None:
     try:
         match language:
             case SelectorLanguage.CSS:

@@ -1,7 +1,8 @@
-"""Tells a session id in a URL from a record's id that has the same name and form.
+"""Distinguishes a session id in a URL from a record id that has the same name and form.
 
-`?sid=HEX` is a session on one site and a record on the next. Left in, a session makes every page new on every
-visit. Removed, a record's id loses the record. So such a parameter is removed only once there is proof.
+`?sid=HEX` is a session on one site and a record on the next. If a session id is kept, every page looks new on every
+visit. If a record id is removed, the record is lost. So such a parameter is removed only after a probe (a second
+request, with no cookies) has proved it to be a session id.
 """
 
 import re
@@ -10,28 +11,32 @@ from collections.abc import Iterable, Sequence
 
 from sitecrawler.extract.urls import get_site
 
-# A link's URL and its text.
+# This is a link's URL with its anchor text.
 LabelledLink = tuple[str, str]
 
-_AMBIGUOUS = re.compile(
+_AMBIGUOUS_PARAMETER = re.compile(
     r"(?<=[?&])(?:(?:session_?id|sessid)=(?:[0-9a-z]{16,}|[0-9a-f-]{36})|sid=[0-9a-f]{32}|cfid=\d+&cftoken=[\w%-]+)"
     r"(?=[&#]|$)",
     re.IGNORECASE,
 )
-# A few links may show a clock or a counter.
-_LEAST_SHARE_ALIKE = 0.9
+# The labels need not all agree, because a few may show a clock or a counter.
+_MIN_EQUAL_LABEL_SHARE = 0.9
 
 
 def find_session_candidate(urls: Iterable[str]) -> str | None:
-    """Return the `name=value` that may be a session id: most of the `urls` that have such a parameter share it."""
-    found = Counter(parameter for url in urls if "?" in url for parameter in _AMBIGUOUS.findall(url))
-    return next((parameter for parameter, count in found.most_common(1) if 2 * count > found.total()), None)
+    """Return the `name=value` in `urls` that may be a session id, or None.
+
+    It must look like a session id, and account for more than half of all such parameters in `urls`.
+    """
+    counts = Counter(parameter for url in urls if "?" in url for parameter in _AMBIGUOUS_PARAMETER.findall(url))
+    return next((parameter for parameter, count in counts.most_common(1) if 2 * count > counts.total()), None)
 
 
 def is_worth_probing(parameter: str, urls: Sequence[str], own_url: str) -> bool:
-    """Return whether asking for a page again can show that `parameter` in its links is a session id.
+    """Return whether fetching a page again could prove that `parameter` in its links, `urls`, is a session id.
 
-    It cannot if the page's own URL has the value. Nor can a single link: it may lead to a random record.
+    It could not if the page's own URL contains the parameter. A single link may lead to a random record, so it is
+    enough only if it is the page's one link within the site and the parameter is not named `sid`.
     """
     if parameter in own_url:
         return False
@@ -41,21 +46,21 @@ def is_worth_probing(parameter: str, urls: Sequence[str], own_url: str) -> bool:
 
 
 def differ_in_value_only(parameter: str, first: Iterable[LabelledLink], second: Sequence[LabelledLink]) -> bool:
-    """Return whether a second visitor got the same links with another value, which proves a session id.
+    """Return whether two visits to a page gave the same links, apart from the value of `parameter`.
 
-    The links' texts must agree too, or a page that features a random record would pass.
+    That indicates a session id. The labels must agree too, or a page that features a random record would pass.
     """
     other = find_session_candidate(url for url, _ in second)
     if other is None or other == parameter or get_parameter_name(other) != get_parameter_name(parameter):
         return False
-    ours, theirs = _labels(parameter, first), _labels(other, second)
-    common = ours.keys() & theirs.keys()
-    alike = sum(ours[url] == theirs[url] for url in common)
-    return alike > 0 and 2 * len(common) >= len(ours) and alike >= _LEAST_SHARE_ALIKE * len(common)
+    first_labels, second_labels = _group_labels(parameter, first), _group_labels(other, second)
+    common = first_labels.keys() & second_labels.keys()
+    equal = sum(first_labels[url] == second_labels[url] for url in common)
+    return equal > 0 and 2 * len(common) >= len(first_labels) and equal >= _MIN_EQUAL_LABEL_SHARE * len(common)
 
 
 def remove_parameter(url: str, parameter: str) -> str:
-    """Return `url` without this `name=value`, and with the rest in its order."""
+    """Return `url` without the `name=value` given as `parameter`, keeping the order of the other parameters."""
     if parameter not in url:
         return url
     address, mark, fragment = url.partition("#")
@@ -64,13 +69,15 @@ def remove_parameter(url: str, parameter: str) -> str:
     return (f"{path}?{query}" if query else path) + mark + fragment
 
 
-def _labels(parameter: str, links: Iterable[LabelledLink]) -> dict[str, set[str]]:
+def get_parameter_name(parameter: str) -> str:
+    """Return the name in a `name=value` pair, in lower case."""
+    return parameter.partition("=")[0].lower()
+
+
+def _group_labels(parameter: str, links: Iterable[LabelledLink]) -> dict[str, set[str]]:
+    """Return the labels of the links that contain `parameter`, keyed by their URL without it."""
     labels = defaultdict(set)
     for url, label in links:
         if parameter in url:
             labels[remove_parameter(url, parameter)].add(label.replace(parameter, ""))
     return labels
-
-
-def get_parameter_name(parameter: str) -> str:
-    return parameter.partition("=")[0].lower()

@@ -8,12 +8,12 @@ from sitecrawler.extract.page import HtmlSource, parse_labelled_links, parse_pag
 from sitecrawler.extract.session_ids import LabelledLink, differ_in_value_only, find_session_candidate
 from sitecrawler.extract.urls import get_site
 
-# A session is in nearly every link of a page. A featured record is in a few.
+# A session id is in nearly every link of a page, while the id of a featured record is in only a few.
 _MANY_LINKS = 5
 _NEARLY_ALL = 0.9
 
 _NUMBER = r"(?<![\d,.])\d[\d,.]{0,20}+"
-_COUNTED = (
+_COUNTER_WORDS = (
     r"\b(?:visit(?:s|ors?|ed)?|views|viewed|hits?|requests?|count(?:er)?|online|guests?|users?|quer(?:y|ies)"
     r"|times?|timestamp|clock|now|uptime|served|generated|rendered|besucher|visiteurs?|visitas)\b"
     r"|访问|访客|浏览|点击|阅读|在线|人次|位访"
@@ -21,8 +21,8 @@ _COUNTED = (
 _CLOCK_OR_COUNTER = re.compile(
     r"(?<!\d)\d{1,2}[:：时]\d\d?(?:[:：分]\d\d?(?:[.,]\d+)?)?"
     rf"|{_NUMBER} ?(?:(?:m?s|secs?|(?:milli)?seconds?)\b|毫?秒)"
-    rf"|(?:{_COUNTED})(?:量|[次人]?数)?\W{{0,3}}(?:(?:number|no|today|total|at|in|is)\W{{1,3}})?{_NUMBER}"
-    rf"|{_NUMBER}(?:st|nd|rd|th|[人次位])? ?(?:page ?)?(?:{_COUNTED})"
+    rf"|(?:{_COUNTER_WORDS})(?:量|[次人]?数)?\W{{0,3}}(?:(?:number|no|today|total|at|in|is)\W{{1,3}})?{_NUMBER}"
+    rf"|{_NUMBER}(?:st|nd|rd|th|[人次位])? ?(?:page ?)?(?:{_COUNTER_WORDS})"
     rf"|^{_NUMBER}$",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -30,36 +30,37 @@ _CLOCK_OR_COUNTER = re.compile(
 
 @dataclass(frozen=True)
 class PageVisit:
-    """What one visitor got from a page."""
+    """Holds the links, text and images from one fetch of a page, for comparison with another fetch."""
 
     url: str
     links: list[LabelledLink]
-    # Without its clocks and counters.
+    # Clocks and counters are removed from the text, since they change on every visit.
     text: str
     images: frozenset[str]
 
 
 def parse_visit(source: HtmlSource) -> PageVisit:
-    reading = parse_page(source)
-    text = _CLOCK_OR_COUNTER.sub("", f"{reading.title}\n{reading.text}\n{reading.other_text}")
-    pictures = frozenset(url.partition("?")[0] for url in reading.references if is_image_url(url))
-    return PageVisit(source.url, parse_labelled_links(source), text, pictures)
+    """Extract the parts of a page that `proves_session_id` compares. This runs in the sandbox."""
+    page = parse_page(source)
+    text = _CLOCK_OR_COUNTER.sub("", f"{page.title}\n{page.text}\n{page.other_text}")
+    images = frozenset(url.partition("?")[0] for url in page.references if is_image_url(url))
+    return PageVisit(source.url, parse_labelled_links(source), text, images)
 
 
 def proves_session_id(parameter: str, first: PageVisit, second: PageVisit) -> bool:
-    """Return whether the second visitor got the same page, with another value of `parameter` in its links.
+    """Return whether the second visit gave the same page as the first, with another value of `parameter` in its links.
 
-    A page that features another record on each visit may label its links alike, so its text and pictures must agree
-    too. Only where nearly all links have the value may they differ, as a forum's list of who is online does.
+    A page that features a different record on each visit may use the same link labels, so its text and images must
+    agree too. They may differ (as a forum's list of online users does) only if nearly all links have the parameter.
     """
     if not differ_in_value_only(parameter, first.links, second.links):
         return False
     on_site = {url for url, _ in first.links if get_site(url) == get_site(first.url) and url != first.url}
     if sum(parameter in url for url in on_site) >= max(_MANY_LINKS, _NEARLY_ALL * len(on_site)):
         return True
-    return first.images == second.images and _words(first) == _words(second)
+    return first.images == second.images and _get_words(first) == _get_words(second)
 
 
-def _words(visit: PageVisit) -> list[str]:
-    """Return the words of a visit, less the parameter, which shows where a link's text is its URL."""
+def _get_words(visit: PageVisit) -> list[str]:
+    """Return a visit's words without the possible session id, which appears where a link's text is its URL."""
     return visit.text.replace(find_session_candidate(url for url, _ in visit.links) or "", "").split()

@@ -1,6 +1,7 @@
-"""Recognizes the wording of soft errors: error pages that a site sends with status 200.
+"""Detects and fingerprints soft errors: error pages that a site sends with status 200.
 
-Wording is never proof, since a real notice may be about maintenance or logins. The guard weighs it with other evidence.
+Wording alone is never proof, since a real notice may be about maintenance or logins. The guard, which keeps error pages
+from overwriting stored ones, combines it with other evidence, such as many pages having the same fingerprint.
 """
 
 import hashlib
@@ -8,15 +9,19 @@ import re
 from collections.abc import Container
 from enum import StrEnum
 
+from sitecrawler.extract.keywords import LOGIN_PROMPTS
 from sitecrawler.extract.text import normalize_space
 from sitecrawler.extract.urls import strip_origin
 
-# In UTF-8, where a Chinese character takes three bytes and says about as much as three letters.
-LONGEST_MESSAGE = 1500
+# When at least this many pages get the same text or disappear together, that is suspicious. Fewer may be for real.
+MIN_MASS_CHANGE_PAGES = 3
+ACCEPT_CHANGES_HINT = "If the site has really changed in this way, run once with --accept-changes."
+# The limit is in UTF-8 bytes, since a Chinese character takes three and carries about as much as three letters.
+_MAX_MESSAGE_BYTES = 1500
 
 
 class SoftError(StrEnum):
-    """A kind of soft error. Its value names it in a sentence."""
+    """Names the kinds of soft error. Each value is a noun phrase for use in messages."""
 
     CAPTCHA = "a captcha or a browser check"
     MAINTENANCE = "a notice of maintenance or overload"
@@ -27,7 +32,7 @@ class SoftError(StrEnum):
     SERVER_ERROR = "a server's error message"
 
 
-# In lower case, which is matched several times faster than with re.IGNORECASE. The first kind that matches wins.
+# These match lower-cased text, which is several times faster than re.IGNORECASE. The first kind that matches wins.
 _WORDING = {
     SoftError.CAPTCHA: (
         r"captcha|checking (?:your browser|if the site)|just a moment|verifying your browser|javascript and cookies",
@@ -48,9 +53,8 @@ _WORDING = {
         r"域名.{0,30}(?:出售|转让|[过到]期|停放)|没有找到站点|(?:网站|站点)已?(?:暂停|关闭|停止)|未备案",
     ),
     SoftError.LOGIN: (
-        r"please (?:log|sign) ?in|(?:log|sign) ?in (?:is )?required|(?:log|sign) ?in to (?:continue|read|view|see)",
-        r"not logged in|session (?:has )?(?:expired|timed out)|subscribe to (?:continue|read)|开通会员",
-        r"请先登[录陆]|请登[录陆](?!\w)|未登[录陆]|重新登[录陆]|登[录陆](?:后|超时|已?[过失])|会话已?(?:过期|超时)",
+        LOGIN_PROMPTS,
+        r"(?:log|sign) ?in to (?:continue|read|view|see)|subscribe to (?:continue|read)|开通会员",
     ),
     SoftError.NOT_FOUND: (
         r"^404\b|(?:error|http) 404|not (?:be )?found|(?:does not|doesn.t|no longer) exist",
@@ -68,53 +72,46 @@ _WORDING = {
         r"something went wrong|an error (?:has )?occurred",
     ),
 }
+_NUMBER_OR_ID = re.compile(r"(?<![0-9a-z])(?:[a-z]*[0-9][0-9a-z]*|[a-f]{8,})(?:[-:._][0-9a-f]+\b)*", re.IGNORECASE)
+_REQUEST_ID = re.compile(
+    r"\b(?:[0-9a-f]{8}-[0-9a-f-]{27}|(?=[0-9]*[a-f])[0-9a-f]{8,}|\d\d:\d\d:\d\d(?:\.\d+)?)\b", re.IGNORECASE | re.ASCII
+)
 
 
 def is_message_sized(text: str) -> bool:
-    """Return whether `text` is no longer than an error message may be."""
-    return len(text) < LONGEST_MESSAGE and len(text.encode(errors="ignore")) < LONGEST_MESSAGE
+    """Return whether `text` is short enough to be an error message."""
+    return len(text) < _MAX_MESSAGE_BYTES and len(text.encode(errors="ignore")) < _MAX_MESSAGE_BYTES
 
 
 def detect_soft_error(text: str) -> SoftError | None:
-    """Return the kind of soft error that `text` reads like, if it is short enough to be one."""
+    """Return the kind of soft error whose wording `text` has, or None if there is none or the text is too long."""
     if not is_message_sized(text):
         return None
     lowered = text.lower()
     return next((kind for kind, parts in _WORDING.items() if re.search("(?m)" + "|".join(parts), lowered)), None)
 
 
-# MERGED guard.evidence: The evidence that the guard takes from a single reply, for crawls and lists alike.
-
-
-# Fewer pages than this may well get one text, or go, together and for real.
-MIN_MASS_CHANGE_PAGES = 3
-ACCEPT_CHANGES_HINT = "If the site has really changed in this way, run once with --accept-changes."
-
-_WITH_A_DIGIT = re.compile(r"(?<![0-9a-z])(?:[a-z]*[0-9][0-9a-z]*|[a-f]{8,})(?:[-:._][0-9a-f]+\b)*", re.IGNORECASE)
-_REQUEST_ID = re.compile(
-    r"\b(?:[0-9a-f]{8}-[0-9a-f-]{27}|(?=[0-9]*[a-f])[0-9a-f]{8,}|\d\d:\d\d:\d\d(?:\.\d+)?)\b", re.IGNORECASE | re.ASCII
-)
-
-
 def find_numbers(text: str) -> set[str]:
-    return set(_WITH_A_DIGIT.findall(text))
+    """Return the numbers and ids in `text`, in the form that `remove_numbers` takes for `keep`."""
+    return set(_NUMBER_OR_ID.findall(text))
 
 
 def remove_numbers(text: str, keep: Container[str]) -> str:
-    """Remove the numbers and ids from `text`, except those to `keep`. Error pages often differ in nothing else."""
-    return _WITH_A_DIGIT.sub(lambda number: number[0] if number[0] in keep else "", text)
+    """Remove the numbers and ids from `text`, except those in `keep`. Error pages often differ in nothing else."""
+    return _NUMBER_OR_ID.sub(lambda number: number[0] if number[0] in keep else "", text)
 
 
 def remove_request_ids(text: str) -> str:
-    """Remove hexadecimal ids and clock times from `text`, but no number that a notice may state."""
+    """Remove hexadecimal ids and clock times from `text`, but keep ordinary numbers such as prices."""
     return _REQUEST_ID.sub("", text)
 
 
 def remove_own_url(text: str, url: str) -> str:
-    """Remove a page's own address from `text`. Many error pages repeat it."""
+    """Remove a page's own URL and path from `text`, since many error pages quote them."""
     path = "/" + strip_origin(url)
     return text.replace(url, "").replace(path, "") if len(path) > 1 else text
 
 
 def fingerprint_text(*parts: str) -> str:
+    """Return a short hash of `parts` that ignores differences in whitespace."""
     return hashlib.blake2b(normalize_space("\n".join(parts)).encode(errors="ignore"), digest_size=8).hexdigest()

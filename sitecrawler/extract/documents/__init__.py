@@ -1,1 +1,1 @@
-"""Takes the text from PDF, Office and plain-text files. The parsers are imported only in the sandbox."""
+"""Extracts text from PDF, Office and plain-text files. The parsing libraries are imported only in the sandbox."""
