@@ -1,4 +1,7 @@
-"""The `sitecrawler` program. Each command is a module with `run(arguments)`, imported only when asked for."""
+"""Implements the `sitecrawler` program.
+
+Each command is a module with a `run(arguments)` function. Only the chosen one is imported, to keep the start quick.
+"""
 
 import argparse
 import gc
@@ -21,7 +24,7 @@ COMMANDS = {
     "images": "Group a folder's duplicate pictures, find the pages that show one, or prune similar files",
     "status": "Show sites, lists, last runs, queues and index lag",
     "forget": "Remove a site or a list, with its files",
-    "index": "Bring the search index level with the store",
+    "index": "Bring the search index in sync with the store",
     "serve": "Serve a search page, feeds, the pictures and the status",
     "kibana": "Install a data view, a saved search and a dashboard in Kibana",
     "demo": "Serve a small site to try things on",
@@ -29,11 +32,12 @@ COMMANDS = {
 
 
 def tune_garbage_collector() -> None:
-    """At its default pace the collector walks every imported module again and again."""
+    """Make garbage collection rarer, since at its default rate it rescans every imported module many times."""
     gc.set_threshold(20_000, 10, 100)
 
 
 def main() -> int:
+    """Run the command that the arguments name, print any expected error, and return the exit status."""
     tune_garbage_collector()
     parser = argparse.ArgumentParser(
         prog="sitecrawler",
@@ -62,7 +66,7 @@ def main() -> int:
     except OSError as error:
         # Python flushes standard output again at exit, and would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):  # as in `| head`
+        if isinstance(error, BrokenPipeError):  # The reader has closed the pipe, as `head` does.
             return 0
         print_message(f"Cannot write {error.filename or 'the output'}: {error.strerror}.")
         return 1

@@ -1,4 +1,4 @@
-"""`sitecrawler collect CONFIG` is `scrapy crawl listcfg -a config=CONFIG`."""
+"""Implements `sitecrawler collect CONFIG`, which runs `scrapy crawl listcfg -a config=CONFIG`."""
 
 from sitecrawler.commands.launcher import parse_with_scrapy_options, run_spider
 from sitecrawler.commands.options import create_parser
@@ -9,7 +9,7 @@ def run(arguments: list[str]) -> None:
     parser.add_argument(
         "config", nargs="*", metavar="CONFIG", help="a YAML or XML list config, a folder of them, or a list's URL"
     )
-    parser.add_argument("--full", action="store_true", help="walk every page again, and retry every failed row")
+    parser.add_argument("--full", action="store_true", help="read every list page again, and retry every failed row")
     parser.add_argument("--insecure", action="store_true", help="do not check certificates, for any of these lists")
     options = parse_with_scrapy_options(parser, arguments)
     switches = [(name, True) for name in ("full", "insecure") if options[name]]

@@ -1,4 +1,4 @@
-"""`sitecrawler crawl URL --depth 2` is `scrapy crawl generic -a start=URL -a depth=2`."""
+"""Implements `sitecrawler crawl URL --depth 2`, which runs `scrapy crawl generic -a start=URL -a depth=2`."""
 
 import argparse
 
@@ -7,7 +7,7 @@ from sitecrawler.commands.options import create_parser
 
 _ARGUMENTS = {
     "config": ("FILE", "a YAML or XML file of these same arguments"),
-    "depth": ("N", "most clicks from a start page (default: 16)"),
+    "depth": ("N", "most links to follow from a start page (default: 16)"),
     "scope": ("host|domain|path", "how far links may lead (default: host)"),
     "allow": ("REGEX", "follow only the URLs that match"),
     "deny": ("REGEX", "follow no URL that matches"),
@@ -36,5 +36,6 @@ def run(arguments: list[str]) -> None:
         parser.add_argument(f"--{name}", action=argparse.BooleanOptionalAction, help=purpose)
     options = parse_with_scrapy_options(parser, arguments)
 
-    given = [(name, value) for name in ("start", *_ARGUMENTS) for value in options[name] or ()]
-    run_spider("generic", given + [(name, options[name]) for name in _SWITCHES if options[name] is not None], options)
+    spider_arguments = [(name, value) for name in ("start", *_ARGUMENTS) for value in options[name] or ()]
+    spider_arguments += [(name, options[name]) for name in _SWITCHES if options[name] is not None]
+    run_spider("generic", spider_arguments, options)

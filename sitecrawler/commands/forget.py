@@ -1,4 +1,4 @@
-"""`sitecrawler forget --site HOST` and `sitecrawler forget --list NAME [--site HOST]`"""
+"""Implements `sitecrawler forget`, which removes one site or one list with all its records and files."""
 
 import shlex
 from argparse import ArgumentTypeError
@@ -18,7 +18,9 @@ from sitecrawler.store.redis_connection import RedisConnection, uses_redis
 def run(arguments: list[str]) -> None:
     parser = create_parser("forget")
     parser.usage = "%(prog)s --site HOST\n       %(prog)s --list NAME [--site HOST]"
-    parser.add_argument("--site", action="append", metavar="HOST", type=_site, help="without a port, on any port")
+    parser.add_argument(
+        "--site", action="append", metavar="HOST", type=_parse_whole_site, help="without a port, on any port"
+    )
     parser.add_argument(
         "--list",
         action="append",
@@ -31,25 +33,25 @@ def run(arguments: list[str]) -> None:
     name, *more_names = options.list or [None]
     if more_sites or more_names or not (site or name):
         parser.error("name one site or one list at a time, with --site or --list")
-    subject = PurgeTarget(list_name=name, list_site=site) if name else PurgeTarget(site=site)
+    target = PurgeTarget(list_name=name, list_site=site) if name else PurgeTarget(site=site)
     settings = load_settings(options)
 
     with Database(load_data_folder(options)) as database:
         if name:
-            # Without them, a pasted command would remove the list from another collection.
-            repeated = "".join(f" -s {shlex.quote(redact_urls('='.join(each)))}" for each in options.set)
-            subject = database.read(resolve_list, subject, repeated)
+            # A suggested command must repeat these, or it would remove the list from another collection.
+            set_options = "".join(f" -s {shlex.quote(redact_urls('='.join(setting)))}" for setting in options.set)
+            target = database.read(resolve_list, target, set_options)
         redis = RedisConnection(settings) if uses_redis(settings) else None
-        removed = purge(database, open_index(settings), redis, subject, print_message)
+        removed = purge(database, open_index(settings), redis, target, print_message)
     kept = removed.pop("kept", 0)
     counts = ", ".join(pluralize(count, kind) for kind, count in removed.most_common() if count)
-    print(sanitize(f"Removed {subject}: {counts or 'what an earlier try had left'}."))
+    print(sanitize(f"Removed {target}: {counts or 'what an earlier try had left'}."))
     if kept:
         print(f"Kept {pluralize(kept, 'page')} that another list or a crawl has too.")
 
 
-def _site(text: str) -> str:
-    """Whoever names one page or section does not mean to lose the whole site."""
+def _parse_whole_site(text: str) -> str:
+    """Parse a `--site` value. A URL with a path is refused, since its author does not mean to lose the whole site."""
     if (url := parse_typed_url(text)) and strip_origin(url):
         raise ArgumentTypeError(f"only a whole site can be removed. To do that, give {filters.parse_site(text)}")
     return filters.parse_site(text)

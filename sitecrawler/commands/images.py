@@ -1,4 +1,4 @@
-"""`sitecrawler images dedupe FOLDER`, `sitecrawler images find FILE` and `sitecrawler images prune`"""
+"""Implements `sitecrawler images`, whose actions are `dedupe FOLDER`, `find FILE` and `prune`."""
 
 import asyncio
 from collections.abc import Iterator
@@ -45,75 +45,76 @@ def run(arguments: list[str]) -> None:
 
 
 def _prune(gallery: Gallery) -> None:
-    sizes, spared = asyncio.run(gallery.prune())
+    """Delete the stored files that are only similar to a best copy, and print how much space that freed."""
+    sizes, retained = asyncio.run(gallery.prune())
     print(f"Deleted {pluralize(len(sizes), 'similar file')}, which freed {format_size(sum(sizes))}.")
-    if spared:
-        print(f"Kept {pluralize(spared, 'file')} whose best copy is missing from images/. A crawl fetches that again.")
+    if retained:
+        print(
+            f"Kept {pluralize(retained, 'file')} whose best copy is missing from images/. A crawl fetches that again."
+        )
 
 
 def _dedupe(path: Path, level: DuplicateLevel, *, as_json: bool) -> None:
+    """Print the groups of duplicate images in a folder. No file is changed."""
     if not path.is_dir():
         raise ConfigError(f"{path} is not a folder." if path.exists() else f"There is no folder {path}.")
     progress = ProgressLine()
-    folder = DuplicateFinder(path, level, progress.show_if_due)
+    finder = DuplicateFinder(path, level, progress.show_if_due)
     try:
-        groups = asyncio.run(folder.find_groups())
+        groups = asyncio.run(finder.find_groups())
     finally:
         progress.erase()
     for group in groups:
         if as_json:
             print(format_json_line({"keep": str(group.best), "duplicates": sorted(map(str, group.duplicates))}))
         elif group.duplicates:
-            print(describe_group(group))
-    print_message("\n".join(summary_lines(folder, groups)))
+            print(_describe_group(group))
+    print_message("\n".join(_summarize_groups(finder, groups)))
 
 
 def _find(path: Path, database: Database, level: DuplicateLevel) -> None:
+    """Print the URLs of the stored pages that show the image in this file, or a duplicate of it."""
     try:
-        ids = asyncio.run(_kept_like(read_image_file(path), Gallery(database, level)))
+        ids = asyncio.run(_find_matching_ids(read_image_file(path), Gallery(database, level)))
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
     except PageError as error:
         raise ConfigError(f"Cannot use {path}: {error}.") from error
     with database.reading() as connection:
-        found = list(queries.stream_by_best_ids(connection, ids))
-    pages = sorted({page for image in found for page in image.pages})
+        images = list(queries.stream_by_best_ids(connection, ids))
+    pages = sorted({page for image in images for page in image.pages})
     for page in pages:
         print(page)
-    if found:
-        kept = ", ".join(sorted({str(database.folder.path / image.path) for image in found}))
-        print_message(
-            f"Shown on {pluralize(len(pages), 'page')}, from {pluralize(len(found), 'URL')}. It is kept as {kept}"
-        )
+    if images:
+        files = ", ".join(sorted({str(database.folder.path / image.path) for image in images}))
+        usage = f"Shown on {pluralize(len(pages), 'page')}, from {pluralize(len(images), 'URL')}"
+        print_message(f"{usage}. It is kept as {files}")
     else:
         print_message(f"No page shows {path}.")
 
 
-async def _kept_like(content: bytes, gallery: Gallery) -> list[int]:
+async def _find_matching_ids(content: bytes, gallery: Gallery) -> list[int]:
     try:
         return await gallery.find(content)
     finally:
         await gallery.close()
 
 
-# MERGED output.duplicates: What `images dedupe` prints.
+def _describe_group(group: DuplicateGroup) -> str:
+    lines = [f"keep  {sanitize_line(group.best)}", *(f"copy  {sanitize_line(path)}" for path in group.duplicates)]
+    return "\n".join(lines) + "\n"
 
 
-def describe_group(group: DuplicateGroup) -> str:
-    return "".join(
-        [f"keep  {sanitize_line(group.best)}\n", *(f"copy  {sanitize_line(each)}\n" for each in group.duplicates)]
-    )
-
-
-def summary_lines(folder: DuplicateFinder, groups: list[DuplicateGroup]) -> Iterator[str]:
-    yield from (f"Left out {sanitize_line(path)}: {reason}" for path, reason in folder.failures)
-    if folder.uncompared:
-        yield f"{pluralize(folder.uncompared, 'pair')} could not be compared, and stayed apart."
-    copies = sum(len(group.duplicates) for group in groups)
-    total, kept = sum(group.total_size for group in groups), sum(group.best_size for group in groups)
-    others = f" Passed over: {pluralize(folder.other_files, 'other file')}." * bool(folder.other_files)
+def _summarize_groups(finder: DuplicateFinder, groups: list[DuplicateGroup]) -> Iterator[str]:
+    yield from (f"Left out {sanitize_line(path)}: {reason}" for path, reason in finder.failures)
+    if finder.uncompared:
+        yield f"{pluralize(finder.uncompared, 'pair')} could not be compared, and stayed apart."
+    duplicates = sum(len(group.duplicates) for group in groups)
+    total_size = sum(group.total_size for group in groups)
+    duplicate_size = total_size - sum(group.best_size for group in groups)
+    others = f" Passed over: {pluralize(finder.other_files, 'other file')}." if finder.other_files else ""
     yield (
-        f"{pluralize(len(groups), 'picture')} in {pluralize(len(groups) + copies, 'file')}. "
-        f"{pluralize(copies, 'duplicate')}, taking {format_size(total - kept)} of {format_size(total)}. "
+        f"{pluralize(len(groups), 'picture')} in {pluralize(len(groups) + duplicates, 'file')}. "
+        f"{pluralize(duplicates, 'duplicate')}, taking {format_size(duplicate_size)} of {format_size(total_size)}. "
         f"Nothing was deleted.{others}"
     )

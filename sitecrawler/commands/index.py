@@ -1,4 +1,4 @@
-"""`sitecrawler index sync|rebuild`"""
+"""Implements `sitecrawler index sync|rebuild`, which updates the search index from the store."""
 
 from sitecrawler.commands.options import create_parser, load_data_folder, load_settings
 from sitecrawler.formatting import pluralize, print_message
@@ -13,7 +13,6 @@ def run(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
 
     with Database(load_data_folder(options)) as database:
-        written = sync_index(
-            database, open_index(load_settings(options)), print_message, rebuild=options.action == "rebuild"
-        )
+        index = open_index(load_settings(options))
+        written = sync_index(database, index, print_message, rebuild=options.action == "rebuild")
     print(f"Indexed {pluralize(written, 'page')}. The index is in sync with the store.")

@@ -1,4 +1,4 @@
-"""`sitecrawler infer URL`"""
+"""Implements `sitecrawler infer URL`, which works out a config for the list at a URL and prints it as YAML."""
 
 from sitecrawler.commands.dry_run import dry_run
 from sitecrawler.commands.options import create_parser, load_settings
@@ -20,15 +20,16 @@ def run(arguments: list[str]) -> None:
     parser.add_argument("--insecure", action="store_true", help="do not check certificates, and say so in the config")
     options = parser.parse_args(arguments)
     validate_settings(load_settings(options))
-    start, example = normalize_list_url(options.url), (options.example or "").strip() or None
+    start = normalize_list_url(options.url)
+    example = (options.example or "").strip() or None
     secrets = Secrets().with_url(start)
     result: InferredConfig | ListError = ListError("The inference did not finish.")
 
-    async def work(services: Adapter) -> None:
+    async def work(adapter: Adapter) -> None:
         nonlocal result
         try:
             result = await infer_config(
-                services, start, example, secrets=secrets, render=options.render, insecure=options.insecure
+                adapter, start, example, secrets=secrets, render=options.render, insecure=options.insecure
             )
         except ListError as error:
             result = error
@@ -37,12 +38,5 @@ def run(arguments: list[str]) -> None:
     if isinstance(result, ListError):
         raise SitecrawlerError(secrets.redact(str(result)))
     print(format_config(result), end="", flush=True)
-    print_message(f"\n{describe_inferred(result)}")
-
-
-# MERGED output.inferred: An inferred config, and how far it was checked.
-
-
-def describe_inferred(inferred: InferredConfig) -> str:
-    verdict = format_labelled([("Checked", [describe_checks(inferred)]), ("Warning", inferred.warnings)])
-    return "\n\n".join([describe_preview(inferred.preview), "\n".join(verdict)])
+    checks = format_labelled([("Checked", [describe_checks(result)]), ("Warning", result.warnings)])
+    print_message("\n".join(["", describe_preview(result.preview), "", *checks]))

@@ -1,4 +1,4 @@
-"""The options that several commands share."""
+"""Defines the command-line options that several commands share, and loads the settings that they select."""
 
 import argparse
 import importlib
@@ -10,21 +10,25 @@ from sitecrawler.config import filters
 from sitecrawler.config.environment import get_data_folder
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.credentials import redact_urls
+from sitecrawler.exceptions import ConfigError
 
 
-class _DiscreetParser(argparse.ArgumentParser):
+class _RedactingParser(argparse.ArgumentParser):
+    """Parses arguments, and redacts the credentials of any URL that an error message quotes."""
+
     def error(self, message: str) -> NoReturn:
         super().error(redact_urls(message))
 
 
 def create_parser(name: str) -> argparse.ArgumentParser:
-    parser = _DiscreetParser(prog=f"sitecrawler {name}", description=f"{COMMANDS[name]}.", allow_abbrev=False)
+    """Return an argument parser for the named command, with the `-s NAME=VALUE` option for settings."""
+    parser = _RedactingParser(prog=f"sitecrawler {name}", description=f"{COMMANDS[name]}.", allow_abbrev=False)
     parser.add_argument(
         "-s",
         "--set",
         action="append",
         default=[],
-        type=_setting,
+        type=_parse_setting,
         metavar="NAME=VALUE",
         help="a setting, such as SITECRAWLER_DATA=folder",
     )
@@ -32,17 +36,34 @@ def create_parser(name: str) -> argparse.ArgumentParser:
 
 
 def add_filter_options(parser: argparse.ArgumentParser) -> None:
+    """Add the `--site` and `--list` options, which limit a command to one site or one list."""
     parser.add_argument(
         "--site", type=filters.parse_site, metavar="HOST", help="only this site; without a port, on any port"
     )
     parser.add_argument("--list", type=filters.parse_list_name, metavar="NAME", help="only this list")
 
 
+def check_list_name(folder: DataFolder, name: str) -> None:
+    """Raise ConfigError if no list has this name, so that a misspelt `--list` is not mistaken for an empty list."""
+    # These imports would double the time of a search, which seldom needs them.
+    from sitecrawler.config.values import suggest_name
+    from sitecrawler.lists.list_queries import get_list_names
+    from sitecrawler.store.database import Database
+
+    with Database(folder) as database:
+        names = database.read(get_list_names)
+    if name not in names:
+        advice = suggest_name(name, names, "lists") if names else "None has been collected yet."
+        raise ConfigError(f'There is no list "{name}". {advice}')
+
+
 def get_settings_module() -> str:
+    """Return the name of the Scrapy settings module: the user's own, if the environment names one."""
     return os.environ.get("SCRAPY_SETTINGS_MODULE") or "sitecrawler.settings"
 
 
 def load_settings(options: argparse.Namespace) -> dict[str, object]:
+    """Return the values of the settings module, overridden by the `-s` options. This does not import Scrapy."""
     return vars(importlib.import_module(get_settings_module())) | dict(options.set)
 
 
@@ -50,7 +71,7 @@ def load_data_folder(options: argparse.Namespace) -> DataFolder:
     return get_data_folder(load_settings(options))
 
 
-def _setting(text: str) -> tuple[str, str]:
+def _parse_setting(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")

@@ -1,4 +1,4 @@
-"""`sitecrawler preview CONFIG`"""
+"""Implements `sitecrawler preview CONFIG`, which shows what a list config finds and stores nothing."""
 
 from collections.abc import Iterator
 
@@ -7,13 +7,16 @@ from sitecrawler.commands.options import create_parser, load_settings
 from sitecrawler.config.catalog import read_catalog
 from sitecrawler.config.environment import validate_settings
 from sitecrawler.exceptions import SitecrawlerError
-from sitecrawler.formatting import format_labelled, format_table, pluralize, sanitize
+from sitecrawler.formatting import format_labelled, format_table, pluralize, sanitize, truncate
 from sitecrawler.lists.adapter import Adapter
 from sitecrawler.lists.messages import HttpRequest
 from sitecrawler.lists.preview import ListPreview, preview_list
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.session import ListSession
 from sitecrawler.runs.summary import describe_list_notes, format_failure
+
+_MAX_TEXT_LINES = 6
+_MAX_LINE_LENGTH = 200
 
 
 def run(arguments: list[str]) -> None:
@@ -23,18 +26,20 @@ def run(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
     validate_settings(load_settings(options))
 
-    catalog, previews = read_catalog([options.config], insecure=options.insecure), list[ListPreview]()
+    catalog = read_catalog([options.config], insecure=options.insecure)
+    previews: list[ListPreview] = []
 
-    async def work(services: Adapter) -> None:
+    async def work(adapter: Adapter) -> None:
         for configs in catalog.group_by_session():
-            session = ListSession(services, configs[0])
-            previews.extend([await preview_list(services, session, ListResult(config)) for config in configs])
+            session = ListSession(adapter, configs[0])
+            previews.extend([await preview_list(adapter, session, ListResult(config)) for config in configs])
 
     dry_run(work, dict(options.set), catalog.secrets, render=catalog.needs_rendering)
 
-    skipped = [f"{name}: {why}" for name, why in catalog.skipped]
+    skipped = [f"{name}: {reason}" for name, reason in catalog.skipped]
     print(sanitize("\n\n\n".join([*map(describe_preview, previews), *skipped])), flush=True)
-    problems = [f"{seen.result.config.name}: {problem}" for seen in previews for problem in seen.result.problems]
+    results = [preview.result for preview in previews]
+    problems = [f"{result.config.name}: {problem}" for result in results for problem in result.problems]
     problems += [message for _, message in catalog.broken]
     if len(previews) < len(catalog.lists):
         problems.append("The preview did not finish.")
@@ -42,74 +47,74 @@ def run(arguments: list[str]) -> None:
         raise SitecrawlerError("\n".join(problems))
 
 
-# MERGED output.preview: A preview, for a person who is writing a config.
+def describe_preview(preview: ListPreview) -> str:
+    """Return a list's preview as text: its first request, its rows, its next request and its first detail page."""
+    config = preview.result.config
+    blocks = [[config.name, *format_labelled([("Page 1", _describe_request(preview.first_request))])]]
+    if page := preview.first_page:
+        rows = [[row.published or "-", row.title or "-", row.url, _format_fields(row.fields)] for row in page.rows]
+        headings = ["Date", "Title", "URL", "Fields" if any(row.fields for row in page.rows) else ""]
+        blocks.append([format_table([headings, *rows])])
+        counts = _describe_row_counts(len(page.rows), page.total_rows, preview.total_pages)
+        blocks.append(
+            format_labelled([("Rows", [counts]), ("Next", _describe_next_page(preview)), *_describe_detail(preview)])
+        )
+    if notes := format_labelled([("Note", describe_list_notes(preview.result))]):
+        blocks.append(notes)
+    return config.redact("\n\n".join(map("\n".join, blocks)))
 
 
-_LINES_OF_TEXT = 6
-_LONGEST_LINE = 200
-
-
-def describe_preview(seen: ListPreview) -> str:
-    config, listing = seen.result.config, seen.first_page
-    parts = ["\n".join([config.name, *format_labelled([("Page 1", _request(seen.first_request))])])]
-    if listing:
-        rows = [[row.published or "-", row.title or "-", row.url, _pairs(row.fields)] for row in listing.rows]
-        parts.append(format_table([["Date", "Title", "URL", "Fields" * any(row[3] for row in rows)], *rows]))
-        lines = [("Rows", [_counts(seen)]), ("Next", _request(seen.next_request) or [_no_next(seen)])]
-        parts.append("\n".join(format_labelled([*lines, *_detail(seen)])))
-    if remarks := format_labelled([("Note", describe_list_notes(seen.result))]):
-        parts.append("\n".join(remarks))
-    return config.redact("\n\n".join(parts))
-
-
-def _request(call: HttpRequest | None) -> list[str]:
-    if call is None:
-        return []
-    # A view state would fill the screen.
-    body = "&".join(_cut(part) for part in call.body.decode().split("&"))
-    route = f"#{call.fragment}" * bool(call.fragment)
-    return [f"{call.method} {call.url}{route}", *filter(None, [body])]
-
-
-def _counts(seen: ListPreview) -> str:
-    assert seen.first_page is not None
-    totals = [
-        pluralize(count, noun)
-        for count, noun in ((seen.first_page.total_rows, "row"), (seen.total_pages, "page"))
-        if count
-    ]
-    return f"{len(seen.first_page.rows):,} on this page" + f", of {' on '.join(totals)}" * bool(totals)
-
-
-def _no_next(seen: ListPreview) -> str:
-    selector = seen.result.config.pages.next
-    return (
-        f"none: {selector.describe_miss('this page')}"
-        if selector and seen.first_page and not seen.first_page.next
-        else "none"
-    )
-
-
-def _detail(seen: ListPreview) -> Iterator[tuple[str, list[str]]]:
-    if not seen.detail or not seen.detail.response:
+def _describe_request(request: HttpRequest | None) -> Iterator[str]:
+    if request is None:
         return
-    page, lines = seen.detail.page, seen.detail.page.text.splitlines()
-    more = [f"… {len(page.text):,} characters in all"] * (len(lines) > _LINES_OF_TEXT)
+    fragment = f"#{request.fragment}" if request.fragment else ""
+    yield f"{request.method} {request.url}{fragment}"
+    if request.body:
+        # Each form field is cut, because an ASP.NET view state would fill the screen.
+        yield "&".join(truncate(field, _MAX_LINE_LENGTH) for field in request.body.decode().split("&"))
+
+
+def _describe_row_counts(rows: int, total_rows: int | None, total_pages: int | None) -> str:
+    totals = []
+    if total_rows:
+        totals.append(pluralize(total_rows, "row"))
+    if total_pages:
+        totals.append(pluralize(total_pages, "page"))
+    return f"{rows:,} on this page, of {' on '.join(totals)}" if totals else f"{rows:,} on this page"
+
+
+def _describe_next_page(preview: ListPreview) -> list[str]:
+    if preview.next_request:
+        return list(_describe_request(preview.next_request))
+    selector = preview.result.config.pages.next
+    if selector and preview.first_page and not preview.first_page.next:
+        return [f"none: {selector.describe_miss('this page')}"]
+    return ["none"]
+
+
+def _describe_detail(preview: ListPreview) -> Iterator[tuple[str, list[str]]]:
+    """Yield (label, lines) pairs that describe the previewed detail page."""
+    detail = preview.detail
+    if not detail or not detail.response:
+        return
+    page = detail.page
+    lines = page.text.splitlines()
+    excerpt = [truncate(line, _MAX_LINE_LENGTH) for line in lines[:_MAX_TEXT_LINES]]
+    if len(lines) > _MAX_TEXT_LINES:
+        excerpt.append(f"… {len(page.text):,} characters in all")
     yield "Detail", [page.url]
     yield "Title", [page.title]
     yield "Date", [page.published or "none found"]
-    yield "Fields", [_pairs(page.fields)]
-    yield "File", [f"{seen.detail.file_name} ({page.content_type})"] * seen.detail.response.is_file
-    yield "Text", [*map(_cut, lines[:_LINES_OF_TEXT]), *more]
-    yield "Files", [f"{each.url}  {each.label}" for each in seen.detail.attachments]
-    yield "Images", list(page.page_images.urls) if page.page_images else []
-    yield "Failed", list(map(format_failure, seen.detail.failures))
-    yield "Unread", [str(fault) for fault in seen.detail.documents.faults.values() if fault]
+    yield "Fields", [_format_fields(page.fields)]
+    if detail.response.is_file:
+        yield "File", [f"{detail.file_name} ({page.content_type})"]
+    yield "Text", excerpt
+    yield "Files", [f"{attachment.url}  {attachment.label}" for attachment in detail.attachments]
+    if page.page_images:
+        yield "Images", list(page.page_images.urls)
+    yield "Failed", list(map(format_failure, detail.failures))
+    yield "Unread", [str(fault) for fault in detail.documents.faults.values() if fault]
 
 
-def _pairs(fields: dict[str, str]) -> str:
-    return ", ".join(f"{name}: {_cut(value)}" for name, value in fields.items())
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}…"
+def _format_fields(fields: dict[str, str]) -> str:
+    return ", ".join(f"{name}: {truncate(value, _MAX_LINE_LENGTH)}" for name, value in fields.items())

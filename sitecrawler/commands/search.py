@@ -1,10 +1,17 @@
-"""`sitecrawler search QUERY`"""
+"""Implements `sitecrawler search QUERY`, which searches the index and prints the best hits."""
 
+import argparse
 import os
 import sys
 from collections import deque
 
-from sitecrawler.commands.options import add_filter_options, create_parser, load_data_folder, load_settings
+from sitecrawler.commands.options import (
+    add_filter_options,
+    check_list_name,
+    create_parser,
+    load_data_folder,
+    load_settings,
+)
 from sitecrawler.config import filters
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.formatting import format_json_line, pluralize, print_message, sanitize
@@ -14,9 +21,10 @@ from sitecrawler.search.query import SearchFilters, parse_query
 from sitecrawler.search.snippets import Snippet
 from sitecrawler.store.format_check import has_stamp
 
-_WITH_A_VALUE = ("--site", "--list", "--since", "--limit", "--set", "-s")
-_WITH_THEIR_VALUE = tuple(f"{flag}=" for flag in _WITH_A_VALUE if flag.startswith("--"))
+_VALUE_OPTIONS = ("--site", "--list", "--since", "--limit", "--set", "-s")
+_INLINE_VALUE_PREFIXES = tuple(f"{flag}=" for flag in _VALUE_OPTIONS if flag.startswith("--"))
 _SWITCHES = ("--json", "--help", "-h")
+_BOLD, _BLUE, _DIM, _MATCH, _RESET = "\x1b[1m", "\x1b[34m", "\x1b[2m", "\x1b[1;31m", "\x1b[0m"
 
 
 def run(arguments: list[str]) -> None:
@@ -30,7 +38,7 @@ def run(arguments: list[str]) -> None:
         "--limit", type=filters.parse_count, default=10, metavar="N", help="how many hits (default: 10)"
     )
     parser.add_argument("--json", action="store_true", help="one JSON object a hit")
-    flags, words = _tell_flags_from_words(arguments)
+    flags, words = _split_flags_from_query(arguments)
     options = parser.parse_args([*flags, "--", "query"] if words else flags)
 
     folder = load_data_folder(options)
@@ -39,48 +47,29 @@ def run(arguments: list[str]) -> None:
     query = parse_query(text, SearchFilters(options.site, options.list, options.since))
     results = index.search(query, options.limit) if query else SearchResults()
     if options.list and not results.total and folder.may_have_store:
-        _check_list(folder, options.list)
-    if _has_missed_pages(index, folder):
-        print_message(
-            f"{index} is out of sync with the store in {folder.store_location}. See why with: sitecrawler status"
-        )
+        check_list_name(folder, options.list)
+    if _is_out_of_sync(index, folder):
+        location = folder.store_location
+        print_message(f"{index} is out of sync with the store in {location}. See why with: sitecrawler status")
     if options.json:
         for hit in results.hits:
-            print(
-                format_json_line({"url": hit.url, "title": hit.title, "snippet": str(hit.snippet), "score": hit.score})
-            )
+            record = {"url": hit.url, "title": hit.title, "snippet": str(hit.snippet), "score": hit.score}
+            print(format_json_line(record))
         return
     for hit in results.hits:
-        print(describe_hit(hit))
+        print(_format_hit(hit))
     sys.stdout.flush()
-    if not query:
-        print_message("Nothing to look for: give at least one word that is not excluded.")
-    elif not results.total:
-        within = {"of list": options.list, "on": options.site, "published since": options.since}
-        print_message(
-            f"No page {''.join(f'{words} {value} ' for words, value in within.items() if value)}matches: {text}"
-        )
+    if query:
+        print_message(_summarize_results(results, text, options))
     else:
-        more = " See more with --limit." if len(results.hits) < results.total else ""
-        print_message(f"{len(results.hits):,} of {pluralize(results.total, 'page')}.{more}")
+        print_message("Nothing to look for: give at least one word that is not excluded.")
 
 
-def _check_list(folder: DataFolder, name: str) -> None:
-    # Not at the top: the store's imports would double the time of a search.
-    from sitecrawler.commands.export import check_list_name
-    from sitecrawler.store.database import Database
+def _split_flags_from_query(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Return (flags with their values, query words). Any argument that is not a known option is a query word.
 
-    with Database(folder) as database, database.reading() as connection:
-        check_list_name(connection, name)
-
-
-def _has_missed_pages(index: SearchIndex, folder: DataFolder) -> bool:
-    """As it has if later runs wrote to another index. Asked twice, because a running crawl changes the stamp."""
-    return folder.may_have_store and not any(has_stamp(folder, index.get_stamp()) for _ in range(2))
-
-
-def _tell_flags_from_words(arguments: list[str]) -> tuple[list[str], list[str]]:
-    """Whatever is not one of our options is part of the query. argparse would take -html for -h."""
+    argparse cannot do this, since it would take the exclusion `-html` for `-h`.
+    """
     flags: list[str] = []
     words: list[str] = []
     rest = deque(arguments)
@@ -88,36 +77,36 @@ def _tell_flags_from_words(arguments: list[str]) -> tuple[list[str], list[str]]:
         argument = rest.popleft()
         if argument == "--":
             return flags, [*words, *rest] or [argument]
-        if argument in _WITH_A_VALUE and rest and (argument != "-s" or "=" in rest[0]):
+        if argument in _VALUE_OPTIONS and rest and (argument != "-s" or "=" in rest[0]):
             flags += (argument, rest.popleft())
-        elif argument in _SWITCHES or argument.startswith(_WITH_THEIR_VALUE):
+        elif argument in _SWITCHES or argument.startswith(_INLINE_VALUE_PREFIXES):
             flags.append(argument)
         else:
             words.append(argument)
     return flags, words
 
 
-# MERGED output.hits: What `search` prints.
+def _is_out_of_sync(index: SearchIndex, folder: DataFolder) -> bool:
+    """Return True if the store does not know the index's stamp, as when later runs wrote to another index."""
+    # The check is made twice, because a running crawl may change the stamp in the middle of one.
+    return folder.may_have_store and not any(has_stamp(folder, index.get_stamp()) for _ in range(2))
 
 
-_BOLD, _BLUE, _DIM, _MATCH, _PLAIN = "\x1b[1m", "\x1b[34m", "\x1b[2m", "\x1b[1;31m", "\x1b[0m"
+def _format_hit(hit: SearchHit) -> str:
+    """Return a hit's title, URL, date and snippet. Matches are coloured on a terminal, and in brackets elsewhere."""
+    title, url = sanitize(hit.title or hit.url), sanitize(hit.url)
+    date = sanitize(f"  {hit.published[:10]}") if hit.published else ""
+    snippet = Snippet(tuple(map(sanitize, hit.snippet.pieces)))
+    if sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+        highlighted = snippet.highlight(_MATCH, _RESET)
+        return f"{_BOLD}{title}{_RESET}\n{_BLUE}{url}{_RESET}{_DIM}{date}{_RESET}\n  {highlighted}\n"
+    return f"{title}\n{url}{date}\n  {snippet.highlight('[', ']')}\n"
 
 
-def describe_hit(hit: SearchHit) -> str:
-    return _in_colour(hit) if sys.stdout.isatty() and not os.environ.get("NO_COLOR") else _plain(hit)
-
-
-def _plain(hit: SearchHit) -> str:
-    return sanitize(f"{hit.title or hit.url}\n{hit.url}{_dated(hit)}\n  {hit.snippet.highlight('[', ']')}\n")
-
-
-def _in_colour(hit: SearchHit) -> str:
-    snippet = Snippet(tuple(map(sanitize, hit.snippet.pieces))).highlight(_MATCH, _PLAIN)
-    return (
-        f"{_BOLD}{sanitize(hit.title or hit.url)}{_PLAIN}\n"
-        f"{_BLUE}{sanitize(hit.url)}{_PLAIN}{_DIM}{_dated(hit)}{_PLAIN}\n  {snippet}\n"
-    )
-
-
-def _dated(hit: SearchHit) -> str:
-    return f"  {hit.published[:10]}" if hit.published else ""
+def _summarize_results(results: SearchResults, text: str, options: argparse.Namespace) -> str:
+    if not results.total:
+        limits = {"of list": options.list, "on": options.site, "published since": options.since}
+        phrases = "".join(f"{label} {value} " for label, value in limits.items() if value)
+        return f"No page {phrases}matches: {text}"
+    more = " See more with --limit." if len(results.hits) < results.total else ""
+    return f"{len(results.hits):,} of {pluralize(results.total, 'page')}.{more}"

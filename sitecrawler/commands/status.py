@@ -1,6 +1,7 @@
-"""`sitecrawler status`"""
+"""Implements `sitecrawler status`, which prints the sites, lists, last runs, workers and index lag."""
 
 import textwrap
+from collections.abc import Iterator
 from typing import Any
 
 from sitecrawler.commands.options import create_parser, load_data_folder, load_settings
@@ -8,6 +9,27 @@ from sitecrawler.formatting import format_json_line, format_size, format_table, 
 from sitecrawler.runs.status import describe_lag, gather_status, sort_worst_first
 from sitecrawler.search.backends import open_index
 from sitecrawler.store.database import Database
+
+# Each of these maps the keys of a status record to the headings of its table.
+_SITE_COLUMNS = {"site": "Site", "pages": "Pages", "failures": "Failures", "fetched_at": "Last fetched (UTC)"}
+_LIST_COLUMNS = {
+    "name": "List",
+    "rows": "Rows",
+    "pending": "Pending",
+    "failed": "Failed",
+    "last_success_at": "Last success (UTC)",
+    "last_new_at": "Last new item (UTC)",
+    "health": "Health",
+    "problem": "Last run",
+}
+_RUN_COLUMNS = {
+    "start": "Crawl",
+    "started_at": "Last run (UTC)",
+    "ending": "Result",
+    "stored": "Stored",
+    "failed": "Failed",
+    "queued": "Queued",
+}
 
 
 def run(arguments: list[str]) -> None:
@@ -18,61 +40,53 @@ def run(arguments: list[str]) -> None:
     with Database(load_data_folder(options)) as database:
         settings = load_settings(options)
         status = gather_status(database, open_index(settings), settings)
-    print(format_json_line(status) if options.json else sanitize(describe_status(status)))
+    print(format_json_line(status) if options.json else sanitize(_describe_status(status)))
 
 
-# MERGED output.status: What `status` prints.
+def _describe_status(status: dict[str, Any]) -> str:
+    blocks = [
+        _format_records(_SITE_COLUMNS, status["sites"]),
+        _format_records(_LIST_COLUMNS, sort_worst_first(status["lists"])),
+        _format_records(_RUN_COLUMNS, status["runs"]),
+        *map(_describe_workers, status["shared"]),
+        status["redis_problem"],
+        "\n".join(_describe_totals(status)),
+    ]
+    return "\n\n".join(block for block in blocks if block)
 
 
-def describe_status(status: dict[str, Any]) -> str:
-    sites = {"site": "Site", "pages": "Pages", "failures": "Failures", "fetched_at": "Last fetched (UTC)"}
-    watched = {
-        "name": "List",
-        "rows": "Rows",
-        "pending": "Pending",
-        "failed": "Failed",
-        "last_success_at": "Last success (UTC)",
-        "last_new_at": "Last new item (UTC)",
-        "health": "Health",
-        "problem": "Last run",
-    }
-    last_runs = {
-        "start": "Crawl",
-        "started_at": "Last run (UTC)",
-        "ending": "Result",
-        "stored": "Stored",
-        "failed": "Failed",
-        "queued": "Queued",
-    }
-    index = "The index is in sync with the store."
-    if status["index_lag"]:
-        index = describe_lag(status["index_lag"])
+def _describe_totals(status: dict[str, Any]) -> Iterator[str]:
+    """Yield the closing lines, on the stored images and on what is waiting for the index and the webhook."""
+    images = status["images"]
+    if images["urls"]:
+        files = f"{pluralize(images['files'], 'file')} of {format_size(images['bytes'])} in all"
+        yield f"Images: {pluralize(images['urls'], 'URL')}, kept as {files}."
     if status["index_problem"]:
-        index = f"{status['index_problem']}\nWaiting for the index: at least {pluralize(status['index_lag'], 'page')}."
-    if (images := status["images"])["urls"]:
-        kept = f"{pluralize(images['files'], 'file')} of {format_size(images['bytes'])} in all"
-        index = f"Images: {pluralize(images['urls'], 'URL')}, kept as {kept}.\n{index}"
+        yield status["index_problem"]
+        yield f"Waiting for the index: at least {pluralize(status['index_lag'], 'page')}."
+    elif status["index_lag"]:
+        yield describe_lag(status["index_lag"])
+    else:
+        yield "The index is in sync with the store."
     if unsent := status["webhook_waiting"]:
-        index += f"\nWaiting for the webhook: {pluralize(unsent, 'item')}. The next collect sends what waits."
-    sections = ((sites, status["sites"]), (watched, sort_worst_first(status["lists"])), (last_runs, status["runs"]))
-    tables = (_table(headings, records) for headings, records in sections if records)
-    return "\n\n".join(filter(None, [*tables, *map(_workers, status["shared"]), status["redis_problem"], index]))
+        yield f"Waiting for the webhook: {pluralize(unsent, 'item')}. The next collect sends what waits."
 
 
-def _workers(crawl: dict[str, Any]) -> str:
+def _describe_workers(crawl: dict[str, Any]) -> str:
     workers, title = crawl["workers"], textwrap.shorten(crawl["title"], 200, placeholder=" …")
-    lines = (f"  {each['host']}, process {each['pid']}: {pluralize(each['leases'], 'lease')}" for each in workers)
-    heading = f"In Redis, with {pluralize(len(workers), 'worker')} and {crawl['queued']:,} queued: {title}"
-    return "\n".join([heading, *lines])
+    lines = [f"In Redis, with {pluralize(len(workers), 'worker')} and {crawl['queued']:,} queued: {title}"]
+    for worker in workers:
+        lines.append(f"  {worker['host']}, process {worker['pid']}: {pluralize(worker['leases'], 'lease')}")
+    return "\n".join(lines)
 
 
-def _table(headings: dict[str, str], records: list[dict[str, Any]]) -> str:
-    return format_table(
-        [list(headings.values()), *([_shown(key, record[key]) for key in headings] for record in records)]
-    )
+def _format_records(columns: dict[str, str], records: list[dict[str, Any]]) -> str:
+    """Return the records as a table, or an empty string if there are none."""
+    rows = [[_format_value(key, record[key]) for key in columns] for record in records]
+    return format_table([list(columns.values()), *rows]) if rows else ""
 
 
-def _shown(key: str, value: str | int | None) -> str:
+def _format_value(key: str, value: str | int | None) -> str:
     if key == "problem":
         return str(value).partition("\n")[0] if value else "ok"
     if key == "ending" and value is None:

@@ -1,4 +1,4 @@
-"""`sitecrawler kibana URL`"""
+"""Implements `sitecrawler kibana URL`, which installs a data view, a saved search and a dashboard in Kibana."""
 
 from sitecrawler.commands.kibana.api import import_objects
 from sitecrawler.commands.kibana.saved_objects import build_saved_objects

@@ -1,1 +1,1 @@
-"""Replacements for commands of `scrapy` itself."""
+"""Holds replacements for Scrapy's own commands. The COMMANDS_MODULE setting names this package."""

@@ -1,4 +1,4 @@
-"""`scrapy crawl`, with an exit status that can be trusted and errors without tracebacks."""
+"""Overrides `scrapy crawl`, so that a failed run exits with a non-zero status and errors have no traceback."""
 
 import argparse
 import gc
@@ -18,15 +18,18 @@ from sitecrawler.formatting import print_message
 
 
 class Command(crawl.Command):
+    """Runs a spider as Scrapy's `crawl` command does, and exits with the status of the spider's job."""
+
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        """Validate the options and settings, and turn repeated `-a` arguments into lists."""
         tune_garbage_collector()
-        # On import it inspects the stack against every module, so it is cheapest before the spiders bring theirs.
+        # Importing this inspects the stack against every loaded module, so it is cheapest before the spiders load.
         importlib.import_module("scrapy.core.downloader.contextfactory")
-        given = [argument.partition("=") for argument in opts.spargs]
+        pairs = [argument.partition("=") for argument in opts.spargs]
         super().process_options(args, opts)
         # Scrapy keeps only the last of `-a deny=x -a deny=y`.
         for name in opts.spargs:
-            if len(values := [value for each, _, value in given if each == name]) > 1:
+            if len(values := [value for key, _, value in pairs if key == name]) > 1:
                 opts.spargs[name] = values
         if len(args) > 1:
             raise UsageError(f'Unexpected "{args[1]}". Give each argument as: -a NAME=VALUE', print_help=False)
@@ -35,10 +38,10 @@ class Command(crawl.Command):
             check_settings(self.settings, arglist_to_dict(opts.set))
         except ConfigError as error:
             raise UsageError(str(error), print_help=False) from None
-        # Progress and the summary stand in for the log, unless the user asks for it.
+        # The progress line and the summary replace Scrapy's log, unless the user has set a log level.
         if not self.settings.getpriority("LOG_LEVEL"):
             self.settings.set("LOG_LEVEL", "ERROR", "command")
-            if not self.settings["EXTENSIONS"]:  # then nothing would read them
+            if not self.settings["EXTENSIONS"]:  # Only a user's extension would read these stats.
                 self.settings.set("DOWNLOADER_STATS", False, "command")
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
@@ -51,6 +54,7 @@ class Command(crawl.Command):
             self.exitcode = error.exit_status
 
     def _crawl(self, name: str, arguments: dict[str, Any]) -> int:
+        """Run the named spider to its end, and return the exit status."""
         process = self.crawler_process
         assert isinstance(process, AsyncCrawlerProcess)
         if name not in (names := process.spider_loader.list()):
@@ -60,11 +64,11 @@ class Command(crawl.Command):
         crawler = self._create_crawler(name)
         task = process.crawl(crawler, **arguments)
         process.start()
-        gc.freeze()  # or the exit spends time on freeing what the system takes back anyway
+        gc.freeze()  # The exit would otherwise spend time on freeing memory that the system reclaims anyway.
         if not task.done():
             raise SitecrawlerError("Interrupted. Run the same command again to carry on.")
         task.result()
         job = vars(crawler.spider).get("job")
-        if job is None:  # a spider of the user's own
+        if job is None:  # A user's own spider has no job.
             return 0
         return int(job.exit_status)
