@@ -1,4 +1,4 @@
-"""Makes `-o pages.csv` as safe to open as `sitecrawler export --format csv`."""
+"""Defines the feed exporter for `-o pages.csv`, whose files are as safe to open as those of `sitecrawler export`."""
 
 from collections.abc import Mapping
 from io import BytesIO
@@ -10,6 +10,8 @@ from sitecrawler.formatting import BYTE_ORDER_MARK, format_csv_cell
 
 
 class SpreadsheetExporter(CsvItemExporter):
+    """Writes CSV for Excel: formulas are escaped, and only a new file gets a header line and a byte order mark."""
+
     def __init__(self, file: BytesIO, **options: Any) -> None:
         is_appending = file.seekable() and file.tell() > 0
         options.setdefault("include_headers_line", not is_appending)

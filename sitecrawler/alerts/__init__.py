@@ -1,1 +1,1 @@
-"""Tells a receiver of new list items, at least once."""
+"""Delivers new list items to a webhook, each at least once."""

@@ -1,4 +1,4 @@
-"""Drains the webhook's outbox. An entry is confirmed only after the receiver has taken it."""
+"""Sends the webhook's pending pages in batches. A page is marked as sent only after the receiver has accepted it."""
 
 import asyncio
 from collections.abc import Iterator
@@ -11,65 +11,64 @@ from sitecrawler.items import PAGE_FIELDS
 from sitecrawler.store.database import Database, acquire_lock
 
 MAX_BATCH_PAGES = 20
-# Under the 1 MiB at which nginx refuses a body by default. A page that is larger goes alone.
+# This stays under the 1 MiB at which nginx refuses a body by default. A larger page is sent alone.
 MAX_BATCH_BYTES = 1_000_000
-# Past this, it is not the pages that the receiver dislikes.
-_MOST_REFUSALS_IN_A_ROW = 12
-_REFUSALS_SHOWN = 3
-_SECONDS_BETWEEN_TRIES = 0.1
+# After this many rejected requests in a row, the fault is taken to be the receiver's and not the pages'.
+_MAX_CONSECUTIVE_REJECTIONS = 12
+_MAX_REJECTIONS_SHOWN = 3
+_LOCK_POLL_SECONDS = 0.1
 
 
 @dataclass(frozen=True, slots=True)
 class _OutboxItem:
     key: str
     url: str
-    record: bytes
+    json: bytes
 
 
 class _ReceiverDownError(Exception):
-    """It would be no use to send more now."""
+    """Ends a delivery when further requests would fail as well."""
 
 
 class WebhookDelivery:
-    """One pass, which tries each page that waits once."""
+    """Makes one attempt to send every pending page to the webhook, under a lock that keeps other processes out."""
 
-    def __init__(self, database: Database, receiver: WebhookClient) -> None:
+    def __init__(self, database: Database, client: WebhookClient) -> None:
         self._database = database
-        self._receiver = receiver
-        self._name = f"The webhook at {receiver.webhook.origin}"
-        self._refused: list[str] = []
-        self._refusals_in_a_row = 0
+        self._client = client
+        self._rejections: list[str] = []
+        self._consecutive_rejections = 0
         self.is_rate_limited = False
 
     async def run(self) -> str | None:
-        """Returns why some pages still wait. Raises StorageError."""
+        """Send the pending pages. Return the reason why some are still pending, or None. May raise StorageError."""
         if not self._database.read(outbox.count_pending):
             return None
+        name = f"The webhook at {self._client.webhook.origin}"
         while not (lock := acquire_lock(self._database, "webhook")):
-            await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
+            await asyncio.sleep(_LOCK_POLL_SECONDS)
         try:
-            for batch in self._batches():
+            for batch in self._iter_batches():
                 await self._send(batch)
         except _ReceiverDownError as error:
-            return f"{self._name} {error}."
+            return f"{name} {error}."
         finally:
             lock.release()
-        if not self._refused:
+        if not self._rejections:
             return None
-        heading = f"{self._name} refused {pluralize(len(self._refused), 'item')}, even when sent alone:"
-        return "\n".join([heading, *self._refused[:_REFUSALS_SHOWN]])
+        heading = f"{name} refused {pluralize(len(self._rejections), 'item')}, even when sent alone:"
+        return "\n".join([heading, *self._rejections[:_MAX_REJECTIONS_SHOWN]])
 
-    def _batches(self) -> Iterator[list[_OutboxItem]]:
-        """A page that has met with a setback goes last and alone, so that it holds up no other."""
+    def _iter_batches(self) -> Iterator[list[_OutboxItem]]:
+        """Yield the pending pages in batches. A page that has failed before goes last and alone, to block no other."""
         batch: list[_OutboxItem] = []
-        for key, setbacks in self._database.read(outbox.list_pending).items():
+        for key, failed_attempts in self._database.read(outbox.list_pending).items():
             if not (page := self._database.read(outbox.load_page, key)):
                 continue
-            item = _OutboxItem(
-                key, page.url, format_json_line({name: getattr(page, name) for name in PAGE_FIELDS}).encode()
-            )
-            size = sum(len(each.record) for each in (*batch, item))
-            if batch and (setbacks or len(batch) == MAX_BATCH_PAGES or size > MAX_BATCH_BYTES):
+            record = {name: getattr(page, name) for name in PAGE_FIELDS}
+            item = _OutboxItem(key, page.url, format_json_line(record).encode())
+            size = len(item.json) + sum(len(earlier.json) for earlier in batch)
+            if batch and (failed_attempts or len(batch) == MAX_BATCH_PAGES or size > MAX_BATCH_BYTES):
                 yield batch
                 batch = []
             batch.append(item)
@@ -77,20 +76,22 @@ class WebhookDelivery:
             yield batch
 
     async def _send(self, batch: list[_OutboxItem]) -> None:
+        """Post a batch. If the receiver rejects it, send each half in turn, to isolate the pages that it objects to."""
         keys = [item.key for item in batch]
-        rebuff = await self._receiver.post(b'{"pages": [%b]}' % b", ".join(item.record for item in batch))
-        if not rebuff:
+        failure = await self._client.post(b'{"pages": [%b]}' % b", ".join(item.json for item in batch))
+        if not failure:
             self._database.write(outbox.mark_sent, keys)
-            self._refusals_in_a_row = 0
+            self._consecutive_rejections = 0
             return
-        if rebuff.is_for_later or (rebuff.is_a_refusal and len(batch) == 1):
-            self._database.write(outbox.count_failed_attempt, keys)
-        self._refusals_in_a_row += 1
-        self.is_rate_limited = rebuff.is_rate_limit
-        if not rebuff.is_a_refusal or self._refusals_in_a_row == _MOST_REFUSALS_IN_A_ROW:
-            raise _ReceiverDownError(rebuff.reason)
-        if half := len(batch) // 2:
+        if failure.split_later or (failure.is_rejection and len(batch) == 1):
+            self._database.write(outbox.record_failed_attempt, keys)
+        self._consecutive_rejections += 1
+        self.is_rate_limited = failure.is_rate_limit
+        if not failure.is_rejection or self._consecutive_rejections == _MAX_CONSECUTIVE_REJECTIONS:
+            raise _ReceiverDownError(failure.reason)
+        if len(batch) == 1:
+            self._rejections.append(f"{batch[0].url}: it {failure.reason}")
+        else:
+            half = len(batch) // 2
             await self._send(batch[:half])
             await self._send(batch[half:])
-        else:
-            self._refused.append(f"{batch[0].url}: it {rebuff.reason}")

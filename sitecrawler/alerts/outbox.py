@@ -1,4 +1,7 @@
-"""The webhook's outbox. An entry is written with its row, and waits from the commit that stores that row's page."""
+"""Queries the webhook's outbox, which is the `announcements` table.
+
+An entry is written together with its list row, and becomes pending once the row's page is stored.
+"""
 
 from collections.abc import Sequence
 
@@ -9,7 +12,7 @@ from sitecrawler.lists.announcements import NEWS, SENT
 from sitecrawler.store import pages
 from sitecrawler.store.schema import announcements, list_rows, lists
 
-_WAITING = (
+_PENDING_KEYS = (
     select(announcements.c.key)
     .join_from(announcements, list_rows, list_rows.c.id == announcements.c.row_id)
     .where(announcements.c.state == NEWS, list_rows.c.stored_at.is_not(None), list_rows.c.state != RowState.DROPPED)
@@ -18,32 +21,37 @@ _WAITING = (
 
 
 def count_pending(connection: Connection) -> int:
-    """Of the pages that wait."""
-    return connection.execute(select(func.count()).select_from(_WAITING.subquery())).scalar_one()
+    """Return the number of pages that are waiting to be sent."""
+    return connection.execute(select(func.count()).select_from(_PENDING_KEYS.subquery())).scalar_one()
 
 
 def list_pending(connection: Connection) -> dict[str, int]:
-    """The key of each page, and how often it has met with a setback. The least troubled come first."""
-    setbacks = func.max(announcements.c.setbacks)
-    query = _WAITING.add_columns(setbacks).order_by(setbacks, func.min(announcements.c.row_id))
-    return {key: times for key, times in connection.execute(query)}  # noqa: C416 (a result has keys())
+    """Map the key of each pending page to its number of failed attempts, fewest attempts first and then oldest."""
+    attempts = func.max(announcements.c.setbacks)
+    query = _PENDING_KEYS.add_columns(attempts).order_by(attempts, func.min(announcements.c.row_id))
+    return {key: count for key, count in connection.execute(query)}  # noqa: C416 (dict() would use its keys())
 
 
 def load_page(connection: Connection, key: str) -> Page | None:
-    """A row that has no page, because its config keeps only files, speaks for itself. None if it was forgotten."""
+    """Return the page to send for an outbox key, or None if its list row has been purged.
+
+    A config that keeps only files stores no pages. In that case a page is built from the row.
+    """
     query = select(list_rows, lists.c.name).join_from(list_rows, lists, list_rows.c.list_id == lists.c.id)
     if not (row := connection.execute(query.where(list_rows.c.key == key).order_by(list_rows.c.id)).first()):
         return None
-    listed = {name: getattr(row, name) for name in ("url", "site", "title", "published", "fields", "first_seen")}
+    row_values = {name: getattr(row, name) for name in ("url", "site", "title", "published", "fields", "first_seen")}
     files = [{"url": row.url, "path": row.path}] if row.path else []
     times = dict.fromkeys(("changed_at", "fetched_at"), row.stored_at or row.first_seen)
-    return pages.find(connection, row.url) or Page(text="", depth=1, list=row.name, files=files, **listed, **times)
+    return pages.find(connection, row.url) or Page(text="", depth=1, list=row.name, files=files, **row_values, **times)
 
 
 def mark_sent(connection: Connection, keys: Sequence[str]) -> None:
+    """Record that the receiver has accepted these pages, so that no list sends them again."""
     connection.execute(update(announcements).where(announcements.c.key.in_(keys)).values(state=SENT))
 
 
-def count_failed_attempt(connection: Connection, keys: Sequence[str]) -> None:
+def record_failed_attempt(connection: Connection, keys: Sequence[str]) -> None:
+    """Add one to the failed attempts of these pages. Later deliveries send each of them last and alone."""
     statement = update(announcements).where(announcements.c.key.in_(keys))
     connection.execute(statement.values(setbacks=announcements.c.setbacks + 1))

@@ -1,11 +1,11 @@
-"""Finds the error in a receiver's JSON reply. Chat robots and many other APIs report theirs with status 200."""
+"""Detects an error in the JSON body of a webhook's response, since many APIs and chat bots report it with HTTP 200."""
 
 import json
 import re
 from dataclasses import dataclass
 from typing import Any
 
-# The rate limits of DingTalk (two codes), WeCom (two) and Feishu (two), and HTTP's own.
+# These are the rate-limit codes of DingTalk, WeCom and Feishu, two each, and HTTP's own.
 _RATE_LIMIT_CODES = {130101, 410100, 45009, 45033, 9499, 11232, 429}
 _FEISHU_CODES = {9499, 11232, *range(19001, 20000)}
 _MESSAGE_KEYS = ("errmsg", "msg", "message", "description", "error")
@@ -16,53 +16,59 @@ _RATE_LIMIT = re.compile(r"rate.?limit|too many requests|frequency|频繁", re.I
 
 @dataclass(frozen=True, slots=True)
 class ReportedError:
+    """Describes an error that a webhook's receiver has reported in the body of its response."""
+
     # The field that shows the error, such as "errcode 310000".
     field: str
     message: str
-    is_from_a_robot: bool
+    is_from_chat_bot: bool
     is_rate_limit: bool
 
 
 def find_reported_error(body: bytes) -> ReportedError | None:
-    """Return the error that `body` reports. Only the top level of a JSON object counts, so an echo is no error."""
+    """Return the error that a response body reports, or None.
+
+    Only the top level of a JSON object is examined, so that an echo of the posted pages is not taken for an error.
+    """
     try:
-        reply = json.loads(body.decode("utf-8-sig", errors="replace"))
+        payload = json.loads(body.decode("utf-8-sig", errors="replace"))
     except (ValueError, RecursionError):
         return None
-    if not isinstance(reply, dict):
+    if not isinstance(payload, dict):
         return None
-    message = next((text for key in _MESSAGE_KEYS if isinstance(text := reply.get(key), str) and text), "")
-    if not (key := _failing_key(reply, message)):
+    message = next((text for key in _MESSAGE_KEYS if isinstance(text := payload.get(key), str) and text), "")
+    if not (key := _find_failing_key(payload, message)):
         return None
-    code = _number(reply.get("errcode", reply.get("code")))
+    code = _parse_int(payload.get("errcode", payload.get("code")))
     return ReportedError(
-        field=f"{key} {json.dumps(reply[key], ensure_ascii=False)}",
+        field=f"{key} {json.dumps(payload[key], ensure_ascii=False)}",
         message=message if key != "error" else "",
-        is_from_a_robot=key == "errcode" or code in _FEISHU_CODES,
+        is_from_chat_bot=key == "errcode" or code in _FEISHU_CODES,
         is_rate_limit=code in _RATE_LIMIT_CODES or bool(_RATE_LIMIT.search(message)),
     )
 
 
-def _failing_key(reply: dict[str, Any], message: str) -> str | None:
-    errcode = reply.get("errcode")
-    if errcode and not _is_success_code(_number(errcode)) and not _SUCCESS.search(str(errcode)):
+def _find_failing_key(payload: dict[str, Any], message: str) -> str | None:
+    """Return the key whose value signals a failure, or None if there is none."""
+    errcode = payload.get("errcode")
+    if errcode and not _is_success_code(_parse_int(errcode)) and not _SUCCESS.search(str(errcode)):
         return "errcode"
-    if reply.get("ok") is True or reply.get("success") is True:
+    if payload.get("ok") is True or payload.get("success") is True:
         return None
-    if _is_error_code(_number(reply.get("code")), message):
+    if _is_error_code(_parse_int(payload.get("code")), message):
         return "code"
     for key in ("ok", "success"):
-        if reply.get(key) is False:
+        if payload.get(key) is False:
             return key
-    if reply.get("status") in ("error", "fail", "failed"):
+    if payload.get("status") in ("error", "fail", "failed"):
         return "status"
-    if isinstance(error := reply.get("error"), str) and _FAILURE.search(error):
+    if isinstance(error := payload.get("error"), str) and _FAILURE.search(error):
         return "error"
     return None
 
 
 def _is_error_code(code: int | None, message: str) -> bool:
-    """Judge a field named `code`, which has no one meaning: APIs use 0, 1, 200, 10000 and more for success."""
+    """Return True if a `code` field signals an error. This is a guess: APIs use 0, 1, 200 or 10000 for success."""
     if code is None or _is_success_code(code) or _SUCCESS.search(message):
         return False
     if code < 0 or 400 <= code < 600 or code in _FEISHU_CODES or _FAILURE.search(message):
@@ -74,5 +80,5 @@ def _is_success_code(code: int | None) -> bool:
     return code is not None and (code == 0 or 200 <= code < 300)
 
 
-def _number(value: object) -> int | None:
+def _parse_int(value: object) -> int | None:
     return int(str(value)) if re.fullmatch(r"-?[0-9]{1,12}", str(value)) else None

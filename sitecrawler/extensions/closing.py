@@ -1,4 +1,4 @@
-"""Ends the job, and prints its summary."""
+"""Finishes the job when Scrapy's engine stops, and prints the run's summary."""
 
 import shlex
 
@@ -10,27 +10,29 @@ from sitecrawler.component import Component
 from sitecrawler.config.services import redact_login
 from sitecrawler.formatting import pluralize, print_message
 
-_LEAD_TO_THE_DATA = [
+_DATA_LOCATION_SETTINGS = [
     f"SITECRAWLER_{name}" for name in ("DATA", "DATABASE", "ELASTICSEARCH", "ELASTICSEARCH_CA", "INDEX")
 ]
 
 
 class ClosingSummary(Component):
+    """Extension that finishes the job and prints its summary. With `--nolog` it prints only if the run failed."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        # Not spider_closed: feeds are still being written then, and may yet fail.
+        # spider_closed would be too early, since feeds are still being written then and may yet fail.
         crawler.signals.connect(self._finish, signals.engine_stopped)
 
     def _finish(self) -> None:
         stats, settings = self.crawler.stats, self.crawler.settings
         if errors := stats.get_value("log_count/ERROR"):
             self.job.errors.append(f"Scrapy's log has {pluralize(errors, 'unexpected error')}.")
-        summary = self.job.finish(stats.get_value("finish_reason", "unknown"), _options_to_repeat(settings))
+        summary = self.job.finish(stats.get_value("finish_reason", "unknown"), _format_location_options(settings))
         if settings.getbool("LOG_ENABLED") or self.job.exit_status:
             print_message(summary)
 
 
-def _options_to_repeat(settings: BaseSettings) -> str:
-    """Those that lead another command to this run's data, without a password."""
-    given = (name for name in _LEAD_TO_THE_DATA if settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"])
-    return "".join(f" -s {shlex.quote(f'{name}={redact_login(settings[name])}')}" for name in given)
+def _format_location_options(settings: BaseSettings) -> str:
+    """Return this run's `-s` options that locate its data, without passwords, for use in suggested commands."""
+    names = (name for name in _DATA_LOCATION_SETTINGS if settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"])
+    return "".join(f" -s {shlex.quote(f'{name}={redact_login(settings[name])}')}" for name in names)

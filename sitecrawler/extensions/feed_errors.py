@@ -1,4 +1,4 @@
-"""Fails the job when `-o FILE` cannot be written. Scrapy would log a traceback for each item and exit 0."""
+"""Fails the run when a feed (`-o FILE`) cannot be written."""
 
 import asyncio
 import logging
@@ -14,20 +14,26 @@ _LOGGERS = [logging.getLogger(name) for name in ("scrapy.utils.signal", "scrapy.
 
 
 class FeedErrors(Component):
+    """Extension that stops the crawl with one error when writing a feed fails.
+
+    Scrapy alone would log a traceback for each item, and then exit with status 0.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         if not crawler.settings.getdict("FEEDS"):
             raise NotConfigured
         self._stopping: asyncio.Future[None] | None = None
         for logger in _LOGGERS:
-            logger.addFilter(self._is_for_the_log)
+            logger.addFilter(self._filter_record)
         crawler.signals.connect(self._close, signals.engine_stopped)
 
     def _close(self) -> None:
         for logger in _LOGGERS:
-            logger.removeFilter(self._is_for_the_log)
+            logger.removeFilter(self._filter_record)
 
-    def _is_for_the_log(self, record: logging.LogRecord) -> bool:
+    def _filter_record(self, record: logging.LogRecord) -> bool:
+        """Stop the crawl at the first logged OSError. Return False from then on, which drops the record."""
         error = record.exc_info[1] if record.exc_info else None
         if self._stopping is None and isinstance(error, OSError):
             feeds = ", ".join(map(str, self.crawler.settings.getdict("FEEDS")))

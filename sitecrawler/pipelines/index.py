@@ -1,70 +1,53 @@
-"""Keeps the search index level with the store while a crawl runs. Its failure holds up nothing."""
+"""Keeps the search index in sync with the store while a spider runs."""
 
 import asyncio
 from contextlib import suppress
 
-from scrapy.crawler import Crawler
-
-from sitecrawler.component import Component
 from sitecrawler.exceptions import OutageError, StorageError
 from sitecrawler.formatting import pluralize, print_message
+from sitecrawler.pipelines.outbox import OutboxPipeline
 from sitecrawler.search.sync import sync_index
 from sitecrawler.store import outbox
 
-SYNC_SECONDS = 2
-_LONGEST_PAUSE = 30
-_CUT_SHORT = "The run was interrupted while it brought the index level. To finish that: sitecrawler index sync"
-_OUTAGES_OUTLASTED = 3
+_MAX_OUTAGE_RETRIES = 3
 
 
-class IndexPipeline(Component):
-    """Has no `process_item`: pages reach the index through the store's outbox."""
+class IndexPipeline(OutboxPipeline):
+    """Item pipeline that writes stored pages to the search index. Only a failure of its final sync fails the run."""
 
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        self._closing = asyncio.Event()
+    first_delay_seconds = 0
+    max_backoff_seconds = 30
+    interrupted_message = "The run was interrupted while it synced the index. To finish that: sitecrawler index sync"
 
-    def open_spider(self) -> None:
-        self._syncing = asyncio.ensure_future(self._sync_until_closing())
+    async def _drain(self) -> None:
+        await self._sync(wait=False)
 
-    async def close_spider(self) -> None:
-        # Noted beforehand: on a signal that comes now, Scrapy ends the job without waiting for its pipelines.
-        self.job.errors.append(_CUT_SHORT)
-        self._closing.set()
-        await self._syncing
+    async def _finish(self) -> None:
+        await self._worker
         store_error = self.job.commit()
         try:
-            await self._sync_for_the_last_time()
+            await self._sync_through_outages()
         except StorageError as error:
-            if store_error is None:  # else it is the same full disk again
+            if store_error is None:  # Otherwise this would only repeat the store's error, such as a full disk.
                 self._report(error)
-        self.job.errors.remove(_CUT_SHORT)
 
-    async def _sync_for_the_last_time(self) -> None:
-        database = self.job.database
-        for _ in range(_OUTAGES_OUTLASTED):
+    async def _sync_through_outages(self) -> None:
+        for _ in range(_MAX_OUTAGE_RETRIES):
             try:
-                await asyncio.to_thread(sync_index, database, self.job.index, print_message)
-                return
+                return await self._sync(wait=True)
             except OutageError:
-                database.read(outbox.count_pages)  # waits for the server on this thread, which hears Ctrl-C
-        await asyncio.to_thread(sync_index, database, self.job.index, print_message)
+                # Any query waits for the database to return. It runs on the main thread, so that Ctrl-C can end it.
+                self.job.database.read(outbox.count_pages)
+        return await self._sync(wait=True)
 
-    async def _sync_until_closing(self) -> None:
-        pause = SYNC_SECONDS
-        while not self._closing.is_set():
-            try:
-                await asyncio.to_thread(sync_index, self.job.database, self.job.index, print_message, wait=False)
-                pause = SYNC_SECONDS
-            except StorageError:  # it may pass; if not, the last sync reports it
-                pause = min(2 * pause, _LONGEST_PAUSE)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._closing.wait(), pause)
+    async def _sync(self, *, wait: bool) -> None:
+        """Sync the index in a thread. Unless `wait` is set, do nothing if another process is syncing it."""
+        await asyncio.to_thread(sync_index, self.job.database, self.job.index, print_message, wait=wait)
 
     def _report(self, error: StorageError) -> None:
         self.job.errors.append(str(error))
         with suppress(StorageError), self.job.database.reading() as connection:
-            # An index that has to be built lacks more than is in the outbox.
-            waiting = outbox.count_pages(connection)
-            stored = f", with at least {pluralize(waiting, 'page')} waiting for the index" * bool(waiting)
-            self.job.errors.append(f"All is stored{stored}. The next run catches up, or: sitecrawler index sync")
+            # This is a lower bound, since an index that must be rebuilt lacks more than the outbox holds.
+            pending = outbox.count_pages(connection)
+            lag = f", with at least {pluralize(pending, 'page')} waiting for the index" if pending else ""
+            self.job.errors.append(f"All is stored{lag}. The next run catches up, or: sitecrawler index sync")

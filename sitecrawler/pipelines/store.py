@@ -1,4 +1,4 @@
-"""Hands each page to the job, which commits it before its request counts as done."""
+"""Saves each scraped page to the store."""
 
 from copy import copy
 from typing import Any
@@ -14,15 +14,17 @@ from sitecrawler.store.saving import merge_page
 
 
 class StorePipeline(Component):
+    """Item pipeline that hands each page to the job, which commits it before its request is acknowledged."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         settings = crawler.settings
-        self._is_read_afterwards = bool(settings["FEEDS"]) or has_user_pipelines(settings)
+        self._has_later_readers = bool(settings["FEEDS"]) or has_user_pipelines(settings)
 
     def process_item(self, item: Any) -> Any:
         page = item if isinstance(item, Page) else Page(**ItemAdapter(item))
         self.job.add_page(copy(page))
-        if not self._is_read_afterwards:
+        if not self._has_later_readers:
             return page
-        # Feeds and later pipelines get the record as it is about to be. The store merges again when it commits.
+        # Feeds and later pipelines get the record as it will be stored. The store merges it again when it commits.
         return merge_page(page, self.job.database.read(pages.find, page.url))

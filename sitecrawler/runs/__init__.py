@@ -1,1 +1,1 @@
-"""One run of a spider: the parts that its Scrapy components share, from opening to the summary."""
+"""Manages whole runs: the job that Scrapy's components share, its report and summary, the status, and purging."""

@@ -1,4 +1,4 @@
-"""What the components that serve both spiders need of a run."""
+"""Defines the base class of a job, which holds the state of one run of either spider."""
 
 import json
 import time
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sitecrawler.config.environment import get_data_folder, get_duplicate_level, get_lease_seconds
-from sitecrawler.config.origins import has_credentials
+from sitecrawler.credentials import has_login_header
 from sitecrawler.exceptions import StorageError
 from sitecrawler.extract.urls import get_site
 from sitecrawler.formatting import print_message
@@ -22,62 +22,73 @@ from sitecrawler.store.shared_queue import QueueSpec, SharedQueue
 
 
 class Job(ABC):
+    """Opens the store, the search index and the image gallery for one run, and collects the run's errors.
+
+    The spider creates the job, and the Scrapy components reach it as `spider.job`.
+    """
+
     def __init__(self, settings: Mapping[Any, Any]) -> None:
         self.database = Database.open_or_create(get_data_folder(settings))
         self._redis = RedisConnection(settings) if uses_redis(settings) else None
         default_headers = settings.get("DEFAULT_REQUEST_HEADERS") or {}
-        names = json.loads(default_headers) if isinstance(default_headers, str) else default_headers
-        # Scrapy's own settings may log every source in.
-        self._has_global_credentials = has_credentials(names) or bool(settings.get("HTTPAUTH_USER"))
+        header_names = json.loads(default_headers) if isinstance(default_headers, str) else default_headers
+        # Scrapy's own settings may send credentials to every site, which makes all the run's sites private.
+        self._has_global_credentials = has_login_header(header_names) or bool(settings.get("HTTPAUTH_USER"))
         self._lease_seconds = get_lease_seconds(settings)
-        self._check_folder()
+        self._warn_if_folder_is_new()
         self.index = open_index(settings)
         self._check_index()
         self.gallery = Gallery(self.database, get_duplicate_level(settings))
         self.gallery.clean_up()
-        # What went wrong with the job as a whole, as sentences for the user.
+        # The errors of the job as a whole, as sentences for the user. Any of them fails the run.
         self.errors: list[str] = []
-        self.exit_status = 1  # until it has finished
-        self._began = time.monotonic()
+        self.exit_status = 1  # A job counts as failed until `finish` has run.
+        self._started_at = time.monotonic()
 
     @property
     def seconds(self) -> float:
-        return time.monotonic() - self._began
+        """Return the seconds since the job started."""
+        return time.monotonic() - self._started_at
 
     def add_error(self, message: str) -> None:
-        """Once, however many requests meet it."""
+        """Record an error that fails the run. A message that many requests cause is recorded only once."""
         if message not in self.errors:
             self.errors.append(message)
 
     @property
     @abstractmethod
     def opening_message(self) -> str:
-        """The first line that the user sees."""
+        """Return the line that is printed when the run starts."""
 
     @abstractmethod
     def get_progress(self) -> tuple[int, str]:
-        """How many pages are stored, and a line on how it is going."""
+        """Return the number of pages stored so far, and a line of counts for the progress display."""
 
     @abstractmethod
     def add_page(self, page: Page) -> None:
-        """Have `page` committed before its request counts as done."""
+        """Accept a scraped page, to be committed to the store before its request is acknowledged."""
 
     @abstractmethod
     def commit(self) -> StorageError | None:
-        """Returns the error that has stopped the store, now or earlier."""
+        """Commit any buffered pages. Return the error that has stopped the store, now or earlier, or None."""
 
     @abstractmethod
     def finish(self, close_reason: str, options: str) -> str:
-        """Set the exit status and return the summary. `options` lead other commands to this run's data."""
+        """Close the job, set its exit status, and return its summary.
 
-    def _mark_sites_private(self, addresses: Iterable[str]) -> None:
-        if sites := set(map(get_site, addresses)):
+        `options` are the `-s` options with which the commands that the summary suggests find this run's data.
+        """
+
+    def _mark_sites_private(self, urls: Iterable[str]) -> None:
+        """Record that the sites of these URLs are read with credentials, so that `serve` does not publish them."""
+        if sites := set(map(get_site, urls)):
             self.database.write(private_sites.add, sites)
 
-    def _open_shared_queue(self, terms: QueueSpec) -> SharedQueue | None:
-        return SharedQueue(self._redis, terms, self.database.identity, self._lease_seconds) if self._redis else None
+    def _open_shared_queue(self, spec: QueueSpec) -> SharedQueue | None:
+        """Return the queue that workers share in Redis, or None if this run does not use Redis."""
+        return SharedQueue(self._redis, spec, self.database.identity, self._lease_seconds) if self._redis else None
 
-    def _check_folder(self) -> None:
+    def _warn_if_folder_is_new(self) -> None:
         folder = self.database.folder
         if self.database.has_new_folder:
             print_message(
@@ -86,6 +97,6 @@ class Job(ABC):
             )
 
     def _check_index(self) -> None:
-        """A wrong address looks like an outage, so both are told at once, and neither stops the run."""
+        """Warn at once if the index cannot be reached. A wrong address looks like an outage, so the run goes on."""
         if problem := check_index(self.database, self.index):
             print_message(f"{problem}\nThe run goes on. Its pages are stored, and wait for the index.")

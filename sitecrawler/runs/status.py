@@ -1,4 +1,4 @@
-"""How the collection stands, for `sitecrawler status` and for the status page."""
+"""Gathers the state of the whole collection, for `sitecrawler status` and for the status page."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -20,20 +20,20 @@ from sitecrawler.search.index import SearchIndex
 from sitecrawler.search.sync import get_index_lag
 from sitecrawler.store import failures, pages, runs
 from sitecrawler.store.database import Database
-from sitecrawler.store.redis_connection import RedisConnection as Redis
-from sitecrawler.store.redis_connection import uses_redis
+from sitecrawler.store.redis_connection import RedisConnection, uses_redis
 from sitecrawler.store.shared_queue import list_shared_crawls
 
-# A list may be checked only once a week.
-_LONGEST_BETWEEN_RUNS = timedelta(days=8)
+# A list counts as unwatched after this long without a run. It allows for lists that are collected once a week.
+_UNWATCHED_AFTER = timedelta(days=8)
 
 
 def gather_status(database: Database, index: SearchIndex, settings: Mapping[Any, Any]) -> dict[str, Any]:
+    """Return the sites, lists, last runs, workers and backlogs, as the object that `status --json` prints."""
     with database.reading() as connection:
         stored = {site: (count, fetched_at) for site, count, fetched_at in pages.count_by_site(connection)}
         failed = failures.count_by_site(connection)
-        latest = runs.latest(connection)
-        watched = [_list_status(connection, each) for each in list_queries.get_statuses(connection)]
+        last_runs = runs.latest(connection)
+        lists = [_get_list_status(connection, status) for status in list_queries.get_statuses(connection)]
         images = storage.get_image_totals(connection)
         unsent = outbox.count_pending(connection)
     sites = []
@@ -41,12 +41,12 @@ def gather_status(database: Database, index: SearchIndex, settings: Mapping[Any,
         count, fetched_at = stored.get(site, (0, None))
         sites.append({"site": site, "pages": count, "failures": failed.get(site, 0), "fetched_at": fetched_at})
     index_lag, index_problem = get_index_lag(database, index)
-    shared, redis_problem = _shared(database, settings)
+    shared, redis_problem = _read_shared_crawls(database, settings)
     return {
         "sites": sites,
-        "lists": watched,
-        "runs": [_run_status(database, each, shared) for each in latest],
-        "shared": [each | {"title": redact_urls(each["title"])} for each in shared.values()],
+        "lists": lists,
+        "runs": [_get_run_status(database, run, shared) for run in last_runs],
+        "shared": [crawl | {"title": redact_urls(crawl["title"])} for crawl in shared.values()],
         "redis_problem": redis_problem,
         "images": images,
         "index_lag": index_lag,
@@ -55,22 +55,32 @@ def gather_status(database: Database, index: SearchIndex, settings: Mapping[Any,
     }
 
 
-def sort_worst_first(watched: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return sorted(watched, key=lambda each: list(ListHealth).index(each["health"]))
+def sort_worst_first(lists: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return the status records of lists sorted by health, with the broken ones first."""
+    return sorted(lists, key=lambda status: list(ListHealth).index(status["health"]))
 
 
-def _shared(database: Database, settings: Mapping[Any, Any]) -> tuple[dict[str, Any], str | None]:
+def describe_lag(page_count: int) -> str:
+    """Return the message for an index that lacks this many pages."""
+    return f"The index lags by {pluralize(page_count, 'page')}. Catch up with: sitecrawler index sync"
+
+
+def _read_shared_crawls(database: Database, settings: Mapping[Any, Any]) -> tuple[dict[str, Any], str | None]:
+    """Return this store's crawls in Redis by their ids, and the error message if Redis cannot be reached."""
+    if not uses_redis(settings):
+        return {}, None
     try:
-        return list_shared_crawls(Redis(settings), database.identity) if uses_redis(settings) else {}, None
+        return list_shared_crawls(RedisConnection(settings), database.identity), None
     except StorageError as error:
         return {}, str(error)
 
 
-def _list_status(connection: Connection, status: list_queries.ListStatus) -> dict[str, Any]:
+def _get_list_status(connection: Connection, status: list_queries.ListStatus) -> dict[str, Any]:
+    """Return a list's status record, with the date of its newest item and its health added."""
     days = list_queries.get_days_with_new_rows(connection, status, DAYS_CONSIDERED)
     if status.problem not in (None, list_queries.UNFINISHED):
         health = ListHealth.BROKEN
-    elif status.last_run_at < utc_timestamp(-_LONGEST_BETWEEN_RUNS):
+    elif status.last_run_at < utc_timestamp(-_UNWATCHED_AFTER):
         health = ListHealth.UNWATCHED
     elif status.problem:
         health = ListHealth.UNFINISHED
@@ -81,19 +91,15 @@ def _list_status(connection: Connection, status: list_queries.ListStatus) -> dic
     return asdict(status) | {"newest_item": days[0] if days else None, "health": health}
 
 
-def _run_status(database: Database, last: runs.Run, shared: dict[str, Any]) -> dict[str, Any]:
-    in_redis = shared.get(last.crawl)
+def _get_run_status(database: Database, run: runs.Run, shared: dict[str, Any]) -> dict[str, Any]:
+    in_redis = shared.get(run.crawl)
     return {
-        "start": redact_urls(last.start),
-        "started_at": last.started_at,
-        "ended_at": last.ended_at,
-        "ending": last.ending,
-        "exit_status": last.exit_status,
-        "stored": last.stored,
-        "failed": last.failed,
-        "queued": in_redis["queued"] if in_redis else SqlQueue(database, last.crawl).count_waiting(last.max_depth),
+        "start": redact_urls(run.start),
+        "started_at": run.started_at,
+        "ended_at": run.ended_at,
+        "ending": run.ending,
+        "exit_status": run.exit_status,
+        "stored": run.stored,
+        "failed": run.failed,
+        "queued": in_redis["queued"] if in_redis else SqlQueue(database, run.crawl).count_waiting(run.max_depth),
     }
-
-
-def describe_lag(pages: int) -> str:
-    return f"The index lags by {pluralize(pages, 'page')}. Catch up with: sitecrawler index sync"

@@ -1,4 +1,4 @@
-"""Which replies of a webhook's receiver report an error, whatever their status."""
+"""Tests which response bodies of a webhook's receiver count as errors, whatever their HTTP status."""
 
 import pytest
 
@@ -6,7 +6,7 @@ from sitecrawler.alerts.response_errors import find_reported_error
 
 
 @pytest.mark.parametrize(
-    ("body", "field", "is_from_a_robot", "is_rate_limit"),
+    ("body", "field", "is_from_chat_bot", "is_rate_limit"),
     [
         ('{"errcode": 310000, "errmsg": "sign not match"}', "errcode 310000", True, False),
         ('{"errcode": 410100, "errmsg": "发送速度太快而限流"}', "errcode 410100", True, True),
@@ -24,9 +24,9 @@ from sitecrawler.alerts.response_errors import find_reported_error
         ('{"error": "invalid token"}', 'error "invalid token"', False, False),
     ],
 )
-def test_an_error_is_found(body, field, is_from_a_robot, is_rate_limit):
+def test_an_error_in_the_body_is_found_and_classified(body, field, is_from_chat_bot, is_rate_limit):
     error = find_reported_error(body.encode())
-    assert (error.field, error.is_from_a_robot, error.is_rate_limit) == (field, is_from_a_robot, is_rate_limit)
+    assert (error.field, error.is_from_chat_bot, error.is_rate_limit) == (field, is_from_chat_bot, is_rate_limit)
 
 
 @pytest.mark.parametrize(
@@ -43,5 +43,5 @@ def test_an_error_is_found(body, field, is_from_a_robot, is_rate_limit):
     ],
     ids=lambda body: body[:40],
 )
-def test_an_ordinary_reply_is_no_error(body):
+def test_an_ordinary_body_is_not_an_error(body):
     assert find_reported_error(body.encode()) is None

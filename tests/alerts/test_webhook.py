@@ -1,4 +1,4 @@
-"""What the webhook hears, and how it fares with a bad receiver."""
+"""Tests which list items are sent to the webhook, and how delivery copes with a failing receiver."""
 
 import asyncio
 import itertools
@@ -22,48 +22,54 @@ from tests.support.site import Reply, redirect
 from tests.support.user import wait_until
 
 
-def numbers_in(seen):
-    return [int(re.search(r"(\d+)\.html", page["url"])[1]) for page in json.loads(seen.body)["pages"]]
+def get_row_numbers(request):
+    return [int(re.search(r"(\d+)\.html", page["url"])[1]) for page in json.loads(request.body)["pages"]]
 
 
-class Hook:
+class FakeReceiver:
+    """Receives webhook requests on the test site, and accepts them unless `answer` returns another response."""
+
     def __init__(self, site, collector):
         self._site, self._collector = site, collector
         collector.has_a_webhook = True
         self.answer = lambda numbers: None
-        self.taken = []
+        self.accepted = []
         site.pages["/hook"] = self._receive
 
-    def _receive(self, seen):
-        return self.answer(numbers_in(seen)) or self.taken.append(numbers_in(seen)) or Reply(status=204)
+    def _receive(self, request):
+        numbers = get_row_numbers(request)
+        if response := self.answer(numbers):
+            return response
+        self.accepted.append(numbers)
+        return Reply(status=204)
 
     def send(self, seconds=30, senders=1):
-        """Returns the numbers of the rows that were taken."""
-        receiver = WebhookClient(parse_webhook(self._site.url("/hook"), "hook"), "test", seconds)
+        """Deliver the pending pages, and return the numbers of the rows that were accepted."""
+        client = WebhookClient(parse_webhook(self._site.url("/hook"), "hook"), "test", seconds)
 
-        async def together():
-            return await asyncio.gather(*(WebhookDelivery(database, receiver).run() for _ in range(senders)))
+        async def deliver_concurrently():
+            return await asyncio.gather(*(WebhookDelivery(database, client).run() for _ in range(senders)))
 
-        self.taken = []
+        self.accepted = []
         with Database(self._collector.folder) as database:
-            self.problem, *_ = asyncio.run(together())
+            self.problem, *_ = asyncio.run(deliver_concurrently())
             self.waiting = database.read(outbox.count_pending)
-        return sorted(number for batch in self.taken for number in batch)
+        return sorted(number for batch in self.accepted for number in batch)
 
 
 @pytest.fixture
 def hook(site, collector):
-    return Hook(site, collector)
+    return FakeReceiver(site, collector)
 
 
-def with_news(site, collector, count):
+def collect_new_rows(site, collector, count):
     board = Board(site, rows=2, size=50)
     collector.collect(board)
     board.publish(count)
     collector.collect(board)
 
 
-def test_news_is_sent_once_in_every_database(site, collector, hook, database_url):
+def test_a_new_row_is_sent_once_in_every_database(site, collector, hook, database_url):
     collector.folder = DataFolder(collector.folder.path, database_url)
     board = Board(site, rows=12)
     board.pinned, board.pins_every_page = [1], True
@@ -78,8 +84,8 @@ def test_news_is_sent_once_in_every_database(site, collector, hook, database_url
     assert (hook.send(), hook.send()) == ([14], [])
 
 
-@pytest.mark.parametrize(("kind", "steps"), [("linked", 2), ("linked", 20), ("xml_page", 2)])  # the last has no dates
-def test_an_interrupted_first_run_sends_only_what_came_since(site, collector, hook, kind, steps):
+@pytest.mark.parametrize(("kind", "steps"), [("linked", 2), ("linked", 20), ("xml_page", 2)])  # XML has no dates.
+def test_after_an_interrupted_first_run_only_later_rows_are_sent(site, collector, hook, kind, steps):
     board = Board(site, kind)
     collector.collect(board, interrupt_after=steps)
     board.publish(7)
@@ -88,8 +94,8 @@ def test_an_interrupted_first_run_sends_only_what_came_since(site, collector, ho
     assert hook.send() == list(range(24, 31))
 
 
-def link_to(board, origin):
-    """Has the board's rows lead there, as when its site has moved."""
+def set_row_origin(board, origin):
+    """Make the board's rows link to `origin`, as when its site has moved."""
     board.items = lambda numbers: Board.items(board, numbers).replace('href="/', f'href="{origin}/')
 
 
@@ -98,18 +104,18 @@ def link_to(board, origin):
 )
 def test_a_move_to_https_or_www_makes_no_old_row_new(site, collector, hook, before, after):
     board = Board(site)
-    link_to(board, f"{before}school.test")
+    set_row_origin(board, f"{before}school.test")
     collector.collect(board, "detail: false")
-    link_to(board, f"{after}school.test")
+    set_row_origin(board, f"{after}school.test")
     board.publish(2)
     result = collector.collect(board, "detail: false")
     assert (result.new, result.pages, result.notes, hook.send()) == (2, 2, {}, [24, 25])
     assert (collector.collect(board, "detail: false", full=True).new, len(collector.links())) == (0, 25)
 
 
-def test_a_row_with_another_title_under_www_is_news(site, collector, hook):
+def test_a_row_with_another_title_under_www_is_sent(site, collector, hook):
     board = Board(site, rows=1)
-    link_to(board, "http://school.test")
+    set_row_origin(board, "http://school.test")
     collector.collect(board, "detail: false")
     board.before_list = lambda _: framed(f'<li><a href="http://www.school.test{board.path(1)}">另一个网站的通知</a>')
     assert (collector.collect(board, "detail: false").new, hook.send()) == (1, [1])
@@ -117,16 +123,16 @@ def test_a_row_with_another_title_under_www_is_news(site, collector, hook):
 
 def test_a_row_that_failed_is_fetched_where_it_has_moved_to(site, collector):
     board = Board(site, rows=2)
-    link_to(board, site.url("/").rstrip("/").replace("http:", "https:"))
+    set_row_origin(board, site.url("/").rstrip("/").replace("http:", "https:"))
     board.before_detail = lambda _: Reply("down", 502)
     assert collector.collect(board).failed == 2
-    link_to(board, "")
+    set_row_origin(board, "")
     board.before_detail = lambda _: None
     collector.collect(board)
     assert {link.state for link in collector.links() if link.url.startswith("http:")} == {"stored"}
 
 
-def test_a_capped_first_run_sends_only_what_came_since(site, collector, hook):
+def test_after_a_capped_first_run_only_later_rows_are_sent(site, collector, hook):
     board = Board(site)
     collector.collect(board, "max_items: 4")
     board.publish(7)
@@ -147,7 +153,7 @@ def test_a_failed_row_is_sent_when_it_is_stored_unless_it_is_old(site, collector
 
 
 @pytest.mark.parametrize(("extra", "full"), [("", True), ("reset: true", False), ("detail: {files: true}", False)])
-def test_old_rows_that_are_fetched_again_are_no_news(site, collector, hook, extra, full):
+def test_old_rows_that_are_fetched_again_are_not_sent(site, collector, hook, extra, full):
     board = Board(site, rows=8)
     collector.collect(board)
     for number in (9, 10):
@@ -156,7 +162,7 @@ def test_old_rows_that_are_fetched_again_are_no_news(site, collector, hook, extr
         assert hook.send() == [number]
 
 
-def test_pages_that_a_config_comes_to_reach_are_no_news(site, collector, hook):
+def test_old_rows_that_a_changed_config_reaches_are_not_sent(site, collector, hook):
     board = Board(site)
     paged, board.config = board.config, re.sub("pages:.*\n", "", board.config)
     collector.collect(board)
@@ -165,11 +171,11 @@ def test_pages_that_a_config_comes_to_reach_are_no_news(site, collector, hook):
     assert (collector.collect(board).new, hook.send()) == (19, [24])
 
 
-def test_pages_that_a_fault_hid_from_the_first_run_are_no_news(site, collector, hook):
+def test_old_rows_that_an_error_hid_from_the_first_run_are_not_sent(site, collector, hook):
     board = Board(site, "wordpress")
-    board.before_list = lambda seen: re.search("/page/[3-9]", seen.path) and Reply(status=404)
+    board.before_list = lambda request: re.search("/page/[3-9]", request.path) and Reply(status=404)
     collector.collect(board)
-    board.before_list = lambda seen: None
+    board.before_list = lambda request: None
     collector.let_time_pass(timedelta(hours=2))
     assert (collector.collect(board).new, hook.send()) == (13, [])
 
@@ -179,15 +185,15 @@ def test_pages_that_a_fault_hid_from_the_first_run_are_no_news(site, collector, 
     [([9, 5, 4], [9, 7, 5, 4]), ([1, 2, 3], [1, 2, 3, 7]), ([1, 5, 4], [1, 7]), ([5, 4], [7])],
     ids=["back-dated", "oldest first", "only the pin stays", "all rows have left"],
 )
-def test_news_need_not_be_at_the_top(site, collector, hook, before, after):
+def test_a_new_row_is_sent_wherever_it_stands_in_the_list(site, collector, hook, before, after):
     board = Board(site)
     for rows in (before, after):
-        board.before_list = lambda seen: framed(board.items(rows))  # noqa: B023
+        board.before_list = lambda request: framed(board.items(rows))  # noqa: B023
         assert not collector.collect(board).problems
     assert hook.send() == [7]
 
 
-def test_an_old_folder_starts_with_what_the_next_run_finds(site, collector, hook):
+def test_rows_collected_before_the_webhook_was_set_are_not_sent(site, collector, hook):
     board = Board(site, rows=3)
     for is_set in (False, False, True):
         collector.has_a_webhook = is_set
@@ -201,16 +207,16 @@ def test_a_page_on_two_lists_is_sent_once(site, collector, hook):
     for name in ("one", "two"):
         collector.collect(board, f"name: {name}")
     board.publish(1)
-    for name, heard in (("one", [4]), ("two", [])):
+    for name, sent in (("one", [4]), ("two", [])):
         collector.collect(board, f"name: {name}")
-        assert hook.send() == heard
+        assert hook.send() == sent
     board.publish(1)
     for name in ("one", "two"):
         collector.collect(board, f"name: {name}")
     assert hook.send() == [5]
 
 
-def test_a_list_that_keeps_only_files_is_heard_of(site, collector, hook):
+def test_rows_of_a_list_that_keeps_only_files_are_sent(site, collector, hook):
     board = Board(site, "xml_page", rows=2)
     only_files = "<IsSaveDataBase>false</IsSaveDataBase><IsSaveAsFile>true</IsSaveAsFile>"
     board.config = board.config.replace("<PageContent>", f"<PageContent>{only_files}")
@@ -221,13 +227,13 @@ def test_a_list_that_keeps_only_files_is_heard_of(site, collector, hook):
 
 
 def test_batches_are_bounded_and_two_senders_take_turns(site, collector, hook):
-    with_news(site, collector, 45)
+    collect_new_rows(site, collector, 45)
     assert hook.send(senders=2) == list(range(3, 48))
-    assert list(map(len, hook.taken)) == [MAX_BATCH_PAGES, MAX_BATCH_PAGES, 5]
+    assert list(map(len, hook.accepted)) == [MAX_BATCH_PAGES, MAX_BATCH_PAGES, 5]
 
 
-def test_refused_items_are_named_and_hold_up_no_other(site, collector, hook):
-    with_news(site, collector, 30)
+def test_rejected_items_are_named_and_block_no_others(site, collector, hook):
+    collect_new_rows(site, collector, 30)
     hook.answer = lambda numbers: (len(numbers) > 3 or 30 in numbers) and Reply(status=413)
     assert (len(hook.send()), hook.waiting) == (29, 1)
     assert "item/30.html: it answered HTTP 413" in hook.problem
@@ -235,7 +241,7 @@ def test_refused_items_are_named_and_hold_up_no_other(site, collector, hook):
 
 @pytest.mark.parametrize(("reply", "requests"), [(redirect("/"), 1), (Reply(status=503), 1), (Reply(status=400), 12)])
 def test_a_failing_receiver_loses_nothing_and_is_not_hammered(site, collector, hook, reply, requests):
-    with_news(site, collector, 30)
+    collect_new_rows(site, collector, 30)
     site.pages["/"], hook.answer = "welcome", lambda numbers: reply
     assert (hook.send(), hook.waiting, site.hits["/hook"]) == ([], 30, requests)
     assert f"HTTP {reply.status}" in hook.problem
@@ -257,29 +263,29 @@ def as_json(body, status=200):
         (Reply([b'{"errcode": 31'], headers={"Content-Length": 99}), 12, "no proper answer"),
     ],
 )
-def test_an_error_in_the_body_is_no_delivery(site, collector, hook, reply, requests, words):
-    with_news(site, collector, 21)
+def test_items_stay_pending_when_the_body_reports_an_error(site, collector, hook, reply, requests, words):
+    collect_new_rows(site, collector, 21)
     hook.answer = lambda numbers: reply
     assert (hook.send(), hook.waiting, site.hits["/hook"], words in hook.problem) == ([], 21, requests, True)
     hook.answer = lambda numbers: None
     assert (len(hook.send()), hook.problem) == (21, None)
 
 
-def test_an_item_that_a_robot_always_refuses_holds_up_no_other_for_long(site, collector, hook):
-    with_news(site, collector, 3)
+def test_an_item_that_a_chat_bot_always_rejects_does_not_block_the_others(site, collector, hook):
+    collect_new_rows(site, collector, 3)
     hook.answer = lambda numbers: 5 in numbers and as_json({"errcode": 40058, "errmsg": "too long"})
     assert (hook.send() + hook.send() + hook.send(), hook.waiting) == ([3, 4], 1)
 
 
 @pytest.mark.parametrize("body", [b"thanks " * 1000, b'{"pages": "' + b"x" * 7000])
-def test_a_reply_with_no_end_is_a_delivery(site, collector, hook, body):
-    with_news(site, collector, 1)
+def test_an_endless_response_body_counts_as_accepted(site, collector, hook, body):
+    collect_new_rows(site, collector, 1)
     hook.answer = lambda numbers: Reply(itertools.repeat(body))
     hook.send()
     assert (hook.waiting, hook.problem) == (0, None)
 
 
-def test_a_run_names_the_code_of_a_robot_and_not_the_token(site, user, collector):
+def test_the_summary_shows_a_chat_bots_error_code_but_not_the_token(site, user, collector):
     board, path = Board(site, rows=2), "/webhook/send?key=sesame"
     collector.collect(board)
     board.publish(2)
@@ -291,21 +297,21 @@ def test_a_run_names_the_code_of_a_robot_and_not_the_token(site, user, collector
 
 
 def test_a_batch_that_takes_too_long_is_sent_one_by_one(site, collector, hook):
-    with_news(site, collector, 3)
+    collect_new_rows(site, collector, 3)
     hook.answer = lambda numbers: len(numbers) > 1 and not threading.Event().wait(2) and Reply(status=504)
     assert (hook.send(seconds=0.1), "no answer in 0.1 s" in hook.problem) == ([], True)
     assert hook.send() == [3, 4, 5]
 
 
 @pytest.mark.parametrize("text", ["hooks.test/sesame", "ftp://hooks.test/sesame", "http://me:sesame/x@hooks.test/"])
-def test_a_bad_address_is_not_quoted(text):
+def test_a_bad_webhook_url_is_not_quoted_in_the_error(text):
     with pytest.raises(ConfigError) as error:
         parse_webhook(text, "hook")
     assert "sesame" not in str(error.value)
 
 
-def test_items_outlast_an_outage_and_an_interrupt(site, user, collector):
-    board, path, is_free = Board(site, rows=2), "/sesame?to=a@b.test&sig=%2Fsesame", threading.Event()
+def test_items_survive_an_outage_and_an_interrupt(site, user, collector):
+    board, path, release = Board(site, rows=2), "/sesame?to=a@b.test&sig=%2Fsesame", threading.Event()
     collector.collect(board)
     board.publish(2)
     user.env["SITECRAWLER_WEBHOOK"] = f"http://me:sesame%21@{site.host}{path}"
@@ -315,14 +321,14 @@ def test_items_outlast_an_outage_and_an_interrupt(site, user, collector):
     assert "Waiting for the webhook: 2 items" in user.run("sitecrawler", "status").stdout
 
     site.log.clear()
-    site.pages[path] = lambda seen: is_free.wait(60) and "thanks"
-    doomed = user.start("sitecrawler", "collect", board.file)
+    site.pages[path] = lambda request: release.wait(60) and "thanks"
+    process = user.start("sitecrawler", "collect", board.file)
     wait_until(lambda: site.hits[path])
-    doomed.terminate()
-    assert "interrupted before the webhook" in user.wait(doomed, status=1).stderr
-    is_free.set()
+    process.terminate()
+    assert "interrupted before the webhook" in user.wait(process, status=1).stderr
+    release.set()
     user.collect(board.file)
-    seen = site.log[-1]
-    assert seen.headers["Authorization"] == f"Basic {b64encode(b'me:sesame!').decode()}"
+    request = site.log[-1]
+    assert request.headers["Authorization"] == f"Basic {b64encode(b'me:sesame!').decode()}"
     exported = user.pages()
-    assert json.loads(seen.body) == {"pages": [exported[board.path(4)], exported[board.path(3)]]}
+    assert json.loads(request.body) == {"pages": [exported[board.path(4)], exported[board.path(3)]]}

@@ -1,11 +1,11 @@
-"""A webhook's bad certificate is put into plain words, with a cure that works."""
+"""Tests that a webhook's bad certificate is explained in plain words, with advice that works."""
 
 import asyncio
 
 import pytest
 import trustme
 
-from sitecrawler.alerts.webhook import WebhookClient, tls_context
+from sitecrawler.alerts.webhook import WebhookClient, get_tls_context
 from sitecrawler.config.services import parse_webhook
 from tests.support.site import Reply
 from tests.test_certificates import FUTURE, HOST, PAST, self_signed, untrusted, without_intermediate
@@ -13,18 +13,18 @@ from tests.test_certificates import FUTURE, HOST, PAST, self_signed, untrusted, 
 
 @pytest.fixture
 def post(tmp_path, monkeypatch):
-    """Posts once, with `trusted` in SSL_CERT_FILE, and returns why that failed."""
+    """Return a function that posts once with `trusted` in SSL_CERT_FILE, and returns the reason of any failure."""
 
     def post(url, trusted):
         (tmp_path / "trusted.pem").write_bytes(trusted)
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "trusted.pem"))
-        tls_context.cache_clear()
-        rebuff = asyncio.run(WebhookClient(parse_webhook(url, "hook"), "test", 30).post(b"{}"))
-        return rebuff and rebuff.reason
+        get_tls_context.cache_clear()
+        failure = asyncio.run(WebhookClient(parse_webhook(url, "hook"), "test", 30).post(b"{}"))
+        return failure.reason if failure else None
 
     monkeypatch.setenv("no_proxy", HOST)
     yield post
-    tls_context.cache_clear()
+    get_tls_context.cache_clear()
 
 
 def test_each_fault_is_named_and_nothing_is_sent(new_site, post):
@@ -43,7 +43,7 @@ def test_each_fault_is_named_and_nothing_is_sent(new_site, post):
         assert site.log == []
 
 
-def test_the_file_may_hold_the_authority_an_intermediate_or_the_certificate_itself(new_site, post):
+def test_ssl_cert_file_may_hold_the_root_an_intermediate_or_the_certificate_itself(new_site, post):
     root = trustme.CA()
     intermediate = root.create_child_ca()
     certificate = intermediate.issue_cert(HOST)

@@ -1,3 +1,5 @@
+"""Tests how a crawl handles bad arguments, unusable start pages, unwritable outputs and hostile pages."""
+
 import gzip
 import itertools
 import socket
@@ -34,7 +36,7 @@ def test_bad_arguments_exit_2_before_anything_is_fetched_or_written(site, user, 
     assert (site.log, user.data.exists()) == ([], False)
 
 
-def test_a_start_that_is_down(user):
+def test_an_unreachable_start_url_fails_the_run(user):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         start = f"start=127.0.0.1:{closed.getsockname()[1]}"
@@ -53,12 +55,12 @@ def test_a_start_that_is_down(user):
         ({"/": redirect("/")}, "redirect loop"),
     ],
 )
-def test_a_start_that_cannot_be_had(site, user, pages, cause):
+def test_an_unusable_start_page_fails_the_run_with_its_cause(site, user, pages, cause):
     site.pages = pages
     assert cause in user.crawl(site.url(), "--nolog", status=1)
 
 
-def test_a_data_folder_that_is_a_file(site, user):
+def test_a_data_folder_that_is_a_file_is_named_in_the_error(site, user):
     user.data.touch()
     assert str(user.data) in user.crawl(site.url(), status=1)
 
@@ -76,7 +78,7 @@ def drip():
         time.sleep(0.1)
 
 
-def test_a_hostile_page_costs_only_itself(site, user):
+def test_a_hostile_page_fails_without_affecting_the_others(site, user):
     counter = itertools.count()
     hostile = {
         "/huge": (Reply(headers={"Content-Length": 10**10}), "DOWNLOAD_MAXSIZE"),
@@ -107,7 +109,7 @@ def test_a_hostile_page_costs_only_itself(site, user):
     assert "10 URLs" in summary
 
 
-def test_a_wrong_charset_is_reported_and_encoding_mends_it(site, user):
+def test_a_wrong_charset_is_reported_and_the_encoding_option_fixes_it(site, user):
     site.pages = {"/": Reply("<p>招标公告</p><a href='/ok?q=洪'>x</a>".encode("gbk")), "/unicode": "U+FFFD is \ufffd"}
     summary = user.crawl(site.url(), site.url("/unicode"), status=1)
     assert "decodes to replacement characters" in summary

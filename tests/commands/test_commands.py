@@ -1,3 +1,5 @@
+"""Tests `export`, `search`, `status`, `index`, the demo and Scrapy's own commands, as a user runs them."""
+
 import csv
 import io
 import json
@@ -53,7 +55,7 @@ def test_csv_opens_in_excel_as_text_whatever_the_locale(site, user, crawled):
         assert 32_000 < max(len(row["text"]) for row in rows) <= 32_767
 
 
-def test_search(site, user, crawled):
+def test_search_applies_exclusions_and_filters_and_explains_no_hits(site, user, crawled):
     assert list(user.records("search", "--json", "heron")[0]) == ["url", "title", "snippet", "score"]
     assert user.search("heron") == ["/", "/tender"]
     assert (
@@ -65,45 +67,45 @@ def test_search(site, user, crawled):
     assert user.search("heron", "--site", "other.test") == user.search('"') == user.search("-s") == []
     assert "A grey [heron] wades." in user.run("sitecrawler", "search", "heron").stdout
     assert "No page matches" in user.run("sitecrawler", "search", "absent\udcff").stderr
-    said = user.run("sitecrawler", "search", "heron", "--site", "other.test", "--since", "2021-01-01").stderr
-    assert "No page on other.test published since 2021-01-01 matches" in said
+    message = user.run("sitecrawler", "search", "heron", "--site", "other.test", "--since", "2021-01-01").stderr
+    assert "No page on other.test published since 2021-01-01 matches" in message
 
 
-def on_a_terminal(user, *command):
-    ours, theirs = pty.openpty()
-    process = user.start(*command, stdout=theirs, stderr=theirs)
-    os.close(theirs)
+def run_on_terminal(user, *command):
+    controller, terminal = pty.openpty()
+    process = user.start(*command, stdout=terminal, stderr=terminal)
+    os.close(terminal)
     screen = b""
-    with suppress(OSError):  # how Linux says that the other end has closed
-        while chunk := os.read(ours, 4096):
+    with suppress(OSError):  # Linux raises this when the other end has closed.
+        while chunk := os.read(controller, 4096):
             screen += chunk
-    os.close(ours)
+    os.close(controller)
     user.wait(process)
     return screen.decode()
 
 
 def test_a_terminal_gets_highlights_and_no_crawled_escape_codes(user, crawled):
     user.env.pop("NO_COLOR", None)
-    screen = on_a_terminal(user, "sitecrawler", "search", "招标")
+    screen = run_on_terminal(user, "sitecrawler", "search", "招标")
     assert "[2J[bold]\x1b[1;31m招标\x1b[0m" in screen
     assert not re.search("\x07|\u202e|\x1b(?!\\[[\\d;]+m)", screen)
 
 
 def test_a_terminal_gets_live_progress_and_a_pipe_plain_lines(site, user):
     site.pages = {"/": linking("/slow"), "/slow": slowly(1.5, "slow")}
-    screen = on_a_terminal(user, "sitecrawler", "crawl", site.url())
+    screen = run_on_terminal(user, "sitecrawler", "crawl", site.url())
     assert re.search(r"1 done, 1 in flight, 0 queued, 0 failed, [\d.]+ pages/s\x1b\[K\r", screen)
     assert "[scrapy." not in screen
     assert "\x1b" not in user.crawl(site.url())
 
 
-def test_status(site, user):
+def test_status_shows_sites_runs_and_the_index(site, user):
     assert "Nothing has been crawled" in user.run("sitecrawler", "status", status=1).stderr
     site.add_tree(10)
     user.crawl(site.url("/0"), "--max-pages", 1)
     (status,) = user.records("status", "--json")
-    assert [(each["site"], each["pages"]) for each in status["sites"]] == [(site.host, 1)]
-    assert [(each["ending"], each["queued"]) for each in status["runs"]] == [("max_pages", 4)]
+    assert [(record["site"], record["pages"]) for record in status["sites"]] == [(site.host, 1)]
+    assert [(record["ending"], record["queued"]) for record in status["runs"]] == [("max_pages", 4)]
     assert "The index is in sync" in user.run("sitecrawler", "status").stdout
 
 
@@ -126,7 +128,7 @@ def test_a_deleted_index_is_noticed_and_sync_fills_it(user, crawled):
     assert user.search("heron") == ["/", "/tender"]
 
 
-def test_a_store_restored_from_a_backup_gets_its_own_index_back(site, user, crawled):
+def test_sync_rebuilds_the_index_for_a_store_restored_from_a_backup(site, user, crawled):
     backup = (user.data / "store.sqlite").read_bytes()
     site.pages["/"] = "An egret now."
     user.crawl(site.url())
@@ -135,7 +137,7 @@ def test_a_store_restored_from_a_backup_gets_its_own_index_back(site, user, craw
     assert (user.search("wades"), user.search("egret")) == (["/"], [])
 
 
-def test_a_damaged_index_holds_up_no_crawl_and_rebuild_mends_it(site, user, crawled):
+def test_a_damaged_index_does_not_block_a_crawl_and_rebuild_fixes_it(site, user, crawled):
     (user.data / "index.sqlite").write_bytes(b"not a database" * 100)
     site.pages["/gone"] = "back again"
     assert "sitecrawler index rebuild" in user.crawl(site.url(), status=1)
@@ -164,7 +166,7 @@ def test_a_closed_pipe_is_no_error_but_a_full_disk_is(user, crawled):
         assert "No space left" in user.run("sitecrawler", "export", "pages", stdout=full, status=1).stderr
 
 
-def test_the_hints_lead_to_the_data_folder_that_was_given(site, user):
+def test_suggested_commands_repeat_the_data_folder_option(site, user):
     site.pages["/"] = "heron"
     summary = user.crawl(site.url(), "-s", "SITECRAWLER_DATA=my data?#%")
     assert "sitecrawler search -s 'SITECRAWLER_DATA=my data?#%' WORDS" in summary

@@ -1,3 +1,5 @@
+"""Tests that the package works when it is installed outside the checkout, and that each command imports cleanly."""
+
 import subprocess
 import sys
 
@@ -39,5 +41,5 @@ def test_an_installed_copy_crawls_and_searches_outside_the_checkout(user, source
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_command_starts_on_its_own_imports(user, command):
-    """Most tests fork a process that has imported everything, which would hide a cycle."""
+    """Start the command in a fresh process. Most tests fork one with everything imported, which would hide a cycle."""
     assert f"sitecrawler {command}" in user.run(BIN / "sitecrawler", command, "--help").stdout

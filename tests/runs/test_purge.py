@@ -1,4 +1,4 @@
-"""`sitecrawler forget`"""
+"""Tests `sitecrawler forget`, which purges a site or a list."""
 
 import shlex
 import threading
@@ -23,35 +23,35 @@ from tests.support.user import wait_until
 FILES = "detail: {files: true}"
 
 
-def with_files(site, name, rows=2):
+def make_board_with_files(site, name, rows=2):
     board = Board(site, rows=rows, name=name)
     links = f'<a href="/{name}.txt">附件一.txt</a><a href="/form.txt">附件二.txt</a>'
     board.before_detail = lambda number: article(number).replace("</p>", f"{links}</p>")
-    site.pages |= {f"/{each}.txt": served(f"File {each}", "text/plain") for each in (name, "form")}
+    site.pages |= {f"/{stem}.txt": served(f"File {stem}", "text/plain") for stem in (name, "form")}
     return board
 
 
-def forget_in(folder, index=None, **subject):
+def forget_in(folder, index=None, **target):
     with Database(folder) as database:
-        return +purge(database, index or EmbeddedIndex(folder.index), None, PurgeTarget(**subject), print)
+        return +purge(database, index or EmbeddedIndex(folder.index), None, PurgeTarget(**target), print)
 
 
-def files_in(folder):
+def list_files(folder):
     return sorted(path.read_text().split()[1] for path in folder.files.rglob("*") if path.is_file())
 
 
 def tables_in_use(folder):
     with Database(folder) as database:
         sizes = {
-            name: database.fetch_all(select(func.count()).select_from(each)) for name, each in metadata.tables.items()
+            name: database.fetch_all(select(func.count()).select_from(table)) for name, table in metadata.tables.items()
         }
     return {name for name, [(size,)] in sizes.items() if size} - {"sitecrawler_store", "index_stamps"}
 
 
-def test_a_list_goes_with_all_that_is_only_its_own(site, collector, database_url):
+def test_purging_a_list_removes_only_what_no_other_list_has(site, collector, database_url):
     folder = collector.folder = DataFolder(collector.folder.path, database_url)
     collector.has_a_webhook = True
-    one, two = with_files(site, "one"), with_files(site, "two")
+    one, two = make_board_with_files(site, "one"), make_board_with_files(site, "two")
     collector.collect(one, FILES)
     collector.collect(two, FILES)
     collector.collect(two, f"{FILES}\nname: three")
@@ -61,9 +61,9 @@ def test_a_list_goes_with_all_that_is_only_its_own(site, collector, database_url
 
     removed = forget_in(folder, list_name="two")
     assert removed == {"list": 1, "list row": 4, "page": 1, "kept": 2, "failure": 1, "waiting webhook item": 1}
-    assert (collector.pages()[two.path(1)].list, files_in(folder)) == ("three", ["form", "one", "two"])
+    assert (collector.pages()[two.path(1)].list, list_files(folder)) == ("three", ["form", "one", "two"])
     assert forget_in(folder, list_name="three")["file"] == 1
-    assert (collector.pages().keys(), files_in(folder)) == (one.paths, ["form", "one"])
+    assert (collector.pages().keys(), list_files(folder)) == (one.paths, ["form", "one"])
     with pytest.raises(ConfigError, match='Did you mean "one"'):
         forget_in(folder, list_name="ones")
 
@@ -73,13 +73,13 @@ def test_a_list_goes_with_all_that_is_only_its_own(site, collector, database_url
 
 
 def test_a_list_name_on_two_sites_is_refused_until_the_site_is_given(site, web, user, collector):
-    for each in (site, web):
-        collector.collect(Board(each, rows=2), "name: 通知公告")
+    for server in (site, web):
+        collector.collect(Board(server, rows=2), "name: 通知公告")
     command = ["sitecrawler", "forget", "--list", "通知公告"]
     for vague in ([], ["--site", "127.0.0.1"]):
         refusal, *commands = user.run(*command, *vague, status=2).stderr.splitlines()
         assert "nothing was removed" in refusal
-        assert sorted(map(shlex.split, commands)) == sorted([*command, "--site", each.host] for each in (site, web))
+        assert sorted(map(shlex.split, commands)) == sorted([*command, "--site", server.host] for server in (site, web))
     assert site.host in user.run(*command, "--site", "other.test", status=2).stderr
     assert len(user.records("export", "pages")) == 4
 
@@ -93,12 +93,12 @@ def test_a_site_without_a_port_can_be_told_from_the_same_host_with_one(database)
     row = {"name": "news", "recipe": "", "last_run_at": ""}
     with database.writing() as connection:
         connection.execute(lists.insert(), [row | {"crawl": site, "site": site} for site in ("a.test", "a.test:81")])
-    subject = database.read(resolve_list, PurgeTarget(list_name="news", list_site="a.test"), "")
-    purge(database, EmbeddedIndex(database.folder.index), None, subject, print)
+    target = database.read(resolve_list, PurgeTarget(list_name="news", list_site="a.test"), "")
+    purge(database, EmbeddedIndex(database.folder.index), None, target, print)
     assert database.fetch_all(select(lists.c.site)) == [("a.test:81",)]
 
 
-def test_a_list_that_leads_to_a_forgotten_site_collects_it_anew(site, web, collector):
+def test_a_list_that_links_to_a_purged_site_collects_its_rows_again(site, web, collector):
     board, elsewhere = Board(site, rows=12), Board(web)
     board.path = lambda number: web.url(elsewhere.path(number))
     collector.collect(board)
@@ -106,20 +106,20 @@ def test_a_list_that_leads_to_a_forgotten_site_collects_it_anew(site, web, colle
     assert collector.collect(board).new == 12
 
 
-def test_a_list_is_not_forgotten_under_a_run(site, collector):
+def test_a_list_is_not_purged_while_it_is_being_collected(site, collector):
     config = collector.collect(Board(site, rows=2)).config
     with Database(collector.folder) as database:
         lock = acquire_lock(database, config.list_id)
-        for subject in ({"list_name": config.name}, {"site": site.host}):
+        for target in ({"list_name": config.name}, {"site": site.host}):
             with pytest.raises(SitecrawlerError, match="at work"):
-                forget_in(collector.folder, **subject)
+                forget_in(collector.folder, **target)
         lock.release()
     assert len(collector.pages()) == 2
 
 
-def test_a_second_try_finishes_what_the_first_left(site, collector, tmp_path):
+def test_a_second_purge_finishes_an_interrupted_one(site, collector, tmp_path):
     folder = collector.folder
-    collector.collect(with_files(site, "one"), FILES)
+    collector.collect(make_board_with_files(site, "one"), FILES)
     stuck = next(folder.files.rglob("*.txt"))
     stuck.unlink()
     stuck.mkdir()
@@ -129,12 +129,12 @@ def test_a_second_try_finishes_what_the_first_left(site, collector, tmp_path):
     with pytest.raises(StorageError, match="again to finish"):
         forget_in(folder, EmbeddedIndex(folder.store / "nowhere"), list_name="one")
     forget_in(folder, list_name="one")
-    assert (tables_in_use(folder), files_in(folder)) == (set(), [])
+    assert (tables_in_use(folder), list_files(folder)) == (set(), [])
 
 
 def test_no_file_outside_the_data_folder_is_touched(site, collector, tmp_path, capsys):
     folder = collector.folder
-    collector.collect(with_files(site, "one"), FILES)
+    collector.collect(make_board_with_files(site, "one"), FILES)
     folder.files.symlink_to(folder.files.rename(tmp_path / "elsewhere"))
     forget_in(folder, list_name="one")
     assert (len(list((tmp_path / "elsewhere").rglob("*.txt"))), "left alone" in capsys.readouterr().out) == (2, True)
@@ -143,12 +143,12 @@ def test_no_file_outside_the_data_folder_is_touched(site, collector, tmp_path, c
 @pytest.mark.parametrize(
     "arguments", ["", "--site a.test --site b.test --list b", "--list a --list b", "--site a.test/page.html"]
 )
-def test_exactly_one_whole_site_or_list(arguments, tmp_path):
+def test_the_arguments_must_name_exactly_one_whole_site_or_list(arguments, tmp_path):
     with pytest.raises(SystemExit, match="2"):
         command.run([*arguments.split(), "-s", f"SITECRAWLER_DATA={tmp_path}"])
 
 
-def test_a_site_leaves_the_index_and_takes_only_its_own_pictures(site, user, collector):
+def test_purging_a_site_removes_it_from_the_index_and_keeps_shared_images(site, user, collector):
     folder, board = collector.folder, Board(site, rows=2)
     with closing(Site()) as other:
         site.pages["/"] = f"heron {showing('/1.png', '/2.png', other.url('/no.png'))}{linking('/no', board.path(1))}"
@@ -160,8 +160,8 @@ def test_a_site_leaves_the_index_and_takes_only_its_own_pictures(site, user, col
     assert forget_in(folder, list_name=board.name)["kept"] == 1
     assert collector.pages()[board.path(1)].list is None
 
-    said = user.run("sitecrawler", "forget", "--site", site.host).stdout
-    assert all(part in said for part in ("2 pages", "2 image URLs", "2 failures", "1 file", "1 run")), said
+    output = user.run("sitecrawler", "forget", "--site", site.host).stdout
+    assert all(part in output for part in ("2 pages", "2 image URLs", "2 failures", "1 file", "1 run")), output
     assert [hit["url"] for hit in user.records("search", "--json", "heron")] == [other.url()]
     assert len(user.picture_files()) == 1
     forget_in(folder, site=other.host)
@@ -169,20 +169,20 @@ def test_a_site_leaves_the_index_and_takes_only_its_own_pictures(site, user, col
 
 
 @pytest.mark.parametrize("is_shared", [False, True])
-def test_a_queue_goes_too_but_not_while_it_is_worked_on(site, user, request, is_shared, capsys):
+def test_an_unfinished_queue_is_purged_only_when_no_crawl_is_running(site, user, request, is_shared, capsys):
     redis = request.getfixturevalue("redis") if is_shared else None
     settings = {"SITECRAWLER_DATA": str(user.data), "SITECRAWLER_REDIS": redis.url if redis else ""}
     user.env |= settings
     arguments = ["--site", site.host, *(f"--set={name}={value}" for name, value in settings.items())]
-    is_free = threading.Event()
-    site.pages = {"/": linking("/slow"), "/slow": lambda seen: is_free.wait(60) and "late"}
+    release = threading.Event()
+    site.pages = {"/": linking("/slow"), "/slow": lambda request: release.wait(60) and "late"}
     crawl = user.start("sitecrawler", "crawl", site.url())
     wait_until(lambda: site.hits["/slow"])
     with pytest.raises(SitecrawlerError, match="at work"):
         command.run(arguments)
     crawl.terminate()
     user.wait(crawl, status=1)
-    is_free.set()
+    release.set()
     command.run(arguments)
     assert "1 unfinished queue" in capsys.readouterr().out
     assert tables_in_use(DataFolder(user.data)) == set()

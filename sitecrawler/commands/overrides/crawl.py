@@ -55,13 +55,16 @@ class Command(crawl.Command):
 
     def _crawl(self, name: str, arguments: dict[str, Any]) -> int:
         """Run the named spider to its end, and return the exit status."""
+        # The import is late because Scrapy imports this module for every command.
+        from sitecrawler.compat import create_crawler
+
         process = self.crawler_process
         assert isinstance(process, AsyncCrawlerProcess)
         if name not in (names := process.spider_loader.list()):
             raise ConfigError(f'There is no spider "{name}". The spiders are: {", ".join(names)}.')
         # Scrapy makes a log record of every request and item, even when no handler will take it.
         logging.getLogger("scrapy").setLevel(process.settings["LOG_LEVEL"])
-        crawler = self._create_crawler(name)
+        crawler = create_crawler(self, name)
         task = process.crawl(crawler, **arguments)
         process.start()
         gc.freeze()  # The exit would otherwise spend time on freeing memory that the system reclaims anyway.

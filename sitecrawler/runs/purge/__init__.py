@@ -1,4 +1,7 @@
-"""Removes a site or a list from the store, the queues, the files and the index."""
+"""Removes a site or a list from the queues, the store, the files and the index, for `sitecrawler forget`.
+
+The steps are ordered so that a purge can be interrupted at any point, and finished by running it again.
+"""
 
 import shlex
 from collections import Counter
@@ -19,82 +22,78 @@ from sitecrawler.search.index import SearchIndex
 from sitecrawler.search.sync import check_index, sync_index
 from sitecrawler.store import pages
 from sitecrawler.store.database import Database, acquire_lock
-from sitecrawler.store.redis_connection import RedisConnection as Redis
-
-# MERGED forgetting.forget: Queues, records, files and index, in an order that may be cut short and begun again.
+from sitecrawler.store.redis_connection import RedisConnection
 
 
-def resolve_list(connection: Connection, subject: PurgeTarget, options: str) -> PurgeTarget:
-    """Return the subject with its site as stored. Raises ConfigError if it fits the lists of several sites.
+def purge(
+    database: Database,
+    index: SearchIndex,
+    redis: RedisConnection | None,
+    target: PurgeTarget,
+    notify: Callable[[str], None],
+) -> Counter[str]:
+    """Remove everything that is stored of the target, unless a run is working on it.
 
-    The error gives the command for each of them, followed by `options`.
+    Return the number of removed things by noun, such as "page" or "file". The count under "kept" is of the pages that
+    stay because another list or a crawl has them too. `notify` is called with any warning for the user.
     """
-    sites = subject.sites_with_the_list(connection)
+    check_index(database, index)  # A copy of a data folder must be refused before anything is removed.
+    list_ids, crawl_ids = database.read(target.find_affected_lists), database.read(target.find_affected_crawls)
+    busy_error = SitecrawlerError(f"A run is at work on {target}, so nothing was removed. Wait for it, or stop it.")
+    with ExitStack() as locks:
+        for name in list_ids | crawl_ids:
+            if not (lock := acquire_lock(database, name)):
+                raise busy_error
+            locks.callback(lock.release)
+        queues = AffectedRedisQueues(redis, database.identity, target, list_ids) if redis else None
+        if queues and queues.are_in_use():
+            raise busy_error
+        # The queues go first, since a queue that outlived its pages would treat them as already crawled.
+        removed = Counter({"unfinished queue": queues.drop() if queues else 0})
+        images_lock = acquire_lock(database, "pictures", wait=True)
+        assert images_lock is not None
+        locks.callback(images_lock.release)
+        removed += database.write(remove_records, target, crawl_ids, database.folder)
+        if not removed and not database.read(files.has_unfinished_purge, target):
+            raise ConfigError(f"Nothing is stored of {target}. {database.read(_suggest_target, target)}")
+        try:
+            removed["file"] = files.delete_leftovers(database, target, notify)
+            files.move_promoted_images(database)
+            # A killed run may have left a second file of one of the target's images.
+            database.write(storage.clean_up_files, database.folder)
+            locks.close()
+            sync_index(database, index, notify)
+        except StorageError as error:
+            raise StorageError(f"{error}\nThe records are removed. Run the same command again to finish.") from error
+    database.write(files.clear_leftovers, target)
+    return removed
+
+
+def resolve_list(connection: Connection, target: PurgeTarget, options: str) -> PurgeTarget:
+    """Return a list target with its site spelled as it is stored.
+
+    Raise ConfigError if several sites have such a list. The message gives a command for each, ending in `options`.
+    """
+    sites = target.find_list_sites(connection)
     if len(sites) > 1:
-        name = shlex.quote(subject.list_name or "")
+        name = shlex.quote(target.list_name or "")
         commands = "".join(
             f"\n  sitecrawler forget --list {name} --site {shlex.quote(site)}{options}" for site in sites
         )
         raise ConfigError(
-            f'{len(sites)} sites have a list "{subject.list_name}", so nothing was removed. Say which one:{commands}'
+            f'{len(sites)} sites have a list "{target.list_name}", so nothing was removed. Say which one:{commands}'
         )
-    return replace(subject, list_site=sites[0]) if subject.list_site and sites else subject
+    return replace(target, list_site=sites[0]) if target.list_site and sites else target
 
 
-def purge(
-    database: Database, index: SearchIndex, redis: Redis | None, subject: PurgeTarget, tell: Callable[[str], None]
-) -> Counter[str]:
-    """Returns how many of each kind were removed, and how many pages were "kept" for others."""
-    check_index(database, index)  # a copy of the folder is refused before anything is removed
-    its_lists, crawls = database.read(subject.lists_touched), database.read(subject.crawls_touched)
-    busy = SitecrawlerError(f"A run is at work on {subject}, so nothing was removed. Wait for it, or stop it.")
-    with ExitStack() as held:
-        for name in its_lists | crawls:
-            if not (lock := acquire_lock(database, name)):
-                raise busy
-            held.callback(lock.release)
-        queues = AffectedRedisQueues(redis, database.identity, subject, its_lists) if redis else None
-        if queues and queues.are_in_use():
-            raise busy
-        # First, since a queue that outlived its pages would take them for done.
-        removed = Counter({"unfinished queue": queues.drop() if queues else 0})
-        pictures = acquire_lock(database, "pictures", wait=True)
-        assert pictures is not None
-        held.callback(pictures.release)
-        removed += database.write(remove_records, subject, crawls, database.folder)
-        if not removed and not database.read(files.is_under_way, subject):
-            raise ConfigError(f"Nothing is stored of {subject}. {database.read(_advice, subject)}")
-        try:
-            removed["file"] = _remove_files(database, subject, tell)
-            files.move_promoted(database)
-            # A killed run may have left a second file of one of its pictures.
-            database.write(storage.clean_up_files, database.folder)
-            held.close()
-            sync_index(database, index, tell)
-        except StorageError as error:
-            raise StorageError(f"{error}\nThe records are removed. Run the same command again to finish.") from error
-    database.write(files.finish, subject)
-    return removed
-
-
-def _remove_files(database: Database, subject: PurgeTarget, tell: Callable[[str], None]) -> int:
-    folder, count = database.folder, 0
-    for path in sorted(database.read(files.unused, subject)):
-        if files.is_within(folder, path):
-            count += files.remove(folder, path)
-        else:
-            tell(f"{path} is left alone: it leads out of the files and pictures in {folder.path}.")
-    return count
-
-
-def _advice(connection: Connection, subject: PurgeTarget) -> str:
-    if subject.list_site and (sites := replace(subject, list_site=None).sites_with_the_list(connection)):
+def _suggest_target(connection: Connection, target: PurgeTarget) -> str:
+    """Return a hint at the stored site or list that the user may have meant."""
+    if target.list_site and (sites := replace(target, list_site=None).find_list_sites(connection)):
         return f"A list of that name is on: {', '.join(sites)}."
-    names = (
-        [site for site, _, _ in pages.count_by_site(connection)]
-        if subject.site
-        else list_queries.get_list_names(connection)
-    )
+    if target.site:
+        names, noun = [site for site, _, _ in pages.count_by_site(connection)], "sites"
+    else:
+        names, noun = list_queries.get_list_names(connection), "lists"
     if not names:
         return "See what there is with: sitecrawler status"
-    return suggest_name(subject.site or subject.list_name or "", names, "sites" if subject.site else "lists")
+    return suggest_name(target.site or target.list_name or "", names, noun)

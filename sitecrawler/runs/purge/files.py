@@ -1,6 +1,10 @@
-"""The files of what is forgotten. They are listed as their records go, so that a kill cannot strand them."""
+"""Deletes the files of a purged site or list, and replaces the best copies of images that the purge removes.
 
-from collections.abc import Iterable, Sequence
+The files are listed in the `leftovers` table by the transaction that removes their records, so that a kill cannot
+strand them.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -8,43 +12,103 @@ from sqlalchemy import Connection, delete, insert, select, update
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.exceptions import StorageError
 from sitecrawler.images import storage
-from sitecrawler.images.storage import get_similar_folder
 from sitecrawler.runs.purge.target import PurgeTarget
-from sitecrawler.store import files, schema
+from sitecrawler.store import files
 from sitecrawler.store.bulk import stream_rows
 from sitecrawler.store.database import Database
 from sitecrawler.store.schema import images, leftovers, list_rows, pages, pictures, similar_files
 
 
-def note(connection: Connection, subject: PurgeTarget, paths: Iterable[str]) -> None:
-    connection.execute(insert(leftovers), [{"subject": subject.key, "path": path} for path in (None, *paths)])
+def record_leftovers(connection: Connection, target: PurgeTarget, paths: Iterable[str]) -> None:
+    """Note the files to delete after the commit. An extra row without a path marks the purge as unfinished."""
+    connection.execute(insert(leftovers), [{"subject": target.key, "path": path} for path in (None, *paths)])
 
 
-def is_under_way(connection: Connection, subject: PurgeTarget) -> bool:
-    return bool(connection.scalar(select(leftovers.c.subject).where(leftovers.c.subject == subject.key).limit(1)))
+def has_unfinished_purge(connection: Connection, target: PurgeTarget) -> bool:
+    """Return True if an earlier purge has removed the target's records, but did not reach its end."""
+    return bool(connection.scalar(select(leftovers.c.subject).where(leftovers.c.subject == target.key).limit(1)))
 
 
-def unused(connection: Connection, subject: PurgeTarget) -> set[str]:
-    noted = select(leftovers.c.path).where(leftovers.c.subject == subject.key, leftovers.c.path.is_not(None))
-    if paths := set(connection.scalars(noted)):
-        for column in (pictures.c.path, similar_files.c.path, list_rows.c.path):
-            paths.difference_update(
-                path for (path,) in stream_rows(connection, select(column).where(column.is_not(None)))
-            )
-        attached = stream_rows(connection, select(pages.c.files).where(pages.c.files != []))
-        paths.difference_update(file["path"] for (each,) in attached for file in each)
+def delete_leftovers(database: Database, target: PurgeTarget, notify: Callable[[str], None]) -> int:
+    """Delete the noted files that no record uses any more, and return their number."""
+    folder, count = database.folder, 0
+    for path in sorted(database.read(_find_unused_leftovers, target)):
+        if not _is_in_own_folders(folder, path):
+            notify(f"{path} is left alone: it leads out of the files and pictures in {folder.path}.")
+        elif _delete_file(folder, path):
+            count += 1
+    return count
+
+
+def clear_leftovers(connection: Connection, target: PurgeTarget) -> None:
+    """Drop the list of the target's leftover files, which marks its purge as finished."""
+    connection.execute(delete(leftovers).where(leftovers.c.subject == target.key))
+
+
+def replace_orphaned_best_copies(connection: Connection, folder: DataFolder, ids: Sequence[int]) -> set[str]:
+    """Remove those of these best copies whose exact pixels no remaining URL has, and return their files' paths.
+
+    The best of its similar files is promoted in place of each. The promoted file stays in `similar/` until
+    `move_promoted_images` runs, so that a kill leaves no record without its file or pointing at the purged one.
+    If there is no similar file, the URLs that used the best copy are removed, so that a later run fetches them again.
+    """
+    has_url = select(images).where(images.c.own_sha256 == pictures.c.sha256).exists()
+    orphan_ids = connection.scalars(select(pictures.c.id).where(pictures.c.id.in_(ids), ~has_url)).all()
+    paths = set()
+    for orphan in storage.load_best(connection, orphan_ids):
+        paths.add(orphan.path)
+        similar = storage.find_similar_to_best(connection, orphan.id)
+        on_disk = [file for file in similar if (folder.path / file.path).exists()]
+        if best := max(on_disk, key=lambda file: file.info.quality, default=None):
+            storage.remove_similar(connection, best.info.sha256)
+            new_id = storage.add_best(connection, best.info, best.path)
+            storage.regroup(connection, orphan.info.sha256, new_id, best.info.sha256)
+        else:
+            for table in (images, similar_files):
+                connection.execute(delete(table).where(table.c.picture_id == orphan.id))
+            storage.remove_best(connection, [orphan.id])
     return paths
 
 
-def is_within(folder: DataFolder, path: str) -> bool:
-    """Not if a link on its way leads out of the data folder, or to anything there but files and pictures."""
-    place = (folder.path / path).parent.resolve()
-    ours = folder.files, folder.images, get_similar_folder(folder)
-    return any(place.is_relative_to(folder.path.resolve() / own.name) for own in ours)
+def move_promoted_images(database: Database) -> None:
+    """Copy the best copies that are still in `similar/` to `images/`, and mark the old files for cleanup."""
+    folder = database.folder
+    is_misplaced = pictures.c.path.startswith(f"{storage.get_similar_folder(folder).name}/")
+    for (best_id,) in database.fetch_all(select(pictures.c.id).where(is_misplaced)):
+        (best,) = database.read(storage.load_best, [best_id])
+        if (folder.path / best.path).exists():
+            path = storage.build_path(folder, best.info, is_best=True)
+            database.write(storage.mark_for_cleanup, [path])
+            storage.write_file(folder, path, files.load(folder, best.path))
+            database.write(_record_move, best.path, path, best_id)
 
 
-def remove(folder: DataFolder, path: str) -> bool:
-    """Returns whether it was there."""
+def _record_move(connection: Connection, old_path: str, new_path: str, best_id: int) -> None:
+    connection.execute(update(pictures).where(pictures.c.id == best_id).values(path=new_path))
+    storage.unmark_for_cleanup(connection, new_path)
+    storage.mark_for_cleanup(connection, [old_path])
+
+
+def _find_unused_leftovers(connection: Connection, target: PurgeTarget) -> set[str]:
+    noted = select(leftovers.c.path).where(leftovers.c.subject == target.key, leftovers.c.path.is_not(None))
+    if paths := set(connection.scalars(noted)):
+        for column in (pictures.c.path, similar_files.c.path, list_rows.c.path):
+            in_use = stream_rows(connection, select(column).where(column.is_not(None)))
+            paths.difference_update(path for (path,) in in_use)
+        attached = stream_rows(connection, select(pages.c.files).where(pages.c.files != []))
+        paths.difference_update(file["path"] for (page_files,) in attached for file in page_files)
+    return paths
+
+
+def _is_in_own_folders(folder: DataFolder, path: str) -> bool:
+    """Return True if the path, with its symlinks resolved, is in the data folder's files/, images/ or similar/."""
+    parent = (folder.path / path).parent.resolve()
+    subfolders = folder.files, folder.images, storage.get_similar_folder(folder)
+    return any(parent.is_relative_to(folder.path.resolve() / subfolder.name) for subfolder in subfolders)
+
+
+def _delete_file(folder: DataFolder, path: str) -> bool:
+    """Delete a file and any subfolders that this leaves empty. Return False if the file did not exist."""
     file = folder.path / path
     try:
         file.unlink()
@@ -52,61 +116,7 @@ def remove(folder: DataFolder, path: str) -> bool:
         return False
     except OSError as error:
         raise StorageError(f"Cannot remove {file}: {error.strerror}.") from error
-    with suppress(OSError):  # unless they are empty
+    with suppress(OSError):  # The first folder that is not empty ends the loop.
         for parent in file.relative_to(folder.path).parents[:-2]:
             (folder.path / parent).rmdir()
     return True
-
-
-def finish(connection: Connection, subject: PurgeTarget) -> None:
-    connection.execute(delete(leftovers).where(leftovers.c.subject == subject.key))
-
-
-# MERGED forgetting.best_copies: Replaces a best copy that only forgotten URLs had, while other URLs still lead to it.
-#
-# The replacement is recorded where it lies, in `similar/`, in the transaction that removes the records. It is moved to
-# `images/` afterwards. So a kill leaves no record without its file, and none that leads to the forgotten one.
-
-
-def remove_unowned(connection: Connection, folder: DataFolder, ids: Sequence[int]) -> set[str]:
-    """Remove those of these best copies whose pixels no URL has, and return the paths of the files to delete.
-
-    The best of its similar files takes the place of each. If there is none, the URLs that led to it are removed
-    too, so that the next run that meets them fetches them again.
-    """
-    is_owned = select(images).where(images.c.own_sha256 == schema.pictures.c.sha256).exists()
-    unowned = connection.scalars(select(schema.pictures.c.id).where(schema.pictures.c.id.in_(ids), ~is_owned)).all()
-    paths = set()
-    for old in storage.load_best(connection, unowned):
-        paths.add(old.path)
-        present = [
-            each for each in storage.find_similar_to_best(connection, old.id) if (folder.path / each.path).exists()
-        ]
-        if best := max(present, key=lambda each: each.info.quality, default=None):
-            storage.remove_similar(connection, best.info.sha256)
-            new_id = storage.add_best(connection, best.info, best.path)
-            storage.regroup(connection, old.info.sha256, new_id, best.info.sha256)
-        else:
-            for table in (images, schema.similar_files):
-                connection.execute(delete(table).where(table.c.picture_id == old.id))
-            storage.remove_best(connection, [old.id])
-    return paths
-
-
-def move_promoted(database: Database) -> None:
-    """Copy the best copies that still lie in `similar/` to `images/`, and leave the old files to the next sweep."""
-    folder = database.folder
-    is_misplaced = schema.pictures.c.path.startswith(f"{storage.get_similar_folder(folder).name}/")
-    for (id_,) in database.fetch_all(select(schema.pictures.c.id).where(is_misplaced)):
-        (kept,) = database.read(storage.load_best, [id_])
-        if (folder.path / kept.path).exists():
-            path = storage.build_path(folder, kept.info, is_best=True)
-            database.write(storage.mark_for_cleanup, [path])
-            storage.write_file(folder, path, files.load(folder, kept.path))
-            database.write(_record_move, kept.path, path, id_)
-
-
-def _record_move(connection: Connection, old_path: str, path: str, picture_id: int) -> None:
-    connection.execute(update(schema.pictures).where(schema.pictures.c.id == picture_id).values(path=path))
-    storage.unmark_for_cleanup(connection, path)
-    storage.mark_for_cleanup(connection, [old_path])

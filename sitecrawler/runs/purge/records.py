@@ -1,4 +1,4 @@
-"""Removes a subject's records, all in one transaction."""
+"""Removes the database records of a purged site or list, all in one transaction."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -7,7 +7,7 @@ from itertools import product
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, select, update
 
-from sitecrawler.alerts import outbox as webhook
+from sitecrawler.alerts import outbox as webhook_outbox
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.extract.urls import get_host
 from sitecrawler.lists.checkpoint import Checkpoint
@@ -37,112 +37,123 @@ from sitecrawler.store.schema import (
 
 
 def remove_records(
-    connection: Connection, subject: PurgeTarget, crawls: Collection[str], folder: DataFolder
+    connection: Connection, target: PurgeTarget, crawl_ids: Collection[str], folder: DataFolder
 ) -> Counter[str]:
-    """Returns how many of each kind. The queues of `crawls` go too, and the files are left to `files.remove`."""
-    removal = _Removal(connection, subject)
-    removal.remove_failures()
-    removal.remove_crawls(crawls)
-    listed = removal.remove_lists()
-    removal.part_with_pages(listed)
-    removal.remove_images(folder)
-    if removal.has_found_any:
-        files.note(connection, subject, removal.paths)
-    return removal.counts
+    """Remove the target's records and the queues of these crawls, and return the number removed by noun.
+
+    No file is deleted. The files that the records used are noted as leftovers, to be deleted after the commit.
+    """
+    remover = _RecordRemover(connection, target)
+    remover.remove_failures()
+    remover.remove_crawls(crawl_ids)
+    row_keys = remover.remove_lists()
+    remover.remove_pages(row_keys)
+    remover.remove_images(folder)
+    if remover.has_found_any:
+        files.record_leftovers(connection, target, remover.file_paths)
+    return remover.counts
 
 
-class _Removal:
-    def __init__(self, connection: Connection, subject: PurgeTarget) -> None:
+class _RecordRemover:
+    """Deletes the target's records table by table, counting them and collecting the files that they used."""
+
+    def __init__(self, connection: Connection, target: PurgeTarget) -> None:
         self._connection = connection
-        self._subject = subject
+        self._target = target
         self.counts = Counter[str]()
         self.has_found_any = False
-        # What the removed records used. Others may use it too.
-        self.paths: set[str] = set()
-        self._images: set[str] = set()
+        # The files that the removed records used. Other records may still use some of them.
+        self.file_paths: set[str] = set()
+        self._image_keys: set[str] = set()
 
     def remove_failures(self) -> None:
-        """Those of what the site's pages led to as well, such as pictures elsewhere."""
-        subject = self._subject
-        is_of_its_lists = failures.c.crawl.in_(select(lists.c.crawl).where(subject.its_lists))
-        is_listed_elsewhere = failures.c.key.in_(select(list_rows.c.key).where(~subject.its_rows))
-        self._delete(failures, subject.is_in(failures.c.site) | (is_of_its_lists & ~is_listed_elsewhere), "failure")
-        referred = select(failures.c.key, failures.c.referrer).where(failures.c.referrer.contains("://"))
-        found = self._connection.execute(referred.where(~is_listed_elsewhere))
-        for batch in batched([key for key, referrer in found if subject.has_host(get_host(referrer))]):
+        """Remove the target's failures, including those of URLs on other sites that its pages refer to."""
+        target = self._target
+        is_of_removed_list = failures.c.crawl.in_(select(lists.c.crawl).where(target.list_filter))
+        is_listed_elsewhere = failures.c.key.in_(select(list_rows.c.key).where(~target.row_filter))
+        self._delete(
+            failures, target.site_filter(failures.c.site) | (is_of_removed_list & ~is_listed_elsewhere), "failure"
+        )
+        with_referrer = select(failures.c.key, failures.c.referrer).where(failures.c.referrer.contains("://"))
+        found = self._connection.execute(with_referrer.where(~is_listed_elsewhere))
+        for batch in batched([key for key, referrer in found if target.matches_host(get_host(referrer))]):
             self._delete(failures, failures.c.key.in_(batch), "failure")
 
-    def remove_crawls(self, crawls: Collection[str]) -> None:
-        for crawl in crawls:
+    def remove_crawls(self, crawl_ids: Collection[str]) -> None:
+        for crawl in crawl_ids:
             self.counts["unfinished queue"] += bool(self._delete(tasks, tasks.c.crawl == crawl))
-        for crawl in self._subject.crawls_begun(self._connection):
+        for crawl in self._target.find_started_crawls(self._connection):
             self._delete(runs, runs.c.crawl == crawl, "run")
-        self._delete(outlinks, self._subject.is_in(outlinks.c.site))
-        self._delete(suspects, self._subject.is_in(suspects.c.site))
+        self._delete(outlinks, self._target.site_filter(outlinks.c.site))
+        self._delete(suspects, self._target.site_filter(suspects.c.site))
 
     def remove_lists(self) -> set[str]:
-        """Returns the keys of their rows."""
-        connection, subject = self._connection, self._subject
-        rows = connection.execute(select(list_rows.c.key, list_rows.c.path).where(subject.its_rows)).all()
-        self.paths |= {path for _, path in rows if path}
-        for site in connection.scalars(select(lists.c.site).distinct().where(subject.is_in(lists.c.site))).all():
+        """Remove the target's lists, its rows and their unsent webhook items. Return the keys of the removed rows."""
+        connection, target = self._connection, self._target
+        rows = connection.execute(select(list_rows.c.key, list_rows.c.path).where(target.row_filter)).all()
+        self.file_paths |= {path for _, path in rows if path}
+        for site in connection.scalars(select(lists.c.site).distinct().where(target.site_filter(lists.c.site))).all():
             for scheme, prefix in product(("http", "https"), ("", "www.")):
                 robots_cache.remove(connection, f"{scheme}://{prefix}{site}/robots.txt")
-        # A list that stays but loses rows is no longer whole, and has to be walked as if for the first time.
-        for crawl in subject.lists_touched(connection):
+        # A list that stays but loses rows has its checkpoint reset, so that its next pass reads every page.
+        for crawl in target.find_affected_lists(connection):
             self._delete(baselines, baselines.c.list_id.in_(select(lists.c.id).where(lists.c.crawl == crawl)))
             connection.execute(update(lists).where(lists.c.crawl == crawl).values(asdict(Checkpoint())))
-        waiting = webhook.count_pending(connection)
-        self._delete(announcements, announcements.c.row_id.in_(select(list_rows.c.id).where(subject.its_rows)))
-        self.counts["waiting webhook item"] = waiting - webhook.count_pending(connection)
-        self._delete(list_rows, subject.its_rows, "list row")
-        self._delete(private_sites, subject.is_in(private_sites.c.site))
-        self._delete(lists, subject.its_lists, "list")
+        pending = webhook_outbox.count_pending(connection)
+        self._delete(announcements, announcements.c.row_id.in_(select(list_rows.c.id).where(target.row_filter)))
+        self.counts["waiting webhook item"] = pending - webhook_outbox.count_pending(connection)
+        self._delete(list_rows, target.row_filter, "list row")
+        self._delete(private_sites, target.site_filter(private_sites.c.site))
+        self._delete(lists, target.list_filter, "list")
         return {key for key, _ in rows}
 
-    def part_with_pages(self, listed: set[str]) -> None:
+    def remove_pages(self, row_keys: set[str]) -> None:
+        """Remove the target site's pages, and those pages of removed rows that no other list or crawl has."""
         connection = self._connection
-        doomed = set(connection.scalars(select(pages.c.key).where(self._subject.is_in(pages.c.site))))
-        crawls = connection.scalars(select(runs.c.crawl).distinct()).all()
-        doomed |= {key for key in listed - doomed if not self._keep_for_others(key, crawls)}
-        for batch in batched(doomed):
+        page_keys = set(connection.scalars(select(pages.c.key).where(self._target.site_filter(pages.c.site))))
+        crawl_ids = connection.scalars(select(runs.c.crawl).distinct()).all()
+        page_keys |= {key for key in row_keys - page_keys if not self._reassign_page(key, crawl_ids)}
+        for batch in batched(page_keys):
             attached = connection.scalars(select(pages.c.files).where(pages.c.key.in_(batch)))
-            self.paths |= {file["path"] for each in attached for file in each}
+            self.file_paths |= {file["path"] for page_files in attached for file in page_files}
             shown = select(page_images.c.image_key).where(page_images.c.page_key.in_(batch))
-            self._images.update(connection.scalars(shown))
-        self.counts["page"] = remove_pages(connection, doomed)
-        self.has_found_any |= bool(doomed)
+            self._image_keys.update(connection.scalars(shown))
+        self.counts["page"] = remove_pages(connection, page_keys)
+        self.has_found_any |= bool(page_keys)
 
     def remove_images(self, folder: DataFolder) -> None:
-        connection, picture_ids = self._connection, set[int]()
-        self._images.update(connection.scalars(select(images.c.key).where(self._subject.is_in(images.c.site))))
+        """Remove the image URLs of the target and its pages, except those that a remaining page still shows."""
+        connection, best_ids = self._connection, set[int]()
+        self._image_keys.update(connection.scalars(select(images.c.key).where(self._target.site_filter(images.c.site))))
         shown = select(page_images).join(pages, pages.c.key == page_images.c.page_key)
         is_shown = shown.where(page_images.c.image_key == images.c.key).exists()
-        for batch in batched(self._images):
+        for batch in batched(self._image_keys):
             query = select(images.c.key, images.c.picture_id).where(images.c.key.in_(batch), ~is_shown)
-            unshown = connection.execute(query).all()
-            picture_ids |= {id_ for _, id_ in unshown if id_}
-            self._delete(images, images.c.key.in_([key for key, _ in unshown]), "image URL")
+            orphans = connection.execute(query).all()
+            best_ids |= {best_id for _, best_id in orphans if best_id}
+            self._delete(images, images.c.key.in_([key for key, _ in orphans]), "image URL")
         is_owned = select(images).where(images.c.own_sha256 == similar_files.c.sha256).exists()
-        for ids in batched(picture_ids):
+        for ids in batched(best_ids):
             is_unowned = similar_files.c.picture_id.in_(ids) & ~is_owned
-            self.paths.update(filter(None, connection.scalars(select(similar_files.c.path).where(is_unowned))))
+            self.file_paths.update(filter(None, connection.scalars(select(similar_files.c.path).where(is_unowned))))
             self._delete(similar_files, is_unowned)
-            self.paths |= files.remove_unowned(connection, folder, ids)
+            self.file_paths |= files.replace_orphaned_best_copies(connection, folder, ids)
 
-    def _keep_for_others(self, key: str, crawls: Collection[str]) -> bool:
-        """Returns whether another list or a crawl has the page, which then passes to it."""
-        connection, is_it = self._connection, pages.c.key == key
-        if not (page := connection.execute(select(*pages.c["url", "list", "files"]).where(is_it)).first()):
+    def _reassign_page(self, key: str, crawl_ids: Collection[str]) -> bool:
+        """Hand the page over to another list or a crawl that has it too. Return False if there is none."""
+        connection, is_this_page = self._connection, pages.c.key == key
+        if not (page := connection.execute(select(*pages.c["url", "list", "files"]).where(is_this_page)).first()):
             return False
         others = select(lists.c.name).join_from(list_rows, lists, list_rows.c.list_id == lists.c.id)
         if names := connection.scalars(others.where(list_rows.c.key == key).order_by(list_rows.c.id)).all():
-            connection.execute(update(pages).where(is_it).values(list=page.list if page.list in names else names[0]))
-        elif was_crawled(connection, crawls, page.url):
-            connection.execute(update(pages).where(is_it).values(list=None, fields={}, files=[]))
-            # Its text is still the list's, which a 304 would leave for ever.
+            connection.execute(
+                update(pages).where(is_this_page).values(list=page.list if page.list in names else names[0])
+            )
+        elif was_crawled(connection, crawl_ids, page.url):
+            connection.execute(update(pages).where(is_this_page).values(list=None, fields={}, files=[]))
+            # The text is still the one that the list extracted. Dropping the validators keeps a 304 from preserving it.
             connection.execute(delete(versions).where(versions.c.key == key))
-            self.paths |= {file["path"] for file in page.files}
+            self.file_paths |= {file["path"] for file in page.files}
         else:
             return False
         outbox.add(connection, [page.url])
@@ -151,6 +162,7 @@ class _Removal:
         return True
 
     def _delete(self, table: Table, condition: ColumnElement[bool], kind: str | None = None) -> int:
+        """Delete the matching rows and return their number, which is also counted under the noun `kind` if given."""
         count = self._connection.execute(delete(table).where(condition)).rowcount
         self.has_found_any |= bool(count)
         if kind:

@@ -1,4 +1,4 @@
-"""What is to be forgotten, and which lists and crawls that touches."""
+"""Describes the site or list to purge, and finds the lists, crawls and Redis queues that the purge affects."""
 
 import json
 from collections.abc import Collection
@@ -16,11 +16,11 @@ from sitecrawler.store.shared_queue import CRAWLS_KEY, QueueKeys, has_live_worke
 
 @dataclass(frozen=True, slots=True)
 class PurgeTarget:
-    """A whole site, or a list."""
+    """Identifies what to purge: a whole site if `site` is set, and otherwise one list."""
 
     site: str | None = None
     list_name: str | None = None
-    # The site of that list. It is needed only where several sites have a list of that name.
+    # The site of the list. It is needed only if several sites have a list of that name.
     list_site: str | None = None
 
     def __str__(self) -> str:
@@ -30,83 +30,92 @@ class PurgeTarget:
 
     @property
     def key(self) -> str:
-        """The name under which unfinished work is noted. A second try finds it with or without `--site`."""
+        """Return the key under which an unfinished purge is stored. It is the same with or without `list_site`."""
         return str(replace(self, list_site=None))
 
-    def sites_with_the_list(self, connection: Connection) -> list[str]:
-        """Return the sites whose list may be meant. A site without a port stands for any, unless it has the list."""
+    def find_list_sites(self, connection: Connection) -> list[str]:
+        """Return the sites that have a list of this name and match `list_site`.
+
+        A `list_site` without a port matches any port, unless the site without a port has such a list itself.
+        """
         query = select(lists.c.site).where(lists.c.name == self.list_name, matches_site(lists.c.site, self.list_site))
         sites = sorted(connection.scalars(query))
         return [site for site in sites if site == self.list_site] or sites
 
-    def has_host(self, host: str) -> bool:
+    def matches_host(self, host: str) -> bool:
+        """Return True if the host belongs to the target site. It is always False if the target is a list."""
         name = host.removeprefix("www.")
         return bool(self.site) and (name == self.site or name.startswith(f"{self.site}:"))
 
-    def has_a_start_in(self, start: str) -> bool:
-        return any(self.has_host(get_host(url)) for url in start.split() if "://" in url)
+    def matches_start_urls(self, start: str) -> bool:
+        """Return True if any of these space-separated start URLs is on the target site."""
+        return any(self.matches_host(get_host(url)) for url in start.split() if "://" in url)
 
-    def is_in(self, site: ColumnElement[str]) -> ColumnElement[bool]:
-        return matches_site(site, self.site) if self.site else false()
+    def site_filter(self, column: ColumnElement[str]) -> ColumnElement[bool]:
+        """Return the SQL condition that a site column holds the target site. It is false if the target is a list."""
+        return matches_site(column, self.site) if self.site else false()
 
     @property
-    def its_lists(self) -> ColumnElement[bool]:
+    def list_filter(self) -> ColumnElement[bool]:
+        """Return the SQL condition for the lists to remove: the target list, or all lists of the target site."""
         if self.site:
             return matches_site(lists.c.site, self.site)
         is_named = lists.c.name == self.list_name
         return is_named & (lists.c.site == self.list_site) if self.list_site else is_named
 
     @property
-    def its_rows(self) -> ColumnElement[bool]:
-        """Those of its lists, and those that lead to it from others."""
-        return list_rows.c.list_id.in_(select(lists.c.id).where(self.its_lists)) | self.is_in(list_rows.c.site)
+    def row_filter(self) -> ColumnElement[bool]:
+        """Return the SQL condition for the rows to remove: those of removed lists, and any that link to the site."""
+        return list_rows.c.list_id.in_(select(lists.c.id).where(self.list_filter)) | self.site_filter(list_rows.c.site)
 
-    def lists_touched(self, connection: Connection) -> set[str]:
-        leads_to_it = lists.c.id.in_(select(list_rows.c.list_id).where(self.is_in(list_rows.c.site)))
-        return set(connection.scalars(select(lists.c.crawl).where(self.its_lists | leads_to_it)))
+    def find_affected_lists(self, connection: Connection) -> set[str]:
+        """Return the ids of the lists that the purge removes, or removes rows from."""
+        links_to_target = lists.c.id.in_(select(list_rows.c.list_id).where(self.site_filter(list_rows.c.site)))
+        return set(connection.scalars(select(lists.c.crawl).where(self.list_filter | links_to_target)))
 
-    def crawls_begun(self, connection: Connection) -> set[str]:
+    def find_started_crawls(self, connection: Connection) -> set[str]:
+        """Return the ids of the crawls that have a start URL on the target site."""
         starts = connection.execute(select(runs.c.crawl, runs.c.start).distinct())
-        return {crawl for crawl, start in starts if self.has_a_start_in(start)}
+        return {crawl for crawl, start in starts if self.matches_start_urls(start)}
 
-    def crawls_touched(self, connection: Connection) -> set[str]:
-        """A crawl may have come to the site from another. One that only takes pictures from it does not count."""
+    def find_affected_crawls(self, connection: Connection) -> set[str]:
+        """Return the ids of the crawls that start on the target site or have queued its pages. Images do not count."""
         queued = connection.execute(select(tasks.c.crawl, tasks.c.host).distinct().where(tasks.c.depth >= 0))
-        return {crawl for crawl, host in queued if self.has_host(host)} | self.crawls_begun(connection)
-
-
-# MERGED forgetting.shared_queues: The queues in Redis that have work on what is to be forgotten.
+        return {crawl for crawl, host in queued if self.matches_host(host)} | self.find_started_crawls(connection)
 
 
 class AffectedRedisQueues:
-    def __init__(self, redis: RedisConnection, store: str, subject: PurgeTarget, lists: Collection[str]) -> None:
+    """Finds the shared queues in Redis that hold work on the purge target, and drops them."""
+
+    def __init__(self, redis: RedisConnection, store_id: str, target: PurgeTarget, list_ids: Collection[str]) -> None:
         self._redis = redis
         self._client = redis.client
-        self._subject = subject
-        self._lists = lists
-        crawls = list_shared_crawls(redis, store)
-        self._found = redis.call(lambda: self._find(crawls))
+        self._target = target
+        self._list_ids = list_ids
+        crawls = list_shared_crawls(redis, store_id)
+        self._queues = redis.call(lambda: self._find_affected(crawls))
 
     def are_in_use(self) -> bool:
-        return self._redis.call(lambda: any(has_live_worker(self._client, keys) for keys in self._found.values()))
+        """Return True if a live worker is attached to any of the queues."""
+        return self._redis.call(lambda: any(has_live_worker(self._client, keys) for keys in self._queues.values()))
 
     def drop(self) -> int:
-        """Returns how many there were."""
-        together = self._client.pipeline()
-        for crawl, keys in self._found.items():
-            together.hdel(CRAWLS_KEY, crawl).unlink(*keys)
-        self._redis.call(together.execute)
-        return len(self._found)
+        """Delete the queues, and return their number."""
+        pipeline = self._client.pipeline()
+        for crawl, keys in self._queues.items():
+            pipeline.hdel(CRAWLS_KEY, crawl).unlink(*keys)
+        self._redis.call(pipeline.execute)
+        return len(self._queues)
 
-    def _find(self, crawls: dict[str, dict[str, Any]]) -> dict[str, QueueKeys]:
-        every = {crawl: QueueKeys.for_crawl(crawl, self._client.hget(CRAWLS_KEY, crawl)) for crawl in crawls}
-        return {crawl: keys for crawl, keys in every.items() if self._is_touched(keys, crawls[crawl]["title"])}
+    def _find_affected(self, crawls: dict[str, dict[str, Any]]) -> dict[str, QueueKeys]:
+        keys_by_crawl = {crawl: QueueKeys.for_crawl(crawl, self._client.hget(CRAWLS_KEY, crawl)) for crawl in crawls}
+        return {crawl: keys for crawl, keys in keys_by_crawl.items() if self._is_affected(keys, crawls[crawl]["title"])}
 
-    def _is_touched(self, keys: QueueKeys, title: str) -> bool:
-        if any(self._client.hexists(keys.entries, get_lease_key(each)) for each in self._lists):
+    def _is_affected(self, keys: QueueKeys, title: str) -> bool:
+        if any(self._client.hexists(keys.entries, get_lease_key(list_id)) for list_id in self._list_ids):
             return True
-        if not self._subject.site:
+        if not self._target.site:
             return False
         entries = (json.loads(text) for _, text in self._client.hscan_iter(keys.entries, count=1000))
         hosts = (entry["lane"] for entry in entries if entry["depth"] >= 0)
-        return self._subject.has_a_start_in(title) or any(map(self._subject.has_host, hosts))
+        return self._target.matches_start_urls(title) or any(map(self._target.matches_host, hosts))
