@@ -51,7 +51,7 @@ def run(arguments: list[str]) -> None:
 
 
 def _parse_whole_site(text: str) -> str:
-    """Parse a `--site` value. A URL with a path is refused, since its author does not mean to lose the whole site."""
+    """Parse a `--site` value. A URL with a path is refused, as the user probably meant less than the whole site."""
     if (url := parse_typed_url(text)) and strip_origin(url):
         raise ArgumentTypeError(f"only a whole site can be removed. To do that, give {filters.parse_site(text)}")
     return filters.parse_site(text)

@@ -135,7 +135,7 @@ def _describe_stored_pages(report: CrawlReport) -> Iterator[str]:
     if report.changes.total():
         yield ", ".join(f"{report.changes[change]:,} {change}" for change in PageChange)
     if report.stored and stats.near_duplicates:
-        yield f"{pluralize(stats.near_duplicates, 'page')} left out of search, as a copy of another"
+        yield f"{pluralize(stats.near_duplicates, 'page')} left out of search, as a near-duplicate of another"
     if stats.redirected:
         yield f"{pluralize(stats.redirected, 'URL')} redirected; a page is stored under its final URL"
 

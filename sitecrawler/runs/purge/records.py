@@ -71,17 +71,18 @@ class _RecordRemover:
         target = self._target
         is_of_removed_list = failures.c.crawl.in_(select(lists.c.crawl).where(target.list_filter))
         is_listed_elsewhere = failures.c.key.in_(select(list_rows.c.key).where(~target.row_filter))
-        self._delete(
-            failures, target.site_filter(failures.c.site) | (is_of_removed_list & ~is_listed_elsewhere), "failure"
-        )
+        is_on_site = target.site_filter(failures.c.site)
+        self._delete(failures, is_on_site | (is_of_removed_list & ~is_listed_elsewhere), "failure")
         with_referrer = select(failures.c.key, failures.c.referrer).where(failures.c.referrer.contains("://"))
-        found = self._connection.execute(with_referrer.where(~is_listed_elsewhere))
-        for batch in batched([key for key, referrer in found if target.matches_host(get_host(referrer))]):
+        referred = self._connection.execute(with_referrer.where(~is_listed_elsewhere))
+        for batch in batched([key for key, referrer in referred if target.matches_host(get_host(referrer))]):
             self._delete(failures, failures.c.key.in_(batch), "failure")
 
     def remove_crawls(self, crawl_ids: Collection[str]) -> None:
+        """Remove these crawls' queues, and the target site's runs, stored links and held-back pages."""
         for crawl in crawl_ids:
-            self.counts["unfinished queue"] += bool(self._delete(tasks, tasks.c.crawl == crawl))
+            if self._delete(tasks, tasks.c.crawl == crawl):
+                self.counts["unfinished queue"] += 1
         for crawl in self._target.find_started_crawls(self._connection):
             self._delete(runs, runs.c.crawl == crawl, "run")
         self._delete(outlinks, self._target.site_filter(outlinks.c.site))
@@ -132,11 +133,11 @@ class _RecordRemover:
             orphans = connection.execute(query).all()
             best_ids |= {best_id for _, best_id in orphans if best_id}
             self._delete(images, images.c.key.in_([key for key, _ in orphans]), "image URL")
-        is_owned = select(images).where(images.c.own_sha256 == similar_files.c.sha256).exists()
+        has_url = select(images).where(images.c.own_sha256 == similar_files.c.sha256).exists()
         for ids in batched(best_ids):
-            is_unowned = similar_files.c.picture_id.in_(ids) & ~is_owned
-            self.file_paths.update(filter(None, connection.scalars(select(similar_files.c.path).where(is_unowned))))
-            self._delete(similar_files, is_unowned)
+            is_orphaned = similar_files.c.picture_id.in_(ids) & ~has_url
+            self.file_paths.update(filter(None, connection.scalars(select(similar_files.c.path).where(is_orphaned))))
+            self._delete(similar_files, is_orphaned)
             self.file_paths |= files.replace_orphaned_best_copies(connection, folder, ids)
 
     def _reassign_page(self, key: str, crawl_ids: Collection[str]) -> bool:
@@ -146,9 +147,8 @@ class _RecordRemover:
             return False
         others = select(lists.c.name).join_from(list_rows, lists, list_rows.c.list_id == lists.c.id)
         if names := connection.scalars(others.where(list_rows.c.key == key).order_by(list_rows.c.id)).all():
-            connection.execute(
-                update(pages).where(is_this_page).values(list=page.list if page.list in names else names[0])
-            )
+            name = page.list if page.list in names else names[0]
+            connection.execute(update(pages).where(is_this_page).values(list=name))
         elif was_crawled(connection, crawl_ids, page.url):
             connection.execute(update(pages).where(is_this_page).values(list=None, fields={}, files=[]))
             # The text is still the one that the list extracted. Dropping the validators keeps a 304 from preserving it.

@@ -112,6 +112,7 @@ class AffectedRedisQueues:
         return {crawl: keys for crawl, keys in keys_by_crawl.items() if self._is_affected(keys, crawls[crawl]["title"])}
 
     def _is_affected(self, keys: QueueKeys, title: str) -> bool:
+        """Return True if a queue holds an affected list, or starts on the target site, or has queued its pages."""
         if any(self._client.hexists(keys.entries, get_lease_key(list_id)) for list_id in self._list_ids):
             return True
         if not self._target.site:
