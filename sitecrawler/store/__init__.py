@@ -1,1 +1,1 @@
-"""The truth about what was crawled, in SQL. Any index can be rebuilt from it."""
+"""Stores everything that was crawled, in SQLite, PostgreSQL or MySQL. Any search index can be rebuilt from it."""

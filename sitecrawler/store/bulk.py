@@ -1,4 +1,4 @@
-"""Databases limit how many values one statement may name."""
+"""Reads and writes many rows at a time: in batches, as a stream, or as an upsert in any of the three SQL dialects."""
 
 import importlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,34 +10,27 @@ from sqlalchemy import ColumnElement, Connection, Insert, Row, Select, Table, ca
 
 Value = TypeVar("Value")
 
-_AT_ONCE = 500
 
-
-def batched(values: Iterable[Value], size: int = _AT_ONCE) -> Iterator[list[Value]]:
-    rest = iter(values)
-    while batch := list(islice(rest, size)):
+def batched(values: Iterable[Value], size: int = 500) -> Iterator[list[Value]]:
+    """Split `values` into lists of at most `size`, because databases limit the parameters of one statement."""
+    remaining = iter(values)
+    while batch := list(islice(remaining, size)):
         yield batch
-
-
-# MERGED store.streams: Reads a result that may be larger than memory.
 
 
 def stream_rows(
     connection: Connection, query: Select[*tuple[Any, ...]], buffer_size: int = 1000
 ) -> Iterator[Row[*tuple[Any, ...]]]:
-    """Until its end, the connection can be asked nothing else."""
+    """Yield a query's rows without loading them all. The connection can run nothing else until the last is read."""
     yield from connection.execute(query.execution_options(stream_results=True, max_row_buffer=buffer_size))
-
-
-# MERGED store.upserts: Inserts that change the row which is there already. Each database spells them in its own way.
 
 
 def upsert(
     connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], preserve: tuple[str, ...] = ()
 ) -> None:
-    """Insert each row, or overwrite the one with its `key`, except for the columns to `keep`."""
+    """Insert each row, or overwrite the stored row that has the same `key`, except for the columns in `preserve`."""
     if rows:
-        connection.execute(_overwriting(connection.dialect.name, table, preserve), rows)
+        connection.execute(_build_overwrite(connection.dialect.name, table, preserve), rows)
 
 
 def build_upsert(
@@ -47,19 +40,23 @@ def build_upsert(
     changes: Callable[[Any], dict[str, Any]],
     only_if: Callable[[Any], ColumnElement[bool]] | None = None,
 ) -> Insert:
-    """Both functions are given the columns of the offered row. A column that `only_if` reads must change last."""
+    """Build an INSERT that updates the stored row instead when the `unique` columns conflict.
+
+    `changes` returns the values to set, and `only_if` a condition for the update. Both receive the columns of the new
+    row. MySQL assigns columns one after another, so a column that `only_if` reads must come last in `changes`.
+    """
     statement = importlib.import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
-    offered = statement.inserted if dialect == "mysql" else statement.excluded
-    values, condition = changes(offered), only_if(offered) if only_if else None
+    new_row = statement.inserted if dialect == "mysql" else statement.excluded
+    values = changes(new_row)
+    condition = only_if(new_row) if only_if else None
     if dialect != "mysql":
         return cast(Insert, statement.on_conflict_do_update(index_elements=unique, set_=values, where=condition))
-    # MySQL has no condition for the whole, and makes the changes one after another.
-    if condition is not None:
+    if condition is not None:  # MySQL's upsert has no WHERE clause.
         values = {name: case((condition, value), else_=table.c[name]) for name, value in values.items()}
     return cast(Insert, statement.on_duplicate_key_update(list(values.items())))
 
 
 @cache
-def _overwriting(dialect: str, table: Table, keep: tuple[str, ...]) -> Insert:
-    names = [column.name for column in table.c if column.name not in ("id", "key", *keep)]
-    return build_upsert(dialect, table, ["key"], lambda offered: {name: offered[name] for name in names})
+def _build_overwrite(dialect: str, table: Table, preserve: tuple[str, ...]) -> Insert:
+    names = [column.name for column in table.c if column.name not in ("id", "key", *preserve)]
+    return build_upsert(dialect, table, ["key"], lambda new_row: {name: new_row[name] for name in names})

@@ -1,4 +1,4 @@
-"""Column types that hold, compare and sort the same values in every database."""
+"""Defines column types that store, compare and sort values in the same way in SQLite, PostgreSQL and MySQL."""
 
 import json
 import re
@@ -9,34 +9,38 @@ from typing import Any
 from sqlalchemy import BigInteger, Dialect, Integer, LargeBinary, String, Text, TypeDecorator
 from sqlalchemy.types import TypeEngine
 
-# SQLite's INTEGER has 64 bits, and only under that name does it number rows.
+# SQLite's INTEGER has 64 bits, and a primary key is numbered automatically only if it has exactly that type.
 Number = BigInteger().with_variant(Integer, "sqlite")
-# MySQL picks by the length among its types, of which the plain ones end at 64 kB.
-_LONGEST = 2**32 - 1
-Bytes = LargeBinary(_LONGEST)
+# This length selects MySQL's LONGBLOB and LONGTEXT. Its plain BLOB and TEXT end at 64 kB.
+_MYSQL_MAX_LENGTH = 2**32 - 1
+Bytes = LargeBinary(_MYSQL_MAX_LENGTH)
 
-# PostgreSQL takes no NUL, and no database takes half a surrogate pair.
-_UNFIT = re.compile("[\0\ud800-\udfff]")
+# PostgreSQL rejects NUL, and every database rejects a lone surrogate.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _ESCAPED_NUL = re.compile(r"(\\\\)|\\u0000")
-_ENCODE = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-# A whole row must fit MySQL's max_allowed_packet, so longer text is compressed there. No other text has the mark.
-_LONGEST_UNPACKED = 500_000
-_PACKED = "\0"
+_encode_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+# A row must fit MySQL's max_allowed_packet, so longer text is compressed there. Sanitized text never has the prefix.
+_MAX_UNCOMPRESSED_LENGTH = 500_000
+_COMPRESSED_PREFIX = "\0"
 
 
 def sanitize_text(text: str) -> str:
-    # Several times quicker than the regex, which hardly any text needs.
-    is_fit = "\0" not in text and (text.isascii() or len(text.encode("utf-32-le", "ignore")) == 4 * len(text))
-    return text if is_fit else _UNFIT.sub("\ufffd", text)
+    """Replace NUL and lone surrogates, which a database may reject, with U+FFFD."""
+    # This test is several times quicker than the regex, which hardly any text needs.
+    is_clean = "\0" not in text and (text.isascii() or len(text.encode("utf-32-le", "ignore")) == 4 * len(text))
+    return text if is_clean else _UNSTORABLE.sub("\ufffd", text)
 
 
 def dump_json(value: object) -> str:
-    text = _ENCODE(value)
-    return sanitize_text(_ESCAPED_NUL.sub(lambda found: found[1] or "\ufffd", text) if "\\u0000" in text else text)
+    """Return `value` as compact JSON, with U+FFFD in place of NUL and lone surrogates."""
+    text = _encode_json(value)
+    if "\\u0000" in text:
+        text = _ESCAPED_NUL.sub(lambda match: match[1] or "\ufffd", text)
+    return sanitize_text(text)
 
 
 class Utf8Text(TypeDecorator[Any]):
-    """Text that goes by its code points, whatever the database's own character set and collation."""
+    """Stores text that compares and sorts by code point, whatever the database's default charset and collation."""
 
     impl = String
     cache_ok = True
@@ -46,49 +50,51 @@ class Utf8Text(TypeDecorator[Any]):
         self.length = length
 
     def load_dialect_impl(self, dialect: Dialect) -> TypeEngine[Any]:
-        collation, longest = "C" if dialect.name == "postgresql" else None, None
-        if dialect.name == "mysql":
-            # The older utf8mb4_bin ignores spaces at the end.
+        collation = max_length = None
+        if dialect.name == "postgresql":
+            collation = "C"
+        elif dialect.name == "mysql":
+            # The older utf8mb4_bin ignores trailing spaces.
             collation = "utf8mb4_nopad_bin" if getattr(dialect, "is_mariadb", False) else "utf8mb4_0900_bin"
-            longest = _LONGEST
-        return String(self.length, collation) if self.length else Text(longest, collation)
+            max_length = _MYSQL_MAX_LENGTH
+        return String(self.length, collation) if self.length else Text(max_length, collation)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
         if value is None:
             return None
-        text = self._as_text(value)
-        if len(text) > _LONGEST_UNPACKED and dialect.name == "mysql":
-            return _PACKED + b64encode(zlib.compress(text.encode())).decode()
+        text = self._serialize(value)
+        if len(text) > _MAX_UNCOMPRESSED_LENGTH and dialect.name == "mysql":
+            return _COMPRESSED_PREFIX + b64encode(zlib.compress(text.encode())).decode()
         return text
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        if value and dialect.name == "mysql" and value.startswith(_PACKED):
+        if value and dialect.name == "mysql" and value.startswith(_COMPRESSED_PREFIX):
             return zlib.decompress(b64decode(value[1:])).decode()
         return value
 
-    def _as_text(self, value: Any) -> str:
+    def _serialize(self, value: Any) -> str:
         return sanitize_text(str(value))
 
 
 class HostText(Utf8Text):
-    """Short enough for an index. A link may name a longer one, but no such host exists."""
+    """Stores a host name, truncated so that it can be indexed. A link may name a longer host, but none exists."""
 
     cache_ok = True
 
     def __init__(self) -> None:
         super().__init__(260)
 
-    def _as_text(self, value: str) -> str:
+    def _serialize(self, value: str) -> str:
         return sanitize_text(value[: self.length])
 
 
 class JsonText(Utf8Text):
-    """As text, because MySQL's own type would reorder the keys."""
+    """Stores a JSON value as text, because MySQL's JSON type would reorder the keys."""
 
     cache_ok = True
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return value and json.loads(super().process_result_value(value, dialect))
+        return json.loads(super().process_result_value(value, dialect)) if value else value
 
-    def _as_text(self, value: object) -> str:
+    def _serialize(self, value: object) -> str:
         return dump_json(value)

@@ -1,4 +1,4 @@
-"""Opens the store, and hands out its transactions."""
+"""Opens the store, and provides its transactions and locks."""
 
 import logging
 import sqlite3
@@ -19,19 +19,26 @@ from sitecrawler.store.retry import retry_on_outage
 from sitecrawler.store.schema import store_info
 from sitecrawler.store.server import DatabaseServer
 
-Arguments = ParamSpec("Arguments")
+Params = ParamSpec("Params")
 Result = TypeVar("Result")
+
+_LOCK_FOR_WRITING = select(store_info.c.format).with_for_update()
+_POOL_LOGGER = logging.getLogger("sqlalchemy.pool.impl.QueuePool")
 
 
 class Database:
-    """A run goes through `read` and `write`, which outlast a restart of the server. `reading` and `writing` do not."""
+    """Gives access to an open store, in SQLite or on a database server.
+
+    A run (a crawl or a collection) uses `read` and `write`, which retry while the server restarts. The context
+    managers `reading` and `writing` do not retry.
+    """
 
     def __init__(self, folder: DataFolder, *, for_run: bool = False) -> None:
-        """Open the store of `folder`. Only a run makes one, or waits for a server that has gone away."""
+        """Open and migrate the store of `folder`. With `for_run`, also create a missing one and wait out outages."""
         self.folder = folder
-        self._is_for_a_run = for_run
+        self._for_run = for_run
         self._has_claimed_folder = False
-        # Whether the store has so far kept its files in another folder.
+        # This becomes True if the store has so far kept its files in another data folder.
         self.has_new_folder = False
         if for_run:
             folder.create()
@@ -41,11 +48,11 @@ class Database:
                     folder.store.touch()
         check_format(folder, may_be_empty=for_run)
         server = get_folder_server(folder)
-        self._engines = ServerEngines(server) if server else SqliteEngines(folder.store)
+        self._engines = _ServerEngines(server) if server else _SqliteEngines(folder.store)
         self._locks = ServerLocks(server) if server else FileLocks(folder)
         try:
-            # Random, and the same for every process that writes to this store.
-            self.identity: str = self._bring_up_to_date()
+            # The identity is a random id, made with the store and the same for every process that opens it.
+            self.identity: str = self._ensure_schema()
             if for_run:
                 self._claim_folder()
         except BaseException:
@@ -54,6 +61,7 @@ class Database:
 
     @classmethod
     def open_or_create(cls, folder: DataFolder) -> Self:
+        """Open the store for a crawl or a collection, creating it if it does not exist."""
         return cls(folder, for_run=True)
 
     def __enter__(self) -> Self:
@@ -64,43 +72,44 @@ class Database:
 
     @property
     def locks(self) -> ServerLocks | FileLocks:
-        """The store's locks. Only writers take them, so this raises ConfigError in the folder of another store."""
+        """Return the store's named locks. Only writers use them, so raise ConfigError in another store's folder."""
         self._claim_folder()
         return self._locks
 
     def reading(self) -> AbstractContextManager[Connection]:
-        return self._connected(self._engines.for_reading)
+        """Open a connection for reading."""
+        return self._connect(self._engines.for_reading)
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
+        """Open a write transaction, after any other has ended, and commit it when the block exits without an error."""
         self._claim_folder()
-        with self._connected(self._engines.for_writing) as connection:
-            self._engines.take_turn(connection)
+        with self._connect(self._engines.for_writing) as connection:
+            self._engines.begin_write(connection)
             yield connection
             connection.commit()
 
     def read(
-        self,
-        work: Callable[Concatenate[Connection, Arguments], Result],
-        *arguments: Arguments.args,
-        **named: Arguments.kwargs,
+        self, work: Callable[Concatenate[Connection, Params], Result], *args: Params.args, **kwargs: Params.kwargs
     ) -> Result:
-        return self._within(self.reading, lambda connection: work(connection, *arguments, **named))
+        """Call `work` with a read connection and the given arguments. In a run, call it again after an outage."""
+        return self._run(self.reading, lambda connection: work(connection, *args, **kwargs))
 
     def write(
-        self,
-        work: Callable[Concatenate[Connection, Arguments], Result],
-        *arguments: Arguments.args,
-        **named: Arguments.kwargs,
+        self, work: Callable[Concatenate[Connection, Params], Result], *args: Params.args, **kwargs: Params.kwargs
     ) -> Result:
-        """`work` must be harmless to do twice: a server may go away after a commit, and before it has said so."""
-        return self._within(self.writing, lambda connection: work(connection, *arguments, **named))
+        """Call `work` in a write transaction with the given arguments. In a run, call it again after an outage.
+
+        `work` must be idempotent, because the connection may break between a commit and its confirmation.
+        """
+        return self._run(self.writing, lambda connection: work(connection, *args, **kwargs))
 
     def fetch_all(self, query: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
         return self.read(lambda connection: connection.execute(query).all())
 
     def call_with_retry(self, work: Callable[[], Result]) -> Result:
-        return retry_on_outage(work) if self._is_for_a_run else work()
+        """Call `work`. If the store was opened for a run, keep retrying it during an outage of the server."""
+        return retry_on_outage(work) if self._for_run else work()
 
     def close(self) -> None:
         self._locks.close()
@@ -111,107 +120,96 @@ class Database:
             self.has_new_folder = folder_owner.claim(self.folder, self.identity)
             self._has_claimed_folder = True
 
-    def _within(
+    def _run(
         self, transaction: Callable[[], AbstractContextManager[Connection]], work: Callable[[Connection], Result]
     ) -> Result:
-        def once() -> Result:
+        def attempt() -> Result:
             with transaction() as connection:
                 return work(connection)
 
-        return self.call_with_retry(once)
+        return self.call_with_retry(attempt)
 
     @contextmanager
-    def _connected(self, engine: Engine) -> Iterator[Connection]:
-        with self._engines.explained():
+    def _connect(self, engine: Engine) -> Iterator[Connection]:
+        with self._engines.translate_errors():
             try:
                 with engine.connect() as connection:
                     yield connection
             except DBAPIError as error:
                 raise error.orig or error from None
 
-    def _bring_up_to_date(self) -> str:
+    def _ensure_schema(self) -> str:
+        """Create or migrate the tables unless they are in the current format, and return the store's identity."""
         with self.reading() as connection:
-            if identity := migrations.identity_if_current(connection):
+            if identity := migrations.get_identity_if_current(connection):
                 return identity
-        # Two first runs may start together.
-        lock = self._locks.acquire("schema", wait=True)
+        lock = self._locks.acquire("schema", wait=True)  # Two first runs may start together.
         assert lock is not None
         try:
             with self.reading() as connection:
-                if self._is_for_a_run:  # before any table is made
+                if self._for_run:  # Refuse another store's folder before any table is created.
                     has_tables = inspect(connection).has_table(store_info.name)
-                    folder_owner.check(
-                        self.folder, connection.scalar(select(store_info.c.identity)) if has_tables else None
-                    )
-                return migrations.identity_if_current(connection) or migrations.make_current(connection, self.folder)
+                    identity = connection.scalar(select(store_info.c.identity)) if has_tables else None
+                    folder_owner.check(self.folder, identity)
+                return migrations.get_identity_if_current(connection) or migrations.migrate(connection, self.folder)
         finally:
             lock.release()
 
 
-# MERGED store.engines: How SQLAlchemy reaches the store, and how a writer waits for its turn there.
+def acquire_lock(database: Database, name: str, *, wait: bool = False) -> Lock | None:
+    """Acquire the store's lock called `name`, for the caller to release. Unless `wait`, return None if it is held."""
+    return database.call_with_retry(lambda: database.locks.acquire(name, wait=wait))
 
 
-_TURN = select(store_info.c.format).with_for_update()
-_POOL_LOGGER = logging.getLogger("sqlalchemy.pool.impl.QueuePool")
+class _SqliteEngines:
+    """Holds the SQLAlchemy engine of a store in SQLite, which serves both readers and writers."""
 
-
-class SqliteEngines:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.translate_errors = partial(translate_sqlite_errors, path)
         self.for_reading = self.for_writing = create_engine(
             URL.create("sqlite", database=str(path)), connect_args={"timeout": SQLITE_TIMEOUT, "isolation_level": None}
         )
-        event.listen(self.for_writing, "connect", _tune)
+        event.listen(self.for_writing, "connect", self._on_connect)
 
-    def explained(self) -> AbstractContextManager[None]:
-        return translate_sqlite_errors(self._path)
-
-    def take_turn(self, connection: Connection) -> None:
-        # Taking the lock first waits for other writers; taking it after a read would fail at once.
+    def begin_write(self, connection: Connection) -> None:
+        """Take SQLite's write lock at once, which waits for other writers. Taking it after a read would just fail."""
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     def close(self) -> None:
         self.for_writing.dispose()
 
+    @staticmethod
+    def _on_connect(connection: sqlite3.Connection, _record: object) -> None:
+        # With WAL, a power cut may then undo the last commits, but only whole ones and in order.
+        connection.execute("PRAGMA synchronous = NORMAL")
 
-class ServerEngines:
+
+class _ServerEngines:
+    """Holds the two SQLAlchemy engines of a store on a server: one for readers and one for writers.
+
+    Only a reader may idle. An export can wait long for its consumer, but a frozen writer blocks all other writers.
+    """
+
     def __init__(self, server: DatabaseServer) -> None:
         self._server = server
-        self.explained = server.translate_errors
-        # An export may wait long for whoever reads it. A writer that falls silent holds up all the others.
-        self.for_reading, self.for_writing = (
-            create_engine(
-                f"{server.dialect}://",
-                creator=partial(server.connect, may_idle=may_idle),
-                isolation_level="READ COMMITTED",
-                pool_pre_ping=True,
-            )
-            for may_idle in (True, False)
-        )
-        _POOL_LOGGER.addFilter(self._is_worth_logging)
+        self.translate_errors = server.translate_errors
+        create = partial(create_engine, f"{server.dialect}://", isolation_level="READ COMMITTED", pool_pre_ping=True)
+        self.for_reading = create(creator=partial(server.connect, may_idle=True))
+        self.for_writing = create(creator=partial(server.connect, may_idle=False))
+        _POOL_LOGGER.addFilter(self._should_log)
 
-    def take_turn(self, connection: Connection) -> None:
-        """One writer at a time, as in SQLite: none deadlocks or races another for a key, and ids commit in order."""
-        connection.execute(_TURN)
+    def begin_write(self, connection: Connection) -> None:
+        """Wait until no other process writes, as in SQLite. So none deadlocks or races, and ids commit in order."""
+        connection.execute(_LOCK_FOR_WRITING)
 
     def close(self) -> None:
         self.for_reading.dispose()
         self.for_writing.dispose()
-        _POOL_LOGGER.removeFilter(self._is_worth_logging)
+        _POOL_LOGGER.removeFilter(self._should_log)
 
-    def _is_worth_logging(self, record: logging.LogRecord) -> bool:
-        """Drop what SQLAlchemy logs when it cannot close a cursor or reset a connection because the server is away.
+    def _should_log(self, record: logging.LogRecord) -> bool:
+        """Return False for the error that SQLAlchemy logs when an outage stops it closing a cursor or a connection.
 
         A logged error fails the run. An outage must do so only if it lasts, which the next statement finds out.
         """
         return not (record.exc_info and self._server.is_outage(record.exc_info[1]))
-
-
-def _tune(connection: sqlite3.Connection, _record: object) -> None:
-    # With WAL, a power cut may then undo the last commits, but only whole and in order.
-    connection.execute("PRAGMA synchronous = NORMAL")
-
-
-def acquire_lock(database: Database, name: str, *, wait: bool = False) -> Lock | None:
-    """The lock, for the caller to release. None if another has it."""
-    return database.call_with_retry(lambda: database.locks.acquire(name, wait=wait))

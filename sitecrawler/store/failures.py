@@ -1,4 +1,4 @@
-"""The URLs whose last fetch failed."""
+"""Stores and reads the URLs whose last fetch failed."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
@@ -11,13 +11,13 @@ from sitecrawler.store.bulk import stream_rows, upsert
 from sitecrawler.store.list_membership import select_page_keys
 from sitecrawler.store.schema import failures, lists, make_key, matches_site
 
-_CLEAR = delete(failures).where(failures.c.key == bindparam("wanted"))
+_DELETE = delete(failures).where(failures.c.key == bindparam("url_key"))
 
 
 def save(connection: Connection, crawl: str, latest: Mapping[str, Failure | None]) -> None:
-    """Record each URL's failure, or with None that it no longer has one."""
-    if cleared := [{"wanted": make_key(url)} for url, failure in latest.items() if failure is None]:
-        connection.execute(_CLEAR, cleared)
+    """Record the failure of each URL in `latest`. A value of None clears the URL's earlier failure."""
+    if cleared := [{"url_key": make_key(url)} for url, failure in latest.items() if failure is None]:
+        connection.execute(_DELETE, cleared)
     rows = [
         asdict(failure) | {"key": make_key(url), "crawl": crawl, "site": get_site(url)}
         for url, failure in latest.items()
@@ -27,13 +27,13 @@ def save(connection: Connection, crawl: str, latest: Mapping[str, Failure | None
 
 
 def clear_for_crawl(connection: Connection, crawl: str, *, only_transient: bool) -> None:
-    """Drop the failures of the URLs that `crawl` is about to try again."""
+    """Delete the failures of a crawl, or only the transient ones, before the crawl retries those URLs."""
     statement = delete(failures).where(failures.c.crawl == crawl)
     connection.execute(statement.where(failures.c.is_transient) if only_transient else statement)
 
 
 def clear_for_referrer(connection: Connection, crawl: str, *, referrer: str | None) -> None:
-    """Drop the failures of what one page of a list's led to. Those with no referrer are of the list's own pages."""
+    """Delete a list's failures for the URLs that the page `referrer` links to. None means the list's own pages."""
     connection.execute(delete(failures).where(failures.c.crawl == crawl, failures.c.referrer == referrer))
 
 
@@ -45,13 +45,13 @@ def stream(
     limit: int | None = None,
     offset: int = 0,
 ) -> Iterator[Failure]:
+    """Yield the failures in order of URL, optionally only those of one site or of the list named `on_list`."""
     query = select(*failures.c[(*FAILURE_FIELDS, "is_transient")]).where(matches_site(failures.c.site, site))
     if on_list:
-        is_its_own = failures.c.crawl.in_(select(lists.c.crawl).where(lists.c.name == on_list))
-        query = query.where(is_its_own | failures.c.key.in_(select_page_keys(on_list)))
+        is_recorded_by_list = failures.c.crawl.in_(select(lists.c.crawl).where(lists.c.name == on_list))
+        query = query.where(is_recorded_by_list | failures.c.key.in_(select_page_keys(on_list)))
     query = query.order_by(failures.c.url, failures.c.key).limit(limit).offset(offset)
-    for row in stream_rows(connection, query):
-        yield Failure(*row)
+    return (Failure(*row) for row in stream_rows(connection, query))
 
 
 def count_by_site(connection: Connection) -> dict[str, int]:

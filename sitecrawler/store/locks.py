@@ -1,4 +1,4 @@
-"""Locks that every process on one store respects. Each is freed when its process dies."""
+"""Provides named locks that exclude other processes on the same store. A lock is freed when its process dies."""
 
 import hashlib
 import threading
@@ -13,140 +13,139 @@ from sitecrawler.config.folder import DataFolder, translate_file_errors
 from sitecrawler.exceptions import OutageError, StorageError
 from sitecrawler.store.server import DatabaseServer, fetch_value
 
+_POLL_SECONDS = 0.05
+_HEARTBEAT_SECONDS = 1
+
 
 class Lock(Protocol):
+    """Represents a lock that this process has acquired."""
+
     def is_still_held(self) -> bool:
-        """Whether nobody else can have had it since it was taken. A server that restarts forgets its locks."""
+        """Return False if another process may have had the lock since, because a restarted server loses its locks."""
 
     def release(self) -> None: ...
 
 
-# MERGED store.file_locks: The locks of a store in SQLite: files in the data folder.
-
-
-class HeldFileLock:
-    def __init__(self, lock: FileLock) -> None:
-        self._lock = lock
+@dataclass(slots=True)
+class _HeldFileLock:
+    file_lock: FileLock
 
     def is_still_held(self) -> bool:
         return True
 
     def release(self) -> None:
-        self._lock.release()
+        self.file_lock.release()
 
 
 class FileLocks:
+    """Provides the locks of a store in SQLite, as lock files in the data folder."""
+
     def __init__(self, folder: DataFolder) -> None:
         self._folder = folder
 
-    def acquire(self, name: str, *, wait: bool) -> HeldFileLock | None:
-        lock = FileLock(self._folder.get_lock_path(name), timeout=-1 if wait else 0)
+    def acquire(self, name: str, *, wait: bool) -> Lock | None:
+        """Acquire the lock called `name`. Unless `wait`, return None if it is already held."""
+        file_lock = FileLock(self._folder.get_lock_path(name), timeout=-1 if wait else 0)
         with translate_file_errors(self._folder.path):
             try:
-                lock.acquire()
+                file_lock.acquire()
             except Timeout:
                 return None
-        return HeldFileLock(lock)
+        return _HeldFileLock(file_lock)
 
     def close(self) -> None:
-        """Each lock has its own file, which closes with it."""
-
-
-# MERGED store.server_locks: The locks of a store on a server: advisory locks, all on one connection however many
-# there are.
-#
-# They end with that connection. A thread keeps it from falling silent, and after a restart takes them again.
-
-
-_SECONDS_BETWEEN_TRIES = 0.05
-_SECONDS_BETWEEN_BEATS = 1
+        """Do nothing, since each lock closes its own file when it is released."""
 
 
 @dataclass(slots=True, eq=False)
-class HeldServerLock:
+class _HeldServerLock:
     locks: "ServerLocks"
-    number: int
-    # The one on which it was first taken.
-    connection: Any
+    lock_id: int
+    original_connection: Any
 
     def is_still_held(self) -> bool:
-        return self.locks.is_alive(self.connection)
+        return self.locks.ping(self.original_connection)
 
     def release(self) -> None:
         self.locks.release(self)
 
 
 class ServerLocks:
+    """Provides the locks of a store on a server, as advisory locks that all share one connection.
+
+    The locks end with that connection. A heartbeat thread keeps it alive, and reacquires them after a server restart.
+    """
+
     def __init__(self, server: DatabaseServer) -> None:
         self._server = server
         self._connection: Any = None
-        self._held: dict[int, HeldServerLock] = {}
-        # Those of the held that the present connection has yet to get back.
-        self._lost: set[int] = set()
-        self._one_thread = threading.RLock()
-        self._is_closed = threading.Event()
-        self._heart = threading.Thread(target=self._beat, daemon=True)
+        self._held: dict[int, _HeldServerLock] = {}
+        self._ids_to_reacquire: set[int] = set()
+        self._mutex = threading.RLock()
+        self._closed = threading.Event()
+        self._heartbeat = threading.Thread(target=self._run_heartbeat, daemon=True)
 
-    def acquire(self, name: str, *, wait: bool) -> HeldServerLock | None:
-        # MySQL's locks are of the whole server.
+    def acquire(self, name: str, *, wait: bool) -> Lock | None:
+        """Acquire the lock called `name`. Unless `wait`, return None if it is already held."""
+        # The id includes the database's name, because MySQL's locks are server-wide.
         digest = hashlib.blake2b(f"{self._server.address.name} {name}".encode(), digest_size=8).digest()
-        while not (lock := self._try(int.from_bytes(digest, signed=True))) and wait:
-            time.sleep(_SECONDS_BETWEEN_TRIES)
+        while not (lock := self._try_acquire(int.from_bytes(digest, signed=True))) and wait:
+            time.sleep(_POLL_SECONDS)
         return lock
 
-    def is_alive(self, connection: Any) -> bool:
-        with self._one_thread, suppress(OutageError):
-            return connection is not None and connection is self._connection and bool(self._ask("SELECT 1"))
+    def ping(self, connection: Any) -> bool:
+        """Return True if `connection` is still the one that holds the locks, and the server answers on it."""
+        with self._mutex, suppress(OutageError):
+            return connection is not None and connection is self._connection and bool(self._query("SELECT 1"))
         return False
 
-    def release(self, lock: HeldServerLock) -> None:
-        with self._one_thread, suppress(StorageError):  # it has then ended with the connection
-            if self._held.get(lock.number) is lock:
-                del self._held[lock.number]
-                if lock.number in self._lost:
-                    self._lost.remove(lock.number)
+    def release(self, lock: _HeldServerLock) -> None:
+        with self._mutex, suppress(StorageError):  # After an error the lock has ended with the connection.
+            if self._held.get(lock.lock_id) is lock:
+                del self._held[lock.lock_id]
+                if lock.lock_id in self._ids_to_reacquire:
+                    self._ids_to_reacquire.remove(lock.lock_id)
                 else:
-                    self._ask(self._server.unlock, lock.number)
+                    self._query(self._server.unlock_sql, lock.lock_id)
 
     def close(self) -> None:
-        self._is_closed.set()
-        with self._one_thread:
-            # A server may take a moment to notice that a connection has ended.
+        """Release every lock and disconnect. A server may take a moment to notice a disconnection by itself."""
+        self._closed.set()
+        with self._mutex:
             for lock in list(self._held.values()):
                 self.release(lock)
-            self._hang_up()
+            self._disconnect()
 
-    def _try(self, number: int) -> HeldServerLock | None:
-        with self._one_thread:
-            # The server would grant a lock twice to one connection.
-            if number in self._held:
+    def _try_acquire(self, lock_id: int) -> _HeldServerLock | None:
+        with self._mutex:
+            # Check `_held` first, because the server would grant a lock twice to the same connection.
+            if lock_id in self._held or not self._query(self._server.try_lock_sql, lock_id):
                 return None
-            if not self._ask(self._server.try_lock, number):
-                return None
-            if self._heart.ident is None:
-                self._heart.start()
-            self._held[number] = HeldServerLock(self, number, self._connection)
-            return self._held[number]
+            if self._heartbeat.ident is None:
+                self._heartbeat.start()
+            self._held[lock_id] = _HeldServerLock(self, lock_id, self._connection)
+            return self._held[lock_id]
 
-    def _beat(self) -> None:
-        while not self._is_closed.wait(_SECONDS_BETWEEN_BEATS):
-            with self._one_thread, suppress(StorageError):
-                self.is_alive(self._connection)
-                for number in list(self._lost):
-                    if self._ask(self._server.try_lock, number):
-                        self._lost.remove(number)
+    def _run_heartbeat(self) -> None:
+        while not self._closed.wait(_HEARTBEAT_SECONDS):
+            with self._mutex, suppress(StorageError):
+                self.ping(self._connection)
+                for lock_id in list(self._ids_to_reacquire):
+                    if self._query(self._server.try_lock_sql, lock_id):
+                        self._ids_to_reacquire.remove(lock_id)
 
-    def _ask(self, query: str, *values: object) -> Any:
+    def _query(self, query: str, *values: object) -> Any:
         try:
             with self._server.translate_errors():
                 self._connection = self._connection or self._server.connect(may_idle=False, autocommit=True)
                 return fetch_value(self._connection, query, *values)
         except StorageError:
-            self._hang_up()
+            self._disconnect()
             raise
 
-    def _hang_up(self) -> None:
-        connection, self._connection, self._lost = self._connection, None, set(self._held)
+    def _disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        self._ids_to_reacquire = set(self._held)
         if connection:
-            with suppress(self._server.failure):
+            with suppress(self._server.driver_error):
                 connection.close()

@@ -1,4 +1,10 @@
-"""The changes that the index has yet to hear of. An entry whose page is gone, or a copy, is a removal."""
+"""Queues the page changes that the search index has not yet received, and tracks which index is in sync.
+
+An entry names a page. If that page is gone or is a near-duplicate, the entry means a removal from the index.
+
+Every write to an index leaves a new random stamp both there and in the store. An index whose stamp is still valid lacks
+only what is in the outbox. Any other has missed changes or is another store's, or one of the two was restored.
+"""
 
 import secrets
 from collections.abc import Collection, Iterable, Sequence
@@ -11,79 +17,84 @@ from sitecrawler.store.pages import LIST_NAMES, row_to_page
 from sitecrawler.store.schema import index_stamps, make_key, outbox, pages
 
 _MAX_BATCH_ENTRIES = 500
-_ADD = insert(outbox).from_select(["page_id"], select(pages.c.id).where(pages.c.key == bindparam("wanted")))
+# All stamps of one store share a prefix of this length, which is half of a stamp.
+_STAMP_PREFIX_LENGTH = 16
+_ADD = insert(outbox).from_select(["page_id"], select(pages.c.id).where(pages.c.key == bindparam("url_key")))
 _READ = (
-    select(outbox.c.id.label("entry"), outbox.c.page_id, pages, LIST_NAMES)
+    select(outbox.c.id.label("entry_id"), outbox.c.page_id, pages, LIST_NAMES)
     .join_from(outbox, pages, outbox.c.page_id == pages.c.id, isouter=True)
-    .where(outbox.c.id.in_(bindparam("entries", expanding=True)))
+    .where(outbox.c.id.in_(bindparam("entry_ids", expanding=True)))
     .order_by(outbox.c.id)
     .execution_options(stream_results=True, max_row_buffer=20)
 )
 
 
 def add(connection: Connection, urls: Sequence[str]) -> None:
+    """Queue the stored pages with these URLs for indexing."""
     if urls:
-        connection.execute(_ADD, [{"wanted": make_key(url)} for url in urls])
+        connection.execute(_ADD, [{"url_key": make_key(url)} for url in urls])
 
 
 def get_entry_ids(connection: Connection) -> list[int]:
+    """Return the ids of all entries in the outbox, oldest first."""
     return list(connection.scalars(select(outbox.c.id).order_by(outbox.c.id)))
 
 
-def read_batch(connection: Connection, waiting: Sequence[int], characters: int) -> tuple[int, dict[int, Page | None]]:
-    """How many of the `waiting` entries make up about so many `characters` of text, and their pages by id."""
-    batch = waiting[:_MAX_BATCH_ENTRIES]
+def read_batch(connection: Connection, entry_ids: Sequence[int], max_chars: int) -> tuple[int, dict[int, Page | None]]:
+    """Read the pages of the first of `entry_ids`, until their text reaches about `max_chars` characters.
+
+    Return the number of entries read, and the pages by page id. None stands for a page to remove from the index.
+    """
+    batch = entry_ids[:_MAX_BATCH_ENTRIES]
     changes: dict[int, Page | None] = {}
-    with connection.execute(_READ, {"entries": batch}) as rows:
+    chars = 0
+    with connection.execute(_READ, {"entry_ids": batch}) as rows:
         for row in rows.mappings():
             page = changes[row["page_id"]] = row_to_page(row) if row["url"] and not row["duplicate_of"] else None
-            characters -= len(page.text) + len(page.other_text) if page else 0
-            if characters <= 0:
-                return batch.index(row["entry"]) + 1, changes
+            chars += len(page.text) + len(page.other_text) if page else 0
+            if chars >= max_chars:
+                return batch.index(row["entry_id"]) + 1, changes
     return len(batch), changes
 
 
 def count_pages(connection: Connection) -> int:
-    """Of pages, not of entries."""
+    """Count the distinct pages that wait to be indexed. One page may have several entries."""
     return connection.execute(select(func.count(outbox.c.page_id.distinct()))).scalar_one()
 
 
-def acknowledge(connection: Connection, stamp: str, done: Sequence[int], refused_pages: Collection[int]) -> None:
-    """The index with `stamp` has heard of the entries that are `done`. What it refused goes to the back."""
-    for batch in batched(done):
+def acknowledge(connection: Connection, stamp: str, entry_ids: Sequence[int], rejected_pages: Collection[int]) -> None:
+    """Delete the entries that were sent to the index with `stamp`, and queue the pages that it rejected again."""
+    for batch in batched(entry_ids):
         connection.execute(delete(outbox).where(outbox.c.id.in_(batch)))
-    if refused_pages:
-        connection.execute(insert(outbox), [{"page_id": page_id} for page_id in refused_pages])
-    if done:  # any other index has now missed them
+    if rejected_pages:
+        connection.execute(insert(outbox), [{"page_id": page_id} for page_id in rejected_pages])
+    if entry_ids:  # Every other index has now missed these entries.
         revoke_other_stamps(connection, stamp)
 
 
-# MERGED store.stamps: The stamps by which an index shows that it has missed no change. Their first half names the
-# store.
-
-
-_HALF = 16
-
-
 def get_valid_stamps(connection: Connection) -> set[str]:
-    """An index with one of these lacks only what is in the outbox."""
+    """Return the stamps that show an index to be in sync, apart from what is in the outbox."""
     return set(connection.scalars(select(index_stamps.c.stamp)))
 
 
-def is_own_stamp(stamp: str, known_stamps: Iterable[str]) -> bool:
-    return any(each[:_HALF] == stamp[:_HALF] for each in known_stamps)
+def is_own_stamp(stamp: str, valid_stamps: Iterable[str]) -> bool:
+    """Return True if `stamp`, valid or not, was issued by the store that has `valid_stamps`."""
+    return any(valid[:_STAMP_PREFIX_LENGTH] == stamp[:_STAMP_PREFIX_LENGTH] for valid in valid_stamps)
 
 
 def issue_stamp(connection: Connection) -> str:
-    """A stamp for the next write to an index. The old one stays good, in case that write never happens."""
-    fresh = secrets.token_hex(_HALF)
-    stamp = min(get_valid_stamps(connection), default=fresh)[:_HALF] + fresh[_HALF:]
+    """Create a stamp for the next write to an index. Older stamps stay valid, in case that write never happens."""
+    token = secrets.token_hex(_STAMP_PREFIX_LENGTH)
+    stamp = min(get_valid_stamps(connection), default=token)[:_STAMP_PREFIX_LENGTH] + token[_STAMP_PREFIX_LENGTH:]
     connection.execute(insert(index_stamps).values(stamp=stamp))
     return stamp
 
 
 def revoke_other_stamps(connection: Connection, stamp: str) -> None:
-    # Another process has written meanwhile, as it can once a server has forgotten a lock. So no index is vouched for.
+    """Make `stamp` the only valid stamp. If it has been revoked itself, leave no index with a valid stamp.
+
+    That happens when two processes wrote at once, as they can after a server restart. Then neither index is trusted.
+    """
     if stamp not in get_valid_stamps(connection):
         stamp = issue_stamp(connection)
     connection.execute(delete(index_stamps).where(index_stamps.c.stamp != stamp))

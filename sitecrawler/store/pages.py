@@ -1,9 +1,9 @@
-"""Stored pages."""
+"""Reads, writes and removes stored pages. Crawls and lists write through `saving.save_pages`, which merges first."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, true, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from sitecrawler.items import Page, PageImages, utc_timestamp
 from sitecrawler.store import duplicate_buckets, list_membership
@@ -13,82 +13,71 @@ from sitecrawler.store.schema import make_key, matches_site, outbox, page_images
 LIST_NAMES = list_membership.select_list_names(pages.c.key)
 
 _FIELDS = [column.name for column in pages.c if column.name not in ("id", "key")]
-_WHOLE = select(pages, duplicate_buckets.CANONICAL_COLUMN, duplicate_buckets.REFERENCES_COLUMN)
-_FIND = _WHOLE.where(pages.c.key == bindparam("wanted"))
-_FIND_ALL = _WHOLE.where(pages.c.key.in_(bindparam("wanted", expanding=True)))
-_AMONG = select(pages.c.key).where(pages.c.key.in_(bindparam("wanted", expanding=True)))
-_CHANGE = update(pages).where(pages.c.key == bindparam("wanted"))
+_HAS_KEY = pages.c.key == bindparam("url_key")
+_HAS_ANY_KEY = pages.c.key.in_(bindparam("url_keys", expanding=True))
+_SELECT = select(pages, duplicate_buckets.CANONICAL_COLUMN, duplicate_buckets.REFERENCES_COLUMN)
+_FIND, _FIND_ALL = _SELECT.where(_HAS_KEY), _SELECT.where(_HAS_ANY_KEY)
+_FIND_KEYS = select(pages.c.key).where(_HAS_ANY_KEY)
+_UPDATE = update(pages).where(_HAS_KEY)
+_DELETE_PAGE_IMAGES = delete(page_images).where(
+    page_images.c.page_key == bindparam("page"), page_images.c.picked_by == bindparam("selector")
+)
 
 
 def find(connection: Connection, url: str) -> Page | None:
-    row = connection.execute(_FIND, {"wanted": make_key(url)}).mappings().first()
+    row = connection.execute(_FIND, {"url_key": make_key(url)}).mappings().first()
     return row_to_page(row) if row else None
 
 
 def find_all(connection: Connection, urls: Sequence[str]) -> dict[str, Page]:
-    """Return the stored pages among `urls`, by URL."""
+    """Return the stored pages among `urls`, keyed by URL."""
     by_key = {make_key(url): url for url in urls}
-    rows = (row for keys in batched(by_key) for row in connection.execute(_FIND_ALL, {"wanted": keys}).mappings())
+    rows = (row for keys in batched(by_key) for row in connection.execute(_FIND_ALL, {"url_keys": keys}).mappings())
     return {by_key[row["key"]]: row_to_page(row) for row in rows}
 
 
 def filter_unlisted(connection: Connection, urls: Sequence[str]) -> list[str]:
-    """Return those of `urls` whose page is stored, and not by a list. A crawl may remove no others."""
+    """Return those of `urls` whose page is stored and belongs to no list. A crawl may remove only such pages."""
     by_key = {make_key(url): url for url in urls}
-    query = _AMONG.where(pages.c.list.is_(None))
-    return [by_key[key] for keys in batched(by_key) for key in connection.scalars(query, {"wanted": keys})]
+    query = _FIND_KEYS.where(pages.c.list.is_(None))
+    return [by_key[key] for keys in batched(by_key) for key in connection.scalars(query, {"url_keys": keys})]
 
 
 def filter_missing(connection: Connection, urls: Sequence[str]) -> set[str]:
+    """Return those of `urls` that have no stored page."""
     by_key = {make_key(url): url for url in urls}
-    stored = {key for keys in batched(by_key) for key in connection.scalars(_AMONG, {"wanted": keys})}
+    stored = {key for keys in batched(by_key) for key in connection.scalars(_FIND_KEYS, {"url_keys": keys})}
     return {url for key, url in by_key.items() if key not in stored}
 
 
-def save(connection: Connection, batch: Sequence[Page]) -> None:
-    """Overwrite the records. Crawls and lists go through `saving.save_pages`, which merges first."""
-    if batch:
-        rows = [{"key": make_key(page.url)} | {name: getattr(page, name) for name in _FIELDS} for page in batch]
-        upsert(connection, pages, rows, preserve=("first_seen", "duplicate_of"))
-        duplicate_buckets.assign_buckets(connection, batch)
-        save_page_images(connection, {page.url: page.page_images for page in batch if page.page_images})
-
-
-def touch(connection: Connection, depths: Mapping[str, int]) -> None:
-    """They were found unchanged, at these depths."""
-    if depths:
-        moment = utc_timestamp()
-        connection.execute(
-            _CHANGE, [{"wanted": make_key(url), "depth": depths[url], "fetched_at": moment} for url in depths]
-        )
-
-
-def set_depths(connection: Connection, depths: Mapping[str, int]) -> None:
-    if depths:
-        connection.execute(_CHANGE, [{"wanted": make_key(url), "depth": depths[url]} for url in depths])
+def find_not_fetched_after(connection: Connection, moment: str, on_sites: Sequence[str]) -> list[tuple[str, int, bool]]:
+    """Return `(url, depth, belongs_to_a_list)` for each page of these sites last fetched at or before `moment`."""
+    query = select(pages.c.url, pages.c.depth, pages.c.list).where(pages.c.fetched_at <= moment)
+    rows = (row for site in on_sites for row in connection.execute(query.where(pages.c.site == site)))
+    return [(url, depth, list_name is not None) for url, depth, list_name in rows]
 
 
 def stream(connection: Connection, site: str | None = None, on_list: str | None = None) -> Iterator[tuple[int, Page]]:
-    """Every page with its id, in the order in which they were first stored."""
-    is_listed = pages.c.key.in_(list_membership.select_page_keys(on_list)) if on_list else true()
-    query = select(pages, LIST_NAMES).where(matches_site(pages.c.site, site), is_listed).order_by(pages.c.id)
-    for row in stream_rows(connection, query, buffer_size=20):
-        yield row.id, row_to_page(row._mapping)
+    """Yield `(id, page)` in the order of first storage, optionally only for one site or the list named `on_list`."""
+    query = select(pages, LIST_NAMES).where(matches_site(pages.c.site, site)).order_by(pages.c.id)
+    if on_list:
+        query = query.where(pages.c.key.in_(list_membership.select_page_keys(on_list)))
+    return ((row.id, row_to_page(row._mapping)) for row in stream_rows(connection, query, buffer_size=20))
 
 
 def get_sites(connection: Connection) -> list[str]:
+    """Return every site that has a stored page."""
     return list(connection.scalars(select(pages.c.site).distinct()))
-
-
-def find_not_fetched_after(connection: Connection, moment: str, on_sites: Sequence[str]) -> list[tuple[str, int, bool]]:
-    """The URL of each, its depth, and whether a list has stored it."""
-    query = select(pages.c.url, pages.c.depth, pages.c.list).where(pages.c.fetched_at <= moment)
-    rows = (row for site in on_sites for row in connection.execute(query.where(pages.c.site == site)))
-    return [(url, depth, on_list is not None) for url, depth, on_list in rows]
 
 
 def get_url(connection: Connection, page_id: int) -> str | None:
     return connection.execute(select(pages.c.url).where(pages.c.id == page_id)).scalar_one_or_none()
+
+
+def get_latest_urls(connection: Connection, site: str, limit: int) -> list[str]:
+    """Return the URLs of a site's most recently fetched pages, newest first."""
+    query = select(pages.c.url).where(pages.c.site == site).order_by(pages.c.fetched_at.desc(), pages.c.depth.desc())
+    return list(connection.scalars(query.limit(limit)))
 
 
 def count(connection: Connection) -> int:
@@ -96,53 +85,66 @@ def count(connection: Connection) -> int:
 
 
 def count_by_site(connection: Connection) -> list[tuple[str, int, str]]:
-    """Each site, its number of pages, and when one was last fetched."""
+    """Return `(site, number of pages, time of the last fetch)` for each site."""
     query = select(pages.c.site, func.count(), func.max(pages.c.fetched_at)).group_by(pages.c.site)
     return [(site, count, fetched_at) for site, count, fetched_at in connection.execute(query)]
 
 
 def row_to_page(row: Mapping[Any, Any]) -> Page:
-    on_lists = tuple(sorted((row.get("lists") or "").splitlines()))
+    """Build a Page from a row of `pages`, with its lists, canonical URL and references if the query selected them."""
+    list_names = tuple(sorted((row.get("lists") or "").splitlines()))
     references = None if (urls := row.get("reference_urls")) is None else tuple(urls)
     columns = {name: row[name] for name in _FIELDS}
-    return Page(**columns, lists=on_lists, canonical=row.get("canonical"), references=references)
+    return Page(**columns, lists=list_names, canonical=row.get("canonical"), references=references)
 
 
-def get_latest_urls(connection: Connection, site: str, limit: int) -> list[str]:
-    query = select(pages.c.url).where(pages.c.site == site).order_by(pages.c.fetched_at.desc(), pages.c.depth.desc())
-    return list(connection.scalars(query.limit(limit)))
+def save(connection: Connection, batch: Sequence[Page]) -> None:
+    """Insert or overwrite pages as they are, without merging them or queueing them for the index."""
+    if batch:
+        rows = [{"key": make_key(page.url)} | {name: getattr(page, name) for name in _FIELDS} for page in batch]
+        upsert(connection, pages, rows, preserve=("first_seen", "duplicate_of"))
+        duplicate_buckets.assign_buckets(connection, batch)
+        save_page_images(connection, {page.url: page.page_images for page in batch if page.page_images})
 
 
-# MERGED store.removal: The one way in which pages leave the store.
-
-
-def remove_pages(connection: Connection, keys: Iterable[str]) -> int:
-    """With all that is keyed by them. The index hears of it through the outbox. Returns how many were stored."""
-    removed = 0
-    for batch in batched(keys):
-        is_meant = pages.c.key.in_(batch)
-        connection.execute(insert(outbox).from_select(["page_id"], select(pages.c.id).where(is_meant)))
-        connection.execute(delete(page_images).where(page_images.c.page_key.in_(batch)))
-        connection.execute(delete(versions).where(versions.c.key.in_(batch)))
-        duplicate_buckets.remove_from_buckets(connection, batch)
-        removed += connection.execute(delete(pages).where(is_meant)).rowcount
-    return removed
-
-
-_DELETE_PAGE_IMAGES = delete(page_images).where(
-    page_images.c.page_key == bindparam("page"), page_images.c.picked_by == bindparam("selector")
-)
-
-
-def save_page_images(connection: Connection, shown: Mapping[str, PageImages]) -> None:
-    """Replace what each page is known to show, as far as its selector sees."""
-    looked_at = {(make_key(page), each.selector): each.urls for page, each in shown.items()}
-    if looked_at:
-        connection.execute(_DELETE_PAGE_IMAGES, [{"page": page, "selector": selector} for page, selector in looked_at])
+def save_page_images(connection: Connection, images_by_page: Mapping[str, PageImages]) -> None:
+    """Record which image URLs each page shows, replacing only those that the same selector found earlier."""
+    found = {(make_key(page_url), images.selector): images.urls for page_url, images in images_by_page.items()}
+    if found:
+        connection.execute(_DELETE_PAGE_IMAGES, [{"page": key, "selector": selector} for key, selector in found])
     rows = [
-        {"page_key": page, "picked_by": selector, "image_key": make_key(url)}
-        for (page, selector), urls in looked_at.items()
+        {"page_key": key, "picked_by": selector, "image_key": make_key(url)}
+        for (key, selector), urls in found.items()
         for url in urls
     ]
     if rows:
         connection.execute(insert(page_images), rows)
+
+
+def touch(connection: Connection, depths: Mapping[str, int]) -> None:
+    """Set the fetch time of unchanged pages to now, and their depth to the one given for their URL."""
+    if depths:
+        now = utc_timestamp()
+        rows = [{"url_key": make_key(url), "depth": depth, "fetched_at": now} for url, depth in depths.items()]
+        connection.execute(_UPDATE, rows)
+
+
+def set_depths(connection: Connection, depths: Mapping[str, int]) -> None:
+    if depths:
+        connection.execute(_UPDATE, [{"url_key": make_key(url), "depth": depth} for url, depth in depths.items()])
+
+
+def remove_pages(connection: Connection, keys: Iterable[str]) -> int:
+    """Delete pages and their dependent rows, queue their removal from the index, and return how many were stored.
+
+    Every removal of a page goes through this function.
+    """
+    removed = 0
+    for batch in batched(keys):
+        is_in_batch = pages.c.key.in_(batch)
+        connection.execute(insert(outbox).from_select(["page_id"], select(pages.c.id).where(is_in_batch)))
+        connection.execute(delete(page_images).where(page_images.c.page_key.in_(batch)))
+        connection.execute(delete(versions).where(versions.c.key.in_(batch)))
+        duplicate_buckets.remove_from_buckets(connection, batch)
+        removed += connection.execute(delete(pages).where(is_in_batch)).rowcount
+    return removed

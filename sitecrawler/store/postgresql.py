@@ -1,4 +1,4 @@
-"""PostgreSQL, through psycopg."""
+"""Connects the store to PostgreSQL, through psycopg."""
 
 from typing import Any
 
@@ -6,59 +6,61 @@ import psycopg
 
 from sitecrawler.config.services import database_url_error
 from sitecrawler.exceptions import StorageError
-from sitecrawler.store.server import CONNECT_SECONDS, SILENT_SECONDS, DatabaseServer
+from sitecrawler.store.server import CONNECT_SECONDS, IDLE_TIMEOUT_SECONDS, DatabaseServer
 
 _DEFAULTS = {
     "application_name": "sitecrawler",
     "connect_timeout": CONNECT_SECONDS,
-    # A server whose machine has gone sends no goodbye.
+    # Keepalives detect a server whose machine went down without closing the connection.
     "keepalives_idle": 20,
     "keepalives_interval": 10,
     "keepalives_count": 4,
-    "tcp_user_timeout": SILENT_SECONDS * 1000,
+    "tcp_user_timeout": IDLE_TIMEOUT_SECONDS * 1000,
 }
-# SQL_ASCII takes any bytes as they come.
-_WHOLE_ENCODINGS = ("UTF8", "SQL_ASCII")
-# A broken connection, a silent one, a transaction undone, too many clients, a lock not had in time, a shutdown.
-_PASSING_STATES = ("08", "25P03", "40", "53300", "55P03", "57P")
+# SQL_ASCII stores any bytes unchanged.
+_LOSSLESS_ENCODINGS = ("UTF8", "SQL_ASCII")
+# These SQLSTATEs mean a lost connection, an idle timeout, a rollback, too many clients, a lock timeout and a shutdown.
+_TRANSIENT_STATES = ("08", "25P03", "40", "53300", "55P03", "57P")
 
 
 class PostgreSQL(DatabaseServer):
+    """Implements the database back end for PostgreSQL."""
+
     dialect = "postgresql+psycopg"
-    failure = psycopg.Error
-    try_lock = "SELECT pg_try_advisory_lock(%s)"
-    unlock = "SELECT pg_advisory_unlock(%s)"
-    find_table = "SELECT to_regclass(%s)"
+    driver_error = psycopg.Error
+    try_lock_sql = "SELECT pg_try_advisory_lock(%s)"
+    unlock_sql = "SELECT pg_advisory_unlock(%s)"
+    table_exists_sql = "SELECT to_regclass(%s)"
 
     def _connect(self, *, may_idle: bool, autocommit: bool) -> Any:
         address = self.address
-        # What is left out comes from PGPASSWORD, ~/.pgpass and the like.
-        named = {"host": address.host, "port": address.port, "user": address.user, "password": address.password}
-        options: dict[str, Any] = _DEFAULTS | {name: value for name, value in named.items() if value} | address.options
+        # libpq takes whatever the URL leaves out from PGPASSWORD, ~/.pgpass and the like.
+        parts = {"host": address.host, "port": address.port, "user": address.user, "password": address.password}
+        options: dict[str, Any] = _DEFAULTS | {name: value for name, value in parts.items() if value} | address.options
         options |= {"dbname": address.name, "client_encoding": "UTF8"}
         try:
             connection = psycopg.connect(psycopg.conninfo.make_conninfo(**options), autocommit=True)
         except psycopg.ProgrammingError as error:
-            raise database_url_error(self._reason(error)) from None
-        if (encoding := connection.info.parameter_status("server_encoding")) not in _WHOLE_ENCODINGS:
+            raise database_url_error(self._describe_error(error)) from None
+        if (encoding := connection.info.parameter_status("server_encoding")) not in _LOSSLESS_ENCODINGS:
             connection.close()
             raise StorageError(
                 f"The database {address} is encoded in {encoding}, which cannot hold every page. "
                 "Make one with: createdb --encoding=UTF8 --locale=C --template=template0 NAME"
             )
-        limit = 0 if may_idle else SILENT_SECONDS * 1000
-        connection.execute(f"SET idle_session_timeout = {limit}; SET idle_in_transaction_session_timeout = {limit}")
+        idle_ms = 0 if may_idle else IDLE_TIMEOUT_SECONDS * 1000
+        connection.execute(f"SET idle_session_timeout = {idle_ms}; SET idle_in_transaction_session_timeout = {idle_ms}")
         connection.autocommit = autocommit
         return connection
 
-    def _reason(self, error: psycopg.Error) -> str:
-        # Later lines repeat the statement, or the failure for each of the host's addresses.
+    def _describe_error(self, error: psycopg.Error) -> str:
+        # Only the first line is used. The others repeat the statement, or the error for each of the host's addresses.
         return " ".join(str(error).partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:").split())
 
-    def _may_pass(self, error: psycopg.Error) -> bool:
+    def _is_transient(self, error: psycopg.Error) -> bool:
         if error.sqlstate is None:
             return isinstance(error, psycopg.OperationalError)
-        return error.sqlstate.startswith(_PASSING_STATES)
+        return error.sqlstate.startswith(_TRANSIENT_STATES)
 
 
-SERVER = PostgreSQL
+SERVER_CLASS = PostgreSQL

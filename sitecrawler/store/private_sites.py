@@ -1,4 +1,4 @@
-"""Remembers which sites were read with a login, so that `serve` does not show their pages to everyone."""
+"""Records which sites were read with a login, so that `serve` does not show their pages to everyone."""
 
 from collections.abc import Iterable
 
@@ -9,20 +9,20 @@ from sitecrawler.store.schema import images, leftovers, list_rows, lists, make_k
 
 
 def add(connection: Connection, sites: Iterable[str]) -> None:
-    """Record sites as private. A run does so before it fetches anything."""
+    """Record sites as private. A run calls this before it fetches anything."""
     upsert(connection, private_sites, [{"key": make_key(site), "site": site} for site in set(sites)])
 
 
 def find_with_content(connection: Connection) -> list[str]:
-    """Return the private sites that have stored pages, pictures or list rows. Rows count wherever they lead."""
+    """Return the private sites that have stored pages, images or list rows. A row counts for its list's site."""
     site = private_sites.c.site
     has_pages = select(pages.c.id).where(pages.c.site == site).exists()
-    has_pictures = select(images.c.id).where(images.c.site == site).exists()
+    has_images = select(images.c.id).where(images.c.site == site).exists()
     rows = select(list_rows.c.id).join(lists, lists.c.id == list_rows.c.list_id)
     has_rows = rows.where(lists.c.site == site).exists()
-    return list(connection.scalars(select(site).where(has_pages | has_rows | has_pictures).order_by(site)))
+    return list(connection.scalars(select(site).where(has_pages | has_rows | has_images).order_by(site)))
 
 
 def has_unfinished_purge(connection: Connection) -> bool:
-    """Tell whether the index or the folder may still hold pages whose records `forget` has removed."""
+    """Return True if the index or the data folder may still hold pages whose records `forget` has deleted."""
     return connection.execute(select(leftovers).limit(1)).first() is not None

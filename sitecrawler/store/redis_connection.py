@@ -1,4 +1,4 @@
-"""The connection to Redis, made by scrapy-redis, with its errors put into words."""
+"""Connects to Redis through scrapy-redis, and translates its errors into messages for the user."""
 
 import json
 import re
@@ -18,20 +18,23 @@ Result = TypeVar("Result")
 
 KEY_PREFIX = "sitecrawler"
 _SETTING = "SITECRAWLER_REDIS"
-# Up to the last @, because people paste passwords without escaping them. Unless that is in `?password=`.
+# The login runs to the last @, because people paste passwords unescaped. A URL with `?password=` has no login.
 _LOGIN = re.compile(r"(?<=://)(?!.*[?&]password=).*@")
 
 
 def uses_redis(settings: Mapping[Any, Any]) -> bool:
+    """Return True if SITECRAWLER_REDIS is set, which makes workers share their queues and rate limits."""
     return bool(get_setting(settings, _SETTING))
 
 
 class RedisConnection:
+    """Holds a Redis client, and runs calls on it with error translation and retries."""
+
     def __init__(self, settings: Mapping[Any, Any]) -> None:
-        """A Redis that does not answer now is not waited for, since its address may be wrong."""
+        """Connect to the Redis in the settings. Fail at once if it does not answer, since its URL may be wrong."""
         url = _LOGIN.sub(lambda login: quote(login[0], safe=":%@", errors="replace"), get_setting(settings, _SETTING))
         self.name = _LOGIN.sub("", url.partition("?")[0])
-        self.client = _client(url, settings)
+        self.client = _create_client(url, settings)
         try:
             self.call(self.client.ping)
         except OutageError as error:
@@ -40,17 +43,18 @@ class RedisConnection:
             raise ConfigError(f"Bad option in {_SETTING} or REDIS_PARAMS: {str(error).rpartition('() ')[2]}") from None
 
     def load_script(self, name: str) -> "Script":
+        """Register the Lua script in this package's file `name`, and return a callable that runs it."""
         script: Script = self.client.register_script(files(__package__).joinpath(name).read_text())
         return script
 
     def check_eviction_policy(self) -> None:
-        """A crawl whose queue is evicted would seem to be finished."""
+        """Raise ConfigError if Redis may evict any key, because a crawl whose queue is evicted would look finished."""
         from redis.exceptions import ResponseError
 
         def read_limits() -> dict[str, Any]:
             try:
                 return dict(self.client.info("memory"))
-            except ResponseError:  # a hosted Redis may withhold it
+            except ResponseError:  # A hosted Redis may not allow INFO.
                 return {}
 
         limits = self.call_with_retry(read_limits)
@@ -60,9 +64,11 @@ class RedisConnection:
             )
 
     def call_with_retry(self, work: Callable[[], Result]) -> Result:
+        """Run `work` as `call` does, and keep retrying it while Redis is down. It must be idempotent."""
         return retry_on_outage(lambda: self.call(work))
 
     def call(self, work: Callable[[], Result]) -> Result:
+        """Run `work` once. Turn a Redis error into a StorageError, or into an OutageError if a retry may help."""
         from redis import exceptions
 
         try:
@@ -72,29 +78,29 @@ class RedisConnection:
         except (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.ReadOnlyError) as error:
             raise OutageError(f"Redis at {self.name} cannot be reached: {error}") from error
         except exceptions.RedisError as error:
-            if str(error).startswith("BUSY "):  # anyone's script has run for five seconds
+            if str(error).startswith("BUSY "):  # Some client's script has run for over five seconds.
                 raise OutageError(f"Redis at {self.name} is busy with a long script.") from error
             raise StorageError(f"Redis at {self.name} failed: {error}") from error
 
 
-def _client(url: str, settings: Mapping[Any, Any]) -> Any:
+def _create_client(url: str, settings: Mapping[Any, Any]) -> Any:
     try:
         from redis.backoff import NoBackoff
         from redis.retry import Retry
         from scrapy_redis import defaults, get_redis
     except ImportError as error:
         raise ConfigError(describe_missing_extra(_SETTING, "redis")) from error
-    # One more try renews a connection that has gone stale. Longer waits are for patience.py.
-    ours = {"url": url, "retry": Retry(NoBackoff(), 1), "decode_responses": True}
+    # One immediate retry replaces a stale connection. Longer outages are left to `retry_on_outage`.
+    overrides = {"url": url, "retry": Retry(NoBackoff(), 1), "decode_responses": True}
     try:
-        return get_redis(**defaults.REDIS_PARAMS | _users_parameters(settings) | ours)
+        return get_redis(**defaults.REDIS_PARAMS | _get_user_params(settings) | overrides)
     except ValueError:
         raise ConfigError(f"Bad {_SETTING}: expected a URL such as redis://:PASSWORD@host:6379/0") from None
 
 
-def _users_parameters(settings: Mapping[Any, Any]) -> dict[str, Any]:
-    given = settings.get("REDIS_PARAMS") or {}
+def _get_user_params(settings: Mapping[Any, Any]) -> dict[str, Any]:
+    params = settings.get("REDIS_PARAMS") or {}
     try:
-        return dict(json.loads(given) if isinstance(given, str) else given)
+        return dict(json.loads(params) if isinstance(params, str) else params)
     except (ValueError, TypeError):
         raise ConfigError('Bad REDIS_PARAMS: expected JSON such as {"socket_timeout": 10}') from None

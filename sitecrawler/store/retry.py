@@ -1,6 +1,6 @@
-"""Waits for a server that has gone away in the middle of a run.
+"""Retries an operation while a database server or Redis is down in the middle of a run.
 
-It blocks, since nothing can be stored or claimed meanwhile. Downloads that time out because of it are retried.
+The wait blocks the event loop, since nothing can be stored or leased meanwhile. Downloads that time out are retried.
 """
 
 import signal
@@ -16,50 +16,50 @@ from sitecrawler.exceptions import OutageError
 Result = TypeVar("Result")
 
 MAX_WAIT_SECONDS = 600
-_SECONDS_BETWEEN_TRIES = 0.5
+_RETRY_SECONDS = 0.5
 
-# Once set, the run is ending, and each of its last steps must not wait anew.
-_has_given_up = threading.Event()
+# Once this is set the run is ending, and its remaining steps fail at once instead of each waiting again.
+_stopped_waiting = threading.Event()
 
 
 def retry_on_outage(work: Callable[[], Result]) -> Result:
-    """Does `work` again for as long as it raises OutageError, so it must be harmless to do twice."""
+    """Call `work`, which must be idempotent, and retry it on OutageError for up to MAX_WAIT_SECONDS."""
     try:
         return work()
     except OutageError as error:
         outage = error
     deadline = time.monotonic() + MAX_WAIT_SECONDS
-    if not _has_given_up.is_set() and _is_the_main_thread():
+    if not _stopped_waiting.is_set() and _is_main_thread():
         print(f"{outage}\nWaiting up to {MAX_WAIT_SECONDS // 60} minutes for it.", file=sys.stderr, flush=True)
-    with _giving_up_on_a_signal():
-        while time.monotonic() < deadline and not _has_given_up.wait(_SECONDS_BETWEEN_TRIES):
+    with _stop_waiting_on_signal():
+        while time.monotonic() < deadline and not _stopped_waiting.wait(_RETRY_SECONDS):
             try:
                 return work()
             except OutageError as error:
                 outage = error
-    _has_given_up.set()
+    _stopped_waiting.set()
     raise outage
 
 
 @contextmanager
-def _giving_up_on_a_signal() -> Iterator[None]:
-    """Scrapy's handlers act through the event loop, which stands still meanwhile."""
+def _stop_waiting_on_signal() -> Iterator[None]:
+    """End the wait on SIGINT or SIGTERM, then pass the signal on. Scrapy's own handlers need the blocked event loop."""
     caught: list[int] = []
 
-    def give_up(number: int, _frame: object) -> None:
+    def handle(number: int, _frame: object) -> None:
         caught.append(number)
-        _has_given_up.set()
+        _stopped_waiting.set()
 
-    numbers = (signal.SIGINT, signal.SIGTERM) if _is_the_main_thread() else ()
-    handlers = {number: signal.signal(number, give_up) for number in numbers}
+    numbers = (signal.SIGINT, signal.SIGTERM) if _is_main_thread() else ()
+    previous_handlers = {number: signal.signal(number, handle) for number in numbers}
     try:
         yield
     finally:
-        for number, handler in handlers.items():
+        for number, handler in previous_handlers.items():
             signal.signal(number, handler)
         if caught:
             signal.raise_signal(caught[0])
 
 
-def _is_the_main_thread() -> bool:
+def _is_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()

@@ -1,4 +1,4 @@
-"""The one way in which pages enter the store: read, merge, compare and write, in the caller's transaction."""
+"""Saves the pages of crawls and lists: reads, merges, compares and writes them in the caller's transaction."""
 
 import json
 from collections import Counter
@@ -16,22 +16,27 @@ from sitecrawler.store.schema import list_rows, make_key
 
 
 def save_pages(connection: Connection, batch: Sequence[Page]) -> Counter[PageChange]:
-    """Merge each page with what is stored under its URL, write what differs, and count the changes.
+    """Merge each page with the one stored under its URL, and write and queue for the index those that differ.
 
-    Writers take turns, so no other crawl or list can store the same URL between the read and the write.
+    Return how many were new, changed and unchanged. Write transactions are serialized, so no other crawl or list can
+    store the same URL between the read and the write.
     """
     stored = pages.find_all(connection, [page.url for page in batch])
     changes, to_write, unchanged = Counter[PageChange](), dict[str, Page](), dict[str, Page]()
     for page in batch:
         old = stored.get(page.url)
         merged = stored[page.url] = merge_page(page, old)
-        is_same = old is not None and _content(old) == _content(merged)
-        changes[PageChange.UNCHANGED if is_same else PageChange.CHANGED if old else PageChange.NEW] += 1
-        if old and is_same and _context(old) == _context(merged):
+        if old is None:
+            changes[PageChange.NEW] += 1
+            to_write[page.url] = merged
+            continue
+        is_same = _get_content(old) == _get_content(merged)
+        changes[PageChange.UNCHANGED if is_same else PageChange.CHANGED] += 1
+        if is_same and _get_metadata(old) == _get_metadata(merged):
             unchanged[page.url] = merged
         else:
             to_write[page.url] = merged
-        if old and old.list and not page.list and (not is_same or _lost_lines(old, page)):
+        if old.list and not page.list and (not is_same or _find_missing_lines(old, page)):
             _refetch_rows(connection, page.url)
     pages.save(connection, list(to_write.values()))
     outbox.add(connection, list(to_write))
@@ -41,93 +46,90 @@ def save_pages(connection: Connection, batch: Sequence[Page]) -> Counter[PageCha
 
 
 def merge_page(page: Page, old: Page | None) -> Page:
-    """Return the record that results when `page` is saved over `old`.
+    """Return the record that results when `page` is saved over the stored page `old`.
 
-    A URL may be crawled and be on several lists. Each adds to the record, and none takes away what another found.
+    A URL may be crawled and also be on several lists. Each source adds to the record, and removes nothing of another's.
     """
     if old is None:
         return replace(page, first_seen=page.fetched_at, changed_at=page.fetched_at, duplicate_of=None)
     if page.list == old.list and page.fetched_at < old.changed_at <= utc_timestamp():
-        return replace(old, depth=page.depth)  # another run has stored a later reply
+        return replace(old, depth=page.depth)  # Another run has stored a later response.
     merged = replace(page, first_seen=old.first_seen, changed_at=old.changed_at, duplicate_of=old.duplicate_of)
     if page.references is None:
         merged.references = old.references
     if old.text and old.list and not page.list:
         merged.title = old.title
-        merged.text, merged.other_text = _with_edits(old, page)
+        merged.text, merged.other_text = _apply_edits(old, page)
     elif old.text and page.list and not page.text and page.list != old.list:
         merged.title, merged.text, merged.other_text = old.title, old.text, old.other_text
     if old.list and page.list != old.list:
         merged.list, merged.published = old.list, old.published or page.published
         merged.fields, merged.files = page.fields | old.fields, page.files or old.files
         if old.files and not page.files:
-            merged.other_text = old.other_text  # it has the files' text
-    if _content(merged) != _content(old):
+            merged.other_text = old.other_text  # It includes the text of the attachments.
+    if _get_content(merged) != _get_content(old):
         merged.changed_at, merged.duplicate_of = page.fetched_at, None
     return merged
 
 
-def _with_edits(listed: Page, crawled: Page) -> tuple[str, str]:
-    """Apply to a list's text the edits that a crawl has found, and return the main and the other text.
+def _apply_edits(listed: Page, crawled: Page) -> tuple[str, str]:
+    """Apply the edits that a crawl has found to the text that a list stored, and return `(text, other_text)`.
 
-    The list's config picked that text, and may have joined it from several pages. The crawl's text would undo both.
+    The list's config selected that text, and may have joined it from several pages. Overwriting would undo both.
     """
-    visible = f"{crawled.title}\n{crawled.text}\n{crawled.other_text}"
-    had_its_title = contains_title(listed.title, f"{listed.text}\n{listed.other_text}")
-    if (
-        had_its_title
-        and not contains_title(listed.title, visible)
-        and measure_overlap(listed.text, visible) < MIN_EDIT_OVERLAP
-    ):
-        return listed.text, listed.other_text  # no edit, but another page. The list judges it when it reads it again
-    before, lost = listed.text.split("\n"), set(_lost_lines(listed, crawled))
-    own, outside = set(before), {_without_digits(line) for line in (listed.title, *listed.other_text.split("\n"))}
-    # A line outside the list's text stays outside it when its view counter moves.
-    after = [line for line in crawled.text.split("\n") if line in own or _without_digits(line) not in outside]
+    if _is_different_page(listed, crawled):
+        return listed.text, listed.other_text  # The list's guard judges the page when the list fetches it again.
+    old_lines = listed.text.split("\n")
+    old_set, missing = set(old_lines), set(_find_missing_lines(listed, crawled))
+    # Digits are ignored, so that a line outside the list's text stays outside it when its view counter changes.
+    outside = {_strip_digits(line) for line in (listed.title, *listed.other_text.split("\n"))}
+    new_lines = [line for line in crawled.text.split("\n") if line in old_set or _strip_digits(line) not in outside]
     lines = []
-    for _, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
-        removed, added = before[start:end], after[new_start:new_end]
-        if removed == added or (end == len(before) and start > 0 and not added):  # the end may be from later pages
+    for _, start, end, new_start, new_end in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
+        removed, added = old_lines[start:end], new_lines[new_start:new_end]
+        may_be_from_later_pages = start > 0 and end == len(old_lines) and not added
+        if removed == added or may_be_from_later_pages:
             lines += removed
         else:
-            lines += [line for line in removed if line not in lost] + [line for line in added if line not in own]
-    if (text := "\n".join(filter(None, lines))) == listed.text or not text:
+            lines += [line for line in removed if line not in missing] + [line for line in added if line not in old_set]
+    text = "\n".join(filter(None, lines))
+    if not text or text == listed.text:
         return listed.text, listed.other_text
-    taken = set(lines)
-    return text, "\n".join(line for line in f"{crawled.text}\n{crawled.other_text}".split("\n") if line not in taken)
+    used = set(lines)
+    return text, "\n".join(line for line in f"{crawled.text}\n{crawled.other_text}".split("\n") if line not in used)
 
 
-def _lost_lines(listed: Page, crawled: Page) -> list[str]:
+def _is_different_page(listed: Page, crawled: Page) -> bool:
+    """Return True if the crawled page is no edit of the list's page, since the title and most of the text are gone."""
+    visible = f"{crawled.title}\n{crawled.text}\n{crawled.other_text}"
+    had_title = contains_title(listed.title, f"{listed.text}\n{listed.other_text}")
+    lost_title = had_title and not contains_title(listed.title, visible)
+    return lost_title and measure_overlap(listed.text, visible) < MIN_EDIT_OVERLAP
+
+
+def _find_missing_lines(listed: Page, crawled: Page) -> list[str]:
+    """Return the lines of the list's text that appear nowhere on the crawled page, ignoring whitespace."""
     visible = "".join(f"{crawled.title}{crawled.text}{crawled.other_text}".split())
     return [line for line in listed.text.split("\n") if "".join(line.split()) not in visible]
 
 
-def _without_digits(line: str) -> str:
+def _strip_digits(line: str) -> str:
     return "".join(char for char in line if not char.isdigit())
 
 
 def _refetch_rows(connection: Connection, url: str) -> None:
-    """Have the lists read an edited page again. Only their configs can update its fields and attachments."""
+    """Mark the list rows of an edited page as due again. Only a list's config can update its fields and attachments."""
     is_stored = (list_rows.c.key == make_key(url)) & (list_rows.c.state == RowState.STORED)
     connection.execute(update(list_rows).where(is_stored).values(due_at=utc_timestamp(), attempts=0))
 
 
-def _context(page: Page) -> tuple[object, ...]:
-    """Return what is stored when it changes, but does not move `changed_at`. A list reads no rel=canonical."""
-    return (
-        sanitize_text(page.other_text),
-        page.list,
-        page.content_type,
-        None if page.list else page.canonical,
-        page.references,
-    )
+def _get_content(page: Page) -> tuple[object, ...]:
+    """Return the values whose change updates `changed_at`, in the form in which they are stored."""
+    fields_and_files = json.loads(dump_json([page.fields, page.files]))
+    return sanitize_text(page.title), sanitize_text(page.text), page.published, fields_and_files
 
 
-def _content(page: Page) -> tuple[object, ...]:
-    """Return what moves `changed_at`, in the form in which it is stored."""
-    return (
-        sanitize_text(page.title),
-        sanitize_text(page.text),
-        page.published,
-        json.loads(dump_json([page.fields, page.files])),
-    )
+def _get_metadata(page: Page) -> tuple[object, ...]:
+    """Return the values whose change is stored but does not update `changed_at`."""
+    canonical = None if page.list else page.canonical  # A list does not read rel=canonical.
+    return sanitize_text(page.other_text), page.list, page.content_type, canonical, page.references

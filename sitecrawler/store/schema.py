@@ -1,4 +1,7 @@
-"""The tables of format 5. Times are ISO 8601 text in UTC."""
+"""Defines every table of the store, in format 5. Times are ISO 8601 text in UTC.
+
+A `key` column holds `make_key` of a URL, a `crawl` column the id of a crawl or list, and a `recipe` a config hash.
+"""
 
 import hashlib
 
@@ -11,16 +14,16 @@ metadata = MetaData()
 
 
 def make_key(url: str) -> str:
-    """Rows are keyed by a hash of their URL, because databases limit how long a key may be."""
+    """Return the hash of a URL that serves as its key in the store, because databases limit the length of a key."""
     return hashlib.blake2b(sanitize_text(url).encode(), digest_size=16).hexdigest()
 
 
 def matches_site(column: ColumnElement[str], site: str | None) -> ColumnElement[bool]:
-    """Matches `site`, which without a port stands for every port."""
+    """Return the SQL condition that `column` is `site`. A site without a port matches any port, and None any site."""
     return or_(column == site, column.startswith(f"{site}:", autoescape=True)) if site else true()
 
 
-# Its one row says what this store is. On a server, writers take turns by locking that row.
+# Holds one row with the store's identity and format. On a server, every writer locks that row first.
 store_info = Table(
     STORE_TABLE, metadata, Column("identity", Utf8Text(32), primary_key=True), Column("format", Number, nullable=False)
 )
@@ -46,11 +49,11 @@ pages = Table(
     Column("text", Utf8Text, nullable=False),
     Column("other_text", Utf8Text, nullable=False),
     Index("pages_by_site", "site", "fetched_at"),
-    sqlite_autoincrement=True,  # the index knows pages by id, so none is ever used twice
+    sqlite_autoincrement=True,  # The search index refers to pages by id, so an id must never be reused.
 )
 
-# Where each fetched URL leads, in scope or not. Redirects and noindex pages have a row too.
-# The key is of crawl and URL together, since a crawl's `links` and `encoding` decide what is read.
+# Holds the links (`clicks`) and redirect targets (`forwards`) of each fetched URL, in scope or not, even if it is a
+# redirect or noindex. The key hashes crawl and URL together, since a crawl's `links` and `encoding` affect the result.
 outlinks = Table(
     "outlinks",
     metadata,
@@ -60,7 +63,7 @@ outlinks = Table(
     Column("forwards", JsonText, nullable=False),
 )
 
-# See versions.py.
+# Holds each page's ETag and dates, with which a crawl checks it for changes. See crawl/versions.py.
 versions = Table(
     "versions",
     metadata,
@@ -74,7 +77,7 @@ versions = Table(
     Column("images", JsonText, nullable=False),
 )
 
-# The replies of a crawl that the guard has yet to judge, or has held back. See suspects.py.
+# Holds the responses that may be error pages, until the crawl's guard has reviewed them or while it holds them back.
 suspects = Table(
     "suspects",
     metadata,
@@ -86,7 +89,7 @@ suspects = Table(
     Column("cause", Utf8Text),
 )
 
-# The pages that changed since the index last heard of them.
+# Queues the changed pages that the search index has not yet received. See outbox.py.
 outbox = Table(
     "outbox",
     metadata,
@@ -95,8 +98,7 @@ outbox = Table(
     sqlite_autoincrement=True,
 )
 
-# Every write to the index leaves a new stamp there and here. So an index of another store, or a store
-# restored from a backup, shows as a mismatch. See stamps.py.
+# Holds the stamps that show a search index to be in sync with this store. See outbox.py.
 index_stamps = Table("index_stamps", metadata, Column("stamp", Utf8Text(32), primary_key=True))
 
 failures = Table(
@@ -115,7 +117,7 @@ failures = Table(
 
 @event.listens_for(Index("failures_by_referrer", failures.c.referrer), "before_create")
 def _index_long_urls(index: Index, connection: Connection, **_: object) -> None:
-    """Let a server index URLs of any length. Given as arguments, these options would make SQLite load both dialects."""
+    """Set the options that let a server index URLs of any length. As arguments, they would import both dialects."""
     if connection.dialect.name == "postgresql":
         index.dialect_options["postgresql"]["using"] = "hash"
     elif connection.dialect.name == "mysql":
@@ -138,7 +140,7 @@ runs = Table(
     Column("failed", Number),
 )
 
-# Every URL that an unfinished crawl has met. See frontier/sql_queue.py.
+# Holds the queue of each unfinished crawl: every URL that it has found, fetched or not. See crawl/queue.py.
 tasks = Table(
     "tasks",
     metadata,
@@ -160,12 +162,12 @@ lists = Table(
     "lists",
     metadata,
     Column("id", Number, primary_key=True),
-    # Of name and site together. Its failures are filed under this, as a crawl's are.
+    # This hash of the name and the site identifies the list in `failures`, as a crawl's id does.
     Column("crawl", Utf8Text(16), nullable=False, unique=True),
     Column("name", Utf8Text, nullable=False),
     Column("site", HostText, nullable=False),
     Column("recipe", Utf8Text(16), nullable=False),
-    # See wholeness.py.
+    # The next four columns are the checkpoint. See lists/checkpoint.py.
     Column("whole_through", Number, nullable=False, default=0),
     Column("checked_through", Number, nullable=False, default=0),
     Column("unchecked_since", Utf8Text(32)),
@@ -177,7 +179,7 @@ lists = Table(
     sqlite_autoincrement=True,
 )
 
-# Every row that a list has shown. It is the queue of details too: a row is owed until it is stored.
+# Holds every row seen on a list. It is also the queue of detail pages: a row is pending until its page is stored.
 list_rows = Table(
     "list_rows",
     metadata,
@@ -193,9 +195,9 @@ list_rows = Table(
     Column("state", Utf8Text(16), nullable=False),
     Column("attempts", Number, nullable=False),
     Column("reason", Utf8Text),
-    # When to fetch it next. Null if it is done, or given up.
+    # The detail page is next fetched at this time. It is null once the row is done or is no longer retried.
     Column("due_at", Utf8Text(32)),
-    # What was kept of its page, such as "text files". Another list that wants no more need not fetch it.
+    # This names the stored parts of the page, such as "text files". A list that needs no other part skips the fetch.
     Column("kept", Utf8Text(64), nullable=False),
     Column("path", Utf8Text),
     Column("first_seen", Utf8Text(32), nullable=False),
@@ -205,7 +207,7 @@ list_rows = Table(
     sqlite_autoincrement=True,
 )
 
-# The rows that the webhook is to hear of, may be, or has. See announcements.py.
+# Holds the webhook's outbox: the list rows that are new, may be new, or were sent. See alerts/outbox.py.
 announcements = Table(
     "announcements",
     metadata,
@@ -215,7 +217,7 @@ announcements = Table(
     Column("setbacks", Number, nullable=False),
 )
 
-# The recipe by which a list was last walked to its end. Unlike its wholeness, this outlasts `full` and `reset`.
+# Holds the config hash of each list's last complete pass. Unlike the checkpoint, it survives `full` and `reset`.
 baselines = Table(
     "baselines",
     metadata,
@@ -223,7 +225,7 @@ baselines = Table(
     Column("recipe", Utf8Text(16), nullable=False),
 )
 
-# The sites that have been read with a login. See private_sites.py.
+# Holds the sites that have been read with a login. See private_sites.py.
 private_sites = Table(
     "private_sites",
     metadata,
@@ -231,10 +233,10 @@ private_sites = Table(
     Column("site", HostText, nullable=False),
 )
 
-# What a `forget` has yet to do once the records are gone: a row for each file, and one with no path for the index.
+# Holds the unfinished work of a `forget`: a row for each file to delete, and a row with no path for the index.
 leftovers = Table("leftovers", metadata, Column("subject", Utf8Text, nullable=False), Column("path", Utf8Text))
 
-# Kept for a day, so that a list that is watched every few minutes costs its site no more than its pages.
+# Caches robots.txt files. See robots_cache.py.
 robots_files = Table(
     "robots_files",
     metadata,
@@ -243,7 +245,7 @@ robots_files = Table(
     Column("fetched_at", Utf8Text(32), nullable=False),
 )
 
-# One for each file under images/.
+# Holds a row for each file under images/, which is the best copy of an image.
 pictures = Table(
     "pictures",
     metadata,
@@ -253,15 +255,15 @@ pictures = Table(
     Column("format", Utf8Text(8), nullable=False),
     Column("width", Number),
     Column("height", Number),
-    Column("size", Number, nullable=False, index=True),  # to be summed without reading every fingerprint
+    Column("size", Number, nullable=False, index=True),  # The index lets SUM avoid reading every fingerprint.
     Column("is_lossy", Boolean, nullable=False),
     Column("has_palette", Boolean, nullable=False),
     Column("has_transparency", Boolean, nullable=False),
     Column("fingerprint", Bytes),
-    sqlite_autoincrement=True,  # a process learns of new pictures by their higher ids
+    sqlite_autoincrement=True,  # A process finds the images that others have added by their higher ids.
 )
 
-# The head of each fingerprint. A run reads them all, and in the table above they lie 1 kB apart.
+# Holds the first bytes of each fingerprint. A run reads them all, which is slow from the 1 kB rows of `pictures`.
 picture_heads = Table(
     "picture_heads",
     metadata,
@@ -269,16 +271,14 @@ picture_heads = Table(
     Column("head", Bytes, nullable=False),
 )
 
-# One for each file under similar/, and for each that has been pruned from there.
+# Holds a row for each file under similar/, and for each file that has been pruned from there.
 similar_files = Table(
     "similar_files",
     metadata,
     Column("id", Number, primary_key=True),
     Column("sha256", Utf8Text(64), nullable=False, unique=True),
-    # Null once it is pruned.
-    Column("path", Utf8Text),
-    # Its best copy.
-    Column("picture_id", Number, nullable=False, index=True),
+    Column("path", Utf8Text),  # It is null once the file is pruned.
+    Column("picture_id", Number, nullable=False, index=True),  # It refers to the best copy, in `pictures`.
     Column("format", Utf8Text(8), nullable=False),
     Column("width", Number),
     Column("height", Number),
@@ -287,11 +287,11 @@ similar_files = Table(
     Column("has_palette", Boolean, nullable=False),
     Column("has_transparency", Boolean, nullable=False),
     Column("fingerprint", Bytes),
-    # The head of that, in hex. Files with equal pixels share it.
+    # These are the fingerprint's first bytes, in hex. Files with equal pixels share them.
     Column("head", Utf8Text(24), nullable=False, index=True),
 )
 
-# Every image URL that has been fetched, with what it gave.
+# Holds every image URL that has been fetched, with the hash, format and size of the file that it returned.
 images = Table(
     "images",
     metadata,
@@ -303,27 +303,27 @@ images = Table(
     Column("format", Utf8Text(8), nullable=False),
     Column("width", Number),
     Column("height", Number),
-    # The best copy so far. Null for an icon.
-    Column("picture_id", Number, index=True),
+    Column("picture_id", Number, index=True),  # It refers to the best copy so far, and is null for an icon.
     Column("fetched_at", Utf8Text(32), nullable=False),
-    # The hash of the file that has exactly its pixels: `sha256`, unless an equal file is kept instead.
+    # This is the hash of the stored file with exactly these pixels: `sha256`, unless an equal file is stored instead.
     Column("own_sha256", Utf8Text(64), index=True),
 )
 
+# Records which pages show which image URLs.
 page_images = Table(
     "page_images",
     metadata,
     Column("page_key", Utf8Text(32), nullable=False, index=True),
     Column("image_key", Utf8Text(32), nullable=False, index=True),
-    # "all", or a selector. A crawl that looks at part of a page must not undo what another saw in the rest.
-    # For a link that only its response showed to be a picture, the link itself.
+    # This is "all" or the selector that found the image, so that a crawl of part of a page leaves other rows alone.
+    # For a link that turned out to be an image only when it was fetched, it is the link's URL.
     Column("picked_by", Utf8Text, nullable=False),
 )
 
-# See picture_files.py.
+# Lists the image files that may have no record, so that they can be deleted after a kill. See images/storage.py.
 loose_files = Table("loose_files", metadata, Column("path", Utf8Text, nullable=False))
 
-# Only pages of one family can be copies of each other. The key is the page's. See families.py.
+# Assigns each page to a bucket (`family`). Only pages in one bucket can be near-duplicates. See duplicate_buckets.py.
 page_families = Table(
     "page_families",
     metadata,
@@ -332,7 +332,7 @@ page_families = Table(
     Column("canonical", Utf8Text),
 )
 
-# The links and pictures of each page that a crawl has read. The key is the page's. See families.py.
+# Holds the link and image URLs of each crawled page, which help to tell it from a near-duplicate.
 page_references = Table(
     "page_references",
     metadata,
@@ -340,7 +340,7 @@ page_references = Table(
     Column("urls", JsonText, nullable=False),
 )
 
-# The families in which a page has come, changed or gone since they were last sorted. See copies.py.
+# Queues the buckets in which a page was added, changed or removed since they were last checked for near-duplicates.
 unsorted_families = Table(
     "unsorted_families",
     metadata,

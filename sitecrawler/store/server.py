@@ -1,4 +1,4 @@
-"""What the store needs of a database server beyond plain SQL."""
+"""Defines the base class of the PostgreSQL and MySQL back ends. It avoids SQLAlchemy, so that `search` starts fast."""
 
 import importlib
 from abc import ABC, abstractmethod
@@ -10,75 +10,77 @@ from sitecrawler.config.services import DatabaseUrl, parse_database_url
 from sitecrawler.exceptions import ConfigError, OutageError, StorageError, describe_missing_extra
 
 CONNECT_SECONDS = 10
-# A process that is frozen or cut off holds up the others for no longer than this.
-SILENT_SECONDS = 60
+# A process that is frozen or cut off blocks the other writers for no longer than this.
+IDLE_TIMEOUT_SECONDS = 60
 
 
 class DatabaseServer(ABC):
-    # SQLAlchemy's name for the driver, and the base of the driver's errors.
-    dialect: ClassVar[str]
-    failure: ClassVar[type[Exception]]
-    # Each of the two takes a number. The lock is the connection's, and ends with it.
-    try_lock: ClassVar[str]
-    unlock: ClassVar[str]
-    # Takes a name.
-    find_table: ClassVar[str]
+    """Connects to a database server through its driver, and translates the driver's errors."""
+
+    dialect: ClassVar[str]  # as SQLAlchemy names it, with the driver
+    driver_error: ClassVar[type[Exception]]
+    # These two take the integer id of an advisory lock, which ends with its connection.
+    try_lock_sql: ClassVar[str]
+    unlock_sql: ClassVar[str]
+    table_exists_sql: ClassVar[str]
 
     def __init__(self, address: DatabaseUrl) -> None:
         self.address = address
-        self._has_answered = False
+        self._has_connected = False
 
     def connect(self, *, may_idle: bool, autocommit: bool = False) -> Any:
-        """Unless it `may_idle`, the server hangs up on it after SILENT_SECONDS."""
+        """Open a driver connection. Unless `may_idle`, the server closes it once idle for IDLE_TIMEOUT_SECONDS."""
         connection = self._connect(may_idle=may_idle, autocommit=autocommit)
-        self._has_answered = True
+        self._has_connected = True
         return connection
 
     def query_value(self, table: str, query: str, *values: object) -> Any:
-        """None also if there is no such `table`. For a single question, as it makes a connection of its own."""
+        """Run one query on a new connection and return its first value, or None if there is no row or no `table`."""
         with self.translate_errors(), closing(self.connect(may_idle=False, autocommit=True)) as connection:
-            return fetch_value(connection, query, *values) if fetch_value(connection, self.find_table, table) else None
+            if not fetch_value(connection, self.table_exists_sql, table):
+                return None
+            return fetch_value(connection, query, *values)
 
     @contextmanager
     def translate_errors(self) -> Iterator[None]:
-        """Turn a failure of the driver into an error that names the database."""
+        """Turn a driver error into a StorageError that names the database, or an OutageError if a retry may help."""
         try:
             yield
-        except self.failure as error:
-            message = f"Cannot use the database {self.address}: {self._reason(error).rstrip('.')}."
-            if not self._has_answered:
+        except self.driver_error as error:
+            message = f"Cannot use the database {self.address}: {self._describe_error(error).rstrip('.')}."
+            if not self._has_connected:
                 raise StorageError(
                     f"{message}\nCheck SITECRAWLER_DATABASE: the server must be running, and the database must exist."
                 ) from None
-            raise (OutageError if self._may_pass(error) else StorageError)(message) from None
+            raise (OutageError if self._is_transient(error) else StorageError)(message) from None
 
     def is_outage(self, error: BaseException | None) -> bool:
-        """Tell whether `error` is a failure of the driver that may pass by itself."""
-        return isinstance(error, self.failure) and self._may_pass(error)
+        """Return True if `error` is a transient error of the driver, such as a lost connection."""
+        return isinstance(error, self.driver_error) and self._is_transient(error)
 
     @abstractmethod
     def _connect(self, *, may_idle: bool, autocommit: bool) -> Any: ...
 
     @abstractmethod
-    def _reason(self, error: Any) -> str: ...
+    def _describe_error(self, error: Any) -> str: ...
 
     @abstractmethod
-    def _may_pass(self, error: Any) -> bool: ...
+    def _is_transient(self, error: Any) -> bool: ...
 
 
 def get_server(url: str) -> DatabaseServer:
-    """Nothing is asked of it until it is used."""
+    """Return the back end for a database URL, without connecting. Raise ConfigError if its driver is not installed."""
     address = parse_database_url(url)
     try:
         module = importlib.import_module(f"{__package__}.{address.kind}")
     except ImportError:
         raise ConfigError(describe_missing_extra(f"The database {address}", address.kind)) from None
-    server: DatabaseServer = module.SERVER(address)
+    server: DatabaseServer = module.SERVER_CLASS(address)
     return server
 
 
 def fetch_value(connection: Any, query: str, *values: object) -> Any:
-    """The first value that `query` gives, if any."""
+    """Run a query on a driver connection, and return the first value of its first row, or None if it has no row."""
     with connection.cursor() as cursor:
         cursor.execute(query, values)
         row = cursor.fetchone()
