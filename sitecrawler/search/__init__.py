@@ -1,1 +1,1 @@
-"""Full-text search: queries, the index that answers them, and keeping it level with the store."""
+"""Provides full-text search: queries, the embedded and the server index, and their synchronisation with the store."""

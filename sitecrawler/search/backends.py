@@ -1,4 +1,4 @@
-"""Picks the index that the settings name."""
+"""Opens the search back end that the settings select: a search server, or else the embedded index."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -10,23 +10,23 @@ from sitecrawler.store.format_check import check_format
 
 
 def open_index(settings: Mapping[Any, Any]) -> SearchIndex:
-    """Nothing is read, and no server is asked, until it is used."""
-    if address := get_search_server(settings):
+    """Return the index that the settings select. No file is read and no server is contacted until it is used."""
+    if endpoint := get_search_server(settings):
         from sitecrawler.search.server.index import ServerIndex
 
-        return ServerIndex(address, get_index_alias(settings))
+        return ServerIndex(endpoint, get_index_alias(settings))
     folder = get_data_folder(settings)
     return EmbeddedIndex(folder.index, use_wal=not folder.database_url)
 
 
 def open_for_searching(settings: Mapping[Any, Any], notify: Callable[[str], None]) -> SearchIndex:
-    """An embedded index that another version wrote is rebuilt first, and `tell` hears of it."""
+    """Return the index for a search. Rebuild an embedded index of another version first, and call `notify`."""
     index = open_index(settings)
     if isinstance(index, EmbeddedIndex):
         folder = get_data_folder(settings)
         check_format(folder)
         if index.has_other_layout:
-            # Not at the top: the store's imports would double the time of a search.
+            # These are imported here because SQLAlchemy would double the time of every search.
             from sitecrawler.search.sync import sync_index
             from sitecrawler.store.database import Database
 

@@ -1,4 +1,4 @@
-"""The index that needs no server: SQLite's FTS5, in a file of its own."""
+"""Implements the search index that needs no server, with SQLite's FTS5 in a file of its own."""
 
 import sqlite3
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
@@ -24,7 +24,7 @@ from sitecrawler.search.snippets import Highlighter
 from sitecrawler.search.tokens import TOKENIZER, add_separators, match_all, match_any
 from sitecrawler.store.format_check import SQLITE_TIMEOUT, translate_sqlite_errors
 
-# Raise it when the tables or the tokens change: the index is then rebuilt before it is next used.
+# Increase this when the tables or the tokens change. The index is then rebuilt before it is next used.
 _LAYOUT = 2
 _TABLES = {
     "stamp": "CREATE TABLE stamp AS SELECT NULL AS stamp",
@@ -38,43 +38,46 @@ _FILTERS = """
     AND (:until IS NULL OR day <= :until)
     AND (:on_list IS NULL OR EXISTS (SELECT * FROM lists WHERE lists.id = pages.id AND name = :on_list))
 """
-# BM25 alone buries the title of a long page, and FTS5 gives no weight to a word that half the pages have.
-# So a title with all the words gets a bonus, and a short one the largest.
+# BM25 alone ranks a long page low in spite of its title, and FTS5 gives no weight to a word in half the pages.
+# So a title with all the words gets a bonus, which is larger the shorter the title is.
 _SCORE = """
     -bm25(words, 10, 1, 0.01)
     + (id IN (SELECT rowid FROM words WHERE words MATCH :in_title)) * (10 + 400.0 / (20 + length(pages.title)))
 """
-_MATCHING = f"""
+_SELECT_MATCHING = f"""
     SELECT id, site, day, published, first_seen, {_SCORE} AS score
     FROM words CROSS JOIN pages ON pages.id = words.rowid WHERE words MATCH :match AND {_FILTERS}
 """
-_ALL = f"SELECT id, site, day, published, first_seen, 0.0 AS score FROM pages WHERE {_FILTERS}"
+_SELECT_ALL = f"SELECT id, site, day, published, first_seen, 0.0 AS score FROM pages WHERE {_FILTERS}"
 _NEWEST = "day DESC, published DESC, first_seen DESC, id"
 _ORDERS = {
     SortOrder.RELEVANCE: "score DESC, id",
     SortOrder.NEWEST: _NEWEST,
     SortOrder.ARRIVAL: f"substr(first_seen, 1, 10) DESC, {_NEWEST}",
 }
-_HIT = "SELECT url, pages.title, site, published, words.* FROM pages, words WHERE id = ? AND words.rowid = id"
+_SELECT_HIT = "SELECT url, pages.title, site, published, words.* FROM pages, words WHERE id = ? AND words.rowid = id"
 _LARGEST = f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {MAX_FACET_VALUES}"
-_REBUILD = "Build it from the stored pages with: sitecrawler index rebuild"
+_REBUILD_ADVICE = "Build it from the stored pages with: sitecrawler index rebuild"
 
 
 class EmbeddedIndex:
+    """Implements `SearchIndex` in an SQLite file in the data folder."""
+
     def __init__(self, path: Path, *, use_wal: bool = True) -> None:
         self._path = path
-        # WAL needs memory that all who open the file share, and over a network it corrupts the file.
-        self._journal = "WAL" if use_wal else "DELETE"
+        # WAL needs shared memory, so it corrupts a file that several machines open over a network.
+        self._journal_mode = "WAL" if use_wal else "DELETE"
 
     def __str__(self) -> str:
         return str(self._path)
 
     @property
     def has_other_layout(self) -> bool:
-        return self._layout() not in (0, _LAYOUT)
+        """Return True if the index exists, but was built by a version with different tables or tokens."""
+        return self._read_layout() not in (0, _LAYOUT)
 
     def get_stamp(self) -> str | None:
-        if self._layout() != _LAYOUT:
+        if self._read_layout() != _LAYOUT:
             return None
         with self._connect() as database:
             return str(database.execute("SELECT stamp FROM stamp").fetchone()[0])
@@ -83,54 +86,51 @@ class EmbeddedIndex:
         return []
 
     def set_owner(self, location: StoreLocation) -> None:
-        """Do nothing: this index belongs to whichever store has its folder."""
+        """Do nothing, since this index belongs to whichever store uses its data folder."""
 
-    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str, on_refusal: Callable[[Rejections], None]) -> None:
+    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str, on_reject: Callable[[Rejections], None]) -> None:
         self._discard_if_damaged()
         with self._connect() as database:
-            database.execute(f"PRAGMA journal_mode = {self._journal}")
+            database.execute(f"PRAGMA journal_mode = {self._journal_mode}")
             database.execute("BEGIN IMMEDIATE")
             for name, definition in _TABLES.items():
                 database.execute(f"DROP TABLE IF EXISTS {name}")
                 database.execute(definition)
-            # Twice as many segments wait to be merged, which writes a quarter faster.
+            # Letting twice as many segments wait to be merged makes writing a quarter faster.
             database.execute("INSERT INTO words (words, rank) VALUES ('automerge', 8)")
             database.execute(f"PRAGMA user_version = {_LAYOUT}")
-            _apply(database, pages, stamp)
+            _apply_changes(database, pages, stamp)
             database.commit()
 
-    def write(self, changes: Mapping[int, Page | None], stamp: str, known: Container[str]) -> Rejections:
+    def write(self, changes: Mapping[int, Page | None], stamp: str, valid_stamps: Container[str]) -> Rejections:
         with self._connect() as database:
             database.execute("BEGIN IMMEDIATE")
-            _apply(database, changes.items(), stamp)
+            _apply_changes(database, changes.items(), stamp)
             database.commit()
         return {}
 
     def search(self, query: SearchQuery, limit: int, offset: int = 0) -> SearchResults:
-        if self._layout() != _LAYOUT:
+        if self._read_layout() != _LAYOUT:
             raise StorageError(
-                f"There is no search index at {self._path}. {_REBUILD}\n"
+                f"There is no search index at {self._path}. {_REBUILD_ADVICE}\n"
                 "If the pages are indexed on a server, set SITECRAWLER_ELASTICSEARCH to it instead."
             )
         with self._connect() as database, closing(Highlighter(query.required)) as highlighter:
             database.execute("PRAGMA temp_store = MEMORY")
-            database.execute("BEGIN")  # one view of the index, while a crawl writes to it
-            _find(database, query)
+            database.execute("BEGIN")  # All queries then see one snapshot, even while a crawl writes.
+            _collect_matches(database, query)
             hits = []
-            best = f"SELECT id, score FROM found ORDER BY {_ORDERS[query.order]} LIMIT ? OFFSET ?"
-            for page_id, score in database.execute(best, (limit, offset)).fetchall():
-                url, title, site, published, *texts = database.execute(_HIT, (page_id,)).fetchone()
-                hits.append(SearchHit(url, title, site, published, highlighter.snippet(*texts), score))
-            return SearchResults(
-                total=database.execute("SELECT count(*) FROM found").fetchone()[0],
-                hits=hits,
-                sites=dict(database.execute(f"SELECT site, count(*) FROM found {_LARGEST}")),
-                lists=dict(
-                    database.execute(f"SELECT name, count(*) FROM found CROSS JOIN lists USING (id) {_LARGEST}")
-                ),
-            )
+            select_hits = f"SELECT id, score FROM found ORDER BY {_ORDERS[query.order]} LIMIT ? OFFSET ?"
+            for page_id, score in database.execute(select_hits, (limit, offset)).fetchall():
+                url, title, site, published, *texts = database.execute(_SELECT_HIT, (page_id,)).fetchone()
+                hits.append(SearchHit(url, title, site, published, highlighter.make_snippet(*texts), score))
+            (total,) = database.execute("SELECT count(*) FROM found").fetchone()
+            sites = dict(database.execute(f"SELECT site, count(*) FROM found {_LARGEST}"))
+            lists = dict(database.execute(f"SELECT name, count(*) FROM found CROSS JOIN lists USING (id) {_LARGEST}"))
+            return SearchResults(total, hits, sites, lists)
 
-    def _layout(self) -> int:
+    def _read_layout(self) -> int:
+        """Return the layout version of the index file, or 0 if there is no index."""
         if not self._path.exists():
             return 0
         with self._connect() as database:
@@ -139,26 +139,26 @@ class EmbeddedIndex:
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
         with (
-            translate_sqlite_errors(self._path, damage_advice=_REBUILD),
+            translate_sqlite_errors(self._path, damage_advice=_REBUILD_ADVICE),
             closing(sqlite3.connect(self._path, timeout=SQLITE_TIMEOUT, isolation_level=None)) as database,
         ):
-            # The outbox forgets a page once it is here, so a commit must survive a power cut.
+            # A page leaves the outbox once it is indexed, so a commit must survive a power cut.
             database.execute("PRAGMA synchronous = FULL")
             yield database
 
     def _discard_if_damaged(self) -> None:
         try:
             with self._connect() as database:
-                is_sound = database.execute("PRAGMA quick_check(1)").fetchone() == ("ok",)
+                is_intact = database.execute("PRAGMA quick_check(1)").fetchone() == ("ok",)
         except DamagedFileError:
-            is_sound = False
-        if not is_sound:
+            is_intact = False
+        if not is_intact:
             with translate_file_errors(self._path):
                 for suffix in ("", "-wal", "-shm"):
                     self._path.with_name(self._path.name + suffix).unlink(missing_ok=True)
 
 
-def _apply(database: sqlite3.Connection, changes: Iterable[tuple[int, Page | None]], stamp: str) -> None:
+def _apply_changes(database: sqlite3.Connection, changes: Iterable[tuple[int, Page | None]], stamp: str) -> None:
     database.execute("UPDATE stamp SET stamp = ?", (stamp,))
     for page_id, page in changes:
         database.execute("DELETE FROM lists WHERE id = ?", (page_id,))
@@ -177,9 +177,9 @@ def _apply(database: sqlite3.Connection, changes: Iterable[tuple[int, Page | Non
         )
 
 
-def _find(database: sqlite3.Connection, query: SearchQuery) -> None:
-    """Fill the table `found`, so that the hits and all the counts cost one pass over the words."""
-    wanted = match_all(query.required)
-    values = asdict(query.filters) | {"in_title": f"title: ({wanted})"}
-    values["match"] = f"({wanted}) NOT ({match_any(query.excluded)})" if query.excluded else wanted
-    database.execute(f"CREATE TEMP TABLE found AS {_MATCHING if wanted else _ALL}", values)
+def _collect_matches(database: sqlite3.Connection, query: SearchQuery) -> None:
+    """Put the matching pages in the temporary table `found`, so that the hits and all counts need only one search."""
+    required = match_all(query.required)
+    values = asdict(query.filters) | {"in_title": f"title: ({required})"}
+    values["match"] = f"({required}) NOT ({match_any(query.excluded)})" if query.excluded else required
+    database.execute(f"CREATE TEMP TABLE found AS {_SELECT_MATCHING if required else _SELECT_ALL}", values)

@@ -1,4 +1,4 @@
-"""What every search back end offers."""
+"""Defines the interface that both search back ends implement, and the results that they return."""
 
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -9,15 +9,17 @@ from sitecrawler.search.query import SearchQuery
 from sitecrawler.search.snippets import Snippet
 
 MAX_FACET_VALUES = 50
-# A search server refuses to skip further.
+# A search server refuses to page beyond this many hits.
 MAX_RESULT_WINDOW = 10_000
 
-# The reason for each page that an index would not take, by the page's id.
+# Maps the id of each page that an index rejected to the reason.
 Rejections = dict[int, str]
 
 
 @dataclass(frozen=True, slots=True)
 class SearchHit:
+    """Describes one page that matches a query."""
+
     url: str
     title: str
     site: str
@@ -28,20 +30,21 @@ class SearchHit:
 
 @dataclass(frozen=True, slots=True)
 class SearchResults:
+    """Holds one page of hits, the total number of matches, and their number on the largest sites and lists."""
+
     total: int = 0
     hits: list[SearchHit] = field(default_factory=list)
-    # How many of the total are on each, for the MOST_COUNTS largest.
     sites: dict[str, int] = field(default_factory=dict)
     lists: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
 class StoreLocation:
-    """Where a store is: a machine and a folder's path, or a database server and a database's name."""
+    """Identifies where a store is: a machine and a folder's path, or a database server and a database's name."""
 
     host: str
     name: str
-    # Of `store.sqlite`. It is text because a search server may round a large number.
+    # The inode of `store.sqlite` is kept as text, because a search server may round a large number.
     inode: str | None = None
 
     def __str__(self) -> str:
@@ -50,42 +53,45 @@ class StoreLocation:
 
 @dataclass(frozen=True, slots=True)
 class LastWrite:
-    """What an index on a server records of the store that last wrote to it."""
+    """Holds what an index on a server records about its last write: the stamp, and the location of the store."""
 
     stamp: str
     location: StoreLocation | None
 
 
 class SearchIndex(Protocol):
-    """A copy of a store's pages, each under its id there. Failures are StorageErrors, and str() names it."""
+    """Holds a searchable copy of a store's pages, keyed by page id.
+
+    Methods raise StorageError on failure, and str() names the index in messages. `store.outbox` explains stamps.
+    """
 
     def get_stamp(self) -> str | None:
-        """The stamp of the last write. None if the index has to be built first."""
+        """Return the stamp of the last write, or None if the index must first be built."""
 
     def get_last_writes(self) -> list[LastWrite]:
-        """Return who wrote each index that a rebuild would replace. Empty for an index in the data folder."""
+        """Return the last write to each server index that a rebuild would replace. The embedded index returns none."""
 
     def set_owner(self, location: StoreLocation) -> None:
-        """Record that the index belongs to the store at `location`, if other stores could reach it."""
+        """Record that the index belongs to the store at `location`, if other stores could reach the index."""
 
-    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str, on_refusal: Callable[[Rejections], None]) -> None:
-        """Replace everything at one stroke, with no gap in search. `on_refusal` is called before that stroke."""
+    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str, on_reject: Callable[[Rejections], None]) -> None:
+        """Replace all pages atomically, with no gap in search. Pass rejected pages to `on_reject` before the swap."""
 
-    def write(self, changes: Mapping[int, Page | None], stamp: str, known: Container[str]) -> Rejections:
-        """Add, replace or, with None, remove pages. They are durable and searchable when it returns.
+    def write(self, changes: Mapping[int, Page | None], stamp: str, valid_stamps: Container[str]) -> Rejections:
+        """Add or replace pages, and remove those that map to None. The changes are durable and searchable on return.
 
-        A shared index raises if its stamp is no longer among the `known`.
+        An index on a server raises if its stamp is not among `valid_stamps`, since someone else has then replaced it.
         """
 
     def search(self, query: SearchQuery, limit: int, offset: int = 0) -> SearchResults:
-        """By relevance, a match in the title counts most, and then one in the main text."""
+        """Return the pages that match `query`. For relevance, a match counts most in the title, then in the text."""
 
 
 def get_day(page: Page) -> str:
-    """The day that date filters go by: the page's own, in its own time zone."""
+    """Return the day that date filters use: the publication day in the page's own time zone, or the day first seen."""
     return (page.published or page.first_seen)[:10]
 
 
 def get_secondary_text(page: Page) -> str:
-    """What is searched at a low weight."""
+    """Return the text that is searched at a low weight: the page's fields and the text outside its main content."""
     return "\n".join([*page.fields.values(), page.other_text])

@@ -1,4 +1,4 @@
-"""What a person types into a search box. Any text is a query; none is an error."""
+"""Parses the text of a search box into a query. Any text is accepted, so there are no syntax errors."""
 
 import re
 from dataclasses import dataclass
@@ -6,31 +6,34 @@ from enum import StrEnum
 
 from sitecrawler.search.tokens import has_words, split_at_chinese_breaks
 
-_PART = re.compile(r"""(?P<minus>(?<!\S)-(?!-))?(?:["“”＂](?P<phrase>[^"“”＂]*)["“”＂]?|(?P<word>[^\s"“”＂]+))""")
+_TERM = re.compile(r"""(?P<minus>(?<!\S)-(?!-))?(?:["“”＂](?P<phrase>[^"“”＂]*)["“”＂]?|(?P<word>[^\s"“”＂]+))""")
 _UNUSABLE = re.compile("[\x00-\x1f\ud800-\udfff]")
-# Each term makes up to four clauses, and a server takes 1,024.
-_MOST_TERMS = 128
+# Each term becomes up to four clauses, and a search server allows 1,024.
+_MAX_TERMS = 128
 
 
 class SortOrder(StrEnum):
+    """Names the orders in which hits can be sorted."""
+
     RELEVANCE = "relevance"
     NEWEST = "newest"
-    # By the day on which a page was found, and then the newest. A feed must not miss one that is dated far back.
+    # This sorts by the day first seen, then as NEWEST, so that a feed does not miss a new page with an old date.
     ARRIVAL = "arrival"
 
 
 @dataclass(frozen=True, slots=True)
 class SearchFilters:
+    """Restricts a search to a site, a list, or a range of days that includes both `since` and `until`."""
+
     site: str | None = None
     on_list: str | None = None
-    # Days, both included.
     since: str | None = None
     until: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class SearchQuery:
-    """A page matches if it has every `wanted` run of words and no `unwanted` one. With none wanted, all do."""
+    """Describes a search for pages with every `required` phrase and no `excluded` one. An empty query matches all."""
 
     required: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
@@ -39,19 +42,20 @@ class SearchQuery:
 
 
 def parse_query(text: str, filters: SearchFilters, order: SortOrder = SortOrder.RELEVANCE) -> SearchQuery | None:
-    """None if `text` has no word to look for."""
-    wanted: list[str] = []
-    unwanted: list[str] = []
-    for part in _PART.finditer(_UNUSABLE.sub(" ", text)):
-        if part["minus"]:
-            unwanted.append(part["word"] or part["phrase"])
-        elif part["word"]:
-            wanted += split_at_chinese_breaks(part["word"])
+    """Parse words, "quoted phrases" and -exclusions into a query. Return None if there is no word to look for."""
+    required: list[str] = []
+    excluded: list[str] = []
+    for match in _TERM.finditer(_UNUSABLE.sub(" ", text)):
+        if match["minus"]:
+            excluded.append(match["word"] or match["phrase"])
+        elif match["word"]:
+            required += split_at_chinese_breaks(match["word"])
         else:
-            wanted.append(part["phrase"])
-    query = SearchQuery(_searchable(wanted), _searchable(unwanted), filters, order)
+            required.append(match["phrase"])
+    query = SearchQuery(_clean_terms(required), _clean_terms(excluded), filters, order)
     return query if query.required else None
 
 
-def _searchable(terms: list[str]) -> tuple[str, ...]:
-    return tuple(filter(has_words, dict.fromkeys(terms)))[:_MOST_TERMS]
+def _clean_terms(terms: list[str]) -> tuple[str, ...]:
+    """Drop repeated terms and those with no letter or digit, and limit the number of the rest."""
+    return tuple(filter(has_words, dict.fromkeys(terms)))[:_MAX_TERMS]

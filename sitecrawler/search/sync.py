@@ -1,4 +1,4 @@
-"""Brings an index level with the store, by draining the store's outbox."""
+"""Brings a search index in sync with the store, by draining the store's outbox or by rebuilding the index."""
 
 from collections.abc import Callable, Iterator
 
@@ -10,18 +10,19 @@ from sitecrawler.search.ownership import check_not_a_copy, check_owner, get_loca
 from sitecrawler.store import folder_owner, outbox, pages
 from sitecrawler.store.database import Database
 
-_BATCH_CHARACTERS = 2_000_000
-_REFUSALS_SHOWN = 3
+_BATCH_CHARS = 2_000_000
+_MAX_REJECTIONS_SHOWN = 3
 
 
 def sync_index(
     database: Database, index: SearchIndex, notify: Callable[[str], None], *, rebuild: bool = False, wait: bool = True
 ) -> int:
-    """Returns how many pages were written. Without `wait`, leaves it to any process that is already at it.
+    """Send the store's pending changes to the index, and return how many pages were written.
 
-    With it, copies are sorted out first. `tell` hears why, if it comes to a rebuild that was not asked for.
+    An index that is out of sync is rebuilt, and `notify` receives the reason. With `wait`, near-duplicates are marked
+    first. Without it, as during a crawl, nothing is done if another process is already syncing.
     """
-    # One at a time: of two writers, the slower could put an old text over a new one.
+    # Only one process may sync, because the slower of two could write an old text over a new one.
     if not (lock := database.locks.acquire("index", wait=wait)):
         return 0
     try:
@@ -29,39 +30,39 @@ def sync_index(
             check_not_a_copy(database, index, index.get_last_writes())
         if wait:
             marking.mark_duplicates(database)
-        if not rebuild and (flaw := _flaw(database, index)):
-            # Workers with an embedded index each would take turns at rebuilding it, for as long as they run.
+        if not rebuild and (reason := _get_rebuild_reason(database, index)):
+            # Workers that each have their own embedded index would otherwise rebuild them in turn, all run long.
             if not wait and database.folder.database_url and index.get_stamp() and not index.get_last_writes():
                 return 0
             rebuild = True
             with database.reading() as connection:
-                if outbox.get_valid_stamps(connection):  # a folder's first index is no news
-                    notify(f"{index} {flaw}. Building it from the pages in {database.folder.store_location}.")
+                if outbox.get_valid_stamps(connection):  # Building a store's first index needs no explanation.
+                    notify(f"{index} {reason}. Building it from the pages in {database.folder.store_location}.")
         if rebuild:
-            written, refusals = _rebuild(database, index)
+            written, rejections = _rebuild(database, index)
             index.set_owner(get_location(database.folder))
         else:
             index.set_owner(get_location(database.folder))
-            written, refusals = _drain(database, index)
+            written, rejections = _drain_outbox(database, index)
     finally:
         lock.release()
-    if refusals:
-        raise StorageError(_describe(database, index, refusals))
+    if rejections:
+        raise StorageError(_describe_rejections(database, index, rejections))
     return written
 
 
 def is_in_sync(database: Database, index: SearchIndex) -> bool:
-    """Whether the index lacks only what is in the outbox. Raises if it is not this store's to replace."""
-    return not _flaw(database, index)
+    """Return True if the index lacks only what is in the outbox. Raise if it belongs to another store."""
+    return not _get_rebuild_reason(database, index)
 
 
 def check_index(database: Database, index: SearchIndex) -> str | None:
-    """Raise ConfigError if this store may not write to the index. Return why it cannot be reached now, if so.
+    """Raise ConfigError if this store may not write to the index. If it is unreachable, return the error message.
 
-    A command calls it before it changes the store.
+    A command calls this before it changes the store.
     """
     try:
-        database.call_with_retry(lambda: _flaw(database, index))
+        database.call_with_retry(lambda: _get_rebuild_reason(database, index))
     except MisconfiguredIndexError as error:
         raise ConfigError(str(error)) from error
     except StorageError as error:
@@ -69,85 +70,90 @@ def check_index(database: Database, index: SearchIndex) -> str | None:
     return None
 
 
-def _flaw(database: Database, index: SearchIndex) -> str | None:
-    # On both sides of the question, because a running crawl changes the stamp all the time.
+def get_index_lag(database: Database, index: SearchIndex) -> tuple[int, str | None]:
+    """Return `(pages waiting to be indexed, error)`. If the index cannot be checked, the count is a lower bound."""
+    try:
+        folder_owner.check(database.folder, database.identity)
+        needs_rebuild, problem = not is_in_sync(database, index), None
+    except (ConfigError, StorageError) as error:
+        needs_rebuild, problem = False, str(error)
     with database.reading() as connection:
-        known = outbox.get_valid_stamps(connection)
-    stamp, writers = index.get_stamp(), index.get_last_writes()
+        if needs_rebuild:
+            return pages.count(connection) - marking.count_duplicates(connection), problem
+        return outbox.count_pages(connection), problem
+
+
+def _get_rebuild_reason(database: Database, index: SearchIndex) -> str | None:
+    """Return why the index must be rebuilt, or None if it is in sync. Raise if it belongs to another store."""
+    # The valid stamps are read before and after the index's, because a running crawl changes them all the time.
     with database.reading() as connection:
-        known |= outbox.get_valid_stamps(connection)
-    check_owner(database, index, writers, known)
-    if stamp in known:
+        valid_stamps = outbox.get_valid_stamps(connection)
+    stamp, last_writes = index.get_stamp(), index.get_last_writes()
+    with database.reading() as connection:
+        valid_stamps |= outbox.get_valid_stamps(connection)
+    check_owner(database, index, last_writes, valid_stamps)
+    if stamp in valid_stamps:
         return None
     if stamp:
         return "has missed changes, or either it or the store was restored"
-    if len(writers) > 1:
-        return f"is an alias of {len(writers)} indices, as after a snapshot is restored"
+    if len(last_writes) > 1:
+        return f"is an alias of {len(last_writes)} indices, as after a snapshot is restored"
     return "is missing, or is from another version"
 
 
-def get_index_lag(database: Database, index: SearchIndex) -> tuple[int, str | None]:
-    """How many pages wait to be indexed. If the index cannot be asked, the least that do, and why it cannot."""
-    try:
-        folder_owner.check(database.folder, database.identity)
-        lacks_all, problem = not is_in_sync(database, index), None
-    except (ConfigError, StorageError) as error:
-        lacks_all, problem = False, str(error)
-    with database.reading() as connection:
-        return pages.count(connection) - marking.count_duplicates(connection) if lacks_all else outbox.count_pages(
-            connection
-        ), problem
-
-
 def _rebuild(database: Database, index: SearchIndex) -> tuple[int, Rejections]:
+    """Rebuild the index from all pages except near-duplicates. Return how many were sent, and those rejected."""
     with database.writing() as connection:
         stamp = outbox.issue_stamp(connection)
     written = 0
-    refusals: Rejections = {}
+    rejections: Rejections = {}
 
-    def counted(stream: Iterator[tuple[int, Page]]) -> Iterator[tuple[int, Page]]:
+    def skip_duplicates(stream: Iterator[tuple[int, Page]]) -> Iterator[tuple[int, Page]]:
         nonlocal written
-        for written, each in enumerate(stream, 1):  # noqa: B007
-            yield each
+        for page_id, page in stream:
+            if not page.duplicate_of:
+                written += 1
+                yield page_id, page
 
-    def queue(refused: Rejections) -> None:
-        """Before the index counts as a copy, so that a kill cannot lose them."""
-        refusals.update(refused)
+    def requeue(rejected: Rejections) -> None:
+        """Put rejected pages in the outbox before the new index counts as in sync, so that a kill cannot lose them."""
+        rejections.update(rejected)
         with database.writing() as connection:
-            outbox.acknowledge(connection, stamp, (), refused)
+            outbox.acknowledge(connection, stamp, (), rejected)
 
     with database.reading() as connection:
-        entries = outbox.get_entry_ids(connection)
-        originals = ((page_id, page) for page_id, page in pages.stream(connection) if not page.duplicate_of)
-        index.rebuild(counted(originals), stamp, queue)
+        entry_ids = outbox.get_entry_ids(connection)
+        index.rebuild(skip_duplicates(pages.stream(connection)), stamp, requeue)
     with database.writing() as connection:
-        outbox.acknowledge(connection, stamp, entries, ())
-    return written, refusals
+        outbox.acknowledge(connection, stamp, entry_ids, ())
+    return written, rejections
 
 
-def _drain(database: Database, index: SearchIndex) -> tuple[int, Rejections]:
+def _drain_outbox(database: Database, index: SearchIndex) -> tuple[int, Rejections]:
+    """Send the outbox to the index in batches. Return how many pages were sent, and those rejected."""
     with database.reading() as connection:
-        # Only what waits now: a crawl adds more all the time, and larger batches cost less.
-        waiting = outbox.get_entry_ids(connection)
+        # Entries that a running crawl adds from now on are left for the next sync, since larger batches cost less.
+        pending = outbox.get_entry_ids(connection)
     written: set[int] = set()
-    refusals: Rejections = {}
-    while waiting:
+    rejections: Rejections = {}
+    while pending:
         with database.writing() as connection:
-            known, stamp = outbox.get_valid_stamps(connection), outbox.issue_stamp(connection)
+            valid_stamps, stamp = outbox.get_valid_stamps(connection), outbox.issue_stamp(connection)
         with database.reading() as connection:
-            taken, changes = outbox.read_batch(connection, waiting, _BATCH_CHARACTERS)
-        refused = index.write(changes, stamp, known)
+            count, changes = outbox.read_batch(connection, pending, _BATCH_CHARS)
+        rejected = index.write(changes, stamp, valid_stamps)
         with database.writing() as connection:
-            outbox.acknowledge(connection, stamp, waiting[:taken], refused)
-        del waiting[:taken]
+            outbox.acknowledge(connection, stamp, pending[:count], rejected)
+        del pending[:count]
         written.update(changes)
-        refusals |= refused
-    return len(written), refusals
+        rejections |= rejected
+    return len(written), rejections
 
 
-def _describe(database: Database, index: SearchIndex, refusals: Rejections) -> str:
-    shown = list(refusals.items())[:_REFUSALS_SHOWN]
+def _describe_rejections(database: Database, index: SearchIndex, rejections: Rejections) -> str:
+    shown = list(rejections.items())[:_MAX_REJECTIONS_SHOWN]
     with database.reading() as connection:
         lines = [f"{pages.get_url(connection, page_id) or 'A removal'}: {reason}" for page_id, reason in shown]
-    more = [f"and {len(refusals) - len(shown):,} more"] * (len(refusals) > len(shown))
-    return "\n".join([f"{index} refused:", *lines, *more])
+    if len(rejections) > len(shown):
+        lines.append(f"and {len(rejections) - len(shown):,} more")
+    return "\n".join([f"{index} refused:", *lines])

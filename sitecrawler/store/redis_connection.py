@@ -1,13 +1,12 @@
 """Connects to Redis through scrapy-redis, and translates its errors into messages for the user."""
 
 import json
-import re
 from collections.abc import Callable, Mapping
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.parse import quote
 
 from sitecrawler.config.environment import get_setting
+from sitecrawler.config.services import ServiceUrl
 from sitecrawler.exceptions import ConfigError, OutageError, StorageError, describe_missing_extra
 from sitecrawler.store.retry import retry_on_outage
 
@@ -18,8 +17,6 @@ Result = TypeVar("Result")
 
 KEY_PREFIX = "sitecrawler"
 _SETTING = "SITECRAWLER_REDIS"
-# The login runs to the last @, because people paste passwords unescaped. A URL with `?password=` has no login.
-_LOGIN = re.compile(r"(?<=://)(?!.*[?&]password=).*@")
 
 
 def uses_redis(settings: Mapping[Any, Any]) -> bool:
@@ -32,9 +29,9 @@ class RedisConnection:
 
     def __init__(self, settings: Mapping[Any, Any]) -> None:
         """Connect to the Redis in the settings. Fail at once if it does not answer, since its URL may be wrong."""
-        url = _LOGIN.sub(lambda login: quote(login[0], safe=":%@", errors="replace"), get_setting(settings, _SETTING))
-        self.name = _LOGIN.sub("", url.partition("?")[0])
-        self.client = _create_client(url, settings)
+        url = ServiceUrl.parse(get_setting(settings, _SETTING))
+        self.name = url.without_login.partition("?")[0]
+        self.client = _create_client(url.escaped, settings)
         try:
             self.call(self.client.ping)
         except OutageError as error:

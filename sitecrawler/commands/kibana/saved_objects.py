@@ -1,4 +1,4 @@
-"""The saved objects, in the shape in which Kibana 8.9 exports them. Later versions migrate them on import."""
+"""Builds the dashboard's saved objects in the format that Kibana 8.9 exports. Later versions migrate them."""
 
 import json
 from typing import Any
@@ -7,23 +7,24 @@ Json = dict[str, Any]
 
 OLDEST_KIBANA = (8, 9)
 
-# Without these Kibana takes an object for its oldest format, and runs every migration since on it.
+# Without these versions, Kibana assumes that an object has the oldest format, and runs every migration on it.
 _CORE_VERSION = "8.8.0"
 _TYPE_VERSIONS = {"index-pattern": "8.0.0", "search": "8.0.0", "lens": "8.9.0", "dashboard": "8.9.0"}
 
 _TIME_FIELD = "date"
-# Kibana opens on the last 15 minutes. No page is dated before 1971, but an announcement may be dated ahead.
+# Kibana's default range is the last 15 minutes. No page is dated before 1971, but a notice may have a future date.
 _ALL_TIME = {"from": "1970-01-01T00:00:00.000Z", "to": "now+1y"}
 _UNFILTERED = {"language": "kuery", "query": ""}
-_MOST_BARS = 20
+_MAX_BARS = 20
 
 
 def build_saved_objects(alias: str) -> list[Json]:
+    """Return a data view, a saved search, three bar charts and a dashboard for the index called `alias`."""
     view = _data_view(alias)
     search = _saved_search(alias, view)
-    over_time = _bar_chart(alias, view, "Pages over time", _by_date(), "bar")
-    by_site = _bar_chart(alias, view, "Pages by site", _by_value("site", "Site"), "bar_horizontal")
-    by_list = _bar_chart(alias, view, "Pages by list", _by_value("lists", "List"), "bar_horizontal")
+    over_time = _bar_chart(alias, view, "Pages over time", _date_histogram(), "bar")
+    by_site = _bar_chart(alias, view, "Pages by site", _top_values("site", "Site"), "bar_horizontal")
+    by_list = _bar_chart(alias, view, "Pages by list", _top_values("lists", "List"), "bar_horizontal")
     dashboard = _dashboard(alias, rows=[[over_time], [by_site, by_list], [search]])
     return [view, search, over_time, by_site, by_list, dashboard]
 
@@ -39,7 +40,7 @@ def _data_view(alias: str) -> Json:
 
 
 def _saved_search(alias: str, view: Json) -> Json:
-    link = "kibanaSavedObjectMeta.searchSourceJSON.index"
+    reference_name = "kibanaSavedObjectMeta.searchSourceJSON.index"
     attributes = {
         "title": f"Pages ({alias})",
         "description": "The newest pages first.",
@@ -47,9 +48,9 @@ def _saved_search(alias: str, view: Json) -> Json:
         "sort": [[_TIME_FIELD, "desc"]],
         "timeRestore": True,
         "timeRange": _ALL_TIME,
-        "kibanaSavedObjectMeta": _search_source(indexRefName=link),
+        "kibanaSavedObjectMeta": _search_source(indexRefName=reference_name),
     }
-    return _saved_object("search", alias, "pages", attributes, [_reference(link, view)])
+    return _saved_object("search", alias, "pages", attributes, [_reference(reference_name, view)])
 
 
 def _bar_chart(alias: str, view: Json, title: str, buckets: Json, series_type: str) -> Json:
@@ -77,7 +78,7 @@ def _bar_chart(alias: str, view: Json, title: str, buckets: Json, series_type: s
     return _saved_object("lens", alias, title.lower().replace(" ", "-"), attributes, references)
 
 
-def _by_date() -> Json:
+def _date_histogram() -> Json:
     return _column("date_histogram", _TIME_FIELD, "Published, or first seen") | {
         "dataType": "date",
         "scale": "interval",
@@ -86,13 +87,13 @@ def _by_date() -> Json:
     }
 
 
-def _by_value(field: str, label: str) -> Json:
+def _top_values(field: str, label: str) -> Json:
     largest_first = {"orderBy": {"type": "column", "columnId": "count"}, "orderDirection": "desc"}
     return _column("terms", field, label) | {
         "dataType": "string",
         "scale": "ordinal",
         "isBucketed": True,
-        "params": largest_first | {"size": _MOST_BARS, "otherBucket": True, "parentFormat": {"id": "terms"}},
+        "params": largest_first | {"size": _MAX_BARS, "otherBucket": True, "parentFormat": {"id": "terms"}},
     }
 
 
@@ -101,23 +102,24 @@ def _column(operation: str, field: str, label: str) -> Json:
 
 
 def _dashboard(alias: str, rows: list[list[Json]]) -> Json:
+    """Return a dashboard that shows the saved objects in `rows`, with equal widths within each row."""
     full_width, height = 48, 15
     panels, references = [], []
     for row_number, row in enumerate(rows):
         width = full_width // len(row)
-        for place, shown in enumerate(row):
-            panel = f"{row_number}-{place}"
+        for column, saved in enumerate(row):
+            panel = f"{row_number}-{column}"
             panels.append(
                 {
                     "version": _TYPE_VERSIONS["dashboard"],
-                    "type": shown["type"],
+                    "type": saved["type"],
                     "panelIndex": panel,
                     "panelRefName": f"panel_{panel}",
-                    "gridData": {"i": panel, "x": place * width, "y": row_number * height, "w": width, "h": height},
+                    "gridData": {"i": panel, "x": column * width, "y": row_number * height, "w": width, "h": height},
                     "embeddableConfig": {},
                 }
             )
-            references.append(_reference(f"{panel}:panel_{panel}", shown))
+            references.append(_reference(f"{panel}:panel_{panel}", saved))
     attributes = {
         "title": f"Crawled pages ({alias})",
         "description": "Installed by sitecrawler, which overwrites it. To change it, save a copy.",
@@ -131,8 +133,8 @@ def _dashboard(alias: str, rows: list[list[Json]]) -> Json:
     return _saved_object("dashboard", alias, "dashboard", attributes, references)
 
 
-def _search_source(**more: str) -> Json:
-    return {"searchSourceJSON": json.dumps({"query": _UNFILTERED, "filter": [], **more})}
+def _search_source(**extra: str) -> Json:
+    return {"searchSourceJSON": json.dumps({"query": _UNFILTERED, "filter": [], **extra})}
 
 
 def _saved_object(kind: str, alias: str, name: str, attributes: Json, references: list[Json]) -> Json:

@@ -1,1 +1,1 @@
-"""The index on Elasticsearch or OpenSearch."""
+"""Implements the search index on Elasticsearch or OpenSearch."""

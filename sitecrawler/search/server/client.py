@@ -1,4 +1,4 @@
-"""Reaches a search server through its maker's own client, and puts that client's failures into words."""
+"""Talks to Elasticsearch or OpenSearch through its official client, for single calls and for bulk writes."""
 
 import importlib
 import json
@@ -19,14 +19,25 @@ from sitecrawler.items import Page
 from sitecrawler.search.index import Rejections
 from sitecrawler.search.server.mapping import build_document
 
-_GREETING_SECONDS = 5
+MAX_BULK_BYTES = 5_000_000
+
+_DETECTION_SECONDS = 5
 _REQUEST_SECONDS = 30
-# When told to pass for Elasticsearch 7, it drops the first and keeps the second.
+# In its Elasticsearch 7 compatibility mode, OpenSearch omits "distribution" but keeps its tagline.
 _OPENSEARCH = re.compile(rb'"distribution" *: *"opensearch"|"tagline" *: *"The OpenSearch')
+_RETRY_DELAYS = (0.2, 1, 3)
+_TRANSIENT_STATUSES = (429, 500, 502, 503, 504)
+# The server is at fault if every page of a request gets one of these. 403 is a write block, and 404 a deleted index.
+_SERVER_FAULT_STATUSES = {403, 404, *_TRANSIENT_STATUSES}
+_TOO_LARGE = 413
+
+# These map a page's id to its lines in a bulk request, and to the status and reason of its failure.
+BulkActions = dict[int, bytes]
+BulkFailures = dict[int, tuple[int, str]]
 
 
 class SearchServerError(StorageError):
-    """`status` is None if no answer came."""
+    """Reports a failed request to a search server. `status` is the HTTP status, or None if no response came."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
@@ -34,189 +45,172 @@ class SearchServerError(StorageError):
 
 
 class SearchClient:
-    def __init__(self, address: Endpoint) -> None:
-        self._address = address
+    """Calls a search server through the client library that fits it, and turns that library's errors into messages."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._url = endpoint.url
 
     def call(self, api: str, **arguments: Any) -> Any:
-        """The reply to a method that both clients have, such as "indices.create"."""
-        client, failures = self._client
-        with self._explained(*failures):
-            reply = attrgetter(api)(client)(**arguments)
-        reply = getattr(reply, "body", reply)
-        if not isinstance(reply, dict):
-            raise self._is_no_search_server()
-        return reply
+        """Call a method that both client libraries have, such as "indices.create", and return the JSON response."""
+        client, error_types = self._client
+        with self._translate_errors(*error_types):
+            response = attrgetter(api)(client)(**arguments)
+        body = getattr(response, "body", response)
+        if not isinstance(body, dict):
+            raise self._make_wrong_server_error()
+        return body
 
     @cached_property
     def _client(self) -> tuple[Any, tuple[type[Exception], ...]]:
-        """With the exceptions that it raises. It does not retry: the outbox does."""
-        address = self._address
-        url = urllib3.util.parse_url(address.url)
-        # Neither client takes the port from the scheme.
+        """Create the official client, and return it with its exception types. Retries are left to the outbox."""
+        url = urllib3.util.parse_url(self._url)
+        # Neither client infers the port from the scheme.
         host = url._replace(port=url.port or (443 if url.scheme == "https" else 80)).url
-        options: dict[str, Any] = {"headers": address.headers, "max_retries": 0}
-        if tls := address.create_ssl_context():
-            options["ssl_context"] = tls
+        options: dict[str, Any] = {"headers": self._endpoint.headers, "max_retries": 0}
+        if ssl_context := self._endpoint.create_ssl_context():
+            options["ssl_context"] = ssl_context
         if self._is_elasticsearch():
-            library = self._import("elasticsearch", extra="elasticsearch")
+            library = self._import_library("elasticsearch", extra="elasticsearch")
             client = library.Elasticsearch(host, request_timeout=_REQUEST_SECONDS, **options)
             return client, (library.ApiError, library.TransportError)
-        library = self._import("opensearchpy", extra="opensearch")
+        library = self._import_library("opensearchpy", extra="opensearch")
         return library.OpenSearch(host, timeout=_REQUEST_SECONDS, **options), (library.OpenSearchException,)
 
     def _is_elasticsearch(self) -> bool:
-        """Asked without either client, since each refuses the other's server."""
-        address = self._address
+        """Return True for Elasticsearch and False for OpenSearch. Each client refuses the other, so use plain HTTP."""
+        ssl_context = self._endpoint.create_ssl_context()
         with (
-            self._explained(urllib3.exceptions.HTTPError),
-            urllib3.PoolManager(
-                ssl_context=address.create_ssl_context(), timeout=_GREETING_SECONDS, retries=False
-            ) as pool,
+            self._translate_errors(urllib3.exceptions.HTTPError),
+            urllib3.PoolManager(ssl_context=ssl_context, timeout=_DETECTION_SECONDS, retries=False) as pool,
         ):
-            reply = pool.request("GET", f"{address.url}/", headers=address.headers)
-        # A user whose rights end at the index may not see the greeting, and needs nothing else from it.
-        may_not_look = reply.status == 403 and b"security_exception" in reply.data
-        if reply.status != 200 and not may_not_look:
-            raise self._refusal(reply.status, reply.headers.get("Location") or reply.reason or "")
-        if reply.headers.get("X-Elastic-Product") == "Elasticsearch":
+            response = pool.request("GET", f"{self._url}/", headers=self._endpoint.headers)
+        # A user with rights to only the index may not read the root URL, and has no other need to.
+        is_forbidden = response.status == 403 and b"security_exception" in response.data
+        if response.status != 200 and not is_forbidden:
+            raise self._make_status_error(response.status, response.headers.get("Location") or response.reason or "")
+        if response.headers.get("X-Elastic-Product") == "Elasticsearch":
             return True
-        if may_not_look or _OPENSEARCH.search(reply.data):
+        if is_forbidden or _OPENSEARCH.search(response.data):
             return False
-        raise self._is_no_search_server()
+        raise self._make_wrong_server_error()
 
-    def _import(self, module: str, extra: str) -> Any:
+    def _import_library(self, module: str, extra: str) -> Any:
         try:
             return importlib.import_module(module)
         except ImportError:
-            raise MisconfiguredIndexError(describe_missing_extra(f"The server at {self._address.url}", extra)) from None
+            raise MisconfiguredIndexError(describe_missing_extra(f"The server at {self._url}", extra)) from None
 
     @contextmanager
-    def _explained(self, *failures: type[Exception]) -> Iterator[None]:
+    def _translate_errors(self, *error_types: type[Exception]) -> Iterator[None]:
         try:
             yield
-        except failures as error:
+        except error_types as error:
             if isinstance(status := getattr(error, "status_code", None), int):
-                raise self._refusal(status, _get_error_reason(getattr(error, "info", None))) from error
-            raise self._silence(error) from error
+                raise self._make_status_error(status, _get_error_reason(getattr(error, "info", None))) from error
+            raise self._make_connection_error(error) from error
 
-    def _refusal(self, status: int, reason: str) -> StorageError:
-        url = self._address.url
+    def _make_status_error(self, status: int, reason: str) -> StorageError:
         if status == 401:
+            problem = "refused the" if self._endpoint.authorization else "needs a"
             return MisconfiguredIndexError(
-                f"The search server at {url} {'refused the' if self._address.authorization else 'wants a'} "
-                "password or API key (401). Put USER:PASSWORD@ before the host in SITECRAWLER_ELASTICSEARCH, "
-                "or set SITECRAWLER_ELASTICSEARCH_API_KEY."
+                f"The search server at {self._url} {problem} password or API key (401). Put USER:PASSWORD@ before "
+                "the host in SITECRAWLER_ELASTICSEARCH, or set SITECRAWLER_ELASTICSEARCH_API_KEY."
             )
-        return SearchServerError(f"The search server at {url} answered {status} {reason}".strip(" .") + ".", status)
+        message = f"The search server at {self._url} answered {status} {reason}"
+        return SearchServerError(message.strip(" .") + ".", status)
 
-    def _silence(self, error: BaseException) -> StorageError:
-        url = self._address.url
+    def _make_connection_error(self, error: BaseException) -> StorageError:
         while cause := error.__cause__ or error.__context__:
             error = cause
         if isinstance(error, ssl.SSLCertVerificationError):
+            reason = error.verify_message.rstrip(".")
             return MisconfiguredIndexError(
-                f"The certificate of the search server at {url} is not trusted: {error.verify_message.rstrip('.')}. "
+                f"The certificate of the search server at {self._url} is not trusted: {reason}. "
                 "If it has a CA of its own, set SITECRAWLER_ELASTICSEARCH_CA to that CA's file."
             )
         reason = getattr(error, "strerror", None) or str(error)[:200]
         return SearchServerError(
-            f"Cannot reach the search server at {url}: {reason.rstrip('.')}. "
+            f"Cannot reach the search server at {self._url}: {reason.rstrip('.')}. "
             "Check that it runs, and that SITECRAWLER_ELASTICSEARCH has its host, its port, and http or https."
         )
 
-    def _is_no_search_server(self) -> StorageError:
+    def _make_wrong_server_error(self) -> StorageError:
         return SearchServerError(
-            f"What answers at {self._address.url} is not Elasticsearch 8 or 9, or OpenSearch. "
-            "Check SITECRAWLER_ELASTICSEARCH."
+            f"The server at {self._url} is not Elasticsearch 8 or 9, or OpenSearch. Check SITECRAWLER_ELASTICSEARCH."
         )
 
 
-def _get_error_reason(reply: object) -> str:
-    """Of a failed request, or of a failed item in a bulk request."""
-    error = reply.get("error") if isinstance(reply, dict) else None
-    if isinstance(error, dict):
-        error = (error.get("root_cause") or [error])[0]
-        return f"{error.get('type')}: {error.get('reason')}"[:500]
-    return str(error or "")[:500]
-
-
-# MERGED search.server.bulk: Sends pages in bulk requests.
-#
-# The clients' own helpers retry no item but a 429, and give up on a request that a proxy finds too large.
-
-
-# A single page that is larger goes alone.
-MAX_BULK_BYTES = 5_000_000
-_PAUSES = (0.2, 1, 3)
-_MAY_PASS = (429, 500, 502, 503, 504)
-# When every page gets one of these. 403 is a block on writes, and 404 a deleted index.
-_SERVER_FAULTS = {403, 404, *_MAY_PASS}
-_TOO_LARGE = 413
-
-# A page's id, and its lines in a request.
-Actions = dict[int, bytes]
-Failures = dict[int, tuple[int, str]]
-
-
 class BulkWriter:
-    def __init__(self, connection: SearchClient, version: int, **parameters: str) -> None:
-        """`version` is above any earlier one, so that a request that was given up and lands late undoes nothing."""
-        self._connection = connection
+    """Sends pages to a search server in bulk requests, retrying transient failures and splitting oversized requests.
+
+    The official bulk helpers retry an item only after a 429, and fail on a request that is too large for a proxy.
+    """
+
+    def __init__(self, client: SearchClient, version: int, **params: str) -> None:
+        """Prepare a write. `version` must exceed all earlier ones, so that a request that lands late undoes nothing."""
+        self._client = client
         self._version = version
-        self._parameters = parameters
+        self._params = params
         self.accepted = 0
 
     def send(self, changes: Iterable[tuple[int, Page | None]]) -> Rejections:
-        """Raises if the fault is the server's, and not that of single pages."""
-        refusals: Rejections = {}
-        for actions in _requests(changes, self._version):
-            failures = self._send_patiently(actions)
+        """Index each page, or delete it if it is None, and return those rejected. Raise if the server is at fault."""
+        rejections: Rejections = {}
+        for actions in _build_requests(changes, self._version):
+            failures = self._send_with_retries(actions)
             self.accepted += len(actions) - len(failures)
-            if len(failures) == len(actions) and _is_the_servers_fault([status for status, _ in failures.values()]):
+            if len(failures) == len(actions) and _is_server_fault([status for status, _ in failures.values()]):
                 status, reason = failures.popitem()[1]
-                raise SearchServerError(f"The search server takes no pages: {status} {reason}", status)
-            refusals |= {page_id: f"{status} {reason}" for page_id, (status, reason) in failures.items()}
-        return refusals
+                raise SearchServerError(f"The search server accepts no pages: {status} {reason}", status)
+            rejections |= {page_id: f"{status} {reason}" for page_id, (status, reason) in failures.items()}
+        return rejections
 
-    def _send_patiently(self, actions: Actions) -> Failures:
-        refused: Failures = {}
-        for pause in _PAUSES:
+    def _send_with_retries(self, actions: BulkActions) -> BulkFailures:
+        permanent: BulkFailures = {}
+        for delay in _RETRY_DELAYS:
             try:
-                failures = self._send(actions)
+                failures = self._send_once(actions)
             except SearchServerError as error:
-                if error.status not in _MAY_PASS:
+                if error.status not in _TRANSIENT_STATUSES:
                     raise
             else:
-                refused |= {page_id: failure for page_id, failure in failures.items() if failure[0] not in _MAY_PASS}
-                if not (actions := {page_id: actions[page_id] for page_id in failures.keys() - refused}):
-                    return refused
-            time.sleep(pause)
-        return refused | self._send(actions)
+                actions = {id_: actions[id_] for id_, (status, _) in failures.items() if status in _TRANSIENT_STATUSES}
+                permanent |= {id_: failure for id_, failure in failures.items() if id_ not in actions}
+                if not actions:
+                    return permanent
+            time.sleep(delay)
+        return permanent | self._send_once(actions)
 
-    def _send(self, actions: Actions) -> Failures:
+    def _send_once(self, actions: BulkActions) -> BulkFailures:
+        """Send one bulk request, in halves if the server finds it too large, and return the items that failed."""
         try:
-            reply = self._connection.call("bulk", body=b"".join(actions.values()), **self._parameters)
+            response = self._client.call("bulk", body=b"".join(actions.values()), **self._params)
         except SearchServerError as error:
-            if error.status == _TOO_LARGE and len(items := list(actions.items())) > 1:
-                return self._send(dict(items[::2])) | self._send(dict(items[1::2]))
-            if error.status == _TOO_LARGE:
-                return dict.fromkeys(actions, (_TOO_LARGE, "The page is too large for the server, or for its proxy."))
-            raise
-        outcomes = zip(actions, (outcome for item in reply["items"] for outcome in item.values()), strict=True)
-        return {page_id: (each["status"], _get_error_reason(each)) for page_id, each in outcomes if "error" in each}
+            if error.status != _TOO_LARGE:
+                raise
+            if len(items := list(actions.items())) > 1:
+                return self._send_once(dict(items[::2])) | self._send_once(dict(items[1::2]))
+            return dict.fromkeys(actions, (_TOO_LARGE, "The page is too large for the server, or for its proxy."))
+        results = zip(actions, (result for item in response["items"] for result in item.values()), strict=True)
+        return {id_: (result["status"], _get_error_reason(result)) for id_, result in results if "error" in result}
 
 
-def _is_the_servers_fault(statuses: list[int]) -> bool:
-    """A lone 500 may be the page's doing, and must not hold up those behind it."""
-    return _SERVER_FAULTS.issuperset(statuses) and statuses != [500]
+def _is_server_fault(statuses: list[int]) -> bool:
+    """Return True if the statuses of a wholly failed request blame the server, and not the pages.
+
+    A single page with a 500 may be the cause itself, and must not block the pages behind it.
+    """
+    return _SERVER_FAULT_STATUSES.issuperset(statuses) and statuses != [500]
 
 
-def _requests(changes: Iterable[tuple[int, Page | None]], version: int) -> Iterator[Actions]:
-    actions: Actions = {}
+def _build_requests(changes: Iterable[tuple[int, Page | None]], version: int) -> Iterator[BulkActions]:
+    """Group the changes into bulk requests of at most MAX_BULK_BYTES. A larger page gets a request of its own."""
+    actions: BulkActions = {}
     size = 0
     for page_id, page in changes:
         target = {"_id": str(page_id), "version": version, "version_type": "external_gte"}
-        lines = _line({"index": target}) + _line(build_document(page_id, page)) if page else _line({"delete": target})
+        lines = _to_ndjson({"index": target}, build_document(page_id, page)) if page else _to_ndjson({"delete": target})
         if actions and size + len(lines) > MAX_BULK_BYTES:
             yield actions
             actions, size = {}, 0
@@ -226,5 +220,15 @@ def _requests(changes: Iterable[tuple[int, Page | None]], version: int) -> Itera
         yield actions
 
 
-def _line(record: dict[str, Any]) -> bytes:
-    return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
+def _to_ndjson(*records: dict[str, Any]) -> bytes:
+    lines = (json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n" for record in records)
+    return "".join(lines).encode(errors="replace")
+
+
+def _get_error_reason(body: object) -> str:
+    """Return the error's type and reason from the body of a failed request, or from a failed bulk item."""
+    error = body.get("error") if isinstance(body, dict) else None
+    if isinstance(error, dict):
+        error = (error.get("root_cause") or [error])[0]
+        return f"{error.get('type')}: {error.get('reason')}"[:500]
+    return str(error or "")[:500]

@@ -1,6 +1,6 @@
-"""An alias on a server, and the index behind it.
+"""Implements the search index on Elasticsearch or OpenSearch, as an alias that points to one index.
 
-An index is ours if its `_meta` holds its own name, which that of a user's clone or restored copy does not.
+We own an index only if its `_meta` holds its own name. A user's clone or renamed copy fails that test.
 """
 
 import secrets
@@ -20,103 +20,104 @@ from sitecrawler.search.server.mapping import FACETS, LAYOUT, build_index_defini
 from sitecrawler.search.snippets import Highlighter
 from sitecrawler.search.tokens import add_separators
 
-# Each comes with its whole text.
-_HITS_AT_ONCE = 100
+# Hits are fetched in small batches, because each comes with its whole text.
+_HITS_PER_REQUEST = 100
 
-# The `_meta` of indices, by their names.
-Metas = dict[str, dict[str, Any]]
+# Maps the names of indices to their `_meta`.
+IndexMetas = dict[str, dict[str, Any]]
 
 
 class ServerIndex:
-    def __init__(self, address: Endpoint, alias: str) -> None:
-        self._url = address.url
+    """Implements `SearchIndex` on a search server. A rebuild fills a new index, and then moves the alias to it."""
+
+    def __init__(self, endpoint: Endpoint, alias: str) -> None:
+        self._url = endpoint.url
         self._alias = alias
-        self._connection = SearchClient(address)
-        self._call = self._connection.call
+        self._client = SearchClient(endpoint)
 
     def __str__(self) -> str:
         return f'The index "{self._alias}" at {self._url}'
 
     def get_stamp(self) -> str | None:
-        return _stamp_of(self._current())
+        return _get_stamp(self._get_aliased())
 
     def get_last_writes(self) -> list[LastWrite]:
         return [
             LastWrite(meta["stamp"], StoreLocation(**meta["store"]) if "store" in meta else None)
-            for meta in self._current().values()
+            for meta in self._get_aliased().values()
         ]
 
     def set_owner(self, location: StoreLocation) -> None:
         store = {key: value for key, value in asdict(location).items() if value is not None}
-        for name, meta in self._current().items():
+        for name, meta in self._get_aliased().items():
             if meta.get("store") != store:
-                self._call("indices.put_mapping", index=name, body={"_meta": meta | {"store": store}})
+                self._client.call("indices.put_mapping", index=name, body={"_meta": meta | {"store": store}})
 
-    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str, on_refusal: Callable[[Rejections], None]) -> None:
-        version = _next_version(self._current())  # before any work, it raises if the alias is not ours
+    def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str, on_reject: Callable[[Rejections], None]) -> None:
+        version = _next_version(self._get_aliased())  # This raises early if the alias is not ours.
         name = f"{self._alias}-{datetime.now(UTC):%Y%m%d%H%M%S}-{secrets.token_hex(3)}"
         try:
-            self._call("indices.create", index=name, body=build_index_definition(self._meta(name, stamp, version)))
-            bulk = BulkWriter(self._connection, version, index=name)
-            refusals = bulk.send(pages)
-            if len(refusals) > bulk.accepted:
-                raise SearchServerError(
-                    f"{self} stays as it was. The server refused most pages: {refusals.popitem()[1]}"
-                )
-            if _stamp_of(self._metas(name)) != stamp:
-                raise SearchServerError(
-                    f"{self} stays as it was. Its successor, {name}, was deleted while it was filled."
-                )
-            if refusals:
-                on_refusal(refusals)
-            self._call("indices.refresh", index=name)
-            actions = [{"remove": {"index": old, "alias": self._alias}} for old in self._current()]
+            definition = build_index_definition(self._build_meta(name, stamp, version))
+            self._client.call("indices.create", index=name, body=definition)
+            bulk = BulkWriter(self._client, version, index=name)
+            rejections = bulk.send(pages)
+            if len(rejections) > bulk.accepted:
+                _, reason = rejections.popitem()
+                raise SearchServerError(f"{self} is unchanged. The server refused most pages: {reason}")
+            if _get_stamp(self._get_metas(name)) != stamp:
+                raise SearchServerError(f"{self} is unchanged. The new index {name} was deleted while being filled.")
+            if rejections:
+                on_reject(rejections)
+            self._client.call("indices.refresh", index=name)
+            actions = [{"remove": {"index": old, "alias": self._alias}} for old in self._get_aliased()]
             actions.append({"add": {"index": name, "alias": self._alias}})
-            self._call("indices.update_aliases", body={"actions": actions})
+            self._client.call("indices.update_aliases", body={"actions": actions})
         finally:
-            with suppress(StorageError):  # as during a snapshot; the next rebuild tries again
+            with suppress(StorageError):  # Deleting fails during a snapshot. The next rebuild tries again.
                 self._delete_unused()
 
-    def write(self, changes: Mapping[int, Page | None], stamp: str, known: Container[str]) -> Rejections:
-        current = self._current()
-        if not (last := _stamp_of(current)) or last not in known:
+    def write(self, changes: Mapping[int, Page | None], stamp: str, valid_stamps: Container[str]) -> Rejections:
+        current = self._get_aliased()
+        if not (last_stamp := _get_stamp(current)) or last_stamp not in valid_stamps:
             raise StorageError(f"{self} was deleted or replaced while pages were sent to it.")
-        (name,), version = current, _next_version(current)
-        self._call("indices.put_mapping", index=name, body={"_meta": current[name] | self._meta(name, stamp, version)})
-        # Without require_alias, a write to an index that was just deleted would make a new one with no mapping.
-        bulk = BulkWriter(self._connection, version, index=self._alias, require_alias="true", refresh="true")
+        (name,) = current
+        version = _next_version(current)
+        meta = current[name] | self._build_meta(name, stamp, version)
+        self._client.call("indices.put_mapping", index=name, body={"_meta": meta})
+        # Without require_alias, a write to an index that was just deleted would create a new one with no mapping.
+        bulk = BulkWriter(self._client, version, index=self._alias, require_alias="true", refresh="true")
         return bulk.send(changes.items())
 
     def search(self, query: SearchQuery, limit: int, offset: int = 0) -> SearchResults:
         body = build_search_body(query)
-        first = self._search(body | FACETS | {"from": offset, "size": min(limit, _HITS_AT_ONCE)})
-        total, found = first["hits"]["total"]["value"], first["hits"]["hits"]
+        first = self._search(body | FACETS | {"from": offset, "size": min(limit, _HITS_PER_REQUEST)})
+        total, raw_hits = first["hits"]["total"]["value"], first["hits"]["hits"]
         hits: list[SearchHit] = []
         with closing(Highlighter(query.required)) as highlighter:
-            while found:
-                hits += (_hit(each, highlighter) for each in found)
-                if (size := min(min(limit, total - offset) - len(hits), _HITS_AT_ONCE)) <= 0:
+            while raw_hits:
+                hits += (_parse_hit(raw_hit, highlighter) for raw_hit in raw_hits)
+                if (size := min(min(limit, total - offset) - len(hits), _HITS_PER_REQUEST)) <= 0:
                     break
-                found = self._search(body | {"search_after": found[-1]["sort"], "size": size})["hits"]["hits"]
-        sites, lists = (_counts(first["aggregations"][name]) for name in ("sites", "lists"))
-        return SearchResults(total, hits, sites, lists)
+                raw_hits = self._search(body | {"search_after": raw_hits[-1]["sort"], "size": size})["hits"]["hits"]
+        facets = first["aggregations"]
+        return SearchResults(total, hits, _parse_facet(facets["sites"]), _parse_facet(facets["lists"]))
 
     def _search(self, body: dict[str, Any], *, may_retry: bool = True) -> Any:
         try:
-            return self._call("search", index=self._alias, body=body, allow_partial_search_results="false")
+            return self._client.call("search", index=self._alias, body=body, allow_partial_search_results="false")
         except SearchServerError as error:
             if error.status is None:
                 raise
-            if not self._current():
+            if not self._get_aliased():
                 raise StorageError(f"{self} does not exist. Fill it with: sitecrawler index sync") from error
             if not may_retry:
                 raise
-        # A rebuild may have deleted the index under a search that had begun on it.
+        # A rebuild may have deleted the old index while the search was running on it.
         return self._search(body, may_retry=False)
 
-    def _current(self) -> Metas:
-        """What is behind the alias. A restored snapshot can put a second index there."""
-        metas = self._metas(self._alias)
+    def _get_aliased(self) -> IndexMetas:
+        """Return the `_meta` of the alias's index, or of several after a snapshot restore. Raise if one is not ours."""
+        metas = self._get_metas(self._alias)
         if foreign := [name for name, meta in metas.items() if not meta]:
             raise MisconfiguredIndexError(
                 f'At {self._url}, "{self._alias}" leads to an index that sitecrawler did not make: {foreign[0]}. '
@@ -125,43 +126,44 @@ class ServerIndex:
         return metas
 
     def _delete_unused(self) -> None:
-        """The one that was replaced, and any that a failed or killed rebuild left."""
-        current = self._current()
-        for name, meta in self._metas(f"{self._alias}-*").items():
+        """Delete our indices that the alias does not point to: the replaced one, and any left by a failed rebuild."""
+        current = self._get_aliased()
+        for name, meta in self._get_metas(f"{self._alias}-*").items():
             if meta and name not in current:
-                self._call("indices.delete", index=name)
+                self._client.call("indices.delete", index=name)
 
-    def _metas(self, pattern: str) -> Metas:
-        """Those of indices that are not this alias's own are empty."""
+    def _get_metas(self, pattern: str) -> IndexMetas:
+        """Return the `_meta` of each index that matches `pattern`. It is empty for an index not made for this alias."""
         metas = {}
-        for name, index in self._call("indices.get_mapping", index=pattern, ignore_unavailable="true").items():
+        for name, index in self._client.call("indices.get_mapping", index=pattern, ignore_unavailable="true").items():
             meta = index["mappings"].get("_meta", {})
-            metas[name] = meta if self._identity(name).items() <= meta.items() and "stamp" in meta else {}
+            is_ours = self._build_identity(name).items() <= meta.items() and "stamp" in meta
+            metas[name] = meta if is_ours else {}
         return metas
 
-    def _meta(self, name: str, stamp: str, version: int) -> dict[str, Any]:
-        return self._identity(name) | {"layout": LAYOUT, "stamp": stamp, "last_write": version}
+    def _build_meta(self, name: str, stamp: str, version: int) -> dict[str, Any]:
+        return self._build_identity(name) | {"layout": LAYOUT, "stamp": stamp, "last_write": version}
 
-    def _identity(self, name: str) -> dict[str, Any]:
+    def _build_identity(self, name: str) -> dict[str, Any]:
         return {"made_by": "sitecrawler", "index": name, "alias": self._alias}
 
 
-def _stamp_of(metas: Metas) -> str | None:
-    """None unless they are one index, of today's layout."""
+def _get_stamp(metas: IndexMetas) -> str | None:
+    """Return the stamp in `metas`, or None unless they describe exactly one index, of the current layout."""
     meta = next(iter(metas.values())) if len(metas) == 1 else {}
     return meta["stamp"] if meta.get("layout") == LAYOUT else None
 
 
-def _next_version(metas: Metas) -> int:
-    """Writes are counted on the server, and across rebuilds, because a clock can be set back."""
+def _next_version(metas: IndexMetas) -> int:
+    """Return the document version for the next write. It is a counter that survives rebuilds, as clocks can go back."""
     return 1 + max((int(meta.get("last_write", 0)) for meta in metas.values()), default=0)
 
 
-def _hit(found: Mapping[str, Any], highlighter: Highlighter) -> SearchHit:
-    page = found["_source"]
-    snippet = highlighter.snippet(*(add_separators(page[name]) for name in ("title", "text", "other_text")))
-    return SearchHit(page["url"], page["title"], page["site"], page["published"], snippet, found["_score"] or 0.0)
+def _parse_hit(raw_hit: Mapping[str, Any], highlighter: Highlighter) -> SearchHit:
+    page = raw_hit["_source"]
+    snippet = highlighter.make_snippet(*(add_separators(page[name]) for name in ("title", "text", "other_text")))
+    return SearchHit(page["url"], page["title"], page["site"], page["published"], snippet, raw_hit["_score"] or 0.0)
 
 
-def _counts(aggregation: Mapping[str, Any]) -> dict[str, int]:
+def _parse_facet(aggregation: Mapping[str, Any]) -> dict[str, int]:
     return {bucket["key"]: bucket["doc_count"] for bucket in aggregation["buckets"]}
