@@ -1,4 +1,4 @@
-"""No Kibana runs here. The stand-in demands what Kibana's published API and its schemas do."""
+"""Runs the `kibana` command against a mock that enforces Kibana's published API and schemas. No real Kibana runs."""
 
 import json
 import socket
@@ -17,7 +17,7 @@ from tests.support.user import CHECKOUT
 
 STATUS, IMPORT = "/api/status", "/api/saved_objects/_import?overwrite=true"
 
-# For each type: its version in Kibana 8.9, the attributes it needs, and the others that it takes.
+# Maps each type to its version in Kibana 8.9, its required attributes and its optional ones.
 TYPES = {
     "index-pattern": ("8.0.0", "title", "name timeFieldName allowNoIndex fieldFormatMap"),
     "search": ("8.0.0", "title kibanaSavedObjectMeta", "description columns sort grid timeRestore timeRange"),
@@ -34,12 +34,12 @@ def as_json(body, status=200, **headers):
     return Reply(json.dumps(body), status, headers, "application/json")
 
 
-def refusal(status, message="refused"):
+def error_response(status, message="refused"):
     return as_json({"statusCode": status, "error": "Error", "message": message}, status)
 
 
-def links_in(saved):
-    """The names of the references that Kibana looks up to show it."""
+def get_reference_names(saved):
+    """Return the names of the references that Kibana looks up to show a saved object."""
     attributes = saved["attributes"]
     match saved["type"]:
         case "search":
@@ -55,15 +55,15 @@ def links_in(saved):
     return set()
 
 
-class Kibana:
+class MockKibana:
     def __init__(self, site, base="", authorization=None, new_ids=False):
         self.authorization, self.new_ids, self.objects = authorization, new_ids, {}
-        site.otherwise = refusal(404)
+        site.otherwise = error_response(404)
         site.pages |= {base + STATUS: as_json({"version": {"number": "8.9.0"}}), base + IMPORT: self.load}
 
     def load(self, request):
         if request.headers["authorization"] != self.authorization:
-            return refusal(401)
+            return error_response(401)
         assert request.method == "POST"
         assert request.headers["kbn-xsrf"]
         form = message_from_bytes(f"Content-Type: {request.headers['content-type']}\r\n\r\n".encode() + request.body)
@@ -79,7 +79,7 @@ class Kibana:
             version, needed, optional = TYPES[saved["type"]]
             assert (saved["coreMigrationVersion"], saved["typeMigrationVersion"]) == ("8.8.0", version)
             assert set(needed.split()) <= set(saved["attributes"]) <= set(f"{needed} {optional}".split())
-            assert {reference["name"] for reference in saved["references"]} == links_in(saved)
+            assert {reference["name"] for reference in saved["references"]} == get_reference_names(saved)
             assert all((reference["type"], reference["id"]) in by_key for reference in saved["references"])
         self.objects |= by_key
         results = [
@@ -108,7 +108,7 @@ def basic(login):
 
 
 def test_the_dashboard_shows_pages_of_any_age_by_time_site_and_list(user, site):
-    kibana = Kibana(site)
+    kibana = MockKibana(site)
     assert install(user, site.url()) == site.url("/app/dashboards#/view/sitecrawler-sitecrawler-dashboard")
 
     assert kibana.attributes("index-pattern") == [
@@ -124,7 +124,7 @@ def test_the_dashboard_shows_pages_of_any_age_by_time_site_and_list(user, site):
 
 
 def test_a_second_run_adds_nothing_and_another_alias_overwrites_nothing(user, site):
-    kibana = Kibana(site)
+    kibana = MockKibana(site)
     install(user, site.url())
     first = dict(kibana.objects)
     install(user, site.url())
@@ -134,16 +134,16 @@ def test_a_second_run_adds_nothing_and_another_alias_overwrites_nothing(user, si
 
 
 def test_a_space_must_exist_and_may_give_the_dashboard_another_id(user, site):
-    kibana = Kibana(site, "/kibana/s/team", new_ids=True)
+    kibana = MockKibana(site, "/kibana/s/team", new_ids=True)
     assert 'no space "team"' in install(user, site.url("/kibana/s/team/"), status=1)
     assert not kibana.objects
     site.pages["/kibana/s/team/api/spaces/space/team"] = as_json({"id": "team"})
     assert install(user, site.url("/kibana/s/team/")) == site.url("/kibana/s/team/app/dashboards#/view/new-dashboard")
 
 
-def test_the_login_of_elasticsearch_serves_unless_the_url_has_one(user, site):
-    kibana = Kibana(site, authorization="ApiKey hunter2")
-    site.pages[STATUS] = as_json({"status": {"overall": {"level": "available"}}})  # all that a stranger is told
+def test_the_elasticsearch_login_is_used_unless_the_url_has_one(user, site):
+    kibana = MockKibana(site, authorization="ApiKey hunter2")
+    site.pages[STATUS] = as_json({"status": {"overall": {"level": "available"}}})  # This is the anonymous status.
     assert "needs a login" in install(user, site.url(), status=1)
     install(user, site.url(), "-s", "SITECRAWLER_ELASTICSEARCH_API_KEY=hunter2")
 
@@ -159,7 +159,7 @@ def test_a_private_certificate_is_trusted_only_with_its_authority(user):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     with closing(Site(tls=context)) as site:
-        Kibana(site)
+        MockKibana(site)
         assert "set SITECRAWLER_ELASTICSEARCH_CA" in install(user, with_login(site.url()), status=1)
         assert "http or https" in install(user, with_login(f"http://{site.host}"), status=1)
         user.env["SITECRAWLER_ELASTICSEARCH_CA"] = str(user.write("ca.pem", authority.cert_pem.bytes().decode()))
@@ -170,11 +170,11 @@ CONFLICT = {"type": "lens", "id": "chart", "error": {"type": "ambiguous_conflict
 
 
 @pytest.mark.parametrize(
-    ("reply", "told"),
+    ("reply", "message"),
     [
-        (refusal(403), "Saved Objects Management"),
-        (refusal(404), "up to /app/"),
-        (refusal(422, "a more recent version"), "(HTTP 422): a more recent version"),
+        (error_response(403), "Saved Objects Management"),
+        (error_response(404), "up to /app/"),
+        (error_response(422, "a more recent version"), "(HTTP 422): a more recent version"),
         (Reply("Kibana server is not ready yet", 503), "not ready"),
         (Reply("<h1>Welcome</h1>"), "does not answer as Kibana does"),
         (as_json(["some", "other", "API"]), "does not answer as Kibana does"),
@@ -186,9 +186,9 @@ CONFLICT = {"type": "lens", "id": "chart", "error": {"type": "ambiguous_conflict
     ],
     ids=lambda value: value if isinstance(value, str) else value.status,
 )
-def test_a_failure_names_its_cause(user, site, reply, told):
+def test_a_failure_names_its_cause(user, site, reply, message):
     site.otherwise = reply
-    assert told in install(user, with_login(site.url()), status=1)
+    assert message in install(user, with_login(site.url()), status=1)
 
 
 def test_a_redirect_is_not_followed(user, site, web):
@@ -199,10 +199,10 @@ def test_a_redirect_is_not_followed(user, site, web):
     assert not web.log
 
 
-def test_a_kibana_that_is_not_running(user):
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+def test_a_kibana_that_is_not_running_is_reported_as_unreachable(user):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
         assert f"Cannot reach Kibana at {url}: Connection refused" in install(user, with_login(url), status=1)
 
 

@@ -1,4 +1,4 @@
-"""The commands with SITECRAWLER_ELASTICSEARCH set: logins, outages, and changing from one index to another."""
+"""Runs the commands with SITECRAWLER_ELASTICSEARCH set: logins, outages, and switching from one index to another."""
 
 import socket
 import sqlite3
@@ -18,7 +18,7 @@ PASSWORD = "s3cr@t/#?+wörd"
 
 
 @pytest.fixture(autouse=True)
-def birds(site):
+def three_pages(site):
     site.pages = {"/": "<p>heron</p>" + linking("/a", "/b"), "/a": "<p>egret</p>", "/b": "<p>stork</p>"}
 
 
@@ -40,7 +40,7 @@ def test_pages_reach_the_server_while_the_crawl_runs(on_server, site, user, serv
     assert (user.search("stork"), (user.data / "index.sqlite").exists()) == (["/b"], False)
 
 
-def test_changes_and_removals_follow_and_nothing_else_is_sent(on_server, site, user, server, relay):
+def test_only_changes_and_removals_are_sent(on_server, site, user, server, relay):
     user.crawl(site.url())
     site.pages["/a"] = "<p>ibis</p>"
     relay.log.clear()
@@ -53,12 +53,12 @@ def test_changes_and_removals_follow_and_nothing_else_is_sent(on_server, site, u
     assert [user.search(word) for word in ("ibis", "egret", "stork")] == [["/a"], [], []]
 
 
-def test_a_list_is_collected_into_it(on_server, site, user):
+def test_a_collected_list_is_indexed_on_the_server(on_server, site, user):
     user.collect(user.write("news.yaml", Board(site, rows=7).config))
     assert len(user.search("--list", "news", "--since", "2020-01-05", "通知")) == 4
 
 
-def test_sync_fills_a_new_server_and_a_search_says_when_its_index_has_been_left_behind(site, user, server):
+def test_sync_fills_a_new_server_and_a_search_warns_when_its_index_is_out_of_sync(site, user, server):
     user.crawl(site.url())
     there = ("-s", f"SITECRAWLER_ELASTICSEARCH={server.url}", "-s", f"SITECRAWLER_INDEX={server.alias}")
     assert "index sync" in user.run("sitecrawler", "search", "heron", *there, status=1).stderr
@@ -94,8 +94,8 @@ def test_a_server_that_comes_back_empty_is_filled_by_the_next_run(on_server, sit
     assert server.count() == 3
 
 
-def test_a_refused_page_is_named_and_holds_up_no_other(on_server, site, user, server, relay):
-    relay.refuse_items(lambda document: 400 * (document["text"] == "egret"))
+def test_a_rejected_page_is_reported_and_blocks_no_other(on_server, site, user, server, relay):
+    relay.reject_items(lambda document: 400 if document["text"] == "egret" else None)
     summary = user.crawl(site.url(), status=1)
     assert (f"{site.url('/a')}: 400" in summary, "1 page waiting" in summary, server.count()) == (True, True, 2)
     assert site.url("/a") in user.run("sitecrawler", "index", "rebuild", status=1).stderr
@@ -115,7 +115,7 @@ def test_another_folders_pages_are_replaced_only_on_request(on_server, site, use
 
 
 @pytest.mark.parametrize("what", ["nothing", "a web site"])
-def test_a_wrong_address_is_told_first_and_the_pages_are_kept(site, web, user, closed_port, what):
+def test_a_wrong_server_url_is_reported_before_the_crawl_and_the_pages_are_stored(site, web, user, closed_port, what):
     web.pages["/"] = "<h1>It works</h1>"
     host = f"127.0.0.1:{closed_port}" if what == "nothing" else web.host
     setting = f"SITECRAWLER_ELASTICSEARCH=http://elastic:{PASSWORD}@{host}"
@@ -133,7 +133,7 @@ def test_a_password_or_an_api_key_is_sent_and_a_wrong_one_stops_the_run_before_i
     user.env |= {"SITECRAWLER_INDEX": server.alias, "SITECRAWLER_ELASTICSEARCH": f"elastic:hunter2@{relay.host}"}
     output = user.crawl(site.url(), status=2)
     assert ("refused the password" in output, "hunter2" in output, site.log) == (True, False, [])
-    assert "USER:PASSWORD@" in output  # the advice must not be masked like a real login
+    assert "USER:PASSWORD@" in output  # The advice must not be masked like a real login.
 
     user.env["SITECRAWLER_ELASTICSEARCH"] = f"http://elastic:{PASSWORD}@{relay.host}/"
     user.crawl(site.url())
@@ -142,7 +142,7 @@ def test_a_password_or_an_api_key_is_sent_and_a_wrong_one_stops_the_run_before_i
 
 
 @pytest.mark.parametrize("product", ["elasticsearch", "opensearch"])
-def test_behind_its_own_ca_and_a_prefix_with_rights_to_the_index_alone(site, user, server, product):
+def test_a_server_works_with_a_private_ca_a_path_prefix_and_rights_to_only_the_index(site, user, server, product):
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(tls)
     authority.cert_pem.write_to_path(user.home / "ca.pem")
@@ -154,7 +154,7 @@ def test_behind_its_own_ca_and_a_prefix_with_rights_to_the_index_alone(site, use
     with closing(Relay(server, tls)) as relay:
         relay.meddle = meddle
         if product == "opensearch":
-            relay.pass_for_opensearch()
+            relay.pose_as_opensearch()
         user.env |= {"SITECRAWLER_ELASTICSEARCH": relay.url("/es/"), "SITECRAWLER_INDEX": server.alias}
         assert "SITECRAWLER_ELASTICSEARCH_CA" in user.crawl(site.url(), status=2)
         user.env["SITECRAWLER_ELASTICSEARCH_CA"] = "ca.pem"

@@ -1,4 +1,4 @@
-"""The suite that every search back end must pass."""
+"""Checks the behaviour that every search back end must have."""
 
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -58,18 +58,18 @@ MATCHES = [
 ]
 
 
-def test_matching(index):
+def test_queries_match_words_phrases_exclusions_and_chinese(index):
     fill(index, *TEXTS)
     assert [(query, sorted(found(index, query))) for query, _ in MATCHES] == MATCHES
 
 
-def test_any_run_of_chinese_is_found_exactly_where_it_stands(index):
-    chance = random.Random(1)
-    texts = ["".join(chance.choices("招标公告中国人民𠮷" * 3 + "，。\n、", k=60)) for _ in range(40)]
+def test_any_run_of_chinese_finds_exactly_the_pages_that_contain_it(index):
+    rng = random.Random(1)
+    texts = ["".join(rng.choices("招标公告中国人民𠮷" * 3 + "，。\n、", k=60)) for _ in range(40)]
     fill(index, *texts)
     for _ in range(80):
-        run = "".join(chance.choices("招标公告中国人民𠮷", k=chance.randint(1, 4)))
-        assert sorted(found(index, run)) == [at for at, text in enumerate(texts) if run in text]
+        run = "".join(rng.choices("招标公告中国人民𠮷", k=rng.randint(1, 4)))
+        assert sorted(found(index, run)) == [number for number, text in enumerate(texts) if run in text]
 
 
 def test_the_title_outranks_the_text_and_the_text_the_menus(index):
@@ -84,7 +84,7 @@ def test_a_title_with_all_the_words_wins_even_if_most_pages_have_one(index):
     assert found(index, "alter table") == [1, 0]
 
 
-def test_filters(index):
+def test_site_and_date_filters_restrict_the_hits(index):
     fill(
         index,
         {"text": "heron", "site": "h.test", "published": "2025-12-31T23:00:00+08:00"},
@@ -112,7 +112,7 @@ def test_counts_cover_all_that_matches_and_a_page_counts_on_each_of_its_lists(in
     assert (found(index, "heron", on_list="通知 公告"), found(index, "heron", on_list="news")) == ([0], [])
 
 
-def test_orders(index):
+def test_hits_sort_by_publication_or_by_arrival(index):
     days = ["2025-06-01", "2025-06-02T08:00:00+08:00", None, "2025-06-02T09:00:00+08:00"]
     found_late = {"published": "2020-01-01", "first_seen": "2026-01-02T00:00:00+00:00"}
     fill(index, *({"published": day} for day in days), found_late)
@@ -126,13 +126,13 @@ def test_paging_gives_each_hit_once(index, order):
     query = SearchQuery(("heron",), order=order)
     whole = numbers(index.search(query, 10**12))
     assert sorted(whole) == list(range(250))
-    assert [each for offset in (0, 120, 240, 360) for each in numbers(index.search(query, 120, offset))] == whole
+    assert [hit for offset in (0, 120, 240, 360) for hit in numbers(index.search(query, 120, offset))] == whole
 
 
 def test_fields_of_any_name_are_found_and_clash_with_nothing(index):
     clashing = [{"a": "2026-01-01", "a.b": "egret", "": "x", "_id": "1", "title": "y" * 40_000}, {"a": "soon"}]
     many = {f"name{number}": "heron" for number in range(2000)}
-    fill(index, *({"fields": each} for each in (*clashing, many)), {"text": "stork", "published": "last week"})
+    fill(index, *({"fields": fields} for fields in (*clashing, many)), {"text": "stork", "published": "last week"})
     assert [found(index, word) for word in ("egret", "soon", "heron", "stork")] == [[0], [1], [2], [3]]
 
 
@@ -206,7 +206,7 @@ def test_a_snippet_shows_the_best_passage(index):
 OPERATORS = [*"\"'-*^:(){}+,\\ \x00\udc80，国\u30fb\u3099\ue000\u200d", "AND", "OR", "NOT", "NEAR(", "quick"]
 
 
-def test_no_query_is_an_error(index):
+def test_any_text_is_accepted_as_a_query(index):
     fill(index, *TEXTS)
 
     @given(st.text() | st.lists(st.sampled_from(OPERATORS)).map("".join))

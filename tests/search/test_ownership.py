@@ -1,4 +1,4 @@
-"""Copies, moves and backups of a data folder whose index is on a server."""
+"""Checks what happens when a data folder whose index is on a server is copied, moved or restored."""
 
 import shutil
 
@@ -23,14 +23,14 @@ FOLDER, DATABASE = StoreLocation("one", "/data", "7"), StoreLocation("postgresql
         pytest.param(DATABASE, StoreLocation("postgresql://db", "trial"), False, False, id="a copied database"),
     ],
 )
-def test_which_store_may_carry_on(there, here, if_in_sync, if_not):
-    verdicts = [is_same_store(LastWrite("stamp", there), here, is_in_sync=each) for each in (True, False)]
-    assert verdicts == [if_in_sync, if_not]
+def test_a_store_is_recognised_by_its_location_and_stamp(there, here, if_in_sync, if_not):
+    results = [is_same_store(LastWrite("stamp", there), here, is_in_sync=is_in_sync) for is_in_sync in (True, False)]
+    assert results == [if_in_sync, if_not]
 
 
 @pytest.fixture
 def copy(site, user, server):
-    """Of a folder that has one page on the server."""
+    """Return a copy of a data folder that has one page indexed on the server."""
     user.env |= {"SITECRAWLER_ELASTICSEARCH": server.url, "SITECRAWLER_INDEX": server.alias}
     site.pages = {"/": "<p>heron</p>", "/a": "<p>egret</p>"}
     user.crawl(site.url())
@@ -51,7 +51,7 @@ def test_a_copy_is_refused_until_it_has_its_own_alias(copy, site, user, server):
     assert ("Building" in user.crawl(site.url()), server.count()) == (False, 1)
 
 
-def test_a_moved_folder_carries_on_and_a_restored_one_rebuilds(copy, site, user, server):
+def test_a_moved_folder_keeps_its_index_and_a_restored_one_rebuilds_it(copy, site, user, server):
     moved = user.env["SITECRAWLER_DATA"] = str(user.data.rename(user.home / "moved"))
     assert ("Building" in user.crawl(site.url("/a")), server.count()) == (False, 2)
     shutil.rmtree(moved)

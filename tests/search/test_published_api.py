@@ -1,4 +1,4 @@
-"""What is sent to a server, against the types that Elastic generates from its API specification."""
+"""Checks every request to a search server against the types that Elastic generates from its API specification."""
 
 import json
 import shutil
@@ -25,12 +25,12 @@ TYPES = {
 }
 
 
-def as_the_client_types_it(seen):
+def to_typed_request(seen):
     url = urlsplit(seen.path)
     index, _, endpoint = url.path.replace("/_aliases", "//_aliases")[1:].partition("/")
     request = {name: {"true": True, "false": False}.get(value, value) for name, value in parse_qsl(url.query)}
     request |= {"index": index} if index else {}
-    if endpoint == "_bulk":  # the documents may hold anything
+    if endpoint == "_bulk":  # The documents are left out, since they may hold anything.
         lines = [json.loads(line) for line in seen.body.splitlines()]
         return "BulkRequest<never>", request | {"operations": [line for line in lines if "url" not in line]}
     return TYPES[seen.method, endpoint], request | json.loads(seen.body or "{}")
@@ -48,10 +48,10 @@ def test_every_request_fits_elasticsearch(server, relay, tmp_path, version):
     for order in SortOrder:
         found(index, "grey heron -egret", order, site="h.test", on_list="news", since="2020-01-01", until="2999-01-01")
 
-    requests = [as_the_client_types_it(seen) for seen in relay.log if seen.path != "/"]
+    requests = [to_typed_request(seen) for seen in relay.log if seen.path != "/"]
     assert {kind.partition("<")[0] for kind, _ in requests} == set(TYPES.values())
     source = f'import type * as api from "{PACKAGES}/node_modules/elastic{version}/lib/api/types"\n'
-    source += "".join(f"const r{at}: api.{kind} = {json.dumps(each)}\n" for at, (kind, each) in enumerate(requests))
+    source += "".join(f"const r{n}: api.{kind} = {json.dumps(body)}\n" for n, (kind, body) in enumerate(requests))
     (tmp_path / "requests.ts").write_text(source)
     tsc = [
         PACKAGES / "node_modules/.bin/tsc",

@@ -1,4 +1,4 @@
-"""The embedded index and a server match the same pages."""
+"""Checks that the embedded index and a search server match the same pages."""
 
 import random
 import re
@@ -12,26 +12,26 @@ from tests.support.site import files_in
 from tests.support.user import CHECKOUT, require
 
 
-def both(server, folder):
+def open_both_indexes(server, folder):
     on_server = {"SITECRAWLER_ELASTICSEARCH": server.url, "SITECRAWLER_INDEX": server.alias}
     return open_index({"SITECRAWLER_DATA": folder}), open_index(on_server)
 
 
-def test_on_random_mixtures_of_scripts(server, tmp_path):
-    chance = random.Random(5)
+def test_both_back_ends_agree_on_random_mixtures_of_scripts(server, tmp_path):
+    rng = random.Random(5)
     pieces = [*"通知公𠮷がカ・ー한⼈，。 \n_-.'é\u0301ßİΣςЖЁй３Ａ²①ﬁ🤗\ue000กิ", " ", "running", "pages", "x", "12"]
-    texts = ["".join(chance.choices(pieces, k=40)) for _ in range(60)]
-    embedded, on_server = both(server, tmp_path)
+    texts = ["".join(rng.choices(pieces, k=40)) for _ in range(60)]
+    embedded, on_server = open_both_indexes(server, tmp_path)
     fill(embedded, *texts)
     fill(on_server, *texts)
-    queries = [f'"{chance.choice(texts)[chance.randrange(35) :][: chance.randint(1, 9)]}"' for _ in range(300)]
+    queries = [f'"{rng.choice(texts)[rng.randrange(35) :][: rng.randint(1, 9)]}"' for _ in range(300)]
     expected = {query: set(found(embedded, query)) for query in queries}
     assert {query: set(found(on_server, query)) for query in queries} == expected
     assert sum(map(bool, expected.values())) > 100
 
 
 @pytest.mark.parametrize("name", ["postgresql", "handbook"])
-def test_on_a_real_site(server, site, user, name):
+def test_both_back_ends_agree_on_a_real_site(server, site, user, name):
     folder = CHECKOUT / "build/sites" / name
     require(folder.is_dir(), "needs the real sites: run scripts/fetch-sites")
     site.otherwise = files_in(folder)
@@ -41,15 +41,15 @@ def test_on_a_real_site(server, site, user, name):
     texts = [page["text"] for page in user.pages().values()]
     assert server.count() == len(texts)
 
-    chance = random.Random(name)
+    rng = random.Random(name)
 
     def words(count):
-        some = re.findall(r"[一-龥]{1,3}|[^\s\"一-龥]+", chance.choice(texts))
-        return " ".join(some[chance.randrange(len(some)) :][:count])
+        some = re.findall(r"[一-龥]{1,3}|[^\s\"一-龥]+", rng.choice(texts))
+        return " ".join(some[rng.randrange(len(some)) :][:count])
 
     shapes = (lambda: words(1), lambda: words(2), lambda: f'"{words(3)}"', lambda: f"{words(1)} -{words(1)}")
     queries = filter(None, (parse_query(shape(), SearchFilters()) for _ in range(20) for shape in shapes))
-    indexes = both(server, user.data)
+    indexes = open_both_indexes(server, user.data)
     with_hits = 0
     for query in queries:
         totals = {index.search(query, 0).total for index in indexes}

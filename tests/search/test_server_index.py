@@ -1,4 +1,4 @@
-"""What is particular to an index on a server: its bulk requests, and the other indices around it."""
+"""Checks what is particular to an index on a server: its bulk requests, and its handling of other indices."""
 
 from collections import Counter
 
@@ -14,13 +14,13 @@ from tests.support.site import Reply
 
 @pytest.fixture(params=["elasticsearch", "opensearch"])
 def index(request, server, relay, monkeypatch):
-    monkeypatch.setattr(client, "_PAUSES", (0, 0, 0))
+    monkeypatch.setattr(client, "_RETRY_DELAYS", (0, 0, 0))
     if request.param == "opensearch":
-        relay.pass_for_opensearch()
+        relay.pose_as_opensearch()
     return open_index({"SITECRAWLER_ELASTICSEARCH": relay.url(), "SITECRAWLER_INDEX": server.alias})
 
 
-def test_each_server_is_spoken_to_by_its_own_client(index, relay, request):
+def test_each_kind_of_server_gets_its_official_client(index, relay, request):
     fill(index, "heron")
     assert relay.log[-1].headers["User-Agent"].startswith(f"{request.node.callspec.params['index']}-py")
 
@@ -35,21 +35,22 @@ def test_bulk_requests_are_bounded_in_bytes_and_not_in_characters(index, relay, 
 def test_a_request_too_large_for_a_proxy_is_split(index, relay):
     fill(index)
     relay.meddle = lambda seen: len(seen.body) > 3000 and Reply("<h1>Too Large</h1>", 413)
-    refusals = write(index, {at: page(at, "heron " * (1000 if at == 4 else 100)) for at in range(9)})
-    assert (list(refusals), len(found(index, "heron"))) == ([4], 8)
+    rejections = write(index, {n: page(n, "heron " * (1000 if n == 4 else 100)) for n in range(9)})
+    assert (list(rejections), len(found(index, "heron"))) == ([4], 8)
 
 
-def test_an_item_is_retried_if_its_error_may_pass_and_else_reported(index, relay):
+def test_an_item_is_retried_on_a_transient_error_and_otherwise_reported(index, relay):
     fill(index)
     tries = Counter()
 
-    def status_of(document):
+    def get_status(document):
         tries[word := document["text"]] += 1
-        return {"busy": 429 * (tries[word] < 3), "moving": 503 * (tries[word] < 2), "bad": 400, "stuck": 429}.get(word)
+        statuses = {"ok": [], "busy": [429, 429], "moving": [503], "bad": [400] * 9, "stuck": [429] * 9}[word]
+        return statuses[tries[word] - 1] if tries[word] <= len(statuses) else None
 
-    relay.refuse_items(status_of)
-    refusals = write(index, {at: page(at, word) for at, word in enumerate(["ok", "busy", "moving", "bad", "stuck"])})
-    assert refusals == {3: "400 some_exception: on purpose", 4: "429 some_exception: on purpose"}
+    relay.reject_items(get_status)
+    rejections = write(index, {n: page(n, word) for n, word in enumerate(["ok", "busy", "moving", "bad", "stuck"])})
+    assert rejections == {3: "400 some_exception: on purpose", 4: "429 some_exception: on purpose"}
     assert tries == {"ok": 1, "busy": 3, "moving": 2, "bad": 1, "stuck": 4}
     assert [found(index, word) for word in ("ok", "busy", "moving")] == [[0], [1], [2]]
 
@@ -58,7 +59,7 @@ def test_an_item_is_retried_if_its_error_may_pass_and_else_reported(index, relay
 def test_a_rebuild_that_the_server_refuses_changes_nothing(index, relay, server, status):
     fill(index, "heron")
     before = server.indices()
-    relay.refuse_items(lambda _: status)
+    relay.reject_items(lambda _: status)
     with pytest.raises(StorageError, match="on purpose"):
         fill(index, "egret", "stork")
     assert (server.indices(), found(index, "heron")) == (before, [0])
@@ -94,12 +95,12 @@ def test_a_name_that_is_taken_is_refused(index, server, is_an_alias):
 def test_a_write_to_a_deleted_index_makes_no_new_one(index, relay, server):
     fill(index)
     relay.meddle = lambda seen: is_bulk(seen) and server.close()
-    with pytest.raises(StorageError, match="takes no pages: 404"):
+    with pytest.raises(StorageError, match="accepts no pages: 404"):
         write(index, {0: page(0, "heron")})
     assert server.indices() == set()
 
 
-def test_a_write_leaves_an_index_alone_that_another_has_put_there(index):
+def test_a_write_is_refused_if_another_store_has_replaced_the_index(index):
     fill(index, "heron")
     with pytest.raises(StorageError, match="replaced"):
         index.write({0: page(0, "egret")}, "mine", {"my last"})
@@ -108,10 +109,10 @@ def test_a_write_leaves_an_index_alone_that_another_has_put_there(index):
 
 def test_a_fault_of_the_whole_server_is_not_blamed_on_a_page(index, relay, server):
     fill(index)
-    relay.refuse_items(lambda _: 500)
+    relay.reject_items(lambda _: 500)
     assert write(index, {0: page(0, "heron")}).keys() == {0}
-    relay.refuse_items(lambda _: 503)
-    with pytest.raises(StorageError, match="takes no pages: 503"):
+    relay.reject_items(lambda _: 503)
+    with pytest.raises(StorageError, match="accepts no pages: 503"):
         write(index, {0: page(0, "heron")})
 
     relay.log.clear()
@@ -122,7 +123,7 @@ def test_a_fault_of_the_whole_server_is_not_blamed_on_a_page(index, relay, serve
 
     relay.meddle = lambda seen: None
     server.ask("PUT", f"/{server.alias}/_settings", {"index.blocks.write": True})
-    with pytest.raises(StorageError, match="takes no pages: 403"):
+    with pytest.raises(StorageError, match="accepts no pages: 403"):
         write(index, {0: page(0, "heron"), 1: None})
 
 

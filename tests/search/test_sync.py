@@ -1,4 +1,4 @@
-"""When a sync turns into a rebuild, and what a rebuild that goes wrong leaves behind."""
+"""Checks when a sync turns into a rebuild, and what a failed rebuild leaves behind."""
 
 import pytest
 
@@ -26,40 +26,40 @@ def database(site, user):
         yield opened
 
 
-def told(database, index):
+def sync_messages(database, index):
     messages = []
     sync_index(database, index, messages.append)
     return "".join(messages)
 
 
-def test_a_sync_says_why_it_rebuilds(database, index, server, site, monkeypatch):
-    assert ("is missing" in told(database, index), told(database, index)) == (True, "")
+def test_a_sync_reports_why_it_rebuilds(database, index, server, site, monkeypatch):
+    assert ("is missing" in sync_messages(database, index), sync_messages(database, index)) == (True, "")
 
     monkeypatch.setattr(server_index, "LAYOUT", server_index.LAYOUT + 1)
-    assert ("another version" in told(database, index), len(server.indices())) == (True, 1)
+    assert ("another version" in sync_messages(database, index), len(server.indices())) == (True, 1)
 
     database.write(outbox.add, [site.url()])
     sync_index(database, EmbeddedIndex(database.folder.index), print)
-    assert "missed changes" in told(database, index)
+    assert "missed changes" in sync_messages(database, index)
 
     def restore(stamp):
         meta = {"made_by": "sitecrawler", "index": f"{server.alias}-old", "alias": server.alias, "stamp": stamp}
         server.ask("PUT", f"/{meta['index']}", {"aliases": {server.alias: {}}, "mappings": {"_meta": meta}})
 
     restore(index.get_stamp())
-    assert ("2 indices" in told(database, index), len(server.indices()), server.count()) == (True, 1, 3)
+    assert ("2 indices" in sync_messages(database, index), len(server.indices()), server.count()) == (True, 1, 3)
     restore("of another folder")
     with pytest.raises(MisconfiguredIndexError, match="another data folder"):
-        told(database, index)
+        sync_messages(database, index)
 
 
-def test_what_a_rebuild_was_refused_waits_whatever_follows_the_swap(database, index, server, relay):
-    told(database, index)
-    relay.refuse_items(lambda document: 400 * (document["text"] == "egret"))
-    refuse = relay.meddle
-    # The alias moves, and the rebuild never hears of it.
+def test_pages_rejected_in_a_rebuild_stay_queued_even_if_the_alias_swap_is_unconfirmed(database, index, server, relay):
+    sync_messages(database, index)
+    relay.reject_items(lambda document: 400 if document["text"] == "egret" else None)
+    reject = relay.meddle
+    # The alias is moved, but the rebuild gets a 504 instead of the confirmation.
     relay.meddle = lambda seen: (
-        ("_aliases" in seen.path and relay.forward(seen) and relay.error(504, "x")) or refuse(seen)
+        ("_aliases" in seen.path and relay.forward(seen) and relay.error(504, "x")) or reject(seen)
     )
     with pytest.raises(StorageError, match="504"):
         sync_index(database, index, print, rebuild=True)

@@ -1,4 +1,4 @@
-"""The real commands on each database server."""
+"""Runs the real commands against each database server."""
 
 import json
 import threading
@@ -41,18 +41,18 @@ def test_every_command_works(database_server, site, user):
 _SEARCH = "import sys; from sitecrawler.commands import main; sys.argv[1:] = ['search', '琵鹭']; main()"
 
 
-def test_a_crawl_and_a_collection_outlast_a_crash_of_the_server(database_server, site, user):
+def test_a_crawl_and_a_collection_survive_a_crash_of_the_server(database_server, site, user):
     user.env["SITECRAWLER_DATABASE"] = database_server.new_database()
     site.add_tree(80)
     board, arrivals, is_down = Board(site, rows=20), [], threading.Event()
 
-    def held_up(page):
+    def wait_for_outage(page):
         arrivals.append(page)
         is_down.wait(60)
         return page
 
-    site.pages["/10"] = lambda _, page=site.pages["/10"]: held_up(page)
-    board.before_detail = lambda number: held_up(None) if number == 10 else None
+    site.pages["/10"] = lambda _, page=site.pages["/10"]: wait_for_outage(page)
+    board.before_detail = lambda number: wait_for_outage(None) if number == 10 else None
     runs = [
         user.start("sitecrawler", *arguments)
         for arguments in (("crawl", site.url("/0")), ("collect", user.write("news.yaml", board.config)))
@@ -70,5 +70,5 @@ def test_a_crawl_and_a_collection_outlast_a_crash_of_the_server(database_server,
 
 def test_a_run_that_cannot_reach_its_database_fetches_nothing(postgresql, site, user):
     url = postgresql.new_database()
-    said = user.crawl(site.url(), "-L", "DEBUG", "-s", f"SITECRAWLER_DATABASE={url}x", status=1)
-    assert ("does not exist" in said, "s3cr" in said, site.log) == (True, False, [])
+    output = user.crawl(site.url(), "-L", "DEBUG", "-s", f"SITECRAWLER_DATABASE={url}x", status=1)
+    assert ("does not exist" in output, "s3cr" in output, site.log) == (True, False, [])

@@ -1,4 +1,4 @@
-"""Several processes on one store: turns at writing, locks, pictures and indexes."""
+"""Checks that several processes can share one store: its transactions, locks, images and indexes."""
 
 import asyncio
 import multiprocessing
@@ -24,57 +24,57 @@ from tests.support.indexing import found
 from tests.support.user import wait_until
 
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload([__name__])  # its imports cost more than its work
+PROCESSES.set_forkserver_preload([__name__])  # A worker's imports cost more than its work.
 URLS = [f"http://h.test/{number}" for number in range(60)]
 
 
 def save(connection, batch):
     pages.save(connection, batch)
-    outbox.add(connection, [each.url for each in batch])
+    outbox.add(connection, [saved.url for saved in batch])
 
 
-async def keep(database, pictures):
+async def add_images(database, images):
     gallery = Gallery(database, DuplicateLevel.SIMILAR)
     try:
-        for url, content in pictures.items():
+        for url, content in images.items():
             await gallery.add(url, content, ImageStats())
     finally:
         await gallery.close()
 
 
-def kept_paths(database):
-    return database.read(lambda connection: {each.url: each.path for each in queries.stream_images(connection)})
+def get_image_paths(database):
+    return database.read(lambda connection: {image.url: image.path for image in queries.stream_images(connection)})
 
 
-def files_in(folder):
+def list_image_files(folder):
     return {path.relative_to(folder.path).as_posix() for path in folder.images.rglob("*.*")}
 
 
-def work(folder, number, together):
-    """The same pages as the others in another order, and its own copies of the same pictures."""
+def run_worker(folder, number, barrier):
+    """Act as one worker: save the shared pages in a random order, and the shared images at this worker's size."""
     copies = {f"http://h.test/{number}/{n}": encode(scaled(scene(n), 1 - number / 5)) for n in (1, 2, 3)}
     batch = [
         page(url, page_images=PageImages("all", ("http://h.test/0/1",)))
         for url in random.Random(number).sample(URLS, 60)
     ]
-    together.wait()
+    barrier.wait()
     with Database.open_or_create(folder) as database:
-        for at in range(0, len(batch), 6):
-            database.write(save, batch[at : at + 6])
-        asyncio.run(keep(database, copies))
+        for start in range(0, len(batch), 6):
+            database.write(save, batch[start : start + 6])
+        asyncio.run(add_images(database, copies))
         return database.identity
 
 
-def test_three_first_runs_at_once_lose_nothing_and_keep_nothing_twice(tmp_path, database_url):
+def test_three_concurrent_first_runs_lose_nothing_and_store_nothing_twice(tmp_path, database_url):
     folder = DataFolder(tmp_path / "data", database_url)
     with PROCESSES.Manager() as manager, ProcessPoolExecutor(3, PROCESSES) as pool:
-        identities = set(pool.map(work, [folder] * 3, range(3), [manager.Barrier(3)] * 3))
+        identities = set(pool.map(run_worker, [folder] * 3, range(3), [manager.Barrier(3)] * 3))
     with Database(folder) as database:
         assert identities == {database.identity}
-        assert sorted(each.url for each in stored(database)) == sorted(URLS)
+        assert sorted(saved.url for saved in stored(database)) == sorted(URLS)
         assert len(database.read(outbox.get_entry_ids)) == 3 * len(URLS)
-        paths = kept_paths(database)
-    assert (len(paths), len(files_in(folder)), set(paths.values())) == (9, 3, files_in(folder))
+        paths = get_image_paths(database)
+    assert (len(paths), len(list_image_files(folder)), set(paths.values())) == (9, 3, list_image_files(folder))
     assert len(list(storage.get_similar_folder(folder).rglob("*.*"))) == 6
 
 
@@ -86,22 +86,22 @@ def test_ids_commit_in_order(database):
         later.join(0.2)
         assert stored(database) == []
     later.join()
-    assert [each.url for each in stored(database)] == URLS[:2]
+    assert [saved.url for saved in stored(database)] == URLS[:2]
 
 
-def hold(folder, has_it):
+def hold_lock(folder, acquired):
     with Database(folder) as database:
         lock = acquire_lock(database, "crawl")
-        has_it.set()
+        acquired.set()
         threading.Event().wait()
         lock.release()
 
 
 def test_a_lock_has_one_holder_and_ends_with_its_process(database):
-    holder = PROCESSES.Process(target=hold, args=(database.folder, has_it := PROCESSES.Event()))
+    holder = PROCESSES.Process(target=hold_lock, args=(database.folder, acquired := PROCESSES.Event()))
     holder.start()
     try:
-        assert has_it.wait(60)
+        assert acquired.wait(60)
         assert acquire_lock(database, "crawl") is None
     finally:
         holder.kill()
@@ -112,7 +112,7 @@ def test_a_lock_has_one_holder_and_ends_with_its_process(database):
         assert acquire_lock(other, "crawl")
 
 
-def test_locks_are_of_one_database_need_no_connection_each_and_come_back_after_a_restart(database_server, tmp_path):
+def test_locks_are_per_database_share_a_connection_and_are_reacquired_after_a_restart(database_server, tmp_path):
     ours, theirs = (DataFolder(tmp_path / name, database_server.new_database()) for name in ("ours", "theirs"))
     with Database.open_or_create(ours) as one, Database(ours) as two, Database.open_or_create(theirs) as other:
         locks = [acquire_lock(one, f"list {number}") for number in range(200)]
@@ -129,8 +129,8 @@ def test_locks_are_of_one_database_need_no_connection_each_and_come_back_after_a
         assert not is_taken()
 
 
-def test_a_writer_that_falls_silent_is_cut_off_and_then_writes_again(postgresql, tmp_path, monkeypatch):
-    monkeypatch.setattr("sitecrawler.store.postgresql.SILENT_SECONDS", 1)
+def test_a_frozen_writer_is_disconnected_and_then_retries(postgresql, tmp_path, monkeypatch):
+    monkeypatch.setattr("sitecrawler.store.postgresql.IDLE_TIMEOUT_SECONDS", 1)
     folder, tries = DataFolder(tmp_path, postgresql.new_database()), []
     with Database.open_or_create(folder) as frozen, Database.open_or_create(folder) as other:
 
@@ -140,61 +140,57 @@ def test_a_writer_that_falls_silent_is_cut_off_and_then_writes_again(postgresql,
                 other.write(save, [page(URLS[1])])
 
         frozen.write(freeze_once)
-        assert ([each.url for each in stored(other)], len(tries)) == ([URLS[1], URLS[0]], 2)
+        assert ([saved.url for saved in stored(other)], len(tries)) == ([URLS[1], URLS[0]], 2)
 
 
-def test_a_picture_is_matched_anew_if_a_restart_let_another_worker_in(database_server, tmp_path, monkeypatch):
+def test_an_image_is_matched_again_if_a_restart_gave_its_lock_to_another_worker(database_server, tmp_path, monkeypatch):
     folder, write = DataFolder(tmp_path, database_server.new_database()), storage.write_file
-    monkeypatch.setattr("sitecrawler.store.locks._SECONDS_BETWEEN_BEATS", 600)
+    monkeypatch.setattr("sitecrawler.store.locks._HEARTBEAT_SECONDS", 600)
 
     def write_and_be_overtaken(*arguments):
         write(*arguments)
         monkeypatch.setattr(storage, "write_file", write)
         database_server.restart()
         with Database.open_or_create(folder) as other:
-            worker = threading.Thread(target=asyncio.run, args=(keep(other, {URLS[1]: encode(scaled(scene(1), 0.5))}),))
+            worker = threading.Thread(
+                target=asyncio.run, args=(add_images(other, {URLS[1]: encode(scaled(scene(1), 0.5))}),)
+            )
             worker.start()
             worker.join()
 
     monkeypatch.setattr(storage, "write_file", write_and_be_overtaken)
     with Database.open_or_create(folder) as database:
-        asyncio.run(keep(database, {URLS[0]: encode(scene(1))}))
-        paths = kept_paths(database)
-    (kept,) = files_in(folder)
+        asyncio.run(add_images(database, {URLS[0]: encode(scene(1))}))
+        paths = get_image_paths(database)
+    (kept,) = list_image_files(folder)
     assert (paths, (folder.path / kept).read_bytes()) == (dict.fromkeys(URLS[:2], kept), encode(scene(1)))
 
 
-def test_a_worker_with_a_folder_of_its_own_costs_the_other_no_file_and_no_change(postgresql, tmp_path):
+def test_workers_with_separate_folders_lose_no_image_file_and_no_index_update(postgresql, tmp_path):
     here = DataFolder(tmp_path / "here", postgresql.new_database())
     there = replace(here, path=tmp_path / "there")
     with Database.open_or_create(here) as one, Database.open_or_create(there) as two:
-        assert [each.has_new_folder for each in (one, two)] == [False, True]
+        assert (one.has_new_folder, two.has_new_folder) == (False, True)
         assert not there.write_marker(one.identity)
-        asyncio.run(keep(one, {URLS[0]: encode(scene(1))}))
-        (kept,) = files_in(here)
+        asyncio.run(add_images(one, {URLS[0]: encode(scene(1))}))
+        (kept,) = list_image_files(here)
         two.write(lambda connection: connection.execute(schema.loose_files.insert().values(path=kept)))
         Gallery(one, DuplicateLevel.SIMILAR).clean_up()
-        assert files_in(here) == {kept}
+        assert list_image_files(here) == {kept}
 
         ours, theirs = EmbeddedIndex(here.index), EmbeddedIndex(there.index)
         sync_index(one, ours, print)
         two.write(save, [page("7", text="stork")])
         sync_index(two, theirs, print)
-        assert (is_in_sync(one, ours), has_stamp(here, ours.get_stamp()), has_stamp(there, theirs.get_stamp())) == (
-            0,
-            0,
-            1,
-        )
-        assert (sync_index(one, ours, print, wait=False), sync_index(one, ours, print), found(ours, "stork")) == (
-            0,
-            1,
-            [7],
-        )
+        assert not is_in_sync(one, ours)
+        assert (has_stamp(here, ours.get_stamp()), has_stamp(there, theirs.get_stamp())) == (False, True)
+        assert (sync_index(one, ours, print, wait=False), sync_index(one, ours, print)) == (0, 1)
+        assert found(ours, "stork") == [7]
 
 
-def test_no_index_is_vouched_for_after_two_writers_have_overlapped(database):
+def test_both_stamps_are_revoked_after_two_index_writers_overlap(database):
     first, second = database.write(outbox.issue_stamp), database.write(outbox.issue_stamp)
     for stamp in (second, first):
         database.write(outbox.revoke_other_stamps, stamp)
-    known = database.read(outbox.get_valid_stamps)
-    assert (known & {first, second}, outbox.is_own_stamp(second, known)) == (set(), True)
+    valid = database.read(outbox.get_valid_stamps)
+    assert (valid & {first, second}, outbox.is_own_stamp(second, valid)) == (set(), True)

@@ -1,4 +1,4 @@
-"""Who may read a data folder, and which store may write to it."""
+"""Checks who may read a data folder, and which store may write to it."""
 
 import os
 import stat
@@ -13,12 +13,12 @@ from tests.support.drawing import encode, scene
 from tests.support.site import served, showing
 
 
-def mode_of(path):
+def get_mode(path):
     return stat.S_IMODE(path.stat().st_mode)
 
 
-def contents_of(path):
-    return {each: each.is_file() and each.read_bytes() for each in path.rglob("*")}
+def read_tree(path):
+    return {entry: entry.read_bytes() if entry.is_file() else None for entry in path.rglob("*")}
 
 
 @pytest.mark.parametrize("umask", [0, 0o022, 0o027])
@@ -28,14 +28,14 @@ def test_a_new_folder_is_private_whatever_the_umask(tmp_path, umask):
         Database.open_or_create(DataFolder(tmp_path / "new" / "data")).close()
     finally:
         os.umask(before)
-    assert mode_of(tmp_path / "new" / "data") == 0o700
+    assert get_mode(tmp_path / "new" / "data") == 0o700
 
 
 def test_a_folder_that_index_sync_makes_is_private(postgresql, user):
     user.env["SITECRAWLER_DATABASE"] = url = postgresql.new_database()
     Database.open_or_create(DataFolder(user.home / "first", url)).close()
     user.run("sitecrawler", "index", "sync", umask=0)
-    assert mode_of(user.data) == 0o700
+    assert get_mode(user.data) == 0o700
 
 
 @pytest.mark.parametrize(
@@ -44,19 +44,19 @@ def test_a_folder_that_index_sync_makes_is_private(postgresql, user):
 def test_an_empty_folder_keeps_only_the_access_that_was_granted_on_purpose(tmp_path, before, after):
     tmp_path.chmod(before)
     DataFolder(tmp_path).create()
-    assert mode_of(tmp_path) == after
+    assert get_mode(tmp_path) == after
 
 
 def test_a_folder_in_use_keeps_its_mode(tmp_path):
     for _ in range(2):
         Database.open_or_create(DataFolder(tmp_path)).close()
-        mode = mode_of(tmp_path)
+        mode = get_mode(tmp_path)
         tmp_path.chmod(0o755)
     assert mode == 0o755
 
 
 def test_another_user_is_told_that_the_folder_is_private(tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "access", lambda *_: False)  # root may open anything
+    monkeypatch.setattr(os, "access", lambda *_: False)  # A chmod would not stop root.
     with pytest.raises(StorageError, match="private to its owner"):
         Database(DataFolder(tmp_path))
 
@@ -67,12 +67,12 @@ def test_a_second_store_is_refused_before_anything_changes(postgresql, tmp_path,
         DataFolder(tmp_path, postgresql.new_database() if kind == "server" else "") for kind in (first, second)
     )
     Database.open_or_create(ours).close()
-    before = contents_of(tmp_path)
+    before = read_tree(tmp_path)
     with pytest.raises(ConfigError, match="its own SITECRAWLER_DATA"):
         Database.open_or_create(theirs)
     with pytest.raises(StorageError, match="Nothing has been crawled"):
         Database(theirs)
-    assert contents_of(tmp_path) == before
+    assert read_tree(tmp_path) == before
     Database.open_or_create(ours).close()
 
 
@@ -81,18 +81,18 @@ def test_every_command_that_writes_is_refused_in_the_folder_of_another_database(
     user.crawl(site.url())
     user.env["SITECRAWLER_DATABASE"] = postgresql.new_database()
     user.crawl(site.url(), "-s", "SITECRAWLER_DATA=its own")
-    before, requests = contents_of(user.data), len(site.log)
+    before, requests = read_tree(user.data), len(site.log)
     for command in (f"crawl {site.url()}", "index sync", "index rebuild", "forget --site 127.0.0.1"):
         assert "is used by a store in SQLite" in user.run("sitecrawler", *command.split(), status=2).stderr
-    assert (contents_of(user.data), len(site.log), list(user.pages())) == (before, requests, ["/"])
+    assert (read_tree(user.data), len(site.log), list(user.pages())) == (before, requests, ["/"])
     assert "is used by a store in SQLite" in user.records("status", "--json")[0]["index_problem"]
 
 
-def test_a_folder_that_two_databases_share_already_is_read_and_its_cure_works(postgresql, tmp_path):
+def test_a_folder_with_two_markers_is_readable_and_the_advised_fix_makes_it_writable(postgresql, tmp_path):
     folder = DataFolder(tmp_path, postgresql.new_database())
     with Database.open_or_create(folder) as database:
         for identity in (database.identity, "0" * 32):
-            folder.get_marker_path(identity).write_text("")  # as earlier releases left them
+            folder.get_marker_path(identity).write_text("")  # Earlier releases wrote empty markers.
     with Database(folder) as database:
         assert database.read(pages.count) == 0
     with pytest.raises(ConfigError) as error:

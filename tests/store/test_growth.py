@@ -1,4 +1,4 @@
-"""Work and memory that must not grow with the collection. Steps and records are counted, never seconds."""
+"""Checks that work and memory do not grow with the collection, by counting steps and records instead of seconds."""
 
 import pytest
 
@@ -17,8 +17,8 @@ from tests.support.site import Reply, linking, showing
 DISCLAIMER = "Nothing on this site is advice, and the office answers for none of it. " * 3
 
 
-def steps_of(folder, work):
-    """Those of SQLite's virtual machine."""
+def count_steps(folder, work):
+    """Return how many steps of SQLite's virtual machine a second call of `work` takes."""
     steps = []
     with Database(folder) as database, database.writing() as connection:
         work(connection)
@@ -31,15 +31,13 @@ def test_clearing_the_failures_of_one_row_reads_no_others(tmp_path):
     urls = [f"http://h.test/{number}" for number in range(500)]
     with Database.open_or_create(folder := DataFolder(tmp_path)) as database:
         database.write(failures.save, "crawl", {url: Failure(url, "gone", 404, f"{url}/row", False) for url in urls})
-    assert (
-        steps_of(folder, lambda store: failures.clear_for_referrer(store, "crawl", referrer="http://h.test/7/row"))
-        < 100
-    )
+    referrer = "http://h.test/7/row"
+    assert count_steps(folder, lambda store: failures.clear_for_referrer(store, "crawl", referrer=referrer)) < 100
 
 
 def test_the_health_of_a_list_reads_no_rows_of_another(site, collector):
     def steps():
-        return steps_of(collector.folder, lambda store: list_queries.get_days_with_new_rows(store, status, 5))
+        return count_steps(collector.folder, lambda store: list_queries.get_days_with_new_rows(store, status, 5))
 
     collector.collect(Board(site, rows=1, name="small"))
     with Database(collector.folder) as database:
@@ -49,23 +47,22 @@ def test_the_health_of_a_list_reads_no_rows_of_another(site, collector):
     assert steps() < alone + 20
 
 
-def test_pages_that_all_share_their_longest_line_are_not_all_held_at_once(database, monkeypatch):
+def test_pages_that_share_their_longest_line_are_not_all_loaded_at_once(database, monkeypatch):
     def save(texts):
-        alike = {"site": "h.test", "title": "", "depth": 0}
-        batch = [Page(url=f"http://h.test/{name}", text=f"{DISCLAIMER}\n{texts[name]}", **alike) for name in texts]
+        defaults = {"site": "h.test", "title": "", "depth": 0}
+        batch = [Page(url=f"http://h.test/{name}", text=f"{DISCLAIMER}\n{texts[name]}", **defaults) for name in texts]
         database.write(pages.save, batch)
         marking.mark_duplicates(database)
         stored = database.read(lambda connection: list(pages.stream(connection)))
         return {page.url[-1]: page.duplicate_of[-1] for _, page in stored if page.duplicate_of}
 
-    held, find = [], marking.find_duplicates
-    monkeypatch.setattr(marking, "find_duplicates", lambda found: held.append(len(found)) or find(found))
-    for module in (marking, marking):
-        monkeypatch.setattr(module, "MAX_GROUP_SIZE", 2)
+    group_sizes, find = [], marking.find_duplicates
+    monkeypatch.setattr(marking, "find_duplicates", lambda found: group_sizes.append(len(found)) or find(found))
+    monkeypatch.setattr(marking, "MAX_GROUP_SIZE", 2)
     lots = {name: f"All bids are to be sealed.\nLot {lot}" for name, lot in zip("abcde", "11234", strict=True)}
     assert save(lots | {"f": lots["c"] + "\nPrint this page"}) == {"b": "a", "f": "c"}
     assert save({"b": "Withdrawn"}) == {"f": "c"}
-    assert max(held) == 2
+    assert max(group_sizes) == 2
 
 
 def test_the_progress_line_counts_a_long_queue_less_often(tmp_path, site, monkeypatch):
@@ -79,15 +76,13 @@ def test_the_progress_line_counts_a_long_queue_less_often(tmp_path, site, monkey
     assert lines == ["2,000 queued", "2,000 queued", "2,001 queued"]
 
 
-@pytest.mark.parametrize("memory", [0, 9])
-def test_rows_that_share_a_file_and_an_image_are_whole_however_little_is_remembered(
-    site, collector, monkeypatch, memory
-):
+@pytest.mark.parametrize("cache_size", [0, 9])
+def test_rows_that_share_a_file_and_an_image_are_complete_at_any_cache_size(site, collector, monkeypatch, cache_size):
     for module in (row_images, row_files):
-        monkeypatch.setattr(module, "_REMEMBERED_URLS", memory)
+        monkeypatch.setattr(module, "_REMEMBERED_URLS", cache_size)
     board = Board(site, rows=12)
     board.before_detail = lambda n: f"<main>{article(n)}{linking('/form.zip')}{showing('/gone.png')}</main>"
     site.pages["/form.zip"] = Reply(b"PK\3\4form", content_type="application/zip")
     assert collector.collect(board, "detail: {files: true, images: all}").new == 12
     assert [len(page.files) for page in collector.pages().values()] == [1] * 12
-    assert [site.hits[path] == 1 for path in ("/form.zip", "/gone.png")] == [memory > 0] * 2
+    assert [site.hits[path] == 1 for path in ("/form.zip", "/gone.png")] == [cache_size > 0] * 2

@@ -1,4 +1,4 @@
-"""Data that a release stored opens in every later one."""
+"""Checks that a store of each released format is migrated in every database, by any command, and after a kill."""
 
 import sqlite3
 from contextlib import closing
@@ -9,7 +9,7 @@ from sqlalchemy import Engine, Index, MetaData, event, select, update
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.store import schema
 from sitecrawler.store.database import Database
-from sitecrawler.store.format_check import FORMAT
+from sitecrawler.store.format_check import FORMAT, OLDEST_FORMAT
 from tests.images.test_gallery import KilledError, add, check_records, lacking, on_disk, records
 from tests.support.formats import serve_demo_site, serve_list
 from tests.support.user import CHECKOUT
@@ -21,7 +21,7 @@ def restore(user, number):
         store.executescript((CHECKOUT / f"tests/data/format-{number}.sql").read_text("utf-8"))
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT))
+@pytest.mark.parametrize("number", range(OLDEST_FORMAT, FORMAT))
 def test_a_half_crawled_store_of_each_format_opens_and_resumes(user, web, number):
     restore(user, number)
     assert user.pages()["http://demo.test/guide/birds.html"]["published"] == "2026-03-12"
@@ -33,27 +33,33 @@ def test_a_half_crawled_store_of_each_format_opens_and_resumes(user, web, number
     assert user.search("黑脸琵鹭") == ["http://demo.test/guide/birds.html"]
 
 
-@pytest.mark.parametrize("number", range(2, FORMAT))
-def test_a_half_collected_list_of_each_format_carries_on(user, web, number):
+@pytest.mark.parametrize("number", range(OLDEST_FORMAT, FORMAT))
+def test_a_half_collected_list_of_each_format_resumes(user, web, number):
     restore(user, number)
     assert "3 new items" in user.collect(serve_list(user, web))
     assert len(user.search("--list", "news", "通知")) == 7
 
 
 def test_an_index_of_an_earlier_layout_is_rebuilt_by_the_first_search(user):
-    restore(user, 1)
+    restore(user, OLDEST_FORMAT)
     with closing(sqlite3.connect(user.data / "index.sqlite")) as index:
         index.executescript("CREATE TABLE stamp (stamp); CREATE TABLE pages (id, url); PRAGMA user_version = 1")
     assert "from another version" in user.run("sitecrawler", "search", "heron").stderr
     assert user.search("黑脸琵鹭") == ["http://demo.test/guide/birds.html"]
 
 
-# MERGED tests.store.test_upgrading: A store of format 4 is upgraded in every database, by any command, and after a
-# kill.
+@pytest.mark.parametrize("number", range(1, OLDEST_FORMAT))
+def test_a_store_of_an_unreleased_format_is_refused_and_left_unchanged(user, site, number):
+    restore(user, OLDEST_FORMAT)
+    with closing(sqlite3.connect(user.data / "store.sqlite")) as store:
+        store.execute(f"PRAGMA user_version = {number}")
+    before = (user.data / "store.sqlite").read_bytes()
+    assert "cannot upgrade" in user.crawl(site.url(), status=1)
+    assert ((user.data / "store.sqlite").read_bytes(), site.log) == (before, [])
 
 
 def make_format_4(database):
-    """Two similar pictures, of which that format deleted the smaller."""
+    """Turn the store into format 4, with two similar images of which the smaller was deleted, as that format did."""
     add(database, "large", "small")
     (database.folder.path / records(database)["http://a.test/small"].own_path).unlink()
     with database.writing() as connection:

@@ -1,4 +1,4 @@
-"""What SITECRAWLER_DATABASE may say, and what a user hears if it leads nowhere."""
+"""Checks how SITECRAWLER_DATABASE is parsed, and the errors for a database that cannot be used."""
 
 import socket
 import sys
@@ -26,7 +26,7 @@ from tests.support.databases import PASSWORD
         ("postgresql://u@/d?host=/run/pg", ("postgresql", "", None, "d", "u", "", {"host": "/run/pg"})),
     ],
 )
-def test_a_url_is_read_as_people_write_it(url, parts):
+def test_common_url_spellings_and_unescaped_passwords_are_parsed(url, parts):
     assert astuple(parse_database_url(url)) == parts
 
 
@@ -55,7 +55,9 @@ def test_a_missing_extra_is_named(extra, driver, tmp_path, monkeypatch, site):
 
 
 @pytest.mark.parametrize(("version", "cause"), [((1, 1, 3), "Upgrade it"), (None, "SSL is required")])
-def test_mysql_gets_no_login_without_the_tls_that_the_url_asks_for(mariadb, tmp_path, monkeypatch, version, cause):
+def test_no_login_is_sent_to_mysql_without_the_tls_that_the_url_requires(
+    mariadb, tmp_path, monkeypatch, version, cause
+):
     trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
     if version:
         monkeypatch.setattr("pymysql.VERSION", version)
@@ -63,7 +65,7 @@ def test_mysql_gets_no_login_without_the_tls_that_the_url_asks_for(mariadb, tmp_
         Database.open_or_create(DataFolder(tmp_path, f"{mariadb.new_database()}?ssl_ca={tmp_path / 'ca.pem'}"))
 
 
-def test_a_database_that_cannot_be_had_is_named_at_once_without_its_password(database_server, tmp_path):
+def test_an_unavailable_database_fails_at_once_and_its_password_is_not_shown(database_server, tmp_path):
     url = database_server.new_database()
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -98,10 +100,10 @@ def test_the_tables_of_another_program_are_left_alone(database_server, tmp_path)
 
 def test_a_first_run_that_was_killed_halfway_through_the_tables_is_finished_by_the_next(mariadb, tmp_path):
     folder = DataFolder(tmp_path, mariadb.new_database())
-    undoing = ["DELETE FROM sitecrawler_store", "DROP TABLE pages", "DROP INDEX tasks_by_url ON tasks"]
+    undo = ["DELETE FROM sitecrawler_store", "DROP TABLE pages", "DROP INDEX tasks_by_url ON tasks"]
     for _ in range(2):
         with Database.open_or_create(folder) as database, database.writing() as connection:
-            assert [connection.exec_driver_sql(each).rowcount for each in undoing] == [1, 0, 0]
+            assert [connection.exec_driver_sql(statement).rowcount for statement in undo] == [1, 0, 0]
 
 
 def test_a_postgresql_database_that_cannot_hold_chinese_is_refused(postgresql, tmp_path):

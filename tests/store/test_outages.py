@@ -1,4 +1,4 @@
-"""A connection that breaks at an awkward moment fails no run, and a real error still does."""
+"""Checks that a connection that breaks at an awkward moment does not fail a run, while a real error still does."""
 
 import gc
 import logging
@@ -15,25 +15,25 @@ from tests.support.databases import DatabaseRelay
 
 @pytest.fixture
 def relay(database_server):
-    with closing(DatabaseRelay(database_server)) as each:
-        yield each
+    with closing(DatabaseRelay(database_server)) as opened:
+        yield opened
 
 
-def test_a_crawl_outlasts_a_hang_up_while_a_cursor_closes(postgresql, site, user):
+def test_a_crawl_survives_a_disconnection_while_a_cursor_closes(postgresql, site, user):
     site.add_tree(5)
     with closing(DatabaseRelay(postgresql)) as relay:
         user.env["SITECRAWLER_DATABASE"] = relay.url(postgresql.new_database())
-        site.pages["/4"] = lambda _: setattr(relay, "hang_up_on", b"CLOSE ") or "<p>leaf</p>"
+        site.pages["/4"] = lambda _: setattr(relay, "disconnect_on", b"CLOSE ") or "<p>leaf</p>"
         user.crawl(site.url("/0"))
-        assert (relay.hang_up_on, len(user.search("leaf"))) == (None, 5)
+        assert (relay.disconnect_on, len(user.search("leaf"))) == (None, 5)
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
-@pytest.mark.parametrize("moment", [b"heron", b"ROLLBACK"])
-def test_a_hang_up_in_or_after_a_streamed_result_logs_no_error(database_server, relay, tmp_path, caplog, moment):
+@pytest.mark.parametrize("trigger", [b"heron", b"ROLLBACK"])
+def test_a_disconnection_in_or_after_a_streamed_result_logs_no_error(database_server, relay, tmp_path, caplog, trigger):
     with Database.open_or_create(DataFolder(tmp_path, relay.url(database_server.new_database()))) as database:
         database.write(pages.save, [page(f"http://h.test/{n:02}", text="heron" if n == 40 else "") for n in range(50)])
-        relay.hang_up_on = moment
+        relay.disconnect_on = trigger
         assert database.read(lambda connection: len(list(pages.stream(connection)))) == 50
         gc.collect()
         assert database.read(pages.count) == 50

@@ -1,4 +1,4 @@
-"""Each of the three databases gives back the same for the same."""
+"""Checks that SQLite, PostgreSQL and MySQL store, compare and sort records in the same way."""
 
 import random
 
@@ -20,19 +20,19 @@ LONG = "http://h.test/" + "长" * 3000
 URLS = [f"http://h.test/{path}" for path in ("a", "A", "a ", "á", "_", "😀", "😁", "B")] + [f"{LONG}b", f"{LONG}a"]
 
 
-def page(url="http://h.test/", **given):
-    return Page(url=url, **{"site": "h.test", "title": "", "text": "", "depth": 0} | given)
+def page(url="http://h.test/", **overrides):
+    return Page(url=url, **{"site": "h.test", "title": "", "text": "", "depth": 0} | overrides)
 
 
 def stored(database):
-    return database.read(lambda connection: [each for _, each in pages.stream(connection)])
+    return database.read(lambda connection: [saved for _, saved in pages.stream(connection)])
 
 
 def test_urls_that_are_long_or_nearly_alike_stay_apart_and_sort_by_code_point(database):
     for title in ("first", "second"):
         database.write(pages.save, [page(url, title=title, first_seen=title) for url in URLS])
         database.write(failures.save, "crawl", {url: Failure(url, title, 500, url, True) for url in URLS})
-    assert [(each.url, each.title, each.first_seen) for each in stored(database)] == [
+    assert [(saved.url, saved.title, saved.first_seen) for saved in stored(database)] == [
         (url, "second", "first") for url in URLS
     ]
     assert [database.read(pages.find, url).url for url in URLS] == URLS
@@ -41,21 +41,21 @@ def test_urls_that_are_long_or_nearly_alike_stay_apart_and_sort_by_code_point(da
     ]
 
 
-def test_any_text_comes_back_with_a_mark_for_what_no_database_holds(database):
-    def holding(text):
+def test_any_text_round_trips_with_nul_and_lone_surrogates_replaced(database):
+    def page_with(text):
         fields = {"z": text, text: "a", "a": ""}
         return page(
             title=text, text=text, other_text=text, list=text, fields=fields, files=[{text: text}], fetched_at=""
         )
 
     harmless = "通知😀 'q' \"d\" %s %(x)s :y ? \\ \\u0000 \r\n\x1a\uffff "
-    database.write(pages.save, [holding(f"\0{harmless}\\\0\udc80\ud83d")])
-    (found,), expected = stored(database), holding(f"\ufffd{harmless}\\\ufffd\ufffd\ufffd")
+    database.write(pages.save, [page_with(f"\0{harmless}\\\0\udc80\ud83d")])
+    (found,), expected = stored(database), page_with(f"\ufffd{harmless}\\\ufffd\ufffd\ufffd")
     assert (found, list(found.fields)) == (expected, list(expected.fields))
     assert database.read(pages.find, "http://h.test/\0\udc80") is None
 
 
-def test_records_larger_than_a_packet_come_back_whole(database):
+def test_records_larger_than_a_mysql_packet_round_trip(database):
     text = "".join(f"第{number}号事项的通知 " for number in range(700_000))
     links, body = Outlinks(tuple(f"http://h.test/{number}" for number in range(50_000))), bytes(range(256)) * 2000
     large = page(text=text, other_text=text[:100_000])
@@ -63,12 +63,12 @@ def test_records_larger_than_a_packet_come_back_whole(database):
     database.write(pages.save, [large])
     database.write(outlinks.save, "crawl", {large.url: links})
     database.write(robots_cache.save, large.url, body)
-    is_whole = stored(database) == [large] and database.read(outlinks.find, "crawl", large.url) == links
-    assert is_whole
+    is_intact = stored(database) == [large] and database.read(outlinks.find, "crawl", large.url) == links
+    assert is_intact
     assert database.read(robots_cache.find, large.url) == body
 
 
-def test_a_record_that_mysql_cannot_take_is_named_and_not_waited_for(mariadb, tmp_path):
+def test_a_record_too_large_for_mysql_is_an_error_and_not_an_outage(mariadb, tmp_path):
     noise = random.Random(0).randbytes(1_500_000).hex()
     mariadb.execute(f"SET GLOBAL max_allowed_packet = {2**20}")
     try:
@@ -87,7 +87,7 @@ def test_ids_have_64_bits(database):
     assert (taken, changes[2**40].url) == (1, page().url)
 
 
-def test_a_link_to_an_impossibly_long_host_costs_only_itself(database):
+def test_a_link_to_an_impossibly_long_host_can_be_queued_and_recorded_as_failed(database):
     task, queue = CrawlTask(f"http://{'a' * 5000}.test/"), SqlQueue(database, "crawl")
     queue.update([task], [])
     assert queue.claim(*queue.get_hosts(0), 0, 9) == [task]
@@ -106,13 +106,13 @@ def test_lists_whose_names_are_nearly_alike_stay_apart(database, collector, site
     with database.reading() as connection:
         assert (
             list_queries.get_list_names(connection)
-            == [each.name for each in list_queries.get_statuses(connection)]
+            == [status.name for status in list_queries.get_statuses(connection)]
             == sorted(names)
         )
         assert [[link.list for link in list_queries.stream_links(connection, name=name)] for name in names] == [
             [n, n] for n in names
         ]
-    assert [each.lists for each in stored(database)] == [tuple(sorted(names))] * 2
+    assert [saved.lists for saved in stored(database)] == [tuple(sorted(names))] * 2
 
 
 def test_a_store_keeps_its_identity_and_a_newer_one_is_refused(database, tmp_path):

@@ -1,4 +1,4 @@
-"""Crawls, lists and workers that save one URL take nothing away from each other."""
+"""Checks that crawls, lists and workers that save the same URL do not destroy each other's data."""
 
 import signal
 import threading
@@ -49,16 +49,16 @@ def test_a_crawl_does_not_put_another_page_under_a_lists_title():
     )
 
 
-def test_an_older_reply_does_not_replace_a_newer():
+def test_an_older_response_does_not_replace_a_newer_one():
     assert merge_page(replace(LISTED, text="Old", fetched_at="2020-06-01T09:55:00+00:00"), LISTED).text == LISTED.text
 
 
-def test_a_page_that_a_list_stores_while_a_crawl_holds_it_keeps_its_list_and_fields(site, user, collector):
+def test_a_page_that_a_list_stores_during_a_crawl_keeps_its_list_and_fields(site, user, collector):
     board = Board(site, rows=1)
     user.env["SITECRAWLER_DATA"] = str(collector.folder.path)
     site.pages["/"] = linking(board.path(1))
-    # A pipeline after the store's keeps the page between its first look at the store and its commit.
-    user.write("late.py", LATE)
+    # A later pipeline pauses the page after the crawl has read the stored record, and before the crawl commits.
+    user.write("late.py", PAUSING_PIPELINE)
     user.env["PYTHONPATH"] += f":{user.home}"
     crawl = user.start("sitecrawler", "crawl", site.url(), "-s", 'ITEM_PIPELINES={"late.Pipeline": 950}')
     assert crawl.stdout.readline() == "holding\n"
@@ -69,7 +69,7 @@ def test_a_page_that_a_list_stores_while_a_crawl_holds_it_keeps_its_list_and_fie
     assert (page["list"], list(page["fields"])) == ("linked", ["heading"])
 
 
-LATE = """
+PAUSING_PIPELINE = """
 import os, time
 
 class Pipeline:
@@ -98,7 +98,7 @@ def test_a_crawl_updates_an_edited_notice_and_keeps_one_that_is_not_found(site, 
     assert collector.pages()[board.path(2)].fields == {"word": "word9x"}
 
 
-def test_a_crawl_leaves_alone_a_page_that_only_a_list_with_a_login_gets(site, user, collector):
+def test_a_crawl_does_not_overwrite_a_lists_page_with_a_login_page(site, user, collector):
     board = Board(site, rows=1)
     user.env["SITECRAWLER_DATA"] = str(collector.folder.path)
     collector.collect(board)
@@ -108,7 +108,7 @@ def test_a_crawl_leaves_alone_a_page_that_only_a_list_with_a_login_gets(site, us
 
 
 @pytest.mark.parametrize("command", ["crawl", "collect"])
-def test_a_worker_that_wakes_after_its_lease_does_not_store_its_old_reply(site, user, redis, command):
+def test_a_worker_that_resumes_after_its_lease_expired_does_not_store_its_old_response(site, user, redis, command):
     user.env |= {"SITECRAWLER_REDIS": redis.url, "SITECRAWLER_LEASE_SECONDS": "0.5"}
     board, is_frozen = Board(site, rows=1), threading.Event()
     source = board.base if command == "crawl" else user.write("a.yaml", board.config)

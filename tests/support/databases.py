@@ -1,4 +1,4 @@
-"""Real PostgreSQL and MariaDB, started from this machine's programs, with defaults that are unkind to a crawler."""
+"""Starts real PostgreSQL and MariaDB servers, with deliberately awkward defaults such as Latin-1 and MyISAM."""
 
 import itertools
 import os
@@ -25,11 +25,13 @@ SERVERS = ["postgresql", "mariadb"]
 
 
 class DatabaseServer:
+    """Runs a database server on loopback, in a temporary folder. A test may stop and restart it."""
+
     def __init__(self):
         self.home = Path(tempfile.mkdtemp(prefix="sitecrawler-"))
         self.data = self.home / "data"
         self._options = {"cwd": self.home, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        if os.getuid() == 0:  # which neither will run as
+        if os.getuid() == 0:  # Neither server will run as root.
             nobody = pwd.getpwnam("nobody")
             os.chown(self.home, nobody.pw_uid, nobody.pw_gid)
             self._options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
@@ -41,9 +43,9 @@ class DatabaseServer:
         self.execute(self.add_user)
 
     def new_database(self, options=""):
-        """Returns its URL."""
+        """Create an empty database and return its URL."""
         name = f"test{next(self._numbers)}"
-        self.execute(*(each.format(name=name, options=options) for each in self.add_database))
+        self.execute(*(sql.format(name=name, options=options) for sql in self.add_database))
         return f"{self.scheme}://crawler:{quote(PASSWORD, safe='')}@127.0.0.1:{self.port}/{name}"
 
     def execute(self, *statements):
@@ -53,7 +55,7 @@ class DatabaseServer:
 
     def start(self):
         self._process = subprocess.Popen(self._command(), **self._options)
-        wait_until(self._answers)
+        wait_until(self._is_up)
 
     def stop(self, *, crash=False):
         self._process.send_signal(self.crash_signal if crash else self.stop_signal)
@@ -75,7 +77,7 @@ class DatabaseServer:
         self.stop(crash=True)
         shutil.rmtree(self.home)
 
-    def _answers(self):
+    def _is_up(self):
         assert self._process.poll() is None, f"it did not start: {self._process.args}"
         with suppress(self.driver.OperationalError):
             self._connect().close()
@@ -83,7 +85,7 @@ class DatabaseServer:
         return False
 
     @staticmethod
-    def _program(name, package):
+    def _find_program(name, package):
         places = [os.environ["PATH"], "/usr/sbin", *sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")))]
         path = shutil.which(name, path=os.pathsep.join(places))
         require(path, f"needs {name}: apt-get install {package}")
@@ -99,11 +101,11 @@ class PostgreSQL(DatabaseServer):
         import psycopg
 
         self.driver = psycopg
-        self._initdb, self._postgres = (self._program(name, "postgresql") for name in ("initdb", "postgres"))
+        self._initdb, self._postgres = (self._find_program(name, "postgresql") for name in ("initdb", "postgres"))
         super().__init__()
 
     def _installer(self):
-        # A collation for people, which does not sort by code point.
+        # This linguistic collation does not sort by code point.
         locale = ["--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en"]
         return [self._initdb, self.data, "--no-sync", "-Uadmin", "--auth-host=scram-sha-256", *locale]
 
@@ -126,13 +128,13 @@ class MariaDB(DatabaseServer):
 
         self.driver = pymysql
         self._install_db, self._mariadbd = (
-            self._program(name, "mariadb-server") for name in ("mariadb-install-db", "mariadbd")
+            self._find_program(name, "mariadb-server") for name in ("mariadb-install-db", "mariadbd")
         )
         super().__init__()
 
     def _settings(self):
         fast = ["--innodb-log-file-size=48M", "--innodb-flush-log-at-trx-commit=2", "--innodb-flush-method=nosync"]
-        # As it starts it deletes the temporary tables in its tmpdir, also those of another test's server.
+        # Each server needs its own tmpdir, because at startup it deletes all temporary tables there.
         folders = [f"--datadir={self.data}", f"--tmpdir={self.home}"]
         return ["--no-defaults", *folders, "--skip-name-resolve", "--debug-no-sync", *fast]
 
@@ -148,12 +150,12 @@ class MariaDB(DatabaseServer):
 
 
 class DatabaseRelay:
-    """Stands before a server, and hangs up once: when the bytes in `hang_up_on` pass, in either direction."""
+    """Relays TCP to a server, and disconnects once when the bytes in `disconnect_on` pass in either direction."""
 
     def __init__(self, server):
         self._port = server.port
         self._listener = socket.create_server(("127.0.0.1", 0))
-        self.hang_up_on = None
+        self.disconnect_on = None
         threading.Thread(target=self._accept, daemon=True).start()
 
     def url(self, direct):
@@ -170,13 +172,13 @@ class DatabaseRelay:
 
     def _relay(self, client):
         with suppress(OSError), client, socket.create_connection(("127.0.0.1", self._port)) as server:
-            for each in (client, server):
-                each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            for peer in (client, server):
+                peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while True:
                 source = select.select([client, server], [], [])[0][0]
                 data, target = source.recv(65536), server if source is client else client
-                if (trigger := self.hang_up_on) and trigger in data:
-                    self.hang_up_on = None
+                if (trigger := self.disconnect_on) and trigger in data:
+                    self.disconnect_on = None
                     target.sendall(data.partition(trigger)[0])
                     return
                 if not data:
@@ -203,7 +205,7 @@ def database_server(request):
 
 @pytest.fixture(params=["sqlite", *SERVERS])
 def database_url(request):
-    """Of an empty database of each kind, as SITECRAWLER_DATABASE takes it."""
+    """Return the value of SITECRAWLER_DATABASE for an empty database of each kind."""
     return "" if request.param == "sqlite" else request.getfixturevalue(request.param).new_database()
 
 

@@ -1,4 +1,4 @@
-"""What the dump of each format holds. The dumping script and the test that opens a dump must agree on it."""
+"""Serves the site and the list in each format's dump, for the script that writes a dump and the tests that open it."""
 
 from tests.support.board import Board
 from tests.support.site import files_in
@@ -10,7 +10,7 @@ def serve_demo_site(web):
 
 
 def serve_list(user, web):
-    """Returns its config, which takes 4 of its 7 rows a run."""
+    """Serve a list of 7 rows, and return the path of a config that collects 4 of them a run."""
     board = Board(web, rows=7)
     web.otherwise = board.answer
     return user.write("news.yaml", board.config.replace(board.base, "http://news.test/linked/") + "max_items: 4")

@@ -1,4 +1,4 @@
-"""Fills and asks an index directly. A page's URL is its number."""
+"""Fills and queries an index directly, with pages whose URL is their number."""
 
 import pytest
 
@@ -7,17 +7,18 @@ from sitecrawler.search.query import SearchFilters, SortOrder, parse_query
 
 
 def page(number, fields):
-    """`fields` may be its text alone."""
+    """Return a page with the given dict of fields, or with `fields` as its text if that is a string."""
     defaults = {"site": "h.test", "title": "", "text": "", "depth": 0, "first_seen": "2026-01-01T08:00:00+00:00"}
     return Page(url=str(number), **defaults | (fields if isinstance(fields, dict) else {"text": fields}))
 
 
 def fill(index, *pages):
-    index.rebuild(((at, page(at, each)) for at, each in enumerate(pages)), "first", lambda why: pytest.fail(str(why)))
+    numbered = ((number, page(number, fields)) for number, fields in enumerate(pages))
+    index.rebuild(numbered, "first", lambda rejections: pytest.fail(str(rejections)))
 
 
 def write(index, changes):
-    """After `fill`. Returns the refusals."""
+    """Write changes to an index that `fill` has built, and return the rejections."""
     return index.write(changes, "second", {"first", "second"})
 
 

@@ -1,4 +1,4 @@
-"""A real Redis on loopback, which a test may restart."""
+"""Runs a real Redis on loopback, which a test may restart."""
 
 import shutil
 import socket
@@ -17,7 +17,7 @@ class RedisServer:
         require(shutil.which("redis-server"), "install redis-server")
         self._folder = folder
         folder.mkdir()
-        # Bound but not listening, it keeps the port from other tests' clients while the server is down.
+        # This socket is bound but not listening, so no other test takes the port while the server is down.
         self._reservation = socket.socket()
         self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         self._reservation.bind(("127.0.0.1", 0))
@@ -27,11 +27,11 @@ class RedisServer:
         self.start()
 
     def start(self):
-        """With what was last saved, if anything was."""
+        """Start the server, which loads its last saved snapshot if there is one."""
         options = {"bind": "127.0.0.1", "port": self.port, "dir": self._folder, "save": "", "requirepass": PASSWORD}
         words = [word for name, value in options.items() for word in (f"--{name}", str(value))]
         self._process = subprocess.Popen(["redis-server", *words], stdout=subprocess.DEVNULL)
-        wait_until(self._answers)
+        wait_until(self._is_up)
 
     def kill(self):
         self._process.kill()
@@ -45,6 +45,6 @@ class RedisServer:
         self.kill()
         self._reservation.close()
 
-    def _answers(self):
+    def _is_up(self):
         with suppress(RedisError):
             return self.client.ping()

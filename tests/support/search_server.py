@@ -1,4 +1,4 @@
-"""The real server that $TEST_SEARCH_SERVER names, and a relay that makes it pass for Elasticsearch."""
+"""Connects to the real search server in $TEST_SEARCH_SERVER, directly or through a relay that injects faults."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from tests.support.user import require
 
 
 class SearchServer:
-    """`alias` is the test's own, and so is every index whose name starts with it."""
+    """Gives a test its own `alias` on the server, and on closing deletes every index whose name starts with it."""
 
     def __init__(self):
         self.url = os.environ.get("TEST_SEARCH_SERVER")
@@ -44,7 +44,7 @@ class SearchServer:
 
 
 class Relay(Site):
-    """`meddle` is given each request, and may return a reply to send instead."""
+    """Forwards requests to the server, posing as Elasticsearch. `meddle` may return a response to send instead."""
 
     def __init__(self, server, tls=None):
         super().__init__(tls)
@@ -53,7 +53,7 @@ class Relay(Site):
         self.meddle = lambda seen: None
         self.otherwise = lambda seen: self.meddle(seen) or self.forward(seen)
 
-    def pass_for_opensearch(self):
+    def pose_as_opensearch(self):
         self._headers = {}
         self.pages["/"] = self.reply({"version": {"distribution": "opensearch"}})
 
@@ -68,21 +68,21 @@ class Relay(Site):
     def error(self, status, kind):
         return self.reply({"error": {"type": kind, "reason": "on purpose"}, "status": status}, status)
 
-    def refuse_items(self, status_of):
-        """`status_of` is given each document of a bulk request, and may return a status to refuse it with."""
+    def reject_items(self, get_status):
+        """Reject each document of a bulk request for which `get_status` returns an HTTP status."""
 
         def meddle(seen):
             if not is_bulk(seen):
                 return None
             lines = seen.body.splitlines(keepends=True)
             pairs = [
-                (action + source, status_of(json.loads(source)))
+                (action + source, get_status(json.loads(source)))
                 for action, source in zip(lines[::2], lines[1::2], strict=True)
             ]
-            taken = b"".join(pair for pair, status in pairs if not status)
-            done = iter(json.loads(self.forward(seen, taken).body)["items"] if taken else [])
-            refusal = {"type": "some_exception", "reason": "on purpose"}
-            items = [{"index": {"status": status, "error": refusal}} if status else next(done) for _, status in pairs]
+            accepted = b"".join(pair for pair, status in pairs if not status)
+            done = iter(json.loads(self.forward(seen, accepted).body)["items"] if accepted else [])
+            error = {"type": "some_exception", "reason": "on purpose"}
+            items = [{"index": {"status": status, "error": error}} if status else next(done) for _, status in pairs]
             return self.reply({"errors": True, "items": items})
 
         self.meddle = meddle
