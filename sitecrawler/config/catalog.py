@@ -1,4 +1,7 @@
-"""A list that is named by its address. Its config is inferred once, and kept in the data folder."""
+"""Finds and loads the list configs that a command names by file, by folder or by URL.
+
+A list that is named by its URL has its config inferred on the first run, and saved in the data folder for later runs.
+"""
 
 import hashlib
 import re
@@ -6,13 +9,12 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import filterfalse
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from sitecrawler.config.folder import DataFolder, translate_file_errors
-from sitecrawler.config.list_values import PAGINATION_PLACEHOLDERS
+from sitecrawler.config.list_values import has_pagination_placeholder
 from sitecrawler.config.list_xml import read_xml_lists
 from sitecrawler.config.list_yaml import read_yaml_lists
 from sitecrawler.config.lists import ListConfig, SkippedList
@@ -23,108 +25,66 @@ from sitecrawler.config.values import suggest_name
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.urls import parse_typed_url
 
-_LONGEST_STEM = 60
-
-
-def normalize_list_url(typed: str) -> str:
-    """One spelling of it, with no password. A script's route stays, since it may be what names the list."""
-    if not (url := parse_typed_url(typed.strip())):
-        raise ConfigError(f'Bad URL "{typed}": not an http or https address.')
-    if any(f"{{{name}}}" in typed for name in PAGINATION_PLACEHOLDERS):
-        raise ConfigError(f'Bad URL "{typed}": give the address of page 1, with no placeholder.')
-    route = re.search(r"#[/!]\S*", typed)
-    return url + route[0] if route else url
-
-
-def find_inferred_config(folder: DataFolder, url: str, secrets: Secrets) -> Path:
-    """Return where the config of `url` is, or is to be, kept. One that was kept with its secrets loses them."""
-    path, unmasked = get_inferred_config_path(folder, secrets.mask(url)), get_inferred_config_path(folder, url)
-    if unmasked != path and unmasked.exists() and not path.exists():
-        with translate_file_errors(unmasked):
-            save_inferred_config(path, secrets.mask(unmasked.read_text("utf-8")))
-            unmasked.unlink()
-    return path
-
-
-def get_inferred_config_path(folder: DataFolder, url: str) -> Path:
-    """Kept configs are found again by this recipe."""
-    stem = "-".join(re.findall(r"[A-Za-z0-9.]+", url.partition("://")[2]))[:_LONGEST_STEM].lstrip(".")
-    return folder.configs / f"{stem}-{hashlib.sha256(url.encode()).hexdigest()[:8]}.yaml"
-
-
-def save_inferred_config(path: Path, text: str) -> None:
-    """Whole or not at all. Raises StorageError."""
-    with translate_file_errors(path):
-        path.parent.mkdir(exist_ok=True)
-        partial = path.with_name(f".{path.name}")
-        partial.write_text(text, "utf-8")
-        partial.replace(path)
-
-
-# MERGED config.catalog: The lists that a command names, by file, by folder or by address.
-
-
-_ENDINGS = (".yaml", ".yml", ".xml")
-_ARGUMENTS = ("accept_changes", "config", "full", "insecure", "start")
+_CONFIG_SUFFIXES = (".yaml", ".yml", ".xml")
+_SPIDER_ARGUMENTS = ("accept_changes", "config", "full", "insecure", "start")
+_MAX_STEM_LENGTH = 60
 
 
 @dataclass(slots=True)
 class ListCatalog:
+    """Holds the lists that one command collects, and those that it skips or cannot read."""
+
     lists: list[ListConfig] = field(default_factory=list)
-    # Each name, and why it is left out.
+    # Each entry is the name of a list or a file that is left out, and the reason.
     skipped: list[tuple[str, str]] = field(default_factory=list)
-    # The files of a folder that cannot be used, and why.
+    # Each entry is the name of an invalid file in a folder, and the error message.
     broken: list[tuple[str, str]] = field(default_factory=list)
-    # The addresses that have no config yet, and where each one's is to be kept.
+    # Maps each URL that has no config yet to the path where its inferred config will be saved.
     to_infer: dict[str, Path] = field(default_factory=dict)
-    # Whether the command has turned certificate checks off, for all its lists.
+    # True if the command turns off certificate checks for all its lists.
     insecure: bool = False
-    # For each kept config, the secrets of the URL that names it. The file has only their placeholders.
+    # Maps the path of each inferred config to the secrets in its URL, for which the file has only placeholders.
     url_secrets: dict[Path, Secrets] = field(default_factory=dict, repr=False)
 
     @property
     def secrets(self) -> Secrets:
-        sources = [*(each.secrets for each in self.lists), *self.url_secrets.values()]
-        return Secrets(secret for secrets in sources for secret in secrets)
+        """The secrets of all lists, including those whose config is not inferred yet."""
+        groups = [*(config.secrets for config in self.lists), *self.url_secrets.values()]
+        return Secrets(secret for secrets in groups for secret in secrets)
 
     @property
     def needs_rendering(self) -> bool:
-        return any(each.render for each in self.lists)
+        return any(config.render for config in self.lists)
 
     def group_by_session(self) -> list[list[ListConfig]]:
-        """The lists of one file share their cookies, if they share their site, login, Cookie header and `insecure`."""
+        """Group the lists that share cookies: those with the same file, site, login, Cookie header and `insecure`."""
         groups = defaultdict(list)
-        for each in self.lists:
-            login = each.login and each.login.model_dump_json()
-            groups[each.source.path, each.site, login, each.headers.get("Cookie"), each.insecure].append(each)
+        for config in self.lists:
+            login = config.login.model_dump_json() if config.login else None
+            groups[config.source.path, config.site, login, config.headers.get("Cookie"), config.insecure].append(config)
         return list(groups.values())
 
     def add(self, path: Path) -> None:
-        found = list(read_xml_lists(path) if is_xml(path) else read_yaml_lists(path, self.url_secrets.get(path)))
-        lists: list[ListConfig] = []
-        for config in (each for each in found if isinstance(each, ListConfig)):
-            lists.append(_with_pasted_secrets(config, [*self.lists, *lists]))
-        if self.insecure:
-            lists = [each.model_copy(update={"insecure": True}) for each in lists]
-        taken = {each.list_id: each.source.path for each in self.lists if each.name in {own.name for own in lists}}
-        for each in lists:
-            if other := taken.get(each.list_id):
-                where = "this file" if other == str(path) else other
-                raise ConfigError(
-                    f'{path}: {where} has another list of {each.site} named "{each.name}". Give each its own name.'
-                )
-            taken[each.list_id] = each.source.path
-        self.lists += lists
-        self.skipped += [(each.name, "skipped") for each in found if isinstance(each, SkippedList)]
+        """Add all lists in a config file, or raise ConfigError and add none."""
+        entries = list(read_xml_lists(path) if is_xml(path) else read_yaml_lists(path, self.url_secrets.get(path)))
+        lists = list(self.lists)
+        for entry in entries:
+            if isinstance(entry, ListConfig):
+                config = _add_url_secrets(entry, lists)
+                _check_name_is_unique(config, lists)
+                lists.append(config.model_copy(update={"insecure": True}) if self.insecure else config)
+        self.lists[:] = lists
+        self.skipped += [(entry.name, "skipped") for entry in entries if isinstance(entry, SkippedList)]
 
 
 def read_arguments(arguments: Mapping[str, object], folder: DataFolder) -> tuple[ListCatalog, bool]:
-    """The lists that the spider's `arguments` name, and whether to walk them in full."""
-    for name in arguments.keys() - _ARGUMENTS:
-        raise ConfigError(f'Unknown argument "{name}". {suggest_name(name, _ARGUMENTS, "arguments")}')
-    names, starts = (_each_of(arguments.get(name)) for name in ("config", "start"))
-    typed = [*filter(_is_a_url, names), *" ".join(starts).split()]
-    if not names and not typed:
+    """Return the lists that the list spider's arguments name, and True if each must be read to its last page."""
+    for name in arguments.keys() - _SPIDER_ARGUMENTS:
+        raise ConfigError(f'Unknown argument "{name}". {suggest_name(name, _SPIDER_ARGUMENTS, "arguments")}')
+    configs = _to_list(arguments.get("config"))
+    files = [name for name in configs if not _is_url(name)]
+    urls = [name for name in configs if _is_url(name)] + " ".join(_to_list(arguments.get("start"))).split()
+    if not files and not urls:
         raise ConfigError(
             'Missing "config", a list config or a folder of them, or "start", the URL of a list. For example:\n'
             "  sitecrawler collect configs/\n"
@@ -132,20 +92,20 @@ def read_arguments(arguments: Mapping[str, object], folder: DataFolder) -> tuple
             "  scrapy crawl listcfg -a config=blog.xml"
         )
     is_full = get_bool_argument(arguments, "full")
-    secrets = find_url_secrets(map(normalize_list_url, typed))
-    paths = {url: find_inferred_config(folder, url, its_own) for url, its_own in secrets.items()}
-    kept = [str(path) for path in paths.values() if path.exists()]
+    secrets = find_url_secrets(map(normalize_list_url, urls))
+    paths = {url: _find_inferred_config(folder, url, secrets[url]) for url in secrets}
+    to_infer = {url: path for url, path in paths.items() if not path.exists()}
     catalog = read_catalog(
-        [*filterfalse(_is_a_url, names), *kept],
+        files + [str(path) for url, path in paths.items() if url not in to_infer],
         insecure=get_bool_argument(arguments, "insecure"),
-        url_secrets={paths[url]: its_own for url, its_own in secrets.items()},
+        url_secrets={path: secrets[url] for url, path in paths.items()},
     )
-    catalog.to_infer = {url: path for url, path in paths.items() if str(path) not in kept}
+    catalog.to_infer = to_infer
     return catalog, is_full
 
 
 def get_bool_argument(arguments: Mapping[str, object], name: str) -> bool:
-    """Read a spider argument that is true or false. It is false unless it is given."""
+    """Return a boolean spider argument, which is False if it is not given."""
     try:
         return TypeAdapter(bool).validate_python(arguments.get(name, False))
     except ValidationError:
@@ -155,9 +115,13 @@ def get_bool_argument(arguments: Mapping[str, object], name: str) -> bool:
 def read_catalog(
     names: Iterable[str], *, insecure: bool = False, url_secrets: dict[Path, Secrets] | None = None
 ) -> ListCatalog:
-    """A fault in a file that is named is raised. One in a folder's file is only noted, unless no file is sound."""
+    """Load the lists in the named files and folders.
+
+    An invalid file raises ConfigError if the user named it. One that was found in a folder is only recorded in
+    `broken`, unless there is no valid list at all.
+    """
     catalog = ListCatalog(insecure=insecure, url_secrets=url_secrets or {})
-    files = {path.resolve(): (path, is_named) for name in names for path, is_named in _files(name)}
+    files = {path.resolve(): (path, is_named) for name in names for path, is_named in _find_files(name)}
     for path, is_named in files.values():
         try:
             catalog.add(path)
@@ -173,33 +137,91 @@ def read_catalog(
     return catalog
 
 
-def _with_pasted_secrets(config: ListConfig, earlier: list[ListConfig]) -> ListConfig:
-    """Note the credentials in a list's addresses. Two lists that differ only in those must keep their rows apart."""
-    noted = config.with_url_secrets()
-    masked = noted.secrets.mask(config.base_url)
-    if masked != config.base_url and any(
-        each.base_url != config.base_url and each.secrets.mask(each.base_url) == masked for each in earlier
-    ):
-        return config.with_url_secrets(tagged=True)
-    return noted
+def normalize_list_url(typed: str) -> str:
+    """Return the canonical form of a list's URL, without any login, or raise ConfigError.
+
+    A fragment such as #/news is kept, since in a single-page app it may be what identifies the list.
+    """
+    if not (url := parse_typed_url(typed.strip())):
+        raise ConfigError(f'Bad URL "{typed}": not an http or https address.')
+    if has_pagination_placeholder(typed):
+        raise ConfigError(f'Bad URL "{typed}": give the address of page 1, with no placeholder.')
+    route = re.search(r"#[/!]\S*", typed)
+    return url + route[0] if route else url
 
 
-def _each_of(given: object) -> list[str]:
-    return list(map(str, given if isinstance(given, list | tuple) else [given] if given else []))
+def get_inferred_config_path(folder: DataFolder, url: str) -> Path:
+    """Return the path for the inferred config of `url`. Saved configs are found by it, so it must not change."""
+    stem = "-".join(re.findall(r"[A-Za-z0-9.]+", url.partition("://")[2]))[:_MAX_STEM_LENGTH].lstrip(".")
+    return folder.configs / f"{stem}-{hashlib.sha256(url.encode()).hexdigest()[:8]}.yaml"
 
 
-def _is_a_url(name: str) -> bool:
-    return name.lower().startswith(("http://", "https://"))
+def save_inferred_config(path: Path, text: str) -> None:
+    """Write a config file atomically, or raise StorageError."""
+    with translate_file_errors(path):
+        path.parent.mkdir(exist_ok=True)
+        temp_path = path.with_name(f".{path.name}")
+        temp_path.write_text(text, "utf-8")
+        temp_path.replace(path)
 
 
-def _files(name: str) -> Iterator[tuple[Path, bool]]:
-    if _is_a_url(name):
+def _find_inferred_config(folder: DataFolder, url: str, secrets: Secrets) -> Path:
+    """Return the path that the inferred config of `url` has or will have.
+
+    If an earlier release saved that config with its secrets in plain text, it is masked and moved to this path.
+    """
+    path, unmasked_path = get_inferred_config_path(folder, secrets.mask(url)), get_inferred_config_path(folder, url)
+    if unmasked_path != path and unmasked_path.exists() and not path.exists():
+        with translate_file_errors(unmasked_path):
+            save_inferred_config(path, secrets.mask(unmasked_path.read_text("utf-8")))
+            unmasked_path.unlink()
+    return path
+
+
+def _find_files(name: str) -> Iterator[tuple[Path, bool]]:
+    """Yield the file that `name` refers to with True, or each config file under that folder with False."""
+    if _is_url(name):
         raise ConfigError(f"Expected a config, not a URL. To write one: sitecrawler infer {shlex.quote(name)}")
-    if not (path := find_config(name)).is_dir():
-        yield path, True
+    root = find_config(name)
+    if not root.is_dir():
+        yield root, True
         return
     # Editors and macOS leave hidden copies beside a file.
-    shown = (each for each in path.rglob("*") if not any(part[0] in ".~" for part in each.relative_to(path).parts))
-    if not (found := sorted(each for each in shown if each.suffix.lower() in _ENDINGS)):
-        raise ConfigError(f"There is no .yaml, .yml or .xml file in {path}.")
-    yield from ((each, False) for each in found)
+    visible = (path for path in root.rglob("*") if not any(part[0] in ".~" for part in path.relative_to(root).parts))
+    paths = sorted(path for path in visible if path.suffix.lower() in _CONFIG_SUFFIXES)
+    if not paths:
+        raise ConfigError(f"There is no .yaml, .yml or .xml file in {root}.")
+    yield from ((path, False) for path in paths)
+
+
+def _add_url_secrets(config: ListConfig, earlier: list[ListConfig]) -> ListConfig:
+    """Return the list with the credentials in its URLs added to its secrets.
+
+    If its masked URL would equal that of an earlier list with other credentials, it gets different placeholders, so
+    that the rows of the two stay apart.
+    """
+    result, url = config.with_url_secrets(), config.base_url
+    masked = result.secrets.mask(url)
+    if masked != url and any(old.base_url != url and old.secrets.mask(old.base_url) == masked for old in earlier):
+        return config.with_url_secrets(tagged=True)
+    return result
+
+
+def _check_name_is_unique(config: ListConfig, earlier: list[ListConfig]) -> None:
+    path = config.source.path
+    for other in earlier:
+        if other.name == config.name and other.site == config.site:
+            where = "this file" if other.source.path == path else other.source.path
+            raise ConfigError(
+                f'{path}: {where} has another list of {config.site} named "{config.name}". Give each its own name.'
+            )
+
+
+def _to_list(value: object) -> list[str]:
+    if isinstance(value, list | tuple):
+        return [str(item) for item in value]
+    return [str(value)] if value else []
+
+
+def _is_url(name: str) -> bool:
+    return name.lower().startswith(("http://", "https://"))

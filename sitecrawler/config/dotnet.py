@@ -1,4 +1,4 @@
-"""Respells a .NET regular expression for the `regex` package, so that it matches what it would there."""
+"""Translates the .NET regular expressions of XML tasks into patterns that match the same with the `regex` package."""
 
 import re
 from dataclasses import dataclass
@@ -28,14 +28,20 @@ _BLOCKS = {"Greek": "GreekandCoptic", "PrivateUse": "PrivateUseArea"}
 
 @dataclass(frozen=True, slots=True)
 class TranslatedRegex:
+    """Holds a pattern for the `regex` package, and the names of its groups."""
+
     pattern: str
-    # What the pattern calls the group that .NET numbers 1, or 0 if there is none.
+    # The name in `pattern` of the group that .NET numbers 1, or 0 if there is no group.
     first_group: str | int
+    # The names that the user gave to groups, in order.
     names: tuple[str, ...]
 
 
 def translate(source: str, *, ignore_white_space: bool = False) -> TranslatedRegex:
-    """With IgnoreCase and Singleline. Raises ValueError for a pattern that is wrong or cannot be translated."""
+    """Translate a .NET pattern as if it had the options IgnoreCase and Singleline.
+
+    Raises ValueError if the pattern is invalid or uses balancing groups, which have no equivalent.
+    """
     try:
         translation = _Translator(source, ignore_white_space).run()
         regex.compile(translation.pattern)
@@ -46,33 +52,39 @@ def translate(source: str, *, ignore_white_space: bool = False) -> TranslatedReg
 
 @dataclass(frozen=True, slots=True)
 class _Reference:
-    """Spelt last, since .NET numbers the named groups after all the others."""
+    """Holds a backreference or a conditional until the whole pattern is read.
+
+    Its group is known only then, because .NET numbers the named groups after all the unnamed ones.
+    """
 
     group: str
-    spelling: str
-    if_unknown: str | None = None
+    # The output is `template` filled with the group's name, or `fallback` if there is no such group.
+    template: str
+    fallback: str | None = None
 
 
 class _Translator:
+    """Rewrites one pattern token by token. Every capturing group gets a name, so numbering cannot differ."""
+
     def __init__(self, source: str, ignore_white_space: bool) -> None:
         self._source = source
-        self._at = 0
-        # The options in force in each open group.
+        self._position = 0
+        # This stack holds the option letters that are in force in each open group.
         self._options = [frozenset("isx" if ignore_white_space else "is")]
-        self._unnamed = 0
+        self._unnamed_count = 0
         self._names: dict[str, None] = {}
 
     def run(self) -> TranslatedRegex:
         pieces = []
-        while token := _NEXT_TOKEN.match(self._source, self._at):
-            self._at = token.end()
-            pieces.append(self._respell(token))
-        groups = self._numbered_groups()
-        pattern = "".join(piece if isinstance(piece, str) else _spell(piece, groups) for piece in pieces)
+        while token := _NEXT_TOKEN.match(self._source, self._position):
+            self._position = token.end()
+            pieces.append(self._translate_token(token))
+        groups = self._number_groups()
+        pattern = "".join(piece if isinstance(piece, str) else _resolve_reference(piece, groups) for piece in pieces)
         names = tuple(name for name in self._names if not name.isdecimal())
         return TranslatedRegex(f"(?is){pattern}", groups.get("1", 0), names)
 
-    def _respell(self, token: re.Match[str]) -> str | _Reference:
+    def _translate_token(self, token: re.Match[str]) -> str | _Reference:
         text, options = token[0], self._options[-1]
         if text.startswith("(") and token.lastgroup != "comment":
             return self._open_group(token)
@@ -81,20 +93,20 @@ class _Translator:
                 return ""
             case "reference" | "number" as kind:
                 is_octal = kind == "number" and re.fullmatch("[0-7]{2,3}", token[kind])
-                return _Reference(token[kind], "(?P={})", _character(text) if is_octal else None)
+                return _Reference(token[kind], "(?P={})", _translate_character(text) if is_octal else None)
             case " " | "\t" | "\n" | "\r" | "\f" if "x" in options:
                 return ""
             case "#" if "x" in options:
-                self._at = (self._source + "\n").index("\n", self._at)
+                self._position = (self._source + "\n").index("\n", self._position)
                 return ""
             case ")":
                 self._options = self._options[:-1] or self._options
                 return text
             case "[":
-                return self._character_class()
+                return self._read_character_class()
             case "count" | "." | "^" | "$" | "|" | "*" | "+" | "?":
                 return text
-        return _ANCHORS.get(text) or _character(text)
+        return _ANCHORS.get(text) or _translate_character(text)
 
     def _open_group(self, token: re.Match[str]) -> str | _Reference:
         text, options = token[0], self._options[-1]
@@ -106,10 +118,10 @@ class _Translator:
                     "element, or leave the regex empty, or write the config in YAML with a CSS selector"
                 )
             case "options":
-                return self._switch(token["options"].lower(), is_scoped=text.endswith(":"))
+                return self._switch_options(token["options"].lower(), is_scoped=text.endswith(":"))
             case "name":
                 self._names[token["name"]] = None
-                return f"(?P<{_group_name(token['name'])}>"
+                return f"(?P<{_to_group_name(token['name'])}>"
             case "condition":
                 return _Reference(token["condition"], "(?({})", f"(?(?={token['condition']})")
             case "test":
@@ -119,61 +131,65 @@ class _Translator:
             return text
         if "n" in options:
             return "(?:"
-        self._unnamed += 1
-        return f"(?P<_{self._unnamed}>"
+        self._unnamed_count += 1
+        return f"(?P<_{self._unnamed_count}>"
 
-    def _switch(self, letters: str, *, is_scoped: bool) -> str:
+    def _switch_options(self, letters: str, *, is_scoped: bool) -> str:
+        """Apply inline options such as (?i-s), or (?i-s: if `is_scoped`, and return their translation."""
         options = self._options.pop()
         for sign, run in re.findall("([+-]?)([a-z]+)", letters):
             options = options - set(run) if sign == "-" else options | set(run)
         if not is_scoped:
             self._options.pop()
         self._options.append(options)
-        on, off = ("".join(flag for flag in "ims" if (flag in options) is state) for state in (True, False))
-        return f"(?{on}{'-' * bool(off)}{off}{':' if is_scoped else ')'}"
+        on = "".join(flag for flag in "ims" if flag in options)
+        off = "".join(flag for flag in "ims" if flag not in options)
+        flags = f"{on}-{off}" if off else on
+        return f"(?{flags}:" if is_scoped else f"(?{flags})"
 
-    def _character_class(self) -> str:
-        negation = "^" if self._source.startswith("^", self._at) else ""
-        self._at += len(negation)
+    def _read_character_class(self) -> str:
+        """Translate a class whose [ was just read. A subtraction, as in [a-z-[aeiou]], becomes a lookahead."""
+        negation = "^" if self._source.startswith("^", self._position) else ""
+        self._position += len(negation)
         items: list[str] = []
         subtracted = ""
-        while item := _NEXT_CLASS_ITEM.match(self._source, self._at):
-            self._at = item.end()
+        while item := _NEXT_CLASS_ITEM.match(self._source, self._position):
+            self._position = item.end()
             if item[0] == "]" and items:
                 whole = f"[{negation}{''.join(items)}]"
                 return f"(?:(?!{subtracted}){whole})" if subtracted else whole
-            if item[0] == "-" and items and self._source.startswith("[", self._at):
-                self._at += 1
-                subtracted = self._character_class()
+            if item[0] == "-" and items and self._source.startswith("[", self._position):
+                self._position += 1
+                subtracted = self._read_character_class()
             else:
-                items.append("-" if item[0] == "-" else _character(item[0]))
+                items.append("-" if item[0] == "-" else _translate_character(item[0]))
         raise ValueError("not a regular expression: a [ is never closed")
 
-    def _numbered_groups(self) -> dict[str, str]:
-        """Each group by its name and by its number in .NET."""
-        groups = {name: _group_name(name) for name in (*map(str, range(1, self._unnamed + 1)), *self._names)}
-        number = self._unnamed
+    def _number_groups(self) -> dict[str, str]:
+        """Map each group's .NET name and .NET number to its name in the translated pattern."""
+        groups = {name: _to_group_name(name) for name in (*map(str, range(1, self._unnamed_count + 1)), *self._names)}
+        number = self._unnamed_count + 1
         for name in (name for name in self._names if not name.isdecimal()):
-            while str(number := number + 1) in groups:
-                pass
-            groups[str(number)] = _group_name(name)
+            while str(number) in groups:
+                number += 1
+            groups[str(number)] = _to_group_name(name)
         return groups
 
 
-def _group_name(name: str) -> str:
+def _to_group_name(name: str) -> str:
     return f"_{name}" if name.isdecimal() else name
 
 
-def _spell(reference: _Reference, groups: dict[str, str]) -> str:
+def _resolve_reference(reference: _Reference, groups: dict[str, str]) -> str:
     if reference.group in groups:
-        return reference.spelling.format(groups[reference.group])
-    if reference.if_unknown is None:
+        return reference.template.format(groups[reference.group])
+    if reference.fallback is None:
         raise ValueError(f'not a regular expression: there is no group "{reference.group}" to refer to')
-    return reference.if_unknown
+    return reference.fallback
 
 
-def _character(text: str) -> str:
-    """One character or class of characters."""
+def _translate_character(text: str) -> str:
+    """Translate one literal character or one escape, such as \\d or \\p{IsGreek}."""
     if text == "\\":
         raise ValueError("not a regular expression: it ends in \\")
     if len(text) == 1:

@@ -1,4 +1,7 @@
-"""The kinds of value in a list config, each checked as it is read."""
+"""Defines the types of the values in a list config, each with the validator that pydantic runs on it.
+
+A validator raises ValueError with a reason, to which the config's reader adds the file, the line and the key.
+"""
 
 import json
 import re
@@ -10,131 +13,139 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
-from sitecrawler.config.values import check_selector_quotes, encoding_named, suggest_name
+from sitecrawler.config.reader import LocatedText
+from sitecrawler.config.values import check_selector_quotes, parse_encoding, suggest_name
 from sitecrawler.extract.selectors import Selector, SelectorLanguage, parse_selector
 from sitecrawler.extract.urls import add_default_scheme, parse_typed_url
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
+# These placeholders count rows, and so need the page size.
 ROW_PLACEHOLDERS = frozenset({"offset", "start", "end"})
+# These placeholders have another value on each page.
 PAGINATION_PLACEHOLDERS = ROW_PLACEHOLDERS | {"page", "page0", "next"}
 
-_OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?", re.IGNORECASE)
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-
 CDATA = Selector(SelectorLanguage.REGEX, r"(?s)<!\[CDATA\[(.*?)\]\]>", group=1)
-# callback({…}); or var data = {…}; perhaps inside try and catch.
+# Extracts the JSON from `callback({…});` or `var data = {…};`, also inside try and catch.
 _JSONP = Selector(
     SelectorLanguage.REGEX, r"(?s)\A(?:\s*try\s*\{)?[^\[{]*+(.*?[\]}])\s*\)?[\s;]*(?:\}\s*catch.*)?\Z", group=1
 )
 NAMED_UNWRAPS = {"cdata": CDATA, "jsonp": _JSONP}
 
-
-class LocatedText(str):
-    """A value that knows where it stands in its file."""
-
-    place = ""
-    key = ""
+_UTC_OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?", re.IGNORECASE)
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
 class FieldTemplate:
-    """A field that is built from other fields."""
+    """Defines a field that is built from other fields, as in "/view/{id}"."""
 
     text: str
 
 
-def address(text: str) -> str:
-    """It stays as typed, because its query is sent in the site's encoding."""
+def parse_url(text: str) -> str:
+    """Validate a URL or a URL template, and add a missing scheme.
+
+    The URL is not escaped here, because its query must be sent in the site's encoding.
+    """
     if not parse_typed_url(PLACEHOLDER.sub("1", text)):
         raise ValueError("not an http or https address")
     return add_default_scheme(text)
 
 
-def _label(text: object) -> str:
-    return f'{text.place}: "{text.key}: {text}"' if isinstance(text, LocatedText) else f'"{text}"'
+def has_pagination_placeholder(text: str) -> bool:
+    return not PAGINATION_PLACEHOLDERS.isdisjoint(PLACEHOLDER.findall(text))
 
 
-def _selector(text: object) -> Selector:
+def suggest_placeholder(wrong: str, names: Iterable[str]) -> str:
+    """Return a sentence that suggests the placeholder closest to `wrong`, or else lists them all."""
+    return suggest_name(f"{{{wrong}}}", (f"{{{name}}}" for name in names), "placeholders")
+
+
+def check_field_templates(fields: dict[str, Selector | FieldTemplate], inherited: Iterable[str]) -> None:
+    """Raise ValueError if a template uses a field that will have no value when the template is filled.
+
+    A template may use `url`, `title`, the `inherited` names, any selected field and any earlier template.
+    """
+    known = {"url", "title", *inherited} | {name for name, field in fields.items() if isinstance(field, Selector)}
+    for name, field in fields.items():
+        if isinstance(field, FieldTemplate):
+            for used in PLACEHOLDER.findall(field.text):
+                if used not in known:
+                    raise ValueError(f'the template of "{name}" has {{{used}}}, but there is no such field')
+        known.add(name)
+
+
+def _build_label(text: object) -> str:
+    """Return the words with which a message at run time points to a selector in its config."""
+    return f'{text.location}: "{text.key}: {text}"' if isinstance(text, LocatedText) else f'"{text}"'
+
+
+def _parse_selector(text: object) -> Selector:
     if not isinstance(text, str):
         raise ValueError("expected a selector")
-    selector = parse_selector(str(text), _label(text))
+    selector = parse_selector(str(text), _build_label(text))
     if selector.language is SelectorLanguage.CSS:
         check_selector_quotes(text)
     return selector
 
 
-def _unwrap(text: object) -> Selector:
+def _parse_unwrap(text: object) -> Selector:
     named = NAMED_UNWRAPS.get(str(text).lower())
-    return replace(named, label=_label(text)) if named else _selector(text)
+    return replace(named, label=_build_label(text)) if named else _parse_selector(text)
 
 
-def _field(value: object) -> Selector | FieldTemplate:
+def _parse_field(value: object) -> Selector | FieldTemplate:
     if not isinstance(value, dict):
-        return _selector(value)
+        return _parse_selector(value)
     if value.keys() != {"template"} or not isinstance(value["template"], str):
         raise ValueError("expected a selector, or {template: '/view/{id}'}")
     return FieldTemplate(str(value["template"]))
 
 
-def _zone(text: object) -> tzinfo:
+def _parse_timezone(text: object) -> tzinfo:
     try:
-        if offset := _OFFSET.fullmatch(str(text)):
-            return timezone(int(f"{offset[1]}1") * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)))
+        if match := _UTC_OFFSET.fullmatch(str(text)):
+            offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
+            return timezone(-offset if match[1] == "-" else offset)
         return ZoneInfo(str(text))
     except (KeyError, ValueError, OSError):
         raise ValueError("not a time zone, such as Asia/Shanghai or +08:00") from None
 
 
-def _headers(headers: dict[str, str]) -> dict[str, str]:
+def _parse_headers(headers: dict[str, str]) -> dict[str, str]:
     for name, value in headers.items():
         if not _HEADER_NAME.fullmatch(name) or not value.isprintable():
             raise ValueError(f'"{name}" is not a header name, or its value has a line break')
     return {name.title(): value for name, value in headers.items()}
 
 
-def nearest_placeholder(wrong: str, names: Iterable[str]) -> str:
-    return suggest_name(f"{{{wrong}}}", (f"{{{name}}}" for name in names), "placeholders")
-
-
 def _check_placeholders(value: Any) -> Any:
+    known = sorted({*PAGINATION_PLACEHOLDERS, "size"})
     for name in PLACEHOLDER.findall(json.dumps(value, ensure_ascii=False)):
-        if name not in (names := sorted({*PAGINATION_PLACEHOLDERS, "size"})):
-            raise ValueError(f"there is no placeholder {{{name}}}. {nearest_placeholder(name, names)}")
+        if name not in known:
+            raise ValueError(f"there is no placeholder {{{name}}}. {suggest_placeholder(name, known)}")
     return value
 
 
-UrlValue = Annotated[str, AfterValidator(address)]
-Encoding = Annotated[str, AfterValidator(encoding_named)]
-Selects = Annotated[Selector, PlainValidator(_selector, json_schema_input_type=str)]
-Fields = dict[
-    str, Annotated[Selector | FieldTemplate, PlainValidator(_field, json_schema_input_type=str | dict[str, str])]
-]
+def _wrap_in_list(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
 _Scalar = str | float | bool | None
-FormValue = dict[
-    str,
-    Annotated[
-        list[str],
-        BeforeValidator(
-            lambda value: value if isinstance(value, list) else [value], json_schema_input_type=_Scalar | list[_Scalar]
-        ),
-    ],
+UrlValue = Annotated[str, AfterValidator(parse_url)]
+EncodingValue = Annotated[str, AfterValidator(parse_encoding)]
+SelectorValue = Annotated[Selector, PlainValidator(_parse_selector, json_schema_input_type=str)]
+UnwrapValue = Annotated[Selector, PlainValidator(_parse_unwrap, json_schema_input_type=str)]
+TimezoneValue = Annotated[tzinfo, PlainValidator(_parse_timezone, json_schema_input_type=str)]
+HeadersValue = Annotated[dict[str, str], AfterValidator(_parse_headers)]
+FieldsValue = dict[
+    str, Annotated[Selector | FieldTemplate, PlainValidator(_parse_field, json_schema_input_type=str | dict[str, str])]
 ]
-Texts = Annotated[
+FormValue = dict[
+    str, Annotated[list[str], BeforeValidator(_wrap_in_list, json_schema_input_type=_Scalar | list[_Scalar])]
+]
+TextsValue = Annotated[
     tuple[Annotated[str, Field(min_length=1)], ...],
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value, json_schema_input_type=str | list[str]),
 ]
-Templated = AfterValidator(_check_placeholders)
-
-
-def check_templates(fields: dict[str, Selector | FieldTemplate], given: Iterable[str]) -> None:
-    known = {"url", "title", *given} | {name for name, how in fields.items() if isinstance(how, Selector)}
-    for name, how in fields.items():
-        for used in PLACEHOLDER.findall(how.text) if isinstance(how, FieldTemplate) else ():
-            if used not in known:
-                raise ValueError(f'the template of "{name}" has {{{used}}}, but there is no such field')
-        known.add(name)
-
-
-Unwrap = Annotated[Selector, PlainValidator(_unwrap, json_schema_input_type=str)]
-Zone = Annotated[tzinfo, PlainValidator(_zone, json_schema_input_type=str)]
-HeadersValue = Annotated[dict[str, str], AfterValidator(_headers)]
+KNOWN_PLACEHOLDERS_ONLY = AfterValidator(_check_placeholders)

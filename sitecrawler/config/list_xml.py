@@ -1,30 +1,39 @@
-"""Reads an XML task of the .NET collector into the same model as a YAML config."""
+"""Reads an XML task, the config format of an earlier .NET collector, into the same ListConfigs as a YAML file.
+
+A <Task> holds what its lists share, and each <Item> in it is one list. Element names ignore case, and an empty or
+absent element means the default.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import unquote_plus, urljoin
 
-from lxml import etree
-
 from sitecrawler.config.dotnet import translate
-from sitecrawler.config.list_values import (
-    PAGINATION_PLACEHOLDERS,
-    PLACEHOLDER,
-    FieldTemplate,
-    address,
-    nearest_placeholder,
-)
+from sitecrawler.config.list_values import FieldTemplate, has_pagination_placeholder, parse_url, suggest_placeholder
 from sitecrawler.config.lists import ConfigSource, Detail, ListConfig, Login, Paging, SkippedList, XmlTaskOptions
-from sitecrawler.config.reader import ConfigElement, parse_xml
-from sitecrawler.config.values import encoding_named, suggest_name
-from sitecrawler.config.variables import Variables
+from sitecrawler.config.reader import XmlElement, read_xml
+from sitecrawler.config.values import end_sentence, parse_encoding, reject_curly_quotes, suggest_name
+from sitecrawler.config.variables import VariableExpander
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.selectors import Selector, SelectorLanguage
 from sitecrawler.extract.text import normalize_space
 
-# Each of the task's placeholders, and the model's for it.
+T = TypeVar("T")
+
+_ALLOWED_CHILDREN = {
+    "Task": "TaskName TaskHost CollectModel DefaultEncode RequestMethod HasCookie Insecure ListPage CheckLogin "
+    "PageContent Item",
+    "ListPage": "TotalPageRegex TotalPageMark ContentResultRegex ListPageUrlRegex",
+    "CheckLogin": "LoginUrl LoginData LoginMark",
+    "PageContent": "PageEncode CollectCountMax IsSaveAsFile IsSaveDataBase PageTitleRegex PageContentRegex "
+    "PageInfoRegex",
+    "Item": "Title NotCollect ResetCollect Location StartUrl PageList Parameters FormDate FormData",
+}
+_BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+# Maps the placeholders of a task to those of a ListConfig.
 _PLACEHOLDERS = {
     "limit": "size",
     "currentPage": "page",
@@ -33,203 +42,292 @@ _PLACEHOLDERS = {
     "totalRecord": "total_items",
     "totalPage": "total",
 }
-_SPELT = {name.lower(): name for name in _PLACEHOLDERS}
+_PLACEHOLDERS_BY_LOWER = {name.lower(): name for name in _PLACEHOLDERS}
 _TASK_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
-_WHOLE_PART = re.compile(r"(?:^|(?<=[?&]))\{(\w+)\}(?=&|$)")
-_WHITE_SPACE_CAUTION = (
+# A placeholder that is a whole query parameter, as in ?{limit}&a=1, is short for limit={limit}.
+_BARE_PLACEHOLDER = re.compile(r"(?:^|(?<=[?&]))\{(\w+)\}(?=&|$)")
+_WHITE_SPACE_HINT = (
     r"It runs with IgnorePatternWhitespace: a space in it matches nothing, and # starts a comment. Write \s and \#."
 )
 
 
 def read_xml_lists(path: Path) -> Iterator[ListConfig | SkippedList]:
-    root = parse_xml(path)
-    if (name := etree.QName(root).localname).lower() != "task":
-        raise ConfigError(f"{path}:{root.sourceline}: the root of a list config is <Task>, not <{name}>.")
-    task = ConfigElement("Task", root, path)
-    if not task.all("Item"):
+    """Yield a list for each <Item> in the file, or raise ConfigError."""
+    root = read_xml(path)
+    if root.name.lower() != "task":
+        raise ConfigError(f"{root.location}: the root of a list config is <Task>, not <{root.name}>.")
+    task = _TaskElement("Task", root)
+    items = task.find_all("Item")
+    if not items:
         raise task.error("has no <Item>, so there is no list to collect")
-    for item in task.all("Item"):
+    for item in items:
         name = normalize_space(item["Title"].text or task["TaskName"].text or path.stem)
-        yield SkippedList(name) if item["NotCollect"].switch() else _ItemReader(task, item).config(name, path)
+        yield SkippedList(name) if item["NotCollect"].get_bool() else _ItemReader(task, item).build_config(name, path)
 
 
-class _Regex:
-    def __init__(self, element: ConfigElement, *, ignore_white_space: bool = False) -> None:
-        # A line break is the editor's, but a space at either end may be meant.
-        source = element.text if "\n" in element.exact_text else element.exact_text
-        found = element.read(lambda text: translate(text, ignore_white_space=ignore_white_space), source)
-        label, caution = f"{element.place}: <{element.name}>", _WHITE_SPACE_CAUTION * ignore_white_space
-        self._selector = Selector(
-            SelectorLanguage.REGEX, found.pattern, group=found.first_group, label=label, caution=caution
-        )
+class _TaskElement:
+    """Checks an element and its children against the task format, and reads its text as a typed value."""
+
+    def __init__(self, name: str, element: XmlElement) -> None:
+        self.name = name
+        self.location = element.location
+        self.raw_text = element.text
+        self.text = element.text.strip()
+        self.attributes = element.attributes
+        # Names, markers and regexes hold a site's own words, which may well be in curly quotes.
+        if name not in ("TaskName", "Title", "LoginMark") and not name.endswith("Regex"):
+            reject_curly_quotes(self.text, self.location)
+        self._children: list[_TaskElement] = [_TaskElement(self._identify(child), child) for child in element.children]
+        if self.attributes and name != "Parameters":
+            raise self.error("takes no attributes. Give each setting as an element")
+
+    def __getitem__(self, name: str) -> "_TaskElement":
+        """Return the only child of this name. An absent child is returned as an empty one, at its parent's line."""
+        children = self.find_all(name)
+        if len(children) > 1:
+            raise children[1].error("is given twice")
+        return children[0] if children else _TaskElement(name, XmlElement(name, self.location))
+
+    def find_all(self, name: str) -> "list[_TaskElement]":
+        return [child for child in self._children if child.name == name]
+
+    def error(self, problem: str) -> ConfigError:
+        """Return an error whose message is this element's location and name, followed by `problem`."""
+        return ConfigError(end_sentence(f"{self.location}: <{self.name}> {problem}"))
+
+    def parse(self, parser: Callable[[str], T], text: str | None = None) -> T:
+        """Apply `parser` to `text`, or else to the element's text, and turn its ValueError into a ConfigError."""
+        try:
+            return parser(self.text if text is None else text)
+        except ValueError as error:
+            raise ConfigError(f"{self.location}: Bad <{self.name}>: {error}.") from None
+
+    def get_choice(self, choices: Mapping[str, T], default: T) -> T:
+        by_lower = {name.lower(): value for name, value in choices.items()}
+        if self.text and self.text.lower() not in by_lower:
+            names = ["true", "false"] if choices is _BOOLEANS else list(choices)
+            raise self.error(f'is "{self.text}", but should be {", ".join(names[:-1])} or {names[-1]}')
+        return by_lower.get(self.text.lower(), default)
+
+    def get_bool(self, default: bool = False) -> bool:
+        return self.get_choice(_BOOLEANS, default)
+
+    def get_encoding(self) -> str | None:
+        return self.parse(parse_encoding) if self.text.lower() not in ("", "default") else None
+
+    def _identify(self, child: XmlElement) -> str:
+        """Return the standard spelling of a child's name, or raise ConfigError if it is not allowed here."""
+        if self.name not in _ALLOWED_CHILDREN:
+            raise ConfigError(
+                f"{child.location}: <{self.name}> takes text, not <{child.name}>. Put its value in <![CDATA[ … ]]>."
+            )
+        allowed = _ALLOWED_CHILDREN[self.name].split()
+        for name in allowed:
+            if name.lower() == child.name.lower():
+                return name
+        parents = [parent for parent, names in _ALLOWED_CHILDREN.items() if child.name.lower() in names.lower().split()]
+        advice = f"It belongs in <{parents[0]}>." if parents else suggest_name(child.name, allowed, "elements")
+        raise ConfigError(f"{child.location}: Unknown element <{child.name}> in <{self.name}>. {advice}")
+
+
+class _TaskRegex:
+    """Translates the .NET regex in an element, and makes selectors for its groups."""
+
+    def __init__(self, element: _TaskElement, *, ignore_white_space: bool = False) -> None:
+        # White space around a regex on several lines is the editor's, but on one line it may be meant.
+        source = element.text if "\n" in element.raw_text else element.raw_text
+        translated = element.parse(lambda text: translate(text, ignore_white_space=ignore_white_space), source)
         self.is_given = bool(element.text)
-        self.names = found.names
+        self.group_names = translated.names
+        self._selector = Selector(
+            SelectorLanguage.REGEX,
+            translated.pattern,
+            group=translated.first_group,
+            label=f"{element.location}: <{element.name}>",
+            caution=_WHITE_SPACE_HINT if ignore_white_space else "",
+        )
 
-    def name_like(self, wanted: str) -> str | None:
-        return next((name for name in self.names if name.lower() == wanted.lower()), None)
+    def find_group(self, name: str) -> str | None:
+        """Return the regex's own spelling of a group's name, ignoring case, or None if it has no such group."""
+        return next((group for group in self.group_names if group.lower() == name.lower()), None)
 
-    def giving(self, group: str | int | None, *, is_first_only: bool = False) -> Selector | None:
-        is_there = self.is_given and group is not None
-        return replace(self._selector, group=group, is_first_only=is_first_only) if is_there else None
+    def select(self, group: str | int | None, *, first_only: bool = False) -> Selector | None:
+        """Return a selector for a group, or None if the group is None or the element is empty."""
+        if not self.is_given or group is None:
+            return None
+        return replace(self._selector, group=group, is_first_only=first_only)
 
-    def first_group(self) -> Selector | None:
-        return self.giving(self._selector.group, is_first_only=True)
+    def select_first(self) -> Selector | None:
+        """Return a selector for group 1 of the first match, or for that whole match if there is no group."""
+        return self.select(self._selector.group, first_only=True)
 
 
 class _ItemReader:
-    def __init__(self, task: ConfigElement, item: ConfigElement) -> None:
+    """Builds the ListConfig of one <Item>.
+
+    In PAGE mode, <Location> is page 1 and <StartUrl> is the template of later pages. In LIST mode, <PageList> is the
+    template of all pages.
+    """
+
+    def __init__(self, task: _TaskElement, item: _TaskElement) -> None:
         self._task = task
         self._item = item
-        self._variables = Variables()
-        self._encoding = _encoding(task["DefaultEncode"])
-        self._is_by_page = task["CollectModel"].choice({"LIST": False, "PAGE": True}, not item["PageList"].text)
-        self._is_in_form = task["ListPage"]["TotalPageMark"].choice(
-            {"Record": False, "Page": False, "Form": not self._is_by_page}, False
+        self._expander = VariableExpander()
+        self._encoding = task["DefaultEncode"].get_encoding()
+        self._is_page_mode = task["CollectModel"].get_choice({"LIST": False, "PAGE": True}, not item["PageList"].text)
+        self._page_number_in_form = task["ListPage"]["TotalPageMark"].get_choice(
+            {"Record": False, "Page": False, "Form": not self._is_page_mode}, False
         )
-        self._is_post = task["RequestMethod"].choice({"GET": False, "POST": True}, False) or self._is_in_form
-        self._parameters = _parameters(item["Parameters"])
+        is_post = task["RequestMethod"].get_choice({"GET": False, "POST": True}, False)
+        self._is_post = is_post or self._page_number_in_form
+        self._parameters = _read_parameters(item["Parameters"])
 
-    def config(self, name: str, path: Path) -> ListConfig:
-        listing, content = self._task["ListPage"], self._task["PageContent"]
-        location = self._address(self._item["Location"])
-        start = location if self._is_by_page else None
-        region = _Regex(listing["ContentResultRegex"], ignore_white_space=True)
-        rows = _Regex(listing["ListPageUrlRegex"])
-        if rows.is_given and not rows.name_like("url"):
-            raise listing["ListPageUrlRegex"].error("needs a group (?<url>…) around the link's address")
-        # The checks above and below name the task's elements, where the model's would name YAML keys.
+    def build_config(self, name: str, path: Path) -> ListConfig:
+        list_page, content = self._task["ListPage"], self._task["PageContent"]
+        first_url = self._read_url(self._item["Location"])
+        start = first_url if self._is_page_mode else None
+        region = _TaskRegex(list_page["ContentResultRegex"], ignore_white_space=True)
+        rows = _TaskRegex(list_page["ListPageUrlRegex"])
+        if rows.is_given and not rows.find_group("url"):
+            raise list_page["ListPageUrlRegex"].error("needs a group (?<url>…) around the link's address")
+        # The model's validation is skipped because its errors name YAML keys. The checks here name the elements.
         return ListConfig.model_construct(
             name=name,
             start=start,
-            pages=self._paging(start),
-            unwrap=region.giving(0, is_first_only=self._is_by_page),
-            items=rows.giving(0),
-            fields=_row_fields(rows, listing["ListPageUrlRegex"]),
-            detail=_detail(content),
-            login=self._login(),
+            pages=self._read_paging(start),
+            unwrap=region.select(0, first_only=self._is_page_mode),
+            items=rows.select(0),
+            fields=_build_row_fields(rows, list_page["ListPageUrlRegex"].location),
+            detail=_read_detail(content),
+            login=self._read_login(),
             encoding=self._encoding,
-            insecure=self._task["Insecure"].switch(),
-            max_items=content["CollectCountMax"].read(_whole_number),
-            reset=self._item["ResetCollect"].switch(),
+            insecure=self._task["Insecure"].get_bool(),
+            max_items=content["CollectCountMax"].parse(_parse_whole_number),
+            reset=self._item["ResetCollect"].get_bool(),
             task=XmlTaskOptions(
-                link_base=location,
+                link_base=first_url,
                 post_start_url=self._is_post,
-                first_page=1 if self._is_by_page else self._parameters.get("currentPage", 1),
+                first_page=1 if self._is_page_mode else self._parameters.get("currentPage", 1),
                 cap_end_at_total=True,
                 shares_encoding=False,
-                save_raw_pages=content["IsSaveAsFile"].switch(),
-                save_text=content["IsSaveDataBase"].switch(default=True),
+                save_raw_pages=content["IsSaveAsFile"].get_bool(),
+                save_text=content["IsSaveDataBase"].get_bool(default=True),
             ),
-            source=ConfigSource(str(path), self._variables.secrets, self._variables.unhashed),
+            source=ConfigSource(str(path), self._expander.secrets, self._expander.unhashed),
         )
 
-    def _paging(self, start: str | None) -> Paging:
-        source = self._item["StartUrl" if self._is_by_page else "PageList"]
-        body = self._item["FormDate"] if self._item["FormDate"].text else self._item["FormData"]
-        if body.text.startswith(('{"', "[")):
-            raise body.error("takes a=1&amp;b=2. For a JSON body, write the config in YAML with pages.json")
+    def _read_paging(self, start: str | None) -> Paging:
+        url_element = self._item["StartUrl" if self._is_page_mode else "PageList"]
+        # Existing tasks spell this element FormDate, so both spellings are read.
+        body_element = self._item["FormDate"] if self._item["FormDate"].text else self._item["FormData"]
+        if body_element.text.startswith(('{"', "[")):
+            raise body_element.error("takes a=1&amp;b=2. For a JSON body, write the config in YAML with pages.json")
         counter = "page0" if start else "page"
-        text, parts = self._respell(source, counter), self._respell(body, counter)
-        if text and parts and not self._is_post:
-            text += ("&" if "?" in text else "?") + parts
-        url = self._address(source, text)
+        template = self._translate_placeholders(url_element, counter)
+        body = self._translate_placeholders(body_element, counter)
+        if template and body and not self._is_post:
+            template += ("&" if "?" in template else "?") + body
+        url = self._read_url(url_element, template)
         if not url and not start:
-            raise source.error("is empty, so there is no page to ask for")
-        form = self._form(body, parts) if self._is_post else None
-        is_turning = bool(PAGINATION_PLACEHOLDERS.intersection(PLACEHOLDER.findall(f"{text} {parts}")))
-        if self._is_in_form and form is not None and not is_turning:
-            form[next((name for name in form if name.lower() == "currentpage"), "currentPage")] = ["{page}"]
-        elif start and url and not is_turning:
-            raise source.error("needs {0} in the place of the page's number")
+            raise url_element.error("is empty, so there is no page to ask for")
+        form = self._read_form(body_element, body) if self._is_post else None
+        if not has_pagination_placeholder(f"{template} {body}"):
+            if self._page_number_in_form and form is not None:
+                form[next((name for name in form if name.lower() == "currentpage"), "currentPage")] = ["{page}"]
+            elif start and url:
+                raise url_element.error("needs {0} in the place of the page's number")
 
-        element = self._task["ListPage"]["TotalPageRegex"]
-        totals = _Regex(element, ignore_white_space=True)
-        pages, rows = (totals.giving(totals.name_like(name)) for name in ("totalPage", "totalRecord"))
+        totals_element = self._task["ListPage"]["TotalPageRegex"]
+        totals = _TaskRegex(totals_element, ignore_white_space=True)
+        pages, rows = (totals.select(totals.find_group(name)) for name in ("totalPage", "totalRecord"))
         if totals.is_given and not (pages or rows):
-            raise element.error("needs a group (?<totalRecord>…) or (?<totalPage>…)")
+            raise totals_element.error("needs a group (?<totalRecord>…) or (?<totalPage>…)")
         size = self._parameters.get("limit")
         return Paging.model_construct(url=url, form=form, size=size, total=pages, total_items=rows)
 
-    def _respell(self, element: ConfigElement, counter: str) -> str:
-        """The element's text with the model's placeholders."""
+    def _translate_placeholders(self, element: _TaskElement, counter: str) -> str:
+        """Return the element's text with a ListConfig's placeholders. `counter` is the one that replaces {0}."""
 
-        def named(found: re.Match[str]) -> str:
-            return f"{_SPELT[found[1].lower()]}={found[0]}" if found[1].lower() in _SPELT else found[0]
+        def add_parameter_name(match: re.Match[str]) -> str:
+            name = _PLACEHOLDERS_BY_LOWER.get(match[1].lower())
+            return f"{name}={match[0]}" if name else match[0]
 
-        def respelt(found: re.Match[str]) -> str:
-            if found[1] == "0":
+        def rename(match: re.Match[str]) -> str:
+            if match[1] == "0":
                 return f"{{{counter}}}"
-            if not (name := _SPELT.get(found[1].lower())):
-                raise element.error(f"has {found[0]}. {nearest_placeholder(found[1], _PLACEHOLDERS)}")
+            if not (name := _PLACEHOLDERS_BY_LOWER.get(match[1].lower())):
+                raise element.error(f"has {match[0]}. {suggest_placeholder(match[1], _PLACEHOLDERS)}")
             if name in ("limit", "startNumber", "endNumber") and "limit" not in self._parameters:
-                raise element.error(f"has {found[0]}, which needs <Parameters limit='…'/>")
+                raise element.error(f"has {match[0]}, which needs <Parameters limit='…'/>")
             return f"{{{_PLACEHOLDERS[name]}}}"
 
-        return _TASK_PLACEHOLDER.sub(respelt, _WHOLE_PART.sub(named, element.text))
+        return _TASK_PLACEHOLDER.sub(rename, _BARE_PLACEHOLDER.sub(add_parameter_name, element.text))
 
-    def _address(self, element: ConfigElement, text: str | None = None) -> str | None:
-        if not (text := self._variables.expand_address(element.text if text is None else text, element.place)):
+    def _read_url(self, element: _TaskElement, text: str | None = None) -> str | None:
+        """Return `text`, or else the element's text, as a URL resolved against <TaskHost>. Return None if empty."""
+        url = self._expander.expand_url(element.text if text is None else text, element.location)
+        if not url:
             return None
         host = self._task["TaskHost"]
-        if not text.lower().startswith(("http://", "https://")) and host.text:
-            text = urljoin(host.read(address, self._variables.expand_address(host.text, host.place)), text)
-        return element.read(address, text)
+        if host.text and not url.lower().startswith(("http://", "https://")):
+            url = urljoin(host.parse(parse_url, self._expander.expand_url(host.text, host.location)), url)
+        return element.parse(parse_url, url)
 
-    def _form(self, element: ConfigElement, text: str, *, is_login: bool = False) -> dict[str, list[str]]:
+    def _read_form(self, element: _TaskElement, text: str, *, is_login: bool = False) -> dict[str, list[str]]:
+        """Parse URL-encoded form data, and expand the variables in its values."""
         form: dict[str, list[str]] = {}
-        for part in filter(None, map(str.strip, text.split("&"))):
-            name, _, value = (unquote_plus(each, self._encoding or "utf-8") for each in part.partition("="))
-            form.setdefault(name, []).append(self._variables.expand_sent(value, element.place, name, is_login=is_login))
+        for pair in filter(None, map(str.strip, text.split("&"))):
+            name, _, value = (unquote_plus(part, self._encoding or "utf-8") for part in pair.partition("="))
+            value = self._expander.expand_field(value, element.location, name, is_login=is_login)
+            form.setdefault(name, []).append(value)
         return form
 
-    def _login(self) -> Login | None:
-        check = self._task["CheckLogin"]
-        if not self._task["HasCookie"].switch(default=True):
+    def _read_login(self) -> Login | None:
+        login = self._task["CheckLogin"]
+        if not self._task["HasCookie"].get_bool(default=True):
             return None
-        if not (url := self._address(check["LoginUrl"])):
-            if check["LoginData"].text:
-                raise check["LoginUrl"].error("is empty, so <LoginData> has nowhere to go")
+        if not (url := self._read_url(login["LoginUrl"])):
+            if login["LoginData"].text:
+                raise login["LoginUrl"].error("is empty, so <LoginData> has nowhere to go")
             return None
-        form = self._form(check["LoginData"], check["LoginData"].text, is_login=True)
-        return Login(url=url, form=form, ok=check["LoginMark"].text or None)
+        form = self._read_form(login["LoginData"], login["LoginData"].text, is_login=True)
+        return Login(url=url, form=form, ok=login["LoginMark"].text or None)
 
 
-def _row_fields(rows: _Regex, element: ConfigElement) -> dict[str, Selector | FieldTemplate]:
-    names = {"url": "url", "text": "title", "published": "published"}
+def _build_row_fields(rows: _TaskRegex, location: str) -> dict[str, Selector | FieldTemplate]:
+    """Return a field for each named group of the row regex. The group "text" is the title."""
+    standard = {"url": "url", "text": "title", "published": "published"}
     return {
-        names.get(name.lower(), name): Selector(SelectorLanguage.GROUP, name, label=f"{element.place}: group {name}")
-        for name in rows.names
+        standard.get(group.lower(), group): Selector(SelectorLanguage.GROUP, group, label=f"{location}: group {group}")
+        for group in rows.group_names
     }
 
 
-def _detail(content: ConfigElement) -> Detail:
-    info = _Regex(content["PageInfoRegex"])
-    fields = {name: info.giving(name) for name in info.names} or {"info": info.first_group()}
+def _read_detail(content: _TaskElement) -> Detail:
+    info = _TaskRegex(content["PageInfoRegex"])
+    fields = {name: info.select(name) for name in info.group_names} or {"info": info.select_first()}
     return Detail.model_construct(
-        title=_Regex(content["PageTitleRegex"]).first_group(),
-        content=_Regex(content["PageContentRegex"]).first_group(),
+        title=_TaskRegex(content["PageTitleRegex"]).select_first(),
+        content=_TaskRegex(content["PageContentRegex"]).select_first(),
         fields={name: selector for name, selector in fields.items() if selector},
-        encoding=_encoding(content["PageEncode"]),
+        encoding=content["PageEncode"].get_encoding(),
     )
 
 
-def _parameters(element: ConfigElement) -> dict[str, int]:
+def _read_parameters(element: _TaskElement) -> dict[str, int]:
+    """Return the attributes of <Parameters> as numbers, under the standard spelling of their names."""
     values = {}
-    for given, text in element.attributes.items():
-        if not (name := _SPELT.get(given.lower())):
-            raise element.error(f'has "{given}". {suggest_name(given, _PLACEHOLDERS, "parameters")}')
+    for attribute, text in element.attributes.items():
+        if not (name := _PLACEHOLDERS_BY_LOWER.get(attribute.lower())):
+            raise element.error(f'has "{attribute}". {suggest_name(attribute, _PLACEHOLDERS, "parameters")}')
         if text.strip():
-            values[name] = element.read(_whole_number, text.strip())
+            values[name] = element.parse(_parse_whole_number, text.strip())
     if values.get("limit") == 0:
         raise element.error("has limit='0', but a page holds at least one row")
     return values
 
 
-def _encoding(element: ConfigElement) -> str | None:
-    return element.read(encoding_named) if element.text and element.text.lower() != "default" else None
-
-
-def _whole_number(text: str) -> int:
+def _parse_whole_number(text: str) -> int:
     if text and not text.isdecimal():
         raise ValueError(f'"{text}" is not a whole number')
     return int(text or 0)

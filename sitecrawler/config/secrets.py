@@ -1,4 +1,8 @@
-"""Swaps a source's secrets for placeholders such as `${KEY}`, in what is stored and in what is shown."""
+"""Replaces the secrets of a list or a crawl with placeholders such as `${KEY}` in records, messages and logs.
+
+Masking applies to stored text, covers only credentials, and can be undone. Redacting applies to messages, and also
+covers passwords and the values of other variables.
+"""
 
 import hashlib
 import logging
@@ -16,77 +20,85 @@ from sitecrawler.credentials import (
     is_plain_text,
 )
 
-_TAG = re.compile(r"_([0-9A-F]{6})\}$")
+_HASH_TAG = re.compile(r"_([0-9A-F]{6})\}$")
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{2}))"
 _VALUE_END = r"(?![\w~+-]|%(?!2[36Ff]|3[Ff])|\.\w)"
 
 
 @dataclass(frozen=True)
 class Secret:
+    """Holds one secret value, its placeholder, and the context by which it is recognized in text."""
+
     value: str
     placeholder: str
-    # How it is written in a URL. Empty for a password, which is never put into one.
+    # The value as it is written in a URL. This is empty for a password, which is never put into one.
     url_form: str = ""
-    # The text before and after it in its address or form, such as "key=". A short value is known only by these.
+    # The text around the value in its URL or form, such as "key=". A short value is recognized only by this context.
     before: str = ""
     after: str = ""
-    # Whether it is also kept out of rows and pages. A variable that picks a section is masked only in messages.
+    # False for a variable that only picks a site's section. That is redacted in messages, but not masked in records.
     is_credential: bool = True
-    # The address that it was written in, if that is absolute.
+    # The URL in which the user wrote the value, if that URL is absolute.
     url: str = ""
-    # Whether only its parameter's name speaks for it. Sites also take a search term as `key`.
-    may_be_a_term: bool = False
-    # Whether it surely logs its sender in. A code that may be a record's id is masked, but makes no site private.
+    # True if only the parameter's name suggests a credential. Sites also take a search term as `key`.
+    may_be_search_term: bool = False
+    # True if the value certainly authenticates the user. A code that may be a record's id makes no site private.
     grants_access: bool = False
 
     @property
     def is_distinctive(self) -> bool:
-        """Whether it can be told without the text around it."""
+        """True if the value is a credential that is unusual enough to be recognized without its context."""
         if is_plain_text(self.value):
-            return self.is_credential and not self.may_be_a_term and len(self.value) >= 8
+            return self.is_credential and not self.may_be_search_term and len(self.value) >= 8
         return self.is_credential and len(self.value) >= 4
 
     @cached_property
-    def pattern(self) -> re.Pattern[str]:
-        """Matches the value where it is the secret. The first group is the text before it, which stays."""
-        value, places = _in_any_spelling(self.value), []
-        if self.before:
-            start = _WORD_START if self.before.endswith("=") else ""
-            before = _in_any_spelling(self.before.removesuffix("="))
-            equals = '(?:=|%3[Dd]|": ?")' if self.before.endswith("=") else ""
-            end = f"(?={_in_any_spelling(self.after)})" if self.after else _VALUE_END
-            places.append(f"{start}{before}{equals}(?={value}{end})")
-        if self.is_distinctive and len(self.value) < 6:  # only as a word of a text, and not within an address
-            places.append(rf"(?<![\w/=.%?&#~+-])(?={value}(?![\w/=-]|\.\w))")
-        elif self.is_distinctive and (len(self.value) < 8 or is_plain_text(self.value)):
-            places.append(f"{_WORD_START}(?={value}(?![A-Za-z0-9]))")
-        elif self.is_distinctive:
-            places = [""]
-        return re.compile(f"({'|'.join(places) if places else '(?!)'}){value}", re.ASCII)
-
-    @cached_property
     def literal_part(self) -> str:
-        """A part of the value that no escaping changes, for a quick test of whether a text may hold it."""
+        """The value's longest run of letters and digits. No escaping changes it, so it serves as a quick prefilter."""
         return str(max(re.split("[^A-Za-z0-9]", self.value), key=len))
 
     def mask(self, text: str) -> str:
-        return self.pattern.sub(lambda found: found[1] + self.placeholder, text) if self.literal_part in text else text
+        """Replace the value with the placeholder wherever it is recognized, however it is percent-encoded."""
+        if self.literal_part not in text:
+            return text
+        return self._pattern.sub(lambda match: match[1] + self.placeholder, text)
 
     def unmask(self, text: str) -> str:
+        """Replace the placeholder with the value as it is written in a URL. A password is never put back."""
         if not self.url_form or "$" not in text:
             return text
         escaped = self.placeholder.replace("{", "%7B").replace("}", "%7D")
         return text.replace(self.placeholder, self.url_form).replace(escaped, self.url_form)
 
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        """A regex for the value where it is the secret. Group 1 is the context before it, which masking keeps."""
+        value = _build_regex(self.value)
+        contexts = []
+        if self.before:
+            before = _build_regex(self.before.removesuffix("="))
+            if self.before.endswith("="):
+                before = f'{_WORD_START}{before}(?:=|%3[Dd]|": ?")'
+            end = f"(?={_build_regex(self.after)})" if self.after else _VALUE_END
+            contexts.append(f"{before}(?={value}{end})")
+        if self.is_distinctive:
+            if len(self.value) < 6:  # A very short value counts only as a word in prose, and not within a URL.
+                contexts.append(rf"(?<![\w/=.%?&#~+-])(?={value}(?![\w/=-]|\.\w))")
+            elif len(self.value) < 8 or is_plain_text(self.value):  # This counts only as a whole word.
+                contexts.append(f"{_WORD_START}(?={value}(?![A-Za-z0-9]))")
+            else:  # A long code counts anywhere.
+                contexts = [""]
+        return re.compile(f"({'|'.join(contexts) if contexts else '(?!)'}){value}", re.ASCII)
+
 
 class Secrets:
-    """The secrets of one list or crawl."""
+    """Holds the secrets of one list or crawl, and masks or redacts them in text."""
 
     def __init__(self, secrets: Iterable[Secret] = ()) -> None:
-        # One value may be a part of another, or of the text before it.
-        distinct = dict.fromkeys(each for each in secrets if each.value)
-        self._all = sorted(distinct, key=lambda each: len(each.before + each.value), reverse=True)
-        self.credentials = [each for each in self._all if each.is_credential and each.url_form]
+        distinct = dict.fromkeys(secret for secret in secrets if secret.value)
+        # The longest go first, because one value may be a part of another, or of the context before it.
+        self._all = sorted(distinct, key=lambda secret: len(secret.before + secret.value), reverse=True)
+        self.credentials = [secret for secret in self._all if secret.is_credential and secret.url_form]
 
     def __iter__(self) -> Iterator[Secret]:
         return iter(self._all)
@@ -99,87 +111,87 @@ class Secrets:
 
     @property
     def grants_access(self) -> bool:
-        """Whether one of them is surely a credential, so that what is read with it is private."""
-        return any(each.grants_access for each in self._all)
+        """True if any secret is certainly a credential, which makes the pages that are fetched with it private."""
+        return any(secret.grants_access for secret in self._all)
 
     def mask(self, text: str) -> str:
-        """Return text for a record, with a placeholder for each credential. Different URLs stay different."""
+        """Replace each credential with its placeholder, for text that is stored. Different URLs stay different."""
         for secret in self.credentials:
             text = secret.mask(text)
         return text
 
     def redact(self, text: str) -> str:
-        """Return text for a message, which shows no password and no other variable either."""
+        """Replace every secret with its placeholder, passwords and other variables included, for a message."""
         for secret in self._all:
             text = secret.mask(text)
         return text
 
     def unmask(self, text: str) -> str:
-        """Undo `mask`, to compare text with a page. A request's URL goes through a `Keyring` instead."""
+        """Undo `mask`, to compare text with a page. For a request's URL use `Keyring`, which checks the site."""
         for secret in self.credentials:
             text = secret.unmask(text)
         return text
 
     def mask_name(self, name: str) -> str:
-        """Return a name with stars for each credential, since a config would expand a placeholder."""
+        """Replace each credential in a list's name with stars, since a config would expand a placeholder again."""
         for secret in self.credentials:
-            tag = _TAG.search(secret.placeholder)
+            tag = _HASH_TAG.search(secret.placeholder)
             name = replace(secret, placeholder=STARS + (tag[1].lower() if tag else "")).mask(name)
         return name
 
-    def with_url(self, address: str, *, tagged: bool = False) -> "Secrets":
-        """Return these secrets, and those that stand in the query of an absolute address that the user has written.
+    def with_url(self, url: str, *, tagged: bool = False) -> "Secrets":
+        """Return these secrets plus the credentials in the query of an absolute URL that the user wrote.
 
-        A placeholder is named for its parameter, so a new token changes no URL. Where the value may also say which
-        record or list is meant, or with `tagged`, a short hash of it keeps two such addresses apart.
+        A placeholder is named after its parameter, as in `${URL_API_KEY}`, so a new token changes no stored URL. If
+        the value may also identify a record or a list, or if `tagged` is true, the name ends in a short hash of the
+        value, which keeps two such URLs apart.
         """
-        found = list(self._all)
-        for written_name, spelling in QUERY_PARAMETER.findall(address):
-            name, value = unquote(written_name), unquote(spelling)
-            is_known = any(each.value == value and each.url == address for each in found) or any(
-                each.value == value and not each.placeholder.startswith("${URL_") for each in self.credentials
-            )
+        secrets = list(self._all)
+        from_variables = {secret.value for secret in self.credentials if not secret.placeholder.startswith("${URL_")}
+        for encoded_name, url_form in QUERY_PARAMETER.findall(url):
+            name, value = unquote(encoded_name), unquote(url_form)
+            is_known = value in from_variables or any(old.value == value and old.url == url for old in secrets)
             if is_known or not is_credential_parameter(name, value):
                 continue
             variable = "URL_" + re.sub("[^A-Z0-9]", "_", name.upper())
-            is_sure = is_certain_credential(name, value)
-            if tagged or not is_sure:
+            is_certain = is_certain_credential(name, value)
+            if tagged or not is_certain:
                 variable += "_" + hashlib.sha256(value.encode()).hexdigest()[:6].upper()
-            placeholder = next((each.placeholder for each in self.credentials if each.value == value), None)
-            placeholder = placeholder or f"${{{variable}}}"
-            found.append(Secret(value, placeholder, spelling, f"{name}=", url=address, grants_access=is_sure))
-        return Secrets(found)
+            placeholder = next((old.placeholder for old in self.credentials if old.value == value), f"${{{variable}}}")
+            secrets.append(Secret(value, placeholder, url_form, f"{name}=", url=url, grants_access=is_certain))
+        return Secrets(secrets)
 
 
-def find_url_secrets(addresses: Iterable[str]) -> dict[str, Secrets]:
-    """Return the secrets of each of the URLs that one command names. No two of them are masked alike."""
-    found: dict[str, Secrets] = {}
-    taken: dict[str, str] = {}
-    for address in addresses:
-        secrets = Secrets().with_url(address)
-        is_taken = taken.setdefault(secrets.mask(address), address) != address
-        found[address] = Secrets().with_url(address, tagged=True) if is_taken else secrets
-    return found
+def find_url_secrets(urls: Iterable[str]) -> dict[str, Secrets]:
+    """Return the secrets of each URL, with placeholders chosen so that no two URLs are equal once masked."""
+    by_url: dict[str, Secrets] = {}
+    first_with_mask: dict[str, str] = {}
+    for url in urls:
+        secrets = Secrets().with_url(url)
+        clashes = first_with_mask.setdefault(secrets.mask(url), url) != url
+        by_url[url] = Secrets().with_url(url, tagged=True) if clashes else secrets
+    return by_url
 
 
 def redact_logs(secrets: Secrets) -> None:
-    """Mask the secrets in every record that the log's handlers take from now on."""
+    """Add a filter to the root logger's handlers that redacts the secrets in all later messages and tracebacks."""
 
-    def hide(record: logging.LogRecord) -> bool:
+    def redact(record: logging.LogRecord) -> bool:
         record.msg, record.args = secrets.redact(record.getMessage()), None
         if record.exc_info and record.exc_info[0]:
             record.exc_text = secrets.redact(logging.Formatter().formatException(record.exc_info))
         return True
 
-    for handler in logging.root.handlers if secrets else ():
-        handler.addFilter(hide)
+    if secrets:
+        for handler in logging.root.handlers:
+            handler.addFilter(redact)
 
 
-def _in_any_spelling(text: str) -> str:
-    """Return a regex for `text`, whichever of its characters are escaped for a URL, once or twice."""
+def _build_regex(text: str) -> str:
+    """Return a regex that matches `text` with any of its special characters percent-encoded, once or twice."""
 
-    def spellings(char: str) -> str:
-        escaped = "".join(f"%(?:25)?{byte:02X}" for byte in char.encode(errors="replace"))
-        return f"(?:{re.escape(char)}|(?i:{escaped})" + (r"|\+)" if char == " " else ")")
+    def match_any_spelling(char: str) -> str:
+        encoded = "".join(f"%(?:25)?{byte:02X}" for byte in char.encode(errors="replace"))
+        return f"(?:{re.escape(char)}|(?i:{encoded})" + (r"|\+)" if char == " " else ")")
 
-    return "".join(char if char.isascii() and char.isalnum() else spellings(char) for char in text)
+    return "".join(char if char.isascii() and char.isalnum() else match_any_spelling(char) for char in text)

@@ -1,48 +1,51 @@
-"""The arguments of the generic spider."""
+"""Defines the config of a site crawl, and loads it from the generic spider's arguments and a YAML or XML file."""
 
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
 from sitecrawler import __version__
-from sitecrawler.config.reader import ConfigEntry, find_config, read_entries
+from sitecrawler.config.reader import LocatedText, YamlReader, find_config, is_xml, read_xml
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.config.values import (
-    as_a_clause,
-    css_selector,
-    encoding_named,
-    refuse_curly_quotes,
-    refuse_quoting_brackets,
+    parse_css,
+    parse_encoding,
+    parse_image_choice,
+    reject_curly_quotes,
+    reject_quoting_brackets,
     suggest_name,
-    which_images,
+    to_clause,
 )
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.images import ALL_IMAGES
 from sitecrawler.extract.urls import get_site, parse_typed_url
 
-_LITERAL_PARTS = re.compile(r"\\.|\[(?:\\.|[^\]])*\]|\{\d*,\d*\}")
-_SEVERAL_PATTERNS = re.compile(r"[,;]\s|[,;\s]\^?/|[，、；｜\n]|\s\||\|\s")
+_MULTI_VALUE_KEYS = ("start", "allow", "deny", "ban_marker")
+# In an escape, a character class or a repeat count, a comma or a space does not separate patterns.
+_REGEX_SYNTAX = re.compile(r"\\.|\[(?:\\.|[^\]])*\]|\{\d*,\d*\}")
+_PATTERN_SEPARATOR = re.compile(r"[,;]\s|[,;\s]\^?/|[，、；｜\n]|\s\||\|\s")
 
 
-def _url(text: str) -> str:
+def _parse_url(text: str) -> str:
     if url := parse_typed_url(text):
         return url
     raise ValueError("not an http or https address")
 
 
-def _regex(text: str) -> str:
+def _parse_regex(text: str) -> str:
+    """Return a valid regex unchanged, and reject one that was probably typed by mistake and would never match."""
     try:
         re.compile(text)
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"not a regular expression: {error}") from error
     if text.startswith(tuple("'\"“”‘’")):
         raise ValueError("its quotes would be read as part of it. Leave them out, or in YAML type straight ones")
-    if _SEVERAL_PATTERNS.search(_LITERAL_PARTS.sub("x", text)):
+    if _PATTERN_SEPARATOR.search(_REGEX_SYNTAX.sub("x", text)):
         raise ValueError(
             "it looks like several patterns, but would be read as one. Join them with | and no spaces, as in /a|/b, "
             "or give a list. To match a comma or a space itself, put \\ before it"
@@ -50,23 +53,25 @@ def _regex(text: str) -> str:
     return text
 
 
-Regex = Annotated[str, AfterValidator(_regex)]
-CssSelector = Annotated[str, AfterValidator(css_selector)]
+_Regex = Annotated[str, AfterValidator(_parse_regex)]
+_Css = Annotated[str, AfterValidator(parse_css)]
 
 
 class SiteConfig(BaseModel):
+    """Holds the validated options of one crawl. Each field is a spider argument, and a key of a site config file."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    start: tuple[Annotated[str, AfterValidator(_url)], ...]
+    start: tuple[Annotated[str, AfterValidator(_parse_url)], ...]
     depth: int = Field(16, ge=0, le=1_000_000_000)
     scope: Literal["host", "domain", "path"] = "host"
-    allow: tuple[Regex, ...] = ()
-    deny: tuple[Regex, ...] = ()
-    links: CssSelector | None = None
-    content: CssSelector | None = None
+    allow: tuple[_Regex, ...] = ()
+    deny: tuple[_Regex, ...] = ()
+    links: _Css | None = None
+    content: _Css | None = None
     max_pages: int | None = Field(None, ge=1)
-    encoding: Annotated[str, AfterValidator(encoding_named)] | None = None
-    images: Annotated[str, AfterValidator(which_images)] = ALL_IMAGES
+    encoding: Annotated[str, AfterValidator(parse_encoding)] | None = None
+    images: Annotated[str, AfterValidator(parse_image_choice)] = ALL_IMAGES
     ban_marker: tuple[str, ...] = ()
     documents: bool = True
     sitemap: bool | None = None
@@ -78,64 +83,71 @@ class SiteConfig(BaseModel):
 
     @property
     def secrets(self) -> Secrets:
-        """The credentials that the start URLs were given with."""
+        """The credentials that were masked in the start URLs."""
         return self._secrets
 
     @property
     def has_access_key(self) -> bool:
-        """Whether a start URL has what is surely a credential, so that the crawl's pages are private."""
+        """True if a start URL has a parameter that is certainly a credential, which makes the pages private."""
         return self._secrets.grants_access
 
-    def masked(self) -> Self:
-        """Return it with placeholders for the credentials in its start URLs."""
+    @property
+    def reads_sitemaps(self) -> bool:
+        """True if the crawl reads sitemaps. By default it does unless the user set a depth, and at depth 0 never."""
+        if self.depth == 0:
+            return False
+        return "depth" not in self.model_fields_set if self.sitemap is None else self.sitemap
+
+    @property
+    def crawl_id(self) -> str:
+        """A hash of the options that define the crawl. A command resumes an unfinished crawl that has the same id.
+
+        Stored queues are found by this id, so its computation must not change.
+        """
+        options = [self.start, self.depth, self.scope, self.allow, self.deny, self.links, self.content, self.encoding]
+        if self.images != ALL_IMAGES:
+            options.append(self.images)
+        if self.render:
+            options += ["render", None]  # The None keeps this apart from an image selector "render".
+        return _hash(options)
+
+    @property
+    def config_hash(self) -> str:
+        """A hash of the program's version and the options that decide what is extracted from a response."""
+        return _hash([__version__, self.links, self.content, self.encoding, self.images, self.documents, self.render])
+
+    def with_masked_start_urls(self) -> Self:
+        """Return a copy whose start URLs have placeholders for their credentials, and whose `secrets` hold those."""
         secrets = Secrets()
         for url in self.start:
-            # On one site, a placeholder must stand for one value.
-            taken = {each.placeholder: each.value for each in secrets if get_site(each.url) == get_site(url)}
-            clashes = any(taken.get(each.placeholder, each.value) != each.value for each in Secrets().with_url(url))
+            # Within one site, a placeholder must stand for only one value.
+            taken = {secret.placeholder: secret.value for secret in secrets if get_site(secret.url) == get_site(url)}
+            clashes = any(taken.get(new.placeholder, new.value) != new.value for new in Secrets().with_url(url))
             secrets = secrets.with_url(url, tagged=clashes)
         config = self.model_copy(update={"start": tuple(map(secrets.mask, self.start))})
         config._secrets = secrets
         return config
 
-    @property
-    def crawl_id(self) -> str:
-        """The same for two commands if one may continue the other's crawl. Stored queues depend on this recipe."""
-        shaping = [self.start, self.depth, self.scope, self.allow, self.deny, self.links, self.content, self.encoding]
-        shaping += [self.images] * (self.images != ALL_IMAGES)
-        shaping += ["render", None] * self.render  # with None, it cannot be taken for a selector
-        return hashlib.sha256(json.dumps(shaping).encode()).hexdigest()[:16]
-
-    @property
-    def config_hash(self) -> str:
-        """The same for two commands if they make the same page of the same bytes."""
-        shaping = [__version__, self.links, self.content, self.encoding, self.images, self.documents, self.render]
-        return hashlib.sha256(json.dumps(shaping).encode()).hexdigest()[:16]
-
-    @property
-    def reads_sitemaps(self) -> bool:
-        return self.depth > 0 and ("depth" not in self.model_fields_set if self.sitemap is None else self.sitemap)
-
-
-_LISTS = ("start", "allow", "deny", "ban_marker")
-
 
 def load_site_config(arguments: Mapping[str, object]) -> SiteConfig:
-    """The config that spider `arguments` describe. They win over the keys of their `config` file."""
+    """Build the config from spider arguments, which override the keys of the file that the `config` argument names.
+
+    Raises ConfigError.
+    """
     entries = [
-        ConfigEntry(key, str(value), "")
+        LocatedText(str(value), key)
         for key, given in arguments.items()
         for value in (given if isinstance(given, list | tuple) else [given])
         if key != "config" and value is not None
     ]
     if arguments.get("config"):
-        entries += (
-            entry for entry in read_entries(find_config(str(arguments["config"]))) if entry.key not in arguments
-        )
+        entries += [entry for entry in _read_file(find_config(str(arguments["config"]))) if entry.key not in arguments]
+    for entry in entries:
+        if entry.key == "accept_changes" and entry.location:
+            message = '"accept_changes" is for one run. Give --accept-changes on the command line.'
+            raise ConfigError(_locate(entry, message))
 
-    if place := next((entry.place for entry in entries if entry.key == "accept_changes"), None):
-        raise ConfigError(_at(place, '"accept_changes" is for one run. Give --accept-changes on the command line.'))
-    values = _gather(entries)
+    values = _group_by_key(entries)
     if "start" not in values:
         raise ConfigError(
             'Missing "start", the URL to begin at. For example:\n'
@@ -143,45 +155,69 @@ def load_site_config(arguments: Mapping[str, object]) -> SiteConfig:
             "  scrapy crawl generic -a start=https://example.org/"
         )
     try:
-        return SiteConfig(**values).masked()
+        return SiteConfig(**values).with_masked_start_urls()
     except ValidationError as error:
-        places = {entry.key: entry.place for entry in entries}
-        lines = []
-        for problem in error.errors():
-            key = str(problem["loc"][0])
-            lines.append(_at(places[key], f'Bad {key} "{problem["input"]}": {as_a_clause(problem["msg"])}.'))
+        problems = [(problem["input"], to_clause(problem["msg"])) for problem in error.errors()]
+        lines = [_locate(entry, f'Bad {entry.key} "{entry}": {reason}.') for entry, reason in problems]
         raise ConfigError("\n".join(lines)) from error
 
 
 def is_site_config(path: Path) -> bool:
-    """Whether the file is for the generic spider beyond doubt, and not a list config that lacks a key."""
+    """Return True if the file is certainly a site config, and not a list config with a missing key."""
     try:
-        keys = {entry.key for entry in read_entries(path)}
+        keys = {entry.key for entry in _read_file(path)}
     except ConfigError:
         return False
     return keys <= SiteConfig.model_fields.keys() and bool(keys & {"depth", "scope", "allow", "deny", "max_pages"})
 
 
-def _gather(entries: list[ConfigEntry]) -> dict[str, Any]:
+def _read_file(path: Path) -> Iterator[LocatedText]:
+    """Yield each value in a site config file. A key with several values yields each of them."""
+    if is_xml(path):
+        root = read_xml(path)
+        for element in (root, *root.children):
+            if element.attributes:
+                raise ConfigError(f"{element.location}: give settings as elements, not as attributes.")
+        for element in root.children:
+            key = element.name.lower()
+            if element.children:
+                raise ConfigError(f"{element.location}: <{key}> takes text. For several values, repeat the element.")
+            yield LocatedText(element.text, key, element.location)
+    else:
+        for key, value in YamlReader(path, "For several values, write a list.").read().items():
+            for item in value if isinstance(value, list) else [value]:
+                if not isinstance(item, LocatedText):
+                    raise ConfigError(f'{getattr(item, "location", path)}: "{key}" takes text or a list of texts.')
+                yield item
+
+
+def _group_by_key(entries: list[LocatedText]) -> dict[str, Any]:
+    """Return the model's input: one value for each key, or a list if the key takes several. Blanks are dropped."""
     values: dict[str, Any] = {}
     for entry in entries:
-        key, value = entry.key, entry.value.strip()
+        key, text, location = entry.key, entry.strip(), entry.location
         if key not in SiteConfig.model_fields:
             advice = suggest_name(key, [*SiteConfig.model_fields, "config"], "arguments")
-            raise ConfigError(_at(entry.place, f'Unknown argument "{key}". {advice}'))
-        if not value:
+            raise ConfigError(_locate(entry, f'Unknown argument "{key}". {advice}'))
+        if not text:
             continue
-        refuse_curly_quotes(value, entry.place or f'Bad "{key}"')
+        reject_curly_quotes(text, location or f'Bad "{key}"')
         if key in ("allow", "deny"):
-            refuse_quoting_brackets(value, entry.place or f'Bad "{key}"')
-        if key in _LISTS:
-            values.setdefault(key, []).extend(value.split() if key == "start" else [value])
+            reject_quoting_brackets(text, location or f'Bad "{key}"')
+        if key in _MULTI_VALUE_KEYS:
+            parts = text.split() if key == "start" else [text]
+            values.setdefault(key, []).extend(LocatedText(part, key, location) for part in parts)
         elif key in values:
-            raise ConfigError(_at(entry.place, f'"{key}" takes one value.'))
+            raise ConfigError(_locate(entry, f'"{key}" takes one value.'))
         else:
-            values[key] = value.lower() if key == "scope" else value
+            values[key] = LocatedText(text.lower() if key == "scope" else text, key, location)
     return values
 
 
-def _at(place: str, message: str) -> str:
-    return f"{place}: {message}" if place else message
+def _locate(entry: LocatedText, message: str) -> str:
+    """Prefix a message with the entry's file and line. An entry from the command line has none."""
+    return f"{entry.location}: {message}" if entry.location else message
+
+
+def _hash(options: object) -> str:
+    return hashlib.sha256(json.dumps(options).encode()).hexdigest()[:16]

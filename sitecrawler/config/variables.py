@@ -1,4 +1,4 @@
-"""Expands `${NAME}` in a list config, and notes which of the values are secret."""
+"""Expands environment variables such as `${KEY}` in a list config, and records which of their values are secrets."""
 
 import os
 import re
@@ -20,117 +20,129 @@ from sitecrawler.extract.urls import get_site, parse_typed_url
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _ORIGIN = re.compile(r"(?:https?:)?//[^/?]*|[\w-]+(?:\.[\w-]+)+(?::\d+)?(?=/)", re.IGNORECASE)
-_ESCAPED = re.compile(r"(?:[\w.~-]|%[0-9A-F]{2})*", re.ASCII)
-_SHORTEST_UNHASHED = 6
+_PERCENT_ENCODED = re.compile(r"(?:[\w.~-]|%[0-9A-F]{2})*", re.ASCII)
+_MIN_UNHASHED_LENGTH = 6
 
 
-class Variables:
-    """Reads the environment for one list. `pasted` has the secrets of the URL that a kept config is named by."""
+class VariableExpander:
+    """Expands the variables of one list, and collects its secrets on the way.
 
-    def __init__(self, pasted: Secrets | None = None) -> None:
-        self._found = list(pasted or ())
-        self._pasted = {each.placeholder: each.url_form for each in self._found}
+    An inferred config has placeholders for the credentials of the URL that it was inferred from. Their values come
+    from `url_secrets` and not from the environment. Each `location` is the "path:line" that an error will give.
+    """
+
+    def __init__(self, url_secrets: Secrets | None = None) -> None:
+        self._secrets = list(url_secrets or ())
+        self._url_values = {secret.placeholder: secret.url_form for secret in self._secrets}
         self._site_names: set[str] = set()
-        # What the config's hash leaves out, in each spelling, and what stands in for it. Stored lists depend on this.
+        # Maps each spelling of a secret to the text that replaces it in the config hash, so that a new token does not
+        # count as a changed config. The hashes of stored lists depend on this.
         self.unhashed: dict[str, str] = {}
 
     @property
     def secrets(self) -> Secrets:
-        return Secrets(each for each in self._found if each.value not in self._site_names)
+        """The secrets found so far, except for values that also name the site."""
+        return Secrets(secret for secret in self._secrets if secret.value not in self._site_names)
 
-    def expand(self, text: str, place: str) -> str:
-        return _VARIABLE.sub(lambda variable: self._value_of(variable, place), text)
+    def expand(self, text: str, location: str) -> str:
+        """Expand text that holds no secret, such as a name or a selector."""
+        return _VARIABLE.sub(lambda variable: self._look_up(variable, location), text)
 
-    def expand_sent(self, text: str, place: str, field: str, *, is_login: bool = False) -> str:
-        """Expand the value of a header, or of a field in a request's body."""
-        is_a_password = is_login and is_password_field(field)
+    def expand_field(self, text: str, location: str, field: str, *, is_login: bool = False) -> str:
+        """Expand the value of a header or of a field in a request's body, and record each variable as a secret.
+
+        A login's password is recorded even if it is written out in the config.
+        """
+        is_password = is_login and is_password_field(field)
         for variable in _VARIABLE.finditer(text):
-            value = self._value_of(variable, place)
-            self._leave_unhashed(value, variable[0])
-            is_sure = is_a_password or hints_at_credential(variable[1]) or (not is_login and looks_like_key(value))
+            value = self._look_up(variable, location)
+            self._exclude_from_hash(value, variable[0])
+            is_certain = is_password or hints_at_credential(variable[1]) or (not is_login and looks_like_key(value))
             secret = Secret(
                 value,
                 variable[0],
-                url_form="" if is_a_password else quote(value, safe=""),
+                url_form="" if is_password else quote(value, safe=""),
                 before=f"{field}=",
-                is_credential=is_sure or hints_at_credential(field),
-                may_be_a_term=not is_sure,
+                is_credential=is_certain or hints_at_credential(field),
+                may_be_search_term=not is_certain,
                 grants_access=_grants_access(variable[1], field, value),
             )
-            self._found.append(secret)
-        expanded = self.expand(text, place)
-        if is_a_password and not _VARIABLE.fullmatch(text):
-            self._leave_unhashed(expanded, STARS)
-            self._found.append(Secret(expanded, STARS, before=f"{field}="))
+            self._secrets.append(secret)
+        expanded = self.expand(text, location)
+        if is_password and not _VARIABLE.fullmatch(text):
+            self._exclude_from_hash(expanded, STARS)
+            self._secrets.append(Secret(expanded, STARS, before=f"{field}="))
         return expanded
 
-    def expand_address(self, text: str, place: str) -> str:
-        """Expand a URL or a template of one. A variable before the path names the site, and any other is a secret."""
-        expanded, end, is_in_query = "", 0, False
+    def expand_url(self, text: str, location: str) -> str:
+        """Expand a URL or a URL template. Variables in its path and query are recorded as secrets."""
+        expanded, position, in_query = "", 0, False
         for variable in _VARIABLE.finditer(text):
-            literal, end = text[end : variable.start()], variable.end()
+            literal, position = text[position : variable.start()], variable.end()
             expanded += literal
-            is_in_query |= "?" in literal
-            value = self._value_of(variable, place)
-            if variable[0] in self._pasted:
+            in_query |= "?" in literal
+            in_path = "/" in expanded and not _ORIGIN.fullmatch(expanded)
+            value = self._look_up(variable, location)
+            if variable[0] in self._url_values:
                 expanded += value
-            elif is_in_query or (expanded and not _ORIGIN.fullmatch(expanded) and "/" in expanded):
-                expanded += self._note_in_address(variable, value, expanded, is_in_query=is_in_query)
+            elif in_query or in_path:
+                expanded += self._record_url_secret(variable, value, expanded, in_query=in_query)
             else:
                 if not hints_at_credential(variable[1]):
                     self._site_names.add(value)
                 expanded += value
-        return expanded + text[end:]
+        return expanded + text[position:]
 
-    def _note_in_address(self, variable: re.Match[str], value: str, head: str, *, is_in_query: bool) -> str:
-        """Note the secret that follows `head` in an address, and return it as it is written there."""
-        address = (parse_typed_url(head) or "") if _ORIGIN.match(head) and "{" not in _origin_of(head) else ""
-        spelling, parameter = value, ""
-        if is_in_query:
-            self._leave_unhashed(value, variable[0])
-            spelling = value if _ESCAPED.fullmatch(value) else quote(value, safe="")
-            before = parameter = re.split("[?&]", head)[-1]
+    def _record_url_secret(self, variable: re.Match[str], value: str, prefix: str, *, in_query: bool) -> str:
+        """Record the value that follows `prefix` in a URL as a secret, and return it as it is written in the URL."""
+        origin = match[0] if (match := _ORIGIN.match(prefix)) else ""
+        url = (parse_typed_url(prefix) or "") if origin and "{" not in origin else ""
+        if in_query:
+            self._exclude_from_hash(value, variable[0])
+            url_form = value if _PERCENT_ENCODED.fullmatch(value) else quote(value, safe="")
+            before = parameter = re.split("[?&]", prefix)[-1]
+            value = unquote(url_form)
+            is_code = looks_like_key(value) or not is_plain_text(value)
         else:
-            path = head.removeprefix(_origin_of(head)).lstrip(".")
-            before = get_site(address) + path if address else "/" + path.removeprefix("/")
-        value = unquote(spelling)
-        is_a_code = (
-            (looks_like_key(value) or not is_plain_text(value)) if is_in_query else not looks_like_section(value)
-        )
-        is_sure = is_a_code or hints_at_credential(variable[1])
+            url_form, parameter = value, ""
+            path = prefix.removeprefix(origin).lstrip(".")
+            before = get_site(url) + path if url else "/" + path.removeprefix("/")
+            value = unquote(url_form)
+            is_code = not looks_like_section(value)
+        is_certain = is_code or hints_at_credential(variable[1])
         secret = Secret(
             value,
             variable[0],
-            spelling,
+            url_form,
             before=unquote(before.rpartition("}")[2]),
             after=unquote(re.split("[/?&#${]", variable.string[variable.end() :])[0]),
-            is_credential=is_sure or hints_at_credential(parameter),
-            url=address,
-            may_be_a_term=not is_sure,
+            is_credential=is_certain or hints_at_credential(parameter),
+            url=url,
+            may_be_search_term=not is_certain,
             grants_access=_grants_access(variable[1], unquote(parameter.partition("=")[0]), value),
         )
-        self._found.append(secret)
-        return spelling
+        self._secrets.append(secret)
+        return url_form
 
-    def _leave_unhashed(self, value: str, stand_in: str) -> None:
-        if len(value) >= _SHORTEST_UNHASHED:
+    def _exclude_from_hash(self, value: str, replacement: str) -> None:
+        if len(value) >= _MIN_UNHASHED_LENGTH:
             for spelling in (value, quote(value, safe=""), quote_plus(value)):
-                self.unhashed.setdefault(spelling, stand_in)
+                self.unhashed.setdefault(spelling, replacement)
 
-    def _value_of(self, variable: re.Match[str], place: str) -> str:
+    def _look_up(self, variable: re.Match[str], location: str) -> str:
         name = variable[1]
-        if (value := self._pasted.get(variable[0], os.environ.get(name))) is None:
-            cure = " Set it, or collect the list by its whole URL." if name.startswith("URL_") else ""
-            raise ConfigError(f"{place}: the environment variable {name} is not set.{cure}")
+        value = self._url_values.get(variable[0], os.environ.get(name))
+        if value is None:
+            advice = " Set it, or collect the list by its whole URL." if name.startswith("URL_") else ""
+            raise ConfigError(f"{location}: the environment variable {name} is not set.{advice}")
         if not value.isprintable():
-            raise ConfigError(f"{place}: the environment variable {name} has a line break or stray byte.")
+            raise ConfigError(f"{location}: the environment variable {name} has a line break or stray byte.")
         return value
 
 
 def _grants_access(variable: str, parameter: str, value: str) -> bool:
-    """Tell whether a variable surely holds a credential. A code alone may be a section's id, so a name must say so."""
+    """Return True if the name of the variable or of its parameter shows that the value is a credential.
+
+    The value alone does not decide, since a long code may also be the id of a section.
+    """
     return value.isascii() and (is_credential_name(variable) or is_credential_parameter(parameter, value))
-
-
-def _origin_of(address: str) -> str:
-    return found[0] if (found := _ORIGIN.match(address)) else ""
