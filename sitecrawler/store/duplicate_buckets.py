@@ -1,4 +1,8 @@
-"""Notes which pages may be copies of each other, in the transaction that changes one."""
+"""Keeps each page in a bucket of possible near-duplicates, in the transaction that changes the page.
+
+A bucket (a `family` in the schema) holds the pages of one site that have the same longest line. A bucket that changes
+is flagged, and `search.near_duplicates.marking` compares its pages at the next sync of the index.
+"""
 
 from collections.abc import Sequence
 
@@ -9,38 +13,41 @@ from sitecrawler.items import Page
 from sitecrawler.store.bulk import upsert
 from sitecrawler.store.schema import make_key, page_families, page_references, pages, unsorted_families
 
+# These scalar subqueries add a page's rel=canonical and references to a SELECT from `pages`.
 CANONICAL_COLUMN = select(page_families.c.canonical).where(page_families.c.key == pages.c.key).label("canonical")
 REFERENCES_COLUMN = select(page_references.c.urls).where(page_references.c.key == pages.c.key).label("reference_urls")
 
-_IS_WANTED = page_families.c.key == bindparam("wanted")
-_MARK = insert(unsorted_families).from_select(["family"], select(page_families.c.family).where(_IS_WANTED))
-_ADD_MARK = insert(unsorted_families)
+_HAS_KEY = page_families.c.key == bindparam("page_key")
+_FLAG_BUCKET_OF_PAGE = insert(unsorted_families).from_select(["family"], select(page_families.c.family).where(_HAS_KEY))
+_FLAG_BUCKET = insert(unsorted_families)
 
 
 def assign_buckets(connection: Connection, batch: Sequence[Page]) -> None:
-    """Both the family that a page leaves and the one that it joins are to be sorted."""
+    """Store each page's bucket, rel=canonical and references, and flag both its old bucket and its new one."""
     if batch:
         mark_for_recheck(connection, [page.url for page in batch])
-        rows = [{"key": make_key(page.url), "family": _family(page), "canonical": page.canonical} for page in batch]
+        rows = [
+            {"key": make_key(page.url), "family": _get_bucket_key(page), "canonical": page.canonical} for page in batch
+        ]
         upsert(connection, page_families, rows)
-        read = [page for page in batch if page.references is not None]
-        upsert(connection, page_references, [{"key": make_key(page.url), "urls": page.references} for page in read])
-        connection.execute(_ADD_MARK, [{"family": row["family"]} for row in rows])
+        known = [page for page in batch if page.references is not None]
+        upsert(connection, page_references, [{"key": make_key(page.url), "urls": page.references} for page in known])
+        connection.execute(_FLAG_BUCKET, [{"family": row["family"]} for row in rows])
 
 
 def mark_for_recheck(connection: Connection, urls: Sequence[str]) -> None:
-    """For pages that join or leave a list, or whose links may have changed."""
+    """Flag these pages' buckets for comparison, as when the pages join or leave a list, or their links change."""
     if urls:
-        connection.execute(_MARK, [{"wanted": make_key(url)} for url in urls])
+        connection.execute(_FLAG_BUCKET_OF_PAGE, [{"page_key": make_key(url)} for url in urls])
 
 
 def remove_from_buckets(connection: Connection, keys: Sequence[str]) -> None:
-    """For pages that are removed. Their copies are found again after the next sync of the index."""
-    wanted = [{"wanted": key} for key in keys]
-    connection.execute(_MARK, wanted)
-    connection.execute(delete(page_families).where(_IS_WANTED), wanted)
-    connection.execute(delete(page_references).where(page_references.c.key == bindparam("wanted")), wanted)
+    """Remove deleted pages from their buckets, and flag those, so that their duplicates return to search results."""
+    values = [{"page_key": key} for key in keys]
+    connection.execute(_FLAG_BUCKET_OF_PAGE, values)
+    connection.execute(delete(page_families).where(_HAS_KEY), values)
+    connection.execute(delete(page_references).where(page_references.c.key == bindparam("page_key")), values)
 
 
-def _family(page: Page) -> str:
+def _get_bucket_key(page: Page) -> str:
     return make_key(f"{page.site} {find_longest_line(page.text)}")

@@ -1,1 +1,1 @@
-"""What `sitecrawler serve` serves. It only reads."""
+"""Implements the read-only Flask application behind `sitecrawler serve`: search, API, feeds, gallery and status."""

@@ -1,4 +1,4 @@
-"""Decides who may see what, from the address that the server listens on and its password."""
+"""Controls access to the server: the Host check, the password, and the protection of pages behind a login."""
 
 import base64
 import hashlib
@@ -21,24 +21,31 @@ from sitecrawler.formatting import print_message
 from sitecrawler.store import private_sites
 from sitecrawler.store.database import Database
 
+# A client may try this many wrong passwords at once, and then one a second.
+_BURST = 10
+# A waiting request holds one of the server's few threads, so a longer wait gets a 429 instead.
+_MAX_WAIT_SECONDS = 2
+
 
 @dataclass(frozen=True, slots=True)
 class AccessPolicy:
-    # The name or address that the user gave, and the address that it stands for.
+    """Decides who may use the server, from the address that it listens on and its password."""
+
+    # `host` is the value of --host, and `address` is the IP address that it resolves to.
     host: str
     address: str
     password: str = field(default="", repr=False)
 
     @property
     def is_public(self) -> bool:
-        """Whether other machines can read the collection with no password."""
+        """Return whether other machines can read the collection with no password."""
         return not self.password and not _is_loopback(self.address)
 
     def allows_host(self, header: str) -> bool:
-        """Tell whether to answer a request with this Host header.
+        """Return whether to answer a request with this Host header.
 
-        Any web page could read a loopback server by pointing a name of its own at it (DNS rebinding).
-        Flask's TRUSTED_HOSTS cannot list an IPv6 address.
+        Without this check, any web page could read a loopback server by pointing its own host name at it (DNS
+        rebinding). Flask's TRUSTED_HOSTS is not used because it cannot list an IPv6 address.
         """
         if not _is_loopback(self.address):
             return True
@@ -49,36 +56,22 @@ class AccessPolicy:
         return name in ("localhost", self.host.encode("idna").decode().lower()) or _is_loopback(name)
 
 
-def _is_loopback(address: str) -> bool:
-    try:
-        return ip_address(address).is_loopback
-    except ValueError:
-        return False
-
-
-# MERGED web.password: Asks for the password by HTTP Basic authentication, which browsers, feed readers and curl all
-# speak.
-
-
-# A client may give this many wrong passwords at once, and then one a second.
-_BURST = 10
-# A waiting request holds one of the server's few threads, so a longer wait is refused.
-_LONGEST_WAIT = 2
-
-
 def require_password(app: Flask, password: str) -> None:
-    """Make every route but the style sheet and the icon ask for `password`, with any user name."""
-    expected = _digest(password.encode(errors="surrogateescape"))
+    """Require `password`, with any user name, on every route except static files.
+
+    This uses HTTP Basic authentication, which browsers, feed readers and curl all support.
+    """
+    expected = _hash_password(password.encode(errors="surrogateescape"))
     limiter = GuessLimiter()
 
     @app.before_request
     def check() -> None:
         if request.endpoint == "static":
             return
-        if not (credentials := _credentials(request.headers.get("Authorization", ""))):
+        if not (credentials := _parse_credentials(request.headers.get("Authorization", ""))):
             raise Unauthorized
         user, given = credentials
-        is_right = hmac.compare_digest(_digest(given), expected)
+        is_right = hmac.compare_digest(_hash_password(given), expected)
         time.sleep(limiter.delay(request.remote_addr or "", user, time.monotonic(), is_right=is_right))
         if not is_right:
             raise Unauthorized
@@ -92,37 +85,77 @@ def require_password(app: Flask, password: str) -> None:
 
 
 class GuessLimiter:
-    """Limits the rate of wrong passwords from each address.
+    """Limits the rate of wrong passwords from each IP address.
 
-    A user name that has logged in from an address is counted apart. Behind a proxy all visitors share one address,
-    and a guesser would otherwise hold up the owner.
+    A user name that has logged in from an address is counted separately. Behind a proxy all visitors share one
+    address, so someone who is guessing would otherwise slow down the owner.
     """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._logged_in: set[tuple[str, bytes]] = set()
-        # When each client's wrong passwords will have expired, at one a second.
+        # This is a leaky bucket: it holds the time at which each client's wrong guesses will have drained.
         self._clear_at: dict[tuple[str, bytes | None], float] = {}
 
     def delay(self, address: str, user: bytes, now: float, *, is_right: bool) -> float:
-        """Count an attempt, and return the seconds that its answer must wait. Raises TooManyRequests.
+        """Count an attempt, and return the seconds that its response must wait. Raises TooManyRequests.
 
-        The right password waits as long as a wrong one, or a guesser could tell them apart without waiting.
+        The right password waits as long as a wrong one, or the delay would reveal which is which.
         """
         with self._lock:
             client = (address, user if (address, user) in self._logged_in else None)
             clear_at = max(self._clear_at.get(client, now), now) + 1
             wait = max(clear_at - now - _BURST, 0)
-            if wait > _LONGEST_WAIT:
-                raise TooManyRequests(retry_after=_LONGEST_WAIT)
+            if wait > _MAX_WAIT_SECONDS:
+                raise TooManyRequests(retry_after=_MAX_WAIT_SECONDS)
             if is_right:
                 self._logged_in.add((address, user))
             else:
-                self._clear_at = {each: at for each, at in self._clear_at.items() if at > now} | {client: clear_at}
+                self._clear_at = {other: until for other, until in self._clear_at.items() if until > now}
+                self._clear_at[client] = clear_at
             return wait
 
 
-def _credentials(header: str) -> tuple[bytes, bytes] | None:
+def check_no_private_pages(database: Database) -> None:
+    """Raise ConfigError if the store holds pages from behind a login."""
+    if sites := database.read(private_sites.find_with_content):
+        raise ConfigError(_describe_private_sites(sites))
+
+
+def block_private_pages(app: Flask, database: Database) -> None:
+    """Make every route answer 503 while the store holds pages from behind a login. Call this after adding routes."""
+    is_blocked = False
+
+    def check() -> None:
+        nonlocal is_blocked
+        sites = database.read(private_sites.find_with_content)
+        if sites and not is_blocked:
+            print_message(f"Visitors now get a 503. {_describe_private_sites(sites)}")
+        # The block lasts until a purge has finished, because files and index entries are removed after the records.
+        is_blocked = bool(sites) or (is_blocked and database.read(private_sites.has_unfinished_purge))
+        if is_blocked:
+            raise ServiceUnavailable
+
+    def protect(view: Callable[..., Any]) -> RouteCallable:
+        def protected_view(**arguments: str) -> Any:
+            check()
+            response = view(**arguments)
+            check()  # A run may have stored its first private page while the view was reading.
+            return response
+
+        return protected_view
+
+    app.view_functions |= {name: protect(view) for name, view in app.view_functions.items() if name != "static"}
+
+
+def _is_loopback(address: str) -> bool:
+    try:
+        return ip_address(address).is_loopback
+    except ValueError:
+        return False
+
+
+def _parse_credentials(header: str) -> tuple[bytes, bytes] | None:
     """Return the user name and the password in an Authorization header. Werkzeug's parser reads only UTF-8."""
     scheme, _, encoded = header.partition(" ")
     try:
@@ -132,10 +165,10 @@ def _credentials(header: str) -> tuple[bytes, bytes] | None:
     return (user, password) if scheme.lower() == "basic" else None
 
 
-def _digest(password: bytes) -> bytes:
-    """Hash a password, so that comparing it does not give away its length.
+def _hash_password(password: bytes) -> bytes:
+    """Hash a password, so that comparing it does not reveal its length.
 
-    Browsers send UTF-8, and Python's requests sends Latin-1. Spaces around it do not count, as in every setting.
+    Browsers send UTF-8, and Python's requests sends Latin-1. Surrounding spaces are ignored, as in all settings.
     """
     try:
         text = password.decode()
@@ -144,42 +177,7 @@ def _digest(password: bytes) -> bytes:
     return hashlib.sha256(unicodedata.normalize("NFC", text.strip()).encode()).digest()
 
 
-# MERGED web.private_pages: Keeps a public server from showing pages that were read with a login.
-
-
-def check_no_private_pages(database: Database) -> None:
-    """Raise ConfigError if the store holds pages from behind a login."""
-    if sites := database.read(private_sites.find_with_content):
-        raise ConfigError(_explain(sites))
-
-
-def block_private_pages(app: Flask, database: Database) -> None:
-    """Make every route answer 503 while the store holds pages from behind a login. Call it once they are all added."""
-    is_closed = False
-
-    def check() -> None:
-        nonlocal is_closed
-        sites = database.read(private_sites.find_with_content)
-        if sites and not is_closed:
-            print_message(f"Visitors now get a 503. {_explain(sites)}")
-        # `forget` removes the records first, and only then the files and what the index has.
-        is_closed = bool(sites) or (is_closed and database.read(private_sites.has_unfinished_purge))
-        if is_closed:
-            raise ServiceUnavailable
-
-    def guarded(view: Callable[..., Any]) -> RouteCallable:
-        def guarded_view(**arguments: str) -> Any:
-            check()
-            response = view(**arguments)
-            check()  # a run may have stored its first page while the view was reading
-            return response
-
-        return guarded_view
-
-    app.view_functions |= {name: guarded(view) for name, view in app.view_functions.items() if name != "static"}
-
-
-def _explain(sites: list[str]) -> str:
+def _describe_private_sites(sites: list[str]) -> str:
     return (
         f"Pages of {', '.join(sites)} were read with a login, and this --host would show them to anyone.\n"
         "Set SITECRAWLER_PASSWORD, or leave out --host to serve this machine alone, "

@@ -1,4 +1,4 @@
-"""Puts the routes together, with the headers and error pages that they share."""
+"""Builds the Flask application from the views, and adds the security headers and error pages that they share."""
 
 from pathlib import Path
 
@@ -7,53 +7,52 @@ from werkzeug.exceptions import HTTPException
 
 from sitecrawler.exceptions import StorageError
 from sitecrawler.formatting import print_message
-from sitecrawler.web import templating, views
+from sitecrawler.web import views
 from sitecrawler.web.access import AccessPolicy, block_private_pages, require_password
 from sitecrawler.web.parameters import BadParameterError
-from sitecrawler.web.templating import translate
+from sitecrawler.web.templating import configure_jinja, translate
 from sitecrawler.web.views import Backends
 
-# The pages have no script, so none that slipped into one would run.
-_POLICY = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'"
-_MESSAGES = {401: "error.password", 404: "error.not_found", 429: "error.too_many_guesses", 503: "error.unavailable"}
+# The pages need no JavaScript, so the policy forbids it, and an injected script would not run.
+_CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'"
+_ERROR_KEYS = {401: "error.password", 404: "error.not_found", 429: "error.too_many_guesses", 503: "error.unavailable"}
 
 
-def create_app(sources: Backends, access: AccessPolicy) -> Flask:
-    """Build the application, with the routes and checks that `access` calls for."""
+def create_app(backends: Backends, access: AccessPolicy) -> Flask:
+    """Build the application, with the checks that `access` requires. A public server gets no status page."""
     app = Flask(__name__, root_path=str(Path(__file__).parent))
     app.json.ensure_ascii = app.json.sort_keys = False  # type: ignore[attr-defined]
-    app.url_map.merge_slashes = False  # its redirect would lose a proxy's prefix
-    sources.attach_to(app)
-    templating.set_up(app)
-    for routes in (views.search_routes, views.feed_routes, views.gallery_routes, views.download_routes):
-        app.register_blueprint(routes)
+    app.url_map.merge_slashes = False  # The redirect that merges slashes would lose a proxy's path prefix.
+    app.extensions["sitecrawler"] = backends
+    configure_jinja(app)
+    app.register_blueprint(views.routes)
     app.before_request(lambda: _check_host(access))
     if access.password:
         require_password(app, access.password)
     if access.is_public:
-        block_private_pages(app, sources.database)
+        block_private_pages(app, backends.database)
     else:
         app.register_blueprint(views.status_routes)
     app.after_request(_add_headers)
-    app.register_error_handler(HTTPException, _http_error)
-    app.register_error_handler(BadParameterError, _bad_parameter)
-    app.register_error_handler(StorageError, _unavailable)
+    app.register_error_handler(HTTPException, _handle_http_error)
+    app.register_error_handler(BadParameterError, _handle_bad_parameter)
+    app.register_error_handler(StorageError, _handle_storage_error)
     return app
 
 
 def _add_headers(response: Response) -> Response:
-    response.headers.setdefault("Content-Security-Policy", _POLICY)
+    response.headers.setdefault("Content-Security-Policy", _CONTENT_SECURITY_POLICY)
     response.headers["X-Content-Type-Options"] = "nosniff"
-    # A crawled site has no business knowing what was searched for.
+    # A Referer would tell the crawled sites what the user searched for.
     response.headers["Referrer-Policy"] = "no-referrer"
     if response.mimetype != "text/css" and not response.cache_control.max_age:
         response.vary.add("Accept-Language")
     return response
 
 
-def _http_error(error: HTTPException) -> Response:
+def _handle_http_error(error: HTTPException) -> Response:
     code = error.code or 500
-    response = _error(code, translate(_MESSAGES[code]) if code in _MESSAGES else error.name)
+    response = _build_error_response(code, translate(_ERROR_KEYS[code]) if code in _ERROR_KEYS else error.name)
     response.headers.extend((name, value) for name, value in error.get_headers() if name != "Content-Type")
     return response
 
@@ -61,20 +60,22 @@ def _http_error(error: HTTPException) -> Response:
 def _check_host(access: AccessPolicy) -> Response | None:
     if access.allows_host(request.headers.get("Host", "")):
         return None
-    return _error(400, translate("error.untrusted_host"))
+    return _build_error_response(400, translate("error.untrusted_host"))
 
 
-def _bad_parameter(error: BadParameterError) -> Response:
-    expected = translate(f"expected.{error.expected}", most=error.most)
-    return _error(400, translate("error.bad_parameter", name=error.name, expected=expected), parameter=error.name)
+def _handle_bad_parameter(error: BadParameterError) -> Response:
+    expected = translate(f"expected.{error.expected}", maximum=error.maximum)
+    message = translate("error.bad_parameter", name=error.name, expected=expected)
+    return _build_error_response(400, message, parameter=error.name)
 
 
-def _unavailable(error: StorageError) -> Response:
-    print_message(str(error))  # paths and addresses are for the owner, not for visitors
-    return _error(503, translate("error.unavailable"))
+def _handle_storage_error(error: StorageError) -> Response:
+    print_message(str(error))  # The details name paths and addresses, which visitors must not see.
+    return _build_error_response(503, translate("error.unavailable"))
 
 
-def _error(code: int, message: str, **details: str) -> Response:
+def _build_error_response(code: int, message: str, **details: str) -> Response:
+    """Build an error response: JSON with `details` for the API, and an HTML page for everything else."""
     if request.path.startswith("/api/"):
         return make_response(jsonify(error=message, **details), code)
     return make_response(render_template("error.html", message=message), code)

@@ -1,4 +1,4 @@
-"""Reads the query string. An empty parameter is as good as none, since that is what a form sends."""
+"""Parses a request's query string. An empty parameter counts as missing, since forms submit empty fields."""
 
 from argparse import ArgumentTypeError
 from collections.abc import Callable
@@ -14,88 +14,92 @@ from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder, pars
 
 Value = TypeVar("Value")
 
-_SORTS = {"relevance": SortOrder.RELEVANCE, "newest": SortOrder.NEWEST}
+_SORT_ORDERS = {"relevance": SortOrder.RELEVANCE, "newest": SortOrder.NEWEST}
+_PAGER_NEIGHBOURS = 2
 
 
 @dataclass(slots=True)
 class BadParameterError(Exception):
+    """Reports an invalid query parameter. The application answers it with a translated 400 error."""
+
     name: str
-    # A key of the languages' section "expected".
+    # This is a key in the [expected] section of the language files. Its message may show `maximum`.
     expected: str
-    most: int = 0
-
-
-def typed_query() -> str:
-    return _text("q")
-
-
-def read_query(order: SortOrder | None = None) -> SearchQuery | None:
-    """With nothing typed, it is for the newest pages. None if what is typed has no word to look for."""
-    order = order or _read("sort", lambda text: _SORTS[text], "sort")
-    if text := typed_query():
-        return parse_query(text, read_filters(), order or SortOrder.RELEVANCE)
-    return SearchQuery(
-        filters=read_filters(), order=SortOrder.ARRIVAL if order is SortOrder.ARRIVAL else SortOrder.NEWEST
-    )
-
-
-def read_filters() -> SearchFilters:
-    return SearchFilters(
-        site=_read("site", filters.parse_site, "site"),
-        on_list=_read("list", filters.parse_list_name, "list"),
-        since=_read("since", filters.parse_day, "day"),
-        until=_read("until", filters.parse_day, "day"),
-    )
-
-
-def read_number(name: str, *, default: int, most: int) -> int:
-    number = _read(name, filters.parse_count, "number", most) or default
-    if number > most:
-        raise BadParameterError(name, "number", most)
-    return number
-
-
-def _read(name: str, parse: Callable[[str], Value], expected: str, most: int = 0) -> Value | None:
-    try:
-        return parse(text) if (text := _text(name)) else None
-    except (ArgumentTypeError, KeyError):
-        raise BadParameterError(name, expected, most) from None
-
-
-def _text(name: str) -> str:
-    """Not from `request.args`, where the GBK that an old site's form sends passes for words such as %B7%C0."""
-    sent = parse_qs(request.query_string.decode("latin-1"), encoding="latin-1").get(name, [""])[0]
-    try:
-        return sent.encode("latin-1").decode().strip()
-    except UnicodeDecodeError:
-        raise BadParameterError(name, "utf8") from None
-
-
-# MERGED web.paging: One page of many.
-
-
-_NEIGHBOURS = 2
+    maximum: int = 0
 
 
 @dataclass(frozen=True, slots=True)
 class ResultPage:
+    """Describes which page of a paginated result was requested. Page numbers start at 1."""
+
     number: int
     size: int
-    most: int
+    max_number: int
 
     @property
     def offset(self) -> int:
         return (self.number - 1) * self.size
 
-    def last(self, total: int) -> int:
-        return min(max(ceil(total / self.size), 1), self.most)
+    def get_last_number(self, total: int) -> int:
+        """Return the number of the last page that can be requested when there are `total` results."""
+        return min(max(ceil(total / self.size), 1), self.max_number)
 
-    def nearby(self, total: int) -> range:
-        last = self.last(total)
-        first = max(min(self.number - _NEIGHBOURS, last - 2 * _NEIGHBOURS), 1)
-        return range(first, min(first + 2 * _NEIGHBOURS, last) + 1)
+    def get_nearby_numbers(self, total: int) -> range:
+        """Return the page numbers around this one that the pager links to."""
+        last = self.get_last_number(total)
+        first = max(min(self.number - _PAGER_NEIGHBOURS, last - 2 * _PAGER_NEIGHBOURS), 1)
+        return range(first, min(first + 2 * _PAGER_NEIGHBOURS, last) + 1)
 
 
-def read_paging(size: int, deepest: int = 10**9) -> ResultPage:
-    most = deepest // size
-    return ResultPage(read_number("page", default=1, most=most), size, most)
+def read_query(order: SortOrder | None = None) -> SearchQuery | None:
+    """Return the request's search query, or None if its `q` parameter has no searchable word.
+
+    With no `q`, the query lists the newest pages. `order` overrides the `sort` parameter.
+    """
+    order = order or _parse_parameter("sort", lambda text: _SORT_ORDERS[text], "sort")
+    if text := read_text("q"):
+        return parse_query(text, read_filters(), order or SortOrder.RELEVANCE)
+    return SearchQuery(filters=read_filters(), order=order if order is SortOrder.ARRIVAL else SortOrder.NEWEST)
+
+
+def read_filters() -> SearchFilters:
+    """Return the filters in the request's `site`, `list`, `since` and `until` parameters."""
+    return SearchFilters(
+        site=_parse_parameter("site", filters.parse_site, "site"),
+        on_list=_parse_parameter("list", filters.parse_list_name, "list"),
+        since=_parse_parameter("since", filters.parse_day, "day"),
+        until=_parse_parameter("until", filters.parse_day, "day"),
+    )
+
+
+def read_paging(size: int, max_results: int = 10**9) -> ResultPage:
+    """Return the page of `size` results that the `page` parameter asks for, within the first `max_results`."""
+    max_number = max_results // size
+    return ResultPage(read_number("page", default=1, maximum=max_number), size, max_number)
+
+
+def read_number(name: str, *, default: int, maximum: int) -> int:
+    """Return a parameter as a whole number from 1 to `maximum`. Raises BadParameterError if it is anything else."""
+    number = _parse_parameter(name, filters.parse_count, "number", maximum) or default
+    if number > maximum:
+        raise BadParameterError(name, "number", maximum)
+    return number
+
+
+def read_text(name: str) -> str:
+    """Return a parameter's text, or "" if it is missing. Raises BadParameterError if it is not UTF-8.
+
+    `request.args` would hide that error: it turns the GBK from an old site's form into words such as %B7%C0.
+    """
+    raw = parse_qs(request.query_string.decode("latin-1"), encoding="latin-1").get(name, [""])[0]
+    try:
+        return raw.encode("latin-1").decode().strip()
+    except UnicodeDecodeError:
+        raise BadParameterError(name, "utf8") from None
+
+
+def _parse_parameter(name: str, parse: Callable[[str], Value], expected: str, maximum: int = 0) -> Value | None:
+    try:
+        return parse(text) if (text := read_text(name)) else None
+    except (ArgumentTypeError, KeyError):
+        raise BadParameterError(name, expected, maximum) from None

@@ -1,4 +1,4 @@
-"""What the templates may use, and the guard on all that they print."""
+"""Sets up Jinja for the web pages: translation, relative links, filters, and the sanitizing of all output."""
 
 import re
 import tomllib
@@ -11,67 +11,76 @@ from markupsafe import Markup
 from sitecrawler.formatting import format_size
 from sitecrawler.items import Page
 
-# What XML forbids, and what would reorder the text around it.
-_UNFIT = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_LANGUAGE_FILES = Path(__file__).parent.glob("languages/*.toml")
+TRANSLATIONS = {path.stem: tomllib.loads(path.read_text("utf-8")) for path in _LANGUAGE_FILES}
+
+# These characters are forbidden in XML, or are bidirectional controls that would reorder the text around them.
+_UNSAFE_CHARACTERS = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 _KEPT_PARAMETERS = ("q", "site", "list", "since", "until", "sort")
 
 
-def set_up(app: Flask) -> None:
-    app.jinja_options = {"autoescape": True, "finalize": _printable, "trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.globals.update(_=translate, language=language, link=link, varied=varied)
+def configure_jinja(app: Flask) -> None:
+    """Turn on autoescaping and sanitizing in all of the app's templates, and register their globals and filters."""
+    app.jinja_options = {"autoescape": True, "finalize": _sanitize, "trim_blocks": True, "lstrip_blocks": True}
+    app.jinja_env.globals.update(_=translate, language=get_language, link=_build_link, link_with=_build_modified_link)
     app.jinja_env.filters.update(
-        body=_body, web_url=_web_url, readable_url=_readable_url, size=format_size, number="{:,}".format
+        body=_get_body, web_url=_get_safe_href, readable_url=_format_url, size=format_size, number="{:,}".format
     )
 
 
-def link(path: str, **parameters: object) -> str:
-    """Relative, so that it holds behind a proxy and under any prefix."""
-    given = {name: value for name, value in parameters.items() if value}
-    return ("../" * (request.path.count("/") - 1) or "./") + path + f"?{urlencode(given)}" * bool(given)
-
-
-def varied(path: str | None = None, **changes: object) -> str:
-    """This request's link with some parameters changed, and back on the first page."""
-    kept = {name: request.args.get(name) for name in _KEPT_PARAMETERS}
-    return link(request.path[1:] if path is None else path, **kept | changes)
-
-
-def _printable(value: object) -> object:
-    if isinstance(value, str) and not isinstance(value, Markup):
-        return _UNFIT.sub(" ", value)
-    return "" if value is None else value
-
-
-def _body(page: Page) -> str:
-    """The title stands above it already."""
-    return page.text.removeprefix(f"{page.title}\n")
-
-
-def _web_url(url: str) -> str:
-    """A user's pipeline may have put any URL in the store."""
-    return url if url.startswith(("http://", "https://")) else "#"
-
-
-def _readable_url(url: str) -> str:
-    try:
-        return unquote(url.partition("://")[2] or url, errors="strict")
-    except UnicodeDecodeError:  # GBK, most likely
-        return url.partition("://")[2]
-
-
-# MERGED web.language: The words of the pages, in the browser's language.
-
-
-WORDS = {path.stem: tomllib.loads(path.read_text("utf-8")) for path in Path(__file__).parent.glob("languages/*.toml")}
-
-
-def language() -> str:
-    # Not best_match(), which prefers an exact "en" to a "zh-CN" that comes before it.
-    wishes = sorted(request.accept_languages, key=lambda wish: -wish[1])
-    return next((tag[:2].lower() for tag, weight in wishes if weight and tag[:2].lower() in WORDS), "en")
+def get_language() -> str:
+    """Return the first language in the request's Accept-Language header that has a translation, or "en"."""
+    # Werkzeug's best_match() is not used, because it prefers an exact "en" to a "zh-CN" that comes before it.
+    accepted = sorted(request.accept_languages, key=lambda entry: -entry[1])
+    return next((tag[:2].lower() for tag, weight in accepted if weight and tag[:2].lower() in TRANSLATIONS), "en")
 
 
 def translate(key: str, **values: object) -> str:
-    """In the words, {s} is the plural ending for {n}."""
+    """Return the message `section.name` in the request's language, with `values` filled in.
+
+    In a message, {s} stands for the English plural ending that goes with the count {n}.
+    """
     section, name = key.split(".")
-    return str(WORDS[language()][section][name].format(s="s" * (values.get("n") != 1), **values))
+    plural_ending = "" if values.get("n") == 1 else "s"
+    return str(TRANSLATIONS[get_language()][section][name].format(s=plural_ending, **values))
+
+
+def _build_link(path: str, **parameters: object) -> str:
+    """Return a link to `path` with the non-empty `parameters`. It is relative, so it works under a proxy's prefix."""
+    depth = request.path.count("/") - 1
+    root = "../" * depth if depth else "./"
+    query = urlencode({name: value for name, value in parameters.items() if value})
+    return f"{root}{path}?{query}" if query else f"{root}{path}"
+
+
+def _build_modified_link(path: str | None = None, **changes: object) -> str:
+    """Return a link to the current search with some parameters changed. The page number is not carried over."""
+    kept = {name: request.args.get(name) for name in _KEPT_PARAMETERS}
+    return _build_link(request.path[1:] if path is None else path, **kept | changes)
+
+
+def _sanitize(value: object) -> object:
+    """Replace unsafe characters in a value that a template prints, and print None as nothing."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return _UNSAFE_CHARACTERS.sub(" ", value)
+    return "" if value is None else value
+
+
+def _get_body(page: Page) -> str:
+    """Return a page's text without a first line that repeats its title, which the templates show separately."""
+    return page.text.removeprefix(f"{page.title}\n")
+
+
+def _get_safe_href(url: str) -> str:
+    """Return `url` if it is HTTP(S), and "#" otherwise. A user's pipeline may have put any URL in the store."""
+    return url if url.startswith(("http://", "https://")) else "#"
+
+
+def _format_url(url: str) -> str:
+    """Return `url` for display, without its scheme and with its UTF-8 escapes decoded."""
+    try:
+        return unquote(url.partition("://")[2] or url, errors="strict")
+    except UnicodeDecodeError:  # The escapes are in another encoding, probably GBK.
+        return url.partition("://")[2]

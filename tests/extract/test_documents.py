@@ -1,3 +1,5 @@
+"""Tests format detection and text extraction for PDF, Office and plain-text documents."""
+
 import asyncio
 import os
 import signal
@@ -43,7 +45,7 @@ def file(body, name="download", content_type=OCTETS, encoding=None):
         ("talk.pptx", "presentation"),
     ],
 )
-def test_each_format_is_read_whatever_it_is_called(name, content_type, padding):
+def test_each_format_is_parsed_regardless_of_its_name(name, content_type, padding):
     contents = read(file(padding + sample(name), "1.wps", "text/html"))
     assert contents.content_type.endswith(content_type)
     assert "声学验潮仪" in contents.text
@@ -74,21 +76,21 @@ def test_each_format_is_read_whatever_it_is_called(name, content_type, padding):
         (b"\0\1", "get", "text/plain", None),
     ],
 )
-def test_kinds(body, name, content_type, kind):
+def test_format_is_detected_from_signature_name_and_type(body, name, content_type, kind):
     assert detect_format(file(body, name, content_type)) is kind
 
 
 @pytest.mark.parametrize("text", ["关于放假的通知", SENTENCE])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
 @pytest.mark.parametrize(
-    ("content_type", "of_the_site"),
+    ("content_type", "site_encoding"),
     [("text/plain", None), ("text/plain;charset=utf-8", None), (f"{OCTETS};charset=ISO-8859-1", None), ("", "gbk")],
 )
-def test_plain_text_as_people_save_it(text, encoding, content_type, of_the_site):
-    assert read(file(f"{text}\r\n\r\n".encode(encoding), "a.txt", content_type, of_the_site)).text == text
+def test_plain_text_is_decoded_from_common_encodings(text, encoding, content_type, site_encoding):
+    assert read(file(f"{text}\r\n\r\n".encode(encoding), "a.txt", content_type, site_encoding)).text == text
 
 
-def test_markup_saved_under_an_office_name():
+def test_markup_saved_under_an_office_name_is_parsed():
     html = '<meta charset="gbk"><table><tr><td>名称<td>验潮仪</table>'.encode("gbk")
     xml = "<Workbook><Row><Cell><Data>名称</Data></Cell><Cell><Data>验潮仪</Data></Cell></Row></Workbook>".encode()
     paragraphs = "<w:p><w:t>名</w:t><w:t>称</w:t></w:p><w:p><w:t>验潮仪</w:t></w:p>"
@@ -106,12 +108,12 @@ def test_markup_saved_under_an_office_name():
         ("完毕。\n其次 two\nwords", "完毕。\n其次 two\nwords"),
     ],
 )
-def test_typesetting_is_undone(typeset, typed):
+def test_chinese_from_a_pdf_is_normalized_and_unwrapped(typeset, typed):
     assert unwrap_chinese(normalize_chinese(typeset)) == typed
 
 
 @pytest.mark.parametrize(
-    ("stated", "lines", "name", "title"),
+    ("metadata_title", "lines", "name", "title"),
     [
         ("Annual report", ["Contents"], "a b.pdf", "Annual report"),
         ("Untitled-1", ["某某局文件"], "采购需求.pdf", "采购需求"),
@@ -120,8 +122,8 @@ def test_typesetting_is_undone(typeset, typed):
         ("", ["12"], "7.txt", "7.txt"),
     ],
 )
-def test_titles(stated, lines, name, title):
-    assert choose_title(stated, lines, name) == title
+def test_first_meaningful_title_is_chosen(metadata_title, lines, name, title):
+    assert choose_title(metadata_title, lines, name) == title
 
 
 @pytest.mark.parametrize(
@@ -136,18 +138,18 @@ def test_titles(stated, lines, name, title):
         (zip_bomb, "zip bomb"),
     ],
 )
-def test_bad_documents_are_named(make, reason):
+def test_unreadable_document_fails_with_its_reason(make, reason):
     with pytest.raises(PageError, match=reason):
         read(file(make()))
 
 
 @given(st.binary(max_size=40), st.sampled_from([b"\xff\xfe", b"{\\rtf1 ", b"a" * HEAD_BYTES]))
-def test_text_is_fit_to_store(body, start):
+def test_extracted_text_is_normalized_for_storage(body, start):
     contents = read(file(start + b"ab" * 8 + body, "a.txt"))
     assert min(contents.text.replace("\n", "").encode()) >= 32
 
 
-def test_what_is_missing_from_a_document_is_told():
+def test_partly_read_document_reports_what_is_missing():
     pdf = pdfium.PdfDocument(sample("notice.pdf"))
     pdf.import_pages(pdfium.PdfDocument(scan()))
     pdf.new_page(100, 100)
@@ -158,8 +160,8 @@ def test_what_is_missing_from_a_document_is_told():
     assert (len(long.text), long.loss_reason) == (MAX_CHARACTERS, TRUNCATED_MESSAGE)
 
 
-@pytest.mark.parametrize(("blow", "reason"), [(signal.SIGSEGV, "crashed"), (signal.SIGSTOP, "did not end")])
-def test_a_parser_that_crashes_or_hangs_costs_one_document(blow, reason):
+@pytest.mark.parametrize(("fault", "reason"), [(signal.SIGSEGV, "crashed"), (signal.SIGSTOP, "did not end")])
+def test_parser_crash_or_hang_fails_only_that_document(fault, reason):
     async def read_three():
         reader, sound = sandboxes.DocumentReader(Settings()), file(b"words")
         others = set(psutil.Process().children())
@@ -167,11 +169,11 @@ def test_a_parser_that_crashes_or_hangs_costs_one_document(blow, reason):
         (child,) = set(psutil.Process().children()) - others
         os.kill(child.pid, signal.SIGSTOP)
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(reader, "_seconds", 0.3 if blow is signal.SIGSTOP else 60)
+            patch.setattr(reader, "_seconds", 0.3 if fault is signal.SIGSTOP else 60)
             struck = asyncio.create_task(reader.read(sound))
             await asyncio.sleep(0)
-            os.kill(child.pid, blow)
-            if blow is not signal.SIGSTOP:
+            os.kill(child.pid, fault)
+            if fault is not signal.SIGSTOP:
                 os.kill(child.pid, signal.SIGCONT)
             with pytest.raises(PageError, match=reason) as caught:
                 await struck

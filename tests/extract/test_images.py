@@ -1,3 +1,5 @@
+"""Tests which image URLs are found on a page."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,9 +8,9 @@ from sitecrawler.extract.images import pick_largest_source
 from sitecrawler.extract.page import HtmlSource, parse_page
 
 
-def shown(html, selector="all", **source):
-    reading = parse_page(HtmlSource("http://h.test/a/page", html, images_selector=selector, **source))
-    return [url.removeprefix("http://h.test") for url in reading.images.urls]
+def find_image_paths(html, selector="all", **source):
+    page = parse_page(HtmlSource("http://h.test/a/page", html, images_selector=selector, **source))
+    return [url.removeprefix("http://h.test") for url in page.images.urls]
 
 
 @pytest.mark.parametrize(
@@ -40,34 +42,34 @@ def shown(html, selector="all", **source):
         ('<meta name="robots" content="noimageindex"><img src="1.jpg">', []),
     ],
 )
-def test_all_means_every_way_to_show_a_picture(html, expected):
-    assert shown(html) == expected
+def test_all_finds_every_kind_of_image_markup(html, expected):
+    assert find_image_paths(html) == expected
 
 
 @pytest.mark.parametrize(
     ("selector", "expected"), [("main", ["/2.png", "/3.png"]), ("img.logo", ["/1.png"]), ("main a", ["/2.png"])]
 )
-def test_a_selector_picks_images_or_what_holds_them(selector, expected):
+def test_selector_matches_images_or_their_containers(selector, expected):
     html = """<meta property="og:image" content="/0.png"><img class=logo src=/1.png><a href=/4.png></a>
         <main><a href=/2.png></a><a href=/page></a><img src=/3.png></main>"""
-    assert shown(html, selector) == expected
+    assert find_image_paths(html, selector) == expected
 
 
-def test_a_query_is_in_the_encoding_of_the_page():
-    assert shown('<img src="图.jpg?n=图">', encoding="gb18030") == ["/a/%E5%9B%BE.jpg?n=%CD%BC"]
+def test_image_query_is_escaped_in_the_page_encoding():
+    assert find_image_paths('<img src="图.jpg?n=图">', encoding="gb18030") == ["/a/%E5%9B%BE.jpg?n=%CD%BC"]
 
 
 @given(
     st.dictionaries(st.integers(1, 9999), st.from_regex(r"[a-z/][a-z0-9_,./]{0,12}[a-z]", fullmatch=True), min_size=1),
     st.sampled_from([",", ", ", " ,\n "]),
 )
-def test_the_largest_of_a_srcset_is_found_whatever_commas_its_addresses_hold(by_width, comma):
+def test_largest_srcset_candidate_is_found_when_urls_contain_commas(by_width, comma):
     assert (
         pick_largest_source(comma.join(f"{url} {width}w" for width, url in by_width.items())) == by_width[max(by_width)]
     )
 
 
-def test_long_junk_in_an_attribute_is_passed_over():
+def test_long_junk_attribute_is_skipped_quickly():
     """With a pattern that backtracks, this would run for hours."""
     junk = ["," * 200_000, "/a " + "1" * 200_000, "/" * 200_000 + "<", " " * 200_000]
-    assert shown("".join(f'<img srcset="{each}" data-src="{each}">' for each in junk)) == ["/a"]
+    assert find_image_paths("".join(f'<img srcset="{text}" data-src="{text}">' for text in junk)) == ["/a"]

@@ -1,3 +1,5 @@
+"""Tests which links, client-side redirects and robots directives are found on a page."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -42,7 +44,7 @@ def links(html, **source):
         ('<meta name="otherbot" content="nofollow"><a href="t">', ["/d/t"]),
     ],
 )
-def test_clicks(html, paths):
+def test_links_are_found_in_anchors_frames_and_scripts(html, paths):
     clicks, forwards = links(PROSE + html)
     assert (sorted(clicks), forwards) == (paths, [])
 
@@ -57,24 +59,24 @@ def test_clicks(html, paths):
         "<body onload=\"location.href='t'\">",
     ],
 )
-def test_forwards(html):
+def test_client_side_redirects_are_found(html):
     assert links(html)[1] == ["/d/t"]
 
 
-def test_a_refresh_header_forwards_and_a_bare_reload_does_not():
+def test_refresh_header_redirects_only_if_it_has_a_url():
     assert links('<meta http-equiv="refresh" content="5">', refresh_header="0; url=/t") == ([], ["/t"])
 
 
-def test_a_script_is_no_redirect_on_a_page_that_has_another_way_on():
+def test_script_is_not_a_redirect_on_a_page_with_other_links():
     html = '<script>if (partner) location = "http://other.test/"</script><frame src="t">'
     assert links(html) == (["http://other.test/", "/d/t"], [])
 
 
-def test_a_script_is_no_redirect_inside_a_named_function():
+def test_script_is_not_a_redirect_inside_a_named_function():
     assert links('<script>function out() { location = "t" }</script>') == (["/d/t"], [])
 
 
-def test_a_selector_limits_the_clicks():
+def test_links_selector_limits_the_links():
     html = '<a href="no">x</a><ul class="news"><li><a href="t">x</a></ul><a class="next" href="u">x</a>'
     assert links(html, links_selector=".news, a.next")[0] == ["/d/t", "/d/u"]
 
@@ -94,7 +96,7 @@ def test_a_self_closed_script_in_xhtml_hides_nothing():
         ("max-snippet:20, noindex", True),
     ],
 )
-def test_x_robots_tag(header, is_noindex):
+def test_x_robots_tag_sets_noindex_only_for_this_crawler(header, is_noindex):
     assert parse_page(HtmlSource("http://h.test/", "x", robots_headers=(header,))).noindex is is_noindex
 
 

@@ -1,3 +1,5 @@
+"""Tests the parsing of the date formats that lists use."""
+
 from datetime import date, datetime, timedelta, timezone
 
 import pytest
@@ -78,11 +80,11 @@ NOW = datetime(2026, 4, 20, 1, 0, tzinfo=CHINA)
         ("", None),
     ],
 )
-def test_dates(text, expected):
+def test_date_formats_are_parsed(text, expected):
     assert parse_list_date(text, NOW, CHINA) == expected
 
 
-def test_a_time_of_day_gets_no_zone_that_is_not_known():
+def test_time_has_no_offset_when_the_zone_is_unknown():
     assert parse_list_date("2026-04-15 14:30", NOW) == "2026-04-15T14:30:00"
 
 
@@ -91,8 +93,8 @@ def test_a_time_of_day_gets_no_zone_that_is_not_known():
     st.sampled_from(["%Y-%m-%d", "%Y年%-m月%-d日", "%Y/%-m/%-d", "%d %Y-%m", "%B %-d, %Y", "%Y%m%d"]),
     st.sampled_from(["{}", "[{}]", "日期：{} 点击：12"]),
 )
-def test_a_day_is_read_back_however_it_is_written(day, spelling, frame):
-    assert parse_list_date(frame.format(day.strftime(spelling)), NOW) == day.isoformat()
+def test_date_round_trips_through_every_format(day, date_format, template):
+    assert parse_list_date(template.format(day.strftime(date_format)), NOW) == day.isoformat()
 
 
 @given(st.text("0129-/.: 年月日前小时天TZ+", max_size=24))
@@ -103,9 +105,17 @@ def test_any_text_gives_a_valid_date_or_none(text):
 
 @pytest.mark.parametrize("day", ["%Y-%m-%d", "%Y/%-m/%-d", "%Y年%-m月%-d日", "%B %-d, %Y,", "%a, %d %b %Y", "%d-%b-%y"])
 @pytest.mark.parametrize("clock", ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%-I:%M %p", "%I:%M:%S%P"])
-def test_a_moment_is_read_back_whatever_its_clock_and_zone(day, clock):
-    for hours, spelling in [(8, ""), (0, " Z"), (0, " UTC"), (-5, " %z"), (5.5, "%z"), (-3, " GMT-3"), (9, " +09:00")]:
+def test_time_round_trips_through_every_clock_format_and_zone(day, clock):
+    for hours, date_format in [
+        (8, ""),
+        (0, " Z"),
+        (0, " UTC"),
+        (-5, " %z"),
+        (5.5, "%z"),
+        (-3, " GMT-3"),
+        (9, " +09:00"),
+    ]:
         for hour in (0, 9, 12, 23):
             moment = datetime(2025, 12, 31, hour, 5, tzinfo=timezone(timedelta(hours=hours)))
-            text = moment.strftime(f"{day} {clock}{spelling}")
+            text = moment.strftime(f"{day} {clock}{date_format}")
             assert parse_list_date(text, NOW, CHINA) == moment.astimezone(CHINA).isoformat(), text

@@ -1,3 +1,5 @@
+"""Tests the extraction of a page's visible text, main text, title and date."""
+
 import pytest
 
 from sitecrawler.extract.page import HtmlSource, parse_page
@@ -28,19 +30,19 @@ def read(html, url="http://h.test/", **source):
         ("", ""),
     ],
 )
-def test_text_reads_as_it_shows(html, text):
+def test_text_is_extracted_as_a_browser_displays_it(html, text):
     assert read(html).text == text
 
 
-def test_an_article_is_parted_from_what_surrounds_it_and_nothing_is_lost():
-    reading = read(
+def test_article_is_separated_from_boilerplate_and_no_text_is_lost():
+    page = read(
         f"<ul>{MENU}</ul><div><p>{SENTENCE}</p><div class='share-bar'>Share this</div><p>{SENTENCE}</p></div>"
         f"<div id='comments'><p>I disagree with all of this, and here is a long reason why I do.</p></div>"
         "<footer>All rights reserved</footer>"
     )
-    assert reading.text == f"{SENTENCE}\n{SENTENCE}"
+    assert page.text == f"{SENTENCE}\n{SENTENCE}"
     for words in ("Section 11", "Share this", "I disagree", "All rights reserved"):
-        assert words in reading.other_text
+        assert words in page.other_text
 
 
 def test_a_notice_in_a_layout_table_keeps_its_table_attachment_and_signature():
@@ -50,24 +52,24 @@ def test_a_notice_in_a_layout_table_keeps_its_table_attachment_and_signature():
         "附件：评审表.doc",
         "资产管理处",
     ]
-    reading = read(
+    page = read(
         f"<table><tr><td><ul>{MENU}</ul></td><td><p>{notice[0]}</p><p>{notice[1]}</p>"
         "<table><tr><td>中标单位</td><td>蓝天公司</td></tr></table>"
         f"<p><a href='a.doc'>{notice[2]}</a></p><p>{notice[3]}</p></td></tr></table>"
     )
-    assert reading.text.splitlines() == [*notice[:2], "中标单位", "蓝天公司", *notice[2:]]
+    assert page.text.splitlines() == [*notice[:2], "中标单位", "蓝天公司", *notice[2:]]
 
 
-CALL = "根据有关规定，现对本单位办公楼维修改造项目进行公开招标，欢迎符合资格条件的供应商前来参加投标。" * 3
+TENDER_TEXT = "根据有关规定，现对本单位办公楼维修改造项目进行公开招标，欢迎符合资格条件的供应商前来参加投标。" * 3
 FILES = "".join(f"<p><a href={n}.doc>附件{n}：某某市事业单位公开招聘报名登记表.doc</a>" for n in range(9))
 
 
 @pytest.mark.parametrize(
     "notice",
     [
-        f"<div><div><p>{CALL}<p>{CALL}</div></div>",
-        f"<table><tr><td><p>{CALL}<p>{CALL}</table>",
-        f"<p>{CALL}{FILES}",
+        f"<div><div><p>{TENDER_TEXT}<p>{TENDER_TEXT}</div></div>",
+        f"<table><tr><td><p>{TENDER_TEXT}<p>{TENDER_TEXT}</table>",
+        f"<p>{TENDER_TEXT}{FILES}",
         "<table><tr><td>中标单位<td>蓝天公司</table>",
     ],
 )
@@ -75,17 +77,17 @@ def test_a_notice_keeps_the_short_lines_around_its_prose(notice):
     small_print = "<p>主办：某某市人民政府办公室 地址：人民路100号<p>建议使用1366×768分辨率 IE9.0以上浏览器访问"
     text = read(f"<ul>{MENU}</ul><div><p>各单位：</p>{notice}<p>资产管理处</div><div>{small_print * 2}</div>").text
     assert {"各单位：", "资产管理处"} <= set(text.splitlines())
-    assert CALL not in notice or ("Section" not in text and "主办" not in text)
+    assert TENDER_TEXT not in notice or ("Section" not in text and "主办" not in text)
 
 
 @pytest.mark.parametrize("section", ["div class=sect1", "div class=section", "section"])
 def test_a_manuals_page_keeps_its_short_and_oddly_named_sections(section):
     tag = section.split()[0]
-    reading = read(
+    page = read(
         f"<ul>{MENU}</ul><{section} id=slots><h1>Slots</h1><{section} id=description><p>{SENTENCE * 9}<p>Note.</{tag}>"
         f"<{section} id=subscriptions><h2>Subscriptions</h2><pre>DROP s;</pre></{tag}></{tag}>"
     )
-    assert reading.text.splitlines() == ["Slots", (SENTENCE * 9).strip(), "Note.", "Subscriptions", "DROP s;"]
+    assert page.text.splitlines() == ["Slots", (SENTENCE * 9).strip(), "Note.", "Subscriptions", "DROP s;"]
 
 
 def test_a_list_page_keeps_its_list():
@@ -98,21 +100,19 @@ def test_a_list_of_headlines_beats_an_unmarked_footer():
     assert "第19批" in read(f"<ul>{rows}</ul>{footer}").text
 
 
-def test_a_wrapper_with_a_misleading_name_is_not_furniture():
+def test_wrapper_with_a_misleading_class_is_not_boilerplate():
     assert read(f"<div class='has-comments'><p>{SENTENCE}</p></div><nav>Home</nav>").text == SENTENCE
 
 
 def test_a_content_selector_takes_every_match_once():
-    reading = read(
-        f"<p>{SENTENCE}</p><div class=c>a <b class=c>b</b></div>x<span class=c>c</span>", content_selector=".c"
-    )
-    assert (reading.text.split(), reading.content_missed) == (["a", "b", "c"], False)
-    assert SENTENCE in reading.other_text
+    page = read(f"<p>{SENTENCE}</p><div class=c>a <b class=c>b</b></div>x<span class=c>c</span>", content_selector=".c")
+    assert (page.text.split(), page.content_missed) == (["a", "b", "c"], False)
+    assert SENTENCE in page.other_text
 
 
 def test_a_content_selector_that_misses_is_reported_and_loses_nothing():
-    reading = read(f"<p>{SENTENCE}</p>", content_selector="#gone")
-    assert (reading.text, reading.content_missed) == (SENTENCE, True)
+    page = read(f"<p>{SENTENCE}</p>", content_selector="#gone")
+    assert (page.text, page.content_missed) == (SENTENCE, True)
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_a_content_selector_that_misses_is_reported_and_loses_nothing():
         ("<p>none</p>", ""),
     ],
 )
-def test_title(html, title):
+def test_title_comes_from_the_best_source(html, title):
     assert read(html).title == title
 
 
@@ -161,7 +161,7 @@ def test_title(html, title):
         ("<p>It was signed on 5 April 2026, long after the talks.</p>", None),
     ],
 )
-def test_date(html, published):
+def test_publication_date_is_found_only_when_unambiguous(html, published):
     assert read(html).published == published
 
 
@@ -169,5 +169,5 @@ def test_date(html, published):
     ("path", "published"),
     [("2026/04/05/post/", "2026-04-05"), ("202604/t20260405_123.html", "2026-04-05"), ("item/2026040512", None)],
 )
-def test_date_from_the_url(path, published):
+def test_publication_date_is_found_in_the_url(path, published):
     assert read("<p>text</p>", f"http://h.test/{path}").published == published

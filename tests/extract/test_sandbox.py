@@ -1,3 +1,5 @@
+"""Tests that the sandbox limits each call and recovers when its child dies."""
+
 import asyncio
 import os
 
@@ -5,7 +7,7 @@ from sitecrawler.exceptions import PageError
 from sitecrawler.extract.sandbox import Sandbox
 
 
-def test_a_call_that_hangs_grows_or_crashes_costs_only_itself():
+def test_call_that_exceeds_a_limit_or_crashes_does_not_affect_other_calls():
     calls = [(len, "a"), (sum, range(10**12)), (len, "ab"), (bytearray, 10**9), (os._exit, 9), (int, "x"), (len, "abc")]
 
     async def run_all():

@@ -1,4 +1,4 @@
-"""What a selector gives on a node, and how it fails."""
+"""Tests applying selectors to nodes, and the errors that this can raise."""
 
 import pytest
 
@@ -22,7 +22,7 @@ ROWS = '<li id=one><a href="1">One</a><li id=two><a href="(//2">Two</a>'
         ("/html//a", "One"),
     ],
 )
-def test_a_path_that_starts_with_two_slashes_stays_in_its_row(xpath, expected):
+def test_xpath_starting_with_two_slashes_searches_only_its_row(xpath, expected):
     _, second = MarkupNode(ROWS).select(parse_selector("li"))
     assert second.select_first(parse_selector(f"xpath:{xpath}")).text == expected
 
@@ -35,10 +35,10 @@ def test_a_path_that_starts_with_two_slashes_stays_in_its_row(xpath, expected):
         ("json:ceil(@)", "1e999"),
     ],
 )
-def test_a_selector_that_fails_only_on_a_page_is_named(selector, text):
+def test_selector_that_fails_on_a_page_is_named_in_the_error(selector, text):
     with pytest.raises(SelectorError, match=r"^mine cannot be applied: \w"):
         MarkupNode(text).select(parse_selector(selector, "mine"))
 
 
-def test_json_that_is_nested_without_end_is_no_json():
+def test_too_deeply_nested_json_is_not_treated_as_json():
     assert MarkupNode("[" * 100_000).data is None

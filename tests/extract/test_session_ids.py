@@ -1,4 +1,4 @@
-"""What counts as proof that a parameter is a session id."""
+"""Tests what counts as proof that a URL parameter is a session id."""
 
 import asyncio
 
@@ -33,7 +33,7 @@ def urls(*paths):
         (["t?sid=12", "t?sessionid=2026-keynote-opening", f"t?new{A}"], None),
     ],
 )
-def test_only_a_long_value_that_most_links_share_is_in_question(paths, expected):
+def test_only_a_long_value_that_most_links_share_is_a_candidate(paths, expected):
     assert find_session_candidate(urls(*paths)) == expected
 
 
@@ -41,7 +41,7 @@ def test_only_a_long_value_that_most_links_share_is_in_question(paths, expected)
     ("path", "expected"),
     [(f"t?{A}", "t"), (f"t?{A}&a=1", "t?a=1"), (f"t?b=&{A}&a#/7", "t?b=&a#/7"), (f"t?new{A}", f"t?new{A}")],
 )
-def test_the_rest_of_a_url_stays(path, expected):
+def test_removing_a_parameter_keeps_the_rest_of_the_url(path, expected):
     assert remove_parameter(SITE + path, A) == SITE + expected
 
 
@@ -94,7 +94,7 @@ def test_a_page_that_features_another_record_proves_nothing(featured):
         "<img src=/code.png?t={n}>",
     ],
 )
-def test_a_clock_or_a_counter_spoils_no_proof(changing):
+def test_clock_or_counter_does_not_prevent_the_proof(changing):
     assert is_proved(changing)
 
 
@@ -111,13 +111,13 @@ def test_the_text_may_change_where_all_of_many_links_have_the_value():
         (B, SITE, False),
     ],
 )
-def test_a_session_cookie_with_the_very_value_is_proof(cookie, url, is_proof):
+def test_session_cookie_with_the_same_value_is_proof(cookie, url, is_proof):
     ids = SessionIdDetector()
     ids.record_cookies(cookie, url)
     assert asyncio.run(ids.is_session_id(A, urls(f"t?{A}"), None)) == is_proof
 
 
-def test_a_probe_settles_its_own_paths_and_no_others():
+def test_probe_result_applies_only_to_the_probed_paths():
     ids, probed = SessionIdDetector(), []
 
     def ask(parameter, path, answer):
@@ -133,12 +133,12 @@ def test_a_probe_settles_its_own_paths_and_no_others():
 
 
 @pytest.mark.parametrize("query", ["utm_zone=33&utm_id=7", "zenid=12", "mc_cid=7", "dclid=3", "spm=4.2.1", "_gl=cn"])
-def test_a_name_that_trackers_use_stays_if_it_may_pick_a_record(query):
+def test_tracking_parameter_name_is_kept_if_it_may_identify_a_record(query):
     assert normalize_url(f"{SITE}?{query}") == f"{SITE}?{query}"
 
 
 @pytest.mark.parametrize(
     "query", ["utm_id=7&utm_source=x", f"zenid={A[4:]}", "mc_cid=0a1b2c3d4e&mc_eid=UNIQID", "spm=1001.2014.3001.5501"]
 )
-def test_tracking_parameters_go(query):
+def test_tracking_parameters_are_removed(query):
     assert normalize_url(f"{SITE}?{query}") == SITE

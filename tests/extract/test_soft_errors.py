@@ -1,4 +1,4 @@
-"""The guard's measures, as functions."""
+"""Tests the detection of soft errors, and the text comparisons that the guard uses."""
 
 import pytest
 from hypothesis import given
@@ -11,7 +11,7 @@ from sitecrawler.extract.soft_errors import (
     remove_numbers,
     remove_request_ids,
 )
-from sitecrawler.extract.text import contains_title, has_many_replacements, is_mojibake, measure_overlap
+from sitecrawler.extract.text import contains_title, has_many_replacements, is_garbled, is_mojibake, measure_overlap
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ from sitecrawler.extract.text import contains_title, has_many_replacements, is_m
         ("Maintenance of a diesel engine. " * 60, None),
     ],
 )
-def test_the_wording_of_a_short_text_names_its_kind(text, kind):
+def test_soft_error_is_detected_by_the_wording_of_a_short_text(text, kind):
     assert detect_soft_error(text) is kind
 
 
@@ -39,23 +39,23 @@ def test_the_wording_of_a_short_text_names_its_kind(text, kind):
         ("", "anything", False),
     ],
 )
-def test_a_title_shows_if_most_of_its_words_do(title, text, is_shown):
+def test_text_contains_a_title_if_it_has_most_of_its_words(title, text, is_shown):
     assert contains_title(title, text) is is_shown
 
 
 @given(st.text(), st.text())
-def test_a_text_is_kept_whole_under_any_lines_that_are_added(old, added):
+def test_overlap_is_complete_when_lines_are_only_added(old, added):
     assert measure_overlap(old, f"{added}\n{old}\n{added}") == 1
     assert 0 <= measure_overlap(old, added) <= 1
 
 
 @given(st.uuids(), st.integers(0, 10**9), st.ip_addresses(v=4))
-def test_error_pages_differ_in_nothing_but_their_numbers(request, number, address):
+def test_numbers_and_request_ids_are_removed(request, number, address):
     assert remove_numbers(f"Ray {request} no. {number} from {address}", ()) == "Ray  no.  from "
     assert remove_request_ids(f"Lot {number} at 09:15:59, ray {request}") == f"Lot {number} at , ray "
 
 
-def test_a_number_that_the_stored_page_had_is_its_own():
+def test_numbers_of_the_stored_page_are_kept():
     assert remove_numbers("Page 7, request 8812", find_numbers("Old page 7")) == "Page 7, request "
 
 
@@ -72,5 +72,16 @@ def test_chinese_that_is_read_as_western_text_is_mojibake(encoding):
 
 
 @pytest.mark.parametrize("text", ["Þórður á Ísafirði", "«Été» — “déjà”…", "••••••••", "招标公告"])
-def test_real_text_is_no_mojibake(text):
+def test_real_text_is_not_mojibake(text):
     assert not is_mojibake(text)
+
+
+def test_replacement_characters_are_garbled_text_only_after_decoding_errors():
+    text = "招标公告".encode("gbk").decode(errors="replace")
+    assert is_garbled(text, has_decoding_errors=True)
+    assert not is_garbled(text, has_decoding_errors=False)
+
+
+def test_wrong_encoding_garbles_only_non_ascii_text():
+    assert is_garbled("鎷涙爣", has_decoding_errors=False, has_wrong_encoding=True)
+    assert not is_garbled("Notice", has_decoding_errors=False, has_wrong_encoding=True)

@@ -1,10 +1,13 @@
+"""Tests the resolving and normalizing of URLs."""
+
 from urllib.parse import unquote_to_bytes
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecrawler.extract.urls import get_site, parse_typed_url, resolve_url
+from sitecrawler.exceptions import PageError
+from sitecrawler.extract.urls import get_redirect_target, get_site, parse_typed_url, resolve_url
 
 PAGE = "http://h.test/d/"
 
@@ -60,7 +63,7 @@ def test_only_the_query_is_in_the_pages_encoding(encoding, href, url):
         ("http://", None),
     ],
 )
-def test_typed_addresses(typed, url):
+def test_typed_urls_are_completed_or_rejected(typed, url):
     assert parse_typed_url(typed) == url
 
 
@@ -80,3 +83,22 @@ def test_any_href_gives_nothing_or_a_url_that_resolves_to_itself(href, encoding)
 @given(st.text(st.characters(min_codepoint=0x4E00, max_codepoint=0x9FA5), min_size=1))
 def test_a_gbk_server_reads_back_the_query_that_the_page_wrote(word):
     assert unquote_to_bytes(resolve_url(PAGE, f"?q={word}", "gbk").partition("=")[2]).decode("gbk") == word
+
+
+@pytest.mark.parametrize(
+    ("status", "location", "target"),
+    [
+        (301, b"next", PAGE + "next"),
+        (307, "?q=洪".encode("gbk"), PAGE + "?q=%BA%E9"),
+        (302, None, None),
+        (304, b"next", None),
+        (201, b"next", None),
+    ],
+)
+def test_redirect_target_needs_a_redirect_status_and_a_location(status, location, target):
+    assert get_redirect_target(PAGE, status, location) == target
+
+
+def test_redirect_to_another_scheme_is_an_error():
+    with pytest.raises(PageError, match="not a web address"):
+        get_redirect_target(PAGE, 302, b"ftp://h.test/")

@@ -1,7 +1,6 @@
-"""Copies leave the index, and come back to it."""
+"""Tests that near-duplicates leave the search index, and return when they stop being duplicates."""
 
 import pytest
-from sqlalchemy import delete
 
 from sitecrawler.items import Page
 from sitecrawler.search.embedded import EmbeddedIndex
@@ -36,7 +35,7 @@ def hits(database, index, **options):
     return sorted(path_of(hit.url) for hit in found.hits)
 
 
-def test_copies_are_sorted_anew_whenever_a_page_changes_or_goes(database, index):
+def test_duplicates_are_recomputed_when_a_page_changes_or_is_removed(database, index):
     save(database, "/a", "/b", "/c", "/d")
     assert (hits(database, index), database.read(marking.count_duplicates), sync_index(database, index, print)) == (
         ["/a"],
@@ -54,16 +53,13 @@ def test_copies_are_sorted_anew_whenever_a_page_changes_or_goes(database, index)
     assert (hits(database, index), database.read(marking.count_duplicates)) == (["/b", "/c", "/d"], 0)
 
 
-def test_pages_of_an_earlier_release_are_sorted_and_a_rebuild_leaves_copies_out(database, index, tmp_path):
+def test_rebuilt_index_leaves_duplicates_out(database, index, tmp_path):
     save(database, "/a", "/b")
-    with database.writing() as connection:
-        connection.execute(delete(schema.page_families))
-        connection.execute(delete(schema.unsorted_families))
     assert hits(database, index, rebuild=True) == ["/a"]
     assert get_index_lag(database, EmbeddedIndex(tmp_path / "unbuilt", use_wal=True)) == (1, None)
 
 
-def test_a_change_during_the_sorting_is_not_lost(database, index, monkeypatch):
+def test_change_during_marking_is_not_lost(database, index, monkeypatch):
     save(database, "/a", "/b")
     with monkeypatch.context() as patch:
         find = marking.find_duplicates
@@ -72,7 +68,7 @@ def test_a_change_during_the_sorting_is_not_lost(database, index, monkeypatch):
     assert hits(database, index) == ["/a", "/b"]
 
 
-def test_a_copy_that_a_list_shows_becomes_the_original_though_it_cannot_be_fetched(site, collector):
+def test_duplicate_on_a_list_becomes_the_original_even_if_its_fetch_fails(site, collector):
     board = Board(site, rows=1)
     board.before_detail = lambda _: Reply(status=500)
     urls = [site.url("/a"), site.url(board.path(1))]
@@ -85,7 +81,7 @@ def test_a_copy_that_a_list_shows_becomes_the_original_though_it_cannot_be_fetch
         assert [page.duplicate_of for page in collector.pages().values()] == [urls[1], None]
 
 
-def test_a_crawl_shows_one_hit_and_the_next_changes_nothing(site, user, backend):
+def test_crawled_duplicates_give_one_hit_and_a_second_crawl_changes_nothing(site, user, backend):
     user.env |= backend
     site.pages = {
         "/": linking("/a", "/print/story", "/story"),
@@ -104,11 +100,11 @@ def test_a_crawl_shows_one_hit_and_the_next_changes_nothing(site, user, backend)
     assert "left out" not in user.crawl(site.url("/missing"), status=1)
 
 
-def test_notices_with_a_scan_or_attachment_of_their_own_are_found_whatever_the_crawl_takes(site, user, backend):
+def test_notices_with_their_own_scan_or_attachment_stay_searchable_with_any_selectors(site, user, backend):
     user.env |= backend
     own = {f"/scan/{n}": f"<img src=/{n}.jpg>" for n in (1, 2)} | {f"/n/{n}": linking(f"/f/{n}") for n in (1, 2)}
     own["/n/2?from=menu"] = own["/n/2"]
-    site.pages = {path: f"<p>{TEXT}</p>{each}" for path, each in own.items()} | {"/": f"<nav>{linking(*own)}</nav>"}
+    site.pages = {path: f"<p>{TEXT}</p>{markup}" for path, markup in own.items()} | {"/": f"<nav>{linking(*own)}</nav>"}
     user.crawl(site.url(), "--images", "none", "--links", "nav")
     assert sorted(user.search("dredging")) == ["/n/1", "/n/2", "/scan/1", "/scan/2"]
     site.pages["/scan/2"] = site.pages["/scan/1"]

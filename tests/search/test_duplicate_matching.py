@@ -1,4 +1,4 @@
-"""Which pages are copies, from their HTML."""
+"""Tests which pages are near-duplicates, starting from their HTML."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from sitecrawler.items import Page
 from sitecrawler.search.near_duplicates import matching
 from sitecrawler.search.near_duplicates.content import extract_content
 from sitecrawler.search.near_duplicates.matching import find_duplicates, is_duplicate
-from sitecrawler.search.near_duplicates.urls import comparable
+from sitecrawler.search.near_duplicates.urls import normalize_references
 
 SITE = "http://h.test"
 FIRST = "<p>The harbour office invites bids for dredging the north channel, to be finished before the winter.</p>"
@@ -26,65 +26,65 @@ TOOLS = "<p>【字体：大 中 小】【打印本页】【关闭窗口】</p>"
 PLAIN_MENU = "<div>" + "网站首页 政务公开 办事服务 互动交流 " * 3 + "</div>"
 
 
-def html(text=TEXT, title="Dredging - Harbour", frame=MENU, canonical=None):
+def html(text=TEXT, title="Dredging - Harbour", template=MENU, canonical=None):
     link = f'<link rel="canonical" href="{canonical}">' if canonical else ""
-    return f"<title>{title}</title>{link}{frame}<div>{text}</div>"
+    return f"<title>{title}</title>{link}{template}<div>{text}</div>"
 
 
-def headed(name, frame=MENU, **more):
-    return html(frame=f"<header><h1>{name}</h1></header>{frame}", **more)
+def html_with_heading(name, template=MENU, **more):
+    return html(template=f"<header><h1>{name}</h1></header>{template}", **more)
 
 
 def page(path, source, selectors=None, **more):
     read = parse_page(HtmlSource(SITE + path, source, **selectors or {}))
     found = {name: getattr(read, name) for name in ("title", "text", "other_text", "published", "canonical")}
-    wording = extract_content(Page(url=SITE + path, site="h.test", depth=0, **found | more))
-    return replace(wording, references=comparable(read.references))
+    content = extract_content(Page(url=SITE + path, site="h.test", depth=0, **found | more))
+    return replace(content, references=normalize_references(read.references))
 
 
-def copies_among(pages):
+def duplicates_among(pages):
     found = find_duplicates(list(pages))
     return {copy.removeprefix(SITE): original.removeprefix(SITE) for copy, original in found.items()}
 
 
-# In each, the first is the original of the rest.
-ONE_PAGE = {
+# In each case, the first page is the original of the others.
+DUPLICATES = {
     "variants": {"/": html(), "/index.html": html(), "/?from=menu": html()},
-    "short variants": {"/a/": html("Hello"), "/a/index.html": html("Hello"), "/a/?print=1": html("Hello", frame="")},
+    "short variants": {"/a/": html("Hello"), "/a/index.html": html("Hello"), "/a/?print=1": html("Hello", template="")},
     "two sections": {"/jobs/7": html(), "/notices/7": html()},
     "view counters": {"/a": html(f"{TEXT}来源：本站 浏览次数：17次"), "/a?x": html(f"{TEXT}来源：本站 浏览次数：18次")},
     "print view": {"/news/7": html(), "/print/7": html(f"{TEXT}<p>Print | Close window</p>", "Print: Dredging", "")},
     "print view with a heading": {"/news/7": html(), "/p?id=7": html(f"<h1>Dredging</h1>{TEXT}", "Print view", "")},
-    "print view that is cut differently": {
-        "/news/7": headed("Lot 7"),
-        "/print/7": html(f"<h1>Lot 7</h1>{TEXT}<p>Printed from http://h.test/news/7</p>", frame=""),
+    "print view whose main text is delimited differently": {
+        "/news/7": html_with_heading("Lot 7"),
+        "/print/7": html(f"<h1>Lot 7</h1>{TEXT}<p>Printed from http://h.test/news/7</p>", template=""),
     },
     "print view in Chinese": {
         "/show.asp?id=7": html(f"{CHINESE}<p>上一篇：放假安排</p>", "任职通知-港务局"),
         "/dy.asp?id=7": html(CHINESE + TOOLS, "任职通知_打印页", ""),
     },
-    "no frame": {"/story": html(), "/s": html(frame="")},
+    "no template": {"/story": html(), "/s": html(template="")},
     "canonical": {"/the/long/way": html(), "/a": html(canonical="the/long/way")},
     "canonical with https and www": {"/the/long/way": html(), "/a": html(canonical="https://www.h.test/the/long/way")},
     "canonical to itself": {"/long": html(canonical="/long"), "/a": html()},
     "canonical to nothing stored": {"/a": html(canonical="/x"), "/long": html(canonical="/x")},
     "canonical cycle": {"/a": html(canonical="/b"), "/b": html(canonical="/c"), "/c": html(canonical="/a")},
-    "canonical chain": {"/c": html(), "/b": html(canonical="/c"), "/a": html(frame=OTHER_MENU, canonical="/b")},
+    "canonical chain": {"/c": html(), "/b": html(canonical="/c"), "/a": html(template=OTHER_MENU, canonical="/b")},
     "canonical, short": {"/story": html("Hello"), "/a": html("Hello", canonical="/story")},
-    "canonical, reframed": {
+    "canonical, with another menu": {
         "/news/7": html(),
         "/m/news/7": html(TEXT, "Dredging", OTHER_MENU, canonical="/news/7"),
     },
-    "print view with the scan, a logo and a way back": {
+    "print view with the scan, a logo and a link back": {
         "/news/7": html(f"{TEXT}<img src=/7.jpg><a href=/f/7>Form</a> <a href=/print/7>Print</a>"),
-        "/print/7": html(f"<img src=/logo.gif>{TEXT}<img src=/7.jpg>Form <a href=/news/7>Print</a>", frame=""),
+        "/print/7": html(f"<img src=/logo.gif>{TEXT}<img src=/7.jpg>Form <a href=/news/7>Print</a>", template=""),
     },
     "print view that joins two lines": {
-        "/a": html(TEXT, frame="<header><p>Harbour office<p>Notices</header>"),
-        "/a?print=1": html(f"<p>Harbour office Notices</p>{TEXT}", frame=""),
+        "/a": html(TEXT, template="<header><p>Harbour office<p>Notices</header>"),
+        "/a?print=1": html(f"<p>Harbour office Notices</p>{TEXT}", template=""),
     },
-    "a clock in the frame of a variant": {
-        path: html(frame=f"<footer>Made in 0.{len(path)} s</footer>") for path in ("/a/", "/a/index.html")
+    "a clock in the template of a variant": {
+        path: html(template=f"<footer>Made in 0.{len(path)} s</footer>") for path in ("/a/", "/a/index.html")
     },
     "a picture with a timestamp": {f"/a{'?x' * n}": html(f"{TEXT}<img src=/7.jpg?t=179000000{n}>") for n in (0, 1)},
     "forms with tokens": {
@@ -99,14 +99,15 @@ ONE_PAGE = {
     "a form around the page": {
         f"/a{'?x' * n}": f"<form><input type=hidden name=state value={n}>{html()}</form>" for n in (0, 1)
     },
-    "print view with the player, and names that are no addresses": {
+    "print view with the player, and file names that are not URLs": {
         path: html(
-            f"{TEXT}<div pdfsrc=/7.pdf></div><img src=/7.jpg alt=scan.jpg><script>$('div.img')</script>", frame=frame
+            f"{TEXT}<div pdfsrc=/7.pdf></div><img src=/7.jpg alt=scan.jpg><script>$('div.img')</script>",
+            template=template,
         )
-        for path, frame in {"/news/7": MENU, "/print/7": "<script>wait('img/loading.gif')</script>"}.items()
+        for path, template in {"/news/7": MENU, "/print/7": "<script>wait('img/loading.gif')</script>"}.items()
     },
     "pictures that scripts show outside the content": {
-        f"/a{'?x' * n}": html(frame=f"<script>top='/{n}.jpg'</script><header data-bg=/{n}.png></header>")
+        f"/a{'?x' * n}": html(template=f"<script>top='/{n}.jpg'</script><header data-bg=/{n}.png></header>")
         for n in (0, 1)
     },
     "relative links of variants": dict.fromkeys(["/a", "/a/"], html(f"{TEXT}<a href=more>More</a>")),
@@ -116,22 +117,22 @@ ONE_PAGE = {
     },
     "advertisements and menu links that change": {
         f"/a{'?x' * n}": html(
-            frame=f"<nav><a href=/in?t={n}>In</a></nav><div class=ad><a href=/go/{n}><img src=/{n}.png></a></div>"
+            template=f"<nav><a href=/in?t={n}>In</a></nav><div class=ad><a href=/go/{n}><img src=/{n}.png></a></div>"
         )
         for n in (0, 1)
     },
 }
-TWO_PAGES = {
+DIFFERENT = {
     "a name in the text": (html(f"{TEXT}<p>Li Wei</p>"), html(f"{TEXT}<p>Wu Fang</p>")),
     "a number in the text": (html(f"{CHINESE}<p>编号：17</p>"), html(f"{CHINESE}<p>编号：18</p>")),
     "a number in a sentence": (html(f"{CHINESE}本月 访问量：17。"), html(f"{CHINESE}本月 访问量：18。")),
     "a number in the title": (html(title="Lot 1-2"), html(title="Lot 2-1")),
     "more in the title": (html(title="Dredging"), html(title="Dredging (2)")),
-    "a name in the heading": (headed("Li Wei"), headed("Wu Fang")),
-    "a name that the sidebar has too": (headed("Li Wei", SIDEBAR), headed("Wu Fang", SIDEBAR)),
+    "a name in the heading": (html_with_heading("Li Wei"), html_with_heading("Wu Fang")),
+    "a name that the sidebar has too": (html_with_heading("Li Wei", SIDEBAR), html_with_heading("Wu Fang", SIDEBAR)),
     "a name in the heading, and links to the next": (
-        headed("Li Wei", f"{MENU}<nav>Next: Wu Fang</nav>"),
-        headed("Wu Fang", f"{MENU}<nav>Previous: Li Wei</nav>"),
+        html_with_heading("Li Wei", f"{MENU}<nav>Next: Wu Fang</nav>"),
+        html_with_heading("Wu Fang", f"{MENU}<nav>Previous: Li Wei</nav>"),
     ),
     "names in another order": (html(f"{TEXT}<p>Li<p>beat<p>Wu"), html(f"{TEXT}<p>Wu<p>beat<p>Li")),
     "one more line inside": (html(), html(f"{FIRST}<p>Lot 2 only</p>{SECOND}")),
@@ -141,48 +142,55 @@ TWO_PAGES = {
     "a scan in a header that is never closed": tuple(f"<div id=header><img src=/{n}.jpg>{html()}" for n in (1, 2)),
     "another day": tuple(f'<meta name="date" content="2026-04-0{day}">{html()}' for day in (1, 2)),
 }
-ALIKE = {
+SIMILAR = {
     "see the attachment": {"/n/1": html("详见附件。"), "/n/2": html("详见附件。", canonical="/n/1")},
-    "pictures under a menu": dict.fromkeys(["/n/1", "/n/2"], html("<img src=a.png>", frame=PLAIN_MENU)),
-    "script shells": {"/": html("", frame=""), "/about": html("", frame="", canonical="/")},
-    "one more heading": {"/n/1": html(frame=""), "/m/1": headed("Second call", frame="")},
+    "pictures under a menu": dict.fromkeys(["/n/1", "/n/2"], html("<img src=a.png>", template=PLAIN_MENU)),
+    "script shells": {"/": html("", template=""), "/about": html("", template="", canonical="/")},
+    "one more heading": {"/n/1": html(template=""), "/m/1": html_with_heading("Second call", template="")},
     "one more line": {"/n/1": html(), "/n/2": html(f"{TEXT}<p>Cancelled</p>", canonical="/n/1")},
     "canonical, and a sentence more": {"/n/7": html(), "/a": html(f"{TEXT}<p>Get our app</p>", canonical="/n/7")},
-    "variant with a word more": {"/a": html(), "/a?print=1": html(f"<p>Cancelled</p>{TEXT}", frame="")},
-    "canonical, and a sentence in the frame": {
+    "variant with a word more": {"/a": html(), "/a?print=1": html(f"<p>Cancelled</p>{TEXT}", template="")},
+    "canonical, and a sentence in the template": {
         "/n/7": html(),
-        "/a": html(frame=f"{OTHER_MENU}<aside>The date has moved</aside>", canonical="/n/7"),
+        "/a": html(template=f"{OTHER_MENU}<aside>The date has moved</aside>", canonical="/n/7"),
     },
-    "canonical, and a word added to the frame": {
+    "canonical, and a word added to the template": {
         "/n/7": html(),
-        "/a": html(frame=f"{MENU}<aside>Cancelled</aside>", canonical="/n/7"),
+        "/a": html(template=f"{MENU}<aside>Cancelled</aside>", canonical="/n/7"),
     },
-    "page 2": {"/list": html(frame=SIDEBAR), "/list?page=2": html(frame=OTHER_MENU, canonical="/list")},
-    "another frame": {"/a": html(), "/b": html(frame=OTHER_MENU)},
-    "print view of a sibling": {"/n/2": headed("Wu Fang", SIDEBAR), "/print/1": headed("Li Wei", frame="")},
-    "print view of either": {"/li": headed("Li Wei"), "/wu": headed("Wu Fang"), "/print": html(frame="")},
+    "page 2": {"/list": html(template=SIDEBAR), "/list?page=2": html(template=OTHER_MENU, canonical="/list")},
+    "another template": {"/a": html(), "/b": html(template=OTHER_MENU)},
+    "print view of a sibling": {
+        "/n/2": html_with_heading("Wu Fang", SIDEBAR),
+        "/print/1": html_with_heading("Li Wei", template=""),
+    },
+    "print view of either": {
+        "/li": html_with_heading("Li Wei"),
+        "/wu": html_with_heading("Wu Fang"),
+        "/print": html(template=""),
+    },
 }
 
 
-@pytest.mark.parametrize("case", ONE_PAGE)
-def test_copies_lead_to_one_original(case):
-    original, *rest = ONE_PAGE[case]
-    pages = [page(*each) for each in ONE_PAGE[case].items()]
-    assert copies_among(pages) == copies_among(pages[::-1]) == dict.fromkeys(rest, original)
-    assert len({find_longest_line("\n".join(each.main)) for each in pages}) == 1
+@pytest.mark.parametrize("case", DUPLICATES)
+def test_duplicates_map_to_one_original(case):
+    original, *rest = DUPLICATES[case]
+    pages = [page(*entry) for entry in DUPLICATES[case].items()]
+    assert duplicates_among(pages) == duplicates_among(pages[::-1]) == dict.fromkeys(rest, original)
+    assert len({find_longest_line("\n".join(entry.main)) for entry in pages}) == 1
 
 
 @pytest.mark.parametrize("paths", [("/n/1", "/n/2"), ("/first", "/second"), ("/li/profile", "/wu/profile")])
-@pytest.mark.parametrize("case", TWO_PAGES)
-def test_notices_that_differ_are_two_pages_whatever_rel_canonical_says(case, paths):
+@pytest.mark.parametrize("case", DIFFERENT)
+def test_different_notices_are_not_duplicates_despite_rel_canonical(case, paths):
     for canonical in (None, SITE + paths[0]):
-        pages = [page(*each, canonical=canonical) for each in zip(paths, TWO_PAGES[case], strict=True)]
-        assert copies_among(pages) == {}
+        pages = [page(*entry, canonical=canonical) for entry in zip(paths, DIFFERENT[case], strict=True)]
+        assert duplicates_among(pages) == {}
 
 
-@pytest.mark.parametrize("case", ALIKE)
-def test_pages_that_are_only_alike_are_kept(case):
-    assert copies_among(page(*each) for each in ALIKE[case].items()) == {}
+@pytest.mark.parametrize("case", SIMILAR)
+def test_merely_similar_pages_are_not_duplicates(case):
+    assert duplicates_among(page(*entry) for entry in SIMILAR[case].items()) == {}
 
 
 @pytest.mark.parametrize(
@@ -223,45 +231,45 @@ def test_pages_that_are_only_alike_are_kept(case):
     ],
 )
 @pytest.mark.parametrize("selectors", [{}, {"links_selector": "footer"}])
-def test_notices_with_one_text_and_a_scan_or_attachment_of_their_own_are_two_pages(own, selectors):
+def test_same_text_with_a_different_scan_or_attachment_is_not_a_duplicate(own, selectors):
     def notices(paths, numbers):
         sources = (html(canonical=paths[0]) + own.replace("N", number) for number in numbers)
         return [page(path, source, selectors) for path, source in zip(paths, sources, strict=True)]
 
     for paths in (("/n/1", "/n/2"), ("/a", "/b/c"), ("/n?id=1", "/n?id=2")):
-        assert copies_among(notices(paths, "12")) == {}
-        assert copies_among(notices(paths, "11")) == {paths[1]: paths[0]}
+        assert duplicates_among(notices(paths, "12")) == {}
+        assert duplicates_among(notices(paths, "11")) == {paths[1]: paths[0]}
 
 
 def test_a_print_view_finds_its_notice_among_many_by_the_scan():
     notices = [page(f"/n/{n}", html(f"{TEXT}<img src=/{n}.jpg>")) for n in range(20)]
-    assert copies_among([*notices, page("/print/17", html(f"{TEXT}<img src=/17.jpg>", frame=""))]) == {
+    assert duplicates_among([*notices, page("/print/17", html(f"{TEXT}<img src=/17.jpg>", template=""))]) == {
         "/print/17": "/n/17"
     }
 
 
-def test_a_page_on_a_list_is_only_ever_an_original():
+def test_page_on_a_list_is_never_a_duplicate():
     pages = [page("/a", html()), page("/listed", html(), list="news"), page("/listed/too", html(), lists=("jobs",))]
-    assert copies_among(pages) == {"/a": "/listed"}
+    assert duplicates_among(pages) == {"/a": "/listed"}
 
 
-EVERY_PAGE = list({path: page(path, case[path]) for case in (ONE_PAGE | ALIKE).values() for path in case}.values())
+EVERY_PAGE = list({path: page(path, case[path]) for case in (DUPLICATES | SIMILAR).values() for path in case}.values())
 
 
 @settings(max_examples=25)
 @given(st.permutations(EVERY_PAGE))
 def test_the_order_of_fetching_does_not_matter(pages):
-    found = copies_among(pages)
-    assert found == copies_among(EVERY_PAGE)
+    found = duplicates_among(pages)
+    assert found == duplicates_among(EVERY_PAGE)
     assert found.keys().isdisjoint(found.values())
 
 
-def test_notices_from_one_template_are_not_each_compared_with_each(monkeypatch):
+def test_notices_from_one_template_are_not_compared_pairwise(monkeypatch):
     compared = []
     monkeypatch.setattr(matching, "is_duplicate", lambda *pair: compared.append(pair) or is_duplicate(*pair))
     notices = [page(f"/n/{n}", html(f"{TEXT}<p>Lot {n}</p>")) for n in range(300)]
-    views = [page(f"/print/{n}", html(f"{TEXT}<p>Lot {n}</p>", frame="")) for n in range(300)]
-    assert copies_among(notices + views) == {f"/print/{n}": f"/n/{n}" for n in range(300)}
+    views = [page(f"/print/{n}", html(f"{TEXT}<p>Lot {n}</p>", template="")) for n in range(300)]
+    assert duplicates_among(notices + views) == {f"/print/{n}": f"/n/{n}" for n in range(300)}
     assert len(compared) < 600
 
 

@@ -1,3 +1,5 @@
+"""Tests how a crawl stores the documents that it finds."""
+
 import gzip
 import itertools
 

@@ -1,4 +1,4 @@
-"""Documents, sound and bad. Those on disk are made by scripts/make-test-documents."""
+"""Provides valid and broken test documents. Those on disk are made by scripts/make-test-documents."""
 
 import zipfile
 from io import BytesIO
@@ -18,7 +18,7 @@ def sample(name):
 
 
 def read(file):
-    """In this process."""
+    """Parse a document in this process, without the sandbox. Return None if the file is not a document."""
     kind = detect_format(file)
     return kind and parse_document(
         kind, decode_file(file)[0] if kind in (DocumentFormat.TEXT, DocumentFormat.MARKUP) else "", file

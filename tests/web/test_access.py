@@ -1,4 +1,4 @@
-"""Who may read what. A server off loopback is tested as an application that listens nowhere."""
+"""Tests access control. A non-loopback server is tested through Flask's test client, so nothing listens."""
 
 import base64
 import json
@@ -33,16 +33,16 @@ def basic(password, user="anyone", encoding="utf-8"):
     return "Basic " + base64.b64encode(f"{user}:{password}".encode(encoding)).decode()
 
 
-def settings_of(user):
+def get_settings(user):
     return {name: value for name, value in user.env.items() if name.startswith("SITECRAWLER_")}
 
 
 @pytest.fixture
-def client_of():
+def make_client():
     with ExitStack() as stack:
 
         def client(user, access):
-            settings = settings_of(user)
+            settings = get_settings(user)
             database = stack.enter_context(Database(get_data_folder(settings)))
             return create_app(Backends(database, open_index(settings), settings), access).test_client()
 
@@ -51,12 +51,12 @@ def client_of():
 
 @pytest.fixture
 def start_in_public(monkeypatch):
-    """Runs `serve --host 0.0.0.0` as far as where it would listen, and returns why it stopped."""
+    """Return a function that runs `serve --host 0.0.0.0` until it would listen, and returns why it stopped."""
     monkeypatch.setattr(serve, "_listen", Mock(side_effect=ConfigError("it would have listened")))
 
     def start(user):
         with pytest.raises(ConfigError) as refusal:
-            serve.run(["--host", "0.0.0.0", *(f"--set={name}={value}" for name, value in settings_of(user).items())])
+            serve.run(["--host", "0.0.0.0", *(f"--set={name}={value}" for name, value in get_settings(user).items())])
         return str(refusal.value)
 
     return start
@@ -64,7 +64,7 @@ def start_in_public(monkeypatch):
 
 @pytest.fixture(scope="module")
 def paths(collection):
-    """One path for each route that shows anything."""
+    """Return one path for each route that shows stored content."""
     copy = collection.user.images()["/b.jpg"]
     page = collection.user.pages()["/linked/item/23.html"]
     shown = ["/", "api/search", "feed.xml", "images", f"images/{copy['path'].rpartition('/')[2].partition('.')[0]}"]
@@ -80,7 +80,7 @@ def test_the_host_header_is_checked_on_any_loopback(address):
 
 
 @pytest.mark.parametrize("address", ["0.0.0.0", "::", "192.0.2.7"])
-def test_off_loopback_it_answers_to_any_name_and_is_public_without_a_password(address):
+def test_non_loopback_server_accepts_any_host_and_is_public_without_a_password(address):
     access = AccessPolicy("localhost", address)
     assert (access.allows_host("search.example"), access.is_public) == (True, True)
     assert not replace(access, password=PASSWORD).is_public
@@ -107,8 +107,8 @@ def test_the_command_checks_the_host_and_the_password_and_prints_no_password(col
     assert "ouvre" not in first_line + "".join(process.communicate())
 
 
-def test_every_route_needs_the_password_and_stays_out_of_shared_caches(collection, client_of, paths):
-    client = client_of(collection.user, replace(PUBLIC, password=PASSWORD))
+def test_every_route_needs_the_password_and_stays_out_of_shared_caches(collection, make_client, paths):
+    client = make_client(collection.user, replace(PUBLIC, password=PASSWORD))
     endpoints = {client.application.url_map.bind("").match(path.partition("?")[0])[0] for path in paths}
     assert endpoints == client.application.view_functions.keys() - {"static"}
     for path in paths:
@@ -133,8 +133,8 @@ def test_every_route_needs_the_password_and_stays_out_of_shared_caches(collectio
         (PASSWORD, basic(PASSWORD).replace("Basic", "Bearer"), 401),
     ],
 )
-def test_a_password_is_read_as_clients_send_it(collection, client_of, password, header, status):
-    client = client_of(collection.user, replace(PUBLIC, password=password))
+def test_a_password_is_read_as_clients_send_it(collection, make_client, password, header, status):
+    client = make_client(collection.user, replace(PUBLIC, password=password))
     assert client.get("api/search", headers={"Authorization": header}).status_code == status
 
 
@@ -151,17 +151,17 @@ def test_guessing_is_slowed_down_and_the_owner_still_gets_in():
     assert limiter.delay("proxy", b"admin", 60, is_right=False) == 0
 
 
-def test_many_guesses_at_once_get_a_429(collection, client_of, monkeypatch):
+def test_many_guesses_at_once_get_a_429(collection, make_client, monkeypatch):
     monkeypatch.setattr("sitecrawler.web.access.time", Mock(monotonic=lambda: 0))
-    client = client_of(collection.user, replace(PUBLIC, password=PASSWORD))
+    client = make_client(collection.user, replace(PUBLIC, password=PASSWORD))
     replies = [client.get("api/search", headers={"Authorization": basic(number)}) for number in range(13)]
     assert [reply.status_code for reply in replies] == [401] * 12 + [429]
     assert replies[-1].headers["Retry-After"] == "2"
 
 
-def test_a_public_server_has_all_but_the_status(collection, client_of, start_in_public, paths):
+def test_public_server_has_every_route_except_status(collection, make_client, start_in_public, paths):
     assert "would have listened" in start_in_public(collection.user)
-    client = client_of(collection.user, PUBLIC)
+    client = make_client(collection.user, PUBLIC)
     for path in paths:
         with client.get(path, headers={"Host": "search.example"}) as reply:
             assert reply.status_code == (404 if path == "status" else 200), path
@@ -180,7 +180,7 @@ def read_with_credentials(user, site, how):
 
 @pytest.mark.parametrize("how", ["login", "Cookie", "Authorization", "crawl"])
 @pytest.mark.parametrize("store", ["sqlite", "postgresql"])
-def test_a_public_server_does_not_start_over_pages_from_behind_a_login(
+def test_public_server_refuses_to_start_with_pages_from_behind_a_login(
     request, site, user, start_in_public, store, how
 ):
     if store == "postgresql":
@@ -206,18 +206,18 @@ def test_a_list_that_is_read_with_a_key_is_private(site, user, start_in_public, 
     assert (f"forget --site {site.host}" if is_private else "would have listened") in start_in_public(user)
 
 
-def test_a_picture_from_behind_a_login_counts_without_its_page(site, user, start_in_public):
+def test_image_from_behind_a_login_is_private_even_without_its_page(site, user, start_in_public):
     site.pages |= {"/": "<p>Staff</p>" + showing("/a.png"), "/a.png": served(encode(scene(1)))}
     user.crawl(site.url(), "-s", "DEFAULT_REQUEST_HEADERS=" + json.dumps({"Cookie": "session=sesame"}))
-    with Database(get_data_folder(settings_of(user))) as database, database.writing() as connection:
+    with Database(get_data_folder(get_settings(user))) as database, database.writing() as connection:
         connection.execute(delete(schema.pages))
     assert site.host in start_in_public(user)
 
 
-def test_a_public_server_closes_when_a_site_turns_private_until_it_is_forgotten(site, user, client_of, capsys):
+def test_public_server_answers_503_until_a_private_site_is_purged(site, user, make_client, capsys):
     board = Board(site, rows=2)
     user.collect(user.write("news.yaml", board.config))
-    client = client_of(user, PUBLIC)
+    client = make_client(user, PUBLIC)
     assert client.get("api/search").json["total"] == 2
 
     # This run finds nothing new, as may the first run over a store that recorded no logins.
@@ -237,6 +237,6 @@ def test_a_public_server_closes_when_a_site_turns_private_until_it_is_forgotten(
     assert client.get("api/search").json["total"] == 0
 
 
-def test_pages_that_turn_private_during_a_request_are_not_sent(collection, client_of, monkeypatch):
+def test_pages_that_turn_private_during_a_request_are_not_sent(collection, make_client, monkeypatch):
     monkeypatch.setattr(private_sites, "find_with_content", Mock(side_effect=[[], ["intranet.test"]]))
-    assert client_of(collection.user, PUBLIC).get("api/search").status_code == 503
+    assert make_client(collection.user, PUBLIC).get("api/search").status_code == 503

@@ -1,4 +1,4 @@
-"""The pages in Chromium."""
+"""Tests the web pages in Chromium."""
 
 import re
 import shutil
@@ -26,7 +26,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser, collection):
-    """Opens a path. No page may ask another server for anything, or run the script that was planted."""
+    """Yield a function that opens a path. No page may contact another server or run the planted script."""
     requested = []
 
     def open_page(path, **options):
@@ -41,7 +41,7 @@ def visit(browser, collection):
     assert [url for url in requested if not url.startswith((collection.url, "data:")) or url.endswith("q=ran")] == []
 
 
-def test_searching_narrowing_sorting_paging_and_reading(visit):
+def test_user_can_search_filter_sort_page_and_read(visit):
     page = visit("")
     page.keyboard.type("通知")
     page.keyboard.press("Enter")
@@ -81,14 +81,14 @@ def test_crawled_and_typed_markup_is_shown_as_text(visit):
     assert page.locator("script, img, b, i").count() == 0
 
 
-def test_the_gallery_shows_each_picture_with_its_copies_and_pages(visit):
+def test_gallery_shows_each_image_with_its_urls_and_pages(visit):
     page = visit("images")
     assert sorted(
         page.eval_on_selector_all("img", "all => Promise.all(all.map(i => i.decode().then(() => i.naturalWidth)))")
     ) == [90, 320]
     page.get_by_text("2 URLs · 2 pages").click()
     page.get_by_role("link", name="See all").click()
-    links = page.locator(".whereabouts a").all_inner_texts()
+    links = page.locator(".image-links a").all_inner_texts()
     assert sorted(text.rpartition("/")[2] for text in links) == ["Copy", "Home", "a.png", "b.jpg"]
     expect(visit("images?site=other.test").locator(".empty")).to_be_visible()
 
@@ -108,14 +108,14 @@ def test_a_stored_file_is_downloaded_and_does_not_run(visit, collection, what):
     )
 
 
-def test_the_status_page_puts_lists_in_trouble_first(visit):
+def test_status_page_shows_unhealthy_lists_first(visit):
     page = visit("status")
     expect(page.locator(".badge")).to_have_text(["Broken", "Gone quiet", "Finished"])
     expect(page.locator(".problem")).to_contain_text("404")
     expect(page.get_by_role("row", name="/gone")).to_contain_text("404")
 
 
-def test_on_a_chinese_phone_in_the_dark(visit, collection):
+def test_pages_fit_a_phone_in_chinese_and_dark_mode(visit, collection):
     options = {"viewport": PHONE, "locale": "zh-CN", "color_scheme": "dark"}
     for path in ("images", "status", f"page?url={collection.site.url('/copy')}", "no/such/page", "?q=heron"):
         page = visit(path, **options)

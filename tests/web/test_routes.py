@@ -1,4 +1,4 @@
-"""The API, the feeds and the files, and what a bad request gets."""
+"""Tests the API, the feeds, the stored files and the responses to bad requests."""
 
 import re
 import sqlite3
@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
-from sitecrawler.web.templating import WORDS
-from sitecrawler.web.views import without_folders
+from sitecrawler.web.templating import TRANSLATIONS
+from sitecrawler.web.views import strip_folders
 from tests.support.board import Board, title
 from tests.web.conftest import MARKUP, Served
 
@@ -121,13 +121,13 @@ def test_a_feed_of_a_known_site_may_be_empty(collection):
 
 
 @pytest.mark.parametrize("path", ["", "api/search", "feed.xml", "status", "images"])
-def test_on_loopback_it_answers_to_no_other_name(collection, path):
+def test_loopback_server_rejects_other_host_names(collection, path):
     refused = collection.get(path, Host="rebound.test:8000")
     assert (refused.status, b"Host header" in refused.data) == (400, True)
     assert collection.get(path, Host="localhost:8000").status == 200
 
 
-def test_visitors_are_not_led_to_the_status_page(collection):
+def test_pages_do_not_link_to_the_status_page(collection):
     assert b"status" not in collection.get("").data
 
 
@@ -147,29 +147,31 @@ def test_the_status_page_names_a_config_without_its_folder(site, user):
         ('http://h.test/a/b.xml gave text/html, and "//ul/li" matched nothing', None),
     ],
 )
-def test_folders_are_left_out_and_urls_and_selectors_are_not(problem, shown):
-    assert without_folders(problem) == (shown or problem)
+def test_strip_folders_keeps_urls_and_selectors(problem, shown):
+    assert strip_folders(problem) == (shown or problem)
 
 
-def test_it_only_reads(collection):
+def test_server_is_read_only(collection):
     assert {collection.get("api/search", method).status for method in ("POST", "PUT", "DELETE")} == {405}
 
 
 @pytest.mark.parametrize(
-    ("wishes", "language"),
+    ("accept_language", "language"),
     [("zh-CN,en;q=0.9", "zh-Hans"), ("de,zh-TW;q=0.5,en;q=0.4", "zh-Hans"), ("en-GB,zh;q=0.9", "en"), ("zh;q=0", "en")],
 )
-def test_the_language_is_the_browsers_first_that_there_is(collection, wishes, language):
-    reply = collection.get("", Accept_Language=wishes)
+def test_language_is_the_first_accepted_one_with_a_translation(collection, accept_language, language):
+    reply = collection.get("", Accept_Language=accept_language)
     assert (f'lang="{language}"'.encode() in reply.data, reply.headers["Vary"]) == (True, "Accept-Language")
 
 
 def test_each_language_has_every_phrase():
-    keys = {name: {(section, key) for section in words for key in words[section]} for name, words in WORDS.items()}
+    keys = {
+        name: {(section, key) for section in words for key in words[section]} for name, words in TRANSLATIONS.items()
+    }
     assert keys["zh"] == keys["en"]
 
 
-def test_it_serves_on_each_back_end_and_shows_what_a_later_run_adds(backend, site, user):
+def test_server_works_on_each_back_end_and_shows_later_runs(backend, site, user):
     user.env |= backend
     board = Board(site, rows=2)
     config = user.write("news.yaml", board.config)
@@ -196,14 +198,14 @@ def test_in_an_outage_visitors_get_a_503_and_no_page_names_the_server(server, re
     assert served.get("api/search?q=heron").json()["total"] == 1
 
 
-def test_a_list_that_is_no_longer_run_says_so(site, user):
+def test_status_page_flags_a_list_that_is_no_longer_run(site, user):
     user.collect(user.write("news.yaml", Board(site, rows=2).config))
     with closing(sqlite3.connect(user.data / "store.sqlite")) as store, store:
         store.execute("UPDATE lists SET last_run_at = '2020-01-04T00:00:00+00:00'")
     assert user.records("status", "--json")[0]["lists"][0]["health"] == "unwatched"
 
 
-def test_it_listens_on_loopback_and_names_a_port_that_is_taken(collection):
+def test_server_listens_on_loopback_and_reports_a_port_in_use(collection):
     assert collection.url.startswith("http://127.0.0.1:")
     port = collection.site.server_port
     assert "--port" in collection.user.run("sitecrawler", "serve", "--port", port, status=2).stderr

@@ -1,1 +1,1 @@
-"""Tells which pages are copies of others, with no I/O."""
+"""Finds pages that repeat another page, such as print views and URL variants, so that search shows each only once."""

@@ -1,4 +1,4 @@
-"""What is compared of a page."""
+"""Reduces a stored page to the content that near-duplicate detection compares."""
 
 import re
 import sys
@@ -6,83 +6,85 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sitecrawler.extract.boilerplate import split_title, strip_boilerplate
+from sitecrawler.extract.keywords import COPYRIGHT_NOTICE
 from sitecrawler.extract.urls import get_site
 from sitecrawler.items import Page
-from sitecrawler.search.near_duplicates.urls import comparable, says_print
+from sitecrawler.search.near_duplicates.urls import is_print_url, normalize_references
 
-# In bytes: a Chinese character takes three, and says as much as three letters.
-_SHORTEST_PROSE_LINE = 40
-_LEAST_PROSE = 100
-# A menu on one line has neither punctuation nor a run of words in lower case.
+# Sizes are in UTF-8 bytes, since a Chinese character takes three and carries as much as three letters.
+_MIN_PROSE_LINE_BYTES = 40
+_MIN_PROSE_BYTES = 100
+# Prose has punctuation or several lower-case words in a row. A menu on one line has neither.
 _PROSE = re.compile(r"[.,!?。，；！？]|[a-z] [a-z]\w* [a-z]")
-_SMALL_PRINT = re.compile("版权所有|ICP备|公网安备|©|all rights reserved", re.IGNORECASE)
-_STATEMENT = re.compile(r"[\d.,:!?。，；：！？]")
-_BETWEEN_LABELS = re.compile(r"\s*[|｜·•>»/]\s*|\s+(?=[A-Z\u4e00-\u9fff])")
-_MOST_LABEL_WORDS = 2
-_LONGEST_LABEL = 18
-_SIGNPOST = re.compile(r"(?:[上下]一[篇条]|(?:当前|您的|您现在的|所在)位置)\s*[:：]")
+_DIGIT_OR_PUNCTUATION = re.compile(r"[\d.,:!?。，；：！？]")
+_LABEL_SEPARATOR = re.compile(r"\s*[|｜·•>»/]\s*|\s+(?=[A-Z\u4e00-\u9fff])")
+_MAX_LABEL_WORDS = 2
+_MAX_LABEL_BYTES = 18
+# This matches the start of a breadcrumb trail, or of a "previous article" or "next article" line.
+_NAVIGATION_LINE = re.compile(r"(?:[上下]一[篇条]|(?:当前|您的|您现在的|所在)位置)\s*[:：]")
 
 
 @dataclass(frozen=True, slots=True)
 class PageContent:
-    """A page's lines, without furniture."""
+    """Holds the title, lines and references of a page in comparable form, without buttons or view counters."""
 
     url: str
     canonical: str | None
+    # True if the page is a row of a list.
     is_listed: bool
     is_print_view: bool
     day: str | None
+    # The parts of the title, such as the heading and the site's name.
     title: tuple[str, ...]
     main: tuple[str, ...]
-    frame: tuple[str, ...]
-    # What it links to and shows. None if that is not known, as of a page that only a list has read.
+    # The lines outside the main text, such as menus and footers.
+    template: tuple[str, ...]
+    # The page's links and images. They are None (unknown) for a page that only a list has fetched.
     references: frozenset[str] | None = None
 
     @property
     def lines(self) -> tuple[str, ...]:
-        return self.main + self.frame
+        return self.main + self.template
 
     @property
-    def is_slight(self) -> bool:
-        """What such a page has to say may be in a picture or an attachment."""
-        sizes = (size_of(line) for line in self.main if _PROSE.search(line) and not _SMALL_PRINT.search(line))
-        return sum(size for size in sizes if size >= _SHORTEST_PROSE_LINE) < _LEAST_PROSE
+    def has_little_prose(self) -> bool:
+        """Return whether the page has so little prose that its real content may be in an image or an attachment."""
+        sizes = (len(line.encode()) for line in self.main if _PROSE.search(line) and not COPYRIGHT_NOTICE.search(line))
+        return sum(size for size in sizes if size >= _MIN_PROSE_LINE_BYTES) < _MIN_PROSE_BYTES
 
 
 def extract_content(page: Page) -> PageContent:
-    title, is_marked = split_title(page.title)
-    text = _lines(page.text)
+    """Return the comparable content of a stored page. A rel=canonical that leads to another site is ignored."""
+    title, has_print_mark = split_title(page.title)
+    lines = _split_lines(page.text)
     return PageContent(
         url=page.url,
         canonical=page.canonical if page.canonical and get_site(page.canonical) == page.site else None,
         is_listed=bool(page.list or page.lists),
-        is_print_view=is_marked or says_print(page.url),
-        day=page.published and page.published[:10],
+        is_print_view=has_print_mark or is_print_url(page.url),
+        day=page.published[:10] if page.published else None,
         title=title,
-        main=tuple(line for line in text if not _SIGNPOST.match(line)),
-        frame=(*filter(_SIGNPOST.match, text), *_lines(page.other_text)),
-        references=None if page.references is None else comparable(page.references),
+        main=tuple(line for line in lines if not _NAVIGATION_LINE.match(line)),
+        template=(*filter(_NAVIGATION_LINE.match, lines), *_split_lines(page.other_text)),
+        references=None if page.references is None else normalize_references(page.references),
     )
 
 
-def is_a_menu(lines: Iterable[str]) -> bool:
-    """Return whether these lines of a frame only name places to go, or are the site's small print.
+def is_menu(lines: Iterable[str]) -> bool:
+    """Return whether `lines` hold only short menu labels, breadcrumbs and copyright notices.
 
-    One label alone is no menu: it may be a page's own mark, such as "Cancelled".
+    A single label does not count as a menu, because it may be the page's own status, such as "Cancelled".
     """
-    rest = [line for line in lines if not (_SIGNPOST.match(line) or _SMALL_PRINT.search(line))]
-    labels = [label for line in rest for label in _BETWEEN_LABELS.split(line) if label]
+    rest = [line for line in lines if not (_NAVIGATION_LINE.match(line) or COPYRIGHT_NOTICE.search(line))]
+    labels = [label for line in rest for label in _LABEL_SEPARATOR.split(line) if label]
     return len(labels) != 1 and all(map(_is_label, labels))
 
 
 def _is_label(text: str) -> bool:
-    return not _STATEMENT.search(text) and len(text.split()) <= _MOST_LABEL_WORDS and size_of(text) <= _LONGEST_LABEL
+    is_short = len(text.split()) <= _MAX_LABEL_WORDS and len(text.encode()) <= _MAX_LABEL_BYTES
+    return is_short and not _DIGIT_OR_PUNCTUATION.search(text)
 
 
-def size_of(line: str) -> int:
-    return len(line.encode())
-
-
-def _lines(text: str) -> list[str]:
-    # Interned, because thousands of pages from one template may be held at once.
+def _split_lines(text: str) -> list[str]:
+    # The lines are interned, because thousands of pages from one template may be held at once.
     return [sys.intern(line) for line in map(strip_boilerplate, text.split("\n")) if line]

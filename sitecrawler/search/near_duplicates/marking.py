@@ -1,4 +1,7 @@
-"""Sets `duplicate_of`, which nothing else writes."""
+"""Marks near-duplicates in the store by setting their `duplicate_of`.
+
+Only pages in the same bucket are compared, and only in buckets that have changed (see `store.duplicate_buckets`).
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -14,123 +17,114 @@ from sitecrawler.extract.file_types import may_be_file_url
 from sitecrawler.extract.urls import strip_origin
 from sitecrawler.search.near_duplicates.content import PageContent, extract_content
 from sitecrawler.search.near_duplicates.matching import find_duplicates
-from sitecrawler.search.near_duplicates.urls import comparable
-from sitecrawler.store import duplicate_buckets, outbox, outlinks, runs
+from sitecrawler.search.near_duplicates.urls import normalize_references
+from sitecrawler.store import outbox, outlinks, runs
 from sitecrawler.store.bulk import batched, stream_rows
 from sitecrawler.store.database import Database
+from sitecrawler.store.duplicate_buckets import REFERENCES_COLUMN
 from sitecrawler.store.pages import LIST_NAMES, row_to_page
 from sitecrawler.store.schema import make_key, page_families, pages, unsorted_families
 
-_AT_ONCE = 200
+# A larger bucket is split so that it fits in memory. One arises when a disclaimer is the longest line of every page.
+MAX_GROUP_SIZE = 2000
+_SIGNATURE_LINES = 32
+_HASH_BYTES = 4
+
 _MEMBERS = page_families.join(pages, pages.c.key == page_families.c.key)
-_READ = select(pages, LIST_NAMES, page_families.c.canonical, duplicate_buckets.REFERENCES_COLUMN).select_from(_MEMBERS)
-_SET = update(pages).where(pages.c.key == bindparam("wanted"))
+_SELECT_MEMBERS = select(pages, LIST_NAMES, page_families.c.canonical, REFERENCES_COLUMN).select_from(_MEMBERS)
+_UPDATE_PAGE = update(pages).where(pages.c.key == bindparam("page_key"))
 
 
 def mark_duplicates(database: Database) -> None:
-    """For the holder of the index's lock. A page that changes meanwhile leaves a later mark, for the next time."""
-    with database.reading() as connection:
-        older = _without_family(connection)
-    for keys in batched(older, _AT_ONCE):
-        with database.writing() as connection:
-            _give_families(connection, keys)
+    """Recompute `duplicate_of` in every changed bucket, and queue the affected pages for the search index.
 
+    The caller must hold the index's lock. A page that changes meanwhile flags its bucket again, for the next call.
+    """
     with database.reading() as connection:
-        if (last_mark := connection.scalar(select(func.max(unsorted_families.c.id)))) is None:
+        if (last_flag := connection.scalar(select(func.max(unsorted_families.c.id)))) is None:
             return
         changes: dict[str, str | None] = {}
         crawls = [run.crawl for run in runs.latest(connection)]
-        for family, size in _worth_sorting(connection, last_mark):
-            for members in _members_of(connection, family, size):
-                changes |= _changes_among(connection, members, crawls)
+        for bucket, size in _find_buckets_to_check(connection, last_flag):
+            for members in _iter_groups(connection, bucket, size):
+                changes |= _find_changes(connection, members, crawls)
     with database.writing() as connection:
         if changes:
-            connection.execute(_SET, [{"wanted": make_key(url), "duplicate_of": changes[url]} for url in changes])
+            values = [{"page_key": make_key(url), "duplicate_of": original} for url, original in changes.items()]
+            connection.execute(_UPDATE_PAGE, values)
         outbox.add(connection, list(changes))
-        connection.execute(delete(unsorted_families).where(unsorted_families.c.id <= last_mark))
+        connection.execute(delete(unsorted_families).where(unsorted_families.c.id <= last_flag))
 
 
 def count_duplicates(connection: Connection, sites: Iterable[str] | None = None) -> int:
+    """Return the number of pages that are marked as near-duplicates, on these sites or on all."""
     query = select(func.count(pages.c.duplicate_of))
     return connection.execute(query if sites is None else query.where(pages.c.site.in_(sites))).scalar_one()
 
 
-def _without_family(connection: Connection) -> list[str]:
-    """The keys of pages that an earlier release stored."""
-    has_one = select(page_families.c.key).where(page_families.c.key == pages.c.key).exists()
-    return list(connection.scalars(select(pages.c.key).where(~has_one)))
+def _find_buckets_to_check(connection: Connection, last_flag: int) -> Sequence[Row[str, int]]:
+    """Return the key and size of each flagged bucket that has a duplicate or could gain one.
+
+    Most buckets have one page, or only rows of lists. Skipping them here avoids reading their texts.
+    """
+    bucket, size = page_families.c.family, func.count()
+    flagged = select(unsorted_families.c.family).where(unsorted_families.c.id <= last_flag)
+    query = select(bucket, size).select_from(_MEMBERS).where(bucket.in_(flagged)).group_by(bucket)
+    may_gain_duplicate = (size > 1) & (size > func.count(pages.c.list))
+    return connection.execute(query.having(or_(may_gain_duplicate, func.count(pages.c.duplicate_of) > 0))).all()
 
 
-def _give_families(connection: Connection, keys: Sequence[str]) -> None:
-    rows = connection.execute(select(pages, duplicate_buckets.CANONICAL_COLUMN).where(pages.c.key.in_(keys)))
-    duplicate_buckets.assign_buckets(connection, [row_to_page(row) for row in rows.mappings()])
-
-
-def _worth_sorting(connection: Connection, last_mark: int) -> Sequence[Row[str, int]]:
-    """Most families have one page, or only pages of lists, and no text of theirs is read."""
-    family, size = page_families.c.family, func.count()
-    marked = select(unsorted_families.c.family).where(unsorted_families.c.id <= last_mark)
-    query = select(family, size).select_from(_MEMBERS).where(family.in_(marked)).group_by(family)
-    may_gain_a_copy = (size > 1) & (size > func.count(pages.c.list))
-    return connection.execute(query.having(or_(may_gain_a_copy, func.count(pages.c.duplicate_of) > 0))).all()
-
-
-def _members_of(connection: Connection, family: str, size: int) -> Iterator[Iterable[Row[*tuple[Any, ...]]]]:
-    """The pages that are to be compared with each other: all of them, or branch by branch."""
-    is_a_member = page_families.c.family == family
+def _iter_groups(connection: Connection, bucket: str, size: int) -> Iterator[Iterable[Row[*tuple[Any, ...]]]]:
+    """Yield the groups of pages to compare with each other: the whole bucket, or its parts if it is too large."""
+    in_bucket = page_families.c.family == bucket
     if size <= MAX_GROUP_SIZE:
-        yield stream_rows(connection, _READ.where(is_a_member), buffer_size=20)
+        yield stream_rows(connection, _SELECT_MEMBERS.where(in_bucket), buffer_size=20)
         return
-    outlines, copies = [], set()
-    texts = select(*pages.c["id", "text", "duplicate_of"]).select_from(_MEMBERS).where(is_a_member)
-    for id_, text, original in stream_rows(connection, texts, buffer_size=20):
-        outlines.append((outline_of(text), id_))
+    signatures, duplicate_ids = [], set()
+    texts = select(*pages.c["id", "text", "duplicate_of"]).select_from(_MEMBERS).where(in_bucket)
+    for page_id, text, original in stream_rows(connection, texts, buffer_size=20):
+        signatures.append((_compute_signature(text), page_id))
         if original:
-            copies.add(id_)
-    for ids in _split_bucket(sorted(outlines)):
-        if len(ids) > 1 or ids[0] in copies:
-            queries = (_READ.where(pages.c.id.in_(batch)) for batch in batched(ids))
+            duplicate_ids.add(page_id)
+    for ids in _split_bucket(sorted(signatures)):
+        if len(ids) > 1 or ids[0] in duplicate_ids:
+            queries = (_SELECT_MEMBERS.where(pages.c.id.in_(batch)) for batch in batched(ids))
             yield (row for query in queries for row in stream_rows(connection, query, buffer_size=20))
 
 
-def _changes_among(
+def _find_changes(
     connection: Connection, members: Iterable[Row[*tuple[Any, ...]]], crawls: Sequence[str]
 ) -> dict[str, str | None]:
-    before, wordings = {}, []
+    """Compare a group of pages, and return the new `duplicate_of` of each page where that changes, by URL."""
+    before, contents = {}, []
     for row in members:
         before[row.url] = row.duplicate_of
-        wordings.append(extract_content(row_to_page(row._mapping)))
-    after = find_duplicates([_with_references(connection, crawls, each) for each in wordings])
+        contents.append(extract_content(row_to_page(row._mapping)))
+    after = find_duplicates([_fill_missing_references(connection, crawls, content) for content in contents])
     return {url: after.get(url) for url in before if after.get(url) != before[url]}
 
 
-def _with_references(connection: Connection, crawls: Sequence[str], page: PageContent) -> PageContent:
-    """Give a page that release 0.1 stored, and so has no references yet, the files among its links."""
-    if page.references is not None or (clicks := outlinks.first_clicks(connection, crawls, page.url)) is None:
+def _fill_missing_references(connection: Connection, crawls: Sequence[str], page: PageContent) -> PageContent:
+    """Give a page that release 0.1 stored, which has no references, the files among its stored links instead."""
+    if page.references is not None or (links := outlinks.first_clicks(connection, crawls, page.url)) is None:
         return page
-    files = (each for each in clicks if each != page.url and may_be_file_url(strip_origin(each)))
-    return replace(page, references=comparable(files))
+    files = (url for url in links if url != page.url and may_be_file_url(strip_origin(url)))
+    return replace(page, references=normalize_references(files))
 
 
-# MERGED copies.branches: Splits a family that is too large to hold in memory, as when a disclaimer is the longest
-# line of every page.
+def _compute_signature(text: str) -> bytes:
+    """Return the concatenated hashes of the longest lines of `text`, the longest first."""
+    lines = nlargest(_SIGNATURE_LINES, filter(None, map(strip_boilerplate, text.split("\n"))), key=len)
+    return b"".join(crc32(line.encode()).to_bytes(_HASH_BYTES) for line in lines)
 
 
-MAX_GROUP_SIZE = 2000
-_LINES = 32
-_BYTES_A_LINE = 4
+def _split_bucket(signatures: Sequence[tuple[bytes, int]], lines: int = 1) -> Iterator[list[int]]:
+    """Split sorted (signature, page id) pairs into groups of ids whose signatures start with the same hashes.
 
-
-def outline_of(text: str) -> bytes:
-    """A hash of each of its longest lines, the longest first."""
-    lines = nlargest(_LINES, filter(None, map(strip_boilerplate, text.split("\n"))), key=len)
-    return b"".join(crc32(line.encode()).to_bytes(_BYTES_A_LINE) for line in lines)
-
-
-def _split_bucket(pages: Sequence[tuple[bytes, int]], lines: int = 1) -> Iterator[list[int]]:
-    """Takes outlines with their pages' ids, sorted. Those of a branch share as few longest lines as keeps it small."""
-    for _, group in groupby(pages, lambda page: page[0][: lines * _BYTES_A_LINE]):
-        if len(branch := list(group)) > MAX_GROUP_SIZE and lines < _LINES:
-            yield from _split_bucket(branch, lines + 1)
+    A group that is still too large is split again by one more line.
+    """
+    for _, group in groupby(signatures, lambda pair: pair[0][: lines * _HASH_BYTES]):
+        if len(members := list(group)) > MAX_GROUP_SIZE and lines < _SIGNATURE_LINES:
+            yield from _split_bucket(members, lines + 1)
         else:
-            yield [id_ for _, id_ in branch]
+            yield [page_id for _, page_id in members]

@@ -1,4 +1,4 @@
-"""What two URLs say about whether they are of one page."""
+"""Compares the URLs of two pages, and the URLs that they refer to, to judge whether they can be the same page."""
 
 import re
 from collections import Counter
@@ -9,100 +9,110 @@ from sitecrawler.extract.file_types import may_be_file_url
 from sitecrawler.extract.images import is_image_url
 from sitecrawler.extract.urls import get_site, strip_origin
 
-_INDEX = re.compile(r"(?:^|/)(?:(?:index|default)\.(?:s?html?|php|aspx?|jsp))?$", re.IGNORECASE)
+_INDEX_PAGE = re.compile(r"(?:^|/)(?:(?:index|default)\.(?:s?html?|php|aspx?|jsp))?$", re.IGNORECASE)
 _PRINT_PARAMETER = re.compile(r"(?:is_?)?print(?:able)?(?:=(?:1|true|yes)?)?|(?:view|mode|format|action)=print")
 _PRINT_WORD = re.compile(r"(?<![a-z])(?:is|do)?(?:print(?:able|view|page|preview)?|dayin)(?![a-z])", re.IGNORECASE)
+_CACHE_BUSTER = re.compile(r"\?(?:(?:_|t|ts|time|timestamp|v|r|rnd|rand|random)=\d{9,}|(?:\w+=)?0\.\d{6,})$")
 _NUMBER = re.compile(r"\d+")
 
 
-def plain(url: str) -> str:
-    """The same for `/a`, `/a/` and `/a/index.html`, with parameters in any order, and with `print=1`."""
-    path, parameters = _split(url)
-    return f"{_INDEX.sub('', path)}?{'&'.join(parameters)}"
+def get_variant_key(url: str) -> str:
+    """Return a key that all variants of a URL share.
+
+    It is equal for `/a`, `/a/` and `/a/index.html`, for any order of the parameters, and with or without `print=1`.
+    """
+    path, parameters = _split_url(url)
+    return f"{_INDEX_PAGE.sub('', path)}?{'&'.join(parameters)}"
 
 
-def says_print(url: str) -> bool:
+def is_print_url(url: str) -> bool:
+    """Return whether the path or query of `url` has a word, such as "print", that marks a print view."""
     return bool(_PRINT_WORD.search(strip_origin(url)))
 
 
-def adds_a_number(url: str, other: str) -> bool:
-    """As `/print?id=7` does to `/2026/8.html`, and `/list?page=2` to `/list`."""
-    return not Counter(_NUMBER.findall(plain(url))) <= Counter(_NUMBER.findall(plain(other)))
+def has_extra_number(url: str, other: str) -> bool:
+    """Return whether `url` contains a number that `other` lacks, as `/list?page=2` does compared with `/list`."""
+    return not Counter(_NUMBER.findall(get_variant_key(url))) <= Counter(_NUMBER.findall(get_variant_key(other)))
 
 
-def are_siblings(one: str, other: str) -> bool:
-    """Whether they look like two records of one kind: `/n7` and `/n8`, `/staff/li` and `/staff/wu`."""
-    return plain(one) != plain(other) and _shape(one) == _shape(other)
+def are_siblings(first: str, second: str) -> bool:
+    """Return whether two URLs look like different records of one kind: `/n7` and `/n8`, `/staff/li` and `/staff/wu`."""
+    return get_variant_key(first) != get_variant_key(second) and _get_shape(first) == _get_shape(second)
 
 
-def may_be_siblings(one: str, other: str) -> bool:
-    """As `/li/profile` and `/wu/profile` may, which no number shows to be one record."""
-    ours, theirs = plain(one), plain(other)
-    return ours != theirs and ours.count("/") == theirs.count("/") and not _NUMBER.search(ours)
+def may_be_siblings(first: str, second: str) -> bool:
+    """Return whether two URLs could be different records of one kind, such as `/li/profile` and `/wu/profile`.
+
+    That is so if they have the same depth, and `first` has no number that would identify its record.
+    """
+    first_key, second_key = get_variant_key(first), get_variant_key(second)
+    return first_key != second_key and first_key.count("/") == second_key.count("/") and not _NUMBER.search(first_key)
 
 
-def _shape(url: str) -> tuple[str, list[str]]:
-    path, parameters = _split(url)
-    folder, _, name = _NUMBER.sub("0", _INDEX.sub("", path)).rpartition("/")
-    return f"{folder}/" if folder else name, [each.partition("=")[0] for each in parameters]
+def normalize_references(references: Iterable[str]) -> frozenset[str]:
+    """Return a page's references without what may differ between its variants: scheme, www and image cache busters."""
+    return frozenset(_normalize_reference(reference) if "://" in reference else reference for reference in references)
 
 
-def _split(url: str) -> tuple[str, list[str]]:
+def has_extra_reference(url: str, references: frozenset[str], other_url: str, other_references: frozenset[str]) -> bool:
+    """Return whether the page at `url` shows or links to something that the page at `other_url` does not.
+
+    Any such reference may be the page's own attachment or scan.
+    """
+    for reference in references - other_references:
+        if "://" not in reference:  # A hash stands for content with no URL, and is compared as it is.
+            return True
+        is_ignored = _is_page_control(reference, url, other_url)
+        if not is_ignored and _rebase_reference(reference, url, other_url) not in other_references:
+            return True
+    return False
+
+
+def _get_shape(url: str) -> tuple[str, list[str]]:
+    """Return a URL's folder (or its file name, at the top level) with numbers masked, and its parameters' names."""
+    path, parameters = _split_url(url)
+    folder, _, name = _NUMBER.sub("0", _INDEX_PAGE.sub("", path)).rpartition("/")
+    return f"{folder}/" if folder else name, [parameter.partition("=")[0] for parameter in parameters]
+
+
+def _split_url(url: str) -> tuple[str, list[str]]:
+    """Return a URL's path, and its sorted parameters without those that ask for a print view."""
     path, _, query = strip_origin(url).partition("?")
-    return path, sorted(each for each in query.split("&") if each and not _PRINT_PARAMETER.fullmatch(each.lower()))
+    return path, sorted(pair for pair in query.split("&") if pair and not _PRINT_PARAMETER.fullmatch(pair.lower()))
 
 
-# MERGED copies.references: Compares the links and pictures of two pages. Any that only one has may be its attachment
-# or its scan.
+def _normalize_reference(url: str) -> str:
+    rest = strip_origin(url)
+    return f"http://{get_site(url)}/{_CACHE_BUSTER.sub('', rest) if is_image_url(url) else rest}"
 
 
-_CACHE_BUSTER = re.compile(r"\?(?:(?:_|t|ts|time|timestamp|v|r|rnd|rand|random)=\d{9,}|(?:\w+=)?0\.\d{6,})$")
+def _is_page_control(reference: str, url: str, other_url: str) -> bool:
+    """Return whether `reference` only leads to one of the two pages, the home page, a print view, sharing or a login.
 
-
-def comparable(references: Iterable[str]) -> frozenset[str]:
-    """Return them without what differs between two variants of a page: the scheme, www, and a picture's timestamp."""
-    return frozenset(_comparable(each) if "://" in each else each for each in references)
-
-
-def has_reference_of_its_own(url: str, references: frozenset[str], other_url: str, others: frozenset[str]) -> bool:
-    """Return whether the page at `url` shows or links to something that the page at `other_url` does not."""
-    return any(
-        "://" not in each or not (_is_about_the_page(each, url, other_url) or _moved(each, url, other_url) in others)
-        for each in references - others
-    )
-
-
-def _comparable(url: str) -> str:
-    address = strip_origin(url)
-    return f"http://{get_site(url)}/{_CACHE_BUSTER.sub('', address) if is_image_url(url) else address}"
-
-
-def _is_about_the_page(reference: str, url: str, other_url: str) -> bool:
-    """Return whether it only leads to one of the two pages, home, to a print view, or to sharing or logging in."""
-    address, is_on_site = strip_origin(reference), get_site(reference) == get_site(url)
-    if is_on_site and (not address or plain(reference) in (plain(url), plain(other_url))):
+    Share and login links are recognized by having the page's own URL in their query.
+    """
+    target, is_on_site = strip_origin(reference), get_site(reference) == get_site(url)
+    if is_on_site and (not target or get_variant_key(reference) in (get_variant_key(url), get_variant_key(other_url))):
         return True
-    if may_be_file_url(address):
+    if may_be_file_url(target):
         return False
-    query = unquote(address.partition("?")[2])
-    names_the_page = query.endswith(f"/{unquote(strip_origin(url))}") or f"/{unquote(strip_origin(url))}&" in query
-    return names_the_page or (is_on_site and says_print(reference))
+    query, own_path = unquote(target.partition("?")[2]), f"/{unquote(strip_origin(url))}"
+    return query.endswith(own_path) or f"{own_path}&" in query or (is_on_site and is_print_url(reference))
 
 
-def _moved(reference: str, url: str, other_url: str) -> str:
-    """Return what the same link would be on the page at `other_url`.
+def _rebase_reference(reference: str, url: str, other_url: str) -> str:
+    """Return the URL that a link on the page at `url` would have on the page at `other_url`.
 
-    Sites pass a parameter such as `from=menu` on to their links, and `/a` and `/a/` resolve relative links apart.
+    Sites copy a parameter such as `from=menu` into their links, and `/a` and `/a/` resolve relative links differently.
     """
     path, _, query = reference.partition("?")
-    if plain(url) == plain(other_url):
-        path = path.replace(_folder(url), _folder(other_url), 1)
-    ours, theirs = (set(each.partition("?")[2].split("&")) for each in (url, other_url))
-    their_names = {each.partition("=")[0] for each in theirs}
-    passed_on = {each for each in ours if each.partition("=")[0] not in their_names}
-    query = "&".join(each for each in query.split("&") if each not in passed_on)
+    if get_variant_key(url) == get_variant_key(other_url):
+        path = path.replace(_get_folder(url), _get_folder(other_url), 1)
+    other_names = {pair.partition("=")[0] for pair in other_url.partition("?")[2].split("&")}
+    copied = {pair for pair in url.partition("?")[2].split("&") if pair.partition("=")[0] not in other_names}
+    query = "&".join(pair for pair in query.split("&") if pair not in copied)
     return f"{path}?{query}" if query else path
 
 
-def _folder(url: str) -> str:
+def _get_folder(url: str) -> str:
     return f"http://{get_site(url)}/{strip_origin(url)}".partition("?")[0].rpartition("/")[0] + "/"

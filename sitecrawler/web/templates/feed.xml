@@ -4,15 +4,15 @@
   <title>{{ subjects | join(' · ') or _('search.newest') }}</title>
   <updated>{{ updated }}</updated>
   <generator>sitecrawler</generator>
-  <link rel="self" href="{{ varied(limit=request.args.get('limit')) }}"/>
-  <link rel="alternate" type="text/html" href="{{ varied('', sort='newest') }}"/>
+  <link rel="self" href="{{ link_with(limit=request.args.get('limit')) }}"/>
+  <link rel="alternate" type="text/html" href="{{ link_with('', sort='newest') }}"/>
   {% for hit, page in entries %}
   <entry>
     <id>{{ page.url }}</id>
     <title>{{ page.title or page.url }}</title>
     <link href="{{ page.url | web_url }}"/>
     <author><name>{{ page.site }}</name></author>
-    <published>{{ moment(page.published) or page.first_seen }}</published>
+    <published>{{ atom_time(page.published) or page.first_seen }}</published>
     <updated>{{ page.changed_at }}</updated>
     {% if page.list %}
     <category term="{{ page.list }}"/>
