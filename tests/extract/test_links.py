@@ -109,6 +109,6 @@ SOUP = [
 
 @given(st.lists(st.sampled_from(SOUP), max_size=40).map("".join))
 def test_any_markup_gives_web_links_and_clean_text(html):
-    reading = parse_page(HtmlSource("http://h.test/", html))
-    assert all(url.startswith("http") for url in reading.links.hrefs + reading.links.redirects)
-    assert (reading.title + reading.text + reading.other_text).replace("\n", "").isprintable()
+    page = parse_page(HtmlSource("http://h.test/", html))
+    assert all(url.startswith("http") for url in page.links.hrefs + page.links.redirects)
+    assert (page.title + page.text + page.other_text).replace("\n", "").isprintable()
