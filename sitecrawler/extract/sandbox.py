@@ -90,9 +90,8 @@ class Sandbox:
             for call, _ in self._pending:
                 child.stdin.write(call)
             while True:
-                (length,) = sandbox_worker.LENGTH_PREFIX.unpack(
-                    await child.stdout.readexactly(sandbox_worker.LENGTH_PREFIX.size)
-                )
+                prefix = await child.stdout.readexactly(sandbox_worker.LENGTH_PREFIX.size)
+                (length,) = sandbox_worker.LENGTH_PREFIX.unpack(prefix)
                 self._complete_call(pickle.loads(await child.stdout.readexactly(length)))
         except asyncio.IncompleteReadError:
             return await child.wait()
