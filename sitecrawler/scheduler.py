@@ -1,4 +1,4 @@
-"""Scrapy's scheduler, backed by the frontier."""
+"""Connects Scrapy's engine to the crawl's frontier."""
 
 import asyncio
 import time
@@ -10,68 +10,71 @@ from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 
 from sitecrawler.component import CrawlComponent
+from sitecrawler.exceptions import PageError
 from sitecrawler.http import LEASE, NOT_BEFORE, TASK, build_headers, build_meta
 from sitecrawler.middlewares.leases import LeaseMiddleware
-from sitecrawler.store.shared_queue import POLL_SECONDS
+from sitecrawler.store.shared_queue import POISON_REASON, POLL_SECONDS
 
 COMMIT_SECONDS = 1
 
 
 class LeasingScheduler(CrawlComponent, BaseScheduler):
+    """Scheduler that enqueues the task of each new request in the frontier, and builds a request for each lease."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        leases = crawler.get_spider_middleware(LeaseMiddleware)
-        assert leases is not None
-        self._leases = leases
-        # Retries stay under their lease and out of the queue, as do the cookies and passwords that they carry.
-        self._continued: deque[Request] = deque()
-        self._parked: dict[Request, asyncio.TimerHandle] = {}
-        self._polls = create_looping_call(self._poll)
-        self._commits = create_looping_call(self.job.frontier.commit)
+        lease_middleware = crawler.get_spider_middleware(LeaseMiddleware)
+        assert lease_middleware is not None
+        self._lease_middleware = lease_middleware
+        # A retry keeps its lease and stays in memory, so its cookies and passwords never reach the stored queue.
+        self._retries: deque[Request] = deque()
+        self._postponed: dict[Request, asyncio.TimerHandle] = {}
+        self._poll_loop = create_looping_call(self._poll)
+        self._commit_loop = create_looping_call(self.job.frontier.commit)
 
     def open(self, spider: Spider) -> None:
         self._callback = spider.parse
-        self._commits.start(COMMIT_SECONDS, now=False)
-        self._polls.start(POLL_SECONDS, now=False)
+        self._commit_loop.start(COMMIT_SECONDS, now=False)
+        self._poll_loop.start(POLL_SECONDS, now=False)
 
     def close(self, reason: str) -> None:
-        self._commits.stop()
-        self._polls.stop()
-        for timer in self._parked.values():
+        self._commit_loop.stop()
+        self._poll_loop.stop()
+        for timer in self._postponed.values():
             timer.cancel()
 
     def enqueue_request(self, request: Request) -> bool:
-        self._parked.pop(request, None)
+        self._postponed.pop(request, None)
         if (wait := request.meta.pop(NOT_BEFORE, 0) - time.monotonic()) > 0:
-            self._parked[request] = asyncio.get_running_loop().call_later(wait, self.crawler.engine.crawl, request)
+            self._postponed[request] = asyncio.get_running_loop().call_later(wait, self.crawler.engine.crawl, request)
         elif LEASE in request.meta:
-            self._continued.append(request)
+            self._retries.append(request)
         else:
             self.job.frontier.enqueue(request.meta[TASK])
         return True
 
     def next_request(self) -> Request | None:
-        if self._continued:
-            return self._continued.popleft()
+        if self._retries:
+            return self._retries.popleft()
         while (lease := self.job.frontier.lease()) and lease.task.is_poison:
-            self._leases.set_aside(lease)
+            self._lease_middleware.handle_error(lease, PageError(POISON_REASON))
         if lease is None:
             return None
         return Request(
             lease.task.url,
             callback=self._callback,
-            errback=self._leases.download_failed,
+            errback=self._lease_middleware.errback,
             headers=build_headers(lease.task),
             meta=build_meta(lease),
         )
 
     def has_pending_requests(self) -> bool:
-        # Asked only when nothing is in flight, and right after next_request() has looked everywhere.
+        # Scrapy calls this only when nothing is in flight, right after `next_request` has found no task.
         frontier = self.job.frontier
-        return bool(self._continued or (self._parked and not frontier.has_stopped) or frontier.expects_more)
+        return bool(self._retries or (self._postponed and not frontier.has_stopped) or frontier.expects_more)
 
     def _poll(self) -> None:
-        """Left alone, the engine would look only every five seconds for what other workers or sitemaps have given."""
+        """Pass on tasks from other workers or sitemaps, or close an idle spider, sooner than the engine's 5 seconds."""
         engine = self.crawler.engine
         if self.job.is_shared:
             self.job.frontier.refresh_hosts()

@@ -1,1 +1,1 @@
-"""What is left to fetch, and the bookkeeping that lets no page slip."""
+"""Implements site crawls without Scrapy: the frontier and its queues, the scope, and the guard of stored pages."""

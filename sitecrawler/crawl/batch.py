@@ -1,7 +1,7 @@
-"""Collects a crawl's writes, and commits them in the one order that can lose nothing."""
+"""Buffers a crawl's writes, and commits them in an order that loses no page if the process is killed."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
@@ -13,144 +13,157 @@ from sitecrawler.extract.urls import get_site
 from sitecrawler.items import Failure, Outlinks, Page, PageChange
 from sitecrawler.store import failures, outlinks, pages
 from sitecrawler.store.database import Database
-from sitecrawler.store.pages import remove_pages
 from sitecrawler.store.saving import save_pages
 from sitecrawler.store.schema import make_key
 
-# A killed crawl fetches again what was not committed: this many pages at most, and those in flight.
+# A killed crawl refetches what was not committed: at most this many pages, and those in flight.
 BATCH_SIZE = 64
-_BATCH_CHARACTERS = 4_000_000
+_MAX_BATCH_CHARACTERS = 4_000_000
 
 
 @dataclass(slots=True)
-class _Writes:
-    read: list[Page] = field(default_factory=list)
-    characters: int = 0
-    # The depth of each page that was found current without being read, as by a 304.
-    current: dict[str, int] = field(default_factory=dict)
-    # The guard's verdicts: a cause to hold a suspect back, or None to clear it.
-    verdicts: dict[str, str | None] = field(default_factory=dict)
-    # The suspects that need no more attention, each with whether its stored page is to be removed.
-    dismissed: dict[str, bool] = field(default_factory=dict)
-    # Those that are no task's.
-    failures: list[Failure] = field(default_factory=list)
+class _StoreWrites:
+    """Holds the part of a batch that is written to the store only, and not to the queue."""
 
-    @property
-    def pages(self) -> int:
-        return len(self.read) + len(self.current)
+    pages: list[Page] = field(default_factory=list)
+    characters: int = 0
+    # The depth of each page that proved unchanged without being parsed, as by a 304.
+    unchanged: dict[str, int] = field(default_factory=dict)
+    # For each reviewed suspect, the reason to hold it back, or None to clear it.
+    decisions: dict[str, str | None] = field(default_factory=dict)
+    # For each suspect to dismiss, whether its stored page is to be removed.
+    dismissed: dict[str, bool] = field(default_factory=dict)
+    # These failures belong to no task, such as a sitemap's.
+    failures: list[Failure] = field(default_factory=list)
 
 
 class WriteBatch:
+    """Collects a crawl's pages, new tasks and results until `commit` writes them to the store and the queue."""
+
     def __init__(self, database: Database, queue: TaskQueue, crawl: str) -> None:
         self._database = database
         self._queue = queue
         self._crawl = crawl
+        self._writes = _StoreWrites()
+        self._new_tasks: list[CrawlTask] = []
+        self.results: list[TaskResult] = []
         self.pages_committed = 0
         self.changes: Counter[PageChange] = Counter()
-        self._writes = _Writes()
-        self._found: list[CrawlTask] = []
-        self._settled: list[TaskResult] = []
 
     @property
-    def pages_taken(self) -> int:
-        return self.pages_committed + self._writes.pages
-
-    @property
-    def uncommitted_results(self) -> int:
-        return len(self._settled)
+    def pages_added(self) -> int:
+        """Return how many pages this run has added, whether or not they are committed yet."""
+        return self.pages_committed + len(self._writes.pages) + len(self._writes.unchanged)
 
     @property
     def is_full(self) -> bool:
-        return len(self._settled) >= BATCH_SIZE or self._writes.characters >= _BATCH_CHARACTERS
+        return len(self.results) >= BATCH_SIZE or self._writes.characters >= _MAX_BATCH_CHARACTERS
 
     def add_page(self, page: Page) -> None:
-        self._writes.read.append(page)
+        self._writes.pages.append(page)
         self._writes.characters += len(page.text) + len(page.other_text)
 
     def add_unchanged(self, url: str, depth: int) -> None:
-        self._writes.current[url] = depth
-
-    def decide(self, url: str, cause: str | None) -> None:
-        """Hold a suspect back for `cause`, or clear it if that is None."""
-        self._writes.verdicts[url] = cause
-
-    def dismiss(self, url: str, *, is_removed: bool) -> None:
-        """Close the case of a suspect that has no reply to store, and remove its stored page if `is_removed`."""
-        self._writes.dismissed[url] = is_removed
+        self._writes.unchanged[url] = depth
 
     def add_failure(self, failure: Failure) -> None:
         self._writes.failures.append(failure)
 
     def add_task(self, task: CrawlTask) -> None:
-        self._found.append(task)
+        self._new_tasks.append(task)
 
-    def add_result(self, result: TaskResult) -> None:
-        self._settled.append(result)
+    def decide_suspect(self, url: str, reason: str | None) -> None:
+        """Hold a suspect response back for `reason`, or clear it for storing if `reason` is None."""
+        self._writes.decisions[url] = reason
 
-    def outcome(self, url: str) -> TaskOutcome | None:
-        latest = [each.outcome for each in self._settled if each.task.url == url and not each.task.is_image]
-        return latest[-1] if latest else self._queue.get_outcome(url)
+    def dismiss_suspect(self, url: str, *, remove_page: bool) -> None:
+        """Delete a suspect that has no page to store, such as a 404, and optionally the page stored under its URL."""
+        self._writes.dismissed[url] = remove_page
 
-    def links(self, url: str) -> Outlinks:
-        """Of a URL that has been fetched."""
-        latest = [each.links for each in self._settled if each.task.url == url and each.links]
-        return latest[-1] if latest else self._database.read(outlinks.find, self._crawl, url)
+    def get_outcome(self, url: str) -> TaskOutcome | None:
+        """Return the latest outcome of `url` as a page, from this batch or else from the queue."""
+        outcomes = [result.outcome for result in self.results if result.task.url == url and not result.task.is_image]
+        return outcomes[-1] if outcomes else self._queue.get_outcome(url)
+
+    def get_links(self, url: str) -> Outlinks:
+        """Return the latest links of a fetched URL, from this batch or else from the store."""
+        links = [result.links for result in self.results if result.task.url == url and result.links]
+        return links[-1] if links else self._database.read(outlinks.find, self._crawl, url)
 
     def commit(self) -> None:
-        """Pages first, acknowledgements last: a kill in between costs a second fetch, never a page."""
-        if not (self._found or self._settled) and self._writes == _Writes():
+        """Write the pages to the store, and then the new tasks and the acknowledgements to the queue.
+
+        In this order, a kill between the two costs a second fetch, but never a page.
+        """
+        if not (self._new_tasks or self.results) and self._writes == _StoreWrites():
             return
         self.changes += self._database.write(self._save)
-        stored, self._writes = self._writes.pages, _Writes()
+        stored = self.pages_added - self.pages_committed
+        self._writes = _StoreWrites()
         self.pages_committed += stored
-        self._queue.update(self._found, self._settled, stored)
-        self._found, self._settled = [], []
+        self._queue.update(self._new_tasks, self.results, stored)
+        self._new_tasks, self.results = [], []
 
     def discard(self) -> None:
-        """Drop all that is uncommitted. Its leases are lost, so another worker may have stored newer replies."""
-        self._writes, self._found, self._settled = _Writes(failures=self._writes.failures), [], []
+        """Drop the uncommitted work of lost leases, since another worker may have stored newer responses."""
+        self._writes, self._new_tasks, self.results = _StoreWrites(failures=self._writes.failures), [], []
 
     def _save(self, connection: Connection) -> Counter[PageChange]:
-        # Inside the transaction: whoever gets these leases after this check can only write after this commit.
+        # Inside the transaction, this check ensures that a worker which takes these leases over writes after us.
         self._queue.check_leases()
-        writes, settled = self._writes, self._settled
-        changes = save_pages(connection, writes.read)
-        pages.touch(connection, writes.current)
-        changes[PageChange.UNCHANGED] += len(writes.current)
-        passed_on = (each.task for each in settled if each.task.outcome is TaskOutcome.PAGE)
-        pages.set_depths(connection, {task.url: task.depth for task in passed_on})
+        writes = self._writes
+        changes = save_pages(connection, writes.pages)
+        pages.touch(connection, writes.unchanged)
+        changes[PageChange.UNCHANGED] += len(writes.unchanged)
+        found_shallower = (result.task for result in self.results if result.task.outcome is TaskOutcome.PAGE)
+        pages.set_depths(connection, {task.url: task.depth for task in found_shallower})
         self._save_links(connection)
-        read = (each.task.url for each in settled if each.outcome is TaskOutcome.PAGE and not each.task.outcome)
-        failed = (*(each.failure for each in settled if each.failure), *writes.failures)
-        failures.save(connection, self._crawl, dict.fromkeys(read) | {failure.url: failure for failure in failed})
+        self._save_failures(connection)
         self._save_suspects(connection)
-        # A list may have stored one of them since the crawl asked for it.
-        removed = pages.filter_unlisted(connection, [url for url, is_removed in writes.dismissed.items() if is_removed])
-        changes[PageChange.GONE] += remove_pages(connection, map(make_key, removed))
+        # A list may have stored one of these pages since the crawl requested it, and then the page stays.
+        gone = pages.filter_unlisted(connection, [url for url, remove_page in writes.dismissed.items() if remove_page])
+        changes[PageChange.GONE] += pages.remove_pages(connection, map(make_key, gone))
         return changes
 
     def _save_links(self, connection: Connection) -> None:
-        """Save where each URL leads. A redirect or a suspect leaves the stored page's validators as they were."""
-        answers = {each.task.url: each for each in self._settled if each.links and not each.is_already_stored}
-        accepted = {url: each for url, each in answers.items() if each.outcome is TaskOutcome.PAGE and not each.suspect}
-        versions.set_links_aside(connection, self._crawl, [url for url in answers if url not in accepted])
-        outlinks.save(connection, self._crawl, {url: each.links for url, each in answers.items() if each.links})
-        versions.save(connection, self._crawl, {url: each.version for url, each in accepted.items()})
+        """Save each URL's links and version. A redirect or a suspect leaves the stored page's version as it was."""
+        results = {result.task.url: result for result in self.results if result.links and not result.is_already_stored}
+        new_versions = {
+            url: result.version
+            for url, result in results.items()
+            if result.outcome is TaskOutcome.PAGE and not result.suspect
+        }
+        versions.preserve_links(connection, self._crawl, [url for url in results if url not in new_versions])
+        outlinks.save(connection, self._crawl, {url: result.links for url, result in results.items() if result.links})
+        versions.save(connection, self._crawl, new_versions)
+
+    def _save_failures(self, connection: Connection) -> None:
+        """Save the new failures, and clear those of the URLs that have now given a page."""
+        fetched = (result for result in self.results if not result.task.outcome)
+        cleared = dict.fromkeys(result.task.url for result in fetched if result.outcome is TaskOutcome.PAGE)
+        failed = (*(result.failure for result in self.results if result.failure), *self._writes.failures)
+        failures.save(connection, self._crawl, cleared | {failure.url: failure for failure in failed})
 
     def _save_suspects(self, connection: Connection) -> None:
-        """Record the suspect replies, and the stored pages that gave none. Any other answer ends a suspicion."""
-        fetched = (each for each in self._settled if each.outcome and not (each.task.outcome or each.task.is_image))
-        latest = {each.task.url: each for each in fetched}
-        absent = {url: suspect for url, each in latest.items() if (suspect := _as_absent(each))}
-        found = [each.suspect for each in latest.values() if each.suspect]
-        found += [absent[url] for url in pages.filter_unlisted(connection, list(absent))]
-        suspect_store.remove(connection, self._crawl, [*latest, *self._writes.dismissed])
-        suspect_store.add(connection, self._crawl, map(asdict, found))
-        suspect_store.decide(connection, self._crawl, self._writes.verdicts)
+        """Record the suspect responses, and the stored pages that now give an error or a redirect.
+
+        Any other response removes its URL from the suspects.
+        """
+        fetched = {
+            result.task.url: result
+            for result in self.results
+            if result.outcome and not (result.task.outcome or result.task.is_image)
+        }
+        absent = {url: suspect for url, result in fetched.items() if (suspect := _build_absence_suspect(result))}
+        suspects = [result.suspect for result in fetched.values() if result.suspect]
+        suspects += [absent[url] for url in pages.filter_unlisted(connection, list(absent))]
+        suspect_store.remove(connection, self._crawl, [*fetched, *self._writes.dismissed])
+        suspect_store.add(connection, self._crawl, suspects)
+        suspect_store.decide(connection, self._crawl, self._writes.decisions)
 
 
-def _as_absent(result: TaskResult) -> Suspect | None:
-    """Return the suspect that an HTTP error or a redirect is, if a page is stored under its URL."""
+def _build_absence_suspect(result: TaskResult) -> Suspect | None:
+    """Return the suspect to record if a stored page gives this redirect or HTTP error, or None for other results."""
     url = result.task.url
     if result.outcome in REDIRECT_OUTCOMES and result.links:
         kind = SuspectKind.MOVED if result.outcome is TaskOutcome.REDIRECT else SuspectKind.DIVERTED

@@ -1,4 +1,8 @@
-"""Finds, at the end of a crawl, the stored pages that no link has led to, so that they can be checked directly."""
+"""Decides what a crawl fetches next, by leasing tasks from the queue host by host, and acknowledges finished leases.
+
+A crawl has three stages. It fetches the start URLs, which fixes the scope. It follows links until the queue is empty.
+Then it retries temporary redirects, checks the stored pages that are no longer linked, and reviews suspect responses.
+"""
 
 import logging
 from asyncio import Future
@@ -8,8 +12,8 @@ from contextlib import contextmanager
 
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl.batch import BATCH_SIZE, WriteBatch
-from sitecrawler.crawl.guard import CrawlGuard
 from sitecrawler.crawl.queue import TaskQueue
+from sitecrawler.crawl.review import SuspectReviewer
 from sitecrawler.crawl.scope import CrawlScope, LinkFollower
 from sitecrawler.crawl.task import IMAGE_DEPTH, CrawlTask, Lease, TaskOutcome, TaskResult
 from sitecrawler.exceptions import LeasesLostError, StorageError
@@ -17,166 +21,142 @@ from sitecrawler.items import utc_timestamp
 from sitecrawler.store import outlinks, pages, runs
 from sitecrawler.store.database import Database
 
-
-class Sweep:
-    def __init__(self, config: SiteConfig, database: Database, queue: TaskQueue) -> None:
-        self._config = config
-        self._database = database
-        self._queue = queue
-        self._began = utc_timestamp()
-
-    def unlinked(self, scope: CrawlScope) -> list[CrawlTask]:
-        """Return a task for each stored page within this crawl's reach that it has not met."""
-        read, depth_limit = self._database.read, self._config.depth
-        sites = [site for site in read(pages.get_sites) if scope.reaches(site)]
-        tasks = [
-            CrawlTask.for_unlinked_page(url, depth)
-            for url, depth, is_listed in read(pages.find_not_fetched_after, self._began, sites)
-            if not is_listed
-            and max(depth, 1) <= depth_limit
-            and not self._queue.get_outcome(url)
-            and not scope.get_skip_reason(url)
-        ]
-        # Where an outage has hidden the links, it has also made this crawl one to resume.
-        if not tasks or self._queue.get_counts(depth_limit).has_too_many_transient_failures:
-            return []
-        crawls = self._crawls_like_this()
-        return [task for task in tasks if read(outlinks.was_crawled, crawls, task.url)]
-
-    def _crawls_like_this(self) -> list[str]:
-        """Return the crawls whose pages this one would have come to. Another start's pages are left alone."""
-        config = self._config
-        return [config.crawl_id] if config.links else self._database.read(runs.crawls_from, " ".join(config.start))
-
-
-# MERGED frontier.frontier: Hands out leases host by host, and settles them.
-
-
 logger = logging.getLogger(__name__)
 
-# Some sites make up a new cookie for every response.
-_MOST_DETOUR_ROUNDS = 3
-# Half a batch, so that with one host a claim's own commit is the only one.
-_CLAIMED_AT_ONCE = BATCH_SIZE // 2
+# Some sites set a new cookie on every response, which would have redirects retried for ever.
+_MAX_REDIRECT_RETRIES = 3
+# At half a batch, a crawl of one host needs no commit other than the one before each claim.
+_CLAIM_SIZE = BATCH_SIZE // 2
 
 
 class Frontier:
+    """Hands out a lease on each task to fetch, at most `per_host` at a time for a host, and commits the results."""
+
     def __init__(
         self,
         config: SiteConfig,
+        database: Database,
         queue: TaskQueue,
         batch: WriteBatch,
         follower: LinkFollower,
-        sweep: Sweep,
-        guard: CrawlGuard,
+        reviewer: SuspectReviewer,
         per_host: int,
     ) -> None:
         self._config = config
+        self._database = database
         self._queue = queue
         self._batch = batch
         self._follower = follower
-        self._sweep = sweep
-        self._guard = guard
-        self._has_swept = False
-        # Set going with the start pages once the scope is fixed, to offer tasks that no page links to.
-        self.scout: Callable[[list[str]], Future[None]] | None = None
-        self._scouting: Future[None] | None = None
+        self._reviewer = reviewer
         self._per_host = max(per_host, 1)
-        # The hosts that may have work, each with the tasks claimed for it and not yet handed out.
-        self._claimed: dict[str, deque[CrawlTask]] = {}
-        self._busy: Counter[str] = Counter()
-        self._are_detours_in_doubt = False
-        self._detour_rounds = 0
+        self._started_at = utc_timestamp()
         self.leases: set[Lease] = set()
-        # Once the store fails, no more is handed out, and the crawl winds down by itself.
-        self.error: StorageError | None = None
-        self._is_halted = False
+        self._lease_counts: Counter[str] = Counter()
+        # This maps each host that may have work to the tasks that are claimed for it but not yet handed out.
+        self._claimed: dict[str, deque[CrawlTask]] = {}
+        # Once the scope is fixed, this is called with the start pages' URLs, to enqueue URLs from other sources.
+        self.seeder: Callable[[list[str]], Future[None]] | None = None
+        self._seeding: Future[None] | None = None
+        self._should_retry_redirects = False
+        self._redirect_retries = 0
+        self._has_checked_unlinked = False
         self._expects_more = False
+        self._is_halted = False
+        # Once the store has failed, no more leases are handed out, so the crawl ends by itself.
+        self.error: StorageError | None = None
 
-    def offer_the_start(self) -> None:
-        self._offer_all(map(CrawlTask, self._config.start))
+    @property
+    def has_stopped(self) -> bool:
+        return self._is_halted or self.error is not None
 
-    def enqueue(self, task: CrawlTask) -> None:
-        self._batch.add_task(task)
-        self._claimed.setdefault(task.host, deque())
+    @property
+    def expects_more(self) -> bool:
+        """Return whether this worker is idle, but another worker, the seeder or a health probe may still add work."""
+        return self._expects_more and not (self.leases or self.has_stopped)
+
+    def enqueue(self, *tasks: CrawlTask) -> None:
+        """Add tasks to the current batch, which passes them to the queue when it commits."""
+        for task in tasks:
+            self._batch.add_task(task)
+            self._claimed.setdefault(task.host, deque())
+
+    def enqueue_start_urls(self) -> None:
+        self.enqueue(*map(CrawlTask, self._config.start))
 
     def lease(self) -> Lease | None:
-        """The next task to fetch. None with no lease open means that this run is over, or `expects_more`."""
-        with self._noting_errors():
+        """Return a lease on the next task to fetch, or None if there is none now.
+
+        The run is over when this returns None, no lease is open and `expects_more` is false.
+        """
+        with self._handle_errors():
             while not self.has_stopped:
-                task = self._take()
+                task = self._pop_task()
                 if task is None:
-                    # In this order: the last start page may come in, from another worker, between the two.
-                    if (self.leases or not self._look_for_work()) and not self._leave_the_start():
+                    # The order matters: another worker may finish the last start page between the two calls.
+                    if (self.leases or not self._find_work()) and not self._fix_scope():
                         break
                 elif task.outcome is None:
                     lease = Lease(task, task.host)
                     self.leases.add(lease)
-                    self._busy[lease.host] += 1
+                    self._lease_counts[lease.host] += 1
                     return lease
-                else:
-                    self._offer_all(self._follower.follow_stored(task))
-                    self._batch.add_result(TaskResult(task, task.outcome))
+                else:  # The task was fetched before, and only passes its lower depth on.
+                    self.enqueue(*self._follower.follow_stored_links(task))
+                    self._batch.results.append(TaskResult(task, task.outcome))
         return None
 
     def acknowledge(self, lease: Lease) -> None:
+        """End a lease and add its results to the batch, committing the batch if it is full."""
         self.leases.remove(lease)
-        self._busy[lease.host] -= 1
-        for result in () if lease.is_lost else lease.results.values():
-            self._batch.add_result(result)
+        self._lease_counts[lease.host] -= 1
+        if not lease.is_lost:
+            self._batch.results.extend(lease.results.values())
         if self._batch.is_full:
             self.commit()
 
-    @property
-    def expects_more(self) -> bool:
-        return self._expects_more and not (self.leases or self.has_stopped)
+    def commit(self) -> None:
+        """Commit the batch, unless the store has already failed. A new failure is saved in `error`, not raised."""
+        if self.error is None:
+            with self._handle_errors():
+                self._batch.commit()
+
+    def halt(self) -> None:
+        """Stop handing out leases. Acknowledged results are still committed."""
+        self._is_halted = True
 
     def refresh_hosts(self) -> None:
-        """Hear of the hosts for which other workers have found work."""
+        """Ask the queue which hosts have tasks, to learn of work that other workers have found."""
         if not self.has_stopped:
-            with self._noting_errors():
-                self._note(self._queue.get_hosts(self._max_depth))
+            with self._handle_errors():
+                self._add_hosts(self._queue.get_hosts(self._max_depth))
+
+    def schedule_redirect_retry(self) -> None:
+        """Have the URLs that gave a temporary redirect fetched again before the crawl ends, as after a new cookie."""
+        self._should_retry_redirects = True
 
     def has_lost(self, url: str) -> bool:
         """Return whether `url` is being fetched only under leases that the queue has taken back."""
         leases = [lease for lease in self.leases if lease.task.url == url]
         return bool(leases) and all(lease.is_lost for lease in leases)
 
-    def halt(self) -> None:
-        """Hand out no more. What is settled is still committed."""
-        self._is_halted = True
-
-    @property
-    def has_stopped(self) -> bool:
-        return self._is_halted or self.error is not None
-
-    def schedule_redirect_retry(self) -> None:
-        """There is a new cookie, so before the crawl ends its temporary redirects are to be tried again."""
-        self._are_detours_in_doubt = True
-
-    def commit(self) -> None:
-        if self.error is None:
-            with self._noting_errors():
-                self._batch.commit()
-
     def get_outcome(self, url: str) -> TaskOutcome | None:
-        """How `url` has answered in this crawl, if it has."""
-        in_flight = [result.outcome for result in self._in_flight(url)]
-        if TaskOutcome.PAGE in in_flight or (settled := self._batch.outcome(url)) is TaskOutcome.PAGE:
+        """Return the outcome of `url` as a page, counting open leases too, or None if it has not been fetched."""
+        in_flight = [result.outcome for result in self._get_open_results(url)]
+        if TaskOutcome.PAGE in in_flight or (acknowledged := self._batch.get_outcome(url)) is TaskOutcome.PAGE:
             return TaskOutcome.PAGE
-        return in_flight[0] if in_flight else settled
+        return in_flight[0] if in_flight else acknowledged
 
     def is_repeated(self, task: CrawlTask) -> bool:
-        """Whether its page has been read already: redirects that are followed on the spot may end at any page."""
+        """Return whether the task's page was already fetched. A redirect that bypasses the queue can end anywhere."""
         if not task.via or self.get_outcome(task.url) is not TaskOutcome.PAGE:
             return False
         if task.url not in task.via:
             return True
-        # If it was read as a refresh to a cookie gate, then only now does it show its content.
-        in_flight = (each.links for each in self._in_flight(task.url) if each.outcome is TaskOutcome.PAGE)
-        return not (next(in_flight, None) or self._batch.links(task.url)).redirects
+        # If the page first gave only a refresh to a cookie check, then its content has not been seen yet.
+        in_flight = (result.links for result in self._get_open_results(task.url) if result.outcome is TaskOutcome.PAGE)
+        return not (next(in_flight, None) or self._batch.get_links(task.url)).redirects
 
-    def _in_flight(self, url: str) -> list[TaskResult]:
+    def _get_open_results(self, url: str) -> list[TaskResult]:
         return [lease.results[url] for lease in self._page_leases if url in lease.results]
 
     @property
@@ -184,105 +164,127 @@ class Frontier:
         return [lease for lease in self.leases if not lease.task.is_image]
 
     @property
-    def _has_room(self) -> bool:
-        # Any lease may become a page, so never more are open than pages are still wanted.
-        wanted = self._config.max_pages
-        return wanted is None or self._batch.pages_taken + len(self._page_leases) < wanted
+    def _is_below_max_pages(self) -> bool:
+        # Any lease may give a page, so open leases count toward the limit.
+        max_pages = self._config.max_pages
+        return max_pages is None or self._batch.pages_added + len(self._page_leases) < max_pages
 
     @property
     def _max_depth(self) -> int:
-        if not self._has_room:
-            return IMAGE_DEPTH  # the pages that are stored are still owed theirs
-        return self._config.depth if self._follower.has_scope else 0
+        """Return the greatest depth at which a task may be leased now."""
+        if not self._is_below_max_pages:
+            return IMAGE_DEPTH  # The images of the stored pages are still fetched.
+        return self._config.depth if self._follower.scope else 0
 
-    def _offer_all(self, tasks: Iterable[CrawlTask]) -> None:
-        for task in tasks:
-            self.enqueue(task)
-
-    def _take(self) -> CrawlTask | None:
+    def _pop_task(self) -> CrawlTask | None:
+        """Return the next task of a host that is not busy, claiming more of its tasks from the queue if needed."""
         max_depth = self._max_depth
-        for host in [host for host in self._claimed if self._busy[host] < self._per_host]:
+        for host in [host for host in self._claimed if self._lease_counts[host] < self._per_host]:
             claimed = self._claimed.pop(host)
             if not claimed or claimed[0].depth > max_depth:
                 self._batch.commit()
-                claimed.extendleft(reversed(self._queue.claim(host, max_depth, _CLAIMED_AT_ONCE)))
+                claimed.extendleft(reversed(self._queue.claim(host, max_depth, _CLAIM_SIZE)))
             if claimed:
-                self._claimed[host] = claimed  # at the back, so that hosts take turns
+                self._claimed[host] = claimed  # The host moves to the back, so that hosts take turns.
             if claimed and claimed[0].depth <= max_depth:
                 return claimed.popleft()
         return None
 
-    def _leave_the_start(self) -> bool:
-        """Fix the scope if it is time, and return whether that gave work. It does not wait for images."""
-        if self._follower.has_scope or self._page_leases:
+    def _fix_scope(self) -> bool:
+        """Fix the scope if all start URLs are done, without waiting for images. Return whether that gave new work."""
+        if self._follower.scope or self._page_leases:
             return False
         self._batch.commit()
-        self._offer_all(self._follower.leave_the_start(self._queue.get_start_tasks()))
-        if self.scout and self._follower.has_scope and not self._follower.has_no_start_page:
-            self._scouting = self.scout(self._follower.landings)
-        return self._follower.has_scope and self._look_for_work()
+        self.enqueue(*self._follower.fix_scope(self._queue.get_start_tasks()))
+        if self._follower.scope is None:
+            return False
+        if self.seeder and not self._follower.has_no_start_page:
+            self._seeding = self.seeder(self._follower.landing_urls)
+        return self._find_work()
 
-    def _look_for_work(self) -> bool:
-        """Ask the queue what is left."""
+    def _find_work(self) -> bool:
+        """Return whether any host has tasks to claim. If the queue is finished, try the crawl's closing steps first."""
         self._batch.commit()
         hosts = self._queue.get_hosts(self._max_depth)
-        is_scouting = self._has_room and self._scouting is not None and not self._scouting.done()
-        self._expects_more = bool(hosts) or is_scouting or not self._queue.is_finished(self._max_depth)
-        if not self._expects_more and (self._retry_detours() or self._wind_up()):
-            return self._look_for_work()
-        self._note(hosts)
+        is_seeding = self._is_below_max_pages and self._seeding is not None and not self._seeding.done()
+        self._expects_more = bool(hosts) or is_seeding or not self._queue.is_finished(self._max_depth)
+        if not self._expects_more and (self._retry_redirects() or self._run_closing_checks()):
+            return self._find_work()
+        self._add_hosts(hosts)
         return bool(hosts)
 
-    def _retry_detours(self) -> bool:
-        is_time = self._has_room and self._follower.has_scope
-        if not (is_time and self._are_detours_in_doubt and self._detour_rounds < _MOST_DETOUR_ROUNDS):
+    def _retry_redirects(self) -> bool:
+        """Requeue the temporary redirects if a retry is scheduled and allowed, and return whether it was."""
+        may_retry = self._is_below_max_pages and self._follower.scope and self._redirect_retries < _MAX_REDIRECT_RETRIES
+        if not (self._should_retry_redirects and may_retry):
             return False
-        self._are_detours_in_doubt = False
-        self._detour_rounds += 1
+        self._should_retry_redirects = False
+        self._redirect_retries += 1
         self._queue.requeue(TaskOutcome.TEMPORARY_REDIRECT)
         return True
 
-    def _wind_up(self) -> bool:
-        """Check the unlinked pages, and then have the guard review its suspects. Return whether that gave work.
+    def _run_closing_checks(self) -> bool:
+        """Enqueue the unlinked pages, or on later calls review the suspects. Return whether there may be new work.
 
         Both need every link to have been followed.
         """
         scope = self._follower.scope
         if not scope or self._queue.count_waiting(self._config.depth):
             return False
-        has_a_start_page = not self._follower.has_no_start_page
-        if has_a_start_page and not self._has_swept:
-            self._has_swept = True
-            self._offer_all(self._sweep.unlinked(scope))
+        has_start_page = not self._follower.has_no_start_page
+        if has_start_page and not self._has_checked_unlinked:
+            self._has_checked_unlinked = True
+            self.enqueue(*self._find_unlinked_pages(scope))
             return True
-        if self._guard.is_probing():
+        self._reviewer.start_probes()
+        if self._reviewer.is_probing:
             self._expects_more = True
             return False
-        return self._guard.review(may_remove=has_a_start_page)
+        return self._reviewer.review(may_remove=has_start_page)
 
-    def _note(self, hosts: Iterable[str]) -> None:
+    def _find_unlinked_pages(self, scope: CrawlScope) -> list[CrawlTask]:
+        """Return a task for each stored page that this crawl could have reached, but to which no link has led."""
+        config, read = self._config, self._database.read
+        sites = [site for site in read(pages.get_sites) if scope.overlaps_site(site)]
+        tasks = [
+            CrawlTask.for_unlinked_page(url, depth)
+            for url, depth, is_listed in read(pages.find_not_fetched_after, self._started_at, sites)
+            if not is_listed
+            and max(depth, 1) <= config.depth
+            and not self._queue.get_outcome(url)
+            and not scope.get_skip_reason(url)
+        ]
+        # An outage may have hidden the links. The crawl is then resumed, and the check happens in a later run.
+        if not tasks or self._queue.get_counts(config.depth).has_too_many_transient_failures:
+            return []
+        # Pages that only a crawl with other start URLs has found are left alone.
+        crawls = [config.crawl_id] if config.links else read(runs.crawls_from, " ".join(config.start))
+        return [task for task in tasks if read(outlinks.was_crawled, crawls, task.url)]
+
+    def _add_hosts(self, hosts: Iterable[str]) -> None:
         for host in hosts:
             self._claimed.setdefault(host, deque())
 
-    def _begin_anew(self) -> None:
-        """Nothing that this worker believes of the queue can be trusted, so it carries on as if it had just joined."""
+    @contextmanager
+    def _handle_errors(self) -> Iterator[None]:
+        """Recover from lost leases, and save any other exception in `error`, which stops the crawl."""
+        try:
+            yield
+        except LeasesLostError:
+            self._rejoin()
+        except StorageError as error:
+            self.error = error
+        except Exception as error:  # Otherwise Scrapy's engine would call again for ever.
+            logger.exception("Unexpected error in the frontier")
+            self.error = StorageError(f"Unexpected error: {error!r}")
+
+    def _rejoin(self) -> None:
+        """Drop all local state about the queue, which can no longer be trusted, and carry on as a new worker would."""
         for lease in self.leases:
             lease.is_lost = True
         self._claimed.clear()
         self._batch.discard()
-        self._follower.forget()
-        self._has_swept = False
+        self._follower.reset()
+        self._has_checked_unlinked = False
         self._expects_more = True
-        self.offer_the_start()
-
-    @contextmanager
-    def _noting_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except LeasesLostError:
-            self._begin_anew()
-        except StorageError as error:
-            self.error = error
-        except Exception as error:  # else the engine would ask again for ever
-            logger.exception("Unexpected error in the frontier")
-            self.error = StorageError(f"Unexpected error: {error!r}")
+        self.enqueue_start_urls()

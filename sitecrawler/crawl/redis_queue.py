@@ -1,9 +1,8 @@
-"""A crawl's queue in Redis, which any number of workers share."""
+"""Keeps a crawl's tasks in Redis, so that any number of workers can share it, and reads start URLs from Redis."""
 
 import json
 import math
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import partial
 
 from sitecrawler.crawl.queue import QueueCounts
@@ -11,12 +10,16 @@ from sitecrawler.crawl.task import CrawlTask, TaskOutcome, TaskResult
 from sitecrawler.store.redis_connection import RedisConnection
 from sitecrawler.store.shared_queue import Acknowledgement, NewEntry, QueueEntry, QueueTotals, SharedQueue
 
+_RETRIABLE_OUTCOMES = (TaskOutcome.TEMPORARY_REDIRECT, TaskOutcome.TRANSIENT_FAILURE)
+
 
 class RedisQueue:
+    """Implements `TaskQueue` on a `SharedQueue`, with one lane for each host."""
+
     def __init__(self, shared: SharedQueue) -> None:
         self._shared = shared
-        # As they were when this worker saw the crawl finished. Another may yet think of something to try again.
-        self._final: QueueTotals | None = None
+        # The totals are saved when this worker sees the crawl finished, as another worker may still requeue tasks.
+        self._final_totals: QueueTotals | None = None
 
     @property
     def other_workers(self) -> int:
@@ -25,18 +28,13 @@ class RedisQueue:
     def open(self, *, restart: bool) -> bool:
         return self._shared.join(restart=restart)
 
-    def update(self, found: Iterable[CrawlTask], settled: Iterable[TaskResult], stored: int = 0) -> None:
-        offers = (NewEntry(task.key, task.host, task.depth, [task.url, task.referrer, *task.via]) for task in found)
-        endings = (
-            Acknowledgement(
-                each.task.key,
-                each.task.depth,
-                each.outcome,
-                each.outcome in (TaskOutcome.TEMPORARY_REDIRECT, TaskOutcome.TRANSIENT_FAILURE),
-            )
-            for each in settled
+    def update(self, found: Iterable[CrawlTask], results: Iterable[TaskResult], stored: int = 0) -> None:
+        entries = (NewEntry(task.key, task.host, task.depth, [task.url, task.referrer, *task.via]) for task in found)
+        acknowledgements = (
+            Acknowledgement(result.task.key, result.task.depth, result.outcome, result.outcome in _RETRIABLE_OUTCOMES)
+            for result in results
         )
-        self._shared.update(offers, endings, {"stored": stored})
+        self._shared.update(entries, acknowledgements, {"stored": stored})
 
     def check_leases(self) -> None:
         self._shared.check_leases()
@@ -48,66 +46,63 @@ class RedisQueue:
         return self._shared.get_lanes(max_depth)
 
     def is_finished(self, max_depth: int) -> bool:
-        self._final = self._shared.get_final_totals(max_depth)
-        return self._final is not None
+        self._final_totals = self._shared.get_final_totals(max_depth)
+        return self._final_totals is not None
 
     def claim(self, host: str, max_depth: int, limit: int) -> list[CrawlTask]:
-        self._final = None
-        return list(map(_task, self._shared.claim(host, max_depth, limit)))
+        self._final_totals = None
+        return list(map(_entry_to_task, self._shared.claim(host, max_depth, limit)))
 
     def get_start_tasks(self) -> list[CrawlTask]:
-        return list(map(_task, self._shared.get_roots()))
+        return list(map(_entry_to_task, self._shared.get_roots()))
 
     def get_outcome(self, url: str) -> TaskOutcome | None:
         entry = self._shared.find(CrawlTask(url).key)
-        return _task(entry).outcome if entry else None
+        return _entry_to_task(entry).outcome if entry else None
 
     def count_waiting(self, max_depth: int) -> int:
         return self._shared.get_totals().count_waiting(max_depth)
 
     def get_counts(self, max_depth: int) -> QueueCounts:
-        totals = self._final or self._shared.get_totals()
-        waiting, outcomes = (
-            totals.count_waiting(max_depth),
-            {TaskOutcome(name): n for name, n in totals.outcomes.items()},
-        )
-        return QueueCounts(
-            waiting, totals.count_waiting(math.inf) - waiting, outcomes, totals.counters.get("stored", 0)
-        )
+        totals = self._final_totals or self._shared.get_totals()
+        waiting = totals.count_waiting(max_depth)
+        outcomes = {TaskOutcome(name): count for name, count in totals.outcomes.items()}
+        too_deep = totals.count_waiting(math.inf) - waiting
+        return QueueCounts(waiting, too_deep, outcomes, totals.counters.get("stored", 0))
 
     def close(self, *, keep: bool) -> None:
         self._shared.leave(keep=keep)
 
 
-def _task(entry: QueueEntry) -> CrawlTask:
-    url, referrer, *via = entry.data
-    outcome = TaskOutcome(entry.outcome) if entry.outcome else None
-    return CrawlTask(url, entry.depth, referrer, tuple(via), outcome, entry.is_poison)
-
-
-# MERGED sharing.start_urls: scrapy-redis's way to name a start: `LPUSH generic:start_urls URL`.
-
-
 class RedisStartUrls:
-    """They are not popped but stay until their crawl is done, so that every worker finds the same."""
+    """Reads the start URLs that were pushed in scrapy-redis's way: `LPUSH generic:start_urls URL`.
+
+    The URLs are not popped. They stay in the list until their crawl is done, so that every worker reads the same ones.
+    """
 
     def __init__(self, connection: RedisConnection, spider: str) -> None:
         from scrapy_redis.defaults import START_URLS_KEY
 
         self._connection = connection
         self._key = START_URLS_KEY % {"name": spider}
-        self._pushed: list[str] = connection.call(lambda: connection.client.lrange(self._key, 0, -1))
-
-    @property
-    def urls(self) -> list[str]:
-        return sorted(map(_url_in, self._pushed))
+        self._values: list[str] = connection.call(lambda: connection.client.lrange(self._key, 0, -1))
+        self.urls = sorted(map(_parse_start_url, self._values))
 
     def remove(self) -> None:
-        for text in self._pushed:
-            self._connection.call(partial(self._connection.client.lrem, self._key, 0, text))
+        """Remove the URLs that were read from the list in Redis."""
+        for value in self._values:
+            self._connection.call(partial(self._connection.client.lrem, self._key, 0, value))
 
 
-def _url_in(text: str) -> str:
-    with suppress(ValueError, TypeError, KeyError):
-        return str(json.loads(text)["url"])
-    return text
+def _entry_to_task(entry: QueueEntry) -> CrawlTask:
+    url, referrer, *via = entry.data
+    outcome = TaskOutcome(entry.outcome) if entry.outcome else None
+    return CrawlTask(url, entry.depth, referrer, tuple(via), outcome, entry.is_poison)
+
+
+def _parse_start_url(value: str) -> str:
+    """Return the URL in a pushed value, which is either a bare URL or a JSON object with a "url" key."""
+    try:
+        return str(json.loads(value)["url"])
+    except (ValueError, TypeError, KeyError):
+        return value

@@ -1,107 +1,276 @@
-"""Reviews all the suspect replies of a crawl together, and decides which to hold back.
+"""Judges all of a crawl's suspect responses together, and decides which to hold back from the store.
 
-One changed page says little. Many different pages that turn into one text, or most of a site going at once, say that
-the site is down, has blocked the crawler, or is in other hands.
+One changed page proves little. But if many different pages turn into one text, or most of a site disappears at once,
+then the site is down, has blocked the crawler, or has changed owners.
 """
 
+import math
+from asyncio import Future
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
 
-from sitecrawler.crawl.suspects import ABSENCES, Suspect, SuspectKind
-from sitecrawler.extract.soft_errors import MIN_MASS_CHANGE_PAGES, SoftError
+from sitecrawler.config.site import SiteConfig
+from sitecrawler.crawl import suspect_store
+from sitecrawler.crawl.batch import WriteBatch
+from sitecrawler.crawl.queue import TaskQueue
+from sitecrawler.crawl.suspect_store import ReviewStatus, SuspectRecord
+from sitecrawler.crawl.suspects import ABSENCE_KINDS, REMOVAL_KINDS, Suspect, SuspectKind
+from sitecrawler.crawl.task import REDIRECT_OUTCOMES, CrawlTask, TaskOutcome, TaskResult
+from sitecrawler.extract.boilerplate import find_longest_line
+from sitecrawler.extract.soft_errors import ACCEPT_CHANGES_HINT, MIN_MASS_CHANGE_PAGES, SoftError, fingerprint_text
+from sitecrawler.formatting import pluralize
+from sitecrawler.store import outlinks, pages
+from sitecrawler.store.database import Database
 
-# A healthy site has these on a few URLs for good: broken links, and pages for members.
+# A cleared page is fetched again and may have changed again, so there can be several reviews.
+_MAX_REVIEWS = 3
+_MAX_REDIRECT_CHAIN = 20
+# A healthy site always gives these on a few URLs, such as broken links and pages for members.
 _ORDINARY_ERRORS = (SoftError.NOT_FOUND, SoftError.LOGIN, SoftError.DENIED, SoftError.SERVER_ERROR)
-_ADDITIONS = (SuspectKind.NEW, SuspectKind.DEFERRED)
+_NEW_PAGE_KINDS = (SuspectKind.NEW, SuspectKind.DEFERRED)
 
 
-def review(
-    suspects: Collection[Suspect],
-    successors: Mapping[str, str],
-    count_good_pages: Callable[[str, int], float],
-) -> dict[str, str]:
-    """Return the cause for each URL that is to be held back. All the other suspects are cleared.
+class SuspectReviewer:
+    """Reviews a crawl's suspects when nothing else is left to fetch, and carries out the decisions.
 
-    `successors` maps each stored page that has moved to the URL at which this crawl has read it instead.
-    `count_good_pages(site, enough)` counts the site's pages that were read without suspicion, and may stop at `enough`.
+    A cleared page is queued again and takes the usual path, so pipelines and feeds see only accepted pages.
     """
-    held = {each.url: f"gave {each.description}" for each in suspects if each.is_conclusive}
-    held = dict(_with_one_text(suspects)) | held
-    by_url = {each.url: each for each in suspects}
-    for url, successor in successors.items():
-        if successor in held:
-            held[url] = f"redirects to {successor}, which {held[successor]}"
 
-    moved_whole = _moved_whole(successors, by_url, held)
+    def __init__(self, config: SiteConfig, database: Database, queue: TaskQueue, batch: WriteBatch) -> None:
+        self._config = config
+        self._database = database
+        self._queue = queue
+        self._batch = batch
+        self._reviews = 0
+        # The spider sets this health probe, which refetches a good page near a URL and tells whether it still works.
+        self.probe_site: Callable[[str], Future[bool]] | None = None
+        self._probes: dict[str, Future[bool]] = {}
+        self._has_started_probes = False
+
+    def open(self, *, is_resumed: bool) -> None:
+        """Requeue the suspects of a resumed crawl, since the site may have recovered. Delete those of an older one."""
+        if is_resumed:
+            self._requeue([record.suspect.url for record in self._load_records()])
+        else:
+            self._database.write(suspect_store.remove_all, self._config.crawl_id)
+
+    def start_probes(self) -> None:
+        """Start a health probe for each site that is about to lose many pages. Later calls do nothing.
+
+        Without it, an outage that begins late in a crawl would look like the deletion of the remaining pages.
+        """
+        if self._has_started_probes or not self.probe_site:
+            return
+        urls_by_site = defaultdict(list)
+        for suspect, status, _ in self._load_records():
+            if suspect.kind in REMOVAL_KINDS and status is ReviewStatus.PENDING:
+                urls_by_site[suspect.site].append(suspect.url)
+        for site, urls in urls_by_site.items():
+            if len(urls) >= MIN_MASS_CHANGE_PAGES:
+                self._probes[site] = self.probe_site(urls[0])
+        self._has_started_probes = True
+
+    @property
+    def is_probing(self) -> bool:
+        return not all(probe.done() for probe in self._probes.values())
+
+    def review(self, *, may_remove: bool) -> bool:
+        """Decide on the pending suspects and requeue the cleared ones. Return whether any was requeued."""
+        if self._reviews == _MAX_REVIEWS:
+            return False
+        records = self._load_records()
+        cleared = [suspect.url for suspect, status, _ in records if status is ReviewStatus.CLEARED]
+        if pending := [suspect for suspect, status, _ in records if status is ReviewStatus.PENDING]:
+            suspects = [record.suspect for record in records]
+            targets = {suspect.url: self._resolve_redirects(suspect.url) for suspect in suspects if suspect.is_redirect}
+            count_good_pages = partial(self._count_good_pages, suspect_urls={suspect.url for suspect in suspects})
+            reasons = judge_suspects(suspects, self._find_new_urls(suspects, targets), count_good_pages)
+            for suspect in pending:
+                reason = reasons.get(suspect.url)
+                if reason and not self._config.accept_changes:
+                    self._batch.decide_suspect(suspect.url, reason)
+                elif suspect.kind not in ABSENCE_KINDS:
+                    self._batch.decide_suspect(suspect.url, None)
+                    cleared.append(suspect.url)
+                else:
+                    is_gone = suspect.kind in REMOVAL_KINDS and targets.get(suspect.url, suspect.url) is not None
+                    self._batch.dismiss_suspect(suspect.url, remove_page=may_remove and (is_gone or bool(reason)))
+            self._batch.commit()
+        if cleared:
+            self._reviews += 1
+            self._requeue(cleared)
+        return bool(cleared)
+
+    def count_awaiting_review(self) -> int:
+        """Return how many suspects are neither held back nor stored yet."""
+        return sum(record.status is not ReviewStatus.HELD for record in self._load_records())
+
+    def get_held(self, *, is_finished: bool) -> dict[Suspect, str]:
+        """Return each response that is held back, with the reason.
+
+        A crawl that stopped early has had no review, so only the suspects that are already clear cases count.
+        """
+        records = self._load_records()
+        held = {suspect: reason for suspect, _, reason in records if reason}
+        pending = [suspect for suspect, status, _ in records if status is ReviewStatus.PENDING]
+        if pending and not self._config.accept_changes:
+            reasons = judge_suspects(pending, {}, lambda site, enough: math.inf)
+            default = "gave another text each time that it was asked" if is_finished else None
+            held |= {suspect: reason for suspect in pending if (reason := reasons.get(suspect.url, default))}
+        return held
+
+    def describe_held(self, held: dict[Suspect, str]) -> list[str]:
+        """Return an error message for each site with held-back pages, giving their number and the clearest reason.
+
+        A healthy site that has only deleted pages gets no message. Many sites answer 200 for deleted pages, which are
+        recognized by being few and no longer linked.
+        """
+        by_site = defaultdict(list)
+        for suspect in sorted(held, key=lambda suspect: (not suspect.is_conclusive, suspect.url)):
+            by_site[suspect.site].append(suspect)
+        held_urls = {suspect.url for suspect in held}
+        messages = []
+        for site, suspects in by_site.items():
+            count, first = len(suspects), suspects[0]
+            are_unlinked = all(suspect.is_unlinked for suspect in suspects)
+            if not are_unlinked or self._count_good_pages(site, count, held_urls) < count:
+                messages.append(
+                    f"Held back {pluralize(count, 'page')} of {site}: {first.url} {held[first]}.\n"
+                    f"What is stored stays as it was, and the next run tries again.\n{ACCEPT_CHANGES_HINT}"
+                )
+        return messages
+
+    def _load_records(self) -> list[SuspectRecord]:
+        return self._database.read(suspect_store.find_all, self._config.crawl_id)
+
+    def _requeue(self, urls: list[str]) -> None:
+        if urls:  # The queue keeps the lower of this depth and the one that it has.
+            self._queue.update([], [TaskResult(CrawlTask(url, self._config.depth), None) for url in urls])
+
+    def _resolve_redirects(self, url: str) -> str | None:
+        """Return the URL at which the redirects from `url` end, or None if they end in a transient failure or loop."""
+        for _ in range(_MAX_REDIRECT_CHAIN):
+            (url,) = self._database.read(outlinks.find, self._config.crawl_id, url).redirects
+            if (outcome := self._queue.get_outcome(url)) not in REDIRECT_OUTCOMES:
+                return None if outcome is TaskOutcome.TRANSIENT_FAILURE else url
+        return None
+
+    def _find_new_urls(self, suspects: list[Suspect], redirect_targets: dict[str, str | None]) -> dict[str, str]:
+        """Map each moved page's old URL to its new one, by its redirect or else by the longest line of its text."""
+        new_urls = {url: target for url, target in redirect_targets.items() if target and self._gave_page(target)}
+        url_by_line = {suspect.longest_line: suspect.url for suspect in suspects if suspect.is_under_unrecognized_start}
+        for suspect in suspects:
+            if url_by_line and suspect.kind is SuspectKind.GONE:
+                page = self._database.read(pages.find, suspect.url)
+                if page and (url := url_by_line.get(fingerprint_text(find_longest_line(page.text)))):
+                    new_urls[suspect.url] = url
+        return new_urls
+
+    def _count_good_pages(self, site: str, enough: int, suspect_urls: set[str]) -> int:
+        """Count the site's pages that this crawl fetched without suspicion, or return 0 if its health probe failed."""
+        if (probe := self._probes.get(site)) and not probe.result():
+            return 0
+        latest = self._database.read(pages.get_latest_urls, site, enough + len(suspect_urls) + 100)
+        return sum(url not in suspect_urls and self._gave_page(url) for url in latest)
+
+    def _gave_page(self, url: str) -> bool:
+        return self._queue.get_outcome(url) is TaskOutcome.PAGE
+
+
+def is_temporary_block(held: Collection[Suspect]) -> bool:
+    """Return whether only new pages were held back, and by something that may pass, such as a captcha.
+
+    The next run then resumes, as a fresh crawl would meet the block at the same place. In any other case it starts
+    afresh, so that pages which are held back for good do not keep the rest from being crawled.
+    """
+    temporary = (SoftError.CAPTCHA, SoftError.MAINTENANCE, None)
+    return bool(held) and all(suspect.kind is SuspectKind.NEW and suspect.soft_error in temporary for suspect in held)
+
+
+def judge_suspects(
+    suspects: Collection[Suspect], new_urls: Mapping[str, str], count_good_pages: Callable[[str, int], float]
+) -> dict[str, str]:
+    """Return the reason for each URL that is to be held back. All other suspects are cleared.
+
+    `new_urls` maps each stored page that has moved to the URL at which this crawl has fetched it instead.
+    `count_good_pages(site, enough)` counts the site's pages that raised no suspicion, and may stop at `enough`.
+    """
+    held = {suspect.url: f"gave {suspect.description}, as other pages did" for suspect in _find_same_text(suspects)}
+    held |= {suspect.url: f"gave {suspect.description}" for suspect in suspects if suspect.is_conclusive}
+    for url, new_url in new_urls.items():
+        if new_url in held:
+            held[url] = f"redirects to {new_url}, which {held[new_url]}"
+
+    # If a site has lost more pages than it has left, every change to its stored pages is held back.
+    moved = _find_intact_moves(suspects, new_urls, held)
     by_site = defaultdict(list)
-    for each in suspects:
-        by_site[each.site].append(each)
-    for site, on_site in by_site.items():
-        lost = _lost_pages(on_site, held, moved_whole)
-        survivors = sum(not each.is_under_unrecognized_start for each in on_site) - len(lost)
+    for suspect in suspects:
+        by_site[suspect.site].append(suspect)
+    for site, site_suspects in by_site.items():
+        lost = _find_lost_pages(site_suspects, held, moved)
+        survivors = sum(not suspect.is_under_unrecognized_start for suspect in site_suspects) - len(lost)
         if len(lost) >= MIN_MASS_CHANGE_PAGES and survivors + count_good_pages(site, len(lost)) < len(lost):
-            at_stake = (each for each in on_site if each.kind not in _ADDITIONS and each.url not in moved_whole)
-            for each in (*lost, *at_stake):
-                held.setdefault(each.url, f"gave {each.description}, and most of the site has gone or changed at once")
+            stored = (suspect for suspect in site_suspects if suspect.kind not in _NEW_PAGE_KINDS)
+            for suspect in (*lost, *(suspect for suspect in stored if suspect.url not in moved)):
+                reason = f"gave {suspect.description}, and most of the site has gone or changed at once"
+                held.setdefault(suspect.url, reason)
 
-    is_start_held = any(each.is_unrecognized_start and each.url in held for each in suspects)
-    held_wordings = {each.wording for each in suspects if each.url in held and each.wording}
-    for each in suspects:
-        if each.kind in _ADDITIONS and each.wording in held_wordings:
-            held.setdefault(each.url, f"gave {each.description}, as other pages did")
-        elif each.is_under_unrecognized_start and is_start_held:
-            held.setdefault(each.url, "is new, and was found while the start page was held back")
+    # A new page is held back if it has the text of a held page, or was found through a held start page.
+    is_start_held = any(suspect.is_unrecognized_start and suspect.url in held for suspect in suspects)
+    held_wordings = {suspect.wording for suspect in suspects if suspect.url in held and suspect.wording}
+    for suspect in suspects:
+        if suspect.kind in _NEW_PAGE_KINDS and suspect.wording in held_wordings:
+            held.setdefault(suspect.url, f"gave {suspect.description}, as other pages did")
+        elif suspect.is_under_unrecognized_start and is_start_held:
+            held.setdefault(suspect.url, "is new, and was found while the start page was held back")
     return held
 
 
-def _with_one_text(suspects: Collection[Suspect]) -> Iterator[tuple[str, str]]:
-    """Yield the URL and the cause for each of many different pages that now say the same."""
+def _find_same_text(suspects: Collection[Suspect]) -> Iterator[Suspect]:
+    """Yield the suspects of each group of different pages that now all have the same text."""
     groups = defaultdict(list)
-    for each in suspects:
-        if each.fingerprint:
-            groups[each.fingerprint].append(each)
+    for suspect in suspects:
+        if suspect.fingerprint:
+            groups[suspect.fingerprint].append(suspect)
     for group in groups.values():
         # Two URLs of one page change together, so only pages that used to differ count.
-        different = {each.old_fingerprint or each.url for each in group if _counts_in_a_group(each)}
-        is_telling = any(each.has_collapsed or (each.soft_error and each.old_fingerprint) for each in group)
-        if len(different) >= (2 if is_telling else MIN_MASS_CHANGE_PAGES):
-            yield from ((each.url, f"gave {each.description}, as other pages did") for each in group)
+        different = {suspect.old_fingerprint or suspect.url for suspect in group if _counts_toward_group(suspect)}
+        is_strong = any(suspect.has_collapsed or (suspect.soft_error and suspect.old_fingerprint) for suspect in group)
+        if len(different) >= (2 if is_strong else MIN_MASS_CHANGE_PAGES):
+            yield from group
 
 
-def _counts_in_a_group(suspect: Suspect) -> bool:
+def _counts_toward_group(suspect: Suspect) -> bool:
     if suspect.kind is SuspectKind.NEW:
         return suspect.soft_error not in _ORDINARY_ERRORS
     return suspect.kind is not SuspectKind.DEFERRED
 
 
-def _moved_whole(successors: Mapping[str, str], suspects: Mapping[str, Suspect], held: Collection[str]) -> set[str]:
-    """Return the pages that live on at a URL of their own. Those that all lead to one page or one text do not."""
-
-    def identity(url: str) -> str:
-        return (url in suspects and suspects[url].fingerprint) or url
-
-    arrivals = Counter(map(identity, successors.values()))
+def _find_intact_moves(suspects: Collection[Suspect], new_urls: Mapping[str, str], held: Collection[str]) -> set[str]:
+    """Return the URLs of pages that moved to a good page of their own, and not along with many to one page or text."""
+    fingerprints = {suspect.url: suspect.fingerprint for suspect in suspects}
+    destinations = {url: fingerprints.get(new_url) or new_url for url, new_url in new_urls.items()}
+    arrivals = Counter(destinations.values())
     return {
-        url
-        for url, target in successors.items()
-        if target not in held and arrivals[identity(target)] < MIN_MASS_CHANGE_PAGES
+        url for url in new_urls if new_urls[url] not in held and arrivals[destinations[url]] < MIN_MASS_CHANGE_PAGES
     }
 
 
-def _lost_pages(on_site: list[Suspect], held: Collection[str], moved_whole: Collection[str]) -> list[Suspect]:
-    """Return the suspects for which the site no longer gives a page.
+def _find_lost_pages(site_suspects: list[Suspect], held: Collection[str], moved: Collection[str]) -> list[Suspect]:
+    """Return the suspects of one site for which it no longer serves a real page.
 
     A page with a full new text of its own is not lost, unless the start page is unrecognized too.
     """
-    is_unrecognized = any(each.is_unrecognized_start for each in on_site)
-    repeats = Counter(each.fingerprint for each in on_site)
+    is_start_unrecognized = any(suspect.is_unrecognized_start for suspect in site_suspects)
+    repeats = Counter(suspect.fingerprint for suspect in site_suspects)
 
     def is_lost(suspect: Suspect) -> bool:
-        if suspect.kind in ABSENCES:
-            return suspect.url not in moved_whole
-        if suspect.kind in _ADDITIONS:
+        if suspect.kind in ABSENCE_KINDS:
+            return suspect.url not in moved
+        if suspect.kind in _NEW_PAGE_KINDS:
             return suspect.soft_error is not None and repeats[suspect.fingerprint] >= MIN_MASS_CHANGE_PAGES
-        is_taken_over = is_unrecognized and suspect.has_new_title
+        is_taken_over = is_start_unrecognized and suspect.has_new_title
         return suspect.url in held or is_taken_over or suspect.has_collapsed or suspect.soft_error is not None
 
-    return list(filter(is_lost, on_site))
+    return list(filter(is_lost, site_suspects))

@@ -1,4 +1,4 @@
-"""Which URLs belong to a crawl, with a named reason for each that does not."""
+"""Decides which URLs belong to a crawl, and which of a page's links and redirects to follow."""
 
 import re
 from collections import Counter
@@ -18,8 +18,13 @@ from sitecrawler.items import Outlinks
 from sitecrawler.store import outlinks
 from sitecrawler.store.database import Database
 
+# The queue is what deduplicates URLs. The caches of recent ones only save queries, so they are emptied at this size.
+_MAX_CACHED_URLS = 200_000
+
 
 class SkipReason(StrEnum):
+    """Names the reasons for leaving a URL out of a crawl, in the words of the summary."""
+
     OUT_OF_SCOPE = "outside the scope"
     DENIED = "matched deny"
     NOT_ALLOWED = "did not match allow"
@@ -31,155 +36,163 @@ class SkipReason(StrEnum):
 
 
 class CrawlScope:
-    def __init__(self, config: SiteConfig, landings: Iterable[str]) -> None:
-        """`landings` are the pages at which the start URLs arrived, after any redirects."""
+    """Checks URLs against a crawl's `scope`, `allow` and `deny` options.
+
+    `landing_urls` are the pages at which the start URLs arrived after any redirects.
+    """
+
+    def __init__(self, config: SiteConfig, landing_urls: Iterable[str]) -> None:
         self._kind = config.scope
-        # /docs redirects to /docs/, and only the second tells which folder is meant.
-        roots = landings if config.scope == "path" else [*config.start, *landings]
-        self._areas = tuple(self._area(url) for url in roots)
+        # /docs redirects to /docs/, and only the second shows which folder is meant.
+        roots = landing_urls if config.scope == "path" else [*config.start, *landing_urls]
+        self._prefixes = tuple(self._get_prefix(url) for url in roots)
         self._allow = [re.compile(pattern) for pattern in config.allow]
         self._deny = [re.compile(pattern) for pattern in config.deny]
-        self._unread_endings = FILE_EXTENSIONS - READABLE_EXTENSIONS if config.documents else FILE_EXTENSIONS
+        self._skipped_extensions = FILE_EXTENSIONS - READABLE_EXTENSIONS if config.documents else FILE_EXTENSIONS
 
-    def get_skip_reason(self, url: str, *, is_click: bool = True) -> SkipReason | None:
-        if not self._area(url).startswith(self._areas):
+    def get_skip_reason(self, url: str, *, is_redirect: bool = False) -> SkipReason | None:
+        """Return why `url` is left out of the crawl, or None if it is to be fetched."""
+        if not self._get_prefix(url).startswith(self._prefixes):
             return SkipReason.OUT_OF_SCOPE
         if len(url) > MAX_URL_LENGTH:
             return SkipReason.TOO_LONG
-        if _matches(self._deny, url):
+        if _matches_any(self._deny, url):
             return SkipReason.DENIED
-        # An allowed link is allowed wherever in the scope it redirects.
-        if is_click and self._allow and not _matches(self._allow, url):
+        # A link that matches `allow` may redirect anywhere in the scope.
+        if not is_redirect and self._allow and not _matches_any(self._allow, url):
             return SkipReason.NOT_ALLOWED
-        if get_extension(url) in self._unread_endings:
+        if get_extension(url) in self._skipped_extensions:
             return SkipReason.NOT_A_PAGE
         return None
 
-    def reaches(self, site: str) -> bool:
-        """Whether any URL of `site` may be in it."""
-        own = self._area(f"http://{site}/")
-        return any(area.startswith(own) for area in self._areas)
+    def overlaps_site(self, site: str) -> bool:
+        """Return whether any URL of `site` can be in the scope."""
+        site_prefix = self._get_prefix(f"http://{site}/")
+        return any(prefix.startswith(site_prefix) for prefix in self._prefixes)
 
-    def _area(self, url: str) -> str:
-        """The part of `url` that must agree with a root's."""
+    def _get_prefix(self, url: str) -> str:
+        """Return the part of `url` that the scope compares: its domain, its site, or its site and folder."""
         site = get_site(url)
         if self._kind == "domain":
-            return f"{_domain_of(site)}/"
+            return f"{_get_domain(site)}/"
         if self._kind == "path":
-            return f"{site}/" + "".join(strip_origin(url).partition("?")[0].rpartition("/")[:2])
+            folder, slash, _ = strip_origin(url).partition("?")[0].rpartition("/")
+            return f"{site}/{folder}{slash}"
         return f"{site}/"
 
 
+class LinkFollower:
+    """Selects the links, redirects and images that are worth queueing, and counts skipped URLs in `skipped`.
+
+    No link is followed until `fix_scope` has succeeded, so the scope does not depend on the order of responses.
+    """
+
+    def __init__(self, config: SiteConfig, database: Database, skipped: Counter[SkipReason]) -> None:
+        self._config = config
+        self._database = database
+        self._skipped = skipped
+        self._lowest_depths: dict[str, int] = {}
+        # These image URLs have been queued, or are already in the gallery.
+        self.seen_images: set[str] = set()
+        # `fix_scope` sets the next three. A page that only redirects does not count as a start page.
+        self.scope: CrawlScope | None = None
+        self.landing_urls: list[str] = []
+        self.has_no_start_page = False
+
+    @property
+    def added_sites(self) -> list[str]:
+        """Return the sites that joined the scope because a start URL redirected to them."""
+        return sorted(set(map(get_site, self.landing_urls)) - set(map(get_site, self._config.start)))
+
+    def reset(self) -> None:
+        """Forget the scope and the cached URLs, because the queue may have lost tasks, even the start pages' links."""
+        self.scope = None
+        self._lowest_depths.clear()
+        self.seen_images.clear()
+
+    def fix_scope(self, start_tasks: list[CrawlTask]) -> list[CrawlTask]:
+        """Set the scope and return tasks for the start pages' links. Do nothing while a start task has no outcome."""
+        if not all(task.outcome for task in start_tasks):
+            return []
+        landings = [task for task in start_tasks if task.outcome is TaskOutcome.PAGE]
+        self.landing_urls = [task.url for task in landings]
+        self.scope = CrawlScope(self._config, self.landing_urls)
+        has_failed = any(task.outcome not in OUTCOMES_WITH_LINKS for task in start_tasks)
+        are_redirect_only = (self._load_links(task).is_redirect_only for task in landings)
+        self.has_no_start_page = not landings or (has_failed and all(are_redirect_only))
+        return [child for task in landings for child in self.follow_stored_links(task)]
+
+    def follow_stored_links(self, task: CrawlTask) -> list[CrawlTask]:
+        """Return tasks for the stored links and redirects of an already fetched task, from its current depth."""
+        if task.outcome not in OUTCOMES_WITH_LINKS:
+            return []
+        links = self._load_links(task)
+        children = [task.follow_link(url) for url in self.filter_links(task, links.hrefs)]
+        return children + self.follow_redirects(task, links.redirects)
+
+    def filter_links(self, task: CrawlTask, urls: Iterable[str]) -> list[str]:
+        """Return the links of `task` that are in scope and have not been seen at this depth or a lower one."""
+        # An unlinked page cannot be reached from the start, so its links are not followed.
+        if self.scope is None or task.is_unlinked:
+            return []
+        if len(self._lowest_depths) > _MAX_CACHED_URLS:
+            self._lowest_depths.clear()
+        depth, lowest_depths = task.depth + 1, self._lowest_depths
+        new_urls = []
+        for url in urls:
+            if lowest_depths.get(url, depth + 1) <= depth:
+                continue
+            if reason := self.scope.get_skip_reason(url):
+                lowest_depths[url] = 0
+                if not self.is_image_link(url):
+                    self._skipped[reason] += 1
+            else:
+                lowest_depths[url] = depth
+                new_urls.append(url)
+        return new_urls
+
+    def follow_redirects(self, task: CrawlTask, urls: Iterable[str]) -> list[CrawlTask]:
+        """Return tasks for the redirect targets in scope. A start URL may redirect anywhere, as that sets the scope."""
+        children = []
+        for url in urls:
+            if task.depth and self.is_image_link(url):
+                continue
+            if task.depth and self.scope and (reason := self.scope.get_skip_reason(url, is_redirect=True)):
+                self._skipped[reason] += 1
+            else:
+                children.append(task.follow_redirect(url))
+        return children
+
+    def filter_images(self, urls: Iterable[str]) -> list[str]:
+        """Return the image URLs that have not been seen recently, and remember them as seen."""
+        if len(self.seen_images) > _MAX_CACHED_URLS:
+            self.seen_images.clear()
+        new_urls = [url for url in urls if url not in self.seen_images]
+        self.seen_images.update(new_urls)
+        return new_urls
+
+    def is_image_link(self, url: str) -> bool:
+        """Return whether a link to `url` is fetched as an image instead of being followed as a page."""
+        return self._config.images == ALL_IMAGES and is_image_url(url)
+
+    def _load_links(self, task: CrawlTask) -> Outlinks:
+        return self._database.read(outlinks.find, self._config.crawl_id, task.url)
+
+
 def is_denied(config: SiteConfig, url: str) -> bool:
-    """For images, which no other part of the scope binds."""
-    return _matches([re.compile(pattern) for pattern in config.deny], url)
+    """Return whether `url` matches a `deny` pattern, which is the only part of the scope that applies to images."""
+    return _matches_any([re.compile(pattern) for pattern in config.deny], url)
 
 
-def _matches(patterns: list[re.Pattern[str]], url: str) -> bool:
+def _matches_any(patterns: list[re.Pattern[str]], url: str) -> bool:
     # People write 新闻 in a pattern, where the URL has %E6%96%B0%E9%97%BB.
     return any(pattern.search(url) or ("%" in url and pattern.search(unquote(url))) for pattern in patterns)
 
 
 @lru_cache(maxsize=4096)
-def _domain_of(site: str) -> str:
+def _get_domain(site: str) -> str:
     parts = split_host(site)
     if parts.suffix:
         return parts.top_domain_under_public_suffix or site
-    # An address, or an intranet name such as wiki.corp.local.
+    # The site is an IP address, or an intranet name such as wiki.corp.local.
     return ".".join(filter(None, (parts.subdomain.rpartition(".")[2], parts.domain)))
-
-
-# MERGED frontier.follower: Picks, from a page's links, those that tell the crawl something new.
-
-
-# The queue is what keeps each URL once. Remembering recent ones here only spares it the work.
-_REMEMBERED_URLS = 200_000
-
-
-class LinkFollower:
-    def __init__(self, config: SiteConfig, database: Database, skipped: Counter[SkipReason]) -> None:
-        self._config = config
-        self._database = database
-        self._skipped = skipped
-        self.scope: CrawlScope | None = None
-        self._least_depth: dict[str, int] = {}
-        # Likewise, the images that have been offered, or are in the gallery.
-        self.met_images: set[str] = set()
-        # Known once there is a scope. A page that only passes its visitors on is no start page.
-        self.has_no_start_page = False
-        self.landings: list[str] = []
-
-    @property
-    def has_scope(self) -> bool:
-        return self.scope is not None
-
-    @property
-    def gained_sites(self) -> list[str]:
-        return sorted(set(map(get_site, self.landings)) - set(map(get_site, self._config.start)))
-
-    def forget(self) -> None:
-        """The queue may have lost what it was told, the start pages' links included."""
-        self.scope = None
-        self._least_depth.clear()
-        self.met_images.clear()
-
-    def leave_the_start(self, starts: list[CrawlTask]) -> list[CrawlTask]:
-        """Fix the scope and follow the start pages' links, if it is known by now where they all redirect."""
-        if not all(task.outcome for task in starts):
-            return []
-        landings = [task for task in starts if task.outcome is TaskOutcome.PAGE]
-        self.landings = [task.url for task in landings]
-        self.scope = CrawlScope(self._config, self.landings)
-        has_failed = any(task.outcome not in OUTCOMES_WITH_LINKS for task in starts)
-        only_forwards = (self._stored_links(task).is_redirect_only for task in landings)
-        self.has_no_start_page = not landings or (has_failed and all(only_forwards))
-        return [found for task in landings for found in self.follow_stored(task)]
-
-    def follow_stored(self, task: CrawlTask) -> list[CrawlTask]:
-        """What a task that was fetched earlier leads to from its present depth."""
-        if task.outcome not in OUTCOMES_WITH_LINKS:
-            return []
-        links = self._stored_links(task)
-        return [
-            *map(task.follow_link, self.filter_links(task, links.hrefs)),
-            *self.follow_redirects(task, links.redirects),
-        ]
-
-    def filter_links(self, task: CrawlTask, urls: Iterable[str]) -> list[str]:
-        """The URLs in scope that have not been met so few clicks from the start. None until there is a scope."""
-        # An unlinked page is no click from the start, so it leads nowhere.
-        if self.scope is None or task.is_unlinked:
-            return []
-        if len(self._least_depth) > _REMEMBERED_URLS:
-            self._least_depth.clear()
-        depth, least_depth = task.depth + 1, self._least_depth
-        news = []
-        for url in urls:
-            if least_depth.get(url, depth + 1) <= depth:
-                continue
-            if refusal := self.scope.get_skip_reason(url):
-                self._skipped[refusal] += not self.is_for_the_gallery(url)
-                least_depth[url] = 0
-            else:
-                least_depth[url] = depth
-                news.append(url)
-        return news
-
-    def follow_redirects(self, task: CrawlTask, urls: Iterable[str]) -> list[CrawlTask]:
-        """The redirects to follow. A start URL may lead anywhere: that is what decides the scope."""
-        followed = []
-        for url in urls:
-            if task.depth and self.is_for_the_gallery(url):
-                continue
-            if task.depth and self.scope and (refusal := self.scope.get_skip_reason(url, is_click=False)):
-                self._skipped[refusal] += 1
-            else:
-                followed.append(task.follow_redirect(url))
-        return followed
-
-    def is_for_the_gallery(self, url: str) -> bool:
-        """Whether a link to `url` is taken for an image."""
-        return self._config.images == ALL_IMAGES and is_image_url(url)
-
-    def _stored_links(self, task: CrawlTask) -> Outlinks:
-        return self._database.read(outlinks.find, self._config.crawl_id, task.url)

@@ -1,71 +1,70 @@
-"""The suspect replies of each crawl, with the guard's verdicts.
+"""Stores each crawl's suspect responses, with the decisions of their review.
 
-They are in the store so that all workers review the same evidence, and so that a kill loses none.
+They are in the database so that all workers review the same evidence, and so that a kill loses none.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, select, update
 
+from sitecrawler.crawl.suspects import Suspect
 from sitecrawler.store.bulk import batched, upsert
 from sitecrawler.store.outlinks import make_crawl_key
 from sitecrawler.store.schema import suspects
 
-_ANY = select(suspects.c.key).where(suspects.c.crawl == bindparam("of_crawl")).limit(1)
-_DECIDE = update(suspects).where(suspects.c.key == bindparam("wanted"))
+_FIND_ANY = select(suspects.c.key).where(suspects.c.crawl == bindparam("crawl_id")).limit(1)
+_DECIDE = update(suspects).where(suspects.c.key == bindparam("suspect_key"))
 
 
 class ReviewStatus(StrEnum):
+    """Tells whether a suspect still awaits review, may be stored, or is held back from the store."""
+
     PENDING = "pending"
     CLEARED = "cleared"
     HELD = "held"
 
 
-@dataclass(frozen=True, slots=True)
-class SuspectRecord:
-    evidence: dict[str, Any]
-    verdict: ReviewStatus
-    # Why it is held back.
-    cause: str | None
+class SuspectRecord(NamedTuple):
+    """Holds a stored suspect, its review status and, if it is held back, the reason."""
+
+    suspect: Suspect
+    status: ReviewStatus
+    reason: str | None
 
 
-def add(connection: Connection, crawl: str, evidence: Iterable[Mapping[str, Any]]) -> None:
-    """Record suspects for review. The `evidence` of each has its `url` and `site`."""
+def add(connection: Connection, crawl: str, new_suspects: Iterable[Suspect]) -> None:
+    """Store suspects as pending review."""
+    common = {"crawl": crawl, "verdict": ReviewStatus.PENDING, "cause": None}
     rows = [
-        {"key": make_crawl_key(crawl, each["url"]), "crawl": crawl, "site": each["site"], "evidence": each}
-        | {"verdict": ReviewStatus.PENDING, "cause": None}
-        for each in evidence
+        {"key": make_crawl_key(crawl, suspect.url), "site": suspect.site, "evidence": asdict(suspect)} | common
+        for suspect in new_suspects
     ]
     upsert(connection, suspects, rows)
 
 
-def decide(connection: Connection, crawl: str, causes: Mapping[str, str | None]) -> None:
-    """Hold back each URL that has a cause, and clear each that has None."""
-    rows = [
-        {
-            "wanted": make_crawl_key(crawl, url),
-            "verdict": ReviewStatus.HELD if cause else ReviewStatus.CLEARED,
-            "cause": cause,
-        }
-        for url, cause in causes.items()
-    ]
+def decide(connection: Connection, crawl: str, reasons: Mapping[str, str | None]) -> None:
+    """Mark each URL that has a reason as held back, and each that has None as cleared."""
+    rows = []
+    for url, reason in reasons.items():
+        status = ReviewStatus.HELD if reason else ReviewStatus.CLEARED
+        rows.append({"suspect_key": make_crawl_key(crawl, url), "verdict": status, "cause": reason})
     if rows:
         connection.execute(_DECIDE, rows)
 
 
 def find(connection: Connection, crawl: str, url: str) -> SuspectRecord | None:
-    return next(iter(_records(connection, suspects.c.key == make_crawl_key(crawl, url))), None)
+    return next(iter(_select(connection, suspects.c.key == make_crawl_key(crawl, url))), None)
 
 
-def of_crawl(connection: Connection, crawl: str) -> list[SuspectRecord]:
-    return _records(connection, suspects.c.crawl == crawl)
+def find_all(connection: Connection, crawl: str) -> list[SuspectRecord]:
+    return _select(connection, suspects.c.crawl == crawl)
 
 
 def remove(connection: Connection, crawl: str, urls: Iterable[str]) -> None:
-    if not connection.scalar(_ANY, {"of_crawl": crawl}):  # as in nearly every batch
+    if not connection.scalar(_FIND_ANY, {"crawl_id": crawl}):  # Nearly every batch finds no suspects.
         return
     for keys in batched(make_crawl_key(crawl, url) for url in urls):
         connection.execute(delete(suspects).where(suspects.c.key.in_(keys)))
@@ -75,6 +74,6 @@ def remove_all(connection: Connection, crawl: str) -> None:
     connection.execute(delete(suspects).where(suspects.c.crawl == crawl))
 
 
-def _records(connection: Connection, condition: Any) -> list[SuspectRecord]:
+def _select(connection: Connection, condition: Any) -> list[SuspectRecord]:
     rows = connection.execute(select(*suspects.c["evidence", "verdict", "cause"]).where(condition))
-    return [SuspectRecord(evidence, ReviewStatus(verdict), cause) for evidence, verdict, cause in rows]
+    return [SuspectRecord(Suspect.from_dict(row.evidence), ReviewStatus(row.verdict), row.cause) for row in rows]

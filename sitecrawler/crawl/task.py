@@ -1,4 +1,4 @@
-"""A URL to fetch, and the lease under which a worker fetches it."""
+"""Defines a URL to fetch (a task), the result of fetching it, and the lease that a worker holds meanwhile."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -13,38 +13,42 @@ from sitecrawler.store.schema import make_key
 
 
 class TaskOutcome(StrEnum):
-    PAGE = "page"  # read, whether or not it was to be stored
+    """Names the ways in which a task can end. The values are stored in the queue."""
+
+    PAGE = "page"  # The page was parsed, whether or not it was then stored.
     REDIRECT = "redirect"
-    TEMPORARY_REDIRECT = "detour"  # a temporary redirect, which may be for want of a cookie
-    IMAGE = "image"  # taken to the gallery
+    TEMPORARY_REDIRECT = "detour"  # A missing cookie may be the cause, so it may be retried.
+    IMAGE = "image"  # The response was handed to the gallery.
     SKIPPED = "skipped"
-    MISSING = "missing"  # no longer linked, and not found
+    MISSING = "missing"  # A stored page that is no longer linked gave 404 or 410.
     FAILED = "failed"
-    TRANSIENT_FAILURE = "unreached"  # a server or network error, worth another try in a later run
+    TRANSIENT_FAILURE = "unreached"  # A server or network error, which a later run retries.
 
 
 REDIRECT_OUTCOMES = (TaskOutcome.REDIRECT, TaskOutcome.TEMPORARY_REDIRECT)
 OUTCOMES_WITH_LINKS = (TaskOutcome.PAGE, *REDIRECT_OUTCOMES)
 GONE_STATUSES = (404, 410)
-# So an image is within every depth limit, and is claimed before any page. Its task is apart from a page's of that URL.
+# At this depth an image is within every depth limit, and is claimed before any page.
 IMAGE_DEPTH = -1
 
 
 @dataclass(frozen=True, slots=True)
 class CrawlTask:
+    """Holds a URL to fetch as a page or as an image, and the path by which the crawl reached it."""
+
     url: str
     depth: int = 0
     referrer: str | None = None
-    # The URLs that led here by redirects since the last click.
+    # The URLs that redirected here since the last link, in order.
     via: tuple[str, ...] = ()
-    # Set if it has been fetched. It is then queued only to pass a lower depth on to its links.
+    # A task with an outcome was already fetched, and is queued only to pass a lower depth on to its links.
     outcome: TaskOutcome | None = None
-    # Workers keep dying of it, so it is to fail unfetched.
+    # Workers keep dying while they hold a poison task, so it fails without being fetched.
     is_poison: bool = False
 
     @classmethod
     def for_unlinked_page(cls, url: str, depth: int) -> Self:
-        """The check of a stored page that no link leads to. As nothing else names it, it is its own referrer."""
+        """Return a task that checks a stored page to which no link leads. It is marked by being its own referrer."""
         return cls(url, max(depth, 1), url)
 
     @property
@@ -52,7 +56,12 @@ class CrawlTask:
         return self.referrer == self.url and not self.via and not self.is_image
 
     @property
+    def is_image(self) -> bool:
+        return self.depth == IMAGE_DEPTH
+
+    @property
     def key(self) -> str:
+        """Return the task's key in the queue. One URL has different keys as a page and as an image."""
         return make_key(f"image {self.url}" if self.is_image else self.url)
 
     @property
@@ -60,40 +69,46 @@ class CrawlTask:
         return get_host(self.url)
 
     @property
-    def is_image(self) -> bool:
-        return self.depth == IMAGE_DEPTH
-
-    @property
     def source_url(self) -> str | None:
-        """None only for an address that the user gave."""
+        """Return the URL that linked or redirected to this one, or None for a start URL that the user gave."""
         return self.via[-1] if self.via else self.referrer
 
     def follow_image(self, url: str) -> Self:
+        """Return the task for an image on this task's page."""
         return type(self)(url, IMAGE_DEPTH, self.url)
 
     def follow_link(self, url: str) -> Self:
+        """Return the task for a link on this task's page, one level deeper."""
         return type(self)(url, self.depth + 1, self.url)
 
     def follow_redirect(self, url: str) -> Self:
+        """Return the task for the target of this task's redirect, at the same depth."""
         return type(self)(url, self.depth, self.referrer, (*self.via, self.url))
 
 
 @dataclass(frozen=True, slots=True)
 class TaskResult:
+    """Holds everything to commit for a finished task, except its page, which goes through the pipelines."""
+
     task: CrawlTask
-    outcome: TaskOutcome | None  # None puts it back in the queue, to be fetched again
+    # None puts the task back in the queue, to be fetched again.
+    outcome: TaskOutcome | None
     links: Outlinks | None = None
     failure: Failure | None = None
     version: PageVersion | None = None
-    # The store has these links and this version already.
+    # True if the store already has these links and this version.
     is_already_stored: bool = False
-    # The guard has set its reply aside for review.
+    # The evidence against the response, if the guard has set it aside for review.
     suspect: Suspect | None = None
 
 
 @dataclass(slots=True, eq=False)
 class Lease:
-    """One task in flight. It lasts through retries, and moves along a redirect that doubles back."""
+    """Tracks one task from the moment that it leaves the queue until it is acknowledged.
+
+    A lease lasts through retries. When a redirect is followed at once instead of being queued, `task` becomes the
+    redirect's target, so `results` may hold several URLs.
+    """
 
     task: CrawlTask
     host: str
@@ -101,11 +116,11 @@ class Lease:
     leased_at: str = field(default_factory=utc_timestamp)
     is_request_done: bool = False
     items_in_pipelines: int = 0
-    # Its task is a link's, and the response has shown it to be a picture.
+    # True if the task came from an ordinary link, but the response is an image.
     got_image_response: bool = False
-    # The queue has taken it back, so its results count for nothing.
+    # True if the queue has taken the lease back. Its results are then discarded.
     is_lost: bool = False
-    # Of its task's URL: what the store has, what a sitemap says, and what has come.
+    # These serve revalidation: the stored version of the page, its lastmod in a sitemap, and the response's version.
     stored: StoredVersion | None = None
     lastmod: str | None = None
     version: PageVersion | None = None
@@ -116,29 +131,32 @@ class Lease:
 
     @property
     def links(self) -> Outlinks:
+        """Return the links and redirects that have been recorded for the current task."""
         result = self.results.get(self.task.url)
-        return (result and result.links) or Outlinks()
+        return result.links if result and result.links else Outlinks()
 
     def record(self, outcome: TaskOutcome, links: Outlinks | None = None, failure: Failure | None = None) -> None:
+        """Set the result of the current task, replacing any earlier one."""
         self.results[self.task.url] = TaskResult(self.task, outcome, links, failure)
 
     def record_page(self, links: Outlinks, images: Sequence[str] = ()) -> None:
-        version = self.version and replace(self.version, images=images)
+        """Record a parsed page with its version, so that the next crawl can revalidate it."""
+        version = replace(self.version, images=images) if self.version else None
         self.results[self.task.url] = TaskResult(self.task, TaskOutcome.PAGE, links, version=version)
 
     def record_suspect(self, suspect: Suspect, links: Outlinks) -> None:
-        """Record a reply that waits for review. Its links are followed, unless it is plainly a false start page."""
+        """Record a response that awaits review. Its links are followed, unless it is clearly a false start page."""
         if self.task.depth == 0 and suspect.is_conclusive and suspect.kind is not SuspectKind.GARBLED:
             self.results[self.task.url] = TaskResult(self.task, TaskOutcome.TRANSIENT_FAILURE, suspect=suspect)
         else:
             self.results[self.task.url] = TaskResult(self.task, TaskOutcome.PAGE, links, suspect=suspect)
 
-    def record_unchanged(self, known: StoredVersion) -> None:
-        result = TaskResult(
-            self.task, TaskOutcome.PAGE, known.links, None, known.version, is_already_stored=known.is_of_this_crawl
+    def record_unchanged(self, stored: StoredVersion) -> None:
+        """Record that the page has not changed, so that its stored links are followed."""
+        self.results[self.task.url] = TaskResult(
+            self.task, TaskOutcome.PAGE, stored.links, version=stored.version, is_already_stored=stored.is_of_this_crawl
         )
-        self.results[self.task.url] = result
 
     def requeue(self, url: str) -> None:
-        """Have a URL of this chain of redirects fetched once more."""
+        """Have a URL of the current redirect chain fetched once more."""
         self.results[url] = TaskResult(CrawlTask(url, self.task.depth), None)

@@ -7,24 +7,27 @@ from scrapy.http import Response
 from sitecrawler.component import CrawlComponent
 from sitecrawler.http import LEASE, SENT_AT, get_lease
 
-# The flag of a response that comes from memory.
+# This flag marks a response that comes from memory.
 REPLAYED = "replayed"
-# Past this, and after a kill or on another worker, a cleared page is simply fetched again.
-_MOST_BYTES = 50_000_000
+# Beyond this size, as after a kill or on another worker, a cleared page is simply downloaded again.
+_MAX_CACHE_BYTES = 50_000_000
 
 
 class ReplayMiddleware(CrawlComponent):
+    """Downloader middleware that answers a page's request with its cached response, if the spider has cached one."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._responses: dict[str, Response] = {}
-        self._bytes = 0
+        self._cached_bytes = 0
 
-    def keep(self, url: str, response: Response) -> None:
-        if self._bytes + len(response.body) <= _MOST_BYTES and not self.job.config.render:
+    def cache_response(self, url: str, response: Response) -> None:
+        """Save `response` to answer the next request for `url`, unless the cache is full or pages are rendered."""
+        if self._cached_bytes + len(response.body) <= _MAX_CACHE_BYTES and not self.job.config.render:
             headers = response.headers.copy()
-            headers.pop("Set-Cookie", None)  # the site may have set a later one since
+            headers.pop("Set-Cookie", None)  # The site may set a newer cookie before the replay.
             self._responses[url] = response.replace(headers=headers, request=None, flags=[*response.flags, REPLAYED])
-            self._bytes += len(response.body)
+            self._cached_bytes += len(response.body)
 
     def process_request(self, request: Request) -> Response | None:
         if not self._responses or LEASE not in request.meta:
@@ -32,6 +35,6 @@ class ReplayMiddleware(CrawlComponent):
         task = get_lease(request).task
         if task.is_image or not (response := self._responses.pop(task.url, None)):
             return None
-        self._bytes -= len(response.body)
+        self._cached_bytes -= len(response.body)
         request.meta.pop(SENT_AT, None)
         return response

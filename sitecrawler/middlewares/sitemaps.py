@@ -1,4 +1,7 @@
-"""Finds and fetches sitemaps, through the same middlewares as pages."""
+"""Reads a crawl's sitemaps once its scope is fixed, and enqueues their URLs as if a start page linked to them.
+
+Every run and every worker reads the sitemaps itself, so nothing about them has to survive a kill.
+"""
 
 import asyncio
 import logging
@@ -11,174 +14,162 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
+from sitecrawler import http
 from sitecrawler.component import CrawlComponent
 from sitecrawler.crawl.task import CrawlTask
 from sitecrawler.exceptions import HostBlockedError, PageError
 from sitecrawler.extensions.sandboxes import create_page_sandbox
 from sitecrawler.extract.sitemaps import Sitemap, may_be_sitemap, parse_sitemap
 from sitecrawler.extract.urls import get_host, join_url
-from sitecrawler.http import (
-    OBEYS_ROBOTS,
-    SOURCE_URL,
-    RequestInterrupted,
-    RequestSkipped,
-    http_error,
-    retry_while_postponed,
-    to_page_error,
-)
 from sitecrawler.items import Failure
 from sitecrawler.middlewares.robots import RobotsMiddleware, get_robots_url
 
+logger = logging.getLogger(__name__)
+
+_MAX_SITEMAPS = 5000
 # A sitemap may be this many times as large, and as slow, as a page.
-_ALLOWANCE = 5
+_LIMIT_FACTOR = 5
+# Beyond this many, pages are requested even if their lastmod would show that they are unchanged.
+_MAX_LASTMODS = 200_000
+_LASTMOD_WAIT_SECONDS = 5
 
 
 @dataclass(frozen=True, slots=True)
 class SitemapLocation:
+    """Holds the URL of a sitemap, and the URL of the robots.txt, sitemap index or start page that led to it."""
+
     url: str
-    named_by: str
-    # Nothing says that there is a sitemap, so its absence is no failure.
-    is_a_guess: bool = False
-
-
-class SitemapFiles:
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._sandbox = create_page_sandbox(crawler.settings)
-
-    async def places(self, landing: str, is_in_a_folder: bool) -> list[SitemapLocation]:
-        """Those that robots.txt names, or else the usual one."""
-        named, url = list[str](), get_robots_url(Request(landing))
-        if robots := self._crawler.get_downloader_middleware(RobotsMiddleware):
-            with suppress(PageError):  # the guess then fails for the same reason, and is listed
-                named = await retry_while_postponed(lambda: robots.get_sitemap_urls(url))
-        usual = [join_url(landing, path) for path in ["/sitemap.xml"] * (not named) + ["sitemap.xml"] * is_in_a_folder]
-        return [SitemapLocation(each, url) for each in named] + [
-            SitemapLocation(each, landing, is_a_guess=True) for each in usual if each
-        ]
-
-    async def read(self, place: SitemapLocation) -> Sitemap | None:
-        """Raises PageError."""
-        try:
-            body = await self._download(place)
-        except PageError as error:
-            is_absent = isinstance(error.__cause__, RequestSkipped) or (error.status and not error.transient)
-            if place.is_a_guess and is_absent:
-                return None
-            raise
-        if place.is_a_guess and not may_be_sitemap(body):
-            return None
-        return await self._sandbox.run(parse_sitemap, (place.url, body))
-
-    async def close(self) -> None:
-        await self._sandbox.close()
-
-    async def _download(self, place: SitemapLocation) -> bytes:
-        settings = self._crawler.settings
-        meta = {OBEYS_ROBOTS: True, SOURCE_URL: place.named_by, "verbatim_url": True}
-        meta["download_maxsize"] = settings.getint("DOWNLOAD_MAXSIZE") * _ALLOWANCE
-        meta["download_timeout"] = settings.getfloat("DOWNLOAD_TIMEOUT") * _ALLOWANCE
-        request = Request(place.url, meta=meta | {"download_slot": get_host(place.url)})
-        try:
-            response = await retry_while_postponed(lambda: self._crawler.engine.download_async(request.copy()))
-        except (RequestInterrupted, HostBlockedError):
-            raise
-        except Exception as error:
-            raise to_page_error(error, settings, _ALLOWANCE) from error
-        if response.status >= 300:
-            raise http_error(response.status)
-        return response.body
-
-
-# MERGED middlewares.sitemaps: Reads a crawl's sitemaps once its scope is fixed, and offers their URLs as links of a
-# start page.
-#
-# Every run and every worker reads them itself, so nothing about them has to survive a kill.
-
-
-logger = logging.getLogger(__name__)
-
-_MOST_FILES = 5000
-# Past this, pages are asked for though a sitemap might vouch for them.
-_MOST_LASTMODS = 200_000
-_SECONDS_TO_WAIT_FOR_LASTMODS = 5
+    source_url: str
+    # A guessed URL is only the usual place for a sitemap, so finding none there is no failure.
+    is_guess: bool = False
 
 
 class SitemapSeeder(CrawlComponent):
+    """Extension that fetches sitemaps through the same middlewares as pages, and enqueues the URLs in them."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         if not self.job.config.reads_sitemaps:
             raise NotConfigured
-        self._files = SitemapFiles(crawler)
+        self._sandbox = create_page_sandbox(crawler.settings)
         self._lastmods: dict[str, str] = {}
-        self._reading: asyncio.Task[None] | None = None
-        self._deadline = 0.0
-        self.job.frontier.scout = self._begin
+        self._lastmod_deadline = 0.0
+        self._seeding: asyncio.Task[None] | None = None
+        self.job.frontier.seeder = self._start
         crawler.signals.connect(self._close, signals.spider_closed)
 
-    async def lastmod_of(self, url: str) -> str | None:
-        if self._reading and not self._reading.done() and (seconds := self._deadline - time.monotonic()) > 0:
-            await asyncio.wait([self._reading], timeout=seconds)
+    async def get_lastmod(self, url: str) -> str | None:
+        """Return the lastmod that a sitemap gives for `url`. In the first seconds, wait for the sitemaps to be read."""
+        seconds_left = self._lastmod_deadline - time.monotonic()
+        if self._seeding and not self._seeding.done() and seconds_left > 0:
+            await asyncio.wait([self._seeding], timeout=seconds_left)
         return self._lastmods.get(url)
 
-    def _begin(self, landings: list[str]) -> asyncio.Task[None]:
-        if self._reading:
-            self._reading.cancel()
-        self._deadline = time.monotonic() + _SECONDS_TO_WAIT_FOR_LASTMODS
-        self._reading = asyncio.create_task(self._read_or_tell(landings))
-        return self._reading
+    def _start(self, landing_urls: list[str]) -> asyncio.Task[None]:
+        if self._seeding:
+            self._seeding.cancel()
+        self._lastmod_deadline = time.monotonic() + _LASTMOD_WAIT_SECONDS
+        self._seeding = asyncio.create_task(self._seed(landing_urls))
+        return self._seeding
 
     async def _close(self) -> None:
-        if self._reading:
-            self._reading.cancel()
-            await asyncio.wait([self._reading])
-        await self._files.close()
+        if self._seeding:
+            self._seeding.cancel()
+            await asyncio.wait([self._seeding])
+        await self._sandbox.close()
 
-    async def _read_or_tell(self, landings: list[str]) -> None:
+    async def _seed(self, landing_urls: list[str]) -> None:
         try:
-            await self._read_all(landings)
-        except RequestInterrupted:
+            await self._read_all(deque([location for url in landing_urls for location in await self._locate(url)]))
+        except http.RequestInterrupted:
             pass
         except HostBlockedError as error:
             self.job.add_error(str(error))
         except Exception:
             logger.exception("Unexpected error in reading sitemaps")
 
-    async def _read_all(self, landings: list[str]) -> None:
-        is_in_a_folder = self.job.config.scope == "path"
-        waiting = deque([place for url in landings for place in await self._files.places(url, is_in_a_folder)])
-        met: set[str] = set()
-        while waiting:
-            if (place := waiting.popleft()).url in met:
-                continue
-            if len(met) == _MOST_FILES:
-                self._fail(place, PageError(f"a crawl reads no more than {_MOST_FILES:,} sitemaps"))
-                return
-            met.add(place.url)
-            try:
-                waiting += await self._read(place)
-            except PageError as error:
-                self._fail(place, error)
+    async def _locate(self, landing_url: str) -> list[SitemapLocation]:
+        """Return the sitemaps in robots.txt, or else /sitemap.xml. With a path scope, add the one in its folder."""
+        robots_url = get_robots_url(Request(landing_url))
+        declared: list[str] = []
+        if robots := self.crawler.get_downloader_middleware(RobotsMiddleware):
+            with suppress(PageError):  # The guess then fails for the same reason, and is listed as a failure.
+                declared = await http.retry_while_postponed(lambda: robots.get_sitemap_urls(robots_url))
+        guesses = [] if declared else [join_url(landing_url, "/sitemap.xml")]
+        if self.job.config.scope == "path":
+            guesses.append(join_url(landing_url, "sitemap.xml"))
+        locations = [SitemapLocation(url, robots_url) for url in declared]
+        return locations + [SitemapLocation(url, landing_url, is_guess=True) for url in guesses if url]
 
-    async def _read(self, place: SitemapLocation) -> list[SitemapLocation]:
-        """Returns the sitemaps that it names."""
-        if not (sitemap := await self._files.read(place)):
-            return []
+    async def _read_all(self, locations: deque[SitemapLocation]) -> None:
+        """Read each of these sitemaps once, and every sitemap that they list."""
+        seen: set[str] = set()
+        while locations:
+            location = locations.popleft()
+            if location.url in seen:
+                continue
+            if len(seen) == _MAX_SITEMAPS:
+                self._record_failure(location, PageError(f"a crawl reads no more than {_MAX_SITEMAPS:,} sitemaps"))
+                return
+            seen.add(location.url)
+            try:
+                sitemap = await self._fetch(location)
+            except PageError as error:
+                self._record_failure(location, error)
+                continue
+            if sitemap:
+                self._enqueue_pages(location, sitemap)
+                locations += [SitemapLocation(url, location.url) for url in sitemap.sitemaps]
+
+    async def _fetch(self, location: SitemapLocation) -> Sitemap | None:
+        """Download and parse a sitemap. Return None if a guessed URL has none, and raise PageError on any failure."""
+        try:
+            body = await self._download(location)
+        except PageError as error:
+            is_absent = isinstance(error.__cause__, http.RequestSkipped) or (error.status and not error.transient)
+            if location.is_guess and is_absent:
+                return None
+            raise
+        if location.is_guess and not may_be_sitemap(body):
+            return None
+        return await self._sandbox.run(parse_sitemap, (location.url, body))
+
+    async def _download(self, location: SitemapLocation) -> bytes:
+        settings = self.crawler.settings
+        meta = {
+            http.OBEYS_ROBOTS: True,
+            http.SOURCE_URL: location.source_url,
+            "verbatim_url": True,
+            "download_maxsize": settings.getint("DOWNLOAD_MAXSIZE") * _LIMIT_FACTOR,
+            "download_timeout": settings.getfloat("DOWNLOAD_TIMEOUT") * _LIMIT_FACTOR,
+            "download_slot": get_host(location.url),
+        }
+        request = Request(location.url, meta=meta)
+        try:
+            response = await http.retry_while_postponed(lambda: self.crawler.engine.download_async(request.copy()))
+        except (http.RequestInterrupted, HostBlockedError):
+            raise
+        except Exception as error:
+            raise http.to_page_error(error, settings, _LIMIT_FACTOR) from error
+        if response.status >= 300:
+            raise http.http_error(response.status)
+        return response.body
+
+    def _enqueue_pages(self, location: SitemapLocation, sitemap: Sitemap) -> None:
+        """Enqueue the sitemap's pages at depth 1, and remember their lastmod dates."""
         mask = self.job.keyring.mask
         pages = {mask(url): lastmod for url, lastmod in sitemap.pages.items()}
-        if len(self._lastmods) < _MOST_LASTMODS:
+        if len(self._lastmods) < _MAX_LASTMODS:
             self._lastmods |= {url: lastmod for url, lastmod in pages.items() if lastmod}
-        source, frontier = CrawlTask(mask(place.url)), self.job.frontier
-        for url in self.job.follower.filter_links(source, pages):
-            frontier.enqueue(source.follow_link(url))
-        frontier.commit()
+        source = CrawlTask(mask(location.url))
+        self.job.frontier.enqueue(*map(source.follow_link, self.job.follower.filter_links(source, pages)))
+        self.job.frontier.commit()
         if sitemap.is_truncated:
-            self._fail(place, PageError("it is cut short, and was read as far as it goes"))
-        return [SitemapLocation(url, place.url) for url in sitemap.sitemaps]
+            self._record_failure(location, PageError("it is cut short, and was read as far as it goes"))
 
-    def _fail(self, place: SitemapLocation, error: PageError) -> None:
-        hide = self.job.config.secrets.redact
-        reason = hide(f"sitemap: {error}")
-        failure = Failure(hide(place.url), reason, error.status, hide(place.named_by), error.transient)
+    def _record_failure(self, location: SitemapLocation, error: PageError) -> None:
+        redact = self.job.config.secrets.redact
+        reason = redact(f"sitemap: {error}")
+        failure = Failure(redact(location.url), reason, error.status, redact(location.source_url), error.transient)
         self.job.stats.add_failure(failure)
         self.job.batch.add_failure(failure)

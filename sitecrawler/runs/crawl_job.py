@@ -1,4 +1,4 @@
-"""One run of one crawl."""
+"""Sets up one run of a crawl, and records and summarizes how it ended."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -7,10 +7,11 @@ from typing import Any
 from sitecrawler.config.origins import Keyring
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl.batch import WriteBatch
-from sitecrawler.crawl.frontier import Frontier, Sweep
-from sitecrawler.crawl.guard import CrawlGuard, explain_held, is_worth_resuming
+from sitecrawler.crawl.frontier import Frontier
+from sitecrawler.crawl.guard import CrawlGuard
 from sitecrawler.crawl.queue import QueueCounts, SqlQueue, TaskQueue
 from sitecrawler.crawl.redis_queue import RedisQueue, RedisStartUrls
+from sitecrawler.crawl.review import SuspectReviewer, is_temporary_block
 from sitecrawler.crawl.scope import LinkFollower
 from sitecrawler.crawl.task import TaskOutcome
 from sitecrawler.exceptions import HELD_BACK_PREFIX, StorageError
@@ -24,75 +25,83 @@ from sitecrawler.search.near_duplicates import marking
 from sitecrawler.store import failures, masking, runs
 from sitecrawler.store.shared_queue import QueueSpec
 
-# Counting a queue reads all of it, so the progress line counts a long one less often.
-_COUNTED_A_SECOND = 20_000
+# Counting a queue scans all of it, so the progress line recounts a long queue less often.
+_TASKS_COUNTED_PER_SECOND = 20_000
 
 
 class CrawlJob(Job):
+    """Holds the queue, frontier, guard and stats of one run of a crawl, for the spider and its components to share."""
+
     def __init__(
-        self, config: SiteConfig, settings: Mapping[Any, Any], per_host: int, pushed: RedisStartUrls | None = None
+        self,
+        config: SiteConfig,
+        settings: Mapping[Any, Any],
+        per_host: int,
+        redis_start_urls: RedisStartUrls | None = None,
     ) -> None:
         super().__init__(settings)
         self.config = config
-        self._mark_sites_private(config.start if self._has_global_credentials or config.has_access_key else ())
-        self.keyring = Keyring(config.secrets)
-        if config.secrets:
-            self.database.write(masking.mask_crawl, config)
         self.crawl_id = config.crawl_id
         self.stats = CrawlStats(errors=self.errors)
+        self.keyring = Keyring(config.secrets)
+        self._redis_start_urls = redis_start_urls
+        self._has_recorded_cookie_use = False
+        self._queued_count, self._next_count_at = 0, 0.0
+        if self._has_global_credentials or config.has_access_key:
+            self._mark_sites_private(config.start)
+        if config.secrets:
+            self.database.write(masking.mask_crawl, config)
+
         title = " ".join(config.start)
-        shared = self._open_shared_queue(
-            QueueSpec(config.crawl_id, title, config.depth, TaskOutcome.TRANSIENT_FAILURE, config.max_pages)
-        )
+        spec = QueueSpec(self.crawl_id, title, config.depth, TaskOutcome.TRANSIENT_FAILURE, config.max_pages)
+        shared = self._open_shared_queue(spec)
         self.is_shared = shared is not None
-        self.queue: TaskQueue = RedisQueue(shared) if shared else SqlQueue(self.database, config.crawl_id)
-        self.batch = WriteBatch(self.database, self.queue, config.crawl_id)
+        self.queue: TaskQueue = RedisQueue(shared) if shared else SqlQueue(self.database, self.crawl_id)
+        self.batch = WriteBatch(self.database, self.queue, self.crawl_id)
         self.follower = LinkFollower(config, self.database, self.stats.skipped)
-        sweep = Sweep(config, self.database, self.queue)
-        self.guard = CrawlGuard(config, self.database, self.queue, self.batch)
-        self.frontier = Frontier(config, self.queue, self.batch, self.follower, sweep, self.guard, per_host)
-        self._has_noted_cookies = False
-        self._pushed = pushed
-        self._queued, self._recount_at = 0, 0.0
+        self.guard = CrawlGuard(config, self.database, self.queue)
+        self.reviewer = SuspectReviewer(config, self.database, self.queue, self.batch)
+        self.frontier = Frontier(config, self.database, self.queue, self.batch, self.follower, self.reviewer, per_host)
 
         self.is_resumed = self.queue.open(restart=config.restart or self.guard.has_suspect_start_redirect())
         if not self.queue.other_workers:
-            self.database.write(failures.clear_for_crawl, config.crawl_id, only_transient=self.is_resumed)
-            self.guard.open(is_resumed=self.is_resumed)
-        self._run = self.database.write(runs.begin, config.crawl_id, title, config.depth)
-        if self.is_resumed and not self.queue.other_workers and self.has_missed_cookies():
-            self.frontier.schedule_redirect_retry()
-        self.frontier.offer_the_start()
+            self.database.write(failures.clear_for_crawl, self.crawl_id, only_transient=self.is_resumed)
+            self.guard.is_full_crawl = not self.is_resumed and config.max_pages is None
+            self.reviewer.open(is_resumed=self.is_resumed)
+            if self.is_resumed and self.has_missed_cookies():
+                self.frontier.schedule_redirect_retry()
+        self._run_id = self.database.write(runs.begin, self.crawl_id, title, config.depth)
+        self.frontier.enqueue_start_urls()
 
     def has_missed_cookies(self) -> bool:
-        """Whether the site has given cookies to an earlier run of this crawl, or may have to another worker."""
+        """Return whether the site has set cookies in an earlier run of this crawl, or may have for another worker."""
         return (self.is_resumed or self.is_shared) and self.database.read(runs.ever_got_cookies, self.crawl_id)
 
-    def note_cookies(self) -> None:
-        """Remember, for a run that resumes this one, that the site uses cookies."""
-        if not self._has_noted_cookies:
-            with suppress(StorageError):  # the next commit reports it
-                self.database.write(runs.note_cookies, self._run)
-            self._has_noted_cookies = True
+    def record_cookie_use(self) -> None:
+        """Store that the site sets cookies, so that a run which resumes this one renews them."""
+        if not self._has_recorded_cookie_use:
+            with suppress(StorageError):  # The next commit reports the error.
+                self.database.write(runs.note_cookies, self._run_id)
+            self._has_recorded_cookie_use = True
 
     @property
     def opening_message(self) -> str:
         first, *others = self.config.start
-        start = first + f" and {len(others)} more" * bool(others)
+        start = f"{first} and {len(others)} more" if others else first
         if workers := self.queue.other_workers:
-            return f"Joining {pluralize(workers, 'worker')} on {start}" + ", with no restart" * self.config.restart
+            message = f"Joining {pluralize(workers, 'worker')} on {start}"
+            return f"{message}, with no restart" if self.config.restart else message
         return f"{'Resuming' if self.is_resumed else 'Crawling'} {start}"
 
     def get_progress(self) -> tuple[int, str]:
-        done, in_flight = self.batch.pages_taken, len(self.frontier.leases)
-        if self.seconds >= self._recount_at:
-            self._queued = max(
-                self.queue.count_waiting(self.config.depth) - in_flight - self.batch.uncommitted_results, 0
-            )
-            self._recount_at = self.seconds + self._queued / _COUNTED_A_SECOND
-        queued = self._queued
-        pictures = f", {pluralize(self.stats.images.new, 'picture')}" * bool(self.stats.images.new)
-        return done, f"{done:,} done{pictures}, {in_flight} in flight, {queued:,} queued, {self.stats.failed:,} failed"
+        done, in_flight = self.batch.pages_added, len(self.frontier.leases)
+        if self.seconds >= self._next_count_at:
+            waiting = self.queue.count_waiting(self.config.depth)
+            self._queued_count = max(waiting - in_flight - len(self.batch.results), 0)
+            self._next_count_at = self.seconds + self._queued_count / _TASKS_COUNTED_PER_SECOND
+        images = f", {pluralize(self.stats.images.new, 'picture')}" if self.stats.images.new else ""
+        rest = f"{in_flight} in flight, {self._queued_count:,} queued, {self.stats.failed:,} failed"
+        return done, f"{done:,} done{images}, {rest}"
 
     def add_page(self, page: Page) -> None:
         if not (self.is_shared and self.frontier.has_lost(page.url)):
@@ -105,20 +114,21 @@ class CrawlJob(Job):
     def finish(self, close_reason: str, options: str) -> str:
         if store_error := self.commit():
             self.errors.insert(0, str(store_error))
-        report = self._report(close_reason, QueueCounts(waiting=0, too_deep=0, outcomes={}))
+        # This report is the fallback if the queue cannot be counted.
+        report = self._build_report(close_reason, QueueCounts(waiting=0, too_deep=0, outcomes={}))
         try:
             counts = self.queue.get_counts(self.config.depth)
             self._report_held_pages(is_finished=close_reason == "finished" and not (counts.waiting or self.errors))
-            report = self._report(close_reason, counts)
-            is_kept = report.is_resumable or store_error is not None
-            self.queue.close(keep=is_kept)
-            if self._pushed and not is_kept:
-                self._pushed.remove()
-            sites = [*map(get_site, self.config.start), *self.follower.gained_sites]
+            report = self._build_report(close_reason, counts)
+            keep_queue = report.is_resumable or store_error is not None
+            self.queue.close(keep=keep_queue)
+            if self._redis_start_urls and not keep_queue:
+                self._redis_start_urls.remove()
+            sites = [*map(get_site, self.config.start), *self.follower.added_sites]
             self.stats.near_duplicates = self.database.read(marking.count_duplicates, sites)
             self.database.write(
                 runs.end,
-                self._run,
+                self._run_id,
                 ending=report.ending,
                 exit_status=report.exit_status,
                 stored=report.stored_by_all,
@@ -132,20 +142,22 @@ class CrawlJob(Job):
         return self.config.secrets.redact(summarize_crawl(report, options))
 
     def _report_held_pages(self, *, is_finished: bool) -> None:
-        """Fail the run if the guard has held pages back, and list them as failures."""
-        self.stats.awaiting_review = 0 if is_finished else self.guard.count_waiting()
-        if not (held := self.guard.held_back(is_finished=is_finished)):
+        """Fail the run if the guard has held pages back from the store, and list those pages as failures."""
+        self.stats.awaiting_review = 0 if is_finished else self.reviewer.count_awaiting_review()
+        if not (held := self.reviewer.get_held(is_finished=is_finished)):
             return
-        self.errors += explain_held(self.guard.without_deletions(held))
-        self.stats.is_blocked = is_worth_resuming(held)
-        # A link that gave 404 is listed already.
-        unlisted = (each for each in held if self.queue.get_outcome(each.url) is not TaskOutcome.FAILED)
-        listed = {each.url: Failure(each.url, HELD_BACK_PREFIX + held[each], None, None, True) for each in unlisted}
-        for failure in listed.values():
+        self.errors += self.reviewer.describe_held(held)
+        self.stats.is_blocked = is_temporary_block(held)
+        by_url = {
+            suspect.url: Failure(suspect.url, HELD_BACK_PREFIX + reason, None, None, is_transient=True)
+            for suspect, reason in held.items()
+            if self.queue.get_outcome(suspect.url) is not TaskOutcome.FAILED  # A link that gave 404 is listed already.
+        }
+        for failure in by_url.values():
             self.stats.add_failure(failure)
-        self.database.write(failures.save, self.crawl_id, listed)
+        self.database.write(failures.save, self.crawl_id, by_url)
 
-    def _report(self, close_reason: str, counts: QueueCounts) -> CrawlReport:
+    def _build_report(self, close_reason: str, counts: QueueCounts) -> CrawlReport:
         return CrawlReport(
             config=self.config,
             stats=self.stats,
@@ -154,6 +166,6 @@ class CrawlJob(Job):
             seconds=self.seconds,
             close_reason=close_reason,
             has_no_start_page=self.follower.has_no_start_page,
-            gained_sites=self.follower.gained_sites,
+            gained_sites=self.follower.added_sites,
             counts=counts,
         )

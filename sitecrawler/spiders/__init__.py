@@ -1,0 +1,1 @@
+"""Holds the two spiders: `generic` crawls a site, and `listcfg` collects lists."""

@@ -1,40 +1,243 @@
-"""Follows a site's links to a depth, and makes a page of everything that it reads."""
+"""Defines the spider that crawls a site to a given depth, and yields an item for each page and document."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from typing import Any, Self, cast
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.http import Response
+from scrapy.http import HtmlResponse, Response
 from scrapy.link import Link
 from scrapy.linkextractors import LinkExtractor
-from scrapy.spiders import CrawlSpider, Rule
+from scrapy.spiders import Rule
 
-from sitecrawler import settings as project
-from sitecrawler.addon import install_components, install_rendering, pop_scrapyd_arguments
+from sitecrawler.addon import CrawlAddon, enable_addon, pop_scrapyd_arguments
+from sitecrawler.compat import VerbatimCrawlSpider
 from sitecrawler.config.secrets import redact_logs
 from sitecrawler.config.site import load_site_config
 from sitecrawler.crawl.redis_queue import RedisStartUrls
-from sitecrawler.crawl.scope import LinkFollower, SkipReason
-from sitecrawler.crawl.task import GONE_STATUSES, CrawlTask, Lease, TaskOutcome
+from sitecrawler.crawl.scope import LinkFollower, SkipReason, is_denied
+from sitecrawler.crawl.suspects import FetchedPage, SuspectKind
+from sitecrawler.crawl.task import GONE_STATUSES, IMAGE_DEPTH, CrawlTask, Lease, TaskOutcome
 from sitecrawler.crawl.versions import StoredVersion
-from sitecrawler.exceptions import RedirectLoopError
+from sitecrawler.exceptions import HostBlockedError, RedirectLoopError
+from sitecrawler.extensions.access import get_site_access
 from sitecrawler.extensions.interrupt import get_interrupt_handler, stop_on_storage_error
 from sitecrawler.extract.page import ParsedPage
 from sitecrawler.extract.urls import get_site
-from sitecrawler.http import TASK, get_lease, http_error
+from sitecrawler.http import PROXY, TASK, RequestInterrupted, get_lease, http_error, retry_while_postponed
 from sitecrawler.items import Failure, Outlinks, Page, utc_timestamp
+from sitecrawler.middlewares.replay import ReplayMiddleware
 from sitecrawler.runs.crawl_job import CrawlJob
-from sitecrawler.spiders.guard import ResponseGuard
-from sitecrawler.spiders.images import ImageTaker
-from sitecrawler.spiders.page_reader import PageReader, content_type_of
+from sitecrawler.spiders.response_parser import ResponseParser, get_content_type, is_garbled_response
 from sitecrawler.store import pages
 from sitecrawler.store.redis_connection import RedisConnection, uses_redis
 
 
-class NewLinks:
-    """The link extractor: of the links read from a page, those that are news to the crawl."""
+class GenericSpider(VerbatimCrawlSpider):
+    """Crawls the site that its arguments or its config file describe. `parse_response` shows each response's path.
+
+    The start URLs are the first tasks in the job's queue, so the spider has no `start()`. Each response carries a
+    lease, on which the spider records the outcome, and `LeaseMiddleware` then acknowledges it.
+    """
+
+    name = "generic"
+
+    def __init__(self, job: CrawlJob, parser: ResponseParser, **kwargs: Any) -> None:
+        self.job = job
+        self._parser = parser
+        self._reloaded_urls: set[str] = set()
+        self.rules = [Rule(cast(LinkExtractor, NewLinkExtractor(job.follower)), process_request=self._attach_task)]
+        job.reviewer.probe_site = lambda url: asyncio.ensure_future(self._is_site_up(url))
+        super().__init__(**kwargs)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        settings = crawler.settings
+        scrapyd_arguments = pop_scrapyd_arguments(kwargs)
+        redis_start_urls = None
+        if uses_redis(settings) and not kwargs.keys() & {"start", "config"}:
+            redis_start_urls = RedisStartUrls(RedisConnection(settings), cls.name)
+            kwargs["start"] = redis_start_urls.urls
+        config = load_site_config(kwargs)
+        enable_addon(settings, CrawlAddon, render=config.render)
+        job = CrawlJob(config, settings, settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), redis_start_urls)
+        spider = super().from_crawler(crawler, job, ResponseParser(crawler, job), **scrapyd_arguments)
+        # This cannot be done earlier, because Scrapy replaces the log handler once the spider is created.
+        crawler.signals.connect(spider._redact_logs, signals.spider_opened)
+        return spider
+
+    def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
+        """Run `parse_response`, and then let the rule follow the links that it has recorded on the lease."""
+        return self.parse_with_rules(response, self.parse_response, kwargs)
+
+    async def parse_response(self, response: Response) -> AsyncIterator[Page | Request]:
+        """Yield the response's page, if it has one to store, and requests for its images and its redirects."""
+        lease = get_lease(response.request)
+        page: Page | None = None
+        image_urls: Sequence[str] = ()
+        with stop_on_storage_error(self.job):
+            if response.status == 304 and lease.stored:
+                page, image_urls = self._handle_not_modified(lease, lease.stored), lease.stored.version.images
+            elif response.status in GONE_STATUSES and lease.task.is_unlinked:
+                lease.record(TaskOutcome.MISSING)  # This is no failure, since no link is broken.
+            elif not 200 <= response.status < 300:
+                if not lease.links.redirects:  # The redirect middleware has recorded any redirect on the lease.
+                    raise http_error(response.status)
+            elif lease.is_image:
+                await self._save_image(response, lease)
+            elif (page := await self._handle_page(response, lease)) and page.page_images:
+                image_urls = page.page_images.urls
+            tasks = [lease.task.follow_image(url) for url in self._select_images(image_urls)]
+            tasks += self._follow_redirects(lease.task, lease.links.redirects)
+        if page:
+            yield page
+        for task in tasks:
+            yield Request(task.url, meta={TASK: task, "verbatim_url": True})
+
+    async def closed(self, reason: str) -> None:
+        await self._parser.close()
+        await self.job.gallery.close()
+
+    async def _handle_page(self, response: Response, lease: Lease) -> Page | None:
+        """Parse a page or a document in the sandbox, check it with the guard, and record its links on the lease.
+
+        Return the item, or None if there is nothing to store now.
+        """
+        task = lease.task
+        async with get_interrupt_handler(self.crawler).interruptible():
+            parsed = await self._parser.parse(response, lease)
+        if self._reload_after_cookie_check(response, lease, parsed):
+            return None
+        is_repeated = self.job.frontier.is_repeated(task)
+        links = Outlinks(parsed.links.hrefs, tuple(url for url in parsed.links.redirects if url != task.url))
+        if lease.is_lost or not self._check_with_guard(response, lease, parsed, links):
+            return None
+        lease.record_page(links, parsed.images.urls if parsed.images else ())
+        if is_repeated:
+            return None
+        if parsed.noindex:
+            self.job.stats.skipped[SkipReason.NOINDEX] += 1
+            return None
+        if parsed.loss_reason:  # A document that was read in part is stored, and also listed as a failure.
+            failure = Failure(task.url, parsed.loss_reason, None, task.referrer, is_transient=False)
+            self.job.stats.add_failure(failure)
+            lease.record(TaskOutcome.PAGE, links, failure)
+        return Page(
+            url=task.url,
+            site=get_site(task.url),
+            title=parsed.title,
+            text=parsed.text,
+            other_text=parsed.other_text,
+            depth=task.depth,
+            published=parsed.published,
+            content_type=parsed.content_type or get_content_type(response),
+            page_images=parsed.images,
+            canonical=parsed.canonical,
+            fetched_at=lease.leased_at,
+            references=parsed.references,
+        )
+
+    def _handle_not_modified(self, lease: Lease, stored: StoredVersion) -> Page | None:
+        """Record a 304. Return the stored page only if a feed export is configured, as nothing else needs its text."""
+        task = lease.task
+        is_repeated = self.job.frontier.is_repeated(task)
+        lease.record_unchanged(stored)
+        if is_repeated or lease.is_lost:
+            return None
+        if self.settings["FEEDS"] and (page := self.job.database.read(pages.find, task.url)):
+            return replace(page, depth=task.depth, fetched_at=utc_timestamp())
+        self.job.batch.add_unchanged(task.url, task.depth)
+        return None
+
+    def _reload_after_cookie_check(self, response: Response, lease: Lease, parsed: ParsedPage) -> bool:
+        """Return True, and requeue the target once, if a stub page sets a cookie and refreshes to an earlier URL.
+
+        Raises RedirectLoopError if a page with no other content refreshes back like that without a cookie, or again.
+        """
+        task = lease.task
+        target = next((url for url in parsed.links.redirects if url in (task.url, *task.via)), None)
+        if not (parsed.is_stub and target):
+            return False
+        if "Set-Cookie" in response.headers and target not in self._reloaded_urls:
+            self._reloaded_urls.add(target)
+            lease.record(TaskOutcome.REDIRECT, Outlinks(redirects=(target,)))
+            lease.requeue(target)
+            return True
+        if parsed.links.is_redirect_only and not parsed.text:
+            raise RedirectLoopError("redirect loop: refreshes lead back to where they began")
+        return False
+
+    def _check_with_guard(self, response: Response, lease: Lease, parsed: ParsedPage, links: Outlinks) -> bool:
+        """Return whether the guard lets the page be stored now. Cache a suspect response that a review may clear."""
+        task = lease.task
+        html = response.text if isinstance(response, HtmlResponse) else ""
+        page = FetchedPage(task.url, parsed, html, task.depth == 0, is_garbled_response(response, parsed))
+        if self.job.guard.check(lease, page, links):
+            return True
+        if suspect := lease.results[task.url].suspect:
+            if suspect.kind is SuspectKind.NOINDEX:
+                self.job.stats.skipped[SkipReason.NOINDEX] += 1
+            elif not suspect.is_conclusive and (replay := self.crawler.get_downloader_middleware(ReplayMiddleware)):
+                replay.cache_response(task.url, response)
+        return False
+
+    def _follow_redirects(self, task: CrawlTask, targets: Sequence[str]) -> list[CrawlTask]:
+        """Return tasks for redirect targets. An image, to which download scripts redirect, gets an image task."""
+        image_tasks = []
+        if task.referrer and (urls := list(filter(self.job.follower.is_image_link, targets))):
+            for url in urls:
+                self.job.gallery.add_linked_image(task.referrer, url)
+            image_tasks = [replace(task.follow_redirect(url), depth=IMAGE_DEPTH) for url in self._select_images(urls)]
+        return image_tasks + self.job.follower.follow_redirects(task, targets)
+
+    def _select_images(self, urls: Sequence[str]) -> list[str]:
+        """Return the image URLs to fetch: those that are not yet queued, not denied and not in the gallery."""
+        if not (new_urls := self.job.follower.filter_images(urls)):
+            return []
+        allowed = [url for url in new_urls if not is_denied(self.job.config, url)]
+        missing = self.job.gallery.filter_missing(allowed)
+        self.job.stats.images.forbidden += len(new_urls) - len(allowed)
+        self.job.stats.images.known += len(allowed) - len(missing)
+        return missing
+
+    async def _save_image(self, response: Response, lease: Lease) -> None:
+        """Add an image to the gallery, raising PageError if it is invalid.
+
+        Images are not yielded as items, because users' pipelines and feeds are written for pages.
+        """
+        task, gallery, stats = lease.task, self.job.gallery, self.job.stats.images
+        if gallery.filter_missing([task.url]):
+            async with get_interrupt_handler(self.crawler).interruptible():
+                await gallery.add(task.url, response.body, stats)
+        elif task.url not in self.job.follower.seen_images:
+            stats.known += 1
+        if not task.is_image and task.referrer:
+            gallery.add_linked_image(task.referrer, task.url)
+        lease.record(TaskOutcome.IMAGE)
+
+    async def _is_site_up(self, url: str) -> bool:
+        """Refetch the good page that is nearest to `url`, and return whether the site still serves it."""
+        prober = get_site_access(self.crawler).prober
+        if not (target := prober.find_nearest_target(Request(url))):
+            return True
+        try:
+            response = await retry_while_postponed(lambda: prober.probe(target, target.meta.get(PROXY)))
+        except (RequestInterrupted, HostBlockedError):
+            return False
+        return response is not None and response.status in (200, 304)
+
+    def _attach_task(self, request: Request, response: Response) -> Request:
+        request.meta[TASK] = get_lease(response.request).task.follow_link(request.url)
+        return request
+
+    def _redact_logs(self) -> None:
+        redact_logs(self.job.config.secrets)
+
+
+class NewLinkExtractor:
+    """Link extractor that takes the links recorded on a lease, and returns those that are in scope and new."""
 
     def __init__(self, follower: LinkFollower) -> None:
         self._follower = follower
@@ -42,151 +245,3 @@ class NewLinks:
     def extract_links(self, response: Response) -> list[Link]:
         lease = get_lease(response.request)
         return [Link(url) for url in self._follower.filter_links(lease.task, lease.links.hrefs)]
-
-
-class GenericSpider(CrawlSpider):
-    """Its start URLs are the job's first tasks, so it has no `start()` of its own."""
-
-    name = "generic"
-
-    def __init__(self, job: CrawlJob, reader: PageReader, guard: ResponseGuard, **attributes: Any) -> None:
-        self.job = job
-        self._reader = reader
-        self._images = ImageTaker(job)
-        self._guard = guard
-        self._reloaded: set[str] = set()
-        self.rules = [Rule(cast(LinkExtractor, NewLinks(job.follower)), process_request=self._add_task)]
-        super().__init__(**attributes)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        foreign = pop_scrapyd_arguments(kwargs)
-        settings, pushed = crawler.settings, None
-        if uses_redis(settings) and not kwargs.keys() & {"start", "config"}:
-            pushed = RedisStartUrls(RedisConnection(settings), cls.name)
-            kwargs["start"] = pushed.urls
-        config = load_site_config(kwargs)
-        install_components(settings, project.for_crawling)
-        if config.render:
-            install_rendering(settings)
-        job = CrawlJob(config, settings, settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), pushed)
-        spider = super().from_crawler(crawler, job, PageReader(job, settings), ResponseGuard(crawler, job), **foreign)
-        # Not before: Scrapy replaces the log's handler once the spider is made.
-        crawler.signals.connect(spider._hide_secrets, signals.spider_opened)
-        return spider
-
-    def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
-        return self.parse_with_rules(response, self.parse_page, kwargs)
-
-    async def parse_page(self, response: Response) -> AsyncIterator[Page | Request]:
-        lease = get_lease(response.request)
-        images: list[CrawlTask] = []
-        if response.status == 304 and lease.stored:
-            images = self._images.tasks_for(lease.task, lease.stored.version.images)
-            if page := self._reread(lease, lease.stored):
-                yield page
-        elif response.status in GONE_STATUSES and lease.task.is_unlinked:
-            lease.record(TaskOutcome.MISSING)  # no failure, since no link is broken
-        elif not 200 <= response.status < 300:
-            if not lease.links.redirects:
-                raise http_error(response.status)
-        elif lease.is_image:
-            async with get_interrupt_handler(self.crawler).interruptible():
-                await self._images.take(response, lease)
-        elif page := await self._read(response, lease):
-            images = self._images.tasks_for(lease.task, page.page_images.urls if page.page_images else ())
-            yield page
-        images += self._images.tasks_for_redirect(lease.task, lease.links.redirects)
-        for task in (*images, *self.job.follower.follow_redirects(lease.task, lease.links.redirects)):
-            yield Request(task.url, meta={TASK: task, "verbatim_url": True})
-
-    async def closed(self, reason: str) -> None:
-        await self._reader.close()
-        await self.job.gallery.close()
-
-    async def _read(self, response: Response, lease: Lease) -> Page | None:
-        task = lease.task
-        async with get_interrupt_handler(self.crawler).interruptible():
-            reading = await self._reader.read(response, task)
-        if self.job.config.secrets:
-            reading = self._masked(reading)
-        links = reading.links
-        way_back = next((url for url in links.redirects if url in (task.url, *task.via)), None)
-        if reading.is_stub and way_back:
-            if "Set-Cookie" in response.headers and way_back not in self._reloaded:
-                self._reloaded.add(way_back)
-                lease.record(TaskOutcome.REDIRECT, Outlinks(redirects=(way_back,)))
-                lease.requeue(way_back)
-                return None
-            if links.is_redirect_only and not reading.text:
-                raise RedirectLoopError("redirect loop: refreshes lead back to where they began")
-
-        is_repeated = self.job.frontier.is_repeated(task)
-        links = Outlinks(links.hrefs, tuple(url for url in links.redirects if url != task.url))
-        with stop_on_storage_error(self.job):
-            if lease.is_lost or not self._guard.passes(response, lease, reading, links):
-                return None
-        lease.record_page(links, reading.images.urls if reading.images else ())
-        if is_repeated:
-            return None
-        if reading.noindex:
-            self.job.stats.skipped[SkipReason.NOINDEX] += 1
-            return None
-        if reading.loss_reason:
-            failure = Failure(task.url, reading.loss_reason, None, task.referrer, is_transient=False)
-            self.job.stats.add_failure(failure)
-            lease.record(TaskOutcome.PAGE, lease.links, failure)
-        return Page(
-            url=task.url,
-            site=get_site(task.url),
-            title=reading.title,
-            text=reading.text,
-            other_text=reading.other_text,
-            depth=task.depth,
-            published=reading.published,
-            content_type=reading.content_type or content_type_of(response),
-            page_images=reading.images,
-            canonical=reading.canonical,
-            fetched_at=lease.leased_at,
-            references=reading.references,
-        )
-
-    def _masked(self, reading: ParsedPage) -> ParsedPage:
-        """Mask the start URLs' secrets wherever the page repeats them. The download handler puts them back."""
-        keyring, mask, shows = self.job.keyring, self.job.config.secrets.mask, reading.images
-        return replace(
-            reading,
-            title=mask(reading.title),
-            text=mask(reading.text),
-            other_text=mask(reading.other_text),
-            canonical=reading.canonical and mask(reading.canonical),
-            links=Outlinks(keyring.mask_all(reading.links.hrefs), keyring.mask_all(reading.links.redirects)),
-            images=shows and replace(shows, urls=keyring.mask_all(shows.urls)),
-            references=tuple(map(mask, reading.references)),
-        )
-
-    def _hide_secrets(self) -> None:
-        redact_logs(self.job.config.secrets)
-
-    def _reread(self, lease: Lease, known: StoredVersion) -> Page | None:
-        """Only a feed needs an unchanged page's text."""
-        task, is_repeated = lease.task, self.job.frontier.is_repeated(lease.task)
-        lease.record_unchanged(known)
-        if is_repeated or lease.is_lost:
-            return None
-        if self.settings["FEEDS"] and (page := self._stored(task.url)):
-            return replace(page, depth=task.depth, fetched_at=utc_timestamp())
-        self.job.batch.add_unchanged(task.url, task.depth)
-        return None
-
-    def _stored(self, url: str) -> Page | None:
-        with stop_on_storage_error(self.job):
-            return self.job.database.read(pages.find, url)
-
-    def _build_request(self, rule_index: int, link: Link) -> Request:
-        # Only the URL is queued, and it must stay as a browser would send it.
-        return Request(link.url, meta={"verbatim_url": True})
-
-    def _add_task(self, request: Request, response: Response) -> Request:
-        request.meta[TASK] = get_lease(response.request).task.follow_link(request.url)
-        return request

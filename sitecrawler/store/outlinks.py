@@ -1,4 +1,4 @@
-"""Where each fetched URL leads, so that its links can be followed again without fetching it."""
+"""Stores the links and redirects of each URL that a crawl has fetched, to follow them again without a download."""
 
 from collections.abc import Iterable, Mapping
 
@@ -10,15 +10,16 @@ from sitecrawler.store.bulk import upsert
 from sitecrawler.store.schema import make_key, outlinks
 
 
-def save(connection: Connection, crawl: str, found: Mapping[str, Outlinks]) -> None:
+def save(connection: Connection, crawl: str, by_url: Mapping[str, Outlinks]) -> None:
     rows = [
         {"key": make_crawl_key(crawl, url), "site": get_site(url), "clicks": links.hrefs, "forwards": links.redirects}
-        for url, links in found.items()
+        for url, links in by_url.items()
     ]
     upsert(connection, outlinks, rows)
 
 
 def find(connection: Connection, crawl: str, url: str) -> Outlinks:
+    """Return the stored links of `url`, which this crawl must have fetched."""
     row = connection.execute(select(outlinks).where(outlinks.c.key == make_crawl_key(crawl, url))).one()
     return Outlinks(tuple(row.clicks), tuple(row.forwards))
 
@@ -31,9 +32,11 @@ def first_clicks(connection: Connection, crawls: Iterable[str], url: str) -> lis
 
 
 def was_crawled(connection: Connection, crawls: Iterable[str], url: str) -> bool:
+    """Return whether any of these crawls has ever fetched `url`."""
     keys = [make_crawl_key(crawl, url) for crawl in crawls]
     return bool(keys and connection.scalar(select(outlinks.c.key).where(outlinks.c.key.in_(keys)).limit(1)))
 
 
 def make_crawl_key(crawl: str, url: str) -> str:
+    """Return the key of `url` in a table that holds separate rows for each crawl."""
     return make_key(f"{crawl} {url}")

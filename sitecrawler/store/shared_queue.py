@@ -1,4 +1,7 @@
-"""What goes into the shared queue, and what comes out."""
+"""Implements the work queue in Redis that workers share, for a crawl's URLs and for whole lists.
+
+Each operation is one atomic call of `queue.lua`. A worker's leases last for as long as it sends heartbeats.
+"""
 
 import json
 import os
@@ -16,73 +19,91 @@ from typing import Any, NamedTuple, Self
 from sitecrawler.exceptions import ConfigError, LeasesLostError, StorageError
 from sitecrawler.store.redis_connection import KEY_PREFIX, RedisConnection
 
-# A worker dies with many leases, most of them innocent. An entry that was there twice is from then on all that
-# its worker holds, so that a third and a fourth death are its own doing.
-SUSPECT_AFTER = 2
-_SET_ASIDE_AFTER = 4
-POISON_REASON = f"set aside: {_SET_ASIDE_AFTER} workers died while fetching it"
+CRAWLS_KEY = f"{KEY_PREFIX}:crawls"
+POLL_SECONDS = 0.1
+_HEARTBEAT_SECONDS = 1
+# A worker dies holding many leases, most of them harmless. An entry that was held at two deaths is leased alone from
+# then on, so a third and a fourth death show that it is the cause.
+_ISOLATE_AFTER_DEATHS = 2
+_POISON_AFTER_DEATHS = 4
+POISON_REASON = f"set aside: {_POISON_AFTER_DEATHS} workers died while fetching it"
+
+
+class QueueSpec(NamedTuple):
+    """Identifies a shared queue, and holds the limits that all of its workers have in common."""
+
+    crawl: str
+    title: str
+    max_depth: int
+    # Entries that ended with this outcome are requeued when the next run begins.
+    retry_outcome: str
+    # No more is claimed once the "stored" counter and the open leases together reach this number.
+    max_stored: int | None = None
 
 
 class NewEntry(NamedTuple):
+    """Describes an entry to enqueue."""
+
     key: str
-    # Entries are claimed lane by lane. It has no white space.
+    # A lane is a part of the queue that is claimed from separately, such as a host. Its name has no whitespace.
     lane: str
     depth: int
-    # Not empty, for Lua cannot tell an empty list from an empty object.
+    # The payload must not be empty, because Lua cannot tell an empty list from an empty object.
     data: list[Any]
 
 
 class Acknowledgement(NamedTuple):
+    """Ends the lease on an entry with an outcome. An outcome of None puts the entry back in the queue."""
+
     key: str
     depth: int
-    # None puts it back in the queue.
     outcome: str | None
-    # Whether all with its outcome may later be queued again.
+    # True if `requeue` may later be called with this outcome.
     can_requeue: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class QueueEntry:
+    """Holds an entry as it is read from the queue. `deaths` counts the workers that died while they held it."""
+
     key: str
     depth: int
     data: list[Any]
     outcome: str | None
     deaths: int
 
+    @classmethod
+    def from_dict(cls, key: str, stored: Mapping[str, Any]) -> Self:
+        return cls(key, stored["depth"], stored["data"], stored.get("outcome"), stored.get("deaths", 0))
+
     @property
     def is_poison(self) -> bool:
-        return self.deaths >= _SET_ASIDE_AFTER
-
-    @classmethod
-    def read(cls, key: str, stored: Mapping[str, Any]) -> Self:
-        return cls(key, stored["depth"], stored["data"], stored.get("outcome"), stored.get("deaths", 0))
+        """Return whether the entry keeps killing its workers, and should fail without being processed."""
+        return self.deaths >= _POISON_AFTER_DEATHS
 
 
 @dataclass(frozen=True, slots=True)
 class QueueTotals:
+    """Holds the queue's entry counts (`state`), and the counters to which all workers of this run have added."""
+
     state: Mapping[str, str]
-    # What this run's workers have counted together.
     counters: Mapping[str, int]
 
     @property
     def outcomes(self) -> dict[str, int]:
-        return self._of("outcome ")
+        return self._get_counts("outcome ")
 
     def count_waiting(self, max_depth: float) -> int:
-        """Queued or leased."""
-        return sum(count for depth, count in self._of("depth ").items() if int(depth) <= max_depth)
+        """Return how many entries up to `max_depth` are queued or leased."""
+        return sum(count for depth, count in self._get_counts("depth ").items() if int(depth) <= max_depth)
 
-    def _of(self, kind: str) -> dict[str, int]:
-        return {key.removeprefix(kind): int(n) for key, n in self.state.items() if key.startswith(kind) and int(n)}
-
-
-# MERGED sharing.keys: Where a crawl is in Redis. queue.lua says what each key holds.
-
-
-CRAWLS_KEY = f"{KEY_PREFIX}:crawls"
+    def _get_counts(self, prefix: str) -> dict[str, int]:
+        return {key.removeprefix(prefix): int(n) for key, n in self.state.items() if key.startswith(prefix) and int(n)}
 
 
 class QueueKeys(NamedTuple):
+    """Holds the Redis keys of one queue. Each key ends in its field's name, and `queue.lua` describes its contents."""
+
     state: str
     entries: str
     queue: str
@@ -95,149 +116,136 @@ class QueueKeys(NamedTuple):
 
     @classmethod
     def for_crawl(cls, crawl: str, generation: str) -> Self:
-        """Each fresh crawl is a new generation, so that a worker that lags cannot write into the next one."""
+        """Return the keys of a crawl. Each fresh start is a new generation, which a lagging worker cannot write to."""
         return cls(*(f"{KEY_PREFIX}:{crawl}:{generation}:{name}" for name in cls._fields))
 
 
-# MERGED sharing.shared_queue: One worker's hold on a queue in Redis. A worker's leases last for as long as its heart
-# beats.
-
-
-POLL_SECONDS = 0.1
-_BEAT_SECONDS = 1
-
-
-@dataclass(frozen=True, slots=True)
-class QueueSpec:
-    """What the workers of a crawl have in common."""
-
-    crawl: str
-    title: str
-    max_depth: int
-    # The outcome of the entries that a run leaves to the next.
-    unfinished: str
-    # A limit on what the tally counts as "stored".
-    max_stored: int | None = None
-
-
 class SharedQueue:
-    """The calls that take a step may raise LeasesLostError, having done nothing."""
+    """Gives one worker access to a shared queue: it enqueues, claims and acknowledges entries, and sends heartbeats.
 
-    def __init__(self, connection: RedisConnection, terms: QueueSpec, store: str, lease_seconds: float) -> None:
+    The worker and Redis both count the worker's steps, which are the calls that change the queue or look for work. If
+    the counts differ, then Redis lost data, a reply was lost, or the worker was presumed dead. The call then does
+    nothing but release the worker's leases, and raises LeasesLostError.
+    """
+
+    def __init__(self, connection: RedisConnection, spec: QueueSpec, store: str, lease_seconds: float) -> None:
         self._connection = connection
         self._client = connection.client
         self._script = connection.load_script("queue.lua")
-        self._terms = terms
-        # What the queue calls done is in the store with this identity, and in no other.
+        self._spec = spec
+        # The queue is tied to the store with this identity, since that store alone has what the queue marks as done.
         self._store = store
         self._lease_seconds = lease_seconds
         self._worker = f"{socket.gethostname()} {os.getpid()} {secrets.token_hex(4)}"
         self._generation = ""
-        # Redis counts this worker's steps too. If the two differ, one side has missed some.
         self._step = 0
-        self._deaths_of_held: dict[str, int] = {}
+        self._deaths_by_leased_key: dict[str, int] = {}
         self._has_left = threading.Event()
+        # `join` sets this to the number of workers that were already there.
         self.other_workers = 0
 
     def join(self, *, restart: bool) -> bool:
-        """Returns whether the crawl had begun. It is not restarted under workers that are alive."""
+        """Register this worker and return whether the queue has entries. `restart` first empties an unused queue."""
         self._connection.check_eviction_policy()
         while (reply := self._connection.call_with_retry(partial(self._try_to_join, restart=restart))) == "gone":
             pass
-        self.other_workers, has_begun = reply
-        threading.Thread(target=self._beat, daemon=True).start()
-        return bool(has_begun)
+        self.other_workers, has_entries = reply
+        threading.Thread(target=self._send_heartbeats, daemon=True).start()
+        return bool(has_entries)
 
-    def update(self, found: Iterable[NewEntry], settled: Iterable[Acknowledgement], counted: Mapping[str, int]) -> None:
-        """Queue what is new or is found at a lower depth, end leases, and add to the tally: all or none."""
-        endings = list(settled)
-        self._take_step("update", found=list(found), settled=endings, counted=counted)
-        for ending in endings:
-            self._deaths_of_held.pop(ending.key, None)
+    def update(self, entries: Iterable[NewEntry], done: Iterable[Acknowledgement], counters: Mapping[str, int]) -> None:
+        """Atomically enqueue the entries that are new or now shallower, end the `done` leases, and add to counters."""
+        acknowledgements = list(done)
+        self._call_step("update", entries=list(entries), acknowledgements=acknowledgements, counters=counters)
+        for acknowledgement in acknowledgements:
+            self._deaths_by_leased_key.pop(acknowledgement.key, None)
 
     def claim(self, lane: str, max_depth: int, limit: int) -> list[QueueEntry]:
-        """Lease the shallowest entries of `lane`, leaving the other workers their share."""
-        held = self._deaths_of_held
-        if max(held.values(), default=0) >= SUSPECT_AFTER:
+        """Lease up to `limit` of the shallowest entries in `lane`, leaving the other workers an equal share."""
+        leased = self._deaths_by_leased_key
+        if max(leased.values(), default=0) >= _ISOLATE_AFTER_DEATHS:
             return []
-        reply = self._take_step(
-            "claim", lane=lane, max_depth=max_depth, limit=limit, holds_some=bool(held), suspect_after=SUSPECT_AFTER
-        )
-        claimed = _entries(reply)
-        held |= {entry.key: entry.deaths for entry in claimed}
+        isolation = {"has_leases": bool(leased), "isolate_after": _ISOLATE_AFTER_DEATHS}
+        claimed = _parse_entries(self._call_step("claim", lane=lane, max_depth=max_depth, limit=limit, **isolation))
+        leased |= {entry.key: entry.deaths for entry in claimed}
         return claimed
 
     def check_leases(self) -> None:
         """Raise LeasesLostError if this worker's leases have been taken back.
 
-        It does not wait out an outage of Redis, because the caller holds the store's write lock.
+        This does not wait for an outage of Redis to end, because the caller holds the store's write lock.
         """
         if self._connection.call(lambda: self._client.hget(self._keys.steps, self._worker)) != str(self._step):
-            self.get_lanes(self._terms.max_depth)  # any step raises the error, and enrols this worker again
+            self.get_lanes(self._spec.max_depth)  # Any step raises the error, and registers this worker again.
 
     def requeue(self, outcome: str) -> None:
-        self._take_step("requeue", outcome=outcome)
+        """Queue again the entries that were acknowledged with `outcome` and `can_requeue`."""
+        self._call_step("requeue", outcome=outcome)
 
     def get_lanes(self, max_depth: int) -> list[str]:
-        """Those with entries to claim, once dead workers' leases are taken back."""
-        return list(self._take_step("lanes", max_depth=max_depth))
+        """Take back the leases of dead workers, and return the lanes that have entries to claim."""
+        return list(self._call_step("lanes", max_depth=max_depth))
 
     def get_roots(self) -> list[QueueEntry]:
-        return _entries(self._ask("roots"))
+        """Return the entries at depth 0, oldest first."""
+        return _parse_entries(self._call("roots"))
 
     def find(self, key: str) -> QueueEntry | None:
         stored = self._connection.call_with_retry(lambda: self._client.hget(self._keys.entries, key))
-        return QueueEntry.read(key, json.loads(stored)) if stored else None
+        return QueueEntry.from_dict(key, json.loads(stored)) if stored else None
 
     def get_totals(self) -> QueueTotals:
-        return _totals(self._ask("totals"))
+        return _parse_totals(self._call("totals"))
 
     def get_final_totals(self, max_depth: int) -> QueueTotals | None:
-        """None while there is anything to claim, or another worker holds a lease."""
-        reply = self._take_step("final_totals", max_depth=max_depth)
-        return _totals(reply) if reply else None
+        """Return the totals if the queue is finished, or None while it has work or another worker holds a lease."""
+        reply = self._call_step("final_totals", max_depth=max_depth)
+        return _parse_totals(reply) if reply else None
 
     def leave(self, *, keep: bool) -> None:
-        """Give back all leases. Unless the crawl is to be kept or has work left, the next to come starts afresh."""
+        """Release this worker's leases. The queue is then deleted, unless `keep` is set or it has work left."""
         self._has_left.set()
-        self._connection.call_with_retry(lambda: self._send("leave", keep=keep))
+        self._connection.call_with_retry(lambda: self._run_script("leave", keep=keep))
 
     @property
     def _keys(self) -> QueueKeys:
-        return QueueKeys.for_crawl(self._terms.crawl, self._generation)
+        return QueueKeys.for_crawl(self._spec.crawl, self._generation)
 
     def _try_to_join(self, *, restart: bool) -> Any:
-        terms, both = self._terms, self._client.pipeline()
-        both.hsetnx(CRAWLS_KEY, terms.crawl, secrets.token_hex(4)).hget(CRAWLS_KEY, terms.crawl)
-        _, self._generation = both.execute()
+        """Join the current generation, and return the script's reply: "gone" if that generation has just ended."""
+        spec, pipeline = self._spec, self._client.pipeline()
+        pipeline.hsetnx(CRAWLS_KEY, spec.crawl, secrets.token_hex(4)).hget(CRAWLS_KEY, spec.crawl)
+        _, self._generation = pipeline.execute()
         store = self._client.hget(self._keys.state, "store")
         if store and (restart or store != self._store):
             if not has_live_worker(self._client, self._keys):
-                self._send("drop")
+                self._run_script("drop")
             elif store != self._store:
                 raise ConfigError(
                     f"The workers of this crawl at {self._connection.name} write to another store than this one would. "
                     "Give them all the same SITECRAWLER_DATABASE or, on one machine, the same SITECRAWLER_DATA."
                 )
-        return self._send("join", store=self._store, title=terms.title, unfinished=terms.unfinished)
+        return self._run_script("join", store=self._store, title=spec.title, retry_outcome=spec.retry_outcome)
 
-    def _beat(self) -> None:
-        """In a thread, so that it goes on while the worker waits for its database."""
-        while not self._has_left.wait(min(_BEAT_SECONDS, self._lease_seconds / 4)):
-            with suppress(StorageError):  # the worker meets the same error
-                self._connection.call(lambda: self._send("beat"))
+    def _send_heartbeats(self) -> None:
+        """Renew the leases until the worker leaves. This runs in a thread, so a slow store does not delay it."""
+        while not self._has_left.wait(min(_HEARTBEAT_SECONDS, self._lease_seconds / 4)):
+            with suppress(StorageError):  # The main thread meets the same error, and reports it.
+                self._connection.call(lambda: self._run_script("heartbeat"))
 
-    def _take_step(self, action: str, **given: object) -> Any:
-        reply = self._ask(action, step=self._step, **given)
+    def _call_step(self, action: str, **arguments: object) -> Any:
+        """Run an action as a counted step, raising LeasesLostError if the count in Redis differs from ours."""
+        reply = self._call(action, step=self._step, **arguments)
         if reply == "out of step":
             self._step = 0
-            self._deaths_of_held.clear()
+            self._deaths_by_leased_key.clear()
             raise LeasesLostError
         self._step += 1
         return reply
 
-    def _ask(self, action: str, **given: object) -> Any:
-        reply = self._connection.call_with_retry(lambda: self._send(action, **given))
+    def _call(self, action: str, **arguments: object) -> Any:
+        """Run an action, retrying through an outage. Raises StorageError if the queue's keys have disappeared."""
+        reply = self._connection.call_with_retry(lambda: self._run_script(action, **arguments))
         if reply == "gone":
             raise StorageError(
                 f"Redis at {self._connection.name} no longer has this crawl. It may have been restarted without "
@@ -245,54 +253,51 @@ class SharedQueue:
             )
         return reply
 
-    def _send(self, action: str, **given: object) -> Any:
-        terms = self._terms
-        usual = {"crawl": terms.crawl, "generation": self._generation, "lease_seconds": self._lease_seconds}
-        usual |= {"max_depth": terms.max_depth} | ({"max_stored": terms.max_stored} if terms.max_stored else {})
-        return self._script([CRAWLS_KEY, *self._keys], [action, self._worker, json.dumps(usual | given)])
+    def _run_script(self, action: str, **arguments: object) -> Any:
+        spec = self._spec
+        defaults = {"crawl": spec.crawl, "generation": self._generation, "lease_seconds": self._lease_seconds}
+        defaults["max_depth"] = spec.max_depth
+        if spec.max_stored:
+            defaults["max_stored"] = spec.max_stored
+        return self._script([CRAWLS_KEY, *self._keys], [action, self._worker, json.dumps(defaults | arguments)])
 
 
 def has_live_worker(client: Any, keys: QueueKeys) -> bool:
-    """By listening for a heartbeat: one that was killed a moment ago still has its lease."""
-    deadlines = partial(client.zrange, keys.workers, 0, -1, withscores=True)
-    before, patience = deadlines(), time.monotonic() + 3 * _BEAT_SECONDS
-    while before and time.monotonic() < patience:
+    """Return whether any worker sends a heartbeat within a few seconds. A worker just killed is still registered."""
+    get_expiry_times = partial(client.zrange, keys.workers, 0, -1, withscores=True)
+    before, deadline = get_expiry_times(), time.monotonic() + 3 * _HEARTBEAT_SECONDS
+    while before and time.monotonic() < deadline:
         time.sleep(POLL_SECONDS)
-        if any(worker not in before for worker in deadlines()):
+        if any(worker not in before for worker in get_expiry_times()):
             return True
     return False
 
 
-def _entries(reply: str) -> list[QueueEntry]:
-    return [QueueEntry.read(key, stored) for key, stored in json.loads(reply)]
-
-
-def _totals(reply: list[list[str]]) -> QueueTotals:
-    state, tally = (dict(zip(flat[::2], flat[1::2], strict=True)) for flat in reply)
-    return QueueTotals(state, {name: int(count) for name, count in tally.items()})
-
-
-# MERGED sharing.census: The crawls that a store has in Redis, and who is at work on them.
-
-
 def list_shared_crawls(connection: RedisConnection, store: str) -> dict[str, dict[str, Any]]:
-    return connection.call(lambda: _read(connection.client, store))
+    """Return the title, the number of queued entries and the live workers of each of a store's queues, by crawl id."""
+    return connection.call(lambda: _read_crawls(connection.client, store))
 
 
-def _read(client: Any, store: str) -> dict[str, dict[str, Any]]:
+def _read_crawls(client: Any, store: str) -> dict[str, dict[str, Any]]:
     crawls = {}
     for crawl, generation in sorted(client.hgetall(CRAWLS_KEY).items()):
         keys = QueueKeys.for_crawl(crawl, generation)
         if (state := client.hgetall(keys.state)).get("store") != store:
             continue
         leases = Counter(client.hvals(keys.leases))
-        alive = sorted(client.zrangebyscore(keys.workers, client.time()[0], "+inf"))
-        workers = [_worker(name, leases[name]) for name in alive]
+        workers = []
+        for name in sorted(client.zrangebyscore(keys.workers, client.time()[0], "+inf")):
+            host, pid, _ = name.rsplit(" ", 2)
+            workers.append({"host": host, "pid": int(pid), "leases": leases[name]})
         queued = QueueTotals(state, {}).count_waiting(int(state["max_depth"]))
         crawls[crawl] = {"title": state["title"], "queued": queued, "workers": workers}
     return crawls
 
 
-def _worker(name: str, leases: int) -> dict[str, Any]:
-    host, pid, _ = name.rsplit(" ", 2)
-    return {"host": host, "pid": int(pid), "leases": leases}
+def _parse_entries(reply: str) -> list[QueueEntry]:
+    return [QueueEntry.from_dict(key, stored) for key, stored in json.loads(reply)]
+
+
+def _parse_totals(reply: list[list[str]]) -> QueueTotals:
+    state, counters = (dict(zip(flat[::2], flat[1::2], strict=True)) for flat in reply)
+    return QueueTotals(state, {name: int(count) for name, count in counters.items()})

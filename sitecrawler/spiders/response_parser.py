@@ -1,0 +1,186 @@
+"""Parses the generic spider's responses in a sandbox process, and removes session ids and secrets from the result."""
+
+import asyncio
+from contextlib import nullcontext
+from dataclasses import replace
+
+from scrapy.crawler import Crawler
+from scrapy.http import HtmlResponse, Response
+
+from sitecrawler import http
+from sitecrawler.crawl.task import Lease
+from sitecrawler.extensions.sandboxes import DocumentReader, create_page_sandbox
+from sitecrawler.extract.file_types import is_scripted_page
+from sitecrawler.extract.page import HtmlSource, ParsedPage, parse_page
+from sitecrawler.extract.references import make_digest_reference
+from sitecrawler.extract.session_ids import find_session_candidate, is_worth_probing, remove_parameter
+from sitecrawler.extract.session_visits import parse_visit, proves_session_id
+from sitecrawler.extract.text import is_garbled
+from sitecrawler.extract.urls import escape_url_header, get_site
+from sitecrawler.items import Outlinks
+from sitecrawler.middlewares.replay import REPLAYED
+from sitecrawler.middlewares.sessions import SessionMiddleware
+from sitecrawler.runs.crawl_job import CrawlJob
+from sitecrawler.runs.report import PageWarning
+
+# On its way to the sandbox a page exists in four copies, so large ones are sent one at a time.
+_LARGE_PAGE_BYTES = 500_000
+
+
+class ResponseParser:
+    """Turns an HTML or document response into a `ParsedPage`, and counts warnings about it in the crawl's stats."""
+
+    def __init__(self, crawler: Crawler, job: CrawlJob) -> None:
+        self._crawler = crawler
+        self._job = job
+        self._sandbox = create_page_sandbox(crawler.settings)
+        self._large_page_lock = asyncio.Lock()
+        self._documents = DocumentReader(crawler.settings)
+
+    async def parse(self, response: Response, lease: Lease) -> ParsedPage:
+        """Return the parsed page or document, raising PageError if it cannot be parsed."""
+        if isinstance(response, HtmlResponse):
+            parsed = await self._parse_html(response, lease)
+        else:
+            parsed = await self._parse_document(response, lease.task.url)
+        return self._mask_secrets(parsed) if self._job.config.secrets else parsed
+
+    async def close(self) -> None:
+        await self._sandbox.close()
+        await self._documents.close()
+
+    async def _parse_html(self, response: HtmlResponse, lease: Lease) -> ParsedPage:
+        url, config = lease.task.url, self._job.config
+        async with self._large_page_lock if len(response.body) > _LARGE_PAGE_BYTES else nullcontext():
+            parsed = await self._sandbox.run(parse_page, self._build_source(response, url))
+        if parameter := await self._find_session_id(parsed, response, url):
+            parsed = _remove_session_id(parsed, parameter, url, sets_cookie="Set-Cookie" in response.headers)
+
+        links = parsed.links
+        is_blank = not (parsed.text or links.redirects or (parsed.images and parsed.images.urls))
+        is_stub_start = lease.task.depth == 0 and parsed.is_stub and not links.redirects
+        is_dead_end = is_stub_start and get_site(url) not in map(get_site, links.hrefs)
+        if http.has_decoding_errors(response):
+            self._warn(response, PageWarning.GARBLED, url)
+        if not config.encoding and http.is_encoding_uncertain(response):
+            self._warn(response, PageWarning.UNCERTAIN_ENCODING, url)
+        if is_dead_end:
+            self._warn(response, PageWarning.DEAD_END, url)
+        if (is_blank or is_dead_end) and not config.render and is_scripted_page(response.text):
+            self._warn(response, PageWarning.SCRIPT_SHELL, url)
+            lease.version = None  # After a 304, the next crawl would not suggest rendering.
+        if parsed.content_missed:
+            self._warn(response, PageWarning.CONTENT_NOT_FOUND, url)
+        if parsed.links_missed:
+            self._warn(response, PageWarning.LINKS_NOT_FOUND, url)
+        if (rendered := response.meta.get(http.RENDER_RESULT)) and rendered.warning:
+            self._warn(response, PageWarning.PARTLY_RENDERED, f"{url}\nThere {rendered.warning}")
+        return parsed
+
+    async def _parse_document(self, response: Response, url: str) -> ParsedPage:
+        """Return a document as a page with its text, the robots directives of its headers, and no links."""
+        document = await self._documents.read(http.response_to_file(response, self._job.config.encoding))
+        assert document is not None
+        if document.may_be_garbled:
+            self._warn(response, PageWarning.UNCERTAIN_ENCODING, url)
+        if document.unread_pages:
+            self._warn(response, PageWarning.UNREAD_PAGES, url)
+        return replace(
+            parse_page(HtmlSource(url, "", robots_headers=http.get_robots_headers(response))),
+            title=document.title,
+            text=document.text,
+            published=document.published,
+            is_stub=False,
+            content_type=document.content_type,
+            loss_reason=document.loss_reason,
+            references=(make_digest_reference(response.body),),  # Two files with one text may hold different scans.
+        )
+
+    async def _find_session_id(self, parsed: ParsedPage, response: HtmlResponse, url: str) -> str | None:
+        """Return the `name=value` in the page's links that proves to be a session id, or None if there is none."""
+        urls = [*parsed.links.hrefs, *parsed.links.redirects]
+        parameter = find_session_candidate(urls)
+        if not parameter or not (sessions := self._crawler.get_downloader_middleware(SessionMiddleware)):
+            return None
+
+        async def compare_with_new_visit() -> bool:
+            if (second_response := await sessions.fetch_as_new_visitor(url, response.encoding)) is None:
+                return False
+            first = await self._sandbox.run(parse_visit, self._build_source(response, url))
+            second = await self._sandbox.run(parse_visit, self._build_source(second_response, url))
+            return proves_session_id(parameter, first, second)
+
+        probe = compare_with_new_visit if is_worth_probing(parameter, urls, url) else None
+        return parameter if await sessions.detector.is_session_id(parameter, urls, probe) else None
+
+    def _mask_secrets(self, parsed: ParsedPage) -> ParsedPage:
+        """Mask the start URLs' secrets wherever the page repeats them. The download handler restores them in URLs."""
+        mask, mask_urls = self._job.config.secrets.mask, self._job.keyring.mask_all
+        return replace(
+            parsed,
+            title=mask(parsed.title),
+            text=mask(parsed.text),
+            other_text=mask(parsed.other_text),
+            canonical=mask(parsed.canonical) if parsed.canonical else None,
+            links=Outlinks(mask_urls(parsed.links.hrefs), mask_urls(parsed.links.redirects)),
+            images=replace(parsed.images, urls=mask_urls(parsed.images.urls)) if parsed.images else None,
+            references=tuple(map(mask, parsed.references)),
+        )
+
+    def _build_source(self, response: HtmlResponse, url: str) -> HtmlSource:
+        rendered, config = response.meta.get(http.RENDER_RESULT), self._job.config
+        return HtmlSource(
+            url,
+            rendered.html if rendered else response.text,
+            response.encoding,
+            is_xhtml=get_content_type(response) != "text/html",
+            refresh_header=escape_url_header(response.headers.get("Refresh") or b""),
+            link_header=escape_url_header(b",".join(response.headers.getlist("Link"))),
+            robots_headers=http.get_robots_headers(response),
+            content_selector=config.content,
+            links_selector=config.links,
+            images_selector=config.images,
+        )
+
+    def _warn(self, response: Response, warning: PageWarning, example: str) -> None:
+        if REPLAYED not in response.flags:  # A replayed response was counted when it was first parsed.
+            self._job.stats.add_warning(warning, example)
+
+
+def get_content_type(response: Response) -> str:
+    """Return the content type to store for an HTML response: XHTML if it is declared so, and otherwise HTML."""
+    is_xhtml = b"xhtml" in (response.headers.get("Content-Type") or b"").lower()
+    return "application/xhtml+xml" if is_xhtml else "text/html"
+
+
+def is_garbled_response(response: Response, parsed: ParsedPage) -> bool:
+    """Return whether the page's title and main text were decoded with the wrong encoding."""
+    text = parsed.title + parsed.text
+    if not isinstance(response, HtmlResponse):
+        return is_garbled(text, has_decoding_errors=True, may_be_mojibake=False)
+    return not text.isascii() and is_garbled(
+        text,
+        has_decoding_errors=http.has_decoding_errors(response),
+        has_wrong_encoding=http.has_wrong_encoding(response),
+        may_be_mojibake=not response.encoding.startswith(("utf", "gb")),
+    )
+
+
+def _remove_session_id(parsed: ParsedPage, parameter: str, page_url: str, *, sets_cookie: bool) -> ParsedPage:
+    """Return `parsed` without this `name=value` in its URLs, where it would make them new on every visit."""
+    hrefs = {url: remove_parameter(url, parameter) for url in parsed.links.hrefs}
+    redirects = {url: remove_parameter(url, parameter) for url in parsed.links.redirects}
+    if not sets_cookie:  # Without a cookie, a refresh to the page itself needs the id to get anywhere.
+        redirects = {url: url if plain == page_url else plain for url, plain in redirects.items()}
+    if images := parsed.images:
+        images = replace(images, urls=tuple(dict.fromkeys(hrefs.get(url, url) for url in images.urls)))
+    return replace(
+        parsed,
+        links=Outlinks(
+            tuple(url for url in dict.fromkeys(hrefs.values()) if url != page_url),
+            tuple(dict.fromkeys(redirects.values())),
+        ),
+        images=images,
+        references=tuple(dict.fromkeys(remove_parameter(url, parameter) for url in parsed.references)),
+        canonical=remove_parameter(parsed.canonical, parameter) if parsed.canonical else None,
+    )
