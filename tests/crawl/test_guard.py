@@ -1,12 +1,11 @@
-"""The guard in a crawl: what it holds back, what it lets through, and how it recovers."""
+"""Tests which responses a crawl's guard holds back from the store, which it accepts, and how it recovers."""
 
-from contextlib import closing
 from email.utils import parsedate_to_datetime
 
 import pytest
 
 from tests.support.changing_site import FAULTS, ChangingSite, bare
-from tests.support.site import Reply, Site, linking, redirect
+from tests.support.site import Reply, linking, redirect
 
 
 @pytest.fixture
@@ -14,11 +13,11 @@ def harbour(site, parking_site):
     return ChangingSite(site, parking_site, pages=9)
 
 
-def contents(user):
+def get_contents(user):
     return {path: (page["title"], page["text"], page["changed_at"]) for path, page in user.pages().items()}
 
 
-def unknown_words(site, seen):
+def unknown_error_text(site, seen):
     return site.framed("Hoppla", f"<p>Hier gibt es gerade nichts. Vorgang {len(site.log)}</p>")
 
 
@@ -40,28 +39,43 @@ def accidental_noindex(site, seen):
     return Reply(site.html(seen.path), headers={"X-Robots-Tag": "noindex"})
 
 
-def to_the_login(site, seen):
+def redirect_to_login(site, seen):
     if seen.path.startswith("/login"):
         return FAULTS["login form"](site, seen)
     return redirect(f"/login?next={seen.path}")
 
 
-INNER = ["login form", "not found text", "empty body", "browser check", "404", "diverted to parking"]
-INNER += [unknown_words, paywall, accidental_noindex, to_the_login, lambda site, seen: redirect("/", 301)]
-INNER = [lambda site, seen: Reply("no", 401), teaser, long_notice_under_each_title, *INNER]
-WHOLE = ["maintenance", "long foreign notice", "moved to parking", "diverted to parking", "empty body", unknown_words]
+INNER_PAGE_FAULTS = ["login form", "not found text", "empty body", "browser check", "404", "diverted to parking"]
+INNER_PAGE_FAULTS += [
+    unknown_error_text,
+    paywall,
+    accidental_noindex,
+    redirect_to_login,
+    lambda site, seen: redirect("/", 301),
+]
+INNER_PAGE_FAULTS = [lambda site, seen: Reply("no", 401), teaser, long_notice_under_each_title, *INNER_PAGE_FAULTS]
+WHOLE_SITE_FAULTS = [
+    "maintenance",
+    "long foreign notice",
+    "moved to parking",
+    "diverted to parking",
+    "empty body",
+    unknown_error_text,
+]
 
 
-@pytest.mark.parametrize(("spared", "faults"), [(["/"], INNER), ([], WHOLE)], ids=["inner pages", "whole site"])
-def test_a_failing_site_costs_no_page_and_no_validator(harbour, user, spared, faults):
+@pytest.mark.parametrize(
+    ("spared", "faults"), [(["/"], INNER_PAGE_FAULTS), ([], WHOLE_SITE_FAULTS)], ids=["inner pages", "whole site"]
+)
+def test_a_failing_site_changes_no_stored_page_or_validator(harbour, user, spared, faults):
     user.crawl(harbour.url())
-    before = contents(user)
+    before = get_contents(user)
     for fault in faults:
         harbour.fail(fault, spared)
         summary = user.crawl(harbour.url(), status=1)
         assert "Held back" in summary, fault
         assert "--accept-changes" in summary
-        assert contents(user) == before, fault
+        assert get_contents(user) == before, fault
     assert any(failure["reason"].startswith("held back") for failure in user.failures().values())
 
     harbour.recover()
@@ -70,7 +84,7 @@ def test_a_failing_site_costs_no_page_and_no_validator(harbour, user, spared, fa
     assert (harbour.bodies_sent, user.failures()) == ([], {})
 
 
-def test_an_outage_that_begins_late_in_a_crawl_is_no_deletion(site, parking_site, user):
+def test_an_outage_late_in_a_crawl_is_not_taken_for_deleted_pages(site, parking_site, user):
     harbour = ChangingSite(site, parking_site, pages=20)
     user.crawl(harbour.url())
     harbour.fail("404", ["/"], after=18)
@@ -85,23 +99,23 @@ def test_an_error_that_keeps_a_long_disclaimer_is_held_back(site, user):
     }
     start = site.pages["/"] = linking(*site.pages)
     user.crawl(site.url())
-    before = contents(user)
+    before = get_contents(user)
     site.pages, site.otherwise = {"/": start, "/robots.txt": ""}, bare("港务局", f"<h1>出错了</h1>{disclaimer}")
     assert "Held back 4 pages" in user.crawl(site.url(), status=1)
-    assert contents(user) == before
+    assert get_contents(user) == before
 
 
 def test_pages_that_a_healthy_site_deletes_with_status_200_are_kept_and_fail_no_run(harbour, user):
     user.crawl(harbour.url())
-    before, deleted = contents(user), list(harbour.pages)[:3]
+    before, deleted = get_contents(user), list(harbour.pages)[:3]
     harbour.pages = {path: page for path, page in harbour.pages.items() if path not in deleted}
-    harbour.fail(unknown_words, ["/", *harbour.pages])
+    harbour.fail(unknown_error_text, ["/", *harbour.pages])
     user.crawl(harbour.url())
     assert user.failures().keys() == set(deleted)
-    assert [contents(user)[path] for path in deleted] == [before[path] for path in deleted]
+    assert [get_contents(user)[path] for path in deleted] == [before[path] for path in deleted]
 
 
-def test_a_crawl_that_stops_early_stores_a_front_page_that_has_moved_on(harbour, user):
+def test_a_crawl_that_stops_early_stores_a_front_page_with_new_articles(harbour, user):
     user.crawl(harbour.url())
     harbour.pages.clear()
     for _ in range(9):
@@ -130,7 +144,7 @@ def test_real_changes_get_through_and_no_page_is_fetched_twice(site, parking_sit
     def crawl():
         site.log.clear()
         summary = user.crawl(harbour.url())
-        assert site.hits.total() <= len(site.hits) + 1  # a probe, before pages are removed
+        assert site.hits.total() <= len(site.hits) + 1  # One health probe precedes any removal.
         assert {path: text in user.pages()[path]["text"] for path, (_, text) in harbour.pages.items()} == dict.fromkeys(
             harbour.pages, True
         )
@@ -150,7 +164,7 @@ def test_real_changes_get_through_and_no_page_is_fetched_twice(site, parking_sit
     harbour.pages = dict(list(harbour.pages.items())[3:])
     assert "3 gone" in crawl()
 
-    # A relaunch: the same articles at other addresses, under a home page that has nothing of the old one.
+    # The site is relaunched, with the same articles at other URLs and an entirely new home page.
     harbour.name = "Seaport"
     harbour.pages = {f"/article{path}": (text[:30], text) for path, (_, text) in harbour.pages.items()}
     assert "12 new, 1 changed, 0 unchanged, 12 gone" in crawl()
@@ -181,7 +195,7 @@ def test_a_site_that_moves_to_another_host_is_followed(harbour, parking_site, us
         lambda site, seen: bare("Moment", "<form>Wie viel ist 3 + 4? <input name=answer></form>"),
     ],
 )
-def test_a_block_in_a_first_crawl_is_not_stored_and_the_next_run_asks_only_for_those_pages(harbour, site, user, block):
+def test_block_pages_are_not_stored_and_the_next_run_fetches_only_those_urls(harbour, site, user, block):
     spared = ["/", *list(harbour.pages)[:3]]
     harbour.fail(block, spared)
     assert "Held back 6 pages" in user.crawl(harbour.url(), status=1)
@@ -208,7 +222,7 @@ def test_a_first_crawl_stores_the_short_pages_that_ordinary_sites_have(site, use
     assert (user.pages().keys(), set(site.hits.values())) == (site.pages.keys(), {1})
 
 
-def test_a_maintenance_page_with_a_later_date_does_not_outlive_the_maintenance(site, user):
+def test_a_maintenance_page_with_a_later_date_is_replaced_when_the_site_is_back(site, user):
     def dated(html, date):
         def answer(seen):
             since = seen.headers["If-Modified-Since"]
@@ -219,22 +233,22 @@ def test_a_maintenance_page_with_a_later_date_does_not_outlive_the_maintenance(s
         return answer
 
     real = dated(bare("Harbour", f"<p>Tides and berths</p>{linking('/a')}"), "Mon, 01 Jun 2020 10:00:00 GMT")
-    away = dated(bare("Moment", f"<p>Gleich wieder da</p>{linking('/a')}"), "Tue, 02 Jun 2020 10:00:00 GMT")
+    maintenance = dated(bare("Moment", f"<p>Gleich wieder da</p>{linking('/a')}"), "Tue, 02 Jun 2020 10:00:00 GMT")
     site.pages["/a"] = "heron"
-    for start in (real, away, away, real):
+    for start in (real, maintenance, maintenance, real):
         site.pages["/"] = start
         user.crawl(site.url())
     assert user.pages()["/"]["title"] == "Harbour"
 
 
-def test_what_a_killed_or_capped_run_saw_of_an_outage_is_asked_for_again(harbour, user):
+def test_a_resumed_crawl_refetches_the_suspects_of_an_outage(harbour, user):
     user.crawl(harbour.url())
-    before = contents(user)
+    before = get_contents(user)
     harbour.fail("404", ["/", *list(harbour.pages)[2:]])
     assert "2 pages that changed much or went away" in user.crawl(harbour.url(), "--max-pages", 4)
     harbour.recover()
     assert "0 gone" in user.crawl(harbour.url())
-    assert contents(user) == before
+    assert get_contents(user) == before
 
 
 def test_a_crawl_that_was_stopped_on_a_parked_domain_starts_afresh(harbour, user):
@@ -256,22 +270,18 @@ def test_a_page_in_another_encoding_than_it_declares_does_not_replace_a_good_one
     assert user.pages()["/"]["title"] == "招標公告"
 
 
-def test_workers_hold_back_together(harbour, user, redis):
+def test_all_workers_report_the_same_held_back_pages(harbour, user, redis):
     user.env["SITECRAWLER_REDIS"] = redis.url
     user.crawl(harbour.url())
-    before = contents(user)
-    harbour.fail(unknown_words, ["/"])
+    before = get_contents(user)
+    harbour.fail(unknown_error_text, ["/"])
     for process in [user.start("sitecrawler", "crawl", harbour.url()) for _ in range(2)]:
         assert "Held back 9 pages" in user.wait(process, status=1).stderr
-    assert contents(user) == before
+    assert get_contents(user) == before
 
 
-# MERGED tests.crawl.test_replayed_pages: A page that the guard clears is read twice.
-
-
-def test_a_warning_counts_a_replayed_page_once(site, user):
-    with closing(Site()) as parking_site:
-        harbour = ChangingSite(site, parking_site, pages=3)
-        user.crawl(site.url())
-        harbour.pages["/p/1.html"] = ("Winter timetable", "Boats leave at nine.")
-        assert "matched nothing on 4 pages" in user.crawl(site.url(), "--content", "#absent")
+def test_a_warning_counts_a_replayed_page_once(site, parking_site, user):
+    harbour = ChangingSite(site, parking_site, pages=3)
+    user.crawl(site.url())
+    harbour.pages["/p/1.html"] = ("Winter timetable", "Boats leave at nine.")
+    assert "matched nothing on 4 pages" in user.crawl(site.url(), "--content", "#absent")

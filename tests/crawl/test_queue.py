@@ -1,4 +1,4 @@
-"""The suite that every queue back end must pass."""
+"""Holds the tests that every implementation of TaskQueue must pass."""
 
 from dataclasses import replace
 
@@ -77,7 +77,7 @@ def test_urls_with_one_outcome_can_be_queued_again(queue):
     assert claim(queue) == [CrawlTask(A)]
 
 
-def test_reopening_takes_back_leases_and_unreached_urls_only(queue, new_queue):
+def test_reopening_requeues_only_leases_and_transient_failures(queue, new_queue):
     queue.update([CrawlTask(f"{A}{number}") for number in range(4)], [])
     page, broken, unreached, leased = claim(queue)
     queue.update(
@@ -90,19 +90,19 @@ def test_reopening_takes_back_leases_and_unreached_urls_only(queue, new_queue):
     )
     assert (queue.get_outcome(page.url), queue.get_outcome(leased.url)) == (TaskOutcome.PAGE, None)
     queue.close(keep=True)
-    again = new_queue()
-    assert again.open(restart=False)
-    assert claim(again) == [unreached, leased]
+    reopened = new_queue()
+    assert reopened.open(restart=False)
+    assert claim(reopened) == [unreached, leased]
 
 
 @pytest.mark.parametrize(("keep", "restart"), [(False, False), (True, True)])
 def test_a_dropped_crawl_starts_empty_and_leaves_others_alone(queue, new_queue, keep, restart):
     other = new_queue("other")
     other.open(restart=False)
-    for each in (queue, other):
-        each.update([CrawlTask(A)], [])
+    for crawl_queue in (queue, other):
+        crawl_queue.update([CrawlTask(A)], [])
     queue.update([], [TaskResult(*claim(queue), TaskOutcome.TRANSIENT_FAILURE)])
     queue.close(keep=keep)
-    again = new_queue()
-    assert not again.open(restart=restart)
-    assert (claim(again), claim(other)) == ([], [CrawlTask(A)])
+    reopened = new_queue()
+    assert not reopened.open(restart=restart)
+    assert (claim(reopened), claim(other)) == ([], [CrawlTask(A)])

@@ -1,4 +1,4 @@
-"""A second crawl rewrites what has changed, removes what is gone, and nothing else."""
+"""Tests that a second crawl rewrites changed pages, removes deleted ones, and touches nothing else."""
 
 import json
 import sqlite3
@@ -15,8 +15,8 @@ from tests.support.site import Reply, linking, redirect, served, showing
 MAINTENANCE = '<meta name="robots" content="noindex"><title>通知</title>系统维护中，请稍后再试'
 
 
-def tag_pages(site):
-    """Has the site give ETags and heed them. Returns the paths whose bodies it has sent."""
+def serve_with_etags(site):
+    """Make the site send and honour ETags. Return its pages, and a log of the paths whose bodies it has sent."""
     pages, sent = site.pages, []
 
     def answer(seen):
@@ -32,21 +32,21 @@ def tag_pages(site):
     return pages, sent
 
 
-def index_stamp(user):
+def get_index_stamp(user):
     with closing(sqlite3.connect(user.data / "index.sqlite")) as index:
         return index.execute("SELECT stamp FROM stamp").fetchall()
 
 
-def test_an_unchanged_site_costs_no_body_and_no_write_to_the_index(site, user):
+def test_an_unchanged_site_sends_no_body_and_causes_no_write_to_the_index(site, user):
     site.add_tree(30)
-    pages, sent = tag_pages(site)
+    pages, sent = serve_with_etags(site)
     pages["/9"] += showing("/late.png")
     user.crawl(site.url("/0"))
-    before, stamp = user.pages(), index_stamp(user)
+    before, stamp = user.pages(), get_index_stamp(user)
     sent.clear()
     pages["/late.png"] = served(encode(scene(1)), "image/png")
     assert "0 new, 0 changed, 30 unchanged, 0 gone" in user.crawl(site.url("/0"), "-o", "feed.jsonl")
-    assert (sent, index_stamp(user), list(user.images())) == ([], stamp, ["/late.png"])
+    assert (sent, get_index_stamp(user), list(user.images())) == ([], stamp, ["/late.png"])
     fed = {page["url"]: page for page in map(json.loads, (user.home / "feed.jsonl").read_text().splitlines())}
     assert [fed[page["url"]] | {"fetched_at": ""} for page in before.values()] == [
         page | {"fetched_at": ""} for page in before.values()
@@ -63,15 +63,15 @@ def test_an_unchanged_site_costs_no_body_and_no_write_to_the_index(site, user):
 
 
 @pytest.mark.parametrize("are_links_kept", [True, False])
-def test_pages_that_are_gone_leave_and_those_in_trouble_stay(site, user, are_links_kept):
-    fates = {
+def test_pages_that_are_gone_are_removed_and_pages_that_fail_are_kept(site, user, are_links_kept):
+    removed = {
         "/404": Reply(status=404),
         "/410": Reply(status=410),
         "/noindex": '<meta name="robots" content="noindex">bird',
         "/moved": redirect("/new", 301),
         "/moved-away": redirect("http://elsewhere.test/", 301),
     }
-    troubles = {
+    failing = {
         "/same": "bird /same",
         "/403": Reply(status=403),
         "/500": Reply(status=500),
@@ -81,32 +81,32 @@ def test_pages_that_are_gone_leave_and_those_in_trouble_stay(site, user, are_lin
         "/soft-404": "Page not found",
     }
     filler = {f"/{number}": f"Number {number}" for number in range(60)}
-    site.pages |= {path: f"bird {path}" for path in fates | troubles} | filler
+    site.pages |= {path: f"bird {path}" for path in removed | failing} | filler
     site.pages["/"] = linking(*site.pages)
     user.crawl(site.url())
-    site.pages |= fates | troubles | {"/new": "bird /new"} | ({} if are_links_kept else {"/": linking(*filler)})
+    site.pages |= removed | failing | {"/new": "bird /new"} | ({} if are_links_kept else {"/": linking(*filler)})
     assert "5 gone" in user.crawl(site.url(), status=int(are_links_kept))
-    assert user.pages().keys() - filler.keys() == {"/", "/new", *troubles}
-    assert set(user.search("bird")) == {"/new", *troubles}
+    assert user.pages().keys() - filler.keys() == {"/", "/new", *failing}
+    assert set(user.search("bird")) == {"/new", *failing}
     broken_links = {"/404", "/410"} if are_links_kept else set()
     assert user.failures().keys() == {"/403", "/500", "/maintenance", "/soft-404", *broken_links}
 
 
-def test_a_shallower_or_capped_run_or_another_start_asks_for_no_more_than_its_own(site, user):
+def test_a_narrower_crawl_does_not_check_stored_pages_beyond_its_reach(site, user):
     site.add_tree(21)
     site.pages["/apart"] = "heron"
     user.crawl(site.url("/0"))
     del site.pages["/20"]
-    for arguments, asked in ((["--depth", 1], 5), (["--max-pages", 3], 3)):
+    for arguments, expected_requests in ((["--depth", 1], 5), (["--max-pages", 3], 3)):
         site.log.clear()
         user.crawl(site.url("/0"), *arguments)
-        assert len(site.hits) == asked
+        assert len(site.hits) == expected_requests
     site.log.clear()
     user.crawl(site.url("/apart"))
     assert (list(site.hits), len(user.pages())) == (["/apart"], 22)
 
 
-def test_one_of_several_start_pages_may_go(site, user):
+def test_a_deleted_start_page_is_removed_if_another_start_page_works(site, user):
     site.pages |= {"/a": "heron", "/b": "egret"}
     user.crawl(site.url("/a"), site.url("/b"), "--depth", 0)
     del site.pages["/b"]
@@ -117,7 +117,7 @@ def test_one_of_several_start_pages_may_go(site, user):
 def test_workers_find_what_is_gone_on_a_database_server(site, user, redis, database_server):
     user.env |= {"SITECRAWLER_REDIS": redis.url, "SITECRAWLER_DATABASE": database_server.new_database()}
     site.add_tree(10)
-    pages, sent = tag_pages(site)
+    pages, sent = serve_with_etags(site)
     user.crawl(site.url("/0"))
     sent.clear()
     pages["/2"] = "No links."
@@ -126,15 +126,12 @@ def test_workers_find_what_is_gone_on_a_database_server(site, user, redis, datab
     assert (sent, user.search("n9x")) == (["/2"], [])
 
 
-# MERGED tests.current.test_seams: Crawling again, where it meets headers, copies and lists.
-
-
 NOTICE = (
     "<p>The harbour office invites bids for dredging the north channel, to be finished before the winter comes.</p>"
 )
 
 
-def test_a_304_is_heeded_if_it_turns_noindex_and_attachments_tell_pages_apart(site, user):
+def test_a_304_with_noindex_removes_the_page_and_a_new_attachment_ends_a_duplicate(site, user):
     def heron(headers):
         return lambda seen: Reply(status=304, headers=headers) if seen.headers["If-None-Match"] else whole(headers)
 
@@ -150,11 +147,11 @@ def test_a_304_is_heeded_if_it_turns_noindex_and_attachments_tell_pages_apart(si
     assert sorted(user.search("dredging")) == ["/a", "/b", "/c"]
 
 
-def test_a_page_that_a_forgotten_list_leaves_to_a_crawl_is_read_again(site, user, collector):
+def test_a_crawled_page_is_parsed_again_after_its_list_is_forgotten(site, user, collector):
     board = Board(site, rows=1)
     collector.collect(board)
     user.env["SITECRAWLER_DATA"] = str(collector.folder.path)
-    pages, _ = tag_pages(site)
+    pages, _ = serve_with_etags(site)
     pages[board.path(1)] = "heron"
     user.crawl(site.url(board.path(1)))
     user.run("sitecrawler", "forget", "--list", board.name)
@@ -164,12 +161,12 @@ def test_a_page_that_a_forgotten_list_leaves_to_a_crawl_is_read_again(site, user
 @pytest.mark.parametrize(
     ("etag", "second", "is_trusted"), [('"5ed4d1a0-8"', 0, False), ('"5ed4d1a0-8"', 1, True), ('"hash"', 0, True)]
 )
-def test_a_tag_made_of_the_time_cannot_show_an_edit_in_the_same_second(etag, second, is_trusted):
+def test_a_time_based_etag_is_not_trusted_in_the_second_of_the_response(etag, second, is_trusted):
     date = "Mon, 01 Jun 2020 10:00:0{} GMT".format
     assert bool(get_reliable_etag(etag, date(0), date(second))) == is_trusted
 
 
 def test_every_crawl_of_a_script_shell_suggests_rendering(site, user):
-    pages, _ = tag_pages(site)
+    pages, _ = serve_with_etags(site)
     pages["/"] = '<div id="app"></div><script src="/app.js"></script>'
     assert ["--render" in user.crawl(site.url()) for _ in range(2)] == [True, True]

@@ -1,4 +1,4 @@
-"""Stopping a crawl, by any means, loses nothing."""
+"""Tests that a crawl resumes and loses nothing, however it was stopped."""
 
 import random
 import resource
@@ -16,8 +16,8 @@ IN_FLIGHT = 8
 
 
 @pytest.fixture
-def held(site):
-    """A crawl's /hang never answers until this is set."""
+def release_hang(site):
+    """Add a page /hang to the site, and return the event that it waits for before it answers."""
     release = threading.Event()
     site.pages |= {
         "/": linking("/quick", "/hang"),
@@ -51,14 +51,14 @@ def has_ended(process):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_does_not_wait_for_a_slow_page_and_leaves_it_owed(site, user, held, stop):
+def test_an_interrupt_leaves_a_slow_page_pending_without_waiting_for_it(site, user, release_hang, stop):
     command = ("sitecrawler", "crawl", site.url(), "-s", "DOWNLOAD_TIMEOUT=600")
     process = user.start(*command)
     wait_until(lambda: {"/quick", "/hang"} <= site.hits.keys())
     process.send_signal(stop)
     assert "Interrupted" in user.wait(process, status=1, timeout=30).stderr
     assert user.failures() == {}
-    held.set()
+    release_hang.set()
     assert "Resuming" in user.run(*command).stderr
     assert site.hits == {"/": 1, "/quick": 1, "/hang": 2}
 
@@ -71,7 +71,7 @@ def test_an_interrupt_does_not_wait_out_a_crawl_delay(site, user):
     assert "1 URL still queued" in user.wait(process, status=1, timeout=30).stderr
 
 
-def test_during_a_crawl_search_works_its_twin_is_refused_and_another_crawl_runs(site, user, held):
+def test_a_running_crawl_blocks_the_same_crawl_but_not_search_or_other_crawls(site, user, release_hang):
     first = user.start("sitecrawler", "crawl", site.url(), "-s", "DOWNLOAD_TIMEOUT=600")
     wait_until(lambda: "/hang" in site.hits)
     assert "Another process is already running this crawl" in user.crawl(site.url(), "--restart", status=1)
@@ -79,7 +79,7 @@ def test_during_a_crawl_search_works_its_twin_is_refused_and_another_crawl_runs(
     site.pages["/other"] = "egret"
     user.crawl(site.url("/other"))
     assert first.poll() is None
-    held.set()
+    release_hang.set()
     user.wait(first)
     assert user.pages().keys() == site.pages.keys()
 
@@ -101,7 +101,7 @@ def test_restart_drops_the_queue_and_keeps_the_pages(site, user):
     assert (site.hits["/0"], len(user.pages())) == (2, 3)
 
 
-def test_a_scrapy_limit_is_a_limit_that_the_user_set(site, user):
+def test_a_closespider_limit_ends_the_run_without_error_and_the_next_resumes(site, user):
     site.add_tree(100)
     assert "CLOSESPIDER limit" in user.crawl(site.url("/0"), "-s", "CLOSESPIDER_ITEMCOUNT=1")
     user.crawl(site.url("/0"))
@@ -126,7 +126,7 @@ def test_pages_that_stay_broken_do_not_keep_the_rest_from_being_crawled_again(si
 
 
 @pytest.mark.parametrize("kilobytes", [1, 150, 600])
-def test_a_full_disk_is_named_and_the_next_run_loses_nothing(site, user, kilobytes):
+def test_a_full_disk_is_reported_and_the_next_run_loses_nothing(site, user, kilobytes):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (kilobytes * 1024,) * 2)
 

@@ -1,3 +1,5 @@
+"""Tests which URLs belong to a crawl."""
+
 import pytest
 
 from sitecrawler.config.site import load_site_config
@@ -7,7 +9,7 @@ OUT = SkipReason.OUT_OF_SCOPE
 
 
 @pytest.mark.parametrize(
-    ("arguments", "url", "refusal"),
+    ("arguments", "url", "reason"),
     [
         ({}, "https://www.news.example.edu.cn/other", None),
         ({}, "http://news.example.edu.cn:8080/", OUT),
@@ -31,6 +33,6 @@ OUT = SkipReason.OUT_OF_SCOPE
         ({}, "http://news.example.edu.cn/" + "a" * 8000, SkipReason.TOO_LONG),
     ],
 )
-def test_refusals(arguments, url, refusal):
+def test_a_url_outside_the_crawl_gets_the_right_skip_reason(arguments, url, reason):
     config = load_site_config({"start": "news.example.edu.cn/docs/index.html"} | arguments)
-    assert CrawlScope(config, config.start).get_skip_reason(url) is refusal
+    assert CrawlScope(config, config.start).get_skip_reason(url) is reason

@@ -1,4 +1,4 @@
-"""Three frontiers on one Redis, which at random moments goes back in time or takes one of them for dead."""
+"""Tests frontiers that share one Redis, which may lose recent writes or presume a worker dead."""
 
 import random
 import threading
@@ -15,7 +15,7 @@ from sitecrawler.runs.crawl_job import CrawlJob
 from sitecrawler.store import pages
 from sitecrawler.store.rate_limiter import open_rate_limiter
 from sitecrawler.store.redis_connection import RedisConnection
-from tests.crawl.test_frontier import answer, least_depths, random_site
+from tests.crawl.test_frontier import complete_lease, find_lowest_depths, random_site
 from tests.support.user import wait_until
 
 
@@ -30,28 +30,28 @@ def restore(client, saved):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_every_page_ends_at_its_least_depth(tmp_path, redis, seed):
-    chance = random.Random(seed)
-    site, limit = random_site(chance), chance.randint(3, 9)
+def test_every_page_is_stored_at_its_lowest_depth(tmp_path, redis, seed):
+    rng = random.Random(seed)
+    site, limit = random_site(rng), rng.randint(3, 9)
     config = load_site_config({"start": "h.test/0", "depth": limit})
     settings = {"SITECRAWLER_DATA": tmp_path, "SITECRAWLER_REDIS": redis.url}
     in_flight = {CrawlJob(config, settings, per_host=4): [] for _ in range(3)}
-    saved, mishaps = save(redis.client), [chance.choice(["save", "restore", "death"]) for _ in range(3)]
+    saved, faults = save(redis.client), [rng.choice(["save", "restore", "death"]) for _ in range(3)]
     while in_flight:
-        job, leases = chance.choice(list(in_flight.items()))
+        job, leases = rng.choice(list(in_flight.items()))
         job.frontier.refresh_hosts()
         leases += iter(job.frontier.lease, None)
         if leases:
-            lease = leases.pop(chance.choice([-1, -1, chance.randrange(len(leases))]))
-            answer(job, lease, site[lease.task.url])
+            lease = leases.pop(rng.choice([-1, -1, rng.randrange(len(leases))]))
+            complete_lease(job, lease, site[lease.task.url])
         elif not job.frontier.expects_more:
             job.finish("finished", "")
             assert job.exit_status == 0
             del in_flight[job]
-        if mishaps and len(in_flight) == 3 and chance.random() < 0.1:
-            if (mishap := mishaps.pop()) == "save":
+        if faults and len(in_flight) == 3 and rng.random() < 0.1:
+            if (fault := faults.pop()) == "save":
                 saved = save(redis.client)
-            elif mishap == "restore":
+            elif fault == "restore":
                 restore(redis.client, saved)
             else:
                 (workers,) = redis.client.keys("*:workers")
@@ -59,12 +59,12 @@ def test_every_page_ends_at_its_least_depth(tmp_path, redis, seed):
 
     with job.database.reading() as connection:
         stored = {page.url: page.depth for _, page in pages.stream(connection)}
-    assert (stored, redis.crawl_keys()) == (least_depths(site, config.start[0], limit), [])
+    assert (stored, redis.crawl_keys()) == (find_lowest_depths(site, config.start[0], limit), [])
 
 
 @pytest.mark.parametrize("is_shared", [False, True])
-def test_a_site_is_asked_in_turns_and_a_pause_is_never_shortened(redis, is_shared):
-    settings = {"SITECRAWLER_REDIS": redis.url * is_shared}
+def test_the_rate_limiter_spaces_requests_and_never_shortens_a_pause(redis, is_shared):
+    settings = {"SITECRAWLER_REDIS": redis.url if is_shared else ""}
     one = open_rate_limiter(settings)
     other = open_rate_limiter(settings) if is_shared else one
     assert (one.acquire("a", 100), other.acquire("b", 100), other.acquire("a", 0)) == (0, 0, 0)
@@ -85,12 +85,12 @@ def test_a_worker_that_was_frozen_while_another_finished_sees_a_finished_crawl(t
     for job in (other, frozen):
         while (lease := job.frontier.lease()) or job.frontier.expects_more:
             if lease:
-                answer(job, lease, Outlinks())
+                complete_lease(job, lease, Outlinks())
         job.finish("finished", "")
     assert (other.exit_status, frozen.exit_status, redis.crawl_keys()) == (0, 0, [])
 
 
-def test_a_password_may_be_pasted_as_it_is_and_is_never_named(redis):
+def test_a_redis_password_needs_no_escaping_and_is_never_shown(redis):
     password, place = "1/a#b?c@[密", f"127.0.0.1:{redis.port}/0"
     redis.client.config_set("requirepass", password)
     for url in (f"redis://:{password}@{place}", f"redis://{place}?password={quote(password, safe='@')}"):
@@ -114,7 +114,7 @@ def test_a_redis_that_is_busy_with_a_script_is_waited_for(redis):
         with suppress(ResponseError):
             redis.client.eval("while true do end", 0)
 
-    def is_an_outage():
+    def is_outage():
         try:
             connection.call(connection.client.ping)
         except OutageError:
@@ -125,7 +125,7 @@ def test_a_redis_that_is_busy_with_a_script_is_waited_for(redis):
     spinner = threading.Thread(target=spin)
     spinner.start()
     try:
-        wait_until(is_an_outage)
+        wait_until(is_outage)
     finally:
         connection.client.script_kill()
         spinner.join()

@@ -1,4 +1,4 @@
-"""A few rounds of the soak in benchmarks/."""
+"""Runs a few rounds of the soak test in benchmarks/."""
 
 from benchmarks.soak import Soak
 

@@ -1,4 +1,4 @@
-"""Several processes, one crawl."""
+"""Tests several worker processes that share one crawl through Redis."""
 
 import json
 import re
@@ -15,27 +15,27 @@ from tests.support.site import Reply, linking, served, showing, slowly
 from tests.support.user import wait_until
 
 
-def tree(site, workers, *, pages, company, seconds=0.02):
-    """Its first page answers once `company` workers have joined."""
+def serve_tree(site, workers, *, pages, worker_count, seconds=0.02):
+    """Serve a serve_tree of pages and return its start URL, which answers once `worker_count` workers have joined."""
     site.add_tree(pages)
     site.pages = {path: slowly(seconds, page) for path, page in site.pages.items()}
     first = site.pages["/0"]
-    site.pages["/0"] = lambda seen: workers.wait_for(company) or first
+    site.pages["/0"] = lambda seen: workers.wait_for(worker_count) or first
     return site.url("/0")
 
 
-def stored_by_each(summaries):
+def parse_stored_counts(summaries):
     return [int(re.search(r"Stored +(\d+)", summary)[1]) for summary in summaries]
 
 
-def test_workers_fetch_each_page_and_picture_once_and_the_next_command_starts_afresh(site, user, redis, workers):
-    start = tree(site, workers, pages=120, company=2)
-    pictures = {f"/{n}.png": served(encode(scene(1), compress_level=n), "image/png") for n in range(8)}
-    site.pages |= pictures | {f"/{100 + n}": f"<p>leaf</p>{showing(path)}" for n, path in enumerate(pictures)}
-    shares = stored_by_each(workers.finish(workers.start(2, "crawl", start)))
+def test_workers_fetch_each_page_and_image_once_and_the_next_command_starts_afresh(site, user, redis, workers):
+    start = serve_tree(site, workers, pages=120, worker_count=2)
+    images = {f"/{n}.png": served(encode(scene(1), compress_level=n), "image/png") for n in range(8)}
+    site.pages |= images | {f"/{100 + n}": f"<p>leaf</p>{showing(path)}" for n, path in enumerate(images)}
+    shares = parse_stored_counts(workers.finish(workers.start(2, "crawl", start)))
     assert (sum(shares), all(shares)) == (120, True)
     assert site.hits == dict.fromkeys(site.pages, 1)
-    assert (len(user.search("leaf")), user.images().keys(), len(user.picture_files())) == (120, pictures.keys(), 1)
+    assert (len(user.search("leaf")), user.images().keys(), len(user.picture_files())) == (120, images.keys(), 1)
     assert redis.crawl_keys() == []
 
     site.pages["/0"] = "Nothing is left."
@@ -44,7 +44,7 @@ def test_workers_fetch_each_page_and_picture_once_and_the_next_command_starts_af
 
 
 def test_the_survivor_of_three_finishes_what_two_killed_workers_held(site, user, workers):
-    start = tree(site, workers, pages=400, company=3, seconds=0.05)
+    start = serve_tree(site, workers, pages=400, worker_count=3, seconds=0.05)
     (survivor,) = workers.start(1, "crawl", start)
     wait_until(lambda: site.log)
     doomed = workers.start(2, "crawl", start)
@@ -57,12 +57,12 @@ def test_the_survivor_of_three_finishes_what_two_killed_workers_held(site, user,
     assert [run["ending"] for run in user.records("status", "--json")[0]["runs"]] == ["finished"]
 
 
-def test_max_pages_and_the_delay_hold_for_all_together(site, user, workers):
-    start = tree(site, workers, pages=40, company=2, seconds=0)
+def test_max_pages_and_the_delay_apply_to_all_workers_together(site, user, workers):
+    start = serve_tree(site, workers, pages=40, worker_count=2, seconds=0)
     command = ("crawl", start, "--max-pages", 21)
     summaries = workers.finish(workers.start(2, *command, "-s", "DOWNLOAD_DELAY=0.1"))
-    assert sum(stored_by_each(summaries)) == len(site.hits) == 21
-    # The site sees each request a little after its turn, so single gaps may be short.
+    assert sum(parse_stored_counts(summaries)) == len(site.hits) == 21
+    # A request arrives a little after the rate limiter admits it, so single intervals may be short.
     times = sorted(seen.time for seen in site.log if seen.path not in ("/0", "/robots.txt"))
     assert sum(later - earlier for earlier, later in pairwise(times)) > 0.1 * 15
     assert "Resuming" in user.crawl(*command[1:])
@@ -70,7 +70,7 @@ def test_max_pages_and_the_delay_hold_for_all_together(site, user, workers):
 
 
 def test_workers_wait_for_a_redis_that_comes_back_with_an_earlier_state(site, user, redis, workers):
-    processes = workers.start(2, "crawl", tree(site, workers, pages=300, company=2, seconds=0.05))
+    processes = workers.start(2, "crawl", serve_tree(site, workers, pages=300, worker_count=2, seconds=0.05))
     wait_until(lambda: len(site.log) > 30)
     redis.client.save()
     wait_until(lambda: len(site.log) > 150)
@@ -83,7 +83,7 @@ def test_workers_wait_for_a_redis_that_comes_back_with_an_earlier_state(site, us
 
 
 def test_a_redis_that_comes_back_empty_is_not_taken_for_a_finished_crawl(site, user, redis, workers):
-    processes = workers.start(1, "crawl", tree(site, workers, pages=300, company=1, seconds=0.05))
+    processes = workers.start(1, "crawl", serve_tree(site, workers, pages=300, worker_count=1, seconds=0.05))
     wait_until(lambda: len(site.log) > 10)
     redis.kill()
     redis.start()
@@ -94,7 +94,7 @@ def test_a_redis_that_comes_back_empty_is_not_taken_for_a_finished_crawl(site, u
     ("fault", "status", "words"),
     [("down", 1, "cannot be reached"), ("password", 1, "refused the login"), ("scheme", 2, "Bad SITECRAWLER_REDIS")],
 )
-def test_a_redis_that_cannot_be_used_is_named_at_the_start(site, user, redis, fault, status, words):
+def test_an_unusable_redis_is_reported_before_any_request(site, user, redis, fault, status, words):
     urls = {"password": redis.url.replace(PASSWORD, f"{PASSWORD}x"), "scheme": redis.url.replace("redis", "http")}
     if fault == "down":
         redis.kill()
@@ -102,7 +102,7 @@ def test_a_redis_that_cannot_be_used_is_named_at_the_start(site, user, redis, fa
     assert (words in summary, PASSWORD in summary, site.log) == (True, False, [])
 
 
-def test_a_page_that_kills_its_workers_is_set_aside_and_no_other_with_it(site, user, workers):
+def test_a_page_that_kills_its_workers_fails_and_all_others_are_stored(site, user, workers):
     site.add_tree(12)
     assert workers.run_until_one_survives("/7", "crawl", site.url("/0")) == 4
     assert user.pages().keys() == site.pages.keys() - {"/7"}
@@ -116,7 +116,7 @@ def test_status_shows_workers_and_queue_and_one_that_leaves_gives_its_leases_bac
     (first,) = workers.start(1, "crawl", site.url())
     wait_until(lambda: "/held" in site.hits)
     (status,) = user.records("status", "--json")
-    assert [(each["queued"], [worker["pid"] for worker in each["workers"]]) for each in status["shared"]] == [
+    assert [(crawl["queued"], [worker["pid"] for worker in crawl["workers"]]) for crawl in status["shared"]] == [
         (1, [first.pid])
     ]
     assert f"process {first.pid}: 1 lease" in user.run("sitecrawler", "status").stdout
@@ -137,7 +137,7 @@ def test_every_worker_gets_the_start_pages_cookie(site, user, workers):
     paths = [f"/{number}" for number in range(60)]
     site.pages["/"] = lambda seen: workers.wait_for(2) or Reply(linking(*paths), headers={"Set-Cookie": "in=1"})
     site.otherwise = lambda seen: slowly(0.05, "Welcome" if seen.headers["Cookie"] else Reply(status=404))
-    assert all(stored_by_each(workers.finish(workers.start(2, "crawl", site.url()))))
+    assert all(parse_stored_counts(workers.finish(workers.start(2, "crawl", site.url()))))
     assert user.pages().keys() == {"/", *paths}
 
 

@@ -1,4 +1,4 @@
-"""`?sid=` as a record's id and as a session's, in crawls and in lists."""
+"""Tests that crawls and lists tell a session id in `?sid=` from the id of a record."""
 
 import uuid
 from itertools import cycle
@@ -11,7 +11,7 @@ from tests.support.site import Reply, linking, redirect
 IDS = ["a1" * 16, "b2" * 16]
 
 
-def route(seen):
+def get_path(seen):
     return seen.path.partition("?")[0]
 
 
@@ -26,17 +26,17 @@ def test_a_records_id_is_kept_though_all_the_links_of_a_page_share_it(site, user
 
 
 @pytest.mark.parametrize("kind", ["cookie", "no cookie", "ColdFusion", "by redirect", "by redirect from the start"])
-def test_a_session_id_multiplies_no_page_in_a_crawl_or_the_next(site, user, kind):
+def test_a_session_id_duplicates_no_page_within_or_between_crawls(site, user, kind):
     def page(seen):
         value = seen.values().get("sid") or uuid.uuid4().hex
         parameter = f"CFID=7&CFTOKEN={value}" if kind == "ColdFusion" else f"sid={value}"
-        if route(seen) not in ("/", "/a", "/b"):
+        if get_path(seen) not in ("/", "/a", "/b"):
             return Reply(status=404)
         if kind.startswith("by redirect") and "sid" not in seen.values():
-            return redirect(f"{'/a' if route(seen) == '/' and 'start' in kind else route(seen)}?{parameter}")
+            return redirect(f"{'/a' if get_path(seen) == '/' and 'start' in kind else get_path(seen)}?{parameter}")
         headers = {"Set-Cookie": f"phpbb3_sid={value}"} if kind == "cookie" else {}
         return Reply(
-            f"Page {route(seen)} {linking(*(f'/{name}?{parameter}' for name in ('', 'a', 'b')))}", headers=headers
+            f"Page {get_path(seen)} {linking(*(f'/{name}?{parameter}' for name in ('', 'a', 'b')))}", headers=headers
         )
 
     site.otherwise = page
@@ -60,7 +60,7 @@ def test_a_featured_records_id_is_kept_though_each_visitor_gets_another(site, us
     assert user.pages().keys() == {"/", *records[:2]}
 
 
-def test_a_page_whose_probe_gets_no_answer_fails_and_its_links_wait(site, user):
+def test_a_page_whose_session_probe_fails_is_failed_and_its_links_are_not_followed(site, user):
     replies = iter([linking(f"/a?sid={IDS[0]}", f"/b?sid={IDS[0]}")])
     site.pages["/"] = lambda seen: next(replies, Reply(status=502))
     assert "502" in user.crawl(site.url(), "-s", "RETRY_TIMES=0", status=1)
@@ -68,7 +68,7 @@ def test_a_page_whose_probe_gets_no_answer_fails_and_its_links_wait(site, user):
 
 
 class SessionBoard:
-    """A list of two pages whose links all carry a `sid`, which `new_value` gives to a visitor without one."""
+    """Serves a two-page list whose links all carry a `sid`. A visitor without one gets the result of `new_value`."""
 
     file = "board.yaml"
 
@@ -79,7 +79,7 @@ class SessionBoard:
 
     def answer(self, seen):
         values = seen.values()
-        if route(seen) == "/view":
+        if get_path(seen) == "/view":
             return article(values["n"])
         sid, numbers = values.get("sid") or self.new_value(), range(self.count, 0, -1)
         shown = numbers[3:] if "page" in values else numbers[:3]
@@ -103,7 +103,7 @@ def test_rows_keep_an_id_that_is_the_same_for_every_visitor(site, collector):
     assert collector.pages().keys() == {f"/view?n={n}&sid={IDS[0]}" for n in range(1, 6)}
 
 
-def test_rows_are_known_again_when_an_id_that_no_probe_could_prove_changes(site, collector):
+def test_rows_are_recognized_after_an_unproven_session_id_changes(site, collector):
     board = SessionBoard(site, lambda: IDS[0])
     collector.collect(board)
     board.new_value, board.count = lambda: IDS[1], 6

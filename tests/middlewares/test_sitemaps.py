@@ -1,3 +1,5 @@
+"""Tests how sitemaps are parsed, and how they seed a crawl and save it requests."""
+
 import gzip
 from datetime import timedelta
 
@@ -5,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecrawler.crawl.versions import conditions, is_vouched_for, trusted_date
+from sitecrawler.crawl.versions import build_conditional_headers, get_reliable_date, is_unchanged_by_lastmod
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.sitemaps import may_be_sitemap, parse_sitemap
 from sitecrawler.items import PageVersion, utc_timestamp
 from tests.support.site import Reply, linking, served
 
-HERE = "http://h.test/sitemap.xml"
+SITEMAP_URL = "http://h.test/sitemap.xml"
 
 
 def urlset(*urls, lastmod=""):
@@ -41,8 +43,8 @@ def index(*urls):
     ],
     ids=range(10),
 )
-def test_a_sitemap_as_people_write_it(body):
-    sitemap = parse_sitemap((HERE, body))
+def test_sloppy_and_unusual_sitemaps_are_parsed(body):
+    sitemap = parse_sitemap((SITEMAP_URL, body))
     assert (list(sitemap.pages), sitemap.is_truncated) == (["http://h.test/%E6%96%B0?a=1&b=2"], False)
     assert may_be_sitemap(body)
 
@@ -50,7 +52,7 @@ def test_a_sitemap_as_people_write_it(body):
 def test_entities_are_not_expanded(tmp_path):
     (tmp_path / "secret").write_text("heron")
     xml = f'<!DOCTYPE urlset [<!ENTITY e SYSTEM "file://{tmp_path}/secret">]>{urlset("/a&e;")}'
-    assert "heron" not in str(parse_sitemap((HERE, xml.encode())))
+    assert "heron" not in str(parse_sitemap((SITEMAP_URL, xml.encode())))
 
 
 @given(st.integers(0, 200), st.binary(max_size=20), st.booleans())
@@ -58,14 +60,14 @@ def test_a_damaged_sitemap_is_read_in_part_or_refused(length, junk, is_zipped):
     whole = urlset("/a", "/b").encode()
     body = (gzip.compress(whole, mtime=0) if is_zipped else whole)[:length] + junk
     try:
-        sitemap = parse_sitemap((HERE, body))
+        sitemap = parse_sitemap((SITEMAP_URL, body))
     except PageError:
         return
     assert sitemap.is_truncated or len(sitemap.pages) == 2
 
 
 @pytest.mark.parametrize(
-    ("then", "lastmod", "etag", "days_ago", "is_spared"),
+    ("stored_lastmod", "lastmod", "etag", "days_ago", "is_skipped"),
     [
         ("2020-01-01", "2020-01-01", "", 1, True),
         ("2020-01-01T08:00+08:00", "2020-01-01T08:00+08:00", "", 0, True),
@@ -78,15 +80,15 @@ def test_a_damaged_sitemap_is_read_in_part_or_refused(length, junk, is_zipped):
     ],
     ids=range(8),
 )
-def test_when_lastmod_spares_a_request(then, lastmod, etag, days_ago, is_spared):
-    version = PageVersion("", etag, None, then, utc_timestamp(timedelta(days=-days_ago)))
-    assert is_vouched_for(version, lastmod) == is_spared
+def test_lastmod_skips_a_request_only_if_it_is_reliable(stored_lastmod, lastmod, etag, days_ago, is_skipped):
+    version = PageVersion("", etag, None, stored_lastmod, utc_timestamp(timedelta(days=-days_ago)))
+    assert is_unchanged_by_lastmod(version, lastmod) == is_skipped
 
 
-def test_validators_that_would_mislead():
+def test_misleading_validators_are_dropped_or_corrected():
     earlier, later = "Mon, 01 Jun 2020 10:00:00 GMT", "Mon, 01 Jun 2020 10:00:01 GMT"
-    assert [trusted_date(each, later) for each in (earlier, later, "0")] == [earlier, None, None]
-    assert conditions(PageVersion("", '"a-gzip"', None, None, "")) == {"If-None-Match": '"a-gzip", "a"'}
+    assert [get_reliable_date(date, later) for date in (earlier, later, "0")] == [earlier, None, None]
+    assert build_conditional_headers(PageVersion("", '"a-gzip"', None, None, "")) == {"If-None-Match": '"a-gzip", "a"'}
 
 
 def test_sitemaps_of_robots_txt_add_pages_at_depth_one_and_bad_ones_are_listed(site, user):
@@ -111,7 +113,7 @@ def test_sitemaps_of_robots_txt_add_pages_at_depth_one_and_bad_ones_are_listed(s
     assert (site.hits["/index.xml"], site.hits["/no"]) == (1, 0)
 
 
-def test_the_usual_place_is_tried_unless_a_depth_is_given_and_lastmod_spares_requests(site, user):
+def test_sitemap_xml_is_tried_unless_a_depth_is_given_and_lastmod_skips_requests(site, user):
     site.pages |= {"/": linking("/a"), "/a": linking("/c"), "/b": "egret", "/c": "heron"}
     site.pages["/sitemap.xml"] = urlset("/a", "/b", lastmod="2020-01-01")
     user.crawl(site.url(), "--depth", 5)

@@ -1,4 +1,4 @@
-"""Which pages a crawl fetches, and at what depth."""
+"""Tests which pages a crawl fetches, and at what depth."""
 
 import itertools
 import uuid
@@ -8,7 +8,7 @@ import pytest
 from tests.support.site import Reply, linking, redirect, slowly
 
 
-def test_what_stock_scrapy_gets_wrong(site, user):
+def test_links_that_stock_scrapy_misses_or_mangles_are_followed(site, user):
     site.pages = {
         "/d/": linking("base", "slash", "frame", "script", "late", "gbk", "t"),
         "/d/base": f'<!-- {"x" * 5000} --><base href="/ok/"><a href="t">x</a>',
@@ -49,7 +49,7 @@ def test_a_short_path_that_answers_last_still_sets_the_depths(site, user):
     assert site.hits == dict.fromkeys(site.pages, 1)
 
 
-def test_a_redirect_is_no_click_and_its_target_is_fetched_once(site, user, web):
+def test_a_redirect_adds_no_depth_and_its_target_is_fetched_once(site, user, web):
     site.pages = {
         "/": linking("/old", "/older", "/new", "/refresh", "/gbk", "/away", "/zip", "/mail"),
         "/old": redirect("/new#top", 301),
@@ -71,12 +71,12 @@ def test_a_redirect_is_no_click_and_its_target_is_fetched_once(site, user, web):
 
 
 def test_a_page_that_redirects_back_to_itself_for_a_cookie_or_a_session_is_stored(site, user):
-    def wanting(cookie, bounce, page):
+    def require_cookie(cookie, bounce, page):
         return lambda request: page if cookie in request.headers.get("Cookie", "") else bounce
 
     site.pages = {
-        "/": wanting("a=1", redirect("/", Set_Cookie="a=1"), linking("/gated", "/java")),
-        "/gated": wanting("b=1", redirect("/gate"), linking("/inside")),
+        "/": require_cookie("a=1", redirect("/", Set_Cookie="a=1"), linking("/gated", "/java")),
+        "/gated": require_cookie("b=1", redirect("/gate"), linking("/inside")),
         "/gate": redirect("/gated", Set_Cookie="b=1"),
         "/inside": "inside",
         "/java": redirect("/java;jsessionid=42"),
@@ -146,7 +146,7 @@ def test_files_are_not_downloaded_and_pages_with_odd_headers_are(site, user):
 
 @pytest.mark.parametrize("limits", [[], [5, 5]])
 @pytest.mark.parametrize("back_to", ["/", "/3"])
-def test_pages_that_share_one_cookie_gate_are_all_stored(site, user, back_to, limits):
+def test_pages_that_share_one_cookie_check_are_all_stored(site, user, back_to, limits):
     def gated(request):
         return "in" if "s=1" in request.headers["Cookie"] else redirect("/gate", Set_Cookie="balancer=1")
 
@@ -160,13 +160,13 @@ def test_pages_that_share_one_cookie_gate_are_all_stored(site, user, back_to, li
     assert user.depths() == {"/": 0} | dict.fromkeys(paths, 1)
 
 
-def test_the_page_that_a_cookie_gate_leads_back_to_counts_once(site, user):
+def test_the_page_that_a_cookie_check_leads_back_to_counts_once(site, user):
     def gated(request):
         return "in" if "s=1" in request.headers.get("Cookie", "") else redirect("/gate")
 
     site.pages = {"/": linking("/a"), "/a": gated, "/gate": redirect("/a", Set_Cookie="s=1")}
     summary = user.crawl(site.url())
-    assert site.hits["/gate"] == 2  # the new cookie has it tried again
+    assert site.hits["/gate"] == 2  # The new cookie causes a retry.
     assert user.pages().keys() == {"/", "/a"}
     assert "Stored   2 pages" in summary
 
@@ -176,15 +176,15 @@ def refresh(to, cookie=None):
 
 
 @pytest.mark.parametrize(
-    ("turned_away", "gate"),
+    ("without_cookie", "gate"),
     [
         (refresh("/", "s=1"), None),
         (refresh("/gate"), redirect("/", Set_Cookie="s=1")),
         (redirect("/gate"), refresh("/", "s=1")),
     ],
 )
-def test_a_refresh_may_be_part_of_a_cookie_check(site, user, turned_away, gate):
-    site.pages = {"/": lambda request: linking("/in") if "Cookie" in request.headers else turned_away}
+def test_a_refresh_may_be_part_of_a_cookie_check(site, user, without_cookie, gate):
+    site.pages = {"/": lambda request: linking("/in") if "Cookie" in request.headers else without_cookie}
     site.pages |= {"/gate": gate, "/in": "in"}
     user.crawl(site.url())
     assert (user.depths(), user.failures()) == ({"/": 0, "/in": 1}, {})
@@ -197,7 +197,7 @@ def test_a_cookie_check_by_refresh_below_the_start_is_no_loop(site, user):
     assert user.depths() == {"/": 0, "/in": 1}
 
 
-def test_a_session_that_is_new_on_every_response_is_no_trap(site, user):
+def test_a_session_id_that_is_new_on_every_response_creates_no_extra_pages(site, user):
     def page(request):
         token = uuid.uuid4().hex
         return linking(*(f"/{name}?sid={token}" for name in "abc"))
@@ -208,7 +208,7 @@ def test_a_session_that_is_new_on_every_response_is_no_trap(site, user):
     assert user.pages().keys() == {"/a", "/b", "/c"}
 
 
-def test_short_pages_that_may_send_each_other_visitors_are_both_stored(site, user):
+def test_short_pages_whose_scripts_may_redirect_to_each_other_are_both_stored(site, user):
     site.pages = {
         "/": "Desk<script>if (small) location='/m'</script>",
         "/m": "Phone<script>if (big) location='/'</script>",
@@ -226,6 +226,6 @@ def test_loops_are_listed_even_when_another_redirect_runs_into_one(site, user):
     assert all("redirect loop" in failures[path]["reason"] for path in ("/a", "/c"))
 
 
-def test_a_start_page_that_leads_nowhere_is_pointed_out(site, user):
+def test_a_start_page_without_links_gives_a_warning(site, user):
     site.pages["/"] = '<script>var to = "/index.asp"; location.href = to</script>'
     assert "little text and no link" in user.crawl(site.url())

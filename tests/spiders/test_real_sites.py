@@ -1,4 +1,4 @@
-"""Real documentation sites, against a breadth-first walk that shares no code with the crawler."""
+"""Compares crawls of real documentation sites with a breadth-first search that shares no code with the crawler."""
 
 import random
 from collections import deque
@@ -11,7 +11,7 @@ from tests.support.site import files_in, slowly
 from tests.support.user import CHECKOUT, require
 
 
-class Anchors(HTMLParser):
+class AnchorParser(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.hrefs = []
@@ -23,10 +23,10 @@ class Anchors(HTMLParser):
             self.hrefs.append(attributes["href"].strip())
 
 
-def walk(folder, limit):
+def find_depths(folder, limit):
     depths, todo = {"/index.html": 0}, deque(["/index.html"])
     while todo and depths[path := todo.popleft()] < limit:
-        for href in Anchors((folder / unquote(path[1:])).read_text("utf-8")).hrefs:
+        for href in AnchorParser((folder / unquote(path[1:])).read_text("utf-8")).hrefs:
             target = urldefrag(urljoin(path, href)).url
             is_page = target.endswith(".html") and (folder / unquote(target[1:])).is_file()
             if is_page and target not in depths:
@@ -50,6 +50,6 @@ def test_the_same_pages_at_the_same_depths_however_responses_are_ordered(site, u
         random.Random(request.path).choice([0] * 30 + [0.05, 0.7]), files_in(folder)
     )
     user.crawl(site.url("/index.html"), "--depth", limit)
-    assert user.depths() == walk(folder, limit)
+    assert user.depths() == find_depths(folder, limit)
     assert max(site.hits.values()) == 1
     assert hit in user.search(query)[:3]

@@ -1,4 +1,4 @@
-"""A loopback site with plain pages and a list of notices, which can change for real, or fail as sites do."""
+"""Serves a loopback site with plain pages and a list of notices, which tests can change or make fail."""
 
 import gzip
 import random
@@ -9,16 +9,18 @@ from tests.support.site import Reply, redirect
 
 WORDS = """anchor berth buoy cargo channel crane current dock dredge ferry fog gull harbour hull jetty keel lighthouse
 mooring pilot quay reef rope sail shoal tide tug vessel wave wharf winch""".split()
-ROWS_A_PAGE = 10
-# Every text that a fault sends has this, so that a test can tell it from the site's own.
+ROWS_PER_PAGE = 10
+# Every text that a fault sends contains this, so that a test can tell it from the site's real text.
 FAULT_MARK = "zzq"
 
 
 def bare(title, body):
+    """Return an HTML page without the site's menu and footer."""
     return f"<html><head><title>{title}</title></head><body>{body}</body></html>"
 
 
 def parking(site, seen):
+    """Return a page of a parked domain."""
     other = "/about" if seen.path == "/" else "/"
     return bare(f"Great names {seen.path}", f'<p>Willkommen, zzq {other}</p><a href="{other}">Mehr</a>')
 
@@ -31,7 +33,7 @@ def cut_gzip(site, seen):
     return Reply(packed[: len(packed) * 3 // 4], headers={"Content-Encoding": "gzip", "ETag": '"cut"'})
 
 
-# Each gives the reply to a request, in place of the page.
+# A fault is a function that returns the response to send in place of the real page.
 FAULTS = {
     "login form": lambda site, seen: site.framed(
         "Sign in", '<form><p>Account zzq</p><input name="user"><input type="password" name="word"> Password</form>'
@@ -56,15 +58,15 @@ FAULTS = {
 
 
 class ChangingSite:
-    """Its home page links to the pages /p/N.html and to the list /news/, whose notices are /news/N.html"""
+    """Serves a home page that links to the pages /p/N.html and to the list /news/, with notices at /news/N.html."""
 
     def __init__(self, site, parking_site, pages=29, notices=0, seed=0):
         self._random = random.Random(seed)
         self.url, self.log, self.parking_url = site.url, site.log, parking_site.url()
         self.name, self.menu, self.footer = "Harbour", "Home", "Harbour office, Quay Road"
-        # Each path has a title and a text.
+        # Both map a path to a title and a text.
         self.pages, self.notices = {}, {}
-        self._made = 0
+        self._text_count = 0
         self.bodies_sent = []
         self.recover()
         for _ in range(pages):
@@ -76,33 +78,34 @@ class ChangingSite:
         parking_site.pages |= dict.fromkeys(["/", "/about"], lambda seen: parking(self, seen))
 
     def fail(self, fault, spared=(), after=0):
-        """Has `fault`, a name or a function, answer all but the `spared` paths once `after` more requests have come."""
+        """After `after` more requests, answer all paths but `spared` with `fault`: a function or a key of FAULTS."""
         self._fault, self._spared, self._after = FAULTS.get(fault, fault), spared, len(self.log) + after
 
     def recover(self):
         self._fault = None
 
     def new_text(self):
-        self._made += 1
+        self._text_count += 1
         sentences = (" ".join(self._random.choices(WORDS, k=12)).capitalize() + "." for _ in range(6))
-        return f"{' '.join(sentences)} Reference w{self._made}x."
+        return f"{' '.join(sentences)} Reference w{self._text_count}x."
 
     def add_page(self):
         text = self.new_text()
-        self.pages[f"/p/{self._made}.html"] = (f"Page {self._made}", text)
+        self.pages[f"/p/{self._text_count}.html"] = (f"Page {self._text_count}", text)
 
     def publish(self, title=None, text=None):
         made = self.new_text()
-        path = f"/news/{self._made}.html"
-        self.notices[path] = (title or f"{' '.join(self._random.sample(WORDS, 3))} {self._made}", text or made)
+        path = f"/news/{self._text_count}.html"
+        self.notices[path] = (title or f"{' '.join(self._random.sample(WORDS, 3))} {self._text_count}", text or made)
         return path
 
     @property
     def list_paths(self):
-        count = -(-len(self.notices) // ROWS_A_PAGE)
+        count = -(-len(self.notices) // ROWS_PER_PAGE)
         return ["/news/" if number == 1 else f"/news/?page={number}" for number in range(1, count + 1)]
 
     def framed(self, title, main):
+        """Return an HTML page with `main` between the site's menu and footer."""
         menu, footer = f'<nav><a href="/">{self.menu}</a></nav>', f"<footer>{self.footer}</footer>"
         return bare(f"{title} - {self.name}", f"{menu}<main>{main}</main>{footer}")
 
@@ -114,8 +117,8 @@ class ChangingSite:
             return self.framed("Welcome", f"<ul>{self._items(links.items())}</ul>")
         if path in (paths := self.list_paths):
             index = paths.index(path)
-            rows = list(self.notices.items())[::-1][index * ROWS_A_PAGE :][:ROWS_A_PAGE]
-            pager = "".join(f'<a class="next" href="{each}">Next</a>' for each in paths[index + 1 :][:1])
+            rows = list(self.notices.items())[::-1][index * ROWS_PER_PAGE :][:ROWS_PER_PAGE]
+            pager = "".join(f'<a class="next" href="{url}">Next</a>' for url in paths[index + 1 :][:1])
             return self.framed("News", f'<ul class="rows">{self._items(rows)}</ul>{pager}')
         return None
 
