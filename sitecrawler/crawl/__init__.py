@@ -1,1 +1,1 @@
-"""Implements site crawls without Scrapy: the frontier and its queues, the scope, and the guard of stored pages."""
+"""Implements site crawls without Scrapy: the frontier and its queues, the scope, and the check for error pages."""

@@ -73,7 +73,7 @@ class WriteBatch:
         self._new_tasks.append(task)
 
     def decide_suspect(self, url: str, reason: str | None) -> None:
-        """Hold a suspect response back for `reason`, or clear it for storing if `reason` is None."""
+        """Record a review's decision: keep the response out of the store for `reason`, or accept it if that is None."""
         self._writes.decisions[url] = reason
 
     def dismiss_suspect(self, url: str, *, remove_page: bool) -> None:

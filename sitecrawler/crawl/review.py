@@ -1,4 +1,4 @@
-"""Judges all of a crawl's suspect responses together, and decides which to hold back from the store.
+"""Judges a crawl's suspect responses (possible error pages) together, and decides which to keep out of the store.
 
 One changed page proves little. But if many different pages turn into one text, or most of a site disappears at once,
 then the site is down, has blocked the crawler, or has changed owners.
@@ -32,7 +32,7 @@ _NEW_PAGE_KINDS = (SuspectKind.NEW, SuspectKind.DEFERRED)
 
 
 class SuspectReviewer:
-    """Reviews a crawl's suspects when nothing else is left to fetch, and carries out the decisions.
+    """Decides at the end of a crawl which suspect responses are real changes, and which to keep out of the store.
 
     A cleared page is queued again and takes the usual path, so pipelines and feeds see only accepted pages.
     """
@@ -49,7 +49,7 @@ class SuspectReviewer:
         self._has_started_probes = False
 
     def open(self, *, is_resumed: bool) -> None:
-        """Requeue the suspects of a resumed crawl, since the site may have recovered. Delete those of an older one."""
+        """Requeue the stored suspects if the crawl is resumed, as the site may have recovered. Else delete them."""
         if is_resumed:
             self._requeue([record.suspect.url for record in self._load_records()])
         else:
@@ -107,7 +107,7 @@ class SuspectReviewer:
         return sum(record.status is not ReviewStatus.HELD for record in self._load_records())
 
     def get_held(self, *, is_finished: bool) -> dict[Suspect, str]:
-        """Return each response that is held back, with the reason.
+        """Return each suspect response that is held back (kept out of the store), with the reason.
 
         A crawl that stopped early has had no review, so only the suspects that are already clear cases count.
         """
@@ -191,7 +191,7 @@ def is_temporary_block(held: Collection[Suspect]) -> bool:
 def judge_suspects(
     suspects: Collection[Suspect], new_urls: Mapping[str, str], count_good_pages: Callable[[str, int], float]
 ) -> dict[str, str]:
-    """Return the reason for each URL that is to be held back. All other suspects are cleared.
+    """Return the URLs to keep out of the store, each with the reason. All other suspects are accepted as real.
 
     `new_urls` maps each stored page that has moved to the URL at which this crawl has fetched it instead.
     `count_good_pages(site, enough)` counts the site's pages that raised no suspicion, and may stop at `enough`.
@@ -248,7 +248,7 @@ def _counts_toward_group(suspect: Suspect) -> bool:
 
 
 def _find_intact_moves(suspects: Collection[Suspect], new_urls: Mapping[str, str], held: Collection[str]) -> set[str]:
-    """Return the URLs of pages that moved to a good page of their own, and not along with many to one page or text."""
+    """Return the old URLs of pages that really moved: their target is not held back, nor shared by many pages."""
     fingerprints = {suspect.url: suspect.fingerprint for suspect in suspects}
     destinations = {url: fingerprints.get(new_url) or new_url for url, new_url in new_urls.items()}
     arrivals = Counter(destinations.values())

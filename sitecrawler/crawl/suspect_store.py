@@ -1,4 +1,4 @@
-"""Stores each crawl's suspect responses, with the decisions of their review.
+"""Stores each crawl's suspect responses (possible error or block pages), with the decisions of their review.
 
 They are in the database so that all workers review the same evidence, and so that a kill loses none.
 """

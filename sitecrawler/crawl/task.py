@@ -145,7 +145,7 @@ class Lease:
         self.results[self.task.url] = TaskResult(self.task, TaskOutcome.PAGE, links, version=version)
 
     def record_suspect(self, suspect: Suspect, links: Outlinks) -> None:
-        """Record a response that awaits review. Its links are followed, unless it is clearly a false start page."""
+        """Record a possible error page for review. Its links are followed, unless it is clearly a false start page."""
         if self.task.depth == 0 and suspect.is_conclusive and suspect.kind is not SuspectKind.GARBLED:
             self.results[self.task.url] = TaskResult(self.task, TaskOutcome.TRANSIENT_FAILURE, suspect=suspect)
         else:

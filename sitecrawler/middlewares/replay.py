@@ -1,4 +1,7 @@
-"""Answers the second request for a suspect page from memory, so that a page which the guard clears is fetched once."""
+"""Answers the second request for a suspect page (a possible error page) from memory, to save a download.
+
+The review at the end of a crawl requeues each suspect page that it accepts.
+"""
 
 from scrapy import Request
 from scrapy.crawler import Crawler

@@ -142,7 +142,7 @@ class CrawlJob(Job):
         return self.config.secrets.redact(summarize_crawl(report, options))
 
     def _report_held_pages(self, *, is_finished: bool) -> None:
-        """Fail the run if the guard has held pages back from the store, and list those pages as failures."""
+        """Fail the run if suspected error pages were kept out of the store, and list their URLs as failures."""
         self.stats.awaiting_review = 0 if is_finished else self.reviewer.count_awaiting_review()
         if not (held := self.reviewer.get_held(is_finished=is_finished)):
             return

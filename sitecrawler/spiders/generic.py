@@ -101,7 +101,7 @@ class GenericSpider(VerbatimCrawlSpider):
         await self.job.gallery.close()
 
     async def _handle_page(self, response: Response, lease: Lease) -> Page | None:
-        """Parse a page or a document in the sandbox, check it with the guard, and record its links on the lease.
+        """Parse a page or a document in the sandbox, check that it is no error page, and record its links.
 
         Return the item, or None if there is nothing to store now.
         """
@@ -170,7 +170,7 @@ class GenericSpider(VerbatimCrawlSpider):
         return False
 
     def _check_with_guard(self, response: Response, lease: Lease, parsed: ParsedPage, links: Outlinks) -> bool:
-        """Return whether the guard lets the page be stored now. Cache a suspect response that a review may clear."""
+        """Return False if the guard suspects an error or block page. Such a response is cached until its review."""
         task = lease.task
         html = response.text if isinstance(response, HtmlResponse) else ""
         page = FetchedPage(task.url, parsed, html, task.depth == 0, is_garbled_response(response, parsed))
