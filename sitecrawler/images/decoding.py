@@ -1,4 +1,7 @@
-"""Turns a file into frames as a browser shows them, within limits."""
+"""Decodes image files within size limits, validates them, and computes their fingerprints.
+
+The files come from the web, so callers run these functions in the sandbox.
+"""
 
 import hashlib
 import io
@@ -15,51 +18,101 @@ from PIL import AvifImagePlugin, ExifTags, Image, ImageOps, ImageSequence, PngIm
 from sitecrawler.exceptions import PageError
 from sitecrawler.images.info import HEAD_BYTES, ImageInfo
 
-MOST_PIXELS = 50_000_000
-MOST_PIXELS_IN_ALL_FRAMES = 1_000_000_000
+# These slices select the three parts of a fingerprint.
+HASH, CHECKSUM, THUMBNAIL = slice(0, 8), slice(8, HEAD_BYTES), slice(HEAD_BYTES, None)
 
+_MAX_PIXELS = 50_000_000
+_MAX_ANIMATION_PIXELS = 1_000_000_000
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "AVIF", "BMP")
+_THUMBNAIL_SIZE = (16, 16)
+_PNG_BIT_DEPTH_OFFSET = 24
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<|\xff\xfe<|\xfe\xff\0<")
+_SVG_LENGTH = re.compile(r"\s*(\d{1,7}(?:\.\d+)?)(?:px)?\s*")
 
-# Pillow checks this before it makes room for a picture, and again when a later frame grows.
-Image.MAX_IMAGE_PIXELS = MOST_PIXELS
-# Photoshop leaves megabytes of history in a file.
+# Pillow checks this limit before it allocates an image, and again when a later frame is larger.
+Image.MAX_IMAGE_PIXELS = _MAX_PIXELS
+# Photoshop leaves megabytes of edit history in a file's text chunks.
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
 # Each thread would reserve memory that counts against the sandbox's limit.
 AvifImagePlugin.DEFAULT_MAX_THREADS = 1
 
 
+def inspect_image(content: bytes) -> ImageInfo:
+    """Decode every frame of an image file and return its metadata. Raise PageError if it is invalid or truncated."""
+    if not content:
+        raise PageError("the file is empty")
+    sha256 = hashlib.sha256(content).hexdigest()
+    if _MARKUP.match(content):
+        return ImageInfo(sha256, "svg", *_read_svg_size(content), len(content))
+    with open_image(content) as file:
+        frames = iter_frames(file)
+        first = normalize_frame(next(frames))
+        # Pillow keeps only 8 bits of 16, so the pixels of such a file cannot be compared.
+        is_16_bit = file.format == "PNG" and content[_PNG_BIT_DEPTH_OFFSET] == 16
+        info = ImageInfo(
+            sha256,
+            _get_format(file),
+            *first.size,
+            len(content),
+            is_lossy=_is_lossy(file, content),
+            has_palette=file.mode in ("P", "1"),
+            has_transparency=first.mode == "RGBA",
+            fingerprint=None if is_16_bit else compute_fingerprint(first),
+        )
+        for _ in frames:  # Decoding the other frames reveals any damage in them.
+            pass
+        if not _has_end_marker(info.format, content):
+            raise PageError("the picture is cut short or damaged: its end is missing")
+    return info
+
+
+def compute_fingerprint(image: Image.Image) -> bytes:
+    """Return 780 bytes that summarize a frame: an 8-byte dHash, a 4-byte checksum, and a 16 by 16 RGB thumbnail.
+
+    Frames with the same pixels get the same fingerprint. A fingerprint rules out nearly all other images, but never
+    proves that two are the same.
+    """
+    # Premultiplying by alpha removes the colours of transparent pixels, which do not show.
+    premultiplied = image.convert("RGBa") if image.mode == "RGBA" else image
+    small = premultiplied.resize(_THUMBNAIL_SIZE, Image.Resampling.BILINEAR, reducing_gap=4).convert("RGBA")
+    thumbnail = flatten(small, "white")
+    grey = thumbnail.convert("L").resize((9, 8), Image.Resampling.BILINEAR).tobytes()
+    # Without the margin of 2, noise would decide the bits of a flat area.
+    bits = [grey[index + 1] > grey[index] + 2 for index in range(len(grey)) if index % 9 < 8]
+    dhash = sum(bit << shift for shift, bit in enumerate(reversed(bits)))
+    return dhash.to_bytes(8) + zlib.crc32(small.tobytes()).to_bytes(4) + thumbnail.tobytes()
+
+
 @contextmanager
-def opened(content: bytes) -> Iterator[Image.Image]:
-    """Raises PageError, also for what goes wrong in decoding inside the block."""
-    with warnings.catch_warnings(action="ignore"):  # of broken metadata
+def open_image(content: bytes) -> Iterator[Image.Image]:
+    """Open an image file with Pillow, and turn any decoding error inside the `with` block into a PageError."""
+    with warnings.catch_warnings(action="ignore"):  # Pillow warns about broken metadata, which does no harm.
         warnings.simplefilter("error", Image.DecompressionBombWarning)
         try:
             yield Image.open(io.BytesIO(content), formats=_FORMATS)
         except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-            raise PageError(f"the picture has more than {MOST_PIXELS:,} pixels") from error
+            raise PageError(f"the picture has more than {_MAX_PIXELS:,} pixels") from error
         except UnidentifiedImageError as error:
             raise PageError("not a whole JPEG, PNG, GIF, WebP, AVIF, BMP or SVG picture") from error
         except (OSError, SyntaxError, ValueError, EOFError, IndexError, RuntimeError, struct.error) as error:
             raise PageError(f"the picture is cut short or damaged: {error}") from error
 
 
-def format_of(file: Image.Image) -> str:
-    # A phone's JPEG may carry a preview or a depth map, which Pillow calls MPO.
-    return "jpeg" if file.format == "MPO" else str(file.format).lower()
-
-
-def frames_of(file: Image.Image) -> Iterator[Image.Image]:
-    """Each is decoded, and good until the next is asked for."""
+def iter_frames(file: Image.Image) -> Iterator[Image.Image]:
+    """Decode and yield each frame. Pillow reuses one object, so a frame is valid only until the next is read."""
     for count, frame in enumerate([file] if file.format == "MPO" else ImageSequence.Iterator(file), 1):
-        if count * frame.width * frame.height > MOST_PIXELS_IN_ALL_FRAMES:
-            raise PageError(f"the animation has more than {MOST_PIXELS_IN_ALL_FRAMES:,} pixels in all")
+        if count * frame.width * frame.height > _MAX_ANIMATION_PIXELS:
+            raise PageError(f"the animation has more than {_MAX_ANIMATION_PIXELS:,} pixels in all")
         frame.load()
         yield frame
 
 
-def as_shown(frame: Image.Image) -> Image.Image:
-    """Upright, and in RGBA only if something shows through. Else in RGB, or as decoded if that is L or YCbCr."""
-    if _is_turned(frame):
+def normalize_frame(frame: Image.Image) -> Image.Image:
+    """Return a frame as a browser displays it, with its EXIF orientation applied.
+
+    The mode is RGBA only if some pixel is not opaque. Otherwise it is RGB, unless the frame is in L or YCbCr.
+    """
+    if _has_exif_rotation(frame):
         frame = ImageOps.exif_transpose(frame)
     if frame.has_transparency_data:
         frame = frame if frame.mode == "RGBA" else frame.convert("RGBA")
@@ -68,56 +121,48 @@ def as_shown(frame: Image.Image) -> Image.Image:
     return frame if frame.mode in ("RGB", "L", "YCbCr") else frame.convert("RGB")
 
 
-def laid_on(ground: str, image: Image.Image) -> Image.Image:
+def flatten(image: Image.Image, background: str) -> Image.Image:
+    """Composite an RGBA image over a background colour. An image in any other mode is returned unchanged."""
     if image.mode != "RGBA":
         return image
-    flat = Image.new("RGB", image.size, ground)
+    flat = Image.new("RGB", image.size, background)
     flat.paste(image, mask=image)
     return flat
 
 
-def _is_turned(frame: Image.Image) -> bool:
+def _get_format(file: Image.Image) -> str:
+    # Pillow reports a phone's JPEG as MPO if it carries a preview or a depth map.
+    return "jpeg" if file.format == "MPO" else str(file.format).lower()
+
+
+def _is_lossy(file: Image.Image, content: bytes) -> bool:
+    if file.format == "WEBP":
+        # A "VP8 " chunk is lossy and a "VP8L" chunk is lossless.
+        chunk = re.search(rb"VP8([ L])", content)
+        return chunk is not None and chunk[1] == b" "
+    return _get_format(file) in ("jpeg", "avif")
+
+
+def _has_exif_rotation(frame: Image.Image) -> bool:
     try:
         return bool(frame.getexif().get(ExifTags.Base.Orientation, 1) != 1)
     except (SyntaxError, ValueError, struct.error):
-        return False  # a browser shows a picture whose metadata is broken
+        return False  # A browser displays an image even if its metadata is broken.
 
 
-# MERGED images.fingerprint: A picture in 780 bytes: enough to rule out nearly every other, and never enough to call
-# two the same.
-#
-# It is a hash of 8 bytes, a checksum of 4, and a sketch of 16 by 16 pixels.
+def _has_end_marker(format_: str, content: bytes) -> bool:
+    """Return False if a GIF or a PNG lacks its end marker. Text that a server appended after it is tolerated.
+
+    Pillow would take an animation that is truncated between two frames for a shorter one.
+    """
+    if format_ == "gif":
+        return re.search(rb"\0;(?:[\s -\xff]*|\0*|.{1,64})\Z", content[-4096:], re.DOTALL) is not None
+    return format_ != "png" or content.rfind(b"\0\0\0\0IEND\xaeB`\x82") > 0
 
 
-HASH, CHECKSUM, SKETCH = slice(0, 8), slice(8, HEAD_BYTES), slice(HEAD_BYTES, None)
-
-_SIDE = 16
-
-
-def fingerprint_of(image: Image.Image) -> bytes:
-    """Files with the same pixels get the same one."""
-    # Multiplied by their opacity, the colours that do not show count for nothing.
-    small = (image.convert("RGBa") if image.mode == "RGBA" else image).resize(
-        (_SIDE, _SIDE), Image.Resampling.BILINEAR, reducing_gap=4
-    )
-    small = small.convert("RGBA")
-    sketch = laid_on("white", small)
-    grey = sketch.convert("L").resize((9, 8), Image.Resampling.BILINEAR).tobytes()
-    # A plain dHash leaves the bits of a flat area to noise.
-    rises = [grey[at + 1] > grey[at] + 2 for at in range(len(grey)) if at % 9 < 8]
-    hash_ = sum(rise << bit for bit, rise in enumerate(reversed(rises)))
-    return hash_.to_bytes(8) + zlib.crc32(small.tobytes()).to_bytes(4) + sketch.tobytes()
-
-
-# MERGED images.svg: Reads an SVG file as far as it takes to know that it is one, and whole.
-
-
-_PIXELS = re.compile(r"\s*(\d{1,7}(?:\.\d+)?)(?:px)?\s*")
-
-
-def size_of_svg(content: bytes) -> tuple[int | None, int | None]:
-    """Its width and height, where it states them in pixels. Raises PageError for any other markup."""
-    # Drawing programs declare entities of their own, and embed photographs as one long attribute.
+def _read_svg_size(content: bytes) -> tuple[int | None, int | None]:
+    """Return an SVG's width and height if it gives both in pixels. Raise PageError for broken or other markup."""
+    # Drawing programs declare their own entities, and embed a photograph as one huge attribute.
     options = {"resolve_entities": "internal", "no_network": True, "huge_tree": True}
     try:
         root = etree.fromstring(content.lstrip(), etree.XMLParser(**options))  # type: ignore[arg-type]
@@ -127,54 +172,5 @@ def size_of_svg(content: bytes) -> tuple[int | None, int | None]:
         root = None
     if root is None or etree.QName(root).localname != "svg":
         raise PageError("a web page, not a picture")
-    width, height = (_PIXELS.fullmatch(root.get(name) or "") for name in ("width", "height"))
+    width, height = (_SVG_LENGTH.fullmatch(root.get(name) or "") for name in ("width", "height"))
     return (round(float(width[1])), round(float(height[1]))) if width and height else (None, None)
-
-
-# MERGED images.inspection: Validates a picture, every frame of it, and notes what matching it will take.
-
-
-_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<|\xff\xfe<|\xfe\xff\0<")
-_BIT_DEPTH = 24
-
-
-def inspect_image(content: bytes) -> ImageInfo:
-    """Raises PageError."""
-    if not content:
-        raise PageError("the file is empty")
-    sha256 = hashlib.sha256(content).hexdigest()
-    if _MARKUP.match(content):
-        return ImageInfo(sha256, "svg", *size_of_svg(content), len(content))
-    with opened(content) as file:
-        frames = frames_of(file)
-        first = as_shown(next(frames))
-        picture = ImageInfo(
-            sha256,
-            format_of(file),
-            *first.size,
-            len(content),
-            is_lossy=_is_lossy(file, content),
-            has_palette=file.mode in ("P", "1"),
-            has_transparency=first.mode == "RGBA",
-            # Pillow keeps only 8 bits of 16.
-            fingerprint=None if file.format == "PNG" and content[_BIT_DEPTH] == 16 else fingerprint_of(first),
-        )
-        for _ in frames:
-            pass
-        if not _has_its_end(picture.format, content):
-            raise PageError("the picture is cut short or damaged: its end is missing")
-    return picture
-
-
-def _is_lossy(file: Image.Image, content: bytes) -> bool:
-    if file.format == "WEBP":
-        first_picture = re.search(rb"VP8([ L])", content)
-        return first_picture is not None and first_picture[1] == b" "
-    return format_of(file) in ("jpeg", "avif")
-
-
-def _has_its_end(format_: str, content: bytes) -> bool:
-    """Pillow takes an animation that is cut between two frames for a shorter one. Some servers append text."""
-    if format_ == "gif":
-        return re.search(rb"\0;(?:[\s -\xff]*|\0*|.{1,64})\Z", content[-4096:], re.DOTALL) is not None
-    return format_ != "png" or content.rfind(b"\0\0\0\0IEND\xaeB`\x82") > 0

@@ -1,4 +1,4 @@
-"""Groups the pictures in a folder of the user's. It changes nothing there."""
+"""Groups the duplicate images in any folder, for `sitecrawler images dedupe`. It changes no file."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -9,118 +9,130 @@ from pathlib import Path
 from sitecrawler.config.environment import DuplicateLevel
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.file_types import IMAGE_EXTENSIONS, has_image_signature
+from sitecrawler.images.comparison import ImageData
 from sitecrawler.images.info import ImageInfo, StoredImage
 from sitecrawler.images.matcher import ImageMatch, ImageMatcher
 
-LARGEST_FILE = 200 * 2**20
+_MAX_FILE_BYTES = 200 * 2**20
 
 
 @dataclass(slots=True)
 class DuplicateGroup:
+    """Holds the best file of one image, and the files that duplicate it. Sizes are in bytes."""
+
     best: Path
     best_size: int
     duplicates: list[Path] = field(default_factory=list)
-    # Of all its files.
     total_size: int = 0
 
 
 class DuplicateFinder:
+    """Reads all images under a folder, and groups those that are duplicates."""
+
     def __init__(self, folder: Path, level: DuplicateLevel, show_progress: Callable[[str], None]) -> None:
-        self._folder = folder
-        self._show_progress = show_progress
-        self._level = level
-        self._kept: dict[int, StoredImage] = {}
-        self._first_with: dict[bytes, StoredImage] = {}
-        self._matcher = ImageMatcher(level, lambda ids: (self._kept[each] for each in ids), Path())
+        # Counts the files that are not images.
         self.other_files = 0
+        # Each entry is a path that could not be read or decoded, and the reason.
         self.failures: list[tuple[Path, str]] = []
+        self._folder = folder
+        self._level = level
+        self._show_progress = show_progress
+        self._best_by_id: dict[int, StoredImage] = {}
+        self._first_by_fingerprint: dict[bytes, StoredImage] = {}
+        self._matcher = ImageMatcher(level, lambda ids: (self._best_by_id[id_] for id_ in ids), Path())
 
     @property
     def uncompared(self) -> int:
+        """The number of pairs that were treated as different because comparing them failed."""
         return self._matcher.uncompared
 
     async def find_groups(self) -> list[DuplicateGroup]:
-        """One for every picture to keep, by path."""
+        """Return a group for each distinct image, even one without duplicates, sorted by its best file's path."""
         try:
-            return sorted(await self._group(await self._read()), key=lambda group: group.best)
+            images = await self._sort_best_first(await self._inspect_files())
+            return sorted(await self._group(images), key=lambda group: group.best)
         finally:
             await self._matcher.close()
 
-    async def _read(self) -> list[tuple[Path, ImageInfo]]:
-        paths, pictures = sorted(self._files()), []
+    async def _inspect_files(self) -> list[tuple[Path, ImageInfo]]:
+        paths, images = sorted(self._iter_files()), []
         for number, path in enumerate(paths):
             self._show_progress(f"Reading {number:,} of {len(paths):,} files")
             try:
-                if _may_be_a_picture(path):
-                    pictures.append((path, await self._matcher.inspect(read_image_file(path))))
+                if _may_be_image(path):
+                    images.append((path, (await self._matcher.inspect(read_image_file(path))).info))
                 else:
                     self.other_files += 1
             except (OSError, PageError) as error:
-                self._note(path, error)
-        return pictures
+                self._add_failure(path, error)
+        return images
 
-    async def _group(self, pictures: list[tuple[Path, ImageInfo]]) -> list[DuplicateGroup]:
-        """The best come first, so that each duplicate is compared with the very file that is kept."""
-        pictures = await self._best_first(pictures)
+    async def _sort_best_first(self, images: list[tuple[Path, ImageInfo]]) -> list[tuple[Path, ImageInfo]]:
+        """Sort by falling quality, so that each duplicate is later compared with the best file of its group.
+
+        A lossless file with exactly the pixels of a lossy one was made from it, and ranks just below it.
+        """
+        lossy = {info.fingerprint: StoredImage(0, str(path), info) for path, info in images if info.is_lossy}
+        ranks = {}
+        for path, info in images:
+            ranks[path] = info.quality, True
+            if not info.is_lossy and (source := lossy.get(info.fingerprint)):
+                with suppress(OSError):  # Grouping reads the file again, and records the failure.
+                    if await self._matcher.compare(ImageData(info, path.read_bytes()), source, self._level):
+                        ranks[path] = source.info.quality, False
+        return sorted(images, key=lambda image: ranks[image[0]], reverse=True)
+
+    async def _group(self, images: list[tuple[Path, ImageInfo]]) -> list[DuplicateGroup]:
         groups: list[DuplicateGroup] = []
-        group_of: dict[str, DuplicateGroup] = {}
-        for number, (path, picture) in enumerate(pictures, 1):
-            self._show_progress(f"Comparing {number:,} of {len(pictures):,} pictures")
-            file = StoredImage(number, str(path), picture)
+        group_by_hash: dict[str, DuplicateGroup] = {}
+        for number, (path, info) in enumerate(images, 1):
+            self._show_progress(f"Comparing {number:,} of {len(images):,} pictures")
+            file = StoredImage(number, str(path), info)
             try:
-                match = None if picture.sha256 in group_of else await self._closest(file)
+                match = None if info.sha256 in group_by_hash else await self._find_closest(file)
             except OSError as error:
-                self._note(path, error)
+                self._add_failure(path, error)
                 continue
-            if group := group_of.get((match.kept.info if match else picture).sha256):
+            if group := group_by_hash.get(match.stored.info.sha256 if match else info.sha256):
                 group.duplicates.append(path)
             else:
-                groups.append(group := DuplicateGroup(path, picture.size))
-                self._kept[number] = file
-                self._matcher.lookup.add([(number, picture.fingerprint)] if picture.fingerprint else [])
-            group.total_size += picture.size
-            group_of[picture.sha256] = group
+                group = DuplicateGroup(path, info.size)
+                groups.append(group)
+                self._best_by_id[number] = file
+                if info.fingerprint:
+                    self._matcher.index.add([(number, info.fingerprint)])
+            group.total_size += info.size
+            group_by_hash[info.sha256] = group
         return groups
 
-    async def _best_first(self, pictures: list[tuple[Path, ImageInfo]]) -> list[tuple[Path, ImageInfo]]:
-        """A lossless file with the very pixels of a lossy one was made from it, and ranks just below it."""
-        lossy = {each.fingerprint: StoredImage(0, str(path), each) for path, each in pictures if each.is_lossy}
-        ranks = {}
-        for path, picture in pictures:
-            ranks[path] = picture.quality, True
-            if not picture.is_lossy and (source := lossy.get(picture.fingerprint)):
-                with suppress(OSError):  # it is noted when its turn comes
-                    if await self._matcher.compare(picture, path.read_bytes(), source, self._level):
-                        ranks[path] = source.info.quality, False
-        return sorted(pictures, key=lambda each: ranks[each[0]], reverse=True)
-
-    async def _closest(self, file: StoredImage) -> ImageMatch | None:
-        """A file with the very pixels of an earlier one joins it, even if that is itself a duplicate."""
-        picture = file.info
-        if self._level is DuplicateLevel.BYTES or not picture.fingerprint:
+    async def _find_closest(self, file: StoredImage) -> ImageMatch | None:
+        """Return any earlier file with equal pixels, even a duplicate, or else the closest best file of a group."""
+        if self._level is DuplicateLevel.BYTES or not file.info.fingerprint:
             return None
-        content, twin = Path(file.path).read_bytes(), self._first_with.setdefault(picture.fingerprint, file)
-        if twin is not file and (match := await self._matcher.compare(picture, content, twin, DuplicateLevel.PIXELS)):
+        image = ImageData(file.info, Path(file.path).read_bytes())
+        earlier = self._first_by_fingerprint.setdefault(file.info.fingerprint, file)
+        if earlier is not file and (match := await self._matcher.compare(image, earlier, DuplicateLevel.PIXELS)):
             return match
-        return next(iter(await self._matcher.matches(picture, content)), None)
+        return next(iter(await self._matcher.find_matches(image)), None)
 
-    def _files(self) -> Iterator[Path]:
-        for parent, _, names in os.walk(self._folder, onerror=lambda error: self._note(Path(error.filename), error)):
+    def _iter_files(self) -> Iterator[Path]:
+        tree = os.walk(self._folder, onerror=lambda error: self._add_failure(Path(error.filename), error))
+        for parent, _, names in tree:
             yield from (Path(parent, name) for name in names)
 
-    def _note(self, path: Path, error: OSError | PageError) -> None:
-        self.failures.append((path, error.strerror or "" if isinstance(error, OSError) else str(error)))
+    def _add_failure(self, path: Path, error: OSError | PageError) -> None:
+        self.failures.append((path, (error.strerror or "") if isinstance(error, OSError) else str(error)))
 
 
 def read_image_file(path: Path) -> bytes:
-    """Raises OSError or PageError."""
-    if path.stat().st_size > LARGEST_FILE:
-        raise PageError(f"the file is larger than {LARGEST_FILE:,} bytes")
+    """Return a file's bytes. Raises PageError if it is too large, and OSError if it cannot be read."""
+    if path.stat().st_size > _MAX_FILE_BYTES:
+        raise PageError(f"the file is larger than {_MAX_FILE_BYTES:,} bytes")
     return path.read_bytes()
 
 
-def _may_be_a_picture(path: Path) -> bool:
-    # Whoever kept a link and deleted its "duplicate" would have nothing left.
+def _may_be_image(path: Path) -> bool:
+    # Symbolic links are skipped, because a user who kept the link and deleted its "duplicate" would lose the image.
     if path.is_symlink() or not path.is_file():
         return False
     with path.open("rb") as file:

@@ -1,4 +1,4 @@
-"""The pictures of a data folder."""
+"""Adds downloaded images to the data folder, and keeps one best copy of each group of duplicates."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
@@ -21,19 +21,21 @@ from sitecrawler.store.database import Database, acquire_lock
 from sitecrawler.store.locks import Lock
 
 if TYPE_CHECKING:
+    from sitecrawler.images.comparison import ImageData
     from sitecrawler.images.matcher import ImageMatch, ImageMatcher
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
-_SECONDS_BETWEEN_TRIES = 0.01
-
-
-class _BrokenLockError(Exception):
-    """Another process may have kept or swept something meanwhile, so the picture is to be matched anew."""
+_LOCK_NAME = "pictures"
+_LOCK_RETRY_SECONDS = 0.01
 
 
-class _Kinship(Enum):
-    """What a fetched file is to those that were kept before."""
+class _LockLostError(Exception):
+    """Raised when the lock was lost before a write. Another process may have changed the images in the meantime."""
+
+
+class _Relation(Enum):
+    """Describes how a downloaded image relates to the images that were stored before it."""
 
     NEW = auto()
     EQUAL = auto()
@@ -41,78 +43,91 @@ class _Kinship(Enum):
 
 
 class Gallery:
+    """Stores the images of one data folder without duplicates.
+
+    Images are matched and stored one at a time, under a lock that other processes respect. Otherwise two duplicates
+    that arrive together would both be stored as new.
+    """
+
     def __init__(self, database: Database, level: DuplicateLevel) -> None:
         self._database = database
         self._folder = database.folder
         self._level = level
-        self._turn = asyncio.Lock()
+        self._local_lock = asyncio.Lock()
 
     def filter_missing(self, urls: Sequence[str]) -> list[str]:
-        """Those that no run has fetched, or whose file has gone."""
+        """Return the image URLs that need downloading: those never fetched, and those whose file has disappeared."""
         paths = self._database.read(queries.get_file_paths, urls)
         return [url for url in urls if url not in paths or not all(map(self._exists, paths[url]))]
 
     async def add(self, url: str, content: bytes, stats: ImageStats) -> None:
-        """Committed on return. Raises PageError for a bad picture, and StorageError."""
-        picture = await self._matcher.inspect(content)
-        if picture.is_icon:
-            self._database.write(queries.save_image_url, url, picture, None, picture.sha256)
+        """Validate and store a downloaded image, and count it in `stats`. The records are committed on return.
+
+        An icon is recorded, but gets no file. Raises PageError for an invalid image, and StorageError.
+        """
+        image = await self._matcher.inspect(content)
+        if image.info.is_icon:
+            self._database.write(queries.save_image_url, url, image.info, None, image.info.sha256)
             stats.icons += 1
             return
-        outcome = None
-        while outcome is None:
-            with suppress(_BrokenLockError):
-                async with self._alone() as lock:
-                    before = self._matcher.uncompared
-                    outcome = await self._keep(url, picture, content, lock)
-                    stats.uncompared += self._matcher.uncompared > before
-                    self._sweep(lock)
-        stats.new += outcome is _Kinship.NEW
-        stats.duplicates += outcome is not _Kinship.NEW
-        stats.similar += outcome is _Kinship.SIMILAR
+        relation = None
+        while relation is None:
+            with suppress(_LockLostError):
+                async with self._hold_lock() as lock:
+                    uncompared_before = self._matcher.uncompared
+                    relation = await self._store(url, image, lock)
+                    if self._matcher.uncompared > uncompared_before:
+                        stats.uncompared += 1
+                    self._delete_unused_files(lock)
+        if relation is _Relation.NEW:
+            stats.new += 1
+        else:
+            stats.duplicates += 1
+        if relation is _Relation.SIMILAR:
+            stats.similar += 1
 
     def add_linked_image(self, page: str, url: str) -> None:
-        """For a link that showed only by its response that it leads to a picture."""
+        """Record that a page shows the image at `url`, for a link whose response turned out to be an image."""
         self._database.write(pages.save_page_images, {page: PageImages(url, (url,))})
 
-    def clean_up(self) -> None:
-        """Remove what a killed run left behind, unless a live one is at work."""
-        if self._folder.images.exists() and (lock := acquire_lock(self._database, "pictures")):
-            try:
-                with suppress(_BrokenLockError):
-                    self._sweep(lock)
-            finally:
-                lock.release()
-
     async def find(self, content: bytes) -> list[int]:
-        """The ids of the kept pictures that this is a copy of. Raises PageError."""
-        picture = await self._matcher.inspect(content)
-        # What was grouped as similar is not a copy at a stricter level.
-        same = self._database.read(
-            storage.find_best, picture.sha256, or_its_stand_in=self._level is DuplicateLevel.SIMILAR
-        )
-        matches = await self._matches(picture, content)
-        return [kept.id for kept in (same, *(match.kept for match in matches)) if kept and self._exists(kept.path)]
+        """Return the ids of the best copies that an image file duplicates. Raises PageError if it is invalid."""
+        image = await self._matcher.inspect(content)
+        # A file that was grouped as similar is no duplicate at a stricter level.
+        via_duplicates = self._level is DuplicateLevel.SIMILAR
+        same_bytes = self._database.read(storage.find_best, image.info.sha256, via_duplicates=via_duplicates)
+        found = [same_bytes, *(match.stored for match in await self._find_matches(image))]
+        return [stored.id for stored in found if stored and self._exists(stored.path)]
 
     async def prune(self) -> tuple[list[int], int]:
         """Delete the files that are only similar to a best copy.
 
-        Return the size of each, and how many were spared because their best copy's file is missing.
+        Return the size of each deleted file, and the number that were spared because their best copy is missing.
         """
         sizes: list[int] = []
         spared = 0
-        # The last, empty batch finishes a prune that was killed. Between batches, a crawl may keep pictures.
+        # The lock is released between batches, so that a crawl can go on. The last, empty batch finishes any earlier
+        # prune that was killed.
         for hashes in (*batched(self._database.read(storage.get_unpruned_hashes)), []):
             try:
-                async with self._alone() as lock:
-                    found = self._database.read(storage.get_unpruned_paths, hashes)
-                    paths = {sha256: path for sha256, path, best in found if self._exists(best)}
-                    spared += len(found) - len(paths)
+                async with self._hold_lock() as lock:
+                    rows = self._database.read(storage.get_unpruned_paths, hashes)
+                    paths = {sha256: path for sha256, path, best_path in rows if self._exists(best_path)}
+                    spared += len(rows) - len(paths)
                     self._write(lock, partial(storage.mark_pruned, paths=paths))
-                    sizes += self._sweep(lock)
-            except _BrokenLockError:
+                    sizes += self._delete_unused_files(lock)
+            except _LockLostError:
                 raise StorageError("The database has restarted. Run the same command again to finish.") from None
         return sizes, spared
+
+    def clean_up(self) -> None:
+        """Delete the files that a killed run left behind. Do nothing if another process holds the lock."""
+        if self._folder.images.exists() and (lock := acquire_lock(self._database, _LOCK_NAME)):
+            try:
+                with suppress(_LockLostError):
+                    self._delete_unused_files(lock)
+            finally:
+                lock.release()
 
     async def close(self) -> None:
         if "_matcher" in vars(self):
@@ -120,149 +135,160 @@ class Gallery:
 
     @cached_property
     def _matcher(self) -> "ImageMatcher":
-        # Pillow and numpy would only slow the start-up of a run that meets no picture.
+        # Pillow and numpy are imported late, since they would slow the start of a run that finds no image.
         from sitecrawler.images.matcher import ImageMatcher
 
-        return ImageMatcher(self._level, self._load, self._folder.path)
+        return ImageMatcher(self._level, self._load_best, self._folder.path)
 
-    async def _keep(self, url: str, picture: ImageInfo, content: bytes, lock: Lock) -> _Kinship:
-        """Record the URL, and write its file unless a kept one has equal pixels."""
-        if equal := self._with_the_same_bytes(picture) or await self._equal_similar_file(picture, content):
-            self._keep_as_equal(url, picture, equal, lock)
-            return _Kinship.EQUAL
-        matches = await self._matches(picture, content)
-        better = next((match for match in matches if not match.is_outdone), None)
+    async def _store(self, url: str, image: "ImageData", lock: Lock) -> _Relation:
+        """Record the URL, and write the image's file unless a stored file has equal pixels."""
+        if equal := self._find_by_bytes(image.info) or await self._find_equal_similar_file(image):
+            self._store_as_equal(url, image.info, equal, lock)
+            return _Relation.EQUAL
+        matches = await self._find_matches(image)
+        better = next((match for match in matches if not match.new_is_better), None)
         if not better:
-            # Of two files of one size and kind that were told apart, only the closer is its copy.
-            kinds = {
-                (each.kept.info.pixels, each.kept.info.is_lossy and each.kept.info.format): each
-                for each in reversed(matches)
-            }
-            self._keep_as_best(url, picture, content, list(kinds.values()), lock)
+            self._store_as_best(url, image, _pick_closest_of_each_kind(matches), lock)
         elif better.is_exact:
-            self._keep_as_equal(url, picture, better.kept, lock)
+            self._store_as_equal(url, image.info, better.stored, lock)
         else:
-            self._keep_as_similar(url, picture, content, better.kept, lock)
+            self._store_as_similar(url, image, better.stored, lock)
         if not matches:
-            return _Kinship.NEW
-        return _Kinship.EQUAL if matches[0].is_exact else _Kinship.SIMILAR
+            return _Relation.NEW
+        return _Relation.EQUAL if matches[0].is_exact else _Relation.SIMILAR
 
-    def _keep_as_equal(self, url: str, picture: ImageInfo, equal: StoredImage, lock: Lock) -> None:
+    def _store_as_equal(self, url: str, info: ImageInfo, equal: StoredImage, lock: Lock) -> None:
+        """Point the URL at a stored file with equal pixels, and write no file."""
+
         def record(connection: Connection) -> None:
-            # It may have had a file of its own, which is missing or pruned.
-            if picture.sha256 != equal.info.sha256:
-                storage.remove_similar(connection, picture.sha256)
-                storage.regroup(connection, picture.sha256, equal.id, equal.info.sha256)
-            queries.save_image_url(connection, url, picture, equal.id, equal.info.sha256)
+            # These bytes may once have had a file of their own, which is now missing or pruned.
+            if info.sha256 != equal.info.sha256:
+                storage.remove_similar(connection, info.sha256)
+                storage.regroup(connection, info.sha256, equal.id, equal.info.sha256)
+            queries.save_image_url(connection, url, info, equal.id, equal.info.sha256)
 
         self._write(lock, record)
 
-    def _keep_as_similar(self, url: str, picture: ImageInfo, content: bytes, best: StoredImage, lock: Lock) -> None:
-        path = self._write_file(picture, content, lock, is_best=False)
+    def _store_as_similar(self, url: str, image: "ImageData", best: StoredImage, lock: Lock) -> None:
+        """Write the file to similar/, and add it to the group of `best`."""
+        info = image.info
+        path = self._write_file(info, image.content, lock, is_best=False)
 
         def record(connection: Connection) -> None:
-            storage.add_similar(connection, picture, path, best.id)
-            storage.regroup(connection, picture.sha256, best.id, picture.sha256)
-            queries.save_image_url(connection, url, picture, best.id, picture.sha256)
+            storage.add_similar(connection, info, path, best.id)
+            storage.regroup(connection, info.sha256, best.id, info.sha256)
+            queries.save_image_url(connection, url, info, best.id, info.sha256)
 
         self._write(lock, record)
 
-    def _keep_as_best(
-        self, url: str, picture: ImageInfo, content: bytes, outdone: "list[ImageMatch]", lock: Lock
-    ) -> None:
-        """Put the file in `images`. Of those that it replaces, an equal one is deleted and a similar one is moved."""
-        path = self._write_file(picture, content, lock, is_best=True)
+    def _store_as_best(self, url: str, image: "ImageData", replaced: "list[ImageMatch]", lock: Lock) -> None:
+        """Write the file to images/. A best copy that it replaces is deleted if equal, or else moved to similar/."""
+        info = image.info
+        path = self._write_file(info, image.content, lock, is_best=True)
         moved = {
-            kept.id: self._write_file(kept.info, files.load(self._folder, kept.path), lock, is_best=False)
-            for kept in (match.kept for match in outdone if not match.is_exact)
+            old.id: self._write_file(old.info, files.load(self._folder, old.path), lock, is_best=False)
+            for old in (match.stored for match in replaced if not match.is_exact)
         }
 
         def record(connection: Connection) -> None:
-            id_ = storage.add_best(connection, picture, path)
-            storage.remove_similar(connection, picture.sha256)
-            storage.regroup(connection, picture.sha256, id_, picture.sha256)
-            for old in (match.kept for match in outdone):
+            best_id = storage.add_best(connection, info, path)
+            storage.remove_similar(connection, info.sha256)
+            storage.regroup(connection, info.sha256, best_id, info.sha256)
+            for old in (match.stored for match in replaced):
                 if old.id in moved:
-                    storage.add_similar(connection, old.info, moved[old.id], id_)
-                own = old.info if old.id in moved else picture
-                storage.regroup(connection, old.info.sha256, id_, own.sha256)
+                    storage.add_similar(connection, old.info, moved[old.id], best_id)
+                own_sha256 = old.info.sha256 if old.id in moved else info.sha256
+                storage.regroup(connection, old.info.sha256, best_id, own_sha256)
                 storage.mark_for_cleanup(connection, [old.path])
-            queries.save_image_url(connection, url, picture, id_, picture.sha256)
+            queries.save_image_url(connection, url, info, best_id, info.sha256)
 
         self._write(lock, record)
 
-    def _write_file(self, picture: ImageInfo, content: bytes, lock: Lock, *, is_best: bool) -> str:
-        """Write a file that stays loose until it is recorded, and return its path."""
-        path = storage.build_path(self._folder, picture, is_best=is_best)
-        self._write(lock, partial(storage.mark_for_cleanup, paths=[path]))
-        storage.write_file(self._folder, path, content)
-        return path
+    def _find_by_bytes(self, info: ImageInfo) -> StoredImage | None:
+        """Return the stored file with these bytes, or the equal file that was kept when they were last downloaded."""
 
-    def _sweep(self, lock: Lock) -> list[int]:
-        if not self._database.read(storage.needs_cleanup, self._folder):
-            return []
-        return self._write(lock, partial(storage.clean_up_files, folder=self._folder))
+        def load_candidates(connection: Connection) -> list[StoredImage]:
+            hashes = [info.sha256]
+            if self._level is not DuplicateLevel.BYTES:
+                hashes.append(queries.get_own_sha256(connection, info.sha256) or info.sha256)
+            candidates = []
+            for sha256 in dict.fromkeys(hashes):
+                if best := storage.find_best(connection, sha256, via_duplicates=False):
+                    candidates.append(best)
+                elif self._level is DuplicateLevel.SIMILAR:  # At a stricter level, a similar file is a separate image.
+                    candidates += storage.find_similar(connection, sha256)
+            return candidates
 
-    def _write(self, lock: Lock, work: Callable[[Connection], Result]) -> Result:
-        def if_still_alone(connection: Connection) -> Result:
-            if not lock.is_still_held():
-                raise _BrokenLockError
-            return work(connection)
+        return next(filter(self._exists_with_best, self._database.read(load_candidates)), None)
 
-        return self._database.write(if_still_alone)
-
-    def _with_the_same_bytes(self, picture: ImageInfo) -> StoredImage | None:
-        """Return the kept file with these bytes, or the equal one that was kept when they last came."""
-
-        def candidates(connection: Connection) -> list[StoredImage]:
-            own = (
-                queries.get_own_sha256(connection, picture.sha256) if self._level is not DuplicateLevel.BYTES else None
-            )
-            found = []
-            for sha256 in dict.fromkeys([picture.sha256, own or picture.sha256]):
-                if best := storage.find_best(connection, sha256, or_its_stand_in=False):
-                    found.append(best)
-                elif self._level is DuplicateLevel.SIMILAR:  # at a stricter level, it is a picture of its own
-                    found += storage.find_similar(connection, sha256)
-            return found
-
-        return next(filter(self._has_its_files, self._database.read(candidates)), None)
-
-    async def _equal_similar_file(self, picture: ImageInfo, content: bytes) -> StoredImage | None:
-        """Return the file in `similar` that has the same pixels. Only best copies are found by `_matches`."""
-        if self._level is DuplicateLevel.SIMILAR and picture.fingerprint:
-            candidates = self._database.read(storage.find_similar_by_fingerprint, picture.fingerprint)
-            for kept in filter(self._has_its_files, candidates):
-                if await self._matcher.compare(picture, content, kept, DuplicateLevel.PIXELS):
-                    return kept
+    async def _find_equal_similar_file(self, image: "ImageData") -> StoredImage | None:
+        """Return a file in similar/ that has the same pixels. `_find_matches` searches only the best copies."""
+        if self._level is DuplicateLevel.SIMILAR and image.info.fingerprint:
+            candidates = self._database.read(storage.find_similar_by_fingerprint, image.info.fingerprint)
+            for stored in filter(self._exists_with_best, candidates):
+                if await self._matcher.compare(image, stored, DuplicateLevel.PIXELS):
+                    return stored
         return None
 
-    def _has_its_files(self, kept: StoredImage) -> bool:
-        """Return whether both this file and its best copy are there."""
-        return self._exists(kept.path) and any(self._exists(best.path) for best in self._load([kept.id]))
-
-    async def _matches(self, picture: ImageInfo, content: bytes) -> "list[ImageMatch]":
-        """Also among what this and other processes have kept since the last look."""
-        lookup = self._matcher.lookup
+    async def _find_matches(self, image: "ImageData") -> "list[ImageMatch]":
+        """Return the best copies that the image duplicates, including those that other processes have just added."""
+        index = self._matcher.index
         if self._level is not DuplicateLevel.BYTES:
-            self._database.read(
-                lambda connection: lookup.add(storage.stream_fingerprints(connection, after=lookup.last_id))
-            )
-        return await self._matcher.matches(picture, content)
+            self._database.read(lambda connection: index.add(storage.stream_fingerprints(connection, index.last_id)))
+        return await self._matcher.find_matches(image)
 
-    def _load(self, ids: Sequence[int]) -> Iterable[StoredImage]:
+    def _load_best(self, ids: Sequence[int]) -> Iterable[StoredImage]:
         return self._database.read(storage.load_best, ids)
 
     def _exists(self, path: str) -> bool:
         return (self._folder.path / path).exists()
 
+    def _exists_with_best(self, stored: StoredImage) -> bool:
+        """Return True if both this file and the best copy of its group are on disk."""
+        return self._exists(stored.path) and any(self._exists(best.path) for best in self._load_best([stored.id]))
+
+    def _write_file(self, info: ImageInfo, content: bytes, lock: Lock, *, is_best: bool) -> str:
+        """Write a file and return its path. It stays marked for cleanup until a record names it."""
+        path = storage.build_path(self._folder, info, is_best=is_best)
+        self._write(lock, partial(storage.mark_for_cleanup, paths=[path]))
+        storage.write_file(self._folder, path, content)
+        return path
+
+    def _delete_unused_files(self, lock: Lock) -> list[int]:
+        """Delete the half-written and replaced files, and return their sizes."""
+        if not self._database.read(storage.needs_cleanup, self._folder):
+            return []
+        return self._write(lock, partial(storage.clean_up_files, folder=self._folder))
+
+    def _write(self, lock: Lock, work: Callable[[Connection], T]) -> T:
+        """Run `work` in a transaction, or raise _LockLostError if the lock is no longer held."""
+
+        def run_if_locked(connection: Connection) -> T:
+            if not lock.is_still_held():
+                raise _LockLostError
+            return work(connection)
+
+        return self._database.write(run_if_locked)
+
     @asynccontextmanager
-    async def _alone(self) -> AsyncIterator[Lock]:
-        """Or two copies that arrive together would each find the other missing."""
-        async with self._turn:
-            while not (lock := acquire_lock(self._database, "pictures")):
-                await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
+    async def _hold_lock(self) -> AsyncIterator[Lock]:
+        """Wait until no other task or process is storing an image, and keep them out until the block ends."""
+        async with self._local_lock:
+            while not (lock := acquire_lock(self._database, _LOCK_NAME)):
+                await asyncio.sleep(_LOCK_RETRY_SECONDS)
             try:
                 yield lock
             finally:
                 lock.release()
+
+
+def _pick_closest_of_each_kind(matches: "list[ImageMatch]") -> "list[ImageMatch]":
+    """Keep only the closest of the matches that have one pixel count and are all lossless or in one lossy format.
+
+    Two such best copies were already found to be different images, so a new image cannot duplicate both.
+    """
+    closest = {}
+    for match in reversed(matches):
+        info = match.stored.info
+        closest[info.pixels, info.format if info.is_lossy else None] = match
+    return list(closest.values())

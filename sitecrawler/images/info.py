@@ -1,35 +1,39 @@
-"""What is known of a picture once it has been read, and which of two copies is the better."""
+"""Defines the metadata of an image file, and ranks files by quality. This module needs neither Pillow nor numpy."""
 
 from dataclasses import dataclass
 
-LARGEST_ICON = 32
-THICKEST_LINE = 4
-# In a smaller copy too little is left to tell what it is a copy of.
-MOST_SHRINKING = 5
-# Of a fingerprint: its hash and its checksum.
+# The head of a fingerprint is its perceptual hash and its checksum. See `decoding.compute_fingerprint`.
 HEAD_BYTES = 12
+
+_MAX_ICON_SIDE = 32
+_MAX_LINE_THICKNESS = 4
+# A copy that is scaled down further has too little detail left to tell what it is a copy of.
+_MAX_SCALE_FACTOR = 5
 
 
 @dataclass(frozen=True, slots=True)
 class ImageInfo:
+    """Holds what decoding an image file revealed. The field names are also column names in the store."""
+
     sha256: str
     format: str
-    # As shown, so after any rotation. An SVG may state no size.
+    # The dimensions are as displayed, after any EXIF rotation. An SVG may have none.
     width: int | None
     height: int | None
+    # The file's length in bytes.
     size: int
     is_lossy: bool = False
     has_palette: bool = False
     has_transparency: bool = False
-    # See fingerprint.py. Without one, it is matched by its bytes alone.
+    # An image without a fingerprint is matched only by its bytes.
     fingerprint: bytes | None = None
 
     @property
     def is_icon(self) -> bool:
-        """Or a tracking pixel, a spacer or a rule."""
+        """True if the image is too small or thin to be worth storing: an icon, a tracking pixel, a spacer or a rule."""
         if self.width is None or self.height is None:
             return False
-        return max(self.width, self.height) <= LARGEST_ICON or min(self.width, self.height) <= THICKEST_LINE
+        return max(self.width, self.height) <= _MAX_ICON_SIDE or min(self.width, self.height) <= _MAX_LINE_THICKNESS
 
     @property
     def pixels(self) -> int:
@@ -37,27 +41,28 @@ class ImageInfo:
 
     @property
     def quality(self) -> tuple[int, bool, bool, bool, int]:
-        """Higher for the better copy. More bytes are more detail in a lossy file, and only waste in a lossless one."""
+        """A sort key that is higher for the better of two files that show the same image."""
+        # More bytes mean more detail in a lossy file, but only waste in a lossless one.
         size = self.size if self.is_lossy else -self.size
         return self.pixels, self.has_transparency, not self.is_lossy, not self.has_palette, size
 
     def may_be_variant_of(self, other: "ImageInfo") -> bool:
-        """Whether scaling, compression or fewer colours could account for a difference in pixels."""
-        ours, theirs = ((each.width or 0, each.height or 0) for each in (self, other))
-        if ours == theirs:
+        """Return True if scaling, lossy compression or fewer colours could explain why the two differ in pixels."""
+        size, other_size = ((info.width or 0, info.height or 0) for info in (self, other))
+        if size == other_size:
             is_reduced = (self.has_palette, self.has_transparency) != (other.has_palette, other.has_transparency)
             return is_reduced or self.is_lossy or other.is_lossy
-        (width, height), (large_width, large_height) = sorted([ours, theirs])
-        # Each side may have been rounded either way.
-        is_in_proportion = abs(width * large_height - height * large_width) <= large_width + large_height
-        return is_in_proportion and height <= large_height and large_width <= (width + 1) * MOST_SHRINKING
+        (width, height), (large_width, large_height) = sorted([size, other_size])
+        # Scaling may have rounded each side up or down.
+        has_same_aspect = abs(width * large_height - height * large_width) <= large_width + large_height
+        return has_same_aspect and height <= large_height and large_width <= (width + 1) * _MAX_SCALE_FACTOR
 
 
 @dataclass(frozen=True, slots=True)
 class StoredImage:
-    """A picture's file."""
+    """Holds the path and the metadata of an image file on disk."""
 
-    # That of its best copy, which it may be itself.
+    # The id of the best copy in the file's group, which may be this file itself.
     id: int
     path: str
     info: ImageInfo

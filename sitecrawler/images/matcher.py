@@ -1,4 +1,8 @@
-"""Finds, among all kept pictures, the few that may be like a new one. It holds 16 bytes for each."""
+"""Finds the stored images that a new image duplicates.
+
+Three steps each cost more and see fewer candidates: a scan of perceptual hashes, a comparison of thumbnails, and a
+comparison of the files themselves. Only the last step can confirm a match.
+"""
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
@@ -13,18 +17,104 @@ from sitecrawler.config.environment import DuplicateLevel
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.sandbox import Sandbox
 from sitecrawler.images.comparison import SAME_PIXELS, ImageData, compare_images
-from sitecrawler.images.decoding import CHECKSUM, HASH, SKETCH, inspect_image
+from sitecrawler.images.decoding import CHECKSUM, HASH, THUMBNAIL, inspect_image
 from sitecrawler.images.info import HEAD_BYTES, ImageInfo, StoredImage
 
+logger = logging.getLogger(__name__)
+
 MAX_CANDIDATES = 200
-_MOST_BITS_APART = 10
-_MOST_LEVELS_APART = 48
-# So many hashes stay in the processor's cache from one step of the scan to the next.
-_CHUNK = 1 << 15
-_HEAD = np.dtype([("hash", np.uint64), ("checksum", np.uint32)])
+# If more stored images than this look alike, a duplicate may be missed, and is then stored as a new image.
+_MAX_COMPARISONS = 8
+_MAX_HAMMING_DISTANCE = 10
+_MAX_THUMBNAIL_DIFFERENCE = 48
+# These limits apply to decoding one image, or to comparing two.
+_SANDBOX_MEGABYTES = 2048
+_SANDBOX_SECONDS = 60
+# A chunk of this many hashes stays in the CPU cache between the steps of a scan.
+_CHUNK_SIZE = 1 << 15
+_HEAD_TYPE = np.dtype([("hash", np.uint64), ("checksum", np.uint32)])
+
+
+@dataclass(frozen=True, slots=True)
+class ImageMatch:
+    """Holds a stored image that a new image duplicates, with the result of comparing the two."""
+
+    stored: StoredImage
+    distance: float
+    new_is_better: bool
+
+    @property
+    def is_exact(self) -> bool:
+        return self.distance == SAME_PIXELS
+
+
+class ImageMatcher:
+    """Decodes images in a sandbox, and matches them against the images whose fingerprints are in `index`.
+
+    `load` returns the stored images with the given ids. Their paths are relative to `root`.
+    """
+
+    def __init__(
+        self, level: DuplicateLevel, load: Callable[[Sequence[int]], Iterable[StoredImage]], root: Path
+    ) -> None:
+        self.index = FingerprintIndex()
+        # Counts the pairs that were treated as different because comparing them failed.
+        self.uncompared = 0
+        self._level = level
+        self._load = load
+        self._root = root
+        self._sandbox = Sandbox(_SANDBOX_MEGABYTES, _SANDBOX_SECONDS, work="decoding")
+
+    async def inspect(self, content: bytes) -> ImageData:
+        """Validate an image file and return it with its metadata, or raise PageError."""
+        return ImageData(await self._sandbox.run(inspect_image, content), content)
+
+    async def find_matches(self, image: ImageData) -> list[ImageMatch]:
+        """Return the one stored image with equal pixels, or else all similar ones, closest first.
+
+        The caller must look for files with identical bytes itself.
+        """
+        matches = []
+        for stored in self._find_candidates(image.info):
+            if match := await self.compare(image, stored, self._level):
+                if match.is_exact:
+                    return [match]
+                matches.append(match)
+        return sorted(matches, key=lambda match: match.distance)
+
+    async def compare(self, image: ImageData, stored: StoredImage, level: DuplicateLevel) -> ImageMatch | None:
+        """Compare an image with one stored file. Return None if they are different, or if the comparison fails."""
+        try:
+            pair = image, ImageData(stored.info, (self._root / stored.path).read_bytes())
+            result = await self._sandbox.run(partial(compare_images, level=level), pair)
+        except (OSError, PageError) as error:
+            logger.warning("Could not compare a picture with %s: %s", stored.path, error)
+            if not isinstance(error, FileNotFoundError):
+                self.uncompared += 1
+            return None
+        return ImageMatch(stored, result.distance, result.first_is_better) if result else None
+
+    async def close(self) -> None:
+        await self._sandbox.close()
+
+    def _find_candidates(self, info: ImageInfo) -> list[StoredImage]:
+        """Return the few stored images whose fingerprints are closest to the image's, closest first."""
+        if self._level is DuplicateLevel.BYTES or not info.fingerprint:
+            return []
+        ranked = []
+        for stored in self._load(self.index.find_nearest(info.fingerprint)):
+            if stored.info.fingerprint == info.fingerprint:  # It may have equal pixels, so it goes first.
+                ranked.append((-1.0, -stored.id, stored))
+            elif self._level is DuplicateLevel.SIMILAR and info.may_be_variant_of(stored.info):
+                distance = _compare_thumbnails(info.fingerprint, stored.info.fingerprint or b"")
+                if distance is not None:
+                    ranked.append((distance, -stored.id, stored))
+        return [stored for _, _, stored in sorted(ranked)[:_MAX_COMPARISONS]]
 
 
 class FingerprintIndex:
+    """Holds the perceptual hashes of all stored images in memory, at 16 bytes an image, and finds the nearest."""
+
     def __init__(self) -> None:
         self._count = 0
         self._ids = np.empty(0, np.uint32)
@@ -35,118 +125,37 @@ class FingerprintIndex:
     def last_id(self) -> int:
         return int(self._ids[self._count - 1]) if self._count else 0
 
-    def add(self, pictures: Iterable[tuple[int, bytes]]) -> None:
-        """Each is an id, higher than the last, and at least the head of a fingerprint."""
-        pictures = iter(pictures)
-        while batch := list(islice(pictures, _CHUNK)):
+    def add(self, entries: Iterable[tuple[int, bytes]]) -> None:
+        """Add pairs of an id and a fingerprint, in ascending order of id. A fingerprint's head is enough."""
+        entries = iter(entries)
+        while batch := list(islice(entries, _CHUNK_SIZE)):
             start, end = self._count, self._count + len(batch)
             if end > len(self._ids):
                 for column in (self._ids, self._hashes, self._checksums):
-                    column.resize(end + _CHUNK, refcheck=False)
-            heads = np.frombuffer(b"".join(fingerprint[:HEAD_BYTES] for _, fingerprint in batch), _HEAD)
+                    column.resize(end + _CHUNK_SIZE, refcheck=False)
+            heads = np.frombuffer(b"".join(fingerprint[:HEAD_BYTES] for _, fingerprint in batch), _HEAD_TYPE)
             self._ids[start:end] = [id_ for id_, _ in batch]
             self._hashes[start:end], self._checksums[start:end] = heads["hash"], heads["checksum"]
             self._count = end
 
     def find_nearest(self, fingerprint: bytes) -> list[int]:
-        """The ids of the nearest. However many look alike, those that may have the same pixels come first."""
-        ours, checksum = np.frombuffer(fingerprint[HASH], np.uint64), np.frombuffer(fingerprint[CHECKSUM], np.uint32)
-        hashes = self._hashes[: self._count]
-        apart = np.empty(self._count, np.uint8)
-        for start in range(0, self._count, _CHUNK):
-            np.bitwise_count(hashes[start : start + _CHUNK] ^ ours, out=apart[start : start + _CHUNK])
-        places = np.flatnonzero(apart <= _MOST_BITS_APART)[::-1]  # of equals, the newest
-        if len(places) > MAX_CANDIDATES:
-            ranks = apart[places] + (self._checksums[places] != checksum)
-            places = places[np.argsort(ranks, kind="stable")[:MAX_CANDIDATES]]
-        return [int(id_) for id_ in self._ids[places]]
+        """Return the ids of up to MAX_CANDIDATES images whose hashes are within a few bits of the fingerprint's.
 
-
-def sketches_apart(ours: bytes, theirs: bytes) -> float | None:
-    """How far apart two sketches are, or None if too far for copies. Below 0 if the pixels may be the same."""
-    if ours == theirs:
-        return -1
-    difference = np.frombuffer(ours[SKETCH], np.uint8).astype(np.int16) - np.frombuffer(theirs[SKETCH], np.uint8)
-    return float(difference.var()) if np.abs(difference).max() <= _MOST_LEVELS_APART else None
-
-
-# MERGED gallery.matcher: Finds the kept pictures that a new one is a copy of, in three steps that each cost more and
-# see fewer.
-
-
-logger = logging.getLogger(__name__)
-
-# What reading one picture, or comparing two, may take.
-_MEGABYTES = 2048
-_SECONDS = 60
-# Past so many look-alikes a copy may be missed, and is then kept.
-_MOST_COMPARED = 8
-
-
-@dataclass(frozen=True, slots=True)
-class ImageMatch:
-    kept: StoredImage
-    distance: float
-    # Whether the new picture is the better copy.
-    is_outdone: bool
-
-    @property
-    def is_exact(self) -> bool:
-        return self.distance == SAME_PIXELS
-
-
-class ImageMatcher:
-    def __init__(
-        self, level: DuplicateLevel, load: Callable[[Sequence[int]], Iterable[StoredImage]], root: Path
-    ) -> None:
-        """`load` gives the pictures with the ids that `lookup` was told. Their paths are under `root`."""
-        self.lookup = FingerprintIndex()
-        # The pairs that stayed apart because comparing them failed.
-        self.uncompared = 0
-        self._level = level
-        self._load = load
-        self._root = root
-        self._sandbox = Sandbox(_MEGABYTES, _SECONDS, work="decoding")
-
-    async def inspect(self, content: bytes) -> ImageInfo:
-        """Raises PageError."""
-        return await self._sandbox.run(inspect_image, content)
-
-    async def matches(self, picture: ImageInfo, content: bytes) -> list[ImageMatch]:
-        """Return the one with equal pixels, or else the similar ones, closest first.
-
-        Files with the same bytes are for the caller to find.
+        If there are more, those with the same checksum are preferred, since they may have equal pixels.
         """
-        found = []
-        for kept in self._likeliest(picture):
-            if match := await self.compare(picture, content, kept, self._level):
-                if match.is_exact:
-                    return [match]
-                found.append(match)
-        return sorted(found, key=lambda match: match.distance)
+        dhash, checksum = np.frombuffer(fingerprint[HASH], np.uint64), np.frombuffer(fingerprint[CHECKSUM], np.uint32)
+        hashes = self._hashes[: self._count]
+        distances = np.empty(self._count, np.uint8)
+        for start in range(0, self._count, _CHUNK_SIZE):
+            np.bitwise_count(hashes[start : start + _CHUNK_SIZE] ^ dhash, out=distances[start : start + _CHUNK_SIZE])
+        positions = np.flatnonzero(distances <= _MAX_HAMMING_DISTANCE)[::-1]  # The newest wins a tie.
+        if len(positions) > MAX_CANDIDATES:
+            ranks = distances[positions] + (self._checksums[positions] != checksum)
+            positions = positions[np.argsort(ranks, kind="stable")[:MAX_CANDIDATES]]
+        return [int(id_) for id_ in self._ids[positions]]
 
-    async def compare(
-        self, picture: ImageInfo, content: bytes, kept: StoredImage, level: DuplicateLevel
-    ) -> ImageMatch | None:
-        try:
-            pair = ImageData(picture, content), ImageData(kept.info, (self._root / kept.path).read_bytes())
-            verdict = await self._sandbox.run(partial(compare_images, level=level), pair)
-        except (OSError, PageError) as error:
-            logger.warning("Could not compare a picture with %s: %s", kept.path, error)
-            self.uncompared += not isinstance(error, FileNotFoundError)
-            return None
-        return ImageMatch(kept, verdict.distance, verdict.first_is_better) if verdict else None
 
-    async def close(self) -> None:
-        await self._sandbox.close()
-
-    def _likeliest(self, picture: ImageInfo) -> list[StoredImage]:
-        if self._level is DuplicateLevel.BYTES or not (ours := picture.fingerprint):
-            return []
-        ranked = []
-        for kept in self._load(self.lookup.find_nearest(ours)):
-            theirs = kept.info.fingerprint or b""
-            may_match = self._level is DuplicateLevel.SIMILAR and picture.may_be_variant_of(kept.info)
-            if (theirs == ours or may_match) and (apart := sketches_apart(ours, theirs)) is not None:
-                ranked.append((apart, -kept.id, kept))
-        return [kept for _, _, kept in sorted(ranked)[:_MOST_COMPARED]]
+def _compare_thumbnails(first: bytes, second: bytes) -> float | None:
+    """Return the variance of the difference between two fingerprints' thumbnails, or None if they are far apart."""
+    difference = np.frombuffer(first[THUMBNAIL], np.uint8).astype(np.int16) - np.frombuffer(second[THUMBNAIL], np.uint8)
+    return float(difference.var()) if np.abs(difference).max() <= _MAX_THUMBNAIL_DIFFERENCE else None
