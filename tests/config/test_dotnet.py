@@ -1,4 +1,4 @@
-"""What each pattern matches here is what it matched on Mono 6.8."""
+"""Tests the translation of .NET regexes. The expected matches are those of Mono 6.8."""
 
 import pytest
 import regex
@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from sitecrawler.config.dotnet import translate
 
-# A pattern, whether white space is ignored, a text, and then the match and its group 1.
+# Each case is a pattern, whether white space is ignored, a text, the expected match, and its group 1.
 CASES = [
     (r"<A>.</a>", False, "<a>\n</A>", "<a>\n</A>", None),
     (r"(?-i)a", False, "Aa", "a", None),
@@ -41,9 +41,9 @@ CASES = [
 @pytest.mark.parametrize(("pattern", "ignores_space", "text", "match", "group"), CASES)
 def test_a_pattern_matches_what_it_does_in_dotnet(pattern, ignores_space, text, match, group):
     translation = translate(pattern, ignore_white_space=ignores_space)
-    found = regex.search(translation.pattern, text)
-    assert (found and found[0]) == match
-    assert (found[translation.first_group] if found and translation.first_group else None) == group
+    result = regex.search(translation.pattern, text)
+    assert (result and result[0]) == match
+    assert (result[translation.first_group] if result and translation.first_group else None) == group
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+"""Tests the reading of list configs from YAML and XML, and the errors for bad ones."""
+
 import hashlib
 import json
 import re
@@ -36,8 +38,8 @@ def task(item, rest=""):
 
 
 def first_request(config):
-    call = PageRequestBuilder(config).build_first().request
-    return f"{call.method} {call.url} {call.body.decode()}".strip()
+    request = PageRequestBuilder(config).build_first().request
+    return f"{request.method} {request.url} {request.body.decode()}".strip()
 
 
 @pytest.mark.parametrize(
@@ -58,7 +60,7 @@ def test_a_config_means_the_same_however_it_is_saved(read, name, clean, saved):
     assert (one.name, one.config_hash) == (other.name, other.config_hash)
 
 
-def test_the_config_hash_is_of_canonical_json(read):
+def test_the_config_hash_is_computed_from_canonical_json(read):
     """If this fails, the hash of every stored list has changed, and each will be read to its end once more."""
     (config,) = read(f"{BASE}delay: 3\npages: {{next: a.next}}\ndetail: {{files: false}}".encode(), "c.yaml")
     canonical = (
@@ -196,11 +198,11 @@ def test_lists_override_the_shared_keys(read):
         ),
     ],
 )
-def test_the_first_request(read, content, request_):
+def test_the_first_request_is_built_from_the_config(read, content, request_):
     assert first_request(*read(content)) == request_
 
 
-def test_the_schema_is_current_and_knows_the_examples():
+def test_the_schema_file_is_current_and_accepts_the_example_configs():
     schema = json.loads((CHECKOUT / "configs/list.schema.json").read_text("utf-8"))
     assert schema == list_schema(), "python -m scripts.list_schema > configs/list.schema.json"
     for name in ("notices", "tenders", "members"):

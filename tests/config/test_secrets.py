@@ -1,4 +1,4 @@
-"""Which values are secret, and where they are masked."""
+"""Tests which values count as secrets, and where they are masked."""
 
 import pytest
 
@@ -38,7 +38,7 @@ def read(tmp_path, monkeypatch):
         ("/?key=${X}", "procurement", "procurement news", None),
     ],
 )
-def test_a_credential_is_masked_only_where_it_is_one(read, start, value, text, masked):
+def test_a_value_is_masked_only_where_it_serves_as_a_credential(read, start, value, text, masked):
     (config,) = read(f"start: {H}{start}", KEY=value, X=value)
     assert config.secrets.mask(text) == (masked or text)
     assert (
@@ -51,7 +51,7 @@ def test_a_credential_is_masked_only_where_it_is_one(read, start, value, text, m
 @pytest.mark.parametrize(
     ("start", "value"), [("/${X}/", "announcements"), ("/${X}/", "col1234"), ("/?id=${X}", "12"), ("/?q=${X}", "通知")]
 )
-def test_a_variable_that_picks_a_section_is_masked_in_messages_and_leaves_links_whole(read, start, value):
+def test_a_variable_that_picks_a_section_is_redacted_in_messages_but_not_masked_in_links(read, start, value):
     (config,) = read(f"start: {H}{start}", X=value)
     assert (config.secrets.mask(config.base_url), config.redact(config.base_url)) == (config.base_url, H + start)
 
@@ -80,16 +80,16 @@ def test_a_secret_is_put_back_only_for_its_own_list_and_site(read):
     [
         *((f"{name}=abc12", True) for name in ("access_token", "api_key", "apiKey", "token", "secret", "password")),
         ("key=AIzaSyA1b2C3d4E5f6", True),
-        *((each, False) for each in ("key=123", "key=environmental", "key=%E9%80%9A%E7%9F%A5", "token=42", "api_key=")),
+        *((pair, False) for pair in ("key=123", "key=environmental", "key=%E9%80%9A%E7%9F%A5", "token=42", "api_key=")),
         *((f"{name}=a1b2c3d4e5f6a7b8", False) for name in ("id", "pageToken", "keyword")),
     ],
 )
-def test_a_pasted_parameter_is_judged_by_its_name(parameter, is_secret):
+def test_a_url_parameter_is_judged_by_its_name(parameter, is_secret):
     url = f"{H}/?page=1&{parameter}"
     assert (Secrets().with_url(url).mask(url) != url, redact_urls(url) != url) == (is_secret, is_secret)
 
 
-SURE = """accessKeyId refresh_token session_token consumer_secret consumer_key feed_secret rss_key passkey developerKey
+CERTAIN = """accessKeyId refresh_token session_token consumer_secret consumer_key feed_secret rss_key passkey developerKey
 X-Amz-Security-Token page_access_token search_api_key webhookSecret auth.token user%5Bpassword%5D"""
 POSSIBLE = "license_key sessionKey X-Amz-Signature X-Amz-Credential sign ak key token api_sig authcode registrationkey"
 NEITHER = """id appid keyword key_word keyId searchKey articleKey next_page_token continuation-token design author
@@ -97,26 +97,27 @@ assignId passage task"""
 
 
 @pytest.mark.parametrize(
-    ("names", "is_masked", "is_sure"), [(SURE, True, True), (POSSIBLE, True, False), (NEITHER, False, False)]
+    ("names", "is_masked", "is_certain"), [(CERTAIN, True, True), (POSSIBLE, True, False), (NEITHER, False, False)]
 )
-def test_a_code_is_masked_under_any_name_that_speaks_for_a_credential(names, is_masked, is_sure):
+def test_a_code_is_masked_under_any_name_that_suggests_a_credential(names, is_masked, is_certain):
     for name in names.split():
         url, other = (f"{H}/?page=1&{name}={code}" for code in ("Jj8Kk9Ll0Mm1Nn2Oo", "Aa1Bb2Cc3Dd4Ee5Ff"))
         crawl = load_site_config({"start": url})
         assert (crawl.start != (url,), redact_urls(url) != url) == (is_masked, is_masked), name
-        assert (crawl.has_access_key, crawl.start == load_site_config({"start": other}).start) == (is_sure, is_sure), (
-            name
-        )
+        assert (crawl.has_access_key, crawl.start == load_site_config({"start": other}).start) == (
+            is_certain,
+            is_certain,
+        ), name
         assert Keyring(crawl.secrets).unmask(crawl.start[0]) == url
 
 
 @pytest.mark.parametrize("query", ["session_key=9158", "is_secret=1", "sign=capricorn", "key=road+works+2026"])
-def test_words_and_short_numbers_stay_under_such_a_name(query):
+def test_words_and_short_numbers_are_not_masked_under_a_credential_name(query):
     assert not Secrets().with_url(f"{H}/?{query}")
 
 
 @pytest.mark.parametrize(
-    ("rest", "value", "has_a_key"),
+    ("rest", "value", "grants_access"),
     [
         ("/?access_token=${X}", "abc12", True),
         ("/?key=${X}", "9f8e7d6c5b4a", True),
@@ -131,21 +132,21 @@ def test_words_and_short_numbers_stay_under_such_a_name(query):
         ("/?access_token=${X}", "", False),
     ],
 )
-def test_a_list_has_a_key_only_if_that_is_surely_a_credential(read, rest, value, has_a_key):
+def test_only_a_certain_credential_makes_a_list_private(read, rest, value, grants_access):
     (config,) = read(f"start: {H}{rest}", KEY=value, X=value)
-    assert config.secrets.grants_access == has_a_key
+    assert config.secrets.grants_access == grants_access
 
 
 @pytest.mark.parametrize("name", ["access_token", "token"])
-def test_two_addresses_that_differ_in_their_tokens_stay_two(read, name):
+def test_urls_that_differ_only_in_their_tokens_stay_distinct_when_masked(read, name):
     urls = [f"{H}/?{name}=first1", f"{H}/?{name}=second2"]
     assert len({secrets.mask(url) for url, secrets in find_url_secrets(urls).items()}) == 2
     lists = read(f"lists: [{{name: a, start: '{urls[0]}'}}, {{name: b, start: '{urls[1]}'}}]")
-    assert len({each.secrets.mask(each.base_url) for each in lists} - set(urls)) == 2
+    assert len({config.secrets.mask(config.base_url) for config in lists} - set(urls)) == 2
     crawl = load_site_config({"start": [*urls, f"http://other.test/?{name}=third3"]})
     assert [Keyring(crawl.secrets).unmask(url) for url in crawl.start] == [*urls, f"http://other.test/?{name}=third3"]
 
 
-def test_a_token_that_may_be_an_id_keeps_two_commands_apart():
+def test_a_token_that_may_be_an_id_gives_each_value_its_own_start_url():
     assert len({load_site_config({"start": f"{H}/?token={value}"}).start for value in ("first1", "second2")}) == 2
     assert len({load_site_config({"start": f"{H}/?api_key={value}"}).start for value in ("first1", "second2")}) == 1

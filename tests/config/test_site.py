@@ -1,3 +1,5 @@
+"""Tests the reading of a site config from spider arguments, YAML and XML."""
+
 import pytest
 
 from sitecrawler.config.site import load_site_config
@@ -55,7 +57,7 @@ def test_arguments_win_over_a_file_found_under_configs(tmp_path, monkeypatch):
         ({"config": "absent.yaml"}, "no config file absent.yaml"),
     ],
 )
-def test_bad_arguments(arguments, message):
+def test_a_bad_argument_is_rejected_with_the_reason(arguments, message):
     with pytest.raises(ConfigError) as error:
         load_site_config({"start": "a.test"} | arguments)
     assert message in str(error.value)
@@ -67,6 +69,9 @@ def test_bad_arguments(arguments, message):
         ("s.yaml", b"start: a.test\nmaxpages: 3", 's.yaml:2: Unknown argument "maxpages". Did you mean "max_pages"?'),
         ("s.yaml", b"start: a.test\n\ndepth: deep", 's.yaml:3: Bad depth "deep"'),
         ("s.yaml", b"start: a.test\ndeny: a\ndeny: b", 's.yaml:3: "deny" is given twice'),
+        ("s.yaml", b"start: a.test\ndeny:\n- (\n- b", 's.yaml:3: Bad deny "("'),
+        ("s.yaml", b"start: a.test\ndeny: !private", "s.yaml:2: a config takes no YAML tags"),
+        ("s.yaml", b"start: a.test\ndeny: {a: b}", 's.yaml:2: "deny" takes text or a list of texts'),
         ("s.yaml", b"start: a.test\ncontent: #main", "s.yaml:2: YAML takes # for a comment"),
         ("s.yaml", b"start: a.test\n\tdepth: 1", "s.yaml:2: not valid YAML"),
         ("s.yaml", "start: a.test # 新闻".encode("gbk"), "Save it as UTF-8"),
@@ -77,14 +82,14 @@ def test_bad_arguments(arguments, message):
         ("s.xml", b"<site><start><url>a.test</url></start></site>", "repeat the element"),
     ],
 )
-def test_bad_files(tmp_path, name, content, message):
+def test_a_bad_file_is_rejected_with_its_line(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ConfigError) as error:
         load_site_config({"config": tmp_path / name})
     assert message in str(error.value)
 
 
-def test_a_crawl_is_the_same_under_another_page_limit_but_not_under_another_depth():
+def test_the_crawl_id_depends_on_the_depth_but_not_on_the_page_limit():
     plain = load_site_config({"start": "a.test"}).crawl_id
     assert load_site_config({"start": "http://a.test/", "max_pages": 5, "restart": True, "depth": 16}).crawl_id == plain
     assert load_site_config({"start": "a.test", "depth": 2}).crawl_id != plain

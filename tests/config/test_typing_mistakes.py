@@ -1,4 +1,4 @@
-"""A value that was typed in a way that would silently mean something else is refused."""
+"""Tests that a value is rejected if it was typed in a way that would silently mean something else."""
 
 import pytest
 
@@ -9,7 +9,7 @@ from sitecrawler.exceptions import ConfigError
 START = "start: http://a.test/\n"
 
 
-def written(tmp_path, name, text):
+def write_config(tmp_path, name, text):
     (tmp_path / name).write_text(text, "utf-8")
     return str(tmp_path / name)
 
@@ -35,9 +35,9 @@ def written(tmp_path, name, text):
         ("deny: |\n  /a\n  /b", "several patterns"),
     ],
 )
-def test_a_site_config_names_the_line_and_the_cause(tmp_path, line, cause):
+def test_a_mistyped_site_config_is_rejected_with_the_line_and_the_cause(tmp_path, line, cause):
     with pytest.raises(ConfigError, match=rf"(?s)site.yaml:2: .*{cause}"):
-        load_site_config({"config": written(tmp_path, "site.yaml", START + line)})
+        load_site_config({"config": write_config(tmp_path, "site.yaml", START + line)})
 
 
 @pytest.mark.parametrize("pattern", [r"/a|/b", r"/\d{1,3}/", r"[^,/ ]+$", r"/my folder/", r"/a\,/b", r"ids=1,2"])
@@ -50,15 +50,15 @@ def test_a_pattern_may_have_commas_and_spaces_of_its_own(pattern):
 )
 def test_a_list_config_refuses_curly_quotes(tmp_path, line):
     with pytest.raises(ConfigError, match=r"list.yaml:4: .*curly quotes"):
-        read_catalog([written(tmp_path, "list.yaml", f"{START}items: li\n{line}")])
+        read_catalog([write_config(tmp_path, "list.yaml", f"{START}items: li\n{line}")])
 
 
 def test_a_list_config_refuses_a_url_in_brackets(tmp_path):
     with pytest.raises(ConfigError, match=r"list.yaml:4: .*quotes 「」"):
-        read_catalog([written(tmp_path, "list.yaml", f"{START}items: li\npages:\n  url: 「?page={{page}}」")])
+        read_catalog([write_config(tmp_path, "list.yaml", f"{START}items: li\npages:\n  url: 「?page={{page}}」")])
 
 
 @pytest.mark.parametrize("name", ["“十四五”规划", "'“招标”'", "《公报》", "「通知」"])
 def test_curly_quotes_may_be_part_of_a_value(tmp_path, name):
-    (config,) = read_catalog([written(tmp_path, "list.yaml", f"{START}items: li\nname: {name}")]).lists
+    (config,) = read_catalog([write_config(tmp_path, "list.yaml", f"{START}items: li\nname: {name}")]).lists
     assert config.name == name.strip("'")

@@ -1,4 +1,4 @@
-"""Images in a crawl: which are fetched, which file is kept, and what a bad one costs."""
+"""Tests which images a crawl fetches, which file it stores, and how it handles a bad one."""
 
 import csv
 import io
@@ -16,7 +16,7 @@ from tests.support.user import wait_until
 LARGE, SMALL, OTHER = encode(scene(1)), encode(scaled(scene(1), 0.5), "JPEG"), encode(scene(2), "WEBP")
 
 
-def test_an_image_is_fetched_once_across_runs_with_a_referer_and_kept_as_it_came(site, web, user):
+def test_an_image_is_fetched_once_across_runs_with_a_referer_and_stored_unchanged(site, web, user):
     site.pages["/"] = showing("/a.jpg", "http://cdn.test/b", "/dot.gif") + linking("/deep")
     site.pages["/deep"] = showing("/a.jpg") + linking("/c.png")
     site.pages |= {"/a.jpg": served(LARGE), "/c.png": redirect("/moved"), "/moved": served(encode(scene(3), "AVIF"))}
@@ -46,7 +46,7 @@ def test_an_image_is_fetched_once_across_runs_with_a_referer_and_kept_as_it_came
     assert user.records("status", "--json")[0]["images"]["files"] == 3
 
 
-def test_a_better_copy_from_a_later_run_on_another_site_takes_over(site, web, user):
+def test_a_better_copy_from_a_later_run_on_another_site_becomes_the_best(site, web, user):
     site.pages = {"/": showing("/small", "/again"), "/small": served(SMALL), "/again": served(SMALL)}
     web.pages = {"http://b.test/": showing("/large"), "http://b.test/large": served(LARGE)}
     user.crawl(site.url())
@@ -99,14 +99,14 @@ def test_bad_images_are_listed_and_fail_neither_the_crawl_nor_a_page(site, web, 
     assert ("/broken.png" in user.failures(), user.images().keys()) == (False, {"/broken.png"})
 
 
-def test_a_dead_picture_host_is_not_asked_for_every_image(site, web, user):
+def test_a_dead_image_host_gets_only_one_request(site, web, user):
     site.pages["/"] = showing(*(f"http://dead.test/{number}.jpg" for number in range(30)))
     web.otherwise = Reply(status=502)
     assert "30 failed" in user.crawl(site.url(), "-s", "RETRY_TIMES=0")
     assert len(web.log) == 1
 
 
-def test_an_image_that_is_told_to_come_back_in_an_hour_costs_no_page(site, user):
+def test_a_long_retry_after_on_an_image_does_not_stop_the_pages(site, user):
     site.add_tree(30)
     site.pages["/0"] += showing("/busy.png")
     site.pages |= {"/busy.png": Reply(status=503, headers={"Retry-After": "3600"}), "/1": slowly(0.5, site.pages["/1"])}
@@ -115,15 +115,15 @@ def test_an_image_that_is_told_to_come_back_in_an_hour_costs_no_page(site, user)
 
 
 def test_a_slow_image_on_the_start_page_holds_up_no_other_page(site, web, user):
-    def once_the_page_is_asked_for(request):
+    def respond_after_next_page(request):
         wait_until(lambda: site.hits["/next"], seconds=20)
         return served(LARGE)
 
-    site.pages = {"/": showing("/slow") + linking("/next"), "/slow": once_the_page_is_asked_for, "/next": "<p>next"}
+    site.pages = {"/": showing("/slow") + linking("/next"), "/slow": respond_after_next_page, "/next": "<p>next"}
     assert "1 new picture" in user.crawl(site.url(), "-s", "RETRY_TIMES=0")
 
 
-def test_a_selector_none_deny_and_robots_each_keep_images_out(site, user):
+def test_the_images_option_deny_and_robots_txt_each_exclude_images(site, user):
     site.otherwise = served(LARGE)
     site.pages["/robots.txt"] = Reply("User-agent: *\nDisallow: /private", content_type="text/plain")
     site.pages["/"] = showing("/logo.png") + f"<main>{showing('/1.png', '/ad.png', '/private.png', '/to')}</main>"
@@ -134,7 +134,7 @@ def test_a_selector_none_deny_and_robots_each_keep_images_out(site, user):
     assert site.hits.keys() == {"/", "/1.png", "/to"}
 
 
-def test_a_link_that_turns_out_to_be_a_picture_is_collected(site, user):
+def test_a_link_that_turns_out_to_be_an_image_is_collected(site, user):
     site.pages = {
         "/": linking(*(f"/get?id={n}" for n in range(1, 5))),
         "/get?id=1": served(LARGE),
@@ -150,7 +150,7 @@ def test_a_link_that_turns_out_to_be_a_picture_is_collected(site, user):
     assert [image["pages"] for image in user.images().values()] == [[site.url()]] * 4
 
 
-def test_a_page_that_drops_an_image_no_longer_leads_to_it_and_a_deleted_file_comes_back(site, user):
+def test_a_dropped_image_loses_its_page_and_a_deleted_file_is_fetched_again(site, user):
     site.pages = {"/": showing("/1", "/2"), "/1": served(LARGE), "/2": served(OTHER)}
     user.crawl(site.url())
     before = user.picture_files()
@@ -161,8 +161,8 @@ def test_a_page_that_drops_an_image_no_longer_leads_to_it_and_a_deleted_file_com
     assert user.picture_files() == before
 
 
-def gallery_of(site, count):
-    """Page N shows picture N, small and large."""
+def add_image_pages(site, count):
+    """Add `count` pages, each of which shows a small and a large version of its own image."""
     site.add_tree(count)
     for number in range(count):
         site.pages[f"/{number}"] += showing(f"/{number}s.jpg", f"/{number}l.png")
@@ -171,14 +171,14 @@ def gallery_of(site, count):
 
 
 def test_max_pages_counts_pages_and_stops_once_they_have_their_images(site, user):
-    gallery_of(site, 30)
+    add_image_pages(site, 30)
     for total in (1, 8):
         user.crawl(site.url("/0"), "--max-pages", total - len(user.pages() if total > 1 else ()))
         assert (len(user.pages()), len(user.images())) == (total, 2 * total)
 
 
-def test_kills_leave_no_half_file_and_no_record_without_its_file(site, user):
-    gallery_of(site, 60)
+def test_kills_leave_no_partial_file_and_no_record_without_its_file(site, user):
+    add_image_pages(site, 60)
     for requests in (30, 70, 120):
         process = user.start("sitecrawler", "crawl", site.url("/0"))
         wait_until(lambda: len(site.hits) >= requests and (user.data / "images").exists())  # noqa: B023
@@ -195,14 +195,14 @@ def test_kills_leave_no_half_file_and_no_record_without_its_file(site, user):
 
 
 def test_two_crawls_at_once_keep_one_copy(site, user):
-    gallery_of(site, 20)
+    add_image_pages(site, 20)
     processes = [user.start("sitecrawler", "crawl", site.url("/0"), "--deny", kind) for kind in ("jpg", "png")]
     for process in processes:
         user.wait(process)
     assert (len(user.images()), len(user.picture_files()), len(user.picture_files("similar"))) == (40, 20, 20)
 
 
-def test_a_picture_that_cannot_be_recorded_fails_the_crawl_and_stays_owed(site, user):
+def test_an_image_that_cannot_be_recorded_fails_the_crawl_and_stays_pending(site, user):
     site.pages = {"/": showing("/1"), "/1": served(LARGE)}
     user.crawl(site.url(), "--images", "none")
     with closing(sqlite3.connect(user.data / "store.sqlite")) as store:
@@ -214,13 +214,13 @@ def test_a_picture_that_cannot_be_recorded_fails_the_crawl_and_stays_owed(site, 
     assert "1 new picture" in user.crawl(site.url())
 
 
-def test_a_replaced_file_that_a_kill_left_behind_goes_with_the_next_run(site, user):
+def test_the_next_run_deletes_a_replaced_file_that_a_kill_left_behind(site, user):
     site.pages = {"/": showing("/small"), "/small": served(SMALL), "/large": served(LARGE)}
     user.crawl(site.url())
     (old,) = (user.data / path for path in user.picture_files())
     site.pages["/"] = showing("/small", "/large")
     user.crawl(site.url())
-    # As a kill right after the commit leaves things.
+    # Recreate the state that a kill right after the commit would leave.
     old.write_bytes(SMALL)
     (user.data / ".partial").write_bytes(b"half")
     with closing(sqlite3.connect(user.data / "store.sqlite")) as store, store:

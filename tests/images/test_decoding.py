@@ -1,3 +1,5 @@
+"""Tests the validation of image files, and the metadata that it returns."""
+
 import random
 import struct
 import zlib
@@ -24,12 +26,12 @@ FILES["SVG"] = b'<?xml version="1.0"?><svg xmlns="http://www.w3.org/2000/svg" wi
 
 @pytest.mark.parametrize("name", FILES)
 def test_format_and_size_come_from_the_content(name):
-    picture = inspect_image(FILES[name])
-    assert (picture.format, picture.width, picture.height) == (name.split()[0].lower(), 48, 40)
+    info = inspect_image(FILES[name])
+    assert (info.format, info.width, info.height) == (name.split()[0].lower(), 48, 40)
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_a_file_cut_anywhere_is_refused(name):
+def test_a_file_that_is_truncated_anywhere_is_rejected(name):
     whole = FILES[name]
     between_frames = [at for at in range(len(whole)) if whole.startswith((b"!\xf9\x04", b"fcTL", b"ANMF"), at)]
     for length in [*random.Random(0).sample(range(len(whole) - 2), 60), *between_frames]:
@@ -38,11 +40,11 @@ def test_a_file_cut_anywhere_is_refused(name):
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_damage_gives_a_picture_or_a_reason(name):
-    chance, read = random.Random(0), 0
+def test_a_damaged_file_either_decodes_or_raises_page_error(name):
+    rng, read = random.Random(0), 0
     for _ in range(150):
         content = bytearray(FILES[name])
-        content[chance.randrange(min(len(content), chance.choice([200, 10**6])))] = chance.randrange(256)
+        content[rng.randrange(min(len(content), rng.choice([200, 10**6])))] = rng.randrange(256)
         with suppress(PageError):
             read += bool(inspect_image(bytes(content)))
     assert read < 150
@@ -50,7 +52,7 @@ def test_damage_gives_a_picture_or_a_reason(name):
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "GIF"])
 @pytest.mark.parametrize("tail", ["\r\n<!-- 统计 -->".encode("gbk") * 20, b"\0\r\n\x1a"], ids=["text", "bytes"])
-def test_what_a_server_appends_does_no_harm(kind, tail):
+def test_bytes_after_the_end_of_a_file_are_ignored(kind, tail):
     assert inspect_image(FILES[kind] + tail).fingerprint == inspect_image(FILES[kind]).fingerprint
 
 
@@ -67,7 +69,7 @@ def test_what_a_server_appends_does_no_harm(kind, tail):
     ],
     ids=range(7),
 )
-def test_what_is_no_picture_is_named(content, reason):
+def test_an_invalid_image_is_rejected_with_the_reason(content, reason):
     with pytest.raises(PageError, match=reason):
         inspect_image(content)
 
@@ -78,27 +80,27 @@ def test_an_svg_does_not_read_files(tmp_path):
         inspect_image(f'<!DOCTYPE svg [<!ENTITY e SYSTEM "{tmp_path}/inner.xml">]><svg>&e;</svg>'.encode())
 
 
-def test_a_photograph_is_measured_upright():
+def test_dimensions_follow_the_exif_rotation():
     exif = Image.Exif()
     exif[0x0112] = 6
-    picture = inspect_image(encode(SMALL, "JPEG", exif=exif))
-    assert (picture.width, picture.height) == (40, 48)
+    info = inspect_image(encode(SMALL, "JPEG", exif=exif))
+    assert (info.width, info.height) == (40, 48)
 
 
-def test_bloated_metadata_does_not_cost_the_picture():
+def test_an_image_with_huge_metadata_is_accepted():
     history = PngInfo()
     history.add_itxt("XML:com.adobe.xmp", "<rdf:li/>" * 300_000, zip=True)
     assert inspect_image(encode(SMALL, pnginfo=history)).width == 48
 
 
-def test_broken_metadata_does_not_cost_the_picture():
+def test_an_image_with_broken_metadata_is_accepted():
     chunk = b"eXIfnot exif"
     extra = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
     assert inspect_image(FILES["PNG"][:33] + extra + FILES["PNG"][33:]).width == 48
 
 
 @pytest.mark.parametrize(
-    ("size", "is_an_icon"), [((1, 1), True), ((32, 32), True), ((900, 4), True), ((33, 33), False), ((120, 14), False)]
+    ("size", "is_icon"), [((1, 1), True), ((32, 32), True), ((900, 4), True), ((33, 33), False), ((120, 14), False)]
 )
-def test_icons_and_rules_are_told_from_a_line_of_text(size, is_an_icon):
-    assert inspect_image(encode(Image.new("RGB", size))).is_icon == is_an_icon
+def test_tiny_and_thin_images_are_icons_but_a_line_of_text_is_not(size, is_icon):
+    assert inspect_image(encode(Image.new("RGB", size))).is_icon == is_icon

@@ -1,4 +1,4 @@
-"""`sitecrawler images dedupe`"""
+"""Tests the command `sitecrawler images dedupe`."""
 
 import os
 
@@ -7,7 +7,7 @@ from PIL import Image
 from tests.support.drawing import encode, scaled, scene
 
 
-def test_it_groups_a_folder_and_changes_nothing(user):
+def test_dedupe_groups_a_folder_and_changes_no_file(user):
     not_utf8 = os.fsdecode("旧.jpg".encode("gbk"))
     files = {
         "a/small.jpg": encode(scaled(scene(1), 0.5), "JPEG"),
@@ -43,7 +43,7 @@ def test_it_groups_a_folder_and_changes_nothing(user):
     assert not user.data.exists()
 
 
-def test_it_keeps_a_photograph_over_its_png_and_tells_16_bit_files_apart(user):
+def test_dedupe_prefers_a_jpeg_to_its_png_and_tells_16_bit_files_apart(user):
     (user.home / "camera.jpg").write_bytes(encode(scene(1), "JPEG"))
     Image.open(user.home / "camera.jpg").save(user.home / "a.png")
     (user.home / "finer.jpg").write_bytes(encode(scene(2), "JPEG", quality=95))
@@ -56,7 +56,7 @@ def test_it_keeps_a_photograph_over_its_png_and_tells_16_bit_files_apart(user):
     assert groups == {"camera.jpg": ["a.png"], "depth300.png": [], "depth400.png": []}
 
 
-def test_a_wrong_folder_or_level_is_named(user):
+def test_a_missing_folder_or_a_bad_level_is_reported(user):
     assert "no folder gone" in user.run("sitecrawler", "images", "dedupe", "gone", status=2).stderr
     wrong = user.run("sitecrawler", "images", "dedupe", ".", "-s", "SITECRAWLER_DUPLICATES=exact", status=2)
     assert "bytes, pixels, similar" in wrong.stderr

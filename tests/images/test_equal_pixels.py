@@ -1,4 +1,4 @@
-"""Which files count as equal, so that one of them may be deleted."""
+"""Tests which files have equal pixels, so that one of them may be deleted."""
 
 import io
 
@@ -8,7 +8,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from sitecrawler.config.environment import DuplicateLevel
 from sitecrawler.images.comparison import SAME_PIXELS, have_equal_pixels
-from tests.images.test_comparison import compared
+from tests.images.test_comparison import get_distance
 from tests.support.drawing import animation, encode, scene
 
 STILL, FRAMES = scene(1, (80, 60)), [scene(seed, (80, 60)).quantize(50).convert("RGB") for seed in range(2)]
@@ -23,11 +23,11 @@ def with_chunks(**chunks):
     return encode(STILL, pnginfo=info)
 
 
-def plain(mode, colour, kind="PNG", **options):
+def solid(mode, colour, kind="PNG", **options):
     return encode(Image.new(mode, (40, 40), colour), kind, **options)
 
 
-def turned(image, orientation):
+def with_orientation(image, orientation):
     exif = Image.Exif()
     exif[0x0112] = orientation
     return encode(image, exif=exif)
@@ -47,14 +47,14 @@ def with_second_view(seed):
 
 
 UNEQUAL = {
-    "a faint colour": (plain("RGBA", (100, 0, 0, 2)), plain("RGBA", (140, 0, 0, 2))),
-    "opacity": (plain("RGBA", (0, 0, 0, 254)), plain("RGBA", (0, 0, 0, 255))),
-    "orientation": (turned(STILL, 3), encode(STILL)),
+    "a faint colour": (solid("RGBA", (100, 0, 0, 2)), solid("RGBA", (140, 0, 0, 2))),
+    "opacity": (solid("RGBA", (0, 0, 0, 254)), solid("RGBA", (0, 0, 0, 255))),
+    "orientation": (with_orientation(STILL, 3), encode(STILL)),
     "a profile": (encode(STILL, icc_profile=PROFILE), encode(STILL)),
     "gamma": (with_chunks(gAMA=(100_000).to_bytes(4)), encode(STILL)),
     "a PNG's colour space": (with_chunks(cICP=bytes([9, 16, 0, 1])), encode(STILL)),
     "an AVIF's colour space": (patched(AVIF, b"colrnclx", 1, 12), AVIF),
-    "ink": (plain("CMYK", (255, 255, 255, 255), "JPEG"), plain("CMYK", (0, 0, 0, 255), "JPEG")),
+    "ink": (solid("CMYK", (255, 255, 255, 255), "JPEG"), solid("CMYK", (0, 0, 0, 255), "JPEG")),
     "a second view": (with_second_view(2), with_second_view(3)),
     "a later frame": (animation(FRAMES, "PNG"), animation([FRAMES[0], STILL], "PNG")),
     "timing": (animation(FRAMES, "PNG"), animation(FRAMES, "PNG", duration=105)),
@@ -62,9 +62,9 @@ UNEQUAL = {
 }
 EQUAL = {
     "a comment": (with_chunks(tEXt=b"Comment\0hello"), encode(STILL)),
-    "sRGB said or not": (with_chunks(sRGB=b"\0", gAMA=(45455).to_bytes(4)), encode(STILL)),
+    "sRGB stated or implied": (with_chunks(sRGB=b"\0", gAMA=(45455).to_bytes(4)), encode(STILL)),
     "one profile": (encode(STILL, icc_profile=PROFILE), encode(STILL, "WEBP", lossless=True, icc_profile=PROFILE)),
-    "turned upright": (turned(STILL.rotate(180), 3), encode(STILL)),
+    "with_orientation upright": (with_orientation(STILL.rotate(180), 3), encode(STILL)),
     "an AVIF of 8 bits": (AVIF, decoded(AVIF)),
     "played twice": (animation(FRAMES, loop=1), animation(FRAMES, "PNG", loop=2)),
 }
@@ -72,18 +72,18 @@ EQUAL = {
 
 @pytest.mark.parametrize("difference", UNEQUAL)
 def test_files_that_differ_in_anything_shown_are_not_equal(difference):
-    assert compared(*UNEQUAL[difference], DuplicateLevel.PIXELS) is None
+    assert get_distance(*UNEQUAL[difference], DuplicateLevel.PIXELS) is None
 
 
 @pytest.mark.parametrize("case", EQUAL)
 def test_files_that_show_the_same_are_equal(case):
-    assert compared(*EQUAL[case], DuplicateLevel.PIXELS) == SAME_PIXELS
+    assert get_distance(*EQUAL[case], DuplicateLevel.PIXELS) == SAME_PIXELS
 
 
 def test_an_avif_of_more_than_8_bits_equals_no_other_file():
-    deep = AVIF + b"\0\0\0\x0ffreeav1C\x81\0\x40"  # Pillow cannot write one
+    deep = AVIF + b"\0\0\0\x0ffreeav1C\x81\0\x40"  # Pillow cannot write such a file.
     assert (have_equal_pixels(AVIF, AVIF), have_equal_pixels(deep, deep)) == (True, False)
 
 
 def test_a_copy_that_lost_its_profile_is_still_similar():
-    assert compared(*UNEQUAL["a profile"]) == 0
+    assert get_distance(*UNEQUAL["a profile"]) == 0

@@ -1,4 +1,4 @@
-"""A picture's file is deleted only where a kept one has equal pixels."""
+"""Tests that the gallery deletes an image's file only if a stored file has equal pixels."""
 
 import asyncio
 import hashlib
@@ -32,7 +32,7 @@ FILES = {
 
 @pytest.fixture(autouse=True)
 def without_a_sandbox(monkeypatch):
-    """Starting one for each gallery would take most of these tests' time."""
+    """Starting one for image gallery would take most of these tests' time."""
 
     async def run(self, work, argument):
         return work(argument)
@@ -52,7 +52,7 @@ def add(database, *names, site="a.test", level=DuplicateLevel.SIMILAR):
 
 
 def records(database):
-    return database.read(lambda connection: {each.url: each for each in queries.stream_images(connection)})
+    return database.read(lambda connection: {image.url: image for image in queries.stream_images(connection)})
 
 
 def lacking(database):
@@ -63,7 +63,7 @@ def lacking(database):
 
 
 def on_disk(database):
-    """The names of the files in images/, and of those in similar/."""
+    """Return the names of the files in images/, and of those in similar/."""
     names = {hashlib.sha256(content).hexdigest(): name for name, content in FILES.items()}
     folders = (database.folder.path / name for name in ("images", "similar"))
     return tuple(sorted(names[path.stem] for path in folder.rglob("*.*")) for folder in folders)
@@ -74,7 +74,7 @@ def pixels(content):
 
 
 def check_records(database):
-    """Each URL has a best copy, and a file with its own pixels."""
+    """Assert that each URL has a best copy, and a file with its own pixels."""
     for url, image in records(database).items():
         assert (image.path.startswith("images/"), (database.folder.path / image.path).exists()) == (True, True)
         assert pixels((database.folder.path / image.own_path).read_bytes()) == pixels(FILES[url.rpartition("/")[2]])
@@ -100,8 +100,8 @@ class KilledError(Exception):
     pass
 
 
-@pytest.mark.parametrize("is_after_the_commit", [False, True])
-def test_a_kill_at_any_step_loses_no_file_and_strands_none(tmp_path, monkeypatch, is_after_the_commit):
+@pytest.mark.parametrize("after_commit", [False, True])
+def test_a_kill_at_any_step_loses_no_file_and_leaves_no_orphan(tmp_path, monkeypatch, after_commit):
     for last_step in count():
         with Database.open_or_create(DataFolder(tmp_path / str(last_step))) as database:
             steps, write = count(), database.write
@@ -109,7 +109,7 @@ def test_a_kill_at_any_step_loses_no_file_and_strands_none(tmp_path, monkeypatch
             def die(work, steps=steps, write=write, last_step=last_step):
                 if next(steps) < last_step:
                     return write(work)
-                if is_after_the_commit:
+                if after_commit:
                     write(work)
                 raise KilledError
 
@@ -158,14 +158,14 @@ def test_a_prune_spares_the_files_whose_best_copy_is_missing(sqlite):
     assert (asyncio.run(Gallery(sqlite, DuplicateLevel.SIMILAR).prune()), on_disk(sqlite)) == (([], 1), ([], ["small"]))
 
 
-def test_at_a_stricter_level_a_similar_file_becomes_a_picture_of_its_own(sqlite):
+def test_at_a_stricter_level_a_similar_file_becomes_a_best_copy(sqlite):
     add(sqlite, "large", "medium")
     add(sqlite, "medium", site="b.test", level=DuplicateLevel.PIXELS)
     check_records(sqlite)
     assert on_disk(sqlite) == (["large", "medium"], [])
 
 
-def test_forgetting_a_site_takes_the_files_that_no_other_has(database):
+def test_forgetting_a_site_deletes_the_files_that_no_other_site_has(database):
     add(database, *FILES)
     add(database, "medium twin", site="b.test")
     assert forget_in(database.folder, site="a.test")["file"] == 2
@@ -187,10 +187,8 @@ def test_urls_with_no_file_of_their_own_are_fetched_again_once_their_best_copy_i
     assert on_disk(database) == (["small"], [])
 
 
-@pytest.mark.parametrize("is_after_the_commit", [False, True])
-def test_a_kill_at_any_step_of_replacing_a_forgotten_best_copy_loses_no_other_file(
-    tmp_path, monkeypatch, is_after_the_commit
-):
+@pytest.mark.parametrize("after_commit", [False, True])
+def test_a_kill_at_any_step_of_replacing_a_forgotten_best_copy_loses_no_other_file(tmp_path, monkeypatch, after_commit):
     write = Database.write
     for last_step in count():
         with Database.open_or_create(DataFolder(tmp_path / str(last_step))) as database:
@@ -201,7 +199,7 @@ def test_a_kill_at_any_step_of_replacing_a_forgotten_best_copy_loses_no_other_fi
             def die(self, *work, steps=steps, last_step=last_step):
                 if next(steps) < last_step:
                     return write(self, *work)
-                if is_after_the_commit:
+                if after_commit:
                     write(self, *work)
                 raise KilledError
 
@@ -211,7 +209,7 @@ def test_a_kill_at_any_step_of_replacing_a_forgotten_best_copy_loses_no_other_fi
                 break
             Gallery(database, DuplicateLevel.SIMILAR).clean_up()
             assert lacking(database) == []
-            with suppress(ConfigError):  # if it had finished
+            with suppress(ConfigError):  # The killed run may have finished.
                 forget_in(database.folder, site="a.test")
             check_records(database)
             assert (on_disk(database), len(records(database))) == ((["medium"], ["small"]), 2)

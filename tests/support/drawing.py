@@ -1,4 +1,4 @@
-"""Draws pictures, and pairs of different pictures that look alike."""
+"""Draws test images, and pairs of different images that look alike."""
 
 import io
 import math
@@ -32,7 +32,7 @@ def scaled(image, factor, method=Image.Resampling.LANCZOS):
 
 
 def scene(seed, size=(320, 240)):
-    """Soft shapes with a little grain, which compress as a photograph does."""
+    """Draw soft shapes with a little grain, which compress as a photograph does."""
     rng = random.Random(seed)
     image = Image.frombytes("RGB", (4, 3), rng.randbytes(36)).resize(size, Image.Resampling.BICUBIC)
     draw = ImageDraw.Draw(image)
@@ -48,17 +48,17 @@ def animation(frames, kind="GIF", **options):
 
 
 def _banners(rng, lines, font_file=None):
-    """One for each of `lines`, under the same heading and on the same ground."""
+    """Draw a banner for each of `lines`, all with the same heading and background."""
     size, points = (rng.randint(400, 900), rng.randint(120, 400)), rng.choice([12, 14, 16, 20, 28, 40])
     is_dark = rng.random() < 0.5
-    ground = Image.new("RGB", size, tuple(rng.randint(*(0, 110) if is_dark else (200, 255)) for _ in range(3)))
+    background = Image.new("RGB", size, tuple(rng.randint(*(0, 110) if is_dark else (200, 255)) for _ in range(3)))
     if rng.random() < 0.4:
-        ground = Image.blend(ground, scene(rng.random(), size), 0.3)
+        background = Image.blend(background, scene(rng.random(), size), 0.3)
     ink = tuple(rng.randint(*(200, 255) if is_dark else (0, 110)) for _ in range(3))
     font = ImageFont.truetype(font_file, points) if font_file else ImageFont.load_default(points)
-    ImageDraw.Draw(ground).text((20, 8), " ".join(rng.sample(WORDS, 3)), ink, font_size=32)
+    ImageDraw.Draw(background).text((20, 8), " ".join(rng.sample(WORDS, 3)), ink, font_size=32)
     place = rng.randint(5, 60), rng.randint(55, size[1] - points - 10)
-    banners = [ground.copy() for _ in lines]
+    banners = [background.copy() for _ in lines]
     for banner, line in zip(banners, lines, strict=True):
         ImageDraw.Draw(banner).text(place, line, ink, font)
     return banners
@@ -87,22 +87,24 @@ def one_digit(rng):
 
 
 def one_coloured_digit(rng):
-    """In ink about as bright as its ground, so that it shows only in colour, which lossy formats blur."""
+    """Draw two dates that differ in a digit, in ink about as bright as the background. Lossy formats blur that."""
     luma, angle, size = rng.randint(70, 180), rng.uniform(0, 2 * math.pi), (600, 300)
-    ground, ink = (
+    background, ink = (
         Image.new("YCbCr", size, (level, *(round(128 + reach * side(angle)) for side in (math.cos, math.sin))))
         for level, reach in ((luma, 40), (luma + rng.randint(-60, 60), -rng.randint(10, 60)))
     )
-    ground = Image.blend(ground.convert("RGB"), scene(rng.random(), size), rng.choice([0, 0.3]))
-    ground.paste(scene(rng.random(), (600, 60)))
-    pair, points = [ground.copy(), ground.copy()], rng.choice([12, 14, 18, 20, 28])
-    for each, digit in zip(pair, rng.choice(DIGITS), strict=True):
-        ImageDraw.Draw(each).text((60, 200), f"2023-05-1{digit}", ink.convert("RGB").getpixel((0, 0)), font_size=points)
+    background = Image.blend(background.convert("RGB"), scene(rng.random(), size), rng.choice([0, 0.3]))
+    background.paste(scene(rng.random(), (600, 60)))
+    pair, points = [background.copy(), background.copy()], rng.choice([12, 14, 18, 20, 28])
+    for image, digit in zip(pair, rng.choice(DIGITS), strict=True):
+        ImageDraw.Draw(image).text(
+            (60, 200), f"2023-05-1{digit}", ink.convert("RGB").getpixel((0, 0)), font_size=points
+        )
     return pair
 
 
 def poster(digit):
-    """A JPEG with one blue digit on red, which hardly shows in its brightness."""
+    """Return a JPEG with one blue digit on red, which hardly shows in the luma channel."""
     image = Image.new("RGB", (600, 400), (200, 30, 30))
     ImageDraw.Draw(image).text((60, 40), "Spring concert", "white", font_size=48)
     ImageDraw.Draw(image).text((60, 250), f"Hall {digit}", (30, 70, 255), font_size=12)
@@ -110,19 +112,19 @@ def poster(digit):
 
 
 def other_colour(rng):
-    """Of a patch that may be small, and is as bright as before."""
+    """Draw two banners that differ in the colour, but not the brightness, of one patch."""
     (banner,) = _banners(rng, ["status"])
     side, x, y = rng.choice([10, 16, 40, 100]), rng.randint(200, 290), rng.randint(0, 20)
     luma, blue, red = rng.randint(90, 170), rng.randint(100, 130), rng.randint(100, 130)
     shift = rng.choice([(25, 0), (0, 25), (40, -25), (-25, 40)])
     pair = [banner.copy(), banner.copy()]
-    for each, chroma in zip(pair, [(blue, red), (blue + shift[0], red + shift[1])], strict=True):
-        each.paste(Image.new("YCbCr", (side, side), (luma, *chroma)).convert("RGB"), (x, y))
+    for image, chroma in zip(pair, [(blue, red), (blue + shift[0], red + shift[1])], strict=True):
+        image.paste(Image.new("YCbCr", (side, side), (luma, *chroma)).convert("RGB"), (x, y))
     return pair
 
 
 def other_data(rng):
-    """A bar or line chart with one value changed."""
+    """Draw two bar or line charts that differ in one value."""
     values, is_bars = [rng.randint(30, 220) for _ in range(rng.randint(5, 14))], rng.random() < 0.5
     changed, colour = list(values), tuple(rng.randint(0, 190) for _ in range(3))
     changed[rng.randrange(len(values))] += rng.choice([-20, -8, -4, 4, 8, 20])
@@ -140,7 +142,7 @@ def other_data(rng):
 
 
 def white_logos(rng):
-    """Another word or none, and perhaps laid on white."""
+    """Draw two white logos on transparency. The second has another word or none, and may be flattened on white."""
     words, points = rng.sample(WORDS, 2), rng.choice([20, 36, 56])
     pair = [Image.new("RGBA", (360, 120), (255, 255, 255, 0)) for _ in words]
     for logo, word in zip(pair, (words[0], rng.choice([words[1], ""])), strict=True):
@@ -169,7 +171,7 @@ LOOK_ALIKES = (
 )
 
 THUMBNAIL = "a quarter, JPEG 75"
-# What may have become of the second of a pair, on its way to another site.
+# These are the conversions that an image may go through when another site copies it.
 FATES = {
     "as drawn": encode,
     "JPEG 75": lambda image: encode(image, "JPEG", quality=75),
@@ -183,23 +185,23 @@ FATES = {
 
 
 def look_alike_files(draw, seed):
-    """The first of a pair as drawn, and the second after each fate."""
+    """Return the first image of a pair as a PNG, and the second after each conversion, by name."""
     one, other = draw(random.Random(seed))
-    fates = FATES | {THUMBNAIL: lambda image: FATES["JPEG 75"](scaled(image, 0.25))}
+    conversions = FATES | {THUMBNAIL: lambda image: FATES["JPEG 75"](scaled(image, 0.25))}
     # A JPEG has the mark alone, and is then a true copy of either logo.
-    names = [name for name in fates if draw is not white_words_beside_a_mark or "JPEG" not in name]
-    return encode(one), {name: fates[name](other) for name in names}
+    names = [name for name in conversions if draw is not white_words_beside_a_mark or "JPEG" not in name]
+    return encode(one), {name: conversions[name](other) for name in names}
 
 
 def animations_with_one_start(rng):
-    """As files: the same but for one later frame."""
+    """Return two animation files that differ only in their last frame."""
     first, ours, theirs = _banners(rng, ["coming soon", *(f"in {digit} days" for digit in rng.choice(DIGITS))])
     kind, lead = rng.choice(["GIF", "WEBP", "PNG"]), [first, first.rotate(180)][: rng.randint(1, 2)]
     return animation([*lead, ours], kind), animation([*lead, theirs], kind)
 
 
 def claiming_size(width, height):
-    """A PNG of a few bytes whose header asks for that much room."""
+    """Return a PNG of a few bytes whose header claims these dimensions."""
     content = encode(Image.new("L", (1, 1)))
     header = b"IHDR" + struct.pack(">II", width, height) + content[24:29]
     return content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:]
