@@ -89,8 +89,8 @@ def test_a_url_parameter_is_judged_by_its_name(parameter, is_secret):
     assert (Secrets().with_url(url).mask(url) != url, redact_urls(url) != url) == (is_secret, is_secret)
 
 
-CERTAIN = """accessKeyId refresh_token session_token consumer_secret consumer_key feed_secret rss_key passkey developerKey
-X-Amz-Security-Token page_access_token search_api_key webhookSecret auth.token user%5Bpassword%5D"""
+CERTAIN = """accessKeyId refresh_token session_token consumer_secret consumer_key feed_secret rss_key passkey
+developerKey X-Amz-Security-Token page_access_token search_api_key webhookSecret auth.token user%5Bpassword%5D"""
 POSSIBLE = "license_key sessionKey X-Amz-Signature X-Amz-Credential sign ak key token api_sig authcode registrationkey"
 NEITHER = """id appid keyword key_word keyId searchKey articleKey next_page_token continuation-token design author
 assignId passage task"""

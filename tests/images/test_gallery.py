@@ -32,7 +32,7 @@ FILES = {
 
 @pytest.fixture(autouse=True)
 def without_a_sandbox(monkeypatch):
-    """Starting one for image gallery would take most of these tests' time."""
+    """Decode in this process, since starting a sandbox for each gallery would take most of these tests' time."""
 
     async def run(self, work, argument):
         return work(argument)
