@@ -1,25 +1,31 @@
+"""Defines the decoded form of a response, which is what the parsers take."""
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
 class PageSource:
-    """What a parser needs of a response. Header names are in lower case, and their bytes are read as Latin-1."""
+    """Holds a response's URL, decoded text and headers, in a form that can be sent to the parser sandbox."""
 
     url: str
     text: str
     encoding: str = "utf-8"
+    # Names are in lower case, and values are decoded as Latin-1.
     headers: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def form_encoding(self) -> str:
-        """That of the page, unless that is Scrapy's name for plain ASCII, or one that browsers never send."""
-        return (
-            "utf-8"
-            if self.encoding.startswith("utf") or (self.text.isascii() and self.encoding == "cp1252")
-            else self.encoding
-        )
+        """Return the encoding in which a browser would submit a form on this page.
+
+        That is the page's own, with two exceptions that give UTF-8: browsers never send UTF-16 or UTF-32, and Scrapy
+        reports a plain ASCII page as cp1252.
+        """
+        if self.encoding.startswith("utf") or (self.encoding == "cp1252" and self.text.isascii()):
+            return "utf-8"
+        return self.encoding
 
     @property
     def media_type(self) -> str:
+        """Return the Content-Type in lower case, without parameters such as the charset."""
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()

@@ -1,1 +1,4 @@
-"""What a list config means for a response: its rows, the next request, the article. Nothing here does I/O."""
+"""Collects paginated lists, such as notice boards: pagination, the row queue, detail pages and login.
+
+Nothing here imports Scrapy. `spiders/listcfg.py` calls these parts in order, so start reading there.
+"""

@@ -1,4 +1,7 @@
-"""All that a collector needs from outside. The spiders provide it through Scrapy."""
+"""Defines what the list engine needs from outside: downloads, sandboxed parsing and the item pipelines.
+
+`spiders/list_adapter.py` provides these through Scrapy. The tests provide them without it.
+"""
 
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass, field
@@ -11,23 +14,26 @@ from sitecrawler.lists.messages import HttpRequest, HttpResponse
 
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")
-# Gives None for a file that is no document. Raises PageError.
-Read = Callable[[DownloadedFile], Awaitable[ParsedDocument | None]]
 
 
 class RequestKind(Enum):
+    """Tells what a request is for, which decides its headers, encoding and size limit."""
+
     LOGIN = auto()
     LIST = auto()
     DETAIL = auto()
     FILE = auto()
     IMAGE = auto()
-    # What a rendered page asks for.
-    SCRIPT = auto()
+    SCRIPT = auto()  # A subrequest of a rendered page.
+
+    @property
+    def is_download(self) -> bool:
+        return self in (RequestKind.FILE, RequestKind.IMAGE)
 
 
 @dataclass(frozen=True, slots=True)
 class PreparedRequest:
-    """One request. Its transport follows no redirect."""
+    """Holds one request with the headers and download options that its list's config gives it."""
 
     request: HttpRequest
     kind: RequestKind
@@ -36,31 +42,37 @@ class PreparedRequest:
     encoding: str | None
     delay: float | None
     obeys_robots: bool
-    # Whether it does without the check of certificates.
+    # True turns off the check of TLS certificates.
     insecure: bool
-    # The addresses whose sites may get the user's credentials with it.
-    own_addresses: tuple[str, ...]
-    # The URL whose response named this one. None if the config did.
+    # Only the sites of these URLs may receive the user's credentials.
+    credential_urls: tuple[str, ...]
+    # The URL of the response that linked or redirected here, or None if the config names this site.
     source_url: str | None
     ban_markers: tuple[str, ...]
-    # Whether it may be made again, to tell a ban from a page that is closed.
+    # True if the request may be repeated later, to tell a ban of the crawler from one forbidden page.
     can_be_health_probe: bool
-    # The errands of one session go through one proxy.
+    # Requests with the same value go through the same proxy.
     proxy_session: Hashable | None
-    # If its page is to be rendered: the errand for a URL that the page's scripts ask for.
+    # Set if the page is to be rendered. It prepares the request for a URL that the page's scripts load.
     prepare_subrequest: Callable[[str], "PreparedRequest"] | None = None
 
 
-class Parse(Protocol):
-    async def __call__(self, function: Callable[[Argument], Result], argument: Argument, /) -> Result:
-        """`function(argument)`, within limits. Raises PageError."""
+class SandboxRunner(Protocol):
+    """Returns `function(argument)`, computed under time and memory limits. Raises PageError beyond them."""
+
+    async def __call__(self, function: Callable[[Argument], Result], argument: Argument, /) -> Result: ...
 
 
 @dataclass(frozen=True, slots=True)
 class Adapter:
-    # Raises PageError if there is no response, ShutOutError or ProxyLostError.
+    """Bundles the four functions through which the list engine uses the network, the sandboxes and the pipelines."""
+
+    # Sends one request and follows no redirect. With no response, it raises PageError, HostBlockedError or
+    # ProxyLostError.
     send: Callable[[PreparedRequest], Awaitable[HttpResponse]]
-    run_in_sandbox: Parse
-    # Takes a page through the pipelines, and so to the Shelf. False if one dropped it. Raises PageError.
+    run_in_sandbox: SandboxRunner
+    # Passes a page through the item pipelines, one of which adds it to the PageBuffer. It returns False if a pipeline
+    # dropped the page, and raises PageError if one failed.
     process_item: Callable[[Page], Awaitable[bool]]
-    read_document: Read
+    # Extracts the text of a file. It returns None if the file is no document, and raises PageError if it is unreadable.
+    read_document: Callable[[DownloadedFile], Awaitable[ParsedDocument | None]]

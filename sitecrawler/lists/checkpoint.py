@@ -1,41 +1,86 @@
-"""How far a list is known to be whole, and so where a walk may stop."""
+"""Stores each list's checkpoint: the newest row of its last finished pass, which is where a later pass may stop."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import timedelta
-from typing import Self
+from typing import Any, Self
 
-from sitecrawler.items import utc_timestamp
+from sqlalchemy import Connection, Row, func, select, update
 
-# A page that failed in a way that looked like the end, or a row that slipped past a page as it was turned, shows on a
-# second reading. So what one walk found is walked once more, when such a fault has had time to pass.
-SECOND_LOOK_AFTER = timedelta(hours=1)
-# An end that has looked the same for so long is the end.
-DOUBT_LASTS = timedelta(days=1)
+from sitecrawler.items import RowHistory, utc_timestamp
+from sitecrawler.store.schema import list_rows, lists
+
+# A failed page can look like the list's end, and a row can slip from one page to another during a pass. So the rows
+# that a pass has added are read once more, after this delay, when such a fault has probably gone.
+RECHECK_DELAY = timedelta(hours=1)
+# An uncertain end is accepted as the real end once it has lasted this long.
+MAX_UNSURE_TIME = timedelta(days=1)
 
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
-    """Row ids, and times. The defaults are those of a list that has to be walked in full."""
+    """Records how much of a list is known to be complete. The defaults make the next pass read the whole list.
 
+    The fields are columns of the `lists` table. Row ids rise in the order in which the rows were found.
+    """
+
+    # The highest row id at the end of the last finished pass.
     whole_through: int = 0
+    # The highest row id that a second pass has confirmed.
     checked_through: int = 0
+    # The time since which some rows have waited for that second pass.
     unchecked_since: str | None = None
+    # The time since which every pass has been unsure of the list's end.
     unsure_since: str | None = None
 
-    @property
-    def known_through(self) -> int:
-        """The rows up to this id may stop a walk that starts now."""
-        is_due = self.unchecked_since and self.unchecked_since <= utc_timestamp(-SECOND_LOOK_AFTER)
-        return self.checked_through if is_due else self.whole_through
+    def get_stop_id(self) -> int:
+        """Return the highest row id that may stop a pass that starts now. It is lower while a recheck is due."""
+        is_recheck_due = self.unchecked_since and self.unchecked_since <= utc_timestamp(-RECHECK_DELAY)
+        return self.checked_through if is_recheck_due else self.whole_through
 
-    def finished(self, known_through: int, last_row: int) -> Self:
-        """After a walk that went down to the rows up to `known_through`."""
-        is_second_look = known_through < self.whole_through
-        checked = self.whole_through if is_second_look else self.checked_through
-        since = None if is_second_look else self.unchecked_since
-        return type(self)(last_row, checked, since or (utc_timestamp() if last_row > checked else None))
+    def advance(self, stop_id: int, last_row_id: int) -> Self:
+        """Return the checkpoint after a finished pass, which has read all rows with an id above `stop_id`."""
+        was_recheck = stop_id < self.whole_through
+        checked_through = self.whole_through if was_recheck else self.checked_through
+        unchecked_since = None if was_recheck else self.unchecked_since
+        if not unchecked_since and last_row_id > checked_through:
+            unchecked_since = utc_timestamp()
+        return type(self)(last_row_id, checked_through, unchecked_since)
 
-    def doubted(self, known_through: int, last_row: int) -> Self:
-        if self.unsure_since and self.unsure_since <= utc_timestamp(-DOUBT_LASTS):
-            return self.finished(known_through, last_row)
+    def advance_if_long_unsure(self, stop_id: int, last_row_id: int) -> Self:
+        """Return the checkpoint after a pass that was unsure of the end. It advances only after a day of those."""
+        if self.unsure_since and self.unsure_since <= utc_timestamp(-MAX_UNSURE_TIME):
+            return self.advance(stop_id, last_row_id)
         return replace(self, unsure_since=self.unsure_since or utc_timestamp())
+
+
+class CheckpointTracker:
+    """Applies a list's checkpoint during one run, and saves the new one. `stored_list` is the list's table row."""
+
+    def __init__(self, stored_list: Row[Any]) -> None:
+        self._list_id: int = stored_list.id
+        self._checkpoint = Checkpoint(*(getattr(stored_list, field.name) for field in fields(Checkpoint)))
+        self._stop_id = self._checkpoint.get_stop_id()
+        self.was_oldest_first: bool = stored_list.is_oldest_first
+
+    @property
+    def exists(self) -> bool:
+        """Return True if the list has checkpointed rows, at which this run's pass may stop."""
+        return self._stop_id > 0
+
+    def get_history(self, row_id: int | None) -> RowHistory:
+        """Return whether a row is new, seen or checkpointed. `row_id` is None for a row that was not stored before."""
+        if row_id is None:
+            return RowHistory.NEW
+        return RowHistory.CHECKPOINTED if row_id <= self._stop_id else RowHistory.SEEN
+
+    def reset(self, connection: Connection) -> None:
+        """Clear the checkpoint in the store, so that every pass reads the whole list until one has finished."""
+        self._checkpoint, self._stop_id = Checkpoint(), 0
+        connection.execute(update(lists).where(lists.c.id == self._list_id).values(asdict(self._checkpoint)))
+
+    def save(self, connection: Connection, *, is_sure_of_end: bool, is_oldest_first: bool) -> None:
+        """Store the checkpoint after a pass that has reached an end and skipped no page."""
+        last_row_id = connection.scalar(select(func.max(list_rows.c.id)).where(list_rows.c.list_id == self._list_id))
+        advance = self._checkpoint.advance if is_sure_of_end else self._checkpoint.advance_if_long_unsure
+        values = asdict(advance(self._stop_id, last_row_id or 0)) | {"is_oldest_first": is_oldest_first}
+        connection.execute(update(lists).where(lists.c.id == self._list_id).values(values))

@@ -1,4 +1,4 @@
-"""Makes a page of a row: its article in all its parts, and its attachments."""
+"""Fetches the detail page that a list row links to, with all its parts, and builds the row's Page item."""
 
 import mimetypes
 from collections.abc import Callable
@@ -6,16 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from sitecrawler.exceptions import ContentNotFoundError, HeldBackError, PageError, SelectorError
-from sitecrawler.extract.documents.files import DownloadedFile
+from sitecrawler.extract.documents.files import MAX_CHARACTERS, TRUNCATED_MESSAGE, DownloadedFile, ParsedDocument
 from sitecrawler.extract.file_types import FILE_EXTENSIONS, get_extension
 from sitecrawler.extract.soft_errors import SoftError
-from sitecrawler.extract.text import (
-    GARBLED_TEXT_MESSAGE,
-    contains_title,
-    has_many_replacements,
-    is_mojibake,
-    quote_excerpt,
-)
+from sitecrawler.extract.text import GARBLED_TEXT_MESSAGE, contains_title, is_garbled, quote_excerpt
 from sitecrawler.extract.urls import get_site, join_url, normalize_url
 from sitecrawler.items import Failure, Page, Row
 from sitecrawler.lists.adapter import RequestKind
@@ -23,77 +17,117 @@ from sitecrawler.lists.article_parser import Article, Attachment, is_another_art
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.file_names import choose_file_name, get_download_name, sanitize_file_name
 from sitecrawler.lists.messages import HttpRequest, HttpResponse, InterstitialKind
-from sitecrawler.lists.row_documents import RowDocuments
+from sitecrawler.lists.result import make_failure
 
-_MOST_PARTS = 500
-# Not .doc and .xls: old sites do save HTML under those names, and Office opens it.
-_NEVER_MARKUP = (".pdf", ".docx", ".xlsx", ".pptx", ".zip", ".rar", ".7z")
+_MAX_PARTS = 500
+# Files with these extensions are never markup. Old sites do serve HTML as .doc and .xls, and Office opens it.
+_BINARY_EXTENSIONS = (".pdf", ".docx", ".xlsx", ".pptx", ".zip", ".rar", ".7z")
 
 
 @dataclass(slots=True)
 class RowDetail:
-    page: Page
-    documents: RowDocuments
-    # The reply to the row's own link.
-    response: HttpResponse | None = None
-    attachments: list[Attachment] = field(default_factory=list)
-    # What is missing from it.
-    failures: list[Failure] = field(default_factory=list)
-    # For each attachment and image, the page that names it: a part of the article, wherever its link led.
-    named_by: dict[str, str] = field(default_factory=dict)
-    # As read from the row's own link. None if that gave no web page.
-    article: Article | None = None
+    """Holds the page that is being built for a row, with its attachments and whatever could not be fetched or read."""
 
-    def take_in(self, part: Article, url: str) -> None:
-        """The attachments and images of a part that was read at `url`."""
-        known = {each.url for each in self.attachments}
-        self.attachments += (each for each in part.attachments if each.url not in known)
-        if shows := part.page_images:
-            earlier = self.page.page_images.urls if self.page.page_images else ()
-            self.page.page_images = replace(shows, urls=tuple(dict.fromkeys(earlier + shows.urls)))
-        for named in (*(each.url for each in part.attachments), *(shows.urls if shows else ())):
-            self.named_by.setdefault(named, url)
+    page: Page
+    # The response to the row's own link. It is None if the config fetches no detail pages.
+    response: HttpResponse | None = None
+    # The parsed form of that response, unless it is a file.
+    article: Article | None = None
+    attachments: list[Attachment] = field(default_factory=list)
+    # Maps each attachment and image URL to the URL of the article part that links to it.
+    referrers: dict[str, str] = field(default_factory=dict)
+    # The article parts and attachments that could not be fetched.
+    failures: list[Failure] = field(default_factory=list)
+    failed_images: list[Failure] = field(default_factory=list)
+    # Maps each document's URL to the reason why its text is missing or truncated, or to None if it was read in full.
+    document_errors: dict[str, str | None] = field(default_factory=dict)
+    # The path of the response's body in the data folder, if it was saved.
+    saved_path: str | None = None
 
     @property
-    def reached_site(self) -> str:
-        """The site that gave the article, after any redirects."""
+    def documents(self) -> "RowDetail":
+        return self
+
+    @property
+    def faults(self) -> dict[str, str | None]:
+        return self.document_errors
+
+    @property
+    def final_site(self) -> str:
+        """Return the site that served the article, after any redirects."""
         return get_site(self.response.source.url) if self.response else self.page.site
 
     @property
     def file_name(self) -> str:
+        """Return the name under which to save the response: the file's own name, or else the page's title."""
         assert self.response is not None
         if self.response.is_file:
             return choose_file_name(self.response.source, self.page.title)
-        ending = mimetypes.guess_extension(self.response.source.media_type) or ".html"
-        return sanitize_file_name(self.page.title.replace("/", "_").replace("\\", "_") + ending)
+        extension = mimetypes.guess_extension(self.response.source.media_type) or ".html"
+        return sanitize_file_name(self.page.title.replace("/", "_").replace("\\", "_") + extension)
+
+    def add_linked_files(self, part: Article, part_url: str) -> None:
+        """Add the attachments and images of one part of the article, without duplicates."""
+        known_urls = {attachment.url for attachment in self.attachments}
+        self.attachments += [attachment for attachment in part.attachments if attachment.url not in known_urls]
+        linked_urls = [attachment.url for attachment in part.attachments]
+        if images := part.page_images:
+            earlier_urls = self.page.page_images.urls if self.page.page_images else ()
+            self.page.page_images = replace(images, urls=tuple(dict.fromkeys(earlier_urls + images.urls)))
+            linked_urls += images.urls
+        for url in linked_urls:
+            self.referrers.setdefault(url, part_url)
 
 
 class DetailFetcher:
-    def __init__(self, visitor: HttpClient, is_a_row: Callable[[str], bool], *, accepts_changes: bool = False) -> None:
-        self._accepts_changes = accepts_changes
-        self._visitor = visitor
-        self._config = visitor.config
-        self._is_a_row = is_a_row
+    """Fetches and parses the detail pages and attachments of one list's rows.
 
-    async def read(self, row: Row, referrer: str) -> RowDetail:
-        """Read a row's article, and return it with its secrets masked, as the row's are. Raises PageError."""
-        if not (secrets := self._config.secrets):
-            return await self._read(row, referrer)
-        unmask = self._visitor.keyring.unmask
-        detail = await self._read(replace(row, url=unmask(row.url), title=secrets.unmask(row.title)), unmask(referrer))
+    `is_row_url` tells whether a URL is a row of the list, so that a link to the next article is not taken for a further
+    part of this one. With `accepts_changes`, pages that look like errors or garbled text are not held back.
+    """
+
+    def __init__(self, client: HttpClient, is_row_url: Callable[[str], bool], *, accepts_changes: bool = False) -> None:
+        self._client = client
+        self._config = client.config
+        self._result = client.result
+        self._is_row_url = is_row_url
+        self._accepts_changes = accepts_changes
+
+    async def fetch(self, row: Row, referrer: str) -> RowDetail:
+        """Fetch a row's article, and return it with the config's secrets masked, as they are in the row.
+
+        Raises PageError if it fails. The subclass HeldBackError means that something else came in its place.
+        """
+        secrets = self._config.secrets
+        if not secrets:
+            return await self._fetch_detail(row, referrer)
+        unmask = self._client.keyring.unmask
+        unmasked_row = replace(row, url=unmask(row.url), title=secrets.unmask(row.title))
+        detail = await self._fetch_detail(unmasked_row, unmask(referrer))
         detail.page.url = row.url
-        self._mask(detail)
+        self._mask_secrets(detail)
         return detail
 
-    def _mask(self, detail: RowDetail) -> None:
-        page, keyring, mask = detail.page, self._visitor.keyring, self._config.secrets.mask
-        page.title, page.text, page.other_text = mask(page.title), mask(page.text), mask(page.other_text)
-        page.fields = {name: mask(text) for name, text in page.fields.items()}
-        page.page_images = page.page_images and replace(page.page_images, urls=keyring.mask_all(page.page_images.urls))
-        detail.attachments = [Attachment(keyring.mask(each.url), mask(each.label)) for each in detail.attachments]
-        detail.named_by = {keyring.mask(url): part for url, part in detail.named_by.items()}
+    async def download_attachment(self, attachment: Attachment, referrer: str) -> DownloadedFile:
+        """Download an attachment. Raises PageError if that fails, or if a web page comes in place of the file."""
+        response = await self._fetch_body(HttpRequest(attachment.url, referrer=referrer), RequestKind.FILE)
+        name = choose_file_name(response.source, attachment.label)
+        is_markup = response.body[:1024].lstrip().startswith(b"<")
+        is_page = not response.is_file and (is_markup or response.source.media_type.endswith(("html", "json")))
+        if is_page or (is_markup and name.lower().endswith(_BINARY_EXTENSIONS)):
+            raise PageError(f"gave {response.interstitial or 'a web page, such as a captcha,'} in place of the file")
+        return self._to_file(attachment.url, name, response)
 
-    async def _read(self, row: Row, referrer: str) -> RowDetail:
+    async def add_attachment_text(self, detail: RowDetail, file: DownloadedFile) -> None:
+        """Append an attachment's name and text to the page's `other_text`, so that a search finds the article by it."""
+        page = detail.page
+        if document := await self._read_document(detail, file):
+            joined = f"{page.other_text}\n{file.name}\n{document.text}".lstrip()
+            page.other_text = joined[: max(MAX_CHARACTERS, len(page.other_text))]
+            if len(joined) > len(page.other_text):
+                detail.document_errors[file.url] = f"{TRUNCATED_MESSAGE}, with that of the files before it"
+
+    async def _fetch_detail(self, row: Row, referrer: str) -> RowDetail:
         page = Page(
             url=row.url,
             site=get_site(row.url),
@@ -104,135 +138,154 @@ class DetailFetcher:
             list=self._config.name,
             fields=row.fields,
         )
-        documents = RowDocuments(page, self._visitor.read_document, self._visitor.result)
-        self._refuse_garbled(row.title, is_misread=self._visitor.has_misread_the_list)
+        self._check_not_garbled(row.title, has_wrong_encoding=self._client.list_has_wrong_encoding)
         if self._config.detail is None:
-            return RowDetail(page, documents)
-        call = HttpRequest(row.url.partition("#")[0], referrer=referrer, fragment=row.url.partition("#")[2])
-        reply = await self._fetch(
-            call, RequestKind.FILE if get_extension(call.url) in FILE_EXTENSIONS else RequestKind.DETAIL
-        )
-        page.content_type = reply.source.media_type or page.content_type
-        if reply.is_file:
-            await documents.take_as_the_page(self._file(row.url, get_download_name(reply.source), reply))
-            return RowDetail(page, documents, reply)
+            return RowDetail(page)
+        url, _, fragment = row.url.partition("#")
+        request = HttpRequest(url, referrer=referrer, fragment=fragment)
+        response = await self._fetch_body(request, RequestKind.FILE if _is_file_url(url) else RequestKind.DETAIL)
+        page.content_type = response.source.media_type or page.content_type
+        detail = RowDetail(page, response)
+        if response.is_file:
+            file = self._to_file(row.url, get_download_name(response.source), response)
+            if document := await self._read_document(detail, file):
+                page.text, page.content_type = document.text, document.content_type
+                page.title = page.title or document.title
+                page.published = page.published or document.published
+            return detail
 
-        article = await self._article(call, reply, row)
+        detail.article = article = await self._parse_article(request, response, row)
         page.title, page.published, page.fields = article.title, article.published, article.fields
         page.text, page.other_text = article.text, article.other_text
-        detail = RowDetail(page, documents, reply, article=article)
-        detail.take_in(article, reply.source.url)
-        await self._join_the_rest(detail, article, row, seen={call.url, reply.source.url})
-        self._note_doubts(detail, article)
+        detail.add_linked_files(article, response.source.url)
+        await self._add_later_parts(detail, row, seen_urls={url, response.source.url})
+        for selector in article.missed_selectors:
+            self._result.add_note(selector.describe_miss(row.url), selector)
+        if not (page.text or detail.attachments or (page.page_images and page.page_images.urls)):
+            self._result.add_note(f"{row.url} has no text. It may be a picture, or be written by script.", "no text")
         return detail
 
-    async def download(self, attachment: Attachment, referrer: str) -> DownloadedFile:
-        """Raises PageError."""
-        reply = await self._fetch(HttpRequest(attachment.url, referrer=referrer), RequestKind.FILE)
-        name, is_markup = choose_file_name(reply.source, attachment.label), reply.body[:1024].lstrip().startswith(b"<")
-        is_a_page = not reply.is_file and (is_markup or reply.source.media_type.endswith(("html", "json")))
-        if is_a_page or (is_markup and name.lower().endswith(_NEVER_MARKUP)):
-            raise PageError(f"gave {reply.interstitial or 'a web page, such as a captcha,'} in place of the file")
-        return self._file(attachment.url, name, reply)
-
-    def failure(self, url: str, error: PageError, referrer: str | None) -> Failure:
-        hide = self._config.redact
-        return Failure(hide(url), hide(str(error)), error.status, referrer and hide(referrer), error.transient)
-
-    def _file(self, url: str, name: str, reply: HttpResponse) -> DownloadedFile:
-        content_type = reply.source.headers.get("content-type", "")
-        mask = self._config.secrets.mask
-        return DownloadedFile(mask(url), mask(name), content_type, reply.body, self._config.detail_encoding)
-
-    async def _fetch(self, call: HttpRequest, purpose: RequestKind) -> HttpResponse:
-        reply = await self._visitor.fetch(call, purpose)
-        if reply.error:
-            raise reply.error
-        if not reply.body.strip():
+    async def _fetch_body(self, request: HttpRequest, kind: RequestKind) -> HttpResponse:
+        """Fetch a request, and raise PageError if the response has an error status or an empty body."""
+        response = await self._client.fetch(request, kind)
+        if response.error:
+            raise response.error
+        if not response.body.strip():
             raise HeldBackError("gave an empty reply", transient=True)
-        return reply
+        return response
 
-    async def _article(self, call: HttpRequest, reply: HttpResponse, row: Row) -> Article:
-        article = await self._visitor.run_in_sandbox(partial(parse_article, self._config, row=row), reply.source)
-        if call.fragment and call.url == call.referrer and not article.has_row_title:
+    async def _parse_article(self, request: HttpRequest, response: HttpResponse, row: Row) -> Article:
+        """Parse one page of a row's article, and raise PageError if it clearly is something else."""
+        article = await self._client.run_in_sandbox(partial(parse_article, self._config, row=row), response.source)
+        if request.fragment and request.url == request.referrer and not article.has_row_title:
             # The row is an anchor on the list's own page, which may show its title only as a link.
-            is_titled = contains_title(row.title, f"{article.text}\n{article.other_text}")
-            article = replace(article, has_row_title=is_titled)
-        content, reached = self._config.detail and self._config.detail.content, reply.source.url
-        is_missed = content in article.missed_selectors
-        if self._is_sent_back(call, reached):
-            # Sites do so with a deleted article. Another site's home page may be that of a parked domain.
-            error = PageError if get_site(reached) == get_site(call.url) else HeldBackError
-            raise error(f"redirects to {reached}, not to an article")
-        self._refuse_garbled(article.text, is_misread=reply.has_wrong_encoding)
-        is_described = self._visitor.browser.is_described(reached)
-        # A notice may well be about logins or captchas. Its title, or its box of text, shows that it is there.
-        if not (article.has_row_title or self._accepts_changes) and (is_missed or not content):
-            if soft_error := SoftError.LOGIN if reply.interstitial is InterstitialKind.LOGIN else article.soft_error:
-                cause = (
-                    f"gave {soft_error} ({quote_excerpt(article.text or article.other_text)}) in place of the article"
-                )
-                raise HeldBackError(cause, transient=soft_error is not SoftError.NOT_FOUND)
-            if (
-                get_extension(call.url) in FILE_EXTENSIONS
-                and not article.other_text
-                and "html" in reply.source.media_type
-            ):
+            has_row_title = contains_title(row.title, f"{article.text}\n{article.other_text}")
+            article = replace(article, has_row_title=has_row_title)
+        final_url = response.source.url
+        if self._is_redirect_to_home_or_list(request, final_url):
+            # Sites do this with a deleted article. Another site's home page, though, may be a parked domain.
+            error = PageError if get_site(final_url) == get_site(request.url) else HeldBackError
+            raise error(f"redirects to {final_url}, not to an article")
+        self._check_not_garbled(article.text, has_wrong_encoding=response.has_wrong_encoding)
+
+        selector = self._config.detail and self._config.detail.content
+        has_content_match = selector and selector not in article.missed_selectors
+        # A real notice may be about logins or captchas, so one with its title or its content element is not checked.
+        if not (article.has_row_title or has_content_match or self._accepts_changes):
+            soft_error = SoftError.LOGIN if response.interstitial is InterstitialKind.LOGIN else article.soft_error
+            if soft_error:
+                excerpt = quote_excerpt(article.text or article.other_text)
+                is_transient = soft_error is not SoftError.NOT_FOUND
+                raise HeldBackError(f"gave {soft_error} ({excerpt}) in place of the article", transient=is_transient)
+            if _is_file_url(request.url) and not article.other_text and "html" in response.source.media_type:
                 raise HeldBackError("gave a web page, such as a captcha, in place of the file")
-        if content and is_missed and is_described:
-            raise ContentNotFoundError(content.describe_miss(call.url), has_row_title=article.has_row_title)
+        if selector and not has_content_match and self._client.is_covered_by_config(final_url):
+            raise ContentNotFoundError(selector.describe_miss(request.url), has_row_title=article.has_row_title)
         return article
 
-    def _refuse_garbled(self, text: str, *, is_misread: bool) -> None:
-        """Hold back a title or a text that decoding has ruined. `is_misread` says so of the page that it is from."""
-        is_lost = self._visitor.result.may_be_garbled and has_many_replacements(text)
-        if (is_lost or is_mojibake(text[:1000]) or (is_misread and not text.isascii())) and not self._accepts_changes:
+    def _is_redirect_to_home_or_list(self, request: HttpRequest, final_url: str) -> bool:
+        landing_urls = (join_url(final_url, "/"), request.referrer, self._config.base_url)
+        return final_url in landing_urls and request.url not in (*landing_urls, join_url(request.url, "/"))
+
+    def _check_not_garbled(self, text: str, *, has_wrong_encoding: bool) -> None:
+        """Raise HeldBackError if decoding has ruined a title or text. The flag describes the page that it came from."""
+        if self._accepts_changes:
+            return
+        if is_garbled(text, has_decoding_errors=self._result.may_be_garbled, has_wrong_encoding=has_wrong_encoding):
             raise HeldBackError(f"gave {GARBLED_TEXT_MESSAGE}")
 
-    def _is_sent_back(self, call: HttpRequest, reached: str) -> bool:
-        """To a home page, or to the list."""
-        places = (join_url(reached, "/"), call.referrer, self._config.base_url)
-        return reached in places and call.url not in (*places, join_url(call.url, "/"))
+    async def _add_later_parts(self, detail: RowDetail, row: Row, seen_urls: set[str]) -> None:
+        """Follow the "next page" links of a multi-page article, and add each part's text, fields and files.
 
-    async def _join_the_rest(self, detail: RowDetail, article: Article, row: Row, seen: set[str]) -> None:
+        A part that fails for good is recorded in `detail.failures`. One that may work later fails the whole row.
+        """
+        assert detail.article is not None
         assert detail.response is not None
-        first, texts, before = article, [article.text], detail.response.source.url
-        while (url := article.next_url) and url not in seen and not self._is_a_row(self._config.secrets.mask(url)):
-            call = HttpRequest(url, referrer=before)
+        part, part_url = detail.article, detail.response.source.url
+        texts = [part.text]
+        while (url := part.next_url) and url not in seen_urls and not self._is_row_url(self._config.secrets.mask(url)):
+            request = HttpRequest(url, referrer=part_url)
             try:
-                if len(seen) > _MOST_PARTS:
-                    raise PageError(f"the article goes on past {_MOST_PARTS} pages")
-                reply = await self._fetch(call, RequestKind.DETAIL)
-                article = await self._article(call, reply, row)
+                if len(seen_urls) > _MAX_PARTS:
+                    raise PageError(f"the article goes on past {_MAX_PARTS} pages")
+                response = await self._fetch_body(request, RequestKind.DETAIL)
+                part = await self._parse_article(request, response, row)
+            except (SelectorError, ContentNotFoundError):
+                raise
             except PageError as error:
-                if isinstance(error, SelectorError | ContentNotFoundError):
-                    raise
                 if isinstance(error, HeldBackError) and error.transient:
                     raise HeldBackError(f"its part {url} {error.cause}", transient=True) from error
                 if error.transient:
                     raise PageError(f"its part {url} failed: {error}", error.status, transient=True) from error
-                detail.failures.append(self.failure(url, error, row.url))
+                detail.failures.append(make_failure(self._config, url, error, row.url))
                 break
-            if is_another_article(first, row.url, article, url):
-                self._visitor.result.add_note(
-                    f"{url} seems to be another article, so it was not joined to {row.url}", "part"
-                )
+            if is_another_article(detail.article, row.url, part, url):
+                self._result.add_note(f"{url} seems to be another article, so it was not joined to {row.url}", "part")
                 break
-            seen |= {url, normalize_url(reply.source.url)}
-            if article.text in texts:
-                # Part 1 has a second address on many sites, and the last part any number of them.
-                if len(seen) > len(texts) + 2:
-                    break
-            else:
-                texts.append(article.text)
-            detail.page.fields = article.fields | detail.page.fields
-            before = reply.source.url
-            detail.take_in(article, before)
+            part_url = response.source.url
+            seen_urls |= {url, normalize_url(part_url)}
+            if part.text not in texts:
+                texts.append(part.text)
+            elif len(seen_urls) > len(texts) + 2:
+                # A repeat or two is normal, as part 1 often has a second URL. The last part may have endless ones.
+                break
+            detail.page.fields = part.fields | detail.page.fields
+            detail.add_linked_files(part, part_url)
         detail.page.text = "\n".join(filter(None, texts))
 
-    def _note_doubts(self, detail: RowDetail, article: Article) -> None:
-        result, url = self._visitor.result, detail.page.url
-        for selector in article.missed_selectors:
-            result.add_note(selector.describe_miss(url), selector)
-        if not (detail.page.text or detail.attachments or (detail.page.page_images and detail.page.page_images.urls)):
-            result.add_note(f"{url} has no text. It may be a picture, or be written by script.", "no text")
+    async def _read_document(self, detail: RowDetail, file: DownloadedFile) -> ParsedDocument | None:
+        """Return a file's text with secrets masked, or None if it has none. Errors go to `detail.document_errors`."""
+        if not self._config.task.save_text:
+            return None
+        try:
+            document = await self._client.adapter.read_document(file)
+        except PageError as error:
+            detail.document_errors[file.url] = str(error)
+            return None
+        detail.document_errors[file.url] = document.loss_reason if document else None
+        if not document:
+            return None
+        if document.unread_pages:
+            self._result.add_note(f"Some pages of {file.url} gave no text. They may be scanned.", "unread pages")
+        if document.may_be_garbled:
+            self._result.add_encoding_warning(file.url)
+        mask = self._config.secrets.mask
+        return replace(document, title=mask(document.title), text=mask(document.text))
+
+    def _to_file(self, url: str, name: str, response: HttpResponse) -> DownloadedFile:
+        content_type = response.source.headers.get("content-type", "")
+        mask = self._config.secrets.mask
+        return DownloadedFile(mask(url), mask(name), content_type, response.body, self._config.detail_encoding)
+
+    def _mask_secrets(self, detail: RowDetail) -> None:
+        page, keyring, mask = detail.page, self._client.keyring, self._config.secrets.mask
+        page.title, page.text, page.other_text = mask(page.title), mask(page.text), mask(page.other_text)
+        page.fields = {name: mask(text) for name, text in page.fields.items()}
+        if page.page_images:
+            page.page_images = replace(page.page_images, urls=keyring.mask_all(page.page_images.urls))
+        detail.attachments = [Attachment(keyring.mask(file.url), mask(file.label)) for file in detail.attachments]
+        detail.referrers = {keyring.mask(url): referrer for url, referrer in detail.referrers.items()}
+
+
+def _is_file_url(url: str) -> bool:
+    return get_extension(url) in FILE_EXTENSIONS

@@ -1,12 +1,16 @@
-"""Decides whether the page that a list's row leads to is that row's article.
+"""Keeps error pages out of the store, by checking that the page which a row links to is really the row's article.
 
-A page that shows its row's title nearly always is. One that does not is compared with the list's earlier articles.
+A page that shows its row's title nearly always is. One that does not is a suspect, and is compared with the list's
+earlier articles. A suspect that fails this review is held back: it is not stored, and its row stays pending.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+from sqlalchemy import Connection, Row, func, select
 
 from sitecrawler.extract.soft_errors import (
     MIN_MASS_CHANGE_PAGES,
@@ -17,132 +21,215 @@ from sitecrawler.extract.soft_errors import (
     remove_own_url,
     remove_request_ids,
 )
-from sitecrawler.extract.text import contains_title, quote_excerpt, split_tokens
-from sitecrawler.items import Page
+from sitecrawler.extract.text import MIN_EDIT_OVERLAP, contains_title, measure_overlap, quote_excerpt, split_tokens
+from sitecrawler.items import Page, RowState
 from sitecrawler.lists.article_parser import Article
+from sitecrawler.lists.details import RowDetail
+from sitecrawler.lists.row_queue import TITLED_FLAG, PendingRow
+from sitecrawler.store import pages, schema
+from sitecrawler.store.bulk import stream_rows
+from sitecrawler.store.database import Database
+from sitecrawler.store.schema import list_rows
 
-# How many of a list's latest articles are compared.
-RECENT_ARTICLES = 20
-_NEARLY_ALL = 0.8
-# An error inside the site's menus is no longer than this in UTF-8, and a long error page says what it is within it.
-_A_FEW_SENTENCES = 300
-# A page with a template of its own and so many links is a feature, and no error.
-_MANY_LINKS = 5
-_COME_BACK_LATER = re.compile("later|稍[后候]", re.IGNORECASE)
+# Suspects are reviewed in batches of this size, so that they can be compared with each other.
+_REVIEW_BATCH_SIZE = 8
+# A suspect is compared with this many of the list's latest articles.
+_PROFILE_ARTICLES = 20
+# A feature is typical of the list if this share of those articles has it.
+_TYPICAL_SHARE = 0.8
+# An error message inside the site's template is at most this long. A longer error page names the error within it.
+_MAX_ERROR_LENGTH = 300
+# A stored article that showed its title may still be an error page if its text is shorter than this.
+_MAX_TITLED_ERROR_LENGTH = 1000
+# A page with a template of its own and this many links is a special feature, and not an error page.
+_MIN_FEATURE_LINKS = 5
+_TRY_AGAIN_LATER = re.compile("later|稍[后候]", re.IGNORECASE)
+
+
+class ReviewedRow(NamedTuple):
+    """Holds the guard's decision on a suspect. `hold_reason` is None if its page may be stored."""
+
+    pending: PendingRow
+    detail: RowDetail
+    hold_reason: str | None
+
+
+class ArticleGuard:
+    """Sets aside the suspect pages of one list and reviews them in batches. `accepts_changes` turns the check off."""
+
+    def __init__(self, database: Database, list_id: int, *, accepts_changes: bool) -> None:
+        self._database = database
+        self._accepts_changes = accepts_changes
+        self._suspects: list[tuple[PendingRow, RowDetail]] = []
+        self._content_counts: Counter[tuple[object, ...]] = Counter()
+        is_article = list_rows.c.kept.contains("text") & schema.pages.c.content_type.contains("html")
+        self._select_articles = (
+            select(schema.pages, list_rows.c.title.label("row_title"), list_rows.c.kept)
+            .join_from(list_rows, schema.pages, schema.pages.c.key == list_rows.c.key)
+            .where(list_rows.c.list_id == list_id, list_rows.c.state == RowState.STORED, is_article)
+        )
+
+    def is_suspect(self, detail: RowDetail) -> bool:
+        """Return True if a page lacks its row's title or shows an error under it, and so needs a review.
+
+        A page is exempt if a list has already stored much the same text for its URL.
+        """
+        page, article = detail.page, detail.article
+        if self._accepts_changes or not article or (article.has_row_title and not _find_error_under_title(page)):
+            return False
+        old = self._database.read(pages.find, page.url)
+        return not (old and old.list and old.text and measure_overlap(old.text, page.text) >= MIN_EDIT_OVERLAP)
+
+    def add_suspect(self, pending: PendingRow, detail: RowDetail) -> None:
+        """Set a suspect aside until the next review. Its row stays unacknowledged."""
+        self._suspects.append((pending, detail))
+        self._content_counts[_get_content_key(detail)] += 1
+
+    @property
+    def is_review_due(self) -> bool:
+        return len(self._suspects) >= _REVIEW_BATCH_SIZE
+
+    def review(self) -> list[ReviewedRow]:
+        """Decide on all waiting suspects, and remove them from the guard."""
+        suspects, self._suspects = self._suspects, []
+        profiles = {site: self._load_profile(site) for site in {detail.final_site for _, detail in suspects}}
+        reviewed = []
+        for pending, detail in suspects:
+            assert detail.article is not None
+            reason = _get_hold_reason(
+                detail.page,
+                detail.article,
+                profiles[detail.final_site],
+                is_repeated=self._content_counts[_get_content_key(detail)] >= MIN_MASS_CHANGE_PAGES,
+                is_overdue=bool(pending.held_since) and not pending.may_be_held_back,
+            )
+            reviewed.append(ReviewedRow(pending, detail, reason))
+        return reviewed
+
+    def find_stored_errors(self, connection: Connection) -> list[str]:
+        """Return the URLs of stored articles that read like error pages, or that lack their titles and share a text."""
+        is_short = func.length(schema.pages.c.text) < _MAX_TITLED_ERROR_LENGTH
+        query = self._select_articles.where(~list_rows.c.kept.contains(TITLED_FLAG) | is_short)
+        error_urls, untitled = [], []
+        for page in map(_to_page, stream_rows(connection, query, buffer_size=20)):
+            if _shows_own_title(page):
+                if _find_error_under_title(page):
+                    error_urls.append(page.url)
+            elif page.text and not page.files:
+                untitled.append((page.url, _fingerprint_body(page), detect_soft_error(page.text)))
+        counts = Counter(fingerprint for _, fingerprint, _ in untitled)
+        return error_urls + [url for url, fingerprint, soft_error in untitled if soft_error or counts[fingerprint] > 1]
+
+    def _load_profile(self, site: str) -> "_ArticleProfile":
+        query = self._select_articles.where(list_rows.c.site == site)
+        query = query.order_by(list_rows.c.stored_at.desc(), list_rows.c.id).limit(_PROFILE_ARTICLES)
+        articles = self._database.fetch_all(query)
+        return _ArticleProfile.from_articles([(_to_page(stored), TITLED_FLAG in stored.kept) for stored in articles])
 
 
 @dataclass(frozen=True, slots=True)
-class Precedent:
-    """What a list's stored articles on one site have in common."""
+class _ArticleProfile:
+    """Summarizes what a list's stored articles on one site have in common."""
 
-    show_titles: bool
+    # True if nearly all of them show their rows' titles.
+    shows_titles: bool
     # The lines of menus and footers that nearly all of them have.
-    template: frozenset[str]
+    template_lines: frozenset[str]
     fingerprints: frozenset[str]
     # The words that several of their titles have, such as "notice".
-    common_words: frozenset[str]
+    common_title_words: frozenset[str]
 
     @classmethod
-    def of(cls, articles: Sequence[tuple[Page, bool]]) -> "Precedent":
-        """Summarize stored articles. Each comes with whether it is on record as having shown its row's title."""
-        pages, nearly_all = [page for page, _ in articles], max(len(articles) * _NEARLY_ALL, 2)
-        lines = Counter(line for page in pages for line in set(page.other_text.splitlines()))
-        words = Counter(word for page in pages for word in set(split_tokens(page.title)))
+    def from_articles(cls, articles: Sequence[tuple[Page, bool]]) -> Self:
+        """Build the profile from stored pages, each paired with True if it is flagged as having shown its title."""
+        threshold = max(len(articles) * _TYPICAL_SHARE, 2)
+        lines = Counter(line for page, _ in articles for line in set(page.other_text.splitlines()))
+        words = Counter(word for page, _ in articles for word in set(split_tokens(page.title)))
         return cls(
-            show_titles=sum(is_titled or _has_its_title(page) for page, is_titled in articles) >= nearly_all,
-            template=frozenset(line for line, count in lines.items() if count >= nearly_all),
-            fingerprints=frozenset(map(_text_fingerprint, pages)),
-            common_words=frozenset(word for word, count in words.items() if count > 1),
+            shows_titles=sum(is_titled or _shows_own_title(page) for page, is_titled in articles) >= threshold,
+            template_lines=frozenset(line for line, count in lines.items() if count >= threshold),
+            fingerprints=frozenset(_fingerprint_body(page) for page, _ in articles),
+            common_title_words=frozenset(word for word, count in words.items() if count > 1),
         )
 
 
-def is_suspect(page: Page, article: Article) -> bool:
-    """Return whether a row's page needs a closer look before it is stored."""
-    return not article.has_row_title or _error_under_the_title(page) is not None
-
-
-def content_key(page: Page, article: Article) -> tuple[object, ...]:
-    """Return a value that is equal for two rows if their pages say and offer the same, whatever their titles."""
-    return _text_fingerprint(page), article.file_urls, article.image_urls
-
-
-def cause_to_hold(
-    page: Page, article: Article, precedent: Precedent, *, rows_with_this_content: int, is_overdue: bool
+def _get_hold_reason(
+    page: Page, article: Article, profile: _ArticleProfile, *, is_repeated: bool, is_overdue: bool
 ) -> str | None:
-    """Return why a suspect page is to be held back, or None if it may be stored.
+    """Return the reason to hold a suspect page back, or None if it may be stored.
 
-    A page `is_overdue` once it has been held back for days. Weak evidence then gives way, so that no notice is missed.
+    `is_repeated` means that several rows gave this same content. `is_overdue` means that the row has been held back
+    for days. Weak evidence is then ignored, so that no real notice is missed.
     """
-    lines = f"{page.text}\n{page.other_text}".splitlines()
-    own_text = "\n".join(line for line in lines if line and line not in precedent.template)
-    said = quote_excerpt(own_text) if own_text else "an empty page"
-    is_repeated = rows_with_this_content >= MIN_MASS_CHANGE_PAGES
     if article.has_row_title:
-        return f"gave {_error_under_the_title(page)} under its title, as other rows did" if is_repeated else None
-    # A long article may open with such words, but it stands in the site's template.
-    is_bare = precedent.template.isdisjoint(lines)
-    soft_error = detect_soft_error(
-        page.text[:_A_FEW_SENTENCES] if is_bare and not is_message_sized(page.text) else page.text
-    )
-    if soft_error and precedent.show_titles:
-        return f"gave {soft_error} ({said}) in place of the article"
-    if _text_fingerprint(page) in precedent.fingerprints and not precedent.show_titles:
+        return f"gave {_find_error_under_title(page)} under its title, as other rows did" if is_repeated else None
+    lines = f"{page.text}\n{page.other_text}".splitlines()
+    own_text = "\n".join(line for line in lines if line and line not in profile.template_lines)
+    excerpt = quote_excerpt(own_text) if own_text else "an empty page"
+    lacks_template = profile.template_lines.isdisjoint(lines)
+    is_long = not is_message_sized(page.text)
+    # A long page is searched for error words only if it lacks the template, as a real article may open with them too.
+    soft_error = detect_soft_error(page.text[:_MAX_ERROR_LENGTH] if lacks_template and is_long else page.text)
+    if soft_error and profile.shows_titles:
+        return f"gave {soft_error} ({excerpt}) in place of the article"
+    if _fingerprint_body(page) in profile.fingerprints and not profile.shows_titles:
         return None
     if page.text and is_repeated:
-        return f"gave {said}, as other rows did, and not its own title"
+        return f"gave {excerpt}, as other rows did, and not its own title"
     if is_overdue:
         return None
-    if precedent.template and is_bare:
-        is_a_feature = article.link_count >= _MANY_LINKS and not is_message_sized(page.text)
-        if not is_a_feature and (precedent.show_titles or len(precedent.template) > 1):
-            return f"gave {said} without the row's title, and without the menus of the list's other articles"
-    elif precedent.show_titles and not _looks_like_a_notice(page.title, own_text, article, precedent):
-        return f"gave {said} without the row's title, which the list's other articles show"
+    if profile.template_lines and lacks_template:
+        is_feature = is_long and article.link_count >= _MIN_FEATURE_LINKS
+        if not is_feature and (profile.shows_titles or len(profile.template_lines) > 1):
+            return f"gave {excerpt} without the row's title, and without the menus of the list's other articles"
+    elif profile.shows_titles and not _has_real_content(page.title, own_text, article, profile):
+        return f"gave {excerpt} without the row's title, which the list's other articles show"
     return None
 
 
-def stored_soft_errors(pages: Iterable[Page]) -> list[str]:
-    """Return the URLs of stored articles that read like errors, or that lack their titles and share one text."""
-    errors, untitled = [], []
-    for page in pages:
-        if _has_its_title(page):
-            errors += [page.url] if _error_under_the_title(page) else []
-        elif page.text and not page.files:
-            untitled.append((page.url, _text_fingerprint(page), detect_soft_error(page.text)))
-    repeats = Counter(text for _, text, _ in untitled)
-    return errors + [url for url, text, soft_error in untitled if soft_error or repeats[text] > 1]
-
-
-def _looks_like_a_notice(title: str, own_text: str, article: Article, precedent: Precedent) -> bool:
-    """Return whether a page in the site's own template has anything that an error would lack."""
-    telling_words = {word for word in split_tokens(title) if len(word.encode()) > 3} - precedent.common_words
+def _has_real_content(title: str, own_text: str, article: Article, profile: _ArticleProfile) -> bool:
+    """Return True if a page has what an error page would lack: a long text, files, only images, or title words."""
+    distinctive_words = {word for word in split_tokens(title) if len(word.encode()) > 3} - profile.common_title_words
     return (
-        len(own_text.encode()) > _A_FEW_SENTENCES
+        len(own_text.encode()) > _MAX_ERROR_LENGTH
         or bool(article.file_urls)
         or (bool(article.image_urls) and not own_text)
-        or not telling_words.isdisjoint(split_tokens(own_text))
+        or not distinctive_words.isdisjoint(split_tokens(own_text))
     )
 
 
-def _error_under_the_title(page: Page) -> SoftError | None:
+def _find_error_under_title(page: Page) -> SoftError | None:
     """Return the error that stands under a page's title in place of its text, as when a site's database is down.
 
-    A real notice may say no more than "closed for maintenance", so only wording that none would use counts.
+    A real notice may say no more than "closed for maintenance", so only wording that no notice would use counts.
     """
-    if len(page.text) > _A_FEW_SENTENCES or detect_soft_error(page.title):
+    if len(page.text) > _MAX_ERROR_LENGTH or detect_soft_error(page.title):
         return None
-    kind = detect_soft_error(body := _body_of(page))
-    is_an_outage = kind is SoftError.SERVER_ERROR or (kind is SoftError.MAINTENANCE and _COME_BACK_LATER.search(body))
-    return kind if is_an_outage else None
+    body = _get_body(page)
+    error = detect_soft_error(body)
+    is_outage = error is SoftError.SERVER_ERROR or (error is SoftError.MAINTENANCE and _TRY_AGAIN_LATER.search(body))
+    return error if is_outage else None
 
 
-def _text_fingerprint(page: Page) -> str:
-    return fingerprint_text(remove_request_ids(remove_own_url(_body_of(page), page.url)))
+def _get_content_key(detail: RowDetail) -> tuple[object, ...]:
+    """Return a value that is equal for two rows whose pages have the same text, files and images, titles aside."""
+    assert detail.article is not None
+    return _fingerprint_body(detail.page), detail.article.file_urls, detail.article.image_urls
 
 
-def _body_of(page: Page) -> str:
+def _fingerprint_body(page: Page) -> str:
+    """Hash a page's text without its title, its own URL and request ids, which vary between copies of an error page."""
+    return fingerprint_text(remove_request_ids(remove_own_url(_get_body(page), page.url)))
+
+
+def _get_body(page: Page) -> str:
     return page.text.removeprefix(f"{page.title}\n")
 
 
-def _has_its_title(page: Page) -> bool:
+def _shows_own_title(page: Page) -> bool:
     return contains_title(page.title, f"{page.text}\n{page.other_text}")
+
+
+def _to_page(stored: Row[*tuple[Any, ...]]) -> Page:
+    """Return a stored article as a Page with its row's title, which is the title that the guard looks for."""
+    return replace(pages.row_to_page(stored._mapping), title=stored.row_title)

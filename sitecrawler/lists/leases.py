@@ -1,105 +1,182 @@
-"""The work on a catalog as workers share it: a walk for each list, a fetch for each row, and one set of results."""
+"""Splits the lists of one run among several workers, which lease whole lists from a queue in Redis.
 
+Redis only records who works on which list. The pending rows are in the store, so a worker that takes over a dead
+worker's list continues where that one stopped. The workers also add up their results in Redis, so that each of them
+prints the same summary and exits with the same status.
+"""
+
+import asyncio
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TypeVar
 
 from sitecrawler.config.catalog import ListCatalog
 from sitecrawler.exceptions import LeasesLostError
+from sitecrawler.lists.adapter import Adapter
+from sitecrawler.lists.list_run import CollectContext, ListLease, save_list_status
 from sitecrawler.lists.result import ListResult
+from sitecrawler.lists.runner import CollectList, ListRunner
+from sitecrawler.lists.session import ListSession
 from sitecrawler.lists.stop_reasons import StopReason
-from sitecrawler.store.shared_queue import Acknowledgement, NewEntry, QueueEntry, QueueSpec, SharedQueue
+from sitecrawler.store.shared_queue import (
+    POISON_REASON,
+    POLL_SECONDS,
+    Acknowledgement,
+    NewEntry,
+    QueueSpec,
+    SharedQueue,
+)
 
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
-DEPTH = 1
-# It is the store that knows what is owed. So a run that resumes another looks at every chore again.
+# The queue orders entries by crawl depth, which is the same for all lists.
+_DEPTH = 1
+# The outcome of every entry. A run that resumes an unfinished one requeues these too, because only the store knows
+# what is still pending.
 _DONE = "done"
-
-_SUMS = (
+# The fields of ListResult that are added up over all workers.
+_SUMMED_FIELDS = (
     "pages",
     "new",
     "failed",
+    "failing_rows",
     "unread_files",
     "lacking_images",
     "requests",
-    "unreached",
+    "transient_failures",
     "first_tries_failed",
     "config_mismatches",
 )
 
 
-def terms_of(catalog: ListCatalog, *, is_full: bool) -> QueueSpec:
-    """By the lists and not by their files, whose paths differ from one machine to the next."""
-    sessions = sorted([(each.list_id, bool(each.login)) for each in session] for session in catalog.group_by_session())
-    crawl = hashlib.sha256(json.dumps([sessions, is_full]).encode()).hexdigest()[:16]
-    return QueueSpec(crawl, ", ".join(each.name for each in catalog.lists), DEPTH, _DONE)
+def build_queue_spec(catalog: ListCatalog, *, is_full: bool) -> QueueSpec:
+    """Describe the Redis queue for a catalog, so that workers with the same lists join the same queue.
+
+    Its id is a hash of the lists' ids, and not of their config paths, which differ from one machine to the next.
+    """
+    groups = sorted([(config.list_id, bool(config.login)) for config in group] for group in catalog.group_by_session())
+    queue_id = hashlib.sha256(json.dumps([groups, is_full]).encode()).hexdigest()[:16]
+    return QueueSpec(queue_id, ", ".join(config.name for config in catalog.lists), _DEPTH, _DONE)
 
 
 def get_lease_key(list_id: str) -> str:
+    """Return the key of a list's entry in the Redis queue. Each entry has a lane of its own with the same name."""
     return f"walk:{list_id}"
 
 
-def rows_lane(list_id: str) -> str:
-    return f"rows:{list_id}"
+class SharedListRunner(ListRunner):
+    """Collects the lists that this worker can lease, and then waits until the other workers have finished theirs."""
 
-
-class Chores:
-    def __init__(self, queue: SharedQueue, walks: Iterable[str]) -> None:
+    def __init__(
+        self,
+        adapter: Adapter,
+        context: CollectContext,
+        groups: list[list[ListResult]],
+        collect_list: CollectList,
+        queue: SharedQueue,
+    ) -> None:
+        super().__init__(adapter, context, groups, collect_list)
         self._queue = queue
-        self._walks = [NewEntry(lane, lane, DEPTH, [lane]) for lane in walks]
-        self._has_offered_walks = False
-        self._told: Counter[str] = Counter()
+        self._results = {result.config.list_id: result for results in groups for result in results}
+        self._session_locks = {session: asyncio.Lock() for session in self._sessions}
+        self._lists_by_key: dict[str, tuple[ListSession, list[ListResult]]] = {}
+        for session, results in self._sessions.items():
+            # Many sites end a session when its account logs in elsewhere, so lists that share a login share a lease.
+            for leased_together in [results] if session.config.login else [[result] for result in results]:
+                self._lists_by_key[get_lease_key(leased_together[0].config.list_id)] = session, leased_together
+        self._leases: dict[str, ListLease] = {}
+        self._are_lists_enqueued = False
+        self._reported_counters: Counter[str] = Counter()
 
-    def lanes(self) -> list[str]:
-        return self._in_step(lambda: self._queue.get_lanes(DEPTH))
+    async def _schedule(self, group: asyncio.TaskGroup) -> None:
+        """Start a task for each list that waits in the queue, until all workers are done."""
+        tasks: dict[str, asyncio.Task[None]] = {}
+        while tasks or not self._load_final_results():
+            for key in self._call_queue(lambda: self._queue.get_lanes(_DEPTH)):
+                if key not in self._lists_by_key:
+                    self._discard_lane(key)
+                elif key not in tasks:
+                    tasks[key] = group.create_task(self._lease_and_collect(key))
+            await asyncio.sleep(POLL_SECONDS)
+            tasks = {key: task for key, task in tasks.items() if not task.done()}
+        for result in self._results.values():
+            result.is_done = True
 
-    def claim(self, lane: str, limit: int = 1) -> list[QueueEntry]:
-        return self._in_step(lambda: self._queue.claim(lane, DEPTH, limit))
+    async def _lease_and_collect(self, key: str) -> None:
+        """Wait for a free slot, and then lease and collect an entry's lists, unless another worker was quicker."""
+        session, results = self._lists_by_key[key]
+        async with self._session_locks[session], self._take_slot(results[0].config.site):
+            entries = self._call_queue(lambda: self._queue.claim(key, _DEPTH, 1))
+            if not entries:
+                return
+            self._leases[key] = lease = ListLease()
+            for result in results:
+                if entries[0].is_poison:
+                    result.add_problem(f"The list was {POISON_REASON}.")
+                    self._context.buffer.database.write(save_list_status, result.config, result.problems)
+                elif not lease.is_lost:
+                    await self._collect(session, result, lease)
+            self._acknowledge(key, results)
 
-    def settle(self, entries: list[QueueEntry], results: list[ListResult], found: Iterable[NewEntry] = ()) -> None:
-        """With them goes what has been added to the `results` since."""
-        facts, offers = Counter(dict(fact for result in results for fact in _facts(result))), list(found)
-        news = {fact: count - self._told[fact] for fact, count in facts.items() if count != self._told[fact]}
-        endings = [Acknowledgement(entry.key, DEPTH, _DONE, can_requeue=True) for entry in entries]
-        self._in_step(lambda: self._queue.update(offers, endings, news))
-        self._told.update(news)
+    def _acknowledge(self, key: str, results: list[ListResult]) -> None:
+        """End a lease, and add this worker's unreported counts to the shared totals.
 
-    def conclude(self, results: Iterable[ListResult]) -> bool:
-        """Whether all is done. If so, the `results` become those of all workers together."""
-        if not (totals := self._in_step(lambda: self._queue.get_final_totals(DEPTH))):
+        A lost lease is not acknowledged, because its lists are back in the queue or with another worker.
+        """
+        lease = self._leases[key]
+        counters = {name: count for result in results for name, count in _to_counters(result).items()}
+        changes = {name: count - self._reported_counters[name] for name, count in counters.items()}
+        done = Acknowledgement(key, _DEPTH, _DONE, can_requeue=True)
+        self._call_queue(lambda: self._queue.update([], [] if lease.is_lost else [done], changes))
+        self._reported_counters.update(changes)
+        del self._leases[key]
+
+    def _discard_lane(self, lane: str) -> None:
+        """Acknowledge entries that name no list. An unfinished run of release 0.1 leaves one for each pending row."""
+        entries = self._call_queue(lambda: self._queue.claim(lane, _DEPTH, 500))
+        done = [Acknowledgement(entry.key, _DEPTH, _DONE) for entry in entries]
+        self._call_queue(lambda: self._queue.update([], done, {}))
+
+    def _load_final_results(self) -> bool:
+        """Return True if all workers are done, and then replace this worker's results with the totals of all."""
+        totals = self._call_queue(lambda: self._queue.get_final_totals(_DEPTH))
+        if not totals:
             return False
-        by_id = {result.config.list_id: result for result in results}
-        for fact, count in totals.counters.items():
-            list_id, kind, text = json.loads(fact)
-            _take_in(by_id[list_id], kind, text, count)
+        for name, count in totals.counters.items():
+            list_id, kind, value = json.loads(name)
+            result = self._results[list_id]
+            if kind == "sum":
+                setattr(result, value, count)
+            elif kind == "problem":
+                result.add_problem(value)
+            else:
+                result.stop_reason = StopReason[value]
         return True
 
-    def _in_step(self, work: Callable[[], Result]) -> Result:
-        """Lost leases cost only that some chores are done twice."""
+    def _call_queue(self, call: Callable[[], Value]) -> Value:
+        """Make a call to the queue, after enqueueing the lists if that is still to be done.
+
+        If Redis has lost this worker's leases, its running lists are told to stop, and the call is made again. That
+        only costs some repeated requests.
+        """
         while True:
             try:
-                if not self._has_offered_walks:
-                    self._queue.update(self._walks, [], {})
-                    self._has_offered_walks = True
-                return work()
+                if not self._are_lists_enqueued:
+                    self._queue.update([NewEntry(key, key, _DEPTH, [key]) for key in self._lists_by_key], [], {})
+                    self._are_lists_enqueued = True
+                return call()
             except LeasesLostError:
-                self._has_offered_walks = False
+                self._are_lists_enqueued = False
+                for lease in self._leases.values():
+                    lease.is_lost = True
 
 
-def _facts(result: ListResult) -> Iterable[tuple[str, int]]:
-    facts = {("sum", name): getattr(result, name) for name in _SUMS}
-    facts |= {("problem", problem): 1 for problem in result.problems}
-    facts |= {("stop", result.stop_reason.name): 1} if result.stop_reason else {}
-    return ((json.dumps([result.config.list_id, *fact]), count) for fact, count in facts.items())
-
-
-def _take_in(result: ListResult, kind: str, text: str, count: int) -> None:
-    if kind == "sum":
-        setattr(result, text, count)
-    elif kind == "problem":
-        result.add_problem(text)
-    else:
-        result.stop_reason = StopReason[text]
+def _to_counters(result: ListResult) -> dict[str, int]:
+    """Encode a list's result as named counters for Redis. Each name is JSON: [list id, kind, field name or text]."""
+    counters = {("sum", name): getattr(result, name) for name in _SUMMED_FIELDS}
+    counters |= {("problem", problem): 1 for problem in result.problems}
+    if result.stop_reason:
+        counters["stop", result.stop_reason.name] = 1
+    return {json.dumps([result.config.list_id, *name]): count for name, count in counters.items()}

@@ -1,21 +1,22 @@
-"""A request and its response, apart from whatever carries them."""
+"""Defines the HTTP request and response of the list engine, which do not depend on Scrapy."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sitecrawler.exceptions import PageError
-from sitecrawler.extract.file_types import has_file_signature
+from sitecrawler.extract.file_types import BodyType, classify_body
 from sitecrawler.extract.page_source import PageSource
 
 
 @dataclass(frozen=True, slots=True)
 class HttpRequest:
+    """Describes what to fetch. It is a POST if it has a `content_type`, and otherwise a GET."""
+
     url: str
-    # With one, it is a POST.
     content_type: str | None = None
     body: bytes = field(default=b"", repr=False)
     referrer: str | None = field(default=None, compare=False)
-    # It is not sent. A page's scripts may read it.
+    # The part of the URL after "#". It is not sent, but the scripts of a rendered page may read it.
     fragment: str = ""
 
     @property
@@ -24,7 +25,7 @@ class HttpRequest:
 
 
 class InterstitialKind(StrEnum):
-    """What a site seems to have sent in place of the page."""
+    """Names the kind of page that a site seems to have sent instead of the requested one. Messages quote the values."""
 
     LOGIN = "a login page"
     OUTAGE = "a captcha, or a notice of maintenance or a ban,"
@@ -32,23 +33,24 @@ class InterstitialKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class HttpResponse:
+    """Holds a response as bytes and as decoded text, with what is known about its problems."""
+
     source: PageSource
     status: int
     body: bytes = field(repr=False)
-    # Set unless the status is 2xx.
+    # The error to raise for a status other than 2xx.
     error: PageError | None = None
+    # Decoding met errors, or the encoding is uncertain.
     may_be_garbled: bool = False
-    # It is plainly in another encoding than the one that it was decoded with.
+    # The body is clearly in another encoding than the one that it was decoded with.
     has_wrong_encoding: bool = False
     interstitial: InterstitialKind | None = None
     has_password_field: bool = False
-    # Why its scripts may have left something out.
+    # The reason why rendering may have left some of the text out.
     render_warning: str | None = None
 
     @property
     def is_file(self) -> bool:
-        if has_file_signature(self.body) or "attachment" in self.source.headers.get("content-disposition", "").lower():
-            return True
-        if "/" not in (kind := self.source.media_type):
-            return b"\0" in self.body[:1024]
-        return not kind.endswith(("html", "/xml", "+xml", "json", "javascript", "/plain")) or kind.startswith("image/")
+        """Return True for a download such as a PDF or an image, and False for a page or other text."""
+        disposition = self.source.headers.get("content-disposition", "")
+        return classify_body(self.source.media_type, disposition, self.body) is BodyType.FILE

@@ -1,52 +1,118 @@
-"""Which rows of a walk are news, and which were on the list all along but have only now been reached."""
+"""Tells newly published rows from old rows that a pass reaches for the first time, and queues them for the webhook.
+
+The result is written to the `announcements` table in the same transaction as the rows. `alerts/outbox.py` reads it.
+"""
 
 import math
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy
+from sqlalchemy import Connection, delete, insert, literal, select, update
 
 from sitecrawler.items import Row
-from sitecrawler.store.schema import make_key
+from sitecrawler.store.bulk import batched
+from sitecrawler.store.schema import announcements, baselines, list_rows, make_key
+
+# The states of an announcement: the row may be new, is new and waits for the webhook, or has been sent.
+DOUBTFUL, NEWS, SENT = "doubtful", "news", "sent"
 
 
 @dataclass(slots=True)
-class Findings:
-    """The keys of rows."""
+class NewItems:
+    """Holds the keys of the rows on one list page that are new, or may be."""
 
-    news: list[str] = field(default_factory=list)
+    new: list[str] = field(default_factory=list)
     doubtful: list[str] = field(default_factory=list)
-    # They stand above a row that was recorded before them, which ends any doubt.
+    # Rows that stand above a row that was stored before them. If they were doubtful, that proves them new.
     confirmed: list[str] = field(default_factory=list)
 
 
 class NewItemDetector:
-    """Two things speak for an unknown row: the list has been walked to its end before, and the row is not dated
-    before the known one above it. With both it is news, and with one it is in doubt."""
+    """Classifies the unknown rows of one pass as new, doubtful or old.
 
-    def __init__(self, *, was_whole: bool, in_doubt: Container[str]) -> None:
-        self._was_whole = was_whole
-        # The keys that a walk which was cut short left so. More news may stand below them.
-        self._in_doubt = in_doubt
-        self._met: set[str] = set()
-        self._day_above = ""
-        # The ids and keys of the rows that no earlier one has followed yet. The ids rise.
+    Two signs suggest that an unknown row is new. One is that the list has a baseline, which means that it has been read
+    to its end with the current config. The other is that the row is not dated before the known row above it. A row
+    with both signs is new, and one with a single sign is doubtful.
+    """
+
+    def __init__(self, *, has_baseline: bool, doubtful_keys: Container[str]) -> None:
+        self._has_baseline = has_baseline
+        # Rows that an unfinished pass left doubtful. Their dates are ignored, as more new rows may stand below them.
+        self._doubtful_keys = doubtful_keys
+        self._seen_keys: set[str] = set()
+        self._known_day_above = ""
+        # A stack of (id, key), with rising ids, of the rows below which no earlier stored row has appeared yet.
         self._unconfirmed: list[tuple[float, str]] = []
 
-    def judge(self, rows: Sequence[Row], ids: Mapping[str, int]) -> Findings:
-        """For each page in turn. `ids` has the rows that are known, by key."""
-        findings = Findings()
-        for row in rows:
-            if (key := make_key(row.url)) in self._met:  # pinned rows may be on every page
+    def classify(self, rows: Sequence[Row], stored_ids: Sequence[int | None]) -> NewItems:
+        """Classify the rows of the pass's next page. `stored_ids` has each row's id, or None if it is unknown."""
+        items = NewItems()
+        for row, stored_id in zip(rows, stored_ids, strict=True):
+            key = make_key(row.url)
+            if key in self._seen_keys:  # Pinned rows may be on every page.
                 continue
-            self._met.add(key)
-            day, id_ = (row.published or "")[:10], ids.get(key, math.inf)
-            is_recent = not day or day >= self._day_above
-            if key in ids:
-                self._day_above = self._day_above if key in self._in_doubt else day
-            elif self._was_whole and is_recent:
-                findings.news.append(key)
-            elif self._was_whole or is_recent:
-                findings.doubtful.append(key)
-            while self._unconfirmed and self._unconfirmed[-1][0] > id_:
-                findings.confirmed.append(self._unconfirmed.pop()[1])
-            self._unconfirmed.append((id_, key))
-        return findings
+            self._seen_keys.add(key)
+            day = (row.published or "")[:10]
+            is_recent = not day or day >= self._known_day_above
+            if stored_id is not None:
+                if key not in self._doubtful_keys:
+                    self._known_day_above = day
+            elif self._has_baseline and is_recent:
+                items.new.append(key)
+            elif self._has_baseline or is_recent:
+                items.doubtful.append(key)
+            row_id = math.inf if stored_id is None else stored_id
+            while self._unconfirmed and self._unconfirmed[-1][0] > row_id:
+                items.confirmed.append(self._unconfirmed.pop()[1])
+            self._unconfirmed.append((row_id, key))
+        return items
+
+
+def start_detection(
+    connection: Connection, stored_list: sqlalchemy.Row[Any], config_hash: str
+) -> NewItemDetector | None:
+    """Return the detector for a list's next pass, or None on its first pass, in which no row counts as new.
+
+    `stored_list` is the list's table row as the previous run left it. If it has a checkpoint, its baseline is stored,
+    and doubtful rows up to the checkpoint are dropped: a finished pass has found no earlier stored row below them.
+    """
+    in_list = list_rows.c.list_id == stored_list.id
+    is_doubtful = announcements.c.state == DOUBTFUL
+    if stored_list.whole_through:
+        set_baseline(connection, stored_list.id, stored_list.recipe)
+        checkpointed = select(list_rows.c.id).where(in_list, list_rows.c.id <= stored_list.whole_through)
+        connection.execute(delete(announcements).where(is_doubtful, announcements.c.row_id.in_(checkpointed)))
+    if not connection.scalar(select(list_rows.c.id).where(in_list).limit(1)):
+        return None
+    baseline_hash = connection.scalar(select(baselines.c.recipe).where(baselines.c.list_id == stored_list.id))
+    keys = select(announcements.c.key).join(list_rows, list_rows.c.id == announcements.c.row_id)
+    doubtful_keys = set(connection.scalars(keys.where(in_list, is_doubtful)))
+    return NewItemDetector(has_baseline=baseline_hash == config_hash, doubtful_keys=doubtful_keys)
+
+
+def set_baseline(connection: Connection, list_id: int, config_hash: str) -> None:
+    """Record that a list has been read to its end with this config, so that rows found later are probably new."""
+    connection.execute(delete(baselines).where(baselines.c.list_id == list_id))
+    connection.execute(insert(baselines).values(list_id=list_id, recipe=config_hash))
+
+
+def save_announcements(connection: Connection, list_id: int, items: NewItems) -> None:
+    """Add announcements for new and doubtful rows, and promote the doubtful ones that are now confirmed.
+
+    A page that has been sent for one list gets no announcement for another.
+    """
+    row_ids = select(list_rows.c.id).where(list_rows.c.list_id == list_id)
+    is_duplicate = (announcements.c.row_id == list_rows.c.id) | (announcements.c.state == SENT)
+    is_unannounced = ~select(announcements).where(announcements.c.key == list_rows.c.key, is_duplicate).exists()
+    for state, keys in ((NEWS, items.new), (DOUBTFUL, items.doubtful)):
+        for batch in batched(keys):
+            entries = row_ids.add_columns(list_rows.c.key, literal(state), literal(0))
+            entries = entries.where(list_rows.c.key.in_(batch), is_unannounced)
+            connection.execute(insert(announcements).from_select(["row_id", "key", "state", "setbacks"], entries))
+    for batch in batched(items.confirmed):
+        is_confirmed = announcements.c.row_id.in_(row_ids.where(list_rows.c.key.in_(batch)))
+        connection.execute(
+            update(announcements).where(announcements.c.state == DOUBTFUL, is_confirmed).values(state=NEWS)
+        )

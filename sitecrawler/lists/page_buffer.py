@@ -1,4 +1,4 @@
-"""Where the lists of one run put their pages."""
+"""Holds the pages that have passed the item pipelines until they are committed together with their rows."""
 
 import asyncio
 from collections.abc import Callable, Hashable
@@ -6,53 +6,45 @@ from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
-from sitecrawler.images.gallery import Gallery
-from sitecrawler.items import Page, utc_timestamp
-from sitecrawler.store import pages
+from sitecrawler.items import Page
 from sitecrawler.store.database import Database
 from sitecrawler.store.saving import save_pages
 
 
 class PageBuffer:
-    def __init__(
-        self, database: Database, gallery: Gallery, *, has_a_webhook: bool = False, accepts_changes: bool = False
-    ) -> None:
-        self.accepts_changes = accepts_changes
-        self.database = database
-        self.gallery = gallery
-        self.has_a_webhook = has_a_webhook
-        self.opened_at = utc_timestamp()
-        self._taken: list[Page] = []
-        self._turns: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+    """Buffers the pages of all lists in a run, and gives out the locks that keep two lists from fetching one URL."""
 
-    def turn_for(self, url: Hashable) -> asyncio.Lock:
-        """Of two lists that have one URL, the second waits and then finds it stored."""
-        return self._turns.setdefault(url, asyncio.Lock())
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._pages: list[Page] = []
+        # A lock exists only while a task holds it or waits for it.
+        self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+
+    def lock(self, key: Hashable) -> asyncio.Lock:
+        """Return the run-wide lock for a row's URL, or for any other key.
+
+        If two lists have the same URL, the second waits for the lock and then finds the page already stored.
+        """
+        return self._locks.setdefault(key, asyncio.Lock())
 
     def add(self, page: Page) -> None:
-        self._taken.append(page)
+        self._pages.append(page)
 
-    def commit(self, url: str, settle: Callable[[Connection], bool]) -> bool:
-        """Settle the row at `url`, and save its page in the same transaction.
+    def commit(self, url: str, acknowledge_row: Callable[[Connection], bool]) -> bool:
+        """Acknowledge the row at `url` and save its buffered page, in one transaction.
 
-        `settle` returns False if another worker has settled the row meanwhile. The page is then dropped, as it may be
-        the older reply. This returns the same.
+        Return False if `acknowledge_row` does, which means that another worker has acknowledged the row first. The
+        page is then discarded, because it may come from the older response.
         """
-        own = [page for page in self._taken if page.url == url]
-        # A user's pipeline may have changed a page's URL, so no row has it. It goes with the next row to be settled.
-        strays = [page for page in self._taken if page.url != url and page.url not in self._turns]
+        row_pages = [page for page in self._pages if page.url == url]
+        # If a user's pipeline has changed a page's URL, no row in progress has that URL. Any commit saves such a page.
+        orphans = [page for page in self._pages if page.url != url and page.url not in self._locks]
 
         def save(connection: Connection) -> bool:
-            is_ours = settle(connection)
-            save_pages(connection, own + strays if is_ours else strays)
-            return is_ours
+            is_acknowledged = acknowledge_row(connection)
+            save_pages(connection, row_pages + orphans if is_acknowledged else orphans)
+            return is_acknowledged
 
         is_saved = self.database.write(save)
-        self._taken = [page for page in self._taken if page.url != url and page.url in self._turns]
+        self._pages = [page for page in self._pages if page.url != url and page.url in self._locks]
         return is_saved
-
-    def files_of(self, url: str) -> dict[str, str]:
-        """The path of each attachment that a stored page has already."""
-        page = self.database.read(pages.find, url)
-        saved = page.files if page else []
-        return {file["url"]: file["path"] for file in saved if (self.database.folder.path / file["path"]).exists()}

@@ -1,4 +1,4 @@
-"""Fetches and reads a list's pages, for a walk or a preview."""
+"""Fetches and parses a list's pages, and cleans their rows of session ids and secrets."""
 
 import re
 from collections.abc import Callable
@@ -15,10 +15,11 @@ from sitecrawler.items import Row
 from sitecrawler.lists.adapter import RequestKind
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.list_parser import ListPage, parse_list_page
-from sitecrawler.lists.messages import HttpRequest, InterstitialKind
+from sitecrawler.lists.messages import HttpRequest, HttpResponse, InterstitialKind
 from sitecrawler.lists.row_parser import RowLocation
 
-_MENU_ENTRY = re.compile(
+# The titles of the links on a login page, such as "home", "register" and "forgot password".
+_LOGIN_PAGE_LINK = re.compile(
     r"(?:返回|网站)?[首主]页|.{0,4}(?:注册|登[录陆]|密码)\W?|帮助.*"
     r"|home|about(?: us)?|help|register|(?:log|sign) ?(?:in|up)|forgot.*",
     re.IGNORECASE,
@@ -26,85 +27,111 @@ _MENU_ENTRY = re.compile(
 
 
 class ListPageFetcher:
-    def __init__(self, visitor: HttpClient, is_known: Callable[[str], bool] | None = None) -> None:
-        """With `is_known`, a first page with no rows is searched for them."""
-        self._visitor = visitor
-        self._is_known = is_known
-        self.has_found_rows = False
-        # The last one asked for, which is the one to blame.
-        self.url = visitor.config.base_url
+    """Turns requests for a list's pages into parsed pages of rows.
 
-    async def fetch(self, call: HttpRequest, run: RowLocation | None) -> ListPage:
-        config, self.url = self._visitor.config, call.url
-        reply = await self._visitor.fetch(call, RequestKind.LIST)
-        if reply.error and reply.interstitial != InterstitialKind.LOGIN:
-            raise reply.error
+    `is_known_row` tells whether earlier runs have found a row URL. If it is given and the first page has no rows, the
+    error message suggests selectors that do find rows.
+    """
+
+    def __init__(self, client: HttpClient, is_known_row: Callable[[str], bool] | None = None) -> None:
+        self._client = client
+        self._config = client.config
+        self._is_known_row = is_known_row
+        self._is_xml_config = is_xml(Path(self._config.source.path))
+        self.has_found_rows = False
+        # The URL that was requested last, which is the one to name in an error.
+        self.last_url = self._config.base_url
+
+    async def fetch(self, request: HttpRequest, row_location: RowLocation | None) -> ListPage:
+        """Fetch and parse one list page. `row_location` is where page 1 had its rows, if they were auto-detected.
+
+        Raises PageError if the request fails, and ListError if a login page or an outage notice comes instead.
+        """
+        self.last_url = request.url
+        response = await self._client.fetch(request, RequestKind.LIST)
+        if response.error and response.interstitial is not InterstitialKind.LOGIN:
+            raise response.error
         try:
-            listing = await self._visitor.run_in_sandbox(
-                partial(parse_list_page, config, row_location=run), reply.source
-            )
+            page = await self._parse(response, row_location)
         except SelectorError as error:
             raise ConfigMismatchError(str(error)) from None
-        if reply.interstitial and _is_no_list(listing, call):
-            raise ListError(self._in_its_place(call, reply.interstitial))
-        if not listing.rows and reply.has_password_field and not self.has_found_rows:
-            raise ListError(
-                f"{listing.no_rows_reason}\n{self._in_its_place(call, InterstitialKind.LOGIN, 'seems to give')}"
-            )
-        self.has_found_rows |= bool(listing.rows)
-        # An XML task takes no selectors.
-        if not self.has_found_rows and self._is_known and not is_xml(Path(config.source.path)):
-            from sitecrawler.lists.infer.suggestions import suggest_selectors  # slow to import, and seldom needed
+        if response.interstitial and _lacks_real_rows(page, request):
+            raise ListError(self._describe_interstitial(request, response.interstitial))
+        if page.rows:
+            self.has_found_rows = True
+        if not self.has_found_rows and response.has_password_field:
+            hint = self._describe_interstitial(request, InterstitialKind.LOGIN, "seems to give")
+            raise ListError(f"{page.no_rows_reason}\n{hint}")
+        if not self.has_found_rows and self._is_known_row and not self._is_xml_config:  # XML takes no selectors.
+            # Inference is slow to import, and seldom needed.
+            from sitecrawler.lists.infer.suggestions import suggest_selectors
 
-            proposal = await suggest_selectors(self._visitor, reply.source, self._is_known)
-            return replace(listing, no_rows_reason=listing.no_rows_reason + proposal)
-        listing = await self._without_session_id(listing, call)
-        return replace(listing, rows=self._masked(listing.rows)) if config.secrets else listing
+            suggestion = await suggest_selectors(self._client, response.source, self._is_known_row)
+            return replace(page, no_rows_reason=page.no_rows_reason + suggestion)
+        page = await self._remove_session_id(page, request)
+        if self._config.secrets:
+            # Two links that differ only in how they escape a secret are the same row once it is masked.
+            page = replace(page, rows=deduplicate_rows([self._mask_secrets(row) for row in page.rows]))
+        return page
 
     def describe_error(self, error: ListError | PageError) -> str:
-        return f"{self.url}: {error}" if isinstance(error, PageError) else str(error)
+        """Return an error's message for the user. A PageError names no URL, so the last requested one is added."""
+        return f"{self.last_url}: {error}" if isinstance(error, PageError) else str(error)
 
-    def _masked(self, rows: list[Row]) -> list[Row]:
-        """Mask the secrets in the rows. Two links that differ only in how they escape one are the same row."""
-        mask, distinct = self._visitor.config.secrets.mask, dict[str, Row]()
-        for row in rows:
-            url, fields = self._visitor.keyring.mask(row.url), {name: mask(text) for name, text in row.fields.items()}
-            distinct.setdefault(url, Row(url, mask(row.title), row.published, fields))
-        return list(distinct.values())
+    async def _parse(self, response: HttpResponse, row_location: RowLocation | None) -> ListPage:
+        parse = partial(parse_list_page, self._config, row_location=row_location)
+        return await self._client.run_in_sandbox(parse, response.source)
 
-    async def _without_session_id(self, listing: ListPage, call: HttpRequest) -> ListPage:
-        """Remove a proven session id from the rows' URLs, since it would make them new on every run."""
-        if not (parameter := find_session_candidate(listing.urls)):
-            return listing
-        probe = None if parameter in call.url else partial(self._probe, parameter, listing, call)
-        is_session = await self._visitor.session_ids.is_session_id(parameter, listing.urls, probe)
-        return listing.without_session_id(parameter) if is_session else listing
+    def _mask_secrets(self, row: Row) -> Row:
+        mask = self._config.secrets.mask
+        fields = {name: mask(text) for name, text in row.fields.items()}
+        return Row(self._client.keyring.mask(row.url), mask(row.title), row.published, fields)
 
-    async def _probe(self, parameter: str, listing: ListPage, call: HttpRequest) -> bool:
-        """Return whether a new visitor gets the same rows with another value. Raises PageError if the site is down."""
-        reply = await self._visitor.fetch_as_new_visitor(call, RequestKind.LIST)
-        if reply.error and reply.error.transient:
-            raise reply.error
-        second = await self._visitor.run_in_sandbox(
-            partial(parse_list_page, self._visitor.config, row_location=listing.row_location), reply.source
-        )
+    async def _remove_session_id(self, page: ListPage, request: HttpRequest) -> ListPage:
+        """Remove a proven session id from the rows' URLs, because it would make the rows new on every run."""
+        parameter = find_session_candidate(page.urls)
+        if not parameter:
+            return page
+        probe = None if parameter in request.url else partial(self._probe_session_id, parameter, page, request)
+        is_session_id = await self._client.session.id_detector.is_session_id(parameter, page.urls, probe)
+        return page.without_session_id(parameter) if is_session_id else page
+
+    async def _probe_session_id(self, parameter: str, page: ListPage, request: HttpRequest) -> bool:
+        """Return True if a new session gets the same rows with another value of `parameter`.
+
+        Raises PageError if the site is down.
+        """
+        response = await self._client.fetch_in_new_session(request, RequestKind.LIST)
+        if response.error and response.error.transient:
+            raise response.error
+        other = await self._parse(response, page.row_location)
         return differ_in_value_only(
-            parameter, [(row.url, row.title) for row in listing.rows], [(row.url, row.title) for row in second.rows]
+            parameter, [(row.url, row.title) for row in page.rows], [(row.url, row.title) for row in other.rows]
         )
 
-    def _in_its_place(self, call: HttpRequest, obstacle: InterstitialKind, verb: str = "gave") -> str:
-        config, message = self._visitor.config, f"{call.url} {verb} {obstacle} in place of the list."
-        if obstacle is not InterstitialKind.LOGIN:
+    def _describe_interstitial(self, request: HttpRequest, kind: InterstitialKind, verb: str = "gave") -> str:
+        message = f"{request.url} {verb} {kind} in place of the list."
+        if kind is not InterstitialKind.LOGIN:
             return message
-        if config.login:
+        if self._config.login:
             return f"{message} It did so right after logging in."
-        how = "Fill in CheckLogin, with HasCookie true, in" if is_xml(Path(config.source.path)) else "Add a login to"
-        return f"{message} {how} {config.source.path}."
+        advice = "Fill in CheckLogin, with HasCookie true, in" if self._is_xml_config else "Add a login to"
+        return f"{message} {advice} {self._config.source.path}."
 
 
-def _is_no_list(listing: ListPage, call: HttpRequest) -> bool:
-    """A loose selector may take a login page's links for rows. But a small list may have a login box."""
-    if listing.url != call.url and LOGIN_URL.search(urlsplit(listing.url).path):
+def deduplicate_rows(rows: list[Row]) -> list[Row]:
+    distinct: dict[str, Row] = {}
+    for row in rows:
+        distinct.setdefault(row.url, row)
+    return list(distinct.values())
+
+
+def _lacks_real_rows(page: ListPage, request: HttpRequest) -> bool:
+    """Return True if a page that looks like an interstitial has no rows, or only the links of a login page.
+
+    A loose selector may match a login page's links. On the other hand, a small real list may have a login box.
+    """
+    if not page.rows or (page.url != request.url and LOGIN_URL.search(urlsplit(page.url).path)):
         return True
-    is_a_menu = any(_MENU_ENTRY.fullmatch(row.title) for row in listing.rows)
-    return not listing.rows or (is_a_menu and not any(row.published for row in listing.rows))
+    has_login_links = any(_LOGIN_PAGE_LINK.fullmatch(row.title) for row in page.rows)
+    return has_login_links and not any(row.published for row in page.rows)

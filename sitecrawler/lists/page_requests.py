@@ -1,4 +1,4 @@
-"""Builds the request for each page of a list, and knows when the site says that there are no more."""
+"""Builds the request for each page of a list, and tracks the totals of pages and rows that the site reports."""
 
 import math
 from dataclasses import dataclass
@@ -21,133 +21,147 @@ from sitecrawler.lists.templates import (
 
 @dataclass(frozen=True, slots=True)
 class PageRequest:
+    """Holds the request for one page of a list, the page's number from 1, and why the page is expected to exist."""
+
     number: int
     request: HttpRequest
     evidence: PageEvidence
 
 
 class PageRequestBuilder:
+    """Builds the page requests of one pass through a list, from the config's `pages` section and the pages so far."""
+
     def __init__(self, config: ListConfig) -> None:
         self._config = config
         self._paging = config.pages
         self._encoding = config.encoding or "utf-8"
-        self._start = config.start and join_url(config.base_url, config.start, self._encoding)
-        self._skipped = max(config.task.first_page - 1, 0)
-        self._is_capped_by_the_site = False
-        # Page 2 was page 1 again, so the last page may come one later than the count says.
-        self.has_a_double = False
+        self._start_url = config.start and join_url(config.base_url, config.start, self._encoding)
+        self._skipped_pages = max(config.task.first_page - 1, 0)
+        # True if the site gives fewer rows a page than the config's size asks for.
+        self._is_size_capped = False
+        # True if page 2 was a copy of page 1. The last page may then come one later than the site's total says.
+        self.is_first_page_repeated = False
         self.total_pages: int | None = None
         self.total_rows: int | None = None
 
     def build_first(self) -> PageRequest:
-        if self._start and not self._config.task.post_start_url:
-            return PageRequest(
-                1, HttpRequest(self._start, fragment=self._fragment_of(self._config.start or "")), PageEvidence.LINKED
-            )
-        return PageRequest(1, self._build(1, None, self._start), PageEvidence.LINKED)
+        """Return the request for the list's first page."""
+        if self._start_url and not self._config.task.post_start_url:
+            request = HttpRequest(self._start_url, fragment=self._get_fragment(self._config.start or ""))
+        else:
+            request = self._build_from_templates(1, None, self._start_url)
+        return PageRequest(1, request, PageEvidence.LINKED)
 
     def build_next(
-        self, turn: PageRequest, listing: ListPage, *, rows_seen: int, is_short: bool, has_moved: bool
+        self, current: PageRequest, page: ListPage, *, rows_seen: int, is_short: bool, has_moved: bool
     ) -> PageRequest | None:
-        """None if `turn` was the last page. `has_moved` says that rows of earlier pages have come again."""
-        last_row_asked = self._last_row(turn.number)
-        self._take_note(turn, listing, has_moved)
-        if "end" in self._paging.placeholders and last_row_asked < self._last_row(turn.number):
-            # The range stopped at a total that has since grown.
-            return PageRequest(turn.number, self._build(turn.number, listing), PageEvidence.COUNTED)
+        """Return the request to make after `current` gave `page`, or None if that was the last page.
 
-        has_more = self.has_more_than(turn.number)
-        if has_more is False and not (self._is_capped_by_the_site and rows_seen < (self.total_rows or 0)):
+        `rows_seen` counts the distinct rows of this pass. `is_short` means that the page has fewer rows than the one
+        before, and `has_moved` that rows of earlier pages have appeared again.
+        """
+        number = current.number
+        requested_end = self._get_last_row_number(number)
+        self._update_from_page(number, page, has_moved)
+        if "end" in self._paging.placeholders and requested_end < self._get_last_row_number(number):
+            # The requested range of rows was capped at a total that has since grown, so this page is requested again.
+            return PageRequest(number, self._build_from_templates(number, page), PageEvidence.COUNTED)
+
+        has_more = self.has_pages_after(number)
+        if has_more is False and not (self._is_size_capped and rows_seen < (self.total_rows or 0)):
             return None
-        # With no size, only a short page bears the count out: pinned rows may not be in it.
+        # With no page size, the total of rows is trusted only at a short page, because it may leave out pinned rows.
         if has_more is None and is_short and rows_seen >= (self.total_rows or math.inf):
             return None
-        if self._paging.next and listing.next is None:
+        if self._paging.is_constant or (self._paging.next and page.next is None):
             return None
-        if self._paging.is_constant:
-            return None
-        grounds = (
-            PageEvidence.COUNTED if has_more else PageEvidence.LINKED if self._paging.next else PageEvidence.GUESSED
-        )
-        return self._next_turn(turn, listing, grounds)
+        if has_more:
+            return self._build_following(number, page, PageEvidence.COUNTED)
+        return self._build_following(number, page, PageEvidence.LINKED if self._paging.next else PageEvidence.GUESSED)
 
-    def build_past_empty(self, turn: PageRequest, empty: ListPage | None) -> PageRequest | None:
-        """The page after one that gave no rows, if it can be asked for."""
-        if self._paging.submit or (self._paging.next and not (empty and empty.next)):
+    def build_past_empty(self, current: PageRequest, empty_page: ListPage | None) -> PageRequest | None:
+        """Return the request for the page after one without rows, or None if it needs a form or a missing link."""
+        if self._paging.submit or (self._paging.next and not (empty_page and empty_page.next)):
             return None
-        return self._next_turn(turn, empty, PageEvidence.GUESSED)
+        return self._build_following(current.number, empty_page, PageEvidence.GUESSED)
 
-    def has_more_than(self, number: int) -> bool | None:
-        """By the site's own count, if it gives one."""
-        if self.total_pages is None or (self.has_a_double and number + self._skipped == self.total_pages):
+    def has_pages_after(self, number: int) -> bool | None:
+        """Return whether the site's total includes pages after page `number`, or None if no total settles that."""
+        position = number + self._skipped_pages
+        if self.total_pages is None or (self.is_first_page_repeated and position == self.total_pages):
             return None
-        return number + self._skipped < self.total_pages
+        return position < self.total_pages
 
-    def _next_turn(self, turn: PageRequest, listing: ListPage | None, grounds: PageEvidence) -> PageRequest | None:
+    def _update_from_page(self, number: int, page: ListPage, has_moved: bool) -> None:
+        """Take the totals from a page, and from page 1 also the encoding and the real page size."""
+        size = self._paging.size
+        if number == 1:
+            self._is_size_capped = bool(size and page.match_count < size)
+            # With no start URL, page 1 was built from the templates in UTF-8, and that has worked.
+            if self._start_url:
+                self._encoding = self._config.encoding or page.encoding
+        # A list can grow during a pass. So the latest totals count, and old ones are dropped once rows have moved.
+        if page.total_pages is not None or page.total_rows is not None or has_moved:
+            self.total_rows = page.total_rows
+            pages_by_rows = math.ceil(page.total_rows / size) if size and page.total_rows else 0
+            # An API that has stopped counting reports 0.
+            self.total_pages = max(page.total_pages or 0, pages_by_rows) or None
+
+    def _build_following(self, number: int, page: ListPage | None, evidence: PageEvidence) -> PageRequest | None:
         if self._paging.uses_templates:
-            return PageRequest(turn.number + 1, self._build(turn.number + 1, listing), grounds)
-        if listing and listing.next:
-            return PageRequest(turn.number + 1, HttpRequest(str(listing.next), referrer=listing.url), grounds)
+            return PageRequest(number + 1, self._build_from_templates(number + 1, page), evidence)
+        if page and page.next:
+            return PageRequest(number + 1, HttpRequest(str(page.next), referrer=page.url), evidence)
         return None
 
-    def _take_note(self, turn: PageRequest, listing: ListPage, has_moved: bool) -> None:
-        size = self._paging.size
-        if turn.number == 1:
-            self._is_capped_by_the_site = bool(size and listing.match_count < size)
-            if self._start:  # else page 1 was asked for in UTF-8, and has answered
-                self._encoding = self._config.encoding or listing.encoding
-        # The latest count stands, since a list grows while it is walked. An old one is void once it has.
-        if listing.total_pages is not None or listing.total_rows is not None or has_moved:
-            self.total_rows = listing.total_rows
-            by_rows = math.ceil(listing.total_rows / size) if size and listing.total_rows is not None else None
-            # An API that has stopped counting says 0.
-            self.total_pages = max(listing.total_pages or 0, by_rows or 0) or None
-
-    def _build(self, number: int, previous: ListPage | None, url: str | None = None) -> HttpRequest:
-        paging, values = self._paging, self._values(number, previous.next if previous else None)
-        form = self._form_of(previous) if paging.submit else HtmlForm("")
+    def _build_from_templates(self, number: int, previous: ListPage | None, url: str | None = None) -> HttpRequest:
+        """Build the request for page `number` from the config's URL, form or JSON template. `url` overrides the URL."""
+        paging = self._paging
+        values = self._get_template_values(number, previous.next if previous else None)
+        form, referrer = HtmlForm(""), self._start_url
+        if paging.submit:
+            assert previous is not None
+            if previous.form is None:
+                raise ConfigMismatchError(paging.submit.describe_miss(previous.url))
+            form, referrer = previous.form, previous.url
         href = ""
         if paging.url and not url:
             href = fill_url_template(paging.url, values, self._encoding)
-            if not (url := join_url(self._start or self._config.base_url, href, self._encoding)):
+            url = join_url(self._start_url or self._config.base_url, href, self._encoding)
+            if not url:
                 raise ConfigMismatchError(f"The address of page {number} comes out as {href[:200]}, which is not one.")
-        url = url or form.action or self._start or self._config.base_url
-        referrer = previous.url if previous and paging.submit else self._start
+        url = url or form.action or self._start_url or self._config.base_url
         if paging.json_body is not None:
             return build_json_request(url, paging.json_body, values, referrer)
         if paging.form is None and not paging.submit:
-            return HttpRequest(url, referrer=referrer, fragment=self._fragment_of(href))
-        filled = {
-            name: [fill_template(each, values) for each in templates] for name, templates in (paging.form or {}).items()
+            return HttpRequest(url, referrer=referrer, fragment=self._get_fragment(href))
+        fields = {
+            name: [fill_template(template, values) for template in templates]
+            for name, templates in (paging.form or {}).items()
         }
-        return build_form_request(url, form.fill(filled), self._encoding, referrer)
+        return build_form_request(url, form.fill(fields), self._encoding, referrer)
 
-    def _fragment_of(self, href: str) -> str:
+    def _get_fragment(self, href: str) -> str:
+        """Return the fragment of a link if the list is rendered, because only a page's scripts can use it."""
         return href.partition("#")[2] if self._config.render else ""
 
-    def _form_of(self, previous: ListPage | None) -> HtmlForm:
-        assert previous is not None
-        assert self._paging.submit is not None
-        if previous.form is None:
-            raise ConfigMismatchError(self._paging.submit.describe_miss(previous.url))
-        return previous.form
-
-    def _values(self, number: int, token: str | int | None) -> TemplateValues:
+    def _get_template_values(self, number: int, cursor: str | int | None) -> TemplateValues:
         size = self._paging.size or 0
-        offset = size * (number - 1 + self._skipped)
+        offset = size * (number - 1 + self._skipped_pages)
         return {
             "page": number - 1 + self._config.task.first_page,
             "page0": number - 1,
             "offset": offset,
             "start": offset + 1,
-            "end": self._last_row(number),
+            "end": self._get_last_row_number(number),
             "size": size,
-            "next": "" if token is None else token,
+            "next": "" if cursor is None else cursor,
             "total": self.total_pages or 0,
             "total_items": self.total_rows or 0,
         }
 
-    def _last_row(self, number: int) -> int:
+    def _get_last_row_number(self, number: int) -> int:
+        """Return the `{end}` value for page `number`: the number of its last row, which a task may cap at the total."""
         size, total = self._paging.size or 0, self.total_rows or 0
-        end = size * (number + self._skipped)
+        end = size * (number + self._skipped_pages)
         return total if self._config.task.cap_end_at_total and end - size < total < end else end

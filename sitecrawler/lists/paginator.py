@@ -1,12 +1,12 @@
-"""Walks a list from its first page until nothing unknown can lie further on.
+"""Reads a list page by page, from its first page until no unknown row can lie further on.
 
-A list is whole down from the rows of a walk that finished. A later walk may stop at a page of such rows, and at no
-other. So every way to end is judged: is it sure that no row was passed over? When in doubt the walk does not count
-as finished, and the next one goes over the same pages again.
+One such reading is a pass. A pass may stop at a page of known rows only if they are checkpointed, which means that a
+finished pass has seen them. So each way of stopping is checked for rows that it may have skipped. If in doubt, the
+pass does not count as finished, and the next one reads the same pages again.
 """
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
 
 from sitecrawler.config.list_values import ROW_PLACEHOLDERS
 from sitecrawler.config.lists import ListConfig
@@ -16,228 +16,255 @@ from sitecrawler.lists.list_parser import ListPage
 from sitecrawler.lists.messages import HttpRequest
 from sitecrawler.lists.page_requests import PageRequest, PageRequestBuilder
 from sitecrawler.lists.row_parser import RowLocation
-from sitecrawler.lists.stop_reasons import EmptyPageKind, PageEvidence, StopReason, is_worth_looking_past, judge
+from sitecrawler.lists.stop_reasons import EmptyPageKind, PageEvidence, StopReason, get_stop_reason, may_be_gap
 from sitecrawler.lists.visited_pages import VisitedPage, VisitedPages
 
-MAX_PAGES = 50_000
-_MOST_PAGES_OF_REPEATS = 20
-_ADVICE_PAST_THE_END = {
+# Fetches and parses a list page, given where page 1 had its rows. It raises PageError or ListError.
+FetchPage = Callable[[HttpRequest, RowLocation | None], Awaitable[ListPage]]
+# Records the rows of the list page at a URL, and returns for each whether earlier passes have seen it.
+EnqueueRows = Callable[[Sequence[Row], str], list[RowHistory]]
+
+_MAX_PAGES = 50_000
+_MAX_CONSECUTIVE_REPEATS = 20
+_PAST_END_ADVICE = {
     PageEvidence.GUESSED: "If the site answers so past its last page, have the config read its count of pages.",
     PageEvidence.LINKED: "If the site links past its last page, have the config read its page count, or use pages.url.",
     PageEvidence.COUNTED: "If the site counts more pages than it shows, leave the count out of the config.",
 }
 
 
-class FetchListPage(Protocol):
-    async def __call__(self, call: HttpRequest, run: RowLocation | None) -> ListPage:
-        """Raises PageError."""
-
-
-class RowRecorder(Protocol):
-    """What earlier runs know of the list."""
-
-    has_checkpoint: bool
-    is_oldest_first: bool
-
-    def enqueue(self, rows: Sequence[Row], page_url: str) -> list[RowHistory]: ...
-
-    def has_enough_rows(self) -> bool:
-        """Whether as many rows are owed as one run may collect."""
-
-
 class Paginator:
-    def __init__(self, config: ListConfig, read: FetchListPage, memory: RowRecorder) -> None:
+    """Makes one pass through a list: fetches each page, passes its rows to `enqueue_rows`, and decides when to stop.
+
+    The pass stops early once `has_enough_rows` returns True. `has_checkpoint` and `was_oldest_first` tell what earlier
+    passes have found out.
+    """
+
+    def __init__(
+        self,
+        config: ListConfig,
+        fetch_page: FetchPage,
+        enqueue_rows: Any,
+        has_enough_rows: Any = None,
+        *,
+        has_checkpoint: bool = False,
+        was_oldest_first: bool = False,
+    ) -> None:
+        if has_enough_rows is None:
+            enqueue_rows, has_enough_rows = enqueue_rows.enqueue, enqueue_rows.has_enough_rows
         self._paging = config.pages
-        self._reader = read
-        self._memory = memory
-        self._pager = PageRequestBuilder(config)
-        self._asked: set[int] = set()
-        self._has_news = False
-        self._last_row = RowHistory.NEW
+        self._fetch_page = fetch_page
+        self._enqueue_rows = enqueue_rows
+        self._has_enough_rows = has_enough_rows
+        self._has_checkpoint = has_checkpoint
+        self._was_oldest_first = was_oldest_first
+        self._builder = PageRequestBuilder(config)
+        self._request_hashes: set[int] = set()
+        self._has_rows_since_checkpoint = False
+        self._last_row_history = RowHistory.NEW
         self.visited = VisitedPages(config.pages.size)
-        # The first note of each kind.
+        # Warnings for the user, one of each kind.
         self.notes: dict[object, str] = {}
-        # Faults that leave rows out, and yet let the walk go on.
+        # Errors that leave rows out, but do not stop the pass.
         self.problems: list[str] = []
 
     async def run(self) -> StopReason:
-        """Raises ListError or PageError if it cannot go on."""
-        step: PageRequest | StopReason = self._pager.build_first()
+        """Make the pass, and return why it stopped. Raises ListError or PageError if it cannot continue."""
+        step: PageRequest | StopReason = self._builder.build_first()
         while isinstance(step, PageRequest):
-            if step.number > MAX_PAGES:
+            if step.number > _MAX_PAGES:
                 raise ConfigMismatchError(
-                    f"The list goes on past {MAX_PAGES:,} pages. Give pages.total, so that it ends."
+                    f"The list goes on past {_MAX_PAGES:,} pages. Give pages.total, so that it ends."
                 )
-            self._asked.add(hash(step.request))
-            found = await self._try(step)
-            if isinstance(found, ListPage) and found.rows:
-                step = await self._after_rows(step, found)
+            self._request_hashes.add(hash(step.request))
+            page = await self._fetch_or_get_error(step)
+            if isinstance(page, ListPage) and page.rows:
+                step = await self._handle_rows(step, page)
             else:
-                step = await self._after_nothing(step, found)
-        return await self._second_thoughts(step) if step.is_finished else step
+                step = await self._handle_empty_page(step, page)
+        return await self._confirm_finished(step) if step.is_finished else step
 
     @property
     def is_oldest_first(self) -> bool:
-        found = self.visited.is_oldest_first
-        return self._memory.is_oldest_first if found is None else found
+        """Return True if the list grows at its end, judging by this pass's dates or else by an earlier pass."""
+        by_dates = self.visited.is_oldest_first
+        return self._was_oldest_first if by_dates is None else by_dates
 
-    async def _after_rows(self, turn: PageRequest, listing: ListPage) -> PageRequest | StopReason:
-        if turn.evidence is not PageEvidence.COUNTED and self.visited.is_an_echo(listing):
-            return self._end_at_an_echo(turn)
-        if listing.row_location and listing.row_location.is_menu:
+    async def _handle_rows(self, requested: PageRequest, page: ListPage) -> PageRequest | StopReason:
+        """Enqueue the rows of a page, and return the next request or the reason to stop."""
+        number, visited = requested.number, self.visited
+        if requested.evidence is not PageEvidence.COUNTED and visited.is_repeat_with_other_links(page):
+            self.notes["other links"] = (
+                f"Page {number} has the titles of an earlier page under other links, and was taken for the end.\n"
+                "Rows are known by their links: build fields.url from the part that does not change."
+            )
+            return StopReason.REPEATED
+        if page.row_location and page.row_location.is_menu:
             raise ConfigMismatchError(
-                f"The links that were taken for rows are the same on page {turn.number}, where others change.\n"
+                f"The links that were taken for rows are the same on page {number}, where others change.\n"
                 "Say where the rows are, with ContentResultRegex or ListPageUrlRegex."
             )
-        self._check(turn, listing)
-        visit = self.visited.add(turn, listing)
-        standings = self._memory.enqueue(listing.rows, listing.url)
-        is_known = set(standings) == {RowHistory.CHECKPOINTED}
-        self._has_news |= not is_known
-        if visit.is_fresh:
-            self._last_row = standings[-1]
-
-        # Pinned rows may fill page 1.
-        if is_known and turn.number > 1 and not self.is_oldest_first:
+        self._collect_warnings(number, page)
+        visit = visited.add(requested, page)
+        histories = self._enqueue_rows(page.rows, page.url)
+        if visit.has_unseen_rows:
+            self._last_row_history = histories[-1]
+        if set(histories) != {RowHistory.CHECKPOINTED}:
+            self._has_rows_since_checkpoint = True
+        elif number > 1 and not self.is_oldest_first:  # Old pinned rows may fill page 1.
             return StopReason.CAUGHT_UP
-        if stop := await self._end_by_repeating(visit):
-            return stop
-        self._pager.has_a_double |= turn.number == 2 and visit.twin is not None
-        following = self._pager.build_next(
-            turn, listing, rows_seen=len(self.visited.seen), is_short=visit.is_short, has_moved=self.visited.has_moved
+
+        if stop_reason := await self._check_repeated_page(visit):
+            return stop_reason
+        if number == 2 and visit.duplicate_of:
+            self._builder.is_first_page_repeated = True
+        following = self._builder.build_next(
+            requested, page, rows_seen=len(visited.row_urls), is_short=visit.is_short, has_moved=visited.has_moved
         )
-        if following is None or (hash(following.request) in self._asked and not self._paging.submit):
-            return self._end_of_the_pager(visit, following)
-        return StopReason.MAX_ITEMS if self._memory.has_enough_rows() else following
+        if following is None or (hash(following.request) in self._request_hashes and not self._paging.submit):
+            return self._handle_no_next_page(visit, following)
+        return StopReason.MAX_ITEMS if self._has_enough_rows() else following
 
-    async def _after_nothing(self, turn: PageRequest, found: ListPage | PageError) -> PageRequest | StopReason:
-        cause = f"{turn.request.url} gave {found}" if isinstance(found, PageError) else found.no_rows_reason
-        if (last := self.visited.last) is None:
-            may_pass = isinstance(found, PageError) or found.signature.is_blank or found.signature.has_end_notice
-            raise (ListError if may_pass else ConfigMismatchError)(cause)
-        if isinstance(found, PageError):
-            emptiness = EmptyPageKind.of_status(found.status) or EmptyPageKind.ERROR
+    async def _handle_empty_page(self, requested: PageRequest, page: ListPage | PageError) -> PageRequest | StopReason:
+        """Decide whether a page without rows is the list's end, a gap in it, or a failure, which raises ListError."""
+        number, evidence, previous = requested.number, requested.evidence, self.visited.last
+        cause = f"{requested.request.url} gave {page}" if isinstance(page, PageError) else page.no_rows_reason
+        if previous is None:
+            may_be_temporary = isinstance(page, PageError) or page.signature.is_blank or page.signature.has_end_notice
+            raise ListError(cause) if may_be_temporary else ConfigMismatchError(cause)
+        if isinstance(page, PageError):
+            kind = EmptyPageKind.from_status(page.status) or EmptyPageKind.ERROR
         else:
-            emptiness = found.signature.classify_empty_page(last.listing.signature)
-        stop = judge(turn.evidence, emptiness, is_after_short_page=last.is_short)
-        if stop is None and self.visited.may_end_short and judge(turn.evidence, emptiness, is_after_short_page=True):
-            stop = StopReason.UNSURE
-        if stop is None:
-            advice = _ADVICE_PAST_THE_END[turn.evidence] if emptiness is not EmptyPageKind.ERROR else ""
-            status = found.status if isinstance(found, PageError) else None
-            raise ListError(f"Page {turn.number} failed: {cause}\n{advice}".rstrip(), status)
+            kind = page.signature.classify_empty_page(previous.page.signature)
+        reason = get_stop_reason(evidence, kind, is_after_short_page=previous.is_short)
+        if reason is None and self.visited.may_end_short and get_stop_reason(evidence, kind, is_after_short_page=True):
+            reason = StopReason.UNSURE
+        if reason is None:
+            advice = "" if kind is EmptyPageKind.ERROR else _PAST_END_ADVICE[evidence]
+            status = page.status if isinstance(page, PageError) else None
+            raise ListError(f"Page {number} failed: {cause}\n{advice}".rstrip(), status)
 
-        beyond = self._pager.build_past_empty(turn, found if isinstance(found, ListPage) else None)
-        is_worth_it = self._paging.next or is_worth_looking_past(emptiness, is_after_short_page=last.is_short)
-        if beyond and self._has_news and is_worth_it:
-            listing = await self._try(beyond)
-            if isinstance(listing, ListPage) and not listing.urls <= self.visited.seen:
-                self.problems.append(f"Page {turn.number} is missing from the middle of the list: {cause}")
-                return await self._after_rows(beyond, listing)
-        return self._unsure(f"Page {turn.number} may have failed: {cause}") if stop is StopReason.UNSURE else stop
+        following = self._builder.build_past_empty(requested, page if isinstance(page, ListPage) else None)
+        may_continue = self._paging.next or may_be_gap(kind, is_after_short_page=previous.is_short)
+        if following and self._has_rows_since_checkpoint and may_continue:
+            later_page = await self._fetch_or_get_error(following)
+            if isinstance(later_page, ListPage) and not later_page.urls <= self.visited.row_urls:
+                self.problems.append(f"Page {number} is missing from the middle of the list: {cause}")
+                return await self._handle_rows(following, later_page)
+        return self._stop_unsure(f"Page {number} may have failed: {cause}") if reason is StopReason.UNSURE else reason
 
-    async def _end_by_repeating(self, visit: VisitedPage) -> StopReason | None:
-        """A page repeats past the end of some lists. It also does when a page's worth of rows has just come in."""
-        number, twin, first = visit.turn.number, visit.twin, self.visited.first
-        if self.visited.repeats_in_a_row >= _MOST_PAGES_OF_REPEATS:
+    async def _check_repeated_page(self, visit: VisitedPage) -> StopReason | None:
+        """Return a reason to stop if a page repeats an earlier one because the list has ended, and otherwise None.
+
+        A page also repeats when a full page of new rows has just been published. To tell the two apart, the earlier
+        page is fetched again: at the end of the list, it is unchanged.
+        """
+        number, original, first = visit.requested.number, visit.duplicate_of, self.visited.first
+        if self.visited.consecutive_repeats >= _MAX_CONSECUTIVE_REPEATS:
             return StopReason.MOVED
-        # Page 0 and page 1 are one page on many sites.
-        if not (twin and first) or number in (2, twin.number):
+        # The second request may repeat the first, because many sites give the same page for the numbers 0 and 1.
+        if not (original and first) or number in (2, original.number):
             return None
-        # Past the end, some sites show page 1. If that has changed, rows are missing between the two.
-        if twin.number > 2 and not visit.is_short and (await self._read(first.turn)).urls == visit.listing.urls:
+        # Past the end, some sites show page 1. If page 1 now has a later page's rows, the list has shifted.
+        urls = visit.page.urls
+        if original.number > 2 and not visit.is_short and (await self._fetch(first.requested)).urls == urls:
             return StopReason.MOVED
-        if (await self._read(twin)).urls != visit.listing.urls:
+        if (await self._fetch(original)).urls != urls:
             return None
-        is_counted = visit.turn.evidence is PageEvidence.COUNTED
-        if self.visited.pages == 1 and is_counted:
-            raise ConfigMismatchError(
-                "Every page has the rows of page 1, so the site ignores the page that is asked for."
-            )
-        if self.visited.pages == 1:
+        is_counted = visit.requested.evidence is PageEvidence.COUNTED
+        if self.visited.page_count == 1:
+            if is_counted:
+                raise ConfigMismatchError(
+                    "Every page has the rows of page 1, so the site ignores the page that is asked for."
+                )
             self.notes["paging"] = "Every page has the rows of page 1. If the list is longer, check how it is paged."
         elif is_counted and not visit.is_short:
-            return self._unsure(f"Page {number} repeats page {twin.number}, though the site counts more.")
+            return self._stop_unsure(f"Page {number} repeats page {original.number}, though the site counts more.")
         return StopReason.REPEATED
 
-    def _end_at_an_echo(self, turn: PageRequest) -> StopReason:
-        self.notes["echo"] = (
-            f"Page {turn.number} has the titles of an earlier page under other links, and was taken for the end.\n"
-            "Rows are known by their links: build fields.url from the part that does not change."
-        )
-        return StopReason.REPEATED
+    def _handle_no_next_page(self, visit: VisitedPage, repeated: PageRequest | None) -> StopReason:
+        """Return the reason to stop when there is no next request, or only a `repeated` one that was already made.
 
-    def _end_of_the_pager(self, visit: VisitedPage, repeated: PageRequest | None) -> StopReason:
-        number, url, selector = visit.turn.number, visit.listing.url, self._paging.next
-        if number == 1 and visit.listing.next_is_script and selector:
+        Raises ConfigMismatchError if the list evidently has more pages than the config can reach.
+        """
+        number, url, selector = visit.requested.number, visit.page.url, self._paging.next
+        if number == 1 and visit.page.next_is_script and selector:
             raise ConfigMismatchError(
                 f"{selector.label} gives a script, not an address, on {url}\nPage with pages.url instead."
             )
-        if self._pager.has_more_than(number):
-            cause = (
-                selector.describe_miss(url) if selector and not repeated else "nothing in the config asks for the next."
-            )
-            message = f"Page {number} is not the last of {self._pager.total_pages:,}, but {cause}"
+        if self._builder.has_pages_after(number):
+            cause = "nothing in the config asks for the next."
+            if selector and not repeated:
+                cause = selector.describe_miss(url)
+            message = f"Page {number} is not the last of {self._builder.total_pages:,}, but {cause}"
             if visit.is_short:
-                return self._unsure(message)
+                return self._stop_unsure(message)
             raise ConfigMismatchError(message)
         if selector and number == 1:
-            return StopReason.ONLY_PAGE if repeated else self._end_with_no_pager(selector.describe_miss(url))
-        if selector and repeated and repeated.request != visit.turn.request and not visit.is_short:
+            if not repeated:
+                self._check_single_page(selector.describe_miss(url))
+            return StopReason.ONLY_PAGE
+        if selector and repeated and repeated.request != visit.requested.request and not visit.is_short:
             self.notes["paging"] = f"{selector.label} leads from page {number} back to an earlier one."
-        turns_pages = selector or (self._paging.uses_templates and not self._paging.is_constant)
-        return StopReason.LAST_PAGE if turns_pages else StopReason.UNPAGED
+        is_paginated = selector or (self._paging.uses_templates and not self._paging.is_constant)
+        return StopReason.LAST_PAGE if is_paginated else StopReason.UNPAGED
 
-    def _end_with_no_pager(self, missed: str) -> StopReason:
-        had_more_pages = self._memory.has_checkpoint
-        if had_more_pages and self._last_row is RowHistory.NEW:
-            raise ConfigMismatchError(f"{missed}\nThe list had more pages, and its new rows may go on past this one.")
-        if self._last_row is (RowHistory.SEEN if had_more_pages else RowHistory.NEW):
-            self.notes["paging"] = f"{missed}\nThat is right only if the list has one page."
-        return StopReason.ONLY_PAGE
+    def _check_single_page(self, miss_message: str) -> None:
+        """Warn or fail if the `next` selector matched nothing on page 1, and rows may be out of reach because of it."""
+        # A list only gets a checkpoint if its `next` selector has matched before.
+        had_more_pages = self._has_checkpoint
+        if had_more_pages and self._last_row_history is RowHistory.NEW:
+            raise ConfigMismatchError(
+                f"{miss_message}\nThe list had more pages, and its new rows may go on past this one."
+            )
+        if self._last_row_history is (RowHistory.SEEN if had_more_pages else RowHistory.NEW):
+            self.notes["paging"] = f"{miss_message}\nThat is right only if the list has one page."
 
-    async def _second_thoughts(self, stop: StopReason) -> StopReason:
+    async def _confirm_finished(self, reason: StopReason) -> StopReason:
+        """Return `reason` if the pass has skipped no rows, and MOVED or UNSURE if it may have."""
         first = self.visited.first
         assert first is not None
-        # Where pages count down, a new page renames all the others, and a link in hand skips one.
-        may_be_renumbered = self._has_news and self._paging.next and self.visited.may_count_down
-        if may_be_renumbered and (await self._read(first.turn)).next != first.listing.next:
+        # Where page numbers count down, a new page renumbers all others, so a link that was read earlier skips one.
+        may_be_renumbered = self._has_rows_since_checkpoint and self._paging.next and self.visited.may_count_down
+        if may_be_renumbered and (await self._fetch(first.requested)).next != first.page.next:
             return StopReason.MOVED
-        has_met_the_known = (
-            stop is StopReason.CAUGHT_UP or self._last_row is RowHistory.CHECKPOINTED or self.is_oldest_first
-        )
-        if self._memory.has_checkpoint and not has_met_the_known:
-            return self._unsure(
+        has_reached_checkpoint = reason is StopReason.CAUGHT_UP or self._last_row_history is RowHistory.CHECKPOINTED
+        if self._has_checkpoint and not (has_reached_checkpoint or self.is_oldest_first):
+            return self._stop_unsure(
                 "The list ended before the rows of earlier runs. Either a page failed, or rows leave the list\n"
                 "so soon that some may have come and gone between two runs."
             )
-        return stop
+        return reason
 
-    def _check(self, turn: PageRequest, listing: ListPage) -> None:
-        self.notes = listing.notes | self.notes
-        if (first := self.visited.first) is None:
-            self.notes |= {each: f"{each}\nThe list was read without that count." for each in listing.missed_counts}
-        elif (
-            turn.number == 2 and self._paging.placeholders & ROW_PLACEHOLDERS and not listing.urls <= self.visited.seen
-        ):
-            given, asked = first.listing.match_count, self._paging.size or 0
-            message = f"Page 1 has {given} rows, but page 2 starts {asked} on, so some may be left out."
-            if given == listing.match_count < asked:
-                self.problems.append(f"{message} Set the size to {given}.")
-            elif given < asked:
+    def _collect_warnings(self, number: int, page: ListPage) -> None:
+        """Keep the parser's notes on a page, and on page 2 check that the config's page size skips no rows."""
+        self.notes = page.notes | self.notes
+        first = self.visited.first
+        if first is None:
+            self.notes |= {miss: f"{miss}\nThe list was read without that count." for miss in page.missed_counts}
+        elif number == 2 and self._paging.placeholders & ROW_PLACEHOLDERS and not page.urls <= self.visited.row_urls:
+            real_size, config_size = first.page.match_count, self._paging.size or 0
+            if real_size >= config_size:
+                return
+            message = f"Page 1 has {real_size} rows, but page 2 starts {config_size} on, so some may be left out."
+            if real_size == page.match_count:
+                self.problems.append(f"{message} Set the size to {real_size}.")
+            else:
                 self.notes["size"] = message
 
-    async def _try(self, turn: PageRequest) -> ListPage | PageError:
+    async def _fetch_or_get_error(self, requested: PageRequest) -> ListPage | PageError:
+        """Fetch a page. After page 1, an HTTP error that may mean "past the end" is returned instead of raised."""
         try:
-            return await self._read(turn)
+            return await self._fetch(requested)
         except PageError as error:
-            if self.visited.last and EmptyPageKind.of_status(error.status):
+            if self.visited.last and EmptyPageKind.from_status(error.status):
                 return error
             raise
 
-    async def _read(self, turn: PageRequest) -> ListPage:
-        return await self._reader(turn.request, self.visited.first.listing.row_location if self.visited.first else None)
+    async def _fetch(self, requested: PageRequest) -> ListPage:
+        first = self.visited.first
+        return await self._fetch_page(requested.request, first.page.row_location if first else None)
 
-    def _unsure(self, note: str) -> StopReason:
+    def _stop_unsure(self, note: str) -> StopReason:
         self.notes["end"] = note
         return StopReason.UNSURE

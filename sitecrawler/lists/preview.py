@@ -1,4 +1,4 @@
-"""Reads a list's first page and first detail, and keeps nothing."""
+"""Tries a list config on the list's first page and one detail page, and stores nothing."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ from sitecrawler.lists.session import ListSession
 
 @dataclass(slots=True)
 class ListPreview:
+    """Holds what a preview of a list has found. A field stays None if the preview failed before it got that far."""
+
     result: ListResult
     first_request: HttpRequest | None = None
     first_page: ListPage | None = None
@@ -26,36 +28,38 @@ class ListPreview:
     detail: RowDetail | None = None
 
 
-async def preview_list(services: Adapter, session: ListSession, result: ListResult) -> ListPreview:
-    visitor, seen = HttpClient(services, session, result), ListPreview(result)
-    pages = ListPageFetcher(visitor, is_known=lambda url: False)
+async def preview_list(adapter: Adapter, session: ListSession, result: ListResult) -> ListPreview:
+    """Fetch a list's first page and one row's detail page. Errors are added to `result`, and not raised."""
+    client = HttpClient(adapter, session, result)
+    preview = ListPreview(result)
+    fetcher = ListPageFetcher(client, is_known_row=lambda url: False)
     try:
-        listing = await _read_the_first_page(pages, seen)
+        page = await _preview_first_page(fetcher, preview)
     except (ListError, PageError) as error:
-        result.add_problem(pages.describe_error(error))
-        return seen
+        result.add_problem(fetcher.describe_error(error))
+        return preview
 
-    urls = [row.url for row in listing.rows]
-    [(main_site, _)] = Counter(map(get_site, urls)).most_common(1)
-    visitor.browser.described.add(main_site)
-    row = next(row for row in listing.rows if get_site(row.url) == main_site)
+    [(client.detail_site, _)] = Counter(get_site(row.url) for row in page.rows).most_common(1)
+    row = next(row for row in page.rows if get_site(row.url) == client.detail_site)
     try:
-        seen.detail = await DetailFetcher(visitor, urls.__contains__).read(row, listing.url)
+        preview.detail = await DetailFetcher(client, lambda url: url in page.urls).fetch(row, page.url)
     except (ListError, PageError) as error:
         result.add_problem(str(error) if row.url in str(error) else f"{row.url}: {error}")
-    return seen
+    return preview
 
 
-async def _read_the_first_page(pages: ListPageFetcher, seen: ListPreview) -> ListPage:
-    pager = PageRequestBuilder(seen.result.config)
-    turn = pager.build_first()
-    seen.first_request = turn.request
-    listing = await pages.fetch(turn.request, None)
-    if not listing.rows:
-        raise ListError(listing.no_rows_reason)
-    seen.first_page = listing
-    for note in (*listing.notes.values(), *listing.missed_counts):
-        seen.result.add_note(note)
-    following = pager.build_next(turn, listing, rows_seen=len(listing.rows), is_short=False, has_moved=False)
-    seen.next_request, seen.total_pages = following.request if following else None, pager.total_pages
-    return listing
+async def _preview_first_page(fetcher: ListPageFetcher, preview: ListPreview) -> ListPage:
+    """Fetch the first page, and fill in the preview's fields on pagination. Raises ListError if it has no rows."""
+    builder = PageRequestBuilder(preview.result.config)
+    first = builder.build_first()
+    preview.first_request = first.request
+    page = await fetcher.fetch(first.request, None)
+    if not page.rows:
+        raise ListError(page.no_rows_reason)
+    preview.first_page = page
+    for note in (*page.notes.values(), *page.missed_counts):
+        preview.result.add_note(note)
+    following = builder.build_next(first, page, rows_seen=len(page.rows), is_short=False, has_moved=False)
+    preview.next_request = following.request if following else None
+    preview.total_pages = builder.total_pages
+    return page

@@ -1,65 +1,78 @@
-"""What a run did with one list."""
+"""Collects the counts, errors and notes of one list in one run, for the run's summary and exit status."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from sitecrawler.config.certificates import CertificateError
 from sitecrawler.config.lists import ListConfig
+from sitecrawler.exceptions import PageError
 from sitecrawler.items import Failure
 from sitecrawler.lists.stop_reasons import StopReason
-from sitecrawler.stats import ImageStats
-
-EXAMPLES = 3
-# So many new rows do not all fail by chance.
-_FEWEST_TO_JUDGE_BY = 3
+from sitecrawler.stats import FailureStats, ImageStats
 
 
 @dataclass(slots=True)
-class ListResult:
+class ListResult(FailureStats):
+    """Holds what one run has done with one list. `failed` counts rows whose page or attachment failed."""
+
     config: ListConfig
     is_done: bool = False
     stop_reason: StopReason | None = None
+    # List pages that had rows.
     pages: int = 0
+    # Rows whose page was stored for the first time, or stored again on request.
     new: int = 0
-    failed: int = 0
-    # Rows that lack nothing else.
+    # Stored rows that lack only images.
     lacking_images: int = 0
-    # Files that are saved, but whose text is missing or cut.
+    # Files that are saved, but whose text is missing or truncated.
     unread_files: int = 0
-    # Rows that are still without their page or a file, those of earlier runs included.
+    # Rows that still lack their page or a file, including those of earlier runs.
     failing_rows: int = 0
     requests: int = 0
-    unreached: int = 0
+    # Rows that failed on their first attempt.
     first_tries_failed: int = 0
-    # How often the config proved not to fit the site.
+    # Errors that show that the config does not fit the site.
     config_mismatches: int = 0
     may_be_garbled: bool = False
-    first_failures: list[Failure] = field(default_factory=list)
     images: ImageStats = field(default_factory=ImageStats)
-    # Why the list failed, as sentences for the user.
+    # The errors that fail the list, as sentences for the user.
     problems: list[str] = field(default_factory=list)
-    # The first note of each kind, and how many there were.
+    # The first warning of each kind, and how many there were of that kind.
     notes: dict[object, str] = field(default_factory=dict)
     note_counts: Counter[object] = field(default_factory=Counter)
 
+    @property
+    def unreached(self) -> int:
+        return self.transient_failures
+
     def add_problem(self, problem: str) -> None:
-        if (problem := self.config.redact(problem)) not in self.problems:
+        """Fail the list with an error message. Secrets are redacted, and a repeated message is kept once."""
+        problem = self.config.redact(problem)
+        if problem not in self.problems:
             self.problems.append(problem)
 
-    def judge_new_rows(self, have_the_last_failed: Callable[[int], bool]) -> None:
-        if not self.first_tries_failed or self.new or self.problems:
-            return
-        if self.first_tries_failed >= _FEWEST_TO_JUDGE_BY:
-            self.add_problem(f"Every one of the {self.first_tries_failed:,} new rows failed.")
-        # A list that is watched closely gets its rows one at a time.
-        elif have_the_last_failed(_FEWEST_TO_JUDGE_BY):
-            self.add_problem(f"The last {_FEWEST_TO_JUDGE_BY} new rows have all failed.")
-
     def add_note(self, note: str, kind: object = None) -> None:
+        """Add a warning for the user. Of several with the same `kind`, the first is kept and the rest are counted."""
         self.notes.setdefault(kind or note, self.config.redact(note))
         self.note_counts[kind] += 1
 
-    def add_doubt_of_encoding(self, url: str) -> None:
+    def add_encoding_warning(self, url: str) -> None:
+        """Warn that the text at `url` may be garbled, which also marks the rows stored from now on for a refetch."""
         self.may_be_garbled = True
         advice = "If so, name the site's encoding in the config, and this run's rows are fetched again."
         self.add_note(f"The text of {url} may be garbled.\n{advice}", "encoding")
+
+
+class CertificateFailure(Failure):
+    """Records a failure that was caused by a rejected TLS certificate. Such a row is retried on every run."""
+
+
+def make_failure(config: ListConfig, url: str, error: PageError, referrer: str | None) -> Failure:
+    """Return the failure record for an error at `url`, with the config's secrets redacted."""
+    # The error of a redirect or of an article's later part wraps the original one.
+    chain: list[BaseException] = [error]
+    while (cause := chain[-1].__cause__) and cause not in chain:
+        chain.append(cause)
+    failure_type = CertificateFailure if any(isinstance(link, CertificateError) for link in chain) else Failure
+    redact = config.redact
+    return failure_type(redact(url), redact(str(error)), error.status, referrer and redact(referrer), error.transient)

@@ -1,70 +1,131 @@
-"""Saves the files of a row: its attachments, and what it links to if that is a file or is to be kept."""
+"""Downloads and saves the files of a list's rows: linked documents, attachments and images."""
 
+import asyncio
+from dataclasses import replace
 from typing import NamedTuple
 
-from sitecrawler.config.lists import ListConfig
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.documents.files import DownloadedFile
+from sitecrawler.images.gallery import Gallery
+from sitecrawler.items import Failure
+from sitecrawler.lists.adapter import RequestKind
 from sitecrawler.lists.article_parser import Attachment
+from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.details import DetailFetcher, RowDetail
+from sitecrawler.lists.messages import HttpRequest
 from sitecrawler.lists.page_buffer import PageBuffer
-from sitecrawler.store import files
+from sitecrawler.lists.result import make_failure
+from sitecrawler.store import files, pages
+from sitecrawler.store.bulk import batched
 
+_CONCURRENT_IMAGES_PER_ROW = 4
+# The caches of attachment and image URLs are emptied when they grow past this size.
 _REMEMBERED_URLS = 20_000
 
 
-class _Saved(NamedTuple):
+class _SavedFile(NamedTuple):
     path: str
     content_type: str
 
 
-class SavedFiles:
-    def __init__(self, config: ListConfig, reader: DetailFetcher, shelf: PageBuffer) -> None:
-        self._config = config
-        self._reader = reader
-        self._shelf = shelf
-        self._folder = shelf.database.folder
-        # Many articles of a list may offer one form.
-        self._recent: dict[str, _Saved] = {}
+class RowFileSaver:
+    """Saves the files of one list's rows in the data folder.
 
-    def save_the_reply(self, detail: RowDetail) -> str | None:
-        """Returns its path, if it is kept."""
-        if not detail.response or not (detail.response.is_file or self._config.task.save_raw_pages):
-            return None
-        path = files.save(self._folder, self._config.secrets.mask(detail.file_name), detail.response.body)
-        if detail.response.is_file:
-            detail.page.files.append({"url": detail.page.url, "path": path})
-        return path
+    Many articles of a list share a form or a logo, which may be a broken one, so results are cached by URL.
+    """
 
-    async def save_the_attachments(self, detail: RowDetail) -> None:
-        """Adds each to the page's files and searched text, or to the detail's failures."""
+    def __init__(self, client: HttpClient, details: DetailFetcher, buffer: PageBuffer, gallery: Gallery) -> None:
+        self._client = client
+        self._config = client.config
+        self._details = details
+        self._buffer = buffer
+        self._gallery = gallery
+        self._folder = buffer.database.folder
+        self._saved_attachments: dict[str, _SavedFile] = {}
+        # Maps each image URL that was tried to its failure, or to None if it succeeded.
+        self._tried_images: dict[str, Failure | None] = {}
+
+    def save_response(self, detail: RowDetail) -> None:
+        """Save the body of the row's own response, if it is a file or the config asks for raw pages."""
+        response = detail.response
+        if response and (response.is_file or self._config.task.save_raw_pages):
+            detail.saved_path = files.save(self._folder, self._config.secrets.mask(detail.file_name), response.body)
+            if response.is_file:
+                detail.page.files.append({"url": detail.page.url, "path": detail.saved_path})
+
+    async def save_attachments(self, detail: RowDetail) -> None:
+        """Download and save each attachment, and add its path and text to the page. Errors go to `detail.failures`."""
         page = detail.page
-        if len(self._recent) > _REMEMBERED_URLS:
-            self._recent.clear()
+        if len(self._saved_attachments) > _REMEMBERED_URLS:
+            self._saved_attachments.clear()
         if detail.attachments and not self._config.reset:
-            for url, path in self._shelf.files_of(page.url).items():
-                self._recent[url] = _Saved(path, self._recent[url].content_type if url in self._recent else "")
+            self._cache_stored_attachments(page.url)
         for attachment in detail.attachments:
             url = attachment.url
             try:
-                saved = await self._save(attachment, detail.named_by[url])
-                page.files.append({"url": url, "path": saved.path})
+                saved = await self._save_attachment(attachment, detail.referrers[url])
             except PageError as error:
-                detail.failures.append(self._reader.failure(url, error, page.url))
-            else:
-                # From the disk, in its turn: the files of many rows would not fit in memory while they wait.
-                async with self._shelf.turn_for("reading"):
-                    await detail.documents.attach(self._load(url, saved))
+                detail.failures.append(make_failure(self._config, url, error, page.url))
+                continue
+            page.files.append({"url": url, "path": saved.path})
+            # Files are read back from disk one at a time, because those of many waiting rows would not fit in memory.
+            async with self._buffer.lock("document reader"):
+                await self._details.add_attachment_text(detail, self._load_attachment(url, saved))
 
-    async def _save(self, attachment: Attachment, referrer: str) -> _Saved:
-        async with self._shelf.turn_for(("file", attachment.url)):
-            if attachment.url not in self._recent:
-                file = await self._reader.download(attachment, referrer)
-                self._recent[file.url] = _Saved(files.save(self._folder, file.name, file.body), file.content_type)
-            return self._recent[attachment.url]
+    async def save_images(self, detail: RowDetail) -> None:
+        """Download the article's images into the gallery. Those that fail go to `detail.failed_images`.
 
-    def _load(self, url: str, saved: _Saved) -> DownloadedFile:
-        body = files.load(self._folder, saved.path)
-        return DownloadedFile(
-            url, saved.path.rpartition("/")[2], saved.content_type, body, self._config.detail_encoding
-        )
+        Raises ListError or StorageError.
+        """
+        page = detail.page
+        for urls in batched(page.page_images.urls if page.page_images else (), _CONCURRENT_IMAGES_PER_ROW):
+            downloads = (self._save_image(url, detail.referrers[url]) for url in urls)
+            for outcome in await asyncio.gather(*downloads, return_exceptions=True):
+                if isinstance(outcome, BaseException):
+                    raise outcome
+                if outcome:
+                    detail.failed_images.append(replace(outcome, referrer=self._config.redact(page.url)))
+
+    def _cache_stored_attachments(self, page_url: str) -> None:
+        """Add the attachments that an earlier run saved for a page to the cache, if their files still exist."""
+        stored_page = self._buffer.database.read(pages.find, page_url)
+        for file in stored_page.files if stored_page else ():
+            if (self._folder.path / file["path"]).exists():
+                cached = self._saved_attachments.get(file["url"])
+                self._saved_attachments[file["url"]] = _SavedFile(file["path"], cached.content_type if cached else "")
+
+    async def _save_attachment(self, attachment: Attachment, referrer: str) -> _SavedFile:
+        async with self._buffer.lock(("file", attachment.url)):
+            if attachment.url not in self._saved_attachments:
+                file = await self._details.download_attachment(attachment, referrer)
+                path = files.save(self._folder, file.name, file.body)
+                self._saved_attachments[file.url] = _SavedFile(path, file.content_type)
+            return self._saved_attachments[attachment.url]
+
+    def _load_attachment(self, url: str, saved: _SavedFile) -> DownloadedFile:
+        name, body = saved.path.rpartition("/")[2], files.load(self._folder, saved.path)
+        return DownloadedFile(url, name, saved.content_type, body, self._config.detail_encoding)
+
+    async def _save_image(self, url: str, referrer: str) -> Failure | None:
+        """Download an image unless this run has tried it already. Return its failure, or None on success."""
+        async with self._buffer.lock(("image", url)):
+            if len(self._tried_images) > _REMEMBERED_URLS:
+                self._tried_images.clear()
+            if url not in self._tried_images:
+                try:
+                    await self._download_image(url, referrer)
+                    self._tried_images[url] = None
+                except PageError as error:
+                    self._tried_images[url] = failure = make_failure(self._config, url, error, referrer)
+                    self._client.result.images.add_failure(failure)
+            return self._tried_images[url]
+
+    async def _download_image(self, url: str, referrer: str) -> None:
+        stats = self._client.result.images
+        if not self._gallery.filter_missing([url]):
+            stats.known += 1
+            return
+        response = await self._client.fetch(HttpRequest(url, referrer=referrer), RequestKind.IMAGE)
+        if response.error:
+            raise response.error
+        await self._gallery.add(url, response.body, stats)

@@ -1,321 +1,311 @@
-"""One list's rows: which are known, which are owed, and how far the list is whole."""
+"""Keeps a list's rows in the store as a queue of detail pages to fetch, with retries and backoff.
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+A row is enqueued as soon as its list page is read. It stays pending until it is acknowledged, in the transaction that
+saves its page, so a killed run loses no row.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, Select, bindparam, func, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, func, insert, or_, select, update
 
-from sitecrawler.config.certificates import is_certificate_failure
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.exceptions import HELD_BACK_PREFIX
+from sitecrawler.extract.session_ids import find_session_candidate, remove_parameter
 from sitecrawler.extract.urls import get_site, get_url_variants
-from sitecrawler.items import Failure, Page, Row, RowHistory, RowState, utc_timestamp
-from sitecrawler.lists import announcements
-from sitecrawler.lists.checkpoint import Checkpoint
-from sitecrawler.lists.list_queries import AT_ONCE, IS_FAILING, UNFINISHED
-from sitecrawler.lists.moved_rows import as_first_stored
-from sitecrawler.lists.new_items import Findings, NewItemDetector
-from sitecrawler.store import duplicate_buckets, failures, masking, outbox
-from sitecrawler.store.bulk import batched, stream_rows
+from sitecrawler.items import Failure, Row, RowState, utc_timestamp
+from sitecrawler.lists.list_queries import DUE_IMMEDIATELY, IS_FAILING
+from sitecrawler.lists.new_items import NewItems, save_announcements
+from sitecrawler.lists.result import CertificateFailure
+from sitecrawler.store import duplicate_buckets, failures, outbox
+from sitecrawler.store.bulk import batched
 from sitecrawler.store.database import Database
-from sitecrawler.store.pages import row_to_page
-from sitecrawler.store.schema import list_rows, lists, make_key, pages
+from sitecrawler.store.schema import list_rows, make_key
 
-# A failed row is tried on every run at first, and then after 1, 2, 4 … 64 hours: an outage may last for days.
-PROMPT_ATTEMPTS = 5
+# A failed row is retried on every run at first, and then after 1, 2, 4 … 64 hours, because an outage may last for days.
+ATTEMPTS_BEFORE_BACKOFF = 5
 MAX_ATTEMPTS = 12
+# A row that the guard holds back is retried on every run for this long. After that, its link counts as broken.
+MAX_HOLD_TIME = timedelta(days=3)
 
-# In what was kept of a row. It is fetched again once the config may have been put right.
-GARBLED = "garbled"
-# In what was kept of a row: its page showed the row's title.
-TITLED = "titled"
-# An article that showed its title may still be an error if it is no longer than this.
-_SHORT_TEXT = 1000
-# A row that the guard holds back is tried on every run for so long. Then its link is taken to be broken.
-LONGEST_HOLD = timedelta(days=3)
+# The `kept` column lists what was saved of a row's page, such as "text files", and these two flags.
+# The run warned of garbled text, so the row is fetched again by the next full pass.
+GARBLED_FLAG = "garbled"
+# The page showed the row's title.
+TITLED_FLAG = "titled"
 
-_KNOWN = select(list_rows.c.key, list_rows.c.id, list_rows.c.state).where(
+_SELECT_BY_KEYS = select(*list_rows.c["key", "id", "state", "url", "title", "stored_at"]).where(
     list_rows.c.list_id == bindparam("list"), list_rows.c.key.in_(bindparam("keys", expanding=True))
 )
-_ROW = select(list_rows).where(list_rows.c.id == bindparam("row"))
-_STORED = select(list_rows.c.kept, list_rows.c.path).where(
+_SELECT_BY_ID = select(list_rows).where(list_rows.c.id == bindparam("row"))
+_SELECT_STORED = select(list_rows.c.kept, list_rows.c.path).where(
     list_rows.c.key == bindparam("wanted"),
     list_rows.c.state == RowState.STORED,
     list_rows.c.stored_at >= bindparam("since"),
     list_rows.c.due_at.is_(None),
 )
-_CHANGE = update(list_rows).where(list_rows.c.id == bindparam("row"))
+_UPDATE_BY_ID = update(list_rows).where(list_rows.c.id == bindparam("row"))
 
 
 @dataclass(frozen=True, slots=True)
 class PendingRow:
+    """Holds a row whose detail page is due, with the state that it had when it was taken from the queue."""
+
     id: int
     row: Row
     referrer: str
     state: RowState
     attempts: int
-    # Since when the guard has held it back, if it does.
+    # The time since which the guard has held the row back, if it does.
     held_since: str | None
     stored_at: str | None
 
     @property
     def may_be_held_back(self) -> bool:
-        """Whether the guard can keep it pending, or it has been failing for so long that its link counts as broken."""
-        return self.attempts < PROMPT_ATTEMPTS and (
-            not self.held_since or self.held_since > utc_timestamp(-LONGEST_HOLD)
-        )
+        """Return True if the guard may keep the row pending, and False once it has failed or been held for too long."""
+        is_hold_expired = self.held_since and self.held_since <= utc_timestamp(-MAX_HOLD_TIME)
+        return self.attempts < ATTEMPTS_BEFORE_BACKOFF and not is_hold_expired
 
 
 @dataclass(frozen=True, slots=True)
 class RowOutcome:
+    """Describes how the fetch of a row ended. The state PENDING means that the guard has held the row back."""
+
     state: RowState
     failures: list[Failure] = field(default_factory=list)
-    kept: frozenset[str] = frozenset()
+    # The value for the `kept` column.
+    saved_parts: frozenset[str] = frozenset()
     path: str | None = None
-    # Only one that may pass is a reason to fetch the row again.
+    # Of these, only a transient failure causes a retry of the row.
     failed_images: list[Failure] = field(default_factory=list)
-    # By URL, each saved file's failure to be read, or None. It is no reason to fetch the row again.
-    documents: dict[str, Failure | None] = field(default_factory=dict)
-    # A row whose hold has run out skips the prompt attempts, since it has been tried on every run for days.
-    least_attempts: int = 0
+    # Maps each saved document's URL to the failure to read it, or to None. These cause no retry.
+    document_failures: dict[str, Failure | None] = field(default_factory=dict)
+    # The row's count of attempts is raised to at least this, which starts its backoff early.
+    min_attempts: int = 0
 
 
 class RowQueue:
-    def __init__(self, database: Database, config: ListConfig, *, has_a_webhook: bool = False) -> None:
+    """Reads and writes one list's rows in the `list_rows` table. `list_id` is the list's id in the `lists` table."""
+
+    def __init__(self, database: Database, config: ListConfig, list_id: int) -> None:
         self._database = database
         self._config = config
-        self._has_a_webhook = has_a_webhook
-        self._newness: NewItemDetector | None = None
-        self._crawl = config.list_id
-        self._id = database.write(self._open)
-        self._ours = list_rows.c.list_id == self._id
-        self._update = update(lists).where(lists.c.id == self._id)
+        self._list_id = list_id
+        self._in_list = list_rows.c.list_id == list_id
 
-    def begin(self, *, is_full: bool) -> None:
-        """For the one who walks the list."""
-        self._database.write(self._begin, is_full=is_full)
-        self._known_through = self._wholeness.known_through
-        self.has_checkpoint = self._known_through > 0
+    def match_stored(self, rows: Sequence[Row]) -> tuple[list[Row], list[int | None]]:
+        """Look up a page's rows in the store. Return the rows, and for each its stored id, or None if it is unknown.
 
-    def enqueue(self, rows: Sequence[Row], page_url: str) -> list[RowHistory]:
-        keys = list(dict.fromkeys(make_key(row.url) for row in rows))
-        # Apart from the write, which would know every row if it were done twice.
-        known = self._database.fetch_all(_KNOWN.params(list=self._id, keys=keys))
-        unknown = set(keys) - {key for key, _, _ in known}
-        if moved := as_first_stored(self._database, self._id, [row for row in rows if make_key(row.url) in unknown]):
-            return self.enqueue([moved.get(row.url, row) for row in rows], page_url)
-        findings = self._newness.judge(rows, {key: id_ for key, id_, _ in known}) if self._newness else Findings()
-        self._database.write(self._save, rows, self._config.redact(page_url), findings)
-        standings = {
-            key: RowHistory.CHECKPOINTED if id_ <= self._known_through else RowHistory.SEEN for key, id_, _ in known
-        }
-        return [standings.get(key, RowHistory.NEW) for key in keys]
+        If a row is stored under an earlier URL, it is returned with that URL, so that it does not count as new. That
+        happens when a site moves to or from https or www, or changes a session id.
+        """
+        known_ids = {stored.key: stored.id for stored in self._find_by_urls([row.url for row in rows])}
+        unknown = [row for row in rows if make_key(row.url) not in known_ids]
+        earlier_urls = self._find_url_variants(unknown) | self._find_other_session_ids(unknown)
+        if earlier_urls:
+            return self.match_stored([replace(row, url=earlier_urls.get(row.url, row.url)) for row in rows])
+        return list(rows), [known_ids.get(make_key(row.url)) for row in rows]
 
-    def has_enough_rows(self) -> bool:
-        if not self._config.max_items or self._config.reset:
-            return False
-        [(pending,)] = self._database.fetch_all(select(func.count()).where(self._ours, list_rows.c.due_at == AT_ONCE))
-        return bool(pending >= self._config.max_items)
-
-    def end_walk(self, *, is_sure: bool, is_oldest_first: bool) -> None:
-        """For a walk that came to an end, and left no page out."""
-        [(last_row,)] = self._database.fetch_all(select(func.max(list_rows.c.id)).where(self._ours))
-        after = self._wholeness.finished if is_sure else self._wholeness.doubted
-        values = asdict(after(self._known_through, last_row or 0)) | {"is_oldest_first": is_oldest_first}
-        self._database.write(lambda connection: connection.execute(self._update.values(values)))
-
-    def end_at_the_only_page(self) -> None:
-        """Such a list never counts as whole, since its pager may have been missed. Its later rows are still news."""
-        self._database.write(announcements.set_baseline, self._id, self._config.config_hash)
-
-    def note_walk(self, failure: Failure | None) -> None:
+    def enqueue(self, rows: Sequence[Row], page_url: str, new_items: NewItems | None) -> None:
+        """Store the unknown rows of a list page as pending, in one transaction with their webhook announcements."""
+        rows_by_key = {make_key(row.url): row for row in rows}
+        referrer = self._config.redact(page_url)
 
         def save(connection: Connection) -> None:
-            failures.clear_for_referrer(connection, self._crawl, referrer=None)
-            failures.save(connection, self._crawl, {failure.url: failure} if failure else {})
+            known = connection.execute(_SELECT_BY_KEYS, {"list": self._list_id, "keys": list(rows_by_key)}).all()
+            # Rows without a stored page take the latest values, because a corrected config may parse them better.
+            updates = [
+                {"row": stored.id, **_get_parsed_columns(rows_by_key[stored.key])}
+                for stored in known
+                if stored.state != RowState.STORED
+            ]
+            if updates:
+                connection.execute(_UPDATE_BY_ID, updates)
+            known_keys = {stored.key for stored in known}
+            if unknown := [row for key, row in rows_by_key.items() if key not in known_keys]:
+                self._insert(connection, unknown, referrer)
+            if new_items:
+                save_announcements(connection, self._list_id, new_items)
 
         self._database.write(save)
 
-    def due(self) -> list[int]:
-        """Those that have waited longest come first, and before them those never tried."""
-        query = select(list_rows.c.id).where(self._ours, list_rows.c.due_at <= utc_timestamp())
+    def contains(self, url: str) -> bool:
+        """Return True if the list has a row with this URL, or with its https or www variant."""
+        return bool(self._find_by_urls([url, *get_url_variants(url)]))
+
+    def has_enough_rows(self) -> bool:
+        """Return True if as many untried rows are pending as `max_items` lets one run collect."""
+        if not self._config.max_items or self._config.reset:
+            return False
+        query = select(func.count()).where(self._in_list, list_rows.c.due_at == DUE_IMMEDIATELY)
+        [(untried,)] = self._database.fetch_all(query)
+        return bool(untried >= self._config.max_items)
+
+    def get_due_ids(self) -> list[int]:
+        """Return the ids of the rows to fetch now: first the untried ones, then those that have waited longest."""
+        query = select(list_rows.c.id).where(self._in_list, list_rows.c.due_at <= utc_timestamp())
         query = query.order_by(list_rows.c.due_at, list_rows.c.id)
         return self._database.read(lambda connection: list(connection.scalars(query)))
 
-    def is_due(self, id_: int) -> bool:
-        query = select(list_rows.c.id).where(list_rows.c.id == id_, list_rows.c.due_at <= utc_timestamp())
-        return bool(self._database.fetch_all(query))
+    def load(self, row_id: int) -> PendingRow | None:
+        """Return a row by its id, or None if another process has finished or deleted it in the meantime."""
+        stored = self._database.read(lambda connection: connection.execute(_SELECT_BY_ID, {"row": row_id}).first())
+        if stored is None or stored.due_at is None:
+            return None
+        row = Row(stored.url, stored.title, stored.published, stored.fields)
+        # The stored reason is the only record that a row is held back.
+        held_since = stored.due_at if (stored.reason or "").startswith(HELD_BACK_PREFIX) else None
+        state = RowState(stored.state)
+        return PendingRow(row_id, row, stored.referrer, state, stored.attempts, held_since, stored.stored_at)
 
-    def owed(self, id_: int) -> PendingRow:
-        row = self._database.read(lambda connection: connection.execute(_ROW, {"row": id_}).one())
-        listed = Row(row.url, row.title, row.published, row.fields)
-        held_since = row.due_at if (row.reason or "").startswith(HELD_BACK_PREFIX) else None
-        return PendingRow(id_, listed, row.referrer, RowState(row.state), row.attempts, held_since, row.stored_at)
-
-    def has(self, url: str) -> bool:
-        keys = [make_key(each) for each in (url, *get_url_variants(url))]
-        return bool(self._database.fetch_all(_KNOWN.params(list=self._id, keys=keys)))
-
-    def main_site(self) -> str | None:
-        """Where most rows lead, which is not the list's site if that is an API."""
-        query = select(list_rows.c.site).where(self._ours).group_by(list_rows.c.site)
-        commonest = self._database.fetch_all(query.order_by(func.count().desc(), list_rows.c.site).limit(1))
-        return commonest[0].site if commonest else None
-
-    def settled_elsewhere(self, url: str, wanted: frozenset[str], since: str) -> RowOutcome | None:
-        """If another list has stored this URL with all that is `wanted` of it."""
+    def find_stored_by_other_list(self, url: str, since: str) -> RowOutcome | None:
+        """Return the outcome to reuse if another list has stored `url` since then, with all that this one saves."""
         values = {"wanted": make_key(url), "since": since}
-        stored = self._database.read(lambda connection: connection.execute(_STORED, values).all())
-        others = [(frozenset(kept.split()), path) for kept, path in stored]
-        return next((RowOutcome(RowState.STORED, [], kept, path) for kept, path in others if wanted <= kept), None)
+        for kept, path in self._database.read(lambda connection: connection.execute(_SELECT_STORED, values).all()):
+            saved_parts = frozenset(kept.split())
+            if self._config.saved_parts <= saved_parts:
+                return RowOutcome(RowState.STORED, saved_parts=saved_parts, path=path)
+        return None
 
-    def settle(self, connection: Connection, owed: PendingRow, settlement: RowOutcome) -> bool:
-        """Record how a row's fetch ended. Return False, and change nothing, if another worker has done so first."""
-        present = connection.execute(_ROW, {"row": owed.id}).first()
-        if not present or (present.attempts, present.stored_at) != (owed.attempts, owed.stored_at):
+    def acknowledge(self, connection: Connection, pending: PendingRow, outcome: RowOutcome) -> bool:
+        """Record a row's outcome and its failures, and schedule a retry if it needs one.
+
+        Return False, and change nothing, if another worker has acknowledged the row since it was loaded.
+        """
+        current = connection.execute(_SELECT_BY_ID, {"row": pending.id}).first()
+        if not current or (current.attempts, current.stored_at) != (pending.attempts, pending.stored_at):
             return False
-        causes = settlement.failures + [each for each in settlement.failed_images if each.is_transient]
-        shown_url = self._config.redact(owed.row.url)
-        values: dict[str, object] = {"row": owed.id, "state": settlement.state, "reason": _reason(shown_url, causes)}
-        if settlement.state is RowState.PENDING:
-            values |= {"due_at": owed.held_since or utc_timestamp()}
+        url = self._config.redact(pending.row.url)
+        retry_causes = outcome.failures + [failure for failure in outcome.failed_images if failure.is_transient]
+        values: dict[str, object] = {"state": outcome.state, "reason": _join_reasons(url, retry_causes)}
+        if outcome.state is RowState.PENDING:
+            values["due_at"] = pending.held_since or utc_timestamp()
         else:
-            attempts = max(owed.attempts + 1, settlement.least_attempts)
-            values |= {"attempts": attempts, "due_at": _next_try(attempts) if causes else None}
-        if settlement.state not in (RowState.FAILED, RowState.PENDING):
-            values |= {"stored_at": utc_timestamp(), "kept": " ".join(sorted(settlement.kept)), "path": settlement.path}
-        elif owed.state in (RowState.INCOMPLETE, RowState.STORED):
-            values["state"] = owed.state  # what was stored of it stays
-        if any(is_certificate_failure(each.reason) for each in causes):
-            values["due_at"] = utc_timestamp()  # the user or the site may mend it at any time
-        connection.execute(_CHANGE, values)
-        if owed.state is RowState.INCOMPLETE:
-            failures.clear_for_referrer(connection, self._crawl, referrer=shown_url)
-        listed = {each.url: each for each in (*settlement.failed_images, *settlement.failures)}
-        failures.save(connection, self._crawl, {shown_url: None} | settlement.documents | listed)
+            values["attempts"] = attempts = max(pending.attempts + 1, outcome.min_attempts)
+            values["due_at"] = _get_retry_time(attempts) if retry_causes else None
+        if outcome.state not in (RowState.FAILED, RowState.PENDING):
+            kept = " ".join(sorted(outcome.saved_parts))
+            values |= {"stored_at": utc_timestamp(), "kept": kept, "path": outcome.path}
+        elif pending.state in (RowState.INCOMPLETE, RowState.STORED):
+            values["state"] = pending.state  # What was stored of the row earlier is still there.
+        if any(isinstance(failure, CertificateFailure) for failure in retry_causes):
+            values["due_at"] = utc_timestamp()  # The user or the site may fix the certificate problem at any time.
+        connection.execute(_UPDATE_BY_ID, {"row": pending.id, **values})
+
+        if pending.state is RowState.INCOMPLETE:
+            failures.clear_for_referrer(connection, self._config.list_id, referrer=url)
+        failures_by_url = {failure.url: failure for failure in (*outcome.failed_images, *outcome.failures)}
+        failures.save(connection, self._config.list_id, {url: None} | outcome.document_failures | failures_by_url)
         return True
 
-    def recent_articles(self, site: str, limit: int) -> list[tuple[Page, bool]]:
-        """Return the latest web pages that this list has stored from `site`, each with whether it showed its title."""
-        query = self._articles().add_columns(list_rows.c.kept).where(list_rows.c.site == site)
-        rows = self._database.fetch_all(query.order_by(list_rows.c.stored_at.desc(), list_rows.c.id).limit(limit))
-        return [(_as_listed(row._mapping), TITLED in row.kept) for row in rows]
+    def requeue(self, connection: Connection, urls: Sequence[str]) -> None:
+        """Make the rows with these URLs pending again, with no attempts counted."""
+        for batch in batched(urls):
+            statement = update(list_rows).where(self._in_list, list_rows.c.key.in_(map(make_key, batch)))
+            connection.execute(statement.values(state=RowState.PENDING, due_at=utc_timestamp(), attempts=0))
 
-    def refetch_articles(self, choose: Callable[[Iterable[Page]], list[str]]) -> None:
-        """Make pending again the stored articles that `choose` picks."""
-        query = self._articles().where(~list_rows.c.kept.contains(TITLED) | (func.length(pages.c.text) < _SHORT_TEXT))
+    def requeue_for_full_pass(self, connection: Connection) -> None:
+        """Give failed rows a new start, and requeue stored rows that are garbled or lack a part that the config saves.
 
-        def chosen(connection: Connection) -> list[str]:
-            return choose(_as_listed(row._mapping) for row in stream_rows(connection, query, buffer_size=20))
-
-        for urls in batched(self._database.read(chosen)):
-            again = update(list_rows).where(self._ours, list_rows.c.key.in_(map(make_key, urls)))
-            statement = again.values(state=RowState.PENDING, due_at=utc_timestamp(), attempts=0)
-            self._database.write(partial(Connection.execute, statement=statement))
-
-    def _articles(self) -> Select[*tuple[Any, ...]]:
-        is_an_article = list_rows.c.kept.contains("text") & pages.c.content_type.contains("html")
-        query = select(pages, list_rows.c.title.label("row_title")).join_from(
-            list_rows, pages, pages.c.key == list_rows.c.key
+        With the config's `reset`, all rows are requeued. The rows that were stored longest ago come first.
+        """
+        statement = update(list_rows).where(self._in_list)
+        connection.execute(statement.where(IS_FAILING).values(due_at=utc_timestamp(), attempts=1))
+        missing_parts = (~list_rows.c.kept.contains(part) for part in self._config.saved_parts)
+        is_outdated = or_(list_rows.c.kept.contains(GARBLED_FLAG), *missing_parts)
+        needs_refetch = ~IS_FAILING if self._config.reset else (list_rows.c.state == RowState.STORED) & is_outdated
+        due_at = func.coalesce(list_rows.c.stored_at, DUE_IMMEDIATELY)
+        connection.execute(
+            statement.where(needs_refetch).values(state=RowState.PENDING, due_at=due_at, attempts=0, reason=None)
         )
-        return query.where(self._ours, list_rows.c.state == RowState.STORED, is_an_article)
 
-    def have_the_last_failed(self, count: int) -> bool:
-        """Of the rows that were recorded last, in whichever runs."""
-        query = select(list_rows.c.state).where(self._ours).order_by(list_rows.c.id.desc()).limit(count)
+    def get_most_common_site(self) -> str | None:
+        """Return the site that most of the list's rows link to, or None if it has no rows."""
+        query = select(list_rows.c.site).where(self._in_list).group_by(list_rows.c.site)
+        sites = self._database.fetch_all(query.order_by(func.count().desc(), list_rows.c.site).limit(1))
+        return sites[0].site if sites else None
+
+    def have_latest_rows_failed(self, count: int) -> bool:
+        """Return True if the `count` rows that were found last, in whichever runs, have all failed."""
+        query = select(list_rows.c.state).where(self._in_list).order_by(list_rows.c.id.desc()).limit(count)
         return [state for (state,) in self._database.fetch_all(query)] == [RowState.FAILED] * count
 
-    def close(self, problem: str | None) -> int:
-        """Returns how many rows are still in trouble."""
-
-        def save(connection: Connection) -> int:
-            outcome = {"problem": problem} | ({} if problem else {"last_success_at": utc_timestamp()})
-            connection.execute(self._update.values(outcome))
-            is_in_trouble = IS_FAILING | list_rows.c.reason.is_not(None)  # one that is held back is still pending
-            return connection.execute(select(func.count()).where(self._ours, is_in_trouble)).scalar_one()
-
-        return self._database.write(save)
-
-    def _open(self, connection: Connection) -> int:
-        config, its_id = self._config, select(lists.c.id).where(lists.c.crawl == self._crawl)
-        masking.rename_list(connection, config)
-        if not connection.scalar(its_id):
-            named = {"crawl": self._crawl, "name": config.name, "site": config.site}
-            connection.execute(insert(lists).values(recipe=config.config_hash, last_run_at=utc_timestamp(), **named))
-        return int(connection.execute(its_id).scalar_one())
-
-    def _begin(self, connection: Connection, *, is_full: bool) -> None:
-        config, found = self._config, connection.execute(select(lists).where(lists.c.id == self._id)).one()
-        connection.execute(
-            self._update.values(recipe=config.config_hash, last_run_at=utc_timestamp(), problem=UNFINISHED)
-        )
-        if config.secrets:
-            masking.mask_list(connection, config, self._id)
-        self._wholeness = Checkpoint(*(getattr(found, each.name) for each in fields(Checkpoint)))
-        self.is_oldest_first: bool = found.is_oldest_first
-        if self._has_a_webhook:
-            self._newness = announcements.start_detection(connection, found, config.config_hash)
-        if is_full or config.reset or found.recipe != config.config_hash:
-            self._start_anew(connection)
-
-    def _start_anew(self, connection: Connection) -> None:
-        """Written at once, so that the next run carries on if this one does not finish."""
-        self._wholeness = Checkpoint()
-        connection.execute(self._update.values(asdict(self._wholeness)))
-        connection.execute(update(list_rows).where(self._ours, IS_FAILING).values(due_at=utc_timestamp(), attempts=1))
-        lacks = {name: ~list_rows.c.kept.contains(name) for name in self._config.saved_parts}
-        if "documents" in lacks and "files" not in lacks:
-            lacks["documents"] &= list_rows.c.path.is_not(None)  # only a row that is a file can have one
-        lacks_something = or_(list_rows.c.kept.contains(GARBLED), *lacks.values())
-        is_wanted = ~IS_FAILING if self._config.reset else (list_rows.c.state == RowState.STORED) & lacks_something
-        longest_ago_first = func.coalesce(list_rows.c.stored_at, AT_ONCE)
-        again = update(list_rows).where(self._ours, is_wanted)
-        connection.execute(again.values(state=RowState.PENDING, due_at=longest_ago_first, attempts=0, reason=None))
-
-    def _save(self, connection: Connection, rows: Sequence[Row], referrer: str, findings: Findings) -> None:
-        values = {
-            make_key(row.url): {"title": row.title, "published": row.published, "fields": row.fields} for row in rows
-        }
-        known = connection.execute(_KNOWN, {"list": self._id, "keys": list(values)}).all()
-        # A config that has been put right reads its unstored rows better.
-        if unstored := [{"row": id_} | values[key] for key, id_, state in known if state != RowState.STORED]:
-            connection.execute(_CHANGE, unstored)
-        keys = {key for key, _, _ in known}
-        if fresh := [row for row in rows if make_key(row.url) not in keys]:
-            self._insert(connection, fresh, referrer)
-        announcements.save_findings(connection, self._id, findings)
+    def count_failing(self) -> int:
+        """Count the rows that are failed, incomplete or held back."""
+        is_failing = IS_FAILING | list_rows.c.reason.is_not(None)  # A row that is held back is pending, with a reason.
+        [(count,)] = self._database.fetch_all(select(func.count()).where(self._in_list, is_failing))
+        return int(count)
 
     def _insert(self, connection: Connection, rows: list[Row], referrer: str) -> None:
-        shared = {"list_id": self._id, "referrer": referrer, "first_seen": utc_timestamp(), "kept": ""}
-        shared |= {"state": RowState.PENDING, "attempts": 0, "due_at": AT_ONCE}
-        own = [
-            {"key": make_key(row.url), "url": row.url, "site": get_site(row.url)}
-            | {"title": row.title, "published": row.published, "fields": row.fields}
+        common = {"list_id": self._list_id, "referrer": referrer, "first_seen": utc_timestamp(), "kept": ""}
+        common |= {"state": RowState.PENDING, "attempts": 0, "due_at": DUE_IMMEDIATELY}
+        values = [
+            {"key": make_key(row.url), "url": row.url, "site": get_site(row.url), **_get_parsed_columns(row), **common}
             for row in rows
         ]
-        connection.execute(insert(list_rows), [shared | each for each in own])
-        # A page that is stored already is now on one more list, which the index must hear of.
-        outbox.add(connection, [row.url for row in rows])
-        duplicate_buckets.mark_for_recheck(connection, [row.url for row in rows])
+        connection.execute(insert(list_rows), values)
+        # A page that is already stored is now on one more list, so the index and its near-duplicates need an update.
+        urls = [row.url for row in rows]
+        outbox.add(connection, urls)
+        duplicate_buckets.mark_for_recheck(connection, urls)
+
+    def _find_by_urls(self, urls: Sequence[str]) -> list[Any]:
+        """Return the table rows of this list that have one of these URLs."""
+        queries = (_SELECT_BY_KEYS.params(list=self._list_id, keys=keys) for keys in batched(map(make_key, urls)))
+        return [stored for query in queries for stored in self._database.fetch_all(query)]
+
+    def _find_url_variants(self, rows: Sequence[Row]) -> dict[str, str]:
+        """Map the URL of each row that is stored under its https or www variant to that stored URL."""
+        variants = [(url, row) for row in rows for url in get_url_variants(row.url)]
+        # Failed rows are left out, because their pages may only be available at the new URL.
+        titles = {
+            stored.url: stored.title
+            for stored in self._find_by_urls([url for url, _ in variants])
+            if stored.stored_at and stored.state != RowState.FAILED
+        }
+        # The title must match too, because a host's www name may be a different site.
+        return {row.url: url for url, row in variants if titles.get(url) == row.title}
+
+    def _find_other_session_ids(self, rows: Sequence[Row]) -> dict[str, str]:
+        """Map the URL of each row that is stored with the same title and date, but another session id, to that URL.
+
+        This catches the session ids that a probe request cannot prove, such as those tied to the client's IP address.
+        """
+        parameter = find_session_candidate(row.url for row in rows) if len(rows) > 1 else None
+        if not parameter:
+            return {}
+        stored_urls = {}
+        for titles in batched({row.title for row in rows}):
+            query = select(*list_rows.c["url", "title", "published"]).where(
+                self._in_list, list_rows.c.title.in_(titles), list_rows.c.state == RowState.STORED
+            )
+            for url, title, published in self._database.fetch_all(query):
+                old_parameter = find_session_candidate([url])
+                stored_urls[remove_parameter(url, old_parameter) if old_parameter else url, title, published] = url
+        identities = {
+            row.url: (remove_parameter(row.url, parameter), row.title, row.published)
+            for row in rows
+            if parameter in row.url
+        }
+        return {url: stored_urls[identity] for url, identity in identities.items() if identity in stored_urls}
 
 
-def _as_listed(article: Mapping[Any, Any]) -> Page:
-    """Return a stored article under its row's title, which is the one that the guard looks for."""
-    return replace(row_to_page(article), title=article["row_title"])
+def _get_parsed_columns(row: Row) -> dict[str, object]:
+    return {"title": row.title, "published": row.published, "fields": row.fields}
 
 
-def _next_try(attempts: int) -> str | None:
+def _get_retry_time(attempts: int) -> str | None:
+    """Return when to retry a row that has failed this many times, or None to give it up."""
     if attempts >= MAX_ATTEMPTS:
         return None
-    return (
-        utc_timestamp()
-        if attempts < PROMPT_ATTEMPTS
-        else utc_timestamp(timedelta(hours=2 ** (attempts - PROMPT_ATTEMPTS)))
-    )
+    if attempts < ATTEMPTS_BEFORE_BACKOFF:
+        return utc_timestamp()
+    return utc_timestamp(timedelta(hours=2 ** (attempts - ATTEMPTS_BEFORE_BACKOFF)))
 
 
-def _reason(url: str, causes: list[Failure]) -> str | None:
-    return "; ".join(each.reason if each.url == url else f"{each.url}: {each.reason}" for each in causes) or None
+def _join_reasons(row_url: str, causes: list[Failure]) -> str | None:
+    """Return the failures of a row as one text, in which those of attachments and images name their URLs."""
+    reasons = (cause.reason if cause.url == row_url else f"{cause.url}: {cause.reason}" for cause in causes)
+    return "; ".join(reasons) or None

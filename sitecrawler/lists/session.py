@@ -1,10 +1,11 @@
-"""The cookies that a config's lists share, and the login that fills them."""
+"""Logs in to a site, keeps the session's cookies, and logs in again when the session expires."""
 
 import asyncio
 import html
 import re
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from sitecrawler.config.lists import ListConfig, Login
@@ -15,136 +16,155 @@ from sitecrawler.lists.adapter import Adapter, RequestKind
 from sitecrawler.lists.forms import HtmlForm, find_login_form
 from sitecrawler.lists.messages import HttpRequest, HttpResponse, InterstitialKind
 from sitecrawler.lists.page_requests import PageRequestBuilder
-from sitecrawler.lists.redirects import Browser
 from sitecrawler.lists.templates import build_form_request
 
-_TURNED_AWAY = (401, 403, 419, 440)
-_MOST_VAIN_LOGINS = 2
-# Loose, since a wrong guess costs one login.
-_SPEAKS_OF_LOGIN = re.compile(
+if TYPE_CHECKING:
+    from sitecrawler.lists.client import HttpClient
+
+_EXPIRED_SESSION_STATUSES = (401, 403, 419, 440)
+# After this many consecutive logins that were each followed by a 403, a 403 no longer causes a login.
+_MAX_USELESS_LOGINS = 2
+# The pattern is loose, because a false match costs only one login.
+_LOGIN_PROMPT = re.compile(
     r"(?:log|logged|sign|signed)[ -]?[io]n|(?<!退出)登[录陆]|unauthori|expired|权限", re.IGNORECASE
 )
-_LONGEST_REFUSAL = 3000
+# Only pages shorter than this are searched for that pattern.
+_MAX_PROMPT_LENGTH = 3000
 
 
 class ListSession:
-    def __init__(self, services: Adapter, config: ListConfig) -> None:
-        self._services = services
-        self._config = config
+    """Holds the cookie jar and the login state that the lists of one config share."""
+
+    def __init__(self, adapter: Adapter, config: ListConfig) -> None:
+        self._adapter = adapter
+        self.config = config
+        # The adapter stores the cookies, and this is their key. A new key gives an empty jar.
         self._cookie_jar = object()
         self._is_logged_in = False
-        # Tried again by every list, a wrong password would lock the account.
-        self._refusal: LoginError | None = None
-        # One request at a time: a page that is refused right after a login is then refused for good.
-        self._turn = asyncio.Lock()
-        self._refused_in_a_row = 0
-        self._shows_the_mark: set[RequestKind] = set()
-        self._always_asks: set[RequestKind] = set()
-        self.ids = SessionIdDetector()
-        self.ids.record_cookies(config.headers.get("Cookie", ""))
+        self._is_login_unused = False
+        # A failed login is not repeated for the other lists, because a wrong password could lock the account.
+        self._login_error: LoginError | None = None
+        # Requests go one at a time, so that a refusal right after a login cannot be due to an expired session.
+        self._lock = asyncio.Lock()
+        self._useless_logins = 0
+        # The kinds of page that have shown the config's `login.ok` text. If it disappears, the session has expired.
+        self._kinds_with_ok_text: set[RequestKind] = set()
+        # The kinds of page that mention logging in even when the user is logged in.
+        self._kinds_with_login_prompt: set[RequestKind] = set()
+        self.id_detector = SessionIdDetector()
+        self.id_detector.record_cookies(config.headers.get("Cookie", ""))
 
-    async def fetch_as_new_visitor(self, browser: Browser, call: HttpRequest, purpose: RequestKind) -> HttpResponse:
-        """Fetch with an empty cookie jar, after a login of its own if the config has one."""
-        return await ListSession(self._services, self._config).fetch(browser, call, purpose)
+    async def log_in(self, client: "HttpClient") -> None:
+        """Submit the config's login form, unless there is none or the session is logged in. Raises LoginError."""
+        while self.config.login and not self._is_logged_in:
+            if self._login_error:
+                raise self._login_error
+            self._cookie_jar = object()
+            try:
+                await self._submit_form(client, self.config.login)
+            except ProxyLostError:
+                continue  # The login starts again through another proxy.
+            except (LoginError, PageError) as error:
+                reason = str(error).rstrip(".")
+                self._login_error = LoginError(f"The login at {self.config.login_url} failed: {reason}.")
+            else:
+                self._is_logged_in = self._is_login_unused = True
 
-    async def fetch(self, browser: Browser, call: HttpRequest, purpose: RequestKind) -> HttpResponse:
-        """Raises ListError, or PageError if there is no response."""
+    async def fetch(self, client: "HttpClient", request: HttpRequest, kind: RequestKind) -> HttpResponse:
+        """Fetch a request with the session's cookies. If the session has expired, log in and fetch it again.
+
+        Raises ListError if the login fails or the site blocks the crawler, and PageError if there is no response.
+        """
         while True:
             try:
-                return await self._fetch(browser, call, purpose)
+                if not (self.config.login and client.is_on_own_site(request.url)):
+                    return await client.navigate(request, kind, self._cookie_jar)
+                async with self._lock:
+                    return await self._fetch_logged_in(client, request, kind)
             except ProxyLostError:
-                self._is_logged_in = False  # sites end a session, or lock its account, if it changes its address
+                # Sites end a session, or even lock its account, if its IP address changes.
+                self._is_logged_in = False
 
-    async def _fetch(self, browser: Browser, call: HttpRequest, purpose: RequestKind) -> HttpResponse:
-        if not (login := self._config.login) or not browser.is_on_own_site(call.url):
-            return await browser.fetch(call, purpose, self._cookie_jar)
-        async with self._turn:
-            if self._is_logged_in:
-                reply = await browser.fetch(call, purpose, self._cookie_jar)
-                if not self._seems_expired(login, call, reply, purpose):
-                    return reply
-            await self._log_in(browser, login)
-            reply = await browser.fetch(call, purpose, self._cookie_jar)
-            self._refused_in_a_row = self._refused_in_a_row + 1 if reply.status == 403 else 0
-            if self._is_the_login_page(login, call, reply):
-                return replace(reply, interstitial=InterstitialKind.LOGIN)
-            if self._seems_expired(login, call, reply, purpose) and not (reply.error or reply.interstitial):
-                # So this is how such pages look when logged in.
-                self._shows_the_mark.discard(purpose)
-                self._always_asks.add(purpose)
-            return reply
+    async def _fetch_logged_in(self, client: "HttpClient", request: HttpRequest, kind: RequestKind) -> HttpResponse:
+        if self._is_logged_in and not self._is_login_unused:
+            response = await client.navigate(request, kind, self._cookie_jar)
+            if not self._check_expired(request, response, kind):
+                return response
+            self._is_logged_in = False
+        await self.log_in(client)
+        self._is_login_unused = False
+        response = await client.navigate(request, kind, self._cookie_jar)
+        self._useless_logins = self._useless_logins + 1 if response.status == 403 else 0
+        if self._is_redirect_to_login(request, response):
+            return replace(response, interstitial=InterstitialKind.LOGIN)
+        if self._check_expired(request, response, kind) and not (response.error or response.interstitial):
+            # The login is fresh, so this is how pages of this kind look to a user who is logged in.
+            self._kinds_with_ok_text.discard(kind)
+            self._kinds_with_login_prompt.add(kind)
+        return response
 
-    def _seems_expired(self, login: Login, call: HttpRequest, reply: HttpResponse, purpose: RequestKind) -> bool:
-        if reply.status == 403 and self._refused_in_a_row >= _MOST_VAIN_LOGINS:
-            return False  # some pages are not for this account
-        if reply.status in _TURNED_AWAY or self._is_the_login_page(login, call, reply):
+    def _check_expired(self, request: HttpRequest, response: HttpResponse, kind: RequestKind) -> bool:
+        """Return True if a response suggests that the session has expired, and note if it has the `login.ok` text."""
+        if response.status == 403 and self._useless_logins >= _MAX_USELESS_LOGINS:
+            return False  # The account has no access to these pages.
+        if response.status in _EXPIRED_SESSION_STATUSES or self._is_redirect_to_login(request, response):
             return True
-        if reply.is_file or reply.error:
+        if response.is_file or response.error:
             return False
-        if _shows(login.ok, reply):
-            self._shows_the_mark.add(purpose)
+        if self._has_ok_text(response):
+            self._kinds_with_ok_text.add(kind)
             return False
-        is_sent_home = urlsplit(reply.source.url).path == "/" != urlsplit(call.url).path
-        text = reply.source.text
-        speaks_of_it = reply.has_password_field or (len(text) < _LONGEST_REFUSAL and _SPEAKS_OF_LOGIN.search(text))
-        asks = bool(speaks_of_it and purpose not in self._always_asks) or is_sent_home
+        text = response.source.text
+        has_prompt = response.has_password_field or (len(text) < _MAX_PROMPT_LENGTH and _LOGIN_PROMPT.search(text))
+        if has_prompt and kind not in self._kinds_with_login_prompt:
+            return True
+        is_redirect_to_home = urlsplit(response.source.url).path == "/" and urlsplit(request.url).path != "/"
         return (
-            asks
-            or reply.interstitial == InterstitialKind.LOGIN
-            or purpose in self._shows_the_mark
-            or purpose is RequestKind.FILE
+            is_redirect_to_home
+            or response.interstitial is InterstitialKind.LOGIN
+            or kind in self._kinds_with_ok_text
+            or kind is RequestKind.FILE  # A page came in place of the file.
         )
 
-    def _is_the_login_page(self, login: Login, call: HttpRequest, reply: HttpResponse) -> bool:
-        """By its address, where the login has a path of its own."""
-        wanted, asked, reached = (urlsplit(url).path for url in (self._config.login_url, call.url, reply.source.url))
-        return reached == wanted != asked and not _shows(login.ok, reply)
+    def _is_redirect_to_login(self, request: HttpRequest, response: HttpResponse) -> bool:
+        """Return True if a request for another path ended at the path of the login URL, with no `login.ok` text."""
+        login_path = urlsplit(self.config.login_url).path
+        is_redirected = urlsplit(response.source.url).path == login_path and urlsplit(request.url).path != login_path
+        return is_redirected and not self._has_ok_text(response)
 
-    async def _log_in(self, browser: Browser, login: Login) -> None:
-        self._is_logged_in, self._cookie_jar = False, object()
-        if self._refusal is None:
-            try:
-                await self._submit(browser, login)
-            except (LoginError, PageError) as error:
-                self._refusal = LoginError(f"The login at {self._config.login_url} failed: {str(error).rstrip('.')}.")
-        if self._refusal:
-            raise self._refusal
-        self._is_logged_in = True
+    def _has_ok_text(self, response: HttpResponse) -> bool:
+        """Return True if a response has the config's `login.ok` text, either plain or escaped for JSON or HTML."""
+        if not (self.config.login and self.config.login.ok):
+            return False
+        ok_text, text = self.config.login.ok, response.source.text
+        return ok_text in text or ok_text.encode("unicode_escape").decode() in text or ok_text in html.unescape(text)
 
-    async def _submit(self, browser: Browser, login: Login) -> None:
-        url = self._config.login_url
-        page = await browser.fetch(HttpRequest(url), RequestKind.LOGIN, self._cookie_jar)
-        # An address that only takes a POST has no form, and may answer a GET with any error.
-        form = await self._services.run_in_sandbox(
-            partial(find_login_form, names=list(login.form)), page.source
-        ) or HtmlForm(url)
-        if not browser.is_own(form.action):
+    async def _submit_form(self, client: "HttpClient", login: Login) -> None:
+        """Fetch the login form, fill it in and post it. Raises LoginError or PageError unless the login succeeds."""
+        url = self.config.login_url
+        page = await client.navigate(HttpRequest(url), RequestKind.LOGIN, self._cookie_jar)
+        # A URL that only takes a POST has no form, and may answer this GET with any error.
+        form = await self._adapter.run_in_sandbox(partial(find_login_form, names=list(login.form)), page.source)
+        form = form or HtmlForm(url)
+        if not client.may_send_credentials(form.action):
             raise LoginError(
                 f"its form goes to {get_site(form.action)}, and the credentials are not sent to another site, or "
                 f"from https to http. If you trust it, log in at {form.action.partition('?')[0]}"
             )
-        call = build_form_request(
-            form.action, form.fill(login.form), self._config.encoding or page.source.form_encoding, url
-        )
-        reply = await browser.fetch(call, RequestKind.LOGIN, self._cookie_jar)
-        if _shows(login.ok, reply):
+        encoding = self.config.encoding or page.source.form_encoding
+        request = build_form_request(form.action, form.fill(login.form), encoding, url)
+        response = await client.navigate(request, RequestKind.LOGIN, self._cookie_jar)
+        if self._has_ok_text(response):
             return
-        if reply.error:
-            raise reply.error
+        if response.error:
+            raise response.error
         if not login.ok:
-            if reply.has_password_field:
+            if response.has_password_field:
                 raise LoginError("the site asked for the password again. Check the name and the password")
-        # A reply with nothing to read, as a script would get, leaves it to the list's first page to tell.
-        elif reply.has_password_field or not _shows(login.ok, await self._first_page(browser)):
-            raise LoginError(f'"{login.ok}" does not show after it. Check the name, the password and that text')
-
-    async def _first_page(self, browser: Browser) -> HttpResponse:
-        return await browser.fetch(
-            PageRequestBuilder(self._config).build_first().request, RequestKind.LIST, self._cookie_jar
-        )
-
-
-def _shows(mark: str | None, reply: HttpResponse) -> bool:
-    text = reply.source.text
-    escaped = (mark or "").encode("unicode_escape").decode()  # as JSON has it
-    return bool(mark) and (str(mark) in text or escaped in text or str(mark) in html.unescape(text))
+            return
+        if not response.has_password_field:
+            # A login that is meant for scripts gives an empty response, so the list's first page is checked instead.
+            first_page = PageRequestBuilder(self.config).build_first().request
+            if self._has_ok_text(await client.navigate(first_page, RequestKind.LIST, self._cookie_jar)):
+                return
+        raise LoginError(f'"{login.ok}" does not show after it. Check the name, the password and that text')

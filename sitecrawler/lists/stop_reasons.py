@@ -1,9 +1,11 @@
-"""The ways in which a walk ends, and what a page with no rows says about the end."""
+"""Defines why a pass through a list's pages stops, and decides whether a page without rows is the list's end."""
 
 from enum import Enum, auto
 
 
 class StopReason(Enum):
+    """Tells why a pass through a list stopped. The run's summary shows the values."""
+
     LAST_PAGE = "reached the last page"
     ONLY_PAGE = "found no next page"
     UNPAGED = "the config asks for one page only"
@@ -16,56 +18,65 @@ class StopReason(Enum):
 
     @property
     def is_finished(self) -> bool:
-        # ONLY_PAGE may be a selector that has stopped matching, and doubting it costs no request.
-        return self in (
-            StopReason.LAST_PAGE,
-            StopReason.UNPAGED,
-            StopReason.EMPTY,
-            StopReason.REPEATED,
-            StopReason.CAUGHT_UP,
-        )
+        """Return True if no unknown row can lie beyond the point at which the pass stopped.
+
+        ONLY_PAGE does not count, because the `next` selector may have stopped matching, and assuming so costs no
+        extra request.
+        """
+        return self not in (StopReason.ONLY_PAGE, StopReason.MAX_ITEMS, StopReason.MOVED, StopReason.UNSURE)
 
 
 class PageEvidence(Enum):
-    """Why a page is thought to exist."""
+    """Tells why a page of a list is expected to exist."""
 
-    COUNTED = auto()
-    LINKED = auto()
-    GUESSED = auto()
+    COUNTED = auto()  # The site's total of pages or rows includes it.
+    LINKED = auto()  # The previous page links to it, or it is the first page.
+    GUESSED = auto()  # Its request was built from a template, with the next page number.
 
 
 class EmptyPageKind(Enum):
-    """What came in place of rows."""
+    """Classifies the response to a request for a list page that gave no rows."""
 
-    NO_MORE_ROWS = auto()  # the list's own page, or one that says that there is no more
+    NO_MORE_ROWS = auto()  # The list's usual layout without rows, or a "no more results" message.
     BLANK = auto()
-    NOT_FOUND = auto()  # 404 and the like
-    UNRELATED = auto()  # a page unlike the list's
-    REFUSED = auto()  # 403 or 500, as object stores and ASP.NET answer past the end
-    ERROR = auto()  # a notice of maintenance or a ban, or rows that cannot be read
+    NOT_FOUND = auto()  # HTTP 404 or a similar status.
+    UNRELATED = auto()  # A page with another layout than the list's.
+    REFUSED = auto()  # HTTP 403 or 500, which object stores and ASP.NET give past the last page.
+    ERROR = auto()  # A maintenance or ban notice, or rows that cannot be parsed.
 
     @classmethod
-    def of_status(cls, status: int | None) -> "EmptyPageKind | None":
-        return cls.NOT_FOUND if status in (400, 404, 410, 416) else cls.REFUSED if status in (403, 500) else None
+    def from_status(cls, status: int | None) -> "EmptyPageKind | None":
+        """Classify an HTTP error status. Return None if sites do not use it for a page past the end."""
+        if status in (400, 404, 410, 416):
+            return cls.NOT_FOUND
+        if status in (403, 500):
+            return cls.REFUSED
+        return None
 
 
-_OWN, _BLANK, _ABSENT, _FOREIGN, _REFUSED, _ = EmptyPageKind
-# By the grounds, and whether the page before was short: what is the end, and what may be. All else is a failure.
-_ENDS: dict[tuple[PageEvidence, bool], tuple[set[EmptyPageKind], set[EmptyPageKind]]] = {
-    (PageEvidence.GUESSED, True): ({_OWN, _BLANK, _ABSENT, _FOREIGN, _REFUSED}, set()),
-    (PageEvidence.GUESSED, False): ({_OWN, _BLANK, _ABSENT}, {_FOREIGN}),
-    (PageEvidence.LINKED, True): ({_OWN, _BLANK, _ABSENT}, {_FOREIGN}),
-    (PageEvidence.LINKED, False): ({_OWN}, {_BLANK}),
-    (PageEvidence.COUNTED, True): (set(), {_OWN, _BLANK, _ABSENT}),
-    (PageEvidence.COUNTED, False): (set(), {_OWN, _BLANK}),
+_NO_MORE, _BLANK, _NOT_FOUND, _UNRELATED, _REFUSED, _ = EmptyPageKind
+# Maps (evidence, the previous page was short) to (kinds that are the end, kinds that may be the end).
+_END_RULES: dict[tuple[PageEvidence, bool], tuple[set[EmptyPageKind], set[EmptyPageKind]]] = {
+    (PageEvidence.GUESSED, True): ({_NO_MORE, _BLANK, _NOT_FOUND, _UNRELATED, _REFUSED}, set()),
+    (PageEvidence.GUESSED, False): ({_NO_MORE, _BLANK, _NOT_FOUND}, {_UNRELATED}),
+    (PageEvidence.LINKED, True): ({_NO_MORE, _BLANK, _NOT_FOUND}, {_UNRELATED}),
+    (PageEvidence.LINKED, False): ({_NO_MORE}, {_BLANK}),
+    (PageEvidence.COUNTED, True): (set(), {_NO_MORE, _BLANK, _NOT_FOUND}),
+    (PageEvidence.COUNTED, False): (set(), {_NO_MORE, _BLANK}),
 }
 
 
-def judge(grounds: PageEvidence, emptiness: EmptyPageKind, *, is_after_short_page: bool) -> StopReason | None:
-    """None if the page has failed."""
-    sure, doubtful = _ENDS[grounds, is_after_short_page]
-    return StopReason.EMPTY if emptiness in sure else StopReason.UNSURE if emptiness in doubtful else None
+def get_stop_reason(evidence: PageEvidence, kind: EmptyPageKind, *, is_after_short_page: bool) -> StopReason | None:
+    """Return EMPTY if a page without rows is the list's end, UNSURE if it may be, and None if the page has failed.
+
+    The stronger the evidence that the page exists, the fewer kinds of response pass for the end.
+    """
+    certain, possible = _END_RULES[evidence, is_after_short_page]
+    if kind in certain:
+        return StopReason.EMPTY
+    return StopReason.UNSURE if kind in possible else None
 
 
-def is_worth_looking_past(emptiness: EmptyPageKind, *, is_after_short_page: bool) -> bool:
-    return not is_after_short_page or emptiness not in (_OWN, _ABSENT)
+def may_be_gap(kind: EmptyPageKind, *, is_after_short_page: bool) -> bool:
+    """Return True if a page without rows may be a gap in the list, so that the page after it is worth a request."""
+    return not is_after_short_page or kind not in (_NO_MORE, _NOT_FOUND)

@@ -1,4 +1,4 @@
-"""The pages that one walk has read, and what they show about the list."""
+"""Remembers the pages that one pass through a list has read, to detect repeats, short pages and the sort order."""
 
 import re
 from dataclasses import dataclass
@@ -14,97 +14,131 @@ _LAST_NUMBER = re.compile(r"(\d{1,9})\D*$")
 
 @dataclass(frozen=True, slots=True)
 class VisitedPage:
-    turn: PageRequest
-    listing: ListPage
-    # It has a row that no earlier page had.
-    is_fresh: bool
-    # Shorter than the page before it, as a last page is.
+    """Holds a list page that was read, with how it compares to the earlier pages of the pass."""
+
+    requested: PageRequest
+    page: ListPage
+    has_unseen_rows: bool
+    # True if it has fewer rows than the page before it, as a last page usually has.
     is_short: bool
-    # An earlier page that had the same rows.
-    twin: PageRequest | None
+    # The request of an earlier page that had exactly the same rows.
+    duplicate_of: PageRequest | None
 
 
 class VisitedPages:
-    def __init__(self, size: int | None) -> None:
-        self._size = size or 0
-        self._turn_that_gave: dict[int, PageRequest] = {}
-        self._first_links: list[str] = []
-        self._last_day: str | None = None
-        self._rises = self._falls = 0
+    """Tracks the pages and row URLs that one pass has seen. Only the first and the latest page are kept in full."""
+
+    def __init__(self, page_size: int | None) -> None:
+        self._page_size = page_size or 0
+        self._requests_by_rows_hash: dict[int, PageRequest] = {}
+        # The "next" links of pages 1 and 2.
+        self._early_next_links: list[str] = []
+        self._previous_day: str | None = None
+        self._date_rises = self._date_falls = 0
         self.first: VisitedPage | None = None
         self.last: VisitedPage | None = None
-        self.seen: set[str] = set()
-        self.pages = 0
-        self.repeats_in_a_row = 0
-        # Rows of earlier pages have come again, so new ones may have pushed them down.
+        self.row_urls: set[str] = set()
+        # The number of pages that had at least one unseen row.
+        self.page_count = 0
+        self.consecutive_repeats = 0
+        # True once rows of earlier pages have appeared again, which suggests that new rows have pushed them down.
         self.has_moved = False
 
-    def add(self, turn: PageRequest, listing: ListPage) -> VisitedPage:
-        urls = listing.urls
-        twin = self._turn_that_gave.get(hash(urls))
-        visit = VisitedPage(turn, listing, not urls <= self.seen, self._is_short(turn, listing), twin)
-        if turn.number > 1:  # page 1 has the pinned rows
-            self._note_dates(listing)
-        if turn.number <= 2 and listing.next:
-            link = str(listing.next)
-            parameter = find_session_candidate([link])  # a session id's digits are no page number
-            self._first_links.append(remove_parameter(link, parameter) if parameter else link)
-        self.has_moved |= not urls.isdisjoint(self.seen)
-        self.seen |= urls
-        self.pages += visit.is_fresh
-        self.repeats_in_a_row = 0 if visit.is_fresh else self.repeats_in_a_row + 1
-        self._turn_that_gave[hash(urls)] = turn
-        self.first, self.last = self.first or visit, visit
+    def add(self, requested: PageRequest, page: ListPage) -> VisitedPage:
+        """Record a page that has rows, and return how it compares to the earlier pages."""
+        urls = page.urls
+        visit = VisitedPage(
+            requested,
+            page,
+            has_unseen_rows=not urls <= self.row_urls,
+            is_short=self._is_short(requested.number, page),
+            duplicate_of=self._requests_by_rows_hash.get(hash(urls)),
+        )
+        if requested.number > 1:  # Page 1 may have pinned rows, which are out of order.
+            self._count_date_changes(page)
+        if requested.number <= 2 and page.next:
+            link = str(page.next)
+            parameter = find_session_candidate([link])  # The digits of a session id are not a page number.
+            self._early_next_links.append(remove_parameter(link, parameter) if parameter else link)
+        if visit.has_unseen_rows:
+            self.page_count += 1
+            self.consecutive_repeats = 0
+        else:
+            self.consecutive_repeats += 1
+        self.has_moved |= not urls.isdisjoint(self.row_urls)
+        self.row_urls |= urls
+        self._requests_by_rows_hash[hash(urls)] = requested
+        self.first = self.first or visit
+        self.last = visit
         return visit
 
-    def is_an_echo(self, listing: ListPage) -> bool:
-        """Whether it is the last page or the first again, but for a parameter of its links, such as its number."""
-        earlier = (visit.listing.rows for visit in (self.first, self.last) if visit)
-        return listing.urls.isdisjoint(self.seen) and any(_are_the_same(rows, listing.rows) for rows in earlier)
+    def is_repeat_with_other_links(self, page: ListPage) -> bool:
+        """Return True if a page has the rows of the first or the latest page, under links with another parameter.
+
+        Some sites put the page number into every row's link, so a repeated page would otherwise look new.
+        """
+        if not page.urls.isdisjoint(self.row_urls):
+            return False
+        return any(_are_same_rows(visit.page.rows, page.rows) for visit in (self.first, self.last) if visit)
 
     @property
     def is_oldest_first(self) -> bool | None:
-        """None if its dates do not tell."""
-        return self._rises > 3 * self._falls if self._rises or self._falls else None
+        """Return whether the rows' dates mostly rise, or None if no two dates differ."""
+        if not (self._date_rises or self._date_falls):
+            return None
+        return self._date_rises > 3 * self._date_falls
 
     @property
     def may_end_short(self) -> bool:
-        """Page 2 is shorter than page 1: either it is the last, or page 1 has pinned rows."""
+        """Return True if the latest page is page 2, and is shorter than page 1.
+
+        Either it is the last page, or page 1 has pinned rows.
+        """
         first, last = self.first, self.last
-        return bool(first and last and last.turn.number == 2 and last.listing.match_count < first.listing.match_count)
+        return bool(first and last and last.requested.number == 2 and last.page.match_count < first.page.match_count)
 
     @property
     def may_count_down(self) -> bool:
-        """By the links to pages 2 and 3."""
-        paths = (link.split("/", 3)[-1] for link in dict.fromkeys(self._first_links))
-        numbers = [int(found[1]) for path in paths if (found := _LAST_NUMBER.search(path))]
+        """Return True if the links to the second and third page suggest that the site numbers its pages downwards."""
+        paths = (link.split("/", 3)[-1] for link in dict.fromkeys(self._early_next_links))
+        numbers = [int(match[1]) for path in paths if (match := _LAST_NUMBER.search(path))]
         return numbers == [1] or (len(numbers) == 2 and numbers[1] == numbers[0] - 1)
 
-    def _is_short(self, turn: PageRequest, listing: ListPage) -> bool:
+    def _is_short(self, number: int, page: ListPage) -> bool:
         if self.last is None:
             return False
-        before = self.last.listing
-        if listing.urls == before.urls:
+        previous = self.last.page
+        if page.urls == previous.urls:
             return self.last.is_short
-        # Page 1 may be longer than the rest by its pinned rows.
-        return listing.match_count < (before.match_count if turn.number > 2 else min(before.match_count, self._size))
+        # Page 1 may be longer than the others by its pinned rows, so page 2 is compared with the page size too.
+        full_length = previous.match_count if number > 2 else min(previous.match_count, self._page_size)
+        return page.match_count < full_length
 
-    def _note_dates(self, listing: ListPage) -> None:
-        for day in (row.published[:10] for row in listing.rows if row.published and row.url not in self.seen):
-            self._rises += day > (self._last_day or day)
-            self._falls += day < (self._last_day or day)
-            self._last_day = day
+    def _count_date_changes(self, page: ListPage) -> None:
+        for row in page.rows:
+            if row.published and row.url not in self.row_urls:
+                day = row.published[:10]
+                if self._previous_day and day > self._previous_day:
+                    self._date_rises += 1
+                elif self._previous_day and day < self._previous_day:
+                    self._date_falls += 1
+                self._previous_day = day
 
 
-def _are_the_same(rows: list[Row], others: list[Row]) -> bool:
-    """Each pair has one title, and the part of their URLs that they share tells them from the other pairs."""
-    if [(row.title, row.published) for row in rows] != [(row.title, row.published) for row in others]:
+def _are_same_rows(rows: list[Row], other_rows: list[Row]) -> bool:
+    """Return True if two pages have the same titles and dates, and their links differ only in needless parameters.
+
+    A parameter is needless if the path and the remaining parameters still tell the rows of a page apart.
+    """
+    if [(row.title, row.published) for row in rows] != [(row.title, row.published) for row in other_rows]:
         return False
-    shared = set()
-    for row, other in zip(rows, others, strict=True):
-        (path, _, query), (other_path, _, other_query) = row.url.partition("?"), other.url.partition("?")
-        parameters = frozenset(query.split("&")) & frozenset(other_query.split("&"))
-        if path != other_path or not (parameters or re.search(r"\d", strip_origin(path)) or len(rows) > 1):
+    identities = set()
+    for row, other in zip(rows, other_rows, strict=True):
+        path, _, query = row.url.partition("?")
+        other_path, _, other_query = other.url.partition("?")
+        common_parameters = frozenset(query.split("&")) & frozenset(other_query.split("&"))
+        can_identify = common_parameters or re.search(r"\d", strip_origin(path)) or len(rows) > 1
+        if path != other_path or not can_identify:
             return False
-        shared.add((path, parameters))
-    return len(shared) == len(rows)
+        identities.add((path, common_parameters))
+    return len(identities) == len(rows)

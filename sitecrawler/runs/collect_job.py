@@ -1,22 +1,24 @@
-"""One run over a catalog of lists."""
+"""Defines the job of the list spider, which collects a catalog of lists in one run."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from sitecrawler.config.catalog import ListCatalog
+from sitecrawler.config.catalog import ListCatalog, save_inferred_config
 from sitecrawler.config.environment import get_webhook
 from sitecrawler.config.lists import ListConfig
-from sitecrawler.config.origins import has_credentials
+from sitecrawler.credentials import has_login_header
 from sitecrawler.exceptions import ConfigError, ListError, StorageError
 from sitecrawler.formatting import pluralize
 from sitecrawler.items import Page
 from sitecrawler.lists.adapter import Adapter
-from sitecrawler.lists.leases import terms_of
+from sitecrawler.lists.leases import SharedListRunner, build_queue_spec
+from sitecrawler.lists.list_run import CollectContext
 from sitecrawler.lists.page_buffer import PageBuffer
 from sitecrawler.lists.result import ListResult
-from sitecrawler.lists.runner import ListRunner
-from sitecrawler.lists.shared_runner import SharedCollection
+from sitecrawler.lists.runner import CollectList, ListRunner
 from sitecrawler.runs.job import Job
 from sitecrawler.runs.report import CollectReport
 from sitecrawler.runs.summary import summarize_lists
@@ -24,32 +26,41 @@ from sitecrawler.store.shared_queue import SharedQueue
 
 
 class CollectJob(Job):
+    """Collects the lists of a catalog, alone or with other workers, and reports on them."""
+
     def __init__(
         self, catalog: ListCatalog, settings: Mapping[Any, Any], *, is_full: bool, accepts_changes: bool, is_quiet: bool
     ) -> None:
         super().__init__(settings)
-        self._shelf = PageBuffer(
-            self.database, self.gallery, has_a_webhook=bool(get_webhook(settings)), accepts_changes=accepts_changes
-        )
         self.catalog = catalog
-        self._note_private_lists(catalog.lists)
+        self._context = CollectContext(
+            PageBuffer(self.database),
+            self.gallery,
+            is_full=is_full,
+            accepts_changes=accepts_changes,
+            has_webhook=bool(get_webhook(settings)),
+        )
+        self._is_quiet = is_quiet
+        self._groups = [[ListResult(config) for config in configs] for configs in catalog.group_by_session()]
+        self._list_count = len(catalog.lists) + len(catalog.to_infer)
+        self._storage_error: StorageError | None = None
+        self._queue: SharedQueue | None = None
+        self._mark_private_lists(catalog.lists)
         self._mark_sites_private(
             url
             for url, path in catalog.to_infer.items()
             if self._has_global_credentials or catalog.url_secrets[path].grants_access
         )
-        self._is_full = is_full
-        self._is_quiet = is_quiet
-        self._sessions = [[ListResult(config) for config in configs] for configs in catalog.group_by_session()]
-        self._lists = len(catalog.lists) + len(catalog.to_infer)
-        self._storage_error: StorageError | None = None
-        self._queue: SharedQueue | None = None
 
-    async def run(self, services: Adapter) -> None:
+    async def run(self, adapter: Adapter, collect_list: CollectList) -> None:
+        """Infer the configs that are missing, and then call `collect_list` for each list. Errors go to `errors`."""
         try:
-            if self.catalog.to_infer:
-                await self._infer(services)
-            await self._collection(services).run()
+            for url, path in self.catalog.to_infer.items():
+                try:
+                    await self._add_inferred_list(adapter, url, path)
+                except (ListError, ConfigError) as error:
+                    self.errors.append(self.catalog.secrets.redact(str(error)))
+            await self._create_runner(adapter, collect_list).run()
         except ConfigError as error:
             self.errors.append(str(error))
         except StorageError as error:
@@ -60,59 +71,70 @@ class CollectJob(Job):
 
     @property
     def opening_message(self) -> str:
-        return f"Collecting {pluralize(self._lists, 'list')}"
+        return f"Collecting {pluralize(self._list_count, 'list')}"
 
     def get_progress(self) -> tuple[int, str]:
-        done, requests, new, failed = (
-            sum(getattr(result, name) for result in self._results) for name in ("is_done", "requests", "new", "failed")
-        )
-        lists = pluralize(self._lists, "list")
+        results = self._results
+        done, new = sum(result.is_done for result in results), sum(result.new for result in results)
+        requests, failed = sum(result.requests for result in results), sum(result.failed for result in results)
+        lists = pluralize(self._list_count, "list")
         return new, f"{done:,} of {lists} done, {pluralize(requests, 'request')}, {new:,} new, {failed:,} failed"
 
     def add_page(self, page: Page) -> None:
-        self._shelf.add(page)
+        self._context.buffer.add(page)
 
     def commit(self) -> StorageError | None:
-        # Each page commits with its row. One that an interrupt has parted from its row is still owed.
+        # Each page is committed with its row. If an interrupt leaves one in the buffer, its row is still pending.
         return self._storage_error
 
     def finish(self, close_reason: str, options: str) -> str:
         if self._queue:
-            with suppress(StorageError):  # its leases then run out by themselves
+            with suppress(StorageError):  # If Redis is down, the leases expire by themselves.
                 self._queue.leave(keep=not all(result.is_done for result in self._results))
         self.database.close()
-        verdict = CollectReport(self.catalog, self._results, self.errors, close_reason, self.seconds)
-        self.exit_status = verdict.exit_status
-        return summarize_lists(verdict, options, is_quiet=self._is_quiet)
+        report = CollectReport(self.catalog, self._results, self.errors, close_reason, self.seconds)
+        self.exit_status = report.exit_status
+        return summarize_lists(report, options, is_quiet=self._is_quiet)
 
     @property
     def _results(self) -> list[ListResult]:
-        return [result for results in self._sessions for result in results]
+        return [result for results in self._groups for result in results]
 
-    def _note_private_lists(self, lists: Iterable[ListConfig]) -> None:
-        self._mark_sites_private(
-            url
-            for each in lists
-            if self._has_global_credentials or each.login or has_credentials(each.headers) or each.secrets.grants_access
-            for url in each.credential_urls
-        )
-
-    def _collection(self, services: Adapter) -> ListRunner:
-        if not (queue := self._open_shared_queue(terms_of(self.catalog, is_full=self._is_full))):
-            return ListRunner(services, self._shelf, self._sessions, is_full=self._is_full)
+    def _create_runner(self, adapter: Adapter, collect_list: CollectList) -> ListRunner:
+        """Return the runner for the lists. With Redis, first join the queue that the workers share."""
+        queue = self._open_shared_queue(build_queue_spec(self.catalog, is_full=self._context.is_full))
+        if not queue:
+            return ListRunner(adapter, self._context, self._groups, collect_list)
         queue.join(restart=False)
         self._queue = queue
-        return SharedCollection(queue, services, self._shelf, self._sessions, is_full=self._is_full)
+        return SharedListRunner(adapter, self._context, self._groups, collect_list, queue)
 
-    async def _infer(self, services: Adapter) -> None:
-        # Only a list's first run needs it.
-        from sitecrawler.runs.first_run import infer_and_keep
+    async def _add_inferred_list(self, adapter: Adapter, url: str, path: Path) -> None:
+        """Infer a config for a list that was given by URL, save it at `path` for later runs, and add it to this run.
 
-        for url, path in self.catalog.to_infer.items():
-            try:
-                result = await infer_and_keep(services, self.catalog, url, path)
-                # Its config may name more sites than its URL did.
-                self._note_private_lists([result.config])
-                self._sessions.append([result])
-            except (ListError, ConfigError) as error:
-                self.errors.append(self.catalog.secrets.redact(str(error)))
+        Raises ListError if no list is found, and ConfigError if the catalog already has that list.
+        """
+        # Inference is slow to import, and only a list's first run needs it.
+        from sitecrawler.lists.infer.inference import format_config, infer_config
+
+        secrets = self.catalog.url_secrets[path]
+        inferred = await infer_config(adapter, url, secrets=secrets, insecure=self.catalog.insecure)
+        # --insecure is meant for one run. In a file that the user never opens, it would turn the checks off for good.
+        inferred = replace(inferred, draft=replace(inferred.draft, insecure=False))
+        text = format_config(inferred, "Later runs use this file. Edit it, or delete it to have it written anew.")
+        save_inferred_config(path, secrets.mask(text))
+        self.catalog.add(path)
+        result = ListResult(self.catalog.lists[-1])
+        for note in (f"Its config was inferred, and is kept in {path}", *inferred.warnings):
+            result.add_note(note)
+        self._mark_private_lists([result.config])  # The config may name more sites than the URL did.
+        self._groups.append([result])
+
+    def _mark_private_lists(self, configs: list[ListConfig]) -> None:
+        """Mark as private the sites of those lists that are read with a login, a login header or a secret key."""
+        private_urls = []
+        for config in configs:
+            has_credentials = config.login or has_login_header(config.headers) or config.secrets.grants_access
+            if has_credentials or self._has_global_credentials:
+                private_urls += config.credential_urls
+        self._mark_sites_private(private_urls)

@@ -1,18 +1,23 @@
-"""Carries a collector's requests through Scrapy."""
+"""Connects the list engine to Scrapy: downloads its requests, and passes its pages through the item pipelines.
+
+Each request of a list depends on the previous response. So the engine is a coroutine that awaits its responses, and
+not a set of callbacks.
+"""
 
 import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Hashable
-from contextlib import asynccontextmanager
+from contextlib import nullcontext
+from typing import Any
 
-from scrapy import Request, signals
+from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 from scrapy.http import HtmlResponse, Response
 from scrapy.http.request import VerboseCookie
-from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.python.failure import Failure
 
+from sitecrawler import compat
 from sitecrawler.config.secrets import Secrets, redact_logs
 from sitecrawler.exceptions import HostBlockedError, PageError, ProxyLostError
 from sitecrawler.extensions.sandboxes import DocumentReader, create_page_sandbox
@@ -45,163 +50,189 @@ from sitecrawler.items import Page
 from sitecrawler.lists.adapter import Adapter, PreparedRequest, RequestKind
 from sitecrawler.lists.messages import HttpResponse
 
-# A file may be this many times as large, and as slow, as a page. So only a few are fetched at once.
-FILE_ALLOWANCE = 10
-_FILES_AT_ONCE = 4
+# A file may be this many times as large and as slow as a page, so only a few are downloaded at once.
+_FILE_LIMIT_FACTOR = 10
+_CONCURRENT_FILES = 4
 
 
-class Transport:
+class CoroutineSpider(Spider):
+    """Base class of the spiders whose work is one coroutine, `run`, which reaches Scrapy through an Adapter."""
+
+    # These are redacted from the log.
+    secrets: Secrets
+    _task: asyncio.Task[None] | None = None
+
+    async def run(self, adapter: Adapter) -> None:
+        """Do the spider's work. The spider closes when this returns, and an earlier shutdown cancels it."""
+        raise NotImplementedError
+
+    async def start(self) -> AsyncIterator[Any]:
+        self._task = asyncio.create_task(self._run_with_adapter())
+        await self._task
+        return
+        yield  # Scrapy requires a generator.
+
+    async def closed(self, reason: str) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+
+    async def _run_with_adapter(self) -> None:
+        redact_logs(self.secrets)
+        sandbox, documents = create_page_sandbox(self.crawler.settings), DocumentReader(self.crawler.settings)
+        try:
+            sender, emitter = _RequestSender(self.crawler), _ItemEmitter(self.crawler)
+            await self.run(Adapter(sender.send, sandbox.run, emitter.emit, documents.read))
+        finally:
+            await sandbox.close()
+            await documents.close()
+
+
+class _RequestSender:
+    """Downloads the list engine's requests through Scrapy's engine and downloader middlewares."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
+        self._settings = crawler.settings
         per_host = crawler.settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
-        # Or the requests that wait for one slow host would fill Scrapy's downloader.
-        self._places_on: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(per_host))
-        self._places_for_files = asyncio.Semaphore(_FILES_AT_ONCE)
-        self._cookies = crawler.get_downloader_middleware(CookiesMiddleware)
-        self._jars_filled: set[tuple[Hashable, str]] = set()
+        # Without these, the requests that wait for one slow host would fill Scrapy's downloader.
+        self._host_slots: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(per_host))
+        self._file_slots = asyncio.Semaphore(_CONCURRENT_FILES)
+        self._cookie_middleware = crawler.get_downloader_middleware(CookiesMiddleware)
+        self._seeded_jars: set[tuple[Hashable, str]] = set()
 
-    async def send(self, errand: PreparedRequest) -> HttpResponse:
-        return await retry_while_postponed(lambda: self._send_in_its_place(errand))
+    async def send(self, prepared: PreparedRequest) -> HttpResponse:
+        """Download one request. If a middleware postpones it, wait outside the download slots and try again."""
+        return await retry_while_postponed(lambda: self._download(prepared))
 
-    async def _send_in_its_place(self, errand: PreparedRequest) -> HttpResponse:
-        if errand.kind is not RequestKind.FILE:
-            return await self._send(errand, allowance=1)
-        async with self._places_for_files:
-            return await self._send(errand, FILE_ALLOWANCE)
+    async def _download(self, prepared: PreparedRequest) -> HttpResponse:
+        future: asyncio.Future[Response | Failure] = asyncio.get_running_loop().create_future()
 
-    async def _send(self, errand: PreparedRequest, allowance: int) -> HttpResponse:
-        answer: asyncio.Future[Response | Failure] = asyncio.get_running_loop().create_future()
+        def resolve(result: Response | Failure) -> None:
+            if not future.done():
+                future.set_result(result)
 
-        def take(result: Response | Failure) -> None:
-            if not answer.done():
-                answer.set_result(result)
-
-        async with self._places_on[get_host(errand.request.url)]:
-            self._crawler.engine.crawl(self._request(errand, allowance, take))
-            result = await answer
+        file_slot = self._file_slots if prepared.kind is RequestKind.FILE else nullcontext()
+        async with file_slot, self._host_slots[get_host(prepared.request.url)]:
+            self._crawler.engine.crawl(self._to_scrapy_request(prepared, resolve))
+            result = await future
         if isinstance(result, Response):
-            return self._reply(errand, result)
-        if isinstance(result.value, RequestInterrupted):
+            return self._from_scrapy_response(prepared, result)
+        error = result.value
+        assert error is not None
+        if isinstance(error, RequestInterrupted):
             raise asyncio.CancelledError
-        if isinstance(result.value, RequestPostponed | HostBlockedError | ProxyLostError):
-            raise result.value
-        assert result.value is not None
-        raise to_page_error(result.value, self._crawler.settings, allowance)
+        if isinstance(error, RequestPostponed | HostBlockedError | ProxyLostError):
+            raise error
+        raise to_page_error(error, self._settings, _get_limit_factor(prepared))
 
-    def _request(
-        self, errand: PreparedRequest, allowance: int, take: Callable[[Response | Failure], None] | None
+    def _to_scrapy_request(
+        self, prepared: PreparedRequest, callback: Callable[[Response | Failure], None] | None = None
     ) -> Request:
-        call, settings, headers = errand.request, self._crawler.settings, dict(errand.headers)
+        """Build the Scrapy request, with the download options in its `meta`. `callback` is also its errback."""
+        request, headers, limit_factor = prepared.request, dict(prepared.headers), _get_limit_factor(prepared)
         meta = {
             "verbatim_url": True,
             "dont_redirect": True,
             "handle_httpstatus_all": True,
-            "cookiejar": errand.cookie_jar,
-            "download_slot": get_host(call.url),
-            "download_maxsize": settings.getint("DOWNLOAD_MAXSIZE") * allowance,
-            "download_timeout": settings.getfloat("DOWNLOAD_TIMEOUT") * allowance,
-            OBEYS_ROBOTS: errand.obeys_robots,
-            INSECURE: errand.insecure,
-            CREDENTIAL_URLS: errand.own_addresses,
-            DELAY: errand.delay,
-            SOURCE_URL: errand.source_url,
-            IS_IMAGE: errand.kind is RequestKind.IMAGE,
-            IS_PROBE_TARGET: errand.can_be_health_probe,
-            PROXY_SESSION: errand.proxy_session,
-            BAN_MARKERS: errand.ban_markers,
+            "cookiejar": prepared.cookie_jar,
+            "download_slot": get_host(request.url),
+            "download_maxsize": self._settings.getint("DOWNLOAD_MAXSIZE") * limit_factor,
+            "download_timeout": self._settings.getfloat("DOWNLOAD_TIMEOUT") * limit_factor,
+            OBEYS_ROBOTS: prepared.obeys_robots,
+            INSECURE: prepared.insecure,
+            CREDENTIAL_URLS: prepared.credential_urls,
+            DELAY: prepared.delay,
+            SOURCE_URL: prepared.source_url,
+            IS_IMAGE: prepared.kind is RequestKind.IMAGE,
+            IS_PROBE_TARGET: prepared.can_be_health_probe,
+            PROXY_SESSION: prepared.proxy_session,
+            BAN_MARKERS: prepared.ban_markers,
         }
-        if for_script := errand.prepare_subrequest:
+        if prepare_subrequest := prepared.prepare_subrequest:
             meta[RENDER_OPTIONS] = RenderOptions(
-                lambda url: self._request(for_script(url), 1, None), errand.encoding, call.fragment
+                lambda url: self._to_scrapy_request(prepare_subrequest(url)), prepared.encoding, request.fragment
             )
-        if self._cookies and "Cookie" in headers:
-            self._fill_jar(self._cookies, headers.pop("Cookie"), errand)
-        return Request(call.url, take, call.method, headers, call.body, meta=meta, dont_filter=True, errback=take)
+        if self._cookie_middleware and "Cookie" in headers:
+            self._seed_cookie_jar(self._cookie_middleware, headers.pop("Cookie"), prepared)
+        return Request(
+            request.url, callback, request.method, headers, request.body, meta=meta, dont_filter=True, errback=callback
+        )
 
-    def _fill_jar(self, middleware: CookiesMiddleware, header: str, errand: PreparedRequest) -> None:
-        """Scrapy replaces a Cookie header with its jar's. So it goes into the jar, once: the site may renew it."""
-        if (jar := (errand.cookie_jar, get_host(errand.request.url))) in self._jars_filled:
+    def _seed_cookie_jar(self, middleware: CookiesMiddleware, header: str, prepared: PreparedRequest) -> None:
+        """Put the cookies of the config's Cookie header into the jar, because Scrapy would overwrite that header.
+
+        This is done once for each jar and host, since the site may renew the cookies.
+        """
+        url, jar = prepared.request.url, prepared.cookie_jar
+        if (jar, get_host(url)) in self._seeded_jars:
             return
-        self._jars_filled.add(jar)
+        self._seeded_jars.add((jar, get_host(url)))
         pairs = (part.strip().partition("=") for part in header.split(";") if part.strip())
         cookies: list[VerboseCookie] = [{"name": name, "value": value, "path": "/"} for name, _, value in pairs]
-        middleware.process_request(Request(errand.request.url, cookies=cookies, meta={"cookiejar": errand.cookie_jar}))
+        middleware.process_request(Request(url, cookies=cookies, meta={"cookiejar": jar}))
 
-    def _reply(self, errand: PreparedRequest, response: Response) -> HttpResponse:
-        body, largest_page = response.body, self._crawler.settings.getint("DOWNLOAD_MAXSIZE") or len(response.body)
-        is_binary = (
-            has_file_signature(body)
-            or len(body) > largest_page
-            or (errand.kind in (RequestKind.FILE, RequestKind.IMAGE) and b"\0" in body[:1024])
-        )
-        page = response.replace(cls=HtmlResponse, encoding=errand.encoding, body=b"" if is_binary else body)
+    def _from_scrapy_response(self, prepared: PreparedRequest, response: Response) -> HttpResponse:
+        """Convert a Scrapy response. A binary body, or one that is too large for a page, is not decoded."""
+        body, max_page_size = response.body, self._settings.getint("DOWNLOAD_MAXSIZE")
+        is_binary = has_file_signature(body) or (prepared.kind.is_download and b"\0" in body[:1024])
+        is_decoded = not is_binary and not (max_page_size and len(body) > max_page_size)
+        page = response.replace(cls=HtmlResponse, encoding=prepared.encoding, body=body if is_decoded else b"")
         headers = {
             name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
             for name, values in response.headers.items()
         }
-        rendering, is_wrong = response.meta.get(RENDER_RESULT), has_wrong_encoding(page)
+        rendered = response.meta.get(RENDER_RESULT)
+        is_misdecoded = has_wrong_encoding(page)
+        is_uncertain = not prepared.encoding and is_encoding_uncertain(page)
         return HttpResponse(
-            PageSource(errand.request.url, rendering.html if rendering else page.text, page.encoding, headers),
+            PageSource(prepared.request.url, rendered.html if rendered else page.text, page.encoding, headers),
             response.status,
             body,
             error=None if 200 <= response.status < 300 else http_error(response.status),
-            has_wrong_encoding=is_wrong,
-            may_be_garbled=is_wrong
-            or has_decoding_errors(page)
-            or (not errand.encoding and is_encoding_uncertain(page)),
-            render_warning=rendering and rendering.warning,
+            has_wrong_encoding=is_misdecoded,
+            may_be_garbled=is_misdecoded or is_uncertain or has_decoding_errors(page),
+            render_warning=rendered.warning if rendered else None,
         )
 
 
-# MERGED carrier.delivery: Takes a collector's pages through Scrapy's item pipelines, and tells it when each is
-# through.
+def _get_limit_factor(prepared: PreparedRequest) -> int:
+    """Return the factor by which a request may exceed DOWNLOAD_MAXSIZE and DOWNLOAD_TIMEOUT."""
+    return _FILE_LIMIT_FACTOR if prepared.kind is RequestKind.FILE else 1
 
 
-class Delivery:
+class _ItemEmitter:
+    """Yields the list engine's pages to Scrapy as items, and learns from Scrapy's signals what became of each."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._outcomes: dict[Response, bool | PageError] = {}
-        crawler.signals.connect(self._scraped, signals.item_scraped)
-        crawler.signals.connect(self._dropped, signals.item_dropped)
-        crawler.signals.connect(self._failed, signals.item_error)
+        crawler.signals.connect(self._item_scraped, signals.item_scraped)
+        crawler.signals.connect(self._item_dropped, signals.item_dropped)
+        crawler.signals.connect(self._item_error, signals.item_error)
 
-    async def deliver(self, page: Page) -> bool:
-        """False if a pipeline dropped it. Raises PageError if one failed."""
-        scraper = self._crawler.engine.scraper
-        if scraper.slot is None or scraper.slot.closing:
-            raise asyncio.CancelledError  # it would miss the feed and the index, so its row stays owed
-        # As a callback's output: Scrapy hangs if it closes while an item from start() is in a pipeline.
-        request = Request(page.url, callback=_output, cb_kwargs={"page": page})
+    async def emit(self, page: Page) -> bool:
+        """Pass a page through the item pipelines. Return False if one dropped it, and raise PageError if one failed."""
+        if compat.is_scraper_closing(self._crawler):
+            raise asyncio.CancelledError  # The page would miss the feed and the index, so its row stays pending.
+        # Scrapy takes items from callbacks, so the page is the output of one, for a response that was never fetched.
+        request = Request(page.url, callback=_output_page, cb_kwargs={"page": page})
         response = Response(page.url, request=request)
-        await asyncio.shield(maybe_deferred_to_future(scraper.enqueue_scrape(response, request)))
+        await asyncio.shield(compat.scrape_response(self._crawler, response, request))
         outcome = self._outcomes.pop(response, PageError("a spider middleware did not pass it on", transient=True))
         if isinstance(outcome, PageError):
             raise outcome
         return outcome
 
-    def _scraped(self, response: Response) -> None:
+    def _item_scraped(self, response: Response) -> None:
         self._outcomes[response] = True
 
-    def _dropped(self, response: Response) -> None:
+    def _item_dropped(self, response: Response) -> None:
         self._outcomes[response] = False
 
-    def _failed(self, response: Response, failure: Failure) -> None:
+    def _item_error(self, response: Response, failure: Failure) -> None:
         self._outcomes[response] = PageError(f"a pipeline failed: {failure.value!r}", transient=True)
 
 
-def _output(response: Response, page: Page) -> list[Page]:
+def _output_page(response: Response, page: Page) -> list[Page]:
     return [page]
-
-
-# MERGED carrier.services: Opens the services that a collector runs on.
-
-
-@asynccontextmanager
-async def open_adapter(crawler: Crawler, secrets: Secrets) -> AsyncIterator[Adapter]:
-    redact_logs(secrets)
-    sandbox, documents = create_page_sandbox(crawler.settings), DocumentReader(crawler.settings)
-    try:
-        yield Adapter(Transport(crawler).send, sandbox.run, Delivery(crawler).deliver, documents.read)
-    finally:
-        await sandbox.close()
-        await documents.close()

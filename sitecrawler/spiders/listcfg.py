@@ -1,23 +1,39 @@
-"""Collects paginated lists from their configs or addresses: everything at first, then only what is new.
+"""Defines the spider that collects paginated lists: every row on the first run, and later only the new ones.
 
-Scrapy imports every spider for any command, so this one imports its parts only when it runs.
+The methods of ConfigListSpider are the steps for one list, in order. Each request goes from the list's HttpClient,
+which handles the session and redirects, through `list_adapter.py` to Scrapy's downloader.
+
+Scrapy imports every spider for any command, so this module imports the list engine only when the spider runs.
 """
 
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from scrapy.crawler import Crawler
 
-from sitecrawler import settings as project
-from sitecrawler.addon import install_components, install_rendering, pop_scrapyd_arguments
-from sitecrawler.spiders.coroutine import CoroutineSpider
+from sitecrawler.addon import ListAddon, enable_addon, pop_scrapyd_arguments
+from sitecrawler.exceptions import HeldBackError
+from sitecrawler.items import Row, RowHistory
+from sitecrawler.lists.adapter import Adapter
+from sitecrawler.spiders.list_adapter import CoroutineSpider
 
 if TYPE_CHECKING:
+    from sitecrawler.lists.details import RowDetail
+    from sitecrawler.lists.guard import ReviewedRow
+    from sitecrawler.lists.list_run import ListRun
+    from sitecrawler.lists.row_queue import PendingRow
     from sitecrawler.runs.collect_job import CollectJob
 
 
 class ConfigListSpider(CoroutineSpider):
+    """Collects the lists that its arguments name, by config file or by URL, and yields a Page for each new row."""
+
     name = "listcfg"
-    job: "CollectJob"
+    job: CollectJob
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -25,11 +41,9 @@ class ConfigListSpider(CoroutineSpider):
         from sitecrawler.config.environment import get_data_folder
         from sitecrawler.runs.collect_job import CollectJob
 
-        foreign = pop_scrapyd_arguments(kwargs)
+        scrapyd_arguments = pop_scrapyd_arguments(kwargs)
         catalog, is_full = read_arguments(kwargs, get_data_folder(crawler.settings))
-        install_components(crawler.settings, project.for_collecting)
-        if catalog.needs_rendering:
-            install_rendering(crawler.settings)
+        enable_addon(crawler.settings, ListAddon, render=catalog.needs_rendering)
         job = CollectJob(
             catalog,
             crawler.settings,
@@ -37,10 +51,61 @@ class ConfigListSpider(CoroutineSpider):
             accepts_changes=get_bool_argument(kwargs, "accept_changes"),
             is_quiet=not crawler.settings.getbool("LOG_ENABLED"),
         )
-        return super().from_crawler(crawler, job=job, **foreign)
+        return super().from_crawler(crawler, job=job, secrets=catalog.secrets, **scrapyd_arguments)
 
-    async def work(self) -> None:
-        from sitecrawler.spiders.list_adapter import open_adapter
+    async def run(self, adapter: Adapter) -> None:
+        """Have the job call `collect_list` for each list. It runs many at once, each under a lock or a lease."""
+        await self.job.run(adapter, self.collect_list)
 
-        async with open_adapter(self.crawler, self.job.catalog.secrets) as services:
-            await self.job.run(services)
+    async def collect_list(self, run: ListRun) -> None:
+        """Collect one list: log in, read its pages and enqueue their rows, and then fetch the rows that are due."""
+        with run.recording_list_errors():
+            await run.log_in()
+            await run.paginate(fetch_page=run.pages.fetch, enqueue_rows=partial(self.enqueue_rows, run))
+        # If the site is down, fetching the pending rows would only use up their attempts.
+        if run.is_site_reachable:
+            await run.for_each_due_row(partial(self.fetch_detail, run))
+            await self.review_suspects(run)
+
+    def enqueue_rows(self, run: ListRun, rows: Sequence[Row], page_url: str) -> list[RowHistory]:
+        """Commit the rows of one list page to the row queue, and return their history, which may stop the pass."""
+        rows, stored_ids = run.queue.match_stored(rows)
+        new_items = run.new_items.classify(rows, stored_ids) if run.new_items else None
+        run.queue.enqueue(rows, page_url, new_items)
+        return [run.checkpoint.get_history(stored_id) for stored_id in stored_ids]
+
+    async def fetch_detail(self, run: ListRun, pending: PendingRow) -> None:
+        """Fetch and parse a row's detail page. Yield it, or set it aside for the guard if it may be an error page."""
+        async with run.outcomes.processing(pending):
+            if run.acknowledge_if_already_stored(pending):
+                return
+            detail = await run.details.fetch(pending.row, pending.referrer)
+            if run.guard.is_suspect(detail):
+                run.guard.add_suspect(pending, detail)
+            else:
+                await self.yield_page(run, pending, detail)
+        if run.guard.is_review_due:
+            await self.review_suspects(run)
+
+    async def review_suspects(self, run: ListRun) -> None:
+        """Have the guard decide on the pages that were set aside. Yield those it clears, and hold back the rest."""
+
+        async def apply_decision(reviewed: ReviewedRow) -> None:
+            async with run.outcomes.processing(reviewed.pending):
+                if reviewed.hold_reason:
+                    raise HeldBackError(reviewed.hold_reason)
+                await self.yield_page(run, reviewed.pending, reviewed.detail)
+
+        async with asyncio.TaskGroup() as group:
+            for reviewed in run.guard.review():
+                group.create_task(apply_decision(reviewed))
+
+    async def yield_page(self, run: ListRun, pending: PendingRow, detail: RowDetail) -> None:
+        """Save a row's files, pass its page through the item pipelines, and commit the page together with the row."""
+        run.files.save_response(detail)
+        await run.files.save_attachments(detail)
+        await run.files.save_images(detail)
+        is_dropped = False
+        if run.config.task.save_text:  # An XML task may ask for files only.
+            is_dropped = not await run.client.adapter.process_item(detail.page)
+        run.outcomes.acknowledge_page(pending, detail, is_dropped=is_dropped)

@@ -1,4 +1,7 @@
-"""Collects in this process, over loopback HTTP and into a real store, but without Scrapy: a run takes milliseconds."""
+"""Runs the list spider's steps in this process, over loopback HTTP and into a real store.
+
+Scrapy's engine is replaced by a small adapter, so a run takes milliseconds.
+"""
 
 import asyncio
 import sqlite3
@@ -15,10 +18,12 @@ from sitecrawler.images.gallery import Gallery
 from sitecrawler.lists import list_queries
 from sitecrawler.lists.adapter import Adapter
 from sitecrawler.lists.infer.inference import infer_config
+from sitecrawler.lists.list_run import CollectContext
 from sitecrawler.lists.messages import HttpResponse
 from sitecrawler.lists.page_buffer import PageBuffer
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.runner import ListRunner
+from sitecrawler.spiders.listcfg import ConfigListSpider
 from sitecrawler.store import pages
 from sitecrawler.store.database import Database
 from tests.support.documents import read
@@ -26,6 +31,8 @@ from tests.support.user import path_of
 
 
 class Collector:
+    """Collects lists into the data folder under `home`, and reads back what was stored."""
+
     def __init__(self, home):
         self.home = home
         self.folder = DataFolder(home / "data")
@@ -34,27 +41,27 @@ class Collector:
         self._database = None
 
     def collect(self, board, extra="", *, full=False, interrupt_after=None):
-        """Returns the list's result."""
+        """Collect a Board with `extra` lines added to its config, and return the ListResult."""
         return self.collect_by(board.file, f"{board.config}\n{extra}", full=full, interrupt_after=interrupt_after)
 
     def infer(self, url, example=None):
         self._steps_left, self._jars = None, {}
-        return asyncio.run(infer_config(self._services(), normalize_list_url(url), example))
+        return asyncio.run(infer_config(self._build_adapter(), normalize_list_url(url), example))
 
     def collect_by(self, file, text, *, full=False, interrupt_after=None):
+        """Collect the config `text`, saved as `file`. `interrupt_after` cancels the run after so many I/O steps."""
         path = self.home / file
         path.write_text(text, "utf-8")
         (config,) = read_catalog([str(path)]).lists
         result, self._steps_left, self._jars = ListResult(config), interrupt_after, {}
         with self._open() as database, suppress(asyncio.CancelledError):
-            self._shelf = PageBuffer(
-                database, Gallery(database, DuplicateLevel.SIMILAR), has_a_webhook=self.has_a_webhook
-            )
-            asyncio.run(self._run(result, full))
+            self._buffer, gallery = PageBuffer(database), Gallery(database, DuplicateLevel.SIMILAR)
+            context = CollectContext(self._buffer, gallery, is_full=full, has_webhook=self.has_a_webhook)
+            asyncio.run(self._run(context, result))
         return result
 
     def let_time_pass(self, span):
-        """By moving the times in the store back."""
+        """Simulate the passing of time, by moving the timestamps in the store back."""
         times = [("lists", "unchecked_since"), ("lists", "unsure_since"), ("list_rows", "due_at")]
         with closing(sqlite3.connect(self.folder.store)) as store, store:
             for table, column in times:
@@ -70,19 +77,20 @@ class Collector:
             return list(list_queries.stream_links(connection))
 
     def _open(self):
-        """In SQLite a closed one connects anew when it is used, and need not compile its statements again."""
+        """Return the database. A closed SQLite one is reused, as it reconnects and keeps its compiled statements."""
         if not self._database or self._database.folder != self.folder or self.folder.database_url:
             self._database = Database.open_or_create(self.folder)
         return self._database
 
-    def _services(self):
-        return Adapter(self._send, self._parse, self._deliver, self._read)
+    def _build_adapter(self):
+        return Adapter(self._send, self._parse, self._process_item, self._read)
 
-    async def _run(self, result, full):
+    async def _run(self, context, result):
         self._task = asyncio.current_task()
-        await ListRunner(self._services(), self._shelf, [[result]], is_full=full).run()
+        await ListRunner(self._build_adapter(), context, [[result]], ConfigListSpider().collect_list).run()
 
     async def _step(self):
+        """Let other tasks run, and cancel the whole run if this is the step at which to interrupt it."""
         if self._steps_left is not None:
             self._steps_left -= 1
             if self._steps_left < 0:
@@ -96,24 +104,25 @@ class Collector:
     async def _read(self, file):
         return read(file)
 
-    async def _deliver(self, page):
+    async def _process_item(self, page):
         await self._step()
         self.delivered.append(path_of(page.url))
-        self._shelf.add(page)
+        self._buffer.add(page)
         return True
 
-    async def _send(self, errand):
+    async def _send(self, prepared):
         await self._step()
-        call, jar = errand.request, self._jars.setdefault(errand.cookie_jar, SimpleCookie())
-        _, _, host, path = call.url.split("/", 3)
+        request, jar = prepared.request, self._jars.setdefault(prepared.cookie_jar, SimpleCookie())
+        _, _, host, path = request.url.split("/", 3)
         if not host.startswith("127.0.0.1:"):
             raise PageError("no test leaves this machine")
         with closing(HTTPConnection(host)) as connection:
-            cookies = {"Cookie": "; ".join(f"{name}={each.value}" for name, each in jar.items())}
-            connection.request(call.method, f"/{path}", call.body or None, cookies | errand.headers)
+            cookies = {"Cookie": "; ".join(f"{name}={cookie.value}" for name, cookie in jar.items())}
+            connection.request(request.method, f"/{path}", request.body or None, cookies | prepared.headers)
             response = connection.getresponse()
             body, status = response.read(), response.status
         headers = {name.lower(): value for name, value in response.getheaders()}
         jar.load(headers.get("set-cookie", ""))
         error = PageError(f"HTTP {status}", status, transient=status >= 500) if status >= 300 else None
-        return HttpResponse(PageSource(call.url, body.decode(errors="replace"), "utf-8", headers), status, body, error)
+        source = PageSource(request.url, body.decode(errors="replace"), "utf-8", headers)
+        return HttpResponse(source, status, body, error)
