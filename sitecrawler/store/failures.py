@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, func, select
 from sitecrawler.extract.urls import get_site
 from sitecrawler.items import FAILURE_FIELDS, Failure
 from sitecrawler.store.bulk import stream_rows, upsert
-from sitecrawler.store.list_membership import select_page_keys
+from sitecrawler.store.pages import select_page_keys
 from sitecrawler.store.schema import failures, lists, make_key, matches_site
 
 _DELETE = delete(failures).where(failures.c.key == bindparam("url_key"))

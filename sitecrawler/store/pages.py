@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, update
 
 from sitecrawler.items import Page, PageImages, utc_timestamp
-from sitecrawler.store import duplicate_buckets, list_membership
+from sitecrawler.store import duplicate_buckets
 from sitecrawler.store.bulk import batched, stream_rows, upsert
-from sitecrawler.store.schema import make_key, matches_site, outbox, page_images, pages, versions
+from sitecrawler.store.schema import list_rows, lists, make_key, matches_site, outbox, page_images, pages, versions
 
-LIST_NAMES = list_membership.select_list_names(pages.c.key)
+_ROWS_WITH_LISTS = list_rows.join(lists, list_rows.c.list_id == lists.c.id)
+_SELECT_NAMES = select(func.aggregate_strings(lists.c.name, "\n")).select_from(_ROWS_WITH_LISTS)
+# This extra column for a query on `pages` has the names of the lists that the page is on, one per line.
+LIST_NAMES = _SELECT_NAMES.where(list_rows.c.key == pages.c.key).scalar_subquery().label("lists")
 
 _FIELDS = [column.name for column in pages.c if column.name not in ("id", "key")]
 _HAS_KEY = pages.c.key == bindparam("url_key")
@@ -61,8 +64,13 @@ def stream(connection: Connection, site: str | None = None, on_list: str | None 
     """Yield `(id, page)` in the order of first storage, optionally only for one site or the list named `on_list`."""
     query = select(pages, LIST_NAMES).where(matches_site(pages.c.site, site)).order_by(pages.c.id)
     if on_list:
-        query = query.where(pages.c.key.in_(list_membership.select_page_keys(on_list)))
+        query = query.where(pages.c.key.in_(select_page_keys(on_list)))
     return ((row.id, row_to_page(row._mapping)) for row in stream_rows(connection, query, buffer_size=20))
+
+
+def select_page_keys(list_name: str) -> Select[str]:
+    """Return a query for the keys of a list's rows, which are also the keys of its pages."""
+    return select(list_rows.c.key).select_from(_ROWS_WITH_LISTS).where(lists.c.name == list_name)
 
 
 def get_sites(connection: Connection) -> list[str]:

@@ -1,7 +1,4 @@
-"""Defines every table of the store, in format 5. Times are ISO 8601 text in UTC.
-
-A `key` column holds `make_key` of a URL, a `crawl` column the id of a crawl or list, and a `recipe` a config hash.
-"""
+"""Defines every table of the store, in format 5. A column named `recipe` holds a config hash."""
 
 import hashlib
 
@@ -11,6 +8,10 @@ from sitecrawler.store.columns import Bytes, HostText, JsonText, Number, Utf8Tex
 from sitecrawler.store.format_check import STORE_TABLE
 
 metadata = MetaData()
+
+Key = Utf8Text(32)  # It holds a hash from `make_key`.
+SourceId = Utf8Text(16)  # It holds the id of a crawl or of a list.
+Timestamp = Utf8Text(32)  # It holds ISO 8601 text. All but `published` are in UTC.
 
 
 def make_key(url: str) -> str:
@@ -28,23 +29,24 @@ store_info = Table(
     STORE_TABLE, metadata, Column("identity", Utf8Text(32), primary_key=True), Column("format", Number, nullable=False)
 )
 
+# Holds every stored page, whether a crawl or a list found it.
 pages = Table(
     "pages",
     metadata,
     Column("id", Number, primary_key=True),
-    Column("key", Utf8Text(32), nullable=False, unique=True),
+    Column("key", Key, nullable=False, unique=True),
     Column("url", Utf8Text, nullable=False),
     Column("site", HostText, nullable=False),
     Column("depth", Number, nullable=False),
-    Column("published", Utf8Text(32)),
+    Column("published", Timestamp),
     Column("content_type", Utf8Text, nullable=False),
     Column("list", Utf8Text),
     Column("fields", JsonText, nullable=False),
     Column("files", JsonText, nullable=False),
     Column("duplicate_of", Utf8Text),
-    Column("first_seen", Utf8Text(32), nullable=False),
-    Column("changed_at", Utf8Text(32), nullable=False),
-    Column("fetched_at", Utf8Text(32), nullable=False),
+    Column("first_seen", Timestamp, nullable=False),
+    Column("changed_at", Timestamp, nullable=False),
+    Column("fetched_at", Timestamp, nullable=False),
     Column("title", Utf8Text, nullable=False),
     Column("text", Utf8Text, nullable=False),
     Column("other_text", Utf8Text, nullable=False),
@@ -57,7 +59,7 @@ pages = Table(
 outlinks = Table(
     "outlinks",
     metadata,
-    Column("key", Utf8Text(32), primary_key=True),
+    Column("key", Key, primary_key=True),
     Column("site", HostText, nullable=False),
     Column("clicks", JsonText, nullable=False),
     Column("forwards", JsonText, nullable=False),
@@ -67,13 +69,13 @@ outlinks = Table(
 versions = Table(
     "versions",
     metadata,
-    Column("key", Utf8Text(32), primary_key=True),
-    Column("links_key", Utf8Text(32), nullable=False),
+    Column("key", Key, primary_key=True),
+    Column("links_key", Key, nullable=False),
     Column("recipe", Utf8Text(16), nullable=False),
     Column("etag", Utf8Text, nullable=False),
     Column("last_modified", Utf8Text),
     Column("lastmod", Utf8Text),
-    Column("read_at", Utf8Text(32), nullable=False),
+    Column("read_at", Timestamp, nullable=False),
     Column("images", JsonText, nullable=False),
 )
 
@@ -81,8 +83,8 @@ versions = Table(
 suspects = Table(
     "suspects",
     metadata,
-    Column("key", Utf8Text(32), primary_key=True),
-    Column("crawl", Utf8Text(16), nullable=False, index=True),
+    Column("key", Key, primary_key=True),
+    Column("crawl", SourceId, nullable=False, index=True),
     Column("site", HostText, nullable=False),
     Column("evidence", JsonText, nullable=False),
     Column("verdict", Utf8Text(16), nullable=False),
@@ -101,11 +103,12 @@ outbox = Table(
 # Holds the stamps that show a search index to be in sync with this store. See outbox.py.
 index_stamps = Table("index_stamps", metadata, Column("stamp", Utf8Text(32), primary_key=True))
 
+# Holds the URLs whose last fetch failed.
 failures = Table(
     "failures",
     metadata,
-    Column("key", Utf8Text(32), primary_key=True),
-    Column("crawl", Utf8Text(16), nullable=False),
+    Column("key", Key, primary_key=True),
+    Column("crawl", SourceId, nullable=False),
     Column("url", Utf8Text, nullable=False),
     Column("site", HostText, nullable=False),
     Column("reason", Utf8Text, nullable=False),
@@ -124,16 +127,17 @@ def _index_long_urls(index: Index, connection: Connection, **_: object) -> None:
         index.dialect_options["mysql"]["length"] = 255
 
 
+# Holds a row for each run of a crawl, with its result.
 runs = Table(
     "runs",
     metadata,
     Column("id", Number, primary_key=True),
-    Column("crawl", Utf8Text(16), nullable=False),
+    Column("crawl", SourceId, nullable=False),
     Column("start", Utf8Text, nullable=False),
     Column("max_depth", Number, nullable=False),
-    Column("started_at", Utf8Text(32), nullable=False),
+    Column("started_at", Timestamp, nullable=False),
     Column("got_cookies", Boolean, nullable=False, default=False),
-    Column("ended_at", Utf8Text(32)),
+    Column("ended_at", Timestamp),
     Column("ending", Utf8Text(16)),
     Column("exit_status", Number),
     Column("stored", Number),
@@ -145,8 +149,8 @@ tasks = Table(
     "tasks",
     metadata,
     Column("id", Number, primary_key=True),
-    Column("crawl", Utf8Text(16), nullable=False),
-    Column("key", Utf8Text(32), nullable=False),
+    Column("crawl", SourceId, nullable=False),
+    Column("key", Key, nullable=False),
     Column("url", Utf8Text, nullable=False),
     Column("host", HostText, nullable=False),
     Column("depth", Number, nullable=False),
@@ -158,23 +162,24 @@ tasks = Table(
     Index("tasks_to_claim", "crawl", "state", "host", "depth"),
 )
 
+# Holds each list, with its checkpoint and the result of its last run.
 lists = Table(
     "lists",
     metadata,
     Column("id", Number, primary_key=True),
     # This hash of the name and the site identifies the list in `failures`, as a crawl's id does.
-    Column("crawl", Utf8Text(16), nullable=False, unique=True),
+    Column("crawl", SourceId, nullable=False, unique=True),
     Column("name", Utf8Text, nullable=False),
     Column("site", HostText, nullable=False),
     Column("recipe", Utf8Text(16), nullable=False),
     # The next four columns are the checkpoint. See lists/checkpoint.py.
     Column("whole_through", Number, nullable=False, default=0),
     Column("checked_through", Number, nullable=False, default=0),
-    Column("unchecked_since", Utf8Text(32)),
-    Column("unsure_since", Utf8Text(32)),
+    Column("unchecked_since", Timestamp),
+    Column("unsure_since", Timestamp),
     Column("is_oldest_first", Boolean, nullable=False, default=False),
-    Column("last_run_at", Utf8Text(32), nullable=False),
-    Column("last_success_at", Utf8Text(32)),
+    Column("last_run_at", Timestamp, nullable=False),
+    Column("last_success_at", Timestamp),
     Column("problem", Utf8Text),
     sqlite_autoincrement=True,
 )
@@ -185,23 +190,23 @@ list_rows = Table(
     metadata,
     Column("id", Number, primary_key=True),
     Column("list_id", Number, nullable=False),
-    Column("key", Utf8Text(32), nullable=False),
+    Column("key", Key, nullable=False),
     Column("url", Utf8Text, nullable=False),
     Column("site", HostText, nullable=False),
     Column("title", Utf8Text, nullable=False),
-    Column("published", Utf8Text(32)),
+    Column("published", Timestamp),
     Column("fields", JsonText, nullable=False),
     Column("referrer", Utf8Text, nullable=False),
     Column("state", Utf8Text(16), nullable=False),
     Column("attempts", Number, nullable=False),
     Column("reason", Utf8Text),
     # The detail page is next fetched at this time. It is null once the row is done or is no longer retried.
-    Column("due_at", Utf8Text(32)),
+    Column("due_at", Timestamp),
     # This names the stored parts of the page, such as "text files". A list that needs no other part skips the fetch.
     Column("kept", Utf8Text(64), nullable=False),
     Column("path", Utf8Text),
-    Column("first_seen", Utf8Text(32), nullable=False),
-    Column("stored_at", Utf8Text(32)),
+    Column("first_seen", Timestamp, nullable=False),
+    Column("stored_at", Timestamp),
     Index("list_rows_by_url", "key", "list_id", unique=True),
     Index("list_rows_due", "list_id", "due_at"),
     sqlite_autoincrement=True,
@@ -212,7 +217,7 @@ announcements = Table(
     "announcements",
     metadata,
     Column("row_id", Number, primary_key=True, autoincrement=False),
-    Column("key", Utf8Text(32), nullable=False, index=True),
+    Column("key", Key, nullable=False, index=True),
     Column("state", Utf8Text(8), nullable=False, index=True),
     Column("setbacks", Number, nullable=False),
 )
@@ -227,10 +232,7 @@ baselines = Table(
 
 # Holds the sites that have been read with a login. See private_sites.py.
 private_sites = Table(
-    "private_sites",
-    metadata,
-    Column("key", Utf8Text(32), primary_key=True),
-    Column("site", HostText, nullable=False),
+    "private_sites", metadata, Column("key", Key, primary_key=True), Column("site", HostText, nullable=False)
 )
 
 # Holds the unfinished work of a `forget`: a row for each file to delete, and a row with no path for the index.
@@ -240,9 +242,9 @@ leftovers = Table("leftovers", metadata, Column("subject", Utf8Text, nullable=Fa
 robots_files = Table(
     "robots_files",
     metadata,
-    Column("key", Utf8Text(32), primary_key=True),
+    Column("key", Key, primary_key=True),
     Column("body", Bytes, nullable=False),
-    Column("fetched_at", Utf8Text(32), nullable=False),
+    Column("fetched_at", Timestamp, nullable=False),
 )
 
 # Holds a row for each file under images/, which is the best copy of an image.
@@ -296,7 +298,7 @@ images = Table(
     "images",
     metadata,
     Column("id", Number, primary_key=True),
-    Column("key", Utf8Text(32), nullable=False, unique=True),
+    Column("key", Key, nullable=False, unique=True),
     Column("url", Utf8Text, nullable=False),
     Column("site", HostText, nullable=False),
     Column("sha256", Utf8Text(64), nullable=False, index=True),
@@ -304,7 +306,7 @@ images = Table(
     Column("width", Number),
     Column("height", Number),
     Column("picture_id", Number, index=True),  # It refers to the best copy so far, and is null for an icon.
-    Column("fetched_at", Utf8Text(32), nullable=False),
+    Column("fetched_at", Timestamp, nullable=False),
     # This is the hash of the stored file with exactly these pixels: `sha256`, unless an equal file is stored instead.
     Column("own_sha256", Utf8Text(64), index=True),
 )
@@ -313,8 +315,8 @@ images = Table(
 page_images = Table(
     "page_images",
     metadata,
-    Column("page_key", Utf8Text(32), nullable=False, index=True),
-    Column("image_key", Utf8Text(32), nullable=False, index=True),
+    Column("page_key", Key, nullable=False, index=True),
+    Column("image_key", Key, nullable=False, index=True),
     # This is "all" or the selector that found the image, so that a crawl of part of a page leaves other rows alone.
     # For a link that turned out to be an image only when it was fetched, it is the link's URL.
     Column("picked_by", Utf8Text, nullable=False),
@@ -327,17 +329,14 @@ loose_files = Table("loose_files", metadata, Column("path", Utf8Text, nullable=F
 page_families = Table(
     "page_families",
     metadata,
-    Column("key", Utf8Text(32), primary_key=True),
-    Column("family", Utf8Text(32), nullable=False, index=True),
+    Column("key", Key, primary_key=True),
+    Column("family", Key, nullable=False, index=True),
     Column("canonical", Utf8Text),
 )
 
 # Holds the link and image URLs of each crawled page, which help to tell it from a near-duplicate.
 page_references = Table(
-    "page_references",
-    metadata,
-    Column("key", Utf8Text(32), primary_key=True),
-    Column("urls", JsonText, nullable=False),
+    "page_references", metadata, Column("key", Key, primary_key=True), Column("urls", JsonText, nullable=False)
 )
 
 # Queues the buckets in which a page was added, changed or removed since they were last checked for near-duplicates.
@@ -345,6 +344,6 @@ unsorted_families = Table(
     "unsorted_families",
     metadata,
     Column("id", Number, primary_key=True),
-    Column("family", Utf8Text(32), nullable=False),
+    Column("family", Key, nullable=False),
     sqlite_autoincrement=True,
 )
