@@ -1,4 +1,4 @@
-"""What the project's Scrapy components have in common."""
+"""Defines the base classes of the project's Scrapy components."""
 
 from functools import cached_property
 from typing import Self, cast
@@ -12,7 +12,10 @@ from sitecrawler.runs.job import Job
 
 
 class Component:
-    """Built by Scrapy once the spider is, and so once the spider's job is open."""
+    """Gives a middleware, pipeline or extension its crawler and the job that the spider runs.
+
+    Scrapy builds components after the spider, so the job is already open in `__init__`.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         self.crawler = crawler
@@ -27,24 +30,21 @@ class Component:
 
     @cached_property
     def crawl_job(self) -> CrawlJob | None:
-        """The job, unless this run collects lists or keeps nothing."""
+        """Return the job if this run crawls a site, or None if it collects lists or is a dry run."""
         job = vars(self.crawler.spider).get("job")
         return job if isinstance(job, CrawlJob) else None
 
+    def should_verify_certificate(self, request: Request) -> bool:
+        """Return True unless the settings, or the request's crawl or list, turn certificate checks off."""
+        is_insecure = request.meta.get(INSECURE, self.crawl_job is not None and self.crawl_job.config.insecure)
+        return not is_insecure and self._verifies_certificates
+
+    @cached_property
+    def _verifies_certificates(self) -> bool:
+        return self.crawler.settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES")
+
 
 class CrawlComponent(Component):
-    """One that serves the generic spider alone."""
+    """Base class of the components that only the generic spider uses, whose job is always a CrawlJob."""
 
     job: CrawlJob
-
-
-class CertificatePolicy(Component):
-    """Decides which requests have their server's certificate checked."""
-
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        self._is_on = crawler.settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES")
-
-    def should_verify(self, request: Request) -> bool:
-        """Tell whether it is checked, as it is unless the settings, its crawl or its list say otherwise."""
-        return self._is_on and not request.meta.get(INSECURE, self.crawl_job and self.crawl_job.config.insecure)

@@ -1,152 +1,119 @@
-"""Scrapy's HTTP handler, made to check certificates by source, to stop on Ctrl-C, and to forgive bad headers."""
+"""Downloads over HTTP and HTTPS, and checks each server's certificate unless its crawl or list is `insecure`.
 
-import ssl
+Scrapy's own certificate check is on or off for a whole run, loads the trust store for each connection, and reports
+every fault of a chain as "certificate verify failed".
+"""
+
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, cast
 
 from cryptography import x509
 from OpenSSL import SSL
 from OpenSSL.crypto import X509, X509StoreFlags
 from scrapy import Request
-from scrapy.core.downloader.handlers import http11
-from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.internet.abstract import isIPAddress, isIPv6Address
 from twisted.internet.interfaces import IOpenSSLClientConnectionCreator
 from twisted.protocols.tls import TLSMemoryBIOProtocol
 from twisted.python.failure import Failure
-from twisted.web.http_headers import InvalidHeaderName
 from twisted.web.iweb import IPolicyForHTTPS
 from urllib3.util import ssl_match_hostname
 from zope.interface import implementer  # type: ignore[import-untyped]
 
-from sitecrawler.component import CertificatePolicy, Component
-from sitecrawler.config.certificates import CertificateError, get_ca_files
+from sitecrawler import compat
+from sitecrawler.component import Component
+from sitecrawler.config.certificates import TRUST_FAULTS, CertificateError, load_trusted_cas
 from sitecrawler.config.origins import Keyring
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extensions.interrupt import get_interrupt_handler
 from sitecrawler.extract.urls import escape_url_header, join_url
 
+_CODES = SSL.X509VerificationCodes
+_CODE_NAMES = {code: name.removeprefix("ERR_") for name, code in vars(_CODES).items() if name.startswith("ERR_")}
+_DATE_FAULTS = {
+    _CODES.ERR_CERT_HAS_EXPIRED: "is signed by a certificate that has expired",
+    _CODES.ERR_CERT_NOT_YET_VALID: "is signed by a certificate that is not yet valid",
+}
+_CHAIN_FAULTS = TRUST_FAULTS | _DATE_FAULTS
+_MAX_NAMES_SHOWN = 3
 
-class HttpHandler(BaseDownloadHandler):
-    """Keeps two pools of connections, so that one that was opened unchecked never carries a checked request."""
+
+class HttpHandler(Component):
+    """Download handler that checks certificates, restores the secrets in a crawl's URLs, and stops on Ctrl-C.
+
+    It has two connection pools, so that a connection opened without a check never carries a request that needs one.
+    """
+
+    lazy = False
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._interrupt = get_interrupt_handler(crawler)
-        self._policy = CertificatePolicy(crawler)
-        crawl = Component(crawler).crawl_job
-        self._keyring = crawl.keyring if crawl and crawl.config.secrets else None
-        self._checked = _PooledHandler(crawler, verify=True)
-        self._unchecked = _PooledHandler(crawler, verify=False)
+        job = self.crawl_job
+        self._keyring = job.keyring if job and job.config.secrets else None
+        self._verified = _PoolHandler(crawler, verify=True)
+        self._unverified = _PoolHandler(crawler, verify=False)
 
     async def download_request(self, request: Request) -> Response:
-        handler = self._checked if self._policy.should_verify(request) else self._unchecked
+        handler = self._verified if self.should_verify_certificate(request) else self._unverified
         async with self._interrupt.interruptible():
             if self._keyring:
                 return await _download_unmasked(handler, request, self._keyring)
             return await handler.download_request(request)
 
     async def close(self) -> None:
-        await self._checked.close()
-        await self._unchecked.close()
+        await self._verified.close()
+        await self._unverified.close()
 
 
-async def _download_unmasked(handler: "_PooledHandler", request: Request, keyring: Keyring) -> Response:
-    """Send a crawl's request with its secrets put back, and mask them in the target of a redirect.
+async def _download_unmasked(handler: "_PoolHandler", request: Request, keyring: Keyring) -> Response:
+    """Send a crawl's request with its masked secrets restored, and mask them again in the target of a redirect.
 
-    A middleware could not do this: it can change a URL only by scheduling a new request.
+    A middleware could not do this, because it can change a URL only by scheduling a new request.
     """
-    sent = request.replace(url=keyring.unmask(request.url), meta=request.meta | {"verbatim_url": True})
+    unmasked = request.replace(url=keyring.unmask(request.url), meta=request.meta | {"verbatim_url": True})
     if referrer := request.headers.get("Referer"):
-        sent.headers["Referer"] = keyring.unmask(referrer.decode())
+        unmasked.headers["Referer"] = keyring.unmask(referrer.decode())
     try:
-        response = await handler.download_request(sent)
+        response = await handler.download_request(unmasked)
     finally:
-        request.meta.update(sent.meta)
+        request.meta.update(unmasked.meta)
     if location := response.headers.get("Location"):
-        target = join_url(sent.url, escape_url_header(location))
+        target = join_url(unmasked.url, escape_url_header(location))
         if target and (masked := keyring.mask(target)) != target:
             response.headers["Location"] = masked
     return response
 
 
-class _PooledHandler(http11.HTTP11DownloadHandler):
+class _PoolHandler(compat.LenientDownloadHandler):
+    """Downloads through one connection pool, in which either all certificates are checked or none."""
+
     def __init__(self, crawler: Crawler, *, verify: bool) -> None:
         super().__init__(crawler)
-        # Scrapy's context has the ciphers and the TLS versions of the settings, and checks nothing.
-        self._tls = TlsPolicy(cast(Any, self._contextFactory).getContext, verify=verify)
-        self._contextFactory = cast(Any, self._tls)
-        # Neither Scrapy nor Twisted has a public way to choose the parser. This is how Scrapy installs its own.
-        self._pool._factory = _Factory
+        self._tls_policy = _TlsPolicy(self.get_tls_context_builder(), verify=verify)
+        self.set_tls_policy(self._tls_policy)
 
     async def download_request(self, request: Request) -> Response:
         if request.url.startswith("https:"):
-            _ = self._tls.context  # inside a proxy's tunnel, nothing would catch its error
+            # Building the context can fail, and inside a proxy's tunnel nothing would catch the error.
+            _ = self._tls_policy.context
         try:
             return await super().download_request(request)
         except Exception as error:
-            for reason in getattr(error.__cause__ or error, "reasons", ()):
-                if isinstance(reason.value, CertificateError):
-                    raise reason.value from None
+            for failure in compat.get_underlying_failures(error):
+                if isinstance(failure.value, CertificateError):
+                    raise failure.value from None
             raise
 
 
-class _Parser(http11._LenientHTTPClientParser):
-    """One header such as "Cache-Control : no-cache" would otherwise fail every page of its site."""
-
-    MAX_LENGTH = 256 * 1024
-
-    def headerReceived(self, name: bytes, value: bytes) -> None:  # noqa: N802
-        with suppress(InvalidHeaderName):
-            super().headerReceived(name.strip(), value)  # type: ignore[no-untyped-call]
-
-
-class _Protocol(http11._LenientHTTP11ClientProtocol):
-    def request(self, request: Any) -> Any:
-        response = super().request(request)
-        self._parser.__class__ = _Parser
-        return response
-
-
-class _Factory(http11._LenientHTTP11ClientFactory):
-    def buildProtocol(self, addr: Any) -> _Protocol:  # noqa: N802
-        return _Protocol(self._quiescentCallback)  # type: ignore[no-untyped-call]
-
-
-# MERGED middlewares.tls: Checks servers' certificates as the HTTP handler connects, and says in plain words what is
-# wrong with one.
-#
-# Scrapy's own check holds for a whole run, loads the trust store for each connection, and reports every fault of a
-# chain as "certificate verify failed".
-
-
-_CODES = SSL.X509VerificationCodes
-_NO_ISSUER = "is from an unknown authority, or the site's chain is missing an intermediate certificate"
-_CHAIN_FAULTS = {
-    _CODES.ERR_DEPTH_ZERO_SELF_SIGNED_CERT: "is self-signed",
-    _CODES.ERR_SELF_SIGNED_CERT_IN_CHAIN: "is from an unknown authority",
-    _CODES.ERR_UNABLE_TO_GET_ISSUER_CERT: _NO_ISSUER,
-    _CODES.ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY: _NO_ISSUER,
-    _CODES.ERR_UNABLE_TO_VERIFY_LEAF_SIGNATURE: _NO_ISSUER,
-    _CODES.ERR_CERT_HAS_EXPIRED: "is signed by a certificate that has expired",
-    _CODES.ERR_CERT_NOT_YET_VALID: "is signed by a certificate that is not yet valid",
-}
-_DATE_CODES = (_CODES.ERR_CERT_HAS_EXPIRED, _CODES.ERR_CERT_NOT_YET_VALID)
-_CODE_NAMES = {code: name.removeprefix("ERR_") for name, code in vars(_CODES).items() if name.startswith("ERR_")}
-_NAMES_SHOWN = 3
-
-
 @implementer(IPolicyForHTTPS)
-class TlsPolicy:
-    """Gives all its connections one TLS context, which is built for the first of them."""
+class _TlsPolicy:
+    """Gives all the connections of a pool one TLS context, which is built on first use."""
 
-    def __init__(self, new_context: Callable[[], SSL.Context], *, verify: bool) -> None:
-        self._new_context = new_context
+    def __init__(self, build_context: Callable[[], SSL.Context], *, verify: bool) -> None:
+        self._build_context = build_context
         self._verify = verify
 
     def creatorForNetloc(self, hostname: bytes, port: int) -> "_ConnectionCreator":  # noqa: N802
@@ -154,15 +121,25 @@ class TlsPolicy:
 
     @cached_property
     def context(self) -> SSL.Context:
-        """Raises CertificateError if SSL_CERT_FILE is bad."""
-        context = self._new_context()
-        if self._verify:
-            _load_authorities(context)
+        """Return the TLS context with the trusted authorities. Raises CertificateError if SSL_CERT_FILE is bad."""
+        context = self._build_context()
+        if not self._verify:
+            return context
+        try:
+            load_trusted_cas(context.load_verify_locations)
+        except ConfigError as error:
+            raise CertificateError(f"{error} Correct it or unset it, so that certificates can be checked.") from None
+        store = context.get_cert_store()
+        assert store is not None
+        # This lets SSL_CERT_FILE hold an intermediate certificate, or the site's own.
+        store.set_flags(X509StoreFlags.PARTIAL_CHAIN)
         return context
 
 
 @implementer(IOpenSSLClientConnectionCreator)
 class _ConnectionCreator:
+    """Creates the TLS connections to one host, with SNI and, if asked, a certificate check."""
+
     def __init__(self, context: SSL.Context, host: str, *, verify: bool) -> None:
         self._context = context
         self._host = host
@@ -174,27 +151,33 @@ class _ConnectionCreator:
         if not (isIPAddress(self._host) or isIPv6Address(self._host)):
             connection.set_tlsext_host_name(self._host.encode("ascii"))
         if self._verify:
-            connection.set_verify(SSL.VERIFY_PEER, _ChainCheck(self._host).check)
+            connection.set_verify(SSL.VERIFY_PEER, _ChainVerifier(self._host).verify)
         return connection
 
 
-class _ChainCheck:
-    """Gathers the faults of one chain. Twisted holds the request back until the handshake has passed."""
+class _ChainVerifier:
+    """Collects the faults of one certificate chain, and fails the handshake with a message that lists them.
+
+    Twisted sends no request until the handshake has succeeded.
+    """
 
     def __init__(self, host: str) -> None:
         self._host = host
         self._faults: list[str] = []
-        self._has_seen_the_leaf = False
+        self._has_seen_leaf = False
 
-    def check(self, connection: SSL.Connection, certificate: X509, code: int, depth: int, is_valid: int) -> bool:
-        """Take OpenSSL's finding on one certificate. It goes from the root down to the leaf, at depth 0."""
-        if depth == 0 and not self._has_seen_the_leaf:
-            self._has_seen_the_leaf = True
-            self._faults[:0] = _leaf_faults(certificate, self._host)
-        is_described = depth == 0 and code in _DATE_CODES and self._faults
-        if not is_valid and not is_described:
+    def verify(self, connection: SSL.Connection, certificate: X509, code: int, depth: int, is_valid: int) -> bool:
+        """Record OpenSSL's result for one certificate, and return False to abort the handshake.
+
+        OpenSSL calls this from the root down to the leaf, which is the server's own certificate at depth 0.
+        """
+        if depth == 0 and not self._has_seen_leaf:
+            self._has_seen_leaf = True
+            self._faults[:0] = _find_leaf_faults(certificate, self._host)
+        is_already_described = depth == 0 and code in _DATE_FAULTS and self._faults
+        if not is_valid and not is_already_described:
             self._faults.append(_CHAIN_FAULTS.get(code) or f"is not valid ({_CODE_NAMES.get(code, code)})")
-        if self._faults and self._has_seen_the_leaf:
+        if self._faults and self._has_seen_leaf:
             faults = ", and ".join(dict.fromkeys(self._faults))
             error = CertificateError(f"The certificate of {self._host} {faults}.")
             connection.get_app_data().failVerification(Failure(error))  # type: ignore[no-untyped-call]
@@ -202,24 +185,11 @@ class _ChainCheck:
         return True
 
 
-def _load_authorities(context: SSL.Context) -> None:
-    """Trust the system's authorities, or Mozilla's where it has none, and those in SSL_CERT_FILE."""
-    try:
-        files = get_ca_files()
-    except ConfigError as error:
-        raise CertificateError(f"{error} Correct it or unset it, so that certificates can be checked.") from None
-    for file in files:
-        context.load_verify_locations(file, ssl.get_default_verify_paths().capath)
-    store = context.get_cert_store()
-    assert store is not None
-    # So that SSL_CERT_FILE may hold an intermediate, or the site's own certificate.
-    store.set_flags(X509StoreFlags.PARTIAL_CHAIN)
-
-
-def _leaf_faults(leaf: X509, host: str) -> Iterator[str]:
+def _find_leaf_faults(leaf: X509, host: str) -> Iterator[str]:
+    """Yield a phrase for each fault in the dates and host names of the server's own certificate."""
     try:
         certificate = leaf.to_cryptography()
-        names = _names_of(certificate)
+        names = _get_host_names(certificate)
     except (ValueError, x509.DuplicateExtension, x509.InvalidVersion, x509.UnsupportedGeneralNameType):
         yield "is malformed"
         return
@@ -230,13 +200,16 @@ def _leaf_faults(leaf: X509, host: str) -> Iterator[str]:
     try:
         ssl_match_hostname.match_hostname({"subjectAltName": tuple(names)}, host)
     except ValueError:
-        shown = [repr(name[:100])[1:-1] for _, name in names[:_NAMES_SHOWN]]
-        more = ", …" if len(names) > _NAMES_SHOWN else ""
+        shown = [repr(name[:100])[1:-1] for _, name in names[:_MAX_NAMES_SHOWN]]
+        more = ", …" if len(names) > _MAX_NAMES_SHOWN else ""
         yield f"is for another name ({', '.join(shown) or 'it gives none'}{more})"
 
 
-def _names_of(certificate: x509.Certificate) -> list[tuple[str, str]]:
-    """Return its alternative names. If it has none, its common name counts, as it does for Python and curl."""
+def _get_host_names(certificate: x509.Certificate) -> list[tuple[str, str]]:
+    """Return a certificate's subject alternative names, as (type, name) pairs.
+
+    If it has none, its common name counts, as it does for Python and curl.
+    """
     try:
         names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
     except x509.ExtensionNotFound:

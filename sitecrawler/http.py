@@ -1,4 +1,8 @@
-"""What a request carries from one component to the next."""
+"""Extends Scrapy's requests and responses for this project.
+
+It defines the `meta` keys through which components communicate, functions that read responses, the exceptions that end
+a request without failing it, and the translation of download errors into messages for users.
+"""
 
 import asyncio
 import re
@@ -7,15 +11,13 @@ from dataclasses import dataclass
 from typing import Final, TypeVar, cast
 
 from scrapy import Request, exceptions
-from scrapy.core.downloader.handlers.http11 import TunnelError
-from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.settings import BaseSettings
 from scrapy.utils.response import response_status_message
-from twisted.python.failure import Failure
 from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding
 
+from sitecrawler import compat
 from sitecrawler.config.origins import get_referrer
 from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.crawl.task import CrawlTask, Lease
@@ -23,45 +25,43 @@ from sitecrawler.exceptions import PageError
 from sitecrawler.extract.documents.files import DownloadedFile
 from sitecrawler.extract.file_types import ACCEPT_IMAGES
 from sitecrawler.extract.page_source import PageSource
-from sitecrawler.extract.text import normalize_space
+from sitecrawler.extract.text import CJK_RANGE, normalize_space
 from sitecrawler.lists.file_names import get_download_name
 
-# All the keys of ours in a request's meta. In a crawl, a link has a Task and a fetch a Lease.
-TASK: Final = "task"
-LEASE: Final = "lease"
-OBEYS_ROBOTS: Final = "obeys_robots"
-DELAY: Final = "delay"
-# The URL whose response named this one.
-SOURCE_URL: Final = "led_by"
-# By time.monotonic(). Until then the scheduler keeps it, where it takes no other host's place.
-NOT_BEFORE: Final = "not_before"
-IS_IMAGE: Final = "is_image"
-IMAGE_REDIRECTS: Final = "image_redirects"
-# A 304 will not do.
-NEEDS_FULL_RESPONSE: Final = "wants_it_whole"
-BAN_MARKERS: Final = "ban_markers"
-# Whether its list does without certificate checks, and the addresses whose sites get the user's credentials.
-# In a crawl, both default to the crawl's config.
-INSECURE: Final = "insecure"
-CREDENTIAL_URLS: Final = "own_addresses"
-# The requests of one session keep to one proxy.
-PROXY_SESSION: Final = "session"
-# It may be made again, to learn whether its site still answers. The request that does so is a probe.
-IS_PROBE_TARGET: Final = "is_witness"
-IS_PROBE: Final = "is_probe"
-IGNORES_PAUSE: Final = "ignores_pause"
-# Noted as a request leaves: when, the least time since its site's last one, and through which proxy.
-SENT_AT: Final = "sent_at"
-EFFECTIVE_DELAY: Final = "gap"
-PROXY: Final = "pooled_proxy"
-# A RenderOrder, which a crawl's requests need not have, and the Rendering that comes of it.
-RENDER_OPTIONS: Final = "render"
-RENDER_RESULT: Final = "rendering"
+# These are the project's keys in `Request.meta`, each with the value that it holds.
+TASK: Final = "task"  # The CrawlTask of a link that is on its way to the scheduler.
+LEASE: Final = "lease"  # The Lease of a request that the crawl's scheduler has handed out.
+SOURCE_URL: Final = "source_url"  # The URL of the response that linked or redirected to this one.
+OBEYS_ROBOTS: Final = "obeys_robots"  # True if robots.txt applies to the request.
+DELAY: Final = "delay"  # The seconds between requests that a list's config asks for.
+NOT_BEFORE: Final = "not_before"  # The time.monotonic() until which the scheduler holds the request back.
+IS_IMAGE: Final = "is_image"  # True for an image, and for a script or data that a rendered page loads.
+IMAGE_REDIRECTS: Final = "image_redirects"  # The number of redirects that an image request has followed.
+NEEDS_FULL_RESPONSE: Final = "needs_full_response"  # True if a 304 is not enough.
+BAN_MARKERS: Final = "ban_markers"  # The texts that identify a block page. The crawl's config is the default.
+INSECURE: Final = "insecure"  # True to skip the certificate check. The crawl's config is the default.
+CREDENTIAL_URLS: Final = "credential_urls"  # URLs whose sites may get credentials. The start URLs are the default.
+PROXY_SESSION: Final = "proxy_session"  # A key shared by requests that must all use one proxy.
+IS_PROBE_TARGET: Final = "is_probe_target"  # True if the request is safe to repeat as a health probe.
+IS_PROBE: Final = "is_probe"  # True if the request is a health probe.
+IGNORES_PAUSE: Final = "ignores_pause"  # True if the request is sent even while its site is paused.
+SENT_AT: Final = "sent_at"  # The time.monotonic() at which the throttle let the request go.
+EFFECTIVE_DELAY: Final = "effective_delay"  # The seconds between requests to its site that the throttle applied.
+PROXY: Final = "pooled_proxy"  # The proxy that the request was given from the pool.
+RENDER_OPTIONS: Final = "render_options"  # RenderOptions that ask for rendering. A leased request needs none.
+RENDER_RESULT: Final = "render_result"  # The RenderResult of a page that was rendered.
+
+_CJK_CHARACTER = re.compile(f"[{CJK_RANGE}]")
+_PRIVATE_USE_CHARACTER = re.compile("[\ue000-\uf8ff]")
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, slots=True)
 class RenderOptions:
-    # With the headers and cookies that the page's scripts may use at a URL.
+    """Tells the render middleware how to run a page's scripts."""
+
+    # Builds the request for a URL that the scripts load, with the headers and cookies that they may use there.
     build_request: Callable[[str], Request]
     encoding: str | None
     fragment: str = ""
@@ -69,25 +69,48 @@ class RenderOptions:
 
 @dataclass(frozen=True, slots=True)
 class RenderResult:
+    """Holds the state of a page after its scripts have run in the browser."""
+
     html: str
-    # Where its scripts went on to, and the cookies that they set.
-    redirect_url: str | None
-    cookies: list[str]
-    # Why something may be missing from it.
-    warning: str | None
+    redirect_url: str | None  # The URL that the scripts tried to navigate to.
+    cookies: list[str]  # The cookies that the scripts set, as Set-Cookie headers.
+    warning: str | None  # The reason why `html` may be incomplete.
 
 
-def is_internal_request(request: Request) -> bool:
-    """Whether a middleware has made it for its own ends, as it does for a robots.txt."""
-    return request.callback is NO_CALLBACK
+class RequestSkipped(exceptions.IgnoreRequest):
+    """Raised when a URL is left out on purpose, for example because robots.txt disallows it."""
+
+    def __init__(self, reason: SkipReason) -> None:
+        super().__init__(reason.value)
+        self.reason = reason
 
 
-def get_lease(request: Request | None) -> Lease:
-    assert request is not None
-    return cast(Lease, request.meta[LEASE])
+class RequestPostponed(exceptions.IgnoreRequest):
+    """Raised when a request must be sent again after `seconds`.
+
+    The request waits outside the downloader, so that it does not occupy a slot that another site could use.
+    """
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"postponed for {seconds:.1f} s")
+        self.seconds = seconds
+
+
+class RequestInterrupted(exceptions.IgnoreRequest):
+    """Raised when the run stops before a request has finished. The request stays pending for the next run."""
+
+
+async def retry_while_postponed(send: Callable[[], Awaitable[_T]]) -> _T:
+    """Return the result of `send()`, waiting and calling it again whenever it raises RequestPostponed."""
+    while True:
+        try:
+            return await send()
+        except RequestPostponed as postponed:
+            await asyncio.sleep(postponed.seconds)
 
 
 def build_meta(lease: Lease) -> dict[str, object]:
+    """Return the `meta` for the request that downloads a leased crawl task."""
     task = lease.task
     return {
         LEASE: lease,
@@ -95,49 +118,56 @@ def build_meta(lease: Lease) -> dict[str, object]:
         SOURCE_URL: task.source_url,
         IS_IMAGE: task.is_image,
         IS_PROBE_TARGET: not task.is_image,
-        # Our URLs are already what a browser would send, which Scrapy's escaping is not.
+        # The URL is already escaped as a browser would escape it, and Scrapy's escaping differs.
         "verbatim_url": True,
     }
 
 
 def build_headers(task: CrawlTask, redirected_to: str | None = None) -> dict[str, str]:
+    """Return the Referer and Accept headers for downloading a crawl task, or the URL that it redirected to."""
     headers = {"Referer": get_referrer(task.referrer, redirected_to or task.url)} if task.referrer else {}
     if task.is_image:
         headers["Accept"] = ACCEPT_IMAGES
     return headers
 
 
+def get_lease(request: Request | None) -> Lease:
+    """Return the lease of a request that the crawl's scheduler handed out."""
+    assert request is not None
+    return cast(Lease, request.meta[LEASE])
+
+
 def get_inherited_meta(request: Request) -> dict[str, object]:
-    """Return the meta that a request inherits when it is made on behalf of `request`, as for its robots.txt."""
+    """Return the `meta` that a request inherits when it is made on behalf of `request`, as for its robots.txt."""
     return {key: request.meta[key] for key in (INSECURE, CREDENTIAL_URLS) if key in request.meta}
 
 
 def copy_for_resend(request: Request) -> Request:
-    """It counts as none of the request's retries."""
+    """Return a copy of `request` to send again, without using up one of its retries."""
     return request.replace(dont_filter=True)
+
+
+def is_internal_request(request: Request) -> bool:
+    """Return True if a component made the request for its own use, as for a robots.txt, and not for the spider."""
+    return request.callback is NO_CALLBACK
 
 
 def is_image_request(request: Request) -> bool:
     return bool(request.meta.get(IS_IMAGE))
 
 
-# MERGED responses: What a response of Scrapy's says of itself: its headers, the file that it is, and whether it was
-# decoded wrongly.
-
-
-_CHINESE = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
-_PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
-
-
 def get_header(response: Response, name: str) -> str:
+    """Return a response header as text, or "" if it is missing."""
     return (response.headers.get(name) or b"").decode("latin-1")
 
 
 def get_robots_headers(response: Response) -> tuple[str, ...]:
+    """Return the values of all the X-Robots-Tag headers of a response."""
     return tuple(value.decode("latin-1") for value in response.headers.getlist("X-Robots-Tag"))
 
 
 def response_to_file(response: Response, encoding: str | None = None) -> DownloadedFile:
+    """Wrap a response's body as a file for the document parsers. `encoding` is the one in the user's config."""
     name = get_download_name(
         PageSource(response.url, "", headers={"content-disposition": get_header(response, "Content-Disposition")})
     )
@@ -145,89 +175,60 @@ def response_to_file(response: Response, encoding: str | None = None) -> Downloa
 
 
 def has_decoding_errors(response: HtmlResponse) -> bool:
-    # A page about Unicode may hold the replacement character on purpose.
+    """Return True if decoding the body put replacement characters (U+FFFD) into the text.
+
+    Those that the body itself holds do not count, since a page about Unicode may have them on purpose.
+    """
     return "\ufffd" in response.text and response.text.count("\ufffd") > response.body.count("\ufffd".encode())
 
 
 def has_wrong_encoding(response: HtmlResponse) -> bool:
-    """Return whether the page is plainly in another encoding than the one that it was decoded with.
+    """Return True if a Chinese page is clearly in another encoding than the one that it was decoded with.
 
-    GBK reads nearly any bytes, so UTF-8 or Big5 that is taken for it has few replacement characters to show for it.
+    GBK accepts nearly any bytes, so UTF-8 or Big5 that is decoded as GBK shows few replacement characters.
     """
     if response.encoding.startswith("utf") or response.body.isascii():
         return False
     try:
-        # Text in no other encoding passes for more than a few characters of UTF-8.
-        return len(_CHINESE.findall(response.body.decode())) >= 4
+        # Text in another encoding is never valid UTF-8 for more than a few characters.
+        return len(_CJK_CHARACTER.findall(response.body.decode())) >= 4
     except UnicodeDecodeError:
-        private = len(_PRIVATE_USE.findall(response.text))
-        return private >= 4 and private * 10 >= len(_CHINESE.findall(response.text))
+        # Big5 that is decoded as GBK yields many characters of the private use area.
+        private_use = len(_PRIVATE_USE_CHARACTER.findall(response.text))
+        return private_use >= 4 and private_use * 10 >= len(_CJK_CHARACTER.findall(response.text))
 
 
 def is_encoding_uncertain(response: HtmlResponse) -> bool:
-    """Whether the text may be garbled with no replacement character to show it, as in any one-byte encoding."""
+    """Return True if the page was decoded with a legacy encoding that it declares inconsistently or not at all.
+
+    A wrong one-byte encoding garbles the text without leaving any replacement character.
+    """
     if response.encoding.startswith(("utf", "gb")) or response.body.isascii():
         return False
     header = get_header(response, "Content-Type")
     return len({http_content_type_encoding(header), html_body_declared_encoding(response.body)} - {None}) != 1
 
 
-# MERGED unanswered: The ways in which a request ends with no response, and yet has not failed.
-
-
-Result = TypeVar("Result")
-
-
-class RequestSkipped(IgnoreRequest):
-    """The URL is left out on purpose."""
-
-    def __init__(self, refusal: SkipReason) -> None:
-        super().__init__(refusal.value)
-        self.reason = refusal
-
-
-class RequestPostponed(IgnoreRequest):
-    """The request is to be made again later. Meanwhile it must hold no place that another site could use."""
-
-    def __init__(self, seconds: float) -> None:
-        super().__init__(f"not for {seconds:.1f} s")
-        self.seconds = seconds
-
-
-class RequestInterrupted(IgnoreRequest):
-    """The request was given up unfinished, and is still owed."""
-
-
-async def retry_while_postponed(work: Callable[[], Awaitable[Result]]) -> Result:
-    while True:
-        try:
-            return await work()
-        except RequestPostponed as pause:
-            await asyncio.sleep(pause.seconds)
-
-
-# MERGED middlewares.reasons: Says in a user's words why a URL failed.
-
-
 def http_error(status: int) -> PageError:
+    """Return the PageError for an HTTP status. It is transient for 408, 429 and any 5xx."""
     return PageError(f"HTTP {response_status_message(status)}", status, transient=status >= 500 or status in (408, 429))
 
 
 def to_page_error(error: BaseException, settings: BaseSettings, limit_factor: int = 1) -> PageError:
-    """`allowance` is how many times the limits of size and time the request had."""
+    """Translate a download's exception into a PageError with a message for the user.
+
+    `limit_factor` is the multiple of DOWNLOAD_MAXSIZE and DOWNLOAD_TIMEOUT that the request was allowed.
+    """
     match error:
         case PageError():
             return error
         case RequestSkipped(reason=SkipReason.NOT_A_PAGE):
             return PageError("not an HTML page")
-        case exceptions.DownloadCancelledError():
-            return _too_large(settings, limit_factor)
-        case exceptions.IgnoreRequest():
-            return (
-                _too_large(settings, limit_factor)
-                if "DOWNLOAD_MAXSIZE" in str(error)
-                else PageError(str(error) or "ignored")
-            )
+        case exceptions.IgnoreRequest() if "DOWNLOAD_MAXSIZE" not in str(error):
+            return PageError(str(error) or "ignored")
+        case exceptions.IgnoreRequest() | exceptions.DownloadCancelledError():
+            max_size = settings.getint("DOWNLOAD_MAXSIZE") * limit_factor
+            return PageError(f"larger than {max_size:,} bytes (DOWNLOAD_MAXSIZE)")
         case exceptions.DownloadTimeoutError():
             reason = f"timed out after {settings.getfloat('DOWNLOAD_TIMEOUT') * limit_factor:g} s (DOWNLOAD_TIMEOUT)"
         case exceptions.DownloadConnectionRefusedError():
@@ -237,18 +238,11 @@ def to_page_error(error: BaseException, settings: BaseSettings, limit_factor: in
         case exceptions.ResponseDataLossError():
             reason = "the response was cut short"
         case exceptions.DownloadFailedError():
-            reason = f"the connection failed: {_first_cause(error)}"
-        case TunnelError() if answer := re.search(r"proxy (\S+) \[\{'status': (\d+)", str(error)):
-            reason = f"the proxy {answer[1]} answered {http_error(int(answer[2]))}"
+            causes = compat.get_underlying_failures(error)
+            reason = f"the connection failed: {causes[0].getErrorMessage() if causes else error}"
+        case _ if refusal := compat.parse_tunnel_error(error):
+            proxy, status = refusal
+            reason = f"the proxy {proxy} answered {http_error(status)}"
         case _:
             reason = f"{type(error).__name__}: {error}"
     return PageError(normalize_space(reason)[:300], transient=True)
-
-
-def _too_large(settings: BaseSettings, allowance: int) -> PageError:
-    return PageError(f"larger than {settings.getint('DOWNLOAD_MAXSIZE') * allowance:,} bytes (DOWNLOAD_MAXSIZE)")
-
-
-def _first_cause(error: BaseException) -> str:
-    causes: list[Failure] = getattr(error.__cause__, "reasons", [])
-    return causes[0].getErrorMessage() if causes else str(error)

@@ -1,83 +1,78 @@
-"""Decides what a request may tell its host: where it comes from, and the user's credentials."""
+"""Decides what a request may reveal to its host: the referring page, the user's credentials, and secrets in URLs."""
 
-import re
 from collections.abc import Iterable
 
-from sitecrawler.config.secrets import Secret, Secrets
+from sitecrawler.config.secrets import Secrets
+from sitecrawler.credentials import has_login_header as has_credentials
 from sitecrawler.extract.urls import get_site
 
-_CREDENTIAL = re.compile("cookie|auth|token|key|secret|session", re.IGNORECASE)
+__all__ = ["Keyring", "get_origin", "get_referrer", "has_credentials", "may_receive_credentials"]
+
+_MAX_REMEMBERED_URLS = 100_000
 
 
 def get_origin(url: str) -> str:
-    """Return the scheme, host and port of a canonical URL, as the Origin header spells them."""
+    """Return the scheme, host and port of a normalized URL, as the Origin header spells them."""
     return "/".join(url.split("/", 3)[:3])
 
 
 def get_referrer(source: str, target: str) -> str:
-    """Return the Referer of a request from the page `source` to `target`.
+    """Return the Referer header for a request from the page `source` to `target`.
 
     Another origin gets only the page's origin, since a path or a query may be private. That is enough for hosts
-    that refuse a picture to a visitor with no Referer.
+    that refuse images to requests without a Referer.
     """
     origin = get_origin(source)
     return source.partition("#")[0] if origin == get_origin(target) else f"{origin}/"
 
 
-def may_receive_credentials(url: str, own_addresses: Iterable[str]) -> bool:
-    """Tell whether `url` is on a site that the user named. A site named with https gets nothing over http."""
+def may_receive_credentials(url: str, credential_urls: Iterable[str]) -> bool:
+    """Return True if `url` is on the site of one of `credential_urls`, which the user has named.
+
+    A site that was named with https gets no credentials over plain http.
+    """
     return any(
-        get_site(own) == get_site(url) and (url.startswith("https:") or own.startswith("http:"))
-        for own in own_addresses
+        get_site(named) == get_site(url) and (url.startswith("https:") or named.startswith("http:"))
+        for named in credential_urls
     )
 
 
-def has_credentials(header_names: Iterable[str]) -> bool:
-    """Tell whether any of these request headers logs its sender in."""
-    return any(_CREDENTIAL.search(name) for name in header_names)
-
-
-# MERGED access.keyring: Takes secrets out of the URLs that pages give, and puts them back for requests to the user's
-# own sites.
-
-
-_REMEMBERED_URLS = 100_000
-
-
 class Keyring:
-    def __init__(self, secrets: Secrets, own_addresses: Iterable[str] = ()) -> None:
-        """A secret may go to the sites of `own_addresses`, and to that of the address which it was written in."""
+    """Replaces the secrets in URLs with placeholders for storage, and restores them for requests.
+
+    A secret is restored only for the sites of `credential_urls`, and for the site of the URL that the user wrote it in.
+    """
+
+    def __init__(self, secrets: Secrets, credential_urls: Iterable[str] = ()) -> None:
         self._secrets = secrets
-        self._own = tuple(own_addresses)
-        # Links to other sites that had a secret in them, by their masked form.
-        self._as_given: dict[str, str] = {}
+        self._credential_urls = tuple(credential_urls)
+        # Maps the masked form of each link to another site that contained a secret to the link as the page had it.
+        self._original_urls: dict[str, str] = {}
 
     def mask(self, url: str) -> str:
-        """Return the form in which `url` is stored and shown."""
+        """Return `url` with placeholders for its secrets, which is the form in which it is stored and shown."""
         masked = self._secrets.mask(url)
         if masked != url and "://" in url and "${" in self.unmask(masked):
-            if len(self._as_given) > _REMEMBERED_URLS:
-                self._as_given.clear()
-            self._as_given[masked] = url
+            if len(self._original_urls) > _MAX_REMEMBERED_URLS:
+                self._original_urls.clear()
+            self._original_urls[masked] = url
         return masked
 
     def mask_all(self, urls: Iterable[str]) -> tuple[str, ...]:
+        """Mask each of `urls`, and drop the duplicates."""
         return tuple(dict.fromkeys(map(self.mask, urls)))
 
     def unmask(self, url: str) -> str:
-        """Return the URL to request.
+        """Return the URL to request for a masked `url`.
 
-        Any page can write a placeholder, so another site's URL never has one filled in. It is requested as a page
-        of this run gave it, or else as it stands.
+        Any page can write a placeholder into a link, so none is filled in for another site. Such a URL is requested
+        as a page of this run had it, or else unchanged.
         """
         if "$" not in url:
             return url
-        if given := self._as_given.get(url):
-            return given
+        if original := self._original_urls.get(url):
+            return original
         for secret in self._secrets:
-            if self._may_go_to(secret, url):
+            if may_receive_credentials(url, filter(None, (*self._credential_urls, secret.url))):
                 url = secret.unmask(url)
         return url
-
-    def _may_go_to(self, secret: Secret, url: str) -> bool:
-        return may_receive_credentials(url, filter(None, (*self._own, secret.url)))

@@ -1,4 +1,4 @@
-"""What the middlewares for limits, bans and proxies share: the turns, the proxies, and the sites that are given up."""
+"""Holds the state that the throttle, backoff, ban and proxy middlewares share."""
 
 from copy import copy
 
@@ -17,54 +17,64 @@ from sitecrawler.store.rate_limiter import open_rate_limiter
 
 
 class SiteAccess(Component):
+    """Extension that holds the rate limiter, the proxy pool, the health prober, and the sites that have blocked us."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self.rate_limiter = open_rate_limiter(crawler.settings)
         self.proxies = ProxyPool(get_proxies(crawler.settings))
         self.prober = HealthProber(crawler)
-        # By site, and by whether it is only the site's images.
-        self._given_up: dict[tuple[str, bool], HostBlockedError | HostSkippedError] = {}
+        # The key is the site, and True if only its images are blocked.
+        self._blocks: dict[tuple[str, bool], HostBlockedError | HostSkippedError] = {}
 
-    def check(self, request: Request) -> None:
-        """Raises what the request's site was given up with, if it was."""
-        if self._given_up:
+    def raise_if_blocked(self, request: Request) -> None:
+        """Raise the error with which the request's site was marked as blocked, if it was."""
+        if self._blocks:
             site = get_site(request.url)
-            if error := self._given_up.get((site, False)) or self._given_up.get((site, is_image_request(request))):
+            if error := self._blocks.get((site, False)) or self._blocks.get((site, is_image_request(request))):
                 raise copy(error)
 
-    def give_up_for_a_limit(self, request: Request, message: str) -> Exception:
-        """A site that has given no page is as good as down, and may be one that a single link leads to."""
-        return self._give_up(
-            request, message, fails_the_run=not is_image_request(request) and bool(self.prober.of(request))
-        )
+    def mark_rate_limited(self, request: Request, message: str) -> Exception:
+        """Stop sending requests to a site that keeps answering 429 or 503, and return the error to raise.
 
-    def give_up_for_a_ban(self, request: Request, message: str) -> Exception:
-        """A host that only serves pictures may do as it likes."""
-        is_a_page = not (is_image_request(request) or is_internal_request(request))
-        return self._give_up(request, message, fails_the_run=is_a_page or bool(self.prober.of(request)))
+        The run fails only if the site has served a page. Any other site may just be down, with one link leading to it.
+        """
+        fails_run = not is_image_request(request) and bool(self.prober.get_targets(request))
+        return self._mark_blocked(request, message, fails_run=fails_run)
 
-    def rest_proxy(self, request: Request, reason: str, *, is_dead: bool = False) -> Request:
-        """Returns the request anew, for another proxy. Unless this one is dead, other sites still use it."""
-        proxy, site = request.meta[PROXY], None if is_dead else get_site(request.url)
+    def mark_banned(self, request: Request, message: str) -> Exception:
+        """Stop sending requests to a site that has banned us, and return the error to raise.
+
+        The run fails, unless the site has served no page and the request was only for an image or an internal one.
+        """
+        is_page = not (is_image_request(request) or is_internal_request(request))
+        return self._mark_blocked(request, message, fails_run=is_page or bool(self.prober.get_targets(request)))
+
+    def switch_proxy(self, request: Request, reason: str, *, is_dead: bool = False) -> Request:
+        """Put the request's proxy in cooldown, and return a copy of the request to send through another.
+
+        The cooldown applies to the request's site only, or to all sites if the proxy `is_dead`.
+        """
+        proxy = request.meta[PROXY]
+        site = None if is_dead else get_site(request.url)
         if self.proxies.start_cooldown(proxy, site, reason, request.meta[SENT_AT]):
-            self.tell(f"Resting the proxy {proxy.url}: {reason}.")
+            self.print_notice(f"The proxy {proxy.url} is in cooldown: {reason}.")
         return copy_for_resend(request)
 
-    def tell(self, message: str) -> None:
-        """Or a slow run looks like a hung one."""
+    def print_notice(self, message: str) -> None:
+        """Tell the user why the run is waiting, so that it does not look hung, unless logging is off."""
         if self.crawler.settings.getbool("LOG_ENABLED"):
             print_message(message)
 
-    def _give_up(self, request: Request, message: str, *, fails_the_run: bool) -> Exception:
-        """Ask its site no more in this run. Returns the error to raise."""
-        error = (
-            HostBlockedError(message) if fails_the_run else HostSkippedError(message.partition("\n")[0], transient=True)
-        )
-        key = get_site(request.url), is_image_request(request) and not fails_the_run
-        return copy(self._given_up.setdefault(key, error))
+    def _mark_blocked(self, request: Request, message: str, *, fails_run: bool) -> Exception:
+        """Block the request's site, or only its images, for the rest of the run, and return the error to raise."""
+        error = HostBlockedError(message) if fails_run else HostSkippedError(message.partition("\n")[0], transient=True)
+        images_only = is_image_request(request) and not fails_run
+        return copy(self._blocks.setdefault((get_site(request.url), images_only), error))
 
 
 def get_site_access(crawler: Crawler) -> SiteAccess:
+    """Return the crawler's SiteAccess extension."""
     access = crawler.get_extension(SiteAccess)
     assert access is not None
     return access

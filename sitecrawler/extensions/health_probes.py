@@ -1,7 +1,10 @@
-"""Tells a page's own trouble from its site's or its proxy's, by asking again for a page that was good."""
+"""Sends health probes, which request a page again that its site has already served.
+
+A 403, a 503 or a timeout can be the fault of one page, of the whole site or of a proxy. If the probe succeeds, the
+fault was the page's.
+"""
 
 import asyncio
-import math
 import time
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Hashable
@@ -21,49 +24,52 @@ from sitecrawler.extract.urls import get_site
 from sitecrawler.http import IS_PROBE, LEASE, OBEYS_ROBOTS, PROXY, PROXY_SESSION, RequestInterrupted, RequestPostponed
 from sitecrawler.store import pages
 
-_REMEMBERED_PAGES = 50
-# So many proxies are asked for a second opinion.
-_MOST_OTHERS = 8
+_MAX_TARGETS_PER_SITE = 50
+_MAX_PROXIES_PROBED = 8
 
 
 class HealthProber(Component):
+    """Remembers each site's latest successful requests as probe targets, and repeats them on demand."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._good: dict[str, deque[Request]] = {}
-        self._turns: dict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._findings: dict[Hashable, tuple[float, bool | None]] = {}
+        self._targets: dict[str, deque[Request]] = {}
+        self._locks: dict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
+        # Holds the start time and the result of the latest check with each key.
+        self._results: dict[Hashable, tuple[float, bool | None]] = {}
 
-    def note(self, request: Request) -> None:
-        """It was answered with a page, and may be made again."""
+    def add_target(self, request: Request) -> None:
+        """Remember a request that returned a page and is safe to repeat."""
         site = get_site(request.url)
-        if site not in self._good:
-            self._good[site] = deque(maxlen=_REMEMBERED_PAGES)
-        self._good[site].appendleft(request)
+        if site not in self._targets:
+            self._targets[site] = deque(maxlen=_MAX_TARGETS_PER_SITE)
+        self._targets[site].appendleft(request)
 
-    def of(self, request: Request) -> list[Request]:
-        """The pages that its site has given, the latest first."""
+    def get_targets(self, request: Request) -> list[Request]:
+        """Return the probe targets on the site of `request`, the latest first."""
         site = get_site(request.url)
-        if site not in self._good:
-            self._good[site] = deque(self._of_earlier_runs(site), _REMEMBERED_PAGES)
-        return list(self._good[site])
+        if site not in self._targets:
+            self._targets[site] = deque(self._load_stored_targets(site), _MAX_TARGETS_PER_SITE)
+        return list(self._targets[site])
 
     def find_nearest_target(self, request: Request) -> Request | None:
-        """The likeliest to be served by the same program."""
-        return max(self.of(request), key=lambda good: len(commonpath([good.url, request.url])), default=None)
+        """Return the probe target that shares the longest path with `request`, or None if its site has none.
 
-    async def find_out(self, question: Hashable, inquire: Callable[[], Awaitable[bool | None]]) -> bool | None:
-        """Those who wait together share one inquiry, but none that began before they asked."""
-        asked_at = time.monotonic()
-        async with self._turns[question]:
-            if self._findings.get(question, (-math.inf,))[0] < asked_at:
-                self._findings[question] = time.monotonic(), await inquire()
-            return self._findings[question][1]
+        That page is the most likely to be served by the same application.
+        """
+        targets = self.get_targets(request)
+        return max(targets, key=lambda target: len(commonpath([target.url, request.url])), default=None)
 
     async def probe(self, request: Request, proxy: Endpoint | None, **meta: object) -> Response | None:
-        """Once, with nothing made of the answer. None if there is none. Raises NotYet."""
-        own = {IS_PROBE: True, PROXY: proxy, OBEYS_ROBOTS: False, "dont_retry": True, "dont_redirect": True}
-        probe = _detached(request)
-        probe.meta.update(own | meta, dont_cache=True)
+        """Send `request` once through `proxy`, and return the response, or None if the download fails.
+
+        A probe is not retried, redirected or cached, and triggers no backoff or ban. RequestPostponed,
+        RequestInterrupted and HostBlockedError propagate.
+        """
+        inherited = {key: value for key, value in request.meta.items() if key not in (LEASE, PROXY_SESSION)}
+        probe = request.replace(callback=NO_CALLBACK, errback=None, cookies={}, meta=inherited)
+        probe.meta.update({IS_PROBE: True, PROXY: proxy, OBEYS_ROBOTS: False} | meta)
+        probe.meta.update(dont_retry=True, dont_redirect=True, dont_cache=True)
         try:
             return await self.crawler.engine.download_async(probe)
         except (RequestPostponed, RequestInterrupted, HostBlockedError):
@@ -71,24 +77,35 @@ class HealthProber(Component):
         except Exception:
             return None
 
-    async def does_another_get(
-        self, request: Request, others: list[Endpoint], is_good: Callable[[Response | None], bool]
+    async def succeeds_through_any(
+        self, request: Request, proxies: list[Endpoint], is_success: Callable[[Response | None], bool]
     ) -> bool:
-        """Whether one of the `others` proxies does. The first mostly settles it, and the rest may all hang."""
-        for proxies in (others[:1], others[1:_MOST_OTHERS]):
-            if any(map(is_good, await asyncio.gather(*(self.probe(request, proxy) for proxy in proxies)))):
+        """Return True if a probe of `request` through one of `proxies` gets a response that `is_success` accepts.
+
+        The first proxy is tried alone, since it usually succeeds. The rest are tried together, since all may hang.
+        """
+        for batch in (proxies[:1], proxies[1:_MAX_PROXIES_PROBED]):
+            responses = await asyncio.gather(*(self.probe(request, proxy) for proxy in batch))
+            if any(map(is_success, responses)):
                 return True
         return False
 
-    def _of_earlier_runs(self, site: str) -> list[Request]:
+    async def run_shared_check(self, key: Hashable, check: Callable[[], Awaitable[bool | None]]) -> bool | None:
+        """Return the result of `check()`, running it only once for all the callers that wait with the same `key`.
+
+        A caller never gets the result of a check that began before its own call.
+        """
+        called_at = time.monotonic()
+        async with self._locks[key]:
+            if key not in self._results or self._results[key][0] < called_at:
+                self._results[key] = time.monotonic(), await check()
+            return self._results[key][1]
+
+    def _load_stored_targets(self, site: str) -> list[Request]:
+        """Return requests for the pages of `site` that this crawl fetched before a resume, or on another worker."""
         job, urls = self.crawl_job, list[str]()
         if job and (job.is_resumed or job.is_shared):
-            with suppress(StorageError):  # the next commit reports it
-                latest = job.database.read(pages.get_latest_urls, site, _REMEMBERED_PAGES)
+            with suppress(StorageError):  # The next commit reports the error.
+                latest = job.database.read(pages.get_latest_urls, site, _MAX_TARGETS_PER_SITE)
                 urls = [url for url in latest if job.frontier.get_outcome(url) is TaskOutcome.PAGE]
         return [Request(url, meta={"verbatim_url": True}) for url in urls]
-
-
-def _detached(request: Request) -> Request:
-    meta = {key: value for key, value in request.meta.items() if key not in (LEASE, PROXY_SESSION)}
-    return request.replace(callback=NO_CALLBACK, errback=None, cookies={}, meta=meta)

@@ -1,4 +1,4 @@
-"""Hands out proxies in turn, and rests those that fail."""
+"""Rotates requests over the user's proxies, and puts the proxies that fail in cooldown."""
 
 import time
 from collections import deque
@@ -8,85 +8,95 @@ from dataclasses import dataclass
 from sitecrawler.config.services import Endpoint
 from sitecrawler.exceptions import ProxyLostError
 
-_FIRST_REST, _LONGEST_REST = 2, 300
-# After a rest a proxy gets one request. If nothing is heard of that for so long, it gets another.
-_TRIAL = 60
-# With every proxy at rest, one that has failed this often in a row is not waited for.
-_MOST_FAILURES = 3
+_MIN_COOLDOWN_SECONDS, _MAX_COOLDOWN_SECONDS = 2, 300
+# After a cooldown, a proxy gets one trial request. If no result is reported within this time, it gets another.
+_TRIAL_SECONDS = 60
+# When all proxies are in cooldown, the run does not wait for one that has failed this many times in a row.
+_MAX_FAILURES = 3
 
 
 @dataclass(slots=True)
-class _Rest:
+class _Cooldown:
     reason: str
     failures: int
-    since: float
-    until: float
+    started_at: float
+    ends_at: float
 
 
 class ProxyPool:
+    """Hands out proxies round-robin, skipping those in cooldown. A cooldown applies to one site or to all."""
+
     def __init__(self, proxies: Iterable[Endpoint], clock: Callable[[], float] = time.monotonic) -> None:
         self._proxies = deque(proxies)
         self._clock = clock
-        # From one site, or with None from all.
-        self._rests: dict[tuple[Endpoint, str | None], _Rest] = {}
-        self._sessions: dict[Hashable, Endpoint] = {}
+        # The key is the proxy and the site, where None stands for all sites.
+        self._cooldowns: dict[tuple[Endpoint, str | None], _Cooldown] = {}
+        self._session_proxies: dict[Hashable, Endpoint] = {}
 
     def __len__(self) -> int:
         return len(self._proxies)
 
     def acquire(self, site: str, session: Hashable | None = None) -> Endpoint | None:
-        """None if all are at rest. Raises ProxyLostError, once, if the session's own is."""
-        if kept := self._sessions.get(session):
-            if self._is_ready(kept, site):
-                return kept
-            del self._sessions[session]
+        """Return the next proxy for `site`, or None if all are in cooldown.
+
+        A `session` keeps its first proxy. If that one is in cooldown, this raises ProxyLostError once, and the next
+        call gives the session another.
+        """
+        if proxy := self._session_proxies.get(session):
+            if self._is_ready(proxy, site):
+                return proxy
+            del self._session_proxies[session]
             raise ProxyLostError
         for _ in range(len(self._proxies)):
             proxy = self._proxies[0]
             self._proxies.rotate(-1)
             if self._is_ready(proxy, site):
-                for rest in self._rests_of(proxy, site):
-                    rest.until = self._clock() + _TRIAL
+                for cooldown in self._get_cooldowns(proxy, site):
+                    cooldown.ends_at = self._clock() + _TRIAL_SECONDS
                 if session is not None:
-                    self._sessions[session] = proxy
+                    self._session_proxies[session] = proxy
                 return proxy
         return None
 
-    def others(self, proxy: Endpoint, site: str) -> list[Endpoint]:
+    def get_alternatives(self, proxy: Endpoint, site: str) -> list[Endpoint]:
+        """Return the proxies other than `proxy` that are not in cooldown for `site`."""
         return [other for other in self._proxies if other != proxy and self._is_ready(other, site)]
 
     def start_cooldown(self, proxy: Endpoint, site: str | None, reason: str, sent_at: float) -> bool:
-        """From one `site`, or from all. Returns whether that is news."""
-        earlier, now = self._rests.get((proxy, site)), self._clock()
-        if earlier and sent_at < earlier.since:  # the requests that were in flight together fail as one
+        """Put `proxy` in cooldown for `site`, or for all sites if that is None, after a request has failed.
+
+        The cooldown doubles with each failure in a row. Returns True for the first of them.
+        """
+        previous, now = self._cooldowns.get((proxy, site)), self._clock()
+        if previous and sent_at < previous.started_at:  # Requests that were in flight together count as one failure.
             return False
-        failures = earlier.failures + 1 if earlier else 1
-        # One that hangs costs more to try than one that refuses.
-        seconds = min(max(_FIRST_REST, now - sent_at) * 2 ** (failures - 1), _LONGEST_REST)
-        self._rests[proxy, site] = _Rest(reason, failures, now, now + seconds)
-        return not earlier
+        failures = previous.failures + 1 if previous else 1
+        # A proxy that hangs costs more to try than one that refuses, so the cooldown grows with the time lost.
+        seconds = min(max(_MIN_COOLDOWN_SECONDS, now - sent_at) * 2 ** (failures - 1), _MAX_COOLDOWN_SECONDS)
+        self._cooldowns[proxy, site] = _Cooldown(reason, failures, now, now + seconds)
+        return previous is None
 
     def record_success(self, proxy: Endpoint, site: str | None, sent_at: float) -> None:
-        """With no `site`, it is only known to be alive."""
-        self._end_rest((proxy, None), sent_at)
-        self._end_rest((proxy, site), sent_at)
+        """End the cooldowns of `proxy` that began before a successful request was sent.
+
+        With no `site`, the request only showed that the proxy is alive, so its cooldowns for single sites stay.
+        """
+        for key in ((proxy, None), (proxy, site)):
+            if key in self._cooldowns and sent_at >= self._cooldowns[key].started_at:
+                del self._cooldowns[key]
 
     def describe_exhaustion(self, site: str | None) -> list[str]:
-        """A line for each proxy, or none if one is still worth waiting for."""
+        """Return a line for each proxy that says why it fails for `site`, or [] if any is still worth waiting for."""
         lines = []
         for proxy in self._proxies:
-            spent = [rest for rest in self._rests_of(proxy, site) if rest.failures >= _MOST_FAILURES]
-            if not spent:
+            reasons = [c.reason for c in self._get_cooldowns(proxy, site) if c.failures >= _MAX_FAILURES]
+            if not reasons:
                 return []
-            lines.append(f"{proxy.url}: {spent[0].reason}")
+            lines.append(f"{proxy.url}: {reasons[0]}")
         return sorted(lines)
 
-    def _end_rest(self, key: tuple[Endpoint, str | None], sent_at: float) -> None:
-        if key in self._rests and sent_at >= self._rests[key].since:
-            del self._rests[key]
-
     def _is_ready(self, proxy: Endpoint, site: str) -> bool:
-        return all(rest.until <= self._clock() for rest in self._rests_of(proxy, site))
+        return all(cooldown.ends_at <= self._clock() for cooldown in self._get_cooldowns(proxy, site))
 
-    def _rests_of(self, proxy: Endpoint, site: str | None) -> list[_Rest]:
-        return [self._rests[key] for key in ((proxy, None), (proxy, site)) if key in self._rests]
+    def _get_cooldowns(self, proxy: Endpoint, site: str | None) -> list[_Cooldown]:
+        return [self._cooldowns[key] for key in ((proxy, None), (proxy, site)) if key in self._cooldowns]

@@ -1,4 +1,4 @@
-"""The sandbox in which pages are parsed, with limits that follow the settings."""
+"""Creates the child processes that parse pages and documents, with memory and CPU limits that follow the settings."""
 
 import asyncio
 from dataclasses import replace
@@ -6,88 +6,98 @@ from functools import partial
 
 from scrapy.http import HtmlResponse
 from scrapy.settings import BaseSettings
+from w3lib.encoding import http_content_type_encoding
 
-from sitecrawler import settings as project
+from sitecrawler import settings as default_settings
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.documents.files import DocumentFormat, DownloadedFile, ParsedDocument, detect_format
 from sitecrawler.extract.sandbox import Sandbox
 from sitecrawler.extract.text import normalize_space
 from sitecrawler.http import has_decoding_errors, is_encoding_uncertain
 
-# What parsing one page may take, at the default DOWNLOAD_MAXSIZE. Both grow with that setting.
-PARSER_MEGABYTES = 320
-PARSER_SECONDS = 10
+# These limit the parsing of one page or document at the default DOWNLOAD_MAXSIZE, and grow with that setting.
+_PAGE_MEGABYTES, _PAGE_CPU_SECONDS = 320, 10
+_DOCUMENT_MEGABYTES, _DOCUMENT_CPU_SECONDS = 640, 30
+# A blocked parser uses no CPU, so a document also has a wall-clock limit of this many times its CPU limit.
+_WALL_CLOCK_FACTOR = 3
+_UNICODE_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 
 
 def create_page_sandbox(settings: BaseSettings) -> Sandbox:
+    """Return a sandbox with the limits for parsing HTML pages and sitemaps."""
     scale = _get_limit_scale(settings)
-    return Sandbox(round(PARSER_MEGABYTES * scale), PARSER_SECONDS * scale)
-
-
-def _get_limit_scale(settings: BaseSettings) -> float:
-    return max(settings.getint("DOWNLOAD_MAXSIZE") / project.DOWNLOAD_MAXSIZE, 1)
-
-
-# MERGED document_reader: Takes either spider's documents to a sandbox of their own, so that no page waits behind one.
-
-
-# What reading one document may take, at the default DOWNLOAD_MAXSIZE. Both grow with that setting.
-READER_MEGABYTES = 640
-READER_SECONDS = 30
-# A parser that is stuck uses no CPU, so it also gets this many times as long by the clock.
-_PATIENCE = 3
+    return Sandbox(round(_PAGE_MEGABYTES * scale), _PAGE_CPU_SECONDS * scale)
 
 
 class DocumentReader:
+    """Parses PDF, Office and text files one at a time in a separate sandbox, so that no page waits behind them."""
+
     def __init__(self, settings: BaseSettings) -> None:
         scale = _get_limit_scale(settings)
-        self._new_sandbox = partial(Sandbox, round(READER_MEGABYTES * scale), READER_SECONDS * scale, "reading it")
-        self._sandbox = self._new_sandbox()
-        self._seconds = READER_SECONDS * scale * _PATIENCE
-        self._largest_text = settings.getint("DOWNLOAD_MAXSIZE")
-        self._turn = asyncio.Lock()
+        cpu_seconds = _DOCUMENT_CPU_SECONDS * scale
+        self._create_sandbox = partial(Sandbox, round(_DOCUMENT_MEGABYTES * scale), cpu_seconds, "reading it")
+        self._sandbox = self._create_sandbox()
+        self._seconds = cpu_seconds * _WALL_CLOCK_FACTOR
+        self._max_text_bytes = settings.getint("DOWNLOAD_MAXSIZE")
+        self._lock = asyncio.Lock()
 
     async def read(self, file: DownloadedFile) -> ParsedDocument | None:
-        """None if it is no document. Raises PageError, and never a transient one: the server did its part."""
-        if not (kind := detect_format(file)):
+        """Return the parsed contents of `file`, or None if it is not a document.
+
+        Raises PageError if parsing fails. The error is never transient, since the download itself succeeded.
+        """
+        document_format = detect_format(file)
+        if not document_format:
             return None
-        async with self._turn:
-            if kind not in (DocumentFormat.TEXT, DocumentFormat.MARKUP):
-                return await self._parse(kind, "", file)
-            if 0 < self._largest_text < len(file.body):
-                raise PageError(f"its text is larger than {self._largest_text:,} bytes (DOWNLOAD_MAXSIZE)")
+        async with self._lock:
+            if document_format not in (DocumentFormat.TEXT, DocumentFormat.MARKUP):
+                return await self._parse(document_format, "", file)
+            if 0 < self._max_text_bytes < len(file.body):
+                raise PageError(f"its text is larger than {self._max_text_bytes:,} bytes (DOWNLOAD_MAXSIZE)")
             text, may_be_garbled = decode_file(file)
-            return replace(await self._parse(kind, text, replace(file, body=b"")), may_be_garbled=may_be_garbled)
+            document = await self._parse(document_format, text, replace(file, body=b""))
+            return replace(document, may_be_garbled=may_be_garbled)
 
     async def close(self) -> None:
         await self._sandbox.close()
 
-    async def _parse(self, kind: DocumentFormat, text: str, file: DownloadedFile) -> ParsedDocument:
-        from sitecrawler.extract.documents.parser import parse_document  # most crawls meet no document
+    async def _parse(self, document_format: DocumentFormat, text: str, file: DownloadedFile) -> ParsedDocument:
+        from sitecrawler.extract.documents.parser import parse_document  # Most crawls never need it.
 
         try:
             async with asyncio.timeout(self._seconds):
-                return await self._sandbox.run(partial(parse_document, kind, text), file)
+                return await self._sandbox.run(partial(parse_document, document_format, text), file)
         except PageError as error:
             raise PageError(normalize_space(str(error))[:300]) from None
         except TimeoutError:
             await self._sandbox.close()
-            self._sandbox = self._new_sandbox()
+            self._sandbox = self._create_sandbox()
             raise PageError(f"reading it did not end within {self._seconds:g} seconds") from None
 
 
 def decode_file(file: DownloadedFile) -> tuple[str, bool]:
-    """As a page is, and whether the text may be garbled."""
-    page = HtmlResponse(file.url, headers={"Content-Type": file.content_type}, body=file.body)
-    # Servers and download scripts name one charset for whatever they send.
-    if has_decoding_errors(page) or not (
-        file.content_type.startswith("text/") or page.encoding.startswith(("utf", "gb"))
-    ):
-        page = HtmlResponse(file.url, body=file.body)
-    # A line or two of GBK is guessed to be UTF-16, which has zero bytes or a byte order mark.
-    is_misjudged = page.encoding.startswith("utf-16") and b"\0" not in file.body and file.body[:1] < b"\xfe"
-    # A site's files need not be in the encoding of its pages.
-    is_unicode = page.encoding.startswith("utf") and not (is_misjudged or has_decoding_errors(page))
-    if (file.encoding or is_misjudged) and not is_unicode:
-        page = page.replace(encoding=file.encoding or "gb18030")
+    """Return the text of a plain-text or markup file, and True if that text may be garbled.
+
+    The encoding is detected, because servers declare one charset for whatever they send, and a site's files need not
+    be in the encoding of its pages. A legacy encoding that is configured or declared only narrows the candidates.
+    """
+    import chardet  # It takes 80 ms to import.
+
+    # The charset of any other type comes from a download script, and says nothing about the file.
+    content_type = file.content_type if file.content_type.startswith("text/") else ""
+    expected = file.encoding or http_content_type_encoding(content_type)
+    detected = chardet.detect(
+        file.body,
+        max_bytes=max(len(file.body), 1),
+        include_encodings=[*_UNICODE_ENCODINGS, expected] if expected and not expected.startswith("utf") else None,
+        no_match_encoding=expected or "utf-8",
+        prefer_superset=True,
+        compat_names=False,
+    )
+    page = HtmlResponse(file.url, headers={"Content-Type": content_type}, body=file.body, encoding=detected["encoding"])
     return page.text, has_decoding_errors(page) or (not file.encoding and is_encoding_uncertain(page))
+
+
+def _get_limit_scale(settings: BaseSettings) -> float:
+    """Return the factor by which the user has raised DOWNLOAD_MAXSIZE, which is at least 1."""
+    return max(settings.getint("DOWNLOAD_MAXSIZE") / default_settings.DOWNLOAD_MAXSIZE, 1)

@@ -1,0 +1,1 @@
+"""Holds the downloader and spider middlewares. `addon.py` gives their order."""

@@ -1,4 +1,4 @@
-"""Pauses a site that answers 429 or 503, and has the request made again afterwards."""
+"""Backs off from a site that answers HTTP 429 or 503, and sends the refused requests again after the pause."""
 
 import math
 import re
@@ -27,21 +27,34 @@ from sitecrawler.http import (
     is_internal_request,
 )
 
-
-@dataclass(frozen=True, slots=True)
-class BackoffDecision:
-    pause: float
-    # If the site still gives other pages, the fault is this page's own.
-    page_may_be_broken: bool
-    # If it does not, there is no use in waiting.
-    should_stop: bool
+_LIMIT_STATUSES = (429, 503)
+# A site whose Retry-After is longer gets no more requests in this run.
+_MAX_RETRY_AFTER_SECONDS = 300
+# These bound a pause when there is no Retry-After.
+_MIN_PAUSE_SECONDS, _MAX_PAUSE_SECONDS = 0.25, 60
+# A site is abandoned after at least this many pauses in a row that add up to the total below. The total is lower for
+# a site that has served nothing yet, since it is probably just down.
+_MIN_PAUSES = 3
+_MAX_TOTAL_SECONDS, _MAX_TOTAL_SECONDS_BEFORE_SUCCESS = 60, 15
+# A rate limit hits every page in flight, but a broken script only its own. So when at most this many pages get a 503,
+# each may be broken.
+_MAX_BROKEN_PAGES = 2
+# A page is suspected of being broken after so many 503s, or fewer if its site has had broken pages before.
+_TRIES_BEFORE_SUSPICION, _TRIES_ON_BROKEN_SITE = 5, 3
+# A page is also suspected once it has been refused for this long.
+_SECONDS_BEFORE_SUSPICION = 30
 
 
 class BackoffMiddleware(Component):
+    """Downloader middleware that pauses a site on a 429 or 503, as `Backoff` decides, and resends the request.
+
+    If a health probe shows that only the one page is refused, its response passes on as an ordinary failure.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._access = get_site_access(crawler)
-        # A site's images have their own, so that giving them up costs no page.
+        # A site's images back off separately from its pages, so that abandoning them loses no page.
         self._backoffs: dict[tuple[str, bool], Backoff] = defaultdict(Backoff)
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
@@ -49,43 +62,48 @@ class BackoffMiddleware(Component):
             return response
         site = get_site(request.url)
         backoff = self._backoffs[site, is_image_request(request)]
-        if response.status not in LIMITING:
-            if not is_internal_request(request):  # a robots.txt is often served whatever else is not
+        if response.status not in _LIMIT_STATUSES:
+            if not is_internal_request(request):  # A site often serves robots.txt while it refuses all else.
                 backoff.record_success(request.url, request.meta[SENT_AT])
             return response
 
-        self._access.check(request)
-        asked = parse_retry_after(get_header(response, "Retry-After"), get_header(response, "Date"))
-        limit = LimitResponse(request.url, response.status, asked, request.meta[SENT_AT], time.monotonic())
-        advice = backoff.record_refusal(limit, request.meta[EFFECTIVE_DELAY])
-        if advice.page_may_be_broken and await self._is_its_own_fault(request, advice):
-            backoff.blame(request.url)
+        self._access.raise_if_blocked(request)
+        retry_after = parse_retry_after(get_header(response, "Retry-After"), get_header(response, "Date"))
+        refusal = LimitResponse(request.url, response.status, retry_after, request.meta[SENT_AT], time.monotonic())
+        decision = backoff.record_refusal(refusal, request.meta[EFFECTIVE_DELAY])
+        if decision.page_may_be_broken and await self._is_page_broken(request, decision):
+            backoff.record_broken_page(request.url)
             request.meta["dont_retry"] = True
             return response
-        if advice.pause:
-            self._access.rate_limiter.pause(site, advice.pause)
-        if advice.should_stop:
-            raise self._access.give_up_for_a_limit(request, _why_given_up(limit))
+        if decision.pause:
+            self._access.rate_limiter.pause(site, decision.pause)
+        if decision.should_stop:
+            raise self._access.mark_rate_limited(request, _format_stop_message(refusal))
         return copy_for_resend(request)
 
-    async def _is_its_own_fault(self, request: Request, advice: BackoffDecision) -> bool:
+    async def _is_page_broken(self, request: Request, decision: "BackoffDecision") -> bool:
+        """Return True if the site still serves another page, so that the refusal is this page's own fault.
+
+        An image is not worth a probe. It counts as broken unless the site's images are about to be abandoned.
+        """
         if is_image_request(request):
-            return not advice.should_stop
-        witnesses = self._access.prober
-        if is_internal_request(request) or not (good := witnesses.find_nearest_target(request)):
+            return not decision.should_stop
+        prober = self._access.prober
+        target = None if is_internal_request(request) else prober.find_nearest_target(request)
+        if target is None:
             return False
 
-        async def is_the_site_well() -> bool:
-            # At once: after a pause, a site that limits us would give it too.
-            answer = await witnesses.probe(good, request.meta.get(PROXY), **{IGNORES_PAUSE: True})
-            return answer is not None and answer.status not in LIMITING
+        async def is_site_healthy() -> bool:
+            # The probe goes at once, because after a pause even a site that limits us would serve it.
+            response = await prober.probe(target, request.meta.get(PROXY), **{IGNORES_PAUSE: True})
+            return response is not None and response.status not in _LIMIT_STATUSES
 
-        return bool(await witnesses.find_out(("limit", get_site(request.url)), is_the_site_well))
+        return bool(await prober.run_shared_check(("limit", get_site(request.url)), is_site_healthy))
 
 
 @dataclass(frozen=True, slots=True)
 class LimitResponse:
-    """One response that says to come back later. Times are by any one clock."""
+    """Describes one 429 or 503 response. All times given to a `Backoff` must come from the same clock."""
 
     url: str
     status: int
@@ -94,106 +112,106 @@ class LimitResponse:
     received_at: float
 
     @property
-    def asks_too_much(self) -> bool:
-        return (self.retry_after or 0) > LONGEST_PAUSE
+    def is_retry_after_too_long(self) -> bool:
+        return (self.retry_after or 0) > _MAX_RETRY_AFTER_SECONDS
 
 
-def _why_given_up(limit: LimitResponse) -> str:
-    site, answer = get_site(limit.url), http_error(limit.status)
-    if limit.asks_too_much:
-        what = f"{site} answered {answer}, and asked for a pause of over {LONGEST_PAUSE // 60} minutes (Retry-After)."
-    else:
-        what = f"{site} kept answering {answer}, in spite of pauses."
-    return f"{what}\nTry again later. If it limits its visitors, go slower: -s DOWNLOAD_DELAY=2"
+@dataclass(frozen=True, slots=True)
+class BackoffDecision:
+    """Says how to react to one 429 or 503 response."""
 
-
-# MERGED access.backoff: What to do about a 429 or a 503.
-
-
-LIMITING = (429, 503)
-# A site that asks for more is left alone for this run.
-LONGEST_PAUSE = 300
-
-_SHORTEST_PAUSE = 0.25
-_LONGEST_OF_OURS = 60
-# How long to wait in all, in at least so many pauses. A site that has given nothing yet is more likely just down.
-_PATIENCE, _PATIENCE_AT_FIRST, _FEWEST_PAUSES = 60, 15, 3
-# A limit strikes every page in flight, and a broken script only its own.
-_FEW_PAGES = 2
-_TRIES_OF_A_LONE_PAGE, _FEWEST_TRIES, _PATIENCE_WITH_A_PAGE = 5, 3, 30
+    pause: float  # The seconds for which to pause the site.
+    page_may_be_broken: bool  # True if a health probe should check whether only this page is refused.
+    should_stop: bool  # True if the site should be abandoned, unless the page turns out to be broken.
 
 
 class Backoff:
-    """Of one site."""
+    """Computes the exponential backoff for one site from the history of its responses, with no I/O."""
 
     def __init__(self) -> None:
-        # For each URL that waits, when it was turned away.
-        self._refusals: dict[str, list[float]] = {}
+        # Holds the times at which each URL that is waiting for a retry was refused.
+        self._refusal_times: dict[str, list[float]] = {}
         self._pauses: list[float] = []
-        self._first_paused_at = self._paused_at = -math.inf
-        self._long_asks = 0
-        self._has_answered = False
+        self._first_paused_at = self._last_paused_at = -math.inf
+        self._long_retry_afters = 0
+        self._has_succeeded = False
         self._has_broken_pages = False
 
-    def record_refusal(self, limit: LimitResponse, delay: float) -> BackoffDecision:
-        """`delay` is the usual time between requests."""
-        if limit.asks_too_much:
-            self._long_asks += 1
-            return BackoffDecision(0, limit.status == 503 and self._long_asks <= _FEW_PAGES, should_stop=True)
-        refusals = self._refusals.setdefault(limit.url, [])
-        refusals.append(limit.received_at)
-        if limit.sent_at < self._paused_at:  # it was on its way already, and tells nothing new
-            return BackoffDecision(limit.retry_after or 0, self._suspects(limit), should_stop=False)
-        patience = _PATIENCE if self._has_answered else _PATIENCE_AT_FIRST
-        if len(self._pauses) >= _FEWEST_PAUSES and sum(self._pauses) >= patience:
+    def record_refusal(self, refusal: LimitResponse, delay: float) -> BackoffDecision:
+        """Record a 429 or 503, and decide how to react. `delay` is the usual time between requests to the site."""
+        if refusal.is_retry_after_too_long:
+            self._long_retry_afters += 1
+            may_be_broken = refusal.status == 503 and self._long_retry_afters <= _MAX_BROKEN_PAGES
+            return BackoffDecision(0, may_be_broken, should_stop=True)
+        times = self._refusal_times.setdefault(refusal.url, [])
+        times.append(refusal.received_at)
+        if refusal.sent_at < self._last_paused_at:  # The request was in flight before the pause, so it is no news.
+            return BackoffDecision(refusal.retry_after or 0, self._may_be_broken(refusal), should_stop=False)
+        max_total = _MAX_TOTAL_SECONDS if self._has_succeeded else _MAX_TOTAL_SECONDS_BEFORE_SUCCESS
+        if len(self._pauses) >= _MIN_PAUSES and sum(self._pauses) >= max_total:
             return BackoffDecision(0, page_may_be_broken=True, should_stop=True)
 
-        doublings = min(max(len(self._pauses), len(refusals) - 1), 10)
-        pause = limit.retry_after or min(max(4 * delay, _SHORTEST_PAUSE) * 2**doublings, _LONGEST_OF_OURS)
+        doublings = min(max(len(self._pauses), len(times) - 1), 10)
+        pause = refusal.retry_after or min(max(4 * delay, _MIN_PAUSE_SECONDS) * 2**doublings, _MAX_PAUSE_SECONDS)
         if not self._pauses:
-            self._first_paused_at = limit.received_at
-        self._paused_at = limit.received_at
+            self._first_paused_at = refusal.received_at
+        self._last_paused_at = refusal.received_at
         self._pauses.append(pause)
-        return BackoffDecision(pause, self._suspects(limit), should_stop=False)
+        return BackoffDecision(pause, self._may_be_broken(refusal), should_stop=False)
 
     def record_success(self, url: str, sent_at: float) -> None:
-        self._has_answered, self._long_asks = True, 0
+        """Record any other response than a 429 or 503. It resets the backoff if it was requested after a pause."""
+        self._has_succeeded = True
+        self._long_retry_afters = 0
         if sent_at >= self._first_paused_at:
             self._pauses.clear()
-        if self._refusals.pop(url, None) is not None:
-            # The site does relent, so the others have only been unlucky.
-            self._refusals = {waiting: [] for waiting in self._refusals}
+        if self._refusal_times.pop(url, None) is not None:
+            # A refused page has now been served, so the other refusals are no sign of broken pages either.
+            self._refusal_times = {waiting_url: [] for waiting_url in self._refusal_times}
 
-    def blame(self, url: str) -> None:
-        """The fault has proved to be the page's own."""
-        self._refusals.pop(url, None)
+    def record_broken_page(self, url: str) -> None:
+        """Record that the refusals of `url` were the page's own fault, and reset the backoff."""
+        self._refusal_times.pop(url, None)
         self._pauses.clear()
         self._has_broken_pages = True
 
-    def _suspects(self, limit: LimitResponse) -> bool:
-        refusals = self._refusals[limit.url]
-        if refusals[-1] - refusals[0] >= _PATIENCE_WITH_A_PAGE:
+    def _may_be_broken(self, refusal: LimitResponse) -> bool:
+        times = self._refusal_times[refusal.url]
+        if times[-1] - times[0] >= _SECONDS_BEFORE_SUSPICION:
             return True
-        if limit.status != 503:
+        if refusal.status != 503:
             return False
         if self._has_broken_pages:
-            return len(refusals) >= _FEWEST_TRIES
-        return len(self._refusals) <= _FEW_PAGES and len(refusals) >= _TRIES_OF_A_LONE_PAGE
+            return len(times) >= _TRIES_ON_BROKEN_SITE
+        return len(self._refusal_times) <= _MAX_BROKEN_PAGES and len(times) >= _TRIES_BEFORE_SUSPICION
 
 
 def parse_retry_after(retry_after: str, date: str) -> float | None:
-    """By two headers of a response. None for junk, and for a time that has passed."""
+    """Return the seconds that a Retry-After header asks for, or None if it is invalid, zero or in the past.
+
+    An absolute time is compared with the response's Date header, since the site's clock may be far from ours.
+    """
     if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", retry_after.strip()):
         return float(retry_after) or None
-    if (moment := _moment(retry_after)) is None:
+    retry_at = _parse_http_date(retry_after)
+    if retry_at is None:
         return None
-    # The site's clock may be far from ours.
-    return max(moment - (_moment(date) or time.time()), 0) or None
+    return max(retry_at - (_parse_http_date(date) or time.time()), 0) or None
 
 
-def _moment(text: str) -> float | None:
+def _parse_http_date(text: str) -> float | None:
     try:
         parts = parsedate_tz(text)
         return float(mktime_tz(parts)) if parts else None
     except (ValueError, OverflowError):
         return None
+
+
+def _format_stop_message(refusal: LimitResponse) -> str:
+    site, error = get_site(refusal.url), http_error(refusal.status)
+    if refusal.is_retry_after_too_long:
+        minutes = _MAX_RETRY_AFTER_SECONDS // 60
+        cause = f"{site} answered {error}, and asked for a pause of over {minutes} minutes (Retry-After)."
+    else:
+        cause = f"{site} kept answering {error}, in spite of pauses."
+    return f"{cause}\nTry again later. If it has a rate limit, go slower: -s DOWNLOAD_DELAY=2"

@@ -1,4 +1,4 @@
-"""Keeps a block page from being taken for content, and a ban's 403 for the page's own."""
+"""Detects that a site has banned us, so that no block page is stored and no page fails because of the ban."""
 
 import asyncio
 import html
@@ -7,7 +7,6 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from urllib.parse import unquote
 
 from scrapy import Request
@@ -21,7 +20,7 @@ from sitecrawler.exceptions import PageError
 from sitecrawler.extensions.access import get_site_access
 from sitecrawler.extensions.interrupt import get_interrupt_handler
 from sitecrawler.extract.file_types import has_file_signature
-from sitecrawler.extract.urls import get_site, join_url, redirect_target
+from sitecrawler.extract.urls import get_redirect_target, get_site, join_url
 from sitecrawler.http import (
     BAN_MARKERS,
     DELAY,
@@ -42,150 +41,174 @@ from sitecrawler.http import (
 )
 
 _ADVICE = "Try again later, and go slower (-s DOWNLOAD_DELAY=2) or through proxies (SITECRAWLER_PROXIES)."
-# One may be a page that can be had only once.
-_WITNESSES = 2
-_MOST_HOPS = 3
-# Beyond two turns at the site. A page that comes meanwhile spares it the question.
-_SECONDS_FOR_ANOTHER_PAGE = 0.05
+# One probe is not enough, since its target may be a page that can be fetched only once.
+_MAX_PROBES = 2
+_MAX_REDIRECTS_CHECKED = 3
+# After a 403, wait two request delays plus this. If another page arrives meanwhile, no probe is needed.
+_EXTRA_WAIT_SECONDS = 0.05
+# A firewall's page is often in another encoding than its site's, and often declares none.
+_MARKER_ENCODINGS = ("utf-8", "gb18030", "big5")
 
 
 class BanMiddleware(Component):
+    """Downloader middleware that switches the proxy, or stops crawling the site, when a response shows a ban.
+
+    A ban is a response that contains one of the config's `ban_marker` texts, or a 403 that health probes get too.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._access = get_site_access(crawler)
-        self._witnesses = self._access.prober
-        # By site and proxy, when the latest request that gave a page was sent.
-        self._last_good: dict[object, float] = defaultdict(lambda: -math.inf)
+        self._prober = self._access.prober
+        # Holds, by site and proxy, the time at which the latest request that returned a page was sent.
+        self._last_success: dict[object, float] = defaultdict(lambda: -math.inf)
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         if IS_PROBE in request.meta or SENT_AT not in request.meta:
             return response
         try:
-            if marker := self._marker_in(request, response) or await self._marker_ahead(request, response):
-                return self._banned(request, f'{request.url} shows "{marker}", the ban_marker of the config')
-            is_banned = response.status == 403 and await self._is_banned(request)
+            marker = self._find_marker(request, response) or await self._find_marker_after_redirect(request, response)
+            if marker:
+                return self._handle_ban(request, f'{request.url} shows "{marker}", the ban_marker of the config')
+            is_banned = response.status == 403 and await self._is_403_a_ban(request)
         except RequestPostponed:
-            return _afresh(copy_for_resend(request))
+            _discard_recorded_redirect(request)
+            return copy_for_resend(request)
         if is_banned:
-            return self._banned(request, "it answers HTTP 403, also for pages that it gave before")
+            return self._handle_ban(request, "it answers HTTP 403, also for pages that it served before")
         if is_banned is None:
             assert self.crawler.spider is not None
             if retry := get_retry_request(request, spider=self.crawler.spider, reason="a 403 that may be a ban"):
                 return retry
-            raise PageError(f"{http_error(403)}, while the site gave no other page", 403, transient=True)
-        self._note(request, response)
+            raise PageError(f"{http_error(403)}, while the site served no other page", 403, transient=True)
+        self._record_success(request, response)
         return response
 
-    def _note(self, request: Request, response: Response) -> None:
+    def _record_success(self, request: Request, response: Response) -> None:
+        """Record that the request's proxy is not banned, and keep the request as a probe target if it got a page."""
         site, proxy, sent_at = get_site(request.url), request.meta.get(PROXY), request.meta[SENT_AT]
         if proxy:
             self._access.proxies.record_success(proxy, site, sent_at)
-        if request.meta.get(IS_PROBE_TARGET) and (response.status == 304 or (response.status == 200 and response.body)):
-            self._witnesses.note(request)
-            self._last_good[site, proxy] = max(self._last_good[site, proxy], sent_at)
+        got_page = response.status == 304 or (response.status == 200 and response.body)
+        if got_page and request.meta.get(IS_PROBE_TARGET):
+            self._prober.add_target(request)
+            self._last_success[site, proxy] = max(self._last_success[site, proxy], sent_at)
 
-    def _banned(self, request: Request, sign: str) -> Request:
+    def _handle_ban(self, request: Request, evidence: str) -> Request:
+        """Return the request to resend through another proxy. Without proxies, block the site and raise."""
         site = get_site(request.url)
-        if self._access.proxies:
-            return _afresh(self._access.rest_proxy(request, f"banned by {site}: {sign}"))
-        raise self._access.give_up_for_a_ban(request, f"Banned by {site}: {sign}.\n{_ADVICE}")
+        if not self._access.proxies:
+            raise self._access.mark_banned(request, f"Banned by {site}: {evidence}.\n{_ADVICE}")
+        _discard_recorded_redirect(request)
+        return self._access.switch_proxy(request, f"banned by {site}: {evidence}")
 
-    async def _is_banned(self, request: Request) -> bool | None:
-        """After a 403. None if there is no telling."""
-        self._access.check(request)
+    async def _is_403_a_ban(self, request: Request) -> bool | None:
+        """Return True if a 403 is a ban, False if only this page is forbidden, and None if the probes cannot tell."""
+        self._access.raise_if_blocked(request)
         site, proxy, refused_at = get_site(request.url), request.meta.get(PROXY), time.monotonic()
-        if not self._witnesses.of(request):
-            if not proxy or request.body:  # a form is not sent for the sake of a question
+        if not self._prober.get_targets(request):
+            if not proxy or request.body:  # A form must not be submitted again just as a probe.
                 return False
-            others = self._access.proxies.others(proxy, site)
-            return await self._witnesses.does_another_get(request, others, lambda got: bool(got and got.status != 403))
+            others = self._access.proxies.get_alternatives(proxy, site)
+            return await self._prober.succeeds_through_any(
+                request, others, lambda response: response is not None and response.status != 403
+            )
         async with get_interrupt_handler(self.crawler).interruptible():
-            await asyncio.sleep(2 * request.meta[EFFECTIVE_DELAY] + _SECONDS_FOR_ANOTHER_PAGE)
-        if self._last_good[site, proxy] > refused_at:
+            await asyncio.sleep(2 * request.meta[EFFECTIVE_DELAY] + _EXTRA_WAIT_SECONDS)
+        if self._last_success[site, proxy] > refused_at:
             return False
-        return await self._witnesses.find_out(("ban", site, proxy), lambda: self._are_witnesses_refused(request))
+        return await self._prober.run_shared_check(("ban", site, proxy), lambda: self._are_probes_refused(request))
 
-    async def _are_witnesses_refused(self, request: Request) -> bool | None:
-        for witness in self._witnesses.of(request)[:_WITNESSES]:
-            if (answer := await self._witnesses.probe(witness, request.meta.get(PROXY))) is None:
+    async def _are_probes_refused(self, request: Request) -> bool | None:
+        """Return True if the site also refuses pages that it served before, or None if a probe fails otherwise."""
+        for target in self._prober.get_targets(request)[:_MAX_PROBES]:
+            response = await self._prober.probe(target, request.meta.get(PROXY))
+            if response is None:
                 return None
-            if _target_of(answer) == request.url:
-                if self.crawl_job:  # the pages that were sent here before it
+            if _get_valid_redirect_target(response) == request.url:
+                # The forbidden URL is the block page, so the pages that were redirected to it need a retry.
+                if self.crawl_job:
                     self.crawl_job.frontier.schedule_redirect_retry()
-            elif answer.status != 403 and not self._marker_in(request, answer):
-                return None if http_error(answer.status).transient else False
+            elif response.status != 403 and not self._find_marker(request, response):
+                return None if http_error(response.status).transient else False
         return True
 
-    async def _marker_ahead(self, request: Request, response: Response) -> str | None:
-        """A page that is sent on to a captcha must not count as done, nor the captcha be what is tried again."""
-        if not self._markers(request) or not request.meta.get(OBEYS_ROBOTS):
+    async def _find_marker_after_redirect(self, request: Request, response: Response) -> str | None:
+        """Follow a redirect with probes, and return the ban marker of the page that it leads to, if any.
+
+        Otherwise a page that redirects to a captcha would count as done, and the captcha would be retried in its place.
+        """
+        if not self._get_markers(request) or not request.meta.get(OBEYS_ROBOTS):
             return None
         if LEASE not in request.meta and not self._access.proxies:
-            return None  # the list follows the redirect itself, and stops at the captcha
-        for _ in range(_MOST_HOPS):
-            if not (url := _target_of(response)) or (self.crawl_job and is_denied(self.crawl_job.config, url)):
+            return None  # A list follows the redirect itself, and stops at the captcha.
+        for _ in range(_MAX_REDIRECTS_CHECKED):
+            url = _get_valid_redirect_target(response)
+            if not url or (self.crawl_job and is_denied(self.crawl_job.config, url)):
                 break
-            peek = _peek(request, url, led_by=response.url)
-            answer = await self._witnesses.probe(peek, request.meta.get(PROXY), **{OBEYS_ROBOTS: True})
-            if answer is None:
+            probe = _build_redirect_probe(request, url, source_url=response.url)
+            next_response = await self._prober.probe(probe, request.meta.get(PROXY), **{OBEYS_ROBOTS: True})
+            if next_response is None:
                 break
-            if marker := self._marker_in(request, response := answer):
+            response = next_response
+            if marker := self._find_marker(request, response):
                 return marker
         return None
 
-    def _marker_in(self, request: Request, response: Response) -> str | None:
-        if not (markers := self._markers(request)) or has_file_signature(response.body):
+    def _find_marker(self, request: Request, response: Response) -> str | None:
+        """Return the first of the request's ban markers that is in the response's body or Location header."""
+        markers = self._get_markers(request)
+        if not markers or has_file_signature(response.body):
             return None
         encoding = self.crawl_job.config.encoding if self.crawl_job else None
         text = response.replace(cls=HtmlResponse, encoding=encoding).text
         return find_marker(markers, response.body, f"{unquote(get_header(response, 'Location'))} {text}")
 
-    def _markers(self, request: Request) -> Sequence[str]:
-        own: Sequence[str] | None = request.meta.get(BAN_MARKERS)
-        return self.crawl_job.config.ban_marker if self.crawl_job and own is None else own or ()
-
-
-def _target_of(response: Response) -> str | None:
-    if 300 < response.status < 400 and (location := response.headers.get("Location")):
-        with suppress(PageError):  # whoever follows it says what is wrong with it
-            return redirect_target(response.url, location, response.status)
-    return None
-
-
-def _peek(request: Request, url: str, led_by: str) -> Request:
-    """With the cookies of `request` if it is for the same host. It leaves none behind."""
-    is_at_home = join_url(url, "/") == join_url(request.url, "/")
-    headers = {"Cookie": cookies} if is_at_home and (cookies := request.headers.get("Cookie")) else {}
-    meta = {"verbatim_url": True, "dont_merge_cookies": True, SOURCE_URL: led_by, DELAY: request.meta.get(DELAY)}
-    return Request(url, headers=headers, meta=meta | get_inherited_meta(request))
-
-
-def _afresh(request: Request) -> Request:
-    """Forgets a redirect that the response has already been recorded as."""
-    if LEASE in request.meta:
-        lease = get_lease(request)
-        lease.results.pop(lease.task.url, None)
-    return request
-
-
-# MERGED access.markers: Finds the text by which a config knows a captcha or a block notice.
-
-
-# A firewall's page is often in another encoding than its site's, and often declares none.
-_ENCODINGS = ("utf-8", "gb18030", "big5")
+    def _get_markers(self, request: Request) -> Sequence[str]:
+        markers: Sequence[str] | None = request.meta.get(BAN_MARKERS)
+        if markers is None and self.crawl_job:
+            return self.crawl_job.config.ban_marker
+        return markers or ()
 
 
 def find_marker(markers: Iterable[str], body: bytes, text: str) -> str | None:
-    """`text` is `body`, decoded as it declares."""
-    readable = " ".join(html.unescape(text).split()).casefold()
+    """Return the first of `markers` that occurs in a page, given as its raw `body` and its decoded `text`.
+
+    The search of the text ignores case, spacing, HTML entities and JSON escapes. The search of the bytes finds a marker
+    on a page that declares the wrong encoding.
+    """
+    normalized_text = _normalize(html.unescape(text))
     for marker in markers:
-        as_in_json = json.dumps(marker)[1:-1]
-        if any(" ".join(spelling.split()).casefold() in readable for spelling in (marker, as_in_json)):
+        json_escaped = json.dumps(marker)[1:-1]
+        if _normalize(marker) in normalized_text or _normalize(json_escaped) in normalized_text:
             return marker
-        if any(spelling in body for spelling in _encoded(marker)):
+        if any(marker.encode(encoding, "xmlcharrefreplace") in body for encoding in _MARKER_ENCODINGS):
             return marker
     return None
 
 
-def _encoded(marker: str) -> Iterable[bytes]:
-    return (marker.encode(encoding, "xmlcharrefreplace") for encoding in _ENCODINGS)
+def _normalize(text: str) -> str:
+    return " ".join(text.split()).casefold()
+
+
+def _get_valid_redirect_target(response: Response) -> str | None:
+    try:
+        return get_redirect_target(response.url, response.status, response.headers.get("Location"))
+    except PageError:
+        return None  # The component that follows the redirect reports the bad target.
+
+
+def _build_redirect_probe(request: Request, url: str, source_url: str) -> Request:
+    """Build a request for `url` that stores no cookies, and carries those of `request` only to the same origin."""
+    cookies = request.headers.get("Cookie")
+    is_same_origin = join_url(url, "/") == join_url(request.url, "/")
+    meta = {"verbatim_url": True, "dont_merge_cookies": True, SOURCE_URL: source_url, DELAY: request.meta.get(DELAY)}
+    headers = {"Cookie": cookies} if cookies and is_same_origin else {}
+    return Request(url, headers=headers, meta=meta | get_inherited_meta(request))
+
+
+def _discard_recorded_redirect(request: Request) -> None:
+    """Remove the result that the redirect middleware recorded on the request's lease, before the request is resent."""
+    if LEASE in request.meta:
+        lease = get_lease(request)
+        lease.results.pop(lease.task.url, None)

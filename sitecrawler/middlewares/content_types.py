@@ -1,4 +1,4 @@
-"""Lets only HTML, documents and wanted pictures through to the spider. It hangs up on the rest as soon as it shows."""
+"""Lets only HTML pages, documents and wanted images reach the spider, and aborts other downloads early."""
 
 from weakref import WeakKeyDictionary
 
@@ -11,15 +11,23 @@ from sitecrawler.component import CrawlComponent
 from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.crawl.task import Lease
 from sitecrawler.extract.documents.files import HEAD_BYTES, detect_format
-from sitecrawler.extract.file_types import IMAGE_EXTENSIONS, has_file_signature, has_image_signature
+from sitecrawler.extract.file_types import IMAGE_EXTENSIONS, BodyType, classify_body, has_image_signature
 from sitecrawler.extract.images import ALL_IMAGES
 from sitecrawler.http import LEASE, RequestSkipped, get_lease, response_to_file
-from sitecrawler.middlewares.compression import DECODERS, content_encodings
+from sitecrawler.middlewares.compression import DECODERS, get_content_encodings
 
-_LONGEST_NOTICE = 100_000
+_MAX_BLOCK_PAGE_BYTES = 100_000
+_BLOCK_PAGE_TYPES = ("text/plain", "application/json")
+_NON_DOCUMENT_TYPES = ("audio/", "font/", "image/", "multipart/", "video/", "text/event-stream")
+_IMAGE_TYPES = tuple(f"image/{extension}" for extension in IMAGE_EXTENSIONS)
 
 
 class ContentTypeMiddleware(CrawlComponent):
+    """Downloader middleware that skips a crawl's responses unless they are pages, documents or wanted images.
+
+    The spider gets a page as an HtmlResponse in the configured encoding, and a document as a plain Response.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._sniffer = DocumentSniffer(crawler)
@@ -28,111 +36,117 @@ class ContentTypeMiddleware(CrawlComponent):
     def process_response(self, request: Request, response: Response) -> Response:
         if LEASE not in request.meta or not 200 <= response.status < 300:
             return response
-        lease = get_lease(request)
+        lease, config = get_lease(request), self.job.config
         if lease.task.is_image:
             return response
-        if not _is_html(response):
-            if self.job.config.documents and self._sniffer.is_a_document(response):
-                return Response(response.url, response.status, response.headers, response.body, response.flags)
-            is_whole = "download_stopped" not in response.flags
-            if self._takes_pictures_from(lease) and (
-                _names_a_picture(response.headers) or (is_whole and has_image_signature(response.body))
-            ):
-                lease.got_image_response = True
-                return response
-            raise RequestSkipped(SkipReason.NOT_A_PAGE)
-        encoding = self.job.config.encoding
-        if encoding or not isinstance(response, HtmlResponse):
-            return response.replace(cls=HtmlResponse, encoding=encoding)
-        return response
+        if _is_html(response):
+            if config.encoding or not isinstance(response, HtmlResponse):
+                return response.replace(cls=HtmlResponse, encoding=config.encoding)
+            return response
+        if config.documents and self._sniffer.is_document(response):
+            return Response(response.url, response.status, response.headers, response.body, response.flags)
+        if self._accepts_linked_image(lease) and _is_image(response):
+            lease.got_image_response = True
+            return response
+        raise RequestSkipped(SkipReason.NOT_A_PAGE)
 
     def _headers_received(self, request: Request, headers: Headers, body_length: object) -> None:
-        if LEASE not in request.meta or body_length == 0 or _may_be_html(headers):
-            return
-        if self.job.config.ban_marker and _may_be_a_notice(headers, body_length):
-            return
-        lease = get_lease(request)
-        if (
-            self.job.config.documents
-            and not lease.task.is_image
-            and self._sniffer.watches(request, headers, body_length)
-        ):
-            return
-        is_wanted = self._takes_pictures_from(lease) and _names_a_picture(headers)
-        if not (lease.task.is_image or (is_wanted and self.job.gallery.filter_missing([lease.task.url]))):
-            # The status is not known here. The body goes, and the response carries on without it.
+        if LEASE in request.meta and body_length != 0 and not self._needs_body(request, headers, body_length):
+            # The status is not known yet. So only the body is dropped, and the response continues without it.
             raise StopDownload(fail=False)
 
-    def _takes_pictures_from(self, lease: Lease) -> bool:
+    def _needs_body(self, request: Request, headers: Headers, body_length: object) -> bool:
+        """Decide from a response's headers whether its body is worth downloading."""
+        lease = get_lease(request)
+        if lease.task.is_image or _classify(headers).may_be_html:
+            return True
+        if self.job.config.ban_marker and _may_be_block_page(headers, body_length):
+            return True
+        if self.job.config.documents and self._sniffer.start_sniffing(request, headers, body_length):
+            return True
+        if self._accepts_linked_image(lease) and _get_content_type(headers).startswith(_IMAGE_TYPES):
+            return bool(self.job.gallery.filter_missing([lease.task.url]))
+        return False
+
+    def _accepts_linked_image(self, lease: Lease) -> bool:
+        """Return True if the crawl keeps the response as an image, should this link turn out to lead to one."""
         return self.job.config.images == ALL_IMAGES and lease.task.depth > 0
 
 
-def _names_a_picture(headers: Headers) -> bool:
-    kind, _, subtype = (headers.get("Content-Type") or b"").decode("latin-1").lower().partition("/")
-    return kind == "image" and subtype.startswith(tuple(IMAGE_EXTENSIONS))
+class DocumentSniffer:
+    """Recognizes documents by the first bytes of a download, since the headers of old sites cannot be trusted."""
 
+    def __init__(self, crawler: Crawler) -> None:
+        self._max_size = crawler.settings.getint("DOWNLOAD_MAXSIZE")
+        # Holds the part received so far of each undecided download, and True if its declared size is over the limit.
+        self._undecided: WeakKeyDictionary[Request, tuple[Response, bool]] = WeakKeyDictionary()
+        crawler.signals.connect(self._bytes_received, signals.bytes_received)
+        crawler.signals.connect(self._restore_size_limit, signals.request_left_downloader)
 
-def _may_be_a_notice(headers: Headers, body_length: object) -> bool:
-    is_long = isinstance(body_length, int) and body_length > _LONGEST_NOTICE
-    return not is_long and (headers.get("Content-Type") or b"").lower().startswith((b"text/plain", b"application/json"))
+    def start_sniffing(self, request: Request, headers: Headers, body_length: object) -> bool:
+        """Watch a download, to stop it if its first bytes are not a document's.
 
+        Returns False if the headers already rule a document out. A compressed body is downloaded whole.
+        """
+        if _get_content_type(headers).startswith(_NON_DOCUMENT_TYPES):
+            return False
+        if DECODERS.keys().isdisjoint(get_content_encodings(headers)):
+            is_too_large = isinstance(body_length, int) and 0 < self._max_size < body_length
+            if is_too_large:
+                # Otherwise Scrapy would cancel it before any byte arrives, and every video would count as a failure.
+                request.meta["download_maxsize"] = 0
+            self._undecided[request] = Response(request.url, headers=headers), is_too_large
+        return True
 
-def _may_be_html(headers: Headers) -> bool:
-    content_type = (headers.get("Content-Type") or b"").lower().partition(b";")[0]
-    is_attachment = (headers.get("Content-Disposition") or b"").lower().startswith(b"attachment")
-    return not is_attachment and (b"html" in content_type or b"/" not in content_type)
+    def is_document(self, response: Response) -> bool:
+        """Return True if the response holds a whole document. Raises DownloadCancelledError if it was too large."""
+        if response.status == 204 or not detect_format(response_to_file(response)):
+            return False
+        was_stopped = "download_stopped" in response.flags
+        if was_stopped and response.body:
+            raise DownloadCancelledError
+        return not was_stopped
+
+    def _bytes_received(self, request: Request, data: bytes) -> None:
+        if request not in self._undecided:
+            return
+        partial, is_too_large = self._undecided.pop(request)
+        partial = partial.replace(body=partial.body + data[:HEAD_BYTES])
+        if len(partial.body) < HEAD_BYTES:
+            self._undecided[request] = partial, is_too_large
+        elif is_too_large or not detect_format(response_to_file(partial)):
+            raise StopDownload(fail=False)
+
+    def _restore_size_limit(self, request: Request) -> None:
+        if request.meta.get("download_maxsize") == 0:
+            del request.meta["download_maxsize"]
 
 
 def _is_html(response: Response) -> bool:
-    if response.status == 204 or not _may_be_html(response.headers) or has_file_signature(response.body):
+    if response.status == 204:
         return False
-    is_declared = b"html" in (response.headers.get("Content-Type") or b"").lower()
-    return is_declared or isinstance(response, HtmlResponse) or response.body[:1024].lstrip().startswith(b"<")
+    body_type = _classify(response.headers, response.body)
+    if body_type is BodyType.UNDECLARED:
+        return isinstance(response, HtmlResponse) or response.body[:1024].lstrip().startswith(b"<")
+    return body_type is BodyType.HTML
 
 
-# MERGED middlewares.sniffing: Tells from the first bytes of a download whether it is a document, since old sites'
-# headers do not.
-
-
-_NEVER_DOCUMENTS = (b"audio/", b"font/", b"image/", b"multipart/", b"video/", b"text/event-stream")
-
-
-class DocumentSniffer:
-    def __init__(self, crawler: Crawler) -> None:
-        self._largest = crawler.settings.getint("DOWNLOAD_MAXSIZE")
-        # Each download that is not yet judged, as far as it has come.
-        self._begun: WeakKeyDictionary[Request, tuple[Response, bool]] = WeakKeyDictionary()
-        crawler.signals.connect(self._bytes_received, signals.bytes_received)
-        crawler.signals.connect(self._restore_the_limit, signals.request_left_downloader)
-
-    def watches(self, request: Request, headers: Headers, body_length: object) -> bool:
-        """Whether the body may be a document. If it then proves not to be, the download is stopped."""
-        if (headers.get("Content-Type") or b"").lower().startswith(_NEVER_DOCUMENTS):
-            return False
-        if DECODERS.keys().isdisjoint(content_encodings(headers)):
-            if is_too_large := isinstance(body_length, int) and 0 < self._largest < body_length:
-                # Or Scrapy would refuse it unseen, and every film would be listed as a document that failed.
-                request.meta["download_maxsize"] = 0
-            self._begun[request] = Response(request.url, headers=headers), is_too_large
+def _is_image(response: Response) -> bool:
+    if _get_content_type(response.headers).startswith(_IMAGE_TYPES):
         return True
+    return "download_stopped" not in response.flags and has_image_signature(response.body)
 
-    def is_a_document(self, response: Response) -> bool:
-        """Raises DownloadCancelledError for one that is too large."""
-        if response.status == 204 or not detect_format(response_to_file(response)):
-            return False
-        if "download_stopped" in response.flags and response.body:
-            raise DownloadCancelledError
-        return "download_stopped" not in response.flags
 
-    def _bytes_received(self, request: Request, data: bytes) -> None:
-        if not (begun := self._begun.pop(request, None)):
-            return
-        so_far, is_too_large = begun[0].replace(body=begun[0].body + data[:HEAD_BYTES]), begun[1]
-        if len(so_far.body) < HEAD_BYTES:
-            self._begun[request] = so_far, is_too_large
-        elif is_too_large or not detect_format(response_to_file(so_far)):
-            raise StopDownload(fail=False)
+def _may_be_block_page(headers: Headers, body_length: object) -> bool:
+    """Return True for a short plain-text or JSON response, which has to be searched for ban markers."""
+    is_long = isinstance(body_length, int) and body_length > _MAX_BLOCK_PAGE_BYTES
+    return not is_long and _get_content_type(headers).startswith(_BLOCK_PAGE_TYPES)
 
-    def _restore_the_limit(self, request: Request) -> None:
-        if request.meta.get("download_maxsize") == 0:
-            del request.meta["download_maxsize"]
+
+def _classify(headers: Headers, body: bytes = b"") -> BodyType:
+    disposition = (headers.get("Content-Disposition") or b"").decode("latin-1")
+    return classify_body(_get_content_type(headers), disposition, body)
+
+
+def _get_content_type(headers: Headers) -> str:
+    return (headers.get("Content-Type") or b"").decode("latin-1").lower()

@@ -1,4 +1,4 @@
-"""Keeps a page on a public host from sending the crawler into the user's own network."""
+"""Keeps a page on a public host from leading the crawler into the user's private network."""
 
 import asyncio
 import ipaddress
@@ -19,69 +19,74 @@ from sitecrawler.http import SOURCE_URL
 
 
 class PrivateHostsMiddleware(Component):
+    """Downloader middleware that refuses a request to a private address if a public host linked or redirected to it."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         if allows_private_hosts(crawler.settings):
             raise NotConfigured
         self._interrupt = get_interrupt_handler(crawler)
         self._has_proxies = bool(get_site_access(crawler).proxies)
-        self._answers: dict[str, asyncio.Future[list[str]]] = {}
+        self._lookups: dict[str, asyncio.Future[list[str]]] = {}
 
     async def process_request(self, request: Request) -> None:
-        # Scrapy follows the redirects of a robots.txt itself.
-        led_by = request.meta.get("redirect_urls", [request.meta.get(SOURCE_URL)])[-1]
-        if not led_by or (source := urlsplit(led_by).hostname) == (target := urlparse_cached(request).hostname):
+        # Scrapy sets "redirect_urls" where it follows redirects itself, as for a robots.txt.
+        source_url = request.meta.get("redirect_urls", [request.meta.get(SOURCE_URL)])[-1]
+        if not source_url:
+            return
+        source, target = urlsplit(source_url).hostname, urlparse_cached(request).hostname
+        if source == target:
             return
         assert source is not None
         assert target is not None
         async with self._interrupt.interruptible():
-            addresses = await self._addresses_of(target, is_needed=not (self._has_proxies or request.meta.get("proxy")))
-            private = next(filter(is_private_address, addresses), None)
-            if private and not (await self._is_all_private(source)):
-                where = target if target == private else f"{target} ({private})"
+            addresses = await self._get_addresses(target)
+            # A name that is unknown here may still be known to a proxy.
+            if not addresses and not (self._has_proxies or request.meta.get("proxy")):
+                self._lookups.pop(target, None)
+                # If the download looked the name up again, it might get an address that was never checked.
+                raise CannotResolveHostError(target)
+            private_address = next(filter(is_private_address, addresses), None)
+            if private_address and not await self._is_private_host(source):
+                where = target if target == private_address else f"{target} ({private_address})"
                 raise IgnoreRequest(
                     f"the public host {source} leads to the private address {where}; "
                     "to allow that, set SITECRAWLER_ALLOW_PRIVATE=1"
                 )
 
-    async def _is_all_private(self, host: str) -> bool:
-        addresses = await self._addresses_of(host, is_needed=False)
+    async def _is_private_host(self, host: str) -> bool:
+        addresses = await self._get_addresses(host)
         return bool(addresses) and all(map(is_private_address, addresses))
 
-    async def _addresses_of(self, host: str, *, is_needed: bool) -> list[str]:
-        """A name that is not known here may be known to a proxy."""
-        if host not in self._answers:
-            self._answers[host] = resolve(host)
-        if not (addresses := await asyncio.shield(self._answers[host])) and is_needed:
-            self._answers.pop(host, None)
-            # Left to ask again, the download might get an answer that nobody has judged.
-            raise CannotResolveHostError(host)
-        return addresses
+    async def _get_addresses(self, host: str) -> list[str]:
+        if host not in self._lookups:
+            self._lookups[host] = _resolve(host)
+        return await asyncio.shield(self._lookups[host])
 
 
-# MERGED middlewares.resolver: Asks the reactor's resolver, whose cache then gives a download the very same address.
+def _resolve(host: str) -> asyncio.Future[list[str]]:
+    """Start looking up the IP addresses of `host`. The result is empty if the name is unknown.
 
-
-def resolve(host: str) -> asyncio.Future[list[str]]:
-    """No addresses if the name is unknown."""
+    This uses the reactor's resolver, whose cache then gives the download the very same address.
+    """
     from twisted.internet import reactor
 
-    answer: asyncio.Future[list[str]] = asyncio.get_running_loop().create_future()
+    lookup: asyncio.Future[list[str]] = asyncio.get_running_loop().create_future()
     try:
-        answer.set_result([str(ipaddress.ip_address(host))])
+        lookup.set_result([str(ipaddress.ip_address(host))])
     except ValueError:
         if is_loopback_host(host):
-            answer.set_result(["127.0.0.1"])
+            lookup.set_result(["127.0.0.1"])
         else:
-            reactor.nameResolver.resolveHostName(_Receiver(answer), host)
-    return answer
+            reactor.nameResolver.resolveHostName(_ResolutionReceiver(lookup), host)
+    return lookup
 
 
-class _Receiver:
-    """Twisted's IResolutionReceiver."""
+class _ResolutionReceiver:
+    """Implements Twisted's IResolutionReceiver by collecting the resolved addresses into a future."""
 
-    def __init__(self, answer: asyncio.Future[list[str]]) -> None:
-        self._answer = answer
+    def __init__(self, lookup: asyncio.Future[list[str]]) -> None:
+        self._lookup = lookup
         self._addresses: list[str] = []
 
     def resolutionBegan(self, resolution: object) -> None:  # noqa: N802
@@ -91,4 +96,4 @@ class _Receiver:
         self._addresses.append(address.host)
 
     def resolutionComplete(self) -> None:  # noqa: N802
-        self._answer.set_result(self._addresses)
+        self._lookup.set_result(self._addresses)

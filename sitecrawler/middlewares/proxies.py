@@ -1,17 +1,17 @@
-"""Sends every request through one of SITECRAWLER_PROXIES, and judges whether a failure is the proxy's."""
+"""Sends requests through the pool of SITECRAWLER_PROXIES, or through the proxy that the environment names."""
 
 import time
 from functools import lru_cache
-from urllib.request import proxy_bypass
+from urllib.request import getproxies, proxy_bypass
 
 from scrapy import Request, exceptions
-from scrapy.core.downloader.handlers.http11 import TunnelError
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.httpproxy import HttpProxyMiddleware
 from scrapy.http import Response
 from scrapy.utils.httpobj import urlparse_cached
 from twisted.internet.error import ConnectError, ConnectionClosed
 
+from sitecrawler import compat
 from sitecrawler.component import Component
 from sitecrawler.config.services import Endpoint
 from sitecrawler.exceptions import HostBlockedError
@@ -28,25 +28,29 @@ from sitecrawler.http import (
     to_page_error,
 )
 
-# Only the proxy is looked up and connected to.
-_OF_THE_PROXY = (exceptions.DownloadConnectionRefusedError, exceptions.CannotResolveHostError, ConnectError)
-_OF_EITHER = (
+# The crawler resolves and connects to the proxy only, so these errors are always the proxy's fault.
+_PROXY_ERRORS = (exceptions.DownloadConnectionRefusedError, exceptions.CannotResolveHostError, ConnectError)
+# These errors can be the fault of the proxy or of the site.
+_AMBIGUOUS_ERRORS = (
     exceptions.DownloadTimeoutError,
     exceptions.DownloadFailedError,
     exceptions.ResponseDataLossError,
     ConnectionClosed,
-    TunnelError,
+    compat.TunnelError,
 )
-# What a proxy answers for a site that it cannot reach, and a site for itself.
-_GATEWAY_ERRORS = (500, 502, 503, 504)
-_WRONG_PASSWORD = "it answers HTTP 407: check its user name and password"
-_SECONDS_BETWEEN_LOOKS = 0.25
-_SECONDS_WORTH_A_LAST_TRY = 10
-_MOST_LINES = 5
+# These statuses can come from the site, or from a proxy that cannot reach it.
+_GATEWAY_STATUSES = (500, 502, 503, 504)
+_AUTHENTICATION_FAILED = "it answers HTTP 407: check its user name and password"
+_COOLDOWN_POLL_SECONDS = 0.25
+_MAX_SECONDS_FOR_SECOND_PROBE = 10
+_MAX_PROXIES_SHOWN = 5
 
 
 class ProxyPoolMiddleware(Component):
-    """The last before the download, so that it overrules `http_proxy`, `no_proxy` and any other middleware."""
+    """Downloader middleware that gives each request a proxy from the pool, and switches it if the proxy fails.
+
+    It runs last before the download, so that it overrides `http_proxy`, `no_proxy` and any other middleware.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -56,7 +60,9 @@ class ProxyPoolMiddleware(Component):
             raise exceptions.NotConfigured
 
     def process_request(self, request: Request) -> None:
-        proxy = request.meta[PROXY] = request.meta[PROXY] if IS_PROBE in request.meta else self._choose(request)
+        if IS_PROBE not in request.meta:  # A probe comes with the proxy that it tests.
+            request.meta[PROXY] = self._acquire_proxy(request)
+        proxy = request.meta[PROXY]
         request.meta["proxy"] = proxy.url
         request.headers.pop("Proxy-Authorization", None)
         if proxy.authorization:
@@ -65,81 +71,92 @@ class ProxyPoolMiddleware(Component):
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         if IS_PROBE in request.meta or PROXY not in request.meta:
             return response
-        may_be_its_own = request.url.startswith("http:")  # whatever comes through a tunnel is the site's
-        if may_be_its_own and response.status == 407:
-            return self._access.rest_proxy(request, _WRONG_PASSWORD, is_dead=True)
+        may_be_from_proxy = request.url.startswith("http:")  # A response through an HTTPS tunnel is the site's.
+        if may_be_from_proxy and response.status == 407:
+            return self._access.switch_proxy(request, _AUTHENTICATION_FAILED, is_dead=True)
         self._pool.record_success(request.meta[PROXY], None, request.meta[SENT_AT])
-        if may_be_its_own and response.status in _GATEWAY_ERRORS and "Retry-After" not in response.headers:
-            return await self._judge(request, str(http_error(response.status))) or response
+        if may_be_from_proxy and response.status in _GATEWAY_STATUSES and "Retry-After" not in response.headers:
+            return await self._switch_proxy_if_faulty(request, str(http_error(response.status))) or response
         return response
 
     async def process_exception(self, request: Request, exception: Exception) -> Request | None:
         if IS_PROBE in request.meta or PROXY not in request.meta:
             return None
-        if isinstance(exception, TunnelError) and "'status': 407" in str(exception):
-            return self._access.rest_proxy(request, _WRONG_PASSWORD, is_dead=True)
+        _, tunnel_status = compat.parse_tunnel_error(exception) or (None, None)
+        if tunnel_status == 407:
+            return self._access.switch_proxy(request, _AUTHENTICATION_FAILED, is_dead=True)
         reason = str(to_page_error(exception, self.crawler.settings))
-        if isinstance(exception, _OF_THE_PROXY):
-            return self._access.rest_proxy(request, reason, is_dead=True)
-        return await self._judge(request, reason) if isinstance(exception, _OF_EITHER) else None
+        if isinstance(exception, _PROXY_ERRORS):
+            return self._access.switch_proxy(request, reason, is_dead=True)
+        if isinstance(exception, _AMBIGUOUS_ERRORS):
+            return await self._switch_proxy_if_faulty(request, reason)
+        return None
 
-    def _choose(self, request: Request) -> Endpoint:
+    def _acquire_proxy(self, request: Request) -> Endpoint:
+        """Return a proxy for the request. If all are in cooldown, postpone it, or block the site if all keep failing."""
         site = get_site(request.url)
         if proxy := self._pool.acquire(site, request.meta.get(PROXY_SESSION)):
             return proxy
         if reasons := self._pool.describe_exhaustion(None):
-            raise HostBlockedError(_none_left("No proxy is left", reasons))
+            raise HostBlockedError(_format_exhaustion("No proxy is left", reasons))
         if reasons := self._pool.describe_exhaustion(site):
-            raise self._access.give_up_for_a_ban(request, _none_left(f"No proxy is left for {site}", reasons))
-        raise RequestPostponed(_SECONDS_BETWEEN_LOOKS)
+            raise self._access.mark_banned(request, _format_exhaustion(f"No proxy is left for {site}", reasons))
+        raise RequestPostponed(_COOLDOWN_POLL_SECONDS)
 
-    async def _judge(self, request: Request, reason: str) -> Request | None:
-        """The request anew if the proxy is to blame."""
+    async def _switch_proxy_if_faulty(self, request: Request, reason: str) -> Request | None:
+        """Return a request to resend if probes show that the proxy caused a failure, or None if the site did."""
         proxy, site = request.meta[PROXY], get_site(request.url)
         try:
-            is_to_blame = await self._access.prober.find_out(
-                ("proxy", site, proxy), lambda: self._fails_where_another_does_not(request)
+            is_faulty = await self._access.prober.run_shared_check(
+                ("proxy", site, proxy), lambda: self._is_proxy_faulty(request)
             )
         except RequestPostponed:
             return copy_for_resend(request)
-        if is_to_blame:
-            return self._access.rest_proxy(request, f"it does not reach {site} ({reason})")
+        if is_faulty:
+            return self._access.switch_proxy(request, f"it does not reach {site} ({reason})")
         self._pool.record_success(proxy, site, request.meta[SENT_AT])
         return None
 
-    async def _fails_where_another_does_not(self, request: Request) -> bool:
-        proxy, witnesses = request.meta[PROXY], self._access.prober
-        others = self._pool.others(proxy, get_site(request.url))
-        witness = next(iter(witnesses.of(request)), request)
-        if not others or (witness is request and request.body):  # a form is not sent for the sake of a question
+    async def _is_proxy_faulty(self, request: Request) -> bool:
+        """Return True if the request's proxy cannot reach the site while another proxy can."""
+        proxy, prober = request.meta[PROXY], self._access.prober
+        others = self._pool.get_alternatives(proxy, get_site(request.url))
+        target = next(iter(prober.get_targets(request)), request)
+        if not others or (target is request and request.body):  # A form must not be submitted again just as a probe.
             return False
-        if witness is not request and _has_got_through(await witnesses.probe(witness, proxy)):
+        if target is not request and _has_reached_site(await prober.probe(target, proxy)):
             return False
-        if not await witnesses.does_another_get(witness, others, _has_got_through):
+        if not await prober.succeeds_through_any(target, others, _has_reached_site):
             return False
-        # The site may have come back just now. But another timeout would take too long.
-        is_slow = time.monotonic() - request.meta[SENT_AT] > _SECONDS_WORTH_A_LAST_TRY
-        return is_slow or not _has_got_through(await witnesses.probe(witness, proxy))
-
-
-def _has_got_through(response: Response | None) -> bool:
-    return response is not None and response.status not in (403, 407, *_GATEWAY_ERRORS)
-
-
-def _none_left(headline: str, reasons: list[str]) -> str:
-    more = [f"and {len(reasons) - _MOST_LINES:,} more"] * (len(reasons) > _MOST_LINES)
-    advice = "Check SITECRAWLER_PROXIES, or try again later."
-    return "\n".join([f"{headline}, and nothing is fetched without one.", *reasons[:_MOST_LINES], *more, advice])
-
-
-# MERGED middlewares.environment_proxy: Scrapy's middleware for `http_proxy`, but a host that `no_proxy` exempts costs
-# one look at the environment.
-
-
-_is_exempt = lru_cache(maxsize=4096)(proxy_bypass)
+        # The site may have recovered just now, so probe again, unless that means waiting out another timeout.
+        is_slow = time.monotonic() - request.meta[SENT_AT] > _MAX_SECONDS_FOR_SECOND_PROBE
+        return is_slow or not _has_reached_site(await prober.probe(target, proxy))
 
 
 class EnvironmentProxyMiddleware(HttpProxyMiddleware):
+    """Scrapy's middleware for `http_proxy`, extended with a cache of the hosts that `no_proxy` exempts.
+
+    Scrapy's own scans the whole environment for every request.
+    """
+
+    def __init__(self, auth_encoding: str | None = "latin-1") -> None:
+        super().__init__(auth_encoding)
+        self._has_proxies = bool(getproxies())
+        self._is_exempt = lru_cache(maxsize=4096)(proxy_bypass)
+
     def process_request(self, request: Request) -> None:  # type: ignore[override]
-        if "proxy" in request.meta or not (self.proxies and _is_exempt(urlparse_cached(request).hostname or "")):
+        uses_environment = self._has_proxies and "proxy" not in request.meta
+        if not (uses_environment and self._is_exempt(urlparse_cached(request).hostname or "")):
             super().process_request(request)
+
+
+def _has_reached_site(response: Response | None) -> bool:
+    return response is not None and response.status not in (403, 407, *_GATEWAY_STATUSES)
+
+
+def _format_exhaustion(headline: str, reasons: list[str]) -> str:
+    lines = [f"{headline}, and nothing is fetched without one.", *reasons[:_MAX_PROXIES_SHOWN]]
+    if len(reasons) > _MAX_PROXIES_SHOWN:
+        lines.append(f"and {len(reasons) - _MAX_PROXIES_SHOWN:,} more")
+    lines.append("Check SITECRAWLER_PROXIES, or try again later.")
+    return "\n".join(lines)

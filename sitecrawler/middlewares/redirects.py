@@ -1,61 +1,64 @@
-"""Makes a redirect a link that costs no click, so that its target is checked and fetched once like any other."""
+"""Handles a crawl's redirects as links that add no depth, so that each target is scoped and fetched only once."""
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 from scrapy.http import Response
 
+from sitecrawler import compat
 from sitecrawler.component import CrawlComponent
 from sitecrawler.crawl.scope import SkipReason, is_denied
 from sitecrawler.crawl.task import REDIRECT_OUTCOMES, TaskOutcome
 from sitecrawler.exceptions import RedirectLoopError
-from sitecrawler.extract.urls import normalize_url, redirect_target
+from sitecrawler.extract.urls import REDIRECT_STATUSES, get_redirect_target, normalize_url
 from sitecrawler.http import IMAGE_REDIRECTS, LEASE, SOURCE_URL, RequestSkipped, build_headers, build_meta, get_lease
 from sitecrawler.items import Outlinks
 
-_OUTCOMES = dict.fromkeys((301, 308), TaskOutcome.REDIRECT) | dict.fromkeys(
-    (302, 303, 307), TaskOutcome.TEMPORARY_REDIRECT
-)
+_PERMANENT_STATUSES = (301, 308)
 
 
 class CrawlRedirectMiddleware(CrawlComponent):
+    """Downloader middleware that records a page's redirect on its lease, for the spider to enqueue the target.
+
+    It follows at once only the redirects of images and of internal requests, and those that may be a loop.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        # For requests that are not pages, such as robots.txt.
-        self._stock = RedirectMiddleware(crawler.settings)
-        self._stock.crawler = crawler
-        self._most = self._stock.max_redirect_times
+        self._scrapy_middleware = compat.build_redirect_middleware(crawler)
+        self._max_redirects = crawler.settings.getint("REDIRECT_MAX_TIMES")
 
     def process_request(self, request: Request) -> None:
-        if LEASE in request.meta and len(get_lease(request).task.via) > self._most:
-            raise RedirectLoopError(f"redirect loop: no page after {self._most} redirects")
+        if LEASE in request.meta and len(get_lease(request).task.via) > self._max_redirects:
+            raise RedirectLoopError(f"redirect loop: no page after {self._max_redirects} redirects")
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        if response.status not in _OUTCOMES or not (location := response.headers.get("Location")):
+        if response.status not in REDIRECT_STATUSES or not response.headers.get("Location"):
             return response
-        if LEASE not in request.meta:
-            return self._stock.process_response(request, response)
+        if LEASE not in request.meta:  # This is an internal request, such as for robots.txt.
+            return self._scrapy_middleware.process_response(request, response)
 
-        target = redirect_target(request.url, location, response.status)
+        target = get_redirect_target(request.url, response.status, response.headers.get("Location"))
+        assert target is not None
         lease, url = get_lease(request), normalize_url(target)
         if lease.task.is_image:
-            return self._follow_image(request, target)
-        lease.record(_OUTCOMES[response.status], Outlinks(redirects=(url,)))
+            return self._follow_image_redirect(request, target)
+        outcome = TaskOutcome.REDIRECT if response.status in _PERMANENT_STATUSES else TaskOutcome.TEMPORARY_REDIRECT
+        lease.record(outcome, Outlinks(redirects=(url,)))
         if url not in lease.task.via and self.job.frontier.get_outcome(url) not in REDIRECT_OUTCOMES:
             self.job.stats.redirected += 1
             return response
-        # The queue would drop this target as seen. It is a loop, or a page that first wanted a cookie set,
-        # and only following it tells which.
+        # The target has itself redirected, so the queue would drop it as seen. Only following it tells a loop from a
+        # page that needed a cookie to be set first.
         lease.task = lease.task.follow_redirect(url)
         lease.results.pop(url, None)
         return request.replace(url=target, headers=None, meta=build_meta(lease))
 
-    def _follow_image(self, request: Request, target: str) -> Request:
-        """On the spot: an image is known by the URL that its pages name."""
-        lease, count = get_lease(request), request.meta.get(IMAGE_REDIRECTS, 0) + 1
-        if count > self._most:
-            raise RedirectLoopError(f"redirect loop: no picture after {self._most} redirects")
+    def _follow_image_redirect(self, request: Request, target: str) -> Request:
+        """Return the request for `target` under the same lease, since an image is stored under its original URL."""
+        lease, redirects = get_lease(request), request.meta.get(IMAGE_REDIRECTS, 0) + 1
+        if redirects > self._max_redirects:
+            raise RedirectLoopError(f"redirect loop: no picture after {self._max_redirects} redirects")
         if is_denied(self.job.config, target):
             raise RequestSkipped(SkipReason.DENIED)
-        meta = build_meta(lease) | {SOURCE_URL: request.url, IMAGE_REDIRECTS: count}
+        meta = build_meta(lease) | {SOURCE_URL: request.url, IMAGE_REDIRECTS: redirects}
         return request.replace(url=target, headers=build_headers(lease.task, target), meta=meta)

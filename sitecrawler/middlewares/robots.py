@@ -1,4 +1,7 @@
-"""Obeys robots.txt by RFC 9309. Scrapy's own middleware lets requests by while the file loads, or if it fails."""
+"""Obeys robots.txt as RFC 9309 specifies.
+
+Scrapy's own middleware lets requests through while the file is loading, and when it cannot be fetched.
+"""
 
 import asyncio
 import re
@@ -14,7 +17,7 @@ from scrapy.robotstxt import RobotParser
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import build_from_crawler, load_object
 
-from sitecrawler.component import CertificatePolicy, Component
+from sitecrawler.component import Component
 from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.exceptions import HostBlockedError, PageError, StorageError
 from sitecrawler.extract.urls import escape_url_header, get_host, join_url
@@ -31,68 +34,78 @@ from sitecrawler.http import (
 )
 from sitecrawler.store import robots_cache
 
-_SITEMAP = re.compile(rb"(?i)(?:^|[\r\n])[^\w#\r\n]*sitemap[ \t]*:[ \t]*([^\s#]+)")
-# Old pages name picture hosts that are long dead. Each of their images would wait out the same timeouts.
-_SECONDS_TO_SPARE_A_DEAD_HOST = 300
+_SITEMAP_LINE = re.compile(rb"(?i)(?:^|[\r\n])[^\w#\r\n]*sitemap[ \t]*:[ \t]*([^\s#]+)")
+# Old pages embed images from hosts that are long dead. For this long after such a host's robots.txt has failed, its
+# images fail at once, instead of each waiting out the same timeouts.
+_DEAD_HOST_SECONDS = 300
 
 
 class RobotsMiddleware(Component):
+    """Downloader middleware that holds each request until its robots.txt is loaded, and skips disallowed URLs."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         if not crawler.settings.getbool("ROBOTSTXT_OBEY"):
             raise NotConfigured
         self._agent = get_robots_agent(crawler.settings)
-        self._certificates = CertificatePolicy(crawler)
-        self._rules: dict[str, asyncio.Future[RobotParser]] = {}
-        self._sitemaps: dict[str, list[str]] = {}
+        self._parsers: dict[str, asyncio.Future[RobotParser]] = {}
+        self._sitemap_urls: dict[str, list[str]] = {}
+        # Holds the latest error of each robots.txt that failed, with the time at which that error expires.
         self._failures: dict[str, tuple[float, PageError]] = {}
 
     async def process_request(self, request: Request) -> None:
         if not request.meta.get(OBEYS_ROBOTS):
             return
-        key = self.cache_key(request)
-        if key not in self._rules:
-            until, error = self._failures.get(key, (0, None))
-            if error and is_image_request(request) and time.monotonic() < until:
-                raise copy(error)
-            self._rules[key] = asyncio.ensure_future(self._load(request))
-        if not (await asyncio.shield(self._rules[key])).allowed(request.url, self._agent):
+        parser = await self._get_parser(request)
+        if not parser.allowed(request.url, self._agent):
             raise RequestSkipped(SkipReason.ROBOTS)
 
     async def get_sitemap_urls(self, url: str) -> list[str]:
-        """Those that the robots.txt at `url` names."""
-        request = Request(url)
-        if (key := self.cache_key(request)) not in self._rules:
-            self._rules[key] = asyncio.ensure_future(self._load(request))
-        await asyncio.shield(self._rules[key])
-        return self._sitemaps[url]
+        """Return the sitemap URLs that the robots.txt at `url` lists, loading the file if necessary."""
+        await self._get_parser(Request(url))
+        return self._sitemap_urls[url]
 
-    def cache_key(self, request: Request) -> str:
-        """Name the robots.txt for `request`. One that came with no certificate check serves no checked request."""
+    async def _get_parser(self, request: Request) -> RobotParser:
+        """Return the parsed robots.txt that applies to `request`. Concurrent callers share one download."""
+        key = self._get_cache_key(request)
+        if key not in self._parsers:
+            expires_at, error = self._failures.get(key, (0, None))
+            if error and is_image_request(request) and time.monotonic() < expires_at:
+                raise copy(error)
+            self._parsers[key] = asyncio.ensure_future(self._load_parser(request))
+        return await asyncio.shield(self._parsers[key])
+
+    def _get_cache_key(self, request: Request) -> str:
+        """Return the key of the robots.txt that applies to `request`.
+
+        A file fetched without a certificate check has its own key, so that it never applies to a checked request.
+        """
         url = get_robots_url(request)
-        return url if self._certificates.should_verify(request) else f"{url}#insecure"
+        return url if self.should_verify_certificate(request) else f"{url}#insecure"
 
-    async def _load(self, page: Request) -> RobotParser:
-        url, key = get_robots_url(page), self.cache_key(page)
-        meta = {"download_slot": get_host(url), BAN_MARKERS: page.meta.get(BAN_MARKERS)} | get_inherited_meta(page)
-        request = Request(url, callback=NO_CALLBACK, meta=meta)
+    async def _load_parser(self, page_request: Request) -> RobotParser:
+        url, key = get_robots_url(page_request), self._get_cache_key(page_request)
+        meta = {"download_slot": get_host(url), BAN_MARKERS: page_request.meta.get(BAN_MARKERS)}
+        request = Request(url, callback=NO_CALLBACK, meta=meta | get_inherited_meta(page_request))
         try:
-            body = await self.download(request)
+            body = await self._download(request)
         except Exception as error:
-            del self._rules[key]  # the next page asks again
+            del self._parsers[key]  # The next page tries again.
             if isinstance(error, PageError):
-                self._failures[key] = time.monotonic() + _SECONDS_TO_SPARE_A_DEAD_HOST, copy(error)
+                self._failures[key] = time.monotonic() + _DEAD_HOST_SECONDS, copy(error)
             raise
-        named = (join_url(url, escape_url_header(each)) for each in _SITEMAP.findall(body))
-        self._sitemaps[url] = list(filter(None, named))
-        rules: RobotParser = build_from_crawler(
-            load_object(self.crawler.settings["ROBOTSTXT_PARSER"]), self.crawler, body
-        )
-        await self.crawler.signals.send_catch_log_async(signals.robots_parsed, robotparser=rules, request=request)
-        return rules
+        sitemap_urls = (join_url(url, escape_url_header(value)) for value in _SITEMAP_LINE.findall(body))
+        self._sitemap_urls[url] = list(filter(None, sitemap_urls))
+        parser_class = load_object(self.crawler.settings["ROBOTSTXT_PARSER"])
+        parser: RobotParser = build_from_crawler(parser_class, self.crawler, body)
+        await self.crawler.signals.send_catch_log_async(signals.robots_parsed, robotparser=parser, request=request)
+        return parser
 
-    async def download(self, request: Request) -> bytes:
-        """A file that is not there allows everything. One that cannot be reached allows nothing."""
+    async def _download(self, request: Request) -> bytes:
+        """Return the body of a robots.txt, or b"" if there is none, which allows everything.
+
+        Raises PageError if the file is temporarily unreachable, so that nothing on the host is fetched.
+        """
         try:
             response = await self.crawler.engine.download_async(request)
         except (RequestInterrupted, RequestPostponed, HostBlockedError):
@@ -102,43 +115,46 @@ class RobotsMiddleware(Component):
             if cause.transient:
                 raise cause from error
             return b""
-        if (cause := http_error(response.status)).transient:
+        cause = http_error(response.status)
+        if cause.transient:
             reason = f"its robots.txt gave {cause} (if the site is yours, try -s ROBOTSTXT_OBEY=0)"
             raise PageError(reason, response.status, transient=True)
         return response.body if response.status < 300 else b""
 
 
+class CachedRobotsMiddleware(RobotsMiddleware):
+    """Extends RobotsMiddleware to cache each robots.txt in the store, so that watching a list rarely fetches it.
+
+    Storage errors are ignored here, because the list's next write reports them.
+    """
+
+    async def process_request(self, request: Request) -> None:
+        try:
+            await super().process_request(request)
+        except RequestSkipped:
+            # Drop the cached file, so that a site owner who lifts the rule need not wait a day for it to expire.
+            with suppress(StorageError), self.job.database.writing() as connection:
+                robots_cache.remove(connection, self._get_cache_key(request))
+            raise
+
+    async def _download(self, request: Request) -> bytes:
+        key = self._get_cache_key(request)
+        with suppress(StorageError), self.job.database.reading() as connection:
+            if (body := robots_cache.find(connection, key)) is not None:
+                return body
+        body = await super()._download(request)
+        with suppress(StorageError), self.job.database.writing() as connection:
+            robots_cache.save(connection, key, body)
+        return body
+
+
 def get_robots_url(request: Request) -> str:
+    """Return the URL of the robots.txt that applies to `request`."""
     url = join_url(request.url, "/robots.txt")
     assert url is not None
     return url
 
 
 def get_robots_agent(settings: BaseSettings) -> str:
-    """The name to look for in robots.txt."""
+    """Return the user agent whose rules in robots.txt apply to this crawler."""
     return str(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])
-
-
-# MERGED middlewares.kept_robots: Spares a watched site the request for its robots.txt on every run.
-
-
-class CachedRobotsMiddleware(RobotsMiddleware):
-    """A store that fails is left for the ledger to report."""
-
-    async def process_request(self, request: Request) -> None:
-        try:
-            await super().process_request(request)
-        except RequestSkipped:
-            # Whoever lifts the ban should not have to wait a day.
-            with suppress(StorageError), self.job.database.writing() as connection:
-                robots_cache.remove(connection, self.cache_key(request))
-            raise
-
-    async def download(self, request: Request) -> bytes:
-        with suppress(StorageError), self.job.database.reading() as connection:
-            if (body := robots_cache.find(connection, self.cache_key(request))) is not None:
-                return body
-        body = await super().download(request)
-        with suppress(StorageError), self.job.database.writing() as connection:
-            robots_cache.save(connection, self.cache_key(request), body)
-        return body

@@ -1,4 +1,4 @@
-"""Spaces out the requests to each site, by our own delay and its Crawl-delay, and holds them back in a pause."""
+"""Spaces out the requests to each site, and holds them back while the site is paused."""
 
 import asyncio
 import math
@@ -27,80 +27,94 @@ from sitecrawler.http import (
 )
 from sitecrawler.middlewares.robots import get_robots_agent
 
-DEFAULT_DELAY = 0.25
-_PAUSE_WORTH_TELLING = 5
+# This applies to every host but the local machine, unless the user sets DOWNLOAD_DELAY.
+_DEFAULT_DELAY_SECONDS = 0.25
+_MIN_ANNOUNCED_PAUSE_SECONDS = 5
 
 
 @dataclass(slots=True)
 class _SiteThrottle:
-    delay: float
-    crawl_delay: float = 0
-    # Of this worker. It only spares the turns a question whose answer is known.
-    last_request: float = -math.inf
-    told_of_a_pause_until: float = -math.inf
-    line: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Holds this worker's throttling state for one site."""
 
-    def gap(self, delay: float | None) -> float:
-        """A `delay` from a list's config stands in for ours, but not for the site's."""
-        return max(self.delay if delay is None else delay, self.crawl_delay)
+    delay: float
+    crawl_delay: float = 0  # The Crawl-delay of the site's robots.txt.
+    # When this worker last sent a request. It saves a call to the rate limiter when it is clearly too early.
+    last_request: float = -math.inf
+    announced_pause_ends_at: float = -math.inf
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)  # Waiting requests queue up on it in order.
+
+    def get_effective_delay(self, list_delay: float | None) -> float:
+        """Return the seconds between requests. A list's own delay replaces the default, but not the Crawl-delay."""
+        return max(self.delay if list_delay is None else list_delay, self.crawl_delay)
 
 
 class ThrottleMiddleware(Component):
+    """Downloader middleware that makes each request wait for its site's delay, or postpones it during a pause."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._interrupt = get_interrupt_handler(crawler)
         self._access = get_site_access(crawler)
-        self._hosts: dict[str, _SiteThrottle] = {}
+        self._throttles: dict[str, _SiteThrottle] = {}
         crawler.signals.connect(self._robots_parsed, signals.robots_parsed)
 
     async def process_request(self, request: Request) -> None:
-        host = self._host(request)
-        gap = request.meta[EFFECTIVE_DELAY] = host.gap(request.meta.get(DELAY))
+        throttle = self._get_throttle(request)
+        delay = request.meta[EFFECTIVE_DELAY] = throttle.get_effective_delay(request.meta.get(DELAY))
         if request.meta.get(IGNORES_PAUSE):
             async with self._interrupt.interruptible():
-                await asyncio.sleep(gap)
-        elif host.line.locked() or self._try_for_a_turn(request, host, gap):
-            async with self._interrupt.interruptible(), host.line:
-                while wait := self._try_for_a_turn(request, host, gap):
+                await asyncio.sleep(delay)
+        elif throttle.lock.locked() or self._try_acquire(request, throttle, delay) > 0:
+            async with self._interrupt.interruptible(), throttle.lock:
+                while wait := self._try_acquire(request, throttle, delay):
                     await asyncio.sleep(wait)
         request.meta[SENT_AT] = time.monotonic()
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
-        """A list's requests wait in its transport, and a robots.txt is asked for anew by the pages that need it."""
+        """Hand a postponed crawl request back to the scheduler, which holds it until its time has come.
+
+        A list's requests wait in its own adapter, and a robots.txt is requested again by the pages that need it.
+        """
         if not isinstance(exception, RequestPostponed) or LEASE not in request.meta:
             return None
-        later = copy_for_resend(request)
-        later.meta[NOT_BEFORE] = time.monotonic() + exception.seconds
-        return later
+        postponed = copy_for_resend(request)
+        postponed.meta[NOT_BEFORE] = time.monotonic() + exception.seconds
+        return postponed
 
-    def _try_for_a_turn(self, request: Request, host: _SiteThrottle, gap: float) -> float:
-        """The seconds to wait, or 0 if the request may go."""
-        self._access.check(request)
+    def _try_acquire(self, request: Request, throttle: _SiteThrottle, delay: float) -> float:
+        """Return 0 if the request may be sent now, or else the seconds to wait.
+
+        Raises RequestPostponed if the wait is longer than `delay`, which means that the site is paused.
+        """
+        self._access.raise_if_blocked(request)
         site, now = get_site(request.url), time.monotonic()
-        if (wait := host.last_request + gap - now) > 0:
+        wait = throttle.last_request + delay - now
+        if wait > 0:
             return wait
-        if not (wait := self._access.rate_limiter.acquire(site, gap)):
-            host.last_request = time.monotonic()
-        elif wait > gap:
-            if wait >= _PAUSE_WORTH_TELLING and now >= host.told_of_a_pause_until:
-                host.told_of_a_pause_until = now + wait
-                self._access.tell(f"{site} is busy, or limits its visitors. Pausing it for {wait:.0f} s.")
+        wait = self._access.rate_limiter.acquire(site, delay)
+        if not wait:
+            throttle.last_request = time.monotonic()
+        elif wait > delay:
+            if wait >= _MIN_ANNOUNCED_PAUSE_SECONDS and now >= throttle.announced_pause_ends_at:
+                throttle.announced_pause_ends_at = now + wait
+                self._access.print_notice(f"{site} is busy, or has a rate limit. Pausing it for {wait:.0f} s.")
             raise RequestPostponed(wait)
         return wait
 
     def _robots_parsed(self, robotparser: RobotParser, request: Request) -> None:
-        host, asked = self._host(request), robotparser.crawl_delay(get_robots_agent(self.crawler.settings))
-        if asked and asked > host.crawl_delay:
-            host.crawl_delay = asked
-            if asked > host.delay:
-                self._access.tell(f"{request.url} asks for {asked:g} s between requests.")
+        throttle = self._get_throttle(request)
+        crawl_delay = robotparser.crawl_delay(get_robots_agent(self.crawler.settings))
+        if crawl_delay and crawl_delay > throttle.crawl_delay:
+            throttle.crawl_delay = crawl_delay
+            if crawl_delay > throttle.delay:
+                self._access.print_notice(f"{request.url} asks for {crawl_delay:g} s between requests.")
 
-    def _host(self, request: Request) -> _SiteThrottle:
+    def _get_throttle(self, request: Request) -> _SiteThrottle:
         site = get_site(request.url)
-        if site not in self._hosts:
-            settings, url = self.crawler.settings, urlparse_cached(request)
-            is_ours_to_choose = not settings.getpriority("DOWNLOAD_DELAY") and not is_loopback_host(url.hostname or "")
-            self._hosts[site] = _SiteThrottle(
-                DEFAULT_DELAY if is_ours_to_choose else settings.getfloat("DOWNLOAD_DELAY")
-            )
-        return self._hosts[site]
+        if site not in self._throttles:
+            settings = self.crawler.settings
+            if settings.getpriority("DOWNLOAD_DELAY") or is_loopback_host(urlparse_cached(request).hostname or ""):
+                self._throttles[site] = _SiteThrottle(settings.getfloat("DOWNLOAD_DELAY"))
+            else:
+                self._throttles[site] = _SiteThrottle(_DEFAULT_DELAY_SECONDS)
+        return self._throttles[site]

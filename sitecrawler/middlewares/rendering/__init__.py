@@ -1,1 +1,1 @@
-"""Runs a page's scripts in a Chromium that has no network: all that they ask for is fetched by Scrapy."""
+"""Runs a page's scripts in a Chromium that has no network access, while Scrapy downloads all that they request."""

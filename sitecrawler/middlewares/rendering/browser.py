@@ -1,4 +1,4 @@
-"""The browser, through scrapy-playwright. Each page gets a context of its own, so that none can harm another."""
+"""Drives Chromium through scrapy-playwright: opens a page, waits for its scripts to finish, and reads its HTML."""
 
 import asyncio
 import os
@@ -21,147 +21,161 @@ from sitecrawler.extract.page import STUB_CHARACTERS
 from sitecrawler.http import RenderResult
 from sitecrawler.middlewares.rendering.router import RequestRouter
 
-_TABS = 4
-_SECONDS_TO_CLOSE = 5
-# Each context would load an address bar and a spare process, which doubles the CPU of a small page. This list
-# replaces Playwright's, so its second half repeats what matters of that.
-_FEATURES_OFF = """WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIOmniboxFullPopup SpareRendererForSitePerProcess
+_MAX_TABS = 4
+_CLOSE_TIMEOUT_SECONDS = 5
+# Each context would load an address bar and a spare process, which doubles the CPU time of a small page. This list
+# replaces Playwright's own, so its second line repeats the entries of that list that matter here.
+_DISABLED_FEATURES = """WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIOmniboxFullPopup SpareRendererForSitePerProcess
     HttpsUpgrades HttpsFirstBalancedModeAutoEnable AvoidCorsURLLoaderRestartOnRedirect PaintHolding""".split()
-_FLAGS = [
-    # What is not routed, such as a WebSocket or Chromium's own traffic, reaches nothing. It holds for numbers too.
+_CHROMIUM_FLAGS = [
+    # Traffic that is not routed to Scrapy, such as WebSockets or Chromium's own, reaches no host and no IP address.
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--js-flags=--max-old-space-size=512",
-    f"--disable-features={','.join(_FEATURES_OFF)}",
+    f"--disable-features={','.join(_DISABLED_FEATURES)}",
 ]
 
-
-class Tab:
-    def __init__(self, traffic: RequestRouter, settings: BaseSettings) -> None:
-        self.url = traffic.url
-        self._traffic = traffic
-        self._timeout = settings.getfloat("DOWNLOAD_TIMEOUT")
-        self._largest = settings.getint("DOWNLOAD_MAXSIZE")
-        self._page: Page | None = None
-        self._began = time.monotonic()
-        self._seconds_busy = 0.0
-
-    async def prepare(self, page: Page, request: Request) -> None:
-        self._page = page
-        await page.add_init_script(_WATCHER)
-        await self._traffic.take_over(page)
-
-    async def show(self, opening: Awaitable[object]) -> RenderResult:
-        """The clock is kept out here, since a page that hangs answers nothing."""
-        reading = asyncio.create_task(self._read(opening))
-        try:
-            while not reading.done():
-                before = time.monotonic()
-                await asyncio.wait([reading], timeout=_SECONDS_BETWEEN_LOOKS)
-                # Waiting for the browser or the throttle is not the page's fault.
-                if not self._traffic.is_awaited or self._has_waited_too_long:
-                    self._seconds_busy += time.monotonic() - before
-                if self._seconds_busy > self._timeout:
-                    raise PageError(f"its scripts hung for {self._timeout:g} s (DOWNLOAD_TIMEOUT)", transient=True)
-            return reading.result()
-        finally:
-            reading.cancel()
-            self._traffic.stop()
-
-    @property
-    def _has_waited_too_long(self) -> bool:
-        return time.monotonic() - self._began > _MOST_WAITING * self._timeout
-
-    async def _read(self, opening: Awaitable[object]) -> RenderResult:
-        await opening
-        assert self._page is not None
-        has_settled = await self._settle(self._page)
-        html, characters = await self._page.evaluate("limit => sitecrawler.take(limit)", self._largest)
-        cookies = await self._traffic.finish()
-        if html is None:
-            raise PageError(f"larger than {self._largest:,} bytes once rendered (DOWNLOAD_MAXSIZE)")
-        lacks = self._traffic.lacks
-        # Stored, the empty shell would take the place of the text that an earlier run got.
-        for lack in lacks:
-            is_needed = characters < (STUB_CHARACTERS if lack.is_own else 1) and not self._traffic.forward
-            if is_needed and lack.is_transient:
-                raise PageError(f"it has next to no text, and {lack}", transient=True)
-        doubts = [*map(str, lacks), *["its scripts were still at work when their time was up"] * (not has_settled)]
-        return RenderResult(html, self._traffic.forward, cookies, next(iter(doubts), None))
-
-    async def _settle(self, page: Page) -> bool:
-        sizes: set[int] = set()  # a clock or a carousel soon has no new one
-        quiet_looks = 0
-        while quiet_looks < _QUIET_LOOKS and not self._traffic.forward:
-            if self._seconds_busy > _PATIENCE * self._timeout:
-                return False
-            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
-            is_at_work, size = await page.evaluate("sitecrawler.look()")
-            quiet_looks = 0 if is_at_work or size not in sizes or self._traffic.is_busy else quiet_looks + 1
-            sizes.add(size)
-        return True
+_WATCHER_SCRIPT = files(__package__).joinpath("watcher.js").read_text("utf-8")
+_POLL_SECONDS = 0.1
+_IDLE_POLLS_NEEDED = 3
+# These are multiples of DOWNLOAD_TIMEOUT: how long scripts may stay busy, and how long a page may wait for downloads.
+_MAX_BUSY_FACTOR = 1 / 3
+_MAX_WAIT_FACTOR = 10
 
 
 class Chromium:
+    """Renders a few pages at a time in one browser, each in a context of its own so that none affects another."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._handler = ScrapyPlaywrightDownloadHandler.from_crawler(crawler)
         self._path = find_chromium()
         self._handler.config.launch_options = {
             "executable_path": self._path,
-            "args": _FLAGS,
-            "chromium_sandbox": os.geteuid() != 0,  # as root, it does not start with one
-            "handle_sigint": False,  # Scrapy does, and then closes the browser
+            "args": _CHROMIUM_FLAGS,
+            "chromium_sandbox": os.geteuid() != 0,  # Chromium does not start as root with its sandbox on.
+            "handle_sigint": False,  # Scrapy handles Ctrl-C, and then closes the browser.
         } | self._handler.config.launch_options
         self._handler.config.target_closed_max_retries = 0
-        self._tabs = asyncio.Semaphore(_TABS)
-        self._names = map(str, count())
+        self._tab_slots = asyncio.Semaphore(_MAX_TABS)
+        self._context_names = map(str, count())
 
-    async def render(self, open_tab: Callable[[], Tab], agent: str) -> RenderResult:
-        """Raises PageError or ShutOutError."""
-        async with self._tabs:
-            with suppress(PlaywrightError):  # another page may have taken the whole browser down
-                return await self._render(open_tab(), agent)
+    async def render(self, create_tab: Callable[[], "Tab"], user_agent: str) -> RenderResult:
+        """Render a page in a new tab, and retry once if the browser fails, since another page may have crashed it.
+
+        Raises PageError if the page cannot be rendered, and HostBlockedError if Chromium does not start.
+        """
+        async with self._tab_slots:
+            with suppress(PlaywrightError):
+                return await self._render_once(create_tab(), user_agent)
             try:
-                return await self._render(open_tab(), agent)
+                return await self._render_once(create_tab(), user_agent)
             except PlaywrightError as error:
-                call, _, cause = error.message.partition("\n")[0].partition(": ")
-                if call == "BrowserType.launch":
+                failed_call, _, cause = error.message.partition("\n")[0].partition(": ")
+                if failed_call == "BrowserType.launch":
                     raise HostBlockedError(
                         f"Chromium does not start: {cause}\nTo see why, run: {self._path} --headless --dump-dom"
                     ) from None
-                raise PageError(f"the browser failed on it: {cause or call}", transient=True) from None
+                raise PageError(f"the browser failed on it: {cause or failed_call}", transient=True) from None
 
     async def close(self) -> None:
-        # If Playwright's own process is gone, it raises a bare Exception, and Chromium has gone with it.
+        # Playwright raises a bare Exception if its own process is gone, and then Chromium is gone too.
         with suppress(Exception):
-            await asyncio.wait_for(self._handler.close(), _SECONDS_TO_CLOSE)
+            await asyncio.wait_for(self._handler.close(), _CLOSE_TIMEOUT_SECONDS)
 
-    async def _render(self, tab: Tab, agent: str) -> RenderResult:
-        name = next(self._names)
+    async def _render_once(self, tab: "Tab", user_agent: str) -> RenderResult:
+        context_name = next(self._context_names)
+        context_options = {"user_agent": user_agent, "service_workers": "block", "accept_downloads": False}
         meta = {
             "verbatim_url": True,
             "playwright": True,
-            "playwright_context": name,
-            "playwright_context_kwargs": {"user_agent": agent, "service_workers": "block", "accept_downloads": False},
+            "playwright_context": context_name,
+            "playwright_context_kwargs": context_options,
             "playwright_page_init_callback": tab.prepare,
             "playwright_page_goto_kwargs": {"wait_until": "commit", "timeout": 0},
             "playwright_include_page": True,
         }
         try:
-            return await tab.show(self._handler.download_request(Request(tab.url, meta=meta)))
+            return await tab.render(self._handler.download_request(Request(tab.url, meta=meta)))
         finally:
-            if wrapper := self._handler.context_wrappers.get(name):
+            if wrapper := self._handler.context_wrappers.get(context_name):
                 with suppress(PlaywrightError, TimeoutError):
-                    await asyncio.wait_for(wrapper.context.close(), _SECONDS_TO_CLOSE)
+                    await asyncio.wait_for(wrapper.context.close(), _CLOSE_TIMEOUT_SECONDS)
 
 
-# MERGED rendering.tab: One page in the browser: waits until its scripts have settled, and takes what it then shows.
+class Tab:
+    """Waits until the scripts of one page in the browser are idle, and then reads the page's HTML."""
 
+    def __init__(self, router: RequestRouter, settings: BaseSettings) -> None:
+        self.url = router.url
+        self._router = router
+        self._timeout = settings.getfloat("DOWNLOAD_TIMEOUT")
+        self._max_size = settings.getint("DOWNLOAD_MAXSIZE")
+        self._page: Page | None = None
+        self._started_at = time.monotonic()
+        self._busy_seconds = 0.0
 
-_WATCHER = files(__package__).joinpath("watcher.js").read_text("utf-8")
-_SECONDS_BETWEEN_LOOKS = 0.1
-_QUIET_LOOKS = 3
-# In DOWNLOAD_TIMEOUTs: how long scripts may keep busy, and how long a page may wait for its requests.
-_PATIENCE = 1 / 3
-_MOST_WAITING = 10
+    async def prepare(self, page: Page, request: Request) -> None:
+        """Install watcher.js and the request router on the Playwright page, before it navigates."""
+        self._page = page
+        await page.add_init_script(_WATCHER_SCRIPT)
+        await self._router.attach(page)
+
+    async def render(self, navigation: Awaitable[object]) -> RenderResult:
+        """Await the page's `navigation` and return the rendered page. Raises PageError if its scripts hang.
+
+        The time is measured here, outside the task that talks to the browser, because a hung page never responds.
+        """
+        task = asyncio.create_task(self._read_page(navigation))
+        try:
+            while not task.done():
+                before = time.monotonic()
+                await asyncio.wait([task], timeout=_POLL_SECONDS)
+                now = time.monotonic()
+                # Time spent waiting for the browser or the throttle does not count against the page, up to a limit.
+                if not self._router.is_loading or now - self._started_at > _MAX_WAIT_FACTOR * self._timeout:
+                    self._busy_seconds += now - before
+                if self._busy_seconds > self._timeout:
+                    raise PageError(f"its scripts hung for {self._timeout:g} s (DOWNLOAD_TIMEOUT)", transient=True)
+            return task.result()
+        finally:
+            task.cancel()
+            self._router.stop()
+
+    async def _read_page(self, navigation: Awaitable[object]) -> RenderResult:
+        await navigation
+        assert self._page is not None
+        is_idle = await self._wait_until_idle(self._page)
+        html, text_length = await self._page.evaluate("limit => sitecrawler.snapshot(limit)", self._max_size)
+        cookies = await self._router.finish()
+        if html is None:
+            raise PageError(f"larger than {self._max_size:,} bytes once rendered (DOWNLOAD_MAXSIZE)")
+        failures, redirect_url = self._router.failures, self._router.redirect_url
+        for failure in failures:
+            # If such an empty shell were stored, it would overwrite the text that an earlier run got.
+            min_length = STUB_CHARACTERS if failure.is_same_site else 1
+            if failure.is_transient and text_length < min_length and not redirect_url:
+                raise PageError(f"it has next to no text, and {failure}", transient=True)
+        warning = None
+        if failures:
+            warning = str(failures[0])
+        elif not is_idle:
+            warning = "its scripts were still running when their time was up"
+        return RenderResult(html, redirect_url, cookies, warning)
+
+    async def _wait_until_idle(self, page: Page) -> bool:
+        """Wait until the page has no pending timers or requests and has stopped changing. Return False on timeout."""
+        # Only a size that was not seen before counts as a change, because a clock or a carousel repeats its sizes.
+        seen_sizes: set[int] = set()
+        idle_polls = 0
+        while idle_polls < _IDLE_POLLS_NEEDED and not self._router.redirect_url:
+            if self._busy_seconds > _MAX_BUSY_FACTOR * self._timeout:
+                return False
+            await asyncio.sleep(_POLL_SECONDS)
+            is_busy, size = await page.evaluate("sitecrawler.poll()")
+            if is_busy or size not in seen_sizes or self._router.has_pending_requests:
+                idle_polls = 0
+            else:
+                idle_polls += 1
+            seen_sizes.add(size)
+        return True

@@ -1,4 +1,7 @@
-"""Scrapy's jar is the only one that is sent. A page's scripts may read its cookies, and add to them."""
+"""Synchronizes cookies between Scrapy's jar and the browser, so that a page's scripts can read and set them.
+
+Requests only ever carry the cookies in Scrapy's jar.
+"""
 
 from contextlib import suppress
 from typing import Any
@@ -10,62 +13,68 @@ from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 from scrapy.http import Response
 
+from sitecrawler import compat
 from sitecrawler.extract.hosts import get_registrable_domain
 from sitecrawler.extract.urls import join_url
 
-# A cookie that never leaves the browser. Playwright does not tell a request's credentials mode, but Chromium puts
-# this cookie on just those requests to the page's site that may carry cookies.
-_MARKER = "sitecrawler-credentials"
+# This cookie never leaves the browser. Playwright does not expose a request's credentials mode, but Chromium attaches
+# the cookie to exactly those requests to the page's site that may carry cookies.
+_MARKER_COOKIE = "sitecrawler-credentials"
+_HTTP_ONLY_SPELLINGS = ("HttpOnly", "httponly", "Httponly")
 
 
 def would_send_cookies(cookie_header: str) -> bool:
-    """Tell from the browser's own Cookie header whether it lets a request to the page's site carry cookies."""
-    return f"{_MARKER}=1" in cookie_header.split("; ")
+    """Return True if the browser's own Cookie header shows that it lets this request carry the site's cookies."""
+    return f"{_MARKER_COOKIE}=1" in cookie_header.split("; ")
 
 
 class CookieBridge:
-    def __init__(self, crawler: Crawler, page: Request) -> None:
-        self._keeper = crawler.get_downloader_middleware(CookiesMiddleware)
-        self._page = page
-        # The names and values that have passed between the jar and the browser.
-        self._passed: set[tuple[str, str]] = set()
-        # What the scripts have set, as Set-Cookie headers.
-        self.written: list[str] = []
+    """Copies one page's cookies between Scrapy's jar and the browser context that renders the page."""
+
+    def __init__(self, crawler: Crawler, page_request: Request) -> None:
+        self.set_cookie_headers: list[str] = []  # The cookies that the page's scripts have set.
+        self._middleware = crawler.get_downloader_middleware(CookiesMiddleware)
+        self._page_request = page_request
+        self._root_url = join_url(page_request.url, "/")
+        # Holds the name and value of each cookie that has been copied in either direction.
+        self._copied: set[tuple[str, str]] = set()
 
     async def set_marker(self, context: BrowserContext) -> None:
         """Give the browser the cookie that `would_send_cookies` looks for, for the page's host and its domain."""
-        marker: Any = {"name": _MARKER, "value": "1", "httpOnly": True, "sameSite": "Lax"}
-        await context.add_cookies([marker | {"url": join_url(self._page.url, "/")}])
-        with suppress(PlaywrightError):  # Chromium allows none for an IP address or a public suffix
-            await context.add_cookies([marker | {"domain": f".{get_registrable_domain(self._page.url)}", "path": "/"}])
+        marker: Any = {"name": _MARKER_COOKIE, "value": "1", "httpOnly": True, "sameSite": "Lax"}
+        await context.add_cookies([marker | {"url": self._root_url}])
+        domain = get_registrable_domain(self._page_request.url)
+        with suppress(PlaywrightError):  # Chromium allows no domain cookie for an IP address or a public suffix.
+            await context.add_cookies([marker | {"domain": f".{domain}", "path": "/"}])
 
-    async def lend(self, context: BrowserContext) -> None:
-        """Gives the browser those for its page that are not HttpOnly."""
-        for name, value in self._readable().items():
-            if self._is_news(name, value):
-                with suppress(PlaywrightError):  # Chromium is stricter about their form
-                    await context.add_cookies([{"name": name, "value": value, "url": join_url(self._page.url, "/")}])
+    async def copy_to_browser(self, context: BrowserContext) -> None:
+        """Give the browser the jar's new cookies for the page, except those that are HttpOnly."""
+        for name, value in self._get_script_readable_cookies().items():
+            if (name, value) not in self._copied:
+                self._copied.add((name, value))
+                with suppress(PlaywrightError):  # Chromium is stricter about cookie syntax than Scrapy.
+                    await context.add_cookies([{"name": name, "value": value, "url": self._root_url}])
 
-    async def take_back(self, context: BrowserContext) -> None:
+    async def copy_from_browser(self, context: BrowserContext) -> None:
+        """Store in Scrapy's jar the cookies that the page's scripts have set since the last call."""
         for cookie in await context.cookies():
-            if self._keeper and cookie["name"] != _MARKER and self._is_news(cookie["name"], cookie["value"]):
-                domain = f"; Domain={cookie['domain']}" * cookie["domain"].startswith(".")
-                self.written.append(f"{cookie['name']}={cookie['value']}; Path={cookie['path']}{domain}")
-                setting = Response(self._page.url, headers={"Set-Cookie": self.written[-1]})
-                self._keeper.process_response(self._page, setting)
+            name, value = cookie["name"], cookie["value"]
+            if not self._middleware or name == _MARKER_COOKIE or (name, value) in self._copied:
+                continue
+            self._copied.add((name, value))
+            header = f"{name}={value}; Path={cookie['path']}"
+            if cookie["domain"].startswith("."):
+                header += f"; Domain={cookie['domain']}"
+            self.set_cookie_headers.append(header)
+            response = Response(self._page_request.url, headers={"Set-Cookie": header})
+            self._middleware.process_response(self._page_request, response)
 
-    def _is_news(self, name: str, value: str) -> bool:
-        is_news = (name, value) not in self._passed
-        self._passed.add((name, value))
-        return is_news
-
-    def _readable(self) -> dict[str, str]:
-        if not self._keeper:
+    def _get_script_readable_cookies(self) -> dict[str, str]:
+        if not self._middleware:
             return {}
-        jar, request = self._keeper.jars[self._page.meta.get("cookiejar")], self._page.replace(headers=None)
+        jar = compat.get_cookie_jar(self._middleware, self._page_request)
+        request = self._page_request.replace(headers=None)
         jar.add_cookie_header(request)
-        hidden = {
-            each.name for each in jar if any(map(each.has_nonstandard_attr, ("HttpOnly", "httponly", "Httponly")))
-        }
+        http_only = {cookie.name for cookie in jar if any(map(cookie.has_nonstandard_attr, _HTTP_ONLY_SPELLINGS))}
         pairs = (part.partition("=") for part in (request.headers.get("Cookie") or b"").decode("latin-1").split("; "))
-        return {name: value for name, _, value in pairs if name and name not in hidden}
+        return {name: value for name, _, value in pairs if name and name not in http_only}

@@ -1,4 +1,4 @@
-"""Fetches pages' scripts and data through Scrapy, so that every rule for a request holds for them too."""
+"""Downloads the scripts and data of rendered pages through Scrapy, so that all the middlewares apply to them too."""
 
 import asyncio
 import time
@@ -15,7 +15,7 @@ from scrapy.utils.datatypes import LocalCache
 from sitecrawler.config.origins import get_origin, get_referrer
 from sitecrawler.exceptions import HostBlockedError, PageError, ProxyLostError, RedirectLoopError
 from sitecrawler.extract.hosts import is_same_site
-from sitecrawler.extract.urls import get_host, get_site, redirect_target
+from sitecrawler.extract.urls import get_host, get_redirect_target, get_site
 from sitecrawler.http import (
     BAN_MARKERS,
     IS_IMAGE,
@@ -28,140 +28,159 @@ from sitecrawler.http import (
     http_error,
     to_page_error,
 )
-from sitecrawler.middlewares.rendering.cors import CorsError, may_read, passes_preflight, preflight_headers
+from sitecrawler.middlewares.rendering.cors import CorsError, allows_origin, build_preflight_headers, passes_preflight
 
-_MOST_REDIRECTS = 20
-_REMEMBERED_SCRIPTS = 200
-# Old pages name counters and libraries on hosts that are long dead. Each page would wait for them anew.
-_SECONDS_TO_SPARE_A_DEAD_HOST = 300
-_CHROMIUMS_OWN = ("cookie", "user-agent", "sec-", "accept-language", "accept-encoding")
-_ACROSS_ORIGINS = ("accept", "content-type", "referer")
+_MAX_REDIRECTS = 20
+_MAX_CACHED_SCRIPTS = 200
+# Old pages load counters and libraries from hosts that are long dead. For this long after such a host has timed out,
+# requests to it fail at once, instead of delaying every page.
+_DEAD_HOST_SECONDS = 300
+# Chromium's values for the headers with these prefixes are dropped, so that the crawler's own apply.
+_DROPPED_HEADER_PREFIXES = ("cookie", "user-agent", "sec-", "accept-language", "accept-encoding")
+_HEADERS_KEPT_ACROSS_ORIGINS = ("accept", "content-type", "referer")
 
 
 @dataclass(frozen=True, slots=True)
 class BrowserRequest:
-    """A request as the browser has made it."""
+    """Holds a request for a script or for data, as the browser made it."""
 
     url: str
     method: str
     headers: Mapping[str, str]
     body: bytes
     is_script: bool
-    # Whether it may carry the cookies of the page's site. A third party has a jar of its own for each site.
+    # True if it may carry the cookies of the page's site. A third party has a separate cookie jar for each site.
     with_cookies: bool
 
-    def redirected(self, target: str, status: int, page_origin: str) -> "BrowserRequest":
-        ask = replace(self, url=target)
+    def follow_redirect(self, target: str, status: int, page_origin: str) -> "BrowserRequest":
+        """Return the request that a browser would send to `target` after a redirect with this status."""
+        request = replace(self, url=target)
         if status <= 303:
             headers = {name: value for name, value in self.headers.items() if name != "content-type"}
-            ask = replace(ask, method="GET", body=b"", headers=headers)
+            request = replace(request, method="GET", body=b"", headers=headers)
         if get_origin(target) == get_origin(self.url):
-            return ask
-        headers = {name: value for name, value in ask.headers.items() if name in _ACROSS_ORIGINS}
+            return request
+        headers = {name: value for name, value in request.headers.items() if name in _HEADERS_KEPT_ACROSS_ORIGINS}
         if self.is_script:
-            return replace(ask, headers=headers)
-        # By default, a request for data has its cookies only as long as it stays at the page's origin.
+            return replace(request, headers=headers)
+        # By default, a request for data carries cookies only as long as it stays at the page's origin.
         with_cookies = self.with_cookies and get_origin(self.url) != page_origin
-        return replace(ask, headers=headers | {"origin": page_origin}, with_cookies=with_cookies)
+        return replace(request, headers=headers | {"origin": page_origin}, with_cookies=with_cookies)
 
 
 class ResourceFetcher:
+    """Downloads what the browser requests, with redirects and CORS preflights, and caches static scripts."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._timeout = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
-        self._scripts: LocalCache[Hashable, Response] = LocalCache(_REMEMBERED_SCRIPTS)
+        self._script_cache: LocalCache[Hashable, Response] = LocalCache(_MAX_CACHED_SCRIPTS)
         self._dead_until: dict[str, float] = {}
 
-    async def fetch(self, ask: BrowserRequest, page_url: str, order: RenderOptions) -> Response:
-        """Raises PageError, or what concerns more than this request."""
-        # By the page's origin and session too, since they decide what may be fetched, and as whom.
-        key = ask.url, ask.with_cookies, get_origin(page_url), order.build_request(ask.url).meta.get("cookiejar")
-        if ask.is_script and key in self._scripts:
-            return self._scripts[key]
-        response = await self._follow_redirects(ask, page_url, order)
-        if ask.is_script and _may_be_kept(response):
-            self._scripts[key] = response
+    async def fetch(self, request: BrowserRequest, page_url: str, options: RenderOptions) -> Response:
+        """Return the final response to a request that the page at `page_url` made.
+
+        Raises PageError if only this request failed. Any other exception, such as a ban, concerns the whole page.
+        """
+        # The page's origin and cookie jar are part of the key, since they decide what may be fetched and as which user.
+        cookie_jar = options.build_request(request.url).meta.get("cookiejar")
+        key = request.url, request.with_cookies, get_origin(page_url), cookie_jar
+        if request.is_script and key in self._script_cache:
+            return self._script_cache[key]
+        response = await self._follow_redirects(request, page_url, options)
+        if request.is_script and _is_cacheable(response):
+            self._script_cache[key] = response
         return response
 
-    async def _follow_redirects(self, ask: BrowserRequest, page_url: str, order: RenderOptions) -> Response:
-        """Here, since Playwright does not route the next step of a redirect."""
-        led_by, origin = page_url, get_origin(page_url)
-        began_at_home = get_origin(ask.url) == origin
-        for _ in range(_MOST_REDIRECTS):
-            is_cross_origin = get_origin(ask.url) != origin and not ask.is_script
-            if is_cross_origin:
-                await self._preflight(ask, page_url, order, led_by)
-            response = await self._send(ask, page_url, order, led_by)
-            if response.status not in (301, 302, 303, 307, 308) or not (location := response.headers.get("Location")):
-                # Chromium would take this response for one of the page's own origin.
-                if is_cross_origin and began_at_home and not may_read(response, origin, with_cookies=ask.with_cookies):
+    async def _follow_redirects(self, request: BrowserRequest, page_url: str, options: RenderOptions) -> Response:
+        """Send the request and follow its redirects here, since Playwright does not route a redirect's next hop."""
+        source_url, origin = page_url, get_origin(page_url)
+        began_same_origin = get_origin(request.url) == origin
+        for _ in range(_MAX_REDIRECTS):
+            needs_cors = get_origin(request.url) != origin and not request.is_script
+            if needs_cors:
+                await self._send_preflight(request, page_url, options, source_url)
+            response = await self._send(request, page_url, options, source_url)
+            target = get_redirect_target(request.url, response.status, response.headers.get("Location"))
+            if target is None:
+                # Chromium has seen no redirect, so it would treat this response as one from the page's own origin.
+                is_unchecked = needs_cors and began_same_origin
+                if is_unchecked and not allows_origin(response, origin, with_cookies=request.with_cookies):
                     raise CorsError
                 return response
-            target = redirect_target(ask.url, location, response.status)
-            led_by, ask = ask.url, ask.redirected(target, response.status, origin)
-        raise RedirectLoopError(f"redirect loop: no answer after {_MOST_REDIRECTS} redirects")
+            source_url, request = request.url, request.follow_redirect(target, response.status, origin)
+        raise RedirectLoopError(f"redirect loop: no response after {_MAX_REDIRECTS} redirects")
 
-    async def _preflight(self, ask: BrowserRequest, page_url: str, order: RenderOptions, led_by: str) -> None:
-        """Ask another origin's permission for a request that a plain form could not make. Raises PageError."""
-        if headers := preflight_headers(get_origin(page_url), ask.method, ask.headers):
-            question = BrowserRequest(ask.url, "OPTIONS", headers, b"", is_script=False, with_cookies=False)
-            response = await self._send(question, page_url, order, led_by)
-            if (error := http_error(response.status)).transient and response.status != 501:
+    async def _send_preflight(
+        self, request: BrowserRequest, page_url: str, options: RenderOptions, source_url: str
+    ) -> None:
+        """Send the CORS preflight for a cross-origin request if it needs one. Raises PageError if that fails."""
+        if headers := build_preflight_headers(get_origin(page_url), request.method, request.headers):
+            preflight = BrowserRequest(request.url, "OPTIONS", headers, b"", is_script=False, with_cookies=False)
+            response = await self._send(preflight, page_url, options, source_url)
+            error = http_error(response.status)
+            if error.transient and response.status != 501:  # A 501 means that the server does not support OPTIONS.
                 raise error
-            if not passes_preflight(response, headers, with_cookies=ask.with_cookies):
+            if not passes_preflight(response, headers, with_cookies=request.with_cookies):
                 raise CorsError
 
-    async def _send(self, ask: BrowserRequest, page_url: str, order: RenderOptions, led_by: str) -> Response:
-        host, is_own = get_host(ask.url), get_site(ask.url) == get_site(page_url)
-        if not is_own and time.monotonic() < self._dead_until.get(host, 0):
+    async def _send(self, request: BrowserRequest, page_url: str, options: RenderOptions, source_url: str) -> Response:
+        """Send one request. It waits out a pause of the page's own site, but fails if another site is paused."""
+        host, is_own_site = get_host(request.url), get_site(request.url) == get_site(page_url)
+        if not is_own_site and time.monotonic() < self._dead_until.get(host, 0):
             raise PageError("its host timed out a moment ago", transient=True)
         while True:
             try:
-                return await self._download(_request(ask, page_url, order, led_by), is_own=is_own)
-            except RequestPostponed as wait:
-                if not is_own:
-                    raise PageError("its host has asked for a pause", transient=True) from wait
-                await asyncio.sleep(wait.seconds)
+                scrapy_request = _build_scrapy_request(request, page_url, options, source_url)
+                return await self._download(scrapy_request, is_own_site=is_own_site)
+            except RequestPostponed as postponed:
+                if not is_own_site:
+                    raise PageError("its host has asked for a pause", transient=True) from postponed
+                await asyncio.sleep(postponed.seconds)
             except (RequestInterrupted, ProxyLostError, HostBlockedError):
                 raise
             except Exception as error:
                 if isinstance(error, DownloadTimeoutError):
-                    self._dead_until[host] = time.monotonic() + _SECONDS_TO_SPARE_A_DEAD_HOST
+                    self._dead_until[host] = time.monotonic() + _DEAD_HOST_SECONDS
                 raise to_page_error(error, self._crawler.settings) from error
 
-    async def _download(self, request: Request, *, is_own: bool) -> Response:
-        """Within one timeout, retries and all. At the page's own site, that runs from the request's turn."""
-        download, asked_at = asyncio.create_task(self._crawler.engine.download_async(request)), time.monotonic()
+    async def _download(self, request: Request, *, is_own_site: bool) -> Response:
+        """Download `request` within one DOWNLOAD_TIMEOUT, retries included.
+
+        On the page's own site, the time that the request spends waiting in the throttle does not count.
+        """
+        download, started_at = asyncio.create_task(self._crawler.engine.download_async(request)), time.monotonic()
         try:
             while not download.done():
                 now = time.monotonic()
-                if (left := request.meta.get(SENT_AT, now if is_own else asked_at) + self._timeout - now) <= 0:
+                remaining = request.meta.get(SENT_AT, now if is_own_site else started_at) + self._timeout - now
+                if remaining <= 0:
                     raise DownloadTimeoutError
-                await asyncio.wait([download], timeout=left)
+                await asyncio.wait([download], timeout=remaining)
             return download.result()
         finally:
             download.cancel()
 
 
-def _request(ask: BrowserRequest, page_url: str, order: RenderOptions, led_by: str) -> Request:
-    request = order.build_request(ask.url)
-    for name, value in ask.headers.items():
-        if name == "referer":  # a page may ask the browser to send its whole URL anywhere
-            request.headers.setdefault(name, get_referrer(value, ask.url))
-        elif not name.startswith(_CHROMIUMS_OWN):
+def _build_scrapy_request(original: BrowserRequest, page_url: str, options: RenderOptions, source_url: str) -> Request:
+    request = options.build_request(original.url)
+    for name, value in original.headers.items():
+        if name == "referer":  # A page's referrer policy could make the browser send its whole URL anywhere.
+            request.headers.setdefault(name, get_referrer(value, original.url))
+        elif not name.startswith(_DROPPED_HEADER_PREFIXES):
             request.headers[name] = value
-    if not ask.with_cookies and is_same_site(page_url, ask.url):
+    if not original.with_cookies and is_same_site(page_url, original.url):
         request.meta["dont_merge_cookies"] = True
-    # It counts as an image does: giving up on it shuts no site.
-    request.meta.update({"dont_redirect": True, OBEYS_ROBOTS: True, SOURCE_URL: led_by, IS_IMAGE: True})
-    if ask.is_script:
-        request.meta[BAN_MARKERS] = ()  # it has the text of every notice that its site can show
-    return request.replace(method=ask.method, body=ask.body, callback=NO_CALLBACK, errback=None)
+    # It is marked as an image, so that a rate limit on it does not stop the crawl of the site's pages.
+    request.meta.update({"dont_redirect": True, OBEYS_ROBOTS: True, SOURCE_URL: source_url, IS_IMAGE: True})
+    if original.is_script:
+        request.meta[BAN_MARKERS] = ()  # A script contains the text of every notice that its site can show.
+    return request.replace(method=original.method, body=original.body, callback=NO_CALLBACK, errback=None)
 
 
-def _may_be_kept(response: Response) -> bool:
-    """A script may be data too, as JSONP is, and then depend on the page that asks."""
-    rules = b",".join(response.headers.getlist("Cache-Control")).lower()
-    is_a_file = any(name in response.headers for name in ("ETag", "Last-Modified")) or b"max-age" in rules
-    is_static = is_a_file or response.url.partition("?")[0].endswith(".js")
-    return response.status == 200 and is_static and b"no-store" not in rules
+def _is_cacheable(response: Response) -> bool:
+    """Return True if a script is a static file. Other scripts, such as JSONP, may depend on the page that asks."""
+    cache_control = b",".join(response.headers.getlist("Cache-Control")).lower()
+    has_validator = "ETag" in response.headers or "Last-Modified" in response.headers
+    is_static = has_validator or b"max-age" in cache_control or response.url.partition("?")[0].endswith(".js")
+    return response.status == 200 and is_static and b"no-store" not in cache_control

@@ -1,4 +1,4 @@
-"""Answers all that one page asks of the network, and knows what it still waits for."""
+"""Intercepts every network request of a page in the browser, and tracks which are pending and which have failed."""
 
 import asyncio
 import re
@@ -15,172 +15,191 @@ from sitecrawler.exceptions import PageError
 from sitecrawler.extract.urls import get_site, join_url
 from sitecrawler.http import RenderOptions, get_header, http_error
 from sitecrawler.middlewares.rendering.cookies import CookieBridge, would_send_cookies
-from sitecrawler.middlewares.rendering.cors import CorsError, may_read
+from sitecrawler.middlewares.rendering.cors import CorsError, allows_origin
 from sitecrawler.middlewares.rendering.fetcher import BrowserRequest, ResourceFetcher
 
-_MOST_REQUESTS = 300
-# An address that gives the same answer so many times in a row is being polled.
-_SAME_ANSWERS = 3
-_TIME_OR_RANDOM_NUMBER = re.compile(r"\b1\d{9}(?:\d{3})?\b|\b0\.\d{6,}")
-# Cookies are kept by Scrapy, and bodies are whole and decompressed.
-_SPENT_HEADERS = ("set-cookie", "content-encoding", "content-length", "transfer-encoding")
-# Where Python's name for an encoding is none of a browser's.
-_LABELS = {"big5hkscs": "big5", "cp932": "shift_jis", "cp949": "euc-kr", "cp874": "windows-874"}
+_MAX_REQUESTS = 300
+# A URL that returns the same body this many times in a row is being polled.
+_MAX_IDENTICAL_RESPONSES = 3
+# Matches the timestamps and random numbers that scripts add to URLs to defeat caches.
+_CACHE_BUSTER = re.compile(r"\b1\d{9}(?:\d{3})?\b|\b0\.\d{6,}")
+# The browser does not get these, because Scrapy keeps the cookies, and the body is already whole and decompressed.
+_DROPPED_HEADERS = ("set-cookie", "content-encoding", "content-length", "transfer-encoding")
+# Maps Python's names for encodings to those that browsers know, where they differ.
+_BROWSER_CHARSETS = {"big5hkscs": "big5", "cp932": "shift_jis", "cp949": "euc-kr", "cp874": "windows-874"}
 
 
 @dataclass(frozen=True, slots=True)
 class FailedResource:
-    """A script or data that the page asked for in vain."""
+    """Describes a script or data that a page requested and did not get."""
 
     url: str
     reason: str
     is_transient: bool
-    is_own: bool
+    is_same_site: bool
 
     def __str__(self) -> str:
         return f"its request for {self.url.partition('?')[0]} failed: {self.reason}"
 
 
 class RequestRouter:
+    """Answers the browser's requests for one page.
+
+    It serves the page itself from the response that Scrapy already has, and downloads scripts and data. It answers
+    stylesheets and frames with an empty body, and aborts everything else.
+    """
+
     def __init__(
-        self, fetcher: ResourceFetcher, order: RenderOptions, document: HtmlResponse, cookies: CookieBridge
+        self, fetcher: ResourceFetcher, options: RenderOptions, document: HtmlResponse, cookies: CookieBridge
     ) -> None:
-        self.url = f"{document.url}#{order.fragment}" if order.fragment else document.url
-        # Where the page has tried to send the browser.
-        self.forward: str | None = None
-        self.lacks: list[FailedResource] = []
+        self.url = f"{document.url}#{options.fragment}" if options.fragment else document.url
+        self.redirect_url: str | None = None  # The URL that the page's scripts tried to navigate to.
+        self.failures: list[FailedResource] = []  # Those on the page's own site come first.
         self._fetcher = fetcher
-        self._order = order
+        self._options = options
         self._document = document
         self._cookies = cookies
-        self._is_served = False
-        self._requests = 0
-        # Each with whether it is the first for its path.
+        self._has_served_document = False
+        self._request_count = 0
+        # The value is True if the download is the first for its URL path, and so cannot be a poll.
         self._pending: dict[asyncio.Task[None], bool] = {}
-        self._answered_paths: set[str] = set()
-        self._answers: dict[tuple[str, bytes | None], list[int]] = defaultdict(list)
-        # What concerns more than this page, such as a ban.
-        self._error: Exception | None = None
+        self._fetched_paths: set[str] = set()
+        # Holds the hashes of the response bodies so far, by URL and request body.
+        self._body_hashes: dict[tuple[str, bytes | None], list[int]] = defaultdict(list)
+        # This is an error that concerns more than one resource, such as a ban.
+        self._fatal_error: Exception | None = None
 
     @property
-    def is_busy(self) -> bool:
+    def has_pending_requests(self) -> bool:
         return bool(self._pending)
 
     @property
-    def is_awaited(self) -> bool:
-        """Whether the page is yet to be opened, or a request is under way that cannot be a poll."""
-        return not self._is_served or any(self._pending.values())
+    def is_loading(self) -> bool:
+        """Return True if the page is not open yet, or waits for a download that is not a repeated poll."""
+        return not self._has_served_document or any(self._pending.values())
 
-    async def take_over(self, page: Page) -> None:
+    async def attach(self, page: Page) -> None:
+        """Give the Playwright page its cookies, and start intercepting its requests."""
         self._page = page
         await self._cookies.set_marker(page.context)
-        await self._cookies.lend(page.context)
+        await self._cookies.copy_to_browser(page.context)
         await page.route("**", self._route)
 
     async def finish(self) -> list[str]:
-        """Returns the cookies that the scripts have set."""
-        if self._error:
-            raise self._error
-        await self._cookies.take_back(self._page.context)
-        return self._cookies.written
+        """Return the Set-Cookie headers for the cookies that the scripts set, or raise a download's fatal error."""
+        if self._fatal_error:
+            raise self._fatal_error
+        await self._cookies.copy_from_browser(self._page.context)
+        return self._cookies.set_cookie_headers
 
     def stop(self) -> None:
-        self._requests = _MOST_REQUESTS + 1
+        """Cancel the pending downloads, and start no new ones."""
+        self._request_count = _MAX_REQUESTS + 1
         for task in self._pending:
             task.cancel()
 
     async def _route(self, route: Route) -> None:
-        with suppress(PlaywrightError):  # the page has been closed
+        with suppress(PlaywrightError):  # The page may have been closed.
             match route.request.resource_type:
                 case "document":
-                    await self._navigate(route)
+                    await self._handle_navigation(route)
                 case "script" | "xhr" | "fetch":
-                    await self._pass_on(route)
-                case "stylesheet":  # some scripts wait for theirs, and give up if it fails
+                    self._start_download(route)
+                case "stylesheet":  # Some scripts wait for a stylesheet, and stop if it fails.
                     await route.fulfill(content_type="text/css", body="")
                 case _:
                     await route.abort()
 
-    async def _navigate(self, route: Route) -> None:
-        """The browser stays on the page. Where that leads is for the spider to follow, as are its frames."""
+    async def _handle_navigation(self, route: Route) -> None:
+        """Serve the page itself, and keep the browser on it. The spider follows its frames and its redirect."""
         request = route.request
         if request.frame.parent_frame:
             await route.fulfill(content_type="text/html", body="")
-        elif not self._is_served:
-            self._is_served = True
-            await route.fulfill(content_type=_content_type_of(self._document), body=self._document.body)
+        elif not self._has_served_document:
+            self._has_served_document = True
+            await route.fulfill(content_type=_build_content_type(self._document), body=self._document.body)
         else:
             if request.method == "GET":
-                self.forward = join_url(request.url, "")
+                self.redirect_url = join_url(request.url, "")
             await route.fulfill(status=204)
 
-    async def _pass_on(self, route: Route) -> None:
+    def _start_download(self, route: Route) -> None:
+        """Start downloading a script or data, unless the page is polling it or has made too many requests."""
         url = route.request.url
-        answers = self._answers[_TIME_OR_RANDOM_NUMBER.sub("", url), route.request.post_data_buffer]
-        if answers and answers[-_SAME_ANSWERS:] == answers[-1:] * _SAME_ANSWERS:
-            return  # left unanswered, since an error might wipe the page
-        self._requests += 1
-        if self._requests > _MOST_REQUESTS:
-            self._note(url, PageError(f"it made over {_MOST_REQUESTS} requests"))
+        body_hashes = self._body_hashes[_CACHE_BUSTER.sub("", url), route.request.post_data_buffer]
+        latest = body_hashes[-_MAX_IDENTICAL_RESPONSES:]
+        if len(latest) == _MAX_IDENTICAL_RESPONSES and len(set(latest)) == 1:
+            return  # The poll is left unanswered, since an error might make the script clear the page.
+        self._request_count += 1
+        if self._request_count > _MAX_REQUESTS:
+            self._record_failure(url, PageError(f"it made over {_MAX_REQUESTS} requests"))
             return
-        task = asyncio.create_task(self._answer(route, answers))
-        self._pending[task] = url.partition("?")[0] not in self._answered_paths
+        task = asyncio.create_task(self._download_and_fulfill(route, body_hashes))
+        self._pending[task] = url.partition("?")[0] not in self._fetched_paths
         task.add_done_callback(self._pending.pop)
 
-    async def _answer(self, route: Route, answers: list[int]) -> None:
-        request, context = route.request, self._page.context
-        is_script = request.resource_type == "script"
+    async def _download_and_fulfill(self, route: Route, body_hashes: list[int]) -> None:
+        context = self._page.context
         with suppress(PlaywrightError):
-            with_cookies = would_send_cookies(await request.header_value("cookie") or "")
-            body = request.post_data_buffer or b""
-            ask = BrowserRequest(request.url, request.method, request.headers, body, is_script, with_cookies)
-            await self._cookies.take_back(context)
-            response = await self._fetch(ask)
-            answers.append(hash(response and response.body))
-            self._answered_paths.add(ask.url.partition("?")[0])
+            request = BrowserRequest(
+                route.request.url,
+                route.request.method,
+                route.request.headers,
+                route.request.post_data_buffer or b"",
+                is_script=route.request.resource_type == "script",
+                with_cookies=would_send_cookies(await route.request.header_value("cookie") or ""),
+            )
+            await self._cookies.copy_from_browser(context)
+            response = await self._fetch(request)
+            body_hashes.append(hash(None if response is None else response.body))
+            self._fetched_paths.add(request.url.partition("?")[0])
             if response is None:
                 await route.abort()
                 return
-            await self._cookies.lend(context)
-            headers = {name.decode().lower(): get_header(response, name.decode()) for name in response.headers}
-            kept = {name: value for name, value in headers.items() if name not in _SPENT_HEADERS}
-            # Where this header is missing, Playwright adds one that allows the page to read the response.
-            kept.setdefault("access-control-allow-origin", "none")
-            await route.fulfill(status=response.status, headers=kept, body=response.body)
+            await self._cookies.copy_to_browser(context)
+            names = (name.decode().lower() for name in response.headers)
+            headers = {name: get_header(response, name) for name in names if name not in _DROPPED_HEADERS}
+            # If this header is missing, Playwright adds one that allows the page to read the response.
+            headers.setdefault("access-control-allow-origin", "none")
+            await route.fulfill(status=response.status, headers=headers, body=response.body)
 
-    async def _fetch(self, ask: BrowserRequest) -> Response | None:
+    async def _fetch(self, request: BrowserRequest) -> Response | None:
+        """Return the response to `request`, or None if there is none, and record any failure."""
         try:
-            response = await self._fetcher.fetch(ask, self._document.url, self._order)
+            response = await self._fetcher.fetch(request, self._document.url, self._options)
         except PageError as error:
-            self._note(ask.url, error)
+            self._record_failure(request.url, error)
             return None
         except Exception as error:
-            self._error = error
+            self._fatal_error = error
             return None
         if response.status >= 400:
-            self._note(ask.url, http_error(response.status))
-        elif _is_withheld(ask, response):
-            self._note(ask.url, CorsError())
+            self._record_failure(request.url, http_error(response.status))
+        elif _is_blocked_by_cors(request, response):
+            self._record_failure(request.url, CorsError())
         return response
 
-    def _note(self, url: str, error: PageError) -> None:
-        self.lacks.append(
-            FailedResource(url, str(error), error.transient, get_site(url) == get_site(self._document.url))
-        )
-        self.lacks.sort(key=lambda lack: not lack.is_own)
+    def _record_failure(self, url: str, error: PageError) -> None:
+        is_same_site = get_site(url) == get_site(self._document.url)
+        self.failures.append(FailedResource(url, str(error), error.transient, is_same_site))
+        self.failures.sort(key=lambda failure: not failure.is_same_site)
 
 
-def _is_withheld(ask: BrowserRequest, response: Response) -> bool:
-    """Tell whether Chromium will keep the response from the script that asked for it."""
-    origin = ask.headers.get("origin")
-    if origin is None or origin == get_origin(ask.url):
+def _is_blocked_by_cors(request: BrowserRequest, response: Response) -> bool:
+    """Return True if Chromium will withhold the response from the script that requested it."""
+    origin = request.headers.get("origin")
+    if origin is None or origin == get_origin(request.url):
         return False
-    return not may_read(response, origin, with_cookies=ask.with_cookies)
+    return not allows_origin(response, origin, with_cookies=request.with_cookies)
 
 
-def _content_type_of(document: HtmlResponse) -> str:
-    """With the encoding that a run without the browser would use. The page's scripts are read in it too."""
-    kind = "application/xhtml+xml" if "xhtml" in get_header(document, "Content-Type").lower() else "text/html"
+def _build_content_type(document: HtmlResponse) -> str:
+    """Return the Content-Type with which the browser gets the page.
+
+    It names the charset that a run without the browser would use. The browser decodes the page's scripts with it too.
+    """
+    is_xhtml = "xhtml" in get_header(document, "Content-Type").lower()
+    media_type = "application/xhtml+xml" if is_xhtml else "text/html"
     is_plain_ascii = document.encoding == "cp1252" and document.body.isascii()
     encoding = "utf-8" if is_plain_ascii else document.encoding
-    return f"{kind}; charset={_LABELS.get(encoding, encoding.replace('_', '-'))}"
+    return f"{media_type}; charset={_BROWSER_CHARSETS.get(encoding, encoding.replace('_', '-'))}"

@@ -1,22 +1,22 @@
-// Runs before a page's own scripts, and answers the questions of tab.py.
+// Runs before a page's own scripts, and tracks their timers so that browser.py can tell when the page is idle.
 (() => {
-  const LONGEST_TIMER = 3000;
-  // A timer that is set more often than this is a clock or a poll.
-  const MOST_ROUNDS = 3;
-  const timers = new Set();
-  const rounds = new Map();
-  const { setTimeout: later } = window;
-  const address = location.href;
+  const MAX_AWAITED_DELAY_MS = 3000;
+  // A timer that is set more often than this is a clock or a poll, and is not waited for.
+  const MAX_REPEATS = 3;
+  const pendingTimers = new Set();
+  const repeats = new Map();
+  const { setTimeout: nativeSetTimeout } = window;
+  const originalUrl = location.href;
 
   for (const name of ["setTimeout", "setInterval"]) {
     const set = window[name];
     window[name] = (action, delay, ...rest) => {
       const id = set(action, delay, ...rest);
       const key = `${delay} ${action}`;
-      rounds.set(key, (rounds.get(key) ?? 0) + 1);
-      if (delay <= LONGEST_TIMER && rounds.get(key) <= MOST_ROUNDS) {
-        timers.add(id);
-        later(() => timers.delete(id), delay);
+      repeats.set(key, (repeats.get(key) ?? 0) + 1);
+      if (delay <= MAX_AWAITED_DELAY_MS && repeats.get(key) <= MAX_REPEATS) {
+        pendingTimers.add(id);
+        nativeSetTimeout(() => pendingTimers.delete(id), delay);
       }
       return id;
     };
@@ -24,20 +24,21 @@
   for (const name of ["clearTimeout", "clearInterval"]) {
     const clear = window[name];
     window[name] = (id) => {
-      timers.delete(id);
+      pendingTimers.delete(id);
       clear(id);
     };
   }
 
-  const look = () => [
-    timers.size > 0 || document.readyState === "loading",
+  // Returns whether the page is still loading or has timers pending, and a measure of its size.
+  const poll = () => [
+    pendingTimers.size > 0 || document.readyState === "loading",
     (document.documentElement?.textContent.length ?? 0) + document.links.length,
   ];
 
-  // The HTML, unless it has over `limit` bytes, and how much text it shows.
-  const take = (limit) => {
-    // After history.pushState(), relative links mean something else.
-    if (location.href !== address && !document.querySelector("base[href]")) {
+  // Returns the page's HTML, or null if that is over `limit` bytes, and the length of its visible text.
+  const snapshot = (limit) => {
+    // After history.pushState(), relative links resolve against the new URL.
+    if (location.href !== originalUrl && !document.querySelector("base[href]")) {
       document.head?.prepend(Object.assign(document.createElement("base"), { href: location.href }));
     }
     const html = `<!DOCTYPE html>${document.documentElement?.outerHTML ?? ""}`.toWellFormed();
@@ -45,5 +46,5 @@
     return [fits ? html : null, document.body?.innerText.trim().length ?? 0];
   };
 
-  Object.defineProperty(window, "sitecrawler", { value: Object.freeze({ look, take }) });
+  Object.defineProperty(window, "sitecrawler", { value: Object.freeze({ poll, snapshot }) });
 })();
