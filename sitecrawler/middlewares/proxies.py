@@ -93,7 +93,7 @@ class ProxyPoolMiddleware(Component):
         return None
 
     def _acquire_proxy(self, request: Request) -> Endpoint:
-        """Return a proxy for the request. If all are in cooldown, postpone it, or block the site if all keep failing."""
+        """Return a proxy for the request. If none is ready, postpone it, or block the site if all keep failing."""
         site = get_site(request.url)
         if proxy := self._pool.acquire(site, request.meta.get(PROXY_SESSION)):
             return proxy

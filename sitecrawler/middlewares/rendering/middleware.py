@@ -68,7 +68,7 @@ def _get_render_options(request: Request, response: Response) -> RenderOptions |
         return None
     if LEASE not in request.meta:
         return request.meta.get(RENDER_OPTIONS)
-    if isinstance(response, HtmlResponse) and not get_lease(request).holds_an_image:
+    if isinstance(response, HtmlResponse) and not get_lease(request).is_image:
         return RenderOptions(partial(_build_script_request, request.url), response.encoding)
     return None
 
