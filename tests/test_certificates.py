@@ -1,4 +1,4 @@
-"""Certificates are checked, unless their source says `insecure`."""
+"""Tests that certificates are checked, unless the crawl or the list is `insecure`."""
 
 import json
 import sqlite3
@@ -57,7 +57,7 @@ def test_each_fault_is_named_and_nothing_is_sent(user, authority, new_site):
     by_address.add_tree(30)
     by_name.pages["/"] = "By name"
     user.env["no_proxy"] += ",localhost"
-    starts = [by_address.url("/0"), by_name.url().replace(HOST, "localhost"), *(each.url() for each in sites.values())]
+    starts = [by_address.url("/0"), by_name.url().replace(HOST, "localhost"), *(site.url() for site in sites.values())]
     secret = 'DEFAULT_REQUEST_HEADERS={"Authorization": "Bearer t"}'
 
     log = user.crawl(*starts, "-s", secret, "-s", "ROBOTSTXT_OBEY=0", "-L", "DEBUG", status=1)
@@ -71,15 +71,15 @@ def test_each_fault_is_named_and_nothing_is_sent(user, authority, new_site):
     assert "Retrying" not in log
 
 
-def test_a_crawl_keeps_its_pages_when_the_certificate_expires_and_insecure_carries_on(user, authority, new_site):
-    site, pictures = new_site(authority.issue_cert(HOST)), new_site(untrusted())
+def test_a_crawl_keeps_its_pages_when_the_certificate_expires_and_continues_with_insecure(user, authority, new_site):
+    site, image_host = new_site(authority.issue_cert(HOST)), new_site(untrusted())
     site.pages = {"/": linking("/a"), "/a": "First text"}
     user.crawl(site.url())
 
     authority.issue_cert(HOST, **PAST).configure_cert(site.tls)
-    site.pages |= {"/a": "Second text" + showing(pictures.url("/moved")), "/b": "In the sitemap"}
+    site.pages |= {"/a": "Second text" + showing(image_host.url("/moved")), "/b": "In the sitemap"}
     site.pages["/sitemap.xml"] = Reply(site.url("/b"), content_type="text/plain")
-    pictures.pages = {"/moved": redirect("/1.png"), "/1.png": served(encode(scene(1)))}
+    image_host.pages = {"/moved": redirect("/1.png"), "/1.png": served(encode(scene(1)))}
     assert "expired on" in user.crawl(site.url(), status=1)
     assert user.pages()[site.url("/a")]["text"] == "First text"
 
@@ -89,7 +89,7 @@ def test_a_crawl_keeps_its_pages_when_the_certificate_expires_and_insecure_carri
 
 
 @pytest.mark.parametrize("through_a_proxy", [False, True])
-def test_insecure_holds_for_one_list_of_a_host(user, new_site, through_a_proxy):
+def test_insecure_applies_to_one_list_and_not_to_others_on_its_host(user, new_site, through_a_proxy):
     site = new_site(untrusted())
     site.pages["/robots.txt"] = redirect("/rules.txt")
     open_list = json.loads(list_config(site, insecure=True, ban_marker="Solve the captcha"))
@@ -109,11 +109,11 @@ def test_insecure_holds_for_one_list_of_a_host(user, new_site, through_a_proxy):
     assert "2 new items on 5 lists; 3 lists failed" in summary
     assert all(f'add "insecure: true" to lists/{name}.yaml.' in summary for name in "ab")
     assert "add <Insecure>true</Insecure> to the <Task> of lists/c.xml." in summary
-    assert "Resting" not in summary
+    assert "is in cooldown" not in summary
     assert not any(seen.headers["X-Key"] or seen.path == "/login" for seen in site.log)
 
 
-def test_a_robots_txt_that_came_unchecked_is_not_used_by_a_checked_run(user, authority, new_site):
+def test_a_robots_txt_fetched_without_a_certificate_check_is_not_used_by_a_checked_run(user, authority, new_site):
     site = new_site(untrusted())
     config = user.write("a.yaml", list_config(site))
     user.run("scrapy", "crawl", "listcfg", "-a", f"config={config}", "-a", "insecure=true")
@@ -145,8 +145,8 @@ def test_preview_infer_and_a_list_by_url_take_insecure(user, new_site):
     assert "\ninsecure: true\n" in shown
 
     assert "7 new items" in user.collect(site.url(), "--insecure")
-    (kept,) = (user.data / "configs").iterdir()
-    assert f'add "insecure: true" to {kept}' in user.collect(site.url(), status=1)
+    (saved_config,) = (user.data / "configs").iterdir()
+    assert f'add "insecure: true" to {saved_config}' in user.collect(site.url(), status=1)
     user.collect(site.url(), "--insecure")
 
 
@@ -165,9 +165,9 @@ def test_insecure_changes_no_id_and_no_hash(user):
     crawls = [load_site_config({"start": "a.test", "insecure": value}) for value in (False, True)]
     configs = [f"start: a.test\nitems: li\ninsecure: {value}" for value in (False, True)]
     lists = [read_catalog([str(user.write("a.yaml", config))]).lists[0] for config in configs]
-    assert [each.insecure for each in (*crawls, *lists)] == [False, True, False, True]
-    assert len({(each.crawl_id, each.config_hash) for each in crawls}) == 1
-    assert len({(each.list_id, each.config_hash) for each in lists}) == 1
+    assert [config.insecure for config in (*crawls, *lists)] == [False, True, False, True]
+    assert len({(config.crawl_id, config.config_hash) for config in crawls}) == 1
+    assert len({(config.list_id, config.config_hash) for config in lists}) == 1
 
 
 def test_rows_that_failed_by_a_certificate_are_collected_by_the_first_run_with_insecure(site, user, new_site):

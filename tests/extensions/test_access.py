@@ -1,4 +1,4 @@
-"""The decisions on limits, proxies and markers, by a clock of the test's."""
+"""Tests the backoff, the proxy pool and the search for ban markers, with a fake clock and no network."""
 
 import pytest
 
@@ -26,55 +26,65 @@ A, B = Endpoint("http://a:1"), Endpoint("http://b:1")
         *((junk, None) for junk in ("", "0", "-5", "soon", "nan", "inf", "²", "1e9")),
     ],
 )
-def test_retry_after_is_read_by_the_sites_own_clock(header, seconds):
+def test_a_retry_after_date_is_compared_with_the_date_header(header, seconds):
     assert parse_retry_after(header, date="Sun, 06 Nov 1994 08:49:37 GMT") == seconds
 
 
-def rounds(backoff, urls, status=429, asked=None, delay=0):
-    """The first advice of each round in which all the `urls` are sent together and turned away."""
+def rounds(backoff, urls, status=429, retry_after=None, delay=0):
+    """Yield the first decision of each round in which all the `urls` are sent together and refused."""
     now = 0
     while True:
         first, *rest = (
-            backoff.record_refusal(LimitResponse(url, status, asked, now, now + 0.01), delay) for url in urls
+            backoff.record_refusal(LimitResponse(url, status, retry_after, now, now + 0.01), delay) for url in urls
         )
-        assert first.should_stop or {each.pause for each in rest} <= {asked or 0}
+        assert first.should_stop or {decision.pause for decision in rest} <= {retry_after or 0}
         yield first
         if first.should_stop:
             return
         now += 0.01 + first.pause
 
 
-def after_a_page():
+def backoff_after_success():
     backoff = Backoff()
     backoff.record_success("/", -1)
     return backoff
 
 
-def test_pauses_double_once_a_round_and_come_to_an_end():
-    assert [each.pause for each in rounds(after_a_page(), "abcdefgh", delay=0.25)] == [1, 2, 4, 8, 16, 32, 0]
-    assert [each.pause for each in rounds(Backoff(), "a")] == [0.25, 0.5, 1, 2, 4, 8, 0]
+def test_the_pause_doubles_once_per_round_until_the_site_is_abandoned():
+    assert [decision.pause for decision in rounds(backoff_after_success(), "abcdefgh", delay=0.25)] == [
+        1,
+        2,
+        4,
+        8,
+        16,
+        32,
+        0,
+    ]
+    assert [decision.pause for decision in rounds(Backoff(), "a")] == [0.25, 0.5, 1, 2, 4, 8, 0]
 
 
-@pytest.mark.parametrize(("asked", "pauses"), [(1, 60), (300, 3), (301, 0)])
-def test_retry_after_is_obeyed_for_a_while(asked, pauses):
-    assert [each.pause for each in rounds(after_a_page(), "abc", asked=asked)] == [asked] * pauses + [0]
+@pytest.mark.parametrize(("retry_after", "pauses"), [(1, 60), (300, 3), (301, 0)])
+def test_retry_after_is_obeyed_up_to_a_total_limit(retry_after, pauses):
+    assert [decision.pause for decision in rounds(backoff_after_success(), "abc", retry_after=retry_after)] == [
+        retry_after
+    ] * pauses + [0]
 
 
-def test_a_site_that_lets_some_through_is_never_given_up_and_no_page_of_it_suspected():
-    backoff = after_a_page()
+def test_a_site_that_serves_some_requests_is_never_abandoned_and_has_no_suspected_page():
+    backoff = backoff_after_success()
     for now in range(200):
-        advice = [
+        decisions = [
             backoff.record_refusal(LimitResponse(url, 503, None, now, now + 0.1), 0)
             for url in ("unlucky", str(now + 1))
         ]
-        backoff.record_success(str(now), now)  # slower than the refusals
-        assert not any(each.should_stop or each.page_may_be_broken for each in advice)
+        backoff.record_success(str(now), now)  # It arrives later than the refusals.
+        assert not any(decision.should_stop or decision.page_may_be_broken for decision in decisions)
 
 
 @pytest.mark.parametrize(("urls", "status", "tries"), [("a", 503, 5), ("abc", 503, 8), ("a", 429, 8)])
-def test_a_lone_503_is_soon_suspected_of_being_the_pages_own(urls, status, tries):
-    backoff = after_a_page()
-    assert [each.page_may_be_broken for each in rounds(backoff, urls, status)].index(True) + 1 == tries
+def test_a_503_on_a_single_page_is_suspected_sooner_of_being_a_broken_page(urls, status, tries):
+    backoff = backoff_after_success()
+    assert [decision.page_may_be_broken for decision in rounds(backoff, urls, status)].index(True) + 1 == tries
 
 
 class Clock:
@@ -84,15 +94,15 @@ class Clock:
         return self.now
 
 
-def test_a_proxy_rests_ever_longer_and_then_gets_one_request():
+def test_a_proxys_cooldown_doubles_and_is_followed_by_one_trial_request():
     pool = ProxyPool([A, B], clock := Clock())
     assert [pool.acquire("s") for _ in range(4)] == [A, B, A, B]
-    for rest in (2, 4, 8):
+    for cooldown in (2, 4, 8):
         sent_at, clock.now = clock.now, clock.now + 0.5
         for _ in range(8):
             pool.start_cooldown(A, None, "dead", sent_at)
-        pool.record_success(A, "s", sent_at)  # from before it failed
-        clock.now += rest - 0.5
+        pool.record_success(A, "s", sent_at)  # This request was sent before the failure.
+        clock.now += cooldown - 0.5
         assert {pool.acquire("s") for _ in range(4)} == {B}
         clock.now += 0.5
         assert [pool.acquire("s") for _ in range(4)].count(A) == 1
@@ -100,7 +110,7 @@ def test_a_proxy_rests_ever_longer_and_then_gets_one_request():
     assert [pool.acquire("s") for _ in range(4)].count(A) == 2
 
 
-def test_a_ban_holds_for_one_site_and_the_third_leaves_no_proxy():
+def test_a_ban_applies_to_one_site_and_three_in_a_row_exhaust_the_proxy():
     pool = ProxyPool([A], clock := Clock())
     for _ in range(3):
         assert not pool.describe_exhaustion("s")
@@ -110,7 +120,7 @@ def test_a_ban_holds_for_one_site_and_the_third_leaves_no_proxy():
     assert (pool.describe_exhaustion("s"), pool.describe_exhaustion(None)) == (["http://a:1: banned"], [])
 
 
-def test_a_session_keeps_its_proxy_and_hears_of_its_loss():
+def test_a_session_keeps_its_proxy_and_gets_an_error_when_it_is_lost():
     pool = ProxyPool([A, B], Clock())
     assert {pool.acquire("s", "session") for _ in range(4)} == {A}
     pool.start_cooldown(A, None, "dead", 0)
@@ -120,7 +130,7 @@ def test_a_session_keeps_its_proxy_and_hears_of_its_loss():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
-def test_a_file_of_proxies_as_people_save_it(tmp_path, encoding):
+def test_proxies_are_read_from_a_file_in_any_common_encoding_or_from_the_setting(tmp_path, encoding):
     text = "# 代理\r\n\r\n HTTP://li:p%40ss#1@a:1/  # 北京\r\nb:1\r\n#c:1\r\nhttp://b:1"
     (tmp_path / "a:b").write_bytes(text.encode(encoding))
     expected = [Endpoint("http://a:1", "Basic bGk6cEBzcyMx"), B]

@@ -1,4 +1,4 @@
-"""429 and 503, for crawls and lists."""
+"""Tests how crawls and lists back off after HTTP 429 and 503."""
 
 import signal
 from contextlib import closing
@@ -14,35 +14,35 @@ def limit(seconds=None, status=429):
     return Reply("slow down", status, {"Retry-After": seconds})
 
 
-def in_turn(*replies):
-    """The last one stays."""
-    left = list(replies)
-    return lambda _: left.pop(0) if len(left) > 1 else left[0]
+def in_sequence(*replies):
+    """Return a page handler that gives the replies in order, and then repeats the last one."""
+    remaining = list(replies)
+    return lambda _: remaining.pop(0) if len(remaining) > 1 else remaining[0]
 
 
-def test_a_pause_holds_for_its_host_alone_and_costs_no_page(site, user):
+def test_a_pause_affects_only_its_host_and_loses_no_page(site, user):
     def busy(seen):
         return limit(1) if len(other.hits) < 40 else "at last"
 
     with closing(Site()) as other:
         other.add_tree(40)
         site.pages, site.otherwise = {"/": linking(*"abcdefghijklmnopqrst"), "/robots.txt": ""}, busy
-        # With so few places, the other host gets none unless the paused requests give theirs up.
+        # With so few download slots, the other host gets none unless the paused requests release theirs.
         summary = user.crawl(site.url(), other.url("/0"), "-s", "CONCURRENT_REQUESTS=4")
     assert "61 pages" in summary
     tries = [seen.time for seen in site.log if seen.path == "/a"]
     assert all(later - earlier >= 1 for earlier, later in pairwise(tries))
 
 
-def test_robots_txt_and_a_page_are_tried_more_often_than_a_failure_would_be(site, user):
+def test_a_429_or_503_uses_up_no_retries_of_a_page_or_robots_txt(site, user):
     rules = Reply("User-agent: *\nDisallow: /no", content_type="text/plain")
-    site.pages = {"/": linking("/a", "/no"), "/a": in_turn(limit("junk"), limit(-1, 503), limit(), "a")}
-    site.pages["/robots.txt"] = in_turn(limit(0.1), limit(0.1, 503), limit(0.1), rules)
+    site.pages = {"/": linking("/a", "/no"), "/a": in_sequence(limit("junk"), limit(-1, 503), limit(), "a")}
+    site.pages["/robots.txt"] = in_sequence(limit(0.1), limit(0.1, 503), limit(0.1), rules)
     assert "2 pages" in user.crawl(site.url())
     assert site.hits == {"/": 1, "/a": 4}
 
 
-def test_a_site_that_asks_for_hours_ends_the_run_and_the_next_loses_nothing(site, user):
+def test_a_retry_after_of_hours_ends_the_run_and_the_next_run_resumes_it(site, user):
     site.add_tree(40)
     healthy, site.pages = site.pages, {}
     site.otherwise = lambda seen: limit(7200) if len(site.log) > 10 else healthy.get(seen.path, "")
@@ -53,7 +53,7 @@ def test_a_site_that_asks_for_hours_ends_the_run_and_the_next_loses_nothing(site
     assert (len(user.pages()), site.hits["/0"]) == (40, 0)
 
 
-def test_a_long_pause_is_told_of_and_ctrl_c_ends_it(site, user):
+def test_a_long_pause_is_announced_and_ctrl_c_ends_it(site, user):
     board = Board(site)
     board.before_detail = lambda _: limit(200)
     site.pages["/"] = limit(200)
@@ -64,26 +64,30 @@ def test_a_long_pause_is_told_of_and_ctrl_c_ends_it(site, user):
         assert "Interrupted" in user.wait(process, status=1, timeout=60).stderr
 
 
-def test_a_picture_host_that_limits_us_fails_no_crawl(site, user):
-    with closing(Site()) as relents, closing(Site()) as does_not:
-        relents.pages["/1.png"] = in_turn(*[limit(0.1)] * 4, served(encode(scene(1))))
-        does_not.otherwise = limit(7200)
-        site.pages["/"] = showing(relents.url("/1.png"), *(does_not.url(f"/{number}.jpg") for number in range(20)))
+def test_a_rate_limited_image_host_does_not_fail_the_crawl(site, user):
+    with closing(Site()) as recovering, closing(Site()) as refusing:
+        recovering.pages["/1.png"] = in_sequence(*[limit(0.1)] * 4, served(encode(scene(1))))
+        refusing.otherwise = limit(7200)
+        site.pages["/"] = showing(recovering.url("/1.png"), *(refusing.url(f"/{number}.jpg") for number in range(20)))
         assert "1 new picture, 20 failed" in user.crawl(site.url())
-        assert len(does_not.log) == 1
+        assert len(refusing.log) == 1
 
 
-def test_a_list_and_its_preview_wait_too(site, user):
+def test_collect_and_preview_back_off_too(site, user):
     board = Board(site, rows=7)
     config = user.write("news.yaml", board.config)
     for command in ("preview", "collect"):
-        board.before_list, board.before_detail = (in_turn(*[limit(0.05)] * 4, None) for _ in range(2))
+        board.before_list, board.before_detail = (in_sequence(*[limit(0.05)] * 4, None) for _ in range(2))
         summary = user.run("sitecrawler", command, config).stderr
     assert "7 new items" in summary
 
 
-def test_scrapys_cache_keeps_no_refusal(site, user):
-    site.pages = {"/": linking("/a", "/b"), "/a": in_turn(limit(0.1), "a"), "/b": in_turn(Reply(status=500), "b")}
+def test_the_http_cache_stores_no_error_response(site, user):
+    site.pages = {
+        "/": linking("/a", "/b"),
+        "/a": in_sequence(limit(0.1), "a"),
+        "/b": in_sequence(Reply(status=500), "b"),
+    }
     cache = ("-s", "HTTPCACHE_ENABLED=1", "-s", f"HTTPCACHE_DIR={user.home / 'cache'}")
     for _ in range(2):
         assert "3 pages" in user.crawl(site.url(), *cache)

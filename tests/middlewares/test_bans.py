@@ -1,4 +1,4 @@
-"""Runs of 403s, and block pages, for crawls and lists."""
+"""Tests how crawls and lists detect a ban, from repeated 403s or from a block page."""
 
 from contextlib import closing
 
@@ -19,7 +19,7 @@ BANS = {
 
 
 @pytest.mark.parametrize("ban", ["403", "redirect", "redirect to a 403"])
-def test_a_ban_stops_the_crawl_and_costs_no_page_and_no_picture(site, user, ban):
+def test_a_ban_stops_the_crawl_and_loses_no_page_or_image(site, user, ban):
     site.add_tree(40)
     healthy = site.pages | {"/1": site.pages["/1"] + showing("/1.png"), "/1.png": served(encode(scene(1)))}
     healthy["/sitemap.xml"] = Reply(status=404)
@@ -33,7 +33,7 @@ def test_a_ban_stops_the_crawl_and_costs_no_page_and_no_picture(site, user, ban)
     assert {page["title"] for page in user.pages().values()} == {f"Page {number}" for number in range(40)}
 
 
-def test_a_section_for_members_is_no_ban_also_when_a_run_begins_with_it(site, user):
+def test_a_members_only_section_is_not_a_ban_even_if_a_resumed_run_starts_in_it(site, user):
     site.pages, site.otherwise = {"/": linking(*range(30))}, BANS["403"]
     user.crawl(site.url(), "--max-pages", 1)
     assert "30 URLs" in user.crawl(site.url())
@@ -48,12 +48,12 @@ def test_a_ban_on_one_site_lets_the_crawl_of_another_finish(site, user):
     assert ("61 pages" in summary, "30 URLs still queued" in summary, len(site.hits) <= 9) == (True, True, True)
 
 
-def test_a_ban_stops_the_lists_of_its_site_alone_and_their_rows_stay_owed(site, user):
+def test_a_ban_stops_only_the_lists_of_its_site_and_their_rows_stay_pending(site, user):
     def ban_after_three_rows(board, reply):
         board.before_list = board.before_detail = lambda _: reply if len(board.detail_requests) > 3 else None
 
     with closing(Site()) as second, closing(Site()) as third:
-        boards = [Board(each, rows=12, name=f"list{at}") for at, each in enumerate((site, second, third))]
+        boards = [Board(server, rows=12, name=f"list{i}") for i, server in enumerate((site, second, third))]
         ban_after_three_rows(boards[0], BANS["403"])
         ban_after_three_rows(boards[1], BANS["redirect"])
         second.pages["/verify"] = BANS["captcha"]

@@ -1,4 +1,4 @@
-"""A compressed body with no end is a failure, and every whole one is read."""
+"""Tests that every complete compressed body is decoded, and that a truncated one is a failure."""
 
 import gzip
 import io
@@ -13,7 +13,7 @@ from sitecrawler.middlewares.compression import DECODER_ERRORS, DECODERS, zstd
 from tests.support.drawing import encode, scene
 from tests.support.site import Reply, linking, showing
 
-# Longer than one piece of input, and of output.
+# This is longer than one input chunk and one output chunk of the decoders.
 TEXT = random.Random(1).randbytes(30_000).hex().encode() + b"the same again " * 50_000
 COMPRESS = {"gzip": gzip.compress, "deflate": zlib.compress, "br": lambda data: brotli.compress(data, quality=4)}
 COMPRESS["zstd"] = zstd.compress
@@ -26,7 +26,7 @@ def named_gzip():
     return file.getvalue()
 
 
-def halves(compress):
+def compress_in_two_parts(compress):
     return compress(TEXT[:100]) + compress(TEXT[100:])
 
 
@@ -40,7 +40,7 @@ def compressed(body, encoding="gzip", *, cut=False, **reply):
     return Reply(data[: len(data) * 2 // 3] if cut else data, headers=headers, **reply)
 
 
-WHOLE = {
+COMPLETE_BODIES = {
     **{name: (name, compress(TEXT)) for name, compress in COMPRESS.items()},
     **{f"{name} and junk": (name, compress(TEXT) + b"\n<!-- 0.02 s -->") for name, compress in COMPRESS.items()},
     "raw deflate": ("deflate", zlib.compress(TEXT, wbits=-15)),
@@ -48,20 +48,20 @@ WHOLE = {
     "gzip with a name": ("x-gzip", named_gzip()),
     "gzip with no checksum": ("gzip", gzip.compress(TEXT)[:-8]),
     "gzip as old PHP sends it": ("gzip", b"\x1f\x8b\x08\0\0\0\0\0" + zlib.compress(TEXT)),
-    "gzip members": ("gzip", halves(gzip.compress)),
-    "padded gzip members": ("gzip", halves(lambda data: gzip.compress(data) + bytes(5))),
-    "zstd frames": ("zstd", halves(zstd.compress) + b"\x50\x2a\x4d\x18\x01\0\0\0!"),
+    "gzip members": ("gzip", compress_in_two_parts(gzip.compress)),
+    "padded gzip members": ("gzip", compress_in_two_parts(lambda data: gzip.compress(data) + bytes(5))),
+    "zstd frames": ("zstd", compress_in_two_parts(zstd.compress) + b"\x50\x2a\x4d\x18\x01\0\0\0!"),
 }
 
 
-@pytest.mark.parametrize("name", WHOLE)
-def test_a_whole_body_is_read(name):
-    assert decoded(*WHOLE[name]) == TEXT
+@pytest.mark.parametrize("name", COMPLETE_BODIES)
+def test_a_complete_body_is_decoded(name):
+    assert decoded(*COMPLETE_BODIES[name]) == TEXT
 
 
 @pytest.mark.parametrize("name", [*COMPRESS, "raw deflate", "gzip with a name", "gzip members"])
-def test_a_body_that_is_cut_anywhere_is_noticed(name):
-    encoding, body = WHOLE[name]
+def test_a_body_truncated_at_any_point_is_detected(name):
+    encoding, body = COMPLETE_BODIES[name]
     for length in (*range(1, 40), *range(200, len(body) - 9, 997), len(body) - 9):
         with pytest.raises(EOFError):
             decoded(encoding, body[:length])
@@ -73,7 +73,7 @@ def test_a_body_that_is_not_compressed_at_all_is_damaged(encoding):
         decoded(encoding, b"<html><body>Plain text</body></html>")
 
 
-def test_a_crawl_retries_a_cut_body_and_never_stores_half_of_it(site, user):
+def test_a_crawl_retries_a_truncated_body_and_never_stores_part_of_it(site, user):
     page = f"<p>{TEXT[:3000].decode()} the end</p>"
     once = iter([compressed(page, cut=True), compressed(page)])
     empty = {"Content-Encoding": "gzip"}
@@ -105,7 +105,7 @@ def test_a_crawl_retries_a_cut_body_and_never_stores_half_of_it(site, user):
     assert (site.hits["/gzip"], site.hits["/1.png"], site.hits["/bomb"]) == (3, 3, 1)
 
 
-def test_a_list_gets_whatever_was_cut_on_its_next_run(site, user):
+def test_a_list_refetches_each_truncated_response_on_its_next_run(site, user):
     filler, file = f"<!-- {TEXT[:2000].decode()} -->", TEXT[:5000]
     bodies = {
         "/robots.txt": f"# {filler}\nUser-agent: *\nDisallow: /closed",
@@ -118,4 +118,4 @@ def test_a_list_gets_whatever_was_cut_on_its_next_run(site, user):
         site.pages = {path: compressed(body, cut=path == broken) for path, body in bodies.items()}
         site.pages["/a.zip"].content_type = "application/zip"
         assert ("cut short" in user.collect(config, status=1 if broken else 0)) == bool(broken)
-    assert [(user.data / each["path"]).read_bytes() for each in user.pages()["/1"]["files"]] == [file]
+    assert [(user.data / saved["path"]).read_bytes() for saved in user.pages()["/1"]["files"]] == [file]

@@ -1,4 +1,4 @@
-"""A run tells a host nothing that is not meant for it, and contacts none of its own accord."""
+"""Tests that a run leaks no credentials or URLs to other hosts, and contacts no host that it was not led to."""
 
 import json
 
@@ -11,8 +11,8 @@ from tests.support.site import Reply, linking, redirect, served, showing
 
 SECRETS = {"Cookie": "id=1", "Authorization": "Bearer t", "X-Key": "k"}
 ROW = "<li><a href='{}'>A notice</a></li>"
-# Notes every name that is looked up and every address that is connected to, and lets only 127.0.0.1 through.
-WATCHER = """
+# Logs every name that is looked up and every address that is connected to, and lets only 127.0.0.1 through.
+SOCKET_AUDITOR = """
 import os, sys
 
 def watch(event, arguments):
@@ -41,7 +41,7 @@ sys.addaudithook(watch)
         ("https://a.test.b.test/", "https://a.test/"),
     ],
 )
-def test_only_its_own_origin_learns_a_pages_address(target, expected):
+def test_only_the_same_origin_gets_the_full_url_as_referer(target, expected):
     assert get_referrer("https://a.test/page?token=1#part", target) == expected
 
 
@@ -75,12 +75,12 @@ def test_a_site_for_cookies_is_a_registrable_domain(first, second, expected):
 @pytest.mark.parametrize("command", ["crawl", "collect", "collect with headers in its config"])
 def test_another_host_gets_no_credentials_and_only_the_origin(user, authority, new_site, command):
     site, other = new_site(authority.issue_cert("127.0.0.1")), new_site()
-    pictures = showing("/own.png", "/moved.png", other.url("/1.png"))
+    images = showing("/own.png", "/moved.png", other.url("/1.png"))
     files = f"<a href='/moved.zip'>a file</a> <a href='{other.url('/1.zip')}'>another</a>"
     site.pages = {
         "/robots.txt": redirect(other.url("/rules.txt")),
         "/list?page=1": ROW.format("/notice?id=7") + ROW.format("/away") + ROW.format(other.url("/notice")),
-        "/notice?id=7": f"<h1>A notice</h1><p>Its text, with {files}{pictures}</p>",
+        "/notice?id=7": f"<h1>A notice</h1><p>Its text, with {files}{images}</p>",
         "/away": redirect(other.url("/landed")),
         "/own.png": served(encode(scene(1))),
         "/moved.png": redirect(other.url("/2.png")),
@@ -112,9 +112,9 @@ def test_another_host_gets_no_credentials_and_only_the_origin(user, authority, n
 
 
 @pytest.mark.parametrize("command", ["crawl", "collect"])
-def test_a_first_run_with_cookies_contacts_no_host_of_its_own_accord(site, user, command):
+def test_a_first_run_with_cookies_contacts_only_the_crawled_host(site, user, command):
     site.pages = {"/": Reply(ROW.format("/1"), headers={"Set-Cookie": "id=1"}), "/1": "A notice" + linking("/")}
-    home = user.write("fresh/sitecustomize.py", WATCHER).parent
+    home = user.write("fresh/sitecustomize.py", SOCKET_AUDITOR).parent
     user.env = {name: value for name, value in user.env.items() if not name.lower().endswith("_proxy")}
     user.env |= dict.fromkeys(("HOME", "XDG_CACHE_HOME", "TLDEXTRACT_CACHE", "PYTHONPATH"), str(home))
     user.env["CONTACTS"] = str(user.home / "contacts")

@@ -1,4 +1,4 @@
-"""`render`, in real Chromium."""
+"""Tests the `render` option in a real Chromium."""
 
 import json
 import os
@@ -28,7 +28,7 @@ def shell(script, markup=""):
     return f"<body>{markup}{SHOW}<script>{script}</script>"
 
 
-def showing_data(url, options="{}"):
+def fetch_and_show(url, options="{}"):
     return f"fetch('{url}', {options}).then(reply => reply.text()).then(show);"
 
 
@@ -43,15 +43,15 @@ def last_seen(site, path):
 @pytest.mark.usefixtures("chromium")
 def test_a_site_built_by_script_is_crawled_by_the_usual_rules(site, user):
     app = '<script src="/app.js"></script>'
-    trimmings = '<link rel="stylesheet" href="/a.css"><img src="/a.png"><video src="/a.mp4" autoplay></video>'
+    media = '<link rel="stylesheet" href="/a.css"><img src="/a.png"><video src="/a.mp4" autoplay></video>'
     links = linking("/gbk", "/old", "/gone", "/download", "/jump", "/check", "/closed/page")
     site.pages = {
         "/robots.txt": Reply("User-agent: *\nDisallow: /closed"),
         "/": Reply(
             shell(
-                showing_data("/data", "{method: 'POST', body: document.cookie}")
+                fetch_and_show("/data", "{method: 'POST', body: document.cookie}")
                 + f"fetch('/closed/data'); new WebSocket('ws://{site.host}/socket'); open('/pop' + 'up'); alert(1)",
-                app + trimmings,
+                app + media,
             ),
             headers={"Set-Cookie": "token=t1"},
         ),
@@ -86,17 +86,17 @@ def test_a_site_built_by_script_is_crawled_by_the_usual_rules(site, user):
 
 
 @pytest.mark.usefixtures("chromium")
-def test_a_page_that_misbehaves_costs_no_other(site, user):
+def test_a_misbehaving_page_does_not_affect_the_others(site, user):
     site.pages = {
         "/": linking("/loop", "/poll", "/huge", "/broken", "/good"),
         "/loop": shell("for (;;);"),
         "/poll": shell("show('polling'); setInterval(() => fetch('/news?' + Date.now()), 50)"),
         "/huge": shell("show('x'.repeat(60000))"),
-        "/broken": shell(showing_data("/down"), "Loading"),
+        "/broken": shell(fetch_and_show("/down"), "Loading"),
         "/down": Reply(status=500),
         "/good": shell("show('good')"),
     }
-    # The sound pages have this same limit, and must meet it on a busy machine while /loop takes a core.
+    # The good pages have the same timeout, and must meet it on a busy machine while /loop takes a core.
     user.crawl(site.url(), "--render", "-s", "DOWNLOAD_TIMEOUT=15", "-s", "DOWNLOAD_MAXSIZE=50000", status=1)
     assert {path: page["text"] for path, page in user.pages().items() if path != "/"} == {
         "/poll": "polling",
@@ -110,10 +110,10 @@ def test_a_page_that_misbehaves_costs_no_other(site, user):
 
 @pytest.mark.usefixtures("chromium")
 def test_a_public_pages_scripts_reach_no_private_address_and_use_the_proxy(site, web, user):
-    user.resolve({"public.test": "203.0.113.7"})  # only ever named to the test's proxy
-    asks = f"fetch('{site.url('/secret')}'); fetch('/bounce');" + showing_data("/data")
+    user.resolve({"public.test": "203.0.113.7"})  # Only the test's proxy is sent this host.
+    fetches = f"fetch('{site.url('/secret')}'); fetch('/bounce');" + fetch_and_show("/data")
     web.pages = {
-        "http://public.test/": shell(asks, f'<script src="{site.url("/a.js")}"></script>'),
+        "http://public.test/": shell(fetches, f'<script src="{site.url("/a.js")}"></script>'),
         "http://public.test/bounce": redirect(site.url("/bounced")),
         "http://public.test/data": "through the proxy",
     }
@@ -124,16 +124,16 @@ def test_a_public_pages_scripts_reach_no_private_address_and_use_the_proxy(site,
 
 @pytest.mark.usefixtures("chromium")
 def test_a_killed_browser_is_replaced_and_ctrl_c_leaves_none_behind(site, user):
-    over = threading.Event()
-    site.pages = {"/": shell("fetch('/slow')"), "/slow": lambda seen: over.wait(60) and "late"}
+    finished = threading.Event()
+    site.pages = {"/": shell("fetch('/slow')"), "/slow": lambda seen: finished.wait(60) and "late"}
     crawl = user.start("sitecrawler", "crawl", site.url(), "--render", start_new_session=True)
     wait_until(lambda: site.hits["/slow"] == 1)
-    next(each for each in psutil.Process(crawl.pid).children(recursive=True) if "chrom" in each.name()).kill()
+    next(child for child in psutil.Process(crawl.pid).children(recursive=True) if "chrom" in child.name()).kill()
     wait_until(lambda: site.hits["/slow"] == 2)
     children = psutil.Process(crawl.pid).children(recursive=True)
     os.killpg(crawl.pid, signal.SIGINT)
     assert "Interrupted" in user.wait(crawl, status=1, timeout=25).stderr
-    over.set()
+    finished.set()
     wait_until(lambda: not any(map(is_alive, children)))
     assert user.failures() == {}
 
@@ -184,7 +184,7 @@ def test_a_list_built_by_script_is_collected_with_its_login_and_proxy(site, user
 
 @pytest.mark.usefixtures("chromium")
 def test_an_empty_shell_suggests_render_and_a_preview_honours_it(site, user):
-    site.pages = {"/": shell(showing_data("/rows")), "/rows": "<li><a href=/1>First notice</a>", "/1": "Text"}
+    site.pages = {"/": shell(fetch_and_show("/rows")), "/rows": "<li><a href=/1>First notice</a>", "/1": "Text"}
     assert "--render" in user.crawl(site.url())
     config = f"start: {site.url()}\nitems: li\n"
     assert "render: true" in user.run("sitecrawler", "preview", user.write("a.yaml", config), status=1).stderr
@@ -193,7 +193,7 @@ def test_an_empty_shell_suggests_render_and_a_preview_honours_it(site, user):
     assert all(text in shown for text in ("First notice", f"GET {site.url()}#/1", f"GET {site.url()}#/2")), shown
 
 
-def test_what_is_missing_is_named_before_anything_is_fetched(site, user):
+def test_a_missing_chromium_or_playwright_is_reported_before_any_request(site, user):
     user.env["PATH"] = str(BIN)
     assert "apt install chromium" in user.crawl(site.url(), "--render", status=2)
     user.env["PYTHONPATH"] = str(user.home)
@@ -211,11 +211,11 @@ def test_a_chromium_that_does_not_start_fails_the_run(site, user):
     assert "Chromium does not start" in user.crawl(site.url(), "--render", status=1)
 
 
-def test_a_rendered_run_is_another_than_a_plain_one(user):
+def test_render_changes_the_crawl_id_and_the_list_config_hash(user):
     crawls = [load_site_config({"start": "a.test", "render": render}).crawl_id for render in (False, True)]
     configs = [f"start: a.test\nitems: li\nrender: {render}" for render in (False, True)]
-    recipes = [read_catalog([str(user.write("a.yaml", config))]).lists[0].config_hash for config in configs]
-    assert len({*crawls, *recipes}) == 4
+    config_hashes = [read_catalog([str(user.write("a.yaml", config))]).lists[0].config_hash for config in configs]
+    assert len({*crawls, *config_hashes}) == 4
 
 
 @pytest.mark.parametrize(

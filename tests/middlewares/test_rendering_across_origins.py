@@ -1,4 +1,4 @@
-"""Under `render`, the browser's same-origin rules hold, and Chromium itself contacts nobody."""
+"""Tests that the same-origin policy holds under `render`, and that Chromium itself contacts no host."""
 
 import json
 import shutil
@@ -8,8 +8,8 @@ import pytest
 from tests.support.site import Reply, redirect
 from tests.support.user import require
 
-# Shows what each request gave, as "name=text".
-TRY = """<body><script>
+# Defines functions that make a request and write its result into the page as "name=text".
+SCRIPT_PRELUDE = """<body><script>
 const show = (name, text) => document.body.insertAdjacentHTML('beforeend', `<p>${name}=${text}</p>`);
 const attempt = (name, url, options) =>
   fetch(url, options).then(reply => reply.text()).then(text => show(name, text), () => show(name, 'blocked'));
@@ -32,7 +32,7 @@ def chromium():
 
 
 def echo(origin=None, **allows):
-    """Answers with the cookies that it got."""
+    """Return a page handler that responds with the request's cookies and the given CORS headers."""
     headers = {f"Access-Control-Allow-{name.title()}": value for name, value in (allows | {"origin": origin}).items()}
     return lambda seen: Reply(f"got({seen.headers['Cookie']})", headers=headers, content_type="text/plain")
 
@@ -66,11 +66,11 @@ def test_a_script_reads_another_origin_only_as_far_as_cors_allows(user, web):
         </script><script src="{b}/jsonp"></script>"""
     permitted = {"Access-Control-Allow-Origin": a, "Access-Control-Allow-Credentials": "true"}
     web.pages = {
-        # The page with the script comes by a link, and so after every start page has set its cookie.
+        # The page with the script is reached by a link, so every start page has set its cookie by then.
         f"{a}/": Reply('<a href="/page?private=1">on</a>', headers={"Set-Cookie": "a=1"}),
         f"{api}/": Reply("API", headers={"Set-Cookie": "api=1"}),
         f"{b}/": Reply("B", headers={"Set-Cookie": "b=1"}),
-        f"{a}/page?private=1": TRY + script,
+        f"{a}/page?private=1": SCRIPT_PRELUDE + script,
         f"{a}/echo": echo(),
         f"{a}/to-closed": redirect(f"{b}/closed"),
         f"{a}/to-open": redirect(f"{api}/open"),
@@ -82,7 +82,7 @@ def test_a_script_reads_another_origin_only_as_far_as_cors_allows(user, web):
     for host in (api, b):
         web.pages |= {f"{host}/closed": echo(), f"{host}/open": echo("*")}
         web.pages[f"{host}/permitted"] = echo(a, credentials="true", headers="Content-Type")
-    user.resolve(dict.fromkeys(("www.a.test", "api.a.test", "b.test"), "203.0.113.7"))  # only named to the proxy
+    user.resolve(dict.fromkeys(("www.a.test", "api.a.test", "b.test"), "203.0.113.7"))  # Only the proxy sees it.
     secret = 'DEFAULT_REQUEST_HEADERS={"Authorization": "Bearer t"}'
 
     summary = user.crawl(a, api, b, "--render", "-s", "DOWNLOAD_DELAY=0", "-s", secret)
@@ -119,11 +119,11 @@ def test_a_script_reads_another_origin_only_as_far_as_cors_allows(user, web):
     assert not any("sitecrawler-" in str(seen.headers) for seen in web.log)
 
 
-def test_a_rendered_list_on_another_port_is_another_origin_and_insecure_reaches_its_scripts(user, authority, new_site):
+def test_another_port_is_another_origin_and_insecure_applies_to_a_lists_scripts(user, authority, new_site):
     site, other = (new_site(authority.issue_cert("other.test")) for _ in range(2))
     script = f"attempt('own', '/echo'); attempt('closed', '{other.url('/closed')}', include);"
     script += f"attempt('open', '{other.url('/open')}')</script>"
-    site.pages = {"/": "<li><a href=/1>A notice</a></li>", "/1": TRY + script, "/echo": echo()}
+    site.pages = {"/": "<li><a href=/1>A notice</a></li>", "/1": SCRIPT_PRELUDE + script, "/echo": echo()}
     other.pages = {"/closed": echo(), "/open": echo("*")}
     config = {"start": site.url(), "items": "li", "render": True, "insecure": True, "headers": {"Cookie": "id=1"}}
     user.collect(user.write("a.yaml", json.dumps(config)))
@@ -136,7 +136,7 @@ def test_chromium_contacts_no_host(site, web, user, chromium):
     user.env |= {"PATH": f"{user.home / 'bin'}:{user.env['PATH']}", "HOME": str(user.home)}
     user.env["TLDEXTRACT_CACHE"] = str(user.home)
     hints = f'<link rel="preconnect" href="{web.url()}"><link rel="dns-prefetch" href="//a.test">'
-    page = f"{TRY}show('a', 1); new WebSocket('ws://{web.host}/')</script>{hints}<form><input name=email></form>"
+    page = f"{SCRIPT_PRELUDE}show('a', 1); new WebSocket('ws://{web.host}/')</script>{hints}<form><input name=email></form>"
     site.pages["/"] = Reply(page, headers={"Set-Cookie": "id=1"})
     user.crawl(site.url(), "--render")
 

@@ -1,4 +1,4 @@
-"""A forward proxy on loopback, for http and for CONNECT. It reaches 127.0.0.1 and nothing else."""
+"""Provides a forward proxy on loopback for plain HTTP and CONNECT, which connects only to 127.0.0.1."""
 
 import select
 import socket
@@ -11,7 +11,10 @@ from urllib.parse import urlsplit
 
 
 class Proxy(ThreadingHTTPServer):
-    """A site knows it by the header X-Proxy, or over https by the client's port being in `ports`."""
+    """Runs the proxy in a thread.
+
+    A test recognizes its requests by the X-Proxy header, or over HTTPS by a client port that is in `ports`.
+    """
 
     request_queue_size = 256
 
@@ -20,7 +23,7 @@ class Proxy(ThreadingHTTPServer):
         self.host = f"127.0.0.1:{self.server_port}"
         self.url = f"http://{self.host}"
         self.authorization = login and f"Basic {b64encode(login.encode()).decode()}"
-        self.fault = None  # a status for every request, or "hang up"
+        self.fault = None  # Set it to a status to answer every request with, or to "hang up".
         self.log, self.ports = [], set()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -65,11 +68,11 @@ class Handler(BaseHTTPRequestHandler):
         self.server.log.append(self.path)
         if self.server.fault == "hang up":
             return None
-        is_let_in = self.headers["Proxy-Authorization"] == self.server.authorization
-        if is_let_in and not self.server.fault and host == "127.0.0.1":
+        is_authorized = self.headers["Proxy-Authorization"] == self.server.authorization
+        if is_authorized and not self.server.fault and host == "127.0.0.1":
             with suppress(ConnectionRefusedError):
                 return socket.create_connection((host, port))
-        return self._answer(self.server.fault or (502 if is_let_in else 407), [("Content-Length", 0)])
+        return self._answer(self.server.fault or (502 if is_authorized else 407), [("Content-Length", 0)])
 
     def _answer(self, status, headers=(), body=b""):
         self.send_response_only(status)
