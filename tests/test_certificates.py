@@ -109,7 +109,7 @@ def test_insecure_applies_to_one_list_and_not_to_others_on_its_host(user, new_si
     assert "2 new items on 5 lists; 3 lists failed" in summary
     assert all(f'add "insecure: true" to lists/{name}.yaml.' in summary for name in "ab")
     assert "add <Insecure>true</Insecure> to the <Task> of lists/c.xml." in summary
-    assert "is in cooldown" not in summary
+    assert "Starting a cooldown" not in summary
     assert not any(seen.headers["X-Key"] or seen.path == "/login" for seen in site.log)
 
 

@@ -58,7 +58,7 @@ class SiteAccess(Component):
         proxy = request.meta[PROXY]
         site = None if is_dead else get_site(request.url)
         if self.proxies.start_cooldown(proxy, site, reason, request.meta[SENT_AT]):
-            self.print_notice(f"The proxy {proxy.url} is in cooldown: {reason}.")
+            self.print_notice(f"Starting a cooldown for the proxy {proxy.url}: {reason}.")
         return copy_for_resend(request)
 
     def print_notice(self, message: str) -> None:

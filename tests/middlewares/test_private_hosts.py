@@ -86,11 +86,12 @@ def test_a_name_that_resolves_only_on_a_second_lookup_is_refused(site, web, user
 def test_a_lists_rows_attachments_images_and_next_page_cannot_be_on_private_hosts(site, web, user, private_origins):
     rows = [f"{private_origins[0]}/row", "/moved", "/refresh", "/article"]
     items = "".join(f'<li><a href="{url}">Row {i}</a>' for i, url in enumerate(rows))
+    attachment, image = linking(f"{private_origins[1]}/a.pdf"), showing(f"{private_origins[0]}/1.png")
     web.pages = {
         "http://public.test/": f"<ul>{items}</ul>" + f'<a class=next href="{private_origins[2]}/2">next</a>',
         "http://public.test/moved": redirect(f"{private_origins[1]}/moved"),
         "http://public.test/refresh": f'<meta http-equiv=refresh content="0; url={private_origins[1]}/refreshed">',
-        "http://public.test/article": f"<p>Row 3</p>{linking(f'{private_origins[1]}/a.pdf')}{showing(f'{private_origins[0]}/1.png')}",
+        "http://public.test/article": f"<p>Row 3</p>{attachment}{image}",
     }
     config = "start: http://public.test/\nitems: li\npages: {next: a.next@href}\ndetail: {files: true, images: all}"
     user.collect(user.write("news.yaml", config), status=1)

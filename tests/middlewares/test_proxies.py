@@ -40,20 +40,14 @@ def test_all_requests_use_the_working_proxies_and_a_broken_proxy_uses_up_no_retr
     user.env["SSL_CERT_FILE"] = str(user.write("ca.pem", authority.cert_pem.bytes().decode()))
     plain, guarded, locked, broken = proxy(), proxy("li:sesame@:/ö"), proxy("li:another"), proxy()
     broken.fault = 502 if is_https else "hang up"
-    use_proxies(
-        user,
-        broken,
-        closed_proxy(),
-        f"http://li:sesame@{locked.host}",
-        plain,
-        f"li:sesame%40%3A%2F%C3%B6@{guarded.host}",
-    )
+    wrong_login, right_login = f"http://li:sesame@{locked.host}", f"li:sesame%40%3A%2F%C3%B6@{guarded.host}"
+    use_proxies(user, broken, closed_proxy(), wrong_login, plain, right_login)
     with closing(Site(tls if is_https else None)) as site:
         site.add_tree(30)
         site.pages["/0"] += showing("/moved.png") + linking("/moved")
         site.pages |= {"/moved.png": redirect("/1.png"), "/1.png": served(encode(scene(1))), "/moved": redirect("/7")}
         log = user.crawl(site.url("/0"), "-s", "RETRY_TIMES=0", "-L", "DEBUG")
-    assert ("30 pages" in log, "1 new picture" in log, log.count("is in cooldown")) == (True, True, 3)
+    assert ("30 pages" in log, "1 new picture" in log, log.count("Starting a cooldown")) == (True, True, 3)
     assert f"{locked.url}: it answers HTTP 407" in log
     assert min(len(plain.log), len(guarded.log)) > 0
     assert all(seen.headers["X-Proxy"] or seen.client_port in plain.ports | guarded.ports for seen in site.log)
@@ -67,7 +61,7 @@ def test_a_dead_or_failing_site_is_not_blamed_on_the_proxies(site, user, proxy):
     site.pages["/0"] += showing(f"{closed_proxy().url}/1.png", f"https://{closed_proxy().host}/2.png")
     site.pages["/29"] = Reply(status=502)
     summary = user.crawl(site.url("/0"))
-    assert ("is in cooldown" in summary, "/29: HTTP 502" in summary, "2 failed" in summary) == (False, True, True)
+    assert ("Starting a cooldown" in summary, "/29: HTTP 502" in summary, "2 failed" in summary) == (False, True, True)
     (tunnelled,) = (each["reason"] for url, each in user.failures().items() if url.startswith("https:"))
     assert "answered HTTP 502 Bad Gateway" in tunnelled
 
@@ -101,7 +95,7 @@ def test_with_no_proxy_left_the_run_stops_and_nothing_goes_direct(site, user, pr
     site.pages["/3"], port = linking(13, 14, 15, 16), only.server_port
     only.close()
     process = user.start("sitecrawler", "crawl", site.url("/0"))
-    assert "is in cooldown" in process.stderr.readline() + process.stderr.readline()
+    assert "Starting a cooldown" in process.stderr.readline() + process.stderr.readline()
     proxy(port=port)
     user.wait(process)
     assert (len(user.pages()), proxies_seen(site)) == (30, {only.host})

@@ -9,7 +9,7 @@ from tests.support.site import Reply, redirect
 from tests.support.user import require
 
 # Defines functions that make a request and write its result into the page as "name=text".
-SCRIPT_PRELUDE = """<body><script>
+PRELUDE = """<body><script>
 const show = (name, text) => document.body.insertAdjacentHTML('beforeend', `<p>${name}=${text}</p>`);
 const attempt = (name, url, options) =>
   fetch(url, options).then(reply => reply.text()).then(text => show(name, text), () => show(name, 'blocked'));
@@ -70,7 +70,7 @@ def test_a_script_reads_another_origin_only_as_far_as_cors_allows(user, web):
         f"{a}/": Reply('<a href="/page?private=1">on</a>', headers={"Set-Cookie": "a=1"}),
         f"{api}/": Reply("API", headers={"Set-Cookie": "api=1"}),
         f"{b}/": Reply("B", headers={"Set-Cookie": "b=1"}),
-        f"{a}/page?private=1": SCRIPT_PRELUDE + script,
+        f"{a}/page?private=1": PRELUDE + script,
         f"{a}/echo": echo(),
         f"{a}/to-closed": redirect(f"{b}/closed"),
         f"{a}/to-open": redirect(f"{api}/open"),
@@ -123,7 +123,7 @@ def test_another_port_is_another_origin_and_insecure_applies_to_a_lists_scripts(
     site, other = (new_site(authority.issue_cert("other.test")) for _ in range(2))
     script = f"attempt('own', '/echo'); attempt('closed', '{other.url('/closed')}', include);"
     script += f"attempt('open', '{other.url('/open')}')</script>"
-    site.pages = {"/": "<li><a href=/1>A notice</a></li>", "/1": SCRIPT_PRELUDE + script, "/echo": echo()}
+    site.pages = {"/": "<li><a href=/1>A notice</a></li>", "/1": PRELUDE + script, "/echo": echo()}
     other.pages = {"/closed": echo(), "/open": echo("*")}
     config = {"start": site.url(), "items": "li", "render": True, "insecure": True, "headers": {"Cookie": "id=1"}}
     user.collect(user.write("a.yaml", json.dumps(config)))
@@ -136,7 +136,7 @@ def test_chromium_contacts_no_host(site, web, user, chromium):
     user.env |= {"PATH": f"{user.home / 'bin'}:{user.env['PATH']}", "HOME": str(user.home)}
     user.env["TLDEXTRACT_CACHE"] = str(user.home)
     hints = f'<link rel="preconnect" href="{web.url()}"><link rel="dns-prefetch" href="//a.test">'
-    page = f"{SCRIPT_PRELUDE}show('a', 1); new WebSocket('ws://{web.host}/')</script>{hints}<form><input name=email></form>"
+    page = f"{PRELUDE}show('a', 1); new WebSocket('ws://{web.host}/')</script>{hints}<form><input name=email></form>"
     site.pages["/"] = Reply(page, headers={"Set-Cookie": "id=1"})
     user.crawl(site.url(), "--render")
 
