@@ -161,11 +161,3 @@ def has_user_pipelines(settings: BaseSettings) -> bool:
 def pop_scrapyd_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
     """Remove and return the spider arguments that Scrapyd adds, such as `_job`, which begin with an underscore."""
     return {name: arguments.pop(name) for name in list(arguments) if name.startswith("_")}
-
-
-def install_components(settings: BaseSettings, kind: str) -> None:
-    enable_addon(settings, {"crawl": CrawlAddon, "lists": ListAddon, "dry run": DryRunAddon}[kind])
-
-
-def install_rendering(settings: BaseSettings) -> None:
-    enable_addon(settings, RenderAddon, render=True)

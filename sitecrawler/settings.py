@@ -27,7 +27,3 @@ DNSCACHE_SIZE = 1_000_000
 # Both would listen on a port.
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
-
-for_crawling = "crawl"
-for_collecting = "lists"
-for_previewing = "dry run"

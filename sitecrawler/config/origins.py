@@ -3,10 +3,7 @@
 from collections.abc import Iterable
 
 from sitecrawler.config.secrets import Secrets
-from sitecrawler.credentials import has_login_header as has_credentials
 from sitecrawler.extract.urls import get_site
-
-__all__ = ["Keyring", "get_origin", "get_referrer", "has_credentials", "may_receive_credentials"]
 
 _MAX_REMEMBERED_URLS = 100_000
 
