@@ -17,8 +17,6 @@ TRUST_FAULTS = {
     19: "is from an unknown authority",
     **dict.fromkeys((2, 20, 21), "is from an unknown authority, or its chain is missing an intermediate certificate"),
 }
-# Stored failures are recognized by these words, so they must not change.
-_ADVICE = "To do without the check, "
 
 
 class CertificateError(HostSkippedError):
@@ -29,17 +27,12 @@ class CertificateError(HostSkippedError):
             edit = f"add <Insecure>true</Insecure> to the <Task> of {config_path}"
         else:
             edit = f'add "insecure: true" to {config_path or "the config"}'
-        super().__init__(f"{fault} {_ADVICE}give --insecure, or {edit}.", transient=True)
+        super().__init__(f"{fault} To do without the check, give --insecure, or {edit}.", transient=True)
         self.fault = fault
 
     def __reduce__(self) -> tuple[object, ...]:
         # A copy would otherwise take the whole message for the fault, and give the advice twice.
         return type(self), (self.fault,), {"args": self.args}
-
-
-def is_certificate_failure(reason: str) -> bool:
-    """Return True if the reason of a recorded failure is, or quotes, the message of a CertificateError."""
-    return _ADVICE in reason
 
 
 def load_trusted_cas(load_verify_locations: Callable[[Path, str | None], object]) -> None:
@@ -49,14 +42,11 @@ def load_trusted_cas(load_verify_locations: Callable[[Path, str | None], object]
     context, so that SSL_CERT_FILE may hold an intermediate or the server's own certificate. Raises ConfigError if
     SSL_CERT_FILE is bad.
     """
-    for file in get_ca_files():
-        load_verify_locations(file, ssl.get_default_verify_paths().capath)
-
-
-def get_ca_files() -> set[Path]:
-    system = Path(ssl.get_default_verify_paths().openssl_cafile)
+    defaults = ssl.get_default_verify_paths()
+    system = Path(defaults.openssl_cafile)
     files = {system.resolve() if system.is_file() else Path(certifi.where())}
     extra = os.environ.get("SSL_CERT_FILE")
     if extra and Path(extra).resolve() not in files:
         files.add(check_ca_file(extra, "SSL_CERT_FILE"))
-    return files
+    for file in files:
+        load_verify_locations(file, defaults.capath)
