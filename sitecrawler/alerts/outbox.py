@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, func, select, update
 
 from sitecrawler.items import Page, RowState
-from sitecrawler.lists.announcements import NEWS, SENT
+from sitecrawler.lists.new_items import NEWS, SENT
 from sitecrawler.store import pages
 from sitecrawler.store.schema import announcements, list_rows, lists
 

@@ -113,7 +113,7 @@ def _describe_detail(preview: ListPreview) -> Iterator[tuple[str, list[str]]]:
     if page.page_images:
         yield "Images", list(page.page_images.urls)
     yield "Failed", list(map(format_failure, detail.failures))
-    yield "Unread", [str(fault) for fault in detail.documents.faults.values() if fault]
+    yield "Unread", [error for error in detail.document_errors.values() if error]
 
 
 def _format_fields(fields: dict[str, str]) -> str:

@@ -185,7 +185,7 @@ class CollectReport(RunReport):
 
     @property
     def problems(self) -> list[str]:
-        failures = sum(result.unreached for result in self.results)
+        failures = sum(result.transient_failures for result in self.results)
         requests = sum(result.requests for result in self.results)
         if is_over_failure_limit(failures, requests):
             return [*self.errors, _describe_failure_rate(failures, requests, "requests")]

@@ -14,8 +14,15 @@ from sitecrawler.exceptions import StorageError
 from sitecrawler.formatting import pluralize
 from sitecrawler.images import storage
 from sitecrawler.items import utc_timestamp
-from sitecrawler.lists import list_queries
-from sitecrawler.lists.health import DAYS_CONSIDERED, ListHealth, has_gone_quiet
+from sitecrawler.lists.list_queries import (
+    DAYS_CONSIDERED,
+    UNFINISHED,
+    ListHealth,
+    ListStatus,
+    get_days_with_new_rows,
+    get_statuses,
+    has_gone_quiet,
+)
 from sitecrawler.search.index import SearchIndex
 from sitecrawler.search.sync import get_index_lag
 from sitecrawler.store import failures, pages, runs
@@ -33,7 +40,7 @@ def gather_status(database: Database, index: SearchIndex, settings: Mapping[Any,
         stored = {site: (count, fetched_at) for site, count, fetched_at in pages.count_by_site(connection)}
         failed = failures.count_by_site(connection)
         last_runs = runs.latest(connection)
-        lists = [_get_list_status(connection, status) for status in list_queries.get_statuses(connection)]
+        lists = [_get_list_status(connection, status) for status in get_statuses(connection)]
         images = storage.get_image_totals(connection)
         unsent = outbox.count_pending(connection)
     sites = []
@@ -75,10 +82,10 @@ def _read_shared_crawls(database: Database, settings: Mapping[Any, Any]) -> tupl
         return {}, str(error)
 
 
-def _get_list_status(connection: Connection, status: list_queries.ListStatus) -> dict[str, Any]:
+def _get_list_status(connection: Connection, status: ListStatus) -> dict[str, Any]:
     """Return a list's status record, with the date of its newest item and its health added."""
-    days = list_queries.get_days_with_new_rows(connection, status, DAYS_CONSIDERED)
-    if status.problem not in (None, list_queries.UNFINISHED):
+    days = get_days_with_new_rows(connection, status, DAYS_CONSIDERED)
+    if status.problem not in (None, UNFINISHED):
         health = ListHealth.BROKEN
     elif status.last_run_at < utc_timestamp(-_UNWATCHED_AFTER):
         health = ListHealth.UNWATCHED
