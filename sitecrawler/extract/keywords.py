@@ -18,6 +18,14 @@ LOGIN_PROMPTS = (
 )
 # This is searched in a response's source, so it also covers the error code of a JSON API.
 LOGIN_REQUIRED = re.compile(rf'{LOGIN_PROMPTS}|"code": ?"?401', re.IGNORECASE)
+# Any sign that a list's session has ended. The pattern is loose, because a false match costs only one login.
+LOGIN_HINT = re.compile(r"(?:log|logged|sign|signed)[ -]?[io]n|(?<!退出)登[录陆]|unauthori|expired|权限", re.IGNORECASE)
+# The labels of the links on a login page, such as "home", "register" and "forgot password".
+LOGIN_PAGE_LINK = re.compile(
+    r"(?:返回|网站)?[首主]页|.{0,4}(?:注册|登[录陆]|密码)\W?|帮助.*"
+    r"|home|about(?: us)?|help|register|(?:log|sign) ?(?:in|up)|forgot.*",
+    re.IGNORECASE,
+)
 
 # Temporary outages, rate limits and captchas
 

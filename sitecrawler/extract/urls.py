@@ -97,10 +97,6 @@ def get_redirect_target(url: str, status: int, location: bytes | None) -> str | 
     """
     if status not in REDIRECT_STATUSES or not location:
         return None
-    return redirect_target(url, location, status)
-
-
-def redirect_target(url: str, location: bytes, status: int) -> str:
     escaped = escape_url_header(location)
     if target := join_url(url, escaped):
         return target
