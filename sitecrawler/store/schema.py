@@ -184,7 +184,7 @@ lists = Table(
     sqlite_autoincrement=True,
 )
 
-# Holds every row seen on a list. It is also the queue of detail pages: a row is pending until its page is stored.
+# Holds every row seen on a list. It is also the queue of the detail pages to fetch. See lists/row_queue.py.
 list_rows = Table(
     "list_rows",
     metadata,
@@ -212,7 +212,7 @@ list_rows = Table(
     sqlite_autoincrement=True,
 )
 
-# Holds the webhook's outbox: the list rows that are new, may be new, or were sent. See alerts/outbox.py.
+# Holds the webhook's outbox: the list rows that are new, may be new, or were sent. See lists/new_items.py.
 announcements = Table(
     "announcements",
     metadata,

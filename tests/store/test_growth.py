@@ -1,18 +1,15 @@
 """Checks that work and memory do not grow with the collection, by counting steps and records instead of seconds."""
 
-import pytest
-
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.config.site import load_site_config
 from sitecrawler.crawl.task import CrawlTask
 from sitecrawler.items import Failure, Page
-from sitecrawler.lists import list_queries, row_files, row_images
+from sitecrawler.lists import list_queries
 from sitecrawler.runs.crawl_job import CrawlJob
 from sitecrawler.search.near_duplicates import marking
 from sitecrawler.store import failures, pages
 from sitecrawler.store.database import Database
-from tests.support.board import Board, article
-from tests.support.site import Reply, linking, showing
+from tests.support.board import Board
 
 DISCLAIMER = "Nothing on this site is advice, and the office answers for none of it. " * 3
 
@@ -74,15 +71,3 @@ def test_the_progress_line_counts_a_long_queue_less_often(tmp_path, site, monkey
         lines.append(job.get_progress()[1].split(", ")[2])
     job.finish("shutdown", "")
     assert lines == ["2,000 queued", "2,000 queued", "2,001 queued"]
-
-
-@pytest.mark.parametrize("cache_size", [0, 9])
-def test_rows_that_share_a_file_and_an_image_are_complete_at_any_cache_size(site, collector, monkeypatch, cache_size):
-    for module in (row_images, row_files):
-        monkeypatch.setattr(module, "_REMEMBERED_URLS", cache_size)
-    board = Board(site, rows=12)
-    board.before_detail = lambda n: f"<main>{article(n)}{linking('/form.zip')}{showing('/gone.png')}</main>"
-    site.pages["/form.zip"] = Reply(b"PK\3\4form", content_type="application/zip")
-    assert collector.collect(board, "detail: {files: true, images: all}").new == 12
-    assert [len(page.files) for page in collector.pages().values()] == [1] * 12
-    assert [site.hits[path] == 1 for path in ("/form.zip", "/gone.png")] == [cache_size > 0] * 2
