@@ -1,4 +1,4 @@
-"""What becomes of a row: its page, its parts and its files."""
+"""Tests how a row becomes a page: its detail page, further parts, attachments and retries."""
 
 from datetime import timedelta
 
@@ -15,7 +15,7 @@ def board(site):
     return Board(site, rows=1)
 
 
-def the_page(collector):
+def get_only_page(collector):
     (page,) = collector.pages().values()
     return page
 
@@ -23,7 +23,7 @@ def the_page(collector):
 def test_a_page_has_its_title_text_date_and_fields(board, collector):
     board.before_detail = lambda _: "<h2>Full</h2><i>2026年4月5日</i><div id=t><p>a &lt;b</p><p>c</div><b>By Li</b>"
     collector.collect(board, "detail: {title: h2, content: '#t', published: i, fields: {by: 're:By (\\w+)'}}")
-    page = the_page(collector)
+    page = get_only_page(collector)
     assert (page.title, page.text, page.published) == ("Full", "a <b\nc", "2026-04-05")
     assert (page.fields, page.list, page.other_text) == ({"by": "Li"}, "linked", "Full\n2026年4月5日\nBy Li")
 
@@ -36,41 +36,41 @@ def test_a_page_has_its_title_text_date_and_fields(board, collector):
         ("详情", "<title>招标公告 - 某某大学</title><h1>招标公告</h1><p>正文", "招标公告"),
     ],
 )
-def test_a_title_is_found_automatically(board, collector, listed, detail, expected):
+def test_the_rows_title_is_used_unless_it_is_truncated_or_generic(board, collector, listed, detail, expected):
     board.before_list = lambda _: framed(f'<li><a href="item/1.html">{listed}</a>')
     board.before_detail = lambda _: detail
     collector.collect(board)
-    assert the_page(collector).title == expected
+    assert get_only_page(collector).title == expected
 
 
-def test_a_day_with_no_year_takes_the_year_from_its_page(board, collector):
+def test_a_row_date_without_a_year_is_completed_from_the_detail_page(board, collector):
     board.before_list = lambda _: framed('<li><a href="item/1.html">One</a><span class="date">(04-15)</span>')
     board.before_detail = lambda _: '<meta name="PubDate" content="2019-04-15 10:30"><p>text'
     collector.collect(board, "timezone: Asia/Shanghai")
-    assert the_page(collector).published == "2019-04-15T10:30:00+08:00"
+    assert get_only_page(collector).published == "2019-04-15T10:30:00+08:00"
 
 
 def test_a_detail_may_be_json(board, collector):
     board.before_detail = lambda _: Reply('{"d": {"html": "<p>a</p><p>b</p>"}}', content_type="application/json")
     collector.collect(board, "detail: {content: 'json:d.html'}")
-    assert the_page(collector).text == "a\nb"
+    assert get_only_page(collector).text == "a\nb"
 
 
 def test_without_details_a_row_is_a_page_with_no_text(board, collector):
     collector.collect(board, "detail: false")
-    assert (the_page(collector).title, the_page(collector).text, board.detail_requests) == (title(1), "", [])
+    assert (get_only_page(collector).title, get_only_page(collector).text, board.detail_requests) == (title(1), "", [])
 
 
-def part(text, next_href):
+def article_part(text, next_href):
     return f'<div class="article">{text}</div><a class="n" href="{next_href}">下一页</a>'
 
 
 @pytest.mark.parametrize("last_leads_to", ["#", "/3", "/2", "/linked/item/1.html", "/4"])
 def test_an_article_is_joined_from_its_parts(site, collector, last_leads_to):
     board = Board(site, rows=2)
-    board.before_detail = lambda number: part("one", "/2") if number == 2 else None
-    site.pages |= {"/2": part("two", "/3"), "/3": part("three", last_leads_to)}
-    site.pages |= {f"/{n}": part("three", f"/{n + 1}") for n in range(4, 50)}
+    board.before_detail = lambda number: article_part("one", "/2") if number == 2 else None
+    site.pages |= {"/2": article_part("two", "/3"), "/3": article_part("three", last_leads_to)}
+    site.pages |= {f"/{n}": article_part("three", f"/{n + 1}") for n in range(4, 50)}
     result = collector.collect(board, "detail: {content: .article, next: a.n}")
     assert (collector.pages()[board.path(2)].text, result.failed) == ("one\ntwo\nthree", 0)
     assert site.hits.total() < 12
@@ -86,9 +86,11 @@ def test_the_next_article_is_not_taken_for_a_part(site, collector, label):
 
 def test_parts_may_have_headings_of_their_own(site, board, collector):
     board.before_list = lambda _: framed('<li><a href="/a/7?p=1">One</a>')
-    site.pages |= {f"/a/7?p={n}": f"<h1>Section {n}</h1>" + part(f"text {n}", f"?p={min(n + 1, 3)}") for n in (1, 2, 3)}
+    site.pages |= {
+        f"/a/7?p={n}": f"<h1>Section {n}</h1>" + article_part(f"text {n}", f"?p={min(n + 1, 3)}") for n in (1, 2, 3)
+    }
     collector.collect(board, "detail: {content: .article, next: a.n}")
-    assert the_page(collector).text == "text 1\ntext 2\ntext 3"
+    assert get_only_page(collector).text == "text 1\ntext 2\ntext 3"
 
 
 @pytest.mark.parametrize(
@@ -97,26 +99,26 @@ def test_parts_may_have_headings_of_their_own(site, board, collector):
 def test_a_short_notice_is_not_taken_for_an_error(board, collector, text):
     board.before_detail = lambda _: f"<p>{text}"
     collector.collect(board)
-    assert the_page(collector).text == text
+    assert get_only_page(collector).text == text
 
 
-def test_rows_are_fetched_when_a_config_comes_to_want_their_text(board, collector):
+def test_stored_rows_are_fetched_when_details_are_turned_on(board, collector):
     collector.collect(board, "detail: false")
     collector.collect(board)
-    assert "word1x" in the_page(collector).text
+    assert "word1x" in get_only_page(collector).text
 
 
-def test_an_article_with_a_failing_part_stays_owed(site, board, collector):
-    board.before_detail = lambda _: part("one", "/2")
+def test_an_article_with_a_failing_part_is_retried_by_the_next_run(site, board, collector):
+    board.before_detail = lambda _: article_part("one", "/2")
     site.pages["/2"] = Reply("oops", 500)
     collector.collect(board, "detail: {content: .article, next: a.n}")
     assert collector.pages() == {}
-    site.pages["/2"] = part("two", "#")
+    site.pages["/2"] = article_part("two", "#")
     collector.collect(board, "detail: {content: .article, next: a.n}")
-    assert the_page(collector).text == "one\ntwo"
+    assert get_only_page(collector).text == "one\ntwo"
 
 
-def test_attachments(site, board, collector):
+def test_attachments_are_saved_and_only_a_failed_one_is_fetched_again(site, board, collector):
     links = '<a href="/a.pdf">a</a><a href="/download.jsp?id=2">b</a><a href="/download/index.html">下载中心</a>'
     page = f'<p>text</p>{links}<footer><a href="/terms.pdf">terms</a></footer>'
     board.before_detail = lambda _: Reply(page, headers={"Set-Cookie": "seen=1"})
@@ -126,21 +128,21 @@ def test_attachments(site, board, collector):
     assert "captcha" in result.first_failures[0].reason
 
     def download(seen):
-        is_welcome = seen.headers["Cookie"] == "seen=1" and seen.headers["Referer"] == site.url(board.path(1))
-        return Reply(b"two", headers={"Content-Disposition": "attachment; filename=../a.pdf"}) if is_welcome else ""
+        is_allowed = seen.headers["Cookie"] == "seen=1" and seen.headers["Referer"] == site.url(board.path(1))
+        return Reply(b"two", headers={"Content-Disposition": "attachment; filename=../a.pdf"}) if is_allowed else ""
 
     site.pages["/download.jsp?id=2"] = download
     result = collector.collect(board, "detail: {files: true}")
     assert (result.new, result.failing_rows, collector.links()[0].state) == (0, 0, "stored")
-    paths = [collector.folder.path / file["path"] for file in the_page(collector).files]
+    paths = [collector.folder.path / file["path"] for file in get_only_page(collector).files]
     assert [(path.name, path.read_bytes()) for path in paths] == [("a.pdf", PDF.body), ("a.pdf", b"two")]
     assert (site.hits["/a.pdf"], site.hits["/terms.pdf"], site.hits["/download/index.html"]) == (1, 0, 0)
 
 
-def test_a_row_that_links_to_a_file_keeps_it(board, collector):
+def test_the_file_that_a_row_links_to_is_saved(board, collector):
     board.before_detail = lambda _: PDF
     assert collector.collect(board, "detail: {content: .article}").problems == []
-    page = the_page(collector)
+    page = get_only_page(collector)
     assert (page.title, page.content_type) == (title(1), "application/pdf")
     assert (collector.folder.path / page.files[0]["path"]).read_bytes() == PDF.body
 
@@ -148,10 +150,10 @@ def test_a_row_that_links_to_a_file_keeps_it(board, collector):
 @pytest.mark.parametrize(
     "stub", ['<meta http-equiv="refresh" content="0;url=/real">', "<script>location.href='/real'</script>"]
 )
-def test_a_stub_is_followed(site, board, collector, stub):
+def test_a_meta_refresh_or_script_redirect_is_followed(site, board, collector, stub):
     board.before_detail, site.pages["/real"] = lambda _: stub, "<p>the real text"
     collector.collect(board)
-    assert the_page(collector).text == "the real text"
+    assert get_only_page(collector).text == "the real text"
 
 
 @pytest.mark.parametrize(
@@ -166,7 +168,7 @@ def test_a_stub_is_followed(site, board, collector, stub):
         (Reply(""), "empty"),
     ],
 )
-def test_what_stands_in_for_an_article_is_not_stored(site, board, collector, reply, reason):
+def test_a_soft_error_in_place_of_an_article_is_not_stored(site, board, collector, reply, reason):
     site.pages |= {"/": "<p>Welcome", "/sign-in": "<form><input type=password></form>" + "<p>Our terms." * 50}
     board.before_detail = lambda _: reply
     assert reason in collector.collect(board).first_failures[0].reason
@@ -188,7 +190,7 @@ def test_a_row_on_another_site_is_read_without_the_selector(site, web, collector
     assert collector.pages()["/x"].text == "elsewhere"
 
 
-def test_a_row_that_keeps_failing_is_tried_less_and_less_and_then_not_at_all(site, collector):
+def test_a_failing_row_is_retried_with_backoff_and_then_given_up(site, collector):
     board = Board(site, rows=2)
     board.before_detail = lambda number: Reply("oops", 500) if number == 1 else None
     results = [collector.collect(board) for _ in range(8)]
@@ -204,23 +206,23 @@ def test_a_row_that_keeps_failing_is_tried_less_and_less_and_then_not_at_all(sit
     assert collector.collect(board, full=True).new == 1
 
 
-def test_links_that_are_all_wrong_fail_the_list(site, collector):
+def test_a_list_fails_if_all_its_new_rows_fail(site, collector):
     board = Board(site)
     board.before_detail = lambda _: Reply("no", 404)
     assert collector.collect(board).problems == ["Every one of the 23 new rows failed."]
 
 
-def test_new_rows_that_come_one_a_run_and_all_fail_fail_the_list(board, collector):
-    def problems_of_one_more():
+def test_a_list_fails_if_three_new_rows_fail_in_successive_runs(board, collector):
+    def publish_and_collect():
         board.publish(1)
         return collector.collect(board).problems
 
     collector.collect(board)
     board.before_detail = lambda _: Reply("no", 404)
-    assert [problems_of_one_more() for _ in range(4)] == [[], []] + [["The last 3 new rows have all failed."]] * 2
-    assert collector.collect(board).problems == []  # dead links are no reason to fail every run
+    assert [publish_and_collect() for _ in range(4)] == [[], []] + [["The last 3 new rows have all failed."]] * 2
+    assert collector.collect(board).problems == []  # Old dead links do not fail every run.
     board.before_detail = lambda number: number != 6 and Reply("no", 404)
-    assert [problems_of_one_more() for _ in range(2)] == [[], []]
+    assert [publish_and_collect() for _ in range(2)] == [[], []]
 
 
 def xml_board(site, detail):
@@ -229,7 +231,7 @@ def xml_board(site, detail):
     return board
 
 
-def test_the_regexes_of_an_xml_task(site, collector):
+def test_an_xml_task_extracts_title_text_and_fields_with_its_regexes(site, collector):
     board = xml_board(
         site,
         "<PageTitleRegex><![CDATA[<H1>(?<all>关于(.*?)的)]]></PageTitleRegex><CollectCountMax>1</CollectCountMax>"
@@ -237,24 +239,24 @@ def test_the_regexes_of_an_xml_task(site, collector):
         r"<PageInfoRegex><![CDATA[<title>(?<school>.*?)<|word(?<number>\d)]]></PageInfoRegex>",
     )
     collector.collect(board)
-    page = the_page(collector)
+    page = get_only_page(collector)
     assert (page.title, page.fields) == ("第3号事项", {"school": "某某大学", "number": "3"})
     assert page.text == "各单位：现将有关事项通知如下，请遵照执行。word3x"
 
 
 def test_an_info_regex_with_no_names_gives_the_field_info(site, collector):
     collector.collect(xml_board(site, r"<PageInfoRegex>word\d</PageInfoRegex><CollectCountMax>1</CollectCountMax>"))
-    assert the_page(collector).fields == {"info": "word3"}
+    assert get_only_page(collector).fields == {"info": "word3"}
 
 
-def test_an_xml_task_may_keep_bytes_and_no_text(site, collector):
+def test_an_xml_task_can_save_raw_pages_without_their_text(site, collector):
     board = xml_board(site, "<IsSaveAsFile>True</IsSaveAsFile><IsSaveDataBase>FALSE</IsSaveDataBase>")
     assert (collector.collect(board).new, collector.collect(board).new, collector.pages()) == (3, 0, {})
     path = collector.folder.path / collector.links()[0].path
     assert (path.name, "word3x" in path.read_text("utf-8")) == (f"{title(3)}.html", True)
 
 
-def test_a_regex_that_ignores_white_space_says_so(site, collector):
+def test_a_regex_that_misses_because_of_a_literal_space_gets_a_hint(site, collector):
     board = Board(site, "xml_form")
     board.config = board.config.replace(r"\s(?<totalRecord>\d+)\s", r" (?<totalRecord>\d+) ")
     result = collector.collect(board)

@@ -1,4 +1,4 @@
-"""The guard in a list: a row whose page is not its article stays pending."""
+"""Tests the list guard, which keeps a row pending while its link gives something other than its article."""
 
 from datetime import timedelta
 
@@ -20,31 +20,42 @@ def collect(harbour, collector):
     return lambda extra="", **options: collector.collect_by("news.yaml", harbour.config + extra, **options)
 
 
-def states(collector):
+def get_row_states(collector):
     return {path_of(link.url): link.state for link in collector.links()}
 
 
-def with_a_sidebar(site, seen):
+def not_found_with_title_in_sidebar(site, seen):
     latest = f'<aside><a href="{seen.path}">{site.notices[seen.path][0]}</a></aside>'
     return site.framed("Harbour", f"<p>This article does not exist.</p>{latest}")
 
 
-def unknown_words(site, seen):
+def error_in_unknown_language(site, seen):
     return site.framed("Hoppla", "<p>Hier gibt es gerade nichts.</p>")
 
 
-SOFT = ["login form", "not found text", "browser check", "captcha", "maintenance", "long foreign notice", "for sale"]
+SOFT_ERRORS = [
+    "login form",
+    "not found text",
+    "browser check",
+    "captcha",
+    "maintenance",
+    "long foreign notice",
+    "for sale",
+]
 
 
 @pytest.mark.parametrize("extra", ["", "detail: {content: main}"])
-@pytest.mark.parametrize("fault", [*SOFT, "empty body", "moved to parking", with_a_sidebar, unknown_words])
+@pytest.mark.parametrize(
+    "fault",
+    [*SOFT_ERRORS, "empty body", "moved to parking", not_found_with_title_in_sidebar, error_in_unknown_language],
+)
 def test_a_new_row_stays_pending_until_its_article_is_there(harbour, collector, collect, fault, extra):
     collect(extra)
     before, path = collector.pages(), harbour.publish()
     harbour.fail(fault, ["/news/"])
     for _ in range(6):
         assert collect(extra).problems
-    assert (collector.pages(), states(collector)[path]) == (before, "pending")
+    assert (collector.pages(), get_row_states(collector)[path]) == (before, "pending")
     harbour.recover()
     result = collect(extra)
     assert (result.new, result.problems) == (1, [])
@@ -52,9 +63,9 @@ def test_a_new_row_stays_pending_until_its_article_is_there(harbour, collector, 
 
 
 def test_the_rows_of_a_first_run_that_all_give_one_text_stay_pending(harbour, collector, collect):
-    harbour.fail(unknown_words, ["/news/"])
+    harbour.fail(error_in_unknown_language, ["/news/"])
     assert "as other rows did" in collect().problems[0]
-    assert (collector.pages(), set(states(collector).values())) == ({}, {"pending"})
+    assert (collector.pages(), set(get_row_states(collector).values())) == ({}, {"pending"})
 
 
 @pytest.mark.parametrize("shows_titles", [True, False])
@@ -102,13 +113,13 @@ def test_a_real_notice_without_its_rows_title_is_stored(harbour, collect, main):
     assert (result.new, result.problems) == (1, [])
 
 
-def test_an_error_with_a_picture_is_held_back_and_weak_evidence_gives_way_after_days(harbour, collector, collect):
+def test_a_page_held_back_on_weak_evidence_is_stored_after_days(harbour, collector, collect):
     collect()
     path = harbour.publish()
     harbour.fail(lambda site, seen: bare("Names", '<img src="/logo2.png"><p>Get this name</p>'), ["/news/"])
     assert collect().problems
     collector.let_time_pass(timedelta(days=4))
-    assert (collect().problems, states(collector)[path]) == ([], "stored")
+    assert (collect().problems, get_row_states(collector)[path]) == ([], "stored")
 
 
 def test_one_error_under_the_titles_of_several_rows_is_held_back(harbour, collect):
@@ -124,13 +135,13 @@ def test_a_row_that_is_held_back_for_days_becomes_a_broken_link(harbour, collect
     harbour.fail("not found text", ["/news/"])
     assert collect().problems
     collector.let_time_pass(timedelta(days=4))
-    assert (collect().problems, states(collector)[path]) == ([], "failed")
+    assert (collect().problems, get_row_states(collector)[path]) == ([], "failed")
 
 
 def test_a_stored_article_is_kept_when_it_is_read_again_during_an_outage(harbour, collector, collect):
     collect()
     before = collector.pages()
-    harbour.fail(unknown_words, ["/news/"])
+    harbour.fail(error_in_unknown_language, ["/news/"])
     assert collect("reset: true").problems
     assert collector.pages() == before
 
@@ -157,7 +168,7 @@ def test_rows_stay_pending_when_a_gbk_site_moves_to_utf_8(site, user, extra):
     assert user.pages() == {}
 
 
-def test_a_stray_byte_is_no_reason_to_hold_a_notice_back(site, user):
+def test_one_undecodable_byte_does_not_hold_a_notice_back(site, user):
     board = Board(site, rows=1)
     board.before_detail = lambda number: Reply(article(number).encode().replace(b"word", b"\xe9\x80word"))
     assert "1 new item" in user.collect(user.write("a.yaml", board.config))

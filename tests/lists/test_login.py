@@ -1,4 +1,4 @@
-"""Logging in, through the real command."""
+"""Tests logging in to a list's site and renewing the session, through the real command."""
 
 import json
 from http.cookies import SimpleCookie
@@ -15,12 +15,12 @@ LOGIN_FORM = """<form action="/search"><input name="q"></form>
 
 
 class Gate:
-    """Puts a board behind a login whose sessions last for so many requests."""
+    """Puts a board behind a login. A session lasts for `lasts_for` requests, after which they get `refusal`."""
 
-    def __init__(self, site, board, lasts_for=1000, turn_away=None):
-        self.action, self.posts, self._left = "/session", [], {}
-        self._lasts_for, self._turn_away = lasts_for, turn_away or redirect("/login")
-        self._board_pages, site.otherwise = site.otherwise, self._guard
+    def __init__(self, site, board, lasts_for=1000, refusal=None):
+        self.action, self.posts, self._requests_left = "/session", [], {}
+        self._lasts_for, self._refusal = lasts_for, refusal or redirect("/login")
+        self._board_pages, site.otherwise = site.otherwise, self._check_session
         site.pages |= {"/login": self._form, "/session": self._submit, "/home": "<p>欢迎您</p>", "/": "<p>Home"}
         site.pages["/robots.txt"] = "User-agent: *\nDisallow: /login\nDisallow: /session"
         form = "{user: li, pw: '${SITE_PASSWORD}'}"
@@ -35,14 +35,14 @@ class Gate:
         token = SimpleCookie(seen.headers["Cookie"])["csrf"].value
         if seen.values() != {"token": token, "user": "li", "pw": PASSWORD, "go": "Go"}:
             return self._form(seen)
-        self._left[session := f"session=s{len(self.posts)}"] = self._lasts_for
+        self._requests_left[session := f"session=s{len(self.posts)}"] = self._lasts_for
         return redirect("/home", Set_Cookie=session)
 
-    def _guard(self, seen):
-        session = next((each for each in seen.headers.get("Cookie", "").split("; ") if self._left.get(each)), None)
+    def _check_session(self, seen):
+        session = next(filter(self._requests_left.get, seen.headers.get("Cookie", "").split("; ")), None)
         if session is None:
-            return self._turn_away
-        self._left[session] -= 1
+            return self._refusal
+        self._requests_left[session] -= 1
         return self._board_pages
 
 
@@ -56,22 +56,22 @@ def test_the_lists_of_a_config_share_one_login_and_its_secrets_go_nowhere_else(s
     board.items = lambda numbers: Board.items(board, numbers) + f'<li><a href="{web.url("/x")}">Elsewhere</a>'
     board.before_detail = lambda number: redirect(web.url("/x?moved")) if number == 1 else None
     web.otherwise, user.env["SITE_TOKEN"] = "<p>another site", "sesame-token"
-    gate = Gate(site, board)
+    wall = Gate(site, board)
     lists = f"lists:\n- name: one\n- {{name: two, start: '{other.base}?key=${{SITE_TOKEN}}'}}\n"
-    config = gate.config + "headers: {Authorization: 'Bearer ${SITE_TOKEN}', Cookie: theme=dark}\n" + lists
+    config = wall.config + "headers: {Authorization: 'Bearer ${SITE_TOKEN}', Cookie: theme=dark}\n" + lists
     log = user.collect(user.write("c.yaml", config), "-L", "DEBUG")
 
-    assert (len(user.pages()), len(gate.posts)) == (9, 1)
+    assert (len(user.pages()), len(wall.posts)) == (9, 1)
     assert {seen.headers["Authorization"] for seen in board.list_requests} == {"Bearer sesame-token"}
     assert all("theme=dark" in seen.headers["Cookie"] for seen in board.list_requests)
     assert web.hits == {"/x": 1, "/x?moved": 1}
     assert not any(name in seen.headers for seen in web.log for name in ("Cookie", "Authorization"))
-    kept = log.encode() + b"".join(path.read_bytes() for path in user.data.rglob("*") if path.is_file())
-    assert not any(secret.encode() in kept for secret in (PASSWORD, "p%26ss", "sesame-token", "session=s1"))
+    stored = log.encode() + b"".join(path.read_bytes() for path in user.data.rglob("*") if path.is_file())
+    assert not any(secret.encode() in stored for secret in (PASSWORD, "p%26ss", "sesame-token", "session=s1"))
 
 
 @pytest.mark.parametrize(
-    "turn_away",
+    "refusal",
     [
         redirect("/login"),
         redirect("/"),
@@ -82,15 +82,15 @@ def test_the_lists_of_a_config_share_one_login_and_its_secrets_go_nowhere_else(s
         Reply(json.dumps({"code": 401})),
     ],
 )
-def test_a_session_that_expires_is_renewed(site, user, turn_away):
+def test_a_session_that_expires_is_renewed(site, user, refusal):
     board = Board(site, rows=12)
-    gate = Gate(site, board, lasts_for=2, turn_away=turn_away)
-    user.collect(user.write("c.yaml", gate.config))
+    wall = Gate(site, board, lasts_for=2, refusal=refusal)
+    user.collect(user.write("c.yaml", wall.config))
     assert {path for path, page in user.pages().items() if "word" in page["text"]} == board.paths
-    assert len(gate.posts) == 8
+    assert len(wall.posts) == 8
 
 
-def test_a_cookie_or_a_token_stays_with_its_list_and_site(web, user):
+def test_a_cookie_or_token_is_sent_only_for_its_own_list_and_site(web, user):
     web.otherwise = lambda seen: '<li><a href="http://blog.uni.test/1">One</a>'
     lists = "[{name: a, headers: {Cookie: region=A}}, {name: b, headers: {Cookie: region=B}}]"
     config = f"start: http://uni.test/?key=${{SITE_PASSWORD}}\nitems: li\nlists: {lists}"
@@ -105,44 +105,44 @@ def test_a_cookie_or_a_token_stays_with_its_list_and_site(web, user):
     assert b"%7Bpage" not in log.encode() + (user.data / "store.sqlite").read_bytes()
 
 
-def test_pages_that_are_not_for_this_account_cost_few_logins(site, user):
+def test_pages_forbidden_to_the_account_cause_few_logins(site, user):
     board = Board(site)
-    gate, board.before_detail = Gate(site, board), lambda number: Reply("no", 403) if number < 20 else None
-    user.collect(user.write("c.yaml", gate.config))
-    assert (len(user.pages()), len(gate.posts)) == (4, 3)
+    wall, board.before_detail = Gate(site, board), lambda number: Reply("no", 403) if number < 20 else None
+    user.collect(user.write("c.yaml", wall.config))
+    assert (len(user.pages()), len(wall.posts)) == (4, 3)
 
 
 def test_an_xml_task_logs_in(site, user):
     board = Board(site, "xml_page")
-    gate = Gate(site, board)
+    wall = Gate(site, board)
     login = (
         "<LoginUrl>/login</LoginUrl><LoginData>user=li&amp;pw=${SITE_PASSWORD}</LoginData><LoginMark>欢迎您</LoginMark>"
     )
     task = board.config.replace("<Item>", f"<HasCookie>true</HasCookie><CheckLogin>{login}</CheckLogin><Item>")
     user.collect(user.write("c.xml", task))
-    assert (user.pages().keys(), len(gate.posts)) == (board.paths, 1)
+    assert (user.pages().keys(), len(wall.posts)) == (board.paths, 1)
 
 
 def test_a_wrong_password_is_tried_once(site, user):
     board = Board(site)
-    gate, user.env["SITE_PASSWORD"] = Gate(site, board), "not the one"
-    summary = user.collect(user.write("c.yaml", gate.config + "lists: [{name: a}, {name: b}]"), status=1)
+    wall, user.env["SITE_PASSWORD"] = Gate(site, board), "not the one"
+    summary = user.collect(user.write("c.yaml", wall.config + "lists: [{name: a}, {name: b}]"), status=1)
     assert f'The login at {site.url("/login")} failed: "欢迎您" does not show after it' in summary
-    assert (len(gate.posts), board.list_requests, "not the one" in summary) == (1, [], False)
+    assert (len(wall.posts), board.list_requests, "not the one" in summary) == (1, [], False)
 
 
 @pytest.mark.parametrize("how", ["action", "redirect"])
 def test_a_password_is_not_passed_on_to_another_site(site, web, user, how):
-    gate = Gate(site, Board(site))
+    wall = Gate(site, Board(site))
     if how == "action":
-        gate.action = web.url("/session")
+        wall.action = web.url("/session")
     else:
         site.pages["/session"] = redirect(web.url("/session"), 307)
-    assert "not sent to another site" in user.collect(user.write("c.yaml", gate.config), status=1)
+    assert "not sent to another site" in user.collect(user.write("c.yaml", wall.config), status=1)
     assert web.log == []
 
 
-def test_a_login_page_in_place_of_the_list_is_named(site, user):
+def test_a_login_page_in_place_of_the_list_is_reported(site, user):
     board = Board(site)
     Gate(site, board)
     site.pages["/robots.txt"] = ""

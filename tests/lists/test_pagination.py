@@ -1,4 +1,4 @@
-"""Where a walk ends, and what it asks for on the way."""
+"""Tests which pages a pass through a list requests, where it stops, and that it skips no row."""
 
 import random
 import re
@@ -12,7 +12,7 @@ from sitecrawler.lists.stop_reasons import StopReason
 from tests.support.board import KINDS, Board, framed, next_link, page_of
 from tests.support.site import Reply
 
-# Their cursor is the last row's number, so they have no page of which rows could be pinned.
+# These kinds use the last row's number as their cursor, so their lists cannot have pinned rows.
 CURSORS = ("json_cursor", "json_cursor_repeats")
 
 
@@ -52,7 +52,7 @@ def test_pinned_rows_that_fill_page_1_do_not_end_a_run(site, collector):
     assert collector.collect(board).new == 7
 
 
-def test_a_list_that_grows_at_its_end_is_walked_to_it(site, collector):
+def test_a_list_that_grows_at_its_end_is_read_to_the_end(site, collector):
     board = Board(site)
     board.on = lambda page: list(range(1, board.count + 1))[(page - 1) * 5 :][:5]
     board.items = lambda numbers: re.sub("2020-01-(0.|1[01])", "2020-01-01", Board.items(board, numbers))
@@ -73,10 +73,10 @@ def test_max_items_is_exact_and_the_next_run_continues(site, collector):
     assert sorted(board.detail_requests[:7]) == list(range(17, 24))
 
 
-def test_full_finds_a_row_that_was_put_in_far_down(site, collector):
+def test_full_finds_a_row_inserted_on_an_old_page(site, collector):
     board = Board(site)
     collector.collect(board)
-    board.on = lambda page: Board.on(board, page) + [99] * (page == 4)
+    board.on = lambda page: Board.on(board, page) + ([99] if page == 4 else [])
     assert collector.collect(board).new == 0
     assert collector.collect(board, full=True).new == 1
     assert len(board.detail_requests) == 24
@@ -90,7 +90,7 @@ def test_reset_collects_everything_again(site, collector):
     assert len(collector.links()) == 23
 
 
-def test_a_config_that_is_put_right_walks_the_list_again(site, collector):
+def test_a_changed_config_reads_the_whole_list_again(site, collector):
     board = Board(site, "webplus")
     right, board.config = board.config, board.config.replace("em.all_pages", "'xpath:2'")
     assert collector.collect(board).new == 10
@@ -98,7 +98,7 @@ def test_a_config_that_is_put_right_walks_the_list_again(site, collector):
     assert collector.collect(board).new == 13
 
 
-def test_a_next_link_that_stops_matching_leaves_no_hole(site, collector):
+def test_no_row_is_lost_while_the_next_selector_stops_matching(site, collector):
     board = Board(site)
     collector.collect(board)
     board.publish(12)
@@ -110,7 +110,7 @@ def test_a_next_link_that_stops_matching_leaves_no_hole(site, collector):
     assert collector.pages().keys() == board.paths
 
 
-TROUBLES = {
+FAULTY_RESPONSES = {
     "server error": Reply("oops", 500),
     "forbidden": Reply("no", 403),
     "not found": Reply("no", 404),
@@ -122,11 +122,11 @@ TROUBLES = {
 }
 
 
-@pytest.mark.parametrize("trouble", TROUBLES)
+@pytest.mark.parametrize("fault", FAULTY_RESPONSES)
 @pytest.mark.parametrize("kind", ["linked", "trs", "wordpress", "jpaas", "json_offset", "json_cursor", "xml_by_page"])
-def test_a_page_that_fails_is_never_taken_for_the_end(site, collector, kind, trouble):
+def test_a_page_that_fails_is_never_taken_for_the_end(site, collector, kind, fault):
     board = Board(site, kind)
-    board.before_list = lambda seen: TROUBLES[trouble] if len(board.list_requests) == 3 else None
+    board.before_list = lambda seen: FAULTY_RESPONSES[fault] if len(board.list_requests) == 3 else None
     result = collector.collect(board)
     assert result.problems or (result.stop_reason is StopReason.UNSURE and result.notes)
     board.before_list = lambda seen: None
@@ -144,7 +144,7 @@ LOOKS_LIKE_THE_END = {
 
 @pytest.mark.parametrize("fault", LOOKS_LIKE_THE_END)
 @pytest.mark.parametrize("kind", ["linked", "empty_reply"])
-def test_a_walk_that_ends_before_the_known_rows_does_not_count(site, collector, kind, fault):
+def test_a_pass_that_ends_before_the_known_rows_does_not_advance_the_checkpoint(site, collector, kind, fault):
     board = Board(site, kind, rows=60)
     collector.collect(board)
     board.publish(25)
@@ -156,10 +156,10 @@ def test_a_walk_that_ends_before_the_known_rows_does_not_count(site, collector, 
 
 
 @pytest.mark.parametrize("fault", [*LOOKS_LIKE_THE_END, "a row is deleted"])
-def test_what_fooled_a_first_walk_is_found_by_a_second_look(site, collector, fault):
+def test_rows_that_the_first_pass_missed_are_found_by_the_recheck(site, collector, fault):
     board = Board(site, "empty_reply")
-    fool = LOOKS_LIKE_THE_END.get(fault, lambda board, page: framed(board.items(board.span(page * 5 - 4, 5))))
-    board.before_list = lambda seen: fool(board, page_of(seen)) if page_of(seen) > 2 else None
+    respond = LOOKS_LIKE_THE_END.get(fault, lambda board, page: framed(board.items(board.span(page * 5 - 4, 5))))
+    board.before_list = lambda seen: respond(board, page_of(seen)) if page_of(seen) > 2 else None
     collector.collect(board)
     board.before_list = lambda seen: None
     collector.let_time_pass(timedelta(hours=2))
@@ -174,7 +174,7 @@ def test_what_fooled_a_first_walk_is_found_by_a_second_look(site, collector, fau
     assert len(board.list_requests) == 2
 
 
-def test_an_end_that_stays_in_doubt_for_a_day_is_accepted(site, collector):
+def test_an_end_that_stays_uncertain_for_a_day_is_accepted(site, collector):
     board = Board(site, "empty_reply", rows=20)
     board.before_list = lambda seen: "<div class=home>Welcome</div>" if page_of(seen) > 4 else None
     assert [collector.collect(board).stop_reason for _ in range(2)] == [StopReason.UNSURE, StopReason.UNSURE]
@@ -190,7 +190,7 @@ def test_an_end_that_stays_in_doubt_for_a_day_is_accepted(site, collector):
         framed("".join(f'<li><a href="javascript:view({n})">Row</a>' for n in (1, 2))),
     ],
 )
-def test_a_short_page_does_not_excuse_the_next(site, collector, page_4):
+def test_a_failed_page_after_a_short_page_is_not_taken_for_the_end(site, collector, page_4):
     board = Board(site, rows=33)
     faulty = {3: framed(board.items(board.on(3)[:4]), next_link("?page=4")), 4: page_4}
     board.before_list = lambda seen: faulty.get(page_of(seen))
@@ -203,7 +203,7 @@ def test_a_short_page_does_not_excuse_the_next(site, collector, page_4):
 @pytest.mark.parametrize(
     ("rows", "past_the_end"), [(23, Reply("no", 403)), (23, Reply("oops", 500)), (20, "<p>页面不存在</p>")]
 )
-def test_other_ways_to_answer_past_the_end(site, collector, rows, past_the_end):
+def test_an_error_response_past_the_last_page_ends_the_list(site, collector, rows, past_the_end):
     board = Board(site, "empty_reply", rows)
     board.before_list = lambda seen: past_the_end if page_of(seen) > board.last_page else None
     result = collector.collect(board)
@@ -238,14 +238,14 @@ def test_a_menu_that_is_taken_for_the_rows_fails_the_list(site, collector):
     assert "taken for rows are the same on page 2" in collector.collect(board).problems[0]
 
 
-def test_a_small_list_may_speak_of_logins_and_maintenance(site, collector):
+def test_a_small_list_that_mentions_login_or_maintenance_is_collected(site, collector):
     board = Board(site)
     board.before_list = lambda seen: framed('<li><a href="a">系统维护通知</a>', "<input type=password>")
     result = collector.collect(board, "detail: false")
     assert (result.new, result.problems) == (1, [])
 
 
-def test_a_page_1_that_comes_twice_does_not_use_up_the_count(site, collector):
+def test_the_last_page_is_reached_when_page_1_is_served_twice(site, collector):
     board = Board(site, "xml_by_page_from_one", rows=20)
     board.config = board.config.replace("<![CDATA[]]>", r"<![CDATA[(?<totalPage>\d+)页]]>")
     board.before_list = lambda seen: board.html(page_of(seen), "4页")
@@ -266,9 +266,9 @@ def test_a_next_link_that_is_a_script_fails_the_list(site, collector):
 
 
 @pytest.mark.parametrize(("kind", "published"), list(zip(KINDS, cycle([12, 5, 1]))))
-def test_rows_published_during_a_walk_push_none_out_of_it(site, collector, kind, published):
+def test_no_row_is_skipped_when_rows_are_published_during_a_pass(site, collector, kind, published):
     board = Board(site, kind, rows=24)
-    board.before_list = lambda seen: board.publish(published * (len(board.list_requests) == 3))
+    board.before_list = lambda seen: board.publish(published if len(board.list_requests) == 3 else 0)
     assert collector.collect(board).problems == []
     assert collector.pages().keys() >= {board.path(number) for number in range(1, 25)}
 
@@ -279,7 +279,7 @@ def test_a_site_that_ignores_the_page_number_fails_the_list(site, collector):
     assert "Every page has the rows of page 1" in collector.collect(board).problems[0]
 
 
-def test_a_size_that_the_site_does_not_grant(site, collector):
+def test_a_page_size_that_the_site_caps_fails_offset_paging_but_not_numbered_paging(site, collector):
     by_offset = Board(site, "hanweb", size=10)
     by_offset.span = lambda offset, limit: Board.span(by_offset, offset, 5)
     assert "Set the size to 5" in collector.collect(by_offset).problems[0]
@@ -296,7 +296,7 @@ def test_a_total_with_no_size_is_not_reached_early_by_pinned_rows(site, collecto
     assert (collector.collect(board).new, len(board.list_requests)) == (26, 5)
 
 
-def test_pages_that_repeat_in_ever_new_ways_end_the_walk(site, collector):
+def test_a_list_that_shuffles_its_rows_ends_the_pass(site, collector):
     board, shuffle = Board(site, "wordpress"), random.Random(1)
     board.before_list = lambda seen: framed(board.items(shuffle.sample(range(1, 24), 8)))
     assert collector.collect(board).stop_reason is StopReason.MOVED
@@ -310,30 +310,31 @@ def test_a_next_selector_that_finds_the_previous_link_is_noted(site, collector):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_no_hole_ever(site, collector, kind):
-    chance = random.Random(kind)
-    board = Board(site, kind, rows=chance.randint(1, 25), size=chance.randint(2, 5))
-    if kind not in CURSORS and chance.random() < 0.5:
-        board.pinned = chance.sample(range(1, board.count + 1), min(board.count, chance.randint(1, 3)))
-        board.pins_every_page = chance.random() < 0.5
+def test_no_row_is_lost_under_random_faults_interrupts_and_new_rows(site, collector, kind):
+    rng = random.Random(kind)
+    board = Board(site, kind, rows=rng.randint(1, 25), size=rng.randint(2, 5))
+    if kind not in CURSORS and rng.random() < 0.5:
+        board.pinned = rng.sample(range(1, board.count + 1), min(board.count, rng.randint(1, 3)))
+        board.pins_every_page = rng.random() < 0.5
 
-    faults = [TROUBLES[name] for name in ("server error", "forbidden", "maintenance")] + [Reply("busy", 503)]
+    faults = [FAULTY_RESPONSES[name] for name in ("server error", "forbidden", "maintenance")] + [Reply("busy", 503)]
 
-    def trouble_the_list(seen):
-        if chance.random() < 0.15:
-            board.publish(chance.choice([1, 2, board.size, 2 * board.size, 2 * board.size + 1]))
-        return chance.choice(faults) if chance.random() < 0.08 else None
+    def disturb_list(seen):
+        if rng.random() < 0.15:
+            board.publish(rng.choice([1, 2, board.size, 2 * board.size, 2 * board.size + 1]))
+        return rng.choice(faults) if rng.random() < 0.08 else None
 
-    def trouble_a_detail(number):
-        is_failing = board.detail_requests.count(number) < 4 and chance.random() < 0.2
-        return chance.choice([Reply("oops", 500), Reply("gone", 404), Reply("")]) if is_failing else None
+    def disturb_detail(number):
+        is_failing = board.detail_requests.count(number) < 4 and rng.random() < 0.2
+        return rng.choice([Reply("oops", 500), Reply("gone", 404), Reply("")]) if is_failing else None
 
-    board.before_list, board.before_detail = trouble_the_list, trouble_a_detail
+    board.before_list, board.before_detail = disturb_list, disturb_detail
     for _ in range(6):
-        limit = chance.choice([0, 0, 1, 4, 9]) * board.file.endswith("yaml")
-        interrupt_after = chance.choice([None, None, chance.randint(0, 8), chance.randint(0, 40)])
-        collector.collect(board, f"max_items: {limit}" * bool(limit), interrupt_after=interrupt_after)
-        board.publish(chance.choice([0, 1, board.size, 11]))
+        limit = rng.choice([0, 0, 1, 4, 9])
+        extra = f"max_items: {limit}" if limit and board.file.endswith("yaml") else ""
+        interrupt_after = rng.choice([None, None, rng.randint(0, 8), rng.randint(0, 40)])
+        collector.collect(board, extra, interrupt_after=interrupt_after)
+        board.publish(rng.choice([0, 1, board.size, 11]))
 
     board.before_list = board.before_detail = lambda _: None
     assert collector.collect(board).problems == []

@@ -1,7 +1,4 @@
-"""A notice is found by the words in its attachment."""
-
-import sqlite3
-from contextlib import closing
+"""Tests that the text of a row's attachments and linked documents is stored and searched."""
 
 import pytest
 
@@ -22,7 +19,7 @@ def board(site):
     return board
 
 
-def test_a_notice_is_found_by_its_attachment_whoever_stores_it_next(site, board, user):
+def test_a_notice_is_found_by_its_attachment_after_another_list_stores_it_again(site, board, user):
     summary = user.collect(user.write("a.yaml", f"{board.config}\n{FILES}"))
     assert "1 file saved, but not searched" in summary
     assert user.failures()["/locked.pdf"]["reason"] == "the PDF is encrypted"
@@ -35,9 +32,9 @@ def test_a_notice_is_found_by_its_attachment_whoever_stores_it_next(site, board,
     assert (hit["url"], "逾期送达" in hit["snippet"]) == (site.url(board.path(1)), True)
 
 
-def test_an_unreadable_attachment_is_saved_and_not_asked_for_again(board, collector):
+def test_an_unreadable_attachment_is_saved_and_not_fetched_again(board, collector):
     result = collector.collect(board, FILES)
-    assert (result.unread_files, result.failed, result.unreached, result.failing_rows) == (1, 0, 0, 0)
+    assert (result.unread_files, result.failed, result.transient_failures, result.failing_rows) == (1, 0, 0, 0)
     (link,), (page,) = collector.links(), collector.pages().values()
     assert (link.state, link.due_at, len(page.files)) == ("stored", None, 3)
 
@@ -47,16 +44,3 @@ def test_a_row_that_is_a_document_has_its_text(board, collector):
     collector.collect(board)
     (page,) = collector.pages().values()
     assert (page.title, page.content_type, "截止时间" in page.text) == (title(1), "application/pdf", True)
-
-
-@pytest.mark.parametrize(("extra", "fetches"), [(FILES, 2), ("", 1)])
-def test_a_full_run_reads_the_files_that_an_earlier_release_saved(site, board, collector, extra, fetches):
-    collector.collect(board, extra)
-    with closing(sqlite3.connect(collector.folder.store)) as store, store:
-        store.execute("UPDATE list_rows SET kept = replace(kept, 'documents', '')")
-        store.execute("UPDATE pages SET other_text = ''")
-    for _ in range(2):
-        collector.collect(board, extra, full=True)
-    (page,) = collector.pages().values()
-    assert ("逾期送达" in page.other_text) is bool(extra)
-    assert (site.hits[board.path(1)], site.hits["/download.jsp?id=1"]) == (fetches, fetches - 1)

@@ -1,4 +1,4 @@
-"""Collecting as a user does it, through Scrapy."""
+"""Tests the list spider through the real commands."""
 
 import json
 import signal
@@ -14,23 +14,23 @@ from tests.support.site import Reply, Site, slowly
 from tests.support.user import CHECKOUT, wait_until
 
 
-def save(user, board, extra=""):
+def save_config(user, board, extra=""):
     return user.write(f"lists/{board.file}", f"{board.config}\n{extra}")
 
 
-def row_of(summary, name):
-    """The list's line in the closing table."""
+def get_summary_row(summary, name):
+    """Return the cells of a list's line in the summary's table, without its name."""
     return [line.split(None, 4)[1:] for line in summary.splitlines() if line.startswith(f"{name} ")][-1]
 
 
-def test_a_folder_of_every_kind_of_list(site, user):
+def test_a_folder_with_every_kind_of_pagination_is_collected(site, user):
     boards = [Board(site, kind) for kind in KINDS]
     for board in boards:
-        save(user, board)
+        save_config(user, board)
     user.write("lists/off.yaml", "skip: true")
     summary = user.collect("lists")
-    assert row_of(summary, "off")[3] == "skipped"
-    assert all(row_of(summary, board.name)[:3] == ["5", "23", "0"] for board in boards), summary
+    assert get_summary_row(summary, "off")[3] == "skipped"
+    assert all(get_summary_row(summary, board.name)[:3] == ["5", "23", "0"] for board in boards), summary
     pages = user.pages()
     assert pages.keys() == {path for board in boards for path in board.paths}
     for board in boards:
@@ -44,7 +44,7 @@ def test_a_folder_of_every_kind_of_list(site, user):
 def test_only_what_is_new_is_fetched(site, user):
     board = Board(site, rows=60)
     board.pinned = [1, 2, 3]
-    command = ("scrapy", "crawl", "listcfg", "-a", f"config={save(user, board)}", "-o", "-:jsonl")
+    command = ("scrapy", "crawl", "listcfg", "-a", f"config={save_config(user, board)}", "-o", "-:jsonl")
     assert len(user.run(*command).stdout.splitlines()) == 60
     site.log.clear()
     assert user.run(*command).stdout == ""
@@ -80,7 +80,7 @@ def test_a_url_on_two_lists_is_fetched_once_and_belongs_to_both(site, user):
 
 def test_a_crawl_leaves_a_page_as_its_list_stored_it(site, user):
     board = Board(site, rows=2)
-    user.collect(save(user, board, "detail: {content: h1, fields: {school: title}}"))
+    user.collect(save_config(user, board, "detail: {content: h1, fields: {school: title}}"))
     before = user.pages()[board.path(1)]
     user.crawl(board.base)
     after = user.pages()[board.path(1)]
@@ -93,9 +93,8 @@ def test_a_gbk_site_gets_its_forms_and_queries_in_gbk(site, user):
         values = seen.values("gbk")
         if seen.method == "POST" and (values["q"], values["栏目"]) != ("通知", "镕"):
             return Reply(status=500)
-        rows = f'<li><a href="/view?名=第{values.get("p", 1)}">镕{values.get("p", 1)}</a>' * (
-            values.get("p", "1") < "3"
-        )
+        page = values.get("p", "1")
+        rows = f'<li><a href="/view?名=第{page}">镕{page}</a>' if page < "3" else ""
         return Reply(f'<meta charset="gb2312">{framed(rows)}'.encode("gbk"), content_type="text/html")
 
     def view(seen):
@@ -113,31 +112,31 @@ def test_a_gbk_site_gets_its_forms_and_queries_in_gbk(site, user):
 def test_garbled_rows_stay_pending_until_the_encoding_is_named(site, user):
     board = Board(site, rows=2)
     board.before_detail = lambda number: Reply(article(number).encode("gbk"))
-    assert "Name the site's encoding" in user.collect(save(user, board), status=1)
+    assert "Name the site's encoding" in user.collect(save_config(user, board), status=1)
     assert (user.pages(), {link["state"] for link in user.links().values()}) == ({}, {"pending"})
-    user.collect(save(user, board, "detail: {encoding: gbk}"))
+    user.collect(save_config(user, board, "detail: {encoding: gbk}"))
     assert len(user.search("遵照执行")) == 2
 
 
 def test_a_broken_list_comes_first_in_the_status_and_its_cause_fits_the_table(site, user):
-    sound, torn = Board(site, rows=3, name="sound"), Board(site, rows=12, name="torn")
-    torn.before_list = lambda seen: Reply("no", 404) if "page=2" in seen.path else None
-    for board in (sound, torn):
-        save(user, board)
-    assert row_of(user.collect("lists", status=1), "torn")[3] == "FAILED: Page 2 failed: HTTP 404 Not Found"
+    working, broken = Board(site, rows=3, name="working"), Board(site, rows=12, name="broken")
+    broken.before_list = lambda seen: Reply("no", 404) if "page=2" in seen.path else None
+    for board in (working, broken):
+        save_config(user, board)
+    assert get_summary_row(user.collect("lists", status=1), "broken")[3] == "FAILED: Page 2 failed: HTTP 404 Not Found"
     status = user.read("status")
-    assert status.index("\ntorn ") < status.index("\nsound ")
+    assert status.index("\nbroken ") < status.index("\nworking ")
 
 
 def test_each_broken_list_fails_alone_and_the_next_run_carries_on(site, user):
-    names = ("sound", "redesigned", "down", "slow_regex", "no_content")
-    sound, redesigned, down, slow_regex, no_content = boards = [Board(site, rows=7, name=name) for name in names]
+    names = ("working", "redesigned", "down", "slow_regex", "no_content")
+    working, redesigned, down, slow_regex, no_content = boards = [Board(site, rows=7, name=name) for name in names]
     redesigned.before_list = lambda _: "<div>a new look</div>"
     down.before_list = lambda seen: Reply("oops", 503) if "page=2" in seen.path else None
     slow_regex.before_list = lambda _: "a" * 60 + "b"
     no_content.before_detail = lambda _: "<p>a new look"
     for board in boards:
-        save(user, board, "detail: {content: .article}")
+        save_config(user, board, "detail: {content: .article}")
     user.write("lists/slow_regex.yaml", f"start: {slow_regex.base}\nitems: 're:(a|aa)+$'")
     user.write("lists/typo.yaml", "itmes: li")
     user.write("lists/off.yaml", "skip: true")
@@ -149,34 +148,34 @@ def test_each_broken_list_fails_alone_and_the_next_run_carries_on(site, user):
     assert '"detail.content: .article" matches nothing on' in summary
     assert 'lists/typo.yaml:1: Unknown key "itmes"' in summary
     assert {line.split()[0] for line in summary.splitlines() if "FAILED" in line} == {*names[1:], "typo.yaml"}
-    assert not [line for line in summary.splitlines() if line.startswith(("sound", "off"))]
+    assert not [line for line in summary.splitlines() if line.startswith(("working", "off"))]
     (status,) = user.records("status", "--json")
-    assert {each["name"] for each in status["lists"] if each["last_success_at"]} == {"sound"}
-    assert {each["name"] for each in status["lists"] if each["last_new_at"]} == {"sound", "down", "no_content"}
-    assert [each["url"] for each in user.records("export", "failures", "--list", "down")] == [f"{down.base}?page=2"]
+    assert {entry["name"] for entry in status["lists"] if entry["last_success_at"]} == {"working"}
+    assert {entry["name"] for entry in status["lists"] if entry["last_new_at"]} == {"working", "down", "no_content"}
+    assert [record["url"] for record in user.records("export", "failures", "--list", "down")] == [f"{down.base}?page=2"]
     assert Counter(link["state"] for link in user.links().values()) == {"stored": 12, "pending": 7}
 
     (user.home / "lists/typo.yaml").unlink()
     for board in boards:
         board.before_list = board.before_detail = lambda _: None
-        save(user, board, "detail: {content: .article}")
+        save_config(user, board, "detail: {content: .article}")
     assert user.collect("lists", "--nolog") == ""
     assert user.pages().keys() == {path for board in boards for path in board.paths}
-    assert (user.failures(), len(sound.detail_requests)) == ({}, 7)
+    assert (user.failures(), len(working.detail_requests)) == ({}, 7)
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["sound.yaml", "typo.yaml"], 'typo.yaml:1: Unknown key "itmes"'),
+        (["working.yaml", "typo.yaml"], 'typo.yaml:1: Unknown key "itmes"'),
         (["absent.yaml"], "no config file absent.yaml"),
-        (["sound.yaml", "-a", "ful=1"], 'Did you mean "full"?'),
+        (["working.yaml", "-a", "ful=1"], 'Did you mean "full"?'),
         (["http://127.0.0.1:1/?p={page}"], "give the address of page 1"),
         ([], 'Missing "config"'),
     ],
 )
 def test_a_config_error_exits_2_before_any_request(site, user, arguments, message):
-    user.write("sound.yaml", Board(site).config)
+    user.write("working.yaml", Board(site).config)
     user.write("typo.yaml", "itmes: li")
     assert message in user.collect(*arguments, status=2)
     assert (site.log, user.data.exists()) == ([], False)
@@ -186,26 +185,26 @@ def test_a_config_error_exits_2_before_any_request(site, user, arguments, messag
 def test_broken_links_are_listed_but_server_errors_fail_the_run(site, user, failing, status):
     board = Board(site)
     board.before_detail = lambda number: failing if number < 4 else None
-    assert row_of(user.collect(save(user, board), status=status), "linked")[:3] == ["5", "20", "3"]
+    assert get_summary_row(user.collect(save_config(user, board), status=status), "linked")[:3] == ["5", "20", "3"]
     assert user.failures().keys() == {board.path(number) for number in (1, 2, 3)}
 
 
-def test_hosts_are_collected_side_by_side(user):
+def test_hosts_are_collected_concurrently(user):
     sites = [Site() for _ in range(12)]
-    everyone = threading.Barrier(len(sites), timeout=20)
-    for number, each in enumerate(sites):
-        board = Board(each, rows=1, name=f"list{number}")
-        board.before_list = lambda _: everyone.wait() and None
-        save(user, board)
+    barrier = threading.Barrier(len(sites), timeout=20)
+    for number, site in enumerate(sites):
+        board = Board(site, rows=1, name=f"list{number}")
+        board.before_list = lambda _: barrier.wait() and None
+        save_config(user, board)
     user.collect("lists")
-    for each in sites:
-        each.close()
+    for site in sites:
+        site.close()
     assert len(user.records("export", "pages")) == 12
 
 
 def test_delay_and_robots_txt_are_obeyed(site, user):
     board, site.pages["/robots.txt"] = Board(site, rows=3), "User-agent: *\nDisallow: /linked/item/2"
-    user.collect(save(user, board, "delay: 0.3"))
+    user.collect(save_config(user, board, "delay: 0.3"))
     assert "robots.txt" in user.failures()[board.path(2)]["reason"]
     assert site.log[-1].time - site.log[0].time > 0.6
     site.pages["/robots.txt"] = ""
@@ -218,7 +217,7 @@ def test_a_run_that_is_killed_again_and_again_loses_no_row(site, user, stop):
     board = Board(site, rows=150)
     board.before_detail = lambda number: slowly(0.03, article(number))
     board.before_list = lambda _: threading.Event().wait(0.02) or None
-    config = save(user, board)
+    config = save_config(user, board)
     for log, count in (("list_requests", 9), ("detail_requests", 30), ("list_requests", 2), ("detail_requests", 50)):
         board.forget_requests()
         process = user.start("sitecrawler", "collect", config)
@@ -234,7 +233,7 @@ def test_a_run_that_is_killed_again_and_again_loses_no_row(site, user, stop):
 def test_a_list_is_collected_by_one_process_at_a_time(site, user):
     board, release = Board(site), threading.Event()
     board.before_list = lambda _: release.wait(60) and None
-    first = user.start("sitecrawler", "collect", save(user, board))
+    first = user.start("sitecrawler", "collect", save_config(user, board))
     wait_until(lambda: board.list_requests)
     assert "Another process is collecting this list" in user.collect("lists", status=1)
     release.set()
@@ -244,7 +243,7 @@ def test_a_list_is_collected_by_one_process_at_a_time(site, user):
 
 def test_a_scrapy_limit_stops_a_run_that_the_next_continues(site, user):
     board = Board(site, rows=60)
-    assert "CLOSESPIDER" in user.collect(save(user, board), "-s", "CLOSESPIDER_ITEMCOUNT=5")
+    assert "CLOSESPIDER" in user.collect(save_config(user, board), "-s", "CLOSESPIDER_ITEMCOUNT=5")
     assert 5 <= len(user.search("通知")) == len(user.pages()) < 60
     user.collect("lists")
     assert user.pages().keys() == board.paths
@@ -259,13 +258,13 @@ def test_a_pipeline_may_drop_a_page_or_fail_on_one(site, user):
         "    if 'word2x' in page.text: raise KeyError\n    return page\n",
     )
     user.env["PYTHONPATH"] = str(user.home)
-    user.collect(save(user, board), "-s", 'ITEM_PIPELINES={"mine.Picky": 1}', "--logfile", "log", status=1)
+    user.collect(save_config(user, board), "-s", 'ITEM_PIPELINES={"mine.Picky": 1}', "--logfile", "log", status=1)
     assert [link["state"] for link in user.links().values()] == ["stored", "failed", "dropped"]
 
 
 def test_a_store_that_cannot_be_written_fails_the_run_and_loses_nothing(site, user):
     board = Board(site, rows=1)
-    user.collect(save(user, board))
+    user.collect(save_config(user, board))
     board.publish(20)
     with closing(sqlite3.connect(user.data / "store.sqlite")) as store:
         store.execute("CREATE TRIGGER full BEFORE INSERT ON pages BEGIN SELECT raise(ABORT, 'disk is full'); END")
@@ -275,36 +274,36 @@ def test_a_store_that_cannot_be_written_fails_the_run_and_loses_nothing(site, us
     assert user.pages().keys() == board.paths
 
 
-def test_preview_shows_rows_the_next_request_and_one_detail_and_keeps_nothing(site, user):
+def test_preview_shows_rows_the_next_request_and_one_detail_and_stores_nothing(site, user):
     board = Board(site, "aspnet")
-    shown = user.run("sitecrawler", "preview", save(user, board)).stdout
+    shown = user.run("sitecrawler", "preview", save_config(user, board)).stdout
     assert f"{day(19)}  {title(19)}  {site.url(board.path(19))}" in shown
     assert f"POST {board.base}list.aspx" in shown
     assert "__EVENTARGUMENT=2" in shown
     assert "word23x" in shown
     assert (len(board.list_requests), board.detail_requests, user.data.exists()) == (1, [23], False)
 
-    failed = user.run("sitecrawler", "preview", save(user, board, "detail: {content: .gone}"), status=1)
+    failed = user.run("sitecrawler", "preview", save_config(user, board, "detail: {content: .gone}"), status=1)
     assert (title(19) in failed.stdout, '.gone" matches nothing' in failed.stderr) == (True, True)
 
 
 @pytest.mark.parametrize("config", ["items: ol li", "items: li\ndetail: {content: .gone}"])
-def test_a_selector_that_misses_points_at_the_config_and_not_at_another_run(site, user, config):
+def test_the_summary_advises_correcting_the_config_when_a_selector_misses(site, user, config):
     site.pages = {"/": "<ul><li><a href=/1>First notice</a></ul>", "/1": "Text"}
     summary = user.collect(user.write("a.yaml", f"start: {site.url()}\n{config}"), status=1)
     assert "Correct the config, and check it with: sitecrawler preview" in summary
     assert "same command" not in summary
 
 
-def test_a_list_that_is_away_is_left_to_the_next_run(site, user):
+def test_the_summary_advises_running_again_when_a_list_is_unavailable(site, user):
     summary = user.collect(user.write("a.yaml", f"start: {site.url('/gone')}\nitems: li"), status=1)
     assert ("same command again" in summary, "Correct the config" in summary) == (True, False)
 
 
-def test_crawled_text_stays_text_in_the_terminal_and_in_csv(site, user):
+def test_control_characters_and_formulas_are_escaped_in_the_terminal_and_in_csv(site, user):
     board = Board(site, rows=1)
     board.before_list = lambda _: framed('<li><a href="item/1.html">=1+1\x1b[2J\u202e</a>')
-    config = save(user, board, 'name: "a\\e[2J"')
+    config = save_config(user, board, 'name: "a\\e[2J"')
     shown = user.run("sitecrawler", "preview", config).stdout + user.collect(config)
     assert not {"\x1b", "\u202e"} & set(shown + user.run("sitecrawler", "status").stdout)
     assert ",'=1+1" in user.run("sitecrawler", "export", "links", "--format", "csv").stdout

@@ -1,4 +1,4 @@
-"""A notice board on a loopback site, paged in each of the ways that real ones are, with a config for each."""
+"""Serves a notice board on a loopback site, with each pagination strategy of real sites and a config for it."""
 
 import json
 import math
@@ -12,7 +12,7 @@ KINDS = {}
 
 
 def kind(config):
-    """Registers a way of paging. In `config`, BASE is the board's address and SIZE its rows a page."""
+    """Register the decorated function as a kind of board. In `config`, BASE is its URL and SIZE its page size."""
 
     def register(serve):
         KINDS[serve.__name__] = (serve, config)
@@ -22,7 +22,7 @@ def kind(config):
 
 
 class Board:
-    """Its rows are numbered from 1, the oldest. Row N is at /NAME/item/N.html"""
+    """Serves a list of one kind, newest row first. Rows are numbered from 1, and row N is at /NAME/item/N.html."""
 
     def __init__(self, site, kind="linked", rows=23, size=5, name=None):
         self.site, self.size, self.count = site, size, rows
@@ -32,11 +32,11 @@ class Board:
         self.config = template.replace("BASE", self.base).replace("SIZE", str(size))
         self.file = f"{self.name}.{'xml' if template.startswith('<') else 'yaml'}"
         self.pinned, self.pins_every_page = [], False
-        # Each is given the request, or the row's number, and may return a reply to send instead.
+        # These hooks get the request or the row's number, and may return a response to send instead.
         self.before_list = self.before_detail = lambda _: None
         self.list_requests, self.detail_requests = [], []
-        elsewhere = site.otherwise
-        site.otherwise = lambda seen: self.answer(seen) if seen.path.startswith(f"/{self.name}/") else elsewhere
+        fallback = site.otherwise
+        site.otherwise = lambda seen: self.answer(seen) if seen.path.startswith(f"/{self.name}/") else fallback
 
     def publish(self, count):
         self.count += count
@@ -56,10 +56,12 @@ class Board:
         return f"/{self.name}/item/{number}.html"
 
     def span(self, offset, limit):
+        """Return the numbers of `limit` rows from `offset` on, after any pinned rows."""
         numbers = list(range(self.count, 0, -1))[max(offset, 0) :][: max(limit, 0)]
-        return self.pinned * bool(numbers and (self.pins_every_page or not offset)) + numbers
+        return self.pinned + numbers if numbers and (self.pins_every_page or not offset) else numbers
 
     def on(self, page):
+        """Return the numbers of the rows on a page."""
         return self.span((page - 1) * self.size, self.size)
 
     def items(self, numbers):
@@ -96,6 +98,7 @@ def article(number):
 
 
 def framed(items, pager=""):
+    """Return a list page: the rows' markup inside the site's template."""
     menu = '<ul class="nav"><li><a href="/">首页</a></li><li><a href="/about.html">学校概况</a></li></ul>'
     return f'<html><title>通知</title><body>{menu}<ul class="list">{items}</ul><div class="pager">{pager}</div></html>'
 
@@ -126,7 +129,7 @@ def next_link(href):
 @kind(LINKED)
 def linked(board, seen):
     page = page_of(seen)
-    return board.html(page, next_link(f"?page={page + 1}") * (page < board.last_page))
+    return board.html(page, next_link(f"?page={page + 1}") if page < board.last_page else "")
 
 
 @kind(LINKED)
@@ -183,8 +186,8 @@ def jpaas(board, seen):
 @kind(f"start: BASEjxtz.htm\npages: {{next: span.p_next a@href}}\n{ROWS}")
 def vsb(board, seen):
     file = number_in(seen, r"/(\d+)\.htm", board.last_page)
-    link = f'<span class="p_next">{next_link(f"/{board.name}/jxtz/{file - 1}.htm") * (file > 1)}</span>'
-    return board.html(board.last_page - file + 1, link)
+    link = next_link(f"/{board.name}/jxtz/{file - 1}.htm") if file > 1 else ""
+    return board.html(board.last_page - file + 1, f'<span class="p_next">{link}</span>')
 
 
 @kind(f"start: BASElist.htm\npages: {{url: 'list{{page}}.htm', total: em.all_pages}}\n{ROWS}")
@@ -279,6 +282,7 @@ def script_links(board, seen):
 
 
 def task(mode, mark, item, method="GET", *, total="", has_regexes=True, detail=""):
+    """Return an XML task config."""
     rows = (
         r'<ContentResultRegex><![CDATA[<UL\s+class="list"> .*? </ul>]]></ContentResultRegex>'
         r"<ListPageUrlRegex><![CDATA[<a href=.(?'url'[^\x22]+).>(?<text>.*?)</a>]]></ListPageUrlRegex>"
@@ -286,7 +290,7 @@ def task(mode, mark, item, method="GET", *, total="", has_regexes=True, detail="
     return f"""<Task><TaskHost>BASE</TaskHost>
 <CollectModel>{mode}</CollectModel><RequestMethod>{method}</RequestMethod>
 <ListPage><TotalPageRegex><![CDATA[{total}]]></TotalPageRegex><TotalPageMark>{mark}</TotalPageMark>
-{rows * has_regexes}</ListPage>
+{rows if has_regexes else ""}</ListPage>
 <PageContent>{detail}</PageContent>
 <Item>{item}<Parameters limit='SIZE' currentPage='1'/></Item></Task>"""
 
