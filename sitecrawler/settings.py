@@ -1,4 +1,7 @@
-"""Defaults and wiring. docs/reference/commands.md says what each setting does for a crawl."""
+"""Holds the project's default Scrapy settings, which docs/reference/commands.md describes.
+
+The components are not listed here: each spider enables an add-on from `addon.py` that installs them.
+"""
 
 import os
 
