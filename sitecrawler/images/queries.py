@@ -11,8 +11,9 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, case, 
 from sitecrawler.extract.urls import get_site
 from sitecrawler.images.info import ImageInfo
 from sitecrawler.items import Image, utc_timestamp
-from sitecrawler.store import failures, list_membership
+from sitecrawler.store import failures
 from sitecrawler.store.bulk import batched, stream_rows, upsert
+from sitecrawler.store.pages import select_page_keys
 from sitecrawler.store.schema import images, make_key, matches_site, page_images, pages, pictures, similar_files
 
 # A URL's own file is the stored file that has exactly its pixels: either a best copy or a similar file.
@@ -118,7 +119,7 @@ def _matches_filters(site: str | None, on_list: str | None) -> ColumnElement[boo
     if site:
         condition &= matches_site(images.c.site, site) | images.c.key.in_(shown.where(matches_site(pages.c.site, site)))
     if on_list:
-        condition &= images.c.key.in_(shown.where(pages.c.key.in_(list_membership.select_page_keys(on_list))))
+        condition &= images.c.key.in_(shown.where(pages.c.key.in_(select_page_keys(on_list))))
     return condition
 
 
