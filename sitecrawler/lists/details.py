@@ -45,14 +45,6 @@ class RowDetail:
     saved_path: str | None = None
 
     @property
-    def documents(self) -> "RowDetail":
-        return self
-
-    @property
-    def faults(self) -> dict[str, str | None]:
-        return self.document_errors
-
-    @property
     def final_site(self) -> str:
         """Return the site that served the article, after any redirects."""
         return get_site(self.response.source.url) if self.response else self.page.site

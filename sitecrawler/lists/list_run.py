@@ -18,12 +18,11 @@ from sitecrawler.lists.details import DetailFetcher
 from sitecrawler.lists.guard import ArticleGuard
 from sitecrawler.lists.list_queries import UNFINISHED
 from sitecrawler.lists.new_items import set_baseline, start_detection
-from sitecrawler.lists.page_buffer import PageBuffer
 from sitecrawler.lists.page_fetcher import ListPageFetcher
 from sitecrawler.lists.page_requests import PageRequestBuilder
 from sitecrawler.lists.paginator import EnqueueRows, FetchPage, Paginator
 from sitecrawler.lists.row_files import RowFileSaver
-from sitecrawler.lists.row_outcomes import RowOutcomeRecorder
+from sitecrawler.lists.row_outcomes import PageBuffer, RowOutcomeRecorder
 from sitecrawler.lists.row_queue import PendingRow, RowQueue
 from sitecrawler.lists.stop_reasons import StopReason
 from sitecrawler.store import failures, masking

@@ -1,6 +1,5 @@
 """Fetches and parses a list's pages, and cleans their rows of session ids and secrets."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -9,7 +8,7 @@ from urllib.parse import urlsplit
 
 from sitecrawler.config.reader import is_xml
 from sitecrawler.exceptions import ConfigMismatchError, ListError, PageError, SelectorError
-from sitecrawler.extract.keywords import LOGIN_URL
+from sitecrawler.extract.keywords import LOGIN_PAGE_LINK, LOGIN_URL
 from sitecrawler.extract.session_ids import differ_in_value_only, find_session_candidate
 from sitecrawler.items import Row
 from sitecrawler.lists.adapter import RequestKind
@@ -17,13 +16,6 @@ from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.list_parser import ListPage, parse_list_page
 from sitecrawler.lists.messages import HttpRequest, HttpResponse, InterstitialKind
 from sitecrawler.lists.row_parser import RowLocation
-
-# The titles of the links on a login page, such as "home", "register" and "forgot password".
-_LOGIN_PAGE_LINK = re.compile(
-    r"(?:返回|网站)?[首主]页|.{0,4}(?:注册|登[录陆]|密码)\W?|帮助.*"
-    r"|home|about(?: us)?|help|register|(?:log|sign) ?(?:in|up)|forgot.*",
-    re.IGNORECASE,
-)
 
 
 class ListPageFetcher:
@@ -133,5 +125,5 @@ def _lacks_real_rows(page: ListPage, request: HttpRequest) -> bool:
     """
     if not page.rows or (page.url != request.url and LOGIN_URL.search(urlsplit(page.url).path)):
         return True
-    has_login_links = any(_LOGIN_PAGE_LINK.fullmatch(row.title) for row in page.rows)
+    has_login_links = any(LOGIN_PAGE_LINK.fullmatch(row.title) for row in page.rows)
     return has_login_links and not any(row.published for row in page.rows)

@@ -41,10 +41,6 @@ class ListResult(FailureStats):
     notes: dict[object, str] = field(default_factory=dict)
     note_counts: Counter[object] = field(default_factory=Counter)
 
-    @property
-    def unreached(self) -> int:
-        return self.transient_failures
-
     def add_problem(self, problem: str) -> None:
         """Fail the list with an error message. Secrets are redacted, and a repeated message is kept once."""
         problem = self.config.redact(problem)

@@ -13,8 +13,8 @@ from sitecrawler.lists.article_parser import Attachment
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.details import DetailFetcher, RowDetail
 from sitecrawler.lists.messages import HttpRequest
-from sitecrawler.lists.page_buffer import PageBuffer
 from sitecrawler.lists.result import make_failure
+from sitecrawler.lists.row_outcomes import PageBuffer
 from sitecrawler.store import files, pages
 from sitecrawler.store.bulk import batched
 

@@ -1,15 +1,18 @@
-"""Acknowledges each row as stored, failed or held back, counts it, and stops a list whose rows all fail."""
+"""Commits each row as stored, failed or held back, together with its page, and stops a list whose rows all fail."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
 from functools import partial
+from weakref import WeakValueDictionary
+
+from sqlalchemy import Connection
 
 from sitecrawler.exceptions import ContentNotFoundError, HeldBackError, ListError, PageError, SelectorError
 from sitecrawler.extract.soft_errors import ACCEPT_CHANGES_HINT
-from sitecrawler.items import Failure, RowState
+from sitecrawler.items import Failure, Page, RowState
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.details import RowDetail
-from sitecrawler.lists.page_buffer import PageBuffer
 from sitecrawler.lists.result import make_failure
 from sitecrawler.lists.row_queue import (
     ATTEMPTS_BEFORE_BACKOFF,
@@ -19,11 +22,55 @@ from sitecrawler.lists.row_queue import (
     RowOutcome,
     RowQueue,
 )
+from sitecrawler.store.database import Database
+from sitecrawler.store.saving import save_pages
 
 # After this many, the site is down or has changed, and more requests would only use up the rows' attempts.
 _MAX_CONSECUTIVE_FAILURES = 20
 # This many new rows do not all fail by chance.
 _MIN_ROWS_TO_FAIL_LIST = 3
+
+
+class PageBuffer:
+    """Holds the pages that have passed the item pipelines, until each is committed together with its row.
+
+    All lists of a run share one buffer, so it also gives out the locks that keep two lists from fetching one URL.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._pages: list[Page] = []
+        # A lock exists only while a task holds it or waits for it.
+        self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+
+    def lock(self, key: Hashable) -> asyncio.Lock:
+        """Return the run-wide lock for a row's URL, or for any other key.
+
+        If two lists have the same URL, the second waits for the lock and then finds the page already stored.
+        """
+        return self._locks.setdefault(key, asyncio.Lock())
+
+    def add(self, page: Page) -> None:
+        self._pages.append(page)
+
+    def commit(self, url: str, acknowledge_row: Callable[[Connection], bool]) -> bool:
+        """Acknowledge the row at `url` and save its buffered page, in one transaction.
+
+        Return False if `acknowledge_row` does, which means that another worker has acknowledged the row first. The
+        page is then discarded, because it may come from the older response.
+        """
+        row_pages = [page for page in self._pages if page.url == url]
+        # If a user's pipeline has changed a page's URL, no row in progress has that URL. Any commit saves such a page.
+        orphans = [page for page in self._pages if page.url != url and page.url not in self._locks]
+
+        def save(connection: Connection) -> bool:
+            is_acknowledged = acknowledge_row(connection)
+            save_pages(connection, row_pages + orphans if is_acknowledged else orphans)
+            return is_acknowledged
+
+        is_saved = self.database.write(save)
+        self._pages = [page for page in self._pages if page.url != url and page.url in self._locks]
+        return is_saved
 
 
 class RowOutcomeRecorder:

@@ -2,7 +2,6 @@
 
 import asyncio
 import html
-import re
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -10,6 +9,7 @@ from urllib.parse import urlsplit
 
 from sitecrawler.config.lists import ListConfig, Login
 from sitecrawler.exceptions import LoginError, PageError, ProxyLostError
+from sitecrawler.extract.keywords import LOGIN_HINT
 from sitecrawler.extract.session_detector import SessionIdDetector
 from sitecrawler.extract.urls import get_site
 from sitecrawler.lists.adapter import Adapter, RequestKind
@@ -24,11 +24,7 @@ if TYPE_CHECKING:
 _EXPIRED_SESSION_STATUSES = (401, 403, 419, 440)
 # After this many consecutive logins that were each followed by a 403, a 403 no longer causes a login.
 _MAX_USELESS_LOGINS = 2
-# The pattern is loose, because a false match costs only one login.
-_LOGIN_PROMPT = re.compile(
-    r"(?:log|logged|sign|signed)[ -]?[io]n|(?<!退出)登[录陆]|unauthori|expired|权限", re.IGNORECASE
-)
-# Only pages shorter than this are searched for that pattern.
+# Only pages shorter than this are searched for words that ask the user to log in. A false match costs one login.
 _MAX_PROMPT_LENGTH = 3000
 
 
@@ -115,7 +111,7 @@ class ListSession:
             self._kinds_with_ok_text.add(kind)
             return False
         text = response.source.text
-        has_prompt = response.has_password_field or (len(text) < _MAX_PROMPT_LENGTH and _LOGIN_PROMPT.search(text))
+        has_prompt = response.has_password_field or (len(text) < _MAX_PROMPT_LENGTH and LOGIN_HINT.search(text))
         if has_prompt and kind not in self._kinds_with_login_prompt:
             return True
         is_redirect_to_home = urlsplit(response.source.url).path == "/" and urlsplit(request.url).path != "/"

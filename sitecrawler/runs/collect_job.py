@@ -16,8 +16,8 @@ from sitecrawler.items import Page
 from sitecrawler.lists.adapter import Adapter
 from sitecrawler.lists.leases import SharedListRunner, build_queue_spec
 from sitecrawler.lists.list_run import CollectContext
-from sitecrawler.lists.page_buffer import PageBuffer
 from sitecrawler.lists.result import ListResult
+from sitecrawler.lists.row_outcomes import PageBuffer
 from sitecrawler.lists.runner import CollectList, ListRunner
 from sitecrawler.runs.job import Job
 from sitecrawler.runs.report import CollectReport

@@ -20,8 +20,8 @@ from sitecrawler.lists.adapter import Adapter
 from sitecrawler.lists.infer.inference import infer_config
 from sitecrawler.lists.list_run import CollectContext
 from sitecrawler.lists.messages import HttpResponse
-from sitecrawler.lists.page_buffer import PageBuffer
 from sitecrawler.lists.result import ListResult
+from sitecrawler.lists.row_outcomes import PageBuffer
 from sitecrawler.lists.runner import ListRunner
 from sitecrawler.spiders.listcfg import ConfigListSpider
 from sitecrawler.store import pages

@@ -1,3 +1,0 @@
-"""Moved to row_files.py."""
-
-_REMEMBERED_URLS = 0
