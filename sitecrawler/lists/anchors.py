@@ -1,4 +1,4 @@
-"""The link in a row or a pager, be it an href or a script, and what it is called."""
+"""Finds the URL and the title of a link in a row or a pager, whether the link is an href or a script."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from lxml import etree
 
+from sitecrawler.extract.keywords import BOILERPLATE_NAME
 from sitecrawler.extract.links import find_script_targets
 from sitecrawler.extract.nodes import ElementNode, JsonNode, MarkupNode, Node
 from sitecrawler.extract.page_source import PageSource
@@ -14,111 +15,132 @@ from sitecrawler.extract.urls import join_url
 
 ELLIPSIS = re.compile(r"\s*(?:\.{2,}|…+|⋯+|。{3})$")
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+
 _TITLE_CLASS = re.compile(r"(?<![a-z])tit(?:le)?(?![a-z])", re.IGNORECASE)
-_DATE_ALONE = re.compile(r"[\[(（【]?\s*\d[\d\s:]*[-/.年月][-/.年月日\d\s:]{2,}[\])）】]?")
-_LABEL = re.compile(r"[\[【〔][^\]】〕]{1,20}[\]】〕]")
-_CALL = re.compile(r"(?:return\s+)?[\w$.]+\s*\(.*\)\s*(?:;.*)?", re.DOTALL)
-_PAGE_ARGUMENT = re.compile(r"""\(\s*(["'])((?:https?://|\.{0,2}/)[^"'\s]+|[\w/-]+\.[a-z]{3,5}(?:\?[^"'\s]*)?)\1""")
+_DATE_ONLY = re.compile(r"[\[(（【]?\s*\d[\d\s:]*[-/.年月][-/.年月日\d\s:]{2,}[\])）】]?")
+_BRACKETED = re.compile(r"[\[【〔][^\]】〕]{1,20}[\]】〕]")
+_FUNCTION_CALL = re.compile(r"(?:return\s+)?[\w$.]+\s*\(.*\)\s*(?:;.*)?", re.DOTALL)
+_URL_ARGUMENT = re.compile(r"""\(\s*(["'])((?:https?://|\.{0,2}/)[^"'\s]+|[\w/-]+\.[a-z]{3,5}(?:\?[^"'\s]*)?)\1""")
+# Further out, a name such as "has-sidebar" may be on a wrapper of the whole page.
+_BOILERPLATE_DEPTH = 6
 
 
-def base_of(page: MarkupNode, document: PageSource) -> str:
-    href = page.tree.xpath("//base/@href").get() if re.search(r"<base\s", page.source, re.IGNORECASE) else None
-    return (href and join_url(document.url, href)) or document.url
+def get_base_url(page: MarkupNode, source: PageSource) -> str:
+    """Return the URL against which a page's links resolve: that of its <base> element, or else its own."""
+    if re.search(r"<base\s", page.source, re.IGNORECASE) and (href := page.tree.xpath("//base/@href").get()):
+        return join_url(source.url, href) or source.url
+    return source.url
 
 
-def href_of(node: Node) -> str | None:
-    """The address that a selector's match stands for."""
-    if isinstance(node, ElementNode) and (link := next(links_in(node.root), None)):
-        return link[1]
-    is_link = isinstance(node, ElementNode) and (node.root.tag in ("a", "button") or len(node.root))
-    return None if is_link else _target(node.value)
+def get_href(node: Node) -> str | None:
+    """Return the unresolved URL that a selector matched: the first link of an element, or else the matched text."""
+    if isinstance(node, ElementNode):
+        for _, href in iter_links(node.root):
+            return href
+        if node.root.tag in ("a", "button") or len(node.root):
+            return None
+    return _parse_href(node.value)
 
 
-def links_in(root: etree._Element) -> Iterator[tuple[etree._Element, str]]:
-    """Each element that leads somewhere, with its address. A card may be inside its link."""
+def iter_links(root: etree._Element) -> Iterator[tuple[etree._Element, str]]:
+    """Yield each link element in or around `root`, with its unresolved URL. A card may be wrapped in its link."""
     for element in (*root.iter(etree.Element), *root.iterancestors("a")):
-        href = _target(element.get("href", "")) if element.tag in ("a", "area", "link") else None
-        if href := href or _script_target(element.get("onclick", "")):
+        href = _parse_href(element.get("href", "")) if element.tag in ("a", "area", "link") else None
+        if href := href or _find_script_url(element.get("onclick", "")):
             yield element, href
 
 
-def default_link(row: Node) -> str | None:
+def find_row_href(row: Node) -> str | None:
+    """Return a row's unresolved URL, for a config that has no `fields.url`."""
     if isinstance(row, JsonNode) and isinstance(row.data, dict):
-        return _member(row, "url", "link", "href")
+        return _get_json_string(row, "url", "link", "href")
     if isinstance(row, JsonNode) and "<" not in row.source:
-        return _target(row.value)
-    root = _root_of(row)
-    links = list(links_in(root))
-    # "[通知]" before a title is a link to its column.
-    if len(links) > 1 and _is_a_label(links[0][0], links[1][0]):
+        return _parse_href(row.value)
+    root = row.tree.root
+    links = list(iter_links(root))
+    if len(links) > 1 and _is_category_link(links[0][0], links[1][0]):
         return links[1][1]
-    return links[0][1] if links else _target(root.findtext("link") or "")
+    return links[0][1] if links else _parse_href(root.findtext("link") or "")
 
 
-def default_title(row: Node, href: str) -> str:
-    """The text of the row's link to `href`, else of its first link."""
+def find_row_title(row: Node, href: str) -> str:
+    """Return a row's title, for a config that has no `fields.title`.
+
+    In HTML that is the text of the row's link to `href`, or else of its first link, or else of the whole row.
+    """
     if isinstance(row, JsonNode) and isinstance(row.data, dict):
-        return normalize_space(_member(row, "title") or "")
-    root = _root_of(row)
-    if title := root.findtext("title"):  # an entry of a feed
-        return normalize_space(title)
-    links = [element for element, target in links_in(root) if target == href] or list(root.iter("a"))[:1]
-    return next(filter(None, map(title_of, links)), "") or next(
-        (normalize_space(image.get("alt", "")) for link in links for image in link.iter("img")),
-        "" if links else row.text,
-    )
+        return normalize_space(_get_json_string(row, "title") or "")
+    root = row.tree.root
+    if feed_title := root.findtext("title"):
+        return normalize_space(feed_title)
+    links = [element for element, target in iter_links(root) if target == href] or list(root.iter("a"))[:1]
+    if not links:
+        return row.text
+    alt_texts = (normalize_space(image.get("alt", "")) for link in links for image in link.iter("img"))
+    return next(filter(None, map(get_link_title, links)), "") or next(alt_texts, "")
 
 
-def title_of(link: etree._Element) -> str:
-    """In full, if the page shortens it and has the rest in an attribute."""
-    shown, full = _shown_title(link), normalize_space(link.get("title", ""))
-    if full and (full.startswith(ELLIPSIS.sub("", shown)) or full in shown):
+def get_link_title(link: etree._Element) -> str:
+    """Return a link's visible title, or its `title` attribute if that holds the same title untruncated."""
+    visible, full = _get_visible_title(link), normalize_space(link.get("title", ""))
+    if full and (full.startswith(ELLIPSIS.sub("", visible)) or full in visible):
         return full
-    return shown
+    return visible
 
 
-def _is_a_label(link: etree._Element, following: etree._Element) -> bool:
-    is_bracketed = _LABEL.fullmatch(_text_of(link)) or (link.tail or "").lstrip().startswith(("]", "】"))
-    return bool(is_bracketed) and len(_text_of(following)) > len(_text_of(link).strip("[]【】〔〕"))
+def is_in_boilerplate(element: etree._Element) -> bool:
+    """Return whether an element is in a menu, header, sidebar or footer, judging by its nearest ancestors' names."""
+    ancestors = [parent for parent in element.iterancestors() if parent.tag not in ("html", "body")]
+    ancestors = ancestors[:_BOILERPLATE_DEPTH]
+    if any(parent.tag == "article" for parent in ancestors):
+        return False
+    names = (f"{parent.tag} {parent.get('class', '')} {parent.get('id', '')}".lower() for parent in ancestors)
+    return any(map(BOILERPLATE_NAME.search, names))
 
 
-def _shown_title(link: etree._Element) -> str:
-    """A link may be a whole card, with a date and an excerpt beside its title."""
-    parts = list(link.iterdescendants(etree.Element))
-    named = [part for part in parts if _TITLE_CLASS.search(part.get("class", ""))]
-    if title := next(filter(None, map(_text_of, [*link.iterdescendants(*HEADINGS), *named])), None):
+def _is_category_link(link: etree._Element, next_link: etree._Element) -> bool:
+    """Return whether `link` is a bracketed category, such as "[Notices]", in front of a longer title."""
+    is_bracketed = _BRACKETED.fullmatch(_get_text(link)) or (link.tail or "").lstrip().startswith(("]", "】"))
+    return bool(is_bracketed) and len(_get_text(next_link)) > len(_get_text(link).strip("[]【】〔〕"))
+
+
+def _get_visible_title(link: etree._Element) -> str:
+    """Return the title within a link, which may be a whole card with a date and an excerpt."""
+    with_title_class = [
+        part for part in link.iterdescendants(etree.Element) if _TITLE_CLASS.search(part.get("class", ""))
+    ]
+    if title := next(filter(None, map(_get_text, [*link.iterdescendants(*HEADINGS), *with_title_class])), None):
         return title
-    whole = _text_of(link)
-    day = next((text for text in map(_text_of, link.iterchildren(etree.Element)) if _DATE_ALONE.fullmatch(text)), "")
-    return whole.removeprefix(day).removesuffix(day).strip() or whole
+    text = _get_text(link)
+    date = next(filter(_DATE_ONLY.fullmatch, map(_get_text, link.iterchildren(etree.Element))), "")
+    return text.removeprefix(date).removesuffix(date).strip() or text
 
 
-def _text_of(element: etree._Element) -> str:
+def _get_text(element: etree._Element) -> str:
     return ElementNode.from_lxml(element).text
 
 
-def _root_of(row: Node) -> etree._Element:
-    root: etree._Element = row.tree.root
-    return root
+def _get_json_string(row: JsonNode, *names: str) -> str | None:
+    """Return the first non-empty string that a JSON object has under one of `names`, in any letter case."""
+    strings = {name.lower(): value for name, value in row.data.items() if isinstance(value, str)}
+    return next((JsonNode(strings[name]).value for name in names if strings.get(name)), None)
 
 
-def _member(row: JsonNode, *names: str) -> str | None:
-    members = {name.lower(): value for name, value in row.data.items() if isinstance(value, str)}
-    return next((JsonNode(members[name]).value for name in names if members.get(name)), None)
-
-
-def _target(value: str) -> str | None:
+def _parse_href(value: str) -> str | None:
+    """Return the URL in an href-like value, which may be script, or None if the value leads to no page."""
     value = value.strip()
     if value[:11].lower() == "javascript:":
-        return _script_target(unquote(value[11:]))
+        return _find_script_url(unquote(value[11:]))
     if target := next((target for target, _ in find_script_targets(value)), None):
         return target
-    if _CALL.fullmatch(value):
-        return _script_target(value)
+    if _FUNCTION_CALL.fullmatch(value):
+        return _find_script_url(value)
     return None if value in ("", "#", "###") or value.lower().startswith(("mailto:", "tel:")) else value
 
 
-def _script_target(code: str) -> str | None:
-    """Where the code goes, or else the address that it hands to a function: openWin('/a/1.html')."""
-    found = _PAGE_ARGUMENT.search(code)
-    return next((target for target, _ in find_script_targets(code)), found[2] if found and "+" not in code else None)
+def _find_script_url(code: str) -> str | None:
+    """Return the URL that a script navigates to, or else one that it passes to a function: openWin('/a/1.html')."""
+    for target, _ in find_script_targets(code):
+        return target
+    argument = _URL_ARGUMENT.search(code)
+    return argument[2] if argument and "+" not in code else None

@@ -1,4 +1,4 @@
-"""Everything that is wanted from the page that a row links to. It runs in the sandbox."""
+"""Parses the detail page that a list's row links to into its text, date and attachments. This runs in the sandbox."""
 
 import re
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ from lxml import etree
 
 from sitecrawler.config.lists import Detail, ListConfig
 from sitecrawler.extract.file_types import ATTACHMENT_NAME, DOWNLOAD_SCRIPT, FILE_EXTENSIONS, get_extension
+from sitecrawler.extract.link_labels import ADJACENT_ARTICLE_PREFIX, PLACEHOLDER_TITLES
 from sitecrawler.extract.list_dates import convert_to_zone, get_local_now, parse_list_date
 from sitecrawler.extract.nodes import ElementNode, MarkupNode, Node
 from sitecrawler.extract.page import HtmlSource, ParsedPage, parse_page
@@ -16,94 +17,134 @@ from sitecrawler.extract.soft_errors import SoftError, detect_soft_error, is_mes
 from sitecrawler.extract.text import contains_title, normalize_space
 from sitecrawler.extract.urls import resolve_url, strip_origin
 from sitecrawler.items import PageImages, Row
-from sitecrawler.lists.anchors import ELLIPSIS, base_of, href_of, links_in, title_of
-from sitecrawler.lists.furniture import is_in_furniture
-from sitecrawler.lists.row_parser import field_text, read_fields
+from sitecrawler.lists.anchors import ELLIPSIS, get_base_url, get_href, get_link_title, is_in_boilerplate, iter_links
+from sitecrawler.lists.row_parser import extract_fields, extract_text
 
-_NO_TITLES = frozenset(
-    "详情|详细|查看|查看详情|详细内容|阅读全文|更多|点击查看|more|read more|details|view|open".split("|")
-)
-_SHORTEST_CUT, _LONGEST_TITLE = 10, 200
-_OTHER_ARTICLE = re.compile(r"[上下前后]一[篇条則则]|(?:next|previous) (?:post|article)", re.IGNORECASE)
+_MIN_TRUNCATED_LENGTH = 10
+_MAX_TITLE_LENGTH = 200
+_HTML_EXTENSION = re.compile(r"\.s?html?(?:\?|$)")
+_WEB_PAGE_URL = re.compile(rf"{_HTML_EXTENSION.pattern}|[?&](?:page|pageno|wbtreeid|cat|catid)=", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class Attachment:
+    """Holds the URL of a file that an article links to, and the text of that link."""
+
     url: str
     label: str
 
 
 @dataclass(frozen=True, slots=True)
 class Article:
+    """Holds what was parsed from a row's detail page, or from one page of an article that has several."""
+
     title: str
     text: str
     other_text: str
     published: str | None
     fields: dict[str, str]
+    # The URL of the article's next page.
     next_url: str | None
     attachments: list[Attachment]
     page_images: PageImages | None
-    # The selectors that matched nothing. What they were for was found automatically, if it can be.
+    # The config's selectors that matched nothing. Their values were extracted automatically where possible.
     missed_selectors: list[Selector]
     has_row_title: bool
-    # Only to tell its parts from other articles. Finding it may cost a second parse.
+    # The page's heading, which tells its further pages from other articles. Finding it may cost a second parse, so
+    # it is empty unless the config has `detail.next`.
     heading: str
-    # What it reads like, if it lacks the title.
+    # The error that the text resembles. It is set only if the page lacks the row's title.
     soft_error: SoftError | None
-    # What a page that lacks the title has besides its text, whether or not the config collects it. For the guard.
+    # The files and images of a page that lacks the row's title, even if the config does not collect them.
+    # `lists.guard` uses these and the number of links to tell an article from an error page.
     file_urls: tuple[str, ...] = ()
     image_urls: tuple[str, ...] = ()
     link_count: int = 0
 
 
-def parse_article(config: ListConfig, document: PageSource, row: Row) -> Article:
+def parse_article(config: ListConfig, source: PageSource, row: Row) -> Article:
+    """Parse a row's detail page with the config's `detail` selectors, and extract automatically what they leave out."""
     detail = config.detail
     assert detail is not None
-    page = MarkupNode(document.text, document.headers)
-    is_xhtml = "xhtml" in document.media_type
-    source = HtmlSource(document.url, document.text, document.encoding, is_xhtml, images_selector=detail.images)
-    reading = parse_page(source)
-    content = _outermost(page.select(detail.content)) if detail.content else []
-    text, other_text = _texts(reading, content, document)
-    title = detail.title and field_text(page, detail.title)
-    published = detail.published and _stated_date(page, detail.published, config)
-    fields = read_fields(page, detail.fields, {"url": row.url, "title": row.title, **row.fields})
+    page = MarkupNode(source.text, source.headers)
+    is_xhtml = "xhtml" in source.media_type
+    html = HtmlSource(source.url, source.text, source.encoding, is_xhtml, images_selector=detail.images)
+    parsed = parse_page(html)
+    content = _drop_nested(page.select(detail.content)) if detail.content else []
+    text, other_text = _split_text(parsed, content, source)
+    title = extract_text(page, detail.title) if detail.title else None
+    published = _extract_date(page, detail.published, config) if detail.published else None
+    fields = extract_fields(page, detail.fields, {"url": row.url, "title": row.title, **row.fields})
 
     results = [(detail.content, content), (detail.title, title), (detail.published, published)]
-    results += [(how, fields.get(name)) for name, how in detail.fields.items() if isinstance(how, Selector)]
-    base = base_of(page, document)
-    is_titled = _shows_the_title(ELLIPSIS.sub("", row.title), reading, page, text)
-    attachments = find_attachments(page, content, base, document.encoding) if detail.files or not is_titled else []
-    links = set(reading.links.hrefs)
+    results += [(rule, fields.get(name)) for name, rule in detail.fields.items() if isinstance(rule, Selector)]
+    base_url, links = get_base_url(page, source), set(parsed.links.hrefs)
+    has_row_title = _shows_title(ELLIPSIS.sub("", row.title), parsed, page, text)
+    needs_attachments = detail.files or not has_row_title
+    attachments = _find_attachments(page, content, base_url, source.encoding) if needs_attachments else []
+    images = parsed.images
+    if images and (page.is_xml or page.data):
+        images = _find_embedded_images(content, html)
+    image_urls = (url for url in parsed.references if url not in links and not url.startswith("digest:"))
     return Article(
-        title=title or _full_title(row.title, reading, page),
+        title=title or _complete_title(row.title, parsed, page),
         text=text,
         other_text=other_text,
-        published=published or _likeliest_date(row, reading, config),
+        published=published or _choose_date(row, parsed, config),
         fields=row.fields | fields,
-        next_url=_next_part(page, detail, base, document),
+        next_url=_find_next_url(page, detail, base_url, source),
         attachments=attachments if detail.files else [],
-        page_images=_shown_in(content, source) if reading.images and (page.is_xml or page.data) else reading.images,
+        page_images=images,
         missed_selectors=[selector for selector, result in results if selector and not result],
-        has_row_title=is_titled,
-        heading=(title or _headings(page)[0] or reading.title) if detail.next else "",
-        soft_error=None if is_titled or title else detect_soft_error(f"{reading.title}\n{text or other_text}"),
-        file_urls=() if is_titled else tuple(each.url for each in attachments),
-        image_urls=()
-        if is_titled
-        else tuple(url for url in reading.references if url not in links and not url.startswith("digest:")),
+        has_row_title=has_row_title,
+        heading=(title or _find_headings(page)[0] or parsed.title) if detail.next else "",
+        soft_error=None if has_row_title or title else detect_soft_error(f"{parsed.title}\n{text or other_text}"),
+        file_urls=() if has_row_title else tuple(attachment.url for attachment in attachments),
+        image_urls=() if has_row_title else tuple(image_urls),
         link_count=len(links),
     )
 
 
-def _shows_the_title(title: str, reading: ParsedPage, page: MarkupNode, text: str) -> bool:
+def is_another_article(first: Article, first_url: str, part: Article, part_url: str) -> bool:
+    """Return whether `part`, reached by "next page" links from `first`, is a different article and not a further page.
+
+    On an article's last page, that link often leads to the next article.
+    """
+    first_pieces, part_pieces = (re.split(r"(\d{1,9})", strip_origin(url)) for url in (first_url, part_url))
+    if first_pieces[::2] != part_pieces[::2] or part.heading == first.heading:
+        return False
+    # The URLs differ only in their numbers. A page number is 0 or 1 on the first page, and is not the article's id.
+    numbers = zip(first_pieces[1::2], part_pieces[1::2], strict=True)
+    differing = [int(first_number) for first_number, part_number in numbers if first_number != part_number]
+    return not (differing in ([0], [1]) and (len(first_pieces) > 3 or "?" in first_url))
+
+
+def _drop_nested(nodes: list[Node]) -> list[Node]:
+    """Return `nodes` without those that are inside another of them."""
+    roots = {node.root for node in nodes if isinstance(node, ElementNode)}
+    return [node for node in nodes if not isinstance(node, ElementNode) or roots.isdisjoint(node.root.iterancestors())]
+
+
+def _split_text(parsed: ParsedPage, content: list[Node], source: PageSource) -> tuple[str, str]:
+    """Return a page's main text and its other text. The main text is that of the `content` nodes, if there are any."""
+    if not content and source.media_type == "text/plain" and "</" not in source.text:
+        content = [Node(source.text)]
+    if not content:
+        return parsed.text, parsed.other_text
+    lines = [line for node in content for line in node.lines]
+    main_lines = set(lines)
+    other_lines = (line for line in f"{parsed.text}\n{parsed.other_text}".splitlines() if line not in main_lines)
+    return "\n".join(lines), "\n".join(other_lines) if "html" in source.media_type else ""
+
+
+def _shows_title(title: str, parsed: ParsedPage, page: MarkupNode, text: str) -> bool:
     """Return whether the page shows its row's title, other than as a link.
 
     An error page may have a sidebar of the latest articles. Only a short page is parsed again to rule that out.
     """
-    if contains_title(title, reading.title):
+    if contains_title(title, parsed.title):
         return True
-    if not contains_title(title, f"{text}\n{reading.text}\n{reading.other_text}"):
+    if not contains_title(title, f"{text}\n{parsed.text}\n{parsed.other_text}"):
         return False
     if page.is_xml or page.data or not is_message_sized(text):
         return True
@@ -111,113 +152,94 @@ def _shows_the_title(title: str, reading: ParsedPage, page: MarkupNode, text: st
     return contains_title(title, normalize_space(" ".join(page.tree.xpath(unlinked).getall())))
 
 
-def _outermost(nodes: list[Node]) -> list[Node]:
-    roots = {node.root for node in nodes if isinstance(node, ElementNode)}
-    return [node for node in nodes if not isinstance(node, ElementNode) or roots.isdisjoint(node.root.iterancestors())]
+def _complete_title(row_title: str, parsed: ParsedPage, page: MarkupNode) -> str:
+    """Return the row's title, or the page's version of it if the list truncated it or showed only "Details".
+
+    The row's title is preferred because a page's own <title> is often just the site's name.
+    """
+    stem = ELLIPSIS.sub("", row_title)
+    lines = f"{parsed.text}\n{parsed.other_text}".splitlines()
+    if stem == row_title and row_title in lines and row_title.lower() not in PLACEHOLDER_TITLES:
+        return row_title
+    headings = _find_headings(page)
+    if not stem or stem.lower().strip("[]【】>» ") in PLACEHOLDER_TITLES:
+        return max(headings, key=len) or parsed.title or row_title
+    if stem != row_title:
+        candidates = [*headings, *lines, parsed.title]
+    elif len(stem) >= _MIN_TRUNCATED_LENGTH:
+        # Without an ellipsis, a title counts as truncated only if a heading continues it with no break.
+        candidates = [heading for heading in headings if heading[len(stem) :][:1].isalpha()]
+    else:
+        return row_title
+    longer = (text for text in candidates if text.startswith(stem) and len(stem) < len(text) <= _MAX_TITLE_LENGTH)
+    return next((text for text in longer if not ELLIPSIS.search(text)), row_title)
 
 
-def _shown_in(content: list[Node], source: HtmlSource) -> PageImages | None:
-    """In JSON and XML, an article's HTML is a value."""
-    html = "".join(
-        node.root.text or "" if isinstance(node, ElementNode) and not len(node.root) else node.source
+def _find_headings(page: MarkupNode) -> list[str]:
+    """Return the texts of the <h1> elements outside the boilerplate, or [""] if there are none."""
+    return [ElementNode(h1).text for h1 in page.tree.xpath("//h1") if not is_in_boilerplate(h1.root)] or [""]
+
+
+def _extract_date(page: MarkupNode, selector: Selector, config: ListConfig) -> str | None:
+    now = get_local_now(config.timezone)
+    dates = (parse_list_date(node.text, now, config.timezone) for node in page.select(selector))
+    return next(filter(None, dates), None)
+
+
+def _choose_date(row: Row, parsed: ParsedPage, config: ListConfig) -> str | None:
+    """Return the date detected on the page, unless the config selects a date in the row.
+
+    The page's date still wins if it is the same day of an earlier year, because a list may show only "04-15".
+    """
+    page_date = convert_to_zone(parsed.published, config.timezone) if parsed.published else None
+    if not (page_date and row.published):
+        return page_date or row.published
+    is_earlier_year = page_date[4:10] == row.published[4:10] and page_date[:4] < row.published[:4]
+    return page_date if is_earlier_year or "published" not in config.fields else row.published
+
+
+def _find_next_url(page: MarkupNode, detail: Detail, base_url: str, source: PageSource) -> str | None:
+    """Return the URL of the article's next page. Links that are labelled "next article" are skipped."""
+    links = page.select(detail.next) if detail.next else []
+    hrefs = filter(None, (get_href(link) for link in links if not ADJACENT_ARTICLE_PREFIX.match(link.text)))
+    return next(filter(None, (resolve_url(base_url, href, source.encoding) for href in hrefs)), None)
+
+
+def _find_embedded_images(content: list[Node], html: HtmlSource) -> PageImages | None:
+    """Return the images of an article whose HTML is a value in a JSON or XML response."""
+    parts = (
+        (node.root.text or "") if isinstance(node, ElementNode) and not len(node.root) else node.source
         for node in content
     )
-    return parse_page(replace(source, html=html)).images
+    return parse_page(replace(html, html="".join(parts))).images
 
 
-def _texts(reading: ParsedPage, content: list[Node], document: PageSource) -> tuple[str, str]:
-    if not content and document.media_type == "text/plain" and "</" not in document.text:
-        content = [Node(document.text)]
-    if not content:
-        return reading.text, reading.other_text
-    lines = [line for node in content for line in node.lines]
-    taken = set(lines)
-    rest = (line for line in f"{reading.text}\n{reading.other_text}".splitlines() if line not in taken)
-    return "\n".join(lines), "\n".join(rest) if "html" in document.media_type else ""
+def _find_attachments(page: Node, content: list[Node], base_url: str, encoding: str) -> list[Attachment]:
+    """Return the files that an article links to or embeds.
 
-
-def _full_title(listed: str, reading: ParsedPage, page: MarkupNode) -> str:
-    """The row's title is the surest, since a page's own is often the site's name. But lists cut theirs short."""
-    stem = ELLIPSIS.sub("", listed)
-    lines = f"{reading.text}\n{reading.other_text}".splitlines()
-    if stem == listed and listed in lines and listed.lower() not in _NO_TITLES:
-        return listed
-    headings = _headings(page)
-    if not stem or stem.lower().strip("[]【】>» ") in _NO_TITLES:
-        return max(headings, key=len) or reading.title or listed
-    # With no ellipsis, a title was cut only if it is long and its heading goes straight on.
-    uncut = [each for each in headings if len(stem) >= _SHORTEST_CUT and each[len(stem) :][:1].isalpha()]
-    candidates = uncut if stem == listed else [*headings, *lines, reading.title]
-    longer = (each for each in candidates if each.startswith(stem) and len(stem) < len(each) <= _LONGEST_TITLE)
-    return next((each for each in longer if not ELLIPSIS.search(each)), listed)
-
-
-def _headings(page: MarkupNode) -> list[str]:
-    return [ElementNode(found).text for found in page.tree.xpath("//h1") if not is_in_furniture(found.root)] or [""]
-
-
-def _stated_date(page: MarkupNode, selector: Selector, config: ListConfig) -> str | None:
-    now = get_local_now(config.timezone)
-    return next(
-        filter(None, (parse_list_date(node.text, now, config.timezone) for node in page.select(selector))), None
-    )
-
-
-def _likeliest_date(row: Row, reading: ParsedPage, config: ListConfig) -> str | None:
-    found = reading.published and convert_to_zone(reading.published, config.timezone)
-    if not (found and row.published):
-        return found or row.published
-    # A list that shows "04-15" does not say of which year.
-    is_of_an_earlier_year = found[4:10] == row.published[4:10] and found[:4] < row.published[:4]
-    return found if is_of_an_earlier_year or "published" not in config.fields else row.published
-
-
-def _next_part(page: MarkupNode, detail: Detail, base: str, document: PageSource) -> str | None:
-    links = page.select(detail.next) if detail.next else []
-    hrefs = filter(None, (href_of(link) for link in links if not _OTHER_ARTICLE.match(link.text)))
-    return next(filter(None, (resolve_url(base, href, document.encoding) for href in hrefs)), None)
-
-
-def is_another_article(first: Article, first_url: str, part: Article, part_url: str) -> bool:
-    """On an article's last page, the link to its next page often leads to the next article."""
-    ours, theirs = (re.split(r"(\d{1,9})", strip_origin(url)) for url in (first_url, part_url))
-    if ours[::2] != theirs[::2] or part.heading == first.heading:
-        return False
-    # Of two addresses that differ only in a number, that of a first part has 0 or 1 there, beside the article's own.
-    differing = [int(one) for one, other in zip(ours[1::2], theirs[1::2], strict=True) if one != other]
-    return not (differing in ([0], [1]) and (len(ours) > 3 or "?" in first_url))
-
-
-# MERGED lists.attachments: Which links of an article are attachments.
-
-
-_PAGE_PARAMETER = re.compile(r"\.s?html?(?:\?|$)|[?&](?:page|pageno|wbtreeid|cat|catid)=", re.IGNORECASE)
-
-
-def find_attachments(page: Node, content: list[Node], base: str, encoding: str) -> list[Attachment]:
-    """Those in the text, and those under it, where many sites put them. Menus and footers have the site's own."""
-    inside = {link for node in content if isinstance(node, ElementNode) for link in node.root.iter()}
+    The whole page is searched, because many sites put attachments below the text. Menus and footers are skipped,
+    because their files belong to the site and not to the article.
+    """
+    in_content = {element for node in content if isinstance(node, ElementNode) for element in node.root.iter()}
     root: etree._Element = page.tree.root
-    frames = [(each, each.get("src") or each.get("data") or "") for each in root.iter("iframe", "embed", "object")]
-    found: dict[str, Attachment] = {}
-    for link, href in (*links_in(root), *frames):
-        url, label = resolve_url(base, href, encoding), title_of(link)
-        if url and _is_attachment(link, url, label) and (link in inside or not is_in_furniture(link)):
-            found.setdefault(url, Attachment(url, label))
-    return list(found.values())
+    frames = [(frame, frame.get("src") or frame.get("data") or "") for frame in root.iter("iframe", "embed", "object")]
+    by_url: dict[str, Attachment] = {}
+    for link, href in (*iter_links(root), *frames):
+        url, label = resolve_url(base_url, href, encoding), get_link_title(link)
+        if url and _is_attachment(link, url, label) and (link in in_content or not is_in_boilerplate(link)):
+            by_url.setdefault(url, Attachment(url, label))
+    return list(by_url.values())
 
 
 def _is_attachment(link: etree._Element, url: str, label: str) -> bool:
-    address = strip_origin(url)
-    if link.get("download") is not None or ATTACHMENT_NAME.search(address.partition("?")[0]):
+    path = strip_origin(url)
+    if link.get("download") is not None or ATTACHMENT_NAME.search(path.partition("?")[0]):
         return True
     if link.tag != "a" and link.get("onclick") is None:
-        return False  # a frame with a viewer in it
-    is_named = ATTACHMENT_NAME.search(label) or ATTACHMENT_NAME.search(address)
-    if is_named and not re.search(r"\.s?html?(?:\?|$)", address):
+        return False  # This is a frame that holds a viewer, and not the file itself.
+    if (ATTACHMENT_NAME.search(label) or ATTACHMENT_NAME.search(path)) and not _HTML_EXTENSION.search(path):
         return True
     if get_extension(url) in FILE_EXTENSIONS:
-        return bool(label) and link.find(".//img") is None  # a picture or a recording that is offered by name
-    return bool(DOWNLOAD_SCRIPT.search(address)) and (
-        "fileid=" in address.lower() or not _PAGE_PARAMETER.search(address)
-    )
+        # An image or a recording is an attachment only if a text link offers it.
+        return bool(label) and link.find(".//img") is None
+    return bool(DOWNLOAD_SCRIPT.search(path)) and ("fileid=" in path.lower() or not _WEB_PAGE_URL.search(path))

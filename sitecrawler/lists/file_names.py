@@ -1,4 +1,4 @@
-"""What to call a saved file."""
+"""Works out the name of a downloaded file, and makes the name safe to use on disk."""
 
 import mimetypes
 import re
@@ -9,51 +9,61 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 from sitecrawler.extract.page_source import PageSource
 
-_UNSAFE = re.compile(r'[<>:"/\\|?*]')
-_RESERVED = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
-_ENDING = re.compile(r"\.[A-Za-z0-9]{1,8}$")
-_SCRIPT_ENDING = re.compile(r"\.(?:jsp|php|aspx?|ashx|do|action|cgi|s?html?)$", re.IGNORECASE)
-# Some GBK is valid UTF-8 too: 通知 reads as two accents, with no letter to carry them.
-_NOT_FROM_UTF8 = re.compile(r"\ufffd|[\u0250-\u02ff]|(?<![^\W\d])[\u0300-\u036f\u0591-\u05c7]")
-_LONGEST_NAME_BYTES = 180
+_UNSAFE_CHARACTER = re.compile(r'[<>:"/\\|?*]')
+_RESERVED_ON_WINDOWS = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
+_EXTENSION = re.compile(r"\.[A-Za-z0-9]{1,8}$")
+# The extension of a download script is not that of the file which the script serves.
+_SCRIPT_EXTENSION = re.compile(r"\.(?:jsp|php|aspx?|ashx|do|action|cgi|s?html?)$", re.IGNORECASE)
+_MAX_STEM_BYTES = 180
 
 
-def choose_file_name(document: PageSource, label: str) -> str:
-    """Safe on any system, and with the ending that opens it."""
-    names = [_disposed_name(document), _name_in(document.url), label]
-    name = next((name for name in names if _ENDING.search(name) and not _SCRIPT_ENDING.search(name)), None)
-    name = name or names[0] or f"{label or 'file'}{mimetypes.guess_extension(document.media_type) or ''}"
-    return sanitize_file_name(name)
+def choose_file_name(source: PageSource, label: str) -> str:
+    """Return a safe name under which to save a download, with an extension that opens it.
+
+    The name comes from the Content-Disposition header, the URL or `label`, which is the text of the file's link.
+    """
+    header_name = _get_header_name(source)
+    for name in (header_name, _get_url_name(source.url), label):
+        if _EXTENSION.search(name) and not _SCRIPT_EXTENSION.search(name):
+            return sanitize_file_name(name)
+    extension = mimetypes.guess_extension(source.media_type) or ""
+    return sanitize_file_name(header_name or f"{label or 'file'}{extension}")
 
 
-def get_download_name(document: PageSource) -> str:
-    """What the server or the address calls it. The ending of a download script says nothing of the file."""
-    return sanitize_file_name(_SCRIPT_ENDING.sub("", _disposed_name(document) or _name_in(document.url)))
+def get_download_name(source: PageSource) -> str:
+    """Return the file name in a response's Content-Disposition header or its URL, without a script's extension."""
+    return sanitize_file_name(_SCRIPT_EXTENSION.sub("", _get_header_name(source) or _get_url_name(source.url)))
 
 
 def sanitize_file_name(name: str) -> str:
-    name = re.split(r"[/\\]", name)[-1]
-    name = "".join(each for each in _UNSAFE.sub("_", name) if unicodedata.category(each)[0] != "C").strip(" .-~")
-    ending = found[0] if (found := _ENDING.search(name)) else ""
-    stem = name.removesuffix(ending).encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore").rstrip(" .") or "file"
-    return "_" * bool(_RESERVED.match(stem)) + stem + ending
+    """Return `name` as a file name that is valid on any operating system, and cannot point into another folder."""
+    name = _UNSAFE_CHARACTER.sub("_", re.split(r"[/\\]", name)[-1])
+    name = "".join(char for char in name if unicodedata.category(char)[0] != "C").strip(" .-~")
+    extension = match[0] if (match := _EXTENSION.search(name)) else ""
+    stem = name.removesuffix(extension).encode()[:_MAX_STEM_BYTES].decode(errors="ignore").rstrip(" .") or "file"
+    if _RESERVED_ON_WINDOWS.match(stem):
+        stem = f"_{stem}"
+    return stem + extension
 
 
-def _name_in(url: str) -> str:
-    return _decoded(urlsplit(url).path.rpartition("/")[2])
+def _get_url_name(url: str) -> str:
+    return _decode_name(urlsplit(url).path.rpartition("/")[2])
 
 
-def _disposed_name(document: PageSource) -> str:
+def _get_header_name(source: PageSource) -> str:
+    """Return the file name in the Content-Disposition header, or "". `filename*` takes precedence."""
     header = Message()
-    header["content-disposition"] = document.headers.get("content-disposition", "")
+    header["content-disposition"] = source.headers.get("content-disposition", "")
     names = [value for key, value in header.get_params([], "content-disposition") if key == "filename"]
     if extended := next((name for name in names if isinstance(name, tuple)), None):
         return collapse_rfc2231_value(extended)
-    return _decoded(names[0]) if names else ""
+    return _decode_name(names[0]) if names else ""
 
 
-def _decoded(name: str) -> str:
-    """Old servers send a name as UTF-8 or GBK, escaped or raw, and do not say which."""
+def _decode_name(name: str) -> str:
+    """Decode a file name that an old server sent as UTF-8 or GBK, percent-escaped or raw, without declaring which."""
+    import chardet  # It is slow to import.
+
     raw = unquote_to_bytes(name.encode("latin-1", "replace"))
-    as_utf8 = raw.decode(errors="replace")
-    return raw.decode("gb18030", "replace") if _NOT_FROM_UTF8.search(as_utf8) else as_utf8
+    encoding = chardet.detect(raw, include_encodings=["utf-8", "gb18030"], no_match_encoding="utf-8")["encoding"]
+    return raw.decode(encoding or "utf-8", "replace")

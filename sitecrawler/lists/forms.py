@@ -1,4 +1,4 @@
-"""A page's form, as a browser would send it."""
+"""Reads the paging form or the login form of a page, with the fields that a browser would submit."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,49 +11,55 @@ from sitecrawler.extract.nodes import ElementNode, MarkupNode
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.extract.selectors import Selector
 from sitecrawler.extract.urls import join_url
-from sitecrawler.lists.anchors import base_of
+from sitecrawler.lists.anchors import get_base_url
 
 
 @dataclass(frozen=True, slots=True)
 class HtmlForm:
+    """Holds the absolute URL that a form is submitted to, and the values that its fields have on the page."""
+
     action: str
     fields: tuple[tuple[str, str], ...] = ()
 
     def fill(self, values: Mapping[str, list[str]]) -> list[tuple[str, str]]:
-        kept = [(name, value) for name, value in self.fields if name not in values]
-        return kept + [(name, value) for name in values for value in values[name]]
+        """Return the form's fields as (name, value) pairs, with `values` replacing the fields of the same names."""
+        unchanged = [(name, value) for name, value in self.fields if name not in values]
+        return unchanged + [(name, value) for name in values for value in values[name]]
 
 
-def find_paging_form(page: MarkupNode, document: PageSource, selector: Selector) -> HtmlForm | None:
-    """With no button pressed: ASP.NET would take one for the event."""
+def find_paging_form(page: MarkupNode, source: PageSource, selector: Selector) -> HtmlForm | None:
+    """Return the form at, around or inside the element that `selector` matches.
+
+    Its submit buttons are left out, because ASP.NET would take a button for the event that was posted.
+    """
     for node in ElementNode(page.literal_tree).select(selector):
         if isinstance(node, ElementNode):
             for form in (node.root, *node.root.iterancestors("form"), *node.root.iter("form")):
                 if form.tag == "form":
-                    return _read(form, page, document, is_clicked=False)
+                    return _parse_form(form, page, source, click_submit=False)
     return None
 
 
-def find_login_form(document: PageSource, names: list[str]) -> HtmlForm | None:
-    """The form with the most of these fields, else the one that asks for a password."""
-    page = MarkupNode(document.text)
+def find_login_form(source: PageSource, names: list[str]) -> HtmlForm | None:
+    """Return the form that has the most of the fields in `names`, or else one that has a password field."""
+    page = MarkupNode(source.text)
 
-    def likeness(form: etree._Element) -> tuple[int, bool]:
+    def score(form: etree._Element) -> tuple[int, bool]:
         inputs = list(form.iter("input"))
-        asks = any(each.get("type", "").lower() == "password" for each in inputs)
-        return len({each.get("name") for each in inputs} & set(names)), asks
+        has_password_field = any(field.get("type", "").lower() == "password" for field in inputs)
+        return len({field.get("name") for field in inputs} & set(names)), has_password_field
 
-    forms = [form for form in page.literal_tree.root.iter("form") if any(likeness(form))]
-    return _read(max(forms, key=likeness), page, document, is_clicked=True) if forms else None
+    forms = [form for form in page.literal_tree.root.iter("form") if any(score(form))]
+    return _parse_form(max(forms, key=score), page, source, click_submit=True) if forms else None
 
 
-def _read(form: etree._Element, page: MarkupNode, document: PageSource, *, is_clicked: bool) -> HtmlForm:
+def _parse_form(form: etree._Element, page: MarkupNode, source: PageSource, *, click_submit: bool) -> HtmlForm:
     action = form.get("action", "").strip()
-    url = (action and join_url(base_of(page, document), action, document.encoding)) or document.url
-    # Only the fields are wanted of form2request: it knows no encoding but UTF-8.
+    url = join_url(get_base_url(page, source), action, source.encoding) if action else None
+    # form2request supports only UTF-8, so it is used to collect the fields and not to build the request.
     form.set("action", "")
-    form.getroottree().docinfo.URL = document.url
+    form.getroottree().docinfo.URL = source.url
     request = form2request(
-        form, click=None if is_clicked else False, method="POST", enctype="application/x-www-form-urlencoded"
+        form, click=None if click_submit else False, method="POST", enctype="application/x-www-form-urlencoded"
     )
-    return HtmlForm(url, tuple(parse_qsl(request.body.decode(), keep_blank_values=True)))
+    return HtmlForm(url or source.url, tuple(parse_qsl(request.body.decode(), keep_blank_values=True)))

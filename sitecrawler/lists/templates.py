@@ -1,4 +1,4 @@
-"""Fills {placeholders}, so that a value stays a value in an address, a form or JSON."""
+"""Fills a config's {placeholders}, and escapes each value for the URL, form or JSON body that it goes into."""
 
 import json
 import re
@@ -11,43 +11,52 @@ from sitecrawler.lists.messages import HttpRequest
 
 TemplateValues = Mapping[str, str | int]
 
-_ESCAPED = re.compile(r"(?:[^%]|%[0-9A-Fa-f]{2})*")
-_ADDRESS = re.compile(r"https?://|[\w./~%-]*\?\w+=")
+_ONLY_VALID_ESCAPES = re.compile(r"(?:[^%]|%[0-9A-Fa-f]{2})*")
+_URL_START = re.compile(r"https?://|[\w./~%-]*\?\w+=")
 
 
 def fill_template(template: str, values: TemplateValues) -> str:
-    return PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), template)
+    """Replace the placeholders in `template` with `values`, unescaped. Unknown placeholders stay as they are."""
+    return PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), template)
 
 
 def fill_url_template(template: str, values: TemplateValues, encoding: str) -> str:
-    def escaped(found: re.Match[str]) -> str:
-        value, is_in_query = str(values.get(found[1], found[0])), "?" in template[: found.start()]
-        if not is_in_query and (found[0] == template or _ADDRESS.match(value)):
+    """Replace the placeholders in a URL with percent-escaped `values`. Those in the query use `encoding`.
+
+    A value before the query is not escaped if it is the whole template, or is itself a URL.
+    """
+
+    def escape(match: re.Match[str]) -> str:
+        value, is_in_query = str(values.get(match[1], match[0])), "?" in template[: match.start()]
+        if not is_in_query and (match[0] == template or _URL_START.match(value)):
             return value
-        # What was cut out of a link is escaped already.
-        safe = ("" if is_in_query else "/") + ("%" if _ESCAPED.fullmatch(value) else "")
+        # A value that was cut out of a link is escaped already.
+        safe = ("" if is_in_query else "/") + ("%" if _ONLY_VALID_ESCAPES.fullmatch(value) else "")
         return quote(value, safe, encoding if is_in_query else "utf-8", "xmlcharrefreplace")
 
-    return PLACEHOLDER.sub(escaped, template)
+    return PLACEHOLDER.sub(escape, template)
 
 
 def build_form_request(url: str, fields: Iterable[tuple[str, str]], encoding: str, referrer: str | None) -> HttpRequest:
+    """Return a POST request whose body is `fields`, URL-encoded in `encoding`."""
     body = urlencode(list(fields), encoding=encoding, errors="xmlcharrefreplace")
     return HttpRequest(url, "application/x-www-form-urlencoded", body.encode(), referrer)
 
 
 def build_json_request(url: str, template: Any, values: TemplateValues, referrer: str | None) -> HttpRequest:
+    """Return a POST request whose body is the JSON `template` with its placeholders filled."""
     return HttpRequest(url, "application/json", json.dumps(_fill_json(template, values)).encode(), referrer)
 
 
 def _fill_json(template: Any, values: TemplateValues) -> Any:
+    """Fill every string in a JSON value. A string that is only a placeholder takes the value's type, such as int."""
     match template:
         case dict():
             return {key: _fill_json(value, values) for key, value in template.items()}
         case list():
             return [_fill_json(value, values) for value in template]
-        case str() if alone := PLACEHOLDER.fullmatch(template):
-            return values[alone[1]]
+        case str() if placeholder := PLACEHOLDER.fullmatch(template):
+            return values[placeholder[1]]
         case str():
             return fill_template(template, values)
     return template

@@ -1,4 +1,4 @@
-"""What a config reads from one list page."""
+"""Tests what a config reads from one list page, and the URLs and file names that are built from it."""
 
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -17,13 +17,13 @@ from sitecrawler.lists.templates import fill_url_template
 URL = "http://h.test/a/"
 
 
-def listing(text, encoding="utf-8", headers=None, **keys):
+def parse(text, encoding="utf-8", headers=None, **keys):
     config = ListConfig(name="n", start=URL, **{"items": "li"} | keys)
     return parse_list_page(config, PageSource(URL, text, encoding, headers or {}), None)
 
 
-def rows(text, **keys):
-    return [(row.url.removeprefix(URL), row.title) for row in listing(text, **keys).rows]
+def parse_rows(text, **keys):
+    return [(row.url.removeprefix(URL), row.title) for row in parse(text, **keys).rows]
 
 
 @pytest.mark.parametrize(
@@ -62,8 +62,8 @@ def rows(text, **keys):
         ('<script id=d>[{"url": "1"}]</script>', {"unwrap": "#d", "items": "json:@"}, [("1", "")]),
     ],
 )
-def test_rows(text, keys, expected):
-    assert rows(text, **keys) == expected
+def test_a_row_gets_its_url_and_title(text, keys, expected):
+    assert parse_rows(text, **keys) == expected
 
 
 ITEMS = "".join(f'<li><a href="n/{n}.html">Row {n}</a> 2026-04-0{n}</li>' for n in (1, 2))
@@ -85,31 +85,40 @@ MENU = "".join(f'<li><a href="c/{n}.html">A section of the site, number {n}</a>'
         (f"<nav><ul>{MENU}</ul></nav><p>An article", []),
     ],
 )
-def test_with_no_selector_the_rows_are_the_main_run_of_links(text, numbers):
+def test_with_no_selector_the_rows_are_the_main_group_of_links(text, numbers):
     found = parse_list_page(ListConfig.model_construct(name="n", start=URL), PageSource(URL, text), None)
     assert [(row.url, row.title) for row in found.rows] == [(f"{URL}n/{n}.html", f"Row {n}") for n in numbers]
 
 
-def test_fields_and_a_date_that_is_split_over_boxes():
+def test_with_no_selector_a_last_page_of_one_row_is_read_where_page_1_had_its_rows():
+    config, sidebar = ListConfig.model_construct(name="n", start=URL), f"<ol>{MENU}</ol>"
+    items = "".join(f'<li><a href="n/{n}.html">The notice with number {n}</a> 2026-04-0{n}</li>' for n in range(2, 9))
+    first = parse_list_page(config, PageSource(URL, f"{sidebar}<ul>{items}</ul>"), None)
+    last_page = PageSource(URL, f'{sidebar}<ul><li><a href="n/1.html">Row 1</a></ul>')
+    assert len(first.rows) == 7
+    assert parse_list_page(config, last_page, first.row_location).urls == {f"{URL}n/1.html"}
+
+
+def test_fields_and_a_date_that_is_split_over_elements_are_read():
     text = '<li><p><b>15</b><i>2026-04</i></p><a href="1">One</a><em>Dean</em>'
     fields = {"published": "p", "by": "em", "absent": "u", "line": {"template": "{title} by {by}"}}
-    (row,) = listing(text, fields=fields).rows
+    (row,) = parse(text, fields=fields).rows
     assert (row.published, row.fields) == ("2026-04-15", {"by": "Dean", "line": "One by Dean"})
 
 
 @pytest.mark.parametrize("columns", [1, 3])
 def test_rows_that_share_their_first_link_are_refused(columns):
     with pytest.raises(SelectorError, match="have the same link"):
-        rows("".join(f'<li><a href="c{n % columns}/">News</a><a href="{n}">Row {n}</a>' for n in range(5)))
+        parse_rows("".join(f'<li><a href="c{n % columns}/">News</a><a href="{n}">Row {n}</a>' for n in range(5)))
 
 
-def test_a_notice_that_is_in_two_columns_is_one_row():
+def test_a_notice_that_is_in_two_categories_is_one_row():
     text = "".join(f'<li><a href="1">A notice</a><a href="c{n}/">Col {n}</a>' for n in range(2))
-    assert rows(text) == [("1", "A notice")]
+    assert parse_rows(text) == [("1", "A notice")]
 
 
 def test_a_row_whose_link_cannot_be_read_is_noted():
-    found = listing('<li><a href="1">One</a><li><a href="javascript:view(2)">Two</a><li>heading')
+    found = parse('<li><a href="1">One</a><li><a href="javascript:view(2)">Two</a><li>heading')
     assert found.notes == {"unlinked": f"1 of the rows on {URL} gave no link, such as: Two"}
 
 
@@ -117,20 +126,20 @@ def test_a_row_whose_link_cannot_be_read_is_noted():
     ("pager", "pages", "count"),
     [("5", 5, 5), ("共 23 条 1/5 页", 5, 23), ("共1,234条，共 62 页", 62, 1234), ("Page 1 of 9", 9, 9)],
 )
-def test_totals(pager, pages, count):
-    found = listing(f"<p>{pager}</p>", pages={"url": "{page}", "total": "p", "total_items": "p"})
+def test_the_totals_of_pages_and_rows_are_told_apart(pager, pages, count):
+    found = parse(f"<p>{pager}</p>", pages={"url": "{page}", "total": "p", "total_items": "p"})
     assert (found.total_pages, found.total_rows) == (pages, count)
 
 
 @pytest.mark.parametrize(
     ("link", "expected"), [('<?p=1>; rel="prev", <?p=3>; rel="next"', f"{URL}?p=3"), ('<?p=1>; rel="prev"', None)]
 )
-def test_a_link_header(link, expected):
-    assert listing("", headers={"link": link}, pages={"next": "header:Link"}).next == expected
+def test_only_the_next_link_of_a_link_header_is_followed(link, expected):
+    assert parse("", headers={"link": link}, pages={"next": "header:Link"}).next == expected
 
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="%"), min_size=1))
-def test_a_value_stays_one_value_in_an_address(value):
+def test_a_value_in_a_url_template_is_escaped(value):
     url = urlsplit(join_url(URL, fill_url_template("/v?a={x}&b=1", {"x": value}, "utf-8")))
     assert parse_qs(url.query) == {"a": [value], "b": ["1"]}
     path = fill_url_template("/v/x{x}.html", {"x": value.replace("=", "")}, "utf-8")
@@ -142,7 +151,7 @@ def test_a_value_stays_one_value_in_an_address(value):
     [
         ("d.jsp?id=1", 'attachment; filename="a b.doc"', "a b.doc"),
         ("d.jsp", "attachment;filename=%E9%80%9A%E7%9F%A5.doc", "通知.doc"),
-        ("d.jsp", "attachment; filename=" + "通知.doc".encode("gbk").decode("latin-1"), "通知.doc"),
+        ("d.jsp", "attachment; filename=" + "放假通知.doc".encode("gbk").decode("latin-1"), "放假通知.doc"),
         ("d.jsp", 'attachment; filename="' + "通知.doc".encode().decode("latin-1") + '"', "通知.doc"),
         ("d.jsp", "attachment; filename=x.doc; filename*=UTF-8''%E9%80%9A.doc", "通.doc"),
         ("d.jsp", 'attachment; filename="../../x.doc"', "x.doc"),
@@ -151,7 +160,7 @@ def test_a_value_stays_one_value_in_an_address(value):
         ("d.jsp?id=1", "", "附件一.pdf"),
     ],
 )
-def test_file_names(url, disposition, name):
+def test_a_file_is_named_by_its_header_or_url_or_label(url, disposition, name):
     headers = {"content-disposition": disposition, "content-type": "application/pdf"}
     assert choose_file_name(PageSource(URL + url, "", headers=headers), "附件一") == name
 

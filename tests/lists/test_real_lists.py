@@ -1,4 +1,4 @@
-"""Saved copies of real paginated lists, against their model-labelled answers. They are not part of the project."""
+"""Collects saved copies of real lists, which are not part of the project, and checks their model-labelled answers."""
 
 import json
 from urllib.parse import unquote
@@ -7,9 +7,10 @@ import pytest
 
 from tests.support.real_lists import FOLDER, REMEDY
 from tests.support.site import files_in
+from tests.support.user import require
 
 NUMBERED = {"url": "page/{page}/"}
-# Each list's pages, items and fields.
+# Each config is given as its `pages`, `items` and `fields`.
 CONFIGS = {
     "bluemsun": ({"next": "a[rel=next]"}, "a:has(.summary)", {"title": ".font-bold", "published": "time"}),
     "castalio": ({"next": "a[aria-label=Next]"}, ".posts article", {"url": "h2 a", "published": ".post-date"}),
@@ -29,9 +30,9 @@ CONFIGS = {
 }
 
 
-@pytest.mark.skipif(not FOLDER.is_dir(), reason=REMEDY)
 @pytest.mark.parametrize("name", CONFIGS)
 def test_a_real_list_gives_its_answer(site, user, name):
+    require(FOLDER.is_dir(), REMEDY)
     answer, site.otherwise = json.loads((FOLDER / name / "answer.json").read_bytes()), files_in(FOLDER / name)
     config = dict(zip(("pages", "items", "fields"), CONFIGS[name], strict=True))
     user.collect(user.write("c.yaml", json.dumps(config | {"start": site.url(answer["start"]), "detail": False})))

@@ -1,4 +1,4 @@
-"""The parts of made-up list pages. Row N is at /info/N.html, and the higher its number the newer it is."""
+"""Builds the parts of made-up list pages. Row N is at /info/N.html, and the higher its number the newer it is."""
 
 from datetime import date, timedelta
 
@@ -16,6 +16,8 @@ PROSE = "各单位：为做好本学期的有关工作，现将具体安排通�
 
 
 class Item:
+    """Holds a row's values under short names for templates: its number `n`, date `d` and link markup `a`."""
+
     def __init__(self, number):
         self.n, self.url = number, f"/info/{number}.html"
         self.title = f"第{number}号：关于{_SUBJECTS[number % 5]}的通知"
@@ -29,15 +31,17 @@ def items(count=8, newest=124):
 
 
 def each(template, rows=None):
-    """`template` is filled in for each row, which it calls r."""
+    """Return `template` filled in once for each row, which is available to it as `r`."""
     return "".join(template.format(r=row) for row in (items() if rows is None else rows))
 
 
 def plain(rows=None):
+    """Return the rows as an ordinary dated list."""
     return f'<ul class="list">{each("<li>{r.a}<span>{r.d}</span></li>", rows)}</ul>'
 
 
 def page(content, beside="", head="<title>通知公告</title>"):
+    """Return a whole page, with a menu, a footer, `content` in its main column and `beside` in its side column."""
     return (
         f'<!doctype html><html><head>{head}</head><body><div class="top"><ul>{MENU}</ul></div>'
         f'<div class="wrap"><div class="left">{beside}</div><div class="right">{content}</div></div>'

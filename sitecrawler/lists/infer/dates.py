@@ -1,15 +1,18 @@
-"""Tells quickly whether a text may hold a date, and reads it."""
+"""Provides quick checks for dates in and around rows. Inference runs them on far more text than it could parse."""
 
 import re
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import pairwise
 
+from sitecrawler.extract.dates import MONTH_ABBREVIATIONS
 from sitecrawler.extract.list_dates import OTHER_MONTH, parse_list_date
 from sitecrawler.lists.anchors import HEADINGS
-from sitecrawler.lists.infer.page import Box, HtmlPage, lineage, share
+from sitecrawler.lists.infer.page import Element, HtmlPage, get_lineage, true_ratio
 
-_MONTH = r"(?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec|JAN|FEB|MA[RY]|APR|JU[NL]|AUG|SEP|OCT|NOV|DEC)[A-Za-z]{0,6}"
+MAX_BYLINE_LENGTH = 120
+
+_MONTH = "(?:" + "|".join(f"{name.title()}|{name.upper()}" for name in MONTH_ABBREVIATIONS) + ")[A-Za-z]{0,6}"
 _DATE = re.compile(
     r"(?<![\d.])(?:(?:19|20)\d\d ?[-/.年년] ?[01]?\d(?!\d)|[0-3]?\d(?: ?[-/月] ?[0-3]?\d(?![\d.])|\.[01]?\d\.20\d\d)"
     r"|[01]\d\.[0-3]\d(?![\d.%])|20[0-3]\d[01]\d[0-3]\d(?!\d)|[0-3]\d [01]\d[-/. ]20\d\d(?!\d)"
@@ -20,67 +23,69 @@ _DATE = re.compile(
 _NAMED_DAY = re.compile("[昨前今]天|[Yy]esterday|[Tt]oday")
 _DIGIT = re.compile(r"\d")
 _WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}|(?:星期|周)[一二三四五六日天]"
-_ONLY_A_DATE = re.compile(
+_DATE_WORDS_ONLY = re.compile(
     rf"(?:[\W\d年月日]|[一二三四五六七八九十]+月|{_MONTH}|{_WEEKDAY}|(?<=\d)(?:st|nd|rd|th)|(?:发布)?(?:时间|日期))+"
 )
-_PART_OF_A_DATE = re.compile(rf"\W*(?:(?:\d{{4}}|\d\d?|{_MONTH})(?![\dA-Za-z])[\W年月日]*){{1,2}}")
-_HAS_A_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d|\d\d[-年]\d\d?[-月]\d|['’]\d\d\b")
-# Inference gives the same on any day. It is late in a leap year, so that every day of a year has come.
+_DATE_PART = re.compile(rf"\W*(?:(?:\d{{4}}|\d\d?|{_MONTH})(?![\dA-Za-z])[\W年月日]*){{1,2}}")
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d|\d\d[-年]\d\d?[-月]\d|['’]\d\d\b")
+# A fixed "now" makes inference give the same result on any day. On the last day of a leap year, no day and month
+# lies in the future.
 _NOW = datetime(2024, 12, 31, tzinfo=UTC)
-LONGEST_BYLINE = 120
 
 
-def looks_dated(text: str) -> bool:
+def may_contain_date(text: str) -> bool:
+    """Return whether `text` has something that looks like a date. Of a long text, only the ends are searched."""
     ends = text if len(text) < 800 else f"{text[:500]} {text[-300:]}"
-    # Every spelling but a day's name is near a digit, and the pattern is slow.
+    # The pattern is slow, and everything that it matches is near a digit.
     start = max(digit.start() - 12, 0) if (digit := _DIGIT.search(ends)) else len(ends)
     return bool(_DATE.search(ends, start) or _NAMED_DAY.match(ends))
 
 
-def looks_dated_beside(page: HtmlPage, row: Box) -> bool:
-    """As a <dt> is by its <dd>, or a link by the text after it. A heading may have a whole byline."""
+def has_adjacent_date(page: HtmlPage, row: Element) -> bool:
+    """Return whether a date is next to a row, as in the <dd> after a <dt>, the text after a link, or a byline."""
     if row.tag == "td":
         return False
-    if row.tag in ("li", "tr") and (after := row.getnext()) is not None and after.tag == row.tag:
-        text = page.text(after)
-        if len(text) < LONGEST_BYLINE / 2 and next(after.iter("a"), None) is None and looks_dated(text):
+    if row.tag in ("li", "tr") and (following := row.getnext()) is not None and following.tag == row.tag:
+        text = page.get_text(following)
+        if len(text) < MAX_BYLINE_LENGTH / 2 and next(following.iter("a"), None) is None and may_contain_date(text):
             return True
     if row.tag == "li":
         return False
-    if row.tail and looks_dated(row.tail):
+    if row.tail and may_contain_date(row.tail):
         return True
-    beside = [box for box in (row.getnext(), row.getprevious()) if box is not None and isinstance(box.tag, str)]
+    siblings = [node for node in (row.getnext(), row.getprevious()) if node is not None and isinstance(node.tag, str)]
     if row.tag in (*HEADINGS, "dt"):
-        bylines = (page.text(box) for box in beside if box.tag != row.tag)
-        return any(len(text) < LONGEST_BYLINE / 2 and looks_dated(text) for text in bylines)
-    return any(box.find(".//a") is None and is_only_a_date(page.text(box)) for box in beside)
+        bylines = (page.get_text(sibling) for sibling in siblings if sibling.tag != row.tag)
+        return any(len(text) < MAX_BYLINE_LENGTH / 2 and may_contain_date(text) for text in bylines)
+    return any(sibling.find(".//a") is None and is_only_date(page.get_text(sibling)) for sibling in siblings)
 
 
-def is_under_a_month(page: HtmlPage, row: Box) -> bool:
-    """Such a row need show only its day."""
-    heading = next(lineage(row)[:2][-1].itersiblings("*", preceding=True), None)
-    return heading is not None and is_a_part_of_a_date(text := page.text(heading)) and has_a_year(text)
+def is_under_month_heading(page: HtmlPage, row: Element) -> bool:
+    """Return whether a row's parent follows a heading such as "April 2024", so that the row need show only its day."""
+    heading = next(get_lineage(row)[:2][-1].itersiblings("*", preceding=True), None)
+    return heading is not None and is_date_part(page.get_text(heading)) and has_year(page.get_text(heading))
 
 
-def is_only_a_date(text: str) -> bool:
-    return len(text) < 40 and looks_dated(text) and bool(_ONLY_A_DATE.fullmatch(text))
+def is_only_date(text: str) -> bool:
+    """Return whether `text` is a date with nothing else but a weekday, a time or a label such as "发布日期"."""
+    return len(text) < 40 and may_contain_date(text) and bool(_DATE_WORDS_ONLY.fullmatch(text))
 
 
-def is_a_part_of_a_date(text: str) -> bool:
-    """Such as 15, Apr, 2024年 or 2024-04."""
-    return len(text) < 20 and bool(_PART_OF_A_DATE.fullmatch(text))
+def is_date_part(text: str) -> bool:
+    """Return whether `text` is one or two parts of a date, such as "15", "Apr", "2024年" or "2024-04"."""
+    return len(text) < 20 and bool(_DATE_PART.fullmatch(text))
 
 
-def orderliness(days: list[str]) -> float:
-    """The share of steps that go the list's way, be that down or up."""
-    return max(share(one >= other for one, other in pairwise(each)) for each in (days, days[::-1]))
+def has_year(text: str) -> bool:
+    return bool(_YEAR.search(text))
 
 
-def has_a_year(text: str) -> bool:
-    return bool(_HAS_A_YEAR.search(text))
+def measure_sortedness(days: list[str]) -> float:
+    """Return the fraction of adjacent dates that are in order, descending or ascending, whichever fits better."""
+    return max(true_ratio(first >= second for first, second in pairwise(order)) for order in (days, days[::-1]))
 
 
 @lru_cache(maxsize=1024)
-def day_in(text: str) -> str | None:
-    found = parse_list_date(text, _NOW)
-    return found and found[:10]
+def parse_day(text: str) -> str:
+    """Return the date in `text` as YYYY-MM-DD, or "" if it has none."""
+    return (parse_list_date(text, _NOW) or "")[:10]

@@ -1,4 +1,4 @@
-"""A config that is being written, and its spelling in YAML."""
+"""Holds the parts of a config while it is being inferred, and writes the result as YAML."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -12,15 +12,16 @@ from sitecrawler.config.lists import ConfigSource, ListConfig
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.extract.urls import get_site, strip_origin
 
+# The `fields` section of a config: each value is a selector, or {"template": ...}.
 Fields: TypeAlias = dict[str, str | dict[str, str]]
 
-_LONGEST_COMMENT = 200
-_NO_ADDRESS = "#{id}"
+_MAX_COMMENT_LENGTH = 200
+_ID_FRAGMENT = "#{id}"
 
 
 @dataclass(frozen=True, slots=True)
 class RowSelectors:
-    """How a page's rows are read."""
+    """Holds the config keys that read the rows of a list page."""
 
     items: str
     fields: Fields = field(default_factory=dict)
@@ -28,50 +29,57 @@ class RowSelectors:
 
     @property
     def has_details(self) -> bool:
+        """False if the rows have only an id, and so no detail page can be fetched."""
         url = self.fields.get("url")
-        return not (isinstance(url, dict) and url["template"].endswith(_NO_ADDRESS))
+        return not (isinstance(url, dict) and url["template"].endswith(_ID_FRAGMENT))
 
-    @property
-    def keys(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
+        """Return the keys as a config file has them, without the empty ones."""
         keys = {"unwrap": self.unwrap, "items": self.items, "fields": self.fields}
         return {key: value for key, value in keys.items() if value} | ({} if self.has_details else {"detail": False})
 
 
 @dataclass(frozen=True, slots=True)
 class PaginationStrategy:
-    """A way to turn the page."""
+    """Holds one possible way to request a list's later pages, as the `pages` section of a config."""
 
     pages: dict[str, Any]
-    # For the config's comment.
-    says: str
-    # The page shows no such thing, so it counts only if it works.
-    is_a_guess: bool = False
+    # The comment that explains `pages` in the written config.
+    comment: str
+    # True if the page shows no evidence for this strategy, so that it is used only if a trial proves it.
+    is_speculative: bool = False
+    # True if page 1 is also requested through `pages`, so that the config has no `start`.
     builds_page_1: bool = False
 
-    def is_safe_from(self, url: str) -> bool:
-        """A site that a config names is trusted as the user's own choice, so the page at `url` may name no other."""
+    def is_safe_for(self, url: str) -> bool:
+        """Return whether the strategy stays on the site of `url`, and refers to no environment variable.
+
+        A site that a config names is trusted as the user's own choice, so a page must not get another site into it.
+        """
         template = self.pages.get("url", url)
-        return "://" in template and get_site(template) == get_site(url) and not names_a_variable(self.pages)
+        return "://" in template and get_site(template) == get_site(url) and not has_env_variable(self.pages)
 
 
 @dataclass(frozen=True, slots=True)
 class ConfigGuess:
-    """What one page suggests."""
+    """Holds the row selectors and pagination strategies that were guessed from one page, before any is tested."""
 
     rows: RowSelectors
-    # The likeliest first.
-    ways: list[PaginationStrategy] = field(default_factory=list)
-    # How many pages the page says that there are at least, from itself on.
-    least_pages: int = 1
-    doubts: list[str] = field(default_factory=list)
-    # A title from each of the page's other lists.
-    rivals: list[str] = field(default_factory=list)
-    # The address of the furthest page that the pager links to.
-    furthest: str | None = None
+    # The likeliest strategy comes first.
+    strategies: list[PaginationStrategy] = field(default_factory=list)
+    # The number of pages that the page shows evidence of, counting from itself.
+    min_pages: int = 1
+    warnings: list[str] = field(default_factory=list)
+    # One title from each of the page's other lists, by which that list can be picked instead.
+    other_list_titles: list[str] = field(default_factory=list)
+    # The URL of the furthest page that the pager links to.
+    last_page_url: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class ConfigDraft:
+    """Holds a complete candidate config, which can be run as a `ListConfig` or written as YAML."""
+
     start: str
     rows: RowSelectors
     pagination: PaginationStrategy | None = None
@@ -81,53 +89,59 @@ class ConfigDraft:
     secrets: Secrets = field(default_factory=Secrets, repr=False, compare=False)
 
     @property
-    def keys(self) -> dict[str, Any]:
-        # A page's title is no name: old sites give all their pages the same one.
-        name = unquote(f"{get_site(self.start)}/{strip_origin(self.start)}").replace("${", "$%7B").rstrip("/")
-        keys = {
-            "name": self.secrets.mask_name(name),
-            "start": None if self.pagination and self.pagination.builds_page_1 else literal(self.start),
-            "encoding": self.encoding,
-            "render": self.render,
-            "insecure": self.insecure,
-            "pages": self.pagination and self.pagination.pages,
-        }
-        return {key: value for key, value in keys.items() if value} | self.rows.keys
-
-    @property
     def config(self) -> ListConfig:
-        keys = self.keys | {"source": ConfigSource(secrets=self.secrets)}
+        """The draft as a validated config. Raises pydantic's ValidationError if it is invalid."""
+        keys = self._to_dict() | {"source": ConfigSource(secrets=self.secrets)}
         return ListConfig.model_validate(keys | ({} if self.rows.has_details else {"detail": None}))
 
     def to_yaml(self, heading: Iterable[str], rows_comment: str) -> str:
-        """`heading` and `rows` are comments."""
-        comments = {"pages": self.pagination.says if self.pagination else "", "items": rows_comment}
-        lines = list(_commented(heading))
-        for key, value in self.keys.items():
-            lines += [*_commented([self.secrets.redact(comments.get(key, ""))]), spelt({key: value})]
+        """Return the text of a config file, with `heading` as comments at the top and `rows_comment` above `items`."""
+        comments = {"pages": self.pagination.comment if self.pagination else "", "items": rows_comment}
+        lines = list(_format_comments(heading))
+        for key, value in self._to_dict().items():
+            lines += [*_format_comments([self.secrets.redact(comments.get(key, ""))]), dump_yaml({key: value})]
         return "\n".join(lines) + "\n"
 
+    def _to_dict(self) -> dict[str, Any]:
+        # The name comes from the URL and not from the page's title, because old sites give all pages the same title.
+        name = unquote(f"{get_site(self.start)}/{strip_origin(self.start)}").replace("${", "$%7B").rstrip("/")
+        keys = {
+            "name": self.secrets.mask_name(name),
+            "start": None if self.pagination and self.pagination.builds_page_1 else escape_braces(self.start),
+            "encoding": self.encoding,
+            "render": self.render,
+            "insecure": self.insecure,
+            "pages": self.pagination.pages if self.pagination else None,
+        }
+        return {key: value for key, value in keys.items() if value} | self.rows.to_dict()
 
-def spelt(keys: dict[str, Any]) -> str:
+
+def dump_yaml(keys: dict[str, Any]) -> str:
+    """Return `keys` as YAML, in their own order, with no line wrapping and no final newline."""
     return yaml.safe_dump(keys, allow_unicode=True, sort_keys=False, width=sys.maxsize).rstrip("\n")
 
 
-def literal(address: str) -> str:
-    """So that no part of it is taken for a placeholder or a variable."""
-    return address.replace("{", "%7B").replace("}", "%7D")
+def escape_braces(url: str) -> str:
+    """Percent-escape the braces in a URL, so that a config takes no part of it for a placeholder or a variable."""
+    return url.replace("{", "%7B").replace("}", "%7D")
 
 
-def stand_in_for_addresses(page_1: str) -> str:
-    """For rows that have only an id. It must not change as a row moves from page to page."""
-    return f"/{literal(strip_origin(page_1).partition('?')[0])}{_NO_ADDRESS}"
+def build_id_url_template(list_url: str) -> str:
+    """Return a URL template for rows that have only an id: the list's path, with the id as its fragment.
+
+    The query is dropped, so that a row's URL does not change when the row moves to another page.
+    """
+    return f"/{escape_braces(strip_origin(list_url).partition('?')[0])}{_ID_FRAGMENT}"
 
 
-def names_a_variable(keys: dict[str, Any]) -> bool:
-    """A page that got ${NAME} into a config would be sent that variable of the environment."""
+def has_env_variable(keys: dict[str, Any]) -> bool:
+    """Return whether config keys contain "${". A page that got ${NAME} into a config could be sent that variable."""
     return "${" in repr(keys)
 
 
-def _commented(texts: Iterable[str]) -> Iterator[str]:
-    for line in (line for text in texts for line in text.splitlines()):
-        shown = "".join(char if char.isprintable() else " " for char in line[:_LONGEST_COMMENT])
-        yield f"# {shown}{'…' * (len(line) > _LONGEST_COMMENT)}"
+def _format_comments(texts: Iterable[str]) -> Iterator[str]:
+    """Yield each line of `texts` as a YAML comment, shortened, and without characters that could end the comment."""
+    for text in texts:
+        for line in text.splitlines():
+            printable = "".join(char if char.isprintable() else " " for char in line[:_MAX_COMMENT_LENGTH])
+            yield f"# {printable}…" if len(line) > _MAX_COMMENT_LENGTH else f"# {printable}"

@@ -1,68 +1,212 @@
-"""What a reply suggests for a config, be it a page, a feed or JSON. It runs in the sandbox."""
+"""Guesses a list config from one response, which may be an HTML page, a feed or JSON. This runs in the sandbox."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from sitecrawler.config.list_values import NAMED_UNWRAPS
 from sitecrawler.exceptions import NoListError
 from sitecrawler.extract.nodes import MarkupNode
 from sitecrawler.extract.page_source import PageSource
-from sitecrawler.lists.infer.api_ways import api_ways
-from sitecrawler.lists.infer.draft import ConfigGuess, names_a_variable
-from sitecrawler.lists.infer.feeds import guess_feed
+from sitecrawler.lists.anchors import ELLIPSIS
+from sitecrawler.lists.infer.draft import ConfigGuess, Fields, PaginationStrategy, RowSelectors, has_env_variable
+from sitecrawler.lists.infer.groups import Group, RowCandidate
+from sitecrawler.lists.infer.json_lists import find_api_strategies, find_records, flatten_json
 from sitecrawler.lists.infer.page import HtmlPage
-from sitecrawler.lists.infer.reading import NO_ADDRESSES
-from sitecrawler.lists.infer.records import find_records, members
-from sitecrawler.lists.infer.survey import ListFinder
+from sitecrawler.lists.infer.pagers import find_pager
+from sitecrawler.lists.infer.pagination import find_strategies
+from sitecrawler.lists.infer.ranking import BoilerplateDetector, RankedGroup, find_featured_rows, rank_groups
+from sitecrawler.lists.infer.rejection import find_rejection_reason
+from sitecrawler.lists.infer.row_fields import build_row_selectors, remove_spaces
+from sitecrawler.lists.list_parser import unwrap
+
+_NO_URLS_WARNING = (
+    "The rows give an id, but no address, so no details are fetched.\n"
+    'Open one in a browser, put its address in "fields.url" with {id} for the id, and remove "detail: false".'
+)
+_FEED_DATE_TAGS = ("pubDate", "published", "date", "issued", "updated")
+_MAX_ALTERNATIVES = 3
+_MAX_EXAMPLE_LENGTH = 40
+_MAX_LINKS_PER_ROW = 7
+# The user is warned about another list that scores more than this fraction of the chosen one.
+_CLOSE_SCORE_RATIO = 0.5
 
 
-def guess_config(document: PageSource, example: str | None = None) -> ConfigGuess:
-    """`example` is a title on the list that is meant. Raises NoListError."""
-    whole = MarkupNode(document.text, document.headers)
-    found = (guess_feed(whole) if whole.is_xml else _guess_json(document, whole, example)) or _guess_page(
-        document, whole, example
-    )
-    if names_a_variable(found.rows.keys):
+def guess_config(source: PageSource, example: str | None = None) -> ConfigGuess:
+    """Return the row selectors and pagination strategies that a response suggests, or raise NoListError.
+
+    `example` is the title of a row, which picks one list on a page that has several.
+    """
+    whole = MarkupNode(source.text, source.headers)
+    guess = _guess_feed(whole) if whole.is_xml else _guess_json(source, whole, example)
+    guess = guess or _guess_html(source, whole, example)
+    if has_env_variable(guess.rows.to_dict()):
         raise NoListError("Its rows can be named only with ${…}, which a config takes for a variable.")
-    return replace(found, ways=[way for way in found.ways if way.is_safe_from(document.url)])
+    return replace(guess, strategies=[strategy for strategy in guess.strategies if strategy.is_safe_for(source.url)])
 
 
-def _guess_page(document: PageSource, whole: MarkupNode, example: str | None) -> ConfigGuess:
-    surveys = [(unwrap, ListFinder(HtmlPage(document, markup), example)) for unwrap, markup in _views(whole)]
-    unwrap, survey = next(((unwrap, each) for unwrap, each in surveys if not each.objection), surveys[-1])
-    found = survey.guess()
-    return replace(found, rows=replace(found.rows, unwrap=unwrap))
+def _guess_feed(whole: MarkupNode) -> ConfigGuess | None:
+    """Return the guess for an RSS or Atom feed, or None for other XML."""
+    root = whole.tree.root
+    if root.tag not in ("rss", "RDF", "feed"):
+        return None
+    items = "entry" if root.tag == "feed" else "item"
+    fields: Fields = {}
+    if items == "entry":
+        # An Atom entry also links to its comments and its enclosures.
+        fields["url"] = "link[rel=alternate], link:not([rel])"
+    elif root.find(".//item/link") is None:
+        fields["url"] = "guid" if root.find(".//item/enclosure") is None else "enclosure@url"
+    elif root.find(".//item/link[@href]") is not None:
+        fields["url"] = "link:not([href])"
+    if date_tag := next((tag for tag in _FEED_DATE_TAGS if root.find(f".//{items}/{tag}") is not None), None):
+        fields["published"] = date_tag
+    if not whole.tree.css("feed > link[rel=next], channel > link[rel=next]"):
+        return ConfigGuess(RowSelectors(items, fields))
+    strategy = PaginationStrategy({"next": "link[rel=next]"}, "The feed names its next page.")
+    return ConfigGuess(RowSelectors(items, fields), [strategy], min_pages=2)
 
 
-def _views(whole: MarkupNode) -> Iterator[tuple[str | None, MarkupNode]]:
-    """Hanweb has its rows in CDATA, within a script or as XML."""
-    if "<record>" in whole.source or (whole.is_xml and "<![CDATA[" in whole.source):
-        yield "cdata", _unwrapped(whole, "cdata")
-    yield None, whole
-
-
-def _guess_json(document: PageSource, whole: MarkupNode, example: str | None) -> ConfigGuess | None:
-    """None if it is not JSON."""
+def _guess_json(source: PageSource, whole: MarkupNode, example: str | None) -> ConfigGuess | None:
+    """Return the guess for JSON or JSONP, or None if the response is neither."""
     if whole.source.lstrip()[:1] == "<":
         return None
-    unwrap = "jsonp" if whole.data is None else None
-    if not isinstance(data := (_unwrapped(whole, unwrap) if unwrap else whole).data, dict | list):
+    is_jsonp = whole.data is None
+    data = unwrap(whole, NAMED_UNWRAPS["jsonp"], source).data if is_jsonp else whole.data
+    if not isinstance(data, dict | list):
         return None
-    if records := find_records(data, document.url, example):
-        rows, count = records
-        ways, least = api_ways(document, data, count)
-        return ConfigGuess(replace(rows, unwrap=unwrap), ways, least, [NO_ADDRESSES] * (not rows.has_details))
+    if records := find_records(data, source.url, example):
+        rows, row_count = records
+        strategies, min_pages = find_api_strategies(source, data, row_count)
+        warnings = [] if rows.has_details else [_NO_URLS_WARNING]
+        return ConfigGuess(replace(rows, unwrap="jsonp" if is_jsonp else None), strategies, min_pages, warnings)
 
-    # jpaas has a page's HTML as a value.
-    for path, value in members(data):
-        if not unwrap and isinstance(value, str) and "</a>" in value:
-            found = ListFinder(HtmlPage(document, MarkupNode(value)), example).guess()
-            ways, _ = api_ways(document, data, 1)
-            ways = [way for way in ways if "size" not in way.pages] + found.ways
-            return replace(found, rows=replace(found.rows, unwrap=f"json:{path}"), ways=ways)
+    # Some APIs, such as that of the jpaas CMS, return the list's HTML as a string.
+    for path, value in flatten_json(data):
+        if not is_jsonp and isinstance(value, str) and "</a>" in value:
+            guess = ListFinder(HtmlPage(source, MarkupNode(value)), example).guess(unwrap=f"json:{path}")
+            strategies, _ = find_api_strategies(source, data, 1)
+            strategies = [strategy for strategy in strategies if "size" not in strategy.pages]
+            return replace(guess, strategies=strategies + guess.strategies)
     wanted = f'"{example}"' if example else "a title, and a link or an id and a date"
     raise NoListError(f"It is JSON, with no array of objects that have {wanted}.")
 
 
-def _unwrapped(whole: MarkupNode, name: str) -> MarkupNode:
-    return MarkupNode("\n".join(node.source for node in whole.select(NAMED_UNWRAPS[name])))
+def _guess_html(source: PageSource, whole: MarkupNode, example: str | None) -> ConfigGuess:
+    # The Hanweb CMS has its rows in CDATA sections, within a script or as XML.
+    if "<record>" in whole.source or (whole.is_xml and "<![CDATA[" in whole.source):
+        finder = ListFinder(HtmlPage(source, unwrap(whole, NAMED_UNWRAPS["cdata"], source)), example)
+        if not finder.rejection_reason:
+            return finder.guess(unwrap="cdata")
+    return ListFinder(HtmlPage(source, whole), example).guess()
+
+
+class ListFinder:
+    """Picks the main list of an HTML page, or the list that has an example title, and guesses its config.
+
+    If the page has no such list, `rejection_reason` says why.
+    """
+
+    def __init__(self, page: HtmlPage, example: str | None) -> None:
+        self._page = page
+        self._example = example
+        self._pager = find_pager(page)
+        self._boilerplate = BoilerplateDetector(page, self._pager.element)
+        self._groups = rank_groups(
+            page, page.links, self._boilerplate, self._pager.element, include_small=bool(example)
+        )
+        if example:
+            self._groups = self._filter_by_example(example)
+            self.rejection_reason = None if self._groups else f'No link on it is called "{example}".'
+        else:
+            self.rejection_reason = find_rejection_reason(page, next(iter(self._groups), None), self._boilerplate)
+            # A sidebar may outrank the list, so the best group outside the boilerplate gets a second chance.
+            main_groups = [group for group in self._groups if not group.is_boilerplate]
+            if self.rejection_reason and main_groups and main_groups[0] is not self._groups[0]:
+                self._groups = main_groups
+                self.rejection_reason = find_rejection_reason(page, main_groups[0], self._boilerplate)
+
+    def guess(self, unwrap: str | None = None) -> ConfigGuess:
+        """Return the guess for the chosen list, or raise NoListError. `unwrap` is the config's key of that name."""
+        if self.rejection_reason:
+            raise NoListError("\n".join([self.rejection_reason, *self._iter_advice()]))
+        page, pager, best = self._page, self._pager, self._groups[0]
+        featured = find_featured_rows(page, best.rows, self._boilerplate)
+        rows, warnings = build_row_selectors(page, best.rows, featured)
+        if not rows.has_details:
+            warnings.append(_NO_URLS_WARNING)
+        other_lists = {} if self._example else self._find_other_lists(best, featured)
+        for title, other in other_lists.items():
+            if other.score > best.score * _CLOSE_SCORE_RATIO:
+                warnings.append(f'The page has another list. To have that one: --example "{title}"')
+        if best.is_boilerplate and not self._example:
+            warnings.append("The rows are in what looks like a sidebar. If a script writes the list, try --render.")
+        if pager.current_number > 1:
+            warnings.append(
+                f"This seems to be page {pager.current_number}. Newer rows are on page 1: give its address."
+            )
+
+        guess = ConfigGuess(replace(rows, unwrap=unwrap), warnings=warnings, other_list_titles=list(other_lists))
+        if pager.next_links and best.is_boilerplate and not best.has_pager:
+            return guess  # The chosen rows are in a sidebar, and the pager belongs to another list.
+        strategies, min_pages = find_strategies(page, pager, len(best.rows))
+        return replace(guess, strategies=strategies, min_pages=min_pages, last_page_url=pager.find_last_page_url(page))
+
+    def _filter_by_example(self, example: str) -> list[RankedGroup]:
+        """Return the groups that contain the example title, in the best place where any group has it.
+
+        From best to worst, the places are a row's title, a featured row's title, any text in a row, and the title of
+        a group's only row.
+        """
+        wanted = _normalize_title(ELLIPSIS.sub("", example))
+
+        def has_title(row: RowCandidate) -> bool:
+            visible = _normalize_title(ELLIPSIS.sub("", row.link.text))
+            if ELLIPSIS.search(row.link.text) and visible and wanted.startswith(visible):
+                return True
+            return wanted in visible or wanted in _normalize_title(row.link.element.get("title", ""))
+
+        def has_featured_title(group: RankedGroup) -> bool:
+            return any(map(has_title, find_featured_rows(self._page, group.rows, self._boilerplate)))
+
+        def has_text(row: RowCandidate) -> bool:
+            return len(row.links) <= _MAX_LINKS_PER_ROW and wanted in _normalize_title(self._page.get_text(row.element))
+
+        repeated = [group for group in self._groups if len(group.rows) > 1]
+        return (
+            [group for group in repeated if any(map(has_title, group.rows))]
+            or list(filter(has_featured_title, repeated[:1]))
+            or [group for group in repeated if any(map(has_text, group.rows))]
+            or [group for group in self._groups if any(map(has_title, group.rows))]
+        )
+
+    def _find_other_lists(self, best: RankedGroup, featured: Group) -> dict[str, RankedGroup]:
+        """Return the page's other plausible lists, each keyed by a title that no better list has."""
+        others: dict[str, RankedGroup] = {}
+        seen_urls = {link.target for row in featured + best.rows for link in row.links}
+        for group in self._groups:
+            titles = [row.link.text for row in group.rows if row.link.target not in seen_urls]
+            is_plausible = not group.is_boilerplate and group.score > best.score / 10
+            if is_plausible and len(titles) > len(group.rows) / 2 and titles[0]:
+                others[titles[0][:_MAX_EXAMPLE_LENGTH]] = group
+                seen_urls |= {row.link.target for row in group.rows}
+        return dict(islice(others.items(), _MAX_ALTERNATIVES))
+
+    def _iter_advice(self) -> Iterator[str]:
+        """Yield what the user could try with a page that has no list: its frames, its feed, or an example title."""
+        page = self._page
+        frames = [frame for frame in page.root.iter("iframe", "frame") if frame.get("src")]
+        for frame in frames[:_MAX_ALTERNATIVES]:
+            url = page.resolve(frame.get("src", ""))
+            if url.split("/")[:3] == page.source.url.split("/")[:3]:
+                yield f"It shows another page in a frame. Try: {url}"
+        for feed in page.root.iterfind("head/link[@rel='alternate']"):
+            if feed.get("type", "").endswith(("rss+xml", "atom+xml")):
+                yield f"It names a feed. Try: {page.resolve(feed.get('href', ''))}"
+                break
+        if self._groups:
+            yield 'If it does have a list, name a title on it: sitecrawler infer URL --example "TITLE"'
+
+
+def _normalize_title(text: str) -> str:
+    return remove_spaces(text).casefold()

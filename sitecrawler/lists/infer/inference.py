@@ -1,4 +1,4 @@
-"""From an address to a config that has been tried, with whatever is still in doubt."""
+"""Turns the URL of a list into a config that was tested on the site, with warnings about what could not be checked."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,22 +12,27 @@ from sitecrawler.extract.page_source import PageSource
 from sitecrawler.formatting import pluralize
 from sitecrawler.lists.adapter import Adapter
 from sitecrawler.lists.anchors import ELLIPSIS
-from sitecrawler.lists.infer.addresses import own_page_templates, shortened
+from sitecrawler.lists.infer.cms import find_jpaas_strategies
 from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess, PaginationStrategy, RowSelectors
-from sitecrawler.lists.infer.jpaas import unit_ways
-from sitecrawler.lists.infer.objections import LOGIN, SHELL
-from sitecrawler.lists.infer.runs import shape_of
-from sitecrawler.lists.infer.trial import PAGES_TRIED, DraftTester, TrialResult
-from sitecrawler.lists.messages import HttpResponse, InterstitialKind
-from sitecrawler.lists.page_requests import PageRequestBuilder
+from sitecrawler.lists.infer.groups import get_url_shape
+from sitecrawler.lists.infer.rejection import LOGIN_PAGE_REASON, SCRIPTED_PAGE_REASON
+from sitecrawler.lists.infer.row_fields import remove_spaces
+from sitecrawler.lists.infer.trial import TRIAL_PAGES, DraftTester, TrialResult
+from sitecrawler.lists.infer.url_templates import iter_parameter_templates, shorten_template
+from sitecrawler.lists.messages import InterstitialKind
 from sitecrawler.lists.preview import ListPreview
 
-_ENOUGH_OF_A_TITLE = 10
-_RENDERED_SHELL = "It has next to no text, even after its scripts have run. Give the address that they fetch."
+# A detail page must show this many characters from either end of its row's title.
+_TITLE_SAMPLE_LENGTH = 10
+_EMPTY_WHEN_RENDERED = "It has next to no text, even after its scripts have run. Give the address that they fetch."
+# The detected encodings that are written to a config, with their names there.
+_WRITTEN_ENCODINGS = {"utf-8": "utf-8", "GB18030": "gbk"}
 
 
 @dataclass(frozen=True, slots=True)
 class InferredConfig:
+    """Holds an inferred config, a preview of what it reads, and how far it was checked."""
+
     draft: ConfigDraft
     preview: ListPreview
     pages_checked: int
@@ -35,7 +40,7 @@ class InferredConfig:
 
 
 async def infer_config(
-    services: Adapter,
+    adapter: Adapter,
     start: str,
     example: str | None = None,
     *,
@@ -43,155 +48,169 @@ async def infer_config(
     render: bool = False,
     insecure: bool = False,
 ) -> InferredConfig:
-    """Raises ListError, which says what to try."""
+    """Infer and test a config for the list at the URL `start`. Raise ListError, with advice, if there is no list.
+
+    `example` is the title of a row, which picks one list on a page that has several.
+    """
     draft = ConfigDraft(start, RowSelectors("a"), render=render, insecure=insecure, secrets=secrets or Secrets())
-    trial = DraftTester(services, draft)
+    tester = DraftTester(adapter, draft)
     try:
-        draft, document = await _read_page_1(trial, draft)
-        found = await _guess(trial, draft, document, example)
-        outcome = await _best_way(trial, draft, found)
-        # Rows that stay while the page turns are a sidebar's.
-        for title in found.rivals if outcome.repeats and len(outcome.pages) == 1 else ():
-            rival = await trial.guess(document, title)
-            if len((other := await _best_way(trial, draft, rival)).pages) > 1:
-                found, outcome = rival, other
-                break
-        seen = await trial.preview(outcome.draft)
-        if not seen.first_page:
-            raise NoListError("\n".join(seen.result.problems))
+        draft, source = await _fetch_first_page(tester, draft)
+        guess = await _guess_from_first_page(tester, draft, source, example)
+        trial = await _choose_pagination(tester, draft, guess)
+        if trial.has_repeated and len(trial.pages) == 1:
+            # Rows that are the same on page 2 belong to a sidebar, so the page's other lists are tried.
+            for title in guess.other_list_titles:
+                other_guess = await tester.guess(source, title)
+                other_trial = await _choose_pagination(tester, draft, other_guess)
+                if len(other_trial.pages) > 1:
+                    guess, trial = other_guess, other_trial
+                    break
+        preview = await tester.preview(trial.draft)
+        if not preview.first_page:
+            raise NoListError("\n".join(preview.result.problems))
     except NoListError as error:
-        reason = str(error).replace(SHELL, _RENDERED_SHELL) if render else error
+        reason = str(error).replace(SCRIPTED_PAGE_REASON, _EMPTY_WHEN_RENDERED) if render else error
         raise ListError(f"There is no list on {start}\n{reason}") from None
     except PageError as error:
         raise ListError(f"{start}: {error}") from None
-    doubts = [*found.doubts, *_doubts_of_paging(found, outcome), *_doubts_of_rows(seen, len(outcome.pages))]
-    return InferredConfig(outcome.draft, seen, len(outcome.pages), list(map(draft.secrets.redact, doubts)))
+    warnings = [*guess.warnings, *_iter_pagination_warnings(guess, trial), *_iter_row_warnings(preview, trial)]
+    return InferredConfig(trial.draft, preview, len(trial.pages), list(map(draft.secrets.redact, warnings)))
 
 
-async def _read_page_1(trial: DraftTester, draft: ConfigDraft) -> tuple[ConfigDraft, PageSource]:
-    reply = await trial.fetch(draft, PageRequestBuilder(draft.config).build_first().request)
-    if reply.is_file:
+def format_config(inferred: InferredConfig, *remarks: str) -> str:
+    """Return the YAML file for an inferred config, with what was checked, `remarks` and the warnings as comments."""
+    page = inferred.preview.first_page
+    assert page is not None
+    heading = [f"Written by sitecrawler infer, and checked on {describe_checks(inferred)}.", *remarks]
+    heading += (f"Warning: {warning}" for warning in inferred.warnings)
+    rows_comment = f"{pluralize(len(page.rows), 'row')} on page 1, such as: {page.rows[0].title}"
+    return inferred.draft.to_yaml(heading, rows_comment)
+
+
+def describe_checks(inferred: InferredConfig) -> str:
+    """Return the pages on which a config was tested, such as "3 list pages and a detail page"."""
+    list_pages, detail = pluralize(inferred.pages_checked, "list page"), inferred.preview.detail
+    return f"{list_pages} and a detail page" if detail and detail.response else list_pages
+
+
+async def _fetch_first_page(tester: DraftTester, draft: ConfigDraft) -> tuple[ConfigDraft, PageSource]:
+    """Fetch page 1, and return it with the draft, which gains an `encoding` if the page's own is wrong or missing."""
+    response = await tester.fetch(draft)
+    if response.is_file:
         raise NoListError("It is a file. Give the address of the page that links to it.")
-    if reply.interstitial is InterstitialKind.LOGIN and reply.source.url != draft.start.partition("#")[0]:
-        raise NoListError(f"It leads to {reply.source.url}\n{LOGIN}")
-    if reply.may_be_garbled and (encoding := _true_encoding(reply)):
-        draft = replace(draft, encoding=encoding)
-        reply = await trial.fetch(draft, PageRequestBuilder(draft.config).build_first().request)
-    return draft, reply.source
+    if response.interstitial is InterstitialKind.LOGIN and response.source.url != draft.start.partition("#")[0]:
+        raise NoListError(f"It leads to {response.source.url}\n{LOGIN_PAGE_REASON}")
+    if response.may_be_garbled:
+        import chardet  # It is slow to import.
+
+        if encoding := _WRITTEN_ENCODINGS.get(chardet.detect(response.body)["encoding"] or ""):
+            draft = replace(draft, encoding=encoding)
+            response = await tester.fetch(draft)
+    return draft, response.source
 
 
-async def _guess(trial: DraftTester, draft: ConfigDraft, document: PageSource, example: str | None) -> ConfigGuess:
-    for way in unit_ways(document):
+async def _guess_from_first_page(
+    tester: DraftTester, draft: ConfigDraft, source: PageSource, example: str | None
+) -> ConfigGuess:
+    """Return the guess from page 1. For a page of the jpaas CMS, guess from its first API unit that has dated rows."""
+    for strategy in find_jpaas_strategies(source):
         with suppress(PageError):
-            reply = await trial.fetch(
-                draft, PageRequestBuilder(replace(draft, pagination=way).config).build_first().request
-            )
-            if "published" in (found := await trial.guess(reply.source, example)).rows.fields:
-                return replace(found, ways=[way], rivals=[])
-    found = await trial.guess(document, example)
-    # A page does not know its own route.
-    routes = own_page_templates(draft.start) if "#" in draft.start else ()
-    return replace(
-        found, ways=found.ways + [PaginationStrategy({"url": each}, "The route has a number.", True) for each in routes]
-    )
+            response = await tester.fetch(replace(draft, pagination=strategy))
+            guess = await tester.guess(response.source, example)
+            if "published" in guess.rows.fields:
+                return replace(guess, strategies=[strategy], other_list_titles=[])
+    guess = await tester.guess(source, example)
+    if "#" not in draft.start:
+        return guess
+    # The response's URL lacks the fragment, so the guess cannot know of a page number in a script's route.
+    by_route = [
+        PaginationStrategy({"url": url}, "The route has a number.", is_speculative=True)
+        for url in iter_parameter_templates(draft.start)
+    ]
+    return replace(guess, strategies=guess.strategies + by_route)
 
 
-def _true_encoding(reply: HttpResponse) -> str | None:
-    """Other text seldom passes for UTF-8, or for the common characters of GBK."""
-    with suppress(UnicodeDecodeError):
-        return reply.body.decode() and "utf-8"
-    text = reply.body.decode("gb2312", errors="replace")
-    return "gbk" if text.count("\ufffd") * 20 < sum(char > "\x7f" for char in text) else None
+async def _choose_pagination(tester: DraftTester, draft: ConfigDraft, guess: ConfigGuess) -> TrialResult:
+    """Try each strategy, and return the first trial that reaches the expected number of pages without a fault.
 
-
-async def _best_way(trial: DraftTester, draft: ConfigDraft, found: ConfigGuess) -> TrialResult:
-    """The first that walks as far as the page says that it can. Failing that, the one that the page shows."""
-    outcomes = []
-    for way in found.ways:
+    If none does, return the trial that got furthest, or else a trial with no pagination.
+    """
+    trials = []
+    for strategy in guess.strategies:
         try:
-            outcome = await trial.walk(replace(draft, rows=found.rows, pagination=_from(draft.start, way)))
-        except ValidationError:  # such as a form whose values have {braces}
+            trial = await tester.run_trial(replace(draft, rows=guess.rows, pagination=_shorten(strategy, draft.start)))
+        except ValidationError:  # For example, a value in the page's form contains {braces}.
             continue
-        if not way.is_a_guess:
-            outcome = await _refitted(trial, outcome)
-        elif len(outcome.pages) < 2 or not outcome.goes_on_in_time:
+        if not strategy.is_speculative:
+            trial = await _adapt_to_later_pages(tester, trial)
+        elif len(trial.pages) < 2 or not trial.has_continuous_dates:
             continue
-        if way.pages.keys() == {"next"} and found.furthest and len(outcome.pages) >= PAGES_TRIED:
-            outcome.way_out = await trial.way_out(outcome, found.furthest)
-        is_sound = not (outcome.trouble or outcome.way_out)
-        if is_sound and len(outcome.pages) >= min(max(found.least_pages, 2), PAGES_TRIED):
-            return outcome
-        outcomes.append(outcome)
-    usable = (outcome for outcome in outcomes if outcome.pages)
-    best = max(usable, key=lambda outcome: len(outcome.pages), default=None)
-    return best or await trial.walk(replace(draft, rows=found.rows))
+        if strategy.pages.keys() == {"next"} and guess.last_page_url and len(trial.pages) >= TRIAL_PAGES:
+            trial.exit_url = await tester.find_exit_url(trial, guess.last_page_url)
+        if not (trial.error or trial.exit_url) and len(trial.pages) >= min(max(guess.min_pages, 2), TRIAL_PAGES):
+            return trial
+        if trial.pages:
+            trials.append(trial)
+    best = max(trials, key=lambda trial: len(trial.pages), default=None)
+    return best or await tester.run_trial(replace(draft, rows=guess.rows))
 
 
-def _from(start: str, way: PaginationStrategy) -> PaginationStrategy:
-    if "url" not in way.pages or way.builds_page_1:
-        return way
-    return replace(way, pages=way.pages | {"url": shortened(way.pages["url"], start)})
+def _shorten(strategy: PaginationStrategy, start: str) -> PaginationStrategy:
+    """Make a strategy's URL template relative to `start`, unless the config will have no `start`."""
+    if "url" not in strategy.pages or strategy.builds_page_1:
+        return strategy
+    return replace(strategy, pages=strategy.pages | {"url": shorten_template(strategy.pages["url"], start)})
 
 
-async def _refitted(trial: DraftTester, outcome: TrialResult) -> TrialResult:
-    """Later pages may be laid out in another way. Their rows are taken if their addresses are like page 1's."""
-    ours, theirs = outcome.draft.rows, await trial.guess_at_page_2(outcome)
-    if theirs is None or theirs.rows.items == ours.items or theirs.rows.has_details != ours.has_details:
-        return outcome
-    shapes = set(map(shape_of, outcome.urls))
-    both = replace(ours, items=f"{ours.items}, {theirs.rows.items}")
-    for rows in (theirs.rows,) if "json:" in both.items else (theirs.rows, both):
-        other = await trial.walk(replace(outcome.draft, rows=rows))
-        is_alike = not shapes or not shapes.isdisjoint(map(shape_of, other.urls - outcome.urls))
-        keeps_page_1 = not outcome.pages or other.pages[:1] == outcome.pages[:1]
-        if other.urls > outcome.urls and is_alike and keeps_page_1:
-            return other
-    return outcome
+async def _adapt_to_later_pages(tester: DraftTester, trial: TrialResult) -> TrialResult:
+    """Retry with the selectors guessed from page 2, because later pages may have another layout than page 1.
+
+    Return the new trial if it reads page 1 the same and adds rows with similar URLs. Otherwise return `trial`.
+    """
+    first, later = trial.draft.rows, await tester.guess_from_page_2(trial)
+    if later is None or later.rows.items == first.items or later.rows.has_details != first.has_details:
+        return trial
+    shapes = set(map(get_url_shape, trial.urls))
+    combined = replace(first, items=f"{first.items}, {later.rows.items}")
+    for rows in (later.rows,) if "json:" in combined.items else (later.rows, combined):
+        retry = await tester.run_trial(replace(trial.draft, rows=rows))
+        has_similar_urls = not shapes or not shapes.isdisjoint(map(get_url_shape, retry.urls - trial.urls))
+        has_same_first_page = not trial.pages or retry.pages[:1] == trial.pages[:1]
+        if retry.urls > trial.urls and has_similar_urls and has_same_first_page:
+            return retry
+    return trial
 
 
-def _doubts_of_paging(found: ConfigGuess, outcome: TrialResult) -> Iterator[str]:
-    walked = len(outcome.pages)
-    if outcome.draft.pagination is None and found.least_pages > 1:
+def _iter_pagination_warnings(guess: ConfigGuess, trial: TrialResult) -> Iterator[str]:
+    """Yield a warning if no pagination was found, or if its trial did not fully succeed."""
+    page_count = len(trial.pages)
+    if trial.draft.pagination is None and guess.min_pages > 1:
         yield (
             "The list has more pages, but no way to them was found, so only page 1 is collected.\n"
             'See what a browser sends for page 2, and add "pages": docs/reference/configs.md has the usual kinds.'
         )
-    elif outcome.draft.pagination is None:
+    elif trial.draft.pagination is None:
         yield "No pager was found. That is right only if the list has one page."
-    elif outcome.trouble or walked < min(found.least_pages, PAGES_TRIED) or (outcome.repeats and walked == 1):
-        cause = outcome.trouble or ("it repeats earlier rows" if outcome.repeats else "it gave no rows")
-        yield f"Page {walked + 1} could not be checked: {cause.removeprefix(f'Page {walked + 1} failed: ')}"
-    elif outcome.way_out:
-        yield f'From the last page, "next" leads out of the list, to {outcome.way_out}. Rows there are collected too.'
-    elif walked > 1 and not outcome.goes_on_in_time:
+    elif trial.error or page_count < min(guess.min_pages, TRIAL_PAGES) or (trial.has_repeated and page_count == 1):
+        cause = trial.error or ("it repeats earlier rows" if trial.has_repeated else "it gave no rows")
+        yield f"Page {page_count + 1} could not be checked: {cause.removeprefix(f'Page {page_count + 1} failed: ')}"
+    elif trial.exit_url:
+        yield f'From the last page, "next" leads out of the list, to {trial.exit_url}. Rows there are collected too.'
+    elif page_count > 1 and not trial.has_continuous_dates:
         yield "The dates on page 2 do not follow on from those on page 1. Check that it is of the same list."
 
 
-def _doubts_of_rows(seen: ListPreview, pages: int) -> Iterator[str]:
-    assert seen.first_page is not None
-    rows = seen.first_page.rows
-    if pages < 2 and not any(row.published for row in rows):
+def _iter_row_warnings(preview: ListPreview, trial: TrialResult) -> Iterator[str]:
+    """Yield warnings if the rows may not be the list, or if their links may not lead to their articles."""
+    assert preview.first_page is not None
+    rows, detail = preview.first_page.rows, preview.detail
+    if len(trial.pages) < 2 and not any(row.published for row in rows):
         yield "The rows show no dates, so it is less sure that they are the list. Check their titles."
-    yield from (f"The details could not be checked: {problem}" for problem in seen.result.problems)
-    if seen.detail and seen.detail.response and not seen.detail.response.is_file:
-        page = seen.detail.page
-        title = next(ELLIPSIS.sub("", row.title) for row in rows if row.url == page.url)
-        text = "".join(f"{page.text}{page.other_text}{seen.detail.response.source.text}".split())
-        bare = "".join(title.split())
-        if bare[:_ENOUGH_OF_A_TITLE] not in text and bare[-_ENOUGH_OF_A_TITLE:] not in text:
+    yield from (f"The details could not be checked: {problem}" for problem in preview.result.problems)
+    if detail and detail.response and not detail.response.is_file:
+        page = detail.page
+        title = remove_spaces(next(ELLIPSIS.sub("", row.title) for row in rows if row.url == page.url))
+        text = remove_spaces(f"{page.text}{page.other_text}{detail.response.source.text}")
+        if title[:_TITLE_SAMPLE_LENGTH] not in text and title[-_TITLE_SAMPLE_LENGTH:] not in text:
             yield f"{page.url} does not show its row's title, so the rows' links may be the wrong ones."
-
-
-def format_config(inferred: InferredConfig, *remarks: str) -> str:
-    listing = inferred.preview.first_page
-    assert listing is not None
-    heading = [f"Written by sitecrawler infer, and checked on {describe_checks(inferred)}.", *remarks]
-    heading += (f"Warning: {doubt}" for doubt in inferred.warnings)
-    return inferred.draft.to_yaml(
-        heading, f"{pluralize(len(listing.rows), 'row')} on page 1, such as: {listing.rows[0].title}"
-    )
-
-
-def describe_checks(inferred: InferredConfig) -> str:
-    detail = inferred.preview.detail
-    return pluralize(inferred.pages_checked, "list page") + " and a detail page" * bool(detail and detail.response)

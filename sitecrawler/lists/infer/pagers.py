@@ -1,166 +1,192 @@
-"""Finds a page's pager: its numbered links, and those that lead to the following page."""
+"""Finds a page's pager: its numbered links, the current page's number and the links to the next page."""
 
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from sitecrawler.extract.link_labels import says_last, says_next
+from sitecrawler.extract.link_labels import is_last_label, is_next_label
 from sitecrawler.extract.urls import strip_origin
-from sitecrawler.lists.infer.names import names_of
-from sitecrawler.lists.infer.page import Box, HtmlPage, PageLink, lineage
+from sitecrawler.lists.infer.page import Element, HtmlPage, PageLink, get_lineage, get_names, mask_numbers
 
-_NUMBER = re.compile(r"[\[(【 ]*(?:第|[Pp]age )? ?(\d{1,5}) ?[页頁]?[\])】 ]*")
+_NUMBER_LABEL = re.compile(r"[\[(【 ]*(?:第|[Pp]age )? ?(\d{1,5}) ?[页頁]?[\])】 ]*")
 _PAGER_NAME = re.compile(r"pag(?:e[rs]|in|e[-_]?(?:n[au]|bar|box|list|link|item|turn))|\bpage\b|fenye|\bfy\b", re.I)
-_NEXT_NAME = re.compile(r"(?<!\S)\S*?(?:next(?!gen)|(?<![fh])older)\S*", re.IGNORECASE)
-_CURRENT_NAME = re.compile(r"active|cur|select|this|now|(?<![a-z])on(?![a-z])|p_no_d", re.IGNORECASE)
-_NO_PAGER = re.compile("calendar|swiper|slid|carousel|slick|owl-|focus(?![:-])|banner|comment", re.IGNORECASE)
-_DAY = re.compile(r"(?:19|20)\d\d[-/]?[01]\d[-/]?[0-3]\d")
+_NEXT_CLASS = re.compile(r"(?<!\S)\S*?(?:next(?!gen)|(?<![fh])older)\S*", re.IGNORECASE)
+_CURRENT_CLASS = re.compile(r"active|cur|select|this|now|(?<![a-z])on(?![a-z])|p_no_d", re.IGNORECASE)
+# These widgets have numbers and "next" links of their own.
+_WIDGET_NAME = re.compile("calendar|swiper|slid|carousel|slick|owl-|focus(?![:-])|banner|comment", re.IGNORECASE)
+_DATE_IN_URL = re.compile(r"(?:19|20)\d\d[-/]?[01]\d[-/]?[0-3]\d")
 _YEARS = range(1990, 2100)
-_FOLDER_PAGE = re.compile(r"/(?:index\.html?)?$")
-_SECOND_FILE = re.compile(r"[-_]?2(?=\.\w+$)")
-_SECOND_PAGE = re.compile(r"(?:\b|_)(?:page\w{0,6}|p[gn]?|index|list)[-_/=]?2(?!\d)", re.IGNORECASE)
-_PAGE_NUMBER = re.compile(r"(?:\b|_)(?:\w*page\w{0,6}|p[gn]?|index|offset|start)[-_/=]?\d", re.IGNORECASE)
+_INDEX_FILE = re.compile(r"/(?:index\.html?)?$")
+_FILE_SUFFIX_2 = re.compile(r"[-_]?2(?=\.\w+$)")
+_PAGE_2_IN_URL = re.compile(r"(?:\b|_)(?:page\w{0,6}|p[gn]?|index|list)[-_/=]?2(?!\d)", re.IGNORECASE)
+_PAGE_NUMBER_IN_URL = re.compile(r"(?:\b|_)(?:\w*page\w{0,6}|p[gn]?|index|offset|start)[-_/=]?\d", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class PagerLinks:
-    numbers: dict[int, PageLink] = field(default_factory=dict)
-    current: int = 1
-    # The links to the following page. One that says so comes first.
-    onward: list[PageLink] = field(default_factory=list)
+    """Holds the links of a page's pager. All are empty if the page has none."""
+
+    by_number: dict[int, PageLink] = field(default_factory=dict)
+    current_number: int = 1
+    # The links to the next page. One that is labelled "next" comes before the numbered one.
+    next_links: list[PageLink] = field(default_factory=list)
 
     @property
-    def box(self) -> Box | None:
-        return self.onward[0].box if self.onward else None
+    def element(self) -> Element | None:
+        """An element inside the pager, which shows where on the page the pager is."""
+        return self.next_links[0].element if self.next_links else None
 
-    def furthest(self, page: HtmlPage) -> str | None:
-        """The address of the link that says "last", or else of the highest number."""
-        lasts = [link for link in page.links if says_last(link.text)]
-        links = lasts + [self.numbers[number] for number in sorted(self.numbers)[-1:]]
-        return next((page.address(link.target) for link in links if not link.is_scripted), None)
+    def find_last_page_url(self, page: HtmlPage) -> str | None:
+        """Return the URL of the link labelled "last", or else that of the highest page number."""
+        links = [link for link in page.links if is_last_label(link.text)]
+        if self.by_number:
+            links.append(self.by_number[max(self.by_number)])
+        return next((page.resolve(link.target) for link in links if not link.is_scripted), None)
 
 
 def find_pager(page: HtmlPage) -> PagerLinks:
-    """Numbers are believed before words, since a "next" may lead to the next section of the site."""
-    links = [link for link in page.links if len(link.text) < 30] + _options(page)
-    nexts = [link for link in links if _is_called_next(link) and not _is_in(link, _NO_PAGER)]
-    groups: dict[str, dict[int, PageLink]] = defaultdict(dict)
+    """Return a page's pager. Numbered links take precedence, because a "next" may lead to the site's next section."""
+    links = [link for link in page.links if len(link.text) < 30] + _get_option_links(page)
+    labelled_next = [link for link in links if _is_labelled_next(link) and not _is_inside(link, _WIDGET_NAME)]
+    series: dict[str, dict[int, PageLink]] = defaultdict(dict)
     for link in links:
-        if (number := _NUMBER.fullmatch(link.text)) and not _DAY.search(link.target) and not _is_in(link, _NO_PAGER):
-            groups[re.sub(r"\d+", "0", link.target)][int(number[1])] = link
+        label = _NUMBER_LABEL.fullmatch(link.text)
+        if label and not _DATE_IN_URL.search(link.target) and not _is_inside(link, _WIDGET_NAME):
+            series[mask_numbers(link.target)][int(label[1])] = link
 
-    pagers = [pager for numbers in groups.values() if (pager := _numbered(page, numbers, links, nexts))]
-    if pagers:
-        return max(pagers, key=lambda pager: (pager.onward[0] in nexts, len(pager.numbers)))
-    onward = [link for link in nexts if _may_turn_the_page(page, link)]
-    onward.sort(key=lambda link: (link.is_scripted, not _SECOND_PAGE.search(link.target)))
-    # In any language, and as an icon too.
-    second = [link for link in links if "2" in link.target and _is_a_second_page(page, link)]
-    return PagerLinks(onward=onward or second)
-
-
-def labels_of(link: PageLink) -> dict[str, str]:
-    """What it is called, apart from its text."""
-    return {name: value for name in ("aria-label", "title", "value") if (value := link.box.get(name, "").strip())}
+    pagers = [_build_numbered_pager(page, by_number, links, labelled_next) for by_number in series.values()]
+    if any(pagers):
+        return max(filter(None, pagers), key=lambda pager: (pager.next_links[0] in labelled_next, len(pager.by_number)))
+    next_links = [link for link in labelled_next if _may_lead_to_next_page(page, link)]
+    next_links.sort(key=lambda link: (link.is_scripted, not _PAGE_2_IN_URL.search(link.target)))
+    # A link to page 2 is recognized by its URL, so it may be in any language, or be an icon.
+    return PagerLinks(next_links=next_links or [link for link in links if _leads_to_page_2(page, link)])
 
 
-def next_names(box: Box) -> list[str]:
-    return _NEXT_NAME.findall(box.get("class", ""))
+def get_label_attributes(link: PageLink) -> dict[str, str]:
+    """Return those of a link's `aria-label`, `title` and `value` attributes that are not empty."""
+    return {name: value for name in ("aria-label", "title", "value") if (value := link.element.get(name, "").strip())}
 
 
-def is_current(box: Box) -> bool:
-    return bool(
-        box.get("aria-current") or box.get("selected") is not None or _CURRENT_NAME.search(box.get("class", ""))
-    )
+def get_next_classes(element: Element) -> list[str]:
+    """Return those of an element's classes that contain "next" or "older"."""
+    return _NEXT_CLASS.findall(element.get("class", ""))
 
 
-def _numbered(
-    page: HtmlPage, numbers: dict[int, PageLink], links: list[PageLink], nexts: list[PageLink]
+def is_marked_current(element: Element) -> bool:
+    """Return whether an attribute or a class marks a pager's element as the current page."""
+    has_attribute = element.get("aria-current") or element.get("selected") is not None
+    return bool(has_attribute or _CURRENT_CLASS.search(element.get("class", "")))
+
+
+def _build_numbered_pager(
+    page: HtmlPage, by_number: dict[int, PageLink], links: list[PageLink], labelled_next: list[PageLink]
 ) -> PagerLinks | None:
-    confirmed = [number for number, link in numbers.items() if any(_are_one(page, link, each) for each in nexts)]
-    following = min(confirmed, default=_current_number(page, numbers) + 1)
-    is_an_archive = all(number in _YEARS for number in numbers) and not confirmed
-    if is_an_archive or not (link := numbers.get(following)):
+    """Return the pager that a series of numbered links forms, or None if it is something else, such as an archive."""
+    confirmed = [
+        number
+        for number, link in by_number.items()
+        if any(_have_same_target(page, link, other) for other in labelled_next)
+    ]
+    next_number = min(confirmed, default=_find_current_number(page, by_number) + 1)
+    is_year_archive = all(number in _YEARS for number in by_number) and not confirmed
+    if is_year_archive or not (link := by_number.get(next_number)):
         return None
-    is_named = _is_in(link, _PAGER_NAME) or (
-        not link.is_scripted and _PAGE_NUMBER.search(link.target.partition("#")[0])
-    )
-    after = numbers.get(following + 1)
-    # A slide show has a link for its current number too.
-    may_be_pages = following - 1 not in numbers if link.is_scripted else "#" not in link.target
-    is_a_series = may_be_pages and after and not _are_one(page, link, after)
-    is_beside_next = any(set(lineage(link.box)[1:3]) & set(lineage(each.box)[1:3]) for each in nexts)
-    if not (confirmed or is_named or is_a_series or is_beside_next or re.search("(?i)page|__doPostBack", link.target)):
+    has_page_url = not link.is_scripted and _PAGE_NUMBER_IN_URL.search(link.target.partition("#")[0])
+    is_named_pager = _is_inside(link, _PAGER_NAME) or has_page_url or re.search("(?i)page|__doPostBack", link.target)
+    # Unlike a pager, a slide show has a link for its current number too.
+    is_slide_show = next_number - 1 in by_number if link.is_scripted else "#" in link.target
+    following = by_number.get(next_number + 1)
+    is_sequence = not is_slide_show and following and not _have_same_target(page, link, following)
+    parents = set(get_lineage(link.element)[1:3])
+    is_beside_next = any(parents.intersection(get_lineage(other.element)[1:3]) for other in labelled_next)
+    if not (confirmed or is_named_pager or is_sequence or is_beside_next):
         return None
-    same = [each for each in links if _are_one(page, link, each) and not _NUMBER.fullmatch(each.text)]
-    # Of two pages, "last" leads there too.
-    return PagerLinks(numbers, following - 1, [*([each for each in same if each in nexts] or same[:1]), link])
+    worded = [
+        other for other in links if _have_same_target(page, link, other) and not _NUMBER_LABEL.fullmatch(other.text)
+    ]
+    # In a list of two pages "last" leads to the next page too, so links labelled "next" are preferred.
+    worded = [other for other in worded if other in labelled_next] or worded[:1]
+    return PagerLinks(by_number, next_number - 1, [*worded, link])
 
 
-def _current_number(page: HtmlPage, numbers: dict[int, PageLink]) -> int:
-    for number, link in numbers.items():
-        is_this_page = not link.is_scripted and page.address(link.target) == page.document.url
-        if is_this_page or any(map(is_current, lineage(link.box)[:2])):
+def _find_current_number(page: HtmlPage, by_number: dict[int, PageLink]) -> int:
+    """Return the current page's number: the one that is marked or links to this page, or else the one left out."""
+    for number, link in by_number.items():
+        is_this_page = not link.is_scripted and page.resolve(link.target) == page.source.url
+        if is_this_page or any(map(is_marked_current, get_lineage(link.element)[:2])):
             return number
-    if {2, 3} <= numbers.keys() and not _PAGE_NUMBER.search(page.document.url):
+    if {2, 3} <= by_number.keys() and not _PAGE_NUMBER_IN_URL.search(page.source.url):
         return 1
-    gaps = (number + 1 for number in sorted(numbers) if number + 1 not in numbers and number + 2 in numbers)
-    return max(next(gaps, min(numbers) - 1), 1)
+    gaps = (number + 1 for number in sorted(by_number) if number + 1 not in by_number and number + 2 in by_number)
+    return max(next(gaps, min(by_number) - 1), 1)
 
 
-def _are_one(page: HtmlPage, link: PageLink, other: PageLink) -> bool:
-    if link.is_scripted or other.is_scripted:
-        return link.target == other.target
-    return len({_FOLDER_PAGE.sub("", page.address(each.target)) for each in (link, other)}) == 1
+def _have_same_target(page: HtmlPage, first: PageLink, second: PageLink) -> bool:
+    if first.is_scripted or second.is_scripted:
+        return first.target == second.target
+    return _is_same_page(page.resolve(first.target), page.resolve(second.target))
 
 
-def _is_called_next(link: PageLink) -> bool:
-    box, parent = link.box, link.box.getparent()
-    images = (f"{image.get('alt', '')}" for image in box.iter("img"))
-    if any(map(says_next, (link.text, *labels_of(link).values(), *images))) or "next" in box.get("rel", "").split():
+def _is_same_page(first_url: str, second_url: str) -> bool:
+    return _INDEX_FILE.sub("", first_url) == _INDEX_FILE.sub("", second_url)
+
+
+def _is_labelled_next(link: PageLink) -> bool:
+    """Return whether a link's text, attributes, icon or class marks it as "next"."""
+    element, parent = link.element, link.element.getparent()
+    labels = (link.text, *get_label_attributes(link).values(), *(img.get("alt", "") for img in element.iter("img")))
+    if any(map(is_next_label, labels)) or "next" in element.get("rel", "").split():
         return True
-    is_an_icon = not re.search(r"\w", link.text)
-    shows_next = is_an_icon and any(
-        "next" in f"{part.get('src')} {part.get('class')}".lower() for part in box.iter("*")
-    )
-    return shows_next or bool(next_names(box) or (parent is not None and len(parent) == 1 and next_names(parent)))
+    if _is_icon(link) and any("next" in f"{part.get('src')} {part.get('class')}".lower() for part in element.iter("*")):
+        return True
+    return bool(get_next_classes(element) or (parent is not None and len(parent) == 1 and get_next_classes(parent)))
 
 
-def _may_turn_the_page(page: HtmlPage, link: PageLink) -> bool:
-    """A list's pages differ by a number or a query, and do not lie in another folder."""
+def _may_lead_to_next_page(page: HtmlPage, link: PageLink) -> bool:
+    """Return whether a "next" link may stay in the list, whose pages share a folder and differ by a number or query."""
+    is_pager_link = is_next_label(link.text) or _is_inside(link, _PAGER_NAME)
     if link.is_scripted:
-        return says_next(link.text) or _is_in(link, _PAGER_NAME)
-    own, other = (url.split("/", 3)[-1] for url in (page.document.url, page.address(link.target)))
-    (path, _, _), (other_path, _, query) = own.partition("?"), other.partition("?")
-    if not other or own == other:
+        return is_pager_link
+    own, target = (url.split("/", 3)[-1] for url in (page.source.url, page.resolve(link.target)))
+    if not target or own == target:
         return False
-    # Blogger turns its pages by a day: /search?updated-max=2026-04-05
-    if _PAGE_NUMBER.search(other) or (query and other_path == path) or _DAY.search(query):
+    own_path, (target_path, _, query) = own.partition("?")[0], target.partition("?")
+    # Blogger pages by date: /search?updated-max=2026-04-05
+    if _PAGE_NUMBER_IN_URL.search(target) or (query and target_path == own_path) or _DATE_IN_URL.search(query):
         return True
-    folder = re.sub(r"[^/]*$|\d+/$", "", path)
-    is_a_number = re.fullmatch(r"[\w/#!-]{0,20}?\d+(?:/|\.\w+)?(?:\?.*)?", other.removeprefix(folder))
-    return other.startswith(folder) and bool(is_a_number) and (says_next(link.text) or _is_in(link, _PAGER_NAME))
+    folder = re.sub(r"[^/]*$|\d+/$", "", own_path)
+    ends_in_number = re.fullmatch(r"[\w/#!-]{0,20}?\d+(?:/|\.\w+)?(?:\?.*)?", target.removeprefix(folder))
+    return target.startswith(folder) and bool(ends_in_number) and is_pager_link
 
 
-def _is_a_second_page(page: HtmlPage, link: PageLink) -> bool:
-    """Its address is this page's with "page 2" added. For an arrow, a 2 will do: news2.html."""
-    if link.is_scripted or _PAGE_NUMBER.search(strip_origin(page.document.url).replace("1", "")):
+def _leads_to_page_2(page: HtmlPage, link: PageLink) -> bool:
+    """Return whether a link's URL is this page's with "page 2" added. For an icon, a bare 2 is enough: news2.html."""
+    own_url = page.source.url
+    if "2" not in link.target or link.is_scripted or _PAGE_NUMBER_IN_URL.search(strip_origin(own_url).replace("1", "")):
         return False
-    if not re.search(r"\w", link.text) and _SECOND_FILE.search(link.target):
-        urls = (_SECOND_FILE.sub("", page.address(link.target)), page.document.url)
-        return len({_FOLDER_PAGE.sub("", url) for url in urls}) == 1
-    if not _SECOND_PAGE.search(link.target):
+    if _is_icon(link) and _FILE_SUFFIX_2.search(link.target):
+        return _is_same_page(_FILE_SUFFIX_2.sub("", page.resolve(link.target)), own_url)
+    if not _PAGE_2_IN_URL.search(link.target) or "page" not in link.target:
         return False
-    rest = re.sub(r"[?&/]?page[-_/=]?[12](?!\d)|/index\.html?", "", f"{page.address(link.target)} {page.document.url}")
-    other, own = rest.split(" ", 1)
-    return other.rstrip("/") in (own.rstrip("/"), f"{own.rstrip('/')}/blog") and "page" in link.target
+    target, own = (
+        re.sub(r"[?&/]?page[-_/=]?[12](?!\d)|/index\.html?", "", url).rstrip("/")
+        for url in (page.resolve(link.target), own_url)
+    )
+    return target in (own, f"{own}/blog")
 
 
-def _is_in(link: PageLink, name: re.Pattern[str]) -> bool:
-    return any(name.search(names_of(box)) for box in lineage(link.box)[:4] if box.tag not in ("body", "html"))
+def _is_icon(link: PageLink) -> bool:
+    return not re.search(r"\w", link.text)
 
 
-def _options(page: HtmlPage) -> list[PageLink]:
-    """Those of a box for jumping to a page, whose values are addresses."""
-    options = (box for box in page.root.iter("option") if re.search(r"[./?]", box.get("value", "")))
-    return [PageLink(box, page.text(box), box.get("value", ""), attribute="value") for box in options]
+def _is_inside(link: PageLink, name: re.Pattern[str]) -> bool:
+    """Return whether the tag, class or id of a link or of one of its three nearest ancestors matches `name`."""
+    lineage = get_lineage(link.element)[:4]
+    return any(name.search(get_names(element)) for element in lineage if element.tag not in ("body", "html"))
+
+
+def _get_option_links(page: HtmlPage) -> list[PageLink]:
+    """Return as links the <option> elements whose values are URLs, as in a "go to page" drop-down."""
+    options = (option for option in page.root.iter("option") if re.search(r"[./?]", option.get("value", "")))
+    return [PageLink(option, page.get_text(option), option.get("value", ""), attribute="value") for option in options]

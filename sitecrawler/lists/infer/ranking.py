@@ -1,121 +1,247 @@
-"""Orders a page's runs by how much each looks like the list that the page is for."""
+"""Ranks a page's repeated groups by how much each looks like its main list, and finds that list's featured rows."""
 
+import math
+import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sitecrawler.extract.keywords import SIDEBAR_HEADING, SIDEBAR_NAME
-from sitecrawler.extract.link_labels import is_a_control
+from sitecrawler.extract.link_labels import is_navigation_label
 from sitecrawler.lists.anchors import HEADINGS
-from sitecrawler.lists.infer.names import is_named_a_title, names_of
-from sitecrawler.lists.infer.page import Box, HtmlPage, common_ancestors, lineage, share, width
-from sitecrawler.lists.infer.runs import (
-    LONGEST_TITLE,
-    SHORTEST_TITLE,
+from sitecrawler.lists.infer.dates import may_contain_date
+from sitecrawler.lists.infer.groups import (
+    FULL_TITLE_SIZE,
+    MIN_TITLE_SIZE,
     Group,
     RowCandidate,
-    find_runs,
-    is_headed,
-    shape_of,
+    find_groups,
+    get_url_shape,
+    is_heading_link,
+    is_title_element,
+    split_sections,
 )
-from sitecrawler.lists.infer.sections import lists_in
+from sitecrawler.lists.infer.page import (
+    Element,
+    HtmlPage,
+    PageLink,
+    get_common_ancestors,
+    get_kind,
+    get_lineage,
+    get_names,
+    mask_numbers,
+    measure_text,
+    true_ratio,
+)
 
-_LONGEST_EXCERPT = 300
+_FULL_EXCERPT_SIZE = 300
+_BOILERPLATE_WEIGHT = 0.15
+_PAGER_WEIGHT = 4
+_MAX_FEATURED_ROWS = 4
+# Featured rows are looked for this many ancestors out from the list's container.
+_FEATURED_DEPTH = 3
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class RankedGroup:
-    run: Group
+    """Holds a repeated group with its score, and the evidence about it that later checks reuse."""
+
+    rows: Group
     score: float
-    is_marginal: bool
-    is_paged: bool
+    is_boilerplate: bool
+    has_pager: bool
 
     @property
     def is_dated(self) -> bool:
-        return _is_dated(self.run)
+        return has_dates(self.rows)
 
 
 class BoilerplateDetector:
-    """Menus, sidebars and footers, by their names or headings. A box with the pager or most of the text is none."""
+    """Recognizes a page's menus, sidebars and footers by their names or headings.
 
-    def __init__(self, page: HtmlPage, pager: Box | None) -> None:
+    An element that holds the pager is never boilerplate. One that holds most of the page's text seldom is.
+    """
+
+    def __init__(self, page: HtmlPage, pager: Element | None) -> None:
         self._page = page
-        self._central = set(lineage(pager)) if pager is not None else set()
-        self._half = len(page.text(page.root)) / 2
-        self._known: dict[Box, bool] = {}
+        self._pager_lineage = set(get_lineage(pager)) if pager is not None else set()
+        self._half_page_length = len(page.get_text(page.root)) / 2
+        self._cache: dict[Element, bool] = {}
 
-    def hold(self, box: Box) -> bool:
-        return any(map(self.include, lineage(box)))
+    def is_inside_boilerplate(self, element: Element) -> bool:
+        """Return whether an element or any of its ancestors is a menu, sidebar or footer."""
+        return any(map(self.is_boilerplate, get_lineage(element)))
 
-    def include(self, box: Box) -> bool:
-        if (found := self._known.get(box)) is None:
-            found = self._known[box] = box not in self._central and self._is_one(box)
-        return found
+    def is_boilerplate(self, element: Element) -> bool:
+        """Return whether an element is itself a menu, sidebar or footer."""
+        if element not in self._cache:
+            self._cache[element] = element not in self._pager_lineage and self._detect(element)
+        return self._cache[element]
 
-    def _is_one(self, box: Box) -> bool:
-        text = self._page.text
-        if SIDEBAR_NAME.search(names_of(box)):
-            return box.tag in ("nav", "aside", "footer") or len(text(box)) < self._half or self._is_all_links(box)
-        first = next(box.iterchildren("*"), box) if len(box) > 1 else box
-        is_labelled = first is not box and (first.tag in (*HEADINGS, "dt") or is_named_a_title(first))
-        return bool(is_labelled and SIDEBAR_HEADING.fullmatch(text(first))) and len(text(box)) < self._half
+    def _detect(self, element: Element) -> bool:
+        if SIDEBAR_NAME.search(get_names(element)):
+            return element.tag in ("nav", "aside", "footer") or self._is_small(element) or self._is_menu(element)
+        first = next(element.iterchildren("*"), None) if len(element) > 1 else None
+        if first is None or not (first.tag == "dt" or is_title_element(first)):
+            return False
+        return bool(SIDEBAR_HEADING.fullmatch(self._page.get_text(first))) and self._is_small(element)
 
-    def _is_all_links(self, box: Box) -> bool:
-        """A menu has most of the text of a page whose list is short, or is written by a script."""
-        links = [self._page.text(link) for link in box.iter("a")]
-        is_bare = len(" ".join(links)) > 0.95 * len(self._page.text(box))
-        return is_bare and share(width(text) > 2 * SHORTEST_TITLE for text in links) < 0.2
+    def _is_small(self, element: Element) -> bool:
+        return len(self._page.get_text(element)) < self._half_page_length
+
+    def _is_menu(self, element: Element) -> bool:
+        """Return whether an element has only short links.
+
+        Such a menu can hold most of a page's text when the list is short, or is written by a script.
+        """
+        texts = [self._page.get_text(link) for link in element.iter("a")]
+        has_only_links = len(" ".join(texts)) > 0.95 * len(self._page.get_text(element))
+        return has_only_links and true_ratio(measure_text(text) > 2 * MIN_TITLE_SIZE for text in texts) < 0.2
 
 
-def rank(page: HtmlPage, margins: BoilerplateDetector, pager: Box | None, *, is_picking: bool) -> list[RankedGroup]:
-    """The best first."""
-    found = find_runs(page, fewest=1 if is_picking else 2)
-    runs = [part for run in found for part in lists_in(page, run, pager, is_picking=is_picking)]
-    around = [common_ancestors(entry.box for entry in run) for run in runs]
-    marginal = [all(margins.hold(entry.box) for entry in run) for run in runs]
-    posts = {each.box: each for run in runs if _is_dated(run) for each in run if is_headed(each.link, each.box)}
-    worths = [
-        _worth(page, run) * (0.15 if is_marginal or _is_in_excerpts(run, posts) else 1)
-        for run, is_marginal in zip(runs, marginal, strict=True)
+def rank_groups(
+    page: HtmlPage,
+    links: list[PageLink],
+    boilerplate: BoilerplateDetector,
+    pager: Element | None,
+    *,
+    include_small: bool,
+) -> list[RankedGroup]:
+    """Return the repeated groups around `links`, with the one that is likeliest to be the page's main list first.
+
+    With `include_small`, a single row counts as a group, and so does each section that has its own heading.
+    """
+    groups = [
+        section
+        for group in find_groups(page, links, min_rows=1 if include_small else 2)
+        for section in split_sections(page, group, pager, split_named=include_small)
     ]
-
-    # A pager belongs to the run that shares the smallest box with it, of those that could be a list at all.
-    with_pager = set(lineage(pager)) if pager is not None else set()
-    nearness = [len(with_pager.intersection(boxes)) for boxes in around]
-    least = max(worths, default=0) / 8
-    nearest = max((near for near, worth in zip(nearness, worths, strict=True) if worth >= least), default=0)
-    candidates = [
-        RankedGroup(run, worth * (4 if (is_paged := 0 < near == nearest) else 1), is_marginal, is_paged)
-        for run, worth, is_marginal, near in zip(runs, worths, marginal, nearness, strict=True)
-    ]
-    return sorted(candidates, key=lambda candidate: -candidate.score)
-
-
-def uniformity(run: Group) -> float:
-    """The share of links that have the commonest shape."""
-    return max(Counter(shape_of(entry.link.target) for entry in run).values()) / len(run)
-
-
-def _is_dated(run: Group) -> bool:
-    return share(entry.is_dated for entry in run) > 0.5
-
-
-def _is_in_excerpts(run: Group, posts: dict[Box, RowCandidate]) -> bool:
-    def is_in_one(entry: RowCandidate) -> bool:
-        return any(posts[box].link.target != entry.link.target for box in entry.box.iterancestors() if box in posts)
-
-    return not _is_dated(run) and all(map(is_in_one, run))
-
-
-def _worth(page: HtmlPage, run: Group) -> float:
-    distinct = list({entry.link.target: entry for entry in run}.values())
-    texts = [page.text(entry.box) for entry in distinct]
-    titles = {
-        text if not entry.link.text or is_a_control(entry.link.text) else entry.link.text
-        for entry, text in zip(distinct, texts, strict=True)
+    in_boilerplate = [all(boilerplate.is_inside_boilerplate(row.element) for row in group) for group in groups]
+    posts = {
+        row.element: row
+        for group in filter(has_dates, groups)
+        for row in group
+        if is_heading_link(row.link, row.element)
     }
-    says: float = sum(min(width(title), LONGEST_TITLE) for title in titles)
-    says += sum(min(width(text), _LONGEST_EXCERPT) for text in texts) / 5
-    says += LONGEST_TITLE / 3 * sum(is_headed(entry.link, entry.box) for entry in distinct)
-    # Twice the rows is not twice the evidence: a sidebar may have more links than the list.
-    amount: float = says / len(distinct) ** 0.25
-    return amount * (1 + 2 * share(entry.is_dated for entry in run)) * (1 + uniformity(run)) * len(distinct) / len(run)
+    scores = [
+        _score_group(page, group) * (_BOILERPLATE_WEIGHT if is_boilerplate or _is_in_excerpts(group, posts) else 1)
+        for group, is_boilerplate in zip(groups, in_boilerplate, strict=True)
+    ]
+
+    # Among the groups that score enough to be a list, the pager belongs to the one that shares most ancestors with it.
+    pager_lineage = set(get_lineage(pager)) if pager is not None else set()
+    depths = [len(pager_lineage.intersection(get_common_ancestors(row.element for row in group))) for group in groups]
+    min_score = max(scores, default=0) / 8
+    pager_depth = max((depth for depth, score in zip(depths, scores, strict=True) if score >= min_score), default=0)
+    ranked = []
+    for group, score, is_boilerplate, depth in zip(groups, scores, in_boilerplate, depths, strict=True):
+        has_pager = 0 < depth == pager_depth
+        ranked.append(RankedGroup(group, score * _PAGER_WEIGHT if has_pager else score, is_boilerplate, has_pager))
+    return sorted(ranked, key=lambda group: -group.score)
+
+
+def find_featured_rows(
+    page: HtmlPage, group: Group, boilerplate: BoilerplateDetector, *, allow_short: bool = False
+) -> Group:
+    """Return the featured rows of a list: those just above `group` that have markup of their own.
+
+    With `allow_short`, a short undated heading counts too, if its URL differs from a row's only in its numbers.
+    """
+    known_urls = {link.target for row in group for link in row.links}
+    patterns = {_get_url_pattern(row.link.target) for row in group}
+    masked_urls = {mask_numbers(row.link.target) for row in group} if allow_short else set()
+    featured: Group = []
+    for element in _iter_preceding_cards(page, group):
+        descendants = set(element.iter("*"))
+        links = [link for link in page.links if link.element in descendants]
+        titles = [
+            link
+            for link in links
+            if link.target not in known_urls
+            and _get_url_pattern(link.target) in patterns
+            and page.resolve(link.target) != page.source.url
+            and not is_navigation_label(link.text)
+            and (measure_text(link.text) >= MIN_TITLE_SIZE or (link.text and is_heading_link(link, element)))
+        ]
+        titles = [link for link in titles if is_heading_link(link, element)] or titles
+        if len({link.target for link in titles}) == 1:
+            link, text = titles[0], page.get_text(element)
+            is_dated = may_contain_date(text.replace(link.text, ""))
+            # On some sites a breadcrumb or a category's heading has the same kind of URL as the rows.
+            is_row = is_dated or measure_text(text) > 1.5 * MIN_TITLE_SIZE or mask_numbers(link.target) in masked_urls
+            is_post = is_dated and is_heading_link(link, element)
+            if is_post or (is_row and not boilerplate.is_inside_boilerplate(element)):
+                featured.insert(0, RowCandidate(element, link, links, is_dated))
+                continue
+        if links:
+            break
+    return featured if len(featured) <= _MAX_FEATURED_ROWS else []
+
+
+def measure_url_uniformity(group: Group) -> float:
+    """Return the fraction of a group's rows whose URL has the most common shape."""
+    return max(Counter(get_url_shape(row.link.target) for row in group).values()) / len(group)
+
+
+def has_dates(group: Group) -> bool:
+    """Return whether most of a group's rows show a date."""
+    return true_ratio(row.is_dated for row in group) > 0.5
+
+
+def _is_in_excerpts(group: Group, posts: dict[Element, RowCandidate]) -> bool:
+    """Return whether an undated group is only the links within the excerpts of `posts`, which are dated rows."""
+
+    def is_in_excerpt(row: RowCandidate) -> bool:
+        outer_posts = (posts[ancestor] for ancestor in row.element.iterancestors() if ancestor in posts)
+        return any(post.link.target != row.link.target for post in outer_posts)
+
+    return not has_dates(group) and all(map(is_in_excerpt, group))
+
+
+def _score_group(page: HtmlPage, group: Group) -> float:
+    """Score a group by its titles, excerpts and headings, and weight that by its dates and its URLs' uniformity."""
+    distinct = list({row.link.target: row for row in group}.values())
+    texts = [page.get_text(row.element) for row in distinct]
+    titles = {
+        text if not row.link.text or is_navigation_label(row.link.text) else row.link.text
+        for row, text in zip(distinct, texts, strict=True)
+    }
+    content: float = sum(min(measure_text(title), FULL_TITLE_SIZE) for title in titles)
+    content += sum(min(measure_text(text), _FULL_EXCERPT_SIZE) for text in texts) / 5
+    content += FULL_TITLE_SIZE / 3 * sum(is_heading_link(row.link, row.element) for row in distinct)
+    # Twice the rows is not twice the evidence, because a sidebar may have more links than the list.
+    content /= math.pow(len(distinct), 0.25)
+    date_weight = 1 + 2 * true_ratio(row.is_dated for row in group)
+    return content * date_weight * (1 + measure_url_uniformity(group)) * len(distinct) / len(group)
+
+
+def _iter_preceding_cards(page: HtmlPage, group: Group) -> Iterator[Element]:
+    """Yield the elements before a group that could each be one featured row, nearest first."""
+    ancestors = get_common_ancestors(row.element for row in group)
+    near = [*get_lineage(group[0].element, ancestors[0]), ancestors[0]]
+    for step in get_lineage(group[0].element, ancestors[min(_FEATURED_DEPTH, len(ancestors) - 1)]):
+        for sibling in filter(page.get_text, step.itersiblings("*", preceding=True)):
+            cards = _split_cards(page, sibling)
+            # Further out, rows with no image or heading are a separate list, such as a sidebar's.
+            if step in near or all(next(card.iter("img", *HEADINGS), None) is not None for card in cards):
+                yield from reversed(cards)
+            else:
+                yield sibling
+
+
+def _split_cards(page: HtmlPage, element: Element) -> list[Element]:
+    """Return the dated cards that are side by side in an element with no other content, or else the element itself."""
+    children = [child for child in element.iterchildren("*") if page.get_text(child)]
+    if len(children) == 1:
+        cards = _split_cards(page, children[0])
+        return cards if len(cards) > 1 else [element]
+    are_cards = all(
+        next(child.iter("a"), None) is not None and may_contain_date(page.get_text(child)) for child in children
+    )
+    return children if are_cards and len(set(map(get_kind, children))) == 1 else [element]
+
+
+def _get_url_pattern(url: str) -> tuple[object, ...]:
+    """Return a URL's shape together with its first folder, in which words with digits are masked."""
+    folder = re.sub(r"^\w+://[^/]*|[^/]*/?$", "", url.partition("?")[0]).strip("./").partition("/")[0]
+    return *get_url_shape(url), re.sub(r"\w*\d\w*", "0", folder)

@@ -1,188 +1,199 @@
-"""Finds the rows of an XML task that has no regex for them, anew on every page: they are its main run of links.
+"""Finds the rows of an XML task that has no regex for them, by using inference's ranking of groups on every run.
 
-infer/ looks for the same, but once, and to write a selector. Released tasks depend on what this one finds.
+The best group on page 1 gives an XPath, and all pages are read with that. The XPath is looser than a selector in an
+inferred config, because nobody reviews it: an extra row is better than a lost one.
 """
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import replace
-from itertools import islice
-from statistics import mean
-from typing import cast
 
-from lxml import etree
-
-from sitecrawler.extract.dates import FULL_DATE_PATTERNS
-from sitecrawler.extract.nodes import ElementNode, Node
-from sitecrawler.extract.selectors import Selector, SelectorLanguage
-from sitecrawler.lists.anchors import links_in, title_of
-from sitecrawler.lists.furniture import is_in_furniture
+from sitecrawler.extract.link_labels import is_pager_label
+from sitecrawler.extract.nodes import ElementNode, MarkupNode
+from sitecrawler.extract.page_source import PageSource
+from sitecrawler.lists.anchors import get_link_title, is_in_boilerplate
+from sitecrawler.lists.infer.groups import MIN_TITLE_SIZE, Group, RowCandidate, make_row
+from sitecrawler.lists.infer.page import (
+    Element,
+    HtmlPage,
+    PageLink,
+    get_lineage,
+    get_selector_tag,
+    get_stable_classes,
+    is_stable_name,
+    mask_numbers,
+    measure_text,
+)
+from sitecrawler.lists.infer.pagers import find_pager
+from sitecrawler.lists.infer.ranking import (
+    BoilerplateDetector,
+    find_featured_rows,
+    has_dates,
+    measure_url_uniformity,
+    rank_groups,
+)
+from sitecrawler.lists.infer.rejection import has_list_name, has_long_titles, has_uniform_rows
+from sitecrawler.lists.infer.selectors import select_all
 from sitecrawler.lists.row_parser import DetectedRow, RowLocation
 
-_PAGER_WORDS = re.compile(
-    r"[\W\d]*(?:[首尾末]页|[上下前后]一?页|更多"
-    r"|next|prev(?:ious)?|first|last|older|newer|(?:read )?more)?(?: page| posts)?\W*|page \d+|第\d+页",
-    re.IGNORECASE,
-)
-_LIST_NAME = re.compile("list|post|news|article|notice|entr[yi]", re.IGNORECASE)
-_SHORT_DATE = re.compile(r"(?<![\d.])\d\d[-/月]\d\d?(?![\d.])")
-_PLAIN_NAME = re.compile(r"[A-Za-z_][\w-]*", re.ASCII)
-# How many boxes around a row tell one run from another.
-_CONTEXT = 4
-# In bytes, so that a Chinese character counts as three letters. A menu's entries are shorter than the first.
-_SHORTEST_TITLE, _LONGEST_TITLE = 20, 60
-# A box with links to more places than this is a part of the page, not a row.
-_MOST_LINKS = 12
+_MAX_GROUPS = 30
+_XPATH_ANCESTORS = 4
+# An element with links to more URLs than this is a section of the page, and not a row.
+_MAX_URLS_PER_ROW = 12
+_TOP_LEVEL_URL = re.compile(r"[./]*(?:[^\d/.]*/?|(?:index|about|contact)\.\w+)")
 
 
 def find_rows(
-    page: Node, earlier: RowLocation | None, *, is_region: bool
+    source: PageSource, markup: MarkupNode, location: RowLocation | None, *, is_region: bool
 ) -> tuple[list[DetectedRow], RowLocation | None]:
-    """In a region that the user has cut out, any run will do. Elsewhere it must look like a list."""
-    if earlier is None:
-        best = _best_run(page, frozenset(), is_region)
-        if best is None:
+    """Return a page's rows, and the location to pass in for later pages. For page 1, `location` is None.
+
+    If `markup` is a region that the task cut out of the page (`is_region`), any group of links counts as rows.
+    Otherwise the group must look like a list.
+    """
+    finder = _RowFinder(HtmlPage(source, markup), is_region)
+    rows, location = finder.read_later_page(location) if location else finder.read_first_page()
+    detected = [
+        DetectedRow(ElementNode.from_lxml(row.element), row.link.target, get_link_title(row.link.element))
+        for row in rows
+    ]
+    return detected, location
+
+
+class _RowFinder:
+    """Reads the rows of one page, using only links that have a real URL and a title."""
+
+    def __init__(self, page: HtmlPage, is_region: bool) -> None:
+        self._page = page
+        self._is_region = is_region
+        self._links = {
+            link.element: link
+            for link in page.links
+            if not (link.is_scripted or link.attribute or link.target.startswith("#"))
+            and not is_pager_label(get_link_title(link.element))
+        }
+
+    def read_first_page(self) -> tuple[Group, RowLocation | None]:
+        """Return the rows of page 1 and their location, or ([], None) if it has no list."""
+        xpath = self._locate_list(ignored=frozenset())
+        if xpath is None:
             return [], None
-        rows = _with_headlines(_rows_at(page, best, frozenset()))
-        own = frozenset(href for row in rows for _, href in links_in(row.node.root))
-        return rows, RowLocation(best, own, frozenset(href for _, href in links_in(page.tree.root)) - own)
+        rows = self._read_list(xpath)
+        row_hrefs = frozenset(link.target for row in rows for link in row.links)
+        return rows, RowLocation(xpath, row_hrefs, frozenset(link.target for link in self._page.links) - row_hrefs)
 
-    rows = _with_headlines(_rows_at(page, earlier.rows, frozenset()))
-    if rows and not {row.href for row in rows} <= earlier.own_links:
-        return rows, earlier
-    # Later pages may be laid out differently, but their rows are links that page 1 did not have.
-    on_page_1 = earlier.own_links | earlier.other_links
-    other = _best_run(page, on_page_1, is_region)
-    if rows:
-        return rows, replace(earlier, is_menu=other is not None)
-    rows = _rows_at(page, other, earlier.other_links) if other else []
-    shapes = set(map(_shape_of, earlier.own_links))
-    return (rows if any(row.is_dated or _shape_of(row.href) in shapes for row in rows) else []), earlier
+    def read_later_page(self, location: RowLocation) -> tuple[Group, RowLocation]:
+        """Return the rows of a later page, and `location`, which is marked as a menu if only other links changed."""
+        rows = self._read_list(location.xpath)
+        if any(row.link.target not in location.row_hrefs for row in rows):
+            return rows, location
+        # A later page may have another layout, but its rows are then links that page 1 did not have.
+        xpath = self._locate_list(ignored=location.row_hrefs | location.other_hrefs)
+        if rows:
+            return rows, replace(location, is_menu=xpath is not None)
+        rows = self._read_rows(xpath, ignored=location.other_hrefs) if xpath else []
+        masked_hrefs = set(map(mask_numbers, location.row_hrefs))
+        are_rows = any(row.is_dated or mask_numbers(row.link.target) in masked_hrefs for row in rows)
+        return (rows if are_rows else []), location
 
+    def _locate_list(self, ignored: frozenset[str]) -> str | None:
+        """Return an XPath for the best group that may be a list, leaving out links to the `ignored` hrefs."""
+        page = self._page
+        pager = find_pager(page).element
+        links = [link for link in self._links.values() if link.target not in ignored]
+        groups = rank_groups(page, links, BoilerplateDetector(page, pager), pager, include_small=True)
+        best_xpath, best_rows = None, Group()
+        for group in groups[:_MAX_GROUPS]:
+            xpath = _build_xpath(group.rows)
+            rows = self._read_rows(xpath, ignored)
+            # A group of one row whose XPath matches more is one of the page's columns, which are not rows.
+            is_column = len(group.rows) == 1 < len(rows) or (rows and not has_uniform_rows(rows))
+            if not rows or is_column or not self._may_be_list(rows, is_boilerplate=group.is_boilerplate):
+                continue
+            if not best_rows or (len(rows) > 1 and not group.is_boilerplate and self._outweighs(rows, best_rows)):
+                best_xpath, best_rows = xpath, rows
+        return best_xpath
 
-def _best_run(page: Node, ignored: frozenset[str], is_region: bool) -> Selector | None:
-    runs = {selector: _rows_at(page, selector, ignored) for selector in _candidates(page.tree.root)}
-    links = {href for _, href in links_in(page.tree.root)}
-    scores = {
-        selector: _score(rows)
-        for selector, rows in runs.items()
-        if rows
-        and (is_region or _is_a_list(rows) or (len(rows) == len(links) > 2 and not is_in_furniture(rows[0].node.root)))
-    }
-    return max(scores, key=scores.__getitem__, default=None)
+    def _outweighs(self, rows: Group, best: Group) -> bool:
+        """Return whether `rows` are the list although `best` ranks higher.
 
+        Ranking favours long text. So when titles are short, it may prefer the list's container or its featured rows.
+        """
+        if len(best) == 1 and (has_dates(rows) or any(best[0].link in row.links for row in rows)):
+            return True
+        if any(rows[0].link in row.links for row in best):
+            return has_dates(rows) and not has_dates(best)
+        return {row.link for row in best} <= {row.link for row in self._find_featured(rows)}
 
-def _candidates(root: etree._Element) -> Iterator[Selector]:
-    """A selector for each kind of box that holds a link, outer boxes first."""
-    paths: dict[str, None] = {}
-    for link, _ in links_in(root):
-        boxes = [box for box in (link, *link.iterancestors()) if box.tag not in ("html", "body")]
-        for level in reversed(range(min(len(boxes), 6))):
-            row, *around = boxes[level : level + 1 + _CONTEXT]
-            steps = [*map(_step, reversed(around)), _tag(row)]
-            paths[("//body/" if len(around) < _CONTEXT and root.tag == "html" else "//") + "/".join(steps)] = None
-    return (
-        Selector(SelectorLanguage.XPATH, path, label="The run of links found on page 1") for path in list(paths)[:400]
-    )
+    def _may_be_list(self, rows: Group, *, is_boilerplate: bool) -> bool:
+        """Return whether `rows` may be a list. This is laxer than `rejection`, because the task names a list page."""
+        if self._is_region:
+            return True
+        if is_boilerplate or is_in_boilerplate(rows[0].element):
+            return has_dates(rows)
+        if has_dates(rows) or len(rows) == len({link.target for link in self._page.links}) > 2:
+            return True
+        if any(map(has_list_name, get_lineage(rows[0].element)[:3])):
+            return True
+        has_ids = all(re.search(r"\d", row.link.target) for row in rows) and measure_url_uniformity(rows) > 0.7
+        return len(rows) > 1 and (has_ids or has_long_titles(rows))
 
+    def _read_rows(self, xpath: str, ignored: frozenset[str] = frozenset()) -> Group:
+        """Return a row for each match of `xpath` that has a link, preferring a heading's link or a long one."""
+        links_inside = {
+            element: [
+                self._links[inner] for inner in (*element.iter(), *element.iterancestors("a")) if inner in self._links
+            ]
+            for element in select_all(f"xpath:{xpath}", self._page.root)
+        }
+        # A link that several rows share leads to their category or author.
+        url_counts = Counter(target for links in links_inside.values() for target in {link.target for link in links})
 
-def _step(box: etree._Element) -> str:
-    # Names with a number in them, and "odd" and "even", differ from row to row.
-    classes = [name for name in box.get("class", "").split() if _is_steady(name)]
-    if classes and box.tag not in ("li", "tr"):
-        return f"{_tag(box)}[has-class('{classes[0]}')]"
-    for attribute in ("id", "width"):
-        if _is_steady(value := box.get(attribute, "")) or (attribute == "width" and value.rstrip("%").isdecimal()):
-            return f"{_tag(box)}[@{attribute}='{value}']"
-    return f"{_tag(box)}[not(@class)]" if box.tag in ("ul", "div", "table") and box.get("class") is None else _tag(box)
+        def score(link: PageLink) -> tuple[bool, bool, int]:
+            is_in_heading = next(link.element.iterancestors("h2", "h3", "h4"), None) is not None
+            return is_in_heading, url_counts[link.target] == 1, measure_text(get_link_title(link.element))
 
+        rows = []
+        for element, links in links_inside.items():
+            usable = [link for link in links if link.target not in ignored]
+            if usable and len({link.target for link in links}) <= _MAX_URLS_PER_ROW:
+                rows.append(make_row(self._page, element, max(usable, key=score), links))
+        # On a page with no classes, a menu is in the same kind of element as the rows.
+        likely = [row for row in rows if not _may_be_menu_entry(row)]
+        return likely if len(likely) >= max(len(rows) / 2, 2) else rows
 
-def _is_steady(name: str) -> bool:
-    return bool(_PLAIN_NAME.fullmatch(name)) and not re.search(r"\d\d|-\d|odd|even|first|last|active", name)
+    def _read_list(self, xpath: str) -> Group:
+        rows = self._read_rows(xpath)
+        return self._find_featured(rows) + rows if rows else []
 
-
-def _tag(box: etree._Element) -> str:
-    return str(box.tag) if _PLAIN_NAME.fullmatch(str(box.tag)) else "*"
-
-
-def _rows_at(page: Node, selector: Selector, ignored: frozenset[str]) -> list[DetectedRow]:
-    boxes = [ElementNode(found) for found in page.tree.xpath(selector.expression)]
-    titled = [(box, _titles(box)) for box in boxes]
-    # A link that many rows have is to their column or author.
-    uses = Counter(href for _, titles in titled for href in titles)
-    rows = []
-    for box, titles in titled:
-        own = {href: title for href, title in titles.items() if href not in ignored}
-        if own and len(titles) <= _MOST_LINKS:
-            headed = {href for link, href in links_in(box.root) if link.xpath("ancestor::h2|ancestor::h3|ancestor::h4")}
-            href = max(own, key=lambda href: (href in headed, uses[href] == 1, len(own[href].encode())))
-            text = f"{box.text.replace(own[href], ' ')} {box.root.tail or ''}"
-            is_dated = any(spelling.search(text) for spelling in (*FULL_DATE_PATTERNS, _SHORT_DATE))
-            rows.append(DetectedRow(box, href, own[href], is_dated))
-    # On a page with no classes, a menu is in the same kind of box as the rows.
-    likely = [row for row in rows if _has_marks_of_a_row(row)]
-    return likely if len(likely) >= max(len(rows) / 2, 2) else rows
-
-
-def _has_marks_of_a_row(row: DetectedRow) -> bool:
-    is_top_level = re.fullmatch(r"[./]*(?:[^\d/.]*/?|(?:index|about|contact)\.\w+)", row.href)
-    return row.is_dated or len(row.title.encode()) >= _SHORTEST_TITLE or not is_top_level
-
-
-def _is_named_a_list(row: DetectedRow) -> bool:
-    boxes = (row.node.root, *islice(row.node.root.iterancestors(), 2))
-    return any(_LIST_NAME.search(f"{box.get('class', '')} {box.get('id', '')}") for box in boxes)
-
-
-def _with_headlines(rows: list[DetectedRow]) -> list[DetectedRow]:
-    """Rows in other markup: headings just above the run, whose links are of the same kind as its own."""
-    if not rows:
-        return rows
-    first, known = rows[0].node.root, {row.href for row in rows}
-    shapes = set(map(_shape_of, known))
-    headings = first.xpath(
-        "ancestor::*[position() <= 2]/preceding-sibling::*[1]/descendant-or-self::*[self::h2 or self::h3]"
-    )
-    boxes = [ElementNode.from_lxml(heading) for heading in cast(list[etree._Element], headings)]
-    return [
-        DetectedRow(box, href, title, is_dated=False)
-        for box in boxes
-        for href, title in _titles(box).items()
-        if href not in known and _shape_of(href) in shapes and not is_in_furniture(box.root)
-    ] + rows
+    def _find_featured(self, rows: Group) -> Group:
+        featured = find_featured_rows(self._page, rows, BoilerplateDetector(self._page, None), allow_short=True)
+        return [row for row in featured if row.link.element in self._links]
 
 
-def _titles(box: ElementNode) -> dict[str, str]:
-    titles: defaultdict[str, str] = defaultdict(str)
-    for link, href in links_in(box.root):
-        if not href.startswith("#") and not _PAGER_WORDS.fullmatch(title := title_of(link)):
-            titles[href] = titles[href] or title
-    return titles
+def _build_xpath(rows: Group) -> str:
+    """Return an XPath for the elements that have the rows' tag and the same kinds of nearest ancestors."""
+    xpaths = []
+    for row in rows:
+        ancestors = [outer for outer in get_lineage(row.element)[1:] if outer.tag not in ("html", "body")]
+        steps = [*map(_build_step, reversed(ancestors[:_XPATH_ANCESTORS])), get_selector_tag(row.element)]
+        start = "/*/body/" if len(ancestors) < _XPATH_ANCESTORS and row.element.xpath("ancestor::body") else "//"
+        xpaths.append(start + "/".join(steps))
+    return " | ".join(dict.fromkeys(xpaths))
 
 
-def _is_a_list(rows: list[DetectedRow]) -> bool:
-    if mean(row.is_dated for row in rows) > 0.5:
-        return True
-    is_numbered = all(re.search(r"\d", row.href) for row in rows) and _uniformity(rows) > 0.7
-    is_titled = mean(len(row.title.encode()) for row in rows) >= _SHORTEST_TITLE
-    is_likely = _is_named_a_list(rows[0]) or (len(rows) >= 2 and (is_numbered or is_titled))
-    return is_likely and not is_in_furniture(rows[0].node.root)
+def _build_step(element: Element) -> str:
+    """Return an XPath step that matches an element by its best class, or else by its id or width."""
+    tag, classes = get_selector_tag(element), get_stable_classes(element)
+    if classes and tag not in ("li", "tr"):
+        return f"{tag}[contains(concat(' ', normalize-space(@class), ' '), ' {classes[0]} ')]"
+    if is_stable_name(element_id := element.get("id", "")):
+        return f"{tag}[@id='{element_id}']"
+    if (width := element.get("width", "")).rstrip("%").isdecimal():
+        return f"{tag}[@width='{width}']"
+    return f"{tag}[not(@class)]" if tag in ("ul", "div", "table") and element.get("class") is None else tag
 
 
-def _score(rows: list[DetectedRow]) -> float:
-    distinct = {row.href: row for row in rows}.values()
-    worth = sum(min(len(row.title.encode()), _LONGEST_TITLE) + 2 * _LONGEST_TITLE * row.is_dated for row in distinct)
-    # Its box's name adds little to a real list, but decides between runs of a few short links.
-    bonus = 2 * _LONGEST_TITLE if _is_named_a_list(rows[0]) else 0
-    return (worth + bonus) * (0.5 + _uniformity(rows)) * (0.2 if is_in_furniture(rows[0].node.root) else 1)
-
-
-def _uniformity(rows: list[DetectedRow]) -> float:
-    """The share of links that have the commonest shape."""
-    shapes = Counter((row.href.count("/"), _shape_of(row.href)[:4], "?" in row.href) for row in rows)
-    return max(shapes.values()) / len(rows)
-
-
-def _shape_of(href: str) -> str:
-    return re.sub(r"\d+", "0", href)
+def _may_be_menu_entry(row: RowCandidate) -> bool:
+    is_short = measure_text(row.link.text) < MIN_TITLE_SIZE
+    return is_short and not row.is_dated and bool(_TOP_LEVEL_URL.fullmatch(row.link.target))

@@ -1,7 +1,8 @@
-"""Writes the plainest selector that matches given boxes and no others."""
+"""Writes the simplest CSS selector that matches given elements and no others."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import cast
 
@@ -9,198 +10,249 @@ import parsel
 from lxml import etree
 
 from sitecrawler.lists.anchors import HEADINGS
-from sitecrawler.lists.infer.names import (
-    classes_of,
-    is_steady,
-    is_styling,
-    is_telling,
-    quotable,
-    shared_classes,
-    tag_of,
+from sitecrawler.lists.infer.page import (
+    Element,
+    HtmlPage,
+    get_common_ancestors,
+    get_lineage,
+    get_selector_tag,
+    get_shared_classes,
+    get_stable_classes,
+    is_quotable,
+    is_semantic_name,
+    is_stable_name,
+    is_style_name,
 )
-from sitecrawler.lists.infer.page import Box, HtmlPage, common_ancestors, lineage
 
-_BOXES_OUT = 6
-_MOST_TRIES = 150
+_NEAR_ANCESTORS = 6
+_MAX_CANDIDATES = 150
 _LAYOUT_ATTRIBUTES = ("width", "height", "align", "cellpadding", "bgcolor")
+_GENERIC_CLASSES = ("item", "card", "list", "title")
+
+# A selector for an ancestor of the rows, and the tags between that ancestor and the rows.
+_Scope = tuple[str, list[str]]
 
 
-def finder(selector: str) -> "etree.XPath":
-    return etree.XPath(selector[6:] if selector.startswith("xpath:") else parsel.css2xpath(selector))
+def select_all(selector: str, root: Element) -> list[Element]:
+    """Return the matches under `root` of a CSS selector, or of an XPath that has the prefix "xpath:"."""
+    return cast(list[Element], _compile(selector)(root))
 
 
-def matches(find: "etree.XPath", box: Box) -> list[Box]:
-    return cast(list[Box], find(box))
+def build_items_selector(page: HtmlPage, rows: Sequence[Element], links: Sequence[Element]) -> tuple[str, int]:
+    """Return a selector that matches all `rows`, and the number of other elements with a link that it also matches.
 
-
-def select_rows(page: HtmlPage, rows: Sequence[Box], links: Sequence[Box]) -> tuple[str, int]:
-    """The selector, and how many other boxes with a link it matches. One with none, such as a heading, is no harm."""
-    wanted, linked = set(rows), {box for link in page.links for box in lineage(link.box)}
-    best = tag_of(rows[0]), len(linked)
-    for selector in islice(_selectors_of_rows(page, rows, links), _MOST_TRIES):
-        found = set(matches(finder(selector), page.root))
-        if found >= wanted and (strays := len((found - wanted) & linked)) < best[1]:
-            best = selector, strays
-            if not strays:
+    `links` has the main link of each row. Extra matches with no link, such as a header, are harmless.
+    """
+    wanted, with_link = set(rows), {element for link in page.links for element in get_lineage(link.element)}
+    best, fewest_extras = get_selector_tag(rows[0]), len(with_link)
+    for selector in islice(_iter_row_selectors(rows, links), _MAX_CANDIDATES):
+        matches = set(select_all(selector, page.root))
+        if matches >= wanted and (extras := len((matches - wanted) & with_link)) < fewest_extras:
+            best, fewest_extras = selector, extras
+            if not extras:
                 break
-    return best
+    return best, fewest_extras
 
 
-def select_in_rows(page: HtmlPage, wanted: Mapping[Box, Sequence[Box]], *, needs_text: bool = True) -> str | None:
-    """A selector whose first match in each row is one that is `wanted` there, or that does so in the most rows."""
+def build_field_selector(
+    page: HtmlPage, wanted: Mapping[Element, Sequence[Element]], *, needs_text: bool = True
+) -> str | None:
+    """Return a selector whose first match is a wanted element in as many rows as possible, or None if it is in none.
 
-    def misses(selector: str) -> list[Box]:
-        find = finder(selector)
-        firsts = (next((box for box in matches(find, row) if page.text(box) or not needs_text), None) for row in wanted)
-        return [row for row, first in zip(wanted, firsts, strict=True) if first not in wanted[row]]
+    `wanted` maps each row to its acceptable elements. With `needs_text`, matches that have no text are skipped.
+    """
+
+    def is_missed(selector: str, row: Element) -> bool:
+        matches = (match for match in select_all(selector, row) if page.get_text(match) or not needs_text)
+        return next(matches, None) not in wanted[row]
 
     best, missed = None, list(wanted)
-    # Rows in other markup need a second selector beside the first.
+    # Rows with different markup need further selectors, which each round appends after a comma.
     for _ in range(3):
-        row, earlier = missed[len(missed) // 2], f"{best}, " if best else ""
-        for selector in (earlier + each for each in _selectors_within(row, wanted[row][0])):
-            if len(left := misses(selector)) < len(missed):
-                best, missed = selector, left
+        sample, prefix = missed[len(missed) // 2], f"{best}, " if best else ""
+        for candidate in _iter_field_selectors(sample, wanted[sample][0]):
+            selector = prefix + candidate
+            still_missed = [row for row in wanted if is_missed(selector, row)]
+            if len(still_missed) < len(missed):
+                best, missed = selector, still_missed
                 if not missed:
                     return best
     return best
 
 
-def handles_of(box: Box) -> list[str]:
-    """The ways to name it by itself, the most telling first."""
-    tag, name = tag_of(box), box.get("id", "")
-    classes = [f"{tag}.{each}" for each in classes_of(box) if not is_styling(each)]
-    return classes[:2] + [f"#{name}"] * is_steady(name)
+def get_name_selectors(element: Element) -> list[str]:
+    """Return the selectors that name an element by one stable class or by its id, the most descriptive first."""
+    tag, element_id = get_selector_tag(element), element.get("id", "")
+    by_class = [f"{tag}.{name}" for name in get_stable_classes(element) if not is_style_name(name)][:2]
+    return [*by_class, f"#{element_id}"] if is_stable_name(element_id) else by_class
 
 
-def _selectors_of_rows(page: HtmlPage, rows: Sequence[Box], links: Sequence[Box]) -> Iterator[str]:
-    tag, shared = tag_of(rows[0]), shared_classes(rows)
-    named = [f"{tag}.{name}" for name in shared if not is_styling(name)][:2]
-    is_plain = tag in ("li", "tr", "article", "dd", "dt", "dl")
-    steps = [*named, tag] if not is_plain or (shared and is_telling(shared[0])) else [tag, *named]
-    if tag == "article" or (shared and is_telling(shared[0]) and shared[0] not in ("item", "card", "list", "title")):
-        yield steps[0] if tag != "article" else (named or steps)[0]
-
-    anchors = _anchors(rows)
-    scoped = [selector for anchor, path in anchors for step in steps for selector in _joined(anchor, path, step)]
-    yield from scoped[:40]
-    yield from named
-    # Two names around the rows tell one box from its twins in other columns.
-    for near, path in anchors[:2]:
-        yield from (f"{far} {_joined(near, path, steps[0])[-1]}" for far, longer in anchors if len(longer) > len(path))
-    yield from _by_heading(page, rows, steps[0])
-
-    nearest = [_joined(*anchor, steps[0])[-1] for anchor in anchors[:1]]
-    tests = [*(f".{name}" for name in shared[:3]), *_layout(rows), *_contents(rows, links)]
-    yield from (f"{start}{test}" for start in (*nearest, tag) for test in tests)
-    yield from _by_position(rows, steps[0])
+@lru_cache(maxsize=256)
+def _compile(selector: str) -> "etree.XPath":
+    return etree.XPath(selector[6:] if selector.startswith("xpath:") else parsel.css2xpath(selector))
 
 
-def _anchors(rows: Sequence[Box]) -> list[tuple[str, list[str]]]:
-    """Each way to name a box around the rows, with the tags that lead down from it. Names come before looks."""
-    named: list[tuple[str, list[str]]] = []
-    styled: list[tuple[str, list[str]]] = []
+def _iter_row_selectors(rows: Sequence[Element], links: Sequence[Element]) -> Iterator[str]:
+    """Yield candidate selectors for `rows`, from the most readable and robust to the least."""
+    tag, shared = get_selector_tag(rows[0]), get_shared_classes(rows)
+    by_class = [f"{tag}.{name}" for name in shared if not is_style_name(name)][:2]
+    has_semantic_class = bool(shared) and is_semantic_name(shared[0])
+    is_row_tag = tag in ("li", "tr", "article", "dd", "dt", "dl")
+    steps = [tag, *by_class] if is_row_tag and not has_semantic_class else [*by_class, tag]
+    if tag == "article" or (has_semantic_class and shared[0] not in _GENERIC_CLASSES):
+        yield (by_class or steps)[0]
+
+    scopes = _find_scopes(rows)
+    yield from [selector for scope in scopes for step in steps for selector in _join_scope(scope, step)][:40]
+    yield from by_class
+    # Two ancestors' names together tell one list from identical ones in other columns.
+    for scope in scopes[:2]:
+        inner = _join_scope(scope, steps[0])[-1]
+        yield from (f"{outer} {inner}" for outer, path in scopes if len(path) > len(scope[1]))
+    yield from _iter_heading_selectors(rows, steps[0])
+
+    nearest = [_join_scope(scope, steps[0])[-1] for scope in scopes[:1]]
+    filters = [*(f".{name}" for name in shared[:3]), *_get_layout_filters(rows), *_iter_content_filters(rows, links)]
+    yield from (start + condition for start in (*nearest, tag) for condition in filters)
+    yield from _iter_position_selectors(rows, steps[0])
+
+
+def _find_scopes(rows: Sequence[Element]) -> list[_Scope]:
+    """Return the ways to select an ancestor of the rows. Near ancestors' names come before style classes and layout."""
+    by_name: list[_Scope] = []
+    by_style: list[_Scope] = []
     path: list[str] = []
     level = list(rows)
     for depth in range(20):
-        level = list(dict.fromkeys(parent for box in level if (parent := box.getparent()) is not None))
-        if not level or len({box.tag for box in level}) > 1 or level[0].tag in ("body", "html"):
+        level = list(dict.fromkeys(parent for element in level if (parent := element.getparent()) is not None))
+        if not level or len({element.tag for element in level}) > 1 or level[0].tag in ("body", "html"):
             break
-        tag, shared = tag_of(level[0]), shared_classes(level)
-        handles = handles_of(level[0]) if len(level) == 1 else [f"{tag}.{n}" for n in shared if not is_styling(n)][:2]
-        named += [(handle, path) for handle in handles + [tag] * (tag == "main")]
-        if depth < _BOXES_OUT:
-            looks = [f".{name}" for name in (*_template_names(level), *filter(is_styling, shared))] + _layout(level)
-            styled += [(f"{tag}{look}", path) for look in looks[:2]]
+        tag, shared = get_selector_tag(level[0]), get_shared_classes(level)
+        if len(level) == 1:
+            names = get_name_selectors(level[0])
+        else:
+            names = [f"{tag}.{name}" for name in shared if not is_style_name(name)][:2]
+        if tag == "main":
+            names.append(tag)
+        by_name += [(name, path) for name in names]
+        if depth < _NEAR_ANCESTORS:
+            classes = (*_get_template_classes(level), *filter(is_style_name, shared))
+            filters = [f".{name}" for name in classes] + _get_layout_filters(level)
+            by_style += [(tag + condition, path) for condition in filters[:2]]
         path = [tag, *path]
-    return named[:_BOXES_OUT] + styled + named[_BOXES_OUT:]
+    return by_name[:_NEAR_ANCESTORS] + by_style + by_name[_NEAR_ANCESTORS:]
 
 
-def _joined(anchor: str, path: list[str], step: str) -> list[str]:
-    """The loose way and the strict. Loose, a bare <div> would match the boxes inside a row too."""
-    strict = [" > ".join((anchor, *path, step))] * (len(path) <= 2)
-    loose = [" ".join((anchor, *path[-1:] * (step in ("div", "a", "p", "span")), step))]
-    return loose + strict if step not in ("div", "a") else strict or loose
+def _join_scope(scope: _Scope, step: str) -> list[str]:
+    """Return the selectors for `step` within a scope: as a descendant, and for a short path as a chain of children."""
+    ancestor, path = scope
+    parent = path[-1:] if step in ("div", "a", "p", "span") else []
+    as_descendant = " ".join((ancestor, *parent, step))
+    if len(path) > 2:
+        return [as_descendant]
+    as_child = " > ".join((ancestor, *path, step))
+    # As a descendant, a bare "div" or "a" would also match the elements inside each row.
+    return [as_child] if step in ("div", "a") else [as_descendant, as_child]
 
 
-def _by_heading(page: HtmlPage, rows: Sequence[Box], step: str) -> Iterator[str]:
-    """Lists side by side differ in their headings alone."""
-    around = common_ancestors(rows)[:4]
-    for inner in around:
-        for before in islice(inner.itersiblings("*", preceding=True), 2):
-            head = next(before.iter(*HEADINGS), before)
-            words = next(filter(None, (str(text).strip() for text in head.itertext())), "")
-            if quotable(words) and (outer := inner.getparent()) is not None:
-                label = f"{(handles_of(head) or [tag_of(head)])[0]}:contains('{words}')"
-                if head is before:
-                    yield f"{label} + {tag_of(inner)} {step}"
-                yield f"{(handles_of(outer) or [tag_of(outer)])[0]}:has({label}) {step}"
+def _iter_heading_selectors(rows: Sequence[Element], step: str) -> Iterator[str]:
+    """Yield selectors that use the text of the list's heading, which may be all that tells it from other lists."""
+    for container in get_common_ancestors(rows)[:4]:
+        for sibling in islice(container.itersiblings("*", preceding=True), 2):
+            heading = next(sibling.iter(*HEADINGS), sibling)
+            text = next(filter(None, (str(piece).strip() for piece in heading.itertext())), "")
+            if is_quotable(text) and (parent := container.getparent()) is not None:
+                label = f"{_get_short_selector(heading)}:contains('{text}')"
+                if heading is sibling:
+                    yield f"{label} + {get_selector_tag(container)} {step}"
+                yield f"{_get_short_selector(parent)}:has({label}) {step}"
 
 
-def _by_position(rows: Sequence[Box], step: str) -> Iterator[str]:
-    """The last resort, on a page with no names. The shortest path comes first."""
-    around = [box for box in common_ancestors(rows) if box.tag not in ("html", "body")][: 2 * _BOXES_OUT]
-    for box in around:
-        parent, place = lineage(box)[1], sum(1 for _ in box.itersiblings(box.tag, preceding=True)) + 1
-        start = f"{(handles_of(parent) or [tag_of(parent)])[0]} > {tag_of(box)}:nth-of-type({place})"
+def _iter_position_selectors(rows: Sequence[Element], step: str) -> Iterator[str]:
+    """Yield selectors that use element positions, shortest first. They are the last resort on a page with no names."""
+    containers = [ancestor for ancestor in get_common_ancestors(rows) if ancestor.tag not in ("html", "body")]
+    for container in containers[: 2 * _NEAR_ANCESTORS]:
+        start = f"{_get_short_selector(get_lineage(container)[1])} > {_get_nth_of_type(container)}"
         yield f"{start} {step}"
-        yield " > ".join([start, *map(tag_of, reversed(lineage(rows[0], box)[1:])), step])
-    tags = [tag_of(box) for box in reversed(lineage(rows[0])[1:-1])]
+        yield " > ".join([start, *map(get_selector_tag, reversed(get_lineage(rows[0], container)[1:])), step])
+    ancestors = get_lineage(rows[0])[1:-1][::-1]
+    tags = list(map(get_selector_tag, ancestors))
     yield " > ".join([*tags, step])
-    for at, box in enumerate(reversed(lineage(rows[0])[1:-1])):
-        place = sum(1 for _ in box.itersiblings(box.tag, preceding=True)) + 1
-        yield " > ".join([*tags[:at], f"{tags[at]}:nth-of-type({place})", *tags[at + 1 :], step])
+    for index, ancestor in enumerate(ancestors):
+        yield " > ".join([*tags[:index], _get_nth_of_type(ancestor), *tags[index + 1 :], step])
 
 
-def _template_names(boxes: Sequence[Box]) -> list[str]:
-    """Such as VSB's winstyle51234, whose number is that of a template and not of a page."""
-    name, *others = {box.get("class", "") for box in boxes}
-    return [name] * bool(re.fullmatch(r"[a-z]+style\d+", name) and not others)
+def _get_template_classes(elements: Sequence[Element]) -> list[str]:
+    """Return a shared class such as the VSB CMS's "winstyle51234", whose number belongs to a template and is stable."""
+    name, *others = {element.get("class", "") for element in elements}
+    return [name] if re.fullmatch(r"[a-z]+style\d+", name) and not others else []
 
 
-def _layout(boxes: Sequence[Box]) -> list[str]:
-    """Old pages have no classes."""
-    values = {name: {box.get(name, "") for box in boxes} for name in _LAYOUT_ATTRIBUTES}
-    return [f"[{name}='{value}']" for name, (value, *others) in values.items() if quotable(value) and not others]
+def _get_layout_filters(elements: Sequence[Element]) -> list[str]:
+    """Return attribute selectors, such as [width='98%'], that all `elements` match. Old pages have no classes."""
+    values = {name: {element.get(name, "") for element in elements} for name in _LAYOUT_ATTRIBUTES}
+    return [f"[{name}='{value}']" for name, (value, *others) in values.items() if is_quotable(value) and not others]
 
 
-def _contents(rows: Sequence[Box], links: Sequence[Box]) -> Iterator[str]:
-    """What all the rows hold. A box that has rows nested in it would pass too, so its children are named."""
-    path = " > ".join(map(tag_of, reversed(lineage(links[0], rows[0]))))
+def _iter_content_filters(rows: Sequence[Element], links: Sequence[Element]) -> Iterator[str]:
+    """Yield :has() conditions for what the rows contain: a heading, a class, a number of cells or a word in the URL.
+
+    An element around the rows contains the same things, so the last two kinds name direct children.
+    """
+    tags = (str(element.tag) for element in rows[0].iterdescendants(*HEADINGS, "time"))
+    classes = (name for element in rows[0].iterdescendants("*") for name in _get_class_selectors(element)[:1])
+    yield from (f":has({part})" for part in list(dict.fromkeys((*tags, *classes)))[:8])
+    if cell_count := min(len(row.findall("td")) for row in rows):
+        yield f":has(> td:nth-child({cell_count})):not(:has(table))"
+    path = " > ".join(map(get_selector_tag, reversed(get_lineage(links[0], rows[0]))))
     hrefs = [link.get("href", "") for link in links]
-    named = (part for box in rows[0].iterdescendants("*") for part in handles_of(box)[:1] if "." in part)
-    marked = (str(box.tag) for box in rows[0].iterdescendants(*HEADINGS, "time"))
-    yield from (f":has({part})" for part in list(dict.fromkeys((*marked, *named)))[:8])
-    if cells := min(len(row.findall("td")) for row in rows):
-        yield f":has(> td:nth-child({cells})):not(:has(table))"
     words = "".join(char if char.isalpha() else " " for char in hrefs[0]).split()
-    for word in sorted(
-        (word for word in words if len(word) > 2 and all(word in href for href in hrefs)), key=len, reverse=True
-    )[:2]:
+    shared_words = [word for word in words if len(word) > 2 and all(word in href for href in hrefs)]
+    for word in sorted(shared_words, key=len, reverse=True)[:2]:
         yield f":has(> {path}[href*='{word}'])" if path else f"[href*='{word}']"
 
 
-def _selectors_within(row: Box, box: Box) -> Iterator[str]:
-    if box is row:
-        yield tag_of(row)
+def _iter_field_selectors(row: Element, element: Element) -> Iterator[str]:
+    """Yield candidate selectors for `element` within `row`, from the most readable and robust to the least."""
+    tag = get_selector_tag(element)
+    if element is row:
+        yield tag
         return
-    tag, outer = tag_of(box), lineage(box, row)[1:]
-    named = [handle for handle in handles_of(box) if "." in handle]
+
+    def reach_through(step: Element, selector: str) -> str:
+        return selector if step is element else f"{selector} {tag}"
+
+    lineage = get_lineage(element, row)
+    ancestors, outermost = lineage[1:], lineage[-1]
     if tag in (*HEADINGS, "time"):
         yield tag
-    yield from (f"{each.tag} {tag}" for each in outer if each.tag in HEADINGS)
-    yield from (f"{tag}:has({each.tag})" for each in box.iterdescendants(*HEADINGS) if tag == "a")
-    yield from named
-    yield from (f"{handle} {tag}" for each in outer[:3] for handle in handles_of(each)[:1] if "." in handle)
-    cell = lineage(box, row)[-1]
-    if cell.tag == "td":
-        yield f"td:nth-child({len(list(cell.itersiblings('*', preceding=True))) + 1})" + f" {tag}" * (cell is not box)
+    yield from (f"{ancestor.tag} {tag}" for ancestor in ancestors if ancestor.tag in HEADINGS)
+    if tag == "a":
+        yield from (f"a:has({heading.tag})" for heading in element.iterdescendants(*HEADINGS))
+    yield from _get_class_selectors(element)
+    yield from (f"{name} {tag}" for ancestor in ancestors[:3] for name in _get_class_selectors(ancestor)[:1])
+    if outermost.tag == "td":
+        column = len(list(outermost.itersiblings("*", preceding=True))) + 1
+        yield reach_through(outermost, f"td:nth-child({column})")
     yield tag
-    yield from (f"{tag_of(each)} {tag}" for each in outer[:1])
-    yield from (f"{tag}.{name}" for name in classes_of(box)[:6] if is_styling(name))
-    yield from (f"{tag}[{name}]" for name in ("title", "target") if box.get(name))
-    for step in (box, *outer[:2]):
-        start = f"{tag_of(outer[0])} > " if step is box and outer else ""
-        place = len(list(step.itersiblings(step.tag, preceding=True))) + 1
-        inside = f" {tag}" * (step is not box)
-        yield from (f"{start}{tag_of(step)}:{test}{inside}" for test in ("last-of-type", f"nth-of-type({place})"))
+    if ancestors:
+        yield f"{get_selector_tag(ancestors[0])} {tag}"
+    yield from (f"{tag}.{name}" for name in get_stable_classes(element)[:6] if is_style_name(name))
+    yield from (f"{tag}[{name}]" for name in ("title", "target") if element.get(name))
+    for step in lineage[:3]:
+        parent = f"{get_selector_tag(ancestors[0])} > " if step is element and ancestors else ""
+        yield reach_through(step, f"{parent}{get_selector_tag(step)}:last-of-type")
+        yield reach_through(step, parent + _get_nth_of_type(step))
+
+
+def _get_class_selectors(element: Element) -> list[str]:
+    return [selector for selector in get_name_selectors(element) if not selector.startswith("#")]
+
+
+def _get_short_selector(element: Element) -> str:
+    return next(iter(get_name_selectors(element)), get_selector_tag(element))
+
+
+def _get_nth_of_type(element: Element) -> str:
+    position = len(list(element.itersiblings(element.tag, preceding=True))) + 1
+    return f"{get_selector_tag(element)}:nth-of-type({position})"

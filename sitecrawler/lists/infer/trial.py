@@ -1,6 +1,5 @@
-"""Tries drafts of a config on a list's first pages, with the reader and the walk that will collect it."""
+"""Tests draft configs on a list's first pages, with the same parser and paginator that will later collect it."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -14,131 +13,141 @@ from sitecrawler.lists.adapter import Adapter, PreparedRequest, RequestKind
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess
 from sitecrawler.lists.infer.guess import guess_config
+from sitecrawler.lists.infer.page import mask_numbers
 from sitecrawler.lists.list_parser import ListPage
 from sitecrawler.lists.messages import HttpRequest, HttpResponse
 from sitecrawler.lists.page_fetcher import ListPageFetcher
+from sitecrawler.lists.page_requests import PageRequestBuilder
 from sitecrawler.lists.paginator import Paginator
 from sitecrawler.lists.preview import ListPreview, preview_list
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.row_parser import RowLocation
 from sitecrawler.lists.session import ListSession
 
-# Page 3 shows that what leads on from page 1 does not lead back from page 2.
-PAGES_TRIED = 3
+# Page 3 proves that the link which leads forward from page 1 does not lead back from page 2.
+TRIAL_PAGES = 3
 
 
 @dataclass(slots=True)
 class TrialResult:
-    """How far a draft got. To the walk, it is the memory of a list that was never collected."""
+    """Records how far a draft got through a list. It takes the place of the row queue during a trial."""
 
     draft: ConfigDraft
-    # The rows that each page added.
+    # The new rows of each page that had any.
     pages: list[list[Row]] = field(default_factory=list)
-    asked: list[HttpRequest] = field(default_factory=list)
-    # Those of the pages, with every number as 0.
-    paths: list[str] = field(default_factory=list)
-    repeats: bool = False
-    trouble: str = ""
-    way_out: str | None = None
-    has_checkpoint: bool = False
-    is_oldest_first: bool = False
+    requests: list[HttpRequest] = field(default_factory=list)
+    # The URL of each page, without its query and with its numbers masked.
+    masked_paths: list[str] = field(default_factory=list)
+    # True if a page had only rows of earlier pages.
+    has_repeated: bool = False
+    error: str = ""
+    # Where "next" leads from the last page, if that is outside the list.
+    exit_url: str | None = None
 
     @property
     def urls(self) -> set[str]:
         return {row.url for page in self.pages for row in page}
 
     @property
-    def goes_on_in_time(self) -> bool:
-        """Another column's rows are as new as page 1's."""
+    def has_continuous_dates(self) -> bool:
+        """True if the dates of page 2 continue those of page 1. Another list's rows would be as new as page 1's."""
         first, second = ([row.published for row in page if row.published] for page in self.pages[:2])
         if not (first and second):
             return not first
-        is_falling = first[len(first) // 2] >= first[-1]
-        return median_low(second) <= first[-1] if is_falling else median_low(second) >= first[-1]
+        is_descending = first[len(first) // 2] >= first[-1]
+        return median_low(second) <= first[-1] if is_descending else median_low(second) >= first[-1]
 
     def enqueue(self, rows: Sequence[Row], page_url: str) -> list[RowHistory]:
-        known = self.urls
-        self.paths.append(_path_of(page_url))
-        if len(self.pages) == 2 and self.paths[-1] != self.paths[1] and any(row.url not in known for row in rows):
+        """Record a page's rows. Raise ListError if page 3 has new rows, but a different kind of URL from page 2."""
+        known_urls = self.urls
+        new_rows = [row for row in rows if row.url not in known_urls]
+        self.masked_paths.append(_mask_path(page_url))
+        if new_rows and len(self.pages) == 2 and self.masked_paths[-1] != self.masked_paths[1]:
             raise ListError(f"page 2 leads out of the list, to {page_url}")
-        fresh = [row for row in rows if row.url not in known]
-        self.pages += [fresh] * bool(fresh)
-        self.repeats |= not fresh
+        if new_rows:
+            self.pages.append(new_rows)
+        else:
+            self.has_repeated = True
         return [RowHistory.NEW] * len(rows)
 
     def has_enough_rows(self) -> bool:
-        return self.repeats or len(self.pages) >= PAGES_TRIED
+        return self.has_repeated or len(self.pages) >= TRIAL_PAGES
 
 
 class DraftTester:
-    """No request is sent twice, however many drafts make it."""
+    """Runs draft configs against a site. Responses are cached, so that drafts never send the same request twice."""
 
-    def __init__(self, services: Adapter, first: ConfigDraft) -> None:
-        self._send_anew = services.send
-        self._replies: dict[tuple[HttpRequest, str | None, object], HttpResponse | PageError] = {}
-        self._services = replace(services, send=self._send)
-        self._session = ListSession(self._services, first.config)
+    def __init__(self, adapter: Adapter, first_draft: ConfigDraft) -> None:
+        self._send_uncached = adapter.send
+        self._cache: dict[tuple[HttpRequest, str | None, object], HttpResponse | PageError] = {}
+        self._adapter = replace(adapter, send=self._send)
+        self._session = ListSession(self._adapter, first_draft.config)
 
-    async def fetch(self, draft: ConfigDraft, call: HttpRequest) -> HttpResponse:
-        """Raises PageError."""
-        reply = await self._visitor(draft).fetch(call, RequestKind.LIST)
-        if reply.error:
-            raise reply.error
-        return reply
+    async def fetch(self, draft: ConfigDraft, request: HttpRequest | None = None) -> HttpResponse:
+        """Send `request`, or by default the draft's request for page 1. Raise PageError if it fails."""
+        request = request or PageRequestBuilder(draft.config).build_first().request
+        response = await self._make_client(draft).fetch(request, RequestKind.LIST)
+        if response.error:
+            raise response.error
+        return response
 
-    async def guess(self, document: PageSource, example: str | None = None) -> ConfigGuess:
-        """Raises PageError."""
-        return await self._services.run_in_sandbox(partial(guess_config, example=example), document)
+    async def guess(self, source: PageSource, example: str | None = None) -> ConfigGuess:
+        """Run `guess_config` in the sandbox. Raise PageError if it fails or finds no list."""
+        return await self._adapter.run_in_sandbox(partial(guess_config, example=example), source)
 
-    async def walk(self, draft: ConfigDraft) -> TrialResult:
-        outcome, visitor = TrialResult(draft), self._visitor(draft)
-        pages = ListPageFetcher(visitor)
-
-        async def read(call: HttpRequest, run: RowLocation | None) -> ListPage:
-            outcome.asked.append(call)
-            return await pages.fetch(call, run)
-
-        walk = Paginator(visitor.config, read, outcome)
-        try:
-            await walk.run()
-        except (ListError, PageError) as error:
-            outcome.trouble = pages.describe_error(error).partition("\n")[0]
-        outcome.trouble = next(iter(walk.problems), outcome.trouble)
-        return outcome
-
-    async def way_out(self, outcome: TrialResult, furthest: str) -> str | None:
-        """Where "next" leads from the `furthest` page, if that is out of the list."""
-        path = outcome.paths[-1]
-        if _path_of(furthest) == path:
-            with suppress(ListError, PageError):
-                listing = await ListPageFetcher(self._visitor(outcome.draft)).fetch(HttpRequest(furthest), None)
-                # Some pagers go round to page 1.
-                if listing.next and _path_of(str(listing.next)) not in outcome.paths:
-                    return str(listing.next)
+    async def guess_from_page_2(self, trial: TrialResult) -> ConfigGuess | None:
+        """Return the guess from a trial's second page, or from its only one. Return None if that page has no list."""
+        if trial.requests:
+            with suppress(PageError):
+                return await self.guess((await self.fetch(trial.draft, trial.requests[:2][-1])).source)
         return None
 
-    async def guess_at_page_2(self, outcome: TrialResult) -> ConfigGuess | None:
-        with suppress(PageError):
-            for call in outcome.asked[:2][-1:]:
-                return await self.guess((await self.fetch(outcome.draft, call)).source)
+    async def run_trial(self, draft: ConfigDraft) -> TrialResult:
+        """Page through the list with `draft` for up to `TRIAL_PAGES` pages. A failure is recorded, and not raised."""
+        trial, client = TrialResult(draft), self._make_client(draft)
+        fetcher = ListPageFetcher(client)
+
+        async def fetch_page(request: HttpRequest, row_location: RowLocation | None) -> ListPage:
+            trial.requests.append(request)
+            return await fetcher.fetch(request, row_location)
+
+        paginator = Paginator(client.config, fetch_page, trial.enqueue, trial.has_enough_rows)
+        try:
+            await paginator.run()
+        except (ListError, PageError) as error:
+            trial.error = fetcher.describe_error(error).partition("\n")[0]
+        if paginator.problems:
+            trial.error = paginator.problems[0]
+        return trial
+
+    async def find_exit_url(self, trial: TrialResult, last_page_url: str) -> str | None:
+        """Return the URL that "next" leads to from the last page, if it is outside the list."""
+        if _mask_path(last_page_url) == trial.masked_paths[-1]:
+            with suppress(ListError, PageError):
+                page = await ListPageFetcher(self._make_client(trial.draft)).fetch(HttpRequest(last_page_url), None)
+                # Some pagers wrap around to page 1, which is still in the list.
+                if page.next and _mask_path(str(page.next)) not in trial.masked_paths:
+                    return str(page.next)
         return None
 
     async def preview(self, draft: ConfigDraft) -> ListPreview:
-        return await preview_list(self._services, self._session, ListResult(draft.config))
+        """Read page 1 and one detail page with `draft`, as `sitecrawler preview` does."""
+        return await preview_list(self._adapter, self._session, ListResult(draft.config))
 
-    def _visitor(self, draft: ConfigDraft) -> HttpClient:
-        return HttpClient(self._services, self._session, ListResult(draft.config))
+    def _make_client(self, draft: ConfigDraft) -> HttpClient:
+        return HttpClient(self._adapter, self._session, ListResult(draft.config))
 
-    async def _send(self, errand: PreparedRequest) -> HttpResponse:
-        if (key := (errand.request, errand.encoding, errand.cookie_jar)) not in self._replies:
+    async def _send(self, prepared: PreparedRequest) -> HttpResponse:
+        key = (prepared.request, prepared.encoding, prepared.cookie_jar)
+        if key not in self._cache:
             try:
-                self._replies[key] = await self._send_anew(errand)
+                self._cache[key] = await self._send_uncached(prepared)
             except PageError as error:
-                self._replies[key] = error
-        if isinstance(reply := self._replies[key], PageError):
-            raise reply
-        return reply
+                self._cache[key] = error
+        if isinstance(response := self._cache[key], PageError):
+            raise response
+        return response
 
 
-def _path_of(url: str) -> str:
-    return re.sub(r"\d+", "0", url.partition("?")[0])
+def _mask_path(url: str) -> str:
+    return mask_numbers(url.partition("?")[0])

@@ -1,10 +1,12 @@
+"""Tests `sitecrawler infer`, collecting from a bare URL, and the selectors that are suggested after a redesign."""
+
 import pytest
 
 from tests.support.board import Board
 from tests.support.layouts import PROSE, each, items, page, plain
 from tests.support.real_lists import NAMES, REMEDY, infer_and_score
 from tests.support.site import Reply
-from tests.support.user import path_of
+from tests.support.user import path_of, require
 
 
 def test_infer_prints_a_config_that_collects_and_stores_nothing_itself(site, user, collector):
@@ -21,7 +23,7 @@ def test_infer_prints_a_config_that_collects_and_stores_nothing_itself(site, use
     assert sorted(board.detail_requests[1:]) == list(range(1, board.count + 1))
 
 
-def test_infer_takes_an_example_and_render_and_puts_a_wrong_encoding_right(site, user):
+def test_infer_takes_an_example_and_render_and_corrects_a_wrong_encoding(site, user):
     site.pages["/"] = Reply(page(plain(), plain(items(3, newest=90))).encode("gbk"))
     done = user.run("sitecrawler", "infer", site.url(), "--example", items(3, newest=90)[1].title, "--render")
     assert "encoding: gbk\nrender: true\n" in done.stdout
@@ -35,7 +37,7 @@ def test_infer_prints_no_config_for_an_article(site, user):
     assert "There is no list" in done.stderr
 
 
-def test_a_url_is_inferred_once_and_its_config_kept(site, user, collector):
+def test_a_url_is_inferred_once_and_its_config_saved(site, user, collector):
     board = Board(site)
     site.pages["/login"] = '<input type="password">'
     summary = user.collect(board.base, site.url("/login"), status=1)
@@ -53,7 +55,7 @@ def test_a_url_is_inferred_once_and_its_config_kept(site, user, collector):
     assert kept.read_text("utf-8") == text
 
 
-def test_after_a_redesign_the_failure_proposes_what_finds_the_known_rows(site, collector):
+def test_after_a_redesign_the_error_suggests_selectors_that_find_the_known_rows(site, collector):
     site.pages["/"], site.otherwise = page(plain(items(4))), lambda seen: f"{PROSE}<p>Number {seen.path[1:]}"
     config = f"start: {site.url()}\n"
     collector.collect_by("c.yaml", f"{config}items: ul.list li")
@@ -69,6 +71,7 @@ def test_after_a_redesign_the_failure_proposes_what_finds_the_known_rows(site, c
     assert {path_of(link.url) for link in collector.links()} == {row.url for row in items(5, newest=125)}
 
 
-@pytest.mark.parametrize("name", NAMES or [pytest.param(None, marks=pytest.mark.skip(reason=REMEDY))])
+@pytest.mark.parametrize("name", NAMES or [None])
 def test_a_real_list_is_inferred(site, collector, name):
+    require(name, REMEDY)
     assert infer_and_score(site, collector, name).is_right

@@ -1,4 +1,4 @@
-"""Each guess is judged by what the real row reader makes of it."""
+"""Tests inferred row selectors, by checking which rows the real list parser reads with them."""
 
 import re
 from contextlib import suppress
@@ -20,7 +20,8 @@ ROWS, OLD = items(), items(20, newest=90)
 PAGER = '<div class="pages"><b>1</b><a href="?page=2">2</a><a href="?page=2">下一页</a></div>'
 
 
-def read(html, example=None, url=URL, on=None):
+def infer_rows(html, example=None, url=URL, on=None):
+    """Infer selectors from `html`, and return the (path, title, day) of each row that they read there or in `on`."""
     rows = guess_config(PageSource(url, html), example).rows
     found = parse_list_page(ConfigDraft(url, rows).config, PageSource(url, on or html), None).rows
     return [
@@ -41,7 +42,7 @@ def by_year(heading, template):
     return "".join(heading.format(year) + template(rows) for year, rows in years.items())
 
 
-def box(name, rows):
+def panel(name, rows):
     return f'<div class="box"><div class="hd"><h3>{name}</h3><a href="/more/">更多</a></div>{plain(rows)}</div>'
 
 
@@ -52,10 +53,12 @@ LAYOUTS = {
     "a label with no brackets": ul('<a class="c" href="/col/1/">教务处通知公告</a> | {r.a}<i>{r.d:%Y/%m/%d}</i>'),
     "the date as loose text": ul("·{r.a} ({r.d}) 点击：52"),
     "the date in the link": ul('<a href="{r.url}"><span>{r.d}</span>{r.title}</a>'),
-    "title and date in boxes in the link": ul('<a href="{r.url}"><em>{r.title}</em><span>{r.d}</span></a>'),
-    "a date split over boxes": ul('<div class="d"><p>{r.d:%d}</p><p>{r.d:%Y-%m}</p></div><div class="t">{r.a}</div>'),
-    "the year in a box of its own": ul('<div class="d"><b>{r.d:%m-%d}</b><i>{r.d:%Y}</i></div><h3>{r.a}</h3>'),
-    "a date in three boxes": ul("<div><span>{r.d:%d}</span><span>{r.d:%b}</span><span>{r.d:%Y}</span></div>{r.a}"),
+    "title and date in elements in the link": ul('<a href="{r.url}"><em>{r.title}</em><span>{r.d}</span></a>'),
+    "a date split over elements": ul(
+        '<div class="d"><p>{r.d:%d}</p><p>{r.d:%Y-%m}</p></div><div class="t">{r.a}</div>'
+    ),
+    "the year in an element of its own": ul('<div class="d"><b>{r.d:%m-%d}</b><i>{r.d:%Y}</i></div><h3>{r.a}</h3>'),
+    "a date in three elements": ul("<div><span>{r.d:%d}</span><span>{r.d:%b}</span><span>{r.d:%Y}</span></div>{r.a}"),
     "a day beside its month and year": ul("<div><h6>{r.d:%d}</h6><p>{r.d:%b}.{r.d:%Y}</p></div>{r.a}"),
     "a date on both sides of the title": ul('<b>{r.d:%d}</b>{r.a}<span class="ym">{r.d:%Y-%m}</span>'),
     "a date in three bare numbers": ul("<i>{r.d:%d}</i><i>{r.d:%m}</i><i>{r.d:%Y}</i>{r.a}"),
@@ -102,10 +105,12 @@ LAYOUTS = {
         '<div class="year"><span>{}</span></div>',
         lambda rows: each("<article>{r.a}<time>{r.d:%d %b}</time></article>", rows),
     ),
-    "a cut title, whole in its link": ul('<a href="{r.url}" title="{r.title}">{r.cut}</a><span>{r.d}</span>'),
-    "a cut title after a label": ul('<a href="{r.url}" title="{r.title}">[通知]{r.cut}</a><span>{r.d}</span>'),
-    "a cut title before a badge": ul('<a href="{r.url}" title="{r.title}">[市]{r.cut}<b>[报名中]</b></a><i>{r.d}</i>'),
-    "a cut title, whole in its row": "<ul>"
+    "a truncated title, whole in its link": ul('<a href="{r.url}" title="{r.title}">{r.cut}</a><span>{r.d}</span>'),
+    "a truncated title after a label": ul('<a href="{r.url}" title="{r.title}">[通知]{r.cut}</a><span>{r.d}</span>'),
+    "a truncated title before a badge": ul(
+        '<a href="{r.url}" title="{r.title}">[市]{r.cut}<b>[报名中]</b></a><i>{r.d}</i>'
+    ),
+    "a truncated title, whole in its row": "<ul>"
     + each('<li title="{r.title}"><a href="{r.url}">{r.cut}</a>{r.d}</li>')
     + "</ul>",
     "a padded title attribute": ul('<a href="{r.url}" title="{r.title}&#10;点击数：7">{r.title}</a><span>{r.d}</span>'),
@@ -117,7 +122,7 @@ LAYOUTS = {
         '<a href="{r.url}" title="{r.title}"><div class="date"><b>{r.d:%d}</b><i>{r.d:%Y.%m}</i></div>'
         f'<div class="txt"><h4>{{r.cut}}</h4><p>2020年3月5日，{PROSE}</p></div></a>'
     ),
-    "a picture, a title and a link to more": ul(
+    "an image, a title and a link to more": ul(
         '<a href="{r.url}"><img src="/{r.n}.jpg"></a><p>{r.a}</p><span>{r.d}</span><a href="{r.url}">[详细]</a>'
     ),
     "a title that is no link": each(
@@ -157,7 +162,7 @@ LAYOUTS = {
     "definitions and terms": f"<dl>{each('<dt>{r.d}</dt><dd>{r.a}</dd>')}</dl>",
     "terms with excerpts": f"<dl>{each(f'<dt>{{r.a}}</dt><dd>{{r.d}}</dd><dd>{PROSE * 2}</dd>')}</dl>",
     "terms with weekdays": f"<dl>{each('<dt>{r.d:%a %d %B %Y}</dt><dd>{r.a}</dd>')}</dl>",
-    "headings, bylines and excerpts with no box around": each(
+    "headings, bylines and excerpts with no wrapper": each(
         f'<h2>{{r.a}}</h2><p>On {{r.d:%B %d, %Y}} by <a href="/li/">Li</a></p><p>{PROSE * 2}</p>'
     ),
     "paragraphs with an excerpt on their second line": each(f"<p><b>{{r.d}}</b> {{r.a}}<br>{PROSE}</p>"),
@@ -177,8 +182,10 @@ LAYOUTS = {
         """<a href="javascript:view('7', '{r.n}')">{r.title}</a><span>{r.d}</span>"""
     )
     + "<script>function view(col, id) { window.open('/info/' + id + '.html'); }</script>",
-    "rows that hand a function their address": ul("""<a onclick="show(this, '{r.url}')">{r.title}</a><i>{r.d}</i>"""),
-    "rows with their address in data": each('<div class="news" data-href="{r.url}"><p>{r.title}</p><p>{r.d}</p></div>'),
+    "rows that pass their URL to a function": ul("""<a onclick="show(this, '{r.url}')">{r.title}</a><i>{r.d}</i>"""),
+    "rows with their URL in a data attribute": each(
+        '<div class="news" data-href="{r.url}"><p>{r.title}</p><p>{r.d}</p></div>'
+    ),
     "a featured row above the rest": each(
         f'<div class="headline"><h2>{{r.a}}</h2><p>{PROSE}</p><div class="day">{{r.d}}</div></div>', ROWS[:1]
     )
@@ -200,100 +207,102 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("name", LAYOUTS)
 @pytest.mark.parametrize("beside", ["", ul("{r.a}", OLD)], ids=["alone", "beside more links"])
-def test_the_rows_of_a_layout(name, beside):
-    assert read(page(LAYOUTS[name], beside)) == expected()
+def test_the_rows_of_each_layout_are_read(name, beside):
+    assert infer_rows(page(LAYOUTS[name], beside)) == expected()
 
 
 @pytest.mark.parametrize("count", [2, 3])
-def test_a_short_list(count):
-    assert read(page(plain(ROWS[:count]), f"<ul>{MENU}</ul>")) == expected(ROWS[:count])
+def test_a_short_list_wins_over_a_menu(count):
+    assert infer_rows(page(plain(ROWS[:count]), f"<ul>{MENU}</ul>")) == expected(ROWS[:count])
 
 
 @pytest.mark.parametrize("sidebar", [f"<aside>{plain(OLD)}</aside>", plain(OLD)], ids=["named", "unnamed"])
 def test_a_paged_list_wins_over_a_longer_dated_sidebar(sidebar):
-    assert read(page(plain(ROWS[:5]) + PAGER, sidebar)) == expected(ROWS[:5])
+    assert infer_rows(page(plain(ROWS[:5]) + PAGER, sidebar)) == expected(ROWS[:5])
 
 
-def test_a_list_with_no_dates():
-    assert read(page(ul("{r.a}"))) == [(row.url, row.title, None) for row in ROWS]
+def test_a_list_with_no_dates_is_read():
+    assert infer_rows(page(ul("{r.a}"))) == [(row.url, row.title, None) for row in ROWS]
 
 
 def test_rows_may_link_to_files_and_other_hosts():
     other = {ROWS[1].url: "/upload/2024/a.pdf", ROWS[4].url: "https://mp.example.com/s?x=1"}
     html = plain().replace(ROWS[1].url, other[ROWS[1].url]).replace(ROWS[4].url, other[ROWS[4].url])
-    assert read(page(html)) == [(other.get(url, url), *rest) for url, *rest in expected()]
+    assert infer_rows(page(html)) == [(other.get(url, url), *rest) for url, *rest in expected()]
 
 
-def test_the_year_is_taken_from_the_address_if_only_that_has_it():
+def test_the_year_is_taken_from_the_url_if_the_row_shows_none():
     html = ul('<a href="./{r.d:%Y%m}/t{r.n}.html">{r.title}</a><span>({r.d:%m-%d})</span>')
-    assert [day for *_, day in read(page(html))] == [str(row.d) for row in ROWS]
+    assert [day for *_, day in infer_rows(page(html))] == [str(row.d) for row in ROWS]
 
 
-def test_a_row_whose_address_has_no_year_gets_no_date():
+def test_a_row_whose_url_has_no_year_gets_no_date():
     html = ul('<a href="/{r.d:%Y/%m%d}/{r.n}.htm">{r.title}</a><span>{r.d:%m-%d}</span>')
     html = html.replace(f"/{ROWS[0].d:%Y/%m%d}/", "https://mp.example.com/s/")
-    assert [day for *_, day in read(page(html))] == [None, *(str(row.d) for row in ROWS[1:])]
+    assert [day for *_, day in infer_rows(page(html))] == [None, *(str(row.d) for row in ROWS[1:])]
 
 
 def test_a_short_list_in_the_column_before_is_not_featured():
-    assert read(page(plain(), plain(OLD[:3]).replace("list", "news"))) == expected()
+    assert infer_rows(page(plain(), plain(OLD[:3]).replace("list", "news"))) == expected()
 
 
 def test_a_menu_of_years_is_no_heading():
     years = '<ul><li><a href="/2024/">2024</a></li><li><a href="/2022/">2022</a></li></ul>'
     html = years + ul('<a href="/{r.d:%Y/%m}/{r.n}.html">{r.title}</a><span>{r.d:%m-%d}</span>')
-    assert [day for *_, day in read(page(html))] == [str(row.d) for row in ROWS]
+    assert [day for *_, day in infer_rows(page(html))] == [str(row.d) for row in ROWS]
 
 
-def test_a_rows_number_is_not_its_day():
+def test_a_serial_number_is_not_taken_for_a_day():
     rows = "".join(f"<li><b>{at}</b>{row.a}<i>2024-01</i></li>" for at, row in enumerate(ROWS, 1))
-    assert {day for *_, day in read(page(f"<ul>{rows}</ul>"))} == {None}
+    assert {day for *_, day in infer_rows(page(f"<ul>{rows}</ul>"))} == {None}
 
 
 def test_a_row_under_an_empty_link_is_dated():
     html = each('<div class="entry"><h3>{r.title}</h3><p>{r.d}</p><a href="{r.url}"></a></div>')
-    assert read(page(html + f"<p>{PROSE}</p>" * 3, head='<meta property="og:type" content="article">')) == expected()
+    assert (
+        infer_rows(page(html + f"<p>{PROSE}</p>" * 3, head='<meta property="og:type" content="article">')) == expected()
+    )
 
 
 def test_short_titles_win_over_recommendations():
     html = ul('<a href="{r.url}">周报{r.n}</a><span>{r.d}</span>', ROWS[:4]) + f"<p>{PROSE}</p>" * 3
-    found = read(page(html, f"<div><h3>推荐阅读</h3>{ul('{r.a}', OLD[:8])}</div>"))
+    found = infer_rows(page(html, f"<div><h3>推荐阅读</h3>{ul('{r.a}', OLD[:8])}</div>"))
     assert [url for url, *_ in found] == [row.url for row in ROWS[:4]]
 
 
 def test_selectors_use_no_name_that_another_page_or_build_would_change():
     html = page(LAYOUTS["hashed classes and ids"])
     rebuilt = html.replace("83712", "9").replace("1x9f3k2", "z").replace("x7KpQ", "b").replace("bdVaJa", "c")
-    assert read(html, on=rebuilt) == expected()
+    assert infer_rows(html, on=rebuilt) == expected()
 
 
 @pytest.mark.parametrize(("example", "rows"), [(ROWS[2].title, ROWS), (OLD[1].title[:8], OLD[:6])])
 def test_an_example_picks_among_lists_that_differ_only_in_their_headings(example, rows):
-    assert read(page(box("通知公告", ROWS) + box("学院新闻", OLD[:6])), example) == expected(rows)
+    assert infer_rows(page(panel("通知公告", ROWS) + panel("学院新闻", OLD[:6])), example) == expected(rows)
 
 
-def test_a_second_list_is_a_doubt():
-    html = page(box("通知公告", ROWS) + box("学院新闻", OLD[:6]))
-    assert read(html) == expected()
-    assert f'--example "{OLD[0].title}"' in guess_config(PageSource(URL, html)).doubts[0]
+def test_a_second_list_gives_a_warning():
+    html = page(panel("通知公告", ROWS) + panel("学院新闻", OLD[:6]))
+    assert infer_rows(html) == expected()
+    assert f'--example "{OLD[0].title}"' in guess_config(PageSource(URL, html)).warnings[0]
 
 
 def test_another_list_is_named_by_a_title_that_only_it_has():
-    html = page(box("通知公告", ROWS) + box("学院新闻", [ROWS[0], *OLD[:5]]))
-    assert guess_config(PageSource(URL, html)).rivals == [OLD[0].title]
+    html = page(panel("通知公告", ROWS) + panel("学院新闻", [ROWS[0], *OLD[:5]]))
+    assert guess_config(PageSource(URL, html)).other_list_titles == [OLD[0].title]
 
 
-def test_the_boxes_of_a_front_page_are_not_rows():
-    boxes = (
+def test_the_panels_of_a_front_page_are_not_rows():
+    panels = (
         f'<div class="box"><h3><a href="/c/{n}/">栏目{chr(65 + n)}</a></h3>{plain(items(5, 90 - 5 * n))}</div>'
         for n in range(9)
     )
-    assert len(read(page("".join(boxes)))) == 5
+    assert len(infer_rows(page("".join(panels)))) == 5
 
 
-def test_an_example_may_be_the_whole_of_a_cut_title():
+def test_a_full_example_title_matches_a_truncated_one():
     html = page(plain(OLD), ul('<a href="{r.url}">{r.cut}</a>'))
-    assert [url for url, *_ in read(html, ROWS[1].title)] == [row.url for row in ROWS]
+    assert [url for url, *_ in infer_rows(html, ROWS[1].title)] == [row.url for row in ROWS]
 
 
 BYLINE = "<h1>关于放假的通知</h1><div>发布时间：2024-01-05 来源：办公室 点击数：12</div>"
@@ -325,45 +334,53 @@ NO_LISTS = {
         ),
         "an article",
     ),
-    "a shell with a large menu": (
+    "a scripted page with a large menu": (
         page(
             '<script src="/list.js"></script>',
             '<div class="nav">' + ul('<a href="{r.url}">第{r.n}教研室</a>', OLD) + "</div>",
         ),
         "--render",
     ),
-    "a shell with its rows in a template": (page(f"<template>{PROSE * 9}</template><script></script>"), "--render"),
-    "a table of contents": (f'<dl class="toc">{each(f"<dt>{{r.a}} {PROSE[:12]}</dt>")}</dl>', "no run"),
+    "a scripted page with its rows in a template": (
+        page(f"<template>{PROSE * 9}</template><script></script>"),
+        "--render",
+    ),
+    "a table of contents": (f'<dl class="toc">{each(f"<dt>{{r.a}} {PROSE[:12]}</dt>")}</dl>', "no group"),
     "a login page": (page(LOGIN), "a login page"),
     "a login page with notices": (page(LOGIN, plain(ROWS[:4]), "<title>用户登录</title>"), "a login page"),
-    "a script's shell": ('<div id="app"></div><script src="/app.js"></script>', "--render"),
-    "a shell with a menu": (page('<ul id="list"></ul><script src="/list.js"></script>'), "--render"),
-    "a shell with a sidebar": (
+    "a scripted page": ('<div id="app"></div><script src="/app.js"></script>', "--render"),
+    "a scripted page with a menu": (page('<ul id="list"></ul><script src="/list.js"></script>'), "--render"),
+    "a scripted page with a sidebar": (
         page('<ul id="list"></ul><script src="/l.js"></script>', f"<aside>{plain()}</aside>"),
         "--render",
     ),
     "a frame": (page('<iframe src="inner.jsp?col=5"></iframe>'), "Try: http://example.org/tzgg/inner.jsp?col=5"),
     "a notice of maintenance": ("<p>系统维护中</p>", "系统维护中"),
-    "nothing": ("", "no run"),
+    "nothing": ("", "no group"),
     "JSON that is no list": ('{"code": 401, "errors": [{"field": "token"}]}', "JSON"),
 }
 
 
 @pytest.mark.parametrize("name", NO_LISTS)
-def test_a_page_with_no_list_says_what_it_is(name):
-    html, said = NO_LISTS[name]
+def test_a_page_with_no_list_is_rejected_with_a_reason(name):
+    html, reason = NO_LISTS[name]
     with pytest.raises(NoListError) as raised:
         guess_config(PageSource(URL, html))
-    assert said in str(raised.value)
+    assert reason in str(raised.value)
 
 
-def test_an_example_that_is_not_there():
+def test_an_example_that_is_not_on_the_page_is_an_error():
     with pytest.raises(NoListError, match='No link on it is called "无此标题"'):
         guess_config(PageSource(URL, page(plain())), "无此标题")
 
 
+def test_an_example_works_on_a_page_whose_links_all_have_different_markup():
+    html = page(LAYOUTS["a featured row above the rest"] + PAGER, ul("{r.a}", OLD))
+    assert [url for url, *_ in infer_rows(html, OLD[0].title)] == [row.url for row in OLD]
+
+
 def test_a_list_may_have_a_login_box_and_an_introduction():
-    assert read(page(f"<p>{PROSE}</p>{plain()}", LOGIN)) == expected()
+    assert infer_rows(page(f"<p>{PROSE}</p>{plain()}", LOGIN)) == expected()
 
 
 PIECES = re.findall(r"<[^<>]*>|[^<>]+", "".join([*LAYOUTS.values(), PAGER, LOGIN]))
@@ -377,10 +394,10 @@ def test_broken_markup_gives_a_valid_config_or_none(layout, damage):
         pieces[at % len(pieces)] = piece
     with suppress(NoListError):
         found = guess_config(PageSource(URL, "".join(pieces)))
-        assert all(ConfigDraft(URL, found.rows, way).config for way in (None, *found.ways))
+        assert all(ConfigDraft(URL, found.rows, strategy).config for strategy in (None, *found.strategies))
 
 
-REPLIES = {
+RESPONSES = {
     "RSS": '<?xml version="1.0"?><rss xmlns:atom="http://www.w3.org/2005/Atom"><channel><link>/</link>'
     + each(
         "<item><title>{r.title}</title><link>{r.url}</link><pubDate>{r.d:%a, %d %b %Y} 12:00:00 +0000</pubDate></item>"
@@ -403,6 +420,6 @@ REPLIES = {
 }
 
 
-@pytest.mark.parametrize("name", REPLIES)
-def test_feeds_and_json(name):
-    assert read(REPLIES[name]) == expected()
+@pytest.mark.parametrize("name", RESPONSES)
+def test_the_rows_of_feeds_and_json_are_read(name):
+    assert infer_rows(RESPONSES[name]) == expected()

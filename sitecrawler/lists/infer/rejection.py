@@ -1,0 +1,207 @@
+"""Decides whether a page's best group is really a list. Most articles and many login pages have some group of links."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+from statistics import median_low
+
+from sitecrawler.extract.keywords import ARTICLE_MARKS, FOOTER_WORDS, LOGIN_TITLE, LOGIN_URL
+from sitecrawler.extract.soft_errors import detect_soft_error
+from sitecrawler.extract.urls import strip_origin
+from sitecrawler.lists.anchors import HEADINGS
+from sitecrawler.lists.infer.groups import MIN_TITLE_SIZE, Group, RowCandidate, is_heading_link
+from sitecrawler.lists.infer.page import (
+    Element,
+    HtmlPage,
+    get_direct_texts,
+    get_kind,
+    get_lineage,
+    get_names,
+    mask_numbers,
+    measure_text,
+    true_ratio,
+)
+from sitecrawler.lists.infer.ranking import BoilerplateDetector, RankedGroup, measure_url_uniformity
+
+LOGIN_PAGE_REASON = (
+    "It looks like a login page. Write the config yourself, with a login: see docs/reference/configs.md."
+)
+SCRIPTED_PAGE_REASON = (
+    "It has next to no text, so a script may fill it in.\n"
+    "Give the address that the script fetches, or try: sitecrawler infer URL --render"
+)
+_ARTICLE_REASON = "It looks like an article. Give the address of the list that links to it."
+_NO_GROUP_REASON = "It has no group of titled links outside its menus."
+
+_LIST_NAME = re.compile("list|post|news|article|notice|entr[yi]|archive|blog", re.IGNORECASE)
+_INLINE_TAGS = ("b", "strong", "em", "i", "span", "font", "code")
+_NON_PROSE_TAGS = ("a", "head", "select", "noscript", "template")
+_MAX_ERROR_LENGTH = 200
+# These sizes are in UTF-8 bytes.
+_MIN_SENTENCE_SIZE = 60
+_MAX_INTRODUCTION_SIZE = 600
+_LONG_ARTICLE_SIZE = 2500
+_MIN_PAGE_SIZE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class _TextBalance:
+    """Holds how much of a page's text is in the rows, how much is prose, and the text outside the rows."""
+
+    row_size: int
+    prose_size: int
+    outside_text: str
+
+
+def find_rejection_reason(page: HtmlPage, best: RankedGroup | None, boilerplate: BoilerplateDetector) -> str | None:
+    """Return None if `best` is the page's list. Otherwise return a message on what the page is, and what to try."""
+    balance = _weigh_text(page, _get_row_elements(best) if best else set(), boilerplate)
+    is_certain = bool(best and best.has_pager and best.is_dated)
+    has_password_field = any(field.get("type", "").lower() == "password" for field in page.root.iter("input"))
+    if has_password_field and not is_certain and (LOGIN_TITLE.search(page.title) or LOGIN_URL.search(page.source.url)):
+        return LOGIN_PAGE_REASON
+    if _is_article(page, best, balance):
+        return _ARTICLE_REASON
+    if best and not is_certain and true_ratio(map(_is_in_running_text, best.rows)) > 0.4:
+        return _ARTICLE_REASON
+    # Some themes name their main column like a sidebar: "widget", or "right-side".
+    is_main_content = best and (is_certain or not best.is_boilerplate)
+    if best and is_main_content and has_uniform_rows(best.rows) and (best.is_dated or _is_undated_list(best, balance)):
+        return None
+    if has_password_field:
+        return LOGIN_PAGE_REASON
+    text = page.get_text(page.root)
+    if len(text) < _MAX_ERROR_LENGTH and detect_soft_error(text):
+        return f'It says: "{text[:100]}". Try again later.'
+    has_little_row_text = not is_main_content or balance.row_size < 5 * _MIN_PAGE_SIZE
+    is_nearly_empty = has_little_row_text and measure_text(balance.outside_text) < _MIN_PAGE_SIZE
+    return SCRIPTED_PAGE_REASON if is_nearly_empty and page.root.find(".//script") is not None else _NO_GROUP_REASON
+
+
+def has_uniform_rows(group: Group) -> bool:
+    """Return False for two or three unlike <div>s. They are a page's columns, which may each have a link and a date."""
+    elements = [row.element for row in group]
+    return len(elements) > 3 or elements[0].tag != "div" or len(set(map(get_kind, elements))) == 1
+
+
+def has_long_titles(group: Group) -> bool:
+    """Return whether most of a group's links are headings, or are longer than the entries of a menu."""
+    are_long = (
+        measure_text(row.link.text) >= MIN_TITLE_SIZE or is_heading_link(row.link, row.element) for row in group
+    )
+    return true_ratio(are_long) > 0.5
+
+
+def has_list_name(element: Element) -> bool:
+    """Return whether an element's tag, class or id suggests a list, as "news" and "posts" do."""
+    return bool(_LIST_NAME.search(get_names(element)))
+
+
+def _get_row_elements(best: RankedGroup) -> set[Element]:
+    """Return the elements that make up the rows. A row that is only a heading gets the byline and excerpt after it."""
+    rows = {row.element for row in best.rows}
+    if not best.is_dated or best.rows[0].element.tag not in (*HEADINGS, "dt"):
+        return rows
+    following = [list(takewhile(lambda sibling: sibling not in rows, row.itersiblings("*"))) for row in rows]
+    usual_count = median_low(map(len, following))
+    return rows.union(*(siblings[: 2 * usual_count] for siblings in following))
+
+
+def _weigh_text(page: HtmlPage, rows: set[Element], boilerplate: BoilerplateDetector) -> _TextBalance:
+    sizes = [measure_text(page.get_text(row)) for row in rows]
+    # If the "rows" are really the sections of a page, one of them is its article. Its excess counts as prose.
+    max_row_size = max(4 * median_low(sizes or [0]), _MAX_INTRODUCTION_SIZE)
+    row_size = sum(min(size, max_row_size) for size in sizes)
+    outside = list(_iter_outside_texts(page, rows, boilerplate))
+    prose = (text for text in outside if measure_text(text) >= _MIN_SENTENCE_SIZE and not FOOTER_WORDS.search(text))
+    return _TextBalance(row_size, sum(map(measure_text, prose)) + sum(sizes) - row_size, " ".join(outside))
+
+
+def _iter_outside_texts(page: HtmlPage, rows: set[Element], boilerplate: BoilerplateDetector) -> Iterator[str]:
+    """Yield the text of each element that is outside the rows, the links and the boilerplate."""
+    stack = [page.root]
+    while stack:
+        element = stack.pop()
+        if element in rows or element.tag in _NON_PROSE_TAGS or boilerplate.is_boilerplate(element):
+            continue
+        if element.tag == "p" and element.find(".//a") is None:
+            text = page.get_text(element)
+        else:
+            text = " ".join("".join(get_direct_texts(element)).split())
+            stack += element.iterchildren("*")
+        if text:
+            yield text
+
+
+def _is_article(page: HtmlPage, best: RankedGroup | None, balance: _TextBalance) -> bool:
+    """Return whether a page is an article.
+
+    A long one is known by its prose. A short one needs several signs together, because a list page may have any one.
+    """
+    signs, is_dated = len(set(ARTICLE_MARKS.findall(balance.outside_text))), bool(best and best.is_dated)
+    if best and best.has_pager:
+        max_prose_ratio = 4 if is_dated and signs < 2 else 1.5
+        return balance.prose_size > max(max_prose_ratio * balance.row_size, _MAX_INTRODUCTION_SIZE)
+    if best and _has_url_like_rows(page, best.rows):
+        signs += 2
+    if best and _links_to_own_article(page, best.rows):
+        signs += 3
+    is_declared_article = page.root.find(".//meta[@property='og:type'][@content='article']") is not None
+    signs += sum((is_declared_article, balance.prose_size > balance.row_size / 4, not is_dated))
+    return signs > 2 or balance.prose_size > max(min(balance.row_size, _LONG_ARTICLE_SIZE), _MAX_INTRODUCTION_SIZE)
+
+
+def _has_url_like_rows(page: HtmlPage, group: Group) -> bool:
+    """Return whether the page's URL differs from most rows' only in numbers, as an article's does from related ones."""
+    own_path = mask_numbers(strip_origin(page.source.url))
+    row_urls = (mask_numbers(page.resolve(row.link.target)) for row in group)
+    return "0" in own_path and true_ratio(url.endswith(f"/{own_path}") for url in row_urls) > 0.5
+
+
+def _links_to_own_article(page: HtmlPage, group: Group) -> bool:
+    """Return whether the "rows" are an article and its comments: all link to one URL, under the page's own title."""
+    title = group[0].link.text
+    has_page_title = len(group) < 4 and measure_text(title) >= MIN_TITLE_SIZE and page.title.startswith(title)
+    return has_page_title and len({page.resolve(row.link.target).split("/", 3)[-1] for row in group}) == 1
+
+
+def _is_in_running_text(row: RowCandidate) -> bool:
+    """Return whether a row's link is inside a sentence, or is a few words of a long passage, and so is not a title."""
+    link = row.link.element
+    following = link.getnext()
+    ends_line = following is not None and following.tag == "br" and not (link.tail or "").strip()
+    if is_heading_link(row.link, row.element) or (row.is_dated and ends_line):
+        return False
+    block = next((ancestor for ancestor in link.iterancestors() if ancestor.tag not in _INLINE_TAGS), row.element)
+    texts = get_direct_texts(block)
+    if block not in row.element.iter():
+        # The block holds other rows too, so only the text on either side of this row counts.
+        position = block.index(get_lineage(row.element, block)[-1])
+        texts = texts[position : position + 2]
+    return (
+        measure_text("".join("".join(texts).split())) > _MIN_SENTENCE_SIZE
+        or measure_text("".join(map(str, row.element.itertext())).strip()) > 3 * _MAX_INTRODUCTION_SIZE
+    )
+
+
+def _is_undated_list(best: RankedGroup, balance: _TextBalance) -> bool:
+    """Return whether a group with no dates is a list, as opposed to a menu or a table of contents."""
+    group, lineage = best.rows, get_lineage(best.rows[0].element)[:3]
+    has_ids = true_ratio(re.search(r"\d", row.link.target) for row in group) > 0.8
+    is_named = any(map(has_list_name, (*lineage, *lineage[0].iterchildren("*"))))
+    has_list_markup = is_named or (has_ids and measure_url_uniformity(group) > 0.6)
+    if best.has_pager:
+        return has_long_titles(group) or has_list_markup
+    if true_ratio("#" in row.link.target.replace("#/", "") for row in group) > 0.3:
+        return False
+    if any("toc" in get_names(element).split() for element in lineage):
+        return False
+    are_posts = all(row.element.tag == "article" for row in group)
+    are_brief = len(group) > 2 and balance.row_size < len(group) * _MAX_INTRODUCTION_SIZE
+    return (
+        has_long_titles(group)
+        and has_list_markup
+        and (are_brief or are_posts)
+        and balance.prose_size < balance.row_size
+    )
