@@ -15,7 +15,7 @@ from sitecrawler.lists.adapter import RequestKind
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.list_parser import ListPage, parse_list_page
 from sitecrawler.lists.messages import HttpRequest, HttpResponse, InterstitialKind
-from sitecrawler.lists.row_parser import RowLocation
+from sitecrawler.lists.row_parser import RowLocation, deduplicate_rows
 
 
 class ListPageFetcher:
@@ -109,13 +109,6 @@ class ListPageFetcher:
             return f"{message} It did so right after logging in."
         advice = "Fill in CheckLogin, with HasCookie true, in" if self._is_xml_config else "Add a login to"
         return f"{message} {advice} {self._config.source.path}."
-
-
-def deduplicate_rows(rows: list[Row]) -> list[Row]:
-    distinct: dict[str, Row] = {}
-    for row in rows:
-        distinct.setdefault(row.url, row)
-    return list(distinct.values())
 
 
 def _lacks_real_rows(page: ListPage, request: HttpRequest) -> bool:

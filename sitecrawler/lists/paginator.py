@@ -8,7 +8,6 @@ pass does not count as finished, and the next one reads the same pages again.
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from sitecrawler.config.list_values import ROW_PLACEHOLDERS
 from sitecrawler.config.lists import ListConfig
@@ -48,14 +47,12 @@ class Paginator:
         self,
         config: ListConfig,
         fetch_page: FetchPage,
-        enqueue_rows: Any,
-        has_enough_rows: Any = None,
+        enqueue_rows: EnqueueRows,
+        has_enough_rows: Callable[[], bool],
         *,
         has_checkpoint: bool = False,
         was_oldest_first: bool = False,
     ) -> None:
-        if has_enough_rows is None:
-            enqueue_rows, has_enough_rows = enqueue_rows.enqueue, enqueue_rows.has_enough_rows
         self._paging = config.pages
         self._fetch_page = fetch_page
         self._enqueue_rows = enqueue_rows

@@ -25,7 +25,8 @@ from sitecrawler.lists.row_queue import (
 from sitecrawler.store.database import Database
 from sitecrawler.store.saving import save_pages
 
-# After this many, the site is down or has changed, and more requests would only use up the rows' attempts.
+# After this many failed rows in succession, the site is down or has changed, and more requests would only
+# use up the rows' attempts.
 _MAX_CONSECUTIVE_FAILURES = 20
 # This many new rows do not all fail by chance.
 _MIN_ROWS_TO_FAIL_LIST = 3

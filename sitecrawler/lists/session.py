@@ -37,6 +37,7 @@ class ListSession:
         # The adapter stores the cookies, and this is their key. A new key gives an empty jar.
         self._cookie_jar = object()
         self._is_logged_in = False
+        # True from a login until the next request, whose response cannot mean that the session has expired.
         self._is_login_unused = False
         # A failed login is not repeated for the other lists, because a wrong password could lock the account.
         self._login_error: LoginError | None = None
