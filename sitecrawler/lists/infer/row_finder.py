@@ -1,7 +1,7 @@
-"""Finds the rows of an XML task that has no regex for them, by using inference's ranking of groups on every run.
+"""Finds a list's rows automatically on every run, for an XML task config that has no regex for them.
 
-The best group on page 1 gives an XPath, and all pages are read with that. The XPath is looser than a selector in an
-inferred config, because nobody reviews it: an extra row is better than a lost one.
+The group that `ranking` puts first on page 1 gives an XPath, and all pages are read with that. The XPath is looser
+than a selector in an inferred config, because nobody reviews it: an extra row is better than a lost one.
 """
 
 import re
@@ -106,9 +106,10 @@ class _RowFinder:
         for group in groups[:_MAX_GROUPS]:
             xpath = _build_xpath(group.rows)
             rows = self._read_rows(xpath, ignored)
-            # A group of one row whose XPath matches more is one of the page's columns, which are not rows.
-            is_column = len(group.rows) == 1 < len(rows) or (rows and not has_uniform_rows(rows))
-            if not rows or is_column or not self._may_be_list(rows, is_boilerplate=group.is_boilerplate):
+            if not rows or not self._may_be_list(rows, is_boilerplate=group.is_boilerplate):
+                continue
+            # If the XPath of a one-row group matches more elements, they are the page's columns and not rows.
+            if (len(group.rows) == 1 and len(rows) > 1) or not has_uniform_rows(rows):
                 continue
             if not best_rows or (len(rows) > 1 and not group.is_boilerplate and self._outweighs(rows, best_rows)):
                 best_xpath, best_rows = xpath, rows
@@ -163,6 +164,7 @@ class _RowFinder:
         return likely if len(likely) >= max(len(rows) / 2, 2) else rows
 
     def _read_list(self, xpath: str) -> Group:
+        """Return the rows at `xpath`, preceded by their featured rows."""
         rows = self._read_rows(xpath)
         return self._find_featured(rows) + rows if rows else []
 

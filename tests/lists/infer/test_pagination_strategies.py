@@ -32,11 +32,11 @@ def number_links(at, href, current="<b>{}</b>", link='<a href="{href}">{n}</a>')
 
 
 def next_link(at, href, link):
-    return link.format(href=href(at + 1), n=at + 1) * (at < LAST)
+    return link.format(href=href(at + 1), n=at + 1) if at < LAST else ""
 
 
 def previous_link(at, href, link):
-    return link.format(href=href(at - 1), n=at - 1) * (at > 1)
+    return link.format(href=href(at - 1), n=at - 1) if at > 1 else ""
 
 
 def query_url(n):
@@ -249,7 +249,11 @@ def test_a_hanweb_list_is_collected_through_its_proxy(site, collector):
 
     def proxy(seen):
         parameters = seen.values()
-        rows = ALL[int(parameters["startrecord"]) - 1 : int(parameters["endrecord"])] * (parameters["unitid"] == "43")
+        rows = (
+            ALL[int(parameters["startrecord"]) - 1 : int(parameters["endrecord"])]
+            if parameters["unitid"] == "43"
+            else []
+        )
         return f"<datastore><totalrecord>{len(ALL)}</totalrecord>{records(rows)}</datastore>"
 
     script = "var p = {col:1,columnid:12,unitid:'43'};$('#u').jpage({perPage:3,proxyUrl:'/jpage/dataproxy.jsp'})"
@@ -292,7 +296,7 @@ def test_rows_with_only_an_id_are_watched_without_details(site, collector, kind)
         rows = ALL[int(seen.values()["start"]) :][:SIZE]
         if kind == "JSON":
             return as_json({"rows": [{"id": row.n, "title": row.title, "time": str(row.d)} for row in rows]})
-        pager = f'<a href="?start={int(seen.values()["start"]) + SIZE}">下一页</a>' * (ALL[-1] not in rows)
+        pager = f'<a href="?start={int(seen.values()["start"]) + SIZE}">下一页</a>' if ALL[-1] not in rows else ""
         return page(f"<ul>{each('<li><a onclick=show({r.n})>{r.title}</a>{r.d}</li>', rows)}</ul>{pager}")
 
     site.otherwise = answer
