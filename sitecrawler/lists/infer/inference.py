@@ -12,9 +12,9 @@ from sitecrawler.extract.page_source import PageSource
 from sitecrawler.formatting import pluralize
 from sitecrawler.lists.adapter import Adapter
 from sitecrawler.lists.anchors import ELLIPSIS
-from sitecrawler.lists.infer.cms import find_jpaas_strategies
 from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess, PaginationStrategy, RowSelectors
 from sitecrawler.lists.infer.groups import get_url_shape
+from sitecrawler.lists.infer.pagination import find_jpaas_strategies
 from sitecrawler.lists.infer.rejection import LOGIN_PAGE_REASON, SCRIPTED_PAGE_REASON
 from sitecrawler.lists.infer.row_fields import remove_spaces
 from sitecrawler.lists.infer.trial import TRIAL_PAGES, DraftTester, TrialResult

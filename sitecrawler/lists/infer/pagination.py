@@ -1,14 +1,18 @@
-"""Lists the pagination strategies that might fit an HTML page, from its pager's links, scripts and forms."""
+"""Lists the pagination strategies that might fit an HTML page, from its pager's links, scripts and forms.
 
+It also recognizes TRS, UCAP, Hanweb and jpaas: Chinese content management systems whose pagers are written by scripts.
+"""
+
+import html
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, quote, urlencode
 
 from sitecrawler.extract.link_labels import is_next_label
+from sitecrawler.extract.page_source import PageSource
 from sitecrawler.lists.anchors import iter_links
-from sitecrawler.lists.infer.cms import iter_cms_strategies
-from sitecrawler.lists.infer.draft import PaginationStrategy
+from sitecrawler.lists.infer.draft import PaginationStrategy, escape_braces
 from sitecrawler.lists.infer.page import (
     Element,
     HtmlPage,
@@ -23,6 +27,7 @@ from sitecrawler.lists.infer.pagers import PagerLinks, get_label_attributes, get
 from sitecrawler.lists.infer.selectors import get_name_selectors, select_all
 from sitecrawler.lists.infer.url_templates import (
     PAGE_PARAMETER,
+    STATIC_PAGE_URL,
     ScriptCall,
     ScriptFunction,
     derive_template,
@@ -47,6 +52,19 @@ _NEXT_ICON_WORDS = ("next", "right", "forward")
 # environment variable. So this selector reads it from the link after the current page's number.
 _GRID_VIEW_NEXT = r"re:>\d+</span>(?:</td>|<td>|\s|&nbsp;)*<a [^>]*(Page\$\d+)"
 
+_TRS = re.compile(r"""createPageHTML\(\s*['"]?\d+['"]?\s*,\s*['"]?\d+['"]?\s*,\s*['"]([\w-]+)['"]\s*,\s*['"](\w+)""")
+_TRS_INLINE = re.compile(r"countPage\s*=\s*\d")
+_UCAP = re.compile(r"""createPageHTML\(\s*['"][\w-]+['"]\s*,\s*\d+\s*,\s*\d+\s*,\s*['"]([\w-]+)['"]\s*,\s*['"](\w+)""")
+
+_HANWEB_PROXY = re.compile(r"""([\w/.]*/dataproxy\.jsp)(?:\?([^"'<>\s]*))?""")
+_HANWEB_OPTIONS = re.compile(r"\{[^{}]*\bcolumnid\s*:[^{}]*\}")
+_HANWEB_OPTION = re.compile(r"""(\w+)\s*:\s*(?:'([^']*)'|"([^"]*)"|(\w+))""")
+
+_JPAAS_UNIT = re.compile(r'\burl="([\w/-]{0,200}/build/unit)"[^<>]{0,200}?querydata="([^"]{1,2000})"', re.IGNORECASE)
+_JPAAS_OPTION = re.compile(r"'(\w{1,40})'\s*:\s*'([^']*)'")
+_JPAAS_PAGING = quote('{"pageNo":') + "{page}" + quote(',"pageSize":15}')
+_MAX_JPAAS_UNITS = 5
+
 
 def find_strategies(page: HtmlPage, pager: PagerLinks, row_count: int) -> tuple[list[PaginationStrategy], int]:
     """Return a page's pagination strategies, likeliest first, and the minimum number of pages from this one on."""
@@ -57,7 +75,7 @@ def find_strategies(page: HtmlPage, pager: PagerLinks, row_count: int) -> tuple[
         min_pages = max(min_pages, 2)
 
     from_links = list(_iter_link_strategies(page, pager))
-    strategies = [*from_links, *iter_cms_strategies(page)]
+    strategies = [*from_links, *_iter_cms_strategies(page)]
     if not from_links:
         strategies += _iter_script_strategies(page, pager)
     has_pager = min_pages > 1 or bool(_PAGING_SCRIPT.search(page.scripts))
@@ -68,6 +86,19 @@ def find_strategies(page: HtmlPage, pager: PagerLinks, row_count: int) -> tuple[
     if total >= highest:
         strategies = [_add_total(strategy, total_selector) for strategy in strategies]
     return strategies, min_pages
+
+
+def find_jpaas_strategies(source: PageSource) -> list[PaginationStrategy]:
+    """Return a strategy for each "unit" of a jpaas page.
+
+    Such a page has no rows itself. A script loads each unit of it from a JSON API, and one unit may be the list.
+    """
+    strategies = []
+    for path, options in _JPAAS_UNIT.findall(source.text)[:_MAX_JPAAS_UNITS]:
+        query = urlencode(_JPAAS_OPTION.findall(html.unescape(options)))
+        url = resolve_template(source.url, f"{path}?{query}&paramJson={_JPAAS_PAGING}")
+        strategies.append(PaginationStrategy({"url": url}, "jpaas: the rows come as JSON.", builds_page_1=True))
+    return [strategy for strategy in strategies if strategy.is_safe_for(source.url)]
 
 
 def _find_page_count(page: HtmlPage) -> tuple[str, int]:
@@ -277,3 +308,47 @@ def _build_form_strategy(page: HtmlPage, form: Element, name: str, placeholder: 
     action = page.resolve(form.get("action", "")).partition("?")[0]
     url = f"{action}?{urlencode(hidden, encoding=page.source.form_encoding, errors='xmlcharrefreplace')}"
     return PaginationStrategy({"url": set_parameter(url, name, placeholder)}, "The pager sends a form.")
+
+
+def _iter_cms_strategies(page: HtmlPage) -> Iterator[PaginationStrategy]:
+    """Yield the strategies of TRS, UCAP or Hanweb, if the page has the scripts of one of them."""
+    url, markup = page.source.url, page.source.text
+    if match := _TRS.search(markup):
+        template = resolve_template(url, f"{match[1]}_{{page0}}.{match[2]}")
+        pages = {"url": template, "total": r"re:createPageHTML\(\D*(\d+)"}
+        yield PaginationStrategy(pages, "TRS: a script writes the pager.")
+    elif match := _UCAP.search(markup):
+        template = resolve_template(url, f"{match[1]}_{{page}}.{match[2]}")
+        pages = {"url": template, "total": r"re:createPageHTML\([^,]*,\s*(\d+)"}
+        yield PaginationStrategy(pages, "A script writes the pager.")
+    elif _TRS_INLINE.search(markup) and (match := STATIC_PAGE_URL.fullmatch(url)):
+        extension_in_script = re.search(r"""\+\s*["']\.?(s?html?)\b""", markup)
+        extension = match[4] or (extension_in_script[1] if extension_in_script else "html")
+        template = f"{escape_braces(match[1])}{match[2] or 'index'}_{{page0}}.{extension}"
+        pages = {"url": template, "total": r"re:countPage\s*=\s*(\d+)"}
+        yield PaginationStrategy(pages, "TRS: a script writes the pager.")
+    if "dataproxy.jsp" in markup:
+        yield from _iter_hanweb_strategies(page)
+
+
+def _iter_hanweb_strategies(page: HtmlPage) -> Iterator[PaginationStrategy]:
+    """Yield the strategies that request rows from Hanweb's dataproxy.jsp, by record range or by page number."""
+    markup = page.source.text
+    proxies = list(_HANWEB_PROXY.finditer(markup))
+    if options := _HANWEB_OPTIONS.search(markup):
+        form = {name: "".join(values) for name, *values in _HANWEB_OPTION.findall(options[0])}
+    else:
+        query = next((proxy[2] for proxy in proxies if proxy[2]), "").replace("&amp;", "&")
+        form = {name: value for name, value in parse_qsl(query) if name not in ("page", "startrecord", "endrecord")}
+    if proxies and form:
+        size = int(match[1]) if (match := re.search(r"perPage\s*:\s*([1-9]\d{0,2})", markup)) else 15
+        url = resolve_template(page.base_url, f"{proxies[0][1]}?startrecord={{start}}&endrecord={{end}}&perpage={size}")
+        pages = {"url": url, "form": form, "size": 3 * size, "total_items": "totalrecord"}
+        yield PaginationStrategy(
+            pages, "Hanweb: the rows come from a proxy, three pages at a time.", builds_page_1=True
+        )
+    for proxy in proxies:
+        if "page=1&" in (proxy[2] or ""):
+            url = set_parameter(page.resolve(proxy[0].replace("&amp;", "&")), "page", "{page}")
+            pages, comment = {"url": url, "total": "totalpage"}, "Hanweb: the rows come from a proxy."
+            yield PaginationStrategy(pages, comment, is_speculative=True, builds_page_1=True)
