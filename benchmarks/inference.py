@@ -25,13 +25,13 @@ from tests.support.site import Site
 
 MOST_WRONG, MOST_PARSES = 1, 20
 # Every third list by name was held out from tuning.
-SET_ASIDE = NAMES[2::3]
+HELD_OUT = NAMES[2::3]
 
 
 def score(name: str) -> Score:
     with closing(Site()) as site, TemporaryDirectory() as folder, suppress(ListError):
         return infer_and_score(site, Collector(Path(folder)), name)
-    return Score(rows=0, strays=0, titles=0, dates=0, is_walked=False)
+    return Score(rows=0, extra_rows=0, titles=0, dates=0, is_paged=False)
 
 
 def parses(name: str, rounds: int) -> float:
@@ -58,12 +58,12 @@ def main(rounds: int) -> bool:
     if not NAMES:
         sys.exit(f"There are no lists: {REMEDY}.")
     scores, costs = {name: score(name) for name in NAMES}, {name: parses(name, rounds) for name in NAMES}
-    print(f"{'':18} {'Rows':>5} Strays Titles  Dates Walked Parses")
+    print(f"{'':18} {'Rows':>5}  Extra Titles  Dates  Paged Parses")
     for name, each in scores.items():
-        shares = " ".join(f"{share:6.0%}" for share in (each.rows, each.strays, each.titles, each.dates))
-        walked, verdict = "yes" if each.is_walked else "no", "" if each.is_right else "  WRONG"
-        print(f"{name:17} {shares} {walked:>6} {costs[name]:6.1f}{verdict}")
-    for label, names in (("All", NAMES), ("Set aside", SET_ASIDE)):
+        shares = " ".join(f"{share:6.0%}" for share in (each.rows, each.extra_rows, each.titles, each.dates))
+        paged, verdict = "yes" if each.is_paged else "no", "" if each.is_right else "  WRONG"
+        print(f"{name:17} {shares} {paged:>6} {costs[name]:6.1f}{verdict}")
+    for label, names in (("All", NAMES), ("Held out", HELD_OUT)):
         print(f"{label}: {sum(scores[name].is_right for name in names)} of {len(names)} right")
     print(f"Parses: median {median(costs.values()):.1f}, most {max(costs.values()):.1f} (target {MOST_PARSES})")
     return sum(not each.is_right for each in scores.values()) <= MOST_WRONG and max(costs.values()) <= MOST_PARSES

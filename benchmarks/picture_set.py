@@ -13,15 +13,15 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from tests.support.drawing import FATES, encode, on_white
+from tests.support.drawing import CONVERSIONS, encode, on_white
 
 COPIES = {
     "lossless": lambda image: encode(image, "WEBP", lossless=True, method=0),
-    "jpeg40": FATES["JPEG 40"],
-    "jpeg75": FATES["JPEG 75"],
-    "webp": FATES["WebP 80"],
-    "half": FATES["halved"],
-    "larger": FATES["enlarged"],
+    "jpeg40": CONVERSIONS["JPEG 40"],
+    "jpeg75": CONVERSIONS["JPEG 75"],
+    "webp": CONVERSIONS["WebP 80"],
+    "half": CONVERSIONS["halved"],
+    "larger": CONVERSIONS["enlarged"],
 }
 
 

@@ -21,7 +21,7 @@ from benchmarks.measure import measure
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.items import Page, utc_timestamp
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder
+from sitecrawler.search.index import SearchFilters, SearchQuery, SortOrder
 from sitecrawler.search.sync import sync_index
 from sitecrawler.store import pages
 from sitecrawler.store.database import Database

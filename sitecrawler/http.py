@@ -23,10 +23,10 @@ from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.crawl.task import CrawlTask, Lease
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.documents.files import DownloadedFile
+from sitecrawler.extract.download_names import get_download_name
 from sitecrawler.extract.file_types import ACCEPT_IMAGES
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.extract.text import CJK_RANGE, normalize_space
-from sitecrawler.lists.file_names import get_download_name
 
 # These are the project's keys in `Request.meta`, each with the value that it holds.
 TASK: Final = "task"  # The CrawlTask of a link that is on its way to the scheduler.

@@ -97,7 +97,7 @@ class PageVersion:
     """Holds the cache validators of a stored page, with which a later crawl checks whether the page has changed."""
 
     # A hash of the options that the page was parsed with. With other options, the same bytes give another page.
-    recipe: str
+    config_hash: str
     etag: str
     last_modified: str | None
     # The page's <lastmod> in a sitemap at the time when it was read.

@@ -8,8 +8,7 @@ from sitecrawler.config.catalog import read_catalog
 from sitecrawler.config.environment import validate_settings
 from sitecrawler.exceptions import SitecrawlerError
 from sitecrawler.formatting import format_labelled, format_table, pluralize, sanitize, truncate
-from sitecrawler.lists.adapter import Adapter
-from sitecrawler.lists.messages import HttpRequest
+from sitecrawler.lists.adapter import Adapter, HttpRequest
 from sitecrawler.lists.preview import ListPreview, preview_list
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.session import ListSession

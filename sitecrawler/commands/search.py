@@ -16,8 +16,7 @@ from sitecrawler.config import filters
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.formatting import format_json_line, pluralize, print_message, sanitize
 from sitecrawler.search.backends import open_for_searching
-from sitecrawler.search.index import SearchHit, SearchIndex, SearchResults
-from sitecrawler.search.query import SearchFilters, parse_query
+from sitecrawler.search.index import SearchFilters, SearchHit, SearchIndex, SearchResults, parse_query
 from sitecrawler.search.snippets import Snippet
 from sitecrawler.store.format_check import has_stamp
 

@@ -1,16 +1,68 @@
-"""Defines what the list engine needs from outside: downloads, sandboxed parsing and the item pipelines.
+"""Defines the list engine's interface to the outside: its HTTP request and response, and the `Adapter` protocol.
 
-`spiders/list_adapter.py` provides these through Scrapy. The tests provide them without it.
+An adapter provides downloads, sandboxed parsing and the item pipelines. `spiders/list_adapter.py` provides them through
+Scrapy, and the tests provide them without it.
 """
 
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from typing import Protocol, TypeVar
 
+from sitecrawler.exceptions import PageError
 from sitecrawler.extract.documents.files import DownloadedFile, ParsedDocument
+from sitecrawler.extract.file_types import BodyType, classify_body
+from sitecrawler.extract.page_source import PageSource
 from sitecrawler.items import Page
-from sitecrawler.lists.messages import HttpRequest, HttpResponse
+
+
+@dataclass(frozen=True, slots=True)
+class HttpRequest:
+    """Describes what to fetch. It is a POST if it has a `content_type`, and otherwise a GET."""
+
+    url: str
+    content_type: str | None = None
+    body: bytes = field(default=b"", repr=False)
+    referrer: str | None = field(default=None, compare=False)
+    # The part of the URL after "#". It is not sent, but the scripts of a rendered page may read it.
+    fragment: str = ""
+
+    @property
+    def method(self) -> str:
+        return "POST" if self.content_type else "GET"
+
+
+class InterstitialKind(StrEnum):
+    """Names the kind of page that a site seems to have sent instead of the requested one. Messages quote the values."""
+
+    LOGIN = "a login page"
+    OUTAGE = "a captcha, or a notice of maintenance or a ban,"
+
+
+@dataclass(frozen=True, slots=True)
+class HttpResponse:
+    """Holds a response as bytes and as decoded text, with what is known about its problems."""
+
+    source: PageSource
+    status: int
+    body: bytes = field(repr=False)
+    # The error to raise for a status other than 2xx.
+    error: PageError | None = None
+    # Decoding met errors, or the encoding is uncertain.
+    may_be_garbled: bool = False
+    # The body is clearly in another encoding than the one that it was decoded with.
+    has_wrong_encoding: bool = False
+    interstitial: InterstitialKind | None = None
+    has_password_field: bool = False
+    # The reason why rendering may have left some of the text out.
+    render_warning: str | None = None
+
+    @property
+    def is_file(self) -> bool:
+        """Return True for a download such as a PDF or an image, and False for a page or other text."""
+        disposition = self.source.headers.get("content-disposition", "")
+        return classify_body(self.source.media_type, disposition, self.body) is BodyType.FILE
+
 
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")

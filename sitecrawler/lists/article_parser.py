@@ -7,7 +7,7 @@ from lxml import etree
 
 from sitecrawler.config.lists import Detail, ListConfig
 from sitecrawler.extract.file_types import ATTACHMENT_NAME, DOWNLOAD_SCRIPT, FILE_EXTENSIONS, get_extension
-from sitecrawler.extract.link_labels import ADJACENT_ARTICLE_PREFIX, PLACEHOLDER_TITLES
+from sitecrawler.extract.keywords import ADJACENT_ARTICLE_PREFIX, PLACEHOLDER_TITLES
 from sitecrawler.extract.list_dates import convert_to_zone, get_local_now, parse_list_date
 from sitecrawler.extract.nodes import ElementNode, MarkupNode, Node
 from sitecrawler.extract.page import HtmlSource, ParsedPage, parse_page

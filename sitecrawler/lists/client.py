@@ -1,7 +1,11 @@
-"""Fetches URLs for one list: follows redirects and refreshes, and keeps credentials to the config's own sites."""
+"""Fetches URLs for one list: follows redirects and refreshes, and keeps credentials to the config's own sites.
 
+It also detects interstitials: redirect stubs, login pages and outage notices that are served in place of a page.
+"""
+
+import re
 from collections.abc import Hashable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -10,11 +14,11 @@ from sitecrawler.config.origins import Keyring, get_referrer, may_receive_creden
 from sitecrawler.exceptions import HostBlockedError, LoginError, PageError, RedirectLoopError
 from sitecrawler.extract.file_types import ACCEPT_IMAGES
 from sitecrawler.extract.hosts import is_same_site
-from sitecrawler.extract.keywords import LOGIN_URL
-from sitecrawler.extract.urls import get_redirect_target, get_site, strip_origin
-from sitecrawler.lists.adapter import Adapter, PreparedRequest, RequestKind
-from sitecrawler.lists.interstitials import may_be_interstitial, parse_interstitial
-from sitecrawler.lists.messages import HttpRequest, HttpResponse, InterstitialKind
+from sitecrawler.extract.keywords import LOGIN_REQUIRED, LOGIN_URL, OUTAGE_WORDS, PASSWORD_FIELD
+from sitecrawler.extract.page import HtmlSource, parse_page
+from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.urls import escape_url_header, get_redirect_target, get_site, strip_origin
+from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, InterstitialKind, PreparedRequest, RequestKind
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.session import ListSession
 
@@ -93,7 +97,7 @@ class HttpClient:
             may_reload = "set-cookie" in response.source.headers and url not in refreshed_urls
             if response.error or not page.redirect_url or (page.redirect_url == url and not may_reload):
                 is_login_redirect = page.has_password_field and url != first_url and _is_login_url(url)
-                interstitial = InterstitialKind.LOGIN if is_login_redirect else page.obstacle
+                interstitial = InterstitialKind.LOGIN if is_login_redirect else page.kind
                 return replace(response, interstitial=interstitial, has_password_field=page.has_password_field)
             if len(refreshed_urls) == _MAX_REFRESHES:
                 raise RedirectLoopError(f"redirect loop: no page after {_MAX_REFRESHES} refreshes")
@@ -218,3 +222,44 @@ def _is_login_url(url: str) -> bool:
 
 def _differ_in_scheme_only(url: str, other: str) -> bool:
     return url != other and get_site(url) == get_site(other) and strip_origin(url) == strip_origin(other)
+
+
+_REDIRECT_CODE = re.compile(r"refresh|location|window\.navigate", re.IGNORECASE)
+_MAX_STUB_LENGTH = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Interstitial:
+    """Holds the signs that a page is an interstitial. The defaults describe an ordinary page."""
+
+    # The target of the page's refresh or scripted redirect.
+    redirect_url: str | None = None
+    # This alone proves nothing, because many ordinary pages have a login box too.
+    has_password_field: bool = False
+    kind: InterstitialKind | None = None
+
+
+def may_be_interstitial(source: PageSource) -> bool:
+    """Return whether a page needs `parse_interstitial`. This cheap check saves ordinary pages a second parse."""
+    if PASSWORD_FIELD.search(source.text) or "refresh" in source.headers:
+        return True
+    return len(source.text) < _MAX_STUB_LENGTH and any(
+        pattern.search(source.text) for pattern in (_REDIRECT_CODE, LOGIN_REQUIRED, OUTAGE_WORDS)
+    )
+
+
+def parse_interstitial(source: PageSource) -> Interstitial:
+    """Parse a page and return what kind of interstitial it is, if any. This runs in the sandbox."""
+    refresh = escape_url_header(source.headers.get("refresh", "").encode("latin-1"))
+    parsed = parse_page(HtmlSource(source.url, source.text, source.encoding, refresh_header=refresh))
+    has_password_field = bool(PASSWORD_FIELD.search(source.text))
+    if not parsed.is_stub:
+        return Interstitial(has_password_field=has_password_field)
+    kind = None
+    # A request to log in may be in an alert(), so the markup is searched for it. Outage words count only in the
+    # visible text, because many accessible pages load a captcha's script.
+    if has_password_field or LOGIN_REQUIRED.search(source.text):
+        kind = InterstitialKind.LOGIN
+    elif OUTAGE_WORDS.search(f"{parsed.title} {parsed.text} {parsed.other_text}"):
+        kind = InterstitialKind.OUTAGE
+    return Interstitial(next(iter(parsed.links.redirects), None), has_password_field, kind)

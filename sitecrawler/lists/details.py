@@ -7,16 +7,15 @@ from functools import partial
 
 from sitecrawler.exceptions import ContentNotFoundError, HeldBackError, PageError, SelectorError
 from sitecrawler.extract.documents.files import MAX_CHARACTERS, TRUNCATED_MESSAGE, DownloadedFile, ParsedDocument
+from sitecrawler.extract.download_names import choose_file_name, get_download_name, sanitize_file_name
 from sitecrawler.extract.file_types import FILE_EXTENSIONS, get_extension
 from sitecrawler.extract.soft_errors import SoftError
 from sitecrawler.extract.text import GARBLED_TEXT_MESSAGE, contains_title, is_garbled, quote_excerpt
 from sitecrawler.extract.urls import get_site, join_url, normalize_url
 from sitecrawler.items import Failure, Page, Row
-from sitecrawler.lists.adapter import RequestKind
+from sitecrawler.lists.adapter import HttpRequest, HttpResponse, InterstitialKind, RequestKind
 from sitecrawler.lists.article_parser import Article, Attachment, is_another_article, parse_article
 from sitecrawler.lists.client import HttpClient
-from sitecrawler.lists.file_names import choose_file_name, get_download_name, sanitize_file_name
-from sitecrawler.lists.messages import HttpRequest, HttpResponse, InterstitialKind
 from sitecrawler.lists.result import make_failure
 
 _MAX_PARTS = 500

@@ -10,8 +10,7 @@ from sitecrawler.config.list_values import CDATA
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.config.reader import is_xml
 from sitecrawler.extract.file_types import is_scripted_page
-from sitecrawler.extract.keywords import OUTAGE_WORDS
-from sitecrawler.extract.link_labels import NEXT_PAGE_PREFIX
+from sitecrawler.extract.keywords import NEXT_PAGE_PREFIX, OUTAGE_WORDS
 from sitecrawler.extract.list_dates import get_local_now
 from sitecrawler.extract.nodes import AttributeNode, JsonNode, MarkupNode, Node
 from sitecrawler.extract.page_source import PageSource

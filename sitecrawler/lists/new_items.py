@@ -13,7 +13,7 @@ from sqlalchemy import Connection, delete, insert, literal, select, update
 
 from sitecrawler.items import Row
 from sitecrawler.store.bulk import batched
-from sitecrawler.store.schema import announcements, baselines, list_rows, make_key
+from sitecrawler.store.schema import UNKNOWN_CONFIG_HASH, announcements, baselines, list_rows, make_key
 
 # The states of an announcement: the row may be new, is new and waits for the webhook, or has been sent.
 DOUBTFUL, NEWS, SENT = "doubtful", "news", "sent"
@@ -89,7 +89,9 @@ def start_detection(
     baseline_hash = connection.scalar(select(baselines.c.recipe).where(baselines.c.list_id == stored_list.id))
     keys = select(announcements.c.key).join(list_rows, list_rows.c.id == announcements.c.row_id)
     doubtful_keys = set(connection.scalars(keys.where(in_list, is_doubtful)))
-    return NewItemDetector(has_baseline=baseline_hash == config_hash, doubtful_keys=doubtful_keys)
+    # After an upgrade the config is taken to be unchanged, because the other guess could miss a new row.
+    has_baseline = baseline_hash in (config_hash, UNKNOWN_CONFIG_HASH)
+    return NewItemDetector(has_baseline=has_baseline, doubtful_keys=doubtful_keys)
 
 
 def set_baseline(connection: Connection, list_id: int, config_hash: str) -> None:

@@ -11,10 +11,9 @@ from sitecrawler.exceptions import ConfigMismatchError, ListError, PageError, Se
 from sitecrawler.extract.keywords import LOGIN_PAGE_LINK, LOGIN_URL
 from sitecrawler.extract.session_ids import differ_in_value_only, find_session_candidate
 from sitecrawler.items import Row
-from sitecrawler.lists.adapter import RequestKind
+from sitecrawler.lists.adapter import HttpRequest, HttpResponse, InterstitialKind, RequestKind
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.list_parser import ListPage, parse_list_page
-from sitecrawler.lists.messages import HttpRequest, HttpResponse, InterstitialKind
 from sitecrawler.lists.row_parser import RowLocation, deduplicate_rows
 
 
@@ -56,7 +55,7 @@ class ListPageFetcher:
             raise ListError(f"{page.no_rows_reason}\n{hint}")
         if not self.has_found_rows and self._is_known_row and not self._is_xml_config:  # XML takes no selectors.
             # Inference is slow to import, and seldom needed.
-            from sitecrawler.lists.infer.suggestions import suggest_selectors
+            from sitecrawler.lists.infer.guess import suggest_selectors
 
             suggestion = await suggest_selectors(self._client, response.source, self._is_known_row)
             return replace(page, no_rows_reason=page.no_rows_reason + suggestion)

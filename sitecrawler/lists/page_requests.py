@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.exceptions import ConfigMismatchError
 from sitecrawler.extract.urls import join_url
+from sitecrawler.lists.adapter import HttpRequest
 from sitecrawler.lists.forms import HtmlForm
 from sitecrawler.lists.list_parser import ListPage
-from sitecrawler.lists.messages import HttpRequest
 from sitecrawler.lists.stop_reasons import PageEvidence
 from sitecrawler.lists.templates import (
     TemplateValues,

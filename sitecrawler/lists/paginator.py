@@ -15,8 +15,8 @@ from sitecrawler.exceptions import ConfigMismatchError, ListError, PageError
 from sitecrawler.extract.session_ids import find_session_candidate, remove_parameter
 from sitecrawler.extract.urls import strip_origin
 from sitecrawler.items import Row, RowHistory
+from sitecrawler.lists.adapter import HttpRequest
 from sitecrawler.lists.list_parser import ListPage
-from sitecrawler.lists.messages import HttpRequest
 from sitecrawler.lists.page_requests import PageRequest, PageRequestBuilder
 from sitecrawler.lists.row_parser import RowLocation
 from sitecrawler.lists.stop_reasons import EmptyPageKind, PageEvidence, StopReason, get_stop_reason, may_be_gap

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from sitecrawler.exceptions import ListError, PageError
 from sitecrawler.extract.urls import get_site
-from sitecrawler.lists.adapter import Adapter
+from sitecrawler.lists.adapter import Adapter, HttpRequest
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.details import DetailFetcher, RowDetail
 from sitecrawler.lists.list_parser import ListPage
-from sitecrawler.lists.messages import HttpRequest
 from sitecrawler.lists.page_fetcher import ListPageFetcher
 from sitecrawler.lists.page_requests import PageRequestBuilder
 from sitecrawler.lists.result import ListResult

@@ -8,11 +8,10 @@ from sitecrawler.exceptions import PageError
 from sitecrawler.extract.documents.files import DownloadedFile
 from sitecrawler.images.gallery import Gallery
 from sitecrawler.items import Failure
-from sitecrawler.lists.adapter import RequestKind
+from sitecrawler.lists.adapter import HttpRequest, RequestKind
 from sitecrawler.lists.article_parser import Attachment
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.details import DetailFetcher, RowDetail
-from sitecrawler.lists.messages import HttpRequest
 from sitecrawler.lists.result import make_failure
 from sitecrawler.lists.row_outcomes import PageBuffer
 from sitecrawler.store import files, pages

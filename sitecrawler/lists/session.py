@@ -12,9 +12,8 @@ from sitecrawler.exceptions import LoginError, PageError, ProxyLostError
 from sitecrawler.extract.keywords import LOGIN_HINT
 from sitecrawler.extract.session_detector import SessionIdDetector
 from sitecrawler.extract.urls import get_site
-from sitecrawler.lists.adapter import Adapter, RequestKind
+from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, InterstitialKind, RequestKind
 from sitecrawler.lists.forms import HtmlForm, find_login_form
-from sitecrawler.lists.messages import HttpRequest, HttpResponse, InterstitialKind
 from sitecrawler.lists.page_requests import PageRequestBuilder
 from sitecrawler.lists.templates import build_form_request
 

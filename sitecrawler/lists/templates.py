@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from sitecrawler.config.list_values import PLACEHOLDER
-from sitecrawler.lists.messages import HttpRequest
+from sitecrawler.lists.adapter import HttpRequest
 
 TemplateValues = Mapping[str, str | int]
 

@@ -64,7 +64,7 @@ class RevalidationMiddleware(CrawlComponent):
         """Return the page's stored version, unless the page was parsed with other options than this crawl's."""
         with stop_on_storage_error(self.job):
             stored = self.job.database.read(versions.find, self.job.crawl_id, url)
-        return stored if stored and stored.version.recipe == self._config_hash else None
+        return stored if stored and stored.version.config_hash == self._config_hash else None
 
 
 def _needs_full_response(response: Response, stored: versions.StoredVersion) -> bool:

@@ -70,18 +70,18 @@ class CrawlJob(Job):
             self.reviewer.open(is_resumed=self.is_resumed)
             if self.is_resumed and self.has_missed_cookies():
                 self.frontier.schedule_redirect_retry()
-        self._run_id = self.database.write(runs.begin, self.crawl_id, title, config.depth)
+        self._run_id = self.database.write(runs.start_run, self.crawl_id, title, config.depth)
         self.frontier.enqueue_start_urls()
 
     def has_missed_cookies(self) -> bool:
         """Return whether the site has set cookies in an earlier run of this crawl, or may have for another worker."""
-        return (self.is_resumed or self.is_shared) and self.database.read(runs.ever_got_cookies, self.crawl_id)
+        return (self.is_resumed or self.is_shared) and self.database.read(runs.has_received_cookies, self.crawl_id)
 
     def record_cookie_use(self) -> None:
         """Store that the site sets cookies, so that a run which resumes this one renews them."""
         if not self._has_recorded_cookie_use:
             with suppress(StorageError):  # The next commit reports the error.
-                self.database.write(runs.note_cookies, self._run_id)
+                self.database.write(runs.record_cookies, self._run_id)
             self._has_recorded_cookie_use = True
 
     @property
@@ -127,7 +127,7 @@ class CrawlJob(Job):
             sites = [*map(get_site, self.config.start), *self.follower.added_sites]
             self.stats.near_duplicates = self.database.read(marking.count_duplicates, sites)
             self.database.write(
-                runs.end,
+                runs.finish_run,
                 self._run_id,
                 ending=report.ending,
                 exit_status=report.exit_status,
@@ -166,6 +166,6 @@ class CrawlJob(Job):
             seconds=self.seconds,
             close_reason=close_reason,
             has_no_start_page=self.follower.has_no_start_page,
-            gained_sites=self.follower.added_sites,
+            added_sites=self.follower.added_sites,
             counts=counts,
         )

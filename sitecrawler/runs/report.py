@@ -76,7 +76,7 @@ class PageWarning(Enum):
     CONTENT_NOT_FOUND = auto()
     LINKS_NOT_FOUND = auto()
     DEAD_END = auto()
-    UNREAD_PAGES = auto()
+    PAGES_WITHOUT_TEXT = auto()
     SCRIPT_SHELL = auto()
     PARTLY_RENDERED = auto()
 
@@ -119,7 +119,7 @@ class CrawlReport(RunReport):
     close_reason: str
     has_no_start_page: bool
     # The sites that joined the scope because a start URL redirected to them.
-    gained_sites: list[str]
+    added_sites: list[str]
     # These counts cover the whole crawl, including its earlier runs.
     counts: QueueCounts
 

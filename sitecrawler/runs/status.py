@@ -39,7 +39,7 @@ def gather_status(database: Database, index: SearchIndex, settings: Mapping[Any,
     with database.reading() as connection:
         stored = {site: (count, fetched_at) for site, count, fetched_at in pages.count_by_site(connection)}
         failed = failures.count_by_site(connection)
-        last_runs = runs.latest(connection)
+        last_runs = runs.get_latest_runs(connection)
         lists = [_get_list_status(connection, status) for status in get_statuses(connection)]
         images = storage.get_image_totals(connection)
         unsent = outbox.count_pending(connection)
@@ -98,7 +98,7 @@ def _get_list_status(connection: Connection, status: ListStatus) -> dict[str, An
     return asdict(status) | {"newest_item": days[0] if days else None, "health": health}
 
 
-def _get_run_status(database: Database, run: runs.Run, shared: dict[str, Any]) -> dict[str, Any]:
+def _get_run_status(database: Database, run: runs.RunRecord, shared: dict[str, Any]) -> dict[str, Any]:
     in_redis = shared.get(run.crawl)
     return {
         "start": redact_urls(run.start),

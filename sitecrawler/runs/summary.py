@@ -33,7 +33,7 @@ _WARNINGS = {
     PageWarning.CONTENT_NOT_FOUND: 'The "content" selector matched nothing on {pages}, such as {url}\n'
     "There the main text was found automatically.",
     PageWarning.LINKS_NOT_FOUND: 'The "links" selector matched nothing on {pages}, such as {url}',
-    PageWarning.UNREAD_PAGES: "Parts of {pages} gave no text and may be scanned, such as of {url}",
+    PageWarning.PAGES_WITHOUT_TEXT: "Parts of {pages} gave no text and may be scanned, such as of {url}",
 }
 _RUN_AGAIN = "Run the same command again to carry on."
 _MAX_CAUSE_LENGTH = 70
@@ -156,8 +156,8 @@ def _describe_crawl_notes(report: CrawlReport) -> Iterator[str]:
     if stats.awaiting_review:
         pages = pluralize(stats.awaiting_review, "page")
         yield f"{pages} that changed much or went away will be judged when the crawl is finished."
-    if report.gained_sites:
-        yield f"The start led to {', '.join(report.gained_sites)}, and the crawl followed."
+    if report.added_sites:
+        yield f"The start led to {', '.join(report.added_sites)}, and the crawl followed."
 
 
 def _suggest_after_crawl(report: CrawlReport, options: str) -> Iterator[str]:

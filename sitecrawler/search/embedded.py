@@ -14,12 +14,13 @@ from sitecrawler.search.index import (
     LastWrite,
     Rejections,
     SearchHit,
+    SearchQuery,
     SearchResults,
+    SortOrder,
     StoreLocation,
     get_day,
     get_secondary_text,
 )
-from sitecrawler.search.query import SearchQuery, SortOrder
 from sitecrawler.search.snippets import Highlighter
 from sitecrawler.search.tokens import TOKENIZER, add_separators, match_all, match_any
 from sitecrawler.store.format_check import SQLITE_TIMEOUT, translate_sqlite_errors

@@ -1,12 +1,17 @@
-"""Defines the interface that both search back ends implement, and the results that they return."""
+"""Defines the interface that both search back ends implement, the query that they take and the results they return.
 
+Any text parses as a query, so there are no syntax errors.
+"""
+
+import re
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Protocol
 
 from sitecrawler.items import Page
-from sitecrawler.search.query import SearchQuery
 from sitecrawler.search.snippets import Snippet
+from sitecrawler.search.tokens import has_words, split_at_chinese_breaks
 
 MAX_FACET_VALUES = 50
 # A search server refuses to page beyond this many hits.
@@ -59,6 +64,35 @@ class LastWrite:
     location: StoreLocation | None
 
 
+@dataclass(frozen=True, slots=True)
+class SearchFilters:
+    """Restricts a search to a site, a list, or a range of days that includes both `since` and `until`."""
+
+    site: str | None = None
+    on_list: str | None = None
+    since: str | None = None
+    until: str | None = None
+
+
+class SortOrder(StrEnum):
+    """Names the orders in which hits can be sorted."""
+
+    RELEVANCE = "relevance"
+    NEWEST = "newest"
+    # This sorts by the day first seen, then as NEWEST, so that a feed does not miss a new page with an old date.
+    ARRIVAL = "arrival"
+
+
+@dataclass(frozen=True, slots=True)
+class SearchQuery:
+    """Describes a search for pages with every `required` phrase and no `excluded` one. An empty query matches all."""
+
+    required: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
+    filters: SearchFilters = SearchFilters()
+    order: SortOrder = SortOrder.RELEVANCE
+
+
 class SearchIndex(Protocol):
     """Holds a searchable copy of a store's pages, keyed by page id.
 
@@ -95,3 +129,29 @@ def get_day(page: Page) -> str:
 def get_secondary_text(page: Page) -> str:
     """Return the text that is searched at a low weight: the page's fields and the text outside its main content."""
     return "\n".join([*page.fields.values(), page.other_text])
+
+
+_TERM = re.compile(r"""(?P<minus>(?<!\S)-(?!-))?(?:["“”＂](?P<phrase>[^"“”＂]*)["“”＂]?|(?P<word>[^\s"“”＂]+))""")
+_UNUSABLE = re.compile("[\x00-\x1f\ud800-\udfff]")
+# Each term becomes up to four clauses, and a search server allows 1,024.
+_MAX_TERMS = 128
+
+
+def parse_query(text: str, filters: SearchFilters, order: SortOrder = SortOrder.RELEVANCE) -> SearchQuery | None:
+    """Parse words, "quoted phrases" and -exclusions into a query. Return None if there is no word to look for."""
+    required: list[str] = []
+    excluded: list[str] = []
+    for match in _TERM.finditer(_UNUSABLE.sub(" ", text)):
+        if match["minus"]:
+            excluded.append(match["word"] or match["phrase"])
+        elif match["word"]:
+            required += split_at_chinese_breaks(match["word"])
+        else:
+            required.append(match["phrase"])
+    query = SearchQuery(_clean_terms(required), _clean_terms(excluded), filters, order)
+    return query if query.required else None
+
+
+def _clean_terms(terms: list[str]) -> tuple[str, ...]:
+    """Drop repeated terms and those with no letter or digit, and limit the number of the rest."""
+    return tuple(filter(has_words, dict.fromkeys(terms)))[:_MAX_TERMS]

@@ -47,8 +47,7 @@ from sitecrawler.http import (
     to_page_error,
 )
 from sitecrawler.items import Page
-from sitecrawler.lists.adapter import Adapter, PreparedRequest, RequestKind
-from sitecrawler.lists.messages import HttpResponse
+from sitecrawler.lists.adapter import Adapter, HttpResponse, PreparedRequest, RequestKind
 
 # A file may be this many times as large and as slow as a page, so only a few are downloaded at once.
 _FILE_LIMIT_FACTOR = 10

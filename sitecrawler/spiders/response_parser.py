@@ -84,7 +84,7 @@ class ResponseParser:
         if document.may_be_garbled:
             self._warn(response, PageWarning.UNCERTAIN_ENCODING, url)
         if document.unread_pages:
-            self._warn(response, PageWarning.UNREAD_PAGES, url)
+            self._warn(response, PageWarning.PAGES_WITHOUT_TEXT, url)
         return replace(
             parse_page(HtmlSource(url, "", robots_headers=http.get_robots_headers(response))),
             title=document.title,

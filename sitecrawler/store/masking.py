@@ -17,7 +17,7 @@ from sitecrawler.store import duplicate_buckets, outbox, pages, schema
 from sitecrawler.store.outlinks import make_crawl_key
 from sitecrawler.store.schema import announcements, failures, images, list_rows, lists, make_key, outlinks, page_images
 
-if TYPE_CHECKING:  # A crawl should not pay for building the models of a list config.
+if TYPE_CHECKING:
     from sitecrawler.config.lists import ListConfig
 
 Condition = ColumnElement[bool]

@@ -24,7 +24,7 @@ def find(connection: Connection, crawl: str, url: str) -> Outlinks:
     return Outlinks(tuple(row.clicks), tuple(row.forwards))
 
 
-def first_clicks(connection: Connection, crawls: Iterable[str], url: str) -> list[str] | None:
+def find_hrefs(connection: Connection, crawls: Iterable[str], url: str) -> list[str] | None:
     """Return the links of `url` as stored by the first of `crawls` that has fetched it, or None if none has."""
     keys = [make_crawl_key(crawl, url) for crawl in crawls]
     found = {row.key: row.clicks for row in connection.execute(select(outlinks).where(outlinks.c.key.in_(keys)))}

@@ -9,7 +9,7 @@ from sitecrawler.store.schema import runs
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class RunRecord:
     """Holds one run of a crawl as the `runs` table records it. The last five fields are None until the run ends."""
 
     id: int
@@ -26,7 +26,7 @@ class Run:
     failed: int | None
 
 
-def begin(connection: Connection, crawl: str, start: str, max_depth: int) -> int:
+def start_run(connection: Connection, crawl: str, start: str, max_depth: int) -> int:
     """Record the start of a run, and return the run's id."""
     values = {"crawl": crawl, "start": start, "max_depth": max_depth}
     result = connection.execute(insert(runs).values(started_at=utc_timestamp(), **values))
@@ -34,29 +34,29 @@ def begin(connection: Connection, crawl: str, start: str, max_depth: int) -> int
     return int(result.inserted_primary_key[0])
 
 
-def note_cookies(connection: Connection, run: int) -> None:
+def record_cookies(connection: Connection, run: int) -> None:
     """Record that a site has set cookies during this run."""
     connection.execute(update(runs).where(runs.c.id == run).values(got_cookies=True))
 
 
-def ever_got_cookies(connection: Connection, crawl: str) -> bool:
+def has_received_cookies(connection: Connection, crawl: str) -> bool:
     """Return True if a site has set cookies during any run of this crawl."""
     query = select(runs.c.id).where(runs.c.crawl == crawl, runs.c.got_cookies).limit(1)
     return connection.execute(query).first() is not None
 
 
-def crawls_from(connection: Connection, start: str) -> list[str]:
+def find_crawls_by_start(connection: Connection, start: str) -> list[str]:
     """Return the ids of all crawls that have run from these start URLs, which are joined by spaces."""
     return list(connection.scalars(select(runs.c.crawl).distinct().where(runs.c.start == start)))
 
 
-def end(connection: Connection, run: int, *, ending: str, exit_status: int, stored: int, failed: int) -> None:
+def finish_run(connection: Connection, run: int, *, ending: str, exit_status: int, stored: int, failed: int) -> None:
     """Record the end of a run, with its result and its counts."""
     values = {"ending": ending, "exit_status": exit_status, "stored": stored, "failed": failed}
     connection.execute(update(runs).where(runs.c.id == run).values(ended_at=utc_timestamp(), **values))
 
 
-def latest(connection: Connection) -> list[Run]:
+def get_latest_runs(connection: Connection) -> list[RunRecord]:
     """Return the last run of each crawl, newest first.
 
     The last run is chosen by its end time, since the last of several workers to join may not be the last to leave.
@@ -66,4 +66,4 @@ def latest(connection: Connection) -> list[Run]:
     ranked = select(runs.c.id, rank.label("rank")).subquery()
     last_ids = select(ranked.c.id).where(ranked.c.rank == 1)
     query = select(runs).where(runs.c.id.in_(last_ids)).order_by(runs.c.id.desc())
-    return [Run(*row) for row in connection.execute(query)]
+    return [RunRecord(*row) for row in connection.execute(query)]

@@ -12,6 +12,8 @@ metadata = MetaData()
 Key = Utf8Text(32)  # It holds a hash from `make_key`.
 SourceId = Utf8Text(16)  # It holds the id of a crawl or of a list.
 Timestamp = Utf8Text(32)  # It holds ISO 8601 text. All but `published` are in UTC.
+# The columns named `recipe` hold a config's hash. A list has this value from its migration until its next run.
+UNKNOWN_CONFIG_HASH = ""
 
 
 def make_key(url: str) -> str:

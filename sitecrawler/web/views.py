@@ -14,8 +14,15 @@ from sitecrawler.images import queries
 from sitecrawler.images.storage import get_similar_folder
 from sitecrawler.lists import list_queries
 from sitecrawler.runs.status import gather_status, sort_worst_first
-from sitecrawler.search.index import MAX_RESULT_WINDOW, SearchHit, SearchIndex, SearchResults
-from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder
+from sitecrawler.search.index import (
+    MAX_RESULT_WINDOW,
+    SearchFilters,
+    SearchHit,
+    SearchIndex,
+    SearchQuery,
+    SearchResults,
+    SortOrder,
+)
 from sitecrawler.store import failures, pages
 from sitecrawler.store.database import Database
 from sitecrawler.web.parameters import (

@@ -11,7 +11,7 @@ from sitecrawler.images.comparison import SAME_PIXELS, ImageData, compare_images
 from sitecrawler.images.decoding import inspect_image
 from sitecrawler.images.matcher import MAX_CANDIDATES, FingerprintIndex
 from tests.support import drawing
-from tests.support.drawing import FATES, LOOK_ALIKES, animation, encode, on_white, scaled, scene
+from tests.support.drawing import CONVERSIONS, LOOK_ALIKES, animation, encode, on_white, scaled, scene
 from tests.support.user import require
 
 
@@ -36,9 +36,9 @@ def transparent_disc(hidden_colour):
     return image
 
 
-@pytest.mark.parametrize("conversion", FATES)
+@pytest.mark.parametrize("conversion", CONVERSIONS)
 def test_a_scaled_or_compressed_copy_is_similar(conversion):
-    assert get_distance(encode(scene(1), "BMP"), FATES[conversion](scene(1))) is not None
+    assert get_distance(encode(scene(1), "BMP"), CONVERSIONS[conversion](scene(1))) is not None
 
 
 @pytest.mark.parametrize("draw", LOOK_ALIKES)

@@ -17,7 +17,7 @@ from sitecrawler.images import queries
 from sitecrawler.images.gallery import Gallery
 from sitecrawler.stats import ImageStats
 from sitecrawler.store.database import Database
-from tests.runs.test_purge import forget_in, tables_in_use
+from tests.runs.test_purge import get_nonempty_tables, run_purge
 from tests.support.drawing import encode, poster, scaled, scene
 from tests.support.site import served, showing
 
@@ -46,23 +46,23 @@ def sqlite(tmp_path):
         yield database
 
 
-def add(database, *names, site="a.test", level=DuplicateLevel.SIMILAR):
+def add_images(database, *names, site="a.test", level=DuplicateLevel.SIMILAR):
     for name in names:
         asyncio.run(Gallery(database, level).add(f"http://{site}/{name}", FILES[name], ImageStats()))
 
 
-def records(database):
+def load_records(database):
     return database.read(lambda connection: {image.url: image for image in queries.stream_images(connection)})
 
 
-def lacking(database):
+def find_missing(database):
     return [
         url.rpartition("/")[2]
-        for url in Gallery(database, DuplicateLevel.SIMILAR).filter_missing(list(records(database)))
+        for url in Gallery(database, DuplicateLevel.SIMILAR).filter_missing(list(load_records(database)))
     ]
 
 
-def on_disk(database):
+def list_files(database):
     """Return the names of the files in images/, and of those in similar/."""
     names = {hashlib.sha256(content).hexdigest(): name for name, content in FILES.items()}
     folders = (database.folder.path / name for name in ("images", "similar"))
@@ -75,23 +75,23 @@ def pixels(content):
 
 def check_records(database):
     """Assert that each URL has a best copy, and a file with its own pixels."""
-    for url, image in records(database).items():
+    for url, image in load_records(database).items():
         assert (image.path.startswith("images/"), (database.folder.path / image.path).exists()) == (True, True)
         assert pixels((database.folder.path / image.own_path).read_bytes()) == pixels(FILES[url.rpartition("/")[2]])
 
 
 def check_one_group(database):
     check_records(database)
-    best, similar = on_disk(database)
+    best, similar = list_files(database)
     assert (best, [name.removesuffix(" twin") for name in similar]) == (["large"], ["medium", "small"])
-    assert len({image.path for image in records(database).values()}) == 1
+    assert len({image.path for image in load_records(database).values()}) == 1
 
 
 @pytest.mark.parametrize("order", list(permutations(FILES)), ids=",".join)
 def test_in_any_order_each_set_of_pixels_keeps_one_file(sqlite, order):
     for name in order:
-        add(sqlite, name)
-        add(sqlite, order[0], site=f"{len(records(sqlite))}.test")
+        add_images(sqlite, name)
+        add_images(sqlite, order[0], site=f"{len(load_records(sqlite))}.test")
         check_records(sqlite)
     check_one_group(sqlite)
 
@@ -115,12 +115,14 @@ def test_a_kill_at_any_step_loses_no_file_and_leaves_no_orphan(tmp_path, monkeyp
 
             with monkeypatch.context() as patch, suppress(KilledError):
                 patch.setattr(database, "write", die)
-                add(database, "medium twin", "medium", "large", "small")
+                add_images(database, "medium twin", "medium", "large", "small")
                 break
             check_records(database)
             Gallery(database, DuplicateLevel.SIMILAR).clean_up()
-            assert sum(map(len, on_disk(database))) == len({image.own_path for image in records(database).values()})
-            add(database, *FILES)
+            assert sum(map(len, list_files(database))) == len(
+                {image.own_path for image in load_records(database).values()}
+            )
+            add_images(database, *FILES)
             check_one_group(database)
     assert last_step > 8
 
@@ -129,62 +131,65 @@ def test_each_write_may_be_done_twice_and_a_prune_is_final(database, monkeypatch
     write = database.write
     with monkeypatch.context() as patch:
         patch.setattr(database, "write", lambda work: (write(work), write(work))[0])
-        add(database, "medium twin", "medium", "large", "small")
+        add_images(database, "medium twin", "medium", "large", "small")
     check_one_group(database)
 
     sizes, spared = asyncio.run(Gallery(database, DuplicateLevel.SIMILAR).prune())
     assert (sorted(sizes), spared) == (sorted(len(FILES[name]) for name in ("medium", "small")), 0)
-    assert (on_disk(database), lacking(database)) == ((["large"], []), [])
-    assert [url for url, image in records(database).items() if image.own_path] == ["http://a.test/large"]
-    add(database, "small", "medium", site="b.test")
+    assert (list_files(database), find_missing(database)) == ((["large"], []), [])
+    assert [url for url, image in load_records(database).items() if image.own_path] == ["http://a.test/large"]
+    add_images(database, "small", "medium", site="b.test")
     check_one_group(database)
 
 
 @pytest.mark.parametrize("order", [list(FILES), list(FILES)[::-1]], ids=["best first", "best last"])
 @pytest.mark.parametrize(("gone", "fetched"), [("large", list(FILES)), ("medium", ["medium", "medium twin"])])
 def test_a_missing_file_is_fetched_again(sqlite, gone, fetched, order):
-    add(sqlite, *FILES)
-    (sqlite.folder.path / records(sqlite)[f"http://a.test/{gone}"].own_path).unlink()
-    assert lacking(sqlite) == fetched
+    add_images(sqlite, *FILES)
+    (sqlite.folder.path / load_records(sqlite)[f"http://a.test/{gone}"].own_path).unlink()
+    assert find_missing(sqlite) == fetched
     for name in order:
-        if name in lacking(sqlite):
-            add(sqlite, name)
+        if name in find_missing(sqlite):
+            add_images(sqlite, name)
     check_one_group(sqlite)
 
 
 def test_a_prune_spares_the_files_whose_best_copy_is_missing(sqlite):
-    add(sqlite, "large", "small")
-    (sqlite.folder.path / records(sqlite)["http://a.test/large"].path).unlink()
-    assert (asyncio.run(Gallery(sqlite, DuplicateLevel.SIMILAR).prune()), on_disk(sqlite)) == (([], 1), ([], ["small"]))
+    add_images(sqlite, "large", "small")
+    (sqlite.folder.path / load_records(sqlite)["http://a.test/large"].path).unlink()
+    assert (asyncio.run(Gallery(sqlite, DuplicateLevel.SIMILAR).prune()), list_files(sqlite)) == (
+        ([], 1),
+        ([], ["small"]),
+    )
 
 
 def test_at_a_stricter_level_a_similar_file_becomes_a_best_copy(sqlite):
-    add(sqlite, "large", "medium")
-    add(sqlite, "medium", site="b.test", level=DuplicateLevel.PIXELS)
+    add_images(sqlite, "large", "medium")
+    add_images(sqlite, "medium", site="b.test", level=DuplicateLevel.PIXELS)
     check_records(sqlite)
-    assert on_disk(sqlite) == (["large", "medium"], [])
+    assert list_files(sqlite) == (["large", "medium"], [])
 
 
 def test_forgetting_a_site_deletes_the_files_that_no_other_site_has(database):
-    add(database, *FILES)
-    add(database, "medium twin", site="b.test")
-    assert forget_in(database.folder, site="a.test")["file"] == 2
+    add_images(database, *FILES)
+    add_images(database, "medium twin", site="b.test")
+    assert run_purge(database.folder, site="a.test")["file"] == 2
     check_records(database)
-    assert on_disk(database) == (["medium"], [])
-    forget_in(database.folder, site="b.test")
-    assert (on_disk(database), tables_in_use(database.folder)) == (([], []), set())
+    assert list_files(database) == (["medium"], [])
+    run_purge(database.folder, site="b.test")
+    assert (list_files(database), get_nonempty_tables(database.folder)) == (([], []), set())
 
 
 def test_urls_with_no_file_of_their_own_are_fetched_again_once_their_best_copy_is_forgotten(database):
-    add(database, "large")
-    add(database, "small", site="b.test")
+    add_images(database, "large")
+    add_images(database, "small", site="b.test")
     gallery = Gallery(database, DuplicateLevel.SIMILAR)
     asyncio.run(gallery.prune())
-    forget_in(database.folder, site="a.test")
-    assert (on_disk(database), tables_in_use(database.folder)) == (([], []), set())
+    run_purge(database.folder, site="a.test")
+    assert (list_files(database), get_nonempty_tables(database.folder)) == (([], []), set())
     assert gallery.filter_missing(["http://b.test/small"])
-    add(database, "small", site="b.test")
-    assert on_disk(database) == (["small"], [])
+    add_images(database, "small", site="b.test")
+    assert list_files(database) == (["small"], [])
 
 
 @pytest.mark.parametrize("after_commit", [False, True])
@@ -192,8 +197,8 @@ def test_a_kill_at_any_step_of_replacing_a_forgotten_best_copy_loses_no_other_fi
     write = Database.write
     for last_step in count():
         with Database.open_or_create(DataFolder(tmp_path / str(last_step))) as database:
-            add(database, "large")
-            add(database, "small", "medium", site="b.test")
+            add_images(database, "large")
+            add_images(database, "small", "medium", site="b.test")
             steps = count()
 
             def die(self, *work, steps=steps, last_step=last_step):
@@ -205,14 +210,14 @@ def test_a_kill_at_any_step_of_replacing_a_forgotten_best_copy_loses_no_other_fi
 
             with monkeypatch.context() as patch, suppress(KilledError):
                 patch.setattr(Database, "write", die)
-                forget_in(database.folder, site="a.test")
+                run_purge(database.folder, site="a.test")
                 break
             Gallery(database, DuplicateLevel.SIMILAR).clean_up()
-            assert lacking(database) == []
+            assert find_missing(database) == []
             with suppress(ConfigError):  # The killed run may have finished.
-                forget_in(database.folder, site="a.test")
+                run_purge(database.folder, site="a.test")
             check_records(database)
-            assert (on_disk(database), len(records(database))) == ((["medium"], ["small"]), 2)
+            assert (list_files(database), len(load_records(database))) == ((["medium"], ["small"]), 2)
     assert last_step > 4
 
 

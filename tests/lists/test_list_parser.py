@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.exceptions import SelectorError
+from sitecrawler.extract.download_names import choose_file_name, sanitize_file_name
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.extract.urls import join_url
-from sitecrawler.lists.file_names import choose_file_name, sanitize_file_name
 from sitecrawler.lists.list_parser import parse_list_page
 from sitecrawler.lists.templates import fill_url_template
 
@@ -83,6 +83,8 @@ MENU = "".join(f'<li><a href="c/{n}.html">A section of the site, number {n}</a>'
         (f'<ul class="top">{COLUMNS}</ul><ul class="posts">{UNDATED}<li><a href="p2">Page 2</a></ul>', [1, 2]),
         ('<ul class="news"><li><a href="n/1.html">Row 1</a></ul>', [1]),
         (f"<nav><ul>{MENU}</ul></nav><p>An article", []),
+        ('<div class="archive"><a href="/tags/">By Tag</a><a href="/years/">By Year</a></div>', []),
+        ('<div class="main"><div class="news"><a href="/news/all.html">定期公告</a></div></div>', []),
     ],
 )
 def test_with_no_selector_the_rows_are_the_main_group_of_links(text, numbers):

@@ -14,7 +14,7 @@ LOGIN_FORM = """<form action="/search"><input name="q"></form>
 <input name="user"><input type="password" name="pw"><input type="submit" name="go" value="Go"></form>"""
 
 
-class Gate:
+class LoginWall:
     """Puts a board behind a login. A session lasts for `lasts_for` requests, after which they get `refusal`."""
 
     def __init__(self, site, board, lasts_for=1000, refusal=None):
@@ -56,7 +56,7 @@ def test_the_lists_of_a_config_share_one_login_and_its_secrets_go_nowhere_else(s
     board.items = lambda numbers: Board.items(board, numbers) + f'<li><a href="{web.url("/x")}">Elsewhere</a>'
     board.before_detail = lambda number: redirect(web.url("/x?moved")) if number == 1 else None
     web.otherwise, user.env["SITE_TOKEN"] = "<p>another site", "sesame-token"
-    wall = Gate(site, board)
+    wall = LoginWall(site, board)
     lists = f"lists:\n- name: one\n- {{name: two, start: '{other.base}?key=${{SITE_TOKEN}}'}}\n"
     config = wall.config + "headers: {Authorization: 'Bearer ${SITE_TOKEN}', Cookie: theme=dark}\n" + lists
     log = user.collect(user.write("c.yaml", config), "-L", "DEBUG")
@@ -84,7 +84,7 @@ def test_the_lists_of_a_config_share_one_login_and_its_secrets_go_nowhere_else(s
 )
 def test_a_session_that_expires_is_renewed(site, user, refusal):
     board = Board(site, rows=12)
-    wall = Gate(site, board, lasts_for=2, refusal=refusal)
+    wall = LoginWall(site, board, lasts_for=2, refusal=refusal)
     user.collect(user.write("c.yaml", wall.config))
     assert {path for path, page in user.pages().items() if "word" in page["text"]} == board.paths
     assert len(wall.posts) == 8
@@ -107,14 +107,14 @@ def test_a_cookie_or_token_is_sent_only_for_its_own_list_and_site(web, user):
 
 def test_pages_forbidden_to_the_account_cause_few_logins(site, user):
     board = Board(site)
-    wall, board.before_detail = Gate(site, board), lambda number: Reply("no", 403) if number < 20 else None
+    wall, board.before_detail = LoginWall(site, board), lambda number: Reply("no", 403) if number < 20 else None
     user.collect(user.write("c.yaml", wall.config))
     assert (len(user.pages()), len(wall.posts)) == (4, 3)
 
 
 def test_an_xml_task_logs_in(site, user):
     board = Board(site, "xml_page")
-    wall = Gate(site, board)
+    wall = LoginWall(site, board)
     login = (
         "<LoginUrl>/login</LoginUrl><LoginData>user=li&amp;pw=${SITE_PASSWORD}</LoginData><LoginMark>欢迎您</LoginMark>"
     )
@@ -125,7 +125,7 @@ def test_an_xml_task_logs_in(site, user):
 
 def test_a_wrong_password_is_tried_once(site, user):
     board = Board(site)
-    wall, user.env["SITE_PASSWORD"] = Gate(site, board), "not the one"
+    wall, user.env["SITE_PASSWORD"] = LoginWall(site, board), "not the one"
     summary = user.collect(user.write("c.yaml", wall.config + "lists: [{name: a}, {name: b}]"), status=1)
     assert f'The login at {site.url("/login")} failed: "欢迎您" does not show after it' in summary
     assert (len(wall.posts), board.list_requests, "not the one" in summary) == (1, [], False)
@@ -133,7 +133,7 @@ def test_a_wrong_password_is_tried_once(site, user):
 
 @pytest.mark.parametrize("how", ["action", "redirect"])
 def test_a_password_is_not_passed_on_to_another_site(site, web, user, how):
-    wall = Gate(site, Board(site))
+    wall = LoginWall(site, Board(site))
     if how == "action":
         wall.action = web.url("/session")
     else:
@@ -144,6 +144,6 @@ def test_a_password_is_not_passed_on_to_another_site(site, web, user, how):
 
 def test_a_login_page_in_place_of_the_list_is_reported(site, user):
     board = Board(site)
-    Gate(site, board)
+    LoginWall(site, board)
     site.pages["/robots.txt"] = ""
     assert "gave a login page in place of the list" in user.collect(user.write("c.yaml", board.config), status=1)

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 
-from tests.lists.test_login import PASSWORD, Gate
+from tests.lists.test_login import PASSWORD, LoginWall
 from tests.support.board import Board
 from tests.support.site import Reply
 from tests.support.user import wait_until
@@ -70,7 +70,7 @@ def test_a_broken_list_fails_every_worker_and_max_items_applies_to_all_together(
 
 def test_only_one_worker_logs_in(site, user, workers):
     board, _ = make_board(site, user, workers, 2, rows=10)
-    wall, user.env["SITE_PASSWORD"] = Gate(site, board), PASSWORD
+    wall, user.env["SITE_PASSWORD"] = LoginWall(site, board), PASSWORD
     workers.finish(workers.start(2, "collect", user.write("login.yaml", wall.config)))
     assert (user.pages().keys(), len(wall.posts)) == (board.paths, 1)
 

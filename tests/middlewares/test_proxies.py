@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 import pytest
 import trustme
 
-from tests.lists.test_login import PASSWORD, Gate
+from tests.lists.test_login import PASSWORD, LoginWall
 from tests.support.board import Board
 from tests.support.drawing import encode, scene
 from tests.support.proxy import Proxy
@@ -105,7 +105,7 @@ def test_a_session_keeps_its_proxy_and_logs_in_again_if_the_proxy_dies(site, use
     proxies = {server.host: server for server in (proxy(), proxy(), proxy())}
     use_proxies(user, *proxies)
     board = Board(site, rows=12)
-    gate, user.env["SITE_PASSWORD"] = Gate(site, board), PASSWORD
+    gate, user.env["SITE_PASSWORD"] = LoginWall(site, board), PASSWORD
 
     def break_proxy_at_sixth_row(number):
         proxies[site.log[-1].headers["X-Proxy"]].fault = 502 if number == 6 else None

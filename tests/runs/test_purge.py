@@ -31,7 +31,7 @@ def make_board_with_files(site, name, rows=2):
     return board
 
 
-def forget_in(folder, index=None, **target):
+def run_purge(folder, index=None, **target):
     with Database(folder) as database:
         return +purge(database, index or EmbeddedIndex(folder.index), None, PurgeTarget(**target), print)
 
@@ -40,7 +40,7 @@ def list_files(folder):
     return sorted(path.read_text().split()[1] for path in folder.files.rglob("*") if path.is_file())
 
 
-def tables_in_use(folder):
+def get_nonempty_tables(folder):
     with Database(folder) as database:
         sizes = {
             name: database.fetch_all(select(func.count()).select_from(table)) for name, table in metadata.tables.items()
@@ -59,16 +59,16 @@ def test_purging_a_list_removes_only_what_no_other_list_has(site, collector, dat
     site.pages[two.path(4)] = Reply(status=404)
     collector.collect(two, FILES)
 
-    removed = forget_in(folder, list_name="two")
+    removed = run_purge(folder, list_name="two")
     assert removed == {"list": 1, "list row": 4, "page": 1, "kept": 2, "failure": 1, "waiting webhook item": 1}
     assert (collector.pages()[two.path(1)].list, list_files(folder)) == ("three", ["form", "one", "two"])
-    assert forget_in(folder, list_name="three")["file"] == 1
+    assert run_purge(folder, list_name="three")["file"] == 1
     assert (collector.pages().keys(), list_files(folder)) == (one.paths, ["form", "one"])
     with pytest.raises(ConfigError, match='Did you mean "one"'):
-        forget_in(folder, list_name="ones")
+        run_purge(folder, list_name="ones")
 
-    forget_in(folder, site="127.0.0.1")
-    assert (tables_in_use(folder), list(folder.files.iterdir())) == (set(), [])
+    run_purge(folder, site="127.0.0.1")
+    assert (get_nonempty_tables(folder), list(folder.files.iterdir())) == (set(), [])
     assert collector.collect(one, FILES).new == 2
 
 
@@ -86,7 +86,7 @@ def test_a_list_name_on_two_sites_is_refused_until_the_site_is_given(site, web, 
     assert f"on {site.host}: " in user.run(*command, "--site", site.host).stdout
     assert [page["site"] for page in user.records("export", "pages")] == [web.host] * 2
     user.run(*command, "--site", "127.0.0.1")
-    assert tables_in_use(collector.folder) == set()
+    assert get_nonempty_tables(collector.folder) == set()
 
 
 def test_a_site_without_a_port_can_be_told_from_the_same_host_with_one(database):
@@ -102,7 +102,7 @@ def test_a_list_that_links_to_a_purged_site_collects_its_rows_again(site, web, c
     board, elsewhere = Board(site, rows=12), Board(web)
     board.path = lambda number: web.url(elsewhere.path(number))
     collector.collect(board)
-    assert forget_in(collector.folder, site=web.host) == {"page": 12, "list row": 12}
+    assert run_purge(collector.folder, site=web.host) == {"page": 12, "list row": 12}
     assert collector.collect(board).new == 12
 
 
@@ -112,7 +112,7 @@ def test_a_list_is_not_purged_while_it_is_being_collected(site, collector):
         lock = acquire_lock(database, config.list_id)
         for target in ({"list_name": config.name}, {"site": site.host}):
             with pytest.raises(SitecrawlerError, match="at work"):
-                forget_in(collector.folder, **target)
+                run_purge(collector.folder, **target)
         lock.release()
     assert len(collector.pages()) == 2
 
@@ -124,19 +124,19 @@ def test_a_second_purge_finishes_an_interrupted_one(site, collector, tmp_path):
     stuck.unlink()
     stuck.mkdir()
     with pytest.raises(StorageError, match="Cannot remove"):
-        forget_in(folder, list_name="one")
+        run_purge(folder, list_name="one")
     stuck.rmdir()
     with pytest.raises(StorageError, match="again to finish"):
-        forget_in(folder, EmbeddedIndex(folder.store / "nowhere"), list_name="one")
-    forget_in(folder, list_name="one")
-    assert (tables_in_use(folder), list_files(folder)) == (set(), [])
+        run_purge(folder, EmbeddedIndex(folder.store / "nowhere"), list_name="one")
+    run_purge(folder, list_name="one")
+    assert (get_nonempty_tables(folder), list_files(folder)) == (set(), [])
 
 
 def test_no_file_outside_the_data_folder_is_touched(site, collector, tmp_path, capsys):
     folder = collector.folder
     collector.collect(make_board_with_files(site, "one"), FILES)
     folder.files.symlink_to(folder.files.rename(tmp_path / "elsewhere"))
-    forget_in(folder, list_name="one")
+    run_purge(folder, list_name="one")
     assert (len(list((tmp_path / "elsewhere").rglob("*.txt"))), "left alone" in capsys.readouterr().out) == (2, True)
 
 
@@ -157,15 +157,15 @@ def test_purging_a_site_removes_it_from_the_index_and_keeps_shared_images(site, 
         site.pages["/2.png"] = other.pages["/2.png"] = served(encode(scene(2)))
         user.crawl(site.url(), other.url())
     collector.collect(board)
-    assert forget_in(folder, list_name=board.name)["kept"] == 1
+    assert run_purge(folder, list_name=board.name)["kept"] == 1
     assert collector.pages()[board.path(1)].list is None
 
     output = user.run("sitecrawler", "forget", "--site", site.host).stdout
     assert all(part in output for part in ("2 pages", "2 image URLs", "2 failures", "1 file", "1 run")), output
     assert [hit["url"] for hit in user.records("search", "--json", "heron")] == [other.url()]
     assert len(user.picture_files()) == 1
-    forget_in(folder, site=other.host)
-    assert (tables_in_use(folder), user.picture_files()) == (set(), set())
+    run_purge(folder, site=other.host)
+    assert (get_nonempty_tables(folder), user.picture_files()) == (set(), set())
 
 
 @pytest.mark.parametrize("is_shared", [False, True])
@@ -185,5 +185,5 @@ def test_an_unfinished_queue_is_purged_only_when_no_crawl_is_running(site, user,
     release.set()
     command.run(arguments)
     assert "1 unfinished queue" in capsys.readouterr().out
-    assert tables_in_use(DataFolder(user.data)) == set()
+    assert get_nonempty_tables(DataFolder(user.data)) == set()
     assert not is_shared or redis.crawl_keys() == []

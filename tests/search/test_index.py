@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder, parse_query
+from sitecrawler.search.index import SearchFilters, SearchQuery, SortOrder, parse_query
 from tests.support.indexing import fill, found, numbers, page, write
 
 

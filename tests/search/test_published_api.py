@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import SortOrder
+from sitecrawler.search.index import SortOrder
 from tests.support.indexing import fill, found, page, write
 from tests.support.user import CHECKOUT, require
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import SearchFilters, parse_query
+from sitecrawler.search.index import SearchFilters, parse_query
 from tests.support.indexing import fill, found
 from tests.support.site import files_in
 from tests.support.user import CHECKOUT, require

@@ -10,7 +10,9 @@ from sitecrawler.config.folder import DataFolder
 from sitecrawler.store import schema
 from sitecrawler.store.database import Database
 from sitecrawler.store.format_check import FORMAT, OLDEST_FORMAT
-from tests.images.test_gallery import KilledError, add, check_records, lacking, on_disk, records
+from tests.alerts.test_webhook import FakeReceiver
+from tests.images.test_gallery import KilledError, add_images, check_records, find_missing, list_files, load_records
+from tests.support.board import Board, framed
 from tests.support.formats import serve_demo_site, serve_list
 from tests.support.user import CHECKOUT
 
@@ -58,10 +60,23 @@ def test_a_store_of_an_unreleased_format_is_refused_and_left_unchanged(user, sit
     assert ((user.data / "store.sqlite").read_bytes(), site.log) == (before, [])
 
 
+def test_a_back_dated_row_is_announced_by_the_first_run_after_an_upgrade(site, collector):
+    board, hook = Board(site), FakeReceiver(site, collector)
+    board.before_list = lambda request: framed(board.items([9, 5, 4]))
+    collector.collect(board)
+    with closing(sqlite3.connect(collector.folder.store)) as store:
+        store.executescript("UPDATE lists SET recipe = 'older'; UPDATE baselines SET recipe = 'older'")
+        store.executescript("UPDATE sitecrawler_store SET format = 4")
+
+    board.before_list = lambda request: framed(board.items([9, 7, 5, 4]))
+    collector.collect(board)
+    assert hook.send() == [7]
+
+
 def make_format_4(database):
     """Turn the store into format 4, with two similar images of which the smaller was deleted, as that format did."""
-    add(database, "large", "small")
-    (database.folder.path / records(database)["http://a.test/small"].own_path).unlink()
+    add_images(database, "large", "small")
+    (database.folder.path / load_records(database)["http://a.test/small"].own_path).unlink()
     with database.writing() as connection:
         for table in (schema.similar_files, schema.private_sites, schema.suspects):
             table.drop(connection)
@@ -89,16 +104,16 @@ def test_an_upgrade_that_was_killed_is_finished_by_a_reader(database, killed_at)
 
     with Database(database.folder) as upgraded:
         assert upgraded.fetch_all(select(schema.store_info)) == [(database.identity, FORMAT)]
-        large, small = records(upgraded).values()
+        large, small = load_records(upgraded).values()
         assert (large.own_path, small.path, small.own_path) == (large.path, large.path, None)
-        assert lacking(upgraded) == ["small"]
-        add(upgraded, "small")
+        assert find_missing(upgraded) == ["small"]
+        add_images(upgraded, "small")
         check_records(upgraded)
-        assert (on_disk(upgraded), lacking(upgraded)) == ((["large"], ["small"]), [])
+        assert (list_files(upgraded), find_missing(upgraded)) == ((["large"], ["small"]), [])
 
 
 def test_a_reader_without_a_data_folder_upgrades_a_server(postgresql, tmp_path):
     with Database.open_or_create(DataFolder(tmp_path / "data", postgresql.new_database())) as database:
         make_format_4(database)
     with Database(DataFolder(tmp_path / "none", database.folder.database_url)) as reader:
-        assert (len(records(reader)), reader.folder.path.exists()) == (2, False)
+        assert (len(load_records(reader)), reader.folder.path.exists()) == (2, False)

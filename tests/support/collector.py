@@ -16,10 +16,9 @@ from sitecrawler.exceptions import PageError
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.images.gallery import Gallery
 from sitecrawler.lists import list_queries
-from sitecrawler.lists.adapter import Adapter
+from sitecrawler.lists.adapter import Adapter, HttpResponse
 from sitecrawler.lists.infer.inference import infer_config
 from sitecrawler.lists.list_run import CollectContext
-from sitecrawler.lists.messages import HttpResponse
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.row_outcomes import PageBuffer
 from sitecrawler.lists.runner import ListRunner

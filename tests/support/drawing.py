@@ -172,7 +172,7 @@ LOOK_ALIKES = (
 
 THUMBNAIL = "a quarter, JPEG 75"
 # These are the conversions that an image may go through when another site copies it.
-FATES = {
+CONVERSIONS = {
     "as drawn": encode,
     "JPEG 75": lambda image: encode(image, "JPEG", quality=75),
     "JPEG 40": lambda image: encode(image, "JPEG", quality=40),
@@ -187,7 +187,7 @@ FATES = {
 def look_alike_files(draw, seed):
     """Return the first image of a pair as a PNG, and the second after each conversion, by name."""
     one, other = draw(random.Random(seed))
-    conversions = FATES | {THUMBNAIL: lambda image: FATES["JPEG 75"](scaled(image, 0.25))}
+    conversions = CONVERSIONS | {THUMBNAIL: lambda image: CONVERSIONS["JPEG 75"](scaled(image, 0.25))}
     # A JPEG has the mark alone, and is then a true copy of either logo.
     names = [name for name in conversions if draw is not white_words_beside_a_mark or "JPEG" not in name]
     return encode(one), {name: conversions[name](other) for name in names}

@@ -3,7 +3,7 @@
 import pytest
 
 from sitecrawler.items import Page
-from sitecrawler.search.query import SearchFilters, SortOrder, parse_query
+from sitecrawler.search.index import SearchFilters, SortOrder, parse_query
 
 
 def page(number, fields):

@@ -171,7 +171,7 @@ def read_with_credentials(user, site, how):
     board = Board(site, rows=2)
     if how == "login":
         user.env["SITE_PASSWORD"] = test_login.PASSWORD
-        user.collect(user.write("news.yaml", test_login.Gate(site, board).config))
+        user.collect(user.write("news.yaml", test_login.LoginWall(site, board).config))
     elif how == "crawl":
         user.crawl(board.base, "-s", "DEFAULT_REQUEST_HEADERS=" + json.dumps({"Authorization": "Bearer sesame"}))
     else:

@@ -1,15 +1,31 @@
-"""Guesses a list config from one response, which may be an HTML page, a feed or JSON. This runs in the sandbox."""
+"""Guesses a list config from one response, which may be an HTML page, a feed or JSON. This runs in the sandbox.
 
-from collections.abc import Iterator
+The same guess suggests new selectors for a config that no longer matches any rows, as happens after a redesign.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
+from textwrap import indent
+from typing import TYPE_CHECKING
 
 from sitecrawler.config.list_values import NAMED_UNWRAPS
-from sitecrawler.exceptions import NoListError
+from sitecrawler.config.lists import ListConfig
+from sitecrawler.exceptions import NoListError, PageError
 from sitecrawler.extract.nodes import MarkupNode
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.lists.anchors import ELLIPSIS
-from sitecrawler.lists.infer.draft import ConfigGuess, Fields, PaginationStrategy, RowSelectors, has_env_variable
+from sitecrawler.lists.infer.draft import (
+    ConfigDraft,
+    ConfigGuess,
+    Fields,
+    PaginationStrategy,
+    RowSelectors,
+    dump_yaml,
+    has_env_variable,
+)
 from sitecrawler.lists.infer.groups import Group, RowCandidate
 from sitecrawler.lists.infer.json_lists import find_api_strategies, find_records, flatten_json
 from sitecrawler.lists.infer.page import HtmlPage
@@ -18,7 +34,10 @@ from sitecrawler.lists.infer.pagination import find_strategies
 from sitecrawler.lists.infer.ranking import BoilerplateDetector, RankedGroup, find_featured_rows, rank_groups
 from sitecrawler.lists.infer.rejection import find_rejection_reason
 from sitecrawler.lists.infer.row_fields import build_row_selectors, remove_spaces
-from sitecrawler.lists.list_parser import unwrap
+from sitecrawler.lists.list_parser import parse_list_page, unwrap
+
+if TYPE_CHECKING:
+    from sitecrawler.lists.client import HttpClient
 
 _NO_URLS_WARNING = (
     "The rows give an id, but no address, so no details are fetched.\n"
@@ -210,3 +229,40 @@ class ListFinder:
 
 def _normalize_title(text: str) -> str:
     return remove_spaces(text).casefold()
+
+
+async def suggest_selectors(client: "HttpClient", source: PageSource, is_known: Callable[[str], bool]) -> str:
+    """Return lines to append to a "no rows" error, with selectors that do find rows, or "" if there are none.
+
+    Of several lists on the page, the one with the most URLs that earlier runs collected (`is_known`) is suggested.
+    """
+    try:
+        lists = await client.run_in_sandbox(partial(_find_lists, client.config), source)
+    except PageError:
+        return ""
+    if not lists:
+        return ""
+
+    def count_known(urls: list[str]) -> int:
+        return sum(is_known(client.keyring.mask(url)) for url in urls)
+
+    rows, urls = max(lists, key=lambda pair: count_known(pair[1]))
+    known = count_known(urls)
+    advice = f", {known:,} of them collected before. To read them" if known else ". If they are the list"
+    keys = indent(dump_yaml(rows.to_dict()), "  ")
+    return f'\nThe page has {len(urls):,} rows at "{rows.items}"{advice}, write:\n{keys}'
+
+
+def _find_lists(config: ListConfig, source: PageSource) -> list[tuple[RowSelectors, list[str]]]:
+    """Return the selectors and the row URLs of each list on a page, likeliest first. This runs in the sandbox."""
+    candidates = []
+    with suppress(PageError):
+        best = guess_config(source)
+        candidates.append(best.rows)
+        candidates += (guess_config(source, title).rows for title in best.other_list_titles)
+    lists = []
+    for rows in candidates:
+        page = parse_list_page(ConfigDraft(config.base_url, rows, encoding=config.encoding).config, source, None)
+        if page.rows:
+            lists.append((rows, [row.url for row in page.rows]))
+    return lists

@@ -10,7 +10,7 @@ from sitecrawler.config.secrets import Secrets
 from sitecrawler.exceptions import ListError, NoListError, PageError
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.formatting import pluralize
-from sitecrawler.lists.adapter import Adapter
+from sitecrawler.lists.adapter import Adapter, InterstitialKind
 from sitecrawler.lists.anchors import ELLIPSIS
 from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess, PaginationStrategy, RowSelectors
 from sitecrawler.lists.infer.groups import get_url_shape
@@ -19,7 +19,6 @@ from sitecrawler.lists.infer.rejection import LOGIN_PAGE_REASON, SCRIPTED_PAGE_R
 from sitecrawler.lists.infer.row_fields import remove_spaces
 from sitecrawler.lists.infer.trial import TRIAL_PAGES, DraftTester, TrialResult
 from sitecrawler.lists.infer.url_templates import iter_parameter_templates, shorten_template
-from sitecrawler.lists.messages import InterstitialKind
 from sitecrawler.lists.preview import ListPreview
 
 # A detail page must show this many characters from either end of its row's title.

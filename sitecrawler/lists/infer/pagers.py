@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from sitecrawler.extract.link_labels import is_last_label, is_next_label
+from sitecrawler.extract.keywords import is_last_label, is_next_label
 from sitecrawler.extract.urls import strip_origin
 from sitecrawler.lists.infer.page import Element, HtmlPage, PageLink, get_lineage, get_names, mask_numbers
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from urllib.parse import parse_qsl, quote, urlencode
 
-from sitecrawler.extract.link_labels import is_next_label
+from sitecrawler.extract.keywords import is_next_label
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.lists.anchors import iter_links
 from sitecrawler.lists.infer.draft import PaginationStrategy, escape_braces

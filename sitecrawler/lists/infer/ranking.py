@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sitecrawler.extract.keywords import SIDEBAR_HEADING, SIDEBAR_NAME
-from sitecrawler.extract.link_labels import is_navigation_label
+from sitecrawler.extract.keywords import SIDEBAR_HEADING, SIDEBAR_NAME, is_navigation_label
 from sitecrawler.lists.anchors import HEADINGS
 from sitecrawler.lists.infer.dates import may_contain_date
 from sitecrawler.lists.infer.groups import (

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
 from dataclasses import replace
 
-from sitecrawler.extract.link_labels import is_navigation_label
+from sitecrawler.extract.keywords import is_navigation_label
 from sitecrawler.extract.nodes import ElementNode
 from sitecrawler.lists.anchors import HEADINGS, find_row_title
 from sitecrawler.lists.infer.date_fields import build_date_fields

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from sitecrawler.extract.link_labels import is_pager_label
+from sitecrawler.extract.keywords import is_pager_label
 from sitecrawler.extract.nodes import ElementNode, MarkupNode
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.lists.anchors import get_link_title, is_in_boilerplate
@@ -134,7 +134,7 @@ class _RowFinder:
             return has_dates(rows)
         if has_dates(rows) or len(rows) == len({link.target for link in self._page.links}) > 2:
             return True
-        if any(map(has_list_name, get_lineage(rows[0].element)[:3])):
+        if any(map(has_list_name, get_lineage(rows[0].element)[:3])) and not _are_stray_links(rows):
             return True
         has_ids = all(re.search(r"\d", row.link.target) for row in rows) and measure_url_uniformity(rows) > 0.7
         return len(rows) > 1 and (has_ids or has_long_titles(rows))
@@ -194,6 +194,15 @@ def _build_step(element: Element) -> str:
     if (width := element.get("width", "")).rstrip("%").isdecimal():
         return f"{tag}[@width='{width}']"
     return f"{tag}[not(@class)]" if tag in ("ul", "div", "table") and element.get("class") is None else tag
+
+
+def _are_stray_links(rows: Group) -> bool:
+    """Return whether undated `rows` are only the few navigation links that remain on a page whose list is empty."""
+    if len(rows) > 3 or rows[0].element.tag in ("li", "tr"):
+        return False
+    if len(rows) == 1:
+        return not re.search(r"\d", rows[0].link.target)
+    return all(map(_may_be_menu_entry, rows))
 
 
 def _may_be_menu_entry(row: RowCandidate) -> bool:

@@ -9,13 +9,12 @@ from statistics import median_low
 from sitecrawler.exceptions import ListError, PageError
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.items import Row, RowHistory
-from sitecrawler.lists.adapter import Adapter, PreparedRequest, RequestKind
+from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, PreparedRequest, RequestKind
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess
 from sitecrawler.lists.infer.guess import guess_config
 from sitecrawler.lists.infer.page import mask_numbers
 from sitecrawler.lists.list_parser import ListPage
-from sitecrawler.lists.messages import HttpRequest, HttpResponse
 from sitecrawler.lists.page_fetcher import ListPageFetcher
 from sitecrawler.lists.page_requests import PageRequestBuilder
 from sitecrawler.lists.paginator import Paginator

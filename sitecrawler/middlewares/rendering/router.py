@@ -15,8 +15,7 @@ from sitecrawler.exceptions import PageError
 from sitecrawler.extract.urls import get_site, join_url
 from sitecrawler.http import RenderOptions, get_header, http_error
 from sitecrawler.middlewares.rendering.cookies import CookieBridge, would_send_cookies
-from sitecrawler.middlewares.rendering.cors import CorsError, allows_origin
-from sitecrawler.middlewares.rendering.fetcher import BrowserRequest, ResourceFetcher
+from sitecrawler.middlewares.rendering.fetcher import BrowserRequest, CorsError, ResourceFetcher, allows_origin
 
 _MAX_REQUESTS = 300
 # A URL that returns the same body this many times in a row is being polled.

@@ -15,8 +15,7 @@ from sqlalchemy import Connection, Row, bindparam, delete, func, or_, select, up
 from sitecrawler.extract.boilerplate import strip_boilerplate
 from sitecrawler.extract.file_types import may_be_file_url
 from sitecrawler.extract.urls import strip_origin
-from sitecrawler.search.near_duplicates.content import PageContent, extract_content
-from sitecrawler.search.near_duplicates.matching import find_duplicates
+from sitecrawler.search.near_duplicates.matching import PageContent, extract_content, find_duplicates
 from sitecrawler.search.near_duplicates.urls import normalize_references
 from sitecrawler.store import outbox, outlinks, runs
 from sitecrawler.store.bulk import batched, stream_rows
@@ -44,7 +43,7 @@ def mark_duplicates(database: Database) -> None:
         if (last_flag := connection.scalar(select(func.max(unsorted_families.c.id)))) is None:
             return
         changes: dict[str, str | None] = {}
-        crawls = [run.crawl for run in runs.latest(connection)]
+        crawls = [run.crawl for run in runs.get_latest_runs(connection)]
         for bucket, size in _find_buckets_to_check(connection, last_flag):
             for members in _iter_groups(connection, bucket, size):
                 changes |= _find_changes(connection, members, crawls)
@@ -106,7 +105,7 @@ def _find_changes(
 
 def _fill_missing_references(connection: Connection, crawls: Sequence[str], page: PageContent) -> PageContent:
     """Give a page that release 0.1 stored, which has no references, the files among its stored links instead."""
-    if page.references is not None or (links := outlinks.first_clicks(connection, crawls, page.url)) is None:
+    if page.references is not None or (links := outlinks.find_hrefs(connection, crawls, page.url)) is None:
         return page
     files = (url for url in links if url != page.url and may_be_file_url(strip_origin(url)))
     return replace(page, references=normalize_references(files))

@@ -13,8 +13,7 @@ from typing import Any
 from sitecrawler.config.services import Endpoint
 from sitecrawler.exceptions import MisconfiguredIndexError, StorageError
 from sitecrawler.items import Page
-from sitecrawler.search.index import LastWrite, Rejections, SearchHit, SearchResults, StoreLocation
-from sitecrawler.search.query import SearchQuery
+from sitecrawler.search.index import LastWrite, Rejections, SearchHit, SearchQuery, SearchResults, StoreLocation
 from sitecrawler.search.server.client import BulkWriter, SearchClient, SearchServerError
 from sitecrawler.search.server.mapping import FACETS, LAYOUT, build_index_definition, build_search_body
 from sitecrawler.search.snippets import Highlighter

@@ -8,8 +8,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sitecrawler.items import Page
-from sitecrawler.search.index import MAX_FACET_VALUES, get_day, get_secondary_text
-from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder
+from sitecrawler.search.index import (
+    MAX_FACET_VALUES,
+    SearchFilters,
+    SearchQuery,
+    SortOrder,
+    get_day,
+    get_secondary_text,
+)
 from sitecrawler.search.tokens import UNSPACED, normalize_variants
 
 Json = dict[str, Any]
