@@ -67,6 +67,7 @@ def test_a_back_dated_row_is_announced_by_the_first_run_after_an_upgrade(site, c
     with closing(sqlite3.connect(collector.folder.store)) as store:
         store.executescript("UPDATE lists SET recipe = 'older'; UPDATE baselines SET recipe = 'older'")
         store.executescript("UPDATE sitecrawler_store SET format = 4")
+    Database(collector.folder).close()
 
     board.before_list = lambda request: framed(board.items([9, 7, 5, 4]))
     collector.collect(board)
