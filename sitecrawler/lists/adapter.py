@@ -1,4 +1,4 @@
-"""Defines the list engine's interface to the outside: its HTTP request and response, and the `Adapter` protocol.
+"""Defines the list engine's interface to the outside: its HTTP request and response, and the `Adapter`.
 
 An adapter provides downloads, sandboxed parsing and the item pipelines. `spiders/list_adapter.py` provides them through
 Scrapy, and the tests provide them without it.

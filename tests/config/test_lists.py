@@ -16,8 +16,7 @@ from tests.support.user import CHECKOUT
 
 BLOG = (CHECKOUT / "configs/blog.xml").read_text("utf-8").replace("随笔", "朱镕基的随笔")  # 镕 is not in GB2312
 NOTICES = (CHECKOUT / "configs/notices.yaml").read_text("utf-8")
-DOC_NAMES = "README.md docs/cookbook.md docs/list-yaml.md docs/guides/watch-lists.md docs/reference/configs.md"
-DOCS = [CHECKOUT / name for name in DOC_NAMES.split() if (CHECKOUT / name).exists()]
+DOCS = [CHECKOUT / name for name in ("README.md", "docs/guides/watch-lists.md", "docs/reference/configs.md")]
 BASE = "start: http://h.test/\nitems: li\n"
 
 
