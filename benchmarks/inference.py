@@ -24,7 +24,7 @@ from tests.support.real_lists import NAMES, REMEDY, Score, infer_and_score, serv
 from tests.support.site import Site
 
 MOST_WRONG, MOST_PARSES = 1, 20
-# Every third list by name was held out from tuning.
+# Every third list by name was held out until the first measurement.
 HELD_OUT = NAMES[2::3]
 
 

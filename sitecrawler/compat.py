@@ -152,15 +152,15 @@ class _ClientFactory(http11._LenientHTTP11ClientFactory):
 
 
 class _ClientProtocol(http11._LenientHTTP11ClientProtocol):
-    """Extends Scrapy's private HTTP protocol to parse each response with `_ResponseParser`."""
+    """Extends Scrapy's private HTTP protocol to parse each response with `_HeaderParser`."""
 
     def request(self, request: Any) -> Any:
         response = super().request(request)
-        self._parser.__class__ = _ResponseParser
+        self._parser.__class__ = _HeaderParser
         return response
 
 
-class _ResponseParser(http11._LenientHTTPClientParser):
+class _HeaderParser(http11._LenientHTTPClientParser):
     """Extends Scrapy's private response parser to accept long headers, and to mend or skip invalid header names.
 
     Otherwise one header such as "Cache-Control : no-cache" would fail every page of its site.

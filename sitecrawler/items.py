@@ -144,7 +144,7 @@ class RowState(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Link(Row):
+class StoredRow(Row):
     """Holds a stored list row with its processing state, as `sitecrawler export links` writes it."""
 
     list: str
@@ -163,5 +163,5 @@ def _list_fields(record_type: type, *excluded: str) -> list[str]:
 # These are the fields of each record that appear in exports, feeds and webhook requests.
 PAGE_FIELDS = _list_fields(Page, "other_text", "lists", "page_images", "canonical", "references")
 IMAGE_FIELDS = _list_fields(Image)
-LINK_FIELDS = _list_fields(Link)
+LINK_FIELDS = _list_fields(StoredRow)
 FAILURE_FIELDS = _list_fields(Failure, "is_transient")

@@ -17,7 +17,8 @@ import can_ada
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.urls import parse_typed_url
 
-_SERVICE_URL = re.compile(r"(\w+(?:\+\w+)?://)?(?:((?:(?![?&]password=).)*)@)?(.*)", re.DOTALL)
+_SERVICE_URL = re.compile(r"(\w+(?:\+\w+)?://)?(?:(.*)@)?(.*)", re.DOTALL)
+_REDIS_URL = re.compile(r"((?:rediss?|unix)://)(?:((?:(?![?&]password=).)*)@)?(.*)", re.DOTALL)
 _DATABASE_KINDS = {"postgresql": "postgresql", "postgres": "postgresql", "mysql": "mysql", "mariadb": "mysql"}
 _MIN_SECRET_LENGTH = 4
 
@@ -35,10 +36,10 @@ class ServiceUrl:
     def parse(cls, text: str) -> Self:
         """Split a URL as the user typed it.
 
-        The login runs to the last @, because people paste passwords without escaping them. An @ after a `password=`
-        parameter does not count.
+        The login runs to the last @, because people paste passwords without escaping them. Redis also takes a
+        `password=` parameter, and an @ in that does not count.
         """
-        match = _SERVICE_URL.fullmatch(text.strip())
+        match = _REDIS_URL.fullmatch(text.strip()) or _SERVICE_URL.fullmatch(text.strip())
         assert match is not None
         return cls(*match.groups(""))
 

@@ -1,6 +1,6 @@
 """Decides what a crawl fetches next, by leasing tasks from the queue host by host, and acknowledges finished leases.
 
-A crawl has three stages. It fetches the start URLs, which fixes the scope. It follows links until the queue is empty.
+A crawl has three stages. It fetches the start URLs, which freezes the scope. It follows links until the queue is empty.
 Then it retries temporary redirects, checks the stored pages that are no longer linked, and reviews suspect responses.
 """
 
@@ -54,7 +54,7 @@ class Frontier:
         self._lease_counts: Counter[str] = Counter()
         # This maps each host that may have work to the tasks that are claimed for it but not yet handed out.
         self._claimed: dict[str, deque[CrawlTask]] = {}
-        # Once the scope is fixed, this is called with the start pages' URLs, to enqueue URLs from other sources.
+        # Once the scope is frozen, this is called with the start pages' URLs, to enqueue URLs from other sources.
         self.seeder: Callable[[list[str]], Future[None]] | None = None
         self._seeding: Future[None] | None = None
         self._should_retry_redirects = False
@@ -93,7 +93,7 @@ class Frontier:
                 task = self._pop_task()
                 if task is None:
                     # The order matters: another worker may finish the last start page between the two calls.
-                    if (self.leases or not self._find_work()) and not self._fix_scope():
+                    if (self.leases or not self._find_work()) and not self._freeze_scope():
                         break
                 elif task.outcome is None:
                     lease = Lease(task, task.host)
@@ -190,12 +190,12 @@ class Frontier:
                 return claimed.popleft()
         return None
 
-    def _fix_scope(self) -> bool:
-        """Fix the scope if all start URLs are done, without waiting for images. Return whether that gave new work."""
+    def _freeze_scope(self) -> bool:
+        """Freeze the scope if all start URLs are done, whatever images remain. Return whether that gave new work."""
         if self._follower.scope or self._page_leases:
             return False
         self._batch.commit()
-        self.enqueue(*self._follower.fix_scope(self._queue.get_start_tasks()))
+        self.enqueue(*self._follower.freeze_scope(self._queue.get_start_tasks()))
         if self._follower.scope is None:
             return False
         if self.seeder and not self._follower.has_no_start_page:

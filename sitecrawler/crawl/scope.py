@@ -84,7 +84,7 @@ class CrawlScope:
 class LinkFollower:
     """Selects the links, redirects and images that are worth queueing, and counts skipped URLs in `skipped`.
 
-    No link is followed until `fix_scope` has succeeded, so the scope does not depend on the order of responses.
+    No link is followed until `freeze_scope` has succeeded, so the scope does not depend on the order of responses.
     """
 
     def __init__(self, config: SiteConfig, database: Database, skipped: Counter[SkipReason]) -> None:
@@ -94,7 +94,7 @@ class LinkFollower:
         self._lowest_depths: dict[str, int] = {}
         # These image URLs have been queued, or are already in the gallery.
         self.seen_images: set[str] = set()
-        # `fix_scope` sets the next three. A page that only redirects does not count as a start page.
+        # `freeze_scope` sets the next three. A page that only redirects does not count as a start page.
         self.scope: CrawlScope | None = None
         self.landing_urls: list[str] = []
         self.has_no_start_page = False
@@ -110,7 +110,7 @@ class LinkFollower:
         self._lowest_depths.clear()
         self.seen_images.clear()
 
-    def fix_scope(self, start_tasks: list[CrawlTask]) -> list[CrawlTask]:
+    def freeze_scope(self, start_tasks: list[CrawlTask]) -> list[CrawlTask]:
         """Set the scope and return tasks for the start pages' links. Do nothing while a start task has no outcome."""
         if not all(task.outcome for task in start_tasks):
             return []

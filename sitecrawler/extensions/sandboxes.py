@@ -86,6 +86,8 @@ def decode_file(file: DownloadedFile) -> tuple[str, bool]:
     # The charset of any other type comes from a download script, and says nothing about the file.
     content_type = file.content_type if file.content_type.startswith("text/") else ""
     expected = file.encoding or http_content_type_encoding(content_type)
+    if expected in ("replacement", "x-user-defined"):  # These labels of the web name no real encoding.
+        expected = None
     detected = chardet.detect(
         file.body,
         max_bytes=max(len(file.body), 1),

@@ -1,6 +1,7 @@
 """Distinguishes web pages from files, by URL, by response headers and by the first bytes of the body."""
 
 import re
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from enum import Enum, auto
 
 # Extensions that pages can have too (/wiki/Node.js, /cgi-bin/list.py) are not listed. The Content-Type decides those.
@@ -29,8 +30,8 @@ LEADING_PADDING = re.compile(rb"\A(?:\xef\xbb\xbf|\s)+")
 
 _FILE_SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"Rar!\x1a", b"{\\rtf")
 _IMAGE_SIGNATURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF.{4}WEBP|.{4}ftypavi[fs]|BM.{4}\0{4}", re.DOTALL)
-_ATTACHMENT_DISPOSITION = re.compile(r"(?:^|[;,])\W*attachment", re.IGNORECASE)
-_HTML_TYPE = re.compile(r"html\b")
+_ATTACHMENT_DISPOSITION = re.compile(r"^\W*attachment|[;,]\W*attachment\W*(?:[;,]|$)", re.IGNORECASE)
+_HTML_TYPE = re.compile(r"html(?!help)")
 _TEXT_TYPE_SUFFIXES = ("/xml", "+xml", "json", "javascript", "/plain")
 
 _SCRIPT_TAG = re.compile(r"""<script\b(?![^<>]{0,200}\btype\s*=\s*["']?[\w/+]*json)|\sonload\s*=""", re.IGNORECASE)
@@ -64,7 +65,7 @@ def classify_body(content_type: str, content_disposition: str, body: bytes = b""
         return BodyType.HTML
     if "/" not in media_type:
         head = body[:1024]
-        is_binary = b"\0" in head and not head.lstrip().startswith((b"<", b"\xff\xfe<", b"\xfe\xff\0<"))
+        is_binary = b"\0" in head and not head.lstrip().startswith((b"<", BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE))
         return BodyType.FILE if is_binary else BodyType.UNDECLARED
     if media_type.endswith(_TEXT_TYPE_SUFFIXES) and not media_type.startswith("image/"):
         return BodyType.TEXT

@@ -10,7 +10,7 @@ from sitecrawler.extract.documents.files import MAX_CHARACTERS, TRUNCATED_MESSAG
 from sitecrawler.extract.download_names import choose_file_name, get_download_name, sanitize_file_name
 from sitecrawler.extract.file_types import FILE_EXTENSIONS, get_extension
 from sitecrawler.extract.soft_errors import SoftError
-from sitecrawler.extract.text import GARBLED_TEXT_MESSAGE, contains_title, is_garbled, quote_excerpt
+from sitecrawler.extract.text import GARBLED_TEXT_MESSAGE, contains_title, is_garbled, is_mojibake, quote_excerpt
 from sitecrawler.extract.urls import get_site, join_url, normalize_url
 from sitecrawler.items import Failure, Page, Row
 from sitecrawler.lists.adapter import HttpRequest, HttpResponse, InterstitialKind, RequestKind
@@ -19,6 +19,7 @@ from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.result import make_failure
 
 _MAX_PARTS = 500
+_MOJIBAKE_SAMPLE_LENGTH = 1000
 # Files with these extensions are never markup. Old sites do serve HTML as .doc and .xls, and Office opens it.
 _BINARY_EXTENSIONS = (".pdf", ".docx", ".xlsx", ".pptx", ".zip", ".rar", ".7z")
 
@@ -202,7 +203,9 @@ class DetailFetcher:
         """Raise HeldBackError if decoding has ruined a title or text. The flag describes the page that it came from."""
         if self._accepts_changes:
             return
-        if is_garbled(text, has_decoding_errors=self._result.may_be_garbled, has_wrong_encoding=has_wrong_encoding):
+        flags = {"has_decoding_errors": self._result.may_be_garbled, "has_wrong_encoding": has_wrong_encoding}
+        # Mojibake is judged by the opening of the text, since a long table of figures below it would hide it.
+        if is_garbled(text, **flags, may_be_mojibake=False) or is_mojibake(text[:_MOJIBAKE_SAMPLE_LENGTH]):
             raise HeldBackError(f"gave {GARBLED_TEXT_MESSAGE}")
 
     async def _add_later_parts(self, detail: RowDetail, row: Row, seen_urls: set[str]) -> None:

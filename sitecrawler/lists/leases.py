@@ -100,6 +100,7 @@ class SharedListRunner(ListRunner):
                 elif key not in tasks:
                     tasks[key] = group.create_task(self._lease_and_collect(key))
             await asyncio.sleep(POLL_SECONDS)
+            self._report(list(self._leases), [])
             tasks = {key: task for key, task in tasks.items() if not task.done()}
         for result in self._results.values():
             result.is_done = True
@@ -118,20 +119,26 @@ class SharedListRunner(ListRunner):
                     self._context.buffer.database.write(save_list_status, result.config, result.problems)
                 elif not lease.is_lost:
                     await self._collect(session, result, lease)
-            self._acknowledge(key, results)
+            self._acknowledge(key)
 
-    def _acknowledge(self, key: str, results: list[ListResult]) -> None:
-        """End a lease, and add this worker's unreported counts to the shared totals.
-
-        A lost lease is not acknowledged, because its lists are back in the queue or with another worker.
-        """
-        lease = self._leases[key]
-        counters = {name: count for result in results for name, count in _to_counters(result).items()}
-        changes = {name: count - self._reported_counters[name] for name, count in counters.items()}
+    def _acknowledge(self, key: str) -> None:
+        """End a lease. A lost one is not acknowledged, as its lists are back in the queue or with another worker."""
         done = Acknowledgement(key, _DEPTH, _DONE, can_requeue=True)
-        self._call_queue(lambda: self._queue.update([], [] if lease.is_lost else [done], changes))
-        self._reported_counters.update(changes)
+        self._report([key], [] if self._leases[key].is_lost else [done])
         del self._leases[key]
+
+    def _report(self, keys: list[str], done: list[Acknowledgement]) -> None:
+        """Add the unreported counts of the lists under `keys` to the shared totals, and acknowledge `done`.
+
+        Running lists are reported too, so that their counts and problems are not lost if this worker is stopped.
+        """
+        results = [result for key in keys for result in self._lists_by_key[key][1]]
+        counters = {name: count for result in results for name, count in _to_counters(result).items()}
+        reported = self._reported_counters
+        changes = {name: count - reported[name] for name, count in counters.items() if count != reported[name]}
+        if changes or done:
+            self._call_queue(lambda: self._queue.update([], done, changes))
+            reported.update(changes)
 
     def _discard_lane(self, lane: str) -> None:
         """Acknowledge entries that name no list. An unfinished run of release 0.1 leaves one for each pending row."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, case, func, select, true
 
-from sitecrawler.items import LINK_FIELDS, Link, RowState
+from sitecrawler.items import LINK_FIELDS, RowState, StoredRow
 from sitecrawler.store.bulk import stream_rows
 from sitecrawler.store.schema import list_rows, lists, matches_site
 
@@ -96,11 +96,11 @@ def get_list_names(connection: Connection) -> list[str]:
     return list(connection.scalars(select(lists.c.name).distinct().order_by(lists.c.name)))
 
 
-def stream_links(connection: Connection, site: str | None = None, name: str | None = None) -> Iterator[Link]:
+def stream_links(connection: Connection, site: str | None = None, name: str | None = None) -> Iterator[StoredRow]:
     """Yield the stored rows as export records, in the order found. `site` and the list's `name` narrow them down."""
     columns = [lists.c.name if field == "list" else list_rows.c[field] for field in LINK_FIELDS]
     query = select(*columns).join_from(list_rows, lists, list_rows.c.list_id == lists.c.id)
     query = query.where(matches_site(list_rows.c.site, site), lists.c.name == name if name else true())
     for row in stream_rows(connection, query.order_by(list_rows.c.id)):
-        link = Link(*row)
+        link = StoredRow(*row)
         yield replace(link, due_at=link.first_seen) if link.due_at == DUE_IMMEDIATELY else link

@@ -177,7 +177,13 @@ class ListRun:
         return outcome is not None
 
     def finish(self) -> None:
-        """Store the run's problems, or else the time of its success, as the list's status."""
+        """Store the run's problems, or else the time of its success, as the list's status.
+
+        Raises CancelledError if Scrapy began to close while rows were in flight. A TaskGroup hides the cancellation of
+        their tasks, so the list would otherwise pass for done, and no other worker would take it over.
+        """
+        if self.outcomes.unacknowledged_ids and not self.outcomes.is_list_stopped:
+            raise asyncio.CancelledError
         self.outcomes.fail_list_if_new_rows_fail()
         self._result.failing_rows = self.queue.count_failing()
         self._database.write(save_list_status, self.config, self._result.problems)

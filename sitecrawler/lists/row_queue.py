@@ -150,9 +150,9 @@ class RowQueue:
         return self._database.read(lambda connection: list(connection.scalars(query)))
 
     def load(self, row_id: int) -> PendingRow | None:
-        """Return a row by its id, or None if another process has finished or deleted it in the meantime."""
+        """Return a row by its id, or None if another process has finished, postponed or deleted it since."""
         stored = self._database.read(lambda connection: connection.execute(_SELECT_BY_ID, {"row": row_id}).first())
-        if stored is None or stored.due_at is None:
+        if stored is None or stored.due_at is None or stored.due_at > utc_timestamp():
             return None
         row = Row(stored.url, stored.title, stored.published, stored.fields)
         # The stored reason is the only record that a row is held back.

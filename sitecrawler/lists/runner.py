@@ -10,7 +10,7 @@ from contextlib import ExitStack, asynccontextmanager
 from sitecrawler.exceptions import StorageError, first_exception
 from sitecrawler.lists.adapter import Adapter
 from sitecrawler.lists.client import HttpClient
-from sitecrawler.lists.list_run import CollectContext, ListLease, ListRun
+from sitecrawler.lists.list_run import CollectContext, ListLease, ListRun, save_list_status
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.session import ListSession
 from sitecrawler.store.database import acquire_lock
@@ -91,6 +91,8 @@ class ListRunner:
         except* Exception as errors:
             logger.exception("Unexpected error in list %s", result.config.name)
             result.add_problem(f"Unexpected error: {first_exception(errors)!r}")
+            if lease and not lease.is_lost:
+                self._context.buffer.database.write(save_list_status, result.config, result.problems)
 
     async def _lock_list(self, result: ListResult, wait_seconds: float) -> Lock | None:
         """Take a list's lock in the store. If another process still holds it after the wait, fail the list."""

@@ -1,4 +1,4 @@
-"""Reads a crawl's sitemaps once its scope is fixed, and enqueues their URLs as if a start page linked to them.
+"""Reads a crawl's sitemaps once its scope is frozen, and enqueues their URLs as if a start page linked to them.
 
 Every run and every worker reads the sitemaps itself, so nothing about them has to survive a kill.
 """

@@ -83,7 +83,7 @@ class ConfigListSpider(CoroutineSpider):
             if run.guard.is_suspect(detail):
                 run.guard.add_suspect(pending, detail)
             else:
-                await self.yield_page(run, pending, detail)
+                await self.store_page(run, pending, detail)
         if run.guard.is_review_due:
             await self.review_suspects(run)
 
@@ -94,13 +94,13 @@ class ConfigListSpider(CoroutineSpider):
             async with run.outcomes.processing(reviewed.pending):
                 if reviewed.hold_reason:
                     raise HeldBackError(reviewed.hold_reason)
-                await self.yield_page(run, reviewed.pending, reviewed.detail)
+                await self.store_page(run, reviewed.pending, reviewed.detail)
 
         async with asyncio.TaskGroup() as group:
             for reviewed in run.guard.review():
                 group.create_task(apply_decision(reviewed))
 
-    async def yield_page(self, run: ListRun, pending: PendingRow, detail: RowDetail) -> None:
+    async def store_page(self, run: ListRun, pending: PendingRow, detail: RowDetail) -> None:
         """Save a row's files, pass its page through the item pipelines, and commit the page together with the row."""
         run.files.save_response(detail)
         await run.files.save_attachments(detail)

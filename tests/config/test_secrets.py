@@ -5,6 +5,7 @@ import pytest
 from sitecrawler.config.catalog import read_catalog
 from sitecrawler.config.origins import Keyring
 from sitecrawler.config.secrets import Secrets, find_url_secrets
+from sitecrawler.config.services import redact_login
 from sitecrawler.config.site import load_site_config
 from sitecrawler.credentials import redact_urls
 
@@ -150,3 +151,8 @@ def test_urls_that_differ_only_in_their_tokens_stay_distinct_when_masked(read, n
 def test_a_token_that_may_be_an_id_gives_each_value_its_own_start_url():
     assert len({load_site_config({"start": f"{H}/?token={value}"}).start for value in ("first1", "second2")}) == 2
     assert len({load_site_config({"start": f"{H}/?api_key={value}"}).start for value in ("first1", "second2")}) == 1
+
+
+@pytest.mark.parametrize("scheme", ["mysql", "https"])
+def test_a_password_that_looks_like_a_parameter_is_still_the_login(scheme):
+    assert redact_login(f"{scheme}://u:a&password=b@h/db") == f"{scheme}://USER:PASSWORD@h/db"

@@ -10,6 +10,9 @@ from sitecrawler.extract.file_types import BodyType, classify_body
     [
         ("Text/HTML; charset=gbk", "", b"<p>", BodyType.HTML),
         ("text/html charset=gbk", "", b"<p>", BodyType.HTML),
+        ("text/htmlcharset=gb2312", "", b"<p>", BodyType.HTML),
+        ("text/html", 'inline; filename="notice, attachment 1.html"', b"<p>", BodyType.HTML),
+        ("", "", "\r\n<html>".encode("utf-16"), BodyType.UNDECLARED),
         ("application/xhtml+xml", "", b"", BodyType.HTML),
         ("text/html", "inline; filename=attachment.html", b"<p>", BodyType.HTML),
         ("text/html", "Attachment; filename=a.xls", b"<table>", BodyType.FILE),

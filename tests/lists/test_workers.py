@@ -8,7 +8,7 @@ import time
 from tests.lists.test_login import PASSWORD, LoginWall
 from tests.support.board import Board
 from tests.support.site import Reply
-from tests.support.user import wait_until
+from tests.support.user import read_until, wait_until
 
 
 def make_board(site, user, workers, worker_count, extra="", **options):
@@ -58,6 +58,21 @@ def test_the_list_of_a_killed_worker_is_taken_over_and_loses_no_row(site, user, 
     workers.finish(processes)
     assert sorted(page["url"] for page in user.records("export", "pages")) == sorted(map(site.url, board.paths))
     assert [status["problem"] for status in user.records("status", "--json")[0]["lists"]] == [None]
+
+
+def test_rows_in_flight_when_scrapy_closes_a_worker_go_to_another_worker(site, user, workers):
+    board, first, rest = Board(site, rows=3), threading.Event(), threading.Event()
+    board.before_detail = lambda number: (first if number == 1 else rest).wait(120) and None
+    config = user.write("lists/a.yaml", board.config)
+    (closing,) = workers.start(1, "collect", config, "-s", "CLOSESPIDER_ITEMCOUNT=1", "-L", "INFO")
+    wait_until(lambda: len(board.detail_requests) == 3)
+    (staying,) = workers.start(1, "collect", config)
+    workers.wait_for(2)
+    first.set()
+    read_until(closing.stderr, "Closing spider")
+    rest.set()
+    workers.finish([closing, staying])
+    assert user.pages().keys() == board.paths
 
 
 def test_a_broken_list_fails_every_worker_and_max_items_applies_to_all_together(site, user, workers):

@@ -1,5 +1,6 @@
 """Turns the URL of a list into a config that was tested on the site, with warnings about what could not be checked."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -103,7 +104,9 @@ async def _fetch_first_page(tester: DraftTester, draft: ConfigDraft) -> tuple[Co
     if response.may_be_garbled:
         import chardet  # It is slow to import.
 
-        if encoding := _WRITTEN_ENCODINGS.get(chardet.detect(response.body)["encoding"] or ""):
+        # The detector gets no markup, because it would believe the wrong charset that the page declares.
+        words = b" ".join(word for word in re.split(rb"[<>\s]", response.body) if not word.isascii())
+        if encoding := _WRITTEN_ENCODINGS.get(chardet.detect(words)["encoding"] or ""):
             draft = replace(draft, encoding=encoding)
             response = await tester.fetch(draft)
     return draft, response.source

@@ -154,8 +154,8 @@ class Tab:
         for failure in failures:
             # If such an empty shell were stored, it would overwrite the text that an earlier run got.
             min_length = STUB_CHARACTERS if failure.is_same_site else 1
-            if failure.is_transient and text_length < min_length and not redirect_url:
-                raise PageError(f"it has next to no text, and {failure}", transient=True)
+            if failure.error.transient and text_length < min_length and not redirect_url:
+                raise PageError(f"it has next to no text, and {failure}", transient=True) from failure.error
         warning = None
         if failures:
             warning = str(failures[0])

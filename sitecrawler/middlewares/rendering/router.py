@@ -33,12 +33,11 @@ class FailedResource:
     """Describes a script or data that a page requested and did not get."""
 
     url: str
-    reason: str
-    is_transient: bool
+    error: PageError
     is_same_site: bool
 
     def __str__(self) -> str:
-        return f"its request for {self.url.partition('?')[0]} failed: {self.reason}"
+        return f"its request for {self.url.partition('?')[0]} failed: {self.error}"
 
 
 class RequestRouter:
@@ -180,7 +179,7 @@ class RequestRouter:
 
     def _record_failure(self, url: str, error: PageError) -> None:
         is_same_site = get_site(url) == get_site(self._document.url)
-        self.failures.append(FailedResource(url, str(error), error.transient, is_same_site))
+        self.failures.append(FailedResource(url, error, is_same_site))
         self.failures.sort(key=lambda failure: not failure.is_same_site)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.board import Board
+from tests.support.board import Board, framed
 from tests.support.layouts import PROSE, each, items, page, plain
 from tests.support.real_lists import NAMES, REMEDY, infer_and_score
 from tests.support.site import Reply
@@ -75,3 +75,10 @@ def test_after_a_redesign_the_error_suggests_selectors_that_find_the_known_rows(
 def test_a_real_list_is_inferred(site, collector, name):
     require(name, REMEDY)
     assert infer_and_score(site, collector, name).is_right
+
+
+@pytest.mark.parametrize(("declared", "real"), [("utf-8", "gbk"), ("gb2312", "utf-8")])
+def test_the_real_encoding_is_written_whatever_the_page_declares(site, user, declared, real):
+    head = f"<meta charset={declared}><script>{'var a = 1;' * 25_000}</script>"
+    site.pages["/n/"] = Reply((head + framed(Board(site).items(range(1, 9)))).encode(real), content_type="text/html")
+    assert f"encoding: {real}\n" in user.run("sitecrawler", "infer", site.url("/n/")).stdout
