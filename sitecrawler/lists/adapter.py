@@ -33,7 +33,10 @@ class HttpRequest:
 
 
 class InterstitialKind(StrEnum):
-    """Names the kind of page that a site seems to have sent instead of the requested one. Messages quote the values."""
+    """Enumerates what a site may send instead of the requested page: a login page or an outage notice.
+
+    Messages quote the values.
+    """
 
     LOGIN = "a login page"
     OUTAGE = "a captcha, or a notice of maintenance or a ban,"
@@ -41,7 +44,7 @@ class InterstitialKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class HttpResponse:
-    """Holds a response as bytes and as decoded text, with what is known about its problems."""
+    """Holds a response as bytes and as text, with any HTTP error and signs of garbling or a login or outage page."""
 
     source: PageSource
     status: int
@@ -69,7 +72,7 @@ Result = TypeVar("Result")
 
 
 class RequestKind(Enum):
-    """Tells what a request is for, which decides its headers, encoding and size limit."""
+    """Enumerates what a request is for, such as a login or a list page. It decides headers, encoding and size limit."""
 
     LOGIN = auto()
     LIST = auto()
@@ -110,14 +113,14 @@ class PreparedRequest:
 
 
 class SandboxRunner(Protocol):
-    """Returns `function(argument)`, computed under time and memory limits. Raises PageError beyond them."""
+    """A protocol for running `function(argument)` in a child process. Raises PageError past a time or memory limit."""
 
     async def __call__(self, function: Callable[[Argument], Result], argument: Argument, /) -> Result: ...
 
 
 @dataclass(frozen=True, slots=True)
 class Adapter:
-    """Bundles the four functions through which the list engine uses the network, the sandboxes and the pipelines."""
+    """Holds the list engine's four outside functions: to send a request, parse, pipe an item and read a document."""
 
     # Sends one request and follows no redirect. With no response, it raises PageError, HostBlockedError or
     # ProxyLostError.

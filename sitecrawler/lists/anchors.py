@@ -21,7 +21,7 @@ _DATE_ONLY = re.compile(r"[\[(（【]?\s*\d[\d\s:]*[-/.年月][-/.年月日\d\s:
 _BRACKETED = re.compile(r"[\[【〔][^\]】〕]{1,20}[\]】〕]")
 _FUNCTION_CALL = re.compile(r"(?:return\s+)?[\w$.]+\s*\(.*\)\s*(?:;.*)?", re.DOTALL)
 _URL_ARGUMENT = re.compile(r"""\(\s*(["'])((?:https?://|\.{0,2}/)[^"'\s]+|[\w/-]+\.[a-z]{3,5}(?:\?[^"'\s]*)?)\1""")
-# Further out, a name such as "has-sidebar" may be on a wrapper of the whole page.
+# Only this many ancestors are checked. Further out, a name such as "has-sidebar" may be on a wrapper of the whole page.
 _BOILERPLATE_DEPTH = 6
 
 
@@ -33,7 +33,10 @@ def get_base_url(page: MarkupNode, source: PageSource) -> str:
 
 
 def get_href(node: Node) -> str | None:
-    """Return the unresolved URL that a selector matched: the first link of an element, or else the matched text."""
+    """Return the unresolved URL in a selector's match: an element's first link, or else the matched text as a URL.
+
+    Return None if it leads to no page, as with "#", or an element that has children but no link.
+    """
     if isinstance(node, ElementNode):
         for _, href in iter_links(node.root):
             return href
@@ -43,7 +46,10 @@ def get_href(node: Node) -> str | None:
 
 
 def iter_links(root: etree._Element) -> Iterator[tuple[etree._Element, str]]:
-    """Yield each link element in or around `root`, with its unresolved URL. A card may be wrapped in its link."""
+    """Yield each element in `root` that links by href or onclick, with its unresolved URL.
+
+    An <a> around `root` comes last, because a card may be wrapped in its link.
+    """
     for element in (*root.iter(etree.Element), *root.iterancestors("a")):
         href = _parse_href(element.get("href", "")) if element.tag in ("a", "area", "link") else None
         if href := href or _find_script_url(element.get("onclick", "")):
@@ -51,7 +57,10 @@ def iter_links(root: etree._Element) -> Iterator[tuple[etree._Element, str]]:
 
 
 def find_row_href(row: Node) -> str | None:
-    """Return a row's unresolved URL, for a config that has no `fields.url`."""
+    """Return a list row's unresolved URL, or None if it has none, for a config that has no `fields.url`.
+
+    That is a JSON row's url, link or href, or else the first link that is no "[Category]" label, or a feed's <link>.
+    """
     if isinstance(row, JsonNode) and isinstance(row.data, dict):
         return _get_json_string(row, "url", "link", "href")
     if isinstance(row, JsonNode) and "<" not in row.source:
@@ -66,7 +75,8 @@ def find_row_href(row: Node) -> str | None:
 def find_row_title(row: Node, href: str) -> str:
     """Return a row's title, for a config that has no `fields.title`.
 
-    In HTML that is the text of the row's link to `href`, or else of its first link, or else of the whole row.
+    In HTML that is the text of the row's link to `href`, or else of its first link, or else of the whole row. A JSON or
+    feed row gives its "title".
     """
     if isinstance(row, JsonNode) and isinstance(row.data, dict):
         return normalize_space(_get_json_string(row, "title") or "")
@@ -81,7 +91,7 @@ def find_row_title(row: Node, href: str) -> str:
 
 
 def get_link_title(link: etree._Element) -> str:
-    """Return a link's visible title, or its `title` attribute if that holds the same title untruncated."""
+    """Return a link's visible title, or its `title` attribute if that completes the visible title or is part of it."""
     visible, full = _get_visible_title(link), normalize_space(link.get("title", ""))
     if full and (full.startswith(ELLIPSIS.sub("", visible)) or full in visible):
         return full
@@ -89,7 +99,10 @@ def get_link_title(link: etree._Element) -> str:
 
 
 def is_in_boilerplate(element: etree._Element) -> bool:
-    """Return whether an element is in a menu, header, sidebar or footer, judging by its nearest ancestors' names."""
+    """Return whether an element is in a menu, header, sidebar or footer, judging by its nearest ancestors' names.
+
+    An element with an <article> among those ancestors never is.
+    """
     ancestors = [parent for parent in element.iterancestors() if parent.tag not in ("html", "body")]
     ancestors = ancestors[:_BOILERPLATE_DEPTH]
     if any(parent.tag == "article" for parent in ancestors):
@@ -105,7 +118,10 @@ def _is_category_link(link: etree._Element, next_link: etree._Element) -> bool:
 
 
 def _get_visible_title(link: etree._Element) -> str:
-    """Return the title within a link, which may be a whole card with a date and an excerpt."""
+    """Return the text of a link's heading or "title" element, or else its own text without a date at either end.
+
+    The link may be a whole card with a date and an excerpt.
+    """
     with_title_class = [
         part for part in link.iterdescendants(etree.Element) if _TITLE_CLASS.search(part.get("class", ""))
     ]

@@ -108,7 +108,8 @@ def parse_article(config: ListConfig, source: PageSource, row: Row) -> Article:
 def is_another_article(first: Article, first_url: str, part: Article, part_url: str) -> bool:
     """Return whether `part`, reached by "next page" links from `first`, is a different article and not a further page.
 
-    On an article's last page, that link often leads to the next article.
+    On an article's last page, that link often leads to the next article. It counts as one if the headings differ, and
+    the URLs differ only in a number that is no page number.
     """
     first_pieces, part_pieces = (re.split(r"(\d{1,9})", strip_origin(url)) for url in (first_url, part_url))
     if first_pieces[::2] != part_pieces[::2] or part.heading == first.heading:
@@ -153,7 +154,7 @@ def _shows_title(title: str, parsed: ParsedPage, page: MarkupNode, text: str) ->
 
 
 def _complete_title(row_title: str, parsed: ParsedPage, page: MarkupNode) -> str:
-    """Return the row's title, or the page's version of it if the list truncated it or showed only "Details".
+    """Return a list row's title, or its detail page's title if the list truncated it or showed only "Details".
 
     The row's title is preferred because a page's own <title> is often just the site's name.
     """
@@ -187,7 +188,7 @@ def _extract_date(page: MarkupNode, selector: Selector, config: ListConfig) -> s
 
 
 def _choose_date(row: Row, parsed: ParsedPage, config: ListConfig) -> str | None:
-    """Return the date detected on the page, unless the config selects a date in the row.
+    """Return the row's date if the config's `fields.published` gave one, or else the page's date, or else the row's.
 
     The page's date still wins if it is the same day of an earlier year, because a list may show only "04-15".
     """
@@ -199,7 +200,7 @@ def _choose_date(row: Row, parsed: ParsedPage, config: ListConfig) -> str | None
 
 
 def _find_next_url(page: MarkupNode, detail: Detail, base_url: str, source: PageSource) -> str | None:
-    """Return the URL of the article's next page. Links that are labelled "next article" are skipped."""
+    """Return the URL that `detail.next` selects as the next page, or None. "Next article" links are skipped."""
     links = page.select(detail.next) if detail.next else []
     hrefs = filter(None, (get_href(link) for link in links if not ADJACENT_ARTICLE_PREFIX.match(link.text)))
     return next(filter(None, (resolve_url(base_url, href, source.encoding) for href in hrefs)), None)
@@ -218,7 +219,7 @@ def _find_attachments(page: Node, content: list[Node], base_url: str, encoding: 
     """Return the files that an article links to or embeds.
 
     The whole page is searched, because many sites put attachments below the text. Menus and footers are skipped,
-    because their files belong to the site and not to the article.
+    because their files belong to the site and not to the article. Links inside the `content` nodes are never skipped.
     """
     in_content = {element for node in content if isinstance(node, ElementNode) for element in node.root.iter()}
     root: etree._Element = page.tree.root

@@ -1,4 +1,7 @@
-"""Stores each list's checkpoint: the newest row of its last finished pass, which is where a later pass may stop."""
+"""Stores each list's checkpoint, the highest row id as of its last finished pass (one reading of its pages).
+
+A later pass may stop when it reaches the rows up to that id.
+"""
 
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import timedelta
@@ -18,9 +21,10 @@ MAX_UNSURE_TIME = timedelta(days=1)
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
-    """Records how much of a list is known to be complete. The defaults make the next pass read the whole list.
+    """Records up to which row id a list has been read without gaps, and read again to confirm that.
 
-    The fields are columns of the `lists` table. Row ids rise in the order in which the rows were found.
+    The defaults make the next pass over its pages read them all. The fields are columns of the `lists` table. Row ids
+    rise in the order in which the rows were found.
     """
 
     # The highest row id at the end of the last finished pass.
@@ -33,12 +37,18 @@ class Checkpoint:
     unsure_since: str | None = None
 
     def get_stop_id(self) -> int:
-        """Return the highest row id that may stop a pass that starts now. It is lower while a recheck is due."""
+        """Return the row id up to which a list is known to be complete, so that pagination may stop at such rows.
+
+        Once newer rows have waited RECHECK_DELAY for a second reading, it is the last id that was read twice.
+        """
         is_recheck_due = self.unchecked_since and self.unchecked_since <= utc_timestamp(-RECHECK_DELAY)
         return self.checked_through if is_recheck_due else self.whole_through
 
     def advance(self, stop_id: int, last_row_id: int) -> Self:
-        """Return the checkpoint after a finished pass, which has read all rows with an id above `stop_id`."""
+        """Return the checkpoint moved to `last_row_id`, after pagination has read all rows with ids above `stop_id`.
+
+        Rows that this has read for the second time become confirmed, and the others wait for their second reading.
+        """
         was_recheck = stop_id < self.whole_through
         checked_through = self.whole_through if was_recheck else self.checked_through
         unchecked_since = None if was_recheck else self.unchecked_since
@@ -47,14 +57,20 @@ class Checkpoint:
         return type(self)(last_row_id, checked_through, unchecked_since)
 
     def advance_if_long_unsure(self, stop_id: int, last_row_id: int) -> Self:
-        """Return the checkpoint after a pass that was unsure of the end. It advances only after a day of those."""
+        """Return the checkpoint after pagination that may have stopped short of the list's end.
+
+        It only notes since when that has been so, and moves to `last_row_id` once that has lasted for a day.
+        """
         if self.unsure_since and self.unsure_since <= utc_timestamp(-MAX_UNSURE_TIME):
             return self.advance(stop_id, last_row_id)
         return replace(self, unsure_since=self.unsure_since or utc_timestamp())
 
 
 class CheckpointTracker:
-    """Applies a list's checkpoint during one run, and saves the new one. `stored_list` is the list's table row."""
+    """Loads, applies and saves a list's checkpoint: the row id up to which earlier runs have read it without gaps.
+
+    `stored_list` is the list's row in the `lists` table.
+    """
 
     def __init__(self, stored_list: Row[Any]) -> None:
         self._list_id: int = stored_list.id
@@ -64,22 +80,25 @@ class CheckpointTracker:
 
     @property
     def exists(self) -> bool:
-        """Return True if the list has checkpointed rows, at which this run's pass may stop."""
+        """Return True if earlier runs have read some rows without gaps, so that pagination may stop at those rows."""
         return self._stop_id > 0
 
     def get_history(self, row_id: int | None) -> RowHistory:
-        """Return whether a row is new, seen or checkpointed. `row_id` is None for a row that was not stored before."""
+        """Return NEW if `row_id` is None, CHECKPOINTED if pagination may stop at this stored row, or else SEEN."""
         if row_id is None:
             return RowHistory.NEW
         return RowHistory.CHECKPOINTED if row_id <= self._stop_id else RowHistory.SEEN
 
     def reset(self, connection: Connection) -> None:
-        """Clear the checkpoint in the store, so that every pass reads the whole list until one has finished."""
+        """Forget how far the list was read, here and in the store, so that runs read every page until one finishes."""
         self._checkpoint, self._stop_id = Checkpoint(), 0
         connection.execute(update(lists).where(lists.c.id == self._list_id).values(asdict(self._checkpoint)))
 
     def save(self, connection: Connection, *, is_sure_of_end: bool, is_oldest_first: bool) -> None:
-        """Store the checkpoint after a pass that has reached an end and skipped no page."""
+        """Store that all of the list's rows so far were read without gaps, and whether it shows its oldest rows first.
+
+        Without `is_sure_of_end`, the rows count as read without gaps only once runs have been unsure for a day.
+        """
         last_row_id = connection.scalar(select(func.max(list_rows.c.id)).where(list_rows.c.list_id == self._list_id))
         advance = self._checkpoint.advance if is_sure_of_end else self._checkpoint.advance_if_long_unsure
         values = asdict(advance(self._stop_id, last_row_id or 0)) | {"is_oldest_first": is_oldest_first}

@@ -1,6 +1,6 @@
 """Fetches URLs for one list: follows redirects and refreshes, and keeps credentials to the config's own sites.
 
-It also detects interstitials: redirect stubs, login pages and outage notices that are served in place of a page.
+It also detects interstitials: pages that only redirect, login pages and outage notices served in place of a page.
 """
 
 import re
@@ -54,7 +54,10 @@ class HttpClient:
         return get_site(url) in self._own_sites
 
     def is_covered_by_config(self, url: str) -> bool:
-        """Return True if the config's detail selectors and encoding are meant for the site of `url`."""
+        """Return True if `url` is on a site that the config names, or on the one that most of the list's rows link to.
+
+        The config's detail selectors and encoding are meant only for those sites.
+        """
         return get_site(url) == self.detail_site or self.is_on_own_site(url)
 
     async def fetch(self, request: HttpRequest, kind: RequestKind) -> HttpResponse:
@@ -82,7 +85,8 @@ class HttpClient:
     async def navigate(self, request: HttpRequest, kind: RequestKind, cookie_jar: Hashable) -> HttpResponse:
         """Fetch a request with the given cookie jar, following HTTP redirects and page refreshes as a browser would.
 
-        The response is marked if it looks like a login page or an outage notice. This method never logs in.
+        The response is marked if it looks like a login page or an outage notice. This method never logs in. Raises
+        PageError for a redirect loop or no response, but returns an HTTP error as `response.error`.
         """
         first_url = request.url
         refreshed_urls: list[str] = []
@@ -128,7 +132,10 @@ class HttpClient:
         raise RedirectLoopError(f"redirect loop: no page after {_MAX_REDIRECTS} redirects")
 
     async def _send(self, prepared: PreparedRequest, first_url: str) -> HttpResponse:
-        """Send one request of the redirect chain that began at `first_url`, and add context to any error."""
+        """Send one request of the redirect chain that began at `first_url`, and add context to any error.
+
+        A ban by a site that only a few rows link to is raised as a transient PageError, and not as HostBlockedError.
+        """
         url = prepared.request.url
         try:
             response = await self.adapter.send(prepared)
@@ -148,7 +155,7 @@ class HttpClient:
         return response
 
     def _get_source_url(self, request: HttpRequest) -> str | None:
-        """Return the URL of the page that led to a request, or None if the config names the sites of both."""
+        """Return a request's referrer, by default the list's URL, or None if the config names the sites of both."""
         referrer = request.referrer or self.config.base_url
         return None if self.is_on_own_site(request.url) and self.is_on_own_site(referrer) else referrer
 
@@ -201,7 +208,7 @@ class HttpClient:
         return headers
 
     def _prepare_subrequest(self, page_url: str, cookie_jar: Hashable, url: str) -> PreparedRequest:
-        """Prepare the request for `url` that the rendered page at `page_url` makes."""
+        """Prepare a rendered page's request for `url`, with no credentials if the config does not trust `page_url`."""
         prepared = self._prepare(HttpRequest(url, referrer=page_url), RequestKind.SCRIPT, cookie_jar, page_url)
         page_site = get_site(page_url)
         if not self.may_send_credentials(page_url):
@@ -225,12 +232,12 @@ def _differ_in_scheme_only(url: str, other: str) -> bool:
 
 
 _REDIRECT_CODE = re.compile(r"refresh|location|window\.navigate", re.IGNORECASE)
-_MAX_STUB_LENGTH = 20_000
+_MAX_INTERSTITIAL_LENGTH = 20_000
 
 
 @dataclass(frozen=True, slots=True)
 class Interstitial:
-    """Holds the signs that a page is an interstitial. The defaults describe an ordinary page."""
+    """Holds the signs that a page is a redirect, a login page or an outage notice. The defaults mean that it is not."""
 
     # The target of the page's refresh or scripted redirect.
     redirect_url: str | None = None
@@ -240,16 +247,22 @@ class Interstitial:
 
 
 def may_be_interstitial(source: PageSource) -> bool:
-    """Return whether a page needs `parse_interstitial`. This cheap check saves ordinary pages a second parse."""
+    """Return whether a page's raw text or headers hint at a redirect, a login page or an outage notice.
+
+    This cheap check saves ordinary pages a second parse by `parse_interstitial`.
+    """
     if PASSWORD_FIELD.search(source.text) or "refresh" in source.headers:
         return True
-    return len(source.text) < _MAX_STUB_LENGTH and any(
+    return len(source.text) < _MAX_INTERSTITIAL_LENGTH and any(
         pattern.search(source.text) for pattern in (_REDIRECT_CODE, LOGIN_REQUIRED, OUTAGE_WORDS)
     )
 
 
 def parse_interstitial(source: PageSource) -> Interstitial:
-    """Parse a page and return what kind of interstitial it is, if any. This runs in the sandbox."""
+    """Return a page's redirect target, whether it has a password field, and whether it is a login or outage notice.
+
+    A page with much text is checked only for the password field. This runs in the sandbox.
+    """
     refresh = escape_url_header(source.headers.get("refresh", "").encode("latin-1"))
     parsed = parse_page(HtmlSource(source.url, source.text, source.encoding, refresh_header=refresh))
     has_password_field = bool(PASSWORD_FIELD.search(source.text))

@@ -1,4 +1,4 @@
-"""Fetches the detail page that a list row links to, with all its parts, and builds the row's Page item."""
+"""Fetches the article that a list row links to, with its further pages ("parts"), and builds the row's Page item."""
 
 import mimetypes
 from collections.abc import Callable
@@ -59,7 +59,7 @@ class RowDetail:
         return sanitize_file_name(self.page.title.replace("/", "_").replace("\\", "_") + extension)
 
     def add_linked_files(self, part: Article, part_url: str) -> None:
-        """Add the attachments and images of one part of the article, without duplicates."""
+        """Add the attachment and image URLs of the article's page at `part_url`, without duplicates."""
         known_urls = {attachment.url for attachment in self.attachments}
         self.attachments += [attachment for attachment in part.attachments if attachment.url not in known_urls]
         linked_urls = [attachment.url for attachment in part.attachments]
@@ -75,7 +75,7 @@ class DetailFetcher:
     """Fetches and parses the detail pages and attachments of one list's rows.
 
     `is_row_url` tells whether a URL is a row of the list, so that a link to the next article is not taken for a further
-    part of this one. With `accepts_changes`, pages that look like errors or garbled text are not held back.
+    page of this one. With `accepts_changes`, pages that look like errors or garbled text are accepted.
     """
 
     def __init__(self, client: HttpClient, is_row_url: Callable[[str], bool], *, accepts_changes: bool = False) -> None:
@@ -86,9 +86,10 @@ class DetailFetcher:
         self._accepts_changes = accepts_changes
 
     async def fetch(self, row: Row, referrer: str) -> RowDetail:
-        """Fetch a row's article, and return it with the config's secrets masked, as they are in the row.
+        """Fetch and parse the article or file that a list row links to, and return it with the config's secrets masked.
 
-        Raises PageError if it fails. The subclass HeldBackError means that something else came in its place.
+        If the config has no `detail`, the page is built from the row alone. Raises PageError if it fails. The subclass
+        HeldBackError means that something else came in its place.
         """
         secrets = self._config.secrets
         if not secrets:
@@ -111,7 +112,10 @@ class DetailFetcher:
         return self._to_file(attachment.url, name, response)
 
     async def add_attachment_text(self, detail: RowDetail, file: DownloadedFile) -> None:
-        """Append an attachment's name and text to the page's `other_text`, so that a search finds the article by it."""
+        """Append an attachment's name and text to the page's `other_text`, so that a search finds the article by it.
+
+        Text beyond the size limit is cut off. That, or a failure to read the file, goes to `detail.document_errors`.
+        """
         page = detail.page
         if document := await self._read_document(detail, file):
             joined = f"{page.other_text}\n{file.name}\n{document.text}".lstrip()
@@ -167,7 +171,11 @@ class DetailFetcher:
         return response
 
     async def _parse_article(self, request: HttpRequest, response: HttpResponse, row: Row) -> Article:
-        """Parse one page of a row's article, and raise PageError if it clearly is something else."""
+        """Parse one page of a list row's article.
+
+        Raises PageError if it is a redirect to the home page or the list, an error or login page, or garbled, or if
+        `detail.content` matches nothing.
+        """
         article = await self._client.run_in_sandbox(partial(parse_article, self._config, row=row), response.source)
         if request.fragment and request.url == request.referrer and not article.has_row_title:
             # The row is an anchor on the list's own page, which may show its title only as a link.
@@ -200,7 +208,10 @@ class DetailFetcher:
         return final_url in landing_urls and request.url not in (*landing_urls, join_url(request.url, "/"))
 
     def _check_not_garbled(self, text: str, *, has_wrong_encoding: bool) -> None:
-        """Raise HeldBackError if decoding has ruined a title or text. The flag describes the page that it came from."""
+        """Raise HeldBackError if decoding has ruined `text`, unless the user has chosen to accept such pages.
+
+        `has_wrong_encoding` means that its page was clearly decoded with the wrong encoding.
+        """
         if self._accepts_changes:
             return
         flags = {"has_decoding_errors": self._result.may_be_garbled, "has_wrong_encoding": has_wrong_encoding}
@@ -209,9 +220,10 @@ class DetailFetcher:
             raise HeldBackError(f"gave {GARBLED_TEXT_MESSAGE}")
 
     async def _add_later_parts(self, detail: RowDetail, row: Row, seen_urls: set[str]) -> None:
-        """Follow the "next page" links of a multi-page article, and add each part's text, fields and files.
+        """Follow the "next page" links of a multi-page article, and add each page's text, fields and files to `detail`.
 
-        A part that fails for good is recorded in `detail.failures`. One that may work later fails the whole row.
+        It stops at `seen_urls` or another article. A page that fails for good is recorded in `detail.failures`. A
+        transient failure or a selector's error is raised, and fails the whole row.
         """
         assert detail.article is not None
         assert detail.response is not None
@@ -248,7 +260,10 @@ class DetailFetcher:
         detail.page.text = "\n".join(filter(None, texts))
 
     async def _read_document(self, detail: RowDetail, file: DownloadedFile) -> ParsedDocument | None:
-        """Return a file's text with secrets masked, or None if it has none. Errors go to `detail.document_errors`."""
+        """Return a file's title and text with secrets masked, and record any error in `detail.document_errors`.
+
+        Return None if the file is no document or is unreadable, or if the config saves no text.
+        """
         if not self._config.task.save_text:
             return None
         try:

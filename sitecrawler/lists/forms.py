@@ -28,7 +28,7 @@ class HtmlForm:
 
 
 def find_paging_form(page: MarkupNode, source: PageSource, selector: Selector) -> HtmlForm | None:
-    """Return the form at, around or inside the element that `selector` matches.
+    """Return the action and fields of the form at, around or inside a match of `selector`, or None if there is none.
 
     Its submit buttons are left out, because ASP.NET would take a button for the event that was posted.
     """
@@ -41,7 +41,7 @@ def find_paging_form(page: MarkupNode, source: PageSource, selector: Selector) -
 
 
 def find_login_form(source: PageSource, names: list[str]) -> HtmlForm | None:
-    """Return the form that has the most of the fields in `names`, or else one that has a password field."""
+    """Return the form that has the most of the fields in `names`, or else one with a password field, or else None."""
     page = MarkupNode(source.text)
 
     def score(form: etree._Element) -> tuple[int, bool]:

@@ -35,19 +35,19 @@ from sitecrawler.store.schema import list_rows
 _REVIEW_BATCH_SIZE = 8
 # A suspect is compared with this many of the list's latest articles.
 _PROFILE_ARTICLES = 20
-# A feature is typical of the list if this share of those articles has it.
+# A menu line, or showing the row's title, is typical of the list if this share of those articles has it.
 _TYPICAL_SHARE = 0.8
 # An error message inside the site's template is at most this long. A longer error page names the error within it.
 _MAX_ERROR_LENGTH = 300
 # A stored article that showed its title may still be an error page if its text is shorter than this.
 _MAX_TITLED_ERROR_LENGTH = 1000
-# A page with a template of its own and this many links is a special feature, and not an error page.
-_MIN_FEATURE_LINKS = 5
+# A long page without the site's menus, but with this many links, is a standalone article and not an error page.
+_MIN_STANDALONE_LINKS = 5
 _TRY_AGAIN_LATER = re.compile("later|稍[后候]", re.IGNORECASE)
 
 
 class ReviewedRow(NamedTuple):
-    """Holds the guard's decision on a suspect. `hold_reason` is None if its page may be stored."""
+    """Holds a row whose page looked like an error page, and why it must not be stored, or None if it may be."""
 
     pending: PendingRow
     detail: RowDetail
@@ -55,7 +55,10 @@ class ReviewedRow(NamedTuple):
 
 
 class ArticleGuard:
-    """Sets aside the suspect pages of one list and reviews them in batches. `accepts_changes` turns the check off."""
+    """Sets aside a list's detail pages that may be error pages, and decides in batches which of them may be stored.
+
+    `accepts_changes` turns the check off.
+    """
 
     def __init__(self, database: Database, list_id: int, *, accepts_changes: bool) -> None:
         self._database = database
@@ -70,9 +73,9 @@ class ArticleGuard:
         )
 
     def is_suspect(self, detail: RowDetail) -> bool:
-        """Return True if a page lacks its row's title or shows an error under it, and so needs a review.
+        """Return True if a detail page may be an error page: it lacks its row's title, or shows an error under it.
 
-        A page is exempt if a list has already stored much the same text for its URL.
+        It is False for a file, with `accepts_changes`, and if a list has already stored much the same text for the URL.
         """
         page, article = detail.page, detail.article
         if self._accepts_changes or not article or (article.has_row_title and not _find_error_under_title(page)):
@@ -81,7 +84,10 @@ class ArticleGuard:
         return not (old and old.list and old.text and measure_overlap(old.text, page.text) >= MIN_EDIT_OVERLAP)
 
     def add_suspect(self, pending: PendingRow, detail: RowDetail) -> None:
-        """Set a suspect aside until the next review. Its row stays unacknowledged."""
+        """Keep a possible error page in memory for the next `review`, and count its content to detect repeats.
+
+        Its row stays unacknowledged.
+        """
         self._suspects.append((pending, detail))
         self._content_counts[_get_content_key(detail)] += 1
 
@@ -90,7 +96,10 @@ class ArticleGuard:
         return len(self._suspects) >= _REVIEW_BATCH_SIZE
 
     def review(self) -> list[ReviewedRow]:
-        """Decide on all waiting suspects, and remove them from the guard."""
+        """Return the possible error pages that were set aside, each with any reason not to store it, and forget them.
+
+        They are compared with each other and with the list's latest stored articles.
+        """
         suspects, self._suspects = self._suspects, []
         profiles = {site: self._load_profile(site) for site in {detail.final_site for _, detail in suspects}}
         reviewed = []
@@ -107,7 +116,11 @@ class ArticleGuard:
         return reviewed
 
     def find_stored_errors(self, connection: Connection) -> list[str]:
-        """Return the URLs of stored articles that read like error pages, or that lack their titles and share a text."""
+        """Return the URLs of the list's stored articles that are probably error pages.
+
+        These show an error under their row's title, or lack the title and either read like an error or share their
+        text.
+        """
         is_short = func.length(schema.pages.c.text) < _MAX_TITLED_ERROR_LENGTH
         query = self._select_articles.where(~list_rows.c.kept.contains(TITLED_FLAG) | is_short)
         error_urls, untitled = [], []
@@ -141,7 +154,7 @@ class _ArticleProfile:
 
     @classmethod
     def from_articles(cls, articles: Sequence[tuple[Page, bool]]) -> Self:
-        """Build the profile from stored pages, each paired with True if it is flagged as having shown its title."""
+        """Summarize what stored articles have in common. Each is paired with True if it showed its row's title."""
         threshold = max(len(articles) * _TYPICAL_SHARE, 2)
         lines = Counter(line for page, _ in articles for line in set(page.other_text.splitlines()))
         words = Counter(word for page, _ in articles for word in set(split_tokens(page.title)))
@@ -156,10 +169,11 @@ class _ArticleProfile:
 def _get_hold_reason(
     page: Page, article: Article, profile: _ArticleProfile, *, is_repeated: bool, is_overdue: bool
 ) -> str | None:
-    """Return the reason to hold a suspect page back, or None if it may be stored.
+    """Return why a detail page seems to be an error page and must not be stored, or None if it may be.
 
-    `is_repeated` means that several rows gave this same content. `is_overdue` means that the row has been held back
-    for days. Weak evidence is then ignored, so that no real notice is missed.
+    `profile` describes the list's stored articles. `is_repeated` means that several rows gave this same content.
+    `is_overdue` means that the row's page has been refused for days. Weak evidence is then ignored, so that no real
+    notice is missed.
     """
     if article.has_row_title:
         return f"gave {_find_error_under_title(page)} under its title, as other rows did" if is_repeated else None
@@ -179,8 +193,8 @@ def _get_hold_reason(
     if is_overdue:
         return None
     if profile.template_lines and lacks_template:
-        is_feature = is_long and article.link_count >= _MIN_FEATURE_LINKS
-        if not is_feature and (profile.shows_titles or len(profile.template_lines) > 1):
+        is_standalone = is_long and article.link_count >= _MIN_STANDALONE_LINKS
+        if not is_standalone and (profile.shows_titles or len(profile.template_lines) > 1):
             return f"gave {excerpt} without the row's title, and without the menus of the list's other articles"
     elif profile.shows_titles and not _has_real_content(page.title, own_text, article, profile):
         return f"gave {excerpt} without the row's title, which the list's other articles show"
@@ -188,7 +202,10 @@ def _get_hold_reason(
 
 
 def _has_real_content(title: str, own_text: str, article: Article, profile: _ArticleProfile) -> bool:
-    """Return True if a page has what an error page would lack: a long text, files, only images, or title words."""
+    """Return True if a page has what an error page would lack: a long text, files, only images, or title words.
+
+    `own_text` is its text without the site's menus. Title words count only if they are rare in the list's titles.
+    """
     distinctive_words = {word for word in split_tokens(title) if len(word.encode()) > 3} - profile.common_title_words
     return (
         len(own_text.encode()) > _MAX_ERROR_LENGTH
@@ -199,7 +216,7 @@ def _has_real_content(title: str, own_text: str, article: Article, profile: _Art
 
 
 def _find_error_under_title(page: Page) -> SoftError | None:
-    """Return the error that stands under a page's title in place of its text, as when a site's database is down.
+    """Return the server or maintenance error that a short page shows under its title in place of a text, or None.
 
     A real notice may say no more than "closed for maintenance", so only wording that no notice would use counts.
     """

@@ -33,8 +33,8 @@ Value = TypeVar("Value")
 
 # The queue orders entries by crawl depth, which is the same for all lists.
 _DEPTH = 1
-# The outcome of every entry. A run that resumes an unfinished one requeues these too, because only the store knows
-# what is still pending.
+# Every entry is acknowledged with this outcome. A run that resumes an unfinished one requeues such entries too,
+# because only the store knows what is still pending.
 _DONE = "done"
 # The fields of ListResult that are added up over all workers.
 _SUMMED_FIELDS = (
@@ -52,9 +52,10 @@ _SUMMED_FIELDS = (
 
 
 def build_queue_spec(catalog: ListCatalog, *, is_full: bool) -> QueueSpec:
-    """Describe the Redis queue for a catalog, so that workers with the same lists join the same queue.
+    """Describe the Redis queue for a catalog, so that workers with the same lists and `is_full` join the same queue.
 
     Its id is a hash of the lists' ids, and not of their config paths, which differ from one machine to the next.
+    `is_full` means that the run reads each list to its end.
     """
     groups = sorted([(config.list_id, bool(config.login)) for config in group] for group in catalog.group_by_session())
     queue_id = hashlib.sha256(json.dumps([groups, is_full]).encode()).hexdigest()[:16]
@@ -62,7 +63,7 @@ def build_queue_spec(catalog: ListCatalog, *, is_full: bool) -> QueueSpec:
 
 
 def get_lease_key(list_id: str) -> str:
-    """Return the key of a list's entry in the Redis queue. Each entry has a lane of its own with the same name."""
+    """Return the key of a list's entry in the Redis queue, which also names the sub-queue with only that entry."""
     return f"walk:{list_id}"
 
 
@@ -106,7 +107,11 @@ class SharedListRunner(ListRunner):
             result.is_done = True
 
     async def _lease_and_collect(self, key: str) -> None:
-        """Wait for a free slot, and then lease and collect an entry's lists, unless another worker was quicker."""
+        """Wait for a concurrency slot, then lease, collect and acknowledge the lists under `key`, unless already taken.
+
+        The lists fail without being collected if the entry is poison, which means that workers have repeatedly died on
+        it.
+        """
         session, results = self._lists_by_key[key]
         async with self._session_locks[session], self._take_slot(results[0].config.site):
             entries = self._call_queue(lambda: self._queue.claim(key, _DEPTH, 1))
@@ -122,7 +127,10 @@ class SharedListRunner(ListRunner):
             self._acknowledge(key)
 
     def _acknowledge(self, key: str) -> None:
-        """End a lease. A lost one is not acknowledged, as its lists are back in the queue or with another worker."""
+        """Report the counts of the lists under `key` to Redis, mark their entry as done, and drop the lease.
+
+        A lost lease's entry is not marked, as its lists are back in the queue or with another worker.
+        """
         done = Acknowledgement(key, _DEPTH, _DONE, can_requeue=True)
         self._report([key], [] if self._leases[key].is_lost else [done])
         del self._leases[key]
@@ -141,7 +149,10 @@ class SharedListRunner(ListRunner):
             reported.update(changes)
 
     def _discard_lane(self, lane: str) -> None:
-        """Acknowledge entries that name no list. An unfinished run of release 0.1 leaves one for each pending row."""
+        """Mark up to 500 entries of a Redis sub-queue that names no list as done, without working on them.
+
+        An unfinished run of release 0.1 leaves one such entry for each pending row.
+        """
         entries = self._call_queue(lambda: self._queue.claim(lane, _DEPTH, 500))
         done = [Acknowledgement(entry.key, _DEPTH, _DONE) for entry in entries]
         self._call_queue(lambda: self._queue.update([], done, {}))
@@ -163,7 +174,7 @@ class SharedListRunner(ListRunner):
         return True
 
     def _call_queue(self, call: Callable[[], Value]) -> Value:
-        """Make a call to the queue, after enqueueing the lists if that is still to be done.
+        """Return the result of `call`, a Redis operation, after enqueueing the lists if that is still to be done.
 
         If Redis has lost this worker's leases, its running lists are told to stop, and the call is made again. That
         only costs some repeated requests.

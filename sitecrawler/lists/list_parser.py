@@ -59,7 +59,10 @@ class PageSignature:
     has_unlinked_rows: bool = False
 
     def classify_empty_page(self, page_with_rows: "PageSignature") -> EmptyPageKind:
-        """Return why this page has no rows, by comparing it with an earlier page of the list that had some."""
+        """Return whether this page without rows is an error, the list's end, blank, or unrelated to the list.
+
+        It is compared with `page_with_rows`, an earlier page of the list.
+        """
         if self.has_unlinked_rows or self.outage_words - page_with_rows.outage_words:
             return EmptyPageKind.ERROR
         if self.has_end_notice or (self.status is not None and self.status in ([], page_with_rows.status)):
@@ -126,7 +129,7 @@ def parse_list_page(config: ListConfig, source: PageSource, row_location: RowLoc
         detected, row_location = find_rows(source, html, row_location, is_region=is_cdata or config.unwrap is not None)
         rows, match_count = parser.parse_detected(detected), len(detected)
 
-    # Hanweb has its total outside the unwrapped part, and the jpaas CMS has its pager inside it.
+    # The Hanweb CMS has its total outside the unwrapped part, and the jpaas CMS has its pager inside it.
     scopes = [page, whole] if config.unwrap else [whole]
     total_pages = _extract_total(scopes, paging.total, _PAGE_COUNT)
     total_rows = _extract_total(scopes, paging.total_items, _ROW_COUNT)
@@ -158,7 +161,7 @@ def unwrap(page: MarkupNode, selector: Selector, source: PageSource) -> MarkupNo
 
 
 def _select_in_scopes(scopes: list[MarkupNode], selector: Selector) -> list[Node]:
-    """Return the matches of `selector` in the first of `scopes` that has any."""
+    """Return the matches of `selector` in the first of the documents in `scopes` that has any."""
     return next(filter(None, (scope.select(selector) for scope in scopes)), [])
 
 
@@ -198,9 +201,10 @@ def _get_next_href(node: Node, selector: Selector | None) -> str | None:
 
 
 def _extract_total(scopes: list[MarkupNode], selector: Selector | None, wording: re.Pattern[str]) -> int | None:
-    """Return the number of pages or rows that `selector` matches, or None if it matches no number.
+    """Return the total of pages or rows in the text that `selector` matches, or None if it matches no number.
 
-    Of several numbers, such as a pager's, the highest is taken, because too high a total loses no rows.
+    `wording` picks the total out of a phrase such as "page 1 of 5". Of several numbers, such as a pager's, the highest
+    is taken, because too high a total loses no rows.
     """
     if selector is None:
         return None

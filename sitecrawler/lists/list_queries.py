@@ -1,4 +1,4 @@
-"""Reads the stored lists and their rows for reports and exports, and tells when a list has gone quiet."""
+"""Reads the stored lists and their rows for reports and exports, and tells when a list has stopped getting new rows."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -28,7 +28,11 @@ _MIN_QUIET_TIME = timedelta(days=14)
 
 
 class ListHealth(StrEnum):
-    """Rates a list for `sitecrawler status`. The members go from worst to best."""
+    """Enumerates a list's states in `sitecrawler status`, from worst to best.
+
+    Its last run failed (BROKEN), was long ago (UNWATCHED) or has not ended (UNFINISHED), or it has had no new row for
+    unusually long (QUIET).
+    """
 
     BROKEN = "broken"
     UNWATCHED = "unwatched"
@@ -81,9 +85,10 @@ def get_days_with_new_rows(connection: Connection, status: ListStatus, limit: in
 
 
 def has_gone_quiet(days_with_new_rows: Sequence[date], today: date) -> bool:
-    """Return True if a list has had no new row for much longer than is usual for it. The days are newest first.
+    """Return True if a list has had no new row for much longer than is usual for it, or ever.
 
-    A site that moves often leaves its old list online, so every run succeeds but finds nothing new.
+    The days are newest first. A site that moves often leaves its old list online, so every run succeeds but finds
+    nothing new.
     """
     if not days_with_new_rows:
         return True

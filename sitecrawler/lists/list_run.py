@@ -49,15 +49,16 @@ class CollectContext:
 
 @dataclass(slots=True)
 class ListLease:
-    """Tells a worker whether it still has the right to collect a list, when workers share lists through Redis."""
+    """Holds a flag that is set when this worker loses its Redis lease on a list, and so must stop collecting it."""
 
     is_lost: bool = False
 
 
 class ListRun:
-    """Holds the parts that the spider uses to collect one list. Creating it marks the list as running in the store.
+    """Holds the row queue, fetchers and other components with which the spider collects one list in one run.
 
-    `on_paginated` is called when pagination has ended. Once `lease` is lost, no further row is started.
+    Creating it marks the list as running in the store, and for a full run or a changed config requeues rows to fetch
+    again. `on_paginated` is called when pagination has ended. Once `lease` is lost, no further row is started.
     """
 
     def __init__(
@@ -103,14 +104,18 @@ class ListRun:
             self._on_paginated()
 
     async def log_in(self) -> None:
-        """Log in if the config has a login and no earlier list has done so. A failure names the list's first page."""
+        """Log in if the config has a login and no earlier list has done so. Raises LoginError.
+
+        The URL of the list's first page is noted first, so that a failure is recorded under it.
+        """
         if self.config.login:
             self.pages.last_url = PageRequestBuilder(self.config).build_first().request.url
             await self.client.session.log_in(self.client)
 
     async def paginate(self, fetch_page: FetchPage, enqueue_rows: EnqueueRows) -> None:
-        """Read the list's pages as far as needed, and advance the checkpoint if the pass has skipped nothing.
+        """Read the list's pages as far as needed, and if none was skipped, store where later runs may stop.
 
+        It starts again if the rows shift meanwhile. The page count, warnings and stop reason go to the list's result.
         Raises ListError or PageError if a page fails.
         """
         result = self._result
@@ -139,7 +144,7 @@ class ListRun:
                 self.checkpoint.save, is_sure_of_end=reason.is_finished, is_oldest_first=paginator.is_oldest_first
             )
         elif reason is StopReason.ONLY_PAGE:
-            # Such a list gets no checkpoint, because a "next" link may have been missed. Its later rows are still new.
+            # No checkpoint is saved, because a "next" link may have been missed. Rows found later still count as new.
             self._database.write(set_baseline, self._id, self.config.config_hash)
 
     @property
@@ -148,7 +153,10 @@ class ListRun:
         return self.pages.has_found_rows and not self._has_login_failed
 
     async def for_each_due_row(self, process_row: Callable[[PendingRow], Awaitable[None]]) -> None:
-        """Call `process_row` on the due rows, several at once, until the list is stopped or `max_items` is reached."""
+        """Call `process_row` on each row whose detail page is due for a fetch or a retry, several at once.
+
+        It ends early if an error stops the list, the worker loses its lease, or `max_items` is reached.
+        """
         self.client.detail_site = self.queue.get_most_common_site()
         due_ids, limit = deque(self.queue.get_due_ids()), self.config.max_items
 
@@ -169,7 +177,10 @@ class ListRun:
             self._result.stop_reason = StopReason.MAX_ITEMS
 
     def acknowledge_if_already_stored(self, pending: PendingRow) -> bool:
-        """Acknowledge a row without a fetch if another list has stored its page, and return True if so."""
+        """Acknowledge a row without a fetch if another list has stored its page, and return True if so.
+
+        That list must have saved all that this one saves, and with the config's `reset` must have done so in this run.
+        """
         since = self._context.started_at if self.config.reset else ""
         outcome = self.queue.find_stored_by_other_list(pending.row.url, since)
         if outcome:
@@ -179,8 +190,9 @@ class ListRun:
     def finish(self) -> None:
         """Store the run's problems, or else the time of its success, as the list's status.
 
-        Raises CancelledError if Scrapy began to close while rows were in flight. A TaskGroup hides the cancellation of
-        their tasks, so the list would otherwise pass for done, and no other worker would take it over.
+        The list is failed first if all of its new rows have failed. Raises CancelledError if Scrapy began to close
+        while rows were in flight. A TaskGroup hides the cancellation of their tasks, so the list would otherwise pass
+        for done, and no other worker would take it over.
         """
         if self.outcomes.unacknowledged_ids and not self.outcomes.is_list_stopped:
             raise asyncio.CancelledError
@@ -189,7 +201,11 @@ class ListRun:
         self._database.write(save_list_status, self.config, self._result.problems)
 
     def _start(self, connection: Connection) -> None:
-        """Mark the list as running, and load its checkpoint. A changed config resets that, as a full run does."""
+        """Mark the list as running, load how far earlier runs have read it, and set up the detection of new rows.
+
+        For a full run, a `reset` or a changed config, all pages will be read again, and failed or outdated rows are
+        requeued.
+        """
         config, is_this_list = self.config, lists.c.id == self._id
         stored = connection.execute(select(lists).where(is_this_list)).one()
         running = {"recipe": config.config_hash, "last_run_at": utc_timestamp(), "problem": UNFINISHED}

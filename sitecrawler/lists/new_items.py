@@ -1,4 +1,4 @@
-"""Tells newly published rows from old rows that a pass reaches for the first time, and queues them for the webhook.
+"""Tells newly published rows from old rows that a run reaches for the first time, and queues them for the webhook.
 
 The result is written to the `announcements` table in the same transaction as the rows. `alerts/outbox.py` reads it.
 """
@@ -21,7 +21,7 @@ DOUBTFUL, NEWS, SENT = "doubtful", "news", "sent"
 
 @dataclass(slots=True)
 class NewItems:
-    """Holds the keys of the rows on one list page that are new, or may be."""
+    """Holds the keys of one list page's rows that are newly published, may be so, or are proven so by position."""
 
     new: list[str] = field(default_factory=list)
     doubtful: list[str] = field(default_factory=list)
@@ -30,11 +30,11 @@ class NewItems:
 
 
 class NewItemDetector:
-    """Classifies the unknown rows of one pass as new, doubtful or old.
+    """Classifies the unstored rows of a list, page by page, as newly published, doubtful or old.
 
-    Two signs suggest that an unknown row is new. One is that the list has a baseline, which means that it has been read
-    to its end with the current config. The other is that the row is not dated before the known row above it. A row
-    with both signs is new, and one with a single sign is doubtful.
+    Two signs suggest that such a row is new. One is `has_baseline`, which means that the list has been read to its end
+    with the current config. The other is that the row is not dated before the stored row above it. A row with both
+    signs is new, and one with a single sign is doubtful. `doubtful_keys` are those that earlier runs left so.
     """
 
     def __init__(self, *, has_baseline: bool, doubtful_keys: Container[str]) -> None:
@@ -47,7 +47,10 @@ class NewItemDetector:
         self._unconfirmed: list[tuple[float, str]] = []
 
     def classify(self, rows: Sequence[Row], stored_ids: Sequence[int | None]) -> NewItems:
-        """Classify the rows of the pass's next page. `stored_ids` has each row's id, or None if it is unknown."""
+        """Return the rows of a list page that are newly published, may be so, or are proven so by an older row below.
+
+        `stored_ids` has each row's id in the store, or None. Pages must be given in order.
+        """
         items = NewItems()
         for row, stored_id in zip(rows, stored_ids, strict=True):
             key = make_key(row.url)
@@ -73,10 +76,11 @@ class NewItemDetector:
 def start_detection(
     connection: Connection, stored_list: sqlalchemy.Row[Any], config_hash: str
 ) -> NewItemDetector | None:
-    """Return the detector for a list's next pass, or None on its first pass, in which no row counts as new.
+    """Return a detector of newly published rows, or None if the list has no stored rows, so that none counts as new.
 
-    `stored_list` is the list's table row as the previous run left it. If it has a checkpoint, its baseline is stored,
-    and doubtful rows up to the checkpoint are dropped: a finished pass has found no earlier stored row below them.
+    `stored_list` is the list's table row as the previous run left it. If a run has read the list without gaps, that is
+    recorded with its config's hash, and the unconfirmed webhook announcements for the rows that it covered are deleted:
+    it found no earlier stored row below them.
     """
     in_list = list_rows.c.list_id == stored_list.id
     is_doubtful = announcements.c.state == DOUBTFUL
@@ -101,9 +105,10 @@ def set_baseline(connection: Connection, list_id: int, config_hash: str) -> None
 
 
 def save_announcements(connection: Connection, list_id: int, items: NewItems) -> None:
-    """Add announcements for new and doubtful rows, and promote the doubtful ones that are now confirmed.
+    """Queue a list page's new rows for the webhook, and record those that may be new, to be queued once confirmed.
 
-    A page that has been sent for one list gets no announcement for another.
+    Recorded rows that are in `items.confirmed` are queued now. A page that was sent for one list is not added for
+    another.
     """
     row_ids = select(list_rows.c.id).where(list_rows.c.list_id == list_id)
     is_duplicate = (announcements.c.row_id == list_rows.c.id) | (announcements.c.state == SENT)

@@ -34,9 +34,10 @@ class ListPageFetcher:
         self.last_url = self._config.base_url
 
     async def fetch(self, request: HttpRequest, row_location: RowLocation | None) -> ListPage:
-        """Fetch and parse one list page. `row_location` is where page 1 had its rows, if they were auto-detected.
+        """Fetch and parse one list page, and remove session ids and secrets from its rows.
 
-        Raises PageError if the request fails, and ListError if a login page or an outage notice comes instead.
+        `row_location` is where page 1 had its rows, if they were auto-detected. Raises PageError if the request fails,
+        and ListError if a selector fails, or a login page or an outage notice comes instead.
         """
         self.last_url = request.url
         response = await self._client.fetch(request, RequestKind.LIST)
@@ -79,7 +80,10 @@ class ListPageFetcher:
         return Row(self._client.keyring.mask(row.url), mask(row.title), row.published, fields)
 
     async def _remove_session_id(self, page: ListPage, request: HttpRequest) -> ListPage:
-        """Remove a proven session id from the rows' URLs, because it would make the rows new on every run."""
+        """Return the page without any session id in its rows' URLs, which would make the rows new on every run.
+
+        Proving that a parameter is a session id may take a second fetch of the page, in a new session.
+        """
         parameter = find_session_candidate(page.urls)
         if not parameter:
             return page
@@ -88,7 +92,7 @@ class ListPageFetcher:
         return page.without_session_id(parameter) if is_session_id else page
 
     async def _probe_session_id(self, parameter: str, page: ListPage, request: HttpRequest) -> bool:
-        """Return True if a new session gets the same rows with another value of `parameter`.
+        """Refetch a list page in a new session, and return True if its rows differ only in the value of `parameter`.
 
         Raises PageError if the site is down.
         """
@@ -111,7 +115,7 @@ class ListPageFetcher:
 
 
 def _lacks_real_rows(page: ListPage, request: HttpRequest) -> bool:
-    """Return True if a page that looks like an interstitial has no rows, or only the links of a login page.
+    """Return True if a page has no rows, was redirected to a login URL, or has undated rows that include a login link.
 
     A loose selector may match a login page's links. On the other hand, a small real list may have a login box.
     """

@@ -29,7 +29,7 @@ class PageRequest:
 
 
 class PageRequestBuilder:
-    """Builds the page requests of one pass through a list, from the config's `pages` section and the pages so far."""
+    """Builds the request for each page of a list in turn, from the config's `pages` section and the pages so far."""
 
     def __init__(self, config: ListConfig) -> None:
         self._config = config
@@ -55,10 +55,11 @@ class PageRequestBuilder:
     def build_next(
         self, current: PageRequest, page: ListPage, *, rows_seen: int, is_short: bool, has_moved: bool
     ) -> PageRequest | None:
-        """Return the request to make after `current` gave `page`, or None if that was the last page.
+        """Take the site's totals from `page`, the response to `current`, and return the next request, if any.
 
-        `rows_seen` counts the distinct rows of this pass. `is_short` means that the page has fewer rows than the one
-        before, and `has_moved` that rows of earlier pages have appeared again.
+        `rows_seen` counts the distinct rows so far. `is_short` means that the page has fewer rows than the one before,
+        and `has_moved` that rows of earlier pages have appeared again. The same page is requested again if its range of
+        rows was capped at a total that has since grown.
         """
         number = current.number
         requested_end = self._get_last_row_number(number)
@@ -86,14 +87,20 @@ class PageRequestBuilder:
         return self._build_following(current.number, empty_page, PageEvidence.GUESSED)
 
     def has_pages_after(self, number: int) -> bool | None:
-        """Return whether the site's total includes pages after page `number`, or None if no total settles that."""
+        """Return whether the site's total includes pages after page `number`, or None if that is unknown.
+
+        It is unknown with no total, and at the last counted page if page 2 repeated page 1.
+        """
         position = number + self._skipped_pages
         if self.total_pages is None or (self.is_first_page_repeated and position == self.total_pages):
             return None
         return position < self.total_pages
 
     def _update_from_page(self, number: int, page: ListPage, has_moved: bool) -> None:
-        """Take the totals from a page, and from page 1 also the encoding and the real page size."""
+        """Take the totals from a page, and from page 1 also the encoding and the real page size.
+
+        `has_moved` means that rows of earlier pages have appeared again, so that the old totals are dropped.
+        """
         size = self._paging.size
         if number == 1:
             self._is_size_capped = bool(size and page.match_count < size)
@@ -142,7 +149,7 @@ class PageRequestBuilder:
         return build_form_request(url, form.fill(fields), self._encoding, referrer)
 
     def _get_fragment(self, href: str) -> str:
-        """Return the fragment of a link if the list is rendered, because only a page's scripts can use it."""
+        """Return the part of `href` after "#" if the list is rendered, and otherwise "". Only scripts can use it."""
         return href.partition("#")[2] if self._config.render else ""
 
     def _get_template_values(self, number: int, cursor: str | int | None) -> TemplateValues:
@@ -161,7 +168,10 @@ class PageRequestBuilder:
         }
 
     def _get_last_row_number(self, number: int) -> int:
-        """Return the `{end}` value for page `number`: the number of its last row, which a task may cap at the total."""
+        """Return the `{end}` value for page `number`: the number of its last row.
+
+        The config may have it capped at the site's total of rows.
+        """
         size, total = self._paging.size or 0, self.total_rows or 0
         end = size * (number + self._skipped_pages)
         return total if self._config.task.cap_end_at_total and end - size < total < end else end

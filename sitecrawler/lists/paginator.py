@@ -37,10 +37,10 @@ _PAST_END_ADVICE = {
 
 
 class Paginator:
-    """Makes one pass through a list: fetches each page, passes its rows to `enqueue_rows`, and decides when to stop.
+    """Reads a list once from page 1: fetches each page, passes its rows to `enqueue_rows`, and decides when to stop.
 
-    The pass stops early once `has_enough_rows` returns True. `has_checkpoint` and `was_oldest_first` tell what earlier
-    passes have found out.
+    It stops at the end, at rows that an earlier run has read without gaps, or once `has_enough_rows` returns True.
+    `has_checkpoint` means that there are such rows, and `was_oldest_first` that the list was found to grow at its end.
     """
 
     def __init__(
@@ -70,7 +70,7 @@ class Paginator:
         self.problems: list[str] = []
 
     async def run(self) -> StopReason:
-        """Make the pass, and return why it stopped. Raises ListError or PageError if it cannot continue."""
+        """Read and enqueue the list's pages, and return why that stopped. Raises ListError or PageError."""
         step: PageRequest | StopReason = self._builder.build_first()
         while isinstance(step, PageRequest):
             if step.number > _MAX_PAGES:
@@ -87,12 +87,15 @@ class Paginator:
 
     @property
     def is_oldest_first(self) -> bool:
-        """Return True if the list grows at its end, judging by this pass's dates or else by an earlier pass."""
+        """Return True if the list grows at its end, judging by the dates read so far, or else by an earlier run."""
         by_dates = self.visited.is_oldest_first
         return self._was_oldest_first if by_dates is None else by_dates
 
     async def _handle_rows(self, requested: PageRequest, page: ListPage) -> PageRequest | StopReason:
-        """Enqueue the rows of a page, and return the next request or the reason to stop."""
+        """Enqueue the rows of a page, and return the next request or the reason to stop.
+
+        Raises ConfigMismatchError if the rows prove to be a menu, or the config cannot reach the further pages.
+        """
         number, visited = requested.number, self.visited
         if requested.evidence is not PageEvidence.COUNTED and visited.is_repeat_with_other_links(page):
             self.notes["other links"] = (
@@ -127,7 +130,11 @@ class Paginator:
         return StopReason.MAX_ITEMS if self._has_enough_rows() else following
 
     async def _handle_empty_page(self, requested: PageRequest, page: ListPage | PageError) -> PageRequest | StopReason:
-        """Decide whether a page without rows is the list's end, a gap in it, or a failure, which raises ListError."""
+        """Return the reason to stop if a page without rows is the list's end, or raise ListError if it has failed.
+
+        The page after it may be fetched too. If that has further rows, the gap is recorded as a problem, those rows are
+        enqueued, and the next request or the reason to stop is returned.
+        """
         number, evidence, previous = requested.number, requested.evidence, self.visited.last
         cause = f"{requested.request.url} gave {page}" if isinstance(page, PageError) else page.no_rows_reason
         if previous is None:
@@ -155,10 +162,11 @@ class Paginator:
         return self._stop_unsure(f"Page {number} may have failed: {cause}") if reason is StopReason.UNSURE else reason
 
     async def _check_repeated_page(self, visit: "VisitedPage") -> StopReason | None:
-        """Return a reason to stop if a page repeats an earlier one because the list has ended, and otherwise None.
+        """Return a reason to stop if a page repeats earlier rows as the list has ended or keeps shifting, or else None.
 
-        A page also repeats when a full page of new rows has just been published. To tell the two apart, the earlier
-        page is fetched again: at the end of the list, it is unchanged.
+        Raises ConfigMismatchError if the site counts more pages, but gives page 1 for all of them. A page also repeats
+        when a full page of new rows has just been published. To tell the two apart, the earlier page is fetched again:
+        at the end of the list, it is unchanged.
         """
         number, original, first = visit.requested.number, visit.duplicate_of, self.visited.first
         if self.visited.consecutive_repeats >= _MAX_CONSECUTIVE_REPEATS:
@@ -222,7 +230,11 @@ class Paginator:
             self.notes["paging"] = f"{miss_message}\nThat is right only if the list has one page."
 
     async def _confirm_finished(self, reason: StopReason) -> StopReason:
-        """Return `reason` if the pass has skipped no rows, and MOVED or UNSURE if it may have."""
+        """Return `reason` if pagination has skipped no rows, and otherwise why it may have.
+
+        That is MOVED if the pages were renumbered meanwhile, which page 1 is fetched again to check, and UNSURE if the
+        list ended before the rows of earlier runs.
+        """
         first = self.visited.first
         assert first is not None
         # Where page numbers count down, a new page renumbers all others, so a link that was read earlier skips one.
@@ -238,7 +250,7 @@ class Paginator:
         return reason
 
     def _collect_warnings(self, number: int, page: ListPage) -> None:
-        """Keep the parser's notes on a page, and on page 2 check that the config's page size skips no rows."""
+        """Keep the parser's warnings, and on page 2 add a warning or a problem if the config's page size skips rows."""
         self.notes = page.notes | self.notes
         first = self.visited.first
         if first is None:
@@ -273,7 +285,7 @@ class Paginator:
 
 @dataclass(frozen=True, slots=True)
 class VisitedPage:
-    """Holds a list page that was read, with how it compares to the earlier pages of the pass."""
+    """Holds a list page that was read, and whether it has unseen rows, is shorter than the last, or repeats a page."""
 
     requested: PageRequest
     page: ListPage
@@ -285,7 +297,7 @@ class VisitedPage:
 
 
 class VisitedPages:
-    """Tracks the pages and row URLs that one pass has seen. Only the first and the latest page are kept in full."""
+    """Tracks the pages and row URLs seen in one reading of a list. Only the first and latest are kept in full."""
 
     def __init__(self, page_size: int | None) -> None:
         self._page_size = page_size or 0
@@ -342,7 +354,7 @@ class VisitedPages:
 
     @property
     def is_oldest_first(self) -> bool | None:
-        """Return whether the rows' dates mostly rise, or None if no two dates differ."""
+        """Return whether dates after page 1 rise over three times as often as they fall, or None if none differ."""
         if not (self._date_rises or self._date_falls):
             return None
         return self._date_rises > 3 * self._date_falls
@@ -385,7 +397,7 @@ class VisitedPages:
 
 
 def _are_same_rows(rows: list[Row], other_rows: list[Row]) -> bool:
-    """Return True if two pages have the same titles and dates, and their links differ only in needless parameters.
+    """Return True if two pages have the same titles, dates and URL paths, and differ at most in needless parameters.
 
     A parameter is needless if the path and the remaining parameters still tell the rows of a page apart.
     """

@@ -53,7 +53,7 @@ class ListResult(FailureStats):
         self.note_counts[kind] += 1
 
     def add_encoding_warning(self, url: str) -> None:
-        """Warn that the text at `url` may be garbled, which also marks the rows stored from now on for a refetch."""
+        """Warn that the text at `url` may be garbled, and flag rows stored from now on for a full run to refetch."""
         self.may_be_garbled = True
         advice = "If so, name the site's encoding in the config, and this run's rows are fetched again."
         self.add_note(f"The text of {url} may be garbled.\n{advice}", "encoding")
@@ -64,7 +64,10 @@ class CertificateFailure(Failure):
 
 
 def make_failure(config: ListConfig, url: str, error: PageError, referrer: str | None) -> Failure:
-    """Return the failure record for an error at `url`, with the config's secrets redacted."""
+    """Return the failure record for an error at `url`, with the config's secrets redacted.
+
+    It is a CertificateFailure if a rejected TLS certificate caused the error.
+    """
     # The error of a redirect or of an article's later part wraps the original one.
     chain: list[BaseException] = [error]
     while (cause := chain[-1].__cause__) and cause not in chain:

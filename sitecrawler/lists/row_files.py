@@ -45,7 +45,10 @@ class RowFileSaver:
         self._tried_images: dict[str, Failure | None] = {}
 
     def save_response(self, detail: RowDetail) -> None:
-        """Save the body of the row's own response, if it is a file or the config asks for raw pages."""
+        """Save the body behind a row's link in the data folder, if it is a file or the config asks for raw pages.
+
+        The path goes to `detail.saved_path`, and for a file also to the page's `files`.
+        """
         response = detail.response
         if response and (response.is_file or self._config.task.save_raw_pages):
             detail.saved_path = files.save(self._folder, self._config.secrets.mask(detail.file_name), response.body)
@@ -72,7 +75,7 @@ class RowFileSaver:
                 await self._details.add_attachment_text(detail, self._load_attachment(url, saved))
 
     async def save_images(self, detail: RowDetail) -> None:
-        """Download the article's images into the gallery. Those that fail go to `detail.failed_images`.
+        """Download the article's images into the image store. Those that fail go to `detail.failed_images`.
 
         Raises ListError or StorageError.
         """

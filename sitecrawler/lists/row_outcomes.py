@@ -1,4 +1,4 @@
-"""Commits each row as stored, failed or held back, together with its page, and stops a list whose rows all fail."""
+"""Commits each row as stored, failed or still pending, together with its page, and stops a list whose rows all fail."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Hashable
@@ -75,7 +75,7 @@ class PageBuffer:
 
 
 class RowOutcomeRecorder:
-    """Commits the outcomes of one list's rows to the row queue, and adds them to the list's result."""
+    """Commits how the fetch of each of a list's rows ended, and counts it. It stops the list if rows keep failing."""
 
     def __init__(self, client: HttpClient, queue: RowQueue, buffer: PageBuffer) -> None:
         self._client = client
@@ -91,9 +91,10 @@ class RowOutcomeRecorder:
 
     @asynccontextmanager
     async def processing(self, pending: PendingRow) -> AsyncIterator[None]:
-        """Hold the lock on a row's URL while the block runs, and handle the block's errors.
+        """Hold the lock on a row's URL while the block runs, and catch the block's errors.
 
-        A PageError acknowledges the row as failed or held back. A ListError stops the list, and the row stays pending.
+        A PageError commits the row as failed, or as still pending if an error page came in place of its article. A
+        ListError stops the list, and the row stays pending.
         """
         self.unacknowledged_ids.add(pending.id)
         try:
@@ -106,9 +107,10 @@ class RowOutcomeRecorder:
             self._stop_list(str(error))
 
     def acknowledge_page(self, pending: PendingRow, detail: RowDetail, *, is_dropped: bool) -> None:
-        """Acknowledge a row whose page has passed the pipelines, or was dropped by one.
+        """Commit a row as STORED together with its page, or as DROPPED if `is_dropped` says that a pipeline dropped it.
 
-        The row is INCOMPLETE, and is retried, if a part or an attachment failed, or an image failed transiently.
+        The row is INCOMPLETE, and is retried, if a further page or an attachment failed, or an image failed
+        transiently.
         """
         self._consecutive_failures = 0
         if is_dropped:
@@ -152,7 +154,11 @@ class RowOutcomeRecorder:
             result.add_problem(f"The last {_MIN_ROWS_TO_FAIL_LIST} new rows have all failed.")
 
     def _acknowledge_failure(self, pending: PendingRow, error: PageError) -> None:
-        """Acknowledge a row that gave no article. One that is held back stays pending, and uses up no attempt."""
+        """Commit a row that gave no article as FAILED, and fail or stop the list if other rows would fail too.
+
+        If it seems to have got an error page, it stays pending for some days and uses up no attempt, but the list
+        fails.
+        """
         url = pending.row.url
         self._check_for_list_failure(error, url)
         if isinstance(error, ContentNotFoundError) and not error.has_row_title:

@@ -35,7 +35,7 @@ class DetectedRow:
 
 @dataclass(frozen=True, slots=True)
 class RowLocation:
-    """Records where the automatically found rows are on page 1, so that later pages are read at the same place.
+    """Records the XPath and links of page 1's auto-detected rows, so that later pages are read at the same place.
 
     Later pages cannot be judged alone, because a last page may have fewer rows than its sidebar has links.
     """
@@ -61,7 +61,10 @@ class RowParser:
         self.unlinked_count = 0
 
     def parse_matches(self, nodes: list[Node]) -> list[Row]:
-        """Return one row for each distinct URL in `nodes`. A match with no link, such as a table header, is skipped."""
+        """Return one row for each distinct URL in `nodes`. A match with no link, such as a table header, is skipped.
+
+        Raises SelectorError if clearly different rows have the same URL.
+        """
         return self._check_rows([(node, self._parse_match(node)) for node in nodes])
 
     def parse_detected(self, detected: list[DetectedRow]) -> list[Row]:
@@ -110,7 +113,7 @@ class RowParser:
         )
 
     def _resolve(self, href: str) -> str | None:
-        """Return a row's absolute URL. The fragment is kept only where it identifies the item.
+        """Return a row's absolute URL, or None if it is invalid. The fragment is kept only if it identifies the item.
 
         That is so for a script's route, for an item on the list's own page, and for a URL built from a template.
         """
@@ -131,7 +134,10 @@ class RowParser:
         return parse_list_date(field_text, self._now, zone)
 
     def _check_rows(self, parsed: list[tuple[Node, Row | None]]) -> list[Row]:
-        """Note the matches and fields that gave nothing, and return the rows without duplicates."""
+        """Return the parsed rows without duplicates, and add warnings for the matches and fields that gave nothing.
+
+        Raises SelectorError if different rows have the same URL.
+        """
         linked = [(node, row) for node, row in parsed if row]
         self._reject_shared_links(linked)
         if unlinked := [node for node, row in parsed if not row and _looks_like_row(node)]:
@@ -220,7 +226,7 @@ def _get_spaced_text(node: Node) -> str:
 
 
 def _looks_like_row(node: Node) -> bool:
-    """Return whether a match should have given a link, as opposed to being a heading or a separator."""
+    """Return whether a match should have given a link: it is no element, or has text and an href or onclick."""
     return not isinstance(node, ElementNode) or bool(
         node.text and node.root.xpath("descendant-or-self::*[@href or @onclick]")
     )

@@ -64,14 +64,20 @@ class PendingRow:
 
     @property
     def may_be_held_back(self) -> bool:
-        """Return True if the guard may keep the row pending, and False once it has failed or been held for too long."""
+        """Return True if the row may stay pending, with no attempt counted, when its page looks like an error page.
+
+        That ends after ATTEMPTS_BEFORE_BACKOFF attempts, or once it has stayed so for MAX_HOLD_TIME.
+        """
         is_hold_expired = self.held_since and self.held_since <= utc_timestamp(-MAX_HOLD_TIME)
         return self.attempts < ATTEMPTS_BEFORE_BACKOFF and not is_hold_expired
 
 
 @dataclass(frozen=True, slots=True)
 class RowOutcome:
-    """Describes how the fetch of a row ended. The state PENDING means that the guard has held the row back."""
+    """Records how the fetch of a row ended: its new state, its failures, and what was saved.
+
+    The state PENDING means that its page looked like an error page, and was not stored.
+    """
 
     state: RowState
     failures: list[Failure] = field(default_factory=list)
@@ -109,7 +115,10 @@ class RowQueue:
         return list(rows), [known_ids.get(make_key(row.url)) for row in rows]
 
     def enqueue(self, rows: Sequence[Row], page_url: str, new_items: NewItems | None) -> None:
-        """Store the unknown rows of a list page as pending, in one transaction with their webhook announcements."""
+        """Store the unknown rows of the list page at `page_url` as pending, and queue `new_items` for the webhook.
+
+        Known rows that are not fully stored get the latest title, date and fields. All of it is one transaction.
+        """
         rows_by_key = {make_key(row.url): row for row in rows}
         referrer = self._config.redact(page_url)
 
@@ -136,7 +145,10 @@ class RowQueue:
         return bool(self._find_by_urls([url, *get_url_variants(url)]))
 
     def has_enough_rows(self) -> bool:
-        """Return True if as many untried rows are pending as `max_items` lets one run collect."""
+        """Return True if as many untried rows are pending as `max_items` lets one run collect.
+
+        It is always False without `max_items`, or with the config's `reset`.
+        """
         if not self._config.max_items or self._config.reset:
             return False
         query = select(func.count()).where(self._in_list, list_rows.c.due_at == DUE_IMMEDIATELY)
@@ -161,7 +173,10 @@ class RowQueue:
         return PendingRow(row_id, row, stored.referrer, state, stored.attempts, held_since, stored.stored_at)
 
     def find_stored_by_other_list(self, url: str, since: str) -> RowOutcome | None:
-        """Return the outcome to reuse if another list has stored `url` since then, with all that this one saves."""
+        """Return a STORED outcome to reuse if a list has stored `url` at or after `since`, and otherwise None.
+
+        That list must have saved all that this one saves, such as text and files.
+        """
         values = {"wanted": make_key(url), "since": since}
         for kept, path in self._database.read(lambda connection: connection.execute(_SELECT_STORED, values).all()):
             saved_parts = frozenset(kept.split())
@@ -207,9 +222,10 @@ class RowQueue:
             connection.execute(statement.values(state=RowState.PENDING, due_at=utc_timestamp(), attempts=0))
 
     def requeue_for_full_pass(self, connection: Connection) -> None:
-        """Give failed rows a new start, and requeue stored rows that are garbled or lack a part that the config saves.
+        """Make failed rows due with their backoff reset, and requeue stored rows that may be garbled or are outdated.
 
-        With the config's `reset`, all rows are requeued. The rows that were stored longest ago come first.
+        A row is outdated if it lacks something that the config now saves, such as files. With the config's `reset`, all
+        rows are requeued. The rows that were stored longest ago come first.
         """
         statement = update(list_rows).where(self._in_list)
         connection.execute(statement.where(IS_FAILING).values(due_at=utc_timestamp(), attempts=1))
@@ -233,7 +249,7 @@ class RowQueue:
         return [state for (state,) in self._database.fetch_all(query)] == [RowState.FAILED] * count
 
     def count_failing(self) -> int:
-        """Count the rows that are failed, incomplete or held back."""
+        """Count the rows that have failed, lack a file or a further page, or are pending after an error page."""
         is_failing = IS_FAILING | list_rows.c.reason.is_not(None)  # A row that is held back is pending, with a reason.
         [(count,)] = self._database.fetch_all(select(func.count()).where(self._in_list, is_failing))
         return int(count)
@@ -257,7 +273,7 @@ class RowQueue:
         return [stored for query in queries for stored in self._database.fetch_all(query)]
 
     def _find_url_variants(self, rows: Sequence[Row]) -> dict[str, str]:
-        """Map the URL of each row that is stored under its https or www variant to that stored URL."""
+        """Map the URL of each row that is stored with the same title under its https or www variant to that URL."""
         variants = [(url, row) for row in rows for url in get_url_variants(row.url)]
         # Failed rows are left out, because their pages may only be available at the new URL.
         titles = {
@@ -271,7 +287,7 @@ class RowQueue:
     def _find_other_session_ids(self, rows: Sequence[Row]) -> dict[str, str]:
         """Map the URL of each row that is stored with the same title and date, but another session id, to that URL.
 
-        This catches the session ids that a probe request cannot prove, such as those tied to the client's IP address.
+        This catches the session ids that a fetch in a new session cannot prove, such as those tied to the IP address.
         """
         parameter = find_session_candidate(row.url for row in rows) if len(rows) > 1 else None
         if not parameter:

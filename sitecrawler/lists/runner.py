@@ -22,8 +22,8 @@ logger = logging.getLogger(__name__)
 CollectList = Callable[[ListRun], Awaitable[None]]
 
 # Each list keeps a file and some sockets open. The limit per site keeps one site's lists from taking every slot.
-_CONCURRENT_CONFIGS = 50
-_CONCURRENT_CONFIGS_PER_SITE = 4
+_CONCURRENT_LISTS = 50
+_CONCURRENT_LISTS_PER_SITE = 4
 # A worker that was presumed dead, as all may be after an outage of Redis, can still hold its list's lock. So the
 # worker that takes over the lease waits for that lock.
 _LEASED_LOCK_WAIT_SECONDS = 600
@@ -43,9 +43,9 @@ class ListRunner:
         self._context = context
         self._collect_list = collect_list
         self._sessions = {ListSession(adapter, results[0].config): results for results in groups}
-        self._slots = asyncio.Semaphore(_CONCURRENT_CONFIGS)
+        self._slots = asyncio.Semaphore(_CONCURRENT_LISTS)
         self._site_slots: dict[str, asyncio.Semaphore] = defaultdict(
-            lambda: asyncio.Semaphore(_CONCURRENT_CONFIGS_PER_SITE)
+            lambda: asyncio.Semaphore(_CONCURRENT_LISTS_PER_SITE)
         )
 
     async def run(self) -> None:
@@ -73,7 +73,10 @@ class ListRunner:
             yield
 
     async def _collect(self, session: ListSession, result: ListResult, lease: ListLease | None = None) -> None:
-        """Collect one list under its lock. Any error but a StorageError is logged, and fails only this list."""
+        """Collect one list under its lock. Any error but a StorageError is logged, and fails only this list.
+
+        If another process has the lock, the list fails. With a `lease` from Redis, the lock is waited for first.
+        """
         try:
             with ExitStack() as locked:
                 if lock := await self._lock_list(result, _LEASED_LOCK_WAIT_SECONDS if lease else 0):
@@ -95,7 +98,10 @@ class ListRunner:
                 self._context.buffer.database.write(save_list_status, result.config, result.problems)
 
     async def _lock_list(self, result: ListResult, wait_seconds: float) -> Lock | None:
-        """Take a list's lock in the store. If another process still holds it after the wait, fail the list."""
+        """Take and return a list's lock in the store.
+
+        If another process still holds it after the wait, fail the list and return None.
+        """
         database, deadline = self._context.buffer.database, time.monotonic() + wait_seconds
         while not (lock := acquire_lock(database, result.config.list_id)) and time.monotonic() < deadline:
             await asyncio.sleep(_LOCK_POLL_SECONDS)

@@ -28,7 +28,7 @@ _MAX_PROMPT_LENGTH = 3000
 
 
 class ListSession:
-    """Holds the cookie jar and the login state that the lists of one config share."""
+    """Holds the cookies and login that lists of one config file and site share, and logs in again when that expires."""
 
     def __init__(self, adapter: Adapter, config: ListConfig) -> None:
         self._adapter = adapter
@@ -100,7 +100,11 @@ class ListSession:
         return response
 
     def _check_expired(self, request: HttpRequest, response: HttpResponse, kind: RequestKind) -> bool:
-        """Return True if a response suggests that the session has expired, and note if it has the `login.ok` text."""
+        """Return True if a response suggests that the login has expired, by its status, a redirect or a login prompt.
+
+        So does the loss of the config's `login.ok` text, so this also records which kinds of request have shown that
+        text.
+        """
         if response.status == 403 and self._useless_logins >= _MAX_USELESS_LOGINS:
             return False  # The account has no access to these pages.
         if response.status in _EXPIRED_SESSION_STATUSES or self._is_redirect_to_login(request, response):

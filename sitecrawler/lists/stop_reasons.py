@@ -1,10 +1,10 @@
-"""Defines why a pass through a list's pages stops, and decides whether a page without rows is the list's end."""
+"""Defines why the reading of a list's pages stops, and decides whether a page without rows is the list's end."""
 
 from enum import Enum, auto
 
 
 class StopReason(Enum):
-    """Tells why a pass through a list stopped. The run's summary shows the values."""
+    """Enumerates why pagination stopped: at the end, at known rows, at a limit, or unsure. Users see the values."""
 
     LAST_PAGE = "reached the last page"
     ONLY_PAGE = "found no next page"
@@ -18,16 +18,16 @@ class StopReason(Enum):
 
     @property
     def is_finished(self) -> bool:
-        """Return True if no unknown row can lie beyond the point at which the pass stopped.
+        """Return True if no uncollected row can lie beyond the point at which pagination stopped.
 
-        ONLY_PAGE does not count, because the `next` selector may have stopped matching, and assuming so costs no
-        extra request.
+        ONLY_PAGE does not count, because the `next` selector may have stopped matching, and assuming so costs no extra
+        request.
         """
         return self not in (StopReason.ONLY_PAGE, StopReason.MAX_ITEMS, StopReason.MOVED, StopReason.UNSURE)
 
 
 class PageEvidence(Enum):
-    """Tells why a page of a list is expected to exist."""
+    """Enumerates why a list page is expected to exist: the site's total counts it, it is linked, or it is a guess."""
 
     COUNTED = auto()  # The site's total of pages or rows includes it.
     LINKED = auto()  # The previous page links to it, or it is the first page.
@@ -35,7 +35,7 @@ class PageEvidence(Enum):
 
 
 class EmptyPageKind(Enum):
-    """Classifies the response to a request for a list page that gave no rows."""
+    """Enumerates what came for a list page that gave no rows, such as the list's end, a 404 or an error page."""
 
     NO_MORE_ROWS = auto()  # The list's usual layout without rows, or a "no more results" message.
     BLANK = auto()
@@ -69,7 +69,8 @@ _END_RULES: dict[tuple[PageEvidence, bool], tuple[set[EmptyPageKind], set[EmptyP
 def get_stop_reason(evidence: PageEvidence, kind: EmptyPageKind, *, is_after_short_page: bool) -> StopReason | None:
     """Return EMPTY if a page without rows is the list's end, UNSURE if it may be, and None if the page has failed.
 
-    The stronger the evidence that the page exists, the fewer kinds of response pass for the end.
+    The stronger the evidence that the page exists, the fewer kinds of response pass for the end. More kinds do after a
+    short page, which is one with fewer rows than the page before it.
     """
     certain, possible = _END_RULES[evidence, is_after_short_page]
     if kind in certain:
@@ -78,5 +79,8 @@ def get_stop_reason(evidence: PageEvidence, kind: EmptyPageKind, *, is_after_sho
 
 
 def may_be_gap(kind: EmptyPageKind, *, is_after_short_page: bool) -> bool:
-    """Return True if a page without rows may be a gap in the list, so that the page after it is worth a request."""
+    """Return True if a page without rows may be a gap in the list, so that the page after it is worth a request.
+
+    It is False only for a "no more rows" or "not found" response after a page with fewer rows than usual.
+    """
     return not is_after_short_page or kind not in (_NO_MORE, _NOT_FOUND)
