@@ -20,7 +20,11 @@ def open_index(settings: Mapping[Any, Any]) -> SearchIndex:
 
 
 def open_for_searching(settings: Mapping[Any, Any], notify: Callable[[str], None]) -> SearchIndex:
-    """Return the index for a search. Rebuild an embedded index of another version first, and call `notify`."""
+    """Return the index for a search. An embedded index that another version built is rebuilt first.
+
+    `notify` receives the message about that rebuild. For an embedded index, raise StorageError if the store is missing
+    or has a format that this version cannot read.
+    """
     index = open_index(settings)
     if isinstance(index, EmbeddedIndex):
         folder = get_data_folder(settings)

@@ -131,7 +131,7 @@ class EmbeddedIndex:
             return SearchResults(total, hits, sites, lists)
 
     def _read_layout(self) -> int:
-        """Return the layout version of the index file, or 0 if there is no index."""
+        """Return the version of the tables and tokens that the index file was built with, or 0 if there is no index."""
         if not self._path.exists():
             return 0
         with self._connect() as database:

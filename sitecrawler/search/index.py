@@ -35,7 +35,7 @@ class SearchHit:
 
 @dataclass(frozen=True, slots=True)
 class SearchResults:
-    """Holds one page of hits, the total number of matches, and their number on the largest sites and lists."""
+    """Holds one page of hits, the total number of matches, and the matches per site and list (the top 50 of each)."""
 
     total: int = 0
     hits: list[SearchHit] = field(default_factory=list)
@@ -58,7 +58,7 @@ class StoreLocation:
 
 @dataclass(frozen=True, slots=True)
 class LastWrite:
-    """Holds what an index on a server records about its last write: the stamp, and the location of the store."""
+    """Records a server index's last write: its stamp (a random token from the store), and where that store was."""
 
     stamp: str
     location: StoreLocation | None
@@ -75,7 +75,7 @@ class SearchFilters:
 
 
 class SortOrder(StrEnum):
-    """Names the orders in which hits can be sorted."""
+    """Enumerates the orders of hits: best match first, latest publication first, or most recently first seen first."""
 
     RELEVANCE = "relevance"
     NEWEST = "newest"
@@ -94,27 +94,32 @@ class SearchQuery:
 
 
 class SearchIndex(Protocol):
-    """Holds a searchable copy of a store's pages, keyed by page id.
+    """Is the protocol of both search back ends, which hold a searchable copy of a store's pages, keyed by page id.
 
-    Methods raise StorageError on failure, and str() names the index in messages. `store.outbox` explains stamps.
+    Methods raise StorageError on failure, and str() names the index in messages. Each write leaves a stamp, a random
+    token that the store also keeps, to show later that the two are in sync (see `store.outbox`).
     """
 
     def get_stamp(self) -> str | None:
-        """Return the stamp of the last write, or None if the index must first be built."""
+        """Return the sync token that the last write left, or None if the index must first be built or rebuilt."""
 
     def get_last_writes(self) -> list[LastWrite]:
-        """Return the last write to each server index that a rebuild would replace. The embedded index returns none."""
+        """Return the sync token and the store's location from each server index behind the alias, or [] if embedded."""
 
     def set_owner(self, location: StoreLocation) -> None:
-        """Record that the index belongs to the store at `location`, if other stores could reach the index."""
+        """Record in a server index that it belongs to the store at `location`. The embedded index does nothing."""
 
     def rebuild(self, pages: Iterable[tuple[int, Page]], stamp: str, on_reject: Callable[[Rejections], None]) -> None:
-        """Replace all pages atomically, with no gap in search. Pass rejected pages to `on_reject` before the swap."""
+        """Replace all pages atomically, with no gap in search, and record the sync token `stamp`.
+
+        The pages that a server rejects are passed to `on_reject` before the swap. If it rejects most, this raises.
+        """
 
     def write(self, changes: Mapping[int, Page | None], stamp: str, valid_stamps: Container[str]) -> Rejections:
-        """Add or replace pages, and remove those that map to None. The changes are durable and searchable on return.
+        """Add or replace pages by id, remove those that map to None, and return the reason for each one rejected.
 
-        An index on a server raises if its stamp is not among `valid_stamps`, since someone else has then replaced it.
+        The changes are durable and searchable on return, and `stamp` is the index's new sync token. An index on a
+        server raises if its old token is not among `valid_stamps`, since someone else has then replaced it.
         """
 
     def search(self, query: SearchQuery, limit: int, offset: int = 0) -> SearchResults:
@@ -138,7 +143,7 @@ _MAX_TERMS = 128
 
 
 def parse_query(text: str, filters: SearchFilters, order: SortOrder = SortOrder.RELEVANCE) -> SearchQuery | None:
-    """Parse words, "quoted phrases" and -exclusions into a query. Return None if there is no word to look for."""
+    """Parse words, "quoted phrases" and -exclusions into a query. Return None if it would require no word."""
     required: list[str] = []
     excluded: list[str] = []
     for match in _TERM.finditer(_UNUSABLE.sub(" ", text)):
@@ -153,5 +158,5 @@ def parse_query(text: str, filters: SearchFilters, order: SortOrder = SortOrder.
 
 
 def _clean_terms(terms: list[str]) -> tuple[str, ...]:
-    """Drop repeated terms and those with no letter or digit, and limit the number of the rest."""
+    """Drop repeated terms and those with no letter or digit, and keep at most `_MAX_TERMS`."""
     return tuple(filter(has_words, dict.fromkeys(terms)))[:_MAX_TERMS]

@@ -1,6 +1,7 @@
 """Decides whether a store may write to an index on a search server.
 
-A copy of a store has the identity and the stamps of its original, so the index also records where its store is.
+A copy of a store has the same random id and sync tokens (stamps) as its original, so the index also records where its
+store is.
 """
 
 import socket
@@ -25,7 +26,10 @@ def get_location(folder: DataFolder) -> StoreLocation:
 
 
 def check_owner(database: Database, index: SearchIndex, writes: Sequence[LastWrite], stamps: Collection[str]) -> None:
-    """Raise unless the index's last `writes` came from this store, which has the valid `stamps` and may have moved."""
+    """Raise MisconfiguredIndexError if the index's last `writes` came from another store, or another copy of this one.
+
+    `stamps` are the sync tokens that this store accepts. A store that has moved passes if the index has one of them.
+    """
     store_location = database.folder.store_location
     if not all(is_own_stamp(write.stamp, stamps) for write in writes):
         raise MisconfiguredIndexError(
@@ -42,7 +46,7 @@ def check_owner(database: Database, index: SearchIndex, writes: Sequence[LastWri
 
 
 def check_not_a_copy(database: Database, index: SearchIndex, writes: Sequence[LastWrite]) -> None:
-    """Raise if the data folder that wrote the index still exists, and this data folder is a copy of it."""
+    """Raise MisconfiguredIndexError if this data folder is a copy of one that still exists and wrote the index."""
     for write in writes:
         if write.location and _has_original(write.location, database):
             raise MisconfiguredIndexError(
@@ -53,9 +57,11 @@ def check_not_a_copy(database: Database, index: SearchIndex, writes: Sequence[La
 
 
 def is_same_store(write: LastWrite, here: StoreLocation, *, is_in_sync: bool) -> bool:
-    """Return True if the store at `here` made `write`, judging by the two locations and by whether the stamp is valid.
+    """Return whether the store at `here` made `write`, an index's last write.
 
-    The caller has already checked that the recorded location does not hold the original of this store.
+    It did if the write's location has the same host and name. Otherwise `is_in_sync` (the store accepts the write's
+    sync token) must be true, and a recorded location must have the same database name or, for SQLite, the same host or
+    inode. The caller has already checked that this location does not hold the original of this store.
     """
     there = write.location
     if there is None:  # An earlier release recorded no location.
@@ -77,7 +83,7 @@ def _is_own_write(database: Database, write: LastWrite, valid_stamps: Collection
 
 
 def _has_original(location: StoreLocation, database: Database) -> bool | None:
-    """Return True if `location` is another folder with a store of the same identity, or None if access is denied."""
+    """Return whether `location` is another folder whose store has this store's id, or None if access is denied."""
     if location.inode is None:
         return False
     other = DataFolder(Path(location.name))

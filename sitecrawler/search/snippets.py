@@ -49,9 +49,10 @@ class Highlighter:
         self._database.execute(f"CREATE VIRTUAL TABLE passages USING fts5(text, {TOKENIZER})")
 
     def make_snippet(self, title: str, text: str, other_text: str) -> Snippet:
-        """Return the snippet of a page whose three texts have been through `add_separators`.
+        """Return the passage that best matches the query, or the start of the text if none does.
 
-        The title is shown above a snippet, so the snippet repeats it only if the rest of the text has no match.
+        The three texts must have been through `add_separators`. `text` is preferred to `other_text`. The title is shown
+        above a snippet, so the snippet repeats it only if the rest of `text` has no match.
         """
         body = text.removeprefix(f"{title}\n")
         for source in (body, text[: len(text) - len(body) + _OVERLAP], other_text):

@@ -17,10 +17,11 @@ _MAX_REJECTIONS_SHOWN = 3
 def sync_index(
     database: Database, index: SearchIndex, notify: Callable[[str], None], *, rebuild: bool = False, wait: bool = True
 ) -> int:
-    """Send the store's pending changes to the index, and return how many pages were written.
+    """Send the store's pending changes to the index, and return how many pages were written or removed.
 
-    An index that is out of sync is rebuilt, and `notify` receives the reason. With `wait`, near-duplicates are marked
-    first. Without it, as during a crawl, nothing is done if another process is already syncing.
+    The index is rebuilt if `rebuild` is set, or if it is out of sync, in which case `notify` receives the reason. With
+    `wait`, near-duplicates are marked first. Without it, as during a crawl, nothing is done if another process is
+    already syncing. If the index rejects pages, they stay pending, and StorageError is raised at the end.
     """
     # Only one process may sync, because the slower of two could write an old text over a new one.
     if not (lock := database.locks.acquire("index", wait=wait)):
@@ -52,14 +53,15 @@ def sync_index(
 
 
 def is_in_sync(database: Database, index: SearchIndex) -> bool:
-    """Return True if the index lacks only what is in the outbox. Raise if it belongs to another store."""
+    """Return whether the index needs no rebuild, only the store's pending changes. Raise if it is another store's."""
     return not _get_rebuild_reason(database, index)
 
 
 def check_index(database: Database, index: SearchIndex) -> str | None:
-    """Raise ConfigError if this store may not write to the index. If it is unreachable, return the error message.
+    """Raise ConfigError if the index is another store's or is misconfigured.
 
-    A command calls this before it changes the store.
+    Return the error message if it is unreachable or damaged, and otherwise None. A command calls this before it changes
+    the store.
     """
     try:
         database.call_with_retry(lambda: _get_rebuild_reason(database, index))
@@ -71,7 +73,7 @@ def check_index(database: Database, index: SearchIndex) -> str | None:
 
 
 def get_index_lag(database: Database, index: SearchIndex) -> tuple[int, str | None]:
-    """Return `(pages waiting to be indexed, error)`. If the index cannot be checked, the count is a lower bound."""
+    """Return `(pages waiting to be indexed, error or None)`. After an error, the count is a lower bound."""
     try:
         folder_owner.check(database.folder, database.identity)
         needs_rebuild, problem = not is_in_sync(database, index), None
@@ -116,7 +118,7 @@ def _rebuild(database: Database, index: SearchIndex) -> tuple[int, Rejections]:
                 yield page_id, page
 
     def requeue(rejected: Rejections) -> None:
-        """Put rejected pages in the outbox before the new index counts as in sync, so that a kill cannot lose them."""
+        """Queue rejected pages again before the new index counts as in sync, so that a kill cannot lose them."""
         rejections.update(rejected)
         with database.writing() as connection:
             outbox.acknowledge(connection, stamp, (), rejected)
@@ -130,7 +132,7 @@ def _rebuild(database: Database, index: SearchIndex) -> tuple[int, Rejections]:
 
 
 def _drain_outbox(database: Database, index: SearchIndex) -> tuple[int, Rejections]:
-    """Send the outbox to the index in batches. Return how many pages were sent, and those rejected."""
+    """Send the store's pending changes to the index in batches. Return how many pages were sent, and those rejected."""
     with database.reading() as connection:
         # Entries that a running crawl adds from now on are left for the next sync, since larger batches cost less.
         pending = outbox.get_entry_ids(connection)

@@ -30,7 +30,10 @@ _WORD = re.compile(r"[^\W_]")
 
 
 def add_separators(text: str) -> str:
-    """Normalize `text`, and insert the separators that make FTS5 index each Chinese character as a token."""
+    """Insert the separators that make FTS5 index each Chinese, Japanese or Korean character as a token.
+
+    Such text is also normalized: full-width letters become ordinary ones, and a spaced-out word ("通 知") is joined.
+    """
     if text.isascii() or not _MAY_NEED_SEPARATORS.search(text):
         return text
     text = normalize_variants(_PRIVATE_USE.sub(" ", text))

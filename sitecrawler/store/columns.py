@@ -40,7 +40,10 @@ def dump_json(value: object) -> str:
 
 
 class Utf8Text(TypeDecorator[Any]):
-    """Stores text that compares and sorts by code point, whatever the database's default charset and collation."""
+    """Stores text that compares and sorts by code point, whatever the database's default charset and collation.
+
+    NUL and lone surrogates become U+FFFD, and in MySQL very long text is compressed.
+    """
 
     impl = String
     cache_ok = True

@@ -29,7 +29,7 @@ _POOL_LOGGER = logging.getLogger("sqlalchemy.pool.impl.QueuePool")
 class Database:
     """Gives access to an open store, in SQLite or on a database server.
 
-    A run (a crawl or a collection) uses `read` and `write`, which retry while the server restarts. The context
+    A run (a crawl or a collection of lists) uses `read` and `write`, which retry while the server restarts. The context
     managers `reading` and `writing` do not retry.
     """
 
@@ -61,7 +61,7 @@ class Database:
 
     @classmethod
     def open_or_create(cls, folder: DataFolder) -> Self:
-        """Open the store for a crawl or a collection, creating it if it does not exist."""
+        """Open the store for a crawl or a collection of lists: create it if it is missing, and wait out outages."""
         return cls(folder, for_run=True)
 
     def __enter__(self) -> Self:
@@ -72,7 +72,7 @@ class Database:
 
     @property
     def locks(self) -> ServerLocks | FileLocks:
-        """Return the store's named locks. Only writers use them, so raise ConfigError in another store's folder."""
+        """Return the store's named locks. They are for writers, so raise ConfigError in another store's data folder."""
         self._claim_folder()
         return self._locks
 
@@ -82,7 +82,10 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """Open a write transaction, after any other has ended, and commit it when the block exits without an error."""
+        """Open a write transaction, after any other has ended, and commit it when the block exits without an error.
+
+        Raise ConfigError if another store uses the data folder.
+        """
         self._claim_folder()
         with self._connect(self._engines.for_writing) as connection:
             self._engines.begin_write(connection)
@@ -92,13 +95,13 @@ class Database:
     def read(
         self, work: Callable[Concatenate[Connection, Params], Result], *args: Params.args, **kwargs: Params.kwargs
     ) -> Result:
-        """Call `work` with a read connection and the given arguments. In a run, call it again after an outage."""
+        """Return `work(connection, ...)` on a read connection. If opened `for_run`, retry it during a server outage."""
         return self._run(self.reading, lambda connection: work(connection, *args, **kwargs))
 
     def write(
         self, work: Callable[Concatenate[Connection, Params], Result], *args: Params.args, **kwargs: Params.kwargs
     ) -> Result:
-        """Call `work` in a write transaction with the given arguments. In a run, call it again after an outage.
+        """Return `work(connection, ...)` from a write transaction. If opened `for_run`, retry in a server outage.
 
         `work` must be idempotent, because the connection may break between a commit and its confirmation.
         """
@@ -108,7 +111,7 @@ class Database:
         return self.read(lambda connection: connection.execute(query).all())
 
     def call_with_retry(self, work: Callable[[], Result]) -> Result:
-        """Call `work`. If the store was opened for a run, keep retrying it during an outage of the server."""
+        """Return `work()`. If the store was opened `for_run` (to crawl or collect), retry it during a server outage."""
         return retry_on_outage(work) if self._for_run else work()
 
     def close(self) -> None:
@@ -139,7 +142,7 @@ class Database:
                 raise error.orig or error from None
 
     def _ensure_schema(self) -> str:
-        """Create or migrate the tables unless they are in the current format, and return the store's identity."""
+        """Create or migrate the tables unless they are in the current format, and return the store's random id."""
         with self.reading() as connection:
             if identity := migrations.get_identity_if_current(connection):
                 return identity
@@ -187,7 +190,8 @@ class _SqliteEngines:
 class _ServerEngines:
     """Holds the two SQLAlchemy engines of a store on a server: one for readers and one for writers.
 
-    Only a reader may idle. An export can wait long for its consumer, but a frozen writer blocks all other writers.
+    The server disconnects an idle writer, because a frozen one blocks all others. A reader may idle, because an export
+    can wait long for its consumer.
     """
 
     def __init__(self, server: DatabaseServer) -> None:

@@ -23,7 +23,11 @@ _FLAG_BUCKET = insert(unsorted_families)
 
 
 def assign_buckets(connection: Connection, batch: Sequence[Page]) -> None:
-    """Store each page's bucket, rel=canonical and references, and flag both its old bucket and its new one."""
+    """Store each page's rel=canonical, its link and image URLs, and its bucket of possible near-duplicates.
+
+    A bucket is a site's pages that have the same longest line. The old and the new one are flagged to be compared
+    again.
+    """
     if batch:
         mark_for_recheck(connection, [page.url for page in batch])
         rows = [
@@ -36,13 +40,19 @@ def assign_buckets(connection: Connection, batch: Sequence[Page]) -> None:
 
 
 def mark_for_recheck(connection: Connection, urls: Sequence[str]) -> None:
-    """Flag these pages' buckets for comparison, as when the pages join or leave a list, or their links change."""
+    """Flag these pages and their possible near-duplicates to be compared again at the next sync of the index.
+
+    This is needed when the pages join or leave a list, or their links change.
+    """
     if urls:
         connection.execute(_FLAG_BUCKET_OF_PAGE, [{"page_key": make_key(url)} for url in urls])
 
 
 def remove_from_buckets(connection: Connection, keys: Sequence[str]) -> None:
-    """Remove deleted pages from their buckets, and flag those, so that their duplicates return to search results."""
+    """Delete the near-duplicate data of the pages with these keys, and flag similar pages to be compared again.
+
+    The duplicates of a deleted page then return to search results.
+    """
     values = [{"page_key": key} for key in keys]
     connection.execute(_FLAG_BUCKET_OF_PAGE, values)
     connection.execute(delete(page_families).where(_HAS_KEY), values)

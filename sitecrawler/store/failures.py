@@ -33,7 +33,7 @@ def clear_for_crawl(connection: Connection, crawl: str, *, only_transient: bool)
 
 
 def clear_for_referrer(connection: Connection, crawl: str, *, referrer: str | None) -> None:
-    """Delete a list's failures for the URLs that the page `referrer` links to. None means the list's own pages."""
+    """Delete the failures of the list with the id `crawl` that have this `referrer`. Its own list pages have None."""
     connection.execute(delete(failures).where(failures.c.crawl == crawl, failures.c.referrer == referrer))
 
 

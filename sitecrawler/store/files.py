@@ -9,7 +9,7 @@ from sitecrawler.config.folder import DataFolder, translate_file_errors
 
 
 def save(folder: DataFolder, name: str, content: bytes) -> str:
-    """Save a file and return its path within the data folder. The path has a content hash, so names never clash."""
+    """Save a file as `name` in a folder named by its content hash, and return its path within the data folder."""
     digest = hashlib.sha256(content).hexdigest()
     path = folder.files / digest[:2] / digest[2:20] / name
     write_atomically(path, content, temp_path=path.with_name(f".{secrets.token_hex(8)}.partial"))

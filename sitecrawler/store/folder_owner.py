@@ -11,7 +11,7 @@ from sitecrawler.exceptions import ConfigError
 
 
 def check(folder: DataFolder, identity: str | None) -> None:
-    """Raise ConfigError if a store other than `identity` uses `folder`. Pass None for a store not yet created."""
+    """Raise ConfigError if a store whose id is not `identity` uses `folder`. Pass None for one not yet created."""
     with translate_file_errors(folder.path):
         others = _find_other_stores(folder, identity)
     if not others:
@@ -27,7 +27,10 @@ def check(folder: DataFolder, identity: str | None) -> None:
 
 
 def claim(folder: DataFolder, identity: str) -> bool:
-    """Create `folder` if needed, and mark it as used by the store `identity`. Return True if the marker is new."""
+    """Create `folder` if needed, and claim it for the store with the id `identity`. Raise ConfigError if it is taken.
+
+    Only a store on a server needs a marker file for that. Return True if this call created the file.
+    """
     check(folder, identity)
     folder.create()
     with translate_file_errors(folder.path):
@@ -40,7 +43,7 @@ def claim(folder: DataFolder, identity: str) -> bool:
 
 
 def _find_other_stores(folder: DataFolder, identity: str | None) -> dict[Path, str]:
-    """Return a description of each other store that uses `folder`, keyed by its marker or its SQLite file."""
+    """Return a description of each other store that uses `folder`, keyed by its marker file or its SQLite file."""
     others = {}
     if folder.database_url and folder.has_sqlite_store:
         others[folder.store] = "a store in SQLite"
@@ -55,6 +58,9 @@ def _find_other_stores(folder: DataFolder, identity: str | None) -> dict[Path, s
 
 
 def _is_abandoned(folder: DataFolder, database_name: str) -> bool:
-    """Return True if a marker was left by a first run on this database that was killed before it stored anything."""
+    """Return whether a marker file names the folder's own database, and the folder has no index, images or files.
+
+    Such a marker was left by a first run that was killed before it stored anything.
+    """
     is_unused = not any(path.exists() for path in (folder.index, folder.images, folder.files))
     return bool(database_name) and database_name == folder.database_name and is_unused

@@ -1,4 +1,4 @@
-"""Checks the store's format, and reads its identity and index stamps, through the database driver alone.
+"""Checks the store's schema version, and reads its id and its index sync tokens, through the database driver alone.
 
 A search needs only these few values, and so need not import SQLAlchemy or upgrade the store.
 """
@@ -72,7 +72,7 @@ def read_sqlite_identity(folder: DataFolder) -> str | None:
 
 
 def has_stamp(folder: DataFolder, stamp: str | None) -> bool:
-    """Return True if the store issued this stamp and still accepts it, so that the index which has it is valid."""
+    """Return True if the store still accepts `stamp`, the token of an index's last write. That index is in sync."""
     if server := get_folder_server(folder):
         return bool(server.query_value("index_stamps", "SELECT 1 FROM index_stamps WHERE stamp = %s", stamp))
     with _connect_sqlite(folder) as database:
@@ -80,7 +80,7 @@ def has_stamp(folder: DataFolder, stamp: str | None) -> bool:
 
 
 def _read_format(folder: DataFolder) -> int | None:
-    """Return the format's number, None if there is no store, or 0 for an SQLite file with no tables yet."""
+    """Return the store's schema version, None if there is no store, or 0 for an SQLite file with no tables yet."""
     found: int | None = None
     if server := get_folder_server(folder):
         found = server.query_value(STORE_TABLE, f"SELECT format FROM {STORE_TABLE}")

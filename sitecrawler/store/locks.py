@@ -18,7 +18,7 @@ _HEARTBEAT_SECONDS = 1
 
 
 class Lock(Protocol):
-    """Represents a lock that this process has acquired."""
+    """Is the protocol of a named lock that this process has acquired, which excludes other processes on the store."""
 
     def is_still_held(self) -> bool:
         """Return False if another process may have had the lock since, because a restarted server loses its locks."""
@@ -109,7 +109,7 @@ class ServerLocks:
                     self._query(self._server.unlock_sql, lock.lock_id)
 
     def close(self) -> None:
-        """Release every lock and disconnect. A server may take a moment to notice a disconnection by itself."""
+        """Release every lock explicitly, since a server may be slow to notice a disconnection, and then disconnect."""
         self._closed.set()
         with self._mutex:
             for lock in list(self._held.values()):

@@ -40,7 +40,10 @@ def rename_list(connection: Connection, config: "ListConfig") -> None:
 
 
 def mask_list(connection: Connection, config: "ListConfig", list_id: int) -> None:
-    """Mask the secrets in a list's rows, pages, images and failures. A second call changes nothing."""
+    """Replace secrets with placeholders such as `${KEY}` in a list's stored rows, pages, images and failures.
+
+    A record whose URL changes moves to the new URL, or is dropped if that is stored. A second call changes nothing.
+    """
     in_list = list_rows.c.list_id == list_id
     secrets = Secrets([*config.secrets, *_find_old_placeholders(connection, config.secrets, in_list)])
     credentials = Secrets(secrets.credentials)
@@ -57,7 +60,10 @@ def mask_list(connection: Connection, config: "ListConfig", list_id: int) -> Non
 
 
 def mask_crawl(connection: Connection, config: SiteConfig) -> None:
-    """Mask the records of earlier crawls whose start URLs were this crawl's, but with the secrets unmasked."""
+    """Replace secrets with placeholders such as `${KEY}` in what earlier runs stored from the unmasked start URLs.
+
+    Their runs, links and failures move to this crawl's id. Their queues and suspected error pages are deleted.
+    """
     secrets, start, runs = config.secrets, " ".join(config.start), schema.runs
     old_runs = select(runs.c.crawl, runs.c.start).distinct().where(_may_contain([runs.c.start], secrets))
     old_crawls = [crawl for crawl, old in connection.execute(old_runs) if old != start and secrets.mask(old) == start]
@@ -101,7 +107,7 @@ def _find_old_placeholders(connection: Connection, secrets: Secrets, in_list: Co
 
 
 def _find_candidate_pages(connection: Connection, secrets: Secrets, scope: Condition) -> Sequence[str]:
-    """Return the URLs of the pages in `scope` that may have a secret in a column, a reference or the canonical URL."""
+    """Return the URLs of the pages in `scope` that may have a secret in a column, a link, an image or rel=canonical."""
     is_candidate = _may_contain(schema.pages.c[_PAGE_COLUMNS], secrets)
     for table, name in ((schema.page_references, "urls"), (schema.page_families, "canonical")):
         matches = _may_contain([table.c[name]], secrets) & (table.c.key == schema.pages.c.key)
@@ -110,7 +116,11 @@ def _find_candidate_pages(connection: Connection, secrets: Secrets, scope: Condi
 
 
 def _mask_page(connection: Connection, secrets: Secrets, url: str, *, keep_original: bool = False) -> None:
-    """Mask one page. With `keep_original`, the record at its old URL stays, because another list's row points to it."""
+    """Replace secrets with placeholders in the page stored at `url`, and queue it for the index if it changes.
+
+    If its URL changes, it moves there, unless that URL is already stored. The record at the old URL is removed, except
+    with `keep_original`, which is for a page that another list's row points to.
+    """
     old = pages.find(connection, url)
     assert old is not None
     masked = {name: _mask_value(getattr(old, name), secrets) for name in (*_PAGE_COLUMNS, "canonical", "references")}
@@ -134,7 +144,7 @@ def _mask_page(connection: Connection, secrets: Secrets, url: str, *, keep_origi
 
 
 def _mask_row(connection: Connection, secrets: Secrets, row: Any) -> None:
-    """Mask one list row, or delete it if the list already has a row with the masked URL."""
+    """Replace secrets with placeholders in one list row, or delete it if another already has the resulting URL."""
     values = {name: _mask_value(row[name], secrets) for name in _ROW_COLUMNS}
     values |= {name: secrets.redact(row[name]) for name in ("referrer", "reason") if row[name]}
     if all(row[name] == value for name, value in values.items()):
@@ -152,7 +162,7 @@ def _mask_row(connection: Connection, secrets: Secrets, row: Any) -> None:
 
 
 def _mask_images(connection: Connection, secrets: Secrets, scope: Condition) -> None:
-    """Mask the URLs of the images that the pages in `scope` show."""
+    """Replace secrets with placeholders in the image URLs of the pages in `scope`, merging any that become equal."""
     shown = select(page_images.c.image_key).join(schema.pages, schema.pages.c.key == page_images.c.page_key)
     query = select(images.c.url).where(images.c.key.in_(shown.where(scope)), _may_contain([images.c.url], secrets))
     for old_url in connection.scalars(query).all():
@@ -181,7 +191,10 @@ def _mask_failures(connection: Connection, secrets: Secrets, scope: Condition) -
 
 
 def _move_links(connection: Connection, config: SiteConfig, url: str, old_crawls: list[str]) -> None:
-    """Move a page's links to the crawl's current id. A crawl removes a stale page only if it has the page's links."""
+    """Move the links that `old_crawls` stored for `url` to the crawl's current id, masked, and forget the page's ETag.
+
+    A crawl removes a stale page only if it has the page's links.
+    """
     urls = {url, config.secrets.unmask(url)}
     has_old_key = outlinks.c.key.in_([make_crawl_key(crawl, old_url) for crawl in old_crawls for old_url in urls])
     if old := connection.execute(select(outlinks).where(has_old_key)).first():
@@ -200,7 +213,7 @@ def _may_contain(columns: Iterable[ColumnElement[Any]], secrets: Secrets) -> Con
 
 
 def _mask_value(value: Any, secrets: Secrets) -> Any:
-    """Mask a string, or every string in a dict, list or tuple."""
+    """Return `value` with placeholders for the secrets in it. It is a string, or a dict, list or tuple of them."""
     if isinstance(value, dict):
         return {name: _mask_value(item, secrets) for name, item in value.items()}
     if isinstance(value, list | tuple):

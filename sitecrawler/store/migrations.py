@@ -12,14 +12,14 @@ from sitecrawler.store.schema import UNKNOWN_CONFIG_HASH, baselines, images, lis
 
 
 def get_identity_if_current(connection: Connection) -> str | None:
-    """Return the store's identity, or None if the store must first be created or migrated."""
+    """Return the store's random id, or None if the store must first be created or migrated."""
     if not inspect(connection).has_table(store_info.name):
         return None
     return connection.scalars(select(store_info.c.identity).where(store_info.c.format == FORMAT)).first()
 
 
 def migrate(connection: Connection, folder: DataFolder) -> str:
-    """Create the tables, columns and indexes that are missing, and return the store's identity.
+    """Create the tables, columns and indexes that are missing, update old rows, commit, and return the store's id.
 
     MySQL commits each schema change separately. So every step can be repeated, and the format number is written last.
     """

@@ -36,14 +36,15 @@ def add(connection: Connection, urls: Sequence[str]) -> None:
 
 
 def get_entry_ids(connection: Connection) -> list[int]:
-    """Return the ids of all entries in the outbox, oldest first."""
+    """Return the ids of all changes that wait to be sent to the search index, oldest first."""
     return list(connection.scalars(select(outbox.c.id).order_by(outbox.c.id)))
 
 
 def read_batch(connection: Connection, entry_ids: Sequence[int], max_chars: int) -> tuple[int, dict[int, Page | None]]:
-    """Read the pages of the first of `entry_ids`, until their text reaches about `max_chars` characters.
+    """Read the pages of the leading `entry_ids` (pending index changes), up to 500 or about `max_chars` of text.
 
-    Return the number of entries read, and the pages by page id. None stands for a page to remove from the index.
+    Return the number of entries read, and the pages by page id. None stands for a page to remove from the index,
+    because it is deleted or is a near-duplicate.
     """
     batch = entry_ids[:_MAX_BATCH_ENTRIES]
     changes: dict[int, Page | None] = {}
@@ -63,7 +64,10 @@ def count_pages(connection: Connection) -> int:
 
 
 def acknowledge(connection: Connection, stamp: str, entry_ids: Sequence[int], rejected_pages: Collection[int]) -> None:
-    """Delete the entries that were sent to the index with `stamp`, and queue the pages that it rejected again."""
+    """Delete the pending changes that were sent to the index, and queue the pages that it rejected again.
+
+    If any were sent, `stamp`, the sync token of that write, becomes the only valid one.
+    """
     for batch in batched(entry_ids):
         connection.execute(delete(outbox).where(outbox.c.id.in_(batch)))
     if rejected_pages:
@@ -73,17 +77,20 @@ def acknowledge(connection: Connection, stamp: str, entry_ids: Sequence[int], re
 
 
 def get_valid_stamps(connection: Connection) -> set[str]:
-    """Return the stamps that show an index to be in sync, apart from what is in the outbox."""
+    """Return the tokens of index writes that are still valid. An index with one of them lacks only pending changes."""
     return set(connection.scalars(select(index_stamps.c.stamp)))
 
 
 def is_own_stamp(stamp: str, valid_stamps: Iterable[str]) -> bool:
-    """Return True if `stamp`, valid or not, was issued by the store that has `valid_stamps`."""
+    """Return whether an index's sync token, valid or not, has the prefix of the store that issued `valid_stamps`."""
     return any(valid[:_STAMP_PREFIX_LENGTH] == stamp[:_STAMP_PREFIX_LENGTH] for valid in valid_stamps)
 
 
 def issue_stamp(connection: Connection) -> str:
-    """Create a stamp for the next write to an index. Older stamps stay valid, in case that write never happens."""
+    """Create, store and return the random token that the next write leaves in an index, to show that it is in sync.
+
+    Older tokens stay valid, in case that write never happens.
+    """
     token = secrets.token_hex(_STAMP_PREFIX_LENGTH)
     stamp = min(get_valid_stamps(connection), default=token)[:_STAMP_PREFIX_LENGTH] + token[_STAMP_PREFIX_LENGTH:]
     connection.execute(insert(index_stamps).values(stamp=stamp))
@@ -91,9 +98,10 @@ def issue_stamp(connection: Connection) -> str:
 
 
 def revoke_other_stamps(connection: Connection, stamp: str) -> None:
-    """Make `stamp` the only valid stamp. If it has been revoked itself, leave no index with a valid stamp.
+    """Make `stamp` the only valid sync token, so that an index with any other must be rebuilt.
 
-    That happens when two processes wrote at once, as they can after a server restart. Then neither index is trusted.
+    If `stamp` has been revoked itself, every index must be. That happens when two processes wrote at once, as they can
+    after a server restart.
     """
     if stamp not in get_valid_stamps(connection):
         stamp = issue_stamp(connection)

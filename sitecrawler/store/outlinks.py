@@ -19,7 +19,7 @@ def save(connection: Connection, crawl: str, by_url: Mapping[str, Outlinks]) -> 
 
 
 def find(connection: Connection, crawl: str, url: str) -> Outlinks:
-    """Return the stored links of `url`, which this crawl must have fetched."""
+    """Return the links and redirect targets that this crawl stored for `url`. Raise if it has not fetched `url`."""
     row = connection.execute(select(outlinks).where(outlinks.c.key == make_crawl_key(crawl, url))).one()
     return Outlinks(tuple(row.clicks), tuple(row.forwards))
 

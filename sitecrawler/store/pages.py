@@ -40,7 +40,7 @@ def find_all(connection: Connection, urls: Sequence[str]) -> dict[str, Page]:
 
 
 def filter_unlisted(connection: Connection, urls: Sequence[str]) -> list[str]:
-    """Return those of `urls` whose page is stored and belongs to no list. A crawl may remove only such pages."""
+    """Return those of `urls` whose page is stored, and not by a list. A crawl may remove only such pages."""
     by_key = {make_key(url): url for url in urls}
     query = _FIND_KEYS.where(pages.c.list.is_(None))
     return [by_key[key] for keys in batched(by_key) for key in connection.scalars(query, {"url_keys": keys})]
@@ -99,7 +99,7 @@ def count_by_site(connection: Connection) -> list[tuple[str, int, str]]:
 
 
 def row_to_page(row: Mapping[Any, Any]) -> Page:
-    """Build a Page from a row of `pages`, with its lists, canonical URL and references if the query selected them."""
+    """Build a Page from a row of `pages`, with its lists, rel=canonical and links if the query selected them."""
     list_names = tuple(sorted((row.get("lists") or "").splitlines()))
     references = None if (urls := row.get("reference_urls")) is None else tuple(urls)
     columns = {name: row[name] for name in _FIELDS}
@@ -107,7 +107,11 @@ def row_to_page(row: Mapping[Any, Any]) -> Page:
 
 
 def save(connection: Connection, batch: Sequence[Page]) -> None:
-    """Insert or overwrite pages as they are, without merging them or queueing them for the index."""
+    """Insert or overwrite pages, without merging them or queueing them for the index.
+
+    A stored page keeps its `first_seen` and `duplicate_of`. Each page's image URLs are recorded too, and it is flagged
+    to be checked for near-duplicates.
+    """
     if batch:
         rows = [{"key": make_key(page.url)} | {name: getattr(page, name) for name in _FIELDS} for page in batch]
         upsert(connection, pages, rows, preserve=("first_seen", "duplicate_of"))

@@ -9,12 +9,12 @@ from sitecrawler.store.schema import images, leftovers, list_rows, lists, make_k
 
 
 def add(connection: Connection, sites: Iterable[str]) -> None:
-    """Record sites as private. A run calls this before it fetches anything."""
+    """Record that these sites are read with a login, so `serve` must not show them to all. Call it before fetching."""
     upsert(connection, private_sites, [{"key": make_key(site), "site": site} for site in set(sites)])
 
 
 def find_with_content(connection: Connection) -> list[str]:
-    """Return the private sites that have stored pages, images or list rows. A row counts for its list's site."""
+    """Return the sites read with a login that have stored pages, images or list rows (by their list's site)."""
     site = private_sites.c.site
     has_pages = select(pages.c.id).where(pages.c.site == site).exists()
     has_images = select(images.c.id).where(images.c.site == site).exists()
@@ -24,5 +24,5 @@ def find_with_content(connection: Connection) -> list[str]:
 
 
 def has_unfinished_purge(connection: Connection) -> bool:
-    """Return True if the index or the data folder may still hold pages whose records `forget` has deleted."""
+    """Return True if a `forget` command did not finish, so the index or the data folder may still hold its pages."""
     return connection.execute(select(leftovers).limit(1)).first() is not None

@@ -1,13 +1,13 @@
 -- Implements the queue that workers share. Redis runs each call atomically, so no worker sees or leaves half a step.
--- shared_queue.py documents the actions.
+-- shared_queue.py documents the actions. A lane is a part of the queue that is claimed from separately, such as a host.
 
-local crawls = KEYS[1]      -- crawl id -> its current generation, which is part of the name of every other key
+local crawls = KEYS[1]      -- crawl id -> its generation: a random id of this start, in the name of every other key
 local state = KEYS[2]       -- the store's identity, the title, and the number of entries by depth and by outcome
 local entries = KEYS[3]     -- key -> entry as JSON. Entries are never removed, so this is also the duplicate filter
 local queue = KEYS[4]       -- the sort keys of the entries that can be claimed
 local leases = KEYS[5]      -- key -> worker
 local workers = KEYS[6]     -- worker -> the time from which it counts as dead
-local steps = KEYS[7]       -- worker -> the number of steps it has taken, or -1 once it is presumed dead
+local steps = KEYS[7]       -- worker -> how many counted calls (steps) it has made, or -1 once it is presumed dead
 local roots = KEYS[8]       -- the keys of the entries at depth 0
 local requeueable = KEYS[9] -- key -> outcome, for the entries that `requeue` may queue again
 local counters = KEYS[10]   -- name -> the sum that the workers of this run have added
@@ -99,7 +99,7 @@ local function requeue(outcome)
 end
 
 -- Returns how many more entries may be leased. Any lease may give a page, so open leases count toward max_stored.
--- Entries below depth 0 (images) are exempt.
+-- Entries with a negative depth (images) are exempt.
 local function free_slots()
   if not args.max_stored then return math.huge end
   return args.max_stored - (redis.call('HGET', counters, 'stored') or 0) - (redis.call('HGET', state, 'leased') or 0)
@@ -185,7 +185,7 @@ function actions.update()
     if entry then
       unindex(key, entry)
       entry.outcome, entry.may_recur = outcome ~= cjson.null and outcome or nil, may_recur or nil
-      -- An entry found at a lower depth while it was leased is queued again, since its links are still too deep.
+      -- An entry found at a lower depth while it was leased is queued again, to pass that depth on to its links.
       entry.done = entry.outcome and entry.depth >= depth or nil
       entry.depth, entry.worker, entry.deaths = math.min(entry.depth, depth), nil, nil
       save(key, entry)
@@ -237,6 +237,7 @@ function actions.final_totals()
 end
 
 if action ~= 'join' and redis.call('EXISTS', state) == 0 then return 'gone' end
+-- If the worker's count of its calls differs from ours, one side has missed a call, so it loses its leases.
 if args.step and tonumber(redis.call('HGET', steps, worker)) ~= args.step then
   release(worker, false)
   register_worker()

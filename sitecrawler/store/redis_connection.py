@@ -61,7 +61,7 @@ class RedisConnection:
             )
 
     def call_with_retry(self, work: Callable[[], Result]) -> Result:
-        """Run `work` as `call` does, and keep retrying it while Redis is down. It must be idempotent."""
+        """Return `work()` with Redis errors translated, retrying while Redis is down. It must be idempotent."""
         return retry_on_outage(lambda: self.call(work))
 
     def call(self, work: Callable[[], Result]) -> Result:

@@ -23,7 +23,10 @@ _stopped_waiting = threading.Event()
 
 
 def retry_on_outage(work: Callable[[], Result]) -> Result:
-    """Call `work`, which must be idempotent, and retry it on OutageError for up to MAX_WAIT_SECONDS."""
+    """Return `work()`, which must be idempotent, and retry it on OutageError for up to MAX_WAIT_SECONDS.
+
+    The wait blocks, and is announced on stderr. Once one has timed out or been ended by a signal, no later call waits.
+    """
     try:
         return work()
     except OutageError as error:

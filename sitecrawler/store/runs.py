@@ -51,7 +51,7 @@ def find_crawls_by_start(connection: Connection, start: str) -> list[str]:
 
 
 def finish_run(connection: Connection, run: int, *, ending: str, exit_status: int, stored: int, failed: int) -> None:
-    """Record the end of a run, with its result and its counts."""
+    """Record the end of a run: how it ended, its exit status, and how many pages it stored and how many failed."""
     values = {"ending": ending, "exit_status": exit_status, "stored": stored, "failed": failed}
     connection.execute(update(runs).where(runs.c.id == run).values(ended_at=utc_timestamp(), **values))
 

@@ -46,9 +46,11 @@ def save_pages(connection: Connection, batch: Sequence[Page]) -> Counter[PageCha
 
 
 def merge_page(page: Page, old: Page | None) -> Page:
-    """Return the record that results when `page` is saved over the stored page `old`.
+    """Return the record that results when `page` is saved over the stored page `old`, which is None for a new URL.
 
-    A URL may be crawled and also be on several lists. Each source adds to the record, and removes nothing of another's.
+    `page` wins, unless `old` was changed by a later response. But a URL may be crawled and also be on several lists,
+    and each source removes nothing of another's: the first list keeps its date and fields, and a crawl only edits a
+    list's text. `changed_at` advances only if the title, text, date, fields or files change.
     """
     if old is None:
         return replace(page, first_seen=page.fetched_at, changed_at=page.fetched_at, duplicate_of=None)
@@ -75,10 +77,11 @@ def merge_page(page: Page, old: Page | None) -> Page:
 def _apply_edits(listed: Page, crawled: Page) -> tuple[str, str]:
     """Apply the edits that a crawl has found to the text that a list stored, and return `(text, other_text)`.
 
-    The list's config selected that text, and may have joined it from several pages. Overwriting would undo both.
+    The list's config selected that text, and may have joined it from several pages. Overwriting would undo both. If the
+    crawl found a wholly different page, the list's texts are returned unchanged.
     """
     if _is_different_page(listed, crawled):
-        return listed.text, listed.other_text  # The list's guard judges the page when the list fetches it again.
+        return listed.text, listed.other_text  # The list checks for an error page when it fetches this again.
     old_lines = listed.text.split("\n")
     old_set, missing = set(old_lines), set(_find_missing_lines(listed, crawled))
     # Digits are ignored, so that a line outside the list's text stays outside it when its view counter changes.
@@ -118,13 +121,13 @@ def _strip_digits(line: str) -> str:
 
 
 def _refetch_rows(connection: Connection, url: str) -> None:
-    """Mark the list rows of an edited page as due again. Only a list's config can update its fields and attachments."""
+    """Make every list fetch the edited page at `url` again. Only a list can update its fields and attachments."""
     is_stored = (list_rows.c.key == make_key(url)) & (list_rows.c.state == RowState.STORED)
     connection.execute(update(list_rows).where(is_stored).values(due_at=utc_timestamp(), attempts=0))
 
 
 def _get_content(page: Page) -> tuple[object, ...]:
-    """Return the values whose change updates `changed_at`, in the form in which they are stored."""
+    """Return a page's title, text, date, fields and files as they are stored. Changing one updates `changed_at`."""
     fields_and_files = json.loads(dump_json([page.fields, page.files]))
     return sanitize_text(page.title), sanitize_text(page.text), page.published, fields_and_files
 

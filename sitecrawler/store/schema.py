@@ -1,4 +1,4 @@
-"""Defines every table of the store, in format 5. A column named `recipe` holds a config hash."""
+"""Defines every table of the store, in schema version (format) 5. A column named `recipe` holds a config hash."""
 
 import hashlib
 
@@ -81,7 +81,7 @@ versions = Table(
     Column("images", JsonText, nullable=False),
 )
 
-# Holds the responses that may be error pages, until the crawl's guard has reviewed them or while it holds them back.
+# Holds the responses that may be error pages, which await review or were held back by it. See crawl/guard.py.
 suspects = Table(
     "suspects",
     metadata,
@@ -102,7 +102,7 @@ outbox = Table(
     sqlite_autoincrement=True,
 )
 
-# Holds the stamps that show a search index to be in sync with this store. See outbox.py.
+# Holds the random tokens of index writes that show a search index to be in sync with this store. See outbox.py.
 index_stamps = Table("index_stamps", metadata, Column("stamp", Utf8Text(32), primary_key=True))
 
 # Holds the URLs whose last fetch failed.
@@ -224,7 +224,8 @@ announcements = Table(
     Column("setbacks", Number, nullable=False),
 )
 
-# Holds the config hash of each list's last complete pass. Unlike the checkpoint, it survives `full` and `reset`.
+# Holds the config hash with which each list was last read to completion. It survives `full` and `reset`, which clear
+# the list's checkpoint.
 baselines = Table(
     "baselines",
     metadata,

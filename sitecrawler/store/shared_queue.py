@@ -30,7 +30,7 @@ POISON_REASON = f"set aside: {_POISON_AFTER_DEATHS} workers died while fetching 
 
 
 class QueueSpec(NamedTuple):
-    """Identifies a shared queue, and holds the limits that all of its workers have in common."""
+    """Identifies a work queue in Redis, and holds the limits that all of its workers have in common."""
 
     crawl: str
     title: str
@@ -42,7 +42,7 @@ class QueueSpec(NamedTuple):
 
 
 class NewEntry(NamedTuple):
-    """Describes an entry to enqueue."""
+    """Describes a new entry for the Redis queue: its unique key, its lane (such as a host), its depth and payload."""
 
     key: str
     # A lane is a part of the queue that is claimed from separately, such as a host. Its name has no whitespace.
@@ -53,7 +53,7 @@ class NewEntry(NamedTuple):
 
 
 class Acknowledgement(NamedTuple):
-    """Ends the lease on an entry with an outcome. An outcome of None puts the entry back in the queue."""
+    """Is the record that ends the lease on a queue entry with an outcome. None puts the entry back in the queue."""
 
     key: str
     depth: int
@@ -84,7 +84,7 @@ class QueueEntry:
 
 @dataclass(frozen=True, slots=True)
 class QueueTotals:
-    """Holds the queue's entry counts (`state`), and the counters to which all workers of this run have added."""
+    """Holds the queue's entry counts by depth and outcome (`state`), and the counters that this run's workers share."""
 
     state: Mapping[str, str]
     counters: Mapping[str, int]
@@ -116,7 +116,11 @@ class QueueKeys(NamedTuple):
 
     @classmethod
     def for_crawl(cls, crawl: str, generation: str) -> Self:
-        """Return the keys of a crawl. Each fresh start is a new generation, which a lagging worker cannot write to."""
+        """Return the Redis keys of a crawl's queue.
+
+        `generation` is a random id that changes at each fresh start, so that a lagging worker cannot write to the new
+        queue.
+        """
         return cls(*(f"{KEY_PREFIX}:{crawl}:{generation}:{name}" for name in cls._fields))
 
 
@@ -145,7 +149,11 @@ class SharedQueue:
         self.other_workers = 0
 
     def join(self, *, restart: bool) -> bool:
-        """Register this worker and return whether the queue has entries. `restart` first empties an unused queue."""
+        """Register this worker, start its heartbeats, and return whether the queue has ever been given an entry.
+
+        If no worker is alive, the queue is first emptied if `restart` is set or it is another store's. Raise
+        ConfigError if live workers write to another store, or if Redis may evict keys.
+        """
         self._connection.check_eviction_policy()
         while (reply := self._connection.call_with_retry(partial(self._try_to_join, restart=restart))) == "gone":
             pass
@@ -161,7 +169,11 @@ class SharedQueue:
             self._deaths_by_leased_key.pop(acknowledgement.key, None)
 
     def claim(self, lane: str, max_depth: int, limit: int) -> list[QueueEntry]:
-        """Lease up to `limit` of the shallowest entries in `lane`, leaving the other workers an equal share."""
+        """Lease up to `limit` of the shallowest entries in `lane` (such as a host), none deeper than `max_depth`.
+
+        The other workers are left an equal share, and the spec's `max_stored` is not exceeded. An entry that two
+        workers died holding is leased only alone, so nothing is returned while this worker holds one.
+        """
         leased = self._deaths_by_leased_key
         if max(leased.values(), default=0) >= _ISOLATE_AFTER_DEATHS:
             return []
@@ -183,7 +195,10 @@ class SharedQueue:
         self._call_step("requeue", outcome=outcome)
 
     def get_lanes(self, max_depth: int) -> list[str]:
-        """Take back the leases of dead workers, and return the lanes that have entries to claim."""
+        """Return the lanes (parts of the queue, such as hosts) that have entries to claim up to `max_depth`.
+
+        The leases of dead workers are taken back first.
+        """
         return list(self._call_step("lanes", max_depth=max_depth))
 
     def get_roots(self) -> list[QueueEntry]:
@@ -198,12 +213,15 @@ class SharedQueue:
         return _parse_totals(self._call("totals"))
 
     def get_final_totals(self, max_depth: int) -> QueueTotals | None:
-        """Return the totals if the queue is finished, or None while it has work or another worker holds a lease."""
+        """Return the queue's counts, or None while other workers have leases or work up to `max_depth` is claimable."""
         reply = self._call_step("final_totals", max_depth=max_depth)
         return _parse_totals(reply) if reply else None
 
     def leave(self, *, keep: bool) -> None:
-        """Release this worker's leases. The queue is then deleted, unless `keep` is set or it has work left."""
+        """Unregister this worker and release its leases. Unless `keep` is set or work is left, also end the queue.
+
+        Its keys are deleted at once or, if other workers may still read them, after an hour.
+        """
         self._has_left.set()
         self._connection.call_with_retry(lambda: self._run_script("leave", keep=keep))
 
@@ -212,7 +230,11 @@ class SharedQueue:
         return QueueKeys.for_crawl(self._spec.crawl, self._generation)
 
     def _try_to_join(self, *, restart: bool) -> Any:
-        """Join the current generation, and return the script's reply: "gone" if that generation has just ended."""
+        """Try once to register this worker. Return `[other workers, has entries]`, or "gone" if the queue just ended.
+
+        A queue with no live worker is dropped if `restart` is set or it is another store's, which also gives "gone".
+        Raise ConfigError if live workers write to another store.
+        """
         spec, pipeline = self._spec, self._client.pipeline()
         pipeline.hsetnx(CRAWLS_KEY, spec.crawl, secrets.token_hex(4)).hget(CRAWLS_KEY, spec.crawl)
         _, self._generation = pipeline.execute()
@@ -234,7 +256,11 @@ class SharedQueue:
                 self._connection.call(lambda: self._run_script("heartbeat"))
 
     def _call_step(self, action: str, **arguments: object) -> Any:
-        """Run an action as a counted step, raising LeasesLostError if the count in Redis differs from ours."""
+        """Run an action of `queue.lua` that both this worker and Redis count, and return its result.
+
+        If the counts differ, one side has missed a call: the worker's leases are released and LeasesLostError is
+        raised.
+        """
         reply = self._call(action, step=self._step, **arguments)
         if reply == "out of step":
             self._step = 0
@@ -244,7 +270,7 @@ class SharedQueue:
         return reply
 
     def _call(self, action: str, **arguments: object) -> Any:
-        """Run an action, retrying through an outage. Raises StorageError if the queue's keys have disappeared."""
+        """Return the result of a `queue.lua` action, retrying in an outage. Raise StorageError if the queue is gone."""
         reply = self._connection.call_with_retry(lambda: self._run_script(action, **arguments))
         if reply == "gone":
             raise StorageError(
@@ -263,7 +289,10 @@ class SharedQueue:
 
 
 def has_live_worker(client: Any, keys: QueueKeys) -> bool:
-    """Return whether any worker sends a heartbeat within a few seconds. A worker just killed is still registered."""
+    """Wait up to three seconds, and return whether any worker of the queue sends a heartbeat.
+
+    Being registered is not enough, since a worker that was just killed still is.
+    """
     get_expiry_times = partial(client.zrange, keys.workers, 0, -1, withscores=True)
     before, deadline = get_expiry_times(), time.monotonic() + 3 * _HEARTBEAT_SECONDS
     while before and time.monotonic() < deadline:

@@ -1,6 +1,7 @@
 """Marks near-duplicates in the store by setting their `duplicate_of`.
 
-Only pages in the same bucket are compared, and only in buckets that have changed (see `store.duplicate_buckets`).
+Pages are compared only within a bucket (a site's pages that have the same longest line), and only in buckets that have
+changed. See `store.duplicate_buckets`.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -35,9 +36,10 @@ _UPDATE_PAGE = update(pages).where(pages.c.key == bindparam("page_key"))
 
 
 def mark_duplicates(database: Database) -> None:
-    """Recompute `duplicate_of` in every changed bucket, and queue the affected pages for the search index.
+    """Set or clear `duplicate_of` on stored pages, and queue those where it changes for the search index.
 
-    The caller must hold the index's lock. A page that changes meanwhile flags its bucket again, for the next call.
+    Only the buckets (a site's pages that have the same longest line) that are flagged as changed are compared. The
+    caller must hold the index's lock. A page that changes meanwhile flags its bucket again, for the next call.
     """
     with database.reading() as connection:
         if (last_flag := connection.scalar(select(func.max(unsorted_families.c.id)))) is None:
@@ -62,9 +64,10 @@ def count_duplicates(connection: Connection, sites: Iterable[str] | None = None)
 
 
 def _find_buckets_to_check(connection: Connection, last_flag: int) -> Sequence[Row[str, int]]:
-    """Return the key and size of each flagged bucket that has a duplicate or could gain one.
+    """Return the key and size of each changed bucket that has a duplicate or could gain one.
 
-    Most buckets have one page, or only rows of lists. Skipping them here avoids reading their texts.
+    A bucket is a site's pages that have the same longest line, and changes up to the id `last_flag` count. Most buckets
+    have one page, or only pages of lists, which are never duplicates. Skipping them here avoids reading their texts.
     """
     bucket, size = page_families.c.family, func.count()
     flagged = select(unsorted_families.c.family).where(unsorted_families.c.id <= last_flag)
@@ -74,7 +77,10 @@ def _find_buckets_to_check(connection: Connection, last_flag: int) -> Sequence[R
 
 
 def _iter_groups(connection: Connection, bucket: str, size: int) -> Iterator[Iterable[Row[*tuple[Any, ...]]]]:
-    """Yield the groups of pages to compare with each other: the whole bucket, or its parts if it is too large."""
+    """Yield the pages of `bucket` (a site's pages that have the same longest line) in groups to compare.
+
+    The bucket is one group, unless its `size` is over MAX_GROUP_SIZE. Then it is split by the next longest lines.
+    """
     in_bucket = page_families.c.family == bucket
     if size <= MAX_GROUP_SIZE:
         yield stream_rows(connection, _SELECT_MEMBERS.where(in_bucket), buffer_size=20)
@@ -94,7 +100,7 @@ def _iter_groups(connection: Connection, bucket: str, size: int) -> Iterator[Ite
 def _find_changes(
     connection: Connection, members: Iterable[Row[*tuple[Any, ...]]], crawls: Sequence[str]
 ) -> dict[str, str | None]:
-    """Compare a group of pages, and return the new `duplicate_of` of each page where that changes, by URL."""
+    """Compare `members` with each other, and map each URL whose `duplicate_of` changes to its new original, or None."""
     before, contents = {}, []
     for row in members:
         before[row.url] = row.duplicate_of
@@ -104,7 +110,10 @@ def _find_changes(
 
 
 def _fill_missing_references(connection: Connection, crawls: Sequence[str], page: PageContent) -> PageContent:
-    """Give a page that release 0.1 stored, which has no references, the files among its stored links instead."""
+    """Return `page`, with the file URLs among its stored links as its `references` if those are unknown.
+
+    Release 0.1 stored no references (a page's link and image URLs). The links are those that one of `crawls` stored.
+    """
     if page.references is not None or (links := outlinks.find_hrefs(connection, crawls, page.url)) is None:
         return page
     files = (url for url in links if url != page.url and may_be_file_url(strip_origin(url)))
@@ -112,15 +121,15 @@ def _fill_missing_references(connection: Connection, crawls: Sequence[str], page
 
 
 def _compute_signature(text: str) -> bytes:
-    """Return the concatenated hashes of the longest lines of `text`, the longest first."""
+    """Return the concatenated hashes of the 32 longest lines of `text`, the longest first."""
     lines = nlargest(_SIGNATURE_LINES, filter(None, map(strip_boilerplate, text.split("\n"))), key=len)
     return b"".join(crc32(line.encode()).to_bytes(_HASH_BYTES) for line in lines)
 
 
 def _split_bucket(signatures: Sequence[tuple[bytes, int]], lines: int = 1) -> Iterator[list[int]]:
-    """Split sorted (signature, page id) pairs into groups of ids whose signatures start with the same hashes.
+    """Split sorted (line hashes, page id) pairs into groups of ids whose first `lines` hashes are equal.
 
-    A group that is still too large is split again by one more line.
+    A group that is still larger than MAX_GROUP_SIZE is split again by one more line.
     """
     for _, group in groupby(signatures, lambda pair: pair[0][: lines * _HASH_BYTES]):
         if len(members := list(group)) > MAX_GROUP_SIZE and lines < _SIGNATURE_LINES:

@@ -16,11 +16,11 @@ from sitecrawler.extract.urls import get_site, strip_origin
 from sitecrawler.items import Page
 from sitecrawler.search.near_duplicates.urls import (
     are_siblings,
+    are_unnumbered_at_same_depth,
     get_variant_key,
     has_extra_number,
     has_extra_reference,
     is_print_url,
-    may_be_siblings,
     normalize_references,
 )
 
@@ -33,7 +33,7 @@ _NUMBER = re.compile(r"\d+")
 
 @dataclass(frozen=True, slots=True)
 class PageContent:
-    """Holds the title, lines and references of a page in comparable form, without buttons or view counters."""
+    """Holds a page's title, lines, links and images for near-duplicate detection, without buttons or view counters."""
 
     url: str
     canonical: str | None
@@ -76,10 +76,12 @@ def find_duplicates(pages: Collection[PageContent]) -> dict[str, str]:
 
 
 def is_duplicate(page: PageContent, original: PageContent, *, is_canonical: bool = False) -> bool:
-    """Return whether `page` repeats `original` and adds nothing to it. A row of a list is never a duplicate.
+    """Return whether `page` is a near-duplicate of `original`: the same main text, with the same or less around it.
 
-    Pass `is_canonical` if the page's rel=canonical leads to `original`. That, like being a variant of the same URL,
-    lets a short text match and lets the menus differ.
+    It never is if it is a row of a list, has another publication day, or has a link or image that `original` lacks. If
+    the two URLs are spellings of one (`/a`, `/a/index.html`), even a page with little prose can match, and the menus
+    may differ. So too with `is_canonical` (the page's rel=canonical leads to `original`), unless the URLs look like two
+    records of one kind (`/n7`, `/n8`). Such pages must be equal, unless `page` is a print view.
     """
     if page.is_listed or (page.day and original.day and page.day != original.day):
         return False
@@ -102,7 +104,7 @@ def is_duplicate(page: PageContent, original: PageContent, *, is_canonical: bool
 
 
 class _OriginalIndex:
-    """Indexes the originals found so far by URL, by content and by line, to find a page's candidates quickly."""
+    """Indexes the pages that are not duplicates by URL, content and line, to find those that a new page may repeat."""
 
     def __init__(self) -> None:
         self._by_url: dict[str, PageContent] = {}
@@ -136,7 +138,7 @@ class _OriginalIndex:
                 originals.append(page)
 
     def _find_by_rarest_line(self, lines: Iterable[str]) -> list[PageContent]:
-        """Return the originals that have the rarest of these lines or references."""
+        """Return the indexed pages that have the rarest of these lines or URLs, ignoring any that no page has."""
         return min(filter(None, map(self._by_line.get, lines)), key=len, default=[])
 
 
@@ -167,7 +169,12 @@ def _get_content_key(page: PageContent) -> Hashable:
 
 
 def _references_match(page: PageContent, original: PageContent, *, is_variant: bool, is_sibling: bool) -> bool:
-    """Return whether `original` has every link and image of `page`. For sibling URLs the reverse must hold too."""
+    """Return whether `original` has every link and image of `page`, apart from links such as share and login.
+
+    With `is_sibling` (URLs like `/n7` and `/n8`) the reverse must hold too, unless `page` is a print view. Unknown
+    links of `page` always pass. Unknown links of `original` pass if `page` is a print view, or with `is_variant` (two
+    spellings of one URL).
+    """
     is_print_view = _is_print_view_of(page, original)
     if page.references is None or (original.references is None and (is_variant or is_print_view)):
         return True
@@ -185,7 +192,8 @@ def _is_print_view_of(page: PageContent, original: PageContent) -> bool:
 def _contains_main_text(page: PageContent, original: PageContent) -> bool:
     """Return whether `page` has all of the original's main text, in the same order.
 
-    A line may be in the page's template, since main texts are delimited differently. Its title may replace a heading.
+    A line may be outside the page's main text, since main texts are delimited differently. The page's title may replace
+    a heading.
     """
     missing = Counter(original.main) - Counter(page.lines)
     if not all(_repeats_title(line, page) for line in missing):
@@ -195,7 +203,10 @@ def _contains_main_text(page: PageContent, original: PageContent) -> bool:
 
 
 def _is_stripped_down(page: PageContent, original: PageContent) -> bool:
-    """Return whether `page` is the original with its template removed and nothing added, as a print view is."""
+    """Return whether `page` is `original` with menus and footers removed and no line added, as a print view is.
+
+    The titles must agree, and the two URLs must not each have a number that the other lacks.
+    """
     if _is_print_view_of(page, original):
         is_plausible = _title_matches(page, original)
     else:
@@ -211,14 +222,18 @@ def _is_stripped_down(page: PageContent, original: PageContent) -> bool:
 
 
 def _differs_only_in_menu(page: PageContent, original: PageContent) -> bool:
-    """Return whether `page` is the original's text under another menu, as a mobile version is."""
+    """Return whether `page` is the original's text under another menu, as a mobile version is.
+
+    It is not if the original has little prose, the titles disagree, the page's URL has a number that the original's
+    lacks, or the lines that differ may be a heading or belong to another record.
+    """
     if original.has_little_prose or has_extra_number(page.url, original.url) or not _title_matches(page, original):
         return False
     added, dropped = _count_added_lines(page, original), Counter(original.template) - Counter(page.lines)
     if added.total() == dropped.total() == 1:  # This is the same template with another heading.
         return False
     shares_template = not set(page.template).isdisjoint(original.template)
-    if added and dropped and shares_template and may_be_siblings(page.url, original.url):
+    if added and dropped and shares_template and are_unnumbered_at_same_depth(page.url, original.url):
         return False
     original_main = set(original.main)
     positions = [index for index, line in enumerate(page.main) if line in original_main]
@@ -231,9 +246,9 @@ def _differs_only_in_menu(page: PageContent, original: PageContent) -> bool:
 
 
 def _title_matches(page: PageContent, original: PageContent) -> bool:
-    """Return whether the page's title is a part of the original's title, or a heading in its main text.
+    """Return whether the page's title is a part of the original's title, or a line of its main text.
 
-    A line of the original's template does not count, because it may be a link to a sibling page.
+    A line of the original's menus does not count, because it may be a link to another page.
     """
     if _is_subsequence(page.title, original.title):
         return True
@@ -262,8 +277,8 @@ def _keep_shared(lines: Sequence[str], others: Sequence[str]) -> list[str]:
 
 
 def _is_subsequence(items: Iterable[str], whole: Iterable[str]) -> bool:
-    rest = iter(whole)
-    return all(item in rest for item in items)
+    remaining = iter(whole)
+    return all(item in remaining for item in items)
 
 
 # Sizes are in UTF-8 bytes, since a Chinese character takes three and carries as much as three letters.
@@ -280,7 +295,7 @@ _NAVIGATION_LINE = re.compile(r"(?:[上下]一[篇条]|(?:当前|您的|您现�
 
 
 def extract_content(page: Page) -> PageContent:
-    """Return the comparable content of a stored page. A rel=canonical that leads to another site is ignored."""
+    """Return a stored page in the form that near-duplicate detection compares. An off-site rel=canonical is ignored."""
     title, has_print_mark = split_title(page.title)
     lines = _split_lines(page.text)
     return PageContent(
@@ -301,8 +316,8 @@ def is_menu(lines: Iterable[str]) -> bool:
 
     A single label does not count as a menu, because it may be the page's own status, such as "Cancelled".
     """
-    rest = [line for line in lines if not (_NAVIGATION_LINE.match(line) or COPYRIGHT_NOTICE.search(line))]
-    labels = [label for line in rest for label in _LABEL_SEPARATOR.split(line) if label]
+    others = [line for line in lines if not (_NAVIGATION_LINE.match(line) or COPYRIGHT_NOTICE.search(line))]
+    labels = [label for line in others for label in _LABEL_SEPARATOR.split(line) if label]
     return len(labels) != 1 and all(map(_is_label, labels))
 
 

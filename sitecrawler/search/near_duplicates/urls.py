@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"\d+")
 
 
 def get_variant_key(url: str) -> str:
-    """Return a key that all variants of a URL share.
+    """Return a key that is equal for different spellings of one URL. It ignores the scheme and the host.
 
     It is equal for `/a`, `/a/` and `/a/index.html`, for any order of the parameters, and with or without `print=1`.
     """
@@ -31,33 +31,37 @@ def is_print_url(url: str) -> bool:
 
 
 def has_extra_number(url: str, other: str) -> bool:
-    """Return whether `url` contains a number that `other` lacks, as `/list?page=2` does compared with `/list`."""
+    """Return whether the path or query of `url` has a number that `other` lacks, as in `/list?page=2` and `/list`."""
     return not Counter(_NUMBER.findall(get_variant_key(url))) <= Counter(_NUMBER.findall(get_variant_key(other)))
 
 
 def are_siblings(first: str, second: str) -> bool:
-    """Return whether two URLs look like different records of one kind: `/n7` and `/n8`, `/staff/li` and `/staff/wu`."""
+    """Return whether two URLs look like different records of one kind: `/n7` and `/n8`, `/staff/li` and `/staff/wu`.
+
+    Numbers aside, they must have the same folder (or file name, at the top level) and the same parameter names.
+    """
     return get_variant_key(first) != get_variant_key(second) and _get_shape(first) == _get_shape(second)
 
 
-def may_be_siblings(first: str, second: str) -> bool:
-    """Return whether two URLs could be different records of one kind, such as `/li/profile` and `/wu/profile`.
+def are_unnumbered_at_same_depth(first: str, second: str) -> bool:
+    """Return whether two different URLs have the same path depth, and `first` has no number in its path or query.
 
-    That is so if they have the same depth, and `first` has no number that would identify its record.
+    They could then be two records of one kind that are told apart by name, such as `/li/profile` and `/wu/profile`.
     """
     first_key, second_key = get_variant_key(first), get_variant_key(second)
     return first_key != second_key and first_key.count("/") == second_key.count("/") and not _NUMBER.search(first_key)
 
 
 def normalize_references(references: Iterable[str]) -> frozenset[str]:
-    """Return a page's references without what may differ between its variants: scheme, www and image cache busters."""
+    """Return a page's link and image URLs without differences of scheme, www and image cache busters."""
     return frozenset(_normalize_reference(reference) if "://" in reference else reference for reference in references)
 
 
 def has_extra_reference(url: str, references: frozenset[str], other_url: str, other_references: frozenset[str]) -> bool:
-    """Return whether the page at `url` shows or links to something that the page at `other_url` does not.
+    """Return whether the page at `url` has a link or image (in `references`) that the page at `other_url` lacks.
 
-    Any such reference may be the page's own attachment or scan.
+    Any such one may be the page's own attachment or scan. Links to either page, the home page, a print view, sharing or
+    a login do not count, nor do links that differ only because the two pages' URLs do.
     """
     for reference in references - other_references:
         if "://" not in reference:  # A hash stands for content with no URL, and is compared as it is.
@@ -82,8 +86,8 @@ def _split_url(url: str) -> tuple[str, list[str]]:
 
 
 def _normalize_reference(url: str) -> str:
-    rest = strip_origin(url)
-    return f"http://{get_site(url)}/{_CACHE_BUSTER.sub('', rest) if is_image_url(url) else rest}"
+    target = strip_origin(url)
+    return f"http://{get_site(url)}/{_CACHE_BUSTER.sub('', target) if is_image_url(url) else target}"
 
 
 def _is_page_control(reference: str, url: str, other_url: str) -> bool:

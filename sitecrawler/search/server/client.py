@@ -63,7 +63,7 @@ class SearchClient:
 
     @cached_property
     def _client(self) -> tuple[Any, tuple[type[Exception], ...]]:
-        """Create the official client, and return it with its exception types. Retries are left to the outbox."""
+        """Create the official client, and return it with its exception types. It never retries: the next sync does."""
         url = urllib3.util.parse_url(self._url)
         # Neither client infers the port from the scheme.
         host = url._replace(port=url.port or (443 if url.scheme == "https" else 80)).url
@@ -78,7 +78,10 @@ class SearchClient:
         return library.OpenSearch(host, timeout=_REQUEST_SECONDS, **options), (library.OpenSearchException,)
 
     def _is_elasticsearch(self) -> bool:
-        """Return True for Elasticsearch and False for OpenSearch. Each client refuses the other, so use plain HTTP."""
+        """Ask the server whether it is Elasticsearch (True) or OpenSearch (False), and raise if it is neither.
+
+        This uses plain HTTP, because each official client refuses the other's server.
+        """
         ssl_context = self._endpoint.create_ssl_context()
         with (
             self._translate_errors(urllib3.exceptions.HTTPError),
@@ -155,7 +158,10 @@ class BulkWriter:
         self.accepted = 0
 
     def send(self, changes: Iterable[tuple[int, Page | None]]) -> Rejections:
-        """Index each page, or delete it if it is None, and return those rejected. Raise if the server is at fault."""
+        """Index each page, or delete it if it is None, and return the reason for each rejected page id.
+
+        Raise SearchServerError if all pages of one request fail with statuses that blame the server.
+        """
         rejections: Rejections = {}
         for actions in _build_requests(changes, self._version):
             failures = self._send_with_retries(actions)
@@ -183,7 +189,7 @@ class BulkWriter:
         return permanent | self._send_once(actions)
 
     def _send_once(self, actions: BulkActions) -> BulkFailures:
-        """Send one bulk request, in halves if the server finds it too large, and return the items that failed."""
+        """Send one bulk request, in halves if it is too large, and return `(status, reason)` by failed page id."""
         try:
             response = self._client.call("bulk", body=b"".join(actions.values()), **self._params)
         except SearchServerError as error:

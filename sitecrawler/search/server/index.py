@@ -115,7 +115,10 @@ class ServerIndex:
         return self._search(body, may_retry=False)
 
     def _get_aliased(self) -> IndexMetas:
-        """Return the `_meta` of the alias's index, or of several after a snapshot restore. Raise if one is not ours."""
+        """Return the `_meta` of each index behind the alias, by name. Raise if sitecrawler did not make one of them.
+
+        There is normally one. There are several after a snapshot is restored, and none before the first build.
+        """
         metas = self._get_metas(self._alias)
         if foreign := [name for name, meta in metas.items() if not meta]:
             raise MisconfiguredIndexError(
@@ -148,7 +151,7 @@ class ServerIndex:
 
 
 def _get_stamp(metas: IndexMetas) -> str | None:
-    """Return the stamp in `metas`, or None unless they describe exactly one index, of the current layout."""
+    """Return the last write's sync token, or None unless `metas` has exactly one index, with the current LAYOUT."""
     meta = next(iter(metas.values())) if len(metas) == 1 else {}
     return meta["stamp"] if meta.get("layout") == LAYOUT else None
 

@@ -58,7 +58,7 @@ FACETS: Json = {
 
 
 def build_document(page_id: int, page: Page) -> Json:
-    """Return a page's document. It omits `depth` and `fetched_at`, which change without the page being reindexed."""
+    """Return the JSON to index for a page. It omits `depth` and `fetched_at`, which change without a reindex."""
     return {name: getattr(page, name) for name in _COPIED_FIELDS} | {
         "page_id": page_id,
         "other_text": get_secondary_text(page),
