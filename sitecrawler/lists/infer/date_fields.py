@@ -65,7 +65,7 @@ _MAX_PARTS = 4
 
 @dataclass(frozen=True, slots=True)
 class _DateMatch:
-    """Holds one date that was found in a row."""
+    """Holds one date that was found in a row: its text, and the element and attribute that it was read from."""
 
     element: Element
     text: str
@@ -76,7 +76,7 @@ class _DateMatch:
 
 @dataclass(frozen=True, slots=True)
 class _DatePart:
-    """Holds a selector for one part of a date, and the text that it gives in each row."""
+    """Holds a selector for one part of a date, such as the year, and the text that it gives in each row."""
 
     selector: str
     texts: list[str]
@@ -85,7 +85,7 @@ class _DatePart:
 def build_date_fields(page: HtmlPage, group: Group) -> Fields:
     """Return the config fields that read each row's publication date, or {} if the rows show no dates."""
     dates_by_row = {row: list(_iter_dates(page, row)) for row in group}
-    # Dates at the same path within their rows share a slot.
+    # A slot holds the dates that are at the same path of tags and classes in their rows.
     slots: dict[tuple[object, ...], dict[RowCandidate, _DateMatch]] = defaultdict(dict)
     for row, dates in dates_by_row.items():
         path_counts = Counter[object]()
@@ -106,7 +106,7 @@ def build_date_fields(page: HtmlPage, group: Group) -> Fields:
     suffix, texts = next(iter(best.values())).suffix, {row: date.text for row, date in best.items()}
     if suffix is None:
         return _disambiguate(page, _build_text_node_selector(group, list(best.values())), texts)
-    # A featured row has its date in another slot.
+    # A pinned or featured row has other markup, so its date is at another path.
     firsts = {row: dates[0] for row, dates in dates_by_row.items() if dates and len(dates[0].text) < _MAX_DATE_LENGTH}
     wanted = {row.element: [date.element] for row, date in (firsts | best).items() if date.suffix == suffix}
     selector = build_field_selector(page, wanted, needs_text=not suffix)
@@ -114,7 +114,10 @@ def build_date_fields(page: HtmlPage, group: Group) -> Fields:
 
 
 def _iter_dates(page: HtmlPage, row: RowCandidate) -> Iterator[_DateMatch]:
-    """Yield each date in a row, with the smallest element that contains all of it."""
+    """Yield each date in a row's text or `datetime` and `title` attributes, with the smallest element around it.
+
+    A date in a plain link's text is skipped, because it is part of the title.
+    """
     seen: set[Element] = set()
     link = row.link.element
     for element in row.element.iter("*"):
@@ -136,7 +139,10 @@ def _iter_dates(page: HtmlPage, row: RowCandidate) -> Iterator[_DateMatch]:
 
 
 def _find_date_container(page: HtmlPage, element: Element, row: RowCandidate) -> Element | None:
-    """Return `element` or the near ancestor that holds its whole date, since the year may be in a sibling element."""
+    """Return the first of `element` and its two nearest ancestors in the row whose text is a date with a year.
+
+    The year may be in a sibling element. Without one, return the first that has any date, or else None.
+    """
     without_year = None
     for step in get_lineage(element, row.element)[:3]:
         text = page.get_text(step)
@@ -155,7 +161,10 @@ def _has_readable_date(text: str) -> bool:
 
 
 def _score_slot(page: HtmlPage, dates: list[_DateMatch], row_count: int) -> tuple[object, ...]:
-    """Return a sort key that is highest for the publication dates, in rows that also show deadlines or other dates."""
+    """Return a sort key for `dates`, which are all at the same position in their rows.
+
+    The key is highest for the publication dates, in rows that also show deadlines or other dates.
+    """
     first, texts = dates[0], [date.text for date in dates]
     labels = f"{get_names(first.element)} {first.text} {_get_column_header(page, first.element)}"
     return (
@@ -190,7 +199,10 @@ def _build_text_node_selector(group: Group, dates: list[_DateMatch]) -> str:
 
 
 def _build_from_siblings(page: HtmlPage, group: Group, min_ratio: float) -> Fields:
-    """Return the fields for dates that are next to the rows, or {} if fewer than `min_ratio` of the rows have one."""
+    """Return the fields for dates in the rows' sibling nodes, or {} if under `min_ratio` of the rows have one.
+
+    The result is also {} if fewer than half of the rows are marked `is_dated`.
+    """
     if true_ratio(row.is_dated for row in group) < 0.5:
         return {}
     row_elements = {row.element for row in group}
@@ -207,7 +219,11 @@ def _build_from_siblings(page: HtmlPage, group: Group, min_ratio: float) -> Fiel
 
 
 def _disambiguate(page: HtmlPage, selector: str, texts: dict[RowCandidate, str]) -> Fields:
-    """Return the fields for the dates at `selector`, adding some if the numbers' order or the year is unclear."""
+    """Return the fields that read `published` from `selector`, given the text that it finds in each row.
+
+    If the numbers' order is unclear (04/05/26) or the year is missing, the date is joined from several fields instead,
+    where that is possible.
+    """
     plain: Fields = {"published": selector}
     if all(map(_THREE_NUMBERS.search, texts.values())):
         return _build_for_number_order(list(texts.values())) or plain
@@ -222,9 +238,10 @@ def _disambiguate(page: HtmlPage, selector: str, texts: dict[RowCandidate, str])
 
 
 def _build_for_number_order(texts: list[str]) -> Fields:
-    """Return fields that split dates such as 04/05/26 into day, month and year, in the one order that fits all rows.
+    """Return fields that split dates such as 04/05/26 into day, month and year, in the order that fits best.
 
-    Return {} if several orders fit equally well, or if the default parser reads the dates correctly.
+    Return {} if no order fits all `texts`, if several fit equally well, or if the dates are YY-MM-DD, which the default
+    parser reads correctly.
     """
     matches = [match for text in texts if (match := _THREE_NUMBERS.search(text))]
     separator, has_short_year = matches[0][2], len(matches[0][4]) == 2
@@ -259,9 +276,9 @@ def _build_with_year(page: HtmlPage, group: Group, day: _DatePart) -> Fields:
 
 
 def _build_from_parts(page: HtmlPage, group: Group) -> Fields:
-    """Return the fields for rows in which no single element has both day and month, or {} if no parts fit.
+    """Return fields that read each row's date from a heading above it, or join it from separate elements.
 
-    Bare numbers are accepted as parts only if the resulting dates are mostly in order.
+    Return {} if no parts fit. Bare numbers are accepted as parts only if the resulting dates are mostly in order.
     """
     in_rows, in_headings = list(_iter_row_parts(page, group)), list(_iter_heading_parts(page, group))
     for heading in in_headings:
@@ -281,7 +298,10 @@ def _build_from_parts(page: HtmlPage, group: Group) -> Fields:
 
 
 def _join_parts(parts: dict[str, _DatePart]) -> Iterator[tuple[Fields, list[str]]]:
-    """Yield the fields and the resulting dates of each template that gives every row a date in the year it shows."""
+    """Yield the config fields and the rows' YYYY-MM-DD dates for each template that can join `parts`.
+
+    A template is skipped unless it gives every row a valid date, in the year that the first part shows.
+    """
     columns = [part.texts for part in parts.values()]
     rows = [dict(zip(parts, texts, strict=True)) for texts in zip(*columns, strict=True)]
     for template in _TEMPLATES[tuple(parts)]:
@@ -295,7 +315,10 @@ def _contains_years(part: _DatePart) -> bool:
 
 
 def _iter_row_parts(page: HtmlPage, group: Group) -> Iterator[_DatePart]:
-    """Yield each date part that every row has in an element of its own. The rows' serial numbers are skipped."""
+    """Yield each date part, such as "15" or "Apr", that every row has in an element of its own.
+
+    The rows' serial numbers are skipped.
+    """
     slots: dict[tuple[str, int], dict[Element, Element]] = defaultdict(dict)
     for row in group:
         kind_counts = Counter[str]()
@@ -313,7 +336,10 @@ def _iter_row_parts(page: HtmlPage, group: Group) -> Iterator[_DatePart]:
 
 
 def _iter_heading_parts(page: HtmlPage, group: Group) -> Iterator[_DatePart]:
-    """Yield the ways to read the year, month or day from the nearest heading above each row."""
+    """Yield candidate selectors, with their texts, for the nearest heading above each row that names a year.
+
+    The heading may also name a month or a day. An entry in a menu of years does not count.
+    """
     lineage = get_lineage(group[0].element)[:4]
     preceding = (sibling for step in lineage for sibling in step.itersiblings("*", preceding=True))
     headings = (element for sibling in preceding for element in sibling.iter("*") if _is_period_heading(page, element))
@@ -328,7 +354,10 @@ def _iter_heading_parts(page: HtmlPage, group: Group) -> Iterator[_DatePart]:
 
 
 def _is_period_heading(page: HtmlPage, element: Element) -> bool:
-    """Return whether an element names a year, month or day. Only <h1> to <h6> may add words: "Posts of 2024"."""
+    """Return whether an element's text is a year, or a month or date with its year.
+
+    Only <h1> to <h6> may add words, as in "Posts of 2024".
+    """
     text = page.get_text(element)
     if len(text) >= _MAX_HEADING_LENGTH or not _FULL_YEAR.search(text):
         return False

@@ -61,7 +61,10 @@ def has_adjacent_date(page: HtmlPage, row: Element) -> bool:
 
 
 def is_under_month_heading(page: HtmlPage, row: Element) -> bool:
-    """Return whether a row's parent follows a heading such as "April 2024", so that the row need show only its day."""
+    """Return whether a row's parent follows a heading with a year, such as "April 2024".
+
+    Such a row may show only its day.
+    """
     heading = next(get_lineage(row)[:2][-1].itersiblings("*", preceding=True), None)
     return heading is not None and is_date_part(page.get_text(heading)) and has_year(page.get_text(heading))
 

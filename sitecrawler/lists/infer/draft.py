@@ -34,7 +34,7 @@ class RowSelectors:
         return not (isinstance(url, dict) and url["template"].endswith(_ID_FRAGMENT))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the keys as a config file has them, without the empty ones."""
+        """Return the non-empty keys as a config file has them, with `detail: false` if the rows have no URL."""
         keys = {"unwrap": self.unwrap, "items": self.items, "fields": self.fields}
         return {key: value for key, value in keys.items() if value} | ({} if self.has_details else {"detail": False})
 
@@ -52,7 +52,7 @@ class PaginationStrategy:
     builds_page_1: bool = False
 
     def is_safe_for(self, url: str) -> bool:
-        """Return whether the strategy stays on the site of `url`, and refers to no environment variable.
+        """Return whether the strategy's URL template, if any, is on the site of `url`, and no key has a ${VARIABLE}.
 
         A site that a config names is trusted as the user's own choice, so a page must not get another site into it.
         """
@@ -135,7 +135,10 @@ def build_id_url_template(list_url: str) -> str:
 
 
 def has_env_variable(keys: dict[str, Any]) -> bool:
-    """Return whether config keys contain "${". A page that got ${NAME} into a config could be sent that variable."""
+    """Return whether "${" occurs anywhere in `keys` or their values, which a config reads as a variable.
+
+    A site that got ${NAME} into a config could be sent that environment variable.
+    """
     return "${" in repr(keys)
 
 

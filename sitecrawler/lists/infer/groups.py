@@ -41,7 +41,7 @@ _PERIOD_WORDS = re.compile(
 
 @dataclass(frozen=True, slots=True, eq=False)
 class RowCandidate:
-    """Holds an element that may be a row of the list, with the link to its item and all the links inside it."""
+    """Holds an element that may be a list row, its main `link`, all its `links`, and whether it shows a date."""
 
     element: Element
     link: PageLink
@@ -54,9 +54,10 @@ _Path = tuple[str | int, ...]
 
 
 def find_groups(page: HtmlPage, page_links: list[PageLink], *, min_rows: int) -> Iterator[Group]:
-    """Yield every repeated group around `page_links` that has at least `min_rows` rows.
+    """Yield each set of at least `min_rows` similar elements that each hold one of `page_links`, as list rows.
 
-    Elements are similar if they have the same tag and the same kinds of ancestors, so a group may span several parents.
+    Elements are similar if they have the same tag, and their ancestors the same tags and classes, so a group may span
+    several parents. Links to the page itself, and those whose text is a number, are ignored.
     """
     links_inside: dict[Element, list[PageLink]] = defaultdict(list)
     for link in page_links:
@@ -84,10 +85,11 @@ def find_groups(page: HtmlPage, page_links: list[PageLink], *, min_rows: int) ->
 
 
 def split_sections(page: HtmlPage, group: Group, pager: Element | None, *, split_named: bool) -> Iterator[Group]:
-    """Yield the lists in a group that spans several containers: it may be one list in parts, or several side by side.
+    """Yield `group` whole if its containers are parts of one list, or else the rows of each container separately.
 
-    With `split_named`, sections under different headings are always separate lists. That suits a user who picks a
-    list by an example title.
+    Containers are separate lists if most have a "more" link. So are those under different headings, if one holds the
+    `pager`, or there is no pager and the headings are links. With `split_named`, different headings are enough, which
+    suits a user who picks a list by an example title. An undated container is also split from dated ones.
     """
     container = get_common_ancestors(row.element for row in group)[0]
     sections: dict[Element, Group] = defaultdict(list)
@@ -125,7 +127,7 @@ def split_sections(page: HtmlPage, group: Group, pager: Element | None, *, split
 
 
 def make_row(page: HtmlPage, element: Element, link: PageLink, links: list[PageLink]) -> RowCandidate:
-    """Return `element` as a row whose main link is `link`, and check whether it shows a date."""
+    """Return `element` as a row whose main link is `link`, with `is_dated` set if a date is in it or next to it."""
     text = page.get_text(element)
     # A date within a title is not the row's date. But a link with children may be a card that has its date inside.
     if link.text and not len(link.element):
@@ -135,7 +137,7 @@ def make_row(page: HtmlPage, element: Element, link: PageLink, links: list[PageL
 
 
 def get_url_shape(url: str) -> tuple[object, ...]:
-    """Return what the URLs of one list's rows tend to share: path depth, extension and first parameter name."""
+    """Return a URL's number of slashes, extension and first parameter name, which one list's rows tend to share."""
     path, _, query = url.partition("?")
     extension = _EXTENSION.search(path)
     return path.count("/"), extension[0] if extension else None, query.partition("=")[0] if "=" in query else ""
@@ -153,7 +155,10 @@ def is_title_element(element: Element) -> bool:
 
 
 def _get_path_step(element: Element) -> _Path:
-    """Return what an element adds to the path of a slot: a cell's column, nothing for emphasis, or else its kind."""
+    """Return an element's step in the path from a row to its link: its tag and class, or a cell's column number.
+
+    An emphasis tag such as <b> adds no step.
+    """
     if element.tag == "td":
         return (sum(1 for _ in element.itersiblings("td", preceding=True)),)
     return () if element.tag in EMPHASIS_TAGS else (get_kind(element),)
@@ -162,7 +167,10 @@ def _get_path_step(element: Element) -> _Path:
 def _build_group(
     page: HtmlPage, links_inside: dict[Element, list[PageLink]], paths: dict[Element | None, _Path]
 ) -> Group:
-    """Turn similar elements into rows by choosing the slot of their main link. Return [] if they are not rows."""
+    """Turn similar elements into rows, taking each one's main link from the position that best holds titles.
+
+    Return [] if most of the elements hold whole lists. Headers, pagers and menu entries among them are dropped.
+    """
     url_counts = Counter(target for links in links_inside.values() for target in {link.target for link in links})
     slots: dict[_Path, dict[Element, list[PageLink]]] = defaultdict(lambda: defaultdict(list))
     for element, links in links_inside.items():
@@ -215,7 +223,10 @@ def _build_group(
 
 
 def _score_slot(slot: dict[Element, PageLink]) -> float:
-    """Score how likely a slot holds the rows' main links. Titles count for it, and tags or authors against."""
+    """Score how likely the links at one position in each row are the rows' main links.
+
+    Distinct URLs, long texts and headings raise the score. Links to tags or authors lower it.
+    """
     distinct = {link.target: link for link in slot.values()}.values()
     title_size = sum(min(measure_text(text), FULL_TITLE_SIZE) for text in {link.text for link in distinct})
     element, link = next(iter(slot.items()))
@@ -249,7 +260,10 @@ def _is_panel(
 
 
 def _drop_non_rows(group: Group, is_dated: bool) -> Group:
-    """Return `group` without the header, pager and menu entries that a table may have among its rows."""
+    """Return `group` without the header, pager and menu entries that a table may have among its rows.
+
+    If most rows have dates (`is_dated`), an undated one stays only if it has a title, or a URL like a dated row's.
+    """
     text_counts = Counter(row.link.text for row in group)
     dated_shapes = {get_url_shape(row.link.target) for row in group if row.is_dated}
 
@@ -265,7 +279,7 @@ def _drop_non_rows(group: Group, is_dated: bool) -> Group:
 
 
 def _get_section_header(section: Element, first_row: Element) -> list[Element]:
-    """Return the elements before a section's first row, or else the sibling of another tag just before the section."""
+    """Return a section's elements before its first row, or else its previous sibling if that has another tag."""
     inside = [sibling for step in get_lineage(first_row, section) for sibling in step.itersiblings("*", preceding=True)]
     before = next(section.itersiblings("*", preceding=True), None)
     return inside or ([] if before is None or before.tag == section.tag else [before])

@@ -54,7 +54,8 @@ _CLOSE_SCORE_RATIO = 0.5
 def guess_config(source: PageSource, example: str | None = None) -> ConfigGuess:
     """Return the row selectors and pagination strategies that a response suggests, or raise NoListError.
 
-    `example` is the title of a row, which picks one list on a page that has several.
+    `example` is the title of a row, which picks one list on a page that has several. Strategies that name another site
+    or an environment variable are left out.
     """
     whole = MarkupNode(source.text, source.headers)
     guess = _guess_feed(whole) if whole.is_xml else _guess_json(source, whole, example)
@@ -87,7 +88,7 @@ def _guess_feed(whole: MarkupNode) -> ConfigGuess | None:
 
 
 def _guess_json(source: PageSource, whole: MarkupNode, example: str | None) -> ConfigGuess | None:
-    """Return the guess for JSON or JSONP, or None if the response is neither."""
+    """Return the guess for JSON or JSONP, or None if it is neither. Raise NoListError if it holds no list."""
     if whole.source.lstrip()[:1] == "<":
         return None
     is_jsonp = whole.data is None
@@ -146,7 +147,10 @@ class ListFinder:
                 self.rejection_reason = find_rejection_reason(page, main_groups[0], self._boilerplate)
 
     def guess(self, unwrap: str | None = None) -> ConfigGuess:
-        """Return the guess for the chosen list, or raise NoListError. `unwrap` is the config's key of that name."""
+        """Return the selectors, pagination strategies and warnings for the chosen list, or raise NoListError.
+
+        `unwrap` is copied to the config, where it says how to extract the list's HTML from the response.
+        """
         if self.rejection_reason:
             raise NoListError("\n".join([self.rejection_reason, *self._iter_advice()]))
         page, pager, best = self._page, self._pager, self._groups[0]
@@ -172,10 +176,10 @@ class ListFinder:
         return replace(guess, strategies=strategies, min_pages=min_pages, last_page_url=pager.find_last_page_url(page))
 
     def _filter_by_example(self, example: str) -> list[RankedGroup]:
-        """Return the groups that contain the example title, in the best place where any group has it.
+        """Return the candidate lists that contain the `example` title, keeping only those with the best kind of match.
 
-        From best to worst, the places are a row's title, a featured row's title, any text in a row, and the title of
-        a group's only row.
+        From best to worst, the title matches a row's link, the link of a pinned row above the top-ranked list, any text
+        in a row, or the link of a list's only row.
         """
         wanted = _normalize_title(ELLIPSIS.sub("", example))
 
@@ -200,7 +204,10 @@ class ListFinder:
         )
 
     def _find_other_lists(self, best: RankedGroup, featured: Group) -> dict[str, RankedGroup]:
-        """Return the page's other plausible lists, each keyed by a title that no better list has."""
+        """Return up to three plausible lists besides `best`, each keyed by a title that picks it as `--example`.
+
+        A list is skipped if half of its rows' URLs are in a better list or in `featured`, the pinned rows above `best`.
+        """
         others: dict[str, RankedGroup] = {}
         seen_urls = {link.target for row in featured + best.rows for link in row.links}
         for group in self._groups:

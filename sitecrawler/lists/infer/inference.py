@@ -31,7 +31,7 @@ _WRITTEN_ENCODINGS = {"utf-8": "utf-8", "GB18030": "gbk"}
 
 @dataclass(frozen=True, slots=True)
 class InferredConfig:
-    """Holds an inferred config, a preview of what it reads, and how far it was checked."""
+    """Holds an inferred config, a preview of what it reads, the number of list pages tested, and warnings."""
 
     draft: ConfigDraft
     preview: ListPreview
@@ -48,9 +48,10 @@ async def infer_config(
     render: bool = False,
     insecure: bool = False,
 ) -> InferredConfig:
-    """Infer and test a config for the list at the URL `start`. Raise ListError, with advice, if there is no list.
+    """Infer and test a config for the list at the URL `start`. Raise ListError if it fails or has no list.
 
-    `example` is the title of a row, which picks one list on a page that has several.
+    `example` is the title of a row, which picks one list on a page that has several. `render` loads pages in a browser,
+    and `insecure` skips TLS verification. Both are also written to the config.
     """
     draft = ConfigDraft(start, RowSelectors("a"), render=render, insecure=insecure, secrets=secrets or Secrets())
     tester = DraftTester(adapter, draft)
@@ -95,7 +96,10 @@ def describe_checks(inferred: InferredConfig) -> str:
 
 
 async def _fetch_first_page(tester: DraftTester, draft: ConfigDraft) -> tuple[ConfigDraft, PageSource]:
-    """Fetch page 1, and return it with the draft, which gains an `encoding` if the page's own is wrong or missing."""
+    """Fetch page 1, and return the draft and the page. Raise NoListError for a file or a redirect to a login.
+
+    If the page's text looks garbled, the returned draft has the detected `encoding`.
+    """
     response = await tester.fetch(draft)
     if response.is_file:
         raise NoListError("It is a file. Give the address of the page that links to it.")
@@ -115,7 +119,11 @@ async def _fetch_first_page(tester: DraftTester, draft: ConfigDraft) -> tuple[Co
 async def _guess_from_first_page(
     tester: DraftTester, draft: ConfigDraft, source: PageSource, example: str | None
 ) -> ConfigGuess:
-    """Return the guess from page 1. For a page of the jpaas CMS, guess from its first API unit that has dated rows."""
+    """Return the selectors and pagination strategies guessed from page 1, or from a page number in its #route.
+
+    The jpaas CMS loads each block of a page from an API. Those blocks are fetched, and the first that has dated rows is
+    used instead of the page.
+    """
     for strategy in find_jpaas_strategies(source):
         with suppress(PageError):
             response = await tester.fetch(replace(draft, pagination=strategy))
@@ -134,9 +142,10 @@ async def _guess_from_first_page(
 
 
 async def _choose_pagination(tester: DraftTester, draft: ConfigDraft, guess: ConfigGuess) -> TrialResult:
-    """Try each strategy, and return the first trial that reaches the expected number of pages without a fault.
+    """Test each pagination strategy on the site, and return the first result that reads enough pages with no error.
 
-    If none does, return the trial that got furthest, or else a trial with no pagination.
+    Enough is two or three, depending on how many the page shows. If no strategy does, return the result that got
+    furthest, or else that of a test with no pagination.
     """
     trials = []
     for strategy in guess.strategies:
@@ -166,9 +175,9 @@ def _shorten(strategy: PaginationStrategy, start: str) -> PaginationStrategy:
 
 
 async def _adapt_to_later_pages(tester: DraftTester, trial: TrialResult) -> TrialResult:
-    """Retry with the selectors guessed from page 2, because later pages may have another layout than page 1.
+    """Repeat a pagination test with row selectors guessed from page 2, whose layout may differ from page 1's.
 
-    Return the new trial if it reads page 1 the same and adds rows with similar URLs. Otherwise return `trial`.
+    Return the new result if it reads page 1 the same and adds rows with similar URLs. Otherwise return `trial`.
     """
     first, later = trial.draft.rows, await tester.guess_from_page_2(trial)
     if later is None or later.rows.items == first.items or later.rows.has_details != first.has_details:
@@ -185,7 +194,7 @@ async def _adapt_to_later_pages(tester: DraftTester, trial: TrialResult) -> Tria
 
 
 def _iter_pagination_warnings(guess: ConfigGuess, trial: TrialResult) -> Iterator[str]:
-    """Yield a warning if no pagination was found, or if its trial did not fully succeed."""
+    """Yield a warning if no pagination was found, or if testing it on the site showed a problem."""
     page_count = len(trial.pages)
     if trial.draft.pagination is None and guess.min_pages > 1:
         yield (
@@ -204,7 +213,7 @@ def _iter_pagination_warnings(guess: ConfigGuess, trial: TrialResult) -> Iterato
 
 
 def _iter_row_warnings(preview: ListPreview, trial: TrialResult) -> Iterator[str]:
-    """Yield warnings if the rows may not be the list, or if their links may not lead to their articles."""
+    """Yield warnings if the rows may not be the list, or if their detail page failed or lacks its row's title."""
     assert preview.first_page is not None
     rows, detail = preview.first_page.rows, preview.detail
     if len(trial.pages) < 2 and not any(row.published for row in rows):

@@ -50,7 +50,8 @@ def flatten_json(data: Any, path: str = "", depth: int = 0) -> Iterator[tuple[st
 def find_records(data: Any, url: str, example: str | None) -> tuple[RowSelectors, int] | None:
     """Return the selectors for the array of objects that is likeliest to be the rows, and that array's length.
 
-    With an `example` title, only arrays that contain it are considered.
+    Return None if no array's objects have a title, and a URL or an id and a date. With an `example` title, only arrays
+    that contain it are considered.
     """
     arrays = []
     for path, value in flatten_json(data):
@@ -131,7 +132,10 @@ def _is_date(text: str) -> bool:
 
 
 def _find_total(source: PageSource, values: dict[str, Any], row_count: int) -> tuple[dict[str, Any], int]:
-    """Return the `pages` keys that read the API's count of pages or rows, and the number of pages, or ({}, 1)."""
+    """Return the `pages` config keys that read the API's total of pages or rows, and the number of pages.
+
+    Return ({}, 1) if the response states no total.
+    """
     numbers = {path: int(value) for path, value in values.items() if re.fullmatch(r"\d{1,9}", str(value))}
     if path := next(filter(_PAGE_COUNT_KEY.fullmatch, numbers), None):
         return {"total": f"json:{path}"}, max(numbers[path], 1)
@@ -153,7 +157,10 @@ def _iter_next_url_strategies(source: PageSource, values: dict[str, Any]) -> Ite
 
 
 def _iter_cursor_strategies(url: str, values: dict[str, Any]) -> Iterator[PaginationStrategy]:
-    """Yield speculative strategies that send a cursor from the body back, under each likely parameter name."""
+    """Yield strategies that send a cursor from the body back in the query, one for each likely parameter name.
+
+    They are marked speculative, so they are used only if a test on the site proves them.
+    """
     query = parse_qsl(urlsplit(url).query, keep_blank_values=True)
     names_in_url = [name for name, _ in query if _CURSOR_PARAMETER.fullmatch(name)]
     for path in list(filter(_CURSOR_KEY.fullmatch, values))[:2]:

@@ -60,7 +60,7 @@ class HtmlPage:
     """Gives inference a page's element tree, links and scripts, and caches the text of its elements."""
 
     def __init__(self, source: PageSource, markup: MarkupNode) -> None:
-        """Index `markup`, which is the whole page or an unwrapped part. Its tree loses the text of invisible tags."""
+        """Index `markup`, the page or HTML extracted from it. This empties its script, style, textarea and svg tags."""
         self.source = source
         self.markup = markup
         self.root: Element = markup.tree.root
@@ -139,18 +139,21 @@ def get_direct_texts(element: Element) -> list[str]:
 
 
 def get_stable_classes(element: Element) -> tuple[str, ...]:
-    """Return an element's stable class names, with the semantic ones first and the style ones last."""
+    """Return an element's classes that are unlikely to change between pages or builds, unlike "odd" or "post-123".
+
+    Those that describe content, such as "news-item", come first. Those that only style, such as "mt-4", come last.
+    """
     return _rank_classes(attribute) if (attribute := element.get("class")) else ()
 
 
 def get_shared_classes(elements: Iterable[Element]) -> list[str]:
-    """Return the stable class names that all `elements` have."""
+    """Return the classes that all `elements` have, without changeable ones such as "odd" or "post-123"."""
     first, *others = dict.fromkeys(map(get_stable_classes, elements))
     return [name for name in first if all(name in classes for classes in others)]
 
 
 def get_kind(element: Element) -> str:
-    """Return an element's tag and best class, such as "li.news". Elements with the same role share this value."""
+    """Return an element's tag and most descriptive class, such as "li.news", by which similar elements are matched."""
     classes = get_stable_classes(element)
     return f"{element.tag}.{classes[0]}" if classes else str(element.tag)
 

@@ -24,7 +24,10 @@ _PAGE_NUMBER_IN_URL = re.compile(r"(?:\b|_)(?:\w*page\w{0,6}|p[gn]?|index|offset
 
 @dataclass(frozen=True, slots=True)
 class PagerLinks:
-    """Holds the links of a page's pager. All are empty if the page has none."""
+    """Holds a pager's links by page number, the current page's number and the links to the next page.
+
+    For a page with no pager, there are no links and the number is 1.
+    """
 
     by_number: dict[int, PageLink] = field(default_factory=dict)
     current_number: int = 1
@@ -33,11 +36,11 @@ class PagerLinks:
 
     @property
     def element(self) -> Element | None:
-        """An element inside the pager, which shows where on the page the pager is."""
+        """The first link to the next page, which shows where the pager is, or None if there is no such link."""
         return self.next_links[0].element if self.next_links else None
 
     def find_last_page_url(self, page: HtmlPage) -> str | None:
-        """Return the URL of the link labelled "last", or else that of the highest page number."""
+        """Return the URL of the link labelled "last", or else of the highest page number. None if neither has one."""
         links = [link for link in page.links if is_last_label(link.text)]
         if self.by_number:
             links.append(self.by_number[max(self.by_number)])
@@ -45,7 +48,10 @@ class PagerLinks:
 
 
 def find_pager(page: HtmlPage) -> PagerLinks:
-    """Return a page's pager. Numbered links take precedence, because a "next" may lead to the site's next section."""
+    """Return a page's pagination links, which are empty if it has no pager.
+
+    Numbered links take precedence, because a "next" may lead to the site's next section.
+    """
     links = [link for link in page.links if len(link.text) < 30] + _get_option_links(page)
     labelled_next = [link for link in links if _is_labelled_next(link) and not _is_inside(link, _WIDGET_NAME)]
     series: dict[str, dict[int, PageLink]] = defaultdict(dict)
@@ -82,7 +88,11 @@ def is_marked_current(element: Element) -> bool:
 def _build_numbered_pager(
     page: HtmlPage, by_number: dict[int, PageLink], links: list[PageLink], labelled_next: list[PageLink]
 ) -> PagerLinks | None:
-    """Return the pager that a series of numbered links forms, or None if it is something else, such as an archive."""
+    """Return the pager that the numbered links `by_number` form, or None if they are not one or have no next page.
+
+    Years of an archive and the numbers of a slide show are no pager. `links` are all the page's short links, and
+    `labelled_next` those that say "next".
+    """
     confirmed = [
         number
         for number, link in by_number.items()
@@ -144,7 +154,11 @@ def _is_labelled_next(link: PageLink) -> bool:
 
 
 def _may_lead_to_next_page(page: HtmlPage, link: PageLink) -> bool:
-    """Return whether a "next" link may stay in the list, whose pages share a folder and differ by a number or query."""
+    """Return whether a "next" link may lead to the list's next page, and not to another section of the site.
+
+    Its URL must have a page number, have a date in its query, or differ from this page's only in the query. A link that
+    says "next" or is in a pager may instead call a script, or end in a number within this page's folder.
+    """
     is_pager_link = is_next_label(link.text) or _is_inside(link, _PAGER_NAME)
     if link.is_scripted:
         return is_pager_link

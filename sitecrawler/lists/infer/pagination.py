@@ -89,9 +89,9 @@ def find_strategies(page: HtmlPage, pager: PagerLinks, row_count: int) -> tuple[
 
 
 def find_jpaas_strategies(source: PageSource) -> list[PaginationStrategy]:
-    """Return a strategy for each "unit" of a jpaas page.
+    """Return a pagination strategy for each block that a page of the jpaas CMS loads, or [] for any other page.
 
-    Such a page has no rows itself. A script loads each unit of it from a JSON API, and one unit may be the list.
+    Such a page has no rows itself. A script loads each block ("unit") from a JSON API, and one may be the list.
     """
     strategies = []
     for path, options in _JPAAS_UNIT.findall(source.text)[:_MAX_JPAAS_UNITS]:
@@ -126,7 +126,10 @@ def _has_script_driven_pager(page: HtmlPage) -> bool:
 
 
 def _add_total(strategy: PaginationStrategy, selector: str) -> PaginationStrategy:
-    """Add `total` to a strategy that builds its own requests, because a site may return anything past its last page."""
+    """Return `strategy` with `selector` as its `total` page count, if it builds its own requests and has no total.
+
+    It needs one because a site may return anything past its last page.
+    """
     keys = strategy.pages.keys()
     needs_total = keys & {"url", "submit"} and not keys & {"total", "total_items"}
     return replace(strategy, pages=strategy.pages | {"total": selector}) if needs_total else strategy
@@ -172,7 +175,10 @@ def _iter_link_strategies(page: HtmlPage, pager: PagerLinks) -> Iterator[Paginat
 
 
 def _choose_next_selector(page: HtmlPage, selectors: Iterator[str], link: PageLink) -> str | None:
-    """Return the first of `selectors` whose matches all lead to the same URL as `link`."""
+    """Return the first of `selectors` whose matches all lead to the same URL as `link`, or None if none does.
+
+    If the link's URL is in an attribute other than href, "@attribute" is appended to the selector.
+    """
     for selector in selectors:
         elements = select_all(selector, page.root)
         if link.attribute:
@@ -281,7 +287,7 @@ def _build_postback_strategy(call: ScriptCall, next_number: int) -> PaginationSt
 def _iter_form_strategies(page: HtmlPage, field: str | None, placeholder: str) -> Iterator[PaginationStrategy]:
     """Yield strategies that submit a form with `placeholder` in the input whose name or id is `field`.
 
-    If `field` is None, each input that is named like a page number gives a speculative strategy.
+    If `field` is None, each input that is named like a page number gives a strategy, which is marked speculative.
     """
     if page.root.find(".//form") is None:
         return
@@ -311,7 +317,7 @@ def _build_form_strategy(page: HtmlPage, form: Element, name: str, placeholder: 
 
 
 def _iter_cms_strategies(page: HtmlPage) -> Iterator[PaginationStrategy]:
-    """Yield the strategies of TRS, UCAP or Hanweb, if the page has the scripts of one of them."""
+    """Yield pagination strategies for a page that has the pager script of the TRS, UCAP or Hanweb CMS."""
     url, markup = page.source.url, page.source.text
     if match := _TRS.search(markup):
         template = resolve_template(url, f"{match[1]}_{{page0}}.{match[2]}")
@@ -332,7 +338,7 @@ def _iter_cms_strategies(page: HtmlPage) -> Iterator[PaginationStrategy]:
 
 
 def _iter_hanweb_strategies(page: HtmlPage) -> Iterator[PaginationStrategy]:
-    """Yield the strategies that request rows from Hanweb's dataproxy.jsp, by record range or by page number."""
+    """Yield the strategies that request rows from the Hanweb CMS's dataproxy.jsp, by row range or page number."""
     markup = page.source.text
     proxies = list(_HANWEB_PROXY.finditer(markup))
     if options := _HANWEB_OPTIONS.search(markup):

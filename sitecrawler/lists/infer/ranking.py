@@ -1,4 +1,4 @@
-"""Ranks a page's repeated groups by how much each looks like its main list, and finds that list's featured rows."""
+"""Ranks a page's groups of similar links by how much each looks like its main list, and finds pinned rows."""
 
 import math
 import re
@@ -43,7 +43,7 @@ _FEATURED_DEPTH = 3
 
 @dataclass(frozen=True, slots=True, eq=False)
 class RankedGroup:
-    """Holds a repeated group with its score, and the evidence about it that later checks reuse."""
+    """Holds a candidate list's rows, its score, and whether it is in a menu, sidebar or footer or owns the pager."""
 
     rows: Group
     score: float
@@ -106,9 +106,10 @@ def rank_groups(
     *,
     include_small: bool,
 ) -> list[RankedGroup]:
-    """Return the repeated groups around `links`, with the one that is likeliest to be the page's main list first.
+    """Return the sets of similar elements around `links`, scored, with the likeliest to be the main list first.
 
-    With `include_small`, a single row counts as a group, and so does each section that has its own heading.
+    Being nearest to the `pager` raises a score, and being in a menu, sidebar or footer lowers it. With `include_small`,
+    a single row counts as a group, and so does each section that has its own heading.
     """
     groups = [
         section
@@ -142,9 +143,10 @@ def rank_groups(
 def find_featured_rows(
     page: HtmlPage, group: Group, boilerplate: BoilerplateDetector, *, allow_short: bool = False
 ) -> Group:
-    """Return the featured rows of a list: those just above `group` that have markup of their own.
+    """Return the pinned or featured rows just above `group`, which have URLs like its rows' but other markup.
 
-    With `allow_short`, a short undated heading counts too, if its URL differs from a row's only in its numbers.
+    Return [] if there are more than four. With `allow_short`, a short undated heading counts too, if its URL differs
+    from a row's only in its numbers.
     """
     known_urls = {link.target for row in group for link in row.links}
     patterns = {_get_url_pattern(row.link.target) for row in group}
@@ -178,7 +180,7 @@ def find_featured_rows(
 
 
 def measure_url_uniformity(group: Group) -> float:
-    """Return the fraction of a group's rows whose URL has the most common shape."""
+    """Return the largest fraction of the rows whose URLs share a depth, an extension and a first parameter name."""
     return max(Counter(get_url_shape(row.link.target) for row in group).values()) / len(group)
 
 
@@ -188,7 +190,7 @@ def has_dates(group: Group) -> bool:
 
 
 def _is_in_excerpts(group: Group, posts: dict[Element, RowCandidate]) -> bool:
-    """Return whether an undated group is only the links within the excerpts of `posts`, which are dated rows."""
+    """Return whether `group` is undated, and only consists of links in the excerpts of the dated rows `posts`."""
 
     def is_in_excerpt(row: RowCandidate) -> bool:
         outer_posts = (posts[ancestor] for ancestor in row.element.iterancestors() if ancestor in posts)
@@ -198,7 +200,7 @@ def _is_in_excerpts(group: Group, posts: dict[Element, RowCandidate]) -> bool:
 
 
 def _score_group(page: HtmlPage, group: Group) -> float:
-    """Score a group by its titles, excerpts and headings, and weight that by its dates and its URLs' uniformity."""
+    """Score how much `group` looks like a page's main list: by titles, excerpts, headings, dates and similar URLs."""
     distinct = list({row.link.target: row for row in group}.values())
     texts = [page.get_text(row.element) for row in distinct]
     titles = {
@@ -215,7 +217,7 @@ def _score_group(page: HtmlPage, group: Group) -> float:
 
 
 def _iter_preceding_cards(page: HtmlPage, group: Group) -> Iterator[Element]:
-    """Yield the elements before a group that could each be one featured row, nearest first."""
+    """Yield the elements just before a list's rows that could each be one pinned or featured row, nearest first."""
     ancestors = get_common_ancestors(row.element for row in group)
     near = [*get_lineage(group[0].element, ancestors[0]), ancestors[0]]
     for step in get_lineage(group[0].element, ancestors[min(_FEATURED_DEPTH, len(ancestors) - 1)]):
@@ -229,7 +231,10 @@ def _iter_preceding_cards(page: HtmlPage, group: Group) -> Iterator[Element]:
 
 
 def _split_cards(page: HtmlPage, element: Element) -> list[Element]:
-    """Return the dated cards that are side by side in an element with no other content, or else the element itself."""
+    """Return an element's children if all are alike and have a link and a date, or else `[element]`.
+
+    Wrappers with a single child are looked through.
+    """
     children = [child for child in element.iterchildren("*") if page.get_text(child)]
     if len(children) == 1:
         cards = _split_cards(page, children[0])
@@ -241,6 +246,9 @@ def _split_cards(page: HtmlPage, element: Element) -> list[Element]:
 
 
 def _get_url_pattern(url: str) -> tuple[object, ...]:
-    """Return a URL's shape together with its first folder, in which words with digits are masked."""
+    """Return a key that similar URLs share: depth, extension, first parameter name and first folder.
+
+    Words with digits in the folder are masked.
+    """
     folder = re.sub(r"^\w+://[^/]*|[^/]*/?$", "", url.partition("?")[0]).strip("./").partition("/")[0]
     return *get_url_shape(url), re.sub(r"\w*\d\w*", "0", folder)

@@ -1,4 +1,4 @@
-"""Decides whether a page's best group is really a list. Most articles and many login pages have some group of links."""
+"""Decides whether a page's top-ranked links are really a list. Most articles and login pages have links too."""
 
 import re
 from collections.abc import Iterator
@@ -47,7 +47,7 @@ _MIN_PAGE_SIZE = 200
 
 @dataclass(frozen=True, slots=True)
 class _TextBalance:
-    """Holds how much of a page's text is in the rows, how much is prose, and the text outside the rows."""
+    """Holds the bytes of a page's text in the rows, the bytes of other prose, and the text outside the rows."""
 
     row_size: int
     prose_size: int
@@ -55,8 +55,11 @@ class _TextBalance:
 
 
 def find_rejection_reason(page: HtmlPage, best: RankedGroup | None, boilerplate: BoilerplateDetector) -> str | None:
-    """Return None if `best` is the page's list. Otherwise return a message on what the page is, and what to try."""
-    balance = _weigh_text(page, _get_row_elements(best) if best else set(), boilerplate)
+    """Return None if `best`, the top-ranked group of links, is really a list, or else a message for the user.
+
+    The message says that the page is a login page, an article, an error, filled in by a script, or has no list.
+    """
+    balance = _measure_text_balance(page, _get_row_elements(best) if best else set(), boilerplate)
     is_certain = bool(best and best.has_pager and best.is_dated)
     has_password_field = any(field.get("type", "").lower() == "password" for field in page.root.iter("input"))
     if has_password_field and not is_certain and (LOGIN_TITLE.search(page.title) or LOGIN_URL.search(page.source.url)):
@@ -80,7 +83,10 @@ def find_rejection_reason(page: HtmlPage, best: RankedGroup | None, boilerplate:
 
 
 def has_uniform_rows(group: Group) -> bool:
-    """Return False for two or three unlike <div>s. They are a page's columns, which may each have a link and a date."""
+    """Return True unless the rows are two or three <div>s with different classes.
+
+    Those are a page's columns, which may each have a link and a date.
+    """
     elements = [row.element for row in group]
     return len(elements) > 3 or elements[0].tag != "div" or len(set(map(get_kind, elements))) == 1
 
@@ -108,7 +114,7 @@ def _get_row_elements(best: RankedGroup) -> set[Element]:
     return rows.union(*(siblings[: 2 * usual_count] for siblings in following))
 
 
-def _weigh_text(page: HtmlPage, rows: set[Element], boilerplate: BoilerplateDetector) -> _TextBalance:
+def _measure_text_balance(page: HtmlPage, rows: set[Element], boilerplate: BoilerplateDetector) -> _TextBalance:
     sizes = [measure_text(page.get_text(row)) for row in rows]
     # If the "rows" are really the sections of a page, one of them is its article. Its excess counts as prose.
     max_row_size = max(4 * median_low(sizes or [0]), _MAX_INTRODUCTION_SIZE)
@@ -135,9 +141,10 @@ def _iter_outside_texts(page: HtmlPage, rows: set[Element], boilerplate: Boilerp
 
 
 def _is_article(page: HtmlPage, best: RankedGroup | None, balance: _TextBalance) -> bool:
-    """Return whether a page is an article.
+    """Return whether a page is an article, and not a list whose rows are `best`.
 
-    A long one is known by its prose. A short one needs several signs together, because a list page may have any one.
+    A long article is known by having much prose outside the rows. A short one needs several signs together, such as
+    og:type, no dates or a URL like the rows', because a list page may have any one.
     """
     signs, is_dated = len(set(ARTICLE_MARKS.findall(balance.outside_text))), bool(best and best.is_dated)
     if best and best.has_pager:
@@ -160,7 +167,7 @@ def _has_url_like_rows(page: HtmlPage, group: Group) -> bool:
 
 
 def _links_to_own_article(page: HtmlPage, group: Group) -> bool:
-    """Return whether the "rows" are an article and its comments: all link to one URL, under the page's own title."""
+    """Return whether up to three "rows" are an article and its comments: they link to one URL, by the page's title."""
     title = group[0].link.text
     has_page_title = len(group) < 4 and measure_text(title) >= MIN_TITLE_SIZE and page.title.startswith(title)
     return has_page_title and len({page.resolve(row.link.target).split("/", 3)[-1] for row in group}) == 1

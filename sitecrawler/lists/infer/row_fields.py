@@ -1,4 +1,4 @@
-"""Writes the `items` selector and the URL and title fields that read a repeated group as a list's rows."""
+"""Writes the `items` selector and the URL, title and date fields for the elements chosen as a list's rows."""
 
 import re
 from collections import Counter, defaultdict
@@ -44,9 +44,9 @@ _REFERENCE_NUMBER = re.compile(r"(?=.*\d{3})[!-~]+")
 
 
 def build_row_selectors(page: HtmlPage, group: Group, featured: Group) -> tuple[RowSelectors, list[str]]:
-    """Return the selectors that read `group` and its `featured` rows, and any warnings about them.
+    """Return the `items` selector and fields that read the rows `group`, and a warning if `items` matches more.
 
-    Featured rows are left out if no selector matches them alone.
+    `featured` are pinned rows above the list, with other markup. They are read too if a selector matches them alone.
     """
     featured_by_kind: dict[str, Group] = defaultdict(list)
     for row in featured:
@@ -79,7 +79,10 @@ def _select_rows(page: HtmlPage, group: Group) -> tuple[str, int]:
 
 
 def _skip_layout_wrappers(page: HtmlPage, group: Group) -> Group:
-    """Return the rows at their outermost named elements, if those are wrapped in unnamed <div>s with no other text."""
+    """Return the rows with each anonymous wrapper <div> replaced by the <article> or classed element inside it.
+
+    Return `group` unchanged if there are no such elements, or if a wrapper has other text.
+    """
     level = group
     while level[0].element.tag in ("div", "section") and not _has_shared_name(level):
         inner = []
@@ -99,7 +102,7 @@ def _has_shared_name(group: Group) -> bool:
 
 
 def _build_url_fields(page: HtmlPage, group: Group) -> Fields:
-    """Return the fields that read each row's URL, or {} if the row parser finds it without any."""
+    """Return the config fields that read each row's URL, or {} if none are needed or none can be written."""
     if true_ratio(row.link.is_scripted for row in group) > 0.5:
         return _build_scripted_url_fields(page, group)
     attribute = group[-1].link.attribute
@@ -141,7 +144,10 @@ def _build_scripted_url_fields(page: HtmlPage, group: Group) -> Fields:
 
 
 def _build_title_selector(page: HtmlPage, group: Group) -> str | None:
-    """Return a selector for each row's untruncated title, or None if the row parser finds it without one."""
+    """Return a selector for each row's untruncated title, or None if none is needed or none can be written.
+
+    It may end in "@attribute" or "::text".
+    """
     elements = _find_title_elements(page, group)
     if not elements:
         return None
@@ -163,7 +169,7 @@ def _build_title_selector(page: HtmlPage, group: Group) -> str | None:
 
 
 def _find_title_elements(page: HtmlPage, group: Group) -> dict[RowCandidate, Element]:
-    """Return the element that holds each row's title.
+    """Return the element that holds each row's title. Rows in which none is found are left out.
 
     Where the markup does not show it, the title is the first part of a row that is long and differs from row to row.
     """
@@ -202,7 +208,7 @@ def _find_title_elements(page: HtmlPage, group: Group) -> dict[RowCandidate, Ele
 
 
 def _find_marked_title(page: HtmlPage, row: RowCandidate, labels: Container[str]) -> Element | None:
-    """Return the element that a heading, a title class or a plain link marks as a row's title, if there is one.
+    """Return the element that a heading, a title class or a plain link marks as a row's title, or None.
 
     `labels` are texts to avoid because several rows share them, such as a category in a heading above the title.
     """
@@ -240,7 +246,7 @@ def _has_direct_words(element: Element) -> bool:
 
 
 def _get_bare_title(page: HtmlPage, element: Element) -> str | None:
-    """Return a title that is a text node beside a date, an icon or an excerpt in `element`, or else None."""
+    """Return an element's only direct text node if a date, an icon or an excerpt is beside it, or else None."""
     texts = [text for text in get_direct_texts(element) if text.strip()]
     has_other_content = any(
         child.tag in ("p", "div") or not _may_be_title(page.get_text(child))
@@ -257,7 +263,10 @@ def _may_be_title(text: str) -> bool:
 def _find_title_attribute(
     elements: dict[RowCandidate, Element], visible: dict[RowCandidate, str]
 ) -> tuple[str, dict[RowCandidate, Element]]:
-    """Return the attribute that holds the untruncated titles, and the element that has it in each row, or ("", {})."""
+    """Return the name of the attribute that holds the full titles, and its element in each row, or ("", {}).
+
+    `elements` are the rows' title elements, and `visible` are their texts, which may be truncated.
+    """
     stems = {row: remove_spaces(_TITLE_PREFIX.sub("", _TRUNCATION.sub("", text))) for row, text in visible.items()}
     nearby = {
         row: [*get_lineage(element, row.element.getparent()), *row.element.iterdescendants("*")]

@@ -46,10 +46,10 @@ _TOP_LEVEL_URL = re.compile(r"[./]*(?:[^\d/.]*/?|(?:index|about|contact)\.\w+)")
 def find_rows(
     source: PageSource, markup: MarkupNode, location: RowLocation | None, *, is_region: bool
 ) -> tuple[list[DetectedRow], RowLocation | None]:
-    """Return a page's rows, and the location to pass in for later pages. For page 1, `location` is None.
+    """Return a page's rows, and the location (their XPath and page 1's links) to pass in for later pages.
 
-    If `markup` is a region that the task cut out of the page (`is_region`), any group of links counts as rows.
-    Otherwise the group must look like a list.
+    For page 1, pass None. The returned location is None if page 1 has no list. If `markup` is a region that the task
+    cut out of the page (`is_region`), any group of links counts as rows. Otherwise the group must look like a list.
     """
     finder = _RowFinder(HtmlPage(source, markup), is_region)
     rows, location = finder.read_later_page(location) if location else finder.read_first_page()
@@ -74,7 +74,7 @@ class _RowFinder:
         }
 
     def read_first_page(self) -> tuple[Group, RowLocation | None]:
-        """Return the rows of page 1 and their location, or ([], None) if it has no list."""
+        """Return page 1's rows, and their XPath with the page's hrefs, or ([], None) if it has no list."""
         xpath = self._locate_list(ignored=frozenset())
         if xpath is None:
             return [], None
@@ -83,7 +83,11 @@ class _RowFinder:
         return rows, RowLocation(xpath, row_hrefs, frozenset(link.target for link in self._page.links) - row_hrefs)
 
     def read_later_page(self, location: RowLocation) -> tuple[Group, RowLocation]:
-        """Return the rows of a later page, and `location`, which is marked as a menu if only other links changed."""
+        """Return a later page's rows, from page 1's XPath or else from a new search, together with `location`.
+
+        If the XPath gives only page 1's rows again while another list has new links, `location` comes back with
+        `is_menu` set, because page 1's rows were then a menu.
+        """
         rows = self._read_list(location.xpath)
         if any(row.link.target not in location.row_hrefs for row in rows):
             return rows, location
@@ -97,7 +101,7 @@ class _RowFinder:
         return (rows if are_rows else []), location
 
     def _locate_list(self, ignored: frozenset[str]) -> str | None:
-        """Return an XPath for the best group that may be a list, leaving out links to the `ignored` hrefs."""
+        """Return an XPath for the rows of the page's likeliest list, or None. Links to `ignored` hrefs do not count."""
         page = self._page
         pager = find_pager(page).element
         links = [link for link in self._links.values() if link.target not in ignored]
@@ -111,14 +115,14 @@ class _RowFinder:
             # If the XPath of a one-row group matches more elements, they are the page's columns and not rows.
             if (len(group.rows) == 1 and len(rows) > 1) or not has_uniform_rows(rows):
                 continue
-            if not best_rows or (len(rows) > 1 and not group.is_boilerplate and self._outweighs(rows, best_rows)):
+            if not best_rows or (len(rows) > 1 and not group.is_boilerplate and self._is_better_list(rows, best_rows)):
                 best_xpath, best_rows = xpath, rows
         return best_xpath
 
-    def _outweighs(self, rows: Group, best: Group) -> bool:
-        """Return whether `rows` are the list although `best` ranks higher.
+    def _is_better_list(self, rows: Group, best: Group) -> bool:
+        """Return whether `rows` are the real list, and the higher-ranked `best` only its container or pinned rows.
 
-        Ranking favours long text. So when titles are short, it may prefer the list's container or its featured rows.
+        Ranking favours long text, so it may prefer those when the list's titles are short.
         """
         if len(best) == 1 and (has_dates(rows) or any(best[0].link in row.links for row in rows)):
             return True
@@ -127,7 +131,11 @@ class _RowFinder:
         return {row.link for row in best} <= {row.link for row in self._find_featured(rows)}
 
     def _may_be_list(self, rows: Group, *, is_boilerplate: bool) -> bool:
-        """Return whether `rows` may be a list. This is laxer than `rejection`, because the task names a list page."""
+        """Return whether `rows` may be a list, judging by their dates, their container's name, URLs and titles.
+
+        In a menu, sidebar or footer (`is_boilerplate`) they need dates. In a region that the task cut out, any rows
+        pass. This is laxer than `rejection`, because the task names a list page.
+        """
         if self._is_region:
             return True
         if is_boilerplate or is_in_boilerplate(rows[0].element):
@@ -140,7 +148,11 @@ class _RowFinder:
         return len(rows) > 1 and (has_ids or has_long_titles(rows))
 
     def _read_rows(self, xpath: str, ignored: frozenset[str] = frozenset()) -> Group:
-        """Return a row for each match of `xpath` that has a link, preferring a heading's link or a long one."""
+        """Return a row for each match of `xpath` that links to an href not in `ignored`.
+
+        A row's main link is preferably in a heading, unique or long. Matches with very many links are skipped, and so
+        are menu entries if they are the minority.
+        """
         links_inside = {
             element: [
                 self._links[inner] for inner in (*element.iter(), *element.iterancestors("a")) if inner in self._links
@@ -164,7 +176,7 @@ class _RowFinder:
         return likely if len(likely) >= max(len(rows) / 2, 2) else rows
 
     def _read_list(self, xpath: str) -> Group:
-        """Return the rows at `xpath`, preceded by their featured rows."""
+        """Return the rows at `xpath`, preceded by any pinned or featured rows above them that have other markup."""
         rows = self._read_rows(xpath)
         return self._find_featured(rows) + rows if rows else []
 
@@ -174,7 +186,7 @@ class _RowFinder:
 
 
 def _build_xpath(rows: Group) -> str:
-    """Return an XPath for the elements that have the rows' tag and the same kinds of nearest ancestors."""
+    """Return an XPath for elements with the rows' tag, whose nearest ancestors match the rows' by tag and class."""
     xpaths = []
     for row in rows:
         ancestors = [outer for outer in get_lineage(row.element)[1:] if outer.tag not in ("html", "body")]
@@ -185,7 +197,7 @@ def _build_xpath(rows: Group) -> str:
 
 
 def _build_step(element: Element) -> str:
-    """Return an XPath step that matches an element by its best class, or else by its id or width."""
+    """Return an XPath step that matches an element by its tag and, if it has one, a class, an id or a width."""
     tag, classes = get_selector_tag(element), get_stable_classes(element)
     if classes and tag not in ("li", "tr"):
         return f"{tag}[contains(concat(' ', normalize-space(@class), ' '), ' {classes[0]} ')]"

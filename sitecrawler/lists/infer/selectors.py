@@ -81,7 +81,10 @@ def build_field_selector(
 
 
 def get_name_selectors(element: Element) -> list[str]:
-    """Return the selectors that name an element by one stable class or by its id, the most descriptive first."""
+    """Return up to two "tag.class" selectors for an element, the most descriptive first, and then its "#id".
+
+    Classes that only style, and names that may change between pages or builds, are left out.
+    """
     tag, element_id = get_selector_tag(element), element.get("id", "")
     by_class = [f"{tag}.{name}" for name in get_stable_classes(element) if not is_style_name(name)][:2]
     return [*by_class, f"#{element_id}"] if is_stable_name(element_id) else by_class
@@ -118,7 +121,10 @@ def _iter_row_selectors(rows: Sequence[Element], links: Sequence[Element]) -> It
 
 
 def _find_scopes(rows: Sequence[Element]) -> list[_Scope]:
-    """Return the ways to select an ancestor of the rows. Near ancestors' names come before style classes and layout."""
+    """Return selectors for the rows' ancestors, each with the tags between that ancestor and the rows.
+
+    Near ancestors' classes and ids come before style classes and layout attributes.
+    """
     by_name: list[_Scope] = []
     by_style: list[_Scope] = []
     path: list[str] = []
@@ -144,7 +150,10 @@ def _find_scopes(rows: Sequence[Element]) -> list[_Scope]:
 
 
 def _join_scope(scope: _Scope, step: str) -> list[str]:
-    """Return the selectors for `step` within a scope: as a descendant, and for a short path as a chain of children."""
+    """Return selectors for the row selector `step` under `scope`, an ancestor's selector and the tags below it.
+
+    They use the descendant combinator, or a chain of ">" if there are at most two tags between.
+    """
     ancestor, path = scope
     parent = path[-1:] if step in ("div", "a", "p", "span") else []
     as_descendant = " ".join((ancestor, *parent, step))
@@ -169,7 +178,10 @@ def _iter_heading_selectors(rows: Sequence[Element], step: str) -> Iterator[str]
 
 
 def _iter_position_selectors(rows: Sequence[Element], step: str) -> Iterator[str]:
-    """Yield selectors that use element positions, shortest first. They are the last resort on a page with no names."""
+    """Yield selectors that find the rows by their ancestors' positions, with `step` for the row itself.
+
+    The shortest come first. They are the last resort on a page with no classes or ids.
+    """
     containers = [ancestor for ancestor in get_common_ancestors(rows) if ancestor.tag not in ("html", "body")]
     for container in containers[: 2 * _NEAR_ANCESTORS]:
         start = f"{_get_short_selector(get_lineage(container)[1])} > {_get_nth_of_type(container)}"
@@ -183,7 +195,10 @@ def _iter_position_selectors(rows: Sequence[Element], step: str) -> Iterator[str
 
 
 def _get_template_classes(elements: Sequence[Element]) -> list[str]:
-    """Return a shared class such as the VSB CMS's "winstyle51234", whose number belongs to a template and is stable."""
+    """Return a list of the one class that all `elements` have, if it is like the VSB CMS's "winstyle51234", or [].
+
+    Its number belongs to a template, so it is the same on every page.
+    """
     name, *others = {element.get("class", "") for element in elements}
     return [name] if re.fullmatch(r"[a-z]+style\d+", name) and not others else []
 

@@ -29,7 +29,10 @@ TRIAL_PAGES = 3
 
 @dataclass(slots=True)
 class TrialResult:
-    """Records how far a draft got through a list. It takes the place of the row queue during a trial."""
+    """Records a test of a draft config on a list's first pages: the rows, the requests and any error.
+
+    The paginator enqueues rows here, in place of the row queue.
+    """
 
     draft: ConfigDraft
     # The new rows of each page that had any.
@@ -49,7 +52,10 @@ class TrialResult:
 
     @property
     def has_continuous_dates(self) -> bool:
-        """True if the dates of page 2 continue those of page 1. Another list's rows would be as new as page 1's."""
+        """True if page 2's dates continue page 1's order, or page 1 has no dates. It needs two pages.
+
+        Another list's rows would be as new as page 1's.
+        """
         first, second = ([row.published for row in page if row.published] for page in self.pages[:2])
         if not (first and second):
             return not first
@@ -57,7 +63,10 @@ class TrialResult:
         return median_low(second) <= first[-1] if is_descending else median_low(second) >= first[-1]
 
     def enqueue(self, rows: Sequence[Row], page_url: str) -> list[RowHistory]:
-        """Record a page's rows. Raise ListError if page 3 has new rows, but a different kind of URL from page 2."""
+        """Record a page's unseen rows, or set `has_repeated` if it has none. Return `RowHistory.NEW` for every row.
+
+        Raise ListError if page 3 has new rows, but its URL's path differs from page 2's in more than numbers.
+        """
         known_urls = self.urls
         new_rows = [row for row in rows if row.url not in known_urls]
         self.masked_paths.append(_mask_path(page_url))
@@ -91,11 +100,14 @@ class DraftTester:
         return response
 
     async def guess(self, source: PageSource, example: str | None = None) -> ConfigGuess:
-        """Run `guess_config` in the sandbox. Raise PageError if it fails or finds no list."""
+        """Guess a response's row selectors and pagination in the sandbox. Raise PageError if it has no list or fails.
+
+        `example` is the title of a row, which picks one list on a page that has several.
+        """
         return await self._adapter.run_in_sandbox(partial(guess_config, example=example), source)
 
     async def guess_from_page_2(self, trial: TrialResult) -> ConfigGuess | None:
-        """Return the guess from a trial's second page, or from its only one. Return None if that page has no list."""
+        """Guess a config from the second page that `trial` requested, or its only one. None if that gives no list."""
         if trial.requests:
             with suppress(PageError):
                 return await self.guess((await self.fetch(trial.draft, trial.requests[:2][-1])).source)
@@ -120,7 +132,10 @@ class DraftTester:
         return trial
 
     async def find_exit_url(self, trial: TrialResult, last_page_url: str) -> str | None:
-        """Return the URL that "next" leads to from the last page, if it is outside the list."""
+        """Return the URL that "next" leads to from the list's last page, if its path is unlike the tested pages'.
+
+        Otherwise return None. That is also the result if the last page fails, or its own path is unlike theirs.
+        """
         if _mask_path(last_page_url) == trial.masked_paths[-1]:
             with suppress(ListError, PageError):
                 page = await ListPageFetcher(self._make_client(trial.draft)).fetch(HttpRequest(last_page_url), None)

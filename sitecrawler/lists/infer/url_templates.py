@@ -29,7 +29,7 @@ _MAX_FUNCTION_LENGTH = 1500
 
 
 def derive_template(urls: Mapping[int, str]) -> dict[str, Any] | None:
-    """Return the `pages` keys that produce each of `urls` from its page number, or None if no template does.
+    """Return the `pages` config keys that produce each of `urls` from its page number, or None if no template does.
 
     The keys are `url`, and `size` if the URLs count rows and not pages.
     """
@@ -49,7 +49,7 @@ def derive_template(urls: Mapping[int, str]) -> dict[str, Any] | None:
 
 
 def iter_parameter_templates(url: str) -> Iterator[str]:
-    """Yield a template for each page parameter that `url` already has with the value 1 or 0."""
+    """Yield `url` with "{page}" for each page parameter that is 1 in it, or "{page0}" for each that is 0."""
     for name, value in re.findall(r"[?&](\w+)=([01])(?=&|$)", url):
         if PAGE_PARAMETER.fullmatch(name):
             yield set_parameter(url, name, "{page}" if value == "1" else "{page0}")
@@ -160,7 +160,10 @@ class ScriptFunction:
         return match[1] if match else None
 
     def _evaluate(self, term: str, placeholders: dict[str, str]) -> str | None:
-        """Return the text of a string, a parameter or a constant in a concatenation, or None if it is unknown."""
+        """Return the text of a JavaScript string, parameter or constant, or None if it is unknown.
+
+        A parameter in `placeholders` gives its placeholder, and the page number minus 1 gives "{page0}".
+        """
         if term[0] in "'\"":
             return escape_braces(term[1:-1])
         name, minus, _ = "".join(term.rpartition("(")[2].rstrip(")").split()).partition("-")
