@@ -66,7 +66,11 @@ def redact_urls(text: str) -> str:
 
 
 def is_credential_parameter(name: str, value: str) -> bool:
-    """Return True if `name=value`, in a URL that the user wrote, may be a credential and so must be masked."""
+    """Return True if `name=value`, in a URL that the user wrote, may be a credential and so must be masked.
+
+    That is so for a name such as "api_key", for "token" unless its value is a short number, and for any other name with
+    a word such as "key" or "sign" if its value is one long code.
+    """
     if is_certain_credential(name, value):
         return True
     if _normalize_name(name) == "token":
@@ -76,7 +80,10 @@ def is_credential_parameter(name: str, value: str) -> bool:
 
 
 def is_certain_credential(name: str, value: str) -> bool:
-    """Return True if `name=value` is a credential, and cannot be the id of a record."""
+    """Return True if `name=value` is a credential, and cannot be the id of a record.
+
+    A name such as "access_token" needs only a value. One that merely ends that way needs a long code as its value.
+    """
     if _CERTAIN_NAME.fullmatch(_normalize_name(name)):
         return bool(value)
     return looks_like_key(value) and bool(_CERTAIN_SUFFIX.search(_normalize_name(name)))
@@ -114,7 +121,11 @@ def is_plain_text(value: str) -> bool:
 
 
 def looks_like_key(value: str) -> bool:
-    """Return True if a value is one long code, and not a search term or a record's number."""
+    """Return True if a value looks like an API key, and not like a search term or a record's number.
+
+    It must be 12 or more ASCII characters, with no space and no URL. Plain words or digits count only if they mix
+    letters with digits, or contain a word such as "secret".
+    """
     if len(value) < _MIN_KEY_LENGTH or not value.isascii() or " " in value or "://" in value:
         return False
     has_letters_and_digits = any(map(str.isalpha, value)) and any(map(str.isdigit, value))

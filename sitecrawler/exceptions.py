@@ -1,11 +1,14 @@
 """Defines the expected failures. Users see only the message, so each must name the cause and the cure."""
 
-# This starts the failure reason of a page that the guard has kept out of the store because it looked wrong.
+# This starts the failure reason of a page that was not stored because it looked like an error page.
 HELD_BACK_PREFIX = "held back: "
 
 
 class SitecrawlerError(Exception):
-    """Fails the whole command, which prints the message and exits with `exit_status`. The next run carries on."""
+    """Base of the errors that end a command, which prints the message and exits with `exit_status`.
+
+    The next run resumes the work.
+    """
 
     exit_status = 1
 
@@ -53,7 +56,7 @@ class RedirectLoopError(PageError):
 
 
 class HostSkippedError(PageError):
-    """Fails a request to a host that the run has stopped asking and can do without, such as a host of images."""
+    """Fails one request, and not the run, because its host is blocked but inessential, such as a host of images."""
 
 
 class SelectorError(PageError):
@@ -61,11 +64,13 @@ class SelectorError(PageError):
 
 
 class ContentNotFoundError(PageError):
-    """Raised when the `content` selector matches nothing on a list row's detail page."""
+    """Raised when the `content` selector matches nothing on a list row's detail page.
+
+    `has_row_title` says whether the page shows the row's title. If not, the page may be at fault and not the selector.
+    """
 
     def __init__(self, reason: str, *, has_row_title: bool) -> None:
         super().__init__(reason)
-        # If the page lacks the row's title, the fault may be the page's and not the selector's.
         self.has_row_title = has_row_title
 
 
@@ -81,11 +86,11 @@ class HeldBackError(PageError):
 
 
 class NoListError(PageError):
-    """Raised when a page has no list to infer a config for. The message says what the page is, and what to try."""
+    """Raised when `infer` finds no list of articles on a page. The message says what the page is, and what to try."""
 
 
 class ListError(Exception):
-    """Fails one list, while the run goes on with the others. The next run continues the failed list."""
+    """Fails the collection of one configured list, while the run goes on with the others. The next run resumes it."""
 
     def __init__(self, reason: str, status: int | None = None) -> None:
         super().__init__(reason)
@@ -108,7 +113,7 @@ class HostBlockedError(ListError):
 
 
 class ProxyLostError(Exception):
-    """Raised when a session's proxy is in cooldown, so that the session must start again through another proxy."""
+    """Raised when a login session's proxy has failed, so that the session must log in again through another."""
 
 
 def first_exception(error: BaseException) -> BaseException:

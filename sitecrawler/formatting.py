@@ -76,7 +76,7 @@ def format_table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def format_labelled(sections: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
-    """Return indented lines for (label, texts) pairs, with each label beside the first line of its texts.
+    """Return indented lines in two columns for (label, texts) pairs, with each label beside its first line of text.
 
     A label without texts is left out.
     """

@@ -22,7 +22,7 @@ class PageImages:
 
 @dataclass(slots=True, kw_only=True)
 class Page:
-    """Holds the text and metadata of one web page or document. Both spiders yield this item."""
+    """Holds the text and metadata of one web page or document. It is the item that crawls and lists both yield."""
 
     url: str
     site: str
@@ -81,7 +81,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class Outlinks:
-    """Holds the URLs that a response leads to: by its links, and by an HTTP redirect or a refresh."""
+    """Holds the URLs that a response leads to: its links, and its redirects by HTTP, refresh or script."""
 
     hrefs: tuple[str, ...] = ()
     redirects: tuple[str, ...] = ()
@@ -94,7 +94,7 @@ class Outlinks:
 
 @dataclass(frozen=True, slots=True)
 class PageVersion:
-    """Holds the cache validators of a stored page, with which a later crawl checks whether the page has changed."""
+    """Holds what tells a later crawl whether a stored page has changed: its HTTP validators and sitemap <lastmod>."""
 
     # A hash of the options that the page was parsed with. With other options, the same bytes give another page.
     config_hash: str
@@ -107,7 +107,7 @@ class PageVersion:
 
 
 class PageChange(StrEnum):
-    """Tells how a crawled page compares with its stored version."""
+    """Enumerates how a crawled page compares with its stored version: new, changed, unchanged or gone from the site."""
 
     NEW = "new"
     CHANGED = "changed"
@@ -126,7 +126,10 @@ class Row:
 
 
 class RowHistory(Enum):
-    """Tells whether earlier passes through a list have seen a row."""
+    """Enumerates whether a row is new, seen only by unfinished passes through its list, or seen by a finished one.
+
+    Pagination may stop early only at rows of the last kind, since an unfinished pass may have missed older ones.
+    """
 
     NEW = auto()
     SEEN = auto()  # The row was seen, but only by passes that did not finish.
@@ -134,7 +137,7 @@ class RowHistory(Enum):
 
 
 class RowState(StrEnum):
-    """Tells how far the detail page of a list row has been processed."""
+    """Enumerates the states of a list row's detail page: pending, stored, partly stored, failed or dropped."""
 
     PENDING = "pending"
     STORED = "stored"

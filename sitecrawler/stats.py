@@ -9,7 +9,7 @@ MAX_FAILURE_RATE = 0.05
 
 
 def is_over_failure_limit(transient_failures: int, total: int) -> bool:
-    """Return True if so many of `total` requests met server or network errors that the run counts as failed."""
+    """Return True if over 5% of `total` requests met server or network errors, so that the run counts as failed."""
     return transient_failures > total * MAX_FAILURE_RATE
 
 

@@ -1,4 +1,4 @@
-"""Removes the text in which a page and its near-duplicate may differ: buttons, view counters and print stamps."""
+"""Removes the text in which a page and its near-duplicate may differ: buttons, view counters, "Printed on" lines."""
 
 import re
 from functools import lru_cache
@@ -16,7 +16,7 @@ _BUTTON = (
 )
 _SEPARATORS = r"[\s|｜/·•\[\]【】()（）<>«»←]*+"
 _BUTTONS = re.compile(rf"(?:{_SEPARATORS}(?>{_BUTTON}))+{_SEPARATORS}", re.IGNORECASE)
-_PRINT_STAMP = re.compile(
+_PRINTED_ON_NOTE = re.compile(
     r"(?:(?:this page was )?printed (?:from|on|at)|打印(?:时间|日期))[\s:：]*"
     r"(?:https?://\S+(?: on [\d\s:/.-]+)?|[\d\s:/.年月日-]+)",
     re.IGNORECASE,
@@ -33,12 +33,15 @@ _TITLE_SEPARATOR = re.compile(r"\s[-–—·»]+\s|:\s|[|｜_：()（）\[\]【�
 
 
 def strip_boilerplate(line: str) -> str:
-    """Return `line` without view counters, or "" if the rest is only buttons or a print stamp. Prose is unchanged."""
+    """Return `line` without view counters, or "" if only buttons ("Print", "Back") or "Printed on …" remain.
+
+    A line that is long or has a Chinese full stop is prose, and is returned unchanged.
+    """
     return line if len(line) > _MAX_BOILERPLATE_LENGTH or "。" in line else _strip_short_line(line)
 
 
 def find_longest_line(text: str) -> str:
-    """Return the longest line of `text`, without boilerplate.
+    """Return the longest line of `text`, after removing view counters, buttons and "Printed on" notes.
 
     Near-duplicates share this line even if their main texts were delimited differently, so it serves as their key.
     """
@@ -57,7 +60,7 @@ def split_title(title: str) -> tuple[tuple[str, ...], bool]:
 
 @lru_cache(maxsize=4096)
 def _strip_short_line(line: str) -> str:
-    rest, counters = _VIEW_COUNTER.subn("", line)
+    remainder, counters = _VIEW_COUNTER.subn("", line)
     if counters:
-        rest = " ".join(rest.split()).strip(" |｜·")
-    return "" if _BUTTONS.fullmatch(rest) or _PRINT_STAMP.fullmatch(rest) else rest
+        remainder = " ".join(remainder.split()).strip(" |｜·")
+    return "" if _BUTTONS.fullmatch(remainder) or _PRINTED_ON_NOTE.fullmatch(remainder) else remainder

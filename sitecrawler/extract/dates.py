@@ -59,9 +59,10 @@ _MAX_BYLINE_LENGTH = 160
 
 
 def find_publication_date(page: ElementIndex, lines: list[str], text_start: int, url: str) -> str | None:
-    """Return a page's publication date in ISO 8601, with the time of day if its metadata has one, or None.
+    """Return a page's publication date in ISO 8601, from its metadata, byline, <time> tags or URL, or None.
 
-    `lines` is the page's visible text, and `text_start` is the index of the main text's first line.
+    `lines` is the page's visible text. The byline is sought around `text_start`, the index of the main text's first
+    line. Only an ISO 8601 value on the page gives a time of day.
     """
     return next(filter(None, _iter_candidates(page, lines, text_start, url)), None)
 
@@ -74,10 +75,10 @@ def add_time_of_day(day: date, following_text: str) -> date:
     hour, half = int(clock["hour"]), (clock["half"] or clock["latin_half"] or "").lower()
     if half and hour <= 12:
         hour = hour % 12 if half in ("上午", "a") else hour % 12 + 12
-    rest = following_text[clock.end() :]
+    suffix = following_text[clock.end() :]
     # In "09:00-11:30", the second part is the end of a time range and not a UTC offset.
-    is_range = rest.lstrip().startswith("-") and ":" in rest[:5] and separator[0] != "T" and not clock["second"]
-    zone = None if is_range else _parse_zone(rest)
+    is_range = suffix.lstrip().startswith("-") and ":" in suffix[:5] and separator[0] != "T" and not clock["second"]
+    zone = None if is_range else _parse_zone(suffix)
     return datetime.combine(day, time(hour, int(clock["minute"]), int(clock["second"] or 0)), zone)
 
 
@@ -122,7 +123,7 @@ def _is_marked_as_published(element: IndexedElement) -> bool:
 
 
 def _is_credit_line(line: str) -> bool:
-    """Return whether `line` names an author, a source or a view count, and is not a sentence."""
+    """Return whether `line` names an author, a source or a view count, and has no Chinese full stop."""
     return bool(_BYLINE_WORDS.search(line)) and "。" not in line
 
 
@@ -131,12 +132,12 @@ def _is_lone_date(line: str, date_text: str) -> bool:
 
 
 def _parse_date_elements(nodes: list[LexborNode]) -> str | None:
-    """Return the date in the first of `nodes`, or None if there are over two: those date the rows of a list."""
+    """Return the date in the first of `nodes`, or None if it has none. Over two nodes give None: they date a list."""
     return _parse_leading_date(nodes[0].attrs.sget("datetime") or nodes[0].text()) if 0 < len(nodes) <= 2 else None
 
 
 def _parse_leading_date(text: str) -> str | None:
-    """Return the date that `text` starts with, in ISO 8601. The time is kept only if `text` is in ISO 8601 too."""
+    """Return the date that `text` starts with as ISO 8601, or None. A time is kept only if `text` is ISO 8601 too."""
     text = text.strip()
     day = next((_format_date(match) for pattern in FULL_DATE_PATTERNS if (match := pattern.match(text))), None)
     if day and _ISO_DATETIME.match(text):
@@ -158,7 +159,7 @@ def _get_only_date(dates: Iterable[str | None]) -> str | None:
 
 
 def _format_date(match: re.Match[str]) -> str | None:
-    """Return the year, month and day groups of `match` as an ISO date, or None if they are not a real date."""
+    """Return the year, month and day groups of `match` as an ISO date, or None if it is invalid or before 1971."""
     try:
         day = date(int(match["year"]), parse_month(match["month"]), int(match["day"]))
     except ValueError:

@@ -18,9 +18,10 @@ _MAX_STEM_BYTES = 180
 
 
 def choose_file_name(source: PageSource, label: str) -> str:
-    """Return a safe name under which to save a download, with an extension that opens it.
+    """Return a safe name under which to save a download.
 
-    The name comes from the Content-Disposition header, the URL or `label`, which is the text of the file's link.
+    It is the first with a file extension (not .php or the like) among the Content-Disposition name, the URL's name and
+    `label`, the link's text. Failing that, it is the header's name, or `label` with the Content-Type's extension.
     """
     header_name = _get_header_name(source)
     for name in (header_name, _get_url_name(source.url), label):
@@ -31,7 +32,7 @@ def choose_file_name(source: PageSource, label: str) -> str:
 
 
 def get_download_name(source: PageSource) -> str:
-    """Return the file name in a response's Content-Disposition header or its URL, without a script's extension."""
+    """Return the sanitized file name from Content-Disposition, or else the URL, without an extension such as .php."""
     return sanitize_file_name(_SCRIPT_EXTENSION.sub("", _get_header_name(source) or _get_url_name(source.url)))
 
 

@@ -40,7 +40,7 @@ _DOCUMENT_TAG = re.compile(r"<(?:html|head|body|!doctype html)\b", re.IGNORECASE
 
 
 class BodyType(Enum):
-    """Names the kinds of content that a response body can hold."""
+    """Enumerates what a response body is: HTML, undeclared (so possibly HTML), other text such as JSON, or a file."""
 
     HTML = auto()
     UNDECLARED = auto()  # The response has no usable Content-Type, and the body may be a page.
@@ -55,8 +55,8 @@ class BodyType(Enum):
 def classify_body(content_type: str, content_disposition: str, body: bytes = b"") -> BodyType:
     """Decide from a response's headers and first bytes whether it is a page, other text or a file.
 
-    A file signature overrides the Content-Type, because download scripts on old sites send files as text/html.
-    Omit `body` to classify a download by its headers alone.
+    "Content-Disposition: attachment" or a file's magic bytes override the Content-Type, because download scripts on old
+    sites send files as text/html. Omit `body` to classify a download by its headers alone.
     """
     if _ATTACHMENT_DISPOSITION.search(content_disposition) or has_file_signature(body):
         return BodyType.FILE

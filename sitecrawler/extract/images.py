@@ -32,10 +32,10 @@ _SRCSET_DESCRIPTOR = re.compile(r"(\d{0,6}\.?\d{1,6})([wx])\b")
 def find_images(
     page: ElementIndex, url: str, base: str, encoding: str, selector: str, links: Iterable[str]
 ) -> list[str]:
-    """Return the distinct URLs of a page's images.
+    """Return the distinct absolute URLs of the images on the page at `url`, resolved against `base`.
 
-    With ALL_IMAGES these are all its images, and those of its `links` that lead to one. With a CSS `selector` they
-    are the images and image links in the elements that it matches.
+    If `selector` is "all", these are all its images, and those of its `links` that have an image's extension. Otherwise
+    they are the images and image links inside the elements that this CSS selector matches.
     """
     if selector == ALL_IMAGES:
         elements = list(filter(is_image_element, page.elements))
@@ -74,7 +74,7 @@ def is_image_element(element: IndexedElement) -> bool:
 
 
 def get_image_hrefs(element: IndexedElement) -> Iterator[str]:
-    """Yield the unresolved image URLs in an element's attributes, including those for lazy loading."""
+    """Yield the unresolved image URLs in an element's attributes, lazy-loading ones too. A srcset gives its largest."""
     standard_attribute = {"meta": "content", "a": "href", "video": "poster"}.get(element.tag, "src")
     for name, value in element.attributes.items():
         if not value or name.startswith(_FRAMEWORK_BINDING_PREFIXES) or _UNFILLED_TEMPLATE.search(value):

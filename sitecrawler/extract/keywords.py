@@ -141,5 +141,5 @@ def is_pager_label(text: str) -> bool:
 
 
 def is_navigation_label(text: str) -> bool:
-    """Return whether a link's whole text is any navigation word, or only punctuation, and so cannot be a title."""
+    """Return whether a link's whole text is only punctuation, or a phrase such as "next", "details" or "download"."""
     return len(text) < _MAX_LABEL_LENGTH and bool(_NAVIGATION_LABEL.fullmatch(text))

@@ -29,7 +29,7 @@ _WRAPPED_CHINESE = re.compile(r"(?<=[\u3001-\u30ff\u3400-\u9fff])[ \t]*\n\s*(?=[
 
 @dataclass(slots=True)
 class TextBlock:
-    """Represents a block element, whose text is `lines[start:end]` of its TextLayout."""
+    """Holds a block-level HTML element, and the range `start:end` of the page's text lines that are inside it."""
 
     node: LexborNode
     tag: str

@@ -11,7 +11,7 @@ from sitecrawler.extract.element_index import ElementIndex, IndexedElement
 from sitecrawler.extract.urls import resolve_url
 from sitecrawler.items import Outlinks
 
-# A delayed refresh counts as a link, except on a stub page, where one with up to this delay is a redirect.
+# A delayed refresh counts as a link, except on a nearly empty page, where up to this delay it is a redirect.
 _STUB_REFRESH_SECONDS = 10
 
 _ANCHORS = ':is(a, area)[href]:not([rel~="nofollow" i])'
@@ -47,10 +47,11 @@ def find_links(
     refresh_header: str,
     is_stub: bool,
 ) -> Outlinks:
-    """Return the links inside `regions`, and the page's client-side redirects by refresh or script.
+    """Return the absolute URLs of the links inside `regions`, and of the page's redirects by refresh or script.
 
-    A script may set `location` in a handler that never runs. So that counts as a redirect only if the page is a stub
-    (it has almost no text) with no other links, and the script defines no named function. Otherwise it is a link.
+    Links to `url` itself and rel=nofollow ones are left out. A delayed refresh or a script that sets `location` counts
+    as a link, unless `is_stub` says that the page has almost no text. Then a refresh within 10 seconds is a redirect.
+    So is the script, if the page has no other links and the script defines no named function, which might never run.
     """
 
     def resolve_all(hrefs: Iterable[str]) -> dict[str, None]:
@@ -122,14 +123,14 @@ def _find_hrefs(region: ElementIndex) -> list[str]:
 
 
 def _get_load_time_code(element: IndexedElement) -> str:
-    """Return the JavaScript that an element runs when the page loads: an inline script, or <body onload>."""
+    """Return the JavaScript that an element runs on page load (an inline script, or <body onload>), or ""."""
     if element.tag == "script" and "src" not in element.attributes and "json" not in element.get("type").lower():
         return element.node.text()
     return element.get("onload") if element.tag == "body" else ""
 
 
 def _iter_refreshes(page: ElementIndex, header: str) -> Iterator[tuple[str, float]]:
-    """Yield the target and the delay in seconds of each refresh. One inside <noscript> has an infinite delay."""
+    """Yield (href, seconds of delay) for the Refresh `header` and each <meta> refresh. In <noscript> it is infinite."""
     metas = page.find_metas("http-equiv", "refresh")
     for value, is_noscript in [
         (header, False),

@@ -88,8 +88,8 @@ _JUST_NOW = re.compile("刚刚|剛剛|just now")
 def parse_list_date(text: str, now: datetime, zone: tzinfo | None = None) -> str | None:
     """Return the date in `text` in ISO 8601, with the time of day if it has one, or None if it cannot be parsed.
 
-    `text` must be known to hold a date, since even "04-15" is accepted. Relative dates count back from `now`, which
-    is in the site's `zone` if that is known.
+    `text` must be known to hold a date, since even "04-15" is accepted. Relative and yearless dates count back from
+    `now`. If the site's `zone` is given, `now` must be in it, and a time is converted to it.
     """
     text = " ".join(normalize("NFKC", text).split())
     if zone and now.utcoffset() == timedelta(hours=8):
@@ -103,7 +103,7 @@ def parse_list_date(text: str, now: datetime, zone: tzinfo | None = None) -> str
 
 
 def find_full_date(text: str) -> str | None:
-    """Return the date that `text` spells out with its year, or None if it has none or several different ones."""
+    """Return as YYYY-MM-DD the date that `text` gives with its year, or None if it has none or several that differ."""
     days = set()
     for pattern in FULL_DATE_PATTERNS:
         for match in pattern.finditer(text):
@@ -118,9 +118,10 @@ def get_local_now(zone: tzinfo | None) -> datetime:
 
 
 def convert_to_zone(published: str, zone: tzinfo | None) -> str:
-    """Convert an ISO 8601 time to the site's zone, so that its first ten characters are the site's local date.
+    """Convert an ISO 8601 time to the site's `zone`, so that its first ten characters are the site's local date.
 
-    A time with no offset is assumed to be in `zone` already. A date with no time is returned unchanged.
+    A time with no offset is assumed to be in `zone` already. A date with no time, or a `zone` of None, is not
+    converted.
     """
     if "T" not in published:
         return published
@@ -149,7 +150,7 @@ def _parse_with_year(text: str, now: datetime) -> date | None:
 
 
 def _parse_relative(text: str, now: datetime) -> date | None:
-    """Parse a date that is relative to `now`, such as "3 hours ago", "昨天 09:30", or a time of day alone."""
+    """Parse "3 hours ago", "昨天 09:30" or a bare time of day relative to `now`. Months or years ago give None."""
     text = text.lower()
     if _JUST_NOW.search(text):
         return now
@@ -166,7 +167,7 @@ def _parse_relative(text: str, now: datetime) -> date | None:
 
 
 def _parse_without_year(text: str, now: datetime) -> date | None:
-    """Parse a month and a day as the most recent such date that is not later than tomorrow."""
+    """Parse a month and a day as the latest such date up to tomorrow. Return None if `text` has a year, or no date."""
     if _HAS_YEAR.search(text):
         return None  # The text has a year, but in a format that is ambiguous or invalid.
     for match in filter(None, (pattern.search(text) for pattern in _PATTERNS_WITHOUT_YEAR)):

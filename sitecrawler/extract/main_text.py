@@ -46,7 +46,7 @@ _MIN_SCORE_TO_OVERRIDE_MAIN = 400
 
 
 class _BlockKind(Enum):
-    """Names the role of a block, as far as its tag and attributes show it."""
+    """Enumerates the roles that an element's tag and attributes suggest, such as article body, sidebar or footer."""
 
     PLAIN = auto()
     MAIN = auto()
@@ -123,7 +123,10 @@ def _classify_by_names(
 
 
 def _penalize_boilerplate(layout: TextLayout, kinds: list[_BlockKind], scores: list[float]) -> list[bool]:
-    """Lower the `scores` of boilerplate and sidebar lines in place, and return whether each line is boilerplate."""
+    """Lower in place the `scores` of lines in menus, footers and sidebars, and return whether each is boilerplate.
+
+    `kinds` gives the role of each of the layout's blocks.
+    """
     prose_sums = [0.0, *accumulate([score if score > 0 else 0 for score in scores])]
     score_sums = [0.0, *accumulate(scores)]
     is_boilerplate = [False] * len(scores)
@@ -146,7 +149,10 @@ def _penalize_boilerplate(layout: TextLayout, kinds: list[_BlockKind], scores: l
 def _find_main_block(
     layout: TextLayout, kinds: list[_BlockKind], scores: list[float], is_boilerplate: list[bool]
 ) -> TextBlock:
-    """Return the block that holds the main text. A page with little prose gives its <main>, or else all of itself."""
+    """Return the element that holds the main text: the smallest that scores nearly the best, widened to the whole text.
+
+    A page with little prose gives its <main>, or else all of itself.
+    """
     score_sums = [0.0, *accumulate(scores)]
     totals = [score_sums[block.end] - score_sums[block.start] for block in layout.blocks]
     best = max(totals)
@@ -164,7 +170,7 @@ def _find_main_block(
 
 
 def _widen_to_whole_text(layout: TextLayout, core: TextBlock, scores: list[float]) -> TextBlock:
-    """Return the block around `core`, the densest prose, that also holds the low-scoring parts of the same text."""
+    """Return `core`, the element with the densest prose, or the ancestor that adds the same text's short lines."""
     ancestors = [block for block in layout.blocks if block.start <= core.start and core.end <= block.end]
     # A manual's outermost section is kept whole, however much of it is code, tables or links.
     heading_lines = {block.start for block in layout.blocks if block.tag in _HEADINGS}

@@ -49,14 +49,14 @@ class Node:
 
     @property
     def lines(self) -> list[str]:
-        """Return the visible text, with one line for match paragraph."""
+        """Return the visible text, with one line for each paragraph."""
         if _TAG.search(self.source):  # JSON APIs often give an article's body as HTML.
             return _extract_visible_lines(self.source)
         return [line for line in map(normalize_space, self.source.splitlines()) if line]
 
     @property
     def value(self) -> str:
-        """Return the content as a value for the program to use, such as a URL, an id or a cursor."""
+        """Return the stripped content for use as a URL, an id or a cursor. Unlike `text`, it keeps inner whitespace."""
         return self.source.strip()
 
     @property
@@ -65,7 +65,7 @@ class Node:
 
     @cached_property
     def tree(self) -> parsel.Selector:
-        """Return the DOM that a browser would build, so that a selector copied from its inspector works."""
+        """Return the DOM that a browser would build, so that its inspector's selectors work. XML loses namespaces."""
         if self.is_xml:
             tree = parsel.Selector(self.source.lstrip(), type="xml")
             tree.remove_namespaces()
@@ -74,7 +74,7 @@ class Node:
 
     @cached_property
     def literal_tree(self) -> parsel.Selector:
-        """Return the tree as it is written: no <tbody> is added, and a <form> in a table keeps its fields."""
+        """Return the DOM without a browser's repairs: no <tbody> is added, and a table's <form> keeps its fields."""
         return parsel.Selector(self.source, type="html")
 
     @cached_property
@@ -114,7 +114,7 @@ class Node:
 
 
 class MarkupNode(Node):
-    """Holds markup: a whole response with its headers, or a regex match with its named groups."""
+    """Holds HTML or XML for selectors to query: a whole response with its headers, or a regex match with its groups."""
 
     def __init__(
         self, source: str, headers: Mapping[str, str] | None = None, groups: Mapping[str, str | None] | None = None
@@ -226,7 +226,10 @@ def _parse_html(markup: str) -> LexborHTMLParser:
 
 
 def _query(tree: parsel.Selector, selector: Selector) -> list[Node]:
-    """Apply a CSS or XPath selector to `tree`. An empty expression, as in `@href`, selects the tree's root."""
+    """Return the matches of a CSS or XPath selector in `tree`, or their attribute values if it ends in `@attribute`.
+
+    An empty expression, as in `@href`, selects the tree's root.
+    """
     is_css = selector.language is SelectorLanguage.CSS and selector.expression
     matches = tree.css(selector.expression) if is_css else tree.xpath(selector.expression or ".")
     nodes = [ElementNode(match) if isinstance(match.root, etree._Element) else Node(match.get()) for match in matches]

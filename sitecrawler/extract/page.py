@@ -55,6 +55,7 @@ class ParsedPage:
     links: Outlinks
     # None if images were not looked for.
     images: PageImages | None
+    # True if the page has almost no visible text.
     is_stub: bool
     noindex: bool
     # True if the user's content selector, or links selector, matched nothing.
@@ -68,7 +69,10 @@ class ParsedPage:
 
 
 def parse_page(source: HtmlSource) -> ParsedPage:
-    """Extract the title, main text, date, links and images of an HTML page, obeying its robots directives."""
+    """Extract the title, main text, date, links and images of an HTML page.
+
+    Of its robots directives, nofollow drops the links, noimageindex drops the images, and noindex only sets a flag.
+    """
     url, encoding = source.url, source.encoding
     tree = _parse_html(source)
     assert tree.root is not None
@@ -118,7 +122,7 @@ def parse_page(source: HtmlSource) -> ParsedPage:
 
 
 def parse_labelled_links(source: HtmlSource) -> list[LabelledLink]:
-    """Return every link of a page with an empty label, followed by each anchor's URL with its text as the label."""
+    """Return (URL, "") for every link and redirect of a page, and then (URL, anchor text) for each <a href>."""
     tree = _parse_html(source)
     page = ElementIndex(tree)
     base = find_base_url(page, source.url, source.encoding)
@@ -155,7 +159,7 @@ def _parse_html(source: HtmlSource) -> LexborHTMLParser:
 
 
 def _find_all_links(page: ElementIndex, source: HtmlSource, base: str) -> Outlinks:
-    """Return the links of the whole page, ignoring the user's links selector."""
+    """Return the links and refresh redirects of the whole page, ignoring the user's links selector."""
     url, encoding, refresh = source.url, source.encoding, source.refresh_header
     return find_links(page, url, encoding, base=base, regions=[page], refresh_header=refresh, is_stub=False)
 
@@ -167,7 +171,7 @@ def _find_selected_lines(layout: TextLayout, selected_ids: frozenset[int]) -> li
 
 
 def _find_container(layout: TextLayout, indexes: list[int]) -> LexborNode | None:
-    """Return the smallest element that contains all the lines at these sorted indexes."""
+    """Return the smallest block element that contains the text lines at these sorted indexes, or None if none given."""
     if not indexes:
         return None
     first, last = indexes[0], indexes[-1]
@@ -175,7 +179,7 @@ def _find_container(layout: TextLayout, indexes: list[int]) -> LexborNode | None
 
 
 def _find_title(page: ElementIndex) -> str:
-    """Return the first of ArticleTitle, <title>, og:title and <h1> that is not empty."""
+    """Return the first text that is not empty among <meta name=ArticleTitle>, <title>, og:title and <h1>, or ""."""
 
     def iter_candidates() -> Iterator[str]:
         # Chinese government sites often give every page the same <title>, and put the real one in ArticleTitle.

@@ -65,10 +65,11 @@ _VOLATILE_FIELD = re.compile(
 def find_references(
     page: ElementIndex, html: str, content: LexborNode | None, links: Iterable[str], base: str, encoding: str
 ) -> tuple[str, ...]:
-    """Return a page's `links`, and the URLs of its images, its embedded files and its downloads by script or form.
+    """Return the URLs by which two pages with the same text can differ: links, images, embedded files and downloads.
 
-    Any link may be an attachment, so only those of menus and advertisements are left out. Something with no URL, such
-    as an inline image, is represented by a hash. `content` is the element that holds the main text.
+    Any of `links` may be an attachment, so only those of menus and advertisements are left out, as are icons and
+    site-wide images. Something with no URL, such as an inline image or a download by script or form, is represented by
+    a hash. `content` is the element that holds the main text.
     """
     hrefs: list[str] = []
     menu_hrefs: list[str] = []
@@ -84,7 +85,7 @@ def find_references(
                 hrefs += media
             elif (parent := element.node.parent) and parent.tag == "a" and not _is_icon(element):
                 menu_hrefs.append(parent.attrs.sget("href"))
-        hrefs += _iter_unfollowed_links(element)
+        hrefs += _iter_link_and_download_calls(element)
         if custom_attributes or element.tag == "script":
             hrefs += _find_named_files(element, custom_attributes, content)
         if element.tag == "form" and (request := _describe_download_form(element.node, content, base, encoding)):
@@ -97,7 +98,7 @@ def find_references(
 
 
 def make_digest_reference(content: bytes) -> str:
-    """Return a hash that stands in for a URL in a page's references, for content that has no URL."""
+    """Return "digest:" and a hash of `content`, which stands in for its missing URL when pages' links are compared."""
     return f"digest:{blake2b(content, digest_size=8).hexdigest()}"
 
 
@@ -113,8 +114,8 @@ def _iter_media(element: IndexedElement) -> Iterator[str]:
         yield from _CSS_URL.findall(style)
 
 
-def _iter_unfollowed_links(element: IndexedElement) -> Iterator[str]:
-    """Yield an element's link, which a crawl may not follow, and its script calls that may download a file."""
+def _iter_link_and_download_calls(element: IndexedElement) -> Iterator[str]:
+    """Yield an anchor's href, nofollow or not, and "javascript:CALL" for each call such as download(7) on a click."""
     code, href = element.get("onclick"), element.get("href").strip()
     if href[:11].lower() == "javascript:":
         code += href
@@ -126,7 +127,11 @@ def _iter_unfollowed_links(element: IndexedElement) -> Iterator[str]:
 
 
 def _find_named_files(element: IndexedElement, attributes: list[str], content: LexborNode | None) -> list[str]:
-    """Return the files that an element names in its script or in these attributes, except site-wide images."""
+    """Return the file names and URLs in an element's inline script or in these non-standard `attributes`.
+
+    Icons and site-wide images (outside `content`, the main text's element) are left out. A name that only describes a
+    file, as in `title`, gets the prefix "label:".
+    """
     is_inline_script = element.tag == "script" and "src" not in element.attributes
     files = list(_find_files_in_code(element.node.text())) if is_inline_script else []
     for name in attributes:
@@ -142,7 +147,7 @@ def _find_named_files(element: IndexedElement, attributes: list[str], content: L
 
 
 def _find_file_attributes(html: str) -> list[str]:
-    """Return the names of the custom attributes in `html` whose values may name a file.
+    """Return the names of the attributes in `html`, other than the standard `href` and `src`, that may name a file.
 
     Searching the source for file extensions costs far less than reading the attributes of every element.
     """
@@ -174,9 +179,10 @@ def _find_files_in_code(code: str) -> Iterator[str]:
 
 
 def _describe_download_form(form: LexborNode, content: LexborNode | None, base: str, encoding: str) -> str | None:
-    """Return the path and the values that a form submits, as a string, or None if it cannot be a download form.
+    """Return a string that identifies the file a form may download: its action's path and its stable field values.
 
-    It can be one if its action or its wording suggests a download, or if it has no text field.
+    Return None if nothing identifies one, or if the form is in <nav>, merely wraps `content` (the main text's element),
+    or has a text field while neither its action nor its wording suggests a download.
     """
     page_path, _, page_query = strip_origin(base).partition("?")
     action = strip_origin(resolve_url(base, form.attrs.sget("action"), encoding) or base)
@@ -216,14 +222,20 @@ def _is_text_field(field: LexborNode) -> bool:
 
 
 def _is_icon(element: IndexedElement) -> bool:
-    """Return whether an element declares an icon's size. A lazy-loaded image may declare its placeholder's size."""
+    """Return whether an element's width and height attributes are both at most 32.
+
+    An element with a data-* attribute gives False, since a lazy-loaded image may declare its placeholder's size.
+    """
     sizes = [element.get("width"), element.get("height")]
     is_lazy = any(name.startswith("data-") for name in element.attributes)
     return not is_lazy and all(len(size) < 3 and size.isdecimal() and int(size) <= _MAX_ICON_SIZE for size in sizes)
 
 
 def _is_site_wide(node: LexborNode, content: LexborNode | None) -> bool:
-    """Return whether `node` is in an advertisement, or in a header, footer or sidebar outside the page's content."""
+    """Return whether `node` is in an advertisement, header, footer, menu or sidebar.
+
+    A node inside <article>, <main> or `content` (the main text's element) counts only in an advertisement.
+    """
     content_wrappers = {wrapper.mem_id for wrapper in _iter_self_and_ancestors(content)}
     is_site_wide = False
     for ancestor in _iter_self_and_ancestors(node):

@@ -104,7 +104,7 @@ class Sandbox:
             self._child_stdin = None
 
     def _complete_call(self, result: object) -> None:
-        """Queue the result of the oldest pending call for delivery, which is immediate if no other call is pending."""
+        """Give `result` to the oldest pending call: at once if no other is pending, or else with the next batch."""
         _, future = self._pending.popleft()
         self._batch.append((future, result))
         if not self._pending:

@@ -24,7 +24,10 @@ def encode_message(message: object) -> bytes:
 
 
 def serve(megabytes: int, cpu_seconds: float) -> None:
-    """Run calls under these memory and CPU limits until the parent closes stdin."""
+    """Run pickled calls from stdin until it closes, and write each result, or a PageError, to stdout.
+
+    The process dies if it exceeds `megabytes`, or if one call takes more than `cpu_seconds`.
+    """
     with suppress(ValueError):  # A lower limit is already in force.
         resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
     gc.set_threshold(100_000)  # Parsing a page creates about that many objects, and no reference cycles.

@@ -25,7 +25,7 @@ SELECTOR_ERRORS = (
 
 
 class SelectorLanguage(StrEnum):
-    """Names the languages of selectors. Each value but GROUP is also the prefix that selects it, as in `xpath:`."""
+    """Enumerates the languages of selectors. Each value but GROUP is also a selector's prefix, as in `xpath:`."""
 
     CSS = "css"
     XPATH = "xpath"
@@ -53,17 +53,20 @@ class Selector:
     caution: str = field(default="", repr=False)
 
     def describe_miss(self, url: str) -> str:
-        """Return the message that reports that this selector matched nothing on the page at `url`."""
+        """Return the message that this selector matched nothing on the page at `url`, followed by any `caution`."""
         message = f"{self.label} matches nothing on {url}"
         return f"{message}\n{self.caution}" if self.caution else message
 
 
 def parse_selector(text: str, label: str = "") -> Selector:
-    """Parse a selector such as `a.title @href` or `xpath://h1`. Raises ValueError, with the reason, if invalid."""
-    prefix, colon, rest = text.partition(":")
+    """Parse a selector such as `a.title @href` or `xpath://h1`. Raises ValueError, with the reason, if invalid.
+
+    `label` names the selector in later error messages.
+    """
+    prefix, colon, after_prefix = text.partition(":")
     language, expression = SelectorLanguage.CSS, text
     if colon and prefix in _PREFIXES:
-        language, expression = SelectorLanguage(prefix), rest.strip()
+        language, expression = SelectorLanguage(prefix), after_prefix.strip()
     attribute = None
     if language is SelectorLanguage.CSS and (suffixed := _ATTRIBUTE_SUFFIX.fullmatch(expression)):
         expression, attribute = suffixed.groups()

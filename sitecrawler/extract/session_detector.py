@@ -26,7 +26,10 @@ class SessionIdDetector:
         self._probe_lock = asyncio.Lock()
 
     def record_cookies(self, header: str, url: str = "") -> None:
-        """Remember the session cookies in a header. One that only repeats a value in the request URL is no proof."""
+        """Remember the values of a header's session cookies as session ids, unless they occur in the request's `url`.
+
+        A cookie that only repeats a value from the URL is no proof.
+        """
         for value in _SESSION_COOKIE.findall(header):
             self._remember(value, is_session=value not in url)
 
@@ -35,8 +38,9 @@ class SessionIdDetector:
     ) -> bool:
         """Return whether the `name=value` in `parameter`, as these `urls` use it, proves to be a session id.
 
-        `probe` requests the page as a new visitor. It is called only if cookies and earlier probes leave the question
-        open. With `learn`, a proof also applies to other values at the same paths.
+        `probe` requests the page again with no cookies, and returns True if that proves it. It is called only if
+        cookies and earlier results leave the question open. If it is None, only a value that is already known gives
+        True. With `learn`, a proof also applies to other values at the same paths.
         """
         value, name = parameter.rpartition("=")[2], get_parameter_name(parameter)
         routes = {(get_site(url), strip_origin(url).partition("?")[0], name) for url in urls if parameter in url}

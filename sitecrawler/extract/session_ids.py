@@ -33,10 +33,10 @@ def find_session_candidate(urls: Iterable[str]) -> str | None:
 
 
 def is_worth_probing(parameter: str, urls: Sequence[str], own_url: str) -> bool:
-    """Return whether fetching a page again could prove that `parameter` in its links, `urls`, is a session id.
+    """Return whether fetching a page again could prove that the `name=value` in its links, `urls`, is a session id.
 
-    It could not if the page's own URL contains the parameter. A single link may lead to a random record, so it is
-    enough only if it is the page's one link within the site and the parameter is not named `sid`.
+    It could not if `own_url` contains that `parameter`. It could if two links do. A single link may lead to a random
+    record, so it is enough only if it is the page's one link within the site and the parameter is not named `sid`.
     """
     if parameter in own_url:
         return False
@@ -46,9 +46,10 @@ def is_worth_probing(parameter: str, urls: Sequence[str], own_url: str) -> bool:
 
 
 def differ_in_value_only(parameter: str, first: Iterable[LabelledLink], second: Sequence[LabelledLink]) -> bool:
-    """Return whether two visits to a page gave the same links, apart from the value of `parameter`.
+    """Return whether `second` repeats the links of `first` that contain `parameter`, with another value for it.
 
-    That indicates a session id. The labels must agree too, or a page that features a random record would pass.
+    That indicates a session id. Both are the (URL, anchor text) pairs from one visit to a page. Half of those links
+    must recur, nearly all with the same text, or a page that links to a random record would pass.
     """
     other = find_session_candidate(url for url, _ in second)
     if other is None or other == parameter or get_parameter_name(other) != get_parameter_name(parameter):
@@ -75,7 +76,7 @@ def get_parameter_name(parameter: str) -> str:
 
 
 def _group_labels(parameter: str, links: Iterable[LabelledLink]) -> dict[str, set[str]]:
-    """Return the labels of the links that contain `parameter`, keyed by their URL without it."""
+    """Return the anchor texts of the links that contain `parameter`, keyed by their URL without it."""
     labels = defaultdict(set)
     for url, label in links:
         if parameter in url:

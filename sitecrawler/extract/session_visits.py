@@ -8,7 +8,7 @@ from sitecrawler.extract.page import HtmlSource, parse_labelled_links, parse_pag
 from sitecrawler.extract.session_ids import LabelledLink, differ_in_value_only, find_session_candidate
 from sitecrawler.extract.urls import get_site
 
-# A session id is in nearly every link of a page, while the id of a featured record is in only a few.
+# A session id is in nearly every link of a page, while the id of a randomly shown record is in only a few.
 _MANY_LINKS = 5
 _NEARLY_ALL = 0.9
 
@@ -40,7 +40,10 @@ class PageVisit:
 
 
 def parse_visit(source: HtmlSource) -> PageVisit:
-    """Extract the parts of a page that `proves_session_id` compares. This runs in the sandbox."""
+    """Extract a page's links, text and images, without clocks and counters, for comparison with a second fetch.
+
+    This runs in the sandbox.
+    """
     page = parse_page(source)
     text = _CLOCK_OR_COUNTER.sub("", f"{page.title}\n{page.text}\n{page.other_text}")
     images = frozenset(url.partition("?")[0] for url in page.references if is_image_url(url))
@@ -50,8 +53,9 @@ def parse_visit(source: HtmlSource) -> PageVisit:
 def proves_session_id(parameter: str, first: PageVisit, second: PageVisit) -> bool:
     """Return whether the second visit gave the same page as the first, with another value of `parameter` in its links.
 
-    A page that features a different record on each visit may use the same link labels, so its text and images must
-    agree too. They may differ (as a forum's list of online users does) only if nearly all links have the parameter.
+    A page that shows a random record may keep its anchor texts, so its text and images must agree too. They may differ
+    (as a forum's list of online users does) only if nearly all links within the site, and at least five, have the
+    parameter.
     """
     if not differ_in_value_only(parameter, first.links, second.links):
         return False

@@ -80,7 +80,10 @@ def _decompress(body: bytes) -> bytes:
 
 
 def _remove_bom(body: bytes) -> bytes:
-    """Convert a body with a byte order mark to plain UTF-8, and drop its XML declaration, which may contradict that."""
+    """Convert a body that has a byte order mark to plain UTF-8, and return any other body unchanged.
+
+    The converted body loses its XML declaration, which may name another encoding.
+    """
     if read_bom(body)[0] is None:
         return body
     _, text = html_to_unicode(None, body)

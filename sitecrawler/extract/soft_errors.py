@@ -1,7 +1,7 @@
 """Detects and fingerprints soft errors: error pages that a site sends with status 200.
 
-Wording alone is never proof, since a real notice may be about maintenance or logins. The guard, which keeps error pages
-from overwriting stored ones, combines it with other evidence, such as many pages having the same fingerprint.
+Wording alone is never proof, since a real notice may be about maintenance or logins. Callers, which keep error pages
+from overwriting stored ones, combine it with other evidence, such as many pages having the same fingerprint.
 """
 
 import hashlib
@@ -21,7 +21,7 @@ _MAX_MESSAGE_BYTES = 1500
 
 
 class SoftError(StrEnum):
-    """Names the kinds of soft error. Each value is a noun phrase for use in messages."""
+    """Enumerates the kinds of error page that sites send with status 200. Each value is a noun phrase for messages."""
 
     CAPTCHA = "a captcha or a browser check"
     MAINTENANCE = "a notice of maintenance or overload"
@@ -84,7 +84,7 @@ def is_message_sized(text: str) -> bool:
 
 
 def detect_soft_error(text: str) -> SoftError | None:
-    """Return the kind of soft error whose wording `text` has, or None if there is none or the text is too long."""
+    """Return the kind of error page (captcha, login…) that `text` reads like, or None. Long text gives None."""
     if not is_message_sized(text):
         return None
     lowered = text.lower()
@@ -92,7 +92,7 @@ def detect_soft_error(text: str) -> SoftError | None:
 
 
 def find_numbers(text: str) -> set[str]:
-    """Return the numbers and ids in `text`, in the form that `remove_numbers` takes for `keep`."""
+    """Return the numbers and ids in `text`, such as 42, 10:30, a7f3 or a long hexadecimal string."""
     return set(_NUMBER_OR_ID.findall(text))
 
 

@@ -35,7 +35,7 @@ def split_tokens(text: str) -> list[str]:
 
 
 def contains_title(title: str, text: str) -> bool:
-    """Return whether `text` has most words of `title`. Lists often shorten or reword the titles of their pages."""
+    """Return whether `text` has over half the words of `title`, in any order. Lists shorten or reword titles."""
     if title and title in text:
         return True
     title_tokens = set(split_tokens(title))
@@ -80,9 +80,10 @@ def has_many_replacements(text: str) -> bool:
 
 
 def is_mojibake(text: str) -> bool:
-    """Return whether `text` is Chinese, or another script, that was decoded with a Western one-byte encoding.
+    """Return whether `text` looks like Chinese, or another script, decoded with a Western one-byte encoding.
 
-    That leaves no replacement characters, but long runs of accented letters that occur in no real language.
+    That leaves no replacement characters, but long runs of accented letters that occur in no real language. They must
+    make up over a fifth of the text.
     """
     runs = [run for run in _CP1252_RUN.findall(text) if len(set(run)) >= 5]
     return sum(map(len, runs)) * 5 > len(text)

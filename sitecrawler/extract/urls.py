@@ -30,7 +30,10 @@ _CAMPAIGN_PARAMETER = re.compile(r"(?:^|&)utm_(?:source|medium|campaign)=", re.I
 
 
 def resolve_url(base: str, href: str, encoding: str = "utf-8") -> str | None:
-    """Return the absolute, normalized URL of a link on a page in `encoding`, or None if it is not HTTP(S)."""
+    """Return the absolute URL of a link, without fragment, session ids or tracking parameters, or None if not HTTP(S).
+
+    `encoding` is that of the link's page, in which browsers escape the query.
+    """
     url = join_url(base, href, encoding)
     return normalize_url(url) if url else None
 
@@ -109,7 +112,7 @@ def get_host(url: str) -> str:
 
 
 def get_site(url: str) -> str:
-    """Return the host of a normalized URL without `www.`. Records and filters identify a site by this name."""
+    """Return the host and any port of a normalized URL, without `www.`. Records and filters identify a site by this."""
     return get_host(url).removeprefix("www.")
 
 
@@ -120,8 +123,8 @@ def strip_origin(url: str) -> str:
 
 def get_url_variants(url: str) -> list[str]:
     """Return the three other forms of `url`: over HTTP or HTTPS, and with or without `www.`."""
-    rest = url.partition("://")[2].removeprefix("www.")
-    variants = (scheme + www + rest for scheme in _WEB_SCHEMES for www in ("", "www."))
+    address = url.partition("://")[2].removeprefix("www.")
+    variants = (scheme + www + address for scheme in _WEB_SCHEMES for www in ("", "www."))
     return [variant for variant in variants if variant != url]
 
 

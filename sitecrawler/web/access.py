@@ -29,7 +29,7 @@ _MAX_WAIT_SECONDS = 2
 
 @dataclass(frozen=True, slots=True)
 class AccessPolicy:
-    """Decides who may use the server, from the address that it listens on and its password."""
+    """Holds the server's address and password, which decide whether it is public and which Host headers it accepts."""
 
     # `host` is the value of --host, and `address` is the IP address that it resolves to.
     host: str
@@ -42,10 +42,11 @@ class AccessPolicy:
         return not self.password and not _is_loopback(self.address)
 
     def allows_host(self, header: str) -> bool:
-        """Return whether to answer a request with this Host header.
+        """Return whether to answer a request with this Host header. Only a server on a loopback address refuses any.
 
-        Without this check, any web page could read a loopback server by pointing its own host name at it (DNS
-        rebinding). Flask's TRUSTED_HOSTS is not used because it cannot list an IPv6 address.
+        It accepts localhost, a loopback address and its own --host. Otherwise any web page could read it by pointing
+        its own host name at it (DNS rebinding). Flask's TRUSTED_HOSTS is not used because it cannot list an IPv6
+        address.
         """
         if not _is_loopback(self.address):
             return True
@@ -57,9 +58,10 @@ class AccessPolicy:
 
 
 def require_password(app: Flask, password: str) -> None:
-    """Require `password`, with any user name, on every route except static files.
+    """Require `password`, with any user name, on every route except static files, and mark responses as private.
 
-    This uses HTTP Basic authentication, which browsers, feed readers and curl all support.
+    This uses HTTP Basic authentication, which browsers, feed readers and curl all support. After many wrong passwords,
+    a client is delayed or gets a 429.
     """
     expected = _hash_password(password.encode(errors="surrogateescape"))
     limiter = GuessLimiter()
@@ -98,9 +100,10 @@ class GuessLimiter:
         self._clear_at: dict[tuple[str, bytes | None], float] = {}
 
     def delay(self, address: str, user: bytes, now: float, *, is_right: bool) -> float:
-        """Count an attempt, and return the seconds that its response must wait. Raises TooManyRequests.
+        """Record a login attempt, and return the seconds that its response must wait.
 
-        The right password waits as long as a wrong one, or the delay would reveal which is which.
+        Raises TooManyRequests if that would be too long. Only a wrong password (`is_right` is False) adds to later
+        waits. The right one waits as long as a wrong one, or the delay would reveal which is which.
         """
         with self._lock:
             client = (address, user if (address, user) in self._logged_in else None)
@@ -117,13 +120,16 @@ class GuessLimiter:
 
 
 def check_no_private_pages(database: Database) -> None:
-    """Raise ConfigError if the store holds pages from behind a login."""
+    """Raise ConfigError if the store holds pages, images or list rows from a site that was read with a login."""
     if sites := database.read(private_sites.find_with_content):
         raise ConfigError(_describe_private_sites(sites))
 
 
 def block_private_pages(app: Flask, database: Database) -> None:
-    """Make every route answer 503 while the store holds pages from behind a login. Call this after adding routes."""
+    """Make every route but static files answer 503 while the store holds pages that were read with a login.
+
+    Call this after adding the routes.
+    """
     is_blocked = False
 
     def check() -> None:
@@ -156,7 +162,7 @@ def _is_loopback(address: str) -> bool:
 
 
 def _parse_credentials(header: str) -> tuple[bytes, bytes] | None:
-    """Return the user name and the password in an Authorization header. Werkzeug's parser reads only UTF-8."""
+    """Return (user, password) from a Basic Authorization header, or None. Werkzeug's parser reads only UTF-8."""
     scheme, _, encoded = header.partition(" ")
     try:
         user, _, password = base64.b64decode(encoded).partition(b":")

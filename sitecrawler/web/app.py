@@ -19,7 +19,11 @@ _ERROR_KEYS = {401: "error.password", 404: "error.not_found", 429: "error.too_ma
 
 
 def create_app(backends: Backends, access: AccessPolicy) -> Flask:
-    """Build the application, with the checks that `access` requires. A public server gets no status page."""
+    """Build the Flask application, with the Host check and the password that `access` requires.
+
+    A public server (one that other machines can read with no password) has no status page, and answers 503 while the
+    store holds pages that were read with a login.
+    """
     app = Flask(__name__, root_path=str(Path(__file__).parent))
     app.json.ensure_ascii = app.json.sort_keys = False  # type: ignore[attr-defined]
     app.url_map.merge_slashes = False  # The redirect that merges slashes would lose a proxy's path prefix.

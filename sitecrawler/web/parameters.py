@@ -52,9 +52,9 @@ class ResultPage:
 
 
 def read_query(order: SortOrder | None = None) -> SearchQuery | None:
-    """Return the request's search query, or None if its `q` parameter has no searchable word.
+    """Return the request's search query with its filters, or None if its `q` parameter has no searchable word.
 
-    With no `q`, the query lists the newest pages. `order` overrides the `sort` parameter.
+    With no `q`, the query lists the newest pages. `order` overrides the `sort` parameter. Raises BadParameterError.
     """
     order = order or _parse_parameter("sort", lambda text: _SORT_ORDERS[text], "sort")
     if text := read_text("q"):
@@ -63,7 +63,7 @@ def read_query(order: SortOrder | None = None) -> SearchQuery | None:
 
 
 def read_filters() -> SearchFilters:
-    """Return the filters in the request's `site`, `list`, `since` and `until` parameters."""
+    """Return the filters in the request's `site`, `list`, `since` and `until` parameters. Raises BadParameterError."""
     return SearchFilters(
         site=_parse_parameter("site", filters.parse_site, "site"),
         on_list=_parse_parameter("list", filters.parse_list_name, "list"),
@@ -73,13 +73,16 @@ def read_filters() -> SearchFilters:
 
 
 def read_paging(size: int, max_results: int = 10**9) -> ResultPage:
-    """Return the page of `size` results that the `page` parameter asks for, within the first `max_results`."""
+    """Return the number and offset of the page of `size` results that the `page` parameter asks for.
+
+    Raises BadParameterError if it is no number, or lies beyond the first `max_results`.
+    """
     max_number = max_results // size
     return ResultPage(read_number("page", default=1, maximum=max_number), size, max_number)
 
 
 def read_number(name: str, *, default: int, maximum: int) -> int:
-    """Return a parameter as a whole number from 1 to `maximum`. Raises BadParameterError if it is anything else."""
+    """Return a query parameter as a whole number, or `default`. Raises BadParameterError unless from 1 to `maximum`."""
     number = _parse_parameter(name, filters.parse_count, "number", maximum) or default
     if number > maximum:
         raise BadParameterError(name, "number", maximum)

@@ -38,7 +38,7 @@ def get_language() -> str:
 
 
 def translate(key: str, **values: object) -> str:
-    """Return the message `section.name` in the request's language, with `values` filled in.
+    """Return the message for `key` ("section.name") in the request's language, with `values` filled in.
 
     In a message, {s} stands for the English plural ending that goes with the count {n}.
     """
@@ -56,13 +56,16 @@ def _build_link(path: str, **parameters: object) -> str:
 
 
 def _build_modified_link(path: str | None = None, **changes: object) -> str:
-    """Return a link to the current search with some parameters changed. The page number is not carried over."""
+    """Return a link to `path`, or to the current route, with the current search parameters and these `changes`.
+
+    The page number is not carried over.
+    """
     kept = {name: request.args.get(name) for name in _KEPT_PARAMETERS}
     return _build_link(request.path[1:] if path is None else path, **kept | changes)
 
 
 def _sanitize(value: object) -> object:
-    """Replace unsafe characters in a value that a template prints, and print None as nothing."""
+    """Replace control characters with spaces in a string that a template prints, unless it is Markup. None gives ""."""
     if isinstance(value, str) and not isinstance(value, Markup):
         return _UNSAFE_CHARACTERS.sub(" ", value)
     return "" if value is None else value

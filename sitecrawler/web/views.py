@@ -97,7 +97,7 @@ def search_api() -> dict[str, Any]:
 
 @routes.get("/page")
 def stored_page() -> str:
-    """Render the stored text of the page that the `url` parameter names."""
+    """Render the stored text of the page that the `url` parameter names, or answer 404."""
     if not (url := request.args.get("url")):
         raise BadParameterError("url", "url")
     with _get_backends().database.reading() as connection:
@@ -107,9 +107,9 @@ def stored_page() -> str:
 
 @routes.get("/feed.xml")
 def feed() -> Response:
-    """Return an Atom feed of the most recently found pages that match the query and filters.
+    """Return an Atom feed of the most recently found pages that match the query and filters, or 304 if unchanged.
 
-    An unknown list or site is an error, because an empty feed would look like one with no news.
+    An unknown list or site gives a 400, because an empty feed would look like one with no new pages.
     """
     if not (query := read_query(SortOrder.ARRIVAL)):
         raise BadParameterError("q", "words")
@@ -160,13 +160,13 @@ def image_page(sha256: str) -> str:
 
 @routes.get("/images/<folder>/<name>")
 def image_file(folder: str, name: str) -> Response:
-    """Send an image from the data folder's `images/`."""
+    """Send a stored image from the data folder's `images/`, or answer 404."""
     return _send_image(_resolve_file(_get_backends().database.folder.images, f"{folder}/{name}"))
 
 
 @routes.get("/similar/<folder>/<name>")
 def similar_image_file(folder: str, name: str) -> Response:
-    """Send an image from the data folder's `similar/`."""
+    """Send an image from the data folder's `similar/`, which keeps the near-duplicates of images, or answer 404."""
     return _send_image(_resolve_file(get_similar_folder(_get_backends().database.folder), f"{folder}/{name}"))
 
 
@@ -217,7 +217,8 @@ def _make_feed_id(query: SearchQuery) -> str:
 def _format_atom_time(published: str | None) -> str | None:
     """Return a publication date with the time and zone that Atom requires, or None if it is missing or invalid.
 
-    A date with no time gets noon UTC, which falls on the same day in nearly every zone.
+    A date with no time gets noon UTC, which falls on the same day in nearly every zone. A time with no zone is taken as
+    this machine's local time.
     """
     if not published:
         return None

@@ -68,7 +68,7 @@ class ParsedDocument:
 
 
 class DocumentFormat(Enum):
-    """Names the formats of documents, one for each parser."""
+    """Enumerates the formats of documents, each of which selects a parser. DAMAGED is for a file that fits none."""
 
     PDF = auto()
     OLD_OFFICE = auto()
@@ -80,9 +80,10 @@ class DocumentFormat(Enum):
 
 
 def detect_format(file: DownloadedFile) -> DocumentFormat | None:
-    """Return the format of `file`, or None if it is not a document. Only the first HEAD_BYTES are needed.
+    """Return the format of `file`: DAMAGED if it only claims to be a document, and None if it does not even that.
 
-    The file's signature decides. Its name and Content-Type count only where the signature is inconclusive.
+    The file's magic bytes decide, and its name and Content-Type count only where they are inconclusive. Only the first
+    HEAD_BYTES of the body are needed.
     """
     head = LEADING_PADDING.sub(b"", file.body[:HEAD_BYTES])
     extension = file.name.rpartition(".")[2].lower() if "." in file.name else ""

@@ -31,7 +31,10 @@ _CORRUPT = "the Office file is corrupt"
 
 
 def parse_old_office(body: bytes) -> RawDocument:
-    """Parse a binary .doc, .xls or .ppt file. Its title is not read, because office_oxide decodes that wrongly."""
+    """Extract the text of a binary .doc, .xls or .ppt file. Raises PageError if it is encrypted or unreadable.
+
+    Its title is not read, because office_oxide decodes that wrongly.
+    """
     # A password-protected .docx, .xlsx or .pptx file is stored inside a container of the old format.
     if "EncryptedPackage".encode("utf-16-le") in body:
         raise PageError(_ENCRYPTED)

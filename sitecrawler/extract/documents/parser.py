@@ -80,9 +80,10 @@ def parse_document(kind: DocumentFormat, decoded: str, file: DownloadedFile) -> 
 
 
 def choose_title(metadata_title: str, lines: list[str], file_name: str) -> str:
-    """Return the first meaningful title among a document's metadata, its file name and its first lines.
+    """Return a document's title, shortened if long: the first meaningful candidate, or else `file_name`.
 
-    The title in the metadata is often useless: a program's default, or the name of another file.
+    The candidates are `metadata_title`, the file name's stem if it has a space or non-ASCII text, and the first
+    `lines`. The title in the metadata is often useless: a program's default, or the name of another file.
     """
     candidates = [metadata_title]
     stem = _FILE_EXTENSION.sub("", file_name)
