@@ -154,7 +154,7 @@ def enable_addon(settings: BaseSettings, addon: type[Addon], *, render: bool = F
 
 
 def has_user_pipelines(settings: BaseSettings) -> bool:
-    """Return True if any item pipeline comes from outside this project."""
+    """Return True if ITEM_PIPELINES names any pipeline from outside this project, even a disabled one."""
     return any(not str(name).startswith("sitecrawler.") for name in settings["ITEM_PIPELINES"])
 
 

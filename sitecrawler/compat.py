@@ -55,7 +55,10 @@ def is_stopping(crawler: Crawler) -> bool:
 
 
 def is_scraper_closing(crawler: Crawler) -> bool:
-    """Return True if it is too late to call `scrape_response`. This reads the undocumented `Scraper.slot`."""
+    """Return True if Scrapy's scraper is closing or not open, so that it takes no more items.
+
+    This reads the undocumented `Scraper.slot`.
+    """
     slot = crawler.engine.scraper.slot
     return slot is None or slot.closing is not None
 

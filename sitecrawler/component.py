@@ -12,7 +12,7 @@ from sitecrawler.runs.job import Job
 
 
 class Component:
-    """Gives a middleware, pipeline or extension its crawler and the job that the spider runs.
+    """Base class that gives a middleware, pipeline or extension its crawler, and the job that holds the run's state.
 
     Scrapy builds components after the spider, so the job is already open in `__init__`.
     """

@@ -69,7 +69,7 @@ class HttpHandler(Component):
 
 
 async def _download_unmasked(handler: "_PoolHandler", request: Request, keyring: Keyring) -> Response:
-    """Send a crawl's request with its masked secrets restored, and mask them again in the target of a redirect.
+    """Send a request with the real secrets in place of its URL's placeholders, and mask them in a Location header.
 
     A middleware could not do this, because it can change a URL only by scheduling a new request.
     """
@@ -169,7 +169,9 @@ class _ChainVerifier:
     def verify(self, connection: SSL.Connection, certificate: X509, code: int, depth: int, is_valid: int) -> bool:
         """Record OpenSSL's result for one certificate, and return False to abort the handshake.
 
-        OpenSSL calls this from the root down to the leaf, which is the server's own certificate at depth 0.
+        OpenSSL calls this from the root down to the leaf, which is the server's own certificate at depth 0. The leaf's
+        dates and host names are checked too. Faults abort only at the leaf, so that one CertificateError lists them
+        all.
         """
         if depth == 0 and not self._has_seen_leaf:
             self._has_seen_leaf = True

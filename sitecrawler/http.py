@@ -48,7 +48,7 @@ IGNORES_PAUSE: Final = "ignores_pause"  # True if the request is sent even while
 SENT_AT: Final = "sent_at"  # The time.monotonic() at which the throttle let the request go.
 EFFECTIVE_DELAY: Final = "effective_delay"  # The seconds between requests to its site that the throttle applied.
 PROXY: Final = "pooled_proxy"  # The proxy that the request was given from the pool.
-RENDER_OPTIONS: Final = "render_options"  # RenderOptions that ask for rendering. A leased request needs none.
+RENDER_OPTIONS: Final = "render_options"  # RenderOptions that ask for rendering. A crawl's pages need none.
 RENDER_RESULT: Final = "render_result"  # The RenderResult of a page that was rendered.
 
 _CJK_CHARACTER = re.compile(f"[{CJK_RANGE}]")
@@ -59,7 +59,7 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True, slots=True)
 class RenderOptions:
-    """Tells the render middleware how to run a page's scripts."""
+    """Record of how to render a page: the builder of its scripts' requests, its encoding, and its URL's fragment."""
 
     # Builds the request for a URL that the scripts load, with the headers and cookies that they may use there.
     build_request: Callable[[str], Request]
@@ -110,7 +110,7 @@ async def retry_while_postponed(send: Callable[[], Awaitable[_T]]) -> _T:
 
 
 def build_meta(lease: Lease) -> dict[str, object]:
-    """Return the `meta` for the request that downloads a leased crawl task."""
+    """Return the `meta` of a crawl's request, which carries `lease`, this worker's claim on a URL in the queue."""
     task = lease.task
     return {
         LEASE: lease,
@@ -124,7 +124,10 @@ def build_meta(lease: Lease) -> dict[str, object]:
 
 
 def build_headers(task: CrawlTask, redirected_to: str | None = None) -> dict[str, str]:
-    """Return the Referer and Accept headers for downloading a crawl task, or the URL that it redirected to."""
+    """Return a crawl task's Referer header, if a page linked to it, and its Accept header, if it is an image.
+
+    With `redirected_to`, the Referer is the one that may be sent to that URL.
+    """
     headers = {"Referer": get_referrer(task.referrer, redirected_to or task.url)} if task.referrer else {}
     if task.is_image:
         headers["Accept"] = ACCEPT_IMAGES
@@ -132,13 +135,13 @@ def build_headers(task: CrawlTask, redirected_to: str | None = None) -> dict[str
 
 
 def get_lease(request: Request | None) -> Lease:
-    """Return the lease of a request that the crawl's scheduler handed out."""
+    """Return a crawl request's lease: the claim on its URL in the queue, on which its outcome is recorded."""
     assert request is not None
     return cast(Lease, request.meta[LEASE])
 
 
 def get_inherited_meta(request: Request) -> dict[str, object]:
-    """Return the `meta` that a request inherits when it is made on behalf of `request`, as for its robots.txt."""
+    """Return the INSECURE and CREDENTIAL_URLS `meta` of `request`, for one made on its behalf, as for robots.txt."""
     return {key: request.meta[key] for key in (INSECURE, CREDENTIAL_URLS) if key in request.meta}
 
 
@@ -148,7 +151,7 @@ def copy_for_resend(request: Request) -> Request:
 
 
 def is_internal_request(request: Request) -> bool:
-    """Return True if a component made the request for its own use, as for a robots.txt, and not for the spider."""
+    """Return True if the request has NO_CALLBACK, as one that a component makes for itself, such as for robots.txt."""
     return request.callback is NO_CALLBACK
 
 
@@ -183,9 +186,9 @@ def has_decoding_errors(response: HtmlResponse) -> bool:
 
 
 def has_wrong_encoding(response: HtmlResponse) -> bool:
-    """Return True if a Chinese page is clearly in another encoding than the one that it was decoded with.
+    """Return True if a page was decoded with a legacy encoding, but is clearly Chinese in UTF-8, or Big5 read as GBK.
 
-    GBK accepts nearly any bytes, so UTF-8 or Big5 that is decoded as GBK shows few replacement characters.
+    GBK accepts nearly any bytes, so such a page shows few replacement characters. A page decoded as UTF gives False.
     """
     if response.encoding.startswith("utf") or response.body.isascii():
         return False
@@ -201,7 +204,8 @@ def has_wrong_encoding(response: HtmlResponse) -> bool:
 def is_encoding_uncertain(response: HtmlResponse) -> bool:
     """Return True if the page was decoded with a legacy encoding that it declares inconsistently or not at all.
 
-    A wrong one-byte encoding garbles the text without leaving any replacement character.
+    A wrong one-byte encoding garbles the text without leaving any replacement character. The result is False for UTF,
+    for the GB encodings, and for a body of plain ASCII.
     """
     if response.encoding.startswith(("utf", "gb")) or response.body.isascii():
         return False

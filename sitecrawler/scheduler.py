@@ -1,4 +1,4 @@
-"""Connects Scrapy's engine to the crawl's frontier."""
+"""Connects Scrapy's engine to the crawl's frontier, which hands out the URLs in the stored queue."""
 
 import asyncio
 import time
@@ -19,7 +19,10 @@ COMMIT_SECONDS = 1
 
 
 class LeasingScheduler(CrawlComponent, BaseScheduler):
-    """Scheduler that enqueues the task of each new request in the frontier, and builds a request for each lease."""
+    """Scheduler that puts new requests in the crawl's stored queue, and builds a request for each URL leased from it.
+
+    A leased URL stays in the queue until it is acknowledged. Retries and postponed requests wait in memory.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -74,7 +77,7 @@ class LeasingScheduler(CrawlComponent, BaseScheduler):
         return bool(self._retries or (self._postponed and not frontier.has_stopped) or frontier.expects_more)
 
     def _poll(self) -> None:
-        """Pass on tasks from other workers or sitemaps, or close an idle spider, sooner than the engine's 5 seconds."""
+        """Give the engine a newly available request, or close an idle spider, sooner than its own 5 s poll."""
         engine = self.crawler.engine
         if self.job.is_shared:
             self.job.frontier.refresh_hosts()

@@ -17,7 +17,7 @@ from sitecrawler.store.rate_limiter import open_rate_limiter
 
 
 class SiteAccess(Component):
-    """Extension that holds the rate limiter, the proxy pool, the health prober, and the sites that have blocked us."""
+    """Extension that holds what decides access to sites: the rate limiter, proxies, health prober and blocked sites."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -28,7 +28,7 @@ class SiteAccess(Component):
         self._blocks: dict[tuple[str, bool], HostBlockedError | HostSkippedError] = {}
 
     def raise_if_blocked(self, request: Request) -> None:
-        """Raise the error with which the request's site was marked as blocked, if it was."""
+        """Raise the recorded error if the run has given up the request's site, or its images if this is an image."""
         if self._blocks:
             site = get_site(request.url)
             if error := self._blocks.get((site, False)) or self._blocks.get((site, is_image_request(request))):
@@ -37,7 +37,8 @@ class SiteAccess(Component):
     def mark_rate_limited(self, request: Request, message: str) -> Exception:
         """Stop sending requests to a site that keeps answering 429 or 503, and return the error to raise.
 
-        The run fails only if the site has served a page. Any other site may just be down, with one link leading to it.
+        For an image, only the site's images are stopped. The error fails the run only if the request is no image and
+        the site has served a page. Any other site may just be down, with one link leading to it.
         """
         fails_run = not is_image_request(request) and bool(self.prober.get_targets(request))
         return self._mark_blocked(request, message, fails_run=fails_run)
@@ -45,7 +46,8 @@ class SiteAccess(Component):
     def mark_banned(self, request: Request, message: str) -> Exception:
         """Stop sending requests to a site that has banned us, and return the error to raise.
 
-        The run fails, unless the site has served no page and the request was only for an image or an internal one.
+        The error fails the run, unless the site has served no page and the request was for an image, which stops only
+        the site's images, or was internal, as for robots.txt.
         """
         is_page = not (is_image_request(request) or is_internal_request(request))
         return self._mark_blocked(request, message, fails_run=is_page or bool(self.prober.get_targets(request)))
@@ -67,7 +69,10 @@ class SiteAccess(Component):
             print_message(message)
 
     def _mark_blocked(self, request: Request, message: str, *, fails_run: bool) -> Exception:
-        """Block the request's site, or only its images, for the rest of the run, and return the error to raise."""
+        """Block the request's site for the rest of the run, and return the error to raise, which is the first recorded.
+
+        It is a HostBlockedError if `fails_run`. Otherwise it is a HostSkippedError, and an image blocks only images.
+        """
         error = HostBlockedError(message) if fails_run else HostSkippedError(message.partition("\n")[0], transient=True)
         images_only = is_image_request(request) and not fails_run
         return copy(self._blocks.setdefault((get_site(request.url), images_only), error))

@@ -33,7 +33,7 @@ class FeedErrors(Component):
             logger.removeFilter(self._filter_record)
 
     def _filter_record(self, record: logging.LogRecord) -> bool:
-        """Stop the crawl at the first logged OSError. Return False from then on, which drops the record."""
+        """Log filter that stops and fails the crawl at the first logged OSError, and drops all records from then on."""
         error = record.exc_info[1] if record.exc_info else None
         if self._stopping is None and isinstance(error, OSError):
             feeds = ", ".join(map(str, self.crawler.settings.getdict("FEEDS")))

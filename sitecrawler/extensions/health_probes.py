@@ -29,7 +29,7 @@ _MAX_PROXIES_PROBED = 8
 
 
 class HealthProber(Component):
-    """Remembers each site's latest successful requests as probe targets, and repeats them on demand."""
+    """Keeps the requests for the latest pages that each site served, and repeats them to test the site or a proxy."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -39,21 +39,24 @@ class HealthProber(Component):
         self._results: dict[Hashable, tuple[float, bool | None]] = {}
 
     def add_target(self, request: Request) -> None:
-        """Remember a request that returned a page and is safe to repeat."""
+        """Remember a request that returned a page and is safe to repeat, to test its site with later."""
         site = get_site(request.url)
         if site not in self._targets:
             self._targets[site] = deque(maxlen=_MAX_TARGETS_PER_SITE)
         self._targets[site].appendleft(request)
 
     def get_targets(self, request: Request) -> list[Request]:
-        """Return the probe targets on the site of `request`, the latest first."""
+        """Return repeatable requests for the pages that the site of `request` has served, the latest first.
+
+        A resumed or shared crawl that has none yet loads them from the store.
+        """
         site = get_site(request.url)
         if site not in self._targets:
             self._targets[site] = deque(self._load_stored_targets(site), _MAX_TARGETS_PER_SITE)
         return list(self._targets[site])
 
     def find_nearest_target(self, request: Request) -> Request | None:
-        """Return the probe target that shares the longest path with `request`, or None if its site has none.
+        """Return the request for the served page that shares the longest path with `request`, or None if there is none.
 
         That page is the most likely to be served by the same application.
         """
@@ -63,8 +66,8 @@ class HealthProber(Component):
     async def probe(self, request: Request, proxy: Endpoint | None, **meta: object) -> Response | None:
         """Send `request` once through `proxy`, and return the response, or None if the download fails.
 
-        A probe is not retried, redirected or cached, and triggers no backoff or ban. RequestPostponed,
-        RequestInterrupted and HostBlockedError propagate.
+        `meta` is added to its own. It is not retried, redirected or cached, ignores robots.txt by default, and triggers
+        no backoff or ban. RequestPostponed, RequestInterrupted and HostBlockedError propagate.
         """
         inherited = {key: value for key, value in request.meta.items() if key not in (LEASE, PROXY_SESSION)}
         probe = request.replace(callback=NO_CALLBACK, errback=None, cookies={}, meta=inherited)
@@ -80,9 +83,10 @@ class HealthProber(Component):
     async def succeeds_through_any(
         self, request: Request, proxies: list[Endpoint], is_success: Callable[[Response | None], bool]
     ) -> bool:
-        """Return True if a probe of `request` through one of `proxies` gets a response that `is_success` accepts.
+        """Send `request` through up to eight of `proxies`, and return True if `is_success` accepts any response.
 
-        The first proxy is tried alone, since it usually succeeds. The rest are tried together, since all may hang.
+        The first proxy is tried alone, since it usually succeeds. The rest are tried together, since all may hang. A
+        failed download is passed to `is_success` as None.
         """
         for batch in (proxies[:1], proxies[1:_MAX_PROXIES_PROBED]):
             responses = await asyncio.gather(*(self.probe(request, proxy) for proxy in batch))

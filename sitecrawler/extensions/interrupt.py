@@ -65,7 +65,10 @@ def get_interrupt_handler(crawler: Crawler) -> InterruptHandler:
 
 @contextmanager
 def stop_on_storage_error(job: CrawlJob) -> Iterator[None]:
-    """Stop the crawl if the enclosed block raises StorageError. The current request stays pending for the next run."""
+    """Stop the crawl if the enclosed block raises StorageError, and raise RequestInterrupted in its place.
+
+    The current request stays pending for the next run.
+    """
     try:
         yield
     except StorageError as error:

@@ -39,8 +39,9 @@ class ProxyPool:
     def acquire(self, site: str, session: Hashable | None = None) -> Endpoint | None:
         """Return the next proxy for `site`, or None if all are in cooldown.
 
-        A `session` keeps its first proxy. If that one is in cooldown, this raises ProxyLostError once, and the next
-        call gives the session another.
+        A proxy that has just left a cooldown gets one trial request, and is then held back until that has a result. A
+        `session` keeps its first proxy. If that one is in cooldown, this raises ProxyLostError once, and the next call
+        gives the session another.
         """
         if proxy := self._session_proxies.get(session):
             if self._is_ready(proxy, site):
@@ -65,7 +66,8 @@ class ProxyPool:
     def start_cooldown(self, proxy: Endpoint, site: str | None, reason: str, sent_at: float) -> bool:
         """Put `proxy` in cooldown for `site`, or for all sites if that is None, after a request has failed.
 
-        The cooldown doubles with each failure in a row. Returns True for the first of them.
+        The cooldown doubles with each failure in a row, and True is returned only for the first. A failure is ignored
+        if its request was sent, at `sent_at`, before the latest cooldown began.
         """
         previous, now = self._cooldowns.get((proxy, site)), self._clock()
         if previous and sent_at < previous.started_at:  # Requests that were in flight together count as one failure.
@@ -77,7 +79,7 @@ class ProxyPool:
         return previous is None
 
     def record_success(self, proxy: Endpoint, site: str | None, sent_at: float) -> None:
-        """End the cooldowns of `proxy` that began before a successful request was sent.
+        """End the cooldowns of `proxy`, for `site` and for all sites, that began before a successful request was sent.
 
         With no `site`, the request only showed that the proxy is alive, so its cooldowns for single sites stay.
         """
@@ -86,7 +88,10 @@ class ProxyPool:
                 del self._cooldowns[key]
 
     def describe_exhaustion(self, site: str | None) -> list[str]:
-        """Return a line for each proxy that says why it fails for `site`, or [] if any is still worth waiting for."""
+        """Return a line for each proxy that says why it fails, or [] unless all have failed three times in a row.
+
+        Failures for `site` and for all sites count, or only the latter if `site` is None.
+        """
         lines = []
         for proxy in self._proxies:
             reasons = [c.reason for c in self._get_cooldowns(proxy, site) if c.failures >= _MAX_FAILURES]

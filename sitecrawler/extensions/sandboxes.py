@@ -24,13 +24,13 @@ _UNICODE_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 
 
 def create_page_sandbox(settings: BaseSettings) -> Sandbox:
-    """Return a sandbox with the limits for parsing HTML pages and sitemaps."""
+    """Return a runner that parses HTML pages and sitemaps in a child process, with limits on memory and CPU time."""
     scale = _get_limit_scale(settings)
     return Sandbox(round(_PAGE_MEGABYTES * scale), _PAGE_CPU_SECONDS * scale)
 
 
 class DocumentReader:
-    """Parses PDF, Office and text files one at a time in a separate sandbox, so that no page waits behind them."""
+    """Parses PDF, Office and text files one at a time in their own child process, so that no page waits behind them."""
 
     def __init__(self, settings: BaseSettings) -> None:
         scale = _get_limit_scale(settings)

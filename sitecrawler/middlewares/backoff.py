@@ -46,9 +46,10 @@ _SECONDS_BEFORE_SUSPICION = 30
 
 
 class BackoffMiddleware(Component):
-    """Downloader middleware that pauses a site on a 429 or 503, as `Backoff` decides, and resends the request.
+    """Downloader middleware that pauses a site on a 429 or 503, and resends the request, as `Backoff` decides.
 
-    If a health probe shows that only the one page is refused, its response passes on as an ordinary failure.
+    If the site still serves another page, the response passes on as an ordinary failure. If it keeps refusing, it is
+    abandoned for the rest of the run, and HostBlockedError or HostSkippedError is raised.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -84,7 +85,9 @@ class BackoffMiddleware(Component):
     async def _is_page_broken(self, request: Request, decision: "BackoffDecision") -> bool:
         """Return True if the site still serves another page, so that the refusal is this page's own fault.
 
-        An image is not worth a probe. It counts as broken unless the site's images are about to be abandoned.
+        An image is not worth that extra request. It counts as broken unless the site's images are about to be
+        abandoned. The result is False for an internal request, as for robots.txt, and if the site has served no page
+        yet.
         """
         if is_image_request(request):
             return not decision.should_stop
@@ -103,7 +106,7 @@ class BackoffMiddleware(Component):
 
 @dataclass(frozen=True, slots=True)
 class LimitResponse:
-    """Describes one 429 or 503 response. All times given to a `Backoff` must come from the same clock."""
+    """Record of one 429 or 503 response. Its times are in seconds, and must all come from the same clock."""
 
     url: str
     status: int
@@ -118,7 +121,7 @@ class LimitResponse:
 
 @dataclass(frozen=True, slots=True)
 class BackoffDecision:
-    """Says how to react to one 429 or 503 response."""
+    """Record of how to react to a 429 or 503: how long to pause, whether to suspect the page, and whether to stop."""
 
     pause: float  # The seconds for which to pause the site.
     page_may_be_broken: bool  # True if a health probe should check whether only this page is refused.
@@ -145,7 +148,7 @@ class Backoff:
             return BackoffDecision(0, may_be_broken, should_stop=True)
         times = self._refusal_times.setdefault(refusal.url, [])
         times.append(refusal.received_at)
-        if refusal.sent_at < self._last_paused_at:  # The request was in flight before the pause, so it is no news.
+        if refusal.sent_at < self._last_paused_at:  # It was sent before the last pause, so it adds no new one.
             return BackoffDecision(refusal.retry_after or 0, self._may_be_broken(refusal), should_stop=False)
         max_total = _MAX_TOTAL_SECONDS if self._has_succeeded else _MAX_TOTAL_SECONDS_BEFORE_SUCCESS
         if len(self._pauses) >= _MIN_PAUSES and sum(self._pauses) >= max_total:
@@ -160,7 +163,10 @@ class Backoff:
         return BackoffDecision(pause, self._may_be_broken(refusal), should_stop=False)
 
     def record_success(self, url: str, sent_at: float) -> None:
-        """Record any other response than a 429 or 503. It resets the backoff if it was requested after a pause."""
+        """Record a response with any status but 429 or 503, even an error.
+
+        It resets the backoff, unless its request was sent before the current series of pauses began.
+        """
         self._has_succeeded = True
         self._long_retry_afters = 0
         if sent_at >= self._first_paused_at:

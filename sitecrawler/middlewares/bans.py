@@ -53,7 +53,8 @@ _MARKER_ENCODINGS = ("utf-8", "gb18030", "big5")
 class BanMiddleware(Component):
     """Downloader middleware that switches the proxy, or stops crawling the site, when a response shows a ban.
 
-    A ban is a response that contains one of the config's `ban_marker` texts, or a 403 that health probes get too.
+    A ban is a response that contains one of the config's `ban_marker` texts, or a 403 that the site also gives for
+    pages that it served before. A 403 that cannot be judged is retried, and then raises a transient PageError.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -85,7 +86,7 @@ class BanMiddleware(Component):
         return response
 
     def _record_success(self, request: Request, response: Response) -> None:
-        """Record that the request's proxy is not banned, and keep the request as a probe target if it got a page."""
+        """Record that the request's proxy is not banned. If it got a page, keep it to test the site with later."""
         site, proxy, sent_at = get_site(request.url), request.meta.get(PROXY), request.meta[SENT_AT]
         if proxy:
             self._access.proxies.record_success(proxy, site, sent_at)
@@ -95,7 +96,10 @@ class BanMiddleware(Component):
             self._last_success[site, proxy] = max(self._last_success[site, proxy], sent_at)
 
     def _handle_ban(self, request: Request, evidence: str) -> Request:
-        """Return the request to resend through another proxy. Without proxies, block the site and raise."""
+        """Put the request's proxy in cooldown, and return the request to resend through another.
+
+        Without proxies, block the site for the rest of the run, and raise an error that quotes `evidence`.
+        """
         site = get_site(request.url)
         if not self._access.proxies:
             raise self._access.mark_banned(request, f"Banned by {site}: {evidence}.\n{_ADVICE}")
@@ -103,7 +107,11 @@ class BanMiddleware(Component):
         return self._access.switch_proxy(request, f"banned by {site}: {evidence}")
 
     async def _is_403_a_ban(self, request: Request) -> bool | None:
-        """Return True if a 403 is a ban, False if only this page is forbidden, and None if the probes cannot tell."""
+        """Return True if a 403 is a ban, False if only this page is forbidden, and None if that cannot be told.
+
+        It waits briefly for another page to arrive, and otherwise refetches pages that the site served before. If there
+        are none, the 403 is a ban only if another proxy does not get it. Raises if the site is already blocked.
+        """
         self._access.raise_if_blocked(request)
         site, proxy, refused_at = get_site(request.url), request.meta.get(PROXY), time.monotonic()
         if not self._prober.get_targets(request):
@@ -120,7 +128,11 @@ class BanMiddleware(Component):
         return await self._prober.run_shared_check(("ban", site, proxy), lambda: self._are_probes_refused(request))
 
     async def _are_probes_refused(self, request: Request) -> bool | None:
-        """Return True if the site also refuses pages that it served before, or None if a probe fails otherwise."""
+        """Refetch up to two pages that the site served before, and return True if it now refuses them all.
+
+        A refusal is a 403, a ban marker, or a redirect to the URL of `request`, which also has the crawl's temporary
+        redirects retried. Returns None if a download fails or gets a transient error.
+        """
         for target in self._prober.get_targets(request)[:_MAX_PROBES]:
             response = await self._prober.probe(target, request.meta.get(PROXY))
             if response is None:
@@ -134,9 +146,10 @@ class BanMiddleware(Component):
         return True
 
     async def _find_marker_after_redirect(self, request: Request, response: Response) -> str | None:
-        """Follow a redirect with probes, and return the ban marker of the page that it leads to, if any.
+        """Fetch up to three hops of a redirect, and return the first `ban_marker` text found on the way, or None.
 
         Otherwise a page that redirects to a captcha would count as done, and the captcha would be retried in its place.
+        Nothing is fetched for a request that is exempt from robots.txt, or for a list that uses no proxies.
         """
         if not self._get_markers(request) or not request.meta.get(OBEYS_ROBOTS):
             return None
@@ -156,7 +169,10 @@ class BanMiddleware(Component):
         return None
 
     def _find_marker(self, request: Request, response: Response) -> str | None:
-        """Return the first of the request's ban markers that is in the response's body or Location header."""
+        """Return the first `ban_marker` text, which identifies a block page, in the body or the Location header.
+
+        Returns None if there is none, or if the body is a binary file.
+        """
         markers = self._get_markers(request)
         if not markers or has_file_signature(response.body):
             return None
@@ -208,7 +224,7 @@ def _build_redirect_probe(request: Request, url: str, source_url: str) -> Reques
 
 
 def _discard_recorded_redirect(request: Request) -> None:
-    """Remove the result that the redirect middleware recorded on the request's lease, before the request is resent."""
+    """Forget the redirect that was recorded as a crawl request's outcome, because the request will be sent again."""
     if LEASE in request.meta:
         lease = get_lease(request)
         lease.results.pop(lease.task.url, None)

@@ -39,7 +39,10 @@ _ZSTD_MAGICS = (b"\x28\xb5\x2f\xfd", *(bytes([0x50 + number]) + b"\x2a\x4d\x18" 
 
 
 class CompressionMiddleware(Component):
-    """Downloader middleware that decompresses each response, and retries the request if the body is broken."""
+    """Downloader middleware that decompresses each response, and retries the request if the body is broken.
+
+    A broken body that has no retries left raises PageError. That of a redirect or an error is passed on as it is.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -72,7 +75,7 @@ class CompressionMiddleware(Component):
         return response_class(**attributes)
 
     def _retry(self, request: Request, reason: str) -> Request:
-        """Return a retry of the request, or raise PageError if it has no retries left."""
+        """Return a retry of the request, or raise a transient PageError if retries are off or used up."""
         assert self.crawler.spider is not None
         may_retry = self._is_retry_enabled and not request.meta.get("dont_retry")
         if may_retry and (retry := get_retry_request(request, spider=self.crawler.spider, reason=reason)):
@@ -109,7 +112,11 @@ def _decompress(body: bytes, encoding: bytes, max_size: int) -> tuple[bytes, str
 
 
 def _needs_intact_body(request: Request, response: Response) -> bool:
-    """Return True if a broken body makes the response useless. For a redirect or an error, the status is enough."""
+    """Return True if a body that fails to decompress makes the response useless.
+
+    That holds for a 2xx, unless its download is known to be partial. An empty body matters only for a crawl's 200 with
+    no Refresh header.
+    """
     if not 200 <= response.status < 300 or _PARTIAL_BODY_FLAGS.intersection(response.flags):
         return False
     if response.body:
@@ -130,7 +137,10 @@ def _decode_gzip(data: bytes) -> Iterator[bytes]:
 
 
 def _skip_gzip_header(data: bytes, start: int) -> int:
-    """Return the position after the gzip header that begins at `start`."""
+    """Return the position after the gzip header that begins at `start`.
+
+    Raises zlib.error if it is no gzip header, and EOFError if it is cut short.
+    """
     if not _has_magic_at(data, start, _GZIP_MAGIC):
         raise zlib.error("not gzip")
     position = start + _GZIP_HEADER_BYTES
@@ -163,9 +173,10 @@ def _decode_deflate(data: bytes) -> Iterator[bytes]:
 
 
 def _inflate(data: bytes, position: int, wbits: int = -zlib.MAX_WBITS) -> Generator[bytes, None, int]:
-    """Decode the deflate stream at `position`, which is raw by default, and return the position of its end.
+    """Yield the decoded chunks of the deflate stream at `position`, and return the position of its end.
 
-    The output needs no limit of its own, since deflate expands one chunk of input to at most 17 MB.
+    The stream is raw unless `wbits` says otherwise, and raises EOFError if it is cut short. The output needs no limit
+    of its own, since deflate expands one chunk of input to at most 17 MB.
     """
     decoder = zlib.decompressobj(wbits)
     while not decoder.eof:

@@ -23,9 +23,10 @@ _IMAGE_TYPES = tuple(f"image/{extension}" for extension in IMAGE_EXTENSIONS)
 
 
 class ContentTypeMiddleware(CrawlComponent):
-    """Downloader middleware that skips a crawl's responses unless they are pages, documents or wanted images.
+    """Downloader middleware that raises RequestSkipped for a crawl's 2xx that is no page, document or wanted image.
 
-    The spider gets a page as an HtmlResponse in the configured encoding, and a document as a plain Response.
+    It aborts such a download as soon as it can tell. The spider gets a page as an HtmlResponse in the configured
+    encoding, and a document, such as a PDF, as a plain Response.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -56,7 +57,10 @@ class ContentTypeMiddleware(CrawlComponent):
             raise StopDownload(fail=False)
 
     def _needs_body(self, request: Request, headers: Headers, body_length: object) -> bool:
-        """Decide from a response's headers whether its body is worth downloading."""
+        """Return True if the headers suggest a page, a wanted document or image, or a notice that we are banned.
+
+        For a possible document, this also starts checking the first bytes of the download.
+        """
         lease = get_lease(request)
         if lease.task.is_image or _classify(headers).may_be_html:
             return True
@@ -69,12 +73,12 @@ class ContentTypeMiddleware(CrawlComponent):
         return False
 
     def _accepts_linked_image(self, lease: Lease) -> bool:
-        """Return True if the crawl keeps the response as an image, should this link turn out to lead to one."""
+        """Return True if a link that leads to an image is kept: the crawl wants all images, and it is no start URL."""
         return self.job.config.images == ALL_IMAGES and lease.task.depth > 0
 
 
 class DocumentSniffer:
-    """Recognizes documents by the first bytes of a download, since the headers of old sites cannot be trusted."""
+    """Stops downloads whose first bytes are not a document's, such as a PDF's. Old sites' headers are unreliable."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._max_size = crawler.settings.getint("DOWNLOAD_MAXSIZE")
@@ -84,9 +88,10 @@ class DocumentSniffer:
         crawler.signals.connect(self._restore_size_limit, signals.request_left_downloader)
 
     def start_sniffing(self, request: Request, headers: Headers, body_length: object) -> bool:
-        """Watch a download, to stop it if its first bytes are not a document's.
+        """Watch a download, to stop it if its first bytes are not a document's or its declared size is too large.
 
-        Returns False if the headers already rule a document out. A compressed body is downloaded whole.
+        Returns False if the Content-Type already rules a document out, and otherwise True. A compressed body is not
+        watched, but downloaded whole.
         """
         if _get_content_type(headers).startswith(_NON_DOCUMENT_TYPES):
             return False
@@ -138,7 +143,7 @@ def _is_image(response: Response) -> bool:
 
 
 def _may_be_block_page(headers: Headers, body_length: object) -> bool:
-    """Return True for a short plain-text or JSON response, which has to be searched for ban markers."""
+    """Return True for plain text or JSON that is not declared to be long, since it may say that we are banned."""
     is_long = isinstance(body_length, int) and body_length > _MAX_BLOCK_PAGE_BYTES
     return not is_long and _get_content_type(headers).startswith(_BLOCK_PAGE_TYPES)
 

@@ -12,9 +12,10 @@ from sitecrawler.http import CREDENTIAL_URLS
 
 
 class CredentialsMiddleware(Component):
-    """Downloader middleware that removes the default headers that may hold a secret from requests to other sites.
+    """Downloader middleware that removes possibly secret default headers from requests to sites the user did not name.
 
-    It runs after Scrapy has added the default headers, and also catches those that a redirect has copied.
+    The named sites are those of `meta[CREDENTIAL_URLS]`, or else of the start URLs. It runs after Scrapy has added
+    DEFAULT_REQUEST_HEADERS, and also catches those that a redirect has copied.
     """
 
     def __init__(self, crawler: Crawler) -> None:

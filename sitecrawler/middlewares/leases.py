@@ -1,4 +1,4 @@
-"""Acknowledges a request's lease once all work on the request is finished, which no single Scrapy signal reports."""
+"""Marks a crawl's request as done in the queue once all work on it is finished, which no Scrapy signal reports."""
 
 import logging
 from collections.abc import AsyncIterator, Iterable
@@ -28,9 +28,10 @@ logger = logging.getLogger(__name__)
 
 
 class LeaseMiddleware(CrawlComponent):
-    """Spider middleware that acknowledges a lease once its child requests are queued and its items left the pipelines.
+    """Spider middleware that marks a request done once its child requests are queued and its items left the pipelines.
 
-    It also records failed requests. It must be the outermost spider middleware, so that it sees all output.
+    It does so by acknowledging the request's lease, its claim on a URL in the crawl's queue. It also records failed
+    requests. It must be the outermost spider middleware, so that it sees all output.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -63,7 +64,11 @@ class LeaseMiddleware(CrawlComponent):
         self.handle_error(get_lease(vars(failure)["request"]), failure.value)
 
     def handle_error(self, lease: Lease, error: BaseException) -> None:
-        """End a request that raised `error`: record it as failed or skipped, or leave it pending for the next run."""
+        """End a request that raised `error`: record it as failed or skipped, or leave it pending for the next run.
+
+        It stays pending after an interrupt, an outage of the database or Redis, which also stops the crawl, or a block
+        by its host, which also stops that host and fails the run. A start page that is blocked or skipped fails.
+        """
         if isinstance(error, HostBlockedError) or (isinstance(error, HostSkippedError) and lease.task.depth == 0):
             self.job.add_error(str(error))
             if lease.task.depth != 0:
@@ -101,7 +106,10 @@ class LeaseMiddleware(CrawlComponent):
         self._item_finished(response)
 
     def _block_host(self, host: str) -> None:
-        """Stop crawling a host. Its leases stay open, so the frontier issues no more and the next run retries them."""
+        """Stop crawling a host, and have the crawl end once only such hosts remain.
+
+        The host's requests are never marked as done, so the frontier issues no more and the next run retries them.
+        """
         self._blocked_hosts.add(host)
         self.crawler.signals.connect(self._halt_if_only_blocked_hosts_remain, signals.scheduler_empty)
         self.crawler.signals.connect(self._requeue_temporary_redirects, signals.spider_closed)

@@ -19,7 +19,10 @@ from sitecrawler.http import SOURCE_URL
 
 
 class PrivateHostsMiddleware(Component):
-    """Downloader middleware that refuses a request to a private address if a public host linked or redirected to it."""
+    """Downloader middleware that refuses a request to a private address if a public host linked or redirected to it.
+
+    It raises IgnoreRequest. SITECRAWLER_ALLOW_PRIVATE turns it off.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)

@@ -93,7 +93,11 @@ class ProxyPoolMiddleware(Component):
         return None
 
     def _acquire_proxy(self, request: Request) -> Endpoint:
-        """Return a proxy for the request. If none is ready, postpone it, or block the site if all keep failing."""
+        """Return a proxy for the request, or raise RequestPostponed if all are in cooldown.
+
+        If all keep failing, it gives the site up and raises HostBlockedError or HostSkippedError. It raises
+        ProxyLostError if the request's session is tied to a proxy that is in cooldown.
+        """
         site = get_site(request.url)
         if proxy := self._pool.acquire(site, request.meta.get(PROXY_SESSION)):
             return proxy
@@ -104,7 +108,10 @@ class ProxyPoolMiddleware(Component):
         raise RequestPostponed(_COOLDOWN_POLL_SECONDS)
 
     async def _switch_proxy_if_faulty(self, request: Request, reason: str) -> Request | None:
-        """Return a request to resend if probes show that the proxy caused a failure, or None if the site did."""
+        """Test whether the proxy caused a failure. If so, put it in cooldown and return the request to resend.
+
+        Returns None if the proxy is not shown to be at fault. If the test is postponed, the request is resent too.
+        """
         proxy, site = request.meta[PROXY], get_site(request.url)
         try:
             is_faulty = await self._access.prober.run_shared_check(
@@ -118,7 +125,7 @@ class ProxyPoolMiddleware(Component):
         return None
 
     async def _is_proxy_faulty(self, request: Request) -> bool:
-        """Return True if the request's proxy cannot reach the site while another proxy can."""
+        """Send test requests, and return True if the request's proxy cannot reach the site while another can."""
         proxy, prober = request.meta[PROXY], self._access.prober
         others = self._pool.get_alternatives(proxy, get_site(request.url))
         target = next(iter(prober.get_targets(request)), request)

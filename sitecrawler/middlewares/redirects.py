@@ -17,9 +17,10 @@ _PERMANENT_STATUSES = (301, 308)
 
 
 class CrawlRedirectMiddleware(CrawlComponent):
-    """Downloader middleware that records a page's redirect on its lease, for the spider to enqueue the target.
+    """Downloader middleware that records a page's redirect instead of following it, so the spider enqueues the target.
 
-    It follows at once only the redirects of images and of internal requests, and those that may be a loop.
+    It follows at once only the redirects of images and of internal requests, as for robots.txt, and those that may be a
+    loop. It raises RedirectLoopError after REDIRECT_MAX_TIMES redirects.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -54,7 +55,10 @@ class CrawlRedirectMiddleware(CrawlComponent):
         return request.replace(url=target, headers=None, meta=build_meta(lease))
 
     def _follow_image_redirect(self, request: Request, target: str) -> Request:
-        """Return the request for `target` under the same lease, since an image is stored under its original URL."""
+        """Return the request for `target` as part of the same task, since an image is stored under its original URL.
+
+        Raises RedirectLoopError after too many redirects, and RequestSkipped if `target` matches a `deny` pattern.
+        """
         lease, redirects = get_lease(request), request.meta.get(IMAGE_REDIRECTS, 0) + 1
         if redirects > self._max_redirects:
             raise RedirectLoopError(f"redirect loop: no picture after {self._max_redirects} redirects")

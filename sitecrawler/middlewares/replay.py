@@ -12,12 +12,15 @@ from sitecrawler.http import LEASE, SENT_AT, get_lease
 
 # This flag marks a response that comes from memory.
 REPLAYED = "replayed"
-# Beyond this size, as after a kill or on another worker, a cleared page is simply downloaded again.
+# A page that does not fit is simply downloaded again, as it is after a kill or on another worker.
 _MAX_CACHE_BYTES = 50_000_000
 
 
 class ReplayMiddleware(CrawlComponent):
-    """Downloader middleware that answers a page's request with its cached response, if the spider has cached one."""
+    """Downloader middleware that answers a page's request from memory, once, if the spider has saved its response.
+
+    The spider saves possible error pages, which are requested again if they turn out to be real.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)

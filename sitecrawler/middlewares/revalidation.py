@@ -16,9 +16,10 @@ from sitecrawler.middlewares.sitemaps import SitemapSeeder
 
 
 class RevalidationMiddleware(CrawlComponent):
-    """Downloader middleware that adds a stored page's validators to its request, and records those of the response.
+    """Downloader middleware that makes a stored page's request conditional, and records a 200's ETag and date.
 
-    If a sitemap's lastmod shows that the page is unchanged, the middleware answers 304 itself.
+    If a sitemap's lastmod shows that the page is unchanged, the middleware answers 304 itself. It is off if pages are
+    rendered, or if the user has added an item pipeline.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -61,14 +62,18 @@ class RevalidationMiddleware(CrawlComponent):
         return response
 
     def _find_stored_version(self, url: str) -> versions.StoredVersion | None:
-        """Return the page's stored version, unless the page was parsed with other options than this crawl's."""
+        """Return the page's stored validators and links, or None if it has none or was parsed with other options."""
         with stop_on_storage_error(self.job):
             stored = self.job.database.read(versions.find, self.job.crawl_id, url)
         return stored if stored and stored.version.config_hash == self._config_hash else None
 
 
 def _needs_full_response(response: Response, stored: versions.StoredVersion) -> bool:
-    """Return whether a 304 is for an older file than the stored one, or has robots rules that the stored one lacked."""
+    """Return True if a 304 cannot be trusted, so the page must be requested again without conditions.
+
+    That is when its Last-Modified is older than the stored one, or its X-Robots-Tag says noindex or none, or says
+    nofollow although links are stored.
+    """
     if versions.is_rolled_back(stored.version, get_header(response, "Last-Modified")):
         return True
     directives = parse_robots_directives(get_robots_headers(response))

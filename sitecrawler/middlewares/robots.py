@@ -41,7 +41,11 @@ _DEAD_HOST_SECONDS = 300
 
 
 class RobotsMiddleware(Component):
-    """Downloader middleware that holds each request until its robots.txt is loaded, and skips disallowed URLs."""
+    """Downloader middleware that holds each request until its robots.txt is loaded, and skips disallowed URLs.
+
+    It applies only to requests with `meta[OBEYS_ROBOTS]`. It raises RequestSkipped for a disallowed URL, and PageError
+    if the file is temporarily unreachable.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -66,7 +70,10 @@ class RobotsMiddleware(Component):
         return self._sitemap_urls[url]
 
     async def _get_parser(self, request: Request) -> RobotParser:
-        """Return the parsed robots.txt that applies to `request`. Concurrent callers share one download."""
+        """Return the parsed robots.txt that applies to `request`. Concurrent callers share one download.
+
+        Raises PageError if the file is temporarily unreachable. For five minutes, images then fail without a new try.
+        """
         key = self._get_cache_key(request)
         if key not in self._parsers:
             expires_at, error = self._failures.get(key, (0, None))
@@ -76,7 +83,7 @@ class RobotsMiddleware(Component):
         return await asyncio.shield(self._parsers[key])
 
     def _get_cache_key(self, request: Request) -> str:
-        """Return the key of the robots.txt that applies to `request`.
+        """Return the URL of the robots.txt for `request` as a cache key, with "#insecure" if no certificate is checked.
 
         A file fetched without a certificate check has its own key, so that it never applies to a checked request.
         """
@@ -102,7 +109,7 @@ class RobotsMiddleware(Component):
         return parser
 
     async def _download(self, request: Request) -> bytes:
-        """Return the body of a robots.txt, or b"" if there is none, which allows everything.
+        """Return the body of a robots.txt, or b"", which allows everything, after a permanent error such as a 404.
 
         Raises PageError if the file is temporarily unreachable, so that nothing on the host is fetched.
         """
@@ -123,9 +130,10 @@ class RobotsMiddleware(Component):
 
 
 class CachedRobotsMiddleware(RobotsMiddleware):
-    """Extends RobotsMiddleware to cache each robots.txt in the store, so that watching a list rarely fetches it.
+    """Extends RobotsMiddleware to cache each robots.txt in the database, so that a list's later runs rarely fetch it.
 
-    Storage errors are ignored here, because the list's next write reports them.
+    A file is dropped from the cache when it disallows a request. Storage errors are ignored here, because the list's
+    next write reports them.
     """
 
     async def process_request(self, request: Request) -> None:

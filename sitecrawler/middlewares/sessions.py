@@ -22,9 +22,10 @@ _MAX_PROBE_REQUESTS = 5
 
 
 class SessionMiddleware(CrawlComponent):
-    """Downloader middleware that renews a site's cookies in a resumed or shared crawl, and detects session ids in URLs.
+    """Downloader middleware that keeps a site's session cookies and session ids from losing or duplicating pages.
 
-    When a site sets a new cookie, it also has the URLs that gave a temporary redirect retried.
+    In a resumed or shared crawl, it refetches the start pages for their cookies. When a site sets a new cookie, it has
+    the URLs that gave a temporary redirect retried. It also removes session ids from the targets of redirects.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -55,7 +56,10 @@ class SessionMiddleware(CrawlComponent):
         return response
 
     async def fetch_as_new_visitor(self, url: str, encoding: str) -> HtmlResponse | None:
-        """Fetch a page with an empty cookie jar. Return None if a new visitor does not get it."""
+        """Fetch a page with an empty cookie jar, following a few redirects on its site, and decode it as `encoding`.
+
+        Returns None if that leads to no 2xx response, and raises PageError if the site is down.
+        """
         jar, target = object(), url
         for _ in range(_MAX_PROBE_REQUESTS):
             if (response := await self._download(target, url, jar, encoding)) is None:
@@ -69,7 +73,10 @@ class SessionMiddleware(CrawlComponent):
         return None
 
     async def _renew_cookies(self, is_start: bool) -> None:
-        """Refetch the start pages if another run or worker got their cookies, which are neither stored nor shared."""
+        """Refetch the start pages if another run or worker got their cookies, which are neither stored nor shared.
+
+        `is_start` only names the entry of `_renewals` to drop if this is postponed. Other download errors are ignored.
+        """
         if not self.job.has_missed_cookies():
             return
         for task in self.job.queue.get_start_tasks():
@@ -79,13 +86,17 @@ class SessionMiddleware(CrawlComponent):
                 try:
                     await self.crawler.engine.download_async(Request(task.url, NO_CALLBACK, meta=meta))
                 except http.RequestPostponed:
-                    del self._renewals[is_start]  # The waiting requests are postponed, and the first back tries again.
+                    del self._renewals[is_start]  # The waiting requests are postponed; the next one tries again.
                     raise
                 except Exception:
                     continue  # If the site is down, the requests that follow report it.
 
     async def _process_redirect(self, request: Request, response: Response) -> Request | Response:
-        """Keep a redirect that adds a session id from giving its page a new URL on every visit."""
+        """Keep a redirect that adds a session id from giving its page a new URL on every visit.
+
+        If it only adds a possible id to the page's own URL, return a request for the target, to be stored under the
+        plain URL. Otherwise return the response, with the id removed from its Location if it proves to be one.
+        """
         target = _get_valid_target(response)
         if not target or not (parameter := find_session_candidate([target])):
             return response
@@ -100,15 +111,16 @@ class SessionMiddleware(CrawlComponent):
             other = _get_valid_target(second) if second else None
             return other is not None and differ_in_value_only(parameter, [(target, "")], [(other, "")])
 
-        # A redirect to a random record looks the same, so this proof is not applied to links.
+        # A redirect to a random record looks the same, so this result is not used to remove the id from links.
         if await self.detector.is_session_id(parameter, [target], None if parameter in url else probe, learn=False):
             response.headers["Location"] = plain_target
         return response
 
     async def _download(self, url: str, source_url: str, jar: object, encoding: str | None = None) -> Response | None:
-        """Send one request with the cookie jar `jar`, and return None if the request is skipped.
+        """Fetch `url`, to which `source_url` led, with the cookie jar `jar`, and without following redirects.
 
-        Raises PageError if the site is down, so that the page is retried instead of being misjudged.
+        Returns None if robots.txt disallows it. `encoding` is for rendering. Raises PageError if the download fails or
+        has a transient status other than 500, so that the page is retried instead of being misjudged.
         """
         jar_meta = {"verbatim_url": True, "cookiejar": jar}
         meta = jar_meta | {"dont_redirect": True, "dont_cache": True, OBEYS_ROBOTS: True, SOURCE_URL: source_url}

@@ -1,4 +1,4 @@
-"""Reads a crawl's sitemaps once its scope is frozen, and enqueues their URLs as if a start page linked to them.
+"""Reads a crawl's sitemaps once all start URLs have answered, and enqueues their URLs as links of a start page.
 
 Every run and every worker reads the sitemaps itself, so nothing about them has to survive a kill.
 """
@@ -59,7 +59,7 @@ class SitemapSeeder(CrawlComponent):
         crawler.signals.connect(self._close, signals.spider_closed)
 
     async def get_lastmod(self, url: str) -> str | None:
-        """Return the lastmod that a sitemap gives for `url`. In the first seconds, wait for the sitemaps to be read."""
+        """Return the lastmod that a sitemap gives for `url`, or None. At first, wait a few seconds for the sitemaps."""
         seconds_left = self._lastmod_deadline - time.monotonic()
         if self._seeding and not self._seeding.done() and seconds_left > 0:
             await asyncio.wait([self._seeding], timeout=seconds_left)
@@ -89,11 +89,14 @@ class SitemapSeeder(CrawlComponent):
             logger.exception("Unexpected error in reading sitemaps")
 
     async def _locate(self, landing_url: str) -> list[SitemapLocation]:
-        """Return the sitemaps in robots.txt, or else /sitemap.xml. With a path scope, add the one in its folder."""
+        """Return the sitemaps that robots.txt lists for a start page's final URL, or else a guess at /sitemap.xml.
+
+        If the crawl is limited to a path, also guess at the sitemap.xml in that page's folder.
+        """
         robots_url = get_robots_url(Request(landing_url))
         declared: list[str] = []
         if robots := self.crawler.get_downloader_middleware(RobotsMiddleware):
-            with suppress(PageError):  # The guess then fails for the same reason, and is listed as a failure.
+            with suppress(PageError):  # /sitemap.xml then fails for the same reason, and is reported.
                 declared = await http.retry_while_postponed(lambda: robots.get_sitemap_urls(robots_url))
         guesses = [] if declared else [join_url(landing_url, "/sitemap.xml")]
         if self.job.config.scope == "path":
@@ -102,7 +105,7 @@ class SitemapSeeder(CrawlComponent):
         return locations + [SitemapLocation(url, landing_url, is_guess=True) for url in guesses if url]
 
     async def _read_all(self, locations: deque[SitemapLocation]) -> None:
-        """Read each of these sitemaps once, and every sitemap that they list."""
+        """Fetch these sitemaps and those that they list, once each, enqueuing their pages and recording failures."""
         seen: set[str] = set()
         while locations:
             location = locations.popleft()
@@ -122,7 +125,7 @@ class SitemapSeeder(CrawlComponent):
                 locations += [SitemapLocation(url, location.url) for url in sitemap.sitemaps]
 
     async def _fetch(self, location: SitemapLocation) -> Sitemap | None:
-        """Download and parse a sitemap. Return None if a guessed URL has none, and raise PageError on any failure."""
+        """Download and parse a sitemap, or raise PageError. Return None if the URL was only a guess and has none."""
         try:
             body = await self._download(location)
         except PageError as error:
@@ -156,7 +159,7 @@ class SitemapSeeder(CrawlComponent):
         return response.body
 
     def _enqueue_pages(self, location: SitemapLocation, sitemap: Sitemap) -> None:
-        """Enqueue the sitemap's pages at depth 1, and remember their lastmod dates."""
+        """Enqueue the sitemap's new pages in scope at depth 1, and keep their lastmods. Report it if it is cut off."""
         mask = self.job.keyring.mask
         pages = {mask(url): lastmod for url, lastmod in sitemap.pages.items()}
         if len(self._lastmods) < _MAX_LASTMODS:

@@ -44,12 +44,15 @@ class _SiteThrottle:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)  # Waiting requests queue up on it in order.
 
     def get_effective_delay(self, list_delay: float | None) -> float:
-        """Return the seconds between requests. A list's own delay replaces the default, but not the Crawl-delay."""
+        """Return the seconds between requests: `list_delay`, or else the site's delay, but at least its Crawl-delay."""
         return max(self.delay if list_delay is None else list_delay, self.crawl_delay)
 
 
 class ThrottleMiddleware(Component):
-    """Downloader middleware that makes each request wait for its site's delay, or postpones it during a pause."""
+    """Downloader middleware that makes each request wait for its site's delay, or postpones it during a pause.
+
+    A site is paused after a 429 or 503. A request to a site that has been given up raises that site's error.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -71,9 +74,10 @@ class ThrottleMiddleware(Component):
         request.meta[SENT_AT] = time.monotonic()
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
-        """Hand a postponed crawl request back to the scheduler, which holds it until its time has come.
+        """Return a copy of a crawl's request that raised RequestPostponed, which the scheduler holds until it is due.
 
-        A list's requests wait in its own adapter, and a robots.txt is requested again by the pages that need it.
+        Returns None for any other. A list's requests wait in `list_adapter.py`, and a robots.txt is requested again by
+        the pages that need it.
         """
         if not isinstance(exception, RequestPostponed) or LEASE not in request.meta:
             return None
@@ -82,9 +86,10 @@ class ThrottleMiddleware(Component):
         return postponed
 
     def _try_acquire(self, request: Request, throttle: _SiteThrottle, delay: float) -> float:
-        """Return 0 if the request may be sent now, or else the seconds to wait.
+        """Reserve the site's next request and return 0 if it may be sent now, or else return the seconds to wait.
 
-        Raises RequestPostponed if the wait is longer than `delay`, which means that the site is paused.
+        Raises RequestPostponed if the wait is longer than `delay`, which means that the site is paused. If the site has
+        been given up, raises its error.
         """
         self._access.raise_if_blocked(request)
         site, now = get_site(request.url), time.monotonic()

@@ -39,7 +39,7 @@ class GenericSpider(VerbatimCrawlSpider):
     """Crawls the site that its arguments or its config file describe. `parse_response` shows each response's path.
 
     The start URLs are the first tasks in the job's queue, so the spider has no `start()`. Each response carries a
-    lease, on which the spider records the outcome, and `LeaseMiddleware` then acknowledges it.
+    lease, its claim on a URL in that queue. The spider records the outcome there, and `LeaseMiddleware` commits it.
     """
 
     name = "generic"
@@ -69,11 +69,15 @@ class GenericSpider(VerbatimCrawlSpider):
         return spider
 
     def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
-        """Run `parse_response`, and then let the rule follow the links that it has recorded on the lease."""
+        """Run `parse_response`, and then let the CrawlSpider rule follow the links that it found."""
         return self.parse_with_rules(response, self.parse_response, kwargs)
 
     async def parse_response(self, response: Response) -> AsyncIterator[Page | Request]:
-        """Yield the response's page, if it has one to store, and requests for its images and its redirects."""
+        """Yield the response's page, if it has one to store, and requests for its images and its redirects.
+
+        It also records the outcome and the links on the request's lease, and saves a response that is an image. An
+        error status raises PageError, except a 404 or 410 for a stored page to which nothing links any more.
+        """
         lease = get_lease(response.request)
         page: Page | None = None
         image_urls: Sequence[str] = ()
@@ -101,9 +105,10 @@ class GenericSpider(VerbatimCrawlSpider):
         await self.job.gallery.close()
 
     async def _handle_page(self, response: Response, lease: Lease) -> Page | None:
-        """Parse a page or a document in the sandbox, check that it is no error page, and record its links.
+        """Parse a page or a document, check that it is no error page, record its links, and return its item.
 
-        Return the item, or None if there is nothing to store now.
+        Returns None if it is a cookie check, a possible error page, noindex or already fetched, or if the queue has
+        taken its URL back from this worker.
         """
         task = lease.task
         async with get_interrupt_handler(self.crawler).interruptible():
@@ -140,7 +145,11 @@ class GenericSpider(VerbatimCrawlSpider):
         )
 
     def _handle_not_modified(self, lease: Lease, stored: StoredVersion) -> Page | None:
-        """Record a 304. Return the stored page only if a feed export is configured, as nothing else needs its text."""
+        """Record a 304, so that the page counts as unchanged and its stored links are followed.
+
+        Returns the stored page if a feed export is configured and has not had it yet, since nothing else needs its
+        text. Otherwise returns None.
+        """
         task = lease.task
         is_repeated = self.job.frontier.is_repeated(task)
         lease.record_unchanged(stored)
@@ -152,9 +161,10 @@ class GenericSpider(VerbatimCrawlSpider):
         return None
 
     def _reload_after_cookie_check(self, response: Response, lease: Lease, parsed: ParsedPage) -> bool:
-        """Return True, and requeue the target once, if a stub page sets a cookie and refreshes to an earlier URL.
+        """Return True, and requeue the target once, if a nearly empty page sets a cookie and refreshes back.
 
-        Raises RedirectLoopError if a page with no other content refreshes back like that without a cookie, or again.
+        Back means to itself or to a URL that redirected to it. Raises RedirectLoopError if a page with no other content
+        refreshes back without a cookie, or again.
         """
         task = lease.task
         target = next((url for url in parsed.links.redirects if url in (task.url, *task.via)), None)
@@ -170,7 +180,10 @@ class GenericSpider(VerbatimCrawlSpider):
         return False
 
     def _check_with_guard(self, response: Response, lease: Lease, parsed: ParsedPage, links: Outlinks) -> bool:
-        """Return False if the guard suspects an error or block page. Such a response is cached until its review."""
+        """Return True if the page may be stored, or False if it may be an error, login or block page.
+
+        On False its outcome is already recorded. A response that the crawl's closing review may yet accept is cached.
+        """
         task = lease.task
         html = response.text if isinstance(response, HtmlResponse) else ""
         page = FetchedPage(task.url, parsed, html, task.depth == 0, is_garbled_response(response, parsed))
@@ -184,7 +197,10 @@ class GenericSpider(VerbatimCrawlSpider):
         return False
 
     def _follow_redirects(self, task: CrawlTask, targets: Sequence[str]) -> list[CrawlTask]:
-        """Return tasks for redirect targets. An image, to which download scripts redirect, gets an image task."""
+        """Return tasks for the redirect targets that are in scope.
+
+        An image, to which download scripts redirect, gets an image task, and is recorded for the page that linked here.
+        """
         image_tasks = []
         if task.referrer and (urls := list(filter(self.job.follower.is_image_link, targets))):
             for url in urls:
@@ -193,7 +209,10 @@ class GenericSpider(VerbatimCrawlSpider):
         return image_tasks + self.job.follower.follow_redirects(task, targets)
 
     def _select_images(self, urls: Sequence[str]) -> list[str]:
-        """Return the image URLs to fetch: those that are not yet queued, not denied and not in the gallery."""
+        """Return the image URLs that are not seen recently, not matched by a `deny` pattern and not yet stored.
+
+        All are remembered as seen, and the denied and stored ones are counted in the stats.
+        """
         if not (new_urls := self.job.follower.filter_images(urls)):
             return []
         allowed = [url for url in new_urls if not is_denied(self.job.config, url)]
@@ -203,7 +222,7 @@ class GenericSpider(VerbatimCrawlSpider):
         return missing
 
     async def _save_image(self, response: Response, lease: Lease) -> None:
-        """Add an image to the gallery, raising PageError if it is invalid.
+        """Store an image unless it is stored already, and record the outcome. Raises PageError if it is invalid.
 
         Images are not yielded as items, because users' pipelines and feeds are written for pages.
         """
@@ -218,7 +237,10 @@ class GenericSpider(VerbatimCrawlSpider):
         lease.record(TaskOutcome.IMAGE)
 
     async def _is_site_up(self, url: str) -> bool:
-        """Refetch the good page that is nearest to `url`, and return whether the site still serves it."""
+        """Refetch the served page whose path is nearest to `url`, and return whether it still gives a 200 or 304.
+
+        Returns True if the site has served no page to try.
+        """
         prober = get_site_access(self.crawler).prober
         if not (target := prober.find_nearest_target(Request(url))):
             return True
@@ -237,7 +259,7 @@ class GenericSpider(VerbatimCrawlSpider):
 
 
 class NewLinkExtractor:
-    """Link extractor that takes the links recorded on a lease, and returns those that are in scope and new."""
+    """Link extractor that parses nothing, but returns the new, in-scope links among those that the spider recorded."""
 
     def __init__(self, follower: LinkFollower) -> None:
         self._follower = follower

@@ -55,7 +55,10 @@ _CONCURRENT_FILES = 4
 
 
 class CoroutineSpider(Spider):
-    """Base class of the spiders whose work is one coroutine, `run`, which reaches Scrapy through an Adapter."""
+    """Base class of the spiders whose work is one coroutine, `run`, instead of callbacks.
+
+    `run` gets an Adapter, whose functions download a request, parse in a child process, and emit an item.
+    """
 
     # These are redacted from the log.
     secrets: Secrets
@@ -101,7 +104,11 @@ class _RequestSender:
         self._seeded_jars: set[tuple[Hashable, str]] = set()
 
     async def send(self, prepared: PreparedRequest) -> HttpResponse:
-        """Download one request. If a middleware postpones it, wait outside the download slots and try again."""
+        """Download one request without following redirects, and return its response, whatever the status.
+
+        If a middleware postpones it, wait outside the download slots and try again. A failed download raises PageError,
+        and HostBlockedError and ProxyLostError propagate.
+        """
         return await retry_while_postponed(lambda: self._download(prepared))
 
     async def _download(self, prepared: PreparedRequest) -> HttpResponse:
@@ -172,7 +179,7 @@ class _RequestSender:
         middleware.process_request(Request(url, cookies=cookies, meta={"cookiejar": jar}))
 
     def _from_scrapy_response(self, prepared: PreparedRequest, response: Response) -> HttpResponse:
-        """Convert a Scrapy response. A binary body, or one that is too large for a page, is not decoded."""
+        """Convert a response for the list engine. Its text is empty if it is binary, or too large for a page."""
         body, max_page_size = response.body, self._settings.getint("DOWNLOAD_MAXSIZE")
         is_binary = has_file_signature(body) or (prepared.kind.is_download and b"\0" in body[:1024])
         is_decoded = not is_binary and not (max_page_size and len(body) > max_page_size)
@@ -196,7 +203,7 @@ class _RequestSender:
 
 
 def _get_limit_factor(prepared: PreparedRequest) -> int:
-    """Return the factor by which a request may exceed DOWNLOAD_MAXSIZE and DOWNLOAD_TIMEOUT."""
+    """Return the multiple of DOWNLOAD_MAXSIZE and DOWNLOAD_TIMEOUT that a request gets: 10 for a file, or else 1."""
     return _FILE_LIMIT_FACTOR if prepared.kind is RequestKind.FILE else 1
 
 
@@ -211,7 +218,10 @@ class _ItemEmitter:
         crawler.signals.connect(self._item_error, signals.item_error)
 
     async def emit(self, page: Page) -> bool:
-        """Pass a page through the item pipelines. Return False if one dropped it, and raise PageError if one failed."""
+        """Pass a page through the item pipelines, and return True if it passed them all, or False if one dropped it.
+
+        Raises PageError if one failed, and CancelledError if the spider is closing.
+        """
         if compat.is_scraper_closing(self._crawler):
             raise asyncio.CancelledError  # The page would miss the feed and the index, so its row stays pending.
         # Scrapy takes items from callbacks, so the page is the output of one, for a response that was never fetched.

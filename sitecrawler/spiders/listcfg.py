@@ -54,11 +54,14 @@ class ConfigListSpider(CoroutineSpider):
         return super().from_crawler(crawler, job=job, secrets=catalog.secrets, **scrapyd_arguments)
 
     async def run(self, adapter: Adapter) -> None:
-        """Have the job call `collect_list` for each list. It runs many at once, each under a lock or a lease."""
+        """Have the job call `collect_list` for many lists at once, each locked against other runs and workers."""
         await self.job.run(adapter, self.collect_list)
 
     async def collect_list(self, run: ListRun) -> None:
-        """Collect one list: log in, read its pages and enqueue their rows, and then fetch the rows that are due."""
+        """Collect one list: log in, read its pages and enqueue their rows, and then fetch the pending rows' pages.
+
+        An error in reading the list is recorded, not raised. No row is fetched if the site is unreachable.
+        """
         with run.recording_list_errors():
             await run.log_in()
             await run.paginate(fetch_page=run.pages.fetch, enqueue_rows=partial(self.enqueue_rows, run))
@@ -68,14 +71,21 @@ class ConfigListSpider(CoroutineSpider):
             await self.review_suspects(run)
 
     def enqueue_rows(self, run: ListRun, rows: Sequence[Row], page_url: str) -> list[RowHistory]:
-        """Commit the rows of one list page to the row queue, and return their history, which may stop the pass."""
+        """Commit the rows of one list page to the queue of rows to fetch, noting which are new for the webhook.
+
+        Returns for each row whether it is new, or was seen by an unfinished or a finished reading of the list.
+        Pagination may stop at the last kind.
+        """
         rows, stored_ids = run.queue.match_stored(rows)
         new_items = run.new_items.classify(rows, stored_ids) if run.new_items else None
         run.queue.enqueue(rows, page_url, new_items)
         return [run.checkpoint.get_history(stored_id) for stored_id in stored_ids]
 
     async def fetch_detail(self, run: ListRun, pending: PendingRow) -> None:
-        """Fetch and parse a row's detail page. Yield it, or set it aside for the guard if it may be an error page."""
+        """Fetch and store the page that a row links to, unless another list has. A PageError fails only the row.
+
+        A possible error page is set aside instead, and those set aside are reviewed when a review is due.
+        """
         async with run.outcomes.processing(pending):
             if run.acknowledge_if_already_stored(pending):
                 return
@@ -88,7 +98,10 @@ class ConfigListSpider(CoroutineSpider):
             await self.review_suspects(run)
 
     async def review_suspects(self, run: ListRun) -> None:
-        """Have the guard decide on the pages that were set aside. Yield those it clears, and hold back the rest."""
+        """Judge the pages that were set aside as possible error pages, and store those that prove to be real.
+
+        The others are not stored, and their rows stay pending.
+        """
 
         async def apply_decision(reviewed: ReviewedRow) -> None:
             async with run.outcomes.processing(reviewed.pending):
@@ -101,7 +114,7 @@ class ConfigListSpider(CoroutineSpider):
                 group.create_task(apply_decision(reviewed))
 
     async def store_page(self, run: ListRun, pending: PendingRow, detail: RowDetail) -> None:
-        """Save a row's files, pass its page through the item pipelines, and commit the page together with the row."""
+        """Save a row's files and images, pass its page through the item pipelines, and commit page and row."""
         run.files.save_response(detail)
         await run.files.save_attachments(detail)
         await run.files.save_images(detail)

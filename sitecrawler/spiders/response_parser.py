@@ -38,7 +38,7 @@ class ResponseParser:
         self._documents = DocumentReader(crawler.settings)
 
     async def parse(self, response: Response, lease: Lease) -> ParsedPage:
-        """Return the parsed page or document, raising PageError if it cannot be parsed."""
+        """Return the parsed page or document without session ids and secrets, or raise PageError if parsing fails."""
         if isinstance(response, HtmlResponse):
             parsed = await self._parse_html(response, lease)
         else:
@@ -78,7 +78,7 @@ class ResponseParser:
         return parsed
 
     async def _parse_document(self, response: Response, url: str) -> ParsedPage:
-        """Return a document as a page with its text, the robots directives of its headers, and no links."""
+        """Return a document as a page with its text, a digest of its bytes, its X-Robots-Tag rules, and no links."""
         document = await self._documents.read(http.response_to_file(response, self._job.config.encoding))
         assert document is not None
         if document.may_be_garbled:
@@ -97,7 +97,10 @@ class ResponseParser:
         )
 
     async def _find_session_id(self, parsed: ParsedPage, response: HtmlResponse, url: str) -> str | None:
-        """Return the `name=value` in the page's links that proves to be a session id, or None if there is none."""
+        """Return the `name=value` in the page's links that proves to be a session id, or None if there is none.
+
+        To prove it, this may fetch the page again without cookies, and compare the two.
+        """
         urls = [*parsed.links.hrefs, *parsed.links.redirects]
         parameter = find_session_candidate(urls)
         if not parameter or not (sessions := self._crawler.get_downloader_middleware(SessionMiddleware)):
@@ -114,7 +117,10 @@ class ResponseParser:
         return parameter if await sessions.detector.is_session_id(parameter, urls, probe) else None
 
     def _mask_secrets(self, parsed: ParsedPage) -> ParsedPage:
-        """Mask the start URLs' secrets wherever the page repeats them. The download handler restores them in URLs."""
+        """Return `parsed` with placeholders wherever it repeats a secret of the start URLs, such as a token.
+
+        The download handler restores them in URLs.
+        """
         mask, mask_urls = self._job.config.secrets.mask, self._job.keyring.mask_all
         return replace(
             parsed,
@@ -167,7 +173,10 @@ def is_garbled_response(response: Response, parsed: ParsedPage) -> bool:
 
 
 def _remove_session_id(parsed: ParsedPage, parameter: str, page_url: str, *, sets_cookie: bool) -> ParsedPage:
-    """Return `parsed` without this `name=value` in its URLs, where it would make them new on every visit."""
+    """Return `parsed` without this `name=value` in its URLs, where it would make them new on every visit.
+
+    Links that then lead to the page itself are dropped. A refresh to itself keeps the id, unless it `sets_cookie`.
+    """
     hrefs = {url: remove_parameter(url, parameter) for url in parsed.links.hrefs}
     redirects = {url: remove_parameter(url, parameter) for url in parsed.links.redirects}
     if not sets_cookie:  # Without a cookie, a refresh to the page itself needs the id to get anywhere.

@@ -122,9 +122,11 @@ class Tab:
         await self._router.attach(page)
 
     async def render(self, navigation: Awaitable[object]) -> RenderResult:
-        """Await the page's `navigation` and return the rendered page. Raises PageError if its scripts hang.
+        """Await the page's `navigation`, wait for its scripts, and return the rendered page.
 
-        The time is measured here, outside the task that talks to the browser, because a hung page never responds.
+        Raises PageError if the scripts hang, the HTML is too large, or a transient failure of a script or data left
+        next to no text. The time is measured here, outside the task that talks to the browser, because a hung page
+        never responds.
         """
         task = asyncio.create_task(self._read_page(navigation))
         try:
@@ -164,7 +166,10 @@ class Tab:
         return RenderResult(html, redirect_url, cookies, warning)
 
     async def _wait_until_idle(self, page: Page) -> bool:
-        """Wait until the page has no pending timers or requests and has stopped changing. Return False on timeout."""
+        """Wait until the page has no pending timers or requests and has stopped changing, or tries to navigate away.
+
+        Returns True then, or False once its scripts have been busy for a third of DOWNLOAD_TIMEOUT.
+        """
         # Only a size that was not seen before counts as a change, because a clock or a carousel repeats its sizes.
         seen_sizes: set[int] = set()
         idle_polls = 0

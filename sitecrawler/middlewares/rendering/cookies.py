@@ -24,7 +24,10 @@ _HTTP_ONLY_SPELLINGS = ("HttpOnly", "httponly", "Httponly")
 
 
 def would_send_cookies(cookie_header: str) -> bool:
-    """Return True if the browser's own Cookie header shows that it lets this request carry the site's cookies."""
+    """Return True if the browser's Cookie header has the marker cookie that `CookieBridge.set_marker` gave it.
+
+    That shows that the browser lets this request carry the cookies of the page's site.
+    """
     return f"{_MARKER_COOKIE}=1" in cookie_header.split("; ")
 
 
@@ -40,7 +43,7 @@ class CookieBridge:
         self._copied: set[tuple[str, str]] = set()
 
     async def set_marker(self, context: BrowserContext) -> None:
-        """Give the browser the cookie that `would_send_cookies` looks for, for the page's host and its domain."""
+        """Give the browser a dummy cookie for the page's host and domain, to see which requests may carry cookies."""
         marker: Any = {"name": _MARKER_COOKIE, "value": "1", "httpOnly": True, "sameSite": "Lax"}
         await context.add_cookies([marker | {"url": self._root_url}])
         domain = get_registrable_domain(self._page_request.url)

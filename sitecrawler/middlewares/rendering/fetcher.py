@@ -81,9 +81,10 @@ class ResourceFetcher:
         self._dead_until: dict[str, float] = {}
 
     async def fetch(self, request: BrowserRequest, page_url: str, options: RenderOptions) -> Response:
-        """Return the final response to a request that the page at `page_url` made.
+        """Return the final response to a request that the page at `page_url` made. A static script may be cached.
 
-        Raises PageError if only this request failed. Any other exception, such as a ban, concerns the whole page.
+        Raises PageError if only this request failed or CORS forbids it. Any other exception, such as a ban, concerns
+        the whole page.
         """
         # The page's origin and cookie jar are part of the key, since they decide what may be fetched and as which user.
         cookie_jar = options.build_request(request.url).meta.get("cookiejar")
@@ -96,7 +97,11 @@ class ResourceFetcher:
         return response
 
     async def _follow_redirects(self, request: BrowserRequest, page_url: str, options: RenderOptions) -> Response:
-        """Send the request and follow its redirects here, since Playwright does not route a redirect's next hop."""
+        """Send the request, follow its redirects with CORS enforced, and return the final response.
+
+        Playwright does not route a redirect's next hop. Raises CorsError if a preflight is refused, or if a redirect
+        leads to another origin that does not let the page read the response, and RedirectLoopError after 20 hops.
+        """
         source_url, origin = page_url, get_origin(page_url)
         began_same_origin = get_origin(request.url) == origin
         for _ in range(_MAX_REDIRECTS):
@@ -117,7 +122,7 @@ class ResourceFetcher:
     async def _send_preflight(
         self, request: BrowserRequest, page_url: str, options: RenderOptions, source_url: str
     ) -> None:
-        """Send the CORS preflight for a cross-origin request if it needs one. Raises PageError if that fails."""
+        """Send a request's CORS preflight if it needs one. Raises CorsError if refused, or PageError if it fails."""
         if headers := build_preflight_headers(get_origin(page_url), request.method, request.headers):
             preflight = BrowserRequest(request.url, "OPTIONS", headers, b"", is_script=False, with_cookies=False)
             response = await self._send(preflight, page_url, options, source_url)
@@ -128,7 +133,11 @@ class ResourceFetcher:
                 raise CorsError
 
     async def _send(self, request: BrowserRequest, page_url: str, options: RenderOptions, source_url: str) -> Response:
-        """Send one request. It waits out a pause of the page's own site, but fails if another site is paused."""
+        """Send one request without following redirects, and raise PageError if the download fails.
+
+        It waits out a rate-limit pause of the page's own site. A request to another site fails at once if that site is
+        paused, or if its host timed out in the last five minutes.
+        """
         host, is_own_site = get_host(request.url), get_site(request.url) == get_site(page_url)
         if not is_own_site and time.monotonic() < self._dead_until.get(host, 0):
             raise PageError("its host timed out a moment ago", transient=True)
@@ -148,7 +157,7 @@ class ResourceFetcher:
                 raise to_page_error(error, self._crawler.settings) from error
 
     async def _download(self, request: Request, *, is_own_site: bool) -> Response:
-        """Download `request` within one DOWNLOAD_TIMEOUT, retries included.
+        """Download `request` within one DOWNLOAD_TIMEOUT, retries included, or raise DownloadTimeoutError.
 
         On the page's own site, the time that the request spends waiting in the throttle does not count.
         """
@@ -182,7 +191,10 @@ def _build_scrapy_request(original: BrowserRequest, page_url: str, options: Rend
 
 
 def _is_cacheable(response: Response) -> bool:
-    """Return True if a script is a static file. Other scripts, such as JSONP, may depend on the page that asks."""
+    """Return True if a script looks static: a 200 with a validator, a max-age or a .js path, and without no-store.
+
+    Other scripts, such as JSONP, may depend on the page that asks.
+    """
     cache_control = b",".join(response.headers.getlist("Cache-Control")).lower()
     has_validator = "ETag" in response.headers or "Last-Modified" in response.headers
     is_static = has_validator or b"max-age" in cache_control or response.url.partition("?")[0].endswith(".js")
@@ -219,7 +231,10 @@ def build_preflight_headers(origin: str, method: str, headers: Mapping[str, str]
 
 
 def passes_preflight(response: Response, preflight_headers: Mapping[str, str], *, with_cookies: bool) -> bool:
-    """Return True if the response to a preflight allows the origin, method and headers that it asked for."""
+    """Return True if the response to a preflight allows the origin, method and headers that it asked for.
+
+    The status must be 2xx. If the request is to be sent `with_cookies`, a wildcard allows nothing.
+    """
 
     def allows(header: str, value: str) -> bool:
         allowed = _get_header_values(response, header)
@@ -236,7 +251,10 @@ def passes_preflight(response: Response, preflight_headers: Mapping[str, str], *
 
 
 def allows_origin(response: Response, origin: str, *, with_cookies: bool) -> bool:
-    """Return True if the CORS headers of `response` let the scripts of another `origin` read it."""
+    """Return True if the CORS headers of `response` let the scripts of another `origin` read it.
+
+    For a request `with_cookies`, they must name the origin, not "*", and must also allow credentials.
+    """
     allowed = _get_header_values(response, "Access-Control-Allow-Origin")
     if with_cookies:
         return allowed == {origin} and _get_header_values(response, "Access-Control-Allow-Credentials") == {"true"}

@@ -30,7 +30,8 @@ from sitecrawler.middlewares.rendering.router import RequestRouter
 class RenderMiddleware(Component):
     """Downloader middleware that runs a page's scripts, and puts the resulting HTML in `meta[RENDER_RESULT]`.
 
-    The response keeps its original body, because the checks of its encoding need the bytes.
+    The response keeps its original body, because the checks of its encoding need the bytes. A script's navigation is
+    added to it as a Refresh header, and a script's cookies as Set-Cookie headers.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -63,7 +64,10 @@ class RenderMiddleware(Component):
 
 
 def _get_render_options(request: Request, response: Response) -> RenderOptions | None:
-    """Return the options for rendering the response, or None if it is not to be rendered."""
+    """Return the options for rendering the response, or None if it is not to be rendered.
+
+    A crawl's HTML pages are rendered, and other requests only with `meta[RENDER_OPTIONS]`. A health probe never is.
+    """
     if IS_PROBE in request.meta:
         return None
     if LEASE not in request.meta:
@@ -74,7 +78,10 @@ def _get_render_options(request: Request, response: Response) -> RenderOptions |
 
 
 def _build_script_request(page_url: str, url: str) -> Request:
-    """Build the request for a URL that the scripts of a crawled page load."""
+    """Build the request for a URL that the scripts of a crawled page load.
+
+    Another site gets no credentials, and a third party gets a separate cookie jar for each site that embeds it.
+    """
     meta: dict[str, object] = {"verbatim_url": True}
     if get_site(url) != get_site(page_url):
         meta[CREDENTIAL_URLS] = ()

@@ -73,7 +73,7 @@ class RequestRouter:
 
     @property
     def is_loading(self) -> bool:
-        """Return True if the page is not open yet, or waits for a download that is not a repeated poll."""
+        """Return True if the page is not open yet, or waits for a URL path that it has not fetched before."""
         return not self._has_served_document or any(self._pending.values())
 
     async def attach(self, page: Page) -> None:
@@ -84,7 +84,10 @@ class RequestRouter:
         await page.route("**", self._route)
 
     async def finish(self) -> list[str]:
-        """Return the Set-Cookie headers for the cookies that the scripts set, or raise a download's fatal error."""
+        """Copy the cookies that the scripts set to Scrapy's jar, and return them as Set-Cookie headers.
+
+        If a download met an error that concerns the whole page, such as a ban, this raises it instead.
+        """
         if self._fatal_error:
             raise self._fatal_error
         await self._cookies.copy_from_browser(self._page.context)
@@ -109,7 +112,11 @@ class RequestRouter:
                     await route.abort()
 
     async def _handle_navigation(self, route: Route) -> None:
-        """Serve the page itself, and keep the browser on it. The spider follows its frames and its redirect."""
+        """Answer the first navigation with the page itself, a frame with an empty body, and any later one with a 204.
+
+        That keeps the browser on the page. A later GET is recorded in `redirect_url`. The spider follows it and the
+        frames.
+        """
         request = route.request
         if request.frame.parent_frame:
             await route.fulfill(content_type="text/html", body="")
@@ -122,7 +129,10 @@ class RequestRouter:
             await route.fulfill(status=204)
 
     def _start_download(self, route: Route) -> None:
-        """Start downloading a script or data, unless the page is polling it or has made too many requests."""
+        """Start downloading a script or data for the browser, or leave the request unanswered.
+
+        It is left if it got the same body three times in a row, or, as a failure, if the page made too many requests.
+        """
         url = route.request.url
         body_hashes = self._body_hashes[_CACHE_BUSTER.sub("", url), route.request.post_data_buffer]
         latest = body_hashes[-_MAX_IDENTICAL_RESPONSES:]
@@ -162,7 +172,10 @@ class RequestRouter:
             await route.fulfill(status=response.status, headers=headers, body=response.body)
 
     async def _fetch(self, request: BrowserRequest) -> Response | None:
-        """Return the response to `request`, or None if there is none, and record any failure."""
+        """Return the response to `request`, or None if fetching it raised.
+
+        A PageError, an error status or a CORS refusal is added to `failures`. Any other error is kept for `finish`.
+        """
         try:
             response = await self._fetcher.fetch(request, self._document.url, self._options)
         except PageError as error:
@@ -184,7 +197,7 @@ class RequestRouter:
 
 
 def _is_blocked_by_cors(request: BrowserRequest, response: Response) -> bool:
-    """Return True if Chromium will withhold the response from the script that requested it."""
+    """Return True if the request went to another origin, whose CORS headers do not let the script read the response."""
     origin = request.headers.get("origin")
     if origin is None or origin == get_origin(request.url):
         return False

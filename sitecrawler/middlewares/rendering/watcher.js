@@ -29,13 +29,13 @@
     };
   }
 
-  // Returns whether the page is still loading or has timers pending, and a measure of its size.
+  // Returns [isBusy, size]: whether the page is loading or has timers pending, and its text length plus its link count.
   const poll = () => [
     pendingTimers.size > 0 || document.readyState === "loading",
     (document.documentElement?.textContent.length ?? 0) + document.links.length,
   ];
 
-  // Returns the page's HTML, or null if that is over `limit` bytes, and the length of its visible text.
+  // Returns [html, length of the visible text]. The HTML is null if it is over `limit` bytes, where 0 means no limit.
   const snapshot = (limit) => {
     // After history.pushState(), relative links resolve against the new URL.
     if (location.href !== originalUrl && !document.querySelector("base[href]")) {
