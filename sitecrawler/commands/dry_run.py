@@ -1,4 +1,4 @@
-"""Runs the list engine inside Scrapy without storing anything, for the `preview` and `infer` commands."""
+"""Runs code that reads lists inside Scrapy without storing anything, for the `preview` and `infer` commands."""
 
 from collections.abc import Awaitable, Callable
 
@@ -18,7 +18,8 @@ def dry_run(
 ) -> None:
     """Start Scrapy, and run `work` with an adapter that downloads through it. `overrides` are the `-s` settings.
 
-    After Ctrl-C, this returns with the work unfinished.
+    `secrets` are redacted from the log, and `render` enables Chromium. Pipelines and feeds are off. After Ctrl-C, this
+    returns with the work unfinished.
     """
 
     class DryRunSpider(CoroutineSpider):

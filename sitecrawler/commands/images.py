@@ -45,7 +45,7 @@ def run(arguments: list[str]) -> None:
 
 
 def _prune(gallery: Gallery) -> None:
-    """Delete the stored files that are only similar to a best copy, and print how much space that freed."""
+    """Delete the stored images that are near-duplicates of a better copy, and print how much space that freed."""
     sizes, retained = asyncio.run(gallery.prune())
     print(f"Deleted {pluralize(len(sizes), 'similar file')}, which freed {format_size(sum(sizes))}.")
     if retained:

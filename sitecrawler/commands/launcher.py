@@ -57,7 +57,10 @@ def parse_duration(text: str) -> int:
 
 
 def run_spider(name: str, spider_arguments: Iterable[tuple[str, object]], options: dict[str, Any]) -> None:
-    """Run the named spider through `scrapy crawl`, and exit the process with the run's status."""
+    """Run the named spider through `scrapy crawl`, and exit the process with the run's status.
+
+    With `--every`, repeat the run in child processes until a signal arrives.
+    """
     command = ["scrapy", "crawl", name, *(f"-a{key}={value}" for key, value in spider_arguments)]
     for flag, *_ in _SCRAPY_OPTIONS:
         for value in options[flag] or ():
@@ -80,9 +83,10 @@ def run_spider(name: str, spider_arguments: Iterable[tuple[str, object]], option
 
 
 async def _repeat(command: list[str], seconds: int, *, is_quiet: bool) -> int:
-    """Run the command every `seconds` until a signal arrives, and return the exit status.
+    """Run the command every `seconds` until a signal arrives, and then return 0, however the runs ended.
 
-    A config error ends the loop only in the first round.
+    A config error in the first run ends the loop, and its exit status is returned. With `is_quiet`, only failed runs
+    are reported.
     """
     stop = _stop_on_signals()
     is_first = True
@@ -115,7 +119,7 @@ def _stop_on_signals() -> asyncio.Event:
 
 
 async def _run_round(command: list[str], stop: asyncio.Event) -> int:
-    """Run the command in a child process, terminate it if `stop` is set, and return its exit status."""
+    """Run the command as a child, terminate it if `stop` is set, and return its status, or 1 if it cannot start."""
     try:
         # In the terminal's session the child would get one Ctrl-C twice, which makes Scrapy skip its clean shutdown.
         child = await asyncio.create_subprocess_exec(*command, start_new_session=True)

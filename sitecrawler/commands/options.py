@@ -58,7 +58,7 @@ def check_list_name(folder: DataFolder, name: str) -> None:
 
 
 def get_settings_module() -> str:
-    """Return the name of the Scrapy settings module: the user's own, if the environment names one."""
+    """Return the name of the Scrapy settings module: SCRAPY_SETTINGS_MODULE if it is set, or else sitecrawler's own."""
     return os.environ.get("SCRAPY_SETTINGS_MODULE") or "sitecrawler.settings"
 
 

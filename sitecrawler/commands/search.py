@@ -71,13 +71,13 @@ def _split_flags_from_query(arguments: list[str]) -> tuple[list[str], list[str]]
     """
     flags: list[str] = []
     words: list[str] = []
-    rest = deque(arguments)
-    while rest:
-        argument = rest.popleft()
+    remaining = deque(arguments)
+    while remaining:
+        argument = remaining.popleft()
         if argument == "--":
-            return flags, [*words, *rest] or [argument]
-        if argument in _VALUE_OPTIONS and rest and (argument != "-s" or "=" in rest[0]):
-            flags += (argument, rest.popleft())
+            return flags, [*words, *remaining] or [argument]
+        if argument in _VALUE_OPTIONS and remaining and (argument != "-s" or "=" in remaining[0]):
+            flags += (argument, remaining.popleft())
         elif argument in _SWITCHES or argument.startswith(_INLINE_VALUE_PREFIXES):
             flags.append(argument)
         else:
@@ -86,7 +86,7 @@ def _split_flags_from_query(arguments: list[str]) -> tuple[list[str], list[str]]
 
 
 def _is_out_of_sync(index: SearchIndex, folder: DataFolder) -> bool:
-    """Return True if the store does not know the index's stamp, as when later runs wrote to another index."""
+    """Return True if there is a store and it rejects the index's sync token, as after runs wrote to another index."""
     # The check is made twice, because a running crawl may change the stamp in the middle of one.
     return folder.may_have_store and not any(has_stamp(folder, index.get_stamp()) for _ in range(2))
 

@@ -56,7 +56,7 @@ def _describe_access(access: AccessPolicy, url: str) -> str:
 
 
 def _resolve_host(host: str) -> str:
-    """Return the IP address to listen on for `host`, preferring IPv4."""
+    """Return the IP address to listen on for `host`, preferring IPv4. Raise ConfigError if it is empty or unknown."""
     if not host.strip():  # An unset shell variable must not open the port on every address.
         raise ConfigError("--host is empty. To listen on every address, give 0.0.0.0.")
     try:

@@ -73,11 +73,11 @@ class WriteBatch:
         self._new_tasks.append(task)
 
     def decide_suspect(self, url: str, reason: str | None) -> None:
-        """Record a review's decision: keep the response out of the store for `reason`, or accept it if that is None."""
+        """Buffer the decision on a possible error page: keep it out of the store for `reason`, or accept it if None."""
         self._writes.decisions[url] = reason
 
     def dismiss_suspect(self, url: str, *, remove_page: bool) -> None:
-        """Delete a suspect that has no page to store, such as a 404, and optionally the page stored under its URL."""
+        """Drop a 404, redirect or the like from review at the next commit. `remove_page` deletes its stored page."""
         self._writes.dismissed[url] = remove_page
 
     def get_outcome(self, url: str) -> TaskOutcome | None:
@@ -105,7 +105,10 @@ class WriteBatch:
         self._new_tasks, self.results = [], []
 
     def discard(self) -> None:
-        """Drop the uncommitted work of lost leases, since another worker may have stored newer responses."""
+        """Drop all uncommitted work but the failures that belong to no task, after this worker has lost its leases.
+
+        Another worker may have stored newer responses.
+        """
         self._writes, self._new_tasks, self.results = _StoreWrites(failures=self._writes.failures), [], []
 
     def _save(self, connection: Connection) -> Counter[PageChange]:
@@ -126,7 +129,7 @@ class WriteBatch:
         return changes
 
     def _save_links(self, connection: Connection) -> None:
-        """Save each URL's links and version. A redirect or a suspect leaves the stored page's version as it was."""
+        """Save each URL's links and validators. A redirect or a possible error page keeps the stored validators."""
         results = {result.task.url: result for result in self.results if result.links and not result.is_already_stored}
         new_versions = {
             url: result.version
@@ -145,9 +148,9 @@ class WriteBatch:
         failures.save(connection, self._crawl, cleared | {failure.url: failure for failure in failed})
 
     def _save_suspects(self, connection: Connection) -> None:
-        """Record the suspect responses, and the stored pages that now give an error or a redirect.
+        """Save for review the possible error pages, and the stored pages that now give an HTTP error or a redirect.
 
-        Any other response removes its URL from the suspects.
+        Any other response takes its URL out of review. The review's buffered decisions are saved too.
         """
         fetched = {
             result.task.url: result
@@ -163,7 +166,10 @@ class WriteBatch:
 
 
 def _build_absence_suspect(result: TaskResult) -> Suspect | None:
-    """Return the suspect to record if a stored page gives this redirect or HTTP error, or None for other results."""
+    """Return a record for review if `result` is a redirect or a lasting HTTP error, and None for any other result.
+
+    The caller keeps it only if a page is stored under that URL.
+    """
     url = result.task.url
     if result.outcome in REDIRECT_OUTCOMES and result.links:
         kind = SuspectKind.MOVED if result.outcome is TaskOutcome.REDIRECT else SuspectKind.DIVERTED

@@ -1,7 +1,8 @@
 """Decides what a crawl fetches next, by leasing tasks from the queue host by host, and acknowledges finished leases.
 
-A crawl has three stages. It fetches the start URLs, which freezes the scope. It follows links until the queue is empty.
-Then it retries temporary redirects, checks the stored pages that are no longer linked, and reviews suspect responses.
+A crawl has three stages. It fetches the start URLs, which fixes the scope. It follows links until the queue is empty.
+Then it retries temporary redirects, checks the stored pages that are no longer linked, and reviews possible error
+pages.
 """
 
 import logging
@@ -71,11 +72,11 @@ class Frontier:
 
     @property
     def expects_more(self) -> bool:
-        """Return whether this worker is idle, but another worker, the seeder or a health probe may still add work."""
+        """Return whether this worker is idle, but other workers, a sitemap or a health check may yet add work."""
         return self._expects_more and not (self.leases or self.has_stopped)
 
     def enqueue(self, *tasks: CrawlTask) -> None:
-        """Add tasks to the current batch, which passes them to the queue when it commits."""
+        """Buffer new tasks, which reach the queue at the next commit."""
         for task in tasks:
             self._batch.add_task(task)
             self._claimed.setdefault(task.host, deque())
@@ -106,7 +107,7 @@ class Frontier:
         return None
 
     def acknowledge(self, lease: Lease) -> None:
-        """End a lease and add its results to the batch, committing the batch if it is full."""
+        """End a lease and buffer its results, unless the queue has taken it back. Commit if the buffer is full."""
         self.leases.remove(lease)
         self._lease_counts[lease.host] -= 1
         if not lease.is_lost:
@@ -115,7 +116,7 @@ class Frontier:
             self.commit()
 
     def commit(self) -> None:
-        """Commit the batch, unless the store has already failed. A new failure is saved in `error`, not raised."""
+        """Write the buffered pages and results, unless the store has failed. A failure goes to `error`, unraised."""
         if self.error is None:
             with self._handle_errors():
                 self._batch.commit()
@@ -147,7 +148,11 @@ class Frontier:
         return in_flight[0] if in_flight else acknowledged
 
     def is_repeated(self, task: CrawlTask) -> bool:
-        """Return whether the task's page was already fetched. A redirect that bypasses the queue can end anywhere."""
+        """Return whether the task is a redirect's target whose page was already fetched. It is False for other tasks.
+
+        A redirect that bypasses the queue can end anywhere. A page that is reached again by its own redirects, as after
+        a cookie check, is not a repeat.
+        """
         if not task.via or self.get_outcome(task.url) is not TaskOutcome.PAGE:
             return False
         if task.url not in task.via:
@@ -171,13 +176,13 @@ class Frontier:
 
     @property
     def _max_depth(self) -> int:
-        """Return the greatest depth at which a task may be leased now."""
+        """Return the greatest depth to lease now: only images at `max_pages`, and 0 until the start URLs are done."""
         if not self._is_below_max_pages:
             return IMAGE_DEPTH  # The images of the stored pages are still fetched.
         return self._config.depth if self._follower.scope else 0
 
     def _pop_task(self) -> CrawlTask | None:
-        """Return the next task of a host that is not busy, claiming more of its tasks from the queue if needed."""
+        """Return the next task of a host below its lease limit, or None. It may commit, and claim more tasks."""
         max_depth = self._max_depth
         for host in [host for host in self._claimed if self._lease_counts[host] < self._per_host]:
             claimed = self._claimed.pop(host)
@@ -185,13 +190,16 @@ class Frontier:
                 self._batch.commit()
                 claimed.extendleft(reversed(self._queue.claim(host, max_depth, _CLAIM_SIZE)))
             if claimed:
-                self._claimed[host] = claimed  # The host moves to the back, so that hosts take turns.
+                self._claimed[host] = claimed  # The host moves to the back, for round-robin order.
             if claimed and claimed[0].depth <= max_depth:
                 return claimed.popleft()
         return None
 
     def _freeze_scope(self) -> bool:
-        """Freeze the scope if all start URLs are done, whatever images remain. Return whether that gave new work."""
+        """Once all start URLs are done, fix the crawl's scope, enqueue their links and start the `seeder`.
+
+        Return whether that gave work, which is False if the scope was already fixed. Images are not waited for.
+        """
         if self._follower.scope or self._page_leases:
             return False
         self._batch.commit()
@@ -203,7 +211,11 @@ class Frontier:
         return self._find_work()
 
     def _find_work(self) -> bool:
-        """Return whether any host has tasks to claim. If the queue is finished, try the crawl's closing steps first."""
+        """Commit, update `expects_more`, and return whether any host has tasks to claim.
+
+        If the queue is finished, first try the closing steps: retrying redirects, checking unlinked pages and the
+        review.
+        """
         self._batch.commit()
         hosts = self._queue.get_hosts(self._max_depth)
         is_seeding = self._is_below_max_pages and self._seeding is not None and not self._seeding.done()
@@ -214,7 +226,7 @@ class Frontier:
         return bool(hosts)
 
     def _retry_redirects(self) -> bool:
-        """Requeue the temporary redirects if a retry is scheduled and allowed, and return whether it was."""
+        """Requeue the temporary redirects if a retry is scheduled and within the limits. Return whether it did so."""
         may_retry = self._is_below_max_pages and self._follower.scope and self._redirect_retries < _MAX_REDIRECT_RETRIES
         if not (self._should_retry_redirects and may_retry):
             return False
@@ -224,9 +236,9 @@ class Frontier:
         return True
 
     def _run_closing_checks(self) -> bool:
-        """Enqueue the unlinked pages, or on later calls review the suspects. Return whether there may be new work.
+        """Enqueue the stored pages that no link led to, or on later calls review the possible error pages.
 
-        Both need every link to have been followed.
+        Return whether there may be new work. Nothing is done while tasks wait, as both need every link followed.
         """
         scope = self._follower.scope
         if not scope or self._queue.count_waiting(self._config.depth):
@@ -243,7 +255,10 @@ class Frontier:
         return self._reviewer.review(may_remove=has_start_page)
 
     def _find_unlinked_pages(self, scope: CrawlScope) -> list[CrawlTask]:
-        """Return a task for each stored page that this crawl could have reached, but to which no link has led."""
+        """Return a task for each stored page in scope that this crawl has found before, but no link has led to now.
+
+        Pages of lists are left out. Return no tasks if too many requests have met server or network errors.
+        """
         config, read = self._config, self._database.read
         sites = [site for site in read(pages.get_sites) if scope.overlaps_site(site)]
         tasks = [

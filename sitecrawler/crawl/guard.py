@@ -25,7 +25,7 @@ _MAX_CHECKED_START_LINKS = 500
 
 
 class CrawlGuard:
-    """Decides whether a fetched page may be stored now, or has to wait for the review at the end of the crawl."""
+    """Decides whether a fetched page may be stored now, or may be an error page and must await the crawl's review."""
 
     def __init__(self, config: SiteConfig, database: Database, queue: TaskQueue) -> None:
         self._config = config
@@ -40,14 +40,17 @@ class CrawlGuard:
         self.is_full_crawl = False
 
     def has_suspect_start_redirect(self) -> bool:
-        """Return whether, in an unfinished earlier run, a start URL redirected to an unrecognized page.
+        """Return whether, in an unfinished earlier run, a start URL redirected to a page wholly unlike the stored one.
 
         Such a crawl has to start afresh, as its queue and scope are those of a parked domain or a maintenance page.
         """
         return any(url not in self._config.start for url in self._find_unrecognized_start_urls())
 
     def check(self, lease: Lease, page: FetchedPage, links: Outlinks) -> bool:
-        """Return True if `page` may be stored. Otherwise record the result on `lease`, and return False."""
+        """Return True if `page` may be stored. If it may be an error page, record that on `lease` and return False.
+
+        A page that is accepted despite doubts has its dates removed from `lease.version`, so that no 304 preserves it.
+        """
         old = self._find_stored_page(page.url)
         suspect = self._inspect(lease.task, page, old)
         is_only_listed = old is not None and old.list and old.references is None
@@ -68,7 +71,10 @@ class CrawlGuard:
         return True
 
     def _inspect(self, task: CrawlTask, page: FetchedPage, old: Page | None) -> Suspect | None:
-        """Return the evidence against `page`, or None if there is none. `old` is the page stored under its URL."""
+        """Return the evidence that `page` is an error page, or that its noindex would remove `old`, or else None.
+
+        `old` is the page that is stored under its URL.
+        """
         parsed = page.parsed
         if page.is_start:
             self._start_fingerprints.add(fingerprint_text(parsed.title, parsed.text))
@@ -80,7 +86,10 @@ class CrawlGuard:
         return suspect
 
     def _inspect_text(self, task: CrawlTask, page: FetchedPage, old: Page | None) -> Suspect | None:
-        """Return the evidence against a page whose text is new or has changed, or None if there is none."""
+        """Return the evidence that a new or changed page is garbled or an error page, or None if it may be stored now.
+
+        A new page that looks fine gets a record too if its site seems to be failing, so that it waits for the review.
+        """
         if page.is_garbled:
             return Suspect(task.url, get_site(task.url), SuspectKind.GARBLED, GARBLED_TEXT_MESSAGE, is_conclusive=True)
         if old is None:  # A stored page that redirects to a new URL would be replaced just the same.
@@ -104,7 +113,10 @@ class CrawlGuard:
         return None
 
     def _inspect_replacement(self, task: CrawlTask, page: FetchedPage, old: Page) -> Suspect:
-        """Return the evidence against a page that would replace `old`, including how it relates to the start page."""
+        """Return the evidence that `page` is an error page in place of the stored `old`, and remember its wording.
+
+        It also notes a start page with a new title and only unknown links, and a page that now copies the start page.
+        """
         site_title = None if page.is_start else next((start.title for start in self._stored_start_pages), None)
         suspect = suspects.inspect_replacement(page, old, site_title=site_title)
         if page.is_start:
@@ -116,7 +128,7 @@ class CrawlGuard:
         return replace(suspect, is_unlinked=task.is_unlinked or task.referrer in task.via)
 
     def _is_cleared(self, suspect: Suspect) -> bool:
-        """Return whether a review has cleared this URL, and its response looks no worse than it did then."""
+        """Return whether a review has judged this URL's page real, and the response looks no more like an error now."""
         record = self._database.read(suspect_store.find, self._config.crawl_id, suspect.url)
         if not record or record.status is not ReviewStatus.CLEARED or suspect.is_conclusive:
             return False

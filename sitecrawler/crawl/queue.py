@@ -52,7 +52,7 @@ class QueueCounts:
 
 
 class TaskQueue(Protocol):
-    """Holds every URL that one crawl has found, at its lowest depth, at most once as a page and once as an image.
+    """Defines the protocol of a queue that holds each URL of a crawl at its lowest depth, once as page and as image.
 
     A shared queue may raise LeasesLostError from any method that changes it or looks for work.
     """
@@ -62,7 +62,11 @@ class TaskQueue(Protocol):
         """Return how many other workers were running when this one opened the queue."""
 
     def open(self, *, restart: bool) -> bool:
-        """Requeue abandoned leases and transient failures, and return whether there is a crawl to resume."""
+        """Requeue abandoned leases and transient failures, and return whether there is a crawl to resume.
+
+        `restart` drops an unfinished crawl's tasks, unless other workers are on it. A local queue raises
+        SitecrawlerError if another process is running the crawl.
+        """
 
     def update(self, found: Iterable[CrawlTask], results: Iterable[TaskResult], stored: int = 0) -> None:
         """Atomically enqueue the `found` tasks, acknowledge the `results`, and count `stored` more pages.

@@ -14,7 +14,7 @@ _RETRIABLE_OUTCOMES = (TaskOutcome.TEMPORARY_REDIRECT, TaskOutcome.TRANSIENT_FAI
 
 
 class RedisQueue:
-    """Implements `TaskQueue` on a `SharedQueue`, with one lane for each host."""
+    """Implements `TaskQueue` in Redis, so that workers can share a crawl. Each host has its own sub-queue, or lane."""
 
     def __init__(self, shared: SharedQueue) -> None:
         self._shared = shared
@@ -89,7 +89,7 @@ class RedisStartUrls:
         self.urls = sorted(map(_parse_start_url, self._values))
 
     def remove(self) -> None:
-        """Remove the URLs that were read from the list in Redis."""
+        """Delete from the Redis list the URLs that this object read. Other URLs that were pushed since then stay."""
         for value in self._values:
             self._connection.call(partial(self._connection.client.lrem, self._key, 0, value))
 

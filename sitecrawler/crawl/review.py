@@ -32,7 +32,7 @@ _NEW_PAGE_KINDS = (SuspectKind.NEW, SuspectKind.DEFERRED)
 
 
 class SuspectReviewer:
-    """Decides at the end of a crawl which suspect responses are real changes, and which to keep out of the store.
+    """Decides at the end of a crawl which suspects (possible error pages) are real, and which to keep out of the store.
 
     A cleared page is queued again and takes the usual path, so pipelines and feeds see only accepted pages.
     """
@@ -49,16 +49,16 @@ class SuspectReviewer:
         self._has_started_probes = False
 
     def open(self, *, is_resumed: bool) -> None:
-        """Requeue the stored suspects if the crawl is resumed, as the site may have recovered. Else delete them."""
+        """On a resume, requeue the recorded possible error pages, as the site may be back. Otherwise forget them."""
         if is_resumed:
             self._requeue([record.suspect.url for record in self._load_records()])
         else:
             self._database.write(suspect_store.remove_all, self._config.crawl_id)
 
     def start_probes(self) -> None:
-        """Start a health probe for each site that is about to lose many pages. Later calls do nothing.
+        """Start refetching a good page of each site that is about to lose many pages. Later calls do nothing.
 
-        Without it, an outage that begins late in a crawl would look like the deletion of the remaining pages.
+        Without this health probe, an outage late in a crawl would look like the deletion of the remaining pages.
         """
         if self._has_started_probes or not self.probe_site:
             return
@@ -76,7 +76,11 @@ class SuspectReviewer:
         return not all(probe.done() for probe in self._probes.values())
 
     def review(self, *, may_remove: bool) -> bool:
-        """Decide on the pending suspects and requeue the cleared ones. Return whether any was requeued."""
+        """Judge the pending possible error pages, requeue those found real, and return whether any was requeued.
+
+        With `may_remove`, stored pages that have really gone, moved or become noindex are deleted. After three calls
+        that requeued pages, this does nothing.
+        """
         if self._reviews == _MAX_REVIEWS:
             return False
         records = self._load_records()
@@ -103,13 +107,14 @@ class SuspectReviewer:
         return bool(cleared)
 
     def count_awaiting_review(self) -> int:
-        """Return how many suspects are neither held back nor stored yet."""
+        """Return how many possible error pages are not yet judged, or are judged real but not yet stored."""
         return sum(record.status is not ReviewStatus.HELD for record in self._load_records())
 
     def get_held(self, *, is_finished: bool) -> dict[Suspect, str]:
-        """Return each suspect response that is held back (kept out of the store), with the reason.
+        """Return each possible error page that is held back (kept out of the store), with the reason.
 
-        A crawl that stopped early has had no review, so only the suspects that are already clear cases count.
+        If the crawl `is_finished`, those that are still unjudged count too. A crawl that stopped early has had no
+        review, so only the clear cases among them count.
         """
         records = self._load_records()
         held = {suspect: reason for suspect, _, reason in records if reason}
@@ -121,10 +126,10 @@ class SuspectReviewer:
         return held
 
     def describe_held(self, held: dict[Suspect, str]) -> list[str]:
-        """Return an error message for each site with held-back pages, giving their number and the clearest reason.
+        """Return an error message for each site with pages kept out of the store, with their number and one reason.
 
-        A healthy site that has only deleted pages gets no message. Many sites answer 200 for deleted pages, which are
-        recognized by being few and no longer linked.
+        A site gets no message if none of these pages is linked any more, and it has at least as many good ones. Such
+        pages were merely deleted, and many sites answer 200 for those.
         """
         by_site = defaultdict(list)
         for suspect in sorted(held, key=lambda suspect: (not suspect.is_conclusive, suspect.url)):
@@ -168,7 +173,10 @@ class SuspectReviewer:
         return new_urls
 
     def _count_good_pages(self, site: str, enough: int, suspect_urls: set[str]) -> int:
-        """Count the site's pages that this crawl fetched without suspicion, or return 0 if its health probe failed."""
+        """Count the site's pages fetched in this crawl, except `suspect_urls`. The count may stop once past `enough`.
+
+        Return 0 if the site's health probe, a refetch of a good page, has failed.
+        """
         if (probe := self._probes.get(site)) and not probe.result():
             return 0
         latest = self._database.read(pages.get_latest_urls, site, enough + len(suspect_urls) + 100)
@@ -179,10 +187,11 @@ class SuspectReviewer:
 
 
 def is_temporary_block(held: Collection[Suspect]) -> bool:
-    """Return whether only new pages were held back, and by something that may pass, such as a captcha.
+    """Return whether `held`, the responses kept out of the store, are all new pages behind a block that may pass.
 
-    The next run then resumes, as a fresh crawl would meet the block at the same place. In any other case it starts
-    afresh, so that pages which are held back for good do not keep the rest from being crawled.
+    That is a captcha, a maintenance page, or an error page of no known kind. It is False if `held` is empty. If it is
+    True the next run resumes, as a fresh crawl would meet the block at the same place. Otherwise it starts afresh, so
+    that pages which are held back for good do not keep the rest from being crawled.
     """
     temporary = (SoftError.CAPTCHA, SoftError.MAINTENANCE, None)
     return bool(held) and all(suspect.kind is SuspectKind.NEW and suspect.soft_error in temporary for suspect in held)
@@ -191,8 +200,10 @@ def is_temporary_block(held: Collection[Suspect]) -> bool:
 def judge_suspects(
     suspects: Collection[Suspect], new_urls: Mapping[str, str], count_good_pages: Callable[[str, int], float]
 ) -> dict[str, str]:
-    """Return the URLs to keep out of the store, each with the reason. All other suspects are accepted as real.
+    """Judge possible error pages together, and return the URLs to keep out of the store, each with the reason.
 
+    A URL is kept out if its own response is conclusive, if different pages now share its text, or if most of its site
+    is lost at once. So is a page that redirects to such a URL, repeats its text or was found through such a start page.
     `new_urls` maps each stored page that has moved to the URL at which this crawl has fetched it instead.
     `count_good_pages(site, enough)` counts the site's pages that raised no suspicion, and may stop at `enough`.
     """
@@ -228,7 +239,11 @@ def judge_suspects(
 
 
 def _find_same_text(suspects: Collection[Suspect]) -> Iterator[Suspect]:
-    """Yield the suspects of each group of different pages that now all have the same text."""
+    """Yield the responses whose text is now shared by at least three pages that used to differ.
+
+    Two are enough if a stored page among them has lost most of its length or now reads like an error. New pages do not
+    count toward the number if they look fine or give an everyday error, such as "not found".
+    """
     groups = defaultdict(list)
     for suspect in suspects:
         if suspect.fingerprint:
@@ -258,9 +273,10 @@ def _find_intact_moves(suspects: Collection[Suspect], new_urls: Mapping[str, str
 
 
 def _find_lost_pages(site_suspects: list[Suspect], held: Collection[str], moved: Collection[str]) -> list[Suspect]:
-    """Return the suspects of one site for which it no longer serves a real page.
+    """Return those of a site's possible error pages that count as lost: the site no longer serves a real page there.
 
-    A page with a full new text of its own is not lost, unless the start page is unrecognized too.
+    `held` are the URLs already judged to be errors, and `moved` those that have really moved, which are not lost. Nor
+    is a page with a full new text, unless its title is new and the start page has been replaced too.
     """
     is_start_unrecognized = any(suspect.is_unrecognized_start for suspect in site_suspects)
     repeats = Counter(suspect.fingerprint for suspect in site_suspects)

@@ -23,7 +23,7 @@ _MAX_CACHED_URLS = 200_000
 
 
 class SkipReason(StrEnum):
-    """Names the reasons for leaving a URL out of a crawl, in the words of the summary."""
+    """Enumerates the reasons for leaving a URL out of a crawl. The values are printed in the run's summary."""
 
     OUT_OF_SCOPE = "outside the scope"
     DENIED = "matched deny"
@@ -51,7 +51,7 @@ class CrawlScope:
         self._skipped_extensions = FILE_EXTENSIONS - READABLE_EXTENSIONS if config.documents else FILE_EXTENSIONS
 
     def get_skip_reason(self, url: str, *, is_redirect: bool = False) -> SkipReason | None:
-        """Return why `url` is left out of the crawl, or None if it is to be fetched."""
+        """Return why `url` is left out of the crawl, or None to fetch it. With `is_redirect`, `allow` is ignored."""
         if not self._get_prefix(url).startswith(self._prefixes):
             return SkipReason.OUT_OF_SCOPE
         if len(url) > MAX_URL_LENGTH:
@@ -111,7 +111,10 @@ class LinkFollower:
         self.seen_images.clear()
 
     def freeze_scope(self, start_tasks: list[CrawlTask]) -> list[CrawlTask]:
-        """Set the scope and return tasks for the start pages' links. Do nothing while a start task has no outcome."""
+        """Fix the crawl's scope by where the start URLs landed, and return tasks for those pages' links and redirects.
+
+        While any start task has no outcome, set nothing and return an empty list.
+        """
         if not all(task.outcome for task in start_tasks):
             return []
         landings = [task for task in start_tasks if task.outcome is TaskOutcome.PAGE]
@@ -131,7 +134,11 @@ class LinkFollower:
         return children + self.follow_redirects(task, links.redirects)
 
     def filter_links(self, task: CrawlTask, urls: Iterable[str]) -> list[str]:
-        """Return the links of `task` that are in scope and have not been seen at this depth or a lower one."""
+        """Return the `urls` that are in scope and not yet seen at this depth or a lower one, and remember them.
+
+        Skipped URLs are counted. The result is empty before the scope is set, and if `task` only rechecks a stored page
+        that is no longer linked.
+        """
         # An unlinked page cannot be reached from the start, so its links are not followed.
         if self.scope is None or task.is_unlinked:
             return []
@@ -152,7 +159,10 @@ class LinkFollower:
         return new_urls
 
     def follow_redirects(self, task: CrawlTask, urls: Iterable[str]) -> list[CrawlTask]:
-        """Return tasks for the redirect targets in scope. A start URL may redirect anywhere, as that sets the scope."""
+        """Return tasks for the redirect targets that are in scope and not images, and count the skipped ones.
+
+        A start URL may redirect anywhere, as that sets the scope.
+        """
         children = []
         for url in urls:
             if task.depth and self.is_image_link(url):

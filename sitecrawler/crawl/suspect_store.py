@@ -20,7 +20,7 @@ _DECIDE = update(suspects).where(suspects.c.key == bindparam("suspect_key"))
 
 
 class ReviewStatus(StrEnum):
-    """Tells whether a suspect still awaits review, may be stored, or is held back from the store."""
+    """Enumerates the states of a possible error page: awaiting review, cleared to store, or kept out of the store."""
 
     PENDING = "pending"
     CLEARED = "cleared"
@@ -28,7 +28,7 @@ class ReviewStatus(StrEnum):
 
 
 class SuspectRecord(NamedTuple):
-    """Holds a stored suspect, its review status and, if it is held back, the reason."""
+    """Holds the evidence on a possible error page, its review status, and any reason to keep it out of the store."""
 
     suspect: Suspect
     status: ReviewStatus
@@ -36,7 +36,7 @@ class SuspectRecord(NamedTuple):
 
 
 def add(connection: Connection, crawl: str, new_suspects: Iterable[Suspect]) -> None:
-    """Store suspects as pending review."""
+    """Store the evidence on possible error pages as pending review, replacing any earlier decision on their URLs."""
     common = {"crawl": crawl, "verdict": ReviewStatus.PENDING, "cause": None}
     rows = [
         {"key": make_crawl_key(crawl, suspect.url), "site": suspect.site, "evidence": asdict(suspect)} | common
@@ -46,7 +46,7 @@ def add(connection: Connection, crawl: str, new_suspects: Iterable[Suspect]) -> 
 
 
 def decide(connection: Connection, crawl: str, reasons: Mapping[str, str | None]) -> None:
-    """Mark each URL that has a reason as held back, and each that has None as cleared."""
+    """Store the review's decision on each possible error page: held back for the given reason, or cleared if None."""
     rows = []
     for url, reason in reasons.items():
         status = ReviewStatus.HELD if reason else ReviewStatus.CLEARED

@@ -38,7 +38,7 @@ _INTERACTIVE_TAG = re.compile(r"<(?:form|input|script|iframe)\b", re.IGNORECASE)
 
 
 class SuspectKind(StrEnum):
-    """Names what a suspect response would do to the store if it were accepted."""
+    """Enumerates what a suspect response (a possible error or block page) would do to the store if accepted."""
 
     NEW = "new"  # Add a page that may be an error page.
     DEFERRED = "deferred"  # Add a page that looks fine, while other pages of its site are suspect.
@@ -58,7 +58,7 @@ ABSENCE_KINDS = (*REMOVAL_KINDS, SuspectKind.DIVERTED, SuspectKind.REFUSED)
 
 @dataclass(frozen=True, slots=True)
 class Suspect:
-    """Holds the evidence against a response that may not be the real page. The field names are stored as JSON keys."""
+    """Records the evidence that one response is an error, login or block page. The field names are stored in JSON."""
 
     url: str
     # If a stored page would be affected, this is that page's site.
@@ -97,7 +97,7 @@ class Suspect:
 
 @dataclass(frozen=True, slots=True)
 class FetchedPage:
-    """Holds a response as the guard inspects it: the parsed page, and the raw HTML ("" for a document)."""
+    """Holds a response to check for signs of an error page: the parsed page, and its HTML ("" for a document)."""
 
     url: str
     parsed: ParsedPage
@@ -128,7 +128,11 @@ class FetchedPage:
 
 
 def is_replaced(old: Page, new: ParsedPage) -> bool:
-    """Return whether `new` may be a different page than `old`. A redesign or an edit keeps most of the text."""
+    """Return whether `new` may be a different page than the stored `old`, and not an edit or a redesign of it.
+
+    It may if it shows less than half of the old text. If it is as short as an error message and has a new title or
+    heading, any loss of text is enough.
+    """
     if old.text == new.text:
         return False
     visible = _get_visible_text(new)
@@ -143,7 +147,8 @@ def is_replaced(old: Page, new: ParsedPage) -> bool:
 def is_updated_index(old: Page, new: ParsedPage) -> bool:
     """Return whether `new` is the same front page or index as `old`, but lists other articles.
 
-    No error page links to many new pages. Such a response needs no review, so a crawl that stops early stores it too.
+    It must keep the title and a third of the length, and have at least five new links to its own site. No error page
+    links to many new pages. Such a response needs no review, so a crawl that stops early stores it too.
     """
     if old.title != new.title or old.references is None or len(new.text) < len(old.text) * _COLLAPSE_RATIO:
         return False
@@ -152,7 +157,7 @@ def is_updated_index(old: Page, new: ParsedPage) -> bool:
 
 
 def inspect_replacement(page: FetchedPage, old: Page, *, site_title: str | None) -> Suspect:
-    """Collect the evidence against a response that would replace the text of the stored page `old`.
+    """Return the evidence, however weak, that `page` is an error page and should not replace the stored page `old`.
 
     `site_title` is the start page's title. Many old sites give it to every page, so keeping that title proves nothing.
     """
@@ -203,7 +208,11 @@ def inspect_replacement(page: FetchedPage, old: Page, *, site_title: str | None)
 
 
 def inspect_new_page(page: FetchedPage) -> Suspect | None:
-    """Collect the evidence against a response with no stored text to compare with. Return None if it looks real."""
+    """Return the evidence that a response with no stored text is an error page, or None if it looks real.
+
+    Only a short page is suspected: one that is worded like an error, is empty, or is a form of one field with no link
+    to its site. A page at a login URL is not, unless it is a start page.
+    """
     parsed = page.parsed
     if parsed.content_type not in (None, "text/plain") or not is_message_sized(parsed.text):
         return None
@@ -236,7 +245,11 @@ def inspect_new_page(page: FetchedPage) -> Suspect | None:
 
 
 def defer_new_page(page: FetchedPage, *, is_under_unrecognized_start: bool) -> Suspect:
-    """Return a suspect for a new page that looks fine by itself. The review holds it back only along with others."""
+    """Return a record that postpones storing a harmless-looking new page until the review at the end of the crawl.
+
+    The review rejects it only if it has the text of a rejected page, or if `is_under_unrecognized_start` (its site's
+    start page no longer resembles the stored one) and that start page is rejected.
+    """
     return Suspect(
         page.url,
         get_site(page.url),
@@ -254,7 +267,7 @@ def _get_visible_text(parsed: ParsedPage) -> str:
 
 
 def _detect_error(text: str, html: str) -> SoftError | None:
-    """Return the kind of soft error that `text` shows, counting a login form in `html` as one."""
+    """Return the kind of error page that `text` reads like, or None. A login form in `html` counts as one kind."""
     # Many ordinary pages have a login form, so it counts only on a page with little other text.
     is_login_form = len(text) < _MAX_ERROR_LENGTH and LOGIN_FORM_WORDS.search(text) and PASSWORD_FIELD.search(html)
     return SoftError.LOGIN if is_login_form else detect_soft_error(text)

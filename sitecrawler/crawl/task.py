@@ -13,7 +13,7 @@ from sitecrawler.store.schema import make_key
 
 
 class TaskOutcome(StrEnum):
-    """Names the ways in which a task can end. The values are stored in the queue."""
+    """Enumerates how fetching a URL can end, as with a page, a redirect or a failure. The queue stores the values."""
 
     PAGE = "page"  # The page was parsed, whether or not it was then stored.
     REDIRECT = "redirect"
@@ -140,12 +140,15 @@ class Lease:
         self.results[self.task.url] = TaskResult(self.task, outcome, links, failure)
 
     def record_page(self, links: Outlinks, images: Sequence[str] = ()) -> None:
-        """Record a parsed page with its version, so that the next crawl can revalidate it."""
+        """Record a parsed page's links, and its validators (such as the ETag) and images for the next crawl's 304."""
         version = replace(self.version, images=images) if self.version else None
         self.results[self.task.url] = TaskResult(self.task, TaskOutcome.PAGE, links, version=version)
 
     def record_suspect(self, suspect: Suspect, links: Outlinks) -> None:
-        """Record a possible error page for review. Its links are followed, unless it is clearly a false start page."""
+        """Record a possible error page for review at the end of the crawl, with `links` to follow.
+
+        A start page that is certainly an error page is recorded as a transient failure instead, without its links.
+        """
         if self.task.depth == 0 and suspect.is_conclusive and suspect.kind is not SuspectKind.GARBLED:
             self.results[self.task.url] = TaskResult(self.task, TaskOutcome.TRANSIENT_FAILURE, suspect=suspect)
         else:

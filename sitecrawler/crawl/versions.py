@@ -1,6 +1,6 @@
 """Stores each page's validators (ETag, Last-Modified and sitemap lastmod), and decides which of them to trust.
 
-With a page's version and its stored links, a crawl can send a conditional request and carry on after a 304.
+With these (the page's "version") and its stored links, a crawl can send a conditional request and carry on after a 304.
 """
 
 import re
@@ -62,7 +62,7 @@ def get_reliable_etag(etag: str, last_modified: str, date: str) -> str:
 
 
 def remove_dates(version: PageVersion) -> PageVersion:
-    """Return `version` without its dates, for a response that may be a maintenance page.
+    """Return `version` with Last-Modified set to "" and no sitemap lastmod, for what may be a maintenance page.
 
     The real page is older, so many servers would answer 304 once it is back, and the maintenance page would stay stored
     for good. The empty string, unlike None, tells later crawls to omit the date for as long as the text is the same.
@@ -88,7 +88,8 @@ def build_conditional_headers(version: PageVersion) -> dict[str, str]:
 def is_unchanged_by_lastmod(version: PageVersion, lastmod: str | None) -> bool:
     """Return whether a sitemap's `lastmod` shows that the page is unchanged, so that it need not be requested.
 
-    A page with an ETag or a Last-Modified date is always requested, since a conditional request is more reliable.
+    It must equal the stored lastmod and precede the last fetch, which must be less than a week old. A page with an ETag
+    or a Last-Modified date is always requested, since a conditional request is more reliable.
     """
     if build_conditional_headers(version) or not lastmod or lastmod != version.lastmod:
         return False
@@ -103,7 +104,7 @@ def is_unchanged_by_lastmod(version: PageVersion, lastmod: str | None) -> bool:
 
 
 def save(connection: Connection, crawl: str, by_url: Mapping[str, PageVersion | None]) -> None:
-    """Store each URL's version, or delete it where the value is None.
+    """Store each URL's version (its ETag and other validators), or delete it where the value is None.
 
     Call this whenever a page's links are saved, because the links and the version must come from one response.
     """
@@ -119,7 +120,7 @@ def save(connection: Connection, crawl: str, by_url: Mapping[str, PageVersion | 
 
 
 def preserve_links(connection: Connection, crawl: str, urls: Sequence[str]) -> None:
-    """Copy the stored links of these pages to another key, before a redirect or a suspect response overwrites them.
+    """Copy the stored links of these pages to another key, before a redirect or an error page overwrites them.
 
     When such a page is back and answers 304, its own links are the ones to follow.
     """
@@ -135,7 +136,7 @@ def preserve_links(connection: Connection, crawl: str, urls: Sequence[str]) -> N
 
 
 def find(connection: Connection, crawl: str, url: str) -> StoredVersion | None:
-    """Return the version and links of the page at `url`, or None if the page is not stored or has no version."""
+    """Return the validators and links of the page at `url`, or None if the page or its version record is not stored."""
     if not (row := connection.execute(_FIND, {"page_key": make_key(url)}).first()):
         return None
     links_key, hrefs, redirects, *values = row
@@ -144,5 +145,5 @@ def find(connection: Connection, crawl: str, url: str) -> StoredVersion | None:
 
 
 def has_any(connection: Connection) -> bool:
-    """Return whether the store has a version of any page."""
+    """Return whether any page has stored validators, such as an ETag, so that looking them up is worthwhile."""
     return connection.execute(select(versions.c.key).limit(1)).first() is not None

@@ -14,7 +14,7 @@ DRAIN_INTERVAL_SECONDS = 2
 
 
 class OutboxPipeline(Component, ABC):
-    """Item pipeline that drains an outbox table every few seconds while the spider runs, and once more when it closes.
+    """Base item pipeline that delivers an outbox (a table of unsent entries) every few seconds, and again at close.
 
     It has no `process_item`, because pages enter the outbox in the transaction that stores them. So an outage of the
     destination holds up no crawl and loses nothing. After a failed drain, the interval backs off exponentially.
@@ -49,7 +49,10 @@ class OutboxPipeline(Component, ABC):
         """Wait for the background worker, drain the outbox for the last time, and add any error to the job."""
 
     async def _drain_until_closing(self) -> str | None:
-        """Drain repeatedly until the spider closes. If a drain is under way then and fails, return its problem."""
+        """Deliver the outbox repeatedly until the spider closes, backing off after each failure.
+
+        Return the error message if a delivery that was under way at the close has failed, and otherwise None.
+        """
         delay = DRAIN_INTERVAL_SECONDS
         await self._sleep_unless_closing(self.first_delay_seconds)
         while not self._closing.is_set():

@@ -14,7 +14,10 @@ from sitecrawler.store.saving import merge_page
 
 
 class StorePipeline(Component):
-    """Item pipeline that hands each page to the job, which commits it before its request is acknowledged."""
+    """Item pipeline that buffers each page for the store, to be committed before its request is acknowledged.
+
+    Feeds and later pipelines get the page merged with its stored record.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)

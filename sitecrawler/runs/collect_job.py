@@ -26,7 +26,7 @@ from sitecrawler.store.shared_queue import SharedQueue
 
 
 class CollectJob(Job):
-    """Collects the lists of a catalog, alone or with other workers, and reports on them."""
+    """Holds one run over list configs: it collects the lists, alone or with other workers, and reports on them."""
 
     def __init__(
         self, catalog: ListCatalog, settings: Mapping[Any, Any], *, is_full: bool, accepts_changes: bool, is_quiet: bool
@@ -131,7 +131,7 @@ class CollectJob(Job):
         self._groups.append([result])
 
     def _mark_private_lists(self, configs: list[ListConfig]) -> None:
-        """Mark as private the sites of those lists that are read with a login, a login header or a secret key."""
+        """Keep `serve` from publishing the sites of those lists that are read with a login, a login header or a key."""
         private_urls = []
         for config in configs:
             has_credentials = config.login or has_login_header(config.headers) or config.secrets.grants_access

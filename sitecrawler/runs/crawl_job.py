@@ -30,7 +30,10 @@ _TASKS_COUNTED_PER_SECOND = 20_000
 
 
 class CrawlJob(Job):
-    """Holds the queue, frontier, guard and stats of one run of a crawl, for the spider and its components to share."""
+    """Holds one run of a crawl for the spider and its components: its queue, frontier, error-page checks and stats.
+
+    Creating it opens or resumes the queue, records the run in the store, and enqueues the start URLs.
+    """
 
     def __init__(
         self,
@@ -74,7 +77,7 @@ class CrawlJob(Job):
         self.frontier.enqueue_start_urls()
 
     def has_missed_cookies(self) -> bool:
-        """Return whether the site has set cookies in an earlier run of this crawl, or may have for another worker."""
+        """Return whether the crawl is resumed or shared and its site has set cookies, which this process may lack."""
         return (self.is_resumed or self.is_shared) and self.database.read(runs.has_received_cookies, self.crawl_id)
 
     def record_cookie_use(self) -> None:
@@ -100,8 +103,8 @@ class CrawlJob(Job):
             self._queued_count = max(waiting - in_flight - len(self.batch.results), 0)
             self._next_count_at = self.seconds + self._queued_count / _TASKS_COUNTED_PER_SECOND
         images = f", {pluralize(self.stats.images.new, 'picture')}" if self.stats.images.new else ""
-        rest = f"{in_flight} in flight, {self._queued_count:,} queued, {self.stats.failed:,} failed"
-        return done, f"{done:,} done{images}, {rest}"
+        counts = f"{in_flight} in flight, {self._queued_count:,} queued, {self.stats.failed:,} failed"
+        return done, f"{done:,} done{images}, {counts}"
 
     def add_page(self, page: Page) -> None:
         if not (self.is_shared and self.frontier.has_lost(page.url)):

@@ -22,7 +22,7 @@ from sitecrawler.store.shared_queue import QueueSpec, SharedQueue
 
 
 class Job(ABC):
-    """Opens the store, the search index and the image gallery for one run, and collects the run's errors.
+    """Base class for the state of one run: its open store, search index and image store, and its errors.
 
     The spider creates the job, and the Scrapy components reach it as `spider.job`.
     """
@@ -62,7 +62,7 @@ class Job(ABC):
 
     @abstractmethod
     def get_progress(self) -> tuple[int, str]:
-        """Return the number of pages stored so far, and a line of counts for the progress display."""
+        """Return (pages stored so far, or new items for lists; a line of counts for the progress display)."""
 
     @abstractmethod
     def add_page(self, page: Page) -> None:

@@ -17,7 +17,7 @@ from sitecrawler.stats import MAX_FAILURE_RATE, FailureStats, ImageStats, is_ove
 
 
 class RunEnding(StrEnum):
-    """Lists the ways in which a run can end. The values are stored in the `runs` table."""
+    """Enumerates how a run can end: finished, at a limit, interrupted or failed. The `runs` table stores the values."""
 
     FINISHED = "finished"
     MAX_PAGES = "max_pages"
@@ -69,7 +69,7 @@ class RunReport(ABC):
 
 
 class PageWarning(Enum):
-    """Lists the signs that a crawled page was not read as the user intended. runs/summary.py has a message for each."""
+    """Enumerates the signs that a page was misread, such as garbled text. runs/summary.py has a message for each."""
 
     GARBLED = auto()
     UNCERTAIN_ENCODING = auto()
@@ -134,7 +134,10 @@ class CrawlReport(RunReport):
 
     @property
     def is_resumable(self) -> bool:
-        """Return True if the queue must be kept, so that the next run continues this crawl instead of restarting it."""
+        """Return True if the queue must be kept, so that the next run continues this crawl instead of restarting it.
+
+        That is so if the run stopped early, or if it made progress but met a captcha or too many transient failures.
+        """
         # The links of a start page are queued late, so an empty queue proves nothing unless the run ended itself.
         if self.counts.waiting or self.close_reason != "finished":
             return True

@@ -73,7 +73,7 @@ def describe_lag(page_count: int) -> str:
 
 
 def _read_shared_crawls(database: Database, settings: Mapping[Any, Any]) -> tuple[dict[str, Any], str | None]:
-    """Return this store's crawls in Redis by their ids, and the error message if Redis cannot be reached."""
+    """Return (this store's crawls in Redis by id, None), or ({}, the error message) if Redis cannot be reached."""
     if not uses_redis(settings):
         return {}, None
     try:
@@ -83,7 +83,7 @@ def _read_shared_crawls(database: Database, settings: Mapping[Any, Any]) -> tupl
 
 
 def _get_list_status(connection: Connection, status: ListStatus) -> dict[str, Any]:
-    """Return a list's status record, with the date of its newest item and its health added."""
+    """Return `status` as a dict, plus the date of the list's newest item and its health, such as broken or quiet."""
     days = get_days_with_new_rows(connection, status, DAYS_CONSIDERED)
     if status.problem not in (None, UNFINISHED):
         health = ListHealth.BROKEN

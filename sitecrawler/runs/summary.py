@@ -116,7 +116,7 @@ def _describe_images(images: ImageStats) -> Iterator[str]:
 
 
 def _describe_queue(report: CrawlReport) -> str:
-    """Return the end of a crawl's headline, which tells how many URLs are left."""
+    """Return the end of a crawl's headline: how many URLs are left, or just "." if it ended early with none queued."""
     if report.counts.waiting:
         return f", with {pluralize(report.counts.waiting, 'URL')} still queued."
     if report.ending is not RunEnding.FINISHED:

@@ -32,7 +32,10 @@ class _KibanaResponse:
 
 
 def import_objects(kibana: Endpoint, objects: list[Json]) -> str:
-    """Import saved objects into Kibana, overwriting earlier ones, and return the URL of the dashboard among them."""
+    """Import saved objects into Kibana, overwriting earlier ones, and return the URL of the dashboard among them.
+
+    Raise SitecrawlerError, with advice, if the server is not a suitable Kibana or the import fails.
+    """
     _check_product(kibana)
     _check_space(kibana)
     file = ("sitecrawler.ndjson", "".join(f"{json.dumps(saved)}\n" for saved in objects), "application/ndjson")

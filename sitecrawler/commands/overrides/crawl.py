@@ -18,10 +18,10 @@ from sitecrawler.formatting import print_message
 
 
 class Command(crawl.Command):
-    """Runs a spider as Scrapy's `crawl` command does, and exits with the status of the spider's job."""
+    """Runs a spider as Scrapy's `crawl` command does, but exits with a non-zero status if the run has failed."""
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        """Validate the options and settings, and turn repeated `-a` arguments into lists."""
+        """Validate options and settings, turn repeated `-a` arguments into lists, and default LOG_LEVEL to ERROR."""
         tune_garbage_collector()
         # Importing this inspects the stack against every loaded module, so it is cheapest before the spiders load.
         importlib.import_module("scrapy.core.downloader.contextfactory")
@@ -54,7 +54,7 @@ class Command(crawl.Command):
             self.exitcode = error.exit_status
 
     def _crawl(self, name: str, arguments: dict[str, Any]) -> int:
-        """Run the named spider to its end, and return the exit status."""
+        """Run the named spider and return the exit status. Raise SitecrawlerError if it is unknown or cut short."""
         # The import is late because Scrapy imports this module for every command.
         from sitecrawler.compat import create_crawler
 

@@ -32,10 +32,11 @@ def purge(
     target: PurgeTarget,
     notify: Callable[[str], None],
 ) -> Counter[str]:
-    """Remove everything that is stored of the target, unless a run is working on it.
+    """Remove the target site's or list's queues, records, files and index entries.
 
     Return the number of removed things by noun, such as "page" or "file". The count under "kept" is of the pages that
-    stay because another list or a crawl has them too. `notify` is called with any warning for the user.
+    stay because another list or a crawl has them too. `notify` is called with any warning for the user. Raise
+    SitecrawlerError if a run is working on the target, and ConfigError if nothing is stored of it.
     """
     check_index(database, index)  # A copy of a data folder must be refused before anything is removed.
     list_ids, crawl_ids = database.read(target.find_affected_lists), database.read(target.find_affected_crawls)
@@ -70,7 +71,7 @@ def purge(
 
 
 def resolve_list(connection: Connection, target: PurgeTarget, options: str) -> PurgeTarget:
-    """Return a list target with its site spelled as it is stored.
+    """Return `target` with its `list_site`, if it has one, spelled as it is stored, such as with its port.
 
     Raise ConfigError if several sites have such a list. The message gives a command for each, ending in `options`.
     """

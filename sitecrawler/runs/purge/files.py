@@ -1,4 +1,4 @@
-"""Deletes the files of a purged site or list, and replaces the best copies of images that the purge removes.
+"""Deletes the files of a purged site or list, and replaces each purged image by its best remaining near-duplicate.
 
 The files are listed in the `leftovers` table by the transaction that removes their records, so that a kill cannot
 strand them.
@@ -30,7 +30,10 @@ def has_unfinished_purge(connection: Connection, target: PurgeTarget) -> bool:
 
 
 def delete_leftovers(database: Database, target: PurgeTarget, notify: Callable[[str], None]) -> int:
-    """Delete the noted files that no record uses any more, and return their number."""
+    """Delete the files of the target's removed records, except those still in use, and return how many it deleted.
+
+    A path that leads out of the data folder's own subfolders is left alone, and reported through `notify`.
+    """
     folder, count = database.folder, 0
     for path in sorted(database.read(_find_unused_leftovers, target)):
         if not _is_in_own_folders(folder, path):
@@ -41,16 +44,16 @@ def delete_leftovers(database: Database, target: PurgeTarget, notify: Callable[[
 
 
 def clear_leftovers(connection: Connection, target: PurgeTarget) -> None:
-    """Drop the list of the target's leftover files, which marks its purge as finished."""
+    """Drop the stored list of files to delete for the target, which marks its purge as finished."""
     connection.execute(delete(leftovers).where(leftovers.c.subject == target.key))
 
 
 def replace_orphaned_best_copies(connection: Connection, folder: DataFolder, ids: Sequence[int]) -> set[str]:
-    """Remove those of these best copies whose exact pixels no remaining URL has, and return their files' paths.
+    """Remove the records of those images in `ids` that no remaining URL serves, and return their files' paths.
 
-    The best of its similar files is promoted in place of each. The promoted file stays in `similar/` until
-    `move_promoted_images` runs, so that a kill leaves no record without its file or pointing at the purged one.
-    If there is no similar file, the URLs that used the best copy are removed, so that a later run fetches them again.
+    Each is the best copy in a group of near-duplicates, and the next best is promoted in its place. That file stays in
+    `similar/` until `move_promoted_images` runs, so that a kill leaves no record without its file or pointing at the
+    purged one. If there is none, the group's URLs are removed, so that a later run fetches them again.
     """
     has_url = select(images).where(images.c.own_sha256 == pictures.c.sha256).exists()
     orphan_ids = connection.scalars(select(pictures.c.id).where(pictures.c.id.in_(ids), ~has_url)).all()
@@ -71,7 +74,10 @@ def replace_orphaned_best_copies(connection: Connection, folder: DataFolder, ids
 
 
 def move_promoted_images(database: Database) -> None:
-    """Copy the best copies that are still in `similar/` to `images/`, and mark the old files for cleanup."""
+    """Copy the near-duplicates that replaced purged images from `similar/` to `images/`, and update their records.
+
+    The old files are marked for a later cleanup to delete.
+    """
     folder = database.folder
     is_misplaced = pictures.c.path.startswith(f"{storage.get_similar_folder(folder).name}/")
     for (best_id,) in database.fetch_all(select(pictures.c.id).where(is_misplaced)):

@@ -41,7 +41,7 @@ def remove_records(
 ) -> Counter[str]:
     """Remove the target's records and the queues of these crawls, and return the number removed by noun.
 
-    No file is deleted. The files that the records used are noted as leftovers, to be deleted after the commit.
+    No file is deleted. The paths that the records used are stored, so that the files can be deleted after the commit.
     """
     remover = _RecordRemover(connection, target)
     remover.remove_failures()
@@ -79,7 +79,7 @@ class _RecordRemover:
             self._delete(failures, failures.c.key.in_(batch), "failure")
 
     def remove_crawls(self, crawl_ids: Collection[str]) -> None:
-        """Remove these crawls' queues, and the target site's runs, stored links and held-back pages."""
+        """Remove these crawls' queues, and the target site's runs, stored links and records of possible error pages."""
         for crawl in crawl_ids:
             if self._delete(tasks, tasks.c.crawl == crawl):
                 self.counts["unfinished queue"] += 1
@@ -89,7 +89,10 @@ class _RecordRemover:
         self._delete(suspects, self._target.site_filter(suspects.c.site))
 
     def remove_lists(self) -> set[str]:
-        """Remove the target's lists, its rows and their unsent webhook items. Return the keys of the removed rows."""
+        """Remove the target's lists, its rows and their unsent webhook items. Return the keys of the removed rows.
+
+        The site's cached robots.txt and private mark go too. A list that only loses rows is read in full next time.
+        """
         connection, target = self._connection, self._target
         rows = connection.execute(select(list_rows.c.key, list_rows.c.path).where(target.row_filter)).all()
         self.file_paths |= {path for _, path in rows if path}
@@ -123,7 +126,10 @@ class _RecordRemover:
         self.has_found_any |= bool(page_keys)
 
     def remove_images(self, folder: DataFolder) -> None:
-        """Remove the image URLs of the target and its pages, except those that a remaining page still shows."""
+        """Remove the image URLs of the target and its pages, except those that a remaining page still shows.
+
+        An image that is left with no URL is removed too, and its file is added to `file_paths`.
+        """
         connection, best_ids = self._connection, set[int]()
         self._image_keys.update(connection.scalars(select(images.c.key).where(self._target.site_filter(images.c.site))))
         shown = select(page_images).join(pages, pages.c.key == page_images.c.page_key)
@@ -141,7 +147,7 @@ class _RecordRemover:
             self.file_paths |= files.replace_orphaned_best_copies(connection, folder, ids)
 
     def _reassign_page(self, key: str, crawl_ids: Collection[str]) -> bool:
-        """Hand the page over to another list or a crawl that has it too. Return False if there is none."""
+        """Hand a removed row's page to another list or a crawl that has it too, and return whether there was one."""
         connection, is_this_page = self._connection, pages.c.key == key
         if not (page := connection.execute(select(*pages.c["url", "list", "files"]).where(is_this_page)).first()):
             return False

@@ -74,7 +74,7 @@ class PurgeTarget:
         return set(connection.scalars(select(lists.c.crawl).where(self.list_filter | links_to_target)))
 
     def find_started_crawls(self, connection: Connection) -> set[str]:
-        """Return the ids of the crawls that have a start URL on the target site."""
+        """Return the ids of the crawls that have a start URL on the target site. There are none for a list target."""
         starts = connection.execute(select(runs.c.crawl, runs.c.start).distinct())
         return {crawl for crawl, start in starts if self.matches_start_urls(start)}
 
