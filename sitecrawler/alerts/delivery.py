@@ -41,7 +41,10 @@ class WebhookDelivery:
         self.is_rate_limited = False
 
     async def run(self) -> str | None:
-        """Send the pending pages. Return the reason why some are still pending, or None. May raise StorageError."""
+        """Send the unsent pages, waiting first for any other process that is sending. May raise StorageError.
+
+        Return a message that says why some were not accepted, or None if all were.
+        """
         if not self._database.read(outbox.count_pending):
             return None
         name = f"The webhook at {self._client.webhook.origin}"
@@ -76,7 +79,11 @@ class WebhookDelivery:
             yield batch
 
     async def _send(self, batch: list[_OutboxItem]) -> None:
-        """Post a batch. If the receiver rejects it, send each half in turn, to isolate the pages that it objects to."""
+        """Post a batch, and mark it as sent if the receiver accepts it.
+
+        If the receiver rejects the body, each half is sent in turn, to isolate the pages that it objects to. Raises
+        _ReceiverDownError for any other failure, or after too many rejections in a row.
+        """
         keys = [item.key for item in batch]
         failure = await self._client.post(b'{"pages": [%b]}' % b", ".join(item.json for item in batch))
         if not failure:

@@ -21,21 +21,21 @@ _PENDING_KEYS = (
 
 
 def count_pending(connection: Connection) -> int:
-    """Return the number of pages that are waiting to be sent."""
+    """Return the number of pages that are stored and are waiting to be sent to the webhook."""
     return connection.execute(select(func.count()).select_from(_PENDING_KEYS.subquery())).scalar_one()
 
 
 def list_pending(connection: Connection) -> dict[str, int]:
-    """Map the key of each pending page to its number of failed attempts, fewest attempts first and then oldest."""
+    """Map the key of each page waiting for the webhook to its failed attempts, fewest first and then oldest first."""
     attempts = func.max(announcements.c.setbacks)
     query = _PENDING_KEYS.add_columns(attempts).order_by(attempts, func.min(announcements.c.row_id))
     return {key: count for key, count in connection.execute(query)}  # noqa: C416 (dict() would use its keys())
 
 
 def load_page(connection: Connection, key: str) -> Page | None:
-    """Return the page to send for an outbox key, or None if its list row has been purged.
+    """Return the page to send to the webhook for the list row with this key, or None if that row has been deleted.
 
-    A config that keeps only files stores no pages. In that case a page is built from the row.
+    A config that keeps only files stores no pages. In that case a page without text is built from the row.
     """
     query = select(list_rows, lists.c.name).join_from(list_rows, lists, list_rows.c.list_id == lists.c.id)
     if not (row := connection.execute(query.where(list_rows.c.key == key).order_by(list_rows.c.id)).first()):

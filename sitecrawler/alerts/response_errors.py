@@ -49,7 +49,10 @@ def find_reported_error(body: bytes) -> ReportedError | None:
 
 
 def _find_failing_key(payload: dict[str, Any], message: str) -> str | None:
-    """Return the key whose value signals a failure, or None if there is none."""
+    """Return the key of a JSON response, such as "errcode" or "ok", whose value signals a failure, or None.
+
+    `message` is the response's own message, which helps to tell whether its `code` is an error.
+    """
     errcode = payload.get("errcode")
     if errcode and not _is_success_code(_parse_int(errcode)) and not _SUCCESS.search(str(errcode)):
         return "errcode"
@@ -68,7 +71,10 @@ def _find_failing_key(payload: dict[str, Any], message: str) -> str | None:
 
 
 def _is_error_code(code: int | None, message: str) -> bool:
-    """Return True if a `code` field signals an error. This is a guess: APIs use 0, 1, 200 or 10000 for success."""
+    """Guess whether a JSON response's `code` signals an error, from its range and the wording of `message`.
+
+    It is a guess because APIs use 0, 1, 200 or 10000 for success.
+    """
     if code is None or _is_success_code(code) or _SUCCESS.search(message):
         return False
     if code < 0 or 400 <= code < 600 or code in _FEISHU_CODES or _FAILURE.search(message):

@@ -32,7 +32,7 @@ _CERTIFICATE_TO_TRUST = {18: "that certificate", 19: "that authority's certifica
 
 @dataclass(frozen=True, slots=True)
 class DeliveryFailure:
-    """Describes why a request to the webhook failed, and how the delivery should go on."""
+    """Holds why a request to the webhook failed, and whether to split its batch now, split it later or just stop."""
 
     # A clause that follows the webhook's name, such as "answered HTTP 503".
     reason: str
@@ -81,7 +81,10 @@ class WebhookClient:
             return DeliveryFailure(f"gave no proper answer ({type(error).__name__})", is_rejection=True)
 
     def _classify_reported_error(self, status: int, error: ReportedError) -> DeliveryFailure:
-        """Return the failure for an error in the response body, quoting it with the webhook's secrets redacted."""
+        """Return the failure for an error in a response's body: a rate limit, a chat bot's refusal or another error.
+
+        Its reason quotes the error, with stars for any secret part of the webhook's URL.
+        """
         quoted = f"{error.field}: {error.message}" if error.message else error.field
         for secret in sorted(self.webhook.secrets, key=len, reverse=True):
             quoted = quoted.replace(secret, "***")
@@ -107,7 +110,11 @@ def get_tls_context() -> ssl.SSLContext:
 
 
 async def _read_start_of_body(response: "aiohttp.ClientResponse") -> bytes:
-    """Read as much of the body as an error report could fill, or nothing if the status alone decides."""
+    """Read about 64 KiB of the body at most, to look for a JSON error report, and stop early if it is no JSON object.
+
+    Return b"" unless the status is 2xx or may reject the posted body. A read error is raised only if it cuts JSON
+    short.
+    """
     import aiohttp
 
     body = b""

@@ -48,7 +48,7 @@ class ListCatalog:
 
     @property
     def secrets(self) -> Secrets:
-        """The secrets of all lists, including those whose config is not inferred yet."""
+        """The credentials and other secret values of all lists, including those whose config is not inferred yet."""
         groups = [*(config.secrets for config in self.lists), *self.url_secrets.values()]
         return Secrets(secret for secrets in groups for secret in secrets)
 
@@ -65,7 +65,7 @@ class ListCatalog:
         return list(groups.values())
 
     def add(self, path: Path) -> None:
-        """Add all lists in a config file, or raise ConfigError and add none."""
+        """Add all lists in a config file, or raise ConfigError and add none. Disabled lists go in `skipped`."""
         entries = list(read_xml_lists(path) if is_xml(path) else read_yaml_lists(path, self.url_secrets.get(path)))
         lists = list(self.lists)
         for entry in entries:
@@ -78,7 +78,11 @@ class ListCatalog:
 
 
 def read_arguments(arguments: Mapping[str, object], folder: DataFolder) -> tuple[ListCatalog, bool]:
-    """Return the lists that the list spider's arguments name, and True if each must be read to its last page."""
+    """Load the lists that the list spider's arguments name, or raise ConfigError.
+
+    Return them with the value of `full`, which asks for each list to be read to its last page. A URL that has no saved
+    config yet is put in the catalog's `to_infer`.
+    """
     for name in arguments.keys() - _SPIDER_ARGUMENTS:
         raise ConfigError(f'Unknown argument "{name}". {suggest_name(name, _SPIDER_ARGUMENTS, "arguments")}')
     configs = _to_list(arguments.get("config"))
@@ -105,7 +109,7 @@ def read_arguments(arguments: Mapping[str, object], folder: DataFolder) -> tuple
 
 
 def get_bool_argument(arguments: Mapping[str, object], name: str) -> bool:
-    """Return a boolean spider argument, which is False if it is not given."""
+    """Return a boolean spider argument, which is False if it is not given. Raise ConfigError for a bad value."""
     try:
         return TypeAdapter(bool).validate_python(arguments.get(name, False))
     except ValidationError:
@@ -115,10 +119,11 @@ def get_bool_argument(arguments: Mapping[str, object], name: str) -> bool:
 def read_catalog(
     names: Iterable[str], *, insecure: bool = False, url_secrets: dict[Path, Secrets] | None = None
 ) -> ListCatalog:
-    """Load the lists in the named files and folders.
+    """Load the list configs in the named files and folders.
 
     An invalid file raises ConfigError if the user named it. One that was found in a folder is only recorded in
-    `broken`, unless there is no valid list at all.
+    `broken`, unless there is no valid list at all. `insecure` turns off certificate checks for every list.
+    `url_secrets` gives, by an inferred config's path, the values of the credential placeholders in that file.
     """
     catalog = ListCatalog(insecure=insecure, url_secrets=url_secrets or {})
     files = {path.resolve(): (path, is_named) for name in names for path, is_named in _find_files(name)}
@@ -138,9 +143,10 @@ def read_catalog(
 
 
 def normalize_list_url(typed: str) -> str:
-    """Return the canonical form of a list's URL, without any login, or raise ConfigError.
+    """Return the canonical form of a list's URL, without any USER:PASSWORD.
 
-    A fragment such as #/news is kept, since in a single-page app it may be what identifies the list.
+    A fragment such as #/news is kept, since in a single-page app it may be what identifies the list. Raises ConfigError
+    if the URL is not http(s), or has a placeholder such as {page}.
     """
     if not (url := parse_typed_url(typed.strip())):
         raise ConfigError(f'Bad URL "{typed}": not an http or https address.')
@@ -168,7 +174,8 @@ def save_inferred_config(path: Path, text: str) -> None:
 def _find_inferred_config(folder: DataFolder, url: str, secrets: Secrets) -> Path:
     """Return the path that the inferred config of `url` has or will have.
 
-    If an earlier release saved that config with its secrets in plain text, it is masked and moved to this path.
+    If an earlier release saved that config with `secrets` in plain text, it is moved to this path, with placeholders in
+    their place.
     """
     path, unmasked_path = get_inferred_config_path(folder, secrets.mask(url)), get_inferred_config_path(folder, url)
     if unmasked_path != path and unmasked_path.exists() and not path.exists():
@@ -179,7 +186,10 @@ def _find_inferred_config(folder: DataFolder, url: str, secrets: Secrets) -> Pat
 
 
 def _find_files(name: str) -> Iterator[tuple[Path, bool]]:
-    """Yield the file that `name` refers to with True, or each config file under that folder with False."""
+    """Yield (path, True) if `name` is a file, or (path, False) for each config file under it if it is a folder.
+
+    Raises ConfigError if `name` is a URL, does not exist, or holds no config file.
+    """
     if _is_url(name):
         raise ConfigError(f"Expected a config, not a URL. To write one: sitecrawler infer {shlex.quote(name)}")
     root = find_config(name)
@@ -195,10 +205,10 @@ def _find_files(name: str) -> Iterator[tuple[Path, bool]]:
 
 
 def _add_url_secrets(config: ListConfig, earlier: list[ListConfig]) -> ListConfig:
-    """Return the list with the credentials in its URLs added to its secrets.
+    """Return a copy of the config with the credentials in its URLs added to its secrets.
 
-    If its masked URL would equal that of an earlier list with other credentials, it gets different placeholders, so
-    that the rows of the two stay apart.
+    If its URL differs from that of an `earlier` list only in credentials, they get different placeholders, so that the
+    stored rows of the two stay apart.
     """
     result, url = config.with_url_secrets(), config.base_url
     masked = result.secrets.mask(url)

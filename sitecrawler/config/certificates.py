@@ -1,4 +1,4 @@
-"""Loads the trusted certificate authorities, and words certificate failures, for downloads and the webhook alike."""
+"""Loads the trusted certificate authorities and describes certificate errors, for downloads and the webhook alike."""
 
 import os
 import ssl
@@ -31,7 +31,7 @@ class CertificateError(HostSkippedError):
         self.fault = fault
 
     def __reduce__(self) -> tuple[object, ...]:
-        # A copy would otherwise take the whole message for the fault, and give the advice twice.
+        # A copied or unpickled error would otherwise get the whole message as `fault`, and give the advice twice.
         return type(self), (self.fault,), {"args": self.args}
 
 

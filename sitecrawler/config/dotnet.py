@@ -64,7 +64,7 @@ class _Reference:
 
 
 class _Translator:
-    """Rewrites one pattern token by token. Every capturing group gets a name, so numbering cannot differ."""
+    """Rewrites one .NET regex for the `regex` package. Every capturing group is named, so numbering cannot differ."""
 
     def __init__(self, source: str, ignore_white_space: bool) -> None:
         self._source = source
@@ -135,7 +135,10 @@ class _Translator:
         return f"(?P<_{self._unnamed_count}>"
 
     def _switch_options(self, letters: str, *, is_scoped: bool) -> str:
-        """Apply inline options such as (?i-s), or (?i-s: if `is_scoped`, and return their translation."""
+        """Apply inline option `letters` such as "i-s", and return their translation.
+
+        With `is_scoped` they open a group, as in (?i-s:…). Otherwise they hold to the end of the enclosing group.
+        """
         options = self._options.pop()
         for sign, run in re.findall("([+-]?)([a-z]+)", letters):
             options = options - set(run) if sign == "-" else options | set(run)

@@ -35,7 +35,7 @@ _CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 
 
 class DuplicateLevel(StrEnum):
-    """Sets how alike two image files must be to count as duplicates."""
+    """Enumerates what duplicate images must share: the same bytes, the same pixels, or only a similar look."""
 
     BYTES = "bytes"
     PIXELS = "pixels"
@@ -43,12 +43,12 @@ class DuplicateLevel(StrEnum):
 
 
 def get_setting(settings: Mapping[Any, Any], name: str) -> str:
-    """Return a setting as stripped text, or "" if it is not set."""
+    """Return a Scrapy setting, or else the environment variable of that name, as stripped text. Unset gives ""."""
     return str(settings.get(name, os.environ.get(name)) or "").strip()
 
 
 def validate_settings(settings: Mapping[Any, Any]) -> None:
-    """Raise ConfigError if a SITECRAWLER_* setting is unknown or has a bad value."""
+    """Raise ConfigError for an unknown SITECRAWLER_* setting or a bad value. Proxies and Redis are not checked."""
     for name in settings:
         if name.startswith("SITECRAWLER_") and name not in _KNOWN_SETTINGS:
             raise ConfigError(f"Unknown setting {name}. Those in use are {', '.join(_KNOWN_SETTINGS)}.")
@@ -103,7 +103,7 @@ def get_search_server(settings: Mapping[Any, Any]) -> Endpoint | None:
 
 
 def get_kibana_endpoint(settings: Mapping[Any, Any], url: str) -> Endpoint:
-    """Return the Kibana at `url` with the search server's login, since Kibana's users are Elasticsearch's."""
+    """Return the Kibana at `url`. Its login defaults to the search server's, since the two share their users."""
     server = get_search_server(settings)
     authorization = server.authorization if server else _get_api_key_header(settings)
     return parse_endpoint(url, "address of Kibana", authorization=authorization, ca_file=_get_ca_file(settings))
@@ -122,9 +122,9 @@ def get_index_alias(settings: Mapping[Any, Any]) -> str:
 
 
 def get_proxies(settings: Mapping[Any, Any]) -> list[Endpoint]:
-    """Return the proxies in SITECRAWLER_PROXIES, which holds URLs or names a file of them.
+    """Return the distinct proxies in SITECRAWLER_PROXIES, which holds URLs or names a file of them.
 
-    The result is empty only if the setting is not set.
+    The result is empty only if the setting is not set. Raises ConfigError for a bad URL or an empty or unreadable file.
     """
     value = settings.get(_PROXIES)
     text = " ".join(value) if isinstance(value, list | tuple) else get_setting(settings, _PROXIES)
@@ -176,7 +176,7 @@ def _get_choice(settings: Mapping[Any, Any], name: str, choices: Mapping[str, T]
 
 
 def _get_api_key_header(settings: Mapping[Any, Any]) -> str | None:
-    """Return the Authorization header's value for the API key, which Elasticsearch shows encoded and as ID:KEY."""
+    """Return the Authorization value for the Elasticsearch API key, given in base64 or as ID:KEY. None if unset."""
     name = "SITECRAWLER_ELASTICSEARCH_API_KEY"
     if not (key := get_setting(settings, name)):
         return None
@@ -192,7 +192,7 @@ def _get_ca_file(settings: Mapping[Any, Any]) -> Path | None:
 
 
 def _read_proxy_file(path: Path) -> list[tuple[str, str]]:
-    """Return each proxy URL in the file, with its "path:line" for error messages."""
+    """Return each proxy URL in the file with its "path:line". Raise ConfigError if it is unreadable or has none."""
     try:
         _, text = html_to_unicode(None, path.read_bytes())
     except OSError as error:
@@ -205,7 +205,10 @@ def _read_proxy_file(path: Path) -> list[tuple[str, str]]:
 
 
 def _parse_proxy(url: str, location: str) -> Endpoint:
-    """Parse one proxy URL. Errors give its `location` and never quote it, since it may hold a password."""
+    """Parse the URL of one http:// proxy, or raise ConfigError.
+
+    The error gives `location` and never quotes the URL, since it may hold a password.
+    """
     scheme = re.match(r"(\w+)://", url)
     if scheme and scheme[1].lower() != "http":
         raise ConfigError(

@@ -11,14 +11,14 @@ from sitecrawler.extract.urls import get_site, parse_typed_url
 
 
 def parse_site(text: str) -> str:
-    """Return the site name that records use for a typed host name or URL."""
+    """Return the host, without `www.`, of a typed host name or URL. Records identify a site by that name."""
     if url := parse_typed_url(text):
         return get_site(url)
     raise ArgumentTypeError(f"{text!r} is not a host name")
 
 
 def parse_list_name(text: str) -> str:
-    """Return a list's name with its white space collapsed."""
+    """Return a list's name with its white space collapsed. Raise ArgumentTypeError if it is empty or unprintable."""
     if (name := " ".join(text.split())) and name.isprintable():
         return name
     raise ArgumentTypeError(f"{text!r} is not a list's name")
@@ -33,7 +33,7 @@ def parse_day(text: str) -> str:
 
 
 def parse_count(text: str) -> int:
-    """Return a positive integer, capped at `sys.maxsize`."""
+    """Return a positive integer, capped at `sys.maxsize`. Raise ArgumentTypeError for any other text."""
     if text.isdecimal() and len(text) < 100 and int(text) > 0:
         return min(int(text), sys.maxsize)
     raise ArgumentTypeError(f"{text!r} is not a whole number above 0")

@@ -15,7 +15,7 @@ from sitecrawler.exceptions import StorageError
 
 @dataclass(frozen=True, slots=True)
 class DataFolder:
-    """Locates the user's data: a folder of files, and a store that is in that folder or on a database server."""
+    """Locates the user's data: a folder of files, and a database that is either SQLite in it or on a server."""
 
     path: Path
     # The URL is as the user typed it. It is empty if the store is an SQLite file in the folder.
@@ -37,7 +37,10 @@ class DataFolder:
 
     @property
     def may_have_store(self) -> bool:
-        """True if there is an SQLite file, or a database URL. The server is not contacted."""
+        """True if there is an SQLite file or a database URL. The server is not contacted.
+
+        Raises StorageError if this user may not enter the folder.
+        """
         self.check_access()
         return bool(self.database_url) or self.store.exists()
 
@@ -84,9 +87,10 @@ class DataFolder:
                     self.path.chmod(_choose_private_mode(self.path))
 
     def write_marker(self, identity: str) -> bool:
-        """Write a file that marks the folder as used by the database with `identity`. Return True if the file is new.
+        """Write a file that marks the folder as used by the server database whose id is `identity`.
 
-        Read-only commands call this too, so a folder that is missing or that another store uses is left alone.
+        Return True if the file is new. Read-only commands call this too, so nothing is written for SQLite, or if the
+        folder is missing or another database uses it.
         """
         marker = self.get_marker_path(identity)
         with translate_file_errors(marker):
@@ -101,7 +105,7 @@ class DataFolder:
         return self.path / f".store-{identity}"
 
     def read_markers(self) -> dict[Path, str]:
-        """Return the path of each marker file with its database's name, which is empty if an old release wrote it."""
+        """Map each file that marks the folder as a database's to that database's name ("" from an old release)."""
         names = {}
         for marker in sorted(self.path.glob(".store-*")):
             with suppress(FileNotFoundError):  # Another process may have just removed it.

@@ -43,7 +43,7 @@ class FieldTemplate:
 
 
 def parse_url(text: str) -> str:
-    """Validate a URL or a URL template, and add a missing scheme.
+    """Return a URL or a URL template with `http://` added if it has no scheme. Raise ValueError if it is invalid.
 
     The URL is not escaped here, because its query must be sent in the site's encoding.
     """
@@ -76,7 +76,7 @@ def check_field_templates(fields: dict[str, Selector | FieldTemplate], inherited
 
 
 def _build_label(text: object) -> str:
-    """Return the words with which a message at run time points to a selector in its config."""
+    """Return a selector in quotes for error messages, with its file, line and config key if it carries them."""
     return f'{text.location}: "{text.key}: {text}"' if isinstance(text, LocatedText) else f'"{text}"'
 
 

@@ -52,7 +52,7 @@ _WHITE_SPACE_HINT = (
 
 
 def read_xml_lists(path: Path) -> Iterator[ListConfig | SkippedList]:
-    """Yield a list for each <Item> in the file, or raise ConfigError."""
+    """Yield a config for each <Item> in the file, or a SkippedList if it has <NotCollect>. Raises ConfigError."""
     root = read_xml(path)
     if root.name.lower() != "task":
         raise ConfigError(f"{root.location}: the root of a list config is <Task>, not <{root.name}>.")
@@ -66,7 +66,7 @@ def read_xml_lists(path: Path) -> Iterator[ListConfig | SkippedList]:
 
 
 class _TaskElement:
-    """Checks an element and its children against the task format, and reads its text as a typed value."""
+    """Wraps an element of an XML list config, rejects unknown children, and reads its text as a typed value."""
 
     def __init__(self, name: str, element: XmlElement) -> None:
         self.name = name
@@ -82,7 +82,7 @@ class _TaskElement:
             raise self.error("takes no attributes. Give each setting as an element")
 
     def __getitem__(self, name: str) -> "_TaskElement":
-        """Return the only child of this name. An absent child is returned as an empty one, at its parent's line."""
+        """Return the only child of this name, or an empty element if there is none. Raise ConfigError for two."""
         children = self.find_all(name)
         if len(children) > 1:
             raise children[1].error("is given twice")
@@ -152,13 +152,16 @@ class _TaskRegex:
         return next((group for group in self.group_names if group.lower() == name.lower()), None)
 
     def select(self, group: str | int | None, *, first_only: bool = False) -> Selector | None:
-        """Return a selector for a group, or None if the group is None or the element is empty."""
+        """Return a selector for a regex group in every match, or with `first_only` in the first match.
+
+        Return None if `group` is None or the config gives no regex.
+        """
         if not self.is_given or group is None:
             return None
         return replace(self._selector, group=group, is_first_only=first_only)
 
     def select_first(self) -> Selector | None:
-        """Return a selector for group 1 of the first match, or for that whole match if there is no group."""
+        """Return a selector for group 1 of the first match, or all of it if there is no group. None if no regex."""
         return self.select(self._selector.group, first_only=True)
 
 
@@ -246,7 +249,11 @@ class _ItemReader:
         return Paging.model_construct(url=url, form=form, size=size, total=pages, total_items=rows)
 
     def _translate_placeholders(self, element: _TaskElement, counter: str) -> str:
-        """Return the element's text with a ListConfig's placeholders. `counter` is the one that replaces {0}."""
+        """Return the element's text with its XML placeholders renamed to YAML's, such as {limit} to {size}.
+
+        {0} becomes the placeholder named `counter`, and a bare ?{limit} becomes ?limit={size}. Raises ConfigError for
+        an unknown placeholder, or for one that needs a page size when none is given.
+        """
 
         def add_parameter_name(match: re.Match[str]) -> str:
             name = _PLACEHOLDERS_BY_LOWER.get(match[1].lower())
@@ -264,7 +271,10 @@ class _ItemReader:
         return _TASK_PLACEHOLDER.sub(rename, _BARE_PLACEHOLDER.sub(add_parameter_name, element.text))
 
     def _read_url(self, element: _TaskElement, text: str | None = None) -> str | None:
-        """Return `text`, or else the element's text, as a URL resolved against <TaskHost>. Return None if empty."""
+        """Return `text`, or else the element's text, as an absolute URL, or None if it is empty.
+
+        Each `${NAME}` is expanded, and a relative URL is resolved against <TaskHost>. Raises ConfigError if it is bad.
+        """
         url = self._expander.expand_url(element.text if text is None else text, element.location)
         if not url:
             return None
@@ -274,7 +284,10 @@ class _ItemReader:
         return element.parse(parse_url, url)
 
     def _read_form(self, element: _TaskElement, text: str, *, is_login: bool = False) -> dict[str, list[str]]:
-        """Parse URL-encoded form data, and expand the variables in its values."""
+        """Parse URL-encoded form data, and expand each `${NAME}` in its values, recording it as a secret.
+
+        With `is_login`, a password that is written out is recorded as a secret too.
+        """
         form: dict[str, list[str]] = {}
         for pair in filter(None, map(str.strip, text.split("&"))):
             name, _, value = (unquote_plus(part, self._encoding or "utf-8") for part in pair.partition("="))
@@ -295,7 +308,7 @@ class _ItemReader:
 
 
 def _build_row_fields(rows: _TaskRegex, location: str) -> dict[str, Selector | FieldTemplate]:
-    """Return a field for each named group of the row regex. The group "text" is the title."""
+    """Return a field for each named group of the regex that matches list rows. The group "text" becomes "title"."""
     standard = {"url": "url", "text": "title", "published": "published"}
     return {
         standard.get(group.lower(), group): Selector(SelectorLanguage.GROUP, group, label=f"{location}: group {group}")

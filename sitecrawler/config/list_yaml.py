@@ -36,9 +36,10 @@ _BOOL = TypeAdapter(bool)
 
 
 def read_yaml_lists(path: Path, url_secrets: Secrets | None = None) -> Iterator[ListConfig | SkippedList]:
-    """Yield each list in the file, or raise ConfigError.
+    """Yield the config of each list in the file, or a SkippedList if it has `skip`. Raises ConfigError.
 
-    For an inferred config, `url_secrets` gives the values of the placeholders that stand for its URL's credentials.
+    For a config that was inferred from a URL, `url_secrets` gives the values of the placeholders that stand for that
+    URL's credentials.
     """
     shared = _ListYamlReader(path).read()
     entries = shared.pop("lists", None) or [Section({}, shared.location)]
@@ -62,7 +63,7 @@ def read_yaml_lists(path: Path, url_secrets: Secrets | None = None) -> Iterator[
 
 
 class _ListYamlReader(YamlReader):
-    """Adds the rules of list configs: keys must be known, and request data is read verbatim."""
+    """Reads a list config's YAML, rejecting unknown keys and keeping the values of headers and bodies verbatim."""
 
     def read_mapping(self, node: yaml.Node, keys: KeyPath, location: str, depth: int) -> Any:
         is_flow_mapping = isinstance(node, yaml.MappingNode) and node.flow_style
@@ -126,7 +127,10 @@ def _is_true(value: object) -> bool:
 
 
 def _apply_overrides(shared: Section, own: Section) -> Section:
-    """Merge a list's own keys over the file's shared keys, recursively."""
+    """Return the file's shared keys with one list's own keys merged over them, recursively.
+
+    A list that sets `pages.next` does not inherit URL or body templates, nor the reverse, unless they work together.
+    """
     merged = Section(shared | own, own.location)
     for key in shared.keys() & own.keys():
         if isinstance(shared[key], Section) and isinstance(own[key], Section):
@@ -144,7 +148,7 @@ def _apply_overrides(shared: Section, own: Section) -> Section:
 
 
 def _drop_blanks(section: Section, keys: KeyPath) -> Section:
-    """Remove the keys that have no value, so that they get their defaults. Request data keeps its empty values."""
+    """Return a copy without the empty values, so that they get their defaults. Headers and bodies keep theirs."""
     if _is_request_data(keys):
         return section
     values = {
@@ -156,7 +160,11 @@ def _drop_blanks(section: Section, keys: KeyPath) -> Section:
 
 
 def _expand_variables(value: Any, keys: KeyPath, expander: VariableExpander) -> Any:
-    """Return a copy of a section, list or text with each `${NAME}` replaced by its value."""
+    """Return a copy of a config value with each `${NAME}` in it replaced by that environment variable.
+
+    `keys` is the value's path in the config. Variables in URLs, headers and bodies are recorded in `expander` as
+    secrets.
+    """
     if isinstance(value, Section):
         values = {key: _expand_variables(child, (*keys, key), expander) for key, child in value.items()}
         return Section(values, value.location)
@@ -174,7 +182,7 @@ def _expand_variables(value: Any, keys: KeyPath, expander: VariableExpander) -> 
 
 
 def _describe_error(error: ErrorDetails, values: Section) -> str:
-    """Word a pydantic error with the line and the key of the bad value, and the value unless it may be secret."""
+    """Return a message for a pydantic error, with the line, the key and, unless it may be secret, the bad value."""
     value: Any = values
     location, keys = values.location, []
     for key in error["loc"]:

@@ -73,7 +73,7 @@ class XmlTaskOptions:
 
 @dataclass(frozen=True, slots=True)
 class ConfigSource:
-    """Holds the path of the file that a list was read from, and the secrets that were found in it."""
+    """Holds the path of the file that a list was read from, and the secret values, such as tokens, that it uses."""
 
     path: str = ""
     secrets: Secrets = field(default_factory=Secrets, repr=False)
@@ -126,7 +126,7 @@ class Paging(_Model):
 
     @property
     def is_constant(self) -> bool:
-        """True if the templates give the same request for every page."""
+        """True if requests are built from templates, but no placeholder or submitted form varies them between pages."""
         return self.uses_templates and not self.submit and not self.placeholders & PAGINATION_PLACEHOLDERS
 
     @model_validator(mode="after")
@@ -278,7 +278,7 @@ class ListConfig(_Model):
 
     @property
     def credential_urls(self) -> list[str]:
-        """The URLs that the config names. The list's credentials are sent only to their sites."""
+        """The URLs of page 1, later pages, the login and an XML task's link base. Only their sites get credentials."""
         pages_url = join_url(self.base_url, PLACEHOLDER.sub("1", self.pages.url or ""))
         link_base = self.task.link_base and parse_typed_url(self.task.link_base)
         return [url for url in (self.base_url, pages_url, self.login_url, link_base) if url]
@@ -300,7 +300,7 @@ class ListConfig(_Model):
 
     @property
     def unmasked_list_id(self) -> str:
-        """The id under which an earlier release stored the list, if its name holds a secret."""
+        """The `list_id` of the list's name with its secrets left in, under which an earlier release stored it."""
         return _hash_list_name(self.source.unmasked_name, self.site)
 
     @property
@@ -340,9 +340,10 @@ class ListConfig(_Model):
         return self.secrets.redact(text)
 
     def with_url_secrets(self, *, tagged: bool = False) -> Self:
-        """Return a copy that counts the credentials written in its URLs as secrets, and has them masked in its name.
+        """Return a copy that counts the credentials written in its URLs as secrets, and has stars for them in its name.
 
-        With `tagged`, each placeholder ends in a hash of its value, to keep this list apart from a similar one.
+        With `tagged`, each secret's placeholder ends in a hash of its value, to keep this list apart from one whose URL
+        differs only in credentials.
         """
         secrets = self.secrets
         templates = (value.text for value in self.fields.values() if isinstance(value, FieldTemplate))

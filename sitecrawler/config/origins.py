@@ -24,9 +24,9 @@ def get_referrer(source: str, target: str) -> str:
 
 
 def may_receive_credentials(url: str, credential_urls: Iterable[str]) -> bool:
-    """Return True if `url` is on the site of one of `credential_urls`, which the user has named.
+    """Return True if `url` has the host of one of `credential_urls`, ignoring `www.`, and is no downgrade to http.
 
-    A site that was named with https gets no credentials over plain http.
+    The user has named those URLs. A site that was named only with https gets no credentials over plain http.
     """
     return any(
         get_site(named) == get_site(url) and (url.startswith("https:") or named.startswith("http:"))
@@ -47,7 +47,10 @@ class Keyring:
         self._original_urls: dict[str, str] = {}
 
     def mask(self, url: str) -> str:
-        """Return `url` with placeholders for its secrets, which is the form in which it is stored and shown."""
+        """Return `url` with placeholders for its secrets, which is the form in which it is stored and shown.
+
+        If its site may not have the secrets restored, the URL is also remembered as it was, for `unmask`.
+        """
         masked = self._secrets.mask(url)
         if masked != url and "://" in url and "${" in self.unmask(masked):
             if len(self._original_urls) > _MAX_REMEMBERED_URLS:
@@ -56,14 +59,14 @@ class Keyring:
         return masked
 
     def mask_all(self, urls: Iterable[str]) -> tuple[str, ...]:
-        """Mask each of `urls`, and drop the duplicates."""
+        """Return `urls` with placeholders for their secrets, and without duplicates."""
         return tuple(dict.fromkeys(map(self.mask, urls)))
 
     def unmask(self, url: str) -> str:
-        """Return the URL to request for a masked `url`.
+        """Return the URL to request: `url` with its placeholders replaced by their secrets, if its site may have them.
 
-        Any page can write a placeholder into a link, so none is filled in for another site. Such a URL is requested
-        as a page of this run had it, or else unchanged.
+        Any page can write a placeholder into a link, so none is filled in for a site that the user did not name. Such a
+        URL is returned as `mask` received it in this run, or else unchanged.
         """
         if "$" not in url:
             return url

@@ -30,7 +30,7 @@ _BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\w+);)")
 
 
 def find_config(name: str) -> Path:
-    """Return the path of a config file or folder, looking first at `name` as given and then under configs/."""
+    """Return the path of a config file or folder: `name` as given, or else under configs/. Raises ConfigError."""
     for path in (Path(name).expanduser(), Path("configs", name)):
         if path.exists():
             return path
@@ -62,7 +62,7 @@ class Section(dict[str, Any]):
 
 
 class YamlReader:
-    """Reads a YAML file into Sections, lists and LocatedTexts. Subclasses may add rules for certain keys.
+    """Reads a YAML file into dicts and strings that know their file and line. Subclasses may add rules for keys.
 
     The file is composed and not loaded, so every value stays text (`deny: no` is a regex, not False), and no tag can
     build an object.
@@ -78,7 +78,10 @@ class YamlReader:
         return section
 
     def read_mapping(self, node: yaml.Node, keys: KeyPath, location: str, depth: int) -> Any:
-        """Return a mapping as a Section, with any `<<` merge keys applied. `keys` lead from the root to `node`."""
+        """Return a YAML mapping as a dict that knows its `location`, with any `<<` merge keys applied.
+
+        `keys` lead from the root to `node`. Raises ConfigError for a key that is repeated or not allowed.
+        """
         values: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for key_node, child in node.value:
@@ -99,7 +102,10 @@ class YamlReader:
         """Raise ConfigError if the last of `keys` is not allowed there. By default, every key is allowed."""
 
     def read_scalar(self, node: yaml.ScalarNode, keys: KeyPath, location: str) -> Any:
-        """Return a scalar as a LocatedText, which is empty for YAML's null."""
+        """Return a scalar as a string that knows its key and location, and is empty for YAML's null.
+
+        Raises ConfigError for an unquoted selector such as #main, which YAML takes for a comment.
+        """
         if not node.value and _UNQUOTED_ID_SELECTOR.match(node.end_mark.buffer or "", node.end_mark.pointer):
             raise ConfigError(f"{location}: YAML takes # for a comment. Put the selector in 'single quotes'.")
         return LocatedText("" if node.tag.endswith(":null") else node.value, ".".join(keys), location)
@@ -134,7 +140,7 @@ class XmlElement:
 
 
 def read_xml(path: Path) -> XmlElement:
-    """Parse an XML file, and return its root element."""
+    """Parse an XML file and return its root element. Raise ConfigError if it is unreadable or not valid XML."""
     # Decode as a browser would: a byte order mark overrides the declaration, and GB2312 means all of GBK.
     encoding, text = html_to_unicode(None, _read_bytes(path))
     if "\ufffd" in text:

@@ -27,7 +27,7 @@ _VALUE_END = r"(?![\w~+-]|%(?!2[36Ff]|3[Ff])|\.\w)"
 
 @dataclass(frozen=True)
 class Secret:
-    """Holds one secret value, its placeholder, and the context by which it is recognized in text."""
+    """Holds a secret value, the placeholder that replaces it, and the text around it in its URL or form ("key=")."""
 
     value: str
     placeholder: str
@@ -47,7 +47,10 @@ class Secret:
 
     @property
     def is_distinctive(self) -> bool:
-        """True if the value is a credential that is unusual enough to be recognized without its context."""
+        """True if the value is a credential that is safe to replace even where no text such as "key=" precedes it.
+
+        That takes 4 characters, or 8 for ordinary words, which must also not be a possible search term.
+        """
         if is_plain_text(self.value):
             return self.is_credential and not self.may_be_search_term and len(self.value) >= 8
         return self.is_credential and len(self.value) >= 4
@@ -58,7 +61,10 @@ class Secret:
         return str(max(re.split("[^A-Za-z0-9]", self.value), key=len))
 
     def mask(self, text: str) -> str:
-        """Replace the value with the placeholder wherever it is recognized, however it is percent-encoded."""
+        """Replace the value with its placeholder in `text`, however it is percent-encoded.
+
+        A value that might occur by chance is replaced only after the text that preceded it in the config, as in "key=".
+        """
         if self.literal_part not in text:
             return text
         return self._pattern.sub(lambda match: match[1] + self.placeholder, text)
@@ -72,7 +78,7 @@ class Secret:
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        """A regex for the value where it is the secret. Group 1 is the context before it, which masking keeps."""
+        """A regex for the occurrences of the value to replace. Group 1 is any prefix, such as "key=", which is kept."""
         value = _build_regex(self.value)
         contexts = []
         if self.before:
@@ -92,7 +98,7 @@ class Secret:
 
 
 class Secrets:
-    """Holds the secrets of one list or crawl, and masks or redacts them in text."""
+    """Holds the tokens, passwords and other secret values of one list or crawl, and replaces them in text."""
 
     def __init__(self, secrets: Iterable[Secret] = ()) -> None:
         distinct = dict.fromkeys(secret for secret in secrets if secret.value)
@@ -115,7 +121,10 @@ class Secrets:
         return any(secret.grants_access for secret in self._all)
 
     def mask(self, text: str) -> str:
-        """Replace each credential with its placeholder, for text that is stored. Different URLs stay different."""
+        """Replace each credential, except passwords, with its placeholder, for text that is stored.
+
+        Different URLs stay different, and `unmask` reverses it.
+        """
         for secret in self.credentials:
             text = secret.mask(text)
         return text
@@ -127,7 +136,10 @@ class Secrets:
         return text
 
     def unmask(self, text: str) -> str:
-        """Undo `mask`, to compare text with a page. For a request's URL use `Keyring`, which checks the site."""
+        """Replace placeholders with their credentials, to compare text with a page.
+
+        For a request's URL use `Keyring`, which checks that the site may receive them.
+        """
         for secret in self.credentials:
             text = secret.unmask(text)
         return text
@@ -163,7 +175,7 @@ class Secrets:
 
 
 def find_url_secrets(urls: Iterable[str]) -> dict[str, Secrets]:
-    """Return the secrets of each URL, with placeholders chosen so that no two URLs are equal once masked."""
+    """Map each URL to the credentials in its query, with placeholders that keep any two of the URLs distinct."""
     by_url: dict[str, Secrets] = {}
     first_with_mask: dict[str, str] = {}
     for url in urls:
@@ -174,7 +186,7 @@ def find_url_secrets(urls: Iterable[str]) -> dict[str, Secrets]:
 
 
 def redact_logs(secrets: Secrets) -> None:
-    """Add a filter to the root logger's handlers that redacts the secrets in all later messages and tracebacks."""
+    """Add a filter to the root logger's handlers that replaces the secrets with placeholders in all later logs."""
 
     def redact(record: logging.LogRecord) -> bool:
         record.msg, record.args = secrets.redact(record.getMessage()), None

@@ -56,7 +56,7 @@ class ServiceUrl:
 
 
 def redact_login(text: str) -> str:
-    """Replace the login of one URL with the words USER:PASSWORD. Unlike `redact_urls`, this needs no scheme."""
+    """Replace a URL's login, if it has a password, with "USER:PASSWORD". Unlike `redact_urls`, it needs no scheme."""
     url = ServiceUrl.parse(text)
     return f"{url.scheme}USER:PASSWORD@{url.rest}" if ":" in url.login else text
 
@@ -75,7 +75,7 @@ class Endpoint:
         return {"authorization": self.authorization} if self.authorization else {}
 
     def create_ssl_context(self) -> ssl.SSLContext | None:
-        """Return a context that also trusts `ca_file`, or None if the URL is plain HTTP."""
+        """Return a TLS context that trusts the system's authorities and `ca_file`, or None for a plain HTTP URL."""
         if not self.url.startswith("https:"):
             return None
         context = ssl.create_default_context()

@@ -38,7 +38,7 @@ def _parse_url(text: str) -> str:
 
 
 def _parse_regex(text: str) -> str:
-    """Return a valid regex unchanged, and reject one that was probably typed by mistake and would never match."""
+    """Return a regex unchanged. Raise ValueError if it is invalid, starts with a quote or looks like several."""
     try:
         re.compile(text)
     except (re.error, OverflowError, RecursionError) as error:
@@ -83,7 +83,7 @@ class SiteConfig(BaseModel):
 
     @property
     def secrets(self) -> Secrets:
-        """The credentials that were masked in the start URLs."""
+        """The credentials that were in the start URLs, where placeholders now stand for them."""
         return self._secrets
 
     @property
@@ -130,9 +130,9 @@ class SiteConfig(BaseModel):
 
 
 def load_site_config(arguments: Mapping[str, object]) -> SiteConfig:
-    """Build the config from spider arguments, which override the keys of the file that the `config` argument names.
+    """Build a crawl's config from spider arguments, which override the keys of the file that `config` names.
 
-    Raises ConfigError.
+    Credentials in the start URLs are replaced with placeholders. Raises ConfigError.
     """
     entries = [
         LocatedText(str(value), key)
@@ -163,7 +163,7 @@ def load_site_config(arguments: Mapping[str, object]) -> SiteConfig:
 
 
 def is_site_config(path: Path) -> bool:
-    """Return True if the file is certainly a site config, and not a list config with a missing key."""
+    """Return True if the file has only keys of a site crawl, including one such as `depth` that no list config has."""
     try:
         keys = {entry.key for entry in _read_file(path)}
     except ConfigError:
@@ -172,7 +172,7 @@ def is_site_config(path: Path) -> bool:
 
 
 def _read_file(path: Path) -> Iterator[LocatedText]:
-    """Yield each value in a site config file. A key with several values yields each of them."""
+    """Yield each value in a YAML or XML site config as a string that knows its key and line. Raises ConfigError."""
     if is_xml(path):
         root = read_xml(path)
         for element in (root, *root.children):
@@ -192,7 +192,10 @@ def _read_file(path: Path) -> Iterator[LocatedText]:
 
 
 def _group_by_key(entries: list[LocatedText]) -> dict[str, Any]:
-    """Return the model's input: one value for each key, or a list if the key takes several. Blanks are dropped."""
+    """Return SiteConfig's input: one value for each key, or a list if the key takes several. Blanks are dropped.
+
+    Raises ConfigError for an unknown key, a wrongly repeated key, or a value in curly quotes.
+    """
     values: dict[str, Any] = {}
     for entry in entries:
         key, text, location = entry.key, entry.strip(), entry.location

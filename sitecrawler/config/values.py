@@ -52,7 +52,7 @@ def parse_encoding(text: str) -> str:
 
 
 def parse_css(text: str) -> str:
-    """Return the text unchanged if it is a valid CSS selector."""
+    """Return the text unchanged if it is a valid CSS selector without curly quotes, or raise ValueError."""
     check_selector_quotes(text)
     try:
         LexborHTMLParser("").css(text)

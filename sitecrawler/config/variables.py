@@ -25,10 +25,11 @@ _MIN_UNHASHED_LENGTH = 6
 
 
 class VariableExpander:
-    """Expands the variables of one list, and collects its secrets on the way.
+    """Expands `${NAME}` environment variables in one list's config, and records which values are secrets.
 
-    An inferred config has placeholders for the credentials of the URL that it was inferred from. Their values come
-    from `url_secrets` and not from the environment. Each `location` is the "path:line" that an error will give.
+    A config that was inferred from a URL has placeholders for that URL's credentials. Their values come from
+    `url_secrets` and not from the environment. A variable that is not set raises ConfigError, which gives `location`,
+    the "path:line" of the text.
     """
 
     def __init__(self, url_secrets: Secrets | None = None) -> None:
@@ -41,17 +42,17 @@ class VariableExpander:
 
     @property
     def secrets(self) -> Secrets:
-        """The secrets found so far, except for values that also name the site."""
+        """The secrets found so far, except for values that were also used for a URL's scheme or host."""
         return Secrets(secret for secret in self._secrets if secret.value not in self._site_names)
 
     def expand(self, text: str, location: str) -> str:
-        """Expand text that holds no secret, such as a name or a selector."""
+        """Replace each `${NAME}` with its value and record no secret, for text such as a name or a selector."""
         return _VARIABLE.sub(lambda variable: self._look_up(variable, location), text)
 
     def expand_field(self, text: str, location: str, field: str, *, is_login: bool = False) -> str:
-        """Expand the value of a header or of a field in a request's body, and record each variable as a secret.
+        """Replace each `${NAME}` in the value of the header or body field `field`, and record it as a secret.
 
-        A login's password is recorded even if it is written out in the config.
+        With `is_login`, a password field's value is recorded even if it is written out in the config.
         """
         is_password = is_login and is_password_field(field)
         for variable in _VARIABLE.finditer(text):
@@ -75,7 +76,7 @@ class VariableExpander:
         return expanded
 
     def expand_url(self, text: str, location: str) -> str:
-        """Expand a URL or a URL template. Variables in its path and query are recorded as secrets."""
+        """Replace each `${NAME}` in a URL or URL template. Those in the path and query are recorded as secrets."""
         expanded, position, in_query = "", 0, False
         for variable in _VARIABLE.finditer(text):
             literal, position = text[position : variable.start()], variable.end()
@@ -94,7 +95,10 @@ class VariableExpander:
         return expanded + text[position:]
 
     def _record_url_secret(self, variable: re.Match[str], value: str, prefix: str, *, in_query: bool) -> str:
-        """Record the value that follows `prefix` in a URL as a secret, and return it as it is written in the URL."""
+        """Record a variable's value as a secret, and return it as it is to be written in the URL after `prefix`.
+
+        With `in_query`, it is percent-encoded if need be and, unless short, is left out of the config hash.
+        """
         origin = match[0] if (match := _ORIGIN.match(prefix)) else ""
         url = (parse_typed_url(prefix) or "") if origin and "{" not in origin else ""
         if in_query:
@@ -141,8 +145,8 @@ class VariableExpander:
 
 
 def _grants_access(variable: str, parameter: str, value: str) -> bool:
-    """Return True if the name of the variable or of its parameter shows that the value is a credential.
+    """Return True if the value is ASCII, and the name of its variable or URL parameter marks it as a credential.
 
-    The value alone does not decide, since a long code may also be the id of a section.
+    The value alone does not decide, since a long code may also be the id of a site's section.
     """
     return value.isascii() and (is_credential_name(variable) or is_credential_parameter(parameter, value))

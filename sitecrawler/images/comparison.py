@@ -38,7 +38,7 @@ class ImageData:
 
 @dataclass(frozen=True, slots=True)
 class ImageComparison:
-    """Holds the result of comparing two files that show the same image."""
+    """Holds how far apart two files of the same image are, and which has the higher quality."""
 
     # The distance is SAME_PIXELS for equal files, and from 0 to 1 for similar ones.
     distance: float
@@ -46,9 +46,10 @@ class ImageComparison:
 
 
 def compare_images(pair: tuple[ImageData, ImageData], level: DuplicateLevel) -> ImageComparison | None:
-    """Return how close two files are and which is better, or None if they are not duplicates at this level.
+    """Return how close two image files are and which has the higher quality, or None if they are not duplicates.
 
-    Raises PageError if either cannot be decoded.
+    Equal pixels always count. A scaled or recompressed copy counts only if `level` is SIMILAR. Raises PageError if
+    either file cannot be decoded.
     """
     first, second = pair
     first_is_better = first.info.quality > second.info.quality
@@ -74,8 +75,8 @@ def compare_images(pair: tuple[ImageData, ImageData], level: DuplicateLevel) -> 
 def have_equal_pixels(first: bytes, second: bytes) -> bool:
     """Return True if two files have the same frames, timing, opacity and colour space. Raises PageError.
 
-    Only this test may cause a file to be deleted. Other metadata does not count, nor does the colour of a fully
-    transparent pixel.
+    Only this test may cause a file to be deleted, so it is False if Pillow cannot decode all of either file, as with a
+    10-bit AVIF. Other metadata does not count, nor does the colour of a fully transparent pixel.
     """
     with open_image(first) as file, open_image(second) as other:
         if _is_partly_decoded(file, first) or _is_partly_decoded(other, second):
@@ -96,7 +97,7 @@ def have_equal_pixels(first: bytes, second: bytes) -> bool:
 def _is_partly_decoded(file: Image.Image, content: bytes) -> bool:
     """Return True if Pillow drops a part of the file: low bits, a gain map, a second view or a loop count.
 
-    A 16-bit PNG is such a file too, but has no fingerprint and so is never compared.
+    A 16-bit PNG loses bits too, but is not detected here, because its pixels are never compared.
     """
     if file.format == "AVIF":
         has_gain_map = b"tmap" in content[: int.from_bytes(content[:4])]  # The first box lists the file's brands.
@@ -150,7 +151,7 @@ def _are_equal_premultiplied(first: Image.Image, second: Image.Image) -> bool:
 
 
 def _can_explain_differences(first: ImageData, second: ImageData) -> bool:
-    """Return True if a conversion from one file to the other could have changed pixels."""
+    """Return True if scaling, lossy compression or fewer colours could explain why the two files differ in pixels."""
     if not first.info.may_be_variant_of(second.info):
         return False
     kind, other_kind = ((info.pixels, info.has_transparency, info.is_lossy) for info in (first.info, second.info))
@@ -162,9 +163,9 @@ def _can_explain_differences(first: ImageData, second: ImageData) -> bool:
 
 
 def _may_be_lossy_enlargement(large: ImageData, small: ImageData) -> bool:
-    """Return True if a large lossy file has no more detail than a small lossless one.
+    """Return True if `large` is lossy, `small` is lossless and of another size, and `large` has no more detail.
 
-    It may be an enlargement of the small file, or a blurry original of which that is a thumbnail. So neither may
+    `large` may then be an enlargement of `small`, or a blurry original of which that is a thumbnail. So neither may
     replace the other.
     """
     if not large.info.is_lossy or small.info.is_lossy or large.info.pixels == small.info.pixels:
@@ -174,10 +175,11 @@ def _may_be_lossy_enlargement(large: ImageData, small: ImageData) -> bool:
 
 
 def _compute_worst_distance(first: ImageData, second: ImageData, *, source_in_ycbcr: bool) -> float:
-    """Return the largest distance between corresponding frames, or the first one above 1.
+    """Return the largest visual distance between corresponding frames, stopping at one above 1 (not similar).
 
     The larger file is taken to be the source and the other its copy. If the sizes are equal, the copy is the one with
-    the coarser quantization.
+    the coarser quantization. With `source_in_ycbcr`, a JPEG source is decoded without conversion to RGB. The result is
+    infinite if the frames differ in number or timing.
     """
     with open_image(first.content) as first_file, open_image(second.content) as second_file:
         (source, source_file), (copy, copy_file) = sorted(
@@ -202,7 +204,7 @@ def _compute_worst_distance(first: ImageData, second: ImageData, *, source_in_yc
 
 
 def _have_same_timing(first: Image.Image | None, second: Image.Image | None) -> bool:
-    """Return True if both frames exist and, in animations, are displayed for the same time."""
+    """Return True if both frames exist and, if both are animated, their durations differ by less than 10 ms."""
     if first is None or second is None:
         return False
     if not _is_animated(first) or not _is_animated(second):

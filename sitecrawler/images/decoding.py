@@ -99,7 +99,10 @@ def open_image(content: bytes) -> Iterator[Image.Image]:
 
 
 def iter_frames(file: Image.Image) -> Iterator[Image.Image]:
-    """Decode and yield each frame. Pillow reuses one object, so a frame is valid only until the next is read."""
+    """Decode and yield each frame, or raise PageError if an animation has too many pixels in all.
+
+    Pillow reuses one object, so a frame is valid only until the next is read.
+    """
     for count, frame in enumerate([file] if file.format == "MPO" else ImageSequence.Iterator(file), 1):
         if count * frame.width * frame.height > _MAX_ANIMATION_PIXELS:
             raise PageError(f"the animation has more than {_MAX_ANIMATION_PIXELS:,} pixels in all")

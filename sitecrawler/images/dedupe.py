@@ -18,7 +18,7 @@ _MAX_FILE_BYTES = 200 * 2**20
 
 @dataclass(slots=True)
 class DuplicateGroup:
-    """Holds the best file of one image, and the files that duplicate it. Sizes are in bytes."""
+    """Holds the highest-quality file of one image, and the files that duplicate it. Sizes are in bytes."""
 
     best: Path
     best_size: int
@@ -47,7 +47,10 @@ class DuplicateFinder:
         return self._matcher.uncompared
 
     async def find_groups(self) -> list[DuplicateGroup]:
-        """Return a group for each distinct image, even one without duplicates, sorted by its best file's path."""
+        """Return each distinct image in the folder with its duplicates, if any, sorted by the path of its best file.
+
+        Files that cannot be read are added to `failures`. The decoding process is closed afterwards.
+        """
         try:
             images = await self._sort_best_first(await self._inspect_files())
             return sorted(await self._group(images), key=lambda group: group.best)
@@ -68,7 +71,7 @@ class DuplicateFinder:
         return images
 
     async def _sort_best_first(self, images: list[tuple[Path, ImageInfo]]) -> list[tuple[Path, ImageInfo]]:
-        """Sort by falling quality, so that each duplicate is later compared with the best file of its group.
+        """Return the images by falling quality, so that each is later compared with the best file among its duplicates.
 
         A lossless file with exactly the pixels of a lossy one was made from it, and ranks just below it.
         """
@@ -106,7 +109,10 @@ class DuplicateFinder:
         return groups
 
     async def _find_closest(self, file: StoredImage) -> ImageMatch | None:
-        """Return any earlier file with equal pixels, even a duplicate, or else the closest best file of a group."""
+        """Return an earlier file with equal pixels, or else the most similar of the distinct images so far, or None.
+
+        The result is always None if only bytes are compared. The file is remembered for later calls.
+        """
         if self._level is DuplicateLevel.BYTES or not file.info.fingerprint:
             return None
         image = ImageData(file.info, Path(file.path).read_bytes())

@@ -58,7 +58,8 @@ def measure_differences(
 ) -> list[ChannelDifference]:
     """Return the differences in Y, Cb and Cr between two frames of the same size.
 
-    Chroma is compared at half the size, as lossy formats store it.
+    `steps` are the pair's JPEG quantization tables. `is_scaled` says that `source` was resized to fit `copy`, so that a
+    difference in sharpness is discounted. Chroma is compared at half the size, as lossy formats store it.
     """
     half_source, half_copy = (image.convert("YCbCr").reduce(2) for image in (source, copy))
     blue, red = (
@@ -117,14 +118,14 @@ def get_luma(image: Image.Image) -> Image.Image:
 
 
 def iter_bands(channel: Image.Image) -> Iterator[Plane]:
-    """Yield a channel as planes of a few rows of cells each, since floats for a whole photograph take gigabytes."""
+    """Yield a channel as float arrays in horizontal strips, since floats for a whole photograph take gigabytes."""
     rows = max(_BAND_PIXELS // channel.width // CELL, 1) * CELL
     for top in range(0, channel.height, rows):
         yield np.asarray(channel.crop((0, top, channel.width, min(top + rows, channel.height))), np.float32)
 
 
 def split_into_cells(plane: Plane, fill: float | None = None) -> Plane:
-    """Return the plane indexed by [cell row, cell column, y, x], padded with `fill` or else with its edge pixels."""
+    """Split a 2D array into 8 by 8 blocks, indexed [row, column, y, x]. It is padded with `fill`, or else its edge."""
     margins = [(0, -side % CELL) for side in plane.shape]
     padded = np.pad(plane, margins, "edge") if fill is None else np.pad(plane, margins, constant_values=fill)
     return padded.reshape(len(padded) // CELL, CELL, -1, CELL).swapaxes(1, 2)
@@ -143,7 +144,11 @@ def dilate(plane: Plane) -> Plane:
 
 
 def _measure_cells(source: Image.Image, copy: Image.Image, steps: Plane, *, is_scaled: bool) -> Plane:
-    """Return three arrays with a value per cell: the contrast nearby, the difference, and its unexplained part."""
+    """Return three arrays with a value for each 8 by 8 block of one channel in two frames.
+
+    They are the contrast nearby, the difference, and the part of it that the JPEG quantization `steps` cannot explain.
+    With `is_scaled`, the source's sharpness is first matched to the copy's.
+    """
     bands = []
     for source_band, copy_band in zip(iter_bands(source), iter_bands(copy), strict=True):
         contrast = np.maximum(_measure_contrast(source_band), _measure_contrast(copy_band))
@@ -167,12 +172,12 @@ def _summarize(contrast: Plane, total: Plane, unexplained: Plane) -> ChannelDiff
 
 
 def _measure_contrast(plane: Plane) -> Plane:
-    """Return, for each cell, the widest range of values within that cell or any one of its neighbours."""
+    """Return, for each 8 by 8 block, the widest range of values within that block or any one of its neighbours."""
     return dilate(max_per_cell(plane) + max_per_cell(-plane))
 
 
 def _measure_strength(difference: Plane) -> Plane:
-    """Return the largest absolute difference in each cell, after a blur that damps the noise of single pixels."""
+    """Return the largest absolute difference in each 8 by 8 block, after a blur that damps single pixels' noise."""
     return max_per_cell(np.abs(_blur(difference)))
 
 

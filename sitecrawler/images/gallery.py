@@ -1,4 +1,4 @@
-"""Adds downloaded images to the data folder, and keeps one best copy of each group of duplicates."""
+"""Adds downloaded images to the data folder, and keeps the best file of each set of duplicates in images/."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
@@ -35,7 +35,7 @@ class _LockLostError(Exception):
 
 
 class _Relation(Enum):
-    """Describes how a downloaded image relates to the images that were stored before it."""
+    """Enumerates how a downloaded image relates to those stored: it is new, equal to one, or a near-duplicate."""
 
     NEW = auto()
     EQUAL = auto()
@@ -43,7 +43,7 @@ class _Relation(Enum):
 
 
 class Gallery:
-    """Stores the images of one data folder without duplicates.
+    """Stores the images of one data folder. It drops exact duplicates, and sets near-duplicates aside in similar/.
 
     Images are matched and stored one at a time, under a lock that other processes respect. Otherwise two duplicates
     that arrive together would both be stored as new.
@@ -63,7 +63,8 @@ class Gallery:
     async def add(self, url: str, content: bytes, stats: ImageStats) -> None:
         """Validate and store a downloaded image, and count it in `stats`. The records are committed on return.
 
-        An icon is recorded, but gets no file. Raises PageError for an invalid image, and StorageError.
+        A tiny image, such as an icon, or an exact duplicate is recorded but gets no file. An image that is better than
+        a stored duplicate replaces it. Raises PageError for an invalid image, and StorageError.
         """
         image = await self._matcher.inspect(content)
         if image.info.is_icon:
@@ -91,7 +92,7 @@ class Gallery:
         self._database.write(pages.save_page_images, {page: PageImages(url, (url,))})
 
     async def find(self, content: bytes) -> list[int]:
-        """Return the ids of the best copies that an image file duplicates. Raises PageError if it is invalid."""
+        """Return the ids of the files in images/ that an image file duplicates. Raises PageError if it is invalid."""
         image = await self._matcher.inspect(content)
         # A file that was grouped as similar is no duplicate at a stricter level.
         via_duplicates = self._level is DuplicateLevel.SIMILAR
@@ -100,9 +101,10 @@ class Gallery:
         return [stored.id for stored in found if stored and self._exists(stored.path)]
 
     async def prune(self) -> tuple[list[int], int]:
-        """Delete the files that are only similar to a best copy.
+        """Delete the files in similar/, each of which is a near-duplicate of a better file in images/.
 
-        Return the size of each deleted file, and the number that were spared because their best copy is missing.
+        Return the size of each deleted file, and the number that were spared because that better file is missing.
+        Raises StorageError if the database restarts.
         """
         sizes: list[int] = []
         spared = 0
@@ -141,7 +143,11 @@ class Gallery:
         return ImageMatcher(self._level, self._load_best, self._folder.path)
 
     async def _store(self, url: str, image: "ImageData", lock: Lock) -> _Relation:
-        """Record the URL, and write the image's file unless a stored file has equal pixels."""
+        """Record an image's URL, and return whether the image is new, equal to a stored one, or a near-duplicate.
+
+        The file goes to images/, replacing worse duplicates, unless a stored duplicate is at least as good. In that
+        case it goes to similar/, or is not written if their pixels are equal.
+        """
         if equal := self._find_by_bytes(image.info) or await self._find_equal_similar_file(image):
             self._store_as_equal(url, image.info, equal, lock)
             return _Relation.EQUAL
@@ -170,7 +176,7 @@ class Gallery:
         self._write(lock, record)
 
     def _store_as_similar(self, url: str, image: "ImageData", best: StoredImage, lock: Lock) -> None:
-        """Write the file to similar/, and add it to the group of `best`."""
+        """Write the image to similar/, and record it and its URL as a near-duplicate of the better file `best`."""
         info = image.info
         path = self._write_file(info, image.content, lock, is_best=False)
 
@@ -182,7 +188,10 @@ class Gallery:
         self._write(lock, record)
 
     def _store_as_best(self, url: str, image: "ImageData", replaced: "list[ImageMatch]", lock: Lock) -> None:
-        """Write the file to images/. A best copy that it replaces is deleted if equal, or else moved to similar/."""
+        """Write the image to images/ and record its URL, in place of the worse duplicates in `replaced`.
+
+        Each of those is marked for deletion, and is first copied to similar/ unless its pixels are equal.
+        """
         info = image.info
         path = self._write_file(info, image.content, lock, is_best=True)
         moved = {
@@ -205,7 +214,10 @@ class Gallery:
         self._write(lock, record)
 
     def _find_by_bytes(self, info: ImageInfo) -> StoredImage | None:
-        """Return the stored file with these bytes, or the equal file that was kept when they were last downloaded."""
+        """Return the stored file with these bytes, or the equal file that was kept when they were last downloaded.
+
+        Return None if there is none on disk. A file in similar/ counts only if near-duplicates are being matched.
+        """
 
         def load_candidates(connection: Connection) -> list[StoredImage]:
             hashes = [info.sha256]
@@ -222,7 +234,7 @@ class Gallery:
         return next(filter(self._exists_with_best, self._database.read(load_candidates)), None)
 
     async def _find_equal_similar_file(self, image: "ImageData") -> StoredImage | None:
-        """Return a file in similar/ that has the same pixels. `_find_matches` searches only the best copies."""
+        """Return a file in similar/ that has the same pixels, or None. `_find_matches` searches only images/."""
         if self._level is DuplicateLevel.SIMILAR and image.info.fingerprint:
             candidates = self._database.read(storage.find_similar_by_fingerprint, image.info.fingerprint)
             for stored in filter(self._exists_with_best, candidates):
@@ -231,7 +243,7 @@ class Gallery:
         return None
 
     async def _find_matches(self, image: "ImageData") -> "list[ImageMatch]":
-        """Return the best copies that the image duplicates, including those that other processes have just added."""
+        """Return the files in images/ that the image duplicates, closest first, even those just added by others."""
         index = self._matcher.index
         if self._level is not DuplicateLevel.BYTES:
             self._database.read(lambda connection: index.add(storage.stream_fingerprints(connection, index.last_id)))
@@ -244,11 +256,14 @@ class Gallery:
         return (self._folder.path / path).exists()
 
     def _exists_with_best(self, stored: StoredImage) -> bool:
-        """Return True if both this file and the best copy of its group are on disk."""
+        """Return True if both this file and the highest-quality file among its duplicates are on disk."""
         return self._exists(stored.path) and any(self._exists(best.path) for best in self._load_best([stored.id]))
 
     def _write_file(self, info: ImageInfo, content: bytes, lock: Lock, *, is_best: bool) -> str:
-        """Write a file and return its path. It stays marked for cleanup until a record names it."""
+        """Write an image to images/ if `is_best`, or else to similar/, and return its path within the data folder.
+
+        The file is marked so that the next cleanup deletes it, unless a record names it by then.
+        """
         path = storage.build_path(self._folder, info, is_best=is_best)
         self._write(lock, partial(storage.mark_for_cleanup, paths=[path]))
         storage.write_file(self._folder, path, content)
@@ -283,9 +298,10 @@ class Gallery:
 
 
 def _pick_closest_of_each_kind(matches: "list[ImageMatch]") -> "list[ImageMatch]":
-    """Keep only the closest of the matches that have one pixel count and are all lossless or in one lossy format.
+    """Return the first match for each pixel count and lossy format. All lossless formats count as one.
 
-    Two such best copies were already found to be different images, so a new image cannot duplicate both.
+    `matches` are sorted closest first. Two stored files of one such kind were already found to be different images, so
+    a new image cannot duplicate both.
     """
     closest = {}
     for match in reversed(matches):

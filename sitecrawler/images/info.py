@@ -13,7 +13,7 @@ _MAX_SCALE_FACTOR = 5
 
 @dataclass(frozen=True, slots=True)
 class ImageInfo:
-    """Holds what decoding an image file revealed. The field names are also column names in the store."""
+    """Holds an image file's hash, format, dimensions and other metadata. The fields are also database columns."""
 
     sha256: str
     format: str
@@ -60,7 +60,7 @@ class ImageInfo:
 
 @dataclass(frozen=True, slots=True)
 class StoredImage:
-    """Holds the path and the metadata of an image file on disk."""
+    """Holds an image file's path and metadata, and the id of the highest-quality file among it and its duplicates."""
 
     # The id of the best copy in the file's group, which may be this file itself.
     id: int

@@ -49,9 +49,10 @@ class ImageMatch:
 
 
 class ImageMatcher:
-    """Decodes images in a sandbox, and matches them against the images whose fingerprints are in `index`.
+    """Decodes images in a sandbox, and finds their duplicates among the stored images that were added to `index`.
 
-    `load` returns the stored images with the given ids. Their paths are relative to `root`.
+    `level` sets how alike duplicates must be. `load` returns the stored images with the given ids. Their paths are
+    relative to `root`.
     """
 
     def __init__(
@@ -83,7 +84,10 @@ class ImageMatcher:
         return sorted(matches, key=lambda match: match.distance)
 
     async def compare(self, image: ImageData, stored: StoredImage, level: DuplicateLevel) -> ImageMatch | None:
-        """Compare an image with one stored file. Return None if they are different, or if the comparison fails."""
+        """Compare an image with one stored file, and return the match, or None if they are no duplicates at `level`.
+
+        A comparison that fails is logged and also gives None. It counts in `uncompared` unless the file is missing.
+        """
         try:
             pair = image, ImageData(stored.info, (self._root / stored.path).read_bytes())
             result = await self._sandbox.run(partial(compare_images, level=level), pair)
@@ -98,7 +102,7 @@ class ImageMatcher:
         await self._sandbox.close()
 
     def _find_candidates(self, info: ImageInfo) -> list[StoredImage]:
-        """Return the few stored images whose fingerprints are closest to the image's, closest first."""
+        """Return the few stored images that may be duplicates, by perceptual hash and thumbnail, closest first."""
         if self._level is DuplicateLevel.BYTES or not info.fingerprint:
             return []
         ranked = []
@@ -126,7 +130,7 @@ class FingerprintIndex:
         return int(self._ids[self._count - 1]) if self._count else 0
 
     def add(self, entries: Iterable[tuple[int, bytes]]) -> None:
-        """Add pairs of an id and a fingerprint, in ascending order of id. A fingerprint's head is enough."""
+        """Add (image id, fingerprint) pairs in ascending order of id. Only a fingerprint's first 12 bytes are used."""
         entries = iter(entries)
         while batch := list(islice(entries, _CHUNK_SIZE)):
             start, end = self._count, self._count + len(batch)
@@ -139,9 +143,10 @@ class FingerprintIndex:
             self._count = end
 
     def find_nearest(self, fingerprint: bytes) -> list[int]:
-        """Return the ids of up to MAX_CANDIDATES images whose hashes are within a few bits of the fingerprint's.
+        """Return the ids of up to MAX_CANDIDATES images whose perceptual hash is within a few bits of this one's.
 
-        If there are more, those with the same checksum are preferred, since they may have equal pixels.
+        If there are more, the nearest are kept. An equal checksum counts as one bit nearer, since the pixels may be
+        equal.
         """
         dhash, checksum = np.frombuffer(fingerprint[HASH], np.uint64), np.frombuffer(fingerprint[CHECKSUM], np.uint32)
         hashes = self._hashes[: self._count]
@@ -156,6 +161,9 @@ class FingerprintIndex:
 
 
 def _compare_thumbnails(first: bytes, second: bytes) -> float | None:
-    """Return the variance of the difference between two fingerprints' thumbnails, or None if they are far apart."""
+    """Return the variance of the difference between the 16 by 16 thumbnails in two image fingerprints.
+
+    Return None if any one value differs too much for the images to be duplicates.
+    """
     difference = np.frombuffer(first[THUMBNAIL], np.uint8).astype(np.int16) - np.frombuffer(second[THUMBNAIL], np.uint8)
     return float(difference.var()) if np.abs(difference).max() <= _MAX_THUMBNAIL_DIFFERENCE else None

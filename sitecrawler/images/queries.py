@@ -16,7 +16,7 @@ from sitecrawler.store.bulk import batched, stream_rows, upsert
 from sitecrawler.store.pages import select_page_keys
 from sitecrawler.store.schema import images, make_key, matches_site, page_images, pages, pictures, similar_files
 
-# A URL's own file is the stored file that has exactly its pixels: either a best copy or a similar file.
+# A URL's own file is the stored file that has exactly its pixels. It is in either images/ or similar/.
 _OWN_FILE_IS_BEST = images.c.own_sha256 == pictures.c.sha256
 _OWN_FILE_IS_SIMILAR = images.c.own_sha256 == similar_files.c.sha256
 _SELECT_PATHS = (
@@ -38,7 +38,7 @@ class ResultSlice:
 
 @dataclass(frozen=True, slots=True)
 class ImageDetail:
-    """Holds a best copy's file, with some of the image URLs in its group and some of the pages that show them."""
+    """Holds an image's highest-quality file, some of the URLs of it and its duplicates, and some pages that show it."""
 
     file: Row[*tuple[Any, ...]]
     copies: ResultSlice
@@ -48,7 +48,8 @@ class ImageDetail:
 def save_image_url(connection: Connection, url: str, info: ImageInfo, best_id: int | None, own_sha256: str) -> None:
     """Record a downloaded image URL, and clear any earlier failure of it.
 
-    `best_id` is its group's best copy, or None for an icon. `own_sha256` is the stored file with its exact pixels.
+    `best_id` is the id of the highest-quality file among the image and its duplicates, or None for an icon, which has
+    no file. `own_sha256` is the hash of the stored file with the image's exact pixels.
     """
     row = {name: getattr(info, name) for name in ("sha256", "format", "width", "height")}
     row |= {"key": make_key(url), "url": url, "site": get_site(url), "fetched_at": utc_timestamp()}
@@ -57,16 +58,18 @@ def save_image_url(connection: Connection, url: str, info: ImageInfo, best_id: i
 
 
 def get_file_paths(connection: Connection, urls: Sequence[str]) -> dict[str, list[str]]:
-    """Return the files that each downloaded URL should have: its best copy, and its own file unless that is pruned.
+    """Map each of `urls` that was downloaded to the paths of the files that should exist for it.
 
-    An icon has none. Format 4 deleted similar files, so such a URL is left out, as if it was never downloaded.
+    Those are the highest-quality file of its image and, if the URL gave a near-duplicate that the user has not deleted,
+    that file too. An icon has none. Store format 4 kept no near-duplicates, so such a URL is left out, as if it was
+    never downloaded.
     """
     rows = (row for keys in batched(map(make_key, urls)) for row in connection.execute(_SELECT_PATHS, {"keys": keys}))
     return {url: [path for path in paths if path] for url, *paths in rows}
 
 
 def get_own_sha256(connection: Connection, sha256: str) -> str | None:
-    """Return the hash of the file that was kept when bytes with this hash were last downloaded."""
+    """Return the hash of the file with equal pixels that was kept when these bytes were last downloaded, or None."""
     query = select(images.c.own_sha256).where(images.c.sha256 == sha256)
     own_sha256: str | None = connection.scalar(query.order_by(images.c.id.desc()).limit(1))
     return own_sha256
@@ -78,14 +81,14 @@ def stream_images(connection: Connection, site: str | None = None, on_list: str 
 
 
 def stream_by_best_ids(connection: Connection, ids: Sequence[int]) -> Iterator[Image]:
-    """Yield the record of each image URL in the groups of these best copies."""
+    """Yield the record of each image URL that gave one of the stored images with these ids, or a duplicate of it."""
     return _stream_records(connection, images.c.picture_id.in_(ids))
 
 
 def find_newest(
     connection: Connection, site: str | None, on_list: str | None, limit: int, offset: int
 ) -> tuple[int, list[str]]:
-    """Return the number of best copies that match the filters, and the hashes of one page of them, newest first."""
+    """Return the number of distinct images of a site or list, or of all, and one page of their hashes, newest first."""
     query = select(pictures.c.sha256).order_by(pictures.c.id.desc())
     if site or on_list:
         query = query.where(pictures.c.id.in_(select(images.c.picture_id).where(_matches_filters(site, on_list))))
@@ -94,7 +97,10 @@ def find_newest(
 
 
 def get_image_detail(connection: Connection, sha256: str, limit: int, offset: int = 0) -> ImageDetail | None:
-    """Return the best copy with this hash, with its URLs and pages. Those are paged, since a logo is on every page."""
+    """Return the file in images/ with this hash, the URLs of it and its duplicates, and the pages that show it.
+
+    Return None if there is no such file. `limit` and `offset` apply to both lists, since a logo is on every page.
+    """
     query = select(*pictures.c["id", "sha256", "path", "format", "width", "height", "size"])
     if not (file := connection.execute(query.where(pictures.c.sha256 == sha256)).first()):
         return None
@@ -106,14 +112,17 @@ def get_image_detail(connection: Connection, sha256: str, limit: int, offset: in
 
 
 def get_similar_files(connection: Connection, best_id: int, limit: int, offset: int) -> ResultSlice:
-    """Return one page of the unpruned similar files in the group of a best copy."""
+    """Return a slice of the near-duplicates of image `best_id` that are still in similar/, with their total."""
     query = select(*similar_files.c["path", "format", "width", "height", "size"]).order_by(similar_files.c.id)
     query = query.where(similar_files.c.picture_id == best_id, similar_files.c.path.is_not(None))
     return _fetch_slice(connection, query, limit, offset)
 
 
 def _matches_filters(site: str | None, on_list: str | None) -> ColumnElement[bool]:
-    """Return a condition on `images`. An image belongs to its own site, and to the sites and lists of its pages."""
+    """Return the SQL condition for image URLs of this site and list. Either filter may be None.
+
+    An image belongs to its own site, and to the sites and lists of the pages that show it.
+    """
     shown = select(page_images.c.image_key).join_from(page_images, pages, pages.c.key == page_images.c.page_key)
     condition: ColumnElement[bool] = true()
     if site:

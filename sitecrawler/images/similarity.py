@@ -33,7 +33,7 @@ _Mask = NDArray[np.bool_]
 
 @dataclass(frozen=True, slots=True)
 class _Thresholds:
-    """Holds the limits on the unexplained difference between two similar frames."""
+    """Holds how much two similar frames may differ, in luma and chroma, beyond what JPEG compression explains."""
 
     luma: float
     chroma: float
@@ -42,7 +42,7 @@ class _Thresholds:
     margin: float
 
 
-# The key is (the smaller frame lost detail, which weakens a peak; JPEG tables bound the noise).
+# The key is two flags: whether scaling lost detail, which weakens a peak, and whether JPEG tables bound the noise.
 _THRESHOLDS = {
     (False, False): _Thresholds(luma=6.0, chroma=8.0, factor=2.6, margin=0.9),
     (False, True): _Thresholds(luma=3.0, chroma=3.4, factor=2.2, margin=0.7),
@@ -62,9 +62,10 @@ _MAX_STRAY_PIXELS = 12
 
 
 def compute_distance(large: Image.Image, small: Image.Image, steps: Plane, *, is_lossy: bool) -> float:
-    """Return a distance that is at most 1 if `small` may be a scaled or compressed copy of `large`.
+    """Return a visual distance that is at most 1 if `small` may be a scaled or compressed copy of `large`.
 
-    `steps` are the pair's JPEG quantization tables, and `is_lossy` is true if either file is lossy.
+    `steps` are the pair's JPEG quantization tables, and `is_lossy` is true if either file is lossy. The distance is
+    infinite if transparency or lossy compression could hide a real difference, as in small text.
     """
     transparent = [image for image in (large, small) if image.mode == "RGBA"]
     if len(transparent) == 1 and not _can_compare_on_white(transparent[0], is_best=transparent[0].size == large.size):
@@ -94,7 +95,10 @@ def _compute_opaque_distance(large: Image.Image, small: Image.Image, steps: Plan
 
 
 def _score_channel(difference: ChannelDifference, limit: float, factor: float, margin: float) -> float:
-    """Return the highest ratio of any measure of the difference to its limit."""
+    """Return the highest ratio of any measure of a channel's difference to its limit. Above 1 means not similar.
+
+    `limit` caps the highest peak. `factor` and `margin` cap how far that peak may stand out from the other peaks.
+    """
     return max(
         difference.unexplained / limit,
         difference.tint / _MAX_TINT,
@@ -106,8 +110,8 @@ def _score_channel(difference: ChannelDifference, limit: float, factor: float, m
 def _can_compare_on_white(image: Image.Image, *, is_best: bool) -> bool:
     """Return True if a transparent image may be matched with an opaque one by how it looks on white.
 
-    That is not so if nothing of it shows on white, as with a white logo. If only some of its shapes show, the match is
-    allowed only if this image stays the best copy.
+    That is not so if nothing of it shows on white, as with a white logo. If only some of its shapes show, the match
+    needs `is_best`, which says that this image is the one of the two that would be kept.
     """
     image = image.reduce(int((image.width * image.height / _MAX_ALPHA_CHECK_PIXELS) ** 0.5) + 1)
     alpha = np.asarray(image.getchannel("A"), np.float32)
@@ -129,7 +133,10 @@ def _local_range(plane: Plane) -> Plane:
 
 
 def _noise_may_hide_text(large: Image.Image, small: Image.Image) -> bool:
-    """Return True if `large` has text that a lossy copy blurs so much that a changed digit would go unnoticed."""
+    """Return True if `large` has text in which a lossy copy the size of `small` could hide a changed digit.
+
+    That is small text if `small` is much smaller, or text that differs from its background only in colour.
+    """
     is_thumbnail = large.width > small.width * _MIN_THUMBNAIL_SCALE
     return (is_thumbnail and _has_small_text(large)) or _has_chroma_only_text(large)
 
@@ -178,12 +185,12 @@ def _count_per_cell(pixels: _Mask) -> NDArray[np.intp]:
 
 
 def _filter_flat_cells(selected: _Mask, plane: Plane, min_pixels: int) -> _Mask:
-    """Return the selected cells in which at least `min_pixels` pixels have nearly the same value."""
+    """Return the mask of those `selected` 8 by 8 blocks in which `min_pixels` or more are near the block's median."""
     cells, result = split_into_cells(plane)[selected].reshape(-1, CELL * CELL), selected.copy()
     result[selected] = (np.abs(cells - np.median(cells, axis=1, keepdims=True)) <= 9).sum(axis=1) >= min_pixels
     return result
 
 
 def _has_adjacent_cells(cells: _Mask, count: int) -> bool:
-    """Return True if some row has `count` selected cells side by side."""
+    """Return True if some row of the mask has `count` true values side by side."""
     return cells.shape[1] >= count and bool(sliding_window_view(cells, count, axis=1).all(axis=2).any())

@@ -1,5 +1,6 @@
-"""Writes and deletes image files, and keeps their records: best copies in `pictures`, the rest in `similar_files`.
+"""Writes and deletes image files, and keeps their records.
 
+The highest-quality file of each image, its best copy, is in `pictures`, and its near-duplicates are in `similar_files`.
 A caller that writes must hold the gallery's lock. A file is marked for cleanup, in `loose_files`, before it is written
 and again when it is replaced. So a killed process never leaves a record without its file, and leaves a file without a
 record only until the next cleanup. A file is moved by writing a new one and marking the old one.
@@ -26,12 +27,12 @@ _NOT_PRUNED = similar_files.c.path.is_not(None)
 
 
 def get_similar_folder(folder: DataFolder) -> Path:
-    """Return the folder for the files that are only similar to a best copy."""
+    """Return the folder for near-duplicates, such as thumbnails, of the files in images/."""
     return folder.path / "similar"
 
 
 def build_path(folder: DataFolder, info: ImageInfo, *, is_best: bool) -> str:
-    """Return the path for an image file, relative to the data folder."""
+    """Return an image file's path within the data folder: under images/ if `is_best`, or else under similar/."""
     extension = "jpg" if info.format == "jpeg" else info.format
     parent = folder.images if is_best else get_similar_folder(folder)
     return f"{parent.name}/{info.sha256[:2]}/{info.sha256}.{extension}"
@@ -53,12 +54,15 @@ def unmark_for_cleanup(connection: Connection, path: str) -> None:
 
 
 def needs_cleanup(connection: Connection, folder: DataFolder) -> bool:
-    """Return True if any file is marked for cleanup, or was left half written."""
+    """Return True if any image file is marked for deletion, or was left half written."""
     return bool(connection.scalar(select(loose_files.c.path).limit(1)) or folder.find_temp_images())
 
 
 def clean_up_files(connection: Connection, folder: DataFolder) -> list[int]:
-    """Delete the half-written files, and the marked files that no record names. Return the size of each."""
+    """Delete the half-written image files, and those marked for deletion that no record names.
+
+    Clear all marks, and return the size of each deleted file.
+    """
     # A marked file may be on record: a worker with its own data folder marks a file that only its folder lacks.
     marked = connection.scalars(select(loose_files.c.path)).all()
     unrecorded = [folder.path / path for path in marked if not _is_recorded(connection, path)]
@@ -73,7 +77,10 @@ def clean_up_files(connection: Connection, folder: DataFolder) -> list[int]:
 
 
 def find_best(connection: Connection, sha256: str, *, via_duplicates: bool) -> StoredImage | None:
-    """Return the best copy with this hash. With `via_duplicates`, the hash may be that of any URL in its group."""
+    """Return the record of the file in images/ with this hash, or None.
+
+    With `via_duplicates`, the hash may also be that of any downloaded duplicate or near-duplicate of the file.
+    """
     row = connection.execute(_SELECT_BEST.where(pictures.c.sha256 == sha256)).first()
     if not row and via_duplicates:
         query = _SELECT_BEST.join(images, images.c.picture_id == pictures.c.id).where(images.c.sha256 == sha256)
@@ -82,19 +89,23 @@ def find_best(connection: Connection, sha256: str, *, via_duplicates: bool) -> S
 
 
 def load_best(connection: Connection, ids: Sequence[int]) -> list[StoredImage]:
-    """Return the best copies with these ids, leaving out any that no longer exist."""
+    """Return the records of the files in images/ with these ids, leaving out any id that has no record."""
     query = _SELECT_BEST.where(pictures.c.id.in_(ids)).order_by(pictures.c.id)
     return [_to_stored_image(row) for row in connection.execute(query)] if ids else []
 
 
 def stream_fingerprints(connection: Connection, after_id: int) -> Iterator[tuple[int, bytes]]:
-    """Yield the id and the fingerprint's head of each best copy whose id is above `after_id`, in order of id."""
+    """Yield (id, perceptual hash and checksum) for each file in images/ with an id above `after_id`, by id."""
     query = select(picture_heads).where(picture_heads.c.id > after_id)
     yield from connection.execute(query.order_by(picture_heads.c.id).execution_options(stream_results=True))
 
 
 def add_best(connection: Connection, info: ImageInfo, path: str) -> int:
-    """Record the file at `path` as a best copy, and return its id."""
+    """Record the file at `path` as the highest-quality file of its image, and return its new id.
+
+    It replaces any record with the same hash, takes over that record's duplicates, and is no longer marked for
+    deletion.
+    """
     # The image has a record already if its file had disappeared and was downloaded again.
     old_ids = _find_best_ids(connection, info.sha256)
     remove_best(connection, old_ids)
@@ -109,10 +120,10 @@ def add_best(connection: Connection, info: ImageInfo, path: str) -> int:
 
 
 def regroup(connection: Connection, sha256: str, best_id: int, own_sha256: str) -> None:
-    """Move the URLs of the file with `sha256` into the group of the best copy `best_id`.
+    """Record the URLs whose pixels are stored in the file `sha256` as duplicates of the image `best_id`.
 
-    If that file was a best copy itself, its record is deleted and its whole group moves along. `own_sha256` is the
-    hash of the stored file that from now on has its exact pixels.
+    If that file was the highest-quality file of another image, its record is deleted and all its duplicates move along.
+    `own_sha256` is the hash of the stored file that from now on has those URLs' exact pixels.
     """
     old_ids = [id_ for id_ in _find_best_ids(connection, sha256) if id_ != best_id]
     remove_best(connection, old_ids)
@@ -122,36 +133,36 @@ def regroup(connection: Connection, sha256: str, best_id: int, own_sha256: str) 
 
 
 def remove_best(connection: Connection, ids: Sequence[int]) -> None:
-    """Delete the records of these best copies. The caller must deal with their files and their URLs."""
+    """Delete the records of these files in images/. The caller must deal with the files and their URLs."""
     if ids:
         for table in (pictures, picture_heads):
             connection.execute(delete(table).where(table.c.id.in_(ids)))
 
 
 def get_image_totals(connection: Connection) -> dict[str, int]:
-    """Return the number of image URLs that are not icons, and the number and total size of the best copies."""
+    """Return the number of image URLs that are not icons, and the number and total size of the files in images/."""
     files, size = connection.execute(select(func.count(), func.coalesce(func.sum(pictures.c.size), 0))).one()
     urls = connection.execute(select(func.count(images.c.picture_id))).scalar_one()
     return {"urls": urls, "files": files, "bytes": int(size)}
 
 
 def find_similar(connection: Connection, sha256: str) -> list[StoredImage]:
-    """Return the unpruned similar file with this hash, as a list of one or none."""
+    """Return the record of the near-duplicate with this hash, if it is still in similar/, as a list of one or none."""
     return _load_similar(connection, similar_files.c.sha256 == sha256)
 
 
 def find_similar_by_fingerprint(connection: Connection, fingerprint: bytes) -> list[StoredImage]:
-    """Return the similar files that may have the same pixels as an image with this fingerprint."""
+    """Return up to 8 files in similar/ with this fingerprint's hash and checksum, which may have the same pixels."""
     return _load_similar(connection, similar_files.c.head == fingerprint[:HEAD_BYTES].hex(), _MAX_FINGERPRINT_MATCHES)
 
 
 def find_similar_to_best(connection: Connection, best_id: int) -> list[StoredImage]:
-    """Return the unpruned similar files in the group of a best copy."""
+    """Return the near-duplicates of the image `best_id` that are still in similar/, newest first."""
     return _load_similar(connection, similar_files.c.picture_id == best_id)
 
 
 def add_similar(connection: Connection, info: ImageInfo, path: str, best_id: int) -> None:
-    """Record the file at `path` as similar to the best copy `best_id`."""
+    """Record the file at `path` as a near-duplicate of the image `best_id`, and unmark it for deletion."""
     remove_similar(connection, info.sha256)
     head = (info.fingerprint or b"")[:HEAD_BYTES].hex()
     connection.execute(insert(similar_files), asdict(info) | {"path": path, "picture_id": best_id, "head": head})
@@ -159,25 +170,28 @@ def add_similar(connection: Connection, info: ImageInfo, path: str, best_id: int
 
 
 def remove_similar(connection: Connection, sha256: str) -> None:
-    """Delete the record of the similar file with this hash, if there is one, and mark the file for cleanup."""
+    """Delete the record of the near-duplicate with this hash, if there is one, and mark its file for deletion."""
     mark_for_cleanup(connection, [stored.path for stored in find_similar(connection, sha256)])
     connection.execute(delete(similar_files).where(similar_files.c.sha256 == sha256))
 
 
 def get_unpruned_hashes(connection: Connection) -> list[str]:
-    """Return the hashes of all similar files that have not been pruned."""
+    """Return the hashes of all near-duplicate images whose files are still in similar/."""
     return list(connection.scalars(select(similar_files.c.sha256).where(_NOT_PRUNED)))
 
 
 def get_unpruned_paths(connection: Connection, hashes: Sequence[str]) -> list[tuple[str, str, str]]:
-    """Return the hash, the path and the best copy's path of each unpruned similar file among `hashes`."""
+    """Return (hash, path, path of the better file it duplicates) for each of `hashes` that is still in similar/."""
     query = select(*similar_files.c["sha256", "path"], pictures.c.path).where(similar_files.c.sha256.in_(hashes))
     query = query.join_from(similar_files, pictures, pictures.c.id == similar_files.c.picture_id).where(_NOT_PRUNED)
     return [(row[0], row[1], row[2]) for row in connection.execute(query)]
 
 
 def mark_pruned(connection: Connection, paths: dict[str, str]) -> None:
-    """Mark similar files, given as hash to path, for cleanup. Their records stay, so no run downloads them again."""
+    """Mark near-duplicate files, given as hash to path, for deletion.
+
+    Their records stay, without a path, so that no run downloads them again.
+    """
     mark_for_cleanup(connection, list(paths.values()))
     connection.execute(update(similar_files).where(similar_files.c.sha256.in_(paths)).values(path=None))
 
