@@ -52,7 +52,8 @@ def listing(number: int, size: int) -> str:
     rows = range(number * ROWS_A_PAGE, min((number + 1) * ROWS_A_PAGE, size))
     day = date(2025, 1, 1) - timedelta(days=number)
     items = "".join(f'<li><a href="/row/{row}">Notice {row}</a> <span>{day}</span></li>' for row in rows)
-    return f"<ul>{items}</ul>" + f'<a class="next" href="/list/{number + 1}">Next</a>' * (rows.stop < size)
+    pager = f'<a class="next" href="/list/{number + 1}">Next</a>' if rows.stop < size else ""
+    return f"<ul>{items}</ul>{pager}"
 
 
 def picture(number: int) -> bytes:

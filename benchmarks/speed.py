@@ -73,7 +73,8 @@ def compare(name: str, peers: list[str], rounds: int) -> bool:
         target = TARGETS[name].get(each, 0)
         print(
             f"  {each:12} CPU {cpu:5.1f} s  wall {wall:5.1f} s  {max(cost.megabytes for cost in own):4.0f} MB"
-            f"  {median(ratios):5.2f}x ({min(ratios):.2f} to {max(ratios):.2f})" + f"  target {target}" * bool(target)
+            f"  {median(ratios):5.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+            + (f"  target {target}" if target else "")
         )
         is_met &= median(ratios) >= target
     return is_met
