@@ -76,7 +76,7 @@ def is_credential_parameter(name: str, value: str) -> bool:
     if _normalize_name(name) == "token":
         return bool(value) and not (value.isdecimal() and len(value) <= _MAX_ID_LENGTH)
     is_phrase = "+" in value and is_plain_text(value)
-    return looks_like_key(value) and not is_phrase and is_credential_name(name)
+    return looks_like_api_key(value) and not is_phrase and is_credential_name(name)
 
 
 def is_certain_credential(name: str, value: str) -> bool:
@@ -86,7 +86,7 @@ def is_certain_credential(name: str, value: str) -> bool:
     """
     if _CERTAIN_NAME.fullmatch(_normalize_name(name)):
         return bool(value)
-    return looks_like_key(value) and bool(_CERTAIN_SUFFIX.search(_normalize_name(name)))
+    return looks_like_api_key(value) and bool(_CERTAIN_SUFFIX.search(_normalize_name(name)))
 
 
 def is_credential_name(name: str) -> bool:
@@ -120,7 +120,7 @@ def is_plain_text(value: str) -> bool:
     return not value.isascii() or "://" in value or bool(_WORDS.fullmatch(value.strip("/")))
 
 
-def looks_like_key(value: str) -> bool:
+def looks_like_api_key(value: str) -> bool:
     """Return True if a value looks like an API key, and not like a search term or a record's number.
 
     It must be 12 or more ASCII characters, with no space and no URL. Plain words or digits count only if they mix

@@ -25,7 +25,7 @@ from zope.interface import implementer  # type: ignore[import-untyped]
 from sitecrawler import compat
 from sitecrawler.component import Component
 from sitecrawler.config.certificates import TRUST_FAULTS, CertificateError, load_trusted_cas
-from sitecrawler.config.origins import Keyring
+from sitecrawler.config.origins import UrlMasker
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extensions.interrupt import get_interrupt_handler
 from sitecrawler.extract.urls import escape_url_header, join_url
@@ -52,15 +52,15 @@ class HttpHandler(Component):
         super().__init__(crawler)
         self._interrupt = get_interrupt_handler(crawler)
         job = self.crawl_job
-        self._keyring = job.keyring if job and job.config.secrets else None
+        self._url_masker = job.url_masker if job and job.config.secrets else None
         self._verified = _PoolHandler(crawler, verify=True)
         self._unverified = _PoolHandler(crawler, verify=False)
 
     async def download_request(self, request: Request) -> Response:
         handler = self._verified if self.should_verify_certificate(request) else self._unverified
         async with self._interrupt.interruptible():
-            if self._keyring:
-                return await _download_unmasked(handler, request, self._keyring)
+            if self._url_masker:
+                return await _download_unmasked(handler, request, self._url_masker)
             return await handler.download_request(request)
 
     async def close(self) -> None:
@@ -68,21 +68,21 @@ class HttpHandler(Component):
         await self._unverified.close()
 
 
-async def _download_unmasked(handler: "_PoolHandler", request: Request, keyring: Keyring) -> Response:
+async def _download_unmasked(handler: "_PoolHandler", request: Request, url_masker: UrlMasker) -> Response:
     """Send a request with the real secrets in place of its URL's placeholders, and mask them in a Location header.
 
     A middleware could not do this, because it can change a URL only by scheduling a new request.
     """
-    unmasked = request.replace(url=keyring.unmask(request.url), meta=request.meta | {"verbatim_url": True})
+    unmasked = request.replace(url=url_masker.unmask(request.url), meta=request.meta | {"verbatim_url": True})
     if referrer := request.headers.get("Referer"):
-        unmasked.headers["Referer"] = keyring.unmask(referrer.decode())
+        unmasked.headers["Referer"] = url_masker.unmask(referrer.decode())
     try:
         response = await handler.download_request(unmasked)
     finally:
         request.meta.update(unmasked.meta)
     if location := response.headers.get("Location"):
         target = join_url(unmasked.url, escape_url_header(location))
-        if target and (masked := keyring.mask(target)) != target:
+        if target and (masked := url_masker.mask(target)) != target:
             response.headers["Location"] = masked
     return response
 

@@ -35,7 +35,7 @@ SOURCE_URL: Final = "source_url"  # The URL of the response that linked or redir
 OBEYS_ROBOTS: Final = "obeys_robots"  # True if robots.txt applies to the request.
 DELAY: Final = "delay"  # The seconds between requests that a list's config asks for.
 NOT_BEFORE: Final = "not_before"  # The time.monotonic() until which the scheduler holds the request back.
-IS_IMAGE: Final = "is_image"  # True for an image, and for a script or data that a rendered page loads.
+IS_SUBRESOURCE: Final = "is_image"  # True for an image, and for a script or data that a rendered page loads.
 IMAGE_REDIRECTS: Final = "image_redirects"  # The number of redirects that an image request has followed.
 NEEDS_FULL_RESPONSE: Final = "needs_full_response"  # True if a 304 is not enough.
 BAN_MARKERS: Final = "ban_markers"  # The texts that identify a block page. The crawl's config is the default.
@@ -116,7 +116,7 @@ def build_meta(lease: Lease) -> dict[str, object]:
         LEASE: lease,
         OBEYS_ROBOTS: True,
         SOURCE_URL: task.source_url,
-        IS_IMAGE: task.is_image,
+        IS_SUBRESOURCE: task.is_image,
         IS_PROBE_TARGET: not task.is_image,
         # The URL is already escaped as a browser would escape it, and Scrapy's escaping differs.
         "verbatim_url": True,
@@ -155,8 +155,8 @@ def is_internal_request(request: Request) -> bool:
     return request.callback is NO_CALLBACK
 
 
-def is_image_request(request: Request) -> bool:
-    return bool(request.meta.get(IS_IMAGE))
+def is_subresource_request(request: Request) -> bool:
+    return bool(request.meta.get(IS_SUBRESOURCE))
 
 
 def get_header(response: Response, name: str) -> str:

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, func, select, update
 
 from sitecrawler.items import Page, RowState
-from sitecrawler.lists.new_items import NEWS, SENT
+from sitecrawler.lists.new_items import NEW, SENT
 from sitecrawler.store import pages
 from sitecrawler.store.schema import announcements, list_rows, lists
 
 _PENDING_KEYS = (
     select(announcements.c.key)
     .join_from(announcements, list_rows, list_rows.c.id == announcements.c.row_id)
-    .where(announcements.c.state == NEWS, list_rows.c.stored_at.is_not(None), list_rows.c.state != RowState.DROPPED)
+    .where(announcements.c.state == NEW, list_rows.c.stored_at.is_not(None), list_rows.c.state != RowState.DROPPED)
     .group_by(announcements.c.key)
 )
 

@@ -31,7 +31,7 @@ def run(arguments: list[str]) -> None:
             case "images":
                 write(IMAGE_FIELDS, queries.stream_images(connection, options.site, options.list))
             case "links":
-                write(LINK_FIELDS, list_queries.stream_links(connection, options.site, options.list))
+                write(LINK_FIELDS, list_queries.stream_stored_rows(connection, options.site, options.list))
             case "failures":
                 write(FAILURE_FIELDS, failures.stream(connection, options.site, options.list))
 

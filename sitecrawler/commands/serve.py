@@ -13,7 +13,7 @@ from sitecrawler.runs.status import describe_lag
 from sitecrawler.search.backends import open_for_searching
 from sitecrawler.search.sync import get_index_lag
 from sitecrawler.store.database import Database
-from sitecrawler.web.access import AccessPolicy, check_no_private_pages
+from sitecrawler.web.access import AccessPolicy, raise_if_private_pages
 from sitecrawler.web.app import create_app
 from sitecrawler.web.views import Backends
 
@@ -32,7 +32,7 @@ def run(arguments: list[str]) -> None:
     access = AccessPolicy(options.host, _resolve_host(options.host), get_setting(settings, "SITECRAWLER_PASSWORD"))
     with Database(get_data_folder(settings)) as database:
         if access.is_public:
-            check_no_private_pages(database)
+            raise_if_private_pages(database)
         with _listen(access.address, options.port) as listener:
             index = open_for_searching(settings, print_message)
             lag, problem = get_index_lag(database, index)

@@ -34,7 +34,7 @@ def may_receive_credentials(url: str, credential_urls: Iterable[str]) -> bool:
     )
 
 
-class Keyring:
+class UrlMasker:
     """Replaces the secrets in URLs with placeholders for storage, and restores them for requests.
 
     A secret is restored only for the sites of `credential_urls`, and for the site of the URL that the user wrote it in.

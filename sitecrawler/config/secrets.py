@@ -138,7 +138,7 @@ class Secrets:
     def unmask(self, text: str) -> str:
         """Replace placeholders with their credentials, to compare text with a page.
 
-        For a request's URL use `Keyring`, which checks that the site may receive them.
+        For a request's URL use `UrlMasker`, which checks that the site may receive them.
         """
         for secret in self.credentials:
             text = secret.unmask(text)

@@ -12,7 +12,7 @@ from sitecrawler.credentials import (
     is_credential_parameter,
     is_password_field,
     is_plain_text,
-    looks_like_key,
+    looks_like_api_key,
     looks_like_section,
 )
 from sitecrawler.exceptions import ConfigError
@@ -58,7 +58,7 @@ class VariableExpander:
         for variable in _VARIABLE.finditer(text):
             value = self._look_up(variable, location)
             self._exclude_from_hash(value, variable[0])
-            is_certain = is_password or hints_at_credential(variable[1]) or (not is_login and looks_like_key(value))
+            is_certain = is_password or hints_at_credential(variable[1]) or (not is_login and looks_like_api_key(value))
             secret = Secret(
                 value,
                 variable[0],
@@ -106,7 +106,7 @@ class VariableExpander:
             url_form = value if _PERCENT_ENCODED.fullmatch(value) else quote(value, safe="")
             before = parameter = re.split("[?&]", prefix)[-1]
             value = unquote(url_form)
-            is_code = looks_like_key(value) or not is_plain_text(value)
+            is_code = looks_like_api_key(value) or not is_plain_text(value)
         else:
             url_form, parameter = value, ""
             path = prefix.removeprefix(origin).lstrip(".")

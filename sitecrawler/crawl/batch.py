@@ -124,7 +124,9 @@ class WriteBatch:
         self._save_failures(connection)
         self._save_suspects(connection)
         # A list may have stored one of these pages since the crawl requested it, and then the page stays.
-        gone = pages.filter_unlisted(connection, [url for url, remove_page in writes.dismissed.items() if remove_page])
+        gone = pages.filter_crawl_only(
+            connection, [url for url, remove_page in writes.dismissed.items() if remove_page]
+        )
         changes[PageChange.GONE] += pages.remove_pages(connection, map(make_key, gone))
         return changes
 
@@ -159,7 +161,7 @@ class WriteBatch:
         }
         absent = {url: suspect for url, result in fetched.items() if (suspect := _build_absence_suspect(result))}
         suspects = [result.suspect for result in fetched.values() if result.suspect]
-        suspects += [absent[url] for url in pages.filter_unlisted(connection, list(absent))]
+        suspects += [absent[url] for url in pages.filter_crawl_only(connection, list(absent))]
         suspect_store.remove(connection, self._crawl, [*fetched, *self._writes.dismissed])
         suspect_store.add(connection, self._crawl, suspects)
         suspect_store.decide(connection, self._crawl, self._writes.decisions)

@@ -12,7 +12,7 @@ from sitecrawler.extensions.health_probes import HealthProber
 from sitecrawler.extensions.proxy_pool import ProxyPool
 from sitecrawler.extract.urls import get_site
 from sitecrawler.formatting import print_message
-from sitecrawler.http import PROXY, SENT_AT, copy_for_resend, is_image_request, is_internal_request
+from sitecrawler.http import PROXY, SENT_AT, copy_for_resend, is_internal_request, is_subresource_request
 from sitecrawler.store.rate_limiter import open_rate_limiter
 
 
@@ -31,7 +31,7 @@ class SiteAccess(Component):
         """Raise the recorded error if the run has given up the request's site, or its images if this is an image."""
         if self._blocks:
             site = get_site(request.url)
-            if error := self._blocks.get((site, False)) or self._blocks.get((site, is_image_request(request))):
+            if error := self._blocks.get((site, False)) or self._blocks.get((site, is_subresource_request(request))):
                 raise copy(error)
 
     def mark_rate_limited(self, request: Request, message: str) -> Exception:
@@ -40,7 +40,7 @@ class SiteAccess(Component):
         For an image, only the site's images are stopped. The error fails the run only if the request is no image and
         the site has served a page. Any other site may just be down, with one link leading to it.
         """
-        fails_run = not is_image_request(request) and bool(self.prober.get_targets(request))
+        fails_run = not is_subresource_request(request) and bool(self.prober.get_targets(request))
         return self._mark_blocked(request, message, fails_run=fails_run)
 
     def mark_banned(self, request: Request, message: str) -> Exception:
@@ -49,7 +49,7 @@ class SiteAccess(Component):
         The error fails the run, unless the site has served no page and the request was for an image, which stops only
         the site's images, or was internal, as for robots.txt.
         """
-        is_page = not (is_image_request(request) or is_internal_request(request))
+        is_page = not (is_subresource_request(request) or is_internal_request(request))
         return self._mark_blocked(request, message, fails_run=is_page or bool(self.prober.get_targets(request)))
 
     def switch_proxy(self, request: Request, reason: str, *, is_dead: bool = False) -> Request:
@@ -74,7 +74,7 @@ class SiteAccess(Component):
         It is a HostBlockedError if `fails_run`. Otherwise it is a HostSkippedError, and an image blocks only images.
         """
         error = HostBlockedError(message) if fails_run else HostSkippedError(message.partition("\n")[0], transient=True)
-        images_only = is_image_request(request) and not fails_run
+        images_only = is_subresource_request(request) and not fails_run
         return copy(self._blocks.setdefault((get_site(request.url), images_only), error))
 
 

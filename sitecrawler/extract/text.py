@@ -34,7 +34,7 @@ def split_tokens(text: str) -> list[str]:
     return [bigram or word for bigram, word in _TOKEN.findall(text.lower())]
 
 
-def contains_title(title: str, text: str) -> bool:
+def has_most_title_words(title: str, text: str) -> bool:
     """Return whether `text` has over half the words of `title`, in any order. Lists shorten or reword titles."""
     if title and title in text:
         return True

@@ -48,7 +48,7 @@ class ChannelDifference:
     # The largest difference that JPEG quantization does not explain.
     unexplained: float
     # The next largest local peak of the unexplained difference, after the few highest.
-    runner_up: float
+    fourth_peak: float
     # The 90th percentile of the unexplained difference in flat areas, which have almost no noise.
     tint: float
 

@@ -110,10 +110,10 @@ class Gallery:
         spared = 0
         # The lock is released between batches, so that a crawl can go on. The last, empty batch finishes any earlier
         # prune that was killed.
-        for hashes in (*batched(self._database.read(storage.get_unpruned_hashes)), []):
+        for hashes in (*batched(self._database.read(storage.get_similar_hashes)), []):
             try:
                 async with self._hold_lock() as lock:
-                    rows = self._database.read(storage.get_unpruned_paths, hashes)
+                    rows = self._database.read(storage.get_similar_paths, hashes)
                     paths = {sha256: path for sha256, path, best_path in rows if self._exists(best_path)}
                     spared += len(rows) - len(paths)
                     self._write(lock, partial(storage.mark_pruned, paths=paths))

@@ -102,7 +102,7 @@ def _score_channel(difference: ChannelDifference, limit: float, factor: float, m
     return max(
         difference.unexplained / limit,
         difference.tint / _MAX_TINT,
-        difference.unexplained / (margin + factor * difference.runner_up),
+        difference.unexplained / (margin + factor * difference.fourth_peak),
         difference.peak / (_TYPICAL_MARGIN_FACTOR * margin + _TYPICAL_FACTOR * difference.typical),
     )
 

@@ -175,12 +175,12 @@ def remove_similar(connection: Connection, sha256: str) -> None:
     connection.execute(delete(similar_files).where(similar_files.c.sha256 == sha256))
 
 
-def get_unpruned_hashes(connection: Connection) -> list[str]:
+def get_similar_hashes(connection: Connection) -> list[str]:
     """Return the hashes of all near-duplicate images whose files are still in similar/."""
     return list(connection.scalars(select(similar_files.c.sha256).where(_NOT_PRUNED)))
 
 
-def get_unpruned_paths(connection: Connection, hashes: Sequence[str]) -> list[tuple[str, str, str]]:
+def get_similar_paths(connection: Connection, hashes: Sequence[str]) -> list[tuple[str, str, str]]:
     """Return (hash, path, path of the better file it duplicates) for each of `hashes` that is still in similar/."""
     query = select(*similar_files.c["sha256", "path"], pictures.c.path).where(similar_files.c.sha256.in_(hashes))
     query = query.join_from(similar_files, pictures, pictures.c.id == similar_files.c.picture_id).where(_NOT_PRUNED)

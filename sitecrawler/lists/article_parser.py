@@ -14,7 +14,7 @@ from sitecrawler.extract.page import HtmlSource, ParsedPage, parse_page
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.extract.selectors import Selector
 from sitecrawler.extract.soft_errors import SoftError, detect_soft_error, is_message_sized
-from sitecrawler.extract.text import contains_title, normalize_space
+from sitecrawler.extract.text import has_most_title_words, normalize_space
 from sitecrawler.extract.urls import resolve_url, strip_origin
 from sitecrawler.items import PageImages, Row
 from sitecrawler.lists.anchors import ELLIPSIS, get_base_url, get_href, get_link_title, is_in_boilerplate, iter_links
@@ -143,14 +143,14 @@ def _shows_title(title: str, parsed: ParsedPage, page: MarkupNode, text: str) ->
 
     An error page may have a sidebar of the latest articles. Only a short page is parsed again to rule that out.
     """
-    if contains_title(title, parsed.title):
+    if has_most_title_words(title, parsed.title):
         return True
-    if not contains_title(title, f"{text}\n{parsed.text}\n{parsed.other_text}"):
+    if not has_most_title_words(title, f"{text}\n{parsed.text}\n{parsed.other_text}"):
         return False
     if page.is_xml or page.data or not is_message_sized(text):
         return True
     unlinked = "//text()[not(ancestor::a[@href] or ancestor::script) or ancestor::h1 or ancestor::h2]"
-    return contains_title(title, normalize_space(" ".join(page.tree.xpath(unlinked).getall())))
+    return has_most_title_words(title, normalize_space(" ".join(page.tree.xpath(unlinked).getall())))
 
 
 def _complete_title(row_title: str, parsed: ParsedPage, page: MarkupNode) -> str:

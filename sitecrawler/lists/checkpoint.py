@@ -56,7 +56,7 @@ class Checkpoint:
             unchecked_since = utc_timestamp()
         return type(self)(last_row_id, checked_through, unchecked_since)
 
-    def advance_if_long_unsure(self, stop_id: int, last_row_id: int) -> Self:
+    def record_unsure_end(self, stop_id: int, last_row_id: int) -> Self:
         """Return the checkpoint after pagination that may have stopped short of the list's end.
 
         It only notes since when that has been so, and moves to `last_row_id` once that has lasted for a day.
@@ -100,6 +100,6 @@ class CheckpointTracker:
         Without `is_sure_of_end`, the rows count as read without gaps only once runs have been unsure for a day.
         """
         last_row_id = connection.scalar(select(func.max(list_rows.c.id)).where(list_rows.c.list_id == self._list_id))
-        advance = self._checkpoint.advance if is_sure_of_end else self._checkpoint.advance_if_long_unsure
+        advance = self._checkpoint.advance if is_sure_of_end else self._checkpoint.record_unsure_end
         values = asdict(advance(self._stop_id, last_row_id or 0)) | {"is_oldest_first": is_oldest_first}
         connection.execute(update(lists).where(lists.c.id == self._list_id).values(values))

@@ -10,7 +10,7 @@ from functools import partial
 from urllib.parse import urlsplit
 
 from sitecrawler.config.certificates import CertificateError
-from sitecrawler.config.origins import Keyring, get_referrer, may_receive_credentials
+from sitecrawler.config.origins import UrlMasker, get_referrer, may_receive_credentials
 from sitecrawler.exceptions import HostBlockedError, LoginError, PageError, RedirectLoopError
 from sitecrawler.extract.file_types import ACCEPT_IMAGES
 from sitecrawler.extract.hosts import is_same_site
@@ -40,7 +40,7 @@ class HttpClient:
         self._credential_urls = tuple(self.config.credential_urls)
         self._own_sites = set(map(get_site, self._credential_urls))
         self._own_hostnames = {urlsplit(url).hostname for url in self._credential_urls}
-        self.keyring = Keyring(self.config.secrets, self._credential_urls)
+        self.url_masker = UrlMasker(self.config.secrets, self._credential_urls)
         # The site that most rows link to. It is not the list's own if, for example, the list comes from an API host.
         self.detail_site: str | None = None
         self.list_has_wrong_encoding = False
@@ -68,7 +68,7 @@ class HttpClient:
         """
         if kind is not RequestKind.IMAGE:
             self.result.requests += 1
-        response = await self.session.fetch(self, replace(request, url=self.keyring.unmask(request.url)), kind)
+        response = await self.session.fetch(self, replace(request, url=self.url_masker.unmask(request.url)), kind)
         if response.may_be_garbled and not (response.error or response.is_file or kind.is_download):
             self.result.add_encoding_warning(request.url)
         if kind is RequestKind.LIST and response.has_wrong_encoding and not response.error:
@@ -202,7 +202,7 @@ class HttpClient:
         if kind is RequestKind.IMAGE:
             headers["Accept"] = ACCEPT_IMAGES
         if request.referrer and ("Referer" not in headers or kind.is_download):
-            headers["Referer"] = get_referrer(self.keyring.unmask(request.referrer), request.url)
+            headers["Referer"] = get_referrer(self.url_masker.unmask(request.referrer), request.url)
         if request.content_type and (kind is RequestKind.LOGIN or "Content-Type" not in headers):
             headers["Content-Type"] = request.content_type
         return headers

@@ -10,7 +10,7 @@ from sitecrawler.extract.documents.files import MAX_CHARACTERS, TRUNCATED_MESSAG
 from sitecrawler.extract.download_names import choose_file_name, get_download_name, sanitize_file_name
 from sitecrawler.extract.file_types import FILE_EXTENSIONS, get_extension
 from sitecrawler.extract.soft_errors import SoftError
-from sitecrawler.extract.text import GARBLED_TEXT_MESSAGE, contains_title, is_garbled, is_mojibake, quote_excerpt
+from sitecrawler.extract.text import GARBLED_TEXT_MESSAGE, has_most_title_words, is_garbled, is_mojibake, quote_excerpt
 from sitecrawler.extract.urls import get_site, join_url, normalize_url
 from sitecrawler.items import Failure, Page, Row
 from sitecrawler.lists.adapter import HttpRequest, HttpResponse, InterstitialKind, RequestKind
@@ -58,7 +58,7 @@ class RowDetail:
         extension = mimetypes.guess_extension(self.response.source.media_type) or ".html"
         return sanitize_file_name(self.page.title.replace("/", "_").replace("\\", "_") + extension)
 
-    def add_linked_files(self, part: Article, part_url: str) -> None:
+    def add_attachments_and_images(self, part: Article, part_url: str) -> None:
         """Add the attachment and image URLs of the article's page at `part_url`, without duplicates."""
         known_urls = {attachment.url for attachment in self.attachments}
         self.attachments += [attachment for attachment in part.attachments if attachment.url not in known_urls]
@@ -94,7 +94,7 @@ class DetailFetcher:
         secrets = self._config.secrets
         if not secrets:
             return await self._fetch_detail(row, referrer)
-        unmask = self._client.keyring.unmask
+        unmask = self._client.url_masker.unmask
         unmasked_row = replace(row, url=unmask(row.url), title=secrets.unmask(row.title))
         detail = await self._fetch_detail(unmasked_row, unmask(referrer))
         detail.page.url = row.url
@@ -153,7 +153,7 @@ class DetailFetcher:
         detail.article = article = await self._parse_article(request, response, row)
         page.title, page.published, page.fields = article.title, article.published, article.fields
         page.text, page.other_text = article.text, article.other_text
-        detail.add_linked_files(article, response.source.url)
+        detail.add_attachments_and_images(article, response.source.url)
         await self._add_later_parts(detail, row, seen_urls={url, response.source.url})
         for selector in article.missed_selectors:
             self._result.add_note(selector.describe_miss(row.url), selector)
@@ -179,7 +179,7 @@ class DetailFetcher:
         article = await self._client.run_in_sandbox(partial(parse_article, self._config, row=row), response.source)
         if request.fragment and request.url == request.referrer and not article.has_row_title:
             # The row is an anchor on the list's own page, which may show its title only as a link.
-            has_row_title = contains_title(row.title, f"{article.text}\n{article.other_text}")
+            has_row_title = has_most_title_words(row.title, f"{article.text}\n{article.other_text}")
             article = replace(article, has_row_title=has_row_title)
         final_url = response.source.url
         if self._is_redirect_to_home_or_list(request, final_url):
@@ -256,7 +256,7 @@ class DetailFetcher:
                 # A repeat or two is normal, as part 1 often has a second URL. The last part may have endless ones.
                 break
             detail.page.fields = part.fields | detail.page.fields
-            detail.add_linked_files(part, part_url)
+            detail.add_attachments_and_images(part, part_url)
         detail.page.text = "\n".join(filter(None, texts))
 
     async def _read_document(self, detail: RowDetail, file: DownloadedFile) -> ParsedDocument | None:
@@ -287,13 +287,13 @@ class DetailFetcher:
         return DownloadedFile(mask(url), mask(name), content_type, response.body, self._config.detail_encoding)
 
     def _mask_secrets(self, detail: RowDetail) -> None:
-        page, keyring, mask = detail.page, self._client.keyring, self._config.secrets.mask
+        page, url_masker, mask = detail.page, self._client.url_masker, self._config.secrets.mask
         page.title, page.text, page.other_text = mask(page.title), mask(page.text), mask(page.other_text)
         page.fields = {name: mask(text) for name, text in page.fields.items()}
         if page.page_images:
-            page.page_images = replace(page.page_images, urls=keyring.mask_all(page.page_images.urls))
-        detail.attachments = [Attachment(keyring.mask(file.url), mask(file.label)) for file in detail.attachments]
-        detail.referrers = {keyring.mask(url): referrer for url, referrer in detail.referrers.items()}
+            page.page_images = replace(page.page_images, urls=url_masker.mask_all(page.page_images.urls))
+        detail.attachments = [Attachment(url_masker.mask(file.url), mask(file.label)) for file in detail.attachments]
+        detail.referrers = {url_masker.mask(url): referrer for url, referrer in detail.referrers.items()}
 
 
 def _is_file_url(url: str) -> bool:

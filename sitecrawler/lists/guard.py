@@ -21,7 +21,13 @@ from sitecrawler.extract.soft_errors import (
     remove_own_url,
     remove_request_ids,
 )
-from sitecrawler.extract.text import MIN_EDIT_OVERLAP, contains_title, measure_overlap, quote_excerpt, split_tokens
+from sitecrawler.extract.text import (
+    MIN_EDIT_OVERLAP,
+    has_most_title_words,
+    measure_overlap,
+    quote_excerpt,
+    split_tokens,
+)
 from sitecrawler.items import Page, RowState
 from sitecrawler.lists.article_parser import Article
 from sitecrawler.lists.details import RowDetail
@@ -110,7 +116,7 @@ class ArticleGuard:
                 detail.article,
                 profiles[detail.final_site],
                 is_repeated=self._content_counts[_get_content_key(detail)] >= MIN_MASS_CHANGE_PAGES,
-                is_overdue=bool(pending.held_since) and not pending.may_be_held_back,
+                is_overdue=bool(pending.held_since) and not pending.can_stay_pending,
             )
             reviewed.append(ReviewedRow(pending, detail, reason))
         return reviewed
@@ -244,7 +250,7 @@ def _get_body(page: Page) -> str:
 
 
 def _shows_own_title(page: Page) -> bool:
-    return contains_title(page.title, f"{page.text}\n{page.other_text}")
+    return has_most_title_words(page.title, f"{page.text}\n{page.other_text}")
 
 
 def _to_page(stored: Row[*tuple[Any, ...]]) -> Page:

@@ -101,7 +101,7 @@ def get_list_names(connection: Connection) -> list[str]:
     return list(connection.scalars(select(lists.c.name).distinct().order_by(lists.c.name)))
 
 
-def stream_links(connection: Connection, site: str | None = None, name: str | None = None) -> Iterator[StoredRow]:
+def stream_stored_rows(connection: Connection, site: str | None = None, name: str | None = None) -> Iterator[StoredRow]:
     """Yield the stored rows as export records, in the order found. `site` and the list's `name` narrow them down."""
     columns = [lists.c.name if field == "list" else list_rows.c[field] for field in LINK_FIELDS]
     query = select(*columns).join_from(list_rows, lists, list_rows.c.list_id == lists.c.id)

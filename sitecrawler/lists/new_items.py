@@ -16,7 +16,7 @@ from sitecrawler.store.bulk import batched
 from sitecrawler.store.schema import UNKNOWN_CONFIG_HASH, announcements, baselines, list_rows, make_key
 
 # The states of an announcement: the row may be new, is new and waits for the webhook, or has been sent.
-DOUBTFUL, NEWS, SENT = "doubtful", "news", "sent"
+DOUBTFUL, NEW, SENT = "doubtful", "news", "sent"
 
 
 @dataclass(slots=True)
@@ -113,7 +113,7 @@ def save_announcements(connection: Connection, list_id: int, items: NewItems) ->
     row_ids = select(list_rows.c.id).where(list_rows.c.list_id == list_id)
     is_duplicate = (announcements.c.row_id == list_rows.c.id) | (announcements.c.state == SENT)
     is_unannounced = ~select(announcements).where(announcements.c.key == list_rows.c.key, is_duplicate).exists()
-    for state, keys in ((NEWS, items.new), (DOUBTFUL, items.doubtful)):
+    for state, keys in ((NEW, items.new), (DOUBTFUL, items.doubtful)):
         for batch in batched(keys):
             entries = row_ids.add_columns(list_rows.c.key, literal(state), literal(0))
             entries = entries.where(list_rows.c.key.in_(batch), is_unannounced)
@@ -121,5 +121,5 @@ def save_announcements(connection: Connection, list_id: int, items: NewItems) ->
     for batch in batched(items.confirmed):
         is_confirmed = announcements.c.row_id.in_(row_ids.where(list_rows.c.key.in_(batch)))
         connection.execute(
-            update(announcements).where(announcements.c.state == DOUBTFUL, is_confirmed).values(state=NEWS)
+            update(announcements).where(announcements.c.state == DOUBTFUL, is_confirmed).values(state=NEW)
         )

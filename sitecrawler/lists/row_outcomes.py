@@ -166,7 +166,7 @@ class RowOutcomeRecorder:
         failures = [make_failure(self._config, url, error, pending.referrer)]
         if not isinstance(error, HeldBackError):
             self.acknowledge(pending, RowOutcome(RowState.FAILED, failures))
-        elif not pending.may_be_held_back:
+        elif not pending.can_stay_pending:
             # The row has been retried on every run for days, so its backoff starts at once.
             self.acknowledge(pending, RowOutcome(RowState.FAILED, failures, min_attempts=ATTEMPTS_BEFORE_BACKOFF))
         elif self.acknowledge(pending, RowOutcome(RowState.PENDING, failures)) and not self._result.problems:

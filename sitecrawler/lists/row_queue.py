@@ -63,7 +63,7 @@ class PendingRow:
     stored_at: str | None
 
     @property
-    def may_be_held_back(self) -> bool:
+    def can_stay_pending(self) -> bool:
         """Return True if the row may stay pending, with no attempt counted, when its page looks like an error page.
 
         That ends after ATTEMPTS_BEFORE_BACKOFF attempts, or once it has stayed so for MAX_HOLD_TIME.

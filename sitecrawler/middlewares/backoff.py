@@ -23,8 +23,8 @@ from sitecrawler.http import (
     copy_for_resend,
     get_header,
     http_error,
-    is_image_request,
     is_internal_request,
+    is_subresource_request,
 )
 
 _LIMIT_STATUSES = (429, 503)
@@ -62,7 +62,7 @@ class BackoffMiddleware(Component):
         if IS_PROBE in request.meta or SENT_AT not in request.meta:
             return response
         site = get_site(request.url)
-        backoff = self._backoffs[site, is_image_request(request)]
+        backoff = self._backoffs[site, is_subresource_request(request)]
         if response.status not in _LIMIT_STATUSES:
             if not is_internal_request(request):  # A site often serves robots.txt while it refuses all else.
                 backoff.record_success(request.url, request.meta[SENT_AT])
@@ -89,7 +89,7 @@ class BackoffMiddleware(Component):
         abandoned. The result is False for an internal request, as for robots.txt, and if the site has served no page
         yet.
         """
-        if is_image_request(request):
+        if is_subresource_request(request):
             return not decision.should_stop
         prober = self._access.prober
         target = None if is_internal_request(request) else prober.find_nearest_target(request)

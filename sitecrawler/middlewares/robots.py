@@ -29,7 +29,7 @@ from sitecrawler.http import (
     RequestSkipped,
     get_inherited_meta,
     http_error,
-    is_image_request,
+    is_subresource_request,
     to_page_error,
 )
 from sitecrawler.store import robots_cache
@@ -77,7 +77,7 @@ class RobotsMiddleware(Component):
         key = self._get_cache_key(request)
         if key not in self._parsers:
             expires_at, error = self._failures.get(key, (0, None))
-            if error and is_image_request(request) and time.monotonic() < expires_at:
+            if error and is_subresource_request(request) and time.monotonic() < expires_at:
                 raise copy(error)
             self._parsers[key] = asyncio.ensure_future(self._load_parser(request))
         return await asyncio.shield(self._parsers[key])

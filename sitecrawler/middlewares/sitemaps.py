@@ -160,7 +160,7 @@ class SitemapSeeder(CrawlComponent):
 
     def _enqueue_pages(self, location: SitemapLocation, sitemap: Sitemap) -> None:
         """Enqueue the sitemap's new pages in scope at depth 1, and keep their lastmods. Report it if it is cut off."""
-        mask = self.job.keyring.mask
+        mask = self.job.url_masker.mask
         pages = {mask(url): lastmod for url, lastmod in sitemap.pages.items()}
         if len(self._lastmods) < _MAX_LASTMODS:
             self._lastmods |= {url: lastmod for url, lastmod in pages.items() if lastmod}

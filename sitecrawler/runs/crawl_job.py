@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from sitecrawler.config.origins import Keyring
+from sitecrawler.config.origins import UrlMasker
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl.batch import WriteBatch
 from sitecrawler.crawl.frontier import Frontier
@@ -46,7 +46,7 @@ class CrawlJob(Job):
         self.config = config
         self.crawl_id = config.crawl_id
         self.stats = CrawlStats(errors=self.errors)
-        self.keyring = Keyring(config.secrets)
+        self.url_masker = UrlMasker(config.secrets)
         self._redis_start_urls = redis_start_urls
         self._has_recorded_cookie_use = False
         self._queued_count, self._next_count_at = 0, 0.0

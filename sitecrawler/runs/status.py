@@ -28,7 +28,7 @@ from sitecrawler.search.sync import get_index_lag
 from sitecrawler.store import failures, pages, runs
 from sitecrawler.store.database import Database
 from sitecrawler.store.redis_connection import RedisConnection, uses_redis
-from sitecrawler.store.shared_queue import list_shared_crawls
+from sitecrawler.store.shared_queue import list_shared_queues
 
 # A list counts as unwatched after this long without a run. It allows for lists that are collected once a week.
 _UNWATCHED_AFTER = timedelta(days=8)
@@ -77,7 +77,7 @@ def _read_shared_crawls(database: Database, settings: Mapping[Any, Any]) -> tupl
     if not uses_redis(settings):
         return {}, None
     try:
-        return list_shared_crawls(RedisConnection(settings), database.identity), None
+        return list_shared_queues(RedisConnection(settings), database.identity), None
     except StorageError as error:
         return {}, str(error)
 

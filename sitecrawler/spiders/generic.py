@@ -30,7 +30,7 @@ from sitecrawler.http import PROXY, TASK, RequestInterrupted, get_lease, http_er
 from sitecrawler.items import Failure, Outlinks, Page, utc_timestamp
 from sitecrawler.middlewares.replay import ReplayMiddleware
 from sitecrawler.runs.crawl_job import CrawlJob
-from sitecrawler.spiders.response_parser import ResponseParser, get_content_type, is_garbled_response
+from sitecrawler.spiders.response_parser import ResponseParser, get_html_content_type, is_garbled_response
 from sitecrawler.store import pages
 from sitecrawler.store.redis_connection import RedisConnection, uses_redis
 
@@ -137,7 +137,7 @@ class GenericSpider(VerbatimCrawlSpider):
             other_text=parsed.other_text,
             depth=task.depth,
             published=parsed.published,
-            content_type=parsed.content_type or get_content_type(response),
+            content_type=parsed.content_type or get_html_content_type(response),
             page_images=parsed.images,
             canonical=parsed.canonical,
             fetched_at=lease.leased_at,

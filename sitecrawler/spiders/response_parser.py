@@ -121,7 +121,7 @@ class ResponseParser:
 
         The download handler restores them in URLs.
         """
-        mask, mask_urls = self._job.config.secrets.mask, self._job.keyring.mask_all
+        mask, mask_urls = self._job.config.secrets.mask, self._job.url_masker.mask_all
         return replace(
             parsed,
             title=mask(parsed.title),
@@ -139,7 +139,7 @@ class ResponseParser:
             url,
             rendered.html if rendered else response.text,
             response.encoding,
-            is_xhtml=get_content_type(response) != "text/html",
+            is_xhtml=get_html_content_type(response) != "text/html",
             refresh_header=escape_url_header(response.headers.get("Refresh") or b""),
             link_header=escape_url_header(b",".join(response.headers.getlist("Link"))),
             robots_headers=http.get_robots_headers(response),
@@ -153,7 +153,7 @@ class ResponseParser:
             self._job.stats.add_warning(warning, example)
 
 
-def get_content_type(response: Response) -> str:
+def get_html_content_type(response: Response) -> str:
     """Return the content type to store for an HTML response: XHTML if it is declared so, and otherwise HTML."""
     is_xhtml = b"xhtml" in (response.headers.get("Content-Type") or b"").lower()
     return "application/xhtml+xml" if is_xhtml else "text/html"

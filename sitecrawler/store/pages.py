@@ -39,7 +39,7 @@ def find_all(connection: Connection, urls: Sequence[str]) -> dict[str, Page]:
     return {by_key[row["key"]]: row_to_page(row) for row in rows}
 
 
-def filter_unlisted(connection: Connection, urls: Sequence[str]) -> list[str]:
+def filter_crawl_only(connection: Connection, urls: Sequence[str]) -> list[str]:
     """Return those of `urls` whose page is stored, and not by a list. A crawl may remove only such pages."""
     by_key = {make_key(url): url for url in urls}
     query = _FIND_KEYS.where(pages.c.list.is_(None))

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 
 from sqlalchemy import Connection, update
 
-from sitecrawler.extract.text import MIN_EDIT_OVERLAP, contains_title, measure_overlap
+from sitecrawler.extract.text import MIN_EDIT_OVERLAP, has_most_title_words, measure_overlap
 from sitecrawler.items import Page, PageChange, RowState, utc_timestamp
 from sitecrawler.store import outbox, pages
 from sitecrawler.store.columns import dump_json, sanitize_text
@@ -105,8 +105,8 @@ def _apply_edits(listed: Page, crawled: Page) -> tuple[str, str]:
 def _is_different_page(listed: Page, crawled: Page) -> bool:
     """Return True if the crawled page is no edit of the list's page, since the title and most of the text are gone."""
     visible = f"{crawled.title}\n{crawled.text}\n{crawled.other_text}"
-    had_title = contains_title(listed.title, f"{listed.text}\n{listed.other_text}")
-    lost_title = had_title and not contains_title(listed.title, visible)
+    had_title = has_most_title_words(listed.title, f"{listed.text}\n{listed.other_text}")
+    lost_title = had_title and not has_most_title_words(listed.title, visible)
     return lost_title and measure_overlap(listed.text, visible) < MIN_EDIT_OVERLAP
 
 

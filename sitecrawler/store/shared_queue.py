@@ -302,7 +302,7 @@ def has_live_worker(client: Any, keys: QueueKeys) -> bool:
     return False
 
 
-def list_shared_crawls(connection: RedisConnection, store: str) -> dict[str, dict[str, Any]]:
+def list_shared_queues(connection: RedisConnection, store: str) -> dict[str, dict[str, Any]]:
     """Return the title, the number of queued entries and the live workers of each of a store's queues, by crawl id."""
     return connection.call(lambda: _read_crawls(connection.client, store))
 

@@ -119,7 +119,7 @@ class GuessLimiter:
             return wait
 
 
-def check_no_private_pages(database: Database) -> None:
+def raise_if_private_pages(database: Database) -> None:
     """Raise ConfigError if the store holds pages, images or list rows from a site that was read with a login."""
     if sites := database.read(private_sites.find_with_content):
         raise ConfigError(_describe_private_sites(sites))

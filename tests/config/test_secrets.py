@@ -3,7 +3,7 @@
 import pytest
 
 from sitecrawler.config.catalog import read_catalog
-from sitecrawler.config.origins import Keyring
+from sitecrawler.config.origins import UrlMasker
 from sitecrawler.config.secrets import Secrets, find_url_secrets
 from sitecrawler.config.services import redact_login
 from sitecrawler.config.site import load_site_config
@@ -43,7 +43,7 @@ def test_a_value_is_masked_only_where_it_serves_as_a_credential(read, start, val
     (config,) = read(f"start: {H}{start}", KEY=value, X=value)
     assert config.secrets.mask(text) == (masked or text)
     assert (
-        Keyring(config.secrets).unmask(config.secrets.mask(config.base_url))
+        UrlMasker(config.secrets).unmask(config.secrets.mask(config.base_url))
         == config.base_url
         != config.redact(config.base_url)
     )
@@ -66,14 +66,15 @@ def test_a_variable_that_names_the_site_is_no_secret(read, start):
 def test_a_secret_is_put_back_only_for_its_own_list_and_site(read):
     lists = "[{name: a, start: 'https://a.test/?key=${KEY}'}, {name: b, start: 'https://b.test/'}]"
     a, b = read(f"login: {{url: /in, form: {{pw: '${{PW}}'}}}}\nlists: {lists}", KEY="s3cr3t", PW="hunter22")
-    keyring = Keyring(a.secrets, a.credential_urls)
+    url_masker = UrlMasker(a.secrets, a.credential_urls)
     assert (
-        keyring.unmask("https://www.a.test/$%7BKEY%7D?a=${KEY}&b=${PW}") == "https://www.a.test/s3cr3t?a=s3cr3t&b=${PW}"
+        url_masker.unmask("https://www.a.test/$%7BKEY%7D?a=${KEY}&b=${PW}")
+        == "https://www.a.test/s3cr3t?a=s3cr3t&b=${PW}"
     )
     for url in ("http://a.test/?k=${KEY}", "https://sub.a.test/?k=${KEY}", "https://b.test/?k=${KEY}"):
-        assert keyring.unmask(url) == Keyring(b.secrets, b.credential_urls).unmask(url) == url
+        assert url_masker.unmask(url) == UrlMasker(b.secrets, b.credential_urls).unmask(url) == url
     given = "https://files.test/1?key=s3cr3t"
-    assert keyring.unmask(keyring.mask(given)) == given != keyring.mask(given)
+    assert url_masker.unmask(url_masker.mask(given)) == given != url_masker.mask(given)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +110,7 @@ def test_a_code_is_masked_under_any_name_that_suggests_a_credential(names, is_ma
             is_certain,
             is_certain,
         ), name
-        assert Keyring(crawl.secrets).unmask(crawl.start[0]) == url
+        assert UrlMasker(crawl.secrets).unmask(crawl.start[0]) == url
 
 
 @pytest.mark.parametrize("query", ["session_key=9158", "is_secret=1", "sign=capricorn", "key=road+works+2026"])
@@ -145,7 +146,7 @@ def test_urls_that_differ_only_in_their_tokens_stay_distinct_when_masked(read, n
     lists = read(f"lists: [{{name: a, start: '{urls[0]}'}}, {{name: b, start: '{urls[1]}'}}]")
     assert len({config.secrets.mask(config.base_url) for config in lists} - set(urls)) == 2
     crawl = load_site_config({"start": [*urls, f"http://other.test/?{name}=third3"]})
-    assert [Keyring(crawl.secrets).unmask(url) for url in crawl.start] == [*urls, f"http://other.test/?{name}=third3"]
+    assert [UrlMasker(crawl.secrets).unmask(url) for url in crawl.start] == [*urls, f"http://other.test/?{name}=third3"]
 
 
 def test_a_token_that_may_be_an_id_gives_each_value_its_own_start_url():

@@ -11,7 +11,13 @@ from sitecrawler.extract.soft_errors import (
     remove_numbers,
     remove_request_ids,
 )
-from sitecrawler.extract.text import contains_title, has_many_replacements, is_garbled, is_mojibake, measure_overlap
+from sitecrawler.extract.text import (
+    has_many_replacements,
+    has_most_title_words,
+    is_garbled,
+    is_mojibake,
+    measure_overlap,
+)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +46,7 @@ def test_soft_error_is_detected_by_the_wording_of_a_short_text(text, kind):
     ],
 )
 def test_text_contains_a_title_if_it_has_most_of_its_words(title, text, is_shown):
-    assert contains_title(title, text) is is_shown
+    assert has_most_title_words(title, text) is is_shown
 
 
 @given(st.text(), st.text())

@@ -109,7 +109,7 @@ def test_lists_whose_names_are_nearly_alike_stay_apart(database, collector, site
             == [status.name for status in list_queries.get_statuses(connection)]
             == sorted(names)
         )
-        assert [[link.list for link in list_queries.stream_links(connection, name=name)] for name in names] == [
+        assert [[link.list for link in list_queries.stream_stored_rows(connection, name=name)] for name in names] == [
             [n, n] for n in names
         ]
     assert [saved.lists for saved in stored(database)] == [tuple(sorted(names))] * 2

@@ -73,7 +73,7 @@ class Collector:
 
     def links(self):
         with self._open() as database, database.reading() as connection:
-            return list(list_queries.stream_links(connection))
+            return list(list_queries.stream_stored_rows(connection))
 
     def _open(self):
         """Return the database. A closed SQLite one is reused, as it reconnects and keeps its compiled statements."""

@@ -147,7 +147,7 @@ def _serve_minutes(request: DemoRequest, _: int) -> DemoResponse:
 
 
 def _serve_minute(request: DemoRequest, number: int) -> DemoResponse | None:
-    text = "<article><p>The members agreed to count the godwits again number the next spring tide.</p></article>"
+    text = "<article><p>The members agreed to count the godwits again at the next spring tide.</p></article>"
     return _require_login(request, _MINUTES[number], text) if number < len(_MINUTES) else None
 
 

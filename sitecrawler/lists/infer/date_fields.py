@@ -28,9 +28,9 @@ from sitecrawler.lists.infer.page import (
     HtmlPage,
     get_direct_texts,
     get_kind,
-    get_lineage,
     get_names,
     get_selector_tag,
+    get_self_and_ancestors,
     get_stable_classes,
     true_ratio,
 )
@@ -90,7 +90,7 @@ def build_date_fields(page: HtmlPage, group: Group) -> Fields:
     for row, dates in dates_by_row.items():
         path_counts = Counter[object]()
         for date in dates:
-            path = (date.suffix, *map(get_kind, get_lineage(date.element, row.element)))
+            path = (date.suffix, *map(get_kind, get_self_and_ancestors(date.element, row.element)))
             path_counts[path] += 1
             slots[path, path_counts[path]][row] = date
     best = max(slots.values(), key=lambda slot: _score_slot(page, list(slot.values()), len(group)), default={})
@@ -128,8 +128,8 @@ def _iter_dates(page: HtmlPage, row: RowCandidate) -> Iterator[_DateMatch]:
         is_title = element is link and not len(link)
         if is_title or len(own_text) > MAX_BYLINE_LENGTH or not re.search(r"\d|[昨前今]天|day", own_text):
             continue
-        contains_title = row.link.text and row.link.text in page.get_text(element) and element is not link
-        if len(element) and (contains_title or len(page.get_text(element)) > MAX_BYLINE_LENGTH):
+        has_most_title_words = row.link.text and row.link.text in page.get_text(element) and element is not link
+        if len(element) and (has_most_title_words or len(page.get_text(element)) > MAX_BYLINE_LENGTH):
             if _has_readable_date(own_text):
                 yield _DateMatch(element, own_text, None)
         elif (container := _find_date_container(page, element, row)) is not None and container not in seen:
@@ -144,7 +144,7 @@ def _find_date_container(page: HtmlPage, element: Element, row: RowCandidate) ->
     The year may be in a sibling element. Without one, return the first that has any date, or else None.
     """
     without_year = None
-    for step in get_lineage(element, row.element)[:3]:
+    for step in get_self_and_ancestors(element, row.element)[:3]:
         text = page.get_text(step)
         if len(text) > MAX_BYLINE_LENGTH or (step is not element and not is_only_date(text)):
             break
@@ -180,7 +180,7 @@ def _score_slot(page: HtmlPage, dates: list[_DateMatch], row_count: int) -> tupl
 
 def _get_column_header(page: HtmlPage, element: Element) -> str:
     """Return the header of the table column that an element is in, or "" if there is none."""
-    cell = next((step for step in get_lineage(element) if step.tag == "td"), None)
+    cell = next((step for step in get_self_and_ancestors(element) if step.tag == "td"), None)
     if cell is None or (table := next(cell.iterancestors("table"), None)) is None:
         return ""
     headers, column = select_all("xpath:(.//tr)[1]/*", table), len(list(cell.itersiblings("*", preceding=True)))
@@ -340,7 +340,7 @@ def _iter_heading_parts(page: HtmlPage, group: Group) -> Iterator[_DatePart]:
 
     The heading may also name a month or a day. An entry in a menu of years does not count.
     """
-    lineage = get_lineage(group[0].element)[:4]
+    lineage = get_self_and_ancestors(group[0].element)[:4]
     preceding = (sibling for step in lineage for sibling in step.itersiblings("*", preceding=True))
     headings = (element for sibling in preceding for element in sibling.iter("*") if _is_period_heading(page, element))
     heading = next(headings, None)
@@ -366,7 +366,7 @@ def _is_period_heading(page: HtmlPage, element: Element) -> bool:
 
 def _is_in_year_menu(page: HtmlPage, heading: Element) -> bool:
     """Return whether another year is directly next to `heading`, which is then a menu entry and not a heading."""
-    steps = [step for step in get_lineage(heading)[:3] if len(page.get_text(step)) < _MAX_HEADING_LENGTH]
+    steps = [step for step in get_self_and_ancestors(heading)[:3] if len(page.get_text(step)) < _MAX_HEADING_LENGTH]
     neighbours = [
         sibling
         for step in steps

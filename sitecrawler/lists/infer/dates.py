@@ -8,7 +8,7 @@ from itertools import pairwise
 from sitecrawler.extract.dates import MONTH_ABBREVIATIONS
 from sitecrawler.extract.list_dates import OTHER_MONTH, parse_list_date
 from sitecrawler.lists.anchors import HEADINGS
-from sitecrawler.lists.infer.page import Element, HtmlPage, get_lineage, true_ratio
+from sitecrawler.lists.infer.page import Element, HtmlPage, get_self_and_ancestors, true_ratio
 
 MAX_BYLINE_LENGTH = 120
 
@@ -65,7 +65,7 @@ def is_under_month_heading(page: HtmlPage, row: Element) -> bool:
 
     Such a row may show only its day.
     """
-    heading = next(get_lineage(row)[:2][-1].itersiblings("*", preceding=True), None)
+    heading = next(get_self_and_ancestors(row)[:2][-1].itersiblings("*", preceding=True), None)
     return heading is not None and is_date_part(page.get_text(heading)) and has_year(page.get_text(heading))
 
 

@@ -17,11 +17,11 @@ from sitecrawler.lists.infer.page import (
     Element,
     HtmlPage,
     PageLink,
+    count_utf8_bytes,
     get_common_ancestors,
     get_kind,
-    get_lineage,
+    get_self_and_ancestors,
     has_title_class,
-    measure_text,
     true_ratio,
 )
 
@@ -62,7 +62,7 @@ def find_groups(page: HtmlPage, page_links: list[PageLink], *, min_rows: int) ->
     links_inside: dict[Element, list[PageLink]] = defaultdict(list)
     for link in page_links:
         if not (link.text.isdecimal() or link.target == page.source.url):
-            for element in reversed(get_lineage(link.element)):
+            for element in reversed(get_self_and_ancestors(link.element)):
                 links_inside[element].append(link)
 
     ancestry_hashes: dict[Element | None, int] = {None: 0}
@@ -94,7 +94,7 @@ def split_sections(page: HtmlPage, group: Group, pager: Element | None, *, split
     container = get_common_ancestors(row.element for row in group)[0]
     sections: dict[Element, Group] = defaultdict(list)
     for row in group:
-        sections[get_lineage(row.element, container)[-1]].append(row)
+        sections[get_self_and_ancestors(row.element, container)[-1]].append(row)
     if len(sections) in (1, len(group)):
         yield group
         return
@@ -107,7 +107,7 @@ def split_sections(page: HtmlPage, group: Group, pager: Element | None, *, split
     def has_more_link(section: Element) -> bool:
         return any(is_more_label(page.get_text(link)) for link in section.iter("a") if link not in row_links)
 
-    has_own_pager = pager is not None and not sections.keys().isdisjoint(get_lineage(pager))
+    has_own_pager = pager is not None and not sections.keys().isdisjoint(get_self_and_ancestors(pager))
     are_categories = pager is None and true_ratio(map(_contains_link, headers)) > 0.5
     are_named_lists = len(names) > 1 and all(names) and (split_named or has_own_pager or are_categories)
     if are_named_lists or true_ratio(map(has_more_link, sections)) > 0.5:
@@ -145,7 +145,7 @@ def get_url_shape(url: str) -> tuple[object, ...]:
 
 def is_heading_link(link: PageLink, row: Element) -> bool:
     """Return whether a row's link is inside or around a heading, or an element with a title class."""
-    elements = (*get_lineage(link.element, row.getparent()), *link.element.iterdescendants("*"))
+    elements = (*get_self_and_ancestors(link.element, row.getparent()), *link.element.iterdescendants("*"))
     return any(map(is_title_element, elements))
 
 
@@ -184,7 +184,7 @@ def _build_group(
 
     def score_link(link: PageLink) -> tuple[int, ...]:
         has_usual_shape = bool(usual_shapes) and get_url_shape(link.target) in usual_shapes
-        return url_counts[link.target] == 1, has_usual_shape, measure_text(link.text)
+        return url_counts[link.target] == 1, has_usual_shape, count_utf8_bytes(link.text)
 
     def pick_link(links: list[PageLink]) -> PageLink:
         return links[0] if len(links) == 1 else max(links, key=score_link)
@@ -211,7 +211,7 @@ def _build_group(
         has_same_shape = get_url_shape(row.link.target) in shapes
         similarities = (has_same_shape, get_kind(element) in kinds, row.is_dated and is_dated)
         is_similar = sum(similarities) >= 2 or (has_same_shape and heading_links)
-        has_title = heading_links or row.is_dated or measure_text(row.link.text) >= MIN_TITLE_SIZE
+        has_title = heading_links or row.is_dated or count_utf8_bytes(row.link.text) >= MIN_TITLE_SIZE
         if (
             is_similar
             and has_title
@@ -228,7 +228,7 @@ def _score_slot(slot: dict[Element, PageLink]) -> float:
     Distinct URLs, long texts and headings raise the score. Links to tags or authors lower it.
     """
     distinct = {link.target: link for link in slot.values()}.values()
-    title_size = sum(min(measure_text(text), FULL_TITLE_SIZE) for text in {link.text for link in distinct})
+    title_size = sum(min(count_utf8_bytes(text), FULL_TITLE_SIZE) for text in {link.text for link in distinct})
     element, link = next(iter(slot.items()))
     is_taxonomy = title_size < 2 * MIN_TITLE_SIZE * len(distinct) and _TAXONOMY_URL.search(link.target)
     weight = (3 if is_heading_link(link, element) else 1) * (0.2 if is_taxonomy else 1)
@@ -240,7 +240,7 @@ def _contains_list(links: list[PageLink], url_counts: Counter[str]) -> bool:
     if len(links) == 1:
         return False
     titled = {
-        link.target for link in links if url_counts[link.target] == 1 and measure_text(link.text) >= MIN_TITLE_SIZE
+        link.target for link in links if url_counts[link.target] == 1 and count_utf8_bytes(link.text) >= MIN_TITLE_SIZE
     }
     max_similar = 2 if len(titled) < len(links) else 1
     return len(titled) > 1 and max(Counter(map(get_url_shape, titled)).values()) > max_similar
@@ -252,10 +252,10 @@ def _is_panel(
     """Return whether an element is a front page's panel: a short linked heading above a list of longer titles."""
     if len(links) < 4:
         return False
-    heading_size = measure_text(heading.text)
-    sizes = {link.target: measure_text(link.text) for link in links if url_counts[link.target] == 1}
+    heading_size = count_utf8_bytes(heading.text)
+    sizes = {link.target: count_utf8_bytes(link.text) for link in links if url_counts[link.target] == 1}
     longer = [size for size in sizes.values() if size > heading_size]
-    is_mostly_titles = len(longer) > 2 and sum(longer) > measure_text(page.get_text(element)) / 2
+    is_mostly_titles = len(longer) > 2 and sum(longer) > count_utf8_bytes(page.get_text(element)) / 2
     return is_mostly_titles and heading_size < 1.5 * MIN_TITLE_SIZE
 
 
@@ -273,14 +273,18 @@ def _drop_non_rows(group: Group, is_dated: bool) -> Group:
             return False
         if not is_dated or row.is_dated or get_url_shape(row.link.target) in dated_shapes:
             return True
-        return measure_text(text) >= MIN_TITLE_SIZE or is_heading_link(row.link, row.element)
+        return count_utf8_bytes(text) >= MIN_TITLE_SIZE or is_heading_link(row.link, row.element)
 
     return list(filter(is_row, group))
 
 
 def _get_section_header(section: Element, first_row: Element) -> list[Element]:
     """Return a section's elements before its first row, or else its previous sibling if that has another tag."""
-    inside = [sibling for step in get_lineage(first_row, section) for sibling in step.itersiblings("*", preceding=True)]
+    inside = [
+        sibling
+        for step in get_self_and_ancestors(first_row, section)
+        for sibling in step.itersiblings("*", preceding=True)
+    ]
     before = next(section.itersiblings("*", preceding=True), None)
     return inside or ([] if before is None or before.tag == section.tag else [before])
 

@@ -251,7 +251,7 @@ async def suggest_selectors(client: "HttpClient", source: PageSource, is_known: 
         return ""
 
     def count_known(urls: list[str]) -> int:
-        return sum(is_known(client.keyring.mask(url)) for url in urls)
+        return sum(is_known(client.url_masker.mask(url)) for url in urls)
 
     rows, urls = max(lists, key=lambda pair: count_known(pair[1]))
     known = count_known(urls)

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.lists.infer.dates import is_only_date, parse_day
 from sitecrawler.lists.infer.draft import Fields, PaginationStrategy, RowSelectors, build_id_url_template
-from sitecrawler.lists.infer.page import measure_text, true_ratio
+from sitecrawler.lists.infer.page import count_utf8_bytes, true_ratio
 from sitecrawler.lists.infer.url_templates import iter_common_templates, iter_parameter_templates, set_parameter
 
 _URL = re.compile(r"(?:https?://|\.{0,2}/)\S*|[\w/-]+\.[a-z]{3,5}(?:\?\S*)?")
@@ -122,7 +122,7 @@ def _build_record_selectors(path: str, records: list[dict[str, Any]], list_url: 
 
 def _may_be_title(text: str) -> bool:
     has_words = " " in text or not text.isascii()
-    return has_words and 15 < measure_text(text) < 300 and not _is_date(text)
+    return has_words and 15 < count_utf8_bytes(text) < 300 and not _is_date(text)
 
 
 def _is_date(text: str) -> bool:

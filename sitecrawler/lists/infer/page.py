@@ -114,7 +114,7 @@ class HtmlPage:
         return None
 
 
-def get_lineage(element: Element, stop: Element | None = None) -> list[Element]:
+def get_self_and_ancestors(element: Element, stop: Element | None = None) -> list[Element]:
     """Return `element` and its ancestors, innermost first, up to but not including `stop`."""
     if element is stop:
         return []
@@ -129,8 +129,8 @@ def get_lineage(element: Element, stop: Element | None = None) -> list[Element]:
 def get_common_ancestors(elements: Iterable[Element]) -> list[Element]:
     """Return the ancestors that all `elements` share, innermost first."""
     first, *others = dict.fromkeys(parent for element in elements if (parent := element.getparent()) is not None)
-    shared = set(get_lineage(first)).intersection(*map(get_lineage, others))
-    return [ancestor for ancestor in get_lineage(first) if ancestor in shared]
+    shared = set(get_self_and_ancestors(first)).intersection(*map(get_self_and_ancestors, others))
+    return [ancestor for ancestor in get_self_and_ancestors(first) if ancestor in shared]
 
 
 def get_direct_texts(element: Element) -> list[str]:
@@ -198,7 +198,7 @@ def mask_numbers(url: str) -> str:
     return re.sub(r"\d+", "0", url)
 
 
-def measure_text(text: str) -> int:
+def count_utf8_bytes(text: str) -> int:
     """Return the length of `text` in UTF-8 bytes, so that a Chinese character counts as much as three letters."""
     return len(text.encode(errors="replace"))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sitecrawler.extract.keywords import is_last_label, is_next_label
 from sitecrawler.extract.urls import strip_origin
-from sitecrawler.lists.infer.page import Element, HtmlPage, PageLink, get_lineage, get_names, mask_numbers
+from sitecrawler.lists.infer.page import Element, HtmlPage, PageLink, get_names, get_self_and_ancestors, mask_numbers
 
 _NUMBER_LABEL = re.compile(r"[\[(【 ]*(?:第|[Pp]age )? ?(\d{1,5}) ?[页頁]?[\])】 ]*")
 _PAGER_NAME = re.compile(r"pag(?:e[rs]|in|e[-_]?(?:n[au]|bar|box|list|link|item|turn))|\bpage\b|fenye|\bfy\b", re.I)
@@ -108,8 +108,8 @@ def _build_numbered_pager(
     is_slide_show = next_number - 1 in by_number if link.is_scripted else "#" in link.target
     following = by_number.get(next_number + 1)
     is_sequence = not is_slide_show and following and not _have_same_target(page, link, following)
-    parents = set(get_lineage(link.element)[1:3])
-    is_beside_next = any(parents.intersection(get_lineage(other.element)[1:3]) for other in labelled_next)
+    parents = set(get_self_and_ancestors(link.element)[1:3])
+    is_beside_next = any(parents.intersection(get_self_and_ancestors(other.element)[1:3]) for other in labelled_next)
     if not (confirmed or is_named_pager or is_sequence or is_beside_next):
         return None
     worded = [
@@ -124,7 +124,7 @@ def _find_current_number(page: HtmlPage, by_number: dict[int, PageLink]) -> int:
     """Return the current page's number: the one that is marked or links to this page, or else the one left out."""
     for number, link in by_number.items():
         is_this_page = not link.is_scripted and page.resolve(link.target) == page.source.url
-        if is_this_page or any(map(is_marked_current, get_lineage(link.element)[:2])):
+        if is_this_page or any(map(is_marked_current, get_self_and_ancestors(link.element)[:2])):
             return number
     if {2, 3} <= by_number.keys() and not _PAGE_NUMBER_IN_URL.search(page.source.url):
         return 1
@@ -196,7 +196,7 @@ def _is_icon(link: PageLink) -> bool:
 
 def _is_inside(link: PageLink, name: re.Pattern[str]) -> bool:
     """Return whether the tag, class or id of a link or of one of its three nearest ancestors matches `name`."""
-    lineage = get_lineage(link.element)[:4]
+    lineage = get_self_and_ancestors(link.element)[:4]
     return any(name.search(get_names(element)) for element in lineage if element.tag not in ("body", "html"))
 
 

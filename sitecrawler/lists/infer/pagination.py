@@ -17,8 +17,8 @@ from sitecrawler.lists.infer.page import (
     Element,
     HtmlPage,
     PageLink,
-    get_lineage,
     get_selector_tag,
+    get_self_and_ancestors,
     get_stable_classes,
     is_quotable,
     is_stable_name,
@@ -196,7 +196,7 @@ def _iter_label_selectors(link: PageLink) -> Iterator[str]:
     Its other classes and its position are not used, because on page 2 they may belong to the "previous" link.
     """
     element, tag = link.element, get_selector_tag(link.element)
-    ancestors = get_lineage(element)[1:4]
+    ancestors = get_self_and_ancestors(element)[1:4]
     selectors = [f"{tag}[rel=next]"] if element.get("rel") == "next" else []
     selectors += [f"{tag}.{name}" for name in get_next_classes(element) if is_stable_name(name)]
     for parent in ancestors[:1]:
@@ -234,7 +234,7 @@ def _iter_position_selectors(link: PageLink) -> Iterator[str]:
     """Yield selectors that identify a numbered link as the one directly after the current page's number."""
     if link.element.tag == "option":
         yield "option[selected] + option"
-    for step in get_lineage(link.element)[:2]:
+    for step in get_self_and_ancestors(link.element)[:2]:
         current, parent = next(step.itersiblings("*", preceding=True), None), step.getparent()
         if current is None or parent is None:
             continue

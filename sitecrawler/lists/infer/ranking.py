@@ -24,12 +24,12 @@ from sitecrawler.lists.infer.page import (
     Element,
     HtmlPage,
     PageLink,
+    count_utf8_bytes,
     get_common_ancestors,
     get_kind,
-    get_lineage,
     get_names,
+    get_self_and_ancestors,
     mask_numbers,
-    measure_text,
     true_ratio,
 )
 
@@ -63,13 +63,13 @@ class BoilerplateDetector:
 
     def __init__(self, page: HtmlPage, pager: Element | None) -> None:
         self._page = page
-        self._pager_lineage = set(get_lineage(pager)) if pager is not None else set()
+        self._pager_lineage = set(get_self_and_ancestors(pager)) if pager is not None else set()
         self._half_page_length = len(page.get_text(page.root)) / 2
         self._cache: dict[Element, bool] = {}
 
     def is_inside_boilerplate(self, element: Element) -> bool:
         """Return whether an element or any of its ancestors is a menu, sidebar or footer."""
-        return any(map(self.is_boilerplate, get_lineage(element)))
+        return any(map(self.is_boilerplate, get_self_and_ancestors(element)))
 
     def is_boilerplate(self, element: Element) -> bool:
         """Return whether an element is itself a menu, sidebar or footer."""
@@ -95,7 +95,7 @@ class BoilerplateDetector:
         """
         texts = [self._page.get_text(link) for link in element.iter("a")]
         has_only_links = len(" ".join(texts)) > 0.95 * len(self._page.get_text(element))
-        return has_only_links and true_ratio(measure_text(text) > 2 * MIN_TITLE_SIZE for text in texts) < 0.2
+        return has_only_links and true_ratio(count_utf8_bytes(text) > 2 * MIN_TITLE_SIZE for text in texts) < 0.2
 
 
 def rank_groups(
@@ -129,7 +129,7 @@ def rank_groups(
     ]
 
     # Among the groups that score enough to be a list, the pager belongs to the one that shares most ancestors with it.
-    pager_lineage = set(get_lineage(pager)) if pager is not None else set()
+    pager_lineage = set(get_self_and_ancestors(pager)) if pager is not None else set()
     depths = [len(pager_lineage.intersection(get_common_ancestors(row.element for row in group))) for group in groups]
     min_score = max(scores, default=0) / 8
     pager_depth = max((depth for depth, score in zip(depths, scores, strict=True) if score >= min_score), default=0)
@@ -162,14 +162,16 @@ def find_featured_rows(
             and _get_url_pattern(link.target) in patterns
             and page.resolve(link.target) != page.source.url
             and not is_navigation_label(link.text)
-            and (measure_text(link.text) >= MIN_TITLE_SIZE or (link.text and is_heading_link(link, element)))
+            and (count_utf8_bytes(link.text) >= MIN_TITLE_SIZE or (link.text and is_heading_link(link, element)))
         ]
         titles = [link for link in titles if is_heading_link(link, element)] or titles
         if len({link.target for link in titles}) == 1:
             link, text = titles[0], page.get_text(element)
             is_dated = may_contain_date(text.replace(link.text, ""))
             # On some sites a breadcrumb or a category's heading has the same kind of URL as the rows.
-            is_row = is_dated or measure_text(text) > 1.5 * MIN_TITLE_SIZE or mask_numbers(link.target) in masked_urls
+            is_row = (
+                is_dated or count_utf8_bytes(text) > 1.5 * MIN_TITLE_SIZE or mask_numbers(link.target) in masked_urls
+            )
             is_post = is_dated and is_heading_link(link, element)
             if is_post or (is_row and not boilerplate.is_inside_boilerplate(element)):
                 featured.insert(0, RowCandidate(element, link, links, is_dated))
@@ -207,8 +209,8 @@ def _score_group(page: HtmlPage, group: Group) -> float:
         text if not row.link.text or is_navigation_label(row.link.text) else row.link.text
         for row, text in zip(distinct, texts, strict=True)
     }
-    content: float = sum(min(measure_text(title), FULL_TITLE_SIZE) for title in titles)
-    content += sum(min(measure_text(text), _FULL_EXCERPT_SIZE) for text in texts) / 5
+    content: float = sum(min(count_utf8_bytes(title), FULL_TITLE_SIZE) for title in titles)
+    content += sum(min(count_utf8_bytes(text), _FULL_EXCERPT_SIZE) for text in texts) / 5
     content += FULL_TITLE_SIZE / 3 * sum(is_heading_link(row.link, row.element) for row in distinct)
     # Twice the rows is not twice the evidence, because a sidebar may have more links than the list.
     content /= math.pow(len(distinct), 0.25)
@@ -219,8 +221,8 @@ def _score_group(page: HtmlPage, group: Group) -> float:
 def _iter_preceding_cards(page: HtmlPage, group: Group) -> Iterator[Element]:
     """Yield the elements just before a list's rows that could each be one pinned or featured row, nearest first."""
     ancestors = get_common_ancestors(row.element for row in group)
-    near = [*get_lineage(group[0].element, ancestors[0]), ancestors[0]]
-    for step in get_lineage(group[0].element, ancestors[min(_FEATURED_DEPTH, len(ancestors) - 1)]):
+    near = [*get_self_and_ancestors(group[0].element, ancestors[0]), ancestors[0]]
+    for step in get_self_and_ancestors(group[0].element, ancestors[min(_FEATURED_DEPTH, len(ancestors) - 1)]):
         for sibling in filter(page.get_text, step.itersiblings("*", preceding=True)):
             cards = _split_cards(page, sibling)
             # Further out, rows with no image or heading are a separate list, such as a sidebar's.

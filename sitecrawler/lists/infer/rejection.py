@@ -14,12 +14,12 @@ from sitecrawler.lists.infer.groups import MIN_TITLE_SIZE, Group, RowCandidate, 
 from sitecrawler.lists.infer.page import (
     Element,
     HtmlPage,
+    count_utf8_bytes,
     get_direct_texts,
     get_kind,
-    get_lineage,
     get_names,
+    get_self_and_ancestors,
     mask_numbers,
-    measure_text,
     true_ratio,
 )
 from sitecrawler.lists.infer.ranking import BoilerplateDetector, RankedGroup, measure_url_uniformity
@@ -78,7 +78,7 @@ def find_rejection_reason(page: HtmlPage, best: RankedGroup | None, boilerplate:
     if len(text) < _MAX_ERROR_LENGTH and detect_soft_error(text):
         return f'It says: "{text[:100]}". Try again later.'
     has_little_row_text = not is_main_content or balance.row_size < 5 * _MIN_PAGE_SIZE
-    is_nearly_empty = has_little_row_text and measure_text(balance.outside_text) < _MIN_PAGE_SIZE
+    is_nearly_empty = has_little_row_text and count_utf8_bytes(balance.outside_text) < _MIN_PAGE_SIZE
     return SCRIPTED_PAGE_REASON if is_nearly_empty and page.root.find(".//script") is not None else _NO_GROUP_REASON
 
 
@@ -94,7 +94,7 @@ def has_uniform_rows(group: Group) -> bool:
 def has_long_titles(group: Group) -> bool:
     """Return whether most of a group's links are headings, or are longer than the entries of a menu."""
     are_long = (
-        measure_text(row.link.text) >= MIN_TITLE_SIZE or is_heading_link(row.link, row.element) for row in group
+        count_utf8_bytes(row.link.text) >= MIN_TITLE_SIZE or is_heading_link(row.link, row.element) for row in group
     )
     return true_ratio(are_long) > 0.5
 
@@ -115,13 +115,13 @@ def _get_row_elements(best: RankedGroup) -> set[Element]:
 
 
 def _measure_text_balance(page: HtmlPage, rows: set[Element], boilerplate: BoilerplateDetector) -> _TextBalance:
-    sizes = [measure_text(page.get_text(row)) for row in rows]
+    sizes = [count_utf8_bytes(page.get_text(row)) for row in rows]
     # If the "rows" are really the sections of a page, one of them is its article. Its excess counts as prose.
     max_row_size = max(4 * median_low(sizes or [0]), _MAX_INTRODUCTION_SIZE)
     row_size = sum(min(size, max_row_size) for size in sizes)
     outside = list(_iter_outside_texts(page, rows, boilerplate))
-    prose = (text for text in outside if measure_text(text) >= _MIN_SENTENCE_SIZE and not FOOTER_WORDS.search(text))
-    return _TextBalance(row_size, sum(map(measure_text, prose)) + sum(sizes) - row_size, " ".join(outside))
+    prose = (text for text in outside if count_utf8_bytes(text) >= _MIN_SENTENCE_SIZE and not FOOTER_WORDS.search(text))
+    return _TextBalance(row_size, sum(map(count_utf8_bytes, prose)) + sum(sizes) - row_size, " ".join(outside))
 
 
 def _iter_outside_texts(page: HtmlPage, rows: set[Element], boilerplate: BoilerplateDetector) -> Iterator[str]:
@@ -169,7 +169,7 @@ def _has_url_like_rows(page: HtmlPage, group: Group) -> bool:
 def _links_to_own_article(page: HtmlPage, group: Group) -> bool:
     """Return whether up to three "rows" are an article and its comments: they link to one URL, by the page's title."""
     title = group[0].link.text
-    has_page_title = len(group) < 4 and measure_text(title) >= MIN_TITLE_SIZE and page.title.startswith(title)
+    has_page_title = len(group) < 4 and count_utf8_bytes(title) >= MIN_TITLE_SIZE and page.title.startswith(title)
     return has_page_title and len({page.resolve(row.link.target).split("/", 3)[-1] for row in group}) == 1
 
 
@@ -184,17 +184,17 @@ def _is_in_running_text(row: RowCandidate) -> bool:
     texts = get_direct_texts(block)
     if block not in row.element.iter():
         # The block holds other rows too, so only the text on either side of this row counts.
-        position = block.index(get_lineage(row.element, block)[-1])
+        position = block.index(get_self_and_ancestors(row.element, block)[-1])
         texts = texts[position : position + 2]
     return (
-        measure_text("".join("".join(texts).split())) > _MIN_SENTENCE_SIZE
-        or measure_text("".join(map(str, row.element.itertext())).strip()) > 3 * _MAX_INTRODUCTION_SIZE
+        count_utf8_bytes("".join("".join(texts).split())) > _MIN_SENTENCE_SIZE
+        or count_utf8_bytes("".join(map(str, row.element.itertext())).strip()) > 3 * _MAX_INTRODUCTION_SIZE
     )
 
 
 def _is_undated_list(best: RankedGroup, balance: _TextBalance) -> bool:
     """Return whether a group with no dates is a list, as opposed to a menu or a table of contents."""
-    group, lineage = best.rows, get_lineage(best.rows[0].element)[:3]
+    group, lineage = best.rows, get_self_and_ancestors(best.rows[0].element)[:3]
     has_ids = true_ratio(re.search(r"\d", row.link.target) for row in group) > 0.8
     is_named = any(map(has_list_name, (*lineage, *lineage[0].iterchildren("*"))))
     has_list_markup = is_named or (has_ids and measure_url_uniformity(group) > 0.6)

@@ -22,13 +22,13 @@ from sitecrawler.lists.infer.groups import (
 from sitecrawler.lists.infer.page import (
     Element,
     HtmlPage,
+    count_utf8_bytes,
     get_direct_texts,
     get_kind,
-    get_lineage,
+    get_self_and_ancestors,
     get_shared_classes,
     has_title_class,
     is_style_name,
-    measure_text,
     true_ratio,
 )
 from sitecrawler.lists.infer.selectors import build_field_selector, build_items_selector
@@ -87,7 +87,7 @@ def _skip_layout_wrappers(page: HtmlPage, group: Group) -> Group:
     while level[0].element.tag in ("div", "section") and not _has_shared_name(level):
         inner = []
         for row in level:
-            lineage = get_lineage(row.link.element, row.element)
+            lineage = get_self_and_ancestors(row.link.element, row.element)
             if not lineage or page.get_text(lineage[-1]) != page.get_text(row.element):
                 return group
             inner.append(replace(row, element=lineage[-1]))
@@ -201,7 +201,7 @@ def _find_title_elements(page: HtmlPage, group: Group) -> dict[RowCandidate, Ele
 
     def score(slot: dict[RowCandidate, Element]) -> int:
         texts = set(map(page.get_text, slot.values()))
-        return sum(min(measure_text(text), cap) for text in texts if not _REFERENCE_NUMBER.fullmatch(text))
+        return sum(min(count_utf8_bytes(text), cap) for text in texts if not _REFERENCE_NUMBER.fullmatch(text))
 
     best_score = max(map(score, slots.values()), default=0)
     return next((slot for slot in slots.values() if score(slot) >= 0.7 * best_score), {}) | marked
@@ -222,7 +222,7 @@ def _find_marked_title(page: HtmlPage, row: RowCandidate, labels: Container[str]
         marked = [element for element in inner if element.tag in HEADINGS] or list(filter(has_title_class, inner))
         if marked := [element for element in marked if page.get_text(element) not in labels] or marked:
             return next((element for element in marked[0].iterdescendants("*") if element in marked), marked[0])
-        if any(map(is_title_element, get_lineage(link.element, row.element))):
+        if any(map(is_title_element, get_self_and_ancestors(link.element, row.element))):
             main_link = link
             break
     parts = list(_iter_text_parts(page, main_link.element))
@@ -269,7 +269,7 @@ def _find_title_attribute(
     """
     stems = {row: remove_spaces(_TITLE_PREFIX.sub("", _TRUNCATION.sub("", text))) for row, text in visible.items()}
     nearby = {
-        row: [*get_lineage(element, row.element.getparent()), *row.element.iterdescendants("*")]
+        row: [*get_self_and_ancestors(element, row.element.getparent()), *row.element.iterdescendants("*")]
         for row, element in elements.items()
     }
     for name in _TITLE_ATTRIBUTES if any(map(_TRUNCATION.search, visible.values())) else ("title",):

@@ -17,12 +17,12 @@ from sitecrawler.lists.infer.page import (
     Element,
     HtmlPage,
     PageLink,
-    get_lineage,
+    count_utf8_bytes,
     get_selector_tag,
+    get_self_and_ancestors,
     get_stable_classes,
     is_stable_name,
     mask_numbers,
-    measure_text,
 )
 from sitecrawler.lists.infer.pagers import find_pager
 from sitecrawler.lists.infer.ranking import (
@@ -142,7 +142,7 @@ class _RowFinder:
             return has_dates(rows)
         if has_dates(rows) or len(rows) == len({link.target for link in self._page.links}) > 2:
             return True
-        if any(map(has_list_name, get_lineage(rows[0].element)[:3])) and not _are_stray_links(rows):
+        if any(map(has_list_name, get_self_and_ancestors(rows[0].element)[:3])) and not _are_stray_links(rows):
             return True
         has_ids = all(re.search(r"\d", row.link.target) for row in rows) and measure_url_uniformity(rows) > 0.7
         return len(rows) > 1 and (has_ids or has_long_titles(rows))
@@ -164,7 +164,7 @@ class _RowFinder:
 
         def score(link: PageLink) -> tuple[bool, bool, int]:
             is_in_heading = next(link.element.iterancestors("h2", "h3", "h4"), None) is not None
-            return is_in_heading, url_counts[link.target] == 1, measure_text(get_link_title(link.element))
+            return is_in_heading, url_counts[link.target] == 1, count_utf8_bytes(get_link_title(link.element))
 
         rows = []
         for element, links in links_inside.items():
@@ -189,7 +189,7 @@ def _build_xpath(rows: Group) -> str:
     """Return an XPath for elements with the rows' tag, whose nearest ancestors match the rows' by tag and class."""
     xpaths = []
     for row in rows:
-        ancestors = [outer for outer in get_lineage(row.element)[1:] if outer.tag not in ("html", "body")]
+        ancestors = [outer for outer in get_self_and_ancestors(row.element)[1:] if outer.tag not in ("html", "body")]
         steps = [*map(_build_step, reversed(ancestors[:_XPATH_ANCESTORS])), get_selector_tag(row.element)]
         start = "/*/body/" if len(ancestors) < _XPATH_ANCESTORS and row.element.xpath("ancestor::body") else "//"
         xpaths.append(start + "/".join(steps))
@@ -218,5 +218,5 @@ def _are_stray_links(rows: Group) -> bool:
 
 
 def _may_be_menu_entry(row: RowCandidate) -> bool:
-    is_short = measure_text(row.link.text) < MIN_TITLE_SIZE
+    is_short = count_utf8_bytes(row.link.text) < MIN_TITLE_SIZE
     return is_short and not row.is_dated and bool(_TOP_LEVEL_URL.fullmatch(row.link.target))

@@ -14,8 +14,8 @@ from sitecrawler.lists.infer.page import (
     Element,
     HtmlPage,
     get_common_ancestors,
-    get_lineage,
     get_selector_tag,
+    get_self_and_ancestors,
     get_shared_classes,
     get_stable_classes,
     is_quotable,
@@ -43,7 +43,7 @@ def build_items_selector(page: HtmlPage, rows: Sequence[Element], links: Sequenc
 
     `links` has the main link of each row. Extra matches with no link, such as a header, are harmless.
     """
-    wanted, with_link = set(rows), {element for link in page.links for element in get_lineage(link.element)}
+    wanted, with_link = set(rows), {element for link in page.links for element in get_self_and_ancestors(link.element)}
     best, fewest_extras = get_selector_tag(rows[0]), len(with_link)
     for selector in islice(_iter_row_selectors(rows, links), _MAX_CANDIDATES):
         matches = set(select_all(selector, page.root))
@@ -184,10 +184,12 @@ def _iter_position_selectors(rows: Sequence[Element], step: str) -> Iterator[str
     """
     containers = [ancestor for ancestor in get_common_ancestors(rows) if ancestor.tag not in ("html", "body")]
     for container in containers[: 2 * _NEAR_ANCESTORS]:
-        start = f"{_get_short_selector(get_lineage(container)[1])} > {_get_nth_of_type(container)}"
+        start = f"{_get_short_selector(get_self_and_ancestors(container)[1])} > {_get_nth_of_type(container)}"
         yield f"{start} {step}"
-        yield " > ".join([start, *map(get_selector_tag, reversed(get_lineage(rows[0], container)[1:])), step])
-    ancestors = get_lineage(rows[0])[1:-1][::-1]
+        yield " > ".join(
+            [start, *map(get_selector_tag, reversed(get_self_and_ancestors(rows[0], container)[1:])), step]
+        )
+    ancestors = get_self_and_ancestors(rows[0])[1:-1][::-1]
     tags = list(map(get_selector_tag, ancestors))
     yield " > ".join([*tags, step])
     for index, ancestor in enumerate(ancestors):
@@ -219,7 +221,7 @@ def _iter_content_filters(rows: Sequence[Element], links: Sequence[Element]) -> 
     yield from (f":has({part})" for part in list(dict.fromkeys((*tags, *classes)))[:8])
     if cell_count := min(len(row.findall("td")) for row in rows):
         yield f":has(> td:nth-child({cell_count})):not(:has(table))"
-    path = " > ".join(map(get_selector_tag, reversed(get_lineage(links[0], rows[0]))))
+    path = " > ".join(map(get_selector_tag, reversed(get_self_and_ancestors(links[0], rows[0]))))
     hrefs = [link.get("href", "") for link in links]
     words = "".join(char if char.isalpha() else " " for char in hrefs[0]).split()
     shared_words = [word for word in words if len(word) > 2 and all(word in href for href in hrefs)]
@@ -237,7 +239,7 @@ def _iter_field_selectors(row: Element, element: Element) -> Iterator[str]:
     def reach_through(step: Element, selector: str) -> str:
         return selector if step is element else f"{selector} {tag}"
 
-    lineage = get_lineage(element, row)
+    lineage = get_self_and_ancestors(element, row)
     ancestors, outermost = lineage[1:], lineage[-1]
     if tag in (*HEADINGS, "time"):
         yield tag

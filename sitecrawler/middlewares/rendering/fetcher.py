@@ -22,7 +22,7 @@ from sitecrawler.extract.hosts import is_same_site
 from sitecrawler.extract.urls import get_host, get_redirect_target, get_site
 from sitecrawler.http import (
     BAN_MARKERS,
-    IS_IMAGE,
+    IS_SUBRESOURCE,
     OBEYS_ROBOTS,
     SENT_AT,
     SOURCE_URL,
@@ -184,7 +184,7 @@ def _build_scrapy_request(original: BrowserRequest, page_url: str, options: Rend
     if not original.with_cookies and is_same_site(page_url, original.url):
         request.meta["dont_merge_cookies"] = True
     # It is marked as an image, so that a rate limit on it does not stop the crawl of the site's pages.
-    request.meta.update({"dont_redirect": True, OBEYS_ROBOTS: True, SOURCE_URL: source_url, IS_IMAGE: True})
+    request.meta.update({"dont_redirect": True, OBEYS_ROBOTS: True, SOURCE_URL: source_url, IS_SUBRESOURCE: True})
     if original.is_script:
         request.meta[BAN_MARKERS] = ()  # A script contains the text of every notice that its site can show.
     return request.replace(method=original.method, body=original.body, callback=NO_CALLBACK, errback=None)

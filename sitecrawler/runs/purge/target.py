@@ -11,7 +11,7 @@ from sitecrawler.extract.urls import get_host
 from sitecrawler.lists.leases import get_lease_key
 from sitecrawler.store.redis_connection import RedisConnection
 from sitecrawler.store.schema import list_rows, lists, matches_site, runs, tasks
-from sitecrawler.store.shared_queue import CRAWLS_KEY, QueueKeys, has_live_worker, list_shared_crawls
+from sitecrawler.store.shared_queue import CRAWLS_KEY, QueueKeys, has_live_worker, list_shared_queues
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +92,7 @@ class AffectedRedisQueues:
         self._client = redis.client
         self._target = target
         self._list_ids = list_ids
-        crawls = list_shared_crawls(redis, store_id)
+        crawls = list_shared_queues(redis, store_id)
         self._queues = redis.call(lambda: self._find_affected(crawls))
 
     def are_in_use(self) -> bool:
