@@ -57,12 +57,12 @@ def by_equal_pixels(one: bytes, other: bytes) -> bool:
 
 def by_our_last_step(one: bytes, other: bytes) -> dict[str, int]:
     """Return whether the two are grouped, and whether a crawl would delete one's file."""
-    verdict = compare_images(
+    outcome = compare_images(
         (ImageData(inspect_image(one), one), ImageData(inspect_image(other), other)), DuplicateLevel.SIMILAR
     )
     return {
-        "sitecrawler": int(verdict is not None),
-        DELETED: int(verdict is not None and verdict.distance == SAME_PIXELS),
+        "sitecrawler": int(outcome is not None),
+        DELETED: int(outcome is not None and outcome.distance == SAME_PIXELS),
     }
 
 

@@ -61,8 +61,8 @@ def main(rounds: int) -> bool:
     print(f"{'':18} {'Rows':>5}  Extra Titles  Dates  Paged Parses")
     for name, each in scores.items():
         shares = " ".join(f"{share:6.0%}" for share in (each.rows, each.extra_rows, each.titles, each.dates))
-        paged, verdict = "yes" if each.is_paged else "no", "" if each.is_right else "  WRONG"
-        print(f"{name:17} {shares} {paged:>6} {costs[name]:6.1f}{verdict}")
+        paged, outcome = "yes" if each.is_paged else "no", "" if each.is_right else "  WRONG"
+        print(f"{name:17} {shares} {paged:>6} {costs[name]:6.1f}{outcome}")
     for label, names in (("All", NAMES), ("Held out", HELD_OUT)):
         print(f"{label}: {sum(scores[name].is_right for name in names)} of {len(names)} right")
     print(f"Parses: median {median(costs.values()):.1f}, most {max(costs.values()):.1f} (target {MOST_PARSES})")

@@ -123,5 +123,5 @@ if __name__ == "__main__":
     parser.add_argument("--size", type=int)
     options = parser.parse_args()
     full = options.size or JOBS[options.job][0]
-    verdicts = list(map(judge, (options.job, "export"), run(options.job, full // 10), run(options.job, full)))
-    sys.exit(not all(verdicts))
+    outcomes = list(map(judge, (options.job, "export"), run(options.job, full // 10), run(options.job, full)))
+    sys.exit(not all(outcomes))

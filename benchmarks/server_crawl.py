@@ -40,18 +40,18 @@ def compare(name: str, rounds: int) -> bool:
         trials = [(crawl(start), *(crawl_into_a_server(start, client) for client in CLIENTS)) for _ in range(rounds)]
     embedded, *others = zip(*trials, strict=True)
     print(f"{name}: embedded {median(cost.cpu_seconds for cost in embedded):.1f} s")
-    verdicts = []
+    outcomes = []
     for client, costs in zip(CLIENTS, others, strict=True):
         ratios = [cost.cpu_seconds / peer.cpu_seconds for cost, peer in zip(costs, embedded, strict=True)]
         megabytes = max(cost.megabytes for cost in costs)
         print(f"  {client:16} {median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f}), {megabytes:.0f} MB")
-        verdicts.append(median(ratios) <= TARGET)
-    return all(verdicts)
+        outcomes.append(median(ratios) <= TARGET)
+    return all(outcomes)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     rounds = parser.parse_args().rounds
-    verdicts = [compare(name, rounds) for name in ("postgresql", "python", "handbook")]
-    sys.exit(not all(verdicts))
+    outcomes = [compare(name, rounds) for name in ("postgresql", "python", "handbook")]
+    sys.exit(not all(outcomes))

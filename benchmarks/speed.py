@@ -99,5 +99,5 @@ if __name__ == "__main__":
     # Real pages name pictures on other hosts.
     with closing(Site()) as fence:
         os.environ |= {"http_proxy": fence.url(), "https_proxy": fence.url()}
-        verdicts = [compare(name, options.peer or list(PEERS), options.rounds) for name in TARGETS]
-        sys.exit(not all([*verdicts, compare_starts()]))
+        outcomes = [compare(name, options.peer or list(PEERS), options.rounds) for name in TARGETS]
+        sys.exit(not all([*outcomes, compare_starts()]))

@@ -1,7 +1,8 @@
 """Holds every use of the private parts of Scrapy and Twisted.
 
 Scrapy is pinned to one minor version because of this module, so check each definition here when you upgrade it.
-The module imports only what every crawl loads anyway.
+The module imports only what every crawl loads anyway, so the use of scrapy-playwright's internals, an optional extra,
+is in `middlewares/rendering/browser.py`.
 """
 
 import re
@@ -52,6 +53,14 @@ def is_stopping(crawler: Crawler) -> bool:
     This reads the undocumented `Crawler.crawling`, because Scrapy sends no signal when a shutdown begins.
     """
     return not crawler.crawling
+
+
+def is_spider_idle(crawler: Crawler) -> bool:
+    """Return True if no request is queued, downloading or being scraped.
+
+    This calls the undocumented `ExecutionEngine.spider_is_idle`, because the `spider_idle` signal comes up to 5 s late.
+    """
+    return crawler.engine.spider_is_idle()
 
 
 def is_scraper_closing(crawler: Crawler) -> bool:

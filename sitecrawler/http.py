@@ -27,6 +27,7 @@ from sitecrawler.extract.download_names import get_download_name
 from sitecrawler.extract.file_types import ACCEPT_IMAGES
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.extract.text import CJK_RANGE, normalize_space
+from sitecrawler.extract.urls import get_redirect_target
 
 # These are the project's keys in `Request.meta`, each with the value that it holds.
 TASK: Final = "task"  # The CrawlTask of a link that is on its way to the scheduler.
@@ -175,6 +176,14 @@ def response_to_file(response: Response, encoding: str | None = None) -> Downloa
         PageSource(response.url, "", headers={"content-disposition": get_header(response, "Content-Disposition")})
     )
     return DownloadedFile(response.url, name, get_header(response, "Content-Type"), response.body, encoding)
+
+
+def get_valid_redirect_target(response: Response) -> str | None:
+    """Return the URL to which a response redirects, or None if it is no redirect or its target is invalid."""
+    try:
+        return get_redirect_target(response.url, response.status, response.headers.get("Location"))
+    except PageError:  # The component that follows the redirect reports the bad target.
+        return None
 
 
 def has_decoding_errors(response: HtmlResponse) -> bool:

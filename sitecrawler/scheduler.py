@@ -9,6 +9,7 @@ from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 
+from sitecrawler import compat
 from sitecrawler.component import CrawlComponent
 from sitecrawler.exceptions import PageError
 from sitecrawler.http import LEASE, NOT_BEFORE, TASK, build_headers, build_meta
@@ -85,5 +86,5 @@ class LeasingScheduler(CrawlComponent, BaseScheduler):
             return
         if request := self.next_request():
             engine.crawl(request)
-        elif engine.spider_is_idle():
+        elif compat.is_spider_idle(self.crawler):
             self._closing = asyncio.ensure_future(engine.close_spider_async(reason="finished"))

@@ -81,7 +81,7 @@ def _describe_workers(crawl: dict[str, Any]) -> str:
 
 
 def _format_records(columns: dict[str, str], records: list[dict[str, Any]]) -> str:
-    """Return the records as a table, or an empty string if there are none."""
+    """Return the records as a table, or "" if there are none. `columns` maps each key to its heading."""
     rows = [[_format_value(key, record[key]) for key in columns] for record in records]
     return format_table([list(columns.values()), *rows]) if rows else ""
 

@@ -43,7 +43,7 @@ class DuplicateLevel(StrEnum):
 
 
 def get_setting(settings: Mapping[Any, Any], name: str) -> str:
-    """Return a Scrapy setting, or else the environment variable of that name, as stripped text. Unset gives ""."""
+    """Return a Scrapy setting as stripped text, even if empty. If it is absent, return the environment's, or ""."""
     return str(settings.get(name, os.environ.get(name)) or "").strip()
 
 

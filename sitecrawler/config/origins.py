@@ -1,4 +1,8 @@
-"""Decides what a request may reveal to its host: the referring page, the user's credentials, and secrets in URLs."""
+"""Decides what a request may reveal to its host: the referring page, the user's credentials, and secrets in URLs.
+
+Credentials go only to the sites that the user named, with or without `www.`. Secrets are masked in stored URLs, and put
+back for requests to those sites.
+"""
 
 from collections.abc import Iterable
 

@@ -13,7 +13,7 @@ from sitecrawler.crawl.queue import TaskQueue
 from sitecrawler.crawl.suspect_store import ReviewStatus
 from sitecrawler.crawl.suspects import FetchedPage, Suspect, SuspectKind
 from sitecrawler.crawl.task import CrawlTask, Lease
-from sitecrawler.crawl.versions import remove_dates
+from sitecrawler.crawl.versions import drop_date_validators
 from sitecrawler.extract.soft_errors import SoftError, fingerprint_text
 from sitecrawler.extract.text import GARBLED_TEXT_MESSAGE, quote_excerpt
 from sitecrawler.extract.urls import get_site
@@ -49,7 +49,7 @@ class CrawlGuard:
     def check(self, lease: Lease, page: FetchedPage, links: Outlinks) -> bool:
         """Return True if `page` may be stored. If it may be an error page, record that on `lease` and return False.
 
-        A page that is accepted despite doubts has its dates removed from `lease.version`, so that no 304 preserves it.
+        A page that is accepted but may be an error loses its date validators, so that no 304 preserves it.
         """
         old = self._find_stored_page(page.url)
         suspect = self._inspect(lease.task, page, old)
@@ -63,11 +63,11 @@ class CrawlGuard:
             lease.record_suspect(suspect, links)
             return False
         # An accepted page may still be an undetected maintenance page, whose dates must not be used to revalidate.
-        is_doubtful = suspect and (suspect.has_new_title or suspect.soft_error)
+        may_be_error = suspect and (suspect.has_new_title or suspect.soft_error)
         had_dates_removed = lease.stored and lease.stored.version.last_modified == ""
-        is_still_doubtful = had_dates_removed and old and old.text == page.parsed.text
-        if lease.version and (is_doubtful or is_still_doubtful or (page.is_start and page.is_dead_end)):
-            lease.version = remove_dates(lease.version)
+        may_still_be_error = had_dates_removed and old and old.text == page.parsed.text
+        if lease.version and (may_be_error or may_still_be_error or (page.is_start and page.is_dead_end)):
+            lease.version = drop_date_validators(lease.version)
         return True
 
     def _inspect(self, task: CrawlTask, page: FetchedPage, old: Page | None) -> Suspect | None:

@@ -61,7 +61,7 @@ def get_reliable_etag(etag: str, last_modified: str, date: str) -> str:
     return etag if etag.isprintable() and len(etag) <= _MAX_ETAG_LENGTH and not may_miss_edit else ""
 
 
-def remove_dates(version: PageVersion) -> PageVersion:
+def drop_date_validators(version: PageVersion) -> PageVersion:
     """Return `version` with Last-Modified set to "" and no sitemap lastmod, for what may be a maintenance page.
 
     The real page is older, so many servers would answer 304 once it is back, and the maintenance page would stay stored

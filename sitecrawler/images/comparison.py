@@ -152,7 +152,7 @@ def _are_equal_premultiplied(first: Image.Image, second: Image.Image) -> bool:
 
 def _can_explain_differences(first: ImageData, second: ImageData) -> bool:
     """Return True if scaling, lossy compression or fewer colours could explain why the two files differ in pixels."""
-    if not first.info.may_be_converted_from(second.info):
+    if not first.info.may_differ_by_conversion(second.info):
         return False
     kind, other_kind = ((info.pixels, info.has_transparency, info.is_lossy) for info in (first.info, second.info))
     if kind != other_kind or first.info.is_lossy:

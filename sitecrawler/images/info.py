@@ -46,7 +46,7 @@ class ImageInfo:
         size = self.size if self.is_lossy else -self.size
         return self.pixels, self.has_transparency, not self.is_lossy, not self.has_palette, size
 
-    def may_be_converted_from(self, other: "ImageInfo") -> bool:
+    def may_differ_by_conversion(self, other: "ImageInfo") -> bool:
         """Return True if scaling, lossy compression or fewer colours could explain why the two differ in pixels."""
         size, other_size = ((info.width or 0, info.height or 0) for info in (self, other))
         if size == other_size:

@@ -109,7 +109,7 @@ class ImageMatcher:
         for stored in self._load(self.index.find_nearest(info.fingerprint)):
             if stored.info.fingerprint == info.fingerprint:  # It may have equal pixels, so it goes first.
                 ranked.append((-1.0, -stored.id, stored))
-            elif self._level is DuplicateLevel.SIMILAR and info.may_be_converted_from(stored.info):
+            elif self._level is DuplicateLevel.SIMILAR and info.may_differ_by_conversion(stored.info):
                 distance = _compare_thumbnails(info.fingerprint, stored.info.fingerprint or b"")
                 if distance is not None:
                     ranked.append((distance, -stored.id, stored))

@@ -156,6 +156,7 @@ def _shows_title(title: str, parsed: ParsedPage, page: MarkupNode, text: str) ->
 def _complete_title(row_title: str, parsed: ParsedPage, page: MarkupNode) -> str:
     """Return a list row's title, or its detail page's title if the list truncated it or showed only "Details".
 
+    A title counts as truncated if it ends in an ellipsis, or if a heading continues it in the middle of a word.
     The row's title is preferred because a page's own <title> is often just the site's name.
     """
     stem = ELLIPSIS.sub("", row_title)

@@ -47,6 +47,7 @@ class Checkpoint:
     def advance(self, stop_id: int, last_row_id: int) -> Self:
         """Return the checkpoint moved to `last_row_id`, after pagination has read all rows with ids above `stop_id`.
 
+        `stop_id` is the highest row id at which that pagination was allowed to stop.
         Rows that this has read for the second time become confirmed, and the others wait for their second reading.
         """
         was_recheck = stop_id < self.whole_through

@@ -65,6 +65,7 @@ class ListRun:
         self, client: HttpClient, context: CollectContext, lease: ListLease, on_paginated: Callable[[], None] | None
     ) -> None:
         self.client = client
+        self.process_item = client.adapter.process_item
         self.config = client.config
         self._result = client.result
         self._context = context

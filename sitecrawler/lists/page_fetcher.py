@@ -77,7 +77,7 @@ class ListPageFetcher:
     def _mask_secrets(self, row: Row) -> Row:
         mask = self._config.secrets.mask
         fields = {name: mask(text) for name, text in row.fields.items()}
-        return Row(self._client.url_masker.mask(row.url), mask(row.title), row.published, fields)
+        return replace(row, url=self._client.url_masker.mask(row.url), title=mask(row.title), fields=fields)
 
     async def _remove_session_id(self, page: ListPage, request: HttpRequest) -> ListPage:
         """Return the page without any session id in its rows' URLs, which would make the rows new on every run.

@@ -97,7 +97,7 @@ class PageRequestBuilder:
         return position < self.total_pages
 
     def _update_from_page(self, number: int, page: ListPage, has_moved: bool) -> None:
-        """Take the totals from a page, and from page 1 also the encoding and the real page size.
+        """Take the totals from a page. From page 1, also take the encoding, and whether it has under `pages.size` rows.
 
         `has_moved` means that rows of earlier pages have appeared again, so that the old totals are dropped.
         """

@@ -20,7 +20,7 @@ from sitecrawler.exceptions import PageError
 from sitecrawler.extensions.access import get_site_access
 from sitecrawler.extensions.interrupt import get_interrupt_handler
 from sitecrawler.extract.file_types import has_file_signature
-from sitecrawler.extract.urls import get_redirect_target, get_site, join_url
+from sitecrawler.extract.urls import get_site, join_url
 from sitecrawler.http import (
     BAN_MARKERS,
     DELAY,
@@ -37,6 +37,7 @@ from sitecrawler.http import (
     get_header,
     get_inherited_meta,
     get_lease,
+    get_valid_redirect_target,
     http_error,
 )
 
@@ -137,7 +138,7 @@ class BanMiddleware(Component):
             response = await self._prober.probe(target, request.meta.get(PROXY))
             if response is None:
                 return None
-            if _get_valid_redirect_target(response) == request.url:
+            if get_valid_redirect_target(response) == request.url:
                 # The forbidden URL is the block page, so the pages that were redirected to it need a retry.
                 if self.crawl_job:
                     self.crawl_job.frontier.schedule_redirect_retry()
@@ -156,7 +157,7 @@ class BanMiddleware(Component):
         if LEASE not in request.meta and not self._access.proxies:
             return None  # A list follows the redirect itself, and stops at the captcha.
         for _ in range(_MAX_REDIRECTS_CHECKED):
-            url = _get_valid_redirect_target(response)
+            url = get_valid_redirect_target(response)
             if not url or (self.crawl_job and is_denied(self.crawl_job.config, url)):
                 break
             probe = _build_redirect_probe(request, url, source_url=response.url)
@@ -207,15 +208,11 @@ def _normalize(text: str) -> str:
     return " ".join(text.split()).casefold()
 
 
-def _get_valid_redirect_target(response: Response) -> str | None:
-    try:
-        return get_redirect_target(response.url, response.status, response.headers.get("Location"))
-    except PageError:
-        return None  # The component that follows the redirect reports the bad target.
-
-
 def _build_redirect_probe(request: Request, url: str, source_url: str) -> Request:
-    """Build a request for `url` that stores no cookies, and carries those of `request` only to the same origin."""
+    """Build a request for `url`, to which `source_url` redirected.
+
+    It stores no cookies, and carries those of `request` only if `url` has the same origin as `request`.
+    """
     cookies = request.headers.get("Cookie")
     is_same_origin = join_url(url, "/") == join_url(request.url, "/")
     meta = {"verbatim_url": True, "dont_merge_cookies": True, SOURCE_URL: source_url, DELAY: request.meta.get(DELAY)}

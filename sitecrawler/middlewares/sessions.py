@@ -15,8 +15,16 @@ from sitecrawler.crawl.task import OUTCOMES_WITH_LINKS
 from sitecrawler.exceptions import HostBlockedError, PageError, StorageError
 from sitecrawler.extract.session_detector import SessionIdDetector
 from sitecrawler.extract.session_ids import differ_in_value_only, find_session_candidate, remove_parameter
-from sitecrawler.extract.urls import get_redirect_target, get_site, normalize_url
-from sitecrawler.http import IS_PROBE, LEASE, OBEYS_ROBOTS, RENDER_OPTIONS, SOURCE_URL, get_lease
+from sitecrawler.extract.urls import get_site, normalize_url
+from sitecrawler.http import (
+    IS_PROBE,
+    LEASE,
+    OBEYS_ROBOTS,
+    RENDER_OPTIONS,
+    SOURCE_URL,
+    get_lease,
+    get_valid_redirect_target,
+)
 
 _MAX_PROBE_REQUESTS = 5
 
@@ -66,7 +74,7 @@ class SessionMiddleware(CrawlComponent):
                 break
             if 200 <= response.status < 300:
                 return response.replace(cls=HtmlResponse, encoding=encoding)
-            next_url = _get_valid_target(response)
+            next_url = get_valid_redirect_target(response)
             if not next_url or get_site(next_url) != get_site(url) or is_denied(self.job.config, next_url):
                 break
             target = next_url
@@ -97,7 +105,7 @@ class SessionMiddleware(CrawlComponent):
         If it only adds a possible id to the page's own URL, return a request for the target, to be stored under the
         plain URL. Otherwise return the response, with the id removed from its Location if it proves to be one.
         """
-        target = _get_valid_target(response)
+        target = get_valid_redirect_target(response)
         if not target or not (parameter := find_session_candidate([target])):
             return response
         url, plain_target = get_lease(request).task.url, remove_parameter(target, parameter)
@@ -108,7 +116,7 @@ class SessionMiddleware(CrawlComponent):
 
         async def probe() -> bool:
             second = await self._download(url, url, jar=object())
-            other = _get_valid_target(second) if second else None
+            other = get_valid_redirect_target(second) if second else None
             return other is not None and differ_in_value_only(parameter, [(target, "")], [(other, "")])
 
         # A redirect to a random record looks the same, so this result is not used to remove the id from links.
@@ -142,11 +150,3 @@ class SessionMiddleware(CrawlComponent):
         if response.status != 500 and (status_error := http.http_error(response.status)).transient:
             raise status_error
         return response
-
-
-def _get_valid_target(response: Response) -> str | None:
-    """Return the URL to which a response redirects, or None if it is no redirect or its target is invalid."""
-    try:
-        return get_redirect_target(response.url, response.status, response.headers.get("Location"))
-    except PageError:  # The redirect middleware reports it.
-        return None

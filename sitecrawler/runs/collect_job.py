@@ -53,7 +53,10 @@ class CollectJob(Job):
         )
 
     async def run(self, adapter: Adapter, collect_list: CollectList) -> None:
-        """Infer the configs that are missing, and then call `collect_list` for each list. Errors go to `errors`."""
+        """Infer the configs that are missing, and then call `collect_list` for each list.
+
+        Inference, config and storage errors are added to `errors`. A list's own errors go to its ListResult.
+        """
         try:
             for url, path in self.catalog.to_infer.items():
                 try:

@@ -120,5 +120,5 @@ class ConfigListSpider(CoroutineSpider):
         await run.files.save_images(detail)
         is_dropped = False
         if run.config.task.save_text:  # An XML task may ask for files only.
-            is_dropped = not await run.client.adapter.process_item(detail.page)
+            is_dropped = not await run.process_item(detail.page)
         run.outcomes.acknowledge_page(pending, detail, is_dropped=is_dropped)

@@ -7,6 +7,7 @@ import threading
 import time
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from typing import Any
@@ -63,7 +64,7 @@ def require_password(app: Flask, password: str) -> None:
     This uses HTTP Basic authentication, which browsers, feed readers and curl all support. After many wrong passwords,
     a client is delayed or gets a 429.
     """
-    expected = _hash_password(password.encode(errors="surrogateescape"))
+    expected = _hash_spellings(password)
     limiter = GuessLimiter()
 
     @app.before_request
@@ -73,7 +74,8 @@ def require_password(app: Flask, password: str) -> None:
         if not (credentials := _parse_credentials(request.headers.get("Authorization", ""))):
             raise Unauthorized
         user, given = credentials
-        is_right = hmac.compare_digest(_hash_password(given), expected)
+        digest = hashlib.sha256(given.strip()).digest()
+        is_right = any(hmac.compare_digest(digest, spelling) for spelling in expected)
         time.sleep(limiter.delay(request.remote_addr or "", user, time.monotonic(), is_right=is_right))
         if not is_right:
             raise Unauthorized
@@ -171,16 +173,17 @@ def _parse_credentials(header: str) -> tuple[bytes, bytes] | None:
     return (user, password) if scheme.lower() == "basic" else None
 
 
-def _hash_password(password: bytes) -> bytes:
-    """Hash a password, so that comparing it does not reveal its length.
+def _hash_spellings(password: str) -> set[bytes]:
+    """Return a hash of each byte string that a client may send for `password`. Comparing hashes hides its length.
 
-    Browsers send UTF-8, and Python's requests sends Latin-1. Surrounding spaces are ignored, as in all settings.
+    Browsers send UTF-8, and Python's requests sends Latin-1. Accents may be composed or not.
     """
-    try:
-        text = password.decode()
-    except UnicodeDecodeError:
-        text = password.decode("latin-1")
-    return hashlib.sha256(unicodedata.normalize("NFC", text.strip()).encode()).digest()
+    hashes = set()
+    composed, decomposed = unicodedata.normalize("NFC", password), unicodedata.normalize("NFD", password)
+    for text, encoding in ((composed, "utf-8"), (decomposed, "utf-8"), (composed, "latin-1")):
+        with suppress(UnicodeEncodeError):
+            hashes.add(hashlib.sha256(text.strip().encode(encoding, "surrogateescape")).digest())
+    return hashes
 
 
 def _describe_private_sites(sites: list[str]) -> str:

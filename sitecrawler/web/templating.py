@@ -22,7 +22,7 @@ _KEPT_PARAMETERS = ("q", "site", "list", "since", "until", "sort")
 
 
 def configure_jinja(app: Flask) -> None:
-    """Turn on autoescaping and sanitizing in all of the app's templates, and register their globals and filters."""
+    """Make the app's templates escape HTML and replace control characters, and register their globals and filters."""
     app.jinja_options = {"autoescape": True, "finalize": _sanitize, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(_=translate, language=get_language, link=_build_link, link_with=_build_modified_link)
     app.jinja_env.filters.update(

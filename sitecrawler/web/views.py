@@ -138,7 +138,7 @@ def feed() -> Response:
 
 @routes.get("/images")
 def gallery() -> str:
-    """Render one page of the stored images, newest first."""
+    """Render one page of the stored images that match the request's site and list filters, newest first."""
     paging, filters = read_paging(_IMAGES_PER_PAGE), read_filters()
     with _get_backends().database.reading() as connection:
         total, hashes = queries.find_newest(connection, filters.site, filters.on_list, paging.size, paging.offset)

@@ -166,7 +166,7 @@ def test_a_key_in_a_template_is_masked_but_a_rows_own_token_is_not(site, collect
 
 
 def collect_unmasked(collector, monkeypatch, file, config):
-    """Store a list with its secrets, as release c796fc8 did."""
+    """Store a list with its secrets, as release 0.1.0 did."""
     with monkeypatch.context() as patch:
         patch.setattr(ListConfig, "with_url_secrets", lambda self: self)
         patch.setattr(ListConfig, "secrets", Secrets())
@@ -211,7 +211,7 @@ def test_an_inferred_config_that_was_saved_with_its_token_is_masked(site, user, 
 
 def test_pages_that_were_stored_with_the_token_are_masked_and_not_duplicated(site, user, tmp_path):
     keyed = KeyedSite(site, "access_token")
-    # Store a crawl with its secrets, as release c796fc8 did.
+    # Store a crawl with its secrets, as release 0.1.0 did.
     user.write("unmasked.py", UNMASKED_SETTINGS)
     user.run(
         "sitecrawler", "crawl", keyed.url, env=user.env | {"SCRAPY_SETTINGS_MODULE": "unmasked", "PYTHONPATH": tmp_path}

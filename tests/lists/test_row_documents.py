@@ -1,5 +1,8 @@
 """Tests that the text of a row's attachments and linked documents is stored and searched."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.support.board import Board, title
@@ -44,3 +47,15 @@ def test_a_row_that_is_a_document_has_its_text(board, collector):
     collector.collect(board)
     (page,) = collector.pages().values()
     assert (page.title, page.content_type, "截止时间" in page.text) == (title(1), "application/pdf", True)
+
+
+def test_a_full_run_reads_the_saved_files_of_a_row_that_lacks_their_text(site, board, collector):
+    collector.collect(board, FILES)
+    with closing(sqlite3.connect(collector.folder.store)) as store, store:
+        store.execute("UPDATE list_rows SET kept = replace(kept, 'documents', '')")
+        store.execute("UPDATE pages SET other_text = ''")
+    for _ in range(2):
+        collector.collect(board, FILES, full=True)
+    (page,) = collector.pages().values()
+    assert "逾期送达" in page.other_text
+    assert (site.hits[board.path(1)], site.hits["/download.jsp?id=1"]) == (2, 1)

@@ -105,17 +105,17 @@ def test_a_session_keeps_its_proxy_and_logs_in_again_if_the_proxy_dies(site, use
     proxies = {server.host: server for server in (proxy(), proxy(), proxy())}
     use_proxies(user, *proxies)
     board = Board(site, rows=12)
-    gate, user.env["SITE_PASSWORD"] = LoginWall(site, board), PASSWORD
+    wall, user.env["SITE_PASSWORD"] = LoginWall(site, board), PASSWORD
 
     def break_proxy_at_sixth_row(number):
         proxies[site.log[-1].headers["X-Proxy"]].fault = 502 if number == 6 else None
 
     board.before_detail = break_proxy_at_sixth_row
-    user.collect(user.write("news.yaml", gate.config))
+    user.collect(user.write("news.yaml", wall.config))
     cookie_proxy_pairs = {
         (seen.headers["Cookie"], seen.headers["X-Proxy"]) for seen in site.log if "/item/" in seen.path
     }
-    assert (len(user.pages()), len(gate.posts), len(cookie_proxy_pairs), len(dict(cookie_proxy_pairs))) == (12, 2, 2, 2)
+    assert (len(user.pages()), len(wall.posts), len(cookie_proxy_pairs), len(dict(cookie_proxy_pairs))) == (12, 2, 2, 2)
     assert None not in proxies_seen(site)
 
 

@@ -85,9 +85,11 @@ DUPLICATES = {
     "a clock in the template of a variant": {
         path: html(template=f"<footer>Made in 0.{len(path)} s</footer>") for path in ("/a/", "/a/index.html")
     },
-    "a picture with a timestamp": {f"/a{'?x' * n}": html(f"{TEXT}<img src=/7.jpg?t=179000000{n}>") for n in (0, 1)},
+    "a picture with a timestamp": {
+        f"/a{'?x' if n else ''}": html(f"{TEXT}<img src=/7.jpg?t=179000000{n}>") for n in (0, 1)
+    },
     "forms with tokens": {
-        f"/a{'?x=1' * n}": html(
+        f"/a{'?x=1' if n else ''}": html(
             f"{TEXT}<form action=/download method=post><input type=hidden name=id value=7>"
             f"<input type=hidden name=csrfmiddlewaretoken value=a{n}><input type=hidden name=token value=b{n}></form>"
             f"<form><input type=hidden name=_token value=c{n}><button></button></form>"
@@ -96,7 +98,7 @@ DUPLICATES = {
         for n in (0, 1)
     },
     "a form around the page": {
-        f"/a{'?x' * n}": f"<form><input type=hidden name=state value={n}>{html()}</form>" for n in (0, 1)
+        f"/a{'?x' if n else ''}": f"<form><input type=hidden name=state value={n}>{html()}</form>" for n in (0, 1)
     },
     "print view with the player, and file names that are not URLs": {
         path: html(
@@ -106,7 +108,7 @@ DUPLICATES = {
         for path, template in {"/news/7": MENU, "/print/7": "<script>wait('img/loading.gif')</script>"}.items()
     },
     "pictures that scripts show outside the content": {
-        f"/a{'?x' * n}": html(template=f"<script>top='/{n}.jpg'</script><header data-bg=/{n}.png></header>")
+        f"/a{'?x' if n else ''}": html(template=f"<script>top='/{n}.jpg'</script><header data-bg=/{n}.png></header>")
         for n in (0, 1)
     },
     "relative links of variants": dict.fromkeys(["/a", "/a/"], html(f"{TEXT}<a href=more>More</a>")),
@@ -115,7 +117,7 @@ DUPLICATES = {
         for query in ("", "?from=menu")
     },
     "advertisements and menu links that change": {
-        f"/a{'?x' * n}": html(
+        f"/a{'?x' if n else ''}": html(
             template=f"<nav><a href=/in?t={n}>In</a></nav><div class=ad><a href=/go/{n}><img src=/{n}.png></a></div>"
         )
         for n in (0, 1)

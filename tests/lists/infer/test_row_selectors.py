@@ -87,7 +87,9 @@ LAYOUTS = {
     + "</table>",
     "a commentary beside some titles": "<ul>"
     + "".join(
-        f"<li>{row.a}" + f'<a href="/jd?id={row.n}">图解：{row.title}</a>' * (row.n % 2) + f"<i>{row.d}</i></li>"
+        f"<li>{row.a}"
+        + (f'<a href="/jd?id={row.n}">图解：{row.title}</a>' if row.n % 2 else "")
+        + f"<i>{row.d}</i></li>"
         for row in ROWS
     )
     + "</ul>",
