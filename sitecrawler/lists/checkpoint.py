@@ -21,10 +21,10 @@ MAX_UNSURE_TIME = timedelta(days=1)
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
-    """Records up to which row id a list has been read without gaps, and read again to confirm that.
+    """Records two row ids: up to which a list has been read without gaps, and up to which a second pass confirmed it.
 
-    The defaults make the next pass over its pages read them all. The fields are columns of the `lists` table. Row ids
-    rise in the order in which the rows were found.
+    The second id may lag behind the first. The defaults make the next pass over the list's pages read them all.
+    The fields are columns of the `lists` table. Row ids rise in the order in which the rows were found.
     """
 
     # The highest row id at the end of the last finished pass.
