@@ -94,7 +94,10 @@ def _apply_edits(listed: Page, crawled: Page) -> tuple[str, str]:
         if removed == added or may_be_from_later_pages:
             lines += removed
         else:
-            lines += [line for line in removed if line not in missing] + [line for line in added if line not in old_set]
+            added = [line for line in added if line not in old_set]
+            # A line that has only been extended still appears on the page, but its new form replaces it.
+            lines += [line for line in removed if line not in missing and not any(line in new for new in added)]
+            lines += added
     text = "\n".join(filter(None, lines))
     if not text or text == listed.text:
         return listed.text, listed.other_text

@@ -32,6 +32,7 @@ LISTED = Page(
             "Tender\nViews: 12\nA new opening.\nBids close in May.",
             LISTED.text.replace("First paragraph", "A new opening"),
         ),
+        ("First paragraph. Amended.\nBids close in May.", LISTED.text.replace("paragraph.", "paragraph. Amended.", 1)),
         ("First paragraph.\nCorrection!\nBids close in May.", LISTED.text.replace("\nBids", "\nCorrection!\nBids")),
     ],
 )
