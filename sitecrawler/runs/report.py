@@ -4,16 +4,19 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
-from sitecrawler.config.catalog import ListCatalog
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl.queue import QueueCounts
 from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.crawl.task import TaskOutcome
 from sitecrawler.items import PageChange
-from sitecrawler.lists.result import ListResult
 from sitecrawler.stats import MAX_FAILURE_RATE, FailureStats, ImageStats, is_over_failure_limit
+
+# A crawl imports this module too, and has no use for the list configs' models and readers.
+if TYPE_CHECKING:
+    from sitecrawler.config.catalog import ListCatalog
+    from sitecrawler.lists.result import ListResult
 
 
 class RunEnding(StrEnum):
@@ -174,8 +177,8 @@ class CrawlReport(RunReport):
 class CollectReport(RunReport):
     """Holds the results of one run over lists. The run has failed if any list has, or if too many requests have."""
 
-    catalog: ListCatalog
-    results: list[ListResult]
+    catalog: "ListCatalog"
+    results: list["ListResult"]
     # The errors of the job as a whole, as sentences for the user. Those of a single list are in its result.
     errors: list[str]
     close_reason: str

@@ -4,14 +4,18 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from sitecrawler.crawl.task import TaskOutcome
 from sitecrawler.extract.images import ALL_IMAGES, NO_IMAGES
 from sitecrawler.formatting import format_duration, format_labelled, format_table, pluralize, truncate
 from sitecrawler.items import Failure, PageChange
-from sitecrawler.lists.result import ListResult
 from sitecrawler.runs.report import CollectReport, CrawlReport, CrawlStats, PageWarning, RunEnding, RunReport
 from sitecrawler.stats import ImageStats
+
+# A crawl imports this module too, and has no use for the list configs' models and readers.
+if TYPE_CHECKING:
+    from sitecrawler.lists.result import ListResult
 
 _ENDINGS = {
     RunEnding.FINISHED: "Finished",
@@ -83,7 +87,7 @@ def summarize_lists(report: CollectReport, options: str, *, is_quiet: bool) -> s
     return "\n\n".join(map("\n".join, blocks))
 
 
-def describe_list_notes(result: ListResult) -> Iterator[str]:
+def describe_list_notes(result: "ListResult") -> Iterator[str]:
     """Yield a list's first note of each kind, with the number of other pages that caused the same note."""
     for kind, note in result.notes.items():
         more = result.note_counts[kind] - 1
@@ -175,7 +179,7 @@ def _suggest_after_crawl(report: CrawlReport, options: str) -> Iterator[str]:
         yield f"sitecrawler export{options} failures"
 
 
-def _describe_list(result: ListResult) -> list[str]:
+def _describe_list(result: "ListResult") -> list[str]:
     """Return the labelled lines on one list's errors, failures, images and notes."""
     errors = list(result.problems)
     if errors:
@@ -190,7 +194,7 @@ def _describe_list(result: ListResult) -> list[str]:
     return format_labelled([("Error", errors), ("Failed", failures), ("Images", images), ("Note", notes)])
 
 
-def _describe_stop(result: ListResult) -> str:
+def _describe_stop(result: "ListResult") -> str:
     """Return why a list stopped, in few enough words for a cell of the table."""
     if result.problems:
         cause = _ERROR_LOCATION.sub("", result.problems[0].partition("\n")[0]).strip(" .")
