@@ -51,6 +51,11 @@ class Page:
     # The page's links and images, which near-duplicate detection compares. None if no crawl has read them.
     references: tuple[str, ...] | None = None
 
+    @property
+    def text_below_title(self) -> str:
+        """Return the main text without a first line that only repeats the title."""
+        return self.text.removeprefix(f"{self.title}\n")
+
 
 @dataclass(frozen=True, slots=True)
 class Image:

@@ -228,7 +228,7 @@ def _find_error_under_title(page: Page) -> SoftError | None:
     """
     if len(page.text) > _MAX_ERROR_LENGTH or detect_soft_error(page.title):
         return None
-    body = _get_body(page)
+    body = page.text_below_title
     error = detect_soft_error(body)
     is_outage = error is SoftError.SERVER_ERROR or (error is SoftError.MAINTENANCE and _TRY_AGAIN_LATER.search(body))
     return error if is_outage else None
@@ -242,11 +242,7 @@ def _get_content_key(detail: RowDetail) -> tuple[object, ...]:
 
 def _fingerprint_body(page: Page) -> str:
     """Hash a page's text without its title, its own URL and request ids, which vary between copies of an error page."""
-    return fingerprint_text(remove_request_ids(remove_own_url(_get_body(page), page.url)))
-
-
-def _get_body(page: Page) -> str:
-    return page.text.removeprefix(f"{page.title}\n")
+    return fingerprint_text(remove_request_ids(remove_own_url(page.text_below_title, page.url)))
 
 
 def _shows_own_title(page: Page) -> bool:

@@ -9,7 +9,6 @@ from flask import Flask, request
 from markupsafe import Markup
 
 from sitecrawler.formatting import format_size
-from sitecrawler.items import Page
 
 _LANGUAGE_FILES = Path(__file__).parent.glob("languages/*.toml")
 TRANSLATIONS = {path.stem: tomllib.loads(path.read_text("utf-8")) for path in _LANGUAGE_FILES}
@@ -26,7 +25,7 @@ def configure_jinja(app: Flask) -> None:
     app.jinja_options = {"autoescape": True, "finalize": _sanitize, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(_=translate, language=get_language, link=_build_link, link_with=_build_modified_link)
     app.jinja_env.filters.update(
-        body=_get_body, web_url=_get_safe_href, readable_url=_format_url, size=format_size, number="{:,}".format
+        web_url=_get_safe_href, readable_url=_format_url, size=format_size, number="{:,}".format
     )
 
 
@@ -69,11 +68,6 @@ def _sanitize(value: object) -> object:
     if isinstance(value, str) and not isinstance(value, Markup):
         return _UNSAFE_CHARACTERS.sub(" ", value)
     return "" if value is None else value
-
-
-def _get_body(page: Page) -> str:
-    """Return a page's text without a first line that repeats its title, which the templates show separately."""
-    return page.text.removeprefix(f"{page.title}\n")
 
 
 def _get_safe_href(url: str) -> str:

@@ -19,7 +19,7 @@
     {% endif %}
     <summary>{{ hit.snippet | string }}</summary>
     <content type="xhtml"><div xmlns="http://www.w3.org/1999/xhtml">
-      {% for line in (page | body | truncate(10000, true, '…')).split('\n') if line.strip() %}
+      {% for line in (page.text_below_title | truncate(10000, true, '…')).split('\n') if line.strip() %}
       <p>{{ line }}</p>
       {% endfor %}
     </div></content>
