@@ -128,6 +128,8 @@ class Row:
     title: str
     published: str | None
     fields: dict[str, str]
+    # The id that a feed gives the item. It is never exported.
+    guid: str | None = field(default=None, kw_only=True)
 
 
 class RowHistory(Enum):
@@ -171,5 +173,5 @@ def _list_fields(record_type: type, *excluded: str) -> list[str]:
 # These are the fields of each record that appear in exports, feeds and webhook requests.
 PAGE_FIELDS = _list_fields(Page, "other_text", "lists", "page_images", "canonical", "references")
 IMAGE_FIELDS = _list_fields(Image)
-LINK_FIELDS = _list_fields(StoredRow)
+LINK_FIELDS = _list_fields(StoredRow, "guid")
 FAILURE_FIELDS = _list_fields(Failure, "is_transient")

@@ -17,6 +17,7 @@ from sitecrawler.lists.adapter import HttpRequest, HttpResponse, InterstitialKin
 from sitecrawler.lists.article_parser import Article, Attachment, is_another_article, parse_article
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.result import make_failure
+from sitecrawler.lists.row_urls import is_unlinked
 
 _MAX_PARTS = 500
 _MOJIBAKE_SAMPLE_LENGTH = 1000
@@ -88,8 +89,8 @@ class DetailFetcher:
     async def fetch(self, row: Row, referrer: str) -> RowDetail:
         """Fetch and parse the article or file that a list row links to, and return it with the config's secrets masked.
 
-        If the config has no `detail`, the page is built from the row alone. Raises PageError if it fails. The subclass
-        HeldBackError means that something else came in its place.
+        If the config has no `detail`, or the row no link, the page is built from the row alone. Raises PageError if it
+        fails. The subclass HeldBackError means that something else came in its place.
         """
         secrets = self._config.secrets
         if not secrets:
@@ -135,7 +136,7 @@ class DetailFetcher:
             fields=row.fields,
         )
         self._check_not_garbled(row.title, has_wrong_encoding=self._client.list_has_wrong_encoding)
-        if self._config.detail is None:
+        if self._config.detail is None or is_unlinked(row.url):
             return RowDetail(page)
         url, _, fragment = row.url.partition("#")
         request = HttpRequest(url, referrer=referrer, fragment=fragment)

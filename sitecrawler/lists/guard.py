@@ -32,6 +32,7 @@ from sitecrawler.items import Page, RowState
 from sitecrawler.lists.article_parser import Article
 from sitecrawler.lists.details import RowDetail
 from sitecrawler.lists.row_queue import TITLED_FLAG, PendingRow
+from sitecrawler.lists.row_urls import has_shared_link
 from sitecrawler.store import pages, schema
 from sitecrawler.store.bulk import stream_rows
 from sitecrawler.store.database import Database
@@ -81,10 +82,13 @@ class ArticleGuard:
     def is_suspect(self, detail: RowDetail) -> bool:
         """Return True if a detail page may be an error page: it lacks its row's title, or shows an error under it.
 
-        It is False for a file, with `accepts_changes`, and if a list has already stored much the same text for the URL.
+        It is False for a file, for a link that several rows share, with `accepts_changes`, and if a list has already
+        stored much the same text for the URL.
         """
         page, article = detail.page, detail.article
-        if self._accepts_changes or not article or (article.has_row_title and not _find_error_under_title(page)):
+        if self._accepts_changes or not article or has_shared_link(page.url):
+            return False
+        if article.has_row_title and not _find_error_under_title(page):
             return False
         old = self._database.read(pages.find, page.url)
         return not (old and old.list and old.text and measure_overlap(old.text, page.text) >= MIN_EDIT_OVERLAP)
@@ -134,7 +138,7 @@ class ArticleGuard:
             if _shows_own_title(page):
                 if _find_error_under_title(page):
                     error_urls.append(page.url)
-            elif page.text and not page.files:
+            elif page.text and not (page.files or has_shared_link(page.url)):
                 untitled.append((page.url, _fingerprint_body(page), detect_soft_error(page.text)))
         counts = Counter(fingerprint for _, fingerprint, _ in untitled)
         return error_urls + [url for url, fingerprint, soft_error in untitled if soft_error or counts[fingerprint] > 1]
