@@ -20,6 +20,7 @@ from sitecrawler.extract.urls import join_url
 from sitecrawler.items import Row
 from sitecrawler.lists.anchors import get_base_url, get_href
 from sitecrawler.lists.forms import HtmlForm, find_paging_form
+from sitecrawler.lists.row_counts import find_stated_rows
 from sitecrawler.lists.row_parser import RowLocation, RowParser, deduplicate_rows
 from sitecrawler.lists.stop_reasons import EmptyPageKind
 
@@ -89,11 +90,15 @@ class ListPage:
     form: HtmlForm | None = None
     total_pages: int | None = None
     total_rows: int | None = None
+    # The list's own count of its rows: `total_rows`, or else what the page states. It only hints that rows were added.
+    stated_rows: int | None = None
     row_location: RowLocation | None = None
     signature: PageSignature = field(default_factory=PageSignature)
     no_rows_reason: str = ""
     # Notes for the user, keyed by their kind so that a run reports each kind once.
     notes: dict[object, str] = field(default_factory=dict)
+    # The note for each field whose selector gave nothing in any row, by the field's name. `notes` has them too.
+    dead_fields: dict[str, str] = field(default_factory=dict)
     # A message if the config's selector for a total matched nothing.
     missed_counts: list[str] = field(default_factory=list)
 
@@ -134,6 +139,11 @@ def parse_list_page(config: ListConfig, source: PageSource, row_location: RowLoc
     total_pages = _extract_total(scopes, paging.total, _PAGE_COUNT)
     total_rows = _extract_total(scopes, paging.total_items, _ROW_COUNT)
     total_selector, has_total = paging.total or paging.total_items, total_pages is not None or total_rows is not None
+    stated_rows = total_rows
+    if stated_rows is None:
+        # A JSON count is inside JSONP, but a worded one may be outside the unwrapped part.
+        counts = (find_stated_rows(scope, source.headers, len(rows)) for scope in scopes)
+        stated_rows = next((count for count in counts if count is not None), None)
     next_links = _select_next_links(scopes, paging.next)
     next_page = _extract_next(next_links, config, base_url, source)
     signature = _build_signature(whole, page, config.items, has_rows=bool(rows))
@@ -147,10 +157,12 @@ def parse_list_page(config: ListConfig, source: PageSource, row_location: RowLoc
         form=find_paging_form(whole, source, paging.submit) if paging.submit else None,
         total_pages=total_pages,
         total_rows=total_rows,
+        stated_rows=stated_rows,
         row_location=row_location,
         signature=replace(signature, has_unlinked_rows=parser.unlinked_count > 1),
         no_rows_reason="" if rows else _explain_no_rows(config, page, match_count, source.url),
         notes=parser.notes,
+        dead_fields=parser.dead_fields,
         missed_counts=[total_selector.describe_miss(source.url)] if total_selector and not has_total else [],
     )
 

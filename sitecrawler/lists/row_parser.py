@@ -57,6 +57,8 @@ class RowParser:
         self._base_url = config.task.link_base or base_url
         self._now = now
         self.notes: dict[object, str] = {}
+        # The note for each field whose selector gave nothing in any row.
+        self.dead_fields: dict[str, str] = {}
         # The number of matches that look like rows but gave no link.
         self.unlinked_count = 0
 
@@ -146,7 +148,8 @@ class RowParser:
                 f"{len(unlinked)} of the rows on {self._source.url} gave no link, such as: {unlinked[0].text[:60]}"
             )
         if rows := [row for _, row in linked]:
-            self.notes |= self._describe_empty_fields(rows)
+            self.dead_fields = dict(self._describe_dead_fields(rows))
+            self.notes |= {self._config.fields[name]: note for name, note in self.dead_fields.items()}
         return deduplicate_rows(rows)
 
     def _reject_shared_links(self, linked: list[tuple[Node, Row]]) -> None:
@@ -164,15 +167,15 @@ class RowParser:
                     f'In {self._config.source.path}, have "fields.url" select each row\'s own.'
                 )
 
-    def _describe_empty_fields(self, rows: list[Row]) -> Iterator[tuple[Selector, str]]:
-        """Yield each field selector that gave a value in none of `rows`, with a note for the user."""
+    def _describe_dead_fields(self, rows: list[Row]) -> Iterator[tuple[str, str]]:
+        """Yield the name of each field whose selector gave a value in none of `rows`, with a note for the user."""
         for name, rule in self._config.fields.items():
             if not isinstance(rule, Selector):
                 continue
             if name not in _BUILT_IN_FIELDS and not any(name in row.fields for row in rows):
-                yield rule, f"{rule.label} matches in no row of {self._source.url}"
+                yield name, f"{rule.label} matches in no row of {self._source.url}"
             elif name == "published" and not any(row.published for row in rows):
-                yield rule, f"{rule.label} gives no date that can be read, in any row of {self._source.url}"
+                yield name, f"{rule.label} gives no date that can be read, in any row of {self._source.url}"
 
 
 def deduplicate_rows(rows: Iterable[Row]) -> list[Row]:

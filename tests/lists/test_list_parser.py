@@ -134,6 +134,46 @@ def test_the_totals_of_pages_and_rows_are_told_apart(pager, pages, count):
 
 
 @pytest.mark.parametrize(
+    ("pager", "count"),
+    [
+        ("共 123 条", 123),
+        ('共&nbsp;<b class="n">1,234</b>&nbsp;条记录 1/62 页', 1234),
+        ("共 123 条 <p>共 45 条评论</p> <p>留言：共 67 条</p>", 123),
+        ("Showing 1 to 2 of <b>123</b> entries", 123),
+        ("<b>123</b> results", 123),
+        ("<p>The 2024 results are out</p>", None),
+        ("共 9 页", None),
+        ("共 1 条", None),
+    ],
+)
+def test_the_count_of_rows_that_a_page_states_is_read(pager, count):
+    assert parse(f"<ul>{ITEMS}</ul>{pager}").stated_rows == count
+
+
+@pytest.mark.parametrize(
+    ("members", "headers", "count"),
+    [
+        ('"total": 12', {}, 12),
+        ('"page": {"totalPages": 3, "total_count": "12"}', {}, 12),
+        ('"total": true, "note": "共 12 条"', {}, None),
+        ('"ok": 1', {"x-wp-total": "12"}, 12),
+    ],
+)
+def test_the_count_of_rows_that_an_api_states_is_read(members, headers, count):
+    assert parse(f'{{"r": [{{"url": "1"}}], {members}}}', headers=headers, items="json:r").stated_rows == count
+
+
+def test_the_count_that_a_config_reads_outranks_the_stated_one():
+    assert parse(f"{ITEMS}<p>7</p>共 9 条", pages={"url": "{page}", "total_items": "p"}).stated_rows == 7
+
+
+def test_fields_that_give_nothing_in_any_row_are_named():
+    found = parse(f"{ITEMS}<b>Dean</b>", fields={"published": "time", "by": "em", "link": "a"})
+    assert list(found.dead_fields) == ["published", "by"]
+    assert list(found.dead_fields.values()) == list(found.notes.values())
+
+
+@pytest.mark.parametrize(
     ("link", "expected"), [('<?p=1>; rel="prev", <?p=3>; rel="next"', f"{URL}?p=3"), ('<?p=1>; rel="prev"', None)]
 )
 def test_only_the_next_link_of_a_link_header_is_followed(link, expected):
