@@ -1,5 +1,6 @@
 """Implements the search index that needs no server, with SQLite's FTS5 in a file of its own."""
 
+import json
 import sqlite3
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -124,7 +125,8 @@ class EmbeddedIndex:
             select_hits = f"SELECT id, score FROM found ORDER BY {_ORDERS[query.order]} LIMIT ? OFFSET ?"
             for page_id, score in database.execute(select_hits, (limit, offset)).fetchall():
                 url, title, site, published, *texts = database.execute(_SELECT_HIT, (page_id,)).fetchone()
-                hits.append(SearchHit(url, title, site, published, highlighter.make_snippet(*texts), score))
+                snippet = highlighter.make_snippet(*texts)
+                hits.append(SearchHit(page_id, url, title, site, published, snippet, score))
             (total,) = database.execute("SELECT count(*) FROM found").fetchone()
             sites = dict(database.execute(f"SELECT site, count(*) FROM found {_LARGEST}"))
             lists = dict(database.execute(f"SELECT name, count(*) FROM found CROSS JOIN lists USING (id) {_LARGEST}"))
@@ -183,4 +185,8 @@ def _collect_matches(database: sqlite3.Connection, query: SearchQuery) -> None:
     required = match_all(query.required)
     values = asdict(query.filters) | {"in_title": f"title: ({required})"}
     values["match"] = f"({required}) NOT ({match_any(query.excluded)})" if query.excluded else required
-    database.execute(f"CREATE TEMP TABLE found AS {_SELECT_MATCHING if required else _SELECT_ALL}", values)
+    select = _SELECT_MATCHING if required else _SELECT_ALL
+    if query.page_ids is not None:
+        select += " AND pages.id IN (SELECT value FROM json_each(:page_ids))"
+        values["page_ids"] = json.dumps(list(query.page_ids))
+    database.execute(f"CREATE TEMP TABLE found AS {select}", values)

@@ -25,6 +25,7 @@ Rejections = dict[int, str]
 class SearchHit:
     """Describes one page that matches a query."""
 
+    page_id: int
     url: str
     title: str
     site: str
@@ -91,6 +92,8 @@ class SearchQuery:
     excluded: tuple[str, ...] = ()
     filters: SearchFilters = SearchFilters()
     order: SortOrder = SortOrder.RELEVANCE
+    # Only the pages with these ids can match, so an empty set matches nothing. A search server takes up to 65,536.
+    page_ids: frozenset[int] | None = None
 
 
 class SearchIndex(Protocol):

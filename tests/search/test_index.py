@@ -98,6 +98,21 @@ def test_site_and_date_filters_restrict_the_hits(index):
     assert found(index, "heron", site="h.*") == []
 
 
+def test_a_query_can_be_restricted_to_given_pages(index):
+    fill(index, *({"text": "egret" if n % 3 else "a heron", "site": f"{n % 2}.test"} for n in range(1200)))
+    given = frozenset([*range(200, 1200), 2**40])
+    results = index.search(SearchQuery(("heron",), filters=SearchFilters(site="0.test"), page_ids=given), len(given))
+    assert [hit.page_id for hit in results.hits] == numbers(results) == list(range(204, 1200, 6))
+    assert {hit.snippet.highlight("<", ">") for hit in results.hits} == {"a <heron>"}
+    assert (results.total, results.sites) == (166, {"0.test": 166})
+    assert numbers(index.search(SearchQuery(page_ids=frozenset([7, 3])), 9)) == [3, 7]
+
+
+def test_a_restriction_to_no_pages_matches_nothing(index):
+    fill(index, "heron")
+    assert [index.search(SearchQuery(words, page_ids=frozenset()), 9).total for words in ((), ("heron",))] == [0, 0]
+
+
 def test_counts_cover_all_that_matches_and_a_page_counts_on_each_of_its_lists(index):
     fill(
         index,

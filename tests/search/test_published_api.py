@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.index import SortOrder
+from sitecrawler.search.index import SearchQuery, SortOrder
 from tests.support.indexing import fill, found, page, write
 from tests.support.user import CHECKOUT, require
 
@@ -47,6 +47,7 @@ def test_every_request_fits_elasticsearch(server, relay, tmp_path, version):
     write(index, {0: None, 1: page(1, "egret")})
     for order in SortOrder:
         found(index, "grey heron -egret", order, site="h.test", on_list="news", since="2020-01-01", until="2999-01-01")
+    index.search(SearchQuery(page_ids=frozenset([1, 2])), 2)
 
     requests = [to_typed_request(seen) for seen in relay.log if seen.path != "/"]
     assert {kind.partition("<")[0] for kind, _ in requests} == set(TYPES.values())

@@ -164,7 +164,8 @@ def _next_version(metas: IndexMetas) -> int:
 def _parse_hit(raw_hit: Mapping[str, Any], highlighter: Highlighter) -> SearchHit:
     page = raw_hit["_source"]
     snippet = highlighter.make_snippet(*(add_separators(page[name]) for name in ("title", "text", "other_text")))
-    return SearchHit(page["url"], page["title"], page["site"], page["published"], snippet, raw_hit["_score"] or 0.0)
+    score = raw_hit["_score"] or 0.0
+    return SearchHit(page["page_id"], page["url"], page["title"], page["site"], page["published"], snippet, score)
 
 
 def _parse_facet(aggregation: Mapping[str, Any]) -> dict[str, int]:

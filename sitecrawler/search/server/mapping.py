@@ -133,11 +133,13 @@ def build_search_body(query: SearchQuery) -> Json:
         "should": [_boost_title(query.required)] if query.required else [],
         "filter": _build_filters(query.filters),
     }
+    if query.page_ids is not None:
+        clauses["filter"].append({"terms": {"page_id": sorted(query.page_ids)}})
     return {
         "query": {"bool": clauses},
         "sort": _ORDERS[query.order],
         "track_scores": True,
-        "_source": ["url", "title", "site", "published", "text", "other_text"],
+        "_source": ["page_id", "url", "title", "site", "published", "text", "other_text"],
     }
 
 
