@@ -1,21 +1,22 @@
 """Implements `sitecrawler serve`, which serves the search page, the API, feeds, images and status over HTTP."""
 
 import logging
+import re
 import socket
+from argparse import ArgumentTypeError
 
 from waitress.server import create_server
 
 from sitecrawler.commands.options import create_parser, load_settings
-from sitecrawler.config.environment import get_data_folder, get_setting
+from sitecrawler.config.environment import get_setting
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.formatting import print_message
 from sitecrawler.runs.status import describe_lag
-from sitecrawler.search.backends import open_for_searching
 from sitecrawler.search.sync import get_index_lag
-from sitecrawler.store.database import Database
 from sitecrawler.web.access import AccessPolicy, raise_if_private_pages
 from sitecrawler.web.app import create_app
-from sitecrawler.web.views import Backends
+from sitecrawler.web.collection import Collection
+from sitecrawler.web.iri import to_iri
 
 DEFAULT_PORT = 8000
 
@@ -26,25 +27,46 @@ def run(arguments: list[str]) -> None:
     parser.add_argument(
         "--port", type=int, default=DEFAULT_PORT, metavar="N", help=f"0 for any free one (default: {DEFAULT_PORT})"
     )
+    parser.add_argument(
+        "--public-url",
+        type=_parse_public_url,
+        metavar="URL",
+        help="the front page's address behind a proxy, for the links in feeds (default: the request's host)",
+    )
     options = parser.parse_args(arguments)
 
     settings = load_settings(options)
     access = AccessPolicy(options.host, _resolve_host(options.host), get_setting(settings, "SITECRAWLER_PASSWORD"))
-    with Database(get_data_folder(settings)) as database:
+    collection = Collection(settings, is_public=access.is_public)
+    _check_collection(collection, access)
+    with _listen(access.address, options.port) as listener:
+        host = f"[{options.host}]" if ":" in options.host else options.host
+        url = f"http://{host}:{listener.getsockname()[1]}/"
+        print(f"Serving {collection.folder.path} at {url}\n{_describe_access(access, url)}", flush=True)
+        # Waitress would log a warning for every request that has to wait for a thread.
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        app = create_app(collection, access, options.public_url)
+        create_server(app, sockets=[listener], threads=8, max_request_body_size=1024).run()
+
+
+def _check_collection(collection: Collection, access: AccessPolicy) -> None:
+    """Report a missing store or a lagging index. Raise ConfigError if a public server would show private pages."""
+    if not (database := collection.open_store()):
+        return
+    with database:
         if access.is_public:
             raise_if_private_pages(database)
-        with _listen(access.address, options.port) as listener:
-            index = open_for_searching(settings, print_message)
-            lag, problem = get_index_lag(database, index)
-            if problem or lag:
-                print_message(problem or describe_lag(lag))
-            host = f"[{options.host}]" if ":" in options.host else options.host
-            url = f"http://{host}:{listener.getsockname()[1]}/"
-            print(f"Serving {database.folder.path} at {url}\n{_describe_access(access, url)}", flush=True)
-            # Waitress would log a warning for every request that has to wait for a thread.
-            logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-            app = create_app(Backends(database, index, settings), access)
-            create_server(app, sockets=[listener], threads=8, max_request_body_size=1024).run()
+        collection.upgrade_index(database)
+        lag, problem = get_index_lag(database, collection.index)
+    if problem or lag:
+        print_message(problem or describe_lag(lag))
+
+
+def _parse_public_url(text: str) -> str:
+    """Return the value of --public-url as an IRI that ends in a slash, so that a route can be appended to it."""
+    if not re.fullmatch(r"https?://[^\s/?#@]+(/[^?#]*)?", text):
+        raise ArgumentTypeError("expected a URL such as https://example.org/search/, with no login, query or fragment")
+    return f"{to_iri(text.rstrip('/'))}/"
 
 
 def _describe_access(access: AccessPolicy, url: str) -> str:

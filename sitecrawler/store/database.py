@@ -13,7 +13,13 @@ from sqlalchemy.exc import DBAPIError
 
 from sitecrawler.config.folder import DataFolder, translate_file_errors
 from sitecrawler.store import folder_owner, migrations
-from sitecrawler.store.format_check import SQLITE_TIMEOUT, check_format, get_folder_server, translate_sqlite_errors
+from sitecrawler.store.format_check import (
+    SQLITE_TIMEOUT,
+    STORE_TABLE,
+    check_format,
+    get_folder_server,
+    translate_sqlite_errors,
+)
 from sitecrawler.store.locks import FileLocks, Lock, ServerLocks
 from sitecrawler.store.retry import retry_on_outage
 from sitecrawler.store.schema import store_info
@@ -157,6 +163,14 @@ class Database:
                 return migrations.get_identity_if_current(connection) or migrations.migrate(connection, self.folder)
         finally:
             lock.release()
+
+
+def has_store(folder: DataFolder) -> bool:
+    """Return whether a run has created the store of `folder`. Raise StorageError if that cannot be found out."""
+    folder.check_access()
+    if server := get_folder_server(folder):
+        return bool(server.query_value(STORE_TABLE, f"SELECT format FROM {STORE_TABLE}"))
+    return folder.has_sqlite_store
 
 
 def acquire_lock(database: Database, name: str, *, wait: bool = False) -> Lock | None:

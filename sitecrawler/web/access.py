@@ -21,6 +21,7 @@ from sitecrawler.exceptions import ConfigError
 from sitecrawler.formatting import print_message
 from sitecrawler.store import private_sites
 from sitecrawler.store.database import Database
+from sitecrawler.web.collection import close_database, get_database
 
 # A client may try this many wrong passwords at once, and then one a second.
 _BURST = 10
@@ -127,7 +128,7 @@ def raise_if_private_pages(database: Database) -> None:
         raise ConfigError(_describe_private_sites(sites))
 
 
-def block_private_pages(app: Flask, database: Database) -> None:
+def block_private_pages(app: Flask) -> None:
     """Make every route but static files answer 503 while the store holds pages that were read with a login.
 
     Call this after adding the routes.
@@ -136,6 +137,7 @@ def block_private_pages(app: Flask, database: Database) -> None:
 
     def check() -> None:
         nonlocal is_blocked
+        database = get_database()
         sites = database.read(private_sites.find_with_content)
         if sites and not is_blocked:
             print_message(f"Visitors now get a 503. {_describe_private_sites(sites)}")
@@ -148,7 +150,9 @@ def block_private_pages(app: Flask, database: Database) -> None:
         def protected_view(**arguments: str) -> Any:
             check()
             response = view(**arguments)
-            check()  # A run may have stored its first private page while the view was reading.
+            # While the view was reading, a run may have stored a private page, or the store may have been replaced.
+            close_database()
+            check()
             return response
 
         return protected_view

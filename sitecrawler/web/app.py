@@ -7,40 +7,45 @@ from werkzeug.exceptions import HTTPException
 
 from sitecrawler.exceptions import StorageError
 from sitecrawler.formatting import print_message
-from sitecrawler.web import views
+from sitecrawler.web import feeds, views
 from sitecrawler.web.access import AccessPolicy, block_private_pages, require_password
+from sitecrawler.web.collection import Collection, MissingStoreError, register_collection
 from sitecrawler.web.parameters import BadParameterError
 from sitecrawler.web.templating import configure_jinja, translate
-from sitecrawler.web.views import Backends
 
 # The pages need no JavaScript, so the policy forbids it, and an injected script would not run.
 _CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'"
 _ERROR_KEYS = {401: "error.password", 404: "error.not_found", 429: "error.too_many_guesses", 503: "error.unavailable"}
+_LANDING_PAGES = ("main.search_page", "main.gallery", "status.status_page")
 
 
-def create_app(backends: Backends, access: AccessPolicy) -> Flask:
+def create_app(collection: Collection, access: AccessPolicy, public_url: str | None = None) -> Flask:
     """Build the Flask application, with the Host check and the password that `access` requires.
 
     A public server (one that other machines can read with no password) has no status page, and answers 503 while the
-    store holds pages that were read with a login.
+    store holds pages that were read with a login. `public_url` is where visitors reach the front page, if a proxy
+    stands between.
     """
     app = Flask(__name__, root_path=str(Path(__file__).parent))
     app.json.ensure_ascii = app.json.sort_keys = False  # type: ignore[attr-defined]
     app.url_map.merge_slashes = False  # The redirect that merges slashes would lose a proxy's path prefix.
-    app.extensions["sitecrawler"] = backends
+    app.config["PUBLIC_URL"] = public_url
+    register_collection(app, collection)
     configure_jinja(app)
     app.register_blueprint(views.routes)
+    app.register_blueprint(feeds.routes)
     app.before_request(lambda: _check_host(access))
     if access.password:
         require_password(app, access.password)
     if access.is_public:
-        block_private_pages(app, backends.database)
+        block_private_pages(app)
     else:
         app.register_blueprint(views.status_routes)
     app.after_request(_add_headers)
     app.register_error_handler(HTTPException, _handle_http_error)
     app.register_error_handler(BadParameterError, _handle_bad_parameter)
     app.register_error_handler(StorageError, _handle_storage_error)
+    app.register_error_handler(MissingStoreError, _handle_missing_store)
     return app
 
 
@@ -76,6 +81,13 @@ def _handle_bad_parameter(error: BadParameterError) -> Response:
 def _handle_storage_error(error: StorageError) -> Response:
     print_message(str(error))  # The details name paths and addresses, which visitors must not see.
     return _build_error_response(503, translate("error.unavailable"))
+
+
+def _handle_missing_store(_error: MissingStoreError) -> Response:
+    """Say how to start a collection. A feed or the API gets a 503, which no program takes for an empty result."""
+    if request.path.startswith("/api/"):
+        return _build_error_response(503, translate("start.no_store"))
+    return make_response(render_template("no_store.html"), 200 if request.endpoint in _LANDING_PAGES else 503)
 
 
 def _build_error_response(code: int, message: str, **details: str) -> Response:

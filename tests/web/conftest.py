@@ -6,6 +6,9 @@ from dataclasses import dataclass
 import pytest
 import urllib3
 
+from sitecrawler.web.access import AccessPolicy
+from sitecrawler.web.app import create_app
+from sitecrawler.web.collection import Collection
 from tests.support.board import Board
 from tests.support.drawing import encode, scaled, scene
 from tests.support.site import Reply, Site, linking, served, showing
@@ -16,6 +19,8 @@ ESCAPED = MARKUP.replace("&", "&amp;").replace("<", "&lt;")
 SCRIPT = '<script>fetch("/api/search?q=ran"); document.documentElement.id = "ran"</script>'
 SVG = f'<svg xmlns="http://www.w3.org/2000/svg" width="90" height="90">{SCRIPT}<rect width="90" height="90"/></svg>'
 HOSTILE_PATH = "/odd'&x=%22%3E%3Cb%3E%00%1B"
+LOCAL = AccessPolicy("127.0.0.1", "127.0.0.1")
+PUBLIC = AccessPolicy("0.0.0.0", "0.0.0.0")
 
 
 @dataclass
@@ -27,6 +32,15 @@ class Served:
     def get(self, path, method="GET", **headers):
         with urllib3.PoolManager(retries=False) as pool:
             return pool.request(method, self.url + path, headers={k.replace("_", "-"): v for k, v in headers.items()})
+
+
+def get_settings(user):
+    return {name: value for name, value in user.env.items() if name.startswith("SITECRAWLER_")}
+
+
+def make_client(user, access=LOCAL):
+    """Return Flask's test client for the user's collection, so that nothing listens."""
+    return create_app(Collection(get_settings(user), is_public=access.is_public), access).test_client()
 
 
 def describe(site):

@@ -3,7 +3,6 @@
 import base64
 import json
 import socket
-from contextlib import ExitStack
 from dataclasses import replace
 from unittest.mock import Mock
 
@@ -14,39 +13,20 @@ from werkzeug.exceptions import TooManyRequests
 from sitecrawler.commands import serve
 from sitecrawler.config.environment import get_data_folder
 from sitecrawler.exceptions import ConfigError
-from sitecrawler.search.backends import open_index
 from sitecrawler.store import private_sites, schema
 from sitecrawler.store.database import Database
 from sitecrawler.web.access import AccessPolicy, GuessLimiter
-from sitecrawler.web.app import create_app
-from sitecrawler.web.views import Backends
 from tests.lists import test_login
 from tests.support.board import Board
 from tests.support.drawing import encode, scene
 from tests.support.site import served, showing
+from tests.web.conftest import PUBLIC, get_settings, make_client
 
 PASSWORD = "sésame: ouvre-toi"
-PUBLIC = AccessPolicy("0.0.0.0", "0.0.0.0")
 
 
 def basic(password, user="anyone", encoding="utf-8"):
     return "Basic " + base64.b64encode(f"{user}:{password}".encode(encoding)).decode()
-
-
-def get_settings(user):
-    return {name: value for name, value in user.env.items() if name.startswith("SITECRAWLER_")}
-
-
-@pytest.fixture
-def make_client():
-    with ExitStack() as stack:
-
-        def client(user, access):
-            settings = get_settings(user)
-            database = stack.enter_context(Database(get_data_folder(settings)))
-            return create_app(Backends(database, open_index(settings), settings), access).test_client()
-
-        yield client
 
 
 @pytest.fixture
@@ -107,7 +87,7 @@ def test_the_command_checks_the_host_and_the_password_and_prints_no_password(col
     assert "ouvre" not in first_line + "".join(process.communicate())
 
 
-def test_every_route_needs_the_password_and_stays_out_of_shared_caches(collection, make_client, paths):
+def test_every_route_needs_the_password_and_stays_out_of_shared_caches(collection, paths):
     client = make_client(collection.user, replace(PUBLIC, password=PASSWORD))
     endpoints = {client.application.url_map.bind("").match(path.partition("?")[0])[0] for path in paths}
     assert endpoints == client.application.view_functions.keys() - {"static"}
@@ -133,7 +113,7 @@ def test_every_route_needs_the_password_and_stays_out_of_shared_caches(collectio
         (PASSWORD, basic(PASSWORD).replace("Basic", "Bearer"), 401),
     ],
 )
-def test_a_password_is_read_as_clients_send_it(collection, make_client, password, header, status):
+def test_a_password_is_read_as_clients_send_it(collection, password, header, status):
     client = make_client(collection.user, replace(PUBLIC, password=password))
     assert client.get("api/search", headers={"Authorization": header}).status_code == status
 
@@ -151,7 +131,7 @@ def test_guessing_is_slowed_down_and_the_owner_still_gets_in():
     assert limiter.delay("proxy", b"admin", 60, is_right=False) == 0
 
 
-def test_many_guesses_at_once_get_a_429(collection, make_client, monkeypatch):
+def test_many_guesses_at_once_get_a_429(collection, monkeypatch):
     monkeypatch.setattr("sitecrawler.web.access.time", Mock(monotonic=lambda: 0))
     client = make_client(collection.user, replace(PUBLIC, password=PASSWORD))
     replies = [client.get("api/search", headers={"Authorization": basic(number)}) for number in range(13)]
@@ -159,7 +139,7 @@ def test_many_guesses_at_once_get_a_429(collection, make_client, monkeypatch):
     assert replies[-1].headers["Retry-After"] == "2"
 
 
-def test_public_server_has_every_route_except_status(collection, make_client, start_in_public, paths):
+def test_public_server_has_every_route_except_status(collection, start_in_public, paths):
     assert "would have listened" in start_in_public(collection.user)
     client = make_client(collection.user, PUBLIC)
     for path in paths:
@@ -214,7 +194,7 @@ def test_image_from_behind_a_login_is_private_even_without_its_page(site, user, 
     assert site.host in start_in_public(user)
 
 
-def test_public_server_answers_503_until_a_private_site_is_purged(site, user, make_client, capsys):
+def test_public_server_answers_503_until_a_private_site_is_purged(site, user, capsys):
     board = Board(site, rows=2)
     user.collect(user.write("news.yaml", board.config))
     client = make_client(user, PUBLIC)
@@ -237,6 +217,6 @@ def test_public_server_answers_503_until_a_private_site_is_purged(site, user, ma
     assert client.get("api/search").json["total"] == 0
 
 
-def test_pages_that_turn_private_during_a_request_are_not_sent(collection, make_client, monkeypatch):
+def test_pages_that_turn_private_during_a_request_are_not_sent(collection, monkeypatch):
     monkeypatch.setattr(private_sites, "find_with_content", Mock(side_effect=[[], ["intranet.test"]]))
     assert make_client(collection.user, PUBLIC).get("api/search").status_code == 503

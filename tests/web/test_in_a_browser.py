@@ -43,6 +43,7 @@ def visit(browser, collection):
 
 def test_user_can_search_filter_sort_page_and_read(visit):
     page = visit("")
+    expect(page.get_by_role("searchbox")).to_be_focused()
     page.keyboard.type("通知")
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("23 results")

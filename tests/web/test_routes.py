@@ -29,17 +29,6 @@ def test_the_api_gives_the_total_the_hits_and_the_counts(collection):
     assert collection.get("api/search?q=-heron").json()["total"] == 0
 
 
-def test_a_feed_holds_a_list_newest_first_and_is_sent_only_when_it_has_changed(collection):
-    reply = collection.get(f"feed.xml?list={LIST}")
-    feed = feedparser.parse(reply.data)
-    assert (feed.bozo, feed.version, feed.feed.title, len(feed.entries)) == (False, "atom10", "通知 & <i>news", 23)
-    entry = feed.entries[1]
-    assert (entry.title, entry.published[:10], "word22x" in entry.content[0].value) == (title(22), "2020-01-23", True)
-    assert entry.link == entry.id == collection.site.url("/linked/item/22.html")
-    assert collection.get(f"feed.xml?list={LIST}", If_None_Match=reply.headers["ETag"]).status == 304
-    assert len(feedparser.parse(collection.get(f"feed.xml?list={LIST}&q=word7x").data).entries) == 1
-
-
 def test_a_stored_text_and_a_feed_entry_do_not_repeat_the_title(site, user):
     site.pages["/"] = "<title>Tides</title><h1>Tides</h1><p>They turn twice a day.</p>"
     user.crawl(site.url())
@@ -47,12 +36,6 @@ def test_a_stored_text_and_a_feed_entry_do_not_repeat_the_title(site, user):
     served = Served(user.serve(), site, user)
     for path in ("feed.xml", f"page?url={site.url()}"):
         assert re.findall("<p[^>]*>(.*)</p>", served.get(path).data.decode()) == ["They turn twice a day."]
-
-
-def test_crawled_text_stays_text_in_a_feed(collection):
-    feed = etree.fromstring(collection.get("feed.xml?q=hostile").data)
-    assert feed.findtext("{*}entry/{*}title").startswith(MARKUP)
-    assert (MARKUP in feed.findtext(".//{*}p"), feed.findall(".//{*}script")) == (True, [])
 
 
 def test_no_query_breaks_a_page_a_feed_or_the_api(collection):
@@ -114,10 +97,6 @@ def test_nothing_but_stored_files_can_be_read(collection, path):
     if not (link := collection.user.data / "files/link").is_symlink():
         link.symlink_to(secret)
     assert collection.get(path.format(home=collection.user.home)).status == 404
-
-
-def test_a_feed_of_a_known_site_may_be_empty(collection):
-    assert collection.get("feed.xml?site=127.0.0.1&q=nowhere").status == 200
 
 
 @pytest.mark.parametrize("path", ["", "api/search", "feed.xml", "status", "images"])

@@ -4,20 +4,23 @@
   <title>{{ subjects | join(' · ') or _('search.newest') }}</title>
   <updated>{{ updated }}</updated>
   <generator>sitecrawler</generator>
-  <link rel="self" href="{{ link_with(limit=request.args.get('limit')) }}"/>
-  <link rel="alternate" type="text/html" href="{{ link_with('', sort='newest') }}"/>
-  {% for hit, page in entries %}
+  <link rel="self" type="application/atom+xml" href="{{ root ~ link_with(limit=request.args.get('limit')).removeprefix('./') }}"/>
+  <link rel="alternate" type="text/html" href="{{ root ~ link_with('', sort='newest').removeprefix('./') }}"/>
+  {% for entry in entries %}
+  {% set page = entry.page %}
   <entry>
-    <id>{{ page.url }}</id>
+    <id>{{ entry.id }}</id>
     <title>{{ page.title or page.url }}</title>
-    <link href="{{ page.url | web_url }}"/>
+    {% if entry.link %}
+    <link href="{{ entry.link }}"/>
+    {% endif %}
     <author><name>{{ page.site }}</name></author>
-    <published>{{ atom_time(page.published) or page.first_seen }}</published>
-    <updated>{{ page.changed_at }}</updated>
+    <published>{{ entry.published }}</published>
+    <updated>{{ entry.updated }}</updated>
     {% if page.list %}
     <category term="{{ page.list }}"/>
     {% endif %}
-    <summary>{{ hit.snippet | string }}</summary>
+    <summary>{{ entry.summary }}</summary>
     <content type="xhtml"><div xmlns="http://www.w3.org/1999/xhtml">
       {% for line in (page.text_below_title | truncate(10000, true, '…')).split('\n') if line.strip() %}
       <p>{{ line }}</p>

@@ -1,0 +1,24 @@
+"""Decides where a page stands when hits are sorted newest first, in the same way for both back ends."""
+
+from datetime import UTC, date, datetime, time
+
+_NOON_UTC = time(12, tzinfo=UTC)
+_DATE_LENGTH = len("2026-04-15")
+
+
+def parse_moment(published: str | None) -> datetime | None:
+    """Return an ISO 8601 date or time as a moment with a time zone, or None if it is missing or invalid.
+
+    A date with no time gets noon UTC, which falls on the same day in nearly every zone. A time with no zone is taken as
+    this machine's local time.
+    """
+    if not published:
+        return None
+    try:
+        if len(published) <= _DATE_LENGTH:
+            return datetime.combine(date.fromisoformat(published), _NOON_UTC)
+        moment = datetime.fromisoformat(published)
+        in_utc = moment.astimezone(UTC)
+        return moment if moment.tzinfo else in_utc.astimezone()
+    except (ValueError, OverflowError):
+        return None
