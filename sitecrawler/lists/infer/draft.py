@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import yaml
 
-from sitecrawler.config.lists import ConfigSource, ListConfig
+from sitecrawler.config.lists import ConfigSource, ListConfig, Paging
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.extract.urls import get_site, strip_origin
 
@@ -87,10 +87,15 @@ class ConfigDraft:
     render: bool = False
     insecure: bool = False
     secrets: Secrets = field(default_factory=Secrets, repr=False, compare=False)
+    # An existing config whose pagination is being inferred. If set, all other keys come from it.
+    base: ListConfig | None = field(default=None, repr=False, compare=False)
 
     @property
     def config(self) -> ListConfig:
         """The draft as a validated config. Raises pydantic's ValidationError if it is invalid."""
+        if self.base:
+            pages = Paging.model_validate(self.pagination.pages if self.pagination else {})
+            return self.base.model_copy(update={"pages": pages})
         keys = self._to_dict() | {"source": ConfigSource(secrets=self.secrets)}
         return ListConfig.model_validate(keys | ({} if self.rows.has_details else {"detail": None}))
 

@@ -58,12 +58,12 @@ async def infer_config(
     try:
         draft, source = await _fetch_first_page(tester, draft)
         guess = await _guess_from_first_page(tester, draft, source, example)
-        trial = await _choose_pagination(tester, draft, guess)
+        trial = await choose_pagination(tester, draft, guess)
         if trial.has_repeated and len(trial.pages) == 1:
             # Rows that are the same on page 2 belong to a sidebar, so the page's other lists are tried.
             for title in guess.other_list_titles:
                 other_guess = await tester.guess(source, title)
-                other_trial = await _choose_pagination(tester, draft, other_guess)
+                other_trial = await choose_pagination(tester, draft, other_guess)
                 if len(other_trial.pages) > 1:
                     guess, trial = other_guess, other_trial
                     break
@@ -141,7 +141,7 @@ async def _guess_from_first_page(
     return replace(guess, strategies=guess.strategies + by_route)
 
 
-async def _choose_pagination(tester: DraftTester, draft: ConfigDraft, guess: ConfigGuess) -> TrialResult:
+async def choose_pagination(tester: DraftTester, draft: ConfigDraft, guess: ConfigGuess) -> TrialResult:
     """Test each pagination strategy on the site, and return the first result that reads enough pages with no error.
 
     Enough is two or three, depending on how many the page shows. If no strategy does, return the result that got
@@ -154,7 +154,7 @@ async def _choose_pagination(tester: DraftTester, draft: ConfigDraft, guess: Con
         except ValidationError:  # For example, a value in the page's form contains {braces}.
             continue
         if not strategy.is_speculative:
-            trial = await _adapt_to_later_pages(tester, trial)
+            trial = trial if draft.base else await _adapt_to_later_pages(tester, trial)
         elif len(trial.pages) < 2 or not trial.has_continuous_dates:
             continue
         if strategy.pages.keys() == {"next"} and guess.last_page_url and len(trial.pages) >= TRIAL_PAGES:

@@ -85,11 +85,12 @@ class TrialResult:
 class DraftTester:
     """Runs draft configs against a site. Responses are cached, so that drafts never send the same request twice."""
 
-    def __init__(self, adapter: Adapter, first_draft: ConfigDraft) -> None:
+    def __init__(self, adapter: Adapter, first_draft: ConfigDraft, session: ListSession | None = None) -> None:
+        """Prepare to test drafts in `session`, or by default in a new one."""
         self._send_uncached = adapter.send
         self._cache: dict[tuple[HttpRequest, str | None, object], HttpResponse | PageError] = {}
         self._adapter = replace(adapter, send=self._send)
-        self._session = ListSession(self._adapter, first_draft.config)
+        self._session = session or ListSession(self._adapter, first_draft.config)
 
     async def fetch(self, draft: ConfigDraft, request: HttpRequest | None = None) -> HttpResponse:
         """Send `request`, or by default the draft's request for page 1. Raise PageError if it fails."""

@@ -1,0 +1,55 @@
+"""Finds the pagination of a list whose config has none, because the list had one page when the config was written."""
+
+from dataclasses import replace
+from functools import partial
+
+from sitecrawler.config.lists import ListConfig, Paging
+from sitecrawler.exceptions import ListError, NoListError, PageError
+from sitecrawler.extract.nodes import MarkupNode
+from sitecrawler.extract.page_source import PageSource
+from sitecrawler.lists.client import HttpClient
+from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess, RowSelectors
+from sitecrawler.lists.infer.guess import guess_config
+from sitecrawler.lists.infer.inference import choose_pagination
+from sitecrawler.lists.infer.page import HtmlPage
+from sitecrawler.lists.infer.pagers import find_pager
+from sitecrawler.lists.infer.pagination import find_strategies
+from sitecrawler.lists.infer.trial import DraftTester
+from sitecrawler.lists.list_parser import parse_list_page
+
+
+async def infer_paging(client: HttpClient) -> Paging | None:
+    """Return a `pages` section that reads further rows of the client's list, or None if none is found.
+
+    Strategies are tested on the site with the list's own config and login. A page that fails also gives None.
+    """
+    config = client.config
+    if not config.start or config.pages != Paging():
+        return None
+    draft = ConfigDraft(config.base_url, RowSelectors(""), base=config)
+    tester = DraftTester(client.adapter, draft, client.session)
+    try:
+        source = (await tester.fetch(draft)).source
+        guess = await client.run_in_sandbox(partial(_guess_pagination, config), source)
+        trial = await choose_pagination(tester, draft, replace(guess, rows=draft.rows))
+    except (ListError, PageError):
+        return None
+    works = trial.draft.pagination and len(trial.pages) > 1 and not (trial.error or trial.exit_url)
+    return trial.draft.config.pages if works else None
+
+
+def _guess_pagination(config: ListConfig, source: PageSource) -> ConfigGuess:
+    """Return the pagination strategies that page 1 suggests for the config's rows. This runs in the sandbox."""
+    rows = parse_list_page(config, source, None).rows
+    try:
+        guess = guess_config(source)
+    except NoListError:
+        guess = ConfigGuess(RowSelectors(""))
+    if not guess.strategies and rows:
+        # The user's selector may read a list that inference rejects, or takes for a sidebar.
+        page = HtmlPage(source, MarkupNode(source.text, source.headers))
+        pager = find_pager(page)
+        strategies, min_pages = find_strategies(page, pager, len(rows))
+        guess = ConfigGuess(guess.rows, strategies, min_pages, last_page_url=pager.find_last_page_url(page))
+    usable = [strategy for strategy in guess.strategies if strategy.is_safe_for(source.url)]
+    return replace(guess, strategies=[strategy for strategy in usable if not strategy.builds_page_1])
