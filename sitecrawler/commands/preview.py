@@ -11,6 +11,7 @@ from sitecrawler.formatting import format_labelled, format_table, pluralize, san
 from sitecrawler.lists.adapter import Adapter, HttpRequest
 from sitecrawler.lists.preview import ListPreview, preview_list
 from sitecrawler.lists.result import ListResult
+from sitecrawler.lists.row_urls import is_unlinked
 from sitecrawler.lists.session import ListSession
 from sitecrawler.runs.summary import describe_list_notes, format_failure
 
@@ -51,7 +52,15 @@ def describe_preview(preview: ListPreview) -> str:
     config = preview.result.config
     blocks = [[config.name, *format_labelled([("Page 1", _describe_request(preview.first_request))])]]
     if page := preview.first_page:
-        rows = [[row.published or "-", row.title or "-", row.url, _format_fields(row.fields)] for row in page.rows]
+        rows = [
+            [
+                row.published or "-",
+                row.title or "-",
+                "(no link)" if is_unlinked(row.url) else row.url,
+                _format_fields(row.fields),
+            ]
+            for row in page.rows
+        ]
         headings = ["Date", "Title", "URL", "Fields" if any(row.fields for row in page.rows) else ""]
         blocks.append([format_table([headings, *rows])])
         counts = _describe_row_counts(len(page.rows), page.total_rows, preview.total_pages)

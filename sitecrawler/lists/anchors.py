@@ -8,7 +8,7 @@ from lxml import etree
 
 from sitecrawler.extract.keywords import BOILERPLATE_NAME
 from sitecrawler.extract.links import find_script_targets
-from sitecrawler.extract.nodes import ElementNode, JsonNode, MarkupNode, Node
+from sitecrawler.extract.nodes import AttributeNode, ElementNode, JsonNode, MarkupNode, Node
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.extract.text import normalize_space
 from sitecrawler.extract.urls import join_url
@@ -30,6 +30,15 @@ def get_base_url(page: MarkupNode, source: PageSource) -> str:
     if re.search(r"<base\s", page.source, re.IGNORECASE) and (href := page.tree.xpath("//base/@href").get()):
         return join_url(source.url, href) or source.url
     return source.url
+
+
+def apply_xml_base(node: Node, base_url: str) -> str:
+    """Return the URL against which a match's link resolves: `base_url`, as changed by any xml:base around it."""
+    element = node.owner if isinstance(node, AttributeNode) else node
+    if isinstance(element, ElementNode) and element.tree.type == "xml":
+        for base in element.tree.xpath("ancestor-or-self::*/@base").getall():  # The tree has no namespaces.
+            base_url = join_url(base_url, base) or base_url
+    return base_url
 
 
 def get_href(node: Node) -> str | None:
@@ -59,7 +68,7 @@ def iter_links(root: etree._Element) -> Iterator[tuple[etree._Element, str]]:
 def find_row_href(row: Node) -> str | None:
     """Return a list row's unresolved URL, or None if it has none, for a config that has no `fields.url`.
 
-    That is a JSON row's url, link or href, or else the first link that is no "[Category]" label, or a feed's <link>.
+    That is a JSON row's url, link or href, or else the first link that is no "[Category]" label, or a <link>'s text.
     """
     if isinstance(row, JsonNode) and isinstance(row.data, dict):
         return _get_json_string(row, "url", "link", "href")
@@ -76,13 +85,13 @@ def find_row_title(row: Node, href: str) -> str:
     """Return a row's title, for a config that has no `fields.title`.
 
     In HTML that is the text of the row's link to `href`, or else of its first link, or else of the whole row. A JSON or
-    feed row gives its "title".
+    XML row gives its "title".
     """
     if isinstance(row, JsonNode) and isinstance(row.data, dict):
         return normalize_space(_get_json_string(row, "title") or "")
     root = row.tree.root
-    if feed_title := root.findtext("title"):
-        return normalize_space(feed_title)
+    if xml_title := root.findtext("title"):
+        return normalize_space(xml_title)
     links = [element for element, target in iter_links(root) if target == href] or list(root.iter("a"))[:1]
     if not links:
         return row.text

@@ -18,7 +18,9 @@ from sitecrawler.extract.selectors import Selector, SelectorLanguage
 from sitecrawler.extract.session_ids import remove_parameter
 from sitecrawler.extract.urls import join_url
 from sitecrawler.items import Row
-from sitecrawler.lists.anchors import get_base_url, get_href
+from sitecrawler.lists.anchors import apply_xml_base, get_base_url, get_href
+from sitecrawler.lists.feed_markup import repair_feed
+from sitecrawler.lists.feed_parser import read_feed_items
 from sitecrawler.lists.forms import HtmlForm, find_paging_form
 from sitecrawler.lists.row_counts import find_stated_rows
 from sitecrawler.lists.row_parser import RowLocation, RowParser, deduplicate_rows
@@ -115,16 +117,23 @@ class ListPage:
 def parse_list_page(config: ListConfig, source: PageSource, row_location: RowLocation | None) -> ListPage:
     """Parse one page of a list with the selectors in `config`.
 
-    If the config has no `items` selector, the rows are found automatically. `row_location` is then where they were
-    found on page 1, or None if this is page 1.
+    If the config has no `items` selector, the rows are found automatically. `row_location` is that of page 1, or None
+    if this is page 1.
     """
     whole = MarkupNode(source.text, source.headers)
     page = unwrap(whole, config.unwrap, source) if config.unwrap else whole
     base_url, paging = get_base_url(whole, source), config.pages
-    parser = RowParser(config, source, base_url, get_local_now(config.timezone))
+    pattern = row_location.pattern if row_location else None
+    parser = RowParser(config, source, base_url, get_local_now(config.timezone), pattern)
+    feed = repair_feed(page.source) if config.items else None
     if config.items:
-        nodes = page.select(config.items)
-        rows, match_count = parser.parse_matches(nodes), len(nodes)
+        if feed and (items := read_feed_items(feed, config.items, base_url)):
+            rows, match_count = parser.parse_feed(items), len(items)
+        else:
+            is_on_tree = config.items.language in (SelectorLanguage.CSS, SelectorLanguage.XPATH)
+            nodes = (feed if feed and is_on_tree else page).select(config.items)
+            rows, match_count = parser.parse_matches(nodes), len(nodes)
+        row_location = RowLocation(pattern=parser.pattern)
     else:
         from sitecrawler.lists.infer.row_finder import find_rows  # It is slow to import, and few configs need it.
 
@@ -136,13 +145,16 @@ def parse_list_page(config: ListConfig, source: PageSource, row_location: RowLoc
 
     # The Hanweb CMS has its total outside the unwrapped part, and the jpaas CMS has its pager inside it.
     scopes = [page, whole] if config.unwrap else [whole]
+    scopes = [feed, *scopes] if feed else scopes
     total_pages = _extract_total(scopes, paging.total, _PAGE_COUNT)
     total_rows = _extract_total(scopes, paging.total_items, _ROW_COUNT)
     total_selector, has_total = paging.total or paging.total_items, total_pages is not None or total_rows is not None
     stated_rows = total_rows
     if stated_rows is None:
         # A JSON count is inside JSONP, but a worded one may be outside the unwrapped part.
-        counts = (find_stated_rows(scope, source.headers, len(rows)) for scope in scopes)
+        # The words of a feed are those of its items, so only its headers count.
+        stating = [MarkupNode("")] if feed else scopes
+        counts = (find_stated_rows(scope, source.headers, len(rows)) for scope in stating)
         stated_rows = next((count for count in counts if count is not None), None)
     next_links = _select_next_links(scopes, paging.next)
     next_page = _extract_next(next_links, config, base_url, source)
@@ -200,7 +212,7 @@ def _extract_next(links: list[Node], config: ListConfig, base_url: str, source: 
         elif config.pages.uses_templates:
             return node.value or "more"
         elif (href := _get_next_href(node, config.pages.next)) and not href.startswith("#"):
-            return join_url(base_url, href, source.encoding)
+            return join_url(apply_xml_base(node, base_url), href, source.encoding)
     return None
 
 

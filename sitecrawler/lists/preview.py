@@ -12,6 +12,7 @@ from sitecrawler.lists.list_parser import ListPage
 from sitecrawler.lists.page_fetcher import ListPageFetcher
 from sitecrawler.lists.page_requests import PageRequestBuilder
 from sitecrawler.lists.result import ListResult
+from sitecrawler.lists.row_urls import is_unlinked
 from sitecrawler.lists.session import ListSession
 
 
@@ -38,8 +39,9 @@ async def preview_list(adapter: Adapter, session: ListSession, result: ListResul
         result.add_problem(fetcher.describe_error(error))
         return preview
 
-    [(client.detail_site, _)] = Counter(get_site(row.url) for row in page.rows).most_common(1)
-    row = next(row for row in page.rows if get_site(row.url) == client.detail_site)
+    rows = [row for row in page.rows if not is_unlinked(row.url)] or page.rows
+    [(client.detail_site, _)] = Counter(get_site(row.url) for row in rows).most_common(1)
+    row = next(row for row in rows if get_site(row.url) == client.detail_site)
     try:
         preview.detail = await DetailFetcher(client, lambda url: url in page.urls).fetch(row, page.url)
     except (ListError, PageError) as error:

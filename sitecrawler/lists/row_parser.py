@@ -1,12 +1,15 @@
 """Builds the rows of a list page: the URL, title, date and custom fields of each match of the `items` selector."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
 from string import punctuation
 from urllib.parse import quote
+
+from lxml import etree
 
 from sitecrawler.config.list_values import PLACEHOLDER, FieldTemplate
 from sitecrawler.config.lists import ListConfig
@@ -18,10 +21,23 @@ from sitecrawler.extract.selectors import Selector, SelectorLanguage
 from sitecrawler.extract.urls import resolve_url
 from sitecrawler.items import Row
 from sitecrawler.lists.anchors import find_row_href, find_row_title, get_href, get_link_title, iter_links
+from sitecrawler.lists.feed_parser import (
+    DATE_SELECTORS,
+    TITLE_SELECTORS,
+    FeedItem,
+    choose_hrefs,
+    is_one_of,
+    may_lack_links,
+    separate_by_guid,
+)
+from sitecrawler.lists.row_urls import is_unlinked, make_unlinked_url
 from sitecrawler.lists.templates import fill_template, fill_url_template
+from sitecrawler.lists.unlinked_rows import MatchKind, RowPattern, has_unread_link, split_title_and_date
 
 _BUILT_IN_FIELDS = ("url", "title", "published")
 _MAX_MATCHES_PER_URL = 3
+# The XPath axes and CSS combinators by which a selector reaches outside the element that it is applied to.
+_LEAVES_ROW = re.compile(r"(?:following|preceding|ancestor|parent)[\w-]*::|\.\.|\s[+~]\s")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,15 +51,18 @@ class DetectedRow:
 
 @dataclass(frozen=True, slots=True)
 class RowLocation:
-    """Records the XPath and links of page 1's auto-detected rows, so that later pages are read at the same place.
+    """Records where page 1 had its rows and what they look like, so that later pages are read in the same way.
 
-    Later pages cannot be judged alone, because a last page may have fewer rows than its sidebar has links.
+    Later pages cannot be judged alone, because a last page may have fewer rows than its sidebar has links, or only rows
+    with no link.
     """
 
-    xpath: str
-    # The hrefs inside the rows of page 1, and all the others on that page.
-    row_hrefs: frozenset[str]
-    other_hrefs: frozenset[str]
+    # The XPath of auto-detected rows, the hrefs inside those of page 1, and all the others on that page.
+    xpath: str = ""
+    row_hrefs: frozenset[str] = frozenset()
+    other_hrefs: frozenset[str] = frozenset()
+    # What the linked matches of the `items` selector have in common.
+    pattern: RowPattern | None = None
     # True if a later page has the same links at this place while others changed, so that they are not the rows.
     is_menu: bool = False
 
@@ -51,7 +70,11 @@ class RowLocation:
 class RowParser:
     """Builds the rows of one list page, and collects notes about matches and fields that gave nothing."""
 
-    def __init__(self, config: ListConfig, source: PageSource, base_url: str, now: datetime) -> None:
+    def __init__(
+        self, config: ListConfig, source: PageSource, base_url: str, now: datetime, pattern: RowPattern | None = None
+    ) -> None:
+        """Prepare to parse `source`. `pattern` describes the rows of page 1, if this is a later page."""
+        self.pattern = pattern
         self._config = config
         self._source = source
         self._base_url = config.task.link_base or base_url
@@ -63,21 +86,112 @@ class RowParser:
         self.unlinked_count = 0
 
     def parse_matches(self, nodes: list[Node]) -> list[Row]:
-        """Return one row for each distinct URL in `nodes`. A match with no link, such as a table header, is skipped.
+        """Return one row for each distinct URL in `nodes`, and for each match with no link that is evidently a row.
 
-        Raises SelectorError if clearly different rows have the same URL.
+        Other matches, such as a table header, are skipped. Raises SelectorError if clearly different rows have the same
+        URL.
         """
-        return self._check_rows([(node, self._parse_match(node)) for node in nodes])
+        parsed = [(node, self._parse_match(node)) for node in nodes]
+        if linked := [(node, row) for node, row in parsed if row]:
+            self.pattern = RowPattern.from_rows(linked)
+        unlinked_rows, unsure = self._find_unlinked_rows(parsed)
+        return self._check_rows([(node, row or unlinked_rows.get(node)) for node, row in parsed], unsure)
+
+    def parse_feed(self, items: list[FeedItem]) -> list[Row]:
+        """Return one row for each distinct item of a feed. Raises SelectorError as `parse_matches` does."""
+        rule = self._config.fields.get("url")
+        values = [self._extract_feed_values(item) for item in items]
+        if isinstance(rule, FieldTemplate):
+            hrefs = [self._extract_href(item.node, known) for item, known in zip(items, values, strict=True)]
+        else:
+            hrefs = choose_hrefs(items, rule)
+        urls = [self._resolve(href) if href else None for href in hrefs]
+        nodes, rows = [], []
+        if any(urls) or self.pattern or may_lack_links(items, rule):
+            for item, url, known in zip(items, urls, values, strict=True):
+                if url or known["title"]:
+                    nodes.append(item.node)
+                    rows.append(self._build_feed_row(item, url, known))
+        parsed: list[tuple[Node, Row]] = list(zip(nodes, separate_by_guid(rows), strict=True))
+        if any(urls):
+            self.pattern = RowPattern.from_rows(parsed)
+        return self._check_rows(parsed, [item.node for item in items if item.node not in nodes and item.node.text])
 
     def parse_detected(self, detected: list[DetectedRow]) -> list[Row]:
         """Return one row for each distinct URL among the rows that were found without a selector."""
-        return self._check_rows(
-            [(row.node, self._build_row(row.node, row.href, {"title": row.title})) for row in detected]
-        )
+        parsed = [(row.node, self._build_row(row.node, row.href, {"title": row.title})) for row in detected]
+        return self._check_rows(parsed, [node for node, row in parsed if not row and _looks_like_row(node)])
 
     def _parse_match(self, node: Node) -> Row | None:
-        values = extract_fields(node, {name: rule for name, rule in self._config.fields.items() if name != "url"}, {})
+        values = self._extract_values(node)
         return self._build_row(node, self._extract_href(node, values), values)
+
+    def _extract_values(self, node: Node) -> dict[str, str]:
+        return extract_fields(node, {name: rule for name, rule in self._config.fields.items() if name != "url"}, {})
+
+    def _extract_feed_values(self, item: FeedItem) -> dict[str, str]:
+        """Return the values of an item's fields, with feedparser's title unless the config selects another."""
+        values = self._extract_values(item.node)
+        if is_one_of(self._config.fields.get("title"), TITLE_SELECTORS) or "title" not in values:
+            values["title"] = item.title
+        return values
+
+    def _build_feed_row(self, item: FeedItem, url: str | None, values: dict[str, str]) -> Row:
+        rule = self._config.fields.get("published")
+        others = {name: value for name, value in values.items() if name != "title"}
+        row = self._fill_row(item.node, url or "", values["title"], others)
+        if rule is None or (not row.published and is_one_of(rule, DATE_SELECTORS)):
+            row = replace(row, published=parse_list_date(item.date, self._now, self._config.timezone) or row.published)
+        return replace(row, url=url or self._make_unlinked_url(row), guid=item.guid)
+
+    def _find_unlinked_rows(self, parsed: list[tuple[Node, Row | None]]) -> tuple[dict[Node, Row], list[Node]]:
+        """Return the row for each match with no link that is evidently one, and the matches that call for a note.
+
+        Matches whose links cannot be read become rows only as a minority. Otherwise the config is what is wrong.
+        """
+        linked = [node for node, row in parsed if row]
+        if not self.pattern or len(linked) == len(parsed):
+            return {}, [node for node, row in parsed if not row and _looks_like_row(node)]
+        rows, unsure = {}, []
+        linked_elements = {node.root for node in linked if isinstance(node, ElementNode)}
+        for position, (node, linked_row) in enumerate(parsed):
+            if linked_row or _overlaps(node, linked_elements):
+                continue
+            row = self._build_unlinked_row(node)
+            kind = self.pattern.classify(node, row, is_leading=position == 0)
+            if kind is MatchKind.ROW:
+                rows[node] = row
+            if kind is MatchKind.UNSURE or (_looks_like_row(node) and (node not in rows or has_unread_link(node))):
+                unsure.append(node)
+        if sum(map(has_unread_link, rows)) > len(linked):
+            rows = {node: row for node, row in rows.items() if not has_unread_link(node)}
+        if _alternates(parsed):
+            # These may be excerpts or bylines. A date shows that one is a row only if rows hold their own dates.
+            has_own_dates = self.pattern.is_dated and not self._is_date_outside_row()
+            rows = {node: row for node, row in rows.items() if row.published and has_own_dates}
+            unsure = [node for node in unsure if len(linked) == 1 or _looks_like_row(node)]
+        return rows, unsure
+
+    def _is_date_outside_row(self) -> bool:
+        rule = self._config.fields.get("published")
+        return isinstance(rule, Selector) and bool(_LEAVES_ROW.search(rule.expression))
+
+    def _build_unlinked_row(self, node: Node) -> Row:
+        """Return the row that a match with no link would be. Its title may be empty."""
+        values, rule = self._extract_values(node), self._config.fields.get("published")
+        names = PLACEHOLDER.findall(rule.text) if isinstance(rule, FieldTemplate) else ["published"]
+        is_date = rule and self._extract_date(node, values.get("published", ""), "")
+        text, date = split_title_and_date(node, [values.get(name, "") for name in names] if is_date else [])
+        is_record = isinstance(node.data, dict)
+        row = self._fill_row(node, "", values.get("title") or (find_row_title(node, "") if is_record else text), values)
+        if not row.published:
+            # A selector that relies on the link's place misses the date of a row that has no link.
+            published = parse_list_date(date, self._now, self._config.timezone) if rule else find_full_date(date)
+            row = replace(row, published=published)
+        return replace(row, url=self._make_unlinked_url(row))
+
+    def _make_unlinked_url(self, row: Row) -> str:
+        return make_unlinked_url(self._config.base_url, row.title, row.published)
 
     def _extract_href(self, node: Node, values: dict[str, str]) -> str | None:
         match self._config.fields.get("url"):
@@ -99,7 +213,10 @@ class RowParser:
     def _build_row(self, node: Node, href: str | None, values: dict[str, str]) -> Row | None:
         if not href or not (url := self._resolve(href)):
             return None
-        title = values.get("title") or find_row_title(node, href)
+        return self._fill_row(node, url, values.get("title") or find_row_title(node, href), values)
+
+    def _fill_row(self, node: Node, url: str, title: str, values: dict[str, str]) -> Row:
+        """Return the row with this URL and default title, once the templates that use them are filled in."""
         templates = {
             name: rule
             for name, rule in self._config.fields.items()
@@ -135,19 +252,20 @@ class RowParser:
             return date
         return parse_list_date(field_text, self._now, zone)
 
-    def _check_rows(self, parsed: list[tuple[Node, Row | None]]) -> list[Row]:
-        """Return the parsed rows without duplicates, and add warnings for the matches and fields that gave nothing.
+    def _check_rows(self, parsed: Sequence[tuple[Node, Row | None]], unlinked: list[Node]) -> list[Row]:
+        """Return the parsed rows without duplicates, and add notes on the `unlinked` matches and on dead fields.
 
         Raises SelectorError if different rows have the same URL.
         """
-        linked = [(node, row) for node, row in parsed if row]
+        rows = [row for _, row in parsed if row]
+        linked = [(node, row) for node, row in parsed if row and not is_unlinked(row.url)]
         self._reject_shared_links(linked)
-        if unlinked := [node for node, row in parsed if not row and _looks_like_row(node)]:
-            self.unlinked_count = len(unlinked)
+        if unlinked:
+            self.unlinked_count = sum(map(_looks_like_row, unlinked))
             self.notes["unlinked"] = (
                 f"{len(unlinked)} of the rows on {self._source.url} gave no link, such as: {unlinked[0].text[:60]}"
             )
-        if rows := [row for _, row in linked]:
+        if linked:
             self.dead_fields = dict(self._describe_dead_fields(rows))
             self.notes |= {self._config.fields[name]: note for name, note in self.dead_fields.items()}
         return deduplicate_rows(rows)
@@ -217,6 +335,19 @@ def _have_own_title_links(nodes: Iterable[Node], shared_title: str) -> bool:
         if isinstance(node, ElementNode)
     ]
     return any(first - second and second - first for first, second in pairwise(hrefs))
+
+
+def _overlaps(node: Node, rows: set[etree._Element]) -> bool:
+    """Return whether a match is a part of one of `rows`, or a container of one."""
+    if not isinstance(node, ElementNode):
+        return False
+    return not (rows.isdisjoint(node.root.iterancestors()) and rows.isdisjoint(node.root.iterdescendants()))
+
+
+def _alternates(parsed: list[tuple[Node, Row | None]]) -> bool:
+    """Return whether each linked row is followed by a match that has text and no link, or each is preceded by one."""
+    are_linked = "".join("1" if row else "0" for node, row in parsed if row or node.text)
+    return "1" in are_linked and "11" not in are_linked and not (are_linked[0] == are_linked[-1] == "1")
 
 
 def _can_fill(template: FieldTemplate, values: Mapping[str, str]) -> bool:

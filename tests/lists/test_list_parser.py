@@ -120,7 +120,7 @@ def test_a_notice_that_is_in_two_categories_is_one_row():
 
 
 def test_a_row_whose_link_cannot_be_read_is_noted():
-    found = parse('<li><a href="1">One</a><li><a href="javascript:view(2)">Two</a><li>heading')
+    found = parse('<li><a href="1">One</a><li><a href="javascript:view(2)">Two</a><li class="group">heading')
     assert found.notes == {"unlinked": f"1 of the rows on {URL} gave no link, such as: Two"}
 
 

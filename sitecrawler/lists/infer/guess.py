@@ -17,10 +17,10 @@ from sitecrawler.exceptions import NoListError, PageError
 from sitecrawler.extract.nodes import MarkupNode
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.lists.anchors import ELLIPSIS
+from sitecrawler.lists.feed_markup import FeedNode, repair_feed
 from sitecrawler.lists.infer.draft import (
     ConfigDraft,
     ConfigGuess,
-    Fields,
     PaginationStrategy,
     RowSelectors,
     dump_yaml,
@@ -43,7 +43,6 @@ _NO_URLS_WARNING = (
     "The rows give an id, but no address, so no details are fetched.\n"
     'Open one in a browser, put its address in "fields.url" with {id} for the id, and remove "detail: false".'
 )
-_FEED_DATE_TAGS = ("pubDate", "published", "date", "issued", "updated")
 _MAX_ALTERNATIVES = 3
 _MAX_EXAMPLE_LENGTH = 40
 _MAX_LINKS_PER_ROW = 7
@@ -58,33 +57,21 @@ def guess_config(source: PageSource, example: str | None = None) -> ConfigGuess:
     or an environment variable are left out.
     """
     whole = MarkupNode(source.text, source.headers)
-    guess = _guess_feed(whole) if whole.is_xml else _guess_json(source, whole, example)
+    feed = repair_feed(source.text)
+    guess = _guess_feed(feed) if feed else _guess_json(source, whole, example)
     guess = guess or _guess_html(source, whole, example)
     if has_env_variable(guess.rows.to_dict()):
         raise NoListError("Its rows can be named only with ${…}, which a config takes for a variable.")
     return replace(guess, strategies=[strategy for strategy in guess.strategies if strategy.is_safe_for(source.url)])
 
 
-def _guess_feed(whole: MarkupNode) -> ConfigGuess | None:
-    """Return the guess for an RSS or Atom feed, or None for other XML."""
-    root = whole.tree.root
-    if root.tag not in ("rss", "RDF", "feed"):
-        return None
-    items = "entry" if root.tag == "feed" else "item"
-    fields: Fields = {}
-    if items == "entry":
-        # An Atom entry also links to its comments and its enclosures.
-        fields["url"] = "link[rel=alternate], link:not([rel])"
-    elif root.find(".//item/link") is None:
-        fields["url"] = "guid" if root.find(".//item/enclosure") is None else "enclosure@url"
-    elif root.find(".//item/link[@href]") is not None:
-        fields["url"] = "link:not([href])"
-    if date_tag := next((tag for tag in _FEED_DATE_TAGS if root.find(f".//{items}/{tag}") is not None), None):
-        fields["published"] = date_tag
-    if not whole.tree.css("feed > link[rel=next], channel > link[rel=next]"):
-        return ConfigGuess(RowSelectors(items, fields))
+def _guess_feed(feed: FeedNode) -> ConfigGuess:
+    """Return the guess for an RSS or Atom feed. It needs no fields, since feedparser reads the items."""
+    rows = RowSelectors("entry" if feed.tree.root.tag == "feed" else "item")
+    if not feed.tree.css("feed > link[rel=next], channel > link[rel=next]"):
+        return ConfigGuess(rows)
     strategy = PaginationStrategy({"next": "link[rel=next]"}, "The feed names its next page.")
-    return ConfigGuess(RowSelectors(items, fields), [strategy], min_pages=2)
+    return ConfigGuess(rows, [strategy], min_pages=2)
 
 
 def _guess_json(source: PageSource, whole: MarkupNode, example: str | None) -> ConfigGuess | None:
