@@ -22,15 +22,16 @@ from sitecrawler.search.index import (
     get_day,
     get_secondary_text,
 )
+from sitecrawler.search.ordering import get_sort_time
 from sitecrawler.search.snippets import Highlighter
 from sitecrawler.search.tokens import TOKENIZER, add_separators, match_all, match_any
 from sitecrawler.store.format_check import SQLITE_TIMEOUT, translate_sqlite_errors
 
 # Increase this when the tables or the tokens change. The index is then rebuilt before it is next used.
-_LAYOUT = 2
+_LAYOUT = 3
 _TABLES = {
     "stamp": "CREATE TABLE stamp AS SELECT NULL AS stamp",
-    "pages": "CREATE TABLE pages (id INTEGER PRIMARY KEY, site, day, published, first_seen, title, url)",
+    "pages": "CREATE TABLE pages (id INTEGER PRIMARY KEY, site, day, published, first_seen, sort_time, title, url)",
     "words": f"CREATE VIRTUAL TABLE words USING fts5(title, text, other_text, {TOKENIZER})",
     "lists": "CREATE TABLE lists (id INTEGER, name TEXT, PRIMARY KEY (id, name)) WITHOUT ROWID",
 }
@@ -47,11 +48,11 @@ _SCORE = """
     + (id IN (SELECT rowid FROM words WHERE words MATCH :in_title)) * (10 + 400.0 / (20 + length(pages.title)))
 """
 _SELECT_MATCHING = f"""
-    SELECT id, site, day, published, first_seen, {_SCORE} AS score
+    SELECT id, site, first_seen, sort_time, {_SCORE} AS score
     FROM words CROSS JOIN pages ON pages.id = words.rowid WHERE words MATCH :match AND {_FILTERS}
 """
-_SELECT_ALL = f"SELECT id, site, day, published, first_seen, 0.0 AS score FROM pages WHERE {_FILTERS}"
-_NEWEST = "day DESC, published DESC, first_seen DESC, id"
+_SELECT_ALL = f"SELECT id, site, first_seen, sort_time, 0.0 AS score FROM pages WHERE {_FILTERS}"
+_NEWEST = "sort_time DESC, first_seen DESC, id"
 _ORDERS = {
     SortOrder.RELEVANCE: "score DESC, id",
     SortOrder.NEWEST: _NEWEST,
@@ -170,8 +171,17 @@ def _apply_changes(database: sqlite3.Connection, changes: Iterable[tuple[int, Pa
             database.execute("DELETE FROM words WHERE rowid = ?", (page_id,))
             continue
         database.execute(
-            "REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (page_id, page.site, get_day(page), page.published, page.first_seen, page.title, page.url),
+            "REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                page_id,
+                page.site,
+                get_day(page),
+                page.published,
+                page.first_seen,
+                get_sort_time(page),
+                page.title,
+                page.url,
+            ),
         )
         database.executemany("REPLACE INTO lists VALUES (?, ?)", ((page_id, name) for name in page.lists))
         database.execute(

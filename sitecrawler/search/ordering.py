@@ -2,8 +2,16 @@
 
 from datetime import UTC, date, datetime, time
 
+from sitecrawler.items import Page
+
 _NOON_UTC = time(12, tzinfo=UTC)
 _DATE_LENGTH = len("2026-04-15")
+
+
+def get_sort_time(page: Page) -> int:
+    """Return the moment by which a page is sorted, in Unix seconds: when it was published, or else first seen."""
+    moment = parse_moment(page.published) or parse_moment(page.first_seen)
+    return int(moment.timestamp()) if moment else 0
 
 
 def parse_moment(published: str | None) -> datetime | None:

@@ -1,7 +1,10 @@
 """Checks the behaviour that every search back end must have."""
 
+import os
 import random
+import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -133,6 +136,22 @@ def test_hits_sort_by_publication_or_by_arrival(index):
     fill(index, *({"published": day} for day in days), found_late)
     assert numbers(index.search(SearchQuery(order=SortOrder.NEWEST), 9)) == [2, 3, 1, 0, 4]
     assert numbers(index.search(SearchQuery(order=SortOrder.ARRIVAL), 9)) == [4, 2, 3, 1, 0]
+
+
+def test_newest_sorts_by_the_moment_while_filters_use_the_pages_own_day(index):
+    dates = ["2025-06-02T01:00:00+08:00", "2025-06-01T20:00:00-05:00", "2025-06-01", "2025-06-01T18:00:00Z"]
+    dates += ["2025-06-01T11:59:00+00:00", "1969-07-20", "last week"]
+    fill(index, *({"text": "heron", "published": published} for published in dates))
+    assert found(index, "heron", SortOrder.NEWEST) == [6, 1, 3, 0, 2, 4, 5]
+    assert found(index, "heron", SortOrder.NEWEST, since="2025-06-01", until="2025-06-01") == [1, 3, 2, 4]
+
+
+def test_a_time_with_no_zone_is_sorted_as_local_time(index):
+    with patch.dict(os.environ, TZ="CST-8"):
+        time.tzset()
+        fill(index, {"published": "2025-06-01T09:00:00"}, {"published": "2025-06-01T02:00:00Z"})
+    time.tzset()
+    assert numbers(index.search(SearchQuery(order=SortOrder.NEWEST), 9)) == [1, 0]
 
 
 @pytest.mark.parametrize("order", SortOrder)

@@ -16,12 +16,13 @@ from sitecrawler.search.index import (
     get_day,
     get_secondary_text,
 )
+from sitecrawler.search.ordering import get_sort_time
 from sitecrawler.search.tokens import UNSPACED, normalize_variants
 
 Json = dict[str, Any]
 
 # Increase this when the fields or the tokens change. The next sync then rebuilds the index.
-LAYOUT = 1
+LAYOUT = 2
 _COPIED_FIELDS = ("url", "site", "title", "text", "published", "content_type", "list", "lists", "fields", "files")
 # Without offsets, Kibana's highlighting fails on a text of over a million characters.
 _FULL_TEXT = {"type": "text", "analyzer": "sitecrawler", "index_options": "offsets"}
@@ -33,7 +34,7 @@ _DATE = {"type": "date", "ignore_malformed": True}
 # Such an object is stored but not parsed, so its names and values cannot clash or grow the mapping.
 _UNPARSED = {"type": "object", "enabled": False}
 _PROPERTIES = {
-    "page_id": {"type": "long"},
+    **{name: {"type": "long"} for name in ("page_id", "sort_time")},
     **dict.fromkeys(("url", "site", "list", "lists", "content_type"), _KEYWORD),
     **dict.fromkeys(("title", "text", "other_text"), _FULL_TEXT),
     **dict.fromkeys(("date", "day", "published", "first_seen", "first_seen_day", "changed_at"), _DATE),
@@ -41,7 +42,8 @@ _PROPERTIES = {
 }
 
 _WEIGHTED_FIELDS = ["title^2", "text", "other_text^0.01"]
-_NEWEST = [{"day": "desc"}, {"published": "desc"}, {"first_seen": "desc"}, {"page_id": "asc"}]
+# With `unmapped_type`, an index of an earlier layout can still be searched until a sync rebuilds it.
+_NEWEST = [{"sort_time": {"order": "desc", "unmapped_type": "long"}}, {"first_seen": "desc"}, {"page_id": "asc"}]
 _ORDERS: dict[SortOrder, Sequence[object]] = {
     SortOrder.RELEVANCE: ["_score", {"page_id": "asc"}],
     SortOrder.NEWEST: _NEWEST,
@@ -64,6 +66,7 @@ def build_document(page_id: int, page: Page) -> Json:
         "other_text": get_secondary_text(page),
         "date": page.published or page.first_seen,
         "day": get_day(page),
+        "sort_time": get_sort_time(page),
         "first_seen": page.first_seen,
         "first_seen_day": page.first_seen[:10],
         "changed_at": page.changed_at,
