@@ -50,6 +50,8 @@ class Page:
     canonical: str | None = None
     # The page's links and images, which near-duplicate detection compares. None if no crawl has read them.
     references: tuple[str, ...] | None = None
+    # A hash of the program's version and the config that read the page. With another, it may read otherwise.
+    extractor: str | None = None
 
     @property
     def text_below_title(self) -> str:
@@ -143,6 +145,15 @@ class RowHistory(Enum):
     CHECKPOINTED = auto()  # The row was seen by a pass that finished.
 
 
+class Novelty(StrEnum):
+    """Enumerates whether a list's row is news, and whether it has its event yet."""
+
+    BACKLOG = "backlog"  # The row was on the list before the list was watched.
+    UNCONFIRMED = "unconfirmed"  # The row is new if an older row turns up below it.
+    NEW = "new"  # The row is new, and its event waits until its page is stored.
+    ANNOUNCED = "announced"
+
+
 class RowState(StrEnum):
     """Enumerates the states of a list row's detail page: pending, stored, partly stored, failed or dropped."""
 
@@ -171,7 +182,7 @@ def _list_fields(record_type: type, *excluded: str) -> list[str]:
 
 
 # These are the fields of each record that appear in exports, feeds and webhook requests.
-PAGE_FIELDS = _list_fields(Page, "other_text", "lists", "page_images", "canonical", "references")
+PAGE_FIELDS = _list_fields(Page, "other_text", "lists", "page_images", "canonical", "references", "extractor")
 IMAGE_FIELDS = _list_fields(Image)
 LINK_FIELDS = _list_fields(StoredRow, "guid")
 FAILURE_FIELDS = _list_fields(Failure, "is_transient")

@@ -1,57 +1,67 @@
-"""Queries the webhook's outbox, which is the `announcements` table.
-
-An entry is written together with its list row, and becomes pending once the row's page is stored.
-"""
+"""Queries the receivers' outbox, which is the `deliveries` table. An entry is deleted once its event is accepted."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 
-from sitecrawler.items import Page, RowState
-from sitecrawler.lists.new_items import NEW, SENT
+from sitecrawler.alerts.subscriptions import select_unqueued
+from sitecrawler.items import Page
 from sitecrawler.store import pages
-from sitecrawler.store.schema import announcements, list_rows, lists
+from sitecrawler.store.schema import deliveries, events, list_rows, subscriptions
 
-_PENDING_KEYS = (
-    select(announcements.c.key)
-    .join_from(announcements, list_rows, list_rows.c.id == announcements.c.row_id)
-    .where(announcements.c.state == NEW, list_rows.c.stored_at.is_not(None), list_rows.c.state != RowState.DROPPED)
-    .group_by(announcements.c.key)
-)
+_WITH_SUBSCRIPTION = deliveries.join(subscriptions, subscriptions.c.id == deliveries.c.subscription_id)
+_IS_ENTRY = (deliveries.c.subscription_id == bindparam("subscription")) & (deliveries.c.event_id == bindparam("event"))
 
 
-def count_pending(connection: Connection) -> int:
-    """Return the number of pages that are stored and are waiting to be sent to the webhook."""
-    return connection.execute(select(func.count()).select_from(_PENDING_KEYS.subquery())).scalar_one()
+class Delivery(NamedTuple):
+    """Holds one event that waits for a receiver, and how many attempts to send it have failed."""
+
+    subscription_id: int
+    event_id: int
+    attempts: int
 
 
-def list_pending(connection: Connection) -> dict[str, int]:
-    """Map the key of each page waiting for the webhook to its failed attempts, fewest first and then oldest first."""
-    attempts = func.max(announcements.c.setbacks)
-    query = _PENDING_KEYS.add_columns(attempts).order_by(attempts, func.min(announcements.c.row_id))
-    return {key: count for key, count in connection.execute(query)}  # noqa: C416 (dict() would use its keys())
+def count_pending(connection: Connection, receiver: str | None = None) -> int:
+    """Return the number of new items that wait for `receiver`, or for any, whether or not they are queued yet."""
+    queued = select(deliveries.c.event_id).select_from(_WITH_SUBSCRIPTION).where(subscriptions.c.is_active)
+    queries = [queued, select_unqueued()]
+    if receiver:
+        queries = [query.where(subscriptions.c.receiver == receiver) for query in queries]
+    return sum(connection.execute(select(func.count()).select_from(query.subquery())).scalar_one() for query in queries)
 
 
-def load_page(connection: Connection, key: str) -> Page | None:
-    """Return the page to send to the webhook for the list row with this key, or None if that row has been deleted.
+def list_pending(connection: Connection, receiver: str) -> list[Delivery]:
+    """Return what is queued for `receiver`, with the fewest failed attempts first, and then in order of arrival.
 
-    A config that keeps only files stores no pages. In that case a page without text is built from the row.
+    The items that arrived in one run of a list are in the list's order.
     """
-    query = select(list_rows, lists.c.name).join_from(list_rows, lists, list_rows.c.list_id == lists.c.id)
-    if not (row := connection.execute(query.where(list_rows.c.key == key).order_by(list_rows.c.id)).first()):
-        return None
-    row_values = {name: getattr(row, name) for name in ("url", "site", "title", "published", "fields", "first_seen")}
-    files = [{"url": row.url, "path": row.path}] if row.path else []
-    times = dict.fromkeys(("changed_at", "fetched_at"), row.stored_at or row.first_seen)
-    return pages.find(connection, row.url) or Page(text="", depth=1, list=row.name, files=files, **row_values, **times)
+    is_row = (list_rows.c.list_id == events.c.source_id) & (list_rows.c.key == events.c.key)
+    tables = _WITH_SUBSCRIPTION.join(events, events.c.id == deliveries.c.event_id).outerjoin(list_rows, is_row)
+    query = (
+        select(deliveries).select_from(tables).where(subscriptions.c.receiver == receiver, subscriptions.c.is_active)
+    )
+    query = query.order_by(deliveries.c.attempts, events.c.run_id, list_rows.c.id, events.c.id)
+    return [Delivery(*row) for row in connection.execute(query)]
 
 
-def mark_sent(connection: Connection, keys: Sequence[str]) -> None:
-    """Record that the receiver has accepted these pages, so that no list sends them again."""
-    connection.execute(update(announcements).where(announcements.c.key.in_(keys)).values(state=SENT))
+def load_page(connection: Connection, delivery: Delivery) -> Page | None:
+    """Return the page to send for a delivery, or None if it has been forgotten since."""
+    event = connection.execute(select(events).where(events.c.id == delivery.event_id)).first()
+    return pages.find_or_build(connection, event.url, event.source_id) if event else None
 
 
-def record_failed_attempt(connection: Connection, keys: Sequence[str]) -> None:
-    """Add one to the failed attempts of these pages. Later deliveries send each of them last and alone."""
-    statement = update(announcements).where(announcements.c.key.in_(keys))
-    connection.execute(statement.values(setbacks=announcements.c.setbacks + 1))
+def mark_sent(connection: Connection, sent: Sequence[Delivery]) -> None:
+    """Record that the receiver has accepted these events."""
+    connection.execute(delete(deliveries).where(_IS_ENTRY), _to_parameters(sent))
+
+
+def record_failed_attempt(connection: Connection, failed: Sequence[Delivery]) -> None:
+    """Add one to the failed attempts of these events. Later deliveries send each of them last and alone."""
+    connection.execute(
+        update(deliveries).where(_IS_ENTRY).values(attempts=deliveries.c.attempts + 1), _to_parameters(failed)
+    )
+
+
+def _to_parameters(batch: Sequence[Delivery]) -> list[dict[str, int]]:
+    return [{"subscription": delivery.subscription_id, "event": delivery.event_id} for delivery in batch]

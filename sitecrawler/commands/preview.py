@@ -40,7 +40,7 @@ def run(arguments: list[str]) -> None:
     print(sanitize("\n\n\n".join([*map(describe_preview, previews), *skipped])), flush=True)
     results = [preview.result for preview in previews]
     problems = [f"{result.config.name}: {problem}" for result in results for problem in result.problems]
-    problems += [message for _, message in catalog.broken]
+    problems += [config.message for config in catalog.broken]
     if len(previews) < len(catalog.lists):
         problems.append("The preview did not finish.")
     if problems:

@@ -30,6 +30,36 @@ _SPIDER_ARGUMENTS = ("accept_changes", "config", "full", "insecure", "start")
 _MAX_STEM_LENGTH = 60
 
 
+@dataclass(frozen=True, slots=True)
+class BrokenConfig:
+    """Holds a config that cannot be used, and the error message that says why."""
+
+    path: Path
+    message: str
+    # These are set if only one list is at fault, and not the whole file.
+    name: str | None = None
+    site: str = ""
+
+
+class BrokenConfigError(ConfigError):
+    """Raised when a command has no list left to collect, or names a config that cannot be used."""
+
+    def __init__(self, broken: list[BrokenConfig]) -> None:
+        super().__init__("\n".join(config.message for config in broken))
+        self.broken = broken
+
+
+class DuplicateListError(ConfigError):
+    """Raised when a file has a list with the name and site of `other`, which was read earlier."""
+
+    def __init__(self, path: str, other: ListConfig) -> None:
+        where = "this file" if other.source.path == path else other.source.path
+        super().__init__(
+            f'{path}: {where} has another list of {other.site} named "{other.name}". Give each its own name.'
+        )
+        self.other = other
+
+
 @dataclass(slots=True)
 class ListCatalog:
     """Holds the lists that one command collects, and those that it skips or cannot read."""
@@ -37,8 +67,10 @@ class ListCatalog:
     lists: list[ListConfig] = field(default_factory=list)
     # Each entry is the name of a list or a file that is left out, and the reason.
     skipped: list[tuple[str, str]] = field(default_factory=list)
-    # Each entry is the name of an invalid file in a folder, and the error message.
-    broken: list[tuple[str, str]] = field(default_factory=list)
+    # The invalid files in a folder.
+    broken: list[BrokenConfig] = field(default_factory=list)
+    # The absolute paths of the valid files.
+    loaded: set[Path] = field(default_factory=set)
     # Maps each URL that has no config yet to the path where its inferred config will be saved.
     to_infer: dict[str, Path] = field(default_factory=dict)
     # True if the command turns off certificate checks for all its lists.
@@ -74,6 +106,7 @@ class ListCatalog:
                 _check_name_is_unique(config, lists)
                 lists.append(config.model_copy(update={"insecure": True}) if self.insecure else config)
         self.lists[:] = lists
+        self.loaded.add(path.resolve())
         self.skipped += [(entry.name, "skipped") for entry in entries if isinstance(entry, SkippedList)]
 
 
@@ -127,19 +160,44 @@ def read_catalog(
     """
     catalog = ListCatalog(insecure=insecure, url_secrets=url_secrets or {})
     files = {path.resolve(): (path, is_named) for name in names for path, is_named in _find_files(name)}
+    duplicates: list[DuplicateListError] = []
     for path, is_named in files.values():
         try:
             catalog.add(path)
-        except ConfigError as error:
+        except DuplicateListError as error:
             if is_named:
                 raise
+            duplicates.append(error)
+            catalog.broken.append(BrokenConfig(path, str(error)))
+        except ConfigError as error:
+            if is_named:
+                raise BrokenConfigError([BrokenConfig(path, str(error))]) from None
             if is_site_config(path):
                 catalog.skipped.append((path.name, "not a list: a config for sitecrawler crawl"))
             else:
-                catalog.broken.append((path.name, str(error)))
+                catalog.broken.append(BrokenConfig(path, str(error)))
+    # Of two lists with one name, neither is collected, since either may be the stray copy.
+    for duplicate in duplicates:
+        if duplicate.other in catalog.lists:
+            catalog.lists.remove(duplicate.other)
+            catalog.skipped.append((duplicate.other.name, "not collected: another config has a list of this name"))
+            catalog.broken.append(BrokenConfig(Path(duplicate.other.source.path), str(duplicate), duplicate.other.name))
+    if duplicates and not catalog.lists:
+        raise ConfigError("\n".join(dict.fromkeys(config.message for config in catalog.broken)))
     if catalog.broken and not catalog.lists:
-        raise ConfigError("\n".join(message for _, message in catalog.broken))
+        raise BrokenConfigError(catalog.broken)
     return catalog
+
+
+def read_list_names(path: Path) -> set[str] | None:
+    """Return the names of the lists in a config file, which are none if it is gone, or None if it cannot be read."""
+    catalog = ListCatalog()
+    try:
+        if path.exists():
+            catalog.add(path)
+    except (ConfigError, OSError):
+        return None
+    return {config.name for config in catalog.lists} | {name for name, _ in catalog.skipped}
 
 
 def normalize_list_url(typed: str) -> str:
@@ -192,7 +250,10 @@ def _find_files(name: str) -> Iterator[tuple[Path, bool]]:
     """
     if _is_url(name):
         raise ConfigError(f"Expected a config, not a URL. To write one: sitecrawler infer {shlex.quote(name)}")
-    root = find_config(name)
+    try:
+        root = find_config(name)
+    except ConfigError as error:
+        raise BrokenConfigError([BrokenConfig(Path(name), str(error))]) from None
     if not root.is_dir():
         yield root, True
         return
@@ -218,13 +279,9 @@ def _add_url_secrets(config: ListConfig, earlier: list[ListConfig]) -> ListConfi
 
 
 def _check_name_is_unique(config: ListConfig, earlier: list[ListConfig]) -> None:
-    path = config.source.path
     for other in earlier:
         if other.name == config.name and other.site == config.site:
-            where = "this file" if other.source.path == path else other.source.path
-            raise ConfigError(
-                f'{path}: {where} has another list of {config.site} named "{config.name}". Give each its own name.'
-            )
+            raise DuplicateListError(config.source.path, other)
 
 
 def _to_list(value: object) -> list[str]:

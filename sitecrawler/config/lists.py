@@ -7,7 +7,10 @@ configs/list.schema.json.
 import dataclasses
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -23,6 +26,7 @@ from pydantic import (
 )
 from pydantic.json_schema import SkipJsonSchema
 
+from sitecrawler import __version__
 from sitecrawler.config.list_values import (
     KNOWN_PLACEHOLDERS_ONLY,
     PAGINATION_PLACEHOLDERS,
@@ -71,7 +75,7 @@ class XmlTaskOptions:
     save_text: bool = True
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ConfigSource:
     """Holds the path of the file that a list was read from, and the secret values, such as tokens, that it uses."""
 
@@ -81,6 +85,11 @@ class ConfigSource:
     unhashed: dict[str, str] = field(default_factory=dict, repr=False)
     # The list's name as the user wrote it. This is empty unless that name holds a secret.
     unmasked_name: str = field(default="", repr=False)
+
+    @cached_property
+    def file(self) -> Path:
+        """The absolute form of `path`."""
+        return Path(self.path).resolve()
 
 
 @dataclass(frozen=True, slots=True)
@@ -291,17 +300,9 @@ class ListConfig(_Model):
         return join_url(self.base_url, self.login.url, self.encoding or "utf-8") or ""
 
     @property
-    def list_id(self) -> str:
-        """A hash of the list's name and site, since two sites may each have a list called 通知公告.
-
-        Stored lists are found by this id, so its computation must not change.
-        """
-        return _hash_list_name(self.name, self.site)
-
-    @property
-    def unmasked_list_id(self) -> str:
-        """The `list_id` of the list's name with its secrets left in, under which an earlier release stored it."""
-        return _hash_list_name(self.source.unmasked_name, self.site)
+    def address(self) -> str:
+        """The URL of page 1 with placeholders for its secrets, by which the store knows where the list is."""
+        return self.secrets.mask(self.base_url)
 
     @property
     def config_hash(self) -> str:
@@ -310,12 +311,24 @@ class ListConfig(_Model):
         A list whose hash has changed is read to its end again. The hash is taken over canonical JSON without default
         values, so it survives a renamed class and a new optional key.
         """
-        values = {key: value for key, value in _get_non_default_fields(self).items() if key in _HASHED_KEYS}
-        text = json.dumps(values, default=_get_non_default_fields, ensure_ascii=False, sort_keys=True)
-        unhashed = self.source.unhashed
-        for value in sorted(unhashed, key=len, reverse=True):
-            text = text.replace(value, unhashed[value])
-        return hashlib.sha256(text.encode()).hexdigest()[:16]
+        return self._hash(self._to_json(_HASHED_KEYS))
+
+    @property
+    def rows_hash(self) -> str:
+        """A hash of the keys that decide which rows are found, leaving out the site, so that it survives a move."""
+        url_rule = json.dumps(self.fields.get("url"), default=_get_non_default_fields, ensure_ascii=False)
+        text = self._to_json({"start", "pages", "unwrap", "items", "task"}) + url_rule
+        return self._hash(re.sub(rf"(?:https?://)?(?:www\.)?{re.escape(self.site)}", "", text))
+
+    @property
+    def detail_hash(self) -> str:
+        """A hash of the keys that decide what is read for a row. A full run fetches again the rows read otherwise."""
+        return self._hash(self._to_json({"fields", "detail", "encoding", "render"}))
+
+    @property
+    def extractor(self) -> str:
+        """A hash of the program's version and `detail_hash`. A page that another extractor read may differ unedited."""
+        return self._hash(__version__ + self.detail_hash)
 
     @property
     def saved_parts(self) -> frozenset[str]:
@@ -355,9 +368,16 @@ class ListConfig(_Model):
         source = replace(self.source, secrets=secrets, unmasked_name=self.name if name != self.name else "")
         return self.model_copy(update={"name": name, "source": source})
 
+    def _to_json(self, keys: set[str]) -> str:
+        values = {key: value for key, value in _get_non_default_fields(self).items() if key in keys}
+        return json.dumps(values, default=_get_non_default_fields, ensure_ascii=False, sort_keys=True)
 
-def _hash_list_name(name: str, site: str) -> str:
-    return hashlib.sha256(json.dumps(["list", name, site]).encode()).hexdigest()[:16]
+    def _hash(self, text: str) -> str:
+        """Hash `text` with the config's secrets left out, so that a new token does not change the hash."""
+        unhashed = self.source.unhashed
+        for value in sorted(unhashed, key=len, reverse=True):
+            text = text.replace(value, unhashed[value])
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _get_non_default_fields(part: Any) -> dict[str, Any]:

@@ -4,6 +4,7 @@ These URLs may hold a password. No error here quotes one, since the password may
 parse.
 """
 
+import hashlib
 import re
 import ssl
 from base64 import b64encode
@@ -108,6 +109,11 @@ class Webhook:
     headers: dict[str, str] = field(repr=False)
     # The parts of the URL that may be a token or a password. They are redacted if the receiver's response quotes them.
     secrets: frozenset[str] = field(repr=False)
+
+    @property
+    def key(self) -> str:
+        """A hash of the URL, under which the store keeps this receiver's progress without keeping its token."""
+        return hashlib.blake2b(self.url.encode(), digest_size=16).hexdigest()
 
 
 def parse_webhook(text: str, name: str) -> Webhook:

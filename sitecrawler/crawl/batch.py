@@ -115,7 +115,7 @@ class WriteBatch:
         # Inside the transaction, this check ensures that a worker which takes these leases over writes after us.
         self._queue.check_leases()
         writes = self._writes
-        changes = save_pages(connection, writes.pages)
+        changes = save_pages(connection, writes.pages).counts
         pages.touch(connection, writes.unchanged)
         changes[PageChange.UNCHANGED] += len(writes.unchanged)
         found_shallower = (result.task for result in self.results if result.task.outcome is TaskOutcome.PAGE)

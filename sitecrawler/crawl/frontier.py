@@ -273,7 +273,7 @@ class Frontier:
         if not tasks or self._queue.get_counts(config.depth).has_too_many_transient_failures:
             return []
         # Pages that only a crawl with other start URLs has found are left alone.
-        crawls = [config.crawl_id] if config.links else read(runs.find_crawls_by_start, " ".join(config.start))
+        crawls = [config.crawl_id] if config.links else read(runs.find_crawls, " ".join(config.start))
         return [task for task in tasks if read(outlinks.was_crawled, crawls, task.url)]
 
     def _add_hosts(self, hosts: Iterable[str]) -> None:

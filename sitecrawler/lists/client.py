@@ -43,6 +43,8 @@ class HttpClient:
         self.url_masker = UrlMasker(self.config.secrets, self._credential_urls)
         # The site that most rows link to. It is not the list's own if, for example, the list comes from an API host.
         self.detail_site: str | None = None
+        # The site that has served the list's pages. It is not the list's own if that redirects, as after a move.
+        self.list_site: str | None = None
         self.list_has_wrong_encoding = False
 
     def may_send_credentials(self, url: str) -> bool:
@@ -54,11 +56,11 @@ class HttpClient:
         return get_site(url) in self._own_sites
 
     def is_covered_by_config(self, url: str) -> bool:
-        """Return True if `url` is on a site that the config names, or on the one that most of the list's rows link to.
+        """Return True if `url` is on a site that the config names or redirects to, or that most rows link to.
 
         The config's detail selectors and encoding are meant only for those sites.
         """
-        return get_site(url) == self.detail_site or self.is_on_own_site(url)
+        return get_site(url) in (self.detail_site, self.list_site) or self.is_on_own_site(url)
 
     async def fetch(self, request: HttpRequest, kind: RequestKind) -> HttpResponse:
         """Fetch a request in the list's session, and add any warning about its text to the list's result.

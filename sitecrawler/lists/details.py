@@ -3,7 +3,7 @@
 import mimetypes
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 from sitecrawler.exceptions import ContentNotFoundError, HeldBackError, PageError, SelectorError
 from sitecrawler.extract.documents.files import MAX_CHARACTERS, TRUNCATED_MESSAGE, DownloadedFile, ParsedDocument
@@ -86,20 +86,23 @@ class DetailFetcher:
         self._is_row_url = is_row_url
         self._accepts_changes = accepts_changes
 
-    async def fetch(self, row: Row, referrer: str) -> RowDetail:
+    @cached_property
+    def _extractor(self) -> str:
+        return self._config.extractor
+
+    async def fetch(self, row: Row, referrer: str, link: str | None = None) -> RowDetail:
         """Fetch and parse the article or file that a list row links to, and return it with the config's secrets masked.
 
-        If the config has no `detail`, or the row no link, the page is built from the row alone. Raises PageError if it
-        fails. The subclass HeldBackError means that something else came in its place.
+        `link` is where the row now leads, if that is not its URL. If the config has no `detail`, or the row no link,
+        the page is built from the row alone. Raises PageError if it fails. The subclass HeldBackError means that
+        something else came in its place.
         """
-        secrets = self._config.secrets
-        if not secrets:
-            return await self._fetch_detail(row, referrer)
-        unmask = self._client.url_masker.unmask
-        unmasked_row = replace(row, url=unmask(row.url), title=secrets.unmask(row.title))
+        secrets, unmask = self._config.secrets, self._client.url_masker.unmask
+        unmasked_row = replace(row, url=unmask(link or row.url), title=secrets.unmask(row.title))
         detail = await self._fetch_detail(unmasked_row, unmask(referrer))
-        detail.page.url = row.url
-        self._mask_secrets(detail)
+        detail.page.url, detail.page.site = row.url, get_site(row.url)
+        if secrets:
+            self._mask_secrets(detail)
         return detail
 
     async def download_attachment(self, attachment: Attachment, referrer: str) -> DownloadedFile:
@@ -134,6 +137,7 @@ class DetailFetcher:
             published=row.published,
             list=self._config.name,
             fields=row.fields,
+            extractor=self._extractor,
         )
         self._check_not_garbled(row.title, has_wrong_encoding=self._client.list_has_wrong_encoding)
         if self._config.detail is None or is_unlinked(row.url):

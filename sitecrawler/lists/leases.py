@@ -12,10 +12,9 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TypeVar
 
-from sitecrawler.config.catalog import ListCatalog
 from sitecrawler.exceptions import LeasesLostError
 from sitecrawler.lists.adapter import Adapter
-from sitecrawler.lists.list_run import CollectContext, ListLease, save_list_status
+from sitecrawler.lists.list_run import CollectContext, ListLease
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.runner import CollectList, ListRunner
 from sitecrawler.lists.session import ListSession
@@ -51,20 +50,20 @@ _SUMMED_FIELDS = (
 )
 
 
-def build_queue_spec(catalog: ListCatalog, *, is_full: bool) -> QueueSpec:
-    """Describe the Redis queue for a catalog, so that workers with the same lists and `is_full` join the same queue.
+def build_queue_spec(groups: list[list[ListResult]], *, is_full: bool) -> QueueSpec:
+    """Describe the Redis queue for these lists, so that workers with the same lists and `is_full` join the same queue.
 
-    Its id is a hash of the lists' ids, and not of their config paths, which differ from one machine to the next.
+    Its id is a hash of the lists' keys, and not of their config paths, which differ from one machine to the next.
     `is_full` means that the run reads each list to its end.
     """
-    groups = sorted([(config.list_id, bool(config.login)) for config in group] for group in catalog.group_by_session())
-    queue_id = hashlib.sha256(json.dumps([groups, is_full]).encode()).hexdigest()[:16]
-    return QueueSpec(queue_id, ", ".join(config.name for config in catalog.lists), _DEPTH, _DONE)
+    keys = sorted([(result.source_key, bool(result.config.login)) for result in group] for group in groups)
+    queue_id = hashlib.sha256(json.dumps([keys, is_full]).encode()).hexdigest()[:16]
+    return QueueSpec(queue_id, ", ".join(result.config.name for group in groups for result in group), _DEPTH, _DONE)
 
 
-def get_lease_key(list_id: str) -> str:
+def get_lease_key(source_key: str) -> str:
     """Return the key of a list's entry in the Redis queue, which also names the sub-queue with only that entry."""
-    return f"walk:{list_id}"
+    return f"walk:{source_key}"
 
 
 class SharedListRunner(ListRunner):
@@ -80,13 +79,13 @@ class SharedListRunner(ListRunner):
     ) -> None:
         super().__init__(adapter, context, groups, collect_list)
         self._queue = queue
-        self._results = {result.config.list_id: result for results in groups for result in results}
+        self._results = {result.source_key: result for results in groups for result in results}
         self._session_locks = {session: asyncio.Lock() for session in self._sessions}
         self._lists_by_key: dict[str, tuple[ListSession, list[ListResult]]] = {}
         for session, results in self._sessions.items():
             # Many sites end a session when its account logs in elsewhere, so lists that share a login share a lease.
             for leased_together in [results] if session.config.login else [[result] for result in results]:
-                self._lists_by_key[get_lease_key(leased_together[0].config.list_id)] = session, leased_together
+                self._lists_by_key[get_lease_key(leased_together[0].source_key)] = session, leased_together
         self._leases: dict[str, ListLease] = {}
         self._are_lists_enqueued = False
         self._reported_counters: Counter[str] = Counter()
@@ -121,7 +120,7 @@ class SharedListRunner(ListRunner):
             for result in results:
                 if entries[0].is_poison:
                     result.add_problem(f"The list was {POISON_REASON}.")
-                    self._context.buffer.database.write(save_list_status, result.config, result.problems)
+                    self._record_failure(result)
                 elif not lease.is_lost:
                     await self._collect(session, result, lease)
             self._acknowledge(key)
@@ -163,8 +162,8 @@ class SharedListRunner(ListRunner):
         if not totals:
             return False
         for name, count in totals.counters.items():
-            list_id, kind, value = json.loads(name)
-            result = self._results[list_id]
+            source_key, kind, value = json.loads(name)
+            result = self._results[source_key]
             if kind == "sum":
                 setattr(result, value, count)
             elif kind == "problem":
@@ -192,9 +191,9 @@ class SharedListRunner(ListRunner):
 
 
 def _to_counters(result: ListResult) -> dict[str, int]:
-    """Encode a list's result as named counters for Redis. Each name is JSON: [list id, kind, field name or text]."""
+    """Encode a list's result as named counters for Redis. Each name is JSON: [source key, kind, field name or text]."""
     counters = {("sum", name): getattr(result, name) for name in _SUMMED_FIELDS}
     counters |= {("problem", problem): 1 for problem in result.problems}
     if result.stop_reason:
         counters["stop", result.stop_reason.name] = 1
-    return {json.dumps([result.config.list_id, *name]): count for name, count in counters.items()}
+    return {json.dumps([result.source_key, *name]): count for name, count in counters.items()}

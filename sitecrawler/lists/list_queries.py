@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from enum import StrEnum
 from itertools import pairwise
 from statistics import median
 from typing import Any
@@ -12,12 +11,11 @@ from sqlalchemy import Connection, Select, case, func, select, true
 
 from sitecrawler.items import LINK_FIELDS, RowState, StoredRow
 from sitecrawler.store.bulk import stream_rows
-from sitecrawler.store.schema import list_rows, lists, matches_site
+from sitecrawler.store.schema import list_rows, matches_site, pages, sources
+from sitecrawler.store.sources import SourceKind
 
 # The due time of a row that has never been tried. It sorts before every timestamp.
 DUE_IMMEDIATELY = ""
-# The stored problem of a list from the start of a run until its end, so that a killed run leaves it behind.
-UNFINISHED = "running, or stopped before its end"
 IS_FAILING = list_rows.c.state.in_([RowState.FAILED, RowState.INCOMPLETE])
 
 # A list's usual publishing rhythm is taken from this many of its latest days with new rows.
@@ -27,60 +25,38 @@ _QUIET_GAP_FACTOR = 5
 _MIN_QUIET_TIME = timedelta(days=14)
 
 
-class ListHealth(StrEnum):
-    """Enumerates a list's states in `sitecrawler status`, from worst to best.
-
-    Its last run failed (BROKEN), was long ago (UNWATCHED) or has not ended (UNFINISHED), or it has had no new row for
-    unusually long (QUIET).
-    """
-
-    BROKEN = "broken"
-    UNWATCHED = "unwatched"
-    UNFINISHED = "unfinished"
-    QUIET = "quiet"
-    OK = "ok"
-
-
 @dataclass(frozen=True, slots=True)
-class ListStatus:
-    """Holds a stored list's row counts, the times of its latest runs, and the problem of its last run."""
+class RowCounts:
+    """Holds how many rows a list has, how many of them are pending or failing, and when the latest was found."""
 
-    name: str
-    site: str
-    rows: int
-    pending: int
-    failed: int
-    last_run_at: str
-    last_success_at: str | None
-    last_new_at: str | None
-    problem: str | None
+    rows: int = 0
+    pending: int = 0
+    failed: int = 0
+    last_new_at: str | None = None
 
 
-def get_statuses(connection: Connection) -> list[ListStatus]:
-    """Return the status of every stored list, ordered by name."""
+def count_rows(connection: Connection) -> dict[int, RowCounts]:
+    """Return the counts of each list that has rows, by the id of its source."""
     query: Select[*tuple[Any, ...]] = select(
-        *lists.c["name", "site"],
-        func.count(list_rows.c.id),
+        list_rows.c.list_id,
+        func.count(),
         func.count(case((list_rows.c.state == RowState.PENDING, 1))),
         func.count(case((IS_FAILING, 1))),
-        *lists.c["last_run_at", "last_success_at"],
         func.max(list_rows.c.first_seen),
-        lists.c.problem,
-    ).join_from(lists, list_rows, list_rows.c.list_id == lists.c.id, isouter=True)
-    query = query.group_by(lists.c.id).order_by(lists.c.name, lists.c.id)
-    return [ListStatus(*row) for row in connection.execute(query)]
+    )
+    return {list_id: RowCounts(*counts) for list_id, *counts in connection.execute(query.group_by(list_rows.c.list_id))}
 
 
-def get_days_with_new_rows(connection: Connection, status: ListStatus, limit: int) -> list[str]:
+def get_days_with_new_rows(connection: Connection, list_id: int, limit: int) -> list[str]:
     """Return the latest days on which a list got new rows, newest first, as YYYY-MM-DD.
 
-    A row counts for its published date. If that is after the day it was found, it is a deadline, and is ignored.
+    A row counts for its published date, or else for that of its page. If that is after the day it was found, it is a
+    deadline, and is ignored.
     """
-    published, first_seen = list_rows.c["published", "first_seen"]
+    page_date = select(pages.c.published).where(pages.c.key == list_rows.c.key).scalar_subquery()
+    published, first_seen = func.coalesce(list_rows.c.published, page_date), list_rows.c.first_seen
     day = func.substr(case((published < first_seen, published), else_=first_seen), 1, 10).label("day")
-    # This is a subquery, because with a join SQLite would read the rows of every list.
-    list_id = select(lists.c.id).where(lists.c.name == status.name, lists.c.site == status.site)
-    query = select(day).distinct().where(list_rows.c.list_id.in_(list_id))
+    query = select(day).distinct().where(list_rows.c.list_id == list_id)
     return list(connection.scalars(query.order_by(day.desc()).limit(limit)))
 
 
@@ -98,14 +74,15 @@ def has_gone_quiet(days_with_new_rows: Sequence[date], today: date) -> bool:
 
 
 def get_list_names(connection: Connection) -> list[str]:
-    return list(connection.scalars(select(lists.c.name).distinct().order_by(lists.c.name)))
+    query = select(sources.c.name).distinct().where(sources.c.kind == SourceKind.LIST)
+    return list(connection.scalars(query.order_by(sources.c.name)))
 
 
 def stream_stored_rows(connection: Connection, site: str | None = None, name: str | None = None) -> Iterator[StoredRow]:
     """Yield the stored rows as export records, in the order found. `site` and the list's `name` narrow them down."""
-    columns = [lists.c.name if field == "list" else list_rows.c[field] for field in LINK_FIELDS]
-    query = select(*columns).join_from(list_rows, lists, list_rows.c.list_id == lists.c.id)
-    query = query.where(matches_site(list_rows.c.site, site), lists.c.name == name if name else true())
+    columns = [sources.c.name if field == "list" else list_rows.c[field] for field in LINK_FIELDS]
+    query = select(*columns).join_from(list_rows, sources, list_rows.c.list_id == sources.c.id)
+    query = query.where(matches_site(list_rows.c.site, site), sources.c.name == name if name else true())
     for row in stream_rows(connection, query.order_by(list_rows.c.id)):
         link = StoredRow(*row)
         yield replace(link, due_at=link.first_seen) if link.due_at == DUE_IMMEDIATELY else link

@@ -1,4 +1,4 @@
-"""Sets up the parts that collect one list in one run, and records that run in the list's row of the store."""
+"""Sets up the parts that collect one list in one run, and records that run in the store."""
 
 import asyncio
 from collections import deque
@@ -6,27 +6,27 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection
 
-from sitecrawler.config.lists import ListConfig
 from sitecrawler.exceptions import ConfigMismatchError, ListError, LoginError, PageError
+from sitecrawler.extract.urls import get_site
 from sitecrawler.images.gallery import Gallery
 from sitecrawler.items import Failure, utc_timestamp
-from sitecrawler.lists.checkpoint import CheckpointTracker
+from sitecrawler.lists import health, new_items
+from sitecrawler.lists.checkpoint import CheckpointTracker, load_state, save_state
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.details import DetailFetcher
 from sitecrawler.lists.guard import ArticleGuard
-from sitecrawler.lists.list_queries import UNFINISHED
-from sitecrawler.lists.new_items import set_baseline, start_detection
+from sitecrawler.lists.list_parser import ListPage
 from sitecrawler.lists.page_fetcher import ListPageFetcher
 from sitecrawler.lists.page_requests import PageRequestBuilder
 from sitecrawler.lists.paginator import EnqueueRows, FetchPage, Paginator
 from sitecrawler.lists.row_files import RowFileSaver
-from sitecrawler.lists.row_outcomes import PageBuffer, RowOutcomeRecorder
-from sitecrawler.lists.row_queue import PendingRow, RowQueue
+from sitecrawler.lists.row_outcomes import MIN_ROWS_TO_FAIL_LIST, PageBuffer, RowOutcomeRecorder
+from sitecrawler.lists.row_queue import PendingRow, RowQueue, has_rows
 from sitecrawler.lists.stop_reasons import StopReason
-from sitecrawler.store import failures, masking
-from sitecrawler.store.schema import lists
+from sitecrawler.store import failures, masking, runs, sources
+from sitecrawler.store.schema import UNKNOWN_CONFIG_HASH
 
 _CONCURRENT_ROWS = 8
 # A pass is repeated if the list changes while it is read, up to this many passes in all.
@@ -43,7 +43,6 @@ class CollectContext:
     is_full: bool = False
     # True stores pages that the guard would hold back.
     accepts_changes: bool = False
-    has_webhook: bool = False
     started_at: str = field(default_factory=utc_timestamp)
 
 
@@ -57,7 +56,7 @@ class ListLease:
 class ListRun:
     """Holds the row queue, fetchers and other components with which the spider collects one list in one run.
 
-    Creating it marks the list as running in the store, and for a full run or a changed config requeues rows to fetch
+    Creating it records the start of the run in the store, and for a full run or a changed config requeues rows to fetch
     again. `on_paginated` is called when pagination has ended. Once `lease` is lost, no further row is started.
     """
 
@@ -73,14 +72,13 @@ class ListRun:
         self._lease = lease
         self._on_paginated = on_paginated
         self._has_login_failed = False
-        self._id = database.write(_get_or_create_list, self.config)
-        self.queue = RowQueue(database, self.config, self._id)
+        self.is_full = context.is_full
+        database.write(self._start)
         self.pages = ListPageFetcher(client, self.queue.contains)
         self.details = DetailFetcher(client, self.queue.contains, accepts_changes=context.accepts_changes)
-        self.guard = ArticleGuard(database, self._id, accepts_changes=context.accepts_changes)
+        self.guard = ArticleGuard(database, self._source.id, accepts_changes=context.accepts_changes)
         self.files = RowFileSaver(client, self.details, context.buffer, context.gallery)
-        self.outcomes = RowOutcomeRecorder(client, self.queue, context.buffer)
-        database.write(self._start)
+        self.outcomes = RowOutcomeRecorder(client, self.queue, context.buffer, self._log)
         if context.is_full and (error_urls := database.read(self.guard.find_stored_errors)):
             database.write(self.queue.requeue, error_urls)
 
@@ -128,11 +126,14 @@ class ListRun:
                 self.queue.has_enough_rows,
                 has_checkpoint=self.checkpoint.exists,
                 was_oldest_first=self.checkpoint.was_oldest_first,
+                must_read_on=self.checkpoint.must_read_on,
             )
             try:
                 reason = await paginator.run()
             finally:
                 result.pages = max(result.pages, paginator.visited.page_count)
+                if paginator.visited.first:
+                    self._check_first_page(paginator.visited.first.page)
                 for note in paginator.notes.values():
                     result.add_note(note)
                 for problem in paginator.problems:
@@ -141,12 +142,10 @@ class ListRun:
                 break
         result.stop_reason = reason
         if (reason.is_finished or reason is StopReason.UNSURE) and not paginator.problems:
-            self._database.write(
-                self.checkpoint.save, is_sure_of_end=reason.is_finished, is_oldest_first=paginator.is_oldest_first
-            )
+            self._database.write(self._save_checkpoint, reason, paginator)
         elif reason is StopReason.ONLY_PAGE:
             # No checkpoint is saved, because a "next" link may have been missed. Rows found later still count as new.
-            self._database.write(set_baseline, self._id, self.config.config_hash)
+            self._database.write(self.checkpoint.save_baseline)
 
     @property
     def is_site_reachable(self) -> bool:
@@ -177,19 +176,26 @@ class ListRun:
         if due_ids and not is_stopped():
             self._result.stop_reason = StopReason.MAX_ITEMS
 
+    def retry_rows_if_mended(self) -> bool:
+        """Make all failed rows due if the list's detail pages, which kept failing, work again. Return True if so."""
+        if is_mended := bool(self._detail_problem) and self.outcomes.has_fetched_page:
+            self._database.write(self._clear_detail_problem)
+        return is_mended
+
     def acknowledge_if_already_stored(self, pending: PendingRow) -> bool:
         """Acknowledge a row without a fetch if another list has stored its page, and return True if so.
 
-        That list must have saved all that this one saves, and with the config's `reset` must have done so in this run.
+        That list must have saved all that this one saves. If the row is being fetched again, or the config has
+        `reset`, it must have done so in this run.
         """
-        since = self._context.started_at if self.config.reset else ""
+        since = self._context.started_at if self.config.reset or pending.stored_at else ""
         outcome = self.queue.find_stored_by_other_list(pending.row.url, since)
         if outcome:
             self.outcomes.acknowledge(pending, outcome)
         return outcome is not None
 
     def finish(self) -> None:
-        """Store the run's problems, or else the time of its success, as the list's status.
+        """Record the end of the run, with the problems and warnings that make up the list's health.
 
         The list is failed first if all of its new rows have failed. Raises CancelledError if Scrapy began to close
         while rows were in flight. A TaskGroup hides the cancellation of their tasks, so the list would otherwise pass
@@ -198,46 +204,80 @@ class ListRun:
         if self.outcomes.unacknowledged_ids and not self.outcomes.is_list_stopped:
             raise asyncio.CancelledError
         self.outcomes.fail_list_if_new_rows_fail()
-        self._result.failing_rows = self.queue.count_failing()
-        self._database.write(save_list_status, self.config, self._result.problems)
+        result = self._result
+        result.failing_rows, unfetched_count = self.queue.count_failing()
+        if self._detail_problem and not result.problems:
+            result.add_problem(self._detail_problem)
+        detail_problem = self.outcomes.describe_failing_details()
+
+        def save(connection: Connection) -> None:
+            if detail_problem:
+                save_state(connection, self._source.id, detail_problem=detail_problem)
+            elif unfetched_count and not result.problems:
+                self.queue.announce_given_up(connection)
+            if (
+                warnings := health.update_warnings(self._source.warnings, result, unfetched_count)
+            ) != self._source.warnings:
+                sources.edit(connection, self._source.id, warnings=warnings)
+            health.finish_list_run(connection, self._log, result, detail_problem)
+
+        self._database.write(save)
 
     def _start(self, connection: Connection) -> None:
-        """Mark the list as running, load how far earlier runs have read it, and set up the detection of new rows.
+        """Record the start of the run, load what earlier runs have learnt, and set up the queue of rows.
 
         For a full run, a `reset` or a changed config, all pages will be read again, and failed or outdated rows are
-        requeued.
+        requeued. While the detail pages keep failing, a few failed rows are retried, to find out when that ends.
         """
-        config, is_this_list = self.config, lists.c.id == self._id
-        stored = connection.execute(select(lists).where(is_this_list)).one()
-        running = {"recipe": config.config_hash, "last_run_at": utc_timestamp(), "problem": UNFINISHED}
-        connection.execute(update(lists).where(is_this_list).values(running))
+        assert self._result.source is not None
+        config, source_id, config_hash = self.config, self._result.source.id, self.config.config_hash
+        old_hash = sources.get(connection, source_id).config_hash
+        if old_hash != config_hash:
+            sources.edit(connection, source_id, config_hash=config_hash, warnings={})
+        self._source, state = sources.get(connection, source_id), load_state(connection, source_id)
+        self._log = runs.start_run(connection, source_id)
         if config.secrets:
-            masking.mask_list(connection, config, self._id)
-        self.checkpoint = CheckpointTracker(stored)
-        self.new_items = start_detection(connection, stored, config.config_hash) if self._context.has_webhook else None
-        if self._context.is_full or config.reset or stored.recipe != config.config_hash:
+            masking.mask_list(connection, config, self._source)
+        self.queue = RowQueue(self._database, config, self._log, self._source.key, state.relinked_through)
+        self.checkpoint = CheckpointTracker(self._database, state, config.rows_hash)
+        self.new_items = new_items.NewItemDetector(
+            has_rows=self.checkpoint.exists or has_rows(connection, source_id),
+            has_baseline=self.checkpoint.has_baseline,
+            is_end_known=self.checkpoint.is_end_known,
+        )
+        if old_hash == UNKNOWN_CONFIG_HASH and not self.is_full:
+            self.queue.assume_current_config(connection)
+        if self.is_full or config.reset or old_hash != config_hash:
             # Both are written now, so that the next run continues the full pass if this one does not finish it.
             self.checkpoint.reset(connection)
-            self.queue.requeue_for_full_pass(connection)
+            self.queue.requeue_for_full_pass(connection, is_full=self.is_full)
+        self._detail_problem: str | None = state.detail_problem
+        if self._detail_problem and not self.queue.retry_latest_failed(connection, MIN_ROWS_TO_FAIL_LIST):
+            self._clear_detail_problem(connection)
+
+    def _check_first_page(self, page: ListPage) -> None:
+        """Note the fields that gave nothing on page 1, and record a move if another site has served that page."""
+        self._result.dead_row_fields = page.dead_fields
+        old_site, self.client.list_site = self.config.site, get_site(page.url)
+        if self.client.list_site not in (old_site, self._source.moved_to):
+            self._database.write(sources.edit, self._source.id, moved_from=old_site, moved_to=self.client.list_site)
+            self._result.add_note(
+                f"The list has moved from {old_site} to {self.client.list_site}, and keeps its history.\n"
+                f"Its old address only redirects, so collect it at the new one: {page.url}"
+            )
+        elif self.client.list_site == self._source.moved_from:
+            self._database.write(sources.edit, self._source.id, moved_from=None, moved_to=None)
+
+    def _save_checkpoint(self, connection: Connection, reason: StopReason, paginator: Paginator) -> None:
+        if self.checkpoint.save(connection, reason, paginator.visited, is_oldest_first=paginator.is_oldest_first):
+            new_items.dismiss_unconfirmed(connection, self._source.id)
+
+    def _clear_detail_problem(self, connection: Connection) -> None:
+        self._detail_problem = None
+        save_state(connection, self._source.id, detail_problem=None)
+        self.queue.retry_failing(connection)
 
     def _replace_list_failure(self, connection: Connection, failure: Failure | None) -> None:
         # Among a list's failures, only those of list pages have no referrer.
-        failures.clear_for_referrer(connection, self.config.list_id, referrer=None)
-        failures.save(connection, self.config.list_id, {failure.url: failure} if failure else {})
-
-
-def save_list_status(connection: Connection, config: ListConfig, problems: list[str]) -> None:
-    """Store how a list's run has ended, for `sitecrawler status`. With no problems, it counts as a success."""
-    values = {"problem": "\n".join(problems)} if problems else {"problem": None, "last_success_at": utc_timestamp()}
-    list_id = _get_or_create_list(connection, config)
-    connection.execute(update(lists).where(lists.c.id == list_id).values(values))
-
-
-def _get_or_create_list(connection: Connection, config: ListConfig) -> int:
-    """Return the list's id in the `lists` table, where it is added on its first run."""
-    masking.rename_list(connection, config)
-    select_id = select(lists.c.id).where(lists.c.crawl == config.list_id)
-    if not connection.scalar(select_id):
-        identity = {"crawl": config.list_id, "name": config.name, "site": config.site}
-        connection.execute(insert(lists).values(recipe=config.config_hash, last_run_at=utc_timestamp(), **identity))
-    return int(connection.execute(select_id).scalar_one())
+        failures.clear_for_referrer(connection, self._source.key, referrer=None)
+        failures.save(connection, self._source.key, {failure.url: failure} if failure else {})

@@ -1,125 +1,94 @@
-"""Tells newly published rows from old rows that a run reaches for the first time, and queues them for the webhook.
+"""Tells newly published rows from a list's backlog, and writes the event of each new row once its page is stored.
 
-The result is written to the `announcements` table in the same transaction as the rows. `alerts/outbox.py` reads it.
+This is the only place that decides whether a list's row is news.
 """
 
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-import sqlalchemy
-from sqlalchemy import Connection, delete, insert, literal, select, update
+from sqlalchemy import ColumnElement, Connection, select, update
 
-from sitecrawler.items import Row
+from sitecrawler.items import Novelty, RowState
+from sitecrawler.lists.row_identity import MatchedRow
 from sitecrawler.store.bulk import batched
-from sitecrawler.store.schema import UNKNOWN_CONFIG_HASH, announcements, baselines, list_rows, make_key
-
-# The states of an announcement: the row may be new, is new and waits for the webhook, or has been sent.
-UNCONFIRMED, NEW, SENT = "doubtful", "news", "sent"
+from sitecrawler.store.events import EventKind, EventLog
+from sitecrawler.store.schema import list_rows
 
 
 @dataclass(slots=True)
 class NewItems:
-    """Holds the keys of one list page's rows that are newly published, may be so, or are proven so by position."""
+    """Holds the novelty of a list page's unknown rows by their keys, and the keys of rows that have proved new."""
 
-    new: list[str] = field(default_factory=list)
-    unconfirmed: list[str] = field(default_factory=list)
-    # Rows that stand above a row that was stored before them. If they were unconfirmed, that proves them new.
+    novelties: dict[str, Novelty] = field(default_factory=dict)
+    # Unconfirmed rows, of this page or an earlier one, that stand above a row that was stored before them.
     confirmed: list[str] = field(default_factory=list)
 
 
 class NewItemDetector:
-    """Classifies the unstored rows of a list, page by page, as newly published, unconfirmed or old.
+    """Classifies the unknown rows of a list, page by page, as new, unconfirmed or backlog.
 
-    Two signs suggest that such a row is new. One is `has_baseline`, which means that the list has been read to its end
-    with the current config. The other is that the row is not dated before the stored row above it. A row with both
-    signs is new, and one with a single sign is unconfirmed. `unconfirmed_keys` are those that earlier runs left so.
+    All are backlog if the list has no stored rows. All are new if `is_end_known`, which means that a pass has provably
+    seen the whole list. Otherwise two signs suggest that a row is new. One is `has_baseline`, which means that a pass
+    seemed to reach the list's end with the current config. The other is that the row is not dated before the stored row
+    above it. A row with both signs is new, and one with a single sign is unconfirmed.
     """
 
-    def __init__(self, *, has_baseline: bool, unconfirmed_keys: Container[str]) -> None:
+    def __init__(self, *, has_rows: bool, has_baseline: bool, is_end_known: bool) -> None:
+        self._has_rows = has_rows
         self._has_baseline = has_baseline
-        # Rows that an unfinished pass left unconfirmed. Their dates are ignored, as more new rows may stand below them.
-        self._unconfirmed_keys = unconfirmed_keys
+        self._is_end_known = is_end_known
         self._seen_keys: set[str] = set()
         self._known_day_above = ""
-        # A stack of (id, key), with rising ids, of the rows below which no earlier stored row has appeared yet.
-        self._rows_above: list[tuple[float, str]] = []
+        # A stack of (id, key), with rising ids, of the unconfirmed rows below which no older row has appeared yet.
+        self._unconfirmed_above: list[tuple[float, str]] = []
 
-    def classify(self, rows: Sequence[Row], stored_ids: Sequence[int | None]) -> NewItems:
-        """Return the rows of a list page that are newly published, may be so, or are proven so by an older row below.
-
-        `stored_ids` has each row's id in the store, or None. Pages must be given in order.
-        """
+    def classify(self, rows: Sequence[MatchedRow]) -> NewItems:
+        """Return the novelty of a list page's unknown rows, and the rows that it confirms. Pages must come in order."""
         items = NewItems()
-        for row, stored_id in zip(rows, stored_ids, strict=True):
-            key = make_key(row.url)
+        for matched in rows if self._has_rows else ():
+            key, known = matched.key, matched.known
             if key in self._seen_keys:  # Pinned rows may be on every page.
                 continue
             self._seen_keys.add(key)
-            day = (row.published or "")[:10]
-            is_recent = not day or day >= self._known_day_above
-            if stored_id is not None:
-                if key not in self._unconfirmed_keys:
-                    self._known_day_above = day
-            elif self._has_baseline and is_recent:
-                items.new.append(key)
-            elif self._has_baseline or is_recent:
-                items.unconfirmed.append(key)
-            row_id = math.inf if stored_id is None else stored_id
-            while self._rows_above and self._rows_above[-1][0] > row_id:
-                items.confirmed.append(self._rows_above.pop()[1])
-            self._rows_above.append((row_id, key))
+            day = (matched.row.published or "")[:10]
+            novelty = known.novelty if known else items.novelties.setdefault(key, self._judge(day))
+            row_id = known.id if known else math.inf
+            while self._unconfirmed_above and self._unconfirmed_above[-1][0] > row_id:
+                items.confirmed.append(self._unconfirmed_above.pop()[1])
+            if novelty == Novelty.UNCONFIRMED:
+                # Its date is ignored, because more new rows may stand below it.
+                self._unconfirmed_above.append((row_id, key))
+            elif known:
+                self._known_day_above = day
         return items
 
-
-def start_detection(
-    connection: Connection, stored_list: sqlalchemy.Row[Any], config_hash: str
-) -> NewItemDetector | None:
-    """Return a detector of newly published rows, or None if the list has no stored rows, so that none counts as new.
-
-    `stored_list` is the list's table row as the previous run left it. If that has a checkpoint, this first stores the
-    outcome of the finished pass.
-    """
-    in_list = list_rows.c.list_id == stored_list.id
-    is_unconfirmed = announcements.c.state == UNCONFIRMED
-    if stored_list.whole_through:
-        set_baseline(connection, stored_list.id, stored_list.recipe)
-        # Rows that a finished pass never confirmed as new are old, so their announcements are deleted.
-        checkpointed = select(list_rows.c.id).where(in_list, list_rows.c.id <= stored_list.whole_through)
-        connection.execute(delete(announcements).where(is_unconfirmed, announcements.c.row_id.in_(checkpointed)))
-    if not connection.scalar(select(list_rows.c.id).where(in_list).limit(1)):
-        return None
-    baseline_hash = connection.scalar(select(baselines.c.recipe).where(baselines.c.list_id == stored_list.id))
-    keys = select(announcements.c.key).join(list_rows, list_rows.c.id == announcements.c.row_id)
-    unconfirmed_keys = set(connection.scalars(keys.where(in_list, is_unconfirmed)))
-    # After an upgrade the config is taken to be unchanged, because the other guess could miss a new row.
-    has_baseline = baseline_hash in (config_hash, UNKNOWN_CONFIG_HASH)
-    return NewItemDetector(has_baseline=has_baseline, unconfirmed_keys=unconfirmed_keys)
+    def _judge(self, day: str) -> Novelty:
+        is_recent = not day or day >= self._known_day_above
+        if self._is_end_known or (self._has_baseline and is_recent):
+            return Novelty.NEW
+        return Novelty.UNCONFIRMED if self._has_baseline or is_recent else Novelty.BACKLOG
 
 
-def set_baseline(connection: Connection, list_id: int, config_hash: str) -> None:
-    """Record that a list has been read to its end with this config, so that rows found later are probably new."""
-    connection.execute(delete(baselines).where(baselines.c.list_id == list_id))
-    connection.execute(insert(baselines).values(list_id=list_id, recipe=config_hash))
+def confirm(connection: Connection, log: EventLog, keys: Sequence[str]) -> None:
+    """Mark the unconfirmed rows with these keys as new, and write the events of those whose pages are stored."""
+    for batch in batched(keys):
+        is_confirmed = (list_rows.c.list_id == log.source_id) & list_rows.c.key.in_(batch)
+        statement = update(list_rows).where(is_confirmed, list_rows.c.novelty == Novelty.UNCONFIRMED)
+        connection.execute(statement.values(novelty=Novelty.NEW))
+        is_stored = list_rows.c.stored_at.is_not(None) & (list_rows.c.state != RowState.DROPPED)
+        announce(connection, log, is_confirmed & is_stored)
 
 
-def save_announcements(connection: Connection, list_id: int, items: NewItems) -> None:
-    """Queue a list page's new rows for the webhook, and record those that may be new, to be queued once confirmed.
+def dismiss_unconfirmed(connection: Connection, list_id: int) -> None:
+    """Make backlog of the rows that a finished pass has left unconfirmed."""
+    statement = update(list_rows).where(list_rows.c.list_id == list_id, list_rows.c.novelty == Novelty.UNCONFIRMED)
+    connection.execute(statement.values(novelty=Novelty.BACKLOG))
 
-    Recorded rows that are in `items.confirmed` are queued now. A page that was sent for one list is not added for
-    another.
-    """
-    row_ids = select(list_rows.c.id).where(list_rows.c.list_id == list_id)
-    is_duplicate = (announcements.c.row_id == list_rows.c.id) | (announcements.c.state == SENT)
-    is_unannounced = ~select(announcements).where(announcements.c.key == list_rows.c.key, is_duplicate).exists()
-    for state, keys in ((NEW, items.new), (UNCONFIRMED, items.unconfirmed)):
-        for batch in batched(keys):
-            entries = row_ids.add_columns(list_rows.c.key, literal(state), literal(0))
-            entries = entries.where(list_rows.c.key.in_(batch), is_unannounced)
-            connection.execute(insert(announcements).from_select(["row_id", "key", "state", "setbacks"], entries))
-    for batch in batched(items.confirmed):
-        is_confirmed = announcements.c.row_id.in_(row_ids.where(list_rows.c.key.in_(batch)))
-        connection.execute(
-            update(announcements).where(announcements.c.state == UNCONFIRMED, is_confirmed).values(state=NEW)
-        )
+
+def announce(connection: Connection, log: EventLog, condition: ColumnElement[bool]) -> None:
+    """Write the event of each new row that meets `condition`, unless it has one."""
+    is_waiting = condition & (list_rows.c.novelty == Novelty.NEW)
+    urls = connection.scalars(select(list_rows.c.url).where(is_waiting).order_by(list_rows.c.id)).all()
+    log.add_for_pages(connection, EventKind.NEW, urls)
+    connection.execute(update(list_rows).where(is_waiting).values(novelty=Novelty.ANNOUNCED))

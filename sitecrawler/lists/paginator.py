@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from sitecrawler.config.list_values import ROW_PLACEHOLDERS
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.exceptions import ConfigMismatchError, ListError, PageError
+from sitecrawler.extract.selectors import SelectorLanguage
 from sitecrawler.items import Row, RowHistory
 from sitecrawler.lists.adapter import HttpRequest
 from sitecrawler.lists.list_parser import ListPage
@@ -25,6 +26,8 @@ EnqueueRows = Callable[[Sequence[Row], str], list[RowHistory]]
 
 _MAX_PAGES = 50_000
 _MAX_CONSECUTIVE_REPEATS = 20
+# Some APIs give a fresh cursor for ever, to be polled, so only this many empty pages are followed in succession.
+_MAX_CONSECUTIVE_EMPTY_PAGES = 25
 _PAST_END_ADVICE = {
     PageEvidence.GUESSED: "If the site answers so past its last page, have the config read its count of pages.",
     PageEvidence.LINKED: "If the site links past its last page, have the config read its page count, or use pages.url.",
@@ -37,6 +40,7 @@ class Paginator:
 
     It stops at the end, at rows that an earlier run has read without gaps, or once `has_enough_rows` returns True.
     `has_checkpoint` means that there are such rows, and `was_oldest_first` that the list was found to grow at its end.
+    `must_read_on` is asked at each page of such rows, and keeps the pass going by returning True.
     """
 
     def __init__(
@@ -48,6 +52,7 @@ class Paginator:
         *,
         has_checkpoint: bool = False,
         was_oldest_first: bool = False,
+        must_read_on: Callable[[VisitedPages], bool] = lambda _: False,
     ) -> None:
         self._paging = config.pages
         self._fetch_page = fetch_page
@@ -55,9 +60,13 @@ class Paginator:
         self._has_enough_rows = has_enough_rows
         self._has_checkpoint = has_checkpoint
         self._was_oldest_first = was_oldest_first
+        self._must_read_on = must_read_on
+        self._is_json = bool(config.items and config.items.language is SelectorLanguage.JSON)
         self._builder = PageRequestBuilder(config)
         self._request_hashes: set[int] = set()
         self._has_rows_since_checkpoint = False
+        self._has_passed_checkpoint = False
+        self._consecutive_empty_pages = 0
         self._last_row_history = RowHistory.NEW
         self.visited = VisitedPages(config.pages.size)
         # Warnings for the user, one of each kind.
@@ -105,14 +114,17 @@ class Paginator:
                 "Say where the rows are, with ContentResultRegex or ListPageUrlRegex."
             )
         self._collect_warnings(number, page)
+        self._consecutive_empty_pages = 0
         visit = visited.add(requested, page)
         histories = self._enqueue_rows(page.rows, page.url)
         if visit.has_unseen_rows:
             self._last_row_history = histories[-1]
         if set(histories) != {RowHistory.CHECKPOINTED}:
             self._has_rows_since_checkpoint = True
-        elif number > 1 and not self.is_oldest_first:  # Old pinned rows may fill page 1.
-            return StopReason.CAUGHT_UP
+        elif visit is not visited.first and not self.is_oldest_first:  # Old pinned rows may fill page 1.
+            if not self._must_read_on(visited):
+                return StopReason.CAUGHT_UP
+            self._has_passed_checkpoint = True
 
         if stop_reason := await self._check_repeated_page(visit):
             return stop_reason
@@ -131,6 +143,8 @@ class Paginator:
         The page after it may be fetched too. If that has further rows, the gap is recorded as a problem, those rows are
         enqueued, and the next request or the reason to stop is returned.
         """
+        if isinstance(page, ListPage) and (following := self._follow_fresh_cursor(requested, page)):
+            return following
         number, evidence, previous = requested.number, requested.evidence, self.visited.last
         cause = f"{requested.request.url} gave {page}" if isinstance(page, PageError) else page.no_rows_reason
         if previous is None:
@@ -156,6 +170,24 @@ class Paginator:
                 self.problems.append(f"Page {number} is missing from the middle of the list: {cause}")
                 return await self._handle_rows(following, later_page)
         return self._stop_unsure(f"Page {number} may have failed: {cause}") if reason is StopReason.UNSURE else reason
+
+    def _follow_fresh_cursor(self, requested: PageRequest, page: ListPage) -> PageRequest | None:
+        """Return the request for the next page if an API's empty page has a cursor that is not used yet, or else None.
+
+        An API that filters its records after paging them gives such pages anywhere in a list.
+        """
+        has_cursor = page.next is not None and (self._is_json or "next" in self._paging.placeholders)
+        may_have_news = not self.visited.last or self._has_rows_since_checkpoint or self._must_read_on(self.visited)
+        if not (has_cursor and may_have_news) or page.match_count:
+            return None
+        following = self._builder.build_past_empty(requested, page)
+        if following is None or hash(following.request) in self._request_hashes:
+            return None
+        self._consecutive_empty_pages += 1
+        if self._consecutive_empty_pages > _MAX_CONSECUTIVE_EMPTY_PAGES:
+            self.notes["end"] = f"{_MAX_CONSECUTIVE_EMPTY_PAGES} empty pages with new cursors were taken for the end."
+            return None
+        return following
 
     async def _check_repeated_page(self, visit: VisitedPage) -> StopReason | None:
         """Return a reason to stop if a page repeats earlier rows as the list has ended or keeps shifting, or else None.
@@ -237,7 +269,11 @@ class Paginator:
         may_be_renumbered = self._has_rows_since_checkpoint and self._paging.next and self.visited.may_count_down
         if may_be_renumbered and (await self._fetch(first.requested)).next != first.page.next:
             return StopReason.MOVED
-        has_reached_checkpoint = reason is StopReason.CAUGHT_UP or self._last_row_history is RowHistory.CHECKPOINTED
+        has_reached_checkpoint = (
+            reason is StopReason.CAUGHT_UP
+            or self._has_passed_checkpoint
+            or self._last_row_history is RowHistory.CHECKPOINTED
+        )
         if self._has_checkpoint and not (has_reached_checkpoint or self.is_oldest_first):
             return self._stop_unsure(
                 "The list ended before the rows of earlier runs. Either a page failed, or rows leave the list\n"

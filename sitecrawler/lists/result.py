@@ -9,6 +9,7 @@ from sitecrawler.exceptions import PageError
 from sitecrawler.items import Failure
 from sitecrawler.lists.stop_reasons import StopReason
 from sitecrawler.stats import FailureStats, ImageStats
+from sitecrawler.store.sources import Source
 
 
 @dataclass(slots=True)
@@ -16,6 +17,8 @@ class ListResult(FailureStats):
     """Holds what one run has done with one list. `failed` counts rows whose page or attachment failed."""
 
     config: ListConfig
+    # The list's source in the store. It stays None if that cannot be told, and the list is then not collected.
+    source: Source | None = None
     is_done: bool = False
     stop_reason: StopReason | None = None
     # List pages that had rows.
@@ -33,6 +36,10 @@ class ListResult(FailureStats):
     first_tries_failed: int = 0
     # Errors that show that the config does not fit the site.
     config_mismatches: int = 0
+    # These map each selector that gave nothing, in any row of page 1 or on any detail page, to a message. They are
+    # None if the run has read no such page.
+    dead_row_fields: dict[str, str] | None = None
+    dead_detail_fields: dict[str, str] | None = None
     may_be_garbled: bool = False
     images: ImageStats = field(default_factory=ImageStats)
     # The errors that fail the list, as sentences for the user.
@@ -40,6 +47,12 @@ class ListResult(FailureStats):
     # The first warning of each kind, and how many there were of that kind.
     notes: dict[object, str] = field(default_factory=dict)
     note_counts: Counter[object] = field(default_factory=Counter)
+
+    @property
+    def source_key(self) -> str:
+        """Return the key by which locks and Redis know the list. The list must have its source."""
+        assert self.source is not None
+        return self.source.key
 
     def add_problem(self, problem: str) -> None:
         """Fail the list with an error message. Secrets are redacted, and a repeated message is kept once."""

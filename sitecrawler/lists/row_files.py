@@ -60,12 +60,11 @@ class RowFileSaver:
         page = detail.page
         if len(self._saved_attachments) > _REMEMBERED_URLS:
             self._saved_attachments.clear()
-        if detail.attachments and not self._config.reset:
-            self._cache_stored_attachments(page.url)
+        stored = self._find_stored_attachments(page.url) if detail.attachments and not self._config.reset else {}
         for attachment in detail.attachments:
             url = attachment.url
             try:
-                saved = await self._save_attachment(attachment, detail.referrers[url])
+                saved = stored.get(url) or await self._save_attachment(attachment, detail.referrers[url])
             except PageError as error:
                 detail.failures.append(make_failure(self._config, url, error, page.url))
                 continue
@@ -88,13 +87,16 @@ class RowFileSaver:
                 if outcome:
                     detail.failed_images.append(replace(outcome, referrer=self._config.redact(page.url)))
 
-    def _cache_stored_attachments(self, page_url: str) -> None:
-        """Add the attachments that an earlier run saved for a page to the cache, if their files still exist."""
+    def _find_stored_attachments(self, page_url: str) -> dict[str, _SavedFile]:
+        """Return by URL the attachments that an earlier run saved for a page, if their files still exist.
+
+        They serve only that page, because the site may have replaced a file since.
+        """
         stored_page = self._buffer.database.read(pages.find, page_url)
-        for file in stored_page.files if stored_page else ():
-            if (self._folder.path / file["path"]).exists():
-                cached = self._saved_attachments.get(file["url"])
-                self._saved_attachments[file["url"]] = _SavedFile(file["path"], cached.content_type if cached else "")
+        existing = (
+            file for file in (stored_page.files if stored_page else ()) if (self._folder.path / file["path"]).exists()
+        )
+        return {file["url"]: _SavedFile(file["path"], "") for file in existing}
 
     async def _save_attachment(self, attachment: Attachment, referrer: str) -> _SavedFile:
         async with self._buffer.lock(("file", attachment.url)):

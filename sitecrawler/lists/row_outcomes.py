@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import partial
 from weakref import WeakValueDictionary
 
@@ -10,7 +11,8 @@ from sqlalchemy import Connection
 
 from sitecrawler.exceptions import ContentNotFoundError, HeldBackError, ListError, PageError, SelectorError
 from sitecrawler.extract.soft_errors import ACCEPT_CHANGES_HINT
-from sitecrawler.items import Failure, Page, RowState
+from sitecrawler.items import Failure, Page, RowState, utc_timestamp
+from sitecrawler.lists.anchors import ELLIPSIS
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.details import RowDetail
 from sitecrawler.lists.result import make_failure
@@ -22,14 +24,17 @@ from sitecrawler.lists.row_queue import (
     RowOutcome,
     RowQueue,
 )
+from sitecrawler.lists.row_urls import is_unlinked
+from sitecrawler.store import pages
 from sitecrawler.store.database import Database
+from sitecrawler.store.events import EventKind, EventLog
 from sitecrawler.store.saving import save_pages
 
 # After this many failed rows in succession, the site is down or has changed, and more requests would only
 # use up the rows' attempts.
 _MAX_CONSECUTIVE_FAILURES = 20
 # This many new rows do not all fail by chance.
-_MIN_ROWS_TO_FAIL_LIST = 3
+MIN_ROWS_TO_FAIL_LIST = 3
 
 
 class PageBuffer:
@@ -54,11 +59,12 @@ class PageBuffer:
     def add(self, page: Page) -> None:
         self._pages.append(page)
 
-    def commit(self, url: str, acknowledge_row: Callable[[Connection], bool]) -> bool:
+    def commit(self, url: str, acknowledge_row: Callable[[Connection], bool], edit_log: EventLog | None) -> bool:
         """Acknowledge the row at `url` and save its buffered page, in one transaction.
 
         Return False if `acknowledge_row` does, which means that another worker has acknowledged the row first. The
-        page is then discarded, because it may come from the older response.
+        page is then discarded, because it may come from the older response. If the site has edited the page, that is
+        recorded in `edit_log`.
         """
         row_pages = [page for page in self._pages if page.url == url]
         # If a user's pipeline has changed a page's URL, no row in progress has that URL. Any commit saves such a page.
@@ -66,7 +72,9 @@ class PageBuffer:
 
         def save(connection: Connection) -> bool:
             is_acknowledged = acknowledge_row(connection)
-            save_pages(connection, row_pages + orphans if is_acknowledged else orphans)
+            saved = save_pages(connection, row_pages + orphans if is_acknowledged else orphans)
+            if edit_log:
+                edit_log.add_for_pages(connection, EventKind.CHANGED, saved.edited_urls)
             return is_acknowledged
 
         is_saved = self.database.write(save)
@@ -77,13 +85,19 @@ class PageBuffer:
 class RowOutcomeRecorder:
     """Commits how the fetch of each of a list's rows ended, and counts it. It stops the list if rows keep failing."""
 
-    def __init__(self, client: HttpClient, queue: RowQueue, buffer: PageBuffer) -> None:
+    def __init__(self, client: HttpClient, queue: RowQueue, buffer: PageBuffer, log: EventLog) -> None:
         self._client = client
         self._config = client.config
         self._result = client.result
         self._queue = queue
         self._buffer = buffer
+        self._log = log
         self._consecutive_failures = 0
+        # The failures in this run of rows that have no stored page, and whether one suggests that others will follow.
+        self._row_failures: list[Failure] = []
+        self._is_failure_general = False
+        # True once a detail page has been fetched and accepted in this run.
+        self.has_fetched_page = False
         # The ids of the rows that have been started and not yet acknowledged.
         self.unacknowledged_ids: set[int] = set()
         # True once an error has shown that no more rows should be fetched in this run.
@@ -113,6 +127,8 @@ class RowOutcomeRecorder:
         transiently.
         """
         self._consecutive_failures = 0
+        self.has_fetched_page |= not is_unlinked(pending.row.url)
+        self._track_dead_selectors(pending, detail)
         if is_dropped:
             self.acknowledge(pending, RowOutcome(RowState.DROPPED))
             return
@@ -136,7 +152,9 @@ class RowOutcomeRecorder:
     def acknowledge(self, pending: PendingRow, outcome: RowOutcome) -> bool:
         """Commit a row's outcome together with its page. Return False if another worker has done so first."""
         acknowledge_row = partial(self._queue.acknowledge, pending=pending, outcome=outcome)
-        is_acknowledged = self._buffer.commit(pending.row.url, acknowledge_row)
+        # A page that was stored only in part differs now without having been edited.
+        edit_log = self._log if pending.stored_at and pending.state is not RowState.INCOMPLETE else None
+        is_acknowledged = self._buffer.commit(pending.row.url, acknowledge_row, edit_log)
         self.unacknowledged_ids.discard(pending.id)
         if is_acknowledged:
             self._count(pending, outcome)
@@ -147,11 +165,38 @@ class RowOutcomeRecorder:
         result = self._result
         if not result.first_tries_failed or result.new or result.problems:
             return
-        if result.first_tries_failed >= _MIN_ROWS_TO_FAIL_LIST:
+        if result.first_tries_failed >= MIN_ROWS_TO_FAIL_LIST:
             result.add_problem(f"Every one of the {result.first_tries_failed:,} new rows failed.")
         # A list that is checked often gets its rows one at a time, so those of earlier runs count too.
-        elif self._queue.have_latest_rows_failed(_MIN_ROWS_TO_FAIL_LIST):
-            result.add_problem(f"The last {_MIN_ROWS_TO_FAIL_LIST} new rows have all failed.")
+        elif self._queue.have_latest_rows_failed(MIN_ROWS_TO_FAIL_LIST):
+            result.add_problem(f"The last {MIN_ROWS_TO_FAIL_LIST} new rows have all failed.")
+
+    def describe_failing_details(self) -> str | None:
+        """Return why the list's detail pages seem to fail in general, or None if one has worked or nothing suggests it.
+
+        A dead link or two do not suggest it. Several do, as does a page that the config does not fit, or a server error
+        for a new row.
+        """
+        problems, failed = self._result.problems, self._row_failures
+        has_several = len(failed) >= MIN_ROWS_TO_FAIL_LIST or self._result.first_tries_failed
+        if self.has_fetched_page or not (self._is_failure_general or (problems and has_several)):
+            return None
+        return f"The list's detail pages fail, such as {failed[0].url}: {failed[0].reason}"
+
+    def _track_dead_selectors(self, pending: PendingRow, detail: RowDetail) -> None:
+        """Keep in the list's result the `detail` selectors that have matched on none of this run's articles."""
+        if detail.article and detail.response and self._client.is_covered_by_config(detail.response.source.url):
+            missed = {rule.expression: rule.describe_miss(pending.link) for rule in detail.article.missed_selectors}
+            earlier = self._result.dead_detail_fields
+            self._result.dead_detail_fields = (
+                missed if earlier is None else {key: earlier[key] for key in missed if key in earlier}
+            )
+
+    def _retitle_stored_page(self, pending: PendingRow) -> None:
+        """Buffer a stored page with its row's new title. A site often deletes a notice as it marks it as cancelled."""
+        page, title = self._buffer.database.read(pages.find, pending.row.url), pending.row.title
+        if page and page.list == self._config.name and not page.title.startswith(ELLIPSIS.sub("", title)):
+            self._buffer.add(replace(page, title=title, fetched_at=utc_timestamp()))
 
     def _acknowledge_failure(self, pending: PendingRow, error: PageError) -> None:
         """Commit a row that gave no article as FAILED, and fail or stop the list if other rows would fail too.
@@ -160,7 +205,16 @@ class RowOutcomeRecorder:
         fails.
         """
         url = pending.row.url
-        self._check_for_list_failure(error, url)
+        self._check_for_list_failure(error, pending.link)
+        if pending.state is RowState.STORED and not (self._config.detail and self._config.detail.title):
+            self._retitle_stored_page(pending)
+        if pending.state in (RowState.PENDING, RowState.FAILED):
+            self._row_failures.append(make_failure(self._config, url, error, pending.referrer))
+            is_first_error = error.transient and not (pending.attempts or isinstance(error, HeldBackError))
+            is_config_mismatch = isinstance(error, ContentNotFoundError | SelectorError)
+            self._is_failure_general |= self._client.is_covered_by_config(pending.link) and (
+                is_first_error or is_config_mismatch
+            )
         if isinstance(error, ContentNotFoundError) and not error.has_row_title:
             error = HeldBackError(f"gave a page without the row's title: {error}")
         failures = [make_failure(self._config, url, error, pending.referrer)]

@@ -4,24 +4,28 @@ A row is enqueued as soon as its list page is read. It stays pending until it is
 saves its page, so a killed run loses no row.
 """
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any
+from functools import cached_property
 
-from sqlalchemy import Connection, bindparam, func, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, case, func, insert, or_, select, update
 
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.exceptions import HELD_BACK_PREFIX
-from sitecrawler.extract.session_ids import find_session_candidate, remove_parameter
 from sitecrawler.extract.urls import get_site, get_url_variants
-from sitecrawler.items import Failure, Row, RowState, utc_timestamp
+from sitecrawler.items import Failure, Novelty, Row, RowState, utc_timestamp
+from sitecrawler.lists import new_items
+from sitecrawler.lists.checkpoint import save_state
 from sitecrawler.lists.list_queries import DUE_IMMEDIATELY, IS_FAILING
-from sitecrawler.lists.new_items import NewItems, save_announcements
 from sitecrawler.lists.result import CertificateFailure
+from sitecrawler.lists.row_identity import KnownRow, MatchedPage, MatchedRow, make_guid_key, match_rows
 from sitecrawler.store import duplicate_buckets, failures, outbox
 from sitecrawler.store.bulk import batched
+from sitecrawler.store.columns import sanitize_text
 from sitecrawler.store.database import Database
+from sitecrawler.store.events import EventLog
 from sitecrawler.store.schema import list_rows, make_key
 
 # A failed row is retried on every run at first, and then after 1, 2, 4 … 64 hours, because an outage may last for days.
@@ -36,16 +40,18 @@ GARBLED_FLAG = "garbled"
 # The page showed the row's title.
 TITLED_FLAG = "titled"
 
-_SELECT_BY_KEYS = select(*list_rows.c["key", "id", "state", "url", "title", "stored_at"]).where(
-    list_rows.c.list_id == bindparam("list"), list_rows.c.key.in_(bindparam("keys", expanding=True))
-)
+# A title that changes only in its digits may show a view counter, so its page is fetched again at most this often.
+_MIN_RENUMBERING_INTERVAL = timedelta(days=1)
+_DIGITS = re.compile(r"\d+")
+
 _SELECT_BY_ID = select(list_rows).where(list_rows.c.id == bindparam("row"))
-_SELECT_STORED = select(list_rows.c.kept, list_rows.c.path).where(
+_SELECT_STORED = select(*list_rows.c["kept", "path", "detail_hash"]).where(
     list_rows.c.key == bindparam("wanted"),
     list_rows.c.state == RowState.STORED,
     list_rows.c.stored_at >= bindparam("since"),
     list_rows.c.due_at.is_(None),
 )
+_SELECT_ANY = select(list_rows.c.id).where(list_rows.c.list_id == bindparam("list")).limit(1)
 _UPDATE_BY_ID = update(list_rows).where(list_rows.c.id == bindparam("row"))
 
 
@@ -55,6 +61,8 @@ class PendingRow:
 
     id: int
     row: Row
+    # Where the row now leads. That differs from its URL after a move, or if its links have volatile tokens.
+    link: str
     referrer: str
     state: RowState
     attempts: int
@@ -93,56 +101,59 @@ class RowOutcome:
 
 
 class RowQueue:
-    """Reads and writes one list's rows in the `list_rows` table. `list_id` is the list's id in the `lists` table."""
+    """Reads and writes one list's rows in the `list_rows` table, during the run that `log` belongs to.
 
-    def __init__(self, database: Database, config: ListConfig, list_id: int) -> None:
+    `source_key` names the list in `failures`, and `relinked_through` is that of its stored state.
+    """
+
+    def __init__(
+        self, database: Database, config: ListConfig, log: EventLog, source_key: str, relinked_through: int
+    ) -> None:
         self._database = database
         self._config = config
-        self._list_id = list_id
-        self._in_list = list_rows.c.list_id == list_id
+        self._log = log
+        self._list_id = log.source_id
+        self._source_key = source_key
+        self._relinked_through = relinked_through
+        self._in_list = list_rows.c.list_id == log.source_id
+        # Only the first sighting of a row in a run counts, since a pinned row may have another title in its place.
+        self._seen_keys: set[str] = set()
 
-    def match_stored(self, rows: Sequence[Row]) -> tuple[list[Row], list[int | None]]:
-        """Look up a page's rows in the store. Return the rows, and for each its stored id, or None if it is unknown.
+    def match(self, rows: Sequence[Row]) -> MatchedPage:
+        """Return a list page's rows, each paired with the same row in the store if there is one."""
+        return self._database.read(match_rows, self._list_id, rows, self._relinked_through)
 
-        If a row is stored under an earlier URL, it is returned with that URL, so that it does not count as new. That
-        happens when a site moves to or from https or www, or changes a session id.
+    def enqueue(self, page: MatchedPage, page_url: str, items: new_items.NewItems, *, is_full: bool) -> None:
+        """Store the unknown rows of the list page at `page_url` as pending, and update the known ones, in one go.
+
+        `items` says which rows are news. With `is_full`, any change to a title counts.
         """
-        known_ids = {stored.key: stored.id for stored in self._find_by_urls([row.url for row in rows])}
-        unknown = [row for row in rows if make_key(row.url) not in known_ids]
-        earlier_urls = self._find_url_variants(unknown) | self._find_other_session_ids(unknown)
-        if earlier_urls:
-            return self.match_stored([replace(row, url=earlier_urls.get(row.url, row.url)) for row in rows])
-        return list(rows), [known_ids.get(make_key(row.url)) for row in rows]
-
-    def enqueue(self, rows: Sequence[Row], page_url: str, new_items: NewItems | None) -> None:
-        """Store the unknown rows of the list page at `page_url` as pending, and queue `new_items` for the webhook.
-
-        Known rows that are not fully stored get the latest title, date and fields. All of it is one transaction.
-        """
-        rows_by_key = {make_key(row.url): row for row in rows}
-        referrer = self._config.redact(page_url)
+        unknown = [matched for matched in page.rows if not matched.known]
+        updates = [
+            {"row": matched.known.id, **values}
+            for matched in page.rows
+            if matched.known and matched.key not in self._seen_keys and (values := self._get_changes(matched, is_full))
+        ]
 
         def save(connection: Connection) -> None:
-            known = connection.execute(_SELECT_BY_KEYS, {"list": self._list_id, "keys": list(rows_by_key)}).all()
-            # Rows without a stored page take the latest values, because a corrected config may parse them better.
-            updates = [
-                {"row": stored.id, **_get_parsed_columns(rows_by_key[stored.key])}
-                for stored in known
-                if stored.state != RowState.STORED
-            ]
-            if updates:
-                connection.execute(_UPDATE_BY_ID, updates)
-            known_keys = {stored.key for stored in known}
-            if unknown := [row for key, row in rows_by_key.items() if key not in known_keys]:
-                self._insert(connection, unknown, referrer)
-            if new_items:
-                save_announcements(connection, self._list_id, new_items)
+            if page.is_relinked:
+                self._relinked_through = connection.scalar(select(func.max(list_rows.c.id)).where(self._in_list)) or 0
+                save_state(connection, self._list_id, relinked_through=self._relinked_through)
+            for values in updates:
+                connection.execute(_UPDATE_BY_ID, values)
+            old_urls = (matched.known.url for matched in page.rows if matched.known and matched.takes_new_url)
+            failures.save(connection, self._source_key, dict.fromkeys(map(self._config.redact, old_urls)))
+            self._insert(connection, unknown, self._config.redact(page_url), items)
+            new_items.confirm(connection, self._log, items.confirmed)
 
-        self._database.write(save)
+        if unknown or updates or items.confirmed or page.is_relinked:
+            self._database.write(save)
+        self._seen_keys.update(matched.key for matched in page.rows)
 
     def contains(self, url: str) -> bool:
         """Return True if the list has a row with this URL, or with its https or www variant."""
-        return bool(self._find_by_urls([url, *get_url_variants(url)]))
+        keys = map(make_key, [url, *get_url_variants(url)])
+        return bool(self._database.fetch_all(select(list_rows.c.id).where(self._in_list, list_rows.c.key.in_(keys))))
 
     def has_enough_rows(self) -> bool:
         """Return True if as many untried rows are pending as `max_items` lets one run collect.
@@ -170,22 +181,25 @@ class RowQueue:
         # The stored reason is the only record that a row is held back.
         held_since = stored.due_at if (stored.reason or "").startswith(HELD_BACK_PREFIX) else None
         state = RowState(stored.state)
-        return PendingRow(row_id, row, stored.referrer, state, stored.attempts, held_since, stored.stored_at)
+        link = stored.link or stored.url
+        return PendingRow(row_id, row, link, stored.referrer, state, stored.attempts, held_since, stored.stored_at)
 
     def find_stored_by_other_list(self, url: str, since: str) -> RowOutcome | None:
         """Return a STORED outcome to reuse if a list has stored `url` at or after `since`, and otherwise None.
 
-        That list must have saved all that this one saves, such as text and files.
+        That list must have saved all that this one saves, such as text and files, and any `detail.fields`.
         """
+        needs_own_fields = self._config.detail and self._config.detail.fields
         values = {"wanted": make_key(url), "since": since}
-        for kept, path in self._database.read(lambda connection: connection.execute(_SELECT_STORED, values).all()):
+        copies = self._database.read(lambda connection: connection.execute(_SELECT_STORED, values).all())
+        for kept, path, detail_hash in copies:
             saved_parts = frozenset(kept.split())
-            if self._config.saved_parts <= saved_parts:
+            if self._config.saved_parts <= saved_parts and (detail_hash == self._detail_hash or not needs_own_fields):
                 return RowOutcome(RowState.STORED, saved_parts=saved_parts, path=path)
         return None
 
     def acknowledge(self, connection: Connection, pending: PendingRow, outcome: RowOutcome) -> bool:
-        """Record a row's outcome and its failures, and schedule a retry if it needs one.
+        """Record a row's outcome and its failures, schedule a retry if it needs one, and announce it if it is new.
 
         Return False, and change nothing, if another worker has acknowledged the row since it was loaded.
         """
@@ -202,17 +216,24 @@ class RowQueue:
             values["due_at"] = _get_retry_time(attempts) if retry_causes else None
         if outcome.state not in (RowState.FAILED, RowState.PENDING):
             kept = " ".join(sorted(outcome.saved_parts))
-            values |= {"stored_at": utc_timestamp(), "kept": kept, "path": outcome.path}
+            values |= {
+                "stored_at": utc_timestamp(),
+                "kept": kept,
+                "path": outcome.path,
+                "detail_hash": self._detail_hash,
+            }
         elif pending.state in (RowState.INCOMPLETE, RowState.STORED):
             values["state"] = pending.state  # What was stored of the row earlier is still there.
         if any(isinstance(failure, CertificateFailure) for failure in retry_causes):
             values["due_at"] = utc_timestamp()  # The user or the site may fix the certificate problem at any time.
         connection.execute(_UPDATE_BY_ID, {"row": pending.id, **values})
+        if current.novelty == Novelty.NEW and outcome.state in (RowState.STORED, RowState.INCOMPLETE):
+            new_items.announce(connection, self._log, list_rows.c.id == pending.id)
 
         if pending.state is RowState.INCOMPLETE:
-            failures.clear_for_referrer(connection, self._config.list_id, referrer=url)
+            failures.clear_for_referrer(connection, self._source_key, referrer=url)
         failures_by_url = {failure.url: failure for failure in (*outcome.failed_images, *outcome.failures)}
-        failures.save(connection, self._config.list_id, {url: None} | outcome.document_failures | failures_by_url)
+        failures.save(connection, self._source_key, {url: None} | outcome.document_failures | failures_by_url)
         return True
 
     def requeue(self, connection: Connection, urls: Sequence[str]) -> None:
@@ -221,21 +242,49 @@ class RowQueue:
             statement = update(list_rows).where(self._in_list, list_rows.c.key.in_(map(make_key, batch)))
             connection.execute(statement.values(state=RowState.PENDING, due_at=utc_timestamp(), attempts=0))
 
-    def requeue_for_full_pass(self, connection: Connection) -> None:
+    def requeue_for_full_pass(self, connection: Connection, *, is_full: bool) -> None:
         """Make failed rows due with their backoff reset, and requeue stored rows that may be garbled or are outdated.
 
-        A row is outdated if it lacks something that the config now saves, such as files. With the config's `reset`, all
-        rows are requeued. The rows that were stored longest ago come first.
+        A row is outdated if it lacks something that the config now saves, such as files, and with `is_full` also if it
+        was read with other selectors. With the config's `reset`, all rows are requeued. The rows that were stored
+        longest ago come first.
         """
         statement = update(list_rows).where(self._in_list)
-        connection.execute(statement.where(IS_FAILING).values(due_at=utc_timestamp(), attempts=1))
+        self.retry_failing(connection)
         missing_parts = (~list_rows.c.kept.contains(part) for part in self._config.saved_parts)
         is_outdated = or_(list_rows.c.kept.contains(GARBLED_FLAG), *missing_parts)
+        if is_full:
+            is_outdated |= list_rows.c.detail_hash.is_distinct_from(self._detail_hash)
         needs_refetch = ~IS_FAILING if self._config.reset else (list_rows.c.state == RowState.STORED) & is_outdated
         due_at = func.coalesce(list_rows.c.stored_at, DUE_IMMEDIATELY)
         connection.execute(
             statement.where(needs_refetch).values(state=RowState.PENDING, due_at=due_at, attempts=0, reason=None)
         )
+
+    def assume_current_config(self, connection: Connection) -> None:
+        """Record that the rows of format 4, which have no hash of their config, were read with the present one."""
+        statement = update(list_rows).where(self._in_list, list_rows.c.detail_hash.is_(None))
+        connection.execute(statement.values(detail_hash=self._detail_hash))
+
+    def retry_failing(self, connection: Connection) -> None:
+        """Make all failed and incomplete rows due, with their backoff reset."""
+        connection.execute(
+            update(list_rows).where(self._in_list, IS_FAILING).values(due_at=utc_timestamp(), attempts=1)
+        )
+
+    def retry_latest_failed(self, connection: Connection, count: int) -> bool:
+        """Make the `count` failed rows that were found last due, using up no attempt. Return False if there is none."""
+        query = select(list_rows).where(self._in_list, list_rows.c.state == RowState.FAILED)
+        latest, now = connection.execute(query.order_by(list_rows.c.id.desc()).limit(count)).all(), utc_timestamp()
+        for stored in latest:
+            if stored.due_at is None or stored.due_at > now:
+                connection.execute(_UPDATE_BY_ID, {"row": stored.id, "due_at": now, "attempts": stored.attempts - 1})
+        return bool(latest)
+
+    def announce_given_up(self, connection: Connection) -> None:
+        """Announce the new rows whose pages have failed for good, with only their titles and links."""
+        is_given_up = (list_rows.c.state == RowState.FAILED) & list_rows.c.due_at.is_(None)
+        new_items.announce(connection, self._log, self._in_list & is_given_up)
 
     def get_most_common_site(self) -> str | None:
         """Return the site that most of the list's rows link to, or None if it has no rows."""
@@ -248,64 +297,74 @@ class RowQueue:
         query = select(list_rows.c.state).where(self._in_list).order_by(list_rows.c.id.desc()).limit(count)
         return [state for (state,) in self._database.fetch_all(query)] == [RowState.FAILED] * count
 
-    def count_failing(self) -> int:
-        """Count the rows that have failed, lack a file or a further page, or are pending after an error page."""
-        is_failing = IS_FAILING | list_rows.c.reason.is_not(None)  # A row that is held back is pending, with a reason.
-        [(count,)] = self._database.fetch_all(select(func.count()).where(self._in_list, is_failing))
-        return int(count)
+    def count_failing(self) -> tuple[int, int]:
+        """Count the rows that have failed, lack a file or a further page, or are pending after an error page.
 
-    def _insert(self, connection: Connection, rows: list[Row], referrer: str) -> None:
-        common = {"list_id": self._list_id, "referrer": referrer, "first_seen": utc_timestamp(), "kept": ""}
-        common |= {"state": RowState.PENDING, "attempts": 0, "due_at": DUE_IMMEDIATELY}
+        Return their number, and how many of them are new and still wait for their event.
+        """
+        is_failing = IS_FAILING | list_rows.c.reason.is_not(None)  # A row that is held back is pending, with a reason.
+        query = select(func.count(), func.count(case((list_rows.c.novelty == Novelty.NEW, 1))))
+        [(failing, unannounced)] = self._database.fetch_all(query.where(self._in_list, is_failing))
+        return failing, unannounced
+
+    @cached_property
+    def _detail_hash(self) -> str:
+        return self._config.detail_hash
+
+    def _get_changes(self, matched: MatchedRow, is_full: bool) -> dict[str, object]:
+        """Return the columns to update in a known row. One that is retitled becomes due, for a new fetch."""
+        row, known = matched
+        assert known is not None
+        changes: dict[str, object] = {}
+        if matched.takes_new_url:
+            changes |= {"key": matched.key, "url": row.url, "site": get_site(row.url), "link": None}
+            changes |= {"due_at": DUE_IMMEDIATELY, "attempts": 0}
+        elif row.url != known.link:
+            changes["link"] = None if row.url == known.url else row.url
+        if row.guid and (guid_key := make_guid_key(row)) != known.guid_key:
+            changes["guid_key"] = guid_key
+        # Rows without a stored page take the latest values, because a corrected config may parse them better.
+        if known.state != RowState.STORED:
+            changes |= _get_parsed_columns(row)
+        elif _is_retitled(row, known, is_full=is_full):
+            changes |= _get_parsed_columns(row) | {"due_at": utc_timestamp(), "attempts": 0}
+        return changes
+
+    def _insert(self, connection: Connection, rows: list[MatchedRow], referrer: str, items: new_items.NewItems) -> None:
+        if not rows:
+            return
+        # After an outage, this may be the repeat of a transaction that was committed.
+        query = select(list_rows.c.key).where(self._in_list)
+        batches = batched(matched.key for matched in rows)
+        stored_keys = {key for batch in batches for key in connection.scalars(query.where(list_rows.c.key.in_(batch)))}
+        common = {"list_id": self._list_id, "run_id": self._log.run_id, "referrer": referrer, "kept": ""}
+        common |= {"first_seen": utc_timestamp(), "state": RowState.PENDING, "attempts": 0, "due_at": DUE_IMMEDIATELY}
         values = [
-            {"key": make_key(row.url), "url": row.url, "site": get_site(row.url), **_get_parsed_columns(row), **common}
-            for row in rows
+            {"key": key, "url": row.url, "site": get_site(row.url), "guid_key": make_guid_key(row), **common}
+            | {"novelty": items.novelties.get(key, Novelty.BACKLOG), **_get_parsed_columns(row)}
+            for key, row in {matched.key: matched.row for matched in rows}.items()
+            if key not in stored_keys
         ]
-        connection.execute(insert(list_rows), values)
+        if values:
+            connection.execute(insert(list_rows), values)
         # A page that is already stored is now on one more list, so the index and its near-duplicates need an update.
-        urls = [row.url for row in rows]
+        urls = [matched.row.url for matched in rows]
         outbox.add(connection, urls)
         duplicate_buckets.mark_for_recheck(connection, urls)
 
-    def _find_by_urls(self, urls: Sequence[str]) -> list[Any]:
-        """Return the table rows of this list that have one of these URLs."""
-        queries = (_SELECT_BY_KEYS.params(list=self._list_id, keys=keys) for keys in batched(map(make_key, urls)))
-        return [stored for query in queries for stored in self._database.fetch_all(query)]
 
-    def _find_url_variants(self, rows: Sequence[Row]) -> dict[str, str]:
-        """Map the URL of each row that is stored with the same title under its https or www variant to that URL."""
-        variants = [(url, row) for row in rows for url in get_url_variants(row.url)]
-        # Failed rows are left out, because their pages may only be available at the new URL.
-        titles = {
-            stored.url: stored.title
-            for stored in self._find_by_urls([url for url, _ in variants])
-            if stored.stored_at and stored.state != RowState.FAILED
-        }
-        # The title must match too, because a host's www name may be a different site.
-        return {row.url: url for url, row in variants if titles.get(url) == row.title}
+def has_rows(connection: Connection, list_id: int) -> bool:
+    """Return True if the list with this source id has ever had a row."""
+    return connection.scalar(_SELECT_ANY, {"list": list_id}) is not None
 
-    def _find_other_session_ids(self, rows: Sequence[Row]) -> dict[str, str]:
-        """Map the URL of each row that is stored with the same title and date, but another session id, to that URL.
 
-        This catches the session ids that a fetch in a new session cannot prove, such as those tied to the IP address.
-        """
-        parameter = find_session_candidate(row.url for row in rows) if len(rows) > 1 else None
-        if not parameter:
-            return {}
-        stored_urls = {}
-        for titles in batched({row.title for row in rows}):
-            query = select(*list_rows.c["url", "title", "published"]).where(
-                self._in_list, list_rows.c.title.in_(titles), list_rows.c.state == RowState.STORED
-            )
-            for url, title, published in self._database.fetch_all(query):
-                old_parameter = find_session_candidate([url])
-                stored_urls[remove_parameter(url, old_parameter) if old_parameter else url, title, published] = url
-        identities = {
-            row.url: (remove_parameter(row.url, parameter), row.title, row.published)
-            for row in rows
-            if parameter in row.url
-        }
-        return {url: stored_urls[identity] for url, identity in identities.items() if identity in stored_urls}
+def _is_retitled(row: Row, known: KnownRow, *, is_full: bool) -> bool:
+    """Return True if a stored row has a new title. A change only in digits counts once a day, or with `is_full`."""
+    title = sanitize_text(row.title)
+    if not title or title == known.title:
+        return False
+    is_renumbered = _DIGITS.sub("", title) == _DIGITS.sub("", known.title)
+    return not is_renumbered or is_full or bool(known.stored_at <= utc_timestamp(-_MIN_RENUMBERING_INTERVAL))
 
 
 def _get_parsed_columns(row: Row) -> dict[str, object]:

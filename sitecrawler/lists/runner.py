@@ -10,9 +10,10 @@ from contextlib import ExitStack, asynccontextmanager
 from sitecrawler.exceptions import StorageError, first_exception
 from sitecrawler.lists.adapter import Adapter
 from sitecrawler.lists.client import HttpClient
-from sitecrawler.lists.list_run import CollectContext, ListLease, ListRun, save_list_status
+from sitecrawler.lists.list_run import CollectContext, ListLease, ListRun
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.session import ListSession
+from sitecrawler.store import runs
 from sitecrawler.store.database import acquire_lock
 from sitecrawler.store.locks import Lock
 
@@ -33,7 +34,7 @@ _LOCK_POLL_SECONDS = 0.2
 class ListRunner:
     """Runs `collect_list` for every list, within the concurrency limits and under each list's lock in the store.
 
-    `groups` has a result to fill in for each list, grouped by the lists that share a session.
+    `groups` has a result with its source for each list, to be filled in, grouped by the lists that share a session.
     """
 
     def __init__(
@@ -94,8 +95,13 @@ class ListRunner:
         except* Exception as errors:
             logger.exception("Unexpected error in list %s", result.config.name)
             result.add_problem(f"Unexpected error: {first_exception(errors)!r}")
-            if lease and not lease.is_lost:
-                self._context.buffer.database.write(save_list_status, result.config, result.problems)
+            if not (lease and lease.is_lost):
+                self._record_failure(result)
+
+    def _record_failure(self, result: ListResult) -> None:
+        """Store that a list is broken by the problems in its result, when it has no run that could do so."""
+        assert result.source is not None
+        self._context.buffer.database.write(runs.record_failed_run, result.source.id, "\n".join(result.problems))
 
     async def _lock_list(self, result: ListResult, wait_seconds: float) -> Lock | None:
         """Take and return a list's lock in the store.
@@ -103,7 +109,7 @@ class ListRunner:
         If another process still holds it after the wait, fail the list and return None.
         """
         database, deadline = self._context.buffer.database, time.monotonic() + wait_seconds
-        while not (lock := acquire_lock(database, result.config.list_id)) and time.monotonic() < deadline:
+        while not (lock := acquire_lock(database, result.source_key)) and time.monotonic() < deadline:
             await asyncio.sleep(_LOCK_POLL_SECONDS)
         if not lock:
             result.add_problem(f"Another process is collecting this list into {database.folder.store_location}.")

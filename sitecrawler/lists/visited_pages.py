@@ -89,6 +89,18 @@ class VisitedPages:
         return self._date_rises > 3 * self._date_falls
 
     @property
+    def proves_end(self) -> bool:
+        """Return True if the latest page is surely the list's last: it is short, or the list's own count is reached.
+
+        Any other end may be a fault that hides the later pages.
+        """
+        assert self.first is not None
+        assert self.last is not None
+        stated_rows = self.first.page.stated_rows
+        is_short = self.last.is_short or self.may_end_short
+        return len(self.row_urls) >= stated_rows if stated_rows and self.page_count > 1 else is_short
+
+    @property
     def may_end_short(self) -> bool:
         """Return True if the latest page is page 2, and is shorter than page 1.
 

@@ -45,5 +45,5 @@ class WebhookPipeline(OutboxPipeline):
         if problem:
             self.job.add_error(problem)
             with suppress(StorageError):
-                pending = pluralize(self.job.database.read(outbox.count_pending), "item")
+                pending = pluralize(self.job.database.read(outbox.count_pending, self._client.webhook.key), "item")
                 self.job.errors.append(f"Waiting for the webhook: {pending}. The next run sends what waits.")

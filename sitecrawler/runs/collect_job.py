@@ -6,14 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sitecrawler.config.catalog import ListCatalog, save_inferred_config
+from sitecrawler.alerts.subscriptions import subscribe
+from sitecrawler.config.catalog import (
+    BrokenConfig,
+    BrokenConfigError,
+    ListCatalog,
+    read_arguments,
+    save_inferred_config,
+)
 from sitecrawler.config.environment import get_webhook
+from sitecrawler.config.folder import DataFolder
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.credentials import has_login_header
-from sitecrawler.exceptions import ConfigError, ListError, StorageError
+from sitecrawler.exceptions import ConfigError, ListError, SitecrawlerError, StorageError
+from sitecrawler.extract.urls import get_site, strip_origin
 from sitecrawler.formatting import pluralize
 from sitecrawler.items import Page
 from sitecrawler.lists.adapter import Adapter
+from sitecrawler.lists.health import record_broken_configs
+from sitecrawler.lists.identity import identify_lists
 from sitecrawler.lists.leases import SharedListRunner, build_queue_spec
 from sitecrawler.lists.list_run import CollectContext
 from sitecrawler.lists.result import ListResult
@@ -22,7 +33,21 @@ from sitecrawler.lists.runner import CollectList, ListRunner
 from sitecrawler.runs.job import Job
 from sitecrawler.runs.report import CollectReport
 from sitecrawler.runs.summary import summarize_lists
+from sitecrawler.store.database import Database
 from sitecrawler.store.shared_queue import SharedQueue
+
+
+def read_lists(arguments: Mapping[str, object], folder: DataFolder) -> tuple[ListCatalog, bool]:
+    """Return the lists that the spider's arguments name, and the value of `full`. Raises ConfigError.
+
+    If a config cannot be used and the folder has a store, its lists are first marked as broken there.
+    """
+    try:
+        return read_arguments(arguments, folder)
+    except BrokenConfigError as error:
+        with suppress(SitecrawlerError), Database(folder) as database:
+            database.write(record_broken_configs, error.broken)
+        raise
 
 
 class CollectJob(Job):
@@ -38,8 +63,8 @@ class CollectJob(Job):
             self.gallery,
             is_full=is_full,
             accepts_changes=accepts_changes,
-            has_webhook=bool(get_webhook(settings)),
         )
+        self._webhook = get_webhook(settings)
         self._is_quiet = is_quiet
         self._groups = [[ListResult(config) for config in configs] for configs in catalog.group_by_session()]
         self._list_count = len(catalog.lists) + len(catalog.to_infer)
@@ -53,7 +78,7 @@ class CollectJob(Job):
         )
 
     async def run(self, adapter: Adapter, collect_list: CollectList) -> None:
-        """Infer the configs that are missing, and then call `collect_list` for each list.
+        """Infer the configs that are missing, find each list's source, and then call `collect_list` for each list.
 
         Inference, config and storage errors are added to `errors`. A list's own errors go to its ListResult.
         """
@@ -62,7 +87,13 @@ class CollectJob(Job):
                 try:
                     await self._add_inferred_list(adapter, url, path)
                 except (ListError, ConfigError) as error:
-                    self.errors.append(self.catalog.secrets.redact(str(error)))
+                    self._fail_inference(url, path, error)
+            if self.catalog.broken:
+                self.database.write(record_broken_configs, self.catalog.broken)
+            await identify_lists(adapter, self.database, self.catalog, self._results)
+            if self._webhook:
+                source_ids = [result.source.id for result in self._results if result.source]
+                self.database.write(subscribe, self._webhook.key, source_ids)
             await self._create_runner(adapter, collect_list).run()
         except ConfigError as error:
             self.errors.append(str(error))
@@ -104,13 +135,23 @@ class CollectJob(Job):
         return [result for results in self._groups for result in results]
 
     def _create_runner(self, adapter: Adapter, collect_list: CollectList) -> ListRunner:
-        """Return the runner for the lists. With Redis, first join the queue that the workers share."""
-        queue = self._open_shared_queue(build_queue_spec(self.catalog, is_full=self._context.is_full))
+        """Return the runner for the lists that have a source. With Redis, first join the queue that workers share."""
+        for result in self._results:
+            result.is_done = result.source is None
+        groups = [group for results in self._groups if (group := [result for result in results if result.source])]
+        queue = self._open_shared_queue(build_queue_spec(groups, is_full=self._context.is_full))
         if not queue:
-            return ListRunner(adapter, self._context, self._groups, collect_list)
+            return ListRunner(adapter, self._context, groups, collect_list)
         queue.join(restart=False)
         self._queue = queue
-        return SharedListRunner(adapter, self._context, self._groups, collect_list, queue)
+        return SharedListRunner(adapter, self._context, groups, collect_list, queue)
+
+    def _fail_inference(self, url: str, path: Path, error: Exception) -> None:
+        """Fail the run because no config could be inferred for `url`, and record that URL as a broken list."""
+        secrets = self.catalog.secrets
+        self.errors.append(message := secrets.redact(str(error)))
+        name = secrets.mask_name(f"{get_site(url)}/{strip_origin(url)}".rstrip("/"))
+        self.database.write(record_broken_configs, [BrokenConfig(path, message, name, get_site(url))])
 
     async def _add_inferred_list(self, adapter: Adapter, url: str, path: Path) -> None:
         """Infer a config for a list that was given by URL, save it at `path` for later runs, and add it to this run.

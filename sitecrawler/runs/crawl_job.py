@@ -9,6 +9,7 @@ from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl.batch import WriteBatch
 from sitecrawler.crawl.frontier import Frontier
 from sitecrawler.crawl.guard import CrawlGuard
+from sitecrawler.crawl.identity import identify_crawl
 from sitecrawler.crawl.queue import QueueCounts, SqlQueue, TaskQueue
 from sitecrawler.crawl.redis_queue import RedisQueue, RedisStartUrls
 from sitecrawler.crawl.review import SuspectReviewer, is_temporary_block
@@ -73,7 +74,10 @@ class CrawlJob(Job):
             self.reviewer.open(is_resumed=self.is_resumed)
             if self.is_resumed and self.has_missed_cookies():
                 self.frontier.schedule_redirect_retry()
-        self._run_id = self.database.write(runs.start_run, self.crawl_id, title, config.depth)
+        source = self.database.write(identify_crawl, config)
+        self._log = self.database.write(
+            runs.start_run, source.id, crawl=self.crawl_id, start=title, max_depth=config.depth
+        )
         self.frontier.enqueue_start_urls()
 
     def has_missed_cookies(self) -> bool:
@@ -84,7 +88,7 @@ class CrawlJob(Job):
         """Store that the site sets cookies, so that a run which resumes this one renews them."""
         if not self._has_recorded_cookie_use:
             with suppress(StorageError):  # The next commit reports the error.
-                self.database.write(runs.record_cookies, self._run_id)
+                self.database.write(runs.record_cookies, self._log.run_id)
             self._has_recorded_cookie_use = True
 
     @property
@@ -131,9 +135,9 @@ class CrawlJob(Job):
             self.stats.near_duplicates = self.database.read(marking.count_duplicates, sites)
             self.database.write(
                 runs.finish_run,
-                self._run_id,
-                ending=report.ending,
-                exit_status=report.exit_status,
+                self._log,
+                report.ending,
+                problem=self.config.secrets.redact("\n".join(report.problems)) or None,
                 stored=report.stored_by_all,
                 failed=self.stats.failed + self.stats.images.failed,
             )

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field
-from enum import Enum, StrEnum, auto
+from enum import Enum, auto
 from typing import TYPE_CHECKING, ClassVar
 
 from sitecrawler.config.site import SiteConfig
@@ -12,21 +12,12 @@ from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.crawl.task import TaskOutcome
 from sitecrawler.items import PageChange
 from sitecrawler.stats import MAX_FAILURE_RATE, FailureStats, ImageStats, is_over_failure_limit
+from sitecrawler.store.runs import RunEnding
 
 # A crawl imports this module too, and has no use for the list configs' models and readers.
 if TYPE_CHECKING:
     from sitecrawler.config.catalog import ListCatalog
     from sitecrawler.lists.result import ListResult
-
-
-class RunEnding(StrEnum):
-    """Enumerates how a run can end: finished, at a limit, interrupted or failed. The `runs` table stores the values."""
-
-    FINISHED = "finished"
-    MAX_PAGES = "max_pages"
-    SCRAPY_LIMIT = "scrapy_limit"
-    INTERRUPTED = "interrupted"
-    FAILED = "failed"
 
 
 class RunReport(ABC):
@@ -65,7 +56,7 @@ class RunReport(ABC):
 
     @property
     def exit_status(self) -> int:
-        return 1 if self.ending in (RunEnding.FAILED, RunEnding.INTERRUPTED) else 0
+        return self.ending.exit_status
 
     def _get_successful_ending(self) -> RunEnding:
         return RunEnding.SCRAPY_LIMIT if self.is_at_scrapy_limit else RunEnding.FINISHED

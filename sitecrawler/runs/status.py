@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import date, timedelta
+from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import Connection
@@ -16,22 +17,38 @@ from sitecrawler.images import storage
 from sitecrawler.items import utc_timestamp
 from sitecrawler.lists.list_queries import (
     DAYS_CONSIDERED,
-    UNFINISHED,
-    ListHealth,
-    ListStatus,
+    RowCounts,
+    count_rows,
     get_days_with_new_rows,
-    get_statuses,
     has_gone_quiet,
 )
 from sitecrawler.search.index import SearchIndex
 from sitecrawler.search.sync import get_index_lag
-from sitecrawler.store import failures, pages, runs
+from sitecrawler.store import failures, pages, runs, sources
 from sitecrawler.store.database import Database
 from sitecrawler.store.redis_connection import RedisConnection, uses_redis
 from sitecrawler.store.shared_queue import list_shared_queues
+from sitecrawler.store.sources import Source, SourceKind
 
 # A list counts as unwatched after this long without a run. It allows for lists that are collected once a week.
 _UNWATCHED_AFTER = timedelta(days=8)
+# This stands for the problem of a list whose last run has not ended, if the run before it had none.
+_UNFINISHED = "running, or stopped before its end"
+
+
+class Health(StrEnum):
+    """Enumerates a source's states in `sitecrawler status`, from worst to best.
+
+    Its last run that ended has failed (BROKEN), its last run was long ago (UNWATCHED) or has not ended (UNFINISHED),
+    something such as a field is missing (WARNING), or it has had no new row for unusually long (QUIET).
+    """
+
+    BROKEN = "broken"
+    UNWATCHED = "unwatched"
+    UNFINISHED = "unfinished"
+    WARNING = "warning"
+    QUIET = "quiet"
+    OK = "ok"
 
 
 def gather_status(database: Database, index: SearchIndex, settings: Mapping[Any, Any]) -> dict[str, Any]:
@@ -40,7 +57,12 @@ def gather_status(database: Database, index: SearchIndex, settings: Mapping[Any,
         stored = {site: (count, fetched_at) for site, count, fetched_at in pages.count_by_site(connection)}
         failed = failures.count_by_site(connection)
         last_runs = runs.get_latest_runs(connection)
-        lists = [_get_list_status(connection, status) for status in get_statuses(connection)]
+        row_counts = count_rows(connection)
+        lists = [
+            _get_list_status(connection, source, last_runs[source.id], row_counts.get(source.id, RowCounts()))
+            for source in sorted(sources.get_all(connection, SourceKind.LIST), key=lambda source: source.name)
+            if source.id in last_runs
+        ]
         images = storage.get_image_totals(connection)
         unsent = outbox.count_pending(connection)
     sites = []
@@ -52,7 +74,7 @@ def gather_status(database: Database, index: SearchIndex, settings: Mapping[Any,
     return {
         "sites": sites,
         "lists": lists,
-        "runs": [_get_run_status(database, run, shared) for run in last_runs],
+        "runs": [_get_run_status(database, run, shared) for run in last_runs.values() if run.crawl],
         "shared": [crawl | {"title": redact_urls(crawl["title"])} for crawl in shared.values()],
         "redis_problem": redis_problem,
         "images": images,
@@ -64,7 +86,7 @@ def gather_status(database: Database, index: SearchIndex, settings: Mapping[Any,
 
 def sort_worst_first(lists: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Return the status records of lists sorted by health, with the broken ones first."""
-    return sorted(lists, key=lambda status: list(ListHealth).index(status["health"]))
+    return sorted(lists, key=lambda status: list(Health).index(status["health"]))
 
 
 def describe_lag(page_count: int) -> str:
@@ -82,23 +104,41 @@ def _read_shared_crawls(database: Database, settings: Mapping[Any, Any]) -> tupl
         return {}, str(error)
 
 
-def _get_list_status(connection: Connection, status: ListStatus) -> dict[str, Any]:
-    """Return `status` as a dict, plus the date of the list's newest item and its health, such as broken or quiet."""
-    days = get_days_with_new_rows(connection, status, DAYS_CONSIDERED)
-    if status.problem not in (None, UNFINISHED):
-        health = ListHealth.BROKEN
-    elif status.last_run_at < utc_timestamp(-_UNWATCHED_AFTER):
-        health = ListHealth.UNWATCHED
-    elif status.problem:
-        health = ListHealth.UNFINISHED
-    elif has_gone_quiet([date.fromisoformat(day) for day in days], date.fromisoformat(status.last_run_at[:10])):
-        health = ListHealth.QUIET
+def _get_list_status(connection: Connection, source: Source, run: runs.RunRecord, counts: RowCounts) -> dict[str, Any]:
+    """Return the status record of a list whose last run is `run`, with its health, such as broken or quiet."""
+    days = get_days_with_new_rows(connection, source.id, DAYS_CONSIDERED)
+    if source.problem:
+        health = Health.BROKEN
+    elif run.started_at < utc_timestamp(-_UNWATCHED_AFTER):
+        health = Health.UNWATCHED
+    elif not run.ended_at:
+        health = Health.UNFINISHED
+    elif source.warnings:
+        health = Health.WARNING
+    elif has_gone_quiet([date.fromisoformat(day) for day in days], date.fromisoformat(run.started_at[:10])):
+        health = Health.QUIET
     else:
-        health = ListHealth.OK
-    return asdict(status) | {"newest_item": days[0] if days else None, "health": health}
+        health = Health.OK
+    return {
+        "name": source.name,
+        "site": source.site,
+        **asdict(counts),
+        "last_run_at": run.started_at,
+        "last_success_at": source.last_success_at,
+        "problem": source.problem or (None if run.ended_at else _UNFINISHED),
+        "newest_item": days[0] if days else None,
+        "health": health,
+        "warnings": list(source.warnings.values()),
+        "config": source.config,
+        "moved_from": source.moved_from,
+        "moved_to": source.moved_to,
+    }
 
 
 def _get_run_status(database: Database, run: runs.RunRecord, shared: dict[str, Any]) -> dict[str, Any]:
+    assert run.crawl is not None
+    assert run.start is not None
+    assert run.max_depth is not None
     in_redis = shared.get(run.crawl)
     return {
         "start": redact_urls(run.start),

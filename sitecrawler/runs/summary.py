@@ -10,8 +10,9 @@ from sitecrawler.crawl.task import TaskOutcome
 from sitecrawler.extract.images import ALL_IMAGES, NO_IMAGES
 from sitecrawler.formatting import format_duration, format_labelled, format_table, pluralize, truncate
 from sitecrawler.items import Failure, PageChange
-from sitecrawler.runs.report import CollectReport, CrawlReport, CrawlStats, PageWarning, RunEnding, RunReport
+from sitecrawler.runs.report import CollectReport, CrawlReport, CrawlStats, PageWarning, RunReport
 from sitecrawler.stats import ImageStats
+from sitecrawler.store.runs import RunEnding
 
 # A crawl imports this module too, and has no use for the list configs' models and readers.
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def summarize_lists(report: CollectReport, options: str, *, is_quiet: bool) -> s
     cron, and leaves out the lists that have nothing to report.
     """
     name_counts = Counter(result.config.name for result in report.results)
-    blocks = [[name, *format_labelled([("Error", [message])])] for name, message in report.catalog.broken]
+    blocks = [[bad.path.name, *format_labelled([("Error", [bad.message])])] for bad in report.catalog.broken]
     rows = []
     for result in report.results:
         config = result.config
@@ -77,7 +78,7 @@ def summarize_lists(report: CollectReport, options: str, *, is_quiet: bool) -> s
             blocks.append([name, *details])
         if details or not result.is_done or not is_quiet:
             rows.append([name, f"{result.pages:,}", f"{result.new:,}", f"{result.failed:,}", _describe_stop(result)])
-    rows += ([name, "-", "-", "-", "FAILED: bad config"] for name, _ in report.catalog.broken)
+    rows += ([bad.path.name, "-", "-", "-", "FAILED: bad config"] for bad in report.catalog.broken)
     if not is_quiet:
         rows += ([name, "-", "-", "-", reason] for name, reason in report.catalog.skipped)
     if rows:

@@ -37,12 +37,12 @@ class ConfigListSpider(CoroutineSpider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        from sitecrawler.config.catalog import get_bool_argument, read_arguments
+        from sitecrawler.config.catalog import get_bool_argument
         from sitecrawler.config.environment import get_data_folder
-        from sitecrawler.runs.collect_job import CollectJob
+        from sitecrawler.runs.collect_job import CollectJob, read_lists
 
         scrapyd_arguments = pop_scrapyd_arguments(kwargs)
-        catalog, is_full = read_arguments(kwargs, get_data_folder(crawler.settings))
+        catalog, is_full = read_lists(kwargs, get_data_folder(crawler.settings))
         enable_addon(crawler.settings, ListAddon, render=catalog.needs_rendering)
         job = CollectJob(
             catalog,
@@ -67,19 +67,24 @@ class ConfigListSpider(CoroutineSpider):
             await run.paginate(fetch_page=run.pages.fetch, enqueue_rows=partial(self.enqueue_rows, run))
         # If the site is down, fetching the pending rows would only use up their attempts.
         if run.is_site_reachable:
-            await run.for_each_due_row(partial(self.fetch_detail, run))
-            await self.review_suspects(run)
+            await self.fetch_details(run)
+            if run.retry_rows_if_mended():
+                await self.fetch_details(run)
 
     def enqueue_rows(self, run: ListRun, rows: Sequence[Row], page_url: str) -> list[RowHistory]:
-        """Commit the rows of one list page to the queue of rows to fetch, noting which are new for the webhook.
+        """Commit the rows of one list page to the queue of rows to fetch, noting which are newly published.
 
         Returns for each row whether it is new, or was seen by an unfinished or a finished reading of the list.
         Pagination may stop at the last kind.
         """
-        rows, stored_ids = run.queue.match_stored(rows)
-        new_items = run.new_items.classify(rows, stored_ids) if run.new_items else None
-        run.queue.enqueue(rows, page_url, new_items)
-        return [run.checkpoint.get_history(stored_id) for stored_id in stored_ids]
+        page = run.queue.match(rows)
+        run.queue.enqueue(page, page_url, run.new_items.classify(page.rows), is_full=run.is_full)
+        return [run.checkpoint.get_history(matched.known.id if matched.known else None) for matched in page.rows]
+
+    async def fetch_details(self, run: ListRun) -> None:
+        """Fetch the page of each row that is due, and then judge those that were set aside as possible error pages."""
+        await run.for_each_due_row(partial(self.fetch_detail, run))
+        await self.review_suspects(run)
 
     async def fetch_detail(self, run: ListRun, pending: PendingRow) -> None:
         """Fetch and store the page that a row links to, unless another list has. A PageError fails only the row.
@@ -89,7 +94,7 @@ class ConfigListSpider(CoroutineSpider):
         async with run.outcomes.processing(pending):
             if run.acknowledge_if_already_stored(pending):
                 return
-            detail = await run.details.fetch(pending.row, pending.referrer)
+            detail = await run.details.fetch(pending.row, pending.referrer, pending.link)
             if run.guard.is_suspect(detail):
                 run.guard.add_suspect(pending, detail)
             else:

@@ -9,7 +9,7 @@ from sitecrawler.extract.urls import get_site
 from sitecrawler.items import FAILURE_FIELDS, Failure
 from sitecrawler.store.bulk import stream_rows, upsert
 from sitecrawler.store.pages import select_page_keys
-from sitecrawler.store.schema import failures, lists, make_key, matches_site
+from sitecrawler.store.schema import failures, make_key, matches_site, sources
 
 _DELETE = delete(failures).where(failures.c.key == bindparam("url_key"))
 
@@ -33,7 +33,7 @@ def clear_for_crawl(connection: Connection, crawl: str, *, only_transient: bool)
 
 
 def clear_for_referrer(connection: Connection, crawl: str, *, referrer: str | None) -> None:
-    """Delete the failures of the list with the id `crawl` that have this `referrer`. Its own list pages have None."""
+    """Delete the failures of the list with the key `crawl` that have this `referrer`. Its own list pages have None."""
     connection.execute(delete(failures).where(failures.c.crawl == crawl, failures.c.referrer == referrer))
 
 
@@ -48,7 +48,7 @@ def stream(
     """Yield the failures in order of URL, optionally only those of one site or of the list named `on_list`."""
     query = select(*failures.c[(*FAILURE_FIELDS, "is_transient")]).where(matches_site(failures.c.site, site))
     if on_list:
-        is_recorded_by_list = failures.c.crawl.in_(select(lists.c.crawl).where(lists.c.name == on_list))
+        is_recorded_by_list = failures.c.crawl.in_(select(sources.c.key).where(sources.c.name == on_list))
         query = query.where(is_recorded_by_list | failures.c.key.in_(select_page_keys(on_list)))
     query = query.order_by(failures.c.url, failures.c.key).limit(limit).offset(offset)
     return (Failure(*row) for row in stream_rows(connection, query))

@@ -15,7 +15,8 @@ from sitecrawler.config.site import SiteConfig
 from sitecrawler.extract.urls import get_site
 from sitecrawler.store import duplicate_buckets, outbox, pages, schema
 from sitecrawler.store.outlinks import make_crawl_key
-from sitecrawler.store.schema import announcements, failures, images, list_rows, lists, make_key, outlinks, page_images
+from sitecrawler.store.schema import events, failures, images, list_rows, make_key, outlinks, page_images
+from sitecrawler.store.sources import Source
 
 if TYPE_CHECKING:
     from sitecrawler.config.lists import ListConfig
@@ -23,28 +24,16 @@ if TYPE_CHECKING:
 Condition = ColumnElement[bool]
 
 _PAGE_COLUMNS = ("url", "title", "text", "other_text", "fields", "files", "duplicate_of")
-_ROW_COLUMNS = ("url", "title", "fields")
+_ROW_COLUMNS = ("url", "link", "title", "fields")
 _LINK_COLUMNS = ("clicks", "forwards")
 
 
-def rename_list(connection: Connection, config: "ListConfig") -> None:
-    """Rename a list whose stored name contains a secret to its masked name."""
-    old_name, old_id = config.source.unmasked_name, config.unmasked_list_id
-    if not old_name or connection.scalar(select(lists.c.id).where(lists.c.crawl == config.list_id)):
-        return
-    connection.execute(update(lists).where(lists.c.crawl == old_id).values(crawl=config.list_id, name=config.name))
-    connection.execute(update(failures).where(failures.c.crawl == old_id).values(crawl=config.list_id))
-    has_old_name = schema.pages.c.list == old_name
-    outbox.add(connection, list(connection.scalars(select(schema.pages.c.url).where(has_old_name))))
-    connection.execute(update(schema.pages).where(has_old_name).values(list=config.name))
-
-
-def mask_list(connection: Connection, config: "ListConfig", list_id: int) -> None:
+def mask_list(connection: Connection, config: "ListConfig", source: Source) -> None:
     """Replace secrets with placeholders such as `${KEY}` in a list's stored rows, pages, images and failures.
 
     A record whose URL changes moves to the new URL, or is dropped if that is stored. A second call changes nothing.
     """
-    in_list = list_rows.c.list_id == list_id
+    in_list = list_rows.c.list_id == source.id
     secrets = Secrets([*config.secrets, *_find_old_placeholders(connection, config.secrets, in_list)])
     credentials = Secrets(secrets.credentials)
     is_listed = schema.pages.c.key.in_(select(list_rows.c.key).where(in_list))
@@ -56,7 +45,7 @@ def mask_list(connection: Connection, config: "ListConfig", list_id: int) -> Non
     is_candidate |= _may_contain(list_rows.c["referrer", "reason"], secrets)
     for row in connection.execute(select(list_rows).where(in_list, is_candidate)).all():
         _mask_row(connection, secrets, row._mapping)
-    _mask_failures(connection, secrets, failures.c.crawl == config.list_id)
+    _mask_failures(connection, secrets, failures.c.crawl == source.key)
 
 
 def mask_crawl(connection: Connection, config: SiteConfig) -> None:
@@ -149,14 +138,14 @@ def _mask_row(connection: Connection, secrets: Secrets, row: Any) -> None:
     values |= {name: secrets.redact(row[name]) for name in ("referrer", "reason") if row[name]}
     if all(row[name] == value for name, value in values.items()):
         return
-    key, is_row_announcement = make_key(values["url"]), announcements.c.row_id == row["id"]
+    key = make_key(values["url"])
+    is_row_event = (events.c.key == row["key"]) & (events.c.source_id == row["list_id"])
+    connection.execute(update(events).where(is_row_event).values(key=key, url=values["url"]))
     duplicate = select(list_rows.c.id).where(list_rows.c.list_id == row["list_id"], list_rows.c.key == key)
     if key != row["key"] and connection.scalar(duplicate):
-        connection.execute(delete(announcements).where(is_row_announcement))
         connection.execute(delete(list_rows).where(list_rows.c.id == row["id"]))
         return
     connection.execute(update(list_rows).where(list_rows.c.id == row["id"]).values(key=key, **values))
-    connection.execute(update(announcements).where(is_row_announcement).values(key=key))
     outbox.add(connection, [values["url"]])
     duplicate_buckets.mark_for_recheck(connection, [values["url"]])
 

@@ -8,7 +8,7 @@ from sqlalchemy.schema import CreateColumn
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.exceptions import StorageError
 from sitecrawler.store.format_check import FORMAT
-from sitecrawler.store.schema import UNKNOWN_CONFIG_HASH, baselines, images, lists, metadata, store_info
+from sitecrawler.store.schema import images, metadata, store_info
 
 
 def get_identity_if_current(connection: Connection) -> str | None:
@@ -35,9 +35,6 @@ def migrate(connection: Connection, folder: DataFolder) -> str:
         for index in table.indexes:
             index.create(connection, checkfirst=True)
     connection.execute(update(images).where(images.c.own_sha256.is_(None)).values(own_sha256=images.c.sha256))
-    # Format 4 hashed configs in another way, so its hashes cannot tell whether a config has changed.
-    for table in (lists, baselines):
-        connection.execute(update(table).values(recipe=UNKNOWN_CONFIG_HASH))
     identity: str | None = connection.scalar(select(store_info.c.identity))
     # Only a new store marks the folder, because a read-only command may migrate an old store from any folder.
     if not identity:

@@ -8,14 +8,14 @@ from sqlalchemy import Connection, Select, bindparam, delete, func, insert, sele
 from sitecrawler.items import Page, PageImages, utc_timestamp
 from sitecrawler.store import duplicate_buckets
 from sitecrawler.store.bulk import batched, stream_rows, upsert
-from sitecrawler.store.schema import list_rows, lists, make_key, matches_site, outbox, page_images, pages, versions
+from sitecrawler.store.schema import list_rows, make_key, matches_site, outbox, page_images, pages, sources, versions
 
-_ROWS_WITH_LISTS = list_rows.join(lists, list_rows.c.list_id == lists.c.id)
-_SELECT_NAMES = select(func.aggregate_strings(lists.c.name, "\n")).select_from(_ROWS_WITH_LISTS)
+_ROWS_WITH_LISTS = list_rows.join(sources, list_rows.c.list_id == sources.c.id)
+_SELECT_NAMES = select(func.aggregate_strings(sources.c.name, "\n")).select_from(_ROWS_WITH_LISTS)
 # This extra column for a query on `pages` has the names of the lists that the page is on, one per line.
 LIST_NAMES = _SELECT_NAMES.where(list_rows.c.key == pages.c.key).scalar_subquery().label("lists")
 
-_FIELDS = [column.name for column in pages.c if column.name not in ("id", "key")]
+_FIELDS = [column.name for column in pages.c if column.name not in ("id", "key", "markup", "facts")]
 _HAS_KEY = pages.c.key == bindparam("url_key")
 _HAS_ANY_KEY = pages.c.key.in_(bindparam("url_keys", expanding=True))
 _SELECT = select(pages, duplicate_buckets.CANONICAL_COLUMN, duplicate_buckets.REFERENCES_COLUMN)
@@ -30,6 +30,23 @@ _DELETE_PAGE_IMAGES = delete(page_images).where(
 def find(connection: Connection, url: str) -> Page | None:
     row = connection.execute(_FIND, {"url_key": make_key(url)}).mappings().first()
     return row_to_page(row) if row else None
+
+
+def find_or_build(connection: Connection, url: str, list_id: int) -> Page | None:
+    """Return the page stored at `url`, or else one without text that is built from the list's row, or else None.
+
+    A row has no page if its config keeps only files, or if its page could never be fetched.
+    """
+    if page := find(connection, url):
+        return page
+    query = select(list_rows, sources.c.name).select_from(_ROWS_WITH_LISTS)
+    row = connection.execute(query.where(list_rows.c.key == make_key(url), list_rows.c.list_id == list_id)).first()
+    if not row:
+        return None
+    row_values = {name: getattr(row, name) for name in ("url", "site", "title", "published", "fields", "first_seen")}
+    files = [{"url": row.url, "path": row.path}] if row.path else []
+    times = dict.fromkeys(("changed_at", "fetched_at"), row.stored_at or row.first_seen)
+    return Page(text="", depth=1, list=row.name, files=files, **row_values, **times)
 
 
 def find_all(connection: Connection, urls: Sequence[str]) -> dict[str, Page]:
@@ -70,7 +87,7 @@ def stream(connection: Connection, site: str | None = None, on_list: str | None 
 
 def select_page_keys(list_name: str) -> Select[str]:
     """Return a query for the keys of a list's rows, which are also the keys of its pages."""
-    return select(list_rows.c.key).select_from(_ROWS_WITH_LISTS).where(lists.c.name == list_name)
+    return select(list_rows.c.key).select_from(_ROWS_WITH_LISTS).where(sources.c.name == list_name)
 
 
 def get_sites(connection: Connection) -> list[str]:

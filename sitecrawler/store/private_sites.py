@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import Connection, select
 
 from sitecrawler.store.bulk import upsert
-from sitecrawler.store.schema import images, leftovers, list_rows, lists, make_key, pages, private_sites
+from sitecrawler.store.schema import images, leftovers, list_rows, make_key, pages, private_sites, sources
 
 
 def add(connection: Connection, sites: Iterable[str]) -> None:
@@ -18,8 +18,8 @@ def find_with_content(connection: Connection) -> list[str]:
     site = private_sites.c.site
     has_pages = select(pages.c.id).where(pages.c.site == site).exists()
     has_images = select(images.c.id).where(images.c.site == site).exists()
-    rows = select(list_rows.c.id).join(lists, lists.c.id == list_rows.c.list_id)
-    has_rows = rows.where(lists.c.site == site).exists()
+    rows = select(list_rows.c.id).join(sources, sources.c.id == list_rows.c.list_id)
+    has_rows = rows.where((sources.c.site == site) | (sources.c.moved_from == site)).exists()
     return list(connection.scalars(select(site).where(has_pages | has_rows | has_images).order_by(site)))
 
 

@@ -1,24 +1,54 @@
-"""Stores the log of crawl runs. A run without an end time is still going, or was killed."""
+"""Stores the log of each source's runs, and whether the source is broken.
 
-from dataclasses import dataclass
+A run without an end time is still going, or was killed.
+"""
 
-from sqlalchemy import Connection, func, insert, select, update
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from enum import StrEnum
+
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from sitecrawler.items import utc_timestamp
+from sitecrawler.store import sources
+from sitecrawler.store.events import EventKind, EventLog
 from sitecrawler.store.schema import runs
+
+# A list may be run every minute, so only this many of its runs are kept. A crawl's runs are all kept, because they
+# hold the ids under which its links are stored.
+MAX_LIST_RUNS = 100
+
+_OF_SOURCE = runs.c.source_id == bindparam("source")
+_SELECT_OLDEST_KEPT = select(runs.c.id).where(_OF_SOURCE).order_by(runs.c.id.desc()).offset(MAX_LIST_RUNS - 1).limit(1)
+_DELETE_OLDER = delete(runs).where(_OF_SOURCE, runs.c.id < bindparam("oldest"), runs.c.crawl.is_(None))
+_UPDATE = update(runs).where(runs.c.id == bindparam("run"))
+
+
+class RunEnding(StrEnum):
+    """Enumerates how a run can end: finished, at a limit, interrupted or failed."""
+
+    FINISHED = "finished"
+    MAX_PAGES = "max_pages"
+    SCRAPY_LIMIT = "scrapy_limit"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if self in (RunEnding.FAILED, RunEnding.INTERRUPTED) else 0
 
 
 @dataclass(frozen=True, slots=True)
 class RunRecord:
-    """Holds one run of a crawl as the `runs` table records it. The last five fields are None until the run ends."""
+    """Holds one run as the `runs` table records it. The last five fields are None until the run ends."""
 
     id: int
-    crawl: str
-    # The start URLs, joined by spaces.
-    start: str
-    max_depth: int
+    source_id: int
+    # The next three fields are None for a list. `start` has the start URLs, joined by spaces.
+    crawl: str | None
+    start: str | None
+    max_depth: int | None
     started_at: str
-    got_cookies: bool
     ended_at: str | None
     ending: str | None
     exit_status: int | None
@@ -26,17 +56,52 @@ class RunRecord:
     failed: int | None
 
 
-def start_run(connection: Connection, crawl: str, start: str, max_depth: int) -> int:
-    """Record the start of a run, and return the run's id."""
-    values = {"crawl": crawl, "start": start, "max_depth": max_depth}
-    result = connection.execute(insert(runs).values(started_at=utc_timestamp(), **values))
+def start_run(connection: Connection, /, source_id: int, **crawl_values: object) -> EventLog:
+    """Record the start of a source's run, and return its event log. A crawl gives `crawl`, `start` and `max_depth`."""
+    result = connection.execute(insert(runs), {"source_id": source_id, "started_at": utc_timestamp(), **crawl_values})
     assert result.inserted_primary_key is not None
-    return int(result.inserted_primary_key[0])
+    if oldest := connection.scalar(_SELECT_OLDEST_KEPT, {"source": source_id}):
+        connection.execute(_DELETE_OLDER, {"source": source_id, "oldest": oldest})
+    return EventLog(source_id, int(result.inserted_primary_key[0]))
+
+
+def finish_run(
+    connection: Connection,
+    log: EventLog,
+    ending: RunEnding,
+    *,
+    problem: str | None = None,
+    stored: int = 0,
+    failed: int = 0,
+    stats: Mapping[str, int] | None = None,
+) -> None:
+    """Record how a run has ended, with the cause of a failure, its counts of pages, and any other `stats`.
+
+    A failed run makes its source broken, and a successful one makes it recover, each with an event if that is a change.
+    An interrupted run proves neither.
+    """
+    now = utc_timestamp()
+    values = {"ending": ending, "exit_status": ending.exit_status, "problem": problem, "stats": stats}
+    connection.execute(_UPDATE, {"run": log.run_id, "ended_at": now, "stored": stored, "failed": failed, **values})
+    was_broken = sources.get(connection, log.source_id).problem is not None
+    if ending is RunEnding.FAILED:
+        sources.edit(connection, log.source_id, problem=problem or "The run failed.")
+        if not was_broken:
+            log.add_for_source(connection, EventKind.BROKEN, problem)
+    elif ending is not RunEnding.INTERRUPTED:
+        sources.edit(connection, log.source_id, problem=None, last_success_at=now)
+        if was_broken:
+            log.add_for_source(connection, EventKind.RECOVERED, None)
+
+
+def record_failed_run(connection: Connection, source_id: int, problem: str) -> None:
+    """Record a run that failed before it could fetch anything, as with a bad config. Its source is then broken."""
+    finish_run(connection, start_run(connection, source_id), RunEnding.FAILED, problem=problem)
 
 
 def record_cookies(connection: Connection, run: int) -> None:
     """Record that a site has set cookies during this run."""
-    connection.execute(update(runs).where(runs.c.id == run).values(got_cookies=True))
+    connection.execute(_UPDATE, {"run": run, "got_cookies": True})
 
 
 def has_received_cookies(connection: Connection, crawl: str) -> bool:
@@ -45,25 +110,20 @@ def has_received_cookies(connection: Connection, crawl: str) -> bool:
     return connection.execute(query).first() is not None
 
 
-def find_crawls_by_start(connection: Connection, start: str) -> list[str]:
-    """Return the ids of all crawls that have run from these start URLs, which are joined by spaces."""
-    return list(connection.scalars(select(runs.c.crawl).distinct().where(runs.c.start == start)))
+def find_crawls(connection: Connection, start: str | None = None) -> list[str]:
+    """Return the ids of all crawls that have run, latest first, or of those from these space-separated start URLs."""
+    query = select(runs.c.crawl).where(runs.c.start == start if start else runs.c.crawl.is_not(None))
+    return list(connection.scalars(query.group_by(runs.c.crawl).order_by(func.max(runs.c.id).desc())))
 
 
-def finish_run(connection: Connection, run: int, *, ending: str, exit_status: int, stored: int, failed: int) -> None:
-    """Record the end of a run: how it ended, its exit status, and how many pages it stored and how many failed."""
-    values = {"ending": ending, "exit_status": exit_status, "stored": stored, "failed": failed}
-    connection.execute(update(runs).where(runs.c.id == run).values(ended_at=utc_timestamp(), **values))
-
-
-def get_latest_runs(connection: Connection) -> list[RunRecord]:
-    """Return the last run of each crawl, newest first.
+def get_latest_runs(connection: Connection) -> dict[int, RunRecord]:
+    """Return the last run of each source by the source's id, newest first.
 
     The last run is chosen by its end time, since the last of several workers to join may not be the last to leave.
     """
     last_activity = func.coalesce(runs.c.ended_at, runs.c.started_at)
-    rank = func.row_number().over(partition_by=runs.c.crawl, order_by=(last_activity.desc(), runs.c.id.desc()))
+    rank = func.row_number().over(partition_by=runs.c.source_id, order_by=(last_activity.desc(), runs.c.id.desc()))
     ranked = select(runs.c.id, rank.label("rank")).subquery()
     last_ids = select(ranked.c.id).where(ranked.c.rank == 1)
-    query = select(runs).where(runs.c.id.in_(last_ids)).order_by(runs.c.id.desc())
-    return [RunRecord(*row) for row in connection.execute(query)]
+    query = select(*(runs.c[field.name] for field in fields(RunRecord))).where(runs.c.id.in_(last_ids))
+    return {row.source_id: RunRecord(*row) for row in connection.execute(query.order_by(runs.c.id.desc()))}

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 
 from sqlalchemy import Connection, update
@@ -15,23 +15,35 @@ from sitecrawler.store.columns import dump_json, sanitize_text
 from sitecrawler.store.schema import list_rows, make_key
 
 
-def save_pages(connection: Connection, batch: Sequence[Page]) -> Counter[PageChange]:
+@dataclass(slots=True)
+class SavedPages:
+    """Holds how many of a batch of pages were new, changed and unchanged, and the URLs that deserve an event."""
+
+    counts: Counter[PageChange] = field(default_factory=Counter)
+    new_urls: list[str] = field(default_factory=list)
+    # The pages that their site has edited. Those that differ only because they were read in another way are left out.
+    edited_urls: list[str] = field(default_factory=list)
+
+
+def save_pages(connection: Connection, batch: Sequence[Page]) -> SavedPages:
     """Merge each page with the one stored under its URL, and write and queue for the index those that differ.
 
-    Return how many were new, changed and unchanged. Write transactions are serialized, so no other crawl or list can
-    store the same URL between the read and the write.
+    Write transactions are serialized, so no other crawl or list can store the same URL between the read and the write.
     """
     stored = pages.find_all(connection, [page.url for page in batch])
-    changes, to_write, unchanged = Counter[PageChange](), dict[str, Page](), dict[str, Page]()
+    saved, to_write, unchanged = SavedPages(), dict[str, Page](), dict[str, Page]()
     for page in batch:
         old = stored.get(page.url)
         merged = stored[page.url] = merge_page(page, old)
         if old is None:
-            changes[PageChange.NEW] += 1
+            saved.counts[PageChange.NEW] += 1
+            saved.new_urls.append(page.url)
             to_write[page.url] = merged
             continue
         is_same = _get_content(old) == _get_content(merged)
-        changes[PageChange.UNCHANGED if is_same else PageChange.CHANGED] += 1
+        saved.counts[PageChange.UNCHANGED if is_same else PageChange.CHANGED] += 1
+        if not is_same and old.extractor and old.extractor == merged.extractor:
+            saved.edited_urls.append(page.url)
         if is_same and _get_metadata(old) == _get_metadata(merged):
             unchanged[page.url] = merged
         else:
@@ -42,7 +54,7 @@ def save_pages(connection: Connection, batch: Sequence[Page]) -> Counter[PageCha
     outbox.add(connection, list(to_write))
     pages.touch(connection, {url: page.depth for url, page in unchanged.items()})
     pages.save_page_images(connection, {url: page.page_images for url, page in unchanged.items() if page.page_images})
-    return changes
+    return saved
 
 
 def merge_page(page: Page, old: Page | None) -> Page:
@@ -60,7 +72,7 @@ def merge_page(page: Page, old: Page | None) -> Page:
     if page.references is None:
         merged.references = old.references
     if old.text and old.list and not page.list:
-        merged.title = old.title
+        merged.title, merged.extractor = old.title, old.extractor
         merged.text, merged.other_text = _apply_edits(old, page)
     elif old.text and page.list and not page.text and page.list != old.list:
         merged.title, merged.text, merged.other_text = old.title, old.text, old.other_text
@@ -138,4 +150,4 @@ def _get_content(page: Page) -> tuple[object, ...]:
 def _get_metadata(page: Page) -> tuple[object, ...]:
     """Return the values whose change is stored but does not update `changed_at`."""
     canonical = None if page.list else page.canonical  # A list does not read rel=canonical.
-    return sanitize_text(page.other_text), page.list, page.content_type, canonical, page.references
+    return sanitize_text(page.other_text), page.list, page.content_type, canonical, page.references, page.extractor

@@ -1,4 +1,4 @@
-"""Defines every table of the store, in schema version (format) 5. A column named `recipe` holds a config hash."""
+"""Defines every table of the store, in schema version (format) 5."""
 
 import hashlib
 
@@ -10,10 +10,12 @@ from sitecrawler.store.format_check import STORE_TABLE
 metadata = MetaData()
 
 Key = Utf8Text(32)  # It holds a hash from `make_key`.
-SourceId = Utf8Text(16)  # It holds the id of a crawl or of a list.
+ShortKey = Utf8Text(16)  # It holds a crawl's id, a source's key or a config's hash.
 Timestamp = Utf8Text(32)  # It holds ISO 8601 text. All but `published` are in UTC.
-# The columns named `recipe` hold a config's hash. A list has this value from its migration until its next run.
+# A source has this in place of a config's hash until its first run, and from its migration until its next run.
 UNKNOWN_CONFIG_HASH = ""
+# Format 4 did not store the webhook's URL, so its waiting items go to the first receiver that a run has.
+UNKNOWN_RECEIVER = ""
 
 
 def make_key(url: str) -> str:
@@ -52,6 +54,11 @@ pages = Table(
     Column("title", Utf8Text, nullable=False),
     Column("text", Utf8Text, nullable=False),
     Column("other_text", Utf8Text, nullable=False),
+    # This hashes the program's version and the config that read the page. It is null for a page of format 4.
+    Column("extractor", ShortKey),
+    # These are reserved for the main content's markup, compressed with zlib, and for typed values read from it.
+    Column("markup", Bytes),
+    Column("facts", JsonText),
     Index("pages_by_site", "site", "fetched_at"),
     sqlite_autoincrement=True,  # The search index refers to pages by id, so an id must never be reused.
 )
@@ -73,7 +80,7 @@ versions = Table(
     metadata,
     Column("key", Key, primary_key=True),
     Column("links_key", Key, nullable=False),
-    Column("recipe", Utf8Text(16), nullable=False),
+    Column("recipe", ShortKey, nullable=False),  # It is the hash of the crawl's config.
     Column("etag", Utf8Text, nullable=False),
     Column("last_modified", Utf8Text),
     Column("lastmod", Utf8Text),
@@ -86,7 +93,7 @@ suspects = Table(
     "suspects",
     metadata,
     Column("key", Key, primary_key=True),
-    Column("crawl", SourceId, nullable=False, index=True),
+    Column("crawl", ShortKey, nullable=False, index=True),
     Column("site", HostText, nullable=False),
     Column("evidence", JsonText, nullable=False),
     Column("verdict", Utf8Text(16), nullable=False),
@@ -105,12 +112,12 @@ outbox = Table(
 # Holds the random tokens of index writes that show a search index to be in sync with this store. See outbox.py.
 index_stamps = Table("index_stamps", metadata, Column("stamp", Utf8Text(32), primary_key=True))
 
-# Holds the URLs whose last fetch failed.
+# Holds the URLs whose last fetch failed. `crawl` is the id of the crawl, or the key of the list, that met the failure.
 failures = Table(
     "failures",
     metadata,
     Column("key", Key, primary_key=True),
-    Column("crawl", SourceId, nullable=False),
+    Column("crawl", ShortKey, nullable=False),
     Column("url", Utf8Text, nullable=False),
     Column("site", HostText, nullable=False),
     Column("reason", Utf8Text, nullable=False),
@@ -120,23 +127,38 @@ failures = Table(
 )
 
 
-@event.listens_for(Index("failures_by_referrer", failures.c.referrer), "before_create")
-def _index_long_urls(index: Index, connection: Connection, **_: object) -> None:
-    """Set the options that let a server index URLs of any length. As arguments, they would import both dialects."""
-    if connection.dialect.name == "postgresql":
-        index.dialect_options["postgresql"]["using"] = "hash"
-    elif connection.dialect.name == "mysql":
-        index.dialect_options["mysql"]["length"] = 255
+# Holds each list and each crawl under an id that lasts through a new name, an edited config and a move. See sources.py.
+sources = Table(
+    "sources",
+    metadata,
+    Column("id", Number, primary_key=True),
+    # This names a list in locks, in Redis and in `failures`. For a source of format 4, it is the id that it had there.
+    Column("key", ShortKey, nullable=False, unique=True),
+    Column("kind", Utf8Text(8), nullable=False),
+    Column("name", Utf8Text, nullable=False),
+    Column("site", HostText, nullable=False),
+    Column("start", Utf8Text),  # It is null until a valid config has given the source's start URLs.
+    Column("config", Utf8Text),  # It is the absolute path of the config file, if that is known.
+    Column("config_hash", ShortKey, nullable=False),
+    Column("schedule", Utf8Text),  # It is reserved for how often the source is to be run.
+    Column("moved_from", HostText),
+    Column("moved_to", HostText),
+    Column("problem", Utf8Text),  # It says why the last run that ended has failed.
+    Column("warnings", JsonText, nullable=False),
+    Column("last_success_at", Timestamp),
+    sqlite_autoincrement=True,
+)
 
-
-# Holds a row for each run of a crawl, with its result.
+# Holds the runs of each source, with their results. See runs.py.
 runs = Table(
     "runs",
     metadata,
     Column("id", Number, primary_key=True),
-    Column("crawl", SourceId, nullable=False),
-    Column("start", Utf8Text, nullable=False),
-    Column("max_depth", Number, nullable=False),
+    Column("source_id", Number, nullable=False),
+    # The next three columns are null for a list. The crawl's id changes with its options, while its source does not.
+    Column("crawl", ShortKey),
+    Column("start", Utf8Text),
+    Column("max_depth", Number),
     Column("started_at", Timestamp, nullable=False),
     Column("got_cookies", Boolean, nullable=False, default=False),
     Column("ended_at", Timestamp),
@@ -144,6 +166,51 @@ runs = Table(
     Column("exit_status", Number),
     Column("stored", Number),
     Column("failed", Number),
+    Column("problem", Utf8Text),
+    Column("stats", JsonText),
+    Index("runs_by_source", "source_id", "id"),
+    sqlite_autoincrement=True,  # Events and list rows refer to runs that may have been deleted since.
+)
+
+# Holds what has happened to each source and its pages, in order of arrival. See events.py.
+events = Table(
+    "events",
+    metadata,
+    Column("id", Number, primary_key=True),
+    Column("source_id", Number, nullable=False),
+    Column("run_id", Number, nullable=False),
+    Column("kind", Utf8Text(16), nullable=False),
+    Column("at", Timestamp, nullable=False),
+    # An event of a page has that page's key and URL, and one of a broken source has the cause as its message.
+    Column("key", Key, index=True),
+    Column("url", Utf8Text),
+    Column("message", Utf8Text),
+    Index("events_by_source", "source_id", "id"),
+    sqlite_autoincrement=True,
+)
+
+# Holds how far each receiver has read the events of each source. See alerts/subscriptions.py.
+subscriptions = Table(
+    "subscriptions",
+    metadata,
+    Column("id", Number, primary_key=True),
+    Column("receiver", Key, nullable=False),  # It is a hash of the receiver's URL, or UNKNOWN_RECEIVER.
+    Column("source_id", Number, nullable=False),
+    # The events with ids above the first, up to and including the second, have been queued in `deliveries`.
+    Column("after_event_id", Number, nullable=False),
+    Column("last_event_id", Number, nullable=False),
+    Column("is_active", Boolean, nullable=False),  # It is false once the source has been run with another receiver.
+    Index("subscriptions_by_source", "source_id", "receiver", unique=True),
+    sqlite_autoincrement=True,
+)
+
+# Queues the events that a receiver has not yet accepted, each with its failed attempts. See alerts/outbox.py.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("subscription_id", Number, primary_key=True, autoincrement=False),
+    Column("event_id", Number, primary_key=True, autoincrement=False),
+    Column("attempts", Number, nullable=False),
 )
 
 # Holds the queue of each unfinished crawl: every URL that it has found, fetched or not. See crawl/queue.py.
@@ -151,7 +218,7 @@ tasks = Table(
     "tasks",
     metadata,
     Column("id", Number, primary_key=True),
-    Column("crawl", SourceId, nullable=False),
+    Column("crawl", ShortKey, nullable=False),
     Column("key", Key, nullable=False),
     Column("url", Utf8Text, nullable=False),
     Column("host", HostText, nullable=False),
@@ -164,26 +231,27 @@ tasks = Table(
     Index("tasks_to_claim", "crawl", "state", "host", "depth"),
 )
 
-# Holds each list, with its checkpoint and the result of its last run.
-lists = Table(
-    "lists",
+# Holds what the runs of each list have learnt about it. See lists/checkpoint.py.
+list_states = Table(
+    "list_states",
     metadata,
-    Column("id", Number, primary_key=True),
-    # This hash of the name and the site identifies the list in `failures`, as a crawl's id does.
-    Column("crawl", SourceId, nullable=False, unique=True),
-    Column("name", Utf8Text, nullable=False),
-    Column("site", HostText, nullable=False),
-    Column("recipe", Utf8Text(16), nullable=False),
-    # The next four columns are the checkpoint. See lists/checkpoint.py.
-    Column("whole_through", Number, nullable=False, default=0),
+    Column("source_id", Number, primary_key=True, autoincrement=False),
+    # The next four columns are the checkpoint.
+    Column("complete_through", Number, nullable=False, default=0),
     Column("checked_through", Number, nullable=False, default=0),
     Column("unchecked_since", Timestamp),
     Column("unsure_since", Timestamp),
     Column("is_oldest_first", Boolean, nullable=False, default=False),
-    Column("last_run_at", Timestamp, nullable=False),
-    Column("last_success_at", Timestamp),
-    Column("problem", Utf8Text),
-    sqlite_autoincrement=True,
+    # These are the list's own counts at its last finished pass, and the time of its last deep pass.
+    Column("stated_rows", Number),
+    Column("stated_pages", Number),
+    Column("deep_pass_at", Timestamp),
+    # This is the `ListConfig.rows_hash` with which the list was last read to its end. A full pass leaves it in place.
+    Column("baseline", ShortKey),
+    Column("is_end_known", Boolean, nullable=False, default=False),  # A short page or a count has proved that end.
+    # The site has changed the links of the rows up to this id, which are known by title and date. See row_identity.py.
+    Column("relinked_through", Number, nullable=False, default=0),
+    Column("detail_problem", Utf8Text),  # It is set while the detail pages keep failing. See lists/health.py.
 )
 
 # Holds every row seen on a list. It is also the queue of the detail pages to fetch. See lists/row_queue.py.
@@ -191,9 +259,13 @@ list_rows = Table(
     "list_rows",
     metadata,
     Column("id", Number, primary_key=True),
-    Column("list_id", Number, nullable=False),
+    Column("list_id", Number, nullable=False),  # It is the id of the list's source.
+    Column("run_id", Number, nullable=False, server_default="0"),  # It is the run that found the row, or 0 if unknown.
+    # The row keeps its first URL, under which its page is stored. `link` is its latest, if that differs.
     Column("key", Key, nullable=False),
     Column("url", Utf8Text, nullable=False),
+    Column("link", Utf8Text),
+    Column("guid_key", Key, index=True),
     Column("site", HostText, nullable=False),
     Column("title", Utf8Text, nullable=False),
     Column("published", Timestamp),
@@ -206,32 +278,26 @@ list_rows = Table(
     Column("due_at", Timestamp),
     # This names the stored parts of the page, such as "text files". A list that needs no other part skips the fetch.
     Column("kept", Utf8Text(64), nullable=False),
+    Column("detail_hash", ShortKey),  # It is the `ListConfig.detail_hash` with which the page was read, if known.
     Column("path", Utf8Text),
     Column("first_seen", Timestamp, nullable=False),
     Column("stored_at", Timestamp),
+    Column("novelty", Utf8Text(16), nullable=False, server_default="backlog"),  # It is an `items.Novelty`.
     Index("list_rows_by_url", "key", "list_id", unique=True),
     Index("list_rows_due", "list_id", "due_at"),
     sqlite_autoincrement=True,
 )
 
-# Holds the webhook's outbox: the list rows that are new, may be new, or were sent. See lists/new_items.py.
-announcements = Table(
-    "announcements",
-    metadata,
-    Column("row_id", Number, primary_key=True, autoincrement=False),
-    Column("key", Key, nullable=False, index=True),
-    Column("state", Utf8Text(8), nullable=False, index=True),
-    Column("setbacks", Number, nullable=False),
-)
 
-# Holds the config hash with which each list was last read to completion. It survives `full` and `reset`, which clear
-# the list's checkpoint.
-baselines = Table(
-    "baselines",
-    metadata,
-    Column("list_id", Number, primary_key=True, autoincrement=False),
-    Column("recipe", Utf8Text(16), nullable=False),
-)
+@event.listens_for(Index("failures_by_referrer", failures.c.referrer), "before_create")
+@event.listens_for(Index("list_rows_by_title", list_rows.c.title), "before_create")
+def _index_long_text(index: Index, connection: Connection, **_: object) -> None:
+    """Set the options that let a server index text of any length. As arguments, they would import both dialects."""
+    if connection.dialect.name == "postgresql":
+        index.dialect_options["postgresql"]["using"] = "hash"
+    elif connection.dialect.name == "mysql":
+        index.dialect_options["mysql"]["length"] = 255
+
 
 # Holds the sites that have been read with a login. See private_sites.py.
 private_sites = Table(

@@ -31,7 +31,7 @@ class FakeReceiver:
 
     def __init__(self, site, collector):
         self._site, self._collector = site, collector
-        collector.has_a_webhook = True
+        self.webhook = collector.webhook = parse_webhook(site.url("/hook"), "hook")
         self.answer = lambda numbers: None
         self.accepted = []
         site.pages["/hook"] = self._receive
@@ -45,7 +45,7 @@ class FakeReceiver:
 
     def send(self, seconds=30, senders=1):
         """Deliver the pending pages, and return the numbers of the rows that were accepted."""
-        client = WebhookClient(parse_webhook(self._site.url("/hook"), "hook"), "test", seconds)
+        client = WebhookClient(self.webhook, "test", seconds)
 
         async def deliver_concurrently():
             return await asyncio.gather(*(WebhookDelivery(database, client).run() for _ in range(senders)))
@@ -196,7 +196,7 @@ def test_a_new_row_is_sent_wherever_it_stands_in_the_list(site, collector, hook,
 def test_rows_collected_before_the_webhook_was_set_are_not_sent(site, collector, hook):
     board = Board(site, rows=3)
     for is_set in (False, False, True):
-        collector.has_a_webhook = is_set
+        collector.webhook = hook.webhook if is_set else None
         board.publish(1)
         collector.collect(board)
     assert hook.send() == [6]

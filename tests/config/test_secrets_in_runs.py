@@ -10,6 +10,7 @@ from sitecrawler.config.catalog import get_inferred_config_path
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.config.secrets import Secrets
+from sitecrawler.config.services import parse_webhook
 from tests.support.drawing import encode, scene
 from tests.support.site import Reply, redirect, served
 
@@ -177,7 +178,7 @@ def test_rows_that_were_stored_with_the_key_are_masked_and_are_not_new(
     site, user, collector, monkeypatch, database_url
 ):
     collector.folder, user.env["SITECRAWLER_DATABASE"] = DataFolder(user.data, database_url), database_url
-    keyed, collector.has_a_webhook = KeyedSite(site), True
+    keyed, collector.webhook = KeyedSite(site), parse_webhook(site.url("/hook"), "hook")
     monkeypatch.setenv("KEY", KEY)
     config = f"start: {site.url('/list?key=${KEY}')}\nitems: li\n"
     for name in ("a", "b"):

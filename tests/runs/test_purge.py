@@ -9,12 +9,13 @@ from sqlalchemy import func, select
 
 from sitecrawler.commands import forget as command
 from sitecrawler.config.folder import DataFolder
+from sitecrawler.config.services import parse_webhook
 from sitecrawler.exceptions import ConfigError, SitecrawlerError, StorageError
 from sitecrawler.runs.purge import purge, resolve_list
 from sitecrawler.runs.purge.target import PurgeTarget
 from sitecrawler.search.embedded import EmbeddedIndex
 from sitecrawler.store.database import Database, acquire_lock
-from sitecrawler.store.schema import lists, metadata
+from sitecrawler.store.schema import metadata, sources
 from tests.support.board import Board, article
 from tests.support.drawing import encode, scene
 from tests.support.site import Reply, Site, linking, served, showing
@@ -50,7 +51,7 @@ def get_nonempty_tables(folder):
 
 def test_purging_a_list_removes_only_what_no_other_list_has(site, collector, database_url):
     folder = collector.folder = DataFolder(collector.folder.path, database_url)
-    collector.has_a_webhook = True
+    collector.webhook = parse_webhook(site.url("/hook"), "hook")
     one, two = make_board_with_files(site, "one"), make_board_with_files(site, "two")
     collector.collect(one, FILES)
     collector.collect(two, FILES)
@@ -95,7 +96,7 @@ def test_a_site_without_a_port_can_be_told_from_the_same_host_with_one(database)
         connection.execute(lists.insert(), [row | {"crawl": site, "site": site} for site in ("a.test", "a.test:81")])
     target = database.read(resolve_list, PurgeTarget(list_name="news", list_site="a.test"), "")
     purge(database, EmbeddedIndex(database.folder.index), None, target, print)
-    assert database.fetch_all(select(lists.c.site)) == [("a.test:81",)]
+    assert database.fetch_all(select(sources.c.site)) == [("a.test:81",)]
 
 
 def test_a_list_that_links_to_a_purged_site_collects_its_rows_again(site, web, collector):

@@ -102,7 +102,7 @@ def test_lists_whose_names_are_nearly_alike_stay_apart(database, collector, site
     names = ["news", "News", "news ", "😀" * 300, "😁" * 300]
     with database.writing() as connection:
         for number, name in enumerate(names):
-            connection.execute(update(schema.lists).where(schema.lists.c.name == f"list{number}").values(name=name))
+            connection.execute(update(schema.sources).where(schema.sources.c.name == f"list{number}").values(name=name))
     with database.reading() as connection:
         assert (
             list_queries.get_list_names(connection)

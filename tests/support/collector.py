@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from http.client import HTTPConnection
 from http.cookies import SimpleCookie
 
+from sitecrawler.alerts.subscriptions import subscribe
 from sitecrawler.config.catalog import normalize_list_url, read_catalog
 from sitecrawler.config.environment import DuplicateLevel
 from sitecrawler.config.folder import DataFolder
@@ -17,6 +18,7 @@ from sitecrawler.extract.page_source import PageSource
 from sitecrawler.images.gallery import Gallery
 from sitecrawler.lists import list_queries
 from sitecrawler.lists.adapter import Adapter, HttpResponse
+from sitecrawler.lists.identity import identify_lists
 from sitecrawler.lists.infer.inference import infer_config
 from sitecrawler.lists.list_run import CollectContext
 from sitecrawler.lists.result import ListResult
@@ -36,7 +38,7 @@ class Collector:
         self.home = home
         self.folder = DataFolder(home / "data")
         self.delivered = []
-        self.has_a_webhook = False
+        self.webhook = None
         self._database = None
 
     def collect(self, board, extra="", *, full=False, interrupt_after=None):
@@ -51,17 +53,19 @@ class Collector:
         """Collect the config `text`, saved as `file`. `interrupt_after` cancels the run after so many I/O steps."""
         path = self.home / file
         path.write_text(text, "utf-8")
-        (config,) = read_catalog([str(path)]).lists
+        catalog = read_catalog([str(path)])
+        (config,) = catalog.lists
         result, self._steps_left, self._jars = ListResult(config), interrupt_after, {}
         with self._open() as database, suppress(asyncio.CancelledError):
             self._buffer, gallery = PageBuffer(database), Gallery(database, DuplicateLevel.SIMILAR)
-            context = CollectContext(self._buffer, gallery, is_full=full, has_webhook=self.has_a_webhook)
-            asyncio.run(self._run(context, result))
+            context = CollectContext(self._buffer, gallery, is_full=full)
+            asyncio.run(self._run(context, catalog, result))
         return result
 
     def let_time_pass(self, span):
         """Simulate the passing of time, by moving the timestamps in the store back."""
-        times = [("lists", "unchecked_since"), ("lists", "unsure_since"), ("list_rows", "due_at")]
+        times = [("list_states", column) for column in ("unchecked_since", "unsure_since", "deep_pass_at")]
+        times += [("list_rows", "due_at"), ("list_rows", "stored_at")]
         with closing(sqlite3.connect(self.folder.store)) as store, store:
             for table, column in times:
                 earlier = f"strftime('%Y-%m-%dT%H:%M:%S+00:00', {column}, '-{span.total_seconds()} seconds')"
@@ -84,9 +88,14 @@ class Collector:
     def _build_adapter(self):
         return Adapter(self._send, self._parse, self._process_item, self._read)
 
-    async def _run(self, context, result):
+    async def _run(self, context, catalog, result):
         self._task = asyncio.current_task()
-        await ListRunner(self._build_adapter(), context, [[result]], ConfigListSpider().collect_list).run()
+        adapter, database = self._build_adapter(), context.buffer.database
+        await identify_lists(adapter, database, catalog, [result])
+        if result.source:
+            if self.webhook:
+                database.write(subscribe, self.webhook.key, [result.source.id])
+            await ListRunner(adapter, context, [[result]], ConfigListSpider().collect_list).run()
 
     async def _step(self):
         """Let other tasks run, and cancel the whole run if this is the step at which to interrupt it."""

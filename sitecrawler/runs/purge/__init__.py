@@ -39,14 +39,14 @@ def purge(
     SitecrawlerError if a run is working on the target, and ConfigError if nothing is stored of it.
     """
     check_index(database, index)  # A copy of a data folder must be refused before anything is removed.
-    list_ids, crawl_ids = database.read(target.find_affected_lists), database.read(target.find_affected_crawls)
+    list_keys, crawl_ids = database.read(target.find_affected_lists), database.read(target.find_affected_crawls)
     busy_error = SitecrawlerError(f"A run is at work on {target}, so nothing was removed. Wait for it, or stop it.")
     with ExitStack() as locks:
-        for name in list_ids | crawl_ids:
+        for name in list_keys | crawl_ids:
             if not (lock := acquire_lock(database, name)):
                 raise busy_error
             locks.callback(lock.release)
-        queues = AffectedRedisQueues(redis, database.identity, target, list_ids) if redis else None
+        queues = AffectedRedisQueues(redis, database.identity, target, list_keys) if redis else None
         if queues and queues.are_in_use():
             raise busy_error
         # The queues go first, since a queue that outlived its pages would treat them as already crawled.

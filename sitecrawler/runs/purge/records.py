@@ -17,23 +17,26 @@ from sitecrawler.store import duplicate_buckets, outbox, robots_cache
 from sitecrawler.store.bulk import batched
 from sitecrawler.store.outlinks import was_crawled
 from sitecrawler.store.pages import remove_pages
+from sitecrawler.store.runs import find_crawls
 from sitecrawler.store.schema import (
-    announcements,
-    baselines,
+    deliveries,
+    events,
     failures,
     images,
     list_rows,
-    lists,
+    list_states,
     outlinks,
     page_images,
     pages,
     private_sites,
     runs,
     similar_files,
+    sources,
     suspects,
     tasks,
     versions,
 )
+from sitecrawler.store.sources import remove as remove_source
 
 
 def remove_records(
@@ -69,7 +72,7 @@ class _RecordRemover:
     def remove_failures(self) -> None:
         """Remove the target's failures, including those of URLs on other sites that its pages refer to."""
         target = self._target
-        is_of_removed_list = failures.c.crawl.in_(select(lists.c.crawl).where(target.list_filter))
+        is_of_removed_list = failures.c.crawl.in_(select(sources.c.key).where(target.list_filter))
         is_listed_elsewhere = failures.c.key.in_(select(list_rows.c.key).where(~target.row_filter))
         is_on_site = target.site_filter(failures.c.site)
         self._delete(failures, is_on_site | (is_of_removed_list & ~is_listed_elsewhere), "failure")
@@ -83,39 +86,48 @@ class _RecordRemover:
         for crawl in crawl_ids:
             if self._delete(tasks, tasks.c.crawl == crawl):
                 self.counts["unfinished queue"] += 1
-        for crawl in self._target.find_started_crawls(self._connection):
-            self._delete(runs, runs.c.crawl == crawl, "run")
+        is_started = runs.c.crawl.in_(self._target.find_started_crawls(self._connection))
+        source_ids = self._connection.scalars(select(runs.c.source_id).distinct().where(is_started)).all()
+        self._delete(runs, is_started, "run")
+        for source_id in source_ids:
+            remove_source(self._connection, source_id)
         self._delete(outlinks, self._target.site_filter(outlinks.c.site))
         self._delete(suspects, self._target.site_filter(suspects.c.site))
 
     def remove_lists(self) -> set[str]:
-        """Remove the target's lists, its rows and their unsent webhook items. Return the keys of the removed rows.
+        """Remove the target's lists, its rows, and their events and unsent items. Return the keys of the removed rows.
 
         The site's cached robots.txt and private mark go too. A list that only loses rows is read in full next time.
         """
         connection, target = self._connection, self._target
         rows = connection.execute(select(list_rows.c.key, list_rows.c.path).where(target.row_filter)).all()
         self.file_paths |= {path for _, path in rows if path}
-        for site in connection.scalars(select(lists.c.site).distinct().where(target.site_filter(lists.c.site))).all():
+        for site in connection.scalars(
+            select(sources.c.site).distinct().where(target.site_filter(sources.c.site))
+        ).all():
             for scheme, prefix in product(("http", "https"), ("", "www.")):
                 robots_cache.remove(connection, f"{scheme}://{prefix}{site}/robots.txt")
         # A list that stays but loses rows has its checkpoint reset, so that its next pass reads every page.
-        for crawl in target.find_affected_lists(connection):
-            self._delete(baselines, baselines.c.list_id.in_(select(lists.c.id).where(lists.c.crawl == crawl)))
-            connection.execute(update(lists).where(lists.c.crawl == crawl).values(asdict(Checkpoint())))
+        affected = select(sources.c.id).where(sources.c.key.in_(target.find_affected_lists(connection)))
+        reset = asdict(Checkpoint()) | {"baseline": None, "is_end_known": False}
+        connection.execute(update(list_states).where(list_states.c.source_id.in_(affected)).values(reset))
         pending = webhook_outbox.count_pending(connection)
-        self._delete(announcements, announcements.c.row_id.in_(select(list_rows.c.id).where(target.row_filter)))
-        self.counts["waiting webhook item"] = pending - webhook_outbox.count_pending(connection)
+        removed_ids = connection.scalars(select(sources.c.id).where(target.list_filter)).all()
         self._delete(list_rows, target.row_filter, "list row")
         self._delete(private_sites, target.site_filter(private_sites.c.site))
-        self._delete(lists, target.list_filter, "list")
+        for source_id in removed_ids:
+            remove_source(connection, source_id)
+        self._remove_site_events()
+        self.counts["waiting webhook item"] = pending - webhook_outbox.count_pending(connection)
+        self.counts["list"] = len(removed_ids)
+        self.has_found_any |= bool(removed_ids)
         return {key for key, _ in rows}
 
     def remove_pages(self, row_keys: set[str]) -> None:
         """Remove the target site's pages, and those pages of removed rows that no other list or crawl has."""
         connection = self._connection
         page_keys = set(connection.scalars(select(pages.c.key).where(self._target.site_filter(pages.c.site))))
-        crawl_ids = connection.scalars(select(runs.c.crawl).distinct()).all()
+        crawl_ids = find_crawls(connection)
         page_keys |= {key for key in row_keys - page_keys if not self._reassign_page(key, crawl_ids)}
         for batch in batched(page_keys):
             attached = connection.scalars(select(pages.c.files).where(pages.c.key.in_(batch)))
@@ -146,12 +158,21 @@ class _RecordRemover:
             self._delete(similar_files, is_orphaned)
             self.file_paths |= files.replace_orphaned_best_copies(connection, folder, ids)
 
+    def _remove_site_events(self) -> None:
+        """Remove the events that remaining sources have of the target site's pages, and their unsent items."""
+        if site := self._target.site:
+            query = select(events.c.id, events.c.url).where(events.c.url.contains(site, autoescape=True))
+            found = self._connection.execute(query).all()
+            for ids in batched(event_id for event_id, url in found if self._target.matches_host(get_host(url))):
+                self._delete(deliveries, deliveries.c.event_id.in_(ids))
+                self._delete(events, events.c.id.in_(ids))
+
     def _reassign_page(self, key: str, crawl_ids: Collection[str]) -> bool:
         """Hand a removed row's page to another list or a crawl that has it too, and return whether there was one."""
         connection, is_this_page = self._connection, pages.c.key == key
         if not (page := connection.execute(select(*pages.c["url", "list", "files"]).where(is_this_page)).first()):
             return False
-        others = select(lists.c.name).join_from(list_rows, lists, list_rows.c.list_id == lists.c.id)
+        others = select(sources.c.name).join_from(list_rows, sources, list_rows.c.list_id == sources.c.id)
         if names := connection.scalars(others.where(list_rows.c.key == key).order_by(list_rows.c.id)).all():
             name = page.list if page.list in names else names[0]
             connection.execute(update(pages).where(is_this_page).values(list=name))

@@ -10,8 +10,11 @@ from sqlalchemy import ColumnElement, Connection, false, select
 from sitecrawler.extract.urls import get_host
 from sitecrawler.lists.leases import get_lease_key
 from sitecrawler.store.redis_connection import RedisConnection
-from sitecrawler.store.schema import list_rows, lists, matches_site, runs, tasks
+from sitecrawler.store.schema import list_rows, matches_site, runs, sources, tasks
 from sitecrawler.store.shared_queue import CRAWLS_KEY, QueueKeys, has_live_worker, list_shared_queues
+from sitecrawler.store.sources import SourceKind
+
+_IS_LIST = sources.c.kind == SourceKind.LIST
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +41,8 @@ class PurgeTarget:
 
         A `list_site` without a port matches any port, unless the site without a port has such a list itself.
         """
-        query = select(lists.c.site).where(lists.c.name == self.list_name, matches_site(lists.c.site, self.list_site))
+        query = select(sources.c.site).distinct().where(_IS_LIST, sources.c.name == self.list_name)
+        query = query.where(matches_site(sources.c.site, self.list_site))
         sites = sorted(connection.scalars(query))
         return [site for site in sites if site == self.list_site] or sites
 
@@ -59,23 +63,25 @@ class PurgeTarget:
     def list_filter(self) -> ColumnElement[bool]:
         """Return the SQL condition for the lists to remove: the target list, or all lists of the target site."""
         if self.site:
-            return matches_site(lists.c.site, self.site)
-        is_named = lists.c.name == self.list_name
-        return is_named & (lists.c.site == self.list_site) if self.list_site else is_named
+            return _IS_LIST & matches_site(sources.c.site, self.site)
+        is_named = _IS_LIST & (sources.c.name == self.list_name)
+        return is_named & (sources.c.site == self.list_site) if self.list_site else is_named
 
     @property
     def row_filter(self) -> ColumnElement[bool]:
         """Return the SQL condition for the rows to remove: those of removed lists, and any that link to the site."""
-        return list_rows.c.list_id.in_(select(lists.c.id).where(self.list_filter)) | self.site_filter(list_rows.c.site)
+        return list_rows.c.list_id.in_(select(sources.c.id).where(self.list_filter)) | self.site_filter(
+            list_rows.c.site
+        )
 
     def find_affected_lists(self, connection: Connection) -> set[str]:
-        """Return the ids of the lists that the purge removes, or removes rows from."""
-        links_to_target = lists.c.id.in_(select(list_rows.c.list_id).where(self.site_filter(list_rows.c.site)))
-        return set(connection.scalars(select(lists.c.crawl).where(self.list_filter | links_to_target)))
+        """Return the keys of the lists that the purge removes, or removes rows from."""
+        links_to_target = sources.c.id.in_(select(list_rows.c.list_id).where(self.site_filter(list_rows.c.site)))
+        return set(connection.scalars(select(sources.c.key).where(self.list_filter | links_to_target)))
 
     def find_started_crawls(self, connection: Connection) -> set[str]:
         """Return the ids of the crawls that have a start URL on the target site. There are none for a list target."""
-        starts = connection.execute(select(runs.c.crawl, runs.c.start).distinct())
+        starts = connection.execute(select(runs.c.crawl, runs.c.start).distinct().where(runs.c.crawl.is_not(None)))
         return {crawl for crawl, start in starts if self.matches_start_urls(start)}
 
     def find_affected_crawls(self, connection: Connection) -> set[str]:
@@ -87,11 +93,11 @@ class PurgeTarget:
 class AffectedRedisQueues:
     """Finds the shared queues in Redis that hold work on the purge target, and drops them."""
 
-    def __init__(self, redis: RedisConnection, store_id: str, target: PurgeTarget, list_ids: Collection[str]) -> None:
+    def __init__(self, redis: RedisConnection, store_id: str, target: PurgeTarget, list_keys: Collection[str]) -> None:
         self._redis = redis
         self._client = redis.client
         self._target = target
-        self._list_ids = list_ids
+        self._list_keys = list_keys
         crawls = list_shared_queues(redis, store_id)
         self._queues = redis.call(lambda: self._find_affected(crawls))
 
@@ -113,7 +119,7 @@ class AffectedRedisQueues:
 
     def _is_affected(self, keys: QueueKeys, title: str) -> bool:
         """Return True if a queue holds an affected list, or starts on the target site, or has queued its pages."""
-        if any(self._client.hexists(keys.entries, get_lease_key(list_id)) for list_id in self._list_ids):
+        if any(self._client.hexists(keys.entries, get_lease_key(key)) for key in self._list_keys):
             return True
         if not self._target.site:
             return False

@@ -45,7 +45,7 @@ def mark_duplicates(database: Database) -> None:
         if (last_flag := connection.scalar(select(func.max(unsorted_families.c.id)))) is None:
             return
         changes: dict[str, str | None] = {}
-        crawls = [run.crawl for run in runs.get_latest_runs(connection)]
+        crawls = runs.find_crawls(connection)
         for bucket, size in _find_buckets_to_check(connection, last_flag):
             for members in _iter_groups(connection, bucket, size):
                 changes |= _find_changes(connection, members, crawls)
