@@ -167,7 +167,7 @@ def test_insecure_changes_no_id_and_no_hash(user):
     lists = [read_catalog([str(user.write("a.yaml", config))]).lists[0] for config in configs]
     assert [config.insecure for config in (*crawls, *lists)] == [False, True, False, True]
     assert len({(config.crawl_id, config.config_hash) for config in crawls}) == 1
-    assert len({(config.list_id, config.config_hash) for config in lists}) == 1
+    assert len({(config.address, config.config_hash) for config in lists}) == 1
 
 
 def test_rows_that_failed_by_a_certificate_are_collected_by_the_first_run_with_insecure(site, user, new_site):

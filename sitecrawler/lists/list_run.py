@@ -207,13 +207,15 @@ class ListRun:
         result = self._result
         result.failing_rows, unfetched_count = self.queue.count_failing()
         if self._detail_problem and not result.problems:
-            result.add_problem(self._detail_problem)
-        detail_problem = self.outcomes.describe_failing_details()
+            # A few dead links keep the list broken in `status`, but do not fail every run.
+            report = result.add_problem if self.outcomes.has_server_errors else result.add_note
+            report(self._detail_problem)
+        detail_problem = self._detail_problem or self.outcomes.describe_failing_details()
 
         def save(connection: Connection) -> None:
             if detail_problem:
                 save_state(connection, self._source.id, detail_problem=detail_problem)
-            elif unfetched_count and not result.problems:
+            if unfetched_count and not result.problems:
                 self.queue.announce_given_up(connection)
             if (
                 warnings := health.update_warnings(self._source.warnings, result, unfetched_count)

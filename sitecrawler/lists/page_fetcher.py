@@ -36,7 +36,7 @@ class ListPageFetcher:
     async def fetch(self, request: HttpRequest, row_location: RowLocation | None) -> ListPage:
         """Fetch and parse one list page, and remove session ids and secrets from its rows.
 
-        `row_location` is where page 1 had its rows, if they were auto-detected. Raises PageError if the request fails,
+        `row_location` is where page 1 had its rows, and what they looked like. Raises PageError if the request fails,
         and ListError if a selector fails, or a login page or an outage notice comes instead.
         """
         self.last_url = request.url

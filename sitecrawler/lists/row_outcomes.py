@@ -171,6 +171,11 @@ class RowOutcomeRecorder:
         elif self._queue.have_latest_rows_failed(MIN_ROWS_TO_FAIL_LIST):
             result.add_problem(f"The last {MIN_ROWS_TO_FAIL_LIST} new rows have all failed.")
 
+    @property
+    def has_server_errors(self) -> bool:
+        """Return True if several rows without a stored page have met server or network errors in this run."""
+        return sum(failure.is_transient for failure in self._row_failures) >= MIN_ROWS_TO_FAIL_LIST
+
     def describe_failing_details(self) -> str | None:
         """Return why the list's detail pages seem to fail in general, or None if one has worked or nothing suggests it.
 

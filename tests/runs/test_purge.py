@@ -16,6 +16,8 @@ from sitecrawler.runs.purge.target import PurgeTarget
 from sitecrawler.search.embedded import EmbeddedIndex
 from sitecrawler.store.database import Database, acquire_lock
 from sitecrawler.store.schema import metadata, sources
+from sitecrawler.store.sources import SourceKind
+from sitecrawler.store.sources import add as add_source
 from tests.support.board import Board, article
 from tests.support.drawing import encode, scene
 from tests.support.site import Reply, Site, linking, served, showing
@@ -91,9 +93,8 @@ def test_a_list_name_on_two_sites_is_refused_until_the_site_is_given(site, web, 
 
 
 def test_a_site_without_a_port_can_be_told_from_the_same_host_with_one(database):
-    row = {"name": "news", "recipe": "", "last_run_at": ""}
-    with database.writing() as connection:
-        connection.execute(lists.insert(), [row | {"crawl": site, "site": site} for site in ("a.test", "a.test:81")])
+    for site in ("a.test", "a.test:81"):
+        database.write(add_source, SourceKind.LIST, "news", site)
     target = database.read(resolve_list, PurgeTarget(list_name="news", list_site="a.test"), "")
     purge(database, EmbeddedIndex(database.folder.index), None, target, print)
     assert database.fetch_all(select(sources.c.site)) == [("a.test:81",)]
@@ -108,10 +109,10 @@ def test_a_list_that_links_to_a_purged_site_collects_its_rows_again(site, web, c
 
 
 def test_a_list_is_not_purged_while_it_is_being_collected(site, collector):
-    config = collector.collect(Board(site, rows=2)).config
+    source = collector.collect(Board(site, rows=2)).source
     with Database(collector.folder) as database:
-        lock = acquire_lock(database, config.list_id)
-        for target in ({"list_name": config.name}, {"site": site.host}):
+        lock = acquire_lock(database, source.key)
+        for target in ({"list_name": source.name}, {"site": site.host}):
             with pytest.raises(SitecrawlerError, match="at work"):
                 run_purge(collector.folder, **target)
         lock.release()
