@@ -20,6 +20,16 @@ class PageImages:
     urls: tuple[str, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class ListPosition:
+    """Says where a row stands: when and in which run its list found it, and its id, which rises down the list."""
+
+    # All rows that one run has found on one list share this time.
+    found_at: str
+    run_id: int
+    row_id: int
+
+
 @dataclass(slots=True, kw_only=True)
 class Page:
     """Holds the text and metadata of one web page or document. It is the item that crawls and lists both yield."""
@@ -44,6 +54,8 @@ class Page:
     other_text: str = ""
     # The names of all lists that have this page. They are set only for the index.
     lists: tuple[str, ...] = ()
+    # Where the page stands on the first list that had it. It is set only for the index.
+    position: ListPosition | None = None
     # None if images were not looked for. It is set only on a page that is about to be stored.
     page_images: PageImages | None = None
     # The page's rel=canonical URL.
@@ -182,7 +194,9 @@ def _list_fields(record_type: type, *excluded: str) -> list[str]:
 
 
 # These are the fields of each record that appear in exports, feeds and webhook requests.
-PAGE_FIELDS = _list_fields(Page, "other_text", "lists", "page_images", "canonical", "references", "extractor")
+PAGE_FIELDS = _list_fields(
+    Page, "other_text", "lists", "position", "page_images", "canonical", "references", "extractor"
+)
 IMAGE_FIELDS = _list_fields(Image)
 LINK_FIELDS = _list_fields(StoredRow, "guid")
 FAILURE_FIELDS = _list_fields(Failure, "is_transient")

@@ -210,6 +210,7 @@ def _update_source(connection: Connection, result: ListResult, source: Source, v
         if "name" in changes:
             _rename_pages(connection, source, config.name)
         if not _has_same_name(config, source):
+            sources.add_former_name(connection, source)
             result.add_note(f'The list "{source.name}" has this name now, and keeps its history.')
         if "site" in changes:
             changes |= {"moved_from": source.site, "moved_to": config.site}

@@ -22,16 +22,17 @@ from sitecrawler.search.index import (
     get_day,
     get_secondary_text,
 )
-from sitecrawler.search.ordering import get_sort_time
+from sitecrawler.search.ordering import SortKey, get_sort_key
 from sitecrawler.search.snippets import Highlighter
 from sitecrawler.search.tokens import TOKENIZER, add_separators, match_all, match_any
 from sitecrawler.store.format_check import SQLITE_TIMEOUT, translate_sqlite_errors
 
 # Increase this when the tables or the tokens change. The index is then rebuilt before it is next used.
-_LAYOUT = 3
+_LAYOUT = 4
+_SORT_COLUMNS = ", ".join(SortKey._fields)
 _TABLES = {
     "stamp": "CREATE TABLE stamp AS SELECT NULL AS stamp",
-    "pages": "CREATE TABLE pages (id INTEGER PRIMARY KEY, site, day, published, first_seen, sort_time, title, url)",
+    "pages": f"CREATE TABLE pages (id INTEGER PRIMARY KEY, site, day, published, {_SORT_COLUMNS}, title, url)",
     "words": f"CREATE VIRTUAL TABLE words USING fts5(title, text, other_text, {TOKENIZER})",
     "lists": "CREATE TABLE lists (id INTEGER, name TEXT, PRIMARY KEY (id, name)) WITHOUT ROWID",
 }
@@ -48,15 +49,13 @@ _SCORE = """
     + (id IN (SELECT rowid FROM words WHERE words MATCH :in_title)) * (10 + 400.0 / (20 + length(pages.title)))
 """
 _SELECT_MATCHING = f"""
-    SELECT id, site, first_seen, sort_time, {_SCORE} AS score
+    SELECT id, site, {_SORT_COLUMNS}, {_SCORE} AS score
     FROM words CROSS JOIN pages ON pages.id = words.rowid WHERE words MATCH :match AND {_FILTERS}
 """
-_SELECT_ALL = f"SELECT id, site, first_seen, sort_time, 0.0 AS score FROM pages WHERE {_FILTERS}"
-_NEWEST = "sort_time DESC, first_seen DESC, id"
+_SELECT_ALL = f"SELECT id, site, {_SORT_COLUMNS}, 0.0 AS score FROM pages WHERE {_FILTERS}"
 _ORDERS = {
     SortOrder.RELEVANCE: "score DESC, id",
-    SortOrder.NEWEST: _NEWEST,
-    SortOrder.ARRIVAL: f"substr(first_seen, 1, 10) DESC, {_NEWEST}",
+    SortOrder.NEWEST: "".join(f"{name} DESC, " for name in SortKey._fields) + "id",
 }
 _SELECT_HIT = "SELECT url, pages.title, site, published, words.* FROM pages, words WHERE id = ? AND words.rowid = id"
 _LARGEST = f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {MAX_FACET_VALUES}"
@@ -170,18 +169,10 @@ def _apply_changes(database: sqlite3.Connection, changes: Iterable[tuple[int, Pa
             database.execute("DELETE FROM pages WHERE id = ?", (page_id,))
             database.execute("DELETE FROM words WHERE rowid = ?", (page_id,))
             continue
+        sort_key = get_sort_key(page.published, page.first_seen, page.position)
         database.execute(
-            "REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                page_id,
-                page.site,
-                get_day(page),
-                page.published,
-                page.first_seen,
-                get_sort_time(page),
-                page.title,
-                page.url,
-            ),
+            "REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (page_id, page.site, get_day(page), page.published, *sort_key, page.title, page.url),
         )
         database.executemany("REPLACE INTO lists VALUES (?, ?)", ((page_id, name) for name in page.lists))
         database.execute(
@@ -199,4 +190,7 @@ def _collect_matches(database: sqlite3.Connection, query: SearchQuery) -> None:
     if query.page_ids is not None:
         select += " AND pages.id IN (SELECT value FROM json_each(:page_ids))"
         values["page_ids"] = json.dumps(list(query.page_ids))
+    if query.max_page_id is not None:
+        select += " AND pages.id <= :max_page_id"
+        values["max_page_id"] = query.max_page_id
     database.execute(f"CREATE TEMP TABLE found AS {select}", values)

@@ -76,12 +76,10 @@ class SearchFilters:
 
 
 class SortOrder(StrEnum):
-    """Enumerates the orders of hits: best match first, latest publication first, or most recently first seen first."""
+    """Enumerates the orders of hits: best match first, or latest publication first."""
 
     RELEVANCE = "relevance"
     NEWEST = "newest"
-    # This sorts by the day first seen, then as NEWEST, so that a feed does not miss a new page with an old date.
-    ARRIVAL = "arrival"
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +92,8 @@ class SearchQuery:
     order: SortOrder = SortOrder.RELEVANCE
     # Only the pages with these ids can match, so an empty set matches nothing. A search server takes up to 65,536.
     page_ids: frozenset[int] | None = None
+    # Only the pages up to this id can match. Ids rise in the order in which pages are first stored.
+    max_page_id: int | None = None
 
 
 class SearchIndex(Protocol):
@@ -132,6 +132,11 @@ class SearchIndex(Protocol):
 def get_day(page: Page) -> str:
     """Return the day that date filters use: the publication day in the page's own time zone, or the day first seen."""
     return (page.published or page.first_seen)[:10]
+
+
+def is_on_site(site: str, wanted: str | None) -> bool:
+    """Return True if `site` passes the site filter `wanted`. A filter without a port matches any port."""
+    return not wanted or site == wanted or site.startswith(f"{wanted}:")
 
 
 def get_secondary_text(page: Page) -> str:

@@ -1,17 +1,40 @@
 """Decides where a page stands when hits are sorted newest first, in the same way for both back ends."""
 
+import math
 from datetime import UTC, date, datetime, time
+from typing import NamedTuple
 
-from sitecrawler.items import Page
+from sitecrawler.items import ListPosition
 
 _NOON_UTC = time(12, tzinfo=UTC)
 _DATE_LENGTH = len("2026-04-15")
 
 
-def get_sort_time(page: Page) -> int:
-    """Return the moment by which a page is sorted, in Unix seconds: when it was published, or else first seen."""
-    moment = parse_moment(page.published) or parse_moment(page.first_seen)
-    return int(moment.timestamp()) if moment else 0
+class SortKey(NamedTuple):
+    """Holds the numbers by which pages are sorted newest first, each in descending order. Times are Unix seconds."""
+
+    # It is when the page was published, or else found.
+    sort_time: int
+    found_time: int
+    found_run: int
+    # It falls down the list, so that the top row comes first.
+    row_rank: int
+
+
+def get_sort_key(published: str | None, first_seen: str, position: ListPosition | None) -> SortKey:
+    """Return a page's place among the newest: by its date, then by the run that found it, then in its list's order.
+
+    A list's page counts as found when its run found its first row, because detail pages are stored in any order.
+    """
+    position = position or ListPosition(first_seen, run_id=0, row_id=0)
+    found = parse_moment(position.found_at)
+    return SortKey(_to_seconds(parse_moment(published) or found), _to_seconds(found), position.run_id, -position.row_id)
+
+
+def get_run_order(run_id: int, published: str | None) -> tuple[int, float]:
+    """Return an ascending sort key for news: later runs first, and in each the undated pages and then the latest."""
+    moment = parse_moment(published)
+    return -run_id, -moment.timestamp() if moment else -math.inf
 
 
 def parse_moment(published: str | None) -> datetime | None:
@@ -30,3 +53,7 @@ def parse_moment(published: str | None) -> datetime | None:
         return moment if moment.tzinfo else in_utc.astimezone()
     except (ValueError, OverflowError):
         return None
+
+
+def _to_seconds(moment: datetime | None) -> int:
+    return int(moment.timestamp()) if moment else 0

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from sitecrawler.items import Page
 from sitecrawler.search.tokens import TOKENIZER, match_any, remove_separators
 
 # These markers surround each match. Stored text has no control characters.
@@ -16,6 +17,7 @@ _OPEN, _CLOSE = "\x02", "\x03"
 _MATCH = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}")
 _MAX_MATCHES = 500
 _WIDTH = 180
+_OPENING_LENGTH = 2000
 
 # FTS5's highlight() takes quadratic time, so a text is split into passages and only the best one is highlighted.
 _PASSAGE_LENGTH = 10_000
@@ -58,7 +60,7 @@ class Highlighter:
         for source in (body, text[: len(text) - len(body) + _OVERLAP], other_text):
             if self._params["any"] and (passage := self._find_best_passage(source)):
                 return _cut_snippet(remove_separators(passage))
-        return _cut_snippet(remove_separators((body or other_text)[:2000]))
+        return _cut_snippet(remove_separators((body or other_text)[:_OPENING_LENGTH]))
 
     def close(self) -> None:
         self._database.close()
@@ -71,6 +73,11 @@ class Highlighter:
         best = self._database.execute(_BEST_PASSAGE, self._params).fetchone()
         self._database.rollback()
         return str(best[0]) if best else None
+
+
+def make_opening(page: Page) -> str:
+    """Return the start of a page's text, which is its snippet if there is no query."""
+    return str(_cut_snippet((page.text_below_title or page.other_text)[:_OPENING_LENGTH]))
 
 
 def _cut_snippet(highlighted: str) -> Snippet:

@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterable, Sequence
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from sitecrawler.items import Page
+from sitecrawler.store import list_positions
 from sitecrawler.store.bulk import batched
 from sitecrawler.store.pages import LIST_NAMES, row_to_page
 from sitecrawler.store.schema import index_stamps, make_key, outbox, pages
@@ -20,7 +21,7 @@ _MAX_BATCH_ENTRIES = 500
 # All stamps of one store share a prefix of this length, which is half of a stamp.
 _STAMP_PREFIX_LENGTH = 16
 _ADD = insert(outbox).from_select(["page_id"], select(pages.c.id).where(pages.c.key == bindparam("url_key")))
-_READ = (
+_READ = list_positions.add_to_query(
     select(outbox.c.id.label("entry_id"), outbox.c.page_id, pages, LIST_NAMES)
     .join_from(outbox, pages, outbox.c.page_id == pages.c.id, isouter=True)
     .where(outbox.c.id.in_(bindparam("entry_ids", expanding=True)))

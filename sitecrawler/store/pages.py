@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, update
 
 from sitecrawler.items import Page, PageImages, utc_timestamp
-from sitecrawler.store import duplicate_buckets
+from sitecrawler.store import duplicate_buckets, list_positions
 from sitecrawler.store.bulk import batched, stream_rows, upsert
 from sitecrawler.store.schema import list_rows, make_key, matches_site, outbox, page_images, pages, sources, versions
 
@@ -79,7 +79,8 @@ def find_not_fetched_after(connection: Connection, moment: str, on_sites: Sequen
 
 def stream(connection: Connection, site: str | None = None, on_list: str | None = None) -> Iterator[tuple[int, Page]]:
     """Yield `(id, page)` in the order of first storage, optionally only for one site or the list named `on_list`."""
-    query = select(pages, LIST_NAMES).where(matches_site(pages.c.site, site)).order_by(pages.c.id)
+    query = list_positions.add_to_query(select(pages, LIST_NAMES))
+    query = query.where(matches_site(pages.c.site, site)).order_by(pages.c.id)
     if on_list:
         query = query.where(pages.c.key.in_(select_page_keys(on_list)))
     return ((row.id, row_to_page(row._mapping)) for row in stream_rows(connection, query, buffer_size=20))
@@ -99,6 +100,11 @@ def get_url(connection: Connection, page_id: int) -> str | None:
     return connection.execute(select(pages.c.url).where(pages.c.id == page_id)).scalar_one_or_none()
 
 
+def get_last_id_before(connection: Connection, moment: str) -> int:
+    """Return the id of the last page that was first seen before `moment`, or 0 if there is none."""
+    return connection.scalar(select(func.max(pages.c.id)).where(pages.c.first_seen < moment)) or 0
+
+
 def get_latest_urls(connection: Connection, site: str, limit: int) -> list[str]:
     """Return the URLs of a site's most recently fetched pages, newest first."""
     query = select(pages.c.url).where(pages.c.site == site).order_by(pages.c.fetched_at.desc(), pages.c.depth.desc())
@@ -116,11 +122,12 @@ def count_by_site(connection: Connection) -> list[tuple[str, int, str]]:
 
 
 def row_to_page(row: Mapping[Any, Any]) -> Page:
-    """Build a Page from a row of `pages`, with its lists, rel=canonical and links if the query selected them."""
+    """Build a Page from a row of `pages`, with its lists, position, rel=canonical and links if they were selected."""
     list_names = tuple(sorted((row.get("lists") or "").splitlines()))
     references = None if (urls := row.get("reference_urls")) is None else tuple(urls)
     columns = {name: row[name] for name in _FIELDS}
-    return Page(**columns, lists=list_names, canonical=row.get("canonical"), references=references)
+    position = list_positions.read(row)
+    return Page(**columns, lists=list_names, position=position, canonical=row.get("canonical"), references=references)
 
 
 def save(connection: Connection, batch: Sequence[Page]) -> None:

@@ -146,6 +146,7 @@ sources = Table(
     Column("problem", Utf8Text),  # It says why the last run that ended has failed.
     Column("warnings", JsonText, nullable=False),
     Column("last_success_at", Timestamp),
+    Column("former_names", JsonText),  # It is null until a list is renamed. Feed URLs may still have these names.
     sqlite_autoincrement=True,
 )
 
@@ -186,6 +187,8 @@ events = Table(
     Column("url", Utf8Text),
     Column("message", Utf8Text),
     Index("events_by_source", "source_id", "id"),
+    Index("events_by_run", "run_id"),
+    Index("events_by_time", "at"),
     sqlite_autoincrement=True,
 )
 
@@ -284,6 +287,7 @@ list_rows = Table(
     Column("stored_at", Timestamp),
     Column("novelty", Utf8Text(16), nullable=False, server_default="backlog"),  # It is an `items.Novelty`.
     Index("list_rows_by_url", "key", "list_id", unique=True),
+    Index("list_rows_by_run", "run_id", "list_id", "first_seen"),
     Index("list_rows_due", "list_id", "due_at"),
     sqlite_autoincrement=True,
 )

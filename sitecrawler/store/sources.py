@@ -7,7 +7,7 @@ import secrets
 from dataclasses import dataclass, fields
 from enum import StrEnum
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from sitecrawler.store.schema import (
     UNKNOWN_CONFIG_HASH,
@@ -71,6 +71,25 @@ def add(connection: Connection, kind: SourceKind, name: str, site: str, **values
 def edit(connection: Connection, /, source_id: int, **values: object) -> None:
     """Set the given columns of a source."""
     connection.execute(_UPDATE, {"source": source_id, **values})
+
+
+def add_former_name(connection: Connection, source: Source) -> None:
+    """Record the name of a list that is about to be renamed, so that `find_lists` still finds it by that name."""
+    names = connection.scalar(select(sources.c.former_names).where(sources.c.id == source.id)) or []
+    edit(connection, source.id, former_names=sorted({*names, source.name}))
+
+
+def find_lists(connection: Connection, name: str) -> dict[int, str]:
+    """Return the present names, by id, of the lists that have this name, or else of those that once had it."""
+    query = select(sources.c.id, sources.c.name, sources.c.former_names).where(sources.c.kind == SourceKind.LIST)
+    rows = connection.execute(query.order_by(sources.c.id)).all()
+    named = [row for row in rows if row.name == name] or [row for row in rows if name in (row.former_names or ())]
+    return {row.id: row.name for row in named}
+
+
+def count_broken(connection: Connection) -> int:
+    """Return how many lists and crawls are broken."""
+    return connection.execute(select(func.count(sources.c.problem))).scalar_one()
 
 
 def remove(connection: Connection, source_id: int) -> None:

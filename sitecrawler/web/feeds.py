@@ -3,24 +3,22 @@
 import re
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from flask import Blueprint, Response, abort, current_app, render_template, request
 
 from sitecrawler.items import Page
-from sitecrawler.lists import list_queries
-from sitecrawler.search.index import SearchFilters, SearchQuery, SortOrder
+from sitecrawler.search.index import SearchQuery, SortOrder, is_on_site
+from sitecrawler.search.news import MAX_ENTRIES, FeedBuilder
 from sitecrawler.search.ordering import parse_moment
-from sitecrawler.store import pages
+from sitecrawler.store import pages, sources
 from sitecrawler.web.collection import get_database, search
 from sitecrawler.web.iri import to_iri
 from sitecrawler.web.parameters import BadParameterError, read_number, read_query, read_text
 
 routes = Blueprint("feeds", __name__)
 
-_DEFAULT_ENTRIES = 50
-_MAX_ENTRIES = 500
 _EMPTY_FEED_UPDATED = "1970-01-01T00:00:00+00:00"
 _HOST = re.compile(r"(?:[\w.-]+|\[[0-9a-f:.]+\])(?::[0-9]+)?", re.ASCII | re.IGNORECASE)
 
@@ -39,50 +37,58 @@ class FeedEntry:
 
 @routes.get("/feed.xml")
 def feed() -> Response:
-    """Return an Atom feed of the most recently found pages that match the query and filters, or 304 if unchanged."""
-    if not (query := read_query(SortOrder.ARRIVAL)):
+    """Return an Atom feed of the news that matches the query and filters, or 304 if it is unchanged."""
+    if not (query := read_query(SortOrder.NEWEST)):
         raise BadParameterError("q", "words")
-    limit = read_number("limit", default=_DEFAULT_ENTRIES, maximum=_MAX_ENTRIES)
-    entries = _find_entries(query, limit)
-    if not entries:
-        _check_filters(query.filters)
-    response = Response(_render_feed(query, entries), mimetype="application/atom+xml")
+    limit = read_number("limit", default=0, maximum=MAX_ENTRIES) or None
+    feed_id, lists = _make_feed_id(query), _find_lists(query.filters.on_list)
+    # The list may have been renamed since the feed was subscribed to.
+    query = replace(query, filters=replace(query.filters, on_list=next(iter(lists.values()), None)))
+    items = FeedBuilder(get_database(), search, query, list(lists)).find_items(limit)
+    if not items:
+        _check_site(query.filters.site)
+    entries = [build_entry(item.page, item.summary, item.arrived_at) for item in items]
+    response = Response(_render_feed(feed_id, query, entries), mimetype="application/atom+xml")
     response.add_etag()
     response.make_conditional(request)
     return response
 
 
-def build_entry(page: Page, summary: str) -> FeedEntry:
-    """Return the entry for a page. Its id is the page's URL, so a reader knows it again in any feed."""
+def build_entry(page: Page, summary: str, arrived_at: str | None = None) -> FeedEntry:
+    """Return the entry for a page. Its id is the page's URL, so a reader knows it again in any feed.
+
+    An arrival counts as an update, because the page may have been stored long before, from another list.
+    """
     iri = to_iri(page.url)
     return FeedEntry(
         page=page,
         id=iri or uuid.uuid5(uuid.NAMESPACE_URL, page.url).urn,
         link=iri if page.url.startswith(("http://", "https://")) else None,
         published=_format_published(page),
-        updated=page.changed_at,
+        updated=max(page.changed_at, arrived_at or ""),
         summary=summary,
     )
 
 
-def _find_entries(query: SearchQuery, limit: int) -> list[FeedEntry]:
-    hits = search(query, limit).hits
-    stored = get_database().read(pages.find_all, [hit.url for hit in hits])
-    return [build_entry(stored[hit.url], str(hit.snippet)) for hit in hits if hit.url in stored]
-
-
-def _check_filters(filters: SearchFilters) -> None:
-    """Raise BadParameterError for an unknown list or site, whose empty feed would look like one with no new pages."""
-    if filters.on_list and filters.on_list not in get_database().read(list_queries.get_list_names):
+def _find_lists(name: str | None) -> dict[int, str]:
+    """Return the present names, by id, of the lists that have or had `name`. Raise BadParameterError if none does."""
+    lists = get_database().read(sources.find_lists, name) if name else {}
+    if name and not lists:
         raise BadParameterError("list", "list")
-    if filters.site and not search(SearchQuery(filters=SearchFilters(site=filters.site)), 0).total:
+    return lists
+
+
+def _check_site(wanted: str | None) -> None:
+    """Raise BadParameterError for an unknown site, whose empty feed would look like one with no new pages."""
+    if wanted and not any(is_on_site(site, wanted) for site in get_database().read(pages.get_sites)):
         raise BadParameterError("site", "stored_site")
 
 
-def _render_feed(query: SearchQuery, entries: Sequence[FeedEntry]) -> str:
+def _render_feed(feed_id: str, query: SearchQuery, entries: Sequence[FeedEntry]) -> str:
     return render_template(
         "feed.xml",
-        id=_make_feed_id(query),
+        id=feed_id,
+        list_name=query.filters.on_list,
         root=_get_root_url(),
         subjects=[subject for subject in (query.filters.on_list, query.filters.site, read_text("q")) if subject],
         updated=max((entry.updated for entry in entries), default=_EMPTY_FEED_UPDATED),

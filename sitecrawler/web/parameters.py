@@ -59,7 +59,7 @@ def read_query(order: SortOrder | None = None) -> SearchQuery | None:
     order = order or _parse_parameter("sort", lambda text: _SORT_ORDERS[text], "sort")
     if text := read_text("q"):
         return parse_query(text, read_filters(), order or SortOrder.RELEVANCE)
-    return SearchQuery(filters=read_filters(), order=order if order is SortOrder.ARRIVAL else SortOrder.NEWEST)
+    return SearchQuery(filters=read_filters(), order=SortOrder.NEWEST)
 
 
 def read_filters() -> SearchFilters:

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sitecrawler.items import ListPosition
 from sitecrawler.search.backends import open_index
 from sitecrawler.search.index import SearchFilters, SearchQuery, SortOrder, parse_query
 from tests.support.indexing import fill, found, numbers, page, write
@@ -130,12 +131,28 @@ def test_counts_cover_all_that_matches_and_a_page_counts_on_each_of_its_lists(in
     assert (found(index, "heron", on_list="通知 公告"), found(index, "heron", on_list="news")) == ([0], [])
 
 
-def test_hits_sort_by_publication_or_by_arrival(index):
+def test_newest_hits_sort_by_publication_however_late_they_were_found(index):
     days = ["2025-06-01", "2025-06-02T08:00:00+08:00", None, "2025-06-02T09:00:00+08:00"]
     found_late = {"published": "2020-01-01", "first_seen": "2026-01-02T00:00:00+00:00"}
     fill(index, *({"published": day} for day in days), found_late)
     assert numbers(index.search(SearchQuery(order=SortOrder.NEWEST), 9)) == [2, 3, 1, 0, 4]
-    assert numbers(index.search(SearchQuery(order=SortOrder.ARRIVAL), 9)) == [4, 2, 3, 1, 0]
+
+
+@pytest.mark.parametrize("published", [None, "2025-06-01"])
+def test_pages_with_no_date_or_the_same_date_sort_by_run_and_then_in_the_lists_order(index, published):
+    early, late = "2026-01-01T08:00:00+00:00", "2026-01-01T08:05:00+00:00"
+    positions = [(early, 1, 2), (late, 2, 5), (early, 1, 1), (late, 3, 6), (late, 2, 4), (early, 1, 3)]
+    stored = (
+        {"first_seen": f"2026-01-01T09:0{n}:00+00:00", "position": ListPosition(*p)} for n, p in enumerate(positions)
+    )
+    fill(index, *(fields | {"published": published} for fields in stored))
+    assert numbers(index.search(SearchQuery(order=SortOrder.NEWEST), 9)) == [3, 4, 1, 2, 0, 5]
+
+
+def test_a_search_can_leave_out_the_pages_stored_after_one(index):
+    fill(index, *["heron"] * 4)
+    for words in ((), ("heron",)):
+        assert [numbers(index.search(SearchQuery(words, max_page_id=last), 9)) for last in (0, 2)] == [[0], [0, 1, 2]]
 
 
 def test_newest_sorts_by_the_moment_while_filters_use_the_pages_own_day(index):

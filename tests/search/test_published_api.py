@@ -47,7 +47,7 @@ def test_every_request_fits_elasticsearch(server, relay, tmp_path, version):
     write(index, {0: None, 1: page(1, "egret")})
     for order in SortOrder:
         found(index, "grey heron -egret", order, site="h.test", on_list="news", since="2020-01-01", until="2999-01-01")
-    index.search(SearchQuery(page_ids=frozenset([1, 2])), 2)
+    index.search(SearchQuery(page_ids=frozenset([1, 2]), max_page_id=2), 2)
 
     requests = [to_typed_request(seen) for seen in relay.log if seen.path != "/"]
     assert {kind.partition("<")[0] for kind, _ in requests} == set(TYPES.values())

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 import pytest
 import urllib3
 
+from sitecrawler.config.folder import DataFolder
+from sitecrawler.store.database import Database
 from sitecrawler.web.access import AccessPolicy
 from sitecrawler.web.app import create_app
 from sitecrawler.web.collection import Collection
 from tests.support.board import Board
 from tests.support.drawing import encode, scaled, scene
+from tests.support.history import History
 from tests.support.site import Reply, Site, linking, served, showing
 from tests.support.user import User
 
@@ -69,3 +72,9 @@ def collection(tmp_path_factory, forker):
         user.collect(*(user.write(name, config) for name, config in describe(site).items()), status=1)
         user.crawl(site.url())
         yield Served(user.serve(), site, user)
+
+
+@pytest.fixture
+def history(tmp_path):
+    with Database.open_or_create(DataFolder(tmp_path / "data")) as database:
+        yield History(database)

@@ -180,7 +180,7 @@ def test_in_an_outage_visitors_get_a_503_and_no_page_names_the_server(server, re
 def test_status_page_flags_a_list_that_is_no_longer_run(site, user):
     user.collect(user.write("news.yaml", Board(site, rows=2).config))
     with closing(sqlite3.connect(user.data / "store.sqlite")) as store, store:
-        store.execute("UPDATE lists SET last_run_at = '2020-01-04T00:00:00+00:00'")
+        store.execute("UPDATE runs SET started_at = '2020-01-04T00:00:00+00:00'")
     assert user.records("status", "--json")[0]["lists"][0]["health"] == "unwatched"
 
 

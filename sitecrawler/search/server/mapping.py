@@ -16,13 +16,13 @@ from sitecrawler.search.index import (
     get_day,
     get_secondary_text,
 )
-from sitecrawler.search.ordering import get_sort_time
+from sitecrawler.search.ordering import SortKey, get_sort_key
 from sitecrawler.search.tokens import UNSPACED, normalize_variants
 
 Json = dict[str, Any]
 
 # Increase this when the fields or the tokens change. The next sync then rebuilds the index.
-LAYOUT = 2
+LAYOUT = 3
 _COPIED_FIELDS = ("url", "site", "title", "text", "published", "content_type", "list", "lists", "fields", "files")
 # Without offsets, Kibana's highlighting fails on a text of over a million characters.
 _FULL_TEXT = {"type": "text", "analyzer": "sitecrawler", "index_options": "offsets"}
@@ -34,20 +34,19 @@ _DATE = {"type": "date", "ignore_malformed": True}
 # Such an object is stored but not parsed, so its names and values cannot clash or grow the mapping.
 _UNPARSED = {"type": "object", "enabled": False}
 _PROPERTIES = {
-    **{name: {"type": "long"} for name in ("page_id", "sort_time")},
+    **{name: {"type": "long"} for name in ("page_id", *SortKey._fields)},
     **dict.fromkeys(("url", "site", "list", "lists", "content_type"), _KEYWORD),
     **dict.fromkeys(("title", "text", "other_text"), _FULL_TEXT),
-    **dict.fromkeys(("date", "day", "published", "first_seen", "first_seen_day", "changed_at"), _DATE),
+    **dict.fromkeys(("date", "day", "published", "first_seen", "changed_at"), _DATE),
     **dict.fromkeys(("fields", "files"), _UNPARSED),
 }
 
 _WEIGHTED_FIELDS = ["title^2", "text", "other_text^0.01"]
 # With `unmapped_type`, an index of an earlier layout can still be searched until a sync rebuilds it.
-_NEWEST = [{"sort_time": {"order": "desc", "unmapped_type": "long"}}, {"first_seen": "desc"}, {"page_id": "asc"}]
+_NEWEST = [{name: {"order": "desc", "unmapped_type": "long"}} for name in SortKey._fields]
 _ORDERS: dict[SortOrder, Sequence[object]] = {
     SortOrder.RELEVANCE: ["_score", {"page_id": "asc"}],
-    SortOrder.NEWEST: _NEWEST,
-    SortOrder.ARRIVAL: [{"first_seen_day": "desc"}, *_NEWEST],
+    SortOrder.NEWEST: [*_NEWEST, {"page_id": "asc"}],
 }
 
 FACETS: Json = {
@@ -66,9 +65,8 @@ def build_document(page_id: int, page: Page) -> Json:
         "other_text": get_secondary_text(page),
         "date": page.published or page.first_seen,
         "day": get_day(page),
-        "sort_time": get_sort_time(page),
+        **get_sort_key(page.published, page.first_seen, page.position)._asdict(),
         "first_seen": page.first_seen,
-        "first_seen_day": page.first_seen[:10],
         "changed_at": page.changed_at,
     }
 
@@ -138,6 +136,8 @@ def build_search_body(query: SearchQuery) -> Json:
     }
     if query.page_ids is not None:
         clauses["filter"].append({"terms": {"page_id": sorted(query.page_ids)}})
+    if query.max_page_id is not None:
+        clauses["filter"].append({"range": {"page_id": {"lte": query.max_page_id}}})
     return {
         "query": {"bool": clauses},
         "sort": _ORDERS[query.order],

@@ -5,7 +5,7 @@
   <updated>{{ updated }}</updated>
   <generator>sitecrawler</generator>
   <link rel="self" type="application/atom+xml" href="{{ root ~ link_with(limit=request.args.get('limit')).removeprefix('./') }}"/>
-  <link rel="alternate" type="text/html" href="{{ root ~ link_with('', sort='newest').removeprefix('./') }}"/>
+  <link rel="alternate" type="text/html" href="{{ root ~ link_with('', list=list_name, sort='newest').removeprefix('./') }}"/>
   {% for entry in entries %}
   {% set page = entry.page %}
   <entry>
