@@ -12,6 +12,7 @@ pytest.register_assert_rewrite("tests.support.user")
 from tests.support.collector import Collector  # noqa: E402
 from tests.support.databases import database, database_server, database_url, mariadb, postgresql  # noqa: E402, F401
 from tests.support.forking import Forker  # noqa: E402
+from tests.support.receiver import FakeReceiver  # noqa: E402
 from tests.support.redis_server import RedisServer  # noqa: E402
 from tests.support.search_server import Relay, SearchServer  # noqa: E402
 from tests.support.tls import authority, new_site  # noqa: E402, F401
@@ -89,6 +90,11 @@ def user(tmp_path, web, forker):
 @pytest.fixture
 def collector(tmp_path):
     return Collector(tmp_path)
+
+
+@pytest.fixture
+def hook(site, collector):
+    return FakeReceiver(site, collector)
 
 
 @pytest.fixture

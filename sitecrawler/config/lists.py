@@ -138,6 +138,11 @@ class Paging(_Model):
         """True if requests are built from templates, but no placeholder or submitted form varies them between pages."""
         return self.uses_templates and not self.submit and not self.placeholders & PAGINATION_PLACEHOLDERS
 
+    @property
+    def has_several(self) -> bool:
+        """True if the rules can lead to a second page."""
+        return self.next is not None or (self.uses_templates and not self.is_constant)
+
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:
         used = self.placeholders

@@ -72,7 +72,7 @@ class _SourceMatcher:
         for is_same in (_has_same_name_and_site, _has_same_config):
             self._update_unclaimed()
             for result in self.get_unmatched():
-                similar = (source for source in reversed(self._unclaimed) if is_same(result.config, source))
+                similar = (old for old in reversed(self._unclaimed) if old.start and is_same(result.config, old))
                 result.source = next(filter(self._is_abandoned, similar), None)
         self._update_unclaimed()
 
@@ -109,7 +109,8 @@ class _SourceMatcher:
         except (ListError, PageError) as error:
             if not result.source:
                 result.add_problem(fetcher.describe_error(error))
-                broken = BrokenConfig(config.source.file, result.problems[0], config.name, config.site)
+                name = next((old.name for old in related if old.config == str(config.source.file)), config.name)
+                broken = BrokenConfig(config.source.file, result.problems[0], name, config.site)
                 self._database.write(record_broken_configs, [broken])
 
     def reject_shared_claims(self) -> None:
@@ -133,11 +134,12 @@ class _SourceMatcher:
                     result.source = None
 
     def match_empty_sources(self) -> None:
-        """Give each config that is left a source of its file that has never had a row, and so has no history to mix."""
+        """Give each config that is left a related source that has never had a row, and so has no history to mix up."""
         for result in self.get_unmatched():
             self._update_unclaimed()
-            of_file = (source for source in self._unclaimed if source.config == str(result.config.source.file))
-            empty = (source for source in of_file if not self._database.read(has_rows, source.id))
+            config, file = result.config, str(result.config.source.file)
+            related = (old for old in self._unclaimed if old.config == file or _has_same_name_and_site(config, old))
+            empty = (source for source in related if not self._database.read(has_rows, source.id))
             result.source = next(filter(self._is_abandoned, empty), None)
 
     def _update_unclaimed(self) -> None:

@@ -205,18 +205,18 @@ class ListRun:
             raise asyncio.CancelledError
         self.outcomes.fail_list_if_new_rows_fail()
         result = self._result
-        result.failing_rows, unfetched_count = self.queue.count_failing()
         if self._detail_problem and not result.problems:
             # A few dead links keep the list broken in `status`, but do not fail every run.
             report = result.add_problem if self.outcomes.has_server_errors else result.add_note
             report(self._detail_problem)
         detail_problem = self._detail_problem or self.outcomes.describe_failing_details()
+        result.failing_rows, unfetched_count = self.queue.count_failing()
+        if unfetched_count and not (result.problems or detail_problem):
+            unfetched_count -= self._database.write(self.queue.announce_given_up)
 
         def save(connection: Connection) -> None:
             if detail_problem:
                 save_state(connection, self._source.id, detail_problem=detail_problem)
-            if unfetched_count and not result.problems:
-                self.queue.announce_given_up(connection)
             if (
                 warnings := health.update_warnings(self._source.warnings, result, unfetched_count)
             ) != self._source.warnings:
@@ -246,6 +246,7 @@ class ListRun:
             has_rows=self.checkpoint.exists or has_rows(connection, source_id),
             has_baseline=self.checkpoint.has_baseline,
             is_end_known=self.checkpoint.is_end_known,
+            is_paginated=config.pages.has_several,
         )
         if old_hash == UNKNOWN_CONFIG_HASH and not self.is_full:
             self.queue.assume_current_config(connection)

@@ -31,12 +31,15 @@ class NewItemDetector:
     All are backlog if the list has no stored rows. All are new if `is_end_known`, which means that a pass has provably
     seen the whole list. Otherwise two signs suggest that a row is new. One is `has_baseline`, which means that a pass
     seemed to reach the list's end with the current config. The other is that the row is not dated before the stored row
-    above it. A row with both signs is new, and one with a single sign is unconfirmed.
+    above it. A row with both signs is new, and one with a single sign is unconfirmed. On page 1 of a list that
+    `is_paginated`, the first sign is enough.
     """
 
-    def __init__(self, *, has_rows: bool, has_baseline: bool, is_end_known: bool) -> None:
+    def __init__(self, *, has_rows: bool, has_baseline: bool, is_end_known: bool, is_paginated: bool) -> None:
         self._has_rows = has_rows
         self._has_baseline = has_baseline
+        # An old row scrolls into a list that is not paginated whenever a newer one is deleted.
+        self._is_page_known = is_end_known or (has_baseline and is_paginated)
         self._is_end_known = is_end_known
         self._seen_keys: set[str] = set()
         self._known_day_above = ""
@@ -61,11 +64,12 @@ class NewItemDetector:
                 self._unconfirmed_above.append((row_id, key))
             elif known:
                 self._known_day_above = day
+        self._is_page_known = self._is_end_known
         return items
 
     def _judge(self, day: str) -> Novelty:
         is_recent = not day or day >= self._known_day_above
-        if self._is_end_known or (self._has_baseline and is_recent):
+        if self._is_page_known or (self._has_baseline and is_recent):
             return Novelty.NEW
         return Novelty.UNCONFIRMED if self._has_baseline or is_recent else Novelty.BACKLOG
 
@@ -86,9 +90,10 @@ def dismiss_unconfirmed(connection: Connection, list_id: int) -> None:
     connection.execute(statement.values(novelty=Novelty.BACKLOG))
 
 
-def announce(connection: Connection, log: EventLog, condition: ColumnElement[bool]) -> None:
-    """Write the event of each new row that meets `condition`, unless it has one."""
+def announce(connection: Connection, log: EventLog, condition: ColumnElement[bool]) -> int:
+    """Write the event of each new row that meets `condition`, unless it has one, and return their number."""
     is_waiting = condition & (list_rows.c.novelty == Novelty.NEW)
     urls = connection.scalars(select(list_rows.c.url).where(is_waiting).order_by(list_rows.c.id)).all()
     log.add_for_pages(connection, EventKind.NEW, urls)
     connection.execute(update(list_rows).where(is_waiting).values(novelty=Novelty.ANNOUNCED))
+    return len(urls)

@@ -243,8 +243,7 @@ class Paginator:
             return StopReason.ONLY_PAGE
         if selector and repeated and repeated.request != visit.requested.request and not visit.is_short:
             self.notes["paging"] = f"{selector.label} leads from page {number} back to an earlier one."
-        is_paginated = selector or (self._paging.uses_templates and not self._paging.is_constant)
-        return StopReason.LAST_PAGE if is_paginated else StopReason.UNPAGED
+        return StopReason.LAST_PAGE if self._paging.has_several else StopReason.UNPAGED
 
     def _check_single_page(self, miss_message: str) -> None:
         """Warn or fail if the `next` selector matched nothing on page 1, and rows may be out of reach because of it."""

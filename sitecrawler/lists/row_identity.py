@@ -21,6 +21,8 @@ from sitecrawler.store.bulk import batched
 from sitecrawler.store.schema import list_rows, make_key
 
 KnownRow = sqlalchemy.Row[*tuple[Any, ...]]
+# A URL without its origin: the path with any fragment, and the `name=value` pairs of the query.
+StrippedUrl = tuple[str, frozenset[str]]
 
 # A site is taken to have changed all its links if this many rows of a page are known only by their title and date.
 _MIN_RELINKED_ROWS = 3
@@ -106,9 +108,12 @@ class _Matcher:
         self._known: dict[int, KnownRow] = {}
         self._claimed_ids: set[int] = set()
         self._taken_urls: set[str] = set()
+        self._titles_by_url: dict[frozenset[str], dict[StrippedUrl, set[str]]] = {}
 
     def get_result(self) -> list[MatchedRow]:
-        return [MatchedRow(row, self._known.get(position)) for position, row in enumerate(self._rows)]
+        """Return the page's rows with their stored forms, leaving out those that only repeat another."""
+        kept = sorted(self._known.keys() | self.unknown.keys())
+        return [MatchedRow(self._rows[position], self._known.get(position)) for position in kept]
 
     def match_guids(self) -> None:
         """Pair the rows that have the same guid, unless all else differs, as when a feed numbers its items from 1."""
@@ -156,25 +161,14 @@ class _Matcher:
         volatile_names, old_sites = set[str](), set[str]()
         for position, row in list(self.unknown.items()):
             for known in same_titled.get(row.title, ()):
-                names = None if _is_other_item(row, known) else self._find_volatile_names(row, known)
+                names = None if _is_other_item(row, known) else self._find_volatile_names(row, known.link, known)
                 if names is not None and self._claim(position, known):
                     volatile_names |= names
                     old_sites.add(get_site(known.link))
                     break
-        if not old_sites:
-            return
-        for batch in batched(list(self.unknown.items()), 50):
-            paths = {urlsplit(row.url).path for _, row in batch}
-            has_path = or_(*(_LATEST_LINK.contains(path, autoescape=True) for path in paths))
-            found = {
-                _strip_url(known.link, volatile_names): known
-                for known in self._select(has_path)
-                if get_site(known.link) in old_sites
-            }
-            for position, row in batch:
-                retitled = found.get(_strip_url(row.url, volatile_names))
-                if retitled and not _is_other_item(row, retitled) and _have_same_day(row, retitled):
-                    self._claim(position, retitled)
+        self._drop_repeats()
+        if old_sites:
+            self._match_retitled(volatile_names, old_sites)
 
     def match_titles_and_dates(self, same_titled: dict[str, list[KnownRow]], relinked_through: int) -> bool:
         """Pair the rows that have the same title and day, if their site has changed its links, and return if it has.
@@ -199,24 +193,56 @@ class _Matcher:
                     break
         return is_relinked
 
-    def _find_volatile_names(self, row: Row, known: KnownRow) -> set[str] | None:
+    def _drop_repeats(self) -> None:
+        """Leave out each unknown row that is another row of the page with other tokens, as a pinned row may be."""
+        earlier = defaultdict(list)
+        for position in (*self._known, *self.unknown):
+            row = self._rows[position]
+            namesakes = earlier[row.title, row.guid]
+            if position in self.unknown and any(self._find_volatile_names(row, old.url, old) for old in namesakes):
+                del self.unknown[position]
+            elif "?" in row.url:
+                namesakes.append(row)
+
+    def _match_retitled(self, volatile_names: set[str], old_sites: set[str]) -> None:
+        """Pair the rows whose URLs equal those stored from `old_sites` but for the origin and the volatile names."""
+        for batch in batched(list(self.unknown.items()), 50):
+            paths = {urlsplit(row.url).path for _, row in batch}
+            has_path = or_(*(_LATEST_LINK.contains(path, autoescape=True) for path in paths))
+            found = {
+                _strip_url(known.link, volatile_names): known
+                for known in self._select(has_path)
+                if get_site(known.link) in old_sites
+            }
+            for position, row in batch:
+                retitled = found.get(_strip_url(row.url, volatile_names))
+                if retitled and not _is_other_item(row, retitled) and _have_same_day(row, retitled):
+                    self._claim(position, retitled)
+
+    def _find_volatile_names(self, row: Row, other_url: str, other: Row | KnownRow) -> set[str] | None:
         """Return the volatile parameters in which the URLs of two rows with one title differ, or None if more differs.
 
-        A parameter is volatile if it looks like a token, and if the URLs still tell the rows apart without it.
+        A parameter is volatile if it looks like a token, and if the page's URLs that have it differ without it too.
         """
-        (path, parameters), (known_path, known_parameters) = _split_url(row.url), _split_url(known.link)
-        if path != known_path or not _have_same_day(row, known):
+        (path, parameters), (other_path, other_parameters) = _split_url(row.url), _split_url(other_url)
+        if path != other_path or not _have_same_day(row, other):
             return None
-        differing = [parameter.partition("=") for parameter in parameters ^ known_parameters]
+        differing = [parameter.partition("=") for parameter in parameters ^ other_parameters]
         if not all(_TOKEN_NAME.fullmatch(name) or len(value) >= _MIN_TOKEN_LENGTH for name, _, value in differing):
             return None
         names = {name for name, _, _ in differing}
         if not names:
             return names
-        stripped = [_strip_url(other.url, names) for other in self._rows]
-        own = _strip_url(row.url, names)
-        can_identify = own[1] or re.search(r"\d", path) or len(set(stripped)) > 1
-        return names if can_identify and stripped.count(own) == 1 else None
+        if (volatile := frozenset(names)) not in self._titles_by_url:
+            self._titles_by_url[volatile] = _group_titles_by_url(self._rows, names)
+        titles_by_url, own = self._titles_by_url[volatile], _strip_url(row.url, names)
+        # A row that is alone needs something left in its URL to identify it.
+        can_identify = len(titles_by_url) > 1 or (len(self._rows) == 1 and (own[1] or re.search(r"\d", path)))
+        # A pinned row may be on the page twice, under two titles.
+        are_distinct = (
+            2 * len(titles_by_url) > sum(map(len, titles_by_url.values())) and len(titles_by_url.get(own, ())) <= 1
+        )
+        return names if can_identify and are_distinct else None
 
     def _has_own_title(self, position: int) -> bool:
         return sum(row.title == self._rows[position].title for row in self._rows) == 1
@@ -244,7 +270,7 @@ def _is_other_item(row: Row, known: KnownRow) -> bool:
     return bool(has_other_guid) and not (row.published and (row.title, row.published) == (known.title, known.published))
 
 
-def _have_same_day(row: Row, known: KnownRow) -> bool:
+def _have_same_day(row: Row, known: Row | KnownRow) -> bool:
     """Return True unless both rows have a date, and the days differ."""
     return not (row.published and known.published) or row.published[:10] == known.published[:10]
 
@@ -263,14 +289,26 @@ def _may_be_relinked(row: Row, known: KnownRow) -> bool:
     return _SHORT_NUMBER.sub("0", strip_origin(row.url)) != _SHORT_NUMBER.sub("0", strip_origin(known.link))
 
 
-def _split_url(url: str) -> tuple[str, frozenset[str]]:
+def _group_titles_by_url(rows: Sequence[Row], names: set[str]) -> dict[StrippedUrl, set[str]]:
+    """Return the titles of the rows that have any of these parameters, grouped by their URLs without them.
+
+    If no row has one, as when a site has dropped them, all rows count.
+    """
+    having = [row for row in rows if _strip_url(row.url, names) != _split_url(row.url)]
+    titles = defaultdict(set)
+    for row in having or rows:
+        titles[_strip_url(row.url, names)].add(row.title)
+    return titles
+
+
+def _split_url(url: str) -> StrippedUrl:
     """Return a URL's path with any fragment that names a page, and the `name=value` pairs of its query."""
     parts = urlsplit(url)
     fragment = "" if has_shared_link(url) else parts.fragment
     return f"{parts.path}#{fragment}", frozenset(filter(None, parts.query.split("&")))
 
 
-def _strip_url(url: str, names: set[str]) -> tuple[str, frozenset[str]]:
+def _strip_url(url: str, names: set[str]) -> StrippedUrl:
     """Return what identifies a row in its URL: the path, and the query's parameters except those in `names`."""
     path, parameters = _split_url(url)
     return path, frozenset(parameter for parameter in parameters if parameter.partition("=")[0] not in names)

@@ -281,10 +281,10 @@ class RowQueue:
                 connection.execute(_UPDATE_BY_ID, {"row": stored.id, "due_at": now, "attempts": stored.attempts - 1})
         return bool(latest)
 
-    def announce_given_up(self, connection: Connection) -> None:
-        """Announce the new rows whose pages have failed for good, with only their titles and links."""
+    def announce_given_up(self, connection: Connection) -> int:
+        """Announce the new rows whose pages have failed for good, without their text, and return their number."""
         is_given_up = (list_rows.c.state == RowState.FAILED) & list_rows.c.due_at.is_(None)
-        new_items.announce(connection, self._log, self._in_list & is_given_up)
+        return new_items.announce(connection, self._log, self._in_list & is_given_up)
 
     def get_most_common_site(self) -> str | None:
         """Return the site that most of the list's rows link to, or None if it has no rows."""

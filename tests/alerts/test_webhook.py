@@ -1,6 +1,5 @@
 """Tests which list items are sent to the webhook, and how delivery copes with a failing receiver."""
 
-import asyncio
 import itertools
 import json
 import re
@@ -10,56 +9,13 @@ from datetime import timedelta
 
 import pytest
 
-from sitecrawler.alerts import outbox
-from sitecrawler.alerts.delivery import MAX_BATCH_PAGES, WebhookDelivery
-from sitecrawler.alerts.webhook import WebhookClient
+from sitecrawler.alerts.delivery import MAX_BATCH_PAGES
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.config.services import parse_webhook
 from sitecrawler.exceptions import ConfigError
-from sitecrawler.store.database import Database
 from tests.support.board import Board, framed
 from tests.support.site import Reply, redirect
 from tests.support.user import wait_until
-
-
-def get_row_numbers(request):
-    return [int(re.search(r"(\d+)\.html", page["url"])[1]) for page in json.loads(request.body)["pages"]]
-
-
-class FakeReceiver:
-    """Receives webhook requests on the test site, and accepts them unless `answer` returns another response."""
-
-    def __init__(self, site, collector):
-        self._site, self._collector = site, collector
-        self.webhook = collector.webhook = parse_webhook(site.url("/hook"), "hook")
-        self.answer = lambda numbers: None
-        self.accepted = []
-        site.pages["/hook"] = self._receive
-
-    def _receive(self, request):
-        numbers = get_row_numbers(request)
-        if response := self.answer(numbers):
-            return response
-        self.accepted.append(numbers)
-        return Reply(status=204)
-
-    def send(self, seconds=30, senders=1):
-        """Deliver the pending pages, and return the numbers of the rows that were accepted."""
-        client = WebhookClient(self.webhook, "test", seconds)
-
-        async def deliver_concurrently():
-            return await asyncio.gather(*(WebhookDelivery(database, client).run() for _ in range(senders)))
-
-        self.accepted = []
-        with Database(self._collector.folder) as database:
-            self.problem, *_ = asyncio.run(deliver_concurrently())
-            self.waiting = database.read(outbox.count_pending)
-        return sorted(number for batch in self.accepted for number in batch)
-
-
-@pytest.fixture
-def hook(site, collector):
-    return FakeReceiver(site, collector)
 
 
 def collect_new_rows(site, collector, count):
@@ -205,14 +161,14 @@ def test_rows_collected_before_the_webhook_was_set_are_not_sent(site, collector,
 def test_a_page_on_two_lists_is_sent_once(site, collector, hook):
     board = Board(site, rows=3)
     for name in ("one", "two"):
-        collector.collect(board, f"name: {name}")
+        collector.collect_by(f"{name}.yaml", board.config)
     board.publish(1)
     for name, sent in (("one", [4]), ("two", [])):
-        collector.collect(board, f"name: {name}")
+        collector.collect_by(f"{name}.yaml", board.config)
         assert hook.send() == sent
     board.publish(1)
     for name in ("one", "two"):
-        collector.collect(board, f"name: {name}")
+        collector.collect_by(f"{name}.yaml", board.config)
     assert hook.send() == [5]
 
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from tests.support.board import Board, article, framed, task, title
+from tests.support.notices import NoticeList
 from tests.support.site import Reply, redirect
 
 PDF = Reply(b"%PDF-1.4 one", content_type="application/pdf")
@@ -263,3 +264,30 @@ def test_a_regex_that_misses_because_of_a_literal_space_gets_a_hint(site, collec
     assert (result.new, "a space in it matches nothing" in "".join(result.notes.values())) == (23, True)
     board.config = board.config.replace(r"<UL\s+class", "<ul class")
     assert "a space in it matches nothing" in collector.collect(board).problems[0]
+
+
+def test_a_full_run_fetches_again_what_a_corrected_selector_reads(site, collector):
+    notices = NoticeList(site, 3)
+    collector.collect_by("a.yaml", notices.config(extra="detail: {content: .by}"))
+    corrected = notices.config(extra="detail: {content: .article}")
+    assert [collector.collect_by("a.yaml", corrected, full=full).new for full in (False, True, True)] == [0, 3, 0]
+    assert ("word2x" in collector.pages()[notices.link(2)].text, collector.events()) == (True, [])
+
+
+def test_a_second_list_fetches_a_stored_page_again_for_its_own_fields(site, collector):
+    notices = NoticeList(site, 3)
+    collector.collect_by("a.yaml", notices.config("a"))
+    collector.collect_by("b.yaml", notices.config("b", "detail: {fields: {author: .by}}"))
+    assert [page.fields for page in collector.pages().values()] == [{"author": "办公室"}] * 3
+
+
+def test_a_new_notice_gets_the_replaced_form_that_an_incomplete_one_also_links(site, collector):
+    notices = NoticeList(site, 1)
+    config = notices.config(extra="detail: {files: true}")
+    notices.layout = '<div class="article">{}<a href="/form.zip">表格.zip</a> <a href="/dead.zip">附件.zip</a></div>'
+    for body in (b"PK old", b"PK new"):
+        site.pages["/form.zip"] = Reply(body, content_type="application/zip")
+        collector.collect_by("a.yaml", config)
+        notices.publish()
+    saved = [collector.pages()[notices.link(number)].files[0]["path"] for number in (1, 2)]
+    assert [(collector.folder.path / path).read_bytes() for path in saved] == [b"PK old", b"PK new"]

@@ -1,10 +1,13 @@
-"""Tests when a list counts as quiet."""
+"""Tests that a list's health tells the truth: broken until it is mended, with warnings, or quiet."""
 
+import json
 from datetime import date, timedelta
 
 import pytest
 
 from sitecrawler.lists.list_queries import has_gone_quiet
+from tests.support.notices import NoticeList
+from tests.support.site import Reply
 
 TODAY = date(2026, 6, 1)
 
@@ -23,3 +26,111 @@ TODAY = date(2026, 6, 1)
 )
 def test_a_list_is_quiet_relative_to_its_usual_gap_between_rows(days_ago, is_quiet):
     assert has_gone_quiet([TODAY - timedelta(days) for days in days_ago], TODAY) is is_quiet
+
+
+CONTENT = "detail: {content: .article}"
+
+
+def get_statuses(user):
+    return json.loads(user.read("status", "--json"))["lists"]
+
+
+@pytest.mark.parametrize("new_rows", [1, 5])
+@pytest.mark.parametrize("mended_by", ["the site", "the config"])
+def test_a_changed_layout_is_broken_until_it_is_mended(site, collector, hook, user, new_rows, mended_by):
+    notices = NoticeList(site, 3)
+    collector.collect_by("a.yaml", notices.config(extra=CONTENT))
+    notices.layout, new = "<main>{}</main>", notices.publish(new_rows)
+    for days in (0, 0, 0, 0, 0, 0, 0, *[3] * 7):
+        collector.let_time_pass(timedelta(days))
+        assert collector.collect_by("a.yaml", notices.config(extra=CONTENT)).problems
+    (status,) = get_statuses(user)
+    assert (status["health"], ".article" in status["problem"], hook.send()) == ("broken", True, [])
+
+    if mended_by == "the site":
+        notices.layout = '<div class="article">{}</div>'
+    extra = CONTENT if mended_by == "the site" else "detail: {content: main}"
+    assert not collector.collect_by("a.yaml", notices.config(extra=extra)).problems
+    assert (get_statuses(user)[0]["problem"], hook.send()) == (None, new)
+    assert [kind for kind, _ in collector.events()] == ["broken", *["new"] * new_rows, "recovered"]
+
+
+@pytest.mark.parametrize(("status", "new_rows", "fails_run"), [(500, 1, False), (500, 3, True), (404, 3, False)])
+def test_failing_details_stay_broken_in_their_backoff(site, collector, hook, user, status, new_rows, fails_run):
+    notices = NoticeList(site, 3)
+    collector.collect_by("a.yaml", notices.config())
+    new = notices.publish(new_rows)
+    notices.before = lambda seen: "item" in seen.path and Reply("no", status)
+    for _ in range(7):
+        result = collector.collect_by("a.yaml", notices.config())
+    assert (bool(result.problems), f"HTTP {status}" in get_statuses(user)[0]["problem"]) == (fails_run, True)
+    notices.before = lambda seen: None
+    collector.collect_by("a.yaml", notices.config())
+    assert (get_statuses(user)[0]["problem"], hook.send()) == (None, new)
+
+
+def test_a_new_row_with_a_dead_link_is_a_warning_and_is_announced_when_given_up(site, collector, hook, user):
+    notices = NoticeList(site, 3)
+    collector.collect_by("a.yaml", notices.config())
+    new = notices.publish()
+    site.pages[notices.link(4)] = Reply("no", 404)
+    collector.collect_by("a.yaml", notices.config())
+    assert (get_statuses(user)[0]["health"], hook.send()) == ("warning", [])
+    for _ in range(11):
+        collector.let_time_pass(timedelta(days=3))
+        collector.collect_by("a.yaml", notices.config())
+    assert (get_statuses(user)[0]["warnings"], hook.send()) == ([], new)
+
+
+def test_a_url_that_has_never_worked_is_broken_until_it_does(site, user):
+    user.collect(site.url("/news/"), status=1)
+    (status,) = get_statuses(user)
+    assert (status["health"], status["site"], "404" in status["problem"]) == ("broken", site.host, True)
+    NoticeList(site)
+    user.collect(site.url("/news/"))
+    assert [(status["problem"], status["rows"]) for status in get_statuses(user)] == [(None, 12)]
+
+
+def test_a_config_with_a_typo_is_broken_until_it_is_corrected_or_deleted(site, user):
+    def collect(*arguments, status):
+        user.collect(*arguments, status=status)
+        return {each["name"]: "itmes" in (each["problem"] or "") for each in get_statuses(user)}
+
+    good, other = NoticeList(site, 2).config(), NoticeList(site, 2, folder="bids").config("bids")
+    for name, text in (("a", good), ("b", other.replace("items", "itmes")), ("c", "itmes: li")):
+        user.write(f"lists/{name}.yaml", text)
+    assert collect("lists", status=1) == {"news": False, "b": True, "c": True}
+    assert collect(user.write("lists/a.yaml", good.replace("items", "itmes")), status=2)["news"]
+    user.write("lists/a.yaml", good)
+    user.write("lists/b.yaml", other)
+    (user.home / "lists/c.yaml").unlink()
+    assert collect("lists", status=0) == {"news": False, "bids": False}
+
+
+def test_a_selector_that_matches_in_no_row_is_a_warning_until_it_matches(site, collector, user):
+    notices = NoticeList(site)
+    config = notices.config()
+    for notices.is_dated in (True, False, False, True):
+        collector.collect_by("a.yaml", config)
+        (status,) = get_statuses(user)
+        assert (status["health"] == "warning", "span.date" in "".join(status["warnings"])) == (
+            not notices.is_dated,
+        ) * 2
+
+
+def test_a_dead_detail_field_stays_a_warning_through_runs_with_nothing_new(site, collector, user):
+    notices = NoticeList(site, 2)
+    config = notices.config(extra="detail: {fields: {body: .article}}")
+    collector.collect_by("a.yaml", config)
+    for layout, new_rows, has_warning in (("{}", 1, True), ("{}", 0, True), ('<p class="article">a</p>{}', 1, False)):
+        notices.layout = layout
+        notices.publish(new_rows)
+        collector.collect_by("a.yaml", config)
+        assert bool(get_statuses(user)[0]["warnings"]) is has_warning
+
+
+def test_dates_that_only_the_detail_pages_have_count_for_the_newest_item(site, collector, user):
+    notices = NoticeList(site, 3, is_dated=False)
+    notices.layout = "<time>2020-03-05</time>{}"
+    collector.collect_by("a.yaml", notices.config(extra="detail: {published: time}"))
+    assert [(status["newest_item"], status["health"]) for status in get_statuses(user)] == [("2020-03-05", "quiet")]

@@ -9,6 +9,8 @@ from contextlib import closing, suppress
 from http.client import HTTPConnection
 from http.cookies import SimpleCookie
 
+from sqlalchemy import select
+
 from sitecrawler.alerts.subscriptions import subscribe
 from sitecrawler.config.catalog import normalize_list_url, read_catalog
 from sitecrawler.config.environment import DuplicateLevel
@@ -27,6 +29,7 @@ from sitecrawler.lists.runner import ListRunner
 from sitecrawler.spiders.listcfg import ConfigListSpider
 from sitecrawler.store import pages
 from sitecrawler.store.database import Database
+from sitecrawler.store.schema import events
 from tests.support.documents import read
 from tests.support.user import path_of
 
@@ -56,7 +59,7 @@ class Collector:
         catalog = read_catalog([str(path)])
         (config,) = catalog.lists
         result, self._steps_left, self._jars = ListResult(config), interrupt_after, {}
-        with self._open() as database, suppress(asyncio.CancelledError):
+        with self.open() as database, suppress(asyncio.CancelledError):
             self._buffer, gallery = PageBuffer(database), Gallery(database, DuplicateLevel.SIMILAR)
             context = CollectContext(self._buffer, gallery, is_full=full)
             asyncio.run(self._run(context, catalog, result))
@@ -72,14 +75,20 @@ class Collector:
                 store.execute(f"UPDATE {table} SET {column} = {earlier} WHERE {column} != ''")
 
     def pages(self):
-        with self._open() as database, database.reading() as connection:
+        with self.open() as database, database.reading() as connection:
             return {path_of(page.url): page for _, page in pages.stream(connection)}
 
     def links(self):
-        with self._open() as database, database.reading() as connection:
+        with self.open() as database, database.reading() as connection:
             return list(list_queries.stream_stored_rows(connection))
 
-    def _open(self):
+    def events(self):
+        """Return the kind of each event, with its page's path or else its message."""
+        with self.open() as database:
+            found = database.fetch_all(select(*events.c["kind", "url", "message"]).order_by(events.c.id))
+        return [(kind, path_of(url) if url else message) for kind, url, message in found]
+
+    def open(self):
         """Return the database. A closed SQLite one is reused, as it reconnects and keeps its compiled statements."""
         if not self._database or self._database.folder != self.folder or self.folder.database_url:
             self._database = Database.open_or_create(self.folder)
