@@ -22,6 +22,7 @@ from sitecrawler.lists.page_fetcher import ListPageFetcher
 from sitecrawler.lists.page_requests import PageRequestBuilder
 from sitecrawler.lists.paginator import EnqueueRows, FetchPage, Paginator
 from sitecrawler.lists.row_files import RowFileSaver
+from sitecrawler.lists.row_intake import RowIntake
 from sitecrawler.lists.row_outcomes import MIN_ROWS_TO_FAIL_LIST, PageBuffer, RowOutcomeRecorder
 from sitecrawler.lists.row_queue import PendingRow, RowQueue, has_rows
 from sitecrawler.lists.stop_reasons import StopReason
@@ -72,7 +73,6 @@ class ListRun:
         self._lease = lease
         self._on_paginated = on_paginated
         self._has_login_failed = False
-        self.is_full = context.is_full
         database.write(self._start)
         self.pages = ListPageFetcher(client, self.queue.contains)
         self.details = DetailFetcher(client, self.queue.contains, accepts_changes=context.accepts_changes)
@@ -233,6 +233,7 @@ class ListRun:
         """
         assert self._result.source is not None
         config, source_id, config_hash = self.config, self._result.source.id, self.config.config_hash
+        is_full = self._context.is_full
         old_hash = sources.get(connection, source_id).config_hash
         if old_hash != config_hash:
             sources.edit(connection, source_id, config_hash=config_hash, warnings={})
@@ -240,20 +241,29 @@ class ListRun:
         self._log = runs.start_run(connection, source_id)
         if config.secrets:
             masking.mask_list(connection, config, self._source)
-        self.queue = RowQueue(self._database, config, self._log, self._source.key, state.relinked_through)
+        self.queue = RowQueue(self._database, config, self._log, self._source.key)
         self.checkpoint = CheckpointTracker(self._database, state, config.rows_hash)
-        self.new_items = new_items.NewItemDetector(
+        detector = new_items.NewItemDetector(
             has_rows=self.checkpoint.exists or has_rows(connection, source_id),
             has_baseline=self.checkpoint.has_baseline,
             is_end_known=self.checkpoint.is_end_known,
             is_paginated=config.pages.has_several,
         )
-        if old_hash == UNKNOWN_CONFIG_HASH and not self.is_full:
+        self.intake = RowIntake(
+            self._database,
+            config,
+            self._log,
+            self._source.key,
+            detector,
+            relinked_through=state.relinked_through,
+            is_full=is_full,
+        )
+        if old_hash == UNKNOWN_CONFIG_HASH and not is_full:
             self.queue.assume_current_config(connection)
-        if self.is_full or config.reset or old_hash != config_hash:
+        if is_full or config.reset or old_hash != config_hash:
             # Both are written now, so that the next run continues the full pass if this one does not finish it.
             self.checkpoint.reset(connection)
-            self.queue.requeue_for_full_pass(connection, is_full=self.is_full)
+            self.queue.requeue_for_full_pass(connection, is_full=is_full)
         self._detail_problem: str | None = state.detail_problem
         if self._detail_problem and not self.queue.retry_latest_failed(connection, MIN_ROWS_TO_FAIL_LIST):
             self._clear_detail_problem(connection)

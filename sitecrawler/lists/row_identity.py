@@ -195,7 +195,7 @@ class _Matcher:
 
     def _drop_repeats(self) -> None:
         """Leave out each unknown row that is another row of the page with other tokens, as a pinned row may be."""
-        earlier = defaultdict(list)
+        earlier: dict[tuple[str, str | None], list[Row]] = defaultdict(list)
         for position in (*self._known, *self.unknown):
             row = self._rows[position]
             namesakes = earlier[row.title, row.guid]

@@ -77,9 +77,7 @@ class ConfigListSpider(CoroutineSpider):
         Returns for each row whether it is new, or was seen by an unfinished or a finished reading of the list.
         Pagination may stop at the last kind.
         """
-        page = run.queue.match(rows)
-        run.queue.enqueue(page, page_url, run.new_items.classify(page.rows), is_full=run.is_full)
-        return [run.checkpoint.get_history(matched.known.id if matched.known else None) for matched in page.rows]
+        return [run.checkpoint.get_history(row_id) for row_id in run.intake.enqueue(rows, page_url)]
 
     async def fetch_details(self, run: ListRun) -> None:
         """Fetch the page of each row that is due, and then judge those that were set aside as possible error pages."""
