@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Executable, Row, create_engine, event, inspect, select
+from sqlalchemy import URL, Connection, Engine, Executable, Row, create_engine, event, select
 from sqlalchemy.exc import DBAPIError
 
 from sitecrawler.config.folder import DataFolder, translate_file_errors
+from sitecrawler.formatting import print_message
 from sitecrawler.store import folder_owner, migrations
 from sitecrawler.store.format_check import (
     SQLITE_TIMEOUT,
@@ -46,13 +47,13 @@ class Database:
         self._has_claimed_folder = False
         # This becomes True if the store has so far kept its files in another data folder.
         self.has_new_folder = False
+        check_format(folder, may_be_empty=for_run)
         if for_run:
             folder.create()
             if not folder.database_url:
                 folder_owner.check(folder, None)
                 with translate_file_errors(folder.path):
                     folder.store.touch()
-        check_format(folder, may_be_empty=for_run)
         server = get_folder_server(folder)
         self._engines = _ServerEngines(server) if server else _SqliteEngines(folder.store)
         self._locks = ServerLocks(server) if server else FileLocks(folder)
@@ -152,15 +153,18 @@ class Database:
         with self.reading() as connection:
             if identity := migrations.get_identity_if_current(connection):
                 return identity
-        lock = self._locks.acquire("schema", wait=True)  # Two first runs may start together.
+            is_upgrade = migrations.get_identity(connection) is not None
+        if not (lock := self._locks.acquire("schema", wait=False)):  # Two first runs may start together.
+            if is_upgrade:
+                print_message(f"Waiting for another process, which is upgrading {self.folder.store_location}.")
+            lock = self._locks.acquire("schema", wait=True)
         assert lock is not None
         try:
+            check_format(self.folder, may_be_empty=True)  # The other process may have been of a newer release.
             with self.reading() as connection:
                 if self._for_run:  # Refuse another store's folder before any table is created.
-                    has_tables = inspect(connection).has_table(store_info.name)
-                    identity = connection.scalar(select(store_info.c.identity)) if has_tables else None
-                    folder_owner.check(self.folder, identity)
-                return migrations.get_identity_if_current(connection) or migrations.migrate(connection, self.folder)
+                    folder_owner.check(self.folder, migrations.get_identity(connection))
+                return migrations.migrate(connection, self.folder)
         finally:
             lock.release()
 

@@ -15,6 +15,8 @@ from sitecrawler.store.server import DatabaseServer, get_server
 # Increase FORMAT, and add a migration, whenever the store's schema changes.
 FORMAT = 5
 OLDEST_FORMAT = 4
+# During a migration, a store's format number is this plus the format that it is to get, so older releases refuse it.
+MIGRATING = 1000
 STORE_TABLE = "sitecrawler_store"
 SQLITE_TIMEOUT = 60
 
@@ -80,14 +82,17 @@ def has_stamp(folder: DataFolder, stamp: str | None) -> bool:
 
 
 def _read_format(folder: DataFolder) -> int | None:
-    """Return the store's schema version, None if there is no store, or 0 for an SQLite file with no tables yet."""
+    """Return the store's schema version, None if there is no store, or 0 for an SQLite file with no tables yet.
+
+    For a store whose migration has not ended, it is the version that the store is to get.
+    """
     found: int | None = None
     if server := get_folder_server(folder):
         found = server.query_value(STORE_TABLE, f"SELECT format FROM {STORE_TABLE}")
     elif folder.store.exists():
         with _connect_sqlite(folder) as database:
             (found,) = database.execute("PRAGMA user_version").fetchone()
-    return found
+    return found and found % MIGRATING
 
 
 @contextmanager
