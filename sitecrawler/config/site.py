@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -26,6 +26,8 @@ from sitecrawler.extract.images import ALL_IMAGES
 from sitecrawler.extract.urls import get_site, parse_typed_url
 
 _MULTI_VALUE_KEYS = ("start", "allow", "deny", "ban_marker")
+# These keys decide which pages belong to a crawl.
+_SCOPE_KEYS = ("scope", "allow", "deny", "links")
 # In an escape, a character class or a repeat count, a comma or a space does not separate patterns.
 _REGEX_SYNTAX = re.compile(r"\\.|\[(?:\\.|[^\]])*\]|\{\d*,\d*\}")
 _PATTERN_SEPARATOR = re.compile(r"[,;]\s|[,;\s]\^?/|[，、；｜\n]|\s\||\|\s")
@@ -80,6 +82,15 @@ class SiteConfig(BaseModel):
     restart: bool = False
     accept_changes: bool = False
     _secrets: Secrets = PrivateAttr(default_factory=Secrets)
+    _file: str | None = PrivateAttr(default=None)
+
+    @property
+    def file(self) -> str | None:
+        """The absolute path of the config file that defines the crawl, if there is one.
+
+        A file does not count if arguments give the start URLs or the scope, as it may then serve several crawls.
+        """
+        return self._file
 
     @property
     def secrets(self) -> Secrets:
@@ -112,9 +123,18 @@ class SiteConfig(BaseModel):
         return _hash(options)
 
     @property
+    def scope_hash(self) -> str:
+        """A hash of the options that decide which pages belong to the crawl, other than its start URLs and depth."""
+        return _hash([self.scope, sorted(self.allow), sorted(self.deny), self.links])
+
+    @property
     def config_hash(self) -> str:
         """A hash of the program's version and the options that decide what is extracted from a response."""
         return _hash([__version__, self.links, self.content, self.encoding, self.images, self.documents, self.render])
+
+    def get_extractor(self, pipelines: Sequence[str]) -> str:
+        """Return a hash of all that decides how a page reads: `config_hash`, and the `pipelines` that may edit it."""
+        return _hash([self.config_hash, *pipelines]) if pipelines else self.config_hash
 
     def with_masked_start_urls(self) -> Self:
         """Return a copy whose start URLs have placeholders for their credentials, and whose `secrets` hold those."""
@@ -140,8 +160,9 @@ def load_site_config(arguments: Mapping[str, object]) -> SiteConfig:
         for value in (given if isinstance(given, list | tuple) else [given])
         if key != "config" and value is not None
     ]
-    if arguments.get("config"):
-        entries += [entry for entry in _read_file(find_config(str(arguments["config"]))) if entry.key not in arguments]
+    path = find_config(str(arguments["config"])) if arguments.get("config") else None
+    if path:
+        entries += [entry for entry in _read_file(path) if entry.key not in arguments]
     for entry in entries:
         if entry.key == "accept_changes" and entry.location:
             message = '"accept_changes" is for one run. Give --accept-changes on the command line.'
@@ -155,11 +176,19 @@ def load_site_config(arguments: Mapping[str, object]) -> SiteConfig:
             "  scrapy crawl generic -a start=https://example.org/"
         )
     try:
-        return SiteConfig(**values).with_masked_start_urls()
+        config = SiteConfig(**values).with_masked_start_urls()
     except ValidationError as error:
         problems = [(problem["input"], to_clause(problem["msg"])) for problem in error.errors()]
         lines = [_locate(entry, f'Bad {entry.key} "{entry}": {reason}.') for entry, reason in problems]
         raise ConfigError("\n".join(lines)) from error
+    if path and is_defined_by_file(arguments):
+        config._file = str(path.resolve())
+    return config
+
+
+def is_defined_by_file(arguments: Mapping[str, object]) -> bool:
+    """Return True if spider arguments name a config file, and leave the start URLs and the scope to it."""
+    return bool(arguments.get("config")) and arguments.keys().isdisjoint(("start", *_SCOPE_KEYS))
 
 
 def is_site_config(path: Path) -> bool:

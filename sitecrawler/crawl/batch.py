@@ -1,11 +1,14 @@
 """Buffers a crawl's writes, and commits them in an order that loses no page if the process is killed."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
+from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl import suspect_store, versions
+from sitecrawler.crawl.events import CrawlEvents
 from sitecrawler.crawl.queue import TaskQueue
 from sitecrawler.crawl.suspects import Suspect, SuspectKind
 from sitecrawler.crawl.task import GONE_STATUSES, REDIRECT_OUTCOMES, CrawlTask, TaskOutcome, TaskResult
@@ -13,8 +16,6 @@ from sitecrawler.extract.urls import get_site
 from sitecrawler.items import Failure, Outlinks, Page, PageChange
 from sitecrawler.store import failures, outlinks, pages
 from sitecrawler.store.database import Database
-from sitecrawler.store.saving import save_pages
-from sitecrawler.store.schema import make_key
 
 # A killed crawl refetches what was not committed: at most this many pages, and those in flight.
 BATCH_SIZE = 64
@@ -27,12 +28,16 @@ class _StoreWrites:
 
     pages: list[Page] = field(default_factory=list)
     characters: int = 0
+    # The URLs that redirected to each of those pages, if any did.
+    redirected_from: dict[str, Sequence[str]] = field(default_factory=dict)
     # The depth of each page that proved unchanged without being parsed, as by a 304.
     unchanged: dict[str, int] = field(default_factory=dict)
     # For each reviewed suspect, the reason to hold it back, or None to clear it.
     decisions: dict[str, str | None] = field(default_factory=dict)
     # For each suspect to dismiss, whether its stored page is to be removed.
     dismissed: dict[str, bool] = field(default_factory=dict)
+    # The dismissed suspects whose page lives on at another URL.
+    moved: set[str] = field(default_factory=set)
     # These failures belong to no task, such as a sitemap's.
     failures: list[Failure] = field(default_factory=list)
 
@@ -40,10 +45,12 @@ class _StoreWrites:
 class WriteBatch:
     """Collects a crawl's pages, new tasks and results until `commit` writes them to the store and the queue."""
 
-    def __init__(self, database: Database, queue: TaskQueue, crawl: str) -> None:
+    def __init__(self, database: Database, queue: TaskQueue, config: SiteConfig, events: CrawlEvents) -> None:
         self._database = database
         self._queue = queue
-        self._crawl = crawl
+        self._crawl = config.crawl_id
+        self._config_hash = config.config_hash
+        self._events = events
         self._writes = _StoreWrites()
         self._new_tasks: list[CrawlTask] = []
         self.results: list[TaskResult] = []
@@ -59,8 +66,10 @@ class WriteBatch:
     def is_full(self) -> bool:
         return len(self.results) >= BATCH_SIZE or self._writes.characters >= _MAX_BATCH_CHARACTERS
 
-    def add_page(self, page: Page) -> None:
+    def add_page(self, page: Page, redirected_from: Sequence[str] = ()) -> None:
         self._writes.pages.append(page)
+        if redirected_from:
+            self._writes.redirected_from[page.url] = redirected_from
         self._writes.characters += len(page.text) + len(page.other_text)
 
     def add_unchanged(self, url: str, depth: int) -> None:
@@ -76,9 +85,14 @@ class WriteBatch:
         """Buffer the decision on a possible error page: keep it out of the store for `reason`, or accept it if None."""
         self._writes.decisions[url] = reason
 
-    def dismiss_suspect(self, url: str, *, remove_page: bool) -> None:
-        """Drop a 404, redirect or the like from review at the next commit. `remove_page` deletes its stored page."""
+    def dismiss_suspect(self, url: str, *, remove_page: bool, has_moved: bool) -> None:
+        """Drop a 404, redirect or the like from review at the next commit.
+
+        `remove_page` deletes its stored page, which counts as withdrawn unless it `has_moved`.
+        """
         self._writes.dismissed[url] = remove_page
+        if has_moved:
+            self._writes.moved.add(url)
 
     def get_outcome(self, url: str) -> TaskOutcome | None:
         """Return the latest outcome of `url` as a page, from this batch or else from the queue."""
@@ -115,8 +129,10 @@ class WriteBatch:
         # Inside the transaction, this check ensures that a worker which takes these leases over writes after us.
         self._queue.check_leases()
         writes = self._writes
-        changes = save_pages(connection, writes.pages).counts
+        changes = self._events.save_pages(connection, writes.pages, writes.redirected_from).counts
+        self._events.track_backlog(connection, self.results)
         pages.touch(connection, writes.unchanged)
+        versions.fill_in_extractor(connection, list(writes.unchanged), self._config_hash)
         changes[PageChange.UNCHANGED] += len(writes.unchanged)
         found_shallower = (result.task for result in self.results if result.task.outcome is TaskOutcome.PAGE)
         pages.set_depths(connection, {task.url: task.depth for task in found_shallower})
@@ -127,7 +143,7 @@ class WriteBatch:
         gone = pages.filter_crawl_only(
             connection, [url for url, remove_page in writes.dismissed.items() if remove_page]
         )
-        changes[PageChange.GONE] += pages.remove_pages(connection, map(make_key, gone))
+        changes[PageChange.GONE] += self._events.remove_pages(connection, gone, writes.moved)
         return changes
 
     def _save_links(self, connection: Connection) -> None:

@@ -161,6 +161,10 @@ class Frontier:
         in_flight = (result.links for result in self._get_open_results(task.url) if result.outcome is TaskOutcome.PAGE)
         return not (next(in_flight, None) or self._batch.get_links(task.url)).redirects
 
+    def get_redirect_sources(self, url: str) -> tuple[str, ...]:
+        """Return the URLs that redirected to `url`, which is being fetched."""
+        return next((lease.task.via for lease in self.leases if lease.task.url == url), ())
+
     def _get_open_results(self, url: str) -> list[TaskResult]:
         return [lease.results[url] for lease in self._page_leases if url in lease.results]
 

@@ -13,6 +13,7 @@ from functools import partial
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl import suspect_store
 from sitecrawler.crawl.batch import WriteBatch
+from sitecrawler.crawl.events import is_same_page
 from sitecrawler.crawl.queue import TaskQueue
 from sitecrawler.crawl.suspect_store import ReviewStatus, SuspectRecord
 from sitecrawler.crawl.suspects import ABSENCE_KINDS, REMOVAL_KINDS, Suspect, SuspectKind
@@ -89,7 +90,8 @@ class SuspectReviewer:
             suspects = [record.suspect for record in records]
             targets = {suspect.url: self._resolve_redirects(suspect.url) for suspect in suspects if suspect.is_redirect}
             count_good_pages = partial(self._count_good_pages, suspect_urls={suspect.url for suspect in suspects})
-            reasons = judge_suspects(suspects, self._find_new_urls(suspects, targets), count_good_pages)
+            new_urls = self._find_new_urls(suspects, targets)
+            reasons = judge_suspects(suspects, new_urls, count_good_pages)
             for suspect in pending:
                 reason = reasons.get(suspect.url)
                 if reason and not self._config.accept_changes:
@@ -99,7 +101,10 @@ class SuspectReviewer:
                     cleared.append(suspect.url)
                 else:
                     is_gone = suspect.kind in REMOVAL_KINDS and targets.get(suspect.url, suspect.url) is not None
-                    self._batch.dismiss_suspect(suspect.url, remove_page=may_remove and (is_gone or bool(reason)))
+                    remove_page = may_remove and (is_gone or bool(reason))
+                    new_url = new_urls.get(suspect.url) or targets.get(suspect.url)
+                    has_moved = remove_page and self._has_moved(suspect, new_url)
+                    self._batch.dismiss_suspect(suspect.url, remove_page=remove_page, has_moved=has_moved)
             self._batch.commit()
         if cleared:
             self._reviews += 1
@@ -171,6 +176,18 @@ class SuspectReviewer:
                 if page and (url := url_by_line.get(fingerprint_text(find_longest_line(page.text)))):
                     new_urls[suspect.url] = url
         return new_urls
+
+    def _has_moved(self, suspect: Suspect, new_url: str | None) -> bool:
+        """Return whether a stored page lives on at `new_url`. Many sites redirect a deleted page to their home page.
+
+        A permanent redirect to a URL that the crawl does not fetch is taken at its word.
+        """
+        if new_url is None:
+            return False
+        found = self._database.read(pages.find_all, [suspect.url, new_url])
+        if suspect.url in found and new_url in found:
+            return is_same_page(found[suspect.url], found[new_url])
+        return suspect.kind is SuspectKind.MOVED and self._queue.get_outcome(new_url) is not TaskOutcome.FAILED
 
     def _count_good_pages(self, site: str, enough: int, suspect_urls: set[str]) -> int:
         """Count the site's pages fetched in this crawl, except `suspect_urls`. The count may stop once past `enough`.

@@ -2,32 +2,64 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from sqlalchemy import Connection
+
+from sitecrawler.config.environment import get_data_folder
 from sitecrawler.config.origins import UrlMasker
-from sitecrawler.config.site import SiteConfig
+from sitecrawler.config.site import SiteConfig, is_defined_by_file, load_site_config
+from sitecrawler.crawl import health, identity
 from sitecrawler.crawl.batch import WriteBatch
+from sitecrawler.crawl.events import CrawlEvents
 from sitecrawler.crawl.frontier import Frontier
 from sitecrawler.crawl.guard import CrawlGuard
-from sitecrawler.crawl.identity import identify_crawl
 from sitecrawler.crawl.queue import QueueCounts, SqlQueue, TaskQueue
 from sitecrawler.crawl.redis_queue import RedisQueue, RedisStartUrls
 from sitecrawler.crawl.review import SuspectReviewer, is_temporary_block
 from sitecrawler.crawl.scope import LinkFollower
 from sitecrawler.crawl.task import TaskOutcome
-from sitecrawler.exceptions import HELD_BACK_PREFIX, StorageError
+from sitecrawler.credentials import redact_urls
+from sitecrawler.exceptions import HELD_BACK_PREFIX, ConfigError, SitecrawlerError, StorageError
 from sitecrawler.extract.urls import get_site
 from sitecrawler.formatting import pluralize
-from sitecrawler.items import Failure, Page
+from sitecrawler.items import Failure, Page, PageChange
 from sitecrawler.runs.job import Job
 from sitecrawler.runs.report import CrawlReport, CrawlStats
 from sitecrawler.runs.summary import summarize_crawl
 from sitecrawler.search.near_duplicates import marking
 from sitecrawler.store import failures, masking, runs
+from sitecrawler.store.database import Database
+from sitecrawler.store.runs import RunEnding
 from sitecrawler.store.shared_queue import QueueSpec
 
 # Counting a queue scans all of it, so the progress line recounts a long queue less often.
 _TASKS_COUNTED_PER_SECOND = 20_000
+
+
+def read_site_config(arguments: Mapping[str, object], settings: Mapping[Any, Any]) -> SiteConfig:
+    """Return the config that the spider's arguments give. Raises ConfigError.
+
+    If the fault is in a config file that has been crawled into this store, that crawl is first marked as broken.
+    """
+    try:
+        return load_site_config(arguments)
+    except ConfigError:
+        if is_defined_by_file(arguments):
+            _record_if_broken(str(arguments["config"]), settings)
+        raise
+
+
+def _record_if_broken(name: str, settings: Mapping[Any, Any]) -> None:
+    """Record a failed run if a config file cannot be loaded on its own. A mistyped argument breaks no crawl."""
+    try:
+        load_site_config({"config": name})
+    except ConfigError as error:
+        paths = [Path(name).expanduser(), Path("configs", name)]
+        existing = [path for path in paths if path.exists()]
+        with suppress(SitecrawlerError), Database(get_data_folder(settings)) as database:
+            database.write(health.record_broken_config, existing[:1] or paths, redact_urls(str(error)))
 
 
 class CrawlJob(Job):
@@ -48,6 +80,9 @@ class CrawlJob(Job):
         self.crawl_id = config.crawl_id
         self.stats = CrawlStats(errors=self.errors)
         self.url_masker = UrlMasker(config.secrets)
+        self.selectors = health.SelectorTracker(config)
+        # The spider replaces this once it knows the item pipelines.
+        self.extractor = config.config_hash
         self._redis_start_urls = redis_start_urls
         self._has_recorded_cookie_use = False
         self._queued_count, self._next_count_at = 0, 0.0
@@ -61,23 +96,20 @@ class CrawlJob(Job):
         shared = self._open_shared_queue(spec)
         self.is_shared = shared is not None
         self.queue: TaskQueue = RedisQueue(shared) if shared else SqlQueue(self.database, self.crawl_id)
-        self.batch = WriteBatch(self.database, self.queue, self.crawl_id)
-        self.follower = LinkFollower(config, self.database, self.stats.skipped)
         self.guard = CrawlGuard(config, self.database, self.queue)
+        self.is_resumed = self.queue.open(restart=config.restart or self.guard.has_suspect_start_redirect())
+        self._events = self.database.write(self._start_run)
+        self.batch = WriteBatch(self.database, self.queue, config, self._events)
+        self.follower = LinkFollower(config, self.database, self.stats.skipped)
         self.reviewer = SuspectReviewer(config, self.database, self.queue, self.batch)
         self.frontier = Frontier(config, self.database, self.queue, self.batch, self.follower, self.reviewer, per_host)
 
-        self.is_resumed = self.queue.open(restart=config.restart or self.guard.has_suspect_start_redirect())
         if not self.queue.other_workers:
             self.database.write(failures.clear_for_crawl, self.crawl_id, only_transient=self.is_resumed)
             self.guard.is_full_crawl = not self.is_resumed and config.max_pages is None
             self.reviewer.open(is_resumed=self.is_resumed)
             if self.is_resumed and self.has_missed_cookies():
                 self.frontier.schedule_redirect_retry()
-        source = self.database.write(identify_crawl, config)
-        self._log = self.database.write(
-            runs.start_run, source.id, crawl=self.crawl_id, start=title, max_depth=config.depth
-        )
         self.frontier.enqueue_start_urls()
 
     def has_missed_cookies(self) -> bool:
@@ -88,7 +120,7 @@ class CrawlJob(Job):
         """Store that the site sets cookies, so that a run which resumes this one renews them."""
         if not self._has_recorded_cookie_use:
             with suppress(StorageError):  # The next commit reports the error.
-                self.database.write(runs.record_cookies, self._log.run_id)
+                self.database.write(runs.record_cookies, self._events.log.run_id)
             self._has_recorded_cookie_use = True
 
     @property
@@ -112,7 +144,10 @@ class CrawlJob(Job):
 
     def add_page(self, page: Page) -> None:
         if not (self.is_shared and self.frontier.has_lost(page.url)):
-            self.batch.add_page(page)
+            # This is set here, because a user's pipeline may have rebuilt the item without it.
+            if not page.list:
+                page.extractor = self.extractor
+            self.batch.add_page(page, self.frontier.get_redirect_sources(page.url))
 
     def commit(self) -> StorageError | None:
         self.frontier.commit()
@@ -123,30 +158,55 @@ class CrawlJob(Job):
             self.errors.insert(0, str(store_error))
         # This report is the fallback if the queue cannot be counted.
         report = self._build_report(close_reason, QueueCounts(waiting=0, too_deep=0, outcomes={}))
+        home_site = None
         try:
             counts = self.queue.get_counts(self.config.depth)
             self._report_held_pages(is_finished=close_reason == "finished" and not (counts.waiting or self.errors))
             report = self._build_report(close_reason, counts)
+            home_site = identity.find_home_site(self.config.start[0], self.queue.get_start_tasks())
             keep_queue = report.is_resumable or store_error is not None
             self.queue.close(keep=keep_queue)
             if self._redis_start_urls and not keep_queue:
                 self._redis_start_urls.remove()
             sites = [*map(get_site, self.config.start), *self.follower.added_sites]
             self.stats.near_duplicates = self.database.read(marking.count_duplicates, sites)
-            self.database.write(
-                runs.finish_run,
-                self._log,
-                report.ending,
-                problem=self.config.secrets.redact("\n".join(report.problems)) or None,
-                stored=report.stored_by_all,
-                failed=self.stats.failed + self.stats.images.failed,
-            )
+        except StorageError as error:
+            if store_error is None:
+                store_error = error
+                self.errors.append(str(error))
+        try:  # The store may work although the queue does not.
+            self.database.write(self._finish_run, report, home_site)
         except StorageError as error:
             if store_error is None:
                 self.errors.append(str(error))
         self.database.close()
         self.exit_status = report.exit_status
         return self.config.secrets.redact(summarize_crawl(report, options))
+
+    def _start_run(self, connection: Connection) -> CrawlEvents:
+        """Record the start of the run under the crawl's source, and return the writer of its events."""
+        source = identity.identify_crawl(connection, self.config)
+        values = {"crawl": self.crawl_id, "start": source.start, "max_depth": self.config.depth}
+        return CrawlEvents(connection, runs.start_run(connection, source.id, **values), self.crawl_id)
+
+    def _finish_run(self, connection: Connection, report: CrawlReport, home_site: str | None) -> None:
+        """Record the end of the run with its problem and stats, and after a good run any move or dead selector."""
+        log, problems = self._events.log, list(report.problems)
+        if problems and not self.errors:  # An error of the job names its cause itself.
+            problems += health.describe_failures(connection, self.crawl_id, has_start_page=not report.has_no_start_page)
+        if report.ending not in (RunEnding.FAILED, RunEnding.INTERRUPTED):
+            self.selectors.save_warnings(connection, log.source_id, self._events.previous_run_id)
+            if home_site:
+                identity.record_home_site(connection, log.source_id, home_site)
+        runs.finish_run(
+            connection,
+            log,
+            report.ending,
+            problem=self.config.secrets.redact("\n".join(problems)) or None,
+            stored=report.stored_by_all,
+            failed=self.stats.failed + self.stats.images.failed,
+            stats={change.value: report.changes[change] for change in PageChange} | self.selectors.stats,
+        )
 
     def _report_held_pages(self, *, is_finished: bool) -> None:
         """Fail the run if suspected error pages were kept out of the store, and list their URLs as failures."""

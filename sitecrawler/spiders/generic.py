@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any, Self, cast
 
 from scrapy import Request, signals
@@ -10,12 +11,14 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 from scrapy.link import Link
 from scrapy.linkextractors import LinkExtractor
+from scrapy.settings import BaseSettings
 from scrapy.spiders import Rule
+from scrapy.utils.conf import build_component_list
+from scrapy.utils.python import global_object_name
 
 from sitecrawler.addon import CrawlAddon, enable_addon, pop_scrapyd_arguments
 from sitecrawler.compat import VerbatimCrawlSpider
 from sitecrawler.config.secrets import redact_logs
-from sitecrawler.config.site import load_site_config
 from sitecrawler.crawl.redis_queue import RedisStartUrls
 from sitecrawler.crawl.scope import LinkFollower, SkipReason, is_denied
 from sitecrawler.crawl.suspects import FetchedPage, SuspectKind
@@ -29,7 +32,8 @@ from sitecrawler.extract.urls import get_site
 from sitecrawler.http import PROXY, TASK, RequestInterrupted, get_lease, http_error, retry_while_postponed
 from sitecrawler.items import Failure, Outlinks, Page, utc_timestamp
 from sitecrawler.middlewares.replay import ReplayMiddleware
-from sitecrawler.runs.crawl_job import CrawlJob
+from sitecrawler.pipelines.store import StorePipeline
+from sitecrawler.runs.crawl_job import CrawlJob, read_site_config
 from sitecrawler.spiders.response_parser import ResponseParser, get_html_content_type, is_garbled_response
 from sitecrawler.store import pages
 from sitecrawler.store.redis_connection import RedisConnection, uses_redis
@@ -60,12 +64,13 @@ class GenericSpider(VerbatimCrawlSpider):
         if uses_redis(settings) and not kwargs.keys() & {"start", "config"}:
             redis_start_urls = RedisStartUrls(RedisConnection(settings), cls.name)
             kwargs["start"] = redis_start_urls.urls
-        config = load_site_config(kwargs)
+        config = read_site_config(kwargs, settings)
         enable_addon(settings, CrawlAddon, render=config.render)
         job = CrawlJob(config, settings, settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), redis_start_urls)
         spider = super().from_crawler(crawler, job, ResponseParser(crawler, job), **scrapyd_arguments)
         # This cannot be done earlier, because Scrapy replaces the log handler once the spider is created.
         crawler.signals.connect(spider._redact_logs, signals.spider_opened)
+        crawler.signals.connect(spider._set_extractor, signals.spider_opened)  # Add-ons may yet add pipelines.
         return spider
 
     def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
@@ -119,6 +124,8 @@ class GenericSpider(VerbatimCrawlSpider):
         links = Outlinks(parsed.links.hrefs, tuple(url for url in parsed.links.redirects if url != task.url))
         if lease.is_lost or not self._check_with_guard(response, lease, parsed, links):
             return None
+        if isinstance(response, HtmlResponse):
+            self.job.selectors.add_page(parsed)
         lease.record_page(links, parsed.images.urls if parsed.images else ())
         if is_repeated:
             return None
@@ -153,6 +160,7 @@ class GenericSpider(VerbatimCrawlSpider):
         task = lease.task
         is_repeated = self.job.frontier.is_repeated(task)
         lease.record_unchanged(stored)
+        self.job.selectors.add_not_modified()
         if is_repeated or lease.is_lost:
             return None
         if self.settings["FEEDS"] and (page := self.job.database.read(pages.find, task.url)):
@@ -257,6 +265,9 @@ class GenericSpider(VerbatimCrawlSpider):
     def _redact_logs(self) -> None:
         redact_logs(self.job.config.secrets)
 
+    def _set_extractor(self) -> None:
+        self.job.extractor = self.job.config.get_extractor(_find_pipelines_before_store(self.settings))
+
 
 class NewLinkExtractor:
     """Link extractor that parses nothing, but returns the new, in-scope links among those that the spider recorded."""
@@ -267,3 +278,10 @@ class NewLinkExtractor:
     def extract_links(self, response: Response) -> list[Link]:
         lease = get_lease(response.request)
         return [Link(url) for url in self._follower.filter_links(lease.task, lease.links.hrefs)]
+
+
+def _find_pipelines_before_store(settings: BaseSettings) -> list[str]:
+    """Return the names of the item pipelines that can edit a page before it is stored, in their order."""
+    pipelines = build_component_list(settings.getwithbase("ITEM_PIPELINES"))
+    names = (name if isinstance(name, str) else global_object_name(name) for name in pipelines)
+    return list(takewhile(lambda name: name != global_object_name(StorePipeline), names))

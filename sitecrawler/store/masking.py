@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, Connection, Text, delete, false, insert, or_, select, type_coerce, update
+from sqlalchemy import ColumnElement, Connection, Table, Text, delete, false, insert, or_, select, type_coerce, update
 
 from sitecrawler.config.secrets import Secret, Secrets
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.extract.urls import get_site
-from sitecrawler.store import duplicate_buckets, outbox, pages, schema
+from sitecrawler.store import duplicate_buckets, outbox, pages, schema, sources
 from sitecrawler.store.outlinks import make_crawl_key
 from sitecrawler.store.schema import events, failures, images, list_rows, make_key, outlinks, page_images
 from sitecrawler.store.sources import Source
@@ -29,7 +29,7 @@ _LINK_COLUMNS = ("clicks", "forwards")
 
 
 def mask_list(connection: Connection, config: "ListConfig", source: Source) -> None:
-    """Replace secrets with placeholders such as `${KEY}` in a list's stored rows, pages, images and failures.
+    """Replace secrets with placeholders such as `${KEY}` in a list's rows, pages, images, failures and history.
 
     A record whose URL changes moves to the new URL, or is dropped if that is stored. A second call changes nothing.
     """
@@ -46,12 +46,14 @@ def mask_list(connection: Connection, config: "ListConfig", source: Source) -> N
     for row in connection.execute(select(list_rows).where(in_list, is_candidate)).all():
         _mask_row(connection, secrets, row._mapping)
     _mask_failures(connection, secrets, failures.c.crawl == source.key)
+    _mask_history(connection, secrets, source.id)
 
 
 def mask_crawl(connection: Connection, config: SiteConfig) -> None:
     """Replace secrets with placeholders such as `${KEY}` in what earlier runs stored from the unmasked start URLs.
 
-    Their runs, links and failures move to this crawl's id. Their queues and suspected error pages are deleted.
+    Their runs, links and failures move to this crawl's id, and their sources become one. Their queues and suspected
+    error pages are deleted.
     """
     secrets, start, runs = config.secrets, " ".join(config.start), schema.runs
     old_runs = select(runs.c.crawl, runs.c.start).distinct().where(_may_contain([runs.c.start], secrets))
@@ -72,11 +74,51 @@ def mask_crawl(connection: Connection, config: SiteConfig) -> None:
         connection.execute(delete(table).where(table.c.crawl.in_(old_crawls)))
     connection.execute(update(failures).where(failures.c.crawl.in_(old_crawls)).values(crawl=config.crawl_id))
     connection.execute(update(runs).where(runs.c.crawl.in_(old_crawls)).values(crawl=config.crawl_id, start=start))
+    source_id = _merge_sources(connection, config.crawl_id)
+    sources.edit(connection, source_id, name=start, start=start)
+    _mask_history(connection, secrets, source_id)
     # Redirects and noindex pages have links but no stored page, so the loop above did not reach them.
     is_candidate = _may_contain(outlinks.c[_LINK_COLUMNS], secrets)
     for row in connection.execute(select(outlinks).where(outlinks.c.site.in_(sites), is_candidate)).all():
         values = {name: _mask_value(getattr(row, name), secrets) for name in _LINK_COLUMNS}
         connection.execute(update(outlinks).where(outlinks.c.key == row.key).values(values))
+
+
+def _merge_sources(connection: Connection, crawl: str) -> int:
+    """Give the history of all sources that have run under a crawl id to the oldest of them, and return its id."""
+    query = select(schema.runs.c.source_id).distinct().where(schema.runs.c.crawl == crawl)
+    kept_id, *other_ids = sorted(connection.scalars(query))
+    for other_id in other_ids:
+        for table in (schema.runs, events):
+            connection.execute(update(table).where(table.c.source_id == other_id).values(source_id=kept_id))
+        sources.remove(connection, other_id)
+    return int(kept_id)
+
+
+def _mask_history(connection: Connection, secrets: Secrets, source_id: int) -> None:
+    """Replace secrets with placeholders in a source's problems, and in the URLs and messages of its events.
+
+    The source's name and start URLs are left to the code that identifies it.
+    """
+    for owner, name in (
+        (schema.sources.c.id, "problem"),
+        (schema.list_states.c.source_id, "detail_problem"),
+        (schema.runs.c.source_id, "problem"),
+        (events.c.source_id, "message"),
+    ):
+        _redact_column(connection, secrets, owner.table, name, owner == source_id)
+    is_candidate = (events.c.source_id == source_id) & _may_contain([events.c.url], Secrets(secrets.credentials))
+    for event_id, old_url in connection.execute(select(events.c.id, events.c.url).where(is_candidate)).all():
+        if (url := secrets.mask(old_url)) != old_url:
+            connection.execute(update(events).where(events.c.id == event_id).values(key=make_key(url), url=url))
+
+
+def _redact_column(connection: Connection, secrets: Secrets, table: Table, name: str, scope: Condition) -> None:
+    """Replace secrets with placeholders in one column of messages, in the rows of `scope`."""
+    column = table.c[name]
+    for old in set(connection.scalars(select(column).where(scope, _may_contain([column], secrets)))):
+        if (message := secrets.redact(old)) != old:
+            connection.execute(update(table).where(scope, column == old).values({name: message}))
 
 
 def _find_old_placeholders(connection: Connection, secrets: Secrets, in_list: Condition) -> Iterator[Secret]:
@@ -139,8 +181,6 @@ def _mask_row(connection: Connection, secrets: Secrets, row: Any) -> None:
     if all(row[name] == value for name, value in values.items()):
         return
     key = make_key(values["url"])
-    is_row_event = (events.c.key == row["key"]) & (events.c.source_id == row["list_id"])
-    connection.execute(update(events).where(is_row_event).values(key=key, url=values["url"]))
     duplicate = select(list_rows.c.id).where(list_rows.c.list_id == row["list_id"], list_rows.c.key == key)
     if key != row["key"] and connection.scalar(duplicate):
         connection.execute(delete(list_rows).where(list_rows.c.id == row["id"]))

@@ -57,7 +57,7 @@ def test_purging_a_list_removes_only_what_no_other_list_has(site, collector, dat
     one, two = make_board_with_files(site, "one"), make_board_with_files(site, "two")
     collector.collect(one, FILES)
     collector.collect(two, FILES)
-    collector.collect(two, f"{FILES}\nname: three")
+    collector.collect_by("three.yaml", f"{two.config}\n{FILES}")
     two.publish(2)
     site.pages[two.path(4)] = Reply(status=404)
     collector.collect(two, FILES)
@@ -77,7 +77,7 @@ def test_purging_a_list_removes_only_what_no_other_list_has(site, collector, dat
 
 def test_a_list_name_on_two_sites_is_refused_until_the_site_is_given(site, web, user, collector):
     for server in (site, web):
-        collector.collect(Board(server, rows=2), "name: 通知公告")
+        collector.collect_by(f"{server.server_port}.yaml", f"name: 通知公告\n{Board(server, rows=2).config}")
     command = ["sitecrawler", "forget", "--list", "通知公告"]
     for vague in ([], ["--site", "127.0.0.1"]):
         refusal, *commands = user.run(*command, *vague, status=2).stderr.splitlines()
@@ -189,3 +189,43 @@ def test_an_unfinished_queue_is_purged_only_when_no_crawl_is_running(site, user,
     assert "1 unfinished queue" in capsys.readouterr().out
     assert get_nonempty_tables(DataFolder(user.data)) == set()
     assert not is_shared or redis.crawl_keys() == []
+
+
+@pytest.mark.parametrize("by", ["old site", "new site", "name and old site"])
+def test_a_list_that_has_moved_is_purged_whole(site, web, collector, by):
+    collector.webhook = parse_webhook(site.url("/hook"), "hook")
+    collector.collect(Board(site, rows=3))
+    moved = Board(web, rows=4)
+    assert collector.collect(moved).source.moved_from == site.host
+    if by == "name and old site":
+        with Database(collector.folder) as database:
+            target = database.read(resolve_list, PurgeTarget(list_name=moved.name, list_site=site.host), "")
+        run_purge(collector.folder, list_name=target.list_name, list_site=target.list_site)
+    else:
+        run_purge(collector.folder, site=site.host if by == "old site" else web.host)
+    assert get_nonempty_tables(collector.folder) == set()
+
+
+@pytest.mark.parametrize("by", ["old site", "new site"])
+def test_a_crawl_that_has_moved_is_purged_whole_but_another_of_its_site_is_kept(site, web, user, by):
+    folder, (named, other) = DataFolder(user.data), ((site, web) if by == "old site" else (web, site))
+    for server in (site, web):
+        server.pages |= {"/": linking("/a", "/broken"), "/a": "A page.", "/blog/": "A blog."}
+        user.crawl("--config", user.write("site.yaml", f"start: {server.url()}"))
+    user.crawl(other.url("/blog/"))
+    assert run_purge(folder, site=named.host) == {"page": 4, "failure": 2, "run": 2}
+    assert list(user.pages()) == ["/blog/"]
+    with Database(folder) as database:
+        assert database.fetch_all(select(sources.c.name)) == [(other.url("/blog/"),)]
+        assert database.fetch_all(select(func.count()).select_from(metadata.tables["outlinks"])) == [(1,)]
+
+
+def test_the_source_of_a_bad_config_or_a_failed_url_can_be_purged(site, user):
+    user.collect(site.url("/nothing/"), status=1)
+    user.collect(user.write("bad.yaml", "start: ["), status=2)
+    assert (
+        run_purge(DataFolder(user.data), list_name="bad")
+        == run_purge(DataFolder(user.data), site=site.host)
+        == {"list": 1}
+    )
+    assert get_nonempty_tables(DataFolder(user.data)) == set()

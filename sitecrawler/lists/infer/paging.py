@@ -8,7 +8,7 @@ from sitecrawler.exceptions import ListError, NoListError, PageError
 from sitecrawler.extract.nodes import MarkupNode
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.lists.client import HttpClient
-from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess, RowSelectors
+from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess, PaginationStrategy, RowSelectors
 from sitecrawler.lists.infer.guess import guess_config
 from sitecrawler.lists.infer.inference import choose_pagination
 from sitecrawler.lists.infer.page import HtmlPage
@@ -18,8 +18,8 @@ from sitecrawler.lists.infer.trial import DraftTester
 from sitecrawler.lists.list_parser import parse_list_page
 
 
-async def infer_paging(client: HttpClient) -> Paging | None:
-    """Return a `pages` section that reads further rows of the client's list, or None if none is found.
+async def infer_paging(client: HttpClient) -> PaginationStrategy | None:
+    """Return a strategy whose `pages` section reads further rows of the client's list, or None if none is found.
 
     Strategies are tested on the site with the list's own config and login. A page that fails also gives None.
     """
@@ -35,7 +35,7 @@ async def infer_paging(client: HttpClient) -> Paging | None:
     except (ListError, PageError):
         return None
     works = trial.draft.pagination and len(trial.pages) > 1 and not (trial.error or trial.exit_url)
-    return trial.draft.config.pages if works else None
+    return trial.draft.pagination if works else None
 
 
 def _guess_pagination(config: ListConfig, source: PageSource) -> ConfigGuess:

@@ -46,7 +46,7 @@ def purge(
             if not (lock := acquire_lock(database, name)):
                 raise busy_error
             locks.callback(lock.release)
-        queues = AffectedRedisQueues(redis, database.identity, target, list_keys) if redis else None
+        queues = AffectedRedisQueues(redis, database.identity, target, list_keys, crawl_ids) if redis else None
         if queues and queues.are_in_use():
             raise busy_error
         # The queues go first, since a queue that outlived its pages would treat them as already crawled.

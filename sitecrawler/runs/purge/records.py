@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import asdict
-from itertools import product
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, select, update
 
@@ -11,9 +10,9 @@ from sitecrawler.alerts import outbox as webhook_outbox
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.extract.urls import get_host
 from sitecrawler.lists.checkpoint import Checkpoint
-from sitecrawler.runs.purge import files
+from sitecrawler.runs.purge import files, sites
 from sitecrawler.runs.purge.target import PurgeTarget
-from sitecrawler.store import duplicate_buckets, outbox, robots_cache
+from sitecrawler.store import duplicate_buckets, outbox
 from sitecrawler.store.bulk import batched
 from sitecrawler.store.outlinks import was_crawled
 from sitecrawler.store.pages import remove_pages
@@ -47,11 +46,15 @@ def remove_records(
     No file is deleted. The paths that the records used are stored, so that the files can be deleted after the commit.
     """
     remover = _RecordRemover(connection, target)
+    sites_of_moves = target.find_sites_of_moves(connection)
+    remover.remove_site_records()
     remover.remove_failures()
-    remover.remove_crawls(crawl_ids)
+    crawled_keys = remover.remove_crawls(crawl_ids, sites_of_moves)
     row_keys = remover.remove_lists()
-    remover.remove_pages(row_keys)
+    remover.remove_pages(crawled_keys, row_keys)
     remover.remove_images(folder)
+    for site in sites_of_moves:
+        sites.clear_if_unused(connection, site)
     if remover.has_found_any:
         files.record_leftovers(connection, target, remover.file_paths)
     return remover.counts
@@ -69,6 +72,14 @@ class _RecordRemover:
         self.file_paths: set[str] = set()
         self._image_keys: set[str] = set()
 
+    def remove_site_records(self) -> None:
+        """Remove the target site's robots.txt, private mark, stored links and records of possible error pages."""
+        query = select(sources.c.site).distinct().where(self._target.site_filter(sources.c.site))
+        for site in self._connection.scalars(query).all():
+            sites.remove_robots_files(self._connection, site)
+        for table in (private_sites, outlinks, suspects):
+            self._delete(table, self._target.site_filter(table.c.site))
+
     def remove_failures(self) -> None:
         """Remove the target's failures, including those of URLs on other sites that its pages refer to."""
         target = self._target
@@ -81,32 +92,34 @@ class _RecordRemover:
         for batch in batched([key for key, referrer in referred if target.matches_host(get_host(referrer))]):
             self._delete(failures, failures.c.key.in_(batch), "failure")
 
-    def remove_crawls(self, crawl_ids: Collection[str]) -> None:
-        """Remove these crawls' queues, and the target site's runs, stored links and records of possible error pages."""
+    def remove_crawls(self, crawl_ids: Collection[str], sites_of_moves: Collection[str]) -> set[str]:
+        """Remove these crawls' queues, and the sources of the target site's crawls with their runs and events.
+
+        Return the keys of the pages on `sites_of_moves` that only those sources had.
+        """
+        connection = self._connection
         for crawl in crawl_ids:
             if self._delete(tasks, tasks.c.crawl == crawl):
                 self.counts["unfinished queue"] += 1
-        is_started = runs.c.crawl.in_(self._target.find_started_crawls(self._connection))
-        source_ids = self._connection.scalars(select(runs.c.source_id).distinct().where(is_started)).all()
-        self._delete(runs, is_started, "run")
+        source_ids = self._target.find_crawl_sources(connection)
+        removed_ids = self._target.find_started_crawls(connection)
+        other_sites = [site for site in sites_of_moves if not self._target.matches_host(site)]
+        page_keys = sites.release_pages(connection, removed_ids, other_sites)
+        self._delete(failures, failures.c.crawl.in_(removed_ids) & failures.c.site.in_(other_sites), "failure")
+        self._delete(suspects, suspects.c.crawl.in_(removed_ids))
+        self._delete(runs, runs.c.source_id.in_(source_ids), "run")
         for source_id in source_ids:
-            remove_source(self._connection, source_id)
-        self._delete(outlinks, self._target.site_filter(outlinks.c.site))
-        self._delete(suspects, self._target.site_filter(suspects.c.site))
+            remove_source(connection, source_id)
+        return page_keys
 
     def remove_lists(self) -> set[str]:
         """Remove the target's lists, its rows, and their events and unsent items. Return the keys of the removed rows.
 
-        The site's cached robots.txt and private mark go too. A list that only loses rows is read in full next time.
+        A list that only loses rows is read in full next time.
         """
         connection, target = self._connection, self._target
         rows = connection.execute(select(list_rows.c.key, list_rows.c.path).where(target.row_filter)).all()
         self.file_paths |= {path for _, path in rows if path}
-        for site in connection.scalars(
-            select(sources.c.site).distinct().where(target.site_filter(sources.c.site))
-        ).all():
-            for scheme, prefix in product(("http", "https"), ("", "www.")):
-                robots_cache.remove(connection, f"{scheme}://{prefix}{site}/robots.txt")
         # A list that stays but loses rows has its checkpoint reset, so that its next pass reads every page.
         affected = select(sources.c.id).where(sources.c.key.in_(target.find_affected_lists(connection)))
         reset = asdict(Checkpoint()) | {"baseline": None, "is_end_known": False}
@@ -114,19 +127,20 @@ class _RecordRemover:
         pending = webhook_outbox.count_pending(connection)
         removed_ids = connection.scalars(select(sources.c.id).where(target.list_filter)).all()
         self._delete(list_rows, target.row_filter, "list row")
-        self._delete(private_sites, target.site_filter(private_sites.c.site))
         for source_id in removed_ids:
             remove_source(connection, source_id)
         self._remove_site_events()
+        self._clear_site_links()
         self.counts["waiting webhook item"] = pending - webhook_outbox.count_pending(connection)
         self.counts["list"] = len(removed_ids)
         self.has_found_any |= bool(removed_ids)
         return {key for key, _ in rows}
 
-    def remove_pages(self, row_keys: set[str]) -> None:
-        """Remove the target site's pages, and those pages of removed rows that no other list or crawl has."""
+    def remove_pages(self, crawled_keys: set[str], row_keys: set[str]) -> None:
+        """Remove the target site's pages, those of `crawled_keys`, and those of removed rows that nothing else has."""
         connection = self._connection
         page_keys = set(connection.scalars(select(pages.c.key).where(self._target.site_filter(pages.c.site))))
+        page_keys |= crawled_keys
         crawl_ids = find_crawls(connection)
         page_keys |= {key for key in row_keys - page_keys if not self._reassign_page(key, crawl_ids)}
         for batch in batched(page_keys):
@@ -166,6 +180,14 @@ class _RecordRemover:
             for ids in batched(event_id for event_id, url in found if self._target.matches_host(get_host(url))):
                 self._delete(deliveries, deliveries.c.event_id.in_(ids))
                 self._delete(events, events.c.id.in_(ids))
+
+    def _clear_site_links(self) -> None:
+        """Clear the latest link of each remaining row that has moved to the target site. It keeps its first URL."""
+        if site := self._target.site:
+            query = select(list_rows.c.id, list_rows.c.link).where(list_rows.c.link.contains(site, autoescape=True))
+            found = self._connection.execute(query).all()
+            for ids in batched(row_id for row_id, link in found if self._target.matches_host(get_host(link))):
+                self._connection.execute(update(list_rows).where(list_rows.c.id.in_(ids)).values(link=None))
 
     def _reassign_page(self, key: str, crawl_ids: Collection[str]) -> bool:
         """Hand a removed row's page to another list or a crawl that has it too, and return whether there was one."""

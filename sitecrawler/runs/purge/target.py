@@ -5,9 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, false, select
+from sqlalchemy import ColumnElement, Connection, false, or_, select
 
-from sitecrawler.extract.urls import get_host
+from sitecrawler.extract.urls import get_host, get_site
 from sitecrawler.lists.leases import get_lease_key
 from sitecrawler.store.redis_connection import RedisConnection
 from sitecrawler.store.schema import list_rows, matches_site, runs, sources, tasks
@@ -15,6 +15,7 @@ from sitecrawler.store.shared_queue import CRAWLS_KEY, QueueKeys, has_live_worke
 from sitecrawler.store.sources import SourceKind
 
 _IS_LIST = sources.c.kind == SourceKind.LIST
+_IS_CRAWL = sources.c.kind == SourceKind.CRAWL
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,11 +40,12 @@ class PurgeTarget:
     def find_list_sites(self, connection: Connection) -> list[str]:
         """Return the sites that have a list of this name and match `list_site`.
 
-        A `list_site` without a port matches any port, unless the site without a port has such a list itself.
+        A `list_site` without a port matches any port, unless the site without a port has such a list itself. If no
+        list matches, one that has moved from or to `list_site` does.
         """
         query = select(sources.c.site).distinct().where(_IS_LIST, sources.c.name == self.list_name)
-        query = query.where(matches_site(sources.c.site, self.list_site))
-        sites = sorted(connection.scalars(query))
+        sites = sorted(connection.scalars(query.where(matches_site(sources.c.site, self.list_site))))
+        sites = sites or sorted(connection.scalars(query.where(_is_or_was_on(self.list_site))))
         return [site for site in sites if site == self.list_site] or sites
 
     def matches_host(self, host: str) -> bool:
@@ -61,9 +63,9 @@ class PurgeTarget:
 
     @property
     def list_filter(self) -> ColumnElement[bool]:
-        """Return the SQL condition for the lists to remove: the target list, or all lists of the target site."""
+        """Return the SQL condition for the lists to remove: the target list, or all that are or were on the site."""
         if self.site:
-            return _IS_LIST & matches_site(sources.c.site, self.site)
+            return _IS_LIST & _is_or_was_on(self.site)
         is_named = _IS_LIST & (sources.c.name == self.list_name)
         return is_named & (sources.c.site == self.list_site) if self.list_site else is_named
 
@@ -79,10 +81,34 @@ class PurgeTarget:
         links_to_target = sources.c.id.in_(select(list_rows.c.list_id).where(self.site_filter(list_rows.c.site)))
         return set(connection.scalars(select(sources.c.key).where(self.list_filter | links_to_target)))
 
+    def find_crawl_sources(self, connection: Connection) -> set[int]:
+        """Return the ids of the crawls' sources that have ever started on the target site, or have moved to it."""
+        if not self.site:
+            return set()
+        starts = connection.execute(select(runs.c.source_id, runs.c.start).distinct().where(runs.c.crawl.is_not(None)))
+        on_site = connection.scalars(select(sources.c.id).where(_IS_CRAWL, _is_or_was_on(self.site)))
+        return {*on_site, *(source_id for source_id, start in starts if self.matches_start_urls(start))}
+
     def find_started_crawls(self, connection: Connection) -> set[str]:
-        """Return the ids of the crawls that have a start URL on the target site. There are none for a list target."""
-        starts = connection.execute(select(runs.c.crawl, runs.c.start).distinct().where(runs.c.crawl.is_not(None)))
-        return {crawl for crawl, start in starts if self.matches_start_urls(start)}
+        """Return all crawl ids under which those sources have run. There are none for a list target."""
+        query = select(runs.c.crawl).distinct().where(runs.c.source_id.in_(self.find_crawl_sources(connection)))
+        return set(filter(None, connection.scalars(query)))
+
+    def find_sites_of_moves(self, connection: Connection) -> set[str]:
+        """Return all sites of the lists and crawls to remove that have moved, since their pages may be on any of them.
+
+        A crawl is left out if the target is only the site of one of its further start URLs.
+        """
+        is_removed = self.list_filter | sources.c.id.in_(self.find_crawl_sources(connection))
+        moved = connection.execute(select(sources).where(is_removed, sources.c.moved_from.is_not(None))).all()
+        all_sites: set[str] = set()
+        for source in moved:
+            starts = connection.scalars(select(runs.c.start).distinct().where(runs.c.source_id == source.id))
+            sites = {source.site, source.moved_from, source.moved_to}
+            sites |= {get_site(start.split()[0]) for start in starts if start}
+            if not self.site or any(map(self.matches_host, sites)):
+                all_sites |= sites
+        return all_sites
 
     def find_affected_crawls(self, connection: Connection) -> set[str]:
         """Return the ids of the crawls that start on the target site or have queued its pages. Images do not count."""
@@ -90,14 +116,27 @@ class PurgeTarget:
         return {crawl for crawl, host in queued if self.matches_host(host)} | self.find_started_crawls(connection)
 
 
+def _is_or_was_on(site: str | None) -> ColumnElement[bool]:
+    """Return the SQL condition that a source is on `site`, or has moved from it or to it."""
+    return or_(*(matches_site(column, site) for column in sources.c["site", "moved_from", "moved_to"]))
+
+
 class AffectedRedisQueues:
     """Finds the shared queues in Redis that hold work on the purge target, and drops them."""
 
-    def __init__(self, redis: RedisConnection, store_id: str, target: PurgeTarget, list_keys: Collection[str]) -> None:
+    def __init__(
+        self,
+        redis: RedisConnection,
+        store_id: str,
+        target: PurgeTarget,
+        list_keys: Collection[str],
+        crawl_ids: Collection[str],
+    ) -> None:
         self._redis = redis
         self._client = redis.client
         self._target = target
         self._list_keys = list_keys
+        self._crawl_ids = crawl_ids
         crawls = list_shared_queues(redis, store_id)
         self._queues = redis.call(lambda: self._find_affected(crawls))
 
@@ -115,7 +154,11 @@ class AffectedRedisQueues:
 
     def _find_affected(self, crawls: dict[str, dict[str, Any]]) -> dict[str, QueueKeys]:
         keys_by_crawl = {crawl: QueueKeys.for_crawl(crawl, self._client.hget(CRAWLS_KEY, crawl)) for crawl in crawls}
-        return {crawl: keys for crawl, keys in keys_by_crawl.items() if self._is_affected(keys, crawls[crawl]["title"])}
+        return {
+            crawl: keys
+            for crawl, keys in keys_by_crawl.items()
+            if crawl in self._crawl_ids or self._is_affected(keys, crawls[crawl]["title"])
+        }
 
     def _is_affected(self, keys: QueueKeys, title: str) -> bool:
         """Return True if a queue holds an affected list, or starts on the target site, or has queued its pages."""

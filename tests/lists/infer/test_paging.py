@@ -29,7 +29,7 @@ def find_paging(site, collector):
 
 def test_a_new_pager_is_found_and_tested_with_the_headers_of_the_config(site, find_paging):
     site.pages |= {"/n/": page(plain(FIRST) + PAGER), "/n/?p=2": page(plain(SECOND))}
-    assert find_paging(headers={"X-Key": "k"}).next
+    assert find_paging(headers={"X-Key": "k"}).pages["next"]
     assert site.hits == {"/n/": 1, "/n/?p=2": 1}
     assert {seen.headers["X-Key"] for seen in site.log} == {"k"}
 
