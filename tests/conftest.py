@@ -12,6 +12,7 @@ pytest.register_assert_rewrite("tests.support.user")
 from tests.support.collector import Collector  # noqa: E402
 from tests.support.databases import database, database_server, database_url, mariadb, postgresql  # noqa: E402, F401
 from tests.support.forking import Forker  # noqa: E402
+from tests.support.history import history  # noqa: E402, F401
 from tests.support.receiver import FakeReceiver  # noqa: E402
 from tests.support.redis_server import RedisServer  # noqa: E402
 from tests.support.search_server import Relay, SearchServer  # noqa: E402

@@ -1,12 +1,16 @@
-"""Implements `sitecrawler status`, which prints the sites, lists, last runs, workers and index lag."""
+"""Implements `sitecrawler status`, which prints the health of each source, what to do next, and what is stored."""
 
+import shlex
 import textwrap
 from collections.abc import Iterator
 from typing import Any
 
 from sitecrawler.commands.options import create_parser, load_data_folder, load_settings
-from sitecrawler.formatting import format_json_line, format_size, format_table, pluralize, sanitize
-from sitecrawler.runs.status import describe_lag, gather_status, sort_worst_first
+from sitecrawler.credentials import STARS, hints_at_credential, redact_urls
+from sitecrawler.formatting import format_json_line, format_size, format_table, pluralize, sanitize, truncate
+from sitecrawler.runs.advice import Action, Advice, advise
+from sitecrawler.runs.source_health import Health, count_unhealthy, sort_worst_first
+from sitecrawler.runs.status import describe_lag, gather_status
 from sitecrawler.search.backends import open_index
 from sitecrawler.store.database import Database
 
@@ -25,10 +29,25 @@ _LIST_COLUMNS = {
 _RUN_COLUMNS = {
     "start": "Crawl",
     "started_at": "Last run (UTC)",
+    "health": "Health",
     "ending": "Result",
     "stored": "Stored",
     "failed": "Failed",
     "queued": "Queued",
+}
+_ACTIONS = {
+    Action.MEND_LIST: "Mend the cause, and check the config",
+    Action.MEND_CRAWL: "Mend the cause, and crawl again",
+    Action.INFER: "Check the list's address, and name one of its titles to get a config",
+    Action.CHECK_CONFIG: "Check the config against the site",
+    Action.CHECK_SITE: "Check whether the site still publishes on this list",
+    Action.CHECK_CRAWL: "Check the crawl's options, and crawl again",
+    Action.UPDATE_START: "Put the new address in the config, and check it",
+    Action.RUN_AGAIN: "Then collect it again",
+    Action.SCHEDULE: "Run it now, and check its schedule",
+    Action.RESUME: "If it is not running, carry on",
+    Action.FORGET_LIST: "If it is no longer wanted, remove it with its pages",
+    Action.FORGET_SITE: "If the site is no longer wanted, remove all its pages and lists",
 }
 
 
@@ -40,14 +59,24 @@ def run(arguments: list[str]) -> None:
     with Database(load_data_folder(options)) as database:
         settings = load_settings(options)
         status = gather_status(database, open_index(settings), settings)
-    print(format_json_line(status) if options.json else sanitize(_describe_status(status)))
+    # A suggested command must repeat these, or it would work on another collection.
+    set_options = "".join(_format_setting(name, value) for name, value in options.set)
+    print(format_json_line(status) if options.json else sanitize(_describe_status(status, set_options)))
 
 
-def _describe_status(status: dict[str, Any]) -> str:
+def _format_setting(name: str, value: str) -> str:
+    """Return a setting as an option to append to a command, with stars in place of any secret."""
+    is_secret = name == "SITECRAWLER_WEBHOOK" or hints_at_credential(f"{name}={value}" if "{" in value else name)
+    return " -s " + shlex.quote(f"{name}={STARS if is_secret else redact_urls(value)}")
+
+
+def _describe_status(status: dict[str, Any], set_options: str) -> str:
     blocks = [
         _format_records(_SITE_COLUMNS, status["sites"]),
         _format_records(_LIST_COLUMNS, sort_worst_first(status["lists"])),
-        _format_records(_RUN_COLUMNS, status["runs"]),
+        _format_records(_RUN_COLUMNS, sort_worst_first(status["runs"])),
+        "\n".join(_describe_moves(status)),
+        *("\n".join(_describe_advice(advice, set_options)) for advice in advise(status)),
         *map(_describe_workers, status["shared"]),
         status["redis_problem"],
         "\n".join(_describe_totals(status)),
@@ -55,8 +84,36 @@ def _describe_status(status: dict[str, Any]) -> str:
     return "\n\n".join(block for block in blocks if block)
 
 
+def _describe_moves(status: dict[str, Any]) -> Iterator[str]:
+    """Yield a line for each source that has moved."""
+    for record in (*status["lists"], *status["runs"]):
+        if record["moved_to"]:
+            name = record.get("name") or record["start"]
+            yield f'"{name}" has moved from {record["moved_from"]} to {record["moved_to"]}.'
+
+
+def _describe_advice(advice: Advice, set_options: str) -> Iterator[str]:
+    """Yield the lines that say what is wrong with a source, and what to do about it."""
+    record = advice.record
+    state = "moved" if record["health"] is Health.OK else record["health"]
+    yield f"{truncate(advice.name, 200)}: {state}"
+    causes = [record["problem"]] if record["health"] is Health.BROKEN else []
+    for message in causes + record["warnings"]:
+        yield textwrap.indent(message, "  ")
+    for action, command in advice.steps.items():
+        yield f"  {_ACTIONS[action]}:\n    {command}{set_options}"
+    if advice.may_lack_options:
+        yield "  Give the crawl any other options that it had."
+
+
 def _describe_totals(status: dict[str, Any]) -> Iterator[str]:
-    """Yield the closing lines, on the stored images and on what is waiting for the index and the webhook."""
+    """Yield the closing lines, on the sources' health, the images, and what waits for the index and the webhook."""
+    if unhealthy := count_unhealthy(status):
+        yield f"Sources that need attention: {', '.join(f'{count:,} {health}' for health, count in unhealthy.items())}."
+    elif status["lists"] or status["runs"]:
+        yield "Every source is ok."
+    else:
+        yield "There are no sources yet. Add one with: sitecrawler crawl URL, or sitecrawler collect URL"
     images = status["images"]
     if images["urls"]:
         files = f"{pluralize(images['files'], 'file')} of {format_size(images['bytes'])} in all"

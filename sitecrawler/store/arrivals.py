@@ -93,14 +93,17 @@ def get_last_time(connection: Connection) -> str | None:
     return next(iter(connection.scalars(query.limit(1))), None)
 
 
-def stream_list_items(connection: Connection, list_ids: Collection[int]) -> Iterator[tuple[SourceItem, ListPosition]]:
+def stream_list_items(
+    connection: Connection, list_ids: Collection[int]
+) -> Iterator[tuple[SourceItem, ListPosition | None]]:
     """Yield each row of these lists that has a page or is stored without one, be it news or backlog."""
     rows = list_rows.join(sources, sources.c.id == list_rows.c.list_id).outerjoin(pages, pages.c.key == list_rows.c.key)
     is_stored = pages.c.id.is_not(None) | list_rows.c.stored_at.is_not(None)
-    query = select(*_ITEM_COLUMNS, *list_positions.build_columns(list_rows)).select_from(rows)
+    query = select(*_ITEM_COLUMNS, *list_positions.get_columns(list_rows)).select_from(rows)
     query = query.where(list_rows.c.list_id.in_(list_ids), is_stored, list_rows.c.state != RowState.DROPPED)
+    positions = list_positions.PositionReader(connection, list_rows.c.list_id.in_(list_ids))
     for row in connection.execute(query):
-        yield _to_item(row), ListPosition(*row[len(_ITEM_COLUMNS) :])
+        yield _to_item(row), positions.read(row._mapping)
 
 
 def _select_arrivals(columns: Sequence[Any], list_ids: Collection[int], since: str | None) -> Select[*tuple[Any, ...]]:

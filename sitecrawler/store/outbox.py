@@ -15,7 +15,7 @@ from sitecrawler.items import Page
 from sitecrawler.store import list_positions
 from sitecrawler.store.bulk import batched
 from sitecrawler.store.pages import LIST_NAMES, row_to_page
-from sitecrawler.store.schema import index_stamps, make_key, outbox, pages
+from sitecrawler.store.schema import index_stamps, list_rows, make_key, outbox, pages
 
 _MAX_BATCH_ENTRIES = 500
 # All stamps of one store share a prefix of this length, which is half of a stamp.
@@ -50,9 +50,12 @@ def read_batch(connection: Connection, entry_ids: Sequence[int], max_chars: int)
     batch = entry_ids[:_MAX_BATCH_ENTRIES]
     changes: dict[int, Page | None] = {}
     chars = 0
+    keys = select(pages.c.key).join(outbox, outbox.c.page_id == pages.c.id).where(outbox.c.id.in_(batch))
+    positions = list_positions.PositionReader(connection, list_rows.c.key.in_(keys))
     with connection.execute(_READ, {"entry_ids": batch}) as rows:
         for row in rows.mappings():
-            page = changes[row["page_id"]] = row_to_page(row) if row["url"] and not row["duplicate_of"] else None
+            is_indexed = row["url"] and not row["duplicate_of"]
+            page = changes[row["page_id"]] = row_to_page(row, positions.read(row)) if is_indexed else None
             chars += len(page.text) + len(page.other_text) if page else 0
             if chars >= max_chars:
                 return batch.index(row["entry_id"]) + 1, changes

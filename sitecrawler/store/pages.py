@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, update
 
-from sitecrawler.items import Page, PageImages, utc_timestamp
+from sitecrawler.items import ListPosition, Page, PageImages, utc_timestamp
 from sitecrawler.store import duplicate_buckets, list_positions
 from sitecrawler.store.bulk import batched, stream_rows, upsert
 from sitecrawler.store.schema import list_rows, make_key, matches_site, outbox, page_images, pages, sources, versions
@@ -83,7 +83,9 @@ def stream(connection: Connection, site: str | None = None, on_list: str | None 
     query = query.where(matches_site(pages.c.site, site)).order_by(pages.c.id)
     if on_list:
         query = query.where(pages.c.key.in_(select_page_keys(on_list)))
-    return ((row.id, row_to_page(row._mapping)) for row in stream_rows(connection, query, buffer_size=20))
+    positions = list_positions.PositionReader(connection)
+    rows = (row._mapping for row in stream_rows(connection, query, buffer_size=20))
+    return ((row["id"], row_to_page(row, positions.read(row))) for row in rows)
 
 
 def select_page_keys(list_name: str) -> Select[str]:
@@ -121,12 +123,11 @@ def count_by_site(connection: Connection) -> list[tuple[str, int, str]]:
     return [(site, count, fetched_at) for site, count, fetched_at in connection.execute(query)]
 
 
-def row_to_page(row: Mapping[Any, Any]) -> Page:
-    """Build a Page from a row of `pages`, with its lists, position, rel=canonical and links if they were selected."""
+def row_to_page(row: Mapping[Any, Any], position: ListPosition | None = None) -> Page:
+    """Build a Page from a row of `pages`, with its lists, rel=canonical and links if the query selected them."""
     list_names = tuple(sorted((row.get("lists") or "").splitlines()))
     references = None if (urls := row.get("reference_urls")) is None else tuple(urls)
     columns = {name: row[name] for name in _FIELDS}
-    position = list_positions.read(row)
     return Page(**columns, lists=list_names, position=position, canonical=row.get("canonical"), references=references)
 
 

@@ -287,7 +287,7 @@ list_rows = Table(
     Column("stored_at", Timestamp),
     Column("novelty", Utf8Text(16), nullable=False, server_default="backlog"),  # It is an `items.Novelty`.
     Index("list_rows_by_url", "key", "list_id", unique=True),
-    Index("list_rows_by_run", "run_id", "list_id", "first_seen"),
+    Index("list_rows_by_run", "run_id", "first_seen"),
     Index("list_rows_due", "list_id", "due_at"),
     sqlite_autoincrement=True,
 )

@@ -89,7 +89,8 @@ def find_lists(connection: Connection, name: str) -> dict[int, str]:
 
 def count_broken(connection: Connection) -> int:
     """Return how many lists and crawls are broken."""
-    return connection.execute(select(func.count(sources.c.problem))).scalar_one()
+    has_run = select(runs.c.id).where(runs.c.source_id == sources.c.id).exists()
+    return connection.execute(select(func.count()).where(sources.c.problem.is_not(None), has_run)).scalar_one()
 
 
 def remove(connection: Connection, source_id: int) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import unquote, urlencode
 
@@ -25,7 +26,11 @@ def configure_jinja(app: Flask) -> None:
     app.jinja_options = {"autoescape": True, "finalize": _sanitize, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(_=translate, language=get_language, link=_build_link, link_with=_build_modified_link)
     app.jinja_env.filters.update(
-        web_url=_get_safe_href, readable_url=_format_url, size=format_size, number="{:,}".format
+        web_url=_get_safe_href,
+        readable_url=_format_url,
+        size=format_size,
+        local_time=_format_local_time,
+        number="{:,}".format,
     )
 
 
@@ -73,6 +78,11 @@ def _sanitize(value: object) -> object:
 def _get_safe_href(url: str) -> str:
     """Return `url` if it is HTTP(S), and "#" otherwise. A user's pipeline may have put any URL in the store."""
     return url if url.startswith(("http://", "https://")) else "#"
+
+
+def _format_local_time(timestamp: str, pattern: str = "%Y-%m-%d %H:%M") -> str:
+    """Return a stored timestamp in the server's time zone."""
+    return datetime.fromisoformat(timestamp).astimezone().strftime(pattern)
 
 
 def _format_url(url: str) -> str:

@@ -1,17 +1,20 @@
-"""Defines the routes of the search page and API, the gallery, stored files and the status page."""
+"""Defines the routes of the search page and API, today's arrivals, the gallery, stored files and the status page."""
 
 import re
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, Response, abort, render_template, request, send_file
+from flask import Blueprint, Response, abort, current_app, render_template, request, send_file
 
 from sitecrawler.images import queries
 from sitecrawler.images.storage import get_similar_folder
-from sitecrawler.runs.status import gather_status, sort_worst_first
+from sitecrawler.runs.advice import advise
+from sitecrawler.runs.source_health import count_unhealthy, get_severity, sort_worst_first
+from sitecrawler.runs.status import gather_status
 from sitecrawler.search.index import MAX_RESULT_WINDOW, SearchFilters, SearchHit, SearchQuery, SearchResults
-from sitecrawler.store import failures, pages
+from sitecrawler.store import failures, pages, sources
+from sitecrawler.store.arrivals import MAX_ARRIVALS
 from sitecrawler.web.collection import get_collection, get_database, search
 from sitecrawler.web.parameters import (
     BadParameterError,
@@ -22,6 +25,7 @@ from sitecrawler.web.parameters import (
     read_query,
     read_text,
 )
+from sitecrawler.web.today import find_today
 
 routes = Blueprint("main", __name__)
 # The status page has its own blueprint, because a public server does not register it.
@@ -29,6 +33,8 @@ status_routes = Blueprint("status", __name__)
 
 _HITS_PER_PAGE = 10
 _MAX_API_HITS = 100
+_ARRIVALS_ON_FRONT_PAGE = 10
+_ARRIVALS_PER_PAGE = 100
 _DAYS_IN_PERIOD = {"week": 7, "month": 30, "year": 365}
 _IMAGES_PER_PAGE = 48
 _LINKS_PER_CARD = 5
@@ -44,11 +50,15 @@ _FOLDERS = re.compile(r"""(?<![^\s'(])(?:/[\w.][^\n":]*/|[^\s":]*/(?=[^\s/]+\.(?
 
 @routes.get("/")
 def search_page() -> str:
-    """Render the search form with its results, or with the newest pages if there is no query."""
+    """Render the search form with its results, or with today's arrivals and the newest pages if there is no query."""
     query, paging, filters = read_query(), read_paging(_HITS_PER_PAGE, MAX_RESULT_WINDOW), read_filters()
-    results = _search(query, paging)
+    results, database = _search(query, paging), get_database()
+    is_front_page = not read_text("q") and filters == SearchFilters() and paging.number == 1
+    has_status_page = status_routes.name in current_app.blueprints
     return render_template(
         "search.html",
+        today=database.read(find_today, _ARRIVALS_ON_FRONT_PAGE) if is_front_page else None,
+        broken_count=database.read(sources.count_broken) if is_front_page and has_status_page else 0,
         typed=read_text("q"),
         query=query,
         filters=filters,
@@ -58,6 +68,14 @@ def search_page() -> str:
         results=results,
         is_empty=not results.total and _has_no_pages(),
     )
+
+
+@routes.get("/today")
+def today_page() -> str:
+    """Render one page of all that has arrived today."""
+    paging = read_paging(_ARRIVALS_PER_PAGE, MAX_ARRIVALS)
+    today = get_database().read(find_today, paging.size, paging.offset)
+    return render_template("today.html", today=today, paging=paging)
 
 
 @routes.get("/api/search")
@@ -131,18 +149,32 @@ def attachment(name: str) -> Response:
 
 @status_routes.get("/status")
 def status_page() -> str:
-    """Render the health of the lists, the last run of each crawl, and one page of the failed URLs."""
+    """Render the health of the lists and crawls, what to do about it, and one page of the failed URLs."""
     paging, collection = read_paging(_FAILURES_PER_PAGE), get_collection()
     status = gather_status(get_database(), collection.index, collection.settings)
-    status["lists"] = sort_worst_first(status["lists"])
+    status |= {kind: sort_worst_first(status[kind]) for kind in ("lists", "runs")}
     with get_database().reading() as connection:
         failed = list(failures.stream(connection, limit=paging.size, offset=paging.offset))
-    return render_template("status.html", status=status, failures=failed, paging=paging, is_empty=_has_no_pages())
+    return render_template(
+        "status.html",
+        status=status,
+        severity=get_severity(status),
+        unhealthy=count_unhealthy(status),
+        all_advice=list(advise(status, hide_folders=True)),
+        failures=failed,
+        paging=paging,
+        is_empty=_has_no_pages(),
+    )
 
 
 @status_routes.app_template_filter()
-def strip_folders(message: str) -> str:
-    """Reduce each file path in an error message to its file name, so that visitors do not see the server's folders."""
+def strip_folders(message: str, config: str | None = None) -> str:
+    """Reduce each file path in an error message to its file name, so that visitors do not see the server's folders.
+
+    The path `config` is found even if it has characters that would end any other path, such as a colon.
+    """
+    if config:
+        message = message.replace(config, Path(config).name)
     return _FOLDERS.sub("", message)
 
 

@@ -1,18 +1,19 @@
 """Writes the history of sources straight into a store, so that a test needs no site and no run."""
 
+import pytest
 from sqlalchemy import insert, update
 
+from sitecrawler.config.folder import DataFolder
 from sitecrawler.items import Page, utc_timestamp
 from sitecrawler.search.embedded import EmbeddedIndex
 from sitecrawler.search.sync import sync_index
 from sitecrawler.store import runs, sources
+from sitecrawler.store.database import Database
 from sitecrawler.store.events import EventKind
 from sitecrawler.store.runs import RunEnding
 from sitecrawler.store.saving import save_pages
 from sitecrawler.store.schema import events, list_rows, make_key
 from sitecrawler.store.sources import SourceKind
-from sitecrawler.web.app import create_app
-from sitecrawler.web.collection import Collection
 
 
 def url_of(title, site="h.test"):
@@ -60,5 +61,8 @@ class History:
     def sync(self):
         sync_index(self.database, self.index, print)
 
-    def make_client(self, access):
-        return create_app(Collection(self.settings, is_public=access.is_public), access).test_client()
+
+@pytest.fixture
+def history(tmp_path):
+    with Database.open_or_create(DataFolder(tmp_path / "data")) as database:
+        yield History(database)

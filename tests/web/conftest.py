@@ -6,14 +6,11 @@ from dataclasses import dataclass
 import pytest
 import urllib3
 
-from sitecrawler.config.folder import DataFolder
-from sitecrawler.store.database import Database
 from sitecrawler.web.access import AccessPolicy
 from sitecrawler.web.app import create_app
 from sitecrawler.web.collection import Collection
 from tests.support.board import Board
 from tests.support.drawing import encode, scaled, scene
-from tests.support.history import History
 from tests.support.site import Reply, Site, linking, served, showing
 from tests.support.user import User
 
@@ -46,6 +43,11 @@ def make_client(user, access=LOCAL):
     return create_app(Collection(get_settings(user), is_public=access.is_public), access).test_client()
 
 
+def serve_history(history, access=LOCAL):
+    """Return Flask's test client for the store that a History writes."""
+    return create_app(Collection(history.settings, is_public=access.is_public), access).test_client()
+
+
 def describe(site):
     site.pages["/"] = "<title>Home</title><p>heron</p>" + linking("/copy", HOSTILE_PATH, "/gone") + showing("/a.png")
     site.pages["/copy"] = f"<title>Copy</title><p>heron {'w' * 300}</p>" + showing("/b.jpg", "/c.svg")
@@ -72,9 +74,3 @@ def collection(tmp_path_factory, forker):
         user.collect(*(user.write(name, config) for name, config in describe(site).items()), status=1)
         user.crawl(site.url())
         yield Served(user.serve(), site, user)
-
-
-@pytest.fixture
-def history(tmp_path):
-    with Database.open_or_create(DataFolder(tmp_path / "data")) as database:
-        yield History(database)

@@ -47,7 +47,14 @@ def paths(collection):
     """Return one path for each route that shows stored content."""
     copy = collection.user.images()["/b.jpg"]
     page = collection.user.pages()["/linked/item/23.html"]
-    shown = ["/", "api/search", "feed.xml", "images", f"images/{copy['path'].rpartition('/')[2].partition('.')[0]}"]
+    shown = [
+        "/",
+        "today",
+        "api/search",
+        "feed.xml",
+        "images",
+        f"images/{copy['path'].rpartition('/')[2].partition('.')[0]}",
+    ]
     return [*shown, f"page?url={page['url']}", copy["path"], copy["own_path"], page["files"][0]["path"], "status"]
 
 
@@ -202,7 +209,7 @@ def test_public_server_answers_503_until_a_private_site_is_purged(site, user, ca
 
     # This run finds nothing new, as may the first run over a store that recorded no logins.
     user.collect(user.write("news.yaml", board.config + "headers: {Cookie: session=sesame}\n"))
-    replies = [client.get(path) for path in ("/", "api/search", "feed.xml", "images", "files/x", "page?url=x")]
+    replies = [client.get(path) for path in ("/", "today", "api/search", "feed.xml", "images", "files/x", "page?url=x")]
     assert {(reply.status_code, site.host in reply.text) for reply in replies} == {(503, False)}
     assert capsys.readouterr().err.count("SITECRAWLER_PASSWORD") == 1
 

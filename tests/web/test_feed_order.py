@@ -15,11 +15,11 @@ from sitecrawler.store.schema import list_rows, make_key
 from sitecrawler.store.schema import pages as pages_table
 from tests.support.board import Board, title
 from tests.support.history import History, url_of
-from tests.web.conftest import LOCAL
+from tests.web.conftest import serve_history
 
 
 def read(history, query="", element="title"):
-    reply = history.make_client(LOCAL).get(f"feed.xml?{query}")
+    reply = serve_history(history).get(f"feed.xml?{query}")
     assert reply.status_code == 200
     return [entry.findtext(f"{{*}}{element}") for entry in etree.fromstring(reply.data).findall("{*}entry")]
 
@@ -103,7 +103,7 @@ def test_a_feed_with_no_words_needs_no_index_and_has_rows_with_no_page(history):
     assert read(history, "list=news") == ["page", "file", "old file"]
     assert read(history, element="summary") == ["heron", ""]
     assert (read(history, "site=b.test"), read(history, "until=2020-01-01")) == (["page"], ["file"])
-    assert history.make_client(LOCAL).get("feed.xml?q=heron").status_code == 503
+    assert serve_history(history).get("feed.xml?q=heron").status_code == 503
 
 
 def test_a_crawls_news_is_in_the_feed_unless_it_is_gone_or_a_near_duplicate(history):
@@ -143,4 +143,4 @@ def test_a_renamed_lists_feed_keeps_its_url_and_its_ids(site, collector):
         for name in ("before", "between", "after"):
             assert read(history, f"list={name}", "id")[2:] == ids
         assert read(history, "list=before&q=通知") == [title(number) for number in (4, 3, 2, 1)]
-        assert "?list=after&amp;sort=newest" in history.make_client(LOCAL).get("feed.xml?list=before").text
+        assert "?list=after&amp;sort=newest" in serve_history(history).get("feed.xml?list=before").text

@@ -110,15 +110,24 @@ def test_a_stored_file_is_downloaded_and_does_not_run(visit, collection, what):
 
 
 def test_status_page_shows_unhealthy_lists_first(visit):
-    page = visit("status")
-    expect(page.locator(".badge")).to_have_text(["Broken", "Gone quiet", "Finished"])
+    page = visit("")
+    page.get_by_role("link", name="See why").click()
+    expect(page.locator("td .badge")).to_have_text(["Broken", "Gone quiet", "OK"])
     expect(page.locator(".problem")).to_contain_text("404")
     expect(page.get_by_role("row", name="/gone")).to_contain_text("404")
 
 
 def test_pages_fit_a_phone_in_chinese_and_dark_mode(visit, collection):
     options = {"viewport": PHONE, "locale": "zh-CN", "color_scheme": "dark"}
-    for path in ("images", "status", f"page?url={collection.site.url('/copy')}", "no/such/page", "?q=heron"):
+    for path in (
+        "",
+        "today",
+        "images",
+        "status",
+        f"page?url={collection.site.url('/copy')}",
+        "no/such/page",
+        "?q=heron",
+    ):
         page = visit(path, **options)
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], path
         ground = page.evaluate("getComputedStyle(document.body).backgroundColor")

@@ -106,10 +106,6 @@ def test_loopback_server_rejects_other_host_names(collection, path):
     assert collection.get(path, Host="localhost:8000").status == 200
 
 
-def test_pages_do_not_link_to_the_status_page(collection):
-    assert b"status" not in collection.get("").data
-
-
 def test_the_status_page_names_a_config_without_its_folder(site, user):
     site.pages["/"] = '<form><input name="user"><input type="password" name="password"></form>'
     config = user.write("my lists/news.yaml", f"start: {site.url()}\nitems: li\n")
