@@ -152,7 +152,9 @@ class CheckpointTracker:
             values["is_end_known"] = self.is_end_known or (
                 has_reached_end and reason.is_finished and visited.proves_end
             )
-            if has_reached_end or visited.page_count >= DEEP_PASS_PAGES or self._is_deep_pass_due:
+            # A list without `pages` uses its deep pass to look for a pager, which reading its one page does not do.
+            is_deep = (has_reached_end and reason is not StopReason.UNPAGED) or visited.page_count >= DEEP_PASS_PAGES
+            if is_deep or self._is_deep_pass_due:
                 values["deep_pass_at"] = utc_timestamp()
         save_state(connection, self._state.source_id, **values)
         return is_complete

@@ -20,6 +20,7 @@ from sitecrawler.lists.guard import ArticleGuard
 from sitecrawler.lists.list_parser import ListPage
 from sitecrawler.lists.page_fetcher import ListPageFetcher
 from sitecrawler.lists.page_requests import PageRequestBuilder
+from sitecrawler.lists.pager_search import PagerSearch
 from sitecrawler.lists.paginator import EnqueueRows, FetchPage, Paginator
 from sitecrawler.lists.row_files import RowFileSaver
 from sitecrawler.lists.row_intake import RowIntake
@@ -140,6 +141,9 @@ class ListRun:
                     result.add_problem(problem)
             if reason is not StopReason.MOVED:
                 break
+        if not self.config.pages.has_several:
+            search = PagerSearch(self, self._database, self._log, paginator, is_full=self._context.is_full)
+            reason, paginator = await search.follow(reason, enqueue_rows)
         result.stop_reason = reason
         if (reason.is_finished or reason is StopReason.UNSURE) and not paginator.problems:
             self._database.write(self._save_checkpoint, reason, paginator)
