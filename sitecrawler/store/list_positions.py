@@ -25,7 +25,7 @@ def add_to_query(query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
 class PositionReader:
     """Reads the positions of the list rows that meet `condition`, or of any, from the results of a query.
 
-    It loads the time of each run's first row beforehand. In a subquery, MariaDB would read the whole run for each row.
+    It loads the time of each run's first row beforehand, because a subquery would look it up again for every row.
     """
 
     def __init__(self, connection: Connection, condition: ColumnElement[bool] | None = None) -> None:
