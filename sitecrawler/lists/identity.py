@@ -7,6 +7,7 @@ that leaves doubt, as after a move to another domain, the rows that the list now
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from sitecrawler.lists.adapter import Adapter
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.health import record_broken_configs, remove_mended_configs
 from sitecrawler.lists.page_fetcher import ListPageFetcher
+from sitecrawler.lists.page_requests import PageRequestBuilder
 from sitecrawler.lists.paginator import Paginator
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.row_identity import match_rows
@@ -159,7 +161,7 @@ class _SourceMatcher:
     def _is_successor(self, config: ListConfig, source: Source) -> bool:
         """Return True if a source is gone from its file, and a config has its name, its address or that file."""
         has_same_file = source.config == str(config.source.file)
-        is_similar = _has_same_name(config, source) or source.start == config.address or has_same_file
+        is_similar = _has_same_name(config, source) or _has_same_address(config, source) or has_same_file
         return is_similar and self._is_abandoned(source)
 
     def _is_abandoned(self, source: Source) -> bool:
@@ -175,6 +177,14 @@ class _SourceMatcher:
 def _has_same_name(config: ListConfig, source: Source) -> bool:
     """Return True if a source has the config's name, or the form of it with secrets that release 0.1 stored."""
     return source.name in (config.name, config.source.unmasked_name)
+
+
+def _has_same_address(config: ListConfig, source: Source) -> bool:
+    """Return True if a source is at the config's address. One of format 4 has the URL of its first request instead."""
+    if source.config is None and source.site == config.site and source.start != config.address:
+        with suppress(ListError):  # The list's own run reports that.
+            return source.start == config.redact(PageRequestBuilder(config).build_first().request.url)
+    return source.start == config.address
 
 
 def _has_same_name_and_site(config: ListConfig, source: Source) -> bool:

@@ -178,11 +178,12 @@ def _add_subscriptions(connection: Connection) -> None:
 
 def _add_deliveries(connection: Connection) -> None:
     """Queue the first event of each page that waits for the webhook. A page that is on several lists is sent once."""
-    is_its_event = (events.c.key == list_rows.c.key) & (events.c.source_id == list_rows.c.list_id)
+    # Joined by its source too, an event would be looked up in SQLite among all of that source's events.
+    tables = old.announcements.join(list_rows, _IS_ITS_ROW).join(events, events.c.key == list_rows.c.key)
     waiting = (
         select(func.min(events.c.id).label("event_id"), func.max(old.announcements.c.setbacks).label("attempts"))
-        .select_from(old.announcements.join(list_rows, _IS_ITS_ROW).join(events, is_its_event))
-        .where(_IS_NEWS)
+        .select_from(tables)
+        .where(_IS_NEWS, _HAS_PAGE)
         .group_by(events.c.key)
         .subquery()
     )

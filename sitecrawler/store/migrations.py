@@ -122,8 +122,8 @@ def _create_indexes(connection: Connection) -> None:
 _STEPS = (
     Step("setting the old tables aside", format4.set_aside),
     Step("adding tables and columns", _create_tables),
+    Step("building indexes", _create_indexes),
     Step("converting lists, runs and webhook items", format4_records.convert),
     Step("updating images", format4_records.fill_image_hashes),
-    Step("building indexes", _create_indexes),
     Step("removing the old tables", format4.drop),
 )

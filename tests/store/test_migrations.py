@@ -16,7 +16,7 @@ from sitecrawler.store import migration_progress, schema
 from sitecrawler.store.database import Database
 from sitecrawler.store.format_check import FORMAT, OLDEST_FORMAT, check_format
 from tests.images.test_gallery import KilledError, add_images, check_records, find_missing, list_files, load_records
-from tests.support.board import framed
+from tests.support.board import Board, framed
 from tests.support.formats import DEMO_CRAWL, DUMPS, EXPORTS, DumpedSites, connect, reflect, restore
 from tests.support.user import wait_until
 
@@ -187,6 +187,16 @@ def test_a_list_that_is_renamed_or_moved_or_has_no_row_keeps_its_history(user, s
     assert query(old_folder, "SELECT COUNT(*) FROM sources WHERE kind = 'list'") == [(len(sites.boards),)]
 
 
+def test_a_renamed_list_whose_first_request_is_not_its_address_keeps_its_history(site, collector):
+    board = Board(site, "json_cursor")
+    collector.collect(board)
+    first_page = "(SELECT referrer FROM list_rows ORDER BY id LIMIT 1)"
+    execute(collector.folder, f"UPDATE sources SET config = NULL, config_hash = '', start = {first_page}")
+    board.publish(1)
+    assert collector.collect_by("renamed.yaml", board.config).new == 1
+    assert query(collector.folder, "SELECT name FROM sources") == [("renamed",)]
+
+
 def test_a_back_dated_row_is_announced_by_the_first_run_after_an_upgrade(sites, old_folder):
     board = sites.boards["quiet"]
     board.before_list = lambda request: framed(board.items([7, 6, 0, 5, 4, 3, 2, 1]))
@@ -244,7 +254,7 @@ def test_a_long_migration_shows_its_progress_and_a_second_process_waits(any_old_
 
     with before_each_statement(pause), ThreadPoolExecutor() as pool:
         first = pool.submit(Database, any_old_folder)
-        wait_for("step 3 of 6: converting")
+        wait_for("step 4 of 6: converting")
         second = pool.submit(Database, any_old_folder)
         wait_for("Waiting for another process")
         assert not second.done()
