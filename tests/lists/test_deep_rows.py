@@ -1,5 +1,6 @@
 """Tests that rows which are put in far down a list, or behind an empty page, are found without a full run."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -67,6 +68,7 @@ def test_a_row_far_down_is_found_within_a_week_by_a_bounded_pass(site, collector
 
 def test_an_old_row_that_scrolls_into_a_one_page_list_is_not_news(site, collector, hook):
     board = Board(site, rows=9)
+    board.config = re.sub("pages:.*\n", "", board.config)
     for rows in ([9, 8, 7], [9, 7, 6]):
         board.before_list = lambda _: framed(board.items(rows))  # noqa: B023
         collector.collect(board)
