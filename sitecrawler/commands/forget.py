@@ -5,6 +5,7 @@ from argparse import ArgumentTypeError
 
 from sitecrawler.commands.options import create_parser, load_data_folder, load_settings
 from sitecrawler.config import filters
+from sitecrawler.config.environment import DATA_LOCATION_SETTINGS
 from sitecrawler.credentials import redact_urls
 from sitecrawler.extract.urls import parse_typed_url, strip_origin
 from sitecrawler.formatting import pluralize, print_message, sanitize
@@ -39,7 +40,9 @@ def run(arguments: list[str]) -> None:
     with Database(load_data_folder(options)) as database:
         if name:
             # A suggested command must repeat these, or it would remove the list from another collection.
-            set_options = "".join(f" -s {shlex.quote(redact_urls('='.join(setting)))}" for setting in options.set)
+            names = (*DATA_LOCATION_SETTINGS, "SITECRAWLER_REDIS")
+            location = (setting for setting in options.set if setting[0] in names)
+            set_options = "".join(f" -s {shlex.quote(redact_urls('='.join(setting)))}" for setting in location)
             target = database.read(resolve_list, target, set_options)
         redis = RedisConnection(settings) if uses_redis(settings) else None
         removed = purge(database, open_index(settings), redis, target, print_message)

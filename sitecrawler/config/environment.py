@@ -33,6 +33,11 @@ _PROXIES = "SITECRAWLER_PROXIES"
 _PROXY_COMMENT = re.compile(r"(?:^|\s)#.*")
 _CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 
+# A suggested command repeats these settings, so that it finds the same data.
+DATA_LOCATION_SETTINGS = [
+    f"SITECRAWLER_{name}" for name in ("DATA", "DATABASE", "ELASTICSEARCH", "ELASTICSEARCH_CA", "INDEX")
+]
+
 
 class DuplicateLevel(StrEnum):
     """Enumerates what duplicate images must share: the same bytes, the same pixels, or only a similar look."""

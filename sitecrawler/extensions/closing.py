@@ -7,12 +7,9 @@ from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from sitecrawler.component import Component
+from sitecrawler.config.environment import DATA_LOCATION_SETTINGS
 from sitecrawler.config.services import redact_login
 from sitecrawler.formatting import pluralize, print_message
-
-_DATA_LOCATION_SETTINGS = [
-    f"SITECRAWLER_{name}" for name in ("DATA", "DATABASE", "ELASTICSEARCH", "ELASTICSEARCH_CA", "INDEX")
-]
 
 
 class ClosingSummary(Component):
@@ -34,5 +31,5 @@ class ClosingSummary(Component):
 
 def _format_location_options(settings: BaseSettings) -> str:
     """Return this run's `-s` options that locate its data, without passwords, for use in suggested commands."""
-    names = (name for name in _DATA_LOCATION_SETTINGS if settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"])
+    names = (name for name in DATA_LOCATION_SETTINGS if settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"])
     return "".join(f" -s {shlex.quote(f'{name}={redact_login(settings[name])}')}" for name in names)

@@ -6,15 +6,113 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from sitecrawler.config.catalog import BrokenConfig
+from sitecrawler.extract.urls import get_site
 from sitecrawler.formatting import pluralize
+from sitecrawler.lists.checkpoint import save_state
+from sitecrawler.lists.list_parser import ListPage
 from sitecrawler.lists.result import ListResult
+from sitecrawler.lists.row_outcomes import MIN_ROWS_TO_FAIL_LIST, RowOutcomeRecorder
+from sitecrawler.lists.row_queue import RowQueue
 from sitecrawler.store import runs, sources
+from sitecrawler.store.database import Database
 from sitecrawler.store.events import EventLog
 from sitecrawler.store.runs import RunEnding
 from sitecrawler.store.sources import SourceKind
 
 # These start the keys of a source's warnings. The rest of a key tells one selector from another.
 _ROW_FIELD, _DETAIL_FIELD, _UNFETCHED = "row:", "detail:", "unfetched"
+
+
+class HealthTracker:
+    """Works out a list's health during one run, and stores it: a move, warnings, and whether its details keep failing.
+
+    `detail_problem` says why the details have failed in earlier runs, or is None if they work.
+    """
+
+    def __init__(
+        self, database: Database, result: ListResult, log: EventLog, queue: RowQueue, detail_problem: str | None
+    ) -> None:
+        assert result.source is not None
+        self._database = database
+        self._result = result
+        self._source = result.source
+        self._log = log
+        self._queue = queue
+        self._detail_problem = detail_problem
+
+    def schedule_retries(self, connection: Connection) -> None:
+        """Make a few failed rows due if the details keep failing, so that this run finds out whether that has ended."""
+        if self._detail_problem and not self._queue.retry_latest_failed(connection, MIN_ROWS_TO_FAIL_LIST):
+            self._clear_detail_problem(connection)
+
+    def check_first_page(self, page: ListPage) -> None:
+        """Note the fields that gave nothing on page 1, and record a move if another site has served that page."""
+        self._result.dead_row_fields = page.dead_fields
+        source, site = self._source, get_site(page.url)
+        if site not in (source.site, source.moved_to):
+            self._database.write(sources.edit, source.id, moved_from=source.site, moved_to=site)
+            self._result.add_note(
+                f"The list has moved from {source.site} to {site}, and keeps its history.\n"
+                f"Its old address only redirects, so collect it at the new one: {page.url}"
+            )
+        elif site == source.moved_from:
+            self._database.write(sources.edit, source.id, moved_from=None, moved_to=None)
+
+    def retry_rows_if_mended(self, outcomes: RowOutcomeRecorder) -> bool:
+        """Make all failed rows due if the details, which kept failing, have worked in this run. Return True if so."""
+        if is_mended := bool(self._detail_problem) and outcomes.has_fetched_page:
+            self._database.write(self._clear_detail_problem)
+        return is_mended
+
+    def finish(self, outcomes: RowOutcomeRecorder) -> None:
+        """Record the end of the run. The list is broken if the run has a problem, or its details keep failing.
+
+        If it is not broken, the new rows whose pages are given up are announced without their text.
+        """
+        result = self._result
+        outcomes.fail_list_if_new_rows_fail()
+        if self._detail_problem and not result.problems:
+            # A few dead links keep the list broken in `status`, but do not fail every run.
+            report = result.add_problem if outcomes.has_server_errors else result.add_note
+            report(self._detail_problem)
+        self._detail_problem = self._detail_problem or outcomes.describe_failing_details()
+        problem = "\n".join(result.problems) or self._detail_problem
+        result.failing_rows, unfetched_count = self._queue.count_failing()
+        if unfetched_count and not problem:
+            unfetched_count -= self._database.write(self._queue.announce_given_up)
+        self._database.write(self._save, problem, self._get_warnings(unfetched_count))
+
+    def _get_warnings(self, unfetched_count: int) -> dict[str, str]:
+        """Return the list's warnings after this run. One about a selector stays until a run has tried that again.
+
+        `unfetched_count` is the number of new rows that are not announced yet because their pages fail.
+        """
+        result = self._result
+        warnings = {key: message for key, message in self._source.warnings.items() if key != _UNFETCHED}
+        for prefix, dead in ((_ROW_FIELD, result.dead_row_fields), (_DETAIL_FIELD, result.dead_detail_fields)):
+            if dead is not None:
+                warnings = {key: message for key, message in warnings.items() if not key.startswith(prefix)}
+                warnings |= {prefix + name: result.config.redact(message) for name, message in dead.items()}
+        if unfetched_count:
+            warnings[_UNFETCHED] = f"The page of {pluralize(unfetched_count, 'new row')} cannot be fetched so far."
+        return warnings
+
+    def _save(self, connection: Connection, problem: str | None, warnings: dict[str, str]) -> None:
+        result = self._result
+        if self._detail_problem:
+            save_state(connection, self._source.id, detail_problem=self._detail_problem)
+        if warnings != self._source.warnings:
+            sources.edit(connection, self._source.id, warnings=warnings)
+        ending = RunEnding.FAILED if problem else RunEnding.FINISHED
+        stats = {"list_pages": result.pages, "requests": result.requests}
+        runs.finish_run(
+            connection, self._log, ending, problem=problem, stored=result.new, failed=result.failed, stats=stats
+        )
+
+    def _clear_detail_problem(self, connection: Connection) -> None:
+        self._detail_problem = None
+        save_state(connection, self._source.id, detail_problem=None)
+        self._queue.retry_failing(connection)
 
 
 def record_broken_configs(connection: Connection, broken: Sequence[BrokenConfig]) -> None:
@@ -41,32 +139,3 @@ def remove_mended_configs(connection: Connection, loaded: Collection[Path]) -> N
             # A source with a site stands for a URL whose config could not be inferred, so it never had a file.
             if file in loaded or not (source.site or file.exists()):
                 sources.remove(connection, source.id)
-
-
-def update_warnings(old: dict[str, str], result: ListResult, unfetched_count: int) -> dict[str, str]:
-    """Return a list's warnings after a run. One about a selector stays until a run has tried that selector again.
-
-    `unfetched_count` is the number of new rows that are not announced yet because their pages fail.
-    """
-    warnings = {key: message for key, message in old.items() if key != _UNFETCHED}
-    for prefix, dead in ((_ROW_FIELD, result.dead_row_fields), (_DETAIL_FIELD, result.dead_detail_fields)):
-        if dead is not None:
-            warnings = {key: message for key, message in warnings.items() if not key.startswith(prefix)}
-            warnings |= {prefix + name: result.config.redact(message) for name, message in dead.items()}
-    if unfetched_count:
-        warnings[_UNFETCHED] = f"The page of {pluralize(unfetched_count, 'new row')} cannot be fetched so far."
-    return warnings
-
-
-def finish_list_run(connection: Connection, log: EventLog, result: ListResult, detail_problem: str | None) -> None:
-    """Record the end of a list's run. The list is broken if the run has a problem, or its detail pages keep failing."""
-    problem = "\n".join(result.problems) or detail_problem
-    runs.finish_run(
-        connection,
-        log,
-        RunEnding.FAILED if problem else RunEnding.FINISHED,
-        problem=problem,
-        stored=result.new,
-        failed=result.failed,
-        stats={"list_pages": result.pages, "requests": result.requests},
-    )

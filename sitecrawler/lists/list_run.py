@@ -12,19 +12,19 @@ from sitecrawler.exceptions import ConfigMismatchError, ListError, LoginError, P
 from sitecrawler.extract.urls import get_site
 from sitecrawler.images.gallery import Gallery
 from sitecrawler.items import Failure, utc_timestamp
-from sitecrawler.lists import health, new_items
-from sitecrawler.lists.checkpoint import CheckpointTracker, load_state, save_state
+from sitecrawler.lists import new_items
+from sitecrawler.lists.checkpoint import CheckpointTracker, load_state
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.details import DetailFetcher
 from sitecrawler.lists.guard import ArticleGuard
-from sitecrawler.lists.list_parser import ListPage
+from sitecrawler.lists.health import HealthTracker
 from sitecrawler.lists.page_fetcher import ListPageFetcher
 from sitecrawler.lists.page_requests import PageRequestBuilder
 from sitecrawler.lists.pager_search import PagerSearch
 from sitecrawler.lists.paginator import EnqueueRows, FetchPage, Paginator
 from sitecrawler.lists.row_files import RowFileSaver
 from sitecrawler.lists.row_intake import RowIntake
-from sitecrawler.lists.row_outcomes import MIN_ROWS_TO_FAIL_LIST, PageBuffer, RowOutcomeRecorder
+from sitecrawler.lists.row_outcomes import PageBuffer, RowOutcomeRecorder
 from sitecrawler.lists.row_queue import PendingRow, RowQueue, has_rows
 from sitecrawler.lists.stop_reasons import StopReason
 from sitecrawler.store import failures, masking, runs, sources
@@ -133,8 +133,9 @@ class ListRun:
                 reason = await paginator.run()
             finally:
                 result.pages = max(result.pages, paginator.visited.page_count)
-                if paginator.visited.first:
-                    self._check_first_page(paginator.visited.first.page)
+                if first := paginator.visited.first:
+                    self.client.list_site = get_site(first.page.url)
+                    self.health.check_first_page(first.page)
                 for note in paginator.notes.values():
                     result.add_note(note)
                 for problem in paginator.problems:
@@ -180,12 +181,6 @@ class ListRun:
         if due_ids and not is_stopped():
             self._result.stop_reason = StopReason.MAX_ITEMS
 
-    def retry_rows_if_mended(self) -> bool:
-        """Make all failed rows due if the list's detail pages, which kept failing, work again. Return True if so."""
-        if is_mended := bool(self._detail_problem) and self.outcomes.has_fetched_page:
-            self._database.write(self._clear_detail_problem)
-        return is_mended
-
     def acknowledge_if_already_stored(self, pending: PendingRow) -> bool:
         """Acknowledge a row without a fetch if another list has stored its page, and return True if so.
 
@@ -207,41 +202,22 @@ class ListRun:
         """
         if self.outcomes.unacknowledged_ids and not self.outcomes.is_list_stopped:
             raise asyncio.CancelledError
-        self.outcomes.fail_list_if_new_rows_fail()
-        result = self._result
-        if self._detail_problem and not result.problems:
-            # A few dead links keep the list broken in `status`, but do not fail every run.
-            report = result.add_problem if self.outcomes.has_server_errors else result.add_note
-            report(self._detail_problem)
-        detail_problem = self._detail_problem or self.outcomes.describe_failing_details()
-        result.failing_rows, unfetched_count = self.queue.count_failing()
-        if unfetched_count and not (result.problems or detail_problem):
-            unfetched_count -= self._database.write(self.queue.announce_given_up)
-
-        def save(connection: Connection) -> None:
-            if detail_problem:
-                save_state(connection, self._source.id, detail_problem=detail_problem)
-            if (
-                warnings := health.update_warnings(self._source.warnings, result, unfetched_count)
-            ) != self._source.warnings:
-                sources.edit(connection, self._source.id, warnings=warnings)
-            health.finish_list_run(connection, self._log, result, detail_problem)
-
-        self._database.write(save)
+        self.health.finish(self.outcomes)
 
     def _start(self, connection: Connection) -> None:
         """Record the start of the run, load what earlier runs have learnt, and set up the queue of rows.
 
         For a full run, a `reset` or a changed config, all pages will be read again, and failed or outdated rows are
-        requeued. While the detail pages keep failing, a few failed rows are retried, to find out when that ends.
+        requeued.
         """
         assert self._result.source is not None
         config, source_id, config_hash = self.config, self._result.source.id, self.config.config_hash
         is_full = self._context.is_full
-        old_hash = sources.get(connection, source_id).config_hash
+        self._source = self._result.source = sources.get(connection, source_id)
+        old_hash, state = self._source.config_hash, load_state(connection, source_id)
         if old_hash != config_hash:
             sources.edit(connection, source_id, config_hash=config_hash, warnings={})
-        self._source, state = sources.get(connection, source_id), load_state(connection, source_id)
+            self._result.source = sources.get(connection, source_id)
         self._log = runs.start_run(connection, source_id)
         if config.secrets:
             masking.mask_list(connection, config, self._source)
@@ -268,31 +244,12 @@ class ListRun:
             # Both are written now, so that the next run continues the full pass if this one does not finish it.
             self.checkpoint.reset(connection)
             self.queue.requeue_for_full_pass(connection, is_full=is_full)
-        self._detail_problem: str | None = state.detail_problem
-        if self._detail_problem and not self.queue.retry_latest_failed(connection, MIN_ROWS_TO_FAIL_LIST):
-            self._clear_detail_problem(connection)
-
-    def _check_first_page(self, page: ListPage) -> None:
-        """Note the fields that gave nothing on page 1, and record a move if another site has served that page."""
-        self._result.dead_row_fields = page.dead_fields
-        old_site, self.client.list_site = self.config.site, get_site(page.url)
-        if self.client.list_site not in (old_site, self._source.moved_to):
-            self._database.write(sources.edit, self._source.id, moved_from=old_site, moved_to=self.client.list_site)
-            self._result.add_note(
-                f"The list has moved from {old_site} to {self.client.list_site}, and keeps its history.\n"
-                f"Its old address only redirects, so collect it at the new one: {page.url}"
-            )
-        elif self.client.list_site == self._source.moved_from:
-            self._database.write(sources.edit, self._source.id, moved_from=None, moved_to=None)
+        self.health = HealthTracker(self._database, self._result, self._log, self.queue, state.detail_problem)
+        self.health.schedule_retries(connection)
 
     def _save_checkpoint(self, connection: Connection, reason: StopReason, paginator: Paginator) -> None:
         if self.checkpoint.save(connection, reason, paginator.visited, is_oldest_first=paginator.is_oldest_first):
             new_items.dismiss_unconfirmed(connection, self._source.id)
-
-    def _clear_detail_problem(self, connection: Connection) -> None:
-        self._detail_problem = None
-        save_state(connection, self._source.id, detail_problem=None)
-        self.queue.retry_failing(connection)
 
     def _replace_list_failure(self, connection: Connection, failure: Failure | None) -> None:
         # Among a list's failures, only those of list pages have no referrer.

@@ -68,7 +68,7 @@ class ConfigListSpider(CoroutineSpider):
         # If the site is down, fetching the pending rows would only use up their attempts.
         if run.is_site_reachable:
             await self.fetch_details(run)
-            if run.retry_rows_if_mended():
+            if run.health.retry_rows_if_mended(run.outcomes):
                 await self.fetch_details(run)
 
     def enqueue_rows(self, run: ListRun, rows: Sequence[Row], page_url: str) -> list[RowHistory]:

@@ -42,7 +42,9 @@ def save_pages(connection: Connection, batch: Sequence[Page]) -> SavedPages:
             continue
         is_same = _get_content(old) == _get_content(merged)
         saved.counts[PageChange.UNCHANGED if is_same else PageChange.CHANGED] += 1
-        if not is_same and old.extractor and old.extractor == merged.extractor:
+        # A crawl may fill in a list's missing date, so of its changes to a list's page only those to the text count.
+        is_edited = old.text != merged.text if old.list and not page.list else not is_same
+        if is_edited and old.extractor and old.extractor == merged.extractor:
             saved.edited_urls.append(page.url)
         if is_same and _get_metadata(old) == _get_metadata(merged):
             unchanged[page.url] = merged

@@ -65,6 +65,7 @@ pages = Table(
 
 # Holds the links (`clicks`) and redirect targets (`forwards`) of each fetched URL, in scope or not, even if it is a
 # redirect or noindex. The key hashes crawl and URL together, since a crawl's `links` and `encoding` affect the result.
+# An empty row also marks a URL that failed while it was backlog, so that it is not news later. See crawl/events.py.
 outlinks = Table(
     "outlinks",
     metadata,
