@@ -145,6 +145,11 @@ class Row:
     # The id that a feed gives the item. It is never exported.
     guid: str | None = field(default=None, kw_only=True)
 
+    @property
+    def day(self) -> str:
+        """Return the day of the row's date as YYYY-MM-DD, or "" if it has none."""
+        return (self.published or "")[:10]
+
 
 class RowHistory(Enum):
     """Enumerates whether a row is new, seen only by unfinished passes through its list, or seen by a finished one.

@@ -17,7 +17,7 @@ def subscribe(connection: Connection, receiver: str, source_ids: Collection[int]
     """Make `receiver` the one that gets the events of these sources.
 
     If a source had another, this one takes over its progress and its waiting events, since a webhook's URL changes with
-    its token. For any other source it starts at its own last run, or now if this is its first.
+    its token. Any other source is read from the time of the receiver's last run, or from now if there was none.
     """
     connection.execute(
         update(subscriptions).where(subscriptions.c.receiver == UNKNOWN_RECEIVER).values(receiver=receiver)

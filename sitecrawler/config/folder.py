@@ -64,6 +64,10 @@ class DataFolder:
     def configs(self) -> Path:
         return self.path / "configs"
 
+    def has_inferred(self, config: Path) -> bool:
+        """Return True if the config file at this absolute path is one that `collect URL` keeps here."""
+        return config.parent == self.configs.resolve()
+
     def new_temp_image_path(self) -> Path:
         """Return a unique path to write an image to. It is outside `images`, which holds only complete files."""
         return self.path / f".partial-{secrets.token_hex(8)}"

@@ -115,7 +115,9 @@ def _parse_timezone(text: object) -> tzinfo:
 def _parse_headers(headers: dict[str, str]) -> dict[str, str]:
     for name, value in headers.items():
         if not _HEADER_NAME.fullmatch(name) or not value.isprintable():
-            raise ValueError(f'"{name}" is not a header name, or its value has a line break')
+            # A missing space after the colon puts the value, which may be a secret, into the name.
+            shown = re.split(r"[:=\s]", name)[0]
+            raise ValueError(f'"{shown}" is not a header name followed by ": ", or its value has a line break')
     return {name.title(): value for name, value in headers.items()}
 
 

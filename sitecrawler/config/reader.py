@@ -116,7 +116,7 @@ class YamlReader:
             raise ConfigError(f"{location}: the config is too large or too deep, once its aliases are written out.")
         if node.tag not in _PLAIN_TAGS:
             raise ConfigError(
-                f"{location}: a config takes no YAML tags, such as {node.tag}. Put the value in 'quotes'."
+                f"{location}: a config takes no YAML tags, which start with !. Put the value in 'quotes'."
             )
         if isinstance(node, yaml.SequenceNode):
             return [self._read_node(item, keys, self._locate(item), depth + 1) for item in node.value]
@@ -189,6 +189,8 @@ def _compose_yaml(path: Path) -> yaml.MappingNode:
 
 def _describe_yaml_error(path: Path, error: yaml.MarkedYAMLError) -> str:
     mark = error.problem_mark
+    if mark and (error.problem or "").startswith("found undefined alias"):  # YAML's own message quotes the value.
+        return f"{path}:{mark.line + 1}: not valid YAML: a value that starts with * is an alias. Put it in 'quotes'."
     if mark and (lookalike := _LOOKALIKE_PUNCTUATION.search(mark.buffer or "")):
         line = lookalike.string.count("\n", 0, lookalike.start()) + 1
         return (

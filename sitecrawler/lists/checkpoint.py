@@ -90,10 +90,11 @@ class CheckpointTracker:
         self._in_list = list_rows.c.list_id == state.source_id
         self._checkpoint = Checkpoint(*(getattr(state, field.name) for field in fields(Checkpoint)))
         self._stop_id = self._checkpoint.get_stop_id()
-        self._is_deep_pass_due = (state.deep_pass_at or "") <= utc_timestamp(-DEEP_PASS_INTERVAL)
+        self.is_deep_pass_due = (state.deep_pass_at or "") <= utc_timestamp(-DEEP_PASS_INTERVAL)
         self.was_oldest_first: bool = state.is_oldest_first
         # After an upgrade the config is taken to be unchanged, because the other guess could miss a new row.
-        self.has_baseline = state.baseline in (rows_hash, UNKNOWN_CONFIG_HASH)
+        self.is_upgraded: bool = state.baseline == UNKNOWN_CONFIG_HASH
+        self.has_baseline = self.is_upgraded or state.baseline == rows_hash
         self.is_end_known: bool = self.has_baseline and state.is_end_known
 
     @property
@@ -113,7 +114,7 @@ class CheckpointTracker:
         That is so within the first pages of a weekly deep pass, and while the list's own count has risen by more than
         the new rows found so far. A count of pages tells only that there is at least one new row.
         """
-        if self._is_deep_pass_due and visited.page_count < DEEP_PASS_PAGES:
+        if self.is_deep_pass_due and visited.page_count < DEEP_PASS_PAGES:
             return True
         assert visited.first is not None
         page, state = visited.first.page, self._state
@@ -154,7 +155,7 @@ class CheckpointTracker:
             )
             # A list without `pages` uses its deep pass to look for a pager, which reading its one page does not do.
             is_deep = (has_reached_end and reason is not StopReason.UNPAGED) or visited.page_count >= DEEP_PASS_PAGES
-            if is_deep or self._is_deep_pass_due:
+            if is_deep or self.is_deep_pass_due:
                 values["deep_pass_at"] = utc_timestamp()
         save_state(connection, self._state.source_id, **values)
         return is_complete

@@ -13,6 +13,7 @@ from sitecrawler.lists.list_parser import ListPage
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.row_outcomes import MIN_ROWS_TO_FAIL_LIST, RowOutcomeRecorder
 from sitecrawler.lists.row_queue import RowQueue
+from sitecrawler.lists.stop_reasons import StopReason
 from sitecrawler.store import runs, sources
 from sitecrawler.store.database import Database
 from sitecrawler.store.events import EventLog
@@ -20,7 +21,7 @@ from sitecrawler.store.runs import RunEnding
 from sitecrawler.store.sources import SourceKind
 
 # These start the keys of a source's warnings. The rest of a key tells one selector from another.
-_ROW_FIELD, _DETAIL_FIELD, _UNFETCHED = "row:", "detail:", "unfetched"
+_ROW_FIELD, _DETAIL_FIELD, _UNFETCHED, _UNSURE = "row:", "detail:", "unfetched", "unsure"
 
 
 class HealthTracker:
@@ -67,20 +68,21 @@ class HealthTracker:
     def finish(self, outcomes: RowOutcomeRecorder) -> None:
         """Record the end of the run. The list is broken if the run has a problem, or its details keep failing.
 
-        If it is not broken, the new rows whose pages are given up are announced without their text.
+        Unless the run has failed, the new rows whose pages are given up are announced without their text.
         """
         result = self._result
         outcomes.fail_list_if_new_rows_fail()
-        if self._detail_problem and not result.problems:
-            # A few dead links keep the list broken in `status`, but do not fail every run.
-            report = result.add_problem if outcomes.has_server_errors else result.add_note
-            report(self._detail_problem)
-        self._detail_problem = self._detail_problem or outcomes.describe_failing_details()
-        problem = "\n".join(result.problems) or self._detail_problem
+        if self._detail_problem and not result.problems and outcomes.has_server_errors:
+            result.add_problem(self._detail_problem)
         result.failing_rows, unfetched_count = self._queue.count_failing()
-        if unfetched_count and not problem:
+        if unfetched_count and not result.problems:
             unfetched_count -= self._database.write(self._queue.announce_given_up)
-        self._database.write(self._save, problem, self._get_warnings(unfetched_count))
+        detail_problem = self._detail_problem or outcomes.describe_failing_details()
+        if not result.problems and outcomes.has_isolated_failures(are_awaited=unfetched_count > 0):
+            detail_problem = None
+        elif self._detail_problem and not result.problems:
+            result.add_note(self._detail_problem)  # A few such rows keep the list broken, but do not fail every run.
+        self._database.write(self._save, detail_problem, self._get_warnings(unfetched_count))
 
     def _get_warnings(self, unfetched_count: int) -> dict[str, str]:
         """Return the list's warnings after this run. One about a selector stays until a run has tried that again.
@@ -88,19 +90,22 @@ class HealthTracker:
         `unfetched_count` is the number of new rows that are not announced yet because their pages fail.
         """
         result = self._result
-        warnings = {key: message for key, message in self._source.warnings.items() if key != _UNFETCHED}
+        warnings = {key: message for key, message in self._source.warnings.items() if key not in (_UNFETCHED, _UNSURE)}
         for prefix, dead in ((_ROW_FIELD, result.dead_row_fields), (_DETAIL_FIELD, result.dead_detail_fields)):
             if dead is not None:
                 warnings = {key: message for key, message in warnings.items() if not key.startswith(prefix)}
                 warnings |= {prefix + name: result.config.redact(message) for name, message in dead.items()}
         if unfetched_count:
             warnings[_UNFETCHED] = f"The page of {pluralize(unfetched_count, 'new row')} cannot be fetched so far."
+        if result.stop_reason is StopReason.UNSURE:
+            warnings[_UNSURE] = "The last run was unsure of the list's end, so rows may be missing."
         return warnings
 
-    def _save(self, connection: Connection, problem: str | None, warnings: dict[str, str]) -> None:
+    def _save(self, connection: Connection, detail_problem: str | None, warnings: dict[str, str]) -> None:
         result = self._result
-        if self._detail_problem:
-            save_state(connection, self._source.id, detail_problem=self._detail_problem)
+        problem = "\n".join(result.problems) or detail_problem
+        if detail_problem != self._detail_problem:
+            save_state(connection, self._source.id, detail_problem=detail_problem)
         if warnings != self._source.warnings:
             sources.edit(connection, self._source.id, warnings=warnings)
         ending = RunEnding.FAILED if problem else RunEnding.FINISHED

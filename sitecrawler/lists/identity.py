@@ -25,7 +25,7 @@ from sitecrawler.lists.page_fetcher import ListPageFetcher
 from sitecrawler.lists.page_requests import PageRequestBuilder
 from sitecrawler.lists.paginator import Paginator
 from sitecrawler.lists.result import ListResult
-from sitecrawler.lists.row_identity import match_rows
+from sitecrawler.lists.row_identity import MatchedPage, match_rows
 from sitecrawler.lists.row_queue import has_rows
 from sitecrawler.lists.session import ListSession
 from sitecrawler.store import sources
@@ -79,7 +79,7 @@ class _SourceMatcher:
         self._update_unclaimed()
 
     async def match_by_rows(self, adapter: Adapter, result: ListResult) -> None:
-        """Match a config with a related source that has half of the rows on one of the list's first pages.
+        """Match a config with a related source whose rows are on one of the list's first pages.
 
         If the pages cannot be read, the list fails, because a wrong guess either way could swallow its news.
         """
@@ -93,8 +93,7 @@ class _SourceMatcher:
 
         def compare(rows: Sequence[Row], _page_url: str) -> list[RowHistory]:
             for source in related:
-                known = [row for row in read(match_rows, source.id, rows).rows if row.known]
-                if not result.source and 2 * len(known) >= len(rows):
+                if not result.source and _shows_rows_of(config, source, read(match_rows, source.id, rows)):
                     result.source = source
             return [RowHistory.NEW] * len(rows)
 
@@ -114,6 +113,14 @@ class _SourceMatcher:
                 name = next((old.name for old in related if old.config == str(config.source.file)), config.name)
                 broken = BrokenConfig(config.source.file, result.problems[0], name, config.site)
                 self._database.write(record_broken_configs, [broken])
+        if (source := result.source) and _has_same_name_and_site(config, source) and not self._is_abandoned(source):
+            result.source = None
+            result.add_problem(
+                f'{config.source.path} and {source.config} both claim to be the list "{source.name}".\n'
+                "Give each its own name, or remove one."
+            )
+        elif not (result.source or result.problems) and related[0].name == config.name:
+            result.add_note(f'Its rows are not those of "{config.name}" at {related[0].start}, so it is a new list.')
 
     def reject_shared_claims(self) -> None:
         """Fail the lists whose configs match one and the same source, unless only one of them has its name."""
@@ -153,7 +160,7 @@ class _SourceMatcher:
         if _has_same_name_and_site(config, source):
             return True
         # A list that is collected by its URL leaves its old config behind when it is given its new URL.
-        is_inferred = source.config and Path(source.config).parent == self._database.folder.configs.resolve()
+        is_inferred = source.config and self._database.folder.has_inferred(Path(source.config))
         if is_inferred and source.start and (source.moved_to == config.site or source.problem):
             return strip_origin(source.start) == strip_origin(config.address) or self._is_successor(config, source)
         return self._is_successor(config, source)
@@ -165,13 +172,28 @@ class _SourceMatcher:
         return is_similar and self._is_abandoned(source)
 
     def _is_abandoned(self, source: Source) -> bool:
-        """Return True if a source that no config has matched is gone from its file, or if that file is not known."""
+        """Return True if a source that no config has matched is gone from its file, or has no file on record.
+
+        A file that cannot be read is taken to have it still.
+        """
         if source.config is None:
             return True
         if Path(source.config) in self._catalog.loaded:
             return all(name != source.name for name, _ in self._catalog.skipped)
         names = self._read_list_names(Path(source.config))
         return names is not None and source.name not in names
+
+
+def _shows_rows_of(config: ListConfig, source: Source, page: MatchedPage) -> bool:
+    """Return True if a page that was read with `config` has enough of the rows of `source` to be the same list.
+
+    That is half of its rows, or any if the config has the source's file and name. Within one site they must have kept
+    their links, since a site may post the same notices to several lists.
+    """
+    known_count = sum(row.known is not None for row in page.rows)
+    if source.config == str(config.source.file) and _has_same_name(config, source):
+        return known_count > 0
+    return 2 * known_count >= len(page.rows) and not (page.is_relinked and source.site == config.site)
 
 
 def _has_same_name(config: ListConfig, source: Source) -> bool:

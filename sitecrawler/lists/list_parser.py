@@ -61,6 +61,11 @@ class PageSignature:
     has_end_notice: bool = False
     has_unlinked_rows: bool = False
 
+    @property
+    def says_empty(self) -> bool:
+        """Return True if the page says that there are no rows, and shows no sign of an error."""
+        return self.has_end_notice and not (self.outage_words or self.has_unlinked_rows)
+
     def classify_empty_page(self, page_with_rows: "PageSignature") -> EmptyPageKind:
         """Return whether this page without rows is an error, the list's end, blank, or unrelated to the list.
 

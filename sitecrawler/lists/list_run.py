@@ -130,27 +130,37 @@ class ListRun:
                 must_read_on=self.checkpoint.must_read_on,
             )
             try:
-                reason = await paginator.run()
+                reason = await self.read_pages(paginator)
             finally:
-                result.pages = max(result.pages, paginator.visited.page_count)
                 if first := paginator.visited.first:
                     self.client.list_site = get_site(first.page.url)
                     self.health.check_first_page(first.page)
-                for note in paginator.notes.values():
-                    result.add_note(note)
-                for problem in paginator.problems:
-                    result.add_problem(problem)
+                elif self.pages.is_empty and not self._history.has_rows:  # Its first row will then be news.
+                    self._database.write(self.checkpoint.save_baseline)
             if reason is not StopReason.MOVED:
                 break
         if not self.config.pages.has_several:
             search = PagerSearch(self, self._database, self._log, paginator, is_full=self._context.is_full)
             reason, paginator = await search.follow(reason, enqueue_rows)
         result.stop_reason = reason
+        if self._history.has_rows and not (self._history.has_baseline or self._detector.has_met_known_row):
+            result.add_note("None of the rows was known, so only those dated since the last success count as news.")
         if (reason.is_finished or reason is StopReason.UNSURE) and not paginator.problems:
             self._database.write(self._save_checkpoint, reason, paginator)
         elif reason is StopReason.ONLY_PAGE:
             # No checkpoint is saved, because a "next" link may have been missed. Rows found later still count as new.
             self._database.write(self.checkpoint.save_baseline)
+
+    async def read_pages(self, paginator: Paginator) -> StopReason:
+        """Run a paginator, and add its page count, warnings and problems to the list's result."""
+        try:
+            return await paginator.run()
+        finally:
+            self._result.pages = max(self._result.pages, paginator.visited.page_count)
+            for note in paginator.notes.values():
+                self._result.add_note(note)
+            for problem in paginator.problems:
+                self._result.add_problem(problem)
 
     @property
     def is_site_reachable(self) -> bool:
@@ -223,18 +233,21 @@ class ListRun:
             masking.mask_list(connection, config, self._source)
         self.queue = RowQueue(self._database, config, self._log, self._source.key)
         self.checkpoint = CheckpointTracker(self._database, state, config.rows_hash)
-        detector = new_items.NewItemDetector(
+        self._history = new_items.ListHistory(
             has_rows=self.checkpoint.exists or has_rows(connection, source_id),
             has_baseline=self.checkpoint.has_baseline,
             is_end_known=self.checkpoint.is_end_known,
             is_paginated=config.pages.has_several,
+            unseen_since=new_items.get_first_unseen_day(connection, self._source, self._log.run_id),
+            is_upgraded=self.checkpoint.is_upgraded,
         )
+        self._detector = new_items.NewItemDetector(self._history)
         self.intake = RowIntake(
             self._database,
             config,
             self._log,
             self._source.key,
-            detector,
+            self._detector,
             relinked_through=state.relinked_through,
             is_full=is_full,
         )

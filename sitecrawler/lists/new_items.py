@@ -6,14 +6,17 @@ This is the only place that decides whether a list's row is news.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, func, select, update
 
-from sitecrawler.items import Novelty, RowState
+from sitecrawler.items import Novelty, Row, RowState, utc_timestamp
 from sitecrawler.lists.row_identity import MatchedRow
+from sitecrawler.lists.row_urls import has_shared_link, is_unlinked
 from sitecrawler.store.bulk import batched
 from sitecrawler.store.events import EventKind, EventLog
-from sitecrawler.store.schema import list_rows
+from sitecrawler.store.schema import list_rows, runs
+from sitecrawler.store.sources import Source
 
 
 @dataclass(slots=True)
@@ -25,37 +28,53 @@ class NewItems:
     confirmed: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True, slots=True)
+class ListHistory:
+    """Holds what earlier runs have seen of a list, as far as that bears on which of its unknown rows are new."""
+
+    has_rows: bool
+    # True if a pass has seemed to reach the list's end with the current config, or has found the list empty.
+    has_baseline: bool
+    # True if a short last page or the list's own count has proved that end.
+    is_end_known: bool = False
+    # True if the config can reach a second page.
+    is_paginated: bool = False
+    # The first day whose rows no earlier run can have been expected to see, or "" if this is the list's first run.
+    unseen_since: str = ""
+    # True until the first finished pass after an upgrade from format 4, whose runs left some kinds of row out.
+    is_upgraded: bool = False
+
+
 class NewItemDetector:
     """Classifies the unknown rows of a list, page by page, as new, unconfirmed or backlog.
 
-    All are backlog if the list has no stored rows. All are new if `is_end_known`, which means that a pass has provably
-    seen the whole list. Otherwise two signs suggest that a row is new. One is `has_baseline`, which means that a pass
-    seemed to reach the list's end with the current config. The other is that the row is not dated before the stored row
-    above it. A row with both signs is new, and one with a single sign is unconfirmed. On page 1 of a list that
-    `is_paginated`, the first sign is enough.
+    A row is new if it stands where an earlier pass has surely looked, or if it is dated since the list was last read.
+    Otherwise two signs suggest that it is new: the list has a baseline, and the row is not dated before the stored row
+    above it. A row with both signs is new, one with a single sign is unconfirmed, and any other is backlog.
     """
 
-    def __init__(self, *, has_rows: bool, has_baseline: bool, is_end_known: bool, is_paginated: bool) -> None:
-        self._has_rows = has_rows
-        self._has_baseline = has_baseline
-        # An old row scrolls into a list that is not paginated whenever a newer one is deleted.
-        self._is_page_known = is_end_known or (has_baseline and is_paginated)
-        self._is_end_known = is_end_known
+    def __init__(self, history: ListHistory) -> None:
+        self._history = history
+        self._has_baseline = history.has_baseline
+        # Page 1 was surely read, unless it is a window into which an old row scrolls when a newer one is deleted.
+        is_first_page_covered = history.has_baseline and (history.is_paginated or not history.has_rows)
+        self._is_page_covered = history.is_end_known or is_first_page_covered
+        self._today = utc_timestamp(timedelta(hours=14))[:10]  # No time zone is further ahead.
         self._seen_keys: set[str] = set()
         self._known_day_above = ""
         # A stack of (id, key), with rising ids, of the unconfirmed rows below which no older row has appeared yet.
         self._unconfirmed_above: list[tuple[float, str]] = []
+        self.has_met_known_row = False
 
     def classify(self, rows: Sequence[MatchedRow]) -> NewItems:
         """Return the novelty of a list page's unknown rows, and the rows that it confirms. Pages must come in order."""
         items = NewItems()
-        for matched in rows if self._has_rows else ():
+        for matched in rows:
             key, known = matched.key, matched.known
             if key in self._seen_keys:  # Pinned rows may be on every page.
                 continue
             self._seen_keys.add(key)
-            day = (matched.row.published or "")[:10]
-            novelty = known.novelty if known else items.novelties.setdefault(key, self._judge(day))
+            novelty = known.novelty if known else items.novelties.setdefault(key, self._judge(matched.row))
             row_id = known.id if known else math.inf
             while self._unconfirmed_above and self._unconfirmed_above[-1][0] > row_id:
                 items.confirmed.append(self._unconfirmed_above.pop()[1])
@@ -63,15 +82,34 @@ class NewItemDetector:
                 # Its date is ignored, because more new rows may stand below it.
                 self._unconfirmed_above.append((row_id, key))
             elif known:
-                self._known_day_above = day
-        self._is_page_known = self._is_end_known
+                self._known_day_above = matched.row.day
+            self.has_met_known_row |= known is not None
+        self._is_page_covered = self._history.is_end_known
         return items
 
-    def _judge(self, day: str) -> Novelty:
-        is_recent = not day or day >= self._known_day_above
-        if self._is_page_known or (self._has_baseline and is_recent):
+    def _judge(self, row: Row) -> Novelty:
+        history = self._history
+        # A later day than today is a deadline, and says nothing about when the row appeared.
+        if history.unseen_since and history.unseen_since <= row.day <= self._today:
+            return Novelty.NEW
+        if history.is_upgraded and (is_unlinked(row.url) or has_shared_link(row.url)):
+            return Novelty.BACKLOG
+        if self._is_page_covered:
+            return Novelty.NEW
+        if not history.has_rows:
+            return Novelty.BACKLOG
+        is_recent = not row.day or row.day >= self._known_day_above
+        if self._has_baseline and is_recent:
             return Novelty.NEW
         return Novelty.UNCONFIRMED if self._has_baseline or is_recent else Novelty.BACKLOG
+
+
+def get_first_unseen_day(connection: Connection, source: Source, run_id: int) -> str:
+    """Return the day after a list's last success, or else after its first run, or "" if the run `run_id` is that."""
+    earlier_runs = select(func.min(runs.c.started_at)).where(runs.c.source_id == source.id, runs.c.id < run_id)
+    moment = source.last_success_at or connection.scalar(earlier_runs)
+    # A site's day may be ahead of UTC, and the rows that it had at that moment must not count.
+    return (datetime.fromisoformat(moment) + timedelta(days=1, hours=14)).date().isoformat() if moment else ""
 
 
 def confirm(connection: Connection, log: EventLog, keys: Sequence[str]) -> None:

@@ -30,6 +30,8 @@ class ListPageFetcher:
         self._is_known_row = is_known_row
         self._is_xml_config = is_xml(Path(self._config.source.path))
         self.has_found_rows = False
+        # True if page 1 has said that the list has no rows, as that of a new list may.
+        self.is_empty = False
         # The URL that was requested last, which is the one to name in an error.
         self.last_url = self._config.base_url
 
@@ -51,6 +53,7 @@ class ListPageFetcher:
             raise ListError(self._describe_interstitial(request, response.interstitial))
         if page.rows:
             self.has_found_rows = True
+        self.is_empty = not self.has_found_rows and page.signature.says_empty
         if not self.has_found_rows and response.has_password_field:
             hint = self._describe_interstitial(request, InterstitialKind.LOGIN, "seems to give")
             raise ListError(f"{page.no_rows_reason}\n{hint}")

@@ -18,11 +18,11 @@ from sitecrawler.config.catalog import save_inferred_config
 from sitecrawler.config.folder import translate_file_errors
 from sitecrawler.config.lists import Paging
 from sitecrawler.exceptions import PageError
-from sitecrawler.items import Row, RowHistory, utc_timestamp
+from sitecrawler.items import Row, RowHistory
 from sitecrawler.lists.adapter import HttpResponse, PreparedRequest
-from sitecrawler.lists.checkpoint import DEEP_PASS_INTERVAL, CheckpointTracker, load_state
+from sitecrawler.lists.checkpoint import CheckpointTracker, load_state
 from sitecrawler.lists.list_parser import ListPage
-from sitecrawler.lists.new_items import NewItemDetector, NewItems
+from sitecrawler.lists.new_items import ListHistory, NewItemDetector, NewItems
 from sitecrawler.lists.page_fetcher import ListPageFetcher
 from sitecrawler.lists.paginator import EnqueueRows, Paginator
 from sitecrawler.lists.row_identity import MatchedRow, match_rows
@@ -70,7 +70,7 @@ class PagerSearch:
         if not config.start or config.pages != Paging() or reason not in (StopReason.UNPAGED, StopReason.UNSURE):
             return reason, self._paginator
         self._database.read(self._load_history)
-        is_inferred = config.source.file.parent == self._database.folder.configs.resolve()
+        is_inferred = self._database.folder.has_inferred(config.source.file)
         may_overflow = self._may_overflow()
         if not (may_overflow or (is_inferred and self._may_have_grown())):
             return reason, self._paginator
@@ -114,12 +114,13 @@ class PagerSearch:
         """
         state, shown, stated = self._state, len(self._first_page.rows), self._first_page.stated_rows or 0
         has_new_rows = self._last_id > self._last_old_id
-        is_deep_pass_due = (state.deep_pass_at or "") <= utc_timestamp(-DEEP_PASS_INTERVAL)
         # A full pass that was killed has left no checkpoint. With `reset`, there never is one.
         is_full_pass = self._is_full or not (state.complete_through or self._run.config.reset)
         have_rows_left = has_new_rows and self._stored_count > shown
         counts_more = stated > shown and (has_new_rows or stated != state.stated_rows)
-        return self._last_old_id > 0 and (have_rows_left or counts_more or is_deep_pass_due or is_full_pass)
+        return self._last_old_id > 0 and (
+            have_rows_left or counts_more or self._run.checkpoint.is_deep_pass_due or is_full_pass
+        )
 
     async def _infer_pages(self) -> dict[str, Any] | None:
         """Return a `pages` section that works on the site, or None. A transient failure sets `_has_met_outage`."""
@@ -148,7 +149,7 @@ class PagerSearch:
         """
         run, source_id = self._run, self._log.source_id
         paginator = self._build_paginator(pages, enqueue_rows, run.queue.has_enough_rows)
-        reason = await self._read_pages(paginator)
+        reason = await self._run.read_pages(paginator)
         if not (reason.is_finished or reason is StopReason.UNSURE) or paginator.problems:
             return (StopReason.MOVED if reason is StopReason.ONLY_PAGE else reason), paginator
         if text := self._build_config_text(pages):
@@ -178,7 +179,7 @@ class PagerSearch:
             unseen = [(index, each) for index, each in enumerate(matched) if each.row.url not in seen_urls]
             seen_urls.update(row.url for row in rows)
             ends = [index + 1 for index, each in unseen if _is_old(each, self._last_old_id)] if held else []
-            days = [_get_day(each.row) for _, each in unseen]
+            days = [each.row.day for _, each in unseen]
             has_found_old_row = bool(ends)
             has_passed_last_old_day = bool(days) and all(day and day < last_old_day for day in days)
             held.append((rows[: ends[0]] if ends else rows, page_url))
@@ -188,10 +189,10 @@ class PagerSearch:
             return has_found_old_row or has_passed_last_old_day or len(held) >= MAX_PAGES
 
         paginator = self._build_paginator(pages, hold_rows, has_read_enough)
-        reason = await self._read_pages(paginator)
+        reason = await self._run.read_pages(paginator)
         for number, (rows, page_url) in enumerate(held, 1):
             if number > 1 and not has_found_old_row:
-                rows = [row for row in rows if last_old_day and _get_day(row) > last_old_day]
+                rows = [row for row in rows if last_old_day and row.day > last_old_day]
             if rows:
                 enqueue_rows(rows, page_url)
         outcome = "as far as the known rows" if has_found_old_row else "but met no known row. New rows may be missing"
@@ -221,17 +222,6 @@ class PagerSearch:
         )
         return Paginator(client.config, run.pages.fetch, enqueue_rows, has_enough_rows, must_read_on=lambda _: True)
 
-    async def _read_pages(self, paginator: Paginator) -> StopReason:
-        """Run a paginator, and add its page count, warnings and problems to the list's result."""
-        try:
-            return await paginator.run()
-        finally:
-            self._result.pages = max(self._result.pages, paginator.visited.page_count)
-            for note in paginator.notes.values():
-                self._result.add_note(note)
-            for problem in paginator.problems:
-                self._result.add_problem(problem)
-
     def _build_config_text(self, pages: dict[str, Any]) -> str | None:
         """Return the text of the list's config file with `pages` and no secrets, or None if it cannot be added."""
         from sitecrawler.lists.pager_config import add_pages_section
@@ -250,8 +240,8 @@ class _LaterPageDetector(NewItemDetector):
     """
 
     def __init__(self, first_page: ListPage, last_old_id: int, *, has_baseline: bool) -> None:
-        super().__init__(has_rows=True, has_baseline=has_baseline, is_end_known=False, is_paginated=False)
-        days = list(pairwise(filter(None, map(_get_day, first_page.rows))))
+        super().__init__(ListHistory(has_rows=True, has_baseline=has_baseline))
+        days = list(pairwise(row.day for row in first_page.rows if row.day))
         self._grows_at_top = sum(a > b for a, b in days) > sum(a < b for a, b in days)
         self._last_old_id = last_old_id
         self._highest_id = 0
@@ -275,7 +265,3 @@ class _LaterPageDetector(NewItemDetector):
 
 def _is_old(matched: MatchedRow, last_old_id: int) -> bool:
     return matched.known is not None and matched.known.id <= last_old_id
-
-
-def _get_day(row: Row) -> str:
-    return (row.published or "")[:10]

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -15,22 +16,19 @@ import sqlalchemy
 from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, select
 
 from sitecrawler.extract.urls import get_site, strip_origin
-from sitecrawler.items import Novelty, Row
+from sitecrawler.items import Novelty, Row, utc_timestamp
 from sitecrawler.lists.row_urls import has_shared_link, make_shared_link_url
+from sitecrawler.lists.volatile_tokens import TokenJudge, find_differing_names, strip_possible_tokens, strip_url
 from sitecrawler.store.bulk import batched
 from sitecrawler.store.schema import list_rows, make_key
 
 KnownRow = sqlalchemy.Row[*tuple[Any, ...]]
-# A URL without its origin: the path with any fragment, and the `name=value` pairs of the query.
-StrippedUrl = tuple[str, frozenset[str]]
 
 # A site is taken to have changed all its links if this many rows of a page are known only by their title and date.
 _MIN_RELINKED_ROWS = 3
-# A parameter may be volatile if it has one of these names, or a value as long as a timestamp.
-_TOKEN_NAME = re.compile(
-    r"_\w?|[rtv]|ts|rnd|p|pn|.*(?:time|stamp|rand|token|sign|nonce|cache|expire|page|from).*", re.I
-)
-_MIN_TOKEN_LENGTH = 10
+# A title that more stored rows than this share, on one day or undated, says nothing about which row it is.
+_MAX_NAMESAKES = 50
+_FRESH_TIME = timedelta(days=2)
 _SHORT_NUMBER = re.compile(r"(?<!\d)\d{1,9}(?!\d)")
 
 _LATEST_LINK = func.coalesce(list_rows.c.link, list_rows.c.url)
@@ -40,7 +38,7 @@ _SELECT = select(
 ).where(list_rows.c.list_id == bindparam("list"))
 _SELECT_BY = {
     name: _SELECT.where(list_rows.c[name].in_(bindparam("values", expanding=True)))
-    for name in ("key", "guid_key", "title")
+    for name in ("key", "link_key", "guid_key", "title")
 }
 
 
@@ -108,7 +106,7 @@ class _Matcher:
         self._known: dict[int, KnownRow] = {}
         self._claimed_ids: set[int] = set()
         self._taken_urls: set[str] = set()
-        self._titles_by_url: dict[frozenset[str], dict[StrippedUrl, set[str]]] = {}
+        self._judge = TokenJudge(rows)
 
     def get_result(self) -> list[MatchedRow]:
         """Return the page's rows with their stored forms, leaving out those that only repeat another."""
@@ -119,23 +117,21 @@ class _Matcher:
         """Pair the rows that have the same guid, unless all else differs, as when a feed numbers its items from 1."""
         found = {known.guid_key: known for known in self._find("guid_key", map(make_guid_key, self._rows))}
         for position, row in list(self.unknown.items()):
-            known = found.get(make_guid_key(row))
-            if not known:
+            if not (known := found.get(make_guid_key(row))):
                 continue
-            if (
-                row.title == known.title
-                or row.published == known.published
-                or _split_url(row.url) == _split_url(known.link)
-            ):
+            has_same_time = row.published == known.published and row.published not in (None, row.day)
+            if has_same_time or row.title == known.title or strip_url(row.url) == strip_url(known.link):
                 self._claim(position, known)
 
     def match_urls(self) -> None:
-        """Pair the rows that have the same URL, unless their guids show them to be different items."""
-        found = {known.url: known for known in self._find("key", (make_key(row.url) for row in self.unknown.values()))}
-        self._taken_urls.update(found)
-        for position, row in list(self.unknown.items()):
-            if (known := found.get(row.url)) and (has_shared_link(row.url) or not _is_other_item(row, known)):
-                self._claim(position, known)
+        """Pair the rows whose URL is a stored row's first or latest, unless their guids show different items."""
+        for column, field in (("key", "url"), ("link_key", "link")):
+            keys = (make_key(row.url) for row in self.unknown.values())
+            found = {getattr(known, field): known for known in self._find(column, keys)}
+            self._taken_urls.update(found)
+            for position, row in list(self.unknown.items()):
+                if (known := found.get(row.url)) and (has_shared_link(row.url) or not _is_other_item(row, known)):
+                    self._claim(position, known)
 
     def separate_shared_links(self) -> bool:
         """Give a URL of its own to each unknown row whose link belongs to a stored row. Return True if there is one."""
@@ -145,41 +141,45 @@ class _Matcher:
             self._rows[position] = self.unknown[position] = replace(row, url=url)
         return bool(sharing)
 
-    def find_by_title(self) -> dict[str, list[KnownRow]]:
-        """Return the stored rows that have the title of an unknown row, grouped by title, in the order found."""
-        by_title = defaultdict(list)
-        for known in sorted(self._find("title", (row.title for row in self.unknown.values())), key=lambda row: row.id):
-            by_title[known.title].append(known)
-        return by_title
+    def find_by_title(self) -> list[KnownRow]:
+        """Return the stored rows that have the title of an unknown row, in the order found."""
+        return sorted(self._find("title", (row.title for row in self.unknown.values())), key=lambda known: known.id)
 
-    def match_urls_without_tokens(self, same_titled: dict[str, list[KnownRow]]) -> None:
+    def match_urls_without_tokens(self, same_titled: list[KnownRow]) -> None:
         """Pair the rows whose URLs differ only in their origin, as after a move, or in volatile query parameters.
 
         Rows that have kept their title and day show what varies. That is then ignored in the page's other rows too,
         which finds a row that was retitled meanwhile.
         """
+        similar = defaultdict(list)
+        for known in same_titled:
+            similar[known.title, strip_possible_tokens(known.link)].append(known)
         volatile_names, old_sites = set[str](), set[str]()
         for position, row in list(self.unknown.items()):
-            for known in same_titled.get(row.title, ()):
-                names = None if _is_other_item(row, known) else self._find_volatile_names(row, known.link, known)
-                if names is not None and self._claim(position, known):
-                    volatile_names |= names
+            for known in similar[row.title, strip_possible_tokens(row.url)]:
+                is_same = not _is_other_item(row, known) and self._differ_in_tokens_only(row, known.link, known)
+                if is_same and self._claim(position, known):
+                    volatile_names |= find_differing_names(row.url, known.link)
                     old_sites.add(get_site(known.link))
                     break
         self._drop_repeats()
         if old_sites:
             self._match_retitled(volatile_names, old_sites)
 
-    def match_titles_and_dates(self, same_titled: dict[str, list[KnownRow]], relinked_through: int) -> bool:
+    def match_titles_and_dates(self, same_titled: list[KnownRow], relinked_through: int) -> bool:
         """Pair the rows that have the same title and day, if their site has changed its links, and return if it has.
 
         Notices may share a title and a day. So it takes several rows with titles of their own to show such a change,
         and they must outnumber the rows that have kept their links.
         """
-        candidates = {
-            position: [known for known in same_titled.get(row.title, ()) if _may_be_relinked(row, known)]
-            for position, row in self.unknown.items()
-        }
+        by_title_and_day = defaultdict(list)
+        for known in same_titled:
+            by_title_and_day[known.title, (known.published or "")[:10]].append(known)
+        candidates = {}
+        for position, row in self.unknown.items():
+            namesakes = by_title_and_day[row.title, row.day] or by_title_and_day[row.title, ""]
+            if len(namesakes) <= _MAX_NAMESAKES:
+                candidates[position] = [known for known in namesakes if _may_be_relinked(row, known)]
         evidence = {
             found[0].id
             for position, found in candidates.items()
@@ -199,7 +199,7 @@ class _Matcher:
         for position in (*self._known, *self.unknown):
             row = self._rows[position]
             namesakes = earlier[row.title, row.guid]
-            if position in self.unknown and any(self._find_volatile_names(row, old.url, old) for old in namesakes):
+            if position in self.unknown and any(self._differ_in_tokens_only(row, old.url, old) for old in namesakes):
                 del self.unknown[position]
             elif "?" in row.url:
                 namesakes.append(row)
@@ -210,39 +210,21 @@ class _Matcher:
             paths = {urlsplit(row.url).path for _, row in batch}
             has_path = or_(*(_LATEST_LINK.contains(path, autoescape=True) for path in paths))
             found = {
-                _strip_url(known.link, volatile_names): known
+                strip_url(known.link, volatile_names): known
                 for known in self._select(has_path)
                 if get_site(known.link) in old_sites
             }
             for position, row in batch:
-                retitled = found.get(_strip_url(row.url, volatile_names))
+                retitled = found.get(strip_url(row.url, volatile_names))
                 if retitled and not _is_other_item(row, retitled) and _have_same_day(row, retitled):
                     self._claim(position, retitled)
 
-    def _find_volatile_names(self, row: Row, other_url: str, other: Row | KnownRow) -> set[str] | None:
-        """Return the volatile parameters in which the URLs of two rows with one title differ, or None if more differs.
-
-        A parameter is volatile if it looks like a token, and if the page's URLs that have it differ without it too.
-        """
-        (path, parameters), (other_path, other_parameters) = _split_url(row.url), _split_url(other_url)
-        if path != other_path or not _have_same_day(row, other):
-            return None
-        differing = [parameter.partition("=") for parameter in parameters ^ other_parameters]
-        if not all(_TOKEN_NAME.fullmatch(name) or len(value) >= _MIN_TOKEN_LENGTH for name, _, value in differing):
-            return None
-        names = {name for name, _, _ in differing}
-        if not names:
-            return names
-        if (volatile := frozenset(names)) not in self._titles_by_url:
-            self._titles_by_url[volatile] = _group_titles_by_url(self._rows, names)
-        titles_by_url, own = self._titles_by_url[volatile], _strip_url(row.url, names)
-        # A row that is alone needs something left in its URL to identify it.
-        can_identify = len(titles_by_url) > 1 or (len(self._rows) == 1 and (own[1] or re.search(r"\d", path)))
-        # A pinned row may be on the page twice, under two titles.
-        are_distinct = (
-            2 * len(titles_by_url) > sum(map(len, titles_by_url.values())) and len(titles_by_url.get(own, ())) <= 1
-        )
-        return names if can_identify and are_distinct else None
+    def _differ_in_tokens_only(self, row: Row, other_url: str, other: Row | KnownRow) -> bool:
+        """Return True if two rows have the same day, and URLs that differ at most in origin and volatile parameters."""
+        if strip_possible_tokens(row.url) != strip_possible_tokens(other_url) or not _have_same_day(row, other):
+            return False
+        names = find_differing_names(row.url, other_url)
+        return not names or self._judge.are_volatile(row.url, names)
 
     def _has_own_title(self, position: int) -> bool:
         return sum(row.title == self._rows[position].title for row in self._rows) == 1
@@ -265,50 +247,29 @@ class _Matcher:
 
 
 def _is_other_item(row: Row, known: KnownRow) -> bool:
-    """Return True if two rows have different guids, unless equal titles and dates show that guids keep changing."""
-    has_other_guid = row.guid and known.guid_key and known.guid_key != make_guid_key(row)
-    return bool(has_other_guid) and not (row.published and (row.title, row.published) == (known.title, known.published))
+    """Return True if two rows have different guids, unless they are so alike that the feed's guids must have changed.
+
+    They are so alike if they have the same title and date. Items that share a link must have a date for that.
+    """
+    if not (row.guid and known.guid_key) or known.guid_key == make_guid_key(row):
+        return False
+    is_alike = (row.title, row.published) == (known.title, known.published)
+    return not is_alike or (not row.published and has_shared_link(row.url))
 
 
-def _have_same_day(row: Row, known: Row | KnownRow) -> bool:
+def _have_same_day(row: Row, other: Row | KnownRow) -> bool:
     """Return True unless both rows have a date, and the days differ."""
-    return not (row.published and known.published) or row.published[:10] == known.published[:10]
+    return not (row.day and other.published) or row.day == other.published[:10]
 
 
 def _may_be_relinked(row: Row, known: KnownRow) -> bool:
-    """Return True if two rows with one title may be the same row under different links.
+    """Return True if two rows with one title, and with the same day if both are dated, may be one under two links.
 
-    They must have the same day, or be undated and on different sites. Links that differ only in a number, on one site,
-    are those of two articles.
+    Undated rows must be on different sites. A site may issue a report anew under the same title and the next number, so
+    a fresh or undated row is another one if its link differs only in numbers.
     """
-    is_same_site = get_site(row.url) == get_site(known.link)
-    if _is_other_item(row, known) or not _have_same_day(row, known):
+    is_dated = row.day and known.published
+    if _is_other_item(row, known) or (not is_dated and get_site(row.url) == get_site(known.link)):
         return False
-    if is_same_site and not (row.published and known.published):
-        return False
-    return _SHORT_NUMBER.sub("0", strip_origin(row.url)) != _SHORT_NUMBER.sub("0", strip_origin(known.link))
-
-
-def _group_titles_by_url(rows: Sequence[Row], names: set[str]) -> dict[StrippedUrl, set[str]]:
-    """Return the titles of the rows that have any of these parameters, grouped by their URLs without them.
-
-    If no row has one, as when a site has dropped them, all rows count.
-    """
-    having = [row for row in rows if _strip_url(row.url, names) != _split_url(row.url)]
-    titles = defaultdict(set)
-    for row in having or rows:
-        titles[_strip_url(row.url, names)].add(row.title)
-    return titles
-
-
-def _split_url(url: str) -> StrippedUrl:
-    """Return a URL's path with any fragment that names a page, and the `name=value` pairs of its query."""
-    parts = urlsplit(url)
-    fragment = "" if has_shared_link(url) else parts.fragment
-    return f"{parts.path}#{fragment}", frozenset(filter(None, parts.query.split("&")))
-
-
-def _strip_url(url: str, names: set[str]) -> StrippedUrl:
-    """Return what identifies a row in its URL: the path, and the query's parameters except those in `names`."""
-    path, parameters = _split_url(url)
-    return path, frozenset(parameter for parameter in parameters if parameter.partition("=")[0] not in names)
+    is_renumbered = _SHORT_NUMBER.sub("0", strip_origin(row.url)) == _SHORT_NUMBER.sub("0", strip_origin(known.link))
+    return not is_renumbered or bool(is_dated and row.day < utc_timestamp(-_FRESH_TIME)[:10])

@@ -18,7 +18,7 @@ from sitecrawler.store.bulk import batched
 from sitecrawler.store.columns import sanitize_text
 from sitecrawler.store.database import Database
 from sitecrawler.store.events import EventLog
-from sitecrawler.store.schema import list_rows
+from sitecrawler.store.schema import list_rows, make_key
 
 # A title that changes only in its digits may show a view counter, so its page is fetched again at most this often.
 _MIN_RENUMBERING_INTERVAL = timedelta(days=1)
@@ -92,16 +92,17 @@ class RowIntake:
         assert known is not None
         changes: dict[str, object] = {}
         if matched.takes_new_url:
-            changes |= {"key": matched.key, "url": row.url, "site": get_site(row.url), "link": None}
+            changes |= {"key": matched.key, "url": row.url, "site": get_site(row.url), "link": None, "link_key": None}
             changes |= {"due_at": DUE_IMMEDIATELY, "attempts": 0}
         elif row.url != known.link:
-            changes["link"] = None if row.url == known.url else row.url
+            link = None if row.url == known.url else row.url
+            changes |= {"link": link, "link_key": link and make_key(link)}
         if row.guid and (guid_key := make_guid_key(row)) != known.guid_key:
             changes["guid_key"] = guid_key
         # Rows without a stored page take the latest values, because a corrected config may parse them better.
         if known.state != RowState.STORED:
             changes |= _get_parsed_columns(row)
-        elif _is_retitled(row, known, is_full=self._is_full):
+        if known.state in (RowState.STORED, RowState.INCOMPLETE) and _is_retitled(row, known, is_full=self._is_full):
             changes |= _get_parsed_columns(row) | {"due_at": utc_timestamp(), "attempts": 0}
         return changes
 

@@ -176,6 +176,14 @@ class RowOutcomeRecorder:
         """Return True if several rows without a stored page have met server or network errors in this run."""
         return sum(failure.is_transient for failure in self._row_failures) >= MIN_ROWS_TO_FAIL_LIST
 
+    def has_isolated_failures(self, *, are_awaited: bool) -> bool:
+        """Return True if too few rows have failed in this run to blame the whole list.
+
+        With `are_awaited`, which means that new rows are among them, none may have had a server or network error.
+        """
+        failed = self._row_failures
+        return len(failed) < MIN_ROWS_TO_FAIL_LIST and not (are_awaited and any(each.is_transient for each in failed))
+
     def describe_failing_details(self) -> str | None:
         """Return why the list's detail pages seem to fail in general, or None if one has worked or nothing suggests it.
 
@@ -184,7 +192,7 @@ class RowOutcomeRecorder:
         """
         problems, failed = self._result.problems, self._row_failures
         has_several = len(failed) >= MIN_ROWS_TO_FAIL_LIST or self._result.first_tries_failed
-        if self.has_fetched_page or not (self._is_failure_general or (problems and has_several)):
+        if self.has_fetched_page or not failed or not (self._is_failure_general or (problems and has_several)):
             return None
         return f"The list's detail pages fail, such as {failed[0].url}: {failed[0].reason}"
 
@@ -211,9 +219,10 @@ class RowOutcomeRecorder:
         """
         url = pending.row.url
         self._check_for_list_failure(error, pending.link)
-        if pending.state is RowState.STORED and not (self._config.detail and self._config.detail.title):
+        has_page = pending.state in (RowState.STORED, RowState.INCOMPLETE)
+        if has_page and not (self._config.detail and self._config.detail.title):
             self._retitle_stored_page(pending)
-        if pending.state in (RowState.PENDING, RowState.FAILED):
+        if not has_page:
             self._row_failures.append(make_failure(self._config, url, error, pending.referrer))
             is_first_error = error.transient and not (pending.attempts or isinstance(error, HeldBackError))
             is_config_mismatch = isinstance(error, ContentNotFoundError | SelectorError)
@@ -265,7 +274,11 @@ class RowOutcomeRecorder:
             result.failed += 1
         elif state is RowState.INCOMPLETE:
             result.lacking_images += 1
-        if state is RowState.FAILED and not (pending.attempts or pending.held_since):
+        if (
+            state is RowState.FAILED
+            and pending.state is RowState.PENDING
+            and not (pending.attempts or pending.held_since)
+        ):
             result.first_tries_failed += 1
         unread = [failure for failure in outcome.document_failures.values() if failure]
         result.unread_files += len(unread)

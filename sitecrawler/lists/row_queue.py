@@ -29,6 +29,8 @@ ATTEMPTS_BEFORE_BACKOFF = 5
 MAX_ATTEMPTS = 12
 # A row that the guard holds back is retried on every run for this long. After that, its link counts as broken.
 MAX_HOLD_TIME = timedelta(days=3)
+# A new row whose page keeps failing is announced without it after this long, even if it is still retried.
+_MAX_WAIT_FOR_PAGE = timedelta(days=6)
 
 # The `kept` column lists what was saved of a row's page, such as "text files", and these two flags.
 # The run warned of garbled text, so the row is fetched again by the next full pass.
@@ -238,8 +240,9 @@ class RowQueue:
         return bool(latest)
 
     def announce_given_up(self, connection: Connection) -> int:
-        """Announce the new rows whose pages have failed for good, without their text, and return their number."""
-        is_given_up = (list_rows.c.state == RowState.FAILED) & list_rows.c.due_at.is_(None)
+        """Announce, without their text, the new rows whose pages are given up or overdue. Return their number."""
+        is_overdue = list_rows.c.due_at.is_(None) | (list_rows.c.first_seen <= utc_timestamp(-_MAX_WAIT_FOR_PAGE))
+        is_given_up = (list_rows.c.state == RowState.FAILED) & is_overdue
         return new_items.announce(connection, self._log, self._in_list & is_given_up)
 
     def get_most_common_site(self) -> str | None:

@@ -15,7 +15,7 @@ from sitecrawler.store.events import EventKind
 from sitecrawler.store.schema import events, list_rows, pages, sources
 from sitecrawler.store.sources import SourceKind
 
-# No reader looks at more than this many of the latest arrivals.
+# Arrivals are listed only from among this many of the latest.
 MAX_ARRIVALS = 20_000
 _BATCH_SIZE = 500
 

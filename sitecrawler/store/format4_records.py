@@ -161,8 +161,8 @@ def _add_subscriptions(connection: Connection) -> None:
     """Subscribe the next receiver to each list that was run with a webhook, as having been offered all events so far.
 
     Only such a run wrote announcements, or the baseline of a list with a checkpoint. But any run wrote the baseline of
-    a list that had a single page. If that list has since got a checkpoint, it also has another config, or has had new
-    rows on page 1 without announcements.
+    a list that had a single page, which may have grown since. So a baseline counts only if it has the list's current
+    config, and all rows of page 1 were found at one time. With a webhook, later ones would have announcements.
     """
     announced = select(list_rows.c.list_id).join(old.announcements, _IS_ITS_ROW).distinct()
     is_on_first_page = (list_rows.c.list_id == sources.c.id) & (list_rows.c.referrer == sources.c.start)

@@ -62,8 +62,8 @@ def migrate(connection: Connection, folder: DataFolder) -> str:
 def _outlast_killed_migration(connection: Connection, folder: DataFolder) -> Iterator[None]:
     """Wait until a server has ended the last statement of a killed migration, which may still add a column or an index.
 
-    The store's own locks end at the kill, as they have a connection to themselves. This one is held by `connection`.
-    After an error it ends when the caller closes the database.
+    It takes a lock on the migration's own `connection`, which a server frees only when that connection's last statement
+    has ended. The store's other locks have a separate connection, and so end at the kill.
     """
     if not (server := get_folder_server(folder)):
         yield

@@ -269,6 +269,7 @@ list_rows = Table(
     Column("key", Key, nullable=False),
     Column("url", Utf8Text, nullable=False),
     Column("link", Utf8Text),
+    Column("link_key", Key, index=True),
     Column("guid_key", Key, index=True),
     Column("site", HostText, nullable=False),
     Column("title", Utf8Text, nullable=False),

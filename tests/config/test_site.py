@@ -25,7 +25,7 @@ SAME = {"start": "a.test https://b.test/x", "depth": "3", "deny": ["no", "新闻
 )
 def test_a_file_means_the_same_however_it_is_saved(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
-    assert load_site_config({"config": tmp_path / name}) == load_site_config(SAME)
+    assert load_site_config({"config": tmp_path / name}).model_dump() == load_site_config(SAME).model_dump()
 
 
 def test_arguments_win_over_a_file_found_under_configs(tmp_path, monkeypatch):

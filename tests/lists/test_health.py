@@ -134,3 +134,20 @@ def test_dates_that_only_the_detail_pages_have_count_for_the_newest_item(site, c
     notices.layout = "<time>2020-03-05</time>{}"
     collector.collect_by("a.yaml", notices.config(extra="detail: {published: time}"))
     assert [(status["newest_item"], status["health"]) for status in get_statuses(user)] == [("2020-03-05", "quiet")]
+
+
+def test_one_new_row_that_always_fails_is_announced_in_the_end_and_stops_breaking_its_list(site, collector, hook, user):
+    notices = NoticeList(site, 3)
+    collector.collect_by("a.yaml", notices.config())
+    new, site.pages[notices.link(4)] = notices.publish(), Reply("no", 500)
+    for _ in range(4):
+        collector.collect_by("a.yaml", notices.config())
+        collector.let_time_pass(timedelta(days=2))
+    assert (hook.send(), get_statuses(user)[0]["problem"]) == (new, None)
+
+
+@pytest.mark.parametrize("line", ["headers: {Authorization:Bearer sesame}", "name: !sesame x", "name: *sesame"])
+def test_the_cause_of_a_bad_config_quotes_no_value_that_may_be_a_secret(site, user, line):
+    user.write("lists/a.yaml", NoticeList(site, 1).config())
+    user.write("lists/b.yaml", f"start: a.test\nitems: li\n{line}")
+    assert "sesame" not in user.collect("lists", status=1) + user.read("status", "--json")

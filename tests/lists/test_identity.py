@@ -1,9 +1,11 @@
 """Tests that a list keeps its history through a new name, an edited config and a move, and is taken for no other."""
 
 import json
+from datetime import date, timedelta
 
 import pytest
 
+from tests.support.board import framed
 from tests.support.notices import NoticeList
 from tests.support.site import Reply
 from tests.support.user import path_of
@@ -148,3 +150,40 @@ def test_neither_of_two_lists_with_one_name_is_collected(site, user):
     user.collect("lists", status=1)
     lists = get_lists(user)
     assert (lists["news"]["rows"], lists["news"]["health"], lists["bids"]["rows"]) == (12, "broken", 12)
+
+
+def test_a_second_file_with_a_lists_name_and_rows_is_refused(site, collector):
+    notices = NoticeList(site)
+    collector.collect_by("a.yaml", notices.config())
+    result = collector.collect_by("b.yaml", notices.config().replace("/news/\n", "/news/?page=2\n"))
+    assert ("both claim to be the list" in result.problems[0], len(collector.links())) == (True, 12)
+
+
+def test_a_moved_list_is_recognised_by_a_single_row_of_the_same_config(site, web, collector, hook):
+    notices = NoticeList(site, 5)
+    collector.collect_by("a.yaml", notices.config())
+    notices.serve_on(web)
+    new = notices.publish(4)
+    del notices.rows[5:]
+    collector.collect_by("a.yaml", notices.config())
+    assert hook.send() == new
+
+
+def test_the_news_of_a_redesigned_list_with_no_known_row_is_told_by_its_date(site, collector, hook):
+    notices = NoticeList(site, 3)
+    collector.collect_by("a.yaml", notices.config())
+    collector.let_time_pass(timedelta(days=4))
+    notices.rows.clear()
+    notices.publish(3)
+    new = notices.insert(0, str(date.today() - timedelta(days=1)))
+    result = collector.collect_by("a.yaml", notices.config().replace("ul.list li", ".list > li"))
+    assert (hook.send(), "None of the rows was known" in "".join(result.notes.values())) == ([new], True)
+
+
+def test_the_first_row_of_a_list_that_was_empty_is_news(site, collector, hook):
+    notices = NoticeList(site, 0)
+    notices.before = lambda _: not notices.rows and framed("", "暂无数据")
+    collector.collect_by("a.yaml", notices.config())
+    new = notices.publish()
+    collector.collect_by("a.yaml", notices.config())
+    assert hook.send() == new

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pytest
 
@@ -42,10 +42,32 @@ def test_a_row_is_fetched_again_by_its_latest_link(site, collector):
         assert (result.new, result.failed, len(collector.pages())) == (3, 0, 3)
 
 
-def test_rows_are_known_by_title_and_date_when_a_site_changes_all_its_links(site, collector, hook):
+def test_one_signed_link_among_plain_ones_is_not_new(site, collector, hook):
+    notices, counter = NoticeList(site, 4), itertools.count(1700000000)
+    notices.link = lambda number: f"/news/item/{number}.html" + (f"?sign={next(counter)}" if number == 3 else "")
+    for _ in range(2):
+        collector.collect_by("a.yaml", notices.config())
+    assert (hook.send(), len(collector.links())) == ([], 4)
+
+
+def test_a_moved_row_is_known_by_its_new_link_when_its_title_changes(site, web, collector, hook):
+    notices = NoticeList(site, 4)
+    config = notices.config()
+    collector.collect_by("a.yaml", config)
+    notices.serve_on(web)
+    collector.collect_by("a.yaml", config)
+    for notice in notices.rows:
+        notice.title = f"[通知] {notice.title}"
+    collector.collect_by("a.yaml", config)
+    assert (hook.send(), len(collector.links())) == ([], 4)
+
+
+@pytest.mark.parametrize("link", ["/news/v2/item-{}/", "/news/1022/item/{}.html"])
+def test_rows_are_known_by_title_and_date_when_a_site_changes_all_its_links(site, collector, hook, link):
     notices = NoticeList(site, 17)
+    notices.link = "/news/1011/item/{}.html".format
     collector.collect_by("a.yaml", notices.config())
-    notices.link = lambda number: f"/news/v2/item-{number}/"
+    notices.link = link.format
     for count, full in ((2, False), (4, False), (0, True)):
         new = notices.publish(count)
         collector.collect_by("a.yaml", notices.config(), full=full)
@@ -68,6 +90,8 @@ def test_notices_that_share_a_title_and_a_date_are_each_announced(site, collecto
 
 def test_reports_that_are_replaced_under_the_same_titles_are_announced(site, collector, hook):
     notices = NoticeList(site, 4)
+    for notice in notices.rows:
+        notice.day = str(date.today())
     collector.collect_by("a.yaml", notices.config())
     old, new = notices.rows[:], notices.publish(4)
     del notices.rows[4:]
@@ -81,7 +105,7 @@ def collect_feed(site, collector, *items):
     """Collect a feed of (guid, number of the linked page, title, day of the month), and return its rows' titles."""
     entries = "".join(
         f'<item><guid isPermaLink="false">{guid}</guid><link>{site.url(f"/item/{number}.html")}</link>'
-        f"<title>{title}</title><pubDate>{day:02} Jan 2020 08:00:00 GMT</pubDate></item>"
+        f"<title>{title}</title><pubDate>{(day and f'{day:02} Jan 2020 08:00:00 GMT') or ''}</pubDate></item>"
         for guid, number, title, day in items
     )
     site.pages["/rss"] = Reply(f"<rss version='2.0'><channel>{entries}</channel></rss>", content_type="text/xml")
@@ -104,10 +128,24 @@ def test_items_with_their_own_guids_that_share_a_link_are_each_announced_once(si
     assert titles == ["Down", "Down", "Mended"]
 
 
-def test_guids_that_keep_changing_or_are_reused_neither_repeat_nor_hide_an_item(site, collector, hook):
-    collect_feed(site, collector, ("1", 1, "First", 1))
-    titles = collect_feed(site, collector, ("1", 2, "Second", 2), ("2", 1, "First", 1))
+@pytest.mark.parametrize("days", [(1, 2), (None, None)])
+def test_guids_that_keep_changing_or_are_reused_neither_repeat_nor_hide_an_item(site, collector, hook, days):
+    collect_feed(site, collector, ("1", 1, "First", days[0]))
+    titles = collect_feed(site, collector, ("1", 2, "Second", days[1]), ("2", 1, "First", days[0]))
     assert (titles, hook.send()) == (["First", "Second"], [2])
+
+
+def test_cancelled_rows_with_dead_links_or_attachments_are_retitled_and_break_nothing(site, collector):
+    notices = NoticeList(site, 3)
+    notices.layout = '<div class="article">{}<a href="/dead.zip">附件.zip</a></div>'
+    config = notices.config(extra="detail: {files: true}")
+    for _ in range(5):
+        collector.collect_by("a.yaml", config)
+    for notice in notices.rows:
+        notice.title += "（已取消）"
+    notices.before = lambda seen: "item" in seen.path and Reply("gone", 404)
+    assert collector.collect_by("a.yaml", config).problems == []
+    assert {page.title for page in collector.pages().values()} == {notice.title for notice in notices.rows}
 
 
 @pytest.mark.parametrize("is_deleted", [False, True])

@@ -68,7 +68,8 @@ class Collector:
     def let_time_pass(self, span):
         """Simulate the passing of time, by moving the timestamps in the store back."""
         times = [("list_states", column) for column in ("unchecked_since", "unsure_since", "deep_pass_at")]
-        times += [("list_rows", "due_at"), ("list_rows", "stored_at")]
+        times += [("list_rows", "due_at"), ("list_rows", "stored_at"), ("list_rows", "first_seen")]
+        times += [("sources", "last_success_at"), ("runs", "started_at"), ("runs", "ended_at")]
         with closing(sqlite3.connect(self.folder.store)) as store, store:
             for table, column in times:
                 earlier = f"strftime('%Y-%m-%dT%H:%M:%S+00:00', {column}, '-{span.total_seconds()} seconds')"
