@@ -173,6 +173,6 @@ def load_state(connection: Connection, source_id: int) -> Row[Any]:
     return state
 
 
-def save_state(connection: Connection, source_id: int, **values: object) -> None:
+def save_state(connection: Connection, /, source_id: int, **values: object) -> None:
     """Set the given columns in a list's row of the `list_states` table."""
     connection.execute(_UPDATE_STATE, {"source": source_id, **values})

@@ -82,6 +82,8 @@ class HealthTracker:
             detail_problem = None
         elif self._detail_problem and not result.problems:
             result.add_note(self._detail_problem)  # A few such rows keep the list broken, but do not fail every run.
+        if result.failing_rows and not detail_problem and (cause := self._queue.find_cause_if_none_stored()):
+            detail_problem = f"None of the list's detail pages has worked so far, such as {cause}"
         self._database.write(self._save, detail_problem, self._get_warnings(unfetched_count))
 
     def _get_warnings(self, unfetched_count: int) -> dict[str, str]:

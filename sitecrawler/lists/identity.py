@@ -115,6 +115,7 @@ class _SourceMatcher:
                 self._database.write(record_broken_configs, [broken])
         if (source := result.source) and _has_same_name_and_site(config, source) and not self._is_abandoned(source):
             result.source = None
+            result.config_mismatches += 1
             result.add_problem(
                 f'{config.source.path} and {source.config} both claim to be the list "{source.name}".\n'
                 "Give each its own name, or remove one."
@@ -135,6 +136,7 @@ class _SourceMatcher:
             claimants = " and ".join(f'"{result.config.name}" in {result.config.source.path}' for result in rivals)
             for result in rivals:
                 if len(namesakes) != 1:
+                    result.config_mismatches += 1
                     result.add_problem(
                         f'{claimants} each claim to be the stored list "{name}", so none of them was collected.\n'
                         "Collect the one that is that list alone, once. The other then starts a list of its own."

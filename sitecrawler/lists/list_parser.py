@@ -18,7 +18,7 @@ from sitecrawler.extract.selectors import Selector, SelectorLanguage
 from sitecrawler.extract.session_ids import remove_parameter
 from sitecrawler.extract.urls import join_url
 from sitecrawler.items import Row
-from sitecrawler.lists.anchors import apply_xml_base, get_base_url, get_href
+from sitecrawler.lists.anchors import apply_xml_base, get_base_url, get_href, iter_links
 from sitecrawler.lists.feed_markup import repair_feed
 from sitecrawler.lists.feed_parser import read_feed_items
 from sitecrawler.lists.forms import HtmlForm, find_paging_form
@@ -44,6 +44,7 @@ _END_NOTICE = re.compile(
 )
 _STATUS_KEY = re.compile(r"\w*(?:code|status|state|success|msg|message|err(?:or|no)?)|ok|ret", re.IGNORECASE)
 _MAX_END_NOTICE_LENGTH = 200
+_MAX_PAGER_LABEL_LENGTH = 12
 _MIN_SHARED_TAG_RATIO = 0.75
 
 
@@ -94,6 +95,8 @@ class ListPage:
     next: str | int | None = None
     # True if `pages.next` matched a link that only calls a script, and so gave no URL.
     next_is_script: bool = False
+    # True if the config has no `pages`, and yet the page links to what looks like a second page.
+    has_unused_pager: bool = False
     form: HtmlForm | None = None
     total_pages: int | None = None
     total_rows: int | None = None
@@ -171,6 +174,7 @@ def parse_list_page(config: ListConfig, source: PageSource, row_location: RowLoc
         match_count=match_count,
         next=next_page,
         next_is_script=next_page is None and any(_PAGING_CALL.search(link.source) for link in next_links),
+        has_unused_pager=not (paging.has_several or feed) and page.data is None and _has_pager_link(page),
         form=find_paging_form(whole, source, paging.submit) if paging.submit else None,
         total_pages=total_pages,
         total_rows=total_rows,
@@ -187,6 +191,17 @@ def parse_list_page(config: ListConfig, source: PageSource, row_location: RowLoc
 def unwrap(page: MarkupNode, selector: Selector, source: PageSource) -> MarkupNode:
     """Return the parts of a page that `selector` matches, joined into a document of their own."""
     return MarkupNode("\n".join(node.source for node in page.select(selector)), source.headers)
+
+
+def _has_pager_link(page: MarkupNode) -> bool:
+    """Return True if a page has a working link that is labelled "next" or "2"."""
+    for link, href in iter_links(page.tree.root):
+        text = "".join(map(str, link.itertext())).strip()
+        is_marked_next = "next" in f"{link.get('rel')} {link.get('class')}".lower()
+        is_labelled_next = len(text) <= _MAX_PAGER_LABEL_LENGTH and NEXT_PAGE_PREFIX.match(text)
+        if (is_marked_next or is_labelled_next or text.strip("[]") == "2") and not href.startswith("#"):
+            return True
+    return False
 
 
 def _select_in_scopes(scopes: list[MarkupNode], selector: Selector) -> list[Node]:

@@ -1,7 +1,8 @@
 """Looks for a pager on a list whose config has no `pages`, when rows may have gone out of reach behind one.
 
 A config that `collect URL` has inferred gets the pager for good. One that the user keeps may mean "page 1 only", so it
-is left alone, and further pages are read only as far as the new rows go.
+is left alone, and further pages are read only as far as the new rows go. They go to the end if a pager has appeared
+while page 1 stayed the same.
 
 All of this happens before the checkpoint is saved, so a run that is killed leaves the next one the same reason to look.
 """
@@ -9,6 +10,8 @@ All of this happens before the checkpoint is saved, so a run that is killed leav
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
+from datetime import date, timedelta
+from enum import StrEnum
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +23,7 @@ from sitecrawler.config.lists import Paging
 from sitecrawler.exceptions import PageError
 from sitecrawler.items import Row, RowHistory
 from sitecrawler.lists.adapter import HttpResponse, PreparedRequest
-from sitecrawler.lists.checkpoint import CheckpointTracker, load_state
+from sitecrawler.lists.checkpoint import CheckpointTracker, load_state, save_state
 from sitecrawler.lists.list_parser import ListPage
 from sitecrawler.lists.new_items import ListHistory, NewItemDetector, NewItems
 from sitecrawler.lists.page_fetcher import ListPageFetcher
@@ -39,6 +42,14 @@ if TYPE_CHECKING:
 
 # No more pages than this are read for a config that the user keeps.
 MAX_PAGES = 30
+
+
+class _PagerState(StrEnum):
+    """Enumerates what earlier runs have seen of a list's pager. The `list_states` table stores the values."""
+
+    ABSENT = "absent"
+    UNUSED = "unused"
+    FOLLOWED = "followed"  # The list grows behind it, so every run follows it.
 
 
 class PagerSearch:
@@ -71,20 +82,34 @@ class PagerSearch:
             return reason, self._paginator
         self._database.read(self._load_history)
         is_inferred = self._database.folder.has_inferred(config.source.file)
-        may_overflow = self._may_overflow()
-        if not (may_overflow or (is_inferred and self._may_have_grown())):
+        may_overflow, has_pager = self._may_overflow(), self._first_page.has_unused_pager
+        is_pager_new = has_pager and self._state.pager == _PagerState.ABSENT
+        may_grow_at_end = has_pager and (
+            self._state.pager == _PagerState.FOLLOWED or (is_pager_new and self._last_id == self._last_old_id)
+        )
+        is_wanted = may_overflow or may_grow_at_end or (is_inferred and (is_pager_new or self._may_have_grown()))
+        if not is_wanted:
+            self._save_pager_state(_PagerState.UNUSED if has_pager else _PagerState.ABSENT)
             return reason, self._paginator
         if (pages := await self._infer_pages()) is None:
-            if may_overflow and self._has_met_outage:
+            if (may_overflow or may_grow_at_end) and self._has_met_outage:
                 self._result.add_note("The new rows may go on past page 1, but the site failed when asked for more.")
                 return StopReason.UNSURE, self._paginator
+            self._save_pager_state(_PagerState.UNUSED if has_pager else _PagerState.ABSENT)
             return StopReason.UNPAGED, self._paginator  # The checkpoint moves on, so that later runs do not look again.
         if end_note := self._paginator.notes.get("end"):  # It says that the list ended before its known rows.
             self._result.notes.pop(end_note, None)
         if is_inferred and self._build_config_text(pages):
             return await self._adopt_pager(pages, enqueue_rows)
+        if may_grow_at_end:
+            return await self._follow_to_end(pages, enqueue_rows)
         reason = await self._catch_up(pages, enqueue_rows) if may_overflow else StopReason.UNPAGED
+        self._save_pager_state(_PagerState.UNUSED)
         return reason, self._paginator
+
+    def _save_pager_state(self, pager: _PagerState) -> None:
+        if pager != self._state.pager:
+            self._database.write(save_state, self._log.source_id, pager=pager)
 
     def _load_history(self, connection: Connection) -> None:
         """Load the list's state, its count of rows, and the ids of its last row and of its last old row."""
@@ -160,15 +185,30 @@ class PagerSearch:
             self._result.add_note(f'The list has more pages now, so "pages" was added to {config.source.path}')
         return reason, paginator
 
+    async def _follow_to_end(self, pages: dict[str, Any], enqueue_rows: EnqueueRows) -> tuple[StopReason, Paginator]:
+        """Read the whole list through its pager, now and in later runs, and tell which lines the config lacks."""
+        self._save_pager_state(_PagerState.FOLLOWED)
+        paginator = self._build_paginator(pages, enqueue_rows, self._run.queue.has_enough_rows)
+        reason = await self._run.read_pages(paginator)
+        self._result.add_note(f"The list has more pages now, so this run read them.\n{self._suggest_pages(pages)}")
+        return reason, paginator
+
+    def _suggest_pages(self, pages: dict[str, Any]) -> str:
+        from sitecrawler.lists.infer.draft import dump_yaml
+
+        return f"To collect all pages, add this to {self._run.config.source.path}:\n{dump_yaml({'pages': pages})}"
+
+    def _find_last_old_day(self) -> str:
+        """Return the latest day among the list's old rows, or "" if they have no dates."""
+        query = select(func.max(list_rows.c.published)).where(self._in_list, list_rows.c.id <= self._last_old_id)
+        return str(self._database.fetch_all(query)[0][0] or "")[:10]
+
     async def _catch_up(self, pages: dict[str, Any], enqueue_rows: EnqueueRows) -> StopReason:
         """Enqueue the rows down to the first old row after page 1, and tell the user which lines the config lacks.
 
         If no old row turns up, only their dates can show rows to be new, and the others are left out.
         """
-        from sitecrawler.lists.infer.draft import dump_yaml
-
-        query = select(func.max(list_rows.c.published)).where(self._in_list, list_rows.c.id <= self._last_old_id)
-        last_old_day = (self._database.fetch_all(query)[0][0] or "")[:10]
+        last_old_day = self._find_last_old_day()
         held: list[tuple[Sequence[Row], str]] = []
         seen_urls = set(self._first_page.urls)  # Pinned rows may be on every page.
         has_found_old_row = has_passed_last_old_day = False
@@ -197,8 +237,7 @@ class PagerSearch:
                 enqueue_rows(rows, page_url)
         outcome = "as far as the known rows" if has_found_old_row else "but met no known row. New rows may be missing"
         self._result.add_note(
-            f"The new rows reached the end of page 1, so this run read on, {outcome}.\n"
-            f"To collect all pages, add this to {self._run.config.source.path}:\n{dump_yaml({'pages': pages})}"
+            f"The new rows reached the end of page 1, so this run read on, {outcome}.\n{self._suggest_pages(pages)}"
         )
         is_sure = has_found_old_row or reason.is_finished or reason is StopReason.MAX_ITEMS
         return StopReason.UNPAGED if is_sure and not paginator.problems else StopReason.UNSURE
@@ -210,7 +249,9 @@ class PagerSearch:
         run, client = self._run, copy(self._run.client)
         client.config = run.config.model_copy(update={"pages": Paging.model_validate(pages)})
         run.pages = ListPageFetcher(client, run.queue.contains)
-        detector = _LaterPageDetector(self._first_page, self._last_old_id, has_baseline=run.checkpoint.has_baseline)
+        detector = _LaterPageDetector(
+            self._first_page, self._last_old_id, self._find_last_old_day(), has_baseline=run.checkpoint.has_baseline
+        )
         run.intake = RowIntake(
             self._database,
             run.config,
@@ -236,11 +277,12 @@ class _LaterPageDetector(NewItemDetector):
     """Classifies the rows of pages that no earlier pass has read, although one has seemed to reach the list's end.
 
     If the list grows at its top, what lies below its old rows is an archive, so the baseline does not hold there. If it
-    grows at its end, those rows are new.
+    grows at its end, those rows are new, as is any row that is dated after `last_old_day`.
     """
 
-    def __init__(self, first_page: ListPage, last_old_id: int, *, has_baseline: bool) -> None:
-        super().__init__(ListHistory(has_rows=True, has_baseline=has_baseline))
+    def __init__(self, first_page: ListPage, last_old_id: int, last_old_day: str, *, has_baseline: bool) -> None:
+        next_day = last_old_day and str(date.fromisoformat(last_old_day) + timedelta(days=1))
+        super().__init__(ListHistory(has_rows=True, has_baseline=has_baseline, unseen_since=next_day))
         days = list(pairwise(row.day for row in first_page.rows if row.day))
         self._grows_at_top = sum(a > b for a, b in days) > sum(a < b for a, b in days)
         self._last_old_id = last_old_id

@@ -19,10 +19,15 @@ _COUNT = r"([0-9]{1,3}(?:,[0-9]{3}){1,2}|[0-9]{1,9})"
 _WORDINGS = (
     re.compile(rf"共{_GAP}(?:有|计|計|找到)?[:：]?{_GAP}{_COUNT}{_GAP}[条條篇项項]"),
     re.compile(rf"of{_GAP}{_COUNT}{_GAP}(?:results|items|entries|records)\b"),
+    re.compile(rf"[总總](?:[数數计計共]|[条條][数數]|记录数?){_GAP}[:：]?{_GAP}{_COUNT}(?![\d,]|{_GAP}[页頁元人次])"),
+    re.compile(
+        rf"otal(?<=[Tt]otal)(?: (?:items|records|results|entries))?{_GAP}:{_GAP}{_COUNT}(?![\d,.]\d|{_GAP}pages)"
+    ),
+    re.compile(rf"howing{_GAP}\d+{_GAP}(?:-|–|to){_GAP}\d+{_GAP}of{_GAP}{_COUNT}"),
 )
-# This is matched against the text before the word "results".
+# This is matched against the text before a word such as "results".
 _COUNT_AT_END = re.compile(rf"(?<![\w,.-]){_COUNT}{_GAP}\Z")
-_RESULTS = re.compile(r"esults\b(?=\s*(?:[<.:|(]|found|for|in total|$))")
+_RESULTS = re.compile(r"(?:results|items|records|entries)\b(?=\s*(?:[<.:|(]|found|for|in total|$))", re.IGNORECASE)
 _OTHER_THINGS = "评论|評論|留言|回复|回覆|跟帖|访问|訪問|访客|浏览|点击|comment|repl[iy]|visit"
 _OTHER_THING_AFTER = re.compile(rf"{_GAP}.{{0,2}}(?:{_OTHER_THINGS})", re.IGNORECASE)
 _OTHER_THING_BEFORE = re.compile(rf"(?:{_OTHER_THINGS})\w{{0,3}}[:：(（]?{_GAP}[(（]?\Z", re.IGNORECASE)
@@ -62,6 +67,6 @@ def _iter_worded_counts(markup: str) -> Iterator[int]:
             if not (_OTHER_THING_AFTER.match(markup, match.end()) or _OTHER_THING_BEFORE.search(before)):
                 yield int(match[1].replace(",", ""))
     for word in reversed(list(_RESULTS.finditer(markup))):
-        start = word.start() - 1
+        start = word.start()
         if count := _COUNT_AT_END.search(markup, max(start - _CONTEXT_LENGTH, 0), start):
             yield int(count[1].replace(",", ""))

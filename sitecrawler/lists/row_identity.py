@@ -17,7 +17,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, select
 
 from sitecrawler.extract.urls import get_site, strip_origin
 from sitecrawler.items import Novelty, Row, utc_timestamp
-from sitecrawler.lists.row_urls import has_shared_link, make_shared_link_url
+from sitecrawler.lists.row_urls import has_shared_link, is_unlinked, make_shared_link_url
 from sitecrawler.lists.volatile_tokens import TokenJudge, find_differing_names, strip_possible_tokens, strip_url
 from sitecrawler.store.bulk import batched
 from sitecrawler.store.schema import list_rows, make_key
@@ -189,7 +189,9 @@ class _Matcher:
         # Of several rows with one title and day, the lower ones on the page are the older.
         for position in sorted(candidates, reverse=True):
             for known in candidates[position]:
-                if (is_relinked or known.id <= relinked_through) and self._claim(position, known):
+                # A row may also gain a link or lose it, while the others keep theirs.
+                lacks_link = is_unlinked(known.link) != is_unlinked(self._rows[position].url) and known.id in evidence
+                if (is_relinked or lacks_link or known.id <= relinked_through) and self._claim(position, known):
                     break
         return is_relinked
 

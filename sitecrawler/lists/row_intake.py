@@ -13,6 +13,7 @@ from sitecrawler.lists import new_items
 from sitecrawler.lists.checkpoint import save_state
 from sitecrawler.lists.list_queries import DUE_IMMEDIATELY
 from sitecrawler.lists.row_identity import KnownRow, MatchedRow, make_guid_key, match_rows
+from sitecrawler.lists.row_urls import is_unlinked
 from sitecrawler.store import duplicate_buckets, failures, outbox
 from sitecrawler.store.bulk import batched
 from sitecrawler.store.columns import sanitize_text
@@ -94,9 +95,11 @@ class RowIntake:
         if matched.takes_new_url:
             changes |= {"key": matched.key, "url": row.url, "site": get_site(row.url), "link": None, "link_key": None}
             changes |= {"due_at": DUE_IMMEDIATELY, "attempts": 0}
-        elif row.url != known.link:
+        elif row.url != known.link and not is_unlinked(row.url):
             link = None if row.url == known.url else row.url
             changes |= {"link": link, "link_key": link and make_key(link)}
+            if is_unlinked(known.link):  # The row has gained a link, and so a page to fetch.
+                changes |= {"due_at": utc_timestamp(), "attempts": 0}
         if row.guid and (guid_key := make_guid_key(row)) != known.guid_key:
             changes["guid_key"] = guid_key
         # Rows without a stored page take the latest values, because a corrected config may parse them better.

@@ -127,7 +127,7 @@ class RowOutcomeRecorder:
         transiently.
         """
         self._consecutive_failures = 0
-        self.has_fetched_page |= not is_unlinked(pending.row.url)
+        self.has_fetched_page |= not is_unlinked(pending.link)
         self._track_dead_selectors(pending, detail)
         if is_dropped:
             self.acknowledge(pending, RowOutcome(RowState.DROPPED))

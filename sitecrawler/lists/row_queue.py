@@ -251,6 +251,13 @@ class RowQueue:
         sites = self._database.fetch_all(query.order_by(func.count().desc(), list_rows.c.site).limit(1))
         return sites[0].site if sites else None
 
+    def find_cause_if_none_stored(self) -> str | None:
+        """Return a failed row's URL and reason if the list has never stored any row's page, and otherwise None."""
+        is_done = list_rows.c.stored_at.is_not(None)
+        query = select(*list_rows.c["url", "reason", "stored_at"]).where(self._in_list, is_done | IS_FAILING)
+        found = self._database.fetch_all(query.order_by(is_done.desc()).limit(1))
+        return self._config.redact(f"{found[0].url}: {found[0].reason}") if found and not found[0].stored_at else None
+
     def have_latest_rows_failed(self, count: int) -> bool:
         """Return True if the `count` rows that were found last, in whichever runs, have all failed."""
         query = select(list_rows.c.state).where(self._in_list).order_by(list_rows.c.id.desc()).limit(count)

@@ -255,6 +255,7 @@ list_states = Table(
     Column("is_end_known", Boolean, nullable=False, default=False),  # A short page or a count has proved that end.
     # The site has changed the links of the rows up to this id, which are known by title and date. See row_identity.py.
     Column("relinked_through", Number, nullable=False, default=0),
+    Column("pager", Utf8Text(16)),  # It is set for a config with no `pages`. See lists/pager_search.py.
     Column("detail_problem", Utf8Text),  # It is set while the detail pages keep failing. See lists/health.py.
 )
 

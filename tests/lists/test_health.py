@@ -151,3 +151,11 @@ def test_the_cause_of_a_bad_config_quotes_no_value_that_may_be_a_secret(site, us
     user.write("lists/a.yaml", NoticeList(site, 1).config())
     user.write("lists/b.yaml", f"start: a.test\nitems: li\n{line}")
     assert "sesame" not in user.collect("lists", status=1) + user.read("status", "--json")
+
+
+def test_a_short_list_of_which_no_detail_has_ever_worked_is_broken(site, collector, user):
+    notices = NoticeList(site, 2)
+    for status, is_broken in ((404, True), (404, True), (None, False)):
+        notices.before = lambda seen: status and "item" in seen.path and Reply("no", status)  # noqa: B023
+        collector.collect_by("a.yaml", notices.config())
+        assert (get_statuses(user)[0]["health"] == "broken") is is_broken

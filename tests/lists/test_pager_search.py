@@ -173,3 +173,26 @@ def test_no_more_than_30_pages_are_read_for_a_config_of_the_users(site, collecto
 @pytest.mark.parametrize("text", ["{start: 'http://a.test/'}", "- start: http://a.test/", "start: x\npages: {}"])
 def test_a_file_that_cannot_take_the_section_is_not_edited(text):
     assert add_pages_section(text, {"next": "a@href"}) is None
+
+
+@pytest.mark.parametrize("collect", [collect_inferred, collect_kept])
+@pytest.mark.parametrize("first_page", [range(1, 11), range(10, 0, -1)], ids=["rising", "falling"])
+def test_rows_behind_a_new_next_link_are_found_at_once_while_page_1_stays_the_same(
+    site, collector, collect, first_page
+):
+    board = GrowingBoard(site, 10)
+
+    def serve(seen):
+        if page_of(seen) == 2:
+            return framed(board.items(range(11, board.count + 1)))
+        return framed(board.items(first_page), next_link("?page=2") if board.count > 10 else "")
+
+    board.before_list = serve
+    collect(collector, board)
+    board.publish(3)
+    collect(collector, board)
+    assert get_announced(collector) == [11, 12, 13]
+    if collect is collect_kept or first_page.step > 0:
+        board.publish(1)
+        collect(collector, board)
+        assert get_announced(collector) == [11, 12, 13, 14]

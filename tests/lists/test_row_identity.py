@@ -176,3 +176,15 @@ def test_a_view_counter_or_a_pin_in_a_title_causes_no_fetch(site, collector):
     collector.let_time_pass(timedelta(days=2))
     collector.collect_by("a.yaml", notices.config())
     assert sorted(notices.detail_requests) == [2, 3]
+
+
+def test_a_row_that_gains_or_loses_its_link_stays_the_same_row(site, collector, hook):
+    notices = NoticeList(site, 4)
+    linked = notices.format_row
+    for unlinked_number in (4, None, 3):
+        notices.format_row = lambda notice: (
+            re.sub("</?a.*?>", "", linked(notice)) if notice.number == unlinked_number else linked(notice)  # noqa: B023
+        )
+        collector.collect_by("a.yaml", notices.config())
+    texts = "".join(page.text for page in collector.pages().values())
+    assert (hook.send(), len(collector.links()), "word4x" in texts, "word3x" in texts) == ([], 4, True, True)

@@ -34,11 +34,9 @@ def test_clearing_the_failures_of_one_row_reads_no_others(tmp_path):
 
 def test_the_health_of_a_list_reads_no_rows_of_another(site, collector):
     def steps():
-        return count_steps(collector.folder, lambda store: list_queries.get_days_with_new_rows(store, status, 5))
+        return count_steps(collector.folder, lambda store: list_queries.get_days_with_new_rows(store, source.id, 5))
 
-    collector.collect(Board(site, rows=1, name="small"))
-    with Database(collector.folder) as database:
-        (status,) = database.read(list_queries.get_statuses)
+    source = collector.collect(Board(site, rows=1, name="small")).source
     alone = steps()
     collector.collect(Board(site, rows=20, size=20, name="large"))
     assert steps() < alone + 20

@@ -11,7 +11,7 @@ from sitecrawler.crawl.task import CrawlTask
 from sitecrawler.exceptions import StorageError
 from sitecrawler.items import Failure, Outlinks, Page
 from sitecrawler.lists import list_queries
-from sitecrawler.store import failures, outbox, outlinks, pages, robots_cache, schema
+from sitecrawler.store import failures, outbox, outlinks, pages, robots_cache, schema, sources
 from sitecrawler.store.database import Database
 from sitecrawler.store.format_check import FORMAT
 from tests.support.board import Board
@@ -98,7 +98,7 @@ def test_a_link_to_an_impossibly_long_host_can_be_queued_and_recorded_as_failed(
 def test_lists_whose_names_are_nearly_alike_stay_apart(database, collector, site):
     collector.folder, board = database.folder, Board(site, rows=2)
     for number in range(5):
-        collector.collect(board, f"name: list{number}")
+        collector.collect_by(f"list{number}.yaml", board.config)
     names = ["news", "News", "news ", "😀" * 300, "😁" * 300]
     with database.writing() as connection:
         for number, name in enumerate(names):
@@ -106,7 +106,7 @@ def test_lists_whose_names_are_nearly_alike_stay_apart(database, collector, site
     with database.reading() as connection:
         assert (
             list_queries.get_list_names(connection)
-            == [status.name for status in list_queries.get_statuses(connection)]
+            == sorted(source.name for source in sources.get_all(connection, sources.SourceKind.LIST))
             == sorted(names)
         )
         assert [[link.list for link in list_queries.stream_stored_rows(connection, name=name)] for name in names] == [

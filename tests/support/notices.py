@@ -72,8 +72,8 @@ class NoticeList:
             return Reply("no such page", 404)
         pager = next_link(f"?page={page + 1}") if page * self.size < len(self.rows) else ""
         count = f"共 {len(self.rows)} 条" if self.is_counted else ""
-        return framed("".join(map(self._format_row, self.pinned + shown if page == 1 else shown)), count + pager)
+        return framed("".join(map(self.format_row, self.pinned + shown if page == 1 else shown)), count + pager)
 
-    def _format_row(self, notice):
+    def format_row(self, notice):
         day = f'<span class="date">{notice.day}</span>' if self.is_dated else ""
         return f'<li><a href="{self.link(notice.number)}">{notice.title}</a> {day}</li>'
