@@ -238,6 +238,7 @@ class ListRun:
             has_baseline=self.checkpoint.has_baseline,
             is_end_known=self.checkpoint.is_end_known,
             is_paginated=config.pages.has_several,
+            is_first_pass=state.baseline is None and old_hash == config_hash,
             unseen_since=new_items.get_first_unseen_day(connection, self._source, self._log.run_id),
             is_upgraded=self.checkpoint.is_upgraded,
         )

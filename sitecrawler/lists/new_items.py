@@ -39,6 +39,8 @@ class ListHistory:
     is_end_known: bool = False
     # True if the config can reach a second page.
     is_paginated: bool = False
+    # True if no pass has finished yet, and the config is that of the last run.
+    is_first_pass: bool = False
     # The first day whose rows no earlier run can have been expected to see, or "" if this is the list's first run.
     unseen_since: str = ""
     # True until the first finished pass after an upgrade from format 4, whose runs left some kinds of row out.
@@ -50,7 +52,8 @@ class NewItemDetector:
 
     A row is new if it stands where an earlier pass has surely looked, or if it is dated since the list was last read.
     Otherwise two signs suggest that it is new: the list has a baseline, and the row is not dated before the stored row
-    above it. A row with both signs is new, one with a single sign is unconfirmed, and any other is backlog.
+    above it. A row with both signs is new, and one with a single sign is unconfirmed. So is any other until the first
+    pass has finished, and after that it is backlog.
     """
 
     def __init__(self, history: ListHistory) -> None:
@@ -101,7 +104,7 @@ class NewItemDetector:
         is_recent = not row.day or row.day >= self._known_day_above
         if self._has_baseline and is_recent:
             return Novelty.NEW
-        return Novelty.UNCONFIRMED if self._has_baseline or is_recent else Novelty.BACKLOG
+        return Novelty.UNCONFIRMED if self._has_baseline or is_recent or history.is_first_pass else Novelty.BACKLOG
 
 
 def get_first_unseen_day(connection: Connection, source: Source, run_id: int) -> str:

@@ -50,6 +50,15 @@ def test_after_an_interrupted_first_run_only_later_rows_are_sent(site, collector
     assert hook.send() == list(range(24, 31))
 
 
+def test_a_back_dated_row_is_sent_although_no_pass_has_ever_finished(site, collector, hook):
+    board = Board(site)
+    for rows in ([9, 5, 4], [9, 7, 5, 4]):
+        page_1 = framed(board.items(rows), '<a class="next" href="?page=2">2</a>')
+        board.before_list = lambda request: Reply(status=503) if "page" in request.path else page_1  # noqa: B023
+        assert collector.collect(board).problems
+    assert hook.send() == [7]
+
+
 def set_row_origin(board, origin):
     """Make the board's rows link to `origin`, as when its site has moved."""
     board.items = lambda numbers: Board.items(board, numbers).replace('href="/', f'href="{origin}/')
