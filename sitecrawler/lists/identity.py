@@ -161,17 +161,13 @@ class _SourceMatcher:
         """Return True if a config has enough in common with a source for their rows to be worth comparing."""
         if _has_same_name_and_site(config, source):
             return True
+        has_same_path = source.start is not None and strip_origin(source.start) == strip_origin(config.address)
         # A list that is collected by its URL leaves its old config behind when it is given its new URL.
         is_inferred = source.config and self._database.folder.has_inferred(Path(source.config))
-        if is_inferred and source.start and (source.moved_to == config.site or source.problem):
-            return strip_origin(source.start) == strip_origin(config.address) or self._is_successor(config, source)
-        return self._is_successor(config, source)
-
-    def _is_successor(self, config: ListConfig, source: Source) -> bool:
-        """Return True if a source is gone from its file, and a config has its name, its address or that file."""
-        has_same_file = source.config == str(config.source.file)
-        is_similar = _has_same_name(config, source) or _has_same_address(config, source) or has_same_file
-        return is_similar and self._is_abandoned(source)
+        if has_same_path and is_inferred and (source.moved_to == config.site or source.problem):
+            return True
+        is_similar = has_same_path or _has_same_name(config, source) or _has_same_address(config, source)
+        return (is_similar or source.config == str(config.source.file)) and self._is_abandoned(source)
 
     def _is_abandoned(self, source: Source) -> bool:
         """Return True if a source that no config has matched is gone from its file, or has no file on record.

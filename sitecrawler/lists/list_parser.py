@@ -42,6 +42,11 @@ _END_NOTICE = re.compile(
     r"|不存在|(?:page|404) not found|out of range|the end\b",
     re.IGNORECASE,
 )
+_EMPTY_NOTICE = re.compile(
+    r"(?:暂无|暂时没有|没有)(?:相关)?(?:数据|记录|内容|信息|公告|通知|文章)"
+    r"|\bno (?:\w+ )?(?:results|records|posts|items|entries|notices|vacancies|tenders)\b",
+    re.IGNORECASE,
+)
 _STATUS_KEY = re.compile(r"\w*(?:code|status|state|success|msg|message|err(?:or|no)?)|ok|ret", re.IGNORECASE)
 _MAX_END_NOTICE_LENGTH = 200
 _MAX_PAGER_LABEL_LENGTH = 12
@@ -61,11 +66,6 @@ class PageSignature:
     # True if the page has a message such as "No more results", or an empty JSON array of rows.
     has_end_notice: bool = False
     has_unlinked_rows: bool = False
-
-    @property
-    def says_empty(self) -> bool:
-        """Return True if the page says that there are no rows, and shows no sign of an error."""
-        return self.has_end_notice and not (self.outage_words or self.has_unlinked_rows)
 
     def classify_empty_page(self, page_with_rows: "PageSignature") -> EmptyPageKind:
         """Return whether this page without rows is an error, the list's end, blank, or unrelated to the list.
@@ -105,6 +105,8 @@ class ListPage:
     row_location: RowLocation | None = None
     signature: PageSignature = field(default_factory=PageSignature)
     no_rows_reason: str = ""
+    # True if the page has no rows, says so or is an empty feed, and shows no sign of an error.
+    says_empty: bool = False
     # Notes for the user, keyed by their kind so that a run reports each kind once.
     notes: dict[object, str] = field(default_factory=dict)
     # The note for each field whose selector gave nothing in any row, by the field's name. `notes` has them too.
@@ -182,6 +184,7 @@ def parse_list_page(config: ListConfig, source: PageSource, row_location: RowLoc
         row_location=row_location,
         signature=replace(signature, has_unlinked_rows=parser.unlinked_count > 1),
         no_rows_reason="" if rows else _explain_no_rows(config, page, match_count, source.url),
+        says_empty=not match_count and _says_empty(whole, signature, is_feed=bool(feed)),
         notes=parser.notes,
         dead_fields=parser.dead_fields,
         missed_counts=[total_selector.describe_miss(source.url)] if total_selector and not has_total else [],
@@ -279,6 +282,11 @@ def _build_signature(
     text = unwrapped.text if whole.data is not None else whole.text
     has_end_notice = len(text) < _MAX_END_NOTICE_LENGTH and bool(_END_NOTICE.search(text))
     return PageSignature(tags, outage_words, is_blank=not text and not tags, has_end_notice=has_end_notice)
+
+
+def _says_empty(whole: MarkupNode, signature: PageSignature, *, is_feed: bool) -> bool:
+    """Return True if a page without rows shows that its list is empty, even if it says so among the site's menus."""
+    return not signature.outage_words and bool(is_feed or signature.has_end_notice or _EMPTY_NOTICE.search(whole.text))
 
 
 def _explain_no_rows(config: ListConfig, page: MarkupNode, match_count: int, url: str) -> str:

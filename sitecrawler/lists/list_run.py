@@ -233,13 +233,16 @@ class ListRun:
             masking.mask_list(connection, config, self._source)
         self.queue = RowQueue(self._database, config, self._log, self._source.key)
         self.checkpoint = CheckpointTracker(self._database, state, config.rows_hash)
+        has_stored_rows = self.checkpoint.exists or has_rows(connection, source_id)
         self._history = new_items.ListHistory(
-            has_rows=self.checkpoint.exists or has_rows(connection, source_id),
-            has_baseline=self.checkpoint.has_baseline,
+            has_rows=has_stored_rows,
+            # A list may have seemed empty only for want of a key such as `render`.
+            has_baseline=self.checkpoint.has_baseline and (has_stored_rows or old_hash == config_hash),
             is_end_known=self.checkpoint.is_end_known,
             is_paginated=config.pages.has_several,
             is_first_pass=state.baseline is None and old_hash == config_hash,
             unseen_since=new_items.get_first_unseen_day(connection, self._source, self._log.run_id),
+            last_success_day=(self._source.last_success_at or "")[:10],
             is_upgraded=self.checkpoint.is_upgraded,
         )
         self._detector = new_items.NewItemDetector(self._history)

@@ -18,6 +18,8 @@ from sitecrawler.store.events import EventKind, EventLog
 from sitecrawler.store.schema import list_rows, runs
 from sitecrawler.store.sources import Source
 
+_MAX_UTC_OFFSET = timedelta(hours=14)
+
 
 @dataclass(slots=True)
 class NewItems:
@@ -41,8 +43,10 @@ class ListHistory:
     is_paginated: bool = False
     # True if no pass has finished yet, and the config is that of the last run.
     is_first_pass: bool = False
-    # The first day whose rows no earlier run can have been expected to see, or "" if this is the list's first run.
+    # An unknown row that is dated on or after this day has appeared since the last run. It is "" in a first run.
     unseen_since: str = ""
+    # The day of the last success. A row of that day or later is new if no known row stands above it.
+    last_success_day: str = ""
     # True until the first finished pass after an upgrade from format 4, whose runs left some kinds of row out.
     is_upgraded: bool = False
 
@@ -62,7 +66,7 @@ class NewItemDetector:
         # Page 1 was surely read, unless it is a window into which an old row scrolls when a newer one is deleted.
         is_first_page_covered = history.has_baseline and (history.is_paginated or not history.has_rows)
         self._is_page_covered = history.is_end_known or is_first_page_covered
-        self._today = utc_timestamp(timedelta(hours=14))[:10]  # No time zone is further ahead.
+        self._today = utc_timestamp(_MAX_UTC_OFFSET)[:10]
         self._seen_keys: set[str] = set()
         self._known_day_above = ""
         # A stack of (id, key), with rising ids, of the unconfirmed rows below which no older row has appeared yet.
@@ -92,8 +96,9 @@ class NewItemDetector:
 
     def _judge(self, row: Row) -> Novelty:
         history = self._history
+        since = history.unseen_since if self.has_met_known_row else history.last_success_day or history.unseen_since
         # A later day than today is a deadline, and says nothing about when the row appeared.
-        if history.unseen_since and history.unseen_since <= row.day <= self._today:
+        if since and since <= row.day <= self._today:
             return Novelty.NEW
         if history.is_upgraded and (is_unlinked(row.url) or has_shared_link(row.url)):
             return Novelty.BACKLOG
@@ -108,11 +113,13 @@ class NewItemDetector:
 
 
 def get_first_unseen_day(connection: Connection, source: Source, run_id: int) -> str:
-    """Return the day after a list's last success, or else after its first run, or "" if the run `run_id` is that."""
+    """Return the first day that began, in any time zone, after a list's last success or else after its first run.
+
+    Return "" if the run `run_id` is its first.
+    """
     earlier_runs = select(func.min(runs.c.started_at)).where(runs.c.source_id == source.id, runs.c.id < run_id)
     moment = source.last_success_at or connection.scalar(earlier_runs)
-    # A site's day may be ahead of UTC, and the rows that it had at that moment must not count.
-    return (datetime.fromisoformat(moment) + timedelta(days=1, hours=14)).date().isoformat() if moment else ""
+    return (datetime.fromisoformat(moment) + timedelta(days=1) + _MAX_UTC_OFFSET).date().isoformat() if moment else ""
 
 
 def confirm(connection: Connection, log: EventLog, keys: Sequence[str]) -> None:

@@ -53,7 +53,7 @@ class ListPageFetcher:
             raise ListError(self._describe_interstitial(request, response.interstitial))
         if page.rows:
             self.has_found_rows = True
-        self.is_empty = not self.has_found_rows and page.signature.says_empty
+        self.is_empty = not self.has_found_rows and page.says_empty
         if not self.has_found_rows and response.has_password_field:
             hint = self._describe_interstitial(request, InterstitialKind.LOGIN, "seems to give")
             raise ListError(f"{page.no_rows_reason}\n{hint}")

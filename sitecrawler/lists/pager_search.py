@@ -2,7 +2,7 @@
 
 A config that `collect URL` has inferred gets the pager for good. One that the user keeps may mean "page 1 only", so it
 is left alone, and further pages are read only as far as the new rows go. They go to the end if a pager has appeared
-while page 1 stayed the same.
+with no new row on top of page 1.
 
 All of this happens before the checkpoint is saved, so a run that is killed leaves the next one the same reason to look.
 """
@@ -83,19 +83,22 @@ class PagerSearch:
         self._database.read(self._load_history)
         is_inferred = self._database.folder.has_inferred(config.source.file)
         may_overflow, has_pager = self._may_overflow(), self._first_page.has_unused_pager
-        is_pager_new = has_pager and self._state.pager == _PagerState.ABSENT
-        may_grow_at_end = has_pager and (
-            self._state.pager == _PagerState.FOLLOWED or (is_pager_new and self._last_id == self._last_old_id)
-        )
+        old_state = self._state.pager if self._run.checkpoint.has_baseline else None
+        is_pager_new = has_pager and old_state == _PagerState.ABSENT
+        is_followed = has_pager and old_state == _PagerState.FOLLOWED
+        may_grow_at_end = is_followed or (is_pager_new and self._has_no_new_rows_on_top())
+        # A pager that is missing from one response must not pass for a new one when it is back.
+        seen_state = _PagerState.UNUSED if has_pager else _PagerState.ABSENT
+        state = seen_state if old_state in (None, _PagerState.ABSENT) else _PagerState(old_state)
         is_wanted = may_overflow or may_grow_at_end or (is_inferred and (is_pager_new or self._may_have_grown()))
         if not is_wanted:
-            self._save_pager_state(_PagerState.UNUSED if has_pager else _PagerState.ABSENT)
+            self._save_pager_state(state)
             return reason, self._paginator
         if (pages := await self._infer_pages()) is None:
-            if (may_overflow or may_grow_at_end) and self._has_met_outage:
+            if is_followed or ((may_overflow or may_grow_at_end) and self._has_met_outage):
                 self._result.add_note("The new rows may go on past page 1, but the site failed when asked for more.")
                 return StopReason.UNSURE, self._paginator
-            self._save_pager_state(_PagerState.UNUSED if has_pager else _PagerState.ABSENT)
+            self._save_pager_state(state)
             return StopReason.UNPAGED, self._paginator  # The checkpoint moves on, so that later runs do not look again.
         if end_note := self._paginator.notes.get("end"):  # It says that the list ended before its known rows.
             self._result.notes.pop(end_note, None)
@@ -104,7 +107,7 @@ class PagerSearch:
         if may_grow_at_end:
             return await self._follow_to_end(pages, enqueue_rows)
         reason = await self._catch_up(pages, enqueue_rows) if may_overflow else StopReason.UNPAGED
-        self._save_pager_state(_PagerState.UNUSED)
+        self._save_pager_state(state)
         return reason, self._paginator
 
     def _save_pager_state(self, pager: _PagerState) -> None:
@@ -131,6 +134,12 @@ class PagerSearch:
         """Return True if the list has old rows, but page 1 does not end with one, so that new rows may go on."""
         has_new_rows = 0 < self._last_old_id < self._last_id
         return has_new_rows and not _is_old(self._match(self._first_page.rows)[-1], self._last_old_id)
+
+    def _has_no_new_rows_on_top(self) -> bool:
+        """Return True if page 1 is unchanged, or has its new rows below its old ones and dates that do not fall."""
+        are_old = [_is_old(matched, self._last_old_id) for matched in self._match(self._first_page.rows)]
+        are_old_on_top = are_old[0] and are_old == sorted(are_old, reverse=True)
+        return all(are_old) or (are_old_on_top and not _has_falling_dates(self._first_page))
 
     def _may_have_grown(self) -> bool:
         """Return True if rows have left page 1, the list counts more than it shows, or a deep or full pass is due.
@@ -283,8 +292,7 @@ class _LaterPageDetector(NewItemDetector):
     def __init__(self, first_page: ListPage, last_old_id: int, last_old_day: str, *, has_baseline: bool) -> None:
         next_day = last_old_day and str(date.fromisoformat(last_old_day) + timedelta(days=1))
         super().__init__(ListHistory(has_rows=True, has_baseline=has_baseline, unseen_since=next_day))
-        days = list(pairwise(row.day for row in first_page.rows if row.day))
-        self._grows_at_top = sum(a > b for a, b in days) > sum(a < b for a, b in days)
+        self._grows_at_top = _has_falling_dates(first_page)
         self._last_old_id = last_old_id
         self._highest_id = 0
 
@@ -307,3 +315,8 @@ class _LaterPageDetector(NewItemDetector):
 
 def _is_old(matched: MatchedRow, last_old_id: int) -> bool:
     return matched.known is not None and matched.known.id <= last_old_id
+
+
+def _has_falling_dates(page: ListPage) -> bool:
+    days = list(pairwise(row.day for row in page.rows if row.day))
+    return sum(above > below for above, below in days) > sum(above < below for above, below in days)

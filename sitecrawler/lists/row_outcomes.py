@@ -96,6 +96,7 @@ class RowOutcomeRecorder:
         # The failures in this run of rows that have no stored page, and whether one suggests that others will follow.
         self._row_failures: list[Failure] = []
         self._is_failure_general = False
+        self._new_row_failures: list[Failure] = []  # These are the ones of rows that are not backlog.
         # True once a detail page has been fetched and accepted in this run.
         self.has_fetched_page = False
         # The ids of the rows that have been started and not yet acknowledged.
@@ -177,11 +178,11 @@ class RowOutcomeRecorder:
         return sum(failure.is_transient for failure in self._row_failures) >= MIN_ROWS_TO_FAIL_LIST
 
     def has_isolated_failures(self, *, are_awaited: bool) -> bool:
-        """Return True if too few rows have failed in this run to blame the whole list.
+        """Return True if too few new rows have failed in this run to blame the whole list.
 
-        With `are_awaited`, which means that new rows are among them, none may have had a server or network error.
+        With `are_awaited`, which means that some are not announced yet, none may have had a server or network error.
         """
-        failed = self._row_failures
+        failed = self._new_row_failures
         return len(failed) < MIN_ROWS_TO_FAIL_LIST and not (are_awaited and any(each.is_transient for each in failed))
 
     def describe_failing_details(self) -> str | None:
@@ -224,6 +225,8 @@ class RowOutcomeRecorder:
             self._retitle_stored_page(pending)
         if not has_page:
             self._row_failures.append(make_failure(self._config, url, error, pending.referrer))
+            if not pending.is_backlog:
+                self._new_row_failures.append(self._row_failures[-1])
             is_first_error = error.transient and not (pending.attempts or isinstance(error, HeldBackError))
             is_config_mismatch = isinstance(error, ContentNotFoundError | SelectorError)
             self._is_failure_general |= self._client.is_covered_by_config(pending.link) and (

@@ -63,6 +63,7 @@ class PendingRow:
     # The time since which the guard has held the row back, if it does.
     held_since: str | None
     stored_at: str | None
+    is_backlog: bool
 
     @property
     def can_stay_pending(self) -> bool:
@@ -140,7 +141,17 @@ class RowQueue:
         held_since = stored.due_at if (stored.reason or "").startswith(HELD_BACK_PREFIX) else None
         state = RowState(stored.state)
         link = stored.link or stored.url
-        return PendingRow(row_id, row, link, stored.referrer, state, stored.attempts, held_since, stored.stored_at)
+        return PendingRow(
+            row_id,
+            row,
+            link,
+            stored.referrer,
+            state,
+            stored.attempts,
+            held_since,
+            stored.stored_at,
+            stored.novelty == Novelty.BACKLOG,
+        )
 
     def find_stored_by_other_list(self, url: str, since: str) -> RowOutcome | None:
         """Return a STORED outcome to reuse if a list has stored `url` at or after `since`, and otherwise None.

@@ -138,6 +138,7 @@ def test_dates_that_only_the_detail_pages_have_count_for_the_newest_item(site, c
 
 def test_one_new_row_that_always_fails_is_announced_in_the_end_and_stops_breaking_its_list(site, collector, hook, user):
     notices = NoticeList(site, 3)
+    site.pages |= {notices.link(old): Reply("no", 404) for old in (1, 2)}
     collector.collect_by("a.yaml", notices.config())
     new, site.pages[notices.link(4)] = notices.publish(), Reply("no", 500)
     for _ in range(4):

@@ -180,10 +180,34 @@ def test_the_news_of_a_redesigned_list_with_no_known_row_is_told_by_its_date(sit
     assert (hook.send(), "None of the rows was known" in "".join(result.notes.values())) == ([new], True)
 
 
-def test_the_first_row_of_a_list_that_was_empty_is_news(site, collector, hook):
+@pytest.mark.parametrize(
+    "empty",
+    [framed("", "暂无数据" + "<p>版权所有 某某大学</p>" * 40), framed("", "No current vacancies")],
+    ids=["among menus", "in English"],
+)
+def test_the_first_row_of_a_list_that_was_empty_is_news(site, collector, hook, empty):
     notices = NoticeList(site, 0)
-    notices.before = lambda _: not notices.rows and framed("", "暂无数据")
+    notices.before = lambda _: not notices.rows and empty
     collector.collect_by("a.yaml", notices.config())
     new = notices.publish()
     collector.collect_by("a.yaml", notices.config())
     assert hook.send() == new
+
+
+def test_a_list_keeps_its_history_when_its_file_name_and_domain_change_at_once(site, web, collector, hook):
+    notices = NoticeList(site)
+    collector.collect_by("old.yaml", notices.config("old"))
+    (collector.home / "old.yaml").unlink()
+    notices.serve_on(web)
+    new = notices.publish()
+    collector.collect_by("new.yaml", notices.config("new"))
+    assert (hook.send(), len(collector.links())) == (new, 13)
+
+
+def test_a_backlog_of_today_that_takes_several_runs_is_not_news(site, collector, hook):
+    notices = NoticeList(site, 17)
+    for notice in notices.rows:
+        notice.day = str(date.today())
+    while collector.collect_by("a.yaml", notices.config(extra="max_items: 4")).new:
+        pass
+    assert (len(collector.pages()), hook.send()) == (17, [])

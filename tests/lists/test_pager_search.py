@@ -196,3 +196,19 @@ def test_rows_behind_a_new_next_link_are_found_at_once_while_page_1_stays_the_sa
         board.publish(1)
         collect(collector, board)
         assert get_announced(collector) == [11, 12, 13, 14]
+
+
+def test_a_list_that_grows_at_its_end_is_still_followed_after_a_refusal(site, collector):
+    board = GrowingBoard(site, 9, is_oldest_first=True)
+    for new_rows, is_refused in ((0, False), (2, False), (1, True), (0, False)):
+        board.publish(new_rows)
+        board.before_list = lambda seen: is_refused and page_of(seen) == 2 and Reply(status=403)  # noqa: B023
+        collect_kept(collector, board)
+    assert get_announced(collector) == [10, 11, 12]
+
+
+def test_a_pager_that_is_missing_once_does_not_pass_for_a_new_one(site, collector):
+    board = GrowingBoard(site, 30, is_dated=False)
+    for board.has_pager in (True, False, True):
+        collect_kept(collector, board)
+    assert (get_announced(collector), len(collector.links())) == ([], 10)
