@@ -25,6 +25,18 @@ def test_each_kind_of_server_gets_its_official_client(index, relay, request):
     assert relay.log[-1].headers["User-Agent"].startswith(f"{request.node.callspec.params['index']}-py")
 
 
+def test_a_login_with_no_cluster_privilege_gets_the_same_client(index, relay, request):
+    relay.pages["/"] = relay.error(403, "security_exception")
+    fill(index, "heron")
+    assert relay.log[-1].headers["User-Agent"].startswith(f"{request.node.callspec.params['index']}-py")
+
+
+def test_a_login_with_no_privilege_at_all_is_told_the_servers_reason(index, relay):
+    relay.pages["/"] = relay.otherwise = relay.error(403, "security_exception")
+    with pytest.raises(StorageError, match="answered 403 security_exception: on purpose"):
+        index.get_stamp()
+
+
 def test_bulk_requests_are_bounded_in_bytes_and_not_in_characters(index, relay, server, monkeypatch):
     monkeypatch.setattr(client, "MAX_BULK_BYTES", 100_000)
     fill(index, *["鸟" * 10_000] * 10, "鹭" * 50_000)

@@ -63,7 +63,8 @@ class Relay(Site):
         return self.reply(reply.json(), reply.status)
 
     def reply(self, data, status=200):
-        return Reply(json.dumps(data), status, self._headers, "application/json")
+        """Return a JSON response. As in Elasticsearch's `RestResponse.filterHeaders`, 401 and 403 name no product."""
+        return Reply(json.dumps(data), status, {} if status in (401, 403) else self._headers, "application/json")
 
     def error(self, status, kind):
         return self.reply({"error": {"type": kind, "reason": "on purpose"}, "status": status}, status)

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
+from urllib.parse import quote
 
 import urllib3
 
@@ -47,8 +48,9 @@ class SearchServerError(StorageError):
 class SearchClient:
     """Calls a search server through the client library that fits it, and turns that library's errors into messages."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, alias: str) -> None:
         self._endpoint = endpoint
+        self._alias = alias
         self._url = endpoint.url
 
     def call(self, api: str, **arguments: Any) -> Any:
@@ -80,23 +82,29 @@ class SearchClient:
     def _is_elasticsearch(self) -> bool:
         """Ask the server whether it is Elasticsearch (True) or OpenSearch (False), and raise if it is neither.
 
-        This uses plain HTTP, because each official client refuses the other's server.
+        A login with no cluster privilege may not read the root URL, and Elasticsearch strips its product header from a
+        403. Such a login asks for the index's mapping instead, which succeeds even if the index is missing.
         """
+        response = self._get("/")
+        is_root_forbidden = response.status == 403 and b"security_exception" in response.data
+        if is_root_forbidden:
+            response = self._get(f"/{quote(self._alias)}/_mapping?ignore_unavailable=true")
+        if response.status != 200:
+            raise self._make_status_error(response.status, _get_response_reason(response))
+        if response.headers.get("X-Elastic-Product") == "Elasticsearch":
+            return True
+        if is_root_forbidden or _OPENSEARCH.search(response.data):
+            return False
+        raise self._make_wrong_server_error()
+
+    def _get(self, path: str) -> urllib3.BaseHTTPResponse:
+        """Send a GET request in plain HTTP, because each official client refuses the other's server."""
         ssl_context = self._endpoint.create_ssl_context()
         with (
             self._translate_errors(urllib3.exceptions.HTTPError),
             urllib3.PoolManager(ssl_context=ssl_context, timeout=_DETECTION_SECONDS, retries=False) as pool,
         ):
-            response = pool.request("GET", f"{self._url}/", headers=self._endpoint.headers)
-        # A user with rights to only the index may not read the root URL, and has no other need to.
-        is_forbidden = response.status == 403 and b"security_exception" in response.data
-        if response.status != 200 and not is_forbidden:
-            raise self._make_status_error(response.status, response.headers.get("Location") or response.reason or "")
-        if response.headers.get("X-Elastic-Product") == "Elasticsearch":
-            return True
-        if is_forbidden or _OPENSEARCH.search(response.data):
-            return False
-        raise self._make_wrong_server_error()
+            return pool.request("GET", self._url + path, headers=self._endpoint.headers)
 
     def _import_library(self, module: str, extra: str) -> Any:
         try:
@@ -229,6 +237,15 @@ def _build_requests(changes: Iterable[tuple[int, Page | None]], version: int) ->
 def _to_ndjson(*records: dict[str, Any]) -> bytes:
     lines = (json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n" for record in records)
     return "".join(lines).encode(errors="replace")
+
+
+def _get_response_reason(response: urllib3.BaseHTTPResponse) -> str:
+    """Return why a request failed: the error in its JSON body, or else its redirect target or its status text."""
+    try:
+        reason = _get_error_reason(response.json())
+    except ValueError:
+        reason = ""
+    return reason or response.headers.get("Location") or response.reason or ""
 
 
 def _get_error_reason(body: object) -> str:

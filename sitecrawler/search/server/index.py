@@ -32,7 +32,7 @@ class ServerIndex:
     def __init__(self, endpoint: Endpoint, alias: str) -> None:
         self._url = endpoint.url
         self._alias = alias
-        self._client = SearchClient(endpoint)
+        self._client = SearchClient(endpoint, alias)
 
     def __str__(self) -> str:
         return f'The index "{self._alias}" at {self._url}'
