@@ -45,6 +45,7 @@ def test_every_request_fits_elasticsearch(server, relay, tmp_path, version):
     fill(index, "heron")
     fill(index, *[{"text": "grey heron", "lists": ("news",)}] * 120)
     write(index, {0: None, 1: page(1, "egret")})
+    write(index, {2: None})
     for order in SortOrder:
         found(index, "grey heron -egret", order, site="h.test", on_list="news", since="2020-01-01", until="2999-01-01")
     index.search(SearchQuery(page_ids=frozenset([1, 2]), max_page_id=2), 2)

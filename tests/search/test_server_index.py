@@ -104,12 +104,22 @@ def test_a_name_that_is_taken_is_refused(index, server, is_an_alias):
     assert (server.indices(), server.count()) == ({name}, 0)
 
 
-def test_a_write_to_a_deleted_index_makes_no_new_one(index, relay, server):
+@pytest.mark.parametrize("texts", [["heron"], [None, None], [None, "heron"]], ids=["page", "deletes", "both"])
+def test_a_write_to_a_deleted_index_makes_no_new_one(index, relay, server, texts):
     fill(index)
     relay.meddle = lambda seen: is_bulk(seen) and server.close()
     with pytest.raises(StorageError, match="accepts no pages: 404"):
-        write(index, {0: page(0, "heron")})
+        write(index, {n: text and page(n, text) for n, text in enumerate(texts)})
     assert server.indices() == set()
+
+
+def test_a_bulk_of_deletes_adds_no_document_and_undoes_nothing_if_it_lands_late(index, relay, server):
+    fill(index, "heron", "egret")
+    assert (write(index, {0: None, 7: None}), server.count()) == ({}, 1)
+    late = relay.log[-1]
+    write(index, {0: page(0, "stork")})
+    relay.forward(late)
+    assert found(index, "stork") == [0]
 
 
 def test_a_write_is_refused_if_another_store_has_replaced_the_index(index):

@@ -31,6 +31,9 @@ _TRANSIENT_STATUSES = (429, 500, 502, 503, 504)
 # The server is at fault if every page of a request gets one of these. 403 is a write block, and 404 a deleted index.
 _SERVER_FAULT_STATUSES = {403, 404, *_TRANSIENT_STATUSES}
 _TOO_LARGE = 413
+# A delete with an external version ignores require_alias, and creates a missing index, unless another action in its
+# request requires the alias. This update of a document that never exists is such an action, and changes nothing.
+_ALIAS_GUARD = b'{"update":{"_id":"alias-guard"}}\n{"doc":{}}\n'
 
 # These map a page's id to its lines in a bulk request, and to the status and reason of its failure.
 BulkActions = dict[int, bytes]
@@ -198,15 +201,19 @@ class BulkWriter:
 
     def _send_once(self, actions: BulkActions) -> BulkFailures:
         """Send one bulk request, in halves if it is too large, and return `(status, reason)` by failed page id."""
+        body = b"".join(actions.values())
+        if all(lines.startswith(b'{"delete"') for lines in actions.values()):
+            body += _ALIAS_GUARD
         try:
-            response = self._client.call("bulk", body=b"".join(actions.values()), **self._params)
+            response = self._client.call("bulk", body=body, **self._params)
         except SearchServerError as error:
             if error.status != _TOO_LARGE:
                 raise
             if len(items := list(actions.items())) > 1:
                 return self._send_once(dict(items[::2])) | self._send_once(dict(items[1::2]))
             return dict.fromkeys(actions, (_TOO_LARGE, "The page is too large for the server, or for its proxy."))
-        results = zip(actions, (result for item in response["items"] for result in item.values()), strict=True)
+        outcomes = (result for item in response["items"] for kind, result in item.items() if kind != "update")
+        results = zip(actions, outcomes, strict=True)
         return {id_: (result["status"], _get_error_reason(result)) for id_, result in results if "error" in result}
 
 
