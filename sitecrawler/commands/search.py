@@ -18,7 +18,7 @@ from sitecrawler.formatting import format_json_line, pluralize, print_message, s
 from sitecrawler.search.backends import open_for_searching
 from sitecrawler.search.index import SearchFilters, SearchHit, SearchIndex, SearchResults, parse_query
 from sitecrawler.search.snippets import Snippet
-from sitecrawler.store.format_check import has_stamp
+from sitecrawler.store.format_check import count_pending_pages, has_stamp
 
 _VALUE_OPTIONS = ("--site", "--list", "--since", "--limit", "--set", "-s")
 _INLINE_VALUE_PREFIXES = tuple(f"{flag}=" for flag in _VALUE_OPTIONS if flag.startswith("--"))
@@ -47,9 +47,8 @@ def run(arguments: list[str]) -> None:
     results = index.search(query, options.limit) if query else SearchResults()
     if options.list and not results.total and folder.may_have_store:
         check_list_name(folder, options.list)
-    if _is_out_of_sync(index, folder):
-        location = folder.store_location
-        print_message(f"{index} is out of sync with the store in {location}. See why with: sitecrawler status")
+    if warning := _describe_index_lag(index, folder):
+        print_message(warning)
     if options.json:
         for hit in results.hits:
             record = {"url": hit.url, "title": hit.title, "snippet": str(hit.snippet), "score": hit.score}
@@ -85,10 +84,23 @@ def _split_flags_from_query(arguments: list[str]) -> tuple[list[str], list[str]]
     return flags, words
 
 
-def _is_out_of_sync(index: SearchIndex, folder: DataFolder) -> bool:
-    """Return True if there is a store and it rejects the index's sync token, as after runs wrote to another index."""
+def _describe_index_lag(index: SearchIndex, folder: DataFolder) -> str | None:
+    """Return a warning if there is a store and the index is behind it, since the hits may then be incomplete.
+
+    The store rejects the index's sync token after runs wrote to another index. Pages wait in its outbox during a run,
+    and after an outage of the search server.
+    """
+    if not folder.may_have_store:
+        return None
     # The check is made twice, because a running crawl may change the stamp in the middle of one.
-    return folder.may_have_store and not any(has_stamp(folder, index.get_stamp()) for _ in range(2))
+    if not any(has_stamp(folder, index.get_stamp()) for _ in range(2)):
+        return f"{index} is out of sync with the store in {folder.store_location}. See why with: sitecrawler status"
+    if pending := count_pending_pages(folder):
+        return (
+            f"Results may be incomplete: {pluralize(pending, 'page')} waiting for the search index. "
+            "Catch up with: sitecrawler index sync"
+        )
+    return None
 
 
 def _format_hit(hit: SearchHit) -> str:

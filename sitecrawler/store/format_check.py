@@ -1,4 +1,4 @@
-"""Checks the store's schema version, and reads its id and its index sync tokens, through the database driver alone.
+"""Checks the store's schema version, and reads its id and the state of its index, through the database driver alone.
 
 A search needs only these few values, and so need not import SQLAlchemy or upgrade the store.
 """
@@ -79,6 +79,15 @@ def has_stamp(folder: DataFolder, stamp: str | None) -> bool:
         return bool(server.query_value("index_stamps", "SELECT 1 FROM index_stamps WHERE stamp = %s", stamp))
     with _connect_sqlite(folder) as database:
         return bool(database.execute("SELECT 1 FROM index_stamps WHERE stamp = ?", (stamp,)).fetchone())
+
+
+def count_pending_pages(folder: DataFolder) -> int:
+    """Count the pages whose changes wait in the store's outbox, and so have yet to reach the index."""
+    query = "SELECT COUNT(DISTINCT page_id) FROM outbox"
+    if server := get_folder_server(folder):
+        return int(server.query_value("outbox", query) or 0)
+    with _connect_sqlite(folder) as database:
+        return int(database.execute(query).fetchone()[0])
 
 
 def _read_format(folder: DataFolder) -> int | None:

@@ -13,7 +13,7 @@ from sitecrawler.runs.advice import advise
 from sitecrawler.runs.source_health import count_unhealthy, get_severity, sort_worst_first
 from sitecrawler.runs.status import gather_status
 from sitecrawler.search.index import MAX_RESULT_WINDOW, SearchFilters, SearchHit, SearchQuery, SearchResults
-from sitecrawler.store import failures, pages, sources
+from sitecrawler.store import failures, outbox, pages, sources
 from sitecrawler.store.arrivals import MAX_ARRIVALS
 from sitecrawler.web.collection import get_collection, get_database, search
 from sitecrawler.web.parameters import (
@@ -59,6 +59,8 @@ def search_page() -> str:
         "search.html",
         today=database.read(find_today, _ARRIVALS_ON_FRONT_PAGE) if is_front_page else None,
         broken_count=database.read(sources.count_broken) if is_front_page and has_status_page else 0,
+        pending_count=database.read(outbox.count_pages),
+        has_status_page=has_status_page,
         typed=read_text("q"),
         query=query,
         filters=filters,

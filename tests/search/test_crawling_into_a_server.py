@@ -83,8 +83,10 @@ def test_an_outage_in_mid_crawl_loses_nothing(on_server, site, user, server, rel
     (status,) = user.records("status", "--json")
     assert (status["index_lag"], "502" in status["index_problem"]) == (2, True)
     relay.meddle = lambda seen: None
+    searched = user.run("sitecrawler", "search", "heron", "--json")
+    assert ("2 pages waiting" in searched.stderr, len(searched.stdout.splitlines())) == (True, 1)
     assert "Indexed 2 pages" in user.run("sitecrawler", "index", "sync").stdout
-    assert server.count() == 3
+    assert (server.count(), "waiting" in user.run("sitecrawler", "search", "heron").stderr) == (3, False)
 
 
 def test_a_server_that_comes_back_empty_is_filled_by_the_next_run(on_server, site, user, server):

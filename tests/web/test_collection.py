@@ -109,6 +109,19 @@ def test_a_restored_index_of_another_version_is_rebuilt(user, crawl):
     assert get_titles(client) == ["heron"]
 
 
+def test_the_search_page_says_that_pages_wait_for_the_index(user, crawl):
+    crawl("heron")
+    client = make_client(user)
+    assert "waiting" not in client.get("/?q=heron").text
+    with closing(sqlite3.connect(user.data / "store.sqlite")) as store, store:
+        store.executemany("INSERT INTO outbox (page_id) VALUES (?)", [(1,), (1,), (2,)])
+    for path in ("/", "/?q=heron", "/?q=absent"):
+        assert all(words in client.get(path).text for words in ("2 pages waiting", "sitecrawler index sync"))
+    assert "2 个页面" in client.get("/?q=heron", headers={"Accept-Language": "zh"}).text
+    public = make_client(user, PUBLIC).get("/?q=heron").text
+    assert ("2 pages waiting" in public, "index sync" in public) == (True, False)
+
+
 def test_the_index_that_a_deleted_store_left_on_a_search_server_is_not_shown(server, user, crawl):
     user.env |= {"SITECRAWLER_ELASTICSEARCH": server.url, "SITECRAWLER_INDEX": server.alias}
     crawl("heron")
