@@ -15,7 +15,7 @@ from sqlalchemy.schema import CreateColumn
 
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.exceptions import StorageError
-from sitecrawler.store import format4, format4_records
+from sitecrawler.store import format4, format4_pages, format4_records
 from sitecrawler.store.format_check import FORMAT, MIGRATING, get_folder_server
 from sitecrawler.store.migration_progress import Step, run_with_progress
 from sitecrawler.store.schema import metadata, store_info
@@ -124,6 +124,7 @@ _STEPS = (
     Step("adding tables and columns", _create_tables),
     Step("building indexes", _create_indexes),
     Step("converting lists, runs and webhook items", format4_records.convert),
+    Step("checking pages", format4_pages.repair),
     Step("updating images", format4_records.fill_image_hashes),
     Step("removing the old tables", format4.drop),
 )

@@ -254,7 +254,7 @@ def test_a_long_migration_shows_its_progress_and_a_second_process_waits(any_old_
 
     with before_each_statement(pause), ThreadPoolExecutor() as pool:
         first = pool.submit(Database, any_old_folder)
-        wait_for("step 4 of 6: converting")
+        wait_for("step 4 of 7: converting")
         second = pool.submit(Database, any_old_folder)
         wait_for("Waiting for another process")
         assert not second.done()

@@ -1,0 +1,178 @@
+"""Validates the items that come out of users' pipelines, and converts their values to the types of a page.
+
+The index, the exports and the webhook trust the store, so one stored value of a wrong type would fail each of them on
+every later run.
+"""
+
+import re
+import reprlib
+from collections.abc import Callable, Mapping
+from datetime import UTC, date, datetime, time, timedelta
+from enum import Enum
+from functools import partial
+from numbers import Number
+from pathlib import PurePath
+from typing import Any
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from sitecrawler.extract.urls import get_site
+from sitecrawler.items import Page, PageImages
+
+_WEB_URL = re.compile(r"(https?://[^/?#\s]+)(.*)")
+# These are the forms of ISO 8601 that sort as text, and that both search indexes read.
+_STORED_DATE = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d)?(Z|[+-](0\d|1[0-7]):[0-5]\d)?)?")
+_MAX_UTC_OFFSET = timedelta(hours=18)
+_MAX_DEPTH = 2**31 - 1
+_HASH_LENGTH = 16
+
+
+class InvalidItemError(ValueError):
+    """Raised for an item that cannot be stored. The message names the field at fault."""
+
+    def __init__(self, field: str, value: object, expected: str) -> None:
+        super().__init__(f"Cannot store the item: {field} is {reprlib.repr(value)}, expected {expected}.")
+
+
+def build_page(item: Mapping[str, Any]) -> Page:
+    """Return the page that an item's values describe, sharing no mutable value with it. Raises InvalidItemError.
+
+    Only `url` is required. Unknown keys are left out, as are those that the store sets itself, such as `first_seen`.
+    """
+    url = _to_url("url", item.get("url"))
+    values: dict[str, Any] = {"title": "", "text": "", "depth": 0}
+    values |= {name: convert_value(name, value) for name in _CONVERTERS if (value := item.get(name)) is not None}
+    values["site"] = values.get("site") or get_site(url)
+    return Page(url=url, **values)
+
+
+def convert_value(name: str, value: object) -> Any:
+    """Return `value` in the type of the page's field `name`, or raise InvalidItemError."""
+    return _CONVERTERS[name](name, value)
+
+
+def to_text(field: str, value: object, separator: str = ", ") -> str:
+    """Return a value as text if it has one plain reading, or raise InvalidItemError. None becomes empty text."""
+    match value:
+        case Enum():
+            return to_text(field, value.value, separator)
+        case str():
+            return str(value)
+        case None:
+            return ""
+        case bool():
+            return "true" if value else "false"
+        case date() | time():
+            return value.isoformat()
+        case Number() | PurePath() | UUID():
+            return str(value)
+        case list() | tuple():
+            return separator.join(to_text(field, part, separator) for part in value if part is not None)
+        case set() | frozenset():
+            return separator.join(sorted(to_text(field, part, separator) for part in value if part is not None))
+    raise InvalidItemError(field, value, "text, a number, a date or a list of those")
+
+
+def _to_optional_text(field: str, value: object) -> str | None:
+    return to_text(field, value) or None
+
+
+def _to_url(field: str, value: object) -> str:
+    error = partial(InvalidItemError, field, value, "an http or https URL")
+    if not (match := _WEB_URL.fullmatch(to_text(field, value, "\n").strip())):
+        raise error()
+    origin, rest = match.groups()
+    try:
+        parts = urlsplit(origin)
+        host, _port = parts.hostname, parts.port  # Reading the port validates it.
+    except ValueError:
+        raise error() from None
+    if not host:
+        raise error()
+    return origin + rest if rest.startswith("/") else f"{origin}/{rest}"
+
+
+def _to_depth(field: str, value: object) -> int:
+    text = to_text(field, value).removesuffix(".0")
+    if not re.fullmatch("[0-9]{1,10}", text) or int(text) > _MAX_DEPTH:
+        raise InvalidItemError(field, value, "a whole number, at least 0")
+    return int(text)
+
+
+def _parse_datetime(field: str, text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+        moment.astimezone(UTC)  # This overflows at either end of the calendar.
+    except (ValueError, OverflowError):
+        raise InvalidItemError(field, text, "a date, or ISO 8601 text such as 2026-06-24") from None
+    return moment
+
+
+def _to_published(field: str, value: object) -> str | None:
+    if not (text := to_text(field, value).strip()):
+        return None
+    moment = _parse_datetime(field, text)
+    if _STORED_DATE.fullmatch(text):
+        return text
+    if len(text) <= len("YYYY-MM-DD"):
+        return moment.date().isoformat()
+    offset = moment.utcoffset()
+    if offset and (abs(offset) >= _MAX_UTC_OFFSET or offset % timedelta(minutes=1)):
+        moment = moment.astimezone(UTC)
+    return moment.isoformat(timespec="seconds")
+
+
+def _to_timestamp(field: str, value: object) -> str:
+    return _parse_datetime(field, to_text(field, value)).astimezone(UTC).isoformat(timespec="seconds")
+
+
+def _to_fields(field: str, value: object) -> dict[str, str]:
+    if not isinstance(value, Mapping):
+        raise InvalidItemError(field, value, "a dict")
+    return {to_text(f"a key of {field}", key): to_text(f"{field}[{key}]", part) for key, part in value.items()}
+
+
+def _to_files(field: str, value: object) -> list[dict[str, str]]:
+    if isinstance(value, list | tuple):
+        files = [_to_fields(f"{field}[{number}]", file) for number, file in enumerate(value)]
+        if all("url" in file and file.get("path") for file in files):
+            return files
+    raise InvalidItemError(field, value, "a list of dicts, each with a url and a path")
+
+
+def _to_urls(field: str, value: object) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple) or not all(isinstance(url, str) for url in value):
+        raise InvalidItemError(field, value, "a list of URLs")
+    return tuple(value)
+
+
+def _to_page_images(field: str, value: object) -> PageImages:
+    parts = vars(value) if isinstance(value, PageImages) else value  # `asdict` makes a dict of it.
+    if not isinstance(parts, Mapping) or not isinstance(selector := parts.get("selector"), str):
+        raise InvalidItemError(field, value, "a PageImages")
+    return PageImages(selector, tuple(dict.fromkeys(_to_urls(f"{field}.urls", parts.get("urls")))))
+
+
+def _to_hash(field: str, value: object) -> str:
+    if not isinstance(value, str) or len(value) > _HASH_LENGTH:
+        raise InvalidItemError(field, value, "the hash that the spider gave it")
+    return value
+
+
+_CONVERTERS: dict[str, Callable[[str, object], object]] = {
+    "site": to_text,
+    "title": partial(to_text, separator=" "),
+    "text": partial(to_text, separator="\n"),
+    "other_text": partial(to_text, separator="\n"),
+    "depth": _to_depth,
+    "published": _to_published,
+    "content_type": to_text,
+    "list": _to_optional_text,
+    "fields": _to_fields,
+    "files": _to_files,
+    "fetched_at": _to_timestamp,
+    "page_images": _to_page_images,
+    "canonical": _to_optional_text,
+    "references": _to_urls,
+    "extractor": _to_hash,
+}
