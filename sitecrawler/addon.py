@@ -5,21 +5,25 @@ A spider enables its add-on with `enable_addon`. Naming the add-ons or the compo
 no longer be a stock Scrapy.
 """
 
-from typing import Any, ClassVar
+import math
+from typing import Any, ClassVar, Self
 
+from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
+from scrapy.utils.python import global_object_name
 
 from sitecrawler import compat
 from sitecrawler.config.environment import find_chromium
 from sitecrawler.extract.hosts import split_host
 from sitecrawler.items import PAGE_FIELDS
+from sitecrawler.replaced_settings import LEASING_SCHEDULER, REFERRER_POLICY, refuse_replaced_settings
 
 _DOWNLOADING: dict[str, object] = {
     "RETRY_GIVE_UP_LOG_LEVEL": "INFO",  # The summary and `export failures` already report these.
     # With HTTPCACHE_ENABLED, a cached error would be the response to every retry, and a cached 304 could reach a data
     # folder that does not have the page.
     "HTTPCACHE_IGNORE_HTTP_CODES": [304, 401, 403, 407, 408, 429, *range(500, 600)],
-    "REFERRER_POLICY": "origin-when-cross-origin",  # This applies to the redirects that Scrapy follows itself.
+    "REFERRER_POLICY": REFERRER_POLICY,  # This applies to the redirects that Scrapy follows itself.
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
     "DOWNLOAD_HANDLERS": {
         "http": "sitecrawler.handlers.HttpHandler",
@@ -71,7 +75,7 @@ _STORING: dict[str, object] = {
     },
 }
 _FOLLOWING_LINKS: dict[str, object] = {
-    "SCHEDULER": "sitecrawler.scheduler.LeasingScheduler",
+    "SCHEDULER": LEASING_SCHEDULER,
     "DOWNLOADER_MIDDLEWARES": {
         "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": None,
         "sitecrawler.middlewares.robots.RobotsMiddleware": 770,
@@ -100,22 +104,58 @@ _DRY_RUN: dict[str, object] = {"DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewar
 
 
 class Addon:
-    """Base class of the add-ons, which apply groups of settings without overriding what the user has set."""
+    """Base class of the add-ons, which apply groups of settings without overriding what the user has set.
+
+    They add their components before the user's add-ons run, which may then reorder or disable them. `FinalAddon`
+    applies the other settings.
+    """
 
     setting_groups: ClassVar[tuple[dict[str, object], ...]]
 
     def update_settings(self, settings: BaseSettings) -> None:
-        for group in self.setting_groups:
-            for name, value in group.items():
-                if isinstance(value, dict):
-                    for component, order in value.items():
-                        settings[name].setdefault(component, order)
-                elif not settings.getpriority(name):
-                    settings.set(name, value, "spider")
+        self.add_components(settings)
         compat.set_cookie_domain_splitter(split_host)
         if not settings.getbool("REMOTE_CONTROL_ENABLED"):
             # This extension would import all of aiohttp.
             compat.remove_stock_extension(settings, "scrapy.extensions.remote_control.RemoteControl")
+
+    def add_components(self, settings: BaseSettings) -> None:
+        """Add each component that its setting does not name yet, either by its path or by its class."""
+        for group in self.setting_groups:
+            for name, value in group.items():
+                if isinstance(value, dict):
+                    classes = {global_object_name(key) for key in settings[name] if isinstance(key, type)}
+                    for component, order in value.items():
+                        if component not in classes:
+                            settings[name].setdefault(component, order)
+
+    def set_defaults(self, settings: BaseSettings) -> None:
+        """Set each single-valued setting that still has Scrapy's default."""
+        for group in self.setting_groups:
+            for name, value in group.items():
+                if not isinstance(value, dict) and not settings.getpriority(name):
+                    settings.set(name, value, "spider")
+
+
+class FinalAddon:
+    """Runs after the user's add-ons, to check their settings and to restore the components that they have removed.
+
+    An add-on that sets ITEM_PIPELINES replaces the whole dict, which would leave a run that stores nothing.
+    """
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        for addon in self._crawler.addons.addons:
+            if isinstance(addon, Addon):
+                addon.add_components(settings)
+                _check_settings(settings, type(addon), may_have_media_pipeline=has_user_pipelines(settings))
+                addon.set_defaults(settings)
 
 
 class CrawlAddon(Addon):
@@ -145,12 +185,23 @@ class RenderAddon(Addon):
 def enable_addon(settings: BaseSettings, addon: type[Addon], *, render: bool = False) -> None:
     """Add `addon` to the ADDONS setting, ahead of the user's own add-ons.
 
-    With `render`, also add RenderAddon, and raise ConfigError at once if Chromium or Playwright is missing.
+    Raise ConfigError for a setting that the run would ignore. With `render`, also add RenderAddon, and raise
+    ConfigError at once if Chromium or Playwright is missing.
     """
+    # FinalAddon checks again, but by then the spider has opened the store and recorded the start of a run.
+    _check_settings(settings, addon, may_have_media_pipeline=has_user_pipelines(settings) or bool(settings["ADDONS"]))
+    settings["ADDONS"].setdefault(FinalAddon, math.inf)
     settings["ADDONS"].setdefault(addon, -2)
     if render:
         find_chromium()
         settings["ADDONS"].setdefault(RenderAddon, -1)
+
+
+def _check_settings(settings: BaseSettings, addon: type[Addon], *, may_have_media_pipeline: bool) -> None:
+    """Raise ConfigError for the settings of replaced components, if `addon` is that of a crawl or of lists."""
+    if issubclass(addon, CrawlAddon | ListAddon):
+        is_crawl = issubclass(addon, CrawlAddon)
+        refuse_replaced_settings(settings, is_crawl=is_crawl, may_have_media_pipeline=may_have_media_pipeline)
 
 
 def has_user_pipelines(settings: BaseSettings) -> bool:

@@ -40,7 +40,7 @@ def run(arguments: list[str]) -> None:
     with Database(load_data_folder(options)) as database:
         if name:
             # A suggested command must repeat these, or it would remove the list from another collection.
-            names = (*DATA_LOCATION_SETTINGS, "SITECRAWLER_REDIS")
+            names = (*DATA_LOCATION_SETTINGS, "SITECRAWLER_REDIS", "REDIS_URL")
             location = (setting for setting in options.set if setting[0] in names)
             set_options = "".join(f" -s {shlex.quote(redact_urls('='.join(setting)))}" for setting in location)
             target = database.read(resolve_list, target, set_options)

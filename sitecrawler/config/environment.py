@@ -93,6 +93,18 @@ def get_lease_seconds(settings: Mapping[Any, Any]) -> float:
     return float(text)
 
 
+def get_redis_setting(settings: Mapping[Any, Any]) -> tuple[str, str]:
+    """Return the name of the setting that gives the URL of Redis, and that URL, which is empty for a local queue.
+
+    scrapy-redis's REDIS_URL counts only as a Scrapy setting, because hosting platforms put it in the environment for
+    other uses. SITECRAWLER_REDIS comes first, and turns Redis off if it is an empty Scrapy setting.
+    """
+    name = "SITECRAWLER_REDIS"
+    if (url := get_setting(settings, name)) or name in settings:
+        return name, url
+    return "REDIS_URL", str(settings.get("REDIS_URL") or "").strip()
+
+
 def get_webhook(settings: Mapping[Any, Any]) -> Webhook | None:
     name = "SITECRAWLER_WEBHOOK"
     url = get_setting(settings, name)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sitecrawler.config.environment import get_setting
+from sitecrawler.config.environment import get_redis_setting
 from sitecrawler.config.services import ServiceUrl
 from sitecrawler.exceptions import ConfigError, OutageError, StorageError, describe_missing_extra
 from sitecrawler.store.retry import retry_on_outage
@@ -16,12 +16,11 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 KEY_PREFIX = "sitecrawler"
-_SETTING = "SITECRAWLER_REDIS"
 
 
 def uses_redis(settings: Mapping[Any, Any]) -> bool:
-    """Return True if SITECRAWLER_REDIS is set, which makes workers share their queues and rate limits."""
-    return bool(get_setting(settings, _SETTING))
+    """Return True if the settings name a Redis, which makes workers share their queues and rate limits."""
+    return bool(get_redis_setting(settings)[1])
 
 
 class RedisConnection:
@@ -29,15 +28,17 @@ class RedisConnection:
 
     def __init__(self, settings: Mapping[Any, Any]) -> None:
         """Connect to the Redis in the settings. Fail at once if it does not answer, since its URL may be wrong."""
-        url = ServiceUrl.parse(get_setting(settings, _SETTING))
+        self._setting, text = get_redis_setting(settings)
+        url = ServiceUrl.parse(text)
         self.name = url.without_login.partition("?")[0]
-        self.client = _create_client(url.escaped, settings)
+        self.client = _create_client(url.escaped, self._setting, settings)
         try:
             self.call(self.client.ping)
         except OutageError as error:
-            raise StorageError(f"{error}\nStart it, or correct {_SETTING}.") from error
+            raise StorageError(f"{error}\nStart it, or correct {self._setting}.") from error
         except TypeError as error:
-            raise ConfigError(f"Bad option in {_SETTING} or REDIS_PARAMS: {str(error).rpartition('() ')[2]}") from None
+            reason = str(error).rpartition("() ")[2]
+            raise ConfigError(f"Bad option in {self._setting} or REDIS_PARAMS: {reason}") from None
 
     def load_script(self, name: str) -> "Script":
         """Register the Lua script in this package's file `name`, and return a callable that runs it."""
@@ -71,7 +72,7 @@ class RedisConnection:
         try:
             return work()
         except exceptions.AuthenticationError as error:
-            raise StorageError(f"Redis at {self.name} refused the login: {error}\nCorrect {_SETTING}.") from error
+            raise StorageError(f"Redis at {self.name} refused the login: {error}\nCorrect {self._setting}.") from error
         except (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.ReadOnlyError) as error:
             raise OutageError(f"Redis at {self.name} cannot be reached: {error}") from error
         except exceptions.RedisError as error:
@@ -80,19 +81,19 @@ class RedisConnection:
             raise StorageError(f"Redis at {self.name} failed: {error}") from error
 
 
-def _create_client(url: str, settings: Mapping[Any, Any]) -> Any:
+def _create_client(url: str, setting: str, settings: Mapping[Any, Any]) -> Any:
     try:
         from redis.backoff import NoBackoff
         from redis.retry import Retry
         from scrapy_redis import defaults, get_redis
     except ImportError as error:
-        raise ConfigError(describe_missing_extra(_SETTING, "redis")) from error
+        raise ConfigError(describe_missing_extra(setting, "redis")) from error
     # One immediate retry replaces a stale connection. Longer outages are left to `retry_on_outage`.
     overrides = {"url": url, "retry": Retry(NoBackoff(), 1), "decode_responses": True}
     try:
         return get_redis(**defaults.REDIS_PARAMS | _get_user_params(settings) | overrides)
     except ValueError:
-        raise ConfigError(f"Bad {_SETTING}: expected a URL such as redis://:PASSWORD@host:6379/0") from None
+        raise ConfigError(f"Bad {setting}: expected a URL such as redis://:PASSWORD@host:6379/0") from None
 
 
 def _get_user_params(settings: Mapping[Any, Any]) -> dict[str, Any]:
