@@ -52,18 +52,35 @@ class Page:
     # The fields from here on are never exported.
     # The visible text outside the main content, such as menus and footers. It is searched at a low weight.
     other_text: str = ""
+    # The main content as cleaned HTML, from which `text` was made. None if there is only the text.
+    markup: str | None = None
     # The names of all lists that have this page. They are set only for the index.
     lists: tuple[str, ...] = ()
     # Where the page stands on the first list that had it. It is set only for the index.
     position: ListPosition | None = None
-    # None if images were not looked for. It is set only on a page that is about to be stored.
-    page_images: PageImages | None = None
+    # The images to download, which a pipeline may edit, and the selector (or "all") that found them. The selector is
+    # None if images were not looked for. Both are set only on a page that is about to be stored.
+    image_urls: builtins.list[str] = field(default_factory=builtins.list)
+    image_selector: str | None = None
     # The page's rel=canonical URL.
     canonical: str | None = None
     # The page's links and images, which near-duplicate detection compares. None if no crawl has read them.
     references: tuple[str, ...] | None = None
     # A hash of the program's version and the config that read the page. With another, it may read otherwise.
     extractor: str | None = None
+
+    @property
+    def page_images(self) -> PageImages | None:
+        """Return the images to record for the page, or None if there are none because none were looked for."""
+        if not (self.image_selector or self.image_urls):
+            return None
+        return PageImages(self.image_selector or "all", tuple(dict.fromkeys(self.image_urls)))
+
+    def add_images(self, images: PageImages | None) -> None:
+        """Add the images that a parser has found on the page, or on a further part of it."""
+        if images:
+            self.image_urls = [*dict.fromkeys([*self.image_urls, *images.urls])]
+            self.image_selector = images.selector
 
     @property
     def text_below_title(self) -> str:
@@ -200,7 +217,16 @@ def _list_fields(record_type: type, *excluded: str) -> list[str]:
 
 # These are the fields of each record that appear in exports, feeds and webhook requests.
 PAGE_FIELDS = _list_fields(
-    Page, "other_text", "lists", "position", "page_images", "canonical", "references", "extractor"
+    Page,
+    "other_text",
+    "markup",
+    "lists",
+    "position",
+    "image_urls",
+    "image_selector",
+    "canonical",
+    "references",
+    "extractor",
 )
 IMAGE_FIELDS = _list_fields(Image)
 LINK_FIELDS = _list_fields(StoredRow, "guid")

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta, timezone
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.element_index import ElementIndex, IndexedElement
+from sitecrawler.extract.layout import TextLayout
 
 MONTH_ABBREVIATIONS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 MONTH = (
@@ -58,13 +59,16 @@ _BYLINE_DISTANCE = 8
 _MAX_BYLINE_LENGTH = 160
 
 
-def find_publication_date(page: ElementIndex, lines: list[str], text_start: int, url: str) -> str | None:
+def find_publication_date(
+    page: ElementIndex, layout: TextLayout, main_lines: list[int], headline: str, url: str
+) -> str | None:
     """Return a page's publication date in ISO 8601, from its metadata, byline, <time> tags or URL, or None.
 
     `lines` is the page's visible text. The byline is sought around `text_start`, the index of the main text's first
     line. Only an ISO 8601 value on the page gives a time of day.
     """
-    return next(filter(None, _iter_candidates(page, lines, text_start, url)), None)
+    text_start = main_lines[0] if main_lines else 0
+    return next(filter(None, _iter_candidates(page, layout.lines, text_start, url)), None)
 
 
 def add_time_of_day(day: date, following_text: str) -> date:

@@ -1,13 +1,14 @@
 """Parses an HTML page once, and extracts everything that a crawl needs from it. This runs in the sandbox."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from sitecrawler.extract.dates import find_publication_date
 from sitecrawler.extract.element_index import ElementIndex
+from sitecrawler.extract.headline import find_headline
 from sitecrawler.extract.images import NO_IMAGES, find_images
 from sitecrawler.extract.layout import TextLayout, build_layout
 from sitecrawler.extract.links import find_base_url, find_canonical, find_links, preserve_frames
@@ -66,6 +67,8 @@ class ParsedPage:
     loss_reason: str | None = None
     # All its links and images, regardless of the user's selectors. Near-duplicate detection compares them.
     references: tuple[str, ...] = ()
+    # The main content as cleaned HTML, or None if there is only its text.
+    markup: str | None = None
 
 
 def parse_page(source: HtmlSource) -> ParsedPage:
@@ -105,11 +108,12 @@ def parse_page(source: HtmlSource) -> ParsedPage:
         images = PageImages(selector, tuple(find_images(page, url, base, encoding, selector, links.hrefs)))
 
     content = _find_container(layout, main_lines)
+    title = find_headline(page, layout, main_lines, url)
     return ParsedPage(
-        title=_find_title(page),
+        title=title,
         text="\n".join([layout.lines[index] for index in main_lines]),
         other_text="\n".join([line for index, line in enumerate(layout.lines) if index not in main_set]),
-        published=find_publication_date(page, layout.lines, main_lines[0] if main_lines else 0, url),
+        published=find_publication_date(page, layout, main_lines, title, url),
         canonical=find_canonical(tree, source.link_header, url, base, encoding),
         links=links,
         images=images,
@@ -176,16 +180,3 @@ def _find_container(layout: TextLayout, indexes: list[int]) -> LexborNode | None
         return None
     first, last = indexes[0], indexes[-1]
     return next(block.node for block in layout.blocks if last < block.end and block.start <= first)
-
-
-def _find_title(page: ElementIndex) -> str:
-    """Return the first text that is not empty among <meta name=ArticleTitle>, <title>, og:title and <h1>, or ""."""
-
-    def iter_candidates() -> Iterator[str]:
-        # Chinese government sites often give every page the same <title>, and put the real one in ArticleTitle.
-        yield from (meta.get("content") for meta in page.find_metas("name", "articletitle")[:1])
-        yield title.text() if (title := page.root.css_first("title:not(svg *)")) else ""
-        yield from (meta.get("content") for meta in page.find_metas("property", "og:title")[:1])
-        yield heading.text() if (heading := page.root.css_first("h1")) else ""
-
-    return next(filter(None, map(normalize_space, iter_candidates())), "")

@@ -14,7 +14,8 @@ from sitecrawler.extract.text import GARBLED_TEXT_MESSAGE, has_most_title_words,
 from sitecrawler.extract.urls import get_site, join_url, normalize_url
 from sitecrawler.items import Failure, Page, Row
 from sitecrawler.lists.adapter import HttpRequest, HttpResponse, InterstitialKind, RequestKind
-from sitecrawler.lists.article_parser import Article, Attachment, is_another_article, parse_article
+from sitecrawler.lists.article_parser import Article, is_another_article, parse_article
+from sitecrawler.lists.attachments import Attachment
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.result import make_failure
 from sitecrawler.lists.row_urls import is_unlinked
@@ -65,8 +66,7 @@ class RowDetail:
         self.attachments += [attachment for attachment in part.attachments if attachment.url not in known_urls]
         linked_urls = [attachment.url for attachment in part.attachments]
         if images := part.page_images:
-            earlier_urls = self.page.page_images.urls if self.page.page_images else ()
-            self.page.page_images = replace(images, urls=tuple(dict.fromkeys(earlier_urls + images.urls)))
+            self.page.add_images(images)
             linked_urls += images.urls
         for url in linked_urls:
             self.referrers.setdefault(url, part_url)
@@ -162,7 +162,7 @@ class DetailFetcher:
         await self._add_later_parts(detail, row, seen_urls={url, response.source.url})
         for selector in article.missed_selectors:
             self._result.add_note(selector.describe_miss(row.url), selector)
-        if not (page.text or detail.attachments or (page.page_images and page.page_images.urls)):
+        if not (page.text or detail.attachments or page.image_urls):
             self._result.add_note(f"{row.url} has no text. It may be a picture, or be written by script.", "no text")
         return detail
 
@@ -295,8 +295,7 @@ class DetailFetcher:
         page, url_masker, mask = detail.page, self._client.url_masker, self._config.secrets.mask
         page.title, page.text, page.other_text = mask(page.title), mask(page.text), mask(page.other_text)
         page.fields = {name: mask(text) for name, text in page.fields.items()}
-        if page.page_images:
-            page.page_images = replace(page.page_images, urls=url_masker.mask_all(page.page_images.urls))
+        page.image_urls = list(url_masker.mask_all(page.image_urls))
         detail.attachments = [Attachment(url_masker.mask(file.url), mask(file.label)) for file in detail.attachments]
         detail.referrers = {url_masker.mask(url): referrer for url, referrer in detail.referrers.items()}
 

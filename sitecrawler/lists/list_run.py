@@ -23,6 +23,7 @@ from sitecrawler.lists.page_requests import PageRequestBuilder
 from sitecrawler.lists.pager_search import PagerSearch
 from sitecrawler.lists.paginator import EnqueueRows, FetchPage, Paginator
 from sitecrawler.lists.row_files import RowFileSaver
+from sitecrawler.lists.row_images import RowImageSaver
 from sitecrawler.lists.row_intake import RowIntake
 from sitecrawler.lists.row_outcomes import PageBuffer, RowOutcomeRecorder
 from sitecrawler.lists.row_queue import PendingRow, RowQueue, has_rows
@@ -78,7 +79,8 @@ class ListRun:
         self.pages = ListPageFetcher(client, self.queue.contains)
         self.details = DetailFetcher(client, self.queue.contains, accepts_changes=context.accepts_changes)
         self.guard = ArticleGuard(database, self._source.id, accepts_changes=context.accepts_changes)
-        self.files = RowFileSaver(client, self.details, context.buffer, context.gallery)
+        self.files = RowFileSaver(client, self.details, context.buffer)
+        self.images = RowImageSaver(client, context.buffer, context.gallery)
         self.outcomes = RowOutcomeRecorder(client, self.queue, context.buffer, self._log)
         if context.is_full and (error_urls := database.read(self.guard.find_stored_errors)):
             database.write(self.queue.requeue, error_urls)

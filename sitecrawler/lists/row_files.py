@@ -1,24 +1,17 @@
-"""Downloads and saves the files of a list's rows: linked documents, attachments and images."""
+"""Downloads and saves the files of a list's rows: linked documents and attachments."""
 
-import asyncio
-from dataclasses import replace
 from typing import NamedTuple
 
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.documents.files import DownloadedFile
-from sitecrawler.images.gallery import Gallery
-from sitecrawler.items import Failure
-from sitecrawler.lists.adapter import HttpRequest, RequestKind
-from sitecrawler.lists.article_parser import Attachment
+from sitecrawler.lists.attachments import Attachment
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.details import DetailFetcher, RowDetail
 from sitecrawler.lists.result import make_failure
 from sitecrawler.lists.row_outcomes import PageBuffer
 from sitecrawler.store import files, pages
-from sitecrawler.store.bulk import batched
 
-_CONCURRENT_IMAGES_PER_ROW = 4
-# The caches of attachment and image URLs are emptied when they grow past this size.
+# The cache of attachment URLs is emptied when it grows past this size.
 _REMEMBERED_URLS = 20_000
 
 
@@ -30,19 +23,16 @@ class _SavedFile(NamedTuple):
 class RowFileSaver:
     """Saves the files of one list's rows in the data folder.
 
-    Many articles of a list share a form or a logo, which may be a broken one, so results are cached by URL.
+    Many articles of a list share a form, so results are cached by URL.
     """
 
-    def __init__(self, client: HttpClient, details: DetailFetcher, buffer: PageBuffer, gallery: Gallery) -> None:
+    def __init__(self, client: HttpClient, details: DetailFetcher, buffer: PageBuffer) -> None:
         self._client = client
         self._config = client.config
         self._details = details
         self._buffer = buffer
-        self._gallery = gallery
         self._folder = buffer.database.folder
         self._saved_attachments: dict[str, _SavedFile] = {}
-        # Maps each image URL that was tried to its failure, or to None if it succeeded.
-        self._tried_images: dict[str, Failure | None] = {}
 
     def save_response(self, detail: RowDetail) -> None:
         """Save the body behind a row's link in the data folder, if it is a file or the config asks for raw pages.
@@ -73,20 +63,6 @@ class RowFileSaver:
             async with self._buffer.lock("document reader"):
                 await self._details.add_attachment_text(detail, self._load_attachment(url, saved))
 
-    async def save_images(self, detail: RowDetail) -> None:
-        """Download the article's images into the image store. Those that fail go to `detail.failed_images`.
-
-        Raises ListError or StorageError.
-        """
-        page = detail.page
-        for urls in batched(page.page_images.urls if page.page_images else (), _CONCURRENT_IMAGES_PER_ROW):
-            downloads = (self._save_image(url, detail.referrers[url]) for url in urls)
-            for outcome in await asyncio.gather(*downloads, return_exceptions=True):
-                if isinstance(outcome, BaseException):
-                    raise outcome
-                if outcome:
-                    detail.failed_images.append(replace(outcome, referrer=self._config.redact(page.url)))
-
     def _find_stored_attachments(self, page_url: str) -> dict[str, _SavedFile]:
         """Return by URL the attachments that an earlier run saved for a page, if their files still exist.
 
@@ -109,27 +85,3 @@ class RowFileSaver:
     def _load_attachment(self, url: str, saved: _SavedFile) -> DownloadedFile:
         name, body = saved.path.rpartition("/")[2], files.load(self._folder, saved.path)
         return DownloadedFile(url, name, saved.content_type, body, self._config.detail_encoding)
-
-    async def _save_image(self, url: str, referrer: str) -> Failure | None:
-        """Download an image unless this run has tried it already. Return its failure, or None on success."""
-        async with self._buffer.lock(("image", url)):
-            if len(self._tried_images) > _REMEMBERED_URLS:
-                self._tried_images.clear()
-            if url not in self._tried_images:
-                try:
-                    await self._download_image(url, referrer)
-                    self._tried_images[url] = None
-                except PageError as error:
-                    self._tried_images[url] = failure = make_failure(self._config, url, error, referrer)
-                    self._client.result.images.add_failure(failure)
-            return self._tried_images[url]
-
-    async def _download_image(self, url: str, referrer: str) -> None:
-        stats = self._client.result.images
-        if not self._gallery.filter_missing([url]):
-            stats.known += 1
-            return
-        response = await self._client.fetch(HttpRequest(url, referrer=referrer), RequestKind.IMAGE)
-        if response.error:
-            raise response.error
-        await self._gallery.add(url, response.body, stats)

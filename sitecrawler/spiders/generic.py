@@ -136,20 +136,22 @@ class GenericSpider(VerbatimCrawlSpider):
             failure = Failure(task.url, parsed.loss_reason, None, task.referrer, is_transient=False)
             self.job.stats.add_failure(failure)
             lease.record(TaskOutcome.PAGE, links, failure)
-        return Page(
+        page = Page(
             url=task.url,
             site=get_site(task.url),
             title=parsed.title,
             text=parsed.text,
             other_text=parsed.other_text,
+            markup=parsed.markup,
             depth=task.depth,
             published=parsed.published,
             content_type=parsed.content_type or get_html_content_type(response),
-            page_images=parsed.images,
             canonical=parsed.canonical,
             fetched_at=lease.leased_at,
             references=parsed.references,
         )
+        page.add_images(parsed.images)
+        return page
 
     def _handle_not_modified(self, lease: Lease, stored: StoredVersion) -> Page | None:
         """Record a 304, so that the page counts as unchanged and its stored links are followed.

@@ -120,7 +120,7 @@ class ConfigListSpider(CoroutineSpider):
         """Save a row's files and images, pass its page through the item pipelines, and commit page and row."""
         run.files.save_response(detail)
         await run.files.save_attachments(detail)
-        await run.files.save_images(detail)
+        await run.images.save_images(detail)
         is_dropped = False
         if run.config.task.save_text:  # An XML task may ask for files only.
             is_dropped = not await run.process_item(detail.page)

@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 from uuid import UUID
 
 from sitecrawler.extract.urls import get_site
-from sitecrawler.items import Page, PageImages
+from sitecrawler.items import Page
 
 _WEB_URL = re.compile(r"(https?://[^/?#\s]+)(.*)")
 # These are the forms of ISO 8601 that sort as text, and that both search indexes read.
@@ -146,11 +146,8 @@ def _to_urls(field: str, value: object) -> tuple[str, ...]:
     return tuple(value)
 
 
-def _to_page_images(field: str, value: object) -> PageImages:
-    parts = vars(value) if isinstance(value, PageImages) else value  # `asdict` makes a dict of it.
-    if not isinstance(parts, Mapping) or not isinstance(selector := parts.get("selector"), str):
-        raise InvalidItemError(field, value, "a PageImages")
-    return PageImages(selector, tuple(dict.fromkeys(_to_urls(f"{field}.urls", parts.get("urls")))))
+def _to_image_urls(field: str, value: object) -> list[str]:
+    return list(_to_urls(field, value))
 
 
 def _to_hash(field: str, value: object) -> str:
@@ -164,6 +161,7 @@ _CONVERTERS: dict[str, Callable[[str, object], object]] = {
     "title": partial(to_text, separator=" "),
     "text": partial(to_text, separator="\n"),
     "other_text": partial(to_text, separator="\n"),
+    "markup": _to_optional_text,
     "depth": _to_depth,
     "published": _to_published,
     "content_type": to_text,
@@ -171,7 +169,8 @@ _CONVERTERS: dict[str, Callable[[str, object], object]] = {
     "fields": _to_fields,
     "files": _to_files,
     "fetched_at": _to_timestamp,
-    "page_images": _to_page_images,
+    "image_urls": _to_image_urls,
+    "image_selector": _to_optional_text,
     "canonical": _to_optional_text,
     "references": _to_urls,
     "extractor": _to_hash,

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sitecrawler.lists import row_files
+from sitecrawler.lists import row_files, row_images
 from tests.support.board import Board, article
 from tests.support.drawing import encode, scene
 from tests.support.site import Reply, linking, served, showing
@@ -69,6 +69,7 @@ def test_images_come_from_every_part_and_from_html_inside_json(site, user):
 @pytest.mark.parametrize("cache_size", [0, 9])
 def test_rows_that_share_a_file_and_an_image_are_complete_at_any_cache_size(site, collector, monkeypatch, cache_size):
     monkeypatch.setattr(row_files, "_REMEMBERED_URLS", cache_size)
+    monkeypatch.setattr(row_images, "_REMEMBERED_URLS", cache_size)
     board = Board(site, rows=12)
     board.before_detail = lambda n: f"<main>{article(n)}{linking('/form.zip')}{showing('/gone.png')}</main>"
     site.pages["/form.zip"] = Reply(b"PK\3\4form", content_type="application/zip")

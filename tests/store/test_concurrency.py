@@ -11,7 +11,6 @@ from sitecrawler.config.environment import DuplicateLevel
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.images import queries, storage
 from sitecrawler.images.gallery import Gallery
-from sitecrawler.items import PageImages
 from sitecrawler.search.embedded import EmbeddedIndex
 from sitecrawler.search.sync import is_in_sync, sync_index
 from sitecrawler.stats import ImageStats
@@ -53,10 +52,7 @@ def list_image_files(folder):
 def run_worker(folder, number, barrier):
     """Act as one worker: save the shared pages in a random order, and the shared images at this worker's size."""
     copies = {f"http://h.test/{number}/{n}": encode(scaled(scene(n), 1 - number / 5)) for n in (1, 2, 3)}
-    batch = [
-        page(url, page_images=PageImages("all", ("http://h.test/0/1",)))
-        for url in random.Random(number).sample(URLS, 60)
-    ]
+    batch = [page(url, image_urls=["http://h.test/0/1"]) for url in random.Random(number).sample(URLS, 60)]
     barrier.wait()
     with Database.open_or_create(folder) as database:
         for start in range(0, len(batch), 6):

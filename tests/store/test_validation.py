@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import select, update
 
 from sitecrawler.config.folder import DataFolder
-from sitecrawler.items import Page, PageImages
+from sitecrawler.items import Page
 from sitecrawler.store import format4_pages, schema
 from sitecrawler.store.database import Database
 from sitecrawler.store.format_check import OLDEST_FORMAT
@@ -75,7 +75,7 @@ def test_other_values_are_refused_by_the_name_of_their_field(values, field):
 
 
 def test_a_page_survives_being_turned_into_a_dict():
-    page = Page(url=URL, site="s", title="T", text="x", depth=2, page_images=PageImages("all", (URL,)), references=())
+    page = Page(url=URL, site="s", title="T", text="x", depth=2, image_urls=[URL], image_selector="all", references=())
     assert build_page(asdict(page)) == page
 
 
