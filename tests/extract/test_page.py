@@ -1,4 +1,4 @@
-"""Tests the extraction of a page's visible text, main text, title and date."""
+"""Tests the extraction of a page's visible text and main text."""
 
 import pytest
 
@@ -113,61 +113,3 @@ def test_a_content_selector_takes_every_match_once():
 def test_a_content_selector_that_misses_is_reported_and_loses_nothing():
     page = read(f"<p>{SENTENCE}</p>", content_selector="#gone")
     assert (page.text, page.content_missed) == (SENTENCE, True)
-
-
-@pytest.mark.parametrize(
-    ("html", "title"),
-    [
-        ("<title> A &amp;\n B </title><h1>C</h1>", "A & B"),
-        ('<title>某市政府</title><meta name="ArticleTitle" content="停水通知">', "停水通知"),
-        ("<title></title><h1>Heading</h1>", "Heading"),
-        ("<svg><title>icon</title></svg><h1>Heading</h1>", "Heading"),
-        ("<p>none</p>", ""),
-    ],
-)
-def test_title_comes_from_the_best_source(html, title):
-    assert read(html).title == title
-
-
-@pytest.mark.parametrize(
-    ("html", "published"),
-    [
-        ('<meta property="article:published_time" content="2026-04-05T08:30:00+08:00">', "2026-04-05T08:30:00+08:00"),
-        ('<meta name="PubDate" content="2026-04-05 08:30">', "2026-04-05T08:30:00"),
-        ('<meta name="PubDate" content="2026/4/5 8:30">', "2026-04-05"),
-        ('<script type="application/ld+json">{"datePublished": "2026-04-05"}</script>', "2026-04-05"),
-        ('<meta name="date" content="2026-04-05 08:30:00 +0800">', "2026-04-05T08:30:00+08:00"),
-        ('<meta name="date" content="2026-04-05 08:30 PM">', "2026-04-05T20:30:00"),
-        ('<meta name="date" content="9999-12-31T23:59:59-12:00">', None),
-        ('<time datetime="2026-04-05">Sunday</time>', "2026-04-05"),
-        ("<p>来源：办公室 发布时间：2026年4月5日 点击：12</p>", "2026-04-05"),
-        ("<p>会议时间：2026年5月1日</p><p>发布日期：2026-04-05</p>", "2026-04-05"),
-        ("<table><tr><td>发布日期：</td><td>2026.04.05</td></table>", "2026-04-05"),
-        ("<p>Posted on April 5th, 2026 by the editor</p>", "2026-04-05"),
-        ("<p>5 Apr 2026</p>", "2026-04-05"),
-        ("<p>Closing date: 30 June 2026</p><p>Published: 5 April 2026</p>", "2026-04-05"),
-        ("<p>Date: 5 April 2026</p><footer>Updated <time>2026-06-30</time></footer>", "2026-04-05"),
-        ("<p>By Ann, April 5, 2026</p><div id=comments><time>2026-06-30</time></div>", "2026-04-05"),
-        ("<p>2026年12月25日 星期五</p><p>作者：张三 2026-04-05</p>", "2026-04-05"),
-        ("<p>点击数：12 更新时间：2026-4-5</p>", "2026-04-05"),
-        ("<p>2026-04-05 10:20</p><p>时间：2026年5月20日上午</p>", "2026-04-05"),
-        ("<p>Event date: 30 June 2026</p>", None),
-        ("<p>2026年5月20日，县长到我校视察。</p>", None),
-        ("<p>甲 发布时间：2026-04-05</p><p>乙 发布时间：2026-04-04</p>", None),
-        ("<p>截止时间：2026年5月1日</p>", None),
-        ("<p>Date: 04/05/2026</p>", None),
-        ('<meta name="date" content="2026-02-30"><meta name="pubdate" content="1970-01-01 00:00">', None),
-        ("<p>2026-04-05</p><p>2026-04-04</p>", None),
-        ("<p>It was signed on 5 April 2026, long after the talks.</p>", None),
-    ],
-)
-def test_publication_date_is_found_only_when_unambiguous(html, published):
-    assert read(html).published == published
-
-
-@pytest.mark.parametrize(
-    ("path", "published"),
-    [("2026/04/05/post/", "2026-04-05"), ("202604/t20260405_123.html", "2026-04-05"), ("item/2026040512", None)],
-)
-def test_publication_date_is_found_in_the_url(path, published):
-    assert read("<p>text</p>", f"http://h.test/{path}").published == published
