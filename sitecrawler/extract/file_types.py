@@ -23,6 +23,8 @@ ATTACHMENT_NAME = re.compile(rf"\.(?:{'|'.join(sorted(ATTACHMENT_EXTENSIONS))})(
 DOWNLOAD_SCRIPT = re.compile(
     r"(?:down(?:load|file|\b)|attach|getfile|filedown|fujian)[^?]*(?:\?.*=|/[\w-]*\d[\w-]*/?$)", re.IGNORECASE
 )
+HTML_EXTENSION = re.compile(r"\.s?html?(?:\?|$)")
+WEB_PAGE_URL = re.compile(rf"{HTML_EXTENSION.pattern}|[?&](?:page|pageno|wbtreeid|cat|catid)=", re.IGNORECASE)
 # The Accept header for images. If a request accepts HTML, some image hosts redirect to a page that wraps the image.
 ACCEPT_IMAGES = "image/*,*/*;q=0.8"
 # Download scripts often send byte order marks and blank lines from their own source code before the file.

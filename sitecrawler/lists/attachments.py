@@ -1,17 +1,20 @@
 """Finds the files that a row's detail page links to or embeds. This runs in the sandbox."""
 
-import re
 from dataclasses import dataclass
 
 from lxml import etree
 
-from sitecrawler.extract.file_types import ATTACHMENT_NAME, DOWNLOAD_SCRIPT, FILE_EXTENSIONS, get_extension
+from sitecrawler.extract.file_types import (
+    ATTACHMENT_NAME,
+    DOWNLOAD_SCRIPT,
+    FILE_EXTENSIONS,
+    HTML_EXTENSION,
+    WEB_PAGE_URL,
+    get_extension,
+)
 from sitecrawler.extract.nodes import ElementNode, Node
 from sitecrawler.extract.urls import resolve_url, strip_origin
 from sitecrawler.lists.anchors import get_link_title, is_in_boilerplate, iter_links
-
-_HTML_EXTENSION = re.compile(r"\.s?html?(?:\?|$)")
-_WEB_PAGE_URL = re.compile(rf"{_HTML_EXTENSION.pattern}|[?&](?:page|pageno|wbtreeid|cat|catid)=", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,9 +48,9 @@ def _is_attachment(link: etree._Element, url: str, label: str) -> bool:
         return True
     if link.tag != "a" and link.get("onclick") is None:
         return False  # This is a frame that holds a viewer, and not the file itself.
-    if (ATTACHMENT_NAME.search(label) or ATTACHMENT_NAME.search(path)) and not _HTML_EXTENSION.search(path):
+    if (ATTACHMENT_NAME.search(label) or ATTACHMENT_NAME.search(path)) and not HTML_EXTENSION.search(path):
         return True
     if get_extension(url) in FILE_EXTENSIONS:
         # An image or a recording is an attachment only if a text link offers it.
         return bool(label) and link.find(".//img") is None
-    return bool(DOWNLOAD_SCRIPT.search(path)) and ("fileid=" in path.lower() or not _WEB_PAGE_URL.search(path))
+    return bool(DOWNLOAD_SCRIPT.search(path)) and ("fileid=" in path.lower() or not WEB_PAGE_URL.search(path))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.documents.files import DownloadedFile
+from sitecrawler.extract.documents.titles import is_generic_link_text, shorten_title
 from sitecrawler.lists.attachments import Attachment
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.details import DetailFetcher, RowDetail
@@ -43,7 +44,7 @@ class RowFileSaver:
         if response and (response.is_file or self._config.task.save_raw_pages):
             detail.saved_path = files.save(self._folder, self._config.secrets.mask(detail.file_name), response.body)
             if response.is_file:
-                detail.page.files.append({"url": detail.page.url, "path": detail.saved_path})
+                detail.page.files.append(_describe_file(detail.page.url, detail.saved_path, detail.page.title))
 
     async def save_attachments(self, detail: RowDetail) -> None:
         """Download and save each attachment, and add its path and text to the page. Errors go to `detail.failures`."""
@@ -58,7 +59,7 @@ class RowFileSaver:
             except PageError as error:
                 detail.failures.append(make_failure(self._config, url, error, page.url))
                 continue
-            page.files.append({"url": url, "path": saved.path})
+            page.files.append(_describe_file(url, saved.path, attachment.label))
             # Files are read back from disk one at a time, because those of many waiting rows would not fit in memory.
             async with self._buffer.lock("document reader"):
                 await self._details.add_attachment_text(detail, self._load_attachment(url, saved))
@@ -85,3 +86,9 @@ class RowFileSaver:
     def _load_attachment(self, url: str, saved: _SavedFile) -> DownloadedFile:
         name, body = saved.path.rpartition("/")[2], files.load(self._folder, saved.path)
         return DownloadedFile(url, name, saved.content_type, body, self._config.detail_encoding)
+
+
+def _describe_file(url: str, path: str, link_text: str) -> dict[str, str]:
+    """Return the entry of a page's `files`. Its title is the link's text, or the file's name if that says nothing."""
+    title = path.rpartition("/")[2] if is_generic_link_text(link_text) else shorten_title(link_text)
+    return {"url": url, "path": path, "title": title}

@@ -11,6 +11,7 @@ from sitecrawler import http
 from sitecrawler.crawl.task import Lease
 from sitecrawler.extensions.sandboxes import DocumentReader, create_page_sandbox
 from sitecrawler.extract.file_types import is_scripted_page
+from sitecrawler.extract.markup_masking import mask_markup
 from sitecrawler.extract.page import HtmlSource, ParsedPage, parse_page
 from sitecrawler.extract.references import make_digest_reference
 from sitecrawler.extract.session_ids import find_session_candidate, is_worth_probing, remove_parameter
@@ -89,6 +90,7 @@ class ResponseParser:
             parse_page(HtmlSource(url, "", robots_headers=http.get_robots_headers(response))),
             title=document.title,
             text=document.text,
+            markup=None,
             published=document.published,
             is_stub=False,
             content_type=document.content_type,
@@ -127,6 +129,7 @@ class ResponseParser:
             title=mask(parsed.title),
             text=mask(parsed.text),
             other_text=mask(parsed.other_text),
+            markup=mask_markup(parsed.markup, mask),
             canonical=mask(parsed.canonical) if parsed.canonical else None,
             links=Outlinks(mask_urls(parsed.links.hrefs), mask_urls(parsed.links.redirects)),
             images=replace(parsed.images, urls=mask_urls(parsed.images.urls)) if parsed.images else None,

@@ -2,9 +2,11 @@
 
 import sqlite3
 from contextlib import closing
+from dataclasses import astuple, replace
 
 import pytest
 
+from sitecrawler.store import attachments
 from tests.support.board import Board, title
 from tests.support.documents import OCTETS, sample
 from tests.support.site import linking, served
@@ -59,3 +61,27 @@ def test_a_full_run_reads_the_saved_files_of_a_row_that_lacks_their_text(site, b
     (page,) = collector.pages().values()
     assert "逾期送达" in page.other_text
     assert (site.hits[board.path(1)], site.hits["/download.jsp?id=1"]) == (2, 1)
+
+
+def test_attachments_have_their_links_texts_and_failed_ones_are_found(site, board, collector):
+    links = {
+        "/W0202612.pdf": "Annex 1 Specification.pdf",
+        "/W0202613.pdf": "Download (PDF, 2 MB)",
+        "/locked.pdf": "附件2",
+        "/gone.pdf": "Annex 3",
+    }
+    html = "".join(f'<p>See <a href="{path}">{text}</a></p>' for path, text in links.items())
+    board.before_detail = lambda _: f'{html}<img src="/gone.png">'
+    site.pages["/W0202612.pdf"] = site.pages["/W0202613.pdf"] = served(sample("notice.pdf"), OCTETS)
+    collector.collect(board, "detail: {files: true, images: all}")
+    (page,) = collector.pages().values()
+    assert [file["title"] for file in page.files] == ["Annex 1 Specification.pdf", "W0202613.pdf", "附件2"]
+
+    def find_failed(**changes):
+        with collector.open() as database:
+            return [astuple(file) for file in database.read(attachments.find_failed, replace(page, **changes))]
+
+    url = site.url("/gone.pdf")
+    assert find_failed(markup=None) == [(url, "gone.pdf", "HTTP 404")]
+    # Another page links to the same file.
+    assert find_failed(url=site.url("/other"), markup=f'<a href="{url}">Annex 3</a>') == [(url, "Annex 3", "HTTP 404")]
