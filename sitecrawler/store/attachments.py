@@ -44,7 +44,7 @@ def find_failed(connection: Connection, page: Page) -> list[FailedAttachment]:
     saved = {file["url"] for file in page.files}  # One of these has a failure if it could not be read.
     return [
         FailedAttachment(url, titles.get(url) or unquote(url.rstrip("/").rpartition("/")[2]), reason)
-        for url, reason in sorted(connection.execute(query).tuples())
+        for url, reason in connection.execute(query.order_by(failures.c.url))
         # The further pages of an article fail in the same way as its files.
         if url not in saved and (may_be_file_url(strip_origin(url)) or not WEB_PAGE_URL.search(url))
     ]

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from html import escape
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -68,12 +69,11 @@ def parse_document(kind: DocumentFormat, decoded: str, file: DownloadedFile) -> 
     if kind is DocumentFormat.PDF:
         lines = list(map(normalize_chinese, lines))
     text = "\n".join(lines)
-    edge_lines = lines[:_FIRST_LINES] + lines[_FIRST_LINES:][-_LAST_LINES:]
     return ParsedDocument(
         content_type=raw.content_type,
         title=choose_title(raw.metadata_title, lines, file.name),
         text=(unwrap_chinese(text) if kind is DocumentFormat.PDF else text)[:MAX_CHARACTERS],
-        published=find_publication_date(ElementIndex(LexborHTMLParser("")), edge_lines, _FIRST_LINES, file.url),
+        published=_find_date(lines, file.url),
         loss_reason=TRUNCATED_MESSAGE if is_truncated else raw.loss_reason,
         unread_pages=raw.unread_pages,
     )
@@ -136,6 +136,14 @@ def _run_parser(kind: DocumentFormat, decoded: str, body: bytes) -> RawDocument:
     if kind is DocumentFormat.MARKUP:
         return office.parse_office_xml(decoded)
     return office.parse_old_office(body) if kind is DocumentFormat.OLD_OFFICE else office.parse_zipped_office(body)
+
+
+def _find_date(lines: list[str], url: str) -> str | None:
+    """Return the date in a document's first or last lines, which are read as those of a page, or else in its URL."""
+    edge_lines = lines[:_FIRST_LINES] + lines[_FIRST_LINES:][-_LAST_LINES:]
+    root = LexborHTMLParser("".join(f"<p>{escape(line)}</p>" for line in edge_lines)).root
+    assert root is not None
+    return find_publication_date(ElementIndex(root), build_layout(root), [_FIRST_LINES], "", url)
 
 
 def _split_lines(text: str) -> tuple[list[str], bool]:

@@ -5,8 +5,8 @@ import re
 _MAX_TITLE_LENGTH = 120
 _GENERIC_LINK_TEXT = re.compile(
     r"""(?:[\W\d_] | download | view | open | read | click | here | now | more | the | this | file | link | to
-        | pdf | ofd | docx? | xlsx? | pptx? | zip | [km]i?b | 点击 | 请 | 此处 | 这里 | 立即 | 在线 | 下载 | 查看 | 预览 | 文件
-        | 附件(?!\s*\d))*+""",
+        | pdf | ofd | docx? | xlsx? | pptx? | zip | [km]i?b
+        | 点击 | 请 | 此处 | 这里 | 立即 | 在线 | 下载 | 查看 | 预览 | 文件 | 附件(?!\s*\d))*+""",
     re.IGNORECASE | re.VERBOSE,
 )
 
