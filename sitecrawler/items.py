@@ -1,10 +1,14 @@
 """Defines the records that runs produce and that the store holds: pages, images, list rows and failures."""
 
 import builtins
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime, timedelta
 from enum import Enum, StrEnum, auto
+
+# In a page's `other_text`, the text of each attachment follows a line with this form feed and the file's name.
+ATTACHMENT_MARK = "\f"
 
 
 def utc_timestamp(shift: timedelta = timedelta()) -> str:
@@ -52,8 +56,10 @@ class Page:
     # The fields from here on are never exported.
     # The visible text outside the main content, such as menus and footers. It is searched at a low weight.
     other_text: str = ""
-    # The main content as cleaned HTML, from which `text` was made. None if there is only the text.
-    markup: str | None = None
+    # The main content as HTML, which reads as `text` does, or None. It must be sanitized before it is shown.
+    markup: str | None = field(default=None, repr=False)
+    # The hash of the text that goes with the markup. If a pipeline edits the text, the markup is not stored.
+    text_hash: int | None = field(default=None, repr=False, compare=False)
     # The names of all lists that have this page. They are set only for the index.
     lists: tuple[str, ...] = ()
     # Where the page stands on the first list that had it. It is set only for the index.
@@ -68,6 +74,24 @@ class Page:
     references: tuple[str, ...] | None = None
     # A hash of the program's version and the config that read the page. With another, it may read otherwise.
     extractor: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.markup and self.text_hash is None:
+            self.text_hash = hash(self.text)
+
+    def set_content(self, text: str, markup: str | None) -> None:
+        """Replace the main text and its markup, which belong together."""
+        self.text, self.markup, self.text_hash = text, markup, hash(text)
+
+    @property
+    def attachment_texts(self) -> builtins.list[tuple[str, str]]:
+        """Return the name and the text of each attachment that was read, which are at the end of `other_text`."""
+        names = {(name := file["path"].rpartition("/")[2]): file.get("title") or name for file in self.files}
+        # Format 4 put no mark before a file's name.
+        mark = ATTACHMENT_MARK if self.extractor else ""
+        headings = "|".join(map(re.escape, names))
+        _, *parts = re.split(f"^{mark}({headings})$", self.other_text, flags=re.MULTILINE) if names else [""]
+        return [(names[name], text.strip("\n")) for name, text in zip(parts[::2], parts[1::2], strict=True)]
 
     @property
     def page_images(self) -> PageImages | None:
@@ -220,6 +244,7 @@ PAGE_FIELDS = _list_fields(
     Page,
     "other_text",
     "markup",
+    "text_hash",
     "lists",
     "position",
     "image_urls",

@@ -6,14 +6,18 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.exceptions import PageError
-from sitecrawler.extract.text import CONTROL_CHARACTERS, normalize_space
+from sitecrawler.extract.text import CJK_RANGE, CONTROL_CHARACTERS, normalize_space
 
 MAX_NESTING = 4096
+HEADING_TAGS = frozenset("h1 h2 h3 h4 h5 h6".split())
+# The whole text of a link that only offers a heading's own address.
+PERMALINK_SIGNS = frozenset("¶#§🔗")
 
+_MAX_HEADLINE_LENGTH = 80
 _INVISIBLE_TAGS = frozenset(
     "script style template title iframe noframes noembed datalist rp rt desc metadata annotation -comment".split()
 )
-_BLOCK_TAGS = frozenset(
+BLOCK_TAGS = frozenset(
     """address article aside audio blockquote body button canvas caption center dd details dialog dir div dl dt
     fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main marquee menu
     nav noscript object ol option p pre section select summary svg table tbody td text textarea tfoot th thead tr
@@ -21,10 +25,16 @@ _BLOCK_TAGS = frozenset(
 )
 # These separate the words around them even if the markup has no space. Adjacent links are separated too.
 _SPACER_TAGS = frozenset("img input label".split())
-_SPECIAL_TAGS = _INVISIBLE_TAGS | _BLOCK_TAGS | _SPACER_TAGS | {"a", "br", "sup"}
+_SPECIAL_TAGS = _INVISIBLE_TAGS | BLOCK_TAGS | _SPACER_TAGS | {"a", "br", "sup"}
 _WORD_ENDING = re.compile("[A-Za-z]{3}")
 # Chinese uses no spaces, so a newline in the source between two Chinese characters must not become one.
-_WRAPPED_CHINESE = re.compile(r"(?<=[\u3001-\u30ff\u3400-\u9fff])[ \t]*\n\s*(?=[\u3001-\u30ff\u3400-\u9fff])")
+WRAPPED_CHINESE = re.compile(r"(?<=[\u3001-\u30ff\u3400-\u9fff])[ \t]*\n\s*(?=[\u3001-\u30ff\u3400-\u9fff])")
+_CHINESE_LINE_END = re.compile(rf"[{CJK_RANGE}》”）]\s*\Z")
+# The second line of a headline goes on in Chinese. A byline or a date below it has a colon or a day.
+_HEADLINE_REST = re.compile(rf"(?![^\n]*(?:[:：。]|月\w{{1,3}}日))[{CJK_RANGE}《“（]")
+_HEADLINE_NAME = re.compile(r"tit(?:le)?\d*\b|title|headline|biaoti|\bbt\b|center", re.IGNORECASE)
+_FIELD_NAME = re.compile(r"label|(?<![a-z])(?:val(?:ue)?|key|name|term|unit|price|date|tag|badge)(?![a-z])")
+_STYLED_WORD_NAME = re.compile(r"logo|brand|cap(?:s|ital)?\b|letter|initial|highlight|accent")
 
 
 @dataclass(slots=True)
@@ -46,6 +56,11 @@ class TextLayout:
     link_lengths: list[int] = field(default_factory=list)
     # Every block that contains text. Children come before their parent, so the last block is the whole page.
     blocks: list[TextBlock] = field(default_factory=list)
+    # The rest lets the markup be made to read as the text does. These are the nodes with which the lines start.
+    first_nodes: list[LexborNode] = field(default_factory=list)
+    # The nodes that were passed over, such as scripts, and those before which a space was added.
+    unread_nodes: list[LexborNode] = field(default_factory=list)
+    word_starts: list[LexborNode] = field(default_factory=list)
 
 
 def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) -> TextLayout:
@@ -57,21 +72,23 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
     layout = TextLayout()
     lines, blocks = layout.lines, layout.blocks
     pieces: list[str] = []
-    link_length = last_link_end = open_links = open_pres = 0
+    link_length = last_link_end = last_span_end = open_links = open_pres = 0
+    first_node = root
 
     def end_line() -> None:
-        nonlocal link_length, last_link_end
+        nonlocal link_length, last_link_end, last_span_end
         text = "".join(pieces)
         pieces.clear()
         if not text.isspace():
             if open_pres:
                 line = CONTROL_CHARACTERS.sub("", text).strip("\n").rstrip()
             else:
-                line = normalize_space(_WRAPPED_CHINESE.sub("", text) if not text.isascii() and "\n" in text else text)
+                line = normalize_space(WRAPPED_CHINESE.sub("", text) if not text.isascii() and "\n" in text else text)
             if line:
                 lines.append(line)
+                layout.first_nodes.append(first_node)
                 layout.link_lengths.append(min(link_length, len(line)) if link_length else 0)
-        link_length = last_link_end = 0
+        link_length = last_link_end = last_span_end = 0
 
     # The stack holds each open element with the index of its first line, or -1 if it is inline.
     stack: list[tuple[LexborNode, str, int]] = [(root, "body", 0)]
@@ -89,6 +106,8 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
             if tag == "a":
                 open_links -= 1
                 last_link_end = len(pieces)
+            elif tag == "span":
+                last_span_end = len(pieces)
             elif tag == "pre":
                 open_pres -= 1
             node = node.next
@@ -96,25 +115,42 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
 
         if (text := node.text_content) is None:
             tag, child = node.tag or "", node.first_child
+            if tag == "span" and not open_pres:
+                if last_span_end == len(pieces) > 0 and pieces[-1][-1:].isalnum() and _starts_word(node, pieces[-1]):
+                    pieces.append(" ")
+                    layout.word_starts.append(node)
+                last_span_end = len(pieces) + 1
             # Most elements only wrap one text node. Taking that text directly saves a push and a pop.
             if not (forced_blocks or tag in _SPECIAL_TAGS or child is None) and child.next is None:
                 text = child.text_content
         if text is not None:
             if open_links:
-                link_length += len(text.strip())
-            if pieces or open_pres or not text.isspace():
+                if (label := text.strip()) in PERMALINK_SIGNS and _is_permalink(node):
+                    layout.unread_nodes.append(node)
+                    text = label = ""
+                link_length += len(label)
+            if pieces:
                 pieces.append(text)
+            elif open_pres or not text.isspace():
+                pieces.append(text)
+                first_node = node
         elif tag == "br":
-            end_line()
-        elif tag not in _INVISIBLE_TAGS:
-            is_block = tag in _BLOCK_TAGS or (forced_blocks and node.mem_id in forced_blocks)
+            if pieces and not open_pres and _is_break_in_headline(node, pieces, stack):
+                pieces[-1] = pieces[-1].rstrip() + "\n"
+                layout.unread_nodes.append(node)
+            else:
+                end_line()
+        elif tag in _INVISIBLE_TAGS:
+            layout.unread_nodes.append(node)
+        else:
+            is_block = tag in BLOCK_TAGS or (forced_blocks and node.mem_id in forced_blocks)
             if is_block and pieces:
                 end_line()
             if tag == "a":
                 if "href" in node.attrs:
                     open_links += 1
-                    if pieces and len(pieces) == last_link_end:
-                        _separate_words(pieces)
+                    if pieces and len(pieces) == last_link_end and _separate_words(pieces):
+                        layout.word_starts.append(node)
                 else:
                     tag = "span"
             elif tag == "pre":
@@ -124,8 +160,10 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
                 if pieces and _WORD_ENDING.search(pieces[-1][-3:]):
                     pieces.append(" ")
             elif tag in _SPACER_TAGS:
-                _separate_words(pieces)
+                if _separate_words(pieces) and tag != "img":
+                    layout.word_starts.append(node)
                 if tag == "input" and node.attrs.sget("type").lower() in ("button", "submit"):
+                    first_node = first_node if pieces else node
                     pieces.append(f" {node.attrs.sget('value')} ")
             stack.append((node, tag, len(lines) if is_block else -1))
             if len(stack) > MAX_NESTING:
@@ -135,7 +173,51 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
         node = node.next
 
 
-def _separate_words(pieces: list[str]) -> None:
-    """Append a space if the text so far ends in an ASCII letter or digit. Chinese is searchable without one."""
-    if pieces and pieces[-1][-1:].encode().isalnum():
+def _separate_words(pieces: list[str]) -> bool:
+    """Append a space and return True if the text so far ends in an ASCII letter or digit. Chinese needs no space."""
+    if needs_space := bool(pieces) and pieces[-1][-1:].encode().isalnum():
         pieces.append(" ")
+    return needs_space
+
+
+def _starts_word(span: LexborNode, text_before: str) -> bool:
+    """Return whether a <span> that touches the one before it starts another word, as a value does after its label.
+
+    Only a style sheet sets the two apart. Spans also split a word to color it, so their classes or case must show it.
+    """
+    first, last = span.text()[:1], text_before[-1]
+    if not first.isalnum() or min(first, last) > "\u2e7f" or (previous := span.prev) is None or previous.tag != "span":
+        return False
+    names = f"{previous.attrs.sget('class')} {span.attrs.sget('class')}".lower()
+    if names == " " or _STYLED_WORD_NAME.search(names):
+        return False
+    return (last.islower() and first.isupper()) or bool(_FIELD_NAME.search(names))
+
+
+def _is_permalink(text_node: LexborNode) -> bool:
+    link = text_node.parent
+    return link is not None and "#" in link.attrs.sget("href")
+
+
+def _is_break_in_headline(line_break: LexborNode, pieces: list[str], stack: list[tuple[LexborNode, str, int]]) -> bool:
+    """Return whether a <br> only wraps a Chinese headline, which it may do in the middle of a word."""
+    if pieces[-1].isascii() and not pieces[-1].isspace():
+        return False
+    block, tag = next((node, tag) for node, tag, start in reversed(stack) if start >= 0)
+    # The lines of a centered cell are more often a list of names.
+    hints = ("class", "id") if any(parent == "td" for _, parent, _ in stack[-3:]) else ("class", "id", "align", "style")
+    names = " ".join(map(block.attrs.sget, hints))
+    if not (tag in HEADING_TAGS or tag == "center" or _HEADLINE_NAME.search(names)):
+        return False
+    if not _CHINESE_LINE_END.search(before := "".join(pieces)) or len(before.strip()) > _MAX_HEADLINE_LENGTH:
+        return False
+    following: LexborNode | None = line_break
+    while following is not None and following.next is None and following.mem_id != block.mem_id:
+        following = following.parent
+    if following is None or following.mem_id == block.mem_id:
+        return False
+    rest, following = "", following.next
+    while following is not None and following.tag != "br" and following.tag not in BLOCK_TAGS:
+        rest, following = rest + following.text(), following.next
+    is_short = len(rest := rest.strip()) <= _MAX_HEADLINE_LENGTH
+    return is_short and bool(_HEADLINE_REST.match(rest)) and not {"：", ":"} & set(before)

@@ -10,7 +10,8 @@ from functools import lru_cache
 from itertools import accumulate
 
 from sitecrawler.extract.keywords import FOOTER_NAME, NON_CONTENT_NAME, SMALL_PRINT
-from sitecrawler.extract.layout import TextBlock, TextLayout
+from sitecrawler.extract.layout import HEADING_TAGS, TextBlock, TextLayout
+from sitecrawler.extract.tables import Table
 
 _BOILERPLATE_TAGS = frozenset(
     "audio button canvas dialog figcaption header menu nav noscript object select svg textarea video".split()
@@ -27,9 +28,8 @@ _ATTACHMENT = re.compile(r"^\W*附件|\.(?:pdf|docx?|xlsx?|wps|et|ofd|zip|rar)\W
 _CHINESE = re.compile("[\u4e00-\u9fff]{4}")
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_HEADINGS = frozenset("h1 h2 h3 h4 h5 h6".split())
 # These are never chosen as the main block, because a text is more than its longest paragraph, list or table.
-_FRAGMENT_TAGS = _HEADINGS | frozenset("blockquote dd dl li ol p pre table tbody tr ul".split())
+_FRAGMENT_TAGS = HEADING_TAGS | frozenset("blockquote dd dl li ol p pre table tbody tr ul".split())
 
 # The first bytes of a line have a low weight, because labels, dates and bylines are short.
 _SHORT_LINE = 40
@@ -60,7 +60,7 @@ class _BlockKind(Enum):
 _CONTENT_KINDS = (_BlockKind.PLAIN, _BlockKind.MAIN, _BlockKind.BODY, _BlockKind.SECTION)
 
 
-def find_main_lines(layout: TextLayout) -> list[int]:
+def find_main_lines(layout: TextLayout, tables: list[Table]) -> list[int]:
     """Return the indexes of the lines that make up a page's main text."""
     if not layout.lines:
         return []
@@ -173,7 +173,7 @@ def _widen_to_whole_text(layout: TextLayout, core: TextBlock, scores: list[float
     """Return `core`, the element with the densest prose, or the ancestor that adds the same text's short lines."""
     ancestors = [block for block in layout.blocks if block.start <= core.start and core.end <= block.end]
     # A manual's outermost section is kept whole, however much of it is code, tables or links.
-    heading_lines = {block.start for block in layout.blocks if block.tag in _HEADINGS}
+    heading_lines = {block.start for block in layout.blocks if block.tag in HEADING_TAGS}
     for block in reversed(ancestors):
         if block.start in heading_lines and _classify_block(block) is _BlockKind.SECTION:
             return block

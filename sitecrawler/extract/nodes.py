@@ -55,6 +55,13 @@ class Node:
         return [line for line in map(normalize_space, self.source.splitlines()) if line]
 
     @property
+    def markup(self) -> str:
+        """Return the content as HTML. Plain text gets a paragraph for each line."""
+        if _TAG.search(self.source):
+            return self.source
+        return "".join(f"<p>{html.escape(line)}</p>" for line in self.lines)
+
+    @property
     def value(self) -> str:
         """Return the stripped content for use as a URL, an id or a cursor. Unlike `text`, it keeps inner whitespace."""
         return self.source.strip()
@@ -70,7 +77,7 @@ class Node:
             tree = parsel.Selector(self.source.lstrip(), type="xml")
             tree.remove_namespaces()
             return tree
-        return parsel.Selector(_parse_html(self.source).html or "", type="html")
+        return parsel.Selector(parse_fragment(self.source).html or "", type="html")
 
     @cached_property
     def literal_tree(self) -> parsel.Selector:
@@ -130,6 +137,10 @@ class MarkupNode(Node):
     @cached_property
     def lines(self) -> list[str]:
         return _extract_visible_lines(self.source)
+
+    @property
+    def markup(self) -> str:
+        return self.source
 
     @property
     def value(self) -> str:
@@ -213,12 +224,13 @@ class JsonNode(Node):
 
 
 def _extract_visible_lines(markup: str) -> list[str]:
-    root = _parse_html(markup).root
+    root = parse_fragment(markup).root
     assert root is not None
     return build_layout(root).lines
 
 
-def _parse_html(markup: str) -> LexborHTMLParser:
+def parse_fragment(markup: str) -> LexborHTMLParser:
+    """Parse a page or any part of one, such as some rows of a table."""
     if markup.lstrip().startswith("<?xml"):
         markup = expand_self_closing_tags(markup)
     # An HTML parser drops the tags of rows and cells that are outside a table.

@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from sitecrawler.extract.dates import find_publication_date
+from sitecrawler.extract.edges import trim_edges
 from sitecrawler.extract.element_index import ElementIndex
 from sitecrawler.extract.headline import find_headline
 from sitecrawler.extract.images import NO_IMAGES, find_images
 from sitecrawler.extract.layout import TextLayout, build_layout
 from sitecrawler.extract.links import find_base_url, find_canonical, find_links, preserve_frames
 from sitecrawler.extract.main_text import find_main_lines
+from sitecrawler.extract.markup import find_content_element, remove_other_lines, resolve_links, serialize
 from sitecrawler.extract.references import find_references
 from sitecrawler.extract.session_ids import LabelledLink
+from sitecrawler.extract.streaming import place_streamed_content
+from sitecrawler.extract.tables import find_tables, join_rows
 from sitecrawler.extract.text import normalize_space
 from sitecrawler.extract.urls import resolve_url
 from sitecrawler.items import Outlinks, PageImages
@@ -41,6 +45,8 @@ class HtmlSource:
     content_selector: str | None = None
     links_selector: str | None = None
     images_selector: str = NO_IMAGES
+    # True if the markup will be stored under another URL than `url`, so that its links must be made absolute.
+    needs_absolute_links: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,7 @@ class ParsedPage:
     loss_reason: str | None = None
     # All its links and images, regardless of the user's selectors. Near-duplicate detection compares them.
     references: tuple[str, ...] = ()
-    # The main content as cleaned HTML, or None if there is only its text.
+    # The main content as HTML, or None if there is only its text. A relative link in it is relative to the page's URL.
     markup: str | None = None
 
 
@@ -86,8 +92,12 @@ def parse_page(source: HtmlSource) -> ParsedPage:
     selected = tree.css(source.content_selector) if source.content_selector else []
     selected_ids = frozenset(node.mem_id for node in selected)
     layout = build_layout(tree.root, selected_ids)
-    main_lines = _find_selected_lines(layout, selected_ids) or find_main_lines(layout)
-    main_set = set(main_lines)
+    tables = find_tables(layout)
+    selected_lines = _find_selected_lines(layout, selected_ids)
+    main_lines = selected_lines or find_main_lines(layout, tables)
+    # The headline and the date are sought around `main_lines`, which still has the byline.
+    text_lines = selected_lines or trim_edges(layout, tables, main_lines)
+    text_set = set(text_lines)
     is_stub = sum(map(len, layout.lines)) < STUB_CHARACTERS
 
     base = find_base_url(page, url, encoding)
@@ -109,10 +119,10 @@ def parse_page(source: HtmlSource) -> ParsedPage:
 
     content = _find_container(layout, main_lines)
     title = find_headline(page, layout, main_lines, url)
-    return ParsedPage(
+    parsed = ParsedPage(
         title=title,
-        text="\n".join([layout.lines[index] for index in main_lines]),
-        other_text="\n".join([line for index, line in enumerate(layout.lines) if index not in main_set]),
+        text="\n".join(join_rows(layout, tables, text_lines)),
+        other_text="\n".join([line for index, line in enumerate(layout.lines) if index not in text_set]),
         published=find_publication_date(page, layout, main_lines, title, url),
         canonical=find_canonical(tree, source.link_header, url, base, encoding),
         links=links,
@@ -123,6 +133,19 @@ def parse_page(source: HtmlSource) -> ParsedPage:
         links_missed=not regions,
         references=find_references(page, source.html, content, all_links.hrefs, base, encoding),
     )
+    if not text_lines:
+        return parsed
+    # This comes last, because it alters the tree.
+    if selected_lines:
+        elements = _drop_nested(selected, selected_ids)
+    else:
+        block = find_content_element(layout, text_lines)
+        remove_other_lines(layout, block, text_lines)
+        elements = [tree.body if block.node.tag == "html" and tree.body else block.node]
+    if source.needs_absolute_links or base != url or not encoding.startswith("utf"):
+        for element in elements:
+            resolve_links(element, base, encoding)
+    return replace(parsed, markup=serialize(layout, elements))
 
 
 def parse_labelled_links(source: HtmlSource) -> list[LabelledLink]:
@@ -159,7 +182,10 @@ def expand_self_closing_tags(xhtml: str) -> str:
 
 def _parse_html(source: HtmlSource) -> LexborHTMLParser:
     html = expand_self_closing_tags(source.html) if source.is_xhtml else source.html
-    return LexborHTMLParser(preserve_frames(html.encode(errors="ignore")), options=LexborDocumentOptions.WO_EVENTS)
+    tree = LexborHTMLParser(preserve_frames(html.encode(errors="ignore")), options=LexborDocumentOptions.WO_EVENTS)
+    if "<!--$?-->" in html:
+        place_streamed_content(tree)
+    return tree
 
 
 def _find_all_links(page: ElementIndex, source: HtmlSource, base: str) -> Outlinks:
@@ -172,6 +198,18 @@ def _find_selected_lines(layout: TextLayout, selected_ids: frozenset[int]) -> li
     """Return the indexes of the lines inside the elements that the user's content selector matched."""
     blocks = [block for block in layout.blocks if block.node.mem_id in selected_ids] if selected_ids else []
     return sorted({index for block in blocks for index in range(block.start, block.end)})
+
+
+def _drop_nested(selected: list[LexborNode], selected_ids: frozenset[int]) -> list[LexborNode]:
+    """Return each of the `selected` elements once, without those that are inside another of them."""
+    outermost = {}
+    for node in selected:
+        parent = node.parent
+        while parent is not None and parent.mem_id not in selected_ids:
+            parent = parent.parent
+        if parent is None:
+            outermost[node.mem_id] = node
+    return list(outermost.values())
 
 
 def _find_container(layout: TextLayout, indexes: list[int]) -> LexborNode | None:

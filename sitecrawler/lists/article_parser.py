@@ -2,14 +2,18 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from sitecrawler.config.lists import Detail, ListConfig
 from sitecrawler.extract.keywords import ADJACENT_ARTICLE_PREFIX
-from sitecrawler.extract.nodes import ElementNode, MarkupNode, Node
+from sitecrawler.extract.layout import build_layout
+from sitecrawler.extract.markup import resolve_links, serialize
+from sitecrawler.extract.nodes import ElementNode, MarkupNode, Node, parse_fragment
 from sitecrawler.extract.page import HtmlSource, ParsedPage, parse_page
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.extract.selectors import Selector
 from sitecrawler.extract.soft_errors import SoftError, detect_soft_error, is_message_sized
+from sitecrawler.extract.tables import find_tables, join_rows
 from sitecrawler.extract.text import has_most_title_words, normalize_space
 from sitecrawler.extract.urls import resolve_url, strip_origin
 from sitecrawler.items import PageImages, Row
@@ -25,6 +29,7 @@ class Article:
 
     title: str
     text: str
+    markup: str | None
     other_text: str
     published: str | None
     fields: dict[str, str]
@@ -53,17 +58,25 @@ def parse_article(config: ListConfig, source: PageSource, row: Row) -> Article:
     assert detail is not None
     page = MarkupNode(source.text, source.headers)
     is_xhtml = "xhtml" in source.media_type
-    html = HtmlSource(source.url, source.text, source.encoding, is_xhtml, images_selector=detail.images)
+    html = HtmlSource(
+        source.url, source.text, source.encoding, is_xhtml, images_selector=detail.images, needs_absolute_links=True
+    )
     parsed = parse_page(html)
     content = _drop_nested(page.select(detail.content)) if detail.content else []
-    text, other_text = _split_text(parsed, content, source)
+    if page.is_xml:
+        content_nodes = list(map(_unwrap_xml_text, content))
+    elif not content and source.media_type == "text/plain" and "</" not in source.text:
+        content_nodes = [Node(source.text)]
+    else:
+        content_nodes = content
+    base_url, links = get_base_url(page, source), set(parsed.links.hrefs)
+    text, markup, other_text = _split_text(parsed, content_nodes, source, base_url)
     title = extract_text(page, detail.title) if detail.title else None
     published = extract_date(page, detail.published, config) if detail.published else None
     fields = extract_fields(page, detail.fields, {"url": row.url, "title": row.title, **row.fields})
 
     results = [(detail.content, content), (detail.title, title), (detail.published, published)]
     results += [(rule, fields.get(name)) for name, rule in detail.fields.items() if isinstance(rule, Selector)]
-    base_url, links = get_base_url(page, source), set(parsed.links.hrefs)
     has_row_title = _shows_title(ELLIPSIS.sub("", row.title), parsed, page, text)
     needs_attachments = detail.files or not has_row_title
     attachments = find_attachments(page, content, base_url, source.encoding) if needs_attachments else []
@@ -74,6 +87,7 @@ def parse_article(config: ListConfig, source: PageSource, row: Row) -> Article:
     return Article(
         title=title or complete_title(row.title, parsed, page),
         text=text,
+        markup=markup,
         other_text=other_text,
         published=published or choose_date(row, parsed, config),
         fields=row.fields | fields,
@@ -111,16 +125,33 @@ def _drop_nested(nodes: list[Node]) -> list[Node]:
     return [node for node in nodes if not isinstance(node, ElementNode) or roots.isdisjoint(node.root.iterancestors())]
 
 
-def _split_text(parsed: ParsedPage, content: list[Node], source: PageSource) -> tuple[str, str]:
-    """Return a page's main text and its other text. The main text is that of the `content` nodes, if there are any."""
-    if not content and source.media_type == "text/plain" and "</" not in source.text:
-        content = [Node(source.text)]
+def _unwrap_xml_text(node: Node) -> Node:
+    """Return the text of an XML element that has no children, which is often HTML, or else `node`."""
+    return Node(node.root.text or "") if isinstance(node, ElementNode) and not len(node.root) else node
+
+
+def _split_text(
+    parsed: ParsedPage, content: list[Node], source: PageSource, base_url: str
+) -> tuple[str, str | None, str]:
+    """Return a page's main text, its markup and the other text. The main text is that of any `content` nodes."""
     if not content:
-        return parsed.text, parsed.other_text
-    lines = [line for node in content for line in node.lines]
-    main_lines = set(lines)
-    other_lines = (line for line in f"{parsed.text}\n{parsed.other_text}".splitlines() if line not in main_lines)
-    return "\n".join(lines), "\n".join(other_lines) if "html" in source.media_type else ""
+        return parsed.text, parsed.markup, parsed.other_text
+    fragments: list[str] = []
+    for is_row, run in groupby((node.markup for node in content), lambda markup: markup[:3].lower() == "<tr"):
+        parts = list(run)
+        fragments += ["".join(parts)] if is_row else parts
+    lines, markups, seen = [], [], set()
+    for tree in map(parse_fragment, fragments):
+        if tree.body is None:
+            continue
+        layout = build_layout(tree.body)
+        lines += join_rows(layout, find_tables(layout), range(len(layout.lines)))
+        seen.update(layout.lines)
+        resolve_links(tree, base_url, source.encoding)
+        markups.append(serialize(layout, [tree.body]))
+    seen.update(lines)
+    other_lines = (line for line in f"{parsed.text}\n{parsed.other_text}".splitlines() if line not in seen)
+    return "\n".join(lines), "".join(markups), "\n".join(other_lines) if "html" in source.media_type else ""
 
 
 def _shows_title(title: str, parsed: ParsedPage, page: MarkupNode, text: str) -> bool:

@@ -9,10 +9,11 @@ from sitecrawler.exceptions import ContentNotFoundError, HeldBackError, PageErro
 from sitecrawler.extract.documents.files import MAX_CHARACTERS, TRUNCATED_MESSAGE, DownloadedFile, ParsedDocument
 from sitecrawler.extract.download_names import choose_file_name, get_download_name, sanitize_file_name
 from sitecrawler.extract.file_types import FILE_EXTENSIONS, get_extension
+from sitecrawler.extract.markup_masking import mask_markup
 from sitecrawler.extract.soft_errors import SoftError
 from sitecrawler.extract.text import GARBLED_TEXT_MESSAGE, has_most_title_words, is_garbled, is_mojibake, quote_excerpt
 from sitecrawler.extract.urls import get_site, join_url, normalize_url
-from sitecrawler.items import Failure, Page, Row
+from sitecrawler.items import ATTACHMENT_MARK, Failure, Page, Row
 from sitecrawler.lists.adapter import HttpRequest, HttpResponse, InterstitialKind, RequestKind
 from sitecrawler.lists.article_parser import Article, is_another_article, parse_article
 from sitecrawler.lists.attachments import Attachment
@@ -23,7 +24,7 @@ from sitecrawler.lists.row_urls import is_unlinked
 _MAX_PARTS = 500
 _MOJIBAKE_SAMPLE_LENGTH = 1000
 # Files with these extensions are never markup. Old sites do serve HTML as .doc and .xls, and Office opens it.
-_BINARY_EXTENSIONS = (".pdf", ".docx", ".xlsx", ".pptx", ".zip", ".rar", ".7z")
+_BINARY_EXTENSIONS = (".pdf", ".docx", ".xlsx", ".pptx", ".ofd", ".zip", ".rar", ".7z")
 
 
 @dataclass(slots=True)
@@ -122,7 +123,7 @@ class DetailFetcher:
         """
         page = detail.page
         if document := await self._read_document(detail, file):
-            joined = f"{page.other_text}\n{file.name}\n{document.text}".lstrip()
+            joined = f"{page.other_text}\n{ATTACHMENT_MARK}{file.name}\n{document.text}".lstrip("\n")
             page.other_text = joined[: max(MAX_CHARACTERS, len(page.other_text))]
             if len(joined) > len(page.other_text):
                 detail.document_errors[file.url] = f"{TRUNCATED_MESSAGE}, with that of the files before it"
@@ -157,7 +158,7 @@ class DetailFetcher:
 
         detail.article = article = await self._parse_article(request, response, row)
         page.title, page.published, page.fields = article.title, article.published, article.fields
-        page.text, page.other_text = article.text, article.other_text
+        page.other_text = article.other_text
         detail.add_attachments_and_images(article, response.source.url)
         await self._add_later_parts(detail, row, seen_urls={url, response.source.url})
         for selector in article.missed_selectors:
@@ -233,7 +234,7 @@ class DetailFetcher:
         assert detail.article is not None
         assert detail.response is not None
         part, part_url = detail.article, detail.response.source.url
-        texts = [part.text]
+        texts, markups = [part.text], [part.markup]
         while (url := part.next_url) and url not in seen_urls and not self._is_row_url(self._config.secrets.mask(url)):
             request = HttpRequest(url, referrer=part_url)
             try:
@@ -257,12 +258,13 @@ class DetailFetcher:
             seen_urls |= {url, normalize_url(part_url)}
             if part.text not in texts:
                 texts.append(part.text)
+                markups.append(part.markup)
             elif len(seen_urls) > len(texts) + 2:
                 # A repeat or two is normal, as part 1 often has a second URL. The last part may have endless ones.
                 break
             detail.page.fields = part.fields | detail.page.fields
             detail.add_attachments_and_images(part, part_url)
-        detail.page.text = "\n".join(filter(None, texts))
+        detail.page.set_content("\n".join(filter(None, texts)), "".join(filter(None, markups)) or None)
 
     async def _read_document(self, detail: RowDetail, file: DownloadedFile) -> ParsedDocument | None:
         """Return a file's title and text with secrets masked, and record any error in `detail.document_errors`.
@@ -293,7 +295,8 @@ class DetailFetcher:
 
     def _mask_secrets(self, detail: RowDetail) -> None:
         page, url_masker, mask = detail.page, self._client.url_masker, self._config.secrets.mask
-        page.title, page.text, page.other_text = mask(page.title), mask(page.text), mask(page.other_text)
+        page.title, page.other_text = mask(page.title), mask(page.other_text)
+        page.set_content(mask(page.text), mask_markup(page.markup, mask))
         page.fields = {name: mask(text) for name, text in page.fields.items()}
         page.image_urls = list(url_masker.mask_all(page.image_urls))
         detail.attachments = [Attachment(url_masker.mask(file.url), mask(file.label)) for file in detail.attachments]

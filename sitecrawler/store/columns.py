@@ -2,12 +2,18 @@
 
 import json
 import re
+import sys
 import zlib
 from base64 import b64decode, b64encode
 from typing import Any
 
 from sqlalchemy import BigInteger, Dialect, Integer, LargeBinary, String, Text, TypeDecorator
 from sqlalchemy.types import TypeEngine
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 # SQLite's INTEGER has 64 bits, and a primary key is numbered automatically only if it has exactly that type.
 Number = BigInteger().with_variant(Integer, "sqlite")
@@ -89,6 +95,19 @@ class HostText(Utf8Text):
 
     def _serialize(self, value: str) -> str:
         return sanitize_text(value[: self.length])
+
+
+class CompressedText(TypeDecorator[str]):
+    """Stores text that no query looks into, compressed with Zstandard."""
+
+    impl = Bytes
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> bytes | None:
+        return None if value is None else zstd.compress(value.encode(errors="replace"))
+
+    def process_result_value(self, value: bytes | None, dialect: Dialect) -> str | None:
+        return None if value is None else zstd.decompress(value).decode()
 
 
 class JsonText(Utf8Text):

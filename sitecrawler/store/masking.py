@@ -12,8 +12,10 @@ from sqlalchemy import ColumnElement, Connection, Table, Text, delete, false, in
 
 from sitecrawler.config.secrets import Secret, Secrets
 from sitecrawler.config.site import SiteConfig
+from sitecrawler.extract.markup_masking import mask_markup
 from sitecrawler.extract.urls import get_site
 from sitecrawler.store import duplicate_buckets, outbox, pages, schema, sources
+from sitecrawler.store.bulk import stream_rows
 from sitecrawler.store.outlinks import make_crawl_key
 from sitecrawler.store.schema import events, failures, images, list_rows, make_key, outlinks, page_images
 from sitecrawler.store.sources import Source
@@ -143,7 +145,11 @@ def _find_candidate_pages(connection: Connection, secrets: Secrets, scope: Condi
     for table, name in ((schema.page_references, "urls"), (schema.page_families, "canonical")):
         matches = _may_contain([table.c[name]], secrets) & (table.c.key == schema.pages.c.key)
         is_candidate |= select(table).where(matches).exists()
-    return connection.scalars(select(schema.pages.c.url).where(scope, is_candidate)).all()
+    urls = dict.fromkeys(connection.scalars(select(schema.pages.c.url).where(scope, is_candidate)))
+    if needles := [secret.literal_part for secret in secrets]:  # The markup is compressed, so SQL cannot search it.
+        rows = stream_rows(connection, select(schema.pages.c.url, schema.pages.c.markup).where(scope), buffer_size=20)
+        urls |= {url: None for url, markup in rows if markup and any(needle in markup for needle in needles)}
+    return list(urls)
 
 
 def _mask_page(connection: Connection, secrets: Secrets, url: str, *, keep_original: bool = False) -> None:
@@ -155,7 +161,7 @@ def _mask_page(connection: Connection, secrets: Secrets, url: str, *, keep_origi
     old = pages.find(connection, url)
     assert old is not None
     masked = {name: _mask_value(getattr(old, name), secrets) for name in (*_PAGE_COLUMNS, "canonical", "references")}
-    if (page := replace(old, **masked)) == old:
+    if (page := replace(old, **masked, markup=mask_markup(old.markup, secrets.mask))) == old:
         return
     old_key, key = make_key(url), make_key(page.url)
     if key != old_key:

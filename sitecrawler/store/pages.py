@@ -15,7 +15,7 @@ _SELECT_NAMES = select(func.aggregate_strings(sources.c.name, "\n")).select_from
 # This extra column for a query on `pages` has the names of the lists that the page is on, one per line.
 LIST_NAMES = _SELECT_NAMES.where(list_rows.c.key == pages.c.key).scalar_subquery().label("lists")
 
-_FIELDS = [column.name for column in pages.c if column.name not in ("id", "key", "markup", "facts")]
+_FIELDS = [column.name for column in pages.c if column.name not in ("id", "key", "facts")]
 _HAS_KEY = pages.c.key == bindparam("url_key")
 _HAS_ANY_KEY = pages.c.key.in_(bindparam("url_keys", expanding=True))
 _SELECT = select(pages, duplicate_buckets.CANONICAL_COLUMN, duplicate_buckets.REFERENCES_COLUMN)

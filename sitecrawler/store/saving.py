@@ -1,6 +1,7 @@
 """Saves the pages of crawls and lists: reads, merges, compares and writes them in the caller's transaction."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,11 +9,14 @@ from difflib import SequenceMatcher
 
 from sqlalchemy import Connection, update
 
+from sitecrawler.extract.layout import PERMALINK_SIGNS
 from sitecrawler.extract.text import MIN_EDIT_OVERLAP, has_most_title_words, measure_overlap
 from sitecrawler.items import Page, PageChange, RowState, utc_timestamp
 from sitecrawler.store import outbox, pages
 from sitecrawler.store.columns import dump_json, sanitize_text
 from sitecrawler.store.schema import list_rows, make_key
+
+_SPACE_OR_PERMALINK = re.compile(rf"[\s{''.join(PERMALINK_SIGNS)}]+")
 
 
 @dataclass(slots=True)
@@ -41,7 +45,8 @@ def save_pages(connection: Connection, batch: Sequence[Page]) -> SavedPages:
             to_write[page.url] = merged
             continue
         is_same = _get_content(old) == _get_content(merged)
-        saved.counts[PageChange.UNCHANGED if is_same else PageChange.CHANGED] += 1
+        is_reread = not is_same and _is_only_reread(old, page)
+        saved.counts[PageChange.UNCHANGED if is_same or is_reread else PageChange.CHANGED] += 1
         # A crawl may fill in a list's missing date, so of its changes to a list's page only those to the text count.
         is_edited = old.text != merged.text if old.list and not page.list else not is_same
         if is_edited and old.extractor and old.extractor == merged.extractor:
@@ -75,17 +80,36 @@ def merge_page(page: Page, old: Page | None) -> Page:
         merged.references = old.references
     if old.text and old.list and not page.list:
         merged.title, merged.extractor = old.title, old.extractor
-        merged.text, merged.other_text = _apply_edits(old, page)
+        is_reread = _is_only_reread(old, page)
+        text, merged.other_text = (old.text, old.other_text) if is_reread else _apply_edits(old, page)
+        # Neither markup fits a text that is made of both. The list then fetches the page again.
+        markups = {page.text: page.markup} | ({old.text: old.markup} if old.markup else {})
+        merged.set_content(text, markups.get(text))
     elif old.text and page.list and not page.text and page.list != old.list:
-        merged.title, merged.text, merged.other_text = old.title, old.text, old.other_text
+        merged.title, merged.other_text = old.title, old.other_text
+        merged.set_content(old.text, old.markup)
     if old.list and page.list != old.list:
         merged.list, merged.published = old.list, old.published or page.published
         merged.fields, merged.files = page.fields | old.fields, page.files or old.files
         if old.files and not page.files:
             merged.other_text = old.other_text  # It includes the text of the attachments.
-    if _get_content(merged) != _get_content(old):
+    if _get_content(merged) != _get_content(old) and not _is_only_reread(old, page):
         merged.changed_at, merged.duplicate_of = page.fetched_at, None
     return merged
+
+
+def _is_only_reread(old: Page, page: Page) -> bool:
+    """Return True if `old` is of format 4, and the site has not edited it, however differently `page` reads now.
+
+    That is so if each one's main text is somewhere on the other, or if they are one document by its digest.
+    """
+    if old.extractor or not page.extractor:
+        return False
+    if page.references and page.references == old.references and "html" not in page.content_type:
+        return True
+    return not _find_missing_lines(old, page) and (
+        bool(old.list and not page.list) or not _find_missing_lines(page, old)
+    )
 
 
 def _apply_edits(listed: Page, crawled: Page) -> tuple[str, str]:
@@ -127,10 +151,16 @@ def _is_different_page(listed: Page, crawled: Page) -> bool:
     return lost_title and measure_overlap(listed.text, visible) < MIN_EDIT_OVERLAP
 
 
-def _find_missing_lines(listed: Page, crawled: Page) -> list[str]:
-    """Return the lines of the list's text that appear nowhere on the crawled page, ignoring whitespace."""
-    visible = "".join(f"{crawled.title}{crawled.text}{crawled.other_text}".split())
-    return [line for line in listed.text.split("\n") if "".join(line.split()) not in visible]
+def _find_missing_lines(page: Page, other: Page) -> list[str]:
+    """Return the lines of a page's text that appear nowhere on `other`, ignoring whitespace and permalink signs."""
+    visible = f"{other.title}\n{other.text}\n{other.other_text}"
+    same_lines, squeezed = set(visible.split("\n")), _squeeze(visible)
+    lines = (line for line in page.text.split("\n") if line not in same_lines)
+    return [line for line in lines if any(_squeeze(cell) not in squeezed for cell in line.split("\t"))]
+
+
+def _squeeze(text: str) -> str:
+    return _SPACE_OR_PERMALINK.sub("", text)
 
 
 def _strip_digits(line: str) -> str:
@@ -145,11 +175,13 @@ def _refetch_rows(connection: Connection, url: str) -> None:
 
 def _get_content(page: Page) -> tuple[object, ...]:
     """Return a page's title, text, date, fields and files as they are stored. Changing one updates `changed_at`."""
-    fields_and_files = json.loads(dump_json([page.fields, page.files]))
+    files = [{key: value for key, value in file.items() if key != "title"} for file in page.files]
+    fields_and_files = json.loads(dump_json([page.fields, files]))
     return sanitize_text(page.title), sanitize_text(page.text), page.published, fields_and_files
 
 
 def _get_metadata(page: Page) -> tuple[object, ...]:
     """Return the values whose change is stored but does not update `changed_at`."""
     canonical = None if page.list else page.canonical  # A list does not read rel=canonical.
-    return sanitize_text(page.other_text), page.list, page.content_type, canonical, page.references, page.extractor
+    texts = [sanitize_text(text) for text in (page.other_text, *(file.get("title", "") for file in page.files))]
+    return texts, page.markup, page.list, page.content_type, canonical, page.references, page.extractor

@@ -4,7 +4,7 @@ import hashlib
 
 from sqlalchemy import Boolean, Column, ColumnElement, Connection, Index, MetaData, Table, event, or_, true
 
-from sitecrawler.store.columns import Bytes, HostText, JsonText, Number, Utf8Text, sanitize_text
+from sitecrawler.store.columns import Bytes, CompressedText, HostText, JsonText, Number, Utf8Text, sanitize_text
 from sitecrawler.store.format_check import STORE_TABLE
 
 metadata = MetaData()
@@ -56,8 +56,8 @@ pages = Table(
     Column("other_text", Utf8Text, nullable=False),
     # This hashes the program's version and the config that read the page. It is null for a page of format 4.
     Column("extractor", ShortKey),
-    # These are reserved for the main content's markup, compressed with zlib, and for typed values read from it.
-    Column("markup", Bytes),
+    Column("markup", CompressedText),
+    # This is reserved for typed values that are read from the page.
     Column("facts", JsonText),
     Index("pages_by_site", "site", "fetched_at"),
     sqlite_autoincrement=True,  # The search index refers to pages by id, so an id must never be reused.

@@ -43,6 +43,8 @@ def build_page(item: Mapping[str, Any]) -> Page:
     values: dict[str, Any] = {"title": "", "text": "", "depth": 0}
     values |= {name: convert_value(name, value) for name in _CONVERTERS if (value := item.get(name)) is not None}
     values["site"] = values.get("site") or get_site(url)
+    if item.get("text_hash") == hash(values["text"]):  # Otherwise the markup may show what a pipeline has removed.
+        values["markup"] = _to_optional_text("markup", item.get("markup"))
     return Page(url=url, **values)
 
 
@@ -161,7 +163,6 @@ _CONVERTERS: dict[str, Callable[[str, object], object]] = {
     "title": partial(to_text, separator=" "),
     "text": partial(to_text, separator="\n"),
     "other_text": partial(to_text, separator="\n"),
-    "markup": _to_optional_text,
     "depth": _to_depth,
     "published": _to_published,
     "content_type": to_text,

@@ -2,18 +2,23 @@
 
 import re
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from flask import Blueprint, Response, abort, current_app, render_template, request, send_file
+from markupsafe import Markup
+from sqlalchemy import Connection
 
+from sitecrawler.extract.content import build_attachment_html, build_content_html
 from sitecrawler.images import queries
 from sitecrawler.images.storage import get_similar_folder
 from sitecrawler.runs.advice import advise
 from sitecrawler.runs.source_health import count_unhealthy, get_severity, sort_worst_first
 from sitecrawler.runs.status import gather_status
 from sitecrawler.search.index import MAX_RESULT_WINDOW, SearchFilters, SearchHit, SearchQuery, SearchResults
-from sitecrawler.store import failures, outbox, pages, sources
+from sitecrawler.store import attachments, failures, outbox, pages, sources
 from sitecrawler.store.arrivals import MAX_ARRIVALS
 from sitecrawler.web.collection import get_collection, get_database, search
 from sitecrawler.web.parameters import (
@@ -95,12 +100,20 @@ def search_api() -> dict[str, Any]:
 
 @routes.get("/page")
 def stored_page() -> str:
-    """Render the stored text of the page that the `url` parameter names, or answer 404."""
+    """Render the stored copy of the page that the `url` parameter names, or answer 404."""
     if not (url := request.args.get("url")):
         raise BadParameterError("url", "url")
     with get_database().reading() as connection:
         page = pages.find(connection, url) or abort(404)
-    return render_template("page.html", page=page)
+        failed_files = attachments.find_failed(connection, page)
+        content = build_content_html(page, with_title=False, find_images=partial(_find_stored_images, connection))
+    return render_template(
+        "page.html",
+        page=page,
+        content=Markup(content),
+        attachment_texts=Markup(build_attachment_html(page)),
+        failed_files=failed_files,
+    )
 
 
 @routes.get("/images")
@@ -178,6 +191,11 @@ def strip_folders(message: str, config: str | None = None) -> str:
     if config:
         message = message.replace(config, Path(config).name)
     return _FOLDERS.sub("", message)
+
+
+def _find_stored_images(connection: Connection, urls: list[str]) -> dict[str, str]:
+    """Map each of `urls` that was downloaded to its file, relative to /page. An icon has no file, and gets ""."""
+    return {url: quote(paths[-1]) if paths else "" for url, paths in queries.get_file_paths(connection, urls).items()}
 
 
 def _has_no_pages() -> bool:

@@ -17,7 +17,7 @@ def read(html, url="http://h.test/", **source):
     [
         ("<p>un<b>break</b>able</p><p>next</p>", "unbreakable\nnext"),
         ("<b>two</b> <i>words</i><br>below", "two words\nbelow"),
-        ("<table><tr><td>a</td><td>b</td></table>", "a\nb"),
+        ("<table><tr><td>a</td><td>b</td></table>", "a\tb"),
         ("<pre>if x:\n    <span>y</span></pre>", "if x:\n    y"),
         ("<p>软件\n   包 and\nmore</p>", "软件包 and more"),
         ("a<script>b</script><style>c</style><template>d</template><!-- e -->f", "af"),
@@ -57,7 +57,7 @@ def test_a_notice_in_a_layout_table_keeps_its_table_attachment_and_signature():
         "<table><tr><td>中标单位</td><td>蓝天公司</td></tr></table>"
         f"<p><a href='a.doc'>{notice[2]}</a></p><p>{notice[3]}</p></td></tr></table>"
     )
-    assert page.text.splitlines() == [*notice[:2], "中标单位", "蓝天公司", *notice[2:]]
+    assert page.text.splitlines() == [*notice[:2], "中标单位\t蓝天公司", *notice[2:]]
 
 
 TENDER_TEXT = "根据有关规定，现对本单位办公楼维修改造项目进行公开招标，欢迎符合资格条件的供应商前来参加投标。" * 3
