@@ -4,9 +4,11 @@ Scrapy's own certificate check is on or off for a whole run, loads the trust sto
 every fault of a chain as "certificate verify failed".
 """
 
+import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import cached_property
+from ipaddress import ip_address
 
 from cryptography import x509
 from OpenSSL import SSL
@@ -23,12 +25,13 @@ from urllib3.util import ssl_match_hostname
 from zope.interface import implementer  # type: ignore[import-untyped]
 
 from sitecrawler import compat
+from sitecrawler.compat.http11 import LenientDownloadHandler
 from sitecrawler.component import Component
 from sitecrawler.config.certificates import TRUST_FAULTS, CertificateError, load_trusted_cas
 from sitecrawler.config.origins import UrlMasker
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extensions.interrupt import get_interrupt_handler
-from sitecrawler.extract.urls import escape_url_header, join_url
+from sitecrawler.extract.urls import escape_url_header, get_host, join_url
 
 _CODES = SSL.X509VerificationCodes
 _CODE_NAMES = {code: name.removeprefix("ERR_") for name, code in vars(_CODES).items() if name.startswith("ERR_")}
@@ -38,6 +41,13 @@ _DATE_FAULTS = {
 }
 _CHAIN_FAULTS = TRUST_FAULTS | _DATE_FAULTS
 _MAX_NAMES_SHOWN = 3
+# OpenSSL gives these reasons when a server has only versions, ciphers or keys that are no longer safe.
+_OUTDATED_TLS = re.compile(
+    "unsupported protocol|protocol version|handshake failure|insufficient security|key too small|wrong signature type"
+    "|legacy sigalg"
+)
+# These are the DER tags of a certificate's extensions and of two kinds of name, and the id of subjectAltName.
+_EXTENSIONS_TAG, _DNS_NAME_TAG, _IP_ADDRESS_TAG, _ALTERNATIVE_NAMES_ID = 0xA3, 0x82, 0x87, b"\x55\x1d\x11"
 
 
 class HttpHandler(Component):
@@ -87,12 +97,24 @@ async def _download_unmasked(handler: "_PoolHandler", request: Request, url_mask
     return response
 
 
-class _PoolHandler(compat.LenientDownloadHandler):
-    """Downloads through one connection pool, in which either all certificates are checked or none."""
+class _PoolHandler(LenientDownloadHandler):
+    """Downloads through one connection pool, in which either all certificates are checked or none.
+
+    A pool that checks none also accepts TLS 1.0 and 1.1, and weak keys.
+    """
 
     def __init__(self, crawler: Crawler, *, verify: bool) -> None:
         super().__init__(crawler)
-        self._tls_policy = _TlsPolicy(self.get_tls_context_builder(), verify=verify)
+        settings = crawler.settings
+        ciphers = settings["DOWNLOADER_CLIENT_TLS_CIPHERS"] or "DEFAULT"
+        if not verify:
+            ciphers += ":@SECLEVEL=0"
+        elif ciphers == "DEFAULT":
+            # Browsers offer no DHE. If it is offered, old servers choose it, with a key so short that OpenSSL refuses.
+            ciphers += ":!kDHE"
+        self._would_insecure_allow_more = verify and not settings["DOWNLOAD_TLS_MIN_VERSION"]
+        build_context = self.get_tls_context_builder(allow_old_versions=not verify)
+        self._tls_policy = _TlsPolicy(build_context, ciphers, verify=verify)
         self.set_tls_policy(self._tls_policy)
 
     async def download_request(self, request: Request) -> Response:
@@ -105,6 +127,10 @@ class _PoolHandler(compat.LenientDownloadHandler):
             for failure in compat.get_underlying_failures(error):
                 if isinstance(failure.value, CertificateError):
                     raise failure.value from None
+                reason = isinstance(failure.value, SSL.Error) and _OUTDATED_TLS.search(str(failure.value))
+                if reason and self._would_insecure_allow_more:
+                    fault = f"{get_host(request.url)} offers no TLS version and cipher that pass the security check"
+                    raise CertificateError(f"{fault} ({reason[0]}).") from None
             raise
 
 
@@ -112,8 +138,9 @@ class _PoolHandler(compat.LenientDownloadHandler):
 class _TlsPolicy:
     """Gives all the connections of a pool one TLS context, which is built on first use."""
 
-    def __init__(self, build_context: Callable[[], SSL.Context], *, verify: bool) -> None:
+    def __init__(self, build_context: Callable[[], SSL.Context], ciphers: str, *, verify: bool) -> None:
         self._build_context = build_context
+        self._ciphers = ciphers
         self._verify = verify
 
     def creatorForNetloc(self, hostname: bytes, port: int) -> "_ConnectionCreator":  # noqa: N802
@@ -123,6 +150,7 @@ class _TlsPolicy:
     def context(self) -> SSL.Context:
         """Return the TLS context with the trusted authorities. Raises CertificateError if SSL_CERT_FILE is bad."""
         context = self._build_context()
+        context.set_cipher_list(self._ciphers.encode())
         if not self._verify:
             return context
         try:
@@ -192,7 +220,7 @@ def _find_leaf_faults(leaf: X509, host: str) -> Iterator[str]:
     try:
         certificate = leaf.to_cryptography()
         names = _get_host_names(certificate)
-    except (ValueError, x509.DuplicateExtension, x509.InvalidVersion, x509.UnsupportedGeneralNameType):
+    except (ValueError, x509.InvalidVersion):
         yield "is malformed"
         return
     if certificate.not_valid_after_utc < datetime.now(UTC):
@@ -210,11 +238,30 @@ def _find_leaf_faults(leaf: X509, host: str) -> Iterator[str]:
 def _get_host_names(certificate: x509.Certificate) -> list[tuple[str, str]]:
     """Return a certificate's subject alternative names, as (type, name) pairs.
 
-    If it has none, its common name counts, as it does for Python and curl.
+    If it has none, its common name counts, as it does for Python and curl. `certificate.extensions` is not used,
+    because it fails on the whole certificate if one name is in GBK. Raises ValueError if the names are malformed.
     """
-    try:
-        names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
-    except x509.ExtensionNotFound:
-        return [("DNS", str(name.value)) for name in certificate.subject.get_attributes_for_oid(x509.OID_COMMON_NAME)]
-    addresses = [("IP Address", str(address)) for address in names.get_values_for_type(x509.IPAddress)]
-    return [("DNS", name) for name in names.get_values_for_type(x509.DNSName)] + addresses
+    ((_, fields),) = _split_der(certificate.tbs_certificate_bytes)
+    for _, extensions in _split_der(dict(_split_der(fields)).get(_EXTENSIONS_TAG, b"")):
+        for _, extension in _split_der(extensions):
+            (_, extension_id), *_, (_, value) = _split_der(extension)
+            if extension_id == _ALTERNATIVE_NAMES_ID:
+                ((_, sequence),) = _split_der(value)
+                names = list(_split_der(sequence))
+                hosts = [("DNS", name.decode(errors="replace")) for tag, name in names if tag == _DNS_NAME_TAG]
+                return hosts + [("IP Address", str(ip_address(name))) for tag, name in names if tag == _IP_ADDRESS_TAG]
+    return [("DNS", str(name.value)) for name in certificate.subject.get_attributes_for_oid(x509.OID_COMMON_NAME)]
+
+
+def _split_der(data: bytes) -> Iterator[tuple[int, bytes]]:
+    """Yield the tag and the content of each DER element in `data`. Raises ValueError if one is cut short."""
+    while data:
+        tag, length = data[:2]
+        start = 2
+        if length > 0x7F:  # The low bits give the size of the length itself.
+            start += length & 0x7F
+            length = int.from_bytes(data[2:start])
+        if start + length > len(data):
+            raise ValueError("a DER element is cut short")
+        yield tag, data[start : start + length]
+        data = data[start + length :]

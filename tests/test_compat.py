@@ -1,4 +1,4 @@
-"""Tests that only compat.py uses the private parts of Scrapy and Twisted."""
+"""Tests that only the compat package uses the private parts of Scrapy and Twisted."""
 
 import ast
 from pathlib import Path
@@ -41,4 +41,4 @@ def test_each_kind_of_private_use_is_found(source):
 
 def test_no_other_module_uses_a_private_name_of_scrapy_or_twisted():
     users = {path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py") if find_private_uses(path.read_text("utf-8"))}
-    assert users == {Path("compat.py")}
+    assert users == {Path("compat/__init__.py"), Path("compat/http11.py")}

@@ -20,7 +20,7 @@ TRUST_FAULTS = {
 
 
 class CertificateError(HostSkippedError):
-    """Raised when a server's certificate is rejected, so that no request is sent. Only the next run retries."""
+    """Raised when a server's certificate or TLS version is rejected, so no request is sent. The next run retries."""
 
     def __init__(self, fault: str, config_path: str = "") -> None:
         if is_xml(Path(config_path)):

@@ -1,6 +1,8 @@
 """Serves a loopback site that a test describes page by page. It also answers as a proxy, for made-up host names."""
 
 import mimetypes
+import socket
+import struct
 import threading
 import time
 from collections import Counter
@@ -16,6 +18,14 @@ class Reply:
     status: int = 200
     headers: dict = field(default_factory=dict)
     content_type: str | None = "text/html; charset=utf-8"
+
+
+@dataclass
+class RawReply:
+    """Holds a whole response as it goes over the wire. After it, the server does what `then` says."""
+
+    data: bytes
+    then: str = "close"  # or "wait" or "reset"
 
 
 @dataclass
@@ -115,6 +125,9 @@ class Handler(BaseHTTPRequestHandler):
         reply = self.server.pages.get(self.path, self.server.otherwise)
         while callable(reply):
             reply = reply(seen)
+        if isinstance(reply, RawReply):
+            self.send_raw(reply)
+            return
         reply = reply if isinstance(reply, Reply) else Reply(reply)
         body = reply.body.encode() if isinstance(reply.body, str) else reply.body
 
@@ -126,6 +139,13 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         for chunk in [body] if isinstance(body, bytes) else body:
             self.wfile.write(chunk)
+
+    def send_raw(self, reply):
+        self.wfile.write(reply.data)
+        self.close_connection = reply.then != "wait"
+        if reply.then == "reset":
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            socket.close(self.connection.detach())
 
     do_POST = do_PUT = do_DELETE = do_OPTIONS = do_GET  # noqa: N815
 

@@ -1,32 +1,26 @@
 """Holds every use of the private parts of Scrapy and Twisted.
 
-Scrapy is pinned to one minor version because of this module, so check each definition here when you upgrade it.
-The module imports only what every crawl loads anyway, so the use of scrapy-playwright's internals, an optional extra,
+Scrapy is pinned to one minor version because of this package, so check each definition in it when you upgrade.
+The package imports only what every crawl loads anyway, so the use of scrapy-playwright's internals, an optional extra,
 is in `middlewares/rendering/browser.py`.
 """
 
 import re
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, cast
 
-from OpenSSL import SSL
 from scrapy import Request
 from scrapy.commands import BaseRunSpiderCommand
-from scrapy.core.downloader.handlers import http11
+from scrapy.core.downloader.handlers.http11 import TunnelError as TunnelError
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares import cookies
 from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 from scrapy.http import Response
-from scrapy.http.cookies import CookieJar
 from scrapy.link import Link
 from scrapy.settings import BaseSettings
 from scrapy.spiders import CrawlSpider
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.python.failure import Failure
-from twisted.web.http_headers import InvalidHeaderName
-
-TunnelError = http11.TunnelError
 
 
 class VerbatimCrawlSpider(CrawlSpider):
@@ -97,7 +91,15 @@ def set_cookie_domain_splitter(split_host: Callable[[str], Any]) -> None:
     cookies._split_domain = cast(Any, split_host)
 
 
-def get_cookie_jar(middleware: cookies.CookiesMiddleware, request: Request) -> CookieJar:
+def set_cookie_jars(middleware: cookies.CookiesMiddleware, jars: Mapping[Any, object]) -> None:
+    """Make the cookie middleware take its jars from `jars`, by each request's `meta["cookiejar"]`.
+
+    This sets the undocumented `CookiesMiddleware.jars`, because no setting chooses the class of a jar.
+    """
+    middleware.jars = cast(Any, jars)
+
+
+def get_cookie_jar(middleware: cookies.CookiesMiddleware, request: Request) -> Any:
     """Return the cookie jar that serves `request`.
 
     This reads the undocumented `CookiesMiddleware.jars`, since only the jar records which cookies are HttpOnly.
@@ -131,55 +133,3 @@ def get_underlying_failures(error: BaseException) -> list[Failure]:
     This reads `reasons` of the exceptions in `twisted.web._newclient`, which Scrapy wraps in its own.
     """
     return list(getattr(error.__cause__ or error, "reasons", ()))
-
-
-class LenientDownloadHandler(http11.HTTP11DownloadHandler):
-    """Scrapy's HTTP/1.1 download handler, extended to accept malformed headers and a custom TLS policy."""
-
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        # Neither Scrapy nor Twisted has a public way to choose the response parser. Scrapy installs its own this way.
-        self._pool._factory = _ClientFactory
-
-    def get_tls_context_builder(self) -> Callable[[], SSL.Context]:
-        """Return a function that builds a TLS context with the configured ciphers and versions, and no verification.
-
-        This reads `_contextFactory`, so call it before `set_tls_policy`.
-        """
-        return cast(Callable[[], SSL.Context], cast(Any, self._contextFactory).getContext)
-
-    def set_tls_policy(self, policy: object) -> None:
-        """Open this handler's HTTPS connections through `policy`, which implements Twisted's IPolicyForHTTPS.
-
-        This sets `_contextFactory`, because Scrapy's settings give all handlers of a run the same policy.
-        """
-        self._contextFactory = cast(Any, policy)
-
-
-class _ClientFactory(http11._LenientHTTP11ClientFactory):
-    """Extends Scrapy's private connection factory to build `_ClientProtocol`."""
-
-    def buildProtocol(self, addr: Any) -> "_ClientProtocol":  # noqa: N802
-        return _ClientProtocol(self._quiescentCallback)  # type: ignore[no-untyped-call]
-
-
-class _ClientProtocol(http11._LenientHTTP11ClientProtocol):
-    """Extends Scrapy's private HTTP protocol to parse each response with `_HeaderParser`."""
-
-    def request(self, request: Any) -> Any:
-        response = super().request(request)
-        self._parser.__class__ = _HeaderParser
-        return response
-
-
-class _HeaderParser(http11._LenientHTTPClientParser):
-    """Extends Scrapy's private response parser to accept long headers, and to mend or skip invalid header names.
-
-    Otherwise one header such as "Cache-Control : no-cache" would fail every page of its site.
-    """
-
-    MAX_LENGTH = 256 * 1024
-
-    def headerReceived(self, name: bytes, value: bytes) -> None:  # noqa: N802
-        with suppress(InvalidHeaderName):
-            super().headerReceived(name.strip(), value)  # type: ignore[no-untyped-call]
