@@ -27,6 +27,9 @@ else:
 # A decoder raises one of these for damaged data, and EOFError for truncated data.
 DECODER_ERRORS = (zlib.error, brotli.error, zstd.ZstdError)
 
+# This `meta` key holds the size beyond which a decompressed body is cut off, where it would otherwise be refused.
+TRUNCATE_AT = "truncate_at"
+
 # These flags mark a download that we stopped, and one that DOWNLOAD_FAIL_ON_DATALOSS=0 lets through.
 _PARTIAL_BODY_FLAGS = frozenset({"download_stopped", "dataloss"})
 _INPUT_CHUNK_BYTES = 16 * 1024
@@ -61,7 +64,8 @@ class CompressionMiddleware(Component):
         body = response.body
         while encodings and encodings[-1] in DECODERS:
             encoding = encodings.pop()
-            body, fault = _decompress(body, encoding, request.meta.get("download_maxsize", self._max_size))
+            max_size = request.meta.get("download_maxsize", self._max_size)
+            body, fault = _decompress(body, encoding, max_size, request.meta.get(TRUNCATE_AT))
             if fault and _needs_intact_body(request, response):
                 return self._retry(request, f"its {encoding.decode()} body {fault}")
         headers = response.headers.copy()
@@ -90,10 +94,10 @@ def get_content_encodings(headers: Headers) -> list[bytes]:
     return [name for name in names if name not in (b"", b"identity")]
 
 
-def _decompress(body: bytes, encoding: bytes, max_size: int) -> tuple[bytes, str | None]:
+def _decompress(body: bytes, encoding: bytes, max_size: int, truncate_at: int | None) -> tuple[bytes, str | None]:
     """Return as much of the body as can be decompressed, and a phrase for its fault, or None if it is intact.
 
-    Raises IgnoreRequest as soon as the output exceeds `max_size`.
+    Raises IgnoreRequest as soon as the output exceeds `max_size`. Stops without a fault once it reaches `truncate_at`.
     """
     if not body:
         return b"", "is empty"
@@ -104,6 +108,8 @@ def _decompress(body: bytes, encoding: bytes, max_size: int) -> tuple[bytes, str
             if 0 < max_size < size:
                 raise IgnoreRequest("larger than DOWNLOAD_MAXSIZE once decompressed")
             chunks.append(chunk)
+            if truncate_at and size >= truncate_at:
+                break
     except EOFError:
         return b"".join(chunks), "was cut short"
     except DECODER_ERRORS:

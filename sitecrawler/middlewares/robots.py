@@ -5,16 +5,18 @@ Scrapy's own middleware lets requests through while the file is loading, and whe
 
 import asyncio
 import re
+import sys
 import time
 from contextlib import suppress
 from copy import copy
+from weakref import WeakKeyDictionary
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured
+from scrapy.exceptions import NotConfigured, StopDownload
+from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.robotstxt import RobotParser
-from scrapy.settings import BaseSettings
 from scrapy.utils.misc import build_from_crawler, load_object
 
 from sitecrawler.component import Component
@@ -32,12 +34,18 @@ from sitecrawler.http import (
     is_subresource_request,
     to_page_error,
 )
+from sitecrawler.middlewares.compression import TRUNCATE_AT
+from sitecrawler.middlewares.robots_parser import RobotsParser, get_robots_agent, remove_bom, truncate_rules
 from sitecrawler.store import robots_cache
 
 _SITEMAP_LINE = re.compile(rb"(?i)(?:^|[\r\n])[^\w#\r\n]*sitemap[ \t]*:[ \t]*([^\s#]+)")
 # Old pages embed images from hosts that are long dead. For this long after such a host's robots.txt has failed, its
 # images fail at once, instead of each waiting out the same timeouts.
 _DEAD_HOST_SECONDS = 300
+# RFC 9309 lets a copy be used for a day, and for longer while the file is unreachable.
+_MAX_AGE_SECONDS = 24 * 3600
+# Only the first 500 KiB are obeyed, but sitemaps are often listed at the end.
+_MAX_DOWNLOAD_BYTES = 10 * 2**20
 
 
 class RobotsMiddleware(Component):
@@ -53,7 +61,10 @@ class RobotsMiddleware(Component):
             raise NotConfigured
         self._agent = get_robots_agent(crawler.settings)
         self._parsers: dict[str, asyncio.Future[RobotParser]] = {}
+        # Holds the time at which each loaded file is due to be read again.
+        self._expiries: dict[str, float] = {}
         self._sitemap_urls: dict[str, list[str]] = {}
+        self._downloader = _TruncatingDownloader(crawler)
         # Holds the latest error of each robots.txt that failed, with the time at which that error expires.
         self._failures: dict[str, tuple[float, PageError]] = {}
 
@@ -75,11 +86,14 @@ class RobotsMiddleware(Component):
         Raises PageError if the file is temporarily unreachable. For five minutes, images then fail without a new try.
         """
         key = self._get_cache_key(request)
-        if key not in self._parsers:
+        if key in self._expiries and time.time() >= self._expiries[key]:
+            del self._expiries[key]
+            self._parsers[key] = asyncio.ensure_future(self._reload_parser(request, self._parsers[key]))
+        elif key not in self._parsers:
             expires_at, error = self._failures.get(key, (0, None))
             if error and is_subresource_request(request) and time.monotonic() < expires_at:
                 raise copy(error)
-            self._parsers[key] = asyncio.ensure_future(self._load_parser(request))
+            self._parsers[key] = asyncio.ensure_future(self._load_first_parser(request))
         return await asyncio.shield(self._parsers[key])
 
     def _get_cache_key(self, request: Request) -> str:
@@ -90,22 +104,41 @@ class RobotsMiddleware(Component):
         url = get_robots_url(request)
         return url if self.should_verify_certificate(request) else f"{url}#insecure"
 
-    async def _load_parser(self, page_request: Request) -> RobotParser:
-        url, key = get_robots_url(page_request), self._get_cache_key(page_request)
-        meta = {"download_slot": get_host(url), BAN_MARKERS: page_request.meta.get(BAN_MARKERS)}
-        request = Request(url, callback=NO_CALLBACK, meta=meta | get_inherited_meta(page_request))
+    async def _load_first_parser(self, page_request: Request) -> RobotParser:
+        key = self._get_cache_key(page_request)
         try:
-            body = await self._download(request)
+            return await self._load_parser(page_request)
         except Exception as error:
             del self._parsers[key]  # The next page tries again.
             if isinstance(error, PageError):
                 self._failures[key] = time.monotonic() + _DEAD_HOST_SECONDS, copy(error)
             raise
+
+    async def _reload_parser(self, page_request: Request, old: asyncio.Future[RobotParser]) -> RobotParser:
+        """Read an expired file again. While it is unreachable, keep the old rules, and try every five minutes."""
+        key = self._get_cache_key(page_request)
+        try:
+            return await self._load_parser(page_request)
+        except PageError:
+            self._expiries[key] = time.time() + _DEAD_HOST_SECONDS
+            return old.result()
+        except Exception:
+            self._parsers[key], self._expiries[key] = old, 0  # The next page tries again.
+            raise
+
+    async def _load_parser(self, page_request: Request) -> RobotParser:
+        url, settings = get_robots_url(page_request), self.crawler.settings
+        meta = {"download_slot": get_host(url), BAN_MARKERS: page_request.meta.get(BAN_MARKERS)}
+        request = Request(url, callback=NO_CALLBACK, meta=meta | get_inherited_meta(page_request))
+        body = await self._download(request)
         sitemap_urls = (join_url(url, escape_url_header(value)) for value in _SITEMAP_LINE.findall(body))
         self._sitemap_urls[url] = list(filter(None, sitemap_urls))
-        parser_class = load_object(self.crawler.settings["ROBOTSTXT_PARSER"])
-        parser: RobotParser = build_from_crawler(parser_class, self.crawler, body)
+        parser_class = load_object(
+            settings["ROBOTSTXT_PARSER"] if settings.getpriority("ROBOTSTXT_PARSER") else RobotsParser
+        )
+        parser: RobotParser = build_from_crawler(parser_class, self.crawler, truncate_rules(body))
         await self.crawler.signals.send_catch_log_async(signals.robots_parsed, robotparser=parser, request=request)
+        self._expiries[self._get_cache_key(page_request)] = time.time() + _MAX_AGE_SECONDS
         return parser
 
     async def _download(self, request: Request) -> bytes:
@@ -114,7 +147,7 @@ class RobotsMiddleware(Component):
         Raises PageError if the file is temporarily unreachable, so that nothing on the host is fetched.
         """
         try:
-            response = await self.crawler.engine.download_async(request)
+            response = await self._downloader.download(request)
         except (RequestInterrupted, RequestPostponed, HostBlockedError):
             raise
         except Exception as error:
@@ -126,7 +159,7 @@ class RobotsMiddleware(Component):
         if cause.transient:
             reason = f"its robots.txt gave {cause} (if the site is yours, try -s ROBOTSTXT_OBEY=0)"
             raise PageError(reason, response.status, transient=True)
-        return response.body if response.status < 300 else b""
+        return remove_bom(response.body) if response.status < 300 else b""
 
 
 class CachedRobotsMiddleware(RobotsMiddleware):
@@ -149,11 +182,38 @@ class CachedRobotsMiddleware(RobotsMiddleware):
         key = self._get_cache_key(request)
         with suppress(StorageError), self.job.database.reading() as connection:
             if (body := robots_cache.find(connection, key)) is not None:
-                return body
-        body = await super()._download(request)
+                return remove_bom(body)
+        body = truncate_rules(await super()._download(request))
         with suppress(StorageError), self.job.database.writing() as connection:
             robots_cache.save(connection, key, body)
         return body
+
+
+class _TruncatingDownloader:
+    """Downloads the first 10 MiB of a file. Scrapy's size limit would refuse a larger one, and so lose its rules."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._download_count = 0
+        self._sizes: WeakKeyDictionary[Request, int] = WeakKeyDictionary()
+
+    async def download(self, request: Request) -> Response:
+        request.meta.update({"download_maxsize": sys.maxsize, TRUNCATE_AT: _MAX_DOWNLOAD_BYTES})
+        # The receiver is connected only while it is needed, because Scrapy calls it for each packet of every page.
+        self._download_count += 1
+        self._crawler.signals.connect(self._bytes_received, signals.bytes_received)
+        try:
+            return await self._crawler.engine.download_async(request)
+        finally:
+            self._download_count -= 1
+            if not self._download_count:
+                self._crawler.signals.disconnect(self._bytes_received, signals.bytes_received)
+
+    def _bytes_received(self, request: Request, data: bytes) -> None:
+        if limit := request.meta.get(TRUNCATE_AT):
+            self._sizes[request] = self._sizes.get(request, 0) + len(data)
+            if self._sizes[request] >= limit:
+                raise StopDownload(fail=False)
 
 
 def get_robots_url(request: Request) -> str:
@@ -161,8 +221,3 @@ def get_robots_url(request: Request) -> str:
     url = join_url(request.url, "/robots.txt")
     assert url is not None
     return url
-
-
-def get_robots_agent(settings: BaseSettings) -> str:
-    """Return the user agent whose rules in robots.txt apply to this crawler."""
-    return str(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])

@@ -25,7 +25,7 @@ from sitecrawler.http import (
     RequestPostponed,
     copy_for_resend,
 )
-from sitecrawler.middlewares.robots import get_robots_agent
+from sitecrawler.middlewares.robots_parser import get_robots_agent
 
 # This applies to every host but the local machine, unless the user sets DOWNLOAD_DELAY.
 _DEFAULT_DELAY_SECONDS = 0.25
