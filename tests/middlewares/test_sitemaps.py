@@ -38,10 +38,11 @@ def index(*urls):
         .encode(),
         f'<?xml version="1.0" encoding="UTF-16"?>{urlset("/新?a=1&amp;b=2")}'.encode("utf-16"),
         f'\n<?xml version="1.0" encoding="GBK"?>{urlset("/新?a=1&amp;b=2")}'.encode("gbk"),
+        f'<?xml version="1.0" encoding="HZ-GB-2312"?>{urlset("/新?a=1&amp;b=2")}'.encode(),
         gzip.compress(urlset("http://h.test/新?a=1&amp;b=2").encode(), mtime=0),
         "http://h.test/新?a=1&b=2\r\n\r\n".encode("utf-8-sig"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_sloppy_and_unusual_sitemaps_are_parsed(body):
     sitemap = parse_sitemap((SITEMAP_URL, body))
@@ -123,3 +124,82 @@ def test_sitemap_xml_is_tried_unless_a_depth_is_given_and_lastmod_skips_requests
     site.pages["/sitemap.xml"] = site.pages["/sitemap.xml"].replace("b</loc><lastmod>2020", "b</loc><lastmod>2021")
     assert "4 unchanged" in user.crawl(site.url())
     assert site.hits.keys() == {"/", "/b", "/c"}
+
+
+def rss(*links):
+    items = "".join(f"<item><title>A & B</title><link>{link}</link></item>" for link in links)
+    return f"<rss version='2.0'><channel><link>/channel</link>{items}</channel></rss>"
+
+
+def atom(*links):
+    entries = "".join(f"<entry><link rel='edit' href='/edit'/><link href='{link}'/></entry>" for link in links)
+    return f"<feed xmlns='http://www.w3.org/2005/Atom'><link href='/feed'/>{entries}</feed>"
+
+
+def declared(xml, name="gb2312"):
+    return f"<?xml version='1.0' encoding='{name}'?>{xml}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        declared(urlset("/a", "/镕", "/b")),
+        "\r\n" + declared(urlset("/a", "/镕", "/b"), "GBK"),
+        declared(urlset("/a", "/镕", "/b").replace("<url>", "<!-- <url> --><url>\x0b\0")),
+        declared(rss("/a", "<![CDATA[/镕]]>", "/b")),
+        declared(rss("/a", "/镕", "/b").replace("</title>", "</title><description></p></div></description>")),
+        declared(
+            rss("/a", "/镕").replace("</ch", "<item><guid>7</guid></item><item><guid>http://h.test/b</guid></item></ch")
+        ),
+        declared(atom("/a", "/镕", "/b")),
+        urlset("/a", "/镕", "/b").replace("</url>", "<title>关于公开招标采购办公设备的公告</title></url>"),
+        declared(
+            "<rdf:RDF xmlns:rdf='http://www.w3.org/1999/02/22-rdf-syntax-ns#' xmlns='http://purl.org/rss/1.0/'>"
+            "<channel><link>/channel</link></channel>"
+            + "".join(f"<item><link>{link}</link></item>" for link in ("/a", "/镕", "/b"))
+            + "</rdf:RDF>"
+        ),
+    ],
+    ids=range(9),
+)
+def test_feeds_and_sitemaps_in_gbk_are_read_whole(text):
+    sitemap = parse_sitemap((SITEMAP_URL, text.encode("gbk")))
+    assert list(sitemap.pages) == ["http://h.test/a", "http://h.test/%E9%95%95", "http://h.test/b"]
+    assert (sitemap.is_truncated, may_be_sitemap(text.encode("gbk"))) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        rss("/a", "/b")[:-40],
+        atom("/a", "/b")[:-40],
+        urlset("/a", "/b").replace("</url>", "</url></div>", 1),
+        urlset("/a") + urlset("/b"),
+    ],
+    ids=range(4),
+)
+def test_no_entry_is_lost_in_silence(text):
+    sitemap = parse_sitemap((SITEMAP_URL, text.encode()))
+    assert "http://h.test/a" in sitemap.pages
+    assert sitemap.is_truncated or len(sitemap.pages) == 2
+
+
+def test_the_largest_sitemap_fits_in_the_sandbox(site, user):
+    entry = f"<url><loc>http://away.test/新闻?a&b</loc><note>🐦{'a' * 50_000}</note></url>"
+    xml = urlset("/last").replace("<url>", entry * 1040 + "<url>").encode()
+    site.pages = {"/": "Home", "/last": "Last", "/sitemap.xml": served(gzip.compress(xml, 1))}
+    user.crawl(site.url())
+    assert (len(xml) // 2**20, user.pages().keys(), user.failures()) == (49, {"/", "/last"}, {})
+
+
+def test_a_crawl_reads_feeds_and_gbk_sitemaps(site, user):
+    site.pages = {
+        "/robots.txt": "Sitemap: /gbk.xml\nSitemap: /rss.xml\nSitemap: /atom.xml",
+        "/gbk.xml": served(declared(urlset("/1?q=镕", "/2")).encode("gbk"), "text/xml"),
+        "/rss.xml": served(rss("/3?a=1&b=2"), "application/rss+xml"),
+        "/atom.xml": served(atom("/4"), "application/atom+xml"),
+    }
+    paths = {"/", "/1?q=%E9F", "/2", "/3?a=1&b=2", "/4"}
+    site.pages |= {path: f"Page {path}" for path in paths}
+    user.crawl(site.url())
+    assert (user.pages().keys(), user.failures()) == (paths, {})
