@@ -25,6 +25,7 @@ from sitecrawler.http import (
     get_lease,
     get_valid_redirect_target,
 )
+from sitecrawler.middlewares.cookies import RENEWED_TASK
 
 _MAX_PROBE_REQUESTS = 5
 
@@ -90,7 +91,7 @@ class SessionMiddleware(CrawlComponent):
         for task in self.job.queue.get_start_tasks():
             if task.outcome in OUTCOMES_WITH_LINKS:
                 # Each hop of a start URL's redirects is itself a start task, and has passed robots.txt.
-                meta = {"verbatim_url": True, "dont_redirect": True, SOURCE_URL: task.source_url}
+                meta = {"verbatim_url": True, "dont_redirect": True, SOURCE_URL: task.source_url, RENEWED_TASK: task}
                 try:
                     await self.crawler.engine.download_async(Request(task.url, NO_CALLBACK, meta=meta))
                 except http.RequestPostponed:

@@ -79,5 +79,6 @@ class CookieBridge:
         request = self._page_request.replace(headers=None)
         jar.add_cookie_header(request)
         http_only = {cookie.name for cookie in jar if any(map(cookie.has_nonstandard_attr, _HTTP_ONLY_SPELLINGS))}
-        pairs = (part.partition("=") for part in (request.headers.get("Cookie") or b"").decode("latin-1").split("; "))
+        header = (request.headers.get("Cookie") or b"").decode(errors="replace")
+        pairs = (part.partition("=") for part in header.split("; "))
         return {name: value for name, _, value in pairs if name and name not in http_only}
