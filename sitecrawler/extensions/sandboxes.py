@@ -10,7 +10,13 @@ from w3lib.encoding import http_content_type_encoding
 
 from sitecrawler import settings as default_settings
 from sitecrawler.exceptions import PageError
-from sitecrawler.extract.documents.files import DocumentFormat, DownloadedFile, ParsedDocument, detect_format
+from sitecrawler.extract.documents.files import (
+    DocumentFormat,
+    DownloadedFile,
+    ParsedDocument,
+    detect_encoding,
+    detect_format,
+)
 from sitecrawler.extract.sandbox import Sandbox
 from sitecrawler.extract.text import normalize_space
 from sitecrawler.http import has_decoding_errors, is_encoding_uncertain
@@ -20,7 +26,6 @@ _PAGE_MEGABYTES, _PAGE_CPU_SECONDS = 320, 10
 _DOCUMENT_MEGABYTES, _DOCUMENT_CPU_SECONDS = 640, 30
 # A blocked parser uses no CPU, so a document also has a wall-clock limit of this many times its CPU limit.
 _WALL_CLOCK_FACTOR = 3
-_UNICODE_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 
 
 def create_page_sandbox(settings: BaseSettings) -> Sandbox:
@@ -30,7 +35,7 @@ def create_page_sandbox(settings: BaseSettings) -> Sandbox:
 
 
 class DocumentReader:
-    """Parses PDF, Office and text files one at a time in their own child process, so that no page waits behind them."""
+    """Parses documents one at a time in their own child process, so that no page waits behind them."""
 
     def __init__(self, settings: BaseSettings) -> None:
         scale = _get_limit_scale(settings)
@@ -42,7 +47,7 @@ class DocumentReader:
         self._lock = asyncio.Lock()
 
     async def read(self, file: DownloadedFile) -> ParsedDocument | None:
-        """Return the parsed contents of `file`, or None if it is not a document.
+        """Return the parsed contents of `file`, or None if it is neither a document nor a zip of documents.
 
         Raises PageError if parsing fails. The error is never transient, since the download itself succeeded.
         """
@@ -56,12 +61,12 @@ class DocumentReader:
                 raise PageError(f"its text is larger than {self._max_text_bytes:,} bytes (DOWNLOAD_MAXSIZE)")
             text, may_be_garbled = decode_file(file)
             document = await self._parse(document_format, text, replace(file, body=b""))
-            return replace(document, may_be_garbled=may_be_garbled)
+            return document and replace(document, may_be_garbled=may_be_garbled)
 
     async def close(self) -> None:
         await self._sandbox.close()
 
-    async def _parse(self, document_format: DocumentFormat, text: str, file: DownloadedFile) -> ParsedDocument:
+    async def _parse(self, document_format: DocumentFormat, text: str, file: DownloadedFile) -> ParsedDocument | None:
         from sitecrawler.extract.documents.parser import parse_document  # Most crawls never need it.
 
         try:
@@ -81,22 +86,13 @@ def decode_file(file: DownloadedFile) -> tuple[str, bool]:
     The encoding is detected, because servers declare one charset for whatever they send, and a site's files need not
     be in the encoding of its pages. A legacy encoding that is configured or declared only narrows the candidates.
     """
-    import chardet  # It takes 80 ms to import.
-
     # The charset of any other type comes from a download script, and says nothing about the file.
     content_type = file.content_type if file.content_type.startswith("text/") else ""
     expected = file.encoding or http_content_type_encoding(content_type)
     if expected in ("replacement", "x-user-defined"):  # These labels of the web name no real encoding.
         expected = None
-    detected = chardet.detect(
-        file.body,
-        max_bytes=max(len(file.body), 1),
-        include_encodings=[*_UNICODE_ENCODINGS, expected] if expected and not expected.startswith("utf") else None,
-        no_match_encoding=expected or "utf-8",
-        prefer_superset=True,
-        compat_names=False,
-    )
-    page = HtmlResponse(file.url, headers={"Content-Type": content_type}, body=file.body, encoding=detected["encoding"])
+    encoding = detect_encoding(file.body, expected)
+    page = HtmlResponse(file.url, headers={"Content-Type": content_type}, body=file.body, encoding=encoding)
     return page.text, has_decoding_errors(page) or (not file.encoding and is_encoding_uncertain(page))
 
 

@@ -1,4 +1,4 @@
-"""Finds the URLs that a page leads to: by anchors, frames, refreshes, simple scripts and rel=canonical."""
+"""Finds the URLs that a page leads to: by anchors, frames, embedded files, refreshes, scripts and <link> elements."""
 
 import math
 import re
@@ -8,13 +8,26 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborHTMLParser
 
 from sitecrawler.extract.element_index import ElementIndex, IndexedElement
+from sitecrawler.extract.embedded_files import EMBEDDING_ELEMENTS, find_script_embeds, get_embedded_href, unwrap_viewer
 from sitecrawler.extract.urls import resolve_url
 from sitecrawler.items import Outlinks
 
 # A delayed refresh counts as a link, except on a nearly empty page, where up to this delay it is a redirect.
 _STUB_REFRESH_SECONDS = 10
 
-_ANCHORS = ':is(a, area)[href]:not([rel~="nofollow" i])'
+# Cloudflare turns each mailto: link into this, and a script turns it back. The URL itself gives an error.
+EMAIL_PROTECTION_PATH = "/cdn-cgi/l/email-protection"
+
+_ANCHORS = ':is(a, area, link[rel~="next" i])[href]:not([rel~="nofollow" i])'
+_CODE_BLOCK = re.compile(r"^(```|~~~).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
+_MARKDOWN_LINK = re.compile(
+    r"""\]\(\s*(?:<([^<>\n]+)>|((?:[^\s()]|\([^\s()]*\))+))  # [text](url)
+        | ^\[[^]^\n]+]:\ *<?([^\s<>]*[./][^\s<>]*)  # [label]: url
+        | (https?://(?:[^\s<>()\[\]"`，。；（）]|\([^\s()]*\))+)(?<![.,;:!?*'])
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+_MARKDOWN_IMAGE = re.compile(r"!\[[^][]*]\([^()]*\)")
 _CANONICAL_HEADER = re.compile(r'<([^<>]*)>[^<>]*?;\s*rel\s*=\s*(?:"[^"<>]*?)?\bcanonical\b', re.IGNORECASE)
 _FRAME_TAG = re.compile(rb"<(/?)frame(set)?(?=[\s/>])", re.IGNORECASE)
 _REFRESH = re.compile(
@@ -56,9 +69,10 @@ def find_links(
 
     def resolve_all(hrefs: Iterable[str]) -> dict[str, None]:
         distinct = {href.partition("#")[0]: None for href in hrefs}
-        return {target: None for href in distinct if (target := resolve_url(base, href, encoding))}
+        return {target: None for href in distinct if (target := resolve_link(base, href, encoding))}
 
     links = [href for region in regions for href in _find_hrefs(region)]
+    links += filter(None, [unwrap_viewer(url, url, encoding)])  # The page may itself be a viewer.
     redirects: list[str] = []
     for href, delay in _iter_refreshes(page, refresh_header):
         if delay <= (_STUB_REFRESH_SECONDS if is_stub else 0):
@@ -71,6 +85,20 @@ def find_links(
         if resolve_all(_find_hrefs(page)).keys() <= {url, *resolve_all([*by_script, *redirects])}:
             redirects += by_script
     return Outlinks(tuple(target for target in resolve_all(links) if target != url), tuple(resolve_all(redirects)))
+
+
+def resolve_link(base: str, href: str, encoding: str) -> str | None:
+    """Return the URL to fetch for a link, or None if there is none. For a document's viewer, that is the document's."""
+    if EMAIL_PROTECTION_PATH in href:
+        return None
+    return resolve_url(base, ("?" in href and unwrap_viewer(base, href, encoding)) or href, encoding)
+
+
+def find_markdown_links(url: str, text: str) -> tuple[str, ...]:
+    """Return the absolute URLs of the links and bare URLs in Markdown or plain text, outside code blocks."""
+    matches = _MARKDOWN_LINK.finditer(_MARKDOWN_IMAGE.sub("", _CODE_BLOCK.sub("", text)))
+    targets = (resolve_link(url, "".join(match.groups("")), "utf-8") for match in matches)
+    return tuple(target for target in dict.fromkeys(targets) if target and target != url)
 
 
 def find_base_url(page: ElementIndex, url: str, encoding: str) -> str:
@@ -104,7 +132,7 @@ def preserve_frames(html: bytes) -> bytes:
 
 
 def _find_hrefs(region: ElementIndex) -> list[str]:
-    """Return the unresolved targets of the anchors, frames and scripts in `region`, except rel=nofollow ones."""
+    """Return the unresolved targets of the links, frames, embedded documents and scripts in `region`."""
     hrefs = []
     for anchor in region.root.css(_ANCHORS):
         href = anchor.attrs.sget("href").lstrip()
@@ -112,13 +140,15 @@ def _find_hrefs(region: ElementIndex) -> list[str]:
             hrefs += [target for target, _ in find_script_targets(unquote(href))]
         else:
             hrefs.append(href)
+    for node in region.root.css(EMBEDDING_ELEMENTS):
+        hrefs += filter(None, [get_embedded_href(node.tag or "", node.attrs.get)])
     for element in region.elements:
         is_frame = element.tag == "iframe" or (element.tag == "embed" and "frame" in element.attributes)
         if is_frame and "src" in element.attributes:
             hrefs.append(element.get("src"))
         on_click = "" if "nofollow" in element.get("rel").lower().split() else element.get("onclick")
         for code in filter(None, (_get_load_time_code(element), on_click)):
-            hrefs += [target for target, _ in find_script_targets(code)]
+            hrefs += [target for target, _ in find_script_targets(code)] + find_script_embeds(code)
     return hrefs
 
 

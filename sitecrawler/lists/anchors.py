@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from lxml import etree
 
 from sitecrawler.extract.keywords import BOILERPLATE_NAME
-from sitecrawler.extract.links import find_script_targets
+from sitecrawler.extract.links import EMAIL_PROTECTION_PATH, find_script_targets
 from sitecrawler.extract.nodes import AttributeNode, ElementNode, JsonNode, MarkupNode, Node
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.extract.text import normalize_space
@@ -160,7 +160,8 @@ def _parse_href(value: str) -> str | None:
         return target
     if _FUNCTION_CALL.fullmatch(value):
         return _find_script_url(value)
-    return None if value in ("", "#", "###") or value.lower().startswith(("mailto:", "tel:")) else value
+    is_contact = value.lower().startswith(("mailto:", "tel:")) or EMAIL_PROTECTION_PATH in value
+    return None if is_contact or value in ("", "#", "###") else value
 
 
 def _find_script_url(code: str) -> str | None:

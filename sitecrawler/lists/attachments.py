@@ -1,9 +1,12 @@
 """Finds the files that a row's detail page links to or embeds. This runs in the sandbox."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lxml import etree
 
+from sitecrawler.extract.documents.titles import is_generic_link_text
+from sitecrawler.extract.embedded_files import find_script_embeds, get_embedded_href, unwrap_viewer
 from sitecrawler.extract.file_types import (
     ATTACHMENT_NAME,
     DOWNLOAD_SCRIPT,
@@ -12,8 +15,10 @@ from sitecrawler.extract.file_types import (
     WEB_PAGE_URL,
     get_extension,
 )
+from sitecrawler.extract.links import resolve_link
 from sitecrawler.extract.nodes import ElementNode, Node
-from sitecrawler.extract.urls import resolve_url, strip_origin
+from sitecrawler.extract.text import normalize_space
+from sitecrawler.extract.urls import strip_origin
 from sitecrawler.lists.anchors import get_link_title, is_in_boilerplate, iter_links
 
 
@@ -33,13 +38,32 @@ def find_attachments(page: Node, content: list[Node], base_url: str, encoding: s
     """
     in_content = {element for node in content if isinstance(node, ElementNode) for element in node.root.iter()}
     root: etree._Element = page.tree.root
-    frames = [(frame, frame.get("src") or frame.get("data") or "") for frame in root.iter("iframe", "embed", "object")]
     by_url: dict[str, Attachment] = {}
-    for link, href in (*iter_links(root), *frames):
-        url, label = resolve_url(base_url, href, encoding), get_link_title(link)
-        if url and _is_attachment(link, url, label) and (link in in_content or not is_in_boilerplate(link)):
-            by_url.setdefault(url, Attachment(url, label))
+    if url := unwrap_viewer(base_url, base_url, encoding):  # The row links to a viewer.
+        by_url[url] = Attachment(url, "")
+    frames = ((frame, frame.get("src", "")) for frame in root.iter("iframe"))
+    embeds = dict.fromkeys(_iter_embeds(root))
+    for link, href in (*iter_links(root), *frames, *embeds):
+        if not href or not (url := resolve_link(base_url, href, encoding)):
+            continue
+        is_embedded = (link, href) in embeds
+        # The text inside a frame or an object is only for browsers that cannot show it.
+        label = normalize_space(link.get("title", "")) if is_embedded or link.tag == "iframe" else get_link_title(link)
+        is_file = is_embedded or unwrap_viewer(base_url, href, encoding) or _is_attachment(link, url, label)
+        # An icon or a "Download" button may come before the link that names the file.
+        is_better = url not in by_url or (is_generic_link_text(by_url[url].label) and not is_generic_link_text(label))
+        if is_file and is_better and (link in in_content or not is_in_boilerplate(link)):
+            by_url[url] = Attachment(url, label)
     return list(by_url.values())
+
+
+def _iter_embeds(root: etree._Element) -> Iterator[tuple[etree._Element, str]]:
+    """Yield each element that embeds a document, with the document's unresolved URL."""
+    for element in root.iter(etree.Element):
+        if element.tag == "script":
+            yield from ((element, href) for href in find_script_embeds(element.text or ""))
+        elif href := get_embedded_href(str(element.tag), element.get):
+            yield element, href
 
 
 def _is_attachment(link: etree._Element, url: str, label: str) -> bool:
@@ -47,7 +71,8 @@ def _is_attachment(link: etree._Element, url: str, label: str) -> bool:
     if link.get("download") is not None or ATTACHMENT_NAME.search(path.partition("?")[0]):
         return True
     if link.tag != "a" and link.get("onclick") is None:
-        return False  # This is a frame that holds a viewer, and not the file itself.
+        # A frame may hold a script that sends the file, but also a viewer that we do not know.
+        return bool(DOWNLOAD_SCRIPT.search(path) and ATTACHMENT_NAME.search(path)) and not HTML_EXTENSION.search(path)
     if (ATTACHMENT_NAME.search(label) or ATTACHMENT_NAME.search(path)) and not HTML_EXTENSION.search(path):
         return True
     if get_extension(url) in FILE_EXTENSIONS:

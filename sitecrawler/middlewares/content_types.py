@@ -1,5 +1,7 @@
 """Lets only HTML pages, documents and wanted images reach the spider, and aborts other downloads early."""
 
+from dataclasses import dataclass
+from typing import NoReturn
 from weakref import WeakKeyDictionary
 
 from scrapy import Request, signals
@@ -10,8 +12,21 @@ from scrapy.http import Headers, HtmlResponse, Response
 from sitecrawler.component import CrawlComponent
 from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.crawl.task import Lease
-from sitecrawler.extract.documents.files import HEAD_BYTES, detect_format
-from sitecrawler.extract.file_types import IMAGE_EXTENSIONS, BodyType, classify_body, has_image_signature
+from sitecrawler.extract.documents.files import (
+    BINARY_EXTENSIONS,
+    HEAD_BYTES,
+    DocumentFormat,
+    detect_format,
+    get_name_extension,
+    list_first_members,
+)
+from sitecrawler.extract.file_types import (
+    ATTACHMENT_EXTENSIONS,
+    IMAGE_EXTENSIONS,
+    BodyType,
+    classify_body,
+    has_image_signature,
+)
 from sitecrawler.extract.images import ALL_IMAGES
 from sitecrawler.http import LEASE, RequestSkipped, get_lease, response_to_file
 from sitecrawler.middlewares.compression import DECODERS, get_content_encodings
@@ -19,6 +34,8 @@ from sitecrawler.middlewares.compression import DECODERS, get_content_encodings
 _MAX_BLOCK_PAGE_BYTES = 100_000
 _BLOCK_PAGE_TYPES = ("text/plain", "application/json")
 _NON_DOCUMENT_TYPES = ("audio/", "font/", "image/", "multipart/", "video/", "text/event-stream")
+# A zip up to this size is downloaded whole, whatever its first files are.
+_SMALL_ARCHIVE_BYTES = 1024 * 1024
 _IMAGE_TYPES = tuple(f"image/{extension}" for extension in IMAGE_EXTENSIONS)
 
 
@@ -77,13 +94,22 @@ class ContentTypeMiddleware(CrawlComponent):
         return self.job.config.images == ALL_IMAGES and lease.task.depth > 0
 
 
+@dataclass(slots=True)
+class _Download:
+    """Holds the first bytes of a download that may yet be stopped, and its size as declared and as received so far."""
+
+    partial: Response
+    declared_size: int
+    received_size: int = 0
+    is_doubtful_archive: bool = False
+
+
 class DocumentSniffer:
     """Stops downloads whose first bytes are not a document's, such as a PDF's. Old sites' headers are unreliable."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._max_size = crawler.settings.getint("DOWNLOAD_MAXSIZE")
-        # Holds the part received so far of each undecided download, and True if its declared size is over the limit.
-        self._undecided: WeakKeyDictionary[Request, tuple[Response, bool]] = WeakKeyDictionary()
+        self._undecided: WeakKeyDictionary[Request, _Download] = WeakKeyDictionary()
         crawler.signals.connect(self._bytes_received, signals.bytes_received)
         crawler.signals.connect(self._restore_size_limit, signals.request_left_downloader)
 
@@ -96,35 +122,66 @@ class DocumentSniffer:
         if _get_content_type(headers).startswith(_NON_DOCUMENT_TYPES):
             return False
         if DECODERS.keys().isdisjoint(get_content_encodings(headers)):
-            is_too_large = isinstance(body_length, int) and 0 < self._max_size < body_length
-            if is_too_large:
+            declared_size = body_length if isinstance(body_length, int) else 0
+            if self._is_too_large(declared_size):
                 # Otherwise Scrapy would cancel it before any byte arrives, and every video would count as a failure.
                 request.meta["download_maxsize"] = 0
-            self._undecided[request] = Response(request.url, headers=headers), is_too_large
+            self._undecided[request] = _Download(Response(request.url, headers=headers), declared_size)
         return True
 
     def is_document(self, response: Response) -> bool:
-        """Return True if the response holds a whole document. Raises DownloadCancelledError if it was too large."""
-        if response.status == 204 or not detect_format(response_to_file(response)):
+        """Return True if the response holds a whole document or zip. Raises DownloadCancelledError if it was too large.
+
+        A zip that was stopped is an error only if it begins with a document, since most large ones hold software.
+        """
+        if response.status == 204 or not (kind := detect_format(response_to_file(response))):
             return False
-        was_stopped = "download_stopped" in response.flags
-        if was_stopped and response.body:
+        if "download_stopped" not in response.flags:
+            return True
+        if response.body and (kind is not DocumentFormat.ARCHIVE or _begins_with(response.body, BINARY_EXTENSIONS)):
             raise DownloadCancelledError
-        return not was_stopped
+        return False
 
     def _bytes_received(self, request: Request, data: bytes) -> None:
-        if request not in self._undecided:
+        if not (download := self._undecided.get(request)):
             return
-        partial, is_too_large = self._undecided.pop(request)
-        partial = partial.replace(body=partial.body + data[:HEAD_BYTES])
-        if len(partial.body) < HEAD_BYTES:
-            self._undecided[request] = partial, is_too_large
-        elif is_too_large or not detect_format(response_to_file(partial)):
-            raise StopDownload(fail=False)
+        download.received_size += len(data)
+        if not download.is_doubtful_archive:
+            download.partial = partial = download.partial.replace(body=download.partial.body + data[:HEAD_BYTES])
+            if len(partial.body) < HEAD_BYTES:
+                return
+            kind = detect_format(response_to_file(partial))
+            if not kind or self._is_too_large(download.declared_size):
+                self._stop(request)
+            download.is_doubtful_archive = kind is DocumentFormat.ARCHIVE and _begins_like_software(partial.body)
+        if not download.is_doubtful_archive:
+            del self._undecided[request]
+        elif max(download.declared_size, download.received_size) > _SMALL_ARCHIVE_BYTES:
+            self._stop(request)
+
+    def _stop(self, request: Request) -> NoReturn:
+        del self._undecided[request]
+        raise StopDownload(fail=False)
+
+    def _is_too_large(self, size: int) -> bool:
+        return 0 < self._max_size < size
 
     def _restore_size_limit(self, request: Request) -> None:
         if request.meta.get("download_maxsize") == 0:
             del request.meta["download_maxsize"]
+
+
+def _begins_with(archive: bytes, extensions: frozenset[str]) -> bool:
+    """Return whether one of a zip's first files has one of these extensions, or a name that is not ASCII.
+
+    Programmers name their files in ASCII, so any other name suggests papers.
+    """
+    return any(not path.isascii() or get_name_extension(path) in extensions for path in list_first_members(archive))
+
+
+def _begins_like_software(archive: bytes) -> bool:
+    """Return whether a zip's first files are seen, and are not of the kinds that come with documents."""
+    return bool(list_first_members(archive)) and not _begins_with(archive, ATTACHMENT_EXTENSIONS | IMAGE_EXTENSIONS)
 
 
 def _is_html(response: Response) -> bool:

@@ -3,29 +3,36 @@
 import asyncio
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import lru_cache, partial
 
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
 from sitecrawler import http
-from sitecrawler.crawl.task import Lease
+from sitecrawler.crawl.scope import SkipReason
+from sitecrawler.crawl.task import CrawlTask, Lease
 from sitecrawler.extensions.sandboxes import DocumentReader, create_page_sandbox
-from sitecrawler.extract.file_types import is_scripted_page
+from sitecrawler.extract.documents.files import ParsedDocument
+from sitecrawler.extract.documents.link_texts import find_link_texts
+from sitecrawler.extract.file_types import is_scripted_page, may_be_file_url
+from sitecrawler.extract.links import find_markdown_links
 from sitecrawler.extract.markup_masking import mask_markup
-from sitecrawler.extract.page import HtmlSource, ParsedPage, parse_page
+from sitecrawler.extract.page import HtmlSource, ParsedPage, parse_page, parse_robots_directives
 from sitecrawler.extract.references import make_digest_reference
 from sitecrawler.extract.session_ids import find_session_candidate, is_worth_probing, remove_parameter
 from sitecrawler.extract.session_visits import parse_visit, proves_session_id
 from sitecrawler.extract.text import is_garbled
-from sitecrawler.extract.urls import escape_url_header, get_site
+from sitecrawler.extract.urls import escape_url_header, get_site, strip_origin
 from sitecrawler.items import Outlinks
 from sitecrawler.middlewares.replay import REPLAYED
 from sitecrawler.middlewares.sessions import SessionMiddleware
 from sitecrawler.runs.crawl_job import CrawlJob
 from sitecrawler.runs.report import PageWarning
+from sitecrawler.store import pages
 
 # On its way to the sandbox a page exists in four copies, so large ones are sent one at a time.
 _LARGE_PAGE_BYTES = 500_000
+_MAX_LINK_TEXTS = 100_000
 
 
 class ResponseParser:
@@ -37,13 +44,18 @@ class ResponseParser:
         self._sandbox = create_page_sandbox(crawler.settings)
         self._large_page_lock = asyncio.Lock()
         self._documents = DocumentReader(crawler.settings)
+        # Maps the URL of each file that this worker has seen a link to, to the text of the first such link.
+        self._link_texts: dict[str, str] = {}
 
     async def parse(self, response: Response, lease: Lease) -> ParsedPage:
-        """Return the parsed page or document without session ids and secrets, or raise PageError if parsing fails."""
+        """Return the parsed page or document without session ids and secrets, or raise PageError if parsing fails.
+
+        Raises RequestSkipped for a zip that holds no documents.
+        """
         if isinstance(response, HtmlResponse):
             parsed = await self._parse_html(response, lease)
         else:
-            parsed = await self._parse_document(response, lease.task.url)
+            parsed = await self._parse_document(response, lease.task)
         return self._mask_secrets(parsed) if self._job.config.secrets else parsed
 
     async def close(self) -> None:
@@ -54,8 +66,14 @@ class ResponseParser:
         url, config = lease.task.url, self._job.config
         async with self._large_page_lock if len(response.body) > _LARGE_PAGE_BYTES else nullcontext():
             parsed = await self._sandbox.run(parse_page, self._build_source(response, url))
+            link_texts = await self._find_link_texts(parsed, response, url) if config.documents else {}
         if parameter := await self._find_session_id(parsed, response, url):
             parsed = _remove_session_id(parsed, parameter, url, sets_cookie="Set-Cookie" in response.headers)
+            link_texts = {remove_parameter(href, parameter): text for href, text in link_texts.items()}
+        if len(self._link_texts) > _MAX_LINK_TEXTS:
+            self._link_texts.clear()
+        for href, text in link_texts.items():
+            self._link_texts.setdefault(self._job.url_masker.mask(href), text)
 
         links = parsed.links
         is_blank = not (parsed.text or links.redirects or (parsed.images and parsed.images.urls))
@@ -78,17 +96,26 @@ class ResponseParser:
             self._warn(response, PageWarning.PARTLY_RENDERED, f"{url}\nThere {rendered.warning}")
         return parsed
 
-    async def _parse_document(self, response: Response, url: str) -> ParsedPage:
-        """Return a document as a page with its text, a digest of its bytes, its X-Robots-Tag rules, and no links."""
-        document = await self._documents.read(http.response_to_file(response, self._job.config.encoding))
-        assert document is not None
+    async def _parse_document(self, response: Response, task: CrawlTask) -> ParsedPage:
+        """Return a document as a page with its text, a digest of its bytes and its X-Robots-Tag rules.
+
+        It has links only if it is a text file that the crawl starts from, or a site's llms.txt.
+        """
+        url, robots_headers = task.url, http.get_robots_headers(response)
+        if not (document := await self._documents.read(http.response_to_file(response, self._job.config.encoding))):
+            raise http.RequestSkipped(SkipReason.NOT_A_PAGE)
+        hrefs: tuple[str, ...] = ()
+        is_link_list = document.content_type == "text/plain" and (task.depth == 0 or url.endswith("/llms.txt"))
+        if is_link_list and parse_robots_directives(robots_headers).isdisjoint(("nofollow", "none")):
+            hrefs = await self._sandbox.run(partial(find_markdown_links, url), document.text)
         if document.may_be_garbled:
             self._warn(response, PageWarning.UNCERTAIN_ENCODING, url)
         if document.unread_pages:
             self._warn(response, PageWarning.PAGES_WITHOUT_TEXT, url)
         return replace(
-            parse_page(HtmlSource(url, "", robots_headers=http.get_robots_headers(response))),
-            title=document.title,
+            parse_page(HtmlSource(url, "", robots_headers=robots_headers)),
+            title=document.title if document.has_own_title else self._borrow_title(document, task),
+            links=Outlinks(hrefs),
             text=document.text,
             markup=None,
             published=document.published,
@@ -97,6 +124,36 @@ class ResponseParser:
             loss_reason=document.loss_reason,
             references=(make_digest_reference(response.body),),  # Two files with one text may hold different scans.
         )
+
+    async def _find_link_texts(self, parsed: ParsedPage, response: HtmlResponse, url: str) -> dict[str, str]:
+        """Return the texts of the page's links to documents that this worker has not seen a link to before.
+
+        It takes a second parse, which few pages need, since the files in a site's menu are known after the first.
+        """
+        mask, scope = self._job.url_masker.mask, self._job.follower.scope
+        new_urls = frozenset(
+            href
+            for href in parsed.links.hrefs
+            if _may_be_document(href)
+            and mask(href) not in self._link_texts
+            and not (scope and scope.get_skip_reason(href))
+        )
+        if not new_urls:
+            return {}
+        texts = await self._sandbox.run(partial(find_link_texts, new_urls), self._build_source(response, url))
+        return dict.fromkeys(new_urls, "") | texts
+
+    def _borrow_title(self, document: ParsedDocument, task: CrawlTask) -> str:
+        """Return a title for a document that has none: the text of the link to it, if that is known.
+
+        The link is unknown if its page answered 304, or was read by another worker or run. So that this changes no
+        title, an unchanged document keeps the one that it is stored with.
+        """
+        stored = self._job.database.read(pages.find, task.url)
+        is_unchanged = stored and stored.text == self._job.config.secrets.mask(document.text)
+        if stored and is_unchanged and stored.extractor == self._job.extractor:
+            return stored.title
+        return self._link_texts.get(task.via[0] if task.via else task.url) or document.title
 
     async def _find_session_id(self, parsed: ParsedPage, response: HtmlResponse, url: str) -> str | None:
         """Return the `name=value` in the page's links that proves to be a session id, or None if there is none.
@@ -173,6 +230,11 @@ def is_garbled_response(response: Response, parsed: ParsedPage) -> bool:
         has_wrong_encoding=http.has_wrong_encoding(response),
         may_be_mojibake=not response.encoding.startswith(("utf", "gb")),
     )
+
+
+@lru_cache(maxsize=4096)  # The links of a site's menus are on every page.
+def _may_be_document(url: str) -> bool:
+    return may_be_file_url(strip_origin(url))
 
 
 def _remove_session_id(parsed: ParsedPage, parameter: str, page_url: str, *, sets_cookie: bool) -> ParsedPage:

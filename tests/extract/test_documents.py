@@ -22,8 +22,9 @@ from sitecrawler.extract.documents.files import (
     DownloadedFile,
     detect_format,
 )
-from sitecrawler.extract.documents.parser import choose_title, normalize_chinese, unwrap_chinese
-from tests.support.documents import OCTETS, docx_with, read, sample, scan, zip_bomb, zipped
+from sitecrawler.extract.documents.parser import normalize_chinese, unwrap_chinese
+from sitecrawler.extract.documents.titles import choose_title
+from tests.support.documents import OCTETS, WORD, docx_with, ofd, pdf, read, sample, scan, unzipped, zip_bomb, zipped
 
 SENTENCE = "投标文件应当在截止时间以前密封送达观测站办公室，逾期送达的文件不予受理。"
 
@@ -59,8 +60,11 @@ def test_each_format_is_parsed_regardless_of_its_name(name, content_type, paddin
 @pytest.mark.parametrize(
     ("body", "name", "content_type", "kind"),
     [
-        (sample("goods.xlsx")[:HEAD_BYTES], "get", "application/zip", DocumentFormat.ZIPPED_OFFICE),
-        (zipped({"a.docx": "a"}), "get", "application/msword", None),
+        (sample("goods.xlsx")[:HEAD_BYTES], "get", "application/zip", DocumentFormat.ZIPPED_DOCUMENT),
+        (zipped({"a.docx": "a"}), "get", "application/msword", DocumentFormat.ARCHIVE),
+        (zipped({"a.docx": "a"}), "a.jar", OCTETS, None),
+        (b"Rar!\x1a", "a.zip", OCTETS, None),
+        (ofd(""), "get", OCTETS, DocumentFormat.ZIPPED_DOCUMENT),
         (b"\0\0\0\x18ftypmp42", "get", OCTETS, None),
         (b"\0\0\0\x18ftypmp42", "a.mp4", "application/msword", None),
         (b"\x89PNG", "a.pdf", OCTETS, DocumentFormat.DAMAGED),
@@ -119,11 +123,66 @@ def test_chinese_from_a_pdf_is_normalized_and_unwrapped(typeset, typed):
         ("Untitled-1", ["某某局文件"], "采购需求.pdf", "采购需求"),
         ("report.docx", ["- 1 -", "附件2：", "报名表"], "W020260405.pdf", "报名表"),
         ("¹ØÓÚ·Å¼Ù", ["Sheet1", "名单"], "附件一.xls", "名单"),
-        ("", ["12"], "7.txt", "7.txt"),
+        ("W020260405123", ["Fee schedule"], "7.pdf", "Fee schedule"),
+        ("final_report", ["Fee schedule"], "7.pdf", "Fee schedule"),
+        ("Cover art.psd", ["Fee schedule"], "7.pdf", "Fee schedule"),
+        ("fees", ["Fee schedule"], "Fees.pdf", "Fee schedule"),
+        ("A", ["# Fee schedule"], "7.pdf", "Fee schedule"),
+        ("的", ["某某市港务局文件", "港务〔2026〕12号", "关于停航的通知"], "7.pdf", "关于停航的通知"),
     ],
 )
 def test_first_meaningful_title_is_chosen(metadata_title, lines, name, title):
-    assert choose_title(metadata_title, lines, name) == title
+    assert choose_title(metadata_title, lines, name) == (title, True)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["12"],
+        [SENTENCE],
+        ["Bids are due at the harbour office by noon."],
+        ["The harbour office invites bids for the supply and the upkeep of twelve acoustic", "tide gauges."],
+    ],
+)
+def test_a_document_that_opens_without_a_heading_has_no_title_of_its_own(lines):
+    title, is_own = choose_title("", lines, "7.pdf")
+    assert (title, is_own) == ("7.pdf" if lines == ["12"] else lines[0], False)
+
+
+def test_a_pdfs_heading_is_known_by_its_size_and_joined_if_it_wraps():
+    body = [(10, "Bids are due at the harbour office by noon on the last day.")] * 3
+    made = pdf((8, "Harbour Office"), (18, "Supply of acoustic"), (18, "tide gauges"), *body, title="1")
+    assert read(file(made)).title == "Supply of acoustic tide gauges"
+    with_section = pdf((10, "Tide gauges"), (14, "1. Scope"), *body, (14, "Terms"))
+    assert read(file(with_section)).title == "Tide gauges"
+
+
+def test_a_word_page_header_is_searched_but_is_not_the_title():
+    parts = unzipped(sample("notice.docx"))
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/header"
+    for name, before, added in [
+        (
+            "word/_rels/document.xml.rels",
+            "</Relationships>",
+            f'<Relationship Id="h" Type="{kind}" Target="header1.xml"/>',
+        ),
+        ("word/document.xml", "<w:pgSz", '<w:headerReference w:type="default" r:id="h"/>'),
+    ]:
+        parts[name] = parts[name].decode().replace(before, added + before)
+    parts["word/header1.xml"] = f"<w:hdr {WORD}><w:p><w:r><w:t>Harbour Agency</w:t></w:r></w:p></w:hdr>"
+    contents = read(file(zipped(parts)))
+    assert contents.title == "潮汐观测站设备采购公告"
+    assert contents.text == f"{read(file(sample('notice.docx'))).text}\nHarbour Agency"
+
+
+@pytest.mark.parametrize("separator", ["/", "\\"])
+def test_a_workbook_is_read_without_escapes_or_print_footers(separator):
+    parts = unzipped(sample("goods.xlsx"))
+    assert b"Page &amp;P" in parts["xl/worksheets/sheet1.xml"]
+    strings = parts["xl/sharedStrings.xml"]
+    parts["xl/sharedStrings.xml"] = strings.replace(b"heron buoy", b"heron_x000D_\nbuoy_x005F_x000D_")
+    body = zipped({name.replace("/", separator): part for name, part in sorted(parts.items(), reverse=True)})
+    assert read(file(body)).text == "goods\n名称 数量\n声学验潮仪 12\nheron\nbuoy_x000D_ 3"
 
 
 @pytest.mark.parametrize(
@@ -150,10 +209,10 @@ def test_extracted_text_is_normalized_for_storage(body, start):
 
 
 def test_partly_read_document_reports_what_is_missing():
-    pdf = pdfium.PdfDocument(sample("notice.pdf"))
-    pdf.import_pages(pdfium.PdfDocument(scan()))
-    pdf.new_page(100, 100)
-    pdf.save(mixed := BytesIO())
+    joined = pdfium.PdfDocument(sample("notice.pdf"))
+    joined.import_pages(pdfium.PdfDocument(scan()))
+    joined.new_page(100, 100)
+    joined.save(mixed := BytesIO())
     assert read(file(mixed.getvalue())).unread_pages == 1
 
     long = read(file((b"word " * 99 + b"end\n") * 5000))

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sitecrawler.extract.links import find_markdown_links
 from sitecrawler.extract.page import HtmlSource, parse_page
 
 TOKEN = "a1" * 16
@@ -28,6 +29,21 @@ def links(html, **source):
         ('<FRAMESET><FRAME src="t"><frameset><frame src="u"></frameset></FRAMESET>', ["/d/t", "/d/u"]),
         ('<iframe src="t"></iframe><embed src="film">', ["/d/t"]),
         ('</body></html><a href="t">', ["/d/t"]),
+        ('<link rel="Next" href="t"><link rel="stylesheet" href="u">', ["/d/t"]),
+        ('<a href="/cdn-cgi/l/email-protection#a1b2">[email protected]</a>', []),
+        ('<embed src="t.pdf#page=2"><object data="get/7" type="application/pdf"></object>', ["/d/get/7", "/d/t.pdf"]),
+        ('<object classid="clsid:1"><param name="SRC" value="t.pdf"><param name="a" value="u.pdf">', ["/d/t.pdf"]),
+        ('<embed src="a.swf"><embed src="download?id=1" type="video/mp4"><embed src="down/a.mp3?x=1">', []),
+        ('<embed src="download.jsp?id=1">', ["/d/download.jsp?id=1"]),
+        ('<iframe src="/js/web/viewer.html?file=../t.pdf#zoom=1"></iframe>', ["/js/t.pdf"]),
+        ('<a href="/viewer.html?a=1&file=%2Fget%3Fid%3D7%26n%3D%25E4">', ["/get?id=7&n=%E4"]),
+        ('<embed src="viewer.html?file=/附件 1.pdf">', ["/%E9%99%84%E4%BB%B6%201.pdf"]),
+        ('<iframe src="//docs.test/gview?url=http://h.test/t.docx"></iframe>', ["/t.docx"]),
+        (
+            '<a href="view.php?file=t.pdf"><a href="viewer.html?file=7">',
+            ["/d/view.php?file=t.pdf", "/d/viewer.html?file=7"],
+        ),
+        ('<div pdfsrc="t.pdf"></div><script>PDFObject.embed("u.pdf", "#a")</script>', ["/d/t.pdf", "/d/u.pdf"]),
         ('<script>window.location="t"</script>', ["/d/t"]),
         ("<script>if (a) { top.location.href = 't' } else location.replace('\\/u')</script>", ["/d/t", "/u"]),
         ("<tr><td><b onclick=\"window.open('t')\">x</b><a href=\"javascript:location='u'\">", ["/d/t", "/d/u"]),
@@ -112,3 +128,25 @@ def test_any_markup_gives_web_links_and_clean_text(html):
     page = parse_page(HtmlSource("http://h.test/", html))
     assert all(url.startswith("http") for url in page.links.hrefs + page.links.redirects)
     assert (page.title + page.text + page.other_text).replace("\n", "").isprintable()
+
+
+def test_a_page_that_is_a_viewer_links_to_its_document():
+    assert parse_page(HtmlSource("http://h.test/viewer.html?file=t.pdf", PROSE)).links.hrefs == ("http://h.test/t.pdf",)
+
+
+@pytest.mark.parametrize(
+    ("text", "paths"),
+    [
+        ('- [A](t.md): notes\n- [B [1]](/u "Title")\n- [C](<v w>)', ["/d/t.md", "/u", "/d/v%20w"]),
+        ("[A](http://h.test/t_(1)#top) and [B][b]\n[b]: /u\n[note]: words", ["/t_(1)", "/u"]),
+        ("http://h.test/t\nSee <http://h.test/u>, (http://h.test/v). 见http://h.test/w。", ["/t", "/u", "/v", "/w"]),
+        ("[![logo](logo.png)](t) [top](#top) [mail](mailto:a@h.test)\n```\ncall[0](u)\n```", ["/d/t"]),
+    ],
+)
+def test_links_are_found_in_markdown(text, paths):
+    assert list(find_markdown_links("http://h.test/d/", text)) == [f"http://h.test{path}" for path in paths]
+
+
+@given(st.lists(st.sampled_from([*"[]()<>!: \n#", "http://", "a.b", "```", "viewer.html?file=", "%"]), max_size=30))
+def test_any_markdown_gives_only_web_urls(pieces):
+    assert all(url.startswith("http://") for url in find_markdown_links("http://h.test/", "".join(pieces)))

@@ -8,7 +8,7 @@ import pytest
 
 from sitecrawler.store import attachments
 from tests.support.board import Board, title
-from tests.support.documents import OCTETS, sample
+from tests.support.documents import OCTETS, docx, ofd, ofd_text, sample, zipped, zipped_by_windows
 from tests.support.site import linking, served
 
 FILES = "detail: {files: true}"
@@ -85,3 +85,23 @@ def test_attachments_have_their_links_texts_and_failed_ones_are_found(site, boar
     assert find_failed(markup=None) == [(url, "gone.pdf", "HTTP 404")]
     # Another page links to the same file.
     assert find_failed(url=site.url("/other"), markup=f'<a href="{url}">Annex 3</a>') == [(url, "Annex 3", "HTTP 404")]
+
+
+def test_an_inferred_list_saves_and_reads_embedded_files_ofd_and_zips(site, collector):
+    board = Board(site, rows=8)
+    board.before_detail = lambda number: (
+        f"<h1>{title(number)}</h1>"
+        '<p>详见附件</p><object data="/get/1" type="application/pdf">Your browser shows no PDF</object>'
+        '<iframe title="图纸" src="/js/viewer.html?file=%2Fa.ofd"></iframe>'
+        '<a href="/b.zip"><img src="/zip.gif"></a> <a href="/b.zip">招标文件</a> <a href="/tool.zip">投标工具</a>'
+        '<a href="/cdn-cgi/l/email-protection#1a">send the form.docx</a>'
+    )
+    site.pages["/get/1"] = served(sample("notice.pdf"), "application/pdf")
+    site.pages["/a.ofd"] = served(ofd(ofd_text("北堤灯塔")), OCTETS)
+    site.pages["/b.zip"] = served(zipped_by_windows({"报价表.docx": docx("疏浚工程")}), OCTETS)
+    site.pages["/tool.zip"] = served(zipped({"tool.exe": "MZ"}), OCTETS)
+    result = collector.collect_by(board.file, collector.infer(board.base).draft.to_yaml([], ""))
+    assert (result.new, result.failed, result.unread_files) == (8, 0, 0)
+    page = collector.pages()[board.path(1)]
+    assert {file["title"] for file in page.files} == {"file.pdf", "图纸", "招标文件", "投标工具"}
+    assert all(words in page.other_text for words in ("逾期送达", "北堤灯塔", "报价表.docx\n疏浚工程"))

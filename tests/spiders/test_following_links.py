@@ -51,7 +51,7 @@ def test_a_short_path_that_answers_last_still_sets_the_depths(site, user):
 
 def test_a_redirect_adds_no_depth_and_its_target_is_fetched_once(site, user, web):
     site.pages = {
-        "/": linking("/old", "/older", "/new", "/refresh", "/gbk", "/away", "/zip", "/mail"),
+        "/": linking("/old", "/older", "/new", "/refresh", "/gbk", "/away", "/rar", "/mail"),
         "/old": redirect("/new#top", 301),
         "/older": redirect("old", 308),
         "/new": "new",
@@ -60,7 +60,7 @@ def test_a_redirect_adds_no_depth_and_its_target_is_fetched_once(site, user, web
         "/gbk": redirect("/q?w=洪".encode("gbk").decode("latin-1")),
         "/q?w=%BA%E9": "found",
         "/away": redirect("http://other.test/"),
-        "/zip": redirect("/a.zip"),
+        "/rar": redirect("/a.rar"),
         "/mail": redirect("mailto:a@other.test"),
     }
     summary = user.crawl(site.url(), "--depth", 1)
@@ -129,7 +129,7 @@ def test_files_are_not_downloaded_and_pages_with_odd_headers_are(site, user):
     megabytes = itertools.count()
     film = (bytes(2**20) for sent in megabytes if sent < 1000)
     site.pages = {
-        "/": linking("/a.zip", "/film", "/download.jsp", "/untyped", "/mistyped", "/missing"),
+        "/": linking("/a.rar", "/film", "/download.jsp", "/untyped", "/mistyped", "/missing"),
         "/film": Reply(itertools.islice(film, 1000), content_type="video/mp4"),
         "/download.jsp": Reply(b"Rar!\x1a ..."),
         "/untyped": Reply("<p>untyped</p>", content_type=None, headers={"Age ": 1, "X Y": 2, "Long": "x" * 20_000}),
@@ -139,7 +139,7 @@ def test_files_are_not_downloaded_and_pages_with_odd_headers_are(site, user):
     summary = user.crawl(site.url())
     assert user.pages().keys() == {"/", "/untyped", "/mistyped"}
     assert user.failures().keys() == {"/missing"}
-    assert "/a.zip" not in site.hits
+    assert "/a.rar" not in site.hits
     assert next(megabytes) < 12
     assert "3 not HTML" in summary
 

@@ -50,9 +50,7 @@ def infer_and_score(site, collector, name):
     """
     answer = serve(site, name)
     inferred = collector.infer(site.url(answer["start"]))
-    result = collector.collect_by(
-        "inferred.yaml", format_config(inferred).replace("detail: false", "") + "detail: false"
-    )
+    result = collector.collect_by("inferred.yaml", format_config(inferred).replace("{files: true}", "false"))
     found = {path_in_answers(link.url): link for link in collector.links()}
     wanted = {row["path"]: row for row in answer["rows"]}
     both = [(found[path], wanted[path]) for path in found.keys() & wanted.keys()]

@@ -1,1 +1,1 @@
-"""Extracts text from PDF, Office and plain-text files. The parsing libraries are imported only in the sandbox."""
+"""Extracts text from PDF, OFD, Office, text and zip files. The parsing libraries are imported only in the sandbox."""

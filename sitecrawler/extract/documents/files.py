@@ -4,26 +4,29 @@ import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from sitecrawler.extract.file_types import LEADING_PADDING, has_file_signature
+from sitecrawler.extract.file_types import FILE_EXTENSIONS, LEADING_PADDING, has_file_signature
 
 MAX_CHARACTERS = 2_000_000
 TRUNCATED_MESSAGE = f"its text was cut at {MAX_CHARACTERS:,} characters"
 HEAD_BYTES = 1024
 
 _OLD_OFFICE_EXTENSIONS = frozenset("doc dps et pps ppt rtf wps xls".split())
-READABLE_EXTENSIONS = _OLD_OFFICE_EXTENSIONS | {"docx", "pdf", "pptx", "xlsx"}
-_TEXT_EXTENSIONS = ("csv", "md", "tsv", "txt")
+BINARY_EXTENSIONS = _OLD_OFFICE_EXTENSIONS | {"docx", "ofd", "pdf", "pptx", "xlsx"}
+READABLE_EXTENSIONS = BINARY_EXTENSIONS | {"zip"}
+TEXT_EXTENSIONS = frozenset(["csv", "md", "tsv", "txt"])
 
 _OLD_OFFICE_TYPE = re.compile(r"/(?:x-|vnd\.)?(?:ms-?(?:word|excel|powerpoint)|rtf)$")
-_PDF_OR_OOXML_TYPE = re.compile(r"/(?:x-)?pdf$|officedocument")
+_NEW_FORMAT_TYPE = re.compile(r"/(?:x-)?(?:pdf|ofd)$|officedocument")
 _TEXT_TYPES = ("text/plain", "text/csv", "text/markdown", "text/tab-separated-values")
 _GENERIC_TYPE = re.compile(r"^$|octet-stream|download")
 
-# A zip names its first member at byte 30, so an Office file is recognized before the download is complete.
-_OFFICE_ZIP = re.compile(
-    rb"PK\x03\x04.{26}(?:\[Content_Types]|\[trash]|(?:_rels|docProps|customXml|word|xl|ppt)/)", re.S
+# A zip names its first member at byte 30, so an Office or OFD file is recognized before the download is complete.
+_ZIPPED_DOCUMENT = re.compile(
+    rb"PK\x03\x04.{26}(?:\[Content_Types]|\[trash]|OFD\.xml|(?:Doc_\d+|_rels|docProps|customXml|word|xl|ppt)/)", re.S
 )
+_ZIP_HEADER = re.compile(rb"PK\x03\x04.{22}(?P<name_length>..)..", re.S)
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_UNICODE_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _UTF16_BOMS = (b"\xff\xfe", b"\xfe\xff")
 _MARKUP = re.compile(rb"(?:\xff\xfe|\xfe\xff)?[\0\s]*<")
 
@@ -50,6 +53,10 @@ class RawDocument:
     metadata_title: str = ""
     unread_pages: int = 0
     loss_reason: str | None = None
+    # The heading, if the size of its type shows which it is.
+    heading: str = ""
+    # The page headers and footers, which are searched but give no title or date.
+    margin_text: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,9 +69,11 @@ class ParsedDocument:
     published: str | None
     # The reason why the end of the text is missing, if it is.
     loss_reason: str | None
-    # The number of PDF pages that gave no text because they are scanned or unreadable.
+    # The number of PDF or OFD pages that gave no text because they are scanned or unreadable.
     unread_pages: int
     may_be_garbled: bool = False
+    # False if the document has no title or heading, so that the text of a link to it makes a better `title`.
+    has_own_title: bool = True
 
 
 class DocumentFormat(Enum):
@@ -72,7 +81,8 @@ class DocumentFormat(Enum):
 
     PDF = auto()
     OLD_OFFICE = auto()
-    ZIPPED_OFFICE = auto()
+    ZIPPED_DOCUMENT = auto()  # The file is a zip that begins as, or is named as, an Office or OFD file.
+    ARCHIVE = auto()  # The file is any other zip. Only all of it shows whether it holds documents.
     RTF = auto()
     MARKUP = auto()  # The file is HTML or XML with an Office extension or type. Office opens such files.
     TEXT = auto()
@@ -86,33 +96,62 @@ def detect_format(file: DownloadedFile) -> DocumentFormat | None:
     HEAD_BYTES of the body are needed.
     """
     head = LEADING_PADDING.sub(b"", file.body[:HEAD_BYTES])
-    extension = file.name.rpartition(".")[2].lower() if "." in file.name else ""
+    extension = get_name_extension(file.name)
     media_type = file.content_type.partition(";")[0].strip().lower()
     claims_old_office = extension in _OLD_OFFICE_EXTENSIONS or bool(_OLD_OFFICE_TYPE.search(media_type))
-    claims_document = (
-        claims_old_office or extension in READABLE_EXTENSIONS or bool(_PDF_OR_OOXML_TYPE.search(media_type))
-    )
+    claims_document = claims_old_office or extension in BINARY_EXTENSIONS or bool(_NEW_FORMAT_TYPE.search(media_type))
 
     if head.startswith(b"%PDF-"):
         return DocumentFormat.PDF
     if head.startswith(b"\xd0\xcf\x11\xe0"):
         return DocumentFormat.OLD_OFFICE
-    if _OFFICE_ZIP.match(head) or (head.startswith(b"PK\x03\x04") and extension in READABLE_EXTENSIONS):
-        return DocumentFormat.ZIPPED_OFFICE
+    if _ZIPPED_DOCUMENT.match(head) or (head.startswith(b"PK\x03\x04") and extension in BINARY_EXTENSIONS):
+        return DocumentFormat.ZIPPED_DOCUMENT
+    # A JAR or an EPUB is a zip too.
+    if _ZIP_HEADER.match(head) and (extension == "zip" or extension not in FILE_EXTENSIONS):
+        return DocumentFormat.ARCHIVE
     if head.startswith(b"{\\rtf"):
         return DocumentFormat.RTF
     if has_file_signature(head):
         # The Content-Type is ignored here, because some download scripts send everything as application/msword.
-        return DocumentFormat.DAMAGED if extension in READABLE_EXTENSIONS else None
+        return DocumentFormat.DAMAGED if extension in BINARY_EXTENSIONS else None
     if claims_document and b"%PDF-" in head:
         return DocumentFormat.PDF
     if head.startswith(_UTF16_BOMS) or "utf-16" in file.content_type.lower() or not _CONTROL_BYTE.search(head):
         is_markup = _MARKUP.match(head)
-        if is_markup and claims_old_office and extension not in READABLE_EXTENSIONS - _OLD_OFFICE_EXTENSIONS:
+        if is_markup and claims_old_office and extension not in BINARY_EXTENSIONS - _OLD_OFFICE_EXTENSIONS:
             return DocumentFormat.MARKUP
-        if extension in _TEXT_EXTENSIONS or (extension == "xls" and b"\t" in head):
+        if extension in TEXT_EXTENSIONS or (extension == "xls" and b"\t" in head):
             return DocumentFormat.TEXT
         is_unlabelled = not (extension or is_markup) and _GENERIC_TYPE.search(media_type)
         if head and not claims_document and (media_type in _TEXT_TYPES or is_unlabelled):
             return DocumentFormat.TEXT
-    return DocumentFormat.DAMAGED if extension in READABLE_EXTENSIONS or (claims_document and not extension) else None
+    return DocumentFormat.DAMAGED if extension in BINARY_EXTENSIONS or (claims_document and not extension) else None
+
+
+def get_name_extension(name: str) -> str:
+    """Return the extension of a file's name in lower case, or "" if it has none."""
+    return name.rpartition(".")[2].lower() if "." in name else ""
+
+
+def list_first_members(body: bytes) -> list[str]:
+    """Return the paths of the files that begin in the first HEAD_BYTES of a zip, with a character for each byte."""
+    head = body[:HEAD_BYTES]
+    spans = ((match.end(), int.from_bytes(match["name_length"], "little")) for match in _ZIP_HEADER.finditer(head))
+    paths = (head[start : start + length].decode("latin-1") for start, length in spans if start + length <= len(head))
+    return [path for path in paths if not (path.isascii() and path.endswith(("/", "\\")))]
+
+
+def detect_encoding(body: bytes, expected: str | None) -> str | None:
+    """Return the encoding of a text file. An `expected` legacy encoding narrows the choice to that and Unicode."""
+    import chardet  # It takes 80 ms to import.
+
+    detected = chardet.detect(
+        body,
+        max_bytes=max(len(body), 1),
+        include_encodings=[*_UNICODE_ENCODINGS, expected] if expected and not expected.startswith("utf") else None,
+        no_match_encoding=expected or "utf-8",
+        prefer_superset=True,
+        compat_names=False,
+    )
+    return detected["encoding"]

@@ -2,21 +2,29 @@
 
 import re
 import unicodedata
+from dataclasses import replace
+from functools import partial
 from html import escape
 
 from selectolax.lexbor import LexborHTMLParser
 
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.dates import find_publication_date
+from sitecrawler.extract.documents.archive import parse_archive
 from sitecrawler.extract.documents.files import (
+    BINARY_EXTENSIONS,
     MAX_CHARACTERS,
-    READABLE_EXTENSIONS,
     TRUNCATED_MESSAGE,
     DocumentFormat,
     DownloadedFile,
     ParsedDocument,
     RawDocument,
+    detect_encoding,
+    detect_format,
+    get_name_extension,
 )
+from sitecrawler.extract.documents.titles import choose_title
+from sitecrawler.extract.documents.zip_package import UnpackBudget, ZipPackage
 from sitecrawler.extract.element_index import ElementIndex
 from sitecrawler.extract.file_types import LEADING_PADDING
 from sitecrawler.extract.layout import build_layout
@@ -27,19 +35,12 @@ _OFFICE_XML = re.compile(r"<\?mso-application|<(?:w:wordDocument|pkg:package|(?:
 # A document's date is at the top, or under the signature at the end.
 _FIRST_LINES, _LAST_LINES = 8, 3
 
-_MAX_TITLE_LENGTH = 120
-_TITLE_LINES = 5
-_USELESS_TITLE = re.compile(
-    rf"""^microsoft\ (?:office\ )?(?:word|excel|powerpoint)\ - | ^新建 | ^[a-z]:\\ | [\ufffd] | [\xa1-\xff]{{4}}
-    | \.(?:{"|".join(sorted(READABLE_EXTENSIONS))}|txt|dvi|tex|indd|cdr|html?)$
-    | ^[\W\d_]* (?:
-        untitled(?:\ document)? | unnamed | unknown | anonymous | unspecified | none | title | (?:word\ )?document
-        | (?:powerpoint\ )?(?:presentation|演示文稿) | slide | sheet | book | print | about:blank
-        | 无标题 | 未命名 | 标题 | 文档 | 幻灯片 | 工作[簿表] | 下载 | 附[件表录]?[一二三四五六七八九十]*
-    )? [\W\d_]*$""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_FILE_EXTENSION = re.compile(r"\.[A-Za-z0-9]{1,8}$")
+_MAX_NESTED_ARCHIVES = 3
+# Text takes at most four bytes for a character.
+_MAX_TEXT_MEMBER_BYTES = 4 * MAX_CHARACTERS
+_FIXED_LAYOUT_TYPES = ("application/pdf", "application/ofd")
+# A zip is an Office file if it has one of these.
+_OFFICE_PARTS = frozenset(["word/document.xml", "xl/workbook.xml", "ppt/presentation.xml"])
 
 # Fonts use one glyph for a character and its radical, and many PDFs map that glyph to the radical's code point.
 _RADICALS = {chr(code): unicodedata.normalize("NFKC", chr(code)) for code in range(0x2F00, 0x2FD6)}
@@ -57,42 +58,13 @@ _SPACE_IN_CHINESE = re.compile(f"(?<={_CJK_CHARACTER}) (?={_CJK_CHARACTER})")
 _NEWLINE_IN_CHINESE = re.compile(f"(?:(?<={_CJK_CHARACTER})|(?<=[，、]))\n(?={_CJK_CHARACTER})")
 
 
-def parse_document(kind: DocumentFormat, decoded: str, file: DownloadedFile) -> ParsedDocument:
+def parse_document(kind: DocumentFormat, decoded: str, file: DownloadedFile) -> ParsedDocument | None:
     """Extract the title, text and date of a document. Raises PageError if it has no readable text.
 
     For the TEXT and MARKUP formats, the caller passes the file's text as `decoded`. The others are read from its body.
+    Returns None for a zip that holds no documents.
     """
-    raw = _run_parser(kind, decoded, LEADING_PADDING.sub(b"", file.body))
-    lines, is_truncated = _split_lines(raw.text)
-    if not lines:
-        raise PageError("the document has no text: it may hold only pictures, or be corrupt")
-    if kind is DocumentFormat.PDF:
-        lines = list(map(normalize_chinese, lines))
-    text = "\n".join(lines)
-    return ParsedDocument(
-        content_type=raw.content_type,
-        title=choose_title(raw.metadata_title, lines, file.name),
-        text=(unwrap_chinese(text) if kind is DocumentFormat.PDF else text)[:MAX_CHARACTERS],
-        published=_find_date(lines, file.url),
-        loss_reason=TRUNCATED_MESSAGE if is_truncated else raw.loss_reason,
-        unread_pages=raw.unread_pages,
-    )
-
-
-def choose_title(metadata_title: str, lines: list[str], file_name: str) -> str:
-    """Return a document's title, shortened if long: the first meaningful candidate, or else `file_name`.
-
-    The candidates are `metadata_title`, the file name's stem if it has a space or non-ASCII text, and the first
-    `lines`. The title in the metadata is often useless: a program's default, or the name of another file.
-    """
-    candidates = [metadata_title]
-    stem = _FILE_EXTENSION.sub("", file_name)
-    # A person chose a name such as 招标文件.pdf, while a program generated W020260405123.pdf.
-    if " " in stem or not stem.isascii():
-        candidates.append(stem)
-    candidates += lines[:_TITLE_LINES]
-    title = next((text for text in map(normalize_space, candidates) if not _USELESS_TITLE.search(text)), file_name)
-    return title if len(title) <= _MAX_TITLE_LENGTH else f"{title[:_MAX_TITLE_LENGTH]}…"
+    return _parse(kind, decoded, file, UnpackBudget(), depth=0)
 
 
 def normalize_chinese(line: str) -> str:
@@ -109,6 +81,65 @@ def unwrap_chinese(text: str) -> str:
     A PDF marks no paragraphs, and table cells wrap at any width, so this may also join a heading to the next line.
     """
     return _NEWLINE_IN_CHINESE.sub("", text)
+
+
+def _parse(
+    kind: DocumentFormat, decoded: str, file: DownloadedFile, budget: UnpackBudget, depth: int
+) -> ParsedDocument | None:
+    """Parse a file that is inside `depth` zips. What a zip is, is decided by its members and not by its name."""
+    body = LEADING_PADDING.sub(b"", file.body)
+    if kind not in (DocumentFormat.ZIPPED_DOCUMENT, DocumentFormat.ARCHIVE):
+        return _build_document(_run_parser(kind, decoded, body), file)
+    package = ZipPackage(body, budget, file.encoding)
+    if "ofd.xml" in map(str.lower, package.paths):
+        from sitecrawler.extract.documents.ofd import parse_ofd
+
+        return _build_document(parse_ofd(package), file)
+    has_content_types = "[Content_Types].xml" in package.paths
+    if not _OFFICE_PARTS.isdisjoint(package.paths) or (has_content_types and kind is DocumentFormat.ZIPPED_DOCUMENT):
+        from sitecrawler.extract.documents.office import parse_zipped_office
+
+        return _build_document(parse_zipped_office(package), file)
+    if depth == _MAX_NESTED_ARCHIVES:
+        raise PageError(f"it has zips nested over {_MAX_NESTED_ARCHIVES} deep, as a zip bomb does")
+    document = parse_archive(package, file, partial(_parse_member, budget=budget, depth=depth + 1))
+    if not document and get_name_extension(file.name) in BINARY_EXTENSIONS:
+        raise PageError("it is a zip archive without documents, and not what its name says")
+    return document
+
+
+def _parse_member(file: DownloadedFile, budget: UnpackBudget, depth: int) -> ParsedDocument | None:
+    """Parse a file from a zip, or return None if it is empty or no document."""
+    budget.count_file()
+    if not file.body or not (kind := detect_format(file)):
+        return None
+    if kind not in (DocumentFormat.TEXT, DocumentFormat.MARKUP):
+        return _parse(kind, "", file, budget, depth)
+    start = file.body[:_MAX_TEXT_MEMBER_BYTES]
+    decoded = start.decode(detect_encoding(start, file.encoding) or "utf-8", "replace")
+    document = _build_document(_run_parser(kind, decoded, b""), file)
+    return replace(document, loss_reason=TRUNCATED_MESSAGE) if len(start) < len(file.body) else document
+
+
+def _build_document(raw: RawDocument, file: DownloadedFile) -> ParsedDocument:
+    """Normalize a parser's text, and choose the title and the date. Raises PageError if there is no text."""
+    (lines, is_truncated), (margin_lines, _) = _split_lines(raw.text), _split_lines(raw.margin_text)
+    if not (lines or margin_lines):
+        raise PageError("the document has no text: it may hold only pictures, or be corrupt")
+    heading, text = normalize_space(raw.heading), "\n".join(lines + margin_lines)
+    if raw.content_type in _FIXED_LAYOUT_TYPES:
+        heading, lines = normalize_chinese(heading), list(map(normalize_chinese, lines))
+        text = unwrap_chinese("\n".join(lines))
+    title, has_own_title = choose_title(raw.metadata_title, lines, file.name, heading)
+    return ParsedDocument(
+        content_type=raw.content_type,
+        title=title,
+        text=text[:MAX_CHARACTERS],
+        published=_find_date(lines, file.url),
+        loss_reason=TRUNCATED_MESSAGE if is_truncated else raw.loss_reason,
+        unread_pages=raw.unread_pages,
+        has_own_title=has_own_title,
+    )
 
 
 def _run_parser(kind: DocumentFormat, decoded: str, body: bytes) -> RawDocument:
@@ -133,9 +164,7 @@ def _run_parser(kind: DocumentFormat, decoded: str, body: bytes) -> RawDocument:
 
     from sitecrawler.extract.documents import office
 
-    if kind is DocumentFormat.MARKUP:
-        return office.parse_office_xml(decoded)
-    return office.parse_old_office(body) if kind is DocumentFormat.OLD_OFFICE else office.parse_zipped_office(body)
+    return office.parse_office_xml(decoded) if kind is DocumentFormat.MARKUP else office.parse_old_office(body)
 
 
 def _find_date(lines: list[str], url: str) -> str | None:

@@ -1,20 +1,25 @@
 """Extracts the text of a PDF, and counts the pages whose text cannot be extracted."""
 
+import math
 import re
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, suppress
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.documents.files import MAX_CHARACTERS, TRUNCATED_MESSAGE, RawDocument
+from sitecrawler.extract.documents.fixed_layout import (
+    HEADING_PAGES,
+    MAX_CHARACTERS_ON_SCAN,
+    SizedLine,
+    find_heading,
+    is_unmapped,
+    remove_page_number,
+)
 
-# A scanned page may still have a little text, such as its number or the name of the scanning app.
-_MAX_CHARACTERS_ON_SCAN = 20
-# A font with no mapping from glyphs to Unicode gives these characters.
-_UNMAPPED = re.compile("[\x00\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
-_PAGE_NUMBER = r"(?:[-—–] *\d+ *[-—–]|\d{1,3}(?: */ *\d+)?|第 *\d+ *页(?:[ ,，/]*共 *\d+ *页)?)"
-_PAGE_NUMBER_LINE = re.compile(rf"\A *{_PAGE_NUMBER} *\r\n|\r\n *{_PAGE_NUMBER}\s*\Z")
+_LINE = re.compile(r"\S[^\r\n]*")
 
 
 def parse_pdf(body: bytes) -> RawDocument:
@@ -38,7 +43,10 @@ def parse_pdf(body: bytes) -> RawDocument:
                 break
         if unread == len(pdf) or not any(map(str.strip, texts)):
             raise PageError("the PDF has no text that can be read: it may be scanned")
-        return RawDocument("application/pdf", "\n".join(texts), pdf.get_metadata_value("Title"), unread, loss_reason)
+        first_pages = (number for number, text in enumerate(texts[:HEADING_PAGES]) if text)
+        heading = find_heading([line for number in first_pages for line in _measure_lines(pdf, number)])
+        title = pdf.get_metadata_value("Title")
+        return RawDocument("application/pdf", "\n".join(texts), title, unread, loss_reason, heading)
 
 
 def _extract_page(pdf: pdfium.PdfDocument, number: int) -> tuple[str, bool]:
@@ -46,14 +54,23 @@ def _extract_page(pdf: pdfium.PdfDocument, number: int) -> tuple[str, bool]:
     try:
         with closing(pdf[number]) as page:
             text: str = page.get_textpage().get_text_range()
-            visible = len("".join(text.split()))
-            if len(_UNMAPPED.findall(text)) > visible / 4:
+            if is_unmapped(text):
                 return "", True
-            is_scan = visible <= _MAX_CHARACTERS_ON_SCAN and _is_covered_by_images(page)
+            is_scan = len("".join(text.split())) <= MAX_CHARACTERS_ON_SCAN and _is_covered_by_images(page)
     except pdfium.PdfiumError:
         return "", True
-    # A page number would split a word that continues on the next page. PDFium gives U+FFFE for a line-end hyphen.
-    return _PAGE_NUMBER_LINE.sub("", text).replace("\ufffe", ""), is_scan
+    return remove_page_number(text).replace("\ufffe", ""), is_scan  # PDFium gives U+FFFE for a line-end hyphen.
+
+
+def _measure_lines(pdf: pdfium.PdfDocument, number: int) -> Iterator[SizedLine]:
+    """Yield the lines of a page, each with the size at which its first character is drawn."""
+    with suppress(pdfium.PdfiumError), closing(pdf[number]) as page:
+        text_page, matrix = page.get_textpage(), raw.FS_MATRIX()
+        for line in _LINE.finditer(text_page.get_text_range()):
+            index = raw.FPDFText_GetCharIndexFromTextIndex(text_page, line.start())
+            if raw.FPDFText_GetMatrix(text_page, index, matrix):
+                size = raw.FPDFText_GetFontSize(text_page, index) * math.hypot(matrix.c, matrix.d)
+                yield SizedLine(line[0].replace("\ufffe", ""), size)
 
 
 def _is_covered_by_images(page: pdfium.PdfPage) -> bool:

@@ -17,6 +17,8 @@ Fields: TypeAlias = dict[str, str | dict[str, str]]
 
 _MAX_COMMENT_LENGTH = 200
 _ID_FRAGMENT = "#{id}"
+# The substance of a notice is often in its attachments.
+_SAVE_FILES = {"files": True}
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +106,8 @@ class ConfigDraft:
         comments = {"pages": self.pagination.comment if self.pagination else "", "items": rows_comment}
         lines = list(_format_comments(heading))
         for key, value in self._to_dict().items():
-            lines += [*_format_comments([self.secrets.redact(comments.get(key, ""))]), dump_yaml({key: value})]
+            text = "detail: {files: true}" if value == _SAVE_FILES else dump_yaml({key: value})
+            lines += [*_format_comments([self.secrets.redact(comments.get(key, ""))]), text]
         return "\n".join(lines) + "\n"
 
     def _to_dict(self) -> dict[str, Any]:
@@ -118,7 +121,8 @@ class ConfigDraft:
             "insecure": self.insecure,
             "pages": self.pagination.pages if self.pagination else None,
         }
-        return {key: value for key, value in keys.items() if value} | self.rows.to_dict()
+        detail = {"detail": _SAVE_FILES} if self.rows.has_details else {}
+        return {key: value for key, value in keys.items() if value} | self.rows.to_dict() | detail
 
 
 def dump_yaml(keys: dict[str, Any]) -> str:

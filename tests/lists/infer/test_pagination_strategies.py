@@ -188,9 +188,7 @@ PAGERS = {
 
 def collect_as_inferred(collector, url):
     inferred = collector.infer(url)
-    result = collector.collect_by(
-        "inferred.yaml", format_config(inferred).replace("detail: false", "") + "detail: false"
-    )
+    result = collector.collect_by("inferred.yaml", format_config(inferred).replace("{files: true}", "false"))
     assert not result.problems
     return inferred, [path_of(link.url) for link in collector.links()]
 
