@@ -23,6 +23,7 @@ from sitecrawler.extract.soft_errors import (
     remove_request_ids,
 )
 from sitecrawler.extract.text import MIN_EDIT_OVERLAP, measure_overlap, quote_excerpt
+from sitecrawler.extract.title_parts import iter_spans
 from sitecrawler.extract.urls import get_site, strip_origin
 from sitecrawler.items import Page
 
@@ -140,7 +141,7 @@ def is_replaced(old: Page, new: ParsedPage) -> bool:
     if overlap < MIN_EDIT_OVERLAP:
         return True
     # Most of a short page may be menus or a disclaimer that an error page has too, so its heading decides.
-    has_new_heading = old.title != new.title or old.text.partition("\n")[0] not in visible
+    has_new_heading = _has_new_title(old, new) or old.text.partition("\n")[0] not in visible
     return is_message_sized(new.text) and has_new_heading and overlap < 1
 
 
@@ -150,7 +151,7 @@ def is_updated_index(old: Page, new: ParsedPage) -> bool:
     It must keep the title and a third of the length, and have at least five new links to its own site. No error page
     links to many new pages. Such a response needs no review, so a crawl that stops early stores it too.
     """
-    if old.title != new.title or old.references is None or len(new.text) < len(old.text) * _COLLAPSE_RATIO:
+    if _has_new_title(old, new) or old.references is None or len(new.text) < len(old.text) * _COLLAPSE_RATIO:
         return False
     new_links = set(new.references).intersection(new.links.hrefs).difference(old.references)
     return sum(get_site(url) == old.site for url in new_links) >= _MIN_NEW_INDEX_LINKS
@@ -167,7 +168,7 @@ def inspect_replacement(page: FetchedPage, old: Page, *, site_title: str | None)
     overlap = min(measure_overlap(old.text, visible), measure_overlap(find_longest_line(old.text), visible))
     has_lost_text = overlap < MIN_EDIT_OVERLAP
     has_collapsed = len(new.text) < len(old.text) * _COLLAPSE_RATIO and len(old.text) >= _MIN_COLLAPSIBLE_LENGTH
-    has_new_title = new.title != old.title
+    has_new_title = _has_new_title(old, new)
     keeps_own_title = bool(old.title) and not (has_new_title or page.is_start or old.title == site_title)
 
     # A login form or an error may lie outside the main text. But beside a real text, that may be just a new footer.
@@ -186,7 +187,9 @@ def inspect_replacement(page: FetchedPage, old: Page, *, site_title: str | None)
     heading = old.text.partition("\n")[0]
     body = [line for line in (new.text or added).split("\n") if line not in new.title and line != heading]
     redirects = [url.partition("?")[0] for url in new.links.redirects]
-    title = new.title if has_new_title and not (has_collapsed or soft_error) else ""
+    # Without its headline, a page falls back on its <title>, which may differ from that headline and still not be new.
+    has_lost_headline = bool(old.title) and old.title in old.text and new.title not in new.text
+    title = new.title if has_new_title and not (has_collapsed or soft_error or has_lost_headline) else ""
     text = remove_own_url("\n".join([title, *body, *redirects]), page.url)
     if keeps_own_title and not (has_collapsed or soft_error):
         text = remove_request_ids(text)  # Real pages from one template may differ only in their numbers.
@@ -260,6 +263,18 @@ def defer_new_page(page: FetchedPage, *, is_under_unrecognized_start: bool) -> S
         wording=page.wording,
         longest_line=fingerprint_text(find_longest_line(page.parsed.text)),
     )
+
+
+def _has_new_title(old: Page, new: ParsedPage) -> bool:
+    """Return whether a page's title has changed, other than by gaining or losing the site's name beside its headline.
+
+    A title keeps that name if the page shows no heading, and so do the titles that earlier versions stored.
+    """
+    if old.title == new.title:
+        return False
+    headline, whole = sorted((old.title, new.title), key=len)
+    is_part = headline in old.text.split("\n") and any(span.text == headline for span in iter_spans(whole))
+    return not is_part or detect_soft_error(whole) is not detect_soft_error(headline)
 
 
 def _get_visible_text(parsed: ParsedPage) -> str:

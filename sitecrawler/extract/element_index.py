@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _INDEXED = (
-    "meta, base, script, time, iframe, embed, img, amp-img, source, video, body, "
+    "meta, base, script, time, abbr, iframe, embed, img, amp-img, source, video, body, "
     "[onclick], [data-src], [data-original], [itemprop]"
 )
 

@@ -6,7 +6,17 @@ from datetime import date, datetime, timedelta, tzinfo
 from email.utils import parsedate_to_datetime
 from unicodedata import normalize
 
-from sitecrawler.extract.dates import DAY, FULL_DATE_PATTERNS, MONTH, TIME_OF_DAY, YEAR, add_time_of_day, parse_month
+from sitecrawler.extract.bylines import is_deadline
+from sitecrawler.extract.date_formats import (
+    DAY,
+    FULL_DATE_PATTERNS,
+    MONTH,
+    TIME_OF_DAY,
+    YEAR,
+    add_time_of_day,
+    parse_month,
+    translate_months,
+)
 
 _EPOCH = re.compile(r"(?:/Date\()?((?!20[0-3]\d[01]\d)\d{10})(?:\d{3}|\.\d+)?(?:[+-]\d{4})?(?:\)/)?")
 # An RSS feed may use the RFC 822 format with a North American zone name, such as EST.
@@ -41,24 +51,6 @@ _PATTERNS_WITHOUT_YEAR = [
     re.compile(rf"(?<!\d)(?<!\d[:/.-]){pattern}(?![\d:]|[-/.]\d)", re.IGNORECASE)
     for pattern in (_MONTH_DAY, rf"\b{MONTH} {DAY}", rf"{DAY} {MONTH}")
 ]
-# These are the month names in Chinese, German, French, Spanish and Portuguese.
-_OTHER_MONTHS = {
-    "Jan": "一月|januar|janvier|enero|janeiro",
-    "Feb": "二月|februar|février|febrero|fevereiro",
-    "Mar": "三月|märz|mars|marzo|março",
-    "Apr": "四月|avril|abril",
-    "May": "五月|mai|mayo|maio",
-    "Jun": "六月|juni|juin|junio|junho",
-    "Jul": "七月|juli|juillet|julio|julho",
-    "Aug": "八月|août|agosto",
-    "Sep": "九月|septembre|septiembre|setembro",
-    "Oct": "十月|oktober|octobre|octubre|outubro",
-    "Nov": "十一月|novembre|noviembre|novembro",
-    "Dec": "十二月|dezember|décembre|diciembre|dezembro",
-}
-OTHER_MONTH = "|".join(_OTHER_MONTHS.values())
-_MONTH_GROUPS = "|".join(f"(?P<{english}>{names})" for english, names in _OTHER_MONTHS.items())
-_FOREIGN_MONTH = re.compile(rf"(?:(?<=\d)\.? (?:de )?|\b)(?:{_MONTH_GROUPS})\b(?: de\b)?", re.IGNORECASE)
 _UNITS = {
     name: length
     for names, length in (
@@ -91,11 +83,10 @@ def parse_list_date(text: str, now: datetime, zone: tzinfo | None = None) -> str
     `text` must be known to hold a date, since even "04-15" is accepted. Relative and yearless dates count back from
     `now`. If the site's `zone` is given, `now` must be in it, and a time is converted to it.
     """
-    text = " ".join(normalize("NFKC", text).split())
+    text = _normalize(text)
     if zone and now.utcoffset() == timedelta(hours=8):
         text = text.replace(" CST", "")  # Here it means China Standard Time, not the American zone.
-    text = _FOREIGN_MONTH.sub(lambda match: f" {match.lastgroup}", text).replace("  ", " ").strip()
-    for parse in (_parse_timestamp, _parse_with_year, _parse_relative, _parse_without_year):
+    for parse in _PARSERS:
         with suppress(ValueError, OverflowError):
             if parsed := parse(text, now):
                 return convert_to_zone(parsed.isoformat(), zone) if parsed.year > 1970 else None
@@ -103,13 +94,25 @@ def parse_list_date(text: str, now: datetime, zone: tzinfo | None = None) -> str
 
 
 def find_full_date(text: str) -> str | None:
-    """Return as YYYY-MM-DD the date that `text` gives with its year, or None if it has none or several that differ."""
+    """Return as YYYY-MM-DD the date that `text` gives with its year, or None if it has none or several that differ.
+
+    A date that is labelled as a deadline does not count.
+    """
     days = set()
     for pattern in FULL_DATE_PATTERNS:
         for match in pattern.finditer(text):
             with suppress(ValueError):
-                days.add(_build_date(match, int(match["year"])).isoformat())
+                if not is_deadline(text, *match.span()):
+                    days.add(_build_date(match, int(match["year"])).isoformat())
     return days.pop() if len(days) == 1 else None
+
+
+def lacks_year(text: str, now: datetime) -> bool:
+    """Return whether `text` gives a month and a day, so that `parse_list_date` has to guess the year."""
+    text = _normalize(text)
+    with suppress(ValueError, OverflowError):
+        return [bool(parse(text, now)) for parse in _PARSERS] == [False, False, False, True]
+    return False
 
 
 def get_local_now(zone: tzinfo | None) -> datetime:
@@ -129,6 +132,10 @@ def convert_to_zone(published: str, zone: tzinfo | None) -> str:
     if zone:
         moment = moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
     return moment.isoformat(timespec="seconds")
+
+
+def _normalize(text: str) -> str:
+    return translate_months(" ".join(normalize("NFKC", text).split()))
 
 
 def _parse_timestamp(text: str, now: datetime) -> date | None:
@@ -181,3 +188,6 @@ def _parse_without_year(text: str, now: datetime) -> date | None:
 
 def _build_date(match: re.Match[str], year: int) -> date:
     return date(year, parse_month(match["month"]), int(match["day"]))
+
+
+_PARSERS = (_parse_timestamp, _parse_with_year, _parse_relative, _parse_without_year)

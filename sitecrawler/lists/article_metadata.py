@@ -1,6 +1,9 @@
 """Chooses an article's title and date from those of its row and its detail page. This runs in the sandbox."""
 
+import re
+
 from sitecrawler.config.lists import ListConfig
+from sitecrawler.extract.headline import limit_title
 from sitecrawler.extract.keywords import PLACEHOLDER_TITLES
 from sitecrawler.extract.list_dates import convert_to_zone, get_local_now, parse_list_date
 from sitecrawler.extract.nodes import ElementNode, MarkupNode
@@ -11,13 +14,14 @@ from sitecrawler.lists.anchors import ELLIPSIS, is_in_boilerplate
 
 _MIN_TRUNCATED_LENGTH = 10
 _MAX_TITLE_LENGTH = 200
+_SENTENCE = re.compile(r"[。；]|[.:：]$|\w{3}\. [A-Z]")
 
 
 def complete_title(row_title: str, parsed: ParsedPage, page: MarkupNode) -> str:
     """Return a list row's title, or its detail page's title if the list truncated it or showed only "Details".
 
     A title counts as truncated if it ends in an ellipsis, or if a heading continues it in the middle of a word.
-    The row's title is preferred because a page's own <title> is often just the site's name.
+    The row's title is preferred because a page may show no headline, and have only the site's name as its title.
     """
     stem = ELLIPSIS.sub("", row_title)
     lines = f"{parsed.text}\n{parsed.other_text}".splitlines()
@@ -25,12 +29,16 @@ def complete_title(row_title: str, parsed: ParsedPage, page: MarkupNode) -> str:
         return row_title
     headings = find_headings(page)
     if not stem or stem.lower().strip("[]【】>» ") in PLACEHOLDER_TITLES:
-        return max(headings, key=len) or parsed.title or row_title
+        return limit_title(max(headings, key=len)) or parsed.title or row_title
     if stem != row_title:
-        candidates = [*headings, *lines, parsed.title]
+        # A paragraph may open with the same words, so a line of the text counts only if it is no sentence.
+        phrases = [line for line in lines if line.startswith(stem) and not _SENTENCE.search(line, len(stem))]
+        # If the headline begins with one of them, it may still have the site's name at its end.
+        in_headline = [phrase for phrase in phrases if parsed.title.startswith(f"{phrase} ")]
+        candidates = [*headings, *in_headline, parsed.title, *phrases]
     elif len(stem) >= _MIN_TRUNCATED_LENGTH:
         # Without an ellipsis, a title counts as truncated only if a heading continues it with no break.
-        candidates = [heading for heading in headings if heading[len(stem) :][:1].isalpha()]
+        candidates = [heading for heading in (*headings, parsed.title) if heading[len(stem) :][:1].isalpha()]
     else:
         return row_title
     longer = (text for text in candidates if text.startswith(stem) and len(stem) < len(text) <= _MAX_TITLE_LENGTH)

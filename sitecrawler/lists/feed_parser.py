@@ -10,7 +10,7 @@ from lxml import etree
 
 from sitecrawler.extract.nodes import ElementNode, MarkupNode
 from sitecrawler.extract.selectors import Selector, SelectorLanguage
-from sitecrawler.extract.text import normalize_space
+from sitecrawler.extract.title_parts import strip_markup
 from sitecrawler.extract.urls import join_url
 from sitecrawler.items import Row
 from sitecrawler.lists.anchors import get_href
@@ -167,7 +167,7 @@ def _build_item(node: ElementNode, entry: Any, base_url: str) -> FeedItem:
     enclosure = _find_link(entry, "enclosure", base_url)
     return FeedItem(
         node=node,
-        title=MarkupNode(title).text if is_html else normalize_space(title),
+        title=MarkupNode(title).text if is_html else strip_markup(title),
         date=values.get("published") or values.get("updated") or values.get("created", ""),
         guid=guid or None,
         link=_find_link(entry, "alternate", base_url).get("href"),

@@ -14,10 +14,15 @@ from lxml import etree
 from sitecrawler.config.list_values import PLACEHOLDER, FieldTemplate
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.exceptions import SelectorError
+from sitecrawler.extract.bylines import DEADLINE_LABEL
+from sitecrawler.extract.date_columns import parse_date_column
+from sitecrawler.extract.headline import limit_title
 from sitecrawler.extract.list_dates import find_full_date, parse_list_date
-from sitecrawler.extract.nodes import ElementNode, Node
+from sitecrawler.extract.nodes import ElementNode, JsonNode, Node
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.extract.selectors import Selector, SelectorLanguage
+from sitecrawler.extract.text import CJK_RANGE
+from sitecrawler.extract.title_parts import strip_markup
 from sitecrawler.extract.urls import resolve_url
 from sitecrawler.items import Row
 from sitecrawler.lists.anchors import find_row_href, find_row_title, get_href, get_link_title, iter_links
@@ -36,6 +41,8 @@ from sitecrawler.lists.unlinked_rows import MatchKind, RowPattern, has_unread_li
 
 _BUILT_IN_FIELDS = ("url", "title", "published")
 _MAX_MATCHES_PER_URL = 3
+_DIGIT = re.compile(r"\d")
+_CHINESE = re.compile(f"[{CJK_RANGE}]")
 # The XPath axes and CSS combinators by which a selector reaches outside the element that it is applied to.
 _LEAVES_ROW = re.compile(r"(?:following|preceding|ancestor|parent)[\w-]*::|\.\.|\s[+~]\s")
 
@@ -79,6 +86,8 @@ class RowParser:
         self._source = source
         self._base_url = config.task.link_base or base_url
         self._now = now
+        # The text that `fields.published` gave for each match.
+        self._date_texts: dict[Node, str] = {}
         self.notes: dict[object, str] = {}
         # The note for each field whose selector gave nothing in any row.
         self.dead_fields: dict[str, str] = {}
@@ -246,18 +255,38 @@ class RowParser:
         """Return a row's date from `fields.published`, or without that field the only full date beside its title."""
         rule, zone = self._config.fields.get("published"), self._config.timezone
         if rule is None:
-            return find_full_date(_get_spaced_text(node).replace(title, " ")) if isinstance(node, ElementNode) else None
+            return _find_unlabelled_date(node, title) if isinstance(node, ElementNode) else None
         match = node.select_first(rule) if isinstance(rule, Selector) else None
-        if match and (date := parse_list_date(_get_spaced_text(match), self._now, zone)):
-            return date
-        return parse_list_date(field_text, self._now, zone)
+        spaced_text = _get_spaced_text(match) if match else ""
+        date = parse_list_date(spaced_text, self._now, zone)
+        self._date_texts[node] = spaced_text if date else field_text
+        return date or parse_list_date(field_text, self._now, zone)
+
+    def _finish_rows(self, parsed: Sequence[tuple[Node, Row | None]]) -> list[Row]:
+        """Return the rows with their titles as text within the limit, and with the dates that their column settles.
+
+        The URLs of rows with no link are made before this, so that they do not depend on the other rows.
+        """
+        rows = {node: row for node, row in parsed if row}
+        texts = {node: text for node in rows if _DIGIT.search(text := self._date_texts.get(node, ""))}
+        is_chinese = any(_CHINESE.search(row.title) for row in rows.values())
+        column = parse_date_column(list(texts.values()), self._now, self._config.timezone, is_chinese=is_chinese)
+        dates = dict(zip(texts, column, strict=True)) if column else {}
+        return [
+            replace(
+                row,
+                title=limit_title(strip_markup(row.title) if isinstance(node, JsonNode) else row.title),
+                published=dates.get(node, row.published),
+            )
+            for node, row in rows.items()
+        ]
 
     def _check_rows(self, parsed: Sequence[tuple[Node, Row | None]], unlinked: list[Node]) -> list[Row]:
         """Return the parsed rows without duplicates, and add notes on the `unlinked` matches and on dead fields.
 
         Raises SelectorError if different rows have the same URL.
         """
-        rows = [row for _, row in parsed if row]
+        rows = self._finish_rows(parsed)
         linked = [(node, row) for node, row in parsed if row and not is_unlinked(row.url)]
         self._reject_shared_links(linked)
         if unlinked:
@@ -352,6 +381,19 @@ def _alternates(parsed: list[tuple[Node, Row | None]]) -> bool:
 
 def _can_fill(template: FieldTemplate, values: Mapping[str, str]) -> bool:
     return all(values.get(name) for name in PLACEHOLDER.findall(template.text))
+
+
+def _find_unlabelled_date(node: ElementNode, title: str) -> str | None:
+    """Return the only full date beside a row's title, unless its label or its column's header makes it a deadline."""
+    text = _get_spaced_text(node)
+    if node.root.tag == "tr" and (table := next(node.root.iterancestors("table"), None)) is not None:
+        headers = ["".join(map(str, header.itertext())) for header in next(table.iter("tr")).findall("*")]
+        cells = list(map(ElementNode.from_lxml, node.root.findall("*")))
+        # A first row with digits is one of the list's rows, and no header.
+        if len(cells) == len(headers) and not _DIGIT.search("".join(headers)):
+            pairs = zip(headers, cells, strict=True)
+            text = " ".join(_get_spaced_text(cell) for header, cell in pairs if not DEADLINE_LABEL.search(header))
+    return find_full_date(text.replace(title, " "))
 
 
 def _get_spaced_text(node: Node) -> str:

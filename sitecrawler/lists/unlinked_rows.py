@@ -11,7 +11,7 @@ from enum import Enum, auto
 
 from lxml import etree
 
-from sitecrawler.extract.dates import FULL_DATE_PATTERNS, TIME_OF_DAY
+from sitecrawler.extract.date_formats import FULL_DATE_PATTERNS, TIME_OF_DAY
 from sitecrawler.extract.keywords import is_pager_label
 from sitecrawler.extract.nodes import ElementNode, JsonNode, Node
 from sitecrawler.items import Row

@@ -30,6 +30,10 @@ def long_notice_under_each_title(site, seen):
     return site.framed(site.pages[seen.path][0], f"<p>{'Wir bauen gerade um und sind bald wieder da. ' * 40}</p>")
 
 
+def long_notice_under_other_titles(site, seen):
+    return site.framed(f"Read {seen.path}", f"<p>{'Wir bauen gerade um und sind bald wieder da. ' * 40}</p>")
+
+
 def teaser(site, seen):
     title, text = site.pages[seen.path]
     return site.framed(title, f"<h1>{title}</h1><p>{text[:60]}…</p><p>Weiterlesen mit Abonnement.</p>")
@@ -48,6 +52,7 @@ def redirect_to_login(site, seen):
 INNER_PAGE_FAULTS = ["login form", "not found text", "empty body", "browser check", "404", "diverted to parking"]
 INNER_PAGE_FAULTS += [
     unknown_error_text,
+    long_notice_under_other_titles,
     paywall,
     accidental_noindex,
     redirect_to_login,
@@ -155,7 +160,7 @@ def test_real_changes_get_through_and_no_page_is_fetched_twice(site, parking_sit
     harbour.footer = "The site is down for maintenance on Sundays. Please log in to comment."
     assert "16 unchanged" in crawl()
     harbour.name, harbour.menu, harbour.footer = "Port authority", "Start", "All rights reserved"
-    assert "16 changed" in crawl()
+    assert "1 changed, 15 unchanged" in crawl()  # Only the home page has the site's name in its title.
     harbour.pages = {path: (f"New {title}", harbour.new_text()) for path, (title, _) in harbour.pages.items()}
     assert "16 changed" in crawl()
     path, (title, text) = next(iter(harbour.pages.items()))

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import compress, islice, product
 
+from sitecrawler.extract.bylines import DEADLINE_LABEL, is_deadline
 from sitecrawler.extract.nodes import ElementNode
 from sitecrawler.lists.anchors import HEADINGS
 from sitecrawler.lists.infer.dates import (
@@ -84,7 +85,10 @@ class _DatePart:
 
 def build_date_fields(page: HtmlPage, group: Group) -> Fields:
     """Return the config fields that read each row's publication date, or {} if the rows show no dates."""
-    dates_by_row = {row: list(_iter_dates(page, row)) for row in group}
+    found = {row: list(_iter_dates(page, row)) for row in group}
+    dates_by_row = {row: [date for date in dates if not _is_deadline(page, date, row)] for row, dates in found.items()}
+    if any(found.values()) and not any(dates_by_row.values()):
+        return {}
     # A slot holds the dates that are at the same path of tags and classes in their rows.
     slots: dict[tuple[object, ...], dict[RowCandidate, _DateMatch]] = defaultdict(dict)
     for row, dates in dates_by_row.items():
@@ -136,6 +140,19 @@ def _iter_dates(page: HtmlPage, row: RowCandidate) -> Iterator[_DateMatch]:
             seen.add(container)
             is_text_node = container is link and may_contain_date(own_text)
             yield _DateMatch(container, page.get_text(container), None if is_text_node else "")
+
+
+def _is_deadline(page: HtmlPage, date: _DateMatch, row: RowCandidate) -> bool:
+    """Return whether a date's label, its class or its column's header makes it a deadline."""
+    row_text, digit = page.get_text(row.element), re.search(r"\d", date.text)
+    if digit and not _PUBLISHED_LABEL.search(date.text) and row_text.count(date.text) == 1:
+        # The title is left out, as it may end in such a word.
+        before = row_text.partition(date.text)[0].replace(row.link.text or "\0", "\0") + date.text[: digit.start()]
+        if is_deadline(before, len(before), len(before)):
+            return True
+    header = _get_column_header(page, date.element)
+    labels = f"{get_names(date.element)} {'' if re.search(r'[0-9]', header) else header}"
+    return bool(DEADLINE_LABEL.search(labels)) and not _PUBLISHED_LABEL.search(labels)
 
 
 def _find_date_container(page: HtmlPage, element: Element, row: RowCandidate) -> Element | None:

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import pairwise
 
-from sitecrawler.extract.dates import MONTH_ABBREVIATIONS
-from sitecrawler.extract.list_dates import OTHER_MONTH, parse_list_date
+from sitecrawler.extract.date_formats import MONTH_ABBREVIATIONS, OTHER_MONTH
+from sitecrawler.extract.list_dates import parse_list_date
 from sitecrawler.lists.anchors import HEADINGS
 from sitecrawler.lists.infer.page import Element, HtmlPage, get_self_and_ancestors, true_ratio
 

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sitecrawler.extract.dates import MONTH_ABBREVIATIONS
+from sitecrawler.extract.date_formats import MONTH_ABBREVIATIONS
 from sitecrawler.extract.keywords import is_more_label, is_navigation_label
 from sitecrawler.lists.anchors import HEADINGS
 from sitecrawler.lists.infer.dates import has_adjacent_date, is_under_month_heading, may_contain_date
