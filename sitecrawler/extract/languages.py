@@ -1,6 +1,7 @@
 """Recognizes the links and the cookies with which a site lets its visitors choose a language."""
 
 import re
+from urllib.parse import unquote
 
 from sitecrawler.extract.urls import strip_origin
 
@@ -15,7 +16,8 @@ _LANGUAGE_NAME = re.compile(
     rf"{_SETTING}(?:id|code|type|pref\w*|cookie)?(?![a-z])|i18n|googtrans|yuyan|^(?:hl|lan)$", re.IGNORECASE
 )
 _TOKEN = re.compile(r"[0-9A-Za-z]{16}")
-_LANGUAGE_IN_URL = re.compile(rf"[?&](?:{_SETTING}|hl)=|(?:^|[/=]){_LANGUAGE}(?:$|/?[?&]|/$|\.\w+$)", re.IGNORECASE)
+_LANGUAGE_PARAMETER = re.compile(rf"[?&](?:{_SETTING}|hl)=([^&]+)", re.IGNORECASE)
+_LANGUAGE_AT_END = re.compile(rf"(?:^|[/=]){_LANGUAGE}(?:$|/?[?&]|/$|\.\w+$)", re.IGNORECASE)
 _SWITCH = re.compile(
     rf"(?:^|[/=])(?:(?:set|switch|change|select)[-_/]?{_SETTING}|{_SETTING}[-_/]?(?:set|switch|change))(?:$|[/.?&])"
     rf"|^{_SETTING}(?:\.\w+)?(?:/|\?\w+=){_LANGUAGE}/?(?:$|[?&])",
@@ -30,7 +32,11 @@ def is_language_cookie(name: str, value: str, url: str, *, is_redirect: bool) ->
     """
     if _LANGUAGE_VALUE.fullmatch(value) or is_language_switch(url):
         return True
-    return not _TOKEN.search(value) and bool(_LANGUAGE_NAME.search(name) or (is_redirect and names_language(url)))
+    if _TOKEN.search(value):
+        return False
+    # One cookie may hold several settings, as in ASP's "site=lang=en&skin=2".
+    is_named = _LANGUAGE_NAME.search(name) or _LANGUAGE_NAME.search(unquote(value))
+    return bool(is_named) or value in _LANGUAGE_PARAMETER.findall(url) or (is_redirect and names_language(url))
 
 
 def is_language_switch(url: str) -> bool:
@@ -40,4 +46,6 @@ def is_language_switch(url: str) -> bool:
 
 def names_language(url: str) -> bool:
     """Return whether a URL is a language switch, has a language as a parameter, or ends with one."""
-    return bool(_LANGUAGE_IN_URL.search(strip_origin(url))) or is_language_switch(url)
+    return bool(_LANGUAGE_PARAMETER.search(url) or _LANGUAGE_AT_END.search(strip_origin(url))) or is_language_switch(
+        url
+    )

@@ -60,9 +60,11 @@ class CookiesMiddleware(cookies.CookiesMiddleware):
         super().process_request(request)
         if not self._uses_crawl_jar(request):
             return
-        if "Cookie" in request.headers and self._is_anonymous_switch(request):
-            del request.headers["Cookie"]
-        elif extra := request.meta.get(_FALLBACK) or self._withheld.get_loop_cookies(request, _get_task(request)):
+        extra = request.meta.get(_FALLBACK) or self._withheld.get_loop_cookies(request, _get_task(request))
+        if (extra or "Cookie" in request.headers) and self._is_anonymous_switch(request):
+            request.headers.pop("Cookie", None)
+            set_cookie_header(request, extra)
+        elif extra:
             names = {cookie.name for cookie in extra}
             shared = self.get_jar(request).get_cookies(request)
             set_cookie_header(request, [*(cookie for cookie in shared if cookie.name not in names), *extra])
@@ -116,10 +118,14 @@ class CookiesMiddleware(cookies.CookiesMiddleware):
         return task.depth == 0 and (*task.via, task.url)[0] in self._first_start_urls
 
     def _is_anonymous_switch(self, request: Request) -> bool:
-        """Return True for a language switch that is sent no cookies, as it might store its language in the session."""
-        if _NEEDS_SESSION in request.meta or not is_language_switch(request.url):
+        """Return True for a language switch that is sent only its own cookies, as it might change the session.
+
+        One that refuses such a visitor, or keeps sending it through a cookie check, gets the session after all.
+        """
+        if _NEEDS_SESSION in request.meta or LEASE not in request.meta or not is_language_switch(request.url):
             return False
-        return LEASE in request.meta and not self._chooses_language(_get_task(request))
+        task = _get_task(request)
+        return task.url not in task.via[1:] and not self._chooses_language(task)
 
 
 class _WithheldCookies:
