@@ -39,10 +39,10 @@ OUTAGE_WORDS = re.compile(
 
 # Elements that are left out of a page's main text. These two match lower-case names.
 NON_CONTENT_NAME = re.compile(
-    r"comment(?!ary)|disqus|breadcrumb|related|recommend|newsletter|subscri|social(?!.*embed)|shar(?:e|ing)"
+    r"comment(?!ary)|disqus|breadcrumb|related|recommend|newsletter|subscri(?!pt(?!ion))|social(?!.*embed)|shar(?:e|ing)"
     r"|promo|advert|sponsor|cookie|consent|popup|modal|caption|credit|byline|copyright|outbrain|taboola"
     r"|trending|popular|pagination|signup|gallery|slideshow|nav(?:bar|header|igation)|docnav"
-    r"|(?<![a-z])(?:ads?|nav|menu|tags|meta|author|bio|widget|teaser|banner|date|rail)(?![a-z])"
+    r"|most-?(?:read|viewed)|(?<![a-z\d])(?:ads?|nav|menu|tags|meta|author|bio|widget|teaser|banner|date|rail)(?![a-z])"
     r"|(?<!\S)hidden(?!\S)"
 )
 FOOTER_NAME = re.compile(r"footer|(?<![a-z])foot(?![a-z])|(?<!\S)bottom(?!\S)")

@@ -5,29 +5,15 @@ scores nearly as high as the best block, without the boilerplate inside it.
 """
 
 import re
-from enum import Enum, auto
-from functools import lru_cache
 from itertools import accumulate
 
-from sitecrawler.extract.keywords import FOOTER_NAME, NON_CONTENT_NAME, SMALL_PRINT
+from sitecrawler.extract.block_kinds import CONTENT_KINDS, BlockKind, classify_block, classify_blocks
+from sitecrawler.extract.keywords import SMALL_PRINT
 from sitecrawler.extract.layout import HEADING_TAGS, TextBlock, TextLayout
-from sitecrawler.extract.tables import Table
+from sitecrawler.extract.tables import Table, count_table_lines
 
-_BOILERPLATE_TAGS = frozenset(
-    "audio button canvas dialog figcaption header menu nav noscript object select svg textarea video".split()
-)
-_BOILERPLATE_ROLES = frozenset("banner complementary contentinfo dialog menu navigation search".split())
-# Common content management systems give these names to an article's body. The second line covers Chinese systems.
-_BODY_NAME = re.compile(
-    r"(?:article|entry|post|story|news)[-_]*(?:body|content|text)"
-    r"|trs_u?editor|vsb_content|ucap-content|f_detail_content| zoom$"
-)
-# DocBook, Sphinx, Asciidoctor and Texinfo give a section of a manual exactly one of these classes.
-_SECTION_CLASS = re.compile(r"(?:ref|simple|sub)*sect(?:ion|\d)|refentry|chapter|appendix|preface|part|book")
 _ATTACHMENT = re.compile(r"^\W*附件|\.(?:pdf|docx?|xlsx?|wps|et|ofd|zip|rar)\W*$", re.IGNORECASE)
 _CHINESE = re.compile("[\u4e00-\u9fff]{4}")
-_HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
-_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # These are never chosen as the main block, because a text is more than its longest paragraph, list or table.
 _FRAGMENT_TAGS = HEADING_TAGS | frozenset("blockquote dd dl li ol p pre table tbody tr ul".split())
 
@@ -43,21 +29,10 @@ _NEARLY_BEST = 0.9
 _MIN_PROSE_SCORE = 60
 # On a page that scores below this, a <main> element is trusted over the scores.
 _MIN_SCORE_TO_OVERRIDE_MAIN = 400
-
-
-class _BlockKind(Enum):
-    """Enumerates the roles that an element's tag and attributes suggest, such as article body, sidebar or footer."""
-
-    PLAIN = auto()
-    MAIN = auto()
-    BODY = auto()
-    SECTION = auto()
-    SIDEBAR = auto()
-    FOOTER = auto()
-    BOILERPLATE = auto()
-
-
-_CONTENT_KINDS = (_BlockKind.PLAIN, _BlockKind.MAIN, _BlockKind.BODY, _BlockKind.SECTION)
+# Comments are left out however long they are, if the lines above them score this much.
+_MIN_SCORE_ABOVE_COMMENTS = 200
+# The share of the main block's score that an article's body must have for the text to end with it.
+_MIN_BODY_SHARE = 0.5
 
 
 def find_main_lines(layout: TextLayout, tables: list[Table]) -> list[int]:
@@ -65,10 +40,10 @@ def find_main_lines(layout: TextLayout, tables: list[Table]) -> list[int]:
     if not layout.lines:
         return []
     scores = list(map(_score_line, layout.lines, layout.link_lengths))
-    kinds = list(map(_classify_block, layout.blocks))
+    kinds = classify_blocks(layout, tables)
     is_boilerplate = _penalize_boilerplate(layout, kinds, scores)
     block = _find_main_block(layout, kinds, scores, is_boilerplate)
-    indexes = range(block.start, block.end)
+    indexes = range(block.start, _find_end(layout, tables, kinds, scores, block))
     return [index for index in indexes if not is_boilerplate[index]] or list(indexes)
 
 
@@ -89,65 +64,69 @@ def _score_line(line: str, link_length: int) -> float:
     return min(length * (1 - link_density), _SHORT_LINE) * _SHORT_WEIGHT + max(length - _SHORT_LINE, 0)
 
 
-def _classify_block(block: TextBlock) -> _BlockKind:
-    if block.tag == "header" and block.node.css_first("article :is(h1, h2, h3) > a"):
-        return _BlockKind.PLAIN  # This is the headline of one entry in a list, not the site's header.
-    if not (attributes := block.node.attributes):
-        return _classify_by_names(block.tag)
-    style = attributes.get("style")
-    if "hidden" in attributes or (style and _HIDDEN_STYLE.search(style)):
-        return _BlockKind.BOILERPLATE
-    # Manuals derive ids from headings and terms, so only the id of a layout element is a hint of its role.
-    if block.tag == "section" and attributes.keys() == {"id"}:
-        return _BlockKind.SECTION
-    layout_id = attributes.get("id") if block.tag in ("div", "ul", "table", "td") else None
-    return _classify_by_names(block.tag, attributes.get("role"), attributes.get("class"), layout_id)
+def _find_end(
+    layout: TextLayout, tables: list[Table], kinds: list[BlockKind], scores: list[float], main: TextBlock
+) -> int:
+    """Return the index after the main text: the end of `main`, or of the one article in it that has most of its prose.
+
+    What follows such an article is more often teasers with their summaries than more of its text.
+    """
+    inner = [
+        block
+        for block, kind in zip(layout.blocks, kinds, strict=True)
+        if (kind is BlockKind.BODY or block.tag == "article") and main.start <= block.start and block.end < main.end
+    ]
+    if not inner or _CHINESE.search(max(layout.lines[main.start : main.end], key=len)):
+        return main.end
+    prose_sums = [0.0, *accumulate([max(score, 0) for score in scores])]
+    least = (prose_sums[main.end] - prose_sums[main.start]) * _MIN_BODY_SHARE
+    body = next((block for block in inner if prose_sums[block.end] - prose_sums[block.start] > least), None)
+    if body is None or least < _MIN_SCORE_TO_OVERRIDE_MAIN / 2:
+        return main.end
+    in_tables, name = count_table_lines(layout, tables), (body.tag, body.node.attrs.get("class"))
+    later = [block for block in layout.blocks if body.end <= block.start < main.end]
+    goes_on = any(block.tag == "pre" or (block.tag, block.node.attrs.get("class")) == name for block in later)
+    return main.end if goes_on or in_tables[main.end] > in_tables[body.end] else body.end
 
 
-@lru_cache(maxsize=2048)
-def _classify_by_names(
-    tag: str, role: str | None = None, classes: str | None = None, layout_id: str | None = None
-) -> _BlockKind:
-    name = _CAMEL_CASE_BOUNDARY.sub("-", f"{classes or ''} {layout_id or ''}").lower()
-    if tag == "main" or role == "main":
-        return _BlockKind.MAIN
-    if tag == "div" and not role and _SECTION_CLASS.fullmatch(classes or ""):
-        return _BlockKind.SECTION
-    if tag == "aside" or "sidebar" in name:
-        return _BlockKind.SIDEBAR
-    if tag == "footer" or FOOTER_NAME.search(name):
-        return _BlockKind.FOOTER
-    if tag in _BOILERPLATE_TAGS or role in _BOILERPLATE_ROLES or NON_CONTENT_NAME.search(name):
-        return _BlockKind.BOILERPLATE
-    return _BlockKind.BODY if _BODY_NAME.search(name) else _BlockKind.PLAIN
-
-
-def _penalize_boilerplate(layout: TextLayout, kinds: list[_BlockKind], scores: list[float]) -> list[bool]:
+def _penalize_boilerplate(layout: TextLayout, kinds: list[BlockKind], scores: list[float]) -> list[bool]:
     """Lower in place the `scores` of lines in menus, footers and sidebars, and return whether each is boilerplate.
 
     `kinds` gives the role of each of the layout's blocks.
     """
-    prose_sums = [0.0, *accumulate([score if score > 0 else 0 for score in scores])]
-    score_sums = [0.0, *accumulate(scores)]
     is_boilerplate = [False] * len(scores)
     for block, kind in zip(layout.blocks, kinds, strict=True):
-        if kind in _CONTENT_KINDS:
+        if kind in (BlockKind.CONSENT, BlockKind.DISCUSSION) and _is_beside_the_text(block, kind, scores):
+            for index in range(block.start, block.end):
+                is_boilerplate[index], scores[index] = True, -_BOILERPLATE_PENALTY * len(layout.lines[index])
+    prose_sums = [0.0, *accumulate([score if score > 0 else 0 for score in scores])]
+    score_sums = [0.0, *accumulate(scores)]
+    for block, kind in zip(layout.blocks, kinds, strict=True):
+        if kind in CONTENT_KINDS:
             continue
-        is_page_footer = kind is _BlockKind.FOOTER and block.start > len(scores) / 2
+        is_page_footer = kind is BlockKind.FOOTER and block.start > len(scores) / 2
         # A block with most of the prose is kept, because a class such as "has-sidebar" may wrap the whole text.
         prose = prose_sums[block.end] - prose_sums[block.start]
         if prose > max(prose_sums[-1] / 2, _SHORT_LINE) and not is_page_footer:
             continue
         # A sidebar of prose scores zero: it cannot be the main text, but it stays in a text that surrounds it.
-        is_side_note = kind is _BlockKind.SIDEBAR and score_sums[block.end] > score_sums[block.start]
+        is_side_note = kind is BlockKind.SIDEBAR and score_sums[block.end] > score_sums[block.start]
         for index in range(block.start, block.end):
             is_boilerplate[index] |= not is_side_note
             scores[index] = -_BOILERPLATE_PENALTY * len(layout.lines[index]) if is_boilerplate[index] else 0
     return is_boilerplate
 
 
+def _is_beside_the_text(block: TextBlock, kind: BlockKind, scores: list[float]) -> bool:
+    """Return whether a cookie banner or a discussion is boilerplate even if it has most of the page's prose."""
+    if block.node.css_first("h1, main"):
+        return False
+    prose_above = sum(max(score, 0) for score in scores[: block.start])
+    return kind is BlockKind.CONSENT or prose_above > _MIN_SCORE_ABOVE_COMMENTS
+
+
 def _find_main_block(
-    layout: TextLayout, kinds: list[_BlockKind], scores: list[float], is_boilerplate: list[bool]
+    layout: TextLayout, kinds: list[BlockKind], scores: list[float], is_boilerplate: list[bool]
 ) -> TextBlock:
     """Return the element that holds the main text: the smallest that scores nearly the best, widened to the whole text.
 
@@ -157,8 +136,8 @@ def _find_main_block(
     totals = [score_sums[block.end] - score_sums[block.start] for block in layout.blocks]
     best = max(totals)
     if best < _MIN_SCORE_TO_OVERRIDE_MAIN:
-        if _BlockKind.MAIN in kinds:
-            return layout.blocks[kinds.index(_BlockKind.MAIN)]
+        if BlockKind.MAIN in kinds:
+            return layout.blocks[kinds.index(BlockKind.MAIN)]
         # The rows of a list are long links, while the links of a menu are short.
         lines = zip(scores, is_boilerplate, strict=True)
         row_weight = -sum(score for score, is_excluded in lines if score < _LONG_LINK_SCORE and not is_excluded)
@@ -175,11 +154,11 @@ def _widen_to_whole_text(layout: TextLayout, core: TextBlock, scores: list[float
     # A manual's outermost section is kept whole, however much of it is code, tables or links.
     heading_lines = {block.start for block in layout.blocks if block.tag in HEADING_TAGS}
     for block in reversed(ancestors):
-        if block.start in heading_lines and _classify_block(block) is _BlockKind.SECTION:
-            return block
+        if block.start in heading_lines and classify_block(block) is BlockKind.SECTION:
+            return _add_sibling_sections(layout, block, heading_lines)
     containers = [block for block in ancestors if block.tag not in _FRAGMENT_TAGS]
     for block in containers[:3]:
-        if _classify_block(block) is _BlockKind.BODY:
+        if classify_block(block) is BlockKind.BODY:
             return block
     main = next((block for block in containers[:2] if block.end - block.start > 1), containers[0])
     if _CHINESE.search(max(layout.lines[core.start : core.end], key=len)):
@@ -189,3 +168,15 @@ def _widen_to_whole_text(layout: TextLayout, core: TextBlock, scores: list[float
                 break
             main = block
     return main
+
+
+def _add_sibling_sections(layout: TextLayout, section: TextBlock, heading_lines: set[int]) -> TextBlock:
+    """Return the parent of a manual's `section` if that holds nothing but such sections, and otherwise `section`."""
+    around = (block for block in layout.blocks if block.start <= section.start and section.end <= block.end)
+    parent = next((block for block in around if block.end - block.start > section.end - section.start), section)
+    starts = (block for block in layout.blocks if block.start in heading_lines and block.tag == section.tag)
+    ends = {block.start: block.end for block in starts if classify_block(block) is BlockKind.SECTION}
+    position = parent.start
+    while position < parent.end and position in ends:
+        position = ends[position]
+    return parent if position >= parent.end and parent.tag != "body" else section

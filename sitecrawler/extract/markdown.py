@@ -10,17 +10,21 @@ from sitecrawler.extract.content import build_attachment_html, build_content_htm
 from sitecrawler.extract.layout import WRAPPED_CHINESE
 from sitecrawler.extract.sanitizer import DATA_ROW
 from sitecrawler.extract.tables import CELL_TAGS, ROW_GROUP_TAGS, place_cells, read_spans
+from sitecrawler.extract.text import CONTROL_CHARACTERS
 from sitecrawler.items import Page
 
 # The characters that would be read as markup where they stand. Others are left alone, so that pg_dump stays pg_dump.
 _INLINE_MARK = re.compile(r"[\\`*\[\]~]|(?<![^\W_])_|_(?![^\W_])|<(?![\s\d=])|&(?=#?\w+;)")
-_BLOCK_MARK = re.compile(r"^(\s*(?:\d{1,9}(?=[.)](?:\s|$)))?)(>|(?<=\d)[.)]|#+(?=\s|$)|[-+=](?=[-=\s]|$)|\|)")
+_BLOCK_MARK = re.compile(r"^(\s*(?:\d{1,9}(?=[.)](?:\s|$)))?)(>|(?<=\d)[.)]|#+(?=\s|$)|[-+=](?=[-=\s]|$))")
+_RULE_BAR = re.compile(r"\|(?= ?:?-)")
 _SOURCE_SPACE = re.compile(r"[ \t\r\n]+")
 _LINE_BREAKS = re.compile(r"[ \t]*\n\s*")
 _BACKTICKS = re.compile("`+")
 _URL_MARK = re.compile(r"[\s()<>\\|`]")
 # This stands among an element's parent tags inside a cell of a row of data, where there can be no blocks.
 _IN_CELL = "_cell"
+# These control characters delimit emphasis until the characters around it are known.
+_STRONG, _EMPHASIS = "\1\2", "\3\4"
 
 
 def page_to_markdown(page: Page) -> str:
@@ -34,9 +38,9 @@ def page_to_markdown(page: Page) -> str:
 
 def html_to_markdown(html: str, url: str) -> str:
     """Return sanitized HTML from the page at `url` as Markdown."""
-    soup = BeautifulSoup(html, "html.parser")
+    soup = BeautifulSoup(CONTROL_CHARACTERS.sub("", html), "html.parser")
     markdown: str = _Converter(url).convert_soup(soup)
-    return markdown.strip()
+    return _mark_emphasis(_mark_emphasis(markdown.strip(), _EMPHASIS, "*"), _STRONG, "**")
 
 
 class _Converter(MarkdownConverter):
@@ -53,7 +57,8 @@ class _Converter(MarkdownConverter):
 
     def escape(self, text: str, parent_tags: set[str]) -> str:
         text = _SOURCE_SPACE.sub(" ", text if text.isascii() else WRAPPED_CHINESE.sub("", text))
-        return _BLOCK_MARK.sub(r"\1\\\2", _INLINE_MARK.sub(r"\\\g<0>", text))
+        text = _BLOCK_MARK.sub(r"\1\\\2", _INLINE_MARK.sub(r"\\\g<0>", text))
+        return text if _IN_CELL in parent_tags else _RULE_BAR.sub(r"\\|", text)
 
     def convert_a(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         href = str(el.get("href", ""))
@@ -72,10 +77,10 @@ class _Converter(MarkdownConverter):
         return f"![{self.escape(str(el.get('alt', '')), parent_tags)}]({_escape_url(str(el['src']))})"
 
     def convert_b(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        return _emphasize(el, text, "**", parent_tags & {"b", "strong", "_noformat"})
+        return _emphasize(text, _STRONG, parent_tags & {"b", "strong", "_noformat"})
 
     def convert_em(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        return _emphasize(el, text, "*", parent_tags & {"i", "em", "_noformat"})
+        return _emphasize(text, _EMPHASIS, parent_tags & {"i", "em", "_noformat"})
 
     convert_strong, convert_i = convert_b, convert_em
 
@@ -118,6 +123,10 @@ class _Converter(MarkdownConverter):
     # CommonMark has no definition lists, and would read an indented definition as code.
     convert_dt = convert_dd = convert_figure = convert_caption = convert_div
 
+    def convert_blockquote(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        quoted = text if _IN_CELL in parent_tags else super().convert_blockquote(el, text, parent_tags)  # type: ignore[misc]
+        return f"\n\n{quoted.strip()}\n\n"
+
     def convert_list(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return f"\n{text.strip()}\n\n" if "li" in parent_tags and el.name == "ul" else f"\n\n{text.strip()}\n\n"
 
@@ -152,7 +161,7 @@ def _find_children(parent: Tag, names: tuple[str, ...]) -> list[Tag]:
 
 
 def _format_cell(text: str) -> str:
-    return _LINE_BREAKS.sub("<br>", text.strip()).replace("\\|", "|").replace("|", "\\|")
+    return _LINE_BREAKS.sub("<br>", text.strip()).replace("|", "\\|")
 
 
 def _format_table(rows: list[list[str]]) -> str:
@@ -162,16 +171,27 @@ def _format_table(rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * width, *rows[1:]))
 
 
-def _emphasize(element: Tag, text: str, mark: str, outer_emphasis: set[str]) -> str:
-    """Put `mark` around `text`, unless Markdown would not read that as emphasis, as in `**注：**正文`."""
-    start, end, inner = _split_margins(text)
+def _emphasize(text: str, delimiters: str, outer_emphasis: set[str]) -> str:
+    before, after, inner = _split_margins(text)
     if outer_emphasis or not inner or "\n" in inner:
         return text
-    before, after = (node.get_text() if node else " " for node in (element.previous_sibling, element.next_sibling))
-    touches_word = (not (start or inner[0].isalnum()) and before[-1:].isalnum()) or (
-        not (end or inner[-1].isalnum()) and after[:1].isalnum()
-    )
-    return text if touches_word else f"{start}{mark}{inner}{mark}{end}"
+    return f"{before}{delimiters[0]}{inner}{delimiters[1]}{after}"
+
+
+def _mark_emphasis(markdown: str, delimiters: str, mark: str) -> str:
+    """Replace each pair of `delimiters` with `mark`, unless Markdown would not read it as emphasis, as in `**注：**文`.
+
+    Runs that touch become one, since word processors split them at will.
+    """
+    start, end = delimiters
+
+    def replace(match: re.Match[str]) -> str:
+        inner, text = match[1], match.string
+        before, after = text[max(match.start() - 1, 0) : match.start()], text[match.end() : match.end() + 1]
+        is_misread = (before.isalnum() and not inner[0].isalnum()) or (after.isalnum() and not inner[-1].isalnum())
+        return inner if is_misread else f"{mark}{inner}{mark}"
+
+    return re.sub(f"{start}([^{end}]+){end}", replace, markdown.replace(end + start, ""))
 
 
 def _split_margins(text: str) -> tuple[str, str, str]:

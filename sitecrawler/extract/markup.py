@@ -42,6 +42,7 @@ def remove_other_lines(layout: TextLayout, content: TextBlock, indexes: Sequence
         return
     blocks = [block for block in layout.blocks if block.start in others and block.tag not in _TABLE_PARTS]
     blocks = [block for block in blocks if others.issuperset(range(block.start, block.end))]
+    blocks = [block for block in blocks if not _is_captioned_image(block)]
     loose = others.difference(*(range(block.start, block.end) for block in blocks))
     texts = [node for index in loose for node in _iter_text_nodes(layout, index)]
     for node in (*texts, *(block.node for block in blocks)):
@@ -78,6 +79,12 @@ def resolve_links(root: LexborNode | LexborHTMLParser, base: str, encoding: str 
             del image.node.attrs[name]
         if url:
             image.node.attrs["src"] = url
+
+
+def _is_captioned_image(block: TextBlock) -> bool:
+    """Return whether a block is an image with its caption, of which only the caption is left out."""
+    is_figure = block.tag == "figure" or "caption" in block.node.attrs.sget("class")
+    return is_figure and block.node.css_first("img") is not None
 
 
 def _iter_text_nodes(layout: TextLayout, index: int) -> Iterator[LexborNode]:

@@ -15,6 +15,7 @@ from sitecrawler.extract.layout import TextLayout, build_layout
 from sitecrawler.extract.links import find_base_url, find_canonical, find_links, preserve_frames
 from sitecrawler.extract.main_text import find_main_lines
 from sitecrawler.extract.markup import find_content_element, remove_other_lines, resolve_links, serialize
+from sitecrawler.extract.news import is_declared_article, remove_inserts
 from sitecrawler.extract.references import find_references
 from sitecrawler.extract.session_ids import LabelledLink
 from sitecrawler.extract.streaming import place_streamed_content
@@ -97,6 +98,8 @@ def parse_page(source: HtmlSource) -> ParsedPage:
     main_lines = selected_lines or find_main_lines(layout, tables)
     # The headline and the date are sought around `main_lines`, which still has the byline.
     text_lines = selected_lines or trim_edges(layout, tables, main_lines)
+    if not selected_lines and is_declared_article(page):
+        text_lines = remove_inserts(layout, tables, text_lines, url)
     text_set = set(text_lines)
     is_stub = sum(map(len, layout.lines)) < STUB_CHARACTERS
 

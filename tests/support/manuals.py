@@ -29,11 +29,11 @@ def find_losses(html, selector):
     """Return how many tables, code blocks and sections a page has, and `(kind, text)` for each that its Markdown lacks.
 
     A table must come out as one with the same cells in each row, and code as a block with the same lines, or as code
-    in a cell. A section needs its heading, and the text of all its paragraphs and terms. A table of one column, or one
-    that lays out an index, needs only its text.
+    in a cell. A section needs its heading, and the text of all its paragraphs and terms. A table that has no
+    header, and only one column or one row, needs only its text. A <nav> is no content.
     """
     ours, theirs = render(to_markdown(html)), LexborHTMLParser(html)
-    for node in theirs.css("a.headerlink, script"):
+    for node in theirs.css("a.headerlink, script, noscript, nav"):
         node.decompose()
     content = theirs.css_first(selector)
     text = _squeeze(ours.body).replace("-", "")
@@ -47,7 +47,7 @@ def find_losses(html, selector):
 
     def has_table(table):
         table_rows = list(filter(None, map(_read_row, table.css("tr"))))
-        if not table.css_first("th") and (max(map(len, table_rows), default=0) < 2 or table.css_first("ul")):
+        if not table.css_first("th") and (len(table_rows) < 2 or max(map(len, table_rows)) < 2):
             return all(map(has_text, table.css("p, a, td:not(:has(*))")))
         own_rows = (row for row in table.css("tr") if row.parent.parent.mem_id == table.mem_id)
         return all(row in rows for row in map(_read_row, own_rows) if row)

@@ -1,0 +1,173 @@
+"""Classifies a page's blocks by their tags and names, as an article, a manual's section, a menu and so on."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+from sitecrawler.extract.keywords import FOOTER_NAME, NON_CONTENT_NAME
+from sitecrawler.extract.layout import HEADING_TAGS, TextBlock, TextLayout
+from sitecrawler.extract.tables import Table, count_table_lines
+
+_BOILERPLATE_TAGS = frozenset(
+    "audio button canvas dialog figcaption header menu nav noscript object select svg textarea video".split()
+)
+_BOILERPLATE_ROLES = frozenset("banner complementary contentinfo dialog menu navigation search".split())
+# Common content management systems give these names to an article's body. The second line covers Chinese systems.
+_BODY_NAME = re.compile(
+    r"(?:article|entry|post|story|news)[-_]*(?:body|content|text)"
+    r"|trs_u?editor|vsb_content|ucap-content|f_detail_content| zoom$"
+)
+# DocBook, Sphinx, Asciidoctor and Texinfo give a section of a manual exactly one of these classes.
+_SECTION_CLASS = re.compile(
+    r"(?:ref|simple|sub)*sect(?:ion|\d)|refentry|reference|chapter|appendix|preface|part|book|bibliography|glossary"
+)
+# These classes describe an article or its wrapper, whatever words follow: WordPress adds one for each of a post's tags.
+_DESCRIPTIVE_CLASS = re.compile(
+    r"(?<!\S)(?:(?:tag|category|has|with|no)-\S+|elementor-widget(?!-(?:share|post|nav))\S*)"
+)
+_DISCUSSION_NAME = re.compile(r"(?<![a-z])(?:comments|comment-?list|disqus|forum|kommentare)(?![a-z])")
+_CONSENT_NAME = re.compile("cookie|consent|gdpr")
+_NAVIGATION_NAME = re.compile("nav|menu|breadcrumb|pagination|related|calendar")
+_COOKIE_WORD = re.compile("cookie", re.IGNORECASE)
+_CONSENT_BUTTON = re.compile(
+    r"\b(?:accept(?: all)?(?: cookies)?|allow all|(?:i )?agree|got it|ok(?:ay)?|reject(?: all)?|decline|akzeptieren"
+    r"|zustimmen|accepter|aceptar)\W*$|(?:同意|接受|知道了)$",
+    re.IGNORECASE,
+)
+_HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_MAX_BANNER_LINES = 8
+_MAX_BUTTON_LENGTH = 40
+_MIN_HIDDEN_TABLE_LINES = 12
+# Only on a page of fewer characters can a cookie banner pass for the text.
+_SHORT_PAGE = 4000
+
+
+class BlockKind(Enum):
+    """Enumerates the roles that an element's tag and attributes suggest, such as article body, sidebar or footer."""
+
+    PLAIN = auto()
+    MAIN = auto()
+    BODY = auto()
+    SECTION = auto()
+    SIDEBAR = auto()
+    FOOTER = auto()
+    BOILERPLATE = auto()
+    DISCUSSION = auto()
+    CONSENT = auto()
+    HIDDEN = auto()
+
+
+CONTENT_KINDS = (BlockKind.PLAIN, BlockKind.MAIN, BlockKind.BODY, BlockKind.SECTION)
+
+
+def classify_blocks(layout: TextLayout, tables: list[Table]) -> list[BlockKind]:
+    """Return the role of each of the layout's blocks."""
+    kinds = list(map(classify_block, layout.blocks))
+    _correct_kinds(layout, tables, kinds)
+    return kinds
+
+
+def classify_block(block: TextBlock) -> BlockKind:
+    if block.tag == "header" and block.node.css_first("article :is(h1, h2, h3) > a"):
+        return BlockKind.PLAIN  # This is the headline of one entry in a list, not the site's header.
+    if not (attributes := block.node.attributes):
+        return _classify_by_names(block.tag)
+    style = attributes.get("style")
+    is_hidden = "hidden" in attributes and attributes["hidden"] != "until-found"
+    if is_hidden or (style and _HIDDEN_STYLE.search(style)):
+        is_consent = _CONSENT_NAME.search(f"{attributes.get('class')} {attributes.get('id')}".lower())
+        return BlockKind.CONSENT if is_consent else BlockKind.HIDDEN
+    if "itemprop" in attributes and "articleBody" in (attributes["itemprop"] or ""):
+        return BlockKind.BODY
+    # Manuals derive ids from headings and terms, so only the id of a layout element is a hint of its role.
+    if block.tag == "section" and attributes.keys() == {"id"}:
+        return BlockKind.SECTION
+    layout_id = attributes.get("id") if block.tag in ("div", "ul", "table", "td") else None
+    return _classify_by_names(block.tag, attributes.get("role"), attributes.get("class"), layout_id)
+
+
+@lru_cache(maxsize=2048)
+def _classify_by_names(
+    tag: str, role: str | None = None, classes: str | None = None, layout_id: str | None = None
+) -> BlockKind:
+    name = _CAMEL_CASE_BOUNDARY.sub("-", f"{_DESCRIPTIVE_CLASS.sub('', classes or '')} {layout_id or ''}").lower()
+    if tag == "main" or role == "main":
+        return BlockKind.MAIN
+    if tag == "div" and not role and _SECTION_CLASS.fullmatch(classes or ""):
+        return BlockKind.SECTION
+    if tag != "body" and _CONSENT_NAME.search(name):
+        return BlockKind.CONSENT
+    if tag != "body" and _DISCUSSION_NAME.search(name):
+        return BlockKind.DISCUSSION
+    if tag == "aside" or "sidebar" in name:
+        return BlockKind.SIDEBAR
+    if tag == "footer" or FOOTER_NAME.search(name):
+        return BlockKind.FOOTER
+    if tag in _BOILERPLATE_TAGS or role in _BOILERPLATE_ROLES or NON_CONTENT_NAME.search(name):
+        return BlockKind.BOILERPLATE
+    return BlockKind.BODY if _BODY_NAME.search(name) else BlockKind.PLAIN
+
+
+def _correct_kinds(layout: TextLayout, tables: list[Table], kinds: list[BlockKind]) -> None:
+    """Correct in place the `kinds` that names have suggested, where a block's content or place shows otherwise.
+
+    A table of data and the parts of a manual are named after their subject, such as dates or comments. A cookie banner
+    may have no name at all.
+    """
+    lines, blocks = layout.lines, layout.blocks
+    in_tables = count_table_lines(layout, tables)
+    manuals = _find_manual_sections(layout, kinds)
+    is_short = sum(map(len, lines)) < _SHORT_PAGE
+    may_have_banner = is_short and any(map(_COOKIE_WORD.search, lines))
+    for position, (block, kind) in enumerate(zip(blocks, kinds, strict=True)):
+        if kind is BlockKind.PLAIN and may_have_banner and _is_cookie_banner(lines[block.start : block.end]):
+            kinds[position] = BlockKind.CONSENT
+        if kind in CONTENT_KINDS or (block.tag in _BOILERPLATE_TAGS and block.tag != "figcaption"):
+            continue
+        table_lines = in_tables[block.end] - in_tables[block.start]
+        is_table = 2 * table_lines > block.end - block.start
+        if kind is BlockKind.HIDDEN:
+            # A notice may have its summary in a table behind a tab. A hidden form or menu is no such table.
+            if is_table and table_lines >= _MIN_HIDDEN_TABLE_LINES and not _has_controls(layout, block):
+                kinds[position] = BlockKind.PLAIN
+            continue
+        is_in_manual = any(section.start < block.start and block.end <= section.end for section in manuals)
+        if is_in_manual or (is_table and kind is not BlockKind.FOOTER):
+            attributes = block.node.attributes
+            is_navigation = _NAVIGATION_NAME.search(f"{attributes.get('class')} {attributes.get('role')}".lower())
+            if not is_navigation and (is_in_manual or block.tag == "td" or not _has_controls(layout, block)):
+                kinds[position] = BlockKind.PLAIN
+
+
+def _has_controls(layout: TextLayout, block: TextBlock) -> bool:
+    """Return whether a block has the fields of a form, or is mostly links."""
+    link_length = sum(layout.link_lengths[block.start : block.end])
+    is_links = 2 * link_length > sum(map(len, layout.lines[block.start : block.end]))
+    return is_links or block.node.css_first("input, select, textarea") is not None
+
+
+def _is_cookie_banner(lines: list[str]) -> bool:
+    """Return whether these lines are a few about cookies, and end with a button such as "Accept"."""
+    if len(lines) > _MAX_BANNER_LINES or not any(map(_COOKIE_WORD.search, lines[:2])):
+        return False
+    long_lines = [line for line in lines if len(line) > _MAX_BUTTON_LENGTH]
+    is_all_about_cookies = bool(long_lines) and all(map(_COOKIE_WORD.search, long_lines))
+    return is_all_about_cookies and any(map(_CONSENT_BUTTON.search, lines[-3:]))
+
+
+def _find_manual_sections(layout: TextLayout, kinds: list[BlockKind]) -> list[TextBlock]:
+    """Return the outermost sections of a manual's page. Each opens with a heading."""
+    heading_lines = {block.start for block in layout.blocks if block.tag in HEADING_TAGS}
+    sections: list[TextBlock] = []
+    for block, kind in zip(reversed(layout.blocks), reversed(kinds), strict=True):
+        is_outermost = kind is BlockKind.SECTION and not (sections and sections[-1].start <= block.start)
+        if is_outermost and block.start in heading_lines and _is_of_manual(block):
+            sections.append(block)
+    return sections
+
+
+def _is_of_manual(section: TextBlock) -> bool:
+    """Return whether a section is DocBook's or Sphinx's. Other sites have elements named "section" too."""
+    is_generic = section.tag == "section" or section.node.attrs.get("class") == "section"
+    return not is_generic or section.node.css_first("a.headerlink") is not None

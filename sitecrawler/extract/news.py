@@ -1,0 +1,110 @@
+"""Removes what a news site or a blog sets into an article: teasers for other articles, advertisements and prompts.
+
+These rules would harm a manual or an index, whose links are content. So they apply only to prose on a page that
+declares itself an article.
+"""
+
+import re
+
+from sitecrawler.extract.element_index import ElementIndex
+from sitecrawler.extract.file_types import may_be_file_url
+from sitecrawler.extract.layout import HEADING_TAGS, TextLayout
+from sitecrawler.extract.tables import Table, count_table_lines
+from sitecrawler.extract.urls import get_site, join_url, strip_origin
+
+_ARTICLE_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"(?:\w*News)?(?:Article|BlogPosting)"')
+_ADVERTISEMENT = re.compile(
+    r"\W*(?:advert(?:isement)?|sponsored(?: content)?|anzeige|werbung|publicité|publicidad|videos?|loading"
+    r"|(?:story|article) continues (?:below|after).*|\d* ?comments)\W*",
+    re.IGNORECASE,
+)
+_RELATED = (
+    r"(?:related|recommended|trending|(?:most|more) (?:read|popular|viewed|from|on|in|stories))(?: [\w ']{1,30})?"
+    r"|(?:read|see|watch) (?:also|more|next|now)|also (?:read|see)|more|watch|don.t miss"
+    r"|you (?:may|might) (?:also )?like|lesen sie auch|mehr zum thema|auch interessant|meistgelesen"
+    r"|(?:à )?(?:lire|voir) aussi|lee también|leia também"
+)
+_RELATED_HEADING = re.compile(rf"\W*(?:{_RELATED})\W*", re.IGNORECASE)
+_RELATED_LINK = re.compile(rf"\W*(?:{_RELATED})\s*[:|»>–—-]", re.IGNORECASE)
+_PROMPT = re.compile(
+    r"\b(?:follow (?:us|him|her|me|@?\w+(?: \w+)?) (?:on|at) (?:twitter|facebook|instagram|@)|like us on facebook"
+    r"|(?:sign up|subscribe)\b.{0,60}\b(?:newsletters?|inbox|channel)"
+    r"|click(?:ing)? here (?:to|for) (?:get|subscribe|sign))",
+    re.IGNORECASE,
+)
+
+_MAX_PROMPT_LENGTH = 300
+_MIN_PROSE_BYTES = 120
+_MIN_HEADLINE_WORDS = 4
+# An article that would lose more than this share of its characters is a collection of links, and is left whole.
+_MAX_REMOVED_SHARE = 0.4
+
+
+def is_declared_article(page: ElementIndex) -> bool:
+    """Return whether a page's Open Graph or schema.org metadata call it an article."""
+    if any(meta.get("content").lower() == "article" for meta in page.find_metas("property", "og:type")):
+        return True
+    scripts = (script for script in page.find_by_tag("script") if script.get("type") == "application/ld+json")
+    return any(_ARTICLE_TYPE.search(script.node.text()) for script in scripts)
+
+
+def remove_inserts(layout: TextLayout, tables: list[Table], indexes: list[int], url: str) -> list[int]:
+    """Return `indexes` without the lines above the article's prose, and without its teasers and prompts."""
+    lines, index_set = layout.lines, set(indexes)
+    blocks = [block for block in layout.blocks if block.start in index_set]
+    if any(block.tag == "pre" for block in blocks):
+        return indexes
+    headings = {block.start: block.tag for block in blocks if block.tag in HEADING_TAGS}
+    removed = set(_find_header_lines(layout, indexes, headings))
+    teasers = {index for index in indexes if _is_teaser(layout, index, url)}
+    removed |= teasers
+    for index in indexes:
+        line = lines[index]
+        if len(line) > _MAX_PROMPT_LENGTH:
+            continue
+        has_link = layout.link_lengths[index] > 0
+        is_label = index + 1 in teasers and _RELATED_HEADING.fullmatch(line)
+        if (
+            is_label
+            or _ADVERTISEMENT.fullmatch(line)
+            or (has_link and (_RELATED_LINK.match(line) or _PROMPT.search(line)))
+        ):
+            removed.add(index)
+    for block in blocks:
+        if block.tag == "figure" and block.node.css_first("img") and not block.node.css_first("blockquote, ul, ol"):
+            removed.update(range(block.start, block.end))  # This is an image's caption or credit.
+        is_box = block.tag in ("div", "section", "aside") and _RELATED_HEADING.fullmatch(lines[block.start])
+        if is_box and teasers.intersection(range(block.start, block.end)):
+            removed.update(range(block.start, block.end))
+    in_tables = count_table_lines(layout, tables)
+    kept = [index for index in indexes if index not in removed or in_tables[index + 1] > in_tables[index]]
+    kept_length, length = (sum(len(lines[index]) for index in each) for each in (kept, indexes))
+    return kept if kept_length >= length * (1 - _MAX_REMOVED_SHARE) else indexes
+
+
+def _find_header_lines(layout: TextLayout, indexes: list[int], headings: dict[int, str]) -> list[int]:
+    """Return the lines down to the <h1> if it is above the prose, and the byline and date that follow it."""
+    is_prose = (len(layout.lines[index].encode()) >= _MIN_PROSE_BYTES and index not in headings for index in indexes)
+    opening = indexes[: next((position for position, found in enumerate(is_prose) if found), 0)]
+    end = max((position + 1 for position, index in enumerate(opening) if headings.get(index) == "h1"), default=0)
+    while 0 < end < len(opening) and _is_byline(layout.lines[opening[end]]):
+        end += 1
+    return opening[:end]
+
+
+def _is_byline(line: str) -> bool:
+    return bool(re.match(r"(?:by|von|par|updated|published|posted)\b|\W*\d[\d\W]*$", line, re.IGNORECASE))
+
+
+def _is_teaser(layout: TextLayout, index: int, url: str) -> bool:
+    """Return whether a line is nothing but a headline that links to another page of the site, or is in capitals."""
+    line = layout.lines[index]
+    if layout.link_lengths[index] < 0.9 * len(line) or len(line.split()) < _MIN_HEADLINE_WORDS:
+        return False
+    link = layout.first_nodes[index].parent
+    while link is not None and link.tag != "a":
+        link = link.parent
+    target = join_url(url, link.attrs.sget("href")) if link else None
+    if not target or target == url or may_be_file_url(strip_origin(target)):
+        return False
+    return line.isupper() or get_site(target) == get_site(url)
