@@ -1,14 +1,14 @@
-"""Classifies a page's blocks by their tags and names, as an article, a manual's section, a menu and so on."""
+"""Classifies a page's blocks by their tags and names, as an article, a sidebar, a menu and so on."""
 
 import re
 from enum import Enum, auto
 from functools import lru_cache
 
 from sitecrawler.extract.keywords import FOOTER_NAME, NON_CONTENT_NAME
-from sitecrawler.extract.layout import HEADING_TAGS, TextBlock, TextLayout
+from sitecrawler.extract.layout import TextBlock, TextLayout
 from sitecrawler.extract.tables import Table, count_table_lines
 
-_BOILERPLATE_TAGS = frozenset(
+BOILERPLATE_TAGS = frozenset(
     "audio button canvas dialog figcaption header menu nav noscript object select svg textarea video".split()
 )
 _BOILERPLATE_ROLES = frozenset("banner complementary contentinfo dialog menu navigation search".split())
@@ -49,7 +49,6 @@ class BlockKind(Enum):
     PLAIN = auto()
     MAIN = auto()
     BODY = auto()
-    SECTION = auto()
     SIDEBAR = auto()
     FOOTER = auto()
     BOILERPLATE = auto()
@@ -58,7 +57,7 @@ class BlockKind(Enum):
     HIDDEN = auto()
 
 
-CONTENT_KINDS = (BlockKind.PLAIN, BlockKind.MAIN, BlockKind.BODY, BlockKind.SECTION)
+CONTENT_KINDS = (BlockKind.PLAIN, BlockKind.MAIN, BlockKind.BODY)
 
 
 def classify_blocks(layout: TextLayout, tables: list[Table]) -> list[BlockKind]:
@@ -80,11 +79,16 @@ def classify_block(block: TextBlock) -> BlockKind:
         return BlockKind.CONSENT if is_consent else BlockKind.HIDDEN
     if "itemprop" in attributes and "articleBody" in (attributes["itemprop"] or ""):
         return BlockKind.BODY
-    # Manuals derive ids from headings and terms, so only the id of a layout element is a hint of its role.
-    if block.tag == "section" and attributes.keys() == {"id"}:
-        return BlockKind.SECTION
+    # An id is often derived from a heading or a term, so only that of a layout element is a hint of its role.
     layout_id = attributes.get("id") if block.tag in ("div", "ul", "table", "td") else None
     return _classify_by_names(block.tag, attributes.get("role"), attributes.get("class"), layout_id)
+
+
+def is_section(block: TextBlock) -> bool:
+    """Return whether a block is marked as a section, as those of a manual are."""
+    if block.tag == "section":
+        return block.node.attributes.keys() == {"id"}
+    return block.tag == "div" and bool(_SECTION_CLASS.fullmatch(block.node.attrs.sget("class")))
 
 
 @lru_cache(maxsize=2048)
@@ -95,7 +99,7 @@ def _classify_by_names(
     if tag == "main" or role == "main":
         return BlockKind.MAIN
     if tag == "div" and not role and _SECTION_CLASS.fullmatch(classes or ""):
-        return BlockKind.SECTION
+        return BlockKind.PLAIN
     if tag != "body" and _CONSENT_NAME.search(name):
         return BlockKind.CONSENT
     if tag != "body" and _DISCUSSION_NAME.search(name):
@@ -104,7 +108,7 @@ def _classify_by_names(
         return BlockKind.SIDEBAR
     if tag == "footer" or FOOTER_NAME.search(name):
         return BlockKind.FOOTER
-    if tag in _BOILERPLATE_TAGS or role in _BOILERPLATE_ROLES or NON_CONTENT_NAME.search(name):
+    if tag in BOILERPLATE_TAGS or role in _BOILERPLATE_ROLES or NON_CONTENT_NAME.search(name):
         return BlockKind.BOILERPLATE
     return BlockKind.BODY if _BODY_NAME.search(name) else BlockKind.PLAIN
 
@@ -112,18 +116,17 @@ def _classify_by_names(
 def _correct_kinds(layout: TextLayout, tables: list[Table], kinds: list[BlockKind]) -> None:
     """Correct in place the `kinds` that names have suggested, where a block's content or place shows otherwise.
 
-    A table of data and the parts of a manual are named after their subject, such as dates or comments. A cookie banner
-    may have no name at all.
+    A table of data is named after its subject, such as dates or comments. A cookie banner may have no name at all.
     """
     lines, blocks = layout.lines, layout.blocks
     in_tables = count_table_lines(layout, tables)
-    manuals = _find_manual_sections(layout, kinds)
-    is_short = sum(map(len, lines)) < _SHORT_PAGE
-    may_have_banner = is_short and any(map(_COOKIE_WORD.search, lines))
+    may_have_banner = sum(map(len, lines)) < _SHORT_PAGE and any(map(_COOKIE_WORD.search, lines))
     for position, (block, kind) in enumerate(zip(blocks, kinds, strict=True)):
-        if kind is BlockKind.PLAIN and may_have_banner and _is_cookie_banner(lines[block.start : block.end]):
-            kinds[position] = BlockKind.CONSENT
-        if kind in CONTENT_KINDS or (block.tag in _BOILERPLATE_TAGS and block.tag != "figcaption"):
+        if may_have_banner and _is_cookie_banner(lines[block.start : block.end]) and block.tag != "body":
+            # Only the smallest such block is the banner. The larger ones have the page's own short text too.
+            kinds[position], may_have_banner = BlockKind.CONSENT, False
+            continue
+        if kind in CONTENT_KINDS or (block.tag in BOILERPLATE_TAGS and block.tag != "figcaption"):
             continue
         table_lines = in_tables[block.end] - in_tables[block.start]
         is_table = 2 * table_lines > block.end - block.start
@@ -132,11 +135,10 @@ def _correct_kinds(layout: TextLayout, tables: list[Table], kinds: list[BlockKin
             if is_table and table_lines >= _MIN_HIDDEN_TABLE_LINES and not _has_controls(layout, block):
                 kinds[position] = BlockKind.PLAIN
             continue
-        is_in_manual = any(section.start < block.start and block.end <= section.end for section in manuals)
-        if is_in_manual or (is_table and kind is not BlockKind.FOOTER):
+        if is_table and kind is not BlockKind.FOOTER:
             attributes = block.node.attributes
             is_navigation = _NAVIGATION_NAME.search(f"{attributes.get('class')} {attributes.get('role')}".lower())
-            if not is_navigation and (is_in_manual or block.tag == "td" or not _has_controls(layout, block)):
+            if not is_navigation and (block.tag == "td" or not _has_controls(layout, block)):
                 kinds[position] = BlockKind.PLAIN
 
 
@@ -154,20 +156,3 @@ def _is_cookie_banner(lines: list[str]) -> bool:
     long_lines = [line for line in lines if len(line) > _MAX_BUTTON_LENGTH]
     is_all_about_cookies = bool(long_lines) and all(map(_COOKIE_WORD.search, long_lines))
     return is_all_about_cookies and any(map(_CONSENT_BUTTON.search, lines[-3:]))
-
-
-def _find_manual_sections(layout: TextLayout, kinds: list[BlockKind]) -> list[TextBlock]:
-    """Return the outermost sections of a manual's page. Each opens with a heading."""
-    heading_lines = {block.start for block in layout.blocks if block.tag in HEADING_TAGS}
-    sections: list[TextBlock] = []
-    for block, kind in zip(reversed(layout.blocks), reversed(kinds), strict=True):
-        is_outermost = kind is BlockKind.SECTION and not (sections and sections[-1].start <= block.start)
-        if is_outermost and block.start in heading_lines and _is_of_manual(block):
-            sections.append(block)
-    return sections
-
-
-def _is_of_manual(section: TextBlock) -> bool:
-    """Return whether a section is DocBook's or Sphinx's. Other sites have elements named "section" too."""
-    is_generic = section.tag == "section" or section.node.attrs.get("class") == "section"
-    return not is_generic or section.node.css_first("a.headerlink") is not None

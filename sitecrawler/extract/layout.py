@@ -26,6 +26,7 @@ BLOCK_TAGS = frozenset(
 # These separate the words around them even if the markup has no space. Adjacent links are separated too.
 _SPACER_TAGS = frozenset("img input label".split())
 _SPECIAL_TAGS = _INVISIBLE_TAGS | BLOCK_TAGS | _SPACER_TAGS | {"a", "br", "sup"}
+_OTHER_THAN_TOKENS = ":not(span, code, pre, em, strong)"
 _WORD_ENDING = re.compile("[A-Za-z]{3}")
 # Chinese uses no spaces, so a newline in the source between two Chinese characters must not become one.
 WRAPPED_CHINESE = re.compile(r"(?<=[\u3001-\u30ff\u3400-\u9fff])[ \t]*\n\s*(?=[\u3001-\u30ff\u3400-\u9fff])")
@@ -123,6 +124,8 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
             # Most elements only wrap one text node. Taking that text directly saves a push and a pop.
             if not (forced_blocks or tag in _SPECIAL_TAGS or child is None) and child.next is None:
                 text = child.text_content
+                if text is None and tag == "code" and child.tag == "span" and not open_pres:
+                    text = child.text()
         if text is not None:
             if open_links:
                 if (label := text.strip()) in PERMALINK_SIGNS and _is_permalink(node):
@@ -155,6 +158,10 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
                     tag = "span"
             elif tag == "pre":
                 open_pres += 1
+                # Highlighted code has an element for each token. Taking its text at once saves visiting them.
+                if not forced_blocks and node.css_first(_OTHER_THAN_TOKENS) is None:
+                    pieces.append(node.text())
+                    first_node, child = node, None
             elif tag == "sup":
                 # After a word this is a footnote mark, which is set apart. The endings of 21st and km2 are not.
                 if pieces and _WORD_ENDING.search(pieces[-1][-3:]):

@@ -7,7 +7,7 @@ scores nearly as high as the best block, without the boilerplate inside it.
 import re
 from itertools import accumulate
 
-from sitecrawler.extract.block_kinds import CONTENT_KINDS, BlockKind, classify_block, classify_blocks
+from sitecrawler.extract.block_kinds import CONTENT_KINDS, BlockKind, classify_block, classify_blocks, is_section
 from sitecrawler.extract.keywords import SMALL_PRINT
 from sitecrawler.extract.layout import HEADING_TAGS, TextBlock, TextLayout
 from sitecrawler.extract.tables import Table, count_table_lines
@@ -151,11 +151,11 @@ def _find_main_block(
 def _widen_to_whole_text(layout: TextLayout, core: TextBlock, scores: list[float]) -> TextBlock:
     """Return `core`, the element with the densest prose, or the ancestor that adds the same text's short lines."""
     ancestors = [block for block in layout.blocks if block.start <= core.start and core.end <= block.end]
-    # A manual's outermost section is kept whole, however much of it is code, tables or links.
+    # The outermost section around it is kept whole, however much of it is code, tables or links.
     heading_lines = {block.start for block in layout.blocks if block.tag in HEADING_TAGS}
     for block in reversed(ancestors):
-        if block.start in heading_lines and classify_block(block) is BlockKind.SECTION:
-            return _add_sibling_sections(layout, block, heading_lines)
+        if block.start in heading_lines and is_section(block):
+            return block
     containers = [block for block in ancestors if block.tag not in _FRAGMENT_TAGS]
     for block in containers[:3]:
         if classify_block(block) is BlockKind.BODY:
@@ -168,15 +168,3 @@ def _widen_to_whole_text(layout: TextLayout, core: TextBlock, scores: list[float
                 break
             main = block
     return main
-
-
-def _add_sibling_sections(layout: TextLayout, section: TextBlock, heading_lines: set[int]) -> TextBlock:
-    """Return the parent of a manual's `section` if that holds nothing but such sections, and otherwise `section`."""
-    around = (block for block in layout.blocks if block.start <= section.start and section.end <= block.end)
-    parent = next((block for block in around if block.end - block.start > section.end - section.start), section)
-    starts = (block for block in layout.blocks if block.start in heading_lines and block.tag == section.tag)
-    ends = {block.start: block.end for block in starts if classify_block(block) is BlockKind.SECTION}
-    position = parent.start
-    while position < parent.end and position in ends:
-        position = ends[position]
-    return parent if position >= parent.end and parent.tag != "body" else section

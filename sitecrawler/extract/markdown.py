@@ -183,7 +183,7 @@ def _mark_emphasis(markdown: str, delimiters: str, mark: str) -> str:
 
     Runs that touch become one, since word processors split them at will.
     """
-    start, end = delimiters
+    start, end = delimiters[0], delimiters[1]
 
     def replace(match: re.Match[str]) -> str:
         inner, text = match[1], match.string

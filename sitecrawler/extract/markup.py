@@ -75,10 +75,11 @@ def resolve_links(root: LexborNode | LexborHTMLParser, base: str, encoding: str 
         # A lazy image's `src` is a placeholder, so it comes last.
         hrefs = sorted(get_image_hrefs(image), key=lambda href: href == image.get("src"))
         url = next(filter(None, (resolve_url(base, href, encoding) for href in hrefs if href.strip())), None)
-        for name in image.attributes.keys() - {"alt", "id", "width", "height"}:
-            del image.node.attrs[name]
-        if url:
-            image.node.attrs["src"] = url
+        plain = image.node.parser.create_node("img")
+        for name, value in {"src": url, "alt": image.get("alt"), "id": image.get("id")}.items():
+            if value:
+                plain.attrs[name] = value
+        image.node.replace_with(plain, move=True)
 
 
 def _is_captioned_image(block: TextBlock) -> bool:

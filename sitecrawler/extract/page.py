@@ -14,6 +14,7 @@ from sitecrawler.extract.images import NO_IMAGES, find_images
 from sitecrawler.extract.layout import TextLayout, build_layout
 from sitecrawler.extract.links import find_base_url, find_canonical, find_links, preserve_frames
 from sitecrawler.extract.main_text import find_main_lines
+from sitecrawler.extract.manuals import find_manual_lines
 from sitecrawler.extract.markup import find_content_element, remove_other_lines, resolve_links, serialize
 from sitecrawler.extract.news import is_declared_article, remove_inserts
 from sitecrawler.extract.references import find_references
@@ -95,11 +96,13 @@ def parse_page(source: HtmlSource) -> ParsedPage:
     layout = build_layout(tree.root, selected_ids)
     tables = find_tables(layout)
     selected_lines = _find_selected_lines(layout, selected_ids)
-    main_lines = selected_lines or find_main_lines(layout, tables)
-    # The headline and the date are sought around `main_lines`, which still has the byline.
-    text_lines = selected_lines or trim_edges(layout, tables, main_lines)
-    if not selected_lines and is_declared_article(page):
-        text_lines = remove_inserts(layout, tables, text_lines, url)
+    text_lines = main_lines = selected_lines or find_manual_lines(layout)
+    if not main_lines:
+        # The headline and the date are sought around `main_lines`, which still has the byline.
+        main_lines = find_main_lines(layout, tables)
+        text_lines = trim_edges(layout, tables, main_lines)
+        if is_declared_article(page):
+            text_lines = remove_inserts(layout, tables, text_lines, url)
     text_set = set(text_lines)
     is_stub = sum(map(len, layout.lines)) < STUB_CHARACTERS
 

@@ -19,6 +19,7 @@ _TAGS = frozenset(
 )
 # These are replaced by a tag of `_TAGS`. Any other tag is dropped, and its content kept.
 _REPLACED_TAGS = dict.fromkeys(BLOCK_TAGS - _TAGS - {"body"}, "div") | {"tt": "code", "listing": "pre", "xmp": "pre"}
+_SCHEMES = {"http", "https", "mailto", "tel", "ftp"}
 _CELL_ATTRIBUTES = {"colspan", "rowspan"}
 _ALIGNMENTS = {"align": {"center", "right"}}
 _CLEANER = nh3.Cleaner(
@@ -34,7 +35,7 @@ _CLEANER = nh3.Cleaner(
     },
     tag_attribute_values={"p": _ALIGNMENTS, "div": _ALIGNMENTS},
     allowed_classes={"tr": {DATA_ROW}},
-    url_schemes={"http", "https", "mailto", "tel", "ftp"},
+    url_schemes=_SCHEMES,
     link_rel=None,
 )
 _LANGUAGE_PREFIXES = ("language-", "lang-", "highlight-")
@@ -82,7 +83,7 @@ def _convert_anchors(tree: LexborHTMLParser, url: str) -> None:
         href = link.attrs.sget("href").strip()
         if href.startswith("#") and href[1:] not in ids:
             link.attrs["href"] = url.partition("#")[0] + href
-        elif not href.lower().startswith(("#", "http://", "https://", "mailto:", "tel:", "ftp://")):
+        elif not href.lower().startswith(("#", *(f"{scheme}:" for scheme in _SCHEMES))) and "href" in link.attributes:
             del link.attrs["href"]
 
 

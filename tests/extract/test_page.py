@@ -113,3 +113,163 @@ def test_a_content_selector_takes_every_match_once():
 def test_a_content_selector_that_misses_is_reported_and_loses_nothing():
     page = read(f"<p>{SENTENCE}</p>", content_selector="#gone")
     assert (page.text, page.content_missed) == (SENTENCE, True)
+
+
+PROSE = f"<p>{SENTENCE} {SENTENCE}</p>" * 3
+NOTICE = f"<p>{TENDER_TEXT}</p>" * 2
+GRID = "<table {}><tr><th>Input<th>Meaning<tr><td class=date>epoch<td class=comment>1970-01-01</table>"
+
+
+def read_lines(html, **source):
+    """Return the lines of a page's text, after checking that its markup has the same."""
+    page = read(html, **source)
+    assert read(page.markup, content_selector="body").text == page.text
+    return page.text.split("\n")
+
+
+@pytest.mark.parametrize("name", ["DATATYPE-DATETIME-DATE-TABLE", "comment-syntax", "subscription-plans"])
+@pytest.mark.parametrize("table", [GRID.format("id={}"), f"<div class=table id={{}}>{GRID.format('')}</div>"])
+def test_a_table_is_kept_whatever_it_is_named(table, name):
+    lines = read_lines(f"<ul>{MENU}</ul><div>{PROSE}{table.format(name)}{PROSE}</div>")
+    assert lines[3:5] == ["Input\tMeaning", "epoch\t1970-01-01"]
+
+
+def test_a_notice_keeps_the_table_behind_its_tab():
+    rows = "".join(f"<tr><td>第{number}包<td>{number}万元" for number in range(8))
+    form = rows.replace("万元", "<input>元")
+    tabs = f"<div style='display:none'><table>{rows}</table></div><div hidden><table>{form}</table></div>"
+    lines = read_lines(f"<ul>{MENU}</ul><div>{NOTICE}{tabs}</div>")
+    assert lines[2:] == [f"第{number}包\t{number}万元" for number in range(8)]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "当前位置：<a href=/>首页</a> - 通知公告",
+        "<a href=/>Home</a> › <a href=/n>News</a> › Dredging",
+        "<a href=/>市政府</a> &gt; <a href=/n>通知</a> &gt; 正文",
+        "【<a href=#>打印本页</a>】【<a href=#>关闭窗口</a>】",
+        "<a href=#>Print this page</a>",
+        "扫一扫在手机打开当前页",
+        "来源：办公室 发布时间：2026-04-05 浏览次数：12",
+        "2026-04-05 10:20 来源：办公室",
+        "（责任编辑：某某）",
+        "Source: Harbour Board",
+    ],
+)
+@pytest.mark.parametrize("form", ["<p>{0}</p>{1}<p>{0}</p>", "{0}<br>{1}{0}"])
+def test_template_lines_at_the_ends_of_an_article_are_left_out(form, line):
+    html = f"<ul>{MENU}</ul><div class=article-content>{form.format(line, NOTICE)}</div>"
+    assert read_lines(html) == [TENDER_TEXT] * 2
+    assert read(line).text in read(html).other_text
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "资金来源：财政资金",
+        "来源：采购中心 项目编号：ZB-17",
+        "Ann (&lt;<a href=mailto:a@h.test>a@h.test</a>&gt;) and Bo (&lt;<a href=mailto:b@h.test>b@h.test</a>&gt;)",
+        "<table><tr><td>书名：<td>海港<tr><td>作者：<td>某某</table>",
+        "<pre>source: harbour.csv</pre>",
+    ],
+)
+def test_content_that_resembles_a_template_line_is_kept(line):
+    assert read(f"<div>{NOTICE}<div>{line}</div></div>").text.endswith(read(line, content_selector="body").text)
+
+
+def test_a_permalink_sign_is_left_out():
+    html = "<h2>Usage<a class=headerlink href=#usage>¶</a></h2><p>See ¶ 4 and <a href=/law>§</a></p>"
+    assert read_lines(html) == ["Usage", "See ¶ 4 and §"]
+
+
+BANNER = "We use cookies to give you the best experience on our website, and to show you relevant advertising. " * 3
+
+
+@pytest.mark.parametrize("attributes", ["id=cookie-notice", "class=consent role=dialog", "class=bar"])
+def test_a_cookie_banner_is_not_the_text_of_a_short_page(attributes):
+    banner = f"<div {attributes}><p>{BANNER}</p><button>Accept all</button></div>"
+    assert read_lines(f"{banner}<div><h1>Hours</h1><p>Open 9 to 5.</p></div>") == ["Hours", "Open 9 to 5."]
+
+
+def test_a_cookie_policy_is_the_text_of_its_page():
+    html = f"<ul>{MENU}</ul><div class=cookie-policy><h1>Cookies</h1><p>{BANNER}</p></div>"
+    assert read_lines(html) == ["Cookies", BANNER.strip()]
+
+
+def test_comments_are_left_out_even_if_they_are_longer_than_the_article():
+    assert len(read_lines(f"<div>{PROSE}</div><div id=comments>{PROSE * 5}</div>")) == 3
+
+
+def test_an_article_that_react_streams_replaces_its_placeholder():
+    html = (
+        '<main><!--$?--><template id="B:0"></template><p>Loading...</p><!--/$--></main>'
+        '<div hidden id="S:0"><h1>Hours</h1><template id="P:1"></template></div>'
+        '<div hidden id="S:1"><p>Open 9 to 5.</p></div><div hidden>Menu</div>'
+    )
+    assert read_lines(html) == ["Hours", "Open 9 to 5."]
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("<span class=label>Material</span><span class=value>Steel</span>", "Material Steel"),
+        ("<span class=label><b>SKU</b></span><span class=value>42</span>", "SKU 42"),
+        ("<span class=gray>Color</span><span class=bold>Red</span>", "Color Red"),
+        ("<span class=big>T</span><span class=rest>he</span>", "The"),
+        ("<span class=logo-a>Power</span><span class=logo-b>Point</span>", "PowerPoint"),
+        ("<span style=color:red>Java</span><span>Script</span>", "JavaScript"),
+        ("<span class=label>招</span><span class=value>标</span>", "招标"),
+    ],
+)
+def test_spans_are_separate_words_only_if_they_are_a_label_and_its_value(html, text):
+    assert read_lines(html) == [text]
+
+
+@pytest.mark.parametrize(
+    ("html", "lines"),
+    [
+        ("<h1>关于办公楼维修的招<br>标公告</h1>", ["关于办公楼维修的招标公告"]),
+        ("<div class=art_title><b>维修的招 <br></b>\n <b>标公告</b></div>", ["维修的招标公告"]),
+        ("<p align=center>维修的招<br>标公告</p>", ["维修的招标公告"]),
+        ("<div class=title>招标公告<br>日期：2026年4月5日</div>", ["招标公告", "日期：2026年4月5日"]),
+        ("<p>甲公司<br>乙公司</p>", ["甲公司", "乙公司"]),
+    ],
+)
+def test_a_chinese_headline_is_not_broken_by_a_line_break(html, lines):
+    assert read_lines(html) == lines
+
+
+def test_sibling_sections_of_a_manual_are_all_kept():
+    section = "<section id={0}><h1>{0}<a class=headerlink href=#{0}>¶</a></h1>{1}</section>"
+    contents = "<nav>Contents</nav><div class=deprecated-date>Since 3.4</div>"
+    html = f"<div>{section.format('first', PROSE * 9)}{section.format('second', contents)}</div><ul>{MENU}</ul>"
+    assert read_lines(html)[-2:] == ["second", "Since 3.4"]
+
+
+INSERTS = (
+    "<p><a href=/other>Harbour board rejects a new ferry</a></p><p>Advertisement</p>"
+    "<p>Related: <a href=/more>Storms</a></p><p>Follow us on Twitter <a href=//t.test>@harbour</a></p>"
+)
+REFERENCES = (
+    "<p><a href=/plan.pdf>The plan for the channel</a></p><p><a href=//law.test>The act on harbour works</a></p>"
+)
+
+
+def test_a_declared_article_loses_its_teasers_but_not_its_references():
+    body = f"<div><h1>Dredging</h1><p>By Ann Lee</p>{PROSE}{INSERTS}{PROSE}{REFERENCES}</div>"
+    lines = read_lines(f"<meta property=og:type content=article>{body}")
+    assert lines == [f"{SENTENCE} {SENTENCE}"] * 6 + ["The plan for the channel", "The act on harbour works"]
+    assert "Harbour board rejects a new ferry" in read_lines(body)
+
+
+def test_the_text_ends_with_the_article_that_has_most_of_it():
+    cards = f"<div class=card><p>Next up. {SENTENCE}</p></div>" * 4
+    assert len(read_lines(f"<main><article>{PROSE * 2}</article><div>{cards}</div></main>")) == 6
+
+
+def test_the_markup_has_no_scripts_or_boilerplate_but_keeps_a_captioned_image():
+    figure = "<figure><img src=a.jpg><figcaption>Photo by Ann</figcaption></figure>"
+    share = "<div class=share><img src=icon.png>Share</div>"
+    markup = read(f"<div>{PROSE}<script>run()</script><!-- note -->{figure}{share}{PROSE}</div>").markup
+    assert markup == f'<div><div>{PROSE}<figure><img src="a.jpg"></figure>{PROSE}</div></div>'

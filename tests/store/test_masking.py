@@ -3,7 +3,8 @@
 from sqlalchemy import select, update
 
 from sitecrawler.config.site import load_site_config
-from sitecrawler.store import masking, runs, schema, sources
+from sitecrawler.items import Page
+from sitecrawler.store import masking, pages, runs, schema, sources
 from sitecrawler.store.database import Database
 from sitecrawler.store.events import EventKind
 from sitecrawler.store.sources import SourceKind
@@ -47,3 +48,15 @@ def test_the_source_of_a_list_loses_its_token(site, collector):
     assert collector.collect(board).source.id == source.id
     with Database(collector.folder) as database:
         assert TOKEN not in dump(database)
+
+
+def test_a_token_that_is_only_in_the_markup_is_masked(database):
+    url = f"http://a.test/?token={TOKEN}"
+    source = database.write(sources.add, SourceKind.CRAWL, url, "a.test", start=url)
+    database.write(add_history, source.id, url, crawl="one", start=url, max_depth=1)
+    page = Page(
+        url="http://a.test/1", site="a.test", title="", text="Home", markup=f'<a href="{url}">Home</a>', depth=1
+    )
+    database.write(pages.save, [page])
+    database.write(masking.mask_crawl, config := load_site_config({"start": url}))
+    assert database.read(pages.find, page.url).markup == f'<a href="{config.start[0]}">Home</a>'

@@ -7,7 +7,8 @@ from dataclasses import replace
 import pytest
 
 from sitecrawler.items import Page
-from sitecrawler.store.saving import merge_page
+from sitecrawler.store import pages
+from sitecrawler.store.saving import merge_page, save_pages
 from tests.support.board import Board, article
 from tests.support.site import Reply, linking
 
@@ -128,3 +129,32 @@ def test_a_worker_that_resumes_after_its_lease_expired_does_not_store_its_old_re
     first.send_signal(signal.SIGCONT)
     user.wait(first)
     assert user.pages()[board.path(1)]["text"].endswith("newer")
+
+
+def test_a_crawl_keeps_a_lists_markup_only_while_it_reads_as_the_text():
+    listed = replace(LISTED, markup="<p>of the list</p>")
+    crawled = replace(listed, text="First paragraph.\nBids close in May.", markup="<p>of the crawl</p>", list=None)
+    assert merge_page(crawled, listed).markup == listed.markup
+    assert merge_page(replace(crawled, text="A new opening.\nBids close in May."), listed).markup is None
+
+
+def test_a_page_whose_files_gain_titles_is_written_but_not_changed(database):
+    page = replace(LISTED, files=[{"url": "http://a.test/1.pdf", "path": "files/1.pdf"}], extractor="one")
+    database.write(save_pages, [replace(page, fetched_at=LISTED.changed_at)])
+    titled = replace(page, files=[page.files[0] | {"title": "Annex 1"}])
+    assert database.write(save_pages, [titled]).edited_urls == []
+    stored = database.read(pages.find, page.url)
+    assert (stored.files, stored.changed_at) == (titled.files, LISTED.changed_at)
+
+
+@pytest.mark.parametrize(("price", "is_changed"), [("12", False), ("15", True)])
+def test_a_page_of_format_4_changes_only_if_its_site_has_edited_it(database, price, is_changed):
+    text = "Home > Fees\nFees¶\nBerth\n12"
+    old = replace(LISTED, list=None, title="Fees - Port", text=text, other_text="Monday", fetched_at=LISTED.changed_at)
+    database.write(save_pages, [old])
+    reread = {"title": "Fees", "text": f"Fees\nBerth\t{price}", "other_text": "Tuesday\nHome > Fees"}
+    page = replace(LISTED, list=None, **reread, published="2020-05-01", markup="<h1>Fees</h1>", extractor="new")
+    assert database.write(save_pages, [page]).edited_urls == []
+    stored = database.read(pages.find, page.url)
+    assert (stored.text, stored.markup) == (page.text, page.markup)
+    assert (stored.changed_at != old.changed_at) is is_changed

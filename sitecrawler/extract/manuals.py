@@ -1,0 +1,47 @@
+"""Finds the main text of a page of a manual, which is all that is in its sections.
+
+Scores and class names mislead there: a section may be mostly code or links, and is named after its subject.
+"""
+
+from sitecrawler.extract.block_kinds import BOILERPLATE_TAGS, BlockKind, classify_block, is_section
+from sitecrawler.extract.layout import HEADING_TAGS, TextBlock, TextLayout
+
+_CHECKED_TAGS = (BOILERPLATE_TAGS | {"div", "footer"}) - {"figcaption", "header"}
+
+
+def find_manual_lines(layout: TextLayout) -> list[int]:
+    """Return the indexes of the lines in a manual's sections, without menus and hidden parts. Other pages have none."""
+    sections = _find_outermost_sections(layout)
+    if not sections:
+        return []
+    start, end = sections[-1].start, sections[0].end
+    lengths = [len(line) - link_length for line, link_length in zip(layout.lines, layout.link_lengths, strict=True)]
+    has_permalinks = sections[-1].node.css_first("a.headerlink") is not None
+    is_certain = has_permalinks or any(section.node.attrs.get("class") not in (None, "section") for section in sections)
+    has_gaps = sum(section.end - section.start for section in sections) < end - start
+    if has_gaps or not is_certain or not (has_permalinks or 2 * sum(lengths[start:end]) > sum(lengths)):
+        return []
+    left_out: set[int] = set()
+    for block in layout.blocks:
+        if block.tag in _CHECKED_TAGS and start <= block.start < end and _is_left_out(block):
+            left_out.update(range(block.start, block.end))
+    return [index for index in range(start, end) if index not in left_out]
+
+
+def _find_outermost_sections(layout: TextLayout) -> list[TextBlock]:
+    """Return the sections that open with a heading and are in no other, from the last to the first."""
+    heading_lines = {block.start for block in layout.blocks if block.tag in HEADING_TAGS}
+    sections: list[TextBlock] = []
+    end = len(layout.lines)
+    for block in reversed(layout.blocks):
+        if block.start < end and block.start in heading_lines and is_section(block):
+            sections.append(block)
+            end = block.start
+    return sections
+
+
+def _is_left_out(block: TextBlock) -> bool:
+    if block.tag != "div":
+        return True
+    attributes = block.node.attrs
+    return ("style" in attributes or "hidden" in attributes) and classify_block(block) is BlockKind.HIDDEN
