@@ -54,7 +54,6 @@ def sanitize_markup(markup: str, url: str, find_images: ImageFinder | None = Non
     assert tree.body is not None
     resolve_links(tree, url)
     _convert_anchors(tree, url)
-    _convert_images(tree, find_images)
     for block in tree.css("pre"):
         block.attrs["lang"] = _find_language(block)
     for node in tree.css("p[style*=text-align], div[style*=text-align]"):
@@ -65,7 +64,9 @@ def sanitize_markup(markup: str, url: str, find_images: ImageFinder | None = Non
                 row.node.attrs["class"] = DATA_ROW if row.is_data else ""
     for node in tree.css(", ".join(_REPLACED_TAGS)):
         _replace_tag(tree, node, _REPLACED_TAGS[node.tag or ""])
-    return _CLEANER.clean(tree.body.inner_html or "")
+    html = _CLEANER.clean(tree.body.inner_html or "")
+    # Images are converted last, because parsing turns other tags into <img>, such as an SVG's <image>.
+    return _convert_images(html, find_images) if "<img" in html else html
 
 
 def _convert_anchors(tree: LexborHTMLParser, url: str) -> None:
@@ -87,11 +88,13 @@ def _convert_anchors(tree: LexborHTMLParser, url: str) -> None:
             del link.attrs["href"]
 
 
-def _convert_images(tree: LexborHTMLParser, find_images: ImageFinder | None) -> None:
+def _convert_images(html: str, find_images: ImageFinder | None) -> str:
+    tree = LexborHTMLParser(f"<!doctype html><body>{html}")
+    assert tree.body is not None
     images = [(image, image.attrs.sget("src")) for image in tree.css("img")]
     found = find_images([url for _, url in images if url]) if find_images else {url: url for _, url in images}
     for image, url in images:
-        if not url:
+        if not url.startswith(("http://", "https://")):
             image.decompose()
         elif url not in found:
             link = tree.create_node("a")
@@ -102,6 +105,7 @@ def _convert_images(tree: LexborHTMLParser, find_images: ImageFinder | None) -> 
             image.attrs["src"] = found[url]
         else:
             image.decompose()
+    return tree.body.inner_html or ""
 
 
 def _find_language(block: LexborNode) -> str:

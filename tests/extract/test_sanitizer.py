@@ -16,7 +16,7 @@ URL = "http://h.test/a/b.html"
         "<p onclick=run() style='background:url(//x.test)' class=notice>",
         "<a href=' jAva\tscript:run()'>a</a><a href='data:text/html,run()'>b</a>",
         "<iframe src=//x.test></iframe><object data=//x.test></object><video poster=//x.test src=//x.test></video>",
-        "<svg><image href=//x.test /><a xlink:href='javascript:run()'>a</a></svg>",
+        "<svg><image href=//x.test src=//x.test /><a xlink:href='javascript:run()'>a</a></svg>",
         "<form action=//x.test><input type=image src=//x.test><button formaction=//x.test>a</button></form>",
         "<meta http-equiv=refresh content='0;url=//x.test'><base href=//x.test><table background=//x.test><td>a",
         "<noscript><p title='</noscript><img src=data:x onerror=run()>'></noscript>",

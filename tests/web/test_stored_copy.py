@@ -23,19 +23,19 @@ def get_copy(user, url):
 def test_a_crawled_page_is_exported_and_shown_with_its_structure(site, user):
     site.pages["/"] = (
         f"<h1>Fees</h1><p onclick=run()>See the <a href='rules#a'>rules</a>.</p>{TABLE}"
-        "<img src=map.jpg alt=Map><img src=gone.jpg alt=Pier><script>run()</script>"
+        "<img src=map.png alt=Map><img src=gone.jpg alt=Pier><script>run()</script>"
     )
-    site.pages["/map.jpg"] = served(encode(scene(1)))
+    site.pages["/map.png"] = served(encode(scene(1)), "image/png")
     user.crawl(site.url(), "--depth", "0")
     assert "markdown" not in user.pages()["/"]
     assert user.pages("--markdown")["/"]["markdown"] == (
         f"# Fees\n\nSee the [rules]({site.url('/rules#a')}).\n\n| Berth | Fee |\n| --- | --- |\n| North | 12 |\n\n"
-        f"![Map]({site.url('/map.jpg')})![Pier]({site.url('/gone.jpg')})"
+        f"![Map]({site.url('/map.png')})![Pier]({site.url('/gone.jpg')})"
     )
     copy = get_copy(user, site.url())
     assert [node.text() for node in copy.css("h1, .copy th, .copy a")] == ["Fees", "rules", "Berth", "Fee", "[Pier]"]
     (image,) = copy.css("img")
-    assert make_client(user).get(f"/{image.attrs['src']}").mimetype == "image/jpeg"
+    assert make_client(user).get(f"/{image.attrs['src']}").mimetype == "image/png"
     assert "run()" not in copy.html
 
 
@@ -69,6 +69,7 @@ def test_a_lists_article_has_all_its_parts_and_attachments_and_no_secret(site, u
     assert article.endswith(f"| North | 12 |\n\n[Terms]({site.url('/p/terms')})")
     assert "逾期送达" in attachment
     copy = get_copy(user, site.url(board.path(1)))
-    assert [node.text() for node in copy.css(".about dd")][-2:] == ["Annex 1", "Annex 2 Download failed HTTP 404"]
+    *_, saved, failed = (node.text() for node in copy.css(".about dd"))
+    assert [saved, failed] == ["Annex 1", "Annex 2 Download failed HTTP 404 Not Found"]
     assert "逾期送达" in copy.css_first(".attachments").text()
     assert TOKEN not in markdown + copy.html
