@@ -8,21 +8,27 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.extract.date_formats import ANY_YEAR, WrittenDate, add_time_of_day, find_dates
+from sitecrawler.extract.date_formats import ANY_YEAR, WrittenDate, add_time_of_day, find_dates, may_hold_date
 from sitecrawler.extract.layout import TextLayout
 
 MAX_BYLINE_LENGTH = 200
 
 _LABEL_END = r"[\s:：|\]】)）,-]*$"
 _PUBLISHED_LABEL = re.compile(
-    r"(?:(?:发\s?布|發[布佈]|发表|發表|发文|发稿|添加|录入|创建|信息|上传|刊登|公开|公開|投稿|掲載)\s?(?:时\s?间|日\s?期|時間|于|於|日)"
+    r"(?:(?:发\s?布|發[布佈]|发表|發表|发稿|添加|录入|创建|信息|上传|上网|加入|刊登|公开|公開|投稿|掲載)\s?(?:时\s?间|日\s?期|時間|于|於|日)"
     r"|公告(?:时间|日期)|(?:发布|发表)\s?[:：]|등록일?|작성일|입력"
-    r"|\b(?:published|posted|publication date|publish date|date of publication|post date|written|created"
+    r"|\b(?:published|posted|publication date|publish date|date of publication|post (?:date|time)|release time"
+    r"|written|created"
     r"|erscheinungsdatum|veröffentlichung(?:sdatum)?|date de publication"
     r"|veröffentlicht|publiziert|erstellt|geschrieben|verfasst|erschienen|gepostet|publié|mis en ligne|publicad[oa]"
     r"|pubblicato|gepubliceerd|geplaatst|opublikowano|publicerad|опубликовано)(?: (?:on|at|am|le|el|em|il|op|online))?)"
     + _LABEL_END,
     re.IGNORECASE,
+)
+# An official document is issued some days before it is published.
+_ISSUED_LABEL = re.compile(rf"(?:发文|成文|印发|生成|公示)(?:时间|日期){_LABEL_END}")
+_SHORT_DATE = re.compile(
+    r"((?:发布|发表|更新|添加)(?:时间|日期)\s?[:：]\s?)(?:20)?([0-3]\d)-?([01]\d)-?([0-3]\d)(?![\d-])"
 )
 _UPDATED_LABEL = re.compile(
     r"(?:(?:更新|修改|修订|编辑)(?:时间|日期|時間|于|日)|更新|\b(?:updated?|modified|edited|revised|reviewed|stand"
@@ -43,7 +49,7 @@ _OTHER_LABEL = re.compile(
     re.IGNORECASE,
 )
 # A label that only says "date". After another word, as in 开标时间 and "Event date", it is some other date.
-_PLAIN_LABEL = re.compile(rf"(?:时\s?间|日\s?期|時間|\b(?:date|datum|fecha|data|дата)){_LABEL_END}", re.IGNORECASE)
+_PLAIN_LABEL = re.compile(rf"(?:时\s?间|日\s?期|時間|\b(?:date|time|datum|fecha|data|дата)){_LABEL_END}", re.IGNORECASE)
 _ENDS_IN_WORD = re.compile(r"(?:[\u3400-\u9fff]|[A-Za-z] )$")
 _WEEKDAY_BEFORE = re.compile(
     r"\b(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|(?:mon|diens|donners|frei|sams|sonn)tag"
@@ -52,14 +58,20 @@ _WEEKDAY_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _CREDIT = re.compile(
-    r"作者|来源|來源|编辑|责编|供稿|发布[人者]|点击|浏览|阅读|访问量|\bposted\b|^(?:by|von|par|por) ", re.I
+    r"作者|来源|來源|编辑|责编|供稿"
+    r"|发布(?:[人者]|单位|部门|机构)|撰稿|记者|人气|点击|浏览|阅读|访问量|\bposted\b|^(?:by|von|par|por) ",
+    re.I,
 )
+_CREDIT_FIELD = re.compile(r"(?:作者|来源|來源|编辑|点击|浏览|阅读)\w{0,2}\s?[:：]")
+# The older themes of WordPress date a post in a sentence under it.
+_FILING_NOTE = re.compile(r"This entry was posted|Dieser (?:Beitrag|Eintrag|Artikel) wurde|Cette entrée a été publiée")
 _CREDIT_LABEL = re.compile(rf"(?:作者|来源|來源|编辑){_LABEL_END}")
 # This matches a footer, a Chinese sentence, the caption of an embedded post, and code.
-_NOT_A_BYLINE = re.compile(r"©|copyright|版权所有|[。；]|\(@\w+\)|[=→{}]|\w\('|;$", re.IGNORECASE)
+_NOT_A_BYLINE = re.compile(r"©|copyright|版权所有|。|\(@\w+\)|[=→{}]|\w\('|;$", re.IGNORECASE)
 # These follow the date of an event, the start of a period, and the clock in a Chinese site's header.
 _EVENT_SUFFIX = re.compile(
-    r"\s*(?:[(（]?(?:星期|周)[一二三四五六日天]|[上下]午|[起至到前止，]|\d+[点时](?!击|间)|[-–—~～] ?\d+[日月])"
+    r"\s*(?:[(（]?(?:星期|周)[一二三四五六日天]|[上下]午|[起至到前止，]|\d+点(?!击)|\d+时(?!间|\d+分)"
+    r"|[-–—~～] ?\d+[日月])"
 )
 # A numbered item of a correction or an award gives the date of the earlier notice.
 _NUMBERED_ITEM = re.compile(r"[(（]?(?:[一二三四五六七八九十]+|\d\d?)[、)）]")
@@ -69,9 +81,10 @@ _BYLINE_WORD = re.compile(
     "by|on|at|in|and|am|pm|um|von|und|par|le|de|por|el|mins?|minutes?|read|comments?|views|no|admin|posted|under|às"
 )
 _MAX_OTHER_WORDS = 2
-_CHINESE_PHRASE = re.compile(r"[\u3400-\u9fff]{13}")
+# This matches a clause, or a run of Chinese that is too long for a name and does not end like an office's.
+_CHINESE_PHRASE = re.compile(r"[，；]|[\u3400-\u9fff]{13,}+(?<![局室厅院会心处部司府])")
 # A press release opens with "Karlsruhe, 12.11.2021. ", "LONDON (May 4, 2026) - " or its date alone.
-_DATELINE_START = re.compile(r"(?:(?:[A-ZÀ-Þ][\w.]*[ /,-]*){1,4}(?:[,(–—-] ?)+(?:den )?)?\(?")
+_DATELINE_START = re.compile(r"(?:(?:[A-ZÀ-Þ][\w.]*+[ /,(–—-]*+){1,4}(?<=[,(–—-] |.[,(–—-])(?:den )?)?\(?")
 _DATELINE_END = re.compile(r"\)?(?:[.:] | ?[–—|/-]| [„“\"«A-Z]|(?<=\)) )")
 _DATELINE_LENGTH = 70
 # This many dated lines with the same markup, within this many lines, are the rows of a list.
@@ -105,7 +118,7 @@ def read_byline(
     `previous_line` may hold the label of a date that starts the line. See `find_dates` for the other arguments.
     """
     is_short = len(line) <= MAX_BYLINE_LENGTH
-    text = line if is_short else line[:_DATELINE_LENGTH]
+    text = _SHORT_DATE.sub(r"\g<1>20\2-\3-\4", line) if is_short else line[:_DATELINE_LENGTH]
     dates = find_dates(text, language, in_any_language=in_any_language)
     results = []
     for written in dates:
@@ -121,11 +134,14 @@ def read_byline(
 
 
 def is_byline(lines: list[str], index: int) -> bool:
-    """Return whether the line at `index` is a short one that dates its page."""
+    """Return whether the line at `index` is a short one that dates its page, or names its source and its author."""
     line = lines[index]
-    if len(line) > MAX_BYLINE_LENGTH or not ANY_YEAR.search(line):
+    if len(line) > MAX_BYLINE_LENGTH:
         return False
-    return any(found.role is not DateRole.DATELINE for found in read_byline(line, lines[index - 1] if index else ""))
+    if len(_CREDIT_FIELD.findall(line)) > 1:
+        return True
+    dates = read_byline(line, lines[index - 1] if index else "") if may_hold_date([line]) else []
+    return any(found.role is not DateRole.DATELINE for found in dates)
 
 
 def is_list_row(layout: TextLayout, index: int) -> bool:
@@ -187,7 +203,7 @@ def _is_label(line: str) -> bool:
 def _classify(line: str, written: WrittenDate, before: str) -> DateRole | None:
     """Return the role of a date in a short line, or None if it is not the page's. `before` may end in its label."""
     after = line[written.end :]
-    if _OTHER_LABEL.search(before) and not before.endswith(("发布于", "发表于", "更新于", "创建于")):
+    if _OTHER_LABEL.search(before) and not before.rstrip(" :：").endswith(("发布于", "发表于", "更新于", "创建于")):
         return None
     if _UPDATED_LABEL.search(before):
         return None if _NOT_A_BYLINE.search(line) else DateRole.UPDATED
@@ -195,9 +211,17 @@ def _classify(line: str, written: WrittenDate, before: str) -> DateRole | None:
         # "The report was published on 5 May 2026" is about something else.
         is_in_sentence = label[0].islower() and _count_other_words(before[: label.start()])
         return None if is_in_sentence or _NUMBERED_ITEM.match(line) else DateRole.PUBLISHED
-    if _NOT_A_BYLINE.search(line) or _EVENT_SUFFIX.match(after) or _RANGE_START.search(before):
-        return None
+    if _FILING_NOTE.match(line):
+        return DateRole.PUBLISHED
     is_credited = bool(_CREDIT.search(line))
+    if (
+        _NOT_A_BYLINE.search(line)
+        or _RANGE_START.search(before)
+        or (_EVENT_SUFFIX.match(after) and not _CREDIT_FIELD.search(line))
+    ):
+        return None
+    if _ISSUED_LABEL.search(before):
+        return None if _NUMBERED_ITEM.match(line) else DateRole.CREDITED
     if label := _PLAIN_LABEL.search(before):
         # Bylines often run together, as in 来源：办公室时间：2026-04-05.
         if _ENDS_IN_WORD.search(before[: label.start()]) and not is_credited:
@@ -206,9 +230,13 @@ def _classify(line: str, written: WrittenDate, before: str) -> DateRole | None:
     elif before.rstrip().endswith((":", "：")) and not _CREDIT_LABEL.search(before):
         return None
     rest = f"{before} {after}"
-    if is_credited and "，" not in rest and _count_other_words(rest) <= 2 * _MAX_OTHER_WORDS:
+    if (
+        is_credited
+        and ("，" not in rest or _CREDIT_FIELD.search(line))
+        and _count_other_words(rest) <= 2 * _MAX_OTHER_WORDS
+    ):
         return DateRole.CREDITED
-    is_in_phrase = _CHINESE_PHRASE.search(rest) or "，" in rest or "\u3400" <= after[:1] <= "\u9fff"
+    is_in_phrase = _CHINESE_PHRASE.search(rest) or (line[written.end - 1] == "日" and after[:1].isalpha())
     is_sentence = _count_other_words(rest) > (0 if line.endswith(".") else _MAX_OTHER_WORDS)
     return None if is_in_phrase or is_sentence else DateRole.BARE
 

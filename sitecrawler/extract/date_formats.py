@@ -81,12 +81,16 @@ _MONTH_GROUPS = "|".join(f"(?P<{english}>{names})" for english, names in _OTHER_
 _FOREIGN_MONTH = re.compile(rf"(?:(?<=\d)\.? (?:de )?|\b)(?:{_MONTH_GROUPS})\b(?: de\b)?", re.IGNORECASE)
 
 ANY_YEAR = re.compile(YEAR)
-_DATE_DIGITS = re.compile(r"[0-3](?:(?<=1)9[7-9][0-9]|(?<=2)0[0-9][0-9]|[0-9]\.[01][0-9]\.[0-9][0-9])")
+_DATE_DIGITS = re.compile(r"[0-3](?:(?<=1)9[7-9][0-9]|(?<=2)0[0-9][0-9]|[0-9][.-][01][0-9][.-][0-9][0-9])")
+# A day and its time are often in two elements with no space between them, as in 2026-05-0409:15.
+_DATE_BEFORE_TIME = re.compile(rf"(?<!\d){YEAR}[-/.](?P<month>\d\d)[-/.](?P<day>\d\d)(?=\d\d:\d\d)")
+# Java and C print a moment as "Mon May 04 09:15:00 CST 2026".
+_YEAR_AFTER_TIME = re.compile(rf"\b{MONTH} {DAY} \d\d:\d\d:\d\d (?:[A-Z]{{3,4}} )?{YEAR}", re.IGNORECASE)
 _KOREAN_DATE = re.compile(rf"{YEAR}년 ?(?P<month>\d\d?)월 ?(?P<day>\d\d?)일?")
 _DAY_DOT_MONTH = re.compile(rf"(?<![\d.])(?P<day>\d\d?)(?:\. ?|-){MONTH}[-, ] ?{YEAR}(?!\d)", re.IGNORECASE)
 _YEAR_LAST = re.compile(
     r"(?<!\d)(?<!\d[/.-])(?P<first>\d\d?)(?P<separator>[/-]|\. ?)(?P<second>\d\d?)(?P=separator)"
-    r"(?P<year>(?:19|20)\d\d|(?<=\d\d\.\d\d\.)\d\d)(?!\d|[/.]\d)"
+    r"(?P<year>(?:19|20)\d\d|(?<=\d\d\.\d\d\.)\d\d)(?!\d(?!\d:\d)|[/.]\d)"
 )
 # A day, a word and a year, as in "5 maja 2021" and "5 de mayo de 2021", or the same with the word or the year first.
 _WORD = r"[^\W\d_][^\s -@]{2,14}\.?"
@@ -170,7 +174,7 @@ def _parse_zone(text: str) -> timezone | None:
 
 def _iter_readings(text: str, language: str, in_any_language: bool) -> Iterator[tuple[re.Match[str], int, int, int]]:
     """Yield each match of a date's form in `text`, with its year, month and day. These may not be a valid date."""
-    for pattern in (*FULL_DATE_PATTERNS, _DAY_DOT_MONTH, _KOREAN_DATE):
+    for pattern in (*FULL_DATE_PATTERNS, _DAY_DOT_MONTH, _DATE_BEFORE_TIME, _YEAR_AFTER_TIME, _KOREAN_DATE):
         for match in pattern.finditer(text):
             yield match, int(match["year"]), parse_month(match["month"]), int(match["day"])
     for match in _YEAR_LAST.finditer(text):

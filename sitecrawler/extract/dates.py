@@ -26,6 +26,7 @@ _COMPACT_DATE = re.compile(rf"{YEAR}(?P<month>[01]\d)(?P<day>[0-3]\d)(?:T?\d{{4,
 _URL_DATES = [
     re.compile(rf"[/_t-]{YEAR}[/-]?(?P<month>[01]\d)[/-]?(?P<day>[0-3]\d)(?=[/_.-]|$)"),
     re.compile(rf"/{YEAR}/(?P<month>\d\d?)/(?P<day>\d\d?)/(?:art_|[^\d/])"),
+    re.compile(rf"/(?P<day>1[3-9]|[23]\d)-(?P<month>[01]\d)-{YEAR}(?=[/_.-]|$)"),
 ]
 _TIMES_OUTSIDE_COMMENTS = 'time:not(body > footer *, aside *, [class*="comment-"] *, [id*="comment"] *, .comment *)'
 
@@ -79,9 +80,11 @@ def _iter_candidates(page: ElementIndex, visible: VisibleDates, url: str) -> Ite
     shown = visible.find_by_headline(*_BYLINE_ROLES, DateRole.DATELINE, in_any_language=True)
     yield get_only_date(each.value for each in shown)
     yield visible.find_labelled(in_any_language=True)
-    yield visible.find_at_end()
+    yield visible.find_before_text()
+    yield visible.find_at_end(*_BYLINE_ROLES)
     yield _find_script_date(page)
     yield get_only_date(each.value for each in visible.find_by_headline(DateRole.UPDATED, in_any_language=True))
+    yield visible.find_at_end(DateRole.UPDATED)
 
 
 def _iter_metadata(page: ElementIndex, language: str) -> Iterator[str | None]:

@@ -16,6 +16,7 @@ from sitecrawler.extract.title_parts import (
 _LINES_ABOVE, _LINES_BELOW = 25, 20
 _MIN_MENU_LINES, _MAX_MENU_LINES = 5, 300
 _PARAGRAPH_BYTES = 80
+_MAX_FAR_HEADINGS = 30
 _MAX_HEADLINE_LINES = 3
 _MAX_HEADLINE_LENGTH = 250
 # A text of this many bytes is long enough to be a headline on weak evidence: 8 Chinese characters, or about 4 words.
@@ -125,11 +126,11 @@ def iter_candidates(layout: TextLayout, text_start: int) -> Iterator[Candidate]:
     first, last = window.start, window.stop
     blocks: dict[range, TextBlock | None] = {}
     covered: set[int] = set()
-    for block in [
-        block
-        for block in layout.blocks
-        if (block.start < last and (first <= block.start or block.tag in HEADING_TAGS)) or block.tag == "h1"
-    ]:
+    near = [block for block in layout.blocks if first <= block.start < last]
+    headings = [block for block in layout.blocks if block.tag in HEADING_TAGS]
+    above = [block for block in headings if block.start < first][-_MAX_FAR_HEADINGS:]
+    below = [block for block in headings if block.start >= last and block.tag == "h1"][:_MAX_FAR_HEADINGS]
+    for block in above + near + below:
         span = range(block.start, block.end)
         # Children come first. A block of several lines counts only if <br> breaks them, or if it is a heading.
         if len(span) <= _MAX_HEADLINE_LINES and (block.tag in HEADING_TAGS or covered.isdisjoint(span)):

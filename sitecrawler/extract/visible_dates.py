@@ -12,6 +12,10 @@ from sitecrawler.extract.headline_candidates import find_text_start, locate_head
 from sitecrawler.extract.layout import TextLayout
 from sitecrawler.extract.text import normalize_space
 
+_ASIDE_NAME = re.compile(r"comment|related|sidebar|widget|event|(?<![\w-])(?:site-?)?footer", re.IGNORECASE)
+# A longer link is an article's title.
+_MAX_NAME_LENGTH = 25
+_LONE_DATE = re.compile(r"\d{4}[\d\s:./年月日-]{4,}")
 _SIGNATURE_DATE = re.compile(r"\d{4} ?年 ?\d\d? ?月 ?\d\d? ?日")
 # A date with no label counts only this many lines above and below the headline.
 _LINES_ABOVE, _LINES_BELOW = 3, 10
@@ -43,7 +47,7 @@ class VisibleDates:
         self._layout = layout
         self._start = find_text_start(layout, main_lines)
         self._end = min(main_lines[-1] + 1, len(layout.lines)) if main_lines else 0
-        self._headline = locate_headline(layout, self._start, headline)
+        self._headline = locate_headline(layout, self._start, headline) or self._find_h1()
         self._top = self._headline or range(self._start, self._start)
         self._above = range(max(self._top.start - _LINES_ABOVE, 0), self._top.start)
         self._below = self._find_lines_below()
@@ -85,16 +89,52 @@ class VisibleDates:
                 )
         return None
 
-    def find_at_end(self) -> str | None:
-        """Return the date under the signature of a Chinese notice, or the one that is credited at the text's end."""
-        lines = self._layout.lines
-        found = self._read(range(max(self._end - _END_LINES, 0), min(self._end + _END_LINES, len(lines))), False)
+    def find_before_text(self) -> str | None:
+        """Return the date of a byline that pictures or buttons have pushed away from the headline."""
+        first = min(self._top.stop, max(self._start - _LINES_ABOVE, 0))
+        found = self._read(
+            range(max(first, self._start - 2 * _LINES_TO_HEADLINE), min(self._start + _END_LINES, self._end)), False
+        )
+        return self._choose([(index, each) for index, each in found if each.role is not DateRole.UPDATED])
+
+    def find_at_end(self, *roles: DateRole) -> str | None:
+        """Return the date with one of `roles` at the main text's end, such as the one under a notice's signature."""
+        indexes = range(
+            max(self._end - _END_LINES - 1, self._start), min(self._end + _END_LINES + 1, len(self._layout.lines))
+        )
+        return self._choose([(index, each) for index, each in self._read(indexes, False) if each.role in roles])
+
+    def _choose(self, found: list[tuple[int, BylineDate]]) -> str | None:
+        """Return the one day that these lines give, apart from rows, comments, cells, the header and the footer."""
         return get_only_date(
             each.value
             for index, each in found
-            if (each.role is DateRole.CREDITED or (index < self._end and _SIGNATURE_DATE.fullmatch(lines[index])))
-            and not is_list_row(self._layout, index)
+            if not (is_list_row(self._layout, index) or self._is_in_banner(index) or self._is_aside(index))
         )
+
+    def _is_aside(self, index: int) -> bool:
+        """Return whether a line is data, a quotation or a comment, or the date of another page that it links to."""
+        lines, link_lengths = self._layout.lines, self._layout.link_lengths
+        if index >= self._end and any(
+            link_lengths[near] > _MAX_NAME_LENGTH for near in range(index - 1, min(index + 2, len(lines)))
+        ):
+            return True
+        around = [block for block in self._layout.blocks if block.start <= index < block.end]
+        if around[0].tag in ("td", "li", "pre") and index < self._end and not _SIGNATURE_DATE.fullmatch(lines[index]):
+            return True
+        return any(
+            block.tag in ("blockquote", "aside")
+            or _ASIDE_NAME.search(f"{block.node.attrs.sget('class')} {block.node.attrs.sget('id')}")
+            for block in around
+            if block.start > self._start
+        )
+
+    def _find_h1(self) -> range:
+        """Return the lines of the last <h1> up to the main text's start, unless it is too far from it."""
+        nearby = range(self._start - 2 * _LINES_TO_HEADLINE, self._start + _END_LINES)
+        headings = [block for block in self._layout.blocks if block.tag == "h1" and block.start in nearby]
+        unlinked = [block for block in headings if not self._layout.link_lengths[block.start] and block.start > 0]
+        return range(unlinked[-1].start, unlinked[-1].end) if unlinked else range(0)
 
     def _find_lines_below(self) -> range:
         """Return the lines under the headline that may hold a byline. A summary may precede it, but no more text."""
@@ -116,6 +156,8 @@ class VisibleDates:
                     break
             if may_hold_date([line]) and index not in self._headline:
                 previous = lines[index - 1] if index and index - 1 not in self._headline else ""
+                if _LONE_DATE.fullmatch(previous) and _LONE_DATE.fullmatch(line) and not found:
+                    continue  # These are the cells of a table's row, whose labels are in another row.
                 dates = read_byline(line, previous, self.language, in_any_language=in_any_language)
                 found += [(index, each) for each in dates]
         return found

@@ -90,6 +90,14 @@ def test_publication_date_is_found_in_the_url(path, published):
         ("Posted May 4, 2026, updated May 9, 2026", "", "2026-05-04"),
         ("Updated May 9, 2026", "", "2026-05-09"),
         ("Karlsruhe, 12.11.2021. " + "Der Hafen wird ausgebaggert. " * 9, "", "2021-11-12"),
+        ("<span>东港日报</span><span>2026-05-04</span><span>09:15</span>", "", "2026-05-04"),
+        ("<span>2026-05-04</span><span>新华网</span>", "", "2026-05-04"),
+        ("作者：张三；来源：本站；时间：2026-05-04", "", "2026-05-04"),
+        ("成文日期：2026-05-01 发布日期：2026-05-04", "", "2026-05-04"),
+        ("发布时间：26-05-04", "", "2026-05-04"),
+        ("发布于 Mon May 04 09:15:00 CST 2026", "", "2026-05-04"),
+        ("<p>Share" * 15 + "<p>May 4, 2026", "", "2026-05-04"),
+        ("<table><tr><td>开标日期<td>截止日期<tr><td>2026-05-04<td>2026-06-01</table>", "", None),
         ("Deadline: May 4, 2026", "", None),
         ("4-6 May 2026", "", None),
         ("开标时间：2026-05-04 09:15", "", None),
@@ -110,6 +118,8 @@ def test_a_date_under_the_headline_counts_if_it_is_a_byline(byline, language, pu
         '<time>2026-06-01</time><time>2026-06-02</time><time itemprop="datePublished">2026-05-04</time>',
         '<abbr class="published" title="2026-05-04">Monday</abbr>',
         "<p>Published on 4 May 2026</p>",
+        "<p>Stand: 04.05.2026</p>",
+        "<p>This entry was posted in Works on May 4, 2026 by ann.</p>",
         "<p>东港市港务局</p><p>2026年5月4日</p>",
         '<script>var page = {"publishedDate": "2026-05-04"}</script>',
     ],
@@ -146,6 +156,19 @@ def test_a_byline_corrects_the_metadata_unless_it_dates_a_revision(byline, modif
 )
 def test_the_clock_in_a_sites_header_is_not_a_byline(above, published):
     assert read_article("", above=above) == published
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<div class=comment>May 4, 2026</div>",
+        "<footer>Last updated on May 4, 2026</footer>",
+        "<table><tr><td>Oakland<td>2026-05-04</table>",
+        "<blockquote>Ann Lee, May 4, 2026</blockquote>",
+    ],
+)
+def test_a_date_in_a_comment_a_footer_or_a_table_under_the_text_does_not_count(markup):
+    assert read_article("", below=markup) is None
 
 
 def test_related_articles_do_not_make_a_byline_a_row_of_a_list():
