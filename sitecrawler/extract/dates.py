@@ -90,9 +90,10 @@ def _iter_candidates(page: ElementIndex, visible: VisibleDates, url: str) -> Ite
 def _iter_metadata(page: ElementIndex, language: str) -> Iterator[str | None]:
     """Yield the publication dates that a page states for machines: in <meta>, JSON-LD, microdata and microformats."""
     for meta in page.find_by_tag("meta"):
-        names = (meta.get(attribute).lower() for attribute in ("name", "property", "itemprop"))
-        if ANY_YEAR.search(meta.get("content")) and any(map(_PUBLISHED_META.fullmatch, names)):
-            yield _parse_value(meta.get("content"))
+        if ANY_YEAR.search(content := meta.get("content")):
+            names = (meta.get(attribute).lower() for attribute in ("name", "property", "itemprop"))
+            if any(map(_PUBLISHED_META.fullmatch, names)):
+                yield _parse_value(content)
     yield from map(_parse_value, _find_in_json_ld(page, _JSON_LD_DATE))
     yield _parse_date_elements(
         [element.node for element in page.elements if _is_marked_as_published(element)], language

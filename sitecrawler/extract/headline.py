@@ -63,9 +63,7 @@ def find_headline(page: ElementIndex, layout: TextLayout, main_lines: list[int],
     node = page.root.css_first("title:not(svg *)")
     title = strip_markup(limit_title(node.text())) if node else ""
     headline = limit_title(_HeadlineFinder(page, layout, main_lines, url, title).find())
-    if headline == title:
-        return title
-    if split_title(title)[1]:
+    if headline == title or split_title(title)[1]:
         return title
     is_short = is_message_sized("".join([layout.lines[index] for index in main_lines[:_MAX_MESSAGE_LINES]]))
     if is_short and detect_soft_error(title) and not detect_soft_error(headline):
@@ -117,13 +115,12 @@ class _HeadlineFinder:
         This spares most pages of a manual the search among all candidates.
         """
         rest = self._title.removeprefix(heading.text)
-        if rest == self._title or self._is_generic(heading.text) or heading.is_logo:
+        if rest == self._title or (rest and not (rest[0] == " " and all(map(self._is_generic, split_parts(rest))))):
             return False
-        if rest and not (rest[0] == " " and all(map(self._is_generic, split_parts(rest)))):
+        if is_section_name(heading.text) or is_site_name(heading.text, self._stated_site_keys):
             return False
-        return heading.is_long or not may_hold_date(
-            self._layout.lines[heading.lines.stop : get_window(self._layout, self._text_start).stop]
-        )
+        following = self._layout.lines[heading.lines.stop : get_window(self._layout, self._text_start).stop]
+        return (bool(rest) and heading.is_long) or not may_hold_date(following)
 
     def _find_stated_and_shown(self, social_title: str) -> str | None:
         """Return the part of the <title> or the og:title that the page also shows as its headline, or None."""
@@ -291,7 +288,7 @@ class _HeadlineFinder:
         return bool(target) and (own == "/" or not target.endswith(own))
 
     def _is_generic(self, text: str) -> bool:
-        return is_section_name(text) or is_site_name(text, self._site_keys)
+        return is_section_name(text) or is_site_name(text, ()) or make_key(text) in self._site_keys
 
     def _get_meta(self, attribute: str, name: str) -> str:
         metas = self._page.find_metas(attribute, name)
@@ -302,13 +299,16 @@ class _HeadlineFinder:
         return list(iter_candidates(self._layout, self._text_start))
 
     @cached_property
+    def _stated_site_keys(self) -> set[str]:
+        """Return the keys of the names that the page's metadata gives to its site and section."""
+        metas = self._page.find_metas("name", "sitename", "columnname", "application-name")
+        return {make_key(meta.get("content")) for meta in metas + self._page.find_metas("property", "og:site_name")}
+
+    @cached_property
     def _site_keys(self) -> set[str]:
         """Return the keys of the names that the page's metadata, host and footer give to its site and section."""
-        metas = self._page.find_metas("name", "sitename", "columnname", "application-name")
-        metas += self._page.find_metas("property", "og:site_name")
         host = (self._url.hostname or "").removeprefix("www.")
-        names = (*(meta.get("content") for meta in metas), host, f"www.{host}", host.rpartition(".")[0])
-        keys = {make_key(name) for name in names}
+        keys = {*self._stated_site_keys, *map(make_key, (host, f"www.{host}", host.rpartition(".")[0]))}
         for line in self._layout.lines[-_FOOTER_LINES:]:
             if len(line) <= MAX_BYLINE_LENGTH and ("©" in line or "版权所有" in line or "主办单位" in line):
                 owner = make_key(_COPYRIGHT_WORDS.sub("", line))

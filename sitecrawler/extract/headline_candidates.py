@@ -16,6 +16,7 @@ from sitecrawler.extract.title_parts import (
 _LINES_ABOVE, _LINES_BELOW = 25, 20
 _MIN_MENU_LINES, _MAX_MENU_LINES = 5, 300
 _PARAGRAPH_BYTES = 80
+_OPENING_LINES = 10
 _MAX_FAR_HEADINGS = 30
 _MAX_HEADLINE_LINES = 3
 _MAX_HEADLINE_LENGTH = 250
@@ -144,12 +145,12 @@ def iter_candidates(layout: TextLayout, text_start: int) -> Iterator[Candidate]:
 
 
 def find_opening_heading(layout: TextLayout, text_start: int) -> Candidate | None:
-    """Return the heading of one line with which the main text starts, or None."""
+    """Return the first heading of one line among the main text's first lines, or None."""
     for block in layout.blocks:
-        if block.end > text_start + 1:
+        if block.end > text_start + _OPENING_LINES:
             break
-        if block.start == text_start and block.tag in HEADING_TAGS:
-            return Candidate(layout.lines[text_start].strip(_DECORATION), range(text_start, text_start + 1), block)
+        if block.tag in HEADING_TAGS and block.start >= text_start and block.end - block.start == 1:
+            return Candidate(layout.lines[block.start].strip(_DECORATION), range(block.start, block.end), block)
     return None
 
 

@@ -52,6 +52,7 @@ class VisibleDates:
         self._above = range(max(self._top.start - _LINES_ABOVE, 0), self._top.start)
         self._below = self._find_lines_below()
         self.language = language
+        self._dated_lines: dict[int, str | None] = {}
         # A <time> may read "3 hours ago" or "May 4". Its machine-readable date is put in the place of that text.
         self._times = {
             text: dates[0].day.isoformat()
@@ -145,22 +146,27 @@ class VisibleDates:
 
     def _read(self, indexes: Iterable[int], in_any_language: bool) -> list[tuple[int, BylineDate]]:
         """Return each date that these lines give for the page, with its line's index."""
-        lines, found = self._layout.lines, []
+        lines = self._layout.lines
+        found: list[tuple[int, BylineDate]] = []
         for index in indexes:
-            line = lines[index][: MAX_BYLINE_LENGTH + 1]
-            if "\n" in line:  # It is preformatted, like code.
+            if (line := self._get_dated_line(index)) is None:
                 continue
-            for text, day in self._times.items():
-                if text in line:
-                    line = line.replace(text, f" {day} ").strip()
-                    break
-            if may_hold_date([line]) and index not in self._headline:
-                previous = lines[index - 1] if index and index - 1 not in self._headline else ""
-                if _LONE_DATE.fullmatch(previous) and _LONE_DATE.fullmatch(line) and not found:
-                    continue  # These are the cells of a table's row, whose labels are in another row.
-                dates = read_byline(line, previous, self.language, in_any_language=in_any_language)
-                found += [(index, each) for each in dates]
+            previous = lines[index - 1] if index and index - 1 not in self._headline else ""
+            if _LONE_DATE.fullmatch(previous) and _LONE_DATE.fullmatch(line) and not found:
+                continue  # These are the cells of a table's row, whose labels are in another row.
+            dates = read_byline(line, previous, self.language, in_any_language=in_any_language)
+            found += [(index, each) for each in dates]
         return found
+
+    def _get_dated_line(self, index: int) -> str | None:
+        """Return the start of a line, or None if it has no date, is the headline, or is preformatted like code."""
+        if index not in self._dated_lines:
+            line = self._layout.lines[index][: MAX_BYLINE_LENGTH + 1]
+            if text := next((text for text in self._times if text in line), None):
+                line = line.replace(text, f" {self._times[text]} ").strip()
+            is_dated = "\n" not in line and index not in self._headline and may_hold_date([line])
+            self._dated_lines[index] = line if is_dated else None
+        return self._dated_lines[index]
 
     def _is_in_banner(self, index: int) -> bool:
         """Return whether a line is in the site's header, where a date is today's, or in the page's footer."""
