@@ -81,7 +81,7 @@ def test_a_zip_without_documents_is_no_document(names):
 def test_a_document_that_cannot_be_read_is_named_and_the_others_are_kept():
     document = read_as("a.zip", zipped({"a.pdf": sample("locked.pdf"), "b.pdf": scan(), "c.docx": docx("Entry form")}))
     assert document.text == "c.docx\nEntry form"
-    assert document.loss_reason.startswith("the PDF is encrypted (a.pdf), and 1 more")
+    assert document.loss_reason == "the PDF is encrypted (in a.pdf), and other files were not read in full either"
 
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")

@@ -18,6 +18,7 @@ from sitecrawler.extract.documents.titles import choose_title
 from sitecrawler.extract.documents.zip_package import TooManyFilesError, ZipPackage
 from sitecrawler.extract.text import normalize_space
 
+_MORE_LOSSES = ", and other files were not read in full either"
 # These are macOS's resource forks and Office's lock files, which have the extension of the file that they belong to.
 _SYSTEM_FILE = re.compile(r"(?:^|/)(?:__MACOSX/|\._|~\$)")
 
@@ -32,12 +33,12 @@ def parse_archive(
     paths = _select_documents(package.paths)
     package.check_size(paths or package.paths)
     documents: dict[str, ParsedDocument] = {}
-    losses: list[str] = []
+    losses: list[tuple[str, str]] = []
     for path, outcome in _read_members(package, paths, file, parse_member):
         if isinstance(outcome, ParsedDocument):
             documents[path] = outcome
         if reason := outcome if isinstance(outcome, str) else outcome.loss_reason:
-            losses.append(f"{reason} ({path})")
+            losses.append((path, reason))
     loss_reason = _summarize(losses)
     if not documents:
         if loss_reason:
@@ -99,7 +100,10 @@ def _read_members(
                 return
 
 
-def _summarize(losses: list[str]) -> str | None:
-    if len(losses) > 1:
-        return f"{losses[0]}, and {len(losses) - 1:,} more of its files could not be read in full"
-    return losses[0] if losses else None
+def _summarize(losses: list[tuple[str, str]]) -> str | None:
+    """Return the first of these (path, reason) pairs as a message that says whether there are more, or else None."""
+    if not losses:
+        return None
+    path, reason = losses[0]
+    has_more = len(losses) > 1 or reason.endswith(_MORE_LOSSES)  # The reason may be that of an inner zip.
+    return f"{reason.removesuffix(_MORE_LOSSES)} (in {path}){_MORE_LOSSES if has_more else ''}"

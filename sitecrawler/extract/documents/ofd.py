@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import repeat
+from itertools import islice, repeat
 from typing import NamedTuple
 
 from lxml import etree
@@ -62,7 +62,7 @@ def parse_ofd(package: ZipPackage) -> RawDocument:
             first_lines += lines or []
         texts.append(remove_page_number("\n".join(line.text for line in lines or [])))
         characters += len(texts[-1])
-        if characters > 2 * MAX_CHARACTERS:
+        if characters > MAX_CHARACTERS:
             loss_reason = TRUNCATED_MESSAGE
             break
     if not any(map(str.strip, texts)):
@@ -123,7 +123,8 @@ def _read_pages(parts: _Parts, location: str) -> Iterator[list[SizedLine] | None
         page = parts.load_optional(folder, entry.get("BaseLoc", ""))
         used = (templates.pop(template.get("TemplateID"), "") for template in page.iter("{*}Template"))
         layers = [page, *(parts.load_optional(folder, template) for template in used)]
-        lines = [line for layer in layers for line in _join_glyphs(_iter_glyphs(layer, dict(units)))]
+        glyphs = (islice(_iter_glyphs(layer, dict(units)), MAX_CHARACTERS + 1) for layer in layers)
+        lines = [line for layer in glyphs for line in _join_glyphs(layer)]
         text = "".join(line.text for line in lines)
         is_scan = len(text) <= MAX_CHARACTERS_ON_SCAN and _is_drawn(page)
         yield None if page.tag == _MISSING or is_scan or is_unmapped(text.replace(_PLACEHOLDER, "\ufffd")) else lines

@@ -24,7 +24,7 @@ _CONTENT_TYPES = {
 _FORMAT_BY_FOLDER = {"word": "docx", "xl": "xlsx", "ppt": "pptx"}
 _MEDIA_PART = re.compile(r"\w+/(?:media|fonts)/")
 _WORD_MARGIN_PART = re.compile(r"word/(?:header|footer)\w*\.xml")
-_PRINT_MARGINS = re.compile(rb"<((?:\w+:)?headerFooter)\b[^<>]*(?<!/)>.*?</\1>", re.DOTALL)
+_PRINT_MARGINS = re.compile(rb"<((?:\w+:)?headerFooter)\b[^<>]*+(?<!/)>.*?(?:</\1>|\Z)", re.DOTALL)
 # Excel and PowerPoint write a control character as _x000D_, and the underscore of such a text as _x005F_.
 _ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")
 _PROPERTIES = "docProps/core.xml"
