@@ -185,6 +185,11 @@ def test_a_workbook_is_read_without_escapes_or_print_footers(separator):
     assert read(file(body)).text == "goods\n名称 数量\n声学验潮仪 12\nheron\nbuoy_x000D_ 3"
 
 
+def test_unclosed_print_footers_take_no_quadratic_time():
+    body = zipped(unzipped(sample("goods.xlsx")) | {"xl/other.xml": "<headerFooter>" * 500_000})
+    assert "heron buoy" in read(file(body)).text
+
+
 @pytest.mark.parametrize(
     ("make", "reason"),
     [

@@ -91,6 +91,7 @@ def test_embedded_documents_and_zips_are_read_and_bad_ones_cost_only_themselves(
         "/flat.zip": (flat_bomb(), "zip bomb"),
         "/nested.zip": (nested_bomb(2), "zip bomb"),
         "/bomb.ofd": (ofd_bomb(), "zip bomb"),
+        "/dense.ofd": (ofd("<a/>" * (20 << 20)), "took more than 640 MB"),
         "/climbs.zip": (zipped({"../../escaped.txt": "words"}), "climbs out"),
         "/locked.zip": (encrypted_zip(), "encrypted"),
         "/large.zip": (zipped({"a.pdf": random.Random(1).randbytes(2000)}) + bytes(11 << 20), "larger than"),

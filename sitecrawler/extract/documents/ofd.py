@@ -93,10 +93,14 @@ class _Parts:
         """Return the root element of the file at a location. Raises PageError if it is missing or no XML."""
         source = self._package.read(self.locate(folder, location)).lstrip()
         parser = etree.XMLParser(recover=True, resolve_entities=False)
+        root = None
         with suppress(etree.XMLSyntaxError):
-            if (root := etree.fromstring(source, parser)) is not None:
-                return root
-        raise PageError(f"{_CORRUPT}: {location} is no XML")
+            root = etree.fromstring(source, parser)
+        if any(error.type_name == "ERR_NO_MEMORY" for error in parser.error_log):  # It "recovers" from that too.
+            raise MemoryError
+        if root is None:
+            raise PageError(f"{_CORRUPT}: {location} is no XML")
+        return root
 
     def load_optional(self, folder: str, location: str) -> etree._Element:
         """Return what `load` does, or an empty element named _MISSING for a file that is missing or broken."""
