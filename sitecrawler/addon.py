@@ -1,11 +1,10 @@
 """Defines the Scrapy add-ons that install the project's components for each kind of run.
 
-A spider enables its add-on with `enable_addon`. Naming the add-ons or the components in `settings.py` would not do:
-`-s ADDONS=...` or `-s ITEM_PIPELINES=...` would then replace them instead of adding to them, and `scrapy shell` would
-no longer be a stock Scrapy.
+`settings.py` names ProjectAddon, which serves every spider. Each of our spiders also enables an add-on of its own with
+`enable_addon`. Listing those components in `settings.py` would not do: `-s DOWNLOADER_MIDDLEWARES=...` would then
+replace them instead of adding to them, and a user's own spider would no longer run on a stock Scrapy.
 """
 
-import math
 from typing import Any, ClassVar, Self
 
 from scrapy.crawler import Crawler
@@ -13,10 +12,19 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.python import global_object_name
 
 from sitecrawler import compat
+from sitecrawler import settings as default_settings
 from sitecrawler.config.environment import find_chromium
 from sitecrawler.extract.hosts import split_host
-from sitecrawler.items import PAGE_FIELDS
-from sitecrawler.replaced_settings import LEASING_SCHEDULER, REFERRER_POLICY, refuse_replaced_settings
+from sitecrawler.feed_settings import check_feeds
+from sitecrawler.replaced_settings import (
+    LEASING_SCHEDULER,
+    REFERRER_POLICY,
+    refuse_replaced_settings,
+    refuse_user_spider_settings,
+    uses_leasing_scheduler,
+)
+
+_REVALIDATION = "sitecrawler.middlewares.revalidation.RevalidationMiddleware"
 
 _DOWNLOADING: dict[str, object] = {
     "RETRY_GIVE_UP_LOG_LEVEL": "INFO",  # The summary and `export failures` already report these.
@@ -49,7 +57,6 @@ _DOWNLOADING: dict[str, object] = {
     },
     "SPIDER_MIDDLEWARES": {
         "scrapy.spidermiddlewares.start.StartSpiderMiddleware": None,
-        "scrapy.spidermiddlewares.httperror.HttpErrorMiddleware": None,
         "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
         "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
         "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware": None,
@@ -59,35 +66,42 @@ _DOWNLOADING: dict[str, object] = {
         "sitecrawler.extensions.access.SiteAccess": 0,
     },
 }
+_PIPELINES: dict[str, object] = {"ITEM_PIPELINES": default_settings.ITEM_PIPELINES}
+_RESUMING: dict[str, object] = {
+    "EXTENSIONS": {
+        "scrapy.extensions.feedexport.FeedExporter": None,
+        # The job must have finished before the exporter decides whether to keep its journal.
+        "sitecrawler.extensions.closing.ClosingSummary": -1,
+        "sitecrawler.extensions.feeds.ResumingFeedExporter": 0,
+        "sitecrawler.extensions.feed_errors.FeedErrors": 0,
+    },
+}
 _STORING: dict[str, object] = {
     "CONCURRENT_ITEMS": 1,
     "FEED_EXPORT_ENCODING": "utf-8",
-    "FEED_EXPORT_FIELDS": PAGE_FIELDS,
     "FEED_EXPORTERS": {"csv": "sitecrawler.exporters.SpreadsheetExporter"},
-    "ITEM_PIPELINES": {
-        "sitecrawler.pipelines.store.StorePipeline": 900,
-        "sitecrawler.pipelines.index.IndexPipeline": 910,
-    },
-    "EXTENSIONS": {
-        "sitecrawler.extensions.feed_errors.FeedErrors": 0,
-        "sitecrawler.extensions.progress.ProgressDisplay": 0,
-        "sitecrawler.extensions.closing.ClosingSummary": 0,
-    },
+    "EXTENSIONS": {"sitecrawler.extensions.progress.ProgressDisplay": 0},
+}
+_LEASING: dict[str, object] = {"SPIDER_MIDDLEWARES": {"sitecrawler.middlewares.leases.LeaseMiddleware": 0}}
+# These protect the downloads of the image pipeline in a user's own spider.
+_GUARDING_IMAGES: dict[str, object] = {
+    "DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewares.private_hosts.PrivateHostsMiddleware": 760},
+    "EXTENSIONS": {"sitecrawler.extensions.interrupt.InterruptHandler": 0},
 }
 _FOLLOWING_LINKS: dict[str, object] = {
     "SCHEDULER": LEASING_SCHEDULER,
     "DOWNLOADER_MIDDLEWARES": {
         "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": None,
         "sitecrawler.middlewares.robots.RobotsMiddleware": 770,
-        "sitecrawler.middlewares.revalidation.RevalidationMiddleware": 780,
+        _REVALIDATION: 780,
         "sitecrawler.middlewares.replay.ReplayMiddleware": 790,
         "sitecrawler.middlewares.content_types.ContentTypeMiddleware": 540,
         "sitecrawler.middlewares.redirects.CrawlRedirectMiddleware": 600,
         "sitecrawler.middlewares.sessions.SessionMiddleware": 650,
     },
     "SPIDER_MIDDLEWARES": {
+        "scrapy.spidermiddlewares.httperror.HttpErrorMiddleware": None,
         "scrapy.spidermiddlewares.referer.RefererMiddleware": None,
-        "sitecrawler.middlewares.leases.LeaseMiddleware": 0,
     },
     "EXTENSIONS": {"sitecrawler.middlewares.sitemaps.SitemapSeeder": 0},
 }
@@ -106,7 +120,7 @@ _DRY_RUN: dict[str, object] = {"DOWNLOADER_MIDDLEWARES": {"sitecrawler.middlewar
 class Addon:
     """Base class of the add-ons, which apply groups of settings without overriding what the user has set.
 
-    They add their components before the user's add-ons run, which may then reorder or disable them. `FinalAddon`
+    They add their components before the user's add-ons run, which may then reorder or disable them. `ProjectAddon`
     applies the other settings.
     """
 
@@ -137,10 +151,11 @@ class Addon:
                     settings.set(name, value, "spider")
 
 
-class FinalAddon:
+class ProjectAddon:
     """Runs after the user's add-ons, to check their settings and to restore the components that they have removed.
 
-    An add-on that sets ITEM_PIPELINES replaces the whole dict, which would leave a run that stores nothing.
+    Setting ITEM_PIPELINES, in an add-on or anywhere else, replaces the whole dict, which would leave a run that stores
+    nothing.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -150,30 +165,62 @@ class FinalAddon:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
+    @classmethod
+    def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
+        """Give our pipelines the priority of a default, or Scrapy would ignore an add-on that sets ITEM_PIPELINES."""
+        if settings.getdict("ITEM_PIPELINES") == default_settings.ITEM_PIPELINES:
+            del settings["ITEM_PIPELINES"]
+            settings.set("ITEM_PIPELINES", BaseSettings(default_settings.ITEM_PIPELINES, "default"), "default")
+
     def update_settings(self, settings: BaseSettings) -> None:
-        for addon in self._crawler.addons.addons:
-            if isinstance(addon, Addon):
-                addon.add_components(settings)
-                _check_settings(settings, type(addon), may_have_media_pipeline=has_user_pipelines(settings))
-                addon.set_defaults(settings)
+        addons = [addon for addon in self._crawler.addons.addons if isinstance(addon, Addon)]
+        is_user_spider = not addons and self._crawler.spider is not None and not is_inspected(self._crawler)
+        if is_user_spider:
+            addons = [LeasedSpiderAddon() if uses_leasing_scheduler(settings) else UserSpiderAddon()]
+        for addon in addons:
+            addon.add_components(settings)
+            _check_settings(settings, addon, may_have_media_pipeline=has_user_pipelines(settings))
+            addon.set_defaults(settings)
+        if not any(isinstance(addon, CrawlAddon | LeasedSpiderAddon) for addon in addons):
+            _use_stock_scheduler(settings)
+        elif has_user_callbacks(self._crawler):  # They need the body of each page, which a 304 lacks.
+            settings["DOWNLOADER_MIDDLEWARES"].set(_REVALIDATION, None, "cmdline")
+
+
+class UserSpiderAddon(Addon):
+    """Installs the pipelines for a user's own spider."""
+
+    setting_groups = (_PIPELINES, _GUARDING_IMAGES)
+
+
+class LeasedSpiderAddon(Addon):
+    """Installs the pipelines, and what our scheduler needs, for a user's own spider that has chosen that scheduler."""
+
+    setting_groups = (_PIPELINES, _GUARDING_IMAGES, _RESUMING, _LEASING)
 
 
 class CrawlAddon(Addon):
     """Installs the components that crawl a site and store its pages."""
 
-    setting_groups = (_DOWNLOADING, _STORING, _FOLLOWING_LINKS)
+    setting_groups = (_DOWNLOADING, _PIPELINES, _RESUMING, _STORING, _LEASING, _FOLLOWING_LINKS)
 
 
 class ListAddon(Addon):
     """Installs the components that collect lists, store their pages and call the webhook."""
 
-    setting_groups = (_DOWNLOADING, _STORING, _COLLECTING_LISTS)
+    setting_groups = (_DOWNLOADING, _PIPELINES, _RESUMING, _STORING, _COLLECTING_LISTS)
 
 
 class DryRunAddon(Addon):
     """Installs the components that download pages without storing anything, for `preview` and `infer`."""
 
     setting_groups = (_DOWNLOADING, _DRY_RUN)
+
+
+class InspectionAddon(Addon):
+    """Installs nothing, since a command such as `scrapy parse` only calls a spider's callbacks, on a stock Scrapy."""
+
+    setting_groups = ()
 
 
 class RenderAddon(Addon):
@@ -185,28 +232,65 @@ class RenderAddon(Addon):
 def enable_addon(settings: BaseSettings, addon: type[Addon], *, render: bool = False) -> None:
     """Add `addon` to the ADDONS setting, ahead of the user's own add-ons.
 
-    Raise ConfigError for a setting that the run would ignore. With `render`, also add RenderAddon, and raise
-    ConfigError at once if Chromium or Playwright is missing.
+    With `render`, also add RenderAddon, and raise ConfigError at once if Chromium or Playwright is missing.
     """
-    # FinalAddon checks again, but by then the spider has opened the store and recorded the start of a run.
-    _check_settings(settings, addon, may_have_media_pipeline=has_user_pipelines(settings) or bool(settings["ADDONS"]))
-    settings["ADDONS"].setdefault(FinalAddon, math.inf)
+    if settings.frozen:  # This is `scrapy shell`.
+        return
+    enable_project_addon(settings)
     settings["ADDONS"].setdefault(addon, -2)
     if render:
         find_chromium()
         settings["ADDONS"].setdefault(RenderAddon, -1)
 
 
-def _check_settings(settings: BaseSettings, addon: type[Addon], *, may_have_media_pipeline: bool) -> None:
-    """Raise ConfigError for the settings of replaced components, if `addon` is that of a crawl or of lists."""
-    if issubclass(addon, CrawlAddon | ListAddon):
-        is_crawl = issubclass(addon, CrawlAddon)
-        refuse_replaced_settings(settings, is_crawl=is_crawl, may_have_media_pipeline=may_have_media_pipeline)
+def enable_project_addon(settings: BaseSettings) -> None:
+    """Add ProjectAddon to the ADDONS setting again, if the user has replaced that."""
+    if ProjectAddon not in settings["ADDONS"]:
+        for name, order in default_settings.ADDONS.items():
+            settings["ADDONS"].setdefault(name, order)
+
+
+def is_inspected(crawler: Crawler) -> bool:
+    """Return True under `scrapy shell`, `parse`, `check`, `fetch` or `view`, none of which runs the spider itself."""
+    # The shell creates its spider after the settings are frozen, and the others replace the spider's `start()`.
+    return crawler.settings.frozen or crawler.spidercls.start.__module__.startswith("scrapy.commands")
 
 
 def has_user_pipelines(settings: BaseSettings) -> bool:
-    """Return True if ITEM_PIPELINES names any pipeline from outside this project, even a disabled one."""
-    return any(not str(name).startswith("sitecrawler.") for name in settings["ITEM_PIPELINES"])
+    """Return True if ITEM_PIPELINES enables any pipeline from outside this project."""
+    return _has_user_components(settings["ITEM_PIPELINES"])
+
+
+def has_user_callbacks(crawler: Crawler) -> bool:
+    """Return True if a user's spider, subclass or spider middleware may read responses and yield items or requests."""
+    is_ours = crawler.spidercls.__module__ in ("sitecrawler.spiders.generic", "sitecrawler.spiders.listcfg")
+    return not is_ours or _has_user_components(crawler.settings["SPIDER_MIDDLEWARES"])
+
+
+def _has_user_components(components: BaseSettings) -> bool:
+    names = (
+        key if isinstance(key, str) else global_object_name(key)
+        for key, order in components.items()
+        if order is not None
+    )
+    return any(not name.startswith("sitecrawler.") for name in names)
+
+
+def _check_settings(settings: BaseSettings, addon: Addon, *, may_have_media_pipeline: bool) -> None:
+    """Raise ConfigError for a setting that the components of `addon` would ignore, or a feed that they would spoil."""
+    if isinstance(addon, CrawlAddon | ListAddon):
+        is_crawl = isinstance(addon, CrawlAddon)
+        refuse_replaced_settings(settings, is_crawl=is_crawl, may_have_media_pipeline=may_have_media_pipeline)
+    elif isinstance(addon, UserSpiderAddon | LeasedSpiderAddon):
+        refuse_user_spider_settings(settings, may_have_media_pipeline=may_have_media_pipeline)
+    if _RESUMING in addon.setting_groups:
+        check_feeds(settings)
+
+
+def _use_stock_scheduler(settings: BaseSettings) -> None:
+    """Undo a project-wide choice of our scheduler, for a run that has no use for its queue, such as one of lists."""
+    if uses_leasing_scheduler(settings):
+        settings.set("SCHEDULER", "scrapy.core.scheduler.Scheduler", "cmdline")
 
 
 def pop_scrapyd_arguments(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -8,12 +8,13 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Final, TypeVar, cast
+from typing import Any, Final, TypeVar, cast
 
 from scrapy import Request, exceptions
 from scrapy.http import HtmlResponse, Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.settings import BaseSettings
+from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.utils.response import response_status_message
 from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding
 
@@ -21,6 +22,7 @@ from sitecrawler import compat
 from sitecrawler.config.origins import get_referrer
 from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.crawl.task import CrawlTask, Lease
+from sitecrawler.credentials import has_login_header
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.documents.files import DownloadedFile
 from sitecrawler.extract.download_names import get_download_name
@@ -30,28 +32,38 @@ from sitecrawler.extract.text import CJK_RANGE, normalize_space
 from sitecrawler.extract.urls import get_redirect_target
 
 # These are the project's keys in `Request.meta`, each with the value that it holds.
-TASK: Final = "task"  # The CrawlTask of a link that is on its way to the scheduler.
-LEASE: Final = "lease"  # The Lease of a request that the crawl's scheduler has handed out.
-SOURCE_URL: Final = "source_url"  # The URL of the response that linked or redirected to this one.
-OBEYS_ROBOTS: Final = "obeys_robots"  # True if robots.txt applies to the request.
-DELAY: Final = "delay"  # The seconds between requests that a list's config asks for.
-NOT_BEFORE: Final = "not_before"  # The time.monotonic() until which the scheduler holds the request back.
-IS_SUBRESOURCE: Final = "is_image"  # True for an image, and for a script or data that a rendered page loads.
-IMAGE_REDIRECTS: Final = "image_redirects"  # The number of redirects that an image request has followed.
-NEEDS_FULL_RESPONSE: Final = "needs_full_response"  # True if a 304 is not enough.
-BAN_MARKERS: Final = "ban_markers"  # The texts that identify a block page. The crawl's config is the default.
-INSECURE: Final = "insecure"  # True to skip the certificate check. The crawl's config is the default.
-CREDENTIAL_URLS: Final = "credential_urls"  # URLs whose sites may get credentials. The start URLs are the default.
-PROXY_SESSION: Final = "proxy_session"  # A key shared by requests that must all use one proxy.
-IS_PROBE_TARGET: Final = "is_probe_target"  # True if the request is safe to repeat as a health probe.
-IS_PROBE: Final = "is_probe"  # True if the request is a health probe.
-IGNORES_PAUSE: Final = "ignores_pause"  # True if the request is sent even while its site is paused.
-SENT_AT: Final = "sent_at"  # The time.monotonic() at which the throttle let the request go.
-EFFECTIVE_DELAY: Final = "effective_delay"  # The seconds between requests to its site that the throttle applied.
-PROXY: Final = "pooled_proxy"  # The proxy that the request was given from the pool.
-RENDER_OPTIONS: Final = "render_options"  # RenderOptions that ask for rendering. A crawl's pages need none.
-RENDER_RESULT: Final = "render_result"  # The RenderResult of a page that was rendered.
+PARENT: Final = "sitecrawler.parent"  # The CrawlTask whose response has led to a new request.
+IS_LINK: Final = "sitecrawler.is_link"  # True for a new request that the generic spider has made for a link.
+IS_START: Final = "sitecrawler.is_start"  # True for a new request from the spider's `start()`.
+# The Lease of a request that has a callback of its own. The middlewares that handle a crawl's pages ignore it.
+CALLBACK_LEASE: Final = "sitecrawler.callback_lease"
+ERRBACK: Final = "sitecrawler.errback"  # The errback that a user's code gave a request.
+LEASE: Final = "sitecrawler.lease"  # The Lease of a crawl's request for a page or an image.
+SOURCE_URL: Final = "sitecrawler.source_url"  # The URL of the response that linked or redirected to this one.
+OBEYS_ROBOTS: Final = "sitecrawler.obeys_robots"  # True if robots.txt applies to the request.
+DELAY: Final = "sitecrawler.delay"  # The seconds between requests that a list's config asks for.
+NOT_BEFORE: Final = "sitecrawler.not_before"  # The time.monotonic() until which the scheduler holds the request back.
+# True for an image, and for a script or data that a rendered page loads.
+IS_SUBRESOURCE: Final = "sitecrawler.is_subresource"
+IMAGE_REDIRECTS: Final = "sitecrawler.image_redirects"  # The number of redirects that an image request has followed.
+NEEDS_FULL_RESPONSE: Final = "sitecrawler.needs_full_response"  # True if a 304 is not enough.
+# The texts that identify a block page. The crawl's config is the default.
+BAN_MARKERS: Final = "sitecrawler.ban_markers"
+INSECURE: Final = "sitecrawler.insecure"  # True to skip the certificate check. The crawl's config is the default.
+# URLs whose sites may get credentials. The start URLs are the default.
+CREDENTIAL_URLS: Final = "sitecrawler.credential_urls"
+PROXY_SESSION: Final = "sitecrawler.proxy_session"  # A key shared by requests that must all use one proxy.
+IS_PROBE_TARGET: Final = "sitecrawler.is_probe_target"  # True if the request is safe to repeat as a health probe.
+IS_PROBE: Final = "sitecrawler.is_probe"  # True if the request is a health probe.
+IGNORES_PAUSE: Final = "sitecrawler.ignores_pause"  # True if the request is sent even while its site is paused.
+SENT_AT: Final = "sitecrawler.sent_at"  # The time.monotonic() at which the throttle let the request go.
+# The seconds between requests to its site that the throttle applied.
+EFFECTIVE_DELAY: Final = "sitecrawler.effective_delay"
+PROXY: Final = "sitecrawler.proxy"  # The proxy that the request was given from the pool.
+RENDER_OPTIONS: Final = "sitecrawler.render_options"  # RenderOptions that ask for rendering. A crawl's pages need none.
+RENDER_RESULT: Final = "sitecrawler.render_result"  # The RenderResult of a page that was rendered.
 
+_PASSWORD_FIELD = re.compile(rb'(?:pass(?:word|wd)?|pwd|secret|api_?key)\w*(?:=|"\s*:)', re.IGNORECASE)
 _CJK_CHARACTER = re.compile(f"[{CJK_RANGE}]")
 _PRIVATE_USE_CHARACTER = re.compile("[\ue000-\uf8ff]")
 
@@ -115,6 +127,7 @@ def build_meta(lease: Lease) -> dict[str, object]:
     task = lease.task
     return {
         LEASE: lease,
+        "depth": max(task.depth, 0),
         OBEYS_ROBOTS: True,
         SOURCE_URL: task.source_url,
         IS_SUBRESOURCE: task.is_image,
@@ -139,6 +152,24 @@ def get_lease(request: Request | None) -> Lease:
     """Return a crawl request's lease: the claim on its URL in the queue, on which its outcome is recorded."""
     assert request is not None
     return cast(Lease, request.meta[LEASE])
+
+
+def find_lease(request: Request) -> Lease | None:
+    """Return the lease of any request that our scheduler has handed out, or None for any other request."""
+    return cast(Lease | None, request.meta.get(LEASE) or request.meta.get(CALLBACK_LEASE))
+
+
+def get_user_meta(request: Request) -> dict[str, Any]:
+    """Return a copy of a request's `meta` without the project's keys."""
+    return {key: value for key, value in request.meta.items() if not str(key).startswith("sitecrawler.")}
+
+
+def has_credentials(request: Request) -> bool:
+    """Return True if a request has cookies, or a password or a token in its headers, `meta` or body."""
+    header_names = (name.decode("latin-1") for name in request.headers)
+    if request.cookies or has_login_header(header_names) or _PASSWORD_FIELD.search(request.body):
+        return True
+    return "http_pass" in request.meta or "@" in str(request.meta.get("proxy"))
 
 
 def get_inherited_meta(request: Request) -> dict[str, object]:
@@ -235,6 +266,8 @@ def to_page_error(error: BaseException, settings: BaseSettings, limit_factor: in
     match error:
         case PageError():
             return error
+        case HttpError():
+            return http_error(error.response.status)
         case RequestSkipped(reason=SkipReason.NOT_A_PAGE):
             return PageError("not an HTML page")
         case exceptions.IgnoreRequest() if "DOWNLOAD_MAXSIZE" not in str(error):

@@ -72,6 +72,22 @@ def refuse_replaced_settings(settings: BaseSettings, *, is_crawl: bool, may_have
     for name in ("SCHEDULER", "DUPEFILTER_CLASS"):
         if _get_path(settings[name]).startswith("scrapy_redis."):
             problems[name] = f"scrapy-redis's class is not needed: {_REDIS_ADVICE}"
+    _raise_for(problems)
+
+
+def refuse_user_spider_settings(settings: BaseSettings, *, may_have_media_pipeline: bool) -> None:
+    """Raise ConfigError, naming each setting that our pipelines or our scheduler would ignore in a user's spider."""
+    refusals: tuple[_Refusal, ...] = () if may_have_media_pipeline else _MEDIA_REFUSALS[:1]
+    if uses_leasing_scheduler(settings):
+        refusals += tuple(each for each in _REFUSALS if each.pattern.startswith(("JOBDIR", "SCHEDULER", "DUPEFILTER")))
+    _raise_for(dict(_find_changed_settings(settings, refusals, is_crawl=True)))
+
+
+def uses_leasing_scheduler(settings: BaseSettings) -> bool:
+    return bool(settings.getpriority("SCHEDULER")) and _is_leasing_scheduler(settings["SCHEDULER"])
+
+
+def _raise_for(problems: dict[str, str]) -> None:
     if problems:
         lines = [f"{name} does not apply to this spider. {advice}" for name, advice in problems.items()]
         lines.append("Remove the setting, or move it to the custom_settings of the spider that needs it.")

@@ -1,6 +1,7 @@
 """Holds the project's default Scrapy settings, which docs/reference/commands.md describes.
 
-The components are not listed here: each spider enables an add-on from `addon.py` that installs them.
+The item pipelines here serve every spider. The scheduler, middlewares and extensions that only `generic` and `listcfg`
+use are listed in `addon.py`, so that a spider of your own, and `scrapy shell`, get Scrapy's stock ones.
 """
 
 import os
@@ -12,6 +13,15 @@ SITECRAWLER_DATA = os.environ.get("SITECRAWLER_DATA") or "data"
 BOT_NAME = "sitecrawler"
 SPIDER_MODULES = ["sitecrawler.spiders"]
 COMMANDS_MODULE = "sitecrawler.commands.overrides"
+
+# A pipeline with an order under 900 may edit or drop a page before it is stored and before its images are fetched.
+ITEM_PIPELINES = {
+    "sitecrawler.pipelines.store.StorePipeline": 900,
+    "sitecrawler.pipelines.images.ImagePipeline": 905,
+    "sitecrawler.pipelines.index.IndexPipeline": 910,
+}
+# This puts the pipelines above back if ITEM_PIPELINES is replaced. To disable one, give it the order None.
+ADDONS = {"sitecrawler.addon.ProjectAddon": 10_000}
 
 USER_AGENT = f"sitecrawler/{__version__}"
 # Without Scrapy's "Accept-Language: en", a site responds in its own language.

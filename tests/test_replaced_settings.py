@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from scrapy import Spider
+from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 
 from sitecrawler.addon import CrawlAddon, DryRunAddon, ListAddon, enable_addon
@@ -23,6 +25,12 @@ class Own(scrapy.Spider):
 """
 
 
+def apply_addons(values, addon):
+    crawler = Crawler(Spider, values)
+    enable_addon(crawler.settings, addon)
+    crawler.addons.load_settings(crawler.settings)
+
+
 @pytest.mark.parametrize(
     ("addon", "name", "value", "advice"),
     [
@@ -40,7 +48,7 @@ class Own(scrapy.Spider):
 )
 def test_a_replaced_setting_is_refused_with_what_to_use(addon, name, value, advice):
     with pytest.raises(ConfigError, match=f"^{name} .*{advice}"):
-        enable_addon(Settings({name: value}), addon)
+        apply_addons({name: value}, addon)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +62,7 @@ def test_a_replaced_setting_is_refused_with_what_to_use(addon, name, value, advi
     ],
 )
 def test_a_setting_that_is_obeyed_or_changes_nothing_is_accepted(addon, values):
-    enable_addon(Settings(values), addon)
+    apply_addons(values, addon)
 
 
 def test_only_the_projects_spiders_refuse(site, user):

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -59,6 +60,21 @@ _Regex = Annotated[str, AfterValidator(_parse_regex)]
 _Css = Annotated[str, AfterValidator(parse_css)]
 
 
+@dataclass(frozen=True, slots=True)
+class UserSpider:
+    """Describes the spider that runs a crawl, if a user has written it."""
+
+    name: str
+    # Its own arguments, as JSON. Runs that differ in them share no queue.
+    arguments: str
+    # True for a subclass of the generic spider, and False for a spider that only uses our scheduler or pipelines.
+    is_generic: bool
+    allowed_domains: tuple[str, ...] = ()
+    has_rules: bool = False
+    # True if its own `start()` makes the first requests.
+    has_own_start: bool = False
+
+
 class SiteConfig(BaseModel):
     """Holds the validated options of one crawl. Each field is a spider argument, and a key of a site config file."""
 
@@ -83,6 +99,24 @@ class SiteConfig(BaseModel):
     accept_changes: bool = False
     _secrets: Secrets = PrivateAttr(default_factory=Secrets)
     _file: str | None = PrivateAttr(default=None)
+    _spider: UserSpider | None = PrivateAttr(default=None)
+
+    @classmethod
+    def for_spider(cls, spider: UserSpider) -> Self:
+        """Return the config of a spider that makes all its requests itself. They all count as being at depth 1."""
+        config = cls(start=(), depth=1, max_pages=None, sitemap=False)
+        config._spider = spider
+        return config
+
+    @property
+    def spider(self) -> UserSpider | None:
+        """The user's spider that runs the crawl, or None if the generic spider does."""
+        return self._spider
+
+    @property
+    def title(self) -> str:
+        """The name by which the crawl is shown: that of the user's spider, or else the start URLs."""
+        return self._spider.name if self._spider else " ".join(self.start)
 
     @property
     def file(self) -> str | None:
@@ -104,10 +138,15 @@ class SiteConfig(BaseModel):
 
     @property
     def reads_sitemaps(self) -> bool:
-        """True if the crawl reads sitemaps. By default it does unless the user set a depth, and at depth 0 never."""
+        """True if the crawl reads sitemaps. At depth 0 it never does.
+
+        By default it does unless the user has set a depth or written rules, which a sitemap's URLs would bypass.
+        """
         if self.depth == 0:
             return False
-        return "depth" not in self.model_fields_set if self.sitemap is None else self.sitemap
+        if self.sitemap is not None:
+            return self.sitemap
+        return "depth" not in self.model_fields_set and not (self._spider and self._spider.has_rules)
 
     @property
     def crawl_id(self) -> str:
@@ -120,17 +159,22 @@ class SiteConfig(BaseModel):
             options.append(self.images)
         if self.render:
             options += ["render", None]  # The None keeps this apart from an image selector "render".
-        return _hash(options)
+        return _hash([*options, *self._spider_options])
 
     @property
     def scope_hash(self) -> str:
         """A hash of the options that decide which pages belong to the crawl, other than its start URLs and depth."""
-        return _hash([self.scope, sorted(self.allow), sorted(self.deny), self.links])
+        return _hash([self.scope, sorted(self.allow), sorted(self.deny), self.links, *self._spider_options])
 
     @property
     def config_hash(self) -> str:
         """A hash of the program's version and the options that decide what is extracted from a response."""
-        return _hash([__version__, self.links, self.content, self.encoding, self.images, self.documents, self.render])
+        options = [self.links, self.content, self.encoding, self.images, self.documents, self.render]
+        return _hash([__version__, *options, *self._spider_options])
+
+    @property
+    def _spider_options(self) -> list[object]:
+        return [[self._spider.name, self._spider.arguments]] if self._spider else []
 
     def get_extractor(self, pipelines: Sequence[str]) -> str:
         """Return a hash of all that decides how a page reads: `config_hash`, and the `pipelines` that may edit it."""
@@ -149,7 +193,7 @@ class SiteConfig(BaseModel):
         return config
 
 
-def load_site_config(arguments: Mapping[str, object]) -> SiteConfig:
+def load_site_config(arguments: Mapping[str, object], spider: UserSpider | None = None) -> SiteConfig:
     """Build a crawl's config from spider arguments, which override the keys of the file that `config` names.
 
     Credentials in the start URLs are replaced with placeholders. Raises ConfigError.
@@ -169,6 +213,8 @@ def load_site_config(arguments: Mapping[str, object]) -> SiteConfig:
             raise ConfigError(_locate(entry, message))
 
     values = _group_by_key(entries)
+    if spider and spider.has_own_start:
+        values.setdefault("start", [])
     if "start" not in values:
         raise ConfigError(
             'Missing "start", the URL to begin at. For example:\n'
@@ -182,7 +228,8 @@ def load_site_config(arguments: Mapping[str, object]) -> SiteConfig:
         lines = [_locate(entry, f'Bad {entry.key} "{entry}": {reason}.') for entry, reason in problems]
         raise ConfigError("\n".join(lines)) from error
     if path and is_defined_by_file(arguments):
-        config._file = str(path.resolve())
+        config._file = None if spider else str(path.resolve())
+    config._spider = spider
     return config
 
 

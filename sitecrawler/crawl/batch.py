@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection
 
 from sitecrawler.config.site import SiteConfig
-from sitecrawler.crawl import suspect_store, versions
+from sitecrawler.crawl import identity, suspect_store, versions
 from sitecrawler.crawl.events import CrawlEvents
 from sitecrawler.crawl.queue import TaskQueue
 from sitecrawler.crawl.suspects import Suspect, SuspectKind
 from sitecrawler.crawl.task import GONE_STATUSES, REDIRECT_OUTCOMES, CrawlTask, TaskOutcome, TaskResult
 from sitecrawler.extract.urls import get_site
 from sitecrawler.items import Failure, Outlinks, Page, PageChange
+from sitecrawler.stats import PageStats
 from sitecrawler.store import failures, outlinks, pages
 from sitecrawler.store.database import Database
 
@@ -45,22 +46,24 @@ class _StoreWrites:
 class WriteBatch:
     """Collects a crawl's pages, new tasks and results until `commit` writes them to the store and the queue."""
 
-    def __init__(self, database: Database, queue: TaskQueue, config: SiteConfig, events: CrawlEvents) -> None:
+    def __init__(
+        self, database: Database, queue: TaskQueue, config: SiteConfig, events: CrawlEvents, stats: PageStats
+    ) -> None:
         self._database = database
         self._queue = queue
         self._crawl = config.crawl_id
         self._config_hash = config.config_hash
+        self._needs_site = not config.start
         self._events = events
         self._writes = _StoreWrites()
         self._new_tasks: list[CrawlTask] = []
         self.results: list[TaskResult] = []
-        self.pages_committed = 0
-        self.changes: Counter[PageChange] = Counter()
+        self._stats = stats
 
     @property
     def pages_added(self) -> int:
         """Return how many pages this run has added, whether or not they are committed yet."""
-        return self.pages_committed + len(self._writes.pages) + len(self._writes.unchanged)
+        return self._stats.stored + len(self._writes.pages) + len(self._writes.unchanged)
 
     @property
     def is_full(self) -> bool:
@@ -96,7 +99,7 @@ class WriteBatch:
 
     def get_outcome(self, url: str) -> TaskOutcome | None:
         """Return the latest outcome of `url` as a page, from this batch or else from the queue."""
-        outcomes = [result.outcome for result in self.results if result.task.url == url and not result.task.is_image]
+        outcomes = [result.outcome for result in self.results if result.task.url == url and result.task.is_page]
         return outcomes[-1] if outcomes else self._queue.get_outcome(url)
 
     def get_links(self, url: str) -> Outlinks:
@@ -111,10 +114,10 @@ class WriteBatch:
         """
         if not (self._new_tasks or self.results) and self._writes == _StoreWrites():
             return
-        self.changes += self._database.write(self._save)
-        stored = self.pages_added - self.pages_committed
+        self._stats.changes.update(self._database.write(self._save))
+        stored = self.pages_added - self._stats.stored
         self._writes = _StoreWrites()
-        self.pages_committed += stored
+        self._stats.stored += stored
         self._queue.update(self._new_tasks, self.results, stored)
         self._new_tasks, self.results = [], []
 
@@ -130,6 +133,8 @@ class WriteBatch:
         self._queue.check_leases()
         writes = self._writes
         changes = self._events.save_pages(connection, writes.pages, writes.redirected_from).counts
+        if self._needs_site and writes.pages and not self._stats.stored:
+            identity.record_first_site(connection, self._events.log.source_id, writes.pages[0].site)
         self._events.track_backlog(connection, self.results)
         pages.touch(connection, writes.unchanged)
         versions.fill_in_extractor(connection, list(writes.unchanged), self._config_hash)
@@ -173,7 +178,7 @@ class WriteBatch:
         fetched = {
             result.task.url: result
             for result in self.results
-            if result.outcome and not (result.task.outcome or result.task.is_image)
+            if result.outcome and result.task.is_page and not result.task.outcome
         }
         absent = {url: suspect for url, result in fetched.items() if (suspect := _build_absence_suspect(result))}
         suspects = [result.suspect for result in fetched.values() if result.suspect]

@@ -10,13 +10,14 @@ from asyncio import Future
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl.batch import BATCH_SIZE, WriteBatch
 from sitecrawler.crawl.queue import TaskQueue
 from sitecrawler.crawl.review import SuspectReviewer
 from sitecrawler.crawl.scope import CrawlScope, LinkFollower
-from sitecrawler.crawl.task import IMAGE_DEPTH, CrawlTask, Lease, TaskOutcome, TaskResult
+from sitecrawler.crawl.task import IMAGE_DEPTH, CrawlTask, Lease, RequestKind, TaskOutcome, TaskResult
 from sitecrawler.exceptions import LeasesLostError, StorageError
 from sitecrawler.items import utc_timestamp
 from sitecrawler.store import outlinks, pages, runs
@@ -58,6 +59,9 @@ class Frontier:
         # Once the scope is frozen, this is called with the start pages' URLs, to enqueue URLs from other sources.
         self.seeder: Callable[[list[str]], Future[None]] | None = None
         self._seeding: Future[None] | None = None
+        # The scope is not fixed while the spider may still make start requests.
+        self.is_starting = False
+        self._start_tasks: list[CrawlTask] = []
         self._should_retry_redirects = False
         self._redirect_retries = 0
         self._has_checked_unlinked = False
@@ -81,8 +85,10 @@ class Frontier:
             self._batch.add_task(task)
             self._claimed.setdefault(task.host, deque())
 
-    def enqueue_start_urls(self) -> None:
-        self.enqueue(*map(CrawlTask, self._config.start))
+    def enqueue_start_tasks(self, *tasks: CrawlTask) -> None:
+        """Buffer tasks that no page has led to, and keep them to queue again if this worker's buffer is discarded."""
+        self._start_tasks += tasks
+        self.enqueue(*tasks)
 
     def lease(self) -> Lease | None:
         """Return a lease on the next task to fetch, or None if there is none now.
@@ -96,8 +102,10 @@ class Frontier:
                     # The order matters: another worker may finish the last start page between the two calls.
                     if (self.leases or not self._find_work()) and not self._freeze_scope():
                         break
-                elif task.outcome is None:
-                    lease = Lease(task, task.host)
+                elif task.custom and task.custom.kind is RequestKind.LINK and not self._follower.check_link(task.url):
+                    self._batch.results.append(TaskResult(task, TaskOutcome.SKIPPED))
+                elif task.outcome is None or (self._follower.is_customized and task.is_page):
+                    lease = Lease(replace(task, outcome=None) if task.outcome else task, task.host)
                     self.leases.add(lease)
                     self._lease_counts[lease.host] += 1
                     return lease
@@ -166,7 +174,7 @@ class Frontier:
         return next((lease.task.via for lease in self.leases if lease.task.url == url), ())
 
     def _get_open_results(self, url: str) -> list[TaskResult]:
-        return [lease.results[url] for lease in self._page_leases if url in lease.results]
+        return [lease.results[url] for lease in self.leases if url in lease.results and lease.task.is_page]
 
     @property
     def _page_leases(self) -> list[Lease]:
@@ -204,7 +212,7 @@ class Frontier:
 
         Return whether that gave work, which is False if the scope was already fixed. Images are not waited for.
         """
-        if self._follower.scope or self._page_leases:
+        if self._follower.scope or self._page_leases or self.is_starting:
             return False
         self._batch.commit()
         self.enqueue(*self._follower.freeze_scope(self._queue.get_start_tasks()))
@@ -277,7 +285,7 @@ class Frontier:
         if not tasks or self._queue.get_counts(config.depth).has_too_many_transient_failures:
             return []
         # Pages that only a crawl with other start URLs has found are left alone.
-        crawls = [config.crawl_id] if config.links else read(runs.find_crawls, " ".join(config.start))
+        crawls = [config.crawl_id] if config.links or config.spider else read(runs.find_crawls, " ".join(config.start))
         return [task for task in tasks if read(outlinks.was_crawled, crawls, task.url)]
 
     def _add_hosts(self, hosts: Iterable[str]) -> None:
@@ -306,4 +314,4 @@ class Frontier:
         self._follower.reset()
         self._has_checked_unlinked = False
         self._expects_more = True
-        self.enqueue_start_urls()
+        self.enqueue(*self._start_tasks)

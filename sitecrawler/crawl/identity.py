@@ -8,16 +8,29 @@ from collections.abc import Iterable, Iterator
 from sqlalchemy import Connection, select
 
 from sitecrawler.config.site import SiteConfig
+from sitecrawler.crawl.events import CrawlEvents
 from sitecrawler.crawl.task import CrawlTask, TaskOutcome
 from sitecrawler.extract.urls import get_site, strip_origin
 from sitecrawler.store import sources
+from sitecrawler.store.runs import start_run
 from sitecrawler.store.schema import UNKNOWN_CONFIG_HASH, runs
 from sitecrawler.store.sources import Source, SourceKind
+
+
+def start_crawl_run(connection: Connection, config: SiteConfig) -> CrawlEvents:
+    """Record the start of a run under the crawl's source, and return the writer of its events."""
+    source = identify_crawl(connection, config)
+    values = {"crawl": config.crawl_id, "start": source.start, "max_depth": config.depth}
+    return CrawlEvents(connection, start_run(connection, source.id, **values), config.crawl_id)
 
 
 def identify_crawl(connection: Connection, config: SiteConfig) -> Source:
     """Return the source of a crawl, after adding it to the store or bringing it up to date with the config."""
     stored = sources.get_all(connection, SourceKind.CRAWL)[::-1]
+    if not config.start:
+        same = (source for source in stored if not source.start and source.config_hash == config.scope_hash)
+        values = {"start": "", "config_hash": config.scope_hash}
+        return next(same, None) or sources.add(connection, SourceKind.CRAWL, config.title, "", **values)
     source = next(_find_candidates(connection, config, stored), None)
     start, site = " ".join(config.start), get_site(config.start[0])
     values = {"start": start, "config_hash": config.scope_hash}
@@ -27,11 +40,17 @@ def identify_crawl(connection: Connection, config: SiteConfig) -> Source:
             if other.config == config.file and other is not source:  # The file now describes another crawl.
                 sources.edit(connection, other.id, config=None)
     if source is None:
-        return sources.add(connection, SourceKind.CRAWL, start, site, **values)
+        return sources.add(connection, SourceKind.CRAWL, config.title, site, **values)
     if not _shares_site(config, source):
         values |= {"moved_from": source.site, "moved_to": site}
-    sources.edit(connection, source.id, name=start, site=site, **values)
+    sources.edit(connection, source.id, name=config.title, site=site, **values)
     return sources.get(connection, source.id)
+
+
+def record_first_site(connection: Connection, source_id: int, site: str) -> None:
+    """Give a source that has no start URLs the site of its first page, by which `forget --site` finds it."""
+    if not sources.get(connection, source_id).site:
+        sources.edit(connection, source_id, site=site)
 
 
 def find_home_site(start_url: str, start_tasks: Iterable[CrawlTask]) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from sqlalchemy import Connection, Executable, Insert, Integer, Row, bindparam, case, func, literal_column, select
 
-from sitecrawler.crawl.task import IMAGE_DEPTH, CrawlTask, TaskOutcome, TaskResult
+from sitecrawler.crawl.task import IMAGE_DEPTH, CrawlTask, CustomRequest, TaskOutcome, TaskResult
 from sitecrawler.exceptions import SitecrawlerError
 from sitecrawler.stats import is_over_failure_limit
 from sitecrawler.store.bulk import batched, build_upsert
@@ -153,6 +153,11 @@ class SqlQueue:
 
         self._database.write(save)
 
+    def has_requests_in_memory(self) -> bool:
+        """Return whether any task stands for a request that only the process which queued it has had."""
+        # Only a memory key, which comes last, makes the JSON end in a string.
+        return bool(self._count(tasks.c.custom.like('%"]')))
+
     def check_leases(self) -> None:
         """Do nothing, because one process holds all the leases of a local queue."""
 
@@ -210,6 +215,7 @@ class SqlQueue:
             "depth": task.depth,
             "referrer": task.referrer,
             "via": task.via,
+            "custom": task.custom.to_json() if task.custom else None,
             "state": QUEUED,
         }
 
@@ -234,4 +240,5 @@ def _build_enqueue(dialect: str) -> Insert:
 
 def _row_to_task(row: Row[Any]) -> CrawlTask:
     outcome = TaskOutcome(row.outcome) if row.outcome else None
-    return CrawlTask(row.url, row.depth, row.referrer, tuple(row.via), outcome)
+    custom = CustomRequest.from_json(row.custom) if row.custom else None
+    return CrawlTask(row.url, row.depth, row.referrer, tuple(row.via), outcome, custom=custom)

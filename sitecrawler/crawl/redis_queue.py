@@ -1,13 +1,10 @@
-"""Keeps a crawl's tasks in Redis, so that any number of workers can share it, and reads start URLs from Redis."""
+"""Keeps a crawl's tasks in Redis, so that any number of workers can share it."""
 
-import json
 import math
 from collections.abc import Iterable
-from functools import partial
 
 from sitecrawler.crawl.queue import QueueCounts
-from sitecrawler.crawl.task import CrawlTask, TaskOutcome, TaskResult
-from sitecrawler.store.redis_connection import RedisConnection
+from sitecrawler.crawl.task import CrawlTask, CustomRequest, TaskOutcome, TaskResult
 from sitecrawler.store.shared_queue import Acknowledgement, NewEntry, QueueEntry, QueueTotals, SharedQueue
 
 _RETRIABLE_OUTCOMES = (TaskOutcome.TEMPORARY_REDIRECT, TaskOutcome.TRANSIENT_FAILURE)
@@ -29,7 +26,7 @@ class RedisQueue:
         return self._shared.join(restart=restart)
 
     def update(self, found: Iterable[CrawlTask], results: Iterable[TaskResult], stored: int = 0) -> None:
-        entries = (NewEntry(task.key, task.host, task.depth, [task.url, task.referrer, *task.via]) for task in found)
+        entries = map(_task_to_entry, found)
         acknowledgements = (
             Acknowledgement(result.task.key, result.task.depth, result.outcome, result.outcome in _RETRIABLE_OUTCOMES)
             for result in results
@@ -74,35 +71,14 @@ class RedisQueue:
         self._shared.leave(keep=keep)
 
 
-class RedisStartUrls:
-    """Reads the start URLs that were pushed in scrapy-redis's way: `LPUSH generic:start_urls URL`.
-
-    The URLs are not popped. They stay in the list until their crawl is done, so that every worker reads the same ones.
-    """
-
-    def __init__(self, connection: RedisConnection, spider: str) -> None:
-        from scrapy_redis.defaults import START_URLS_KEY
-
-        self._connection = connection
-        self._key = START_URLS_KEY % {"name": spider}
-        self._values: list[str] = connection.call(lambda: connection.client.lrange(self._key, 0, -1))
-        self.urls = sorted(map(_parse_start_url, self._values))
-
-    def remove(self) -> None:
-        """Delete from the Redis list the URLs that this object read. Other URLs that were pushed since then stay."""
-        for value in self._values:
-            self._connection.call(partial(self._connection.client.lrem, self._key, 0, value))
+def _task_to_entry(task: CrawlTask) -> NewEntry:
+    # The JSON stays a string, because Lua would change its numbers and its empty lists.
+    custom = [{"custom": task.custom.to_json()}] if task.custom else []
+    return NewEntry(task.key, task.host, task.depth, [task.url, task.referrer, *task.via, *custom])
 
 
 def _entry_to_task(entry: QueueEntry) -> CrawlTask:
     url, referrer, *via = entry.data
+    custom = CustomRequest.from_json(via.pop()["custom"]) if via and isinstance(via[-1], dict) else None
     outcome = TaskOutcome(entry.outcome) if entry.outcome else None
-    return CrawlTask(url, entry.depth, referrer, tuple(via), outcome, entry.is_poison)
-
-
-def _parse_start_url(value: str) -> str:
-    """Return the URL in a pushed value, which is either a bare URL or a JSON object with a "url" key."""
-    try:
-        return str(json.loads(value)["url"])
-    except (ValueError, TypeError, KeyError):
-        return value
+    return CrawlTask(url, entry.depth, referrer, tuple(via), outcome, entry.is_poison, custom)

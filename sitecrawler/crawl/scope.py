@@ -1,11 +1,10 @@
 """Decides which URLs belong to a crawl, and which of a page's links and redirects to follow."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
 from functools import lru_cache
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl.task import OUTCOMES_WITH_LINKS, CrawlTask, TaskOutcome
@@ -15,6 +14,7 @@ from sitecrawler.extract.hosts import split_host
 from sitecrawler.extract.images import ALL_IMAGES, is_image_url
 from sitecrawler.extract.urls import MAX_URL_LENGTH, get_site, strip_origin
 from sitecrawler.items import Outlinks
+from sitecrawler.stats import CountsByKind
 from sitecrawler.store import outlinks
 from sitecrawler.store.database import Database
 
@@ -33,18 +33,21 @@ class SkipReason(StrEnum):
     ROBOTS = "forbidden by robots.txt"
     NOINDEX = "marked noindex"
     DROPPED = "dropped by a pipeline"
+    IGNORED = "dropped by a middleware"
 
 
 class CrawlScope:
     """Checks URLs against a crawl's `scope`, `allow` and `deny` options.
 
-    `landing_urls` are the pages at which the start URLs arrived after any redirects.
+    `landing_urls` are the pages at which the start URLs arrived after any redirects. The `allowed_domains` of a user's
+    spider take the place of the default scope, and narrow any other.
     """
 
-    def __init__(self, config: SiteConfig, landing_urls: Iterable[str]) -> None:
+    def __init__(self, config: SiteConfig, landing_urls: list[str]) -> None:
         self._kind = config.scope
         # /docs redirects to /docs/, and only the second shows which folder is meant.
-        roots = landing_urls if config.scope == "path" else [*config.start, *landing_urls]
+        roots = (landing_urls or config.start) if config.scope == "path" else [*config.start, *landing_urls]
+        self._domains = config.spider.allowed_domains if config.spider else ()
         self._prefixes = tuple(self._get_prefix(url) for url in roots)
         self._allow = [re.compile(pattern) for pattern in config.allow]
         self._deny = [re.compile(pattern) for pattern in config.deny]
@@ -52,7 +55,7 @@ class CrawlScope:
 
     def get_skip_reason(self, url: str, *, is_redirect: bool = False) -> SkipReason | None:
         """Return why `url` is left out of the crawl, or None to fetch it. With `is_redirect`, `allow` is ignored."""
-        if not self._get_prefix(url).startswith(self._prefixes):
+        if not self._contains(url):
             return SkipReason.OUT_OF_SCOPE
         if len(url) > MAX_URL_LENGTH:
             return SkipReason.TOO_LONG
@@ -67,8 +70,17 @@ class CrawlScope:
 
     def overlaps_site(self, site: str) -> bool:
         """Return whether any URL of `site` can be in the scope."""
-        site_prefix = self._get_prefix(f"http://{site}/")
-        return any(prefix.startswith(site_prefix) for prefix in self._prefixes)
+        root = f"http://{site}/"
+        return self._contains(root) or any(prefix.startswith(self._get_prefix(root)) for prefix in self._prefixes)
+
+    def _contains(self, url: str) -> bool:
+        if self._domains:
+            host = f".{urlsplit(url).hostname}"
+            if not any(host.endswith(f".{domain}") for domain in self._domains):
+                return False
+            if self._kind == "host":
+                return True
+        return self._get_prefix(url).startswith(self._prefixes)
 
     def _get_prefix(self, url: str) -> str:
         """Return the part of `url` that the scope compares: its domain, its site, or its site and folder."""
@@ -85,12 +97,17 @@ class LinkFollower:
     """Selects the links, redirects and images that are worth queueing, and counts skipped URLs in `skipped`.
 
     No link is followed until `freeze_scope` has succeeded, so the scope does not depend on the order of responses.
+    A crawl `is_customized` if a user's code sees its requests. Stored links are then never followed, since they would
+    bypass that code. Instead the start pages' links are queued at once, and checked when they are leased.
     """
 
-    def __init__(self, config: SiteConfig, database: Database, skipped: Counter[SkipReason]) -> None:
+    def __init__(
+        self, config: SiteConfig, database: Database, skipped: CountsByKind[SkipReason], *, is_customized: bool = False
+    ) -> None:
         self._config = config
         self._database = database
         self._skipped = skipped
+        self.is_customized = is_customized
         self._lowest_depths: dict[str, int] = {}
         # These image URLs have been queued, or are already in the gallery.
         self.seen_images: set[str] = set()
@@ -118,16 +135,19 @@ class LinkFollower:
         if not all(task.outcome for task in start_tasks):
             return []
         landings = [task for task in start_tasks if task.outcome is TaskOutcome.PAGE]
-        self.landing_urls = [task.url for task in landings]
+        # A request with a callback, such as a login, sets the scope only if nothing else does.
+        page_urls = [task.url for task in landings if task.is_page]
+        self.landing_urls = page_urls if page_urls or self._config.start else [task.url for task in landings]
         self.scope = CrawlScope(self._config, self.landing_urls)
         has_failed = any(task.outcome not in OUTCOMES_WITH_LINKS for task in start_tasks)
         are_redirect_only = (self._load_links(task).is_redirect_only for task in landings)
-        self.has_no_start_page = not landings or (has_failed and all(are_redirect_only))
+        if start_tasks or self._config.start:
+            self.has_no_start_page = not landings or (has_failed and all(are_redirect_only))
         return [child for task in landings for child in self.follow_stored_links(task)]
 
     def follow_stored_links(self, task: CrawlTask) -> list[CrawlTask]:
         """Return tasks for the stored links and redirects of an already fetched task, from its current depth."""
-        if task.outcome not in OUTCOMES_WITH_LINKS:
+        if task.outcome not in OUTCOMES_WITH_LINKS or self.is_customized:
             return []
         links = self._load_links(task)
         children = [task.follow_link(url) for url in self.filter_links(task, links.hrefs)]
@@ -157,6 +177,13 @@ class LinkFollower:
                 lowest_depths[url] = depth
                 new_urls.append(url)
         return new_urls
+
+    def check_link(self, url: str) -> bool:
+        """Return whether a link that was queued unchecked is in scope, and count it as skipped if it is not."""
+        if self.scope and (reason := self.scope.get_skip_reason(url)):
+            self._skipped[reason] += not self.is_image_link(url)
+            return False
+        return True
 
     def follow_redirects(self, task: CrawlTask, urls: Iterable[str]) -> list[CrawlTask]:
         """Return tasks for the redirect targets that are in scope and not images, and count the skipped ones.

@@ -1,9 +1,10 @@
 """Defines a URL to fetch (a task), the result of fetching it, and the lease that a worker holds meanwhile."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 from sitecrawler.crawl.suspects import Suspect, SuspectKind
 from sitecrawler.crawl.versions import StoredVersion
@@ -32,6 +33,34 @@ GONE_STATUSES = (404, 410)
 IMAGE_DEPTH = -1
 
 
+class RequestKind(StrEnum):
+    """Enumerates how a request from a user's code is handled."""
+
+    LINK = "link"  # It is fetched as a page if it is in the crawl's scope.
+    PAGE = "page"  # It is fetched as a page, wherever it leads.
+    CALLBACK = "callback"  # It is downloaded as in any Scrapy project, and its response goes to its callback.
+
+
+class CustomRequest(NamedTuple):
+    """Holds what the queue keeps, beside the URL, of a request that a user's code has made or may have edited."""
+
+    kind: RequestKind
+    # The task's key in the queue, if that is not made from its URL alone.
+    key: str | None
+    # The arguments of the Request. They are None if it has credentials or values that JSON cannot hold.
+    arguments: dict[str, Any] | None
+    # The key under which this process then keeps the request in memory.
+    memory_key: str | None = None
+
+    def to_json(self) -> str:
+        return json.dumps(self)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        kind, *values = json.loads(text)
+        return cls(RequestKind(kind), *values)
+
+
 @dataclass(frozen=True, slots=True)
 class CrawlTask:
     """Holds a URL to fetch as a page or as an image, and the path by which the crawl reached it."""
@@ -45,6 +74,7 @@ class CrawlTask:
     outcome: TaskOutcome | None = None
     # Workers keep dying while they hold a poison task, so it fails without being fetched.
     is_poison: bool = False
+    custom: CustomRequest | None = field(default=None, hash=False)
 
     @classmethod
     def for_unlinked_page(cls, url: str, depth: int) -> Self:
@@ -60,8 +90,19 @@ class CrawlTask:
         return self.depth == IMAGE_DEPTH
 
     @property
+    def has_callback(self) -> bool:
+        return self.custom is not None and self.custom.kind is RequestKind.CALLBACK
+
+    @property
+    def is_page(self) -> bool:
+        """Return True if the response says what has become of the page at this URL, as that to a POST does not."""
+        return not (self.is_image or self.has_callback)
+
+    @property
     def key(self) -> str:
         """Return the task's key in the queue. One URL has different keys as a page and as an image."""
+        if self.custom and self.custom.key:
+            return self.custom.key
         return make_key(f"image {self.url}" if self.is_image else self.url)
 
     @property
@@ -73,17 +114,14 @@ class CrawlTask:
         """Return the URL that linked or redirected to this one, or None for a start URL that the user gave."""
         return self.via[-1] if self.via else self.referrer
 
-    def follow_image(self, url: str) -> Self:
-        """Return the task for an image on this task's page."""
-        return type(self)(url, IMAGE_DEPTH, self.url)
-
     def follow_link(self, url: str) -> Self:
         """Return the task for a link on this task's page, one level deeper."""
         return type(self)(url, self.depth + 1, self.url)
 
     def follow_redirect(self, url: str) -> Self:
         """Return the task for the target of this task's redirect, at the same depth."""
-        return type(self)(url, self.depth, self.referrer, (*self.via, self.url))
+        custom = self.custom._replace(kind=RequestKind.PAGE, key=None) if self.custom else None
+        return type(self)(url, self.depth, self.referrer, (*self.via, self.url), custom=custom)
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +152,7 @@ class Lease:
     host: str
     results: dict[str, TaskResult] = field(default_factory=dict)
     leased_at: str = field(default_factory=utc_timestamp)
+    has_response: bool = False
     is_request_done: bool = False
     items_in_pipelines: int = 0
     # True if the task came from an ordinary link, but the response is an image.

@@ -5,13 +5,12 @@ from copy import copy
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from sitecrawler.component import Component
+from sitecrawler.component import Component, announce
 from sitecrawler.config.environment import get_proxies
 from sitecrawler.exceptions import HostBlockedError, HostSkippedError
 from sitecrawler.extensions.health_probes import HealthProber
 from sitecrawler.extensions.proxy_pool import ProxyPool
 from sitecrawler.extract.urls import get_site
-from sitecrawler.formatting import print_message
 from sitecrawler.http import PROXY, SENT_AT, copy_for_resend, is_internal_request, is_subresource_request
 from sitecrawler.store.rate_limiter import open_rate_limiter
 
@@ -66,7 +65,7 @@ class SiteAccess(Component):
     def print_notice(self, message: str) -> None:
         """Tell the user why the run is waiting, so that it does not look hung, unless logging is off."""
         if self.crawler.settings.getbool("LOG_ENABLED"):
-            print_message(message)
+            announce(self.crawler.settings, message)
 
     def _mark_blocked(self, request: Request, message: str, *, fails_run: bool) -> Exception:
         """Block the request's site for the rest of the run, and return the error to raise, which is the first recorded.

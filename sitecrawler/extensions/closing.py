@@ -1,32 +1,69 @@
 """Finishes the job when Scrapy's engine stops, and prints the run's summary."""
 
+import logging
 import shlex
 
 from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
-from sitecrawler.component import Component
+from sitecrawler.component import Component, announce, find_job, get_job
 from sitecrawler.config.environment import DATA_LOCATION_SETTINGS
 from sitecrawler.config.services import redact_login
-from sitecrawler.formatting import pluralize, print_message
+from sitecrawler.formatting import pluralize
+from sitecrawler.runs.spider_job import SpiderJob
+from sitecrawler.stats import is_over_failure_limit
+
+# This key in Scrapy's stats has the reason why the store could not be opened for a user's own spider.
+STORE_ERROR = "sitecrawler/store_error"
 
 
 class ClosingSummary(Component):
-    """Extension that finishes the job and prints its summary. With `--nolog` it prints only if the run failed."""
+    """Extension that opens the job, finishes it and prints its summary. With `--nolog` it prints only a failure's."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
+        self.job = get_job(crawler)
+        self._close_reason = "unknown"
+        crawler.signals.connect(self._complete_stats, signals.spider_closed)
         # spider_closed would be too early, since feeds are still being written then and may yet fail.
         crawler.signals.connect(self._finish, signals.engine_stopped)
 
+    def _complete_stats(self, reason: str) -> None:
+        self._close_reason = reason
+        self.job.complete_stats(reason)
+
     def _finish(self) -> None:
-        stats, settings = self.crawler.stats, self.crawler.settings
-        if errors := stats.get_value("log_count/ERROR"):
-            self.job.errors.append(f"Scrapy's log has {pluralize(errors, 'unexpected error')}.")
-        summary = self.job.finish(stats.get_value("finish_reason", "unknown"), _format_location_options(settings))
+        settings = self.crawler.settings
+        if problem := _describe_logged_errors(self.crawler):
+            self.job.errors.append(problem)
+        summary = self.job.finish(self._close_reason, _format_location_options(settings))
         if settings.getbool("LOG_ENABLED") or self.job.exit_status:
-            print_message(summary)
+            announce(settings, summary, logging.ERROR if self.job.exit_status else logging.INFO)
+
+
+def get_exit_status(crawler: Crawler) -> int:
+    """Return the exit status of a finished run: that of its job, or else 1 if it was interrupted or has failed."""
+    if job := find_job(crawler):
+        return job.exit_status
+    stats = crawler.stats
+    is_interrupted = stats.get_value("finish_reason") == "shutdown"
+    return int(bool(is_interrupted or stats.get_value(STORE_ERROR) or _describe_logged_errors(crawler)))
+
+
+def _describe_logged_errors(crawler: Crawler) -> str | None:
+    """Return a sentence on the errors in Scrapy's log if they fail the run, or else None.
+
+    With our scheduler or lists any error is a bug. The stock scheduler also logs each failed download as one, so there
+    they fail the run only if they are over the limit for failures.
+    """
+    errors = crawler.stats.get_value("log_count/ERROR", 0)
+    job = find_job(crawler)
+    has_stock_errors = job is None or isinstance(job, SpiderJob)
+    tolerated_of = crawler.stats.get_value("response_received_count", 0) if has_stock_errors else 0
+    if is_over_failure_limit(errors, tolerated_of):
+        return f"Scrapy's log has {pluralize(errors, 'unexpected error')}."
+    return None
 
 
 def _format_location_options(settings: BaseSettings) -> str:

@@ -9,9 +9,9 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.utils.asyncio import create_looping_call
 
-from sitecrawler.component import Component
+from sitecrawler.component import Component, announce
 from sitecrawler.exceptions import StorageError
-from sitecrawler.formatting import ProgressLine, print_message
+from sitecrawler.formatting import ProgressLine
 
 
 class ProgressDisplay(Component):
@@ -29,7 +29,7 @@ class ProgressDisplay(Component):
         crawler.signals.connect(self._close, signals.spider_closed)
 
     def _open(self) -> None:
-        print_message(self.job.opening_message)
+        announce(self.crawler.settings, self.job.opening_message)
         self._timer.start(self._display.interval_seconds, now=False)
 
     def _close(self) -> None:

@@ -111,7 +111,7 @@ class HealthTracker:
         if warnings != self._source.warnings:
             sources.edit(connection, self._source.id, warnings=warnings)
         ending = RunEnding.FAILED if problem else RunEnding.FINISHED
-        stats = {"list_pages": result.pages, "requests": result.requests}
+        stats = result.counts.to_dict()
         runs.finish_run(
             connection, self._log, ending, problem=problem, stored=result.new, failed=result.failed, stats=stats
         )

@@ -8,30 +8,31 @@ from sitecrawler.config.lists import ListConfig
 from sitecrawler.exceptions import PageError
 from sitecrawler.items import Failure
 from sitecrawler.lists.stop_reasons import StopReason
-from sitecrawler.stats import FailureStats, ImageStats
+from sitecrawler.stats import Count, Counts, FailureStats, ImageStats
 from sitecrawler.store.sources import Source
 
 
-@dataclass(slots=True)
+@dataclass(eq=False)
 class ListResult(FailureStats):
     """Holds what one run has done with one list. `failed` counts rows whose page or attachment failed."""
 
     config: ListConfig
+    counts: Counts = field(default_factory=Counts)
     # The list's source in the store. It stays None if that cannot be told, and the list is then not collected.
     source: Source | None = None
     is_done: bool = False
     stop_reason: StopReason | None = None
     # List pages that had rows.
-    pages: int = 0
+    pages = Count("list_pages")
     # Rows whose page was stored for the first time, or stored again on request.
-    new: int = 0
+    new = Count("pages/stored")
     # Stored rows that lack only images.
-    lacking_images: int = 0
+    lacking_images = Count("pages/lacking_images")
     # Files that are saved, but whose text is missing or truncated.
-    unread_files: int = 0
+    unread_files = Count("files/unread")
     # Rows that still lack their page or a file, including those of earlier runs.
-    failing_rows: int = 0
-    requests: int = 0
+    failing_rows = Count("rows/failing")
+    requests = Count("requests")
     # Rows that failed on their first attempt.
     first_tries_failed: int = 0
     # Errors that show that the config does not fit the site.
@@ -41,12 +42,16 @@ class ListResult(FailureStats):
     dead_row_fields: dict[str, str] | None = None
     dead_detail_fields: dict[str, str] | None = None
     may_be_garbled: bool = False
-    images: ImageStats = field(default_factory=ImageStats)
     # The errors that fail the list, as sentences for the user.
     problems: list[str] = field(default_factory=list)
     # The first warning of each kind, and how many there were of that kind.
     notes: dict[object, str] = field(default_factory=dict)
     note_counts: Counter[object] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        super().__init__(self.counts)
+        self.new = 0  # A monitor may test this key, so it exists even if nothing is stored.
+        self.images = ImageStats(self.counts)
 
     @property
     def source_key(self) -> str:

@@ -1,6 +1,7 @@
 """Downloads the images of a list's articles into the image store."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sitecrawler.exceptions import PageError
@@ -32,14 +33,18 @@ class RowImageSaver:
         # Maps each image URL that was tried to its failure, or to None if it succeeded.
         self._tried_images: dict[str, Failure | None] = {}
 
-    async def save_images(self, detail: RowDetail) -> None:
-        """Download the article's images into the image store. Those that fail go to `detail.failed_images`.
+    async def save_queued(self, detail: RowDetail) -> None:
+        """Download the images that the image pipeline has queued for an article."""
+        await self.save(detail, self._buffer.pop_images(detail.page.url))
+
+    async def save(self, detail: RowDetail, image_urls: Sequence[str]) -> None:
+        """Download an article's images into the image store. Those that fail go to `detail.failed_images`.
 
         Raises ListError or StorageError.
         """
         page = detail.page
-        for urls in batched(page.image_urls, _CONCURRENT_IMAGES_PER_ROW):
-            downloads = (self._save_image(url, detail.referrers[url]) for url in urls)
+        for urls in batched(image_urls, _CONCURRENT_IMAGES_PER_ROW):
+            downloads = (self._save_image(url, detail.referrers.get(url, page.url)) for url in urls)
             for outcome in await asyncio.gather(*downloads, return_exceptions=True):
                 if isinstance(outcome, BaseException):
                     raise outcome

@@ -1,7 +1,7 @@
 """Commits each row as stored, failed or still pending, together with its page, and stops a list whose rows all fail."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Hashable
+from collections.abc import AsyncIterator, Callable, Hashable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
@@ -46,6 +46,7 @@ class PageBuffer:
     def __init__(self, database: Database) -> None:
         self.database = database
         self._pages: list[Page] = []
+        self._image_urls: dict[str, Sequence[str]] = {}
         # A lock exists only while a task holds it or waits for it.
         self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
 
@@ -58,6 +59,23 @@ class PageBuffer:
 
     def add(self, page: Page) -> None:
         self._pages.append(page)
+
+    def add_images(self, page_url: str, urls: Sequence[str]) -> bool:
+        """Keep a page's image URLs for its list to download. Return False if the page belongs to no row."""
+        if is_listed := any(page.url == page_url and page.list for page in self._pages):
+            self._image_urls[page_url] = urls
+        return is_listed
+
+    def pop_images(self, row_url: str) -> list[str]:
+        """Remove and return the image URLs of a row's page, and those of any page whose URL a pipeline has changed."""
+        page_urls = [url for url in self._image_urls if url == row_url or url not in self._locks]
+        return [image_url for url in page_urls for image_url in self._image_urls.pop(url)]
+
+    def commit_unlisted(self) -> None:
+        """Save the pages that belong to no row, such as those that a user's middleware has requested."""
+        if unlisted := [page for page in self._pages if not page.list]:
+            self.database.write(save_pages, unlisted)
+            self._pages = [page for page in self._pages if page.list]
 
     def commit(self, url: str, acknowledge_row: Callable[[Connection], bool], edit_log: EventLog | None) -> bool:
         """Acknowledge the row at `url` and save its buffered page, in one transaction.

@@ -1,12 +1,18 @@
 """Marks a crawl's request as done in the queue once all work on it is finished, which no Scrapy signal reports."""
 
+import inspect
 import logging
+import time
 from collections.abc import AsyncIterator, Iterable
-from typing import Any
+from typing import Any, cast
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
+from scrapy.spidermiddlewares.httperror import HttpErrorMiddleware
+from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure as TwistedFailure
 
 from sitecrawler.component import CrawlComponent
@@ -21,7 +27,17 @@ from sitecrawler.exceptions import (
     RedirectLoopError,
     StorageError,
 )
-from sitecrawler.http import RequestInterrupted, RequestSkipped, get_lease, to_page_error
+from sitecrawler.http import (
+    ERRBACK,
+    IS_START,
+    NOT_BEFORE,
+    PARENT,
+    RequestInterrupted,
+    RequestPostponed,
+    RequestSkipped,
+    find_lease,
+    to_page_error,
+)
 from sitecrawler.items import Failure
 
 logger = logging.getLogger(__name__)
@@ -37,31 +53,88 @@ class LeaseMiddleware(CrawlComponent):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._blocked_hosts: set[str] = set()
+        spider = self.job.config.spider
+        is_generic = spider is None or spider.is_generic
+        # The generic spider runs without Scrapy's own, which only the requests of a user's code need.
+        self._http_errors = HttpErrorMiddleware.from_crawler(crawler) if is_generic else None
+        self.job.frontier.is_starting = is_generic and self.job.follower.is_customized
         crawler.signals.connect(self._item_finished, signals.item_scraped)
         crawler.signals.connect(self._item_dropped, signals.item_dropped)
         crawler.signals.connect(self._item_failed, signals.item_error)
 
-    async def process_spider_output(self, response: Response, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        lease = get_lease(response.request)
+    async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        try:
+            async for output in start:
+                if isinstance(output, Request):
+                    output.meta[IS_START] = True
+                yield output
+        finally:
+            self.job.frontier.is_starting = False
+
+    def process_spider_input(self, response: Response) -> None:
+        """Raise HttpError for an error status if a user's code has made the request, which sends it to the errback."""
+        lease = _get_lease(response)
+        lease.has_response = True
+        wants_errors = lease.task.has_callback or (response.status >= 400 and response.meta.get(ERRBACK))
+        if self._http_errors and wants_errors:
+            self._http_errors.process_spider_input(response)
+
+    async def process_spider_output(
+        self, response: Response | TwistedFailure, result: AsyncIterator[Any]
+    ) -> AsyncIterator[Any]:
+        lease = _get_lease(response)
         async for output in result:
             if isinstance(output, Request):
                 # If it were yielded, it would reach the scheduler only after its parent had been acknowledged.
+                output.meta[PARENT] = lease.task
                 self.crawler.engine.crawl(output)
             elif output is not None:
                 lease.items_in_pipelines += 1
                 yield output
-        lease.is_request_done = True
-        self._acknowledge_if_finished(lease)
+        if not (lease.is_request_done or lease.task.url in lease.results):  # A user's callback has had the response.
+            lease.record(TaskOutcome.PAGE)
+        self._finish_request(lease)
 
     def process_spider_exception(self, response: Response, exception: Exception) -> Iterable[Any] | None:
-        self.handle_error(get_lease(response.request), exception)
+        lease = _get_lease(response)
+        if isinstance(exception, CloseSpider):
+            lease.record(TaskOutcome.PAGE)
+            self._finish_request(lease)
+            return None
+        self.handle_error(lease, exception)
         # Any other exception is a bug, which Scrapy is left to log.
         return () if isinstance(exception, PageError | RequestSkipped | RequestInterrupted | OutageError) else None
 
-    def errback(self, failure: TwistedFailure) -> None:
-        """Handle a failed download. The scheduler sets this as the errback of every request."""
-        assert failure.value is not None
-        self.handle_error(get_lease(vars(failure)["request"]), failure.value)
+    async def errback(self, failure: TwistedFailure) -> AsyncIterator[Any]:
+        """Handle a failed request, and run the user's errback, if any. The scheduler sets this on every request."""
+        request, error = vars(failure)["request"], failure.value
+        assert error is not None
+        lease, user_errback = _get_lease(failure), request.meta.get(ERRBACK)
+        if isinstance(error, RequestPostponed):  # ThrottleMiddleware resends only the requests for pages and images.
+            self.crawler.engine.crawl(
+                request.replace(meta=request.meta | {NOT_BEFORE: time.monotonic() + error.seconds})
+            )
+            return
+        if not user_errback or isinstance(error, RequestInterrupted | OutageError | HostBlockedError):
+            self.handle_error(lease, error)
+            return
+        lease.items_in_pipelines += 1  # This keeps the lease open until the user's errback has run.
+        self.handle_error(lease, error)
+        outputs = _iterate_output(user_errback(failure))
+        # After a failed download, Scrapy passes the output through no spider middleware.
+        async for output in outputs if lease.has_response else self.process_spider_output(failure, outputs):
+            yield output
+        self._item_finished(failure)
+
+    def get_unfinished_leases(self) -> set[Lease]:
+        """Return the open leases, except those that are left open because their host is blocked."""
+        return {lease for lease in self.job.frontier.leases if lease.host not in self._blocked_hosts}
+
+    def acknowledge_dropped(self, lease: Lease) -> None:
+        """End a request that a middleware has filtered out, so that neither its callback nor its errback has run."""
+        self.job.stats.skipped[SkipReason.IGNORED] += 1
+        lease.record(TaskOutcome.SKIPPED)
+        self.job.frontier.acknowledge(lease)
 
     def handle_error(self, lease: Lease, error: BaseException) -> None:
         """End a request that raised `error`: record it as failed or skipped, or leave it pending for the next run.
@@ -88,21 +161,26 @@ class LeaseMiddleware(CrawlComponent):
             lease.record(TaskOutcome.SKIPPED)
         else:  # This includes a skipped start page, because the user asked for it by name.
             self._record_failure(lease, to_page_error(error, self.crawler.settings))
+        self._finish_request(lease)
+
+    def _finish_request(self, lease: Lease) -> None:
         lease.is_request_done = True
         self._acknowledge_if_finished(lease)
 
-    def _item_finished(self, response: Response) -> None:
-        lease = get_lease(response.request)
-        lease.items_in_pipelines -= 1
-        self._acknowledge_if_finished(lease)
+    def _item_finished(self, response: Response | TwistedFailure | None) -> None:
+        if response is not None:  # An item from `start()` has no request.
+            lease = _get_lease(response)
+            lease.items_in_pipelines -= 1
+            self._acknowledge_if_finished(lease)
 
-    def _item_dropped(self, response: Response) -> None:
+    def _item_dropped(self, response: Response | TwistedFailure | None) -> None:
         self.job.stats.skipped[SkipReason.DROPPED] += 1
         self._item_finished(response)
 
-    def _item_failed(self, response: Response, failure: TwistedFailure) -> None:
-        error = PageError(f"a pipeline failed: {failure.value!r}", transient=True)
-        self._record_failure(get_lease(response.request), error)
+    def _item_failed(self, response: Response | TwistedFailure | None, failure: TwistedFailure) -> None:
+        if response is not None:
+            error = PageError(f"a pipeline failed: {failure.value!r}", transient=True)
+            self._record_failure(_get_lease(response), error)
         self._item_finished(response)
 
     def _block_host(self, host: str) -> None:
@@ -141,3 +219,19 @@ class LeaseMiddleware(CrawlComponent):
     def _acknowledge_if_finished(self, lease: Lease) -> None:
         if lease.is_request_done and not lease.items_in_pipelines and lease in self.job.frontier.leases:
             self.job.frontier.acknowledge(lease)
+
+
+def _get_lease(result: Response | TwistedFailure) -> Lease:
+    """Return the lease of the request that has led to a response or to a failure."""
+    request = result.request if isinstance(result, Response) else vars(result)["request"]
+    return cast(Lease, find_lease(cast(Request, request)))
+
+
+async def _iterate_output(output: Any) -> AsyncIterator[Any]:
+    """Yield the items and requests of an errback, whether it is a function, a generator or an async one of either."""
+    if isinstance(output, TwistedFailure):
+        return
+    if not isinstance(output, AsyncIterator):
+        output = as_async_generator(arg_to_iter(await output if inspect.isawaitable(output) else output))
+    async for part in output:
+        yield part

@@ -11,8 +11,7 @@ from scrapy.exceptions import CannotResolveHostError, IgnoreRequest, NotConfigur
 from scrapy.utils.httpobj import urlparse_cached
 
 from sitecrawler.component import Component
-from sitecrawler.config.environment import allows_private_hosts
-from sitecrawler.extensions.access import get_site_access
+from sitecrawler.config.environment import allows_private_hosts, get_proxies
 from sitecrawler.extensions.interrupt import get_interrupt_handler
 from sitecrawler.extract.hosts import is_loopback_host, is_private_address
 from sitecrawler.http import SOURCE_URL
@@ -29,7 +28,7 @@ class PrivateHostsMiddleware(Component):
         if allows_private_hosts(crawler.settings):
             raise NotConfigured
         self._interrupt = get_interrupt_handler(crawler)
-        self._has_proxies = bool(get_site_access(crawler).proxies)
+        self._has_proxies = bool(get_proxies(crawler.settings))
         self._lookups: dict[str, asyncio.Future[list[str]]] = {}
 
     async def process_request(self, request: Request) -> None:

@@ -10,7 +10,17 @@ from sitecrawler.crawl.scope import SkipReason, is_denied
 from sitecrawler.crawl.task import REDIRECT_OUTCOMES, TaskOutcome
 from sitecrawler.exceptions import RedirectLoopError
 from sitecrawler.extract.urls import REDIRECT_STATUSES, get_redirect_target, normalize_url
-from sitecrawler.http import IMAGE_REDIRECTS, LEASE, SOURCE_URL, RequestSkipped, build_headers, build_meta, get_lease
+from sitecrawler.http import (
+    ERRBACK,
+    IMAGE_REDIRECTS,
+    LEASE,
+    SOURCE_URL,
+    RequestSkipped,
+    build_headers,
+    build_meta,
+    get_lease,
+    get_user_meta,
+)
 from sitecrawler.items import Outlinks
 
 _PERMANENT_STATUSES = (301, 308)
@@ -35,7 +45,7 @@ class CrawlRedirectMiddleware(CrawlComponent):
     def process_response(self, request: Request, response: Response) -> Request | Response:
         if response.status not in REDIRECT_STATUSES or not response.headers.get("Location"):
             return response
-        if LEASE not in request.meta:  # This is an internal request, such as for robots.txt.
+        if LEASE not in request.meta:  # This is an internal request, as for robots.txt, or has a callback of its own.
             return self._scrapy_middleware.process_response(request, response)
 
         target = get_redirect_target(request.url, response.status, response.headers.get("Location"))
@@ -52,7 +62,8 @@ class CrawlRedirectMiddleware(CrawlComponent):
         # page that needed a cookie to be set first.
         lease.task = lease.task.follow_redirect(url)
         lease.results.pop(url, None)
-        return request.replace(url=target, headers=None, meta=build_meta(lease))
+        meta = get_user_meta(request) | {ERRBACK: request.meta.get(ERRBACK)} if lease.task.custom else {}
+        return request.replace(url=target, headers=None, cookies={}, meta=meta | build_meta(lease))
 
     def _follow_image_redirect(self, request: Request, target: str) -> Request:
         """Return the request for `target` as part of the same task, since an image is stored under its original URL.

@@ -3,10 +3,11 @@
 import asyncio
 from abc import ABC, abstractmethod
 from contextlib import suppress
+from typing import Any
 
 from scrapy.crawler import Crawler
 
-from sitecrawler.component import Component
+from sitecrawler.component import Component, find_job
 from sitecrawler.exceptions import StorageError
 from sitecrawler.http import RequestInterrupted
 
@@ -16,8 +17,8 @@ DRAIN_INTERVAL_SECONDS = 2
 class OutboxPipeline(Component, ABC):
     """Base item pipeline that delivers an outbox (a table of unsent entries) every few seconds, and again at close.
 
-    It has no `process_item`, because pages enter the outbox in the transaction that stores them. So an outage of the
-    destination holds up no crawl and loses nothing. After a failed drain, the interval backs off exponentially.
+    Pages enter the outbox in the transaction that stores them, so an outage of the destination holds up no crawl and
+    loses nothing. After a failed drain, the interval backs off exponentially.
     """
 
     first_delay_seconds: int
@@ -28,11 +29,25 @@ class OutboxPipeline(Component, ABC):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._closing = asyncio.Event()
+        self._is_awake = False
 
     def open_spider(self) -> None:
-        self._worker = asyncio.ensure_future(self._drain_until_closing())
+        self._wake()
+
+    def process_item(self, item: Any) -> Any:
+        self._wake()
+        return item
+
+    def _wake(self) -> None:
+        """Start the background worker once the store is open, which for a user's own spider is at its first page."""
+        if not self._is_awake and find_job(self.crawler):
+            self._is_awake = True
+            self._worker = asyncio.ensure_future(self._drain_until_closing())
 
     async def close_spider(self) -> None:
+        self._wake()
+        if not self._is_awake:
+            return
         # The error is added in advance, because on a signal Scrapy ends the job without waiting for its pipelines.
         self.job.errors.append(self.interrupted_message)
         self._closing.set()

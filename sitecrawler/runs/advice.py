@@ -99,7 +99,8 @@ def _get_crawl_steps(record: Mapping[str, Any], config: str | None) -> dict[Acti
         arguments = urls if len(urls) <= _MAX_START_URLS else ["URL..."]
         if record["depth"] not in (None, SiteConfig.model_fields["depth"].default):
             arguments += ["--depth", str(record["depth"])]
-    steps = dict.fromkeys(_CRAWL_ACTIONS.get(record["health"], ()), _join("crawl", *arguments))
+    command = shlex.join(("scrapy", "crawl", record["spider"])) if record["spider"] else _join("crawl", *arguments)
+    steps = dict.fromkeys(_CRAWL_ACTIONS.get(record["health"], ()), command)
     if steps.pop(Action.FORGET_SITE, None) and record["site"]:
         steps[Action.FORGET_SITE] = _join("forget", "--site", record["site"])
     return steps

@@ -1,6 +1,7 @@
 """Defines the job of the list spider, which collects a catalog of lists in one run."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -33,6 +34,7 @@ from sitecrawler.lists.runner import CollectList, ListRunner
 from sitecrawler.runs.job import Job
 from sitecrawler.runs.report import CollectReport
 from sitecrawler.runs.summary import summarize_lists
+from sitecrawler.stats import Counts
 from sitecrawler.store.database import Database
 from sitecrawler.store.shared_queue import SharedQueue
 
@@ -54,7 +56,14 @@ class CollectJob(Job):
     """Holds one run over list configs: it collects the lists, alone or with other workers, and reports on them."""
 
     def __init__(
-        self, catalog: ListCatalog, settings: Mapping[Any, Any], *, is_full: bool, accepts_changes: bool, is_quiet: bool
+        self,
+        catalog: ListCatalog,
+        settings: Mapping[Any, Any],
+        counts: Counts,
+        *,
+        is_full: bool,
+        accepts_changes: bool,
+        is_quiet: bool,
     ) -> None:
         super().__init__(settings)
         self.catalog = catalog
@@ -66,12 +75,14 @@ class CollectJob(Job):
         )
         self._webhook = get_webhook(settings)
         self._is_quiet = is_quiet
-        self._groups = [[ListResult(config) for config in configs] for configs in catalog.group_by_session()]
+        self._counts = counts
+        self._name_counts = Counter[str]()
+        self._groups = [list(map(self._create_result, configs)) for configs in catalog.group_by_session()]
         self._list_count = len(catalog.lists) + len(catalog.to_infer)
         self._storage_error: StorageError | None = None
         self._queue: SharedQueue | None = None
         self._mark_private_lists(catalog.lists)
-        self._mark_sites_private(
+        self.mark_sites_private(
             url
             for url, path in catalog.to_infer.items()
             if self._has_global_credentials or catalog.url_secrets[path].grants_access
@@ -117,14 +128,26 @@ class CollectJob(Job):
     def add_page(self, page: Page) -> None:
         self._context.buffer.add(page)
 
+    def enqueue_images(self, page_url: str, urls: Sequence[str]) -> bool:
+        return self._context.buffer.add_images(page_url, urls)
+
     def commit(self) -> StorageError | None:
         # Each page is committed with its row. If an interrupt leaves one in the buffer, its row is still pending.
+        try:
+            self._context.buffer.commit_unlisted()
+        except StorageError as error:
+            self.add_error(str(error))
         return self._storage_error
 
+    @property
+    def is_resumable(self) -> bool:
+        return not all(result.is_done for result in self._results)
+
     def finish(self, close_reason: str, options: str) -> str:
+        self.commit()
         if self._queue:
             with suppress(StorageError):  # If Redis is down, the leases expire by themselves.
-                self._queue.leave(keep=not all(result.is_done for result in self._results))
+                self._queue.leave(keep=self.is_resumable)
         self.database.close()
         report = CollectReport(self.catalog, self._results, self.errors, close_reason, self.seconds)
         self.exit_status = report.exit_status
@@ -133,6 +156,12 @@ class CollectJob(Job):
     @property
     def _results(self) -> list[ListResult]:
         return [result for results in self._groups for result in results]
+
+    def _create_result(self, config: ListConfig) -> ListResult:
+        """Return an empty result whose counts are under `lists/NAME/`, or `lists/NAME-2/` if the name is taken."""
+        self._name_counts[config.name] += 1
+        suffix = f"-{number}" if (number := self._name_counts[config.name]) > 1 else ""
+        return ListResult(config, self._counts.for_part(f"lists/{config.name}{suffix}"))
 
     def _create_runner(self, adapter: Adapter, collect_list: CollectList) -> ListRunner:
         """Return the runner for the lists that have a source. With Redis, first join the queue that workers share."""
@@ -168,7 +197,7 @@ class CollectJob(Job):
         text = format_config(inferred, "Later runs use this file. Edit it, or delete it to have it written anew.")
         save_inferred_config(path, secrets.mask(text))
         self.catalog.add(path)
-        result = ListResult(self.catalog.lists[-1])
+        result = self._create_result(self.catalog.lists[-1])
         for note in (f"Its config was inferred, and is kept in {path}", *inferred.warnings):
             result.add_note(note)
         self._mark_private_lists([result.config])  # The config may name more sites than the URL did.
@@ -181,4 +210,4 @@ class CollectJob(Job):
             has_credentials = config.login or has_login_header(config.headers) or config.secrets.grants_access
             if has_credentials or self._has_global_credentials:
                 private_urls += config.credential_urls
-        self._mark_sites_private(private_urls)
+        self.mark_sites_private(private_urls)

@@ -1,6 +1,6 @@
 """Sets up one run of a crawl, and records and summarizes how it ended."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,26 +9,27 @@ from sqlalchemy import Connection
 
 from sitecrawler.config.environment import get_data_folder
 from sitecrawler.config.origins import UrlMasker
-from sitecrawler.config.site import SiteConfig, is_defined_by_file, load_site_config
+from sitecrawler.config.site import SiteConfig, UserSpider, is_defined_by_file, load_site_config
 from sitecrawler.crawl import health, identity
 from sitecrawler.crawl.batch import WriteBatch
-from sitecrawler.crawl.events import CrawlEvents
 from sitecrawler.crawl.frontier import Frontier
 from sitecrawler.crawl.guard import CrawlGuard
+from sitecrawler.crawl.images import CrawlImages
 from sitecrawler.crawl.queue import QueueCounts, SqlQueue, TaskQueue
-from sitecrawler.crawl.redis_queue import RedisQueue, RedisStartUrls
+from sitecrawler.crawl.redis_queue import RedisQueue
 from sitecrawler.crawl.review import SuspectReviewer, is_temporary_block
 from sitecrawler.crawl.scope import LinkFollower
-from sitecrawler.crawl.task import TaskOutcome
+from sitecrawler.crawl.task import CrawlTask, TaskOutcome
 from sitecrawler.credentials import redact_urls
 from sitecrawler.exceptions import HELD_BACK_PREFIX, ConfigError, SitecrawlerError, StorageError
 from sitecrawler.extract.urls import get_site
 from sitecrawler.formatting import pluralize
-from sitecrawler.items import Failure, Page, PageChange
+from sitecrawler.items import Failure, Page
 from sitecrawler.runs.job import Job
 from sitecrawler.runs.report import CrawlReport, CrawlStats
 from sitecrawler.runs.summary import summarize_crawl
 from sitecrawler.search.near_duplicates import marking
+from sitecrawler.stats import Counts
 from sitecrawler.store import failures, masking, runs
 from sitecrawler.store.database import Database
 from sitecrawler.store.runs import RunEnding
@@ -38,15 +39,17 @@ from sitecrawler.store.shared_queue import QueueSpec
 _TASKS_COUNTED_PER_SECOND = 20_000
 
 
-def read_site_config(arguments: Mapping[str, object], settings: Mapping[Any, Any]) -> SiteConfig:
+def read_site_config(
+    arguments: Mapping[str, object], settings: Mapping[Any, Any], spider: UserSpider | None = None
+) -> SiteConfig:
     """Return the config that the spider's arguments give. Raises ConfigError.
 
     If the fault is in a config file that has been crawled into this store, that crawl is first marked as broken.
     """
     try:
-        return load_site_config(arguments)
+        return load_site_config(arguments, spider)
     except ConfigError:
-        if is_defined_by_file(arguments):
+        if is_defined_by_file(arguments) and not spider:
             _record_if_broken(str(arguments["config"]), settings)
         raise
 
@@ -65,7 +68,8 @@ def _record_if_broken(name: str, settings: Mapping[Any, Any]) -> None:
 class CrawlJob(Job):
     """Holds one run of a crawl for the spider and its components: its queue, frontier, error-page checks and stats.
 
-    Creating it opens or resumes the queue, records the run in the store, and enqueues the start URLs.
+    Creating it opens or resumes the queue, records the run in the store, and enqueues the start URLs. If the crawl
+    `is_customized`, a user's code sees its requests, and the spider's `start()` makes the first ones.
     """
 
     def __init__(
@@ -73,36 +77,40 @@ class CrawlJob(Job):
         config: SiteConfig,
         settings: Mapping[Any, Any],
         per_host: int,
-        redis_start_urls: RedisStartUrls | None = None,
+        counts: Counts | None = None,
+        *,
+        is_customized: bool = False,
     ) -> None:
         super().__init__(settings)
         self.config = config
         self.crawl_id = config.crawl_id
-        self.stats = CrawlStats(errors=self.errors)
+        self.stats = CrawlStats(counts, self.errors)
         self.url_masker = UrlMasker(config.secrets)
         self.selectors = health.SelectorTracker(config)
         # The spider replaces this once it knows the item pipelines.
         self.extractor = config.config_hash
-        self._redis_start_urls = redis_start_urls
+        self._is_resumable = True
         self._has_recorded_cookie_use = False
         self._queued_count, self._next_count_at = 0, 0.0
         if self._has_global_credentials or config.has_access_key:
-            self._mark_sites_private(config.start)
+            self.mark_sites_private(config.start)
         if config.secrets:
             self.database.write(masking.mask_crawl, config)
 
-        title = " ".join(config.start)
-        spec = QueueSpec(self.crawl_id, title, config.depth, TaskOutcome.TRANSIENT_FAILURE, config.max_pages)
+        spec = QueueSpec(self.crawl_id, config.title, config.depth, TaskOutcome.TRANSIENT_FAILURE, config.max_pages)
         shared = self._open_shared_queue(spec)
         self.is_shared = shared is not None
         self.queue: TaskQueue = RedisQueue(shared) if shared else SqlQueue(self.database, self.crawl_id)
         self.guard = CrawlGuard(config, self.database, self.queue)
-        self.is_resumed = self.queue.open(restart=config.restart or self.guard.has_suspect_start_redirect())
-        self._events = self.database.write(self._start_run)
-        self.batch = WriteBatch(self.database, self.queue, config, self._events)
-        self.follower = LinkFollower(config, self.database, self.stats.skipped)
+        self._has_lost_requests = isinstance(self.queue, SqlQueue) and self.queue.has_requests_in_memory()
+        must_restart = config.restart or self._has_lost_requests or self.guard.has_suspect_start_redirect()
+        self.is_resumed = self.queue.open(restart=must_restart)
+        self._events = self.database.write(identity.start_crawl_run, config)
+        self.batch = WriteBatch(self.database, self.queue, config, self._events, self.stats)
+        self.follower = LinkFollower(config, self.database, self.stats.skipped, is_customized=is_customized)
         self.reviewer = SuspectReviewer(config, self.database, self.queue, self.batch)
         self.frontier = Frontier(config, self.database, self.queue, self.batch, self.follower, self.reviewer, per_host)
+        self.images = CrawlImages(config, self.frontier, self.follower, self.gallery, self.stats.images)
 
         if not self.queue.other_workers:
             self.database.write(failures.clear_for_crawl, self.crawl_id, only_transient=self.is_resumed)
@@ -110,7 +118,8 @@ class CrawlJob(Job):
             self.reviewer.open(is_resumed=self.is_resumed)
             if self.is_resumed and self.has_missed_cookies():
                 self.frontier.schedule_redirect_retry()
-        self.frontier.enqueue_start_urls()
+        if not is_customized:
+            self.frontier.enqueue_start_tasks(*map(CrawlTask, config.start))
 
     def has_missed_cookies(self) -> bool:
         """Return whether the crawl is resumed or shared and its site has set cookies, which this process may lack."""
@@ -125,11 +134,13 @@ class CrawlJob(Job):
 
     @property
     def opening_message(self) -> str:
-        first, *others = self.config.start
+        first, *others = self.config.start or [self.config.title]
         start = f"{first} and {len(others)} more" if others else first
         if workers := self.queue.other_workers:
             message = f"Joining {pluralize(workers, 'worker')} on {start}"
             return f"{message}, with no restart" if self.config.restart else message
+        if self._has_lost_requests:
+            return f"Crawling {start} afresh, because the unfinished crawl kept some requests only in memory"
         return f"{'Resuming' if self.is_resumed else 'Crawling'} {start}"
 
     def get_progress(self) -> tuple[int, str]:
@@ -147,11 +158,35 @@ class CrawlJob(Job):
             # This is set here, because a user's pipeline may have rebuilt the item without it.
             if not page.list:
                 page.extractor = self.extractor
+            if self._has_global_credentials and not self.config.start:
+                self.mark_sites_private([page.url])
             self.batch.add_page(page, self.frontier.get_redirect_sources(page.url))
+
+    def enqueue_images(self, page_url: str, urls: Sequence[str]) -> bool:
+        try:
+            self.images.enqueue(page_url, urls)
+        except StorageError as error:
+            self.frontier.error = error  # Nothing more is committed, so the page stays pending.
+        return True
 
     def commit(self) -> StorageError | None:
         self.frontier.commit()
         return self.frontier.error
+
+    def complete_stats(self, close_reason: str) -> None:
+        if self.commit():
+            return
+        try:
+            is_finished = close_reason == "finished" and not self.queue.get_counts(self.config.depth).waiting
+            self._report_held_pages(is_finished=is_finished and not self.errors)
+            sites = [*map(get_site, self.config.start), *self.follower.added_sites]
+            self.stats.near_duplicates = self.database.read(marking.count_duplicates, sites)
+        except StorageError as error:
+            self.frontier.error = error
+
+    @property
+    def is_resumable(self) -> bool:
+        return self._is_resumable
 
     def finish(self, close_reason: str, options: str) -> str:
         if store_error := self.commit():
@@ -161,15 +196,11 @@ class CrawlJob(Job):
         home_site = None
         try:
             counts = self.queue.get_counts(self.config.depth)
-            self._report_held_pages(is_finished=close_reason == "finished" and not (counts.waiting or self.errors))
             report = self._build_report(close_reason, counts)
-            home_site = identity.find_home_site(self.config.start[0], self.queue.get_start_tasks())
-            keep_queue = report.is_resumable or store_error is not None
-            self.queue.close(keep=keep_queue)
-            if self._redis_start_urls and not keep_queue:
-                self._redis_start_urls.remove()
-            sites = [*map(get_site, self.config.start), *self.follower.added_sites]
-            self.stats.near_duplicates = self.database.read(marking.count_duplicates, sites)
+            if self.config.start:
+                home_site = identity.find_home_site(self.config.start[0], self.queue.get_start_tasks())
+            self._is_resumable = report.is_resumable or store_error is not None
+            self.queue.close(keep=self._is_resumable)
         except StorageError as error:
             if store_error is None:
                 store_error = error
@@ -182,12 +213,6 @@ class CrawlJob(Job):
         self.database.close()
         self.exit_status = report.exit_status
         return self.config.secrets.redact(summarize_crawl(report, options))
-
-    def _start_run(self, connection: Connection) -> CrawlEvents:
-        """Record the start of the run under the crawl's source, and return the writer of its events."""
-        source = identity.identify_crawl(connection, self.config)
-        values = {"crawl": self.crawl_id, "start": source.start, "max_depth": self.config.depth}
-        return CrawlEvents(connection, runs.start_run(connection, source.id, **values), self.crawl_id)
 
     def _finish_run(self, connection: Connection, report: CrawlReport, home_site: str | None) -> None:
         """Record the end of the run with its problem and stats, and after a good run any move or dead selector."""
@@ -205,7 +230,7 @@ class CrawlJob(Job):
             problem=self.config.secrets.redact("\n".join(problems)) or None,
             stored=report.stored_by_all,
             failed=self.stats.failed + self.stats.images.failed,
-            stats={change.value: report.changes[change] for change in PageChange} | self.selectors.stats,
+            stats=self.stats.counts.to_dict() | self.selectors.stats,
         )
 
     def _report_held_pages(self, *, is_finished: bool) -> None:
@@ -228,11 +253,10 @@ class CrawlJob(Job):
         return CrawlReport(
             config=self.config,
             stats=self.stats,
-            stored=self.batch.pages_committed,
-            changes=self.batch.changes,
             seconds=self.seconds,
             close_reason=close_reason,
-            has_no_start_page=self.follower.has_no_start_page,
-            added_sites=self.follower.added_sites,
+            has_no_start_page=self.follower.has_no_start_page
+            or (counts.tried > 0 and TaskOutcome.PAGE not in counts.outcomes),
+            added_sites=self.follower.added_sites if self.config.start else [],
             counts=counts,
         )

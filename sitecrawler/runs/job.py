@@ -3,7 +3,7 @@
 import json
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from sitecrawler.config.environment import get_data_folder, get_duplicate_level, get_lease_seconds
@@ -24,7 +24,7 @@ from sitecrawler.store.shared_queue import QueueSpec, SharedQueue
 class Job(ABC):
     """Base class for the state of one run: its open store, search index and image store, and its errors.
 
-    The spider creates the job, and the Scrapy components reach it as `spider.job`.
+    The Scrapy components reach it through `component.get_job`.
     """
 
     def __init__(self, settings: Mapping[Any, Any]) -> None:
@@ -68,9 +68,21 @@ class Job(ABC):
     def add_page(self, page: Page) -> None:
         """Accept a scraped page, to be committed to the store before its request is acknowledged."""
 
+    def enqueue_images(self, page_url: str, urls: Sequence[str]) -> bool:
+        """Queue a page's images, to be committed with it. Return False if the job has no queue for that page."""
+        return False
+
     @abstractmethod
     def commit(self) -> StorageError | None:
         """Commit any buffered pages. Return the error that has stopped the store, now or earlier, or None."""
+
+    def complete_stats(self, close_reason: str) -> None:  # noqa: B027 (Only a crawl has such counts.)
+        """Add the counts that are known only at the end, before Scrapy logs its stats."""
+
+    @property
+    def is_resumable(self) -> bool:
+        """Return True if the run has finished with work that the next run continues."""
+        return False
 
     @abstractmethod
     def finish(self, close_reason: str, options: str) -> str:
@@ -79,7 +91,7 @@ class Job(ABC):
         `options` are the `-s` options with which the commands that the summary suggests find this run's data.
         """
 
-    def _mark_sites_private(self, urls: Iterable[str]) -> None:
+    def mark_sites_private(self, urls: Iterable[str]) -> None:
         """Record that the sites of these URLs are read with credentials, so that `serve` does not publish them."""
         if sites := set(map(get_site, urls)):
             self.database.write(private_sites.add, sites)

@@ -1,17 +1,16 @@
 """Decides how a run ended, and with which exit status, from what the run has counted."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl.queue import QueueCounts
 from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.crawl.task import TaskOutcome
 from sitecrawler.items import PageChange
-from sitecrawler.stats import MAX_FAILURE_RATE, FailureStats, ImageStats, is_over_failure_limit
+from sitecrawler.stats import MAX_FAILURE_RATE, Count, Counts, CountsByKind, PageStats, is_over_failure_limit
 from sitecrawler.store.runs import RunEnding
 
 # A crawl imports this module too, and has no use for the list configs' models and readers.
@@ -75,25 +74,24 @@ class PageWarning(Enum):
     PARTLY_RENDERED = auto()
 
 
-@dataclass(slots=True)
-class CrawlStats(FailureStats):
+class CrawlStats(PageStats):
     """Counts the skipped, redirected, failed and suspicious pages of one run of a crawl."""
 
-    max_examples: ClassVar[int] = 5
-
-    skipped: Counter[SkipReason] = field(default_factory=Counter)
-    redirected: int = 0
+    redirected = Count("pages/redirected")
     # The near-duplicate pages on the crawl's sites, including those of earlier runs.
-    near_duplicates: int = 0
-    warnings: Counter[PageWarning] = field(default_factory=Counter)
-    warning_examples: dict[PageWarning, str] = field(default_factory=dict)
+    near_duplicates = Count("pages/near_duplicates")
     # The suspicious changes and removals, which the guard reviews when the crawl has finished.
-    awaiting_review: int = 0
-    # True if the guard has held back new pages for a captcha or the like. The next run should go straight to them.
-    is_blocked: bool = False
-    images: ImageStats = field(default_factory=ImageStats)
-    # The errors of the job as a whole, as sentences for the user.
-    errors: list[str] = field(default_factory=list)
+    awaiting_review = Count("pages/awaiting_review")
+
+    def __init__(self, counts: Counts | None, errors: list[str]) -> None:
+        super().__init__(counts)
+        self.skipped = CountsByKind(self.counts.under("skipped"), SkipReason)
+        self.warnings = CountsByKind(self.counts.under("warnings"), PageWarning)
+        self.warning_examples: dict[PageWarning, str] = {}
+        # True if the guard has held back new pages for a captcha or the like. The next run should go straight to them.
+        self.is_blocked = False
+        # The errors of the job as a whole, as sentences for the user.
+        self.errors = errors
 
     def add_warning(self, warning: PageWarning, url: str) -> None:
         """Count a warning, and keep the first URL that caused it as an example."""
@@ -107,8 +105,6 @@ class CrawlReport(RunReport):
 
     config: SiteConfig
     stats: CrawlStats
-    stored: int
-    changes: Counter[PageChange]
     seconds: float
     close_reason: str
     has_no_start_page: bool
@@ -120,7 +116,7 @@ class CrawlReport(RunReport):
     @property
     def stored_by_all(self) -> int:
         """Return the number of pages that all the workers of this run have stored together."""
-        return self.stored if self.counts.stored_by_all is None else self.counts.stored_by_all
+        return self.stats.stored if self.counts.stored_by_all is None else self.counts.stored_by_all
 
     @property
     def is_interrupted(self) -> bool:
@@ -135,7 +131,7 @@ class CrawlReport(RunReport):
         # The links of a start page are queued late, so an empty queue proves nothing unless the run ended itself.
         if self.counts.waiting or self.close_reason != "finished":
             return True
-        if self.stats.is_blocked and self.changes[PageChange.NEW]:
+        if self.stats.is_blocked and self.stats.changes[PageChange.NEW]:
             return True
         # If retrying the failed pages gained nothing, the next run starts afresh. Otherwise a few pages that are
         # broken for good would keep the rest from ever being crawled again.
@@ -154,7 +150,9 @@ class CrawlReport(RunReport):
             return ["This run stored nothing, and met server or network errors."]
         is_at_max_pages = self.config.max_pages is not None and self.stored_by_all >= self.config.max_pages
         has_stopped_early = self.counts.waiting > 0 or self.close_reason != "finished"
-        if has_stopped_early and not (is_at_max_pages or self.is_at_scrapy_limit):
+        # A user's spider may raise CloseSpider with any reason.
+        is_closed_by_user = self.config.spider and self.close_reason not in ("finished", "memusage_exceeded")
+        if has_stopped_early and not (is_at_max_pages or self.is_at_scrapy_limit or is_closed_by_user):
             return [f'Scrapy closed the crawl as "{self.close_reason}" with {self.counts.waiting:,} URLs to go.']
         return []
 
@@ -196,6 +194,24 @@ class CollectReport(RunReport):
     @property
     def has_failed(self) -> bool:
         return bool(self.problems or self.failed_lists)
+
+
+@dataclass(frozen=True)
+class SpiderReport(RunReport):
+    """Holds the results of one run of a user's own spider, on a scheduler other than ours."""
+
+    stats: PageStats
+    errors: list[str]
+    close_reason: str
+    seconds: float
+
+    @property
+    def problems(self) -> list[str]:
+        return self.errors
+
+    @property
+    def is_interrupted(self) -> bool:
+        return self.close_reason == "shutdown" and not self.errors
 
 
 def _describe_failure_rate(failures: int, total: int, noun: str) -> str:

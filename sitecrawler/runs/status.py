@@ -107,6 +107,7 @@ def _get_crawl_status(database: Database, source: Source, run: RunRecord, shared
         queued = SqlQueue(database, run.crawl).count_waiting(run.max_depth or 0) if run.crawl else 0
     return {
         "start": redact_urls(run.start or source.start or source.name),
+        "spider": source.name if run.crawl and source.name != source.start else None,
         "depth": run.max_depth,
         "started_at": run.started_at,
         "ended_at": run.ended_at,

@@ -10,8 +10,8 @@ from sitecrawler.crawl.task import TaskOutcome
 from sitecrawler.extract.images import ALL_IMAGES, NO_IMAGES
 from sitecrawler.formatting import format_duration, format_labelled, format_table, pluralize, truncate
 from sitecrawler.items import Failure, PageChange
-from sitecrawler.runs.report import CollectReport, CrawlReport, CrawlStats, PageWarning, RunReport
-from sitecrawler.stats import ImageStats
+from sitecrawler.runs.report import CollectReport, CrawlReport, CrawlStats, PageWarning, RunReport, SpiderReport
+from sitecrawler.stats import ImageStats, PageStats
 from sitecrawler.store.runs import RunEnding
 
 # A crawl imports this module too, and has no use for the list configs' models and readers.
@@ -52,13 +52,25 @@ def summarize_crawl(report: CrawlReport, options: str) -> str:
     sections = [
         ("Error", report.problems),
         ("Stored", _describe_stored_pages(report)),
-        ("Skipped", [f"{count:,} {reason}" for reason, count in stats.skipped.most_common() if count > 0]),
+        ("Skipped", [f"{count:,} {reason}" for reason, count in stats.skipped.most_common()]),
         ("Failed", _describe_crawl_failures(stats)),
         ("Images", _describe_images(stats.images)),
         ("Note", _describe_crawl_notes(report)),
         ("Next", _suggest_after_crawl(report, options)),
     ]
     return "\n".join([_describe_ending(report) + _describe_queue(report), *format_labelled(sections)])
+
+
+def summarize_spider(report: SpiderReport, options: str) -> str:
+    """Return the summary of a user's own spider. `options` are the `-s` options for the command that it suggests."""
+    stats = report.stats
+    sections = [
+        ("Error", report.problems),
+        ("Stored", [pluralize(stats.stored, "page"), *_describe_changes(stats)]),
+        ("Images", _describe_images(stats.images)),
+        ("Next", [f"sitecrawler search{options} WORDS"] if stats.stored else []),
+    ]
+    return "\n".join([f"{_describe_ending(report)}.", *format_labelled(sections)])
 
 
 def summarize_lists(report: CollectReport, options: str, *, is_quiet: bool) -> str:
@@ -133,16 +145,22 @@ def _describe_queue(report: CrawlReport) -> str:
 
 
 def _describe_stored_pages(report: CrawlReport) -> Iterator[str]:
-    stats, stored = report.stats, pluralize(report.stored, "page")
+    stats, stored = report.stats, pluralize(report.stats.stored, "page")
     yield (
-        f"{stored} by this worker, {report.stored_by_all:,} by all" if report.stored_by_all > report.stored else stored
+        f"{stored} by this worker, {report.stored_by_all:,} by all"
+        if report.stored_by_all > report.stats.stored
+        else stored
     )
-    if report.changes.total():
-        yield ", ".join(f"{report.changes[change]:,} {change}" for change in PageChange)
-    if report.stored and stats.near_duplicates:
+    yield from _describe_changes(stats)
+    if report.stats.stored and stats.near_duplicates:
         yield f"{pluralize(stats.near_duplicates, 'page')} left out of search, as a near-duplicate of another"
     if stats.redirected:
         yield f"{pluralize(stats.redirected, 'URL')} redirected; a page is stored under its final URL"
+
+
+def _describe_changes(stats: PageStats) -> Iterator[str]:
+    if stats.changes.most_common():
+        yield ", ".join(f"{stats.changes[change]:,} {change}" for change in PageChange)
 
 
 def _describe_crawl_failures(stats: CrawlStats) -> Iterator[str]:
@@ -154,9 +172,9 @@ def _describe_crawl_failures(stats: CrawlStats) -> Iterator[str]:
 
 def _describe_crawl_notes(report: CrawlReport) -> Iterator[str]:
     stats = report.stats
-    for warning, count in stats.warnings.items():
+    for warning, count in stats.warnings.most_common():
         yield _WARNINGS[warning].format(pages=pluralize(count, "page"), url=stats.warning_examples[warning])
-    if report.stored and report.config.images not in (ALL_IMAGES, NO_IMAGES) and stats.images == ImageStats():
+    if report.stats.stored and report.config.images not in (ALL_IMAGES, NO_IMAGES) and stats.images.is_empty:
         yield 'The "images" selector picked no image on any page.'
     if stats.awaiting_review:
         pages = pluralize(stats.awaiting_review, "page")

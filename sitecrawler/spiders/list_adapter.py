@@ -102,6 +102,7 @@ class _RequestSender:
         self._file_slots = asyncio.Semaphore(_CONCURRENT_FILES)
         self._cookie_middleware = crawler.get_downloader_middleware(CookiesMiddleware)
         self._seeded_jars: set[tuple[Hashable, str]] = set()
+        crawler.signals.connect(_obey_robots_by_default, signals.request_scheduled)
 
     async def send(self, prepared: PreparedRequest) -> HttpResponse:
         """Download one request without following redirects, and return its response, whatever the status.
@@ -202,6 +203,11 @@ class _RequestSender:
         )
 
 
+def _obey_robots_by_default(request: Request) -> None:
+    """Have robots.txt apply to a request from a user's middleware. A list's own requests say whether it does."""
+    request.meta.setdefault(OBEYS_ROBOTS, not request.meta.get("dont_obey_robotstxt"))
+
+
 def _get_limit_factor(prepared: PreparedRequest) -> int:
     """Return the multiple of DOWNLOAD_MAXSIZE and DOWNLOAD_TIMEOUT that a request gets: 10 for a file, or else 1."""
     return _FILE_LIMIT_FACTOR if prepared.kind is RequestKind.FILE else 1
@@ -233,14 +239,21 @@ class _ItemEmitter:
             raise outcome
         return outcome
 
-    def _item_scraped(self, response: Response) -> None:
-        self._outcomes[response] = True
+    def _item_scraped(self, response: object) -> None:
+        self._record(response, True)
 
-    def _item_dropped(self, response: Response) -> None:
-        self._outcomes[response] = False
+    def _item_dropped(self, response: object) -> None:
+        self._record(response, False)
 
-    def _item_error(self, response: Response, failure: Failure) -> None:
-        self._outcomes[response] = PageError(f"a pipeline failed: {failure.value!r}", transient=True)
+    def _item_error(self, response: object, failure: Failure) -> None:
+        self._record(response, PageError(f"a pipeline failed: {failure.value!r}", transient=True))
+
+    def _record(self, response: object, outcome: bool | PageError) -> None:
+        """Keep the outcome of a row's item. If a middleware has added items, an error counts first, and then a pass."""
+        if not (isinstance(response, Response) and response.request and response.request.callback is _output_page):
+            return
+        if not isinstance(earlier := self._outcomes.get(response, False), PageError):
+            self._outcomes[response] = outcome or earlier
 
 
 def _output_page(response: Response, page: Page) -> list[Page]:

@@ -9,19 +9,26 @@ Scrapy imports every spider for any command, so this module imports the list eng
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from scrapy.crawler import Crawler
+from scrapy.http import Response, TextResponse
 
-from sitecrawler.addon import ListAddon, enable_addon, pop_scrapyd_arguments
+from sitecrawler.addon import InspectionAddon, ListAddon, enable_addon, is_inspected, pop_scrapyd_arguments
+from sitecrawler.component import ProjectSpider
 from sitecrawler.exceptions import HeldBackError
+from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.urls import get_site
 from sitecrawler.items import Row, RowHistory
 from sitecrawler.lists.adapter import Adapter
 from sitecrawler.spiders.list_adapter import CoroutineSpider
+from sitecrawler.spiders.page_reader import read_plain_response
+from sitecrawler.stats import Counts
 
 if TYPE_CHECKING:
+    from sitecrawler.config.catalog import ListCatalog
     from sitecrawler.lists.details import RowDetail
     from sitecrawler.lists.guard import ReviewedRow
     from sitecrawler.lists.list_run import ListRun
@@ -29,33 +36,56 @@ if TYPE_CHECKING:
     from sitecrawler.runs.collect_job import CollectJob
 
 
-class ConfigListSpider(CoroutineSpider):
+class ConfigListSpider(ProjectSpider, CoroutineSpider):
     """Collects the lists that its arguments name, by config file or by URL, and yields a Page for each new row."""
 
     name = "listcfg"
-    job: CollectJob
+    _catalog: ListCatalog
+    _options: dict[str, bool]
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         from sitecrawler.config.catalog import get_bool_argument
         from sitecrawler.config.environment import get_data_folder
-        from sitecrawler.runs.collect_job import CollectJob, read_lists
+        from sitecrawler.runs.collect_job import read_lists
 
         scrapyd_arguments = pop_scrapyd_arguments(kwargs)
-        catalog, is_full = read_lists(kwargs, get_data_folder(crawler.settings))
-        enable_addon(crawler.settings, ListAddon, render=catalog.needs_rendering)
-        job = CollectJob(
-            catalog,
-            crawler.settings,
-            is_full=is_full,
-            accepts_changes=get_bool_argument(kwargs, "accept_changes"),
-            is_quiet=not crawler.settings.getbool("LOG_ENABLED"),
-        )
-        return super().from_crawler(crawler, job=job, secrets=catalog.secrets, **scrapyd_arguments)
+        spider = super().from_crawler(crawler, **scrapyd_arguments)
+        spider.is_inspected = is_inspected(crawler)
+        if spider.is_inspected:
+            enable_addon(crawler.settings, InspectionAddon)
+            if not kwargs:
+                return spider
+        spider._catalog, is_full = read_lists(kwargs, get_data_folder(crawler.settings))
+        spider._options = {"is_full": is_full, "accepts_changes": get_bool_argument(kwargs, "accept_changes")}
+        spider.secrets = spider._catalog.secrets
+        if not spider.is_inspected:
+            enable_addon(crawler.settings, ListAddon, render=spider._catalog.needs_rendering)
+        return spider
+
+    def open_job(self, counts: Counts) -> CollectJob:
+        from sitecrawler.runs.collect_job import CollectJob
+
+        is_quiet = not self.settings.getbool("LOG_ENABLED")
+        self._job = CollectJob(self._catalog, self.settings, counts, is_quiet=is_quiet, **self._options)
+        return self._job
+
+    async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
+        """Yield the page of a request that a user's middleware has made, or for `scrapy parse` a list page's rows."""
+        from sitecrawler.lists.list_parser import parse_list_page
+
+        configs = self._catalog.lists if self.is_inspected and "_catalog" in vars(self) else []
+        if configs and isinstance(response, TextResponse):
+            config = next((config for config in configs if config.site == get_site(response.url)), configs[0])
+            for row in parse_list_page(config, PageSource(response.url, response.text, response.encoding), None).rows:
+                yield row
+        else:
+            page, _ = await read_plain_response(response, self.settings)
+            yield page
 
     async def run(self, adapter: Adapter) -> None:
         """Have the job call `collect_list` for many lists at once, each locked against other runs and workers."""
-        await self.job.run(adapter, self.collect_list)
+        await self._job.run(adapter, self.collect_list)
 
     async def collect_list(self, run: ListRun) -> None:
         """Collect one list: log in, read its pages and enqueue their rows, and then fetch the pending rows' pages.
@@ -117,11 +147,13 @@ class ConfigListSpider(CoroutineSpider):
                 group.create_task(apply_decision(reviewed))
 
     async def store_page(self, run: ListRun, pending: PendingRow, detail: RowDetail) -> None:
-        """Save a row's files and images, pass its page through the item pipelines, and commit page and row."""
+        """Save a row's files, pass its page through the item pipelines, save its images, and commit page and row."""
         run.files.save_response(detail)
         await run.files.save_attachments(detail)
-        await run.images.save_images(detail)
         is_dropped = False
-        if run.config.task.save_text:  # An XML task may ask for files only.
+        if run.config.task.save_text:
             is_dropped = not await run.process_item(detail.page)
+            await run.images.save_queued(detail)
+        else:  # An XML task may ask for files only.
+            await run.images.save(detail, detail.page.image_urls)
         run.outcomes.acknowledge_page(pending, detail, is_dropped=is_dropped)

@@ -229,6 +229,7 @@ tasks = Table(
     Column("depth", Number, nullable=False),
     Column("referrer", Utf8Text),
     Column("via", JsonText, nullable=False),
+    Column("custom", Utf8Text),  # What a user's code has put on the request: see crawl.task.CustomRequest.
     Column("state", Utf8Text(8), nullable=False),
     Column("outcome", Utf8Text(16)),
     Index("tasks_by_url", "crawl", "key", unique=True),

@@ -114,7 +114,7 @@ def test_a_crawl_is_broken_with_its_cause_until_it_is_mended(site, user):
         ("finished", True),
         ("failed", False),
     ]
-    assert history[1].stats == {"new": 1, "changed": 0, "unchanged": 0, "gone": 0}
+    assert history[1].stats.items() >= {"pages/stored": 1, "pages/new": 1}.items()
     assert [event.kind for event in read_table(user, schema.events)] == ["broken", "recovered", "broken"]
     assert "s3cr3t9x" not in repr([source, history, read_table(user, schema.events)])
 

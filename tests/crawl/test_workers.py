@@ -1,6 +1,5 @@
 """Tests several worker processes that share one crawl through Redis."""
 
-import json
 import re
 import signal
 import threading
@@ -139,11 +138,3 @@ def test_every_worker_gets_the_start_pages_cookie(site, user, workers):
     site.otherwise = lambda seen: slowly(0.05, "Welcome" if seen.headers["Cookie"] else Reply(status=404))
     assert all(parse_stored_counts(workers.finish(workers.start(2, "crawl", site.url()))))
     assert user.pages().keys() == {"/", *paths}
-
-
-def test_start_urls_may_be_pushed_as_for_scrapy_redis(site, user, redis, workers):
-    site.pages |= {"/a": "heron", "/b": "egret"}
-    redis.client.lpush("generic:start_urls", site.url("/a"), json.dumps({"url": site.url("/b")}))
-    user.run("scrapy", "crawl", "generic")
-    assert (user.pages().keys(), redis.crawl_keys()) == (site.pages.keys(), [])
-    assert 'Missing "start"' in user.run("scrapy", "crawl", "generic", status=2).stderr

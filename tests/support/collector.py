@@ -126,6 +126,7 @@ class Collector:
         await self._step()
         self.delivered.append(path_of(page.url))
         self._buffer.add(page)
+        self._buffer.add_images(page.url, page.image_urls)
         return True
 
     async def _send(self, prepared):

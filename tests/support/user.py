@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import sys
+import textwrap
 import time
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
@@ -73,6 +74,12 @@ class User:
         path.parent.mkdir(exist_ok=True)
         path.write_text(text, "utf-8")
         return path
+
+    def install(self, name, code):
+        """Write a Python module, and make it importable by the commands. Return its path."""
+        if str(self.home / "code") not in self.env["PYTHONPATH"]:
+            self.env["PYTHONPATH"] += f":{self.home / 'code'}"
+        return self.write(f"code/{name}.py", textwrap.dedent(code))
 
     def collect(self, *arguments, status=0):
         """Run `sitecrawler collect`, and return its summary."""

@@ -1,0 +1,140 @@
+"""Keeps feeds (`-o FILE`) whole when a run is killed or stopped, and then resumed."""
+
+import pickle
+from collections.abc import Iterator
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Self
+
+from itemadapter import ItemAdapter
+from scrapy import Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.exporters import BaseItemExporter
+from scrapy.extensions.feedexport import FeedExporter
+
+from sitecrawler.component import get_job
+from sitecrawler.feed_settings import has_time_in_name, is_written_whole
+from sitecrawler.items import PAGE_FIELDS, Page
+from sitecrawler.runs.crawl_job import CrawlJob
+from sitecrawler.store.schema import make_key
+
+_INTERNAL_FIELDS = {field.name for field in fields(Page)} - set(PAGE_FIELDS)
+
+
+class ResumingFeedExporter(FeedExporter):
+    """Scrapy's feed exporter, extended so that a feed has every item whose request is marked as done.
+
+    A file that is appended to is flushed after each item. A feed that is written whole, as with `-O`, would lack the
+    items of the earlier runs. So those items also go to a journal, which lasts until a run finishes the work.
+    """
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self.exporters = {name: _hide_internal_fields(exporter) for name, exporter in self.exporters.items()}
+        self._job = job = get_job(crawler)
+        self._whole_uris = sorted(uri for uri, options in self.feeds.items() if is_written_whole(uri, options))
+        self._journal: Journal | None = None
+        if self._whole_uris:
+            crawl_id, is_resumed = (job.crawl_id, job.is_resumed) if isinstance(job, CrawlJob) else ("", True)
+            name = make_key(" ".join([crawl_id, str(Path.cwd()), *self._whole_uris]))
+            self._journal = Journal(job.database.folder.path / "feeds" / name, keep=is_resumed)
+        self._is_closed = False
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        exporter = super().from_crawler(crawler)
+        crawler.signals.connect(exporter._close_journal, signals.engine_stopped)
+        return exporter
+
+    def item_scraped(self, item: Any, spider: Spider) -> None:
+        if self._journal:
+            self._journal.add(item)
+        super().item_scraped(item, spider)
+        for slot in self.slots:
+            if slot.file and slot.uri_template not in self._whole_uris:
+                slot.file.flush()
+
+    async def close_spider(self, spider: Spider) -> None:
+        if self._journal:
+            appended = [slot for slot in self.slots if slot.uri_template not in self._whole_uris]
+            self.slots = [slot for slot in self.slots if slot not in appended]
+            for item in self._journal.read_earlier_items():
+                super().item_scraped(item, spider)
+            self.slots += appended
+        await super().close_spider(spider)
+        self._is_closed = True
+
+    def _close_journal(self) -> None:
+        """Close the journal, and keep it if the next run will write over these feeds without having their items."""
+        if self._journal:
+            is_overwritten_next = self._job.is_resumable and not all(map(has_time_in_name, self._whole_uris))
+            self._journal.close(keep=is_overwritten_next or not self._is_closed)
+
+
+class Journal:
+    """Holds the items of a run, and of the unfinished runs before it, in one file of pickles."""
+
+    def __init__(self, path: Path, *, keep: bool) -> None:
+        path.parent.mkdir(exist_ok=True)
+        self._path = path
+        # An item that came twice, as one in flight at a kill does, counts only where it came last.
+        self._last_offsets: dict[str, int] = {}
+        self._earlier_end = 0
+        for offset, end, item in self._read() if keep and path.exists() else ():
+            self._note(item, offset)
+            self._earlier_end = end
+        self._file = path.open("ab")
+        self._file.truncate(self._earlier_end)  # A kill may have cut the last item short.
+
+    def add(self, item: Any) -> None:
+        self._note(item, self._earlier_end)
+        self._file.write(pickle.dumps(item))
+        self._file.flush()
+
+    def read_earlier_items(self) -> Iterator[Any]:
+        """Yield the items of the earlier runs, except the pages that this run has had again."""
+        for offset, end, item in self._read():
+            if end > self._earlier_end:
+                return
+            if self._last_offsets.get(_get_page_url(item) or "", offset) == offset:
+                yield item
+
+    def close(self, *, keep: bool) -> None:
+        self._file.close()
+        if not keep:
+            self._path.unlink(missing_ok=True)
+
+    def _note(self, item: Any, offset: int) -> None:
+        if url := _get_page_url(item):
+            self._last_offsets[url] = offset
+
+    def _read(self) -> Iterator[tuple[int, int, Any]]:
+        """Yield each complete item in the file, after the offsets of its start and its end."""
+        with self._path.open("rb") as file:
+            while True:
+                offset = file.tell()
+                try:
+                    item = pickle.load(file)
+                except (EOFError, pickle.UnpicklingError):
+                    return
+                yield offset, file.tell(), item
+
+
+def _get_page_url(item: Any) -> str | None:
+    """Return the URL of an item that is one of our pages, in whatever class a pipeline has put it, or else None."""
+    if isinstance(item, Page):
+        return item.url
+    values = ItemAdapter(item)
+    return str(values["url"]) if all(key in values for key in ("url", "site", "fetched_at")) else None
+
+
+def _hide_internal_fields(exporter_class: type[BaseItemExporter]) -> type[BaseItemExporter]:
+    """Return a subclass of an exporter that leaves out a page's internal fields, unless the feed names its fields."""
+
+    class PageExporter(exporter_class):  # type: ignore[misc,valid-type]
+        def export_item(self, item: Any) -> Any:
+            if self.fields_to_export is None and _get_page_url(item):
+                item = {name: value for name, value in ItemAdapter(item).items() if name not in _INTERNAL_FIELDS}
+            return super().export_item(item)
+
+    return PageExporter

@@ -1,0 +1,53 @@
+"""Tests that a feed is whole after a run is resumed, or is refused before its file is touched."""
+
+import json
+
+import pytest
+
+from sitecrawler.extensions.feeds import Journal
+from sitecrawler.items import Page
+from tests.support.workers import KILLER
+
+
+def read_urls(path):
+    return [json.loads(line)["url"] for line in path.read_text().splitlines()]
+
+
+def test_an_appended_feed_has_every_page_after_a_kill(site, user):
+    site.add_tree(100)
+    user.install("killer", KILLER.format(path="/90"))
+    user.crawl(site.url("/0"), "-o", "feed.jsonl", "-s", 'ITEM_PIPELINES={"killer.Pipeline": 1}', status=9)
+    assert "Resuming" in user.crawl(site.url("/0"), "-o", "feed.jsonl")
+    assert set(read_urls(user.home / "feed.jsonl")) == set(map(site.url, site.pages))
+
+
+def test_an_overwritten_feed_has_the_pages_of_the_whole_crawl_once(site, user):
+    site.add_tree(10)
+    for limit, count in [("6", 6), ("20", 10), ("3", 3)]:
+        user.crawl(site.url("/0"), "-O", "feed.jsonl", "--max-pages", limit)
+        urls = read_urls(user.home / "feed.jsonl")
+        assert len(urls) == len(set(urls)) == count
+        assert len(list(user.data.glob("feeds/*"))) == (count != 10)
+
+
+@pytest.mark.parametrize("name", ["feed.json", "feed.xml"])
+def test_appending_to_a_json_or_xml_file_is_refused(site, user, name):
+    feed = user.write(name, "[]")
+    assert "-O" in user.crawl(site.url(), "-o", name, status=2)
+    assert (feed.read_text(), site.log, user.data.exists()) == ("[]", [], False)
+
+
+def test_a_journal_that_a_kill_has_cut_anywhere_gives_its_complete_items(tmp_path):
+    path, items = tmp_path / "journal", [{"price": 1}, Page(url="http://h.test/", site="", title="", text="", depth=0)]
+    journal, ends = Journal(path, keep=False), []
+    for item in items:
+        journal.add(item)
+        ends.append(path.stat().st_size)
+    journal.close(keep=True)
+    whole = path.read_bytes()
+    for length in range(len(whole) + 1):
+        path.write_bytes(whole[:length])
+        journal = Journal(path, keep=True)
+        journal.add({"price": 2})
+        assert list(journal.read_earlier_items()) == items[: sum(end <= length for end in ends)]
+        journal.close(keep=False)

@@ -1,0 +1,144 @@
+"""Tests that the generic spider takes a Scrapy user's rules, callbacks and requests as any CrawlSpider would."""
+
+import json
+
+import pytest
+
+from tests.support.board import Board
+from tests.support.site import Reply, linking, redirect
+
+IMPORTS = """
+from scrapy import FormRequest, Request
+from scrapy.linkextractors import LinkExtractor
+from scrapy.spiders import Rule
+from sitecrawler.spiders.generic import GenericSpider
+"""
+
+
+@pytest.fixture
+def run(user, site):
+    """Return a function that runs a subclass with the given body, and returns the summary and the feed's items."""
+
+    def run_subclass(body, *arguments, status=0):
+        code = f"{IMPORTS}\nclass Mine(GenericSpider):\n    name = 'mine'\n{body}".replace("SITE", site.url(""))
+        feed = user.home / "feed.jsonl"
+        result = user.run("scrapy", "runspider", user.install("mine", code), "-O", feed, *arguments, status=status)
+        return result.stderr, [json.loads(line) for line in feed.read_text().splitlines()]
+
+    return run_subclass
+
+
+RULES = """
+    start_urls = ["SITE/"]
+    rules = [
+        Rule(LinkExtractor(allow="/product/"), callback="parse_product", cb_kwargs={"unit": "kg"}, errback="lost"),
+        Rule(LinkExtractor(allow="/section/")),
+    ]
+
+    async def parse_product(self, response, unit):
+        page = await self.read_page(response)
+        page.fields["weight"] = f"{response.css('b::text').get()} {unit}"
+        yield page
+        yield {"link": response.meta["link_text"], "depth": response.meta["depth"], "shop": self.shop}
+
+    def lost(self, failure):
+        yield {"lost": failure.value.response.status}
+"""
+
+
+def test_a_subclass_follows_its_own_rules_within_the_scope_on_every_run(site, web, user, run):
+    site.pages["/"] = linking("/section/1", "/about", "http://other.test/section/1")
+    site.pages["/section/1"] = linking("/product/old", "/product/gone")
+    site.pages["/product/old"] = redirect("/product/new", 301)
+    site.pages["/product/new"] = Reply(f"<title>Anvil</title><b>7</b>{linking('/section/2')}", headers={"ETag": '"1"'})
+    for _ in range(2):
+        summary, items = run(RULES, "-a", "shop=acme")
+        assert user.pages().keys() == {"/", "/section/1", "/product/new"}
+        assert user.pages()["/product/new"]["fields"] == {"weight": "7 kg"}
+        assert {"link": "link", "depth": 2, "shop": "acme"} in items
+        assert {"lost": 404} in items
+        assert "1 outside the scope" in summary
+    assert not any("other_text" in item for item in items)
+    assert (site.hits["/about"], site.hits["/section/2"], web.log) == (0, 0, [])
+    assert [(run["spider"], run["stored"]) for run in json.loads(user.read("status", "--json"))["runs"]] == [
+        ("mine", 3)
+    ]
+
+
+def test_the_requests_of_rules_keep_their_callbacks_through_a_resume_and_among_workers(site, user, run, redis):
+    user.env["SITECRAWLER_REDIS"] = redis.url
+    site.pages["/"] = linking(*(f"/product/{number}" for number in range(4)))
+    site.otherwise = "<b>7</b>"
+    run(RULES, "-a", "shop=acme", "-a", "max_pages=2")
+    summary, items = run(RULES, "-a", "shop=acme")
+    assert "Resuming" in summary
+    assert [page["fields"] for path, page in user.pages().items() if path != "/"] == [{"weight": "7 kg"}] * 4
+    assert (len(items), set(site.hits.values())) == (9, {1})
+
+
+LOGIN = """
+    async def start(self):
+        yield FormRequest("SITE/login", formdata={"password": "hunter2"}, callback=self.enter)
+
+    def enter(self, response):
+        yield Request("SITE/0")
+"""
+
+
+def test_a_login_in_start_is_repeated_after_a_stop_is_never_stored_and_makes_the_site_private(site, user, run):
+    site.add_tree(6)
+    members = site.pages.copy()
+    site.pages = {"/login": lambda seen: Reply("Welcome", headers={"Set-Cookie": f"in={seen.values()['password']}"})}
+    site.otherwise = lambda seen: members.get(seen.path, "") if seen.headers["Cookie"] else Reply(status=401)
+    run(LOGIN, "-a", "max_pages=2", "-a", "sitemap=false")
+    assert not any(b"hunter2" in path.read_bytes() for path in user.data.glob("store.sqlite*"))
+    assert "afresh" in run(LOGIN, "-a", "sitemap=false")[0]
+    assert user.pages().keys() == members.keys()
+    assert "login" in user.run("sitecrawler", "serve", "--host", "0.0.0.0", "--port", "0", status=2).stderr
+
+
+def test_workers_refuse_a_request_that_cannot_be_shared(user, run, redis):
+    user.env["SITECRAWLER_REDIS"] = redis.url
+    assert "it has cookies, a password or a token" in run(LOGIN, status=1)[0]
+
+
+MIDDLEWARE = """
+from scrapy import Request
+
+class Extra:
+    async def process_spider_output(self, response, result):
+        async for output in result:
+            if not (isinstance(output, Request) and output.url.endswith("/unwanted")):
+                yield output
+        if response.url.split("/", 3)[3] in ("", "linked/item/1.html"):
+            url, copied = response.urljoin, response.meta if response.url.endswith("/") else {}
+            yield Request(url("/extra"), headers={"X-Mine": "1"})
+            yield Request(url("/api"), self.read, headers={"X-Token": "t"}, meta=copied | {"mine": {1, 2}})
+            yield Request(url("/down"), self.read, errback=self.fall_back, meta={"dont_retry": True})
+            yield Request(url("/forbidden"), self.read)
+
+    def read(self, response):
+        yield {"url": response.url, "title": f"{response.json()['name']} {sorted(response.meta['mine'])}"}
+
+    def fall_back(self, failure):
+        yield {"url": failure.request.url, "title": "It was down"}
+"""
+
+
+@pytest.mark.parametrize("spider", ["crawl", "collect"])
+def test_a_request_from_a_middleware_is_fetched_with_its_callback_headers_and_meta(site, user, spider):
+    board = Board(site, rows=2)
+    site.pages |= {"/": linking("/unwanted", "/a"), "/a": "A", "/extra": "<title>Extra</title>"}
+    site.pages |= {"/api": redirect("/api/2"), "/api/2": Reply('{"name": "API"}', content_type="application/json")}
+    site.pages |= {"/down": lambda seen: 1 / 0, "/robots.txt": "User-agent: *\nDisallow: /forbidden"}
+    site.handle_error = lambda *_: None
+    user.install("mine", MIDDLEWARE)
+    site.pages |= {f"/{number}": "More" for number in range(30)}
+    site.pages["/a"] = linking(*range(30))
+    target = site.url() if spider == "crawl" else user.write(board.file, board.config)
+    user.run("sitecrawler", spider, target, "-s", 'SPIDER_MIDDLEWARES={"mine.Extra": 500}')
+    titles = {path: page["title"] for path, page in user.pages().items()}
+    assert (titles["/extra"], titles["/api/2"], titles["/down"]) == ("Extra", "API [1, 2]", "It was down")
+    headers = {seen.path: seen.headers for seen in site.log}
+    assert (headers["/extra"]["X-Mine"], headers["/api"]["X-Token"]) == ("1", "t")
+    assert headers.keys().isdisjoint({"/unwanted", "/forbidden"})
