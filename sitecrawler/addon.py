@@ -43,8 +43,10 @@ _DOWNLOADING: dict[str, object] = {
         "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware": None,
         "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": None,
         "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": None,
+        "scrapy.downloadermiddlewares.cookies.CookiesMiddleware": None,
         "sitecrawler.middlewares.credentials.CredentialsMiddleware": 410,
         "sitecrawler.middlewares.compression.CompressionMiddleware": 590,
+        "sitecrawler.middlewares.cookies.CookiesMiddleware": 700,
         "sitecrawler.middlewares.proxies.EnvironmentProxyMiddleware": 750,
         # These two see a response after decompression and before a retry. The ban check comes first, because a block
         # page may have status 503.
@@ -174,7 +176,7 @@ class ProjectAddon:
 
     def update_settings(self, settings: BaseSettings) -> None:
         addons = [addon for addon in self._crawler.addons.addons if isinstance(addon, Addon)]
-        is_user_spider = not addons and self._crawler.spider is not None and not is_inspected(self._crawler)
+        is_user_spider = not addons and self._crawler.spider is not None and not compat.is_inspected(self._crawler)
         if is_user_spider:
             addons = [LeasedSpiderAddon() if uses_leasing_scheduler(settings) else UserSpiderAddon()]
         for addon in addons:
@@ -248,12 +250,6 @@ def enable_project_addon(settings: BaseSettings) -> None:
     if ProjectAddon not in settings["ADDONS"]:
         for name, order in default_settings.ADDONS.items():
             settings["ADDONS"].setdefault(name, order)
-
-
-def is_inspected(crawler: Crawler) -> bool:
-    """Return True under `scrapy shell`, `parse`, `check`, `fetch` or `view`, none of which runs the spider itself."""
-    # The shell creates its spider after the settings are frozen, and the others replace the spider's `start()`.
-    return crawler.settings.frozen or crawler.spidercls.start.__module__.startswith("scrapy.commands")
 
 
 def has_user_pipelines(settings: BaseSettings) -> bool:

@@ -15,6 +15,7 @@ from scrapy import FormRequest, Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.http import JsonRequest
 
+from sitecrawler.compat import is_rule_request
 from sitecrawler.config.origins import may_receive_credentials
 from sitecrawler.crawl.task import CrawlTask, CustomRequest, Lease, RequestKind
 from sitecrawler.exceptions import StorageError
@@ -101,8 +102,7 @@ class TaskConverter:
     def _classify(self, request: Request) -> tuple[RequestKind, str]:
         """Return how a request is handled, and its URL for the queue, which is "" for a link to no web page."""
         spider, callback = self._spider, request.callback
-        # A CrawlSpider gives the requests of its rules a private callback, which looks the rule up.
-        is_of_rule = "rule" in request.meta and getattr(callback, "__name__", "") == "_callback"
+        is_of_rule = is_rule_request(request)
         mask = self._job.url_masker.mask
         if self._is_generic and request.method == "GET" and (is_of_rule or callback in (None, spider.parse)):
             url = request.url if request.url in self._job.config.start else resolve_url(request.url, request.url)

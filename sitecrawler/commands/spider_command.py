@@ -92,7 +92,7 @@ class SpiderCommand(BaseRunSpiderCommand):
         assert self.settings is not None
         if not issubclass(spider_class, ProjectSpider):  # It has no progress line, so it keeps Scrapy's log.
             self.settings.set("LOG_LEVEL", "INFO", "command")
-        crawler = create_crawler(self, cast(Any, spider_class))
+        crawler = create_crawler(self, spider_class)
         settings = crawler.settings
         enable_project_addon(settings)  # The spider's custom_settings may have replaced ADDONS again.
         # Scrapy makes a log record of every request and item, even when no handler will take it.

@@ -9,7 +9,7 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, cast
 
-from scrapy import Request
+from scrapy import Request, Spider
 from scrapy.commands import BaseRunSpiderCommand
 from scrapy.core.downloader.handlers.http11 import TunnelError as TunnelError
 from scrapy.crawler import Crawler
@@ -23,22 +23,28 @@ from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.python.failure import Failure
 
 
-class VerbatimCrawlSpider(CrawlSpider):
-    """A CrawlSpider whose rules build requests with unescaped URLs, exactly as a browser would send them.
+def is_rule_request(request: Request) -> bool:
+    """Return True if a CrawlSpider's rule has made the request, and nothing has given it another callback.
 
-    It overrides `CrawlSpider._build_request`, because a rule's `process_request` only sees the URL once it is escaped.
+    This looks for the private `CrawlSpider._callback`, since `meta["rule"]` alone may be copied from a response.
     """
-
-    def _build_request(self, rule_index: int, link: Link) -> Request:
-        return Request(link.url, meta={"verbatim_url": True})
+    return "rule" in request.meta and getattr(request.callback, "__name__", "") == "_callback"
 
 
-def create_crawler(command: BaseRunSpiderCommand, spider_name: str) -> Crawler:
+def is_inspected(crawler: Crawler) -> bool:
+    """Return True under `scrapy shell`, `parse`, `check`, `fetch` or `view`, none of which runs the spider itself.
+
+    Nothing public tells. The shell creates its spider after the settings are frozen, and the others replace `start()`.
+    """
+    return crawler.settings.frozen or crawler.spidercls.start.__module__.startswith("scrapy.commands")
+
+
+def create_crawler(command: BaseRunSpiderCommand, spider_class: type[Spider]) -> Crawler:
     """Create the crawler for a spider as `scrapy crawl` does.
 
     This calls `BaseRunSpiderCommand._create_crawler`. The public way omits its warning about unused feeds.
     """
-    return command._create_crawler(spider_name)
+    return command._create_crawler(spider_class)
 
 
 def is_stopping(crawler: Crawler) -> bool:

@@ -21,9 +21,9 @@ from sitecrawler.addon import (
     InspectionAddon,
     enable_addon,
     has_user_callbacks,
-    is_inspected,
     pop_scrapyd_arguments,
 )
+from sitecrawler.compat import is_inspected
 from sitecrawler.component import ProjectSpider, describe_arguments
 from sitecrawler.config.secrets import redact_logs
 from sitecrawler.config.site import SiteConfig, UserSpider

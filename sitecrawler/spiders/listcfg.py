@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Any, Self
 from scrapy.crawler import Crawler
 from scrapy.http import Response, TextResponse
 
-from sitecrawler.addon import InspectionAddon, ListAddon, enable_addon, is_inspected, pop_scrapyd_arguments
+from sitecrawler.addon import InspectionAddon, ListAddon, enable_addon, pop_scrapyd_arguments
+from sitecrawler.compat import is_inspected
 from sitecrawler.component import ProjectSpider
 from sitecrawler.exceptions import HeldBackError
 from sitecrawler.extract.page_source import PageSource
