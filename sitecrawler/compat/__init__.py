@@ -16,9 +16,7 @@ from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares import cookies
 from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 from scrapy.http import Response
-from scrapy.link import Link
 from scrapy.settings import BaseSettings
-from scrapy.spiders import CrawlSpider
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.python.failure import Failure
 
