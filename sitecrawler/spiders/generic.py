@@ -42,6 +42,7 @@ from sitecrawler.http import (
     retry_while_postponed,
 )
 from sitecrawler.items import Page, utc_timestamp
+from sitecrawler.pipelines.images import ImagePipeline
 from sitecrawler.pipelines.store import StorePipeline
 from sitecrawler.runs.crawl_job import CrawlJob, read_site_config
 from sitecrawler.spiders.page_reader import PageReader, read_plain_response
@@ -194,7 +195,8 @@ class GenericSpider(ProjectSpider, CrawlSpider):
         is_repeated = job.frontier.is_repeated(task)
         lease.record_unchanged(stored)
         job.selectors.add_not_modified()
-        job.images.enqueue(task.url, stored.version.images)
+        if self.crawler.get_item_pipeline(ImagePipeline):
+            job.images.enqueue(task.url, stored.version.images)
         if is_repeated or lease.is_lost:
             return None
         if self.settings["FEEDS"] and (page := job.database.read(pages.find, task.url)):
