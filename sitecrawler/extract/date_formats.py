@@ -82,6 +82,11 @@ _FOREIGN_MONTH = re.compile(rf"(?:(?<=\d)\.? (?:de )?|\b)(?:{_MONTH_GROUPS})\b(?
 
 ANY_YEAR = re.compile(YEAR)
 _DATE_DIGITS = re.compile(r"[0-3](?:(?<=1)9[7-9][0-9]|(?<=2)0[0-9][0-9]|[0-9][.-][01][0-9][.-][0-9][0-9])")
+_DATE_OUTLINE = re.compile(
+    rf"(?<!\d)\d\d?(?:[-/.]|\D{{0,22}}[ -])(?:19|20)\d\d|{YEAR}(?: ?[-/.年년] ?\d|\. \w+\.? \d|[01]\d[0-3]\d)"
+    r"|\d\d[.-]\d\d[.-]\d\d"
+)
+_DATE_REACH = 24
 # A day and its time are often in two elements with no space between them, as in 2026-05-0409:15.
 _DATE_BEFORE_TIME = re.compile(rf"(?<!\d){YEAR}[-/.](?P<month>\d\d)[-/.](?P<day>\d\d)(?=\d\d:\d\d)")
 # Java and C print a moment as "Mon May 04 09:15:00 CST 2026".
@@ -135,8 +140,12 @@ def find_dates(text: str, language: str = "", *, in_any_language: bool = False) 
 
 
 def may_hold_date(lines: list[str]) -> bool:
-    """Return whether any of `lines` has a number that may be part of a date with its year. This is much quicker."""
-    return bool(_DATE_DIGITS.search("\n".join(lines)))
+    """Return whether any of `lines` has a year beside another number. This is much quicker than finding dates."""
+    text = "\n".join(lines)
+    return any(
+        _DATE_OUTLINE.search(text, max(digits.start() - _DATE_REACH, 0), digits.end() + _DATE_REACH)
+        for digits in _DATE_DIGITS.finditer(text)
+    )
 
 
 def translate_months(text: str) -> str:

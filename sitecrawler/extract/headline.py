@@ -95,7 +95,8 @@ class _HeadlineFinder:
         article_title = self._get_meta("name", "articletitle")
         if article_title and not self._is_generic(article_title):
             return article_title
-        if (heading := find_opening_heading(self._layout, self._text_start)) and self._is_plain_case(heading):
+        heading = find_opening_heading(self._layout, self._main_lines[0] if self._main_lines else 0)
+        if heading and self._is_plain_case(heading):
             return heading.text
         social_title = self._get_meta("property", "og:title") or self._get_meta("name", "twitter:title")
         if shown := self._find_stated_and_shown(social_title):
