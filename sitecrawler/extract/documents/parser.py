@@ -4,12 +4,11 @@ import re
 import unicodedata
 from dataclasses import replace
 from functools import partial
-from html import escape
 
 from selectolax.lexbor import LexborHTMLParser
 
 from sitecrawler.exceptions import PageError
-from sitecrawler.extract.dates import find_publication_date
+from sitecrawler.extract.dates import find_document_date
 from sitecrawler.extract.documents.archive import parse_archive
 from sitecrawler.extract.documents.files import (
     BINARY_EXTENSIONS,
@@ -25,15 +24,12 @@ from sitecrawler.extract.documents.files import (
 )
 from sitecrawler.extract.documents.titles import choose_title
 from sitecrawler.extract.documents.zip_package import UnpackBudget, ZipPackage
-from sitecrawler.extract.element_index import ElementIndex
 from sitecrawler.extract.file_types import LEADING_PADDING
 from sitecrawler.extract.layout import build_layout
 from sitecrawler.extract.text import normalize_space
 
 _LINE = re.compile(r"[^\n\r\v\f]+")
 _OFFICE_XML = re.compile(r"<\?mso-application|<(?:w:wordDocument|pkg:package|(?:ss:)?Workbook)\b")
-# A document's date is at the top, or under the signature at the end.
-_FIRST_LINES, _LAST_LINES = 8, 3
 
 _MAX_NESTED_ARCHIVES = 3
 # Text takes at most four bytes for a character.
@@ -135,7 +131,7 @@ def _build_document(raw: RawDocument, file: DownloadedFile) -> ParsedDocument:
         content_type=raw.content_type,
         title=title,
         text=text[:MAX_CHARACTERS],
-        published=_find_date(lines, file.url),
+        published=find_document_date(lines, file.url),
         loss_reason=TRUNCATED_MESSAGE if is_truncated else raw.loss_reason,
         unread_pages=raw.unread_pages,
         has_own_title=has_own_title,
@@ -165,14 +161,6 @@ def _run_parser(kind: DocumentFormat, decoded: str, body: bytes) -> RawDocument:
     from sitecrawler.extract.documents import office
 
     return office.parse_office_xml(decoded) if kind is DocumentFormat.MARKUP else office.parse_old_office(body)
-
-
-def _find_date(lines: list[str], url: str) -> str | None:
-    """Return the date in a document's first or last lines, which are read as those of a page, or else in its URL."""
-    edge_lines = lines[:_FIRST_LINES] + lines[_FIRST_LINES:][-_LAST_LINES:]
-    root = LexborHTMLParser("".join(f"<p>{escape(line)}</p>" for line in edge_lines)).root
-    assert root is not None
-    return find_publication_date(ElementIndex(root), build_layout(root), [_FIRST_LINES], "", url)
 
 
 def _split_lines(text: str) -> tuple[list[str], bool]:
