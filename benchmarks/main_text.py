@@ -1,6 +1,9 @@
 """Scores the main text on Scrapinghub's article-extraction-benchmark, by its own measure, and on three manuals.
 
-scripts/fetch-sites && python -m benchmarks.main_text FOLDER    (answers.json and one <id>.html.gz a page)
+scripts/fetch-sites && python -m benchmarks.main_text ARTICLES [HEADLINES]
+
+ARTICLES has answers.json and one <id>.html.gz a page. HEADLINES has one <id>.html a page, and an answers.json with the
+strings that each one's text `has` and `lacks`.
 """
 
 import gzip
@@ -13,7 +16,8 @@ from statistics import fmean
 
 from sitecrawler.extract.page import HtmlSource, parse_page
 
-TARGET = 0.95
+TARGET = 0.97
+CLEAN_TARGET = 0.9
 SITES = Path(__file__).parent.parent / "build/sites"
 # The element that holds the main text in each manual.
 MANUALS = {
@@ -50,7 +54,20 @@ def score_a_manual(name: str) -> float:
     return report(name, [precision_and_recall(*pair) for pair in pairs])
 
 
-def main(folder: Path) -> int:
+def score_clean_text(folder: Path) -> float:
+    """Print and return the share of pages whose text has all that it must, and nothing that it must not."""
+    results = []
+    for name, answer in sorted(json.loads((folder / "answers.json").read_bytes()).items()):
+        html = (folder / f"{name}.html").read_text("utf-8")
+        text = "".join(parse_page(HtmlSource("http://h.test/", html)).text.split())
+        has, lacks = (["".join(words.split()) in text for words in answer[key]] for key in ("has", "lacks"))
+        results.append(all(has) and not any(lacks))
+    print(f"clean text: {sum(results)} of {len(results)}, held out {sum(results[::3])} of {len(results[::3])}")
+    return fmean(results)
+
+
+def main(folder: Path, headlines: Path | None = None) -> int:
+    is_clean = headlines is None or score_clean_text(headlines) >= CLEAN_TARGET
     scores = []
     for name, answer in sorted(json.loads((folder / "answers.json").read_bytes()).items()):
         html = gzip.decompress((folder / f"{name}.html.gz").read_bytes()).decode()
@@ -59,8 +76,8 @@ def main(folder: Path) -> int:
     # The rules were worked out without looking at every third page.
     report("tuned on", [score for number, score in enumerate(scores) if number % 3])
     report("held out", scores[::3])
-    return min(report("all", scores), *map(score_a_manual, MANUALS)) < TARGET
+    return min(report("all", scores), *map(score_a_manual, MANUALS)) < TARGET or not is_clean
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    sys.exit(main(*map(Path, sys.argv[1:])))

@@ -26,6 +26,7 @@ BLOCK_TAGS = frozenset(
 # These separate the words around them even if the markup has no space. Adjacent links are separated too.
 _SPACER_TAGS = frozenset("img input label".split())
 _SPECIAL_TAGS = _INVISIBLE_TAGS | BLOCK_TAGS | _SPACER_TAGS | {"a", "br", "sup"}
+_WRAPPER_TAGS = frozenset("b code em span strong".split())
 _OTHER_THAN_TOKENS = ":not(span, code, pre, em, strong)"
 _WORD_ENDING = re.compile("[A-Za-z]{3}")
 # Chinese uses no spaces, so a newline in the source between two Chinese characters must not become one.
@@ -121,11 +122,22 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
                     pieces.append(" ")
                     layout.word_starts.append(node)
                 last_span_end = len(pieces) + 1
-            # Most elements only wrap one text node. Taking that text directly saves a push and a pop.
+            elif tag == "a" and child is not None and child.next is None and not forced_blocks:
+                # A page may have thousands of links, so one that only wraps a text is taken without a push and a pop.
+                only_text = child.text_content or (child.tag in _WRAPPER_TAGS and _get_only_text(child))
+                if only_text and len(label := only_text.strip()) > 1 and "href" in node.attrs:
+                    if not pieces:
+                        first_node = child
+                    elif len(pieces) == last_link_end and _separate_words(pieces):
+                        layout.word_starts.append(node)
+                    pieces.append(only_text)
+                    link_length, last_link_end, node = link_length + len(label), len(pieces), node.next
+                    continue
+            # Most elements only wrap one text node. Taking that text directly saves the same.
             if not (forced_blocks or tag in _SPECIAL_TAGS or child is None) and child.next is None:
                 text = child.text_content
-                if text is None and tag == "code" and child.tag == "span" and not open_pres:
-                    text = child.text()
+                if text is None and child.tag == "span" and not open_pres:
+                    text = _get_only_text(child)
         if text is not None:
             if open_links:
                 if (label := text.strip()) in PERMALINK_SIGNS and _is_permalink(node):
@@ -178,6 +190,17 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
             node = child
             continue
         node = node.next
+
+
+def _get_only_text(element: LexborNode) -> str | None:
+    """Return the text of an element that has nothing but one text node, perhaps in a <span>, and otherwise None."""
+    child = element.first_child
+    if child is None or child.next is not None:
+        return None
+    if (text := child.text_content) is None and child.tag == "span":
+        inner = child.first_child
+        return inner.text_content if inner is not None and inner.next is None else None
+    return text
 
 
 def _separate_words(pieces: list[str]) -> bool:

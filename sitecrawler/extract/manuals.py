@@ -15,16 +15,13 @@ def find_manual_lines(layout: TextLayout) -> list[int]:
     if not sections:
         return []
     start, end = sections[-1].start, sections[0].end
-    lengths = [len(line) - link_length for line, link_length in zip(layout.lines, layout.link_lengths, strict=True)]
     has_permalinks = sections[-1].node.css_first("a.headerlink") is not None
     is_certain = has_permalinks or any(section.node.attrs.get("class") not in (None, "section") for section in sections)
     has_gaps = sum(section.end - section.start for section in sections) < end - start
-    if has_gaps or not is_certain or not (has_permalinks or 2 * sum(lengths[start:end]) > sum(lengths)):
+    if has_gaps or not is_certain or not (has_permalinks or _has_most_prose(layout, start, end)):
         return []
-    left_out: set[int] = set()
-    for block in layout.blocks:
-        if block.tag in _CHECKED_TAGS and start <= block.start < end and _is_left_out(block):
-            left_out.update(range(block.start, block.end))
+    checked = [block for block in layout.blocks if block.tag in _CHECKED_TAGS and start <= block.start < end]
+    left_out = {index for block in filter(_is_left_out, checked) for index in range(block.start, block.end)}
     return [index for index in range(start, end) if index not in left_out]
 
 
@@ -38,6 +35,12 @@ def _find_outermost_sections(layout: TextLayout) -> list[TextBlock]:
             sections.append(block)
             end = block.start
     return sections
+
+
+def _has_most_prose(layout: TextLayout, start: int, end: int) -> bool:
+    """Return whether the lines `start:end` have most of the page's characters that are outside links."""
+    inside = sum(map(len, layout.lines[start:end])) - sum(layout.link_lengths[start:end])
+    return 2 * inside > sum(map(len, layout.lines)) - sum(layout.link_lengths)
 
 
 def _is_left_out(block: TextBlock) -> bool:

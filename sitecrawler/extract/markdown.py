@@ -1,7 +1,8 @@
 """Converts a stored page to GitHub Flavored Markdown."""
 
 import re
-from itertools import groupby
+from collections.abc import Iterator
+from itertools import count, groupby
 
 from bs4 import BeautifulSoup, Tag
 from markdownify import ATX, MarkdownConverter
@@ -19,6 +20,7 @@ _BLOCK_MARK = re.compile(r"^(\s*(?:\d{1,9}(?=[.)](?:\s|$)))?)(>|(?<=\d)[.)]|#+(?
 _RULE_BAR = re.compile(r"\|(?= ?:?-)")
 _SOURCE_SPACE = re.compile(r"[ \t\r\n]+")
 _LINE_BREAKS = re.compile(r"[ \t]*\n\s*")
+_LATER_LINE = re.compile(r"(?<=\n)(?=.)")
 _BACKTICKS = re.compile("`+")
 _URL_MARK = re.compile(r"[\s()<>\\|`]")
 # This stands among an element's parent tags inside a cell of a row of data, where there can be no blocks.
@@ -47,8 +49,9 @@ class _Converter(MarkdownConverter):
     """Extends markdownify with merged cells, layout tables and code in cells, and escapes crawled text."""
 
     def __init__(self, url: str) -> None:
-        super().__init__(heading_style=ATX, bullets="-")
+        super().__init__(heading_style=ATX)
         self._url = url.partition("#")[0]
+        self._counters: dict[int, Iterator[int]] = {}
 
     def process_tag(self, node: Tag, parent_tags: set[str]) -> str:
         if node.name == "table":
@@ -126,6 +129,15 @@ class _Converter(MarkdownConverter):
     def convert_blockquote(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         quoted = text if _IN_CELL in parent_tags else super().convert_blockquote(el, text, parent_tags)  # type: ignore[misc]
         return f"\n\n{quoted.strip()}\n\n"
+
+    def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """Number items with a counter, since markdownify counts all earlier ones for each, which is quadratic."""
+        bullet = "- "
+        if el.parent and el.parent.name == "ol":
+            start = str(el.parent.get("start"))[:8]
+            numbers = self._counters.setdefault(id(el.parent), count(int(start) if start.isdecimal() else 1))
+            bullet = f"{next(numbers)}. "
+        return f"{bullet}{_LATER_LINE.sub(' ' * len(bullet), text.strip())}\n" if text.strip() else ""
 
     def convert_list(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return f"\n{text.strip()}\n\n" if "li" in parent_tags and el.name == "ul" else f"\n\n{text.strip()}\n\n"

@@ -64,8 +64,10 @@ def find_tables(layout: TextLayout) -> list[Table]:
     return tables
 
 
-def join_rows(layout: TextLayout, tables: Iterable[Table], indexes: Sequence[int]) -> list[str]:
+def join_rows(layout: TextLayout, tables: Sequence[Table], indexes: Sequence[int]) -> list[str]:
     """Return the lines at these sorted indexes, with each row of data as one line that has a tab between its cells."""
+    if not tables:
+        return [layout.lines[index] for index in indexes]
     lines = {index: layout.lines[index] for index in indexes}
     for table in tables:
         if not indexes or table.block.end <= indexes[0] or indexes[-1] < table.block.start:

@@ -6,6 +6,7 @@ import pytest
 
 from sitecrawler.extract.page import HtmlSource, parse_page
 from sitecrawler.extract.tables import place_cells
+from tests.support.site import linking
 
 
 def read_rows(table):
@@ -52,3 +53,14 @@ def test_spans_never_put_two_cells_in_one_column_or_add_many_blanks():
         assert [len(set(row)) for row in placed] == [len(row) for row in spans]
         assert all(list(row) == sorted(row) for row in placed)
         assert sum(row[-1] for row in placed if row) <= 20 * sum(map(len, spans))
+
+
+def test_a_table_of_a_million_cells_costs_only_its_page(site, user):
+    site.pages |= {
+        "/": linking("/huge", "/next"),
+        "/huge": "<table>" + ("<tr>" + "<td>1" * 1000) * 1000,
+        "/next": "Text",
+    }
+    user.crawl(site.url())
+    assert user.failures()["/huge"]["reason"] == "parsing took more than 320 MB"
+    assert user.pages().keys() == {"/", "/next"}
