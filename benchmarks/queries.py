@@ -20,8 +20,9 @@ from tempfile import TemporaryDirectory
 from benchmarks.measure import measure
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.items import Page, utc_timestamp
+from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.index import SearchFilters, SearchQuery, SortOrder
+from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder, Term
 from sitecrawler.search.sync import sync_index
 from sitecrawler.store import pages
 from sitecrawler.store.database import Database
@@ -30,12 +31,17 @@ from tests.support.site import Site, files_in
 
 SITES = Path(__file__).parent.parent / "build/sites"
 QUERIES = {
-    "a rare word": SearchQuery(("pgbench",)),
-    "two words": SearchQuery(("vacuum", "index")),
-    "a phrase": SearchQuery(("foreign key",)),
-    "the commonest word": SearchQuery(("the",)),
-    "a Chinese word": SearchQuery(("防火墙",)),
-    "the commonest character": SearchQuery(("的",)),
+    "a rare word": SearchQuery(((Term("pgbench"),),)),
+    "two words": SearchQuery(
+        (
+            (Term("vacuum"),),
+            (Term("index"),),
+        )
+    ),
+    "a phrase": SearchQuery(((Term("foreign key"),),)),
+    "the commonest word": SearchQuery(((Term("the"),),)),
+    "a Chinese word": SearchQuery(((Term("防火墙"),),)),
+    "the commonest character": SearchQuery(((Term("的"),),)),
     "site and date, newest": SearchQuery(
         ("table",), filters=SearchFilters(site="s6.test", since="2020-01-01"), order=SortOrder.NEWEST
     ),
@@ -99,9 +105,9 @@ def compare(folder: DataFolder, server: SearchServer, count: int) -> bool:
 
     agree = True
     for name, query in QUERIES.items():
-        totals = {index.search(query, 10).total for index in indexes}
+        totals = {searcher.search(index, query, 10).total for index in indexes}
         agree &= len(totals) == 1
-        times = [milliseconds(partial(index.search, query, 10), 31) for index in indexes]
+        times = [milliseconds(partial(searcher.search, index, query, 10), 31) for index in indexes]
         print(f"{name:24} {max(totals):8,}", *(f"{each:6.0f} ms ({each / scan:5.2f}x)" for each in times))
     return agree
 

@@ -15,8 +15,11 @@ from sitecrawler.commands.options import (
 from sitecrawler.config import filters
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.formatting import format_json_line, pluralize, print_message, sanitize
+from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_for_searching
-from sitecrawler.search.index import SearchFilters, SearchHit, SearchIndex, SearchResults, parse_query
+from sitecrawler.search.index import SearchIndex
+from sitecrawler.search.query import SearchFilters, parse_query
+from sitecrawler.search.results import SearchHit, SearchResults
 from sitecrawler.search.snippets import Snippet
 from sitecrawler.store.format_check import count_pending_pages, has_stamp
 
@@ -44,7 +47,7 @@ def run(arguments: list[str]) -> None:
     index = open_for_searching(load_settings(options), print_message)
     text = " ".join(words)
     query = parse_query(text, SearchFilters(options.site, options.list, options.since))
-    results = index.search(query, options.limit) if query else SearchResults()
+    results = searcher.search(index, query, options.limit) if query else SearchResults()
     if options.list and not results.total and folder.may_have_store:
         check_list_name(folder, options.list)
     if warning := _describe_index_lag(index, folder):

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -10,21 +10,11 @@ from pathlib import Path
 from sitecrawler.config.folder import translate_file_errors
 from sitecrawler.exceptions import DamagedFileError, StorageError
 from sitecrawler.items import Page
-from sitecrawler.search.index import (
-    MAX_FACET_VALUES,
-    LastWrite,
-    Rejections,
-    SearchHit,
-    SearchQuery,
-    SearchResults,
-    SortOrder,
-    StoreLocation,
-    get_day,
-    get_secondary_text,
-)
-from sitecrawler.search.ordering import SortKey, get_sort_key
-from sitecrawler.search.snippets import Highlighter
-from sitecrawler.search.tokens import TOKENIZER, add_separators, match_all, match_any
+from sitecrawler.search.index import MAX_FACET_VALUES, LastWrite, Matches, Rejections, StoreLocation
+from sitecrawler.search.indexed_page import IndexedPage
+from sitecrawler.search.ordering import SortKey, get_day, get_sort_key
+from sitecrawler.search.query import SearchQuery, SortOrder, Term
+from sitecrawler.search.tokens import TOKENIZER, add_separators, match_any, remove_separators
 from sitecrawler.store.format_check import SQLITE_TIMEOUT, translate_sqlite_errors
 
 # Increase this when the tables or the tokens change. The index is then rebuilt before it is next used.
@@ -111,13 +101,13 @@ class EmbeddedIndex:
             database.commit()
         return {}
 
-    def search(self, query: SearchQuery, limit: int, offset: int = 0) -> SearchResults:
+    def find(self, query: SearchQuery, limit: int, offset: int = 0) -> Matches:
         if self._read_layout() != _LAYOUT:
             raise StorageError(
                 f"There is no search index at {self._path}. {_REBUILD_ADVICE}\n"
                 "If the pages are indexed on a server, set SITECRAWLER_ELASTICSEARCH to it instead."
             )
-        with self._connect() as database, closing(Highlighter(query.required)) as highlighter:
+        with self._connect() as database:
             database.execute("PRAGMA temp_store = MEMORY")
             database.execute("BEGIN")  # All queries then see one snapshot, even while a crawl writes.
             _collect_matches(database, query)
@@ -125,12 +115,18 @@ class EmbeddedIndex:
             select_hits = f"SELECT id, score FROM found ORDER BY {_ORDERS[query.order]} LIMIT ? OFFSET ?"
             for page_id, score in database.execute(select_hits, (limit, offset)).fetchall():
                 url, title, site, published, *texts = database.execute(_SELECT_HIT, (page_id,)).fetchone()
-                snippet = highlighter.make_snippet(*texts)
-                hits.append(SearchHit(page_id, url, title, site, published, snippet, score))
+                _, text, other = map(remove_separators, texts)
+                hits.append((IndexedPage(page_id, url, site, published, "", (), title, text, other, "", "[]"), score))
             (total,) = database.execute("SELECT count(*) FROM found").fetchone()
             sites = dict(database.execute(f"SELECT site, count(*) FROM found {_LARGEST}"))
             lists = dict(database.execute(f"SELECT name, count(*) FROM found CROSS JOIN lists USING (id) {_LARGEST}"))
-            return SearchResults(total, hits, sites, lists)
+            return Matches(total, hits, sites, lists)
+
+    def count_pages(self, terms: Sequence[Term]) -> tuple[int, list[int]]:
+        return self.find(SearchQuery(), 0).total, [self.find(SearchQuery(((term,),)), 0).total for term in terms]
+
+    def find_similar_words(self, word: str) -> list[str]:
+        return []
 
     def _read_layout(self) -> int:
         """Return the version of the tables and tokens that the index file was built with, or 0 if there is no index."""
@@ -177,15 +173,21 @@ def _apply_changes(database: sqlite3.Connection, changes: Iterable[tuple[int, Pa
         database.executemany("REPLACE INTO lists VALUES (?, ?)", ((page_id, name) for name in page.lists))
         database.execute(
             "REPLACE INTO words (rowid, title, text, other_text) VALUES (?, ?, ?, ?)",
-            (page_id, add_separators(page.title), add_separators(page.text), add_separators(get_secondary_text(page))),
+            (
+                page_id,
+                add_separators(page.title),
+                add_separators(page.text),
+                add_separators("\n".join([*page.fields.values(), page.other_text])),
+            ),
         )
 
 
 def _collect_matches(database: sqlite3.Connection, query: SearchQuery) -> None:
     """Put the matching pages in the temporary table `found`, so that the hits and all counts need only one search."""
-    required = match_all(query.required)
+    required = " AND ".join(f"({match_any(term.text for term in group)})" for group in query.required)
     values = asdict(query.filters) | {"in_title": f"title: ({required})"}
-    values["match"] = f"({required}) NOT ({match_any(query.excluded)})" if query.excluded else required
+    excluded = match_any(term.text for term in query.excluded)
+    values["match"] = f"({required}) NOT ({excluded})" if query.excluded else required
     select = _SELECT_MATCHING if required else _SELECT_ALL
     if query.page_ids is not None:
         select += " AND pages.id IN (SELECT value FROM json_each(:page_ids))"

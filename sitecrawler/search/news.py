@@ -12,8 +12,10 @@ from sqlalchemy import Connection
 
 from sitecrawler.exceptions import StorageError
 from sitecrawler.items import Page
-from sitecrawler.search.index import SearchFilters, SearchQuery, SearchResults, SortOrder, is_on_site
+from sitecrawler.search.index import is_on_site
 from sitecrawler.search.ordering import get_run_order, get_sort_key
+from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder
+from sitecrawler.search.results import SearchResults
 from sitecrawler.search.snippets import make_opening
 from sitecrawler.store import arrivals, pages
 from sitecrawler.store.arrivals import Arrival, SourceItem

@@ -4,7 +4,7 @@ import math
 from datetime import UTC, date, datetime, time
 from typing import NamedTuple
 
-from sitecrawler.items import ListPosition
+from sitecrawler.items import ListPosition, Page
 
 _NOON_UTC = time(12, tzinfo=UTC)
 _DATE_LENGTH = len("2026-04-15")
@@ -29,6 +29,11 @@ def get_sort_key(published: str | None, first_seen: str, position: ListPosition 
     position = position or ListPosition(first_seen, run_id=0, row_id=0)
     found = parse_moment(position.found_at)
     return SortKey(_to_seconds(parse_moment(published) or found), _to_seconds(found), position.run_id, -position.row_id)
+
+
+def get_day(page: Page) -> str:
+    """Return the day that date filters use: the publication day in the page's own time zone, or the day first seen."""
+    return (page.published or page.first_seen)[:10]
 
 
 def get_run_order(run_id: int, published: str | None) -> tuple[int, float]:

@@ -26,6 +26,7 @@ _SPACED_OUT = re.compile(rf"(?<![{UNSPACED}])[{UNSPACED}](?: [{UNSPACED}](?![{UN
 _UNSPACED_RUN = re.compile(rf"[{UNSPACED}]+")
 _VARIANT_FORM = re.compile("[０-９Ａ-Ｚａ-ｚ\ufb00-\ufb06\u2f00-\u2fd5]+")
 _PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
+_GAP_AND_TOKEN = re.compile(rf"([\W_]*+)([{UNSPACED}]|[^\W_{UNSPACED}]+)")
 _WORD = re.compile(r"[^\W_]")
 
 
@@ -50,6 +51,11 @@ def remove_separators(text: str) -> str:
 def normalize_variants(text: str) -> str:
     """Replace full-width letters and digits, ligatures and Kangxi radicals (common in PDFs) with ordinary forms."""
     return _VARIANT_FORM.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
+
+
+def split_words(text: str) -> list[tuple[str, str]]:
+    """Return each token of `text` after the gap before it. A token is a word, or one character of Chinese."""
+    return _GAP_AND_TOKEN.findall(_SPACED_OUT.sub(lambda run: run[0].replace(" ", ""), text))
 
 
 def has_words(text: str) -> bool:

@@ -14,9 +14,11 @@ from sitecrawler.config.environment import get_data_folder
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.exceptions import StorageError
 from sitecrawler.formatting import print_message
+from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
 from sitecrawler.search.embedded import EmbeddedIndex
-from sitecrawler.search.index import SearchQuery, SearchResults
+from sitecrawler.search.query import SearchQuery
+from sitecrawler.search.results import SearchResults
 from sitecrawler.search.sync import sync_index
 from sitecrawler.store import outbox, pages
 from sitecrawler.store.database import Database, has_store
@@ -62,7 +64,7 @@ class Collection:
         stamp = self._read_stamp()
         valid_stamps |= database.read(outbox.get_valid_stamps)
         if stamp in valid_stamps:
-            return self.index.search(query, limit, offset)
+            return searcher.search(self.index, query, limit, offset)
         if not database.read(pages.count):
             return SearchResults()
         if stamp and (self._is_public or not outbox.is_own_stamp(stamp, valid_stamps)):
@@ -70,7 +72,7 @@ class Collection:
                 f"{self.index} does not match the pages in {self.folder.store_location}. "
                 "Bring it up to date with: sitecrawler index sync"
             )
-        results = self.index.search(query, limit, offset)
+        results = searcher.search(self.index, query, limit, offset)
         missing = database.read(pages.filter_missing, [hit.url for hit in results.hits])
         hits = [hit for hit in results.hits if hit.url not in missing]
         return replace(results, total=results.total - len(missing), hits=hits)

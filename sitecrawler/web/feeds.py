@@ -9,9 +9,10 @@ from datetime import UTC, datetime, timedelta
 from flask import Blueprint, Response, abort, current_app, render_template, request
 
 from sitecrawler.items import Page
-from sitecrawler.search.index import SearchQuery, SortOrder, is_on_site
+from sitecrawler.search.index import is_on_site
 from sitecrawler.search.news import MAX_ENTRIES, FeedBuilder
 from sitecrawler.search.ordering import parse_moment
+from sitecrawler.search.query import SearchQuery, SortOrder
 from sitecrawler.store import pages, sources
 from sitecrawler.web.collection import get_database, search
 from sitecrawler.web.iri import to_iri
@@ -99,7 +100,9 @@ def _render_feed(feed_id: str, query: SearchQuery, entries: Sequence[FeedEntry])
 def _make_feed_id(query: SearchQuery) -> str:
     """Derive a feed's id from its query alone, so that the id is the same at any address of the server."""
     filters = (query.filters.site, query.filters.on_list, query.filters.since, query.filters.until)
-    return uuid.uuid5(uuid.NAMESPACE_URL, repr((query.required, query.excluded, filters))).urn
+    required = tuple(" OR ".join(map(str, group)).replace('"', "") for group in query.required)
+    excluded = tuple(str(term).replace('"', "") for term in query.excluded)
+    return uuid.uuid5(uuid.NAMESPACE_URL, repr((required, excluded, filters))).urn
 
 
 def _get_root_url() -> str:

@@ -10,7 +10,7 @@ from urllib.parse import parse_qs
 from flask import request
 
 from sitecrawler.config import filters
-from sitecrawler.search.index import SearchFilters, SearchQuery, SortOrder, parse_query
+from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder, parse_query
 
 Value = TypeVar("Value")
 

@@ -17,7 +17,9 @@ from sitecrawler.images.storage import get_similar_folder
 from sitecrawler.runs.advice import advise
 from sitecrawler.runs.source_health import count_unhealthy, get_severity, sort_worst_first
 from sitecrawler.runs.status import gather_status
-from sitecrawler.search.index import MAX_RESULT_WINDOW, SearchFilters, SearchHit, SearchQuery, SearchResults
+from sitecrawler.search.index import MAX_RESULT_WINDOW
+from sitecrawler.search.query import SearchFilters, SearchQuery
+from sitecrawler.search.results import SearchHit, SearchResults
 from sitecrawler.store import attachments, failures, outbox, pages, sources
 from sitecrawler.store.arrivals import MAX_ARRIVALS
 from sitecrawler.web.collection import get_collection, get_database, search

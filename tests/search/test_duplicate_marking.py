@@ -3,9 +3,10 @@
 import pytest
 
 from sitecrawler.items import Page
+from sitecrawler.search import searcher
 from sitecrawler.search.embedded import EmbeddedIndex
-from sitecrawler.search.index import SearchFilters, SortOrder, parse_query
 from sitecrawler.search.near_duplicates import marking
+from sitecrawler.search.query import SearchFilters, SortOrder, parse_query
 from sitecrawler.search.sync import get_index_lag, sync_index
 from sitecrawler.store import outbox, pages, schema
 from sitecrawler.store.database import Database
@@ -31,7 +32,7 @@ def save(database, *paths, text=TEXT, **more):
 
 def hits(database, index, **options):
     sync_index(database, index, print, **options)
-    found = index.search(parse_query("dredging", SearchFilters(), SortOrder.RELEVANCE), 10)
+    found = searcher.search(index, parse_query("dredging", SearchFilters(), SortOrder.RELEVANCE), 10)
     return sorted(path_of(hit.url) for hit in found.hits)
 
 

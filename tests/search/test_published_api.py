@@ -7,8 +7,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.index import SearchQuery, SortOrder
+from sitecrawler.search.query import SearchQuery, SortOrder
 from tests.support.indexing import fill, found, page, write
 from tests.support.user import CHECKOUT, require
 
@@ -48,7 +49,7 @@ def test_every_request_fits_elasticsearch(server, relay, tmp_path, version):
     write(index, {2: None})
     for order in SortOrder:
         found(index, "grey heron -egret", order, site="h.test", on_list="news", since="2020-01-01", until="2999-01-01")
-    index.search(SearchQuery(page_ids=frozenset([1, 2]), max_page_id=2), 2)
+    searcher.search(index, SearchQuery(page_ids=frozenset([1, 2]), max_page_id=2), 2)
 
     requests = [to_typed_request(seen) for seen in relay.log if seen.path != "/"]
     assert {kind.partition("<")[0] for kind, _ in requests} == set(TYPES.values())

@@ -5,8 +5,9 @@ import re
 
 import pytest
 
+from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.index import SearchFilters, parse_query
+from sitecrawler.search.query import SearchFilters, parse_query
 from tests.support.indexing import fill, found
 from tests.support.site import files_in
 from tests.support.user import CHECKOUT, require
@@ -52,10 +53,12 @@ def test_both_back_ends_agree_on_a_real_site(server, site, user, name):
     indexes = open_both_indexes(server, user.data)
     with_hits = 0
     for query in queries:
-        totals = {index.search(query, 0).total for index in indexes}
+        totals = {searcher.search(index, query, 0).total for index in indexes}
         assert len(totals) == 1, query
         if 0 < totals.pop() <= 30:
-            embedded, served = ({(hit.url, hit.snippet) for hit in index.search(query, 30).hits} for index in indexes)
+            embedded, served = (
+                {(hit.url, hit.snippet) for hit in searcher.search(index, query, 30).hits} for index in indexes
+            )
             assert embedded == served, query
             with_hits += 1
     assert with_hits > 20

@@ -3,7 +3,8 @@
 import pytest
 
 from sitecrawler.items import Page
-from sitecrawler.search.index import SearchFilters, SortOrder, parse_query
+from sitecrawler.search import searcher
+from sitecrawler.search.query import SearchFilters, SortOrder, parse_query
 
 
 def page(number, fields):
@@ -28,4 +29,4 @@ def numbers(results):
 
 def found(index, text, order=SortOrder.RELEVANCE, **filters):
     query = parse_query(text, SearchFilters(**filters), order)
-    return numbers(index.search(query, 1000)) if query else []
+    return numbers(searcher.search(index, query, 1000)) if query else []

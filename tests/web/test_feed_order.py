@@ -7,7 +7,8 @@ from lxml import etree
 from sqlalchemy import update
 
 from sitecrawler.items import utc_timestamp
-from sitecrawler.search.index import SearchQuery, SortOrder
+from sitecrawler.search import searcher
+from sitecrawler.search.query import SearchQuery, SortOrder
 from sitecrawler.search.sync import sync_index
 from sitecrawler.store import arrivals, pages
 from sitecrawler.store.database import Database
@@ -126,7 +127,9 @@ def test_undated_rows_keep_the_lists_order_though_they_were_seen_and_stored_minu
     expected = named("second", 4) + named("first", 4)
     for rebuild in (False, True):
         sync_index(database, history.index, print, rebuild=rebuild)
-        assert [hit.title for hit in history.index.search(SearchQuery(order=SortOrder.NEWEST), 9).hits] == expected
+        assert [
+            hit.title for hit in searcher.search(history.index, SearchQuery(order=SortOrder.NEWEST), 9).hits
+        ] == expected
     assert read(history) == read(history, "list=news") == expected
 
 

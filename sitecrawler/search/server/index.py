@@ -4,8 +4,8 @@ We own an index only if its `_meta` holds its own name. A user's clone or rename
 """
 
 import secrets
-from collections.abc import Callable, Container, Iterable, Mapping
-from contextlib import closing, suppress
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
@@ -13,11 +13,11 @@ from typing import Any
 from sitecrawler.config.services import Endpoint
 from sitecrawler.exceptions import MisconfiguredIndexError, StorageError
 from sitecrawler.items import Page
-from sitecrawler.search.index import LastWrite, Rejections, SearchHit, SearchQuery, SearchResults, StoreLocation
+from sitecrawler.search.index import LastWrite, Matches, Rejections, StoreLocation
+from sitecrawler.search.indexed_page import IndexedPage
+from sitecrawler.search.query import SearchQuery, Term
 from sitecrawler.search.server.client import BulkWriter, SearchClient, SearchServerError
 from sitecrawler.search.server.mapping import FACETS, LAYOUT, build_index_definition, build_search_body
-from sitecrawler.search.snippets import Highlighter
-from sitecrawler.search.tokens import add_separators
 
 # Hits are fetched in small batches, because each comes with its whole text.
 _HITS_PER_REQUEST = 100
@@ -87,19 +87,24 @@ class ServerIndex:
         bulk = BulkWriter(self._client, version, index=self._alias, require_alias="true", refresh="true")
         return bulk.send(changes.items())
 
-    def search(self, query: SearchQuery, limit: int, offset: int = 0) -> SearchResults:
+    def find(self, query: SearchQuery, limit: int, offset: int = 0) -> Matches:
         body = build_search_body(query)
         first = self._search(body | FACETS | {"from": offset, "size": min(limit, _HITS_PER_REQUEST)})
         total, raw_hits = first["hits"]["total"]["value"], first["hits"]["hits"]
-        hits: list[SearchHit] = []
-        with closing(Highlighter(query.required)) as highlighter:
-            while raw_hits:
-                hits += (_parse_hit(raw_hit, highlighter) for raw_hit in raw_hits)
-                if (size := min(min(limit, total - offset) - len(hits), _HITS_PER_REQUEST)) <= 0:
-                    break
-                raw_hits = self._search(body | {"search_after": raw_hits[-1]["sort"], "size": size})["hits"]["hits"]
+        hits: list[tuple[IndexedPage, float]] = []
+        while raw_hits:
+            hits += map(_parse_hit, raw_hits)
+            if (size := min(min(limit, total - offset) - len(hits), _HITS_PER_REQUEST)) <= 0:
+                break
+            raw_hits = self._search(body | {"search_after": raw_hits[-1]["sort"], "size": size})["hits"]["hits"]
         facets = first["aggregations"]
-        return SearchResults(total, hits, _parse_facet(facets["sites"]), _parse_facet(facets["lists"]))
+        return Matches(total, hits, _parse_facet(facets["sites"]), _parse_facet(facets["lists"]))
+
+    def count_pages(self, terms: Sequence[Term]) -> tuple[int, list[int]]:
+        return self.find(SearchQuery(), 0).total, [self.find(SearchQuery(((term,),)), 0).total for term in terms]
+
+    def find_similar_words(self, word: str) -> list[str]:
+        return []
 
     def _search(self, body: dict[str, Any], *, may_retry: bool = True) -> Any:
         try:
@@ -161,11 +166,10 @@ def _next_version(metas: IndexMetas) -> int:
     return 1 + max((int(meta.get("last_write", 0)) for meta in metas.values()), default=0)
 
 
-def _parse_hit(raw_hit: Mapping[str, Any], highlighter: Highlighter) -> SearchHit:
+def _parse_hit(raw_hit: Mapping[str, Any]) -> tuple[IndexedPage, float]:
     page = raw_hit["_source"]
-    snippet = highlighter.make_snippet(*(add_separators(page[name]) for name in ("title", "text", "other_text")))
-    score = raw_hit["_score"] or 0.0
-    return SearchHit(page["page_id"], page["url"], page["title"], page["site"], page["published"], snippet, score)
+    metadata = page["page_id"], page["url"], page["site"], page["published"], "", ()
+    return IndexedPage(*metadata, page["title"], page["text"], page["other_text"], "", "[]"), raw_hit["_score"] or 0.0
 
 
 def _parse_facet(aggregation: Mapping[str, Any]) -> dict[str, int]:

@@ -8,15 +8,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sitecrawler.items import Page
-from sitecrawler.search.index import (
-    MAX_FACET_VALUES,
-    SearchFilters,
-    SearchQuery,
-    SortOrder,
-    get_day,
-    get_secondary_text,
-)
-from sitecrawler.search.ordering import SortKey, get_sort_key
+from sitecrawler.search.index import MAX_FACET_VALUES
+from sitecrawler.search.ordering import SortKey, get_day, get_sort_key
+from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder
 from sitecrawler.search.tokens import UNSPACED, normalize_variants
 
 Json = dict[str, Any]
@@ -62,7 +56,7 @@ def build_document(page_id: int, page: Page) -> Json:
     """Return the JSON to index for a page. It omits `depth` and `fetched_at`, which change without a reindex."""
     return {name: getattr(page, name) for name in _COPIED_FIELDS} | {
         "page_id": page_id,
-        "other_text": get_secondary_text(page),
+        "other_text": "\n".join([*page.fields.values(), page.other_text]),
         "date": page.published or page.first_seen,
         "day": get_day(page),
         **get_sort_key(page.published, page.first_seen, page.position)._asdict(),
@@ -129,9 +123,9 @@ def _fold(character: str) -> str:
 def build_search_body(query: SearchQuery) -> Json:
     """Return the search request for `query`. Typed text goes only into phrase queries, so it is never syntax."""
     clauses = {
-        "must": [_match_phrase(term) for term in query.required],
-        "must_not": [_match_phrase(term) for term in query.excluded],
-        "should": [_boost_title(query.required)] if query.required else [],
+        "must": [{"bool": {"should": [_match_phrase(term.text) for term in group]}} for group in query.required],
+        "must_not": [_match_phrase(term.text) for term in query.excluded],
+        "should": [_boost_title(tuple(term.text for term in query.terms))] if query.required else [],
         "filter": _build_filters(query.filters),
     }
     if query.page_ids is not None:

@@ -1,0 +1,93 @@
+"""Finds the headings in a page's stored markup, each with the URL fragment that leads to it.
+
+A term of a definition list counts as a heading if it has an anchor, as the entries of a reference manual do. Regular
+expressions are enough here, because the markup was written by a parser, and they spare a crawl from parsing it again.
+"""
+
+import re
+from collections.abc import Iterator
+from html import unescape
+from typing import NamedTuple
+
+from sitecrawler.extract.text import normalize_space
+
+# The level of a defined term, which is below that of any heading.
+TERM_LEVEL = 7
+
+_MAX_HEADING_MARKUP = 20_000
+_MAX_TITLE_LENGTH = 200
+_MAX_LEAD_IN = 600
+_ATTRIBUTES = r'(?:[^>"]++|"[^"]*+")*+'
+_OPENING_TAG = re.compile(rf"<(h[1-6]|dt)(?=[ >]){_ATTRIBUTES}>")
+_TAG = re.compile(rf"<{_ATTRIBUTES}>")
+_LINE_BREAK = re.compile(r"<(?:br|/p|/div)>")
+_ANCHOR = re.compile(r'(?: id|<a(?: [^<>]*?)? name)="([^"]+)"')
+# These may stand between a heading and the anchor that leads to it: opening tags, and empty elements.
+_LEAD_IN = re.compile(r"<(?:(a|span|div|p)\b[^<>]*>\s*</\1|(?!/)[^<>]*)>\s*")
+
+
+class Heading(NamedTuple):
+    """Describes the start of a section. `start` is an offset into the markup or the text in which it was sought."""
+
+    start: int
+    level: int
+    title: str
+    fragment: str | None
+
+
+def find_headings(markup: str) -> Iterator[Heading]:
+    """Yield the headings of `markup` in order. Each starts with the wrappers and anchors that stand just before it."""
+    for start, level, lines, fragment in _scan(markup):
+        yield Heading(start, level, _make_title(lines), fragment)
+
+
+def find_outline(markup: str, text: str) -> list[Heading]:
+    """Return the headings of `markup` with their offsets in `text`, which is what the markup reads as."""
+    outline = []
+    lines_of_text = f"\n{text}\n"
+    text_end, markup_end = len(lines_of_text), len(markup)
+    # A table of contents repeats the headings before them, so they are sought from the end.
+    for start, level, lines, fragment in reversed(list(_scan(markup))):
+        earliest = max(text_end - (markup_end - start) - _MAX_LEAD_IN, 0)
+        if (offset := lines_of_text.rfind(f"\n{lines[0]}\n", earliest, text_end)) < 0:
+            offset = lines_of_text.rfind(f"\n{lines[0]}", earliest, text_end)
+        if offset >= 0:
+            outline.append(Heading(offset, level, _make_title(lines), fragment))
+            text_end, markup_end = offset + 1, start
+    return outline[::-1]
+
+
+def _scan(markup: str) -> Iterator[tuple[int, int, list[str], str | None]]:
+    """Yield the offset, level, lines of text and fragment of each heading."""
+    position = 0
+    while opening := _OPENING_TAG.search(markup, position):
+        tag, previous_end, position = opening[1], position, opening.end()
+        if (end := markup.find(f"</{tag}>", position, position + _MAX_HEADING_MARKUP)) < 0:
+            continue
+        start = _skip_lead_in(markup, previous_end, opening.start())
+        # The ids around a term belong to its whole list.
+        anchor = _ANCHOR.search(opening[0]) or (_ANCHOR.search(markup, start, end) if tag != "dt" else None)
+        anchor = anchor or _ANCHOR.search(markup, position, end)
+        if tag == "dt" and not anchor:
+            continue
+        lines = (normalize_space(unescape(_TAG.sub("", line))) for line in _LINE_BREAK.split(markup[position:end]))
+        position = end
+        if title_lines := list(filter(None, lines)):
+            yield start, TERM_LEVEL if tag == "dt" else int(tag[1]), title_lines, anchor and unescape(anchor[1])
+
+
+def _skip_lead_in(markup: str, earliest: int, start: int) -> int:
+    """Return the offset of the first of the opening tags and empty elements that end at `start`."""
+    earliest = max(earliest, start - _MAX_LEAD_IN)
+    while (previous := markup.rfind("<", earliest, start)) >= 0:
+        if markup.startswith("</", previous):
+            previous = markup.rfind("<", earliest, previous)
+        if previous < 0 or not _LEAD_IN.fullmatch(markup, previous, start):
+            break
+        start = previous
+    return start
+
+
+def _make_title(lines: list[str]) -> str:
+    title = " ".join(lines)
+    return title if len(title) <= _MAX_TITLE_LENGTH else f"{title[: _MAX_TITLE_LENGTH - 1]}…"

@@ -1,0 +1,49 @@
+"""Defines what both back ends keep of a page: the texts that are searched, and all that a hit is made from."""
+
+import json
+from dataclasses import dataclass
+
+from sitecrawler.extract.outline import Heading, find_outline
+from sitecrawler.items import ATTACHMENT_MARK, Page
+
+# These are the texts that are searched, each with the weight of a match in it.
+FIELD_WEIGHTS = {"title": 10, "headings": 3, "text": 1, "details": 0.3, "outside_text": 0.01}
+# A page is never excluded for the text outside its main content, since that is seldom about the page itself.
+EXCLUDING_FIELDS = ("title", "text", "details")
+
+
+@dataclass(frozen=True, slots=True)
+class IndexedPage:
+    """Holds a page as an index keeps and returns it."""
+
+    page_id: int
+    url: str
+    site: str
+    published: str | None
+    first_seen: str
+    lists: tuple[str, ...]
+    title: str
+    text: str
+    # The values of the page's fields, and the names and texts of its attachments.
+    details: str
+    outside_text: str
+    # The headings as JSON, which an index only has to keep.
+    outline: str
+
+    @classmethod
+    def from_page(cls, page_id: int, page: Page) -> "IndexedPage":
+        outside_text, _, attachments = page.other_text.partition(ATTACHMENT_MARK)
+        if page.files and not attachments:  # Format 4 did not mark where the attachments start.
+            attachments = "\n".join(f"{name}\n{text}" for name, text in page.attachment_texts)
+        details = "\n".join(filter(None, [*page.fields.values(), attachments.replace(ATTACHMENT_MARK, "")]))
+        outline = json.dumps(find_outline(page.markup or "", page.text), ensure_ascii=False, separators=(",", ":"))
+        metadata = page.url, page.site, page.published, page.first_seen, page.lists
+        return cls(page_id, *metadata, page.title, page.text, details, outside_text, outline)
+
+    @property
+    def headings(self) -> str:
+        """Return the titles of the page's sections, one on each line."""
+        return "\n".join(heading.title for heading in self.read_outline())
+
+    def read_outline(self) -> list[Heading]:
+        return [Heading(*values) for values in json.loads(self.outline)]
