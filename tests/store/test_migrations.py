@@ -18,6 +18,7 @@ from sitecrawler.store.format_check import FORMAT, OLDEST_FORMAT, check_format
 from tests.images.test_gallery import KilledError, add_images, check_records, find_missing, list_files, load_records
 from tests.support.board import Board, framed
 from tests.support.formats import DEMO_CRAWL, DUMPS, EXPORTS, DumpedSites, connect, reflect, restore
+from tests.support.site import Reply
 from tests.support.user import wait_until
 
 WAITING = ["tenders/10", "tenders/12", "tenders/13"]
@@ -130,6 +131,19 @@ def test_a_store_migrates_whole_with_its_queue_and_its_waiting_items(user, web, 
     assert {kind for kind, _ in later} == {"new", "recovered"}
     assert min(run_id for _, run_id in later) > last_run
     assert query(any_old_folder, "SELECT COUNT(*) FROM sources") == [(len(sites.boards) + 2,)]
+
+
+def test_a_crawl_gives_old_pages_their_markup_and_announces_nothing(user, web, sites, any_old_folder):
+    user.env["SITECRAWLER_DATABASE"] = any_old_folder.database_url
+    execute(any_old_folder, "UPDATE versions SET etag = 'same'")
+    answer = web.otherwise
+    web.otherwise = lambda seen: Reply(status=304) if seen.headers.get("If-None-Match") else answer(seen)
+    before = query(any_old_folder, "SELECT url, changed_at FROM pages WHERE site = 'demo.test'")
+    for _ in range(2):  # The first run finishes the crawl that was interrupted.
+        user.crawl(*DEMO_CRAWL)
+    after = query(any_old_folder, "SELECT url, changed_at FROM pages WHERE markup IS NOT NULL")
+    assert set() < set(before) <= set(after)
+    assert query(any_old_folder, "SELECT url FROM events WHERE kind = 'changed'") == []
 
 
 def test_announcements_become_events_in_order_of_arrival(old_folder):
