@@ -7,6 +7,7 @@ replace them instead of adding to them, and a user's own spider would no longer 
 
 from typing import Any, ClassVar, Self
 
+from scrapy import Spider
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 from scrapy.utils.python import global_object_name
@@ -23,8 +24,6 @@ from sitecrawler.replaced_settings import (
     refuse_user_spider_settings,
     uses_leasing_scheduler,
 )
-
-_REVALIDATION = "sitecrawler.middlewares.revalidation.RevalidationMiddleware"
 
 _DOWNLOADING: dict[str, object] = {
     "RETRY_GIVE_UP_LOG_LEVEL": "INFO",  # The summary and `export failures` already report these.
@@ -44,6 +43,7 @@ _DOWNLOADING: dict[str, object] = {
         "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": None,
         "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": None,
         "scrapy.downloadermiddlewares.cookies.CookiesMiddleware": None,
+        "sitecrawler.middlewares.user_requests.UserRequestMiddleware": 10,
         "sitecrawler.middlewares.credentials.CredentialsMiddleware": 410,
         "sitecrawler.middlewares.compression.CompressionMiddleware": 590,
         "sitecrawler.middlewares.cookies.CookiesMiddleware": 700,
@@ -95,7 +95,7 @@ _FOLLOWING_LINKS: dict[str, object] = {
     "DOWNLOADER_MIDDLEWARES": {
         "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": None,
         "sitecrawler.middlewares.robots.RobotsMiddleware": 770,
-        _REVALIDATION: 780,
+        "sitecrawler.middlewares.revalidation.RevalidationMiddleware": 780,
         "sitecrawler.middlewares.replay.ReplayMiddleware": 790,
         "sitecrawler.middlewares.content_types.ContentTypeMiddleware": 540,
         "sitecrawler.middlewares.redirects.CrawlRedirectMiddleware": 600,
@@ -181,12 +181,10 @@ class ProjectAddon:
             addons = [LeasedSpiderAddon() if uses_leasing_scheduler(settings) else UserSpiderAddon()]
         for addon in addons:
             addon.add_components(settings)
-            _check_settings(settings, addon, may_have_media_pipeline=has_user_pipelines(settings))
+            _check_settings(settings, addon, self._crawler.spider)
             addon.set_defaults(settings)
         if not any(isinstance(addon, CrawlAddon | LeasedSpiderAddon) for addon in addons):
             _use_stock_scheduler(settings)
-        elif has_user_callbacks(self._crawler):  # They need the body of each page, which a 304 lacks.
-            settings["DOWNLOADER_MIDDLEWARES"].set(_REVALIDATION, None, "cmdline")
 
 
 class UserSpiderAddon(Addon):
@@ -272,15 +270,16 @@ def _has_user_components(components: BaseSettings) -> bool:
     return any(not name.startswith("sitecrawler.") for name in names)
 
 
-def _check_settings(settings: BaseSettings, addon: Addon, *, may_have_media_pipeline: bool) -> None:
+def _check_settings(settings: BaseSettings, addon: Addon, spider: Spider | None) -> None:
     """Raise ConfigError for a setting that the components of `addon` would ignore, or a feed that they would spoil."""
+    may_have_media_pipeline = has_user_pipelines(settings)
     if isinstance(addon, CrawlAddon | ListAddon):
         is_crawl = isinstance(addon, CrawlAddon)
         refuse_replaced_settings(settings, is_crawl=is_crawl, may_have_media_pipeline=may_have_media_pipeline)
     elif isinstance(addon, UserSpiderAddon | LeasedSpiderAddon):
         refuse_user_spider_settings(settings, may_have_media_pipeline=may_have_media_pipeline)
     if _RESUMING in addon.setting_groups:
-        check_feeds(settings)
+        check_feeds(settings, spider)
 
 
 def _use_stock_scheduler(settings: BaseSettings) -> None:

@@ -1,10 +1,12 @@
 """Tells which feeds (`-o FILE`) a run adds to and which it writes anew, and refuses those that it would spoil."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from scrapy import Spider
 from scrapy.settings import BaseSettings
 from w3lib.url import file_uri_to_path
 
@@ -33,10 +35,11 @@ def has_time_in_name(uri: str) -> bool:
     return "%(time)" in uri or "%(batch_time)" in uri
 
 
-def check_feeds(settings: BaseSettings) -> None:
+def check_feeds(settings: BaseSettings, spider: Spider | None) -> None:
     """Raise ConfigError if a run would append to a JSON or XML file, which no program could read afterwards."""
-    for uri, options in settings.getdict("FEEDS").items():
-        path = _get_local_path(str(uri))
+    for template, options in settings.getdict("FEEDS").items():
+        uri = re.sub(r"%\((\w+)\)s", lambda match: str(getattr(spider, match[1], match[0])), str(template))
+        path = _get_local_path(uri)
         is_appended_to = path and not options.get("overwrite") and path.is_file() and path.stat().st_size
         if is_appended_to and options.get("format") in _DOCUMENT_FORMATS:
             raise ConfigError(

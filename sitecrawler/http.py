@@ -5,24 +5,29 @@ a request without failing it, and the translation of download errors into messag
 """
 
 import asyncio
+import inspect
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Final, TypeVar, cast
+from urllib.parse import parse_qsl
 
 from scrapy import Request, exceptions
 from scrapy.http import HtmlResponse, Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.settings import BaseSettings
 from scrapy.spidermiddlewares.httperror import HttpError
+from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.misc import arg_to_iter
 from scrapy.utils.response import response_status_message
+from twisted.python.failure import Failure
 from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding
 
 from sitecrawler import compat
 from sitecrawler.config.origins import get_referrer
 from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.crawl.task import CrawlTask, Lease
-from sitecrawler.credentials import has_login_header
+from sitecrawler.credentials import has_login_header, is_credential_parameter, is_password_field
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.documents.files import DownloadedFile
 from sitecrawler.extract.download_names import get_download_name
@@ -37,7 +42,10 @@ IS_LINK: Final = "sitecrawler.is_link"  # True for a new request that the generi
 IS_START: Final = "sitecrawler.is_start"  # True for a new request from the spider's `start()`.
 # The Lease of a request that has a callback of its own. The middlewares that handle a crawl's pages ignore it.
 CALLBACK_LEASE: Final = "sitecrawler.callback_lease"
-ERRBACK: Final = "sitecrawler.errback"  # The errback that a user's code gave a request.
+IS_USER_REQUEST: Final = "sitecrawler.is_user_request"  # True if a user's component has sent the request itself.
+# The callback and the errback that a user's code gave a request. The scheduler puts its own in their place.
+CALLBACK: Final = "sitecrawler.callback"
+ERRBACK: Final = "sitecrawler.errback"
 LEASE: Final = "sitecrawler.lease"  # The Lease of a crawl's request for a page or an image.
 SOURCE_URL: Final = "sitecrawler.source_url"  # The URL of the response that linked or redirected to this one.
 OBEYS_ROBOTS: Final = "sitecrawler.obeys_robots"  # True if robots.txt applies to the request.
@@ -63,7 +71,7 @@ PROXY: Final = "sitecrawler.proxy"  # The proxy that the request was given from 
 RENDER_OPTIONS: Final = "sitecrawler.render_options"  # RenderOptions that ask for rendering. A crawl's pages need none.
 RENDER_RESULT: Final = "sitecrawler.render_result"  # The RenderResult of a page that was rendered.
 
-_PASSWORD_FIELD = re.compile(rb'(?:pass(?:word|wd)?|pwd|secret|api_?key)\w*(?:=|"\s*:)', re.IGNORECASE)
+_JSON_MEMBER = re.compile(r'"([^"]{1,100})"\s*:\s*"([^"]*)"')
 _CJK_CHARACTER = re.compile(f"[{CJK_RANGE}]")
 _PRIVATE_USE_CHARACTER = re.compile("[\ue000-\uf8ff]")
 
@@ -166,10 +174,23 @@ def get_user_meta(request: Request) -> dict[str, Any]:
 
 def has_credentials(request: Request) -> bool:
     """Return True if a request has cookies, or a password or a token in its headers, `meta` or body."""
-    header_names = (name.decode("latin-1") for name in request.headers)
-    if request.cookies or has_login_header(header_names) or _PASSWORD_FIELD.search(request.body):
+    if request.cookies or has_login_header(name.decode("latin-1") for name in request.headers):
         return True
-    return "http_pass" in request.meta or "@" in str(request.meta.get("proxy"))
+    if "http_pass" in request.meta or "@" in str(request.meta.get("proxy")):
+        return True
+    body = request.body.decode(errors="replace")
+    fields = _JSON_MEMBER.findall(body) if body.startswith(("{", "[")) else parse_qsl(body, errors="replace")
+    return any(is_password_field(name) or is_credential_parameter(name, value) for name, value in fields)
+
+
+async def iterate_output(output: Any) -> AsyncIterator[Any]:
+    """Yield the items and requests of a callback or an errback, in any of the forms that Scrapy accepts."""
+    if isinstance(output, Failure):
+        return
+    if not isinstance(output, AsyncIterator):
+        output = as_async_generator(arg_to_iter(await output if inspect.isawaitable(output) else output))
+    async for part in output:
+        yield part
 
 
 def get_inherited_meta(request: Request) -> dict[str, object]:

@@ -40,7 +40,7 @@ class LeasingScheduler(CrawlComponent, BaseScheduler):
         if lease_middleware is None:
             raise ConfigError('LeasingScheduler needs "sitecrawler.addon.ProjectAddon" in ADDONS.')
         self._lease_middleware = lease_middleware
-        self._converter = TaskConverter(crawler, self.job)
+        self._converter = TaskConverter(crawler, self.job, lease_middleware)
         # A retry keeps its lease and stays in memory, so its cookies and passwords never reach the stored queue.
         self._retries: deque[Request] = deque()
         self._postponed: dict[Request, asyncio.TimerHandle] = {}

@@ -17,14 +17,18 @@ from scrapy.http import JsonRequest
 
 from sitecrawler.compat import is_rule_request
 from sitecrawler.config.origins import may_receive_credentials
+from sitecrawler.crawl.scope import CrawlScope
 from sitecrawler.crawl.task import CrawlTask, CustomRequest, Lease, RequestKind
 from sitecrawler.exceptions import StorageError
-from sitecrawler.extract.urls import resolve_url
+from sitecrawler.extract.urls import get_site, resolve_url
 from sitecrawler.http import (
+    CALLBACK,
     CALLBACK_LEASE,
+    CREDENTIAL_URLS,
     ERRBACK,
     IS_LINK,
     IS_START,
+    LEASE,
     OBEYS_ROBOTS,
     PARENT,
     SOURCE_URL,
@@ -44,12 +48,14 @@ _JSON_ATTRIBUTES = ("method", "encoding", "priority", "dont_filter", "flags", "m
 class TaskConverter:
     """Converts between the requests and the tasks of one run, and holds the requests that cannot be queued."""
 
-    def __init__(self, crawler: Crawler, job: CrawlJob) -> None:
+    def __init__(self, crawler: Crawler, job: CrawlJob, lease_middleware: object) -> None:
+        self._lease_middleware = lease_middleware
         self._fingerprinter = crawler.request_fingerprinter
         self._spider = cast(Spider, crawler.spider)
         self._job = job
         self._is_generic = job.config.spider is None or job.config.spider.is_generic
         self._in_memory: dict[str, Request] = {}
+        self._start_urls: dict[str, str] = {}  # One for each site
         self._start_request_counts = Counter[str]()
 
     def to_task(self, request: Request) -> CrawlTask | None:
@@ -61,7 +67,11 @@ class TaskConverter:
         follower = self._job.follower
         if parent and IS_LINK in request.meta and not follower.is_customized:
             return parent.follow_link(request.url)  # The spider has checked the link.
+        if ERRBACK in request.meta:
+            request = self._undo_wiring(request)
         kind, url = self._classify(request)
+        if IS_START in request.meta and self._is_generic and url.startswith("http"):
+            self._start_urls.setdefault(get_site(url), url)
         if kind is RequestKind.LINK and not (url and parent):
             return None
         if kind is RequestKind.LINK and parent and follower.scope and not follower.filter_links(parent, [url]):
@@ -69,7 +79,10 @@ class TaskConverter:
         depth = 1
         if self._is_generic and (parent or IS_START in request.meta):
             depth = parent.depth + 1 if parent else 0
-        custom = CustomRequest(kind, self._build_key(request, kind), None)
+        key = self._build_key(request, kind)
+        if kind is RequestKind.LINK and parent and not follower.scope and self._may_be_skipped(url, parent):
+            key = make_key(f"link {url}")  # It must not stand in for a request that is fetched wherever it leads.
+        custom = CustomRequest(kind, key, None)
         task = CrawlTask(url, depth, parent.url if parent else None, custom=custom)
         return replace(task, custom=self._keep_arguments(request, custom, task.key))
 
@@ -79,10 +92,12 @@ class TaskConverter:
         The user's own errback is in `meta[ERRBACK]`.
         """
         task = lease.task
+        # The sites of a spider's own start requests count as named by the user, as those of the start URLs do.
+        named = {CREDENTIAL_URLS: (*self._job.config.start, *self._start_urls.values())} if self._start_urls else {}
         if task.custom is None:
-            return Request(task.url, headers=build_headers(task), meta=build_meta(lease))
+            return Request(task.url, headers=build_headers(task), meta=build_meta(lease) | named)
         original = self._restore(task, task.custom)
-        meta = original.meta | {ERRBACK: original.errback}
+        meta = original.meta | named | {CALLBACK: original.callback, ERRBACK: original.errback}
         if not task.has_callback:
             request = original.replace(url=task.url, meta=meta | build_meta(lease))
             if task.via and not may_receive_credentials(task.url, task.via[:1]):
@@ -98,6 +113,21 @@ class TaskConverter:
             for name, value in build_headers(task).items():
                 request.headers.setdefault(name, value)
         return request
+
+    def _undo_wiring(self, request: Request) -> Request:
+        """Return a request with the user's callback and errback, if it is a copy of one that the scheduler has made.
+
+        A callback makes such a copy to retry its response, as with `get_retry_request`.
+        """
+        if getattr(request.errback, "__self__", None) is not self._lease_middleware:
+            return request
+        is_page = LEASE in request.meta
+        callback = request.meta.get(CALLBACK) if is_page else request.callback
+        return request.replace(callback=callback, errback=request.meta[ERRBACK])
+
+    def _may_be_skipped(self, url: str, start_page: CrawlTask) -> bool:
+        """Return True if a start page's link is outside the scope as far as that is known yet."""
+        return CrawlScope(self._job.config, [start_page.url]).get_skip_reason(url) is not None
 
     def _classify(self, request: Request) -> tuple[RequestKind, str]:
         """Return how a request is handled, and its URL for the queue, which is "" for a link to no web page."""

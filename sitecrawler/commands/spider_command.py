@@ -8,6 +8,7 @@ import logging
 from collections.abc import Coroutine
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, cast
 
 from scrapy import Spider
@@ -19,6 +20,7 @@ from twisted.internet.error import ReactorNotRunning
 
 from sitecrawler.commands import tune_garbage_collector
 from sitecrawler.commands.scrapy_settings import check_settings
+from sitecrawler.credentials import redact_urls
 from sitecrawler.exceptions import ConfigError, SitecrawlerError
 
 
@@ -47,6 +49,9 @@ class SpiderCommand(BaseRunSpiderCommand):
         try:
             check_settings(self.settings, arglist_to_dict(opts.set))
         except ConfigError as error:
+            if log_file := self.settings["LOG_FILE"]:  # Scrapy has not opened it yet, and a Scrapyd job shows no more.
+                with suppress(OSError), Path(log_file).open("a", encoding="utf-8") as file:
+                    print(redact_urls(str(error)), file=file)
             raise UsageError(str(error), print_help=False) from None
         enable_project_addon(self.settings)
         # The progress line and the summary replace Scrapy's log on the terminal, unless the user has set a log level.
@@ -62,6 +67,10 @@ class SpiderCommand(BaseRunSpiderCommand):
         except SitecrawlerError as error:
             announce(self.settings, str(error), logging.ERROR)
             self.exitcode = error.exit_status
+        except Exception:
+            if self.settings["LOG_FILE"]:  # Python prints the traceback only to stderr.
+                logging.getLogger("sitecrawler").exception("The spider could not be run.")
+            raise
         gc.freeze()  # The exit would otherwise spend time on freeing memory that the system reclaims anyway.
 
     def _run(self, spider_class: type[Spider], arguments: dict[str, Any]) -> int:

@@ -17,6 +17,7 @@ from sitecrawler.crawl.start_urls import StartUrlList, parse_start_url
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extensions.closing import get_exit_status
 from sitecrawler.feed_settings import can_append, has_time_in_name
+from sitecrawler.runs.crawl_job import CrawlJob
 from sitecrawler.spiders.generic import GenericSpider
 from sitecrawler.store.redis_connection import RedisConnection, uses_redis
 
@@ -93,7 +94,9 @@ class Worker:
         self._statuses[value] = get_exit_status(crawler)
         self._append_to_feeds()
         job = find_job(crawler)
-        if job and not job.is_resumable:
+        # A site that is down leaves no queue to resume, but its URL is not done either.
+        is_down = isinstance(job, CrawlJob) and job.exit_status and job.stats.transient_failures
+        if job and not (job.is_resumable or is_down):
             self._urls.remove(value)
         else:
             self._urls.postpone(value)

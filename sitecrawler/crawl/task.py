@@ -83,7 +83,7 @@ class CrawlTask:
 
     @property
     def is_unlinked(self) -> bool:
-        return self.referrer == self.url and not self.via and not self.is_image
+        return self.referrer == self.url and not (self.via or self.is_image or self.custom)
 
     @property
     def is_image(self) -> bool:
@@ -153,6 +153,7 @@ class Lease:
     results: dict[str, TaskResult] = field(default_factory=dict)
     leased_at: str = field(default_factory=utc_timestamp)
     has_response: bool = False
+    is_in_errback: bool = False
     is_request_done: bool = False
     items_in_pipelines: int = 0
     # True if the task came from an ordinary link, but the response is an image.

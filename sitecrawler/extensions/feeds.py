@@ -1,5 +1,6 @@
 """Keeps feeds (`-o FILE`) whole when a run is killed or stopped, and then resumed."""
 
+import json
 import pickle
 from collections.abc import Iterator
 from dataclasses import fields
@@ -88,7 +89,11 @@ class Journal:
 
     def add(self, item: Any) -> None:
         self._note(item, self._earlier_end)
-        self._file.write(pickle.dumps(item))
+        try:
+            data = pickle.dumps(item)
+        except (pickle.PicklingError, TypeError, AttributeError):  # A feed would have had only its plain values anyway.
+            data = pickle.dumps(json.loads(json.dumps(ItemAdapter(item).asdict(), default=str)))
+        self._file.write(data)
         self._file.flush()
 
     def read_earlier_items(self) -> Iterator[Any]:

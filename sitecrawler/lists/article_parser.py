@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from sitecrawler.config.lists import Detail, ListConfig
+from sitecrawler.extract.headline import limit_title
 from sitecrawler.extract.keywords import ADJACENT_ARTICLE_PREFIX
 from sitecrawler.extract.layout import build_layout
 from sitecrawler.extract.markup import resolve_links, serialize
@@ -15,6 +16,7 @@ from sitecrawler.extract.selectors import Selector
 from sitecrawler.extract.soft_errors import SoftError, detect_soft_error, is_message_sized
 from sitecrawler.extract.tables import find_tables, join_rows
 from sitecrawler.extract.text import has_most_title_words, normalize_space
+from sitecrawler.extract.title_parts import strip_markup
 from sitecrawler.extract.urls import resolve_url, strip_origin
 from sitecrawler.items import PageImages, Row
 from sitecrawler.lists.anchors import ELLIPSIS, get_base_url, get_href
@@ -71,7 +73,7 @@ def parse_article(config: ListConfig, source: PageSource, row: Row) -> Article:
         content_nodes = content
     base_url, links = get_base_url(page, source), set(parsed.links.hrefs)
     text, markup, other_text = _split_text(parsed, content_nodes, source, base_url)
-    title = extract_text(page, detail.title) if detail.title else None
+    title = limit_title(strip_markup(extract_text(page, detail.title) or "")) if detail.title else None
     published = extract_date(page, detail.published, config) if detail.published else None
     fields = extract_fields(page, detail.fields, {"url": row.url, "title": row.title, **row.fields})
 

@@ -1,6 +1,5 @@
 """Marks a crawl's request as done in the queue once all work on it is finished, which no Scrapy signal reports."""
 
-import inspect
 import logging
 import time
 from collections.abc import AsyncIterator, Iterable
@@ -11,8 +10,6 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
 from scrapy.spidermiddlewares.httperror import HttpErrorMiddleware
-from scrapy.utils.asyncgen import as_async_generator
-from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure as TwistedFailure
 
 from sitecrawler.component import CrawlComponent
@@ -36,6 +33,7 @@ from sitecrawler.http import (
     RequestPostponed,
     RequestSkipped,
     find_lease,
+    iterate_output,
     to_page_error,
 )
 from sitecrawler.items import Failure
@@ -98,7 +96,8 @@ class LeaseMiddleware(CrawlComponent):
     def process_spider_exception(self, response: Response, exception: Exception) -> Iterable[Any] | None:
         lease = _get_lease(response)
         if isinstance(exception, CloseSpider):
-            lease.record(TaskOutcome.PAGE)
+            if lease.task.url not in lease.results:
+                lease.record(TaskOutcome.PAGE)
             self._finish_request(lease)
             return None
         self.handle_error(lease, exception)
@@ -118,13 +117,16 @@ class LeaseMiddleware(CrawlComponent):
         if not user_errback or isinstance(error, RequestInterrupted | OutageError | HostBlockedError):
             self.handle_error(lease, error)
             return
-        lease.items_in_pipelines += 1  # This keeps the lease open until the user's errback has run.
-        self.handle_error(lease, error)
-        outputs = _iterate_output(user_errback(failure))
-        # After a failed download, Scrapy passes the output through no spider middleware.
-        async for output in outputs if lease.has_response else self.process_spider_output(failure, outputs):
-            yield output
-        self._item_finished(failure)
+        lease.is_in_errback = True
+        try:
+            self.handle_error(lease, error)
+            outputs = iterate_output(user_errback(failure))
+            # After a failed download, Scrapy passes the output through no spider middleware.
+            async for output in outputs if lease.has_response else self.process_spider_output(failure, outputs):
+                yield output
+        finally:
+            lease.is_in_errback = False
+            self._acknowledge_if_finished(lease)
 
     def get_unfinished_leases(self) -> set[Lease]:
         """Return the open leases, except those that are left open because their host is blocked."""
@@ -217,7 +219,8 @@ class LeaseMiddleware(CrawlComponent):
         lease.record(TaskOutcome.TRANSIENT_FAILURE if error.transient else TaskOutcome.FAILED, failure=failure)
 
     def _acknowledge_if_finished(self, lease: Lease) -> None:
-        if lease.is_request_done and not lease.items_in_pipelines and lease in self.job.frontier.leases:
+        is_busy = lease.items_in_pipelines or lease.is_in_errback
+        if lease.is_request_done and not is_busy and lease in self.job.frontier.leases:
             self.job.frontier.acknowledge(lease)
 
 
@@ -225,13 +228,3 @@ def _get_lease(result: Response | TwistedFailure) -> Lease:
     """Return the lease of the request that has led to a response or to a failure."""
     request = result.request if isinstance(result, Response) else vars(result)["request"]
     return cast(Lease, find_lease(cast(Request, request)))
-
-
-async def _iterate_output(output: Any) -> AsyncIterator[Any]:
-    """Yield the items and requests of an errback, whether it is a function, a generator or an async one of either."""
-    if isinstance(output, TwistedFailure):
-        return
-    if not isinstance(output, AsyncIterator):
-        output = as_async_generator(arg_to_iter(await output if inspect.isawaitable(output) else output))
-    async for part in output:
-        yield part

@@ -11,6 +11,8 @@ from sitecrawler.crawl.task import REDIRECT_OUTCOMES, TaskOutcome
 from sitecrawler.exceptions import RedirectLoopError
 from sitecrawler.extract.urls import REDIRECT_STATUSES, get_redirect_target, normalize_url
 from sitecrawler.http import (
+    CALLBACK,
+    CREDENTIAL_URLS,
     ERRBACK,
     IMAGE_REDIRECTS,
     LEASE,
@@ -62,7 +64,8 @@ class CrawlRedirectMiddleware(CrawlComponent):
         # page that needed a cookie to be set first.
         lease.task = lease.task.follow_redirect(url)
         lease.results.pop(url, None)
-        meta = get_user_meta(request) | {ERRBACK: request.meta.get(ERRBACK)} if lease.task.custom else {}
+        meta = get_user_meta(request) if lease.task.custom else {}
+        meta |= {key: request.meta[key] for key in (CALLBACK, ERRBACK, CREDENTIAL_URLS) if key in request.meta}
         return request.replace(url=target, headers=None, cookies={}, meta=meta | build_meta(lease))
 
     def _follow_image_redirect(self, request: Request, target: str) -> Request:

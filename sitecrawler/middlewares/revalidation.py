@@ -5,7 +5,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import HtmlResponse, Response
 
-from sitecrawler.addon import has_user_pipelines
+from sitecrawler.addon import has_user_callbacks, has_user_pipelines
 from sitecrawler.component import CrawlComponent
 from sitecrawler.crawl import versions
 from sitecrawler.extensions.interrupt import stop_on_storage_error
@@ -19,13 +19,13 @@ class RevalidationMiddleware(CrawlComponent):
     """Downloader middleware that makes a stored page's request conditional, and records a 200's ETag and date.
 
     If a sitemap's lastmod shows that the page is unchanged, the middleware answers 304 itself. It is off if pages are
-    rendered, or if the user has added an item pipeline.
+    rendered, or if a user's pipeline, subclass or spider middleware reads them.
     """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        # A rendered page can change while its HTML does not, and a user's pipeline expects every page freshly parsed.
-        if self.job.config.render or has_user_pipelines(crawler.settings):
+        # A rendered page can change while its HTML does not, and a user's code expects every page freshly parsed.
+        if self.job.config.render or has_user_pipelines(crawler.settings) or has_user_callbacks(crawler):
             raise NotConfigured
         self._sitemaps = crawler.get_extension(SitemapSeeder)
         self._config_hash = self.job.config.config_hash

@@ -89,7 +89,7 @@ class SessionMiddleware(CrawlComponent):
         if not self.job.has_missed_cookies():
             return
         for task in self.job.queue.get_start_tasks():
-            if task.outcome in OUTCOMES_WITH_LINKS:
+            if task.outcome in OUTCOMES_WITH_LINKS and task.is_page:
                 # Each hop of a start URL's redirects is itself a start task, and has passed robots.txt.
                 meta = {"verbatim_url": True, "dont_redirect": True, SOURCE_URL: task.source_url, RENEWED_TASK: task}
                 try:

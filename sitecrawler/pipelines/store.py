@@ -70,7 +70,7 @@ class StorePipeline(PagePipeline):
         return item
 
     def _store(self, page: Page) -> None:
-        if page.site in self._sites_with_login:
+        if page.site in self._sites_with_login or getattr(self.crawler.spider, "http_user", None):
             self.job.mark_sites_private([page.url])
         self.job.add_page(page)
 

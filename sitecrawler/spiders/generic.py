@@ -39,6 +39,7 @@ from sitecrawler.http import (
     RequestInterrupted,
     get_lease,
     http_error,
+    iterate_output,
     retry_while_postponed,
 )
 from sitecrawler.items import Page, utc_timestamp
@@ -119,23 +120,26 @@ class GenericSpider(ProjectSpider, CrawlSpider):
         An error status raises PageError, except a 404 or 410 for a stored page to which nothing links any more.
         """
         lease, job = get_lease(response.request), self._job
-        outputs: list[Any] = []
         with stop_on_storage_error(job):
             if response.status == 304 and lease.stored:
-                outputs = [self._handle_not_modified(lease, lease.stored), *self._request_links(response)]
+                yield self._handle_not_modified(lease, lease.stored)
+                for request in self._request_links(response):
+                    yield request
             elif response.status in GONE_STATUSES and lease.task.is_unlinked:
                 lease.record(TaskOutcome.MISSING)  # This is no failure, since no link is broken.
             elif not 200 <= response.status < 300:
                 if not lease.links.redirects:  # The redirect middleware has recorded any redirect on the lease.
+                    if lease.task.custom and self._wants_status(response):
+                        async for output in self._call_back(response, kwargs):
+                            yield output
                     raise http_error(response.status)
             elif lease.is_image:
                 async with get_interrupt_handler(self.crawler).interruptible():
                     await job.images.save(lease, response.body)
             elif not (lease.task.is_unlinked and self.rules):  # No rule says how to read a page that no link led to.
-                outputs = [output async for output in self._call_back(response, kwargs)]
+                async for output in self._call_back(response, kwargs):
+                    yield output
             self._follow_redirects(lease)
-        for output in outputs:
-            yield output
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
         """Yield the response's page, if it has one to store, and requests for its links unless there are `rules`."""
@@ -152,19 +156,38 @@ class GenericSpider(ProjectSpider, CrawlSpider):
 
         Returns None if it is not to be stored, as when it is marked noindex or may be an error page.
         """
+        if not 200 <= response.status < 300:
+            self._unleased_links[response] = ()
+            return None
         if response.request and LEASE in response.meta:
             return await self._reader.read(response, get_lease(response.request))
         page, self._unleased_links[response] = await read_plain_response(response, self.settings, self._config)
         return page
 
-    def _call_back(self, response: Response, kwargs: dict[str, Any]) -> AsyncIterator[Any]:
-        """Run the callback of the rule that led to a page, or else the default one, and then apply the rules."""
+    async def _call_back(self, response: Response, kwargs: dict[str, Any]) -> AsyncIterator[Any]:
+        """Run the callback of the rule that led to a page, or else the default one, and then apply the rules.
+
+        `parse_with_rules` is not given the callback, as it would drop an async one's output if that raised CloseSpider.
+        """
+        callback = self.parse_start_url if get_lease(response.request).task.depth == 0 else self.parse
+        follow = bool(self.rules)
         if "rule" in response.meta:
             rule = self.rules[response.meta["rule"]]
-            callback = getattr(self, rule.callback) if isinstance(rule.callback, str) else rule.callback
-            return self.parse_with_rules(response, callback or self.parse, rule.cb_kwargs | kwargs, rule.follow)
-        is_start = get_lease(response.request).task.depth == 0
-        return self.parse_with_rules(response, self.parse_start_url if is_start else self.parse, kwargs)
+            callback = (getattr(self, rule.callback) if isinstance(rule.callback, str) else rule.callback) or self.parse
+            kwargs, follow = rule.cb_kwargs | kwargs, rule.follow
+        outputs = iterate_output(callback(response, **kwargs))
+        if type(self).process_results is not CrawlSpider.process_results:
+            outputs = iterate_output(self.process_results(response, [output async for output in outputs]))
+        async for output in outputs:
+            yield output
+        if follow:
+            async for request in self.parse_with_rules(response, None, {}):
+                yield request
+
+    def _wants_status(self, response: Response) -> bool:
+        """Return True if the spider or the request asks for responses with this error status, in Scrapy's way."""
+        statuses = response.meta.get("handle_httpstatus_list", getattr(self, "handle_httpstatus_list", ()))
+        return bool(response.meta.get("handle_httpstatus_all")) or response.status in statuses
 
     def _request_links(self, response: Response) -> list[Request]:
         """Return requests for the links that `read_page` has found, unless the spider has rules to choose links."""

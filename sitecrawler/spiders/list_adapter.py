@@ -102,7 +102,6 @@ class _RequestSender:
         self._file_slots = asyncio.Semaphore(_CONCURRENT_FILES)
         self._cookie_middleware = crawler.get_downloader_middleware(CookiesMiddleware)
         self._seeded_jars: set[tuple[Hashable, str]] = set()
-        crawler.signals.connect(_obey_robots_by_default, signals.request_scheduled)
 
     async def send(self, prepared: PreparedRequest) -> HttpResponse:
         """Download one request without following redirects, and return its response, whatever the status.
@@ -201,11 +200,6 @@ class _RequestSender:
             may_be_garbled=is_misdecoded or is_uncertain or has_decoding_errors(page),
             render_warning=rendered.warning if rendered else None,
         )
-
-
-def _obey_robots_by_default(request: Request) -> None:
-    """Have robots.txt apply to a request from a user's middleware. A list's own requests say whether it does."""
-    request.meta.setdefault(OBEYS_ROBOTS, not request.meta.get("dont_obey_robotstxt"))
 
 
 def _get_limit_factor(prepared: PreparedRequest) -> int:

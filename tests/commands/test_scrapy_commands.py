@@ -77,3 +77,14 @@ def test_the_stats_the_summary_the_log_file_and_the_stored_run_have_the_same_cou
         ((stored, counts),) = store.execute("SELECT stored, stats FROM runs")
     assert stored == 3
     assert {f"sitecrawler/{key}": count for key, count in json.loads(counts).items()}.items() <= stats.items()
+
+
+@pytest.mark.parametrize(
+    ("setting", "status", "cause"),
+    [("DOWNLOAD_DELAY=soon", 2, 'Bad DOWNLOAD_DELAY "soon"'), ('ITEM_PIPELINES={"absent.Pipeline": 1}', 1, "'absent'")],
+)
+def test_the_log_file_says_why_a_run_could_not_start(site, user, setting, status, cause):
+    log = user.home / "job.log"
+    process = user.start("scrapy", "crawl", "generic", "-a", f"start={site.url()}", "-s", setting, "--logfile", log)
+    assert cause in process.communicate()[1]
+    assert (process.returncode, cause in log.read_text().splitlines()[-1]) == (status, True)

@@ -34,10 +34,13 @@ def test_a_worker_waits_and_takes_each_url_as_a_crawl_of_its_own(site, parking_s
 
 def test_a_worker_that_finds_urls_leaves_when_they_are_done_and_fails_if_one_did(site, user, redis, workers):
     site.pages |= {"/good": "heron", "/dead": Reply(status=404), "/long": linking("/1", "/2"), "/1": "1", "/2": "2"}
-    redis.client.lpush(KEY, site.url("/dead"), "ftp://not a URL", site.url("/long"), site.url("/good"))
+    site.pages["/down"] = Reply(status=500)
+    redis.client.lpush(
+        KEY, site.url("/dead"), site.url("/down"), "ftp://not a URL", site.url("/long"), site.url("/good")
+    )
     assert f"Removed from {KEY}" in user.crawl("--max-pages", "2", status=1)
     assert user.pages().keys() == {"/good", "/long", "/1"}
-    assert redis.client.lrange(KEY, 0, -1) == [site.url("/long")]
+    assert set(redis.client.lrange(KEY, 0, -1)) == {site.url("/long"), site.url("/down")}
 
 
 def test_the_url_of_a_killed_worker_is_finished_by_another(site, user, redis, workers):

@@ -30,9 +30,9 @@ def test_an_overwritten_feed_has_the_pages_of_the_whole_crawl_once(site, user):
         assert len(list(user.data.glob("feeds/*"))) == (count != 10)
 
 
-@pytest.mark.parametrize("name", ["feed.json", "feed.xml"])
+@pytest.mark.parametrize("name", ["%(name)s.json", "feed.xml"])
 def test_appending_to_a_json_or_xml_file_is_refused(site, user, name):
-    feed = user.write(name, "[]")
+    feed = user.write(name % {"name": "generic"}, "[]")
     assert "-O" in user.crawl(site.url(), "-o", name, status=2)
     assert (feed.read_text(), site.log, user.data.exists()) == ("[]", [], False)
 

@@ -3,12 +3,17 @@
 import json
 
 import pytest
+from scrapy import FormRequest, Request
+from scrapy.http import JsonRequest
 
+from sitecrawler.http import has_credentials
 from tests.support.board import Board
 from tests.support.site import Reply, linking, redirect
 
 IMPORTS = """
 from scrapy import FormRequest, Request
+from scrapy.downloadermiddlewares.retry import get_retry_request
+from scrapy.exceptions import CloseSpider
 from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import Rule
 from sitecrawler.spiders.generic import GenericSpider
@@ -142,3 +147,87 @@ def test_a_request_from_a_middleware_is_fetched_with_its_callback_headers_and_me
     headers = {seen.path: seen.headers for seen in site.log}
     assert (headers["/extra"]["X-Mine"], headers["/api"]["X-Token"]) == ("1", "t")
     assert headers.keys().isdisjoint({"/unwanted", "/forbidden"})
+
+
+POSTBACK = """
+    start_urls = ["SITE/list"]
+
+    async def parse(self, response):
+        async for output in super().parse(response):
+            yield output
+        if response.url.endswith("/list") and response.request.method == "GET":
+            yield FormRequest(response.url, formdata={"page": "2"})
+            yield Request("http://other.test/partner")
+"""
+
+
+def test_a_form_that_posts_to_its_own_page_and_a_request_for_a_link_out_of_scope_are_followed(site, web, user, run):
+    site.pages["/list"] = lambda seen: linking(f"/notice{seen.values().get('page', 1)}", "http://other.test/partner")
+    site.otherwise = web.otherwise = "A notice"
+    run(POSTBACK)
+    assert user.pages().keys() == {"/list", "/notice1", "/notice2", "http://other.test/partner"}
+
+
+STOPPING = """
+    handle_httpstatus_list = [404]
+    custom_settings = {"DEFAULT_REQUEST_HEADERS": {"X-Mine": "1"}, "CONCURRENT_REQUESTS_PER_DOMAIN": 1}
+    rules = [Rule(LinkExtractor(), callback="read")]
+
+    async def start(self):
+        yield Request("SITE/")
+
+    async def read(self, response):
+        if "Busy" in response.text:
+            yield get_retry_request(response.request, spider=self)
+            return
+        yield {"url": response.url, "title": response.text}
+        if "Old" in response.text:
+            raise CloseSpider("caught up")
+"""
+
+
+def test_a_callback_may_retry_read_an_error_page_and_close_the_spider(site, user, run):
+    replies = iter(["Busy", "Old"] * 2)
+    site.pages |= {"/": linking("/gone", "/flaky"), "/flaky": lambda _: next(replies)}
+    for runs in (1, 2):
+        run(STOPPING)
+        assert site.hits["/"] == runs
+    assert {path: page["title"] for path, page in user.pages().items()} == {
+        "/": "",
+        "/gone": "no such page",
+        "/flaky": "Old",
+    }
+    assert all(seen.headers["X-Mine"] for seen in site.log if seen.path != "/robots.txt")
+
+
+FILES = """
+    start_urls = ["SITE/"]
+    custom_settings = {"ITEM_PIPELINES": {"scrapy.pipelines.files.FilesPipeline": 1}, "DOWNLOAD_DELAY": 0.1}
+
+    def parse(self, response):
+        yield {"file_urls": [response.urljoin(f"{name}.bin") for name in ("busy", "a", "b", "forbidden")]}
+"""
+
+
+def test_scrapys_files_pipeline_waits_out_a_pause_and_obeys_robots(site, user, run):
+    replies = iter([Reply(status=503, headers={"Retry-After": "1"}), "busy"])
+    site.pages |= {"/": "Home", "/busy.bin": lambda _: next(replies), "/a.bin": "a", "/b.bin": "b"}
+    site.pages["/robots.txt"] = "User-agent: *\nDisallow: /forbidden"
+    _, (item,) = run(FILES, "-s", f"FILES_STORE={user.home / 'files'}")
+    assert (len(item["files"]), site.hits["/forbidden.bin"]) == (3, 0)
+
+
+@pytest.mark.parametrize(
+    ("request_", "expected"),
+    [
+        *(
+            (FormRequest("http://h.test/", formdata={name: "hunter2"}), True)
+            for name in ("user[password]", "pw", "密码")
+        ),
+        (JsonRequest("http://h.test/", data={"user": {"access_token": "abc"}}), True),
+        (Request("http://h.test/", meta={"proxy": "http://me:secret@proxy.test"}), True),
+        (FormRequest("http://h.test/", formdata={"keyword": "招标", "pageToken": "a1b2c3d4e5f6g7h8"}), False),
+    ],
+)
+def test_a_request_with_a_password_or_a_token_is_recognized(request_, expected):
+    assert has_credentials(request_) is expected
