@@ -43,6 +43,13 @@ def add_filter_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--list", type=filters.parse_list_name, metavar="NAME", help="only this list")
 
 
+def add_date_options(parser: argparse.ArgumentParser) -> None:
+    """Add the `--since` and `--until` options, which limit a command to the pages of a range of days."""
+    for flag, side in (("--since", "after"), ("--until", "before")):
+        purpose = f"only pages published, or else first seen, on or {side} YYYY-MM-DD"
+        parser.add_argument(flag, type=filters.parse_day, metavar="DATE", help=purpose)
+
+
 def check_list_name(folder: DataFolder, name: str) -> None:
     """Raise ConfigError if no list has this name, so that a misspelt `--list` is not mistaken for an empty list."""
     # These imports would double the time of a search, which seldom needs them.

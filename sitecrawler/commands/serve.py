@@ -12,10 +12,10 @@ from sitecrawler.config.environment import get_setting
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.formatting import print_message
 from sitecrawler.runs.status import describe_lag
+from sitecrawler.search.collection import Collection
 from sitecrawler.search.sync import get_index_lag
 from sitecrawler.web.access import AccessPolicy, raise_if_private_pages
 from sitecrawler.web.app import create_app
-from sitecrawler.web.collection import Collection
 from sitecrawler.web.iri import to_iri
 
 DEFAULT_PORT = 8000

@@ -7,9 +7,10 @@ from werkzeug.exceptions import HTTPException
 
 from sitecrawler.exceptions import StorageError
 from sitecrawler.formatting import print_message
+from sitecrawler.search.collection import Collection
 from sitecrawler.web import feeds, views
 from sitecrawler.web.access import AccessPolicy, block_private_pages, require_password
-from sitecrawler.web.collection import Collection, MissingStoreError, register_collection
+from sitecrawler.web.collection import MissingStoreError, register_collection
 from sitecrawler.web.parameters import BadParameterError
 from sitecrawler.web.templating import configure_jinja, translate
 

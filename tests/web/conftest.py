@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import pytest
 import urllib3
 
+from sitecrawler.search.collection import Collection
 from sitecrawler.web.access import AccessPolicy
 from sitecrawler.web.app import create_app
-from sitecrawler.web.collection import Collection
 from tests.support.board import Board
 from tests.support.drawing import encode, scaled, scene
 from tests.support.site import Reply, Site, linking, served, showing
