@@ -93,6 +93,12 @@ def select_page_keys(list_name: str) -> Select[str]:
     return select(list_rows.c.key).select_from(_ROWS_WITH_LISTS).where(sources.c.name == list_name)
 
 
+def get_list_names(connection: Connection, url: str) -> list[str]:
+    """Return the names of all lists that have the page at `url`."""
+    names = connection.scalar(select(LIST_NAMES).select_from(pages).where(_HAS_KEY), {"url_key": make_key(url)})
+    return sorted(set((names or "").splitlines()))
+
+
 def get_sites(connection: Connection) -> list[str]:
     """Return every site that has a stored page."""
     return list(connection.scalars(select(pages.c.site).distinct()))

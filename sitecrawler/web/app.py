@@ -8,7 +8,8 @@ from werkzeug.exceptions import HTTPException
 from sitecrawler.exceptions import StorageError
 from sitecrawler.formatting import print_message
 from sitecrawler.search.collection import Collection
-from sitecrawler.web import feeds, views
+from sitecrawler.search.query import MAX_QUERY_LENGTH, MAX_TERMS, QueryTooLongError
+from sitecrawler.web import feeds, search_views, views
 from sitecrawler.web.access import AccessPolicy, block_private_pages, require_password
 from sitecrawler.web.collection import MissingStoreError, register_collection
 from sitecrawler.web.parameters import BadParameterError
@@ -17,7 +18,7 @@ from sitecrawler.web.templating import configure_jinja, translate
 # The pages need no JavaScript, so the policy forbids it, and an injected script would not run.
 _CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'"
 _ERROR_KEYS = {401: "error.password", 404: "error.not_found", 429: "error.too_many_guesses", 503: "error.unavailable"}
-_LANDING_PAGES = ("main.search_page", "main.gallery", "status.status_page")
+_LANDING_PAGES = ("search.search_page", "main.gallery", "status.status_page")
 
 
 def create_app(collection: Collection, access: AccessPolicy, public_url: str | None = None) -> Flask:
@@ -33,6 +34,7 @@ def create_app(collection: Collection, access: AccessPolicy, public_url: str | N
     app.config["PUBLIC_URL"] = public_url
     register_collection(app, collection)
     configure_jinja(app)
+    app.register_blueprint(search_views.routes)
     app.register_blueprint(views.routes)
     app.register_blueprint(feeds.routes)
     app.before_request(lambda: _check_host(access))
@@ -45,6 +47,7 @@ def create_app(collection: Collection, access: AccessPolicy, public_url: str | N
     app.after_request(_add_headers)
     app.register_error_handler(HTTPException, _handle_http_error)
     app.register_error_handler(BadParameterError, _handle_bad_parameter)
+    app.register_error_handler(QueryTooLongError, _handle_long_query)
     app.register_error_handler(StorageError, _handle_storage_error)
     app.register_error_handler(MissingStoreError, _handle_missing_store)
     return app
@@ -79,6 +82,11 @@ def _handle_bad_parameter(error: BadParameterError) -> Response:
     return _build_error_response(400, message, parameter=error.name)
 
 
+def _handle_long_query(_error: QueryTooLongError) -> Response:
+    message = translate("error.long_query", characters=MAX_QUERY_LENGTH, words=MAX_TERMS)
+    return _build_error_response(400, message, parameter="q")
+
+
 def _handle_storage_error(error: StorageError) -> Response:
     print_message(str(error))  # The details name paths and addresses, which visitors must not see.
     return _build_error_response(503, translate("error.unavailable"))
@@ -92,7 +100,7 @@ def _handle_missing_store(_error: MissingStoreError) -> Response:
 
 
 def _build_error_response(code: int, message: str, **details: str) -> Response:
-    """Build an error response: JSON with `details` for the API, and an HTML page for everything else."""
+    """Build an error response: JSON for the API, and an HTML page for everything else."""
     if request.path.startswith("/api/"):
         return make_response(jsonify(error=message, **details), code)
-    return make_response(render_template("error.html", message=message), code)
+    return make_response(render_template("error.html", message=message, **details), code)

@@ -11,6 +11,7 @@ from flask import Flask, current_app, g
 from sitecrawler.search.collection import Collection
 from sitecrawler.search.query import SearchQuery
 from sitecrawler.search.results import SearchResults
+from sitecrawler.store import pages
 from sitecrawler.store.database import Database
 
 
@@ -41,6 +42,10 @@ def close_database() -> None:
     """Close the current request's store, so that the next `get_database` opens the one that is there by then."""
     if database := g.pop("database", None):
         database.close()
+
+
+def has_no_pages() -> bool:
+    return not get_database().read(pages.count)
 
 
 def search(query: SearchQuery, limit: int, offset: int = 0, *, relax: bool = False) -> SearchResults:

@@ -15,6 +15,7 @@ from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder, pars
 Value = TypeVar("Value")
 
 _SORT_ORDERS = {"relevance": SortOrder.RELEVANCE, "newest": SortOrder.NEWEST}
+_SWITCH_VALUES = {"0": False, "1": True}
 _PAGER_NEIGHBOURS = 2
 
 
@@ -54,7 +55,8 @@ class ResultPage:
 def read_query(order: SortOrder | None = None) -> SearchQuery | None:
     """Return the request's search query with its filters, or None if its `q` parameter has no searchable word.
 
-    With no `q`, the query lists the newest pages. `order` overrides the `sort` parameter. Raises BadParameterError.
+    With no `q`, the query lists the newest pages. `order` overrides the `sort` parameter. Raises BadParameterError and
+    QueryTooLongError.
     """
     order = order or _parse_parameter("sort", lambda text: _SORT_ORDERS[text], "sort")
     if text := read_text("q"):
@@ -87,6 +89,12 @@ def read_number(name: str, *, default: int, maximum: int) -> int:
     if number > maximum:
         raise BadParameterError(name, "number", maximum)
     return number
+
+
+def read_switch(name: str, *, default: bool) -> bool:
+    """Return whether a parameter is 1, or `default` if it is missing. Raises BadParameterError unless it is 0 or 1."""
+    value = _parse_parameter(name, lambda text: _SWITCH_VALUES[text], "switch")
+    return default if value is None else value
 
 
 def read_text(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from urllib.parse import unquote, urlencode
@@ -18,7 +19,7 @@ TRANSLATIONS = {path.stem: tomllib.loads(path.read_text("utf-8")) for path in _L
 _UNSAFE_CHARACTERS = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-_KEPT_PARAMETERS = ("q", "site", "list", "since", "until", "sort")
+_KEPT_PARAMETERS = ("q", "site", "list", "since", "until", "sort", "fuzzy")
 
 
 def configure_jinja(app: Flask) -> None:
@@ -31,6 +32,7 @@ def configure_jinja(app: Flask) -> None:
         size=format_size,
         local_time=_format_local_time,
         number="{:,}".format,
+        quoted=_format_quoted,
     )
 
 
@@ -83,6 +85,11 @@ def _get_safe_href(url: str) -> str:
 def _format_local_time(timestamp: str, pattern: str = "%Y-%m-%d %H:%M") -> str:
     """Return a stored timestamp in the server's time zone."""
     return datetime.fromisoformat(timestamp).astimezone().strftime(pattern)
+
+
+def _format_quoted(words: Iterable[object]) -> str:
+    """Return words or terms as a list in the request's language, each in quotation marks."""
+    return translate("nav.comma").join("“{}”".format(str(word).strip('"')) for word in words)
 
 
 def _format_url(url: str) -> str:

@@ -1,36 +1,21 @@
-"""Defines the routes of the search page and API, today's arrivals, the gallery, stored files and the status page."""
+"""Defines the routes of today's arrivals, the gallery, stored files and the status page."""
 
 import re
-from datetime import date, timedelta
-from functools import partial
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
 
-from flask import Blueprint, Response, abort, current_app, render_template, request, send_file
-from markupsafe import Markup
-from sqlalchemy import Connection
+from flask import Blueprint, Response, abort, render_template, send_file
 
-from sitecrawler.extract.content import build_attachment_html, build_content_html
 from sitecrawler.images import queries
 from sitecrawler.images.storage import get_similar_folder
 from sitecrawler.runs.advice import advise
 from sitecrawler.runs.source_health import count_unhealthy, get_severity, sort_worst_first
 from sitecrawler.runs.status import gather_status
-from sitecrawler.search.index import MAX_RESULT_WINDOW
-from sitecrawler.search.query import SearchFilters, SearchQuery
-from sitecrawler.search.results import SearchHit, SearchResults
-from sitecrawler.store import attachments, failures, outbox, pages, sources
+from sitecrawler.store import failures
 from sitecrawler.store.arrivals import MAX_ARRIVALS
-from sitecrawler.web.collection import get_collection, get_database, search
+from sitecrawler.web.collection import get_collection, get_database, has_no_pages
 from sitecrawler.web.parameters import (
-    BadParameterError,
-    ResultPage,
     read_filters,
-    read_number,
     read_paging,
-    read_query,
-    read_text,
 )
 from sitecrawler.web.today import find_today
 
@@ -38,11 +23,7 @@ routes = Blueprint("main", __name__)
 # The status page has its own blueprint, because a public server does not register it.
 status_routes = Blueprint("status", __name__)
 
-_HITS_PER_PAGE = 10
-_MAX_API_HITS = 100
-_ARRIVALS_ON_FRONT_PAGE = 10
 _ARRIVALS_PER_PAGE = 100
-_DAYS_IN_PERIOD = {"week": 7, "month": 30, "year": 365}
 _IMAGES_PER_PAGE = 48
 _LINKS_PER_CARD = 5
 _LINKS_PER_PAGE = 200
@@ -55,67 +36,12 @@ _FILE_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src 
 _FOLDERS = re.compile(r"""(?<![^\s'(])(?:/[\w.][^\n":]*/|[^\s":]*/(?=[^\s/]+\.(?:ya?ml|xml)\b))""", re.IGNORECASE)
 
 
-@routes.get("/")
-def search_page() -> str:
-    """Render the search form with its results, or with today's arrivals and the newest pages if there is no query."""
-    query, paging, filters = read_query(), read_paging(_HITS_PER_PAGE, MAX_RESULT_WINDOW), read_filters()
-    results, database = _search(query, paging), get_database()
-    is_front_page = not read_text("q") and filters == SearchFilters() and paging.number == 1
-    has_status_page = status_routes.name in current_app.blueprints
-    return render_template(
-        "search.html",
-        today=database.read(find_today, _ARRIVALS_ON_FRONT_PAGE) if is_front_page else None,
-        broken_count=database.read(sources.count_broken) if is_front_page and has_status_page else 0,
-        pending_count=database.read(outbox.count_pages),
-        has_status_page=has_status_page,
-        typed=read_text("q"),
-        query=query,
-        filters=filters,
-        is_filtered=filters != SearchFilters(),
-        periods={name: (date.today() - timedelta(days)).isoformat() for name, days in _DAYS_IN_PERIOD.items()},
-        paging=paging,
-        results=results,
-        is_empty=not results.total and _has_no_pages(),
-    )
-
-
 @routes.get("/today")
 def today_page() -> str:
     """Render one page of all that has arrived today."""
     paging = read_paging(_ARRIVALS_PER_PAGE, MAX_ARRIVALS)
     today = get_database().read(find_today, paging.size, paging.offset)
     return render_template("today.html", today=today, paging=paging)
-
-
-@routes.get("/api/search")
-def search_api() -> dict[str, Any]:
-    """Return one page of search results as JSON, with the number of matches for each site and list."""
-    query, limit = read_query(), read_number("limit", default=_HITS_PER_PAGE, maximum=_MAX_API_HITS)
-    results = _search(query, read_paging(limit, MAX_RESULT_WINDOW))
-    return {
-        "total": results.total,
-        "hits": [_serialize_hit(hit) for hit in results.hits],
-        "sites": [{"site": name, "total": total} for name, total in results.sites.items()],
-        "lists": [{"list": name, "total": total} for name, total in results.lists.items()],
-    }
-
-
-@routes.get("/page")
-def stored_page() -> str:
-    """Render the stored copy of the page that the `url` parameter names, or answer 404."""
-    if not (url := request.args.get("url")):
-        raise BadParameterError("url", "url")
-    with get_database().reading() as connection:
-        page = pages.find(connection, url) or abort(404)
-        failed_files = attachments.find_failed(connection, page)
-        content = build_content_html(page, with_title=False, find_images=partial(_find_stored_images, connection))
-    return render_template(
-        "page.html",
-        page=page,
-        content=Markup(content),
-        attachment_texts=Markup(build_attachment_html(page)),
-        failed_files=failed_files,
-    )
 
 
 @routes.get("/images")
@@ -127,7 +53,7 @@ def gallery() -> str:
         images = [
             image for sha256 in hashes if (image := queries.get_image_detail(connection, sha256, _LINKS_PER_CARD))
         ]
-    is_empty = not total and _has_no_pages()
+    is_empty = not total and has_no_pages()
     return render_template(
         "gallery.html", images=images, total=total, paging=paging, filters=filters, is_empty=is_empty
     )
@@ -180,7 +106,7 @@ def status_page() -> str:
         all_advice=list(advise(status, hide_folders=True)),
         failures=failed,
         paging=paging,
-        is_empty=_has_no_pages(),
+        is_empty=has_no_pages(),
     )
 
 
@@ -193,24 +119,6 @@ def strip_folders(message: str, config: str | None = None) -> str:
     if config:
         message = message.replace(config, Path(config).name)
     return _FOLDERS.sub("", message)
-
-
-def _find_stored_images(connection: Connection, urls: list[str]) -> dict[str, str]:
-    """Map each of `urls` that was downloaded to its file, relative to /page. An icon has no file, and gets ""."""
-    return {url: quote(paths[-1]) if paths else "" for url, paths in queries.get_file_paths(connection, urls).items()}
-
-
-def _has_no_pages() -> bool:
-    return not get_database().read(pages.count)
-
-
-def _search(query: SearchQuery | None, paging: ResultPage) -> SearchResults:
-    return search(query, paging.size, paging.offset) if query else SearchResults()
-
-
-def _serialize_hit(hit: SearchHit) -> dict[str, Any]:
-    record = {name: getattr(hit, name) for name in ("url", "title", "site", "published", "score")}
-    return record | {"snippet": str(hit.snippet), "snippet_parts": hit.snippet.pieces}
 
 
 def _send_image(path: Path) -> Response:

@@ -56,7 +56,7 @@ def test_csv_opens_in_excel_as_text_whatever_the_locale(site, user, crawled):
 
 
 def test_search_applies_exclusions_and_filters_and_explains_no_hits(site, user, crawled):
-    assert list(user.records("search", "--json", "heron")[0]) == ["url", "title", "snippet", "score"]
+    assert list(user.records("search", "--json", "heron")[0]) == ["url", "title", "snippet", "score", "section"]
     assert user.search("heron") == ["/", "/tender"]
     assert (
         user.search("heron", "-html")

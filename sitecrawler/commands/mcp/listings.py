@@ -36,7 +36,7 @@ def list_hits(
         search_notes.describe_pending_pages(collection.folder),
     ]
     # A corrected word is a crawled one, and a site's name too, so these lines are quoted like the hits.
-    relaxation = results.relaxation and search_notes.describe_relaxation(results.relaxation)
+    relaxation = search_notes.describe_relaxation(results.relaxation) if results.relaxation else None
     about = [
         format_field("Note", relaxation, _NOTE_LENGTH),
         format_field("Note", search_notes.describe_exclusions(query)),
@@ -101,7 +101,7 @@ def _describe_range(offset: int, count: int, *, has_more: bool) -> str:
 def _format_hit(hit: SearchHit) -> str:
     return (
         format_field("Title", hit.title)
-        + format_field("Section", hit.section and hit.section.title)
+        + format_field("Section", hit.section.title if hit.section else None)
         + format_field("URL", hit.section.url if hit.section else hit.url, MAX_URL_LENGTH)
         + (format_field("Published", hit.published) or format_field("First seen", hit.first_seen[:10]))
         + format_field("Lists", ", ".join(hit.lists))
