@@ -17,6 +17,8 @@ TERM_LEVEL = 7
 _MAX_HEADING_MARKUP = 20_000
 _MAX_TITLE_LENGTH = 200
 _MAX_LEAD_IN = 600
+# These head a box within a section, which goes on after it.
+_ADMONITIONS = frozenset("note tip warning caution important 注意 提示 警告 小心 重要".split())
 _ATTRIBUTES = r'(?:[^>"]++|"[^"]*+")*+'
 _OPENING_TAG = re.compile(rf"<(h[1-6]|dt)(?=[ >]){_ATTRIBUTES}>")
 _TAG = re.compile(rf"<{_ATTRIBUTES}>")
@@ -72,7 +74,8 @@ def _scan(markup: str) -> Iterator[tuple[int, int, list[str], str | None]]:
             continue
         lines = (normalize_space(unescape(_TAG.sub("", line))) for line in _LINE_BREAK.split(markup[position:end]))
         position = end
-        if title_lines := list(filter(None, lines)):
+        title_lines = list(filter(None, lines))
+        if title_lines and (anchor or title_lines[0].lower() not in _ADMONITIONS):
             yield start, TERM_LEVEL if tag == "dt" else int(tag[1]), title_lines, anchor and unescape(anchor[1])
 
 

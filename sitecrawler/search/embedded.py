@@ -4,51 +4,40 @@ import json
 import sqlite3
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict
 from pathlib import Path
 
 from sitecrawler.config.folder import translate_file_errors
 from sitecrawler.exceptions import DamagedFileError, StorageError
 from sitecrawler.items import Page
-from sitecrawler.search.index import MAX_FACET_VALUES, LastWrite, Matches, Rejections, StoreLocation
-from sitecrawler.search.indexed_page import IndexedPage
+from sitecrawler.search import vocabulary
+from sitecrawler.search.found_pages import FoundPages
+from sitecrawler.search.index import LastWrite, Matches, Rejections, StoreLocation
+from sitecrawler.search.indexed_page import FIELD_WEIGHTS, IndexedPage
+from sitecrawler.search.match_expression import ExpressionBuilder, prepare_text
 from sitecrawler.search.ordering import SortKey, get_day, get_sort_key
 from sitecrawler.search.query import SearchQuery, SortOrder, Term
-from sitecrawler.search.tokens import TOKENIZER, add_separators, match_any, remove_separators
+from sitecrawler.search.tokens import TOKENIZER
 from sitecrawler.store.format_check import SQLITE_TIMEOUT, translate_sqlite_errors
 
 # Increase this when the tables or the tokens change. The index is then rebuilt before it is next used.
-_LAYOUT = 4
-_SORT_COLUMNS = ", ".join(SortKey._fields)
+_LAYOUT = 5
+_TEXTS = ("title", "text", "details", "outside_text")
+_TEXT_COLUMNS = ", ".join(_TEXTS)
 _TABLES = {
     "stamp": "CREATE TABLE stamp AS SELECT NULL AS stamp",
-    "pages": f"CREATE TABLE pages (id INTEGER PRIMARY KEY, site, day, published, {_SORT_COLUMNS}, title, url)",
-    "words": f"CREATE VIRTUAL TABLE words USING fts5(title, text, other_text, {TOKENIZER})",
+    # A search reads this table's row for each match, so it has only what filters, counts and sorts.
+    "pages": f"CREATE TABLE pages (id INTEGER PRIMARY KEY, site, day, title_length, {', '.join(SortKey._fields)})",
+    # A text is null here if `words` has it unchanged.
+    "contents": f"CREATE TABLE contents (id INTEGER PRIMARY KEY, url, published, first_seen, outline, {_TEXT_COLUMNS})",
+    "words": f"CREATE VIRTUAL TABLE words USING fts5({', '.join(FIELD_WEIGHTS)}, {TOKENIZER})",
     "lists": "CREATE TABLE lists (id INTEGER, name TEXT, PRIMARY KEY (id, name)) WITHOUT ROWID",
+    "vocabulary": vocabulary.TABLE,
 }
-_FILTERS = """
-    (:site IS NULL OR site = :site OR substr(site, 1, length(:site) + 1) = :site || ':')
-    AND (:since IS NULL OR day >= :since)
-    AND (:until IS NULL OR day <= :until)
-    AND (:on_list IS NULL OR EXISTS (SELECT * FROM lists WHERE lists.id = pages.id AND name = :on_list))
+_SELECT_PAGE = f"""
+    SELECT url, site, published, first_seen, (SELECT json_group_array(name) FROM lists WHERE id = :id),
+        {", ".join(f"coalesce(contents.{name}, words.{name})" for name in _TEXTS)}, outline
+    FROM pages, contents, words WHERE pages.id = :id AND contents.id = :id AND words.rowid = :id
 """
-# BM25 alone ranks a long page low in spite of its title, and FTS5 gives no weight to a word in half the pages.
-# So a title with all the words gets a bonus, which is larger the shorter the title is.
-_SCORE = """
-    -bm25(words, 10, 1, 0.01)
-    + (id IN (SELECT rowid FROM words WHERE words MATCH :in_title)) * (10 + 400.0 / (20 + length(pages.title)))
-"""
-_SELECT_MATCHING = f"""
-    SELECT id, site, {_SORT_COLUMNS}, {_SCORE} AS score
-    FROM words CROSS JOIN pages ON pages.id = words.rowid WHERE words MATCH :match AND {_FILTERS}
-"""
-_SELECT_ALL = f"SELECT id, site, {_SORT_COLUMNS}, 0.0 AS score FROM pages WHERE {_FILTERS}"
-_ORDERS = {
-    SortOrder.RELEVANCE: "score DESC, id",
-    SortOrder.NEWEST: "".join(f"{name} DESC, " for name in SortKey._fields) + "id",
-}
-_SELECT_HIT = "SELECT url, pages.title, site, published, words.* FROM pages, words WHERE id = ? AND words.rowid = id"
-_LARGEST = f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {MAX_FACET_VALUES}"
 _REBUILD_ADVICE = "Build it from the stored pages with: sitecrawler index rebuild"
 
 
@@ -88,6 +77,7 @@ class EmbeddedIndex:
             for name, definition in _TABLES.items():
                 database.execute(f"DROP TABLE IF EXISTS {name}")
                 database.execute(definition)
+            database.execute(vocabulary.INDEX)
             # Letting twice as many segments wait to be merged makes writing a quarter faster.
             database.execute("INSERT INTO words (words, rank) VALUES ('automerge', 8)")
             database.execute(f"PRAGMA user_version = {_LAYOUT}")
@@ -102,31 +92,47 @@ class EmbeddedIndex:
         return {}
 
     def find(self, query: SearchQuery, limit: int, offset: int = 0) -> Matches:
-        if self._read_layout() != _LAYOUT:
-            raise StorageError(
-                f"There is no search index at {self._path}. {_REBUILD_ADVICE}\n"
-                "If the pages are indexed on a server, set SITECRAWLER_ELASTICSEARCH to it instead."
-            )
-        with self._connect() as database:
-            database.execute("PRAGMA temp_store = MEMORY")
-            database.execute("BEGIN")  # All queries then see one snapshot, even while a crawl writes.
-            _collect_matches(database, query)
-            hits = []
-            select_hits = f"SELECT id, score FROM found ORDER BY {_ORDERS[query.order]} LIMIT ? OFFSET ?"
-            for page_id, score in database.execute(select_hits, (limit, offset)).fetchall():
-                url, title, site, published, *texts = database.execute(_SELECT_HIT, (page_id,)).fetchone()
-                _, text, other = map(remove_separators, texts)
-                hits.append((IndexedPage(page_id, url, site, published, "", (), title, text, other, "", "[]"), score))
-            (total,) = database.execute("SELECT count(*) FROM found").fetchone()
-            sites = dict(database.execute(f"SELECT site, count(*) FROM found {_LARGEST}"))
-            lists = dict(database.execute(f"SELECT name, count(*) FROM found CROSS JOIN lists USING (id) {_LARGEST}"))
-            return Matches(total, hits, sites, lists)
+        with self._read() as database:
+            found = FoundPages(database, query, needs_scores=limit > 0 and query.order == SortOrder.RELEVANCE)
+            scores = found.rank(limit, offset)
+            return Matches(found.total, self._load_pages(scores), found.sites, found.count_by_list())
 
     def count_pages(self, terms: Sequence[Term]) -> tuple[int, list[int]]:
-        return self.find(SearchQuery(), 0).total, [self.find(SearchQuery(((term,),)), 0).total for term in terms]
+        with self._read() as database:
+            expressions = (ExpressionBuilder(database).match_term(term) for term in terms)
+            select = "SELECT count(*) FROM words WHERE words MATCH ?"
+            counts = [database.execute(select, (expression,)).fetchone()[0] for expression in expressions]
+            return database.execute("SELECT count(*) FROM pages").fetchone()[0], counts
 
     def find_similar_words(self, word: str) -> list[str]:
-        return []
+        with self._read() as database:
+            return vocabulary.find_similar(database, word)
+
+    def _load_pages(self, scores: Sequence[tuple[int, float]]) -> Iterator[tuple[IndexedPage, float]]:
+        """Yield the pages one by one, so that many long ones need little memory. One that has just gone is skipped."""
+        with self._read() as database:
+            for page_id, score in scores:
+                if row := database.execute(_SELECT_PAGE, {"id": page_id}).fetchone():
+                    url, site, published, first_seen, lists, *texts = row
+                    yield (
+                        IndexedPage(page_id, url, site, published, first_seen, tuple(json.loads(lists)), *texts),
+                        score,
+                    )
+
+    @contextmanager
+    def _read(self) -> Iterator[sqlite3.Connection]:
+        """Open the index for a search, whose queries all see one snapshot, even while a crawl writes."""
+        if self._path.exists():
+            with self._connect() as database:
+                database.execute("PRAGMA temp_store = MEMORY")
+                database.execute("BEGIN")
+                if database.execute("PRAGMA user_version").fetchone()[0] == _LAYOUT:
+                    yield database
+                    return
+        raise StorageError(
+            f"There is no search index at {self._path}. {_REBUILD_ADVICE}\n"
+            "If the pages are indexed on a server, set SITECRAWLER_ELASTICSEARCH to it instead."
+        )
 
     def _read_layout(self) -> int:
         """Return the version of the tables and tokens that the index file was built with, or 0 if there is no index."""
@@ -159,40 +165,26 @@ class EmbeddedIndex:
 
 def _apply_changes(database: sqlite3.Connection, changes: Iterable[tuple[int, Page | None]], stamp: str) -> None:
     database.execute("UPDATE stamp SET stamp = ?", (stamp,))
+    collector = vocabulary.WordCollector(database)
     for page_id, page in changes:
         database.execute("DELETE FROM lists WHERE id = ?", (page_id,))
         if page is None:
-            database.execute("DELETE FROM pages WHERE id = ?", (page_id,))
-            database.execute("DELETE FROM words WHERE rowid = ?", (page_id,))
+            for table in ("pages", "contents", "words"):
+                database.execute(f"DELETE FROM {table} WHERE rowid = ?", (page_id,))
             continue
+        indexed = IndexedPage.from_page(page_id, page)
+        texts = {name: getattr(indexed, name) for name in FIELD_WEIGHTS}
+        prepared = {name: prepare_text(text) for name, text in texts.items()}
+        originals = [None if texts[name] == prepared[name] else texts[name] for name in _TEXTS]
         sort_key = get_sort_key(page.published, page.first_seen, page.position)
-        database.execute(
-            "REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (page_id, page.site, get_day(page), page.published, *sort_key, page.title, page.url),
-        )
-        database.executemany("REPLACE INTO lists VALUES (?, ?)", ((page_id, name) for name in page.lists))
-        database.execute(
-            "REPLACE INTO words (rowid, title, text, other_text) VALUES (?, ?, ?, ?)",
-            (
-                page_id,
-                add_separators(page.title),
-                add_separators(page.text),
-                add_separators("\n".join([*page.fields.values(), page.other_text])),
-            ),
-        )
+        _replace(database, "pages", page_id, page.site, get_day(page), len(page.title), *sort_key)
+        _replace(database, "contents", page_id, page.url, page.published, page.first_seen, indexed.outline, *originals)
+        _replace(database, f"words (rowid, {', '.join(prepared)})", page_id, *prepared.values())
+        for name in page.lists:
+            _replace(database, "lists", page_id, name)
+        collector.add(texts[name] for name in _TEXTS)
+    collector.flush()
 
 
-def _collect_matches(database: sqlite3.Connection, query: SearchQuery) -> None:
-    """Put the matching pages in the temporary table `found`, so that the hits and all counts need only one search."""
-    required = " AND ".join(f"({match_any(term.text for term in group)})" for group in query.required)
-    values = asdict(query.filters) | {"in_title": f"title: ({required})"}
-    excluded = match_any(term.text for term in query.excluded)
-    values["match"] = f"({required}) NOT ({excluded})" if query.excluded else required
-    select = _SELECT_MATCHING if required else _SELECT_ALL
-    if query.page_ids is not None:
-        select += " AND pages.id IN (SELECT value FROM json_each(:page_ids))"
-        values["page_ids"] = json.dumps(list(query.page_ids))
-    if query.max_page_id is not None:
-        select += " AND pages.id <= :max_page_id"
-        values["max_page_id"] = query.max_page_id
-    database.execute(f"CREATE TEMP TABLE found AS {select}", values)
+def _replace(database: sqlite3.Connection, table: str, *values: object) -> None:
+    database.execute(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(values))})", values)

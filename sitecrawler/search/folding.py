@@ -7,8 +7,11 @@ from pathlib import Path
 
 from sitecrawler.search.tokens import normalize_variants
 
-_NOT_ASCII = re.compile("[^\x00-\x7f]+")
+# This leaves out ASCII, common punctuation and the scripts of East Asia, which are most of any text.
+_MAY_BE_FOLDED = re.compile("[^\x00-\x7f\xa0\u2000-\u206f\u3000-\ud7a3\uff00-\uff0f\uff1a-\uff20]+")
 _LAST_ACCENT = "\u0331"
+_CHANGES_LENGTH = re.compile(f"[\u0300-{_LAST_ACCENT}\ufb00-\ufb06]")
+_CHINESE = re.compile("[\u3400-\u9fff]")
 
 
 @cache
@@ -18,11 +21,35 @@ def get_simplified_forms() -> dict[str, str]:
     return {pair[0]: pair[1] for pair in pairs.split()}
 
 
+def simplify(text: str) -> str:
+    """Return `text` with each traditional Chinese character in its simplified form."""
+    if text.isascii() or not _CHINESE.search(text):
+        return text
+    return _get_traditional_pattern().sub(lambda match: get_simplified_forms()[match[0]], text)
+
+
+@cache
+def _get_traditional_pattern() -> re.Pattern[str]:
+    return re.compile(f"[{''.join(get_simplified_forms())}]")
+
+
 def fold(text: str) -> str:
     """Return `text` folded. Its length changes only if it has a ligature or a combining accent."""
     if not text.isascii():
-        text = _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDED), text)
+        text = simplify(_MAY_BE_FOLDED.sub(lambda run: run[0].translate(_FOLDED), text))
     return text.lower()
+
+
+def make_foldable(text: str) -> str:
+    """Return `text` without ligatures and combining accents, so that an offset is the same in it and in its folding."""
+    if not changes_length(text):
+        return text
+    return _CHANGES_LENGTH.sub(lambda match: fold_character(match[0]), unicodedata.normalize("NFC", text))
+
+
+def changes_length(text: str) -> bool:
+    """Return whether folding turns a character of `text` into none or several."""
+    return not text.isascii() and bool(_CHANGES_LENGTH.search(text))
 
 
 def fold_character(character: str) -> str:

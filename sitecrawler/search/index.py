@@ -21,7 +21,8 @@ class Matches:
     """Holds some of the pages that match a query with their scores, and how many match in all, by site and by list."""
 
     total: int = 0
-    pages: list[tuple[IndexedPage, float]] = field(default_factory=list)
+    # They may be read lazily, and so only once.
+    pages: Iterable[tuple[IndexedPage, float]] = ()
     sites: dict[str, int] = field(default_factory=dict)
     lists: dict[str, int] = field(default_factory=dict)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sitecrawler.extract.outline import Heading, find_outline
 from sitecrawler.items import ATTACHMENT_MARK, Page
+from sitecrawler.search.folding import make_foldable
 
 # These are the texts that are searched, each with the weight of a match in it.
 FIELD_WEIGHTS = {"title": 10, "headings": 3, "text": 1, "details": 0.3, "outside_text": 0.01}
@@ -27,7 +28,7 @@ class IndexedPage:
     # The values of the page's fields, and the names and texts of its attachments.
     details: str
     outside_text: str
-    # The headings as JSON, which an index only has to keep.
+    # The number of links in the main content, and its headings, as JSON. An index only has to keep it.
     outline: str
 
     @classmethod
@@ -36,14 +37,20 @@ class IndexedPage:
         if page.files and not attachments:  # Format 4 did not mark where the attachments start.
             attachments = "\n".join(f"{name}\n{text}" for name, text in page.attachment_texts)
         details = "\n".join(filter(None, [*page.fields.values(), attachments.replace(ATTACHMENT_MARK, "")]))
-        outline = json.dumps(find_outline(page.markup or "", page.text), ensure_ascii=False, separators=(",", ":"))
+        text, markup = make_foldable(page.text), page.markup or ""
+        outline = find_outline(markup if text is page.text else make_foldable(markup), text)
+        outline_json = json.dumps([markup.count(' href="'), *outline], ensure_ascii=False, separators=(",", ":"))
         metadata = page.url, page.site, page.published, page.first_seen, page.lists
-        return cls(page_id, *metadata, page.title, page.text, details, outside_text, outline)
+        return cls(
+            page_id, *metadata, page.title, text, make_foldable(details), make_foldable(outside_text), outline_json
+        )
 
     @property
     def headings(self) -> str:
         """Return the titles of the page's sections, one on each line."""
-        return "\n".join(heading.title for heading in self.read_outline())
+        return "\n".join(heading.title for heading in self.read_outline()[1])
 
-    def read_outline(self) -> list[Heading]:
-        return [Heading(*values) for values in json.loads(self.outline)]
+    def read_outline(self) -> tuple[int, list[Heading]]:
+        """Return the number of links in the main content, and its headings."""
+        link_count, *headings = json.loads(self.outline) or [0]
+        return link_count, [Heading(*values) for values in headings]

@@ -2,46 +2,53 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from itertools import accumulate, islice, pairwise
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
 
-from sitecrawler.search.folding import fold, fold_character
+from sitecrawler.search.folding import changes_length, fold, fold_character
 from sitecrawler.search.query import Term
 from sitecrawler.search.stemming import stem
-from sitecrawler.search.tokens import UNSPACED, split_words
+from sitecrawler.search.tokens import UNSPACED, is_unspaced, split_words
 
 Span = tuple[int, int]
 
-_MAX_MARKS_PER_TERM = 5000
+# The terms of a query share this many matches in one text.
+_MAX_MARKS = 20_000
 # A letter or digit of a script that has spaces between its words.
 _LETTER = rf"[^\W_{UNSPACED}]"
-_CHANGES_LENGTH = re.compile("[\u0300-\u0331\ufb00-\ufb06]")
 _STEM_ENDING = re.compile("(?<=.)(?:[eiy]|(?<=b)l)$")
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 
 
 class TermFinder:
     """Finds one term in folded text."""
 
-    def __init__(self, term: Term) -> None:
+    def __init__(self, term: Term, limit: int = _MAX_MARKS) -> None:
         self.term = term
+        self._limit = limit
+        # This remembers which of the texts that the pattern has matched are forms of the term.
+        self._is_form: dict[str, bool] = {}
         words = split_words(fold(term.text))
         self._stems: list[str] = []
         pattern = ""
         for number, (gap, word) in enumerate(words):
-            if number and _IS_UNSPACED(word) and _IS_UNSPACED(words[number - 1][1]):
+            if number and is_unspaced(word) and is_unspaced(words[number - 1][1]):
                 pattern += r"[\W_]++" if gap else " ?"
             elif number:
                 pattern += r"[\W_]*+"
-            pattern += re.escape(word) if _IS_UNSPACED(word) else self._build_word_pattern(word)
+            pattern += re.escape(word) if is_unspaced(word) else self._build_word_pattern(word)
         self._pattern = re.compile(pattern or "(?!)")
 
     def find(self, folded: str) -> list[Span]:
         """Return the start and end of each place where the term stands, up to a limit."""
-        matches: Iterator[re.Match[str]] = self._pattern.finditer(folded)
-        if self._stems:
-            matches = (match for match in matches if list(map(stem, match.groups())) == self._stems)
-        return [match.span() for match in islice(matches, _MAX_MARKS_PER_TERM)]
+        spans: list[Span] = []
+        position = 0
+        while (match := self._pattern.search(folded, position)) and len(spans) < self._limit:
+            if (is_form := self._is_form.get(match[0])) is None:
+                is_form = self._is_form[match[0]] = list(map(stem, match.groups())) == self._stems
+            if is_form:
+                spans.append(match.span())
+            position = match.end() if is_form else match.start() + 1
+        return spans
 
     def _build_word_pattern(self, word: str) -> str:
         """Return the pattern of a word. It starts with plain text, which is many times quicker to look for."""
@@ -54,16 +61,17 @@ class TermFinder:
             while not word.startswith(start):
                 start = start[:-1]
         pattern = f"{re.escape(start)}(?<!{_LETTER}.{{{len(start)}}})"
-        if self.term.is_exact:
-            return f"{pattern}(?!{_LETTER})"
-        return f"({pattern}{_LETTER}*+)"
+        if self.term.is_prefix:
+            return f"{pattern}{_LETTER}*+"
+        return f"({pattern}{_LETTER}*+)" if is_stemmed else f"{pattern}(?!{_LETTER})"
 
 
 class Marker:
     """Marks the terms of one query in any number of texts, such as a title or the text nodes of a stored copy."""
 
     def __init__(self, terms: Iterable[Term]) -> None:
-        self.finders = [TermFinder(term) for term in terms]
+        terms = tuple(terms)
+        self.finders = [TermFinder(term, _MAX_MARKS // len(terms)) for term in terms]
 
     def find_marks(self, text: str) -> list[Span]:
         """Return the start and end of each match in `text`, in order. Matches that overlap are joined."""
@@ -74,7 +82,7 @@ class Marker:
                 marks[-1] = marks[-1][0], max(end, marks[-1][1])
             else:
                 marks.append((start, end))
-        return _unfold_spans(marks, text) if marks and not text.isascii() else marks
+        return _unfold_spans(marks, text) if marks and changes_length(text) else marks
 
     def split(self, text: str) -> tuple[str, ...]:
         """Cut `text` into pieces, of which those at odd indexes are the matches."""
@@ -84,7 +92,5 @@ class Marker:
 
 def _unfold_spans(spans: list[Span], text: str) -> list[Span]:
     """Turn offsets into the folded text into offsets into `text`."""
-    if not _CHANGES_LENGTH.search(text):
-        return spans
     offsets = list(accumulate((len(fold_character(character)) for character in text), initial=0))
     return [(bisect_right(offsets, start) - 1, bisect_right(offsets, end) - 1) for start, end in spans]

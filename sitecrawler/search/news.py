@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from sitecrawler.exceptions import StorageError
 from sitecrawler.items import Page
 from sitecrawler.search.index import is_on_site
-from sitecrawler.search.ordering import get_run_order, get_sort_key
+from sitecrawler.search.ordering import get_day, get_run_order, get_sort_key
 from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder
 from sitecrawler.search.results import SearchResults
 from sitecrawler.search.snippets import make_opening
@@ -135,7 +135,7 @@ def _get_recent_start(news: Sequence[Arrival]) -> str:
 
 def _passes_filters(item: SourceItem, filters: SearchFilters) -> bool:
     """Return True if an item has the site and a day that `filters` ask for, by the same rules as in an index."""
-    day = (item.published or item.first_seen)[:10]
+    day = get_day(item)
     return (filters.since or day) <= day <= (filters.until or day) and is_on_site(item.site, filters.site)
 
 

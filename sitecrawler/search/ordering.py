@@ -1,19 +1,33 @@
 """Decides where a page stands when hits are sorted newest first, in the same way for both back ends."""
 
 import math
-from datetime import UTC, date, datetime, time
-from typing import NamedTuple
+from datetime import UTC, date, datetime, time, timedelta
+from typing import NamedTuple, Protocol
 
-from sitecrawler.items import ListPosition, Page
+from sitecrawler.items import ListPosition
 
 _NOON_UTC = time(12, tzinfo=UTC)
+# A date may be this far ahead of our clock and still be today somewhere.
+_MAX_TIME_AHEAD = timedelta(hours=36)
+# This sorts before any real date.
+_UNDATED = -(2**40)
 _DATE_LENGTH = len("2026-04-15")
+
+
+class Dated(Protocol):
+    """Is the protocol of a page, a hit or a list's item, as far as its day is concerned."""
+
+    @property
+    def published(self) -> str | None: ...
+
+    @property
+    def first_seen(self) -> str: ...
 
 
 class SortKey(NamedTuple):
     """Holds the numbers by which pages are sorted newest first, each in descending order. Times are Unix seconds."""
 
-    # It is when the page was published, or else found.
+    # It is when the page was published.
     sort_time: int
     found_time: int
     found_run: int
@@ -24,16 +38,24 @@ class SortKey(NamedTuple):
 def get_sort_key(published: str | None, first_seen: str, position: ListPosition | None) -> SortKey:
     """Return a page's place among the newest: by its date, then by the run that found it, then in its list's order.
 
+    A page with no date, or with one in the future, comes after all others: it is seldom as new as its first crawl.
     A list's page counts as found when its run found its first row, because detail pages are stored in any order.
     """
     position = position or ListPosition(first_seen, run_id=0, row_id=0)
     found = parse_moment(position.found_at)
-    return SortKey(_to_seconds(parse_moment(published) or found), _to_seconds(found), position.run_id, -position.row_id)
+    sort_time = _to_seconds(parse_moment(published)) if is_dated(published) else _UNDATED
+    return SortKey(sort_time, _to_seconds(found), position.run_id, -position.row_id)
 
 
-def get_day(page: Page) -> str:
+def get_day(page: Dated) -> str:
     """Return the day that date filters use: the publication day in the page's own time zone, or the day first seen."""
-    return (page.published or page.first_seen)[:10]
+    return (page.published if page.published and is_dated(page.published) else page.first_seen)[:10]
+
+
+def is_dated(published: str | None) -> bool:
+    """Return whether a page's date can be that of its publication. One in the future is a deadline or a mistake."""
+    moment = parse_moment(published)
+    return moment is not None and moment <= datetime.now(UTC) + _MAX_TIME_AHEAD
 
 
 def get_run_order(run_id: int, published: str | None) -> tuple[int, float]:

@@ -137,5 +137,5 @@ def _read_terms(token: re.Match[str]) -> list[Term]:
         texts = [token["phrase"]]
     else:
         parts = _PUNCTUATION.split(token["word"] or token["either"])
-        texts = [text for part in parts for text in split_at_chinese_breaks(part)]
+        texts = [text.rstrip(",;") for part in parts for text in split_at_chinese_breaks(part)]
     return [Term(text, is_exact, in_title=bool(token["title"])) for text in texts if has_words(text)]

@@ -1,31 +1,21 @@
-"""Finds a query's words in a hit, and cuts out the passage that best shows why the page matched.
+"""Cuts out the passage that best shows why a page matched.
 
 Both back ends use this module, because search servers differ in how they highlight a phrase, and fail on long texts.
 """
 
-import re
-import sqlite3
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from sitecrawler.items import Page
-from sitecrawler.search.tokens import TOKENIZER, match_any, remove_separators
+from sitecrawler.search.folding import fold
+from sitecrawler.search.marks import Marker, Span
+from sitecrawler.search.passages import find_best_passage
+from sitecrawler.search.ranking import ScoredPage
 
-# These markers surround each match. Stored text has no control characters.
-_OPEN, _CLOSE = "\x02", "\x03"
-_MATCH = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}")
-_MAX_MATCHES = 500
 _WIDTH = 180
-_OPENING_LENGTH = 2000
-
-# FTS5's highlight() takes quadratic time, so a text is split into passages and only the best one is highlighted.
-_PASSAGE_LENGTH = 10_000
-_OVERLAP = 500
-_BEST_PASSAGE = """
-    SELECT highlight(passages, 0, :open, :close) FROM passages
-    WHERE passages MATCH :any AND rowid = (SELECT rowid FROM passages WHERE passages MATCH :any ORDER BY rank LIMIT 1)
-"""
+# White space is collapsed only in this much text on each side of a match.
+_CONTEXT = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,70 +32,61 @@ class Snippet:
         return "".join(self.pieces)
 
 
-class Highlighter:
-    """Makes the snippets for one query, by matching its terms in an in-memory FTS5 table."""
+def make_snippet(scored: ScoredPage, marker: Marker, weights: Sequence[float]) -> Snippet:
+    """Return the best passage of a page's best section, or else of the first of its other texts that has a match.
 
-    def __init__(self, terms: Sequence[str]) -> None:
-        self._params = {"open": _OPEN, "close": _CLOSE, "any": match_any(terms)}
-        self._database = sqlite3.connect(":memory:")
-        self._database.execute(f"CREATE VIRTUAL TABLE passages USING fts5(text, {TOKENIZER})")
-
-    def make_snippet(self, title: str, text: str, other_text: str) -> Snippet:
-        """Return the passage that best matches the query, or the start of the text if none does.
-
-        The three texts must have been through `add_separators`. `text` is preferred to `other_text`. The title is shown
-        above a snippet, so the snippet repeats it only if the rest of `text` has no match.
-        """
-        body = text.removeprefix(f"{title}\n")
-        for source in (body, text[: len(text) - len(body) + _OVERLAP], other_text):
-            if self._params["any"] and (passage := self._find_best_passage(source)):
-                return _cut_snippet(remove_separators(passage))
-        return _cut_snippet(remove_separators((body or other_text)[:_OPENING_LENGTH]))
-
-    def close(self) -> None:
-        self._database.close()
-
-    def _find_best_passage(self, text: str) -> str | None:
-        """Return the passage of `text` that ranks highest, with markers around its matches, or None if none matches."""
-        for start in range(0, len(text), _PASSAGE_LENGTH):
-            passage = text[start : start + _PASSAGE_LENGTH + _OVERLAP]
-            self._database.execute("INSERT INTO passages VALUES (?)", (f"…{passage}" if start else passage,))
-        best = self._database.execute(_BEST_PASSAGE, self._params).fetchone()
-        self._database.rollback()
-        return str(best[0]) if best else None
+    A page that matches by its title alone gives its opening. The title is shown above a snippet, so the snippet repeats
+    it only if the rest of the text has no match.
+    """
+    page, section = scored.page, scored.section
+    start, text = section.start, page.text[section.start : section.end]
+    if section.heading and section.match.has_all:
+        return _cut(text, (0, 0), marker)
+    title_end = len(page.title) + 1 if not section.heading and text.startswith(f"{page.title}\n") else 0
+    for skipped in (title_end, 0):
+        if match := _find_match(scored.spans, weights, page.text, start + skipped, section.end):
+            return _cut(text[skipped:], (match[0] - start - skipped, match[1] - start - skipped), marker)
+    if not (text and marker.find_marks(page.title)):
+        for other in (page.details, page.outside_text):
+            folded = fold(other)
+            if match := _find_match([finder.find(folded) for finder in marker.finders], weights, other, 0, len(other)):
+                return _cut(other, match, marker)
+    return _cut(text[title_end:] or page.details or page.outside_text, (0, 0), marker)
 
 
 def make_opening(page: Page) -> str:
     """Return the start of a page's text, which is its snippet if there is no query."""
-    return str(_cut_snippet((page.text_below_title or page.other_text)[:_OPENING_LENGTH]))
+    return str(_cut(page.text_below_title or page.other_text, (0, 0), Marker(())))
 
 
-def _cut_snippet(highlighted: str) -> Snippet:
-    """Cut a line or two out of a text whose matches are marked, around the place with the most distinct matches."""
-    source = " ".join(highlighted.split())
-    matches = list(islice(_MATCH.finditer(source), _MAX_MATCHES))
+def _find_match(
+    spans: Sequence[Sequence[Span]], weights: Sequence[float], text: str, start: int, end: int
+) -> Span | None:
+    """Return the first match of the best passage. A term that is all over the page tells less about where to look."""
+    weights = [weight / math.log(8 + len(found)) for weight, found in zip(weights, spans, strict=True)]
+    return find_best_passage(spans, weights, start, end, reach=_get_width(text[start : start + 200]) * 2 // 3)[1]
 
-    def count_distinct_nearby(first: int) -> int:
-        reach = matches[first].start() + _WIDTH // 2
-        return len({match[1].lower() for match in matches[first : first + 20] if match.start() <= reach})
 
-    anchor, anchor_end = matches[max(range(len(matches)), key=count_distinct_nearby)].span() if matches else (0, 0)
-    # Chinese characters are twice as wide and carry more meaning, so half as many are shown.
-    sample = source[anchor : anchor + 40]
-    width = _WIDTH // 2 if len(sample.encode()) > 1.6 * len(sample) else _WIDTH
-    start = max(anchor - width // 4, 0)
-    end = max(start + width, anchor_end)
-    if start and (space := source.find(" ", start, min(start + 20, anchor))) >= 0:
+def _get_width(sample: str) -> int:
+    """Return how many characters to show. Chinese ones are twice as wide and carry more meaning, so half as many."""
+    return _WIDTH // 2 if len(sample.encode(errors="replace")) > 1.6 * len(sample) else _WIDTH
+
+
+def _cut(text: str, match: Span, marker: Marker) -> Snippet:
+    """Cut a line or two out of `text` around a match, at spaces if there are any, and mark the terms in it."""
+    match_start, match_end = match
+    before = " ".join(f"{text[max(match_start - _CONTEXT, 0) : match_start]}|".split())[:-1]
+    after = " ".join(text[match_start : match_end + _CONTEXT].split())
+    width = _get_width(after[:40])
+    source = before + after
+    start = max(len(before) - width // 4, 0)
+    match_end = min(len(before) + match_end - match_start, len(source))
+    end = max(start + width, match_end)
+    if start and (space := source.find(" ", start, min(start + 20, len(before)))) >= 0:
         start = space + 1
-    if end < len(source) and (space := source.rfind(" ", max(end - 20, anchor_end), end)) >= 0:
+    if end < len(source) and (space := source.rfind(" ", max(end - 20, match_end), end)) >= 0:
         end = space
-
-    passage = source[start:end]
-    if source.rfind(_OPEN, 0, start) > source.rfind(_CLOSE, 0, start):  # The cut begins inside a match.
-        passage = _OPEN + passage
-    pieces = re.split(f"[{_OPEN}{_CLOSE}]", passage)
-    if len(pieces) % 2 == 0:
-        pieces.append("")
+    pieces = list(marker.split(source[start:end]))
     if start > 0:
         pieces[0] = "…" + pieces[0]
     if end < len(source):

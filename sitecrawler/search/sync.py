@@ -1,9 +1,13 @@
 """Brings a search index in sync with the store, by draining the store's outbox or by rebuilding the index."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
+
+from sqlalchemy import Connection
 
 from sitecrawler.exceptions import ConfigError, MisconfiguredIndexError, StorageError
 from sitecrawler.items import Page
+from sitecrawler.search import menus
 from sitecrawler.search.index import Rejections, SearchIndex
 from sitecrawler.search.near_duplicates import marking
 from sitecrawler.search.ownership import check_not_a_copy, check_owner, get_location
@@ -12,6 +16,7 @@ from sitecrawler.store.database import Database
 
 _BATCH_CHARS = 2_000_000
 _MAX_REJECTIONS_SHOWN = 3
+_REBUILD_BATCH_PAGES = 30
 
 
 def sync_index(
@@ -85,6 +90,14 @@ def get_index_lag(database: Database, index: SearchIndex) -> tuple[int, str | No
         return outbox.count_pages(connection), problem
 
 
+def stream_indexed_pages(connection: Connection) -> Iterator[tuple[int, Page]]:
+    """Yield the store's pages as an index gets them: without near-duplicates, and without their sites' menus."""
+    known_menus = menus.read_menus(connection, pages.get_sites(connection))
+    stream = ((page_id, page) for page_id, page in pages.stream(connection) if not page.duplicate_of)
+    while batch := dict(islice(stream, _REBUILD_BATCH_PAGES)):
+        yield from menus.remove_menus(batch, known_menus).items()
+
+
 def _get_rebuild_reason(database: Database, index: SearchIndex) -> str | None:
     """Return why the index must be rebuilt, or None if it is in sync. Raise if it belongs to another store."""
     # The valid stamps are read before and after the index's, because a running crawl changes them all the time.
@@ -110,12 +123,11 @@ def _rebuild(database: Database, index: SearchIndex) -> tuple[int, Rejections]:
     written = 0
     rejections: Rejections = {}
 
-    def skip_duplicates(stream: Iterator[tuple[int, Page]]) -> Iterator[tuple[int, Page]]:
+    def count(stream: Iterator[tuple[int, Page]]) -> Iterator[tuple[int, Page]]:
         nonlocal written
         for page_id, page in stream:
-            if not page.duplicate_of:
-                written += 1
-                yield page_id, page
+            written += 1
+            yield page_id, page
 
     def requeue(rejected: Rejections) -> None:
         """Queue rejected pages again before the new index counts as in sync, so that a kill cannot lose them."""
@@ -125,7 +137,7 @@ def _rebuild(database: Database, index: SearchIndex) -> tuple[int, Rejections]:
 
     with database.reading() as connection:
         entry_ids = outbox.get_entry_ids(connection)
-        index.rebuild(skip_duplicates(pages.stream(connection)), stamp, requeue)
+        index.rebuild(count(stream_indexed_pages(connection)), stamp, requeue)
     with database.writing() as connection:
         outbox.acknowledge(connection, stamp, entry_ids, ())
     return written, rejections
@@ -143,10 +155,17 @@ def _drain_outbox(database: Database, index: SearchIndex) -> tuple[int, Rejectio
             valid_stamps, stamp = outbox.get_valid_stamps(connection), outbox.issue_stamp(connection)
         with database.reading() as connection:
             count, changes = outbox.read_batch(connection, pending, _BATCH_CHARS)
-        rejected = index.write(changes, stamp, valid_stamps)
+            batch = {page_id: page for page_id, page in changes.items() if page}
+            known_menus = menus.read_menus(connection, {page.site for page in batch.values()})
+            early_urls = menus.find_early_urls(connection, batch, known_menus)
+        rejected = index.write(changes | menus.remove_menus(batch, known_menus), stamp, valid_stamps)
         with database.writing() as connection:
             outbox.acknowledge(connection, stamp, pending[:count], rejected)
-        del pending[:count]
+            del pending[:count]
+            if early_urls:
+                queued = set(outbox.get_entry_ids(connection))
+                outbox.add(connection, early_urls)
+                pending += (entry_id for entry_id in outbox.get_entry_ids(connection) if entry_id not in queued)
         written.update(changes)
         rejections |= rejected
     return len(written), rejections

@@ -1,21 +1,19 @@
 """Prepares text and query terms for SQLite's FTS5, whose tokenizer splits only at spaces and punctuation.
 
 Separators are inserted so that each Chinese character is a token, and any run of them can be found as a phrase. Where
-punctuation or a space parts two of them, a break token is inserted, so that 国人 is not found in 中国，人民. Stored
-text never has these characters, so they can be removed again for a snippet.
+punctuation or a space parts two of them, a break token is inserted, so that 国人 is not found in 中国，人民.
 
-server/mapping.py states the same rules for a search server. Change both together.
+The server's analyzer states the same rules for a search server. Change both together.
 """
 
 import re
 import unicodedata
-from collections.abc import Iterable
 
 # These are the scripts that are written without spaces: Han, kana and hangul. U+30FB is left out as punctuation.
 UNSPACED = "\u3005\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003ffff"
 # SQLite would treat symbols and emoji that are newer than its Unicode tables as letters.
 _SYMBOLS = "".join(char for char in map(chr, (*range(0x2060, 0x2C00), *range(0x1F000, 0x1FB00))) if not char.isalnum())
-TOKENIZER = f"tokenize = 'porter unicode61 remove_diacritics 2 separators {_SYMBOLS}'"
+TOKENIZER = f"tokenize = 'unicode61 remove_diacritics 2 separators {_SYMBOLS}'"
 
 _SEPARATOR = "\x1f"
 _BREAK_TOKEN = "\ue000"
@@ -43,11 +41,6 @@ def add_separators(text: str) -> str:
     return _UNSPACED_RUN.sub(lambda run: f"{_SEPARATOR}{_SEPARATOR.join(run[0])}{_SEPARATOR}", text)
 
 
-def remove_separators(text: str) -> str:
-    """Remove the characters that `add_separators` inserted."""
-    return text.replace(_SEPARATOR, "").replace(_BREAK_TOKEN, "")
-
-
 def normalize_variants(text: str) -> str:
     """Replace full-width letters and digits, ligatures and Kangxi radicals (common in PDFs) with ordinary forms."""
     return _VARIANT_FORM.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
@@ -58,6 +51,11 @@ def split_words(text: str) -> list[tuple[str, str]]:
     return _GAP_AND_TOKEN.findall(_SPACED_OUT.sub(lambda run: run[0].replace(" ", ""), text))
 
 
+def is_unspaced(text: str) -> bool:
+    """Return whether `text` starts with a character of a script that is written without spaces."""
+    return bool(_UNSPACED_RUN.match(text))
+
+
 def has_words(text: str) -> bool:
     return bool(_WORD.search(text))
 
@@ -65,17 +63,3 @@ def has_words(text: str) -> bool:
 def split_at_chinese_breaks(text: str) -> list[str]:
     """Split `text` at punctuation between Chinese characters, since someone who types 招标，采购 means two words."""
     return _BETWEEN_CHARACTERS.split(text)
-
-
-def match_all(terms: Iterable[str]) -> str:
-    """Build an FTS5 expression that requires every term. Each is quoted, so nothing typed acts as an operator."""
-    return " ".join(map(_quote_phrase, terms))
-
-
-def match_any(terms: Iterable[str]) -> str:
-    """Build an FTS5 expression that requires at least one of the terms, each as a quoted phrase."""
-    return " OR ".join(map(_quote_phrase, terms))
-
-
-def _quote_phrase(term: str) -> str:
-    return '"' + add_separators(term).replace('"', '""') + '"'

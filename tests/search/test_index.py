@@ -11,10 +11,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitecrawler.items import ListPosition
-from sitecrawler.search import searcher
+from sitecrawler.search import found_pages, searcher
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder, Term, parse_query
-from tests.support.indexing import fill, found, numbers, page, write
+from sitecrawler.search.query import (
+    MAX_QUERY_LENGTH,
+    MAX_TERMS,
+    SearchFilters,
+    SearchQuery,
+    SortOrder,
+    Term,
+    parse_query,
+)
+from tests.support.indexing import fill, found, numbers, page, search, write
 
 
 @pytest.fixture
@@ -59,6 +67,18 @@ MATCHES = [
     ("john file naive λόγος straße 人口 c.org", [6]),
     ("strasse", []),
     ("", []),
+    ('"indexes page"', []),
+    ('"Indexes pages"', [0]),
+    ("indexed-page", [0]),
+    ('quick -"crawl"', [0]),
+    ("crawler OR slow", [0, 1]),
+    ("past crawler|slow", [1]),
+    ('招标 OR "debian 软件" -银行', [3]),
+    ("人民 －招标", [3]),
+    ("人民，-招标", [3]),
+    ("人民 -软件、招标", []),
+    ("中國 銀行", [2]),
+    ("title:quick", []),
 ]
 
 
@@ -76,7 +96,32 @@ def test_any_run_of_chinese_finds_exactly_the_pages_that_contain_it(index):
         assert sorted(found(index, run)) == [number for number, text in enumerate(texts) if run in text]
 
 
-def test_the_title_outranks_the_text_and_the_text_the_menus(index):
+def test_a_quoted_word_is_found_only_as_written(index):
+    fill(index, "the news", "a new one")
+    assert (found(index, '"news"'), found(index, '"new"'), found(index, "news")) == ([0], [1], [0, 1])
+
+
+def test_title_restricts_a_word_a_phrase_or_an_exclusion(index):
+    fill(index, {"title": "Grey herons", "text": "egret"}, {"title": "Egret", "text": "grey heron"})
+    queries = ("title:heron", 'title:"grey herons"', "heron -title:egret", "title:stork OR title:egret")
+    assert [found(index, query) for query in queries] == [[0], [0], [0], [1]]
+
+
+def test_simplified_and_traditional_characters_match_each_other(index):
+    fill(index, "市立圖書館開放", "市立图书馆开放")
+    for text in ("图书馆", "圖書館"):
+        snippets = {hit.snippet.highlight("<", ">") for hit in search(index, text).hits}
+        assert snippets == {"市立<圖書館>開放", "市立<图书馆>开放"}
+
+
+def test_fields_and_attachments_match_and_exclude_but_other_text_only_matches(index):
+    attached = {"other_text": "\fa.pdf\n中标", "files": [{"url": "u", "path": "files/a.pdf"}]}
+    pages = [{"fields": {"kind": "中标"}}, attached, {"other_text": "中标"}]
+    fill(index, *(fields | {"text": "采购"} for fields in pages))
+    assert (sorted(found(index, "中标")), found(index, "采购 -中标")) == ([0, 1, 2], [2])
+
+
+def test_the_title_outranks_the_text_and_the_text_what_is_outside_it(index):
     long_page = {"title": "heron", "text": "filler " * 2000}
     fill(index, {"other_text": "heron heron"}, {"text": "heron"}, long_page, *["filler"] * 50)
     assert found(index, "heron") == [2, 1, 0]
@@ -97,7 +142,7 @@ def test_site_and_date_filters_restrict_the_hits(index):
     )
     assert found(index, "heron", site="h.test") == [0, 1]
     assert found(index, "heron", site="h.test:8080") == [1]
-    assert found(index, "heron", since="2026-01-01") == [1, 2]
+    assert found(index, "heron", since="2026-01-01") == [2, 1]
     assert found(index, "heron", since="2025-12-31", until="2026-01-01") == [0, 1]
     assert found(index, "heron", site="h.*") == []
 
@@ -135,11 +180,25 @@ def test_counts_cover_all_that_matches_and_a_page_counts_on_each_of_its_lists(in
     assert (found(index, "heron", on_list="通知 公告"), found(index, "heron", on_list="news")) == ([0], [])
 
 
+def test_a_hit_names_all_its_lists_and_no_site_or_list_is_left_uncounted(index):
+    fill(index, *({"text": "heron", "site": f"{n}.test", "lists": ("All", f"List {n}")} for n in range(60)))
+    results = search(index, "heron")
+    assert (len(results.sites), len(results.lists), results.hits[0].lists) == (60, 61, ("All", "List 0"))
+
+
+def test_dated_pages_lead_those_with_no_date_or_one_in_the_future(index):
+    days = [None, "2999-01-01", "2025-12-30", "2020-01-01"]
+    fill(index, *({"text": "heron", "published": day} for day in days))
+    assert found(index, "heron", SortOrder.NEWEST) == [2, 3, 0, 1]
+    assert found(index, "heron", since="2025-12-25") == [2, 0, 1]
+    assert found(index, "heron", since="2026-01-02") == []
+
+
 def test_newest_hits_sort_by_publication_however_late_they_were_found(index):
     days = ["2025-06-01", "2025-06-02T08:00:00+08:00", None, "2025-06-02T09:00:00+08:00"]
     found_late = {"published": "2020-01-01", "first_seen": "2026-01-02T00:00:00+00:00"}
     fill(index, *({"published": day} for day in days), found_late)
-    assert numbers(searcher.search(index, SearchQuery(order=SortOrder.NEWEST), 9)) == [2, 3, 1, 0, 4]
+    assert numbers(searcher.search(index, SearchQuery(order=SortOrder.NEWEST), 9)) == [3, 1, 0, 4, 2]
 
 
 @pytest.mark.parametrize("published", [None, "2025-06-01"])
@@ -166,7 +225,7 @@ def test_newest_sorts_by_the_moment_while_filters_use_the_pages_own_day(index):
     dates = ["2025-06-02T01:00:00+08:00", "2025-06-01T20:00:00-05:00", "2025-06-01", "2025-06-01T18:00:00Z"]
     dates += ["2025-06-01T11:59:00+00:00", "1969-07-20", "last week"]
     fill(index, *({"text": "heron", "published": published} for published in dates))
-    assert found(index, "heron", SortOrder.NEWEST) == [6, 1, 3, 0, 2, 4, 5]
+    assert found(index, "heron", SortOrder.NEWEST) == [1, 3, 0, 2, 4, 5, 6]
     assert found(index, "heron", SortOrder.NEWEST, since="2025-06-01", until="2025-06-01") == [1, 3, 2, 4]
 
 
@@ -251,6 +310,12 @@ PASSAGES = [
     ({"title": "Heron", "text": "First words"}, "heron", "First words"),
     ({"title": "Egret", "text": "Egret\nWhite"}, "egret", "<Egret> White"),
     ({"title": "Stork", "text": "Stork\nA stork nests."}, "stork", "^A <stork> nests."),
+    (
+        {"title": "Crane", "text": "It opens", "fields": {"a": "crane"}, "other_text": "\fcrane.pdf"},
+        "crane",
+        "^It opens",
+    ),
+    ({"title": "Notice", "text": "It opens", "fields": {"buyer": "Swan school"}}, "swan", "^<Swan> school"),
     ("<b>ibis</b> &amp; co", "ibis", "<b><ibis></b> &amp; co"),
 ]
 
@@ -266,15 +331,34 @@ def test_a_snippet_shows_the_best_passage(index):
 
 
 OPERATORS = [*"\"'-*^:(){}+,\\ \x00\udc80，国\u30fb\u3099\ue000\u200d", "AND", "OR", "NOT", "NEAR(", "quick"]
+OPERATORS += ["title:", "|", "－", "、", "how do ", "怎么", "的", "quik", "craw", "ﬁ", "\u0301", "ß", "İ", "_", "."]
 
 
 def test_any_text_is_accepted_as_a_query(index):
     fill(index, *TEXTS)
 
     @given(st.text() | st.lists(st.sampled_from(OPERATORS)).map("".join))
-    def search(text):
-        assert set(found(index, text)) <= set(range(len(TEXTS)))
+    def check(text):
+        assert set(numbers(search(index, text, relax=True))) <= set(range(len(TEXTS)))
 
-    search()
+    check()
     assert found(index, "quick " + " ".join(f"-w{number}" for number in range(100))) in ([0, 1], [1, 0])
     assert found(index, " ".join(f"w{number}" for number in range(100))) == []
+
+
+@pytest.mark.parametrize("unit", ["the.", "pages-", "的", "国人，", "qx{} ", "quick{}|", "use-use{} ", "wherefor{} "])
+def test_the_longest_queries_are_answered(index, unit):
+    fill(index, *TEXTS, "use uses used using useful usefully usefulness page paged paging " * 50)
+    count = MAX_TERMS - 1 if "{" in unit else MAX_QUERY_LENGTH
+    text = "how " + "".join(unit.format(chr(97 + n % 26) + chr(97 + n // 26)) for n in range(count))
+    results = search(index, text[:MAX_QUERY_LENGTH], relax=True)
+    assert len(results.hits) == results.total
+
+
+def test_a_word_on_very_many_pages_still_leads_with_titles_and_gives_each_page_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(found_pages, "MAX_SCORED_PAGES", 50)
+    monkeypatch.setattr(found_pages, "SAMPLE_SIZE", 30)
+    index = open_index({"SITECRAWLER_DATA": tmp_path})
+    fill(index, "heron", {"title": "Heron"}, *["a heron"] * 200)
+    paged = [hit for offset in range(0, 210, 30) for hit in numbers(search(index, "heron", 30, offset))]
+    assert (paged[0], sorted(paged)) == (1, list(range(202)))

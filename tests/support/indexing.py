@@ -2,9 +2,11 @@
 
 import pytest
 
+from sitecrawler.extract.page import HtmlSource, parse_page
 from sitecrawler.items import Page
 from sitecrawler.search import searcher
 from sitecrawler.search.query import SearchFilters, SortOrder, parse_query
+from sitecrawler.search.results import SearchResults
 
 
 def page(number, fields):
@@ -25,6 +27,17 @@ def write(index, changes):
 
 def numbers(results):
     return [int(hit.url) for hit in results.hits]
+
+
+def search(index, text, limit=10, offset=0, *, relax=False):
+    query = parse_query(text, SearchFilters())
+    return searcher.search(index, query, limit, offset, relax=relax) if query else SearchResults()
+
+
+def from_html(html):
+    """Return the fields that a crawl would store for this page."""
+    parsed = parse_page(HtmlSource("http://h.test/", f"<main>{html}</main>", content_selector="main"))
+    return {"title": parsed.title, "text": parsed.text, "markup": parsed.markup}
 
 
 def found(index, text, order=SortOrder.RELEVANCE, **filters):

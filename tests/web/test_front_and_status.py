@@ -44,7 +44,7 @@ def test_the_front_page_shows_what_arrived_in_the_servers_day_with_its_list(hist
     page = visit(history, "/")
     assert texts(page, ".today h2") == ["3 items arrived today"]
     assert texts(page, ".today li > a") == ["crawled", "upper", "lower"]
-    assert (texts(page, ".origin"), texts(page, ".today time")[1]) == (["h.test", MARKUP, MARKUP], "00:00")
+    assert (texts(page, ".today .origin"), texts(page, ".today time")[1]) == (["h.test", MARKUP, MARKUP], "00:00")
     assert not any(texts(visit(history, path), ".today") for path in ("/?q=heron", "/?list=long", "/?page=2"))
 
 

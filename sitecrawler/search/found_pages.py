@@ -1,0 +1,111 @@
+"""Runs a query on the tables of the embedded index: it counts the matching pages, and gives them a first ranking."""
+
+import json
+import sqlite3
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+from sitecrawler.search.index import MAX_FACET_VALUES
+from sitecrawler.search.indexed_page import FIELD_WEIGHTS
+from sitecrawler.search.match_expression import ExpressionBuilder
+from sitecrawler.search.ordering import SortKey
+from sitecrawler.search.query import SearchQuery, SortOrder
+
+# BM25 is slow, and tells little about one word that more pages than this have.
+MAX_SCORED_PAGES = 5000
+# It is then computed for this many pages of each kind: with the word in a short title, in a heading, and stored last.
+SAMPLE_SIZE = 400
+
+_CONDITIONS = {
+    "site": "(site = :site OR substr(site, 1, length(:site) + 1) = :site || ':')",
+    "on_list": "EXISTS (SELECT * FROM lists WHERE lists.id = pages.id AND name = :on_list)",
+    "since": "day >= :since",
+    "until": "day <= :until",
+    "page_ids": "+id IN (SELECT value FROM json_each(:page_ids))",
+    "max_page_id": "+id <= :max_page_id",
+}
+_MATCHING_PAGES = "words CROSS JOIN pages ON id = words.rowid WHERE words MATCH"
+_BM25 = f"-bm25(words, {', '.join(map(str, FIELD_WEIGHTS.values()))})"
+# BM25 alone ranks a long page low in spite of its title, and FTS5 gives no weight to a word in half the pages.
+# So a title with all the words gets a bonus, which is larger the shorter the title is, and so do headings.
+_SCORE = _BM25 + " + (id IN ({in_title})) * (5 + 300.0 / (20 + title_length)) + (id IN ({in_headings})) * 7"
+_NEWEST_FIRST = "".join(f"{name} DESC, " for name in SortKey._fields) + "id"
+
+
+class FoundPages:
+    """Stands for the pages that match one query, within one transaction."""
+
+    def __init__(self, database: sqlite3.Connection, query: SearchQuery, *, needs_scores: bool) -> None:
+        self._database = database
+        self._query = query
+        self._values: dict[str, object] = {name: value or None for name, value in asdict(query.filters).items()}
+        self._values["page_ids"] = None if query.page_ids is None else json.dumps(list(query.page_ids))
+        self._values["max_page_id"] = query.max_page_id
+        conditions = (sql for name, sql in _CONDITIONS.items() if self._values[name] is not None)
+        self._filters = " AND ".join(conditions) or "1"
+        # This is what follows FROM in a query on the matching pages.
+        self._source = f"pages WHERE {self._filters}"
+        self._is_scored = False
+        if query.required:
+            builder = ExpressionBuilder(database)
+            required = builder.match_all(query.required)
+            self._values["match"] = builder.match_query(query)
+            self._values |= {"in_title": f"title: ({required})", "in_headings": f"headings: ({required})"}
+            self._source = f"{_MATCHING_PAGES} :match AND {self._filters}"
+            if needs_scores and not self._is_one_common_word():
+                self._score_all()
+        # Counting here is quicker than GROUP BY, which sorts.
+        ((sites,),) = self._select(f"SELECT group_concat(site, char(10)) FROM {self._source}")
+        counts = Counter(() if sites is None else sites.split("\n"))
+        self.total = counts.total()
+        self.sites = dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))[:MAX_FACET_VALUES])
+
+    def count_by_list(self) -> dict[str, int]:
+        if not (self.total and self._select("SELECT 1 FROM lists LIMIT 1")):
+            return {}
+        select = f"SELECT name, count(*) FROM (SELECT id FROM {self._source}) CROSS JOIN lists USING (id)"
+        return dict(self._select(f"{select} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {MAX_FACET_VALUES}"))
+
+    def rank(self, limit: int, offset: int) -> list[tuple[int, float]]:
+        """Return the id and score of each page in a slice of the query's order."""
+        if (limit := min(limit, self.total - offset)) <= 0:
+            return []
+        page = f"LIMIT {limit:d} OFFSET {offset:d}"
+        if self._is_scored:
+            return self._select(f"SELECT id, score FROM found ORDER BY score DESC, id {page}")
+        if self._query.order == SortOrder.NEWEST:
+            return self._select(f"SELECT id, 0.0 FROM {self._source} ORDER BY {_NEWEST_FIRST} {page}")
+        if not self._query.required:
+            return self._select(f"SELECT id, 0.0 FROM {self._source} ORDER BY id {page}")
+        return self._rank_by_sample(offset + limit)[offset : offset + limit]
+
+    def _is_one_common_word(self) -> bool:
+        select = f"SELECT 1 FROM {self._source} LIMIT 1 OFFSET {MAX_SCORED_PAGES}"
+        return len(self._query.terms) == 1 and bool(self._select(select))
+
+    def _score_all(self) -> None:
+        """Put the pages in a temporary table with their scores, so that the hits and all counts need one search."""
+        matches = {name: f"SELECT rowid FROM words WHERE words MATCH :{name}" for name in ("in_title", "in_headings")}
+        self._select(
+            f"CREATE TEMP TABLE found AS SELECT id, site, {_SCORE.format(**matches)} AS score FROM {self._source}"
+        )
+        self._source, self._is_scored = "found", True
+
+    def _rank_by_sample(self, count: int) -> list[tuple[int, float]]:
+        """Return at least the first `count` pages: the likely ones by their scores, and then the others by id."""
+        orders = {"in_title": "title_length, id", "in_headings": "words.rowid DESC", "match": "words.rowid DESC"}
+        samples = {}
+        for name, order in orders.items():
+            select = f"SELECT id FROM {_MATCHING_PAGES} :{name} AND {self._filters} ORDER BY {order}"
+            samples[name] = ",".join(str(page_id) for (page_id,) in self._select(f"{select} LIMIT {SAMPLE_SIZE}"))
+        is_sampled = f"+words.rowid IN ({','.join(filter(None, samples.values()))})"
+        score = _SCORE.format(**samples)
+        scores = self._select(f"SELECT id, {score} FROM {self._source} AND {is_sampled} ORDER BY 2 DESC, id")
+        if count > len(scores):
+            others = f"SELECT id, 0.0 FROM {self._source} AND NOT {is_sampled}"
+            scores += self._select(f"{others} ORDER BY words.rowid LIMIT {count:d}")
+        return scores
+
+    def _select(self, sql: str) -> list[Any]:
+        return self._database.execute(sql, self._values).fetchall()

@@ -1,0 +1,179 @@
+"""Loosens a query that is a question, or that finds little, and records how.
+
+Only plain words are changed. A phrase in quotes, an OR group, `title:`, an exclusion and a filter stay as they are.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from sitecrawler.search.folding import fold
+from sitecrawler.search.index import SearchIndex
+from sitecrawler.search.query import SearchQuery, SortOrder, Term, TermGroup
+from sitecrawler.search.questions import is_question, is_stop_word, split_at_question_words
+from sitecrawler.search.results import Relaxation
+from sitecrawler.search.tokens import UNSPACED, is_unspaced
+
+# A query of several words that finds fewer pages than this has found little.
+ENOUGH_HITS = 3
+
+_MAX_WORDS = 40
+_MAX_CORRECTIONS = 6
+_MAX_SPELLINGS = 40
+_MIN_PREFIX_LENGTH = 3
+# These are the shortest words in which one mistake, and two, are corrected.
+_LENGTHS_FOR_EDITS = (4, 6)
+_SCRIPT_RUN = re.compile(f"[{UNSPACED}]+|[^{UNSPACED}]+")
+_WORD = re.compile(r"[^\W_]+")
+_OUTER_PUNCTUATION = "?!,.;:()？！，。；：（）"
+
+
+def relax_query(index: SearchIndex, query: SearchQuery, exact_total: int) -> tuple[SearchQuery, Relaxation] | None:
+    """Return a looser query and how it differs, or None if `query`, which has `exact_total` hits, should stand."""
+    return _Relaxer(index, query, exact_total).relax()
+
+
+def get_plain_words(query: SearchQuery) -> list[str]:
+    """Return the words of a query that may be relaxed."""
+    return [group[0].text for group in query.required if _is_plain(group)]
+
+
+def _is_plain(group: TermGroup) -> bool:
+    return group == (Term(group[0].text),)
+
+
+class _Relaxer:
+    """Relaxes one query: it drops question words, cuts up Chinese, mends unknown words, and asks for fewer."""
+
+    def __init__(self, index: SearchIndex, query: SearchQuery, exact_total: int) -> None:
+        self._index = index
+        self._query = query
+        self._exact_total = exact_total
+        self._counts: dict[Term, int] = {}
+        self._corrected: dict[str, str] = {}
+        self._completed: list[str] = []
+        self._ignored: list[str] = []
+        self._split: dict[str, tuple[str, ...]] = {}
+
+    def relax(self) -> tuple[SearchQuery, Relaxation] | None:
+        words = get_plain_words(self._query)
+        asks = is_question(words) and not self._count(Term(" ".join(words)))
+        has_enough = self._exact_total >= (ENOUGH_HITS if _estimate_word_count(words) > 2 else 1)
+        if not words or (has_enough and not asks) or (self._exact_total and self._query.order == SortOrder.NEWEST):
+            return None
+        if not (terms := self._choose_terms(words)):
+            return None
+        query = self._require((term,) for term in terms)
+        is_partial = len(terms) > 1 and self._needs_partial_matches(query, terms, asks=asks)
+        if is_partial:
+            query = self._require(dict.fromkeys([self._pick_rarest(terms), tuple(terms)]))
+        changes = self._corrected, tuple(self._completed), tuple(dict.fromkeys(self._ignored)), self._split, is_partial
+        return (query, Relaxation(self._exact_total, *changes)) if any(changes) else None
+
+    def _needs_partial_matches(self, query: SearchQuery, terms: Sequence[Term], *, asks: bool) -> bool:
+        """Return whether to accept pages with only some of `terms`. A question's answer seldom has all its words."""
+        if self._query.order == SortOrder.NEWEST:
+            return not self._index.find(query, 0).total
+        return asks or self._index.find(query, 0).total < (ENOUGH_HITS if len(terms) > 2 else 1)
+
+    def _require(self, groups: Iterable[TermGroup]) -> SearchQuery:
+        fixed = [group for group in self._query.required if not _is_plain(group)]
+        return replace(self._query, required=(*fixed, *groups))
+
+    def _pick_rarest(self, terms: Sequence[Term]) -> TermGroup:
+        """Return the terms of which a page must have one, so that the commonest words alone do not make a hit."""
+        self._count_all(terms)
+        rarest = sorted(terms, key=self._count)[: max(2, len(terms) * 2 // 3)]
+        return tuple(term for term in terms if term in rarest)
+
+    def _choose_terms(self, words: Sequence[str]) -> list[Term]:
+        """Return the terms to look for in place of `words`. Some page has each of them."""
+        if not all(map(is_stop_word, words)):
+            self._ignored += (word.strip(_OUTER_PUNCTUATION) for word in words if is_stop_word(word))
+            words = [word for word in words if not is_stop_word(word)]
+        self._ignored += words[_MAX_WORDS:]
+        self._count_all(map(Term, words[:_MAX_WORDS]))
+        terms: list[Term] = []
+        for word in words[:_MAX_WORDS]:
+            found = self._cut_chinese(word) if any(map(is_unspaced, word)) else self._mend(word)
+            if not found or len(terms) + len(found) > _MAX_WORDS:
+                self._split.pop(word, None)
+                self._ignored.append(word)
+            else:
+                terms += found
+        return list(dict.fromkeys(terms))
+
+    def _cut_chinese(self, text: str) -> list[Term]:
+        """Return the terms for a run with Chinese in it: its other words, and its likely pairs of characters."""
+        parts, question_words = split_at_question_words(text[: 2 * _MAX_WORDS])
+        self._ignored += question_words
+        terms: list[Term] = []
+        for run in (run for part in parts for run in _SCRIPT_RUN.findall(part) if _WORD.search(run)):
+            terms += self._find_pairs(run) if is_unspaced(run) else self._mend(run)
+        terms = ([term for term in terms if len(term.text) > 1] or terms)[:_MAX_WORDS]
+        if terms and terms != [Term(text)]:
+            self._split[text] = tuple(term.text for term in terms)
+        return terms
+
+    def _find_pairs(self, run: str) -> list[Term]:
+        """Return a run's pairs of characters. One that is much rarer than both its neighbours spans two words."""
+        pairs = [Term(run[start : start + 2]) for start in range(max(len(run) - 1, 1))]
+        counts = [0, *self._count_all(pairs), 0]
+        return [pair for n, pair in enumerate(pairs, 1) if 2 * counts[n] > min(counts[n - 1], counts[n + 1])]
+
+    def _mend(self, text: str) -> list[Term]:
+        """Return a word if some page has it, or else what it may be the start, a misspelling or a compound of."""
+        text = text.rstrip(_OUTER_PUNCTUATION)
+        if self._count(Term(text)):
+            return [Term(text)]
+        *first_words, last_word = words = _WORD.findall(text)
+        if not first_words and len(last_word) >= _MIN_PREFIX_LENGTH and self._count(Term(last_word, is_prefix=True)):
+            self._completed.append(last_word)
+            return [Term(last_word, is_prefix=True)]
+        # A number that is nearly right is another project's, or another version's.
+        if any(map(str.isdigit, text)) or len(words) > _MAX_CORRECTIONS:
+            return []
+        corrected = _WORD.sub(lambda word: self._correct(word[0]), text)
+        if corrected != text and self._count(Term(corrected)):
+            self._corrected[text] = corrected
+            return [Term(corrected)]
+        if not first_words:
+            return []
+        head, tail = Term(text[: text.rindex(last_word)].rstrip("._-/:")), Term(last_word, is_prefix=True)
+        if len(first_words) > 1 and len(last_word) >= _MIN_PREFIX_LENGTH and all(self._count_all([head, tail])):
+            self._completed.append(last_word)
+            terms = [head, tail]
+        else:
+            terms = [term for word in words if not is_stop_word(word) for term in self._mend(word)]
+        self._split[text] = tuple(term.text for term in terms)
+        return terms
+
+    def _correct(self, word: str) -> str:
+        """Return the commonest of the nearest known words, or `word` itself if it is known or has none."""
+        max_edits = sum(len(word) >= length for length in _LENGTHS_FOR_EDITS)
+        if not max_edits or len(self._corrected) + len(self._ignored) > _MAX_WORDS or self._count(Term(word)):
+            return word
+        from rapidfuzz.distance import OSA
+
+        edits = {other: OSA.distance(fold(word), other) for other in self._index.find_similar_words(fold(word))}
+        nearest = sorted((other for other in edits if edits[other] <= max_edits), key=lambda other: edits[other])
+        terms = [Term(other, is_exact=True) for other in nearest[:_MAX_SPELLINGS]]
+        counts = zip(terms, self._count_all(terms), strict=True)
+        known = [(edits[term.text], -count, term.text) for term, count in counts if count]
+        return min(known)[2] if known else word
+
+    def _count(self, term: Term) -> int:
+        return self._count_all([term])[0]
+
+    def _count_all(self, terms: Iterable[Term]) -> list[int]:
+        """Return how many pages have each term. The index is asked about each only once."""
+        terms = list(terms)
+        if new := [term for term in dict.fromkeys(terms) if term not in self._counts]:
+            self._counts.update(zip(new, self._index.count_pages(new)[1], strict=True))
+        return [self._counts[term] for term in terms]
+
+
+def _estimate_word_count(words: Iterable[str]) -> float:
+    """Return about how many words these are. Two characters of Chinese count as one."""
+    runs = (run for word in words for run in _SCRIPT_RUN.findall(word))
+    return sum(len(run) / 2 if is_unspaced(run) else 1 for run in runs)
