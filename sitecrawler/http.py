@@ -42,6 +42,7 @@ IS_LINK: Final = "sitecrawler.is_link"  # True for a new request that the generi
 IS_START: Final = "sitecrawler.is_start"  # True for a new request from the spider's `start()`.
 # The Lease of a request that has a callback of its own. The middlewares that handle a crawl's pages ignore it.
 CALLBACK_LEASE: Final = "sitecrawler.callback_lease"
+IS_NOT_EXPORTED: Final = "sitecrawler.is_not_exported"  # True if the response's page is stored, but is in no feed.
 IS_USER_REQUEST: Final = "sitecrawler.is_user_request"  # True if a user's component has sent the request itself.
 # The callback and the errback that a user's code gave a request. The scheduler puts its own in their place.
 CALLBACK: Final = "sitecrawler.callback"

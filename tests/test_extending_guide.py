@@ -60,7 +60,6 @@ def test_the_examples_do_what_the_guide_says(site, user):
     reader.follow("Choose links and read more from a page: a subclass")
     pages = map(json.loads, (reader.folder / "guides.jsonl").read_text("utf-8").splitlines())
     assert {path_of(page["url"]): page["fields"] for page in pages} == {
-        "/": {},
         "/guide/birds.html": {"paragraphs": "3", "topic": "waders"},
         "/guide/tides.html": {"paragraphs": "2"},
     }

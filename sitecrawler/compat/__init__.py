@@ -9,6 +9,7 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, cast
 
+from pydispatch import dispatcher
 from scrapy import Request, Spider
 from scrapy.commands import BaseRunSpiderCommand
 from scrapy.core.downloader.handlers.http11 import TunnelError as TunnelError
@@ -35,6 +36,11 @@ def is_inspected(crawler: Crawler) -> bool:
     Nothing public tells. The shell creates its spider after the settings are frozen, and the others replace `start()`.
     """
     return crawler.settings.frozen or crawler.spidercls.start.__module__.startswith("scrapy.commands")
+
+
+def has_receivers(crawler: Crawler, signal: object) -> bool:
+    """Return True if anything is connected to a signal. This asks PyDispatcher, on which Scrapy's signals are built."""
+    return any(dispatcher.liveReceivers(dispatcher.getAllReceivers(crawler.signals.sender, signal)))
 
 
 def create_crawler(command: BaseRunSpiderCommand, spider_class: type[Spider]) -> Crawler:

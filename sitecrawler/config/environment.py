@@ -70,7 +70,7 @@ def validate_settings(settings: Mapping[Any, Any]) -> None:
 def get_data_folder(settings: Mapping[Any, Any]) -> DataFolder:
     """Validate the settings, and return the data folder. Everything that touches the data calls this first."""
     validate_settings(settings)
-    path = Path(settings.get("SITECRAWLER_DATA") or "data").expanduser()
+    path = Path(settings.get("SITECRAWLER_DATA") or os.environ.get("SITECRAWLER_DATA") or "data").expanduser()
     return DataFolder(path, get_setting(settings, "SITECRAWLER_DATABASE"))
 
 

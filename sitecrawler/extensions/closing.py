@@ -55,13 +55,13 @@ def _describe_logged_errors(crawler: Crawler) -> str | None:
     """Return a sentence on the errors that Scrapy has met if they fail the run, or else None.
 
     With our scheduler or lists any error is a bug. The stock scheduler also logs each failed download as one, so there
-    they fail the run only if they are over the limit for failures, or if nothing was scraped.
+    those fail the run only if they are over the limit for failures, or if nothing was scraped.
     """
     stats, job = crawler.stats.get_stats(), find_job(crawler)
-    # A high LOG_LEVEL keeps errors out of the first count.
-    errors = max(stats.get("log_count/ERROR", 0), stats.get("spider_exceptions/count", 0))
+    crashes = stats.get("spider_exceptions/count", 0)
+    errors = max(stats.get("log_count/ERROR", 0), crashes)  # A high LOG_LEVEL keeps errors out of the log's count.
     has_stock_errors = job is None or isinstance(job, SpiderJob)
-    if is_over_failure_limit(errors, stats.get("response_received_count", 0) if has_stock_errors else 0):
+    if crashes or is_over_failure_limit(errors, stats.get("response_received_count", 0) if has_stock_errors else 0):
         return f"Scrapy's log has {pluralize(errors, 'unexpected error')}."
     failures = stats.get("httperror/response_ignored_count", 0) + stats.get("downloader/exception_count", 0)
     if has_stock_errors and failures and not (stats.get("item_scraped_count") or stats.get("item_dropped_count")):

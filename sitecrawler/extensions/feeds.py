@@ -12,9 +12,11 @@ from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exporters import BaseItemExporter
 from scrapy.extensions.feedexport import FeedExporter
+from scrapy.http import Response
 
 from sitecrawler.component import get_job
 from sitecrawler.feed_settings import has_time_in_name, is_written_whole
+from sitecrawler.http import IS_NOT_EXPORTED
 from sitecrawler.items import PAGE_FIELDS, Page
 from sitecrawler.runs.crawl_job import CrawlJob
 from sitecrawler.store.schema import make_key
@@ -47,7 +49,9 @@ class ResumingFeedExporter(FeedExporter):
         crawler.signals.connect(exporter._close_journal, signals.engine_stopped)
         return exporter
 
-    def item_scraped(self, item: Any, spider: Spider) -> None:
+    def item_scraped(self, item: Any, spider: Spider, response: object = None) -> None:
+        if isinstance(response, Response) and response.request and response.meta.get(IS_NOT_EXPORTED):
+            return
         if self._journal:
             self._journal.add(item)
         super().item_scraped(item, spider)
@@ -137,8 +141,12 @@ def _hide_internal_fields(exporter_class: type[BaseItemExporter]) -> type[BaseIt
     """Return a subclass of an exporter that leaves out a page's internal fields, unless the feed names its fields."""
 
     class PageExporter(exporter_class):  # type: ignore[misc,valid-type]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options)
+            self._hides_internal_fields = not options.get("fields_to_export")
+
         def export_item(self, item: Any) -> Any:
-            if self.fields_to_export is None and _get_page_url(item):
+            if self._hides_internal_fields and _get_page_url(item):
                 item = {name: value for name, value in ItemAdapter(item).items() if name not in _INTERNAL_FIELDS}
             return super().export_item(item)
 

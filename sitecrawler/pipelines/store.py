@@ -1,6 +1,7 @@
 """Saves each scraped page to the store."""
 
 import logging
+from collections import Counter
 from typing import Any
 
 from scrapy import Request, signals
@@ -33,6 +34,8 @@ class StorePipeline(PagePipeline):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._has_later_readers = bool(crawler.settings["FEEDS"]) or has_user_pipelines(crawler.settings)
+        self._counts = Counter[str]()
+        self._user_item_urls: set[str] = set()
         self._sites_with_login: set[str] = set()
         if has_user_callbacks(crawler):
             crawler.signals.connect(self._request_scheduled, signals.request_scheduled)
@@ -56,18 +59,25 @@ class StorePipeline(PagePipeline):
             try:
                 page_values[key] = None if values.get(key) is None else convert_value(key, values[key])
             except InvalidItemError as error:
-                if not self.crawler.stats.get_value(f"sitecrawler/unstored_values/{key}"):
+                if self._count(f"unstored_values/{key}") == 1:
                     logger.warning("%s Such pages are stored without it.", str(error).partition(": ")[2])
-                self.crawler.stats.inc_value(f"sitecrawler/unstored_values/{key}")
+        if (url := str(values["url"])) in self._user_item_urls and self._count("pages/overwritten") == 1:
+            logger.warning("Several items have the url %s. The store keeps one page for a URL, which is the last.", url)
+        self._user_item_urls.add(url)
         try:
             self._store(_build_page(page_values))
         except InvalidItemError as error:
             if is_project_run(self.crawler):
                 raise
-            if not self.crawler.stats.get_value("sitecrawler/pages/invalid"):
+            if self._count("pages/invalid") == 1:
                 self.job.add_error(str(error))
-            self.crawler.stats.inc_value("sitecrawler/pages/invalid")
         return item
+
+    def _count(self, key: str) -> int:
+        """Add one to a count in Scrapy's stats, and return its new value."""
+        self._counts[key] += 1
+        self.crawler.stats.inc_value(f"sitecrawler/{key}")
+        return self._counts[key]
 
     def _store(self, page: Page) -> None:
         if page.site in self._sites_with_login or getattr(self.crawler.spider, "http_user", None):

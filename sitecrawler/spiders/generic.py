@@ -23,7 +23,7 @@ from sitecrawler.addon import (
     has_user_callbacks,
     pop_scrapyd_arguments,
 )
-from sitecrawler.compat import is_inspected
+from sitecrawler.compat import has_receivers, is_inspected
 from sitecrawler.component import ProjectSpider, describe_arguments
 from sitecrawler.config.secrets import redact_logs
 from sitecrawler.config.site import SiteConfig, UserSpider
@@ -34,6 +34,7 @@ from sitecrawler.extensions.access import get_site_access
 from sitecrawler.extensions.interrupt import get_interrupt_handler, stop_on_storage_error
 from sitecrawler.http import (
     IS_LINK,
+    IS_NOT_EXPORTED,
     LEASE,
     PROXY,
     RequestInterrupted,
@@ -49,6 +50,8 @@ from sitecrawler.runs.crawl_job import CrawlJob, read_site_config
 from sitecrawler.spiders.page_reader import PageReader, read_plain_response
 from sitecrawler.stats import Counts
 from sitecrawler.store import pages
+
+_UNLIMITED_DEPTH = 1_000_000_000
 
 
 class GenericSpider(ProjectSpider, CrawlSpider):
@@ -72,6 +75,10 @@ class GenericSpider(ProjectSpider, CrawlSpider):
         if spider.start_urls and not crawl_arguments.keys() & {"start", "config"}:
             crawl_arguments["start"] = list(spider.start_urls)
         spider._config = read_site_config(crawl_arguments, crawler.settings, spider._describe())
+        if cls is not GenericSpider and "depth" not in spider._config.model_fields_set:
+            # Scrapy has no limit by default, and a callback that follows "next page" gets deep.
+            unlimited = {"depth": _UNLIMITED_DEPTH, "sitemap": spider._config.reads_sitemaps}
+            spider._config = spider._config.model_copy(update=unlimited)
         spider.start_urls = list(spider._config.start)
         if spider.is_inspected:
             enable_addon(crawler.settings, InspectionAddon)
@@ -109,6 +116,8 @@ class GenericSpider(ProjectSpider, CrawlSpider):
         return job
 
     async def start(self) -> AsyncIterator[Any]:
+        if has_receivers(self.crawler, signals.request_scheduled):  # A user's extension may veto any request.
+            self._job.follower.is_customized = True
         # The job queues the start URLs itself, unless a user's code is to see their requests.
         if self._job.follower.is_customized:
             for url in self._config.start:
@@ -149,6 +158,9 @@ class GenericSpider(ProjectSpider, CrawlSpider):
             yield request
 
     def parse_start_url(self, response: Response, **kwargs: Any) -> Any:
+        """Store a start page. If the rules' callbacks make the items, it stays out of feeds, as in any CrawlSpider."""
+        if type(self).parse_start_url is GenericSpider.parse_start_url and any(rule.callback for rule in self.rules):
+            response.meta[IS_NOT_EXPORTED] = True
         return self.parse(response, **kwargs)
 
     async def read_page(self, response: Response) -> Page | None:

@@ -78,7 +78,7 @@ def test_the_requests_of_rules_keep_their_callbacks_through_a_resume_and_among_w
     summary, items = run(RULES, "-a", "shop=acme")
     assert "Resuming" in summary
     assert [page["fields"] for path, page in user.pages().items() if path != "/"] == [{"weight": "7 kg"}] * 4
-    assert (len(items), set(site.hits.values())) == (9, {1})
+    assert (len(items), set(site.hits.values())) == (8, {1})
 
 
 LOGIN = """
@@ -231,3 +231,48 @@ def test_scrapys_files_pipeline_waits_out_a_pause_and_obeys_robots(site, user, r
 )
 def test_a_request_with_a_password_or_a_token_is_recognized(request_, expected):
     assert has_credentials(request_) is expected
+
+
+PAGER = """
+    start_urls = ["SITE/0"]
+    rules = [Rule(LinkExtractor(), callback="read", follow=True)]
+
+    def read(self, response):
+        yield {"path": response.url.rpartition("/")[2]} | ({"odd": 1} if "odd" in response.text else {})
+"""
+
+
+def test_a_subclass_has_no_depth_limit_and_its_csv_has_its_own_columns_or_fails(site, user):
+    site.pages = {f"/{number}": linking(f"/{number + 1}") for number in range(20)} | {"/20": "End"}
+    spider = user.install(
+        "mine", f"{IMPORTS}\nclass Mine(GenericSpider):\n    name = 'mine'{PAGER}".replace("SITE", site.url(""))
+    )
+    feed = user.home / "feed.csv"
+    user.run("scrapy", "runspider", spider, "-O", feed)
+    assert feed.read_text("utf-8-sig").split() == ["path", *map(str, range(1, 21))]
+    site.pages["/20"] = "odd"
+    assert "no column for ['odd']" in user.run("scrapy", "runspider", spider, "-O", feed, status=1).stderr
+
+
+VETO = """
+from scrapy import signals
+from scrapy.exceptions import IgnoreRequest
+
+class Veto:
+    @classmethod
+    def from_crawler(cls, crawler):
+        self = cls()
+        crawler.signals.connect(self.check, signals.request_scheduled)
+        return self
+
+    def check(self, request):
+        if request.url.endswith("/1"):
+            raise IgnoreRequest
+"""
+
+
+def test_an_extension_may_veto_any_link(site, user):
+    site.add_tree(13)
+    user.install("mine", VETO)
+    user.crawl(site.url("/0"), "-s", 'EXTENSIONS={"mine.Veto": 0}')
+    assert user.pages().keys() == site.pages.keys() - {"/1", "/5", "/6", "/7", "/8"}
