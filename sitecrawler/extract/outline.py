@@ -19,11 +19,11 @@ _MAX_TITLE_LENGTH = 200
 _MAX_LEAD_IN = 600
 # These head a box within a section, which goes on after it.
 _ADMONITIONS = frozenset("note tip warning caution important 注意 提示 警告 小心 重要".split())
-_ATTRIBUTES = r'(?:[^>"]++|"[^"]*+")*+'
-_OPENING_TAG = re.compile(rf"<(h[1-6]|dt)(?=[ >]){_ATTRIBUTES}>")
-_TAG = re.compile(rf"<{_ATTRIBUTES}>")
+# The parser escapes each < and > in a text or an attribute.
+_OPENING_TAG = re.compile(r"<(h[1-6]|dt)(?: [^>]*+)?>")
+_TAG = re.compile(r"<[^>]*+>")
 _LINE_BREAK = re.compile(r"<(?:br|/p|/div)>")
-_ANCHOR = re.compile(r'(?: id|<a(?: [^<>]*?)? name)="([^"]+)"')
+_ANCHOR = re.compile(r' (?:id|name)="([^"]+)"')
 # These may stand between a heading and the anchor that leads to it: opening tags, and empty elements.
 _LEAD_IN = re.compile(r"<(?:(a|span|div|p)\b[^<>]*>\s*</\1|(?!/)[^<>]*)>\s*")
 
@@ -66,13 +66,14 @@ def _scan(markup: str) -> Iterator[tuple[int, int, list[str], str | None]]:
         tag, previous_end, position = opening[1], position, opening.end()
         if (end := markup.find(f"</{tag}>", position, position + _MAX_HEADING_MARKUP)) < 0:
             continue
-        start = _skip_lead_in(markup, previous_end, opening.start())
-        # The ids around a term belong to its whole list.
-        anchor = _ANCHOR.search(opening[0]) or (_ANCHOR.search(markup, start, end) if tag != "dt" else None)
-        anchor = anchor or _ANCHOR.search(markup, position, end)
-        if tag == "dt" and not anchor:
+        start = opening.start()
+        anchor = _ANCHOR.search(markup, start, position)
+        if tag != "dt":  # The ids around a term belong to its whole list.
+            start = _skip_lead_in(markup, previous_end, start)
+            anchor = anchor or _ANCHOR.search(markup, start, end)
+        elif not (anchor := anchor or _ANCHOR.search(markup, position, end)):
             continue
-        lines = (normalize_space(unescape(_TAG.sub("", line))) for line in _LINE_BREAK.split(markup[position:end]))
+        lines = [normalize_space(unescape(_TAG.sub("", line))) for line in _LINE_BREAK.split(markup[position:end])]
         position = end
         title_lines = list(filter(None, lines))
         if title_lines and (anchor or title_lines[0].lower() not in _ADMONITIONS):

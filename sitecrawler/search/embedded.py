@@ -167,24 +167,24 @@ def _apply_changes(database: sqlite3.Connection, changes: Iterable[tuple[int, Pa
     database.execute("UPDATE stamp SET stamp = ?", (stamp,))
     collector = vocabulary.WordCollector(database)
     for page_id, page in changes:
-        database.execute("DELETE FROM lists WHERE id = ?", (page_id,))
+        if database.execute("DELETE FROM pages WHERE id = ?", (page_id,)).rowcount:
+            for table, key in (("contents", "id"), ("words", "rowid"), ("lists", "id")):
+                database.execute(f"DELETE FROM {table} WHERE {key} = ?", (page_id,))
         if page is None:
-            for table in ("pages", "contents", "words"):
-                database.execute(f"DELETE FROM {table} WHERE rowid = ?", (page_id,))
             continue
         indexed = IndexedPage.from_page(page_id, page)
         texts = {name: getattr(indexed, name) for name in FIELD_WEIGHTS}
         prepared = {name: prepare_text(text) for name, text in texts.items()}
         originals = [None if texts[name] == prepared[name] else texts[name] for name in _TEXTS]
         sort_key = get_sort_key(page.published, page.first_seen, page.position)
-        _replace(database, "pages", page_id, page.site, get_day(page), len(page.title), *sort_key)
-        _replace(database, "contents", page_id, page.url, page.published, page.first_seen, indexed.outline, *originals)
-        _replace(database, f"words (rowid, {', '.join(prepared)})", page_id, *prepared.values())
-        for name in page.lists:
-            _replace(database, "lists", page_id, name)
+        _insert(database, "pages", page_id, page.site, get_day(page), len(page.title), *sort_key)
+        _insert(database, "contents", page_id, page.url, page.published, page.first_seen, indexed.outline, *originals)
+        _insert(database, f"words (rowid, {', '.join(prepared)})", page_id, *prepared.values())
+        for name in set(page.lists):
+            _insert(database, "lists", page_id, name)
         collector.add(texts[name] for name in _TEXTS)
     collector.flush()
 
 
-def _replace(database: sqlite3.Connection, table: str, *values: object) -> None:
-    database.execute(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(values))})", values)
+def _insert(database: sqlite3.Connection, table: str, *values: object) -> None:
+    database.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(values))})", values)

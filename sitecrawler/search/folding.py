@@ -5,7 +5,7 @@ import unicodedata
 from functools import cache
 from pathlib import Path
 
-from sitecrawler.search.tokens import normalize_variants
+from sitecrawler.search.tokens import drop_ascii, normalize_variants
 
 # This leaves out ASCII, common punctuation and the scripts of East Asia, which are most of any text.
 _MAY_BE_FOLDED = re.compile("[^\x00-\x7f\xa0\u2000-\u206f\u3000-\ud7a3\uff00-\uff0f\uff1a-\uff20]+")
@@ -35,9 +35,12 @@ def _get_traditional_pattern() -> re.Pattern[str]:
 
 def fold(text: str) -> str:
     """Return `text` folded. Its length changes only if it has a ligature or a combining accent."""
-    if not text.isascii():
-        text = simplify(_MAY_BE_FOLDED.sub(lambda run: run[0].translate(_FOLDED), text))
-    return text.lower()
+    if text.isascii():
+        return text.lower()
+    others = drop_ascii(text)
+    if _MAY_BE_FOLDED.search(others):
+        text = _MAY_BE_FOLDED.sub(lambda run: run[0].translate(_FOLDED), text)
+    return (simplify(text) if _CHINESE.search(others) else text).lower()
 
 
 def make_foldable(text: str) -> str:
@@ -49,7 +52,7 @@ def make_foldable(text: str) -> str:
 
 def changes_length(text: str) -> bool:
     """Return whether folding turns a character of `text` into none or several."""
-    return not text.isascii() and bool(_CHANGES_LENGTH.search(text))
+    return bool(_CHANGES_LENGTH.search(drop_ascii(text)))
 
 
 def fold_character(character: str) -> str:

@@ -19,7 +19,8 @@ _MAX_WORDS = 1500
 
 def prepare_text(text: str) -> str:
     """Return `text` as it is given to FTS5, whether it is a page's or a query's."""
-    return simplify(add_separators(text)) if not text.isascii() else text
+    separated = add_separators(text)
+    return text if separated is text else simplify(separated)
 
 
 class ExpressionBuilder:

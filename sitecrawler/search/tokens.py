@@ -15,6 +15,7 @@ UNSPACED = "\u3005\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf9
 _SYMBOLS = "".join(char for char in map(chr, (*range(0x2060, 0x2C00), *range(0x1F000, 0x1FB00))) if not char.isalnum())
 TOKENIZER = f"tokenize = 'unicode61 remove_diacritics 2 separators {_SYMBOLS}'"
 
+_ASCII = bytes(range(128))
 _SEPARATOR = "\x1f"
 _BREAK_TOKEN = "\ue000"
 _MAY_NEED_SEPARATORS = re.compile("[^\x00-\u2eff]")
@@ -33,12 +34,19 @@ def add_separators(text: str) -> str:
 
     Such text is also normalized: full-width letters become ordinary ones, and a spaced-out word ("通 知") is joined.
     """
-    if text.isascii() or not _MAY_NEED_SEPARATORS.search(text):
+    if not _MAY_NEED_SEPARATORS.search(drop_ascii(text)):
         return text
     text = normalize_variants(_PRIVATE_USE.sub(" ", text))
     text = _SPACED_OUT.sub(lambda run: run[0].replace(" ", ""), text)
-    text = _BETWEEN_CHARACTERS.sub(rf"\g<0>{_SEPARATOR}{_BREAK_TOKEN}", text)
+    text = _BETWEEN_CHARACTERS.sub(lambda gap: f"{gap[0]}{_SEPARATOR}{_BREAK_TOKEN}", text)
     return _UNSPACED_RUN.sub(lambda run: f"{_SEPARATOR}{_SEPARATOR.join(run[0])}{_SEPARATOR}", text)
+
+
+def drop_ascii(text: str) -> str:
+    """Return the other characters of `text`. A regex that seeks one of them takes far longer to pass over English."""
+    if text.isascii():
+        return ""
+    return text.encode(errors="surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
 
 
 def normalize_variants(text: str) -> str:
