@@ -38,7 +38,8 @@ QUERIES = {
             (Term("index"),),
         )
     ),
-    "a phrase": SearchQuery(((Term("foreign key"),),)),
+    "three words": SearchQuery(((Term("create"),), (Term("index"),), (Term("concurrently"),))),
+    "a phrase": SearchQuery(((Term("foreign key", is_exact=True),),)),
     "the commonest word": SearchQuery(((Term("the"),),)),
     "a Chinese word": SearchQuery(((Term("防火墙"),),)),
     "the commonest character": SearchQuery(((Term("的"),),)),

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -15,6 +16,7 @@ from sitecrawler.search.query import SearchQuery, SortOrder
 # BM25 is slow, and tells little about one word that more pages than this have.
 MAX_SCORED_PAGES = 5000
 # It is then computed for this many pages of each kind: with the word in a short title, in a heading, and stored last.
+# If this many titles have the word, they fill the first hits without it.
 SAMPLE_SIZE = 400
 
 _CONDITIONS = {
@@ -82,7 +84,7 @@ class FoundPages:
 
     def _is_one_common_word(self) -> bool:
         select = f"SELECT 1 FROM {self._source} LIMIT 1 OFFSET {MAX_SCORED_PAGES}"
-        return len(self._query.terms) == 1 and bool(self._select(select))
+        return len(self._query.terms) == 1 and not self._query.excluded and bool(self._select(select))
 
     def _score_all(self) -> None:
         """Put the pages in a temporary table with their scores, so that the hits and all counts need one search."""
@@ -94,18 +96,28 @@ class FoundPages:
 
     def _rank_by_sample(self, count: int) -> list[tuple[int, float]]:
         """Return at least the first `count` pages: the likely ones by their scores, and then the others by id."""
-        orders = {"in_title": "title_length, id", "in_headings": "words.rowid DESC", "match": "words.rowid DESC"}
-        samples = {}
-        for name, order in orders.items():
-            select = f"SELECT id FROM {_MATCHING_PAGES} :{name} AND {self._filters} ORDER BY {order}"
-            samples[name] = ",".join(str(page_id) for (page_id,) in self._select(f"{select} LIMIT {SAMPLE_SIZE}"))
-        is_sampled = f"+words.rowid IN ({','.join(filter(None, samples.values()))})"
-        score = _SCORE.format(**samples)
-        scores = self._select(f"SELECT id, {score} FROM {self._source} AND {is_sampled} ORDER BY 2 DESC, id")
+        in_title = self._sample("in_title", "title_length, id")
+        if len(in_title) == SAMPLE_SIZE:
+            scores = [(page_id, 1.0) for page_id in in_title]
+        else:
+            in_headings, latest = (self._sample(name, "words.rowid DESC") for name in ("in_headings", "match"))
+            score = _SCORE.format(in_title=_join(in_title), in_headings=_join(in_headings))
+            is_sampled = f"+words.rowid IN ({_join(in_title + in_headings + latest)})"
+            scores = self._select(f"SELECT id, {score} FROM {self._source} AND {is_sampled} ORDER BY 2 DESC, id")
         if count > len(scores):
-            others = f"SELECT id, 0.0 FROM {self._source} AND NOT {is_sampled}"
-            scores += self._select(f"{others} ORDER BY words.rowid LIMIT {count:d}")
+            is_other = f"+words.rowid NOT IN ({_join(page_id for page_id, _ in scores)})"
+            scores += self._select(
+                f"SELECT id, 0.0 FROM {self._source} AND {is_other} ORDER BY words.rowid LIMIT {count:d}"
+            )
         return scores
+
+    def _sample(self, match: str, order: str) -> list[int]:
+        select = f"SELECT id FROM {_MATCHING_PAGES} :{match} AND {self._filters} ORDER BY {order} LIMIT {SAMPLE_SIZE}"
+        return [page_id for (page_id,) in self._select(select)]
 
     def _select(self, sql: str) -> list[Any]:
         return self._database.execute(sql, self._values).fetchall()
+
+
+def _join(page_ids: Iterable[int]) -> str:
+    return ",".join(map(str, page_ids))

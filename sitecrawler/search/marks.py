@@ -16,6 +16,8 @@ Span = tuple[int, int]
 _MAX_MARKS = 20_000
 # A letter or digit of a script that has spaces between its words.
 _LETTER = rf"[^\W_{UNSPACED}]"
+# That class takes milliseconds to compile, so this one stands in for it beside a word in Latin letters.
+_LATIN_LETTER = "[0-9a-z\xdf-\xf6\xf8-\u024f]"
 _STEM_ENDING = re.compile("(?<=.)(?:[eiy]|(?<=b)l)$")
 
 
@@ -53,17 +55,17 @@ class TermFinder:
     def _build_word_pattern(self, word: str) -> str:
         """Return the pattern of a word. It starts with plain text, which is many times quicker to look for."""
         is_stemmed = not (self.term.is_exact or self.term.is_prefix)
-        start = word
+        start, letter = word, _LATIN_LETTER if word.isascii() else _LETTER
         if is_stemmed:
             self._stems.append(word_stem := stem(word))
             # The last letter of a stem may differ from the word's, as in "hoping" and "hope", or "copy" and "copi".
             start = _STEM_ENDING.sub("", word_stem)
             while not word.startswith(start):
                 start = start[:-1]
-        pattern = f"{re.escape(start)}(?<!{_LETTER}.{{{len(start)}}})"
+        pattern = f"{re.escape(start)}(?<!{letter}.{{{len(start)}}})"
         if self.term.is_prefix:
-            return f"{pattern}{_LETTER}*+"
-        return f"({pattern}{_LETTER}*+)" if is_stemmed else f"{pattern}(?!{_LETTER})"
+            return f"{pattern}{letter}*+"
+        return f"({pattern}{letter}*+)" if is_stemmed else f"{pattern}(?!{letter})"
 
 
 class Marker:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from sitecrawler.exceptions import ConfigError
-from sitecrawler.search.tokens import UNSPACED, has_words, split_at_chinese_breaks
+from sitecrawler.search.tokens import has_words, split_at_chinese_breaks
 
 MAX_QUERY_LENGTH = 1000
 # Each term becomes up to six clauses, and a search server allows 1,024.
@@ -15,7 +15,7 @@ _QUOTES = '"“”＂'
 _CHINESE_PUNCTUATION = "，、；。"
 _MINUS = "[-－−]"
 # Chinese has no space after its punctuation, so an exclusion may follow that directly.
-_AFTER_PUNCTUATION = f"(?:(?<=[{_CHINESE_PUNCTUATION}])|(?<=[{UNSPACED}][,;]))"
+_AFTER_PUNCTUATION = f"(?:(?<=[{_CHINESE_PUNCTUATION}])|(?<=[^ -~][,;]))"
 _TOKEN = re.compile(
     rf"""
     (?P<either> [|｜] | (?<![^\s{_QUOTES}]) OR (?![^\s{_QUOTES}]) )

@@ -23,7 +23,7 @@ _MAX_SPELLINGS = 40
 _MIN_PREFIX_LENGTH = 3
 # These are the shortest words in which one mistake, and two, are corrected.
 _LENGTHS_FOR_EDITS = (4, 6)
-_SCRIPT_RUN = re.compile(f"[{UNSPACED}]+|[^{UNSPACED}]+")
+_SCRIPT_RUN = f"[{UNSPACED}]+|[^{UNSPACED}]+"
 _WORD = re.compile(r"[^\W_]+")
 _OUTER_PUNCTUATION = "?!,.;:()？！，。；：（）"
 
@@ -108,7 +108,7 @@ class _Relaxer:
         parts, question_words = split_at_question_words(text[: 2 * _MAX_WORDS])
         self._ignored += question_words
         terms: list[Term] = []
-        for run in (run for part in parts for run in _SCRIPT_RUN.findall(part) if _WORD.search(run)):
+        for run in (run for part in parts for run in _split_scripts(part) if _WORD.search(run)):
             terms += self._find_pairs(run) if is_unspaced(run) else self._mend(run)
         terms = ([term for term in terms if len(term.text) > 1] or terms)[:_MAX_WORDS]
         if terms and terms != [Term(text)]:
@@ -173,7 +173,12 @@ class _Relaxer:
         return [self._counts[term] for term in terms]
 
 
+def _split_scripts(text: str) -> list[str]:
+    """Split text into its runs of Chinese and the runs between them."""
+    return [text] if text.isascii() else re.findall(_SCRIPT_RUN, text)
+
+
 def _estimate_word_count(words: Iterable[str]) -> float:
     """Return about how many words these are. Two characters of Chinese count as one."""
-    runs = (run for word in words for run in _SCRIPT_RUN.findall(word))
+    runs = (run for word in words for run in _split_scripts(word))
     return sum(len(run) / 2 if is_unspaced(run) else 1 for run in runs)

@@ -16,7 +16,9 @@ from sitecrawler.search.results import HitSection, Relaxation, SearchHit, Search
 from sitecrawler.search.snippets import make_snippet
 
 # This many of a back end's first pages are scored again. The later ones follow in the back end's order.
-RERANKED_PAGES = 40
+RERANKED_PAGES = 25
+# A back end ranks less well when a page need not have all the words.
+RERANKED_PARTIAL_MATCHES = 50
 # This exceeds any page's own score.
 _PRECEDENCE = 10
 _FRAGMENT_PUNCTUATION = "/?:@!$&'()*+,;=%"
@@ -50,8 +52,10 @@ class _Search:
         self._limit = limit
         self._offset = offset
         self._relaxation = relaxation
+        self._is_partial = bool(relaxation and relaxation.is_partial)
+        self._window = RERANKED_PARTIAL_MATCHES if self._is_partial else RERANKED_PAGES
         self._is_reranked = bool(limit and query.required) and query.order == SortOrder.RELEVANCE
-        self.matches: Matches = index.find(query, *((RERANKED_PAGES, 0) if self._is_reranked else (limit, offset)))
+        self.matches: Matches = index.find(query, *((self._window, 0) if self._is_reranked else (limit, offset)))
 
     def get_results(self, leading: Sequence[ScoredPage] = ()) -> SearchResults:
         """Return the results, in which the pages of `leading` come before all others."""
@@ -73,8 +77,7 @@ class _Search:
         terms = self._query.terms
         # How rare a term is counts only against other terms.
         page_count, counts = self._index.count_pages(terms) if len(terms) > 1 else (1, [1] * len(terms))
-        is_partial = bool(self._relaxation and self._relaxation.is_partial)
-        return PageScorer(self._query, page_count, counts, is_partial=is_partial)
+        return PageScorer(self._query, page_count, counts, is_partial=self._is_partial)
 
     def _make_hits(self, leading: Sequence[ScoredPage]) -> Iterator[SearchHit]:
         if not self._is_reranked:
@@ -85,11 +88,9 @@ class _Search:
         first += (scored for scored in self.rerank() if scored.page.page_id not in leading_ids)
         end = self._offset + self._limit
         yield from (self._make_hit(scored, 1 + scored.score) for scored in first[self._offset : end])
-        if end > len(first) and self.matches.total > RERANKED_PAGES:
+        if end > len(first) and self.matches.total > self._window:
             skipped = max(self._offset - len(first), 0)
-            for page, score in self._index.find(
-                self._query, end - len(first) - skipped, RERANKED_PAGES + skipped
-            ).pages:
+            for page, score in self._index.find(self._query, end - len(first) - skipped, self._window + skipped).pages:
                 if page.page_id not in leading_ids:
                     yield self._make_hit(self._scorer.score(page), score / (1 + score))
 

@@ -19,13 +19,15 @@ _ASCII = bytes(range(128))
 _SEPARATOR = "\x1f"
 _BREAK_TOKEN = "\ue000"
 _MAY_NEED_SEPARATORS = re.compile("[^\x00-\u2eff]")
-_BETWEEN_CHARACTERS = re.compile(rf"(?<=[{UNSPACED}])[\W_]+(?=[{UNSPACED}])")
+# Each class of these scripts takes milliseconds to compile, so its pattern is compiled only when a text needs it.
+_BETWEEN_CHARACTERS = rf"(?<=[{UNSPACED}])[\W_]+(?=[{UNSPACED}])"
 # A heading such as "通 知" is spaced out for looks, and is still one word.
-_SPACED_OUT = re.compile(rf"(?<![{UNSPACED}])[{UNSPACED}](?: [{UNSPACED}](?![{UNSPACED}]))+")
-_UNSPACED_RUN = re.compile(rf"[{UNSPACED}]+")
+_SPACED_OUT = rf"(?<![{UNSPACED}])[{UNSPACED}](?: [{UNSPACED}](?![{UNSPACED}]))+"
+_UNSPACED_RUN = rf"[{UNSPACED}]+"
 _VARIANT_FORM = re.compile("[０-９Ａ-Ｚａ-ｚ\ufb00-\ufb06\u2f00-\u2fd5]+")
 _PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
-_GAP_AND_TOKEN = re.compile(rf"([\W_]*+)([{UNSPACED}]|[^\W_{UNSPACED}]+)")
+_GAP_AND_WORD = re.compile(r"([\W_]*+)([^\W_]+)")
+_TOKEN = rf"[{UNSPACED}]|[^{UNSPACED}]+"
 _WORD = re.compile(r"[^\W_]")
 
 
@@ -37,9 +39,9 @@ def add_separators(text: str) -> str:
     if not _MAY_NEED_SEPARATORS.search(drop_ascii(text)):
         return text
     text = normalize_variants(_PRIVATE_USE.sub(" ", text))
-    text = _SPACED_OUT.sub(lambda run: run[0].replace(" ", ""), text)
-    text = _BETWEEN_CHARACTERS.sub(lambda gap: f"{gap[0]}{_SEPARATOR}{_BREAK_TOKEN}", text)
-    return _UNSPACED_RUN.sub(lambda run: f"{_SEPARATOR}{_SEPARATOR.join(run[0])}{_SEPARATOR}", text)
+    text = _join_spaced_out(text)
+    text = re.sub(_BETWEEN_CHARACTERS, lambda gap: f"{gap[0]}{_SEPARATOR}{_BREAK_TOKEN}", text)
+    return re.sub(_UNSPACED_RUN, lambda run: f"{_SEPARATOR}{_SEPARATOR.join(run[0])}{_SEPARATOR}", text)
 
 
 def drop_ascii(text: str) -> str:
@@ -56,12 +58,15 @@ def normalize_variants(text: str) -> str:
 
 def split_words(text: str) -> list[tuple[str, str]]:
     """Return each token of `text` after the gap before it. A token is a word, or one character of Chinese."""
-    return _GAP_AND_TOKEN.findall(_SPACED_OUT.sub(lambda run: run[0].replace(" ", ""), text))
+    if text.isascii():
+        return _GAP_AND_WORD.findall(text)
+    words = _GAP_AND_WORD.findall(_join_spaced_out(text))
+    return [("" if n else gap, token) for gap, word in words for n, token in enumerate(re.findall(_TOKEN, word))]
 
 
 def is_unspaced(text: str) -> bool:
     """Return whether `text` starts with a character of a script that is written without spaces."""
-    return bool(_UNSPACED_RUN.match(text))
+    return not text[:1].isascii() and bool(re.match(_UNSPACED_RUN, text))
 
 
 def has_words(text: str) -> bool:
@@ -70,4 +75,8 @@ def has_words(text: str) -> bool:
 
 def split_at_chinese_breaks(text: str) -> list[str]:
     """Split `text` at punctuation between Chinese characters, since someone who types 招标，采购 means two words."""
-    return _BETWEEN_CHARACTERS.split(text)
+    return [text] if text.isascii() else re.split(_BETWEEN_CHARACTERS, text)
+
+
+def _join_spaced_out(text: str) -> str:
+    return re.sub(_SPACED_OUT, lambda run: run[0].replace(" ", ""), text)
