@@ -9,7 +9,7 @@ import pytest
 
 from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import SearchQuery, SortOrder
+from sitecrawler.search.query import SearchQuery, SortOrder, Term
 from tests.support.indexing import fill, found, page, write
 from tests.support.user import CHECKOUT, require
 
@@ -44,12 +44,22 @@ def test_every_request_fits_elasticsearch(server, relay, tmp_path, version):
     )
     index = open_index({"SITECRAWLER_ELASTICSEARCH": relay.url(), "SITECRAWLER_INDEX": server.alias})
     fill(index, "heron")
-    fill(index, *[{"text": "grey heron", "lists": ("news",)}] * 120)
+    fill(index, *[{"text": "grey heron", "lists": ("news",), "fields": {"author": "Li"}}] * 120)
     write(index, {0: None, 1: page(1, "egret")})
     write(index, {2: None})
     for order in SortOrder:
-        found(index, "grey heron -egret", order, site="h.test", on_list="news", since="2020-01-01", until="2999-01-01")
+        found(
+            index,
+            '"grey" title:heron OR heron -egret',
+            order,
+            site="h.test",
+            on_list="news",
+            since="2020-01-01",
+            until="2999-01-01",
+        )
     searcher.search(index, SearchQuery(page_ids=frozenset([1, 2]), max_page_id=2), 2)
+    index.count_pages([Term("heron"), Term("her", is_prefix=True)])
+    index.find_similar_words("herron")
 
     requests = [to_typed_request(seen) for seen in relay.log if seen.path != "/"]
     assert {kind.partition("<")[0] for kind, _ in requests} == set(TYPES.values())

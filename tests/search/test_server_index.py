@@ -1,11 +1,13 @@
 """Checks what is particular to an index on a server: its bulk requests, and its handling of other indices."""
 
 from collections import Counter
+from itertools import groupby
 
 import pytest
 
 from sitecrawler.exceptions import MisconfiguredIndexError, StorageError
 from sitecrawler.search.backends import open_index
+from sitecrawler.search.query import Term
 from sitecrawler.search.server import client
 from tests.support.indexing import fill, found, page, write
 from tests.support.search_server import is_bulk
@@ -161,10 +163,30 @@ def test_a_request_that_lands_late_undoes_nothing(index, relay):
     assert found(index, "newer") == [0]
 
 
-def test_the_mapping_is_explicit_and_does_not_grow(index, server):
-    fill(index, {"fields": {"author": "Li"}, "files": [{"url": "u", "path": "p"}]})
-    (mapping,) = server.ask("GET", f"/{server.alias}/_mapping").values()
-    kinds = {name: field.get("type") for name, field in mapping["mappings"]["properties"].items()}
-    assert [kinds[name] for name in ("site", "list", "published", "date")] == ["keyword", "keyword", "date", "date"]
-    assert "author" not in str(mapping)
-    assert server.ask("GET", f"/{server.alias}/_doc/0")["_source"]["fields"] == {"author": "Li"}
+def test_an_index_of_the_last_release_is_searched_until_its_rebuild_is_done(index, relay, server):
+    name = f"{server.alias}-20260101000000-abcdef"
+    meta = {
+        "made_by": "sitecrawler",
+        "index": name,
+        "alias": server.alias,
+        "layout": 1,
+        "stamp": "old",
+        "last_write": 4,
+    }
+    properties = {"page_id": {"type": "long"}, **{field: {"type": "keyword"} for field in ("site", "lists")}}
+    server.ask(
+        "PUT", f"/{name}", {"aliases": {server.alias: {}}, "mappings": {"_meta": meta, "properties": properties}}
+    )
+    shared = {"site": "h.test", "title": "", "published": None, "first_seen": "2026-01-01", "lists": []}
+    for number, other_text in enumerate(["", "egret"]):
+        document = shared | {"page_id": number, "url": str(number), "text": "heron", "other_text": other_text}
+        server.ask("PUT", f"/{name}/_doc/{number}?refresh=true", document)
+    reader = open_index({"SITECRAWLER_ELASTICSEARCH": server.url, "SITECRAWLER_INDEX": server.alias})
+    assert (index.get_stamp(), found(reader, "egret"), reader.count_pages([Term("heron")])) == (None, [1], (2, [2]))
+    assert reader.find_similar_words("herron") == []
+
+    answers = []
+    relay.meddle = lambda seen: answers.append(sorted(found(reader, "heron")))
+    fill(index, "heron", "heron", "heron")
+    assert [answer for answer, _ in groupby(answers)] == [[0, 1], [0, 1, 2]]
+    assert (name in server.indices(), reader.find_similar_words("herron")) == (False, ["heron"])

@@ -16,9 +16,8 @@ import urllib3
 
 from sitecrawler.config.services import Endpoint
 from sitecrawler.exceptions import MisconfiguredIndexError, StorageError, describe_missing_extra
-from sitecrawler.items import Page
 from sitecrawler.search.index import Rejections
-from sitecrawler.search.server.mapping import build_document
+from sitecrawler.search.server.analysis import Json
 
 MAX_BULK_BYTES = 5_000_000
 
@@ -168,8 +167,8 @@ class BulkWriter:
         self._params = params
         self.accepted = 0
 
-    def send(self, changes: Iterable[tuple[int, Page | None]]) -> Rejections:
-        """Index each page, or delete it if it is None, and return the reason for each rejected page id.
+    def send(self, changes: Iterable[tuple[int, Json | None]]) -> Rejections:
+        """Index each document, or delete its page if it is None, and return the reason for each rejected page id.
 
         Raise SearchServerError if all pages of one request fail with statuses that blame the server.
         """
@@ -225,13 +224,13 @@ def _is_server_fault(statuses: list[int]) -> bool:
     return _SERVER_FAULT_STATUSES.issuperset(statuses) and statuses != [500]
 
 
-def _build_requests(changes: Iterable[tuple[int, Page | None]], version: int) -> Iterator[BulkActions]:
+def _build_requests(changes: Iterable[tuple[int, Json | None]], version: int) -> Iterator[BulkActions]:
     """Group the changes into bulk requests of at most MAX_BULK_BYTES. A larger page gets a request of its own."""
     actions: BulkActions = {}
     size = 0
-    for page_id, page in changes:
+    for page_id, document in changes:
         target = {"_id": str(page_id), "version": version, "version_type": "external_gte"}
-        lines = _to_ndjson({"index": target}, build_document(page_id, page)) if page else _to_ndjson({"delete": target})
+        lines = _to_ndjson({"index": target}, document) if document else _to_ndjson({"delete": target})
         if actions and size + len(lines) > MAX_BULK_BYTES:
             yield actions
             actions, size = {}, 0

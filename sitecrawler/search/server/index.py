@@ -4,10 +4,11 @@ We own an index only if its `_meta` holds its own name. A user's clone or rename
 """
 
 import secrets
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
 from sitecrawler.config.services import Endpoint
@@ -16,14 +17,17 @@ from sitecrawler.items import Page
 from sitecrawler.search.index import LastWrite, Matches, Rejections, StoreLocation
 from sitecrawler.search.indexed_page import IndexedPage
 from sitecrawler.search.query import SearchQuery, Term
+from sitecrawler.search.server.analysis import Json
 from sitecrawler.search.server.client import BulkWriter, SearchClient, SearchServerError
-from sitecrawler.search.server.mapping import FACETS, LAYOUT, build_index_definition, build_search_body
+from sitecrawler.search.server.field_names import FieldNames, build_field_properties
+from sitecrawler.search.server.mapping import LAYOUT, build_document, build_index_definition
+from sitecrawler.search.server.queries import FACETS, QueryBuilder, build_suggestions, read_page
 
 # Hits are fetched in small batches, because each comes with its whole text.
 _HITS_PER_REQUEST = 100
 
 # Maps the names of indices to their `_meta`.
-IndexMetas = dict[str, dict[str, Any]]
+IndexMetas = dict[str, Json]
 
 
 class ServerIndex:
@@ -56,10 +60,10 @@ class ServerIndex:
         version = _next_version(self._get_aliased())  # This raises early if the alias is not ours.
         name = f"{self._alias}-{datetime.now(UTC):%Y%m%d%H%M%S}-{secrets.token_hex(3)}"
         try:
-            definition = build_index_definition(self._build_meta(name, stamp, version))
-            self._client.call("indices.create", index=name, body=definition)
+            meta = self._build_meta(name, stamp, version)
+            self._client.call("indices.create", index=name, body=build_index_definition(meta))
             bulk = BulkWriter(self._client, version, index=name)
-            rejections = bulk.send(pages)
+            rejections = bulk.send(self._build_documents(pages, name, meta))
             if len(rejections) > bulk.accepted:
                 _, reason = rejections.popitem()
                 raise SearchServerError(f"{self} is unchanged. The server refused most pages: {reason}")
@@ -85,28 +89,60 @@ class ServerIndex:
         self._client.call("indices.put_mapping", index=name, body={"_meta": meta})
         # Without require_alias, a write to an index that was just deleted would create a new one with no mapping.
         bulk = BulkWriter(self._client, version, index=self._alias, require_alias="true", refresh="true")
-        return bulk.send(changes.items())
+        return bulk.send(self._build_documents(changes.items(), name, meta))
 
     def find(self, query: SearchQuery, limit: int, offset: int = 0) -> Matches:
-        body = build_search_body(query)
+        matches = self._find(QueryBuilder().build_search(query), limit, offset)
+        if not matches.total and self._is_outdated():
+            return self._find(QueryBuilder(is_outdated=True).build_search(query), limit, offset)
+        return matches
+
+    def count_pages(self, terms: Sequence[Term]) -> tuple[int, list[int]]:
+        total, counts = self._count(QueryBuilder().build_counts(terms))
+        if not any(counts) and self._is_outdated():
+            return self._count(QueryBuilder(is_outdated=True).build_counts(terms))
+        return total, counts
+
+    def find_similar_words(self, word: str) -> list[str]:
+        if self._is_outdated():
+            return []
+        entries = chain.from_iterable(self._search(build_suggestions(word))["suggest"].values())
+        return list(dict.fromkeys(option["text"] for entry in entries for option in entry["options"]))
+
+    def _find(self, body: Json, limit: int, offset: int) -> Matches:
         first = self._search(body | FACETS | {"from": offset, "size": min(limit, _HITS_PER_REQUEST)})
         total, raw_hits = first["hits"]["total"]["value"], first["hits"]["hits"]
         hits: list[tuple[IndexedPage, float]] = []
         while raw_hits:
-            hits += map(_parse_hit, raw_hits)
+            hits += ((read_page(hit["_source"]), hit["_score"] or 0.0) for hit in raw_hits)
             if (size := min(min(limit, total - offset) - len(hits), _HITS_PER_REQUEST)) <= 0:
                 break
             raw_hits = self._search(body | {"search_after": raw_hits[-1]["sort"], "size": size})["hits"]["hits"]
         facets = first["aggregations"]
         return Matches(total, hits, _parse_facet(facets["sites"]), _parse_facet(facets["lists"]))
 
-    def count_pages(self, terms: Sequence[Term]) -> tuple[int, list[int]]:
-        return self.find(SearchQuery(), 0).total, [self.find(SearchQuery(((term,),)), 0).total for term in terms]
+    def _count(self, body: Json) -> tuple[int, list[int]]:
+        response = self._search(body)
+        buckets = response["aggregations"]["terms"]["buckets"] if "aggs" in body else []
+        return response["hits"]["total"]["value"], [bucket["doc_count"] for bucket in buckets]
 
-    def find_similar_words(self, word: str) -> list[str]:
-        return []
+    def _is_outdated(self) -> bool:
+        """Return True if the index has an earlier layout, in which the fields that are searched now match nothing."""
+        return any(meta.get("layout", 0) < LAYOUT for meta in self._get_aliased().values())
 
-    def _search(self, body: dict[str, Any], *, may_retry: bool = True) -> Any:
+    def _build_documents(
+        self, changes: Iterable[tuple[int, Page | None]], name: str, meta: Json
+    ) -> Iterator[tuple[int, Json | None]]:
+        """Yield each page's document, after adding any new names among its fields to the mapping of index `name`."""
+        field_names = FieldNames(meta.get("field_names", {}))
+        for page_id, page in changes:
+            if page and (added := field_names.add(page)):
+                meta = meta | {"field_names": field_names.sources_by_name}
+                body = {"_meta": meta, "properties": build_field_properties(added)}
+                self._client.call("indices.put_mapping", index=name, body=body)
+            yield page_id, build_document(page_id, page, field_names) if page else None
+
+    def _search(self, body: Json, *, may_retry: bool = True) -> Any:
         try:
             return self._client.call("search", index=self._alias, body=body, allow_partial_search_results="false")
         except SearchServerError as error:
@@ -148,10 +184,10 @@ class ServerIndex:
             metas[name] = meta if is_ours else {}
         return metas
 
-    def _build_meta(self, name: str, stamp: str, version: int) -> dict[str, Any]:
+    def _build_meta(self, name: str, stamp: str, version: int) -> Json:
         return self._build_identity(name) | {"layout": LAYOUT, "stamp": stamp, "last_write": version}
 
-    def _build_identity(self, name: str) -> dict[str, Any]:
+    def _build_identity(self, name: str) -> Json:
         return {"made_by": "sitecrawler", "index": name, "alias": self._alias}
 
 
@@ -164,12 +200,6 @@ def _get_stamp(metas: IndexMetas) -> str | None:
 def _next_version(metas: IndexMetas) -> int:
     """Return the document version for the next write. It is a counter that survives rebuilds, as clocks can go back."""
     return 1 + max((int(meta.get("last_write", 0)) for meta in metas.values()), default=0)
-
-
-def _parse_hit(raw_hit: Mapping[str, Any]) -> tuple[IndexedPage, float]:
-    page = raw_hit["_source"]
-    metadata = page["page_id"], page["url"], page["site"], page["published"], "", ()
-    return IndexedPage(*metadata, page["title"], page["text"], page["other_text"], "", "[]"), raw_hit["_score"] or 0.0
 
 
 def _parse_facet(aggregation: Mapping[str, Any]) -> dict[str, int]:
