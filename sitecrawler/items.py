@@ -65,7 +65,8 @@ class Page:
     # Where the page stands on the first list that had it. It is set only for the index.
     position: ListPosition | None = None
     # The images to download, which a pipeline may edit, and the selector (or "all") that found them. The selector is
-    # None if images were not looked for. Both are set only on a page that is about to be stored.
+    # None if images were not looked for. Both are set on a page that is about to be stored.
+    # For the index, the URLs are those of the pictures that were downloaded.
     image_urls: builtins.list[str] = field(default_factory=builtins.list)
     image_selector: str | None = None
     # The page's rel=canonical URL.

@@ -15,7 +15,7 @@ from sitecrawler.images import queries, storage
 from sitecrawler.images.info import ImageInfo, StoredImage
 from sitecrawler.items import PageImages
 from sitecrawler.stats import ImageStats
-from sitecrawler.store import files, pages
+from sitecrawler.store import files, page_pictures
 from sitecrawler.store.bulk import batched
 from sitecrawler.store.database import Database, acquire_lock
 from sitecrawler.store.locks import Lock
@@ -89,7 +89,7 @@ class Gallery:
 
     def add_linked_image(self, page: str, url: str) -> None:
         """Record that a page shows the image at `url`, for a link whose response turned out to be an image."""
-        self._database.write(pages.save_page_images, {page: PageImages(url, (url,))})
+        self._database.write(page_pictures.update, {page: PageImages(url, (url,))})
 
     async def find(self, content: bytes) -> list[int]:
         """Return the ids of the files in images/ that an image file duplicates. Raises PageError if it is invalid."""

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, case, 
 from sitecrawler.extract.urls import get_site
 from sitecrawler.images.info import ImageInfo
 from sitecrawler.items import Image, utc_timestamp
-from sitecrawler.store import failures
+from sitecrawler.store import failures, page_pictures
 from sitecrawler.store.bulk import batched, stream_rows, upsert
 from sitecrawler.store.pages import select_page_keys
 from sitecrawler.store.schema import images, make_key, matches_site, page_images, pages, pictures, similar_files
@@ -55,6 +55,8 @@ def save_image_url(connection: Connection, url: str, info: ImageInfo, best_id: i
     row |= {"key": make_key(url), "url": url, "site": get_site(url), "fetched_at": utc_timestamp()}
     upsert(connection, images, [row | {"picture_id": best_id, "own_sha256": own_sha256}])
     failures.save(connection, "", {url: None})
+    if best_id:
+        page_pictures.queue_pages_with(connection, url)
 
 
 def get_file_paths(connection: Connection, urls: Sequence[str]) -> dict[str, list[str]]:

@@ -14,7 +14,7 @@ from sitecrawler.config.secrets import Secret, Secrets
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.extract.markup_masking import mask_markup
 from sitecrawler.extract.urls import get_site
-from sitecrawler.store import duplicate_buckets, outbox, pages, schema, sources
+from sitecrawler.store import duplicate_buckets, outbox, page_pictures, pages, schema, sources
 from sitecrawler.store.bulk import stream_rows
 from sitecrawler.store.outlinks import make_crawl_key
 from sitecrawler.store.schema import events, failures, images, list_rows, make_key, outlinks, page_images
@@ -211,6 +211,7 @@ def _mask_images(connection: Connection, secrets: Secrets, scope: Condition) -> 
         update_uses = update(page_images).where(page_images.c.image_key == old_key)
         connection.execute(update_uses.where(page_images.c.picked_by == old_url).values(picked_by=url))
         connection.execute(update_uses.values(image_key=key))
+        page_pictures.queue_pages_with(connection, url)
 
 
 def _mask_failures(connection: Connection, secrets: Secrets, scope: Condition) -> None:

@@ -7,13 +7,15 @@ only what is in the outbox. Any other has missed changes or is another store's, 
 """
 
 import secrets
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from sitecrawler.items import Page
 from sitecrawler.store import list_positions
-from sitecrawler.store.bulk import batched
+from sitecrawler.store.bulk import batched, stream_rows
+from sitecrawler.store.page_pictures import PICTURE_URLS, read_picture_urls
 from sitecrawler.store.pages import LIST_NAMES, row_to_page
 from sitecrawler.store.schema import index_stamps, list_rows, make_key, outbox, pages
 
@@ -22,7 +24,7 @@ _MAX_BATCH_ENTRIES = 500
 _STAMP_PREFIX_LENGTH = 16
 _ADD = insert(outbox).from_select(["page_id"], select(pages.c.id).where(pages.c.key == bindparam("url_key")))
 _READ = list_positions.add_to_query(
-    select(outbox.c.id.label("entry_id"), outbox.c.page_id, pages, LIST_NAMES)
+    select(outbox.c.id.label("entry_id"), outbox.c.page_id, pages, LIST_NAMES, PICTURE_URLS)
     .join_from(outbox, pages, outbox.c.page_id == pages.c.id, isouter=True)
     .where(outbox.c.id.in_(bindparam("entry_ids", expanding=True)))
     .order_by(outbox.c.id)
@@ -54,12 +56,27 @@ def read_batch(connection: Connection, entry_ids: Sequence[int], max_chars: int)
     positions = list_positions.PositionReader(connection, list_rows.c.key.in_(keys))
     with connection.execute(_READ, {"entry_ids": batch}) as rows:
         for row in rows.mappings():
+            if row["page_id"] in changes:
+                continue
             is_indexed = row["url"] and not row["duplicate_of"]
-            page = changes[row["page_id"]] = row_to_page(row, positions.read(row)) if is_indexed else None
+            page = changes[row["page_id"]] = _read_page(row, positions) if is_indexed else None
             chars += len(page.text) + len(page.other_text) if page else 0
             if chars >= max_chars:
                 return batch.index(row["entry_id"]) + 1, changes
     return len(batch), changes
+
+
+def stream_pages(connection: Connection) -> Iterator[tuple[int, Page]]:
+    """Yield `(id, page)` for every stored page, read as `read_batch` reads it, for the rebuilding of an index."""
+    query = list_positions.add_to_query(select(pages, LIST_NAMES, PICTURE_URLS)).order_by(pages.c.id)
+    positions = list_positions.PositionReader(connection)
+    return ((row.id, _read_page(row._mapping, positions)) for row in stream_rows(connection, query, buffer_size=20))
+
+
+def _read_page(row: Mapping[Any, Any], positions: list_positions.PositionReader) -> Page:
+    page = row_to_page(row, positions.read(row))
+    page.image_urls = read_picture_urls(row)
+    return page
 
 
 def count_pages(connection: Connection) -> int:

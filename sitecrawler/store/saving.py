@@ -12,7 +12,7 @@ from sqlalchemy import Connection, update
 from sitecrawler.extract.layout import PERMALINK_SIGNS
 from sitecrawler.extract.text import MIN_EDIT_OVERLAP, has_most_title_words, measure_overlap
 from sitecrawler.items import Page, PageChange, RowState, utc_timestamp
-from sitecrawler.store import outbox, pages
+from sitecrawler.store import outbox, page_pictures, pages
 from sitecrawler.store.columns import dump_json, sanitize_text
 from sitecrawler.store.schema import list_rows, make_key
 
@@ -60,7 +60,7 @@ def save_pages(connection: Connection, batch: Sequence[Page]) -> SavedPages:
     pages.save(connection, list(to_write.values()))
     outbox.add(connection, list(to_write))
     pages.touch(connection, {url: page.depth for url, page in unchanged.items()})
-    pages.save_page_images(connection, {url: page.page_images for url, page in unchanged.items() if page.page_images})
+    page_pictures.update(connection, {url: page.page_images for url, page in unchanged.items() if page.page_images})
     return saved
 
 

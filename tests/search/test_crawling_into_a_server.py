@@ -10,6 +10,7 @@ import pytest
 import trustme
 
 from tests.support.board import Board
+from tests.support.drawing import encode, scene
 from tests.support.search_server import Relay, is_bulk
 from tests.support.site import Reply, linking
 from tests.support.user import wait_until
@@ -185,3 +186,22 @@ def test_a_missing_client_names_its_extra(on_server, site, user):
 def test_a_bad_setting_is_named_without_its_password(user, arguments, cause):
     output = user.run("sitecrawler", "index", "sync", *arguments, status=2).stderr
     assert (cause in output, "hunter2" in output) == (True, False)
+
+
+def test_a_page_has_the_urls_of_its_pictures_whenever_they_arrive(on_server, site, user, server):
+    def get_pictures():
+        hits = server.ask("GET", f"/{server.alias}/_search?q=image_urls:*")["hits"]["hits"]
+        return {hit["_source"]["url"]: hit["_source"]["image_urls"] for hit in hits}
+
+    site.pages |= {f"/{seed}.png": Reply(encode(scene(seed)), content_type="image/png") for seed in (1, 2)}
+    site.pages["/a"] = "<p>egret</p><img src=2.png><img src=1.png><img src=missing.png>"
+    user.crawl(site.url(), "--images", "none")
+    assert get_pictures() == {}
+    user.crawl(site.url())
+    assert get_pictures() == {site.url("/a"): [site.url("/1.png"), site.url("/2.png")]}
+    site.pages["/b"] = "<p>stork</p><footer><img src=1.png></footer>"
+    user.crawl(site.url())
+    expected = {site.url("/a"): [site.url("/1.png"), site.url("/2.png")], site.url("/b"): [site.url("/1.png")]}
+    assert get_pictures() == expected
+    user.run("sitecrawler", "index", "rebuild")
+    assert get_pictures() == expected

@@ -68,7 +68,8 @@ def test_three_concurrent_first_runs_lose_nothing_and_store_nothing_twice(tmp_pa
     with Database(folder) as database:
         assert identities == {database.identity}
         assert sorted(saved.url for saved in stored(database)) == sorted(URLS)
-        assert len(database.read(outbox.get_entry_ids)) == 3 * len(URLS)
+        # Each worker has queued each page, and so has the arrival of their picture.
+        assert len(database.read(outbox.get_entry_ids)) == 4 * len(URLS)
         paths = get_image_paths(database)
     assert (len(paths), len(list_image_files(folder)), set(paths.values())) == (9, 3, list_image_files(folder))
     assert len(list(storage.get_similar_folder(folder).rglob("*.*"))) == 6

@@ -1,0 +1,44 @@
+"""Gives the search index the URLs of each page's downloaded pictures, and queues a page again when those change."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sqlalchemy import Connection, func, insert, select
+
+from sitecrawler.items import PageImages
+from sitecrawler.store.bulk import batched
+from sitecrawler.store.pages import save_page_images
+from sitecrawler.store.schema import images, make_key, outbox, page_images, pages
+
+# An icon is recorded in `images`, but is no picture.
+_PICTURES = page_images.join(images, (images.c.key == page_images.c.image_key) & images.c.picture_id.is_not(None))
+_SELECT_URLS = select(func.aggregate_strings(images.c.url, "\n")).select_from(_PICTURES)
+# This extra column for a query on `pages` has the URLs of the page's pictures, one per line.
+PICTURE_URLS = _SELECT_URLS.where(page_images.c.page_key == pages.c.key).scalar_subquery().label("picture_urls")
+
+
+def read_picture_urls(row: Mapping[Any, Any]) -> list[str]:
+    """Return the distinct URLs in a result's PICTURE_URLS column, sorted."""
+    return sorted(set(row["picture_urls"].split("\n"))) if row["picture_urls"] else []
+
+
+def update(connection: Connection, images_by_page: Mapping[str, PageImages]) -> None:
+    """Record the images of pages that are otherwise unchanged, and queue those whose pictures differ for the index."""
+    keys = list(map(make_key, images_by_page))
+    before = _find_pictures(connection, keys)
+    save_page_images(connection, images_by_page)
+    for batch in batched({page_key for page_key, _ in before ^ _find_pictures(connection, keys)}):
+        connection.execute(insert(outbox).from_select(["page_id"], select(pages.c.id).where(pages.c.key.in_(batch))))
+
+
+def queue_pages_with(connection: Connection, image_url: str) -> None:
+    """Queue the stored pages that show an image for the index, as they may have been sent before it was downloaded."""
+    keys = select(page_images.c.page_key).where(page_images.c.image_key == make_key(image_url))
+    connection.execute(insert(outbox).from_select(["page_id"], select(pages.c.id).where(pages.c.key.in_(keys))))
+
+
+def _find_pictures(connection: Connection, page_keys: Iterable[str]) -> set[tuple[str, str]]:
+    """Return `(page's key, picture's key)` for each picture on these pages."""
+    query = select(page_images.c.page_key, page_images.c.image_key).select_from(_PICTURES)
+    batches = (connection.execute(query.where(page_images.c.page_key.in_(batch))) for batch in batched(page_keys))
+    return {(page_key, image_key) for rows in batches for page_key, image_key in rows}
