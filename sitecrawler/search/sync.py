@@ -93,7 +93,7 @@ def get_index_lag(database: Database, index: SearchIndex) -> tuple[int, str | No
 def stream_indexed_pages(connection: Connection) -> Iterator[tuple[int, Page]]:
     """Yield the store's pages as an index gets them: without near-duplicates, and without their sites' menus."""
     known_menus = menus.read_menus(connection, pages.get_sites(connection))
-    stream = ((page_id, page) for page_id, page in pages.stream(connection) if not page.duplicate_of)
+    stream = ((page_id, page) for page_id, page in outbox.stream_pages(connection) if not page.duplicate_of)
     while batch := dict(islice(stream, _REBUILD_BATCH_PAGES)):
         yield from menus.remove_menus(batch, known_menus).items()
 

@@ -38,6 +38,8 @@ def test_both_back_ends_agree_on_a_real_site(server, site, user, name):
     site.otherwise = files_in(folder)
     on_server = ("-s", f"SITECRAWLER_ELASTICSEARCH={server.url}", "-s", f"SITECRAWLER_INDEX={server.alias}")
     user.crawl(site.url("/index.html"), "--images", "none", "--max-pages", 100, *on_server)
+    # Which lines are menus is judged by the pages stored so far, so both indexes are built from all of them.
+    user.run("sitecrawler", "index", "rebuild", *on_server)
     user.run("sitecrawler", "index", "sync")
     texts = [page["text"] for page in user.pages().values()]
     assert server.count() == len(texts)

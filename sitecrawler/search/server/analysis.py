@@ -16,6 +16,8 @@ Json = dict[str, Any]
 MAX_TERM_LENGTH = 8000
 
 _CJK = f"[{UNSPACED}]"
+# This quick test comes first in a pattern, and spares most characters the slow ones.
+_MAY_BE_CJK = r"(?=[\u3005-\x{3ffff}])"
 _WORD_CHARACTERS = r"\p{L}\p{M}\p{Nd}\p{Nl}_"
 _WORD = f"[{_WORD_CHARACTERS}]"
 _NOT_CJK = f"[{_WORD_CHARACTERS}&&[^{UNSPACED}]]"
@@ -25,16 +27,17 @@ _BREAK_LETTER = "\u01c1"
 _MAX_NAME_PARTS = 4
 
 _REWRITES = {
-    "spaced_out": (f"((?<!{_CJK}){_CJK}) (?={_CJK}(?!{_CJK}))", "$1"),
+    "spaced_out": (f"{_MAY_BE_CJK}((?<!{_CJK}){_CJK}) (?={_CJK}(?!{_CJK}))", "$1"),
     # These make the same tokens as tokens.py.
     "private_use": ("[\ue000-\uf8ff]", " "),
-    "breaks": (rf"({_CJK})[^\p{{L}}\p{{N}}{UNSPACED}]++(?={_CJK})", "$1\ue000"),
+    "breaks": (rf"{_MAY_BE_CJK}({_CJK})[^\p{{L}}\p{{N}}{UNSPACED}]++(?={_CJK})", "$1\ue000"),
     # These make the standard tokenizer and `word_delimiter_graph` split a text at the same places.
     "iteration_marks": ("々", "仝"),  # The tokenizer takes 々 for a letter, and its old form for a Chinese character.
     "dotted_names": (rf"\.(?<={_LETTER_OR_DIGIT}\.)(?={_LETTER_OR_DIGIT})", "_"),
-    "punctuation": (rf"[^\s{_WORD_CHARACTERS}]", "-"),
-    "script_changes": (f"({_CJK}(?={_NOT_CJK})|{_NOT_CJK}(?={_CJK}))", "$1-"),
-    "breaks_as_letters": (rf"({_CJK})[-\s]++(?={_CJK})", f"$1 {_BREAK_LETTER} "),
+    "punctuation": (rf"(?![\w\s])[^{_WORD_CHARACTERS}]", "-"),
+    "after_cjk": (f"{_MAY_BE_CJK}({_CJK})(?={_NOT_CJK})", "$1-"),
+    "before_cjk": (f"{_MAY_BE_CJK}(?<={_NOT_CJK})({_CJK})", "-$1"),
+    "breaks_as_letters": (rf"{_MAY_BE_CJK}({_CJK})[-\s]++(?={_CJK})", f"$1 {_BREAK_LETTER} "),
     "breaks_as_spaces": (f"({_CJK})-++(?={_CJK})", "$1 "),
     "all_characters": (f"({_CJK})(?={_CJK})", "$1-"),
     # The last two characters stay together, so a word of two is one token, and can take a wildcard.
@@ -60,16 +63,17 @@ def build_analysis() -> Json:
 
 
 def _build_filters() -> Json:
-    more_parts = ("_+[^_]+" * count for count in range(1, _MAX_NAME_PARTS))
+    # Its groups capture a part of a name, that part and the next, and so on.
+    parts = "(" * _MAX_NAME_PARTS + "[^_]++)" + "(?:_++[^_]++)?)" * (_MAX_NAME_PARTS - 1)
     return {
         "not_too_long": {"type": "truncate", "length": MAX_TERM_LENGTH},
         "pairs": {"type": "cjk_bigram", "output_unigrams": True},
         "name_parts": {
             "type": "pattern_capture",
-            "patterns": ["([^_]+)", *(f"(?<![^_])(?=([^_]++{more}))" for more in more_parts)],
+            "patterns": [f"(?={parts})[^_]++"],
             "preserve_original": True,
         },
-        "stem_only_words": {"type": "keyword_marker", "keywords_pattern": ".*[^a-z].*"},
+        "stem_only_words": {"type": "keyword_marker", "keywords_pattern": "[a-z]*+.+"},
         "as_phrase": {
             "type": "word_delimiter_graph",
             "preserve_original": True,
@@ -90,7 +94,7 @@ def _build_direct_analyzers() -> Json:
     An unquoted word of several tokens, such as 招标公告, becomes a graph with two paths: the whole, which matches
     nothing, and its tokens. A server searches such a path as a phrase, where it would otherwise take any one token.
     """
-    split = ["iteration_marks", "dotted_names", "punctuation", "script_changes"]
+    split = ["iteration_marks", "dotted_names", "punctuation", "after_cjk", "before_cjk"]
     for_text = ["plain_forms", "spaced_out", *split, "breaks_as_letters"]
     with_stems = ["keyword_repeat", "stem_only_words", "porter_stem", "remove_duplicates"]
     return {

@@ -19,7 +19,8 @@ from sitecrawler.exceptions import MisconfiguredIndexError, StorageError, descri
 from sitecrawler.search.index import Rejections
 from sitecrawler.search.server.analysis import Json
 
-MAX_BULK_BYTES = 5_000_000
+# A server takes some seconds to analyze this much, and must do so within a request's time limit.
+MAX_BULK_BYTES = 2_000_000
 
 _DETECTION_SECONDS = 5
 _REQUEST_SECONDS = 30

@@ -111,15 +111,18 @@ class ServerIndex:
 
     def _find(self, body: Json, limit: int, offset: int) -> Matches:
         first = self._search(body | FACETS | {"from": offset, "size": min(limit, _HITS_PER_REQUEST)})
-        total, raw_hits = first["hits"]["total"]["value"], first["hits"]["hits"]
-        hits: list[tuple[IndexedPage, float]] = []
-        while raw_hits:
-            hits += ((read_page(hit["_source"]), hit["_score"] or 0.0) for hit in raw_hits)
-            if (size := min(min(limit, total - offset) - len(hits), _HITS_PER_REQUEST)) <= 0:
-                break
-            raw_hits = self._search(body | {"search_after": raw_hits[-1]["sort"], "size": size})["hits"]["hits"]
-        facets = first["aggregations"]
-        return Matches(total, hits, _parse_facet(facets["sites"]), _parse_facet(facets["lists"]))
+        total, facets = first["hits"]["total"]["value"], first["aggregations"]
+        pages = self._read_pages(body, first["hits"]["hits"], min(limit, total - offset))
+        return Matches(total, pages, _parse_facet(facets["sites"]), _parse_facet(facets["lists"]))
+
+    def _read_pages(self, body: Json, hits: list[Json], count: int) -> Iterator[tuple[IndexedPage, float]]:
+        """Yield `count` pages with their scores: those of `hits`, and then those that further requests return."""
+        while hits:
+            yield from ((read_page(hit["_source"]), hit["_score"] or 0.0) for hit in hits)
+            if (count := count - len(hits)) <= 0:
+                return
+            following = {"search_after": hits[-1]["sort"], "size": min(count, _HITS_PER_REQUEST)}
+            hits = self._search(body | following)["hits"]["hits"]
 
     def _count(self, body: Json) -> tuple[int, list[int]]:
         response = self._search(body)

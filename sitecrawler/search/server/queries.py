@@ -6,7 +6,7 @@ Typed text goes only into phrase and prefix queries, so it is never syntax.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 
-from sitecrawler.search.folding import fold
+from sitecrawler.search.folding import fold, make_foldable
 from sitecrawler.search.index import MAX_FACET_VALUES
 from sitecrawler.search.indexed_page import EXCLUDING_FIELDS, FIELD_WEIGHTS, IndexedPage
 from sitecrawler.search.ordering import SortKey
@@ -101,7 +101,8 @@ def build_suggestions(word: str) -> Json:
 def read_page(source: Json) -> IndexedPage:
     """Return the page in a hit's `_source`. An index of an earlier layout lacks some parts of it."""
     values = {"details": "", "outside_text": source.get("other_text", ""), "outline": "[]"} | source
-    values["lists"] = tuple(values["lists"])
+    # The document has the page's own text, and the outline counts in the foldable one.
+    values |= {"lists": tuple(values["lists"]), "text": make_foldable(values["text"])}
     return IndexedPage(**{name: values[name] for name in _RETURNED_FIELDS})
 
 
