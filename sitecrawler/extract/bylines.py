@@ -18,7 +18,7 @@ _PUBLISHED_LABEL = re.compile(
     r"(?:(?:发\s?布|發[布佈]|发表|發表|发稿|添加|录入|创建|信息|上传|上网|加入|刊登|公开|公開|投稿|掲載)\s?(?:时\s?间|日\s?期|時間|于|於|日)"
     r"|公告(?:时间|日期)|(?:发布|发表)\s?[:：]|등록일?|작성일|입력"
     r"|\b(?:published|posted|publication date|publish date|date of publication|post (?:date|time)|release time"
-    r"|written|created"
+    r"|written|created|date (?:published|posted)|(?:published|posted) date|for immediate release"
     r"|erscheinungsdatum|veröffentlichung(?:sdatum)?|date de publication"
     r"|veröffentlicht|publiziert|erstellt|geschrieben|verfasst|erschienen|gepostet|publié|mis en ligne|publicad[oa]"
     r"|pubblicato|gepubliceerd|geplaatst|opublikowano|publicerad|опубликовано)(?: (?:on|at|am|le|el|em|il|op|online))?)"
@@ -26,9 +26,14 @@ _PUBLISHED_LABEL = re.compile(
     re.IGNORECASE,
 )
 # An official document is issued some days before it is published.
-_ISSUED_LABEL = re.compile(rf"(?:发文|成文|印发|生成|公示)(?:时间|日期){_LABEL_END}")
+_ISSUED_LABEL = re.compile(rf"(?:发文|成文|印发|生成|公示|更正)(?:时间|日期){_LABEL_END}")
+# An award or a correction gives the date of the notice that it follows, as in 招标公告发布日期 and 首次发布时间.
+_NOTICE_LABEL = re.compile(
+    rf"(?<![:：\w])(?:(?P<kind>\w{{0,12}})公告(?:发布|发出)?|(?P<earlier>原|首次|上次)\w{{0,4}}发布)(?:时间|日期){_LABEL_END}"
+)
+_OWN_NOTICE = re.compile(r"本?次?(?:通知|中标|成交|更正|变更)?(?:结果)?")
 _SHORT_DATE = re.compile(
-    r"((?:发布|发表|更新|添加)(?:时间|日期)\s?[:：]\s?)(?:20)?([0-3]\d)-?([01]\d)-?([0-3]\d)(?![\d-])"
+    r"((?:发布|发表|更新|添加|\b)(?:时间|日期)\s?[:：]\s?)(?:20)?([0-3]\d)-?([01]\d)-?([0-3]\d)(?![\d-])"
 )
 _UPDATED_LABEL = re.compile(
     r"(?:(?:更新|修改|修订|编辑)(?:时间|日期|時間|于|日)|更新|\b(?:updated?|modified|edited|revised|reviewed|stand"
@@ -44,12 +49,19 @@ _DEADLINE_BEFORE = re.compile(
 _DEADLINE_AFTER = re.compile(r"[\s\d:]*前?截止(?!日期|时间|\s*[:：\d])")
 _OTHER_LABEL = re.compile(
     rf"(?:{_DEADLINE_WORDS}|今天|今日|[至到自从于在]|[原次]公告\w*|\b(?:today|heute|since|from|to|before|after|of"
-    r"|effective|starts?|ends?|born|died|accessed|retrieved|received|accepted|bis|ab|seit|du|au))"
+    r"|when|effective|starts?|ends?|born|died|accessed|retrieved|received|accepted|bis|ab|seit|du|au))"
     rf"(?: on| at| is| ist|是)?{_LABEL_END}",
     re.IGNORECASE,
 )
 # A label that only says "date". After another word, as in 开标时间 and "Event date", it is some other date.
 _PLAIN_LABEL = re.compile(rf"(?:时\s?间|日\s?期|時間|\b(?:date|time|datum|fecha|data|дата)){_LABEL_END}", re.IGNORECASE)
+# A plain label near one of these fields gives the day of an event.
+_EVENT_WORDS = (
+    r"地\s*[点點]|题\s*目|主\s*讲\s*人?|[报演]\s*[告讲]\s*人|主持人|嘉宾|会场"
+    r"|\b(?:venue|location|where|place|speakers?|ort|lieu)"
+)
+_EVENT_FIELD = re.compile(rf"(?:{_EVENT_WORDS})\s*[:：】]|^\w{{0,2}}(?:{_EVENT_WORDS})$", re.IGNORECASE)
+_EVENT_LINES = 3
 _ENDS_IN_WORD = re.compile(r"(?:[\u3400-\u9fff]|[A-Za-z] )$")
 _WEEKDAY_BEFORE = re.compile(
     r"\b(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|(?:mon|diens|donners|frei|sams|sonn)tag"
@@ -67,14 +79,14 @@ _CREDIT_FIELD = re.compile(r"(?:作者|来源|來源|编辑|点击|浏览|阅读
 _FILING_NOTE = re.compile(r"This entry was posted|Dieser (?:Beitrag|Eintrag|Artikel) wurde|Cette entrée a été publiée")
 _CREDIT_LABEL = re.compile(rf"(?:作者|来源|來源|编辑){_LABEL_END}")
 # This matches a footer, a Chinese sentence, the caption of an embedded post, and code.
-_NOT_A_BYLINE = re.compile(r"©|copyright|版权所有|。|\(@\w+\)|[=→{}]|\w\('|;$", re.IGNORECASE)
+_NOT_A_BYLINE = re.compile(r"©|copyright|版权所有|。|[上下]一[篇条]|\(@\w+\)|[=→{}]|\w\('|;$", re.IGNORECASE)
 # These follow the date of an event, the start of a period, and the clock in a Chinese site's header.
 _EVENT_SUFFIX = re.compile(
     r"\s*(?:[(（]?(?:星期|周)[一二三四五六日天]|[上下]午|[起至到前止，]|\d+点(?!击)|\d+时(?!间|\d+分)"
-    r"|[-–—~～] ?\d+[日月])"
+    r"|[-–—~～] ?\d+[日月]|[,|@·]? ?\d\d?:\d\d ?(?:[ap]m ?)?(?:[-–—~～]|to) ?\d\d?:\d\d(?<!-0\d:00))"
 )
 # A numbered item of a correction or an award gives the date of the earlier notice.
-_NUMBERED_ITEM = re.compile(r"[(（]?(?:[一二三四五六七八九十]+|\d\d?)[、)）]")
+_NUMBERED_ITEM = re.compile(r"[(（]?(?:[一二三四五六七八九十]+|\d\d?)(?:[、)）]|[.．] ?[\u3400-\u9fff])")
 _RANGE_START = re.compile(r"(?<![\d:])\d\d?\.? ?[-–] ?$")
 _LOWER_CASE_WORD = re.compile(r"(?<![\w.@/])[a-zà-ÿа-я]{2,}\b")
 _BYLINE_WORD = re.compile(
@@ -99,6 +111,7 @@ class DateRole(Enum):
     PUBLISHED = auto()  # It is labelled as the date of publication.
     CREDITED = auto()  # It is beside an author, a source or a view count.
     BARE = auto()  # It stands alone, or beside a few names.
+    ISSUED = auto()  # It is labelled as the date of a document or a notice, which may be published later.
     DATELINE = auto()  # It opens a paragraph.
     UPDATED = auto()  # It is labelled as the date of the last change.
 
@@ -111,19 +124,20 @@ class BylineDate(NamedTuple):
 
 
 def read_byline(
-    line: str, previous_line: str = "", language: str = "", *, in_any_language: bool = False
+    line: str, previous_line: str = "", language: str = "", *, in_any_language: bool = False, is_event: bool = False
 ) -> list[BylineDate]:
     """Return the dates with which `line` dates its page. Deadlines, events and dates within sentences are left out.
 
-    `previous_line` may hold the label of a date that starts the line. See `find_dates` for the other arguments.
+    `previous_line` may hold the label of a date that starts the line. `is_event` says that the lines around it
+    announce an event. See `find_dates` for the other arguments.
     """
     is_short = len(line) <= MAX_BYLINE_LENGTH
     text = _SHORT_DATE.sub(r"\g<1>20\2-\3-\4", line) if is_short else line[:_DATELINE_LENGTH]
     dates = find_dates(text, language, in_any_language=in_any_language)
     results = []
     for written in dates:
-        label = text[: written.start] or (previous_line if _is_label(previous_line) else "")
-        role = _classify(text, written, _WEEKDAY_BEFORE.sub("", label)) if is_short else None
+        label = _get_label(text[: written.start], previous_line)
+        role = _classify(text, written, label, is_event) if is_short else None
         if role is None and _is_dateline(text, written):
             role = DateRole.DATELINE
         if role:
@@ -133,6 +147,29 @@ def read_byline(
     return results
 
 
+def is_other_date(before: str, after: str, previous_line: str, *, is_event: bool) -> bool:
+    """Return whether the text around a date shows that it is not the page's, but a deadline, an event or a mention."""
+    label = _get_label(before, previous_line)
+    if _PUBLISHED_LABEL.search(label) or _UPDATED_LABEL.search(label):
+        return False
+    if plain := _PLAIN_LABEL.search(label):
+        return is_event or bool(_ENDS_IN_WORD.search(label[: plain.start()]))
+    is_in_sentence = after.endswith((".", "。")) and _count_other_words(f"{before} {after}") > _MAX_OTHER_WORDS
+    return bool(_OTHER_LABEL.search(label)) or (is_in_sentence and not _FILING_NOTE.match(before))
+
+
+def announces_event(lines: list[str], index: int) -> bool:
+    """Return whether a venue or a speaker is named in a field near the line at `index`."""
+    nearby = lines[max(index - _EVENT_LINES, 0) : index + _EVENT_LINES + 1]
+    return any(_EVENT_FIELD.search(line) for line in nearby if len(line) <= MAX_BYLINE_LENGTH)
+
+
+def get_previous_line(lines: list[str], index: int) -> str:
+    """Return the line that may label the one at `index`. Empty lines, and a colon on its own, are passed over."""
+    nearest = reversed(lines[max(index - 2, 0) : index])
+    return next((line for line in nearest if line.strip(":：")), "")
+
+
 def is_byline(lines: list[str], index: int) -> bool:
     """Return whether the line at `index` is a short one that dates its page, or names its source and its author."""
     line = lines[index]
@@ -140,7 +177,7 @@ def is_byline(lines: list[str], index: int) -> bool:
         return False
     if len(_CREDIT_FIELD.findall(line)) > 1:
         return True
-    dates = read_byline(line, lines[index - 1] if index else "") if may_hold_date([line]) else []
+    dates = read_byline(line, get_previous_line(lines, index)) if may_hold_date([line]) else []
     return any(found.role is not DateRole.DATELINE for found in dates)
 
 
@@ -191,6 +228,13 @@ def _describe_markup(node: LexborNode | None) -> list[tuple[str | None, list[str
     return steps
 
 
+def _get_label(before: str, previous_line: str) -> str:
+    """Return the text that may end in a date's label: what is `before` it on its line, or else the previous line."""
+    if not before.strip(":： ") and (before.strip() or _is_label(previous_line)):
+        before = previous_line + before
+    return _WEEKDAY_BEFORE.sub("", before)
+
+
 def _is_label(line: str) -> bool:
     if line.endswith(("于", "在", "至", "到", "自")):  # A Chinese sentence may be broken around each filled-in value.
         return True
@@ -200,13 +244,16 @@ def _is_label(line: str) -> bool:
     return line.endswith((":", "：")) or any(label.search(line) for label in labels)
 
 
-def _classify(line: str, written: WrittenDate, before: str) -> DateRole | None:
+def _classify(line: str, written: WrittenDate, before: str, is_event: bool) -> DateRole | None:
     """Return the role of a date in a short line, or None if it is not the page's. `before` may end in its label."""
     after = line[written.end :]
     if _OTHER_LABEL.search(before) and not before.rstrip(" :：").endswith(("发布于", "发表于", "更新于", "创建于")):
         return None
     if _UPDATED_LABEL.search(before):
         return None if _NOT_A_BYLINE.search(line) else DateRole.UPDATED
+    if (label := _NOTICE_LABEL.search(before)) and not _CREDIT_FIELD.search(line):
+        is_own = not label["earlier"] and _OWN_NOTICE.fullmatch(label["kind"]) and not _NUMBERED_ITEM.match(before)
+        return DateRole.ISSUED if is_own else None
     if label := _PUBLISHED_LABEL.search(before):
         # "The report was published on 5 May 2026" is about something else.
         is_in_sentence = label[0].islower() and _count_other_words(before[: label.start()])
@@ -221,10 +268,10 @@ def _classify(line: str, written: WrittenDate, before: str) -> DateRole | None:
     ):
         return None
     if _ISSUED_LABEL.search(before):
-        return None if _NUMBERED_ITEM.match(line) else DateRole.CREDITED
+        return None if _NUMBERED_ITEM.match(line) else DateRole.ISSUED
     if label := _PLAIN_LABEL.search(before):
         # Bylines often run together, as in 来源：办公室时间：2026-04-05.
-        if _ENDS_IN_WORD.search(before[: label.start()]) and not is_credited:
+        if (is_event or _ENDS_IN_WORD.search(before[: label.start()])) and not is_credited:
             return None
         before = before[: label.start()]
     elif before.rstrip().endswith((":", "：")) and not _CREDIT_LABEL.search(before):

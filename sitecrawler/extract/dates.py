@@ -7,8 +7,16 @@ from datetime import date
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.extract.bylines import MAX_BYLINE_LENGTH, DateRole, format_date, read_byline
+from sitecrawler.extract.bylines import (
+    MAX_BYLINE_LENGTH,
+    DateRole,
+    announces_event,
+    format_date,
+    get_previous_line,
+    read_byline,
+)
 from sitecrawler.extract.date_formats import ANY_YEAR, YEAR, find_dates
+from sitecrawler.extract.date_spellings import convert_digits
 from sitecrawler.extract.element_index import ElementIndex, IndexedElement
 from sitecrawler.extract.layout import TextLayout
 from sitecrawler.extract.text import normalize_space
@@ -56,20 +64,26 @@ def find_publication_date(
 
 def find_document_date(lines: list[str], url: str) -> str | None:
     """Return the date of a document, such as a PDF, from its first and last lines or its URL, or None."""
-    edges = lines[:_FIRST_LINES] + lines[_FIRST_LINES:][-_LAST_LINES:]
-    found = [each for previous, line in zip(["", *edges], edges, strict=False) for each in read_byline(line, previous)]
-    published, credited, bare = (
+    edges = list(map(convert_digits, lines[:_FIRST_LINES] + lines[_FIRST_LINES:][-_LAST_LINES:]))
+    found = [
+        each
+        for index, line in enumerate(edges)
+        for each in read_byline(line, get_previous_line(edges, index), is_event=announces_event(edges, index))
+    ]
+    published, credited, issued, bare = (
         get_only_date(each.value for each in found if each.role is role)
-        for role in (DateRole.PUBLISHED, DateRole.CREDITED, DateRole.BARE)
+        for role in (DateRole.PUBLISHED, DateRole.CREDITED, DateRole.ISSUED, DateRole.BARE)
     )
-    return published or _find_url_date(url) or credited or bare
+    return published or _find_url_date(url) or credited or issued or bare
 
 
 def _iter_candidates(page: ElementIndex, visible: VisibleDates, url: str) -> Iterator[str | None]:
     """Yield the date from each source other than metadata, the most reliable first. One with none may yield None."""
     times = page.root.css(_TIMES_OUTSIDE_COMMENTS) if page.find_by_tag("time") else []
     in_time = _parse_date_elements(times, visible.language)
-    shown = visible.find_by_headline(*_BYLINE_ROLES) or visible.find_by_headline(DateRole.DATELINE)
+    if in_time and visible.shows_other_date(times[0]):
+        in_time = None
+    shown = visible.find_by_headline(*_BYLINE_ROLES, DateRole.ISSUED) or visible.find_by_headline(DateRole.DATELINE)
     labelled = get_only_date(each.value for each in shown if each.role is DateRole.PUBLISHED)
     if day := labelled or visible.find_labelled() or get_only_date(each.value for each in shown):
         yield in_time if in_time and in_time.startswith(day) else day
@@ -81,6 +95,9 @@ def _iter_candidates(page: ElementIndex, visible: VisibleDates, url: str) -> Ite
     yield get_only_date(each.value for each in shown)
     yield visible.find_labelled(in_any_language=True)
     yield visible.find_before_text()
+    yield visible.find_in_text(DateRole.PUBLISHED)
+    yield visible.find_in_text(DateRole.ISSUED)
+    yield visible.find_signature()
     yield visible.find_at_end(*_BYLINE_ROLES)
     yield _find_script_date(page)
     yield get_only_date(each.value for each in visible.find_by_headline(DateRole.UPDATED, in_any_language=True))
@@ -104,7 +121,8 @@ def _reconcile(stated: list[str], visible: VisibleDates, page: ElementIndex) -> 
     """Return the date of a page whose metadata has the `stated` dates, the most reliable first.
 
     A byline that differs decides, since metadata is often in UTC, or is the day on which a draft was begun or the page
-    was built. But a later byline does not if it seems to show the day of the last change.
+    was built. But a later byline does not if it seems to show the day of the last change. Nor does a bare date that
+    is over a day off, as it may be an event's or a photo's, unless other metadata has it too.
     """
     shown = visible.find_by_headline(*_BYLINE_ROLES)
     byline = get_only_date(each.value for each in shown)
@@ -115,9 +133,8 @@ def _reconcile(stated: list[str], visible: VisibleDates, page: ElementIndex) -> 
     modified = {value[:10] for value in (*in_metas, *_find_in_json_ld(page, _JSON_LD_MODIFIED))}
     if days_later > 1 and (byline[:10] in modified or days_later > _MAX_DRAFT_DAYS):
         return stated[0]
-    if days_later < -1 and shown[0].role is DateRole.BARE and len(stated) > 1 and get_only_date(stated):
-        return stated[0]  # Several sources agree, so the bare date may be a photo's or an event's.
-    return next((value for value in stated if value[:10] == byline[:10]), byline)
+    is_doubtful = abs(days_later) > 1 and shown[0].role is DateRole.BARE
+    return next((value for value in stated if value[:10] == byline[:10]), stated[0] if is_doubtful else byline)
 
 
 def _find_in_json_ld(page: ElementIndex, pattern: re.Pattern[str]) -> list[str]:

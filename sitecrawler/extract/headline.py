@@ -30,6 +30,7 @@ from sitecrawler.extract.title_parts import (
     is_site_name,
     iter_spans,
     make_key,
+    split_names,
     split_parts,
     strip_markup,
     strip_site_name,
@@ -48,6 +49,7 @@ _NOT_A_HEADLINE = re.compile(
     r"|^项目概况$|(?:联系方式|地址|名称|电话)$|^https?://|：[ -~]+$"
     r"|^\W*(?:\w{0,4}(?:作者|来源|编辑|时间|日期|次数|[点击浏览阅读]{2}[数量]?|字[体号]|编号|文号)\s*[:：]|[Bb]y )"
 )
+_TITLE_FIELD = re.compile(r"(?:信息|公文|文件)?标\s*题\s*[:：]?")
 _CHINESE = re.compile(f"[{CJK_RANGE}]")
 _COPYRIGHT_WORDS = re.compile(r"copyright|©|版权所有|主办单位|\d+", re.IGNORECASE)
 _FOOTER_LINES = 12
@@ -93,7 +95,7 @@ class _HeadlineFinder:
         """Return the best headline, or ""."""
         # Chinese government sites often give every page the same <title>, and put the real one in ArticleTitle.
         article_title = self._get_meta("name", "articletitle")
-        if article_title and not self._is_generic(article_title):
+        if article_title and not self._is_name(article_title):
             return article_title
         heading = find_opening_heading(self._layout, self._main_lines[0] if self._main_lines else 0)
         if heading and self._is_plain_case(heading):
@@ -134,7 +136,7 @@ class _HeadlineFinder:
             for candidate in self._candidates
             if len(candidate.text) <= longest and (span := by_key.get(make_key(candidate.text)))
         ]
-        matches = [match for match in shown if self._is_own_title(*match)]
+        matches = [match for match in shown if self._is_own_title(*match) and not self._is_one_line_of(*match)]
         if not matches:
             return None
         candidate, span = max(matches, key=lambda match: (match[0].is_heading or match[0].is_long, len(match[1].text)))
@@ -159,6 +161,15 @@ class _HeadlineFinder:
                 return rival.text
         return span.text
 
+    def _is_one_line_of(self, candidate: Candidate, span: TitleSpan) -> bool:
+        """Return whether a Chinese title goes on past a space, in the line that the page shows beside a candidate."""
+        if span.text.isascii():
+            return False
+        lines, start, stop = self._layout.lines, candidate.lines.start, candidate.lines.stop
+        whole = next((part for part in split_parts(self._title) if span.text in split_names(part)), span.text)
+        pairs = ("".join(lines[max(start - 1, 0) : stop]), "".join(lines[start : stop + 1]))
+        return whole != span.text and make_key(whole) in map(make_key, pairs)
+
     def _is_own_title(self, candidate: Candidate, span: TitleSpan) -> bool:
         """Return whether a text that is both shown and in the title is the page's own, and not its site's name."""
         if make_key(span.text) in self._site_keys or candidate.is_logo:
@@ -166,7 +177,7 @@ class _HeadlineFinder:
         if self._is_generic(span.text):
             # Headlines can end like a site's name, as in 市长调研我市第一中学.
             return not is_section_name(span.text) and bool(span.after) and self._has_byline(candidate, distance=2)
-        rest = [part for part in split_parts(span.before) + split_parts(span.after) if not self._is_generic(part)]
+        rest = [part for part in split_names(span.before) + split_names(span.after) if not self._is_generic(part)]
         is_longest = all(len(part) <= len(span.text) for part in rest)
         is_heading = candidate.is_heading and not self._is_link(candidate)
         if span.before and rest:
@@ -185,6 +196,11 @@ class _HeadlineFinder:
         `own_title` is what is left of that title without its site's name. It may still be the site's name.
         """
         own_title = max(split_parts(own_title), key=len, default="")
+        if (stem := own_title.rstrip(".…")) != own_title and len(stem.encode()) >= LONG_BYTES:
+            # Some systems cut a long headline short in the title.
+            whole = (each for each in self._candidates if each.text.startswith(stem) and self._may_be_headline(each))
+            if candidate := next((each for each in whole if len(each.text) > len(own_title)), None):
+                return candidate
         is_substantial = len(own_title.encode()) >= LONG_BYTES
         if candidate := self._find_above_byline():
             is_set_off = not is_substantial or candidate.is_emphasized
@@ -200,7 +216,8 @@ class _HeadlineFinder:
             and (each.is_heading or (each.is_long and each.is_emphasized))
         ]
         if not own_title:
-            return max(openers, key=lambda each: (each.is_long, each.is_heading), default=None)
+            best = max(openers, key=lambda each: (each.is_long, each.is_heading), default=None)
+            return best or self._find_in_document() or self._find_kind_of_notice()
         # Several <h1> elements are the sections of a text, or the site's name and something else.
         has_one_h1 = sum(each.tag == "h1" and not self._is_link(each) for each in self._candidates) == 1
         headings = (
@@ -209,6 +226,30 @@ class _HeadlineFinder:
             if (each.tag == "h1" and has_one_h1) or (not is_substantial and _CHINESE.search(own_title))
         )
         return next((each for each in headings if each.is_long and len(each.text) > len(own_title)), None)
+
+    def _find_in_document(self) -> Candidate | None:
+        """Return the headline of an official document: in the table of its fields, or between that and its text."""
+        lines = self._layout.lines
+        for each in self._candidates:
+            start, stop = each.lines.start, each.lines.stop
+            if not (each.is_long and start and self._may_be_headline(each)):
+                continue
+            if _TITLE_FIELD.fullmatch(lines[start - 1]):
+                return each
+            has_text = any(line.endswith("。") for line in lines[stop : stop + _BYLINE_DISTANCE])
+            if has_text and (each.is_heading or each.is_emphasized) and self._is_above_text(start):
+                return each
+        return None
+
+    def _find_kind_of_notice(self) -> Candidate | None:
+        """Return a heading such as 招标公告 that reads like a section's name, but has a byline right under it."""
+        headings = (
+            each for each in self._candidates if is_section_name(each.text) and (each.is_heading or each.is_emphasized)
+        )
+        return next(
+            (each for each in headings if self._has_byline(each, distance=1) and self._is_above_text(each.lines.stop)),
+            None,
+        )
 
     def _find_above_byline(self) -> Candidate | None:
         """Return the most prominent text in the few lines above the first byline that has a headline, or None."""
@@ -246,8 +287,11 @@ class _HeadlineFinder:
             return False
         if make_key(text) in self._site_keys or is_section_name(text) or is_byline([text], 0):
             return False
-        if is_site_name(text, ()) and (make_key(text) in make_key(self._title) or not candidate.is_heading):
-            return False
+        if is_site_name(text, ()):
+            is_marked = candidate.is_heading or (
+                candidate.is_long and candidate.is_emphasized and self._has_byline(candidate, distance=1)
+            )
+            return is_marked and not self._is_name(text)
         return candidate.is_heading or not text.endswith(".")
 
     def _is_above_text(self, byline: int) -> bool:
@@ -289,7 +333,18 @@ class _HeadlineFinder:
         return bool(target) and (own == "/" or not target.endswith(own))
 
     def _is_generic(self, text: str) -> bool:
-        return is_section_name(text) or is_site_name(text, ()) or make_key(text) in self._site_keys
+        """Return whether a text is the name of a site or a section, or several of them with spaces between."""
+        if is_section_name(text) or is_site_name(text, ()) or make_key(text) in self._site_keys:
+            return True
+        names = [] if text.isascii() else split_names(text)
+        return len(names) > 1 and all(map(self._is_generic, names))
+
+    def _is_name(self, text: str) -> bool:
+        """Return whether a text that is marked as the headline is a name. Wording shows that only in the title."""
+        key = make_key(text)
+        return (
+            is_section_name(text) or key in self._site_keys or (is_site_name(text, ()) and key in make_key(self._title))
+        )
 
     def _get_meta(self, attribute: str, name: str) -> str:
         metas = self._page.find_metas(attribute, name)
@@ -314,6 +369,8 @@ class _HeadlineFinder:
             if len(line) <= MAX_BYLINE_LENGTH and ("©" in line or "版权所有" in line or "主办单位" in line):
                 owner = make_key(_COPYRIGHT_WORDS.sub("", line))
                 keys.update(
-                    key for key in map(make_key, split_parts(self._title)) if len(key) > 2 and owner.startswith(key)
+                    key
+                    for key in map(make_key, {*split_parts(self._title), *split_names(self._title)})
+                    if len(key) > 2 and owner.startswith(key)
                 )
         return keys - {""}

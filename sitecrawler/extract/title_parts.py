@@ -12,8 +12,10 @@ _SEPARATOR = (
     r"\s+(?:[-–—·•»«›>/~_]+|::)\s+|\s*[|｜]+\s*|\s*(?:(?<![!-~])(?:[-_>]+|—+|[－–»])|(?:[-_>]+|—+|[－–»])(?![!-~]))\s*"
 )
 _PART_SEPARATOR = re.compile(_SEPARATOR)
+# Chinese has no spaces between words, so Hanweb and other systems separate the parts of a title with them.
+_CHINESE_SPACE = re.compile(rf" (?:(?<=[{CJK_RANGE}）》”] )|(?=[{CJK_RANGE}《“【]))")
 # These also occur within headlines, so they count only if the page shows the text on one side of them.
-_ANY_SEPARATOR = re.compile(rf"{_SEPARATOR}|: |：|_|(?<=[】\]])|(?=[【\[])")
+_ANY_SEPARATOR = re.compile(rf"{_SEPARATOR}|: |：|_|{_CHINESE_SPACE.pattern}|(?<=[】\]])|(?=[【\[])")
 _MAX_PARTS = 12
 _BREAK_IN_CHINESE = re.compile(rf"(?<=[{CJK_RANGE}\u3001-\u303f\uff01-\uff5e])\n|\n(?=[{CJK_RANGE}])")
 _BREAK_TAG = re.compile(r" ?<br ?/?> ?", re.IGNORECASE)
@@ -22,9 +24,11 @@ _INLINE_TAG = re.compile(rf"</?(?:{_INLINE_NAMES})(?:\s[^<>]*)?>", re.IGNORECASE
 _CLOSING_TAG = re.compile(rf"</(?:{_INLINE_NAMES})>", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|\w{2,32});")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
-# This matches the names of Chinese organisations and sites, and those that Sphinx gives to manuals.
+# This matches the names of Chinese organisations and sites, and those that Sphinx gives to manuals. A headline may
+# end in such a name too, but it has a verb, or speaks of "our school".
 _SITE_NAME = re.compile(
-    r"(?:欢迎(?:访问|光临|来到).*|(?!.*(?:关于|[，：“]))"
+    r"(?:欢迎(?:访问|光临|来到).*|.{2,28}欢迎您"
+    r"|(?!.*(?:关于|[，：“赴]|我[校院局市省县区]|(?:调研|访问|考察|视察|莅临|走进|参观|召开|举办|荣获|入选|获批).{3}))"
     r".{1,28}(?:[网網局厅厂院校报社台]|网站|门户|在线|政府|委员会|办公室|[大中小]学|公司|集团|中心|平台|系统|协会|学会|频道|首页))"
     r"[!！]?(?:[(（].*[)）])?|.{1,30} v?\d[\w.]* (?:documentation|文档)"
 )
@@ -81,6 +85,13 @@ def split_parts(title: str) -> list[str]:
     return list(filter(None, _PART_SEPARATOR.split(title)))
 
 
+def split_names(title: str) -> list[str]:
+    """Return the parts of a title, split at the spaces in Chinese too. These may also fall within a headline."""
+    if title.isascii():
+        return split_parts(title)
+    return [name for part in split_parts(title) for name in _CHINESE_SPACE.split(part) if name]
+
+
 def is_site_name(text: str, site_keys: Container[str]) -> bool:
     """Return whether `text` has one of `site_keys` as its key, or is worded like a site's name."""
     return make_key(text) in site_keys or bool(_SITE_NAME.fullmatch(text))
@@ -101,6 +112,7 @@ def strip_site_name(title: str, site_keys: Container[str]) -> str:
 
     A list page keeps its section's name, and a home page its site's.
     """
+    title = _strip_spaced_names(title, site_keys)
     parts = [part for part in split_parts(title) if not _HOME.fullmatch(part)]
     if not parts:
         return title
@@ -115,6 +127,16 @@ def strip_site_name(title: str, site_keys: Container[str]) -> str:
         own.pop()
     start = title.index(own[0])
     return title[start : title.index(own[-1], start) + len(own[-1])]
+
+
+def _strip_spaced_names(title: str, site_keys: Container[str]) -> str:
+    """Return the headline of a Chinese title in the form "site section headline" or "headline site"."""
+    names = _CHINESE_SPACE.split(title)
+    if len(names) == 1 or len(split_parts(title)) > 1:
+        return title
+    if len(names) > 2 and is_site_name(names[0], site_keys) and is_section_name(names[1]):
+        return " ".join(names[2:])
+    return " ".join(names[:-1]) if make_key(names[-1]) in site_keys else title
 
 
 def _is_like_headline(part: str) -> bool:

@@ -5,18 +5,38 @@ from collections.abc import Iterable
 
 from selectolax.lexbor import LexborNode
 
-from sitecrawler.extract.bylines import MAX_BYLINE_LENGTH, BylineDate, DateRole, is_list_row, read_byline
+from sitecrawler.extract.bylines import (
+    MAX_BYLINE_LENGTH,
+    BylineDate,
+    DateRole,
+    announces_event,
+    get_previous_line,
+    is_list_row,
+    is_other_date,
+    read_byline,
+)
 from sitecrawler.extract.date_formats import find_dates, may_hold_date
+from sitecrawler.extract.date_spellings import may_show_any_date, rewrite_dates
 from sitecrawler.extract.element_index import ElementIndex
 from sitecrawler.extract.headline_candidates import find_text_start, locate_headline
 from sitecrawler.extract.layout import TextLayout
-from sitecrawler.extract.text import normalize_space
+from sitecrawler.extract.text import CJK_RANGE, normalize_space
+from sitecrawler.extract.title_parts import is_section_name, is_site_name
 
 _ASIDE_NAME = re.compile(r"comment|related|sidebar|widget|event|(?<![\w-])(?:site-?)?footer", re.IGNORECASE)
 # A longer link is an article's title.
 _MAX_NAME_LENGTH = 25
 _LONE_DATE = re.compile(r"\d{4}[\d\s:./年月日-]{4,}")
 _SIGNATURE_DATE = re.compile(r"\d{4} ?年 ?\d\d? ?月 ?\d\d? ?日")
+_SIGNER = re.compile(
+    r"[\w（）() ]{1,40}(?:[局厅处室部科院校会所站]|公司|中心|政府|[大中小]学|集团|办)(?:[(（]盖?章[)）])?"
+)
+_DATE_AND_WEEKDAY = re.compile(r"^(\d{4}[\d ./年月日-]{4,})(?:星期|周)[一二三四五六日天]")
+_EVENT_TIME = re.compile(r"(?:时\s*间|日\s*期)\s*[:：].*\d ?[月/.-] ?\d")
+_BREADCRUMB = re.compile(r"位置\s*[:：]|首页\s*[-–>»›/]")
+_CHINESE = re.compile(f"[{CJK_RANGE}]")
+_MIN_MENU_LINKS = 4
+_MIN_ROW_TITLE_LENGTH = 10
 # A date with no label counts only this many lines above and below the headline.
 _LINES_ABOVE, _LINES_BELOW = 3, 10
 # A labelled date counts this many lines from the headline, and from either end of the main text.
@@ -35,7 +55,7 @@ def may_show_date(layout: TextLayout, main_lines: list[int]) -> bool:
     start, end = find_text_start(layout, main_lines), main_lines[-1] + 1 if main_lines else 0
     top = start + _LINES_TO_HEADLINE + _LABEL_DISTANCE
     lines = layout.lines[:top] + layout.lines[max(end - _LABEL_DISTANCE, top) : end + _LABEL_DISTANCE]
-    return may_hold_date([line[:MAX_BYLINE_LENGTH] for line in lines])
+    return may_show_any_date([line[:MAX_BYLINE_LENGTH] for line in lines])
 
 
 class VisibleDates:
@@ -44,13 +64,17 @@ class VisibleDates:
     def __init__(
         self, page: ElementIndex, layout: TextLayout, main_lines: list[int], headline: str, language: str
     ) -> None:
-        self._layout = layout
+        self._layout = rewrite_dates(layout, is_chinese=bool(_CHINESE.search(headline)))
         self._start = find_text_start(layout, main_lines)
         self._end = min(main_lines[-1] + 1, len(layout.lines)) if main_lines else 0
         self._headline = locate_headline(layout, self._start, headline) or self._find_h1()
         self._top = self._headline or range(self._start, self._start)
         self._above = range(max(self._top.start - _LINES_ABOVE, 0), self._top.start)
         self._below = self._find_lines_below()
+        # A date under the name of a site or a section is more likely today's than a byline.
+        self._is_section = is_section_name(headline)
+        is_name = self._is_section or is_site_name(headline, ()) or self._count_links(self._below) >= _MIN_MENU_LINKS
+        self._under_headline = self._below[:2] if self._headline and not is_name else range(0)
         self.language = language
         self._dated_lines: dict[int, str | None] = {}
         # A <time> may read "3 hours ago" or "May 4". Its machine-readable date is put in the place of that text.
@@ -66,6 +90,9 @@ class VisibleDates:
         """Return the dates of the first of `roles` that occurs under the headline, or else directly above it."""
         for indexes in (self._below, self._above):
             found = self._read(indexes, in_any_language)
+            # A bare date beats a document's own only as a byline above it.
+            issued = next((index for index, each in found if each.role is DateRole.ISSUED), indexes.stop)
+            found = [(index, each) for index, each in found if each.role is not DateRole.BARE or index < issued]
             for role in roles:
                 matches = [(index, each) for index, each in found if each.role is role]
                 if matches and not is_list_row(self._layout, first := matches[0][0]) and not self._is_in_banner(first):
@@ -89,6 +116,44 @@ class VisibleDates:
                     else get_only_date(each.value for _, each in matches)
                 )
         return None
+
+    def find_in_text(self, role: DateRole) -> str | None:
+        """Return the one date with this role's label among the fields at the top or the end of the main text."""
+        top = range(max(self._top.start - _LABEL_DISTANCE, 0), self._start + _LINES_TO_HEADLINE + _LABEL_DISTANCE)
+        end = range(max(self._end - _LABEL_DISTANCE, 0), self._end)
+        found = self._read(sorted(index for index in {*top, *end} if index < self._end), False)
+        return get_only_date(
+            each.value
+            for index, each in found
+            if each.role is role and not (is_list_row(self._layout, index) or self._is_in_aside(index))
+        )
+
+    def find_signature(self) -> str | None:
+        """Return the date under the name of the body that signs a Chinese notice. Attachments may follow it."""
+        lines = self._layout.lines
+        signed = [
+            index
+            for index in range(self._top.stop + 1, self._end)
+            if _SIGNATURE_DATE.fullmatch(lines[index]) and _SIGNER.fullmatch(lines[index - 1])
+        ]
+        cells = {block.start for block in self._layout.blocks if block.tag == "td"} if signed else set()
+        return self._choose(self._read([index for index in signed if index not in cells], False))
+
+    def shows_other_date(self, time: LexborNode) -> bool:
+        """Return whether the text around a <time> element shows that it does not date the page."""
+        lines, text = self._layout.lines, normalize_space(time.text())
+        blocks = {block.node.mem_id: block for block in self._layout.blocks}
+        parent = time.parent
+        while parent is not None and parent.mem_id not in blocks:
+            parent = parent.parent
+        if parent is None or not text:
+            return False
+        for index in range(blocks[parent.mem_id].start, blocks[parent.mem_id].end):
+            before, found, after = lines[index].partition(text)
+            if found:
+                label, is_event = self._get_previous_line(index), self._is_event(index)
+                return is_other_date(before[-MAX_BYLINE_LENGTH:], after, label, is_event=is_event)
+        return False
 
     def find_before_text(self) -> str | None:
         """Return the date of a byline that pictures or buttons have pushed away from the headline."""
@@ -120,14 +185,17 @@ class VisibleDates:
             link_lengths[near] > _MAX_NAME_LENGTH for near in range(index - 1, min(index + 2, len(lines)))
         ):
             return True
-        around = [block for block in self._layout.blocks if block.start <= index < block.end]
-        if around[0].tag in ("td", "li", "pre") and index < self._end and not _SIGNATURE_DATE.fullmatch(lines[index]):
+        innermost = next(block for block in self._layout.blocks if block.start <= index < block.end)
+        if innermost.tag in ("td", "li", "pre") and index < self._end and not _SIGNATURE_DATE.fullmatch(lines[index]):
             return True
+        return self._is_in_aside(index)
+
+    def _is_in_aside(self, index: int) -> bool:
         return any(
             block.tag in ("blockquote", "aside")
             or _ASIDE_NAME.search(f"{block.node.attrs.sget('class')} {block.node.attrs.sget('id')}")
-            for block in around
-            if block.start > self._start
+            for block in self._layout.blocks
+            if self._start < block.start <= index < block.end
         )
 
     def _find_h1(self) -> range:
@@ -146,17 +214,52 @@ class VisibleDates:
 
     def _read(self, indexes: Iterable[int], in_any_language: bool) -> list[tuple[int, BylineDate]]:
         """Return each date that these lines give for the page, with its line's index."""
-        lines = self._layout.lines
         found: list[tuple[int, BylineDate]] = []
         for index in indexes:
             if (line := self._get_dated_line(index)) is None:
                 continue
-            previous = lines[index - 1] if index and index - 1 not in self._headline else ""
+            previous = self._get_previous_line(index)
             if _LONE_DATE.fullmatch(previous) and _LONE_DATE.fullmatch(line) and not found:
                 continue  # These are the cells of a table's row, whose labels are in another row.
-            dates = read_byline(line, previous, self.language, in_any_language=in_any_language)
-            found += [(index, each) for each in dates]
+            is_event = self._is_event(index)
+            if index in self._under_headline and not is_event:
+                line = _DATE_AND_WEEKDAY.sub(r"\1 ", line)  # Elsewhere, a weekday marks an event or the site's clock.
+            dates = read_byline(line, previous, self.language, in_any_language=in_any_language, is_event=is_event)
+            found += [(index, each) for each in dates if each.role is not DateRole.BARE or self._may_be_byline(index)]
         return found
+
+    def _get_previous_line(self, index: int) -> str:
+        return "" if index - 1 in self._headline else get_previous_line(self._layout.lines, index)
+
+    def _is_event(self, index: int) -> bool:
+        """Return whether a line is among an event's fields, and is not a byline above the event's own date."""
+        lines = self._layout.lines
+        is_byline = index == self._headline.stop and any(map(_EVENT_TIME.search, lines[index + 1 : self._below.stop]))
+        return not is_byline and announces_event(lines, index)
+
+    def _may_be_byline(self, index: int) -> bool:
+        """Return whether a bare date is neither the site's clock, nor that of a row in a section's short list."""
+        beside = self._layout.link_lengths[max(index - 2, self._top.stop) : index + 3]
+        return not (self._is_clock(index) or (self._is_section and max(beside, default=0) >= _MIN_ROW_TITLE_LENGTH))
+
+    def _count_links(self, indexes: range) -> int:
+        """Count the lines that are mostly a link."""
+        return sum(2 * self._layout.link_lengths[index] > len(self._layout.lines[index]) for index in indexes)
+
+    def _is_clock(self, index: int) -> bool:
+        """Return whether a line above the headline is in the site's header, by its place alone.
+
+        It is if a breadcrumb follows it, or if no element holds it and the headline without the site's menu too.
+        """
+        lines, top = self._layout.lines, self._headline.start
+        if index >= top:
+            return False
+        if any(map(_BREADCRUMB.search, lines[index:top])):
+            return True
+        shared = next(block for block in self._layout.blocks if block.start <= index and top < block.end)
+        links = self._count_links(range(shared.start, top))
+        is_whole_page = shared.tag in ("body", "html") and self._end < len(lines)
+        return is_whole_page or (shared.tag not in ("article", "header") and links >= _MIN_MENU_LINKS)
 
     def _get_dated_line(self, index: int) -> str | None:
         """Return the start of a line, or None if it has no date, is the headline, or is preformatted like code."""

@@ -133,10 +133,13 @@ def test_a_marked_date_is_found_far_from_the_headline(markup):
     [
         ("May 5, 2026", "", "2026-05-05T02:00:00+00:00"),
         ("May 4, 2026", "", "2026-05-04"),
-        ("May 9, 2026", "", "2026-05-09"),
-        ("May 9, 2026", "2026-05-09", "2026-05-05T02:00:00+00:00"),
+        ("By Ann Lee, May 9, 2026", "", "2026-05-09"),
+        ("Date: May 20, 2026", "", "2026-05-05T02:00:00+00:00"),
+        ("成文日期：2026-04-20", "", "2026-05-05T02:00:00+00:00"),
+        ("招标公告发布日期：2026年04月01日", "", "2026-05-05T02:00:00+00:00"),
+        ("By Ann Lee, May 9, 2026", "2026-05-09", "2026-05-05T02:00:00+00:00"),
         ("Updated May 9, 2026", "", "2026-05-05T02:00:00+00:00"),
-        ("December 9, 2026", "", "2026-05-05T02:00:00+00:00"),
+        ("By Ann Lee, December 9, 2026", "", "2026-05-05T02:00:00+00:00"),
     ],
 )
 def test_a_byline_corrects_the_metadata_unless_it_dates_a_revision(byline, modified, published):
@@ -171,6 +174,97 @@ def test_a_date_in_a_comment_a_footer_or_a_table_under_the_text_does_not_count(m
     assert read_article("", below=markup) is None
 
 
+def read_notice(top="", *, above="", end=""):
+    menu = "<ul>" + '<li><a href="/">机构概况</a>' * 6 + "</ul>"
+    text = "<p>根据有关规定，现对本单位办公楼维修改造项目进行公开招标，欢迎符合条件的供应商参加。</p>" * 4
+    notice = f"<div><h1>关于北堤码头维修工程的通知</h1><div>{top}</div><div>{text}{end}</div></div>"
+    return read(f"<title>东港市港务局</title>{menu}{above}{notice}<p>版权所有", "http://h.test/7.html").published
+
+
+@pytest.mark.parametrize(
+    "byline",
+    [
+        "发布时间：２０２６年５月４日",
+        "２０２６－０５－０４",
+        "二〇二六年五月四日",
+        "2026年5月4日 星期一 09:15",
+        "日期：20260504",
+        "<p>发布日期<p>： 2026-05-04",
+        "<p>发布日期<p>：<p>2026-05-04",
+        "<p>04<p>2026-05",
+        "<p>2026<p>05/04",
+        "<p>05-04<p>2026",
+        "<p>04<p>5月<p>2026",
+        "<p>May<p>4<p>2026",
+        "<b>04</b><i>2026.05</i>",
+        "<b>2026</b><i>05/04</i><i>09:15:03</i>",
+        "栏目：招标公告发布时间：2026-05-04",
+        "<p>2026-05-04<p>主讲人：王教授<p>时间：2026年5月20日 14:00<p>地点：报告厅",
+        "<p>时间：2026-05-04<p>主讲人：王教授<p>时间：5月20日<p>地点：报告厅",
+        "<p>2026-05-04 09:15<p>招标公告发布日期：2026年04月01日",
+        "<p>2026-05-04 09:15<p>公告日期：2026年04月01日",
+        "<p>首次公告日期：2026-04-01" + "<p>事项" * 14 + "<p>更正日期：2026-05-04",
+        "<p>栏目" * 14 + "<p>【信息时间：2026-05-04】" + "<p>事项" * 14,
+    ],
+)
+def test_the_byline_of_a_chinese_notice_is_read_in_any_form(byline):
+    assert read_notice(byline) == "2026-05-04"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "<p>主讲人：王教授<p>时间：2026年5月20日 14:00",
+        "时间：2026年5月20日 地点：报告厅",
+        "时间：2026年5月20日 星期三",
+        "时间：2026年5月20日 14:00-16:00",
+        "<p>2026年5月20日 星期三<p>地点：报告厅",
+        "<p>Date: May 20, 2026<p>Venue: Pier 4",
+        "<table><tr><td>采购公告日期<td>2026-04-01</table>",
+        "首次发布日期：2026-04-01",
+        "1.公告发布日期：2026-04-01",
+        "<table><tr><td>序号<td>年月<tr><td>1<td>2026.05</table>",
+    ],
+)
+def test_an_event_or_an_earlier_notice_does_not_date_a_page_and_its_signature_does(fields):
+    attachments = "<p>附件：" + "<p>检查情况统计表.doc" * 5
+    assert read_notice(fields) is None
+    assert read_notice(fields, end=f"<p>东港市港务局<p>二○二六年五月二十四日{attachments}") == "2026-05-24"
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<div>Closing date</div><div>{}</div>",
+        "<div>Start date</div><div>{}</div>",
+        "<p>Apply by {}</p>",
+        "<p>When: {0} - {0}</p>",
+        "<dl><dt>Date<dd>{}<dt>Location<dd>Pier 4</dl>",
+        "<p>The lock reopens on {} after the works are done.</p>",
+    ],
+)
+def test_a_time_element_does_not_count_if_its_label_gives_it_another_meaning(markup):
+    time = '<time datetime="2027-02-01">1 February 2027</time>'
+    assert read_article(markup.format(time)) is None
+    assert read_article("", below=markup.format(time)) is None
+
+
+@pytest.mark.parametrize(
+    "clock", ["<table><tr><td>2026年12月31日<td>站内搜索</table>", "<p>2026-12-31<p>当前位置：首页"]
+)
+def test_a_clock_with_no_telling_markup_is_known_by_its_place(clock):
+    assert read_notice(above=clock) is None
+    assert read_notice(above=clock, end="<p>东港市港务局<p>2026年5月4日") == "2026-05-04"
+
+
+@pytest.mark.parametrize("count", [1, 2, 6])
+@pytest.mark.parametrize("boxes", ["<p>1{}<p>2026-05", "<p>1{}<p>May<p>2026"])
+def test_the_date_boxes_of_a_list_do_not_date_it(boxes, count):
+    row = f'<li><div>{boxes}</div><a href="/7">关于北堤码头维修工程的通知</a><p>现对本项目进行公开招标。'
+    rows = "".join(map(row.format, range(count)))
+    assert read(f"<title>通知公告</title><h2>通知公告</h2><ul>{rows}</ul>").published is None
+
+
 def test_related_articles_do_not_make_a_byline_a_row_of_a_list():
     entry = '<article><h2><a href="/{0}">Another story</a></h2><div>May {0}, 2026</div></article>'
     article = f'<article>{HEADLINE}<div>May 4, 2026</div><a href="/share">Share</a>{PROSE * 3}</article>'
@@ -185,6 +279,8 @@ def test_related_articles_do_not_make_a_byline_a_row_of_a_list():
         (["Annual report", "4 May 2026", *["Text."] * 20], "2026-05-04"),
         (["招标公告", *["正文。"] * 20, "港务局", "2026年5月4日"], "2026-05-04"),
         (["招标公告", "截止时间：", "2026年5月4日"], None),
+        (["通知", *["正文。"] * 20, "港务局", "二〇二六年十月三十日"], "2026-10-30"),
+        (["讲座", "时间：2026年5月20日", "地点：报告厅"], None),
         ([], None),
     ],
 )

@@ -102,6 +102,38 @@ def test_manuals_lists_and_home_pages_keep_what_tells_them_apart(title, body, ex
     assert read(f"<title>{title}</title>{body}").title == expected
 
 
+@pytest.mark.parametrize(
+    ("title", "body"),
+    [
+        (f"东港市港务局 通知公告 {CHINESE}", ""),
+        (f"东港港务 部门动态 {CHINESE}", f"<p>{CHINESE}</p>{BYLINE}"),
+        (f"{CHINESE} 东港市港务局", f"<p>{CHINESE}</p>"),
+        (f"{CHINESE[:10]}...-东港市港务局", f"<p>{CHINESE}</p>"),
+        ("东港市人民政府 通知公告", f"<p class=title>{CHINESE}</p>"),
+        ("东港大学航运学院欢迎您", f"<p class=title>{CHINESE}</p>"),
+        ("东港市港务局", f"<table><tr><td>索引号：<td>001<tr><td>标 题：<td>{CHINESE}</table>"),
+    ],
+)
+def test_a_chinese_headline_is_told_from_names_that_no_separator_sets_off(title, body):
+    assert read(f"<title>{title}</title>{MENU}{body}{NOTICE}").title == CHINESE
+
+
+@pytest.mark.parametrize("markup", ["<h1>{} {}</h1>", "<p align=center>{}<p align=center>{}"])
+def test_a_space_within_a_chinese_headline_does_not_split_it(markup):
+    parts = ("东港市人民政府办公室", CHINESE)
+    assert read(f"<title>{' '.join(parts)}</title>{MENU}{markup.format(*parts)}{NOTICE}").title == " ".join(parts)
+
+
+@pytest.mark.parametrize("headline", ["王市长赴开发区调研港口物流中心", "东港市建成全省首个智慧航道管理平台"])
+@pytest.mark.parametrize("markup", ["<div class=tit>{}</div>" + BYLINE, '<meta name="ArticleTitle" content="{}">'])
+def test_a_headline_may_end_like_the_name_of_a_site(markup, headline):
+    assert read(f"<title>东港市港务局</title>{MENU}{markup.format(headline)}{NOTICE}").title == headline
+
+
+def test_a_notice_that_is_headed_only_by_its_kind_does_not_get_the_name_of_its_site():
+    assert read(f"<title>东港市港务局</title>{MENU}<div class=tit>招标公告</div>{BYLINE}{NOTICE}").title == "招标公告"
+
+
 def test_a_list_takes_neither_the_title_nor_the_date_of_its_first_entry():
     entries = (
         f'<div><h2>{ENGLISH} {day}</h2><p>May {day}, 2026</p><a href="/{day}">More</a></div>' for day in (9, 5, 2)
