@@ -61,6 +61,7 @@ _EVENT_WORDS = (
     r"|\b(?:venue|location|where|place|speakers?|ort|lieu)"
 )
 _EVENT_FIELD = re.compile(rf"(?:{_EVENT_WORDS})\s*[:：】]|^\w{{0,2}}(?:{_EVENT_WORDS})$", re.IGNORECASE)
+_DAY_WORD = re.compile("[时時日期周]|dat[eau]|time|fecha|дата")
 _EVENT_LINES = 3
 _ENDS_IN_WORD = re.compile(r"(?:[\u3400-\u9fff]|[A-Za-z] )$")
 _WEEKDAY_BEFORE = re.compile(
@@ -88,6 +89,7 @@ _EVENT_SUFFIX = re.compile(
 # A numbered item of a correction or an award gives the date of the earlier notice.
 _NUMBERED_ITEM = re.compile(r"[(（]?(?:[一二三四五六七八九十]+|\d\d?)(?:[、)）]|[.．] ?[\u3400-\u9fff])")
 _RANGE_START = re.compile(r"(?<![\d:])\d\d?\.? ?[-–] ?$")
+_PERIOD_MARK = re.compile(r" ?(?:[-–—~～至到]+|to) ?")
 _LOWER_CASE_WORD = re.compile(r"(?<![\w.@/])[a-zà-ÿа-я]{2,}\b")
 _BYLINE_WORD = re.compile(
     "by|on|at|in|and|am|pm|um|von|und|par|le|de|por|el|mins?|minutes?|read|comments?|views|no|admin|posted|under|às"
@@ -134,8 +136,11 @@ def read_byline(
     is_short = len(line) <= MAX_BYLINE_LENGTH
     text = _SHORT_DATE.sub(r"\g<1>20\2-\3-\4", line) if is_short else line[:_DATELINE_LENGTH]
     dates = find_dates(text, language, in_any_language=in_any_language)
+    periods = [pair for pair in pairwise(dates) if _PERIOD_MARK.fullmatch(text, pair[0].end, pair[1].start)]
     results = []
     for written in dates:
+        if any(written in period for period in periods):
+            continue
         label = _get_label(text[: written.start], previous_line)
         role = _classify(text, written, label, is_event) if is_short else None
         if role is None and _is_dateline(text, written):
@@ -159,7 +164,9 @@ def is_other_date(before: str, after: str, previous_line: str, *, is_event: bool
 
 
 def announces_event(lines: list[str], index: int) -> bool:
-    """Return whether a venue or a speaker is named in a field near the line at `index`."""
+    """Return whether the line at `index` may give an event's day, since a field near it names a venue or a speaker."""
+    if not _DAY_WORD.search(f"{get_previous_line(lines, index)[-12:]} {lines[index][:MAX_BYLINE_LENGTH]}".lower()):
+        return False
     nearby = lines[max(index - _EVENT_LINES, 0) : index + _EVENT_LINES + 1]
     return any(_EVENT_FIELD.search(line) for line in nearby if len(line) <= MAX_BYLINE_LENGTH)
 

@@ -142,10 +142,10 @@ def find_dates(text: str, language: str = "", *, in_any_language: bool = False) 
 def may_hold_date(lines: list[str]) -> bool:
     """Return whether any of `lines` has a year beside another number. This is much quicker than finding dates."""
     text = "\n".join(lines)
-    return any(
-        _DATE_OUTLINE.search(text, max(digits.start() - _DATE_REACH, 0), digits.end() + _DATE_REACH)
-        for digits in _DATE_DIGITS.finditer(text)
-    )
+    for digits in _DATE_DIGITS.finditer(text):
+        if _DATE_OUTLINE.search(text, max(digits.start() - _DATE_REACH, 0), digits.end() + _DATE_REACH):
+            return True
+    return False
 
 
 def translate_months(text: str) -> str:

@@ -42,21 +42,25 @@ _BOX_WITH_YEAR = re.compile(r"[\d/ -]{0,6}(?:\w{2,9}[., ]+)?20\d\d[\d\s:./年月
 def may_show_any_date(lines: list[str]) -> bool:
     """Return whether `lines` may have a date once they are rewritten. This is much quicker than rewriting them."""
     text = "\n".join(lines)
-    return may_hold_date([convert_digits(text)]) or ("20" in text and any(map(_is_box_with_year, lines)))
+    return may_hold_date([convert_digits(text)]) or ("20" in text and bool(_find_year_boxes(lines)))
 
 
 def rewrite_dates(layout: TextLayout, *, is_chinese: bool) -> TextLayout:
     """Return a layout in which each date is on one line, in ASCII digits. The other lines of its boxes are empty."""
-    lines = list(map(convert_digits, layout.lines))
+    lines = [line if line.isascii() else convert_digits(line) for line in layout.lines]
     patterns = _CHINESE_SPLIT_DATES if is_chinese else _SPLIT_DATES
-    for index, line in enumerate(lines):
-        if _is_box_with_year(line) and not find_dates(line):
+    for index in _find_year_boxes(lines):
+        if lines[index] and not find_dates(lines[index]):
             _join_boxes(lines, index, patterns)
     return replace(layout, lines=lines)
 
 
-def _is_box_with_year(line: str) -> bool:
-    return len(line) <= _MAX_BOX_LENGTH and "20" in line and bool(_BOX_WITH_YEAR.fullmatch(line))
+def _find_year_boxes(lines: list[str]) -> list[int]:
+    return [
+        index
+        for index, line in enumerate(lines)
+        if len(line) <= _MAX_BOX_LENGTH and "20" in line and _BOX_WITH_YEAR.fullmatch(line)
+    ]
 
 
 def _join_boxes(lines: list[str], index: int, patterns: list[re.Pattern[str]]) -> None:

@@ -6,7 +6,7 @@ depend on which of them had been fetched before it.
 
 import re
 from functools import cached_property
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from sitecrawler.extract.boilerplate import split_title
 from sitecrawler.extract.bylines import MAX_BYLINE_LENGTH, is_byline, is_list_row
@@ -86,10 +86,9 @@ class _HeadlineFinder:
         self._page = page
         self._layout = layout
         self._main_lines = main_lines
-        self._url = urlsplit(url)
+        self._address = url
         self._title = title
         self._text_start = find_text_start(layout, main_lines)
-        self._is_home_page = not self._url.query and bool(_HOME_PATH.fullmatch(self._url.path))
 
     def find(self) -> str:
         """Return the best headline, or ""."""
@@ -349,6 +348,14 @@ class _HeadlineFinder:
     def _get_meta(self, attribute: str, name: str) -> str:
         metas = self._page.find_metas(attribute, name)
         return strip_markup(limit_title(metas[0].get("content"))) if metas else ""
+
+    @cached_property
+    def _url(self) -> SplitResult:
+        return urlsplit(self._address)
+
+    @property
+    def _is_home_page(self) -> bool:
+        return not self._url.query and bool(_HOME_PATH.fullmatch(self._url.path))
 
     @cached_property
     def _candidates(self) -> list[Candidate]:

@@ -103,6 +103,10 @@ def find_text_start(layout: TextLayout, main_lines: list[int]) -> int:
 
 def locate_headline(layout: TextLayout, text_start: int, headline: str) -> range:
     """Return the indexes of the lines that show `headline`, or an empty range if the page does not show it."""
+    # Most pages open with their headline, which spares the search among all candidates.
+    heading = find_opening_heading(layout, text_start)
+    if heading and heading.tag == "h1" and heading.text == headline and not layout.link_lengths[heading.lines.start]:
+        return heading.lines
     key = make_key(headline)
     # A heading is the best place, and a breadcrumb or a link the worst.
     best = max(

@@ -24,14 +24,16 @@ _INLINE_TAG = re.compile(rf"</?(?:{_INLINE_NAMES})(?:\s[^<>]*)?>", re.IGNORECASE
 _CLOSING_TAG = re.compile(rf"</(?:{_INLINE_NAMES})>", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|\w{2,32});")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
-# This matches the names of Chinese organisations and sites, and those that Sphinx gives to manuals. A headline may
-# end in such a name too, but it has a verb, or speaks of "our school".
+# This matches the names of Chinese organisations and sites. A headline may end in such a name too, but it has a verb,
+# or speaks of "our school".
 _SITE_NAME = re.compile(
     r"(?:欢迎(?:访问|光临|来到).*|.{2,28}欢迎您"
-    r"|(?!.*(?:关于|[，：“赴]|我[校院局市省县区]|(?:调研|访问|考察|视察|莅临|走进|参观|召开|举办|荣获|入选|获批).{3}))"
+    r"|(?!.*(?:关于|第.{1,5}章|[，：“赴]|我[校院局市省县区]|(?:调研|访问|考察|视察|莅临|走进|参观|召开|举办|荣获|入选|获批).{3}))"
     r".{1,28}(?:[网網局厅厂院校报社台]|网站|门户|在线|政府|委员会|办公室|[大中小]学|公司|集团|中心|平台|系统|协会|学会|频道|首页))"
-    r"[!！]?(?:[(（].*[)）])?|.{1,30} v?\d[\w.]* (?:documentation|文档)"
+    r"[!！]?(?:[(（].*[)）])?"
 )
+# Sphinx names a manual so.
+_MANUAL_NAME = re.compile(r".{1,30} v?\d[\w.]* (?:documentation|文档)")
 _SECTION_NAME = re.compile(
     r"(?:网站)?首页|主页|正文|无标题文档|.{0,6}(?:详情|详细|内容|正文)(?:页面?|信息|内容)?|(?:文章|信息|新闻)(?:浏览|查看|显示|标题)"
     r"|(?:通知|公告|公示|新闻|动态|资讯|信息|招标|采购|中标|成交|结果|政务|工作|要闻|中心|公开|政策|法规|文件|学校|校园|行业|公司|最新|交易){1,4}"
@@ -94,7 +96,8 @@ def split_names(title: str) -> list[str]:
 
 def is_site_name(text: str, site_keys: Container[str]) -> bool:
     """Return whether `text` has one of `site_keys` as its key, or is worded like a site's name."""
-    return make_key(text) in site_keys or bool(_SITE_NAME.fullmatch(text))
+    wording = _MANUAL_NAME.fullmatch(text) or (not text.isascii() and _SITE_NAME.fullmatch(text))
+    return bool(wording) or (bool(site_keys) and make_key(text) in site_keys)
 
 
 def is_section_name(text: str) -> bool:
@@ -131,7 +134,7 @@ def strip_site_name(title: str, site_keys: Container[str]) -> str:
 
 def _strip_spaced_names(title: str, site_keys: Container[str]) -> str:
     """Return the headline of a Chinese title in the form "site section headline" or "headline site"."""
-    names = _CHINESE_SPACE.split(title)
+    names = [title] if title.isascii() else _CHINESE_SPACE.split(title)
     if len(names) == 1 or len(split_parts(title)) > 1:
         return title
     if len(names) > 2 and is_site_name(names[0], site_keys) and is_section_name(names[1]):

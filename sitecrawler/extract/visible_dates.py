@@ -77,6 +77,7 @@ class VisibleDates:
         self._under_headline = self._below[:2] if self._headline and not is_name else range(0)
         self.language = language
         self._dated_lines: dict[int, str | None] = {}
+        self._readings: dict[tuple[int, bool], list[BylineDate]] = {}
         # A <time> may read "3 hours ago" or "May 4". Its machine-readable date is put in the place of that text.
         self._times = {
             text: dates[0].day.isoformat()
@@ -218,15 +219,20 @@ class VisibleDates:
         for index in indexes:
             if (line := self._get_dated_line(index)) is None:
                 continue
-            previous = self._get_previous_line(index)
-            if _LONE_DATE.fullmatch(previous) and _LONE_DATE.fullmatch(line) and not found:
-                continue  # These are the cells of a table's row, whose labels are in another row.
-            is_event = self._is_event(index)
-            if index in self._under_headline and not is_event:
-                line = _DATE_AND_WEEKDAY.sub(r"\1 ", line)  # Elsewhere, a weekday marks an event or the site's clock.
-            dates = read_byline(line, previous, self.language, in_any_language=in_any_language, is_event=is_event)
-            found += [(index, each) for each in dates if each.role is not DateRole.BARE or self._may_be_byline(index)]
+            if (key := (index, in_any_language)) not in self._readings:
+                self._readings[key] = self._read_line(index, line, in_any_language)
+            # Lone dates in a run are the cells of a table's row, whose labels are in another row.
+            is_lone = self._readings[key] and _LONE_DATE.fullmatch(line)
+            if found or not (is_lone and _LONE_DATE.fullmatch(self._get_previous_line(index))):
+                found += [(index, each) for each in self._readings[key]]
         return found
+
+    def _read_line(self, index: int, line: str, in_any_language: bool) -> list[BylineDate]:
+        previous, is_event = self._get_previous_line(index), self._is_event(index)
+        if index in self._under_headline and not is_event:
+            line = _DATE_AND_WEEKDAY.sub(r"\1 ", line)  # Elsewhere, a weekday marks an event or the site's clock.
+        dates = read_byline(line, previous, self.language, in_any_language=in_any_language, is_event=is_event)
+        return [each for each in dates if each.role is not DateRole.BARE or self._may_be_byline(index)]
 
     def _get_previous_line(self, index: int) -> str:
         return "" if index - 1 in self._headline else get_previous_line(self._layout.lines, index)
@@ -265,7 +271,7 @@ class VisibleDates:
         """Return the start of a line, or None if it has no date, is the headline, or is preformatted like code."""
         if index not in self._dated_lines:
             line = self._layout.lines[index][: MAX_BYLINE_LENGTH + 1]
-            if text := next((text for text in self._times if text in line), None):
+            if self._times and (text := next((text for text in self._times if text in line), None)):
                 line = line.replace(text, f" {self._times[text]} ").strip()
             is_dated = "\n" not in line and index not in self._headline and may_hold_date([line])
             self._dated_lines[index] = line if is_dated else None
