@@ -6,8 +6,9 @@ from itertools import groupby
 import pytest
 
 from sitecrawler.exceptions import MisconfiguredIndexError, StorageError
+from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import Term
+from sitecrawler.search.query import MAX_TERMS, SearchFilters, Term, parse_query
 from sitecrawler.search.server import client
 from tests.support.indexing import fill, found, page, write
 from tests.support.search_server import is_bulk
@@ -190,3 +191,11 @@ def test_an_index_of_the_last_release_is_searched_until_its_rebuild_is_done(inde
     fill(index, "heron", "heron", "heron")
     assert [answer for answer, _ in groupby(answers)] == [[0, 1], [0, 1, 2]]
     assert (name in server.indices(), reader.find_similar_words("herron")) == (False, ["heron"])
+
+
+def test_the_longest_query_stays_within_a_servers_limit_on_clauses_when_it_is_relaxed(index):
+    characters = "".join(map(chr, range(0x5200, 0x5250)))
+    fill(index, f"w0 {characters}")
+    query = parse_query("|".join(f"w{n}" for n in range(MAX_TERMS - 1)) + f" {characters[:40]}鹭", SearchFilters())
+    results = searcher.search(index, query, 1, relax=True)
+    assert (results.total, len(results.query.terms) > 160) == (1, True)

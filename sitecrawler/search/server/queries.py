@@ -30,6 +30,8 @@ _ORDERS: dict[SortOrder, Sequence[object]] = {
 _RETURNED_FIELDS = [field.name for field in fields(IndexedPage)]
 # These are added to a page's score if its title, or its headings, satisfy the whole query.
 _BONUSES = {"title": 20, "headings": 5}
+# A term is a clause for each text and each bonus, a server allows 1,024, and relaxing may bring a query to 200 terms.
+_MAX_TERMS_WITH_BONUSES = 50
 _MAX_SUGGESTIONS = 20
 _RELEASED_FIELDS = {"title": "title", "text": "text", "outside_text": "other_text"}
 
@@ -45,7 +47,7 @@ class QueryBuilder:
         clauses = {
             "must": [self._match_any(group, FIELD_WEIGHTS) for group in query.required],
             "must_not": [self._match(term, dict.fromkeys(EXCLUDING_FIELDS, 1)) for term in query.excluded],
-            "should": self._build_bonuses(query.required) if query.required else [],
+            "should": self._build_bonuses(query.required),
             "filter": _build_filters(query.filters),
         }
         if query.page_ids is not None:
@@ -66,6 +68,8 @@ class QueryBuilder:
         return {"size": 0, "track_total_hits": True} | aggregations
 
     def _build_bonuses(self, groups: Sequence[TermGroup]) -> list[Json]:
+        if not 0 < sum(map(len, groups)) <= _MAX_TERMS_WITH_BONUSES:
+            return []
         matches = {
             name: {"bool": {"must": [self._match_any(group, {name: 1}) for group in groups]}} for name in _BONUSES
         }
