@@ -6,6 +6,7 @@ import ssl
 from base64 import b64encode
 from contextlib import closing
 from email import message_from_bytes
+from fnmatch import fnmatch
 from urllib.parse import quote
 
 import pytest
@@ -19,7 +20,7 @@ STATUS, IMPORT = "/api/status", "/api/saved_objects/_import?overwrite=true"
 
 # Maps each type to its version in Kibana 8.9, its required attributes and its optional ones.
 TYPES = {
-    "index-pattern": ("8.0.0", "title", "name timeFieldName allowNoIndex fieldFormatMap"),
+    "index-pattern": ("8.0.0", "title", "name timeFieldName allowNoIndex fieldFormatMap sourceFilters"),
     "search": ("8.0.0", "title kibanaSavedObjectMeta", "description columns sort grid timeRestore timeRange"),
     "lens": ("8.9.0", "title", "description visualizationType state"),
     "dashboard": (
@@ -111,9 +112,12 @@ def test_the_dashboard_shows_pages_of_any_age_by_time_site_and_list(user, site):
     kibana = MockKibana(site)
     assert install(user, site.url()) == site.url("/app/dashboards#/view/sitecrawler-sitecrawler-dashboard")
 
-    assert kibana.attributes("index-pattern") == [
-        {"title": "sitecrawler", "timeFieldName": "date", "allowNoIndex": True}
-    ]
+    (view,) = kibana.attributes("index-pattern")
+    assert (view["title"], view["timeFieldName"], view["allowNoIndex"]) == ("sitecrawler", "date", True)
+    hidden = [source_filter["value"] for source_filter in json.loads(view["sourceFilters"])]
+    names = ["text", "text.stems", "details", "other_text", "fields.author", "field_values.author"]
+    shown = [name for name in names if not any(fnmatch(name, pattern) for pattern in hidden)]
+    assert shown == ["text", "other_text", "fields.author"]
     charts = [chart["state"]["datasourceStates"]["formBased"]["layers"]["pages"] for chart in kibana.attributes("lens")]
     assert [chart["columns"]["buckets"]["sourceField"] for chart in charts] == ["date", "site", "lists"]
     [search], [dashboard] = kibana.attributes("search"), kibana.attributes("dashboard")

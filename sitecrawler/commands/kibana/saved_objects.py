@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from sitecrawler.search.server.mapping import INTERNAL_FIELDS
+
 Json = dict[str, Any]
 
 OLDEST_KIBANA = (8, 9)
@@ -35,6 +37,8 @@ def _data_view(alias: str) -> Json:
         "title": alias,
         "timeFieldName": _TIME_FIELD,
         "allowNoIndex": True,
+        # Discover would otherwise fetch each page's text several times.
+        "sourceFilters": json.dumps([{"value": pattern} for pattern in INTERNAL_FIELDS]),
     }
     return _saved_object("index-pattern", alias, "view", attributes, [])
 

@@ -20,6 +20,8 @@ _COPIED_FIELDS = (
 )
 # These are the parts of an IndexedPage that a page does not have under the same name.
 _OWN_TEXTS = ("headings", "details", "outside_text")
+# These only serve searches, and most repeat a public field.
+INTERNAL_FIELDS = ("outline", "field_values.*", "title.*", "text.*", *(f"{name}*" for name in _OWN_TEXTS))
 # A query that names no field searches these. With `site` or `lists`, one word would find all pages of a source.
 _DEFAULT_FIELDS = ["title", "text", "other_text", "url"]
 # This time of day is on the same date from Hawaii to New Zealand.
