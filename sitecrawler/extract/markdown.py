@@ -4,20 +4,21 @@ import re
 from collections.abc import Iterator
 from itertools import count, groupby
 
-from bs4 import BeautifulSoup, Tag
+from bs4 import BeautifulSoup, NavigableString, Tag
 from markdownify import ATX, MarkdownConverter
 
 from sitecrawler.extract.content import build_attachment_html, build_content_html, text_to_html
-from sitecrawler.extract.layout import WRAPPED_CHINESE
+from sitecrawler.extract.layout import HEADING_TAGS, WRAPPED_CHINESE
 from sitecrawler.extract.sanitizer import DATA_ROW
 from sitecrawler.extract.tables import CELL_TAGS, ROW_GROUP_TAGS, place_cells, read_spans
 from sitecrawler.extract.text import CONTROL_CHARACTERS
 from sitecrawler.items import Page
 
 # The characters that would be read as markup where they stand. Others are left alone, so that pg_dump stays pg_dump.
-_INLINE_MARK = re.compile(r"[\\`*\[\]~]|(?<![^\W_])_|_(?![^\W_])|<(?![\s\d=])|&(?=#?\w+;)")
+# What follows a text is not known, so a character at its end counts as markup.
+_INLINE_MARK = re.compile(r"[\\`*\[\]~]|(?<![^\W_])_|_(?![^\W_])|<(?![\d=]* \S)|&(?=#?\w*(?:;|$))")
 _BLOCK_MARK = re.compile(r"^(\s*(?:\d{1,9}(?=[.)](?:\s|$)))?)(>|(?<=\d)[.)]|#+(?=\s|$)|[-+=](?=[-=\s]|$))")
-_RULE_BAR = re.compile(r"\|(?= ?:?-)")
+_RULE_BAR = re.compile(r"\|(?= ?:?(?:-|$))")
 _SOURCE_SPACE = re.compile(r"[ \t\r\n]+")
 _LINE_BREAKS = re.compile(r"[ \t]*\n\s*")
 _LATER_LINE = re.compile(r"(?<=\n)(?=.)")
@@ -25,8 +26,13 @@ _BACKTICKS = re.compile("`+")
 _URL_MARK = re.compile(r"[\s()<>\\|`]")
 # This stands among an element's parent tags inside a cell of a row of data, where there can be no blocks.
 _IN_CELL = "_cell"
-# These control characters delimit emphasis until the characters around it are known.
-_STRONG, _EMPHASIS = "\1\2", "\3\4"
+# These control characters delimit inline markup until the characters around it are known.
+_STRONG, _EMPHASIS, _STRUCK, _CODE, _LINK_START = "\x01\x02", "\x03\x04", "\x05\x06", "\x0e\x0f", "\x10"
+# A mark before one of these blocks would turn it into a paragraph, in which its code would be read as HTML.
+_MARKED_BLOCKS = ("blockquote", "hr", "li", "pre", "table")
+_BLOCKS = (*_MARKED_BLOCKS, *HEADING_TAGS, "p", "div", "section", "dl", "dt", "dd", "figure", "figcaption", "ol", "ul")
+# These stand among an element's parent tags inside struck text, and inside struck blocks, which are marked bit by bit.
+_IN_STRUCK_TEXT, _IN_STRUCK_BLOCKS = "_struck", "_struck_blocks"
 
 
 def page_to_markdown(page: Page) -> str:
@@ -42,7 +48,11 @@ def html_to_markdown(html: str, url: str) -> str:
     """Return sanitized HTML from the page at `url` as Markdown."""
     soup = BeautifulSoup(CONTROL_CHARACTERS.sub("", html), "html.parser")
     markdown: str = _Converter(url).convert_soup(soup)
-    return _mark_emphasis(_mark_emphasis(markdown.strip(), _EMPHASIS, "*"), _STRONG, "**")
+    markdown = _mark_emphasis(_mark_emphasis(markdown.strip(), _EMPHASIS, "*"), _STRONG, "**")
+    markdown = _mark_emphasis(markdown, _STRUCK, "~~", fallback="<del>{}</del>")
+    # Two code spans that touch would run into one with backticks inside, and a "!" would make a link an image.
+    markdown = markdown.replace(_CODE[::-1], " ").replace(f"!{_LINK_START}", "\\!")
+    return re.sub(f"[{_CODE}{_LINK_START}]", "", markdown)
 
 
 class _Converter(MarkdownConverter):
@@ -52,11 +62,22 @@ class _Converter(MarkdownConverter):
         super().__init__(heading_style=ATX)
         self._url = url.partition("#")[0]
         self._counters: dict[int, Iterator[int]] = {}
+        self._has_only_items: dict[int, bool] = {}
 
     def process_tag(self, node: Tag, parent_tags: set[str]) -> str:
         if node.name == "table":
             return self._convert_table(node, parent_tags)
+        if node.name in ("del", "s") and not parent_tags & {_IN_STRUCK_TEXT, _IN_STRUCK_BLOCKS, "_noformat"}:
+            if node.find((*_BLOCKS, "br")):
+                return self.process_tag(node, parent_tags | {_IN_STRUCK_BLOCKS})
+            return _emphasize(self.process_tag(node, parent_tags | {_IN_STRUCK_TEXT}), _STRUCK)
         return str(super().process_tag(node, parent_tags))  # type: ignore[misc]
+
+    def process_text(self, el: NavigableString, parent_tags: set[str]) -> str:
+        text: str = super().process_text(el, parent_tags)  # type: ignore[misc]
+        return (
+            _emphasize(text, _STRUCK) if _IN_STRUCK_BLOCKS in parent_tags and "_noformat" not in parent_tags else text
+        )
 
     def escape(self, text: str, parent_tags: set[str]) -> str:
         text = _SOURCE_SPACE.sub(" ", text if text.isascii() else WRAPPED_CHINESE.sub("", text))
@@ -65,14 +86,19 @@ class _Converter(MarkdownConverter):
 
     def convert_a(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         href = str(el.get("href", ""))
-        if not (href and text.strip()) or "_noformat" in parent_tags or "\n\n" in text.strip():
+        if (
+            not (href and text.strip())
+            or "_noformat" in parent_tags
+            or "\n\n" in text.strip()
+            or el.find(_MARKED_BLOCKS)
+        ):
             return text
         target = _escape_url(self._url + href if href.startswith("#") else href)
         if text.startswith("\n\n"):  # The link is around one block, such as a heading.
             mark = re.match(r"\s*(?:#+ )?", text)
-            return f"{mark[0]}[{text[mark.end() :].strip()}]({target})\n\n" if mark else text
+            return f"{mark[0]}{_LINK_START}[{text[mark.end() :].strip()}]({target})\n\n" if mark else text
         before, after, text = _split_margins(text)
-        return f"{before}[{text}]({target}){after}"
+        return f"{before}{_LINK_START}[{text}]({target}){after}"
 
     def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         if "_noformat" in parent_tags:
@@ -80,30 +106,36 @@ class _Converter(MarkdownConverter):
         return f"![{self.escape(str(el.get('alt', '')), parent_tags)}]({_escape_url(str(el['src']))})"
 
     def convert_b(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        return _emphasize(text, _STRONG, parent_tags & {"b", "strong", "_noformat"})
+        return text if parent_tags & {"b", "strong", "_noformat"} or _has_marks(el, text) else _emphasize(text, _STRONG)
 
     def convert_em(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        return _emphasize(text, _EMPHASIS, parent_tags & {"i", "em", "_noformat"})
+        return text if parent_tags & {"i", "em", "_noformat"} or _has_marks(el, text) else _emphasize(text, _EMPHASIS)
 
+    def convert_del(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """Add nothing, since `process_tag` marks struck text."""
+        return text
+
+    convert_s = convert_del
     convert_strong, convert_i = convert_b, convert_em
 
     def convert_code(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         if "_noformat" in parent_tags:
             return text
         before, after, code = _split_margins(_SOURCE_SPACE.sub(" ", text))
-        # Two code spans that touch would run into one with backticks inside.
-        is_touching = isinstance(el.previous_sibling, Tag) and el.previous_sibling.name == el.name
-        return f"{before or (' ' if is_touching else '')}{_quote_code(code)}{after}" if code else text
+        # A link that has "]:" would be read as a definition, and some renderers end a cell at an escaped "\|".
+        if ("a" in parent_tags and "]:" in code) or (_IN_CELL in parent_tags and "\\|" in code):
+            return f"{before}{self.escape(code, parent_tags)}{after}"
+        return f"{before}{_quote_code(code)}{after}" if code else text
 
     convert_kbd = convert_samp = convert_code
 
     def convert_pre(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        for line_break in el.find_all("br"):
-            line_break.replace_with("\n")
-        if not (code := el.get_text().strip("\n").rstrip()) or "_noformat" in parent_tags:
+        if not (code := "".join(_iter_code(el)).strip("\n").rstrip()) or "_noformat" in parent_tags:
             return code
         if _IN_CELL in parent_tags or "_inline" in parent_tags:
-            return "\n{}\n".format("\n".join(_quote_code(line) for line in code.split("\n") if line.strip()))
+            lines = filter(str.strip, code.split("\n"))
+            spans = (self.escape(line, parent_tags) if "\\|" in line else _quote_code(line) for line in lines)
+            return "\n{}\n".format("\n".join(spans))
         fence = "`" * max(_count_backticks(code) + 1, 3)
         return f"\n\n{fence}{el.get('lang', '')}\n{code}\n{fence}\n\n"
 
@@ -114,7 +146,10 @@ class _Converter(MarkdownConverter):
 
     def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """Keep the tag, as Markdown allows, because without it 2<sup>31</sup> would read as 231."""
-        return f"<{el.name}>{text}</{el.name}>" if text.strip() and "_noformat" not in parent_tags else text
+        before, after, inner = _split_margins(text)
+        if not inner or "\n" in inner or "_noformat" in parent_tags or _has_marks(el, text):
+            return text
+        return f"{before}<{el.name}>{inner}</{el.name}>{after}"
 
     convert_sub = convert_sup
 
@@ -124,7 +159,8 @@ class _Converter(MarkdownConverter):
         return f"\n\n{text.strip()}\n\n" if text.strip() else "\n\n"
 
     # CommonMark has no definition lists, and would read an indented definition as code.
-    convert_dt = convert_dd = convert_figure = convert_caption = convert_div
+    convert_p = convert_dl = convert_dt = convert_dd = convert_section = convert_div
+    convert_figure = convert_caption = convert_div
 
     def convert_blockquote(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         quoted = text if _IN_CELL in parent_tags else super().convert_blockquote(el, text, parent_tags)  # type: ignore[misc]
@@ -137,10 +173,14 @@ class _Converter(MarkdownConverter):
             start = str(el.parent.get("start"))[:8]
             numbers = self._counters.setdefault(id(el.parent), count(int(start) if start.isdecimal() else 1))
             bullet = f"{next(numbers)}. "
-        return f"{bullet}{_LATER_LINE.sub(' ' * len(bullet), text.strip())}\n" if text.strip() else ""
+        item = f"{bullet}{_LATER_LINE.sub(' ' * len(bullet), text.strip())}\n" if text.strip() else ""
+        if id(el.parent) not in self._has_only_items:
+            self._has_only_items[id(el.parent)] = _is_list_of_items(el.parent)
+        return item if self._has_only_items[id(el.parent)] else f"\n\n{item}\n"
 
     def convert_list(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        return f"\n{text.strip()}\n\n" if "li" in parent_tags and el.name == "ul" else f"\n\n{text.strip()}\n\n"
+        is_tight = "li" in parent_tags and el.name == "ul" and _is_list_of_items(el)
+        return f"\n{text.strip()}\n\n" if is_tight else f"\n\n{text.strip()}\n\n"
 
     convert_ul = convert_ol = convert_list
 
@@ -172,6 +212,33 @@ def _find_children(parent: Tag, names: tuple[str, ...]) -> list[Tag]:
     return [child for child in parent.children if isinstance(child, Tag) and child.name in names]
 
 
+def _iter_code(element: Tag) -> Iterator[str]:
+    """Yield the text of a code block. Some highlighters end each line with a <br>, or put it in a block of its own."""
+    for child in element.children:
+        if not isinstance(child, Tag):
+            yield str(child)
+        elif child.name == "br":
+            yield "\n"
+        else:
+            yield (code := "".join(_iter_code(child)))
+            following = child.next_sibling
+            is_ended = code.endswith("\n") or (isinstance(following, NavigableString) and following.startswith("\n"))
+            if child.name in ("div", "p", "li", "tr") and not is_ended:
+                yield "\n"
+
+
+def _is_list_of_items(element: Tag | None) -> bool:
+    """Return whether an element is a list that has nothing but its items, which then need no blank lines."""
+    if element is None or element.name not in ("ol", "ul"):
+        return False
+    return all(child.name == "li" if isinstance(child, Tag) else not str(child).strip() for child in element.children)
+
+
+def _has_marks(element: Tag, text: str) -> bool:
+    """Return whether an inline element, whose Markdown is `text`, holds a block that starts with a mark."""
+    return "\n" in text and element.find((*_MARKED_BLOCKS, *HEADING_TAGS)) is not None
+
+
 def _format_cell(text: str) -> str:
     return _LINE_BREAKS.sub("<br>", text.strip()).replace("|", "\\|")
 
@@ -183,15 +250,15 @@ def _format_table(rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * width, *rows[1:]))
 
 
-def _emphasize(text: str, delimiters: str, outer_emphasis: set[str]) -> str:
+def _emphasize(text: str, delimiters: str) -> str:
     before, after, inner = _split_margins(text)
-    if outer_emphasis or not inner or "\n" in inner:
+    if not inner or "\n" in inner:
         return text
     return f"{before}{delimiters[0]}{inner}{delimiters[1]}{after}"
 
 
-def _mark_emphasis(markdown: str, delimiters: str, mark: str) -> str:
-    """Replace each pair of `delimiters` with `mark`, unless Markdown would not read it as emphasis, as in `**注：**文`.
+def _mark_emphasis(markdown: str, delimiters: str, mark: str, fallback: str = "{}") -> str:
+    """Replace each pair of `delimiters` with `mark`, or use `fallback` if that would be misread, as in `**注：**文`.
 
     Runs that touch become one, since word processors split them at will.
     """
@@ -201,7 +268,7 @@ def _mark_emphasis(markdown: str, delimiters: str, mark: str) -> str:
         inner, text = match[1], match.string
         before, after = text[max(match.start() - 1, 0) : match.start()], text[match.end() : match.end() + 1]
         is_misread = (before.isalnum() and not inner[0].isalnum()) or (after.isalnum() and not inner[-1].isalnum())
-        return inner if is_misread else f"{mark}{inner}{mark}"
+        return fallback.format(inner) if is_misread else f"{mark}{inner}{mark}"
 
     return re.sub(f"{start}([^{end}]+){end}", replace, markdown.replace(end + start, ""))
 
@@ -213,7 +280,8 @@ def _split_margins(text: str) -> tuple[str, str, str]:
 
 def _quote_code(code: str) -> str:
     quote = "`" * (_count_backticks(code) + 1)
-    return f"{quote} {code} {quote}" if "`" in code else f"{quote}{code}{quote}"
+    padding = " " if "`" in code else ""
+    return f"{_CODE[0]}{quote}{padding}{code}{padding}{quote}{_CODE[1]}"
 
 
 def _count_backticks(code: str) -> int:

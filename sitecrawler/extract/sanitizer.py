@@ -18,7 +18,8 @@ _TAGS = frozenset(
     s samp section strong sub sup table tbody td tfoot th thead tr u ul""".split()
 )
 # These are replaced by a tag of `_TAGS`. Any other tag is dropped, and its content kept.
-_REPLACED_TAGS = dict.fromkeys(BLOCK_TAGS - _TAGS - {"body"}, "div") | {"tt": "code", "listing": "pre", "xmp": "pre"}
+_REPLACED_TAGS = dict.fromkeys(BLOCK_TAGS - _TAGS - {"body"}, "div")
+_REPLACED_TAGS |= {"tt": "code", "listing": "pre", "xmp": "pre", "strike": "s"}
 _SCHEMES = {"http", "https", "mailto", "tel", "ftp"}
 _CELL_ATTRIBUTES = {"colspan", "rowspan"}
 _ALIGNMENTS = {"align": {"center", "right"}}
@@ -58,6 +59,9 @@ def sanitize_markup(markup: str, url: str, find_images: ImageFinder | None = Non
         block.attrs["lang"] = _find_language(block)
     for node in tree.css("p[style*=text-align], div[style*=text-align]"):
         node.attrs["align"] = node.attrs.sget("style").partition("text-align")[2].partition(";")[0].strip(": ")
+    for node in tree.css(":is(span, font)[style*=line-through]"):
+        node.attrs["id"] = ""  # Its anchor stands before it by now.
+        _replace_tag(tree, node, "s")
     if tree.css_first("table"):
         for table in find_tables(build_layout(tree.body)):
             for row in table.rows:

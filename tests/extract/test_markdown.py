@@ -1,13 +1,15 @@
 """Tests a page's Markdown, mostly by what markdown-it renders from it."""
 
 import random
+import re
 from html import escape
 
 import pytest
 
-from sitecrawler.extract.markdown import page_to_markdown
+from sitecrawler.extract.markdown import html_to_markdown, page_to_markdown
+from sitecrawler.extract.sanitizer import sanitize_markup
 from sitecrawler.items import Page
-from tests.support.manuals import CONTENT_SELECTORS, URL, find_losses, render, to_markdown
+from tests.support.manuals import CONTENT_SELECTORS, RENDERER, URL, find_losses, render, to_markdown
 from tests.support.user import CHECKOUT, require
 
 
@@ -28,6 +30,11 @@ def convert(html, **source):
         ("<base href=/x/><a href=a>a</a>", "[a](http://h.test/x/a)"),
         ("a <img src=blank.gif data-src=b.jpg alt='[b]'>", "a ![\\[b\\]](http://h.test/docs/b.jpg)"),
         ("<b>采购</b><b>文件</b>，<b>注：</b>软件\n包", "**采购文件**，注：软件包"),
+        ("<strike>5月10日</strike>5月20日", "~~5月10日~~5月20日"),
+        ("<span style='text-decoration: line-through'>（一）</span>二", "<del>（一）</del>二"),
+        ("<del><p>a<ul><li>b</ul></del>", "~~a~~\n\n- ~~b~~"),
+        ("Go!<a href=/a>a</a> Go!", "Go\\![a](http://h.test/a) Go!"),
+        ("<pre><div>a;</div><div>b;<br></div><div>c;</div>\nd;</pre>", "```\na;\nb;\nc;\nd;\n```"),
         ("2<sup>31</sup>", "2<sup>31</sup>"),
         ("<table><tr><td>menu<td><h2>a</h2><p>b<p>c<p>d</table>", "menu\n\n## a\n\nb\n\nc\n\nd"),
         (
@@ -55,6 +62,63 @@ def test_crawled_text_stays_text():
             rendered = render(convert(html)).body
             assert "".join(rendered.text().split()).removesuffix("z") == "".join("".join(lines).split()), html
             assert {node.tag for node in rendered.css("body *")} <= {*"p br table thead tbody tr th td".split()}, html
+
+
+NESTED_TAGS = """a|a href=/link|a href=/link|a id=q|b|i|del|s|sup|sub|span|code|code|kbd|pre|pre|p|div|h2|h3|ul|ol start=3
+|li|li|blockquote|dl|dd|section|figcaption|object""".replace("\n", "").split("|")
+HOSTILE_TEXTS = [
+    *"!`\\|<&[]()*~#-=:1 \n\t\xa0a",
+    *("<img src=x onerror=y>", "img src=x>", "<script>", "< ", "<1@b.c>", "![a](//e.test)", "[a]: //e.test", "]: "),
+    *("```", "~~~", "\n\n", "    ", "-|-", "\\|", "1. ", "> ", "<!--"),
+]
+
+
+def make_nested_markup(generator, depth):
+    parts = []
+    for _ in range(generator.randint(1, 3)):
+        roll = generator.random()
+        if not depth or roll < 0.3:
+            parts.append(escape("".join(generator.choices(HOSTILE_TEXTS, k=generator.randint(0, 3)))))
+        elif roll < 0.4:
+            parts.append(generator.choice(["<br>", "<br>", "<hr>", "<img src=/picture alt='!]`<'>"]))
+        elif roll < 0.45:
+            cells = (make_nested_markup(generator, depth - 1) for _ in range(2))
+            parts.append("<table><tr><th>{}<th>a<tr><td>b<td>{}</table>".format(*cells))
+        else:
+            tag = generator.choice(NESTED_TAGS)
+            parts.append(f"<{tag}>{make_nested_markup(generator, depth - 1)}</{tag.split()[0]}>")
+    return "".join(parts)
+
+
+def check_nested_markup(html):
+    markdown = html_to_markdown(sanitize_markup(html, URL), URL)
+    for block in RENDERER.parse(markdown):
+        assert block.type != "html_block", html
+        for token in block.children or ():
+            assert token.type != "html_inline" or re.fullmatch("<br>|</?(sup|sub|del)>", token.content), html
+            assert token.type != "image" or token.attrs["src"] == "http://h.test/picture", html
+            assert token.type != "link_open" or token.attrs["href"] == "http://h.test/link", html
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<a href=/link><pre>{}</pre></a>",
+        "<del><pre>{}</pre></del>",
+        "<ul><li><sup><pre>a\n\n{}</pre></sup></ul>",
+        "<sup><br>{}</sup>",
+        "<code>a</code><a id=q><code>`{}</code></a>",
+        "a<li><pre>{}</pre>",
+    ],
+)
+def test_code_in_odd_places_stays_code(html):
+    check_nested_markup(html.format(escape("<img src=x onerror=y>")))
+
+
+def test_nested_markup_gains_no_html_image_or_link():
+    generator = random.Random(1)
+    for _ in range(1500):
+        check_nested_markup(make_nested_markup(generator, 4))
 
 
 @pytest.mark.parametrize("html", ["<h1>Tides</h1><p>Text", "<p><b>Tides</b><p>Text", "<p>Text"])

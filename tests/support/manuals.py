@@ -12,7 +12,7 @@ from sitecrawler.items import Page
 CONTENT_SELECTORS = {"postgresql": "body > div:not(.navheader, .navfooter)", "python": "div.body"}
 URL = "http://h.test/docs/page.html"
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
-_RENDERER = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
+RENDERER = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
 
 
 def to_markdown(html, title=None, **source):
@@ -22,7 +22,7 @@ def to_markdown(html, title=None, **source):
 
 
 def render(markdown):
-    return LexborHTMLParser(_RENDERER.render(markdown))
+    return LexborHTMLParser(RENDERER.render(markdown))
 
 
 def find_losses(html, selector):
