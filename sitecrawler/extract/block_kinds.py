@@ -4,8 +4,10 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 
+from selectolax.lexbor import LexborNode
+
 from sitecrawler.extract.keywords import FOOTER_NAME, NON_CONTENT_NAME
-from sitecrawler.extract.layout import TextBlock, TextLayout
+from sitecrawler.extract.layout import HEADING_TAGS, TextBlock, TextLayout
 from sitecrawler.extract.tables import Table, count_table_lines
 
 BOILERPLATE_TAGS = frozenset(
@@ -21,14 +23,31 @@ _BODY_NAME = re.compile(
 _SECTION_CLASS = re.compile(
     r"(?:ref|simple|sub)*sect(?:ion|\d)|refentry|reference|chapter|appendix|preface|part|book|bibliography|glossary"
 )
-# These classes describe an article or its wrapper, whatever words follow: WordPress adds one for each of a post's tags.
+# These classes describe an article or its wrapper, whatever words follow: WordPress adds one for each of a post's tags,
+# and Drupal one for the name of each field.
 _DESCRIPTIVE_CLASS = re.compile(
-    r"(?<!\S)(?:(?:tag|category|has|with|no)-\S+|elementor-widget(?!-(?:share|post|nav))\S*)"
+    r"(?<!\S)(?:(?:tag|category|has|with|no|field--?name)-\S+|elementor-widget(?!-(?:share|post|nav))\S*)"
+    r"|(?:[-_]with(?:out)?[-_]|(?<=[a-z])With(?:out)?[A-Z])\S*"
 )
-_DISCUSSION_NAME = re.compile(r"(?<![a-z])(?:comments|comment-?list|disqus|forum|kommentare)(?![a-z])")
+_DISCUSSION_NAME = re.compile(r"(?<![a-z])(?:comments|comment-?list|disqus|kommentare)(?![a-z])")
+# These name the date of an article. Any other, such as "closing-date", is part of its text.
+_DATE_NAME = re.compile(
+    r"(?<!\S)(?:(?:post|entry|art|news|story|blog|pub|con(?:tent)?[-_]|update|modif|creat|head)\S*)?"
+    r"(?<![a-z])date(?:[-_]+(?:time|line|header|posted|published|updated))?(?!\S)"
+)
+_EVENT_WORD = re.compile(
+    r"\b(?:clos(?:es?|ing)|deadline|due|open(?:s|ing)|starts?|ends?|until|expir\w+|when|event)\b|截止|开标|报名|有效|举办",
+    re.IGNORECASE,
+)
+_PANEL_NAME = re.compile(r"(?<![a-z])tabs?[-_]*(?:pane|item|con)|accordion|faq|answer|question", re.IGNORECASE)
 _CONSENT_NAME = re.compile("cookie|consent|gdpr")
 _NAVIGATION_NAME = re.compile("nav|menu|breadcrumb|pagination|related|calendar")
 _COOKIE_WORD = re.compile("cookie", re.IGNORECASE)
+_CONSENT_WORDS = re.compile(
+    r"(?:\bus(?:es?|ing)(?: of)?|necessary|essential|party|verwende\w+|nutz\w+|utili[sz]\w+(?: des)?|使用) ?cookie"
+    r"|cookies?[ -](?:policy|settings|preferences|notice)",
+    re.IGNORECASE,
+)
 _CONSENT_BUTTON = re.compile(
     r"\b(?:accept(?: all)?(?: cookies)?|allow all|(?:i )?agree|got it|ok(?:ay)?|reject(?: all)?|decline|akzeptieren"
     r"|zustimmen|accepter|aceptar)\W*$|(?:同意|接受|知道了)$",
@@ -51,6 +70,7 @@ class BlockKind(Enum):
     BODY = auto()
     SIDEBAR = auto()
     FOOTER = auto()
+    DATE = auto()
     BOILERPLATE = auto()
     DISCUSSION = auto()
     CONSENT = auto()
@@ -68,20 +88,21 @@ def classify_blocks(layout: TextLayout, tables: list[Table]) -> list[BlockKind]:
 
 
 def classify_block(block: TextBlock) -> BlockKind:
-    if block.tag == "header" and block.node.css_first("article :is(h1, h2, h3) > a"):
+    tag, attributes = block.tag, block.node.attributes
+    if tag == "header" and block.node.css_first("article :is(h1, h2, h3) > a"):
         return BlockKind.PLAIN  # This is the headline of one entry in a list, not the site's header.
-    if not (attributes := block.node.attributes):
-        return _classify_by_names(block.tag)
-    style = attributes.get("style")
-    is_hidden = "hidden" in attributes and attributes["hidden"] != "until-found"
-    if is_hidden or (style and _HIDDEN_STYLE.search(style)):
+    if _is_content_despite_tag(block):
+        tag = "p"
+    if not attributes:
+        return _classify_by_names(tag)
+    if _is_hidden(attributes) and not _is_panel(attributes):
         is_consent = _CONSENT_NAME.search(f"{attributes.get('class')} {attributes.get('id')}".lower())
         return BlockKind.CONSENT if is_consent else BlockKind.HIDDEN
     if "itemprop" in attributes and "articleBody" in (attributes["itemprop"] or ""):
         return BlockKind.BODY
     # An id is often derived from a heading or a term, so only that of a layout element is a hint of its role.
     layout_id = attributes.get("id") if block.tag in ("div", "ul", "table", "td") else None
-    return _classify_by_names(block.tag, attributes.get("role"), attributes.get("class"), layout_id)
+    return _classify_by_names(tag, attributes.get("role"), attributes.get("class"), layout_id)
 
 
 def is_section(block: TextBlock) -> bool:
@@ -89,6 +110,50 @@ def is_section(block: TextBlock) -> bool:
     if block.tag == "section":
         return block.node.attributes.keys() == {"id"}
     return block.tag == "div" and bool(_SECTION_CLASS.fullmatch(block.node.attrs.sget("class")))
+
+
+def _is_content_despite_tag(block: TextBlock) -> bool:
+    """Return whether a block is a section's <header>, the <button> of a question, or the caption of a table or code."""
+    if block.tag not in ("header", "button", "figcaption") or (parent := block.node.parent) is None:
+        return False
+    node = block.node
+    if block.tag == "figcaption":
+        return parent.css_first("table, pre") is not None
+    if block.tag == "button":
+        is_heading = parent.tag in (*HEADING_TAGS, "dt", "summary") and parent.text().strip() == node.text().strip()
+        is_question = "aria-expanded" in node.attrs and node.text().rstrip().endswith(("?", "？"))
+        is_named = _PANEL_NAME.search(node.attrs.sget("class"))
+        return bool(is_heading or is_question or is_named or node.css_first("h2, h3, h4, h5, h6"))
+    if node.css_first("nav") or not _has_ancestor(node, ("section", "article", "main")):
+        return False
+    if node.css_first("h1"):
+        return parent.tag == "section" and _has_sibling_of_its_tag(parent)
+    return parent.tag == "section" or node.css_first("h2, h3, h4, h5, h6") is not None
+
+
+def _has_ancestor(node: LexborNode, tags: tuple[str, ...]) -> bool:
+    ancestor = node.parent
+    while ancestor is not None and ancestor.tag not in tags:
+        ancestor = ancestor.parent
+    return ancestor is not None
+
+
+def _has_sibling_of_its_tag(node: LexborNode) -> bool:
+    siblings = node.parent.iter() if node.parent else ()
+    return any(other.tag == node.tag and other.mem_id != node.mem_id for other in siblings)
+
+
+def _is_hidden(attributes: dict[str, str | None]) -> bool:
+    if "hidden" in attributes and attributes["hidden"] != "until-found":
+        return True
+    return bool((style := attributes.get("style")) and _HIDDEN_STYLE.search(style))
+
+
+def _is_panel(attributes: dict[str, str | None]) -> bool:
+    """Return whether an element is the panel of a tab or an accordion, which a click reveals."""
+    role = attributes.get("role")
+    is_labelled = role == "region" and "aria-labelledby" in attributes
+    return role == "tabpanel" or is_labelled or bool(_PANEL_NAME.search(attributes.get("class") or ""))
 
 
 @lru_cache(maxsize=2048)
@@ -110,6 +175,8 @@ def _classify_by_names(
         return BlockKind.FOOTER
     if tag in BOILERPLATE_TAGS or role in _BOILERPLATE_ROLES or NON_CONTENT_NAME.search(name):
         return BlockKind.BOILERPLATE
+    if tag not in ("dd", "dt", "li") and _DATE_NAME.search(name):
+        return BlockKind.DATE
     return BlockKind.BODY if _BODY_NAME.search(name) else BlockKind.PLAIN
 
 
@@ -128,6 +195,10 @@ def _correct_kinds(layout: TextLayout, tables: list[Table], kinds: list[BlockKin
             continue
         if kind in CONTENT_KINDS or (block.tag in BOILERPLATE_TAGS and block.tag != "figcaption"):
             continue
+        if kind is BlockKind.CONSENT:
+            kinds[position] = kind = _classify_consent(layout, block)
+        elif kind is BlockKind.DATE and any(map(_EVENT_WORD.search, lines[max(block.start - 1, 0) : block.end])):
+            kinds[position] = kind = BlockKind.PLAIN
         table_lines = in_tables[block.end] - in_tables[block.start]
         is_table = 2 * table_lines > block.end - block.start
         if kind is BlockKind.HIDDEN:
@@ -140,6 +211,20 @@ def _correct_kinds(layout: TextLayout, tables: list[Table], kinds: list[BlockKin
             is_navigation = _NAVIGATION_NAME.search(f"{attributes.get('class')} {attributes.get('role')}".lower())
             if not is_navigation and (block.tag == "td" or not _has_controls(layout, block)):
                 kinds[position] = BlockKind.PLAIN
+
+
+def _classify_consent(layout: TextLayout, block: TextBlock) -> BlockKind:
+    """Return the role of a block that is named like a cookie banner, as a recipe or a consent form may be."""
+    lines, attributes = layout.lines[block.start : block.end], block.node.attributes
+    if _is_hidden(attributes) or "dialog" in (attributes.get("role") or ""):
+        return BlockKind.CONSENT
+    is_about_cookies = any(map(_CONSENT_WORDS.search, lines))
+    has_button = any(len(line) <= _MAX_BUTTON_LENGTH and _CONSENT_BUTTON.search(line) for line in lines[-3:])
+    if has_button and (is_about_cookies or _COOKIE_WORD.search(lines[0])):
+        return BlockKind.CONSENT
+    if _has_ancestor(block.node, ("main", "article")):
+        return BlockKind.PLAIN
+    return BlockKind.CONSENT if is_about_cookies and len(lines) <= _MAX_BANNER_LINES else BlockKind.BOILERPLATE
 
 
 def _has_controls(layout: TextLayout, block: TextBlock) -> bool:

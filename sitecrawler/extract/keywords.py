@@ -40,9 +40,9 @@ OUTAGE_WORDS = re.compile(
 # Elements that are left out of a page's main text. These two match lower-case names.
 NON_CONTENT_NAME = re.compile(
     r"comment(?!ary)|disqus|breadcrumb|related|recommend|newsletter|subscri(?!pt(?!ion))|social(?!.*embed)|shar(?:e|ing)"
-    r"|promo|advert|sponsor|cookie|consent|popup|modal|caption|credit|byline|copyright|outbrain|taboola"
+    r"|promo|advert|sponsor|popup|modal|caption|credit|byline|copyright|outbrain|taboola"
     r"|trending|popular|pagination|signup|gallery|slideshow|nav(?:bar|header|igation)|docnav"
-    r"|most-?(?:read|viewed)|(?<![a-z\d])(?:ads?|nav|menu|tags|meta|author|bio|widget|teaser|banner|date|rail)(?![a-z])"
+    r"|most-?(?:read|viewed)|(?<![a-z\d])(?:ads?|nav|menu|tags|meta|author|bio|widget|teaser|banner|rail)(?![a-z])"
     r"|(?<!\S)hidden(?!\S)"
 )
 FOOTER_NAME = re.compile(r"footer|(?<![a-z])foot(?![a-z])|(?<!\S)bottom(?!\S)")
@@ -68,6 +68,12 @@ SIDEBAR_NAME = re.compile(
 SIDEBAR_HEADING = re.compile(
     r"(?:热门|热点|推荐|相关)\w{0,2}|\w{0,2}(?:排行榜?|推荐)|友情链接|(?:popular|related|most read)(?: \w+)?",
     re.IGNORECASE,
+)
+# A line that names an attachment, which unlike other links is part of the text.
+ATTACHMENT_LINE = re.compile(r"^\W*(?:相关)?附件|\.(?:pdf|docx?|xlsx?|wps|et|ofd|zip|rar)\W*$", re.IGNORECASE)
+# A line with this label changes at every visit.
+VIEW_COUNT_LABEL = re.compile(
+    r"(?:浏览|点击|阅读|访问)(?:次数|量|数|率|人次)?\s*[:：]|\b(?:views|hits)\s*:", re.IGNORECASE
 )
 _COPYRIGHT = "版权所有|ICP备|公网安备|©"
 # Footer lines that score nothing when the main text is chosen.

@@ -25,7 +25,8 @@ BLOCK_TAGS = frozenset(
 )
 # These separate the words around them even if the markup has no space. Adjacent links are separated too.
 _SPACER_TAGS = frozenset("img input label".split())
-_SPECIAL_TAGS = _INVISIBLE_TAGS | BLOCK_TAGS | _SPACER_TAGS | {"a", "br", "sup"}
+_STRUCK_TAGS = frozenset("del s strike".split())
+_SPECIAL_TAGS = _INVISIBLE_TAGS | BLOCK_TAGS | _SPACER_TAGS | _STRUCK_TAGS | {"a", "br", "sup"}
 _WRAPPER_TAGS = frozenset("b code em span strong".split())
 _OTHER_THAN_TOKENS = ":not(span, code, pre, em, strong)"
 _WORD_ENDING = re.compile("[A-Za-z]{3}")
@@ -35,6 +36,7 @@ _CHINESE_LINE_END = re.compile(rf"[{CJK_RANGE}》”）]\s*\Z")
 # The second line of a headline goes on in Chinese. A byline or a date below it has a colon or a day.
 _HEADLINE_REST = re.compile(rf"(?![^\n]*(?:[:：。]|月\w{{1,3}}日))[{CJK_RANGE}《“（]")
 _HEADLINE_NAME = re.compile(r"tit(?:le)?\d*\b|title|headline|biaoti|\bbt\b|center", re.IGNORECASE)
+_NOTICE_TYPE = re.compile(r"(?:通知|公告|公示|通告|通报|决定|意见|批复|办法|方案|报告|的函)[\s）)]*$")
 _FIELD_NAME = re.compile(r"label|(?<![a-z])(?:val(?:ue)?|key|name|term|unit|price|date|tag|badge)(?![a-z])")
 _STYLED_WORD_NAME = re.compile(r"logo|brand|cap(?:s|ital)?\b|letter|initial|highlight|accent")
 
@@ -83,7 +85,8 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
         pieces.clear()
         if not text.isspace():
             if open_pres:
-                line = CONTROL_CHARACTERS.sub("", text).strip("\n").rstrip()
+                is_clean = text.replace("\n", "").isprintable()  # This is several times faster than the search.
+                line = (text if is_clean else CONTROL_CHARACTERS.sub("", text)).strip("\n").rstrip()
             else:
                 line = normalize_space(WRAPPED_CHINESE.sub("", text) if not text.isascii() and "\n" in text else text)
             if line:
@@ -112,6 +115,8 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
                 last_span_end = len(pieces)
             elif tag == "pre":
                 open_pres -= 1
+            elif tag in _STRUCK_TAGS and pieces and not open_pres and _is_before_word(node):
+                pieces.append(" ")  # A struck date must not run into the one that replaces it.
             node = node.next
             continue
 
@@ -178,6 +183,9 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
                 # After a word this is a footnote mark, which is set apart. The endings of 21st and km2 are not.
                 if pieces and _WORD_ENDING.search(pieces[-1][-3:]):
                     pieces.append(" ")
+            elif tag in _STRUCK_TAGS:
+                if pieces and not open_pres and pieces[-1][-1:].isalnum():
+                    pieces.append(" ")
             elif tag in _SPACER_TAGS:
                 if _separate_words(pieces) and tag != "img":
                     layout.word_starts.append(node)
@@ -224,6 +232,10 @@ def _starts_word(span: LexborNode, text_before: str) -> bool:
     return (last.islower() and first.isupper()) or bool(_FIELD_NAME.search(names))
 
 
+def _is_before_word(node: LexborNode) -> bool:
+    return node.next is not None and node.next.text()[:1].isalnum()
+
+
 def _is_permalink(text_node: LexborNode) -> bool:
     link = text_node.parent
     return link is not None and "#" in link.attrs.sget("href")
@@ -234,9 +246,7 @@ def _is_break_in_headline(line_break: LexborNode, pieces: list[str], stack: list
     if pieces[-1].isascii() and not pieces[-1].isspace():
         return False
     block, tag = next((node, tag) for node, tag, start in reversed(stack) if start >= 0)
-    # The lines of a centered cell are more often a list of names.
-    hints = ("class", "id") if any(parent == "td" for _, parent, _ in stack[-3:]) else ("class", "id", "align", "style")
-    names = " ".join(map(block.attrs.sget, hints))
+    names = " ".join(map(block.attrs.sget, ("class", "id", "align", "style")))
     if not (tag in HEADING_TAGS or tag == "center" or _HEADLINE_NAME.search(names)):
         return False
     if not _CHINESE_LINE_END.search(before := "".join(pieces)) or len(before.strip()) > _MAX_HEADLINE_LENGTH:
@@ -250,4 +260,11 @@ def _is_break_in_headline(line_break: LexborNode, pieces: list[str], stack: list
     while following is not None and following.tag != "br" and following.tag not in BLOCK_TAGS:
         rest, following = rest + following.text(), following.next
     is_short = len(rest := rest.strip()) <= _MAX_HEADLINE_LENGTH
+    is_named = (
+        tag in HEADING_TAGS or tag == "center" or _HEADLINE_NAME.search(f"{block.attrs.sget('class')} {block.id}")
+    )
+    # The lines of a centered cell are more often a list of names, so these must read as a notice's headline.
+    is_notice = not _NOTICE_TYPE.search(before) and ("关于" in before or _NOTICE_TYPE.search(before.rstrip() + rest))
+    if not (is_named or is_notice) and any(parent == "td" for _, parent, _ in stack[-5:]):
+        return False
     return is_short and bool(_HEADLINE_REST.match(rest)) and not {"：", ":"} & set(before)

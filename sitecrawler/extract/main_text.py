@@ -8,11 +8,11 @@ import re
 from itertools import accumulate
 
 from sitecrawler.extract.block_kinds import CONTENT_KINDS, BlockKind, classify_block, classify_blocks, is_section
-from sitecrawler.extract.keywords import SMALL_PRINT
+from sitecrawler.extract.fields import find_adjacent_fields
+from sitecrawler.extract.keywords import ATTACHMENT_LINE, SMALL_PRINT
 from sitecrawler.extract.layout import HEADING_TAGS, TextBlock, TextLayout
 from sitecrawler.extract.tables import Table, count_table_lines
 
-_ATTACHMENT = re.compile(r"^\W*附件|\.(?:pdf|docx?|xlsx?|wps|et|ofd|zip|rar)\W*$", re.IGNORECASE)
 _CHINESE = re.compile("[\u4e00-\u9fff]{4}")
 # These are never chosen as the main block, because a text is more than its longest paragraph, list or table.
 _FRAGMENT_TAGS = HEADING_TAGS | frozenset("blockquote dd dl li ol p pre table tbody tr ul".split())
@@ -44,7 +44,8 @@ def find_main_lines(layout: TextLayout, tables: list[Table]) -> list[int]:
     is_boilerplate = _penalize_boilerplate(layout, kinds, scores)
     block = _find_main_block(layout, kinds, scores, is_boilerplate)
     indexes = range(block.start, _find_end(layout, tables, kinds, scores, block))
-    return [index for index in indexes if not is_boilerplate[index]] or list(indexes)
+    above, below = find_adjacent_fields(layout, tables, indexes, is_boilerplate)
+    return [*above, *([index for index in indexes if not is_boilerplate[index]] or indexes), *below]
 
 
 def _score_line(line: str, link_length: int) -> float:
@@ -54,7 +55,7 @@ def _score_line(line: str, link_length: int) -> float:
     if len(line) < length < _MAX_SMALL_PRINT_LENGTH:
         if SMALL_PRINT.search(line):
             return 0
-        if link_length and _ATTACHMENT.search(line):  # Unlike other links, an attachment is part of the text.
+        if link_length and ATTACHMENT_LINE.search(line):
             return _SHORT_WEIGHT
     if not link_length:
         return length * _SHORT_WEIGHT if length < _SHORT_LINE else length - _SHORT_LINE * (1 - _SHORT_WEIGHT)
@@ -96,7 +97,7 @@ def _penalize_boilerplate(layout: TextLayout, kinds: list[BlockKind], scores: li
     """
     is_boilerplate = [False] * len(scores)
     for block, kind in zip(layout.blocks, kinds, strict=True):
-        if kind in (BlockKind.CONSENT, BlockKind.DISCUSSION) and _is_beside_the_text(block, kind, scores):
+        if kind in (BlockKind.CONSENT, BlockKind.DISCUSSION) and _is_beside_the_text(layout, block, kind, scores):
             for index in range(block.start, block.end):
                 is_boilerplate[index], scores[index] = True, -_BOILERPLATE_PENALTY * len(layout.lines[index])
     prose_sums = [0.0, *accumulate([score if score > 0 else 0 for score in scores])]
@@ -117,12 +118,15 @@ def _penalize_boilerplate(layout: TextLayout, kinds: list[BlockKind], scores: li
     return is_boilerplate
 
 
-def _is_beside_the_text(block: TextBlock, kind: BlockKind, scores: list[float]) -> bool:
+def _is_beside_the_text(layout: TextLayout, block: TextBlock, kind: BlockKind, scores: list[float]) -> bool:
     """Return whether a cookie banner or a discussion is boilerplate even if it has most of the page's prose."""
     if block.node.css_first("h1, main"):
         return False
-    prose_above = sum(max(score, 0) for score in scores[: block.start])
-    return kind is BlockKind.CONSENT or prose_above > _MIN_SCORE_ABOVE_COMMENTS
+    if kind is BlockKind.CONSENT:
+        return True
+    # Comments follow an article. What follows a headline directly is the article, whatever its name.
+    start = max((each.end for each in layout.blocks if each.tag == "h1" and each.end <= block.start), default=0)
+    return sum(max(score, 0) for score in scores[start : block.start]) > _MIN_SCORE_ABOVE_COMMENTS
 
 
 def _find_main_block(
@@ -161,6 +165,8 @@ def _widen_to_whole_text(layout: TextLayout, core: TextBlock, scores: list[float
         if classify_block(block) is BlockKind.BODY:
             return block
     main = next((block for block in containers[:2] if block.end - block.start > 1), containers[0])
+    if _has_twin_with_prose(layout, main, scores):
+        main = next(block for block in containers if block.end - block.start > main.end - main.start)
     if _CHINESE.search(max(layout.lines[core.start : core.end], key=len)):
         # A Chinese notice has short lines around its prose (addressee, tables, signature). It ends where links begin.
         for block in containers[containers.index(main) + 1 : -1]:
@@ -168,3 +174,12 @@ def _widen_to_whole_text(layout: TextLayout, core: TextBlock, scores: list[float
                 break
             main = block
     return main
+
+
+def _has_twin_with_prose(layout: TextLayout, main: TextBlock, scores: list[float]) -> bool:
+    """Return whether the text goes on in a like element next to `main`, as on a page built of parts."""
+    if not (classes := main.node.attrs.get("class")):
+        return False
+    neighbors = (block for block in layout.blocks if block.start == main.end or block.end == main.start)
+    twins = (block for block in neighbors if block.tag == main.tag and block.node.attrs.get("class") == classes)
+    return any(sum(scores[twin.start : twin.end]) > _MIN_PROSE_SCORE for twin in twins)

@@ -3,9 +3,14 @@
 Scores and class names mislead there: a section may be mostly code or links, and is named after its subject.
 """
 
+import re
+
+from selectolax.lexbor import LexborNode
+
 from sitecrawler.extract.block_kinds import BOILERPLATE_TAGS, BlockKind, classify_block, is_section
 from sitecrawler.extract.layout import HEADING_TAGS, TextBlock, TextLayout
 
+_GUTTER_NAME = re.compile("linenos|gutter")
 _CHECKED_TAGS = (BOILERPLATE_TAGS | {"div", "footer"}) - {"figcaption", "header"}
 
 
@@ -22,7 +27,25 @@ def find_manual_lines(layout: TextLayout) -> list[int]:
         return []
     checked = [block for block in layout.blocks if block.tag in _CHECKED_TAGS and start <= block.start < end]
     left_out = {index for block in filter(_is_left_out, checked) for index in range(block.start, block.end)}
-    return [index for index in range(start, end) if index not in left_out]
+    return [index for index in range(start, end) if index not in left_out] if left_out else list(range(start, end))
+
+
+def remove_line_numbers(layout: TextLayout) -> bool:
+    """Remove the numbers that a highlighter sets beside code, and return True if there were any.
+
+    With them, the code would be read as a row of a table.
+    """
+    numbers: dict[int, LexborNode] = {}
+    for block in layout.blocks:
+        if block.tag == "pre" and layout.lines[block.start].lstrip()[:1].isdigit():
+            cell = block.node.parent
+            cell = cell.parent if cell is not None and cell.tag == "div" else cell
+            is_gutter = cell is not None and cell.tag == "td" and _GUTTER_NAME.search(cell.attrs.sget("class"))
+            nodes = [cell] if cell is not None and is_gutter else block.node.css("span.linenos")
+            numbers |= {node.mem_id: node for node in nodes if "".join(node.text().split()).isdecimal()}
+    for node in numbers.values():
+        node.decompose(recursive=False)
+    return bool(numbers)
 
 
 def _find_outermost_sections(layout: TextLayout) -> list[TextBlock]:
@@ -45,6 +68,6 @@ def _has_most_prose(layout: TextLayout, start: int, end: int) -> bool:
 
 def _is_left_out(block: TextBlock) -> bool:
     if block.tag != "div":
-        return True
+        return block.tag != "button" or classify_block(block) is not BlockKind.PLAIN
     attributes = block.node.attrs
     return ("style" in attributes or "hidden" in attributes) and classify_block(block) is BlockKind.HIDDEN

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import count, groupby
 
-from bs4 import BeautifulSoup, NavigableString, Tag
+from bs4 import BeautifulSoup, Tag
+from bs4.element import NavigableString
 from markdownify import ATX, MarkdownConverter
 
 from sitecrawler.extract.content import build_attachment_html, build_content_html, text_to_html

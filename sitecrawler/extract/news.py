@@ -29,13 +29,20 @@ _RELATED_LINK = re.compile(rf"\W*(?:{_RELATED})\s*[:|»>–—-]", re.IGNORECASE
 _PROMPT = re.compile(
     r"\b(?:follow (?:us|him|her|me|@?\w+(?: \w+)?) (?:on|at) (?:twitter|facebook|instagram|@)|like us on facebook"
     r"|(?:sign up|subscribe)\b.{0,60}\b(?:newsletters?|inbox|channel)"
-    r"|click(?:ing)? here (?:to|for) (?:get|subscribe|sign))",
+    r"|click(?:ing)? here (?:to|for) (?:subscribe|(?:get|sign)\b.{0,60}\b(?:app|newsletters?)\b))",
+    re.IGNORECASE,
+)
+# The address of an article has its headline, its date or its number.
+_ARTICLE_PATH = re.compile(r"(?:[^\W_]+[-_]){4}|/20\d\d/|\d{5}")
+_INSTRUCTION = re.compile(
+    r"\W*(?:apply|book|complete|contact|download|fill|find|register|request|submit|view|(?:read|see) (?:the|our))\b",
     re.IGNORECASE,
 )
 
 _MAX_PROMPT_LENGTH = 300
 _MIN_PROSE_BYTES = 120
 _MIN_HEADLINE_WORDS = 4
+_MIN_LINK_SHARE = 0.9
 # An article that would lose more than this share of its characters is a collection of links, and is left whole.
 _MAX_REMOVED_SHARE = 0.4
 
@@ -56,7 +63,7 @@ def remove_inserts(layout: TextLayout, tables: list[Table], indexes: list[int], 
         return indexes
     headings = {block.start: block.tag for block in blocks if block.tag in HEADING_TAGS}
     removed = set(_find_header_lines(layout, indexes, headings))
-    teasers = {index for index in indexes if _is_teaser(layout, index, url)}
+    teasers = _find_teasers(layout, indexes, headings, url)
     removed |= teasers
     for index in indexes:
         line = lines[index]
@@ -64,11 +71,10 @@ def remove_inserts(layout: TextLayout, tables: list[Table], indexes: list[int], 
             continue
         has_link = layout.link_lengths[index] > 0
         is_label = index + 1 in teasers and _RELATED_HEADING.fullmatch(line)
-        if (
-            is_label
-            or _ADVERTISEMENT.fullmatch(line)
-            or (has_link and (_RELATED_LINK.match(line) or _PROMPT.search(line)))
-        ):
+        is_advertisement = _ADVERTISEMENT.fullmatch(line) and (index not in headings or index + 1 not in index_set)
+        related = _RELATED_LINK.match(line)
+        is_related = related and layout.link_lengths[index] >= _MIN_LINK_SHARE * len(line[related.end() :].strip()) > 0
+        if is_label or is_advertisement or is_related or (has_link and _PROMPT.search(line)):
             removed.add(index)
     for block in blocks:
         if block.tag == "figure" and block.node.css_first("img") and not block.node.css_first("blockquote, ul, ol"):
@@ -96,15 +102,39 @@ def _is_byline(line: str) -> bool:
     return bool(re.match(r"(?:by|von|par|updated|published|posted)\b|\W*\d[\d\W]*$", line, re.IGNORECASE))
 
 
-def _is_teaser(layout: TextLayout, index: int, url: str) -> bool:
-    """Return whether a line is nothing but a headline that links to another page of the site, or is in capitals."""
-    line = layout.lines[index]
-    if layout.link_lengths[index] < 0.9 * len(line) or len(line.split()) < _MIN_HEADLINE_WORDS:
-        return False
+def _find_teasers(layout: TextLayout, indexes: list[int], headings: dict[int, str], url: str) -> set[int]:
+    """Return the lines that only link to another article.
+
+    The line above a run of links decides: a label such as "Related" makes them teasers, and the text's own heading or
+    colon makes them content. Otherwise a link must be in capitals, or lead to one of the site's articles.
+    """
+    teasers, above = set(), None
+    for index in indexes:
+        line = layout.lines[index]
+        if layout.link_lengths[index] < _MIN_LINK_SHARE * len(line):
+            above = index
+            continue
+        target = _find_target(layout, index, url)
+        if not target or len(line.split()) < _MIN_HEADLINE_WORDS or may_be_file_url(strip_origin(target)):
+            continue
+        label, is_own = "" if above is None else layout.lines[above], get_site(target) == get_site(url)
+        if _RELATED_HEADING.fullmatch(label):
+            is_teaser = is_own or line.isupper()
+        elif above in headings or label.endswith(":") or _INSTRUCTION.match(line):
+            is_teaser = False
+        else:
+            is_teaser = line.isupper() or (
+                is_own and bool(_ARTICLE_PATH.search(strip_origin(target).partition("?")[0]))
+            )
+        if is_teaser:
+            teasers.add(index)
+    return teasers
+
+
+def _find_target(layout: TextLayout, index: int, url: str) -> str | None:
+    """Return the URL of the other page to which the start of a line links, if any."""
     link = layout.first_nodes[index].parent
     while link is not None and link.tag != "a":
         link = link.parent
     target = join_url(url, link.attrs.sget("href")) if link else None
-    if not target or target == url or may_be_file_url(strip_origin(target)):
-        return False
-    return line.isupper() or get_site(target) == get_site(url)
+    return None if target == url else target

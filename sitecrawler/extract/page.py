@@ -14,7 +14,7 @@ from sitecrawler.extract.images import NO_IMAGES, find_images
 from sitecrawler.extract.layout import TextLayout, build_layout
 from sitecrawler.extract.links import find_base_url, find_canonical, find_links, preserve_frames
 from sitecrawler.extract.main_text import find_main_lines
-from sitecrawler.extract.manuals import find_manual_lines
+from sitecrawler.extract.manuals import find_manual_lines, remove_line_numbers
 from sitecrawler.extract.markup import find_content_element, remove_other_lines, resolve_links, serialize
 from sitecrawler.extract.news import is_declared_article, remove_inserts
 from sitecrawler.extract.references import find_references
@@ -94,6 +94,8 @@ def parse_page(source: HtmlSource) -> ParsedPage:
     selected = tree.css(source.content_selector) if source.content_selector else []
     selected_ids = frozenset(node.mem_id for node in selected)
     layout = build_layout(tree.root, selected_ids)
+    if remove_line_numbers(layout):
+        layout = build_layout(tree.root, selected_ids)
     tables = find_tables(layout)
     selected_lines = _find_selected_lines(layout, selected_ids)
     text_lines = main_lines = selected_lines or find_manual_lines(layout)
@@ -188,8 +190,9 @@ def expand_self_closing_tags(xhtml: str) -> str:
 
 def _parse_html(source: HtmlSource) -> LexborHTMLParser:
     html = expand_self_closing_tags(source.html) if source.is_xhtml else source.html
-    tree = LexborHTMLParser(preserve_frames(html.encode(errors="ignore")), options=LexborDocumentOptions.WO_EVENTS)
-    if "<!--$?-->" in html:
+    encoded = html.encode(errors="ignore")
+    tree = LexborHTMLParser(preserve_frames(encoded), options=LexborDocumentOptions.WO_EVENTS)
+    if b"$" in encoded and b"<!--$?-->" in encoded:  # One byte is found many times faster than several.
         place_streamed_content(tree)
     return tree
 

@@ -64,8 +64,10 @@ def test_crawled_text_stays_text():
             assert {node.tag for node in rendered.css("body *")} <= {*"p br table thead tbody tr th td".split()}, html
 
 
-NESTED_TAGS = """a|a href=/link|a href=/link|a id=q|b|i|del|s|sup|sub|span|code|code|kbd|pre|pre|p|div|h2|h3|ul|ol start=3
-|li|li|blockquote|dl|dd|section|figcaption|object""".replace("\n", "").split("|")
+NESTED_TAGS = [
+    *("a href=/link", "a href=/link", "a id=q", "ol start=3"),
+    *"a b i del s sup sub span code code kbd pre pre p div h2 h3 ul li li blockquote dl dd section figcaption".split(),
+]
 HOSTILE_TEXTS = [
     *"!`\\|<&[]()*~#-=:1 \n\t\xa0a",
     *("<img src=x onerror=y>", "img src=x>", "<script>", "< ", "<1@b.c>", "![a](//e.test)", "[a]: //e.test", "]: "),

@@ -248,7 +248,7 @@ def test_sibling_sections_of_a_manual_are_all_kept():
 
 
 INSERTS = (
-    "<p><a href=/other>Harbour board rejects a new ferry</a></p><p>Advertisement</p>"
+    "<p><a href=/harbour-board-rejects-a-new-ferry>Harbour board rejects a new ferry</a></p><p>Advertisement</p>"
     "<p>Related: <a href=/more>Storms</a></p><p>Follow us on Twitter <a href=//t.test>@harbour</a></p>"
 )
 REFERENCES = (
@@ -273,3 +273,135 @@ def test_the_markup_has_no_scripts_or_boilerplate_but_keeps_a_captioned_image():
     share = "<div class=share><img src=icon.png>Share</div>"
     markup = read(f"<div>{PROSE}<script>run()</script><!-- note -->{figure}{share}{PROSE}</div>").markup
     assert markup == f'<div><div>{PROSE}<figure><img src="a.jpg"></figure>{PROSE}</div></div>'
+
+
+@pytest.mark.parametrize("name", ["forum-detail", "consent-form-guidance", "course-cookies", "public-comments"])
+@pytest.mark.parametrize("wrapper", ["main", "div"])
+def test_a_body_is_kept_whatever_it_is_named(wrapper, name):
+    body = f"<div class={name}>{PROSE * 2}<p>Bake the cookies.</div>"
+    html = f"<div class=banner>{PROSE}</div><{wrapper}><h1>Oats</h1><p>From the canteen.</p>{body}</{wrapper}>"
+    assert read_lines(html)[-1] == "Bake the cookies."
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["来源：中央财政专项资金300万元"],
+        ["来源：学校自筹"],
+        ["目前位置：海滨路东侧三号泊位"],
+        ["微信扫码缴费，每人80元，5月10日前完成"],
+        ["扫码查看停水范围：一号楼、二号楼"],
+        ["分享到各班级群"],
+        ["下一条：投标人须自带样品"],
+        ["更新时间：5月10日22时至24时"],
+        ["发布人：后勤处 维修地点：三号楼"],
+        ["一等奖：《我的港口》", "作者：王小明"],
+        ["我的港口", "作者：王小明", "潮汐", "作者：李小红"],
+        ["Scan the QR code to pay by 10 May"],
+        ["Home / away tickets"],
+    ],
+)
+def test_a_line_that_only_opens_like_a_template_line_is_kept(lines):
+    assert read_lines(f"<div>{NOTICE}<p>{'<p>'.join(lines)}</div>")[2:] == lines
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "作者：某某",
+        "分享到：微信 新浪微博",
+        "下一条：没有了",
+        "日期：2026-04-05 16:02:43 发布人：某某 浏览量：423 操作：打印",
+    ],
+)
+def test_a_whole_template_line_is_left_out(line):
+    assert read_lines(f"<div>{NOTICE}<p>{line}</div>") == [TENDER_TEXT] * 2
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<p><a href=/apply/>The supplier registration form</a>",
+        "<p><a href=/2026/form/>Fill in the supplier registration form</a>",
+        "<h2>Lots</h2><ul><li><a href=/2026/lot-1/>Lot 1 has two pilot boats</a></ul>",
+        "<p>Related: bids close on 20 May, see <a href=/x/>rules</a>.",
+        "<p><a href=//forms.test>Click here to get the form</a>",
+        "<h2>Loading</h2><p>Berth 4 only.",
+        "<figure><table><tr><td>Lot<td>500</table><figcaption>Prices exclude VAT</figcaption></figure>",
+    ],
+)
+def test_a_declared_article_keeps_its_own_links_headings_and_table_captions(html):
+    lines = read_lines(f"<meta property=og:type content=article><div>{PROSE * 2}{html}</div>")
+    assert lines[6:] == read_lines(html, content_selector="body")
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        "<div class=field--name-closing-date><div class=field__label>Closing date</div><div>10 May 2026</div></div>",
+        "<dl><dt>Contact<dd>Ann Lee 555 0100</dl>",
+        "<table><tr><td>所属行业：<td><td>所属地区：<td>江苏</table>",
+    ],
+)
+@pytest.mark.parametrize("form", ["{0}<div class=post-body>{1}</div>", "<div class=post-body>{1}</div>{0}"])
+def test_a_labelled_field_beside_the_body_is_kept(form, field):
+    lines = read_lines(f"<ul>{MENU}</ul><div>{form.format(field, PROSE)}</div><ul>{MENU}</ul>")
+    assert [line for line in lines if SENTENCE not in line] == read_lines(field, content_selector="body")
+
+
+@pytest.mark.parametrize(
+    ("html", "is_kept"),
+    [
+        ("<p class=post-date>10 May 2026</p>", False),
+        ("<p class=date>Deadline: 10 May 2026</p>", True),
+        ("<p class=closing-date>10 May 2026</p>", True),
+    ],
+)
+def test_only_an_articles_own_date_is_left_out_by_its_class(html, is_kept):
+    assert ("10 May" in read(f"<div>{PROSE}{html}{PROSE}</div>").text) == is_kept
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        "<ul><li>附件【<a href=/get?id=2>报名表.doc</a>】已下载次</ul>",
+        "<p>附件下载：<p><a href=/get?id=2>报名表</a><p><a href=/get?id=3>岗位表</a></p>",
+    ],
+)
+def test_the_attachments_beside_the_body_are_kept(files):
+    html = f"<div><div id=vsb_content>{NOTICE}</div>{files}<p>上一条：<a href=/1>放假通知</a></div><ul>{MENU}</ul>"
+    assert read_lines(html)[2:] == read_lines(files, content_selector="body")
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<h2 class='anchor anchorWithStickyNavbar_LWe7'>Fees</h2>",
+        "<div role=tabpanel hidden><pre>Fees</pre></div>",
+        "<div class=faq-answer style='display:none'>Fees</div>",
+        "<h2><button>Fees</button></h2>",
+        "<section><header><h2>Fees</h2></header></section>",
+        "<table><tr><td class=linenos><pre>1</pre><td class=code><pre>Fees</pre></table>",
+        "<pre><span class=linenos>1</span>Fees</pre>",
+    ],
+)
+def test_headings_questions_tabs_and_code_are_kept(html):
+    assert read_lines(f"<main>{PROSE}{html}<button>Copy</button>{PROSE}</main>")[3:-3] == ["Fees"]
+
+
+def test_struck_text_does_not_run_into_its_replacement():
+    assert read_lines("截止：<strike>5月10日</strike>5月20日，<s>上午</s><!---->。") == [
+        "截止：5月10日 5月20日，上午。"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cell", "count"), [("关于航道疏<br>浚工程的通知", 1), ("办公楼维修招<br>标公告", 1), ("甲公司<br>乙公司", 2)]
+)
+def test_a_centered_cell_is_joined_only_if_it_is_a_headline(cell, count):
+    assert len(read_lines(f"<table><tr><td align=center><font size=5><b>{cell}</b></font></table>")) == count
+
+
+def test_a_text_goes_on_in_a_like_element():
+    html = f"<ul>{MENU}</ul><div><div class=part>{PROSE * 9}</div><div class=part><p>Last. {SENTENCE * 2}</div></div>"
+    assert read_lines(html)[-1].startswith("Last.")
