@@ -1,5 +1,7 @@
 """Builds the Flask application from the views, and adds the security headers and error pages that they share."""
 
+import hashlib
+from base64 import b64encode
 from pathlib import Path
 
 from flask import Flask, Response, jsonify, make_response, render_template, request
@@ -17,6 +19,11 @@ from sitecrawler.web.templating import configure_jinja, translate
 
 # The pages need no JavaScript, so the policy forbids it, and an injected script would not run.
 _CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'"
+# The search page may run this one line, by its hash. Back restores a page from memory as it was left, with the later
+# words over the earlier hits, and in Chrome neither an attribute nor `Cache-Control: no-store` prevents that.
+_RESET_FORM = "if (event.persisted) document.forms.search.reset()"
+_RESET_FORM_HASH = b64encode(hashlib.sha256(_RESET_FORM.encode()).digest()).decode()
+_SEARCH_PAGE_POLICY = f"{_CONTENT_SECURITY_POLICY}; script-src 'unsafe-hashes' 'sha256-{_RESET_FORM_HASH}'"
 _ERROR_KEYS = {401: "error.password", 404: "error.not_found", 429: "error.too_many_guesses", 503: "error.unavailable"}
 _LANDING_PAGES = ("search.search_page", "main.gallery", "status.status_page")
 
@@ -34,6 +41,7 @@ def create_app(collection: Collection, access: AccessPolicy, public_url: str | N
     app.config["PUBLIC_URL"] = public_url
     register_collection(app, collection)
     configure_jinja(app)
+    app.jinja_env.globals["reset_form"] = _RESET_FORM
     app.register_blueprint(search_views.routes)
     app.register_blueprint(views.routes)
     app.register_blueprint(feeds.routes)
@@ -54,7 +62,8 @@ def create_app(collection: Collection, access: AccessPolicy, public_url: str | N
 
 
 def _add_headers(response: Response) -> Response:
-    response.headers.setdefault("Content-Security-Policy", _CONTENT_SECURITY_POLICY)
+    policy = _SEARCH_PAGE_POLICY if request.endpoint == "search.search_page" else _CONTENT_SECURITY_POLICY
+    response.headers.setdefault("Content-Security-Policy", policy)
     response.headers["X-Content-Type-Options"] = "nosniff"
     # A Referer would tell the crawled sites what the user searched for.
     response.headers["Referrer-Policy"] = "no-referrer"

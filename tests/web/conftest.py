@@ -19,6 +19,10 @@ ESCAPED = MARKUP.replace("&", "&amp;").replace("<", "&lt;")
 SCRIPT = '<script>fetch("/api/search?q=ran"); document.documentElement.id = "ran"</script>'
 SVG = f'<svg xmlns="http://www.w3.org/2000/svg" width="90" height="90">{SCRIPT}<rect width="90" height="90"/></svg>'
 HOSTILE_PATH = "/odd'&x=%22%3E%3Cb%3E%00%1B"
+MANUAL = (
+    f"<title>Manual</title><h1>Manual</h1><p>Mind the sluice.</p>{'<p>The dike is long.</p>' * 150}"
+    "<h2 id=gates>Sluice gates</h2><p>Open the gates with the winch.</p>"
+)
 LOCAL = AccessPolicy("127.0.0.1", "127.0.0.1")
 PUBLIC = AccessPolicy("0.0.0.0", "0.0.0.0")
 
@@ -49,7 +53,9 @@ def serve_history(history, access=LOCAL):
 
 
 def describe(site):
-    site.pages["/"] = "<title>Home</title><p>heron</p>" + linking("/copy", HOSTILE_PATH, "/gone") + showing("/a.png")
+    site.pages["/"] = "<title>Home</title><p>heron</p>" + linking("/copy", HOSTILE_PATH, "/gone", "/manual")
+    site.pages["/"] += showing("/a.png")
+    site.pages["/manual"] = MANUAL
     site.pages["/copy"] = f"<title>Copy</title><p>heron {'w' * 300}</p>" + showing("/b.jpg", "/c.svg")
     site.pages[HOSTILE_PATH] = f"<title>{ESCAPED}\x1b\uffff</title><p>hostile {ESCAPED} \x0b\x02\ufffe\u202e end</p>"
     site.pages |= {"/a.png": served(encode(scene(1))), "/b.jpg": served(encode(scaled(scene(1), 0.5), "JPEG"))}

@@ -2,15 +2,17 @@
 
 import re
 import shutil
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.board import title
-from tests.support.user import require
+from tests.support.user import require, wait_until
 from tests.web.conftest import MARKUP
 
 PHONE = {"width": 360, "height": 740}
+both_widths = pytest.mark.parametrize("viewport", [{"width": 1200, "height": 740}, PHONE], ids=["desktop", "phone"])
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +22,9 @@ def browser():
     with sync_playwright() as playwright:
         # No name resolves, so nothing can leave the machine.
         yield playwright.chromium.launch(
-            executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+            executable_path=chromium,
+            args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+            ignore_default_args=["--disable-back-forward-cache"],  # Users have it on.
         )
 
 
@@ -59,6 +63,64 @@ def test_user_can_search_filter_sort_page_and_read(visit):
     page.get_by_role("link", name="Stored text").first.click()
     expect(page.locator("article")).to_contain_text("word13x")
     expect(page.get_by_role("searchbox")).to_have_value("通知")
+
+
+@both_widths
+@pytest.mark.parametrize("button", ["Apply", "Search"])
+def test_either_button_sends_all_that_was_typed(visit, viewport, button):
+    page = visit("?q=heron&site=127.0.0.1&sort=newest", viewport=viewport)
+    if viewport == PHONE:
+        page.get_by_text("Filters").click()
+    page.get_by_role("searchbox").fill("通知")
+    page.get_by_label("From").fill("2020-01-10")
+    page.get_by_role("button", name=button).click()
+    expect(page.locator("h1")).to_have_text("15 results")
+    expected = {"q": "通知", "site": "127.0.0.1", "sort": "newest", "since": "2020-01-10"}
+    assert dict(parse_qsl(urlsplit(page.url).query)) == expected
+
+
+@both_widths
+@pytest.mark.parametrize("is_from_memory", [True, False])
+def test_back_shows_the_earlier_words_over_the_earlier_hits(visit, viewport, is_from_memory):
+    page = visit("?q=heron", viewport=viewport)
+    # A page that holds a lock is loaded anew, in place of being kept in the back/forward cache.
+    page.evaluate(
+        "window.kept = true" if is_from_memory else "void navigator.locks.request('', () => new Promise(() => {}))"
+    )
+    page.get_by_role("searchbox").fill("通知")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("23 results")
+    page.evaluate("history.back()")
+    # Playwright loses track of a page that is restored from memory, so Chromium is asked directly.
+    session = page.context.new_cdp_session(page)
+    state = "[document.readyState, document.querySelector('h1').textContent, document.forms[0].q.value, !!window.kept]"
+
+    def read_state():
+        return session.send("Runtime.evaluate", {"expression": state, "returnByValue": True})["result"].get("value")
+
+    wait_until(lambda: read_state() == ["complete", "2 results", "heron", is_from_memory], seconds=20)
+
+
+@both_widths
+def test_the_stored_copy_opens_at_the_match_in_the_hits_section(visit, collection, viewport):
+    page = visit("?q=sluice+gates", viewport=viewport)
+    expect(page.locator(".section a")).to_have_attribute("href", re.compile("/manual#gates$"))
+    page.get_by_role("link", name="Stored text").click()
+    expect(page.locator("#gates mark").first).to_be_in_viewport()
+    expect(page.locator("h1")).not_to_be_in_viewport()
+    # A link with no section and no fragment, as a user might write it.
+    page = visit(f"page?url={collection.site.url('/manual')}&q=winch", viewport=viewport)
+    expect(page.locator("mark")).to_be_in_viewport()
+
+
+@both_widths
+def test_an_overlong_query_is_refused_and_stays_in_the_form(visit, viewport):
+    page = visit("?q=heron&since=2020-01-01", viewport=viewport)
+    page.get_by_role("searchbox").fill("the." * 300)
+    page.keyboard.press("Enter")
+    expect(page.locator(".empty")).to_contain_text("too long")
+    expect(page.get_by_role("searchbox")).to_have_value("the." * 300)
+    expect(page.locator("[name=since]")).to_have_value("2020-01-01")
 
 
 def test_empty_states_say_what_to_do(visit):
@@ -126,6 +188,8 @@ def test_pages_fit_a_phone_in_chinese_and_dark_mode(visit, collection):
         "status",
         f"page?url={collection.site.url('/copy')}",
         "no/such/page",
+        f"?q=sluise+{'w' * 99}+-{'x' * 99}",
+        "?q=通知",
         "?q=heron",
     ):
         page = visit(path, **options)
