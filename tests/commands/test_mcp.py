@@ -79,7 +79,7 @@ def test_an_assistant_searches_reads_and_sees_what_a_crawl_adds(site, user):
 
             site.pages |= {"/": f"{GUIDE}<a href=/new>More</a>", "/new": "<title>Closure</title><p>The pier is shut."}
             assert "fetches nothing" in await ask(client, "read", url=site.url("/new"), fails=True)
-            assert "/new" not in site.paths()
+            assert "/new" not in site.hits()
             user.crawl(site.url())
             assert re.findall("Title: (.*)", await ask(client, "whats_new")) == ["Closure"]
             assert "Title: Closure" in await ask(client, "search", query="pier")
