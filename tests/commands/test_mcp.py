@@ -79,7 +79,7 @@ def test_an_assistant_searches_reads_and_sees_what_a_crawl_adds(site, user):
 
             site.pages |= {"/": f"{GUIDE}<a href=/new>More</a>", "/new": "<title>Closure</title><p>The pier is shut."}
             assert "fetches nothing" in await ask(client, "read", url=site.url("/new"), fails=True)
-            assert "/new" not in site.hits()
+            assert "/new" not in site.hits
             user.crawl(site.url())
             assert re.findall("Title: (.*)", await ask(client, "whats_new")) == ["Closure"]
             assert "Title: Closure" in await ask(client, "search", query="pier")
@@ -151,10 +151,10 @@ def test_parts_fit_their_size_and_add_up_to_the_text(text, size):
 def test_search_is_relaxed_and_says_so_but_the_news_never_is(history, call):
     history.find(history.add_list("Notices"), ["cormorant"])
     history.sync()
-    assert "searched for cormorant instead of cormorent" in split_reply(call("search", query="cormorent"))[1]
-    assert "No page matches" in call("search", query="cormorent", fuzzy=False)
+    assert "searched for cormorant instead of cormroant" in split_reply(call("search", query="cormroant"))[1]
+    assert "No page matches" in call("search", query="cormroant", fuzzy=False)
     assert "Title: cormorant" in call("whats_new", query="cormorant")
-    assert "Nothing has arrived" in call("whats_new", query="cormorent")
+    assert "Nothing has arrived" in call("whats_new", query="cormroant")
 
 
 def test_news_is_told_from_backlog_and_a_broken_source_is_named(history, call):

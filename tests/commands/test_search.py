@@ -35,11 +35,11 @@ def test_a_hit_names_its_section_its_lists_and_when_it_was_first_seen(user):
 
 
 def test_the_terminal_relaxes_a_query_and_json_only_when_asked(user, capsys):
-    assert user.read("search", "cormorent").startswith("cormorant\n")
-    assert "searched for cormorant instead of cormorent" in capsys.readouterr().err
-    assert user.read("search", "--no-fuzzy", "cormorent") == user.read("search", "--json", "cormorent") == ""
+    assert user.read("search", "cormroant").startswith("cormorant\n")
+    assert "searched for cormorant instead of cormroant" in capsys.readouterr().err
+    assert user.read("search", "--no-fuzzy", "cormroant") == user.read("search", "--json", "cormroant") == ""
     assert "Relaxed" not in capsys.readouterr().err
-    assert titles(user, "search", "--json", "--fuzzy", "cormorent") == ["cormorant"]
+    assert titles(user, "search", "--json", "--fuzzy", "cormroant") == ["cormorant"]
     assert "Relaxed" in capsys.readouterr().err
 
 
@@ -87,7 +87,7 @@ def test_a_bad_argument_is_named(user, arguments, cause):
 def test_an_export_has_the_exact_matches_of_the_days_asked_for(user, monkeypatch):
     monkeypatch.setattr(export, "_IDS_PER_SEARCH", 2)
     assert titles(user, "export", "pages", "--query", "heron -march") == ["undated", "may", "cormorant"]
-    assert titles(user, "export", "pages", "--query", "cormorent") == []
+    assert titles(user, "export", "pages", "--query", "cormroant") == []
     days = ("--since", "2026-03-01", "--until", "2026-04-01")
     assert titles(user, "export", "pages", *days) == ["undated", "march"]
     assert titles(user, "export", "pages", *days, "--query", "may OR march") == ["march"]

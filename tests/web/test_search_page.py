@@ -58,8 +58,8 @@ def test_a_hit_leads_to_its_section_and_its_title_is_marked(history, get):
 
 def test_the_page_relaxes_a_query_and_links_to_the_exact_one(history, get):
     store(history, "Birds", "A cormorant dives.")
-    page = get("/?q=cormorent")
-    assert "Searched for “cormorant” instead of “cormorent”." in page.css_first(".relaxation").text()
+    page = get("/?q=cormroant")
+    assert "Searched for “cormorant” instead of “cormroant”." in page.css_first(".relaxation").text()
     assert texts(get(href(page, "Stored text")), "mark") == ["cormorant"]
     exact = get(href(page, "Search exactly as typed (0 results)"))
     assert texts(exact, "article") == []
@@ -77,12 +77,12 @@ def test_each_way_of_relaxing_is_put_into_words(get, monkeypatch, language):
 
 def test_the_api_relaxes_only_when_asked_and_a_feed_never(history, get):
     history.find(history.add_list("Notices"), ["cormorant"])
-    assert (get("/api/search?q=cormorent")["total"], get("/api/search?q=cormorent")["relaxation"]) == (0, None)
-    relaxed = get("/api/search?q=cormorent&fuzzy=1")
-    assert (relaxed["total"], relaxed["relaxation"]["corrected"]) == (1, {"cormorent": "cormorant"})
-    assert get("/api/search?q=cormorent&fuzzy=yes")["parameter"] == "fuzzy"
+    assert (get("/api/search?q=cormroant")["total"], get("/api/search?q=cormroant")["relaxation"]) == (0, None)
+    relaxed = get("/api/search?q=cormroant&fuzzy=1")
+    assert (relaxed["total"], relaxed["relaxation"]["corrected"]) == (1, {"cormroant": "cormorant"})
+    assert get("/api/search?q=cormroant&fuzzy=yes")["parameter"] == "fuzzy"
     assert len(get("/feed.xml?q=cormorant").css("entry")) == 1
-    for loose in ("cormorent", "cormor", "where is the cormorant?"):
+    for loose in ("cormroant", "cormo", "where is the cormorant?"):
         assert len(get(f"/?q={loose}").css("article")) == 1
         assert get(f"/feed.xml?q={loose}&fuzzy=1").css("entry") == []
 
