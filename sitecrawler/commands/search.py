@@ -20,6 +20,7 @@ from sitecrawler.formatting import format_json_line, pluralize, print_message, s
 from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_for_searching
 from sitecrawler.search.marks import Marker
+from sitecrawler.search.ordering import is_dated
 from sitecrawler.search.query import SearchFilters, SortOrder, parse_query
 from sitecrawler.search.results import SearchHit, SearchResults
 from sitecrawler.search.snippets import Snippet
@@ -119,8 +120,8 @@ def _format_hit(hit: SearchHit, marker: Marker) -> str:
     """
     title = sanitize_line(hit.title or hit.url) + (sanitize_line(f" › {hit.section.title}") if hit.section else "")
     url = sanitize_line(hit.section.url if hit.section else hit.url)
-    date = hit.published[:10] if hit.published else f"first seen {hit.first_seen[:10]}"
-    details = sanitize_line(f"{date}  {', '.join(hit.lists)}".rstrip())
+    first_seen = "" if is_dated(hit.published) else f"first seen {hit.first_seen[:10]}"
+    details = sanitize_line("  ".join(filter(None, [(hit.published or "")[:10], first_seen, ", ".join(hit.lists)])))
     snippet = Snippet(tuple(map(sanitize_line, hit.snippet.pieces)))
     if not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
         return f"{title}\n{url}  {details}\n  {snippet.highlight('[', ']')}\n"

@@ -14,6 +14,7 @@ from sitecrawler.extract.content import build_attachment_html, build_content_htm
 from sitecrawler.images import queries
 from sitecrawler.search.index import MAX_RESULT_WINDOW
 from sitecrawler.search.marks import Marker
+from sitecrawler.search.ordering import is_dated
 from sitecrawler.search.query import SearchFilters, SearchQuery, Term
 from sitecrawler.search.results import SearchHit, SearchResults
 from sitecrawler.store import attachments, outbox, pages, sources
@@ -61,7 +62,7 @@ def search_page() -> str:
         may_relax=may_relax,
         filters=filters,
         is_filtered=filters != SearchFilters(),
-        current_day=date.today().isoformat(),
+        is_dated=is_dated,
         periods={name: (date.today() - timedelta(days)).isoformat() for name, days in _DAYS_IN_PERIOD.items()},
         paging=paging,
         results=results,

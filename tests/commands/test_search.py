@@ -93,6 +93,12 @@ def test_an_export_has_the_exact_matches_of_the_days_asked_for(user, monkeypatch
     assert titles(user, "export", "pages", *days, "--query", "may OR march") == ["march"]
 
 
+def test_an_export_by_query_works_on_each_back_end(user, backend):
+    user.env |= backend
+    user.read("index", "rebuild")
+    assert titles(user, "export", "pages", "--query", "may OR push") == ["may", "Git"]
+
+
 def test_an_export_by_query_refuses_an_index_that_is_out_of_sync(user, history):
     history.index.rebuild([], "another store's", print)
     assert "out of sync" in user.run("sitecrawler", "export", "pages", "--query", "heron", status=1).stderr
