@@ -216,7 +216,7 @@ def test_the_demo_finds_english_and_chinese(user):
     shown = user.run("python", CHECKOUT / "scripts/demo.py", stderr=subprocess.STDOUT).stdout
     assert "shorebirds [migrate]" in shown
     assert "49 new items on 4 lists" in shown
-    assert "关于观鸟屋临时关闭的通知" in shown.partition("--limit 3 观鸟屋")[2]
+    assert "关于观鸟屋临时关闭的通知" in shown.partition("$ sitecrawler search --list")[2]
 
 
 def test_the_demo_searches_a_users_site(site, user):
