@@ -18,6 +18,8 @@ MAX_SCORED_PAGES = 5000
 # It is then computed for this many pages of each kind: with the word in a short title, in a heading, and stored last.
 # If this many titles have the word, they fill the first hits without it.
 SAMPLE_SIZE = 400
+# The same is done for a query with more terms than this, since the time for a page grows with their square.
+_MAX_SCORED_TERMS = 40
 
 _CONDITIONS = {
     "site": "(site = :site OR substr(site, 1, length(:site) + 1) = :site || ':')",
@@ -55,7 +57,7 @@ class FoundPages:
             self._values["match"] = builder.match_query(query)
             self._values |= {"in_title": f"title: ({required})", "in_headings": f"headings: ({required})"}
             self._source = f"{_MATCHING_PAGES} :match AND {self._filters}"
-            if needs_scores and not self._is_one_common_word():
+            if needs_scores and not self._has_too_many_to_score():
                 self._score_all()
         # Counting here is quicker than GROUP BY, which sorts.
         ((sites,),) = self._select(f"SELECT group_concat(site, char(10)) FROM {self._source}")
@@ -82,9 +84,9 @@ class FoundPages:
             return self._select(f"SELECT id, 0.0 FROM {self._source} ORDER BY id {page}")
         return self._rank_by_sample(offset + limit)[offset : offset + limit]
 
-    def _is_one_common_word(self) -> bool:
+    def _has_too_many_to_score(self) -> bool:
         select = f"SELECT 1 FROM {self._source} LIMIT 1 OFFSET {MAX_SCORED_PAGES}"
-        return len(self._query.terms) == 1 and not self._query.excluded and bool(self._select(select))
+        return not 1 < len(self._query.terms) <= _MAX_SCORED_TERMS and bool(self._select(select))
 
     def _score_all(self) -> None:
         """Put the pages in a temporary table with their scores, so that the hits and all counts need one search."""
@@ -112,7 +114,10 @@ class FoundPages:
         return scores
 
     def _sample(self, match: str, order: str) -> list[int]:
-        select = f"SELECT id FROM {_MATCHING_PAGES} :{match} AND {self._filters} ORDER BY {order} LIMIT {SAMPLE_SIZE}"
+        select = f"SELECT id FROM {_MATCHING_PAGES} :{match} AND {self._filters}"
+        if self._query.excluded:
+            select += " AND +id IN (SELECT rowid FROM words WHERE words MATCH :match)"
+        select += f" ORDER BY {order} LIMIT {SAMPLE_SIZE}"
         return [page_id for (page_id,) in self._select(select)]
 
     def _select(self, sql: str) -> list[Any]:

@@ -17,7 +17,7 @@ _NOT_LETTERS = re.compile(r"[\W_]+")
 # A heading names less surely if only its last part is the query, or if it has another form of the query's words.
 _LAST_PART, _OTHER_FORM = 0.85, 0.7
 # These are added for a defined term's anchor: `print` is the thing itself, and `traceback.Exception.print` is not.
-_OWN_ANCHOR, _MEMBER_ANCHOR, _EACH_DOT = 0.8, 0.4, -0.15
+_OWN_ANCHOR, _MEMBER_ANCHOR, _EACH_DOT = 2.4, 0.4, -0.15
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,8 +13,8 @@ from sitecrawler.search.vocabulary import find_forms
 
 # A term of several words becomes a phrase for each combination of their forms.
 _MAX_PHRASES = 48
-# FTS5 needs about 10 kB for each word of an expression. Past this many, terms are sought only as they were typed.
-_MAX_WORDS = 1500
+# FTS5 needs much memory for each word of an expression. Past this many in such phrases, they are sought only as typed.
+_MAX_WORDS = 300
 
 
 def prepare_text(text: str) -> str:
@@ -54,14 +54,15 @@ class ExpressionBuilder:
         """Return `text`, and then each other way to write it with forms of its words. The last words vary first."""
         if text not in self._phrases:
             words = split_words(fold(text))
-            limit = max(min(_MAX_PHRASES, self._words_left // max(len(words), 1)), 1)
+            cost = len(words) if len(words) > 1 else 0
+            limit = min(_MAX_PHRASES, 1 + self._words_left // cost) if cost else _MAX_PHRASES
             choices: list[list[str]] = []
             for gap, word in reversed(words):
                 forms = [word] if is_unspaced(word) else find_forms(self._database, word)
                 choices.insert(0, [gap + form for form in forms[: limit // math.prod(map(len, choices))]])
             _, *others = map("".join, product(*choices))
             self._phrases[text] = [text, *others]
-            self._words_left -= len(words) * len(others)
+            self._words_left -= cost * len(others)
         return self._phrases[text]
 
 

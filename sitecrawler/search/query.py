@@ -3,12 +3,13 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import chain
 
 from sitecrawler.exceptions import ConfigError
-from sitecrawler.search.tokens import has_words, split_at_chinese_breaks
+from sitecrawler.search.tokens import estimate_word_count, has_words, split_at_chinese_breaks
 
 MAX_QUERY_LENGTH = 1000
-# Each term becomes up to six clauses, and a search server allows 1,024.
+# Each term becomes several clauses, and a search server allows 1,024. Each word of a phrase counts, as it is as slow.
 MAX_TERMS = 128
 
 _QUOTES = '"“”＂'
@@ -31,7 +32,7 @@ _PUNCTUATION = re.compile(f"[{_CHINESE_PUNCTUATION}]")
 
 
 class QueryTooLongError(ConfigError):
-    """Raised for a query with more than MAX_QUERY_LENGTH characters, or more than MAX_TERMS words and phrases."""
+    """Raised for a query with more than MAX_QUERY_LENGTH characters, or more than MAX_TERMS words."""
 
     def __init__(self) -> None:
         super().__init__(
@@ -49,6 +50,11 @@ class Term:
     in_title: bool = False
     # The text is the start of one word, as written. Only a relaxed query has such a term.
     is_prefix: bool = False
+
+    @property
+    def has_signs(self) -> bool:
+        """Return whether the text has punctuation that is part of a name, as in --force, C++, __init__ and .bashrc."""
+        return self.text.startswith(tuple("-_.$@#\\")) or self.text.endswith(tuple("+#_"))
 
     def __str__(self) -> str:
         """Return the term as it would be typed."""
@@ -125,7 +131,7 @@ def parse_query(text: str, filters: SearchFilters, order: SortOrder = SortOrder.
             follows_or = False
     required = tuple(dict.fromkeys(tuple(dict.fromkeys(group)) for group in groups))
     query = SearchQuery(required, tuple(dict.fromkeys(excluded)), filters, order)
-    if sum(map(len, required)) + len(query.excluded) > MAX_TERMS:
+    if sum(max(estimate_word_count(term.text), 1) for term in (*chain(*required), *query.excluded)) > MAX_TERMS:
         raise QueryTooLongError
     return query if required else None
 

@@ -18,9 +18,10 @@ _CHINESE_QUESTION = (
     "请问|怎么办|怎么样|怎么|怎样|如何|为什么|为何|什么时候|什么是|是什么|什么|有哪些|有没有|在哪里|在哪儿|在哪"
     "|哪里|哪儿|哪些|哪个|哪家|是多少|多少|是不是|是否|能不能|可不可以|能否|我想|我要|是谁|[吗呢](?!\\w)"
 )
+_PARTICLES = frozenset("个上下在了是和与及或这那中里把被给对从到向为我要")
 _ASKS_IN_CHINESE = re.compile(_CHINESE_QUESTION)
 # 的 is also the end of a few common words.
-_CHINESE_STOP_WORD = re.compile(f"{_CHINESE_QUESTION}|可以|应该|才能|一下|一个|关于|我的|(?<![目标])的")
+_CHINESE_STOP_WORD = re.compile(f"{_CHINESE_QUESTION}|可以|应该|才能|一下|[一某这那]个|关于|我的|(?<![目标])的")
 
 
 def is_question(words: Sequence[str]) -> bool:
@@ -36,6 +37,11 @@ def is_question(words: Sequence[str]) -> bool:
 def is_stop_word(word: str) -> bool:
     """Return whether an English word says nothing of a subject. One in capitals may be a name, such as WHO or IT."""
     return _normalize(word) in _STOP_WORDS and not (len(word) > 1 and word.isupper())
+
+
+def has_particle(text: str) -> bool:
+    """Return whether Chinese text has a character that often stands alone between two words."""
+    return not _PARTICLES.isdisjoint(simplify(text))
 
 
 def split_at_question_words(text: str) -> tuple[list[str], list[str]]:

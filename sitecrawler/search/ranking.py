@@ -6,7 +6,6 @@ or a heading is the query. Each part is from 0 to about 1 before it is weighted.
 """
 
 import math
-import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
@@ -32,7 +31,6 @@ _LINK_LIST_PENALTY = 0.5
 _FEW_LINKS, _MANY_LINKS = 0.05, 0.12
 # An index ignores the signs in --force, C++, __init__ and .bashrc. A page that lacks them loses this share.
 _SIGN_PENALTY = 0.6
-_HAS_SIGN = re.compile(r"^[-_.$@#\\]|[+#_]$")
 # These are BM25's usual parameters, and the lengths in characters that count as average.
 _K1, _B = 1.2, 0.45
 _PAGE_LENGTH, _SECTION_LENGTH = 6000, 1200
@@ -71,10 +69,11 @@ class PageScorer:
         self.weights = [rarity / sum(rarities) for rarity in rarities]
         self._headings = HeadingMatcher(query, self.marker, needs_each_term=is_partial)
         self._typed = [fold(term.text) for term in query.terms]
+        self._with_signs = {fold(term.text) for term in query.terms if term.has_signs}
 
     def score(self, page: IndexedPage) -> ScoredPage:
         text, title = fold(page.text), self._headings.match_title(page.title)
-        spans = [[] if finder.term.in_title else finder.find(text) for finder in self.marker.finders]
+        spans = [self._find(number, text) for number in range(len(self._typed))]
         link_count, outline = page.read_outline()
         if outline and repeats_title(outline[0], page.title):
             del outline[0]
@@ -86,10 +85,20 @@ class PageScorer:
             score += _PASSAGE * find_best_passage(spans, self.weights, 0, len(text))[0]
         score *= 1 - _LINK_LIST_PENALTY * _rate_as_link_list(link_count, text)
         score += _TITLE_WORDS * self._rate(title) + _TITLE_HAS_ALL * title.has_all + _TITLE_NAMES * title.naming
-        score *= 1 - _SIGN_PENALTY * sum(weight for typed, weight in not_as_typed.items() if _HAS_SIGN.search(typed))
+        score *= 1 - _SIGN_PENALTY * sum(weight for typed, weight in not_as_typed.items() if typed in self._with_signs)
         if title.has_all and section.match.naming <= title.naming:
             section = SectionMatch(None, 0, len(text), title)
         return ScoredPage(page, score, section, spans)
+
+    def _find(self, number: int, text: str) -> list[Span]:
+        """Return where a term stands in the folded text. If it stands there with its signs, only those places count."""
+        finder, typed = self.marker.finders[number], self._typed[number]
+        spans = [] if finder.term.in_title else finder.find(text)
+        if typed not in self._with_signs:
+            return spans
+        return [
+            (start, end) for start, end in spans if typed in text[max(end - len(typed), 0) : start + len(typed)]
+        ] or spans
 
     def _score_page(self, page: IndexedPage, spans: list[list[Span]], title: HeadingMatch) -> float:
         """Return the page's BM25F as a share of the highest possible."""

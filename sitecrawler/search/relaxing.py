@@ -10,9 +10,9 @@ from dataclasses import replace
 from sitecrawler.search.folding import fold
 from sitecrawler.search.index import SearchIndex
 from sitecrawler.search.query import SearchQuery, SortOrder, Term, TermGroup
-from sitecrawler.search.questions import is_question, is_stop_word, split_at_question_words
+from sitecrawler.search.questions import has_particle, is_question, is_stop_word, split_at_question_words
 from sitecrawler.search.results import Relaxation
-from sitecrawler.search.tokens import UNSPACED, is_unspaced
+from sitecrawler.search.tokens import UNSPACED, estimate_word_count, is_unspaced
 
 # A query of several words that finds fewer pages than this has found little.
 ENOUGH_HITS = 3
@@ -58,7 +58,7 @@ class _Relaxer:
     def relax(self) -> tuple[SearchQuery, Relaxation] | None:
         words = get_plain_words(self._query)
         asks = is_question(words) and not self._count(Term(" ".join(words)))
-        has_enough = self._exact_total >= (ENOUGH_HITS if _estimate_word_count(words) > 2 else 1)
+        has_enough = self._exact_total >= (ENOUGH_HITS if sum(map(_count_keywords, words)) > 2 else 1)
         if not words or (has_enough and not asks) or (self._exact_total and self._query.order == SortOrder.NEWEST):
             return None
         if not (terms := self._choose_terms(words)):
@@ -110,16 +110,28 @@ class _Relaxer:
         terms: list[Term] = []
         for run in (run for part in parts for run in _split_scripts(part) if _WORD.search(run)):
             terms += self._find_pairs(run) if is_unspaced(run) else self._mend(run)
-        terms = ([term for term in terms if len(term.text) > 1] or terms)[:_MAX_WORDS]
+        if longer := [term for term in terms if len(term.text) > 1]:
+            self._ignored += (term.text for term in terms if term not in longer)
+            terms = longer[:_MAX_WORDS]
         if terms and terms != [Term(text)]:
             self._split[text] = tuple(term.text for term in terms)
         return terms
 
     def _find_pairs(self, run: str) -> list[Term]:
-        """Return a run's pairs of characters. One that is much rarer than both its neighbours spans two words."""
+        """Return the known pairs of characters in a run, without those that seem to span two words.
+
+        Such a pair is much rarer than both its neighbours, or than one of them if it has a particle.
+        """
         pairs = [Term(run[start : start + 2]) for start in range(max(len(run) - 1, 1))]
         counts = [0, *self._count_all(pairs), 0]
-        return [pair for n, pair in enumerate(pairs, 1) if 2 * counts[n] > min(counts[n - 1], counts[n + 1])]
+        kept, unused = [], list(run)
+        for start, pair in enumerate(pairs):
+            before, count, after = counts[start : start + 3]
+            if count > (max(before, after) / 4 if has_particle(pair.text) else min(before, after) / 2):
+                kept.append(pair)
+                unused[start : start + 2] = " " * len(pair.text)
+        self._ignored += "".join(unused).split()
+        return kept
 
     def _mend(self, text: str) -> list[Term]:
         """Return a word if some page has it, or else what it may be the start, a misspelling or a compound of."""
@@ -173,12 +185,15 @@ class _Relaxer:
         return [self._counts[term] for term in terms]
 
 
+def _count_keywords(text: str) -> float:
+    """Return how many keywords were typed with no space between them. A name such as os.path.join is one."""
+    return (
+        1
+        if text.isascii()
+        else sum(estimate_word_count(run) if is_unspaced(run) else 1 for run in _split_scripts(text))
+    )
+
+
 def _split_scripts(text: str) -> list[str]:
     """Split text into its runs of Chinese and the runs between them."""
     return [text] if text.isascii() else re.findall(_SCRIPT_RUN, text)
-
-
-def _estimate_word_count(words: Iterable[str]) -> float:
-    """Return about how many words these are. Two characters of Chinese count as one."""
-    runs = (run for word in words for run in _split_scripts(word))
-    return sum(len(run) / 2 if is_unspaced(run) else 1 for run in runs)

@@ -19,6 +19,8 @@ from sitecrawler.search.snippets import make_snippet
 RERANKED_PAGES = 25
 # A back end ranks less well when a page need not have all the words.
 RERANKED_PARTIAL_MATCHES = 50
+# It cannot tell --force from force at all.
+RERANKED_WITH_SIGNS = 200
 # This exceeds any page's own score.
 _PRECEDENCE = 10
 _FRAGMENT_PUNCTUATION = "/?:@!$&'()*+,;=%"
@@ -54,6 +56,8 @@ class _Search:
         self._relaxation = relaxation
         self._is_partial = bool(relaxation and relaxation.is_partial)
         self._window = RERANKED_PARTIAL_MATCHES if self._is_partial else RERANKED_PAGES
+        if any(term.has_signs for term in query.terms):
+            self._window = RERANKED_WITH_SIGNS
         self._is_reranked = bool(limit and query.required) and query.order == SortOrder.RELEVANCE
         self.matches: Matches = index.find(query, *((self._window, 0) if self._is_reranked else (limit, offset)))
 

@@ -64,6 +64,11 @@ def split_words(text: str) -> list[tuple[str, str]]:
     return [("" if n else gap, token) for gap, word in words for n, token in enumerate(re.findall(_TOKEN, word))]
 
 
+def estimate_word_count(text: str) -> float:
+    """Return about how many words `text` has. Two characters of Chinese count as one."""
+    return sum(0.5 if is_unspaced(token) else 1 for _, token in split_words(text))
+
+
 def is_unspaced(text: str) -> bool:
     """Return whether `text` starts with a character of a script that is written without spaces."""
     return not text[:1].isascii() and bool(re.match(_UNSPACED_RUN, text))

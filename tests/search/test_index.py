@@ -349,7 +349,7 @@ def test_any_text_is_accepted_as_a_query(index):
 @pytest.mark.parametrize("unit", ["the.", "pages-", "的", "国人，", "qx{} ", "quick{}|", "use-use{} ", "wherefor{} "])
 def test_the_longest_queries_are_answered(index, unit):
     fill(index, *TEXTS, "use uses used using useful usefully usefulness page paged paging " * 50)
-    count = MAX_TERMS - 1 if "{" in unit else MAX_QUERY_LENGTH
+    count = (MAX_TERMS - 1) // (2 if unit.startswith("use-") else 1)
     text = "how " + "".join(unit.format(chr(97 + n % 26) + chr(97 + n // 26)) for n in range(count))
     results = search(index, text[:MAX_QUERY_LENGTH], relax=True)
     assert len(results.hits) == results.total
@@ -363,3 +363,4 @@ def test_a_word_on_very_many_pages_leads_with_titles_and_gives_each_page_once(tm
     fill(index, "heron", {"title": "Heron"}, *[{"title": title, "text": "a heron"}] * 200)
     paged = [hit for offset in range(0, 210, 30) for hit in numbers(search(index, "heron", 30, offset))]
     assert (paged[0], sorted(paged)) == (1, list(range(202)))
+    assert found(index, "heron -title:grey -a") == [1, 0]

@@ -40,7 +40,9 @@ def test_a_query_is_parsed_into_groups_and_exclusions(text, required, excluded):
     assert " ".join(map(str, query.excluded)) == excluded
 
 
-@pytest.mark.parametrize("text", ["the." * 60_000, " ".join(f"w{number}" for number in range(129))], ids=len)
+@pytest.mark.parametrize(
+    "text", ["the." * 60_000, "the." * 129, "的" * 257, " ".join(f"w{number}" for number in range(129))], ids=len
+)
 def test_an_overlong_query_is_refused_with_the_limit(text):
     with pytest.raises(QueryTooLongError, match="1,000 characters and 128 words"):
         parse(text)

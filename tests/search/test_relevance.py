@@ -39,7 +39,7 @@ def test_a_hit_leads_to_its_section_with_a_snippet_from_it(index):
 def test_the_page_that_defines_a_name_comes_first(index):
     pages = [
         f"<h1>Print or save a report</h1><p>{'Call print to print it. ' * 20}</p>",
-        '<h1>Reports</h1><dl><dt id="report.Report.print">print(file)</dt><dd>Print the report.</dd></dl>',
+        '<h1>Print reports</h1><dl><dt id="report.Report.print">print(file)</dt><dd>Print the report.</dd></dl>',
         f'<h1>Functions</h1><p>{"Other words. " * 900}</p><dl><dt id="print">print(*objects)</dt><dd>Write.</dd></dl>',
     ]
     fill(index, *map(from_html, pages), *["print " * 9] * 60)
@@ -47,8 +47,8 @@ def test_the_page_that_defines_a_name_comes_first(index):
 
 
 def test_a_word_with_its_punctuation_comes_before_the_bare_word(index):
-    fill(index, "force, force and force", "use --force here")
-    assert found(index, "--force") == [1, 0]
+    fill(index, "By force. " + "word " * 99 + "Use --force here.", *["force, force and force"] * 60)
+    assert search(index, "--force").hits[0].snippet.highlight("<", ">").endswith("Use --<force> here.")
 
 
 def test_a_page_that_explains_comes_before_an_index_that_only_links(index):
