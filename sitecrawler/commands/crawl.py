@@ -14,6 +14,7 @@ _ARGUMENTS = {
     "links": ("CSS", "follow only the links inside these elements"),
     "content": ("CSS", "the main text (default: found automatically)"),
     "max_pages": ("N", "stop after storing this many; the next run carries on"),
+    "trap_limit": ("N", "most pages in a row with nothing new, for one URL pattern (default: 2000; 0 for no limit)"),
     "encoding": ("NAME", "the pages' encoding, whatever they declare"),
     "images": ("all|none|CSS", "which images to collect (default: all)"),
     "ban_marker": ("TEXT", "stop at a page that has this text, such as a captcha"),

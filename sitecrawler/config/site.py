@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import regex
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
 from sitecrawler import __version__
@@ -44,7 +45,8 @@ def _parse_regex(text: str) -> str:
     """Return a regex unchanged. Raise ValueError if it is invalid, starts with a quote or looks like several."""
     try:
         re.compile(text)
-    except (re.error, OverflowError, RecursionError) as error:
+        regex.compile(text)  # This library runs the pattern, and would on its own accept some mistakes.
+    except (re.error, regex.error, OverflowError, RecursionError) as error:
         raise ValueError(f"not a regular expression: {error}") from error
     if text.startswith(tuple("'\"“”‘’")):
         raise ValueError("its quotes would be read as part of it. Leave them out, or in YAML type straight ones")
@@ -88,6 +90,7 @@ class SiteConfig(BaseModel):
     links: _Css | None = None
     content: _Css | None = None
     max_pages: int | None = Field(None, ge=1)
+    trap_limit: int = Field(default=2000, ge=0)
     encoding: Annotated[str, AfterValidator(parse_encoding)] | None = None
     images: Annotated[str, AfterValidator(parse_image_choice)] = ALL_IMAGES
     ban_marker: tuple[str, ...] = ()

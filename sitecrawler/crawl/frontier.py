@@ -67,8 +67,16 @@ class Frontier:
         self._has_checked_unlinked = False
         self._expects_more = False
         self._is_halted = False
-        # Once the store has failed, no more leases are handed out, so the crawl ends by itself.
-        self.error: StorageError | None = None
+        self._error: StorageError | None = None
+
+    @property
+    def error(self) -> StorageError | None:
+        """Return why nothing more can be queued or stored. No lease is then handed out, so the crawl ends itself."""
+        return self._error or self._follower.error
+
+    @error.setter
+    def error(self, error: StorageError) -> None:
+        self._error = error
 
     @property
     def has_stopped(self) -> bool:
@@ -102,7 +110,7 @@ class Frontier:
                     # The order matters: another worker may finish the last start page between the two calls.
                     if (self.leases or not self._find_work()) and not self._freeze_scope():
                         break
-                elif task.custom and task.custom.kind is RequestKind.LINK and not self._follower.check_link(task.url):
+                elif self._should_skip(task):
                     self._batch.results.append(TaskResult(task, TaskOutcome.SKIPPED))
                 elif task.outcome is None or (self._follower.is_customized and task.is_page):
                     lease = Lease(replace(task, outcome=None) if task.outcome else task, task.host)
@@ -120,6 +128,8 @@ class Frontier:
         self._lease_counts[lease.host] -= 1
         if not lease.is_lost:
             self._batch.results.extend(lease.results.values())
+        with self._handle_errors():
+            self._follower.traps.finish(lease)
         if self._batch.is_full:
             self.commit()
 
@@ -172,6 +182,13 @@ class Frontier:
     def get_redirect_sources(self, url: str) -> tuple[str, ...]:
         """Return the URLs that redirected to `url`, which is being fetched."""
         return next((lease.task.via for lease in self.leases if lease.task.url == url), ())
+
+    def _should_skip(self, task: CrawlTask) -> bool:
+        """Return whether a queued link has turned out to be outside the scope, or in a trap."""
+        is_unchecked_link = task.custom is not None and task.custom.kind is RequestKind.LINK
+        if is_unchecked_link and not self._follower.check_link(task.url):
+            return True
+        return task.outcome is None and self._follower.traps.is_trapped(task)
 
     def _get_open_results(self, url: str) -> list[TaskResult]:
         return [lease.results[url] for lease in self.leases if url in lease.results and lease.task.is_page]
@@ -228,6 +245,8 @@ class Frontier:
         If the queue is finished, first try the closing steps: retrying redirects, checking unlinked pages and the
         review.
         """
+        if self.error:
+            return False
         self._batch.commit()
         hosts = self._queue.get_hosts(self._max_depth)
         is_seeding = self._is_below_max_pages and self._seeding is not None and not self._seeding.done()

@@ -1,18 +1,22 @@
 """Decides which URLs belong to a crawl, and which of a page's links and redirects to follow."""
 
-import re
 from collections.abc import Iterable
 from enum import StrEnum
 from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 
+import regex
+
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl.task import OUTCOMES_WITH_LINKS, CrawlTask, TaskOutcome
+from sitecrawler.crawl.traps import TrapDetector
+from sitecrawler.exceptions import StorageError
 from sitecrawler.extract.documents.files import READABLE_EXTENSIONS
 from sitecrawler.extract.file_types import FILE_EXTENSIONS, get_extension
 from sitecrawler.extract.hosts import split_host
 from sitecrawler.extract.images import ALL_IMAGES, is_image_url
 from sitecrawler.extract.urls import MAX_URL_LENGTH, get_site, strip_origin
+from sitecrawler.formatting import truncate
 from sitecrawler.items import Outlinks
 from sitecrawler.stats import CountsByKind
 from sitecrawler.store import outlinks
@@ -20,6 +24,14 @@ from sitecrawler.store.database import Database
 
 # The queue is what deduplicates URLs. The caches of recent ones only save queries, so they are emptied at this size.
 _MAX_CACHED_URLS = 200_000
+_MAX_MATCH_SECONDS = 1
+
+
+class SlowPatternError(StorageError):
+    """Raised when an `allow` or `deny` regex takes too long on a URL, so that it is unknown whether to queue it.
+
+    As when the queue cannot be written, the crawl stops, and the page that has the link stays pending.
+    """
 
 
 class SkipReason(StrEnum):
@@ -49,8 +61,8 @@ class CrawlScope:
         roots = (landing_urls or config.start) if config.scope == "path" else [*config.start, *landing_urls]
         self._domains = config.spider.allowed_domains if config.spider else ()
         self._prefixes = tuple(self._get_prefix(url) for url in roots)
-        self._allow = [re.compile(pattern) for pattern in config.allow]
-        self._deny = [re.compile(pattern) for pattern in config.deny]
+        self._allow = config.allow
+        self._deny = config.deny
         self._skipped_extensions = FILE_EXTENSIONS - READABLE_EXTENSIONS if config.documents else FILE_EXTENSIONS
 
     def get_skip_reason(self, url: str, *, is_redirect: bool = False) -> SkipReason | None:
@@ -59,10 +71,10 @@ class CrawlScope:
             return SkipReason.OUT_OF_SCOPE
         if len(url) > MAX_URL_LENGTH:
             return SkipReason.TOO_LONG
-        if _matches_any(self._deny, url):
+        if _matches_any("deny", self._deny, url):
             return SkipReason.DENIED
         # A link that matches `allow` may redirect anywhere in the scope.
-        if not is_redirect and self._allow and not _matches_any(self._allow, url):
+        if not is_redirect and self._allow and not _matches_any("allow", self._allow, url):
             return SkipReason.NOT_ALLOWED
         if get_extension(url) in self._skipped_extensions:
             return SkipReason.NOT_A_PAGE
@@ -102,12 +114,19 @@ class LinkFollower:
     """
 
     def __init__(
-        self, config: SiteConfig, database: Database, skipped: CountsByKind[SkipReason], *, is_customized: bool = False
+        self,
+        config: SiteConfig,
+        database: Database,
+        skipped: CountsByKind[SkipReason],
+        traps: TrapDetector,
+        *,
+        is_customized: bool = False,
     ) -> None:
         self._config = config
         self._database = database
         self._skipped = skipped
         self.is_customized = is_customized
+        self.traps = traps
         self._lowest_depths: dict[str, int] = {}
         # These image URLs have been queued, or are already in the gallery.
         self.seen_images: set[str] = set()
@@ -115,6 +134,8 @@ class LinkFollower:
         self.scope: CrawlScope | None = None
         self.landing_urls: list[str] = []
         self.has_no_start_page = False
+        # Once this is set, the frontier stops and commits nothing more.
+        self.error: SlowPatternError | None = None
 
     @property
     def added_sites(self) -> list[str]:
@@ -154,22 +175,34 @@ class LinkFollower:
         return children + self.follow_redirects(task, links.redirects)
 
     def filter_links(self, task: CrawlTask, urls: Iterable[str]) -> list[str]:
-        """Return the `urls` that are in scope and not yet seen at this depth or a lower one, and remember them.
+        """Return the `urls` that are in scope, in no trap and unseen at this depth or a lower one, and remember them.
 
         Skipped URLs are counted. The result is empty before the scope is set, and if `task` only rechecks a stored page
         that is no longer linked.
         """
         # An unlinked page cannot be reached from the start, so its links are not followed.
-        if self.scope is None or task.is_unlinked:
+        if self.scope is None or task.is_unlinked or self.error:
             return []
+        try:
+            new_urls = self._select_new_urls(self.scope, urls, task.depth + 1)
+        except SlowPatternError as error:
+            self.error = error
+            return []
+        if not (new_urls and (trapped := set(self.traps.find_trapped(task, new_urls)))):
+            return new_urls
+        for url in trapped:  # It is still followed if a page with new content links to it.
+            del self._lowest_depths[url]
+        return [url for url in new_urls if url not in trapped]
+
+    def _select_new_urls(self, scope: CrawlScope, urls: Iterable[str], depth: int) -> list[str]:
         if len(self._lowest_depths) > _MAX_CACHED_URLS:
             self._lowest_depths.clear()
-        depth, lowest_depths = task.depth + 1, self._lowest_depths
+        lowest_depths = self._lowest_depths
         new_urls = []
         for url in urls:
             if lowest_depths.get(url, depth + 1) <= depth:
                 continue
-            if reason := self.scope.get_skip_reason(url):
+            if reason := scope.get_skip_reason(url):
                 lowest_depths[url] = 0
                 if not self.is_image_link(url):
                     self._skipped[reason] += 1
@@ -218,12 +251,26 @@ class LinkFollower:
 
 def is_denied(config: SiteConfig, url: str) -> bool:
     """Return whether `url` matches a `deny` pattern, which is the only part of the scope that applies to images."""
-    return _matches_any([re.compile(pattern) for pattern in config.deny], url)
+    return _matches_any("deny", config.deny, url)
 
 
-def _matches_any(patterns: list[re.Pattern[str]], url: str) -> bool:
+def _matches_any(option: str, patterns: tuple[str, ...], url: str) -> bool:
+    """Return whether a pattern of the `allow` or `deny` option matches `url`. Raises SlowPatternError."""
     # People write 新闻 in a pattern, where the URL has %E6%96%B0%E9%97%BB.
-    return any(pattern.search(url) or ("%" in url and pattern.search(unquote(url))) for pattern in patterns)
+    forms = (url, unquote(url)) if patterns and "%" in url else (url,)
+    for pattern in patterns:
+        try:
+            if any(_compile(pattern).search(form, timeout=_MAX_MATCH_SECONDS) for form in forms):
+                return True
+        except TimeoutError:
+            raise SlowPatternError(
+                f'The {option} pattern "{pattern}" took over {_MAX_MATCH_SECONDS} s on {truncate(url, 200)}\n'
+                r"Rewrite it without a repeat inside a repeat: [\w-]+ in place of (\w+-?)+, for example."
+            ) from None
+    return False
+
+
+_compile = lru_cache(maxsize=None)(regex.compile)  # Unlike `re`, this library can stop a match that takes too long.
 
 
 @lru_cache(maxsize=4096)

@@ -20,6 +20,7 @@ from sitecrawler.crawl.redis_queue import RedisQueue
 from sitecrawler.crawl.review import SuspectReviewer, is_temporary_block
 from sitecrawler.crawl.scope import LinkFollower
 from sitecrawler.crawl.task import CrawlTask, TaskOutcome
+from sitecrawler.crawl.traps import TrapDetector
 from sitecrawler.credentials import redact_urls
 from sitecrawler.exceptions import HELD_BACK_PREFIX, ConfigError, SitecrawlerError, StorageError
 from sitecrawler.extract.urls import get_site
@@ -107,7 +108,8 @@ class CrawlJob(Job):
         self.is_resumed = self.queue.open(restart=must_restart)
         self._events = self.database.write(identity.start_crawl_run, config)
         self.batch = WriteBatch(self.database, self.queue, config, self._events, self.stats)
-        self.follower = LinkFollower(config, self.database, self.stats.skipped, is_customized=is_customized)
+        self.traps = TrapDetector(config, self.database, self.stats.traps)
+        self.follower = LinkFollower(config, self.database, self.stats.skipped, self.traps, is_customized=is_customized)
         self.reviewer = SuspectReviewer(config, self.database, self.queue, self.batch)
         self.frontier = Frontier(config, self.database, self.queue, self.batch, self.follower, self.reviewer, per_host)
         self.images = CrawlImages(config, self.frontier, self.follower, self.gallery, self.stats.images)

@@ -9,6 +9,7 @@ from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl.queue import QueueCounts
 from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.crawl.task import TaskOutcome
+from sitecrawler.crawl.traps import TrapStats
 from sitecrawler.items import PageChange
 from sitecrawler.stats import MAX_FAILURE_RATE, Count, Counts, CountsByKind, PageStats, is_over_failure_limit
 from sitecrawler.store.runs import RunEnding
@@ -87,6 +88,7 @@ class CrawlStats(PageStats):
         super().__init__(counts)
         self.skipped = CountsByKind(self.counts.under("skipped"), SkipReason)
         self.warnings = CountsByKind(self.counts.under("warnings"), PageWarning)
+        self.traps = TrapStats(self.counts)
         self.warning_examples: dict[PageWarning, str] = {}
         # True if the guard has held back new pages for a captcha or the like. The next run should go straight to them.
         self.is_blocked = False

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from sitecrawler.crawl.task import TaskOutcome
+from sitecrawler.crawl.traps import TrapKind
 from sitecrawler.extract.images import ALL_IMAGES, NO_IMAGES
 from sitecrawler.formatting import format_duration, format_labelled, format_table, pluralize, truncate
 from sitecrawler.items import Failure, PageChange
@@ -40,6 +41,16 @@ _WARNINGS = {
     PageWarning.LINKS_NOT_FOUND: 'The "links" selector matched nothing on {pages}, such as {url}',
     PageWarning.PAGES_WITHOUT_TEXT: "Parts of {pages} gave no text and may be scanned, such as of {url}",
 }
+_TRAPS = {
+    TrapKind.GROWING_PATH: "The same pages under ever longer paths",
+    TrapKind.GROWING_QUERY: "The same pages under ever longer queries",
+    TrapKind.SESSION_ID: "The same pages under ever new session ids",
+    TrapKind.COPIES: "The same page under ever new URLs",
+    TrapKind.CALENDAR: "A calendar whose pages differ only in their dates",
+    TrapKind.NUMBERED_PAGES: "A chain of pages that differ only in their numbers",
+}
+_MAX_TRAPS_SHOWN = 5
+_MAX_DENY_PATTERNS = 12
 _RUN_AGAIN = "Run the same command again to carry on."
 _MAX_CAUSE_LENGTH = 70
 # This matches a "file:line" prefix or a URL. The table of lists has no room for them, and the error above it has them.
@@ -53,6 +64,7 @@ def summarize_crawl(report: CrawlReport, options: str) -> str:
         ("Error", report.problems),
         ("Stored", _describe_stored_pages(report)),
         ("Skipped", [f"{count:,} {reason}" for reason, count in stats.skipped.most_common()]),
+        ("Traps", _describe_traps(report)),
         ("Failed", _describe_crawl_failures(stats)),
         ("Images", _describe_images(stats.images)),
         ("Note", _describe_crawl_notes(report)),
@@ -161,6 +173,21 @@ def _describe_stored_pages(report: CrawlReport) -> Iterator[str]:
 def _describe_changes(stats: PageStats) -> Iterator[str]:
     if stats.changes.most_common():
         yield ", ".join(f"{stats.changes[change]:,} {change}" for change in PageChange)
+
+
+def _describe_traps(report: CrawlReport) -> Iterator[str]:
+    """Yield the traps with the most skipped URLs, how to keep out of each, and how to go further into them."""
+    traps = sorted(report.stats.traps.found.values(), key=lambda trap: -trap.skipped)
+    for trap in traps[:_MAX_TRAPS_SHOWN]:
+        yield f"{_TRAPS[trap.kind]}: {pluralize(trap.skipped, 'URL')} skipped, such as {truncate(trap.example, 200)}"
+        if trap.deny:
+            patterns = sorted(trap.deny)[:_MAX_DENY_PATTERNS]
+            yield f"To leave out every URL like it: --deny {shlex.quote('|'.join(patterns))}"
+    if more := traps[_MAX_TRAPS_SHOWN:]:
+        yield f"and {pluralize(len(more), 'more trap')}"
+    if traps:
+        restart = " --restart" if report.is_resumable else ""
+        yield f"If real pages are missing, go further: --trap-limit {report.config.trap_limit * 10}{restart}"
 
 
 def _describe_crawl_failures(stats: CrawlStats) -> Iterator[str]:

@@ -8,6 +8,7 @@ from scrapy.http import HtmlResponse, Response, TextResponse
 from scrapy.settings import BaseSettings
 
 from sitecrawler.config.site import SiteConfig
+from sitecrawler.crawl.fingerprints import PageContent
 from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.crawl.suspects import FetchedPage, SuspectKind
 from sitecrawler.crawl.task import Lease, TaskOutcome
@@ -45,11 +46,14 @@ class PageReader:
             return None
         is_repeated = self._job.frontier.is_repeated(task)
         links = Outlinks(parsed.links.hrefs, tuple(url for url in parsed.links.redirects if url != task.url))
+        images = parsed.images.urls if parsed.images else ()
+        content = PageContent(parsed.title, parsed.text, parsed.other_text, links.hrefs, images, parsed.references)
+        self._job.traps.add_content(task.url, content)
         if lease.is_lost or not self._check_with_guard(response, lease, parsed, links):
             return None
         if isinstance(response, HtmlResponse):
             self._job.selectors.add_page(parsed)
-        lease.record_page(links, parsed.images.urls if parsed.images else ())
+        lease.record_page(links, images)
         if is_repeated:
             return None
         if parsed.noindex:

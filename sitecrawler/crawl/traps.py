@@ -1,0 +1,379 @@
+"""Recognizes crawler traps, such as an endless calendar, by their yield: their links keep leading to nothing new.
+
+Every link of a page with new content is followed. The links of other pages, such as copies, draw on a budget for their
+URL pattern. A page that adds nothing uses up some of it, and one that adds something refills it. When it is spent, such
+pages' links to that pattern are skipped. Budgets are kept in memory, so each run and each worker has its own.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Container
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from sitecrawler.config.site import SiteConfig
+from sitecrawler.crawl import versions
+from sitecrawler.crawl.fingerprints import (
+    Comparison,
+    FingerprintIndex,
+    Novelty,
+    PageContent,
+    count_segments,
+    find_fresh_parameters,
+    is_date_name,
+)
+from sitecrawler.crawl.task import CrawlTask, Lease, TaskOutcome
+from sitecrawler.extract.urls import get_site, strip_origin
+from sitecrawler.stats import Counts, CountsByKind
+from sitecrawler.store import pages
+from sitecrawler.store.database import Database
+
+# A URL that grows, or that has a session id, multiplies fast and is better evidence. It gets this part of `trap_limit`.
+_LOOP_LIMIT_DIVISOR = 100
+_MIN_LOOP_LIMIT = 20
+# A real site may have a copy of a page in a folder below it, as for a language, so a path must grow by more than one.
+_MIN_PATH_GROWTH = 2
+_MAX_PATH_GROWTH = 8
+# Credit for a new page goes back this many links, as to the page of an index that led to its frame.
+_CREDITED_LINKS = 3
+_MAX_REMEMBERED_PAGES = 200_000
+
+# A token mixes letters and digits, unlike a date or "page1234".
+_TOKEN = re.compile(r"(?<![A-Za-z\d%])(?=[A-Za-z\d]*\d[A-Za-z])(?!\d{8}T\d)[A-Za-z\d]{8,}")
+_DATE_VALUE = re.compile(r"(?:19|20)\d\d(?:\D|\d{0,4}$)")
+_NESTED_QUERY = re.compile(r"\?|%(?:25)*3[Ff]")
+_NUMBER = re.compile(r"(?:(?<=[=/])-)?\d+")
+_LETTERS = re.compile(r"[A-Za-z]{3,9}")
+# This stands for the part of a URL that varies. A normalized URL has no such character.
+_ANY = "\0"
+
+
+class TrapKind(Enum):
+    """Enumerates the kinds of trap. runs/summary.py has a message for each."""
+
+    GROWING_PATH = auto()
+    GROWING_QUERY = auto()
+    SESSION_ID = auto()
+    COPIES = auto()
+    CALENDAR = auto()
+    NUMBERED_PAGES = auto()
+
+
+_KIND_BY_NOVELTY = {
+    Novelty.COPY: TrapKind.COPIES,
+    Novelty.DATES: TrapKind.CALENDAR,
+    Novelty.URL_WORDS: TrapKind.NUMBERED_PAGES,
+}
+_LOOP_KINDS = (TrapKind.GROWING_PATH, TrapKind.GROWING_QUERY, TrapKind.SESSION_ID)
+
+
+class UrlPattern(NamedTuple):
+    """Names the URLs that share a budget."""
+
+    kind: TrapKind
+    site: str
+    shape: str
+
+
+@dataclass(slots=True)
+class Trap:
+    """Holds what the summary says of a trap."""
+
+    kind: TrapKind
+    example: str
+    # The regexes that together match the skipped URLs. There are none if they would match real pages too.
+    deny: set[str] = field(default_factory=set)
+    skipped: int = 0
+
+
+class TrapStats:
+    """Counts the URLs that were skipped in each kind of trap, and keeps the traps for the summary."""
+
+    def __init__(self, counts: Counts) -> None:
+        self.skipped = CountsByKind(counts.under("traps"), TrapKind)
+        self.found: dict[tuple[TrapKind, str, str], Trap] = {}
+
+
+@dataclass(slots=True)
+class _Budget:
+    remaining: int
+    # Numbered pages may be real, so they are charged only for each further link in a chain of equal ones.
+    depth: int = 0
+    fingerprint: int = 0
+
+
+class _Visit(NamedTuple):
+    """Holds what is known of a page that added little or nothing."""
+
+    comparison: Comparison
+    linked_url: str
+    referrer: str | None
+    # By how many segments its path is longer than that of the page which it repeats.
+    growth: int
+
+
+class TrapDetector:
+    """Decides which links to skip, from what the links before them have yielded."""
+
+    def __init__(self, config: SiteConfig, database: Database, stats: TrapStats) -> None:
+        self._stats = stats
+        self._crawl = config.crawl_id
+        self._database = database
+        self._limit = config.trap_limit
+        self._loop_limit = max(config.trap_limit // _LOOP_LIMIT_DIVISOR, _MIN_LOOP_LIMIT)
+        self._fingerprints = FingerprintIndex()
+        self._budgets: dict[UrlPattern, _Budget] = {}
+        # This has each page that was compared, with None for one that is new.
+        self._visits: dict[str, _Visit | None] = {}
+        # The content of the pages that have been parsed and are not yet acknowledged.
+        self._contents: dict[str, PageContent] = {}
+        self._session_parameters: set[tuple[str, str]] = set()
+        self._skipped_urls: set[str] = set()
+
+    def add_content(self, url: str, content: PageContent) -> None:
+        """Keep a parsed page until `finish`. Most pages lead to no new URL, and never need to be compared."""
+        self._contents[url] = content
+
+    def finish(self, lease: Lease) -> None:
+        """Count a lease's page for or against the link that led to it, unless that link was followed in any case."""
+        task, result = lease.task, lease.results.get(lease.task.url)
+        if self._limit and result and self._is_on_budget(task):
+            # What a user's callback has read is unknown, and so counts as new, as a linked picture does.
+            if result.outcome is TaskOutcome.IMAGE or (result.outcome is TaskOutcome.PAGE and result.links is None):
+                self._credit(task, Novelty.NEW)
+            elif result.outcome is TaskOutcome.PAGE:
+                self._visit(task)
+        for url in (task.url, *task.via):
+            self._contents.pop(url, None)
+
+    def find_trapped(self, task: CrawlTask, urls: list[str]) -> list[str]:
+        """Return those of a page's new links that are to be skipped, because their pattern's budget is spent."""
+        if not self._limit or task.has_callback or not (visit := self._visit(task)):
+            return []
+        return [url for url in urls if self._is_spent(url, visit, tuple(TrapKind))]
+
+    def is_trapped(self, task: CrawlTask) -> bool:
+        """Return whether a queued link is to be skipped, because it belongs to a loop that was recognized meanwhile."""
+        visit = self._visits.get(task.referrer or "")
+        if not visit or task.via or task.is_unlinked or not task.is_page:
+            return False
+        # The relative links of a "not found" page may hit real pages, whose other links the queue has dropped as seen.
+        kinds = _LOOP_KINDS if self._visits.get(visit.referrer or "") else (TrapKind.GROWING_QUERY, TrapKind.SESSION_ID)
+        return self._is_spent(task.url, visit, kinds)
+
+    def _is_on_budget(self, task: CrawlTask) -> bool:
+        """Return whether the task is a link of a page that added little, or that another worker or run has read."""
+        is_from_new_page = task.referrer in self._visits and self._visits[task.referrer] is None
+        return task.depth > 1 and not (is_from_new_page or task.is_unlinked)
+
+    def _visit(self, task: CrawlTask) -> _Visit | None:
+        """Compare a page with the earlier ones and update its budgets, once. Return None if the page is new."""
+        if task.url in self._visits:
+            return self._visits[task.url]
+        if len(self._visits) > _MAX_REMEMBERED_PAGES:
+            self._visits.clear()
+        content = self._contents.get(task.url) or self._load_content(task.url)
+        visit = None
+        if content and (comparison := self._compare(task.url, content)).novelty is not Novelty.NEW:
+            self._learn_session_parameters(task.url, comparison, content)
+            if task.depth:
+                visit = _Visit(comparison, _get_linked_url(task), task.referrer, self._measure_growth(task, comparison))
+        if self._is_on_budget(task):
+            source = self._visits.get(task.referrer or "")
+            novelty = visit.comparison.novelty if visit else Novelty.NEW
+            # Equal pages of an index are worth following even if their items differ only in a date or a number.
+            if not visit or (source and source.comparison.novelty is Novelty.COPY and novelty is not Novelty.COPY):
+                self._credit(task, novelty)
+            if visit:
+                self._charge(visit, task.depth)
+        self._visits[task.url] = visit
+        return visit
+
+    def _compare(self, url: str, content: PageContent) -> Comparison:
+        is_in_loop = bool(_find_repeated_folder(url) or _NESTED_QUERY.search(url.partition("?")[2]))
+        return self._fingerprints.compare(url, content, is_in_loop=is_in_loop)
+
+    def _measure_growth(self, task: CrawlTask, comparison: Comparison) -> int:
+        """Return by how many segments a page's path is longer than that of the page which it repeats.
+
+        Another worker or an earlier run may have had the shorter paths. So a path has grown enough in any case if it
+        has a folder's name twice, or if the page repeats one with a shorter path that was read elsewhere and led to it.
+        """
+        segments, referrer = count_segments(task.url), task.referrer or task.url
+        growth = segments - count_segments(comparison.original)
+        if growth >= _MIN_PATH_GROWTH or segments <= count_segments(referrer):
+            return growth
+        if _find_repeated_folder(task.url):
+            return _MIN_PATH_GROWTH
+        was_read_elsewhere = referrer not in self._visits and task.depth > _MIN_PATH_GROWTH
+        content = self._load_content(referrer) if was_read_elsewhere else None
+        if content and self._compare(referrer, content).fingerprint == comparison.fingerprint:
+            return _MIN_PATH_GROWTH
+        source = self._visits.get(referrer)
+        return max(growth, source.growth) if source else growth
+
+    def _load_content(self, url: str) -> PageContent | None:
+        """Return the content of a page that was not parsed, as after a 304."""
+        stored = self._database.read(versions.find, self._crawl, url)
+        if not stored or not (page := self._database.read(pages.find, url)):
+            return None
+        links, images = stored.links.hrefs, stored.version.images
+        return PageContent(page.title, page.text, page.other_text, links, images, page.references or ())
+
+    def _learn_session_parameters(self, url: str, comparison: Comparison, content: PageContent) -> None:
+        """Note each parameter of a repeated page's URL to which the page gives a new value in most of its links."""
+        names = {parameter.partition("=")[0] for parameter in url.partition("?")[2].split("&")}
+        for parameter in find_fresh_parameters(url, content.hrefs):
+            name, _, value = parameter.partition("=")
+            # A number may be that of the next page or day, to which a page has only a link or two.
+            is_everywhere = sum(parameter in href for href in content.hrefs) > 2 and not _DATE_VALUE.match(value)
+            is_random = _TOKEN.search(value) or (comparison.novelty is Novelty.COPY and is_everywhere)
+            if name in names and is_random and parameter not in comparison.original.partition("?")[2].split("&"):
+                self._session_parameters.add((get_site(url), name))
+
+    def _credit(self, task: CrawlTask, novelty: Novelty) -> None:
+        """Refill the budgets of the link to a page that adds something, and those of the links that led up to it."""
+        self._refill(_get_linked_url(task), novelty)
+        referrer = task.referrer or task.url
+        for _ in range(_CREDITED_LINKS):
+            source = self._visits.get(referrer)
+            self._refill(source.linked_url if source else referrer, novelty)
+            if not (source and source.referrer):
+                break
+            referrer = source.referrer
+
+    def _charge(self, visit: _Visit, depth: int) -> None:
+        """Take a page that adds little or nothing from the budgets of the link to it."""
+        fingerprint = visit.comparison.fingerprint
+        for pattern in self._find_patterns(visit.linked_url, visit):
+            budget = self._budgets.setdefault(pattern, _Budget(self._get_limit(pattern)))
+            if pattern.kind is not TrapKind.NUMBERED_PAGES:
+                budget.remaining -= 1
+            elif fingerprint != budget.fingerprint:
+                self._budgets[pattern] = _Budget(self._limit, depth, fingerprint)
+            elif depth > budget.depth:
+                budget.remaining, budget.depth = budget.remaining - 1, depth
+
+    def _refill(self, url: str, novelty: Novelty) -> None:
+        """Refill the budgets of the URL's patterns that are for pages with less than `novelty`."""
+        if not self._budgets:
+            return
+        site, shape = get_site(url), _mask_numbers(url)
+        patterns = [UrlPattern(kind, site, shape) for lower, kind in _KIND_BY_NOVELTY.items() if lower < novelty]
+        patterns += filter(None, [self._find_session_pattern(url), _find_growing_query(url)])
+        patterns.append(UrlPattern(TrapKind.GROWING_PATH, site, _get_last_name(url)))
+        for pattern in patterns:
+            if budget := self._budgets.get(pattern):
+                budget.remaining = min(max(budget.remaining, 0) + self._get_limit(pattern), self._limit)
+
+    def _get_limit(self, pattern: UrlPattern) -> int:
+        return self._loop_limit if pattern.kind in _LOOP_KINDS else self._limit
+
+    def _is_spent(self, url: str, visit: _Visit, kinds: Container[TrapKind]) -> bool:
+        """Return whether a budget of these `kinds` for a link on a page is spent, and if so record the trap."""
+        # The page of a year may look like any numbered page, but it links to those of its months.
+        calendar = UrlPattern(TrapKind.CALENDAR, get_site(url), _mask_numbers(url))
+        for pattern in (*self._find_patterns(url, visit), calendar):
+            budget = self._budgets.get(pattern)
+            if budget and budget.remaining <= 0 and pattern.kind in kinds:
+                session = self._find_session_pattern(url) if pattern.kind is TrapKind.COPIES else None
+                self._record(session or pattern, url)
+                return True
+        return False
+
+    def _find_patterns(self, url: str, visit: _Visit) -> list[UrlPattern]:
+        """Return the patterns whose budgets apply to `url`, which is that of the visited page or one of its links."""
+        site, novelty, growth = get_site(url), visit.comparison.novelty, visit.growth
+        patterns = [_find_growing_query(url)]
+        name = _get_last_name(url)
+        # Real folders are often numbered, and their pages may say no more than their paths.
+        if growth >= _MIN_PATH_GROWTH and (novelty is Novelty.COPY or not any(map(str.isdigit, name))):
+            patterns.append(UrlPattern(TrapKind.GROWING_PATH, site, name))
+        if growth >= _MAX_PATH_GROWTH:  # The last name may be different each time.
+            patterns.append(UrlPattern(TrapKind.GROWING_PATH, site, _ANY))
+        names = (parameter.partition("=")[0] for parameter in url.partition("?")[2].split("&"))
+        if novelty is Novelty.COPY or any((site, name) in self._session_parameters for name in names):
+            patterns.append(self._find_session_pattern(url))
+        return [*filter(None, patterns), UrlPattern(_KIND_BY_NOVELTY[novelty], site, _mask_numbers(url))]
+
+    def _find_session_pattern(self, url: str) -> UrlPattern | None:
+        """Return the pattern of the URLs that differ from this one only in what may be a session id, if it has any."""
+        site, (path, mark, query) = get_site(url), strip_origin(url).partition("?")
+        parameters = []
+        for parameter in query.split("&"):
+            name, _, value = parameter.partition("=")
+            is_volatile = (site, name) in self._session_parameters or _TOKEN.search(value)
+            parameters.append(f"{name}={_ANY}" if is_volatile else parameter)
+        shape = _TOKEN.sub(_ANY, path) + mark + "&".join(parameters)
+        return UrlPattern(TrapKind.SESSION_ID, site, shape) if _ANY in shape else None
+
+    def _record(self, pattern: UrlPattern, url: str) -> None:
+        """Count a skipped URL under its trap. All of a site's loops of one kind are one trap, as are its calendars."""
+        is_joined = pattern.kind in (*_LOOP_KINDS, TrapKind.CALENDAR)
+        key = (pattern.kind, pattern.site, "" if is_joined else pattern.shape)
+        trap = self._stats.found.setdefault(key, Trap(pattern.kind, url))
+        if url not in self._skipped_urls:
+            if len(self._skipped_urls) > _MAX_REMEMBERED_PAGES:
+                self._skipped_urls.clear()
+            self._skipped_urls.add(url)
+            trap.skipped += 1
+            self._stats.skipped[trap.kind] += 1
+            trap.deny.update(filter(None, [_build_deny(pattern, url)]))
+
+
+def _get_linked_url(task: CrawlTask) -> str:
+    return task.via[0] if task.via else task.url
+
+
+def _get_last_name(url: str) -> str:
+    """Return the last segment of a URL's path, with its folder if it is only that folder's index page."""
+    segments = url.partition("?")[0].split("/")[3:]
+    is_index = segments[-1].partition(".")[0].lower() in ("", "index", "default")
+    return "/".join(segments[-2:]) if is_index else segments[-1]
+
+
+def _find_repeated_folder(url: str) -> str:
+    """Return the name of a folder that is in a URL's path twice and is no number, or "" if there is none."""
+    folders = Counter(url.partition("?")[0].split("/")[3:-1])
+    return next((name for name, count in folders.items() if count > 1 and name and not name.isdigit()), "")
+
+
+def _mask_numbers(url: str) -> str:
+    """Return a URL's path and query with a placeholder for each number, token, and name of a month or weekday."""
+    shape = _NUMBER.sub(_ANY, _TOKEN.sub(_ANY, strip_origin(url)))
+    return _LETTERS.sub(lambda word: _ANY if is_date_name(word[0].lower()) else word[0], shape)
+
+
+def _find_growing_query(url: str) -> UrlPattern | None:
+    """Return the pattern of a URL whose query holds another query, or one parameter three times or more."""
+    path, _, query = strip_origin(url).partition("?")
+    parameters = [parameter.partition("=") for parameter in query.split("&")]
+    # A filter such as color=red&color=blue has a name twice, and is no loop.
+    names = [name for name, count in Counter(name for name, _, _ in parameters).items() if name and count > 2]
+    if names:
+        return UrlPattern(TrapKind.GROWING_QUERY, get_site(url), f"{path}?{names[0]}=&")
+    names = [name for name, _, value in parameters if _NESTED_QUERY.search(value)]
+    return UrlPattern(TrapKind.GROWING_QUERY, get_site(url), f"{path}?{names[0]}=?") if names else None
+
+
+def _build_deny(pattern: UrlPattern, url: str) -> str | None:
+    """Return a `deny` regex for a skipped URL, or None if it would match real pages, as one for a session id would."""
+    match pattern.kind:
+        case TrapKind.SESSION_ID:
+            return None
+        case TrapKind.GROWING_PATH:
+            name = _escape(_find_repeated_folder(url))
+            return f"/{name}/(.*/)?{name}/" if name else None
+        case TrapKind.GROWING_QUERY:
+            name = _escape(pattern.shape.partition("?")[2].partition("=")[0])
+            if pattern.shape.endswith("&"):
+                return f"([?&]{name}=.*){{3}}"
+            return rf"[?&]{name}=[^&]*(\?|%(25)*3[Ff])"
+        case _:
+            return "/" + r"[-\w]+".join(map(_escape, pattern.shape.split(_ANY))) + "$"
+
+
+def _escape(text: str) -> str:
+    """Escape only what a regex or the check of a `deny` argument would misread, so that the result stays readable."""
+    return re.sub(r"[.^$*+?{}\[\]\\|(),;]", r"\\\g<0>", text)
