@@ -18,6 +18,8 @@ from sitecrawler.extract.urls import get_site, strip_origin
 
 # When the fingerprints are forgotten, pages only seem newer than they are, which loses none.
 _MAX_FINGERPRINTS = 300_000
+# A page with more text than this is compared only as it stands.
+_MAX_TEXT_LENGTH = 20_000
 _MEDIA_EXTENSIONS = frozenset("flv m4a mov mp3 mp4 ogg wav webm".split())
 _WORD = re.compile(r"[0-9a-z]+|[^\W0-9a-z_]+")
 _DATE_NAME = re.compile(rf"{MONTH}|(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?")
@@ -82,7 +84,8 @@ class FingerprintIndex:
         # Reading all of a page's words is slow, and a new title or number of lines shows as well that it is new.
         title_words, own_words = _split_words(page.title), _find_url_words([url])
         title = (word for word in title_words if word not in own_words and not _may_be_date(word))
-        if (outline := hash((*title, page.text.count("\n")))) not in self._outlines:
+        outline = hash((*title, page.text.count("\n")))
+        if outline not in self._outlines or len(page.text) > _MAX_TEXT_LENGTH:
             self._outlines.add(outline)
             return Comparison(Novelty.NEW, url)
 

@@ -37,6 +37,9 @@ _MIN_PATH_GROWTH = 2
 _MAX_PATH_GROWTH = 8
 # Credit for a new page goes back this many links, as to the page of an index that led to its frame.
 _CREDITED_LINKS = 3
+# After this many comparisons with no sign of a trap, ever more pages are passed over between two, up to a limit.
+_COMPARISONS_BEFORE_SAMPLING = 50
+_MAX_SAMPLING_GAP = 100
 _MAX_REMEMBERED_PAGES = 200_000
 
 # A token mixes letters and digits, unlike a date or "page1234".
@@ -124,12 +127,14 @@ class TrapDetector:
         self._loop_limit = max(config.trap_limit // _LOOP_LIMIT_DIVISOR, _MIN_LOOP_LIMIT)
         self._fingerprints = FingerprintIndex()
         self._budgets: dict[UrlPattern, _Budget] = {}
-        # This has each page that was compared, with None for one that is new.
+        # This has each page that was compared, with None for one that is new or was passed over.
         self._visits: dict[str, _Visit | None] = {}
         # The content of the pages that have been parsed and are not yet acknowledged.
         self._contents: dict[str, PageContent] = {}
         self._session_parameters: set[tuple[str, str]] = set()
         self._skipped_urls: set[str] = set()
+        self._comparisons_since_sign = 0
+        self._pages_since_comparison = 0
 
     def add_content(self, url: str, content: PageContent) -> None:
         """Keep a parsed page until `finish`. Most pages lead to no new URL, and never need to be compared."""
@@ -173,12 +178,17 @@ class TrapDetector:
             return self._visits[task.url]
         if len(self._visits) > _MAX_REMEMBERED_PAGES:
             self._visits.clear()
+        if not self._should_compare(task):
+            self._visits[task.url] = None
+            return None
         content = self._contents.get(task.url) or self._load_content(task.url)
         visit = None
         if content and (comparison := self._compare(task.url, content)).novelty is not Novelty.NEW:
             self._learn_session_parameters(task.url, comparison, content)
             if task.depth:
                 visit = _Visit(comparison, _get_linked_url(task), task.referrer, self._measure_growth(task, comparison))
+        if visit and self._is_sign_of_trap(visit):
+            self._comparisons_since_sign = 0
         if self._is_on_budget(task):
             source = self._visits.get(task.referrer or "")
             novelty = visit.comparison.novelty if visit else Novelty.NEW
@@ -189,6 +199,21 @@ class TrapDetector:
                 self._charge(visit, task.depth)
         self._visits[task.url] = visit
         return visit
+
+    def _should_compare(self, task: CrawlTask) -> bool:
+        """Return whether to compare a page. While nothing points to a trap, a sample is enough, and saves CPU time."""
+        source = self._visits.get(task.referrer or "")
+        gap = min(self._comparisons_since_sign - _COMPARISONS_BEFORE_SAMPLING, _MAX_SAMPLING_GAP)
+        if self._pages_since_comparison < gap and not (source and self._is_sign_of_trap(source)):
+            self._pages_since_comparison += 1
+            return False
+        self._pages_since_comparison = 0
+        self._comparisons_since_sign += 1
+        return True
+
+    def _is_sign_of_trap(self, visit: _Visit) -> bool:
+        """Return False for a page that is only numbered, as a shop's products may be, and True for any other."""
+        return self._find_patterns(visit.linked_url, visit)[0].kind is not TrapKind.NUMBERED_PAGES
 
     def _compare(self, url: str, content: PageContent) -> Comparison:
         is_in_loop = bool(_find_repeated_folder(url) or _NESTED_QUERY.search(url.partition("?")[2]))
@@ -254,6 +279,7 @@ class TrapDetector:
                 self._budgets[pattern] = _Budget(self._limit, depth, fingerprint)
             elif depth > budget.depth:
                 budget.remaining, budget.depth = budget.remaining - 1, depth
+                self._comparisons_since_sign = 0
 
     def _refill(self, url: str, novelty: Novelty) -> None:
         """Refill the budgets of the URL's patterns that are for pages with less than `novelty`."""
@@ -279,6 +305,7 @@ class TrapDetector:
             if budget and budget.remaining <= 0 and pattern.kind in kinds:
                 session = self._find_session_pattern(url) if pattern.kind is TrapKind.COPIES else None
                 self._record(session or pattern, url)
+                self._comparisons_since_sign = 0
                 return True
         return False
 

@@ -306,6 +306,16 @@ def test_a_skipped_url_is_fetched_once_a_real_page_links_to_it(tmp_path):
     assert {f"/find?page={number}" for number in range(100)} <= set(crawl.paths)
 
 
+@pytest.mark.parametrize("name", ["any path", "months", "numbered empty pages"])
+def test_a_trap_behind_many_real_pages_ends(tmp_path, name):
+    serve, kind, most = TRAPS[name]
+    site = chain(lambda n: page(f"On {word(n)}"))
+    site[f"/item/{COUNT - 1}"] += linking("/trap/")
+    crawl = Crawl(tmp_path, lambda path: site.get(path) or serve(path))
+    assert kind in crawl.kinds
+    assert len(crawl.paths) < 3 * (COUNT + most)
+
+
 def test_a_limit_of_0_follows_every_link(tmp_path):
     assert len(Crawl(tmp_path, endless_pager("No results."), trap_limit=0, depth=COUNT).paths) == COUNT + 1
 
