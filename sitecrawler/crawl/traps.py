@@ -35,6 +35,8 @@ _MIN_LOOP_LIMIT = 20
 # A real site may have a copy of a page in a folder below it, as for a language, so a path must grow by more than one.
 _MIN_PATH_GROWTH = 2
 _MAX_PATH_GROWTH = 8
+# A parameter is proved to be a session id once this many different pages have each come again with another value.
+_PAGES_TO_PROVE_SESSION = 5
 # Credit for a new page goes back this many links, as to the page of an index that led to its frame.
 _CREDITED_LINKS = 3
 # After this many comparisons with no sign of a trap, ever more pages are passed over between two, up to a limit.
@@ -131,7 +133,10 @@ class TrapDetector:
         self._visits: dict[str, _Visit | None] = {}
         # The content of the pages that have been parsed and are not yet acknowledged.
         self._contents: dict[str, PageContent] = {}
-        self._session_parameters: set[tuple[str, str]] = set()
+        # For each site and name of a likely session id, the fingerprint of each URL that it has made no difference to.
+        self._session_parameters: dict[tuple[str, str], dict[str, int]] = {}
+        # The URLs, without such parameters, that have given a page.
+        self._fetched_in_session: set[str] = set()
         self._skipped_urls: set[str] = set()
         self._comparisons_since_sign = 0
         self._pages_since_comparison = 0
@@ -149,6 +154,8 @@ class TrapDetector:
                 self._credit(task, Novelty.NEW)
             elif result.outcome is TaskOutcome.PAGE:
                 self._visit(task)
+        if result and result.outcome is TaskOutcome.PAGE and not result.suspect and task.is_page:
+            self._fetched_in_session.update(filter(None, [self._remove_session_id(task.url, min_pages=0)]))
         for url in (task.url, *task.via):
             self._contents.pop(url, None)
 
@@ -160,8 +167,12 @@ class TrapDetector:
 
     def is_trapped(self, task: CrawlTask) -> bool:
         """Return whether a queued link is to be skipped, because it belongs to a loop that was recognized meanwhile."""
-        visit = self._visits.get(task.referrer or "")
-        if not visit or task.via or task.is_unlinked or not task.is_page:
+        if task.via or task.is_unlinked or not (task.is_page and task.depth):
+            return False
+        if self._remove_session_id(task.url, _PAGES_TO_PROVE_SESSION) in self._fetched_in_session:
+            self._record(UrlPattern(TrapKind.SESSION_ID, get_site(task.url), ""), task.url)
+            return True
+        if not (visit := self._visits.get(task.referrer or "")):
             return False
         # The relative links of a "not found" page may hit real pages, whose other links the queue has dropped as seen.
         kinds = _LOOP_KINDS if self._visits.get(visit.referrer or "") else (TrapKind.GROWING_QUERY, TrapKind.SESSION_ID)
@@ -255,7 +266,20 @@ class TrapDetector:
             is_everywhere = sum(parameter in href for href in content.hrefs) > 2 and not _DATE_VALUE.match(value)
             is_random = _TOKEN.search(value) or (comparison.novelty is Novelty.COPY and is_everywhere)
             if name in names and is_random and parameter not in comparison.original.partition("?")[2].split("&"):
-                self._session_parameters.add((get_site(url), name))
+                evidence = self._session_parameters.setdefault((get_site(url), name), {})
+                plain_url = _remove_parameters(url, {name})
+                is_same_page = plain_url == _remove_parameters(comparison.original, {name})
+                is_needed = len(evidence) < _PAGES_TO_PROVE_SESSION and comparison.fingerprint not in evidence.values()
+                if is_same_page and is_needed:
+                    evidence[plain_url] = comparison.fingerprint
+
+    def _remove_session_id(self, url: str, min_pages: int) -> str | None:
+        """Return `url` without the session ids that `min_pages` pages bear out, or None if it has none."""
+        if not self._session_parameters:
+            return None
+        site, known = get_site(url), self._session_parameters.items()
+        names = {name for (each, name), evidence in known if each == site and len(evidence) >= min_pages}
+        return plain_url if (plain_url := _remove_parameters(url, names)) != url else None
 
     def _credit(self, task: CrawlTask, novelty: Novelty) -> None:
         """Refill the budgets of the link to a page that adds something, and those of the links that led up to it."""
@@ -351,6 +375,12 @@ class TrapDetector:
 
 def _get_linked_url(task: CrawlTask) -> str:
     return task.via[0] if task.via else task.url
+
+
+def _remove_parameters(url: str, names: set[str]) -> str:
+    path, _, query = url.partition("?")
+    kept = "&".join(parameter for parameter in query.split("&") if parameter.partition("=")[0] not in names)
+    return f"{path}?{kept}" if kept else path
 
 
 def _get_last_name(url: str) -> str:
