@@ -52,7 +52,6 @@ class WriteBatch:
         self._database = database
         self._queue = queue
         self._crawl = config.crawl_id
-        self._config_hash = config.config_hash
         self._needs_site = not config.start
         self._events = events
         self._writes = _StoreWrites()
@@ -137,7 +136,6 @@ class WriteBatch:
             identity.record_first_site(connection, self._events.log.source_id, writes.pages[0].site)
         self._events.track_backlog(connection, self.results)
         pages.touch(connection, writes.unchanged)
-        versions.fill_in_extractor(connection, list(writes.unchanged), self._config_hash)
         changes[PageChange.UNCHANGED] += len(writes.unchanged)
         found_shallower = (result.task for result in self.results if result.task.outcome is TaskOutcome.PAGE)
         pages.set_depths(connection, {task.url: task.depth for task in found_shallower})

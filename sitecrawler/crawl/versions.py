@@ -135,16 +135,6 @@ def preserve_links(connection: Connection, crawl: str, urls: Sequence[str]) -> N
                 connection.execute(update(versions).where(versions.c.key == row.page).values(links_key=copy_key))
 
 
-def fill_in_extractor(connection: Connection, urls: Sequence[str], config_hash: str) -> None:
-    """Record that `config_hash` has read these pages, which gave a 304, where format 4 has left that unknown.
-
-    Only a page that was read with the crawl's options is revalidated. Without this, its first edit would give no event.
-    """
-    is_unknown = pages.c.extractor.is_(None) & pages.c.list.is_(None)
-    for keys in batched(map(make_key, urls)):
-        connection.execute(update(pages).where(pages.c.key.in_(keys), is_unknown).values(extractor=config_hash))
-
-
 def find(connection: Connection, crawl: str, url: str) -> StoredVersion | None:
     """Return the validators and links of the page at `url`, or None if the page or its version record is not stored."""
     if not (row := connection.execute(_FIND, {"page_key": make_key(url)}).first()):

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from sitecrawler.config.catalog import ListCatalog
     from sitecrawler.lists.result import ListResult
 
+_SCRAPY_CLOSE_REASONS = ("finished", "shutdown", "memusage_exceeded", "unknown")
+
 
 class RunReport(ABC):
     """Derives the ending and the exit status of a finished run, by the same rules for crawls and for lists."""
@@ -125,11 +127,19 @@ class CrawlReport(RunReport):
         return self.close_reason == "shutdown" and not self.stats.errors
 
     @property
+    def is_closed_by_spider(self) -> bool:
+        """Return True if a user's spider has raised CloseSpider, as one does that has caught up with a site's news."""
+        is_scrapys = self.is_at_scrapy_limit or self.close_reason in _SCRAPY_CLOSE_REASONS
+        return self.config.spider is not None and not is_scrapys
+
+    @property
     def is_resumable(self) -> bool:
         """Return True if the queue must be kept, so that the next run continues this crawl instead of restarting it.
 
         That is so if the run stopped early, or if it made progress but met a captcha or too many transient failures.
         """
+        if self.is_closed_by_spider:
+            return False
         # The links of a start page are queued late, so an empty queue proves nothing unless the run ended itself.
         if self.counts.waiting or self.close_reason != "finished":
             return True
@@ -148,17 +158,18 @@ class CrawlReport(RunReport):
         if self.counts.has_too_many_transient_failures:
             failures = self.counts.outcomes[TaskOutcome.TRANSIENT_FAILURE]
             return [_describe_failure_rate(failures, self.counts.tried, "pages")]
-        if self.stats.transient_failures and not self.stored_by_all:
+        has_other_items = self.config.spider and TaskOutcome.PAGE in self.counts.outcomes  # They need not be pages.
+        if self.stats.transient_failures and not (self.stored_by_all or has_other_items):
             return ["This run stored nothing, and met server or network errors."]
         is_at_max_pages = self.config.max_pages is not None and self.stored_by_all >= self.config.max_pages
         has_stopped_early = self.counts.waiting > 0 or self.close_reason != "finished"
-        # A user's spider may raise CloseSpider with any reason.
-        is_closed_by_user = self.config.spider and self.close_reason not in ("finished", "memusage_exceeded")
-        if has_stopped_early and not (is_at_max_pages or self.is_at_scrapy_limit or is_closed_by_user):
+        if has_stopped_early and not (is_at_max_pages or self.is_at_scrapy_limit or self.is_closed_by_spider):
             return [f'Scrapy closed the crawl as "{self.close_reason}" with {self.counts.waiting:,} URLs to go.']
         return []
 
     def _get_successful_ending(self) -> RunEnding:
+        if self.is_closed_by_spider:
+            return RunEnding.FINISHED
         if self.close_reason != "finished":
             return RunEnding.SCRAPY_LIMIT
         return RunEnding.MAX_PAGES if self.counts.waiting else RunEnding.FINISHED

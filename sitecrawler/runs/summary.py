@@ -146,6 +146,8 @@ def _describe_images(images: ImageStats) -> Iterator[str]:
 
 def _describe_queue(report: CrawlReport) -> str:
     """Return the end of a crawl's headline: how many URLs are left, or just "." if it ended early with none queued."""
+    if report.is_closed_by_spider:
+        return f': the spider closed it as "{report.close_reason}".'
     if report.counts.waiting:
         return f", with {pluralize(report.counts.waiting, 'URL')} still queued."
     if report.ending is not RunEnding.FINISHED:

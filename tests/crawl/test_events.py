@@ -3,11 +3,11 @@
 import random
 
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import select
 
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.store.database import Database
-from sitecrawler.store.schema import events, pages
+from sitecrawler.store.schema import events
 from tests.support.changing_site import ChangingSite
 from tests.support.site import Reply, linking, redirect
 from tests.support.user import path_of, wait_until
@@ -93,16 +93,6 @@ def test_a_deeper_crawl_or_another_reading_of_a_page_is_no_news(site, changing, 
     expected = [edit(changing.pages, "/p/1.html")]
     user.crawl(site.url(), *piped)
     assert take_events() == expected
-
-
-def test_a_page_of_format_4_gives_an_event_once_a_304_has_confirmed_it(site, changing, user, take_events):
-    user.crawl(site.url())
-    with Database(DataFolder(user.data)) as database:
-        database.write(lambda connection: connection.execute(update(pages).values(extractor=None)))
-    user.crawl(site.url())
-    changing.pages["/p/1.html"] = ("Rewritten", changing.new_text())  # The guard has this one reviewed.
-    user.crawl(site.url())
-    assert take_events() == [("changed", "/p/1.html")]
 
 
 def test_a_moved_page_is_no_news_but_one_that_redirects_to_the_home_page_is_withdrawn(
