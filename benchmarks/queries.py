@@ -22,7 +22,7 @@ from sitecrawler.config.folder import DataFolder
 from sitecrawler.items import Page, utc_timestamp
 from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder, Term
+from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder, parse_query
 from sitecrawler.search.sync import sync_index
 from sitecrawler.store import pages
 from sitecrawler.store.database import Database
@@ -30,22 +30,19 @@ from tests.support.search_server import SearchServer
 from tests.support.site import Site, files_in
 
 SITES = Path(__file__).parent.parent / "build/sites"
-QUERIES = {
-    "a rare word": SearchQuery(((Term("pgbench"),),)),
-    "two words": SearchQuery(
-        (
-            (Term("vacuum"),),
-            (Term("index"),),
-        )
-    ),
-    "three words": SearchQuery(((Term("create"),), (Term("index"),), (Term("concurrently"),))),
-    "a phrase": SearchQuery(((Term("foreign key", is_exact=True),),)),
-    "the commonest word": SearchQuery(((Term("the"),),)),
-    "a Chinese word": SearchQuery(((Term("防火墙"),),)),
-    "the commonest character": SearchQuery(((Term("的"),),)),
-    "site and date, newest": SearchQuery(
-        ("table",), filters=SearchFilters(site="s6.test", since="2020-01-01"), order=SortOrder.NEWEST
-    ),
+TEXTS = {
+    "a rare word": "pgbench",
+    "two words": "vacuum index",
+    "three words": "create index concurrently",
+    "a phrase": '"foreign key"',
+    "the commonest word": "the",
+    "a Chinese word": "防火墙",
+    "the commonest character": "的",
+    "a typo": "vaccum",
+    "a question": "how do I restore a backup",
+}
+QUERIES = {name: parse_query(text, SearchFilters()) for name, text in TEXTS.items()} | {
+    "site and date, newest": parse_query("table", SearchFilters(site="s6.test", since="2020-01-01"), SortOrder.NEWEST),
     "no words, newest": SearchQuery(order=SortOrder.NEWEST),
 }
 
@@ -106,9 +103,10 @@ def compare(folder: DataFolder, server: SearchServer, count: int) -> bool:
 
     agree = True
     for name, query in QUERIES.items():
-        totals = {searcher.search(index, query, 10).total for index in indexes}
+        assert query
+        totals = {searcher.search(index, query, 10, relax=True).total for index in indexes}
         agree &= len(totals) == 1
-        times = [milliseconds(partial(searcher.search, index, query, 10), 31) for index in indexes]
+        times = [milliseconds(partial(searcher.search, index, query, 10, relax=True), 31) for index in indexes]
         print(f"{name:24} {max(totals):8,}", *(f"{each:6.0f} ms ({each / scan:5.2f}x)" for each in times))
     return agree
 

@@ -89,7 +89,7 @@ def ours_on_a_server(pages: list[tuple[int, Page]]) -> Iterator[Engine]:
 def pagefind(pages: list[tuple[int, Page]], start: Path) -> Iterator[Engine]:
     """Index the files of `pages` with Pagefind's defaults, and search them from the start page in a browser."""
     with TemporaryDirectory() as folder, closing(Site()) as site, sync_playwright() as playwright:
-        for path in {urlsplit(page.url).path.lstrip("/") for _, page in pages}:
+        for path in {start.name, *(urlsplit(page.url).path.lstrip("/") for _, page in pages)}:
             if (start.parent / path).is_file():
                 Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(start.parent / path, Path(folder, path))

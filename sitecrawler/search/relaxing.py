@@ -163,7 +163,7 @@ class _Relaxer:
     def _correct(self, word: str) -> str:
         """Return the commonest of the nearest known words, or `word` itself if it is known or has none."""
         max_edits = sum(len(word) >= length for length in _LENGTHS_FOR_EDITS)
-        if not max_edits or len(self._corrected) + len(self._ignored) > _MAX_WORDS or self._count(Term(word)):
+        if not max_edits or self._count(Term(word)):
             return word
         from rapidfuzz.distance import OSA
 

@@ -44,7 +44,7 @@ class Relaxation:
     completed: tuple[str, ...] = ()
     # The words that were left out: those that only make a question, and those that no page has.
     ignored: tuple[str, ...] = ()
-    # Maps each run of Chinese characters that was cut up to its parts.
+    # Maps each run of Chinese, or compound word, that was cut up to its parts.
     split: dict[str, tuple[str, ...]] = field(default_factory=dict)
     # A hit may have only some of the words.
     is_partial: bool = False
