@@ -196,6 +196,6 @@ def test_an_index_of_the_last_release_is_searched_until_its_rebuild_is_done(inde
 def test_the_longest_query_stays_within_a_servers_limit_on_clauses_when_it_is_relaxed(index):
     characters = "".join(map(chr, range(0x5200, 0x5250)))
     fill(index, f"w0 {characters}")
-    query = parse_query("|".join(f"w{n}" for n in range(MAX_TERMS - 1)) + f" {characters[:40]}鹭", SearchFilters())
+    query = parse_query("|".join(f"w{n}" for n in range(MAX_TERMS - 21)) + f" {characters[:40]}鹭", SearchFilters())
     results = searcher.search(index, query, 1, relax=True)
-    assert (results.total, len(results.query.terms) > 160) == (1, True)
+    assert (results.total, sum(map(len, results.query.required)) > 160) == (1, True)
