@@ -44,9 +44,11 @@ def test_an_unchanged_site_sends_no_body_and_causes_no_write_to_the_index(site, 
     user.crawl(site.url("/0"))
     before, stamp = user.pages(), get_index_stamp(user)
     sent.clear()
+    user.crawl(site.url("/0"))
+    assert (sent, get_index_stamp(user)) == ([], stamp)
     pages["/late.png"] = served(encode(scene(1)), "image/png")
     assert "0 new, 0 changed, 30 unchanged, 0 gone" in user.crawl(site.url("/0"), "-o", "feed.jsonl")
-    assert (sent, get_index_stamp(user), list(user.images())) == ([], stamp, ["/late.png"])
+    assert (sent, list(user.images())) == ([], ["/late.png"])
     fed = {page["url"]: page for page in map(json.loads, (user.home / "feed.jsonl").read_text().splitlines())}
     assert [fed[page["url"]] | {"fetched_at": ""} for page in before.values()] == [
         page | {"fetched_at": ""} for page in before.values()
