@@ -7,7 +7,7 @@ pages' links to that pattern are skipped. Budgets are kept in memory, so each ru
 
 import re
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -20,9 +20,9 @@ from sitecrawler.crawl.fingerprints import (
     Novelty,
     PageContent,
     count_segments,
-    find_fresh_parameters,
     is_date_name,
 )
+from sitecrawler.crawl.session_ids import TOKEN, SessionIds
 from sitecrawler.crawl.task import CrawlTask, Lease, TaskOutcome
 from sitecrawler.extract.urls import get_site, strip_origin
 from sitecrawler.stats import Counts, CountsByKind
@@ -35,8 +35,10 @@ _MIN_LOOP_LIMIT = 20
 # A real site may have a copy of a page in a folder below it, as for a language, so a path must grow by more than one.
 _MIN_PATH_GROWTH = 2
 _MAX_PATH_GROWTH = 8
-# A parameter is proved to be a session id once this many different pages have each come again with another value.
-_PAGES_TO_PROVE_SESSION = 5
+# Pages that differ in their paths may be real lists of folders, and so get this larger part of `trap_limit`.
+_FOLDER_LIMIT_DIVISOR = 4
+# A trap that `depth` ends before its budget is spent is named if this many of its pages in a row have added nothing.
+_PAGES_TO_NAME_AT_MAX_DEPTH = 10
 # Credit for a new page goes back this many links, as to the page of an index that led to its frame.
 _CREDITED_LINKS = 3
 # After this many comparisons with no sign of a trap, ever more pages are passed over between two, up to a limit.
@@ -44,14 +46,13 @@ _COMPARISONS_BEFORE_SAMPLING = 50
 _MAX_SAMPLING_GAP = 100
 _MAX_REMEMBERED_PAGES = 200_000
 
-# A token mixes letters and digits, unlike a date or "page1234".
-_TOKEN = re.compile(r"(?<![A-Za-z\d%])(?=[A-Za-z\d]*\d[A-Za-z])(?!\d{8}T\d)[A-Za-z\d]{8,}")
-_DATE_VALUE = re.compile(r"(?:19|20)\d\d(?:\D|\d{0,4}$)")
 _NESTED_QUERY = re.compile(r"\?|%(?:25)*3[Ff]")
 _NUMBER = re.compile(r"(?:(?<=[=/])-)?\d+")
 _LETTERS = re.compile(r"[A-Za-z]{3,9}")
 # This stands for the part of a URL that varies. A normalized URL has no such character.
 _ANY = "\0"
+# These are the shapes of growing paths whose pages are no copies. Each has one budget for the whole site.
+_NAMED_FOLDERS, _NUMBERED_FOLDERS, _DEEP_FOLDERS = "/named", "/numbered", "/deep"
 
 
 class TrapKind(Enum):
@@ -116,6 +117,8 @@ class _Visit(NamedTuple):
     referrer: str | None
     # By how many segments its path is longer than that of the page which it repeats.
     growth: int
+    # The hash of its links into its own folder, if one of its links has its own last name again further down.
+    loop_links: int | None
 
 
 class TrapDetector:
@@ -125,6 +128,7 @@ class TrapDetector:
         self._stats = stats
         self._crawl = config.crawl_id
         self._database = database
+        self._max_depth = config.depth
         self._limit = config.trap_limit
         self._loop_limit = max(config.trap_limit // _LOOP_LIMIT_DIVISOR, _MIN_LOOP_LIMIT)
         self._fingerprints = FingerprintIndex()
@@ -133,10 +137,7 @@ class TrapDetector:
         self._visits: dict[str, _Visit | None] = {}
         # The content of the pages that have been parsed and are not yet acknowledged.
         self._contents: dict[str, PageContent] = {}
-        # For each site and name of a likely session id, the fingerprint of each URL that it has made no difference to.
-        self._session_parameters: dict[tuple[str, str], dict[str, int]] = {}
-        # The URLs, without such parameters, that have given a page.
-        self._fetched_in_session: set[str] = set()
+        self._session_ids = SessionIds()
         self._skipped_urls: set[str] = set()
         self._comparisons_since_sign = 0
         self._pages_since_comparison = 0
@@ -155,7 +156,7 @@ class TrapDetector:
             elif result.outcome is TaskOutcome.PAGE:
                 self._visit(task)
         if result and result.outcome is TaskOutcome.PAGE and not result.suspect and task.is_page:
-            self._fetched_in_session.update(filter(None, [self._remove_session_id(task.url, min_pages=0)]))
+            self._session_ids.add_fetched(task.url)
         for url in (task.url, *task.via):
             self._contents.pop(url, None)
 
@@ -163,13 +164,15 @@ class TrapDetector:
         """Return those of a page's new links that are to be skipped, because their pattern's budget is spent."""
         if not self._limit or task.has_callback or not (visit := self._visit(task)):
             return []
+        if task.depth >= max(self._max_depth, _PAGES_TO_NAME_AT_MAX_DEPTH):
+            self._name_traps_at_max_depth(visit, urls)
         return [url for url in urls if self._is_spent(url, visit, tuple(TrapKind))]
 
     def is_trapped(self, task: CrawlTask) -> bool:
         """Return whether a queued link is to be skipped, because it belongs to a loop that was recognized meanwhile."""
         if task.via or task.is_unlinked or not (task.is_page and task.depth):
             return False
-        if self._remove_session_id(task.url, _PAGES_TO_PROVE_SESSION) in self._fetched_in_session:
+        if self._session_ids.was_fetched(task.url):
             self._record(UrlPattern(TrapKind.SESSION_ID, get_site(task.url), ""), task.url)
             return True
         if not (visit := self._visits.get(task.referrer or "")):
@@ -177,6 +180,15 @@ class TrapDetector:
         # The relative links of a "not found" page may hit real pages, whose other links the queue has dropped as seen.
         kinds = _LOOP_KINDS if self._visits.get(visit.referrer or "") else (TrapKind.GROWING_QUERY, TrapKind.SESSION_ID)
         return self._is_spent(task.url, visit, kinds)
+
+    def _name_traps_at_max_depth(self, visit: _Visit, urls: list[str]) -> None:
+        """Record the trap that a page's links lead further into, although it is `depth` that keeps the crawl out."""
+        for url in urls:
+            pattern = self._find_patterns(url, visit)[0]
+            budget = self._budgets.get(pattern)
+            fruitless = self._get_limit(pattern) - budget.remaining if budget else 0
+            if fruitless >= _PAGES_TO_NAME_AT_MAX_DEPTH and pattern.kind is not TrapKind.NUMBERED_PAGES:
+                self._record(pattern, url)
 
     def _is_on_budget(self, task: CrawlTask) -> bool:
         """Return whether the task is a link of a page that added little, or that another worker or run has read."""
@@ -195,9 +207,10 @@ class TrapDetector:
         content = self._contents.get(task.url) or self._load_content(task.url)
         visit = None
         if content and (comparison := self._compare(task.url, content)).novelty is not Novelty.NEW:
-            self._learn_session_parameters(task.url, comparison, content)
+            self._session_ids.learn(task.url, comparison, content.hrefs)
             if task.depth:
-                visit = _Visit(comparison, _get_linked_url(task), task.referrer, self._measure_growth(task, comparison))
+                growth, loop_links = self._measure_growth(task, comparison), _hash_loop_links(task.url, content.hrefs)
+                visit = _Visit(comparison, _get_linked_url(task), task.referrer, growth, loop_links)
         if visit and self._is_sign_of_trap(visit):
             self._comparisons_since_sign = 0
         if self._is_on_budget(task):
@@ -257,30 +270,6 @@ class TrapDetector:
         links, images = stored.links.hrefs, stored.version.images
         return PageContent(page.title, page.text, page.other_text, links, images, page.references or ())
 
-    def _learn_session_parameters(self, url: str, comparison: Comparison, content: PageContent) -> None:
-        """Note each parameter of a repeated page's URL to which the page gives a new value in most of its links."""
-        names = {parameter.partition("=")[0] for parameter in url.partition("?")[2].split("&")}
-        for parameter in find_fresh_parameters(url, content.hrefs):
-            name, _, value = parameter.partition("=")
-            # A number may be that of the next page or day, to which a page has only a link or two.
-            is_everywhere = sum(parameter in href for href in content.hrefs) > 2 and not _DATE_VALUE.match(value)
-            is_random = _TOKEN.search(value) or (comparison.novelty is Novelty.COPY and is_everywhere)
-            if name in names and is_random and parameter not in comparison.original.partition("?")[2].split("&"):
-                evidence = self._session_parameters.setdefault((get_site(url), name), {})
-                plain_url = _remove_parameters(url, {name})
-                is_same_page = plain_url == _remove_parameters(comparison.original, {name})
-                is_needed = len(evidence) < _PAGES_TO_PROVE_SESSION and comparison.fingerprint not in evidence.values()
-                if is_same_page and is_needed:
-                    evidence[plain_url] = comparison.fingerprint
-
-    def _remove_session_id(self, url: str, min_pages: int) -> str | None:
-        """Return `url` without the session ids that `min_pages` pages bear out, or None if it has none."""
-        if not self._session_parameters:
-            return None
-        site, known = get_site(url), self._session_parameters.items()
-        names = {name for (each, name), evidence in known if each == site and len(evidence) >= min_pages}
-        return plain_url if (plain_url := _remove_parameters(url, names)) != url else None
-
     def _credit(self, task: CrawlTask, novelty: Novelty) -> None:
         """Refill the budgets of the link to a page that adds something, and those of the links that led up to it."""
         self._refill(_get_linked_url(task), novelty)
@@ -312,13 +301,20 @@ class TrapDetector:
         site, shape = get_site(url), _mask_numbers(url)
         patterns = [UrlPattern(kind, site, shape) for lower, kind in _KIND_BY_NOVELTY.items() if lower < novelty]
         patterns += filter(None, [self._find_session_pattern(url), _find_growing_query(url)])
-        patterns.append(UrlPattern(TrapKind.GROWING_PATH, site, _get_last_name(url)))
+        shapes = (_get_last_name(url), _NAMED_FOLDERS, _NUMBERED_FOLDERS, _DEEP_FOLDERS)
+        patterns += (UrlPattern(TrapKind.GROWING_PATH, site, each) for each in shapes)
         for pattern in patterns:
             if budget := self._budgets.get(pattern):
                 budget.remaining = min(max(budget.remaining, 0) + self._get_limit(pattern), self._limit)
 
     def _get_limit(self, pattern: UrlPattern) -> int:
-        return self._loop_limit if pattern.kind in _LOOP_KINDS else self._limit
+        if pattern.kind not in _LOOP_KINDS:
+            return self._limit
+        if pattern.kind is TrapKind.GROWING_PATH and pattern.shape == _NAMED_FOLDERS:
+            return max(self._limit // _FOLDER_LIMIT_DIVISOR, self._loop_limit)
+        if pattern.kind is TrapKind.GROWING_PATH and pattern.shape in (_NUMBERED_FOLDERS, _DEEP_FOLDERS):
+            return self._limit
+        return self._loop_limit
 
     def _is_spent(self, url: str, visit: _Visit, kinds: Container[TrapKind]) -> bool:
         """Return whether a budget of these `kinds` for a link on a page is spent, and if so record the trap."""
@@ -335,29 +331,35 @@ class TrapDetector:
 
     def _find_patterns(self, url: str, visit: _Visit) -> list[UrlPattern]:
         """Return the patterns whose budgets apply to `url`, which is that of the visited page or one of its links."""
-        site, novelty, growth = get_site(url), visit.comparison.novelty, visit.growth
+        site, novelty = get_site(url), visit.comparison.novelty
         patterns = [_find_growing_query(url)]
-        name = _get_last_name(url)
-        # Real folders are often numbered, and their pages may say no more than their paths.
-        if growth >= _MIN_PATH_GROWTH and (novelty is Novelty.COPY or not any(map(str.isdigit, name))):
-            patterns.append(UrlPattern(TrapKind.GROWING_PATH, site, name))
-        if growth >= _MAX_PATH_GROWTH:  # The last name may be different each time.
-            patterns.append(UrlPattern(TrapKind.GROWING_PATH, site, _ANY))
-        names = (parameter.partition("=")[0] for parameter in url.partition("?")[2].split("&"))
-        if novelty is Novelty.COPY or any((site, name) in self._session_parameters for name in names):
+        patterns += (UrlPattern(TrapKind.GROWING_PATH, site, shape) for shape in self._find_path_shapes(url, visit))
+        if novelty is Novelty.COPY or self._session_ids.mask(url, _ANY) != url:
             patterns.append(self._find_session_pattern(url))
         return [*filter(None, patterns), UrlPattern(_KIND_BY_NOVELTY[novelty], site, _mask_numbers(url))]
 
+    def _find_path_shapes(self, url: str, visit: _Visit) -> list[str]:
+        """Return the shapes of the growing paths that `url` counts under, which are none if the path has not grown."""
+        name, has_grown = _get_last_name(url), visit.growth >= _MIN_PATH_GROWTH
+        is_deep = visit.growth >= _MAX_PATH_GROWTH  # This ends a path whose last name is different each time.
+        if has_grown and visit.comparison.novelty is Novelty.COPY:
+            return [name, _ANY] if is_deep else [name]
+        # Real lists of folders also say no more than their paths and links, but they do not list what their parents do.
+        shapes = [_DEEP_FOLDERS] if is_deep else []
+        source = self._visits.get(visit.referrer or "")
+        if visit.loop_links is not None and (source.loop_links == visit.loop_links if source else has_grown):
+            shapes.append(_NUMBERED_FOLDERS if name.partition("/")[0].isdigit() else _NAMED_FOLDERS)
+        return shapes
+
     def _find_session_pattern(self, url: str) -> UrlPattern | None:
         """Return the pattern of the URLs that differ from this one only in what may be a session id, if it has any."""
-        site, (path, mark, query) = get_site(url), strip_origin(url).partition("?")
+        path, mark, query = strip_origin(self._session_ids.mask(url, _ANY)).partition("?")
         parameters = []
         for parameter in query.split("&"):
             name, _, value = parameter.partition("=")
-            is_volatile = (site, name) in self._session_parameters or _TOKEN.search(value)
-            parameters.append(f"{name}={_ANY}" if is_volatile else parameter)
-        shape = _TOKEN.sub(_ANY, path) + mark + "&".join(parameters)
-        return UrlPattern(TrapKind.SESSION_ID, site, shape) if _ANY in shape else None
+            parameters.append(f"{name}={_ANY}" if TOKEN.search(value) else parameter)
+        shape = TOKEN.sub(_ANY, path) + mark + "&".join(parameters)
+        return UrlPattern(TrapKind.SESSION_ID, get_site(url), shape) if _ANY in shape else None
 
     def _record(self, pattern: UrlPattern, url: str) -> None:
         """Count a skipped URL under its trap. All of a site's loops of one kind are one trap, as are its calendars."""
@@ -377,10 +379,13 @@ def _get_linked_url(task: CrawlTask) -> str:
     return task.via[0] if task.via else task.url
 
 
-def _remove_parameters(url: str, names: set[str]) -> str:
-    path, _, query = url.partition("?")
-    kept = "&".join(parameter for parameter in query.split("&") if parameter.partition("=")[0] not in names)
-    return f"{path}?{kept}" if kept else path
+def _hash_loop_links(url: str, hrefs: Sequence[str]) -> int | None:
+    """Return the hash of a page's links into its own folder, or None unless it links to its own name further down."""
+    name, segments = _get_last_name(url), count_segments(url)
+    if not any(count_segments(href) > segments and _get_last_name(href) == name for href in hrefs):
+        return None
+    folder = url.partition("?")[0].rpartition("/")[0] + "/"
+    return hash(frozenset(href.removeprefix(folder) for href in hrefs if href.startswith(folder)))
 
 
 def _get_last_name(url: str) -> str:
@@ -398,7 +403,7 @@ def _find_repeated_folder(url: str) -> str:
 
 def _mask_numbers(url: str) -> str:
     """Return a URL's path and query with a placeholder for each number, token, and name of a month or weekday."""
-    shape = _NUMBER.sub(_ANY, _TOKEN.sub(_ANY, strip_origin(url)))
+    shape = _NUMBER.sub(_ANY, TOKEN.sub(_ANY, strip_origin(url)))
     return _LETTERS.sub(lambda word: _ANY if is_date_name(word[0].lower()) else word[0], shape)
 
 

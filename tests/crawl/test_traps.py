@@ -86,6 +86,10 @@ def any_path_that_names_itself(path):
     return page(f"Nothing at {path}", f"You asked for {path}.", "news/", "help/faq.html", "shop/index.html")
 
 
+def any_numbered_path_that_names_itself(path):
+    return page("Folder", f"You asked for {path}.", "1/", "2/", "3/")
+
+
 def any_path_by_its_last_name(path):
     return page(f"About {word(len(path.split('/')[-2]))}", "Our page.", "a/", "bb/", "ccc/", "dddd/")
 
@@ -101,6 +105,17 @@ def with_session_ids(make_id, text="A real page."):
         number, session = int(urlsplit(path).path.strip("/p") or 0), make_id(next(counter))
         targets = [0, 1, 2, *(child for child in (2 * number + 1, 2 * number + 2) if child < 20)]
         return page(f"On {word(number)}", text.format(session), *(f"/p{target}?s={session}" for target in targets))
+
+    return serve
+
+
+def with_an_id_in_each_link(url, make_id=str):
+    counter = itertools.count(5000)
+
+    def serve(path):
+        number = int(match[1]) if (match := re.search(r"/p(\d+)", path)) else 0
+        targets = [0, 1, 2, *(child for child in (2 * number + 1, 2 * number + 2) if child < 20)]
+        return page(f"On {word(number)}", "", *(url.format(page=each, id=make_id(next(counter))) for each in targets))
 
     return serve
 
@@ -166,6 +181,9 @@ TRAPS = {
     "hex session id": (with_session_ids(token), TrapKind.SESSION_ID, 200),
     "counted session id": (with_session_ids(str), TrapKind.SESSION_ID, 200),
     "session id in the text": (with_session_ids(token, "Your visit is {}."), TrapKind.SESSION_ID, 200),
+    "a number in each link": (with_an_id_in_each_link("/p{page}?s={id}"), TrapKind.SESSION_ID, 120),
+    "a number in each path": (with_an_id_in_each_link("/shop/{id}/p{page}"), TrapKind.SESSION_ID, 120),
+    "any numbered path": (any_numbered_path_that_names_itself, TrapKind.GROWING_PATH, 150),
     "any path, with a counter": (any_path_with_a_counter, TrapKind.GROWING_PATH, 400),
     "next, with a captcha": (login_with_a_captcha, TrapKind.GROWING_QUERY, 150),
     "years and months": (calendar_with_years, TrapKind.CALENDAR, 500),
@@ -193,6 +211,10 @@ def test_a_calendar_with_views_ends_early_at_the_default_depth(tmp_path):
     assert Crawl(tmp_path, calendar_with_views, depth=16).kinds == {TrapKind.CALENDAR}
 
 
+def test_a_calendar_is_named_although_depth_ends_it(tmp_path):
+    assert Crawl(tmp_path, month_calendar(), depth=16, trap_limit=2000).kinds == {TrapKind.CALENDAR}
+
+
 @pytest.mark.parametrize("name", ["any path", "next", "repeated query", "months", "empty pages"])
 def test_the_suggested_deny_keeps_a_crawl_out_of_the_trap(tmp_path, name):
     serve = TRAPS[name][0]
@@ -209,6 +231,16 @@ def test_session_ids_lose_no_page_and_are_not_to_be_denied(tmp_path):
     crawl = Crawl(tmp_path, with_session_ids(token))
     assert {urlsplit(path).path for path in crawl.paths} == {"/", *(f"/p{number}" for number in range(20))}
     assert "--deny" not in crawl.summary
+
+
+def test_real_folders_in_the_place_of_a_session_id_are_fetched(tmp_path):
+    sessions = with_an_id_in_each_link("/{id}/p{page}", token)
+    real = chain(lambda n: page(f"On {word(n)}"), "/{}/index.html")
+    real["/"] += linking("/p0")
+    crawl = Crawl(tmp_path, lambda path: real.get(path) or sessions(path))
+    assert crawl.kinds == {TrapKind.SESSION_ID}
+    assert set(crawl.paths) >= set(real)
+    assert {path.rpartition("/")[2] for path in crawl.paths} >= {f"p{number}" for number in range(20)}
 
 
 COUNT = LIMIT + 40
@@ -250,6 +282,18 @@ def mirrors_that_differ_at_the_end():
     return site
 
 
+def folder_listings(*levels):
+    """Return a tree of listings with these names at each level, and a file in each of the last folders."""
+    site, folders = {}, ["/"]
+    for names in levels:
+        site |= {folder: page(f"Index of {folder}", "", *(f"{name}/" for name in names)) for folder in folders}
+        folders = [f"{folder}{name}/" for folder in folders for name in names]
+    for number, folder in enumerate(folders):
+        site[folder] = page(f"Index of {folder}", "", "notes.html")
+        site[f"{folder}notes.html"] = page("Notes", f"About {word(number)}.")
+    return site
+
+
 def dead_links_before_good_ones():
     paths = [f"/view?id={token(number)}" for number in range(COUNT)]
     site = {"/": page("Home", "", "/all"), "/all": page("All", "", *paths)}
@@ -273,6 +317,8 @@ REAL_SITES = {
     "numbered tree": numbered_tree,
     "one index in many folders": one_index_in_many_folders,
     "mirrors": mirrors_that_differ_at_the_end,
+    "listings of downloads": lambda: folder_listings([*map(word, range(30))], ["new", "old"], ["bsd", "mac"], ["arm"]),
+    "listings of sources": lambda: folder_listings([*map(word, range(40))], ["src"], ["main"], ["java"], ["main"]),
     "dead links": dead_links_before_good_ones,
 }
 
