@@ -42,7 +42,9 @@ class Scrapyd:
         self._process.wait()
 
     def call(self, method, action, **fields):
-        answer = urllib3.request(method, f"{self.url}{action}.json", fields={"project": "sitecrawler", **fields}).json()
+        answer = urllib3.request(
+            method, f"{self.url}{action}.json", fields={"project": "sitecrawler", **fields}, timeout=60
+        ).json()
         assert answer["status"] == "ok", answer
         return answer
 
@@ -58,7 +60,7 @@ class Scrapyd:
 
         wait_until(find_finished)
         (finished,) = find_finished()
-        log = urllib3.request("GET", self.url + finished["log_url"].lstrip("/")).data.decode()
+        log = urllib3.request("GET", self.url + finished["log_url"].lstrip("/"), timeout=60).data.decode()
         assert "Traceback" not in log, log
         lines = (line for feed in self._home.glob(f"items/*/*/{job}.jl") for line in feed.read_bytes().splitlines())
         return log, {path_of(json.loads(line)["url"]) for line in lines}
