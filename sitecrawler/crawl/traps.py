@@ -51,7 +51,7 @@ _NUMBER = re.compile(r"(?:(?<=[=/])-)?\d+")
 _LETTERS = re.compile(r"[A-Za-z]{3,9}")
 # This stands for the part of a URL that varies. A normalized URL has no such character.
 _ANY = "\0"
-# These are the shapes of growing paths whose pages are no copies. Each has one budget for the whole site.
+# These are the shapes of growing paths that may yet be real folders. Each has one budget for the whole site.
 _NAMED_FOLDERS, _NUMBERED_FOLDERS, _DEEP_FOLDERS = "/named", "/numbered", "/deep"
 
 
@@ -341,13 +341,15 @@ class TrapDetector:
     def _find_path_shapes(self, url: str, visit: _Visit) -> list[str]:
         """Return the shapes of the growing paths that `url` counts under, which are none if the path has not grown."""
         name, has_grown = _get_last_name(url), visit.growth >= _MIN_PATH_GROWTH
-        is_deep = visit.growth >= _MAX_PATH_GROWTH  # This ends a path whose last name is different each time.
-        if has_grown and visit.comparison.novelty is Novelty.COPY:
-            return [name, _ANY] if is_deep else [name]
-        # Real lists of folders also say no more than their paths and links, but they do not list what their parents do.
-        shapes = [_DEEP_FOLDERS] if is_deep else []
         source = self._visits.get(visit.referrer or "")
-        if visit.loop_links is not None and (source.loop_links == visit.loop_links if source else has_grown):
+        # Real lists of folders may also say no more than their paths and links, but they differ from their parents.
+        is_loop = visit.loop_links is not None and (source.loop_links == visit.loop_links if source else has_grown)
+        is_grown_copy = has_grown and visit.comparison.novelty is Novelty.COPY
+        # This ends a path whose last name is different each time.
+        shapes = [_DEEP_FOLDERS] if is_grown_copy or visit.growth >= _MAX_PATH_GROWTH else []
+        if is_grown_copy and (is_loop or _find_repeated_folder(url)):
+            shapes.append(name)
+        elif is_loop:
             shapes.append(_NUMBERED_FOLDERS if name.partition("/")[0].isdigit() else _NAMED_FOLDERS)
         return shapes
 

@@ -282,14 +282,14 @@ def mirrors_that_differ_at_the_end():
     return site
 
 
-def folder_listings(*levels):
+def folder_listings(*levels, title="Index of {}"):
     """Return a tree of listings with these names at each level, and a file in each of the last folders."""
     site, folders = {}, ["/"]
     for names in levels:
-        site |= {folder: page(f"Index of {folder}", "", *(f"{name}/" for name in names)) for folder in folders}
+        site |= {folder: page(title.format(folder), "", *(f"{name}/" for name in names)) for folder in folders}
         folders = [f"{folder}{name}/" for folder in folders for name in names]
     for number, folder in enumerate(folders):
-        site[folder] = page(f"Index of {folder}", "", "notes.html")
+        site[folder] = page(title.format(folder), "", "notes.html")
         site[f"{folder}notes.html"] = page("Notes", f"About {word(number)}.")
     return site
 
@@ -335,6 +335,11 @@ def test_a_real_site_of_one_pattern_loses_no_page(tmp_path, name):
 def test_a_real_site_loses_no_page_when_its_crawl_is_resumed(tmp_path, name):
     site = REAL_SITES[name]()
     assert set(Crawl(tmp_path, site.get, restart_every=100).paths) >= set(site)
+
+
+def test_equal_listings_that_are_no_loop_have_the_whole_limit(tmp_path):
+    site = folder_listings([*map(word, range(40))], ["2025"], ["01"], ["01", "02"], title="Archive")
+    assert set(Crawl(tmp_path, site.get, trap_limit=2000).paths) >= set(site)
 
 
 def test_a_calendar_is_followed_from_entry_to_entry(tmp_path):
