@@ -64,6 +64,8 @@ class Page:
     lists: tuple[str, ...] = ()
     # Where the page stands on the first list that had it. It is set only for the index.
     position: ListPosition | None = None
+    # Whether a run has found the page to be new, as opposed to a source's backlog. It is set only for the index.
+    is_news: bool = False
     # The images to download, which a pipeline may edit, and the selector (or "all") that found them. The selector is
     # None if images were not looked for. Both are set on a page that is about to be stored.
     # For the index, the URLs are those of the pictures that were downloaded.
@@ -248,6 +250,7 @@ PAGE_FIELDS = _list_fields(
     "text_hash",
     "lists",
     "position",
+    "is_news",
     "image_urls",
     "image_selector",
     "canonical",

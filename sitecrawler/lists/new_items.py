@@ -13,6 +13,7 @@ from sqlalchemy import ColumnElement, Connection, func, select, update
 from sitecrawler.items import Novelty, Row, RowState, utc_timestamp
 from sitecrawler.lists.row_identity import MatchedRow
 from sitecrawler.lists.row_urls import has_shared_link, is_unlinked
+from sitecrawler.store import outbox
 from sitecrawler.store.bulk import batched
 from sitecrawler.store.events import EventKind, EventLog
 from sitecrawler.store.schema import list_rows, runs
@@ -143,5 +144,6 @@ def announce(connection: Connection, log: EventLog, condition: ColumnElement[boo
     is_waiting = condition & (list_rows.c.novelty == Novelty.NEW)
     urls = connection.scalars(select(list_rows.c.url).where(is_waiting).order_by(list_rows.c.id)).all()
     log.add_for_pages(connection, EventKind.NEW, urls)
+    outbox.add(connection, urls)  # A page may have been indexed as backlog, which sorts elsewhere if it has no date.
     connection.execute(update(list_rows).where(is_waiting).values(novelty=Novelty.ANNOUNCED))
     return len(urls)

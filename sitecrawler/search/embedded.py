@@ -20,7 +20,7 @@ from sitecrawler.search.tokens import TOKENIZER
 from sitecrawler.store.format_check import SQLITE_TIMEOUT, translate_sqlite_errors
 
 # Increase this when the tables or the tokens change. The index is then rebuilt before it is next used.
-_LAYOUT = 5
+_LAYOUT = 6
 _TEXTS = ("title", "text", "details", "outside_text")
 _TEXT_COLUMNS = ", ".join(_TEXTS)
 _TABLES = {
@@ -28,13 +28,14 @@ _TABLES = {
     # A search reads this table's row for each match, so it has only what filters, counts and sorts.
     "pages": f"CREATE TABLE pages (id INTEGER PRIMARY KEY, site, day, title_length, {', '.join(SortKey._fields)})",
     # A text is null here if `words` has it unchanged.
-    "contents": f"CREATE TABLE contents (id INTEGER PRIMARY KEY, url, published, first_seen, outline, {_TEXT_COLUMNS})",
+    "contents": f"""CREATE TABLE contents (
+        id INTEGER PRIMARY KEY, url, published, first_seen, is_news, outline, {_TEXT_COLUMNS})""",
     "words": f"CREATE VIRTUAL TABLE words USING fts5({', '.join(FIELD_WEIGHTS)}, {TOKENIZER})",
     "lists": "CREATE TABLE lists (id INTEGER, name TEXT, PRIMARY KEY (id, name)) WITHOUT ROWID",
     "vocabulary": vocabulary.TABLE,
 }
 _SELECT_PAGE = f"""
-    SELECT url, site, published, first_seen, (SELECT json_group_array(name) FROM lists WHERE id = :id),
+    SELECT url, site, published, first_seen, is_news, (SELECT json_group_array(name) FROM lists WHERE id = :id),
         {", ".join(f"coalesce(contents.{name}, words.{name})" for name in _TEXTS)}, outline
     FROM pages, contents, words WHERE pages.id = :id AND contents.id = :id AND words.rowid = :id
 """
@@ -113,11 +114,9 @@ class EmbeddedIndex:
         with self._read() as database:
             for page_id, score in scores:
                 if row := database.execute(_SELECT_PAGE, {"id": page_id}).fetchone():
-                    url, site, published, first_seen, lists, *texts = row
-                    yield (
-                        IndexedPage(page_id, url, site, published, first_seen, tuple(json.loads(lists)), *texts),
-                        score,
-                    )
+                    url, site, published, first_seen, is_news, lists, *texts = row
+                    metadata = url, site, published, first_seen, bool(is_news), tuple(json.loads(lists))
+                    yield IndexedPage(page_id, *metadata, *texts), score
 
     @contextmanager
     def _read(self) -> Iterator[sqlite3.Connection]:
@@ -176,9 +175,10 @@ def _apply_changes(database: sqlite3.Connection, changes: Iterable[tuple[int, Pa
         texts = {name: getattr(indexed, name) for name in FIELD_WEIGHTS}
         prepared = {name: prepare_text(text) for name, text in texts.items()}
         originals = [None if texts[name] == prepared[name] else texts[name] for name in _TEXTS]
-        sort_key = get_sort_key(page.published, page.first_seen, page.position)
+        sort_key = get_sort_key(page.published, page.first_seen, page.position, is_news=page.is_news)
         _insert(database, "pages", page_id, page.site, get_day(page), len(page.title), *sort_key)
-        _insert(database, "contents", page_id, page.url, page.published, page.first_seen, indexed.outline, *originals)
+        metadata = page.url, page.published, page.first_seen, page.is_news
+        _insert(database, "contents", page_id, *metadata, indexed.outline, *originals)
         _insert(database, f"words (rowid, {', '.join(prepared)})", page_id, *prepared.values())
         for name in set(page.lists):
             _insert(database, "lists", page_id, name)

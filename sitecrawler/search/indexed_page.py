@@ -22,6 +22,7 @@ class IndexedPage:
     site: str
     published: str | None
     first_seen: str
+    is_news: bool
     lists: tuple[str, ...]
     title: str
     text: str
@@ -40,7 +41,7 @@ class IndexedPage:
         text, markup = make_foldable(page.text), page.markup or ""
         outline = find_outline(markup if text is page.text else make_foldable(markup), text)
         outline_json = json.dumps([markup.count(' href="'), *outline], ensure_ascii=False, separators=(",", ":"))
-        metadata = page.url, page.site, page.published, page.first_seen, page.lists
+        metadata = page.url, page.site, page.published, page.first_seen, page.is_news, page.lists
         return cls(
             page_id, *metadata, page.title, text, make_foldable(details), make_foldable(outside_text), outline_json
         )

@@ -27,7 +27,7 @@ class Dated(Protocol):
 class SortKey(NamedTuple):
     """Holds the numbers by which pages are sorted newest first, each in descending order. Times are Unix seconds."""
 
-    # It is when the page was published.
+    # It is when the page was published, or when news with no date was found.
     sort_time: int
     found_time: int
     found_run: int
@@ -35,16 +35,20 @@ class SortKey(NamedTuple):
     row_rank: int
 
 
-def get_sort_key(published: str | None, first_seen: str, position: ListPosition | None) -> SortKey:
+def get_sort_key(
+    published: str | None, first_seen: str, position: ListPosition | None, *, is_news: bool = False
+) -> SortKey:
     """Return a page's place among the newest: by its date, then by the run that found it, then in its list's order.
 
-    A page with no date, or with one in the future, comes after all others: it is seldom as new as its first crawl.
-    A list's page counts as found when its run found its first row, because detail pages are stored in any order.
+    News with no date, or with one in the future, counts as published when it was found. Backlog with such a date comes
+    after all other pages, since it is seldom as new as its first crawl. A list's page counts as found when its run
+    found its first row, because detail pages are stored in any order.
     """
     position = position or ListPosition(first_seen, run_id=0, row_id=0)
-    found = parse_moment(position.found_at)
-    sort_time = _to_seconds(parse_moment(published)) if is_dated(published) else _UNDATED
-    return SortKey(sort_time, _to_seconds(found), position.run_id, -position.row_id)
+    found_time = _to_seconds(parse_moment(position.found_at))
+    time_if_undated = found_time if is_news else _UNDATED
+    sort_time = _to_seconds(parse_moment(published)) if is_dated(published) else time_if_undated
+    return SortKey(sort_time, found_time, position.run_id, -position.row_id)
 
 
 def get_day(page: Dated) -> str:

@@ -68,12 +68,12 @@ class _Search:
         return SearchResults(matches.total, hits, matches.sites, matches.lists, self._query, self._relaxation)
 
     def rerank(self) -> list[ScoredPage]:
-        """Return the back end's first pages by their own scores. With a date filter, those that have a date lead."""
+        """Return the back end's first pages by their own scores. With `since`, news and dated pages lead."""
         if not self._is_reranked:
             return []
         pages = [self._scorer.score(page) for page, _ in self.matches.pages]
         if self._query.filters.since:
-            pages = [_promote(scored) if is_dated(scored.page.published) else scored for scored in pages]
+            pages = [_promote(scored) if _has_known_age(scored.page) else scored for scored in pages]
         return sorted(pages, key=lambda scored: (-scored.score, scored.page.page_id))
 
     @cached_property
@@ -104,6 +104,11 @@ class _Search:
         section = _link_section(page, heading.title, heading.fragment) if (heading := scored.section.heading) else None
         metadata = page.url, page.title, page.site, page.published, page.first_seen, page.lists
         return SearchHit(page.page_id, *metadata, section, snippet, score)
+
+
+def _has_known_age(page: IndexedPage) -> bool:
+    """Return whether a page is as new as its day says. Backlog with no date passes a filter by when it was crawled."""
+    return page.is_news or is_dated(page.published)
 
 
 def _promote(scored: ScoredPage) -> ScoredPage:

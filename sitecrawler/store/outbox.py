@@ -10,21 +10,24 @@ import secrets
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select
+from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select
 
 from sitecrawler.items import Page
 from sitecrawler.store import list_positions
 from sitecrawler.store.bulk import batched, stream_rows
+from sitecrawler.store.events import EventKind
 from sitecrawler.store.page_pictures import PICTURE_URLS, read_picture_urls
 from sitecrawler.store.pages import LIST_NAMES, row_to_page
-from sitecrawler.store.schema import index_stamps, list_rows, make_key, outbox, pages
+from sitecrawler.store.schema import events, index_stamps, list_rows, make_key, outbox, pages
 
 _MAX_BATCH_ENTRIES = 500
 # All stamps of one store share a prefix of this length, which is half of a stamp.
 _STAMP_PREFIX_LENGTH = 16
 _ADD = insert(outbox).from_select(["page_id"], select(pages.c.id).where(pages.c.key == bindparam("url_key")))
+_IS_NEWS = exists().where(events.c.key == pages.c.key, events.c.kind == EventKind.NEW).label("is_news")
+_FOR_THE_INDEX = (LIST_NAMES, PICTURE_URLS, _IS_NEWS)
 _READ = list_positions.add_to_query(
-    select(outbox.c.id.label("entry_id"), outbox.c.page_id, pages, LIST_NAMES, PICTURE_URLS)
+    select(outbox.c.id.label("entry_id"), outbox.c.page_id, pages, *_FOR_THE_INDEX)
     .join_from(outbox, pages, outbox.c.page_id == pages.c.id, isouter=True)
     .where(outbox.c.id.in_(bindparam("entry_ids", expanding=True)))
     .order_by(outbox.c.id)
@@ -68,14 +71,14 @@ def read_batch(connection: Connection, entry_ids: Sequence[int], max_chars: int)
 
 def stream_pages(connection: Connection) -> Iterator[tuple[int, Page]]:
     """Yield `(id, page)` for every stored page, read as `read_batch` reads it, for the rebuilding of an index."""
-    query = list_positions.add_to_query(select(pages, LIST_NAMES, PICTURE_URLS)).order_by(pages.c.id)
+    query = list_positions.add_to_query(select(pages, *_FOR_THE_INDEX)).order_by(pages.c.id)
     positions = list_positions.PositionReader(connection)
     return ((row.id, _read_page(row._mapping, positions)) for row in stream_rows(connection, query, buffer_size=20))
 
 
 def _read_page(row: Mapping[Any, Any], positions: list_positions.PositionReader) -> Page:
     page = row_to_page(row, positions.read(row))
-    page.image_urls = read_picture_urls(row)
+    page.image_urls, page.is_news = read_picture_urls(row), bool(row["is_news"])
     return page
 
 

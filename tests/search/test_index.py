@@ -194,6 +194,13 @@ def test_dated_pages_lead_those_with_no_date_or_one_in_the_future(index):
     assert found(index, "heron", since="2026-01-02") == []
 
 
+def test_news_with_no_date_counts_as_published_when_it_was_found(index):
+    kinds = [(None, False), (None, True), ("2025-12-30", False), ("2999-01-01", True), ("2026-01-03", False)]
+    fill(index, *({"text": "heron", "published": day, "is_news": is_news} for day, is_news in kinds))
+    assert found(index, "heron", SortOrder.NEWEST) == [4, 1, 3, 2, 0]
+    assert found(index, "heron", since="2025-12-25") == [1, 2, 3, 4, 0]
+
+
 def test_newest_hits_sort_by_publication_however_late_they_were_found(index):
     days = ["2025-06-01", "2025-06-02T08:00:00+08:00", None, "2025-06-02T09:00:00+08:00"]
     found_late = {"published": "2020-01-01", "first_seen": "2026-01-02T00:00:00+00:00"}

@@ -12,7 +12,7 @@ from sitecrawler.search.server.analysis import Json, build_analysis
 from sitecrawler.search.server.field_names import KEYWORD, UNPARSED, FieldNames, build_field_properties
 
 # Increase this when the fields or the tokens change. The next sync then rebuilds the index.
-LAYOUT = 4
+LAYOUT = 5
 
 _COPIED_FIELDS = (
     *("url", "site", "title", "text", "published", "first_seen", "changed_at"),
@@ -45,6 +45,7 @@ _PROPERTIES = {
     "other_text": _DIRECT_TEXT,
     **dict.fromkeys(_OWN_TEXTS, {"type": "text", "index": False} | _OWN_SUBFIELDS),
     **dict.fromkeys(("date", "day", "published", "first_seen", "changed_at"), _DATE),
+    "is_news": {"type": "boolean"},
     **dict.fromkeys(("files", "outline"), UNPARSED),
     **build_field_properties([]),
 }
@@ -63,11 +64,11 @@ def build_document(page_id: int, page: Page, field_names: FieldNames) -> Json:
     indexed = IndexedPage.from_page(page_id, page)
     return {
         **{name: getattr(page, name) for name in _COPIED_FIELDS},
-        **{name: getattr(indexed, name) for name in ("page_id", "outline", *_OWN_TEXTS)},
+        **{name: getattr(indexed, name) for name in ("page_id", "is_news", "outline", *_OWN_TEXTS)},
         "other_text": "\n".join([*page.fields.values(), page.other_text]),
         "date": _get_time(page),
         "day": get_day(page),
-        **get_sort_key(page.published, page.first_seen, page.position)._asdict(),
+        **get_sort_key(page.published, page.first_seen, page.position, is_news=page.is_news)._asdict(),
         **field_names.build_values(page),
     }
 
