@@ -114,8 +114,16 @@ class _Relaxer:
             self._ignored += (term.text for term in terms if term not in longer)
             terms = longer[:_MAX_WORDS]
         if terms and terms != [Term(text)]:
-            self._split[text] = tuple(term.text for term in terms)
+            words = tuple(word for run in _join_overlapping(terms, text) for word in self._guess_words(run))
+            self._split[text] = words if words != (text,) else tuple(term.text for term in terms)
         return terms
+
+    def _guess_words(self, run: str) -> list[str]:
+        """Cut a run of Chinese at its rarest pairs into words of two or three characters, to show to the reader."""
+        if len(run) < 4 or not is_unspaced(run):
+            return [run]
+        cut = min(range(2, len(run) - 1), key=lambda cut: self._count(Term(run[cut - 1 : cut + 1])))
+        return [*self._guess_words(run[:cut]), *self._guess_words(run[cut:])]
 
     def _find_pairs(self, run: str) -> list[Term]:
         """Return the known pairs of characters in a run, without those that seem to span two words.
@@ -183,6 +191,17 @@ class _Relaxer:
         if new := [term for term in dict.fromkeys(terms) if term not in self._counts]:
             self._counts.update(zip(new, self._index.count_pages(new)[1], strict=True))
         return [self._counts[term] for term in terms]
+
+
+def _join_overlapping(terms: Iterable[Term], text: str) -> list[str]:
+    """Return the terms' texts, with the pairs that overlap in `text` joined: 防火 and 火墙 give 防火墙."""
+    runs: list[str] = []
+    for term in terms:
+        if runs and is_unspaced(term.text) and runs[-1][-1] == term.text[0] and runs[-1] + term.text[1:] in text:
+            runs[-1] += term.text[1:]
+        else:
+            runs.append(term.text)
+    return runs
 
 
 def _count_keywords(text: str) -> float:

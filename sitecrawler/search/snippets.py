@@ -36,13 +36,13 @@ def make_snippet(scored: ScoredPage, marker: Marker, weights: Sequence[float]) -
     """Return the best passage of a page's best section, or else of the first of its other texts that has a match.
 
     A page that matches by its title alone gives its opening. The title is shown above a snippet, so the snippet repeats
-    it only if the rest of the text has no match.
+    it only if the rest of the text has no match. So is a section's heading, which is repeated only if nothing follows.
     """
     page, section = scored.page, scored.section
     start, text = section.start, page.text[section.start : section.end]
-    if section.heading and section.match.has_all:
-        return _cut(text, (0, 0), marker)
-    title_end = len(page.title) + 1 if not section.heading and text.startswith(f"{page.title}\n") else 0
+    if section.heading:
+        return _cut_section(scored, section.heading.title, marker, weights)
+    title_end = len(page.title) + 1 if text.startswith(f"{page.title}\n") else 0
     for skipped in (title_end, 0):
         if match := _find_match(scored.spans, weights, page.text, start + skipped, section.end):
             return _cut(text[skipped:], (match[0] - start - skipped, match[1] - start - skipped), marker)
@@ -57,6 +57,17 @@ def make_snippet(scored: ScoredPage, marker: Marker, weights: Sequence[float]) -
 def make_opening(page: Page) -> str:
     """Return the start of a page's text, which is its snippet if there is no query."""
     return str(_cut(page.text_below_title or page.other_text, (0, 0), Marker(())))
+
+
+def _cut_section(scored: ScoredPage, heading: str, marker: Marker, weights: Sequence[float]) -> Snippet:
+    """Return the best passage below a section's heading, or the opening there if the heading says all that matches."""
+    text, start, end = scored.page.text, scored.section.start, scored.section.end
+    if text[start : start + len(heading) + 1].replace("\n", " ") == f"{heading} ":
+        start += len(heading) + 1
+    if start >= end:  # The next heading follows at once, as that of a subsection does.
+        end = len(text)
+    match = None if scored.section.match.has_all else _find_match(scored.spans, weights, text, start, end)
+    return _cut(text[start:end], (match[0] - start, match[1] - start) if match else (0, 0), marker)
 
 
 def _find_match(

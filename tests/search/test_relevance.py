@@ -32,8 +32,8 @@ def test_a_hit_leads_to_its_section_with_a_snippet_from_it(index):
         None,
         None,
     ]
-    assert hits[0].snippet.highlight("<", ">").startswith("<Herons> A <heron> wades.")
-    assert hits[1].snippet.highlight("<", ">") == "Spoonbills They build a <nest> of <reeds>."
+    assert hits[0].snippet.highlight("<", ">").startswith("A <heron> wades.")
+    assert hits[1].snippet.highlight("<", ">") == "They build a <nest> of <reeds>."
 
 
 def test_the_page_that_defines_a_name_comes_first(index):
@@ -115,3 +115,18 @@ def test_paging_a_relaxed_query_gives_each_hit_once_with_falling_scores(index):
     ]
     pages, scores = [hit.page_id for hit in hits], [hit.score for hit in hits]
     assert (pages[0], sorted(pages), scores) == (70, list(range(91)), sorted(scores, reverse=True))
+
+
+def test_a_relaxed_chinese_run_is_explained_in_words_that_do_not_overlap(index):
+    fill(index, "配置防火墙的规则", "防火墙", "网络配置")
+    assert search(index, "怎么配置防火墙", relax=True).relaxation.split == {"怎么配置防火墙": ("配置", "防火墙")}
+
+
+def test_a_snippet_does_not_repeat_its_sections_heading(index):
+    text = "Intro.\nSluice gates\nTurn the winch.\nPumps\nDiesel\nFill the tank."
+    markup = (
+        "<p>Intro.</p><h2>Sluice gates</h2><p>Turn the winch.</p><h2>Pumps</h2><h3>Diesel</h3><p>Fill the tank.</p>"
+    )
+    fill(index, {"text": text, "markup": markup})
+    snippets = [str(search(index, words).hits[0].snippet) for words in ("gates", "winch", "sluice winch", "pumps")]
+    assert snippets == ["Turn the winch."] * 3 + ["Diesel Fill the tank."]
