@@ -19,11 +19,27 @@ from sitecrawler.web.templating import configure_jinja, translate
 
 # The pages need no JavaScript, so the policy forbids it, and an injected script would not run.
 _CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'"
-# The search page may run this one line, by its hash. Back restores a page from memory as it was left, with the later
-# words over the earlier hits, and in Chrome neither an attribute nor `Cache-Control: no-store` prevents that.
-_RESET_FORM = "if (event.persisted) document.forms.search.reset()"
-_RESET_FORM_HASH = b64encode(hashlib.sha256(_RESET_FORM.encode()).digest()).decode()
-_SEARCH_PAGE_POLICY = f"{_CONTENT_SECURITY_POLICY}; script-src 'unsafe-hashes' 'sha256-{_RESET_FORM_HASH}'"
+# The search page may run these event handlers, by their hashes.
+_HANDLERS = {
+    # Back restores a page from memory as it was left, with the later words over the earlier hits. In Chrome neither an
+    # attribute nor `Cache-Control: no-store` prevents that.
+    "onpageshow": "if (event.persisted) document.forms.search.reset()",
+    # A filter is a link, so that it can be copied or opened in a tab. `data-keeps` names the fields that go with it.
+    "onclick": """
+        const link = event.target.closest("a[data-keeps]");
+        if (!link) return;
+        const url = new window.URL(link.dataset.href ??= link.href);
+        for (const name of link.dataset.keeps.split(" ")) {
+            const field = document.forms.search.elements[name];
+            if (field && field.value != field.defaultValue) url.searchParams.set(name, field.value);
+        }
+        link.href = url;
+    """,
+}
+_HANDLER_HASHES = " ".join(
+    f"'sha256-{b64encode(hashlib.sha256(script.encode()).digest()).decode()}'" for script in _HANDLERS.values()
+)
+_SEARCH_PAGE_POLICY = f"{_CONTENT_SECURITY_POLICY}; script-src 'unsafe-hashes' {_HANDLER_HASHES}"
 _ERROR_KEYS = {401: "error.password", 404: "error.not_found", 429: "error.too_many_guesses", 503: "error.unavailable"}
 _LANDING_PAGES = ("search.search_page", "main.gallery", "status.status_page")
 
@@ -41,7 +57,7 @@ def create_app(collection: Collection, access: AccessPolicy, public_url: str | N
     app.config["PUBLIC_URL"] = public_url
     register_collection(app, collection)
     configure_jinja(app)
-    app.jinja_env.globals["reset_form"] = _RESET_FORM
+    app.jinja_env.globals["event_handlers"] = _HANDLERS
     app.register_blueprint(search_views.routes)
     app.register_blueprint(views.routes)
     app.register_blueprint(feeds.routes)

@@ -79,6 +79,24 @@ def test_either_button_sends_all_that_was_typed(visit, viewport, button):
     assert dict(parse_qsl(urlsplit(page.url).query)) == expected
 
 
+@pytest.mark.parametrize(
+    ("link", "expected"),
+    [
+        (".tools a:has-text('Newest')", {"site": "127.0.0.1", "sort": "newest", "since": "2020-01-10"}),
+        (".sites a >> nth=0", {"since": "2020-01-10"}),
+        (".chip", {"since": "2020-01-10"}),
+        ("aside a:has-text('Any time')", {"site": "127.0.0.1"}),
+    ],
+)
+def test_a_choice_takes_along_what_was_typed(visit, link, expected):
+    page = visit("?q=heron&site=127.0.0.1")
+    page.get_by_role("searchbox").fill("通知")
+    page.get_by_label("From").fill("2020-01-10")
+    page.locator(link).click()
+    expect(page).to_have_title(re.compile("^通知"))
+    assert dict(parse_qsl(urlsplit(page.url).query)) == {"q": "通知"} | expected
+
+
 @both_widths
 @pytest.mark.parametrize("is_from_memory", [True, False])
 def test_back_shows_the_earlier_words_over_the_earlier_hits(visit, viewport, is_from_memory):
