@@ -66,7 +66,8 @@ def _find_menu_lines(other_texts: Iterable[str]) -> set[str]:
         if outside := text.partition(ATTACHMENT_MARK)[0]:
             counts.update(set(outside.split("\n")))
             total += 1
-    least = max(2 if total < _EARLY_PAGES else 3, _MIN_SHARE * total)
+    # Two of five pages may well share a line of content, such as a tag or an author.
+    least = max(2, total // 2 + 1) if total < _EARLY_PAGES else max(3, _MIN_SHARE * total)
     return {line for line, count in counts.items() if count >= least and line and not _STATEMENT.search(line)}
 
 

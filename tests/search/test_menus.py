@@ -29,3 +29,14 @@ def test_menus_neither_match_nor_exclude_even_on_the_page_that_was_indexed_first
             sync_index(database, index, print, rebuild=rebuild)
         assert database.read(outbox.count_pages) == 0
     assert {text: sorted(found(index, text)) for text in FOUND} == FOUND
+
+
+def test_a_line_that_two_of_a_few_pages_share_is_no_menu(backend, tmp_path):
+    index = open_index(backend | {"SITECRAWLER_DATA": tmp_path})
+    tags = ["Bergamot", "Bergamot", "Jasmine", "Mint"]
+    batch = [page(number, {"text": f"Tea {number}", "other_text": f"Shop\n{tag}"}) for number, tag in enumerate(tags)]
+    with Database.open_or_create(DataFolder(tmp_path)) as database:
+        with database.writing() as connection:
+            pages.save(connection, batch)
+        sync_index(database, index, print)
+    assert (sorted(found(index, "bergamot")), found(index, "shop")) == ([0, 1], [])
