@@ -23,6 +23,7 @@ _BREADCRUMB_LABEL = re.compile(
 )
 _HOME_STEP = re.compile(r"\W*(?:(?:网站)?[首主][页頁]|home)\s*(?:[>›»→]|->|(?P<slash>/))", re.IGNORECASE)
 _BREADCRUMB_SEPARATOR = re.compile(r"[>›»→]+")
+_MENU_SEPARATORS = re.compile(r"[\W_]+")
 _PROMPT_WORD = (
     "扫一扫|扫描?|长按|识别|[上下]方|二维码|码|使?用|在|手机[端上]?|微信|打开|查看|浏览|阅读|关注|分享|到|至|给|当前"
     r"|[本此该][页文]|页面?|全文|文章|我们|官方|公众号|新浪|腾讯|微博|朋友圈|好友|qq|空间|人人网|更多|即可|\W"
@@ -60,12 +61,13 @@ _ENTRY = re.compile(r"\W*[\w ]{1,12}[:：]\s*\S|.{0,12}《.*》\W*$")
 
 
 def trim_edges(layout: TextLayout, tables: list[Table], indexes: list[int]) -> list[int]:
-    """Return `indexes` without the breadcrumbs, buttons, QR-code prompts and source lines near their start and end.
+    """Return `indexes` without the menus, breadcrumbs, buttons, QR-code prompts and source lines at either end.
 
     A row of a table is never trimmed, and neither is the whole text.
     """
     ends = (indexes[:_EDGE_LINES], indexes[: -_EDGE_LINES - 1 : -1])
     trimmed = {index for end in ends for index in _iter_template_lines(layout, end)}
+    trimmed.update(_find_opening_menu(layout, indexes))
     if trimmed:
         # A label's date or count may be on the next line.
         values = (index + 1 for index in trimmed if layout.lines[index].endswith((":", "：")))
@@ -75,6 +77,18 @@ def trim_edges(layout: TextLayout, tables: list[Table], indexes: list[int]) -> l
         for blocks in (*grids, *code):
             trimmed.difference_update(range(blocks[0].start, blocks[-1].end))
     return ([index for index in indexes if index not in trimmed] or indexes) if trimmed else indexes
+
+
+def _find_opening_menu(layout: TextLayout, indexes: list[int]) -> range:
+    """Return the lines above the headline, if the text starts at the top of the page and they are all links.
+
+    A page with little prose is kept whole, and its menu may have no tag or class that says what it is.
+    """
+    if not indexes or indexes[0]:
+        return range(0)
+    above = range(min((block.start for block in layout.blocks if block.tag == "h1"), default=0))
+    lines = ((_MENU_SEPARATORS.sub("", layout.lines[index]), layout.link_lengths[index]) for index in above)
+    return above if all(link_length >= len(line) for line, link_length in lines) else range(0)
 
 
 def _iter_template_lines(layout: TextLayout, indexes: Sequence[int]) -> Iterator[int]:

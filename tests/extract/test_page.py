@@ -405,3 +405,9 @@ def test_a_centered_cell_is_joined_only_if_it_is_a_headline(cell, count):
 def test_a_text_goes_on_in_a_like_element():
     html = f"<ul>{MENU}</ul><div><div class=part>{PROSE * 9}</div><div class=part><p>Last. {SENTENCE * 2}</div></div>"
     assert read_lines(html)[-1].startswith("Last.")
+
+
+def test_a_page_with_little_prose_loses_the_unnamed_menu_above_its_headline():
+    page = read("<div><a href=a>Home</a> | <a href=b>Awards</a></div><h1>Desks</h1><p>We need ten.</p>")
+    assert (page.text, page.other_text) == ("Desks\nWe need ten.", "Home | Awards")
+    assert read("<p>Closes on <a href=a>Monday</a></p><h1>Desks</h1>").text == "Closes on Monday\nDesks"
