@@ -147,3 +147,13 @@ def test_a_renamed_lists_feed_keeps_its_url_and_its_ids(site, collector):
             assert read(history, f"list={name}", "id")[2:] == ids
         assert read(history, "list=before&q=通知") == [title(number) for number in (4, 3, 2, 1)]
         assert "?list=after&amp;sort=newest" in serve_history(history).get("feed.xml?list=before").text
+
+
+def test_undated_news_leads_the_newest_pages_and_undated_backlog_ends_them(database):
+    history = History(database)
+    ours = history.add_list("ours")
+    history.find(ours, ["undated", "dated"], is_news=False, at=days_ago(2), dates={"dated": "2001-01-01"})
+    history.find(ours, ["news"])
+    history.sync()
+    hits = serve_history(history).get("api/search").json["hits"]
+    assert [hit["title"] for hit in hits] == ["news", "dated", "undated"]
