@@ -261,6 +261,12 @@ def has_user_callbacks(crawler: Crawler) -> bool:
     return not is_ours or _has_user_components(crawler.settings["SPIDER_MIDDLEWARES"])
 
 
+def has_user_code(crawler: Crawler) -> bool:
+    """Return True if the run has any spider, component or add-on from outside this project."""
+    names = ("ADDONS", "DOWNLOADER_MIDDLEWARES", "EXTENSIONS", "ITEM_PIPELINES")
+    return has_user_callbacks(crawler) or any(_has_user_components(crawler.settings[name]) for name in names)
+
+
 def _has_user_components(components: BaseSettings) -> bool:
     names = (
         key if isinstance(key, str) else global_object_name(key)

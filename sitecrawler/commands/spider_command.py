@@ -94,7 +94,7 @@ class SpiderCommand(BaseRunSpiderCommand):
         return get_exit_status(crawler)
 
     def _create_project_crawler(self, spider_class: type[Spider]) -> Crawler:
-        from sitecrawler.addon import enable_project_addon
+        from sitecrawler.addon import enable_project_addon, has_user_code
         from sitecrawler.compat import create_crawler
         from sitecrawler.component import ProjectSpider
 
@@ -104,6 +104,9 @@ class SpiderCommand(BaseRunSpiderCommand):
         crawler = create_crawler(self, spider_class)
         settings = crawler.settings
         enable_project_addon(settings)  # The spider's custom_settings may have replaced ADDONS again.
+        if settings["LOG_LEVEL"] == "ERROR" and not has_user_code(crawler):
+            # These stats cost 2% of a crawl's CPU, and nothing would show or read them.
+            settings.set("DOWNLOADER_STATS", False, "command")
         # Scrapy makes a log record of every request and item, even when no handler will take it.
         logging.getLogger("scrapy").setLevel(settings["LOG_LEVEL"])
         return crawler
