@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from functools import cache
-from pathlib import Path
+from importlib.resources import files
 
 from sitecrawler.search.tokens import drop_ascii, normalize_variants
 
@@ -17,7 +17,7 @@ _CHINESE = re.compile("[\u3400-\u9fff]")
 @cache
 def get_simplified_forms() -> dict[str, str]:
     """Return the simplified form of each traditional Chinese character. No form is itself a key."""
-    _, pairs = Path(__file__).with_name("chinese_variants.txt").read_text(encoding="utf-8").split("\n", 1)
+    _, pairs = files(__package__).joinpath("chinese_variants.txt").read_text(encoding="utf-8").split("\n", 1)
     return {pair[0]: pair[1] for pair in pairs.split()}
 
 
