@@ -5,11 +5,8 @@ URL pattern. A page that adds nothing uses up some of it, and one that adds some
 pages' links to that pattern are skipped. Budgets are kept in memory, so each run and each worker has its own.
 """
 
-import re
-from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import NamedTuple
 
 from sitecrawler.config.site import SiteConfig
@@ -20,10 +17,20 @@ from sitecrawler.crawl.fingerprints import (
     Novelty,
     PageContent,
     count_segments,
-    is_date_name,
 )
 from sitecrawler.crawl.session_ids import TOKEN, SessionIds
 from sitecrawler.crawl.task import CrawlTask, Lease, TaskOutcome
+from sitecrawler.crawl.url_patterns import (
+    ANY,
+    NESTED_QUERY,
+    TrapKind,
+    UrlPattern,
+    build_deny,
+    find_growing_query,
+    find_repeated_folder,
+    get_last_name,
+    mask_numbers,
+)
 from sitecrawler.extract.urls import get_site, strip_origin
 from sitecrawler.stats import Counts, CountsByKind
 from sitecrawler.store import pages
@@ -46,24 +53,8 @@ _COMPARISONS_BEFORE_SAMPLING = 50
 _MAX_SAMPLING_GAP = 100
 _MAX_REMEMBERED_PAGES = 200_000
 
-_NESTED_QUERY = re.compile(r"\?|%(?:25)*3[Ff]")
-_NUMBER = re.compile(r"(?:(?<=[=/])-)?\d+")
-_LETTERS = re.compile(r"[A-Za-z]{3,9}")
-# This stands for the part of a URL that varies. A normalized URL has no such character.
-_ANY = "\0"
 # These are the shapes of growing paths that may yet be real folders. Each has one budget for the whole site.
 _NAMED_FOLDERS, _NUMBERED_FOLDERS, _DEEP_FOLDERS = "/named", "/numbered", "/deep"
-
-
-class TrapKind(Enum):
-    """Enumerates the kinds of trap. runs/summary.py has a message for each."""
-
-    GROWING_PATH = auto()
-    GROWING_QUERY = auto()
-    SESSION_ID = auto()
-    COPIES = auto()
-    CALENDAR = auto()
-    NUMBERED_PAGES = auto()
 
 
 _KIND_BY_NOVELTY = {
@@ -72,14 +63,6 @@ _KIND_BY_NOVELTY = {
     Novelty.URL_WORDS: TrapKind.NUMBERED_PAGES,
 }
 _LOOP_KINDS = (TrapKind.GROWING_PATH, TrapKind.GROWING_QUERY, TrapKind.SESSION_ID)
-
-
-class UrlPattern(NamedTuple):
-    """Names the URLs that share a budget."""
-
-    kind: TrapKind
-    site: str
-    shape: str
 
 
 @dataclass(slots=True)
@@ -240,7 +223,7 @@ class TrapDetector:
         return self._find_patterns(visit.linked_url, visit)[0].kind is not TrapKind.NUMBERED_PAGES
 
     def _compare(self, url: str, content: PageContent) -> Comparison:
-        is_in_loop = bool(_find_repeated_folder(url) or _NESTED_QUERY.search(url.partition("?")[2]))
+        is_in_loop = bool(find_repeated_folder(url) or NESTED_QUERY.search(url.partition("?")[2]))
         return self._fingerprints.compare(url, content, is_in_loop=is_in_loop)
 
     def _measure_growth(self, task: CrawlTask, comparison: Comparison) -> int:
@@ -253,7 +236,7 @@ class TrapDetector:
         growth = segments - count_segments(comparison.original)
         if growth >= _MIN_PATH_GROWTH or segments <= count_segments(referrer):
             return growth
-        if _find_repeated_folder(task.url):
+        if find_repeated_folder(task.url):
             return _MIN_PATH_GROWTH
         was_read_elsewhere = referrer not in self._visits and task.depth > _MIN_PATH_GROWTH
         content = self._load_content(referrer) if was_read_elsewhere else None
@@ -298,10 +281,10 @@ class TrapDetector:
         """Refill the budgets of the URL's patterns that are for pages with less than `novelty`."""
         if not self._budgets:
             return
-        site, shape = get_site(url), _mask_numbers(url)
+        site, shape = get_site(url), mask_numbers(url)
         patterns = [UrlPattern(kind, site, shape) for lower, kind in _KIND_BY_NOVELTY.items() if lower < novelty]
-        patterns += filter(None, [self._find_session_pattern(url), _find_growing_query(url)])
-        shapes = (_get_last_name(url), _NAMED_FOLDERS, _NUMBERED_FOLDERS, _DEEP_FOLDERS)
+        patterns += filter(None, [self._find_session_pattern(url), find_growing_query(url)])
+        shapes = (get_last_name(url), _NAMED_FOLDERS, _NUMBERED_FOLDERS, _DEEP_FOLDERS)
         patterns += (UrlPattern(TrapKind.GROWING_PATH, site, each) for each in shapes)
         for pattern in patterns:
             if budget := self._budgets.get(pattern):
@@ -319,7 +302,7 @@ class TrapDetector:
     def _is_spent(self, url: str, visit: _Visit, kinds: Container[TrapKind]) -> bool:
         """Return whether a budget of these `kinds` for a link on a page is spent, and if so record the trap."""
         # The page of a year may look like any numbered page, but it links to those of its months.
-        calendar = UrlPattern(TrapKind.CALENDAR, get_site(url), _mask_numbers(url))
+        calendar = UrlPattern(TrapKind.CALENDAR, get_site(url), mask_numbers(url))
         for pattern in (*self._find_patterns(url, visit), calendar):
             budget = self._budgets.get(pattern)
             if budget and budget.remaining <= 0 and pattern.kind in kinds:
@@ -332,22 +315,22 @@ class TrapDetector:
     def _find_patterns(self, url: str, visit: _Visit) -> list[UrlPattern]:
         """Return the patterns whose budgets apply to `url`, which is that of the visited page or one of its links."""
         site, novelty = get_site(url), visit.comparison.novelty
-        patterns = [_find_growing_query(url)]
+        patterns = [find_growing_query(url)]
         patterns += (UrlPattern(TrapKind.GROWING_PATH, site, shape) for shape in self._find_path_shapes(url, visit))
-        if novelty is Novelty.COPY or self._session_ids.mask(url, _ANY) != url:
+        if novelty is Novelty.COPY or self._session_ids.mask(url, ANY) != url:
             patterns.append(self._find_session_pattern(url))
-        return [*filter(None, patterns), UrlPattern(_KIND_BY_NOVELTY[novelty], site, _mask_numbers(url))]
+        return [*filter(None, patterns), UrlPattern(_KIND_BY_NOVELTY[novelty], site, mask_numbers(url))]
 
     def _find_path_shapes(self, url: str, visit: _Visit) -> list[str]:
         """Return the shapes of the growing paths that `url` counts under, which are none if the path has not grown."""
-        name, has_grown = _get_last_name(url), visit.growth >= _MIN_PATH_GROWTH
+        name, has_grown = get_last_name(url), visit.growth >= _MIN_PATH_GROWTH
         source = self._visits.get(visit.referrer or "")
         # Real lists of folders may also say no more than their paths and links, but they differ from their parents.
         is_loop = visit.loop_links is not None and (source.loop_links == visit.loop_links if source else has_grown)
         is_grown_copy = has_grown and visit.comparison.novelty is Novelty.COPY
         # This ends a path whose last name is different each time.
         shapes = [_DEEP_FOLDERS] if is_grown_copy or visit.growth >= _MAX_PATH_GROWTH else []
-        if is_grown_copy and (is_loop or _find_repeated_folder(url)):
+        if is_grown_copy and (is_loop or find_repeated_folder(url)):
             shapes.append(name)
         elif is_loop:
             shapes.append(_NUMBERED_FOLDERS if name.partition("/")[0].isdigit() else _NAMED_FOLDERS)
@@ -355,13 +338,13 @@ class TrapDetector:
 
     def _find_session_pattern(self, url: str) -> UrlPattern | None:
         """Return the pattern of the URLs that differ from this one only in what may be a session id, if it has any."""
-        path, mark, query = strip_origin(self._session_ids.mask(url, _ANY)).partition("?")
+        path, mark, query = strip_origin(self._session_ids.mask(url, ANY)).partition("?")
         parameters = []
         for parameter in query.split("&"):
             name, _, value = parameter.partition("=")
-            parameters.append(f"{name}={_ANY}" if TOKEN.search(value) else parameter)
-        shape = TOKEN.sub(_ANY, path) + mark + "&".join(parameters)
-        return UrlPattern(TrapKind.SESSION_ID, get_site(url), shape) if _ANY in shape else None
+            parameters.append(f"{name}={ANY}" if TOKEN.search(value) else parameter)
+        shape = TOKEN.sub(ANY, path) + mark + "&".join(parameters)
+        return UrlPattern(TrapKind.SESSION_ID, get_site(url), shape) if ANY in shape else None
 
     def _record(self, pattern: UrlPattern, url: str) -> None:
         """Count a skipped URL under its trap. All of a site's loops of one kind are one trap, as are its calendars."""
@@ -374,7 +357,7 @@ class TrapDetector:
             self._skipped_urls.add(url)
             trap.skipped += 1
             self._stats.skipped[trap.kind] += 1
-            trap.deny.update(filter(None, [_build_deny(pattern, url)]))
+            trap.deny.update(filter(None, [build_deny(pattern, url)]))
 
 
 def _get_linked_url(task: CrawlTask) -> str:
@@ -383,61 +366,8 @@ def _get_linked_url(task: CrawlTask) -> str:
 
 def _hash_loop_links(url: str, hrefs: Sequence[str]) -> int | None:
     """Return the hash of a page's links into its own folder, or None unless it links to its own name further down."""
-    name, segments = _get_last_name(url), count_segments(url)
-    if not any(count_segments(href) > segments and _get_last_name(href) == name for href in hrefs):
+    name, segments = get_last_name(url), count_segments(url)
+    if not any(count_segments(href) > segments and get_last_name(href) == name for href in hrefs):
         return None
     folder = url.partition("?")[0].rpartition("/")[0] + "/"
     return hash(frozenset(href.removeprefix(folder) for href in hrefs if href.startswith(folder)))
-
-
-def _get_last_name(url: str) -> str:
-    """Return the last segment of a URL's path, with its folder if it is only that folder's index page."""
-    segments = url.partition("?")[0].split("/")[3:]
-    is_index = segments[-1].partition(".")[0].lower() in ("", "index", "default")
-    return "/".join(segments[-2:]) if is_index else segments[-1]
-
-
-def _find_repeated_folder(url: str) -> str:
-    """Return the name of a folder that is in a URL's path twice and is no number, or "" if there is none."""
-    folders = Counter(url.partition("?")[0].split("/")[3:-1])
-    return next((name for name, count in folders.items() if count > 1 and name and not name.isdigit()), "")
-
-
-def _mask_numbers(url: str) -> str:
-    """Return a URL's path and query with a placeholder for each number, token, and name of a month or weekday."""
-    shape = _NUMBER.sub(_ANY, TOKEN.sub(_ANY, strip_origin(url)))
-    return _LETTERS.sub(lambda word: _ANY if is_date_name(word[0].lower()) else word[0], shape)
-
-
-def _find_growing_query(url: str) -> UrlPattern | None:
-    """Return the pattern of a URL whose query holds another query, or one parameter three times or more."""
-    path, _, query = strip_origin(url).partition("?")
-    parameters = [parameter.partition("=") for parameter in query.split("&")]
-    # A filter such as color=red&color=blue has a name twice, and is no loop.
-    names = [name for name, count in Counter(name for name, _, _ in parameters).items() if name and count > 2]
-    if names:
-        return UrlPattern(TrapKind.GROWING_QUERY, get_site(url), f"{path}?{names[0]}=&")
-    names = [name for name, _, value in parameters if _NESTED_QUERY.search(value)]
-    return UrlPattern(TrapKind.GROWING_QUERY, get_site(url), f"{path}?{names[0]}=?") if names else None
-
-
-def _build_deny(pattern: UrlPattern, url: str) -> str | None:
-    """Return a `deny` regex for a skipped URL, or None if it would match real pages, as one for a session id would."""
-    match pattern.kind:
-        case TrapKind.SESSION_ID:
-            return None
-        case TrapKind.GROWING_PATH:
-            name = _escape(_find_repeated_folder(url))
-            return f"/{name}/(.*/)?{name}/" if name else None
-        case TrapKind.GROWING_QUERY:
-            name = _escape(pattern.shape.partition("?")[2].partition("=")[0])
-            if pattern.shape.endswith("&"):
-                return f"([?&]{name}=.*){{3}}"
-            return rf"[?&]{name}=[^&]*(\?|%(25)*3[Ff])"
-        case _:
-            return "/" + r"[-\w]+".join(map(_escape, pattern.shape.split(_ANY))) + "$"
-
-
-def _escape(text: str) -> str:
-    """Escape only what a regex or the check of a `deny` argument would misread, so that the result stays readable."""
-    return re.sub(r"[.^$*+?{}\[\]\\|(),;]", r"\\\g<0>", text)

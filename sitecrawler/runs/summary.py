@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from sitecrawler.crawl.task import TaskOutcome
-from sitecrawler.crawl.traps import TrapKind
+from sitecrawler.crawl.url_patterns import TrapKind
 from sitecrawler.extract.images import ALL_IMAGES, NO_IMAGES
 from sitecrawler.formatting import format_duration, format_labelled, format_table, pluralize, truncate
 from sitecrawler.items import Failure, PageChange

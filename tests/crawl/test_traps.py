@@ -17,7 +17,7 @@ from sitecrawler.config.site import load_site_config
 from sitecrawler.crawl.fingerprints import FingerprintIndex, Novelty, PageContent
 from sitecrawler.crawl.scope import is_denied
 from sitecrawler.crawl.task import TaskOutcome
-from sitecrawler.crawl.traps import TrapKind
+from sitecrawler.crawl.url_patterns import TrapKind
 from sitecrawler.extract.page import HtmlSource, parse_page
 from sitecrawler.runs.crawl_job import CrawlJob
 from tests.support.site import Reply, linking, showing
