@@ -21,7 +21,16 @@ from sitecrawler.config.services import Endpoint
 from sitecrawler.crawl.task import TaskOutcome
 from sitecrawler.exceptions import HostBlockedError, StorageError
 from sitecrawler.extract.urls import get_site
-from sitecrawler.http import IS_PROBE, LEASE, OBEYS_ROBOTS, PROXY, PROXY_SESSION, RequestInterrupted, RequestPostponed
+from sitecrawler.http import (
+    CALLBACK_LEASE,
+    IS_PROBE,
+    LEASE,
+    OBEYS_ROBOTS,
+    PROXY,
+    PROXY_SESSION,
+    RequestInterrupted,
+    RequestPostponed,
+)
 from sitecrawler.store import pages
 
 _MAX_TARGETS_PER_SITE = 50
@@ -69,7 +78,9 @@ class HealthProber(Component):
         `meta` is added to its own. It is not retried, redirected or cached, ignores robots.txt by default, and triggers
         no backoff or ban. RequestPostponed, RequestInterrupted and HostBlockedError propagate.
         """
-        inherited = {key: value for key, value in request.meta.items() if key not in (LEASE, PROXY_SESSION)}
+        inherited = {
+            key: value for key, value in request.meta.items() if key not in (LEASE, CALLBACK_LEASE, PROXY_SESSION)
+        }
         probe = request.replace(callback=NO_CALLBACK, errback=None, cookies={}, meta=inherited)
         probe.meta.update({IS_PROBE: True, PROXY: proxy, OBEYS_ROBOTS: False} | meta)
         probe.meta.update(dont_retry=True, dont_redirect=True, dont_cache=True)

@@ -1,7 +1,6 @@
 """Marks a crawl's request as done in the queue once all work on it is finished, which no Scrapy signal reports."""
 
 import logging
-import time
 from collections.abc import AsyncIterator, Iterable
 from typing import Any, cast
 
@@ -27,10 +26,8 @@ from sitecrawler.exceptions import (
 from sitecrawler.http import (
     ERRBACK,
     IS_START,
-    NOT_BEFORE,
     PARENT,
     RequestInterrupted,
-    RequestPostponed,
     RequestSkipped,
     find_lease,
     iterate_output,
@@ -109,11 +106,6 @@ class LeaseMiddleware(CrawlComponent):
         request, error = vars(failure)["request"], failure.value
         assert error is not None
         lease, user_errback = _get_lease(failure), request.meta.get(ERRBACK)
-        if isinstance(error, RequestPostponed):  # ThrottleMiddleware resends only the requests for pages and images.
-            self.crawler.engine.crawl(
-                request.replace(meta=request.meta | {NOT_BEFORE: time.monotonic() + error.seconds})
-            )
-            return
         if not user_errback or isinstance(error, RequestInterrupted | OutageError | HostBlockedError):
             self.handle_error(lease, error)
             return

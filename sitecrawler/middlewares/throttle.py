@@ -19,11 +19,11 @@ from sitecrawler.http import (
     DELAY,
     EFFECTIVE_DELAY,
     IGNORES_PAUSE,
-    LEASE,
     NOT_BEFORE,
     SENT_AT,
     RequestPostponed,
     copy_for_resend,
+    find_lease,
 )
 from sitecrawler.middlewares.robots_parser import get_robots_agent
 
@@ -79,7 +79,7 @@ class ThrottleMiddleware(Component):
         Returns None for any other. A list's requests wait in `list_adapter.py`, and a robots.txt is requested again by
         the pages that need it.
         """
-        if not isinstance(exception, RequestPostponed) or LEASE not in request.meta:
+        if not isinstance(exception, RequestPostponed) or not find_lease(request):
             return None
         postponed = copy_for_resend(request)
         postponed.meta[NOT_BEFORE] = time.monotonic() + exception.seconds

@@ -276,3 +276,21 @@ def test_an_extension_may_veto_any_link(site, user):
     user.install("mine", VETO)
     user.crawl(site.url("/0"), "-s", 'EXTENSIONS={"mine.Veto": 0}')
     assert user.pages().keys() == site.pages.keys() - {"/1", "/5", "/6", "/7", "/8"}
+
+
+PAUSED = """
+    start_urls = ["SITE/"]
+
+    def parse(self, response):
+        yield from (Request(f"SITE/{name}", self.read) for name in ("busy", "a", "b"))
+
+    def read(self, response):
+        yield {"text": response.text}
+"""
+
+
+def test_requests_with_a_callback_wait_out_a_pause(site, run):
+    replies = iter([Reply(status=503, headers={"Retry-After": "1"}), "busy"])
+    site.pages |= {"/": "Home", "/busy": lambda _: next(replies), "/a": "a", "/b": "b"}
+    _, items = run(PAUSED, "-s", "DOWNLOAD_DELAY=0.1")
+    assert sorted(item["text"] for item in items) == ["a", "b", "busy"]
