@@ -47,7 +47,7 @@ class Worker:
         key = getattr(crawler.spidercls, "redis_key", None) or settings.get(
             "REDIS_START_URLS_KEY", "%(name)s:start_urls"
         )
-        self._check_options()
+        self._check_options(crawler.spidercls)
         self._urls = StartUrlList(RedisConnection(settings), key % {"name": crawler.spidercls.name})
         self._statuses: dict[str, int] = {}
         self._is_crawling = False
@@ -108,9 +108,8 @@ class Worker:
         appended = {uri: options | {"overwrite": has_time_in_name(str(uri))} for uri, options in feeds.items()}
         self._process.settings.set("FEEDS", appended, "cmdline")
 
-    def _check_options(self) -> None:
+    def _check_options(self, spider_class: type[Spider]) -> None:
         """Raise ConfigError now for what would otherwise fail only when a URL comes, or spoil a feed."""
-        spider_class = self._create_crawler().spidercls
         assert issubclass(spider_class, GenericSpider)
         load_site_config(spider_class.split_arguments(self._arguments)[0] | {"start": "example.org"})
         idle = str(self._settings.get("MAX_IDLE_TIME_BEFORE_CLOSE", 0))

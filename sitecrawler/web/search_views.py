@@ -37,7 +37,6 @@ routes = Blueprint("search", __name__)
 
 _HITS_PER_PAGE = 10
 _MAX_API_HITS = 100
-_HIT_FIELDS = ("url", "title", "site", "published", "first_seen", "lists", "score")
 _ARRIVALS_ON_FRONT_PAGE = 10
 _DAYS_IN_PERIOD = {"week": 7, "month": 30, "year": 365}
 
