@@ -1,42 +1,25 @@
-"""Has a release of sitecrawler fill a store, and writes that store to tests/data, for the tests of the migration.
+"""Fills a store and writes it to tests/data, so that the tests of every later release can open and resume it.
 
-python -m scripts.dump_format [CHECKOUT_OF_THE_RELEASE]
+python -m scripts.dump_format
 
-For format N it writes the SQLite store (format-N.sql), the release's exports of it (format-N.json), and its schema on
-each kind of server (format-N.postgresql.sql and format-N.mysql.sql).
+For format N it writes the SQLite store (format-N.sql), its exports (format-N.json), and its schema on each kind of
+server (format-N.postgresql.sql and format-N.mysql.sql). Run it after each change of the schema until N is released.
 """
 
 import json
-import os
 import sqlite3
-import sys
 import time
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from sqlalchemy import create_mock_engine
+
+from sitecrawler.store.format_check import FORMAT
+from sitecrawler.store.schema import metadata
 from tests.support.formats import DEMO_CRAWL, DUMPS, EXPORTS, DumpedSites
 from tests.support.site import Reply, Site
-from tests.support.user import CHECKOUT, User
-
-# The release runs this, so that the statements are its own. Those for MySQL have MariaDB's collation.
-_PRINT_SCHEMA = """
-import sys
-from sqlalchemy import create_mock_engine
-from sitecrawler.store.schema import metadata
-
-statements = []
-engine = create_mock_engine(sys.argv[1] + "://", lambda ddl, *_, **__: statements.append(ddl))
-engine.dialect.is_mariadb = True
-metadata.create_all(engine, checkfirst=False)
-lines = (" ".join(str(ddl.compile(dialect=engine.dialect)).split()) + ";" for ddl in statements)
-print(*sorted(lines, key=lambda line: (not line.startswith("CREATE TABLE"), line)), sep="\\n")
-"""
-
-
-def use_release(user: User, checkout: Path) -> None:
-    """Make the user's commands run the code in `checkout`."""
-    user.env["PYTHONPATH"] = os.pathsep.join([str(checkout.resolve()), user.env["PYTHONPATH"]])
+from tests.support.user import User
 
 
 def fill_store(user: User, sites: DumpedSites) -> None:
@@ -70,21 +53,43 @@ def fill_store(user: User, sites: DumpedSites) -> None:
     sites.collect("tenders", "mirror", status=1)
 
 
+def fill_alerts(user: User, sites: DumpedSites) -> None:
+    """Leave notices with facts, and an alert that has sent one and has yet to send a change and a withdrawal."""
+    sites.bids.count, sites.budgets = 2, {1: 100, 2: 200, 3: 300}
+    config = sites.write_config("bids")
+    user.collect(config)
+    user.read("alert", "add", "large", "--query", "budget:>=100万", "--to", sites.robot.url)
+    sites.bids.publish(1)
+    user.collect(config)
+
+    sites.budgets, sites.robot.keyword = {1: 150, 3: 300}, "absent"
+    for _ in range(2):  # The second run confirms the withdrawal.
+        user.collect(config, "--full", status=1)
+
+
+def format_schema(dialect: str) -> str:
+    """Return the statements that create the store on a server. Those for MySQL have MariaDB's collation."""
+    statements = []
+    engine = create_mock_engine(f"{dialect}://", lambda ddl, *_, **__: statements.append(ddl))
+    engine.dialect.is_mariadb = True
+    metadata.create_all(engine, checkfirst=False)
+    lines = (" ".join(str(ddl.compile(dialect=engine.dialect)).split()) + ";\n" for ddl in statements)
+    return "".join(sorted(lines, key=lambda line: (not line.startswith("CREATE TABLE"), line)))
+
+
 def main() -> None:
     with closing(Site()) as web, TemporaryDirectory() as home:
         user = User(Path(home), proxy=web.url())
-        use_release(user, Path(sys.argv[1]) if sys.argv[1:] else CHECKOUT)
-        fill_store(user, DumpedSites(user, web))
+        sites = DumpedSites(user, web)
+        fill_store(user, sites)
+        fill_alerts(user, sites)
         with closing(sqlite3.connect(user.data / "store.sqlite")) as store:
-            (number,) = store.execute("PRAGMA user_version").fetchone()
-            dump = "\n".join([*store.iterdump(), f"PRAGMA user_version = {number};\n"])
-        outputs = {kind: user.run("sitecrawler", "export", kind).stdout for kind in EXPORTS}
-        exports = {kind: list(map(json.loads, output.splitlines())) for kind, output in outputs.items()}
-        files = {"sql": dump, "json": json.dumps(exports, ensure_ascii=False) + "\n"}
-        for dialect in ("postgresql+psycopg", "mysql+pymysql"):
-            files[f"{dialect.partition('+')[0]}.sql"] = user.run("python", "-c", _PRINT_SCHEMA, dialect).stdout
+            dump = "\n".join([*store.iterdump(), f"PRAGMA user_version = {FORMAT};\n"])
+        exports = {kind: user.records("export", kind) for kind in EXPORTS}
+    files = {"sql": dump, "json": json.dumps(exports, ensure_ascii=False) + "\n"}
+    files |= {"postgresql.sql": format_schema("postgresql+psycopg"), "mysql.sql": format_schema("mysql+pymysql")}
     for suffix, text in files.items():
-        (DUMPS / f"format-{number}.{suffix}").write_text(text.replace(f"{home}/", ""), "utf-8")
+        (DUMPS / f"format-{FORMAT}.{suffix}").write_text(text.replace(f"{home}/", ""), "utf-8")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""Checks that a store of the last release is migrated whole in every database, also after a kill."""
+"""Checks that a store of each format opens whole in every database, and that its migration survives a kill."""
 
 import json
+import re
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -17,11 +18,13 @@ from sitecrawler.store.database import Database
 from sitecrawler.store.format_check import FORMAT, OLDEST_FORMAT, check_format
 from tests.images.test_gallery import KilledError, add_images, check_records, find_missing, list_files, load_records
 from tests.support.board import Board, framed
-from tests.support.formats import DEMO_CRAWL, DUMPS, EXPORTS, DumpedSites, connect, reflect, restore
+from tests.support.formats import DEMO_CRAWL, DUMPS, DumpedSites, connect, reflect, restore
 from tests.support.site import Reply
 from tests.support.user import wait_until
 
 WAITING = ["tenders/10", "tenders/12", "tenders/13"]
+# The page of row 14 can be fetched now, and so can page 2 of `jobs`, which proves its rows 8 to 13 new.
+RESUMED = [*WAITING, "tenders/14", *(f"jobs/{number}" for number in range(8, 14))]
 
 
 @pytest.fixture
@@ -104,6 +107,31 @@ def describe_schema(folder):
         return described
 
 
+def check_exports(user, number):
+    """Check that each record is exported as the format's own release did, apart from keys that are newer."""
+    for kind, records in json.loads((DUMPS / f"format-{number}.json").read_text("utf-8")).items():
+        pairs = zip(records, user.records("export", kind), strict=True)
+        assert [{name: new[name] for name in old} for old, new in pairs] == records
+
+
+def test_a_store_of_format_5_opens_whole_and_resumes(user, web, sites, database_url, second_folder):
+    restore(folder := DataFolder(user.data, database_url), 5)
+    user.env["SITECRAWLER_DATABASE"] = database_url
+    check_exports(user, 5)
+    Database.open_or_create(second_folder).close()
+    assert describe_schema(folder) == describe_schema(second_folder), "Run python -m scripts.dump_format"
+
+    user.crawl(*DEMO_CRAWL)
+    assert (sum("demo.test" in url for url in web.hits.elements()), len(user.pages("--site", "demo.test"))) == (2, 7)
+
+    sites.collect(*sites.boards)
+    assert sorted(sites.accepted) == sorted(RESUMED)
+    sites.collect("bids", has_webhook=False)
+    # The alert had sent row 3, and had yet to send the change of row 1 and the withdrawal of row 2.
+    assert sorted(re.findall(r"/bids/item/(\d)", sites.robot.text)) == ["1", "2", "4"]
+    assert sorted(user.search("budget:>200万")) == [f"http://news.test/bids/item/{row}.html" for row in (3, 4)]
+
+
 def test_a_migrated_store_has_the_schema_of_a_new_one(any_old_folder, second_folder):
     Database(any_old_folder).close()
     Database.open_or_create(second_folder).close()
@@ -123,19 +151,15 @@ def test_a_stored_notice_gets_its_facts_and_no_event(any_old_folder):
 
 def test_a_store_migrates_whole_with_its_queue_and_its_waiting_items(user, web, sites, any_old_folder):
     user.env["SITECRAWLER_DATABASE"] = any_old_folder.database_url
-    exported = json.loads((DUMPS / f"format-{OLDEST_FORMAT}.json").read_text("utf-8"))
-    for kind in EXPORTS:
-        pairs = zip(exported[kind], user.records("export", kind), strict=True)
-        assert [{name: new[name] for name in old} for old, new in pairs] == exported[kind]
+    check_exports(user, OLDEST_FORMAT)
     assert json.loads(user.read("status", "--json"))["webhook_waiting"] == len(WAITING)
     [(last_event, last_run)] = query(any_old_folder, "SELECT MAX(id), MAX(run_id) FROM events")
 
     user.crawl(*DEMO_CRAWL)
     assert (web.hits.total(), len(user.pages("--site", "demo.test"))) == (2, 7)
 
-    # The page of row 14 can be fetched now, and so can page 2 of `jobs`, which proves its rows 8 to 13 new.
     sites.collect(*sites.boards)
-    assert sorted(sites.accepted) == sorted([*WAITING, "tenders/14", *(f"jobs/{number}" for number in range(8, 14))])
+    assert sorted(sites.accepted) == sorted(RESUMED)
     assert json.loads(user.read("status", "--json"))["webhook_waiting"] == 0
     assert len(user.search("--list", "news", "通知")) == 7
     later = query(any_old_folder, f"SELECT kind, run_id FROM events WHERE id > {last_event}")

@@ -8,19 +8,20 @@ from urllib.parse import urlsplit
 from sqlalchemy import Boolean, MetaData, create_engine, func, insert, select
 
 from sitecrawler.store.server import get_server
-from tests.support.board import Board
+from tests.support.board import Board, title
+from tests.support.chat_services import SECRET, FakeDingTalk
 from tests.support.site import Reply, files_in
 from tests.support.user import CHECKOUT
 
 DUMPS = CHECKOUT / "tests/data"
-EXPORTS = ("pages", "links", "failures", "images")
+EXPORTS = ("pages", "links", "failures", "images", "changes")
 DEMO_CRAWL = ("demo.test", "demo.test/gone")
 
 
 class DumpedSites:
-    """Serves the demo site, some lists and a webhook through the proxy `web`, as they are after the dump was written.
+    """Serves the demo site, some lists and two receivers through the proxy `web`, as they are after a dump was written.
 
-    The list `mirror` shows the same rows as `tenders`.
+    The list `mirror` shows the same rows as `tenders`. `bids` has procurement notices, and is not in format 4's dump.
     """
 
     def __init__(self, user, web):
@@ -29,16 +30,21 @@ class DumpedSites:
         counts = {"news": 7, "tenders": 14, "jobs": 13, "quiet": 7, "short": 6}
         self.boards = {name: Board(web, rows=count, name=name) for name, count in counts.items()}
         self.boards["mirror"] = self.boards["tenders"]
-        self.webhook = web.url("/hook")
+        self.bids = Board(web, rows=4, name="bids")
+        self.bids.before_detail = self._show_bid
+        # These are in 万元, by row. A notice without one has been withdrawn.
+        self.budgets = {1: 150, 3: 300, 4: 400}
+        self.webhook = "http://hook.test/hook"
         # This gets the items of a request to the webhook, such as "tenders/8", and returns the status to answer with.
         self.get_hook_status = lambda items: 204
         self.accepted = []
         web.otherwise = self._answer
-        web.pages["/hook"] = self._receive
+        self.robot = FakeDingTalk(web, secret=SECRET)
+        self.robot.url = self.robot.url.replace(web.url("/"), "http://robot.test/")
 
     def write_config(self, name, *, file=None, host="news.test", extra=""):
         """Write the config of a list, and return its path. The list is named after `file`, if that is given."""
-        board = self.boards[name]
+        board = self._get_board(name)
         text = board.config.replace(board.base, f"http://{host}/{name}/") + extra
         return self._user.write(f"{file or name}.yaml", text)
 
@@ -50,8 +56,20 @@ class DumpedSites:
         url = urlsplit(request.path)
         if url.hostname == "demo.test":
             return self._serve_demo_site(request)
-        board = self.boards.get(url.path.split("/")[1])
+        if url.hostname == "hook.test":
+            return self._receive(request)
+        board = self._get_board(url.path.split("/")[1])
         return board.answer(request) if board else Reply("no such page", 404)
+
+    def _get_board(self, name):
+        return self.bids if name == "bids" else self.boards.get(name)
+
+    def _show_bid(self, number):
+        if number not in self.budgets:
+            return Reply("no such page", 404)
+        lines = f"项目编号：ZB-{number}", "采购人：某某大学", f"预算金额：{self.budgets[number]}万元"
+        lines += ("投标截止时间：2020年5月4日9时30分",)
+        return f"<h1>{title(number)}招标公告</h1><div>{''.join(f'<p>{line}</p>' for line in lines)}</div>"
 
     def _receive(self, request):
         paths = (urlsplit(page["url"]).path for page in json.loads(request.body)["pages"])
