@@ -35,6 +35,10 @@ class MisconfiguredIndexError(StorageError):
     """Raised for a search server error that no retry can cure, such as a wrong password or a name that is taken."""
 
 
+class LockLostError(Exception):
+    """Raised when a restart of the database server has freed a lock, so that another process may have had it since."""
+
+
 class LeasesLostError(Exception):
     """Raised when Redis has put this worker's leased tasks back into the queue.
 

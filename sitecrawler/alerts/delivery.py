@@ -9,6 +9,7 @@ from sitecrawler.alerts.bursts import Burst, load_bursts
 from sitecrawler.alerts.outbox import Delivery
 from sitecrawler.alerts.receivers import Answer, Message, Outcome, Receiver
 from sitecrawler.alerts.receivers.packing import TextReceiver
+from sitecrawler.exceptions import LockLostError
 from sitecrawler.formatting import pluralize
 from sitecrawler.store.database import Database, acquire_lock
 from sitecrawler.store.locks import Lock
@@ -29,10 +30,6 @@ class OutOfTimeError(Exception):
 
 class _ReceiverDownError(Exception):
     """Ends a delivery when further messages would fail as well."""
-
-
-class _LockLostError(Exception):
-    """Ends a delivery when the database server has restarted, since another process may have begun to send."""
 
 
 async def send_in_turn(database: Database, key: str, receiver: Receiver, message: Message, deadline: float) -> Answer:
@@ -100,7 +97,7 @@ class ReceiverDelivery:
         try:
             while due := self._list_due():
                 await self._send_due(due, lock)
-        except _LockLostError:
+        except LockLostError:
             return False
         finally:
             lock.release()
@@ -118,10 +115,10 @@ class ReceiverDelivery:
         """Send a message, and mark its events as sent if the receiver accepts it.
 
         If the receiver refuses it, each half is sent in turn, to isolate the events that it objects to. Raises
-        _ReceiverDownError for any other failure or after too many refusals in a row, OutOfTimeError and _LockLostError.
+        _ReceiverDownError for any other failure or after too many refusals in a row, OutOfTimeError and LockLostError.
         """
         if not lock.is_still_held():
-            raise _LockLostError
+            raise LockLostError
         answer = await send_in_turn(self._database, self._key, self._receiver, message, self._deadline)
         carried = message.notifications
         deliveries = [burst.deliveries[notification.event_id] for notification in carried]

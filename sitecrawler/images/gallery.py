@@ -1,60 +1,33 @@
 """Adds downloaded images to the data folder, and keeps the best file of each set of duplicates in images/."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
-from enum import Enum, auto
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
 from sitecrawler.config.environment import DuplicateLevel, MinimumSize
-from sitecrawler.exceptions import StorageError
+from sitecrawler.exceptions import LockLostError, StorageError
 from sitecrawler.images import placeholders, queries, revalidation, storage, thumbnail_links
+from sitecrawler.images.counts import ImageCounter, Relation
 from sitecrawler.images.info import ImageInfo, StoredImage
 from sitecrawler.images.revalidation import Delivery
-from sitecrawler.items import Failure, PageImages
+from sitecrawler.images.writer import ImageSource, ImageWriter
+from sitecrawler.items import PageImages
 from sitecrawler.stats import ImageStats
-from sitecrawler.store import files, page_pictures
+from sitecrawler.store import page_pictures
 from sitecrawler.store.bulk import batched
 from sitecrawler.store.database import Database, acquire_lock
-from sitecrawler.store.locks import Lock
 
 if TYPE_CHECKING:
     from sitecrawler.images.comparison import ImageData
     from sitecrawler.images.matcher import ImageMatch, ImageMatcher
 
-T = TypeVar("T")
-# An image's URL, and how it was served.
-_Source = tuple[str, Delivery]
 
 _LOCK_NAME = "pictures"
 _LOCK_RETRY_SECONDS = 0.01
-_REMEMBERED_URLS = 20_000
-
-
-class _LockLostError(Exception):
-    """Raised when the lock was lost before a write. Another process may have changed the images in the meantime."""
-
-
-class _Relation(Enum):
-    """Enumerates how a downloaded image relates to those stored: new, equal, a near-duplicate, or as it was."""
-
-    NEW = auto()
-    EQUAL = auto()
-    SIMILAR = auto()
-    UNCHANGED = auto()
-
-    def count(self, stats: ImageStats, step: int) -> None:
-        if self is _Relation.NEW:
-            stats.new += step
-        elif self is _Relation.UNCHANGED:
-            stats.known += step
-        else:
-            stats.duplicates += step
-        if self is _Relation.SIMILAR:
-            stats.similar += step
 
 
 class Gallery:
@@ -70,8 +43,7 @@ class Gallery:
         self._folder = database.folder
         self._level = level
         self._local_lock = asyncio.Lock()
-        # How this run has counted each URL, so that it can take that back for one that turns out to be a placeholder.
-        self._counted: dict[str, tuple[ImageStats, _Relation]] = {}
+        self._counter = ImageCounter()
 
     def filter_missing(self, urls: Sequence[str]) -> list[str]:
         """Return the image URLs that need downloading: those never fetched, due again, or whose file is lost."""
@@ -107,19 +79,19 @@ class Gallery:
         is_known = self._database.read(queries.get_sha256, url) == info.sha256 and bool(self._get_paths(url))
         relation = None
         while relation is None:
-            with suppress(_LockLostError):
-                async with self._hold_lock() as lock:
-                    self._reject_placeholder(source, info, lock)
+            with suppress(LockLostError):
+                async with self._open_writer() as writer:
+                    self._reject_placeholder(source, info, writer)
                     uncompared_before = self._matcher.uncompared
-                    relation = await self._store(source, image, lock)
+                    relation = await self._store(source, image, writer)
                     if self._matcher.uncompared > uncompared_before:
                         stats.uncompared += 1
-                    self._delete_unused_files(lock)
-        if is_known and relation is _Relation.EQUAL:
-            relation = _Relation.UNCHANGED
-        self._count(url, stats, relation)
-        if await self._group_thumbnails(url) and relation is _Relation.NEW and self._uncount(url):
-            self._count(url, stats, _Relation.SIMILAR)
+                    writer.delete_unused_files()
+        if is_known and relation is Relation.EQUAL:
+            relation = Relation.UNCHANGED
+        self._counter.count(url, stats, relation)
+        if await self._group_thumbnails(url) and relation is Relation.NEW and self._counter.take_back(url):
+            self._counter.count(url, stats, Relation.SIMILAR)
 
     def add_linked_image(self, page: str, url: str) -> None:
         """Record that a page shows the image at `url`, for a link whose response turned out to be an image."""
@@ -146,13 +118,13 @@ class Gallery:
         # prune that was killed.
         for hashes in (*batched(self._database.read(storage.get_similar_hashes)), []):
             try:
-                async with self._hold_lock() as lock:
+                async with self._open_writer() as writer:
                     rows = self._database.read(storage.get_similar_paths, hashes)
                     paths = {sha256: path for sha256, path, best_path in rows if self._exists(best_path)}
                     spared += len(rows) - len(paths)
-                    self._write(lock, partial(storage.mark_pruned, paths=paths))
-                    sizes += self._delete_unused_files(lock)
-            except _LockLostError:
+                    writer.write(partial(storage.mark_pruned, paths=paths))
+                    sizes += writer.delete_unused_files()
+            except LockLostError:
                 raise StorageError("The database has restarted. Run the same command again to finish.") from None
         return sizes, spared
 
@@ -160,8 +132,8 @@ class Gallery:
         """Delete the files that a killed run left behind. Do nothing if another process holds the lock."""
         if self._folder.images.exists() and (lock := acquire_lock(self._database, _LOCK_NAME)):
             try:
-                with suppress(_LockLostError):
-                    self._delete_unused_files(lock)
+                with suppress(LockLostError):
+                    ImageWriter(self._database, lock).delete_unused_files()
             finally:
                 lock.release()
 
@@ -192,111 +164,35 @@ class Gallery:
     def _get_paths(self, url: str) -> list[str]:
         return self._database.read(queries.get_file_paths, [url]).get(url, [])
 
-    def _count(self, url: str, stats: ImageStats, relation: _Relation) -> None:
-        if len(self._counted) > _REMEMBERED_URLS:
-            self._counted.clear()
-        self._counted[url] = stats, relation
-        relation.count(stats, 1)
-
-    def _uncount(self, url: str) -> bool:
-        """Take back this run's count of a URL, and return True if there was one."""
-        if counted := self._counted.pop(url, None):
-            counted[1].count(counted[0], -1)
-        return bool(counted)
-
-    def _reject_placeholder(self, source: _Source, info: ImageInfo, lock: Lock) -> None:
+    def _reject_placeholder(self, source: ImageSource, info: ImageInfo, writer: ImageWriter) -> None:
         """Raise PlaceholderError if an image is a placeholder, once all URLs that gave it are marked for a retry."""
         url, delivery = source
-        if not (found := self._database.read(placeholders.find_placeholders, url, delivery.redirected_to, info)):
-            return
-        earlier = [download for download in found[1:] if not download.is_placeholder]
-        urls = [url, *(download.url for download in earlier)]
+        if found := self._database.read(placeholders.find_placeholders, url, delivery.redirected_to, info):
+            earlier = writer.mark_placeholders(source, info, found)
+            for download in earlier:
+                self._counter.take_back(download.url)
+            raise placeholders.PlaceholderError(earlier)
 
-        def record(connection: Connection) -> None:
-            if queries.get_sha256(connection, url) != info.sha256 or not found[0].is_placeholder:
-                queries.save_image_url(connection, *source, info, None, None)
-            for each in urls:
-                page_pictures.queue_pages_with(connection, each)
-            storage.mark_placeholders(connection, urls, info.sha256)
-            revalidation.mark_stale(connection, urls)
-
-        self._write(lock, record)
-        self._delete_unused_files(lock)
-        for download in earlier:
-            self._uncount(download.url)
-        failed = [Failure(each.url, placeholders.REASON, None, each.page, is_transient=False) for each in earlier]
-        raise placeholders.PlaceholderError(failed)
-
-    async def _store(self, source: _Source, image: "ImageData", lock: Lock) -> _Relation:
+    async def _store(self, source: ImageSource, image: "ImageData", writer: ImageWriter) -> Relation:
         """Record an image's URL, and return whether the image is new, equal to a stored one, or a near-duplicate.
 
         The file goes to images/, replacing worse duplicates, unless a stored duplicate is at least as good. In that
         case it goes to similar/, or is not written if their pixels are equal.
         """
         if equal := self._find_by_bytes(image.info) or await self._find_equal_similar_file(image):
-            self._store_as_equal(source, image.info, equal, lock)
-            return _Relation.EQUAL
+            writer.store_as_equal(source, image.info, equal)
+            return Relation.EQUAL
         matches = await self._find_matches(image)
         better = next((match for match in matches if not match.new_is_better), None)
         if not better:
-            self._store_as_best(source, image, _pick_closest_of_each_kind(matches), lock)
+            writer.store_as_best(source, image, _pick_closest_of_each_kind(matches))
         elif better.is_exact:
-            self._store_as_equal(source, image.info, better.stored, lock)
+            writer.store_as_equal(source, image.info, better.stored)
         else:
-            self._store_as_similar(source, image, better.stored, lock)
+            writer.store_as_similar(source, image, better.stored)
         if not matches:
-            return _Relation.NEW
-        return _Relation.EQUAL if matches[0].is_exact else _Relation.SIMILAR
-
-    def _store_as_equal(self, source: _Source, info: ImageInfo, equal: StoredImage, lock: Lock) -> None:
-        """Point the URL at a stored file with equal pixels, and write no file."""
-
-        def record(connection: Connection) -> None:
-            # These bytes may once have had a file of their own, which is now missing or pruned.
-            if info.sha256 != equal.info.sha256:
-                storage.remove_similar(connection, info.sha256)
-                storage.regroup(connection, info.sha256, equal.id, equal.info.sha256)
-            queries.save_image_url(connection, *source, info, equal.id, equal.info.sha256)
-
-        self._write(lock, record)
-
-    def _store_as_similar(self, source: _Source, image: "ImageData", best: StoredImage, lock: Lock) -> None:
-        """Write the image to similar/, and record it and its URL as a near-duplicate of the better file `best`."""
-        info = image.info
-        path = self._write_file(info, image.content, lock, is_best=False)
-
-        def record(connection: Connection) -> None:
-            storage.add_similar(connection, info, path, best.id)
-            storage.regroup(connection, info.sha256, best.id, info.sha256)
-            queries.save_image_url(connection, *source, info, best.id, info.sha256)
-
-        self._write(lock, record)
-
-    def _store_as_best(self, source: _Source, image: "ImageData", replaced: "list[ImageMatch]", lock: Lock) -> None:
-        """Write the image to images/ and record its URL, in place of the worse duplicates in `replaced`.
-
-        Each of those is marked for deletion, and is first copied to similar/ unless its pixels are equal.
-        """
-        info = image.info
-        path = self._write_file(info, image.content, lock, is_best=True)
-        moved = {
-            old.id: self._write_file(old.info, files.load(self._folder, old.path), lock, is_best=False)
-            for old in (match.stored for match in replaced if not match.is_exact)
-        }
-
-        def record(connection: Connection) -> None:
-            best_id = storage.add_best(connection, info, path)
-            storage.remove_similar(connection, info.sha256)
-            storage.regroup(connection, info.sha256, best_id, info.sha256)
-            for old in (match.stored for match in replaced):
-                if old.id in moved:
-                    storage.add_similar(connection, old.info, moved[old.id], best_id)
-                own_sha256 = old.info.sha256 if old.id in moved else info.sha256
-                storage.regroup(connection, old.info.sha256, best_id, own_sha256)
-                storage.mark_for_cleanup(connection, [old.path])
-            queries.save_image_url(connection, *source, info, best_id, info.sha256)
-
-        self._write(lock, record)
+            return Relation.NEW
+        return Relation.EQUAL if matches[0].is_exact else Relation.SIMILAR
 
     async def _group_thumbnails(self, url: str | None) -> bool:
         """Group each thumbnail with the original that it links to, and return True if there was any.
@@ -307,27 +203,15 @@ class Gallery:
             return False
         has_grouped = False
         for link in self._database.read(thumbnail_links.find_ungrouped, url):
-            with suppress(_LockLostError):
-                async with self._hold_lock() as lock:
+            with suppress(LockLostError):
+                async with self._open_writer() as writer:
                     match self._database.read(thumbnail_links.load_best_copies, link):
                         case [shown, target] if await self._matcher.is_thumbnail(shown, target):
-                            self._move_to_similar(shown, target, lock)
+                            writer.move_to_similar(shown, target)
                             has_grouped = True
                         case _:
-                            self._write(lock, partial(thumbnail_links.remove, link=link))
+                            writer.write(partial(thumbnail_links.remove, link=link))
         return has_grouped
-
-    def _move_to_similar(self, old: StoredImage, best: StoredImage, lock: Lock) -> None:
-        """Make a best copy, and all its duplicates, near-duplicates of `best`."""
-        path = self._write_file(old.info, files.load(self._folder, old.path), lock, is_best=False)
-
-        def record(connection: Connection) -> None:
-            storage.add_similar(connection, old.info, path, best.id)
-            storage.regroup(connection, old.info.sha256, best.id, old.info.sha256)
-            storage.mark_for_cleanup(connection, [old.path])
-
-        self._write(lock, record)
-        self._delete_unused_files(lock)
 
     def _find_by_bytes(self, info: ImageInfo) -> StoredImage | None:
         """Return the stored file with these bytes, or the equal file that was kept when they were last downloaded.
@@ -375,40 +259,14 @@ class Gallery:
         """Return True if both this file and the highest-quality file among its duplicates are on disk."""
         return self._exists(stored.path) and any(self._exists(best.path) for best in self._load_best([stored.id]))
 
-    def _write_file(self, info: ImageInfo, content: bytes, lock: Lock, *, is_best: bool) -> str:
-        """Write an image to images/ if `is_best`, or else to similar/, and return its path within the data folder.
-
-        The file is marked so that the next cleanup deletes it, unless a record names it by then.
-        """
-        path = storage.build_path(self._folder, info, is_best=is_best)
-        self._write(lock, partial(storage.mark_for_cleanup, paths=[path]))
-        storage.write_file(self._folder, path, content)
-        return path
-
-    def _delete_unused_files(self, lock: Lock) -> list[int]:
-        """Delete the half-written and replaced files, and return their sizes."""
-        if not self._database.read(storage.needs_cleanup, self._folder):
-            return []
-        return self._write(lock, partial(storage.clean_up_files, folder=self._folder))
-
-    def _write(self, lock: Lock, work: Callable[[Connection], T]) -> T:
-        """Run `work` in a transaction, or raise _LockLostError if the lock is no longer held."""
-
-        def run_if_locked(connection: Connection) -> T:
-            if not lock.is_still_held():
-                raise _LockLostError
-            return work(connection)
-
-        return self._database.write(run_if_locked)
-
     @asynccontextmanager
-    async def _hold_lock(self) -> AsyncIterator[Lock]:
+    async def _open_writer(self) -> AsyncIterator[ImageWriter]:
         """Wait until no other task or process is storing an image, and keep them out until the block ends."""
         async with self._local_lock:
             while not (lock := acquire_lock(self._database, _LOCK_NAME)):
                 await asyncio.sleep(_LOCK_RETRY_SECONDS)
             try:
-                yield lock
+                yield ImageWriter(self._database, lock)
             finally:
                 lock.release()
 

@@ -37,9 +37,9 @@ _SIZE_SUFFIX = re.compile(r"[-_@](?:\d+x\d*|thumb\w*|small|medium|large)$")
 class PlaceholderError(PageError):
     """Fails an image that is a placeholder. `earlier` holds the failures of URLs that had passed for pictures."""
 
-    def __init__(self, earlier: Sequence[Failure]) -> None:
+    def __init__(self, earlier: Sequence["Download"]) -> None:
         super().__init__(REASON)
-        self.earlier = earlier
+        self.earlier = [Failure(each.url, REASON, None, each.page, is_transient=False) for each in earlier]
 
 
 @dataclass(frozen=True, slots=True)
