@@ -17,7 +17,7 @@ from sitecrawler.commands.options import (
 from sitecrawler.commands.queries import parse_typed_query
 from sitecrawler.exceptions import StorageError
 from sitecrawler.export import selection, tables
-from sitecrawler.export.tables import Table
+from sitecrawler.export.tables import ExportTable
 from sitecrawler.export.workbook import MAX_LINKS
 from sitecrawler.formatting import BYTE_ORDER_MARK, format_csv_cell, format_json_line, pluralize, print_message
 from sitecrawler.i18n import LANGUAGES, Translator, get_locale_language
@@ -66,7 +66,7 @@ def run(arguments: list[str]) -> None:
         check_list_name(folder, options.list)
     found_ids = _search(options, query) if query else None
     with Database(folder) as database, database.reading() as connection:
-        table: Table[Any]
+        table: ExportTable[Any]
         match options.what:
             case "pages":
                 page_ids = selection.find_page_ids(connection, filters) if found_ids is None else found_ids
@@ -99,12 +99,12 @@ def _search(options: argparse.Namespace, query: SearchQuery) -> list[int]:
     return sorted(index.find_ids(query))
 
 
-def _write_jsonl(table: Table[Any]) -> None:
+def _write_jsonl(table: ExportTable[Any]) -> None:
     for record in table.read_records():
         print(format_json_line(table.get_values(record)))
 
 
-def _write_csv(table: Table[Any]) -> None:
+def _write_csv(table: ExportTable[Any]) -> None:
     """Write the values of JSON Lines, and after them a column for each field and fact, such as `facts.budget`."""
     names = table.find_names()
     parts = [*(("fields", name) for name in names.fields), *(("facts", name) for name in names.facts)]
@@ -115,7 +115,7 @@ def _write_csv(table: Table[Any]) -> None:
         writer.writerow(map(format_csv_cell, [*values.values(), *(values[key].get(name) for key, name in parts)]))
 
 
-def _write_xlsx(table: Table[Any], translator: Translator) -> None:
+def _write_xlsx(table: ExportTable[Any], translator: Translator) -> None:
     if unlinked := table.write_workbook(sys.stdout.buffer, translator):
         print_message(
             f"Excel allows {MAX_LINKS:,} links in a sheet, so the last {pluralize(unlinked, 'row')} have none."

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from sitecrawler.export import columns, selection
 from sitecrawler.export.selection import ValueNames
-from sitecrawler.export.workbook import Column, Record, write_workbook
+from sitecrawler.export.workbook import Record, SheetColumn, write_workbook
 from sitecrawler.i18n import N_, Translator
 from sitecrawler.images.queries import stream_images
 from sitecrawler.items import FAILURE_FIELDS, IMAGE_FIELDS, LINK_FIELDS, PAGE_FIELDS, Failure, Image, Page, StoredRow
@@ -22,14 +22,14 @@ from sitecrawler.store.fact_types import get_fact_types
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Table(Generic[Record]):
+class ExportTable(Generic[Record]):
     """Holds the functions that read an export's records and lay them out. Nothing is read until one is called."""
 
     sheet_name: str
     read_records: Callable[[], Iterable[Record]]
     # These give the values of JSON Lines and CSV, by name.
     getters: Mapping[str, Callable[[Record], Any]]
-    build_columns: Callable[[Translator], list[Column[Record]]]
+    build_columns: Callable[[Translator], list[SheetColumn[Record]]]
     find_names: Callable[[], ValueNames] = ValueNames
 
     def get_values(self, record: Record) -> dict[str, Any]:
@@ -41,16 +41,18 @@ class Table(Generic[Record]):
         return write_workbook(file, sheet_name, self.build_columns(translator), self.read_records())
 
 
-def build_pages_table(connection: Connection, page_ids: Sequence[int], *, with_markdown: bool = False) -> Table[Page]:
+def build_pages_table(
+    connection: Connection, page_ids: Sequence[int], *, with_markdown: bool = False
+) -> ExportTable[Page]:
     """Return the table of the pages with these ids, in the same order."""
     find_names = partial(selection.find_value_names, connection, page_ids)
     extras = {"markdown": _to_markdown} if with_markdown else {}
 
-    def build_columns(translator: Translator) -> list[Column[Page]]:
+    def build_columns(translator: Translator) -> list[SheetColumn[Page]]:
         page_columns = columns.build_page_columns(find_names(), get_fact_types(connection), translator)
-        return [*page_columns, *(Column(name.title(), get_cell) for name, get_cell in extras.items())]
+        return [*page_columns, *(SheetColumn(name.title(), get_cell) for name, get_cell in extras.items())]
 
-    return Table(
+    return ExportTable(
         sheet_name=N_("Pages"),
         read_records=partial(selection.read_pages, connection, page_ids),
         getters=_build_getters(PAGE_FIELDS) | extras,
@@ -59,13 +61,13 @@ def build_pages_table(connection: Connection, page_ids: Sequence[int], *, with_m
     )
 
 
-def build_links_table(connection: Connection, filters: SearchFilters) -> Table[StoredRow]:
+def build_links_table(connection: Connection, filters: SearchFilters) -> ExportTable[StoredRow]:
     read_rows = partial(stream_stored_rows, connection, filters.site, filters.on_list)
 
     def find_names() -> ValueNames:
         return ValueNames(fields=tuple(dict.fromkeys(name for row in read_rows() for name in row.fields)))
 
-    return Table(
+    return ExportTable(
         sheet_name=N_("Links"),
         read_records=read_rows,
         getters=_build_getters(LINK_FIELDS),
@@ -74,8 +76,8 @@ def build_links_table(connection: Connection, filters: SearchFilters) -> Table[S
     )
 
 
-def build_changes_table(connection: Connection, filters: SearchFilters) -> Table[ChangeRecord]:
-    return Table(
+def build_changes_table(connection: Connection, filters: SearchFilters) -> ExportTable[ChangeRecord]:
+    return ExportTable(
         sheet_name=N_("Changes"),
         read_records=partial(stream_changes, connection, filters.site, filters.on_list, filters.since),
         getters=_build_getters(CHANGE_FIELDS),
@@ -83,9 +85,9 @@ def build_changes_table(connection: Connection, filters: SearchFilters) -> Table
     )
 
 
-def build_images_table(connection: Connection, filters: SearchFilters, best_ids: set[int] | None) -> Table[Image]:
+def build_images_table(connection: Connection, filters: SearchFilters, best_ids: set[int] | None) -> ExportTable[Image]:
     """Return the table of image URLs. `best_ids` limits it to the duplicates of these best copies."""
-    return Table(
+    return ExportTable(
         sheet_name=N_("Images"),
         read_records=partial(stream_images, connection, filters.site, filters.on_list, best_ids),
         getters=_build_getters(IMAGE_FIELDS),
@@ -93,8 +95,8 @@ def build_images_table(connection: Connection, filters: SearchFilters, best_ids:
     )
 
 
-def build_failures_table(connection: Connection, filters: SearchFilters) -> Table[Failure]:
-    return Table(
+def build_failures_table(connection: Connection, filters: SearchFilters) -> ExportTable[Failure]:
+    return ExportTable(
         sheet_name=N_("Failures"),
         read_records=partial(failures.stream, connection, filters.site, filters.on_list),
         getters=_build_getters(FAILURE_FIELDS),

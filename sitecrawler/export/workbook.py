@@ -55,7 +55,7 @@ Cell = str | int | float | date | Link | Money | None
 
 
 @dataclass(frozen=True, slots=True)
-class Column(Generic[Record]):
+class SheetColumn(Generic[Record]):
     """Describes one column of a workbook. Its width is in characters, of which a Chinese one takes two."""
 
     heading: str
@@ -73,7 +73,9 @@ class WorkbookTooLargeError(SitecrawlerError):
         )
 
 
-def write_workbook(file: IO[bytes], name: str, columns: Sequence[Column[Record]], records: Iterable[Record]) -> int:
+def write_workbook(
+    file: IO[bytes], name: str, columns: Sequence[SheetColumn[Record]], records: Iterable[Record]
+) -> int:
     """Write one sheet with a row for each record, and return how many links are beyond MAX_LINKS and so are plain text.
 
     Nothing is written to `file` until all records are read. Raises WorkbookTooLargeError, and OSError for a full disk.
@@ -96,7 +98,7 @@ def write_workbook(file: IO[bytes], name: str, columns: Sequence[Column[Record]]
 class _Sheet:
     """Adds rows to a sheet, below headings that stay in view."""
 
-    def __init__(self, workbook: Any, name: str, columns: Sequence[Column[Any]]) -> None:
+    def __init__(self, workbook: Any, name: str, columns: Sequence[SheetColumn[Any]]) -> None:
         self._sheet = workbook.add_worksheet(name)
         self._formats = {kind: workbook.add_format(style) for kind, style in _STYLES.items()}
         self._column_count = len(columns)

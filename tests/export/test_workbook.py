@@ -10,13 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitecrawler.export import workbook
-from sitecrawler.export.workbook import Column, Link, Money, WorkbookTooLargeError, write_workbook
+from sitecrawler.export.workbook import Link, Money, SheetColumn, WorkbookTooLargeError, write_workbook
 
 
 def write(cells):
     """Write a row for each cell, and return the file with the number of links that were left out."""
     file = io.BytesIO()
-    return file, write_workbook(file, "Sheet", [Column("=heading", lambda cell: cell), Column("n", lambda _: 1)], cells)
+    return file, write_workbook(
+        file, "Sheet", [SheetColumn("=heading", lambda cell: cell), SheetColumn("n", lambda _: 1)], cells
+    )
 
 
 def read_back(*cells):
