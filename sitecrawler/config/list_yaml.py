@@ -15,7 +15,7 @@ from pydantic_core import ErrorDetails
 
 from sitecrawler.config.list_values import HeadersValue
 from sitecrawler.config.lists import ConfigSource, Detail, ListConfig, Login, Paging, Session, SkippedList
-from sitecrawler.config.reader import KeyPath, LocatedText, Section, YamlReader
+from sitecrawler.config.reader import KeyPath, LocatedDict, LocatedText, YamlReader
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.config.values import (
     end_sentence,
@@ -49,8 +49,8 @@ def read_yaml_lists(path: Path, url_secrets: Secrets | None = None) -> Iterator[
     URL's credentials.
     """
     shared = _ListYamlReader(path).read()
-    entries = shared.pop("lists", None) or [Section({}, shared.location)]
-    if not isinstance(entries, list) or not all(isinstance(entry, Section) for entry in entries):
+    entries = shared.pop("lists", None) or [LocatedDict({}, shared.location)]
+    if not isinstance(entries, list) or not all(isinstance(entry, LocatedDict) for entry in entries):
         location = getattr(entries, "location", path)
         raise ConfigError(f'{location}: "lists" takes entries that each start with "- name:".')
     for entry in entries:
@@ -72,7 +72,7 @@ def read_yaml_lists(path: Path, url_secrets: Secrets | None = None) -> Iterator[
 def read_login_keys(path: Path) -> tuple[Login | None, dict[str, str], Secrets]:
     """Return the `login` and the `headers` of a crawl's config, and the secrets in them. Raises ConfigError."""
     whole, expander = _LoginYamlReader(path).read(), VariableExpander()
-    section = Section({key: whole[key] for key in _LoginKeys.model_fields if key in whole}, whole.location)
+    section = LocatedDict({key: whole[key] for key in _LoginKeys.model_fields if key in whole}, whole.location)
     values = _expand_variables(_drop_blanks(section, ()), (), expander)
     try:
         keys = _LoginKeys.model_validate(values)
@@ -162,37 +162,37 @@ def _is_true(value: object) -> bool:
     return False
 
 
-def _apply_overrides(shared: Section, own: Section) -> Section:
+def _apply_overrides(shared: LocatedDict, own: LocatedDict) -> LocatedDict:
     """Return the file's shared keys with one list's own keys merged over them, recursively.
 
     A list that sets `pages.next` does not inherit URL or body templates, nor the reverse, unless they work together.
     """
-    merged = Section(shared | own, own.location)
+    merged = LocatedDict(shared | own, own.location)
     for key in shared.keys() & own.keys():
-        if isinstance(shared[key], Section) and isinstance(own[key], Section):
+        if isinstance(shared[key], LocatedDict) and isinstance(own[key], LocatedDict):
             merged[key] = _apply_overrides(shared[key], own[key])
 
     # A list paginates either by a `next` link or by templates, and does not inherit the keys of the other strategy.
     # Only a {next} token or a submitted form may combine the two.
     pages, own_pages = merged.get("pages"), own.get("pages")
-    if isinstance(pages, Section) and isinstance(own_pages, Section):
+    if isinstance(pages, LocatedDict) and isinstance(own_pages, LocatedDict):
         uses_link, uses_templates = "next" in own_pages, bool(own_pages.keys() & _TEMPLATE_KEYS)
         if uses_link != uses_templates and "{next}" not in repr(pages) and not pages.get("submit"):
             dropped = _TEMPLATE_KEYS if uses_link else {"next"}
-            merged["pages"] = Section({key: pages[key] for key in pages if key not in dropped}, pages.location)
+            merged["pages"] = LocatedDict({key: pages[key] for key in pages if key not in dropped}, pages.location)
     return merged
 
 
-def _drop_blanks(section: Section, keys: KeyPath) -> Section:
+def _drop_blanks(section: LocatedDict, keys: KeyPath) -> LocatedDict:
     """Return a copy without the empty values, so that they get their defaults. Headers and bodies keep theirs."""
     if _is_request_data(keys):
         return section
     values = {
-        key: _drop_blanks(value, (*keys, key)) if isinstance(value, Section) else value
+        key: _drop_blanks(value, (*keys, key)) if isinstance(value, LocatedDict) else value
         for key, value in section.items()
         if value != ""
     }
-    return Section(values, section.location)
+    return LocatedDict(values, section.location)
 
 
 def _expand_variables(value: Any, keys: KeyPath, expander: VariableExpander) -> Any:
@@ -201,9 +201,9 @@ def _expand_variables(value: Any, keys: KeyPath, expander: VariableExpander) -> 
     `keys` is the value's path in the config. Variables in URLs, headers and bodies are recorded in `expander` as
     secrets.
     """
-    if isinstance(value, Section):
+    if isinstance(value, LocatedDict):
         values = {key: _expand_variables(child, (*keys, key), expander) for key, child in value.items()}
-        return Section(values, value.location)
+        return LocatedDict(values, value.location)
     if isinstance(value, list):
         return [_expand_variables(item, keys, expander) for item in value]
     if not isinstance(value, LocatedText):
@@ -217,7 +217,7 @@ def _expand_variables(value: Any, keys: KeyPath, expander: VariableExpander) -> 
     return LocatedText(text, value.key, value.location)
 
 
-def _describe_error(error: ErrorDetails, values: Section) -> str:
+def _describe_error(error: ErrorDetails, values: LocatedDict) -> str:
     """Return a message for a pydantic error, with the line, the key and, unless it may be secret, the bad value."""
     value: Any = values
     location, keys = values.location, []

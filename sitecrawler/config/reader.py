@@ -54,7 +54,7 @@ class LocatedText(str):
         return self
 
 
-class Section(dict[str, Any]):
+class LocatedDict(dict[str, Any]):
     """Holds a YAML mapping as a dict that also knows its location."""
 
     def __init__(self, values: Mapping[str, Any], location: str) -> None:
@@ -74,8 +74,8 @@ class YamlReader:
         self._duplicate_key_advice = duplicate_key_advice
         self._value_count = 0
 
-    def read(self) -> Section:
-        section: Section = self._read_node(_compose_yaml(self._path), (), f"{self._path}:1", 0)
+    def read(self) -> LocatedDict:
+        section: LocatedDict = self._read_node(_compose_yaml(self._path), (), f"{self._path}:1", 0)
         return section
 
     def read_mapping(self, node: yaml.Node, keys: KeyPath, location: str, depth: int) -> Any:
@@ -99,7 +99,7 @@ class YamlReader:
             else:
                 self.check_key((*keys, key), key_location, depth)
                 values[key] = self._read_node(child, (*keys, key), key_location, depth + 1)
-        return Section(merged | values, location)
+        return LocatedDict(merged | values, location)
 
     def check_key(self, keys: KeyPath, location: str, depth: int) -> None:
         """Raise ConfigError if the last of `keys` is not allowed there. By default, every key is allowed."""

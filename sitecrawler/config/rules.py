@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from pydantic_core import ErrorDetails
 
 from sitecrawler.config.fields import FieldsValue, check_field_templates, parse_types
-from sitecrawler.config.reader import LocatedText, Section, XmlElement
+from sitecrawler.config.reader import LocatedDict, LocatedText, XmlElement
 from sitecrawler.config.values import (
     end_sentence,
     parse_url_pattern,
@@ -112,7 +112,7 @@ def _convert_element(element: XmlElement, keys: Sequence[str]) -> object:
         if key in values:
             raise ConfigError(f"{child.location}: <{child.name}> is given twice.")
         values[key] = _convert_element(child, (*keys, key))
-    return Section(values, element.location)
+    return LocatedDict(values, element.location)
 
 
 def _describe_error(error: ErrorDetails, entry: Mapping[str, Any]) -> str:
