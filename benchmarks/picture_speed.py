@@ -23,7 +23,7 @@ from scrapy.utils.test import get_crawler
 
 from benchmarks.measure import BIN
 from sitecrawler.images.decoding import inspect_image
-from sitecrawler.images.matcher import FingerprintIndex
+from sitecrawler.images.matcher import ImageHashIndex
 
 ROUNDS = 7
 KEPT = 1_000_000
@@ -67,7 +67,7 @@ def looking_up() -> bool:
     heads = np.random.default_rng(0).integers(0, 256, (KEPT, 12), np.uint8)
     hashes = np.ascontiguousarray(heads[:, :8]).view(np.uint64).ravel()
     tracemalloc.start()
-    lookup = FingerprintIndex()
+    lookup = ImageHashIndex()
     lookup.add((id_, head.tobytes()) for id_, head in enumerate(heads, 1))
     print(f"{KEPT:,} pictures hold {tracemalloc.get_traced_memory()[0] / 1e6:.1f} MB")
     tracemalloc.stop()

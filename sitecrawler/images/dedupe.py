@@ -13,7 +13,7 @@ from sitecrawler.exceptions import PageError
 from sitecrawler.extract.file_types import IMAGE_EXTENSIONS, has_image_signature
 from sitecrawler.images.comparison import ImageData
 from sitecrawler.images.info import StoredImage
-from sitecrawler.images.matcher import FingerprintIndex, ImageMatch, ImageMatcher
+from sitecrawler.images.matcher import ImageHashIndex, ImageMatch, ImageMatcher
 
 T = TypeVar("T")
 
@@ -139,7 +139,7 @@ class DuplicateFinder:
         return [sorted(cluster, key=lambda file: file.id) for cluster in distinct]
 
     async def _group(self, matcher: ImageMatcher, cluster: list[StoredImage]) -> None:
-        matcher.index = FingerprintIndex()
+        matcher.index = ImageHashIndex()
         group_by_hash: dict[str, DuplicateGroup] = {}
         first_by_fingerprint: dict[bytes | None, StoredImage] = {}
         for file in cluster:

@@ -62,7 +62,7 @@ class ImageMatcher:
     def __init__(
         self, level: DuplicateLevel, load: Callable[[Sequence[int]], Iterable[StoredImage]], root: Path
     ) -> None:
-        self.index = FingerprintIndex()
+        self.index = ImageHashIndex()
         # Counts the pairs that were treated as different because comparing them failed.
         self.uncompared = 0
         self._level = level
@@ -139,7 +139,7 @@ class ImageMatcher:
         return [(distance, stored) for distance, _, stored in sorted(ranked)[:_MAX_COMPARISONS]]
 
 
-class FingerprintIndex:
+class ImageHashIndex:
     """Holds the perceptual hashes of all stored images in memory, at 16 bytes an image, and finds the nearest."""
 
     def __init__(self) -> None:

@@ -13,7 +13,7 @@ from sitecrawler.config.environment import DuplicateLevel
 from sitecrawler.images.comparison import SAME_PIXELS, ImageData, compare_images
 from sitecrawler.images.crops import is_thumbnail_of
 from sitecrawler.images.decoding import inspect_image
-from sitecrawler.images.matcher import MAX_CANDIDATES, FingerprintIndex
+from sitecrawler.images.matcher import MAX_CANDIDATES, ImageHashIndex
 from tests.support import drawing
 from tests.support.drawing import CONVERSIONS, LOOK_ALIKES, animation, encode, on_white, scaled, scene
 from tests.support.user import require
@@ -182,7 +182,7 @@ def test_the_best_copy_has_the_most_pixels_and_then_the_least_loss():
 
 
 def test_the_index_finds_near_hashes_and_prefers_an_equal_checksum():
-    index, ours = FingerprintIndex(), bytes(8) + b"ours"
+    index, ours = ImageHashIndex(), bytes(8) + b"ours"
     ten_bits, eleven_bits = (bits.to_bytes(8) + b"else" for bits in (0x3FF, 0x7FF))
     index.add([(1, ours), (2, ten_bits), *((id_, eleven_bits) for id_ in range(3, 70_000)), (70_000, ten_bits)])
     assert sorted(index.find_nearest(ours)) == [1, 2, 70_000]
