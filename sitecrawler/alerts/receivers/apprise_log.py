@@ -10,8 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from sitecrawler.alerts.receivers.base import DEFAULT_RETRY_SECONDS, Answer, Outcome
-from sitecrawler.alerts.receivers.redaction import quote_service
+from sitecrawler.alerts.receivers.base import DEFAULT_RETRY_SECONDS, Answer, Outcome, quote_service
 
 # The libraries below Apprise log the URLs that they request.
 _LIBRARIES = ("apprise", "urllib3", "requests", "requests_oauthlib", "oauthlib")

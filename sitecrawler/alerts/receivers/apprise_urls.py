@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from sitecrawler.alerts.receivers.apprise_log import capture_log, get_warnings
-from sitecrawler.alerts.receivers.redaction import quote_service
+from sitecrawler.alerts.receivers.base import quote_service
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.hosts import split_host
 

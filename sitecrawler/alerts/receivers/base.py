@@ -1,14 +1,18 @@
 """Defines what every kind of receiver can do, and the answers that a service can give."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
+from urllib.parse import quote
 
 from sitecrawler.alerts.notifications import Heading, Notification
+from sitecrawler.formatting import sanitize_line, truncate
 
 # How long to wait for a service that throttles without saying how long.
 DEFAULT_RETRY_SECONDS = 60
+_MAX_QUOTED_CHARACTERS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,3 +95,11 @@ class Receiver(Protocol):
 
     async def send(self, message: Message) -> Answer:
         """Send the message once. A failure is returned, and never raised."""
+
+
+def quote_service(text: str, secrets: Iterable[str]) -> str:
+    """Return the start of `text` as one printable line, with stars for each secret, also if it is percent-encoded."""
+    forms = {form for secret in secrets if secret for form in (secret, quote(secret, safe=""))}
+    if forms:
+        text = re.sub("|".join(map(re.escape, sorted(forms, key=len, reverse=True))), "***", text, flags=re.IGNORECASE)
+    return truncate(sanitize_line(text), _MAX_QUOTED_CHARACTERS).rstrip(". ")

@@ -12,10 +12,17 @@ from urllib.parse import urlencode
 
 from sitecrawler.alerts.messages.drafts import Draft, Span
 from sitecrawler.alerts.messages.markup import write_markdown
-from sitecrawler.alerts.receivers.base import DEFAULT_RETRY_SECONDS, Answer, Message, Outcome, RateLimit, SendOptions
+from sitecrawler.alerts.receivers.base import (
+    DEFAULT_RETRY_SECONDS,
+    Answer,
+    Message,
+    Outcome,
+    RateLimit,
+    SendOptions,
+    quote_service,
+)
 from sitecrawler.alerts.receivers.http import HttpResponse, NoResponseError, post
 from sitecrawler.alerts.receivers.packing import TextReceiver
-from sitecrawler.alerts.receivers.redaction import quote_service
 from sitecrawler.config.services import Webhook
 
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from sitecrawler.alerts.notifications import Heading, Notification
-from sitecrawler.alerts.receivers.base import Answer, Message, Outcome, RateLimit, SendOptions
+from sitecrawler.alerts.receivers.base import Answer, Message, Outcome, RateLimit, SendOptions, quote_service
 from sitecrawler.alerts.receivers.http import NoResponseError, post
-from sitecrawler.alerts.receivers.redaction import quote_service
 from sitecrawler.alerts.receivers.response_errors import find_reported_error
 from sitecrawler.config.services import Webhook
 from sitecrawler.formatting import format_json_line
