@@ -25,7 +25,7 @@ _HOST = re.compile(r"(?:[\w.-]+|\[[0-9a-f:.]+\])(?::[0-9]+)?", re.ASCII | re.IGN
 
 
 @dataclass(frozen=True, slots=True)
-class FeedEntry:
+class AtomEntry:
     """Holds a page with the values of its Atom entry. `link` is None unless the page has an HTTP(S) URL."""
 
     page: Page
@@ -55,13 +55,13 @@ def feed() -> Response:
     return response
 
 
-def build_entry(page: Page, summary: str, arrived_at: str | None = None) -> FeedEntry:
+def build_entry(page: Page, summary: str, arrived_at: str | None = None) -> AtomEntry:
     """Return the entry for a page. Its id is the page's URL, so a reader knows it again in any feed.
 
     An arrival counts as an update, because the page may have been stored long before, from another list.
     """
     iri = to_iri(page.url)
-    return FeedEntry(
+    return AtomEntry(
         page=page,
         id=iri or uuid.uuid5(uuid.NAMESPACE_URL, page.url).urn,
         link=iri if page.url.startswith(("http://", "https://")) else None,
@@ -85,7 +85,7 @@ def _check_site(wanted: str | None) -> None:
         raise BadParameterError("site", "stored_site")
 
 
-def _render_feed(feed_id: str, query: SearchQuery, entries: Sequence[FeedEntry]) -> str:
+def _render_feed(feed_id: str, query: SearchQuery, entries: Sequence[AtomEntry]) -> str:
     return render_template(
         "feed.xml",
         id=feed_id,
