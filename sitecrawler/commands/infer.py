@@ -10,6 +10,7 @@ from sitecrawler.exceptions import ListError, SitecrawlerError
 from sitecrawler.formatting import format_labelled, print_message
 from sitecrawler.lists.adapter import Adapter
 from sitecrawler.lists.basic_auth import add_basic_auth
+from sitecrawler.lists.infer.draft import ConfigDraft
 from sitecrawler.lists.infer.inference import InferredConfig, describe_checks, format_config
 from sitecrawler.lists.scripted.inference import infer_list
 
@@ -28,15 +29,14 @@ def run(arguments: list[str]) -> None:
     authorizations = find_authorizations([options.url])
     example = (options.example or "").strip() or None
     secrets = Secrets().with_url(start)
+    draft = ConfigDraft(start, render=options.render, insecure=options.insecure, secrets=secrets)
     result: InferredConfig | ListError = ListError("The inference did not finish.")
 
     async def work(adapter: Adapter) -> None:
         nonlocal result
         adapter = add_basic_auth(adapter, authorizations)
         try:
-            result = await infer_list(
-                adapter, start, example, secrets=secrets, render=options.render, insecure=options.insecure
-            )
+            result = await infer_list(adapter, draft, example)
         except ListError as error:
             result = error
 

@@ -195,11 +195,12 @@ class CollectJob(Job):
         Raises ListError if no list is found, and ConfigError if the catalog already has that list.
         """
         # Inference is slow to import, and only a list's first run needs it.
+        from sitecrawler.lists.infer.draft import ConfigDraft
         from sitecrawler.lists.infer.inference import format_config
         from sitecrawler.lists.scripted.inference import infer_list
 
         secrets = self.catalog.url_secrets[path]
-        inferred = await infer_list(adapter, url, secrets=secrets, insecure=self.catalog.insecure)
+        inferred = await infer_list(adapter, ConfigDraft(url, insecure=self.catalog.insecure, secrets=secrets))
         # --insecure is meant for one run. In a file that the user never opens, it would turn the checks off for good.
         inferred = replace(inferred, draft=replace(inferred.draft, insecure=False))
         text = format_config(inferred, "Later runs use this file. Edit it, or delete it to have it written anew.")

@@ -13,14 +13,14 @@ from selectolax.lexbor import LexborHTMLParser
 
 from sitecrawler.config.catalog import normalize_list_url
 from sitecrawler.config.environment import has_chromium
-from sitecrawler.config.lists import ListConfig
+from sitecrawler.config.lists import BUILT_IN_FIELDS, ListConfig
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.exceptions import ListError, PageError
 from sitecrawler.extract.page import HtmlSource, parse_page
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.lists.adapter import Adapter, HttpResponse, InterstitialKind, PreparedRequest
-from sitecrawler.lists.infer.draft import ConfigDraft, PageSection, RowSelectors
+from sitecrawler.lists.infer.draft import ConfigDraft, PageSection
 from sitecrawler.lists.infer.inference import InferredConfig, format_config
 from sitecrawler.lists.infer.trial import DraftTester
 from sitecrawler.lists.preview import ListPreview, preview_list
@@ -42,7 +42,6 @@ _MAX_TEXT_LENGTH = 300
 _SECONDS_FOR_OTHER_LISTS = 55
 # A repair replaces these keys, and keeps all others.
 _LAYOUT_KEYS = ("start", "pages", "unwrap", "items", "encoding", "session")
-_BASIC_FIELDS = ("url", "title", "published")
 _DETAIL_SELECTORS = ("title", "content", "published", "next")
 
 
@@ -62,7 +61,7 @@ def prepare(request: Mapping[str, Any]) -> ProbeWork:
         secrets = Secrets().with_url(url)
         if request["action"] == "check":
             return ProbeWork(partial(_check_site, url=url, insecure=insecure), secrets)
-        draft = ConfigDraft(url, RowSelectors("a"), render=request["render"], insecure=insecure, secrets=secrets)
+        draft = ConfigDraft(url, render=request["render"], insecure=insecure, secrets=secrets)
         return ProbeWork(
             partial(_infer, draft=draft, example=request["example"]), secrets, draft.render or has_chromium()
         )
@@ -117,7 +116,7 @@ def _fail(message: str, config_path: str = "") -> Result:
 
 
 async def _check_site(adapter: Adapter, url: str, *, insecure: bool) -> Result:
-    draft = ConfigDraft(url, RowSelectors("a"), insecure=insecure)
+    draft = ConfigDraft(url, insecure=insecure)
     response = await DraftTester(adapter, draft).fetch(draft)
     if response.interstitial is InterstitialKind.LOGIN:
         raise PageError("It shows a login page.")
@@ -142,7 +141,7 @@ async def _infer(adapter: Adapter, draft: ConfigDraft, example: str | None) -> R
 
 
 async def _infer_at(adapter: Adapter, draft: ConfigDraft, url: str, example: str | None) -> InferredConfig:
-    return await infer_list(adapter, url, example, secrets=draft.secrets, render=draft.render, insecure=draft.insecure)
+    return await infer_list(adapter, replace(draft, start=url), example)
 
 
 async def _find_lists(
@@ -180,7 +179,7 @@ async def _preview(adapter: Adapter, config: ListConfig, text: str) -> Result:
 
 async def _repair(adapter: Adapter, old: ListConfig, url: str, request: Mapping[str, Any]) -> Result:
     """Return the old config with each list on the page put into it, first the one that has most of its known rows."""
-    draft = ConfigDraft(url, RowSelectors("a"), render=old.render, insecure=old.insecure, secrets=old.secrets)
+    draft = ConfigDraft(url, render=old.render, insecure=old.insecure, secrets=old.secrets)
     found, title = await _find_lists(adapter, draft, None)
     text, candidates = request["config"], list[Result]()
     if "name" not in yaml.load(text, yaml.BaseLoader):
@@ -200,7 +199,7 @@ async def _repair(adapter: Adapter, old: ListConfig, url: str, request: Mapping[
 async def _merge(adapter: Adapter, text: str, inferred: InferredConfig) -> tuple[str, ListPreview, list[str]]:
     """Return a config with an inferred layout, its preview, and the old selectors that were dropped as dead."""
     old, new = yaml.load(text, yaml.BaseLoader), yaml.safe_load(format_config(inferred))
-    own_fields = {name: rule for name, rule in (old.get("fields") or {}).items() if name not in _BASIC_FIELDS}
+    own_fields = {name: rule for name, rule in (old.get("fields") or {}).items() if name not in BUILT_IN_FIELDS}
     changes = {key: new.get(key) for key in _LAYOUT_KEYS} | {"encoding": new.get("encoding") or old.get("encoding")}
     if new.get("detail") is False or new["detail"].keys() & {"url", "render"}:
         changes["detail"] = new["detail"]

@@ -21,6 +21,7 @@ from sitecrawler.images.gallery import Gallery
 from sitecrawler.lists import list_queries
 from sitecrawler.lists.adapter import Adapter, HttpResponse
 from sitecrawler.lists.identity import identify_lists
+from sitecrawler.lists.infer.draft import ConfigDraft
 from sitecrawler.lists.infer.inference import infer_config
 from sitecrawler.lists.list_run import CollectContext
 from sitecrawler.lists.result import ListResult
@@ -48,9 +49,11 @@ class Collector:
         """Collect a Board with `extra` lines added to its config, and return the ListResult."""
         return self.collect_by(board.file, f"{board.config}\n{extra}", full=full, interrupt_after=interrupt_after)
 
-    def infer(self, url, example=None):
+    def infer(self, url, example=None, *, render=False):
         self._steps_left, self._jars = None, {}
-        return asyncio.run(infer_config(self._build_adapter(), normalize_list_url(url), example))
+        return asyncio.run(
+            infer_config(self._build_adapter(), ConfigDraft(normalize_list_url(url), render=render), example)
+        )
 
     def collect_by(self, file, text, *, full=False, interrupt_after=None):
         """Collect the config `text`, saved as `file`. `interrupt_after` cancels the run after so many I/O steps."""

@@ -94,7 +94,8 @@ class ConfigDraft:
     """Holds a complete candidate config, which can be run as a `ListConfig` or written as YAML."""
 
     start: str
-    rows: RowSelectors
+    # Until the rows are inferred, any selector serves to fetch the page.
+    rows: RowSelectors = field(default_factory=lambda: RowSelectors("a"))
     pagination: PaginationStrategy | None = None
     encoding: str | None = None
     render: bool = False

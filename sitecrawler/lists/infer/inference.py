@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 
 from pydantic import ValidationError
 
-from sitecrawler.config.secrets import Secrets
 from sitecrawler.exceptions import ListError, NoListError, PageError
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.formatting import pluralize
 from sitecrawler.lists.adapter import Adapter, InterstitialKind
 from sitecrawler.lists.anchors import ELLIPSIS
-from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess, PaginationStrategy, RowSelectors
+from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess, PaginationStrategy
 from sitecrawler.lists.infer.groups import get_url_shape
 from sitecrawler.lists.infer.pagination import find_jpaas_strategies
 from sitecrawler.lists.infer.rejection import LOGIN_PAGE_REASON, SCRIPTED_PAGE_REASON
@@ -39,21 +38,11 @@ class InferredConfig:
     warnings: list[str]
 
 
-async def infer_config(
-    adapter: Adapter,
-    start: str,
-    example: str | None = None,
-    *,
-    secrets: Secrets | None = None,
-    render: bool = False,
-    insecure: bool = False,
-) -> InferredConfig:
-    """Infer and test a config for the list at the URL `start`. Raise ListError if it fails or has no list.
+async def infer_config(adapter: Adapter, draft: ConfigDraft, example: str | None = None) -> InferredConfig:
+    """Infer and test the rows and the pagination of a draft's list. Raise ListError if it fails or has no list.
 
-    `example` is the title of a row, which picks one list on a page that has several. `render` loads pages in a browser,
-    and `insecure` skips TLS verification. Both are also written to the config.
+    `example` is the title of a row, which picks one list on a page that has several.
     """
-    draft = ConfigDraft(start, RowSelectors("a"), render=render, insecure=insecure, secrets=secrets or Secrets())
     tester = DraftTester(adapter, draft)
     try:
         draft, source = await _fetch_first_page(tester, draft)
@@ -71,10 +60,10 @@ async def infer_config(
         if not preview.first_page:
             raise NoListError("\n".join(preview.result.problems))
     except NoListError as error:
-        reason = str(error).replace(SCRIPTED_PAGE_REASON, _EMPTY_WHEN_RENDERED) if render else error
-        raise ListError(f"There is no list on {start}\n{reason}") from None
+        reason = str(error).replace(SCRIPTED_PAGE_REASON, _EMPTY_WHEN_RENDERED) if draft.render else error
+        raise ListError(f"There is no list on {draft.start}\n{reason}") from None
     except PageError as error:
-        raise ListError(f"{start}: {error}") from None
+        raise ListError(f"{draft.start}: {error}") from None
     warnings = [*guess.warnings, *_iter_pagination_warnings(guess, trial), *_iter_row_warnings(preview, trial)]
     return InferredConfig(trial.draft, preview, len(trial.pages), list(map(draft.secrets.redact, warnings)))
 

@@ -5,10 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from sitecrawler.config.secrets import Secrets
 from sitecrawler.exceptions import ListError, PageError
 from sitecrawler.lists.adapter import Adapter, HttpResponse, PreparedRequest
-from sitecrawler.lists.infer.draft import RowSelectors
+from sitecrawler.lists.infer.draft import ConfigDraft
 from sitecrawler.lists.infer.inference import InferredConfig, infer_config
 from sitecrawler.lists.infer.rejection import LOGIN_PAGE_REASON
 from sitecrawler.lists.infer.trial import DraftTester
@@ -21,21 +20,13 @@ from sitecrawler.lists.scripted.visits import Visit, Visitor, explain_missing_br
 _ROWS_WARNING = re.compile("The rows are in what looks like a sidebar|The rows give an id")
 
 
-async def infer_list(
-    adapter: Adapter,
-    start: str,
-    example: str | None = None,
-    *,
-    secrets: Secrets | None = None,
-    render: bool = False,
-    insecure: bool = False,
-) -> InferredConfig:
+async def infer_list(adapter: Adapter, draft: ConfigDraft, example: str | None = None) -> InferredConfig:
     """Do as `infer_config` does, and watch the page in Chromium if its list, its pager or its details may need scripts.
 
-    With `render` the page is watched in any case, and rendered for good unless its API can be learned.
+    If the draft has `render`, the page is watched in any case, and rendered for good unless its API can be learned.
     """
-    draft = ScriptedDraft(start, RowSelectors("a"), insecure=insecure, secrets=secrets or Secrets())
-    inferred = await _ScriptedInference(adapter, draft, example).run(is_forced=render)
+    scripted = ScriptedDraft(draft.start, insecure=draft.insecure, secrets=draft.secrets)
+    inferred = await _ScriptedInference(adapter, scripted, example).run(is_forced=draft.render)
     return replace(inferred, warnings=list(map(draft.secrets.redact, inferred.warnings)))
 
 
@@ -91,9 +82,8 @@ class _ScriptedInference:
             self._html = self._html or ("" if response.error else response.source.text)
             return response
 
-        options = {"render": render, "insecure": self._draft.insecure}
-        adapter = replace(self._adapter, send=send)
-        return await infer_config(adapter, url, self._example, secrets=self._draft.secrets, **options)
+        draft = ConfigDraft(url, render=render, insecure=self._draft.insecure, secrets=self._draft.secrets)
+        return await infer_config(replace(self._adapter, send=send), draft, self._example)
 
     async def _watch(self, plain: InferredConfig | None, *, is_forced: bool) -> InferredConfig:
         """Return the config of the list's API, or else that of its page, rendered if need be. Raises ListError."""

@@ -3,13 +3,11 @@
 import json
 import re
 from dataclasses import replace
-from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecrawler.lists.infer import inference
 from sitecrawler.lists.infer.inference import format_config
 from sitecrawler.lists.infer.url_templates import derive_template, resolve_template, shorten_template
 from tests.support.board import Board, as_json
@@ -480,7 +478,7 @@ def test_a_next_that_leaves_from_the_last_page_gives_a_warning_if_no_other_strat
 
 @pytest.mark.parametrize("pager", ['<a href="#/news?page={}">下一页</a>', "<button>下一页</button>"])
 def test_a_rendered_list_is_paged_by_its_route(site, collector, monkeypatch, pager):
-    send, infer = collector._send, partial(inference.infer_config, render=True)
+    send = collector._send
 
     async def render(prepared):
         """Replace the browser by requesting each route from the site as a path."""
@@ -492,9 +490,8 @@ def test_a_rendered_list_is_paged_by_its_route(site, collector, monkeypatch, pag
         return replace(reply, source=replace(reply.source, url=prepared.request.url))
 
     monkeypatch.setattr(collector, "_send", render)
-    monkeypatch.setattr("tests.support.collector.infer_config", infer)
     site.pages |= {f"/news?page={at}": page(plain(rows_on(at)) + pager.format(at + 1)) for at in (1, 2, 3)}
-    inferred = collector.infer(site.url("/#/news?page=1"))
+    inferred = collector.infer(site.url("/#/news?page=1"), render=True)
     assert (inferred.draft.pagination.pages, inferred.pages_checked) == ({"url": "/#/news?page={page}"}, 3)
 
 
