@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from sqlalchemy import Connection
+
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl.batch import BATCH_SIZE, WriteBatch
 from sitecrawler.crawl.queue import TaskQueue
@@ -293,15 +295,17 @@ class Frontier:
         Pages of lists are left out. Return no tasks if too many requests have met server or network errors.
         """
         config, read = self._config, self._database.read
-        sites = [site for site in read(pages.get_sites) if scope.overlaps_site(site)]
-        tasks = [
-            CrawlTask.for_unlinked_page(url, depth)
-            for url, depth, is_listed in read(pages.find_not_fetched_after, self._started_at, sites)
-            if not is_listed
-            and max(depth, 1) <= config.depth
-            and not self._queue.get_outcome(url)
-            and not scope.get_skip_reason(url)
-        ]
+
+        def find_unfetched(connection: Connection) -> list[CrawlTask]:
+            # The pages are streamed, since after a resume they include all that the earlier runs have fetched.
+            return [
+                CrawlTask.for_unlinked_page(url, depth)
+                for site in filter(scope.overlaps_site, pages.get_sites(connection))
+                for url, depth in pages.stream_not_fetched_after(connection, self._started_at, site)
+                if max(depth, 1) <= config.depth and not self._queue.get_outcome(url) and not scope.get_skip_reason(url)
+            ]
+
+        tasks = read(find_unfetched)
         # An outage may have hidden the links. The crawl is then resumed, and the check happens in a later run.
         if not tasks or self._queue.get_counts(config.depth).has_too_many_transient_failures:
             return []

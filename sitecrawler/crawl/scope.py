@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 import regex
 
 from sitecrawler.config.site import SiteConfig
+from sitecrawler.crawl.seen_urls import SeenUrls
 from sitecrawler.crawl.task import OUTCOMES_WITH_LINKS, CrawlTask, TaskOutcome
 from sitecrawler.crawl.traps import TrapDetector
 from sitecrawler.exceptions import StorageError
@@ -22,8 +23,8 @@ from sitecrawler.stats import CountsByKind
 from sitecrawler.store import outlinks
 from sitecrawler.store.database import Database
 
-# The queue is what deduplicates URLs. The caches of recent ones only save queries, so they are emptied at this size.
-_MAX_CACHED_URLS = 200_000
+# The queue is what deduplicates URLs. The cache of recent images only saves queries, so it is emptied at this size.
+_MAX_CACHED_IMAGES = 100_000
 _MAX_MATCH_SECONDS = 1
 
 
@@ -129,7 +130,7 @@ class LinkFollower:
         self._skipped = skipped
         self.is_customized = is_customized
         self.traps = traps
-        self._lowest_depths: dict[str, int] = {}
+        self._seen_urls = SeenUrls()
         # These image URLs have been queued, or are already in the gallery.
         self.seen_images: set[str] = set()
         # `freeze_scope` sets the next three. A page that only redirects does not count as a start page.
@@ -147,7 +148,7 @@ class LinkFollower:
     def reset(self) -> None:
         """Forget the scope and the cached URLs, because the queue may have lost tasks, even the start pages' links."""
         self.scope = None
-        self._lowest_depths.clear()
+        self._seen_urls = SeenUrls()
         self.seen_images.clear()
 
     def freeze_scope(self, start_tasks: list[CrawlTask]) -> list[CrawlTask]:
@@ -193,23 +194,18 @@ class LinkFollower:
         if not (new_urls and (trapped := set(self.traps.find_trapped(task, new_urls)))):
             return new_urls
         for url in trapped:  # It is still followed if a page with new content links to it.
-            del self._lowest_depths[url]
+            self._seen_urls.undo_add(url)
         return [url for url in new_urls if url not in trapped]
 
     def _select_new_urls(self, scope: CrawlScope, urls: Iterable[str], depth: int) -> list[str]:
-        if len(self._lowest_depths) > _MAX_CACHED_URLS:
-            self._lowest_depths.clear()
-        lowest_depths = self._lowest_depths
         new_urls = []
-        for url in urls:
-            if lowest_depths.get(url, depth + 1) <= depth:
-                continue
+        for url in self._seen_urls.filter_unseen(urls, depth):
             if reason := scope.get_skip_reason(url):
-                lowest_depths[url] = 0
+                self._seen_urls.add(url, 0)
                 if not self.is_image_link(url):
                     self._skipped[reason] += 1
             else:
-                lowest_depths[url] = depth
+                self._seen_urls.add(url, depth)
                 new_urls.append(url)
         return new_urls
 
@@ -237,7 +233,7 @@ class LinkFollower:
 
     def filter_images(self, urls: Iterable[str]) -> list[str]:
         """Return the image URLs that have not been seen recently, and remember them as seen."""
-        if len(self.seen_images) > _MAX_CACHED_URLS:
+        if len(self.seen_images) > _MAX_CACHED_IMAGES:
             self.seen_images.clear()
         new_urls = [url for url in urls if url not in self.seen_images]
         self.seen_images.update(new_urls)

@@ -71,11 +71,10 @@ def filter_missing(connection: Connection, urls: Sequence[str]) -> set[str]:
     return {url for key, url in by_key.items() if key not in stored}
 
 
-def find_not_fetched_after(connection: Connection, moment: str, on_sites: Sequence[str]) -> list[tuple[str, int, bool]]:
-    """Return `(url, depth, belongs_to_a_list)` for each page of these sites last fetched at or before `moment`."""
-    query = select(pages.c.url, pages.c.depth, pages.c.list).where(pages.c.fetched_at <= moment)
-    rows = (row for site in on_sites for row in connection.execute(query.where(pages.c.site == site)))
-    return [(url, depth, list_name is not None) for url, depth, list_name in rows]
+def stream_not_fetched_after(connection: Connection, moment: str, site: str) -> Iterator[tuple[str, int]]:
+    """Yield the URL and depth of each page of `site` that no list has stored, and that was last fetched by `moment`."""
+    query = select(pages.c.url, pages.c.depth).where(pages.c.site == site, pages.c.fetched_at <= moment)
+    return ((url, depth) for url, depth in stream_rows(connection, query.where(pages.c.list.is_(None))))
 
 
 def stream(connection: Connection, site: str | None = None, on_list: str | None = None) -> Iterator[tuple[int, Page]]:
