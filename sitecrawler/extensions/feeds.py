@@ -2,7 +2,6 @@
 
 import json
 import pickle
-from collections.abc import Iterator
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self
@@ -19,6 +18,7 @@ from sitecrawler.feed_settings import has_time_in_name, is_written_whole
 from sitecrawler.http import IS_NOT_EXPORTED
 from sitecrawler.items import PAGE_FIELDS, Page
 from sitecrawler.runs.crawl_job import CrawlJob
+from sitecrawler.runs.feed_journal import FeedJournal, ItemOrigin
 from sitecrawler.store.schema import make_key
 
 _INTERNAL_FIELDS = {field.name for field in fields(Page)} - set(PAGE_FIELDS)
@@ -36,11 +36,11 @@ class ResumingFeedExporter(FeedExporter):
         self.exporters = {name: _hide_internal_fields(exporter) for name, exporter in self.exporters.items()}
         self._job = job = get_job(crawler)
         self._whole_uris = sorted(uri for uri, options in self.feeds.items() if is_written_whole(uri, options))
-        self._journal: Journal | None = None
+        self._journal: FeedJournal | None = None
         if self._whole_uris:
             crawl_id, is_resumed = (job.crawl_id, job.is_resumed) if isinstance(job, CrawlJob) else ("", True)
             name = make_key(" ".join([crawl_id, str(Path.cwd()), *self._whole_uris]))
-            self._journal = Journal(job.database.folder.path / "feeds" / name, keep=is_resumed)
+            self._journal = FeedJournal(job.database.folder, name, keep=is_resumed)
         self._is_closed = False
 
     @classmethod
@@ -53,7 +53,7 @@ class ResumingFeedExporter(FeedExporter):
         if isinstance(response, Response) and response.request and response.meta.get(IS_NOT_EXPORTED):
             return
         if self._journal:
-            self._journal.add(item)
+            self._journal.add(_get_origin(item, response), _pickle_item(item))
         super().item_scraped(item, spider)
         for slot in self.slots:
             if slot.file and slot.uri_template not in self._whole_uris:
@@ -76,57 +76,17 @@ class ResumingFeedExporter(FeedExporter):
             self._journal.close(keep=is_overwritten_next or not self._is_closed)
 
 
-class Journal:
-    """Holds the items of a run, and of the unfinished runs before it, in one file of pickles."""
+def _pickle_item(item: Any) -> bytes:
+    try:
+        return pickle.dumps(item)
+    except (pickle.PicklingError, TypeError, AttributeError):  # A feed would have had only its plain values anyway.
+        return pickle.dumps(json.loads(json.dumps(ItemAdapter(item).asdict(), default=str)))
 
-    def __init__(self, path: Path, *, keep: bool) -> None:
-        path.parent.mkdir(exist_ok=True)
-        self._path = path
-        # An item that came twice, as one in flight at a kill does, counts only where it came last.
-        self._last_offsets: dict[str, int] = {}
-        self._earlier_end = 0
-        for offset, end, item in self._read() if keep and path.exists() else ():
-            self._note(item, offset)
-            self._earlier_end = end
-        self._file = path.open("ab")
-        self._file.truncate(self._earlier_end)  # A kill may have cut the last item short.
 
-    def add(self, item: Any) -> None:
-        self._note(item, self._earlier_end)
-        try:
-            data = pickle.dumps(item)
-        except (pickle.PicklingError, TypeError, AttributeError):  # A feed would have had only its plain values anyway.
-            data = pickle.dumps(json.loads(json.dumps(ItemAdapter(item).asdict(), default=str)))
-        self._file.write(data)
-        self._file.flush()
-
-    def read_earlier_items(self) -> Iterator[Any]:
-        """Yield the items of the earlier runs, except the pages that this run has had again."""
-        for offset, end, item in self._read():
-            if end > self._earlier_end:
-                return
-            if self._last_offsets.get(_get_page_url(item) or "", offset) == offset:
-                yield item
-
-    def close(self, *, keep: bool) -> None:
-        self._file.close()
-        if not keep:
-            self._path.unlink(missing_ok=True)
-
-    def _note(self, item: Any, offset: int) -> None:
-        if url := _get_page_url(item):
-            self._last_offsets[url] = offset
-
-    def _read(self) -> Iterator[tuple[int, int, Any]]:
-        """Yield each complete item in the file, after the offsets of its start and its end."""
-        with self._path.open("rb") as file:
-            while True:
-                offset = file.tell()
-                try:
-                    item = pickle.load(file)
-                except (EOFError, pickle.UnpicklingError):
-                    return
-                yield offset, file.tell(), item
+def _get_origin(item: Any, response: object) -> ItemOrigin:
+    if url := _get_page_url(item):
+        return ItemOrigin(url, is_page=True, is_from_list=bool(ItemAdapter(item).get("list")))
+    return ItemOrigin(response.url if isinstance(response, Response) else "")
 
 
 def _get_page_url(item: Any) -> str | None:

@@ -54,6 +54,7 @@ def purge(
         images_lock = acquire_lock(database, "pictures", wait=True)
         assert images_lock is not None
         locks.callback(images_lock.release)
+        files.erase_feed_items(database, target)  # The rows that name the items are about to go.
         removed += database.write(remove_records, target, crawl_ids, database.folder)
         if not removed and not database.read(files.has_unfinished_purge, target):
             raise ConfigError(f"Nothing is stored of {target}. {database.read(_suggest_target, target)}")

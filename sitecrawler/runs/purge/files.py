@@ -11,12 +11,14 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.exceptions import StorageError
+from sitecrawler.extract.urls import get_host
 from sitecrawler.images import storage
+from sitecrawler.runs.feed_journal import ItemOrigin, erase_items
 from sitecrawler.runs.purge.target import PurgeTarget
 from sitecrawler.store import files
 from sitecrawler.store.bulk import stream_rows
 from sitecrawler.store.database import Database
-from sitecrawler.store.schema import images, leftovers, list_rows, pages, pictures, similar_files
+from sitecrawler.store.schema import images, leftovers, list_rows, make_key, pages, pictures, similar_files
 
 
 def record_leftovers(connection: Connection, target: PurgeTarget, paths: Iterable[str]) -> None:
@@ -41,6 +43,22 @@ def delete_leftovers(database: Database, target: PurgeTarget, notify: Callable[[
         elif _delete_file(folder, path):
             count += 1
     return count
+
+
+def erase_feed_items(database: Database, target: PurgeTarget) -> None:
+    """Erase the target's items from the journals of unfinished feeds, except those that another list has too."""
+
+    def should_erase(origin: ItemOrigin) -> bool:
+        if origin.is_from_list:
+            is_removed = select(target.row_filter).select_from(list_rows).where(list_rows.c.key == make_key(origin.url))
+            if rows := database.fetch_all(is_removed):
+                return all(removed for (removed,) in rows)
+        return bool(origin.url) and target.matches_host(get_host(origin.url))
+
+    try:
+        erase_items(database.folder, should_erase)
+    except OSError as error:
+        raise StorageError(f"Cannot remove {error.filename}: {error.strerror}.") from error
 
 
 def clear_leftovers(connection: Connection, target: PurgeTarget) -> None:
