@@ -295,10 +295,16 @@ def _find_edits(
         if "".join(old_keys[index] for index in hunk.old) == "".join(new_keys[index] for index in hunk.new):
             continue
         if len(removed) != len(added) or any(
-            _differs(old, new, old_stable[before], new_stable[after], old_lines[before - 1] if before else "")
+            _is_edited(old, new, old_stable[before], new_stable[after], old_lines[before - 1] if before else "")
             for before, after in zip(removed, added, strict=True)
         ):
             yield Hunk(_span(old_positions, hunk.old, head), _span(new_positions, hunk.new, head))
+
+
+def _is_edited(old: Page, new: Page, before: str, after: str, previous_line: str) -> bool:
+    """Return True if a line of the text differs in more than what `_differs` ignores, and than a bare view count."""
+    is_tick = volatile.is_unlabelled_counter_tick(before, after, previous_line)
+    return not is_tick and _differs(old, new, before, after, previous_line)
 
 
 def _find_stable_lines(lines: Sequence[str], others: Sequence[str], span: range, skipped: set[str]) -> dict[int, str]:

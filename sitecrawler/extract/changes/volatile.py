@@ -1,6 +1,7 @@
 """Recognizes the parts of a page that differ from one request to the next: counters, clocks, countdowns and tokens.
 
-A number is taken for one of these only by its label or its element, since any other may be a deadline or an amount.
+A number is taken for one of these only by its label, its element or its place in a byline, since any other may be a
+deadline or an amount.
 """
 
 import re
@@ -50,6 +51,11 @@ _COUNTER_ELEMENT = (
     rf' (?:class|id)="(?:[^"]{{0,200}} )?{_COUNTER_CLASS}(?: [^"]{{0,200}})?"[^<>]{{0,200}}>'
     rf"(?:\s|</?(?:i|span|b|em|strong|img)\b[^<>]{{0,200}}>){{0,12}}({_NUMBER})\s?次?\s*<"
 )
+# A count with no label stands apart from the words of its line, though it may follow a date with no space between.
+_UNLABELLED_COUNT = rf"(?:^|(?<=[\s|｜·\[【(（])|(?<=\d日))({_NUMBER})\s?人?次(?!\w)"
+_CREDIT = r"(?:作者|来源|來源|编辑|供稿|发布(?:者|人|时间|日期))\s?[:：]"
+_FREQUENCY_LABEL = r"(?:次数|次數|频[次率]|数量|不少于|至少|每[日天周月季年]度?|[:：])\W*$"
+_SHORT_LABEL = r"[^\d:：]{1,8}"
 
 _UNIT = r"(?:sec(?:ond)?|min(?:ute)?|h(?:ou)?r|day|week|month|year)s?|[smhd]"
 _CHINESE_UNIT = "秒钟?|分[钟鐘]?|个?小[时時]|时|天|周|个月|個月|年"
@@ -155,6 +161,27 @@ def is_counter_tick(before: str, after: str, old: Page, new: Page) -> bool:
     ticks = set(zip(_find_counts(old.markup or ""), _find_counts(new.markup or ""), strict=False))
     changed = [(first, second) for first, second in zip(old_parts, new_parts, strict=True) if first != second]
     return all(pair in ticks and _is_unique(pair, old, new) for pair in changed)
+
+
+def is_unlabelled_counter_tick(before: str, after: str, previous_line: str) -> bool:
+    """Return True if two lines differ only in a rising count that has no label, as "137次" alone or in a byline does.
+
+    In a sentence, in a table's row or under a label such as 巡检次数, such a number is a term of the notice.
+    """
+    if len(before) > _MAX_BYLINE_LENGTH or re.search("[\t，。；]", before):
+        return False
+    old, new = (_compile(_UNLABELLED_COUNT).search(text) for text in (before, after))
+    if not (old and new) or int(new[1].replace(",", "")) < int(old[1].replace(",", "")):
+        return False
+    left, right = before[: old.start()], before[old.end() :]
+    if (left, right) != (after[: new.start()], after[new.end() :]):
+        return False
+    if _compile(_FREQUENCY_LABEL).search(left.strip() or previous_line[-_MAX_LABEL_LENGTH:]):
+        return False
+    if not left.strip() and _compile(_SHORT_LABEL).fullmatch(previous_line):
+        return False
+    is_alone = not _NOT_WORD.sub("", _compile(_MOMENT).sub("", left + right))
+    return is_alone or _compile(_CREDIT).search(before) is not None
 
 
 def remove_volatile_lines(lines: Sequence[str]) -> Iterator[str]:
