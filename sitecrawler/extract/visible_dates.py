@@ -48,6 +48,8 @@ _LINES_TO_HEADLINE = 20
 # The dates in this many lines after a byline's first must agree with it.
 _BYLINE_LINES = 4
 _MAX_TIME_ELEMENTS = 50
+# Wrappers, icons and white space may stand between a <time> and its label.
+_MAX_NODES_TO_LABEL = 10
 
 
 def may_show_date(layout: TextLayout, main_lines: list[int]) -> bool:
@@ -143,11 +145,13 @@ class VisibleDates:
     def shows_other_date(self, time: LexborNode) -> bool:
         """Return whether the text around a <time> element shows that it does not date the page."""
         lines, text = self._layout.lines, normalize_space(time.text())
+        if not text:  # A script fills it in, so it is on no line.
+            return is_other_date(_find_text_before(time), "", "", is_event=False)
         blocks = {block.node.mem_id: block for block in self._layout.blocks}
         parent = time.parent
         while parent is not None and parent.mem_id not in blocks:
             parent = parent.parent
-        if parent is None or not text:
+        if parent is None:
             return False
         for index in range(blocks[parent.mem_id].start, blocks[parent.mem_id].end):
             before, found, after = lines[index].partition(text)
@@ -291,6 +295,20 @@ def get_only_date(dates: Iterable[str | None]) -> str | None:
     """Return the first of `dates` if all are on one day, ignoring None, or else None."""
     values = list(filter(None, dates))
     return values[0] if len({value[:10] for value in values}) == 1 else None
+
+
+def _find_text_before(node: LexborNode) -> str:
+    """Return the end of the nearest text before an element, or "" if that is the headline or is not close by."""
+    for _ in range(_MAX_NODES_TO_LABEL):
+        if (previous := node.prev) is None:
+            if node.parent is None:
+                break
+            node = node.parent
+        elif (node := previous).tag == "h1":
+            break
+        elif text := normalize_space(node.text()).strip(":： "):
+            return text[-MAX_BYLINE_LENGTH:]
+    return ""
 
 
 def _is_banner(node: LexborNode) -> bool:

@@ -250,6 +250,23 @@ def test_a_time_element_does_not_count_if_its_label_gives_it_another_meaning(mar
 
 
 @pytest.mark.parametrize(
+    ("markup", "published"),
+    [
+        ("<h3>Deadline</h3>\n<p>{}</p>", None),
+        ("<dl><dt>Closing date</dt><dd><i class=icon></i> <span>{}</span></dd></dl>", None),
+        ("<table><tr><th>投标截止时间<td>：<td>{}</table>", None),
+        ("<p>Apply by {}</p>", None),
+        ("<p>Event date: {}</p>", None),
+        ("<p>Published: {}</p>", "2027-02-01"),
+        ("<p>By Ann Lee {}</p>", "2027-02-01"),
+        ("{}", "2027-02-01"),
+    ],
+)
+def test_an_empty_time_element_is_judged_by_its_label_too(markup, published):
+    assert read_article(markup.format('<time datetime="2027-02-01"></time>')) == published
+
+
+@pytest.mark.parametrize(
     "clock", ["<table><tr><td>2026年12月31日<td>站内搜索</table>", "<p>2026-12-31<p>当前位置：首页"]
 )
 def test_a_clock_with_no_telling_markup_is_known_by_its_place(clock):
