@@ -12,7 +12,7 @@ STARS = "***"
 # Matches name=value in a query, except where the value has a brace and so is a placeholder.
 QUERY_PARAMETER = re.compile(r"""(?<=[?&])([\w.%\[\]-]+)=([^&#\s"'{}]+)(?![^&#\s"'])""")
 # The login runs to the last @, because people paste passwords without escaping them.
-_URL_LOGIN = re.compile(r"(?<=://)(?P<user>[^\s/:\[]*):(?!\d+[/?#])\S+@")
+URL_LOGIN = re.compile(r"(?<=://)(?P<user>[^\s/:\[]*):(?!\d+[/?#])\S+@")
 
 # These parameters hold a credential whatever their value. Names are compared without case or punctuation.
 _CERTAIN_NAME = re.compile(
@@ -62,7 +62,7 @@ def redact_urls(text: str) -> str:
         return match[0]
 
     text = QUERY_PARAMETER.sub(redact_parameter, text)
-    return _URL_LOGIN.sub(rf"\g<user>:{STARS}@", text) if "@" in text else text
+    return URL_LOGIN.sub(rf"\g<user>:{STARS}@", text) if "@" in text else text
 
 
 def is_credential_parameter(name: str, value: str) -> bool:

@@ -7,7 +7,14 @@ from urllib.parse import unquote
 
 import yaml
 
-from sitecrawler.credentials import QUERY_PARAMETER, is_credential_parameter, is_password_field, is_public_header
+from sitecrawler.credentials import (
+    QUERY_PARAMETER,
+    URL_LOGIN,
+    is_credential_parameter,
+    is_password_field,
+    is_public_header,
+)
+from sitecrawler.watch.config_texts import get_suffix
 from sitecrawler.watch.console import Refusal, SourceError
 
 Span = tuple[int, int]
@@ -15,6 +22,11 @@ Span = tuple[int, int]
 _PLACEHOLDER = re.compile(r"\(hidden-(\d{1,4})\)")
 # A scalar's text may start with an anchor or a quote, which stay.
 _SCALAR = re.compile(r"""(?:&\S+\s+)?(['"]?)(?P<value>.+?)\1\s*""", re.DOTALL)
+# XML parsers give no offsets, and the editor must keep the text as it was typed.
+_XML_TEXT = re.compile(r"<(?P<tag>\w+)(?:\s[^<>]*)?>\s*(?:<!\[CDATA\[(?P<cdata>.+?)\]\]>|(?P<text>[^<]*))", re.DOTALL)
+_PARAMETER = re.compile(r"(?:^|[?&](?:amp;)?)(?P<name>[\w.%\[\]-]+)=(?P<value>[^&#\s{}]+)(?![^&#\s])")
+# A password may have any character but a bare "&", so its value goes on through an entity such as "&lt;".
+_FORM_FIELD = re.compile(r"(?:^|&(?:amp;)?)\s*(?P<name>[^&=]+)=(?P<value>(?:[^&]|&(?!amp;)#?\w+;)+)")
 
 
 def hide_secrets(text: str) -> str:
@@ -38,15 +50,28 @@ def restore_secrets(edited: str, saved: str) -> str:
 
 
 def _find_secrets(text: str) -> list[Span]:
-    """Return where the secrets are, in order. A token within a hidden header counts as a part of that."""
-    spans = set[Span]()
+    """Return where the secrets are, in order. One within another, such as a token in a header, is a part of that."""
+    spans = list[Span]()
+    for start, end in sorted(_find_in_xml(text) if get_suffix(text) == ".xml" else _find_in_yaml(text)):
+        if spans and start < spans[-1][1]:
+            spans[-1] = spans[-1][0], max(end, spans[-1][1])
+        else:
+            spans.append((start, end))
+    return spans
+
+
+def _find_in_xml(text: str) -> Iterator[Span]:
+    for element in _XML_TEXT.finditer(text):
+        start, end = element.span("cdata" if element["cdata"] else "text")
+        yield from _find_in_value(text, start, end, is_login=element["tag"].lower() == "logindata")
+
+
+def _find_in_yaml(text: str) -> Iterator[Span]:
     with suppress(yaml.YAMLError, RecursionError):
-        spans.update(_find_in_node(text, yaml.compose(text, yaml.SafeLoader), ()))
-    for found in QUERY_PARAMETER.finditer(text):
-        is_hidden = any(start <= found.start(2) < end for start, end in spans)
-        if not is_hidden and is_credential_parameter(unquote(found[1]), unquote(found[2])):
-            spans.add(found.span(2))
-    return sorted(spans)
+        yield from _find_in_node(text, yaml.compose(text, yaml.SafeLoader), ())
+    for found in QUERY_PARAMETER.finditer(text):  # A comment may have a URL too.
+        if is_credential_parameter(unquote(found[1]), unquote(found[2])):
+            yield found.span(2)
 
 
 def _find_in_node(text: str, node: yaml.Node | None, keys: tuple[str, ...]) -> Iterator[Span]:
@@ -57,9 +82,23 @@ def _find_in_node(text: str, node: yaml.Node | None, keys: tuple[str, ...]) -> I
         for child in node.value:
             yield from _find_in_node(text, child, keys)
     elif node and node.value and keys:
+        if not (found := _SCALAR.fullmatch(text, node.start_mark.index, node.end_mark.index)):
+            return
         is_password = "login" in keys[:-2] and is_password_field(keys[-1])
         is_header = "headers" in keys[:-1] and not is_public_header(keys[-1])
-        if (is_password or is_header) and (
-            found := _SCALAR.fullmatch(text, node.start_mark.index, node.end_mark.index)
-        ):
+        is_in_body = "form" in keys[:-1] or "json" in keys[:-1]
+        is_token = is_in_body and "{" not in node.value and is_credential_parameter(keys[-1], node.value)
+        if is_password or is_header or is_token:
             yield found.span("value")
+        else:
+            yield from _find_in_value(text, *found.span("value"), is_login=False)
+
+
+def _find_in_value(text: str, start: int, end: int, *, is_login: bool) -> Iterator[Span]:
+    """Yield the passwords and tokens in the URL or the form data between two offsets."""
+    for login in URL_LOGIN.finditer(text, start, end):
+        yield login.end("user") + 1, login.end() - 1
+    for found in (_FORM_FIELD if is_login else _PARAMETER).finditer(text[start:end]):
+        name, value = unquote(found["name"]), unquote(found["value"])
+        if (is_login and is_password_field(name)) or is_credential_parameter(name, value):
+            yield start + found.start("value"), start + found.end("value")
