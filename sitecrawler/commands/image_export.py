@@ -12,19 +12,17 @@ from sitecrawler.store.database import Database
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("words", nargs="*", metavar="WORD", help="for export: the same as --query")
     add_filter_options(parser)
     parser.add_argument("--query", help="for export: only pictures whose alt text or caption has these words")
 
 
 def has_filters(options: argparse.Namespace) -> bool:
-    return bool(options.words or options.site or options.list or options.query is not None)
+    return bool(options.site or options.list or options.query is not None)
 
 
 def run(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
-    words = options.words if options.query is None else [options.query, *options.words]
-    query = PictureQuery.parse(" ".join(words))
-    if words and not query.required:
+    query = None if options.query is None else PictureQuery.parse(options.query)
+    if query and not query.required:
         parser.error("--query needs at least one word that is not excluded")
 
     folder, progress = load_data_folder(options), ProgressLine()
@@ -32,7 +30,7 @@ def run(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
         check_list_name(folder, options.list)
     with Database(folder) as database:
         best_ids = set(database.read(queries.find_best_ids, options.site, options.list))
-        if words:
+        if query:
             best_ids &= database.read(query.find_best_ids)
         if not best_ids:  # A mistyped word or host would otherwise empty an earlier export.
             cause = "No picture matches" if has_filters(options) else f"There are no pictures in {folder.path}"

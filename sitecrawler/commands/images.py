@@ -47,7 +47,7 @@ def run(arguments: list[str]) -> None:
         image_export.run(parser, options)
         return
     if image_export.has_filters(options):
-        parser.error("--site, --list, --query and further words are for export")
+        parser.error("--site, --list and --query are for export")
 
     folder, level = load_data_folder(options), get_duplicate_level(load_settings(options))
     if options.action == "dedupe":

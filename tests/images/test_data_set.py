@@ -84,9 +84,9 @@ def test_a_second_export_updates_its_own_files_and_leaves_all_others(owner):
     summary, rows = export(owner, "--query", "大桥")
     assert ("Deleted 3 files" in summary, len(rows)) == (True, 1)
     assert (edited.read_text(), linked.is_symlink(), outside.exists()) == ("mine", True, False)
-    assert export(owner, "locomotive")[1][0]["width"] == 640
+    assert export(owner, "--query", "locomotive")[1][0]["width"] == 640
     before = set(out.iterdir())
-    for filters in (["--site", "other.test"], ["lokomotive"]):
+    for filters in (["--site", "other.test"], ["--query", "lokomotive"]):
         assert "No picture matches" in owner.run("sitecrawler", "images", "export", "out", *filters, status=2).stderr
     assert set(out.iterdir()) == before
 
