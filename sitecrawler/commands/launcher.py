@@ -1,6 +1,7 @@
 """Starts `scrapy crawl` for the `crawl` and `collect` commands, once or repeatedly with `--every`."""
 
 import argparse
+import gc
 import os
 import re
 import sys
@@ -54,10 +55,10 @@ def run_spider(name: str, spider_arguments: Iterable[tuple[str, object]], option
 
     With `--every`, repeat the run in child processes until a signal arrives.
     """
-    command = ["scrapy", "crawl", name, *(f"-a{key}={value}" for key, value in spider_arguments)]
+    command = [name, *(f"-a{key}={value}" for key, value in spider_arguments)]
     for flag, *_ in _SCRAPY_OPTIONS:
         for value in options[flag] or ():
-            command += (flag, value.lstrip())
+            command.append(f"{flag}={value.lstrip()}")
     command += (f"--set={key}={value}" for key, value in options["set"])
     if options["accept_changes"]:
         command.append("-aaccept_changes=true")
@@ -70,13 +71,15 @@ def run_spider(name: str, spider_arguments: Iterable[tuple[str, object]], option
     if seconds := options["every"]:
         scheduler = Scheduler[Round]()
         scheduler.stop_on_signals()
-        timetable = _Repetition(scheduler, [sys.executable, "-P", "-m", *command], seconds, is_quiet=options["nolog"])
+        command = [sys.executable, "-P", "-m", "scrapy", "crawl", *command]
+        timetable = _Repetition(scheduler, command, seconds, is_quiet=options["nolog"])
         scheduler.run(timetable)
         sys.exit(timetable.exit_status)
+    gc.disable()  # The command turns it on again after its imports.
     # The import is late so that the `--every` loop does not hold Scrapy in memory between its rounds.
-    from scrapy.cmdline import execute
+    from sitecrawler.commands.overrides import crawl
 
-    execute(command)
+    sys.exit(crawl.execute(command))
 
 
 class _Repetition:

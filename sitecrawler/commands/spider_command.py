@@ -32,7 +32,7 @@ class SpiderCommand(BaseRunSpiderCommand):
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         """Validate the options and the settings, and turn repeated `-a` arguments into lists."""
-        tune_garbage_collector()
+        gc.disable()  # Until the crawl starts. See `_resume_garbage_collection`.
         # Importing this inspects the stack against every loaded module, so it is cheapest before the spiders load.
         importlib.import_module("scrapy.core.downloader.contextfactory")
         from sitecrawler.addon import enable_project_addon
@@ -87,6 +87,7 @@ class SpiderCommand(BaseRunSpiderCommand):
         assert isinstance(process, AsyncCrawlerProcess)
         create_crawler = partial(self._create_project_crawler, spider_class)
         crawler = create_crawler()
+        _resume_garbage_collection()
         if needs_start_urls(spider_class, arguments, crawler.settings):
             worker = Worker(process, create_crawler, arguments)
             _run_until_stopped(process, worker.run())
@@ -118,6 +119,16 @@ class SpiderCommand(BaseRunSpiderCommand):
         # Scrapy makes a log record of every request and item, even when no handler will take it.
         logging.getLogger("scrapy").setLevel(settings["LOG_LEVEL"])
         return crawler
+
+
+def _resume_garbage_collection() -> None:
+    """Turn the garbage collector on again, for new objects only.
+
+    Imports leave almost no garbage, and scanning what they create would cost a tenth of a small crawl.
+    """
+    gc.freeze()
+    tune_garbage_collector()
+    gc.enable()
 
 
 def _run_until_stopped(process: AsyncCrawlerProcess, work: Coroutine[Any, Any, None]) -> None:

@@ -1,9 +1,11 @@
 """Publishes in the store what the console needs to know of a run: its live counts, and how to repeat it."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from scrapy import signals
 from scrapy.crawler import Crawler
@@ -11,15 +13,16 @@ from scrapy.settings import SETTINGS_PRIORITIES
 from scrapy.utils.asyncio import create_looping_call
 
 from sitecrawler.component import Component
-from sitecrawler.config.catalog import get_bool_argument
 from sitecrawler.config.reader import find_config
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.exceptions import SitecrawlerError
-from sitecrawler.runs.collect_job import CollectJob
 from sitecrawler.runs.crawl_job import CrawlJob
 from sitecrawler.store import schedules
 from sitecrawler.store.schema import sources
 from sitecrawler.watch import IS_WATCH_ROUND
+
+if TYPE_CHECKING:
+    from sitecrawler.runs.collect_job import CollectJob
 
 _INTERVAL_SECONDS = 1.5
 # Only these settings are stored. Others may hold secrets, name code to run, or say where one run's output goes.
@@ -70,10 +73,9 @@ class RunPublisher(Component):
             requests = self.crawler.stats.get_value("response_received_count", 0)
             counts = {"requests": requests, "stored": job.batch.pages_added, "failed": job.stats.failed}
             return {job.source_id: counts | {"queued": job.count_queued()}}
-        assert isinstance(job, CollectJob)
         return {
             each.source.id: {"requests": each.requests, "stored": each.new, "failed": each.failed, "pages": each.pages}
-            for each in job.results
+            for each in cast("CollectJob", job).results
             if each.source and not each.is_done
         }
 
@@ -85,8 +87,7 @@ class RunPublisher(Component):
         if isinstance(job, CrawlJob):
             arguments = {job.source_id: self._get_crawl_arguments(job.config)}
         else:
-            assert isinstance(job, CollectJob)
-            arguments = self._get_list_arguments(job)
+            arguments = self._get_list_arguments(cast("CollectJob", job))
         if not (new_ids := arguments.keys() - self._seen_ids):
             return {}
         typed = (name for name in settings if settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"])
@@ -95,7 +96,7 @@ class RunPublisher(Component):
 
     def _get_list_arguments(self, job: CollectJob) -> dict[int, dict[str, Any]]:
         """Return the arguments of each list. One whose config could not be inferred has its URL, unless secret."""
-        shared = {"insecure": True} if get_bool_argument(self._arguments, "insecure") else {}
+        shared = {"insecure": True} if job.catalog.insecure else {}
         arguments: dict[int, dict[str, Any]] = {each.source.id: shared for each in job.results if each.source}
         cookies = {"cookies": str(file.path.expanduser().resolve())} if (file := job.catalog.cookie_file) else {}
         for each in job.results:

@@ -20,6 +20,7 @@ PACKAGES = [
     *(f"sitecrawler.{name}" for name in ("crawl", "images", "lists", "search", "store")),
 ]
 MODULES = ["scrapy.cmdline", "sitecrawler.handlers", "sitecrawler.scheduler", "sqlalchemy.dialects.sqlite"]
+MODULES += ["sitecrawler.commands.overrides.crawl", "sitecrawler.extract.facts.procurement"]
 MODULES += [f"scrapy.extensions.{name}" for name in ("feedexport", "telnet")]
 MODULES += ["elasticsearch", "opensearchpy", "psycopg", "sqlalchemy.dialects.mysql", "sqlalchemy.dialects.postgresql"]
 # Python reads these as it starts, so a fork cannot have others. It may only add to the end of the path.
