@@ -102,7 +102,8 @@ class SkippedList:
 
 
 class _Model(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+    # The build is deferred because the sandbox only unpickles these models, and validates none.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class Paging(_Model):
