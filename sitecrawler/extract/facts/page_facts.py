@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, tzinfo
 
 from sitecrawler.extract.facts.model import MAX_NUMBER, Fact, FactType, Quote, fits_type
-from sitecrawler.extract.facts.procurement import read_procurement_facts
+from sitecrawler.extract.facts.notices.gate import may_be_notice
 from sitecrawler.extract.facts.values import read_money, read_value
 from sitecrawler.extract.list_dates import convert_to_zone, parse_list_date
 from sitecrawler.items import FactValue, Page
@@ -23,7 +23,7 @@ def add_facts(page: Page, types: Mapping[str, FactType], zone: tzinfo | None = N
     says where that fact is stated. `zone` is that of the site's times, if it is known.
     """
     texts = {name: text for name in types if (text := page.fields.get(name))}
-    facts = {name: fact for name, fact in read_procurement_facts(page).items() if name not in texts}
+    facts = {name: fact for name, fact in _read_notice(page).items() if name not in texts}
     if not (texts or facts):
         return []
     if deadline := facts.get("deadline"):
@@ -49,6 +49,14 @@ def read_field(text: str, fact_type: FactType, zone: tzinfo | None = None) -> Fa
     if value is None or not fits_type(value, fact_type) or (isinstance(value, int | float) and abs(value) > MAX_NUMBER):
         return None
     return convert_to_zone(str(value), zone) if fact_type is FactType.DATE else value
+
+
+def _read_notice(page: Page) -> dict[str, Fact]:
+    if not may_be_notice(page):
+        return {}
+    from sitecrawler.extract.facts.procurement import read_procurement_facts  # Most sites have no notices.
+
+    return read_procurement_facts(page)
 
 
 def _reconcile_currency(notice: dict[str, Fact], typed: Mapping[str, Fact]) -> dict[str, Fact]:

@@ -1,4 +1,4 @@
-"""Reads the facts of a procurement notice from a finished page. Other pages are turned away by one quick test."""
+"""Reads the facts of a procurement notice from a finished page."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sitecrawler.extract.facts.model import PROCUREMENT_TYPES, Fact
 from sitecrawler.extract.facts.notices.deadlines import read_deadline
+from sitecrawler.extract.facts.notices.gate import MAX_TITLE_CHARACTERS, has_procurement_word, is_cover, may_be_notice
 from sitecrawler.extract.facts.notices.kinds import read_kind
 from sitecrawler.extract.facts.notices.notice import Notice, UnclearError
 from sitecrawler.extract.facts.notices.numbers import read_number
@@ -18,13 +19,6 @@ from sitecrawler.extract.facts.values import to_number
 from sitecrawler.items import Page
 
 MAX_ATTACHMENTS = 3
-
-_MAX_TITLE_CHARACTERS = 200
-# A Chinese notice shows what it is within this many characters, and an English one within its first line.
-GATE_CHARACTERS = 1500
-_ENGLISH_GATE_CHARACTERS = 80
-# A page with less text than this only presents its attachment.
-_COVER_CHARACTERS = 200
 
 _Reader = Callable[[Notice], Fact | Total | None]
 _COMMON_READERS: dict[str, _Reader] = {
@@ -51,16 +45,14 @@ def read_procurement_facts(page: Page) -> dict[str, Fact]:
 
     What its text does not mention is taken from its fields, and then from its attachments.
     """
-    title = page.title[:_MAX_TITLE_CHARACTERS]
-    is_cover = bool(page.files) and len(page.text) < _COVER_CHARACTERS
-    if not (may_be_notice(title, page.text) or is_cover):
+    if not may_be_notice(page):
         return {}
-    title = normalize_line(title)
+    title = normalize_line(page.title[:MAX_TITLE_CHARACTERS])
     text = remove_struck_out(page.text, page.markup)
     notice = Notice.from_text(text, is_wrapped=page.content_type == "application/pdf")
     kind = read_kind(title, notice)
-    texts = [text for _, text in page.attachment_texts] if kind or is_cover else []
-    texts = [text for text in texts if may_be_notice(title, text)][:MAX_ATTACHMENTS]
+    texts = [text for _, text in page.attachment_texts] if kind or is_cover(page) else []
+    texts = [text for text in texts if has_procurement_word(title, text)][:MAX_ATTACHMENTS]
     attachments = [Notice.from_text(text, is_wrapped=True) for text in texts]
     if not kind and attachments:
         kind = read_kind(title, attachments[0])
@@ -74,14 +66,6 @@ def read_procurement_facts(page: Page) -> dict[str, Fact]:
     fields = Notice.from_text("\n".join(_write_fields(page)))
     facts = _read_facts(kind, [[notice], [fields], attachments], has_candidates=has_candidates)
     return {name: facts[name] for name in PROCUREMENT_TYPES if name in facts}
-
-
-def may_be_notice(title: str, text: str) -> bool:
-    """Return whether a page has any word of procurement at its top. `GATE_CHARACTERS` of its text suffice."""
-    head = f"{title}\n{text[:GATE_CHARACTERS]}"
-    if not head.isascii() and term("gate.chinese").search(head):
-        return True
-    return bool(term("gate.english").search(head, 0, len(title) + _ENGLISH_GATE_CHARACTERS))
 
 
 def _is_about_the_same(notice: Notice, kind: Fact, attachment: Notice) -> bool:
