@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from heapq import nlargest
 
+from sitecrawler.extract.lazy_regex import lazy_regex
+
 _MAX_BOILERPLATE_LENGTH = 160
 _PRINT = (
     r"print(?:able|er[- ]friendly|[- ]friendly)?(?: (?:this )?(?:page|article|version|view|preview)| this)?"
@@ -15,21 +17,21 @@ _BUTTON = (
     r"|字[体号][\s:：\[【]*[大中小](?:\W*[大中小]){2}"
 )
 _SEPARATORS = r"[\s|｜/·•\[\]【】()（）<>«»←]*+"
-_BUTTONS = re.compile(rf"(?:{_SEPARATORS}(?>{_BUTTON}))+{_SEPARATORS}", re.IGNORECASE)
-_PRINTED_ON_NOTE = re.compile(
+_BUTTONS = lazy_regex(rf"(?:{_SEPARATORS}(?>{_BUTTON}))+{_SEPARATORS}", re.IGNORECASE)
+_PRINTED_ON_NOTE = lazy_regex(
     r"(?:(?:this page was )?printed (?:from|on|at)|打印(?:时间|日期))[\s:：]*"
     r"(?:https?://\S+(?: on [\d\s:/.-]+)?|[\d\s:/.年月日-]+)",
     re.IGNORECASE,
 )
-_VIEW_COUNTER = re.compile(
+_VIEW_COUNTER = lazy_regex(
     r"(?:^|(?<=[\s|｜·\[【(（]))"
     r"(?:(?:(?:浏览|点击|阅读|访问)(?:次数|量|数|率)?|views|hits)\s*[:：]\s*\d[\d,]*(?:\s*次)?"
     r"|\d[\d,]* views$|^(?:read|viewed) \d[\d,]* times\.?$)(?![\w%])",
     re.IGNORECASE,
 )
-_PRINT_MARK = re.compile(_PRINT, re.IGNORECASE)
+_PRINT_MARK = lazy_regex(_PRINT, re.IGNORECASE)
 # A hyphen between ASCII characters does not split a title, because it is part of a name or a number.
-_TITLE_SEPARATOR = re.compile(r"\s[-–—·»]+\s|:\s|[|｜_：()（）\[\]【】]|(?<![ -~])[-—]+|[-—]+(?![ -~])")
+_TITLE_SEPARATOR = lazy_regex(r"\s[-–—·»]+\s|:\s|[|｜_：()（）\[\]【】]|(?<![ -~])[-—]+|[-—]+(?![ -~])")
 
 
 def strip_boilerplate(line: str) -> str:

@@ -10,11 +10,12 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.date_formats import ANY_YEAR, WrittenDate, add_time_of_day, find_dates, may_hold_date
 from sitecrawler.extract.layout import TextLayout
+from sitecrawler.extract.lazy_regex import lazy_regex
 
 MAX_BYLINE_LENGTH = 200
 
 _LABEL_END = r"[\s:：|\]】)）,-]*$"
-_PUBLISHED_LABEL = re.compile(
+_PUBLISHED_LABEL = lazy_regex(
     r"(?:(?:发\s?布|發[布佈]|发表|發表|发稿|添加|录入|创建|信息|上传|上网|加入|刊登|公开|公開|投稿|掲載)\s?(?:时\s?间|日\s?期|時間|于|於|日)"
     r"|公告(?:时间|日期)|(?:发布|发表)\s?[:：]|등록일?|작성일|입력"
     r"|\b(?:published|posted|publication date|publish date|date of publication|post (?:date|time)|release time"
@@ -26,85 +27,85 @@ _PUBLISHED_LABEL = re.compile(
     re.IGNORECASE,
 )
 # An official document is issued some days before it is published.
-_ISSUED_LABEL = re.compile(rf"(?:发文|成文|印发|生成|公示|更正)(?:时间|日期){_LABEL_END}")
+_ISSUED_LABEL = lazy_regex(rf"(?:发文|成文|印发|生成|公示|更正)(?:时间|日期){_LABEL_END}")
 # An award or a correction gives the date of the notice that it follows, as in 招标公告发布日期 and 首次发布时间.
-_NOTICE_LABEL = re.compile(
+_NOTICE_LABEL = lazy_regex(
     rf"(?<![:：\w])(?:(?P<kind>\w{{0,12}})公告(?:发布|发出)?|(?P<earlier>原|首次|上次)\w{{0,4}}发布)(?:时间|日期){_LABEL_END}"
 )
-_OWN_NOTICE = re.compile(r"本?次?(?:通知|中标|成交|更正|变更)?(?:结果)?")
-_SHORT_DATE = re.compile(
+_OWN_NOTICE = lazy_regex(r"本?次?(?:通知|中标|成交|更正|变更)?(?:结果)?")
+_SHORT_DATE = lazy_regex(
     r"((?:发布|发表|更新|添加|\b)(?:时间|日期)\s?[:：]\s?)(?:20)?([0-3]\d)-?([01]\d)-?([0-3]\d)(?![\d-])"
 )
-_UPDATED_LABEL = re.compile(
+_UPDATED_LABEL = lazy_regex(
     r"(?:(?:更新|修改|修订|编辑)(?:时间|日期|時間|于|日)|更新|\b(?:updated?|modified|edited|revised|reviewed|stand"
     r"|aktualisiert|aktualisierung|geändert|bearbeitet|mise? à jour|modifié|a[ct]{1,2}ualizad[oa]|aggiornato)"
     rf"(?: (?:on|at|am|vom|le|el|em|il))?){_LABEL_END}",
     re.IGNORECASE,
 )
 _DEADLINE_WORDS = r"截[止至]|开标|结束|有效期|到期|\b(?:deadline|clos(?:es|ing)|expir\w+|due|until|apply by)\b"
-DEADLINE_LABEL = re.compile(_DEADLINE_WORDS, re.IGNORECASE)
-_DEADLINE_BEFORE = re.compile(
+DEADLINE_LABEL = lazy_regex(_DEADLINE_WORDS, re.IGNORECASE)
+_DEADLINE_BEFORE = lazy_regex(
     rf"(?:{_DEADLINE_WORDS})(?:日期|时间|至|于|到| date| time| on| at| by)?{_LABEL_END}", re.IGNORECASE
 )
-_DEADLINE_AFTER = re.compile(r"[\s\d:]*前?截止(?!日期|时间|\s*[:：\d])")
-_OTHER_LABEL = re.compile(
+_DEADLINE_AFTER = lazy_regex(r"[\s\d:]*前?截止(?!日期|时间|\s*[:：\d])")
+_OTHER_LABEL = lazy_regex(
     rf"(?:{_DEADLINE_WORDS}|今天|今日|[至到自从于在]|[原次]公告\w*|\b(?:today|heute|since|from|to|before|after|of"
     r"|when|effective|starts?|ends?|born|died|accessed|retrieved|received|accepted|bis|ab|seit|du|au))"
     rf"(?: on| at| is| ist|是)?{_LABEL_END}",
     re.IGNORECASE,
 )
 # A label that only says "date". After another word, as in 开标时间 and "Event date", it is some other date.
-_PLAIN_LABEL = re.compile(rf"(?:时\s?间|日\s?期|時間|\b(?:date|time|datum|fecha|data|дата)){_LABEL_END}", re.IGNORECASE)
+_PLAIN_LABEL = lazy_regex(rf"(?:时\s?间|日\s?期|時間|\b(?:date|time|datum|fecha|data|дата)){_LABEL_END}", re.IGNORECASE)
 # A plain label near one of these fields gives the day of an event.
 _EVENT_WORDS = (
     r"地\s*[点點]|题\s*目|主\s*讲\s*人?|[报演]\s*[告讲]\s*人|主持人|嘉宾|会场"
     r"|\b(?:venue|location|where|place|speakers?|ort|lieu)"
 )
-_EVENT_FIELD = re.compile(rf"(?:{_EVENT_WORDS})\s*[:：】]|^\w{{0,2}}(?:{_EVENT_WORDS})$", re.IGNORECASE)
-_DAY_WORD = re.compile("[时時日期周]|dat[eau]|time|fecha|дата")
+_EVENT_FIELD = lazy_regex(rf"(?:{_EVENT_WORDS})\s*[:：】]|^\w{{0,2}}(?:{_EVENT_WORDS})$", re.IGNORECASE)
+_DAY_WORD = lazy_regex("[时時日期周]|dat[eau]|time|fecha|дата")
 _EVENT_LINES = 3
-_ENDS_IN_WORD = re.compile(r"(?:[\u3400-\u9fff]|[A-Za-z] )$")
-_WEEKDAY_BEFORE = re.compile(
+_ENDS_IN_WORD = lazy_regex(r"(?:[\u3400-\u9fff]|[A-Za-z] )$")
+_WEEKDAY_BEFORE = lazy_regex(
     r"\b(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|(?:mon|diens|donners|frei|sams|sonn)tag"
     r"|mittwoch|\w+-feira|lunes|martes|miércoles|jueves|viernes|sábado|domingo"
     r"|(?:lun|mar|mercre|jeu|vendre|same)di|dimanche)\b[., ]*(?:den |the )?$",
     re.IGNORECASE,
 )
-_CREDIT = re.compile(
+_CREDIT = lazy_regex(
     r"作者|来源|來源|编辑|责编|供稿"
     r"|发布(?:[人者]|单位|部门|机构)|撰稿|记者|人气|点击|浏览|阅读|访问量|\bposted\b|^(?:by|von|par|por) ",
     re.I,
 )
-_CREDIT_FIELD = re.compile(r"(?:作者|来源|來源|编辑|点击|浏览|阅读)\w{0,2}\s?[:：]")
+_CREDIT_FIELD = lazy_regex(r"(?:作者|来源|來源|编辑|点击|浏览|阅读)\w{0,2}\s?[:：]")
 # The older themes of WordPress date a post in a sentence under it.
-_FILING_NOTE = re.compile(r"This entry was posted|Dieser (?:Beitrag|Eintrag|Artikel) wurde|Cette entrée a été publiée")
-_CREDIT_LABEL = re.compile(rf"(?:作者|来源|來源|编辑){_LABEL_END}")
+_FILING_NOTE = lazy_regex(r"This entry was posted|Dieser (?:Beitrag|Eintrag|Artikel) wurde|Cette entrée a été publiée")
+_CREDIT_LABEL = lazy_regex(rf"(?:作者|来源|來源|编辑){_LABEL_END}")
 # This matches a footer, a Chinese sentence, the caption of an embedded post, and code.
-_NOT_A_BYLINE = re.compile(r"©|copyright|版权所有|。|[上下]一[篇条]|\(@\w+\)|[=→{}]|\w\('|;$", re.IGNORECASE)
+_NOT_A_BYLINE = lazy_regex(r"©|copyright|版权所有|。|[上下]一[篇条]|\(@\w+\)|[=→{}]|\w\('|;$", re.IGNORECASE)
 # These follow the date of an event, the start of a period, and the clock in a Chinese site's header.
-_EVENT_SUFFIX = re.compile(
+_EVENT_SUFFIX = lazy_regex(
     r"\s*(?:[(（]?(?:星期|周)[一二三四五六日天]|[上下]午|[起至到前止，]|\d+点(?!击)|\d+时(?!间|\d+分)"
     r"|[-–—~～] ?\d+[日月]|[,|@·]? ?\d\d?:\d\d ?(?:[ap]m ?)?(?:[-–—~～]|to) ?\d\d?:\d\d(?<!-0\d:00))"
 )
 # A numbered item of a correction or an award gives the date of the earlier notice.
-_NUMBERED_ITEM = re.compile(r"[(（]?(?:[一二三四五六七八九十]+|\d\d?)(?:[、)）]|[.．] ?[\u3400-\u9fff])")
-_RANGE_START = re.compile(r"(?<![\d:])\d\d?\.? ?[-–] ?$")
-_PERIOD_MARK = re.compile(r" ?(?:[-–—~～至到]+|to) ?")
-_LOWER_CASE_WORD = re.compile(r"(?<![\w.@/])[a-zà-ÿа-я]{2,}\b")
-_BYLINE_WORD = re.compile(
+_NUMBERED_ITEM = lazy_regex(r"[(（]?(?:[一二三四五六七八九十]+|\d\d?)(?:[、)）]|[.．] ?[\u3400-\u9fff])")
+_RANGE_START = lazy_regex(r"(?<![\d:])\d\d?\.? ?[-–] ?$")
+_PERIOD_MARK = lazy_regex(r" ?(?:[-–—~～至到]+|to) ?")
+_LOWER_CASE_WORD = lazy_regex(r"(?<![\w.@/])[a-zà-ÿа-я]{2,}\b")
+_BYLINE_WORD = lazy_regex(
     "by|on|at|in|and|am|pm|um|von|und|par|le|de|por|el|mins?|minutes?|read|comments?|views|no|admin|posted|under|às"
 )
 _MAX_OTHER_WORDS = 2
 # This matches a clause, or a run of Chinese that is too long for a name and does not end like an office's.
-_CHINESE_PHRASE = re.compile(r"[，；]|[\u3400-\u9fff]{13,}+(?<![局室厅院会心处部司府])")
+_CHINESE_PHRASE = lazy_regex(r"[，；]|[\u3400-\u9fff]{13,}+(?<![局室厅院会心处部司府])")
 # A press release opens with "Karlsruhe, 12.11.2021. ", "LONDON (May 4, 2026) - " or its date alone.
-_DATELINE_START = re.compile(r"(?:(?:[A-ZÀ-Þ][\w.]*+[ /,(–—-]*+){1,4}(?<=[,(–—-] |.[,(–—-])(?:den )?)?\(?")
-_DATELINE_END = re.compile(r"\)?(?:[.:] | ?[–—|/-]| [„“\"«A-Z]|(?<=\)) )")
+_DATELINE_START = lazy_regex(r"(?:(?:[A-ZÀ-Þ][\w.]*+[ /,(–—-]*+){1,4}(?<=[,(–—-] |.[,(–—-])(?:den )?)?\(?")
+_DATELINE_END = lazy_regex(r"\)?(?:[.:] | ?[–—|/-]| [„“\"«A-Z]|(?<=\)) )")
 _DATELINE_LENGTH = 70
 # This many dated lines with the same markup, within this many lines, are the rows of a list.
 _MIN_ROWS, _LIST_LINES = 3, 60
-_DAY_OF_MONTH = re.compile(r"(?<!\d)\d\d?(?!\d)")
-_ISO_DATETIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
+_DAY_OF_MONTH = lazy_regex(r"(?<!\d)\d\d?(?!\d)")
+_ISO_DATETIME = lazy_regex(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 
 
 class DateRole(Enum):

@@ -1,13 +1,13 @@
 """Settles what one date of a list leaves open, from the other dates in its column and from their order."""
 
-import re
 from datetime import date, datetime, timedelta, tzinfo
 from itertools import pairwise
 from statistics import median
 
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.list_dates import lacks_year, parse_list_date
 
-_TWO_DIGIT_DATE = re.compile(r"(?<![\d/.:-])(\d\d)([-/.])(\d\d)\2(\d\d)(?![\d:]|[-/.]\d)")
+_TWO_DIGIT_DATE = lazy_regex(r"(?<![\d/.:-])(\d\d)([-/.])(\d\d)\2(\d\d)(?![\d:]|[-/.]\d)")
 _YEAR_FIRST, _DAY_FIRST, _MONTH_FIRST = r"20\1-\3-\4", r"20\4-\3-\1", r"20\4-\1-\3"
 # A list may date an announcement a little ahead. A reading that goes further into the future is wrong.
 _MAX_DAYS_AHEAD = 60

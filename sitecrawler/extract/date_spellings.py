@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from sitecrawler.extract.date_formats import MONTH, YEAR, find_dates, may_hold_date, parse_month, translate_months
 from sitecrawler.extract.layout import TextLayout
+from sitecrawler.extract.lazy_regex import lazy_regex
 
-_FULL_WIDTH_DATE = re.compile(r"２０[０-９]{2}[０-９年月日－／．： ./:-]+")
+_FULL_WIDTH_DATE = lazy_regex(r"２０[０-９]{2}[０-９年月日－／．： ./:-]+")
 _TO_ASCII = str.maketrans("０１２３４５６７８９－／．：", "0123456789-/.:")
 # Typists write the zero of 二〇二六年 with whatever looks like one.
 _ZEROS, _NUMERALS = "〇○零0０OＯΟо", "一二三四五六七八九"
-_SPELLED_DATE = re.compile(
+_SPELLED_DATE = lazy_regex(
     rf"(二[{_ZEROS}][{_ZEROS}{_NUMERALS}]{{2}})年([{_NUMERALS}十]{{1,2}})月([{_NUMERALS}十]{{1,3}})日"
 )
 _TO_DIGITS = str.maketrans(_ZEROS + _NUMERALS, "0" * len(_ZEROS) + "123456789")
@@ -21,7 +22,7 @@ _DAY, _MONTH = r"(?P<day>[0-3]?\d)日?", r"(?P<month>[01]?\d)"
 _PADDED_DAY = r"(?P<day>[0-3]\d)日?"
 # Boxes that are inline have no space between them.
 _SPLIT_DATES = [
-    re.compile(rf"{pattern}(?: ?\d\d:\d\d(?::\d\d)?)?", re.IGNORECASE)
+    lazy_regex(rf"{pattern}(?: ?\d\d:\d\d(?::\d\d)?)?", re.IGNORECASE)
     for pattern in (
         rf"{_PADDED_DAY}[ /]*{YEAR} ?[-/.年] ?{_MONTH}月?",
         rf"{YEAR}[-/.年]{_MONTH}(?:月 ?| |(?<=\d\d)){_PADDED_DAY}",
@@ -35,8 +36,8 @@ _SPLIT_DATES = [
     )
 ]
 # Only in Chinese is the month sure to come before the day.
-_CHINESE_SPLIT_DATES = [*_SPLIT_DATES, re.compile(rf"{_MONTH}[-/.]{_DAY}(?: |(?<=\d\d)){YEAR}")]
-_BOX_WITH_YEAR = re.compile(r"[\d/ -]{0,6}(?:\w{2,9}[., ]+)?20\d\d[\d\s:./年月日-]*")
+_CHINESE_SPLIT_DATES = [*_SPLIT_DATES, lazy_regex(rf"{_MONTH}[-/.]{_DAY}(?: |(?<=\d\d)){YEAR}")]
+_BOX_WITH_YEAR = lazy_regex(r"[\d/ -]{0,6}(?:\w{2,9}[., ]+)?20\d\d[\d\s:./年月日-]*")
 
 
 def may_show_any_date(lines: list[str]) -> bool:

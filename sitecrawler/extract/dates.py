@@ -19,22 +19,23 @@ from sitecrawler.extract.date_formats import ANY_YEAR, YEAR, find_dates
 from sitecrawler.extract.date_spellings import convert_digits
 from sitecrawler.extract.element_index import ElementIndex, IndexedElement
 from sitecrawler.extract.layout import TextLayout
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.text import normalize_space
 from sitecrawler.extract.visible_dates import VisibleDates, get_only_date, may_show_date
 
-_PUBLISHED_META = re.compile(
+_PUBLISHED_META = lazy_regex(
     r"(?:\w+[:.-])*(?:(?:first|date[_-]?)?publish(?:ed)?(?:[_-]?(?:time|date|at))?|pub[_-]?(?:date|time)"
     r"|publication[_-]?date)|(?:dc\.|dcterms\.|sailthru\.|citation_)?date|(?:dc\.date|dcterms)\.(?:issued|created)"
     r"|citation_publication_date"
 )
-_JSON_LD_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
-_JSON_LD_MODIFIED = re.compile(r'"dateModified"\s*:\s*"([^"]+)"')
-_SCRIPT_DATE = re.compile(r"""[pP]ub(?:lished|lish|lication)?_?(?i:date|time|at)["']?\s*[:=]\s*["']([^"']{8,40})["']""")
-_COMPACT_DATE = re.compile(rf"{YEAR}(?P<month>[01]\d)(?P<day>[0-3]\d)(?:T?\d{{4,6}}Z?)?")
+_JSON_LD_DATE = lazy_regex(r'"datePublished"\s*:\s*"([^"]+)"')
+_JSON_LD_MODIFIED = lazy_regex(r'"dateModified"\s*:\s*"([^"]+)"')
+_SCRIPT_DATE = lazy_regex(r"""[pP]ub(?:lished|lish|lication)?_?(?i:date|time|at)["']?\s*[:=]\s*["']([^"']{8,40})["']""")
+_COMPACT_DATE = lazy_regex(rf"{YEAR}(?P<month>[01]\d)(?P<day>[0-3]\d)(?:T?\d{{4,6}}Z?)?")
 _URL_DATES = [
-    re.compile(rf"[/_t-]{YEAR}[/-]?(?P<month>[01]\d)[/-]?(?P<day>[0-3]\d)(?=[/_.-]|$)"),
-    re.compile(rf"/{YEAR}/(?P<month>\d\d?)/(?P<day>\d\d?)/(?:art_|[^\d/])"),
-    re.compile(rf"/(?P<day>1[3-9]|[23]\d)-(?P<month>[01]\d)-{YEAR}(?=[/_.-]|$)"),
+    lazy_regex(rf"[/_t-]{YEAR}[/-]?(?P<month>[01]\d)[/-]?(?P<day>[0-3]\d)(?=[/_.-]|$)"),
+    lazy_regex(rf"/{YEAR}/(?P<month>\d\d?)/(?P<day>\d\d?)/(?:art_|[^\d/])"),
+    lazy_regex(rf"/(?P<day>1[3-9]|[23]\d)-(?P<month>[01]\d)-{YEAR}(?=[/_.-]|$)"),
 ]
 _TIMES_OUTSIDE_COMMENTS = 'time:not(body > footer *, aside *, [class*="comment-"] *, [id*="comment"] *, .comment *)'
 

@@ -7,13 +7,14 @@ from email.message import Message
 from email.utils import collapse_rfc2231_value
 from urllib.parse import unquote_to_bytes, urlsplit
 
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.page_source import PageSource
 
-_UNSAFE_CHARACTER = re.compile(r'[<>:"/\\|?*]')
-_RESERVED_ON_WINDOWS = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
-_EXTENSION = re.compile(r"\.[A-Za-z0-9]{1,8}$")
+_UNSAFE_CHARACTER = lazy_regex(r'[<>:"/\\|?*]')
+_RESERVED_ON_WINDOWS = lazy_regex(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
+_EXTENSION = lazy_regex(r"\.[A-Za-z0-9]{1,8}$")
 # The extension of a download script is not that of the file which the script serves.
-_SCRIPT_EXTENSION = re.compile(r"\.(?:jsp|php|aspx?|ashx|do|action|cgi|s?html?)$", re.IGNORECASE)
+_SCRIPT_EXTENSION = lazy_regex(r"\.(?:jsp|php|aspx?|ashx|do|action|cgi|s?html?)$", re.IGNORECASE)
 _MAX_STEM_BYTES = 180
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from sitecrawler.extract.boilerplate import strip_boilerplate
 from sitecrawler.extract.keywords import VIEW_COUNT_LABEL
 from sitecrawler.extract.layout import TextLayout
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.tables import Table
 
 # This many lines at each end are looked at, but none beyond a line of prose.
@@ -16,29 +17,29 @@ _MIN_PROSE_BYTES = 200
 _MAX_STEP_LENGTH = 20
 
 # A line is matched whole, because a notice's own lines may open with the same words.
-_BREADCRUMB_LABEL = re.compile(
+_BREADCRUMB_LABEL = lazy_regex(
     r"\W*(?:(?:[您你]的?)?(?:当前|现在|目前|所在|當前)+的?位置是?|[您你]的位置"
     r"|位置(?=\W*(?:网站)?[首主]页)|you are here\b)\W*",
     re.IGNORECASE,
 )
-_HOME_STEP = re.compile(r"\W*(?:(?:网站)?[首主][页頁]|home)\s*(?:[>›»→]|->|(?P<slash>/))", re.IGNORECASE)
-_BREADCRUMB_SEPARATOR = re.compile(r"[>›»→]+")
-_MENU_SEPARATORS = re.compile(r"[\W_]+")
+_HOME_STEP = lazy_regex(r"\W*(?:(?:网站)?[首主][页頁]|home)\s*(?:[>›»→]|->|(?P<slash>/))", re.IGNORECASE)
+_BREADCRUMB_SEPARATOR = lazy_regex(r"[>›»→]+")
+_MENU_SEPARATORS = lazy_regex(r"[\W_]+")
 _PROMPT_WORD = (
     "扫一扫|扫描?|长按|识别|[上下]方|二维码|码|使?用|在|手机[端上]?|微信|打开|查看|浏览|阅读|关注|分享|到|至|给|当前"
     r"|[本此该][页文]|页面?|全文|文章|我们|官方|公众号|新浪|腾讯|微博|朋友圈|好友|qq|空间|人人网|更多|即可|\W"
 )
-_PROMPT = re.compile(
+_PROMPT = lazy_regex(
     rf"(?=.{{0,6}}(?:扫|长按|分享))(?:{_PROMPT_WORD})++|\W*share(?: this(?: \w+)?| on \w+)?\W*"
     r"|\W*scan (?:the |this )?qr(?: code)?(?: to (?:follow us|share|(?:open|read|view) (?:this page|on \w+ ?\w*)))?\W*",
     re.IGNORECASE,
 )
-_ADJACENT_ARTICLE = re.compile(
+_ADJACENT_ARTICLE = lazy_regex(
     r"\W*(?:[上下前后]一[篇条则]|(?:previous|next) (?:post|article|story))\s*(?:[:：]|$)"
     r"(?P<none>\W*(?:暂?无|没有了?)?\W*$)?",
     re.IGNORECASE,
 )
-_PRINT_BUTTON = re.compile(r"打印(?:本页|此页|本文|信息|文章|\s*[\]】|])|\| ?print\b|\bprint ?\|", re.IGNORECASE)
+_PRINT_BUTTON = lazy_regex(r"打印(?:本页|此页|本文|信息|文章|\s*[\]】|])|\| ?print\b|\bprint ?\|", re.IGNORECASE)
 # Only a template uses these labels.
 _TEMPLATE_LABEL = (
     "(?:信息|文章|稿件|新闻|内容)来源|(?:责任)?编辑|责编|供稿|拟稿|撰稿人?|[初复终]审|审批|校对|录入|发布[人者]"
@@ -48,16 +49,16 @@ _TEMPLATE_LABEL = (
 # A list of prizes or of funds uses these too.
 _SHARED_LABEL = "来源|作者|摄影|审核人?|更新(?:时间|日期)|source"
 _CREDIT_LABEL = rf"(?:{_TEMPLATE_LABEL}|(?P<shared>{_SHARED_LABEL}))\s*[:：]"
-_CREDIT = re.compile(rf"\W*(?:(?:时间|日期)?[\d\s:：/.年月日-]{{8,30}}\W*)?{_CREDIT_LABEL}", re.IGNORECASE)
-_CREDIT_PART = re.compile(
+_CREDIT = lazy_regex(rf"\W*(?:(?:时间|日期)?[\d\s:：/.年月日-]{{8,30}}\W*)?{_CREDIT_LABEL}", re.IGNORECASE)
+_CREDIT_PART = lazy_regex(
     rf"{_CREDIT_LABEL}|(?:时间|日期|分享到?|栏目|保护视力色|https?)\s*[:：]|\d(?:[:：]\d\d)+", re.IGNORECASE
 )
-_FIGURES = re.compile(r"[\d\s:/.年月日-]+")
+_FIGURES = lazy_regex(r"[\d\s:/.年月日-]+")
 # A notice may state such a fact on the line of its source, which is then kept.
-_FACT = re.compile(r"编号|文号|金额|预算|截止|采购人|招标人|[\d万亿] ?元|[$€£¥￥] ?\d")
+_FACT = lazy_regex(r"编号|文号|金额|预算|截止|采购人|招标人|[\d万亿] ?元|[$€£¥￥] ?\d")
 # What is left of a source line without its labels is names and dates. These show another field or a sentence instead.
-_OTHER_TEXT = re.compile(r"[:：，；]|资金|经费|拨款|自筹|\d%|[日时点][前起至]")
-_ENTRY = re.compile(r"\W*[\w ]{1,12}[:：]\s*\S|.{0,12}《.*》\W*$")
+_OTHER_TEXT = lazy_regex(r"[:：，；]|资金|经费|拨款|自筹|\d%|[日时点][前起至]")
+_ENTRY = lazy_regex(r"\W*[\w ]{1,12}[:：]\s*\S|.{0,12}《.*》\W*$")
 
 
 def trim_edges(layout: TextLayout, tables: list[Table], indexes: list[int]) -> list[int]:

@@ -4,6 +4,8 @@ import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from enum import Enum, auto
 
+from sitecrawler.extract.lazy_regex import lazy_regex
+
 # Extensions that pages can have too (/wiki/Node.js, /cgi-bin/list.py) are not listed. The Content-Type decides those.
 ARCHIVE_EXTENSIONS = frozenset("7z bz2 cab gz lz lzma rar tar tbz2 tgz txz xz zip zst".split())
 DOCUMENT_EXTENSIONS = frozenset(
@@ -18,13 +20,13 @@ _OTHER_EXTENSIONS = frozenset(
 FILE_EXTENSIONS = ARCHIVE_EXTENSIONS | DOCUMENT_EXTENSIONS | IMAGE_EXTENSIONS | _OTHER_EXTENSIONS
 ATTACHMENT_EXTENSIONS = ARCHIVE_EXTENSIONS | DOCUMENT_EXTENSIONS | {"csv", "txt", "dps", "et"}
 
-ATTACHMENT_NAME = re.compile(rf"\.(?:{'|'.join(sorted(ATTACHMENT_EXTENSIONS))})(?:$|[&?;\s(（])", re.IGNORECASE)
+ATTACHMENT_NAME = lazy_regex(rf"\.(?:{'|'.join(sorted(ATTACHMENT_EXTENSIONS))})(?:$|[&?;\s(（])", re.IGNORECASE)
 # The URL must also identify a file by a parameter or a number, since /download/index.html is an ordinary page.
-DOWNLOAD_SCRIPT = re.compile(
+DOWNLOAD_SCRIPT = lazy_regex(
     r"(?:down(?:load|file|\b)|attach|getfile|filedown|fujian)[^?]*(?:\?.*=|/[\w-]*\d[\w-]*/?$)", re.IGNORECASE
 )
-HTML_EXTENSION = re.compile(r"\.s?html?(?:\?|$)")
-WEB_PAGE_URL = re.compile(rf"{HTML_EXTENSION.pattern}|[?&](?:page|pageno|wbtreeid|cat|catid)=", re.IGNORECASE)
+HTML_EXTENSION = lazy_regex(r"\.s?html?(?:\?|$)")
+WEB_PAGE_URL = lazy_regex(rf"{HTML_EXTENSION.pattern}|[?&](?:page|pageno|wbtreeid|cat|catid)=", re.IGNORECASE)
 # The Accept header for images. If a request accepts HTML, some image hosts redirect to a page that wraps the image.
 ACCEPT_IMAGES = "image/*,*/*;q=0.8"
 # Download scripts often send byte order marks and blank lines from their own source code before the file.
@@ -32,13 +34,13 @@ LEADING_PADDING = re.compile(rb"\A(?:\xef\xbb\xbf|\s)+")
 
 _FILE_SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"Rar!\x1a", b"{\\rtf")
 _IMAGE_SIGNATURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF.{4}WEBP|.{4}ftypavi[fs]|BM.{4}\0{4}", re.DOTALL)
-_ATTACHMENT_DISPOSITION = re.compile(r"^\W*attachment|[;,]\W*attachment\W*(?:[;,]|$)", re.IGNORECASE)
-_HTML_TYPE = re.compile(r"html(?!help)")
+_ATTACHMENT_DISPOSITION = lazy_regex(r"^\W*attachment|[;,]\W*attachment\W*(?:[;,]|$)", re.IGNORECASE)
+_HTML_TYPE = lazy_regex(r"html(?!help)")
 _TEXT_TYPE_SUFFIXES = ("/xml", "+xml", "json", "javascript", "/plain")
 
-_SCRIPT_TAG = re.compile(r"""<script\b(?![^<>]{0,200}\btype\s*=\s*["']?[\w/+]*json)|\sonload\s*=""", re.IGNORECASE)
-_JSON_OR_JSONP = re.compile(r"\s*(?:[\w$.]{1,100}\s*\(\s*)?[{\[]")
-_DOCUMENT_TAG = re.compile(r"<(?:html|head|body|!doctype html)\b", re.IGNORECASE)
+_SCRIPT_TAG = lazy_regex(r"""<script\b(?![^<>]{0,200}\btype\s*=\s*["']?[\w/+]*json)|\sonload\s*=""", re.IGNORECASE)
+_JSON_OR_JSONP = lazy_regex(r"\s*(?:[\w$.]{1,100}\s*\(\s*)?[{\[]")
+_DOCUMENT_TAG = lazy_regex(r"<(?:html|head|body|!doctype html)\b", re.IGNORECASE)
 
 
 class BodyType(Enum):

@@ -6,29 +6,31 @@ used. "Next" is also known in some other languages. The wording of other error p
 
 import re
 
+from sitecrawler.extract.lazy_regex import lazy_regex
+
 # Logins
 
-LOGIN_URL = re.compile(r"log-?[io]n|sign-?in|denglu|/(?:cas|sso|auth)/", re.IGNORECASE)
-LOGIN_TITLE = re.compile(r"登[录陆錄入]|身份认证|\b(?:log|sign)[ -]?[io]n\b", re.IGNORECASE)
-LOGIN_FORM_WORDS = re.compile(r"log ?[io]n|sign ?in|password|登[录陆]|密码", re.IGNORECASE)
-PASSWORD_FIELD = re.compile(r"""type\s*=\s*["']?password""", re.IGNORECASE)
+LOGIN_URL = lazy_regex(r"log-?[io]n|sign-?in|denglu|/(?:cas|sso|auth)/", re.IGNORECASE)
+LOGIN_TITLE = lazy_regex(r"登[录陆錄入]|身份认证|\b(?:log|sign)[ -]?[io]n\b", re.IGNORECASE)
+LOGIN_FORM_WORDS = lazy_regex(r"log ?[io]n|sign ?in|password|登[录陆]|密码", re.IGNORECASE)
+PASSWORD_FIELD = lazy_regex(r"""type\s*=\s*["']?password""", re.IGNORECASE)
 LOGIN_PROMPTS = (
     r"请先登[录陆]|请登[录陆](?!\w)|未登[录陆]|重新登[录陆]|登[录陆](?:后|超时|已?[过失])|会话已?(?:过期|超时)"
     r"|please (?:log|sign) ?in|(?:log|sign) ?in (?:is )?required|not logged in|session (?:has )?(?:expired|timed out)"
 )
 # This is searched in a response's source, so it also covers the error code of a JSON API.
-LOGIN_REQUIRED = re.compile(rf'{LOGIN_PROMPTS}|"code": ?"?401', re.IGNORECASE)
+LOGIN_REQUIRED = lazy_regex(rf'{LOGIN_PROMPTS}|"code": ?"?401', re.IGNORECASE)
 # Any sign that a list's session has ended. The pattern is loose, because a false match costs only one login.
-LOGIN_HINT = re.compile(r"(?:log|logged|sign|signed)[ -]?[io]n|(?<!退出)登[录陆]|unauthori|expired|权限", re.IGNORECASE)
+LOGIN_HINT = lazy_regex(r"(?:log|logged|sign|signed)[ -]?[io]n|(?<!退出)登[录陆]|unauthori|expired|权限", re.IGNORECASE)
 # The answer to a login with a wrong name or password.
-WRONG_PASSWORD = re.compile(
+WRONG_PASSWORD = lazy_regex(
     r"(?:密[码碼]|口令|用户名|[账帐]号)(?:错误|錯誤|不正确|有误|不对)|用户名?不存在|登[录陆]失败|log ?in failed"
     r"|(?:wrong|bad|invalid|incorrect) (?:user\w* (?:or|and) |e-?mail or )?(?:password|credentials)"
     r"|password (?:is |was )?(?:wrong|invalid|incorrect)",
     re.IGNORECASE,
 )
 # The labels of the links on a login page, such as "home", "register" and "forgot password".
-LOGIN_PAGE_LINK = re.compile(
+LOGIN_PAGE_LINK = lazy_regex(
     r"(?:返回|网站)?[首主]页|.{0,4}(?:注册|登[录陆]|密码)\W?|帮助.*"
     r"|home|about(?: us)?|help|register|(?:log|sign) ?(?:in|up)|forgot.*",
     re.IGNORECASE,
@@ -36,7 +38,7 @@ LOGIN_PAGE_LINK = re.compile(
 
 # Temporary outages, rate limits and captchas
 
-OUTAGE_WORDS = re.compile(
+OUTAGE_WORDS = lazy_regex(
     r"维护中|正在维护|系统维护|网站维护|繁忙|频繁|稍[后候]再?[试访]|输入验证码"
     r"|maintenance|unavailable|too many requests|try again later|captcha",
     re.IGNORECASE,
@@ -45,25 +47,25 @@ OUTAGE_WORDS = re.compile(
 # Boilerplate, by the class or id of an element
 
 # Elements that are left out of a page's main text. These two match lower-case names.
-NON_CONTENT_NAME = re.compile(
+NON_CONTENT_NAME = lazy_regex(
     r"comment(?!ary)|disqus|breadcrumb|related|recommend|newsletter|subscri(?!pt(?!ion))|social(?!.*embed)|shar(?:e|ing)"
     r"|promo|advert|sponsor|popup|modal|caption|credit|byline|copyright|outbrain|taboola"
     r"|trending|popular|pagination|signup|gallery|slideshow|nav(?:bar|header|igation)|docnav"
     r"|most-?(?:read|viewed)|(?<![a-z\d])(?:ads?|nav|menu|tags|meta|author|bio|widget|teaser|banner|rail)(?![a-z])"
     r"|(?<!\S)hidden(?!\S)"
 )
-FOOTER_NAME = re.compile(r"footer|(?<![a-z])foot(?![a-z])|(?<!\S)bottom(?!\S)")
+FOOTER_NAME = lazy_regex(r"footer|(?<![a-z])foot(?![a-z])|(?<!\S)bottom(?!\S)")
 # Elements whose images are ignored when pages are compared. A false match could hide a page, so these are strict.
-SITE_WIDE_NAME = re.compile(
+SITE_WIDE_NAME = lazy_regex(
     r"(?:^|\s)(?:(?:site|top|side)[-_]?)?(?:banner|footer|header|logo|nav|navbar|sidebar)(?:\s|$)", re.IGNORECASE
 )
-ADVERTISEMENT_NAME = re.compile(r"(?:^|\s)(?:ads?|advert\w*)(?:[-_]\w+)?(?:\s|$)", re.IGNORECASE)
+ADVERTISEMENT_NAME = lazy_regex(r"(?:^|\s)(?:ads?|advert\w*)(?:[-_]\w+)?(?:\s|$)", re.IGNORECASE)
 # Elements whose links are navigation, and not the content of a list or an article.
-BOILERPLATE_NAME = re.compile(
+BOILERPLATE_NAME = lazy_regex(
     r"(?<![a-z])(?:nav|navbar|menu|header|footer|foot|aside|side|sidebar|pager|pagination)(?![a-z])"
 )
 # Elements whose groups of links are ranked lower when a list's config is inferred.
-SIDEBAR_NAME = re.compile(
+SIDEBAR_NAME = lazy_regex(
     r"(?<![a-z])(?:\w*nav(?:bar|igation)?|\w*menus?|header|foot(?:er)?|aside|side(?:bar)?|widget|related\w*|recommend\w*"
     r"|hot\w{0,4}|rank\w*|popular|trending|comments?|breadcrumbs?|toc\w*|share|social|friend\w*|banner|swiper"
     r"|slider?(?![-_]?(?:up|down|in|left|right))|carousel|dropdown)(?![a-z])",
@@ -72,25 +74,25 @@ SIDEBAR_NAME = re.compile(
 
 # Boilerplate, by its text
 
-SIDEBAR_HEADING = re.compile(
+SIDEBAR_HEADING = lazy_regex(
     r"(?:热门|热点|推荐|相关)\w{0,2}|\w{0,2}(?:排行榜?|推荐)|友情链接|(?:popular|related|most read)(?: \w+)?",
     re.IGNORECASE,
 )
 # A line that names an attachment, which unlike other links is part of the text.
-ATTACHMENT_LINE = re.compile(r"^\W*(?:相关)?附件|\.(?:pdf|docx?|xlsx?|wps|et|ofd|zip|rar)\W*$", re.IGNORECASE)
+ATTACHMENT_LINE = lazy_regex(r"^\W*(?:相关)?附件|\.(?:pdf|docx?|xlsx?|wps|et|ofd|zip|rar)\W*$", re.IGNORECASE)
 # A line with this label changes at every visit.
-VIEW_COUNT_LABEL = re.compile(
+VIEW_COUNT_LABEL = lazy_regex(
     r"(?:浏览|点击|阅读|访问)(?:次数|量|数|率|人次)?\s*[:：]|\b(?:views|hits)\s*:", re.IGNORECASE
 )
 _COPYRIGHT = "版权所有|ICP备|公网安备|©"
 # Footer lines that score nothing when the main text is chosen.
-SMALL_PRINT = re.compile(f"{_COPYRIGHT}|网站标识码|建议使用.*浏览器|^[主承]办(?:单位)?[:：]|技术支持[:：]")
+SMALL_PRINT = lazy_regex(f"{_COPYRIGHT}|网站标识码|建议使用.*浏览器|^[主承]办(?:单位)?[:：]|技术支持[:：]")
 # Footer lines that a page and its near-duplicate need not share.
-COPYRIGHT_NOTICE = re.compile(f"{_COPYRIGHT}|all rights reserved", re.IGNORECASE)
+COPYRIGHT_NOTICE = lazy_regex(f"{_COPYRIGHT}|all rights reserved", re.IGNORECASE)
 # Footer text that does not count as prose when inference decides whether a page is an article.
-FOOTER_WORDS = re.compile(r"版权所有|[地电][址话][:：]|ICP|©|copyright|cookie|powered by", re.IGNORECASE)
+FOOTER_WORDS = lazy_regex(r"版权所有|[地电][址话][:：]|ICP|©|copyright|cookie|powered by", re.IGNORECASE)
 # Bylines and buttons that appear on an article, but not on a list.
-ARTICLE_MARKS = re.compile(
+ARTICLE_MARKS = lazy_regex(
     r"(?:发布|发表|更新|添加)(?:时间|日期|者)\s*[:：]|(?:来源|作者|编辑)\s*[:：]|(?:点击|浏览|阅读)(?:次?数|量|率)\s*[:：]"
     r"|[上下]一[篇条]|打印本页|关闭(?:窗口|本页)|\b(?:previous|next) (?:post|article)\b|leave a (?:reply|comment)",
     re.IGNORECASE,
@@ -118,15 +120,15 @@ _OTHER_NAVIGATION = (
 )
 _MAX_LABEL_LENGTH = 30
 
-_NEXT_LABEL = re.compile(rf"[\W_]*(?:{_NEXT})[\W_]*", re.IGNORECASE)
-_LAST_LABEL = re.compile(rf"\W*(?:{_LAST})\W*", re.IGNORECASE)
-_MORE_LABEL = re.compile(rf"\W*(?:{_MORE})\W*", re.IGNORECASE)
-_PAGER_LABEL = re.compile(rf"[\W\d]*(?:(?:{_PAGER})\W*)?", re.IGNORECASE)
-_NAVIGATION_LABEL = re.compile(rf"\W*(?:{_PAGER}|{_ADJACENT_ARTICLE}|{_OTHER_NAVIGATION})\W*|\W+", re.IGNORECASE)
+_NEXT_LABEL = lazy_regex(rf"[\W_]*(?:{_NEXT})[\W_]*", re.IGNORECASE)
+_LAST_LABEL = lazy_regex(rf"\W*(?:{_LAST})\W*", re.IGNORECASE)
+_MORE_LABEL = lazy_regex(rf"\W*(?:{_MORE})\W*", re.IGNORECASE)
+_PAGER_LABEL = lazy_regex(rf"[\W\d]*(?:(?:{_PAGER})\W*)?", re.IGNORECASE)
+_NAVIGATION_LABEL = lazy_regex(rf"\W*(?:{_PAGER}|{_ADJACENT_ARTICLE}|{_OTHER_NAVIGATION})\W*|\W+", re.IGNORECASE)
 
 # These two are matched at the start of a link's text, which may go on with a number or a title.
-NEXT_PAGE_PREFIX = re.compile(rf"\W*(?:{_NEXT_PAGE}|next)", re.IGNORECASE)
-ADJACENT_ARTICLE_PREFIX = re.compile(_ADJACENT_ARTICLE, re.IGNORECASE)
+NEXT_PAGE_PREFIX = lazy_regex(rf"\W*(?:{_NEXT_PAGE}|next)", re.IGNORECASE)
+ADJACENT_ARTICLE_PREFIX = lazy_regex(_ADJACENT_ARTICLE, re.IGNORECASE)
 # Link texts that stand where a row's title would, but do not name the article.
 PLACEHOLDER_TITLES = frozenset(
     "详情|详细|查看|查看详情|详细内容|阅读全文|更多|点击查看|more|read more|details|view|open".split("|")

@@ -3,6 +3,7 @@
 import re
 from urllib.parse import unquote
 
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.urls import strip_origin
 
 # Codes that are also common values of other cookies, such as "no" and "id", are left out.
@@ -11,14 +12,14 @@ _LANGUAGE = (
     r"(?:[-_][a-z]{2,4}){0,2}|eng|english|chs|cht|chinese|big5|gb2312|french|german|japanese|korean|russian|spanish)"
 )
 _SETTING = r"(?:lang(?:uage)?|locale|lng|culture)"
-_LANGUAGE_VALUE = re.compile(f'"?{_LANGUAGE}"?', re.IGNORECASE)
-_LANGUAGE_NAME = re.compile(
+_LANGUAGE_VALUE = lazy_regex(f'"?{_LANGUAGE}"?', re.IGNORECASE)
+_LANGUAGE_NAME = lazy_regex(
     rf"{_SETTING}(?:id|code|type|pref\w*|cookie)?(?![a-z])|i18n|googtrans|yuyan|^(?:hl|lan)$", re.IGNORECASE
 )
-_TOKEN = re.compile(r"[0-9A-Za-z]{16}")
-_LANGUAGE_PARAMETER = re.compile(rf"[?&](?:{_SETTING}|hl)=([^&]+)", re.IGNORECASE)
-_LANGUAGE_AT_END = re.compile(rf"(?:^|[/=]){_LANGUAGE}(?:$|/?[?&]|/$|\.\w+$)", re.IGNORECASE)
-_SWITCH = re.compile(
+_TOKEN = lazy_regex(r"[0-9A-Za-z]{16}")
+_LANGUAGE_PARAMETER = lazy_regex(rf"[?&](?:{_SETTING}|hl)=([^&]+)", re.IGNORECASE)
+_LANGUAGE_AT_END = lazy_regex(rf"(?:^|[/=]){_LANGUAGE}(?:$|/?[?&]|/$|\.\w+$)", re.IGNORECASE)
+_SWITCH = lazy_regex(
     rf"(?:^|[/=])(?:(?:set|switch|change|select)[-_/]?{_SETTING}|{_SETTING}[-_/]?(?:set|switch|change))(?:$|[/.?&])"
     rf"|^{_SETTING}(?:\.\w+)?(?:/|\?\w+=){_LANGUAGE}/?(?:$|[?&])",
     re.IGNORECASE,

@@ -18,16 +18,17 @@ from sitecrawler.extract.date_formats import (
     parse_month,
     translate_months,
 )
+from sitecrawler.extract.lazy_regex import lazy_regex
 
-_EPOCH = re.compile(r"(?:/Date\()?((?!20[0-3]\d[01]\d)\d{10})(?:\d{3}|\.\d+)?(?:[+-]\d{4})?(?:\)/)?")
+_EPOCH = lazy_regex(r"(?:/Date\()?((?!20[0-3]\d[01]\d)\d{10})(?:\d{3}|\.\d+)?(?:[+-]\d{4})?(?:\)/)?")
 # An RSS feed may use the RFC 822 format with a North American zone name, such as EST.
-_RFC_822 = re.compile(r"\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d(?::\d\d)? [ECMP][SD]T\b")
+_RFC_822 = lazy_regex(r"\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d(?::\d\d)? [ECMP][SD]T\b")
 _MONTH_DAY = r"(?P<month>\d\d?)\s*[-/.月]\s*(?P<day>\d\d?)日?"
 _YEAR_MONTH = rf"{YEAR}\s*[-/.年]\s*(?P<month>\d\d?)月?"
 _SHORT_YEAR = r"'?(?P<year>\d\d)(?=\W*$|,? \d\d?:)"  # The 12 in "5 Apr 12 comments" is not a year.
 # The common formats are tried first, then those of a date that is split over several elements, and abbreviated ones.
 _PATTERNS_WITH_YEAR = FULL_DATE_PATTERNS + [
-    re.compile(rf"(?<!\d)(?<!\d:){pattern}(?![\d:])", re.IGNORECASE)
+    lazy_regex(rf"(?<!\d)(?<!\d:){pattern}(?![\d:])", re.IGNORECASE)
     for pattern in (
         rf"{YEAR}(?P<month>[01]\d)(?P<day>[0-3]\d)(?:\d\d){{0,3}}",
         rf"{YEAR} {_MONTH_DAY}",
@@ -47,9 +48,9 @@ _PATTERNS_WITH_YEAR = FULL_DATE_PATTERNS + [
         rf"\b{MONTH} {DAY}, {_SHORT_YEAR}",
     )
 ]
-_HAS_YEAR = re.compile(rf"(?<!\d){YEAR}(?:\d\d?:|(?!\d))|[\d〇一二三四五六七八九去] ?年 ?\d")
+_HAS_YEAR = lazy_regex(rf"(?<!\d){YEAR}(?:\d\d?:|(?!\d))|[\d〇一二三四五六七八九去] ?年 ?\d")
 _PATTERNS_WITHOUT_YEAR = [
-    re.compile(rf"(?<!\d)(?<!\d[:/.-]){pattern}(?![\d:]|[-/.]\d)", re.IGNORECASE)
+    lazy_regex(rf"(?<!\d)(?<!\d[:/.-]){pattern}(?![\d:]|[-/.]\d)", re.IGNORECASE)
     for pattern in (_MONTH_DAY, rf"\b{MONTH} {DAY}", rf"{DAY} {MONTH}")
 ]
 _UNITS = {
@@ -67,15 +68,15 @@ _UNITS = {
 _AMOUNTS = {"半": 0.5, "两": 2, "a": 1, "an": 1} | {
     digit: value for value, digit in enumerate("一二三四五六七八九十", 1)
 }
-_DURATION = re.compile(rf"(\d{{1,4}}(?:\.\d)?|\ban?|[半两一二三四五六七八九十])\s*[个個]?({'|'.join(_UNITS)})[钟鐘s]?")
-_AGO = re.compile(
+_DURATION = lazy_regex(rf"(\d{{1,4}}(?:\.\d)?|\ban?|[半两一二三四五六七八九十])\s*[个個]?({'|'.join(_UNITS)})[钟鐘s]?")
+_AGO = lazy_regex(
     r"(?<![\d.月个個几幾数數一二两三四五六七八九十])(?<!\d,)"
     rf"(?:{_DURATION.pattern}(?:,? |,? and )?){{1,3}}(?:[之以]?前|ago)"
 )
 # The order matters, because the longer names contain the shorter ones.
 _DAYS_AGO = {"大前天": 3, "前天": 2, "before yesterday": 2, "昨天": 1, "昨日": 1, "yesterday": 1}
 _DAYS_AGO |= {"今天": 0, "今日": 0, "today": 0}
-_JUST_NOW = re.compile("刚刚|剛剛|just now")
+_JUST_NOW = lazy_regex("刚刚|剛剛|just now")
 
 
 def parse_list_date(text: str, now: datetime, zone: tzinfo | None = None) -> str | None:

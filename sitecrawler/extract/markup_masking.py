@@ -1,12 +1,13 @@
 """Replaces secrets with their placeholders in a page's cleaned markup."""
 
-import re
 from collections.abc import Callable
 from html import escape, unescape
 
+from sitecrawler.extract.lazy_regex import lazy_regex
+
 # In cleaned markup every attribute is in double quotes, and "<" is escaped in text.
-_TAG = re.compile(r'(<(?:[^>"]|"[^"]*")*+>)')
-_ATTRIBUTE_VALUE = re.compile(r'"[^"]*"')
+_TAG = lazy_regex(r'(<(?:[^>"]|"[^"]*")*+>)')
+_ATTRIBUTE_VALUE = lazy_regex(r'"[^"]*"')
 
 
 def mask_markup(markup: str | None, mask: Callable[[str], str]) -> str | None:

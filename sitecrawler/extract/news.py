@@ -9,11 +9,12 @@ import re
 from sitecrawler.extract.element_index import ElementIndex
 from sitecrawler.extract.file_types import may_be_file_url
 from sitecrawler.extract.layout import HEADING_TAGS, TextLayout
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.tables import Table, count_table_lines
 from sitecrawler.extract.urls import get_site, join_url, strip_origin
 
-_ARTICLE_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"(?:\w*News)?(?:Article|BlogPosting)"')
-_ADVERTISEMENT = re.compile(
+_ARTICLE_TYPE = lazy_regex(r'"@type"\s*:\s*\[?\s*"(?:\w*News)?(?:Article|BlogPosting)"')
+_ADVERTISEMENT = lazy_regex(
     r"\W*(?:advert(?:isement)?|sponsored(?: content)?|anzeige|werbung|publicité|publicidad|videos?|loading"
     r"|(?:story|article) continues (?:below|after).*|\d* ?comments)\W*",
     re.IGNORECASE,
@@ -24,17 +25,17 @@ _RELATED = (
     r"|you (?:may|might) (?:also )?like|lesen sie auch|mehr zum thema|auch interessant|meistgelesen"
     r"|(?:à )?(?:lire|voir) aussi|lee también|leia também"
 )
-_RELATED_HEADING = re.compile(rf"\W*(?:{_RELATED})\W*", re.IGNORECASE)
-_RELATED_LINK = re.compile(rf"\W*(?:{_RELATED})\s*[:|»>–—-]", re.IGNORECASE)
-_PROMPT = re.compile(
+_RELATED_HEADING = lazy_regex(rf"\W*(?:{_RELATED})\W*", re.IGNORECASE)
+_RELATED_LINK = lazy_regex(rf"\W*(?:{_RELATED})\s*[:|»>–—-]", re.IGNORECASE)
+_PROMPT = lazy_regex(
     r"\b(?:follow (?:us|him|her|me|@?\w+(?: \w+)?) (?:on|at) (?:twitter|facebook|instagram|@)|like us on facebook"
     r"|(?:sign up|subscribe)\b.{0,60}\b(?:newsletters?|inbox|channel)"
     r"|click(?:ing)? here (?:to|for) (?:subscribe|(?:get|sign)\b.{0,60}\b(?:app|newsletters?)\b))",
     re.IGNORECASE,
 )
 # The address of an article has its headline, its date or its number.
-_ARTICLE_PATH = re.compile(r"(?:[^\W_]+[-_]){4}|/20\d\d/|\d{5}")
-_INSTRUCTION = re.compile(
+_ARTICLE_PATH = lazy_regex(r"(?:[^\W_]+[-_]){4}|/20\d\d/|\d{5}")
+_INSTRUCTION = lazy_regex(
     r"\W*(?:apply|book|complete|contact|download|fill|find|register|request|submit|view|(?:read|see) (?:the|our))\b",
     re.IGNORECASE,
 )

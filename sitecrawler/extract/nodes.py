@@ -18,21 +18,22 @@ from selectolax.lexbor import LexborHTMLParser
 
 from sitecrawler.exceptions import SelectorError
 from sitecrawler.extract.layout import build_layout
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.page import expand_self_closing_tags
 from sitecrawler.extract.selectors import SELECTOR_ERRORS, Selector, SelectorLanguage
 from sitecrawler.extract.text import normalize_space
 
 REGEX_SECONDS = 3
 
-_XML = re.compile(r"\s*<(?:\?xml|rss|feed|datastore)\b(?!.{0,500}?<(?:html|!doctype html))", re.IGNORECASE | re.DOTALL)
-_TABLE_PART = re.compile(r"\s*<t(?:[rdh]|body|head)\b", re.IGNORECASE)
-_TAG = re.compile(r"</[a-z]\w*>|<(?:br|img|p)\b[^<>]*>", re.IGNORECASE)
+_XML = lazy_regex(r"\s*<(?:\?xml|rss|feed|datastore)\b(?!.{0,500}?<(?:html|!doctype html))", re.IGNORECASE | re.DOTALL)
+_TABLE_PART = lazy_regex(r"\s*<t(?:[rdh]|body|head)\b", re.IGNORECASE)
+_TAG = lazy_regex(r"</[a-z]\w*>|<(?:br|img|p)\b[^<>]*>", re.IGNORECASE)
 # The semicolon is required, because "&copy=1" in a URL is not an entity.
-_ENTITY = re.compile(r"&#?\w+;")
-_ESCAPED_SLASH = re.compile(r"\\(/)")
-_SELF_CLOSED = re.compile(r"<(?!(?:br|hr|img|input|meta|link)\b)([\w:-]+)([^<>]*)/>")
+_ENTITY = lazy_regex(r"&#?\w+;")
+_ESCAPED_SLASH = lazy_regex(r"\\(/)")
+_SELF_CLOSED = lazy_regex(r"<(?!(?:br|hr|img|input|meta|link)\b)([\w:-]+)([^<>]*)/>")
 # In XPath, this matches a string literal (group 1) or a leading //. Group 2 is set if the next step has no axis.
-_ABSOLUTE_XPATH = re.compile(r"""('[^']*'|"[^"]*")|(?:^|(?<=[(|,]))\s*//(?=(\s*[\w*](?![\w-]*\s*::))?)""")
+_ABSOLUTE_XPATH = lazy_regex(r"""('[^']*'|"[^"]*")|(?:^|(?<=[(|,]))\s*//(?=(\s*[\w*](?![\w-]*\s*::))?)""")
 _RAW_TEXT_TAGS = ("script", "textarea")
 
 

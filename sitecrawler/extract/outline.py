@@ -4,11 +4,11 @@ A term of a definition list counts as a heading if it has an anchor, as the entr
 expressions are enough here, because the markup was written by a parser, and they spare a crawl from parsing it again.
 """
 
-import re
 from collections.abc import Iterator
 from html import unescape
 from typing import NamedTuple
 
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.text import normalize_space
 
 # The level of a defined term, which is below that of any heading.
@@ -20,12 +20,12 @@ _MAX_LEAD_IN = 600
 # These head a box within a section, which goes on after it.
 _ADMONITIONS = frozenset("note tip warning caution important 注意 提示 警告 小心 重要".split())
 # The parser escapes each < and > in a text or an attribute.
-_OPENING_TAG = re.compile(r"<(h[1-6]|dt)(?: [^>]*+)?>")
-_TAG = re.compile(r"<[^>]*+>")
-_LINE_BREAK = re.compile(r"<(?:br|/p|/div)>")
-_ANCHOR = re.compile(r' (?:id|name)="([^"]+)"')
+_OPENING_TAG = lazy_regex(r"<(h[1-6]|dt)(?: [^>]*+)?>")
+_TAG = lazy_regex(r"<[^>]*+>")
+_LINE_BREAK = lazy_regex(r"<(?:br|/p|/div)>")
+_ANCHOR = lazy_regex(r' (?:id|name)="([^"]+)"')
 # These may stand between a heading and the anchor that leads to it: opening tags, and empty elements.
-_LEAD_IN = re.compile(r"<(?:(a|span|div|p)\b[^<>]*>\s*</\1|(?!/)[^<>]*)>\s*")
+_LEAD_IN = lazy_regex(r"<(?:(a|span|div|p)\b[^<>]*>\s*</\1|(?!/)[^<>]*)>\s*")
 
 
 class Heading(NamedTuple):

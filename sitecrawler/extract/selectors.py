@@ -11,9 +11,10 @@ import regex
 from cssselect import SelectorError
 
 from sitecrawler.extract.facts.model import FactType
+from sitecrawler.extract.lazy_regex import lazy_regex
 
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_ATTRIBUTE_SUFFIX = re.compile(r"(.*?)\s*@([\w:.-]+)", re.DOTALL)
+PLACEHOLDER = lazy_regex(r"\{(\w+)\}")
+_ATTRIBUTE_SUFFIX = lazy_regex(r"(.*?)\s*@([\w:.-]+)", re.DOTALL)
 # A bad expression can raise built-in errors as well as the libraries' own, because XPath can call Python's regexes,
 # and JMESPath compares and rounds values of any type.
 SELECTOR_ERRORS = (

@@ -7,10 +7,11 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterable
 
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.session_ids import get_parameter_name
 from sitecrawler.extract.urls import get_site, strip_origin
 
-_SESSION_COOKIE = re.compile(r'(?:sess[\w.-]{0,40}|sid|cftoken)="?([\w%-]+)', re.IGNORECASE)
+_SESSION_COOKIE = lazy_regex(r'(?:sess[\w.-]{0,40}|sid|cftoken)="?([\w%-]+)', re.IGNORECASE)
 # Some sites start a new session on every response.
 _MAX_CACHED_VALUES = 10_000
 

@@ -9,12 +9,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.urls import get_site
 
 # This is a link's URL with its anchor text.
 LabelledLink = tuple[str, str]
 
-_AMBIGUOUS_PARAMETER = re.compile(
+_AMBIGUOUS_PARAMETER = lazy_regex(
     r"(?<=[?&])(?:(?:session_?id|sessid)=(?:[0-9a-z]{16,}|[0-9a-f-]{36})|sid=[0-9a-f]{32}|cfid=\d+&cftoken=[\w%-]+)"
     r"(?=[&#]|$)",
     re.IGNORECASE,

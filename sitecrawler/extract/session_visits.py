@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from sitecrawler.extract.images import is_image_url
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.page import HtmlSource, parse_labelled_links, parse_page
 from sitecrawler.extract.session_ids import LabelledLink, differ_in_value_only, find_session_candidate
 from sitecrawler.extract.urls import get_site
@@ -18,7 +19,7 @@ _COUNTER_WORDS = (
     r"|times?|timestamp|clock|now|uptime|served|generated|rendered|besucher|visiteurs?|visitas)\b"
     r"|访问|访客|浏览|点击|阅读|在线|人次|位访"
 )
-_CLOCK_OR_COUNTER = re.compile(
+_CLOCK_OR_COUNTER = lazy_regex(
     r"(?<!\d)\d{1,2}[:：时]\d\d?(?:[:：分]\d\d?(?:[.,]\d+)?)?"
     rf"|{_NUMBER} ?(?:(?:m?s|secs?|(?:milli)?seconds?)\b|毫?秒)"
     rf"|(?:{_COUNTER_WORDS})(?:量|[次人]?数)?\W{{0,3}}(?:(?:number|no|today|total|at|in|is)\W{{1,3}})?{_NUMBER}"

@@ -12,6 +12,7 @@ from frostwork.encoding import codec_name, detect_encoding
 from lxml import etree
 
 from sitecrawler.exceptions import PageError
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.urls import resolve_url
 
 # The sitemap protocol sets this limit.
@@ -25,7 +26,7 @@ _ROOT_START = re.compile(rb"<(?:\w+:)?(?:(urlset|sitemapindex)|rss|feed|channel)
 _ROOT_NAME = rb"(?:\w+:)?(?:urlset|sitemapindex|rss|feed|RDF)"
 _ROOT_END = re.compile(rb"</%b\s*>|<%b\b[^>]*/>" % (_ROOT_NAME, _ROOT_NAME))
 _ENTRY_START = re.compile(rb"(?s)<!--.*?(?:-->|$)|<(url|sitemap)>")
-_XML_DECLARATION = re.compile(r"<\?xml\s[^<>]*>")
+_XML_DECLARATION = lazy_regex(r"<\?xml\s[^<>]*>")
 # XML forbids these.
 _CONTROL_CHARACTERS = bytes(code for code in range(32) if code not in b"\t\n\r")
 # Hand-written sitemaps leave the & in a query unescaped, and lxml's recovery would drop it with the text after it.

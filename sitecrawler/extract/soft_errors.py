@@ -10,6 +10,7 @@ from collections.abc import Container
 from enum import StrEnum
 
 from sitecrawler.extract.keywords import LOGIN_PROMPTS
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.text import normalize_space
 from sitecrawler.extract.urls import strip_origin
 
@@ -74,8 +75,8 @@ _WORDING = {
         r"something went wrong|an error (?:has )?occurred",
     ),
 }
-_NUMBER_OR_ID = re.compile(r"(?<![0-9a-z])(?:[a-z]*[0-9][0-9a-z]*|[a-f]{8,})(?:[-:._][0-9a-f]+\b)*", re.IGNORECASE)
-_REQUEST_ID = re.compile(
+_NUMBER_OR_ID = lazy_regex(r"(?<![0-9a-z])(?:[a-z]*[0-9][0-9a-z]*|[a-f]{8,})(?:[-:._][0-9a-f]+\b)*", re.IGNORECASE)
+_REQUEST_ID = lazy_regex(
     r"\b(?:[0-9a-f]{8}-[0-9a-f-]{27}|(?=[0-9]*[a-f])[0-9a-f]{8,}|\d\d:\d\d:\d\d(?:\.\d+)?)\b", re.IGNORECASE | re.ASCII
 )
 

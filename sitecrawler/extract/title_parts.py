@@ -5,43 +5,44 @@ import re
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.text import CJK_RANGE, normalize_space
 
 # A hyphen or an underscore between ASCII characters is part of a name, such as pg_dump.
 _SEPARATOR = (
     r"\s+(?:[-–—·•»«›>/~_]+|::)\s+|\s*[|｜]+\s*|\s*(?:(?<![!-~])(?:[-_>]+|—+|[－–»])|(?:[-_>]+|—+|[－–»])(?![!-~]))\s*"
 )
-_PART_SEPARATOR = re.compile(_SEPARATOR)
+_PART_SEPARATOR = lazy_regex(_SEPARATOR)
 # Chinese has no spaces between words, so Hanweb and other systems separate the parts of a title with them.
-_CHINESE_SPACE = re.compile(rf" (?:(?<=[{CJK_RANGE}）》”] )|(?=[{CJK_RANGE}《“【]))")
+_CHINESE_SPACE = lazy_regex(rf" (?:(?<=[{CJK_RANGE}）》”] )|(?=[{CJK_RANGE}《“【]))")
 # These also occur within headlines, so they count only if the page shows the text on one side of them.
-_ANY_SEPARATOR = re.compile(rf"{_SEPARATOR}|: |：|_|{_CHINESE_SPACE.pattern}|(?<=[】\]])|(?=[【\[])")
+_ANY_SEPARATOR = lazy_regex(rf"{_SEPARATOR}|: |：|_|{_CHINESE_SPACE.pattern}|(?<=[】\]])|(?=[【\[])")
 _MAX_PARTS = 12
-_BREAK_IN_CHINESE = re.compile(rf"(?<=[{CJK_RANGE}\u3001-\u303f\uff01-\uff5e])\n|\n(?=[{CJK_RANGE}])")
-_BREAK_TAG = re.compile(r" ?<br ?/?> ?", re.IGNORECASE)
+_BREAK_IN_CHINESE = lazy_regex(rf"(?<=[{CJK_RANGE}\u3001-\u303f\uff01-\uff5e])\n|\n(?=[{CJK_RANGE}])")
+_BREAK_TAG = lazy_regex(r" ?<br ?/?> ?", re.IGNORECASE)
 _INLINE_NAMES = "a|b|i|u|p|em|strong|span|font|mark|sub|sup|code|small"
-_INLINE_TAG = re.compile(rf"</?(?:{_INLINE_NAMES})(?:\s[^<>]*)?>", re.IGNORECASE)
-_CLOSING_TAG = re.compile(rf"</(?:{_INLINE_NAMES})>", re.IGNORECASE)
-_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|\w{2,32});")
-_NOT_A_LETTER = re.compile(r"[\W_]+")
+_INLINE_TAG = lazy_regex(rf"</?(?:{_INLINE_NAMES})(?:\s[^<>]*)?>", re.IGNORECASE)
+_CLOSING_TAG = lazy_regex(rf"</(?:{_INLINE_NAMES})>", re.IGNORECASE)
+_ENTITY = lazy_regex(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|\w{2,32});")
+_NOT_A_LETTER = lazy_regex(r"[\W_]+")
 # This matches the names of Chinese organisations and sites. A headline may end in such a name too, but it has a verb,
 # or speaks of "our school".
-_SITE_NAME = re.compile(
+_SITE_NAME = lazy_regex(
     r"(?:欢迎(?:访问|光临|来到).*|.{2,28}欢迎您"
     r"|(?!.*(?:关于|第.{1,5}章|[，：“赴]|我[校院局市省县区]|(?:调研|访问|考察|视察|莅临|走进|参观|召开|举办|荣获|入选|获批).{3}))"
     r".{1,28}(?:[网網局厅厂院校报社台]|网站|门户|在线|政府|委员会|办公室|[大中小]学|公司|集团|中心|平台|系统|协会|学会|频道|首页))"
     r"[!！]?(?:[(（].*[)）])?"
 )
 # Sphinx names a manual so.
-_MANUAL_NAME = re.compile(r".{1,30} v?\d[\w.]* (?:documentation|文档)")
-_SECTION_NAME = re.compile(
+_MANUAL_NAME = lazy_regex(r".{1,30} v?\d[\w.]* (?:documentation|文档)")
+_SECTION_NAME = lazy_regex(
     r"(?:网站)?首页|主页|正文|无标题文档|.{0,6}(?:详情|详细|内容|正文)(?:页面?|信息|内容)?|(?:文章|信息|新闻)(?:浏览|查看|显示|标题)"
     r"|(?:通知|公告|公示|新闻|动态|资讯|信息|招标|采购|中标|成交|结果|政务|工作|要闻|中心|公开|政策|法规|文件|学校|校园|行业|公司|最新|交易){1,4}"
     r"|home(?: ?page)?|news|blog|articles?|press(?: releases?)?|notices|announcements|untitled(?: document| page)?",
     re.IGNORECASE,
 )
-_HOME = re.compile(r"(?:网站)?首页|主页|home(?: ?page)?|startseite|accueil|inicio", re.IGNORECASE)
-_PAGE_NUMBER = re.compile(r"(?:page|seite|página) \d+(?: (?:of|von|de) \d+)?|第\s*\d+\s*页", re.IGNORECASE)
+_HOME = lazy_regex(r"(?:网站)?首页|主页|home(?: ?page)?|startseite|accueil|inicio", re.IGNORECASE)
+_PAGE_NUMBER = lazy_regex(r"(?:page|seite|página) \d+(?: (?:of|von|de) \d+)?|第\s*\d+\s*页", re.IGNORECASE)
 
 
 class TitleSpan(NamedTuple):

@@ -1,10 +1,11 @@
 """Decides which of a response's validators, ETag and Last-Modified, to trust, and builds a conditional request."""
 
-import re
 from email.utils import parsedate_tz
 
+from sitecrawler.extract.lazy_regex import lazy_regex
+
 _MAX_ETAG_LENGTH = 500
-_NGINX_ETAG = re.compile(r'(?:W/)?"[0-9a-f]{8}-[0-9a-f]+"')
+_NGINX_ETAG = lazy_regex(r'(?:W/)?"[0-9a-f]{8}-[0-9a-f]+"')
 
 
 def get_reliable_date(last_modified: str, date: str) -> str | None:

@@ -20,21 +20,22 @@ from sitecrawler.extract.date_spellings import may_show_any_date, rewrite_dates
 from sitecrawler.extract.element_index import ElementIndex
 from sitecrawler.extract.headline_candidates import find_text_start, locate_headline
 from sitecrawler.extract.layout import TextLayout
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.text import CJK_RANGE, normalize_space
 from sitecrawler.extract.title_parts import is_section_name, is_site_name
 
-_ASIDE_NAME = re.compile(r"comment|related|sidebar|widget|event|(?<![\w-])(?:site-?)?footer", re.IGNORECASE)
+_ASIDE_NAME = lazy_regex(r"comment|related|sidebar|widget|event|(?<![\w-])(?:site-?)?footer", re.IGNORECASE)
 # A longer link is an article's title.
 _MAX_NAME_LENGTH = 25
-_LONE_DATE = re.compile(r"\d{4}[\d\s:./年月日-]{4,}")
-_SIGNATURE_DATE = re.compile(r"\d{4} ?年 ?\d\d? ?月 ?\d\d? ?日")
-_SIGNER = re.compile(
+_LONE_DATE = lazy_regex(r"\d{4}[\d\s:./年月日-]{4,}")
+_SIGNATURE_DATE = lazy_regex(r"\d{4} ?年 ?\d\d? ?月 ?\d\d? ?日")
+_SIGNER = lazy_regex(
     r"[\w（）() ]{1,40}(?:[局厅处室部科院校会所站]|公司|中心|政府|[大中小]学|集团|办)(?:[(（]盖?章[)）])?"
 )
-_DATE_AND_WEEKDAY = re.compile(r"^(\d{4}[\d ./年月日-]{4,})(?:星期|周)[一二三四五六日天]")
-_EVENT_TIME = re.compile(r"(?:时\s*间|日\s*期)\s*[:：].*\d ?[月/.-] ?\d")
-_BREADCRUMB = re.compile(r"位置\s*[:：]|首页\s*[-–>»›/]")
-_CHINESE = re.compile(f"[{CJK_RANGE}]")
+_DATE_AND_WEEKDAY = lazy_regex(r"^(\d{4}[\d ./年月日-]{4,})(?:星期|周)[一二三四五六日天]")
+_EVENT_TIME = lazy_regex(r"(?:时\s*间|日\s*期)\s*[:：].*\d ?[月/.-] ?\d")
+_BREADCRUMB = lazy_regex(r"位置\s*[:：]|首页\s*[-–>»›/]")
+_CHINESE = lazy_regex(f"[{CJK_RANGE}]")
 _MIN_MENU_LINKS = 4
 _MIN_ROW_TITLE_LENGTH = 10
 # A date with no label counts only this many lines above and below the headline.

@@ -1,6 +1,5 @@
 """Decides whether a site has changed a page, and describes the change: its old and new values, and a diff."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,6 +12,7 @@ from sitecrawler.extract.changes import volatile
 from sitecrawler.extract.changes.diff import Hunk, count_equal_ends, find_hunks, format_diff
 from sitecrawler.extract.changes.link_lines import find_file_links, find_suggested_links
 from sitecrawler.extract.changes.volatile import Sighting
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.text import MIN_EDIT_OVERLAP, measure_overlap
 from sitecrawler.items import ATTACHMENT_MARK, FactValue, Page
 
@@ -21,9 +21,9 @@ TITLE, PUBLISHED, FILES, WITHDRAWN = _OWN_NAMES = ("title", "published", "files"
 
 ValueChanges = dict[str, list[FactValue | None]]
 
-_SPACE = re.compile(r"\s+")
-_NOT_WORD = re.compile(r"[\W_]+")
-_NUMBER = re.compile(r"\d[\d,]*")
+_SPACE = lazy_regex(r"\s+")
+_NOT_WORD = lazy_regex(r"[\W_]+")
+_NUMBER = lazy_regex(r"\d[\d,]*")
 # Looking for each of more lines than this on the other version would take too long.
 _MAX_SOUGHT_LINES = 2000
 # Searching more text than this for counters and clocks would hold up the store's other writers.

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
+from sitecrawler.extract.lazy_regex import lazy_regex
+
 # Aligning two sequences takes time and memory in proportion to the product of their lengths.
 _MAX_ALIGNED_CELLS = 25_000_000
 # A diff keeps this many characters of removed lines, and as many of added ones.
@@ -14,7 +16,7 @@ MAX_SIDE_LENGTH = 200_000
 _MAX_CONTEXT_LENGTH = 200
 _CUT_MARK = "\\ The rest of this diff is left out"
 # A word is a number with its separators, a run of letters of a script with spaces, or any other single character.
-_WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d\u0e00-\u0eff\u2e80-\u9fff\uf900-\ufaff]+|.", re.DOTALL)
+_WORD = lazy_regex(r"\d+(?:[.,]\d+)*|[^\W\d\u0e00-\u0eff\u2e80-\u9fff\uf900-\ufaff]+|.", re.DOTALL)
 
 
 class Hunk(NamedTuple):

@@ -7,19 +7,20 @@ from collections.abc import Sequence
 from selectolax.lexbor import LexborHTMLParser
 
 from sitecrawler.extract.file_types import FILE_EXTENSIONS, get_extension
+from sitecrawler.extract.lazy_regex import lazy_regex
 
-_NEIGHBOUR = re.compile(
+_NEIGHBOUR = lazy_regex(
     r"\W*(?:[上下前后]一[篇条则]|(?:previous|prev|next)(?: (?:post|article|story|item))?\s?[:：])", re.I
 )
-_SUGGESTIONS = re.compile(
+_SUGGESTIONS = lazy_regex(
     r"\W*(?:(?:相关|相關|推荐|热门|热点|最新|更多|其他|延伸)(?:阅读|文章|新闻|信息|资讯|链接|内容|推荐|公告|项目)|猜你喜欢|推荐"
     r"|(?:related|recommended|popular|trending|most read|latest|more|similar)(?: \w+)?"
     r"|you m\w+ also like|read next)\W*",
     re.IGNORECASE,
 )
 # A list of links may show a bullet and a date beside each.
-_BESIDE_LINK = re.compile(r"[\W\d_年月日]+")
-_FILE_WORD = re.compile(r"附件|下载|attachment|download|\.(?:pdf|docx?|xlsx?|zip|rar)\b", re.IGNORECASE)
+_BESIDE_LINK = lazy_regex(r"[\W\d_年月日]+")
+_FILE_WORD = lazy_regex(r"附件|下载|attachment|download|\.(?:pdf|docx?|xlsx?|zip|rar)\b", re.IGNORECASE)
 # Parsing more markup than this is left to the sandbox.
 _MAX_MARKUP_LENGTH = 200_000
 

@@ -11,6 +11,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from sitecrawler.extract.date_formats import MONTH
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.items import Page
 
 _NUMBER = r"\d+(?:,\d{3})*"
@@ -103,17 +104,17 @@ _TERM_WORD = (
     r"截[止至]|开[标启始]|递交|提交|投标|报[名价]|有效|期限|结束|举行|召开|[至止前]"
     r"|\b(?:deadline|due|clos|until|through|before|by\b|open|expir|end|start|submi|bid|meeting)"
 )
-_DATE_LABEL = re.compile(r"时间|日期|\b(?:date|time|when)\b|[:：]$", re.IGNORECASE)
+_DATE_LABEL = lazy_regex(r"时间|日期|\b(?:date|time|when)\b|[:：]$", re.IGNORECASE)
 _BARE_CLOCK = rf"\d:\d\d:\d\d|{_WEEKDAY}"
 _RECENT_DAY = rf"(?<!\w)(?:今天|昨天|前天|today|yesterday)(?:,? ?(?:at )?{_TIME})?(?![\w'])"
 # Lists put these beside a title for its first days, or while it is pinned.
-_BADGE = re.compile(
+_BADGE = lazy_regex(
     r"[\[【(（]\s?(?:new|hot|top|pinned|新|最新|热|置顶)!?\s?[\]】)）]|(?:\s|(?<=[^\x00-\x7f]))(?:NEW|HOT|new)!?$|^置顶"
 )
-_TRAILING_COUNT = re.compile(r"(.*)[\[(（](?!(?:19|20)\d\d\D)(\d{1,9})[\])）]")
+_TRAILING_COUNT = lazy_regex(r"(.*)[\[(（](?!(?:19|20)\d\d\D)(\d{1,9})[\])）]")
 # A tender that is repeated may number its rounds as a list counts a title's readers, but only up to about this.
 _MAX_ROUND = 5
-_NOT_WORD = re.compile(r"[\W_]+")
+_NOT_WORD = lazy_regex(r"[\W_]+")
 _MAX_LABEL_LENGTH = 40
 _MAX_BYLINE_LENGTH = 100
 _MAX_ZONE_OFFSET = timedelta(hours=14)

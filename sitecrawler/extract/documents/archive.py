@@ -1,7 +1,6 @@
 """Reads the documents in a zip archive as one document."""
 
 import posixpath
-import re
 from collections.abc import Callable, Iterator
 
 from sitecrawler.exceptions import PageError
@@ -16,11 +15,12 @@ from sitecrawler.extract.documents.files import (
 )
 from sitecrawler.extract.documents.titles import choose_title
 from sitecrawler.extract.documents.zip_package import TooManyFilesError, ZipPackage
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.text import normalize_space
 
 _MORE_LOSSES = ", and other files were not read in full either"
 # These are macOS's resource forks and Office's lock files, which have the extension of the file that they belong to.
-_SYSTEM_FILE = re.compile(r"(?:^|/)(?:__MACOSX/|\._|~\$)")
+_SYSTEM_FILE = lazy_regex(r"(?:^|/)(?:__MACOSX/|\._|~\$)")
 
 
 def parse_archive(

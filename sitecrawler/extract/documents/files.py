@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from sitecrawler.extract.file_types import FILE_EXTENSIONS, LEADING_PADDING, has_file_signature
+from sitecrawler.extract.lazy_regex import lazy_regex
 
 MAX_CHARACTERS = 2_000_000
 TRUNCATED_MESSAGE = f"its text was cut at {MAX_CHARACTERS:,} characters"
@@ -15,10 +16,10 @@ BINARY_EXTENSIONS = _OLD_OFFICE_EXTENSIONS | {"docx", "ofd", "pdf", "pptx", "xls
 READABLE_EXTENSIONS = BINARY_EXTENSIONS | {"zip"}
 TEXT_EXTENSIONS = frozenset(["csv", "md", "tsv", "txt"])
 
-_OLD_OFFICE_TYPE = re.compile(r"/(?:x-|vnd\.)?(?:ms-?(?:word|excel|powerpoint)|rtf)$")
-_NEW_FORMAT_TYPE = re.compile(r"/(?:x-)?(?:pdf|ofd)$|officedocument")
+_OLD_OFFICE_TYPE = lazy_regex(r"/(?:x-|vnd\.)?(?:ms-?(?:word|excel|powerpoint)|rtf)$")
+_NEW_FORMAT_TYPE = lazy_regex(r"/(?:x-)?(?:pdf|ofd)$|officedocument")
 _TEXT_TYPES = ("text/plain", "text/csv", "text/markdown", "text/tab-separated-values")
-_GENERIC_TYPE = re.compile(r"^$|octet-stream|download")
+_GENERIC_TYPE = lazy_regex(r"^$|octet-stream|download")
 
 # A zip names its first member at byte 30, so an Office or OFD file is recognized before the download is complete.
 _ZIPPED_DOCUMENT = re.compile(

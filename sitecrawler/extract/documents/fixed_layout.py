@@ -1,11 +1,11 @@
 """Holds the rules that PDF and OFD files share, since both place characters on pages and mark no paragraphs."""
 
-import re
 from collections import Counter
 from itertools import groupby
 from typing import NamedTuple
 
 from sitecrawler.extract.documents.titles import is_heading
+from sitecrawler.extract.lazy_regex import lazy_regex
 
 # A scanned page may still have a little text, such as its number or the name of the scanning app.
 MAX_CHARACTERS_ON_SCAN = 20
@@ -15,11 +15,11 @@ _HEADING_LINES = 10
 _MIN_HEADING_RATIO = 1.1
 
 # A font with no mapping from glyphs to Unicode gives these characters.
-_UNMAPPED = re.compile("[\x00\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
+_UNMAPPED = lazy_regex("[\x00\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _PAGE_NUMBER = r"(?:[-—–] *\d+ *[-—–]|\d{1,3}(?: */ *\d+)?|第 *\d+ *页(?:[ ,，/]*共 *\d+ *页)?)"
-_PAGE_NUMBER_LINE = re.compile(rf"\A *{_PAGE_NUMBER} *\r?\n|\r?\n *{_PAGE_NUMBER}\s*\Z")
-_NUMBERED_SECTION = re.compile(r"[一二三四五六七八九十]+[、．.]|第.{1,3}[章节]|\d{1,2}(?:\.\d+)*[.、 ]")
-_NEWLINE_BESIDE_CHINESE = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n|\n(?=[\u3000-\u9fff\uff00-\uffef])")
+_PAGE_NUMBER_LINE = lazy_regex(rf"\A *{_PAGE_NUMBER} *\r?\n|\r?\n *{_PAGE_NUMBER}\s*\Z")
+_NUMBERED_SECTION = lazy_regex(r"[一二三四五六七八九十]+[、．.]|第.{1,3}[章节]|\d{1,2}(?:\.\d+)*[.、 ]")
+_NEWLINE_BESIDE_CHINESE = lazy_regex(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n|\n(?=[\u3000-\u9fff\uff00-\uffef])")
 
 
 class SizedLine(NamedTuple):

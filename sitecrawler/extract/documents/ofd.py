@@ -2,7 +2,6 @@
 
 import math
 import posixpath
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice, repeat
@@ -21,16 +20,17 @@ from sitecrawler.extract.documents.fixed_layout import (
     remove_page_number,
 )
 from sitecrawler.extract.documents.zip_package import ZipBombError, ZipPackage
+from sitecrawler.extract.lazy_regex import lazy_regex
 
 _CORRUPT = "the OFD file is corrupt"
 _MISSING = "missing"
 # A space or a control character may be written as a backslash and four hex digits.
-_ESCAPE = re.compile(r"\\(00[01][0-9A-Fa-f]|0020)")
+_ESCAPE = lazy_regex(r"\\(00[01][0-9A-Fa-f]|0020)")
 # This stands for a glyph whose character is not given.
 _PLACEHOLDER = "¤"
 _MAX_PATHS_ON_BLANK_PAGE = 50
 _USUAL_SIZE = 3.7
-_STEP = re.compile(r"(?:g\s+(\d{1,9})\s+)?(-?\d*\.?\d+(?:[eE]-?\d+)?)")
+_STEP = lazy_regex(r"(?:g\s+(\d{1,9})\s+)?(-?\d*\.?\d+(?:[eE]-?\d+)?)")
 # A line ends at a vertical step, and a word at a gap, of this share of the font size.
 _LINE_STEP, _WORD_GAP = 0.6, 0.45
 _FIRST_WIDE_CHARACTER = "\u2e80"

@@ -11,6 +11,7 @@ from lxml import etree
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.documents.files import RawDocument
 from sitecrawler.extract.documents.zip_package import ZipPackage
+from sitecrawler.extract.lazy_regex import lazy_regex
 
 _OOXML = "application/vnd.openxmlformats-officedocument"
 _CONTENT_TYPES = {
@@ -22,14 +23,14 @@ _CONTENT_TYPES = {
     "pptx": f"{_OOXML}.presentationml.presentation",
 }
 _FORMAT_BY_FOLDER = {"word": "docx", "xl": "xlsx", "ppt": "pptx"}
-_MEDIA_PART = re.compile(r"\w+/(?:media|fonts)/")
-_WORD_MARGIN_PART = re.compile(r"word/(?:header|footer)\w*\.xml")
+_MEDIA_PART = lazy_regex(r"\w+/(?:media|fonts)/")
+_WORD_MARGIN_PART = lazy_regex(r"word/(?:header|footer)\w*\.xml")
 _PRINT_MARGINS = re.compile(rb"<((?:\w+:)?headerFooter)\b[^<>]*+(?<!/)>.*?(?:</\1>|\Z)", re.DOTALL)
 # Excel and PowerPoint write a control character as _x000D_, and the underscore of such a text as _x005F_.
-_ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")
+_ESCAPE = lazy_regex(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")
 _PROPERTIES = "docProps/core.xml"
 # office_oxide inserts this notice into text that it has truncated.
-_TRUNCATION_NOTICE = re.compile(r"\[(?:output|workbook) truncated: [^]]*]")
+_TRUNCATION_NOTICE = lazy_regex(r"\[(?:output|workbook) truncated: [^]]*]")
 _ENCRYPTED = "the Office file is encrypted"
 _CORRUPT = "the Office file is corrupt"
 

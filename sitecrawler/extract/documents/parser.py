@@ -1,6 +1,5 @@
 """Extracts the title, text and date of a document. This runs in the sandbox, and imports parsers on demand."""
 
-import re
 import unicodedata
 from dataclasses import replace
 from functools import partial
@@ -26,10 +25,11 @@ from sitecrawler.extract.documents.titles import choose_title
 from sitecrawler.extract.documents.zip_package import UnpackBudget, ZipPackage
 from sitecrawler.extract.file_types import LEADING_PADDING
 from sitecrawler.extract.layout import build_layout
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.text import normalize_space
 
-_LINE = re.compile(r"[^\n\r\v\f]+")
-_OFFICE_XML = re.compile(r"<\?mso-application|<(?:w:wordDocument|pkg:package|(?:ss:)?Workbook)\b")
+_LINE = lazy_regex(r"[^\n\r\v\f]+")
+_OFFICE_XML = lazy_regex(r"<\?mso-application|<(?:w:wordDocument|pkg:package|(?:ss:)?Workbook)\b")
 
 _MAX_NESTED_ARCHIVES = 3
 # Text takes at most four bytes for a character.
@@ -47,11 +47,11 @@ _RADICALS |= {
     ⻗雨 ⻘青 ⻙韦 ⻚页 ⻛风 ⻜飞 ⻝食 ⻡首 ⻢马 ⻣骨 ⻤鬼 ⻥鱼 ⻦鸟 ⻧卤 ⻨麦 ⻩黄
     ⻪黾 ⻫斉 ⻬齐 ⻭歯 ⻮齿 ⻯竜 ⻰龙 ⻱龜 ⻲亀 ⻳龟 ⼾户""".split()
 }
-_RADICAL = re.compile(f"[{''.join(_RADICALS)}]")
-_COMPATIBILITY_IDEOGRAPHS = re.compile("[\uf900-\ufaff]+")
+_RADICAL = lazy_regex(f"[{''.join(_RADICALS)}]")
+_COMPATIBILITY_IDEOGRAPHS = lazy_regex("[\uf900-\ufaff]+")
 _CJK_CHARACTER = "[\u3005\u3007\u3041-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]"
-_SPACE_IN_CHINESE = re.compile(f"(?<={_CJK_CHARACTER}) (?={_CJK_CHARACTER})")
-_NEWLINE_IN_CHINESE = re.compile(f"(?:(?<={_CJK_CHARACTER})|(?<=[，、]))\n(?={_CJK_CHARACTER})")
+_SPACE_IN_CHINESE = lazy_regex(f"(?<={_CJK_CHARACTER}) (?={_CJK_CHARACTER})")
+_NEWLINE_IN_CHINESE = lazy_regex(f"(?:(?<={_CJK_CHARACTER})|(?<=[，、]))\n(?={_CJK_CHARACTER})")
 
 
 def parse_document(kind: DocumentFormat, decoded: str, file: DownloadedFile) -> ParsedDocument | None:

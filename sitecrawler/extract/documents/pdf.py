@@ -1,7 +1,6 @@
 """Extracts the text of a PDF, and counts the pages whose text cannot be extracted."""
 
 import math
-import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
@@ -18,8 +17,9 @@ from sitecrawler.extract.documents.fixed_layout import (
     is_unmapped,
     remove_page_number,
 )
+from sitecrawler.extract.lazy_regex import lazy_regex
 
-_LINE = re.compile(r"\S[^\r\n]*")
+_LINE = lazy_regex(r"\S[^\r\n]*")
 
 
 def parse_pdf(body: bytes) -> RawDocument:

@@ -4,13 +4,14 @@ import re
 
 from sitecrawler.extract.documents.files import READABLE_EXTENSIONS
 from sitecrawler.extract.file_types import FILE_EXTENSIONS
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.text import normalize_space
 
 _MAX_TITLE_LENGTH = 120
 _TITLE_LINES = 5
 # A line of this length that goes on in lower case on the next is a paragraph that wraps.
 _WRAPPED_LINE_LENGTH = 70
-_USELESS_TITLE = re.compile(
+_USELESS_TITLE = lazy_regex(
     rf"""^microsoft\ (?:office\ )?(?:word|excel|powerpoint)\ - | ^新建 | ^[a-z]:\\ | [\ufffd] | [\xa1-\xff]{{4}}
     | \.(?:{"|".join(sorted(READABLE_EXTENSIONS | FILE_EXTENSIONS))}|txt|dvi|tex|indd|cdr|qx[dp]|pub|pages|ps|html?)$
     | ^[\W\d_]* (?:
@@ -21,13 +22,13 @@ _USELESS_TITLE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # This matches a file's name without its extension, such as W020260405 or final_report.
-_CODE_NAME = re.compile(r"(?=.*(?:[\d_]|-.*-))[!-~]+")
+_CODE_NAME = lazy_regex(r"(?=.*(?:[\d_]|-.*-))[!-~]+")
 # Official Chinese papers begin with the name of their office and a reference number, above the heading.
-_LETTERHEAD = re.compile(r".{2,30}[局厅部委会府室院校学司心处]文件|.{1,12}[〔\[【(（] ?\d{4} ?[〕\]】)）][\d ]+号")
-_SENTENCE = re.compile(r"[。；]|，.*，|[，,;]$|(?:\S+ ){4}\S*[a-z]{4}\.(?:$| )")
-_FILE_EXTENSION = re.compile(r"\.[A-Za-z0-9]{1,8}$")
-_MARKDOWN_HEADING = re.compile(r"^#{1,6} ")
-_GENERIC_LINK_TEXT = re.compile(
+_LETTERHEAD = lazy_regex(r".{2,30}[局厅部委会府室院校学司心处]文件|.{1,12}[〔\[【(（] ?\d{4} ?[〕\]】)）][\d ]+号")
+_SENTENCE = lazy_regex(r"[。；]|，.*，|[，,;]$|(?:\S+ ){4}\S*[a-z]{4}\.(?:$| )")
+_FILE_EXTENSION = lazy_regex(r"\.[A-Za-z0-9]{1,8}$")
+_MARKDOWN_HEADING = lazy_regex(r"^#{1,6} ")
+_GENERIC_LINK_TEXT = lazy_regex(
     r"""(?:[\W\d_] | download | view | open | read | click | here | now | more | the | this | file | link | to
         | pdf | ofd | docx? | xlsx? | pptx? | zip | [km]i?b
         | 点击 | 请 | 此处 | 这里 | 立即 | 在线 | 下载 | 查看 | 预览 | 文件 | 附件(?!\s*\d))*+""",

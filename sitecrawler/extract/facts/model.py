@@ -7,13 +7,14 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple, Self
 
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.items import FactValue
 
 # These are the forms of ISO 8601 that sort as text, and that both search indexes read.
-STORED_DATE = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d)?(Z|[+-](0\d|1[0-7]):[0-5]\d)?)?", re.ASCII)
+STORED_DATE = lazy_regex(r"\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d)?(Z|[+-](0\d|1[0-7]):[0-5]\d)?)?", re.ASCII)
 # No database or index holds a larger whole number.
 MAX_NUMBER = 2**63 - 1
-_FACT_NAME = re.compile(r"[^\W\d_][\w-]{0,39}")
+_FACT_NAME = lazy_regex(r"[^\W\d_][\w-]{0,39}")
 # Before a colon, these mean something else in a query.
 _RESERVED_NAMES = ("title", "http", "https")
 

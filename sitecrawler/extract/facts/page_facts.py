@@ -1,17 +1,17 @@
 """Gives a page its facts: those of the fields that its config has typed, and those of a procurement notice."""
 
-import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, tzinfo
 
 from sitecrawler.extract.facts.model import MAX_NUMBER, Fact, FactType, Quote, fits_type
 from sitecrawler.extract.facts.notices.gate import may_be_notice
 from sitecrawler.extract.facts.values import read_money, read_value
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.list_dates import convert_to_zone, parse_list_date
 from sitecrawler.items import FactValue, Page
 
 # A JSON API gives a date as 20260405, or in seconds or milliseconds since 1970.
-_DATE_IN_DIGITS = re.compile(r"\d{8}|\d{10}|\d{13}")
+_DATE_IN_DIGITS = lazy_regex(r"\d{8}|\d{10}|\d{13}")
 # A notice has one `currency` for both of these.
 _AMOUNTS = ("budget", "amount")
 

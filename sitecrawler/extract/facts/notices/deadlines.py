@@ -12,15 +12,16 @@ from sitecrawler.extract.facts.model import Fact
 from sitecrawler.extract.facts.notices.notice import Notice, UnclearError
 from sitecrawler.extract.facts.notices.vocabulary import term
 from sitecrawler.extract.facts.values import find_moments, write_dates_in_digits
+from sitecrawler.extract.lazy_regex import lazy_regex
 
 # A date is sought this far from the words that announce it.
 _REACH = 200
 _MAX_MENTIONS = 300
-_ENGLISH_TIME = re.compile(
+_ENGLISH_TIME = lazy_regex(
     r"(?:[ ,(@T-]|at|by){0,6}(?:\d\d?(?:[:.]\d\d){0,2}(?i: ?(?:[ap]\.?m\.?|noon))?|[Nn]oon)"
     r"(?: ?\(?[A-Z]{3,4}\b\)?|Z)?(?:\+\d\d:?\d\d|(?<=:\d\d:\d\d)-\d\d:\d\d)?"
 )
-_TIME_FIRST = re.compile(r"(?:\d\d?(?:[:.]\d\d)? ?(?:[ap]\.?m\.?|noon)|\d\d?:\d\d|noon)[^\d\n]{0,32}$", re.IGNORECASE)
+_TIME_FIRST = lazy_regex(r"(?:\d\d?(?:[:.]\d\d)? ?(?:[ap]\.?m\.?|noon)|\d\d?:\d\d|noon)[^\d\n]{0,32}$", re.IGNORECASE)
 
 
 class _Mention(NamedTuple):

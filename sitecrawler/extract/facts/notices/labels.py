@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from sitecrawler.extract.facts.notices.vocabulary import term
+from sitecrawler.extract.lazy_regex import lazy_regex
 
 MAX_LABEL_CHARACTERS = 40
 
@@ -17,13 +18,13 @@ _KNOWN_LABELS = (
     "winners.heading",
 )
 # In 中标(成交金额), the bracket holds the label's own end.
-_BRACKETS = re.compile(r"\((?!成交金额\))[^()]*\)|[()【】\[\]*■●◆]")
+_BRACKETS = lazy_regex(r"\((?!成交金额\))[^()]*\)|[()【】\[\]*■●◆]")
 # These are matched backwards from a colon. A Chinese label ends at any punctuation, and an English one has spaces.
-_REVERSED_CHINESE_LABEL = re.compile(
+_REVERSED_CHINESE_LABEL = lazy_regex(
     r" ?(?:\)[^()]{0,30}\( ?|[\u4e00-\u9fff/】【]|、(?![\d一二三四五六七八九十])"
     r"|(?<![A-Za-z\d])[A-Za-z\d]{1,2}(?![A-Za-z\d.-]))+"
 )
-_REVERSED_ENGLISH_LABEL = re.compile(r" ?(?:\)[^()]{0,30}\(|\d{1,2} (?=toL)|[A-Za-z#/&'_.]| (?!\.))+")
+_REVERSED_ENGLISH_LABEL = lazy_regex(r" ?(?:\)[^()]{0,30}\(|\d{1,2} (?=toL)|[A-Za-z#/&'_.]| (?!\.))+")
 _DIGITS = str.maketrans("一二三四五六七八九ⅠⅡⅢⅣⅤⅥ", "123456789123456")
 
 

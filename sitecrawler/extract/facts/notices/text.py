@@ -6,6 +6,7 @@ from bisect import bisect_right
 from itertools import islice
 
 from sitecrawler.extract.facts.notices.vocabulary import term
+from sitecrawler.extract.lazy_regex import lazy_regex
 
 # A notice states its facts within this many characters. The limit bounds the time that any page can take.
 MAX_CHARACTERS = 30_000
@@ -15,8 +16,8 @@ ELLIPSIS = " … "
 
 _MAX_MARKUP_CHARACTERS = 500_000
 _MAX_DELETIONS = 100
-_STRUCK_OUT = re.compile(r"<(?:(s|del|strike)\b[^<>]{0,300}|(\w{1,6}) [^<>]{0,300}line-through[^<>]{0,300})>")
-_TAG = re.compile(r"<[^<>]*>")
+_STRUCK_OUT = lazy_regex(r"<(?:(s|del|strike)\b[^<>]{0,300}|(\w{1,6}) [^<>]{0,300}line-through[^<>]{0,300})>")
+_TAG = lazy_regex(r"<[^<>]*>")
 
 _HAN = "[\u4e00-\u9fff]"
 _PUNCTUATION = "（），；？"
@@ -25,20 +26,20 @@ _ASCII_PUNCTUATION = str.maketrans(_PUNCTUATION, "(),;?")
 _ASCII_FORMS = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F) if chr(code) not in _PUNCTUATION}
 _ASCII_FORMS |= str.maketrans({"￥": "¥", "\xa0": " ", "\u3000": " ", "\u200b": "", "\r": "", "︰": ":", "∶": ":"})
 # Labels are spaced out to line up, as in "名 称". Editors and PDFs break dates anywhere.
-_SPACED_OUT = re.compile(
+_SPACED_OUT = lazy_regex(
     rf"(?<!{_HAN}){_HAN}(?: {_HAN}){{1,7}}(?!{_HAN})"
     r"|2\s?0\s?\d\s?\d\s?年\s?\d\s?(?:\d\s?)?月\s?\d\s?(?:\d\s?)?日"
     r"(?:\s?(?:[上下]\s?午\s?)?\d\s?(?:\d\s?)?[:时点](?:\s?\d\s?\d(?:\s?分)?)?)?"
 )
 # A line that starts with punctuation or a unit continues the line before it, as does one after an opening bracket.
-_BROKEN_LINE = re.compile(
+_BROKEN_LINE = lazy_regex(
     r"\n(?=[、:，,。）)；;]|\.\d|-\w|[(（]?万?元[)）整]?(?!\w)|[(（]北京时间|[至号]$)"
     r"|(?<=[(（¥、至])\n|(?<=[a-zA-Z\d]-)\n|(?<=人民币)\n(?=[\d¥])",
     re.MULTILINE,
 )
-_BARS = re.compile(r"^ ?\| ?| ?\| ?$|^ | $", re.MULTILINE)
+_BARS = lazy_regex(r"^ ?\| ?| ?\| ?$|^ | $", re.MULTILINE)
 # In a PDF, a full line of prose runs on into the next, unless that has a number or a label of its own.
-_WRAPPED_LINE = re.compile(
+_WRAPPED_LINE = lazy_regex(
     r"(?<=[^\n\t]{28}[^\n\t。；;.:])\n"
     r"(?![\d一二三四五六七八九十]{1,3}[、.]|[(（]|[^\n\d]{0,14}:)"
 )

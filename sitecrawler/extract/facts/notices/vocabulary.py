@@ -5,7 +5,9 @@ import tomllib
 from functools import cache
 from importlib.resources import files
 
-_REFERENCE = re.compile(r"\{([a-z_]+\.[a-z_]+)\}")
+from sitecrawler.extract.lazy_regex import lazy_regex
+
+_REFERENCE = lazy_regex(r"\{([a-z_]+\.[a-z_]+)\}")
 
 
 @cache
