@@ -38,7 +38,7 @@ _PICTURE_EXTENSION = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg)(?:$|\?)", re
 
 
 @dataclass(frozen=True, slots=True)
-class FeedEntry:
+class ParsedFeedItem:
     """Holds what feedparser read from one item or entry, and its element, to which a config's selectors apply."""
 
     node: ElementNode
@@ -59,7 +59,7 @@ class FeedEntry:
         return self.link or self.permalink or self.enclosure or self.related_link
 
 
-def read_feed_items(feed: FeedNode, items: Selector, base_url: str) -> list[FeedEntry] | None:
+def read_feed_items(feed: FeedNode, items: Selector, base_url: str) -> list[ParsedFeedItem] | None:
     """Return the items of a feed that `items` selects, or None if it selects anything but items or entries."""
     if items.language not in (SelectorLanguage.CSS, SelectorLanguage.XPATH):
         return None
@@ -91,7 +91,7 @@ def is_one_of(rule: object, selectors: tuple[str, ...]) -> bool:
     return (f"{rule.expression}@{rule.attribute}" if rule.attribute else rule.expression) in selectors
 
 
-def choose_hrefs(items: list[FeedEntry], selector: Selector | None) -> list[str | None]:
+def choose_hrefs(items: list[ParsedFeedItem], selector: Selector | None) -> list[str | None]:
     """Return the address of each item, given the config's `fields.url`.
 
     A selector of the feed's standard link gives way to feedparser. In a feed with no <link>, the guid and the enclosure
@@ -110,7 +110,7 @@ def choose_hrefs(items: list[FeedEntry], selector: Selector | None) -> list[str 
     return chosen
 
 
-def may_lack_links(items: list[FeedEntry], rule: object) -> bool:
+def may_lack_links(items: list[ParsedFeedItem], rule: object) -> bool:
     """Return whether items that all have no address are still rows. They are not if `fields.url` may be at fault."""
     return rule is None or (is_one_of(rule, ("guid",)) and any(item.guid for item in items))
 
@@ -158,14 +158,14 @@ def _parse_entries(markup: str, base_url: str) -> list[Any]:
     return list(parsed.entries)
 
 
-def _build_item(node: ElementNode, entry: Any, base_url: str) -> FeedEntry:
+def _build_item(node: ElementNode, entry: Any, base_url: str) -> ParsedFeedItem:
     values = {key: value for key, value in dict.items(entry) if isinstance(value, str)}
     title = values.get("title", "")
     is_html = "html" in entry.get("title_detail", {}).get("type", "")
     guid = _ESCAPED_AMPERSAND.sub("&", values.get("literalguid") or values.get("id", "")).strip()
     is_permalink = entry.get("guidislink") and _URL_START.match(guid)
     enclosure = _find_link(entry, "enclosure", base_url)
-    return FeedEntry(
+    return ParsedFeedItem(
         node=node,
         title=MarkupNode(title).text if is_html else strip_markup(title),
         date=values.get("published") or values.get("updated") or values.get("created", ""),

@@ -29,7 +29,7 @@ from sitecrawler.lists.anchors import find_row_href, find_row_title, get_href, g
 from sitecrawler.lists.feed_parser import (
     DATE_SELECTORS,
     TITLE_SELECTORS,
-    FeedEntry,
+    ParsedFeedItem,
     choose_hrefs,
     is_one_of,
     may_lack_links,
@@ -105,7 +105,7 @@ class RowParser:
         unlinked_rows, unsure = self._find_unlinked_rows(parsed)
         return self._check_rows([(node, row or unlinked_rows.get(node)) for node, row in parsed], unsure)
 
-    def parse_feed(self, items: list[FeedEntry]) -> list[Row]:
+    def parse_feed(self, items: list[ParsedFeedItem]) -> list[Row]:
         """Return one row for each distinct item of a feed. Raises SelectorError as `parse_matches` does."""
         rule = self._config.fields.get("url")
         values = [self._extract_feed_values(item) for item in items]
@@ -137,14 +137,14 @@ class RowParser:
     def _extract_values(self, node: Node) -> dict[str, str]:
         return extract_fields(node, {name: rule for name, rule in self._config.fields.items() if name != "url"}, {})
 
-    def _extract_feed_values(self, item: FeedEntry) -> dict[str, str]:
+    def _extract_feed_values(self, item: ParsedFeedItem) -> dict[str, str]:
         """Return the values of an item's fields, with feedparser's title unless the config selects another."""
         values = self._extract_values(item.node)
         if is_one_of(self._config.fields.get("title"), TITLE_SELECTORS) or "title" not in values:
             values["title"] = item.title
         return values
 
-    def _build_feed_row(self, item: FeedEntry, url: str | None, values: dict[str, str]) -> Row:
+    def _build_feed_row(self, item: ParsedFeedItem, url: str | None, values: dict[str, str]) -> Row:
         rule = self._config.fields.get("published")
         others = {name: value for name, value in values.items() if name != "title"}
         row = self._fill_row(item.node, url or "", values["title"], others)
