@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from sqlalchemy import Connection, select
 
 from sitecrawler.alerts import saved_alerts
-from sitecrawler.alerts.notifications import Heading, Notification
-from sitecrawler.alerts.outbox import Delivery
+from sitecrawler.alerts.notifications import MessageHeading, Notification
+from sitecrawler.alerts.outbox import OutboxEntry
 from sitecrawler.alerts.receivers import Receiver
 from sitecrawler.alerts.receivers.packing import TextReceiver
 from sitecrawler.alerts.rules import Alert, AlertError, get_service_language, read_query
@@ -32,14 +32,14 @@ _MAX_SEPARATE_ALERTS = 3
 class Burst:
     """Holds notifications that go under one heading, and their entries in the outbox by event's id."""
 
-    heading: Heading
+    heading: MessageHeading
     notifications: list[Notification] = field(default_factory=list)
-    deliveries: dict[int, Delivery] = field(default_factory=dict)
+    deliveries: dict[int, OutboxEntry] = field(default_factory=dict)
 
 
 def load_bursts(
-    connection: Connection, due: Sequence[Delivery], receiver: Receiver
-) -> tuple[list[Burst], list[Delivery]]:
+    connection: Connection, due: Sequence[OutboxEntry], receiver: Receiver
+) -> tuple[list[Burst], list[OutboxEntry]]:
     """Return the bursts of these entries, and the entries whose event or page has been forgotten since.
 
     Events that have failed before are kept from the others, so that they block none. A program gets each of them alone.
@@ -52,7 +52,7 @@ def load_bursts(
     headings = {event_id: matched_by[event_id][0].heading for event_id in notifications}
     is_for_people = isinstance(receiver, TextReceiver)
     shared = _share_headings(headings.values()) if is_for_people else {}
-    bursts: dict[tuple[Heading, bool] | int, Burst] = {}
+    bursts: dict[tuple[MessageHeading, bool] | int, Burst] = {}
     for delivery in due:
         if heading := headings.get(delivery.event_id):
             heading = shared.get(heading, heading)
@@ -64,12 +64,12 @@ def load_bursts(
     return list(bursts.values()), [delivery for delivery in due if delivery.event_id not in notifications]
 
 
-def _share_headings(headings: Iterable[Heading]) -> dict[Heading, Heading]:
+def _share_headings(headings: Iterable[MessageHeading]) -> dict[MessageHeading, MessageHeading]:
     """Map the headings of alerts that are too many to keep apart to one that names the first of them."""
     alike = defaultdict(list)
     for heading in dict.fromkeys(headings):
         alike[replace(heading, alert="")].append(heading)
-    shared: dict[Heading, Heading] = {}
+    shared: dict[MessageHeading, MessageHeading] = {}
     for common, group in alike.items():
         if len(group) > _MAX_SEPARATE_ALERTS:
             names = ", ".join(heading.alert for heading in group[:_MAX_SEPARATE_ALERTS] if heading.alert)

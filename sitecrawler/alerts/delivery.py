@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from sitecrawler.alerts import outbox, receiver_states
 from sitecrawler.alerts.bursts import Burst, load_bursts
-from sitecrawler.alerts.outbox import Delivery
+from sitecrawler.alerts.outbox import OutboxEntry
 from sitecrawler.alerts.receivers import Answer, Message, Outcome, Receiver
 from sitecrawler.alerts.receivers.packing import TextReceiver
 from sitecrawler.exceptions import LockLostError
@@ -84,7 +84,7 @@ class ReceiverDelivery:
         else:
             self._database.write(receiver_states.set_problem, self._key, self.problem)
 
-    def _list_due(self) -> list[Delivery]:
+    def _list_due(self) -> list[OutboxEntry]:
         due = self._database.read(outbox.list_due, self._key)
         return [delivery for delivery in due if delivery.event_id not in self._refusals][:_MAX_BURST_EVENTS]
 
@@ -103,7 +103,7 @@ class ReceiverDelivery:
             lock.release()
         return True
 
-    async def _send_due(self, due: Sequence[Delivery], lock: Lock) -> None:
+    async def _send_due(self, due: Sequence[OutboxEntry], lock: Lock) -> None:
         bursts, forgotten = self._database.read(load_bursts, due, self._receiver)
         if forgotten:
             self._database.write(outbox.mark_sent, self._key, forgotten)

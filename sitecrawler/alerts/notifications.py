@@ -29,7 +29,7 @@ class Notification:
 
 
 @dataclass(frozen=True, slots=True)
-class Heading:
+class MessageHeading:
     """Says which alert a message comes from, in which language it is written, and whether it is the daily digest."""
 
     # The alert of SITECRAWLER_WEBHOOK has no name.

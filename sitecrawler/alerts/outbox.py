@@ -28,7 +28,7 @@ class Match(NamedTuple):
     state: DeliveryState = DeliveryState.DUE
 
 
-class Delivery(NamedTuple):
+class OutboxEntry(NamedTuple):
     """Holds one event that is due for a receiver, the alerts that have matched it, and its failed attempts."""
 
     first_event_id: int
@@ -75,7 +75,7 @@ def count_unsent(connection: Connection) -> dict[tuple[int, str, str], int]:
     return {(row.alert_id, row.receiver, row.state): row.total for row in rows}
 
 
-def list_due(connection: Connection, receiver: str) -> list[Delivery]:
+def list_due(connection: Connection, receiver: str) -> list[OutboxEntry]:
     """Return what is due for `receiver`, with the fewest failed attempts first, and then in order of arrival.
 
     The items that arrived in one run of a list are in the list's order.
@@ -84,20 +84,20 @@ def list_due(connection: Connection, receiver: str) -> list[Delivery]:
     tables = deliveries.outerjoin(events, events.c.id == deliveries.c.event_id).outerjoin(list_rows, is_row)
     query = select(deliveries).select_from(tables).where(_IS_DUE, deliveries.c.receiver == receiver)
     order = events.c.run_id, func.coalesce(list_rows.c.id, 0), events.c.id, deliveries.c.alert_id
-    found: dict[int, Delivery] = {}
+    found: dict[int, OutboxEntry] = {}
     for row in connection.execute(query.order_by(deliveries.c.attempts, *order)):
-        delivery = found.setdefault(row.first_event_id, Delivery(row.first_event_id, row.event_id, [], row.attempts))
+        delivery = found.setdefault(row.first_event_id, OutboxEntry(row.first_event_id, row.event_id, [], row.attempts))
         delivery.alert_ids.append(row.alert_id)
     return list(found.values())
 
 
-def mark_sent(connection: Connection, receiver: str, sent: Iterable[Delivery]) -> None:
+def mark_sent(connection: Connection, receiver: str, sent: Iterable[OutboxEntry]) -> None:
     """Record that the receiver has accepted these events, for every alert that has matched them."""
     statement = update(deliveries).where(_IS_NEWS).values(state=DeliveryState.SENT)
     connection.execute(statement, _to_parameters(receiver, sent))
 
 
-def record_failed_attempt(connection: Connection, receiver: str, failed: Iterable[Delivery]) -> None:
+def record_failed_attempt(connection: Connection, receiver: str, failed: Iterable[OutboxEntry]) -> None:
     """Add one to the failed attempts of these events. They are then sent last, and apart from the others."""
     statement = update(deliveries).where(_IS_NEWS).values(attempts=deliveries.c.attempts + 1)
     connection.execute(statement, _to_parameters(receiver, failed))
@@ -145,5 +145,5 @@ def _find_first_events(connection: Connection, event_ids: Collection[int]) -> di
     return {event_id: first_ids[event_id] for event_id in event_ids if event_id in first_ids}
 
 
-def _to_parameters(receiver: str, batch: Iterable[Delivery]) -> list[dict[str, object]]:
+def _to_parameters(receiver: str, batch: Iterable[OutboxEntry]) -> list[dict[str, object]]:
     return [{"to": receiver, "news": delivery.first_event_id} for delivery in batch]

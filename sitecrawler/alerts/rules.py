@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection
 
-from sitecrawler.alerts.notifications import Heading
+from sitecrawler.alerts.notifications import MessageHeading
 from sitecrawler.alerts.receivers import Receiver, SendOptions, parse_receiver
 from sitecrawler.config.values import suggest_name
 from sitecrawler.config.variables import VariableExpander
@@ -97,8 +97,8 @@ class Alert:
     next_digest_at: str | None = None
 
     @property
-    def heading(self) -> Heading:
-        return Heading(self.name, self.language, is_digest=self.digest is not None)
+    def heading(self) -> MessageHeading:
+        return MessageHeading(self.name, self.language, is_digest=self.digest is not None)
 
     def get_next_digest(self, now: datetime) -> str | None:
         """Return the first time after `now` at which the digest is due, in UTC, or None if the alert has no digest."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from sitecrawler.alerts.notifications import Heading
+from sitecrawler.alerts.notifications import MessageHeading
 from sitecrawler.alerts.receivers import Outcome, SendOptions, parse_receiver
 from sitecrawler.items import PAGE_FIELDS
 from sitecrawler.store.events import EventKind
@@ -14,7 +14,7 @@ from tests.support.site import Reply, redirect
 
 
 def pack(notifications):
-    messages = parse_receiver("http://hooks.test/").pack(notifications, Heading("servers"))
+    messages = parse_receiver("http://hooks.test/").pack(notifications, MessageHeading("servers"))
     assert [one for message in messages for one in message.notifications] == notifications
     return [json.loads(message.body) for message in messages]
 

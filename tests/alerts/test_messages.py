@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sitecrawler.alerts.messages.escaping import escape_text, escape_url
 from sitecrawler.alerts.messages.markup import write_text
 from sitecrawler.alerts.messages.wording import DETAILS, Wording
-from sitecrawler.alerts.notifications import Heading
+from sitecrawler.alerts.notifications import MessageHeading
 from sitecrawler.store.events import EventKind
 from tests.support.notifications import make_notification
 
@@ -20,7 +20,7 @@ markup = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
 
 
 def describe(notification, language="en", detail=DETAILS[0]):
-    return write_text([Wording(Heading("", language)).describe(notification, detail)]).split("\n")
+    return write_text([Wording(MessageHeading("", language)).describe(notification, detail)]).split("\n")
 
 
 def describe_change(**values):
@@ -78,7 +78,7 @@ def test_a_source_is_broken_with_its_cause_and_recovers_with_none():
 
 
 def test_a_digest_says_so_in_its_heading():
-    wording = Wording(Heading("servers", is_digest=True))
+    wording = Wording(MessageHeading("servers", is_digest=True))
     told = [make_notification(1), make_notification(2, kind=EventKind.WITHDRAWN)]
     draft = wording.draft(told, [wording.describe(one, DETAILS[0]) for one in told], (2, 3))
     assert draft.heading == "servers: Daily digest · 1 new, 1 withdrawn (2/3) · sitecrawler"

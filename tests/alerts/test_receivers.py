@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import pytest
 
-from sitecrawler.alerts.notifications import Heading
+from sitecrawler.alerts.notifications import MessageHeading
 from sitecrawler.alerts.receivers import Outcome, SendOptions, parse_receiver
 from sitecrawler.store.events import EventKind
 from tests.support import chat_services
@@ -20,7 +20,7 @@ from tests.support.site import Reply, redirect, slowly
 
 ROBOTS = ["DingTalk", "WeCom", "Feishu"]
 CHATS = [*ROBOTS, "Slack", "Discord", "Telegram"]
-HEADING = Heading("服务器", "zh")
+HEADING = MessageHeading("服务器", "zh")
 HOSTILE = (
     '<!channel> <@all> <at user_id="all"></at> @everyone &lt;!here&gt; ![a](http://evil.test/a.png) ](x) evil.com '
     "<a href=//evil.test>b</a> <img src=x> www.evil.cn 10.0.0.1 =?utf-8?q?x?=\r\nBcc: thief@evil.test"
@@ -86,7 +86,7 @@ def test_huge_texts_and_urls_hold_up_nothing(service):
         make_notification(3, kind=EventKind.CHANGED, changes=changes, diff=f"@@ -1 +1 @@\n-{huge}\n+b"),
         replace(make_notification(4), kind=EventKind.BROKEN, page=None, cause=huge),
     ]
-    deliver(service, notifications, Heading(huge))
+    deliver(service, notifications, MessageHeading(huge))
     assert get_links(service.text) == [notifications[0].page.url, "http://notices.test/", notifications[2].page.url]
 
 

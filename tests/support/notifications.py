@@ -2,7 +2,7 @@
 
 import asyncio
 
-from sitecrawler.alerts.notifications import Heading, Notification
+from sitecrawler.alerts.notifications import MessageHeading, Notification
 from sitecrawler.alerts.receivers import parse_receiver
 from sitecrawler.items import Page
 from sitecrawler.store.events import EventKind
@@ -23,4 +23,4 @@ def make_notification(number, *, url=None, title=None, facts=None, **values):
 
 def send(url, options=None):
     receiver = parse_receiver(url, options=options)
-    return asyncio.run(receiver.send(receiver.pack_test(Heading("servers"))))
+    return asyncio.run(receiver.send(receiver.pack_test(MessageHeading("servers"))))

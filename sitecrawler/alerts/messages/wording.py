@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sitecrawler.alerts.messages.changes import describe_diff, describe_values
 from sitecrawler.alerts.messages.drafts import Draft, Paragraph, Span
 from sitecrawler.alerts.messages.escaping import escape_text, escape_url
-from sitecrawler.alerts.notifications import Heading, Notification
+from sitecrawler.alerts.notifications import MessageHeading, Notification
 from sitecrawler.extract.facts.display import summarize_facts
 from sitecrawler.i18n import N_, Translator
 from sitecrawler.items import Page
@@ -34,7 +34,7 @@ _MAX_NAME_BYTES = 90
 _SEPARATOR = " · "
 
 
-class Detail(NamedTuple):
+class DetailLevel(NamedTuple):
     """Says how much an entry tells."""
 
     title_bytes: int
@@ -45,18 +45,18 @@ class Detail(NamedTuple):
     has_source: bool
 
 
-DETAILS = (Detail(360, 600, 5, 5, True), Detail(240, 300, 2, 2, True), Detail(180, 150, 1, 0, False))
+DETAILS = (DetailLevel(360, 600, 5, 5, True), DetailLevel(240, 300, 2, 2, True), DetailLevel(180, 150, 1, 0, False))
 
 
 class Wording:
     """Words the messages of one alert. All that it takes from a notification is escaped."""
 
-    def __init__(self, heading: Heading) -> None:
+    def __init__(self, heading: MessageHeading) -> None:
         self._translator = Translator(heading.language)
         self._alert = escape_text(heading.alert, _MAX_NAME_BYTES)
         self._is_digest = heading.is_digest
 
-    def describe(self, notification: Notification, detail: Detail, *, links_to_site: bool = False) -> Paragraph:
+    def describe(self, notification: Notification, detail: DetailLevel, *, links_to_site: bool = False) -> Paragraph:
         """Return a notification's entry. Its first line ends with the linked title, or with the source's name."""
         if page := notification.page:
             title = escape_text(page.title, detail.title_bytes) or escape_text(page.url, detail.title_bytes)
@@ -91,14 +91,14 @@ class Wording:
     def _name(self, summary: str) -> str:
         return self._translator.gettext("{label}: {text}", label=self._alert, text=summary) if self._alert else summary
 
-    def _describe_changes(self, notification: Notification, detail: Detail) -> Iterator[str]:
+    def _describe_changes(self, notification: Notification, detail: DetailLevel) -> Iterator[str]:
         values = describe_values(notification, self._translator)
         lines = [*values, *describe_diff(notification.diff, self._translator)]
         yield from lines[: detail.changes]
         if (more := len(values) - detail.changes) > 0:
             yield self._translator.ngettext("and {n:,} more change", "and {n:,} more changes", more)
 
-    def _describe_facts(self, page: Page, notification: Notification, detail: Detail) -> str:
+    def _describe_facts(self, page: Page, notification: Notification, detail: DetailLevel) -> str:
         """Return the page's main facts, except for what its title, its amounts or its changes have told already."""
         facts = summarize_facts(page.facts, self._translator) if detail.facts else []
         facts = [fact for fact in facts if fact.name not in ("kind", "currency", *notification.changes)]

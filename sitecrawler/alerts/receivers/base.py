@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple, Protocol
 from urllib.parse import quote
 
-from sitecrawler.alerts.notifications import Heading, Notification
+from sitecrawler.alerts.notifications import MessageHeading, Notification
 from sitecrawler.formatting import sanitize_line, truncate
 
 # How long to wait for a service that throttles without saying how long.
@@ -87,10 +87,10 @@ class Receiver(Protocol):
     def rate_limits(self) -> Sequence[RateLimit]:
         """The limits that the sender must keep to, all at once."""
 
-    def pack(self, notifications: Sequence[Notification], heading: Heading) -> list[Message]:
+    def pack(self, notifications: Sequence[Notification], heading: MessageHeading) -> list[Message]:
         """Return messages within the service's size limit, such that each notification is in exactly one."""
 
-    def pack_test(self, heading: Heading) -> Message:
+    def pack_test(self, heading: MessageHeading) -> Message:
         """Return the message that `alert test` sends."""
 
     async def send(self, message: Message) -> Answer:

@@ -21,7 +21,7 @@ from sitecrawler.alerts.receivers.base import (
     SendOptions,
     quote_service,
 )
-from sitecrawler.alerts.receivers.http import HttpResponse, NoResponseError, post
+from sitecrawler.alerts.receivers.http import NoResponseError, ReceiverResponse, post
 from sitecrawler.alerts.receivers.packing import TextReceiver
 from sitecrawler.config.services import Webhook
 
@@ -67,7 +67,7 @@ class ChatRobot(TextReceiver, ABC):
         """Return what an error code means for the message, or None if the code is unknown."""
         return self.outcomes.get(code)
 
-    def _judge(self, response: HttpResponse, secrets: frozenset[str]) -> Answer:
+    def _judge(self, response: ReceiverResponse, secrets: frozenset[str]) -> Answer:
         try:
             payload = json.loads(response.body)
         except (ValueError, RecursionError):
@@ -82,7 +82,7 @@ class ChatRobot(TextReceiver, ABC):
             return Answer(outcome, reason, self.throttled_seconds)
         return Answer(outcome or Outcome.DOWN, reason, split_later=outcome is None)
 
-    def _judge_foreign_response(self, response: HttpResponse) -> Answer:
+    def _judge_foreign_response(self, response: ReceiverResponse) -> Answer:
         """Judge a response that is not the robot's own, such as the page of a gateway or a firewall."""
         answer = response.judge_by_status()
         if answer.is_accepted:

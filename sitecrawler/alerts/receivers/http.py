@@ -32,7 +32,7 @@ _CERTIFICATE_TO_TRUST = {18: "that certificate", 19: "that authority's certifica
 
 
 @dataclass(frozen=True, slots=True)
-class HttpResponse:
+class ReceiverResponse:
     """Holds the status of a receiver's response, the start of its body, and the wait that it asks for if throttled."""
 
     status: int
@@ -63,7 +63,7 @@ class NoResponseError(Exception):
         self.answer = Answer(outcome, reason, split_later=split_later)
 
 
-async def post(webhook: Webhook, body: str, options: SendOptions) -> HttpResponse:
+async def post(webhook: Webhook, body: str, options: SendOptions) -> ReceiverResponse:
     """Post a JSON body, following no redirect. Raise NoResponseError if no response comes."""
     # Most runs have nothing to send, and these imports would take a good part of their time.
     import aiohttp
@@ -79,7 +79,9 @@ async def post(webhook: Webhook, body: str, options: SendOptions) -> HttpRespons
                 aiohttp.ClientSession(timeout=timeout, headers=headers, trust_env=True) as session,
                 session.post(url, data=body.encode(), allow_redirects=False, ssl=tls or True) as response,
             ):
-                return HttpResponse(response.status, await _read_start_of_body(response), _get_retry_after(response))
+                return ReceiverResponse(
+                    response.status, await _read_start_of_body(response), _get_retry_after(response)
+                )
     except TimeoutError:
         raise NoResponseError(f"gave no answer in {options.timeout_seconds:g} s", split_later=True) from None
     except ConfigError as error:

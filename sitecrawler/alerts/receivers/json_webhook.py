@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from sitecrawler.alerts.notifications import Heading, Notification
+from sitecrawler.alerts.notifications import MessageHeading, Notification
 from sitecrawler.alerts.receivers.base import Answer, Message, Outcome, RateLimit, SendOptions, quote_service
 from sitecrawler.alerts.receivers.http import NoResponseError, post
 from sitecrawler.alerts.receivers.response_errors import find_reported_error
@@ -31,7 +31,7 @@ class JsonWebhook:
         self._webhook = webhook
         self._options = options
 
-    def pack(self, notifications: Sequence[Notification], heading: Heading) -> list[Message]:
+    def pack(self, notifications: Sequence[Notification], heading: MessageHeading) -> list[Message]:
         messages = []
         for is_new, group in groupby(notifications, lambda notification: notification.kind == EventKind.NEW):
             for batch in _iter_batches(group, heading):
@@ -39,7 +39,7 @@ class JsonWebhook:
                 messages.append(Message((_PAGES_BODY if is_new else _EVENTS_BODY) % ", ".join(records), carried))
         return messages
 
-    def pack_test(self, heading: Heading) -> Message:
+    def pack_test(self, heading: MessageHeading) -> Message:
         return Message(_EVENTS_BODY % format_json_line({"kind": "test", "alert": heading.alert, "at": utc_timestamp()}))
 
     async def send(self, message: Message) -> Answer:
@@ -60,7 +60,9 @@ class JsonWebhook:
         return Answer(Outcome.REFUSED, reason)
 
 
-def _iter_batches(notifications: Iterator[Notification], heading: Heading) -> Iterator[list[tuple[Notification, str]]]:
+def _iter_batches(
+    notifications: Iterator[Notification], heading: MessageHeading
+) -> Iterator[list[tuple[Notification, str]]]:
     """Yield the notifications, each with its JSON, in batches that fit a request."""
     batch: list[tuple[Notification, str]] = []
     batch_bytes = 0
@@ -75,7 +77,7 @@ def _iter_batches(notifications: Iterator[Notification], heading: Heading) -> It
     yield batch
 
 
-def _make_record(notification: Notification, heading: Heading) -> dict[str, object]:
+def _make_record(notification: Notification, heading: MessageHeading) -> dict[str, object]:
     """Return the record of a new page, or of any other event."""
     event: dict[str, object] = {
         "id": notification.event_id,

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sitecrawler.alerts.messages.drafts import Draft, Paragraph
-from sitecrawler.alerts.messages.wording import DETAILS, Detail, Wording
-from sitecrawler.alerts.notifications import Heading, Notification
+from sitecrawler.alerts.messages.wording import DETAILS, DetailLevel, Wording
+from sitecrawler.alerts.notifications import MessageHeading, Notification
 from sitecrawler.alerts.receivers.base import Message
 
 # A burst that would need more messages than this is written in less detail.
@@ -28,7 +28,7 @@ class TextReceiver:
     def write(self, draft: Draft) -> Message:
         """Return the draft in the service's format."""
 
-    def pack(self, notifications: Sequence[Notification], heading: Heading) -> list[Message]:
+    def pack(self, notifications: Sequence[Notification], heading: MessageHeading) -> list[Message]:
         wording = Wording(heading)
         for index in range(len(DETAILS)):
             entries = [(one, self._describe_to_fit(one, wording, DETAILS[index:])) for one in notifications]
@@ -37,10 +37,12 @@ class TextReceiver:
                 break
         return [self._write_batch(batch, wording, (number, len(batches))) for number, batch in enumerate(batches, 1)]
 
-    def pack_test(self, heading: Heading) -> Message:
+    def pack_test(self, heading: MessageHeading) -> Message:
         return self.write(Wording(heading).draft_test())
 
-    def _describe_to_fit(self, notification: Notification, wording: Wording, details: Sequence[Detail]) -> Paragraph:
+    def _describe_to_fit(
+        self, notification: Notification, wording: Wording, details: Sequence[DetailLevel]
+    ) -> Paragraph:
         """Return the fullest entry that fits in a message. If the page's URL is too long for any, link to its site."""
         for links_to_site in (False, True):
             for detail in details:
