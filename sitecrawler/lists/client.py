@@ -1,11 +1,7 @@
-"""Fetches URLs for one list: follows redirects and refreshes, and keeps credentials to the config's own sites.
+"""Fetches URLs for one list: follows redirects and refreshes, and keeps credentials to the config's own sites."""
 
-It also detects interstitials: pages that only redirect, login pages and outage notices served in place of a page.
-"""
-
-import re
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -14,13 +10,12 @@ from sitecrawler.config.origins import UrlMasker, apply_referrer_policy, may_rec
 from sitecrawler.exceptions import HostBlockedError, LoginError, PageError, RedirectLoopError
 from sitecrawler.extract.file_types import ACCEPT_IMAGES
 from sitecrawler.extract.hosts import is_same_site
-from sitecrawler.extract.keywords import LOGIN_REQUIRED, LOGIN_URL, OUTAGE_WORDS, PASSWORD_FIELD
-from sitecrawler.extract.page import HtmlSource, parse_page
-from sitecrawler.extract.page_source import PageSource
-from sitecrawler.extract.urls import escape_url_header, get_redirect_target, get_site, strip_origin
+from sitecrawler.extract.keywords import LOGIN_URL
+from sitecrawler.extract.urls import get_redirect_target, get_site, strip_origin
 from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, InterstitialKind, PreparedRequest, RequestKind
 from sitecrawler.lists.browsing import read_pages
 from sitecrawler.lists.guest_session import GuestSession
+from sitecrawler.lists.interstitials import may_be_interstitial, parse_interstitial
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.session import ListSession
 
@@ -247,50 +242,3 @@ def _is_login_url(url: str) -> bool:
 
 def _differ_in_scheme_only(url: str, other: str) -> bool:
     return url != other and get_site(url) == get_site(other) and strip_origin(url) == strip_origin(other)
-
-
-_REDIRECT_CODE = re.compile(r"refresh|location|window\.navigate", re.IGNORECASE)
-_MAX_INTERSTITIAL_LENGTH = 20_000
-
-
-@dataclass(frozen=True, slots=True)
-class Interstitial:
-    """Holds the signs that a page is a redirect, a login page or an outage notice. The defaults mean that it is not."""
-
-    # The target of the page's refresh or scripted redirect.
-    redirect_url: str | None = None
-    # This alone proves nothing, because many ordinary pages have a login box too.
-    has_password_field: bool = False
-    kind: InterstitialKind | None = None
-
-
-def may_be_interstitial(source: PageSource) -> bool:
-    """Return whether a page's raw text or headers hint at a redirect, a login page or an outage notice.
-
-    This cheap check saves ordinary pages a second parse by `parse_interstitial`.
-    """
-    if PASSWORD_FIELD.search(source.text) or "refresh" in source.headers:
-        return True
-    return len(source.text) < _MAX_INTERSTITIAL_LENGTH and any(
-        pattern.search(source.text) for pattern in (_REDIRECT_CODE, LOGIN_REQUIRED, OUTAGE_WORDS)
-    )
-
-
-def parse_interstitial(source: PageSource) -> Interstitial:
-    """Return a page's redirect target, whether it has a password field, and whether it is a login or outage notice.
-
-    A page with much text is checked only for the password field. This runs in the sandbox.
-    """
-    refresh = escape_url_header(source.headers.get("refresh", "").encode("latin-1"))
-    parsed = parse_page(HtmlSource(source.url, source.text, source.encoding, refresh_header=refresh))
-    has_password_field = bool(PASSWORD_FIELD.search(source.text))
-    if not parsed.is_stub:
-        return Interstitial(has_password_field=has_password_field)
-    kind = None
-    # A request to log in may be in an alert(), so the markup is searched for it. Outage words count only in the
-    # visible text, because many accessible pages load a captcha's script.
-    if has_password_field or LOGIN_REQUIRED.search(source.text):
-        kind = InterstitialKind.LOGIN
-    elif OUTAGE_WORDS.search(f"{parsed.title} {parsed.text} {parsed.other_text}"):
-        kind = InterstitialKind.OUTAGE
-    return Interstitial(next(iter(parsed.links.redirects), None), has_password_field, kind)
