@@ -13,7 +13,7 @@ from sitecrawler.i18n import N_, Translator
 from sitecrawler.search.collection import Collection
 from sitecrawler.search.fact_filters import FactFilterError
 from sitecrawler.search.query import MAX_QUERY_LENGTH, MAX_TERMS, QueryTooLongError
-from sitecrawler.web import downloads, feeds, history, search_views, views
+from sitecrawler.web import downloads, feeds, file_views, gallery_views, history, search_views, status_views
 from sitecrawler.web.access import AccessPolicy, block_private_pages, require_password
 from sitecrawler.web.collection import MissingStoreError, register_collection
 from sitecrawler.web.language import _, get_language
@@ -50,7 +50,7 @@ _ERROR_MESSAGES = {
     429: N_("There have been too many wrong passwords. Please try again in a moment."),
     503: N_("Search is not available just now. Please try again in a moment."),
 }
-_LANDING_PAGES = ("search.search_page", "main.gallery", "status.status_page")
+_LANDING_PAGES = ("search.search_page", "gallery.gallery", "status.status_page")
 
 
 def create_app(collection: Collection, access: AccessPolicy, public_url: str | None = None) -> Flask:
@@ -67,7 +67,7 @@ def create_app(collection: Collection, access: AccessPolicy, public_url: str | N
     if access.is_public:
         block_private_pages(app)
     else:
-        app.register_blueprint(views.status_routes)
+        app.register_blueprint(status_views.routes)
     return app
 
 
@@ -80,11 +80,8 @@ def create_open_app(collection: Collection, public_url: str | None) -> Flask:
     register_collection(app, collection)
     configure_jinja(app)
     app.jinja_env.globals["event_handlers"] = _HANDLERS
-    app.register_blueprint(search_views.routes)
-    app.register_blueprint(views.routes)
-    app.register_blueprint(feeds.routes)
-    app.register_blueprint(downloads.routes)
-    app.register_blueprint(history.routes)
+    for views in (search_views, gallery_views, file_views, feeds, downloads, history):
+        app.register_blueprint(views.routes)
     app.after_request(_add_headers)
     app.register_error_handler(HTTPException, _handle_http_error)
     app.register_error_handler(BadParameterError, _handle_bad_parameter)

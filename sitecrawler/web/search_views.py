@@ -1,4 +1,4 @@
-"""Defines the routes of the search page, the search API, and the stored copy that a hit links to."""
+"""Defines the routes of the search page, today's arrivals, the search API, and the stored copy that a hit links to."""
 
 from dataclasses import asdict, replace
 from datetime import date, timedelta
@@ -18,6 +18,8 @@ from sitecrawler.search.ordering import is_dated
 from sitecrawler.search.query import SearchFilters, SearchQuery, Term
 from sitecrawler.search.results import SearchHit, SearchResults
 from sitecrawler.store import attachments, changes, outbox, pages, sources
+from sitecrawler.store.arrivals import MAX_ARRIVALS
+from sitecrawler.web import status_views
 from sitecrawler.web.collection import get_database, has_no_pages, search
 from sitecrawler.web.fact_choices import list_chosen, offer_choices
 from sitecrawler.web.highlighting import mark_matches
@@ -32,13 +34,13 @@ from sitecrawler.web.parameters import (
     read_text,
 )
 from sitecrawler.web.today import find_today
-from sitecrawler.web.views import status_routes
 
 routes = Blueprint("search", __name__)
 
 _HITS_PER_PAGE = 10
 _MAX_API_HITS = 100
 _ARRIVALS_ON_FRONT_PAGE = 10
+_ARRIVALS_PER_PAGE = 100
 _DAYS_IN_PERIOD = {"week": 7, "month": 30, "year": 365}
 
 
@@ -50,7 +52,7 @@ def search_page() -> str:
     results, database = _search(query, paging, relax=may_relax), get_database()
     sites, lists = _count_choices(results) if query else ({}, {})
     is_front_page = not read_text("q") and filters == SearchFilters() and paging.number == 1
-    has_status_page = status_routes.name in current_app.blueprints
+    has_status_page = status_views.routes.name in current_app.blueprints
     return render_template(
         "search.html",
         today=database.read(find_today, _ARRIVALS_ON_FRONT_PAGE) if is_front_page else None,
@@ -74,6 +76,14 @@ def search_page() -> str:
         marker=Marker(results.query.terms),
         is_empty=not results.total and has_no_pages(),
     )
+
+
+@routes.get("/today")
+def today_page() -> str:
+    """Render one page of all that has arrived today."""
+    paging = read_paging(_ARRIVALS_PER_PAGE, MAX_ARRIVALS)
+    today = get_database().read(find_today, paging.size, paging.offset)
+    return render_template("today.html", today=today, paging=paging)
 
 
 @routes.get("/api/search")

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
-from sitecrawler.web.views import strip_folders
+from sitecrawler.web.status_views import strip_folders
 from tests.support.board import Board, title
 from tests.web.conftest import MARKUP, Served, make_client
 

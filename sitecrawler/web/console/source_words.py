@@ -11,7 +11,7 @@ from flask.sansio.app import App
 from sitecrawler.i18n import N_
 from sitecrawler.watch.causes import Cause, find_cause
 from sitecrawler.web.language import _, ngettext, translate_message
-from sitecrawler.web.views import strip_folders
+from sitecrawler.web.status_views import strip_folders
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
 _INTERVALS = (5 * _MINUTE, 10 * _MINUTE, 30 * _MINUTE, _HOUR, 3 * _HOUR, 6 * _HOUR, 12 * _HOUR, _DAY, 7 * _DAY)

@@ -6,14 +6,14 @@ from sitecrawler.runs.source_health import Health, count_unhealthy, get_severity
 from sitecrawler.runs.status import gather_service_status
 from sitecrawler.store import failures
 from sitecrawler.watch.overview import list_sources
-from sitecrawler.web import views
+from sitecrawler.web import status_views
 from sitecrawler.web.collection import get_collection
 from sitecrawler.web.console.context import get_console
 from sitecrawler.web.console.source_views import needs_attention, sort_worst_first
 from sitecrawler.web.parameters import read_paging
 
-routes = Blueprint(views.status_routes.name, __name__)
-routes.add_app_template_filter(views.strip_folders)
+routes = Blueprint(status_views.routes.name, __name__)
+routes.add_app_template_filter(status_views.strip_folders)
 
 _FAILURES_PER_PAGE = 50
 
