@@ -9,7 +9,7 @@ from sitecrawler.alerts.status import describe_trouble
 from sitecrawler.commands.options import create_parser, load_data_folder, load_settings
 from sitecrawler.credentials import STARS, hints_at_credential, redact_urls
 from sitecrawler.formatting import format_json_line, format_size, format_table, pluralize, sanitize, truncate
-from sitecrawler.runs.advice import Action, Advice, advise
+from sitecrawler.runs.advice import ACTION_LABELS, Advice, advise
 from sitecrawler.runs.source_health import Health, count_unhealthy, sort_worst_first
 from sitecrawler.runs.status import describe_lag, gather_status
 from sitecrawler.search.backends import open_index
@@ -35,20 +35,6 @@ _RUN_COLUMNS = {
     "stored": "Stored",
     "failed": "Failed",
     "queued": "Queued",
-}
-_ACTIONS = {
-    Action.MEND_LIST: "Mend the cause, and check the config",
-    Action.MEND_CRAWL: "Mend the cause, and crawl again",
-    Action.INFER: "Check the list's address, and name one of its titles to get a config",
-    Action.CHECK_CONFIG: "Check the config against the site",
-    Action.CHECK_SITE: "Check whether the site still publishes on this list",
-    Action.CHECK_CRAWL: "Check the crawl's options, and crawl again",
-    Action.UPDATE_START: "Put the new address in the config, and check it",
-    Action.RUN_AGAIN: "Then collect it again",
-    Action.SCHEDULE: "Run it now, and check its schedule",
-    Action.RESUME: "If it is not running, carry on",
-    Action.FORGET_LIST: "If it is no longer wanted, remove it with its pages",
-    Action.FORGET_SITE: "If the site is no longer wanted, remove all its pages and lists",
 }
 
 
@@ -102,7 +88,8 @@ def _describe_advice(advice: Advice, set_options: str) -> Iterator[str]:
     for message in causes + record["warnings"]:
         yield textwrap.indent(message, "  ")
     for action, command in advice.steps.items():
-        yield f"  {_ACTIONS[action]}:\n    {command}{set_options}"
+        label = ACTION_LABELS[action].replace("’", "'")
+        yield f"  {label}\n    {command}{set_options}"
     if advice.may_lack_options:
         yield "  Give the crawl any other options that it had."
 

@@ -1,7 +1,4 @@
-"""Decides what the user should do next about each list and crawl, and writes the commands that do it.
-
-The terminal and the status page each have their own words for an action.
-"""
+"""Decides what the user should do next about each list and crawl, and writes the commands that do it."""
 
 import os
 import shlex
@@ -12,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sitecrawler.config.site import SiteConfig
+from sitecrawler.i18n import N_
 from sitecrawler.runs.source_health import Health, sort_worst_first
 
 # A command with more start URLs than this has a placeholder for them.
@@ -34,6 +32,21 @@ class Action(StrEnum):
     FORGET_LIST = "forget_list"
     FORGET_SITE = "forget_site"
 
+
+ACTION_LABELS = {
+    Action.MEND_LIST: N_("Mend the cause, and check the config:"),
+    Action.MEND_CRAWL: N_("Mend the cause, and crawl again:"),
+    Action.INFER: N_("Check the list’s address, and name one of its titles to get a config:"),
+    Action.CHECK_CONFIG: N_("Check the config against the site:"),
+    Action.CHECK_SITE: N_("Check whether the site still publishes on this list:"),
+    Action.CHECK_CRAWL: N_("Check the crawl’s options, and crawl again:"),
+    Action.UPDATE_START: N_("Put the new address in the config, and check it:"),
+    Action.RUN_AGAIN: N_("Then collect it again:"),
+    Action.SCHEDULE: N_("Run it now, and check its schedule:"),
+    Action.RESUME: N_("If it is not running, carry on:"),
+    Action.FORGET_LIST: N_("If it is no longer wanted, remove it with its pages:"),
+    Action.FORGET_SITE: N_("If the site is no longer wanted, remove all its pages and lists:"),
+}
 
 _LIST_ACTIONS = {
     Health.BROKEN: (Action.MEND_LIST, Action.RUN_AGAIN, Action.FORGET_LIST),

@@ -12,7 +12,8 @@ from markupsafe import Markup
 from sitecrawler.extract.facts import display
 from sitecrawler.formatting import format_size
 from sitecrawler.i18n import Translator
-from sitecrawler.web.labels import ACTION_LABELS, ENDING_LABELS, HEALTH_LABELS, SEVERITY_LABELS
+from sitecrawler.runs.advice import ACTION_LABELS
+from sitecrawler.web.labels import ENDING_LABELS, HEALTH_LABELS, SEVERITY_LABELS
 from sitecrawler.web.language import get_language, pgettext, register_languages
 
 # These characters are forbidden in XML, or are bidirectional controls that would reorder the text around them.

@@ -8,10 +8,10 @@ from unittest.mock import patch
 import pytest
 from lxml import html
 
-from sitecrawler.runs.advice import Action
+from sitecrawler.runs.advice import ACTION_LABELS, Action
 from sitecrawler.runs.source_health import Health
 from sitecrawler.store.runs import RunEnding
-from sitecrawler.web.labels import ACTION_LABELS, ENDING_LABELS, HEALTH_LABELS
+from sitecrawler.web.labels import ENDING_LABELS, HEALTH_LABELS
 from tests.web.conftest import LOCAL, MARKUP, PUBLIC, serve_history
 
 
