@@ -24,9 +24,10 @@ from sitecrawler.watch.timetable import get_last_runs, is_repeatable
 
 # A run that has published no progress for this long is taken for dead.
 _STALE_AFTER = timedelta(seconds=15)
+_LATEST_ITEMS = 8
 
 
-class State(StrEnum):
+class SourceState(StrEnum):
     """Enumerates what a source is doing: running, due but waiting for its turn, or waiting for its time or a person."""
 
     RUNNING = "running"
@@ -51,7 +52,7 @@ class RunSummary:
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class LatestItem:
     """Holds a list's row or a crawl's page. `page_id` is None if no page is stored for the row."""
 
     title: str
@@ -72,7 +73,7 @@ class SourceSummary:
     name: str
     site: str
     url: str | None
-    state: State
+    state: SourceState
     # This is None until the source's first run has ended.
     health: Health | None
     problem: str | None
@@ -129,7 +130,7 @@ def count_items(console: Console, shown: Sequence[SourceSummary]) -> dict[int, i
     return {each.id: rows.get(each.id, 0) if each.id in ids else pages.get(each.site, 0) for each in shown}
 
 
-def get_latest_items(console: Console, source: SourceSummary, limit: int = 8) -> list[Item]:
+def get_latest_items(console: Console, source: SourceSummary) -> list[LatestItem]:
     """Return a list's newest rows, or the pages of a crawl's site that were fetched last."""
     rows, pages = schema.list_rows.c, schema.pages.c
     if source.kind == SourceKind.LIST:
@@ -139,7 +140,7 @@ def get_latest_items(console: Console, source: SourceSummary, limit: int = 8) ->
     else:
         query = select(pages.title, pages.url, pages.published, pages.facts, pages.id).where(pages.site == source.site)
         query = query.order_by(pages.fetched_at.desc())
-    return [Item(*row) for row in console.database.fetch_all(query.limit(limit))]
+    return [LatestItem(*row) for row in console.database.fetch_all(query.limit(_LATEST_ITEMS))]
 
 
 def get_recent_runs(console: Console, source_id: int, limit: int = 20) -> list[RunSummary]:
@@ -168,9 +169,9 @@ class _Summarizer:
     def summarize(self, source: ScheduledSource, stored: Source, run: Row[Any] | None) -> SourceSummary:
         progress = dict(source.progress or {})
         is_alive = progress.pop("at", "") > self._stale_before and run is not None and not run.ending
-        state = State.RUNNING if is_alive or source.id in self._active_ids else self._get_idle_state(source)
+        state = SourceState.RUNNING if is_alive or source.id in self._active_ids else self._get_idle_state(source)
         # A run that is going says nothing of health yet, and neither does a pause.
-        is_judged = run is not None and state not in (State.RUNNING, State.PAUSED)
+        is_judged = run is not None and state not in (SourceState.RUNNING, SourceState.PAUSED)
         last = RunRecord(*(getattr(run, name) for name in RunRecord.__slots__)) if run else None
         _, is_quiet = self._quiet_lists.get(source.id, (0, False))
         record = get_health_record(stored, last, is_quiet=is_quiet)
@@ -196,15 +197,15 @@ class _Summarizer:
             next_run_at=source.due_at,
             last_run=_summarize_run(run) if run else None,
             last_success_at=stored.last_success_at,
-            progress=progress if state is State.RUNNING else None,
+            progress=progress if state is SourceState.RUNNING else None,
             is_from_browser=(source.config or "").startswith(self._browser_folder),
             is_repeatable=is_repeatable(source),
         )
 
-    def _get_idle_state(self, source: ScheduledSource) -> State:
+    def _get_idle_state(self, source: ScheduledSource) -> SourceState:
         if source.due_at:
-            return State.QUEUED if source.due_at <= self._now else State.SCHEDULED
-        return State.PAUSED if source.hold else State.UNSCHEDULED
+            return SourceState.QUEUED if source.due_at <= self._now else SourceState.SCHEDULED
+        return SourceState.PAUSED if source.hold else SourceState.UNSCHEDULED
 
 
 def _summarize_run(run: Row[Any]) -> RunSummary:

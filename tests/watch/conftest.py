@@ -8,7 +8,7 @@ import pytest
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.store.database import Database
 from sitecrawler.watch.console import Console
-from sitecrawler.watch.overview import State, describe_source, get_recent_runs
+from sitecrawler.watch.overview import SourceState, describe_source, get_recent_runs
 from sitecrawler.watch.probes import Probes, ProbeState
 from sitecrawler.watch.timetable import SourceTimetable
 from tests.support.user import wait_until
@@ -50,5 +50,5 @@ def result_of(probes, probe_id):
 def after_runs(console, source_id, count=1):
     """Wait until a source has ended this many runs and is idle, and return its summary."""
     wait_until(lambda: sum(bool(run.ending) for run in get_recent_runs(console, source_id)) >= count)
-    wait_until(lambda: describe_source(console, source_id).state not in (State.RUNNING, State.QUEUED))
+    wait_until(lambda: describe_source(console, source_id).state not in (SourceState.RUNNING, SourceState.QUEUED))
     return describe_source(console, source_id)

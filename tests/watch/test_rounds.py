@@ -9,7 +9,7 @@ import psutil
 
 from sitecrawler.watch import actions
 from sitecrawler.watch.causes import Cause
-from sitecrawler.watch.overview import State, describe_source, get_recent_runs, list_sources
+from sitecrawler.watch.overview import SourceState, describe_source, get_recent_runs, list_sources
 from sitecrawler.watch.timetable import SourceTimetable
 from tests.support.board import Board
 from tests.support.site import linking, slowly
@@ -59,7 +59,7 @@ def test_a_slow_list_holds_up_no_other_and_its_killed_round_is_a_failed_run(site
     actions.run_now(console, quick_id)
     actions.run_now(console, slow_id)
     assert after_runs(console, quick_id, 2).last_run.stored == 1
-    assert (len(slow.list_requests), describe_source(console, slow_id).state) == (1, State.RUNNING)
+    assert (len(slow.list_requests), describe_source(console, slow_id).state) == (1, SourceState.RUNNING)
     assert "requests" in describe_source(console, slow_id).progress
 
     shared.kill()
@@ -97,9 +97,9 @@ def test_a_crawl_from_the_command_line_waits_to_be_scheduled_and_keeps_its_optio
     user.crawl(site.url(), "--depth", 1, "--deny", "private", "-s", "USER_AGENT=mine")
     start_scheduler()
     [source] = list_sources(console)
-    assert source.state is State.UNSCHEDULED
+    assert source.state is SourceState.UNSCHEDULED
     actions.set_schedule(console, source.id, 3600)
-    assert after_runs(console, source.id, 2).state is State.SCHEDULED
+    assert after_runs(console, source.id, 2).state is SourceState.SCHEDULED
     assert site.hits == {"/": 2, "/a": 2}
     assert {seen.headers["User-Agent"] for seen in site.log} == {"mine"}
 

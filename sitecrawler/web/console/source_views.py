@@ -11,7 +11,7 @@ from sitecrawler.lists.recheck_schedule import expire_latest_checks
 from sitecrawler.runs.source_health import Health
 from sitecrawler.watch import actions, overview
 from sitecrawler.watch.console import Refusal, SourceError
-from sitecrawler.watch.overview import SourceSummary, State
+from sitecrawler.watch.overview import SourceState, SourceSummary
 from sitecrawler.web.console.context import get_console, notify, redirect_to
 from sitecrawler.web.console.source_words import register_source_words, word_plainly
 from sitecrawler.web.language import _
@@ -180,5 +180,5 @@ def _has_words(source: SourceSummary, words: list[str]) -> bool:
 
 def _get_groups(source: SourceSummary) -> list[str]:
     """Return the names of the filters that show a source."""
-    groups = [source.kind, "running" if source.state is State.QUEUED else source.state]
+    groups = [source.kind, "running" if source.state is SourceState.QUEUED else source.state]
     return [*groups, "attention"] if needs_attention(source) else groups
