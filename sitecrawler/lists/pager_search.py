@@ -159,7 +159,7 @@ class PagerSearch:
     async def _infer_pages(self) -> dict[str, Any] | None:
         """Return a `pages` section that works on the site, or None. A transient failure sets `_has_met_outage`."""
         # Inference is slow to import, and seldom needed.
-        from sitecrawler.lists.infer.paging import infer_paging
+        from sitecrawler.lists.infer.missing_pager import infer_paging
 
         async def send(request: PreparedRequest) -> HttpResponse:
             self._result.requests += 1

@@ -6,7 +6,7 @@ import pytest
 
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.lists.client import HttpClient
-from sitecrawler.lists.infer.paging import infer_paging
+from sitecrawler.lists.infer.missing_pager import infer_paging
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.session import ListSession
 from tests.support.layouts import each, items, page, plain
