@@ -25,8 +25,8 @@ from sitecrawler.store.sources import SourceKind
 from sitecrawler.watch.config_texts import check_text, get_suffix, read_text, set_keys, write_text
 from sitecrawler.watch.console import Console, Refusal, SourceError
 from sitecrawler.watch.hidden_secrets import hide_secrets, restore_secrets
+from sitecrawler.watch.rounds import NOT_REPEATABLE_MESSAGE, is_locked, is_repeatable
 from sitecrawler.watch.scheduler import STOP_TIMEOUT_SECONDS
-from sitecrawler.watch.timetable import NOT_REPEATABLE_MESSAGE, is_locked, is_repeatable
 
 MAX_NAME_LENGTH = 200
 MAX_INTERVAL = 366 * 86_400

@@ -20,7 +20,7 @@ from sitecrawler.store.sources import Source, SourceKind
 from sitecrawler.watch.actions import get_source
 from sitecrawler.watch.causes import Cause, find_cause
 from sitecrawler.watch.console import Console
-from sitecrawler.watch.timetable import get_last_runs, is_repeatable
+from sitecrawler.watch.rounds import get_last_runs, is_repeatable
 
 # A run that has published no progress for this long is taken for dead.
 _STALE_AFTER = timedelta(seconds=15)

@@ -18,7 +18,7 @@ from sitecrawler.store import schedules, schema, sources
 from sitecrawler.store.schedules import Hold, ScheduledSource
 from sitecrawler.store.sources import SourceKind
 from sitecrawler.watch.console import Console
-from sitecrawler.watch.timetable import is_repeatable
+from sitecrawler.watch.rounds import is_repeatable
 
 _COLUMNS = schema.sources.c
 
