@@ -12,12 +12,12 @@ from sitecrawler.formatting import print_message
 from sitecrawler.i18n import N_, Translator
 from sitecrawler.search.collection import Collection
 from sitecrawler.search.fact_filters import FactFilterError
-from sitecrawler.search.query import MAX_QUERY_LENGTH, MAX_TERMS, QueryTooLongError
+from sitecrawler.search.query import QueryTooLongError
 from sitecrawler.web import downloads, feeds, file_views, gallery_views, history, search_views, status_views
 from sitecrawler.web.access import AccessPolicy, block_private_pages, require_password
 from sitecrawler.web.collection import MissingStoreError, register_collection
 from sitecrawler.web.language import _, get_language
-from sitecrawler.web.parameters import EXPECTED_VALUES, BadParameterError
+from sitecrawler.web.parameters import EXPECTED_VALUES, BadParameterError, describe_long_query
 from sitecrawler.web.templating import configure_jinja
 
 # The pages need no JavaScript, so the policy forbids it, and an injected script would not run.
@@ -128,12 +128,7 @@ def _handle_bad_parameter(error: BadParameterError) -> Response:
 
 
 def _handle_long_query(_error: QueryTooLongError) -> Response:
-    message = _(
-        "The query is too long. It may have up to {characters:,} characters and {words} words.",
-        characters=MAX_QUERY_LENGTH,
-        words=MAX_TERMS,
-    )
-    return build_error_response(400, message, parameter="q")
+    return build_error_response(400, describe_long_query(), parameter="q")
 
 
 def _handle_bad_filter(error: FactFilterError) -> Response:

@@ -11,9 +11,10 @@ from flask import request
 
 from sitecrawler.config import filters
 from sitecrawler.i18n import N_
-from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder, parse_query
+from sitecrawler.search.query import MAX_QUERY_LENGTH, MAX_TERMS, SearchFilters, SearchQuery, SortOrder, parse_query
 from sitecrawler.store.fact_types import get_types_in_use
 from sitecrawler.web.collection import get_database
+from sitecrawler.web.language import _
 
 Value = TypeVar("Value")
 
@@ -77,6 +78,15 @@ def read_query(order: SortOrder | None = None) -> SearchQuery | None:
     if text := read_text("q"):
         return parse_query(text, read_filters(), order or SortOrder.RELEVANCE, get_database().read(get_types_in_use))
     return SearchQuery(filters=read_filters(), order=SortOrder.NEWEST)
+
+
+def describe_long_query() -> str:
+    """Return the message for a QueryTooLongError in the request's language."""
+    return _(
+        "The query is too long. It may have up to {characters:,} characters and {words} words.",
+        characters=MAX_QUERY_LENGTH,
+        words=MAX_TERMS,
+    )
 
 
 def read_filters() -> SearchFilters:

@@ -15,13 +15,14 @@ from sitecrawler.alerts.scope import get_scopes
 from sitecrawler.extract.hosts import is_plainly_private
 from sitecrawler.i18n import Translator
 from sitecrawler.search.fact_filters import FactFilterError
-from sitecrawler.search.query import MAX_QUERY_LENGTH, MAX_TERMS, QueryTooLongError, SearchFilters, parse_query
+from sitecrawler.search.query import QueryTooLongError, SearchFilters, parse_query
 from sitecrawler.store.fact_types import get_fact_types
 from sitecrawler.watch.sending import read_receiver
 from sitecrawler.web.console.alert_queries import QueryFields, join_query, split_query
 from sitecrawler.web.console.context import get_console
 from sitecrawler.web.console.sealing import seal, unseal
 from sitecrawler.web.language import _, get_language, translate_message
+from sitecrawler.web.parameters import describe_long_query
 
 _MAX_DEFAULT_NAME_LENGTH = 40
 _MAX_URL_LENGTH = 4000
@@ -149,12 +150,7 @@ class AlertDraft:
         except FactFilterError as error:
             raise AlertError("query", error.describe(Translator(get_language()))) from None
         except QueryTooLongError:
-            message = _(
-                "The query is too long. It may have up to {characters:,} characters and {words} words.",
-                characters=MAX_QUERY_LENGTH,
-                words=MAX_TERMS,
-            )
-            raise AlertError("query", message) from None
+            raise AlertError("query", describe_long_query()) from None
         return text
 
 

@@ -5,6 +5,7 @@ from typing import cast
 from flask import current_app, flash, redirect
 from werkzeug import Response
 
+from sitecrawler.formatting import truncate
 from sitecrawler.watch.console import Console
 from sitecrawler.watch.probes import Probes
 from sitecrawler.web.console.credentials import Credentials
@@ -33,4 +34,4 @@ def redirect_to(path: str, /, **parameters: object) -> Response:
 
 def notify(message: str, severity: str = "good") -> None:
     """Show a translated message on the next page. `severity` is "good", "warning" or "bad"."""
-    flash(message if len(message) <= _MAX_FLASH_LENGTH else f"{message[:_MAX_FLASH_LENGTH]}…", severity)
+    flash(truncate(message, _MAX_FLASH_LENGTH), severity)
