@@ -10,7 +10,6 @@ import ast
 import re
 import sys
 from collections.abc import Iterator
-from fnmatch import fnmatch
 from itertools import count, product
 from pathlib import Path
 
@@ -19,18 +18,24 @@ from babel.messages import Catalog
 from scripts.messages import PACKAGE, TRANSLATED_LANGUAGES, report
 from sitecrawler.i18n.catalogues import ERRORS_FOLDER, read_catalogues
 
-_MODULES = """
-    alerts/* compat/http11 config/* crawl/* exceptions extensions/closing extensions/sandboxes extract/documents/*
-    extract/facts/model extract/layout extract/nodes extract/sandbox* extract/selected_fields extract/selectors
-    extract/sitemaps extract/soft_errors extract/text extract/urls handlers http images/decoding images/placeholders
-    lists/* middlewares/* runs/report runs/source_health runs/stored_lists scheduler spiders/* store/misfits store/runs
-    watch/*
-""".split()
-# The strings of these modules are selectors, keys, or text for a config file.
-_OTHER_MODULES = """
-    config/secrets crawl/events crawl/task crawl/versions lists/article_parser lists/infer/date_fields lists/infer/draft
-    lists/infer/row_finder lists/infer/selectors lists/pager_config middlewares/rendering/cookies watch/causes
-""".split()
+# These are the modules whose errors a browser or a chat may show, by package. The others write only for a terminal.
+_MODULES = {
+    ".": "exceptions handlers http scheduler",
+    "compat": "http11",
+    "extensions": "closing sandboxes",
+    "extract": "documents/* facts/model layout nodes sandbox* selected_fields selectors sitemaps soft_errors text urls",
+    "images": "decoding placeholders",
+    "runs": "report source_health stored_lists",
+    "store": "misfits runs",
+} | dict.fromkeys(["alerts", "config", "crawl", "lists", "middlewares", "spiders", "watch"], "**/*")
+# Of those, these have only selectors, keys, or text for a config file in their strings.
+_EXCLUDED_MODULES = {
+    "config": "secrets",
+    "crawl": "events task versions",
+    "lists": "article_parser infer/date_fields infer/draft infer/row_finder infer/selectors pager_config",
+    "middlewares": "rendering/cookies",
+    "watch": "causes",
+}
 # This catalogue is written by hand, for what cannot be extracted, such as the messages of the system and of libraries.
 _UNEXTRACTED_CATALOGUE = "unextracted.po"
 # What these functions are given is logged, is a regular expression, or is in the other catalogues.
@@ -47,12 +52,15 @@ _CODE = re.compile(r"(?!(?:[A-Za-z]+ ){3}).*(?:\(\?|\w ?\||\\[bd]|\[[@\w]+[\]=(]
 def extract_errors(folder: Path = PACKAGE) -> Catalog:
     """Return the sentences and counted nouns of the modules in `folder` that write errors and health reasons."""
     found = Catalog()
-    for path in sorted(folder.rglob("*.py")):
-        module = path.relative_to(folder).with_suffix("").as_posix()
-        if module not in _OTHER_MODULES and any(fnmatch(module, pattern) for pattern in _MODULES):
-            for line, message in _find_messages(ast.parse(path.read_bytes()), {}):
-                found.add(message, locations=[(f"{module}.py", line)])
+    for path in sorted(_find_files(folder, _MODULES) - _find_files(folder, _EXCLUDED_MODULES)):
+        for line, message in _find_messages(ast.parse(path.read_bytes()), {}):
+            found.add(message, locations=[(path.relative_to(folder).as_posix(), line)])
     return found
+
+
+def _find_files(folder: Path, modules: dict[str, str]) -> set[Path]:
+    patterns = (f"{package}/{module}.py" for package, names in modules.items() for module in names.split())
+    return {path for pattern in patterns for path in folder.glob(pattern)}
 
 
 def _find_messages(node: ast.AST, choices: dict[str, ast.expr]) -> Iterator[tuple[int, str | tuple[str, str]]]:

@@ -6,10 +6,7 @@ from flask.typing import ResponseReturnValue
 from sitecrawler.images import queries
 from sitecrawler.search.pictures import PictureQuery
 from sitecrawler.web.collection import get_database, has_no_pages
-from sitecrawler.web.parameters import (
-    read_filters,
-    read_paging,
-)
+from sitecrawler.web.parameters import read_filters, read_paging
 
 routes = Blueprint("gallery", __name__)
 

@@ -10,9 +10,7 @@ from sitecrawler.runs.source_health import count_unhealthy, get_severity, sort_w
 from sitecrawler.runs.status import gather_status
 from sitecrawler.store import failures
 from sitecrawler.web.collection import get_collection, get_database, has_no_pages
-from sitecrawler.web.parameters import (
-    read_paging,
-)
+from sitecrawler.web.parameters import read_paging
 
 routes = Blueprint("status", __name__)
 

@@ -15,10 +15,7 @@ from sitecrawler.extract.page_source import PageSource
 from sitecrawler.lists.anchors import iter_links
 from sitecrawler.lists.infer.draft import PaginationStrategy, escape_braces
 from sitecrawler.lists.infer.next_selectors import iter_label_selectors, iter_position_selectors
-from sitecrawler.lists.infer.page import (
-    HtmlPage,
-    PageLink,
-)
+from sitecrawler.lists.infer.page import HtmlPage, PageLink
 from sitecrawler.lists.infer.pagers import PagerLinks
 from sitecrawler.lists.infer.script_pagers import iter_script_strategies, try_from_zero
 from sitecrawler.lists.infer.selectors import select_all

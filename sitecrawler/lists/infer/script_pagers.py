@@ -7,21 +7,12 @@ from dataclasses import replace
 
 from sitecrawler.lists.infer.draft import PaginationStrategy
 from sitecrawler.lists.infer.next_selectors import iter_label_selectors, iter_position_selectors
-from sitecrawler.lists.infer.page import (
-    Element,
-    HtmlPage,
-    PageLink,
-)
+from sitecrawler.lists.infer.page import Element, HtmlPage, PageLink
 from sitecrawler.lists.infer.pagers import PagerLinks
 from sitecrawler.lists.infer.paging_forms import OTHER_PURPOSE, is_page_field, is_submit_button, may_turn_page
 from sitecrawler.lists.infer.scripts import UNKNOWN, Script, ScriptCall, parse_script_call
 from sitecrawler.lists.infer.selectors import add_suffix, select_all
-from sitecrawler.lists.infer.url_templates import (
-    STATIC_PAGE_URL,
-    derive_template,
-    resolve_template,
-    set_parameter,
-)
+from sitecrawler.lists.infer.url_templates import STATIC_PAGE_URL, derive_template, resolve_template, set_parameter
 
 _MAX_SCRIPT_URLS = 4
 _ASSET = re.compile(r"\.(?:jpe?g|png|gif|svg|webp|css|js)\b", re.IGNORECASE)

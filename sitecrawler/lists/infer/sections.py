@@ -8,12 +8,7 @@ from sitecrawler.extract.keywords import is_navigation_label
 from sitecrawler.extract.urls import get_site
 from sitecrawler.lists.infer.draft import PageSection
 from sitecrawler.lists.infer.groups import Group, is_more_link, is_title_element
-from sitecrawler.lists.infer.page import (
-    Element,
-    HtmlPage,
-    get_common_ancestors,
-    get_self_and_ancestors,
-)
+from sitecrawler.lists.infer.page import Element, HtmlPage, get_common_ancestors, get_self_and_ancestors
 
 _T = TypeVar("_T")
 
