@@ -1,4 +1,4 @@
-"""Is the child process of a probe of the console. It reads a request from one JSON file, and writes another."""
+"""Runs a probe of the console as a child process, which reads a request from one JSON file and writes another."""
 
 import json
 import sys

@@ -23,12 +23,12 @@ class DataFolder:
 
     @property
     def store_location(self) -> str:
-        """The database's URL without its login, or for SQLite the folder's path. It is safe to print."""
+        """Return the database's URL without its login, or for SQLite the folder's path. It is safe to print."""
         return str(parse_database_url(self.database_url) if self.database_url else self.path)
 
     @property
     def database_name(self) -> str:
-        """The name of the database on its server, or "" for SQLite."""
+        """Return the name of the database on its server, or "" for SQLite."""
         return parse_database_url(self.database_url).name if self.database_url else ""
 
     @property
@@ -37,7 +37,7 @@ class DataFolder:
 
     @property
     def may_have_store(self) -> bool:
-        """True if there is an SQLite file or a database URL. The server is not contacted.
+        """Return True if there is an SQLite file or a database URL. The server is not contacted.
 
         Raises StorageError if this user may not enter the folder.
         """

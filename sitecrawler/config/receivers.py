@@ -46,7 +46,7 @@ class ReceiverUrl:
 
     @property
     def key(self) -> str:
-        """A hash that identifies the receiver, whatever its signing secret."""
+        """Return a hash that identifies the receiver, whatever its signing secret."""
         return self.webhook.key if self.webhook else hashlib.blake2b(self.text.encode(), digest_size=16).hexdigest()
 
 

@@ -50,7 +50,7 @@ class ServiceUrl:
 
     @property
     def escaped(self) -> str:
-        """The whole URL with its login percent-encoded, for a library that parses URLs strictly."""
+        """Return the whole URL with its login percent-encoded, for a library that parses URLs strictly."""
         if not self.login:
             return self.without_login
         return f"{self.scheme}{quote(self.login, safe=':%@', errors='replace')}@{self.rest}"
@@ -112,7 +112,7 @@ class Webhook:
 
     @property
     def key(self) -> str:
-        """A hash of the URL, under which the store keeps this receiver's progress without keeping its token."""
+        """Return a hash of the URL, under which the store keeps this receiver's progress without keeping its token."""
         return hashlib.blake2b(self.url.encode(), digest_size=16).hexdigest()
 
 

@@ -105,17 +105,17 @@ class SiteConfig(BaseModel):
 
     @property
     def spider(self) -> UserSpider | None:
-        """The user's spider that runs the crawl, or None if the generic spider does."""
+        """Return the user's spider that runs the crawl, or None if the generic spider does."""
         return self._spider
 
     @property
     def title(self) -> str:
-        """The name by which the crawl is shown: that of the user's spider, or else the start URLs."""
+        """Return the name by which the crawl is shown: that of the user's spider, or else the start URLs."""
         return self._spider.name if self._spider else " ".join(self.start)
 
     @property
     def file(self) -> str | None:
-        """The absolute path of the config file that defines the crawl, if there is one.
+        """Return the absolute path of the config file that defines the crawl, if there is one.
 
         A file does not count if arguments give the start URLs or the scope, as it may then serve several crawls.
         """
@@ -123,7 +123,7 @@ class SiteConfig(BaseModel):
 
     @property
     def login(self) -> SiteLogin:
-        """The crawl's login form, headers, passwords and cookies, and the sites that may get them."""
+        """Return the crawl's login form, headers, passwords and cookies, and the sites that may get them."""
         return self._login
 
     @property
@@ -138,12 +138,12 @@ class SiteConfig(BaseModel):
 
     @property
     def types(self) -> dict[str, FactType]:
-        """The type of each fact that the rules give."""
+        """Return the type of each fact that the rules give."""
         return {name: fact_type for rule in self.rules for name, fact_type in rule.types.items()}
 
     @property
     def reads_sitemaps(self) -> bool:
-        """True if the crawl reads sitemaps. At depth 0 it never does.
+        """Return True if the crawl reads sitemaps. At depth 0 it never does.
 
         By default it does unless the user has set a depth or written rules, which a sitemap's URLs would bypass.
         """
@@ -173,7 +173,7 @@ class SiteConfig(BaseModel):
 
     @property
     def config_hash(self) -> str:
-        """A hash of the program's version and the options that decide what is extracted from a response."""
+        """Return a hash of the program's version and the options that decide what is extracted from a response."""
         options = [self.links, self.content, self.encoding, self.images, self.documents, self.render]
         return _hash([__version__, *options, *describe_rules(self.rules), *self._login_options, *self._spider_options])
 

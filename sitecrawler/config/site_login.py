@@ -31,7 +31,7 @@ class SiteLogin:
 
     @property
     def has_credentials(self) -> bool:
-        """True unless the crawl is anonymous, as it still is with a header such as Referer."""
+        """Return True unless the crawl is anonymous, as it still is with a header such as Referer."""
         return bool(self.form or self.authorizations or self.cookie_file or has_login_header(self.headers))
 
     def covers(self, url: str) -> bool:

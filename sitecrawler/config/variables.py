@@ -44,7 +44,7 @@ class VariableExpander:
 
     @property
     def secrets(self) -> Secrets:
-        """The secrets found so far, except for values that were also used for a URL's scheme or host."""
+        """Return the secrets found so far, except for values that were also used for a URL's scheme or host."""
         return Secrets(secret for secret in self._secrets if secret.value not in self._site_names)
 
     def expand(self, text: str, location: str) -> str:

@@ -57,7 +57,7 @@ class DuplicateFinder:
 
     @property
     def uncompared(self) -> int:
-        """The number of pairs that were treated as different because comparing them failed."""
+        """Return the number of pairs that were treated as different because comparing them failed."""
         return sum(matcher.uncompared for matcher in self._matchers)
 
     async def find_groups(self) -> list[DuplicateGroup]:

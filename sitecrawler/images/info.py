@@ -44,7 +44,7 @@ class ImageInfo:
 
     @property
     def quality(self) -> tuple[int, bool, bool, bool, int]:
-        """A sort key that is higher for the better of two files that show the same image."""
+        """Return a sort key that is higher for the better of two files that show the same image."""
         # More bytes mean more detail in a lossy file, but only waste in a lossless one.
         size = self.size if self.is_lossy else -self.size
         return self.pixels, self.has_transparency, not self.is_lossy, not self.has_palette, size

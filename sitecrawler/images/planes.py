@@ -42,7 +42,7 @@ class Frame:
 
     @cached_property
     def planes(self) -> list[Plane]:
-        """The Y, Cb and Cr planes. Chroma has half the size, as lossy formats store it."""
+        """Return the Y, Cb and Cr planes. Chroma has half the size, as lossy formats store it."""
         _, blue, red = self.image.reduce(2).convert("YCbCr").split()
         return [np.asarray(channel) for channel in (self.luma, blue, red)]
 

@@ -120,7 +120,7 @@ class PreparedRequest:
 
 
 class SandboxRunner(Protocol):
-    """A protocol for running `function(argument)` in a child process. Raises PageError past a time or memory limit."""
+    """Runs `function(argument)` in a child process, and raises PageError past a time or memory limit."""
 
     async def __call__(self, function: Callable[[Argument], Result], argument: Argument, /) -> Result: ...
 

@@ -35,7 +35,7 @@ class Screen:
 
 
 class BrowsedPage(Protocol):
-    """A protocol for an open page. `titles` are those of rows, and tell a list's pager from other controls."""
+    """Reads and operates a page that is open. `titles` are those of rows, and tell a list's pager from other controls."""
 
     async def look(self) -> Screen: ...
 

@@ -55,7 +55,7 @@ class ParsedFeedItem:
 
     @property
     def href(self) -> str | None:
-        """The best address that the item has, or None."""
+        """Return the best address that the item has, or None."""
         return self.link or self.permalink or self.enclosure or self.related_link
 
 

@@ -39,7 +39,7 @@ class Console:
 
     @property
     def is_public_only(self) -> bool:
-        """True if sources from the browser may not reach private addresses."""
+        """Return True if sources from the browser may not reach private addresses."""
         return self.is_exposed and not allows_private_hosts(self.settings)
 
     def get_default_interval(self, kind: str) -> int:

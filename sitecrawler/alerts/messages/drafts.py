@@ -29,5 +29,5 @@ class Draft(NamedTuple):
 
     @property
     def paragraphs(self) -> Sequence[Paragraph]:
-        """The entries below the heading, for a service that has no place for a title."""
+        """Return the entries below the heading, for a service that has no place for a title."""
         return [[[Span(self.heading, is_bold=True)]], *self.entries]

@@ -77,15 +77,15 @@ class Receiver(Protocol):
 
     @property
     def label(self) -> str:
-        """The service and its host, with no secret, such as "DingTalk robot at https://oapi.dingtalk.com"."""
+        """Return the service and its host, with no secret, such as "DingTalk robot at https://oapi.dingtalk.com"."""
 
     @property
     def key(self) -> str:
-        """A hash that identifies the receiver, whatever its signing secret."""
+        """Return a hash that identifies the receiver, whatever its signing secret."""
 
     @property
     def rate_limits(self) -> Sequence[RateLimit]:
-        """The limits that the sender must keep to, all at once."""
+        """Return the limits that the sender must keep to, all at once."""
 
     def pack(self, notifications: Sequence[Notification], heading: MessageHeading) -> list[Message]:
         """Return messages within the service's size limit, such that each notification is in exactly one."""

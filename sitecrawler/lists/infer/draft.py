@@ -31,7 +31,7 @@ class RowSelectors:
 
     @property
     def has_details(self) -> bool:
-        """False if the rows have only an id, and so no detail page can be fetched."""
+        """Return False if the rows have only an id, and so no detail page can be fetched."""
         url = self.fields.get("url")
         return not (isinstance(url, dict) and url["template"].endswith(_ID_FRAGMENT))
 
@@ -106,7 +106,7 @@ class ConfigDraft:
 
     @property
     def config(self) -> ListConfig:
-        """The draft as a validated config. Raises pydantic's ValidationError if it is invalid."""
+        """Return the draft as a validated config. Raises pydantic's ValidationError if it is invalid."""
         if self.base:
             pages = Paging.model_validate(self.pagination.pages if self.pagination else {})
             return self.base.model_copy(update={"pages": pages})

@@ -48,7 +48,7 @@ class PagerLinks:
 
     @property
     def element(self) -> Element | None:
-        """The first link to the next page, which shows where the pager is, or None if there is no such link."""
+        """Return the first link to the next page, which shows where the pager is, or None if there is no such link."""
         return self.next_links[0].element if self.next_links else None
 
     def find_last_page_url(self, page: HtmlPage) -> str | None:

@@ -43,7 +43,7 @@ class ScriptCall:
 
     @property
     def url(self) -> str | None:
-        """The first argument that is a URL, as in turn(this, '/news/list-2.html')."""
+        """Return the first argument that is a URL, as in turn(this, '/news/list-2.html')."""
         return next(filter(_URL_ARGUMENT.fullmatch, self.arguments), None)
 
 

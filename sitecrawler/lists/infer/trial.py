@@ -53,7 +53,7 @@ class TrialResult:
 
     @property
     def has_continuous_dates(self) -> bool:
-        """True if page 2's dates continue page 1's order, or page 1 has no dates. It needs two pages.
+        """Return True if page 2's dates continue page 1's order, or page 1 has no dates. It needs two pages.
 
         Another list's rows would be as new as page 1's.
         """
@@ -65,7 +65,7 @@ class TrialResult:
 
     @property
     def goes_back(self) -> bool:
-        """True if page 1's dates fall, and yet all of page 2's are later, so that it is the previous page.
+        """Return True if page 1's dates fall, and yet all of page 2's are later, so that it is the previous page.
 
         A start with no number in its URL is page 1, as is that of an existing list. Such a list may grow at its end.
         """

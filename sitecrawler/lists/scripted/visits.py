@@ -44,18 +44,18 @@ class Visit:
 
     @property
     def next_url(self) -> str | None:
-        """The address that the first press has led to."""
+        """Return the address that the first press has led to."""
         return self.screens[1].opened_url if self.screens[1:] else None
 
     @property
     def has_turned(self) -> bool:
-        """True if a press has brought other links or other rows into view."""
+        """Return True if a press has brought other links or other rows into view."""
         links = {text for text, _ in self.first.links}
         return bool(self.turn_count) or any(len({text for text, _ in each.links} - links) > 1 for each in self.screens)
 
     @property
     def records(self) -> dict[str, Record]:
-        """The JSON records of all replies, by their titles without white space."""
+        """Return the JSON records of all replies, by their titles without white space."""
         pairs = (pair for rows in self.replies for pair in zip(rows.titles, rows.records, strict=False))
         return {squeeze(title): record for title, record in pairs}
 

@@ -33,7 +33,7 @@ class SourceLabel(NamedTuple):
 
     @property
     def search_filter(self) -> dict[str, str]:
-        """The parameter with which the search page shows this source's pages."""
+        """Return the parameter with which the search page shows this source's pages."""
         return {"list": self.name} if self.kind == SourceKind.LIST else {"site": self.site}
 
 
