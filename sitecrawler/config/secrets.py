@@ -47,7 +47,7 @@ class Secret:
 
     @property
     def is_distinctive(self) -> bool:
-        """True if the value is a credential that is safe to replace even where no text such as "key=" precedes it.
+        """Return True for a credential that is safe to replace even where no text such as "key=" precedes it.
 
         That takes 4 characters, or 8 for ordinary words, which must also not be a possible search term.
         """
@@ -57,7 +57,7 @@ class Secret:
 
     @cached_property
     def literal_part(self) -> str:
-        """The value's longest run of letters and digits. No escaping changes it, so it serves as a quick prefilter."""
+        """Return the value's longest run of letters and digits. No escaping changes it, so it is a quick prefilter."""
         return str(max(re.split("[^A-Za-z0-9]", self.value), key=len))
 
     def mask(self, text: str) -> str:
@@ -78,7 +78,7 @@ class Secret:
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        """A regex for the occurrences of the value to replace. Group 1 is any prefix, such as "key=", which is kept."""
+        """Return a regex for the occurrences to replace. Group 1 is any prefix, such as "key=", which is kept."""
         value = _build_regex(self.value)
         contexts = []
         if self.before:
@@ -117,7 +117,7 @@ class Secrets:
 
     @property
     def grants_access(self) -> bool:
-        """True if any secret is certainly a credential, which makes the pages that are fetched with it private."""
+        """Return True if any secret is certainly a credential, which makes the pages fetched with it private."""
         return any(secret.grants_access for secret in self._all)
 
     def mask(self, text: str) -> str:

@@ -128,12 +128,12 @@ class SiteConfig(BaseModel):
 
     @property
     def secrets(self) -> Secrets:
-        """The secrets of the login and headers, and those of the start URLs, where placeholders stand for them."""
+        """Return the secrets of the login, the headers and the start URLs, where placeholders stand for them."""
         return self._secrets
 
     @property
     def has_access_key(self) -> bool:
-        """True if a start URL or a header has a value that is certainly a credential, which makes the pages private."""
+        """Return True if a start URL or a header certainly holds a credential, which makes the pages private."""
         return self._secrets.grants_access
 
     @property
@@ -155,7 +155,7 @@ class SiteConfig(BaseModel):
 
     @property
     def crawl_id(self) -> str:
-        """A hash of the options that define the crawl. A command resumes an unfinished crawl that has the same id.
+        """Return a hash of the options that define the crawl. A command resumes an unfinished crawl with that id.
 
         Stored queues are found by this id, so its computation must not change.
         """
@@ -168,7 +168,7 @@ class SiteConfig(BaseModel):
 
     @property
     def scope_hash(self) -> str:
-        """A hash of the options that decide which pages belong to the crawl, other than its start URLs and depth."""
+        """Return a hash of the options that decide which pages belong to the crawl, except its start URLs and depth."""
         return _hash([self.scope, sorted(self.allow), sorted(self.deny), self.links, *self._spider_options])
 
     @property
@@ -179,7 +179,7 @@ class SiteConfig(BaseModel):
 
     @property
     def _login_options(self) -> list[object]:
-        """A member sees other pages than a guest, and must not follow the logout links that a guest has stored."""
+        """Return what a login adds to a hash. A member sees other pages, and must not follow a guest's logout links."""
         return [{"login": True}] if self._login.has_credentials else []
 
     @property

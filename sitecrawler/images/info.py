@@ -33,7 +33,7 @@ class ImageInfo:
 
     @property
     def is_icon(self) -> bool:
-        """True if the image is too small or thin to be worth storing: an icon, a tracking pixel, a spacer or a rule."""
+        """Return True if the image is too small or thin to store: an icon, a tracking pixel, a spacer or a rule."""
         if self.width is None or self.height is None:
             return False
         return max(self.width, self.height) <= _MAX_ICON_SIDE or min(self.width, self.height) <= _MAX_LINE_THICKNESS

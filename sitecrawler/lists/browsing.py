@@ -35,7 +35,7 @@ class Screen:
 
 
 class BrowsedPage(Protocol):
-    """Reads and operates a page that is open. `titles` are those of rows, and tell a list's pager from other controls."""
+    """Reads and operates an open page. `titles` are those of rows, and tell a list's pager from other controls."""
 
     async def look(self) -> Screen: ...
 

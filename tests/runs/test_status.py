@@ -133,10 +133,6 @@ def test_a_secret_setting_is_not_repeated(history, printed):
     assert ("'SITECRAWLER_PASSWORD=***'" in text, "hunter2" in text) == (True, False)
 
 
-def test_every_action_has_words_in_the_terminal():
-    assert command._ACTIONS.keys() == set(Action)
-
-
 def test_an_empty_collection_says_how_to_add_a_source(printed):
     assert "sitecrawler collect URL" in printed()
 

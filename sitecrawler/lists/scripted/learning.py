@@ -42,7 +42,7 @@ class ScriptedDraft(ConfigDraft):
 
     @property
     def is_safe(self) -> bool:
-        """True if it reads no environment variable and names no other domain, which a page must not bring about."""
+        """Return True if it reads no environment variable and names no other domain, which no page may bring about."""
         keys = self._to_dict()
         urls = [keys.get("start"), *((keys.get(name) or {}).get("url") for name in ("pages", "session", "detail"))]
         return not has_env_variable(keys) and all(is_same_site(url, self.start) for url in urls if url and "://" in url)
