@@ -4,9 +4,16 @@ from typing import NamedTuple, Self
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-_INDEXED = (
-    "meta, base, script, time, abbr, iframe, embed, img, amp-img, source, video, body, "
-    "[onclick], [data-src], [data-original], [itemprop]"
+_TAGS = frozenset("meta base script time abbr iframe embed img amp-img source video body".split())
+_ATTRIBUTES = frozenset("onclick data-src data-original itemprop".split())
+_EMBEDDING_TAGS = frozenset("embed object param".split())
+_QUERY = ", ".join(
+    [
+        # Lexbor tries each tag in turn on each element, so the commonest elements are ruled out first.
+        f":not(span, a, code, p, li, div, td, em, tr, dt, dd, ul):is({', '.join(sorted(_TAGS | _EMBEDDING_TAGS))})",
+        *(f"[{name}]" for name in sorted(_ATTRIBUTES)),
+        '[pdfsrc], [style*="url(" i]',
+    ]
 )
 
 
@@ -39,16 +46,26 @@ class ElementIndex:
 
     def __init__(self, root: LexborHTMLParser | LexborNode) -> None:
         self.root = root
-        # The query returns a node once for each selector that it matches.
-        nodes = {node.mem_id: node for node in root.css(_INDEXED)}
-        self.elements = list(map(IndexedElement.from_node, nodes.values()))
+        self.elements: list[IndexedElement] = []
+        # The elements that may embed a document, and those whose style has a URL. They need not be among `elements`.
+        self.embedding: list[IndexedElement] = []
+        self.styled: list[IndexedElement] = []
         self._by_tag: dict[str, list[IndexedElement]] = {}
-        for element in self.elements:
-            self._by_tag.setdefault(element.tag, []).append(element)
+        # The query returns a node once for each selector that it matches.
+        for node in {node.mem_id: node for node in root.css(_QUERY)}.values():
+            _, tag, attributes = element = IndexedElement.from_node(node)
+            if tag in _TAGS or not _ATTRIBUTES.isdisjoint(attributes):
+                self.elements.append(element)
+                self._by_tag.setdefault(tag, []).append(element)
+            if tag in _EMBEDDING_TAGS or "pdfsrc" in attributes:
+                self.embedding.append(element)
+            if "style" in attributes and "url(" in element.get("style").lower():
+                self.styled.append(element)
 
     def find_by_tag(self, tag: str) -> list[IndexedElement]:
         return self._by_tag.get(tag, [])
 
     def find_metas(self, attribute: str, *values: str) -> list[IndexedElement]:
         """Return the <meta> elements whose `attribute`, in lower case, is one of `values`."""
-        return [meta for meta in self.find_by_tag("meta") if meta.get(attribute).lower() in values]
+        metas = self.find_by_tag("meta")
+        return [meta for meta in metas if attribute in meta.attributes and meta.get(attribute).lower() in values]

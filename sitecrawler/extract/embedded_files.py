@@ -8,9 +8,6 @@ from urllib.parse import quote, unquote_to_bytes
 from sitecrawler.extract.file_types import ATTACHMENT_NAME, DOWNLOAD_SCRIPT, FILE_EXTENSIONS, get_extension
 from sitecrawler.extract.urls import join_url
 
-# This CSS selector finds the elements that `get_embedded_href` reads, apart from scripts.
-EMBEDDING_ELEMENTS = "embed, object, param, [pdfsrc]"
-
 _DOCUMENT_TYPE = re.compile(r"pdf|ofd|msword|ms-excel|ms-powerpoint|officedocument", re.IGNORECASE)
 _FILE_PARAM_NAMES = frozenset(["src", "url", "filename"])
 # PDFObject is a common library, and the other function belongs to VSB, which many Chinese universities use.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from sitecrawler.extract.captions import CaptionFinder
 from sitecrawler.extract.element_index import ElementIndex, IndexedElement
@@ -38,21 +39,30 @@ _REFERRER_POLICIES = frozenset(
 )
 _MAX_DESCRIPTION_LENGTH = 2000
 _CHINESE_WORD = re.compile(f"[{CJK_RANGE}]{{2}}")
+# In UTF-8, each character of `CJK_RANGE` starts with one of these bytes.
+_CHINESE_LEAD_BYTES = range(0xE3, 0xEA)
 
 
 def find_images(
-    page: ElementIndex, html: str, url: str, base: str, encoding: str, selector: str, links: Iterable[str], policy: str
+    page: ElementIndex,
+    html: bytes,
+    url: str,
+    base: str,
+    encoding: str,
+    selector: str,
+    links: Iterable[str],
+    policy: str,
 ) -> PageImages:
-    """Return the images on the page at `url`, resolved against `base`. `policy` is its Referrer-Policy header.
+    """Return the images on the page at `url`, resolved against `base`.
+
+    `html` is the page in UTF-8, and `policy` is its Referrer-Policy header.
 
     If `selector` is "all", these are all its images, and those of its `links` that have an image's extension. Otherwise
     they are the images and image links inside the elements that this CSS selector matches.
     """
     if selector == ALL_IMAGES:
         elements = list(filter(is_image_element, page.elements))
-        # The search of the text spares most pages a pass over their tree.
-        styled = page.root.css('[style*="url(" i]') if "url(" in html or "URL(" in html else []
-        backgrounds = list(map(IndexedElement.from_node, styled))
+        backgrounds = page.styled
     else:
         inside = [IndexedElement.from_node(node) for match in page.root.css(selector) for node in match.css("*")]
         elements = [element for element in inside if element.tag == "a" or is_image_element(element)]
@@ -65,7 +75,7 @@ def find_images(
 
     metas = (meta.get("content") for meta in page.find_metas("name", "referrer"))
     page_use = ImageUse(referrer_policy=_pick_referrer_policy(*policy.split(","), *metas))
-    captions = CaptionFinder(may_have_chinese=bool(elements and not html.isascii() and _CHINESE_WORD.search(html)))
+    captions = CaptionFinder(may_have_chinese=bool(elements) and _has_chinese_word(html))
     uses: dict[str, ImageUse] = {}
 
     def add(urls: Iterable[str], use: ImageUse) -> None:
@@ -88,7 +98,7 @@ def find_images(
     found += (link for link in links if is_image_url(link) and link != url and len(link) <= MAX_URL_LENGTH)
     for urls, use in described:
         add(urls, use)
-    targets = find_image_links(page, base, encoding, set(found))
+    targets = _find_image_links(page, base, encoding, set(found))
     for shown, target in targets.items():
         add([target], uses.get(shown, page_use))
     add(found, page_use)
@@ -97,7 +107,7 @@ def find_images(
     )
 
 
-def find_image_links(page: ElementIndex, base: str, encoding: str, urls: set[str]) -> dict[str, str]:
+def _find_image_links(page: ElementIndex, base: str, encoding: str, urls: set[str]) -> dict[str, str]:
     """Map each of the image `urls` that is shown inside a link to another of them to that link's target."""
     targets: dict[str, str] = {}
     for link in page.root.css("a[href]:has(img)") if len(urls) > 1 else ():
@@ -134,7 +144,7 @@ def get_image_hrefs(element: IndexedElement) -> Iterator[str]:
     """Yield the unresolved image URLs in an element's attributes, lazy-loading ones too. A srcset gives its largest."""
     standard_attribute = {"meta": "content", "a": "href", "video": "poster"}.get(element.tag, "src")
     for name, value in element.attributes.items():
-        if not value or name.startswith(_FRAMEWORK_BINDING_PREFIXES) or _UNFILLED_TEMPLATE.search(value):
+        if not value or not (name == standard_attribute or _may_name_image(name)) or _UNFILLED_TEMPLATE.search(value):
             continue
         if name.endswith(("srcset", "original-set")):
             yield pick_largest_source(value)
@@ -153,12 +163,25 @@ def pick_largest_source(srcset: str) -> str:
     return largest[1].rstrip(",") if largest else ""
 
 
+@lru_cache(maxsize=512)
+def _may_name_image(attribute: str) -> bool:
+    """Return whether an attribute can hold an image's URL, by its name alone. Most, such as `class`, cannot."""
+    is_known = attribute.endswith(("srcset", "original-set")) or _LAZY_ATTRIBUTE.fullmatch(attribute)
+    is_possible = is_known or _POSSIBLE_IMAGE_ATTRIBUTE.match(attribute)
+    return bool(is_possible) and not attribute.startswith(_FRAMEWORK_BINDING_PREFIXES)
+
+
 def _holds_image_url(name: str, value: str) -> bool:
-    """Return whether a non-standard attribute appears to hold an image's URL."""
+    """Return whether a non-standard attribute that `_may_name_image` appears to hold an image's URL."""
     if _LAZY_ATTRIBUTE.fullmatch(name):
         # The same attributes may hold a flag such as "true", or the URL of a video.
         return any(mark in value for mark in "/.?") and get_extension(value) not in _NON_IMAGE_EXTENSIONS
-    return _POSSIBLE_IMAGE_ATTRIBUTE.match(name) is not None and "/" in value and is_image_url(value)
+    return "/" in value and is_image_url(value)
+
+
+def _has_chinese_word(html: bytes) -> bool:
+    # A search for one byte is a hundred times faster than the regex.
+    return any(byte in html for byte in _CHINESE_LEAD_BYTES) and bool(_CHINESE_WORD.search(html.decode()))
 
 
 def _describe(element: IndexedElement, captions: CaptionFinder, page_policy: str) -> ImageUse:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborHTMLParser
 
 from sitecrawler.extract.element_index import ElementIndex, IndexedElement
-from sitecrawler.extract.embedded_files import EMBEDDING_ELEMENTS, find_script_embeds, get_embedded_href, unwrap_viewer
+from sitecrawler.extract.embedded_files import find_script_embeds, get_embedded_href, unwrap_viewer
 from sitecrawler.extract.urls import resolve_url
 from sitecrawler.items import Outlinks
 
@@ -44,6 +44,11 @@ _SCRIPT_TARGET = re.compile(
         (?!\s*[+.])  # Skip a string that is only the start of a computed URL.
     """,
     re.VERBOSE,
+)
+# A script with a target matches one of these. `re` finds a pattern that starts with a literal many times faster.
+_SCRIPT_TARGET_HINTS = (
+    re.compile(r"""location(?:(?:\.href)?\s*=|\.(?:replace|assign)\s*\()\s*["'`]"""),
+    re.compile(r"""window\.(?:navigate|open)\s*\(\s*["'`]"""),
 )
 _NAMED_FUNCTION = re.compile(r"\bfunction\s+[\w$]")
 _SCRIPT_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))")
@@ -119,14 +124,17 @@ def find_canonical(tree: LexborHTMLParser, link_header: str, url: str, base: str
 
 def find_script_targets(code: str) -> Iterator[tuple[str, bool]]:
     """Yield each literal URL that a piece of JavaScript navigates to, with True if it opens in a new window."""
-    if "location" in code or "window." in code:
-        for match in _SCRIPT_TARGET.finditer(_SCRIPT_COMMENT.sub("", code)):
+    if not ("location" in code or "window.open" in code or "window.navigate" in code):
+        return
+    code = _SCRIPT_COMMENT.sub("", code)
+    if any(hint.search(code) for hint in _SCRIPT_TARGET_HINTS):
+        for match in _SCRIPT_TARGET.finditer(code):
             yield _unescape_script_string(match["target"]), bool(match["popup"])
 
 
 def preserve_frames(html: bytes) -> bytes:
     """Rewrite <frameset> as <div> and <frame> as <embed frame>, since parsers drop frames that follow any content."""
-    if b"<frame" not in html.lower():
+    if b"<fram" not in html.lower():  # Without the common letter "e" at its end, this is found twice as fast.
         return html
     return _FRAME_TAG.sub(lambda tag: b"<" + tag[1] + (b"div" if tag[2] else b"embed frame"), html)
 
@@ -140,16 +148,20 @@ def _find_hrefs(region: ElementIndex) -> list[str]:
             hrefs += [target for target, _ in find_script_targets(unquote(href))]
         else:
             hrefs.append(href)
-    for node in region.root.css(EMBEDDING_ELEMENTS):
-        hrefs += filter(None, [get_embedded_href(node.tag or "", node.attrs.get)])
+    hrefs += filter(None, [get_embedded_href(element.tag, element.attributes.get) for element in region.embedding])
     for element in region.elements:
         is_frame = element.tag == "iframe" or (element.tag == "embed" and "frame" in element.attributes)
         if is_frame and "src" in element.attributes:
             hrefs.append(element.get("src"))
-        on_click = "" if "nofollow" in element.get("rel").lower().split() else element.get("onclick")
-        for code in filter(None, (_get_load_time_code(element), on_click)):
-            hrefs += [target for target, _ in find_script_targets(code)] + find_script_embeds(code)
+        if code := _get_load_time_code(element):
+            hrefs += _find_script_hrefs(code)
+        if "onclick" in element.attributes and "nofollow" not in element.get("rel").lower().split():
+            hrefs += _find_script_hrefs(element.get("onclick"))
     return hrefs
+
+
+def _find_script_hrefs(code: str) -> list[str]:
+    return [target for target, _ in find_script_targets(code)] + find_script_embeds(code)
 
 
 def _get_load_time_code(element: IndexedElement) -> str:

@@ -20,10 +20,10 @@ def find_manual_lines(layout: TextLayout) -> list[int]:
     if not sections:
         return []
     start, end = sections[-1].start, sections[0].end
-    has_permalinks = sections[-1].node.css_first("a.headerlink") is not None
-    is_certain = has_permalinks or any(section.node.attrs.get("class") not in (None, "section") for section in sections)
-    has_gaps = sum(section.end - section.start for section in sections) < end - start
-    if has_gaps or not is_certain or not (has_permalinks or _has_most_prose(layout, start, end)):
+    if sum(section.end - section.start for section in sections) < end - start:  # There is text between the sections.
+        return []
+    is_named = any(section.node.attrs.get("class") not in (None, "section") for section in sections)
+    if not ((is_named and _has_most_prose(layout, start, end)) or sections[-1].node.css_first("a.headerlink")):
         return []
     checked = [block for block in layout.blocks if block.tag in _CHECKED_TAGS and start <= block.start < end]
     left_out = {index for block in filter(_is_left_out, checked) for index in range(block.start, block.end)}

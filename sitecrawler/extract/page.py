@@ -124,7 +124,7 @@ def parse_page(source: HtmlSource) -> ParsedPage:
     elif "noimageindex" in robots:
         images = PageImages(selector, ())
     else:
-        images = find_images(page, source.html, url, base, encoding, selector, links.hrefs, source.referrer_policy)
+        images = find_images(page, tree.raw_html, url, base, encoding, selector, links.hrefs, source.referrer_policy)
 
     content = _find_container(layout, main_lines)
     title = find_headline(page, layout, main_lines, url)

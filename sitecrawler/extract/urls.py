@@ -1,6 +1,7 @@
 """Resolves URLs as a browser does, and normalizes them by removing session ids and tracking parameters."""
 
 import re
+from functools import lru_cache
 from urllib.parse import quote
 
 import can_ada
@@ -11,6 +12,9 @@ MAX_URL_LENGTH = 8000
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 
 _WEB_SCHEMES = ("http://", "https://")
+# Such a link leads to the same URL from every page of a folder, unlike "?page=2" or "http:".
+_URL_OR_PATH = re.compile(r"https?://|[\w./][^:]*+\Z")
+_MAX_CACHED_LENGTH = 500
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SESSION_IN_PATH = re.compile(
     r";(?:jsessionid|phpsessid)=[^/;&]*"
@@ -34,8 +38,9 @@ def resolve_url(base: str, href: str, encoding: str = "utf-8") -> str | None:
 
     `encoding` is that of the link's page, in which browsers escape the query.
     """
-    url = join_url(base, href, encoding)
-    return normalize_url(url) if url else None
+    if len(base) + len(href) < _MAX_CACHED_LENGTH and _URL_OR_PATH.match(href) and (folder := _get_folder(base)):
+        return _resolve_in_folder(folder, href, encoding)
+    return _resolve(base, href, encoding)
 
 
 def join_url(base: str, href: str, encoding: str = "utf-8") -> str | None:
@@ -126,6 +131,20 @@ def get_url_variants(url: str) -> list[str]:
     address = url.partition("://")[2].removeprefix("www.")
     variants = (scheme + www + address for scheme in _WEB_SCHEMES for www in ("", "www."))
     return [variant for variant in variants if variant != url]
+
+
+def _resolve(base: str, href: str, encoding: str) -> str | None:
+    url = join_url(base, href, encoding)
+    return normalize_url(url) if url else None
+
+
+# The links and images of a site's menus are on every page.
+_resolve_in_folder = lru_cache(maxsize=4096)(_resolve)
+
+
+@lru_cache(maxsize=16)
+def _get_folder(url: str) -> str | None:
+    return join_url(url, ".")
 
 
 def _percent_encode(text: str, encoding: str) -> str:
