@@ -1,7 +1,11 @@
 """Flattens a parsed page into its visible lines of text, and records which block element holds which lines."""
 
 import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from selectolax.lexbor import LexborNode
 
@@ -60,11 +64,24 @@ class TextLayout:
     link_lengths: list[int] = field(default_factory=list)
     # Every block that contains text. Children come before their parent, so the last block is the whole page.
     blocks: list[TextBlock] = field(default_factory=list)
+    blocks_by_tag: defaultdict[str, list[TextBlock]] = field(default_factory=lambda: defaultdict(list))
     # The rest lets the markup be made to read as the text does. These are the nodes with which the lines start.
     first_nodes: list[LexborNode] = field(default_factory=list)
     # The nodes that were passed over, such as scripts, and those before which a space was added.
     unread_nodes: list[LexborNode] = field(default_factory=list)
     word_starts: list[LexborNode] = field(default_factory=list)
+
+    def find_blocks(self, *tags: str) -> list[TextBlock]:
+        """Return the blocks that have one of these tags, grouped by tag."""
+        return [block for tag in tags for block in self.blocks_by_tag.get(tag, ())]
+
+    def count_blocks_before(self, index: int) -> int:
+        """Return how many blocks end before the line at `index`. They are the first of `blocks`."""
+        return bisect_right(self.blocks, index, key=attrgetter("end"))
+
+    def iter_blocks_around(self, first: int, last: int) -> Iterator[TextBlock]:
+        """Yield the blocks that contain the lines from `first` to `last`, the innermost first."""
+        return (block for block in self.blocks[self.count_blocks_before(last) :] if block.start <= first)
 
 
 def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) -> TextLayout:
@@ -74,7 +91,7 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
     because it visits every node of every page.
     """
     layout = TextLayout()
-    lines, blocks = layout.lines, layout.blocks
+    lines, blocks, blocks_by_tag = layout.lines, layout.blocks, layout.blocks_by_tag
     pieces: list[str] = []
     link_length = last_link_end = last_span_end = open_links = open_pres = 0
     first_node = root
@@ -105,7 +122,8 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
                 if pieces:
                     end_line()
                 if start < len(lines):
-                    blocks.append(TextBlock(node, tag, start, len(lines)))
+                    blocks.append(block := TextBlock(node, tag, start, len(lines)))
+                    blocks_by_tag[tag].append(block)
                 if not stack:
                     return layout
             if tag == "a":

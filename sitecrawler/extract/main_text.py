@@ -96,15 +96,14 @@ def _penalize_boilerplate(layout: TextLayout, kinds: list[BlockKind], scores: li
     `kinds` gives the role of each of the layout's blocks.
     """
     is_boilerplate = [False] * len(scores)
-    for block, kind in zip(layout.blocks, kinds, strict=True):
+    suspects = [(block, kind) for block, kind in zip(layout.blocks, kinds, strict=True) if kind not in CONTENT_KINDS]
+    for block, kind in suspects:
         if kind in (BlockKind.CONSENT, BlockKind.DISCUSSION) and _is_beside_the_text(layout, block, kind, scores):
             for index in range(block.start, block.end):
                 is_boilerplate[index], scores[index] = True, -_BOILERPLATE_PENALTY * len(layout.lines[index])
     prose_sums = [0.0, *accumulate([score if score > 0 else 0 for score in scores])]
     score_sums = [0.0, *accumulate(scores)]
-    for block, kind in zip(layout.blocks, kinds, strict=True):
-        if kind in CONTENT_KINDS:
-            continue
+    for block, kind in suspects:
         is_page_footer = kind is BlockKind.FOOTER and block.start > len(scores) / 2
         # A block with most of the prose is kept, because a class such as "has-sidebar" may wrap the whole text.
         prose = prose_sums[block.end] - prose_sums[block.start]
@@ -125,7 +124,7 @@ def _is_beside_the_text(layout: TextLayout, block: TextBlock, kind: BlockKind, s
     if kind is BlockKind.CONSENT:
         return True
     # Comments follow an article. What follows a headline directly is the article, whatever its name.
-    start = max((each.end for each in layout.blocks if each.tag == "h1" and each.end <= block.start), default=0)
+    start = max((each.end for each in layout.find_blocks("h1") if each.end <= block.start), default=0)
     return sum(max(score, 0) for score in scores[start : block.start]) > _MIN_SCORE_ABOVE_COMMENTS
 
 
@@ -154,9 +153,9 @@ def _find_main_block(
 
 def _widen_to_whole_text(layout: TextLayout, core: TextBlock, scores: list[float]) -> TextBlock:
     """Return `core`, the element with the densest prose, or the ancestor that adds the same text's short lines."""
-    ancestors = [block for block in layout.blocks if block.start <= core.start and core.end <= block.end]
+    ancestors = list(layout.iter_blocks_around(core.start, core.end - 1))
     # The outermost section around it is kept whole, however much of it is code, tables or links.
-    heading_lines = {block.start for block in layout.blocks if block.tag in HEADING_TAGS}
+    heading_lines = {block.start for block in layout.find_blocks(*HEADING_TAGS)}
     for block in reversed(ancestors):
         if block.start in heading_lines and is_section(block):
             return block

@@ -25,7 +25,7 @@ def find_manual_lines(layout: TextLayout) -> list[int]:
     is_named = any(section.node.attrs.get("class") not in (None, "section") for section in sections)
     if not ((is_named and _has_most_prose(layout, start, end)) or sections[-1].node.css_first("a.headerlink")):
         return []
-    checked = [block for block in layout.blocks if block.tag in _CHECKED_TAGS and start <= block.start < end]
+    checked = [block for block in layout.find_blocks(*_CHECKED_TAGS) if start <= block.start < end]
     left_out = {index for block in filter(_is_left_out, checked) for index in range(block.start, block.end)}
     return [index for index in range(start, end) if index not in left_out] if left_out else list(range(start, end))
 
@@ -36,8 +36,8 @@ def remove_line_numbers(layout: TextLayout) -> bool:
     With them, the code would be read as a row of a table.
     """
     numbers: dict[int, LexborNode] = {}
-    for block in layout.blocks:
-        if block.tag == "pre" and layout.lines[block.start].lstrip()[:1].isdigit():
+    for block in layout.find_blocks("pre"):
+        if layout.lines[block.start].lstrip()[:1].isdigit():
             cell = block.node.parent
             cell = cell.parent if cell is not None and cell.tag == "div" else cell
             is_gutter = cell is not None and cell.tag == "td" and _GUTTER_NAME.search(cell.attrs.sget("class"))
@@ -50,13 +50,14 @@ def remove_line_numbers(layout: TextLayout) -> bool:
 
 def _find_outermost_sections(layout: TextLayout) -> list[TextBlock]:
     """Return the sections that open with a heading and are in no other, from the last to the first."""
-    heading_lines = {block.start for block in layout.blocks if block.tag in HEADING_TAGS}
+    heading_lines = {block.start for block in layout.find_blocks(*HEADING_TAGS)}
     sections: list[TextBlock] = []
-    end = len(layout.lines)
-    for block in reversed(layout.blocks):
-        if block.start < end and block.start in heading_lines and is_section(block):
+    position = len(layout.blocks)
+    while (position := position - 1) >= 0:
+        block = layout.blocks[position]
+        if block.start in heading_lines and is_section(block):
             sections.append(block)
-            end = block.start
+            position = layout.count_blocks_before(block.start)
     return sections
 
 

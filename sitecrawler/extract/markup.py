@@ -25,8 +25,7 @@ def find_content_element(layout: TextLayout, indexes: Sequence[int]) -> TextBloc
 
     A wrapper may have the id by which the first section is linked. A part of a table gives the whole table.
     """
-    first, last = indexes[0], indexes[-1]
-    chosen, *ancestors = (block for block in layout.blocks if last < block.end and block.start <= first)
+    chosen, *ancestors = layout.iter_blocks_around(indexes[0], indexes[-1])
     for block in ancestors:
         is_wrapper = (block.start, block.end) == (chosen.start, chosen.end) and block.tag not in _OUTER_TAGS
         if chosen.tag in _OUTER_TAGS or not (is_wrapper or chosen.tag in _TABLE_PARTS):

@@ -97,16 +97,15 @@ def parse_page(source: HtmlSource) -> ParsedPage:
     layout = build_layout(tree.root, selected_ids)
     if remove_line_numbers(layout):
         layout = build_layout(tree.root, selected_ids)
-    tables = find_tables(layout)
     selected_lines = _find_selected_lines(layout, selected_ids)
     text_lines = main_lines = selected_lines or find_manual_lines(layout)
+    tables = find_tables(layout, around=main_lines)
     if not main_lines:
         # The headline and the date are sought around `main_lines`, which still has the byline.
         main_lines = find_main_lines(layout, tables)
         text_lines = trim_edges(layout, tables, main_lines)
         if is_declared_article(page):
             text_lines = remove_inserts(layout, tables, text_lines, url)
-    text_set = set(text_lines)
     is_stub = sum(map(len, layout.lines)) < STUB_CHARACTERS
 
     base = find_base_url(page, url, encoding)
@@ -131,7 +130,7 @@ def parse_page(source: HtmlSource) -> ParsedPage:
     parsed = ParsedPage(
         title=title,
         text="\n".join(join_rows(layout, tables, text_lines)),
-        other_text="\n".join([line for index, line in enumerate(layout.lines) if index not in text_set]),
+        other_text="\n".join(_get_other_lines(layout, text_lines)),
         published=find_publication_date(page, layout, main_lines, title, url),
         canonical=find_canonical(tree, source.link_header, url, base, encoding),
         links=links,
@@ -210,6 +209,11 @@ def _find_selected_lines(layout: TextLayout, selected_ids: frozenset[int]) -> li
     return sorted({index for block in blocks for index in range(block.start, block.end)})
 
 
+def _get_other_lines(layout: TextLayout, indexes: list[int]) -> list[str]:
+    """Return the lines that are not at these indexes."""
+    return [layout.lines[index] for index in sorted(set(range(len(layout.lines))).difference(indexes))]
+
+
 def _drop_nested(selected: list[LexborNode], selected_ids: frozenset[int]) -> list[LexborNode]:
     """Return each of the `selected` elements once, without those that are inside another of them."""
     outermost = {}
@@ -226,5 +230,4 @@ def _find_container(layout: TextLayout, indexes: list[int]) -> LexborNode | None
     """Return the smallest block element that contains the text lines at these sorted indexes, or None if none given."""
     if not indexes:
         return None
-    first, last = indexes[0], indexes[-1]
-    return next(block.node for block in layout.blocks if last < block.end and block.start <= first)
+    return next(layout.iter_blocks_around(indexes[0], indexes[-1])).node

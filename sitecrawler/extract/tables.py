@@ -44,13 +44,21 @@ class Table:
         return sum(row.is_data and len(row.filled) > 1 for row in self.rows) > 1
 
 
-def find_tables(layout: TextLayout) -> list[Table]:
-    """Return the tables that hold data, inner ones first. Old sites lay out whole pages with others."""
+def find_tables(layout: TextLayout, around: Sequence[int] = ()) -> list[Table]:
+    """Return the tables that hold data, inner ones first. Old sites lay out whole pages with others.
+
+    If the sorted indexes of some lines are given as `around`, tables that have no bearing on these are left out.
+    """
     tables: list[Table] = []
-    blocks = [block for block in layout.blocks if block.tag == "table"]
+    blocks = layout.find_blocks("table")
+    if around:
+        # A table that holds one of the lines needs all the tables inside it.
+        outer = [block for block in blocks if block.start <= around[-1] and around[0] < block.end]
+        start, end = min((block.start for block in outer), default=0), max((block.end for block in outer), default=0)
+        blocks = [block for block in blocks if start <= block.start < end]
     if not blocks:
         return tables
-    by_cell = {block.node.mem_id: block for block in layout.blocks if block.tag in CELL_TAGS}
+    by_cell = {block.node.mem_id: block for block in layout.find_blocks(*CELL_TAGS)}
     is_in_row = bytearray(len(layout.lines))
     for block in blocks:
         rows = []
