@@ -14,7 +14,7 @@ from scrapy.utils.python import global_object_name
 
 from sitecrawler import compat
 from sitecrawler import settings as default_settings
-from sitecrawler.config.environment import find_chromium
+from sitecrawler.config.chromium import find_chromium
 from sitecrawler.extract.hosts import split_host
 from sitecrawler.feed_settings import check_feeds
 from sitecrawler.replaced_settings import (

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from sitecrawler.config.chromium import has_chromium
 from sitecrawler.config.cookie_file import CookieFile, read_cookie_file
-from sitecrawler.config.environment import has_chromium
 from sitecrawler.config.folder import DataFolder, translate_file_errors
 from sitecrawler.config.list_values import has_pagination_placeholder
 from sitecrawler.config.list_xml import read_xml_lists

@@ -1,4 +1,4 @@
-"""Reads and validates the SITECRAWLER_* settings, and finds the Chromium that rendering needs.
+"""Reads and validates the SITECRAWLER_* settings.
 
 A setting comes from the Scrapy settings if they have it, and otherwise from the environment. A bad value raises
 ConfigError.
@@ -6,12 +6,10 @@ ConfigError.
 
 import os
 import re
-import shutil
 import ssl
 from base64 import b64encode
 from collections.abc import Mapping
 from enum import StrEnum
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,7 +18,7 @@ from w3lib.encoding import html_to_unicode
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.config.receivers import parse_receiver_url
 from sitecrawler.config.services import Endpoint, parse_database_url, parse_endpoint
-from sitecrawler.exceptions import ConfigError, describe_missing_extra
+from sitecrawler.exceptions import ConfigError
 
 T = TypeVar("T")
 
@@ -32,7 +30,6 @@ _KNOWN_SETTINGS = [
 _PROXIES = "SITECRAWLER_PROXIES"
 # A comment starts at a # that follows white space, because a password may contain # but no space.
 _PROXY_COMMENT = re.compile(r"(?:^|\s)#.*")
-_CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 
 # A suggested command repeats these settings, so that it finds the same data.
 DATA_LOCATION_SETTINGS = [
@@ -190,29 +187,6 @@ def check_ca_file(text: str, setting: str) -> Path:
     except OSError as error:
         raise ConfigError(f'Bad {setting} "{text}": {error.strerror}.') from None
     return path
-
-
-def find_chromium() -> str:
-    """Return the path of Chromium, or raise ConfigError if the browser or the `render` extra is missing."""
-    path = next(filter(None, map(shutil.which, _CHROMIUM_NAMES)), "")
-    problems = []
-    if not (find_spec("scrapy_playwright") and find_spec("psutil")):
-        problems.append(describe_missing_extra("render", "render"))
-    if not path:
-        problems.append(
-            f"render needs Chromium, and none of these is on PATH: {', '.join(_CHROMIUM_NAMES)}.\n"
-            "Install it, as on Debian with: sudo apt install chromium"
-        )
-    if problems:
-        raise ConfigError("\n".join(problems))
-    return path
-
-
-def has_chromium() -> bool:
-    try:
-        return bool(find_chromium())
-    except ConfigError:
-        return False
 
 
 def _get_choice(settings: Mapping[Any, Any], name: str, choices: Mapping[str, T], default: T) -> T:

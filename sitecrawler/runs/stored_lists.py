@@ -10,7 +10,7 @@ from sitecrawler.config.catalog import (
     normalize_list_url,
     read_cookies_argument,
 )
-from sitecrawler.config.environment import find_chromium
+from sitecrawler.config.chromium import find_chromium
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.config.secrets import find_url_secrets
 from sitecrawler.exceptions import ConfigError

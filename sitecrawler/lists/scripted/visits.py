@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from sitecrawler.config.environment import find_chromium
+from sitecrawler.config.chromium import find_chromium
 from sitecrawler.exceptions import ConfigError, PageError
 from sitecrawler.extract.file_types import is_scripted_page
 from sitecrawler.extract.hosts import is_same_site

@@ -15,7 +15,7 @@ from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 
-from sitecrawler.config.environment import find_chromium
+from sitecrawler.config.chromium import find_chromium
 from sitecrawler.exceptions import HostBlockedError, PageError
 from sitecrawler.extract.page import STUB_CHARACTERS
 from sitecrawler.http import RenderResult
