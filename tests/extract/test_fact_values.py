@@ -35,6 +35,13 @@ from sitecrawler.extract.facts.values import read_money, read_value
         ("₹1,25,000", 125000, "INR"),
         ("0.125", 0.125, None),
         ("1234.567万元", 12345670, "CNY"),
+        ("5百亿元", 50_000_000_000, "CNY"),
+        ("5佰万元", 5000000, "CNY"),
+        ("100  万元", 1000000, "CNY"),
+        ("$5 millions", 5000000, "USD"),
+        ("$1.5 trillion", 1_500_000_000_000, "USD"),
+        ("三千五元", 3500, "CNY"),
+        ("5000元万达广场", 5000, "CNY"),
     ],
 )
 def test_money_is_read_exactly_with_its_currency(text, value, currency):
@@ -47,6 +54,14 @@ def test_money_is_read_exactly_with_its_currency(text, value, currency):
     ["", "面议", "统一定价", "100-200万", "$5 to $9", "5-5.01", "3元 5元", "1.2.3", "12,34,5", "5%", "5k", "9" * 30],
 )
 def test_an_unclear_text_is_no_money(text):
+    assert read_value(text, FactType.MONEY) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    "一点五亿元|零点五万元|几十万元|壹万伍元|100余万元|100多万|(万元)100|100(单位:万元)|100w|$3 hundred".split("|"),
+)
+def test_part_of_a_number_is_not_taken_for_the_whole(text):
     assert read_value(text, FactType.MONEY) is None
 
 
@@ -67,6 +82,13 @@ def test_numbers_are_read(text, value):
         ("2026 年 05 月 04 日（星期一）下午 2 时", "2026-05-04T14:00:00"),
         ("2026年5月4日09时30分15秒", "2026-05-04T09:30:15"),
         ("2026年5月4日上午9：30", "2026-05-04T09:30:00"),
+        ("2026年5月4日中午1点", "2026-05-04T13:00:00"),
+        ("2026年5月4日中午11:30", "2026-05-04T11:30:00"),
+        ("2026年5月4日晚八点一刻", "2026-05-04T20:15:00"),
+        ("2026年5月4日晚上12点", "2026-05-04"),
+        ("2026年5月4日九时零五分", "2026-05-04T09:05:00"),
+        ("2026年5月4日 3:00 下午", "2026-05-04T15:00:00"),
+        ("2026年5月4日 9:00 下午2:00", "2026-05-04T09:00:00"),
         ("二〇二六年五月十四日", "2026-05-14"),
         ("May 4, 2026 at 2 p.m. EDT", "2026-05-04T14:00:00-04:00"),
         ("12 noon on 4 May 2026", "2026-05-04T12:00:00"),

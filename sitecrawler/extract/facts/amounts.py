@@ -35,27 +35,22 @@ _SHARED_SIGNS = ("$", "¥", "元", "圆")
 _DOT_GROUPED = ("EUR", "BRL", "DKK", "IDR", "TRY", "VND")
 # The power of ten that each word stands for.
 _MULTIPLIERS = {
-    "百": 2,
-    "千": 3,
-    "万": 4,
-    "萬": 4,
-    "十万": 5,
-    "百万": 6,
-    "千万": 7,
-    "亿": 8,
-    "億": 8,
+    **{
+        small + large: small_power + large_power
+        for small, small_power in {"": 0, "十": 1, "拾": 1, "百": 2, "佰": 2, "千": 3, "仟": 3}.items()
+        for large, large_power in {"": 0, "万": 4, "萬": 4, "亿": 8, "億": 8}.items()
+        if small_power + large_power > 1
+    },
     "万亿": 12,
-    "thousand": 3,
-    "lakh": 5,
-    "lakhs": 5,
-    "million": 6,
-    "crore": 7,
-    "crores": 7,
-    "billion": 9,
+    **{
+        word + ending: power
+        for word, power in {"thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9, "trillion": 12}.items()
+        for ending in ("", "s")
+    },
     "bn": 9,
 }
 # These are read only beside a currency, as "5m" alone may as well be a length.
-_SHORT_MULTIPLIERS = {"k": 3, "m": 6, "mn": 6, "mio": 6, "b": 9}
+_SHORT_MULTIPLIERS = {"k": 3, "m": 6, "mn": 6, "mil": 6, "mio": 6, "cr": 7, "b": 9, "mrd": 9}
 # A float holds this many digits exactly. A longer number is an identifier.
 _MAX_DIGITS = 15
 
@@ -73,6 +68,13 @@ _AMOUNT = re.compile(
     rf"(?P<cents>[元圆]零?(?:[{_NUMERALS}]角)?零?(?:[{_NUMERALS}]分)?)?)"
     rf"(?: ?\(?(?P<after>{CURRENCY})(?![A-Za-z])(?!(?<=[$¥€£]) ?[0-9])\)?(?P<name>[ (]?人民币)?)?"
 )
+# A match is only part of a number in 一点五亿 (1.5亿), 几十万 (some 100,000s), 100余万 (over 100万) and "3 hundred".
+_UNREAD_START = re.compile(f"(?<=[{_NUMERALS}零〇]点)[{_NUMERALS}]|(?<=[数几])[十拾]|(?<=[百千零〇])[{_NUMERALS}]")
+_UNREAD_END = re.compile(
+    r"[余多来]?[百佰千仟万萬亿億](?![^\W元圆美万萬亿億])| ?(?:hundred|ten thousand)", re.IGNORECASE
+)
+# 一万五 is short for 15,000. A sum in capitals has no such short form, so it has lost either a 零 or a unit.
+_MISSING_UNIT = re.compile(f"[佰仟万萬亿億](?!拾)[{_CAPITALS}]$")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,. '’])(?:\d\d\1)*\d{3}(?:\1\d{3})*)(?:(?!\1)[.,](\d+))?")
 _UNGROUPED = re.compile(r"\d*\.\d+|\d+(?:,\d\d?)?|0,\d+")
 _UNCOMMON_FORMS = str.maketrans("貳參陸萬億圆", "贰叁陆万亿元")
@@ -123,6 +125,8 @@ def merge_amounts(amounts: Sequence[Amount | None]) -> Amount | None:
 
 
 def _read_match(match: re.Match[str]) -> Amount | None:
+    if _is_incomplete(match):
+        return None
     names = [name for name in (match["before"], match["after"], (match["cents"] or "")[:1]) if name]
     currency = _CURRENCIES[min(names, key=_SHARED_SIGNS.__contains__)] if names else None
     word = (match["multiplier"] or "").lower()
@@ -141,6 +145,13 @@ def _read_match(match: re.Match[str]) -> Amount | None:
     step = Decimal(1).scaleb(min(int(number.normalize().as_tuple().exponent), 0) + power)
     value = number.scaleb(power) * (-1 if match["minus"] or match["inner_minus"] else 1)
     return Amount(value, currency, bool(currency or power or match["words"]), step, *match.span())
+
+
+def _is_incomplete(match: re.Match[str]) -> bool:
+    """Return whether a match is only part of a number, which could be wrong by powers of ten."""
+    if match["words"]:
+        return bool(_UNREAD_START.match(match.string, match.start("words")) or _MISSING_UNIT.search(match["words"]))
+    return bool(not match["after"] and _UNREAD_END.match(match.string, match.end()))
 
 
 def _read_digits(digits: str, *, is_dot_grouped: bool) -> Decimal | None:

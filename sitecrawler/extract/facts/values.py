@@ -12,12 +12,21 @@ from sitecrawler.extract.facts.model import FactType
 # A longer text is prose and no value.
 MAX_VALUE_CHARACTERS = 300
 
+# A percentage is no money, and 100w (100万) and $5MM are too informal to be sure of.
+_NO_MONEY = re.compile(r"[%％]|\d ?(?:w|mm)(?![a-z])", re.IGNORECASE)
+# This is a unit that may stand apart from its number, as in "(万元) 100".
+_LARGE_UNIT = re.compile("[千万萬亿億][美欧港日]?元")
 # 9时30分, 9点半 and "9 : 30" are times of day. 时, 点, 分, 秒 and 半 mean hour, o'clock, minute, second and half.
 _SPELLED_TIME = re.compile(
     r"(?<![\d:])(?P<hour>\d\d?) ?(?:[时点](?:整|(?P<half>半))?|:(?= ?\d\d)) ?:? ?"
     r"(?:(?P<minute>\d\d?)(?!\d) ?分?(?: ?:? ?(?<=[分: ])(?P<second>\d\d)(?![\d:]) ?秒?)?)?"
 )
 _BARE_HOUR = re.compile(r"(?<![\d:.])(\d\d?)(?:\.(\d\d))? ?(?=[ap]\.?m\b)", re.IGNORECASE)
+# Some programs write 上午 (a.m.) and 下午 (p.m.) after the time.
+_HALF_AFTER_TIME = re.compile(r"(?<![\d:午])(\d\d?:\d\d(?::\d\d)?) ?([上下]午)(?! ?\d)")
+# These words put an hour after midday, and 中午 (midday) does so for 1 and 2 o'clock.
+_AFTERNOON = re.compile(r"(?:[傍夜]?晚[上间]?|夜[间里]|午后)(?= ?(?:0?[5-9]|1[01])\D)|(?:中午|午后)(?= ?0?[1-4]\D)")
+_MIDNIGHT = re.compile(r"(?:晚上?|夜[间里]) ?12(?=\D)")
 _NOON = re.compile(r"\b(?:12(?::00)? ?)?noon\b", re.IGNORECASE)
 # A weekday or 北京时间 (Beijing time) may stand between a day and its time, and so may 中午 (midday) or "by".
 _BEFORE_TIME = re.compile(
@@ -29,7 +38,8 @@ _RANGE_OF_DAYS = re.compile(r"日 ?[-—~至到] ?\d\d? ?[月日]|(?<![\d:-])\d\
 _SPACE_IN_DATE = re.compile(r"(?<=\d) (?=[年月日])")
 # A year, a month, a day, an hour or a minute in Chinese numerals, as in 二〇二六年五月四日上午九时.
 _CHINESE_DATE_PART = re.compile(
-    r"二[〇○零O0][〇○零O0一二三四五六七八九]{2}(?=年)|(?<=[年月日午时点])[一二两三四五六七八九十]{1,3}(?=[月日时点分])"
+    r"二[〇○零O0][〇○零O0一二三四五六七八九]{2}(?=年)|"
+    r"(?<=[年月日午晚上时点])零?[一二两三四五六七八九十]{1,3}(?=[月日时点分])"
 )
 
 
@@ -46,7 +56,7 @@ def read_value(text: str, fact_type: FactType) -> int | float | str | None:
 
 def read_money(text: str) -> Amount | None:
     """Return the one amount that `text` states, with its currency if it names one. A percentage is no money."""
-    return None if "%" in text or "％" in text else _read_amount(text)
+    return None if _NO_MONEY.search(text) else _read_amount(text)
 
 
 def read_date(text: str) -> date | None:
@@ -78,9 +88,10 @@ def find_moments(text: str) -> list[date]:
 
 def write_dates_in_digits(text: str) -> str:
     """Return `text` with its Chinese dates in the form that `find_dates` reads."""
-    text = _CHINESE_DATE_PART.sub(_write_in_digits, _SPACE_IN_DATE.sub("", text))
-    # 上午12 is noon in Chinese, where "12 a.m." is midnight. 晚上 (evening) counts as 下午 (p.m.).
-    return re.sub("晚上(?! ?12)", "下午", text.replace("上午12", "12"))
+    text = _SPACE_IN_DATE.sub("", text).replace("点一刻", "点15分").replace("点三刻", "点45分")
+    text = _AFTERNOON.sub("下午", _CHINESE_DATE_PART.sub(_write_in_digits, text))
+    # 上午12 is noon in Chinese, where "12 a.m." is midnight. 晚上12 is 24:00, so the day is left without a time.
+    return _HALF_AFTER_TIME.sub(r"\2\1", _MIDNIGHT.sub("24", text).replace("上午12", "12"))
 
 
 def normalize(text: str) -> str:
@@ -94,7 +105,11 @@ def to_number(value: Decimal) -> int | float:
 
 
 def _read_amount(text: str) -> Amount | None:
-    return merge_amounts([*find_amounts(normalize(text).strip())]) if len(text) <= MAX_VALUE_CHARACTERS else None
+    if len(text) > MAX_VALUE_CHARACTERS:
+        return None
+    text = " ".join(normalize(text).split())
+    amount = merge_amounts([*find_amounts(text)])
+    return None if amount and not amount.has_unit and _LARGE_UNIT.search(text) else amount
 
 
 def _write_times_in_digits(text: str) -> str:
