@@ -20,10 +20,14 @@ from sitecrawler.items import Page
 _INLINE_MARK = re.compile(r"[\\`*\[\]~]|(?<![^\W_])_|_(?![^\W_])|<(?![\d=]* \S)|&(?=#?\w*(?:;|$))")
 _BLOCK_MARK = re.compile(r"^(\s*(?:\d{1,9}(?=[.)](?:\s|$)))?)(>|(?<=\d)[.)]|#+(?=\s|$)|[-+=](?=[-=\s]|$))")
 _RULE_BAR = re.compile(r"\|(?= ?:?(?:-|$))")
-_SOURCE_SPACE = re.compile(r"[ \t\r\n]+")
+# Python takes the rarer ones for white space or line ends too, and Markdown does not.
+_SOURCE_SPACE = re.compile(r"[ \t-\r\x1c-\x1f\x85\u2028\u2029]+")
+# Markdown drops these from the end of a heading.
+_CLOSING_HASHES = re.compile(r"(?<=\s)(?=#+\s*$)")
 _LINE_BREAKS = re.compile(r"[ \t]*\n\s*")
 _LATER_LINE = re.compile(r"(?<=\n)(?=.)")
 _BACKTICKS = re.compile("`+")
+_ENTITY_START = re.compile(r"&(?=#?\w+;)")
 _URL_MARK = re.compile(r"[\s()<>\\|`]")
 # This stands among an element's parent tags inside a cell of a row of data, where there can be no blocks.
 _IN_CELL = "_cell"
@@ -95,7 +99,7 @@ class _Converter(MarkdownConverter):
         ):
             return text
         target = _escape_url(self._url + href if href.startswith("#") else href)
-        if text.startswith("\n\n"):  # The link is around one block, such as a heading.
+        if "\n\n" in _split_margins(text)[0]:  # The link is around one block, such as a heading.
             mark = re.match(r"\s*(?:#+ )?", text)
             return f"{mark[0]}{_LINK_START}[{text[mark.end() :].strip()}]({target})\n\n" if mark else text
         before, after, text = _split_margins(text)
@@ -143,7 +147,7 @@ class _Converter(MarkdownConverter):
     def convert_hN(self, n: int, el: Tag, text: str, parent_tags: set[str]) -> str:  # noqa: N802
         if _IN_CELL in parent_tags or not text.strip():
             return f"\n\n{text}\n\n"
-        return str(super().convert_hN(n, el, text, parent_tags))  # type: ignore[misc]
+        return str(super().convert_hN(n, el, _CLOSING_HASHES.sub(r"\\", text), parent_tags))  # type: ignore[misc]
 
     def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """Keep the tag, as Markdown allows, because without it 2<sup>31</sup> would read as 231."""
@@ -290,4 +294,5 @@ def _count_backticks(code: str) -> int:
 
 
 def _escape_url(url: str) -> str:
-    return _URL_MARK.sub(lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), url)
+    url = _URL_MARK.sub(lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), url)
+    return _ENTITY_START.sub("&amp;", url)

@@ -35,6 +35,10 @@ def convert(html, **source):
         ("<del><p>a<ul><li>b</ul></del>", "~~a~~\n\n- ~~b~~"),
         ("Go!<a href=/a>a</a> Go!", "Go\\![a](http://h.test/a) Go!"),
         ("<pre><div>a;</div><div>b;<br></div><div>c;</div>\nd;</pre>", "```\na;\nb;\nc;\nd;\n```"),
+        ("<h2>Comments start with #</h2>", "## Comments start with \\#"),
+        ("<a href=/a><br><h3>a</h3></a>", "### [a](http://h.test/a)"),
+        ("a<b>\u2028(b)</b>", "a **(b)**"),
+        ("<a href='/?a&amp;copy;&amp;b'>a</a>", "[a](http://h.test/?a&amp;copy;&b)"),
         ("2<sup>31</sup>", "2<sup>31</sup>"),
         ("<table><tr><td>menu<td><h2>a</h2><p>b<p>c<p>d</table>", "menu\n\n## a\n\nb\n\nc\n\nd"),
         (

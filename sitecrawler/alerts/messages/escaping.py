@@ -28,6 +28,10 @@ _ACTIVE = re.compile(
 # A browser takes a Chinese full stop in a domain name for a dot.
 _DOT_IN_DOMAIN = re.compile(r"(?<=\S)\.(?=[^\W\d])|(?<=www)\.|(?<=[a-z\d])[。．｡](?=[a-z]{2})", re.IGNORECASE)
 _IP_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3,}")
+# At the start of a line, Markdown takes these for a list, a rule, or the underline of a heading.
+_BLOCK_MARK = re.compile(r"^(\d{1,9}(?=[.)]))?((?<=\d)[.)](?= |$)|[-+=](?=[-= ]|$))")
+# Markdown would decode a character reference in a link's target.
+_REFERENCE_END = re.compile(r"(&#?\w+);")
 # Unlike the full-width dot, this one is not allowed in a domain name.
 _ONE_DOT_LEADER = "\u2024"
 # Some services take the full-width at sign for a mention too.
@@ -47,7 +51,12 @@ def escape_text(text: str, max_bytes: int) -> str:
     line = _IP_ADDRESS.sub(lambda match: match[0].replace(".", _ONE_DOT_LEADER), line)
     line = _DOT_IN_DOMAIN.sub(_ONE_DOT_LEADER, line)
     line = re.sub("[@＠]", _SMALL_AT_SIGN, line)
-    return _ACTIVE.sub(lambda match: chr(ord(match[0]) + _FULL_WIDTH_OFFSET), line)
+    return _ACTIVE.sub(lambda match: _widen(match[0]), line)
+
+
+def escape_line_start(line: str) -> str:
+    """Return a line of Markdown that stays part of its paragraph, whatever text it starts with."""
+    return _BLOCK_MARK.sub(lambda match: (match[1] or "") + _widen(match[2]), line)
 
 
 def escape_url(url: str, *, site_only: bool = False) -> str:
@@ -56,4 +65,8 @@ def escape_url(url: str, *, site_only: bool = False) -> str:
     if not can_ada.can_parse(url) or (parsed := can_ada.parse(url)).protocol not in ("http:", "https:"):
         return ""
     rest = "/" if site_only else parsed.pathname + parsed.search + parsed.hash
-    return quote(parsed.origin, safe=":/[]") + quote(rest, safe="%/:?=&#+,;!$")
+    return quote(parsed.origin, safe=":/[]") + _REFERENCE_END.sub(r"\1%3B", quote(rest, safe="%/:?=&#+,;!$"))
+
+
+def _widen(character: str) -> str:
+    return chr(ord(character) + _FULL_WIDTH_OFFSET)

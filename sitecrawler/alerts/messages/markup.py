@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from html import escape
 
-from sitecrawler.alerts.messages.drafts import Paragraph, Span
+from sitecrawler.alerts.messages.drafts import Line, Paragraph, Span
+from sitecrawler.alerts.messages.escaping import escape_line_start
 
 
 def write_markdown(paragraphs: Sequence[Paragraph]) -> str:
     """Return Markdown that uses only links, bold text and line breaks, which every service's dialect has."""
-    return "\n\n".join(_join(paragraph, _write_markdown_span, "  \n") for paragraph in paragraphs)
+    return "\n\n".join("  \n".join(map(_write_markdown_line, paragraph)) for paragraph in paragraphs)
 
 
 def write_html(paragraphs: Sequence[Paragraph]) -> str:
@@ -28,6 +29,10 @@ def spell_out_urls(paragraph: Paragraph) -> Paragraph:
 
 def _join(paragraph: Paragraph, write_span: Callable[[Span], str], line_break: str) -> str:
     return line_break.join("".join(map(write_span, line)) for line in paragraph)
+
+
+def _write_markdown_line(line: Line) -> str:
+    return escape_line_start("".join(map(_write_markdown_span, line)))
 
 
 def _write_markdown_span(span: Span) -> str:
