@@ -1,13 +1,11 @@
 """Reads a Netscape cookie file, as browsers' extensions, curl and wget write it."""
 
-import io
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from http.cookiejar import Cookie, MozillaCookieJar
+from http.cookiejar import Cookie
 from pathlib import Path
-from typing import Any, cast
 from urllib.parse import urlsplit
 
 from w3lib.encoding import html_to_unicode
@@ -15,10 +13,9 @@ from w3lib.encoding import html_to_unicode
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.urls import get_site
 
-_HEADER = "# Netscape HTTP Cookie File\n"
 _LINE = re.compile(
     r"(?P<mark>#HttpOnly_)?(?P<dot>\.?)(?P<host>[^\s#$]+?)(?::\d+)?\t(?P<subdomains>TRUE|FALSE)\t(?P<path>[^\t]*)\t"
-    r"(?P<secure>TRUE|FALSE)\t(?P<expiry>(?:-?\d{1,20})?)(?:\.\d*)?\t(?P<name>[^\t]*)(?:\t(?P<value>[^\t]*))?\s*",
+    r"(?P<secure>TRUE|FALSE)\t(?P<expiry>(?:-?\d{1,20})?)(?:\.\d*)?\t(?P<name>[^\t]*+)(?:\t(?P<value>[^\t]*+))?\s*",
     re.IGNORECASE,
 )
 _MAX_NAMED_COOKIES = 3
@@ -74,34 +71,43 @@ def read_cookie_file(path: Path) -> CookieFile:
         raise ConfigError(f"{path} is JSON. Export the cookies in the Netscape format (cookies.txt) instead.")
     # The crawler's jar takes each character for a byte.
     lines = (line.decode("latin-1").lstrip(" ") for line in text.encode().splitlines())
-    cookie_lines = [
-        _normalize_line(line, f"{path}:{number}")
+    cookies = tuple(
+        _parse_line(line, f"{path}:{number}")
         for number, line in enumerate(lines, 1)
         if line.strip() and (line.startswith("#HttpOnly_") or not line.startswith("#"))
-    ]
-    if not cookie_lines:
+    )
+    if not cookies:
         raise ConfigError(f"{path} has no cookies. Log in with a browser, and export its cookies to that file.")
-    jar = MozillaCookieJar()
-    # The public `load` takes only a file's name, and the cookies are not to be copied to a file.
-    cast(Any, jar)._really_load(io.StringIO(_HEADER + "".join(cookie_lines)), str(path), True, True)
-    return CookieFile(path, tuple(jar))
+    return CookieFile(path, cookies)
 
 
-def _normalize_line(line: str, location: str) -> str:
-    """Return a cookie's line in the one spelling that Python's reader takes, in which a session has no expiry."""
+def _parse_line(line: str, location: str) -> Cookie:
+    """Return the cookie on a line.
+
+    Python's own reader refuses what several browsers' extensions write, and its error quotes the secret value.
+    """
     if not (match := _LINE.fullmatch(line)):
         raise ConfigError(
             f"{location}: not a cookie in the Netscape format, which has seven fields with tabs between them. "
             "Export the cookies as cookies.txt, and do not edit that file."
         )
     has_subdomains = bool(match["dot"]) or match["subdomains"].upper() == "TRUE"
-    fields = (
-        (match["mark"] or "") + ("." if has_subdomains else "") + match["host"].lower(),
-        str(has_subdomains).upper(),
-        match["path"] or "/",
-        match["secure"].upper(),
-        match["expiry"] if int(match["expiry"] or 0) > 0 else "",
-        match["name"],
-        (match["value"] or "").strip(" "),
+    expiry = int(match["expiry"] or 0)
+    return Cookie(
+        version=0,
+        name=match["name"],
+        value=(match["value"] or "").strip(" "),
+        port=None,
+        port_specified=False,
+        domain=("." if has_subdomains else "") + match["host"].lower(),
+        domain_specified=has_subdomains,
+        domain_initial_dot=has_subdomains,
+        path=match["path"] or "/",
+        path_specified=True,
+        secure=match["secure"].upper() == "TRUE",
+        expires=expiry if expiry > 0 else None,
+        discard=False,
+        comment=None,
+        comment_url=None,
+        rest={"HttpOnly": ""} if match["mark"] else {},
     )
-    return "\t".join(fields) + "\n"

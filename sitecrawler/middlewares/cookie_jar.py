@@ -8,7 +8,6 @@ import calendar
 import re
 import time
 from collections.abc import Iterable, Iterator
-from copy import copy
 from datetime import datetime
 from http.cookiejar import Cookie
 
@@ -69,12 +68,7 @@ class CookieJar:
 
     def add_given_cookies(self, url: str, header: str, cookie_file: CookieFile | None) -> None:
         """Store the user's cookies for the host of `url`, with or without `www.`, from a file and a Cookie header."""
-        for given in cookie_file.get_cookies(url) if cookie_file else ():
-            cookie = copy(given)
-            if given.value is None:  # That is how Python's reader gives a cookie with no name.
-                cookie.name, cookie.value = "", given.name
-            if given.has_nonstandard_attr("HTTPOnly"):
-                cookie.set_nonstandard_attr("HttpOnly", "")
+        for cookie in cookie_file.get_cookies(url) if cookie_file else ():
             self.set_cookie(cookie)
         origin = get_origin(url).replace("://www.", "://")
         for pair in filter(str.strip, header.split(";")):

@@ -46,6 +46,7 @@ def test_a_file_gives_a_site_its_own_live_cookies(tmp_path, header, encoding, ne
         ("session=sesame; other=1", ":1: not a cookie"),
         ("# Netscape HTTP Cookie File\nexample.org FALSE / FALSE 0 session sesame", ":2: not a cookie"),
         ("# Netscape HTTP Cookie File\n", "has no cookies"),
+        (".\tFALSE\t/\tFALSE\t0\tsession\tsesame", "has no cookie for example.org"),
         ("other.test\tFALSE\t/\tFALSE\t0\tsession\tsesame", "has no cookie for example.org"),
     ],
 )
