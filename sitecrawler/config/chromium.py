@@ -24,8 +24,14 @@ def find_chromium() -> str:
     return path
 
 
-def has_chromium() -> bool:
+def explain_missing_browser() -> str | None:
+    """Return what must be installed before a page can be rendered, or None if nothing is missing."""
     try:
-        return bool(find_chromium())
-    except ConfigError:
-        return False
+        find_chromium()
+    except ConfigError as error:
+        return str(error)
+    return None
+
+
+def has_chromium() -> bool:
+    return explain_missing_browser() is None

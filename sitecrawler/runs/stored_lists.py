@@ -10,7 +10,7 @@ from sitecrawler.config.catalog import (
     normalize_list_url,
     read_cookies_argument,
 )
-from sitecrawler.config.chromium import find_chromium
+from sitecrawler.config.chromium import explain_missing_browser
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.config.secrets import find_url_secrets
 from sitecrawler.exceptions import ConfigError
@@ -52,18 +52,10 @@ def read_stored_lists(arguments: Mapping[str, object], folder: DataFolder) -> Li
     for config in list(catalog.lists):
         if (str(config.source.file), config.name, config.address) in others:
             catalog.skipped.append((config.name, "not due"))
-        elif config.needs_browser and (problem := _find_rendering_problem()):
+        elif config.needs_browser and (problem := explain_missing_browser()):
             catalog.skipped.append((config.name, "cannot be rendered"))
             catalog.broken.append(BrokenConfig(config.source.file, problem, config.name))
         else:
             continue
         catalog.lists.remove(config)
     return catalog
-
-
-def _find_rendering_problem() -> str | None:
-    try:
-        find_chromium()
-    except ConfigError as error:
-        return str(error)
-    return None

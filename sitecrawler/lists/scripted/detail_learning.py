@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 
 from pydantic import ValidationError
 
+from sitecrawler.config.chromium import explain_missing_browser
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.list_dates import get_local_now
 from sitecrawler.extract.page import STUB_CHARACTERS
@@ -19,7 +20,7 @@ from sitecrawler.lists.row_urls import is_unlinked
 from sitecrawler.lists.scripted import details
 from sitecrawler.lists.scripted.learning import ApiLearner, ScriptedDraft
 from sitecrawler.lists.scripted.replies import Record, squeeze
-from sitecrawler.lists.scripted.visits import Visitor, explain_missing_browser, may_be_shell
+from sitecrawler.lists.scripted.visits import Visitor, may_be_shell
 
 _DETAILS_WARNING = re.compile("The details could not be checked|does not show its row's title")
 

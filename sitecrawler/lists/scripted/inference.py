@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from sitecrawler.config.chromium import explain_missing_browser
 from sitecrawler.exceptions import ListError, PageError
 from sitecrawler.lists.adapter import Adapter, HttpResponse, PreparedRequest
 from sitecrawler.lists.infer.draft import ConfigDraft
@@ -15,7 +16,7 @@ from sitecrawler.lists.scripted.browser_paging import PAGER_WARNING, add_browser
 from sitecrawler.lists.scripted.detail_learning import DetailLearner
 from sitecrawler.lists.scripted.learning import ApiLearner, ScriptedDraft
 from sitecrawler.lists.scripted.replies import is_shown, squeeze
-from sitecrawler.lists.scripted.visits import Visit, Visitor, explain_missing_browser, may_be_shell
+from sitecrawler.lists.scripted.visits import Visit, Visitor, may_be_shell
 
 _ROWS_WARNING = re.compile("The rows are in what looks like a sidebar|The rows give an id")
 

@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from sitecrawler.config.chromium import find_chromium
-from sitecrawler.exceptions import ConfigError, PageError
+from sitecrawler.exceptions import PageError
 from sitecrawler.extract.file_types import is_scripted_page
 from sitecrawler.extract.hosts import is_same_site
 from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, PreparedRequest, RequestKind
@@ -172,15 +171,6 @@ class Visitor:
 def may_be_shell(html: str) -> bool:
     """Return whether scripts or frames may add to a page."""
     return is_scripted_page(html) or (html.lstrip().startswith("<") and bool(_FRAME.search(html)))
-
-
-def explain_missing_browser() -> str | None:
-    """Return how to get Chromium or Playwright, or None if both are there."""
-    try:
-        find_chromium()
-    except ConfigError as error:
-        return str(error)
-    return None
 
 
 def _count_shown(rows: ReplyRows, text: str) -> int:
