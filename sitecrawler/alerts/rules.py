@@ -21,10 +21,10 @@ from sitecrawler.search.query import SearchFilters, SearchQuery, parse_query
 from sitecrawler.store import sources
 from sitecrawler.store.events import EventKind
 from sitecrawler.store.fact_types import get_fact_types
+from sitecrawler.store.news import NEWS_KINDS
 from sitecrawler.store.sources import SourceKind
 
-PAGE_KINDS = (EventKind.NEW, EventKind.CHANGED, EventKind.WITHDRAWN)
-KINDS = (*PAGE_KINDS, EventKind.BROKEN)
+KINDS = (*NEWS_KINDS, EventKind.BROKEN)
 MAX_NAME_LENGTH = 100
 
 _TIME = re.compile(r"([01]?[0-9]|2[0-3])[:：]([0-5][0-9])")
@@ -82,7 +82,7 @@ class Alert:
     query: str = ""
     lists: tuple[WatchedList, ...] = ()
     sites: tuple[str, ...] = ()
-    kinds: tuple[EventKind, ...] = PAGE_KINDS
+    kinds: tuple[EventKind, ...] = NEWS_KINDS
     receivers: tuple[SavedReceiver, ...] = ()
     language: str = "en"
     # The time of the daily digest, as HH:MM. Without one, events are sent as they come.
@@ -120,7 +120,7 @@ class AlertForm:
     query: str = ""
     lists: Sequence[str] = ()
     sites: Sequence[str] = ()
-    kinds: Collection[str] = PAGE_KINDS
+    kinds: Collection[str] = NEWS_KINDS
     digest: str | None = None
     time_zone: str | None = None
     language: str | None = None

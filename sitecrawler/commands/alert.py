@@ -8,7 +8,7 @@ from typing import Any
 
 from sitecrawler.alerts import saved_alerts
 from sitecrawler.alerts.preview import Preview, preview_alert
-from sitecrawler.alerts.rules import KINDS, PAGE_KINDS, AlertForm, build_alert, read_receiver
+from sitecrawler.alerts.rules import KINDS, AlertForm, build_alert, read_receiver
 from sitecrawler.alerts.scope import get_scopes
 from sitecrawler.alerts.sender import send_test
 from sitecrawler.alerts.status import describe_alerts, describe_trouble
@@ -17,6 +17,7 @@ from sitecrawler.exceptions import SitecrawlerError
 from sitecrawler.formatting import format_json_line, pluralize, sanitize, sanitize_line
 from sitecrawler.i18n import LANGUAGES
 from sitecrawler.store.database import Database, has_store
+from sitecrawler.store.news import NEWS_KINDS
 
 _USAGE = {
     "add": "NAME --to URL... [--query Q] [--list NAME]... [--site HOST]... [--on KINDS] [--digest 09:00]",
@@ -65,7 +66,7 @@ def _parse_arguments(arguments: list[str]) -> argparse.Namespace:
 
 
 def _add(options: argparse.Namespace) -> None:
-    kinds = ",".join(options.on or PAGE_KINDS).replace("，", ",").replace(",", " ").lower().split()
+    kinds = ",".join(options.on or NEWS_KINDS).replace("，", ",").replace(",", " ").lower().split()
     form = AlertForm(
         name=options.name,
         receivers=[read_receiver(url) for url in options.to],
@@ -79,7 +80,7 @@ def _add(options: argparse.Namespace) -> None:
     )
     with Database.open_or_create(load_data_folder(options)) as database:
         alert = database.read(build_alert, form)
-        preview = database.read(preview_alert, alert) if set(alert.kinds) & set(PAGE_KINDS) else None
+        preview = database.read(preview_alert, alert) if set(alert.kinds) & set(NEWS_KINDS) else None
         result = saved_alerts.save(database, alert)
         (scope,) = database.read(get_scopes, [alert])
         record = next(each for each in database.read(describe_alerts) if each["name"] == alert.name)

@@ -10,13 +10,14 @@ from urllib.parse import quote, urlsplit
 from sqlalchemy import Connection
 from werkzeug.datastructures import MultiDict
 
-from sitecrawler.alerts.rules import PAGE_KINDS, Alert, AlertError, AlertForm, SavedReceiver, build_alert
+from sitecrawler.alerts.rules import Alert, AlertError, AlertForm, SavedReceiver, build_alert
 from sitecrawler.alerts.scope import get_scopes
 from sitecrawler.extract.hosts import is_plainly_private
 from sitecrawler.i18n import Translator
 from sitecrawler.search.fact_filters import FactFilterError
 from sitecrawler.search.query import QueryTooLongError, SearchFilters, parse_query
 from sitecrawler.store.fact_types import get_fact_types
+from sitecrawler.store.news import NEWS_KINDS
 from sitecrawler.watch.sending import read_receiver
 from sitecrawler.web.console.alert_queries import QueryFields, join_query, split_query
 from sitecrawler.web.console.context import get_console
@@ -47,7 +48,7 @@ class AlertDraft:
     query: QueryFields = field(default_factory=QueryFields)
     # Each is "list:NAME" or "site:HOST".
     sources: list[str] = field(default_factory=list)
-    events: list[str] = field(default_factory=lambda: list(PAGE_KINDS))
+    events: list[str] = field(default_factory=lambda: list(NEWS_KINDS))
     digest: str = ""
     time_zone: str = ""
     language: str = field(default_factory=get_language)
