@@ -16,8 +16,9 @@ from sitecrawler.exceptions import ConfigError, SitecrawlerError, StorageError
 from sitecrawler.images import storage
 from sitecrawler.lists import list_queries
 from sitecrawler.runs.purge import files
+from sitecrawler.runs.purge.queues import AffectedRedisQueues
 from sitecrawler.runs.purge.records import remove_records
-from sitecrawler.runs.purge.target import AffectedRedisQueues, PurgeTarget
+from sitecrawler.runs.purge.target import PurgeTarget
 from sitecrawler.search.index import SearchIndex
 from sitecrawler.search.sync import check_index, sync_index
 from sitecrawler.store import pages
