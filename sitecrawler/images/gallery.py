@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from sitecrawler.images.matcher import ImageMatch, ImageMatcher
 
 
-_LOCK_NAME = "pictures"
 _LOCK_RETRY_SECONDS = 0.01
 
 
@@ -130,7 +129,7 @@ class Gallery:
 
     def clean_up(self) -> None:
         """Delete the files that a killed run left behind. Do nothing if another process holds the lock."""
-        if self._folder.images.exists() and (lock := acquire_lock(self._database, _LOCK_NAME)):
+        if self._folder.images.exists() and (lock := acquire_lock(self._database, storage.LOCK_NAME)):
             try:
                 with suppress(LockLostError):
                     ImageWriter(self._database, lock).delete_unused_files()
@@ -263,7 +262,7 @@ class Gallery:
     async def _open_writer(self) -> AsyncIterator[ImageWriter]:
         """Wait until no other task or process is storing an image, and keep them out until the block ends."""
         async with self._local_lock:
-            while not (lock := acquire_lock(self._database, _LOCK_NAME)):
+            while not (lock := acquire_lock(self._database, storage.LOCK_NAME)):
                 await asyncio.sleep(_LOCK_RETRY_SECONDS)
             try:
                 yield ImageWriter(self._database, lock)

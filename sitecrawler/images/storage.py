@@ -1,7 +1,7 @@
 """Writes and deletes image files, and keeps their records.
 
 The highest-quality file of each image, its best copy, is in `pictures`, and its near-duplicates are in `similar_files`.
-A caller that writes must hold the gallery's lock. A file is marked for cleanup, in `loose_files`, before it is written
+A caller that writes must hold the lock LOCK_NAME. A file is marked for cleanup, in `loose_files`, before it is written
 and again when it is replaced. So a killed process never leaves a record without its file, and leaves a file without a
 record only until the next cleanup. A file is moved by writing a new one and marking the old one.
 """
@@ -19,6 +19,7 @@ from sitecrawler.images.info import HEAD_BYTES, ImageInfo, StoredImage
 from sitecrawler.store.files import write_atomically
 from sitecrawler.store.schema import images, loose_files, make_key, picture_heads, pictures, similar_files
 
+LOCK_NAME = "pictures"
 _MAX_FINGERPRINT_MATCHES = 8
 _INFO_COLUMNS = [field.name for field in fields(ImageInfo)]
 _SELECT_BEST = select(*pictures.c[("id", "path", *_INFO_COLUMNS)])

@@ -52,7 +52,7 @@ def purge(
             raise busy_error
         # The queues go first, since a queue that outlived its pages would treat them as already crawled.
         removed = Counter({"unfinished queue": queues.drop() if queues else 0})
-        images_lock = acquire_lock(database, "pictures", wait=True)
+        images_lock = acquire_lock(database, storage.LOCK_NAME, wait=True)
         assert images_lock is not None
         locks.callback(images_lock.release)
         files.erase_feed_items(database, target)  # The rows that name the items are about to go.
