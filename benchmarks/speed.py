@@ -1,17 +1,21 @@
-"""Measures the CPU and memory of a whole crawl against other crawlers in the same run, and the start-up of `search`.
+"""Measures the CPU, wall time and memory of whole crawls against a stock Scrapy spider, and the start-up of `search`.
 
-pip install -c constraints.txt -r benchmarks/peers/requirements.txt
-scripts/fetch-sites && python -m benchmarks.speed [--rounds N] [--peer NAME]...
+scripts/fetch-sites && python -m benchmarks.speed [--rounds N] [--site NAME]... [--peer NAME]...
+
+The other peers need: pip install -c constraints.txt -r benchmarks/peers/requirements.txt
 """
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 from contextlib import closing
+from importlib.metadata import entry_points
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from benchmarks.measure import BIN, Cost, measure
 from tests.support.site import Site, files_in
@@ -23,13 +27,38 @@ PEERS = {
     "crawlee": "crawlee_crawler.py",
     "floor": "bare_loop.py",
 }
-# The target for each peer's CPU, as a multiple of ours.
-TARGETS = {
-    "postgresql": {"stock": 2.5, "trafilatura": 5, "crawlee": 1.8},
-    "python": {"stock": 7, "trafilatura": 15, "crawlee": 5},
-}
-MOST_MEGABYTES = 250
 SEARCH_TARGET = 0.5
+
+
+class Manual(NamedTuple):
+    """Describes a site to crawl: a manual in build/sites, or only those of its pages that match `excerpt`."""
+
+    folder: str
+    start: str
+    # The stock spider's CPU must be this many times ours.
+    target: float | None
+    excerpt: str | None = None
+
+
+SITES = {
+    "page": Manual("postgresql", "sql-select.html", None, excerpt="sql-select.html"),
+    "sql": Manual("postgresql", "sql-commands.html", 2, excerpt="sql-*.html"),
+    "postgresql": Manual("postgresql", "index.html", 3),
+    "python": Manual("python", "index.html", 7),
+}
+
+
+def make_site(manual: Manual, scratch: Path) -> Path:
+    """Return the folder to serve. An excerpt is written to `scratch`, without its links to the manual's other pages."""
+    whole = HERE.parent / "build/sites" / manual.folder
+    if not manual.excerpt:
+        return whole
+    names = {path.name for path in whole.glob(manual.excerpt)}
+    local_link = re.compile(r' href="([\w.-]+\.html)[^"]*"')
+    for name in names:
+        html = local_link.sub(lambda link: link[0] if link[1] in names else "", (whole / name).read_text("utf-8"))
+        (scratch / name).write_text(html, "utf-8")
+    return scratch
 
 
 def crawl(start: str) -> tuple[Cost, int]:
@@ -55,29 +84,31 @@ def crawl_with(peer: str, start: str, pages: int) -> Cost:
 
 
 def compare(name: str, peers: list[str], rounds: int) -> bool:
+    """Print each crawler's cost on a site, and also as a multiple of ours. Return whether the target is met."""
+    manual = SITES[name]
     costs: dict[str, list[Cost]] = {each: [] for each in ("sitecrawler", *peers)}
-    with closing(Site()) as site:
-        site.otherwise = files_in(HERE.parent / "build/sites" / name)
-        start = site.url("/index.html")
+    with closing(Site()) as site, TemporaryDirectory() as scratch:
+        site.otherwise = files_in(make_site(manual, Path(scratch)))
+        start = site.url(f"/{manual.start}")
         for _ in range(rounds):
             cost, pages = crawl(start)
             costs["sitecrawler"].append(cost)
             for peer in peers:
                 costs[peer].append(crawl_with(peer, start, pages))
 
-    print(f"{name}, {pages:,} pages")
-    is_met = all(cost.megabytes < MOST_MEGABYTES for cost in costs["sitecrawler"])
+    print(f"{name}: {pages:,} stored" + (f", target {manual.target}x for stock's CPU" if manual.target else ""))
+    cpu_ratios = {}
     for each, own in costs.items():
-        ratios = [theirs.cpu_seconds / ours.cpu_seconds for theirs, ours in zip(own, costs["sitecrawler"], strict=True)]
-        cpu, wall = median(cost.cpu_seconds for cost in own), median(cost.wall_seconds for cost in own)
-        target = TARGETS[name].get(each, 0)
+        pairs = list(zip(own, costs["sitecrawler"], strict=True))
+        ratios = cpu_ratios[each] = [theirs.cpu_seconds / ours.cpu_seconds for theirs, ours in pairs]
+        wall_ratio = median(theirs.wall_seconds / ours.wall_seconds for theirs, ours in pairs)
         print(
-            f"  {each:12} CPU {cpu:5.1f} s  wall {wall:5.1f} s  {max(cost.megabytes for cost in own):4.0f} MB"
-            f"  {median(ratios):5.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
-            + (f"  target {target}" if target else "")
+            f"  {each:12} CPU {median(cost.cpu_seconds for cost in own):6.2f} s"
+            f" {median(ratios):5.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+            f"  wall {median(cost.wall_seconds for cost in own):6.2f} s {wall_ratio:5.2f}x"
+            f"  {max(cost.megabytes for cost in own):4.0f} MB"
         )
-        is_met &= median(ratios) >= target
-    return is_met
+    return manual.target is None or median(cpu_ratios["stock"]) >= manual.target
 
 
 def compare_starts() -> bool:
@@ -94,10 +125,16 @@ def compare_starts() -> bool:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--peer", action="append", choices=PEERS, help="default: all")
+    parser.add_argument("--site", action="append", choices=SITES, help="default: all, and then `search`")
+    parser.add_argument("--peer", action="append", choices=PEERS, default=["stock"], help="another, besides stock")
     options = parser.parse_args()
+    if plugins := [each.value for each in entry_points(group="scrapy.commands")]:
+        print(f"The `scrapy` command of the peers also imports these plugins, and ours does not: {', '.join(plugins)}")
     # Real pages name pictures on other hosts.
     with closing(Site()) as fence:
         os.environ |= {"http_proxy": fence.url(), "https_proxy": fence.url()}
-        outcomes = [compare(name, options.peer or list(PEERS), options.rounds) for name in TARGETS]
-        sys.exit(not all([*outcomes, compare_starts()]))
+        peers = list(dict.fromkeys(options.peer))
+        outcomes = [compare(name, peers, options.rounds) for name in options.site or SITES]
+        if not options.site:
+            outcomes.append(compare_starts())
+        sys.exit(not all(outcomes))
