@@ -15,7 +15,7 @@ from pydantic_core import ErrorDetails
 
 from sitecrawler.config.list_values import HeadersValue
 from sitecrawler.config.lists import ConfigSource, Detail, ListConfig, Login, Paging, Session, SkippedList
-from sitecrawler.config.reader import KeyPath, LocatedDict, LocatedText, YamlReader
+from sitecrawler.config.reader import LocatedDict, LocatedText
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.config.values import (
     end_sentence,
@@ -25,6 +25,7 @@ from sitecrawler.config.values import (
     to_clause,
 )
 from sitecrawler.config.variables import VariableExpander
+from sitecrawler.config.yaml_reader import KeyPath, YamlReader
 from sitecrawler.exceptions import ConfigError
 
 _MODELS: dict[KeyPath, type[BaseModel]] = {

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, InstanceOf, P
 
 from sitecrawler import __version__
 from sitecrawler.config.cookie_file import read_cookie_file
-from sitecrawler.config.reader import LocatedText, YamlReader, find_config, is_xml, read_xml
+from sitecrawler.config.reader import LocatedText, find_config, is_xml, read_xml
 from sitecrawler.config.rules import describe_rules, parse_rules, read_xml_rules
 from sitecrawler.config.secrets import Secret, Secrets
 from sitecrawler.config.services import build_basic_auth
@@ -323,6 +323,8 @@ def _read_xml_file(path: Path) -> tuple[list[LocatedText], object]:
 
 
 def _read_yaml_file(path: Path) -> tuple[list[LocatedText], object, bool]:
+    from sitecrawler.config.yaml_reader import YamlReader  # Most crawls have no config file, and need no PyYAML.
+
     values = YamlReader(path, "For several values, write a list.").read()
     entries, rules = [], values.pop("rules", None)
     login_values = [values.pop(key, None) for key in _LOGIN_KEYS]

@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.keywords import FOOTER_NAME, NON_CONTENT_NAME
 from sitecrawler.extract.layout import HEADING_TAGS, TextBlock, TextLayout
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.tables import Table, count_table_lines
 
 BOILERPLATE_TAGS = frozenset(
@@ -15,46 +16,46 @@ BOILERPLATE_TAGS = frozenset(
 )
 _BOILERPLATE_ROLES = frozenset("banner complementary contentinfo dialog menu navigation search".split())
 # Common content management systems give these names to an article's body. The second line covers Chinese systems.
-_BODY_NAME = re.compile(
+_BODY_NAME = lazy_regex(
     r"(?:article|entry|post|story|news)[-_]*(?:body|content|text)"
     r"|trs_u?editor|vsb_content|ucap-content|f_detail_content| zoom$"
 )
 # DocBook, Sphinx, Asciidoctor and Texinfo give a section of a manual exactly one of these classes.
-_SECTION_CLASS = re.compile(
+_SECTION_CLASS = lazy_regex(
     r"(?:ref|simple|sub)*sect(?:ion|\d)|refentry|reference|chapter|appendix|preface|part|book|bibliography|glossary"
 )
 # These classes describe an article or its wrapper, whatever words follow: WordPress adds one for each of a post's tags,
 # and Drupal one for the name of each field.
-_DESCRIPTIVE_CLASS = re.compile(
+_DESCRIPTIVE_CLASS = lazy_regex(
     r"(?<!\S)(?:(?:tag|category|has|with|no|field--?name)-\S+|elementor-widget(?!-(?:share|post|nav))\S*)"
     r"|(?:[-_]with(?:out)?[-_]|(?<=[a-z])With(?:out)?[A-Z])\S*"
 )
-_DISCUSSION_NAME = re.compile(r"(?<![a-z])(?:comments|comment-?list|disqus|kommentare)(?![a-z])")
+_DISCUSSION_NAME = lazy_regex(r"(?<![a-z])(?:comments|comment-?list|disqus|kommentare)(?![a-z])")
 # These name the date of an article. Any other, such as "closing-date", is part of its text.
-_DATE_NAME = re.compile(
+_DATE_NAME = lazy_regex(
     r"(?<!\S)(?:(?:post|entry|art|news|story|blog|pub|con(?:tent)?[-_]|update|modif|creat|head)\S*)?"
     r"(?<![a-z])date(?:[-_]+(?:time|line|header|posted|published|updated))?(?!\S)"
 )
-_EVENT_WORD = re.compile(
+_EVENT_WORD = lazy_regex(
     r"\b(?:clos(?:es?|ing)|deadline|due|open(?:s|ing)|starts?|ends?|until|expir\w+|when|event)\b|截止|开标|报名|有效|举办",
     re.IGNORECASE,
 )
-_PANEL_NAME = re.compile(r"(?<![a-z])tabs?[-_]*(?:pane|item|con)|accordion|faq|answer|question", re.IGNORECASE)
-_CONSENT_NAME = re.compile("cookie|consent|gdpr")
-_NAVIGATION_NAME = re.compile("nav|menu|breadcrumb|pagination|related|calendar")
-_COOKIE_WORD = re.compile("cookie", re.IGNORECASE)
-_CONSENT_WORDS = re.compile(
+_PANEL_NAME = lazy_regex(r"(?<![a-z])tabs?[-_]*(?:pane|item|con)|accordion|faq|answer|question", re.IGNORECASE)
+_CONSENT_NAME = lazy_regex("cookie|consent|gdpr")
+_NAVIGATION_NAME = lazy_regex("nav|menu|breadcrumb|pagination|related|calendar")
+_COOKIE_WORD = lazy_regex("cookie", re.IGNORECASE)
+_CONSENT_WORDS = lazy_regex(
     r"(?:\bus(?:es?|ing)(?: of)?|necessary|essential|party|verwende\w+|nutz\w+|utili[sz]\w+(?: des)?|使用) ?cookie"
     r"|cookies?[ -](?:policy|settings|preferences|notice)",
     re.IGNORECASE,
 )
-_CONSENT_BUTTON = re.compile(
+_CONSENT_BUTTON = lazy_regex(
     r"\b(?:accept(?: all)?(?: cookies)?|allow all|(?:i )?agree|got it|ok(?:ay)?|reject(?: all)?|decline|akzeptieren"
     r"|zustimmen|accepter|aceptar)\W*$|(?:同意|接受|知道了)$",
     re.IGNORECASE,
 )
-_HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
-_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_HIDDEN_STYLE = lazy_regex(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_CAMEL_CASE_BOUNDARY = lazy_regex(r"(?<=[a-z])(?=[A-Z])")
 _MAX_BANNER_LINES = 8
 _MAX_BUTTON_LENGTH = 40
 _MIN_HIDDEN_TABLE_LINES = 12

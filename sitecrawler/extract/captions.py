@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.text import CJK_RANGE, normalize_space
 
 # For each class that marks a figure, the classes of its caption.
@@ -23,20 +24,20 @@ _NOT_CAPTION_TEXT = "script, style, button, .headerlink, .magnify, .id_link, .sr
 _MAX_FIGURE_DEPTH = 8
 _MAX_LINE_LENGTH = 150
 _LINE_TAGS = frozenset("p div center section tr".split())
-_CENTRED = re.compile(r"""text-align\s*:\s*center|align="(?:center|middle)"|<center|class="[^"]*center""", re.I)
-_CAPTION_CLASS = re.compile(r'class="[^"]*(?:caption|pictext|(?:img|image|pic|photo)[-_]?(?:desc|alt|txt|text))', re.I)
-_HEADING_OR_LINK = re.compile(
+_CENTRED = lazy_regex(r"""text-align\s*:\s*center|align="(?:center|middle)"|<center|class="[^"]*center""", re.I)
+_CAPTION_CLASS = lazy_regex(r'class="[^"]*(?:caption|pictext|(?:img|image|pic|photo)[-_]?(?:desc|alt|txt|text))', re.I)
+_HEADING_OR_LINK = lazy_regex(
     r"""<(?:h[1-6]|a|b|strong|input|button|video|iframe)\b|font-weight\s*:\s*(?:bold|[6-9]00)|(?:class|id)="[^"]*tit"""
     r"|font-size\s*:\s*(?:[2-9]\d|1[89](?:\.\d+)?pt)",
     re.I,
 )
 # These are numbered headings, bylines, footers, prompts and the titles of tables.
-_OTHER_LINE = re.compile(
+_OTHER_LINE = lazy_regex(
     r"^[（(]?(?:[一二三四五六七八九十]+|\d{1,2})(?:[、）)]|[.．](?!\d))|^第.{1,3}[章节部篇]|^附?表\s*[\d一二三四五六七八九十]"
     r"|^附件|^[（(【]?(?:来源|作者|编辑|责编|审核|原标题|时间|日期|地址|电话)\s*[:：|｜]|责任编辑|发布(?:时间|日期)|浏览次数"
     r"|版权所有|ICP|[主承]办单位|[上下]一[页篇]|点击|扫码|扫一扫|关注我们|长按|分享到|^\W*(?:完|广告)\W*$|(?:通知|公告)$|[:：]$"
 )
-_CHINESE = re.compile(f"[{CJK_RANGE}]")
+_CHINESE = lazy_regex(f"[{CJK_RANGE}]")
 
 
 class CaptionFinder:

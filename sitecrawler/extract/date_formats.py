@@ -7,6 +7,8 @@ from datetime import date, datetime, time, timedelta, timezone
 from functools import lru_cache
 from typing import NamedTuple
 
+from sitecrawler.extract.lazy_regex import lazy_regex
+
 MONTH_ABBREVIATIONS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 MONTH = (
     "(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -16,29 +18,29 @@ YEAR = r"(?P<year>(?:19|20)\d\d)"
 DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 # A date such as 01/02/2024 is left out, because the order of its day and month is ambiguous.
 FULL_DATE_PATTERNS = [
-    re.compile(rf"(?<!\d){pattern}(?!\d)", re.IGNORECASE)
+    lazy_regex(rf"(?<!\d){pattern}(?!\d)", re.IGNORECASE)
     for pattern in (
         rf"{YEAR}\s*[-/.年]\s*(?P<month>\d\d?)\s*[-/.月]\s*(?P<day>\d\d?)日?",
         rf"\b{MONTH} {DAY},? {YEAR}",
         rf"{DAY} {MONTH},? {YEAR}",
     )
 ]
-TIME_OF_DAY = re.compile(
+TIME_OF_DAY = lazy_regex(
     r"(?P<half>上午|下午|晚上)?\s*(?<!\d)(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-5]\d)(?:[.,]\d+)?)?(?: ?(?P<latin_half>[ap])\.?m(?![a-z])\.?)?",
     re.IGNORECASE,
 )
 # Two numbers that look like a month and a day, but are an amount: "1 - 3 Tage", "10-14 days", "3-5个工作日", "1/2 页".
-NUMBER_RANGE = re.compile(
+NUMBER_RANGE = lazy_regex(
     r"(?<![\d/.-])(?<![-/] )(?:[1-9] - \d\d?(?!\d| ?[-/:])"
     rf"|[1-9]-\d\d? ?(?!(?i:{'|'.join(MONTH_ABBREVIATIONS)}|mon\b|tue|wed|thu|fri|sat|sun|by\b))(?=[A-Za-z]{{2}})"
     r"|[1-9]\d? ?[-/] ?\d\d?(?: ?(?:[个個天周岁人页折]|小时|分钟|工作日)(?![^\W工月])|个?工作日"
     r"| ?(?i:(?:werk|arbeits)?tage|wochen|(?:business |working )?days|weeks|months|years|hours|jours|días)))"
 )
 
-_TIME_SEPARATOR = re.compile(r"T|,?(?: at)?\s*")
-_UTC_OFFSET = re.compile(r"(?: ?(?:UTC|GMT) ?| ?(?=[+-]\d\d))([+-])(0?\d|1[0-4])(?::?([0-5]\d))?(?![\d:])")
-_ZONE_NAME = re.compile(r"(?: Uhr)? ?\(?([A-Z]{1,4})(?![A-Za-z])")
+_TIME_SEPARATOR = lazy_regex(r"T|,?(?: at)?\s*")
+_UTC_OFFSET = lazy_regex(r"(?: ?(?:UTC|GMT) ?| ?(?=[+-]\d\d))([+-])(0?\d|1[0-4])(?::?([0-5]\d))?(?![\d:])")
+_ZONE_NAME = lazy_regex(r"(?: Uhr)? ?\(?([A-Z]{1,4})(?![A-Za-z])")
 # The hours by which each zone is ahead of UTC. Names that several zones share, such as CST and IST, are left out.
 _ZONE_HOURS = {
     name: hours
@@ -85,29 +87,29 @@ _OTHER_MONTHS = {
 }
 OTHER_MONTH = "|".join(_OTHER_MONTHS.values())
 _MONTH_GROUPS = "|".join(f"(?P<{english}>{names})" for english, names in _OTHER_MONTHS.items())
-_FOREIGN_MONTH = re.compile(rf"(?:(?<=\d)\.? (?:de )?|\b)(?:{_MONTH_GROUPS})\b(?: de\b)?", re.IGNORECASE)
+_FOREIGN_MONTH = lazy_regex(rf"(?:(?<=\d)\.? (?:de )?|\b)(?:{_MONTH_GROUPS})\b(?: de\b)?", re.IGNORECASE)
 
-ANY_YEAR = re.compile(YEAR)
-_DATE_DIGITS = re.compile(r"[0-3](?:(?<=1)9[7-9][0-9]|(?<=2)0[0-9][0-9]|[0-9][.-][01][0-9][.-][0-9][0-9])")
-_DATE_OUTLINE = re.compile(
+ANY_YEAR = lazy_regex(YEAR)
+_DATE_DIGITS = lazy_regex(r"[0-3](?:(?<=1)9[7-9][0-9]|(?<=2)0[0-9][0-9]|[0-9][.-][01][0-9][.-][0-9][0-9])")
+_DATE_OUTLINE = lazy_regex(
     rf"(?<!\d)\d\d?(?:[-/.]|\D{{0,22}}[ -])(?:19|20)\d\d|{YEAR}(?: ?[-/.年년] ?\d|\. \w+\.? \d|[01]\d[0-3]\d)"
     r"|\d\d[.-]\d\d[.-]\d\d"
 )
 _DATE_REACH = 24
 # A day and its time are often in two elements with no space between them, as in 2026-05-0409:15.
-_DATE_BEFORE_TIME = re.compile(rf"(?<!\d){YEAR}[-/.](?P<month>\d\d)[-/.](?P<day>\d\d)(?=\d\d:\d\d)")
+_DATE_BEFORE_TIME = lazy_regex(rf"(?<!\d){YEAR}[-/.](?P<month>\d\d)[-/.](?P<day>\d\d)(?=\d\d:\d\d)")
 # Java and C print a moment as "Mon May 04 09:15:00 CST 2026".
-_YEAR_AFTER_TIME = re.compile(rf"\b{MONTH} {DAY} \d\d:\d\d:\d\d (?:[A-Z]{{3,4}} )?{YEAR}", re.IGNORECASE)
-_KOREAN_DATE = re.compile(rf"{YEAR}년 ?(?P<month>\d\d?)월 ?(?P<day>\d\d?)일?")
-_DAY_DOT_MONTH = re.compile(rf"(?<![\d.])(?P<day>\d\d?)(?:\. ?|-){MONTH}[-, ] ?{YEAR}(?!\d)", re.IGNORECASE)
-_YEAR_LAST = re.compile(
+_YEAR_AFTER_TIME = lazy_regex(rf"\b{MONTH} {DAY} \d\d:\d\d:\d\d (?:[A-Z]{{3,4}} )?{YEAR}", re.IGNORECASE)
+_KOREAN_DATE = lazy_regex(rf"{YEAR}년 ?(?P<month>\d\d?)월 ?(?P<day>\d\d?)일?")
+_DAY_DOT_MONTH = lazy_regex(rf"(?<![\d.])(?P<day>\d\d?)(?:\. ?|-){MONTH}[-, ] ?{YEAR}(?!\d)", re.IGNORECASE)
+_YEAR_LAST = lazy_regex(
     r"(?<!\d)(?<!\d[/.-])(?P<first>\d\d?)(?P<separator>[/-]|\. ?)(?P<second>\d\d?)(?P=separator)"
     r"(?P<year>(?:19|20)\d\d|(?<=\d\d\.\d\d\.)\d\d)(?!\d(?!\d:\d)|[/.]\d)"
 )
 # A day, a word and a year, as in "5 maja 2021" and "5 de mayo de 2021", or the same with the word or the year first.
 _WORD = r"[^\W\d_][^\s -@]{2,14}\.?"
 _NAMED_MONTH_PATTERNS = [
-    re.compile(rf"(?<![\w.]){pattern}(?!\d)")
+    lazy_regex(rf"(?<![\w.]){pattern}(?!\d)")
     for pattern in (
         rf"(?P<day>\d\d?)(?:er|[.º°])? ?(?:de |d['’])?(?P<month>{_WORD}),? (?:del? )?{YEAR}",
         rf"(?P<month>{_WORD}) (?P<day>\d\d?), {YEAR}",
@@ -116,9 +118,9 @@ _NAMED_MONTH_PATTERNS = [
 ]
 _FIRST_CJK_CHARACTER = "\u3000"
 _WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
-_WEEKDAY = re.compile(rf"\b({'|'.join(_WEEKDAYS)})(?:|s|rs?|(?:|s|nes|rs|ur)day)\b\W*$", re.IGNORECASE)
+_WEEKDAY = lazy_regex(rf"\b({'|'.join(_WEEKDAYS)})(?:|s|rs?|(?:|s|nes|rs|ur)day)\b\W*$", re.IGNORECASE)
 # These languages put the day before the month. Plain "en" and "en-US" say nothing, as templates set them everywhere.
-_DAY_FIRST_LANGUAGE = re.compile(r"en-(?:gb|au|nz|ie|in)|(?:de|fr|es|pt|it|nl|pl|cs|ru|uk|tr|el|ro|da|nb|fi|vi|id)\b")
+_DAY_FIRST_LANGUAGE = lazy_regex(r"en-(?:gb|au|nz|ie|in)|(?:de|fr|es|pt|it|nl|pl|cs|ru|uk|tr|el|ro|da|nb|fi|vi|id)\b")
 # A month's name is looked up in these after the page's own language. Loading all 200 of dateparser's takes a second.
 _COMMON_LANGUAGES = ("de", "fr", "es", "it", "pt", "nl", "pl", "ru", "tr", "sv", "id")
 

@@ -6,15 +6,16 @@ from collections.abc import Callable
 from urllib.parse import quote, unquote_to_bytes
 
 from sitecrawler.extract.file_types import ATTACHMENT_NAME, DOWNLOAD_SCRIPT, FILE_EXTENSIONS, get_extension
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.urls import join_url
 
-_DOCUMENT_TYPE = re.compile(r"pdf|ofd|msword|ms-excel|ms-powerpoint|officedocument", re.IGNORECASE)
+_DOCUMENT_TYPE = lazy_regex(r"pdf|ofd|msword|ms-excel|ms-powerpoint|officedocument", re.IGNORECASE)
 _FILE_PARAM_NAMES = frozenset(["src", "url", "filename"])
 # PDFObject is a common library, and the other function belongs to VSB, which many Chinese universities use.
-_EMBEDDING_CALL = re.compile(r"""(?:PDFObject\.embed|showVsbpdfIframe)\s*\(\s*["']([^"'\s]{1,2000})["']\s*[,)]""")
-_FILE_PARAMETER = re.compile(r"(?:^|&)(file|url|src|pdf)=([^&]+)", re.IGNORECASE)
-_PDFJS_PATH = re.compile(r"(?:^|/)viewer\.html?$|pdf\.?js.*/$", re.IGNORECASE)
-_VIEWER_PATH = re.compile(r"view|embed|pdf", re.IGNORECASE)
+_EMBEDDING_CALL = lazy_regex(r"""(?:PDFObject\.embed|showVsbpdfIframe)\s*\(\s*["']([^"'\s]{1,2000})["']\s*[,)]""")
+_FILE_PARAMETER = lazy_regex(r"(?:^|&)(file|url|src|pdf)=([^&]+)", re.IGNORECASE)
+_PDFJS_PATH = lazy_regex(r"(?:^|/)viewer\.html?$|pdf\.?js.*/$", re.IGNORECASE)
+_VIEWER_PATH = lazy_regex(r"view|embed|pdf", re.IGNORECASE)
 
 
 def get_embedded_href(tag: str, get_attribute: Callable[[str], str | None]) -> str | None:

@@ -3,16 +3,16 @@
 They are too short to score as prose, yet they state its deadline, its region or its contact.
 """
 
-import re
 from collections.abc import Iterator
 
 from sitecrawler.extract.keywords import ATTACHMENT_LINE, SMALL_PRINT, VIEW_COUNT_LABEL
 from sitecrawler.extract.layout import TextLayout
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.tables import Table
 
-_LABEL = re.compile(r"[\w\s/()（）]{2,24}[:：]$")
-_CHINESE_FIELD = re.compile(r"\W*[\u4e00-\u9fff ]{2,10}[:：]\s*\S")
-_LABEL_NAME = re.compile(r"label(?![a-z])")
+_LABEL = lazy_regex(r"[\w\s/()（）]{2,24}[:：]$")
+_CHINESE_FIELD = lazy_regex(r"\W*[\u4e00-\u9fff ]{2,10}[:：]\s*\S")
+_LABEL_NAME = lazy_regex(r"label(?![a-z])")
 _MAX_LABEL_LENGTH = 40
 _MAX_FIELD_LINES = 12
 # This many other lines, such as a byline or a print button, may stand between the text and a field.

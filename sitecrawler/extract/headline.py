@@ -21,6 +21,7 @@ from sitecrawler.extract.headline_candidates import (
     iter_candidates,
 )
 from sitecrawler.extract.layout import TextLayout
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.soft_errors import detect_soft_error, is_message_sized
 from sitecrawler.extract.text import CJK_RANGE, normalize_space
 from sitecrawler.extract.title_parts import (
@@ -44,16 +45,16 @@ _MAX_PLAIN_LENGTH = 90
 # A byline is at most this many lines under its headline.
 _BYLINE_DISTANCE = 4
 # This matches breadcrumbs, sentences, numbered sections, salutations and the labelled fields of a byline.
-_NOT_A_HEADLINE = re.compile(
+_NOT_A_HEADLINE = lazy_regex(
     r"位置\s*[:：]|首页\s*[-–>»›/]|[>»›].*[>»›]|[。；：:]$|^[一二三四五六七八九十]+、"
     r"|^项目概况$|(?:联系方式|地址|名称|电话)$|^https?://|：[ -~]+$"
     r"|^\W*(?:\w{0,4}(?:作者|来源|编辑|时间|日期|次数|[点击浏览阅读]{2}[数量]?|字[体号]|编号|文号)\s*[:：]|[Bb]y )"
 )
-_TITLE_FIELD = re.compile(r"(?:信息|公文|文件)?标\s*题\s*[:：]?")
-_CHINESE = re.compile(f"[{CJK_RANGE}]")
-_COPYRIGHT_WORDS = re.compile(r"copyright|©|版权所有|主办单位|\d+", re.IGNORECASE)
+_TITLE_FIELD = lazy_regex(r"(?:信息|公文|文件)?标\s*题\s*[:：]?")
+_CHINESE = lazy_regex(f"[{CJK_RANGE}]")
+_COPYRIGHT_WORDS = lazy_regex(r"copyright|©|版权所有|主办单位|\d+", re.IGNORECASE)
 _FOOTER_LINES = 12
-_HOME_PATH = re.compile(r"/?(?:(?:index|default)\.\w+)?", re.IGNORECASE)
+_HOME_PATH = lazy_regex(r"/?(?:(?:index|default)\.\w+)?", re.IGNORECASE)
 
 
 def find_headline(page: ElementIndex, layout: TextLayout, main_lines: list[int], url: str) -> str:

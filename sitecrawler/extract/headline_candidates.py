@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.layout import HEADING_TAGS, TextBlock, TextLayout
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.title_parts import (
     join_lines,
     make_key,
@@ -23,8 +24,8 @@ _MAX_HEADLINE_LENGTH = 250
 # A text of this many bytes is long enough to be a headline on weak evidence: 8 Chinese characters, or about 4 words.
 LONG_BYTES = 24
 _DECORATION = "¶/ "
-_TITLE_NAME = re.compile(r"tit(?:le)?(?![a-z])|title|headline|biaoti|(?<![a-z])bt(?![a-z])", re.IGNORECASE)
-_LOGO_NAME = re.compile(r"logo|brand|(?:site|blog)[-_]?(?:title|name)", re.IGNORECASE)
+_TITLE_NAME = lazy_regex(r"tit(?:le)?(?![a-z])|title|headline|biaoti|(?<![a-z])bt(?![a-z])", re.IGNORECASE)
+_LOGO_NAME = lazy_regex(r"logo|brand|(?:site|blog)[-_]?(?:title|name)", re.IGNORECASE)
 _EMPHASIS = 'b, strong, big, font[size], [class*="tit"], [id*="tit" i], [style*="font-size"], [style*="bold"]'
 
 

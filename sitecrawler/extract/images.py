@@ -7,6 +7,7 @@ from functools import lru_cache
 from sitecrawler.extract.captions import CaptionFinder
 from sitecrawler.extract.element_index import ElementIndex, IndexedElement
 from sitecrawler.extract.file_types import FILE_EXTENSIONS, IMAGE_EXTENSIONS, get_extension
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.text import CJK_RANGE, normalize_space
 from sitecrawler.extract.urls import MAX_URL_LENGTH, resolve_url
 from sitecrawler.items import ImageUse, PageImages
@@ -17,28 +18,28 @@ ALL_IMAGES, NO_IMAGES = "all", "none"
 _OPEN_GRAPH_IMAGE = ("og:image", "og:image:url", "og:image:secure_url")
 _IMAGE_ONLY_TAGS = ("img", "amp-img", "source", "meta")
 # Lazy loaders keep the URL in these attributes. "oldsrc" is not one: it holds the file's name before its upload.
-_LAZY_ATTRIBUTE = re.compile(
+_LAZY_ATTRIBUTE = lazy_regex(
     r"(?:data-(?:[\w-]*[-_])?)?(?:_|lazy[-_]?|real[-_]?|ori|actual|lay-|ess-)?src"
     r"|(?:data-(?:[\w-]*-)?)?(?:original|lazy(?:load)?|echo)|data-(?:url|img|image)|(?:zoom)?file"
 )
 # Any other attribute counts if its name matches this and its value is the path of an image.
-_POSSIBLE_IMAGE_ATTRIBUTE = re.compile(
+_POSSIBLE_IMAGE_ATTRIBUTE = lazy_regex(
     r"(?!.*(?:name|title|alt|caption|desc)).*(?:src|orig|lazy|img|image|file|large|zoom)"
 )
-_UNFILLED_TEMPLATE = re.compile(r"\{[{$]|\$\{|\{[a-z]+\}|<%|<\?|\[field:|\A(?:undefined|null)\Z")
+_UNFILLED_TEMPLATE = lazy_regex(r"\{[{$]|\$\{|\{[a-z]+\}|<%|<\?|\[field:|\A(?:undefined|null)\Z")
 _FRAMEWORK_BINDING_PREFIXES = (":", "v-", "ng-", "[", "x-bind")
 _NON_IMAGE_EXTENSIONS = (FILE_EXTENSIONS - IMAGE_EXTENSIONS) | {"htm", "html", "shtml"}
 # A URL in a srcset may contain commas, but cannot start or end with one.
-_SRCSET_CANDIDATE = re.compile(r"([^\s,]\S*)(?:(?<=,)|\s*([^,]*))")
-_SRCSET_DESCRIPTOR = re.compile(r"(\d{0,6}\.?\d{1,6})([wx])\b")
-_BACKGROUND = re.compile(r"(?<![\w-])background(?:-image)?\s*:((?:[^;(]|\([^()]*\)|\()*+)", re.IGNORECASE)
-_CSS_URL = re.compile(r"""url\(\s*+(?:"([^"]*+)"|'([^']*+)'|([^()\s]*+))\s*\)""", re.IGNORECASE)
+_SRCSET_CANDIDATE = lazy_regex(r"([^\s,]\S*)(?:(?<=,)|\s*([^,]*))")
+_SRCSET_DESCRIPTOR = lazy_regex(r"(\d{0,6}\.?\d{1,6})([wx])\b")
+_BACKGROUND = lazy_regex(r"(?<![\w-])background(?:-image)?\s*:((?:[^;(]|\([^()]*\)|\()*+)", re.IGNORECASE)
+_CSS_URL = lazy_regex(r"""url\(\s*+(?:"([^"]*+)"|'([^']*+)'|([^()\s]*+))\s*\)""", re.IGNORECASE)
 _REFERRER_POLICIES = frozenset(
     "no-referrer no-referrer-when-downgrade same-origin origin strict-origin origin-when-cross-origin "
     "strict-origin-when-cross-origin unsafe-url".split()
 )
 _MAX_DESCRIPTION_LENGTH = 2000
-_CHINESE_WORD = re.compile(f"[{CJK_RANGE}]{{2}}")
+_CHINESE_WORD = lazy_regex(f"[{CJK_RANGE}]{{2}}")
 # In UTF-8, each character of `CJK_RANGE` starts with one of these bytes.
 _CHINESE_LEAD_BYTES = range(0xE3, 0xEA)
 

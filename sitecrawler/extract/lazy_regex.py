@@ -19,7 +19,15 @@ class LazyRegex:
     def __init__(self, pattern: str, flags: int) -> None:
         self.pattern = pattern
         self._flags = flags
+        self._compiled: re.Pattern[str] | None = None
+
+    def compile(self) -> re.Pattern[str]:
+        """Return the compiled pattern. It is kept here, since the cache of `re` is too small for all."""
+        if self._compiled is None:
+            self._compiled = re.compile(self.pattern, self._flags)
+        return self._compiled
 
     def __getattr__(self, name: str) -> Any:
-        value = vars(self)[name] = getattr(re.compile(self.pattern, self._flags), name)
+        value = getattr(self.compile(), name)
+        setattr(self, name, value)
         return value

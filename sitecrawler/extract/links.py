@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from sitecrawler.extract.element_index import ElementIndex, IndexedElement
 from sitecrawler.extract.embedded_files import find_script_embeds, get_embedded_href, unwrap_viewer
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.urls import resolve_url
 from sitecrawler.items import Outlinks
 
@@ -19,22 +20,22 @@ _STUB_REFRESH_SECONDS = 10
 EMAIL_PROTECTION_PATH = "/cdn-cgi/l/email-protection"
 
 _ANCHORS = ':is(a, area, link[rel~="next" i])[href]:not([rel~="nofollow" i])'
-_CODE_BLOCK = re.compile(r"^(```|~~~).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
-_MARKDOWN_LINK = re.compile(
+_CODE_BLOCK = lazy_regex(r"^(```|~~~).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
+_MARKDOWN_LINK = lazy_regex(
     r"""\]\(\s*(?:<([^<>\n]+)>|((?:[^\s()]|\([^\s()]*\))+))  # [text](url)
         | ^\[[^]^\n]+]:\ *<?([^\s<>]*[./][^\s<>]*)  # [label]: url
         | (https?://(?:[^\s<>()\[\]"`，。；（）]|\([^\s()]*\))+)(?<![.,;:!?*'])
     """,
     re.MULTILINE | re.VERBOSE,
 )
-_MARKDOWN_IMAGE = re.compile(r"!\[[^][]*]\([^()]*\)")
-_CANONICAL_HEADER = re.compile(r'<([^<>]*)>[^<>]*?;\s*rel\s*=\s*(?:"[^"<>]*?)?\bcanonical\b', re.IGNORECASE)
+_MARKDOWN_IMAGE = lazy_regex(r"!\[[^][]*]\([^()]*\)")
+_CANONICAL_HEADER = lazy_regex(r'<([^<>]*)>[^<>]*?;\s*rel\s*=\s*(?:"[^"<>]*?)?\bcanonical\b', re.IGNORECASE)
 _FRAME_TAG = re.compile(rb"<(/?)frame(set)?(?=[\s/>])", re.IGNORECASE)
-_REFRESH = re.compile(
+_REFRESH = lazy_regex(
     r"""\s*(?P<seconds>[\d.]*)\s*[;,\s]\s*(?:url\s*=\s*)?(?:'(?P<single>[^']*)|"(?P<double>[^"]*)|(?P<bare>.+))""",
     re.IGNORECASE | re.DOTALL,
 )
-_SCRIPT_TARGET = re.compile(
+_SCRIPT_TARGET = lazy_regex(
     r"""(?<![\w$.-])(?<!var\ )(?<!let\ )(?<!const\ )
         (?:(?:(?:window|document|top|self|parent|this|opener)\.(?:[\w$\[\]'"]{1,40}\.){0,3})?
            location(?:(?:\.href)?\s*=|\.(?:replace|assign)\s*\()
@@ -47,12 +48,12 @@ _SCRIPT_TARGET = re.compile(
 )
 # A script with a target matches one of these. `re` finds a pattern that starts with a literal many times faster.
 _SCRIPT_TARGET_HINTS = (
-    re.compile(r"""location(?:(?:\.href)?\s*=|\.(?:replace|assign)\s*\()\s*["'`]"""),
-    re.compile(r"""window\.(?:navigate|open)\s*\(\s*["'`]"""),
+    lazy_regex(r"""location(?:(?:\.href)?\s*=|\.(?:replace|assign)\s*\()\s*["'`]"""),
+    lazy_regex(r"""window\.(?:navigate|open)\s*\(\s*["'`]"""),
 )
-_NAMED_FUNCTION = re.compile(r"\bfunction\s+[\w$]")
-_SCRIPT_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))")
-_SCRIPT_COMMENT = re.compile(r"^[ \t]*(?://.*|/\*(?s:.*?)(?:\*/|\Z))", re.MULTILINE)
+_NAMED_FUNCTION = lazy_regex(r"\bfunction\s+[\w$]")
+_SCRIPT_ESCAPE = lazy_regex(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))")
+_SCRIPT_COMMENT = lazy_regex(r"^[ \t]*(?://.*|/\*(?s:.*?)(?:\*/|\Z))", re.MULTILINE)
 
 
 def find_links(

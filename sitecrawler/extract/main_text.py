@@ -4,16 +4,16 @@ Every line gets a score, which prose raises and links and boilerplate lower. The
 scores nearly as high as the best block, without the boilerplate inside it.
 """
 
-import re
 from itertools import accumulate
 
 from sitecrawler.extract.block_kinds import CONTENT_KINDS, BlockKind, classify_block, classify_blocks, is_section
 from sitecrawler.extract.fields import find_adjacent_fields
 from sitecrawler.extract.keywords import ATTACHMENT_LINE, SMALL_PRINT
 from sitecrawler.extract.layout import HEADING_TAGS, TextBlock, TextLayout
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.tables import Table, count_table_lines
 
-_CHINESE = re.compile("[\u4e00-\u9fff]{4}")
+_CHINESE = lazy_regex("[\u4e00-\u9fff]{4}")
 # These are never chosen as the main block, because a text is more than its longest paragraph, list or table.
 _FRAGMENT_TAGS = HEADING_TAGS | frozenset("blockquote dd dl li ol p pre table tbody tr ul".split())
 

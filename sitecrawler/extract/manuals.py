@@ -3,14 +3,13 @@
 Scores and class names mislead there: a section may be mostly code or links, and is named after its subject.
 """
 
-import re
-
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.block_kinds import BOILERPLATE_TAGS, BlockKind, classify_block, is_section
 from sitecrawler.extract.layout import HEADING_TAGS, TextBlock, TextLayout
+from sitecrawler.extract.lazy_regex import lazy_regex
 
-_GUTTER_NAME = re.compile("linenos|gutter")
+_GUTTER_NAME = lazy_regex("linenos|gutter")
 _CHECKED_TAGS = (BOILERPLATE_TAGS | {"div", "footer"}) - {"figcaption", "header"}
 
 

@@ -10,6 +10,7 @@ from markdownify import ATX, MarkdownConverter
 
 from sitecrawler.extract.content import build_attachment_html, build_content_html, text_to_html
 from sitecrawler.extract.layout import HEADING_TAGS, WRAPPED_CHINESE
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.sanitizer import DATA_ROW
 from sitecrawler.extract.tables import CELL_TAGS, ROW_GROUP_TAGS, place_cells, read_spans
 from sitecrawler.extract.text import CONTROL_CHARACTERS
@@ -17,18 +18,18 @@ from sitecrawler.items import Page
 
 # The characters that would be read as markup where they stand. Others are left alone, so that pg_dump stays pg_dump.
 # What follows a text is not known, so a character at its end counts as markup.
-_INLINE_MARK = re.compile(r"[\\`*\[\]~]|(?<![^\W_])_|_(?![^\W_])|<(?![\d=]* \S)|&(?=#?\w*(?:;|$))")
-_BLOCK_MARK = re.compile(r"^(\s*(?:\d{1,9}(?=[.)](?:\s|$)))?)(>|(?<=\d)[.)]|#+(?=\s|$)|[-+=](?=[-=\s]|$))")
-_RULE_BAR = re.compile(r"\|(?= ?:?(?:-|$))")
+_INLINE_MARK = lazy_regex(r"[\\`*\[\]~]|(?<![^\W_])_|_(?![^\W_])|<(?![\d=]* \S)|&(?=#?\w*(?:;|$))")
+_BLOCK_MARK = lazy_regex(r"^(\s*(?:\d{1,9}(?=[.)](?:\s|$)))?)(>|(?<=\d)[.)]|#+(?=\s|$)|[-+=](?=[-=\s]|$))")
+_RULE_BAR = lazy_regex(r"\|(?= ?:?(?:-|$))")
 # Python takes the rarer ones for white space or line ends too, and Markdown does not.
-_SOURCE_SPACE = re.compile(r"[ \t-\r\x1c-\x1f\x85\u2028\u2029]+")
+_SOURCE_SPACE = lazy_regex(r"[ \t-\r\x1c-\x1f\x85\u2028\u2029]+")
 # Markdown drops these from the end of a heading.
-_CLOSING_HASHES = re.compile(r"(?<=\s)(?=#+\s*$)")
-_LINE_BREAKS = re.compile(r"[ \t]*\n\s*")
-_LATER_LINE = re.compile(r"(?<=\n)(?=.)")
-_BACKTICKS = re.compile("`+")
-_ENTITY_START = re.compile(r"&(?=#?\w+;)")
-_URL_MARK = re.compile(r"[\s()<>\\|`]")
+_CLOSING_HASHES = lazy_regex(r"(?<=\s)(?=#+\s*$)")
+_LINE_BREAKS = lazy_regex(r"[ \t]*\n\s*")
+_LATER_LINE = lazy_regex(r"(?<=\n)(?=.)")
+_BACKTICKS = lazy_regex("`+")
+_ENTITY_START = lazy_regex(r"&(?=#?\w+;)")
+_URL_MARK = lazy_regex(r"[\s()<>\\|`]")
 # This stands among an element's parent tags inside a cell of a row of data, where there can be no blocks.
 _IN_CELL = "_cell"
 # These control characters delimit inline markup until the characters around it are known.

@@ -1,11 +1,12 @@
 """Normalizes plain text, compares two texts, and detects text that was decoded with the wrong encoding."""
 
-import re
 from itertools import pairwise
+
+from sitecrawler.extract.lazy_regex import lazy_regex
 
 # Chinese characters and Japanese kana, for use inside a regex character class.
 CJK_RANGE = "\u3040-\u30ff\u3400-\u9fff"
-CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
+CONTROL_CHARACTERS = lazy_regex("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
 # A new text that keeps at least this share of the old one counts as an edit of it, and not as another page.
 MIN_EDIT_OVERLAP = 0.5
 GARBLED_TEXT_MESSAGE = (
@@ -13,8 +14,8 @@ GARBLED_TEXT_MESSAGE = (
     "Name the site's encoding, such as gbk or utf-8, in the config's `encoding` or a crawl's --encoding"
 )
 
-_TOKEN = re.compile(rf"(?=([{CJK_RANGE}]{{2}}))|([^\W{CJK_RANGE}]+)")
-_CP1252_RUN = re.compile("[\x80-\xff€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]{6,}")
+_TOKEN = lazy_regex(rf"(?=([{CJK_RANGE}]{{2}}))|([^\W{CJK_RANGE}]+)")
+_CP1252_RUN = lazy_regex("[\x80-\xff€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]{6,}")
 
 
 def normalize_space(text: str) -> str:

@@ -7,21 +7,22 @@ from urllib.parse import quote
 import can_ada
 
 from sitecrawler.exceptions import PageError
+from sitecrawler.extract.lazy_regex import lazy_regex
 
 MAX_URL_LENGTH = 8000
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 
 _WEB_SCHEMES = ("http://", "https://")
 # Such a link leads to the same URL from every page of a folder, unlike "?page=2" or "http:".
-_URL_OR_PATH = re.compile(r"https?://|[\w./][^:]*+\Z")
+_URL_OR_PATH = lazy_regex(r"https?://|[\w./][^:]*+\Z")
 _MAX_CACHED_LENGTH = 500
-_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
-_SESSION_IN_PATH = re.compile(
+_NON_ASCII = lazy_regex(r"[^\x00-\x7f]+")
+_SESSION_IN_PATH = lazy_regex(
     r";(?:jsessionid|phpsessid)=[^/;&]*"
     r"|/\((?:[A-Z]\([\w-]+\))*S\(\w{24}\)(?:[A-Z]\([\w-]+\))*\)(?=/)",  # ASP.NET's cookieless sessions
     re.IGNORECASE,
 )
-_IGNORED_PARAMETER = re.compile(
+_IGNORED_PARAMETER = lazy_regex(
     r"(?:utm_(?:source|medium|campaign|term|content)|gclid|[gw]braid|fbclid|msclkid|igshid|_ga|_hsenc|_hsmi"
     r"|jsessionid|phpsessid|aspsessionid\w*)(?:=.*)?"
     # These are kept if their value is short, because a site may use the same name for a record or a setting.
@@ -30,7 +31,7 @@ _IGNORED_PARAMETER = re.compile(
     re.IGNORECASE,
 )
 # Other `utm_*` parameters are removed only next to one of these. Alone they may be map coordinates (`utm_zone`).
-_CAMPAIGN_PARAMETER = re.compile(r"(?:^|&)utm_(?:source|medium|campaign)=", re.IGNORECASE)
+_CAMPAIGN_PARAMETER = lazy_regex(r"(?:^|&)utm_(?:source|medium|campaign)=", re.IGNORECASE)
 
 
 def resolve_url(base: str, href: str, encoding: str = "utf-8") -> str | None:

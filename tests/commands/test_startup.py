@@ -2,8 +2,8 @@
 
 import re
 
-_LIBRARIES = """PIL aiohttp apprise babel cn2an dateparser elasticsearch flask numpy playwright psycopg pypdfium2 redis
-scrapy_poet"""
+_LIBRARIES = """PIL aiohttp apprise babel cn2an dateparser elasticsearch flask numpy playwright psycopg pypdfium2
+rapidfuzz redis scrapy_poet yaml"""
 _OUR_MODULES = """alerts.sender config.lists extract.documents.parser extract.facts.procurement images.decoding
 lists.adapter middlewares.rendering runs.collect_job"""
 

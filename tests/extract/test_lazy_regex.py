@@ -22,4 +22,4 @@ def test_every_lazy_pattern_compiles():
     values = [value for module in modules for value in vars(module).values()]
     patterns = [value for value in values if isinstance(value, LazyRegex)]
     assert patterns
-    assert all(pattern.groups >= 0 for pattern in patterns)
+    assert all(pattern.compile() for pattern in patterns)

@@ -20,7 +20,7 @@ PACKAGES = [
     *(f"sitecrawler.{name}" for name in ("crawl", "images", "lists", "search", "store")),
 ]
 MODULES = ["scrapy.cmdline", "sitecrawler.handlers", "sitecrawler.scheduler", "sqlalchemy.dialects.sqlite"]
-MODULES += ["sitecrawler.commands.overrides.crawl", "sitecrawler.extract.facts.procurement"]
+MODULES += ["sitecrawler.commands.overrides.crawl", "sitecrawler.extract.facts.procurement", "rapidfuzz"]
 MODULES += [f"scrapy.extensions.{name}" for name in ("feedexport", "telnet")]
 MODULES += ["elasticsearch", "opensearchpy", "psycopg", "sqlalchemy.dialects.mysql", "sqlalchemy.dialects.postgresql"]
 # Python reads these as it starts, so a fork cannot have others. It may only add to the end of the path.
@@ -100,11 +100,16 @@ class Fork:
 
 
 def serve():
+    from sitecrawler.extract.lazy_regex import LazyRegex
+
     for name in MODULES:
         importlib.import_module(name)
     for name in PACKAGES:
         for module in pkgutil.iter_modules(importlib.import_module(name).__path__, f"{name}."):
             importlib.import_module(module.name)
+    for each in gc.get_objects():
+        if type(each) is LazyRegex:
+            each.compile()
     assert "twisted.internet.reactor" not in sys.modules
     gc.freeze()  # or each fork would copy the memory that it looks through
 

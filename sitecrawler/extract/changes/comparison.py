@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import PurePosixPath
 
-from rapidfuzz.fuzz import ratio
-
 from sitecrawler.extract.changes import volatile
 from sitecrawler.extract.changes.diff import Hunk, count_equal_ends, find_hunks, format_diff
 from sitecrawler.extract.changes.link_lines import find_file_links, find_suggested_links
@@ -167,7 +165,7 @@ def compare_headings(old: Page, new: Page) -> ValueChanges:
     if before is None or before in new_lines or title in old.text.split("\n"):
         return {}
     added = [line for line in new_lines if line not in old_lines and (title in line or _is_similar(before, line))]
-    after = max(added, key=lambda line: (title in line, ratio(before, line)), default=before)
+    after = max(added, key=lambda line: (title in line, _measure_similarity(before, line)), default=before)
     is_changed = _differs(old, new, before, after) and not volatile.has_more_readers(before, after)
     return {TITLE: [before, after]} if is_changed else {}
 
@@ -355,7 +353,13 @@ def _confirm_edits(
 
 
 def _is_similar(old: str, new: str) -> bool:
-    return ratio(old[:_COMPARED_LENGTH], new[:_COMPARED_LENGTH]) >= _MIN_SIMILARITY
+    return _measure_similarity(old[:_COMPARED_LENGTH], new[:_COMPARED_LENGTH]) >= _MIN_SIMILARITY
+
+
+def _measure_similarity(old: str, new: str) -> float:
+    from rapidfuzz.fuzz import ratio  # Only a run that finds a changed page needs it.
+
+    return ratio(old, new)
 
 
 def _is_missing(line: str, words: str) -> bool:

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel
-
 from sitecrawler.extract.lazy_regex import lazy_regex
 
 # Aligning two sequences takes time and memory in proportion to the product of their lengths.
@@ -47,6 +45,8 @@ def find_hunks(old: Sequence[str], new: Sequence[str], old_start: int = 0, new_s
 
     Long ones are first split at an element that each has once. If there is none, all between their equal ends differs.
     """
+    from rapidfuzz.distance import Indel  # Only a run that finds a changed page needs it.
+
     head, tail = count_equal_ends(old, new)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     old_start, new_start = old_start + head, new_start + head

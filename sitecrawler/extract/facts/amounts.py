@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from sitecrawler.extract.lazy_regex import lazy_regex
+
 # Each ISO 4217 code stands for itself too. A bare $ is taken as the US dollar, and a bare ¥ as the yuan.
 _CURRENCY_NAMES = {
     "CNY": "人民币 RMB ¥ 元 圆 yuan",
@@ -59,7 +61,7 @@ _MULTIPLIER = "|".join(sorted(_MULTIPLIERS | _SHORT_MULTIPLIERS, key=len, revers
 # Chinese has everyday numerals (一二三), and capital numerals (壹贰叁) for sums of money.
 _CAPITALS = "壹贰貳叁參肆伍陆陸柒捌玖拾"
 _NUMERALS = f"{_CAPITALS}一二两三四五六七八九十"
-_AMOUNT = re.compile(
+_AMOUNT = lazy_regex(
     rf"(?P<minus>(?<![\w.)])[-−])?(?:(?<![A-Za-z])(?P<before>{CURRENCY})[ :]{{0,2}}(?P<sign>[$¥] ?)?)?"
     r"(?:(?P<inner_minus>(?<=[$¥€£])-)?(?P<digits>[0-9]{1,3}(?:[ '’][0-9]{3}(?![0-9]))+(?:[.,][0-9]+)?"
     r"|(?:(?<![\w.])\.)?[0-9]+(?:[.,][0-9]+)*)"
@@ -69,14 +71,14 @@ _AMOUNT = re.compile(
     rf"(?: ?\(?(?P<after>{CURRENCY})(?![A-Za-z])(?!(?<=[$¥€£]) ?[0-9])\)?(?P<name>[ (]?人民币)?)?"
 )
 # A match is only part of a number in 一点五亿 (1.5亿), 几十万 (some 100,000s), 100余万 (over 100万) and "3 hundred".
-_UNREAD_START = re.compile(f"(?<=[{_NUMERALS}零〇]点)[{_NUMERALS}]|(?<=[数几])[十拾]|(?<=[百千零〇])[{_NUMERALS}]")
-_UNREAD_END = re.compile(
+_UNREAD_START = lazy_regex(f"(?<=[{_NUMERALS}零〇]点)[{_NUMERALS}]|(?<=[数几])[十拾]|(?<=[百千零〇])[{_NUMERALS}]")
+_UNREAD_END = lazy_regex(
     r"[余多来]?[百佰千仟万萬亿億](?![^\W元圆美万萬亿億])| ?(?:hundred|ten thousand)", re.IGNORECASE
 )
 # 一万五 is short for 15,000. A sum in capitals has no such short form, so it has lost either a 零 or a unit.
-_MISSING_UNIT = re.compile(f"[佰仟万萬亿億](?!拾)[{_CAPITALS}]$")
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,. '’])(?:\d\d\1)*\d{3}(?:\1\d{3})*)(?:(?!\1)[.,](\d+))?")
-_UNGROUPED = re.compile(r"\d*\.\d+|\d+(?:,\d\d?)?|0,\d+")
+_MISSING_UNIT = lazy_regex(f"[佰仟万萬亿億](?!拾)[{_CAPITALS}]$")
+_GROUPED = lazy_regex(r"[1-9]\d{0,2}(?:([,. '’])(?:\d\d\1)*\d{3}(?:\1\d{3})*)(?:(?!\1)[.,](\d+))?")
+_UNGROUPED = lazy_regex(r"\d*\.\d+|\d+(?:,\d\d?)?|0,\d+")
 _UNCOMMON_FORMS = str.maketrans("貳參陸萬億圆", "贰叁陆万亿元")
 
 

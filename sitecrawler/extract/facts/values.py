@@ -8,36 +8,37 @@ from decimal import Decimal
 from sitecrawler.extract.date_formats import add_time_of_day, find_dates
 from sitecrawler.extract.facts.amounts import Amount, find_amounts, merge_amounts, read_numerals
 from sitecrawler.extract.facts.model import FactType
+from sitecrawler.extract.lazy_regex import lazy_regex
 
 # A longer text is prose and no value.
 MAX_VALUE_CHARACTERS = 300
 
 # A percentage is no money, and 100w (100万) and $5MM are too informal to be sure of.
-_NO_MONEY = re.compile(r"[%％]|\d ?(?:w|mm)(?![a-z])", re.IGNORECASE)
+_NO_MONEY = lazy_regex(r"[%％]|\d ?(?:w|mm)(?![a-z])", re.IGNORECASE)
 # This is a unit that may stand apart from its number, as in "(万元) 100".
-_LARGE_UNIT = re.compile("[千万萬亿億][美欧港日]?元")
+_LARGE_UNIT = lazy_regex("[千万萬亿億][美欧港日]?元")
 # 9时30分, 9点半 and "9 : 30" are times of day. 时, 点, 分, 秒 and 半 mean hour, o'clock, minute, second and half.
-_SPELLED_TIME = re.compile(
+_SPELLED_TIME = lazy_regex(
     r"(?<![\d:])(?P<hour>\d\d?) ?(?:[时点](?:整|(?P<half>半))?|:(?= ?\d\d)) ?:? ?"
     r"(?:(?P<minute>\d\d?)(?!\d) ?分?(?: ?:? ?(?<=[分: ])(?P<second>\d\d)(?![\d:]) ?秒?)?)?"
 )
-_BARE_HOUR = re.compile(r"(?<![\d:.])(\d\d?)(?:\.(\d\d))? ?(?=[ap]\.?m\b)", re.IGNORECASE)
+_BARE_HOUR = lazy_regex(r"(?<![\d:.])(\d\d?)(?:\.(\d\d))? ?(?=[ap]\.?m\b)", re.IGNORECASE)
 # Some programs write 上午 (a.m.) and 下午 (p.m.) after the time.
-_HALF_AFTER_TIME = re.compile(r"(?<![\d:午])(\d\d?:\d\d(?::\d\d)?) ?([上下]午)(?! ?\d)")
+_HALF_AFTER_TIME = lazy_regex(r"(?<![\d:午])(\d\d?:\d\d(?::\d\d)?) ?([上下]午)(?! ?\d)")
 # These words put an hour after midday, and 中午 (midday) does so for 1 and 2 o'clock.
-_AFTERNOON = re.compile(r"(?:[傍夜]?晚[上间]?|夜[间里]|午后)(?= ?(?:0?[5-9]|1[01])\D)|(?:中午|午后)(?= ?0?[1-4]\D)")
-_MIDNIGHT = re.compile(r"(?:晚上?|夜[间里]) ?12(?=\D)")
-_NOON = re.compile(r"\b(?:12(?::00)? ?)?noon\b", re.IGNORECASE)
+_AFTERNOON = lazy_regex(r"(?:[傍夜]?晚[上间]?|夜[间里]|午后)(?= ?(?:0?[5-9]|1[01])\D)|(?:中午|午后)(?= ?0?[1-4]\D)")
+_MIDNIGHT = lazy_regex(r"(?:晚上?|夜[间里]) ?12(?=\D)")
+_NOON = lazy_regex(r"\b(?:12(?::00)? ?)?noon\b", re.IGNORECASE)
 # A weekday or 北京时间 (Beijing time) may stand between a day and its time, and so may 中午 (midday) or "by".
-_BEFORE_TIME = re.compile(
+_BEFORE_TIME = lazy_regex(
     r"(?:[ ,()日号@]|(?:星期|周)[一二三四五六日天]|北京时间|中午|早上|\b(?:at|by|before|until|no later than)\b|- )*"
 )
-_TIME_BEFORE_DAY = re.compile(r"(?<![\d:])\d\d?:\d\d")
+_TIME_BEFORE_DAY = lazy_regex(r"(?<![\d:])\d\d?:\d\d")
 # The end of a range often has no year, as in 5月4日至9日 and "4-9 May".
-_RANGE_OF_DAYS = re.compile(r"日 ?[-—~至到] ?\d\d? ?[月日]|(?<![\d:-])\d\d? ?(?:[-–]|to) ?\d\d? [A-Z][a-z]{2}")
-_SPACE_IN_DATE = re.compile(r"(?<=\d) (?=[年月日])")
+_RANGE_OF_DAYS = lazy_regex(r"日 ?[-—~至到] ?\d\d? ?[月日]|(?<![\d:-])\d\d? ?(?:[-–]|to) ?\d\d? [A-Z][a-z]{2}")
+_SPACE_IN_DATE = lazy_regex(r"(?<=\d) (?=[年月日])")
 # A year, a month, a day, an hour or a minute in Chinese numerals, as in 二〇二六年五月四日上午九时.
-_CHINESE_DATE_PART = re.compile(
+_CHINESE_DATE_PART = lazy_regex(
     r"二[〇○零O0][〇○零O0一二三四五六七八九]{2}(?=年)|"
     r"(?<=[年月日午晚上时点])零?[一二两三四五六七八九十]{1,3}(?=[月日时点分])"
 )
