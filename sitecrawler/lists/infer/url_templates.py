@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from sitecrawler.config.origins import get_origin
 from sitecrawler.extract.urls import join_url
 from sitecrawler.lists.infer.draft import escape_braces
 
@@ -25,7 +26,7 @@ def derive_template(urls: Mapping[int, str]) -> dict[str, Any] | None:
     """
     first_number, first_url = min(urls.items())
     pieces = _NUMBER.split(escape_braces(first_url))
-    origin_pieces = len(_NUMBER.split("/".join(first_url.split("/", 3)[:3])))
+    origin_pieces = len(_NUMBER.split(get_origin(first_url)))
     for index in reversed(range(origin_pieces, len(pieces), 2)):
         before, after = "".join(pieces[:index]), "".join(pieces[index + 1 :])
         size = int(pieces[index]) // max(first_number - 1, 1)
@@ -91,5 +92,5 @@ def shorten_template(template: str, start_url: str) -> str:
     from_folder = template.removeprefix(url[: url.rindex("/") + 1])
     if from_folder != template and re.match(r"[\w{][^:/]*(?:/|$)", from_folder):
         return from_folder
-    from_root = template.removeprefix("/".join(url.split("/", 3)[:3]))
+    from_root = template.removeprefix(get_origin(url))
     return from_root if re.match("/[^/]", from_root) else template

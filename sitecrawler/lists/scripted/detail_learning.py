@@ -19,7 +19,7 @@ from sitecrawler.lists.infer.trial import DraftTester
 from sitecrawler.lists.row_urls import is_unlinked
 from sitecrawler.lists.scripted import details
 from sitecrawler.lists.scripted.learning import ApiLearner, ScriptedDraft
-from sitecrawler.lists.scripted.replies import Record, squeeze
+from sitecrawler.lists.scripted.replies import Record, to_comparable
 from sitecrawler.lists.scripted.visits import Visitor, may_be_shell
 
 _DETAILS_WARNING = re.compile("The details could not be checked|does not show its row's title")
@@ -68,7 +68,7 @@ class DetailLearner:
         before, after = [await self._adapter.run_in_sandbox(details.read_main_text, each) for each in (sent, screen)]
         if after[len(after) // 2 :][:20] in before:
             return self._inferred  # Its scripts and frames add nothing to the main text.
-        for record in filter(None, (self._records.get(squeeze(row.title)), details.split_url(row.url))):
+        for record in filter(None, (self._records.get(to_comparable(row.title)), details.split_url(row.url))):
             if learned := await self._try_api(self._draft, screen, record, len(after) // 2):
                 return learned
         rendered = replace(self._draft, extra=self._draft.extra | {"detail": {"files": True, "render": True}})
@@ -105,7 +105,7 @@ class DetailLearner:
         if not (learned and learned.preview.detail and learned.preview.first_page):
             return None
         # A request with the wrong one of the row's values may give every row the same text.
-        is_own = squeeze(learned.preview.detail.page.text) != text or len(learned.preview.first_page.rows) == 1
+        is_own = to_comparable(learned.preview.detail.page.text) != text or len(learned.preview.first_page.rows) == 1
         return learned if is_own else None
 
     async def _check(self, draft: ScriptedDraft, *warnings: str) -> InferredConfig | None:

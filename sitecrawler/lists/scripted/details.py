@@ -10,7 +10,7 @@ from sitecrawler.extract.nodes import MarkupNode, Node
 from sitecrawler.extract.page import HtmlSource, parse_page
 from sitecrawler.lists.browsing import Exchange, Screen
 from sitecrawler.lists.infer.draft import Fields
-from sitecrawler.lists.scripted.replies import Record, get_values, squeeze
+from sitecrawler.lists.scripted.replies import Record, get_values, to_comparable
 from sitecrawler.lists.scripted.request_templates import MovingDates, Place, build_template, map_literals
 from sitecrawler.lists.scripted.row_links import insert_fields
 
@@ -22,7 +22,7 @@ _MIN_TEXT_LENGTH = 20
 def read_main_text(screen: Screen) -> str:
     """Return the main text of a rendered page and its frames, without white space. This runs in the sandbox."""
     return "".join(
-        squeeze(parse_page(HtmlSource(each.url, each.text, each.encoding)).text) for each in screen.documents
+        to_comparable(parse_page(HtmlSource(each.url, each.text, each.encoding)).text) for each in screen.documents
     )
 
 
@@ -40,7 +40,7 @@ def find_text(screen: Screen) -> tuple[Exchange, str | None, str] | None:
         if reply.source.lstrip().startswith("<") and not (exchange.is_document and exchange.reply.url == page_url):
             texts = {None: reply.source}
         for selector, markup in texts.items():
-            lines = [squeeze(line) for line in Node(markup).lines]
+            lines = [to_comparable(line) for line in Node(markup).lines]
             if sum(len(line) for line in lines if line in screen.text) > max(len("".join(lines)) / 2, _MIN_TEXT_LENGTH):
                 found.append((exchange, selector, "".join(lines)))
     best = max(found, key=lambda each: len(each[2]), default=None)

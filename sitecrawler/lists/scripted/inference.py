@@ -15,7 +15,7 @@ from sitecrawler.lists.infer.trial import DraftTester
 from sitecrawler.lists.scripted.browser_paging import PAGER_WARNING, add_browser_paging
 from sitecrawler.lists.scripted.detail_learning import DetailLearner
 from sitecrawler.lists.scripted.learning import ApiLearner, ScriptedDraft
-from sitecrawler.lists.scripted.replies import is_shown, squeeze
+from sitecrawler.lists.scripted.replies import is_shown, to_comparable
 from sitecrawler.lists.scripted.visits import Visit, Visitor, may_be_shell
 
 _ROWS_WARNING = re.compile("The rows are in what looks like a sidebar|The rows give an id")
@@ -138,5 +138,5 @@ class _ScriptedInference:
 
 def _has_titles(inferred: InferredConfig, titles: list[str]) -> bool:
     page = inferred.preview.first_page
-    text = "".join(squeeze(row.title) for row in page.rows) if page else ""
+    text = "".join(to_comparable(row.title) for row in page.rows) if page else ""
     return sum(map(partial(is_shown, text=text), titles)) > len(titles) / 2

@@ -24,7 +24,7 @@ from sitecrawler.lists.page_fetcher import ListPageFetcher
 from sitecrawler.lists.page_requests import PageRequestBuilder
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.scripted.paging import PagingAnalysis
-from sitecrawler.lists.scripted.replies import is_shown, squeeze
+from sitecrawler.lists.scripted.replies import is_shown, to_comparable
 from sitecrawler.lists.scripted.row_links import find_samples, learn_link, rebase_links
 from sitecrawler.lists.scripted.tokens import Token, describe_request, trace_tokens
 from sitecrawler.lists.scripted.visits import Visit, Visitor
@@ -170,15 +170,17 @@ class ApiLearner:
         top = [row.title for row in trial.pages[0][:4]]
         if sum(is_shown(title, self._visit.first.text) for title in top) < len(top) / 2:
             return False
-        titles = {squeeze(row.title) for page in trial.pages for row in page}
+        titles = {to_comparable(row.title) for page in trial.pages for row in page}
         has_later_rows = len(trial.pages) > 1 or not all(is_shown(title, self._visit.first.text) for title in titles)
         if self._visit.has_turned and not has_later_rows:
             return False
-        head = list(map(squeeze, self._visit.top_titles))
+        head = list(map(to_comparable, self._visit.top_titles))
         if sum(any(is_shown(title, text) for title in titles) for text in head) < len(head) / 2:
             return False
         replies = self._visit.replies[: len(self._visit.replies) - max(self._visit.turn_count - 1, 0)]
-        return all(sum(squeeze(each) in titles for each in rows.titles) > 0.7 * len(rows.titles) for rows in replies)
+        return all(
+            sum(to_comparable(each) in titles for each in rows.titles) > 0.7 * len(rows.titles) for rows in replies
+        )
 
     async def _add_total(self, draft: ScriptedDraft, trial: TrialResult) -> ScriptedDraft:
         """Add the total that the reply states, by which each run knows whether it has read the whole list."""

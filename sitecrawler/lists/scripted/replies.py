@@ -56,13 +56,14 @@ class ReplyRows:
         return self.is_dated, self.shows_dates, sum(map(len, set(self.shown_titles)))
 
 
-def squeeze(text: str) -> str:
+def to_comparable(text: str) -> str:
+    """Return a text without markup and white space, in which a reply and what the page shows may differ."""
     return "".join(strip_markup(text).split())
 
 
 def is_shown(title: str, text: str) -> bool:
     """Return whether `text`, which has no white space, shows a title in full or cut short."""
-    title = squeeze(title)
+    title = to_comparable(title)
     if not title or title[:8] not in text:
         return False
     cuts = (title[:length] + end for length in range(8, min(len(title), 80)) for end in ("..", "…"))
@@ -83,7 +84,11 @@ def find_rows(shown_text: str, example: str | None, exchange: Exchange) -> list[
             with suppress(PageError):
                 found.append(_read_markup(exchange, name, part, values, shown_text, example))
     found = [rows for rows in found if len(rows.shown_titles) >= min(3, len(rows.titles)) > 0]
-    return [rows for rows in found if not example or any(squeeze(example) in squeeze(each) for each in rows.titles)]
+    return [
+        rows
+        for rows in found
+        if not example or any(to_comparable(example) in to_comparable(each) for each in rows.titles)
+    ]
 
 
 def get_values(data: Any) -> dict[str, str]:
@@ -182,14 +187,14 @@ def _iter_record_lists(
 
 def _has_dates_between(titles: list[str], shown_text: str) -> bool:
     """Return whether the page shows a date between most of these titles and the next."""
-    stems = (title if title in shown_text else title[:8] for title in map(squeeze, titles))
+    stems = (title if title in shown_text else title[:8] for title in map(to_comparable, titles))
     gaps = (shown_text.partition(first)[2].partition(second)[0] for first, second in pairwise(stems))
     return true_ratio(may_contain_date(gap[:_MAX_TITLE_LENGTH]) for gap in gaps) > 0.5
 
 
 def _score_as_title(key: str, shown_texts: list[str]) -> int:
     """Score a key by how much varied wording the page shows of it, and more so if it is named like a title."""
-    texts = {text for text in map(squeeze, shown_texts) if 3 < len(text) < _MAX_TITLE_LENGTH}
+    texts = {text for text in map(to_comparable, shown_texts) if 3 < len(text) < _MAX_TITLE_LENGTH}
     return sum(len(re.sub(r"[\W\d]", "", text).encode()) for text in texts) * (20 if _TITLE_KEY.search(key) else 1)
 
 

@@ -14,7 +14,7 @@ from sitecrawler.lists.browsing import Browse, BrowsedPage, Exchange, Screen
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.infer.draft import ConfigDraft
 from sitecrawler.lists.result import ListResult
-from sitecrawler.lists.scripted.replies import Record, ReplyRows, find_rows, is_shown, squeeze
+from sitecrawler.lists.scripted.replies import Record, ReplyRows, find_rows, is_shown, to_comparable
 from sitecrawler.lists.scripted.request_templates import get_request_values
 from sitecrawler.lists.session import ListSession
 
@@ -56,7 +56,7 @@ class Visit:
     def records(self) -> dict[str, Record]:
         """Return the JSON records of all replies, by their titles without white space."""
         pairs = (pair for rows in self.replies for pair in zip(rows.titles, rows.records, strict=False))
-        return {squeeze(title): record for title, record in pairs}
+        return {to_comparable(title): record for title, record in pairs}
 
 
 class Visitor:
@@ -155,7 +155,7 @@ class Visitor:
         rendered = await self._find_lists(documents, visit.first, example)
         if not (best := max([*lists, *rendered], key=lambda rows: rows.rank, default=None)):
             return
-        text = "".join(map(squeeze, best.shown_titles))
+        text = "".join(map(to_comparable, best.shown_titles))
         sources = [
             rows for rows in lists if _count_shown(rows, text) > min(len(best.shown_titles), len(rows.titles)) / 2
         ]
