@@ -5,9 +5,11 @@ import re
 import socket
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Mapping
+from typing import Any
 
 from flask import Flask
-from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
+from waitress.channel import HTTPChannel
+from waitress.server import BaseWSGIServer, create_server
 
 from sitecrawler.commands.options import create_parser, load_settings
 from sitecrawler.config.environment import get_setting
@@ -21,6 +23,8 @@ from sitecrawler.web.app import create_app
 from sitecrawler.web.iri import to_iri
 
 DEFAULT_PORT = 8000
+# The two together stay below the 256 open files that some systems allow a process.
+_MAX_IDLE_CONNECTIONS, _MAX_BUSY_CONNECTIONS = 100, 100
 
 
 def run(arguments: list[str]) -> None:
@@ -61,15 +65,34 @@ def get_url(access: AccessPolicy, listener: socket.socket) -> str:
     return f"http://{host}:{listener.getsockname()[1]}/"
 
 
-def create_http_server(
-    app: Flask, listener: socket.socket, *, max_body_bytes: int
-) -> BaseWSGIServer | MultiSocketServer:
+def create_http_server(app: Flask, listener: socket.socket, *, max_body_bytes: int) -> BaseWSGIServer:
     # Waitress would log a warning for every request that has to wait for a thread.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     # The console reads X-Forwarded-Proto, only to make its cookie stricter. Nothing reads another header of a proxy.
-    return create_server(
-        app, sockets=[listener], threads=8, max_request_body_size=max_body_bytes, clear_untrusted_proxy_headers=False
+    server = create_server(
+        app,
+        sockets=[listener],
+        threads=8,
+        connection_limit=_MAX_IDLE_CONNECTIONS + _MAX_BUSY_CONNECTIONS,
+        max_request_body_size=max_body_bytes,
+        clear_untrusted_proxy_headers=False,
     )
+    assert isinstance(server, BaseWSGIServer)
+    server.channel_class = _Connection
+    return server
+
+
+class _Connection(HTTPChannel):
+    """Is a visitor's connection, which closes the one that has been idle longest if there are too many of those.
+
+    Waitress alone accepts no connection past its limit, and leaves an idle one open for two minutes.
+    """
+
+    def __init__(self, server: Any, *arguments: Any, **options: Any) -> None:
+        idle = [each for each in server.active_channels.values() if not (each.requests or each.writable())]
+        if len(idle) >= _MAX_IDLE_CONNECTIONS:
+            min(idle, key=lambda each: each.last_activity).will_close = True
+        super().__init__(server, *arguments, **options)
 
 
 def check_collection(collection: Collection, *, is_public: bool) -> None:
