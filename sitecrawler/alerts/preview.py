@@ -1,8 +1,10 @@
 """Finds which of the recent pages an alert would have matched, so that its query can be judged before it is saved."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import Connection, func, or_, select
+from sqlalchemy import Connection, Select, func, select
 
 from sitecrawler.alerts.bursts import find_words, make_finders
 from sitecrawler.alerts.messages.drafts import Draft
@@ -10,15 +12,18 @@ from sitecrawler.alerts.messages.wording import DETAILS, Wording
 from sitecrawler.alerts.notifications import Notification
 from sitecrawler.alerts.page_matching import find_matching_pages
 from sitecrawler.alerts.rules import Alert, read_query
-from sitecrawler.alerts.scope import get_scopes
+from sitecrawler.alerts.scope import Scope, get_scopes
 from sitecrawler.items import Page
+from sitecrawler.search.index import is_on_site
 from sitecrawler.store import schema
 from sitecrawler.store.events import EventKind
 from sitecrawler.store.fact_types import get_fact_types
-from sitecrawler.store.pages import find_all
-from sitecrawler.store.schema import list_rows, matches_site
+from sitecrawler.store.pages import find_all, get_sites
+from sitecrawler.store.schema import list_rows
 
 RECENT_PAGES = 500
+# Their dates have no index, so they are picked from this many pages of each source, those that were stored last.
+_MAX_CANDIDATES = 20_000
 _PAGES_IN_MESSAGE = 3
 
 
@@ -33,17 +38,31 @@ class Preview:
 def preview_alert(connection: Connection, alert: Alert) -> Preview:
     """Match an alert against the latest pages of its sources. Backlog counts, as a new list has nothing else."""
     (scope,), pages = get_scopes(connection, [alert]), schema.pages.c
-    latest = select(pages.url).where(pages.duplicate_of.is_(None) | pages.list.is_not(None))
-    if not scope.is_everything:
-        is_listed = pages.key.in_(select(list_rows.c.key).where(list_rows.c.list_id.in_(scope.lists)))
-        latest = latest.where(or_(is_listed, *(matches_site(pages.site, site) for site in scope.sites)))
-    latest = latest.order_by(func.coalesce(pages.published, pages.first_seen).desc(), pages.id).limit(RECENT_PAGES)
-    urls = connection.scalars(latest).all()
+    date = func.coalesce(pages.published, pages.first_seen)
+    latest = select(date, -pages.id, pages.url).where(pages.duplicate_of.is_(None) | pages.list.is_not(None))
+    latest = latest.order_by(date.desc(), pages.id).limit(RECENT_PAGES)
+    found = set[tuple[Any, ...]]()
+    for candidates in (query.limit(_MAX_CANDIDATES).subquery() for query in _select_candidates(connection, scope)):
+        found.update(map(tuple, connection.execute(latest.join(candidates, candidates.c.id == pages.id))))
+    urls = [url for *_, url in sorted(found, reverse=True)[:RECENT_PAGES]]
     stored = find_all(connection, urls)
     recent = {number: stored[url] for number, url in enumerate(urls) if url in stored}
     query = read_query(alert.query, get_fact_types(connection))
     matching = find_matching_pages(connection, recent, query) if query else recent.keys()
     return Preview([recent[number] for number in sorted(matching)], len(recent))
+
+
+def _select_candidates(connection: Connection, scope: Scope) -> Iterator[Select[int]]:
+    """Yield queries that together give the ids of the pages in `scope`, each with those that were stored last first."""
+    pages = schema.pages.c
+    if scope.is_everything:
+        yield select(pages.id).order_by(pages.id.desc())
+        return
+    listed = select(pages.id).join(list_rows, list_rows.c.key == pages.key)
+    yield listed.where(list_rows.c.list_id.in_(scope.lists)).order_by(list_rows.c.id.desc())
+    for site in get_sites(connection) if scope.sites else ():
+        if any(is_on_site(site, watched) for watched in scope.sites):
+            yield select(pages.id).where(pages.site == site).order_by(pages.fetched_at.desc())
 
 
 def draft_message(connection: Connection, alert: Alert, preview: Preview) -> Draft | None:

@@ -21,6 +21,8 @@ MAX_SCORED_PAGES = 5000
 SAMPLE_SIZE = 400
 # The same is done for a query with more terms than this, since the time for a page grows with their square.
 _MAX_SCORED_TERMS = 40
+# It is also done if more pages than this have all of a query's words, which are then all common ones.
+MAX_SCORED_FOR_SEVERAL_WORDS = 50_000
 
 _CONDITIONS = {
     "site": "(site = :site OR substr(site, 1, length(:site) + 1) = :site || ':')",
@@ -133,8 +135,13 @@ class FoundPages:
         return f":{name}"
 
     def _has_too_many_to_score(self) -> bool:
-        select = f"SELECT 1 FROM {self._source} LIMIT 1 OFFSET {MAX_SCORED_PAGES}"
-        return not 1 < len(self._query.terms) <= _MAX_SCORED_TERMS and bool(self._select(select))
+        limit = MAX_SCORED_PAGES
+        if 1 < len(self._query.terms) <= _MAX_SCORED_TERMS:
+            if any(len(group) > 1 for group in self._query.required):  # One of the alternatives may be a rare word.
+                return False
+            limit = MAX_SCORED_FOR_SEVERAL_WORDS
+        is_large_index = self._select(f"SELECT 1 FROM pages WHERE id > {limit} LIMIT 1")
+        return bool(is_large_index and self._select(f"SELECT 1 FROM {self._source} LIMIT 1 OFFSET {limit}"))
 
     def _score_all(self) -> None:
         """Put the pages in a temporary table with their scores, so that the hits and all counts need one search."""
@@ -152,7 +159,8 @@ class FoundPages:
         else:
             in_headings, latest = (self._sample(name, "words.rowid DESC") for name in ("in_headings", "match"))
             score = _SCORE.format(in_title=_join(in_title), in_headings=_join(in_headings))
-            is_sampled = f"+words.rowid IN ({_join(in_title + in_headings + latest)})"
+            sample = in_title + in_headings + latest
+            is_sampled = f"words.rowid >= {min(sample)} AND +words.rowid IN ({_join(sample)})"
             scores = self._select(f"SELECT id, {score} FROM {self._source} AND {is_sampled} ORDER BY 2 DESC, id")
         if count > len(scores):
             is_other = f"+words.rowid NOT IN ({_join(page_id for page_id, _ in scores)})"

@@ -40,9 +40,11 @@ class FeedItem:
     arrived_at: str | None
 
 
-def stream_news(connection: Connection, list_ids: Collection[int] = (), since: str | None = None) -> Iterator[Arrival]:
+def stream_news(
+    connection: Connection, list_ids: Collection[int] = (), since: str | None = None, limit: int | None = None
+) -> Iterator[Arrival]:
     """Yield what `arrivals.stream_batches` does, with each run's pages by their dates, or else in the list's order."""
-    for batch in arrivals.stream_batches(connection, list_ids, since):
+    for batch in arrivals.stream_batches(connection, list_ids, since, limit):
         yield from sorted(batch, key=lambda arrival: get_run_order(arrival.run_id, arrival.item.published))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, FromClause, Row, Select, and_, case, func, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Row, Select, and_, case, func, select, true
 
 from sitecrawler.items import ListPosition, RowState
 from sitecrawler.store import list_positions
@@ -62,29 +62,26 @@ class Arrival:
 
 
 def stream_batches(
-    connection: Connection, list_ids: Collection[int] = (), since: str | None = None
+    connection: Connection, list_ids: Collection[int] = (), since: str | None = None, limit: int | None = None
 ) -> Iterator[list[Arrival]]:
-    """Yield the latest MAX_ARRIVALS arrivals in batches of whole runs: later runs first, each in its list's order.
+    """Yield up to `limit`, or MAX_ARRIVALS, arrivals in batches of whole runs: later runs first, in their lists' order.
 
     A page comes once, at its first arrival on the lists with `list_ids`, or anywhere, from the time `since` on.
     """
     columns = (*_ITEM_COLUMNS, events.c.at, events.c.run_id)
     arrivals = _select_arrivals(columns, list_ids, since).order_by(events.c.run_id.desc(), list_rows.c.id, events.c.id)
-    run_ids = select(events.c.run_id).where(*_get_conditions(events, list_ids, since)).order_by(events.c.run_id.desc())
-    remaining, is_unread = MAX_ARRIVALS, list[ColumnElement[bool]]()
-    while remaining:
-        oldest_run = connection.scalar(run_ids.where(*is_unread).offset(_BATCH_SIZE).limit(1))
-        query = arrivals.where(*is_unread, events.c.run_id >= (oldest_run or 0)).limit(remaining)
-        batch = [Arrival(_to_item(row), row.at, row.run_id) for row in connection.execute(query)]
-        yield batch
-        if oldest_run is None:
+    remaining = limit or MAX_ARRIVALS
+    for is_in_batch in _split_runs(connection, _get_conditions(events, list_ids, since), remaining):
+        rows = connection.execute(arrivals.where(is_in_batch).limit(remaining))
+        yield (batch := [Arrival(_to_item(row), row.at, row.run_id) for row in rows])
+        if not (remaining := remaining - len(batch)):
             return
-        remaining, is_unread = remaining - len(batch), [events.c.run_id < oldest_run]
 
 
-def count(connection: Connection, since: str) -> int:
-    """Return how many pages have arrived from the time `since` on."""
-    return int(connection.execute(_select_arrivals([func.count()], (), since)).scalar_one())
+def count(connection: Connection, since: str, limit: int) -> int:
+    """Return how many pages have arrived from the time `since` on, but no more than `limit`, which bounds the time."""
+    found = _select_arrivals([events.c.id], (), since).limit(limit).subquery()
+    return connection.execute(select(func.count()).select_from(found)).scalar_one()
 
 
 def get_last_time(connection: Connection) -> str | None:
@@ -104,6 +101,26 @@ def stream_list_items(
     positions = list_positions.PositionReader(connection, list_rows.c.list_id.in_(list_ids))
     for row in connection.execute(query):
         yield _to_item(row), positions.read(row._mapping)
+
+
+def _split_runs(
+    connection: Connection, conditions: Sequence[ColumnElement[bool]], limit: int
+) -> Iterator[ColumnElement[bool]]:
+    """Yield a condition for each batch of the events that meet `conditions`, later runs first.
+
+    A run with more than `limit` of them is cut after so many, since to sort all of a large crawl's takes seconds.
+    """
+    run_id, chosen = events.c.run_id, select(events.c.id).where(*conditions)
+    run_ids = select(run_id).where(*conditions).order_by(run_id.desc()).offset(_BATCH_SIZE).limit(1)
+    is_unread: ColumnElement[bool] = true()
+    while (oldest_run := connection.scalar(run_ids.where(is_unread))) is not None:
+        if end := connection.scalar(chosen.where(run_id == oldest_run).order_by(events.c.id).offset(limit).limit(1)):
+            yield is_unread & (run_id > oldest_run)
+            yield (run_id == oldest_run) & (events.c.id < end)
+        else:
+            yield is_unread & (run_id >= oldest_run)
+        is_unread = run_id < oldest_run
+    yield is_unread
 
 
 def _select_arrivals(columns: Sequence[Any], list_ids: Collection[int], since: str | None) -> Select[*tuple[Any, ...]]:

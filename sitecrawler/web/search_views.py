@@ -39,7 +39,8 @@ routes = Blueprint("search", __name__)
 
 _HITS_PER_PAGE = 10
 _MAX_API_HITS = 100
-_ARRIVALS_ON_FRONT_PAGE = 10
+# The front page shows this many of today's arrivals, and counts and sorts no more than that many.
+_SHOWN_ARRIVALS, _COUNTED_ARRIVALS = 10, 2000
 _ARRIVALS_PER_PAGE = 100
 _DAYS_IN_PERIOD = {"week": 7, "month": 30, "year": 365}
 
@@ -55,7 +56,7 @@ def search_page() -> str:
     has_status_page = status_views.routes.name in current_app.blueprints
     return render_template(
         "search.html",
-        today=database.read(find_today, _ARRIVALS_ON_FRONT_PAGE) if is_front_page else None,
+        today=database.read(find_today, _SHOWN_ARRIVALS, reach=_COUNTED_ARRIVALS) if is_front_page else None,
         broken_count=database.read(sources.count_broken) if is_front_page and has_status_page else 0,
         pending_count=database.read(outbox.count_pages),
         has_status_page=has_status_page,

@@ -17,16 +17,21 @@ class Today:
     """Holds how many pages have arrived today, some of them, and when the last page arrived on any day."""
 
     total: int
+    # This is true if more than `total` have arrived, and were not counted.
+    has_more: bool
     arrivals: list[Arrival]
     last_arrival_at: str | None
     # The stored pages of `arrivals`, by URL.
     pages: dict[str, Page]
 
 
-def find_today(connection: Connection, limit: int, offset: int = 0) -> Today:
-    """Return today's arrivals in the order of a feed, up to `limit` of them from `offset` on."""
+def find_today(connection: Connection, limit: int, offset: int = 0, *, reach: int = arrivals.MAX_ARRIVALS) -> Today:
+    """Return today's arrivals in the order of a feed, up to `limit` of them from `offset` on.
+
+    No more than `reach` are counted and sorted, so that a crawl that brings a million does not slow the page down.
+    """
     midnight = datetime.combine(date.today(), time()).astimezone(UTC).isoformat()
-    total = arrivals.count(connection, midnight)
-    shown = list(islice(stream_news(connection, since=midnight), offset, offset + limit)) if total else []
+    total = arrivals.count(connection, midnight, reach + 1)
+    shown = list(islice(stream_news(connection, since=midnight, limit=reach), offset, offset + limit)) if total else []
     stored = pages.find_all(connection, [arrival.item.url for arrival in shown])
-    return Today(total, shown, arrivals.get_last_time(connection), stored)
+    return Today(min(total, reach), total > reach, shown, arrivals.get_last_time(connection), stored)

@@ -367,9 +367,12 @@ def test_the_longest_queries_are_answered(index, unit):
 @pytest.mark.parametrize("title", ["", "Grey heron"])
 def test_a_word_on_very_many_pages_leads_with_titles_and_gives_each_page_once(tmp_path, monkeypatch, title):
     monkeypatch.setattr(found_pages, "MAX_SCORED_PAGES", 50)
+    monkeypatch.setattr(found_pages, "MAX_SCORED_FOR_SEVERAL_WORDS", 50)
     monkeypatch.setattr(found_pages, "SAMPLE_SIZE", 30)
     index = open_index({"SITECRAWLER_DATA": tmp_path})
     fill(index, "heron", {"title": "Heron"}, *[{"title": title, "text": "a heron"}] * 200)
     paged = [hit for offset in range(0, 210, 30) for hit in numbers(search(index, "heron", 30, offset))]
     assert (paged[0], sorted(paged)) == (1, list(range(202)))
+    paged = [hit for offset in range(0, 210, 30) for hit in numbers(search(index, "a heron", 30, offset))]
+    assert sorted(paged) == list(range(2, 202))
     assert found(index, "heron -title:grey -a") == [1, 0]

@@ -1,5 +1,7 @@
 """Checks that work and memory do not grow with the collection, by counting steps and records instead of seconds."""
 
+import pytest
+
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.config.site import load_site_config
 from sitecrawler.crawl.task import CrawlTask
@@ -7,8 +9,9 @@ from sitecrawler.items import Failure, Page
 from sitecrawler.lists import list_queries
 from sitecrawler.runs.crawl_job import CrawlJob
 from sitecrawler.search.near_duplicates import marking
-from sitecrawler.store import failures, pages
+from sitecrawler.store import arrivals, failures, pages
 from sitecrawler.store.database import Database
+from sitecrawler.web.today import find_today
 from tests.support.board import Board
 
 DISCLAIMER = "Nothing on this site is advice, and the office answers for none of it. " * 3
@@ -42,7 +45,24 @@ def test_the_health_of_a_list_reads_no_rows_of_another(site, collector):
     assert steps() < alone + 20
 
 
-def test_pages_that_share_their_longest_line_are_not_all_loaded_at_once(database, monkeypatch):
+def test_todays_arrivals_are_read_no_further_than_the_reach(history, monkeypatch):
+    def find(connection):
+        return find_today(connection, 3, reach=10)
+
+    monkeypatch.setattr(arrivals, "_BATCH_SIZE", 5)
+    source, steps = history.add_list("news"), []
+    for run, size in enumerate((20, 300)):
+        history.find(source, [f"{run}-{number}" for number in range(size)])
+        history.find(source, [f"last {run}"])
+        steps.append(count_steps(history.database.folder, find))
+    today = history.database.read(find)
+    assert [arrival.item.title[:2] for arrival in today.arrivals] == ["la", "1-", "1-"]
+    assert (today.total, today.has_more) == (10, True)
+    assert steps[1] < 1.2 * steps[0]
+
+
+@pytest.mark.parametrize("flags_in_one_pass", [1, 100])
+def test_pages_that_share_their_longest_line_are_not_all_loaded_at_once(database, monkeypatch, flags_in_one_pass):
     def save(texts):
         defaults = {"site": "h.test", "title": "", "depth": 0}
         batch = [Page(url=f"http://h.test/{name}", text=f"{DISCLAIMER}\n{texts[name]}", **defaults) for name in texts]
@@ -54,6 +74,7 @@ def test_pages_that_share_their_longest_line_are_not_all_loaded_at_once(database
     group_sizes, find = [], marking.find_duplicates
     monkeypatch.setattr(marking, "find_duplicates", lambda found: group_sizes.append(len(found)) or find(found))
     monkeypatch.setattr(marking, "MAX_GROUP_SIZE", 2)
+    monkeypatch.setattr(marking, "_MAX_FLAGS_IN_ONE_PASS", flags_in_one_pass)
     lots = {name: f"All bids are to be sealed.\nLot {lot}" for name, lot in zip("abcde", "11234", strict=True)}
     assert save(lots | {"f": lots["c"] + "\nPrint this page"}) == {"b": "a", "f": "c"}
     assert save({"b": "Withdrawn"}) == {"f": "c"}

@@ -27,6 +27,8 @@ from sitecrawler.store.schema import make_key, page_families, pages, unsorted_fa
 
 # A larger bucket is split so that it fits in memory. One arises when a disclaimer is the longest line of every page.
 MAX_GROUP_SIZE = 2000
+# With more flags than this, the buckets are checked in 16 passes, by the first digit of their keys, to save memory.
+_MAX_FLAGS_IN_ONE_PASS = 50_000
 _SIGNATURE_LINES = 32
 _HASH_BYTES = 4
 
@@ -42,19 +44,24 @@ def mark_duplicates(database: Database) -> None:
     caller must hold the index's lock. A page that changes meanwhile flags its bucket again, for the next call.
     """
     with database.reading() as connection:
-        if (last_flag := connection.scalar(select(func.max(unsorted_families.c.id)))) is None:
+        last_flag, flag_count = connection.execute(select(func.max(unsorted_families.c.id), func.count())).one()
+        if not flag_count:
             return
-        changes: dict[str, str | None] = {}
         crawls = runs.find_crawls(connection)
-        for bucket, size in _find_buckets_to_check(connection, last_flag):
-            for members in _iter_groups(connection, bucket, size):
-                changes |= _find_changes(connection, members, crawls)
-    with database.writing() as connection:
-        if changes:
-            values = [{"page_key": make_key(url), "duplicate_of": original} for url, original in changes.items()]
-            connection.execute(_UPDATE_PAGE, values)
-        outbox.add(connection, list(changes))
-        connection.execute(delete(unsorted_families).where(unsorted_families.c.id <= last_flag))
+    prefixes = list("0123456789abcdef") if flag_count > _MAX_FLAGS_IN_ONE_PASS else [""]
+    for prefix in prefixes:
+        changes: dict[str, str | None] = {}
+        with database.reading() as connection:
+            for bucket, size in _find_buckets_to_check(connection, last_flag, prefix):
+                for members in _iter_groups(connection, bucket, size):
+                    changes |= _find_changes(connection, members, crawls)
+        with database.writing() as connection:
+            if changes:
+                values = [{"page_key": make_key(url), "duplicate_of": original} for url, original in changes.items()]
+                connection.execute(_UPDATE_PAGE, values)
+            outbox.add(connection, list(changes))
+            if prefix == prefixes[-1]:
+                connection.execute(delete(unsorted_families).where(unsorted_families.c.id <= last_flag))
 
 
 def count_duplicates(connection: Connection, sites: Iterable[str] | None = None) -> int:
@@ -63,14 +70,15 @@ def count_duplicates(connection: Connection, sites: Iterable[str] | None = None)
     return connection.execute(query if sites is None else query.where(pages.c.site.in_(sites))).scalar_one()
 
 
-def _find_buckets_to_check(connection: Connection, last_flag: int) -> Sequence[Row[str, int]]:
-    """Return the key and size of each changed bucket that has a duplicate or could gain one.
+def _find_buckets_to_check(connection: Connection, last_flag: int, prefix: str) -> Sequence[Row[str, int]]:
+    """Return the key and size of each changed bucket with this `prefix` that has a duplicate or could gain one.
 
     A bucket is a site's pages that have the same longest line, and changes up to the id `last_flag` count. Most buckets
     have one page, or only pages of lists, which are never duplicates. Skipping them here avoids reading their texts.
     """
     bucket, size = page_families.c.family, func.count()
     flagged = select(unsorted_families.c.family).where(unsorted_families.c.id <= last_flag)
+    flagged = flagged.where(unsorted_families.c.family.startswith(prefix))
     query = select(bucket, size).select_from(_MEMBERS).where(bucket.in_(flagged)).group_by(bucket)
     may_gain_duplicate = (size > 1) & (size > func.count(pages.c.list))
     return connection.execute(query.having(or_(may_gain_duplicate, func.count(pages.c.duplicate_of) > 0))).all()
