@@ -7,8 +7,8 @@ import argparse
 import random
 import sys
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -83,10 +83,10 @@ def fill(database: Database, settings: dict[str, str], source_count: int, page_c
         saved_alerts.save(database, database.read(build_alert, form))
 
 
-def measure(request: Callable[[], TestResponse]) -> float:
+def measure(request: Callable[[], TestResponse], rounds: int = _ROUNDS) -> float:
     """Return the median CPU time of a request in milliseconds."""
     times = []
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         began = time.process_time()
         response = request()
         times.append(time.process_time() - began)
@@ -95,32 +95,35 @@ def measure(request: Callable[[], TestResponse]) -> float:
     return 1000 * median(times)
 
 
-def compare(database: Database, settings: dict[str, str]) -> list[str]:
-    """Print the time of each screen, and return those that are too slow."""
+@contextmanager
+def log_in(database: Database, settings: dict[str, str]) -> Iterator[ConsoleClient]:
+    """Yield a client that is logged in to the console of this store."""
     console, access = Console(database, settings), AccessPolicy("127.0.0.1", "127.0.0.1")
     collection, credentials = Collection(settings, is_public=False), Credentials(database.folder, "benchmark")
     with closing(Probes(console)) as probes:
         app = create_console_app(collection, console, probes, credentials, access)
         client = ConsoleClient(app, app.response_class)
         client.log_in("benchmark")
+        yield client
+
+
+def prepare_preview(client: ConsoleClient, words: str) -> Callable[[], TestResponse]:
+    """Return the request for the preview of an alert for `words`."""
+    token = read_field(client.get("/new"), "csrf_token")
+    form = {"words": words, "events": "new", "action": "preview", "csrf_token": token}
+    return partial(client.post, "/alerts/new", data=form)
+
+
+def compare(database: Database, settings: dict[str, str]) -> list[str]:
+    """Print the time of each screen, and return those that are too slow."""
+    with log_in(database, settings) as client:
         database.write(lambda connection: connection.execute(update(schema.events).values(is_read=None)))
-        times = {path: measure(partial(client.get, path)) for path in (_SEARCH, *_SCREENS)}
-        form = {
-            "words": "服务器",
-            "events": "new",
-            "action": "preview",
-            "csrf_token": read_field(client.get("/new"), "csrf_token"),
-        }
-        others = {
-            "an alert's preview, which indexes 500 pages": measure(partial(client.post, "/alerts/new", data=form)),
-            "the front page of search, with all pages arrived today": measure(partial(client.get, "/")),
-        }
+        times = {path: measure(partial(client.get, path)) for path in (_SEARCH, "/", *_SCREENS)}
+        times["an alert's preview"] = measure(prepare_preview(client, "服务器"))
         database.write(lambda connection: connection.execute(update(schema.events).values(is_read=True)))
         times["/new?unread=1, all read"] = measure(partial(client.get, "/new?unread=1"))
     for name, milliseconds in times.items():
         print(f"{name:28} {milliseconds:6.0f} ms ({milliseconds / times[_SEARCH]:.2f}x)")
-    for name, milliseconds in others.items():
-        print(f"Not held to the limit: {name}: {milliseconds:.0f} ms ({milliseconds / times[_SEARCH]:.2f}x)")
     return [name for name, milliseconds in times.items() if milliseconds > _MAX_RATIO * times[_SEARCH]]
 
 

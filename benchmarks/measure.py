@@ -22,8 +22,11 @@ class Cost:
     megabytes: float
 
 
-def measure(*command: str, folder: str, output: BinaryIO | None = None) -> Cost:
-    """Run `command` and return its cost. `folder` is outside the checkout, so that a peer misses our settings."""
+def measure(*command: str, folder: str, output: BinaryIO | None = None, interval: float = 0.05) -> Cost:
+    """Run `command` and return its cost. `folder` is outside the checkout, so that a peer misses our settings.
+
+    Its memory is sampled every `interval` seconds.
+    """
     env = {name: value for name, value in os.environ.items() if not name.startswith(UNSET)}
     began, peak = time.monotonic(), 0
     process = psutil.Popen(
@@ -34,7 +37,7 @@ def measure(*command: str, folder: str, output: BinaryIO | None = None) -> Cost:
             # A child that has not yet run its own program still shows its parent's memory.
             children = [child for child in process.children() if child.cmdline() != process.cmdline()]
             peak = max(peak, sum(each.memory_info().rss for each in (process, *children)))
-        time.sleep(0.05)
+        time.sleep(interval)
     _, status, usage = ended
     if status:
         sys.exit(f"{' '.join(command)} failed")
