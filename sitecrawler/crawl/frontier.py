@@ -7,7 +7,7 @@ pages.
 
 import logging
 from asyncio import Future
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -31,10 +31,12 @@ logger = logging.getLogger(__name__)
 _MAX_REDIRECT_RETRIES = 3
 # At half a batch, a crawl of one host needs no commit other than the one before each claim.
 _CLAIM_SIZE = BATCH_SIZE // 2
+# Downloads go on while earlier pages are parsed, until a host has this many leases for each download that it allows.
+_LEASES_PER_DOWNLOAD = 4
 
 
 class Frontier:
-    """Hands out a lease on each task to fetch, at most `per_host` at a time for a host, and commits the results."""
+    """Hands out a lease on each task to fetch, for at most `per_host` downloads from a host, and commits results."""
 
     def __init__(
         self,
@@ -56,6 +58,8 @@ class Frontier:
         self._started_at = utc_timestamp()
         self.leases: set[Lease] = set()
         self._lease_counts: Counter[str] = Counter()
+        # For each host, the leases that count toward `per_host`, each with whether its download has ended.
+        self._downloads: defaultdict[str, dict[Lease, bool]] = defaultdict(dict)
         # This maps each host that may have work to the tasks that are claimed for it but not yet handed out.
         self._claimed: dict[str, deque[CrawlTask]] = {}
         # Once the scope is frozen, this is called with the start pages' URLs, to enqueue URLs from other sources.
@@ -118,14 +122,27 @@ class Frontier:
                     lease = Lease(replace(task, outcome=None) if task.outcome else task, task.host)
                     self.leases.add(lease)
                     self._lease_counts[lease.host] += 1
+                    self._downloads[lease.host][lease] = False
                     return lease
                 else:  # The task was fetched before, and only passes its lower depth on.
                     self.enqueue(*self._follower.follow_stored_links(task))
                     self._batch.results.append(TaskResult(task, task.outcome))
         return None
 
+    def end_download(self, lease: Lease) -> None:
+        """Note that a page has arrived. Once all of its host's have, more are leased without waiting for the parser.
+
+        Requests that start together pass through each step together, which keeps the processor's caches warm. Replacing
+        each download as it ends would cost a tenth more CPU time.
+        """
+        downloads = self._downloads[lease.host]
+        downloads[lease] = True
+        if all(downloads.values()):
+            downloads.clear()
+
     def acknowledge(self, lease: Lease) -> None:
         """End a lease and buffer its results, unless the queue has taken it back. Commit if the buffer is full."""
+        self._downloads[lease.host].pop(lease, None)
         self.leases.remove(lease)
         self._lease_counts[lease.host] -= 1
         if not lease.is_lost:
@@ -212,10 +229,14 @@ class Frontier:
             return IMAGE_DEPTH  # The images of the stored pages are still fetched.
         return self._config.depth if self._follower.scope else 0
 
+    def _has_room(self, host: str) -> bool:
+        limit = self._per_host
+        return len(self._downloads[host]) < limit and self._lease_counts[host] < limit * _LEASES_PER_DOWNLOAD
+
     def _pop_task(self) -> CrawlTask | None:
-        """Return the next task of a host below its lease limit, or None. It may commit, and claim more tasks."""
+        """Return the next task of a host below its limits, or None. It may commit, and claim more tasks."""
         max_depth = self._max_depth
-        for host in [host for host in self._claimed if self._lease_counts[host] < self._per_host]:
+        for host in list(filter(self._has_room, self._claimed)):
             claimed = self._claimed.pop(host)
             if not claimed or claimed[0].depth > max_depth:
                 self._batch.commit()

@@ -79,6 +79,7 @@ class Sandbox:
             *(sys.executable, "-P", "-m", sandbox_worker.__name__, str(self._megabytes), str(self._cpu_seconds)),
             stdin=PIPE,
             stdout=PIPE,
+            limit=sandbox_worker.PIPE_BYTES,
             # numpy would start a thread for each core, and each reserves memory that counts against the limit.
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
             start_new_session=True,  # This keeps Ctrl-C from reaching the child, so that the parent handles it.

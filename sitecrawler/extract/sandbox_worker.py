@@ -1,5 +1,6 @@
 """Implements the sandbox's child process, which reads pickled calls from stdin and writes results to stdout."""
 
+import fcntl
 import gc
 import os
 import pickle
@@ -15,6 +16,8 @@ from sitecrawler.exceptions import PageError
 
 LENGTH_PREFIX = struct.Struct("!Q")
 OUT_OF_MEMORY_STATUS = 3
+# A pipe holds 64 kB by default, which is too few pages to keep the child busy while its parent commits a batch.
+PIPE_BYTES = 2**20
 
 
 def encode_message(message: object) -> bytes:
@@ -33,6 +36,9 @@ def serve(megabytes: int, cpu_seconds: float) -> None:
     gc.set_threshold(100_000)  # Parsing a page creates about that many objects, and no reference cycles.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     calls, results = sys.stdin.buffer, sys.stdout.buffer
+    with suppress(AttributeError, OSError):  # Only Linux can resize a pipe, and only within the user's quota.
+        for pipe in calls, results:
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
     while len(header := calls.read(LENGTH_PREFIX.size)) == LENGTH_PREFIX.size:
         # SIGPROF has no handler, so it ends the process even in the middle of a C call.
         signal.setitimer(signal.ITIMER_PROF, cpu_seconds)

@@ -7,7 +7,7 @@ from typing import Any, cast
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
-from scrapy.http import Response
+from scrapy.http import HtmlResponse, Response
 from scrapy.spidermiddlewares.httperror import HttpErrorMiddleware
 from twisted.python.failure import Failure as TwistedFailure
 
@@ -70,6 +70,8 @@ class LeaseMiddleware(CrawlComponent):
         """Raise HttpError for an error status if a user's code has made the request, which sends it to the errback."""
         lease = _get_lease(response)
         lease.has_response = True
+        if isinstance(response, HtmlResponse):  # Images and documents are large, and must not pile up in memory.
+            self.job.frontier.end_download(lease)
         wants_errors = lease.task.has_callback or (response.status >= 400 and response.meta.get(ERRBACK))
         if self._http_errors and wants_errors:
             self._http_errors.process_spider_input(response)

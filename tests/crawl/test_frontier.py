@@ -62,6 +62,29 @@ def test_every_page_is_stored_at_its_lowest_depth(tmp_path, seed):
     assert job.exit_status == 0
 
 
+def test_downloads_go_on_while_pages_wait_for_the_parser_but_not_without_end(tmp_path):
+    config = load_site_config({"start": [f"h.test/{number}" for number in range(20)]})
+    job = CrawlJob(config, {"SITECRAWLER_DATA": tmp_path}, per_host=2)
+    for _ in range(4):
+        first, second = iter(job.frontier.lease, None)
+        job.frontier.end_download(first)
+        assert job.frontier.lease() is None
+        job.frontier.end_download(second)
+    assert job.frontier.lease() is None
+    complete_lease(job, first, Outlinks())
+    assert len(list(iter(job.frontier.lease, None))) == 1
+
+
+def test_a_slow_download_holds_only_its_own_slot(tmp_path):
+    config = load_site_config({"start": [f"h.test/{number}" for number in range(20)]})
+    job = CrawlJob(config, {"SITECRAWLER_DATA": tmp_path}, per_host=2)
+    job.frontier.lease()
+    for _ in range(19):
+        (quick,) = iter(job.frontier.lease, None)
+        job.frontier.end_download(quick)
+        complete_lease(job, quick, Outlinks())
+
+
 def test_a_page_that_the_store_refuses_is_not_acknowledged(tmp_path):
     config = load_site_config({"start": "h.test"})
     job = CrawlJob(config, {"SITECRAWLER_DATA": tmp_path}, per_host=1)
