@@ -99,7 +99,7 @@ def time_reads(folder: Path) -> dict[str, float]:
     """Print and return the CPU seconds of searches, `status` and the console's screens."""
     times = {}
     for command in (*(f"search {query}" for query in (*QUERIES, *WORST_QUERIES)), "status"):
-        times[command] = time_command(folder, "sitecrawler", *command.split(), "--json")
+        times[command] = time_command(folder, "sitecrawler", *command.split())
         print(f"  {command:24} {times[command]:6.2f} s")
     for name, seconds in call_in_child(time_screens, folder).items():
         times[name] = seconds
