@@ -52,12 +52,13 @@ def add_server_options(parser: ArgumentParser) -> None:
         "--public-url",
         type=_parse_public_url,
         metavar="URL",
-        help="the front page's address behind a proxy, for the links in feeds (default: the request's host)",
+        help="the front page's address behind a proxy. Visitors then count as remote, and feeds link to it",
     )
 
 
 def get_access_policy(options: Namespace, settings: Mapping[str, object]) -> AccessPolicy:
-    return AccessPolicy(options.host, _resolve_host(options.host), get_setting(settings, "SITECRAWLER_PASSWORD"))
+    password = get_setting(settings, "SITECRAWLER_PASSWORD")
+    return AccessPolicy(options.host, _resolve_host(options.host), password, is_behind_proxy=bool(options.public_url))
 
 
 def get_url(access: AccessPolicy, listener: socket.socket) -> str:

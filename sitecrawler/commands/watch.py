@@ -15,7 +15,6 @@ from sitecrawler.commands.launcher import parse_duration
 from sitecrawler.commands.options import create_parser, get_settings_module, load_settings
 from sitecrawler.config.environment import get_data_folder, get_proxies
 from sitecrawler.exceptions import SitecrawlerError
-from sitecrawler.extract.hosts import is_loopback_host
 from sitecrawler.formatting import pluralize, print_message
 from sitecrawler.search.collection import Collection
 from sitecrawler.store.database import Database, acquire_lock
@@ -73,8 +72,7 @@ def run(arguments: list[str]) -> None:
         collection = Collection(settings, is_public=False)
         serve.check_collection(collection, is_public=False)
         listener = stack.enter_context(serve.listen(access.address, options.port))
-        is_exposed = not is_loopback_host(access.address)
-        console = Console(database, settings, overrides, is_exposed=is_exposed, every=options.every)
+        console = Console(database, settings, overrides, is_exposed=access.is_exposed, every=options.every)
         database.write(saved_alerts.set_private_access, is_allowed=not console.is_public_only)
         registration = Registration(console, options.sources)
         registration.add_all()

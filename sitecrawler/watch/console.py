@@ -23,7 +23,7 @@ class Console:
     settings: Mapping[Any, Any]
     # The `-s` options, which every child process gets too.
     overrides: Mapping[str, str] = field(default_factory=dict)
-    # True if the console listens on an address that other machines can reach.
+    # True if other machines can reach the console, directly or through a proxy.
     is_exposed: bool = False
     # The seconds of `--every`, if that was given.
     every: int | None = None

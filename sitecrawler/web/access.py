@@ -37,11 +37,18 @@ class AccessPolicy:
     host: str
     address: str
     password: str = field(default="", repr=False)
+    # --public-url says that a proxy brings visitors, whatever the address.
+    is_behind_proxy: bool = False
+
+    @property
+    def is_exposed(self) -> bool:
+        """Return whether other machines can reach the server."""
+        return self.is_behind_proxy or not _is_loopback(self.address)
 
     @property
     def is_public(self) -> bool:
         """Return whether other machines can read the collection with no password."""
-        return not self.password and not _is_loopback(self.address)
+        return self.is_exposed and not self.password
 
     def allows_host(self, header: str) -> bool:
         """Return whether to answer a request with this Host header. Only a server on a loopback address refuses any.
@@ -192,7 +199,7 @@ def _hash_spellings(password: str) -> set[bytes]:
 
 def _describe_private_sites(sites: list[str]) -> str:
     return (
-        f"Pages of {', '.join(sites)} were read with a login, and this --host would show them to anyone.\n"
-        "Set SITECRAWLER_PASSWORD, or leave out --host to serve this machine alone, "
+        f"Pages of {', '.join(sites)} were read with a login, and this server would show them to anyone.\n"
+        "Set SITECRAWLER_PASSWORD, or leave out --host and --public-url to serve this machine alone, "
         f"or remove them with: sitecrawler forget --site {sites[0]}"
     )

@@ -196,6 +196,12 @@ def test_a_list_that_is_read_with_a_key_is_private(site, user, start_in_public, 
     assert (f"forget --site {site.host}" if is_private else "would have listened") in start_in_public(user)
 
 
+def test_a_server_behind_a_proxy_is_public_even_on_loopback(site, user):
+    read_with_credentials(user, site, "Cookie")
+    refused = user.run("sitecrawler", "serve", "--port", 0, "--public-url", "https://h.test/search/", status=2)
+    assert f"forget --site {site.host}" in refused.stderr
+
+
 def test_image_from_behind_a_login_is_private_even_without_its_page(site, user, start_in_public):
     site.pages |= {"/": "<p>Staff</p>" + showing("/a.png"), "/a.png": served(encode(scene(1)))}
     user.crawl(site.url(), "-s", "DEFAULT_REQUEST_HEADERS=" + json.dumps({"Cookie": "session=sesame"}))
