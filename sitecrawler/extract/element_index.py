@@ -1,18 +1,19 @@
 """Collects, in one pass over a page, the elements that the link, image and date extractors need."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _TAGS = frozenset("meta base script time abbr iframe embed img amp-img source video body".split())
 _ATTRIBUTES = frozenset("onclick data-src data-original itemprop".split())
-_EMBEDDING_TAGS = frozenset("embed object param".split())
+_OTHER_TAGS = frozenset("audio form image nav object param".split())
 _QUERY = ", ".join(
     [
         # Lexbor tries each tag in turn on each element, so the commonest elements are ruled out first.
-        f":not(span, a, code, p, li, div, td, em, tr, dt, dd, ul):is({', '.join(sorted(_TAGS | _EMBEDDING_TAGS))})",
+        f":not(span, a, code, p, li, div, td, em, tr, dt, dd, ul):is({', '.join(sorted(_TAGS | _OTHER_TAGS))})",
         *(f"[{name}]" for name in sorted(_ATTRIBUTES)),
-        '[pdfsrc], [style*="url(" i]',
+        '[pdfsrc], [style*="url(" i], a:is([rel*="nofollow" i], [href^="javascript:" i])',
     ]
 )
 
@@ -39,25 +40,32 @@ class IndexedElement(NamedTuple):
 
 
 class ElementIndex:
-    """Indexes the metadata, script, frame and media elements of `root`, itself included, in document order.
+    """Indexes the elements of `root`, itself included, that state metadata, run code or refer to a file.
 
-    The extractors share one index, because each CSS query of their own would traverse the whole tree again.
+    The extractors share one index, because each CSS query of their own would traverse the whole tree again. Elements
+    with one of the `extra_attributes` are indexed too. Every list is in document order.
     """
 
-    def __init__(self, root: LexborHTMLParser | LexborNode) -> None:
+    def __init__(self, root: LexborHTMLParser | LexborNode, extra_attributes: Iterable[str] = ()) -> None:
         self.root = root
+        # The metadata, script, frame and media elements.
         self.elements: list[IndexedElement] = []
-        # The elements that may embed a document, and those whose style has a URL. They need not be among `elements`.
+        # The rest, such as forms, menus and nofollow links, which matter only as references or as one of the below.
+        self.other_elements: list[IndexedElement] = []
+        # Of both, those that may embed a document, and those whose style has a URL.
         self.embedding: list[IndexedElement] = []
         self.styled: list[IndexedElement] = []
         self._by_tag: dict[str, list[IndexedElement]] = {}
+        nodes = root.css(", ".join([_QUERY, *(f"[{name}]" for name in extra_attributes)]))
         # The query returns a node once for each selector that it matches.
-        for node in {node.mem_id: node for node in root.css(_QUERY)}.values():
+        for node in {node.mem_id: node for node in nodes}.values():
             _, tag, attributes = element = IndexedElement.from_node(node)
             if tag in _TAGS or not _ATTRIBUTES.isdisjoint(attributes):
                 self.elements.append(element)
                 self._by_tag.setdefault(tag, []).append(element)
-            if tag in _EMBEDDING_TAGS or "pdfsrc" in attributes:
+            else:
+                self.other_elements.append(element)
+            if tag in ("embed", "object", "param") or "pdfsrc" in attributes:
                 self.embedding.append(element)
             if "style" in attributes and "url(" in element.get("style").lower():
                 self.styled.append(element)

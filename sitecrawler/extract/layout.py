@@ -27,6 +27,7 @@ BLOCK_TAGS = frozenset(
     nav noscript object ol option p pre section select summary svg table tbody td text textarea tfoot th thead tr
     ul video xmp""".split()
 )
+_PLAIN_BLOCK_TAGS = BLOCK_TAGS - {"pre"}
 # These separate the words around them even if the markup has no space. Adjacent links are separated too.
 _SPACER_TAGS = frozenset("img input label".split())
 _STRUCK_TAGS = frozenset("del s strike".split())
@@ -36,6 +37,7 @@ _OTHER_THAN_TOKENS = ":not(span, code, pre, em, strong)"
 _WORD_ENDING = re.compile("[A-Za-z]{3}")
 # Chinese uses no spaces, so a newline in the source between two Chinese characters must not become one.
 WRAPPED_CHINESE = re.compile(r"(?<=[\u3001-\u30ff\u3400-\u9fff])[ \t]*\n\s*(?=[\u3001-\u30ff\u3400-\u9fff])")
+_CHINESE_OR_BEYOND = re.compile(r"[^\0-\u3000]")
 _CHINESE_LINE_END = re.compile(rf"[{CJK_RANGE}》”）]\s*\Z")
 # The second line of a headline goes on in Chinese. A byline or a date below it has a colon or a day.
 _HEADLINE_REST = re.compile(rf"(?![^\n]*(?:[:：。]|月\w{{1,3}}日))[{CJK_RANGE}《“（]")
@@ -105,11 +107,11 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
                 is_clean = text.replace("\n", "").isprintable()  # This is several times faster than the search.
                 line = (text if is_clean else CONTROL_CHARACTERS.sub("", text)).strip("\n").rstrip()
             else:
-                line = normalize_space(WRAPPED_CHINESE.sub("", text) if not text.isascii() and "\n" in text else text)
+                line = normalize_space(text if text.isascii() else unwrap_chinese(text))
             if line:
                 lines.append(line)
                 layout.first_nodes.append(first_node)
-                layout.link_lengths.append(min(link_length, len(line)) if link_length else 0)
+                layout.link_lengths.append(link_length if link_length < len(line) else len(line))
         link_length = last_link_end = last_span_end = 0
 
     # The stack holds each open element with the index of its first line, or -1 if it is inline.
@@ -140,6 +142,12 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
 
         if (text := node.text_content) is None:
             tag, child = node.tag or "", node.first_child
+            if tag in _PLAIN_BLOCK_TAGS and len(stack) < MAX_NESTING:  # These need none of the tests below.
+                if pieces:
+                    end_line()
+                stack.append((node, tag, len(lines)))
+                node = child
+                continue
             if tag == "span" and not open_pres:
                 if last_span_end == len(pieces) > 0 and pieces[-1][-1:].isalnum() and _starts_word(node, pieces[-1]):
                     pieces.append(" ")
@@ -216,6 +224,11 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
             node = child
             continue
         node = node.next
+
+
+def unwrap_chinese(text: str) -> str:
+    """Remove the newlines between Chinese characters. Chinese uses no spaces, so these must not become any."""
+    return WRAPPED_CHINESE.sub("", text) if "\n" in text and _CHINESE_OR_BEYOND.search(text) else text
 
 
 def _get_only_text(element: LexborNode) -> str | None:

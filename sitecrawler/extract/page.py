@@ -17,7 +17,7 @@ from sitecrawler.extract.main_text import find_main_lines
 from sitecrawler.extract.manuals import find_manual_lines, remove_line_numbers
 from sitecrawler.extract.markup import find_content_element, remove_other_lines, resolve_links, serialize
 from sitecrawler.extract.news import is_declared_article, remove_inserts
-from sitecrawler.extract.references import find_references
+from sitecrawler.extract.references import find_file_attributes, find_references
 from sitecrawler.extract.session_ids import LabelledLink
 from sitecrawler.extract.streaming import place_streamed_content
 from sitecrawler.extract.tables import find_tables, join_rows
@@ -88,7 +88,8 @@ def parse_page(source: HtmlSource) -> ParsedPage:
     url, encoding = source.url, source.encoding
     tree = _parse_html(source)
     assert tree.root is not None
-    page = ElementIndex(tree.root)
+    file_attributes = find_file_attributes(source.html)
+    page = ElementIndex(tree.root, file_attributes)
     in_metas = (meta.get("content") for meta in page.find_metas("name", "robots", "sitecrawler"))
     robots = parse_robots_directives((*source.robots_headers, *in_metas))
 
@@ -139,7 +140,7 @@ def parse_page(source: HtmlSource) -> ParsedPage:
         noindex=bool(robots & {"noindex", "none"}),
         content_missed=bool(source.content_selector) and not selected,
         links_missed=not regions,
-        references=find_references(page, source.html, content, all_links.hrefs, base, encoding),
+        references=find_references(page, file_attributes, content, all_links.hrefs, base, encoding),
     )
     if not text_lines:
         return parsed

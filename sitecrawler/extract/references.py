@@ -6,6 +6,7 @@ references too. A download need not be a link: it may be a script call, a custom
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from hashlib import blake2b
 from urllib.parse import parse_qsl
 
@@ -18,8 +19,6 @@ from sitecrawler.extract.keywords import ADVERTISEMENT_NAME, SITE_WIDE_NAME
 from sitecrawler.extract.urls import resolve_url, strip_origin
 
 _EMBED_ATTRIBUTES = {"iframe": "src", "embed": "src", "video": "src", "source": "src", "audio": "src", "object": "data"}
-# These elements are in neither the element index nor a crawl's links.
-_UNINDEXED = 'a[rel*="nofollow" i], a[href^="javascript:" i], object, audio, nav, form, image, [style*="url("]'
 _CSS_URL = re.compile(r"""url\(\s*["']?([^"')]+)""")
 # A call such as download(7) or getFile('a7') identifies a file. One that prints, closes or zooms does not.
 _SCRIPT_CALL = re.compile(r"""\b(\w{1,60})\s*\(\s*[\d"'][^()]{0,500}\)""")
@@ -63,38 +62,59 @@ _VOLATILE_FIELD = re.compile(
 
 
 def find_references(
-    page: ElementIndex, html: str, content: LexborNode | None, links: Iterable[str], base: str, encoding: str
+    page: ElementIndex,
+    file_attributes: list[str],
+    content: LexborNode | None,
+    links: Iterable[str],
+    base: str,
+    encoding: str,
 ) -> tuple[str, ...]:
     """Return the URLs by which two pages with the same text can differ: links, images, embedded files and downloads.
 
     Any of `links` may be an attachment, so only those of menus and advertisements are left out, as are icons and
     site-wide images. Something with no URL, such as an inline image or a download by script or form, is represented by
-    a hash. `content` is the element that holds the main text.
+    a hash. `content` is the element that holds the main text, and `page` must index the `file_attributes`.
     """
     hrefs: list[str] = []
     menu_hrefs: list[str] = []
-    custom_attributes = _find_file_attributes(html)
-    unindexed = page.root.css(", ".join([_UNINDEXED, *(f"[{name}]" for name in custom_attributes)]))
-    for element in (*page.elements, *map(IndexedElement.from_node, unindexed)):
+    content_path = [node.mem_id for node in _iter_self_and_ancestors(content)]
+    for element in (*page.elements, *page.other_elements):
         if element.tag == "meta":
             continue
         if element.tag == "nav":
             menu_hrefs += [anchor.attrs.sget("href") for anchor in element.node.css("a[href]")]
         elif media := list(_iter_media(element)):
-            if not _is_site_wide(element.node, content):
+            if not _is_site_wide(element.node, content_path):
                 hrefs += media
             elif (parent := element.node.parent) and parent.tag == "a" and not _is_icon(element):
                 menu_hrefs.append(parent.attrs.sget("href"))
         hrefs += _iter_link_and_download_calls(element)
-        if custom_attributes or element.tag == "script":
-            hrefs += _find_named_files(element, custom_attributes, content)
-        if element.tag == "form" and (request := _describe_download_form(element.node, content, base, encoding)):
+        if file_attributes or element.tag == "script":
+            hrefs += _find_named_files(element, file_attributes, content_path)
+        if element.tag == "form" and (request := _describe_download_form(element.node, content_path, base, encoding)):
             hrefs.append(f"form:{request}")
-    menu_urls = {resolve_url(base, href, encoding) for href in set(menu_hrefs)}
+    menu_urls = {resolve_url(base, href, encoding) for href in {href.partition("#")[0] for href in menu_hrefs}}
     references = [url for url in links if url not in menu_urls or may_be_file_url(strip_origin(url))]
     for href in dict.fromkeys(hrefs):
         references.append(resolve_url(base, href, encoding) or make_digest_reference(href.encode(errors="ignore")))
     return tuple(dict.fromkeys(references))
+
+
+def find_file_attributes(html: str) -> list[str]:
+    """Return the names of the attributes in `html`, other than the standard `href` and `src`, that may name a file.
+
+    Searching the source for file extensions costs far less than reading the attributes of every element.
+    """
+    names: dict[str, None] = {}
+    searched_to = 0
+    for extension in _FILE_EXTENSION.finditer(html):
+        start, searched_to = html.rfind("<", searched_to, extension.start()), extension.end()
+        if start < 0 or not (tag := _START_TAG.match(html, start)) or tag.end() < extension.start():
+            continue
+        for name, value in _ATTRIBUTE.findall(tag[2].lower()):
+            if "." in value and _is_custom_attribute(tag[1].lower(), name) and _FILE_EXTENSION.search(f"{value} "):
+                names[name] = None
+    return list(filter(_CSS_SAFE_NAME.fullmatch, names))[:_MAX_CUSTOM_ATTRIBUTES]
 
 
 def make_digest_reference(content: bytes) -> str:
@@ -126,41 +146,23 @@ def _iter_link_and_download_calls(element: IndexedElement) -> Iterator[str]:
         yield from (f"javascript:{call[0]}" for call in calls if _DOWNLOAD_FUNCTION.search(call[1]))
 
 
-def _find_named_files(element: IndexedElement, attributes: list[str], content: LexborNode | None) -> list[str]:
+def _find_named_files(element: IndexedElement, attributes: list[str], content_path: list[int]) -> list[str]:
     """Return the file names and URLs in an element's inline script or in these non-standard `attributes`.
 
-    Icons and site-wide images (outside `content`, the main text's element) are left out. A name that only describes a
-    file, as in `title`, gets the prefix "label:".
+    Icons and site-wide images are left out. A name that only describes a file, as in `title`, gets the prefix "label:".
     """
     is_inline_script = element.tag == "script" and "src" not in element.attributes
     files = list(_find_files_in_code(element.node.text())) if is_inline_script else []
     for name in attributes:
-        if (value := element.get(name)) and _is_custom_attribute(element.tag, name):
+        if (value := element.attributes.get(name)) and _is_custom_attribute(element.tag, name):
             is_label = "/" not in value and _LABEL_ATTRIBUTE.fullmatch(name)
             # With quotes around it, the value itself is found too, and not only the strings of any code in it.
             files += (f"label:{file}" if is_label else file for file in _find_files_in_code(f'"{value}"'))
     if any(map(is_image_url, files)) and (
-        element.has_parent("head") or _is_icon(element) or _is_site_wide(element.node, content)
+        element.has_parent("head") or _is_icon(element) or _is_site_wide(element.node, content_path)
     ):
         return [file for file in files if not is_image_url(file)]
     return [file for file in files if not _DECORATIVE_IMAGE.search(file)]
-
-
-def _find_file_attributes(html: str) -> list[str]:
-    """Return the names of the attributes in `html`, other than the standard `href` and `src`, that may name a file.
-
-    Searching the source for file extensions costs far less than reading the attributes of every element.
-    """
-    names: dict[str, None] = {}
-    searched_to = 0
-    for extension in _FILE_EXTENSION.finditer(html):
-        start, searched_to = html.rfind("<", searched_to, extension.start()), extension.end()
-        if start < 0 or not (tag := _START_TAG.match(html, start)) or tag.end() < extension.start():
-            continue
-        for name, value in _ATTRIBUTE.findall(tag[2].lower()):
-            if "." in value and _is_custom_attribute(tag[1].lower(), name) and _FILE_EXTENSION.search(f"{value} "):
-                names[name] = None
-    return list(filter(_CSS_SAFE_NAME.fullmatch, names))[:_MAX_CUSTOM_ATTRIBUTES]
 
 
 def _is_custom_attribute(tag: str, attribute: str) -> bool:
@@ -178,18 +180,18 @@ def _find_files_in_code(code: str) -> Iterator[str]:
             yield (stem + end[1]).replace("\\/", "/")
 
 
-def _describe_download_form(form: LexborNode, content: LexborNode | None, base: str, encoding: str) -> str | None:
+def _describe_download_form(form: LexborNode, content_path: list[int], base: str, encoding: str) -> str | None:
     """Return a string that identifies the file a form may download: its action's path and its stable field values.
 
-    Return None if nothing identifies one, or if the form is in <nav>, merely wraps `content` (the main text's element),
-    or has a text field while neither its action nor its wording suggests a download.
+    Return None if nothing identifies one, or if the form is in <nav>, merely wraps the main text, or has a text field
+    while neither its action nor its wording suggests a download.
     """
     page_path, _, page_query = strip_origin(base).partition("?")
     action = strip_origin(resolve_url(base, form.attrs.sget("action"), encoding) or base)
     path, _, query = action.partition("?")
     leads_to_file = path != page_path and bool(may_be_file_url(action) or _DOWNLOAD_WORDS.search(path))
     # Some frameworks wrap the main text of every page in a form.
-    if not leads_to_file and any(node.mem_id == form.mem_id for node in _iter_self_and_ancestors(content)):
+    if not leads_to_file and form.mem_id in content_path:
         return None
     fields = form.css("input, button, textarea, option")
     is_download = leads_to_file or _mentions_download(form, fields)
@@ -231,23 +233,30 @@ def _is_icon(element: IndexedElement) -> bool:
     return not is_lazy and all(len(size) < 3 and size.isdecimal() and int(size) <= _MAX_ICON_SIZE for size in sizes)
 
 
-def _is_site_wide(node: LexborNode, content: LexborNode | None) -> bool:
+def _is_site_wide(node: LexborNode, content_path: list[int]) -> bool:
     """Return whether `node` is in an advertisement, header, footer, menu or sidebar.
 
-    A node inside <article>, <main> or `content` (the main text's element) counts only in an advertisement.
+    `content_path` has the `mem_id` of the main text's element, and then of its ancestors. A node inside that element,
+    <article> or <main> counts only in an advertisement.
     """
-    content_wrappers = {wrapper.mem_id for wrapper in _iter_self_and_ancestors(content)}
     is_site_wide = False
     for ancestor in _iter_self_and_ancestors(node):
-        if ancestor.tag in ("article", "main") or (content is not None and ancestor.mem_id == content.mem_id):
+        if (tag := ancestor.tag) in ("article", "main"):
             return False
-        if ancestor.mem_id in content_wrappers:  # A wrapper of the content is not boilerplate, whatever its class.
-            break
-        names = f"{ancestor.attrs.sget('class')} {ancestor.attrs.sget('id')}"
-        if ADVERTISEMENT_NAME.search(names):
+        if ancestor.mem_id in content_path:  # A wrapper of the content is not boilerplate, whatever its class.
+            return is_site_wide and ancestor.mem_id != content_path[0]
+        is_advertisement, is_named = _classify_names(ancestor.attrs.sget("class"), ancestor.id or "")
+        if is_advertisement:
             return True
-        is_site_wide = is_site_wide or ancestor.tag in _SITE_WIDE_TAGS or bool(SITE_WIDE_NAME.search(names))
+        is_site_wide = is_site_wide or is_named or tag in _SITE_WIDE_TAGS
     return is_site_wide
+
+
+@lru_cache(maxsize=1024)
+def _classify_names(classes: str, element_id: str) -> tuple[bool, bool]:
+    """Return whether these names mark an advertisement, and whether they mark another part that is on every page."""
+    names = f"{classes} {element_id}"
+    return bool(ADVERTISEMENT_NAME.search(names)), bool(SITE_WIDE_NAME.search(names))
 
 
 def _iter_self_and_ancestors(node: LexborNode | None) -> Iterator[LexborNode]:
