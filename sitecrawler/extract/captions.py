@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.lazy_regex import lazy_regex
-from sitecrawler.extract.text import CJK_RANGE, normalize_space
+from sitecrawler.extract.text import has_chinese, normalize_space
 
 # For each class that marks a figure, the classes of its caption.
 _CAPTION_CLASSES = {
@@ -37,7 +37,6 @@ _OTHER_LINE = lazy_regex(
     r"|^附件|^[（(【]?(?:来源|作者|编辑|责编|审核|原标题|时间|日期|地址|电话)\s*[:：|｜]|责任编辑|发布(?:时间|日期)|浏览次数"
     r"|版权所有|ICP|[主承]办单位|[上下]一[页篇]|点击|扫码|扫一扫|关注我们|长按|分享到|^\W*(?:完|广告)\W*$|(?:通知|公告)$|[:：]$"
 )
-_CHINESE = lazy_regex(f"[{CJK_RANGE}]")
 
 
 class CaptionFinder:
@@ -154,7 +153,7 @@ def _has_labelled_sibling(node: LexborNode) -> bool:
 
 
 def _is_caption(text: str, html: str) -> bool:
-    return bool(_CHINESE.search(text)) and not (_OTHER_LINE.search(text) or _HEADING_OR_LINK.search(html))
+    return has_chinese(text) and not (_OTHER_LINE.search(text) or _HEADING_OR_LINK.search(html))
 
 
 def _list_lines(html: str) -> list[str]:

@@ -74,7 +74,7 @@ def trim_edges(layout: TextLayout, tables: list[Table], indexes: list[int]) -> l
         values = (index + 1 for index in trimmed if layout.lines[index].endswith((":", "：")))
         trimmed |= {index for index in values if index < len(layout.lines) and _FIGURES.fullmatch(layout.lines[index])}
         grids = [row.filled for table in tables if table.is_grid for row in table.rows if row.is_data]
-        code = [[block] for block in layout.blocks if block.tag == "pre"]
+        code = [[block] for block in layout.find_blocks("pre")]
         for blocks in (*grids, *code):
             trimmed.difference_update(range(blocks[0].start, blocks[-1].end))
     return ([index for index in indexes if index not in trimmed] or indexes) if trimmed else indexes
@@ -87,7 +87,7 @@ def _find_opening_menu(layout: TextLayout, indexes: list[int]) -> range:
     """
     if not indexes or indexes[0]:
         return range(0)
-    above = range(min((block.start for block in layout.blocks if block.tag == "h1"), default=0))
+    above = range(min((block.start for block in layout.find_blocks("h1")), default=0))
     lines = ((_MENU_SEPARATORS.sub("", layout.lines[index]), layout.link_lengths[index]) for index in above)
     return above if all(link_length >= len(line) for line, link_length in lines) else range(0)
 

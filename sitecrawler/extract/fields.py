@@ -43,7 +43,7 @@ def find_adjacent_fields(
         is_listed = index < attachments_end and link_lengths[index] and not _CHINESE_FIELD.match(line)
         is_attachment = ATTACHMENT_LINE.search(line) and any(link_lengths[index : index + 2])
         if is_attachment and not link_lengths[index]:
-            attachments_end = next(block.end for block in layout.blocks if block.start <= index < block.end - 1)
+            attachments_end = next(layout.iter_blocks_around(index, index + 1)).end
         # Further down, labelled lines are the footer's.
         if (is_attachment or is_listed or (index in fields and not gap)) and not is_boilerplate[index]:
             below.append(index)

@@ -23,7 +23,7 @@ from sitecrawler.extract.headline_candidates import (
 from sitecrawler.extract.layout import TextLayout
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.soft_errors import detect_soft_error, is_message_sized
-from sitecrawler.extract.text import CJK_RANGE, normalize_space
+from sitecrawler.extract.text import has_chinese, normalize_space
 from sitecrawler.extract.title_parts import (
     TitleSpan,
     find_page_numbers,
@@ -51,7 +51,6 @@ _NOT_A_HEADLINE = lazy_regex(
     r"|^\W*(?:\w{0,4}(?:作者|来源|编辑|时间|日期|次数|[点击浏览阅读]{2}[数量]?|字[体号]|编号|文号)\s*[:：]|[Bb]y )"
 )
 _TITLE_FIELD = lazy_regex(r"(?:信息|公文|文件)?标\s*题\s*[:：]?")
-_CHINESE = lazy_regex(f"[{CJK_RANGE}]")
 _COPYRIGHT_WORDS = lazy_regex(r"copyright|©|版权所有|主办单位|\d+", re.IGNORECASE)
 _FOOTER_LINES = 12
 _HOME_PATH = lazy_regex(r"/?(?:(?:index|default)\.\w+)?", re.IGNORECASE)
@@ -223,7 +222,7 @@ class _HeadlineFinder:
         headings = (
             each
             for each in openers
-            if (each.tag == "h1" and has_one_h1) or (not is_substantial and _CHINESE.search(own_title))
+            if (each.tag == "h1" and has_one_h1) or (not is_substantial and has_chinese(own_title))
         )
         return next((each for each in headings if each.is_long and len(each.text) > len(own_title)), None)
 
@@ -317,9 +316,8 @@ class _HeadlineFinder:
         """Return whether a candidate is at the start of the main text, with a paragraph and no menu after it."""
         if not -4 <= candidate.lines.start - self._text_start <= 3:
             return False
-        lines, link_lengths = self._layout.lines, self._layout.link_lengths
-        following = range(candidate.lines.stop, min(candidate.lines.stop + 3, len(lines)))
-        return sum(2 * link_lengths[index] > len(lines[index]) for index in following) < min(2, len(following))
+        following = range(candidate.lines.stop, min(candidate.lines.stop + 3, len(self._layout.lines)))
+        return sum(map(self._layout.is_mostly_links, following)) < min(2, len(following))
 
     def _is_link(self, candidate: Candidate) -> bool:
         """Return whether most of a candidate's text links to another page."""

@@ -4,14 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from selectolax.lexbor import LexborNode
-
-from sitecrawler.extract.layout import HEADING_TAGS, TextBlock, TextLayout
+from sitecrawler.extract.layout import HEADING_TAGS, TextBlock, TextLayout, get_names
 from sitecrawler.extract.lazy_regex import lazy_regex
-from sitecrawler.extract.title_parts import (
-    join_lines,
-    make_key,
-)
+from sitecrawler.extract.title_parts import join_lines, make_key
 
 # A headline that is no <h1> is looked for this many lines above and below the start of the main text.
 _LINES_ABOVE, _LINES_BELOW = 25, 20
@@ -63,9 +58,7 @@ class Candidate:
         """Return whether its class or its parent's marks it as the site's name."""
         nodes = (self.block.node, self.block.node.parent) if self.block else ()
         return any(
-            _LOGO_NAME.search(_get_names(node))
-            for node in nodes
-            if node and node.is_element_node and node.tag != "body"
+            _LOGO_NAME.search(get_names(node)) for node in nodes if node and node.is_element_node and node.tag != "body"
         )
 
     @property
@@ -75,7 +68,7 @@ class Candidate:
             return False
         node = self.block.node
         is_centred = "center" in f"{node.tag} {node.attrs.sget('align')} {node.attrs.sget('style')}"
-        if is_centred or _TITLE_NAME.search(_get_names(node)):
+        if is_centred or _TITLE_NAME.search(get_names(node)):
             return True
         return any(make_key(inner.text()) == make_key(self.text) for inner in node.css(_EMPHASIS)[:5])
 
@@ -85,13 +78,13 @@ def find_text_start(layout: TextLayout, main_lines: list[int]) -> int:
 
     The main text of a short page is often the whole page.
     """
-    lines, link_lengths = layout.lines, layout.link_lengths
+    lines = layout.lines
     first = start = main_lines[0] if main_lines else 0
     links = 0
     for index in main_lines[:_MAX_MENU_LINES]:
         if index >= len(lines):
             break
-        if 2 * link_lengths[index] > len(lines[index]):
+        if layout.is_mostly_links(index):
             links += 1
             continue
         if links >= _MIN_MENU_LINES:
@@ -157,7 +150,3 @@ def find_opening_heading(layout: TextLayout, text_start: int) -> Candidate | Non
         if block.tag in HEADING_TAGS and block.start >= text_start and block.end - block.start == 1:
             return Candidate(layout.lines[block.start].strip(_DECORATION), range(block.start, block.end), block)
     return None
-
-
-def _get_names(node: LexborNode) -> str:
-    return f"{node.attrs.sget('class')} {node.attrs.sget('id')}"

@@ -115,8 +115,8 @@ def _find_image_links(page: ElementIndex, base: str, encoding: str, urls: set[st
         target = resolve_url(base, link.attributes.get("href") or "", encoding)
         if target and target in urls:
             elements = map(IndexedElement.from_node, link.css("img, source"))
-            shown = {resolve_url(base, href, encoding) for element in elements for href in get_image_hrefs(element)}
-            targets |= dict.fromkeys((urls & shown) - {target}, target)
+            shown = (resolve_url(base, href, encoding) for element in elements for href in get_image_hrefs(element))
+            targets |= {image: target for image in shown if image in urls and image != target}
     return targets
 
 

@@ -10,7 +10,8 @@ from operator import attrgetter
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.exceptions import PageError
-from sitecrawler.extract.text import CJK_RANGE, CONTROL_CHARACTERS, normalize_space
+from sitecrawler.extract.lazy_regex import lazy_regex
+from sitecrawler.extract.text import CJK_RANGE, CONTROL_CHARACTERS, normalize_space, unwrap_chinese
 
 MAX_NESTING = 4096
 HEADING_TAGS = frozenset("h1 h2 h3 h4 h5 h6".split())
@@ -34,17 +35,14 @@ _STRUCK_TAGS = frozenset("del s strike".split())
 _SPECIAL_TAGS = _INVISIBLE_TAGS | BLOCK_TAGS | _SPACER_TAGS | _STRUCK_TAGS | {"a", "br", "sup"}
 _WRAPPER_TAGS = frozenset("b code em span strong".split())
 _OTHER_THAN_TOKENS = ":not(span, code, pre, em, strong)"
-_WORD_ENDING = re.compile("[A-Za-z]{3}")
-# Chinese uses no spaces, so a newline in the source between two Chinese characters must not become one.
-WRAPPED_CHINESE = re.compile(r"(?<=[\u3001-\u30ff\u3400-\u9fff])[ \t]*\n\s*(?=[\u3001-\u30ff\u3400-\u9fff])")
-_CHINESE_OR_BEYOND = re.compile(r"[^\0-\u3000]")
-_CHINESE_LINE_END = re.compile(rf"[{CJK_RANGE}》”）]\s*\Z")
+_WORD_ENDING = lazy_regex("[A-Za-z]{3}")
+_CHINESE_LINE_END = lazy_regex(rf"[{CJK_RANGE}》”）]\s*\Z")
 # The second line of a headline goes on in Chinese. A byline or a date below it has a colon or a day.
-_HEADLINE_REST = re.compile(rf"(?![^\n]*(?:[:：。]|月\w{{1,3}}日))[{CJK_RANGE}《“（]")
-_HEADLINE_NAME = re.compile(r"tit(?:le)?\d*\b|title|headline|biaoti|\bbt\b|center", re.IGNORECASE)
-_NOTICE_TYPE = re.compile(r"(?:通知|公告|公示|通告|通报|决定|意见|批复|办法|方案|报告|的函)[\s）)]*$")
-_FIELD_NAME = re.compile(r"label|(?<![a-z])(?:val(?:ue)?|key|name|term|unit|price|date|tag|badge)(?![a-z])")
-_STYLED_WORD_NAME = re.compile(r"logo|brand|cap(?:s|ital)?\b|letter|initial|highlight|accent")
+_HEADLINE_REST = lazy_regex(rf"(?![^\n]*(?:[:：。]|月\w{{1,3}}日))[{CJK_RANGE}《“（]")
+_HEADLINE_NAME = lazy_regex(r"tit(?:le)?\d*\b|title|headline|biaoti|\bbt\b|center", re.IGNORECASE)
+_NOTICE_TYPE = lazy_regex(r"(?:通知|公告|公示|通告|通报|决定|意见|批复|办法|方案|报告|的函)[\s）)]*$")
+_FIELD_NAME = lazy_regex(r"label|(?<![a-z])(?:val(?:ue)?|key|name|term|unit|price|date|tag|badge)(?![a-z])")
+_STYLED_WORD_NAME = lazy_regex(r"logo|brand|cap(?:s|ital)?\b|letter|initial|highlight|accent")
 
 
 @dataclass(slots=True)
@@ -85,6 +83,10 @@ class TextLayout:
         """Yield the blocks that contain the lines from `first` to `last`, the innermost first."""
         return (block for block in self.blocks[self.count_blocks_before(last) :] if block.start <= first)
 
+    def is_mostly_links(self, index: int) -> bool:
+        """Return whether over half of the line at `index` is inside links."""
+        return 2 * self.link_lengths[index] > len(self.lines[index])
+
 
 def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) -> TextLayout:
     """Convert the tree under `root` to lines of visible text. Raises PageError if it is nested too deeply.
@@ -107,7 +109,7 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
                 is_clean = text.replace("\n", "").isprintable()  # This is several times faster than the search.
                 line = (text if is_clean else CONTROL_CHARACTERS.sub("", text)).strip("\n").rstrip()
             else:
-                line = normalize_space(text if text.isascii() else unwrap_chinese(text))
+                line = normalize_space(unwrap_chinese(text))
             if line:
                 lines.append(line)
                 layout.first_nodes.append(first_node)
@@ -226,9 +228,9 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
         node = node.next
 
 
-def unwrap_chinese(text: str) -> str:
-    """Remove the newlines between Chinese characters. Chinese uses no spaces, so these must not become any."""
-    return WRAPPED_CHINESE.sub("", text) if "\n" in text and _CHINESE_OR_BEYOND.search(text) else text
+def get_names(element: LexborNode) -> str:
+    """Return an element's classes and id, by which a site's template hints at its role."""
+    return f"{element.attrs.sget('class')} {element.attrs.sget('id')}"
 
 
 def _get_only_text(element: LexborNode) -> str | None:
@@ -291,9 +293,7 @@ def _is_break_in_headline(line_break: LexborNode, pieces: list[str], stack: list
     while following is not None and following.tag != "br" and following.tag not in BLOCK_TAGS:
         rest, following = rest + following.text(), following.next
     is_short = len(rest := rest.strip()) <= _MAX_HEADLINE_LENGTH
-    is_named = (
-        tag in HEADING_TAGS or tag == "center" or _HEADLINE_NAME.search(f"{block.attrs.sget('class')} {block.id}")
-    )
+    is_named = tag in HEADING_TAGS or tag == "center" or _HEADLINE_NAME.search(get_names(block))
     # The lines of a centered cell are more often a list of names, so these must read as a notice's headline.
     is_notice = not _NOTICE_TYPE.search(before) and ("关于" in before or _NOTICE_TYPE.search(before.rstrip() + rest))
     if not (is_named or is_notice) and any(parent == "td" for _, parent, _ in stack[-5:]):

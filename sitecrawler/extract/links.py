@@ -19,7 +19,7 @@ _STUB_REFRESH_SECONDS = 10
 # Cloudflare turns each mailto: link into this, and a script turns it back. The URL itself gives an error.
 EMAIL_PROTECTION_PATH = "/cdn-cgi/l/email-protection"
 
-_ANCHORS = ':is(a, area, link[rel~="next" i])[href]:not([rel~="nofollow" i])'
+_ANCHORS = '[href]:is(a, area, link[rel~="next" i]):not([rel~="nofollow" i])'
 _CODE_BLOCK = lazy_regex(r"^(```|~~~).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
 _MARKDOWN_LINK = lazy_regex(
     r"""\]\(\s*(?:<([^<>\n]+)>|((?:[^\s()]|\([^\s()]*\))+))  # [text](url)

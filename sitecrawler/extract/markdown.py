@@ -9,11 +9,11 @@ from bs4.element import NavigableString
 from markdownify import ATX, MarkdownConverter
 
 from sitecrawler.extract.content import build_attachment_html, build_content_html, text_to_html
-from sitecrawler.extract.layout import HEADING_TAGS, WRAPPED_CHINESE
+from sitecrawler.extract.layout import HEADING_TAGS
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.sanitizer import DATA_ROW
 from sitecrawler.extract.tables import CELL_TAGS, ROW_GROUP_TAGS, place_cells, read_spans
-from sitecrawler.extract.text import CONTROL_CHARACTERS
+from sitecrawler.extract.text import CONTROL_CHARACTERS, unwrap_chinese
 from sitecrawler.items import Page
 
 # The characters that would be read as markup where they stand. Others are left alone, so that pg_dump stays pg_dump.
@@ -86,7 +86,7 @@ class _Converter(MarkdownConverter):
         )
 
     def escape(self, text: str, parent_tags: set[str]) -> str:
-        text = _SOURCE_SPACE.sub(" ", text if text.isascii() else WRAPPED_CHINESE.sub("", text))
+        text = _SOURCE_SPACE.sub(" ", unwrap_chinese(text))
         text = _BLOCK_MARK.sub(r"\1\\\2", _INLINE_MARK.sub(r"\\\g<0>", text))
         return text if _IN_CELL in parent_tags else _RULE_BAR.sub(r"\\|", text)
 

@@ -1,8 +1,7 @@
 """Parses an HTML page once, and extracts everything that a crawl needs from it. This runs in the sandbox."""
 
-import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
@@ -12,6 +11,7 @@ from sitecrawler.extract.element_index import ElementIndex
 from sitecrawler.extract.headline import find_headline
 from sitecrawler.extract.images import NO_IMAGES, find_images
 from sitecrawler.extract.layout import TextLayout, build_layout
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.links import find_base_url, find_canonical, find_links, preserve_frames
 from sitecrawler.extract.main_text import find_main_lines
 from sitecrawler.extract.manuals import find_manual_lines, remove_line_numbers
@@ -28,8 +28,8 @@ from sitecrawler.items import Outlinks, PageImages
 # A page with less visible text than this is a stub. If its script sets `location`, that counts as a redirect.
 STUB_CHARACTERS = 200
 
-_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|a)(\s[^<>]*)?/>")
-_AGENT_PREFIX = re.compile(r"(?!unavailable_after|max-)([\w-]+)\s*:")
+_SELF_CLOSED = lazy_regex(r"<(script|style|title|textarea|iframe|a)(\s[^<>]*)?/>")
+_AGENT_PREFIX = lazy_regex(r"(?!unavailable_after|max-)([\w-]+)\s*:")
 
 
 # These classes have no slots, because slots make pickling several times slower.
@@ -126,9 +126,9 @@ def parse_page(source: HtmlSource) -> ParsedPage:
     else:
         images = find_images(page, tree.raw_html, url, base, encoding, selector, links.hrefs, source.referrer_policy)
 
-    content = _find_container(layout, main_lines)
+    content = next(layout.iter_blocks_around(main_lines[0], main_lines[-1])).node if main_lines else None
     title = find_headline(page, layout, main_lines, url)
-    parsed = ParsedPage(
+    return ParsedPage(
         title=title,
         text="\n".join(join_rows(layout, tables, text_lines)),
         other_text="\n".join(_get_other_lines(layout, text_lines)),
@@ -141,20 +141,9 @@ def parse_page(source: HtmlSource) -> ParsedPage:
         content_missed=bool(source.content_selector) and not selected,
         links_missed=not regions,
         references=find_references(page, file_attributes, content, all_links.hrefs, base, encoding),
+        # This comes last, because it alters the tree.
+        markup=_cut_markup(source, base, layout, text_lines, selected if selected_lines else []),
     )
-    if not text_lines:
-        return parsed
-    # This comes last, because it alters the tree.
-    if selected_lines:
-        elements = _drop_nested(selected, selected_ids)
-    else:
-        block = find_content_element(layout, text_lines)
-        remove_other_lines(layout, block, text_lines)
-        elements = [tree.body if block.node.tag == "html" and tree.body else block.node]
-    if source.needs_absolute_links or base != url or not encoding.startswith("utf"):
-        for element in elements:
-            resolve_links(element, base, encoding)
-    return replace(parsed, markup=serialize(layout, elements))
 
 
 def parse_labelled_links(source: HtmlSource) -> list[LabelledLink]:
@@ -215,8 +204,28 @@ def _get_other_lines(layout: TextLayout, indexes: list[int]) -> list[str]:
     return [layout.lines[index] for index in sorted(set(range(len(layout.lines))).difference(indexes))]
 
 
-def _drop_nested(selected: list[LexborNode], selected_ids: frozenset[int]) -> list[LexborNode]:
+def _cut_markup(
+    source: HtmlSource, base: str, layout: TextLayout, text_lines: list[int], selected: list[LexborNode]
+) -> str | None:
+    """Return the HTML of the elements that the user `selected`, or else of `text_lines`. This alters the tree."""
+    if not text_lines:
+        return None
+    if selected:
+        elements = _drop_nested(selected)
+    else:
+        block = find_content_element(layout, text_lines)
+        remove_other_lines(layout, block, text_lines)
+        body = block.node.parser.body
+        elements = [body if block.node.tag == "html" and body else block.node]
+    if source.needs_absolute_links or base != source.url or not source.encoding.startswith("utf"):
+        for element in elements:
+            resolve_links(element, base, source.encoding)
+    return serialize(layout, elements)
+
+
+def _drop_nested(selected: list[LexborNode]) -> list[LexborNode]:
     """Return each of the `selected` elements once, without those that are inside another of them."""
+    selected_ids = {node.mem_id for node in selected}
     outermost = {}
     for node in selected:
         parent = node.parent
@@ -225,10 +234,3 @@ def _drop_nested(selected: list[LexborNode], selected_ids: frozenset[int]) -> li
         if parent is None:
             outermost[node.mem_id] = node
     return list(outermost.values())
-
-
-def _find_container(layout: TextLayout, indexes: list[int]) -> LexborNode | None:
-    """Return the smallest block element that contains the text lines at these sorted indexes, or None if none given."""
-    if not indexes:
-        return None
-    return next(layout.iter_blocks_around(indexes[0], indexes[-1])).node

@@ -16,15 +16,17 @@ from sitecrawler.extract.element_index import ElementIndex, IndexedElement
 from sitecrawler.extract.file_types import ATTACHMENT_EXTENSIONS, FILE_EXTENSIONS, may_be_file_url
 from sitecrawler.extract.images import get_image_hrefs, is_image_element, is_image_url
 from sitecrawler.extract.keywords import ADVERTISEMENT_NAME, SITE_WIDE_NAME
+from sitecrawler.extract.layout import get_names
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.urls import resolve_url, strip_origin
 
 _EMBED_ATTRIBUTES = {"iframe": "src", "embed": "src", "video": "src", "source": "src", "audio": "src", "object": "data"}
-_CSS_URL = re.compile(r"""url\(\s*["']?([^"')]+)""")
+_CSS_URL = lazy_regex(r"""url\(\s*["']?([^"')]+)""")
 # A call such as download(7) or getFile('a7') identifies a file. One that prints, closes or zooms does not.
-_SCRIPT_CALL = re.compile(r"""\b(\w{1,60})\s*\(\s*[\d"'][^()]{0,500}\)""")
-_DOWNLOAD_FUNCTION = re.compile(r"down|file|attach|fujian|xiazai|open|view|show|get|pdf|doc", re.IGNORECASE)
+_SCRIPT_CALL = lazy_regex(r"""\b(\w{1,60})\s*\(\s*[\d"'][^()]{0,500}\)""")
+_DOWNLOAD_FUNCTION = lazy_regex(r"down|file|attach|fujian|xiazai|open|view|show|get|pdf|doc", re.IGNORECASE)
 _SITE_WIDE_TAGS = frozenset("aside footer header nav".split())
-_DECORATIVE_IMAGE = re.compile(
+_DECORATIVE_IMAGE = lazy_regex(
     r"(?<![a-z])(?:icons?|ico|btn|logo|spacer|captcha|counter|qrcode|print(?:er)?|close|load(?:ing|er))\.(?:gif|png|svg|php|aspx?)\b",
     re.IGNORECASE,
 )
@@ -37,13 +39,13 @@ _ANY_EXTENSION = "|".join(
     f"{letter}(?:{'|'.join(sorted(extension[1:] for extension in _EXTENSIONS if extension[0] == letter))})"
     for letter in sorted({extension[0] for extension in _EXTENSIONS})
 )
-_FILE_EXTENSION = re.compile(rf"\.(?=\w{{2,7}}+[\"'?#&\\\s>])(?i:{_ANY_EXTENSION})\b", re.ASCII)
-_FILE_STRING_END = re.compile(rf"""(\.(?i:{_ANY_EXTENSION})(?:[?#&][^"'\s<>\\]{{0,500}}+)?)\s?\\?(["'])""")
-_START_TAG = re.compile(r"""<([a-zA-Z][\w:-]*+)((?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*+)""")
-_ATTRIBUTE = re.compile(r"""([^\s="']++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|\S*+))?""")
-_CSS_SAFE_NAME = re.compile(r"[a-z_][a-z0-9_-]{0,60}")
+_FILE_EXTENSION = lazy_regex(rf"\.(?=\w{{2,7}}+[\"'?#&\\\s>])(?i:{_ANY_EXTENSION})\b", re.ASCII)
+_FILE_STRING_END = lazy_regex(rf"""(\.(?i:{_ANY_EXTENSION})(?:[?#&][^"'\s<>\\]{{0,500}}+)?)\s?\\?(["'])""")
+_START_TAG = lazy_regex(r"""<([a-zA-Z][\w:-]*+)((?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*+)""")
+_ATTRIBUTE = lazy_regex(r"""([^\s="']++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|\S*+))?""")
+_CSS_SAFE_NAME = lazy_regex(r"[a-z_][a-z0-9_-]{0,60}")
 # A file name in one of these attributes is a description, and not a URL.
-_LABEL_ATTRIBUTE = re.compile(r"alt|download|oldsrc|.*(?:title|name|label|caption)")
+_LABEL_ATTRIBUTE = lazy_regex(r"alt|download|oldsrc|.*(?:title|name|label|caption)")
 # Browsers read these attributes as URLs, so they are already covered as links and images.
 _URL_ATTRIBUTES = frozenset(
     [("a", "href"), ("area", "href"), *((tag, "src") for tag in "img iframe embed video source audio".split())]
@@ -52,9 +54,9 @@ _MAX_FILE_NAME_LENGTH = 500
 _MAX_CUSTOM_ATTRIBUTES = 20
 
 _NON_TEXT_INPUTS = frozenset("hidden submit button image reset checkbox radio".split())
-_DOWNLOAD_WORDS = re.compile(r"download|attachment|annex|下载|下載|附件", re.IGNORECASE)
+_DOWNLOAD_WORDS = lazy_regex(r"download|attachment|annex|下载|下載|附件", re.IGNORECASE)
 # These form fields change on every visit, or only name the page that the form is on.
-_VOLATILE_FIELD = re.compile(
+_VOLATILE_FIELD = lazy_regex(
     r"csrf|xsrf|nonce|sessid|sesskey|session|viewstate|timestamp|refer|redirect|return"
     r"|(?:authenticity|security|form)[_-]?token|form_?(?:hash|key|build_id)|^__|^(?:_token|_|t|ts|time|next|back)$",
     re.IGNORECASE,
@@ -245,7 +247,7 @@ def _is_site_wide(node: LexborNode, content_path: list[int]) -> bool:
             return False
         if ancestor.mem_id in content_path:  # A wrapper of the content is not boilerplate, whatever its class.
             return is_site_wide and ancestor.mem_id != content_path[0]
-        is_advertisement, is_named = _classify_names(ancestor.attrs.sget("class"), ancestor.id or "")
+        is_advertisement, is_named = _classify_names(get_names(ancestor))
         if is_advertisement:
             return True
         is_site_wide = is_site_wide or is_named or tag in _SITE_WIDE_TAGS
@@ -253,9 +255,8 @@ def _is_site_wide(node: LexborNode, content_path: list[int]) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _classify_names(classes: str, element_id: str) -> tuple[bool, bool]:
+def _classify_names(names: str) -> tuple[bool, bool]:
     """Return whether these names mark an advertisement, and whether they mark another part that is on every page."""
-    names = f"{classes} {element_id}"
     return bool(ADVERTISEMENT_NAME.search(names)), bool(SITE_WIDE_NAME.search(names))
 
 

@@ -14,6 +14,9 @@ GARBLED_TEXT_MESSAGE = (
     "Name the site's encoding, such as gbk or utf-8, in the config's `encoding` or a crawl's --encoding"
 )
 
+_CHINESE = lazy_regex(f"[{CJK_RANGE}]")
+_CHINESE_OR_BEYOND = lazy_regex(r"[^\0-\u3000]")
+_WRAPPED_CHINESE = lazy_regex(r"(?<=[\u3001-\u30ff\u3400-\u9fff])[ \t]*\n\s*(?=[\u3001-\u30ff\u3400-\u9fff])")
 _TOKEN = lazy_regex(rf"(?=([{CJK_RANGE}]{{2}}))|([^\W{CJK_RANGE}]+)")
 _CP1252_RUN = lazy_regex("[\x80-\xff€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]{6,}")
 
@@ -22,6 +25,18 @@ def normalize_space(text: str) -> str:
     """Return `text` on one line, with single spaces and no control characters."""
     line = " ".join(text.split())
     return line if line.isprintable() else " ".join(CONTROL_CHARACTERS.sub("", line).split())
+
+
+def unwrap_chinese(text: str) -> str:
+    """Remove the newlines between Chinese characters. Chinese uses no spaces, so these must not become any."""
+    if text.isascii() or "\n" not in text or not _CHINESE_OR_BEYOND.search(text):
+        return text
+    return _WRAPPED_CHINESE.sub("", text)
+
+
+def has_chinese(text: str) -> bool:
+    """Return whether `text` has a Chinese character or Japanese kana."""
+    return not text.isascii() and _CHINESE.search(text) is not None
 
 
 def quote_excerpt(text: str) -> str:

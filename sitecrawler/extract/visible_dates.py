@@ -19,9 +19,9 @@ from sitecrawler.extract.date_formats import find_dates, may_hold_date
 from sitecrawler.extract.date_spellings import may_show_any_date, rewrite_dates
 from sitecrawler.extract.element_index import ElementIndex
 from sitecrawler.extract.headline_candidates import find_text_start, locate_headline
-from sitecrawler.extract.layout import TextLayout
+from sitecrawler.extract.layout import TextLayout, get_names
 from sitecrawler.extract.lazy_regex import lazy_regex
-from sitecrawler.extract.text import CJK_RANGE, normalize_space
+from sitecrawler.extract.text import has_chinese, normalize_space
 from sitecrawler.extract.title_parts import is_section_name, is_site_name
 
 _ASIDE_NAME = lazy_regex(r"comment|related|sidebar|widget|event|(?<![\w-])(?:site-?)?footer", re.IGNORECASE)
@@ -35,7 +35,6 @@ _SIGNER = lazy_regex(
 _DATE_AND_WEEKDAY = lazy_regex(r"^(\d{4}[\d ./年月日-]{4,})(?:星期|周)[一二三四五六日天]")
 _EVENT_TIME = lazy_regex(r"(?:时\s*间|日\s*期)\s*[:：].*\d ?[月/.-] ?\d")
 _BREADCRUMB = lazy_regex(r"位置\s*[:：]|首页\s*[-–>»›/]")
-_CHINESE = lazy_regex(f"[{CJK_RANGE}]")
 _MIN_MENU_LINKS = 4
 _MIN_ROW_TITLE_LENGTH = 10
 # A date with no label counts only this many lines above and below the headline.
@@ -67,7 +66,7 @@ class VisibleDates:
     def __init__(
         self, page: ElementIndex, layout: TextLayout, main_lines: list[int], headline: str, language: str
     ) -> None:
-        self._layout = rewrite_dates(layout, is_chinese=bool(_CHINESE.search(headline)))
+        self._layout = rewrite_dates(layout, is_chinese=has_chinese(headline))
         self._start = find_text_start(layout, main_lines)
         self._end = min(main_lines[-1] + 1, len(layout.lines)) if main_lines else 0
         self._headline = locate_headline(layout, self._start, headline) or self._find_h1()
@@ -140,7 +139,7 @@ class VisibleDates:
             for index in range(self._top.stop + 1, self._end)
             if _SIGNATURE_DATE.fullmatch(lines[index]) and _SIGNER.fullmatch(lines[index - 1])
         ]
-        cells = {block.start for block in self._layout.blocks if block.tag == "td"} if signed else set()
+        cells = {block.start for block in self._layout.find_blocks("td")}
         return self._choose(self._read([index for index in signed if index not in cells], False))
 
     def shows_other_date(self, time: LexborNode) -> bool:
@@ -191,23 +190,22 @@ class VisibleDates:
             link_lengths[near] > _MAX_NAME_LENGTH for near in range(index - 1, min(index + 2, len(lines)))
         ):
             return True
-        innermost = next(block for block in self._layout.blocks if block.start <= index < block.end)
+        innermost = next(self._layout.iter_blocks_around(index, index))
         if innermost.tag in ("td", "li", "pre") and index < self._end and not _SIGNATURE_DATE.fullmatch(lines[index]):
             return True
         return self._is_in_aside(index)
 
     def _is_in_aside(self, index: int) -> bool:
         return any(
-            block.tag in ("blockquote", "aside")
-            or _ASIDE_NAME.search(f"{block.node.attrs.sget('class')} {block.node.attrs.sget('id')}")
-            for block in self._layout.blocks
-            if self._start < block.start <= index < block.end
+            block.tag in ("blockquote", "aside") or _ASIDE_NAME.search(get_names(block.node))
+            for block in self._layout.iter_blocks_around(index, index)
+            if self._start < block.start
         )
 
     def _find_h1(self) -> range:
         """Return the lines of the last <h1> up to the main text's start, unless it is too far from it."""
         nearby = range(self._start - 2 * _LINES_TO_HEADLINE, self._start + _END_LINES)
-        headings = [block for block in self._layout.blocks if block.tag == "h1" and block.start in nearby]
+        headings = [block for block in self._layout.find_blocks("h1") if block.start in nearby]
         unlinked = [block for block in headings if not self._layout.link_lengths[block.start] and block.start > 0]
         return range(unlinked[-1].start, unlinked[-1].end) if unlinked else range(0)
 
@@ -255,7 +253,7 @@ class VisibleDates:
 
     def _count_links(self, indexes: range) -> int:
         """Count the lines that are mostly a link."""
-        return sum(2 * self._layout.link_lengths[index] > len(self._layout.lines[index]) for index in indexes)
+        return sum(map(self._layout.is_mostly_links, indexes))
 
     def _is_clock(self, index: int) -> bool:
         """Return whether a line above the headline is in the site's header, by its place alone.
@@ -267,7 +265,7 @@ class VisibleDates:
             return False
         if any(map(_BREADCRUMB.search, lines[index:top])):
             return True
-        shared = next(block for block in self._layout.blocks if block.start <= index and top < block.end)
+        shared = next(self._layout.iter_blocks_around(index, top))
         links = self._count_links(range(shared.start, top))
         is_whole_page = shared.tag in ("body", "html") and self._end < len(lines)
         return is_whole_page or (shared.tag not in ("article", "header") and links >= _MIN_MENU_LINKS)
@@ -286,9 +284,8 @@ class VisibleDates:
         """Return whether a line is in the site's header, where a date is today's, or in the page's footer."""
         top, end = self._top.start, self._end
         return any(
-            block.start <= index < block.end
-            and ((block.end <= top and _is_banner(block.node)) or (block.start >= end and block.tag == "footer"))
-            for block in self._layout.blocks
+            (block.end <= top and _is_banner(block.node)) or (block.start >= end and block.tag == "footer")
+            for block in self._layout.iter_blocks_around(index, index)
         )
 
 
@@ -313,6 +310,6 @@ def _find_text_before(node: LexborNode) -> str:
 
 
 def _is_banner(node: LexborNode) -> bool:
-    names = f"{node.attrs.sget('id')} {node.attrs.sget('class')}".lower().split()
+    names = get_names(node).lower().split()
     is_page_header = node.tag == "header" and node.parent is not None and node.parent.tag != "article"
     return is_page_header or not {"header", "masthead", "top", "topbar", "top-bar", "site-header"}.isdisjoint(names)

@@ -8,7 +8,8 @@ from itertools import accumulate
 from markupsafe import Markup
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitecrawler.extract.layout import BLOCK_TAGS, WRAPPED_CHINESE
+from sitecrawler.extract.layout import BLOCK_TAGS
+from sitecrawler.extract.text import unwrap_chinese
 from sitecrawler.search.marks import Marker, Span
 from sitecrawler.search.query import Term
 
@@ -62,7 +63,7 @@ def _read_runs(roots: Sequence[LexborNode], section: str) -> tuple[list[_Run], i
             runs.append(_Run("\n"))
         if node.is_text_node:
             text = node.text_content or ""
-            runs.append(_Run(text if text.isascii() or _is_in_code(node) else WRAPPED_CHINESE.sub("", text), node))
+            runs.append(_Run(text if text.isascii() or _is_in_code(node) else unwrap_chinese(text), node))
         elif section and node.is_element_node:
             if by_id is None and node.id == section:
                 by_id = len(runs)
