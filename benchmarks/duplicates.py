@@ -30,7 +30,7 @@ from tests.support.drawing import LOOK_ALIKES, THUMBNAIL, animations_with_one_st
 EDITS = ["identical", *COPIES]
 # The limits were set on seeds under 2,000.
 FIRST_SEED = 2000
-# docs/reference/behaviour.md states these as a limit. Grouping them does not decide the exit status, but deleting one
+# docs/reference/pictures.md states these as a limit. Grouping them does not decide the exit status, but deleting one
 # would.
 PAST_THE_LIMIT = ("one_character", "one_coloured_digit", THUMBNAIL)
 DELETED = "a file deleted"
