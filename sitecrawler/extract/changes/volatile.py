@@ -53,7 +53,7 @@ _COUNTER_ELEMENT = (
     rf"(?:\s|</?(?:i|span|b|em|strong|img)\b[^<>]{{0,200}}>){{0,12}}({_NUMBER})\s?次?\s*<"
 )
 # A count with no label stands apart from the words of its line, though it may follow a date with no space between.
-_UNLABELLED_COUNT = rf"(?:^|(?<=[\s|｜·\[【(（])|(?<=\d日))({_NUMBER})\s?人?次(?!\w)"
+_UNLABELLED_COUNT = rf"(?:^|(?<=[\s|｜·\[【(（])|(?<=\d日)|(?<=-\d\d-\d\d)|(?<=\d\d:\d\d))({_NUMBER})\s?人?次(?!\w)"
 _CREDIT = r"(?:作者|来源|來源|编辑|供稿|发布(?:者|人|时间|日期))\s?[:：]"
 _FREQUENCY_LABEL = r"(?:次数|次數|频[次率]|数量|不少于|至少|每[日天周月季年]度?|[:：])\W*$"
 _SHORT_LABEL = r"[^\d:：]{1,8}"
@@ -182,7 +182,8 @@ def is_unlabelled_counter_tick(before: str, after: str, previous_line: str) -> b
     if not left.strip() and _compile(_SHORT_LABEL).fullmatch(previous_line):
         return False
     is_alone = not _NOT_WORD.sub("", _compile(_MOMENT).sub("", left + right))
-    return is_alone or _compile(_CREDIT).search(before) is not None
+    follows_date = _compile(rf"(?:{_MOMENT})\W*$").search(left) and not _compile(_TERM_WORD).search(left)
+    return is_alone or bool(follows_date) or _compile(_CREDIT).search(before) is not None
 
 
 def remove_volatile_lines(lines: Sequence[str]) -> Iterator[str]:
