@@ -123,7 +123,7 @@ def test_a_wrong_token_is_reported_and_is_in_no_answer_label_or_log(service, cap
     url = service.url.replace(TOKEN, wrong)
     answer = send(url)
     assert (answer.outcome, answer.split_later) == (Outcome.DOWN, False)
-    assert re.search("400101|93000|19001|no_service|Unknown Webhook|Not Found|535 with 5.7.8", answer.reason)
+    assert re.search("300005|93000|19001|no_service|Unknown Webhook|Not Found|535 with 5.7.8", answer.reason)
     logged = [record.getMessage() for record in caplog.records if record.name != "mail.log"]
     assert wrong not in f"{answer} {parse_receiver(url).label} {logged}"
 
@@ -180,6 +180,23 @@ def test_an_unknown_code_is_no_success(service):
     service.answer = service.reply(77777, "new rule", 200)
     answer = send(service.url)
     assert (answer.outcome, answer.split_later, "77777: new rule" in answer.reason) == (Outcome.DOWN, True, True)
+
+
+@pytest.mark.parametrize(
+    ("fake", "code", "outcome"),
+    [
+        (FakeDingTalk, "0", Outcome.ACCEPTED),
+        (FakeDingTalk, 410100, Outcome.THROTTLED),
+        (FakeDingTalk, 90030, Outcome.DOWN),
+        (FakeFeishu, 11232, Outcome.THROTTLED),
+        (FakeFeishu, 19036, Outcome.REFUSED),
+    ],
+)
+def test_a_robots_other_codes_are_known(site, fake, code, outcome):
+    robot = fake(site)
+    robot.answer = robot.reply(code, "why", 200)
+    answer = send(robot.url)
+    assert (answer.outcome, answer.split_later) == (outcome, False)
 
 
 @pytest.mark.parametrize(("fake", "code"), [(FakeDingTalk, "310000"), (FakeFeishu, "19021")])

@@ -110,7 +110,7 @@ def test_dingtalks_block_is_waited_out_by_later_runs(site, store, crawl, monkeyp
     add_alert(store, robot)
     crawl.save("a")
     for _ in range(2):
-        assert ("410100" in send(store).problems[0], robot.refusals) == (True, [410100])
+        assert ("660026" in send(store).problems[0], robot.refusals) == (True, [660026])
     robot.times, now = [], time.time()
     monkeypatch.setattr(receiver_states.time, "time", lambda: now + 602)
     assert (send(store).problems, len(robot.texts)) == ([], 1)

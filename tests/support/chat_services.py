@@ -79,11 +79,12 @@ class FakeChatService:
 
 class FakeDingTalk(FakeChatService):
     path, query = "/robot/send", f"?access_token={TOKEN}"
-    throttled = (410100, "发送速度太快而限流")
+    # The documentation has 410100 here and 400101 for a bad token, but users report these codes.
+    throttled = (660026, "sending too many messages per minute")
 
     def read(self, payload, query, size):
         if query.get("access_token") != TOKEN:
-            raise RefusalError(400101, f"access_token {query.get('access_token')} 不存在")
+            raise RefusalError(300005, f"token {query.get('access_token')} is not exist")
         if self.secret:
             timestamp = query.get("timestamp", "0")
             if abs(int(timestamp) / 1000 - time.time()) > 3600:

@@ -23,6 +23,7 @@ from sitecrawler.alerts.receivers.base import (
 )
 from sitecrawler.alerts.receivers.http import NoResponseError, ReceiverResponse, post
 from sitecrawler.alerts.receivers.packing import TextReceiver
+from sitecrawler.alerts.receivers.response_errors import parse_code
 from sitecrawler.config.services import Webhook
 
 
@@ -72,8 +73,9 @@ class ChatRobot(TextReceiver, ABC):
             payload = json.loads(response.body)
         except (ValueError, RecursionError):
             payload = None
-        code = payload.get(self.code_key) if isinstance(payload, dict) else None
-        if type(code) is not int or (code == 0 and not response.is_success):
+        # DingTalk's documentation shows the code both as a number and as a string.
+        code = parse_code(payload.get(self.code_key)) if isinstance(payload, dict) else None
+        if code is None or (code == 0 and not response.is_success):
             return self._judge_foreign_response(response)
         said = quote_service(f"{self.code_key} {code}: {payload.get(self.reason_key, '')}".rstrip(": "), secrets)
         reason = f"answered HTTP {response.status} with {said}"
@@ -98,11 +100,13 @@ class DingTalkRobot(ChatRobot):
     max_bytes = 20_000
     throttled_seconds = 600
     outcomes = (
-        dict.fromkeys((130101, 410100), Outcome.THROTTLED)
+        dict.fromkeys((130101, 410100, 660026), Outcome.THROTTLED)
         # The message has an unsafe link, has unsuitable content, or is too long.
         | dict.fromkeys((430101, 430102, 430103, 430104, 460101), Outcome.REFUSED)
-        # DingTalk is busy; the token, signature, keyword or address is wrong; the robot or its group is gone.
-        | dict.fromkeys((-1, 300001, 300005, 310000, 400013, 400101, 400102, 400106), Outcome.DOWN)
+        # DingTalk is busy, or the organization has used up its quota of messages.
+        | dict.fromkeys((-1, 90030), Outcome.DOWN)
+        # The token, signature, keyword or address is wrong, or the robot or its group is gone.
+        | dict.fromkeys((300001, 300005, 310000, 400013, 400101, 400102, 400106), Outcome.DOWN)
     )
 
     def make_payload(self, draft: Draft) -> dict[str, Any]:
@@ -146,6 +150,8 @@ class FeishuBot(ChatRobot):
     code_key, reason_key = "code", "msg"
     outcomes = (
         dict.fromkeys((9499, 11232), Outcome.THROTTLED)
+        # The message is too long.
+        | {19036: Outcome.REFUSED}
         # The token, signature, address or keyword is wrong.
         | dict.fromkeys((19001, 19021, 19022, 19024), Outcome.DOWN)
     )

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-# These are the rate-limit codes of DingTalk, WeCom and Feishu, two each, and HTTP's own.
-_RATE_LIMIT_CODES = {130101, 410100, 45009, 45033, 9499, 11232, 429}
+# These are the rate-limit codes of DingTalk, WeCom and Feishu, and HTTP's own.
+_RATE_LIMIT_CODES = {130101, 410100, 660026, 45009, 45033, 9499, 11232, 429}
 _FEISHU_CODES = {9499, 11232, *range(19001, 20000)}
 _MESSAGE_KEYS = ("errmsg", "msg", "message", "description", "error")
 _SUCCESS = re.compile(r"^(ok|success\w*|accepted|received|queued|done)\b|(?<![不未])成功", re.IGNORECASE)
@@ -39,7 +39,7 @@ def find_reported_error(body: bytes) -> ReportedError | None:
     message = next((text for key in _MESSAGE_KEYS if isinstance(text := payload.get(key), str) and text), "")
     if not (key := _find_failing_key(payload, message)):
         return None
-    code = _parse_int(payload.get("errcode", payload.get("code")))
+    code = parse_code(payload.get("errcode", payload.get("code")))
     return ReportedError(
         field=f"{key} {json.dumps(payload[key], ensure_ascii=False)}",
         message=message if key != "error" else "",
@@ -54,11 +54,11 @@ def _find_failing_key(payload: dict[str, Any], message: str) -> str | None:
     `message` is the response's own message, which helps to tell whether its `code` is an error.
     """
     errcode = payload.get("errcode")
-    if errcode and not _is_success_code(_parse_int(errcode)) and not _SUCCESS.search(str(errcode)):
+    if errcode and not _is_success_code(parse_code(errcode)) and not _SUCCESS.search(str(errcode)):
         return "errcode"
     if payload.get("ok") is True or payload.get("success") is True:
         return None
-    if _is_error_code(_parse_int(payload.get("code")), message):
+    if _is_error_code(parse_code(payload.get("code")), message):
         return "code"
     for key in ("ok", "success"):
         if payload.get(key) is False:
@@ -86,5 +86,6 @@ def _is_success_code(code: int | None) -> bool:
     return code is not None and (code == 0 or 200 <= code < 300)
 
 
-def _parse_int(value: object) -> int | None:
+def parse_code(value: object) -> int | None:
+    """Return a response's code, which is an integer or its digits, or None if the value is neither."""
     return int(str(value)) if re.fullmatch(r"-?[0-9]{1,12}", str(value)) else None
