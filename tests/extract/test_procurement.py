@@ -62,6 +62,19 @@ def test_a_quote_has_the_label_and_the_words_of_the_value():
     assert facts["deadline"].quote == "投标截止时间:2026年5月8日9时"
 
 
+@pytest.mark.parametrize(
+    ("line", "budget"),
+    [
+        ("预算金额（万元）：36。58", 365_800),
+        ("预算金额（萬元）：3602.56", 36_025_600),
+        ("预算金额（万元）：36。2、资金来源：财政", 360_000),
+        ("预算金额：2千亿元", 200_000_000_000),
+    ],
+)
+def test_an_amount_keeps_its_decimals_and_its_whole_unit(line, budget):
+    assert read(TITLE, f"项目编号：A-2026-8\n{line}")["budget"] == budget
+
+
 def test_struck_out_words_are_not_read():
     html = (
         f"<h1>{TITLE}</h1><p>项目编号：A-2026-8<p>投标截止时间：2026年5月<del>8</del>18日9时"

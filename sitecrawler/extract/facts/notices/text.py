@@ -25,6 +25,9 @@ _ASCII_PUNCTUATION = str.maketrans(_PUNCTUATION, "(),;?")
 # Full-width forms become ASCII, except the punctuation that names and quotes should keep.
 _ASCII_FORMS = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F) if chr(code) not in _PUNCTUATION}
 _ASCII_FORMS |= str.maketrans({"￥": "¥", "\xa0": " ", "\u3000": " ", "\u200b": "", "\r": "", "︰": ":", "∶": ":"})
+# A Chinese keyboard types 。 for a decimal point. The traditional units are replaced only in sums, and not in names.
+_VARIANT_IN_AMOUNT = lazy_regex(r"(?<=\d)。(?=\d+ ?(?:[万萬元\t\n]|$))|[萬億](?=[元)）])")
+_PLAIN_IN_AMOUNT = {"。": ".", "萬": "万", "億": "亿"}
 # Labels are spaced out to line up, as in "名 称". Editors and PDFs break dates anywhere.
 _SPACED_OUT = lazy_regex(
     rf"(?<!{_HAN}){_HAN}(?: {_HAN}){{1,7}}(?!{_HAN})"
@@ -51,6 +54,7 @@ class NoticeText:
     def __init__(self, text: str, *, is_wrapped: bool = False) -> None:
         self.is_cut = len(text) >= MAX_CHARACTERS
         text = re.sub(" {2,}", " ", text[:MAX_CHARACTERS].translate(_ASCII_FORMS))
+        text = _VARIANT_IN_AMOUNT.sub(lambda match: _PLAIN_IN_AMOUNT[match[0]], text)
         text = re.sub("\n{2,}", "\n", _BARS.sub("", text))
         text = _SPACED_OUT.sub(lambda match: re.sub("[ \n]", "", match[0]), text)
         text = term("layout.time_label").sub(" ", _BROKEN_LINE.sub("", text))
