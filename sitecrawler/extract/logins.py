@@ -32,8 +32,12 @@ _LOGOUT_LABEL = re.compile(
     r"|(?:log|sign)[ -]?(?:me )?(?:out|off)(?: now)?)(?:\s*[(（\[].*)?\W*",
     re.IGNORECASE,
 )
+# Manuals have pages named exit() and EXIT, so this matches one spelling only, and only counts outside a page's content.
+_EXIT_LABEL = re.compile(r"[\s\[(|]*(?:Exit|Quit)[\s\])|]*")
+_CONTENT_TAGS = ("main", "article")
 _LOGOUT_WORD = re.compile(
-    r"[退登](?:\s|&nbsp;)*出|[注註](?:\s|&nbsp;)*[销銷]|&#x?(?:36864|9000|27880|6ce8);|(?:log|sign).{0,6}o(?:ut|ff)",
+    r"[退登](?:\s|&nbsp;)*出|[注註](?:\s|&nbsp;)*[销銷]|&#x?(?:36864|9000|27880|6ce8);|(?:log|sign).{0,6}o(?:ut|ff)"
+    r"|(?-i:Exit|Quit)\b",
     re.IGNORECASE,
 )
 _PASSWORD_INPUT = re.compile(r"""<input\b[^<>]{0,1000}?\btype\s*=\s*["']?password""", re.IGNORECASE)
@@ -158,13 +162,21 @@ def _find_logout_urls(tree: LexborHTMLParser, source: HtmlSource) -> Iterator[st
     base = tree.css_first("base[href]")
     base_url = (base and resolve_url(source.url, base.attrs.sget("href"))) or source.url
     for node in tree.css("a[href], area[href], [onclick]"):
-        named = (node, *node.css("img")[:1])
-        labels = [part.attrs.sget(name) for part in named for name in ("title", "aria-label", "alt", "value")]
-        if any(_LOGOUT_LABEL.fullmatch(label) for label in (_get_text(node), *labels) if len(label) < 80):
+        if _has_logout_label(node):
             href = node.attrs.sget("href")
             scripts = (target for target, _ in find_script_targets(f"{unquote(href)};{node.attrs.sget('onclick')}"))
             hrefs = filter(None, (href.partition("#")[0], *scripts))
             yield from filter(None, (resolve_url(base_url, each, source.encoding) for each in hrefs))
+
+
+def _has_logout_label(node: LexborNode) -> bool:
+    named = (node, *node.css("img")[:1])
+    values = (part.attrs.sget(name) for part in named for name in ("title", "aria-label", "alt", "value"))
+    labels = [label for label in (_get_text(node), *values) if len(label) < 80]
+    if any(map(_LOGOUT_LABEL.fullmatch, labels)):
+        return True
+    is_exit = any(map(_EXIT_LABEL.fullmatch, labels))
+    return is_exit and not any(ancestor.tag in _CONTENT_TAGS for ancestor in _iter_ancestors(node))
 
 
 def _iter_ancestors(node: LexborNode) -> Iterator[LexborNode]:

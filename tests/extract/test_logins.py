@@ -53,6 +53,8 @@ def test_a_page_that_only_has_a_password_field_is_none(html):
         '<a href="/x">退出管理</a>',
         '<a href="/x"> [注销登录] </a>',
         '<a href="/x"><span>Sign</span> <b>Out</b> (li)</a>',
+        '<a href="/x">Exit</a>',
+        '<a href="/x">[Quit]</a>',
         '<a href="/x"><img alt="Log off"></a>',
         '<a href="/x" title="安全退出"><i></i></a>',
         """<input type="button" value="登出" onclick="location.href='/x'">""",
@@ -60,6 +62,7 @@ def test_a_page_that_only_has_a_password_field_is_none(html):
 )
 def test_a_logout_link_is_known_by_its_label(link):
     others = '<a href="/a">企业注销公告</a><a href="/b">退出机制</a><a href="/c">How to log out</a>'
+    others += '<a href="/d">exit()</a><a href="/e">EXIT</a><main><a href="/f">Exit</a></main>'
     assert read(link + others).logout_urls == ("http://h.test/x",)
 
 
