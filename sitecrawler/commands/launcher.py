@@ -95,25 +95,24 @@ class _Repetition:
         self._seconds = seconds
         self._is_quiet = is_quiet
         self._is_first = True
-        self._is_running = False
         self._next_start = time.monotonic()
 
     def take_due(self, running: Sequence[Round]) -> list[Round]:
         if running or time.monotonic() < self._next_start:
             return []
-        self._is_running, self._next_start = True, time.monotonic() + self._seconds
+        self._next_start = time.monotonic() + self._seconds
         return [Round(self._command)]
 
-    def get_pause(self) -> float | None:
-        return None if self._is_running else max(self._next_start - time.monotonic(), 0)
+    def get_pause(self, running: Sequence[Round]) -> float | None:
+        return None if running else max(self._next_start - time.monotonic(), 0)
 
     def finish(self, ended: Round) -> None:
-        is_first, self._is_first, self._is_running = self._is_first, False, False
+        is_first, self._is_first = self._is_first, False
         if self._scheduler.is_stopping:
             return
         if is_first and ended.status == ConfigError.exit_status:
             self.exit_status = ConfigError.exit_status
             self._scheduler.stop()
         elif ended.status or not self._is_quiet:
-            start_time = datetime.now() + timedelta(seconds=self.get_pause() or 0)
+            start_time = datetime.now() + timedelta(seconds=self.get_pause(running=()) or 0)
             print_message(f"{ended.describe_exit()}. The next starts at {start_time:%Y-%m-%d %H:%M:%S}.\n")

@@ -97,7 +97,7 @@ class Timetable(Protocol[RoundT]):
 
     def finish(self, ended: RoundT) -> None: ...
 
-    def get_pause(self) -> float | None:
+    def get_pause(self, running: Sequence[RoundT]) -> float | None:
         """Return the seconds until `take_due` is to be called again, or None for when a round has ended."""
 
 
@@ -136,7 +136,7 @@ class Scheduler(Generic[RoundT]):
                 for due in timetable.take_due(self._running):
                     self._running.append(due)
                     threading.Thread(target=self._run_round, args=(due, variables), daemon=True).start()
-                self._wait(timetable.get_pause(), timetable.finish)
+                self._wait(timetable.get_pause(self._running), timetable.finish)
         finally:
             for running in self._running:
                 running.stop()

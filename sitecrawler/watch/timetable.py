@@ -71,7 +71,7 @@ class SourceTimetable:
         self._store_problem = ""
         self._database.write(resume_unfinished)
 
-    def get_pause(self) -> float:
+    def get_pause(self, running: Sequence[SourceRound]) -> float:
         return _POLL_SECONDS
 
     def take_due(self, running: Sequence[SourceRound]) -> list[SourceRound]:
