@@ -9,6 +9,7 @@ import secrets
 from collections import Counter
 from dataclasses import replace
 from enum import Enum
+from functools import lru_cache
 from typing import Any, cast
 
 from scrapy import FormRequest, Request, Spider
@@ -57,11 +58,13 @@ class TaskConverter:
         self._in_memory: dict[str, Request] = {}
         self._start_urls: dict[str, str] = {}  # One for each site
         self._start_request_counts = Counter[str]()
+        # Until the crawl's scope is fixed, a start page's links are checked against the scope of that page alone.
+        self._get_start_scope = lru_cache(maxsize=16)(lambda url: CrawlScope(job.config, [url]))
 
     def to_task(self, request: Request) -> CrawlTask | None:
         """Return the task for a new request, or None for a link that is out of scope or has been seen.
 
-        Raises StorageError if workers share the crawl and the request cannot be queued.
+        Raises StorageError if workers share the crawl and the request cannot be queued, and SlowPatternError.
         """
         parent: CrawlTask | None = request.meta.get(PARENT)
         follower = self._job.follower
@@ -127,7 +130,7 @@ class TaskConverter:
 
     def _may_be_skipped(self, url: str, start_page: CrawlTask) -> bool:
         """Return True if a start page's link is outside the scope as far as that is known yet."""
-        return CrawlScope(self._job.config, [start_page.url]).get_skip_reason(url) is not None
+        return self._get_start_scope(start_page.url).get_skip_reason(url) is not None
 
     def _classify(self, request: Request) -> tuple[RequestKind, str]:
         """Return how a request is handled, and its URL for the queue, which is "" for a link to no web page."""
