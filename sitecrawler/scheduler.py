@@ -103,6 +103,8 @@ class LeasingScheduler(CrawlComponent, BaseScheduler):
 
     def _enqueue_new(self, request: Request) -> bool:
         frontier = self.job.frontier
+        if frontier.error:
+            return False
         try:
             task = self._converter.to_task(request)
         except StorageError as error:

@@ -73,16 +73,8 @@ class Frontier:
         self._has_checked_unlinked = False
         self._expects_more = False
         self._is_halted = False
-        self._error: StorageError | None = None
-
-    @property
-    def error(self) -> StorageError | None:
-        """Return why nothing more can be queued or stored. No lease is then handed out, so the crawl ends itself."""
-        return self._error or self._follower.error
-
-    @error.setter
-    def error(self, error: StorageError) -> None:
-        self._error = error
+        # Why nothing more can be queued or stored. No lease is then handed out, so the crawl ends itself.
+        self.error: StorageError | None = None
 
     @property
     def has_stopped(self) -> bool:

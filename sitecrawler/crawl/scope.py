@@ -137,8 +137,6 @@ class LinkFollower:
         self.scope: CrawlScope | None = None
         self.landing_urls: list[str] = []
         self.has_no_start_page = False
-        # Once this is set, the frontier stops and commits nothing more.
-        self.error: SlowPatternError | None = None
 
     @property
     def added_sites(self) -> list[str]:
@@ -181,16 +179,12 @@ class LinkFollower:
         """Return the `urls` that are in scope, in no trap and unseen at this depth or a lower one, and remember them.
 
         Skipped URLs are counted. The result is empty before the scope is set, and if `task` only rechecks a stored page
-        that is no longer linked.
+        that is no longer linked. Raises SlowPatternError.
         """
         # An unlinked page cannot be reached from the start, so its links are not followed.
-        if self.scope is None or task.is_unlinked or self.error:
+        if self.scope is None or task.is_unlinked:
             return []
-        try:
-            new_urls = self._select_new_urls(self.scope, urls, task.depth + 1)
-        except SlowPatternError as error:
-            self.error = error
-            return []
+        new_urls = self._select_new_urls(self.scope, urls, task.depth + 1)
         if not (new_urls and (trapped := set(self.traps.find_trapped(task, new_urls)))):
             return new_urls
         for url in trapped:  # It is still followed if a page with new content links to it.

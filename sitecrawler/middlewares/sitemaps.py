@@ -17,7 +17,7 @@ from scrapy.exceptions import NotConfigured
 from sitecrawler import http
 from sitecrawler.component import CrawlComponent
 from sitecrawler.crawl.task import CrawlTask
-from sitecrawler.exceptions import HostBlockedError, PageError
+from sitecrawler.exceptions import HostBlockedError, PageError, StorageError
 from sitecrawler.extensions.sandboxes import create_page_sandbox
 from sitecrawler.extract.sitemaps import Sitemap, may_be_sitemap, parse_sitemap
 from sitecrawler.extract.urls import get_host, join_url
@@ -85,6 +85,8 @@ class SitemapSeeder(CrawlComponent):
             pass
         except HostBlockedError as error:
             self.job.add_error(str(error))
+        except StorageError as error:
+            self.job.frontier.error = error
         except Exception:
             logger.exception("Unexpected error in reading sitemaps")
 

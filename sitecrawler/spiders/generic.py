@@ -220,6 +220,8 @@ class GenericSpider(ProjectSpider, CrawlSpider):
             return []
         if response in self._unleased_links:
             urls: Sequence[str] = self._unleased_links[response]
+        elif self._job.frontier.error:  # Nothing more is queued, and a slow pattern would take a second on each page.
+            urls = ()
         elif self._job.follower.is_customized:  # They are checked after the user's code has seen them.
             urls = get_lease(response.request).links.hrefs
         else:
