@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -16,11 +17,11 @@ from sitecrawler.extract.soft_errors import SoftError
 from sitecrawler.extract.urls import get_site
 from sitecrawler.items import Failure, Outlinks, Page, PageChange
 from sitecrawler.stats import PageStats
-from sitecrawler.store import failures, misfits, outlinks, pages
+from sitecrawler.store import failures, misfits, outlinks, pages, statement_buffer
 from sitecrawler.store.database import Database
+from sitecrawler.store.prefetch import Prefetcher, StoredPages
 from sitecrawler.store.saving import refetch_rows
 
-# A killed crawl refetches what was not committed: at most this many pages, and those in flight.
 BATCH_SIZE = 64
 _MAX_BATCH_CHARACTERS = 4_000_000
 
@@ -51,7 +52,13 @@ class WriteBatch:
     """Collects a crawl's pages, new tasks and results until `commit` writes them to the store and the queue."""
 
     def __init__(
-        self, database: Database, queue: TaskQueue, config: SiteConfig, events: CrawlEvents, stats: PageStats
+        self,
+        database: Database,
+        queue: TaskQueue,
+        config: SiteConfig,
+        events: CrawlEvents,
+        stats: PageStats,
+        stored_pages: StoredPages,
     ) -> None:
         self._database = database
         self._queue = queue
@@ -62,6 +69,9 @@ class WriteBatch:
         self._new_tasks: list[CrawlTask] = []
         self.results: list[TaskResult] = []
         self._stats = stats
+        self._size = database.batch_size
+        self._stored_pages = stored_pages
+        self.stored_versions = Prefetcher(database, partial(versions.find_all, crawl=self._crawl))
 
     @property
     def pages_added(self) -> int:
@@ -70,7 +80,7 @@ class WriteBatch:
 
     @property
     def is_full(self) -> bool:
-        return len(self.results) >= BATCH_SIZE or self._writes.characters >= _MAX_BATCH_CHARACTERS
+        return len(self.results) >= self._size or self._writes.characters >= _MAX_BATCH_CHARACTERS
 
     def add_page(self, page: Page, redirected_from: Sequence[str] = ()) -> None:
         self._writes.pages.append(page)
@@ -113,6 +123,16 @@ class WriteBatch:
         links = [result.links for result in self.results if result.task.url == url and result.links]
         return links[-1] if links else self._database.read(outlinks.find, self._crawl, url)
 
+    def claim(self, host: str, max_depth: int) -> list[CrawlTask]:
+        """Commit, and then lease the next tasks of `host`. What is stored under their URLs will be read in one go."""
+        self.commit()
+        # At half a batch, a crawl of one host needs no other commit.
+        tasks = self._queue.claim(host, max_depth, self._size // 2)
+        urls = [task.url for task in tasks if task.is_page]
+        self._stored_pages.expect(urls)
+        self.stored_versions.expect(urls)
+        return tasks
+
     def commit(self) -> None:
         """Write the pages to the store, and then the new tasks and the acknowledgements to the queue.
 
@@ -121,6 +141,10 @@ class WriteBatch:
         if not (self._new_tasks or self.results) and self._writes == _StoreWrites():
             return
         self._stats.changes.update(self._database.write(self._save))
+        urls = [*(page.url for page in self._writes.pages), *self._writes.dismissed]
+        urls += (result.task.url for result in self.results)
+        self._stored_pages.forget(urls)
+        self.stored_versions.forget(urls)
         stored = self.pages_added - self._stats.stored
         self._writes = _StoreWrites()
         self._stats.stored += stored
@@ -135,8 +159,6 @@ class WriteBatch:
         self._writes, self._new_tasks, self.results = _StoreWrites(failures=self._writes.failures), [], []
 
     def _save(self, connection: Connection) -> Counter[PageChange]:
-        # Inside the transaction, this check ensures that a worker which takes these leases over writes after us.
-        self._queue.check_leases()
         writes = self._writes
         changes = self._events.save_pages(connection, writes.pages, writes.redirected_from).counts
         if self._needs_site and writes.pages and not self._stats.stored:
@@ -155,6 +177,10 @@ class WriteBatch:
             connection, [url for url, remove_page in writes.dismissed.items() if remove_page]
         )
         changes[PageChange.GONE] += self._events.remove_pages(connection, gone, writes.moved)
+        if self._queue.is_shared:
+            # Under the write lock, this check ensures that a worker which takes these leases over writes after us.
+            statement_buffer.flush(connection)
+            self._queue.check_leases()
         return changes
 
     def _save_links(self, connection: Connection) -> None:

@@ -21,6 +21,7 @@ from sitecrawler.items import Outlinks, Page
 from sitecrawler.store import pages
 from sitecrawler.store.changes import find_last_versions
 from sitecrawler.store.database import Database
+from sitecrawler.store.prefetch import StoredPages
 
 _MAX_CHECKED_START_LINKS = 500
 
@@ -28,10 +29,11 @@ _MAX_CHECKED_START_LINKS = 500
 class CrawlGuard:
     """Decides whether a fetched page may be stored now, or may be an error page and must await the crawl's review."""
 
-    def __init__(self, config: SiteConfig, database: Database, queue: TaskQueue) -> None:
+    def __init__(self, config: SiteConfig, database: Database, queue: TaskQueue, stored_pages: StoredPages) -> None:
         self._config = config
         self._database = database
         self._queue = queue
+        self._stored_pages = stored_pages
         # A site's first crawl has nothing to compare with, and knowing that saves a query for each page.
         self._stored_sites = set(database.read(pages.get_sites))
         # The fingerprints of the fetched start pages are kept here, because a suspect one is not in the store.
@@ -155,7 +157,7 @@ class CrawlGuard:
         return fingerprint_text(page.parsed.title, page.parsed.text) in {*self._start_fingerprints, *stored}
 
     def _find_stored_page(self, url: str) -> Page | None:
-        return self._database.read(pages.find, url) if get_site(url) in self._stored_sites else None
+        return self._stored_pages.get(url) if get_site(url) in self._stored_sites else None
 
     @cached_property
     def _stored_start_pages(self) -> list[Page]:

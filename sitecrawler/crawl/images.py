@@ -16,6 +16,7 @@ from sitecrawler.items import Page
 from sitecrawler.stats import ImageStats
 from sitecrawler.store import failures
 from sitecrawler.store.database import Database
+from sitecrawler.store.prefetch import StoredPages
 
 _REMEMBERED_URLS = 100_000
 
@@ -32,6 +33,7 @@ class CrawlImages:
         frontier: Frontier,
         follower: LinkFollower,
         database: Database,
+        stored_pages: StoredPages,
         gallery: Gallery,
         stats: ImageStats,
     ) -> None:
@@ -41,6 +43,7 @@ class CrawlImages:
         self._gallery = gallery
         self._stats = stats
         self._database = database
+        self._stored_pages = stored_pages
         # The URLs that this run has queued, and which therefore need no revalidation.
         self._queued: set[str] = set()
         # The URLs that it has counted as fetched before.
@@ -52,7 +55,7 @@ class CrawlImages:
             return
         old, new = lease.stored and lease.stored.version, lease.version
         has_new_date = old and new and old.last_modified and new.last_modified not in (None, old.last_modified)
-        if has_new_date or self._database.read(revalidation.has_changed, page):
+        if has_new_date or revalidation.has_changed(self._stored_pages.get(page.url), page):
             self._database.write(revalidation.mark_stale, urls)
             self._stats.known -= len(counted := self._known.intersection(urls))
             self._known -= counted

@@ -57,6 +57,8 @@ class TaskQueue(Protocol):
     A shared queue may raise LeasesLostError from any method that changes it or looks for work.
     """
 
+    is_shared: bool
+
     @property
     def other_workers(self) -> int:
         """Return how many other workers were running when this one opened the queue."""
@@ -111,6 +113,7 @@ class SqlQueue:
     abandoned, and a killed crawl resumes without waiting for leases to expire.
     """
 
+    is_shared = False
     other_workers = 0
 
     def __init__(self, database: Database, crawl: str) -> None:

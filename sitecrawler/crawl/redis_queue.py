@@ -13,6 +13,8 @@ _RETRIABLE_OUTCOMES = (TaskOutcome.TEMPORARY_REDIRECT, TaskOutcome.TRANSIENT_FAI
 class RedisQueue:
     """Implements `TaskQueue` in Redis, so that workers can share a crawl. Each host has its own sub-queue, or lane."""
 
+    is_shared = True
+
     def __init__(self, shared: SharedQueue) -> None:
         self._shared = shared
         # The totals are saved when this worker sees the crawl finished, as another worker may still requeue tasks.

@@ -15,7 +15,7 @@ from sitecrawler.store.bulk import batched, upsert
 from sitecrawler.store.outlinks import make_crawl_key
 from sitecrawler.store.schema import suspects
 
-_FIND_ANY = select(suspects.c.key).where(suspects.c.crawl == bindparam("crawl_id")).limit(1)
+_DELETE = delete(suspects).where(suspects.c.key.in_(bindparam("keys", expanding=True)))
 _DECIDE = update(suspects).where(suspects.c.key == bindparam("suspect_key"))
 
 
@@ -64,10 +64,8 @@ def find_all(connection: Connection, crawl: str) -> list[SuspectRecord]:
 
 
 def remove(connection: Connection, crawl: str, urls: Iterable[str]) -> None:
-    if not connection.scalar(_FIND_ANY, {"crawl_id": crawl}):  # Nearly every batch finds no suspects.
-        return
     for keys in batched(make_crawl_key(crawl, url) for url in urls):
-        connection.execute(delete(suspects).where(suspects.c.key.in_(keys)))
+        connection.execute(_DELETE, {"keys": keys})
 
 
 def remove_all(connection: Connection, crawl: str) -> None:

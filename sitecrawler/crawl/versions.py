@@ -23,10 +23,10 @@ _COLUMNS = ("recipe", "etag", "last_modified", "lastmod", "read_at", "images")
 _FIELD_BY_COLUMN = dict(zip(_COLUMNS, (field.name for field in fields(PageVersion)), strict=True))
 _DELETE = delete(versions).where(versions.c.key == bindparam("page_key"))
 _FIND = (
-    select(versions.c.links_key, outlinks.c.clicks, outlinks.c.forwards, *versions.c[_COLUMNS])
+    select(versions.c.key, versions.c.links_key, outlinks.c.clicks, outlinks.c.forwards, *versions.c[_COLUMNS])
     .join_from(versions, outlinks, versions.c.links_key == outlinks.c.key)
     .join(pages, pages.c.key == versions.c.key)
-    .where(versions.c.key == bindparam("page_key"))
+    .where(versions.c.key.in_(bindparam("page_keys", expanding=True)))
 )
 
 
@@ -107,11 +107,17 @@ def preserve_links(connection: Connection, crawl: str, urls: Sequence[str]) -> N
 
 def find(connection: Connection, crawl: str, url: str) -> StoredVersion | None:
     """Return the validators and links of the page at `url`, or None if the page or its version record is not stored."""
-    if not (row := connection.execute(_FIND, {"page_key": make_key(url)}).first()):
-        return None
-    links_key, hrefs, redirects, *values = row
-    links = Outlinks(tuple(hrefs), tuple(redirects))
-    return StoredVersion(PageVersion(*values), links, links_key == make_crawl_key(crawl, url))
+    return find_all(connection, [url], crawl)[url]
+
+
+def find_all(connection: Connection, urls: Sequence[str], crawl: str) -> dict[str, StoredVersion | None]:
+    """Return what `find` returns for each of a few hundred URLs."""
+    by_key = {make_key(url): url for url in urls}
+    found: dict[str, StoredVersion | None] = dict.fromkeys(urls)
+    for key, links_key, hrefs, redirects, *values in connection.execute(_FIND, {"page_keys": list(by_key)}):
+        url, links = by_key[key], Outlinks(tuple(hrefs), tuple(redirects))
+        found[url] = StoredVersion(PageVersion(*values), links, links_key == make_crawl_key(crawl, url))
+    return found
 
 
 def has_any(connection: Connection) -> bool:

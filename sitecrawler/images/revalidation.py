@@ -38,9 +38,8 @@ class Delivery:
         return cls(get_reliable_etag(etag, last_modified, date), get_reliable_date(last_modified, date))
 
 
-def has_changed(connection: Connection, page: Page) -> bool:
+def has_changed(stored: Page | None, page: Page) -> bool:
     """Return True if a page differs from its stored version. One of format 4 was read too differently to tell."""
-    stored = pages.find(connection, page.url)
     if not stored or not stored.extractor:
         return False
     old, new = ((each.title, each.text or each.other_text, each.markup) for each in (stored, page))

@@ -11,7 +11,7 @@ from sitecrawler.images import queries, revalidation, storage
 from sitecrawler.images.info import ImageInfo, StoredImage
 from sitecrawler.images.placeholders import Download
 from sitecrawler.images.revalidation import Delivery
-from sitecrawler.store import files, page_pictures
+from sitecrawler.store import files, page_pictures, statement_buffer
 from sitecrawler.store.database import Database
 from sitecrawler.store.locks import Lock
 
@@ -125,6 +125,7 @@ class ImageWriter:
         """Run `work` in a transaction, or raise LockLostError if the lock is no longer held."""
 
         def run_if_locked(connection: Connection) -> T:
+            statement_buffer.flush(connection)
             if not self._lock.is_still_held():
                 raise LockLostError
             return work(connection)

@@ -31,11 +31,11 @@ from sitecrawler.extract.text import (
 from sitecrawler.items import Page, RowState
 from sitecrawler.lists.article_parser import Article
 from sitecrawler.lists.details import RowDetail
+from sitecrawler.lists.page_buffer import PageBuffer
 from sitecrawler.lists.row_queue import TITLED_FLAG, PendingRow
 from sitecrawler.lists.row_urls import has_shared_link
 from sitecrawler.store import pages, schema
 from sitecrawler.store.bulk import stream_rows
-from sitecrawler.store.database import Database
 from sitecrawler.store.schema import list_rows
 
 # Suspects are reviewed in batches of this size, so that they can be compared with each other.
@@ -67,8 +67,8 @@ class ArticleGuard:
     `accepts_changes` turns the check off.
     """
 
-    def __init__(self, database: Database, list_id: int, *, accepts_changes: bool) -> None:
-        self._database = database
+    def __init__(self, buffer: PageBuffer, list_id: int, *, accepts_changes: bool) -> None:
+        self._buffer = buffer
         self._accepts_changes = accepts_changes
         self._suspects: list[tuple[PendingRow, RowDetail]] = []
         self._content_counts: Counter[tuple[object, ...]] = Counter()
@@ -90,7 +90,7 @@ class ArticleGuard:
             return False
         if article.has_row_title and not _find_error_under_title(page):
             return False
-        old = self._database.read(pages.find, page.url)
+        old = self._buffer.stored_pages.get(page.url)
         return not (old and old.list and old.text and measure_overlap(old.text, page.text) >= MIN_EDIT_OVERLAP)
 
     def add_suspect(self, pending: PendingRow, detail: RowDetail) -> None:
@@ -146,7 +146,8 @@ class ArticleGuard:
     def _load_profile(self, site: str) -> "_ArticleProfile":
         query = self._select_articles.where(list_rows.c.site == site)
         query = query.order_by(list_rows.c.stored_at.desc(), list_rows.c.id).limit(_PROFILE_ARTICLES)
-        articles = self._database.fetch_all(query)
+        self._buffer.commit()
+        articles = self._buffer.database.fetch_all(query)
         return _ArticleProfile.from_articles([(_to_page(stored), TITLED_FLAG in stored.kept) for stored in articles])
 
 

@@ -1,6 +1,7 @@
 """Sets up the parts that collect one list in one run, and records that run in the store."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.details import DetailFetcher
 from sitecrawler.lists.guard import ArticleGuard
 from sitecrawler.lists.health import HealthTracker
+from sitecrawler.lists.page_buffer import PageBuffer
 from sitecrawler.lists.page_fetcher import ListPageFetcher
 from sitecrawler.lists.page_requests import PageRequestBuilder
 from sitecrawler.lists.pager_search import PagerSearch
@@ -28,13 +30,15 @@ from sitecrawler.lists.rechecks import Rechecker
 from sitecrawler.lists.row_files import RowFileSaver
 from sitecrawler.lists.row_images import RowImageSaver
 from sitecrawler.lists.row_intake import RowIntake
-from sitecrawler.lists.row_outcomes import PageBuffer, RowOutcomeRecorder
+from sitecrawler.lists.row_outcomes import RowOutcomeRecorder
 from sitecrawler.lists.row_queue import PendingRow, RowQueue, has_rows
 from sitecrawler.lists.stop_reasons import StopReason
 from sitecrawler.store import fact_types, failures, masking, misfits, runs, sources
 from sitecrawler.store.schema import UNKNOWN_CONFIG_HASH
 
 _CONCURRENT_ROWS = 8
+# A loaded row that has waited longer is loaded again, since another process may have finished it.
+_MAX_ROW_AGE_SECONDS = 10
 # A pass is repeated if the list changes while it is read, up to this many passes in all.
 _MAX_PASSES = 3
 
@@ -80,12 +84,12 @@ class ListRun:
         database.write(self._start)
         self.pages = ListPageFetcher(client, self.queue.contains)
         self.details = DetailFetcher(client, self.queue.contains, accepts_changes=context.accepts_changes)
-        self.guard = ArticleGuard(database, self._source.id, accepts_changes=context.accepts_changes)
+        self.guard = ArticleGuard(context.buffer, self._source.id, accepts_changes=context.accepts_changes)
         self.files = RowFileSaver(client, self.details, context.buffer)
         self.images = RowImageSaver(client, context.buffer, context.gallery, self._source.key)
         self.outcomes = RowOutcomeRecorder(client, self.queue, context.buffer, self._log)
         self.rechecks = Rechecker(
-            client, database, self.queue, self.details, self.outcomes, accepts_changes=context.accepts_changes
+            client, context.buffer, self.queue, self.details, self.outcomes, accepts_changes=context.accepts_changes
         )
         if context.is_full and (error_urls := database.read(self.guard.find_stored_errors)):
             database.write(self.queue.requeue, error_urls)
@@ -182,20 +186,32 @@ class ListRun:
         self.client.detail_site = self.queue.get_most_common_site()
         due_ids, limit = deque(self.queue.get_due_ids()), self.config.max_items
 
+        loaded, loaded_at, due_count = deque[PendingRow](), 0.0, len(due_ids)
+
         def is_stopped() -> bool:
             return self.outcomes.is_list_stopped or self._lease.is_lost
 
-        async def work() -> None:
-            while due_ids and not is_stopped():
-                if limit and self._result.new + len(self.outcomes.unacknowledged_ids) >= limit:
-                    return
-                if pending := self.queue.load(due_ids.popleft()):
-                    await process_row(pending)
+        def is_at_limit() -> bool:
+            return bool(limit and self._result.new + len(self.outcomes.unacknowledged_ids) >= limit)
 
-        async with asyncio.TaskGroup() as group:
-            for _ in range(min(_CONCURRENT_ROWS, len(due_ids))):
-                group.create_task(work())
-        if due_ids and not is_stopped():
+        async def work() -> None:
+            nonlocal loaded_at
+            while (loaded or due_ids) and not is_stopped():
+                if is_at_limit():
+                    self._context.buffer.commit()  # Those of its rows that have failed do not count.
+                    if is_at_limit():
+                        return
+                if not loaded or time.monotonic() - loaded_at > _MAX_ROW_AGE_SECONDS:
+                    self._load_rows(loaded, due_ids)
+                    loaded_at = time.monotonic()
+                if loaded:
+                    await process_row(loaded.popleft())
+
+        with self.outcomes.batching():
+            async with asyncio.TaskGroup() as group:
+                for _ in range(min(_CONCURRENT_ROWS, due_count)):
+                    group.create_task(work())
+        if (loaded or due_ids) and not is_stopped():
             self._result.stop_reason = StopReason.MAX_ITEMS
 
     async def retry_images(self) -> None:
@@ -215,7 +231,7 @@ class ListRun:
         if pending.state is RowState.STORED:
             return False
         since = self._context.started_at if self.config.reset or pending.stored_at else ""
-        outcome = self.queue.find_stored_by_other_list(pending.row.url, since)
+        outcome = self.queue.reuse_copy(self._context.buffer.stored_copies.get(pending.row.url), since)
         if outcome:
             self.outcomes.acknowledge(pending, outcome)
         return outcome is not None
@@ -291,6 +307,16 @@ class ListRun:
         schedule_rechecks(connection, config, source_id, is_full=is_full)
         self.health = HealthTracker(self._database, self._result, self._log, self.queue, state.detail_problem)
         self.health.schedule_retries(connection)
+
+    def _load_rows(self, loaded: deque[PendingRow], due_ids: deque[int]) -> None:
+        """Read the `loaded` rows again or, if there are none, the next due ones, and prepare for their lookups."""
+        count = min(len(due_ids), self._database.batch_size)
+        ids = [pending.id for pending in loaded] or [due_ids.popleft() for _ in range(count)]
+        loaded.clear()
+        loaded.extend(self.queue.load(ids))
+        urls = [pending.row.url for pending in loaded]
+        self._context.buffer.stored_copies.expect(urls)
+        self._context.buffer.stored_pages.expect(urls)
 
     def _save_checkpoint(self, connection: Connection, reason: StopReason, paginator: Paginator) -> None:
         if self.checkpoint.save(connection, reason, paginator.visited, is_oldest_first=paginator.is_oldest_first):

@@ -4,7 +4,7 @@ This is the only place that decides whether a list's row is news.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -142,8 +142,16 @@ def dismiss_unconfirmed(connection: Connection, list_id: int) -> None:
 def announce(connection: Connection, log: EventLog, condition: ColumnElement[bool]) -> int:
     """Write the event of each new row that meets `condition`, unless it has one, and return their number."""
     is_waiting = condition & (list_rows.c.novelty == Novelty.NEW)
-    urls = connection.scalars(select(list_rows.c.url).where(is_waiting).order_by(list_rows.c.id)).all()
+    rows = connection.execute(select(*list_rows.c["id", "url"]).where(is_waiting).order_by(list_rows.c.id))
+    urls_by_id = {row.id: row.url for row in rows}
+    announce_rows(connection, log, urls_by_id)
+    return len(urls_by_id)
+
+
+def announce_rows(connection: Connection, log: EventLog, urls_by_id: Mapping[int, str]) -> None:
+    """Write the events of these new rows, and mark the rows as announced."""
+    urls = list(urls_by_id.values())
     log.add_for_pages(connection, EventKind.NEW, urls)
     outbox.add(connection, urls)  # A page may have been indexed as backlog, which sorts elsewhere if it has no date.
-    connection.execute(update(list_rows).where(is_waiting).values(novelty=Novelty.ANNOUNCED))
-    return len(urls)
+    for ids in batched(urls_by_id):
+        connection.execute(update(list_rows).where(list_rows.c.id.in_(ids)).values(novelty=Novelty.ANNOUNCED))

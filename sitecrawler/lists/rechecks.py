@@ -18,11 +18,10 @@ from sitecrawler.formatting import pluralize
 from sitecrawler.items import Page, RowState
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.details import DetailFetcher, RowDetail
+from sitecrawler.lists.page_buffer import PageBuffer
 from sitecrawler.lists.recheck_state import Conditions
 from sitecrawler.lists.row_outcomes import RowOutcomeRecorder
 from sitecrawler.lists.row_queue import PendingRow, RowQueue
-from sitecrawler.store import pages
-from sitecrawler.store.database import Database
 from sitecrawler.store.saving import describe_change
 
 # The other articles may have been deleted too, so this many may fail before the site counts as down.
@@ -40,7 +39,7 @@ class Rechecker:
     def __init__(
         self,
         client: HttpClient,
-        database: Database,
+        buffer: PageBuffer,
         queue: RowQueue,
         details: DetailFetcher,
         outcomes: RowOutcomeRecorder,
@@ -49,7 +48,7 @@ class Rechecker:
     ) -> None:
         self._config = client.config
         self._result = client.result
-        self._database = database
+        self._stored_pages = buffer.stored_pages
         self._queue = queue
         self._details = details
         self._outcomes = outcomes
@@ -187,7 +186,7 @@ class Rechecker:
         return state.conditions.get(pending.row.url, {}) if is_read_alike and not has_more else {}
 
     def _find_stored(self, pending: PendingRow) -> Page | None:
-        return self._database.read(pages.find, pending.row.url) if pending.stored_at else None
+        return self._stored_pages.get(pending.row.url) if pending.stored_at else None
 
     def _get_missing(self, site: str) -> list[PendingRow]:
         return [pending for pending, _ in self._missing.values() if get_site(pending.link) == site]

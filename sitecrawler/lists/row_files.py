@@ -10,11 +10,11 @@ from sitecrawler.items import RowState
 from sitecrawler.lists.attachments import Attachment
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.details import DetailFetcher, RowDetail
+from sitecrawler.lists.page_buffer import PageBuffer
 from sitecrawler.lists.recheck_state import Conditions
 from sitecrawler.lists.result import make_failure
-from sitecrawler.lists.row_outcomes import PageBuffer
 from sitecrawler.lists.row_queue import PendingRow
-from sitecrawler.store import files, pages
+from sitecrawler.store import files
 
 # The cache of attachment URLs is emptied when it grows past this size.
 _REMEMBERED_URLS = 20_000
@@ -82,7 +82,7 @@ class RowFileSaver:
 
         They serve only that page, because the site may have replaced a file since.
         """
-        stored_page = self._buffer.database.read(pages.find, pending.row.url)
+        stored_page = self._buffer.stored_pages.get(pending.row.url)
         existing = (
             file for file in (stored_page.files if stored_page else ()) if (self._folder.path / file["path"]).exists()
         )

@@ -14,8 +14,8 @@ from sitecrawler.items import Failure, ImageUse, Page
 from sitecrawler.lists.adapter import HttpRequest, RequestKind
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.details import RowDetail
+from sitecrawler.lists.page_buffer import PageBuffer
 from sitecrawler.lists.result import make_failure
-from sitecrawler.lists.row_outcomes import PageBuffer
 from sitecrawler.store import failures
 from sitecrawler.store.bulk import batched
 
@@ -45,7 +45,7 @@ class RowImageSaver:
         """Mark the stored images of an article as stale if it has changed. Call this before the page is saved."""
         if not (urls := [url for url in page.image_urls if url not in self._downloaded]):
             return
-        if self._buffer.database.read(revalidation.has_changed, page):
+        if revalidation.has_changed(self._buffer.stored_pages.get(page.url), page):
             self._buffer.database.write(revalidation.mark_stale, urls)
             for url in urls:
                 self._tried_images.pop(url, None)

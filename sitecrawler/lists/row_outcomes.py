@@ -1,11 +1,9 @@
 """Commits each row as stored, failed or still pending, together with its page, and stops a list whose rows all fail."""
 
-import asyncio
-from collections.abc import AsyncIterator, Callable, Hashable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 from functools import partial
-from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
@@ -16,6 +14,7 @@ from sitecrawler.items import Failure, Page, RowState, utc_timestamp
 from sitecrawler.lists.anchors import ELLIPSIS
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.details import RowDetail
+from sitecrawler.lists.page_buffer import PageBuffer, RowWrite
 from sitecrawler.lists.result import make_failure
 from sitecrawler.lists.row_queue import (
     ATTEMPTS_BEFORE_BACKOFF,
@@ -24,83 +23,17 @@ from sitecrawler.lists.row_queue import (
     PendingRow,
     RowOutcome,
     RowQueue,
+    StoredRow,
 )
 from sitecrawler.lists.row_urls import is_unlinked
 from sitecrawler.store import outbox, pages
-from sitecrawler.store.database import Database
 from sitecrawler.store.events import EventKind, EventLog
-from sitecrawler.store.saving import SavedPages, save_pages
 
 # After this many failed rows in succession, the site is down or has changed, and more requests would only
 # use up the rows' attempts.
 _MAX_CONSECUTIVE_FAILURES = 20
 # This many new rows do not all fail by chance.
 MIN_ROWS_TO_FAIL_LIST = 3
-
-
-class PageBuffer:
-    """Holds the pages that have passed the item pipelines, until each is committed together with its row.
-
-    All lists of a run share one buffer, so it also gives out the locks that keep two lists from fetching one URL.
-    """
-
-    def __init__(self, database: Database) -> None:
-        self.database = database
-        self._pages: list[Page] = []
-        self._image_urls: dict[str, Sequence[str]] = {}
-        # A lock exists only while a task holds it or waits for it.
-        self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
-
-    def lock(self, key: Hashable) -> asyncio.Lock:
-        """Return the run-wide lock for a row's URL, or for any other key.
-
-        If two lists have the same URL, the second waits for the lock and then finds the page already stored.
-        """
-        return self._locks.setdefault(key, asyncio.Lock())
-
-    def add(self, page: Page) -> None:
-        self._pages.append(page)
-
-    def add_images(self, page_url: str, urls: Sequence[str]) -> bool:
-        """Keep a page's image URLs for its list to download. Return False if the page belongs to no row."""
-        if is_listed := any(page.url == page_url and page.list for page in self._pages):
-            self._image_urls[page_url] = urls
-        return is_listed
-
-    def pop_images(self, row_url: str) -> list[str]:
-        """Remove and return the image URLs of a row's page, and those of any page whose URL a pipeline has changed."""
-        page_urls = [url for url in self._image_urls if url == row_url or url not in self._locks]
-        return [image_url for url in page_urls for image_url in self._image_urls.pop(url)]
-
-    def commit_unlisted(self) -> None:
-        """Save the pages that belong to no row, such as those that a user's middleware has requested."""
-        if unlisted := [page for page in self._pages if not page.list]:
-            self.database.write(save_pages, unlisted)
-            self._pages = [page for page in self._pages if page.list]
-
-    def commit(
-        self, url: str, acknowledge_row: Callable[[Connection], bool], edit_log: EventLog | None, hints: Hints
-    ) -> SavedPages | None:
-        """Acknowledge the row at `url` and save its buffered page, in one transaction.
-
-        Return None if `acknowledge_row` returns False, which means that another worker has acknowledged the row first.
-        The page is then discarded, because it may come from the older response. If the site has edited the page, that
-        is recorded in `edit_log`.
-        """
-        row_pages = [page for page in self._pages if page.url == url]
-        # If a user's pipeline has changed a page's URL, no row in progress has that URL. Any commit saves such a page.
-        orphans = [page for page in self._pages if page.url != url and page.url not in self._locks]
-
-        def save(connection: Connection) -> SavedPages | None:
-            is_acknowledged = acknowledge_row(connection)
-            saved = save_pages(connection, row_pages + orphans if is_acknowledged else orphans, hints)
-            if edit_log:
-                edit_log.add_changes(connection, saved.changes)
-            return saved if is_acknowledged else None
-
-        saved = self.database.write(save)
-        self._pages = [page for page in self._pages if page.url != url and page.url in self._locks]
-        return saved
 
 
 class RowOutcomeRecorder:
@@ -124,6 +57,17 @@ class RowOutcomeRecorder:
         self.unacknowledged_ids: set[int] = set()
         # True once an error has shown that no more rows should be fetched in this run.
         self.is_list_stopped = False
+        self._is_batching = False
+
+    @contextmanager
+    def batching(self) -> Iterator[None]:
+        """Let rows wait in the buffer until the block ends. A row counts as unacknowledged until it is committed."""
+        self._is_batching = True
+        try:
+            yield
+        finally:
+            self._is_batching = False
+        self._buffer.commit()
 
     @asynccontextmanager
     async def processing(self, pending: PendingRow) -> AsyncIterator[None]:
@@ -135,6 +79,7 @@ class RowOutcomeRecorder:
         self.unacknowledged_ids.add(pending.id)
         try:
             async with self._buffer.lock(pending.row.url):
+                self._buffer.commit_if_buffered(pending.row.url)
                 try:
                     yield
                 except PageError as error:
@@ -181,40 +126,54 @@ class RowOutcomeRecorder:
             self.has_fetched_page |= not is_unlinked(pending.link)
             self._track_dead_selectors(pending, detail)
 
-        def save(connection: Connection) -> None:
-            if self._queue.acknowledge_recheck(connection, pending, outcome) and is_current:
+        def save(connection: Connection, current: StoredRow) -> None:
+            self._queue.acknowledge_recheck(connection, current, pending, outcome)
+            if is_current:
                 pages.touch(connection, {pending.row.url: 1})
 
         self._consecutive_failures = 0
-        self._buffer.database.write(save)
-        self.unacknowledged_ids.discard(pending.id)
+        self._write(RowWrite(pending, save, lambda *_: self.unacknowledged_ids.discard(pending.id)))
 
     def acknowledge_withdrawal(self, pending: PendingRow) -> None:
         """Commit a row whose page is gone for sure. The stored page stays, and is marked as withdrawn."""
 
-        def save(connection: Connection) -> bool:
-            page = pages.find(connection, pending.row.url)
-            if not self._queue.acknowledge_recheck(connection, pending, None) or not page or page.withdrawn_at:
-                return False
-            title = self._get_new_title(pending, page) or page.title
-            pages.save(connection, [replace(page, title=title, withdrawn_at=utc_timestamp())])
-            outbox.add(connection, [page.url])
-            self._log.add_for_pages(connection, EventKind.WITHDRAWN, [page.url])
-            return True
+        is_withdrawn = False
 
-        self._result.withdrawn += self._buffer.database.write(save)
-        self.unacknowledged_ids.discard(pending.id)
+        def save(connection: Connection, current: StoredRow) -> None:
+            nonlocal is_withdrawn
+            self._queue.acknowledge_recheck(connection, current, pending, None)
+            if (page := pages.find(connection, pending.row.url)) and not page.withdrawn_at:
+                title = self._get_new_title(pending, page) or page.title
+                pages.save(connection, [replace(page, title=title, withdrawn_at=utc_timestamp())])
+                outbox.add(connection, [page.url])
+                self._log.add_for_pages(connection, EventKind.WITHDRAWN, [page.url])
+                is_withdrawn = True
 
-    def acknowledge(self, pending: PendingRow, outcome: RowOutcome) -> bool:
-        """Commit a row's outcome together with its page. Return False if another worker has done so first."""
-        acknowledge_row = partial(self._queue.acknowledge, pending=pending, outcome=outcome)
+        def count(_is_acknowledged: bool, _changes: int) -> None:
+            self.unacknowledged_ids.discard(pending.id)
+            self._result.withdrawn += is_withdrawn
+
+        self._write(RowWrite(pending, save, count))
+
+    def acknowledge(self, pending: PendingRow, outcome: RowOutcome, problem: str | None = None) -> None:
+        """Commit a row's outcome together with its page, and count it, unless another worker has done so first.
+
+        `problem` then fails the list, if it is the list's first.
+        """
+
+        def count(is_acknowledged: bool, changes: int) -> None:
+            self.unacknowledged_ids.discard(pending.id)
+            if is_acknowledged:
+                self._count(pending, outcome)
+                self._result.changed += changes
+                if problem and not self._result.problems:
+                    self._result.add_problem(problem)
+
+        save = partial(self._queue.acknowledge, pending=pending, outcome=outcome)
         edit_log = self._log if pending.stored_at else None
-        saved = self._buffer.commit(pending.row.url, acknowledge_row, edit_log, self._get_hints(pending, outcome))
-        self.unacknowledged_ids.discard(pending.id)
-        if saved:
-            self._count(pending, outcome)
-            self._result.changed += len(saved.changes) if edit_log else 0
-        return saved is not None
+        self._write(RowWrite(pending, save, count, edit_log, self._get_hints(pending, outcome)))
+        if problem:
+            self._buffer.commit()
 
     def fail_list_if_new_rows_fail(self) -> None:
         """Fail the list if this run has stored nothing, and several new rows in succession have failed."""
@@ -252,6 +211,11 @@ class RowOutcomeRecorder:
             return None
         return f"The list's detail pages fail, such as {failed[0].url}: {failed[0].reason}"
 
+    def _write(self, write: RowWrite) -> None:
+        self._buffer.add_write(write)
+        if not self._is_batching:
+            self._buffer.commit()
+
     def _track_dead_selectors(self, pending: PendingRow, detail: RowDetail) -> None:
         """Keep in the list's result the `detail` selectors that have matched on none of this run's articles."""
         if detail.article and detail.response and self._client.is_covered_by_config(detail.response.source.url):
@@ -277,7 +241,7 @@ class RowOutcomeRecorder:
 
     def _retitle_stored_page(self, pending: PendingRow) -> None:
         """Buffer a stored page with its row's new title. A site often deletes a notice as it marks it as cancelled."""
-        page = self._buffer.database.read(pages.find, pending.row.url)
+        page = self._buffer.stored_pages.get(pending.row.url)
         if page and (title := self._get_new_title(pending, page)):
             self._buffer.add(replace(page, title=title, fetched_at=utc_timestamp()))
 
@@ -309,11 +273,12 @@ class RowOutcomeRecorder:
         elif not pending.can_stay_pending:
             # The row has been retried on every run for days, so its backoff starts at once.
             self.acknowledge(pending, RowOutcome(RowState.FAILED, failures, min_attempts=ATTEMPTS_BEFORE_BACKOFF))
-        elif self.acknowledge(pending, RowOutcome(RowState.PENDING, failures)) and not self._result.problems:
-            self._result.add_problem(
+        else:
+            problem = (
                 f"Held back: {url} {error.cause}.\n"
                 f"Such rows stay pending, and every run tries again.\n{ACCEPT_CHANGES_HINT}"
             )
+            self.acknowledge(pending, RowOutcome(RowState.PENDING, failures), problem)
 
     def _check_for_list_failure(self, error: PageError, url: str) -> None:
         """Fail or stop the whole list if one row's error shows that the other rows would fail too."""

@@ -42,11 +42,13 @@ GARBLED_FLAG = "garbled"
 # The page showed the row's title.
 TITLED_FLAG = "titled"
 
-_SELECT_BY_ID = select(list_rows).where(list_rows.c.id == bindparam("row"))
-_SELECT_STORED = select(*list_rows.c["kept", "path", "detail_hash"]).where(
-    list_rows.c.key == bindparam("wanted"),
+StoredRow = sqlalchemy.Row[*tuple[Any, ...]]
+
+_SELECT_BY_IDS = select(list_rows).where(list_rows.c.id.in_(bindparam("ids", expanding=True)))
+_SELECT_COPIES = select(*list_rows.c["key", "kept", "path", "detail_hash", "stored_at"]).where(
+    list_rows.c.key.in_(bindparam("keys", expanding=True)),
     list_rows.c.state == RowState.STORED,
-    list_rows.c.stored_at >= bindparam("since"),
+    list_rows.c.stored_at.is_not(None),
     list_rows.c.due_at.is_(None),
 )
 _SELECT_ANY = select(list_rows.c.id).where(list_rows.c.list_id == bindparam("list")).limit(1)
@@ -144,35 +146,28 @@ class RowQueue:
         query = query.order_by(list_rows.c.due_at, list_rows.c.id)
         return self._database.read(lambda connection: list(connection.scalars(query)))
 
-    def load(self, row_id: int) -> PendingRow | None:
-        """Return a row by its id, or None if another process has finished, postponed or deleted it since."""
-        stored = self._database.read(lambda connection: connection.execute(_SELECT_BY_ID, {"row": row_id}).first())
-        if stored is None or stored.due_at is None or stored.due_at > utc_timestamp():
-            return None
-        return _to_pending(stored)
+    def load(self, row_ids: Sequence[int]) -> list[PendingRow]:
+        """Return the rows with these ids, except those that another process has finished, postponed or deleted."""
+        rows, now = self._database.read(find_rows, row_ids).values(), utc_timestamp()
+        return [_to_pending(stored) for stored in rows if stored and stored.due_at is not None and stored.due_at <= now]
 
-    def find_stored_by_other_list(self, url: str, since: str) -> RowOutcome | None:
-        """Return a STORED outcome to reuse if a list has stored `url` at or after `since`, and otherwise None.
+    def reuse_copy(self, copies: Sequence[StoredRow], since: str) -> RowOutcome | None:
+        """Return a STORED outcome if one of a row's `copies` on other lists was stored at or after `since`, or None.
 
         That list must have saved all that this one saves, such as text and files, and any fields and types.
         """
         needs_own_fields = self._config.types or (self._config.detail and self._config.detail.fields)
-        values = {"wanted": make_key(url), "since": since}
-        copies = self._database.read(lambda connection: connection.execute(_SELECT_STORED, values).all())
-        for kept, path, detail_hash in copies:
+        for _, kept, path, detail_hash, _ in (copy for copy in copies if copy.stored_at >= since):
             saved_parts = frozenset(kept.split())
             if self._config.saved_parts <= saved_parts and (detail_hash == self._detail_hash or not needs_own_fields):
                 return RowOutcome(RowState.STORED, saved_parts=saved_parts, path=path)
         return None
 
-    def acknowledge(self, connection: Connection, pending: PendingRow, outcome: RowOutcome) -> bool:
+    def acknowledge(self, connection: Connection, current: StoredRow, pending: PendingRow, outcome: RowOutcome) -> None:
         """Record a row's outcome and its failures, schedule a retry if it needs one, and announce it if it is new.
 
-        Return False, and change nothing, if another worker has acknowledged the row since it was loaded.
+        `current` is the row as this transaction has read it.
         """
-        current = connection.execute(_SELECT_BY_ID, {"row": pending.id}).first()
-        if not current or (current.attempts, current.stored_at) != (pending.attempts, pending.stored_at):
-            return False
         url = self._config.redact(pending.row.url)
         retry_causes = outcome.failures + [failure for failure in outcome.failed_images if failure.is_transient]
         values: dict[str, object] = {"state": outcome.state, "reason": _join_reasons(url, retry_causes)}
@@ -200,22 +195,17 @@ class RowQueue:
             values["due_at"] = utc_timestamp()  # The user or the site may fix the certificate problem at any time.
         connection.execute(_UPDATE_BY_ID, {"row": pending.id, **values})
         if current.novelty == Novelty.NEW and outcome.state in (RowState.STORED, RowState.INCOMPLETE):
-            new_items.announce(connection, self._log, list_rows.c.id == pending.id)
+            new_items.announce_rows(connection, self._log, {current.id: current.url})
 
         if pending.state is RowState.INCOMPLETE:
             failures.clear_for_referrer(connection, self._source_key, referrer=url)
         failures_by_url = {failure.url: failure for failure in (*outcome.failed_images, *outcome.failures)}
         failures.save(connection, self._source_key, {url: None} | outcome.document_failures | failures_by_url)
-        return True
 
-    def acknowledge_recheck(self, connection: Connection, pending: PendingRow, outcome: RowOutcome | None) -> bool:
-        """Record that a stored row was checked, and had nothing new to store. `outcome` is set if its page was read.
-
-        Return False, and change nothing, if another worker has acknowledged the row since it was loaded.
-        """
-        current = connection.execute(_SELECT_BY_ID, {"row": pending.id}).first()
-        if not current or (current.attempts, current.stored_at) != (pending.attempts, pending.stored_at):
-            return False
+    def acknowledge_recheck(
+        self, connection: Connection, current: StoredRow, pending: PendingRow, outcome: RowOutcome | None
+    ) -> None:
+        """Record that a stored row was checked, and had nothing new to store. `outcome` is set if its page was read."""
         values: dict[str, object] = {
             "state": RowState.STORED,
             "attempts": pending.attempts + 1,
@@ -230,7 +220,6 @@ class RowQueue:
         if pending.state is RowState.INCOMPLETE:
             failures.clear_for_referrer(connection, self._source_key, referrer=url)
         failures.save(connection, self._source_key, {url: None})
-        return True
 
     def find_probes(self, site: str, excluded_ids: Collection[int], limit: int) -> list[PendingRow]:
         """Return stored rows that lead to `site` to test whether its articles work, the likeliest to do so first."""
@@ -342,7 +331,21 @@ def has_rows(connection: Connection, list_id: int) -> bool:
     return connection.scalar(_SELECT_ANY, {"list": list_id}) is not None
 
 
-def _to_pending(stored: sqlalchemy.Row[*tuple[Any, ...]]) -> PendingRow:
+def find_rows(connection: Connection, ids: Sequence[int]) -> dict[int, StoredRow | None]:
+    """Return the row with each id, in their order, or None for one that is deleted."""
+    return dict.fromkeys(ids) | {row.id: row for row in connection.execute(_SELECT_BY_IDS, {"ids": ids})}
+
+
+def find_copies(connection: Connection, urls: Sequence[str]) -> dict[str, list[StoredRow]]:
+    """Return for each URL the rows, on any list, whose page is stored and is not due to be fetched again."""
+    by_key = {make_key(url): url for url in urls}
+    copies: dict[str, list[StoredRow]] = {url: [] for url in urls}
+    for row in connection.execute(_SELECT_COPIES, {"keys": list(by_key)}):
+        copies[by_key[row.key]].append(row)
+    return copies
+
+
+def _to_pending(stored: StoredRow) -> PendingRow:
     state = RecheckState.from_column(stored.recheck_state)
     return PendingRow(
         id=stored.id,

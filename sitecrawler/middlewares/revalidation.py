@@ -65,7 +65,7 @@ class RevalidationMiddleware(CrawlComponent):
     def _find_stored_version(self, url: str) -> versions.StoredVersion | None:
         """Return the page's stored validators and links, or None if it has none or was parsed with other options."""
         with stop_on_storage_error(self.job):
-            stored = self.job.database.read(versions.find, self.job.crawl_id, url)
+            stored = self.job.batch.stored_versions.get(url)
         return stored if stored and stored.version.config_hash == self._config_hash else None
 
 

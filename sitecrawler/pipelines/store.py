@@ -13,7 +13,6 @@ from sitecrawler.extract.urls import get_site, resolve_url
 from sitecrawler.http import find_lease, has_credentials
 from sitecrawler.items import Page
 from sitecrawler.pipelines.page_items import PAGE_KEYS, PagePipeline, read_item, resolve_image_urls
-from sitecrawler.store import pages
 from sitecrawler.store.saving import merge_page
 from sitecrawler.store.validation import InvalidItemError, build_page, convert_value
 
@@ -49,7 +48,7 @@ class StorePipeline(PagePipeline):
         # Later pipelines get a page of their own, so that they cannot edit the one that waits in the buffer.
         page = _build_page(values)
         # This is the record as it will be stored. The store merges it again when it commits.
-        merged = merge_page(page, self.job.database.read(pages.find, page.url))
+        merged = merge_page(page, self.job.stored_pages.get(page.url))
         return values | read_item(merged) if values.keys() - PAGE_KEYS else merged
 
     def _store_user_item(self, item: Any, values: dict[str, Any]) -> Any:

@@ -28,8 +28,8 @@ from sitecrawler.lists.health import record_broken_configs
 from sitecrawler.lists.identity import identify_lists
 from sitecrawler.lists.leases import SharedListRunner, build_queue_spec
 from sitecrawler.lists.list_run import CollectContext
+from sitecrawler.lists.page_buffer import PageBuffer
 from sitecrawler.lists.result import ListResult
-from sitecrawler.lists.row_outcomes import PageBuffer
 from sitecrawler.lists.runner import CollectList, ListRunner
 from sitecrawler.runs.job import Job
 from sitecrawler.runs.report import CollectReport
@@ -78,6 +78,7 @@ class CollectJob(Job):
             is_full=is_full,
             accepts_changes=accepts_changes,
         )
+        self.stored_pages = self._context.buffer.stored_pages
         self._webhook_key = get_webhook_key(settings)
         self._is_quiet = is_quiet
         self._counts = counts
@@ -141,6 +142,8 @@ class CollectJob(Job):
     def commit(self) -> StorageError | None:
         # Each page is committed with its row. If an interrupt leaves one in the buffer, its row is still pending.
         try:
+            if not self._storage_error:
+                self._context.buffer.commit()
             self._context.buffer.commit_unlisted()
         except StorageError as error:
             self.add_error(str(error))

@@ -106,17 +106,19 @@ class CrawlJob(Job):
         shared = self._open_shared_queue(spec)
         self.is_shared = shared is not None
         self.queue: TaskQueue = RedisQueue(shared) if shared else SqlQueue(self.database, self.crawl_id)
-        self.guard = CrawlGuard(config, self.database, self.queue)
+        self.guard = CrawlGuard(config, self.database, self.queue, self.stored_pages)
         self._has_lost_requests = isinstance(self.queue, SqlQueue) and self.queue.has_requests_in_memory()
         must_restart = config.restart or self._has_lost_requests or self.guard.has_suspect_start_redirect()
         self.is_resumed = self.queue.open(restart=must_restart)
         self._events = self.database.write(identity.start_crawl_run, config)
-        self.batch = WriteBatch(self.database, self.queue, config, self._events, self.stats)
+        self.batch = WriteBatch(self.database, self.queue, config, self._events, self.stats, self.stored_pages)
         self.traps = TrapDetector(config, self.database, self.stats.traps)
         self.follower = LinkFollower(config, self.database, self.stats.skipped, self.traps, is_customized=is_customized)
         self.reviewer = SuspectReviewer(config, self.database, self.queue, self.batch)
         self.frontier = Frontier(config, self.database, self.queue, self.batch, self.follower, self.reviewer, per_host)
-        self.images = CrawlImages(config, self.frontier, self.follower, self.database, self.gallery, self.stats.images)
+        self.images = CrawlImages(
+            config, self.frontier, self.follower, self.database, self.stored_pages, self.gallery, self.stats.images
+        )
 
         if self.queue.other_workers:
             self.database.write(runs.record_joining, self._events.log.run_id)

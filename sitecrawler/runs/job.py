@@ -17,6 +17,7 @@ from sitecrawler.search.backends import open_index
 from sitecrawler.search.sync import check_index
 from sitecrawler.store import private_sites
 from sitecrawler.store.database import Database
+from sitecrawler.store.prefetch import StoredPages
 from sitecrawler.store.redis_connection import RedisConnection, uses_redis
 from sitecrawler.store.shared_queue import QueueSpec, SharedQueue
 
@@ -32,6 +33,7 @@ class Job(ABC):
 
     def __init__(self, settings: Mapping[Any, Any]) -> None:
         self.database = Database.open_or_create(get_data_folder(settings))
+        self.stored_pages = StoredPages(self.database)
         self._redis = RedisConnection(settings) if uses_redis(settings) else None
         default_headers = settings.get("DEFAULT_REQUEST_HEADERS") or {}
         header_names = json.loads(default_headers) if isinstance(default_headers, str) else default_headers

@@ -2,18 +2,19 @@
 
 import logging
 import sqlite3
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Executable, Row, create_engine, event, select
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import URL, Connection, Executable, Row, create_engine, event
+from sqlalchemy.exc import DBAPIError, DisconnectionError
 
 from sitecrawler.config.folder import DataFolder, translate_file_errors
 from sitecrawler.formatting import print_message
-from sitecrawler.store import folder_owner, migrations
+from sitecrawler.store import folder_owner, migrations, statement_buffer
 from sitecrawler.store.format_check import (
     SQLITE_TIMEOUT,
     STORE_TABLE,
@@ -23,13 +24,17 @@ from sitecrawler.store.format_check import (
 )
 from sitecrawler.store.locks import FileLocks, Lock, ServerLocks
 from sitecrawler.store.retry import retry_on_outage
-from sitecrawler.store.schema import store_info
-from sitecrawler.store.server import DatabaseServer
+from sitecrawler.store.server import DatabaseServer, fetch_value
 
 Params = ParamSpec("Params")
 Result = TypeVar("Result")
 
-_LOCK_FOR_WRITING = select(store_info.c.format).with_for_update()
+_LOCK_FOR_WRITING = f"SELECT format FROM {STORE_TABLE} FOR UPDATE"
+# A pooled connection that was idle for longer is tested before its use. A busy run so spares that round trip.
+_MAX_UNTESTED_IDLE_SECONDS = 1
+# A killed run refetches what it had not committed: at most a batch of pages, and those in flight.
+BATCH_SIZE, DISTANT_BATCH_SIZE = 64, 512
+_DISTANT_SECONDS = 0.005
 _POOL_LOGGER = logging.getLogger("sqlalchemy.pool.impl.QueuePool")
 
 
@@ -47,19 +52,13 @@ class Database:
         self._has_claimed_folder = False
         # This becomes True if the store has so far kept its files in another data folder.
         self.has_new_folder = False
-        check_format(folder, may_be_empty=for_run)
-        if for_run:
-            folder.create()
-            if not folder.database_url:
-                folder_owner.check(folder, None)
-                with translate_file_errors(folder.path):
-                    folder.store.touch()
+        folder.check_access()
         server = get_folder_server(folder)
-        self._engines = _ServerEngines(server) if server else _SqliteEngines(folder.store)
+        self._engine = _ServerEngine(server) if server else _SqliteEngine(folder.store)
         self._locks = ServerLocks(server) if server else FileLocks(folder)
         try:
             # The identity is a random id, made with the store and the same for every process that opens it.
-            self.identity: str = self._ensure_schema()
+            self.identity = self._open()
             if for_run:
                 self._claim_folder()
         except BaseException:
@@ -83,21 +82,44 @@ class Database:
         self._claim_folder()
         return self._locks
 
-    def reading(self) -> AbstractContextManager[Connection]:
+    @property
+    def is_on_server(self) -> bool:
+        return bool(self.folder.database_url)
+
+    @cached_property
+    def batch_size(self) -> int:
+        """Return how many pages a run may commit at once. That is more if each round trip to the server is slow."""
+
+        def is_slow(connection: Connection) -> bool:
+            started_at = time.monotonic()
+            connection.exec_driver_sql("SELECT 1")
+            return time.monotonic() - started_at > _DISTANT_SECONDS
+
+        is_distant = self.is_on_server and self.read(is_slow) and self.read(is_slow)
+        return DISTANT_BATCH_SIZE if is_distant else BATCH_SIZE
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
         """Open a connection for reading."""
-        return self._connect(self._engines.for_reading)
+        with self._engine.translate_errors():
+            try:
+                with self._engine.connect() as connection:
+                    yield connection
+            except DBAPIError as error:
+                raise error.orig or error from None
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """Open a write transaction, after any other has ended, and commit it when the block exits without an error.
 
-        Raise ConfigError if another store uses the data folder.
+        On a server, the wait comes with the first query: see `statement_buffer.py`. Raise ConfigError if another store
+        uses the data folder.
         """
         self._claim_folder()
-        with self._connect(self._engines.for_writing) as connection:
-            self._engines.begin_write(connection)
+        with self.reading() as connection:
+            self._engine.begin_write(connection)
             yield connection
-            connection.commit()
+            statement_buffer.commit(connection)
 
     def read(
         self, work: Callable[Concatenate[Connection, Params], Result], *args: Params.args, **kwargs: Params.kwargs
@@ -123,7 +145,25 @@ class Database:
 
     def close(self) -> None:
         self._locks.close()
-        self._engines.close()
+        self._engine.close()
+
+    def _open(self) -> str:
+        """Check, create or migrate the store, and return its identity."""
+        if not self.is_on_server:  # On a server this opens another connection, which a current store does not need.
+            check_format(self.folder, may_be_empty=self._for_run)
+            if self._for_run:
+                self.folder.create()
+                folder_owner.check(self.folder, None)
+                with translate_file_errors(self.folder.path):
+                    self.folder.store.touch()
+        with self.reading() as connection:
+            if identity := migrations.get_identity_if_current(connection):
+                return identity
+        if self._for_run:
+            self.folder.create()
+        else:
+            check_format(self.folder)
+        return self._ensure_schema()
 
     def _claim_folder(self) -> None:
         if not self._has_claimed_folder:
@@ -139,23 +179,10 @@ class Database:
 
         return self.call_with_retry(attempt)
 
-    @contextmanager
-    def _connect(self, engine: Engine) -> Iterator[Connection]:
-        with self._engines.translate_errors():
-            try:
-                with engine.connect() as connection:
-                    yield connection
-            except DBAPIError as error:
-                raise error.orig or error from None
-
     def _ensure_schema(self) -> str:
         """Create or migrate the tables unless they are in the current format, and return the store's random id."""
-        with self.reading() as connection:
-            if identity := migrations.get_identity_if_current(connection):
-                return identity
-            is_upgrade = migrations.get_identity(connection) is not None
         if not (lock := self._locks.acquire("schema", wait=False)):  # Two first runs may start together.
-            if is_upgrade:
+            if self.read(migrations.get_identity):
                 print_message(f"Waiting for another process, which is upgrading {self.folder.store_location}.")
             lock = self._locks.acquire("schema", wait=True)
         assert lock is not None
@@ -182,22 +209,23 @@ def acquire_lock(database: Database, name: str, *, wait: bool = False) -> Lock |
     return database.call_with_retry(lambda: database.locks.acquire(name, wait=wait))
 
 
-class _SqliteEngines:
-    """Holds the SQLAlchemy engine of a store in SQLite, which serves both readers and writers."""
+class _SqliteEngine:
+    """Wraps the SQLAlchemy engine of a store in SQLite."""
 
     def __init__(self, path: Path) -> None:
         self.translate_errors = partial(translate_sqlite_errors, path)
-        self.for_reading = self.for_writing = create_engine(
+        self._engine = create_engine(
             URL.create("sqlite", database=str(path)), connect_args={"timeout": SQLITE_TIMEOUT, "isolation_level": None}
         )
-        event.listen(self.for_writing, "connect", self._on_connect)
+        self.connect = self._engine.connect
+        event.listen(self._engine, "connect", self._on_connect)
 
     def begin_write(self, connection: Connection) -> None:
         """Take SQLite's write lock at once, which waits for other writers. Taking it after a read would just fail."""
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     def close(self) -> None:
-        self.for_writing.dispose()
+        self._engine.dispose()
 
     @staticmethod
     def _on_connect(connection: sqlite3.Connection, _record: object) -> None:
@@ -205,29 +233,59 @@ class _SqliteEngines:
         connection.execute("PRAGMA synchronous = NORMAL")
 
 
-class _ServerEngines:
-    """Holds the two SQLAlchemy engines of a store on a server: one for readers and one for writers.
+class _ServerEngine:
+    """Wraps the SQLAlchemy engine of a store on a server, which it uses with as few round trips as it can.
 
-    The server disconnects an idle writer, because a frozen one blocks all others. A reader may idle, because an export
-    can wait long for its consumer.
+    A read needs no transaction, and so takes one. The server disconnects an idle writer, because a frozen one blocks
+    all others. A reader may idle, because an export can wait long for its consumer.
     """
 
     def __init__(self, server: DatabaseServer) -> None:
         self._server = server
         self.translate_errors = server.translate_errors
-        create = partial(create_engine, f"{server.dialect}://", isolation_level="READ COMMITTED", pool_pre_ping=True)
-        self.for_reading = create(creator=partial(server.connect, may_idle=True))
-        self.for_writing = create(creator=partial(server.connect, may_idle=False))
+        self._engine = create_engine(
+            f"{server.dialect}://",
+            creator=partial(server.connect, may_idle=True, autocommit=True),
+            skip_autocommit_rollback=True,
+            pool_use_lifo=True,
+            **server.engine_options,
+        )
+        statement_buffer.install(self._engine, server)
+        event.listen(self._engine, "checkin", self._on_checkin)
+        event.listen(self._engine, "checkout", self._on_checkout)
         _POOL_LOGGER.addFilter(self._should_log)
 
+    @contextmanager
+    def connect(self) -> Iterator[Connection]:
+        """Lend a connection. After an error in a transaction it is closed, which rolls that back."""
+        with self._engine.connect() as connection:
+            try:
+                yield connection
+                if statement_buffer.is_in_transaction(connection):  # A stream has begun it.
+                    statement_buffer.commit(connection)
+            finally:
+                if statement_buffer.is_in_transaction(connection):
+                    connection.invalidate()
+
     def begin_write(self, connection: Connection) -> None:
-        """Wait until no other process writes, as in SQLite. So none deadlocks or races, and ids commit in order."""
-        connection.execute(_LOCK_FOR_WRITING)
+        """Have all statements wait for other writers, as in SQLite. So none deadlocks, and ids commit in order."""
+        statement_buffer.begin(connection, _LOCK_FOR_WRITING, may_idle=False)
 
     def close(self) -> None:
-        self.for_reading.dispose()
-        self.for_writing.dispose()
+        self._engine.dispose()
         _POOL_LOGGER.removeFilter(self._should_log)
+
+    def _on_checkin(self, _driver_connection: Any, record: Any) -> None:
+        record.info["idle_since"] = time.monotonic()
+
+    def _on_checkout(self, driver_connection: Any, record: Any, _proxy: object) -> None:
+        """Have the pool replace a connection that the server or a firewall has closed while it was idle."""
+        idle_since = record.info.get("idle_since")
+        if idle_since and time.monotonic() - idle_since > _MAX_UNTESTED_IDLE_SECONDS:
+            try:
+                fetch_value(driver_connection, "SELECT 1")
+            except self._server.driver_error as error:
+                raise DisconnectionError from error
 
     def _should_log(self, record: logging.LogRecord) -> bool:
         """Return False for the error that SQLAlchemy logs when an outage stops it closing a cursor or a connection.

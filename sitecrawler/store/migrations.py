@@ -15,7 +15,7 @@ from sqlalchemy.schema import CreateColumn
 
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.exceptions import StorageError
-from sitecrawler.store import format4, format4_pages, format4_records
+from sitecrawler.store import format4, format4_pages, format4_records, statement_buffer
 from sitecrawler.store.format_check import FORMAT, MIGRATING, get_folder_server
 from sitecrawler.store.migration_progress import Step, run_with_progress
 from sitecrawler.store.schema import metadata, store_info
@@ -40,21 +40,24 @@ def migrate(connection: Connection, folder: DataFolder) -> str:
     with _outlast_killed_migration(connection, folder):
         if identity := get_identity_if_current(connection):
             return identity
-        _begin(connection, folder)
-        if identity := connection.scalar(select(store_info.c.identity)):
+        tables = _begin(connection, folder)
+        if tables and (identity := connection.scalar(select(store_info.c.identity))):
             connection.execute(update(store_info).values(format=MIGRATING + FORMAT))
             title = f"Upgrading {folder.store_location} to format {FORMAT}. Older releases will no longer open it."
             run_with_progress(connection, title, _STEPS)
         else:
-            # A first run of the last release may have been killed, and have left some of its tables.
-            for step in _STEPS:
-                step.run(connection)
+            if tables:  # A first run was killed, perhaps one of the last release.
+                for step in _STEPS:
+                    step.run(connection)
+            else:
+                others = [table for table in metadata.tables.values() if table is not store_info]
+                metadata.create_all(connection, others, checkfirst=False)
             # Only a new store marks the folder, because a read-only command may migrate an old store from any folder.
             identity = secrets.token_hex(16)
             folder.write_marker(identity)
         connection.execute(delete(store_info))
         connection.execute(insert(store_info).values(identity=identity, format=FORMAT))
-        connection.commit()
+        statement_buffer.commit(connection)
     return identity
 
 
@@ -75,24 +78,27 @@ def _outlast_killed_migration(connection: Connection, folder: DataFolder) -> Ite
     connection.exec_driver_sql(server.unlock_sql, lock_id)
 
 
-def _begin(connection: Connection, folder: DataFolder) -> None:
-    """Begin the transaction, and create the table that marks the database as ours.
+def _begin(connection: Connection, folder: DataFolder) -> set[str]:
+    """Begin the transaction, create the table that marks the database as ours, and return our tables that existed.
 
     That table is created first and filled last, so that a half-created store is not mistaken for another program's.
     Raise StorageError if another program's tables have our names.
     """
     if folder.database_url:
-        existing = set(inspect(connection).get_table_names()) & metadata.tables.keys()
-        if existing and store_info.name not in existing:
-            raise StorageError(
-                f"The database {folder.store_location} has tables of another program: {', '.join(sorted(existing))}. "
-                "Give sitecrawler a database of its own."
-            )
+        statement_buffer.begin(connection, may_idle=True)
     else:
         connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         connection.exec_driver_sql(f"PRAGMA user_version = {FORMAT}")
-    store_info.create(connection, checkfirst=True)
+    existing = set(inspect(connection).get_table_names()) & metadata.tables.keys()
+    if store_info.name not in existing:
+        if existing and folder.database_url:
+            raise StorageError(
+                f"The database {folder.store_location} has tables of another program: {', '.join(sorted(existing))}. "
+                "Give sitecrawler a database of its own."
+            )
+        store_info.create(connection)
+    return existing
 
 
 def _create_tables(connection: Connection) -> None:

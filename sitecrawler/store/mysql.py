@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 import pymysql
-from pymysql.constants import CR, ER
+from pymysql.constants import CLIENT, CR, ER
 
 from sitecrawler.config.services import database_url_error
 from sitecrawler.exceptions import ConfigError
@@ -58,6 +58,16 @@ class MySQL(DatabaseServer):
     try_lock_sql = "SELECT GET_LOCK(CONCAT('sitecrawler ', %s), 0)"
     unlock_sql = "SELECT RELEASE_LOCK(CONCAT('sitecrawler ', %s))"
     table_exists_sql = "SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = %s"
+    commit_statements = ("COMMIT", f"SET autocommit = 1, wait_timeout = {_WEEK}")
+
+    def get_begin_statements(self, *, may_idle: bool) -> list[str]:
+        # Unlike BEGIN, this starts a new transaction after each schema change, which commits the last.
+        begin = f"SET autocommit = 0, wait_timeout = {_WEEK if may_idle else IDLE_TIMEOUT_SECONDS}"
+        return ["SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", begin]
+
+    def get_max_script_length(self, connection: Any) -> int:
+        # A character has up to 4 bytes.
+        return int(min(super().get_max_script_length(connection), connection.max_statement_bytes // 4 - 1))
 
     def _connect(self, *, may_idle: bool, autocommit: bool) -> Any:
         address = self.address
@@ -70,6 +80,7 @@ class MySQL(DatabaseServer):
                 database=address.name,
                 charset="utf8mb4",
                 autocommit=autocommit,
+                client_flag=CLIENT.MULTI_STATEMENTS,
                 connect_timeout=CONNECT_SECONDS,
                 read_timeout=CONNECT_SECONDS,
                 write_timeout=IDLE_TIMEOUT_SECONDS,

@@ -9,6 +9,7 @@ from sitecrawler.items import ImageUse, ListPosition, Page, PageImages, utc_time
 from sitecrawler.store import duplicate_buckets, fact_types, list_positions
 from sitecrawler.store.bulk import batched, stream_rows, upsert
 from sitecrawler.store.schema import list_rows, make_key, matches_site, outbox, page_images, pages, sources, versions
+from sitecrawler.store.statement_buffer import count_changed_rows
 
 _ROWS_WITH_LISTS = list_rows.join(sources, list_rows.c.list_id == sources.c.id)
 _SELECT_NAMES = select(func.aggregate_strings(sources.c.name, "\n")).select_from(_ROWS_WITH_LISTS)
@@ -196,5 +197,5 @@ def remove_pages(connection: Connection, keys: Iterable[str]) -> int:
         connection.execute(delete(page_images).where(page_images.c.page_key.in_(batch)))
         connection.execute(delete(versions).where(versions.c.key.in_(batch)))
         duplicate_buckets.remove_from_buckets(connection, batch)
-        removed += connection.execute(delete(pages).where(is_in_batch)).rowcount
+        removed += count_changed_rows(connection, delete(pages).where(is_in_batch))
     return removed

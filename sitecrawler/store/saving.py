@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 
@@ -41,16 +41,17 @@ class SavedPages:
     changes: dict[str, Change] = field(default_factory=dict)
 
 
-def save_pages(connection: Connection, batch: Sequence[Page], hints: Hints = NO_HINTS) -> SavedPages:
+def save_pages(connection: Connection, batch: Sequence[Page], hints: Mapping[str, Hints] | None = None) -> SavedPages:
     """Merge each page with the one stored under its URL, and write and queue for the index those that differ.
 
     Write transactions are serialized, so no other crawl or list can store the same URL between the read and the write.
+    `hints` are keyed by URL.
     """
     stored = pages.find_all(connection, [page.url for page in batch])
     saved, to_write, unchanged = SavedPages(), dict[str, Page](), dict[str, Page]()
     for page in batch:
         old = stored.get(page.url)
-        merged, change, is_updated = _merge(page, old, hints)
+        merged, change, is_updated = _merge(page, old, hints.get(page.url, NO_HINTS) if hints else NO_HINTS)
         stored[page.url] = merged
         if old is None:
             saved.counts[PageChange.NEW] += 1

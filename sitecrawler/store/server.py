@@ -12,6 +12,7 @@ from sitecrawler.exceptions import ConfigError, OutageError, StorageError, descr
 CONNECT_SECONDS = 10
 # A process that is frozen or cut off blocks the other writers for no longer than this.
 IDLE_TIMEOUT_SECONDS = 60
+_MAX_SCRIPT_LENGTH = 4_000_000
 
 
 class DatabaseServer(ABC):
@@ -23,6 +24,8 @@ class DatabaseServer(ABC):
     try_lock_sql: ClassVar[str]
     unlock_sql: ClassVar[str]
     table_exists_sql: ClassVar[str]
+    commit_statements: ClassVar[tuple[str, ...]]
+    engine_options: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, address: DatabaseUrl) -> None:
         self.address = address
@@ -57,6 +60,18 @@ class DatabaseServer(ABC):
     def is_outage(self, error: BaseException | None) -> bool:
         """Return True if `error` is a transient error of the driver, such as a lost connection."""
         return isinstance(error, self.driver_error) and self._is_transient(error)
+
+    def get_max_script_length(self, connection: Any) -> int:
+        """Return how many characters of statements to send at once on a driver connection."""
+        return _MAX_SCRIPT_LENGTH
+
+    def get_stream_statements(self, cursor: Any, query: str, size: int) -> list[str]:
+        """Return the SQL with which a server-side cursor starts to read a query's rows, `size` at a time."""
+        return [query]
+
+    @abstractmethod
+    def get_begin_statements(self, *, may_idle: bool) -> list[str]:
+        """Return the SQL that begins a READ COMMITTED transaction on a connection in autocommit mode."""
 
     @abstractmethod
     def _connect(self, *, may_idle: bool, autocommit: bool) -> Any: ...

@@ -8,7 +8,7 @@ import threading
 import psutil
 import pytest
 
-from sitecrawler.crawl.batch import BATCH_SIZE
+from sitecrawler.store.database import BATCH_SIZE
 from tests.support.site import Reply, linking, redirect
 from tests.support.user import wait_until
 

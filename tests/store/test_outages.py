@@ -29,12 +29,13 @@ def test_a_crawl_survives_a_disconnection_while_a_cursor_closes(postgresql, site
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
-@pytest.mark.parametrize("trigger", [b"heron", b"ROLLBACK"])
+@pytest.mark.parametrize("trigger", [b"heron", b"COMMIT"])
 def test_a_disconnection_in_or_after_a_streamed_result_logs_no_error(database_server, relay, tmp_path, caplog, trigger):
     with Database.open_or_create(DataFolder(tmp_path, relay.url(database_server.new_database()))) as database:
         database.write(pages.save, [page(f"http://h.test/{n:02}", text="heron" if n == 40 else "") for n in range(50)])
         relay.disconnect_on = trigger
         assert database.read(lambda connection: len(list(pages.stream(connection)))) == 50
+        assert relay.disconnect_on is None
         gc.collect()
         assert database.read(pages.count) == 50
     assert [record.getMessage() for record in caplog.records if record.levelno >= logging.ERROR] == []

@@ -10,6 +10,7 @@ import socket
 import subprocess
 import tempfile
 import threading
+import time
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -150,9 +151,14 @@ class MariaDB(DatabaseServer):
 
 
 class DatabaseRelay:
-    """Relays TCP to a server, and disconnects once when the bytes in `disconnect_on` pass in either direction."""
+    """Relays TCP to a server, and counts the round trips, each of which it makes `delay` seconds longer.
 
-    def __init__(self, server):
+    It disconnects once when the bytes in `disconnect_on` pass in either direction.
+    """
+
+    def __init__(self, server, delay=0):
+        self.round_trips = 0
+        self._delay = delay
         self._port = server.port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.disconnect_on = None
@@ -174,6 +180,8 @@ class DatabaseRelay:
         with suppress(OSError), client, socket.create_connection(("127.0.0.1", self._port)) as server:
             for peer in (client, server):
                 peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            time.sleep(self._delay)  # This is TCP's handshake.
+            is_awaited = True
             while True:
                 source = select.select([client, server], [], [])[0][0]
                 data, target = source.recv(65536), server if source is client else client
@@ -183,6 +191,10 @@ class DatabaseRelay:
                     return
                 if not data:
                     return
+                if source is server and is_awaited:
+                    self.round_trips += 1
+                    time.sleep(self._delay)
+                is_awaited = source is client
                 target.sendall(data)
 
 

@@ -37,6 +37,7 @@ from sitecrawler.store.schema import (
     versions,
 )
 from sitecrawler.store.sources import remove as remove_source
+from sitecrawler.store.statement_buffer import count_changed_rows
 
 
 def remove_records(
@@ -216,7 +217,7 @@ class _RecordRemover:
 
     def _delete(self, table: Table, condition: ColumnElement[bool], kind: str | None = None) -> int:
         """Delete the matching rows and return their number, which is also counted under the noun `kind` if given."""
-        count = self._connection.execute(delete(table).where(condition)).rowcount
+        count = count_changed_rows(self._connection, delete(table).where(condition))
         self.has_found_any |= bool(count)
         if kind:
             self.counts[kind] += count
