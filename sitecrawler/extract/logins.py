@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitecrawler.extract.keywords import LOGIN_PAGE_LINK, LOGIN_PROMPTS, LOGIN_TITLE, LOGIN_URL
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.links import find_script_targets
 from sitecrawler.extract.page import HtmlSource, parse_page
 from sitecrawler.extract.soft_errors import is_message_sized
@@ -19,32 +20,32 @@ _URL_PART = (
     r"(?:^|[/?&=!.])(?:(?:do|to|wp|users?|member|account|admin|sso|cas|ajax|sys|j_spring_security)[-_]?)?"
     r"(?:{})(?:page|form|action|servlet|_user)?(?:$|[/?&=;!.])"
 )
-_LOGIN_URL = re.compile(_URL_PART.format(r"log[-_]?[io]n|sign[-_]?in|denglu|oauth2?/authorize"), re.IGNORECASE)
-_LOGIN_HOST = re.compile(r"(?:login|signin|sso|cas|passport)\.")
-_LOGOUT_URL = re.compile(
+_LOGIN_URL = lazy_regex(_URL_PART.format(r"log[-_]?[io]n|sign[-_]?in|denglu|oauth2?/authorize"), re.IGNORECASE)
+_LOGIN_HOST = lazy_regex(r"(?:login|signin|sso|cas|passport)\.")
+_LOGOUT_URL = lazy_regex(
     _URL_PART.format(r"(?:log|login|sign)[-_]?(?:out|off)\d?|tuichu|zhuxiao|end[-_]?session")
     + r"|(?:^|/)(?:exit|quit)\.(?:php|aspx?|ashx|jsp|do|action)\b|[?&](?:a|act|action|do|op)=(?:exit|quit)\b",
     re.IGNORECASE,
 )
-_LOGOUT_LABEL = re.compile(
+_LOGOUT_LABEL = lazy_regex(
     r"\W*(?:(?:安全|用户|我要)?(?:退 ?出|[注註] ?[销銷]|登 ?出)"
     r"(?:登[录陆錄入]|系[统統]|[账帐帳][号户號]|用户|管理|后台)?"
     r"|(?:log|sign)[ -]?(?:me )?(?:out|off)(?: now)?)(?:\s*[(（\[].*)?\W*",
     re.IGNORECASE,
 )
 # Manuals have pages named exit() and EXIT, so this matches one spelling only, and only counts outside a page's content.
-_EXIT_LABEL = re.compile(r"[\s\[(|]*(?:Exit|Quit)[\s\])|]*")
+_EXIT_LABEL = lazy_regex(r"[\s\[(|]*(?:Exit|Quit)[\s\])|]*")
 _CONTENT_TAGS = ("main", "article")
-_LOGOUT_WORD = re.compile(
+_LOGOUT_WORD = lazy_regex(
     r"[退登](?:\s|&nbsp;)*出|[注註](?:\s|&nbsp;)*[销銷]|&#x?(?:36864|9000|27880|6ce8);|(?:log|sign).{0,6}o(?:ut|ff)"
     r"|(?-i:Exit|Quit)\b",
     re.IGNORECASE,
 )
-_PASSWORD_INPUT = re.compile(r"""<input\b[^<>]{0,1000}?\btype\s*=\s*["']?password""", re.IGNORECASE)
-_PROMPT = re.compile(LOGIN_PROMPTS, re.IGNORECASE)
-_PROMPT_ALERT = re.compile(rf"""\balert\(\s*["'][^"']{{0,40}}(?:{LOGIN_PROMPTS})""", re.IGNORECASE)
+_PASSWORD_INPUT = lazy_regex(r"""<input\b[^<>]{0,1000}?\btype\s*=\s*["']?password""", re.IGNORECASE)
+_PROMPT = lazy_regex(LOGIN_PROMPTS, re.IGNORECASE)
+_PROMPT_ALERT = lazy_regex(rf"""\balert\(\s*["'][^"']{{0,40}}(?:{LOGIN_PROMPTS})""", re.IGNORECASE)
 _MAX_ALERT_PAGE_LENGTH = 1000
-_REDIRECT_CODE = re.compile(r"refresh|location|window\.navigate", re.IGNORECASE)
+_REDIRECT_CODE = lazy_regex(r"refresh|location|window\.navigate", re.IGNORECASE)
 _MAX_REDIRECT_PAGE_LENGTH = 20_000
 # A login box that is on every page lies in one of these.
 _TEMPLATE = "header, nav, aside, footer, dialog, " + ", ".join(
