@@ -19,6 +19,7 @@ _LANGUAGE_NAME = lazy_regex(
 _TOKEN = lazy_regex(r"[0-9A-Za-z]{16}")
 _LANGUAGE_PARAMETER = lazy_regex(rf"[?&](?:{_SETTING}|hl)=([^&]+)", re.IGNORECASE)
 _LANGUAGE_AT_END = lazy_regex(rf"(?:^|[/=]){_LANGUAGE}(?:$|/?[?&]|/$|\.\w+$)", re.IGNORECASE)
+_HOME_PAGE = lazy_regex(r"(?:(?:index|default)\.\w+)?", re.IGNORECASE)
 _SWITCH = lazy_regex(
     rf"(?:^|[/=])(?:(?:set|switch|change|select)[-_/]?{_SETTING}|{_SETTING}[-_/]?(?:set|switch|change))(?:$|[/.?&])"
     rf"|^{_SETTING}(?:\.\w+)?(?:/|\?\w+=){_LANGUAGE}/?(?:$|[?&])",
@@ -43,6 +44,14 @@ def is_language_cookie(name: str, value: str, url: str, *, is_redirect: bool) ->
 def is_language_switch(url: str) -> bool:
     """Return whether the job of a URL is to change the language, as with `/setlang.php?to=2` or `/lang/en`."""
     return bool(_SWITCH.search(strip_origin(url)))
+
+
+def is_language_menu_link(url: str, referrer: str | None) -> bool:
+    """Return whether a link only asks for its own page or the home page in a language, as `?lang=en` does."""
+    if not _LANGUAGE_PARAMETER.search(url):
+        return False
+    page, linking_page = (_LANGUAGE_PARAMETER.sub("", each).replace("?", "&") for each in (url, referrer or ""))
+    return page == linking_page or _HOME_PAGE.fullmatch(strip_origin(page)) is not None
 
 
 def names_language(url: str) -> bool:

@@ -15,7 +15,7 @@ from sitecrawler import compat
 from sitecrawler.component import Component
 from sitecrawler.config.site_login import SiteLogin
 from sitecrawler.crawl.task import CrawlTask
-from sitecrawler.extract.languages import is_language_cookie, is_language_switch, names_language
+from sitecrawler.extract.languages import is_language_cookie, is_language_menu_link, is_language_switch, names_language
 from sitecrawler.extract.urls import REDIRECT_STATUSES, get_site
 from sitecrawler.http import LEASE, copy_for_resend, get_lease
 from sitecrawler.middlewares.cookie_jar import CookieJar, parse_set_cookie, set_cookie_header
@@ -45,6 +45,7 @@ class CookiesMiddleware(cookies.CookiesMiddleware):
     _withheld: "_WithheldCookies"
     # Holds the first start URL of each site, and nothing if the run is no crawl.
     _first_start_urls: set[str]
+    _is_logged_in: bool
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -57,6 +58,7 @@ class CookiesMiddleware(cookies.CookiesMiddleware):
             middleware._jars[None].add_given_cookies(url, login.headers.get("Cookie", ""), login.cookie_file)
         start_urls = job.config.start if job else ()
         middleware._first_start_urls = set({get_site(url): url for url in reversed(start_urls)}.values())
+        middleware._is_logged_in = login.has_credentials
         middleware._withheld = _WithheldCookies()
         return middleware
 
@@ -99,10 +101,12 @@ class CookiesMiddleware(cookies.CookiesMiddleware):
 
     def _store_cookies(self, request: Request, response: Response, task: CrawlTask, *, is_redirect: bool) -> None:
         """Put a response's cookies in the crawl's jar, but withhold those that would change its language."""
-        shared = []
+        shared, is_switch = [], self._is_anonymous_switch(request)
         for header in response.headers.getlist("Set-Cookie"):
             cookie = None if self._chooses_language(task) else parse_set_cookie(header, request)
-            if cookie and is_language_cookie(cookie.name, cookie.value or "", request.url, is_redirect=is_redirect):
+            if cookie and (
+                is_switch or is_language_cookie(cookie.name, cookie.value or "", request.url, is_redirect=is_redirect)
+            ):
                 self._withheld.add(cookie, request, task if is_redirect else None)
             else:
                 shared.append(header)
@@ -131,12 +135,18 @@ class CookiesMiddleware(cookies.CookiesMiddleware):
     def _is_anonymous_switch(self, request: Request) -> bool:
         """Return True for a language switch that is sent only its own cookies, as it might change the session.
 
-        One that refuses such a visitor, or keeps sending it through a cookie check, gets the session after all.
+        One that refuses such a visitor, or keeps sending it through a cookie check, gets the session after all. So
+        does a page with `?lang=en` in a crawl that is logged in, since it would show only a login form.
         """
-        if _NEEDS_SESSION in request.meta or LEASE not in request.meta or not is_language_switch(request.url):
+        if _NEEDS_SESSION in request.meta or LEASE not in request.meta:
             return False
         task = _get_task(request)
-        return task.url not in task.via[1:] and not self._chooses_language(task)
+        is_menu_link = not self._is_logged_in and is_language_menu_link(request.url, task.referrer)
+        return (
+            (is_menu_link or is_language_switch(request.url))
+            and task.url not in task.via[1:]
+            and not self._chooses_language(task)
+        )
 
 
 class _WithheldCookies:

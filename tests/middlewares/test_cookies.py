@@ -112,6 +112,22 @@ def test_a_switch_cannot_change_the_language_in_the_session_unless_it_refuses_st
     assert get_languages(user, *CHAIN, "/lang/fr") == [*["zh"] * 3, "Bonjour"]
 
 
+def test_a_language_parameter_cannot_change_the_language_in_the_session(site, user):
+    languages = {}
+
+    def answer(seen):
+        session = get_cookies(seen).get("session") or uuid.uuid4().hex
+        language = languages[session] = seen.values().get("lang") or languages.get(session, "zh")
+        path = seen.path.partition("?")[0]
+        following = {"/": "/1", "/1": "/2", "/2": "/3"}.get(path, "/")
+        links = linking("/index.php?lang=en", f"{path}?lang=en", following)
+        return Reply(f"<p>{language} text of {path}</p>{links}", headers={"Set-Cookie": f"session={session}; Path=/"})
+
+    site.otherwise = answer
+    user.crawl(site.url(), "--no-sitemap", "-s", "CONCURRENT_REQUESTS=1")
+    assert get_languages(user, *CHAIN, "/1?lang=en") == ["zh", "zh", "zh", "en"]
+
+
 @pytest.mark.parametrize("through", ["itself", "another page"])
 def test_a_switch_behind_a_cookie_check_is_no_loop(site, user, through):
     def answer(seen):
