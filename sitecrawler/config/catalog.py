@@ -19,7 +19,8 @@ from sitecrawler.config.folder import DataFolder, translate_file_errors
 from sitecrawler.config.list_values import has_pagination_placeholder
 from sitecrawler.config.list_xml import read_xml_lists
 from sitecrawler.config.list_yaml import read_yaml_lists
-from sitecrawler.config.lists import ListConfig, SkippedList
+from sitecrawler.config.lists import ListConfig
+from sitecrawler.config.loading import BrokenConfig, BrokenConfigError, SkippedList
 from sitecrawler.config.reader import find_config, is_xml
 from sitecrawler.config.secrets import Secrets, find_url_secrets
 from sitecrawler.config.services import build_basic_auth
@@ -32,25 +33,6 @@ from sitecrawler.extract.urls import parse_typed_url
 _CONFIG_SUFFIXES = (".yaml", ".yml", ".xml")
 _SPIDER_ARGUMENTS = ("accept_changes", "config", "cookies", "full", "insecure", "start")
 _MAX_STEM_LENGTH = 60
-
-
-@dataclass(frozen=True, slots=True)
-class BrokenConfig:
-    """Holds a config that cannot be used, and the error message that says why."""
-
-    path: Path
-    message: str
-    # These are set if only one list is at fault, and not the whole file.
-    name: str | None = None
-    site: str = ""
-
-
-class BrokenConfigError(ConfigError):
-    """Raised when a command has no list left to collect, or names a config that cannot be used."""
-
-    def __init__(self, broken: list[BrokenConfig]) -> None:
-        super().__init__("\n".join(config.message for config in broken))
-        self.broken = broken
 
 
 class DuplicateListError(ConfigError):

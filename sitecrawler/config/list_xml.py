@@ -15,16 +15,8 @@ from urllib.parse import unquote_plus, urljoin
 from sitecrawler.config.dotnet import translate
 from sitecrawler.config.fields import parse_type
 from sitecrawler.config.list_values import has_pagination_placeholder, parse_url, suggest_placeholder
-from sitecrawler.config.lists import (
-    ConfigSource,
-    Detail,
-    ListConfig,
-    Login,
-    Paging,
-    SkippedList,
-    XmlTaskOptions,
-    get_field_names,
-)
+from sitecrawler.config.lists import Detail, ListConfig, Login, Paging, XmlTaskOptions, get_field_names
+from sitecrawler.config.loading import ConfigSource, SkippedList
 from sitecrawler.config.reader import XmlElement, read_xml
 from sitecrawler.config.values import end_sentence, parse_encoding, reject_curly_quotes, suggest_name
 from sitecrawler.config.variables import VariableExpander

@@ -14,7 +14,8 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from sitecrawler.config.list_values import HeadersValue
-from sitecrawler.config.lists import ConfigSource, Detail, ListConfig, Login, Paging, Session, SkippedList
+from sitecrawler.config.lists import Detail, ListConfig, Login, Paging, Session
+from sitecrawler.config.loading import ConfigSource, SkippedList
 from sitecrawler.config.reader import LocatedDict, LocatedText
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.config.values import (

@@ -8,9 +8,7 @@ import dataclasses
 import hashlib
 import json
 import re
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -43,6 +41,7 @@ from sitecrawler.config.list_values import (
     UrlValue,
     parse_url,
 )
+from sitecrawler.config.loading import ConfigSource
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.config.values import parse_image_choice
 from sitecrawler.extract.facts.model import FactType
@@ -75,30 +74,6 @@ class XmlTaskOptions:
     save_raw_pages: bool = False
     # True if each row's page is stored and indexed.
     save_text: bool = True
-
-
-@dataclass(frozen=True)
-class ConfigSource:
-    """Holds the path of the file that a list was read from, and the secret values, such as tokens, that it uses."""
-
-    path: str = ""
-    secrets: Secrets = field(default_factory=Secrets, repr=False)
-    # Maps each secret value to the text that replaces it in the config hash.
-    unhashed: dict[str, str] = field(default_factory=dict, repr=False)
-    # The list's name as the user wrote it. This is empty unless that name holds a secret.
-    unmasked_name: str = field(default="", repr=False)
-
-    @cached_property
-    def file(self) -> Path:
-        """The absolute form of `path`."""
-        return Path(self.path).resolve()
-
-
-@dataclass(frozen=True, slots=True)
-class SkippedList:
-    """Names a list that its config turns off, so that the summary can mention it."""
-
-    name: str
 
 
 class _Model(BaseModel):

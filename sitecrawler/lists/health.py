@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from sitecrawler.config.catalog import BrokenConfig
+from sitecrawler.config.loading import BrokenConfig
 from sitecrawler.extract.urls import get_site
 from sitecrawler.formatting import pluralize
 from sitecrawler.lists.checkpoint import save_state

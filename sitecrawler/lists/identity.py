@@ -13,8 +13,9 @@ from pathlib import Path
 
 from sqlalchemy import Connection, insert, select, update
 
-from sitecrawler.config.catalog import BrokenConfig, ListCatalog, read_list_names
+from sitecrawler.config.catalog import ListCatalog, read_list_names
 from sitecrawler.config.lists import ListConfig
+from sitecrawler.config.loading import BrokenConfig
 from sitecrawler.exceptions import ListError, PageError
 from sitecrawler.extract.urls import strip_origin
 from sitecrawler.items import Row, RowHistory

@@ -8,15 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from sitecrawler.alerts.subscriptions import get_webhook_key, subscribe
-from sitecrawler.config.catalog import (
-    BrokenConfig,
-    BrokenConfigError,
-    ListCatalog,
-    read_arguments,
-    save_inferred_config,
-)
+from sitecrawler.config.catalog import ListCatalog, read_arguments, save_inferred_config
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.config.lists import ListConfig
+from sitecrawler.config.loading import BrokenConfig, BrokenConfigError
 from sitecrawler.credentials import has_login_header
 from sitecrawler.exceptions import ConfigError, ListError, SitecrawlerError, StorageError
 from sitecrawler.extract.urls import get_site, strip_origin

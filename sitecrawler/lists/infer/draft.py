@@ -8,7 +8,8 @@ from urllib.parse import unquote
 
 import yaml
 
-from sitecrawler.config.lists import ConfigSource, ListConfig, Paging
+from sitecrawler.config.lists import ListConfig, Paging
+from sitecrawler.config.loading import ConfigSource
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.extract.urls import get_site, strip_origin
 
