@@ -26,8 +26,9 @@ from sitecrawler.exceptions import HELD_BACK_PREFIX, ConfigError, SitecrawlerErr
 from sitecrawler.extract.urls import get_site
 from sitecrawler.formatting import pluralize
 from sitecrawler.items import Failure, Page
+from sitecrawler.runs.crawl_stats import CrawlStats
 from sitecrawler.runs.job import Job
-from sitecrawler.runs.report import CrawlReport, CrawlStats
+from sitecrawler.runs.report import CrawlReport
 from sitecrawler.runs.summary import summarize_crawl
 from sitecrawler.search.near_duplicates import marking
 from sitecrawler.stats import Counts

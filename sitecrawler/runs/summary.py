@@ -11,7 +11,8 @@ from sitecrawler.crawl.url_patterns import TrapKind
 from sitecrawler.extract.images import ALL_IMAGES, NO_IMAGES
 from sitecrawler.formatting import format_duration, format_labelled, format_table, pluralize, truncate
 from sitecrawler.items import Failure, PageChange
-from sitecrawler.runs.report import CollectReport, CrawlReport, CrawlStats, PageWarning, RunReport, SpiderReport
+from sitecrawler.runs.crawl_stats import CrawlStats, PageWarning
+from sitecrawler.runs.report import CollectReport, CrawlReport, RunReport, SpiderReport
 from sitecrawler.stats import ImageStats, PageStats
 from sitecrawler.store.runs import RunEnding
 

@@ -30,7 +30,7 @@ from sitecrawler.items import Outlinks
 from sitecrawler.middlewares.replay import REPLAYED
 from sitecrawler.middlewares.sessions import SessionMiddleware
 from sitecrawler.runs.crawl_job import CrawlJob
-from sitecrawler.runs.report import PageWarning
+from sitecrawler.runs.crawl_stats import PageWarning
 from sitecrawler.store import pages
 
 # On its way to the sandbox a page exists in four copies, so large ones are sent one at a time.
