@@ -3,9 +3,9 @@
 from sitecrawler.commands.dry_run import dry_run
 from sitecrawler.commands.options import create_parser, load_settings
 from sitecrawler.commands.preview import describe_preview
-from sitecrawler.config.catalog import find_authorizations, normalize_list_url
 from sitecrawler.config.chromium import has_chromium
 from sitecrawler.config.environment import validate_settings
+from sitecrawler.config.list_urls import find_authorizations, normalize_list_url
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.exceptions import ListError, SitecrawlerError
 from sitecrawler.formatting import format_labelled, print_message

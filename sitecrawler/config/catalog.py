@@ -1,10 +1,5 @@
-"""Finds and loads the list configs that a command names by file, by folder or by URL.
+"""Finds and loads the list configs that a command names by file, by folder or by URL."""
 
-A list that is named by its URL has its config inferred on the first run, and saved in the data folder for later runs.
-"""
-
-import hashlib
-import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,24 +10,27 @@ from pydantic import TypeAdapter, ValidationError
 
 from sitecrawler.config.chromium import has_chromium
 from sitecrawler.config.cookie_file import CookieFile, read_cookie_file
-from sitecrawler.config.folder import DataFolder, translate_file_errors
-from sitecrawler.config.list_values import has_pagination_placeholder
+from sitecrawler.config.folder import DataFolder
+from sitecrawler.config.list_urls import (
+    build_authorization,
+    find_authorizations,
+    find_inferred_config,
+    is_list_url,
+    normalize_list_url,
+)
 from sitecrawler.config.list_xml import read_xml_lists
 from sitecrawler.config.list_yaml import read_yaml_lists
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.config.loading import BrokenConfig, BrokenConfigError, SkippedList
 from sitecrawler.config.reader import find_config, is_xml
 from sitecrawler.config.secrets import Secrets, find_url_secrets
-from sitecrawler.config.services import build_basic_auth
 from sitecrawler.config.site import is_site_config
 from sitecrawler.config.site_login import find_user_info
 from sitecrawler.config.values import suggest_name
 from sitecrawler.exceptions import ConfigError
-from sitecrawler.extract.urls import parse_typed_url
 
 _CONFIG_SUFFIXES = (".yaml", ".yml", ".xml")
 _SPIDER_ARGUMENTS = ("accept_changes", "config", "cookies", "full", "insecure", "start")
-_MAX_STEM_LENGTH = 60
 
 
 class DuplicateListError(ConfigError):
@@ -113,8 +111,8 @@ def read_arguments(arguments: Mapping[str, object], folder: DataFolder) -> tuple
     for name in arguments.keys() - _SPIDER_ARGUMENTS:
         raise ConfigError(f'Unknown argument "{name}". {suggest_name(name, _SPIDER_ARGUMENTS, "arguments")}')
     configs = _to_list(arguments.get("config"))
-    files = [name for name in configs if not _is_url(name)]
-    urls = [name for name in configs if _is_url(name)] + " ".join(_to_list(arguments.get("start"))).split()
+    files = [name for name in configs if not is_list_url(name)]
+    urls = [name for name in configs if is_list_url(name)] + " ".join(_to_list(arguments.get("start"))).split()
     if not files and not urls:
         raise ConfigError(
             'Missing "config", a list config or a folder of them, or "start", the URL of a list. For example:\n'
@@ -124,7 +122,7 @@ def read_arguments(arguments: Mapping[str, object], folder: DataFolder) -> tuple
         )
     is_full = get_bool_argument(arguments, "full")
     secrets = find_url_secrets(map(normalize_list_url, urls))
-    paths = {url: _find_inferred_config(folder, url, secrets[url]) for url in secrets}
+    paths = {url: find_inferred_config(folder, url, secrets[url]) for url in secrets}
     to_infer = {url: path for url, path in paths.items() if not path.exists()}
     catalog = read_catalog(
         files + [str(path) for url, path in paths.items() if url not in to_infer],
@@ -205,61 +203,12 @@ def read_list_names(path: Path) -> set[str] | None:
     return {config.name for config in catalog.lists} | {name for name, _ in catalog.skipped}
 
 
-def normalize_list_url(typed: str) -> str:
-    """Return the canonical form of a list's URL, without any USER:PASSWORD.
-
-    A fragment such as #/news is kept, since in a single-page app it may be what identifies the list. Raises ConfigError
-    if the URL is not http(s), or has a placeholder such as {page}.
-    """
-    if not (url := parse_typed_url(typed.strip())):
-        raise ConfigError(f'Bad URL "{typed}": not an http or https address.')
-    if has_pagination_placeholder(typed):
-        raise ConfigError(f'Bad URL "{typed}": give the address of page 1, with no placeholder.')
-    route = re.search(r"#[/!]\S*", typed)
-    return url + route[0] if route else url
-
-
-def find_authorizations(typed_urls: Iterable[str]) -> dict[str, str]:
-    """Map the canonical form of each URL that has USER:PASSWORD to its Authorization header."""
-    logins = {normalize_list_url(url): find_user_info(url.strip()) for url in typed_urls}
-    return {url: _build_authorization(login) for url, login in logins.items() if login}
-
-
-def get_inferred_config_path(folder: DataFolder, url: str) -> Path:
-    """Return the path for the inferred config of `url`. Saved configs are found by it, so it must not change."""
-    stem = "-".join(re.findall(r"[A-Za-z0-9.]+", url.partition("://")[2]))[:_MAX_STEM_LENGTH].lstrip(".")
-    return folder.configs / f"{stem}-{hashlib.sha256(url.encode()).hexdigest()[:8]}.yaml"
-
-
-def save_inferred_config(path: Path, text: str) -> None:
-    """Write a config file atomically, or raise StorageError."""
-    with translate_file_errors(path):
-        path.parent.mkdir(exist_ok=True)
-        temp_path = path.with_name(f".{path.name}")
-        temp_path.write_text(text, "utf-8")
-        temp_path.replace(path)
-
-
-def _find_inferred_config(folder: DataFolder, url: str, secrets: Secrets) -> Path:
-    """Return the path that the inferred config of `url` has or will have.
-
-    If an earlier release saved that config with `secrets` in plain text, it is moved to this path, with placeholders in
-    their place.
-    """
-    path, unmasked_path = get_inferred_config_path(folder, secrets.mask(url)), get_inferred_config_path(folder, url)
-    if unmasked_path != path and unmasked_path.exists() and not path.exists():
-        with translate_file_errors(unmasked_path):
-            save_inferred_config(path, secrets.mask(unmasked_path.read_text("utf-8")))
-            unmasked_path.unlink()
-    return path
-
-
 def find_config_files(name: str) -> Iterator[tuple[Path, bool]]:
     """Yield (path, True) if `name` is a file, or (path, False) for each config file under it if it is a folder.
 
     Raises ConfigError if `name` is a URL, does not exist, or holds no config file.
     """
-    if _is_url(name):
+    if is_list_url(name):
         raise ConfigError(f"Expected a config, not a URL. To write one: sitecrawler infer {shlex.quote(name)}")
     try:
         root = find_config(name)
@@ -276,15 +225,11 @@ def find_config_files(name: str) -> Iterator[tuple[Path, bool]]:
     yield from ((path, False) for path in paths)
 
 
-def _build_authorization(user_info: str) -> str:
-    return build_basic_auth(user_info if ":" in user_info else f"{user_info}:")
-
-
 def _move_password_to_header(config: ListConfig) -> ListConfig:
     """Return the config with any USER:PASSWORD of its `start` as an Authorization header, unless it has its own."""
     if not (config.start and (user_info := find_user_info(config.start))):
         return config
-    headers = {"Authorization": _build_authorization(user_info)} | config.headers
+    headers = {"Authorization": build_authorization(user_info)} | config.headers
     return config.model_copy(update={"start": config.start.replace(f"{user_info}@", "", 1), "headers": headers})
 
 
@@ -311,7 +256,3 @@ def _to_list(value: object) -> list[str]:
     if isinstance(value, list | tuple):
         return [str(item) for item in value]
     return [str(value)] if value else []
-
-
-def _is_url(name: str) -> bool:
-    return name.lower().startswith(("http://", "https://"))

@@ -17,8 +17,8 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, func, select
 
-from sitecrawler.config.catalog import save_inferred_config
 from sitecrawler.config.folder import translate_file_errors
+from sitecrawler.config.list_urls import save_inferred_config
 from sitecrawler.config.lists import Paging
 from sitecrawler.exceptions import PageError
 from sitecrawler.items import Row, RowHistory

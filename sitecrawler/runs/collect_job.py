@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from sitecrawler.alerts.subscriptions import get_webhook_key, subscribe
-from sitecrawler.config.catalog import ListCatalog, read_arguments, save_inferred_config
+from sitecrawler.config.catalog import ListCatalog, read_arguments
 from sitecrawler.config.folder import DataFolder
+from sitecrawler.config.list_urls import save_inferred_config
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.config.loading import BrokenConfig, BrokenConfigError
 from sitecrawler.credentials import has_login_header

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from sitecrawler.config.catalog import ListCatalog, get_inferred_config_path, normalize_list_url, read_cookies_argument
+from sitecrawler.config.catalog import ListCatalog, read_cookies_argument
 from sitecrawler.config.chromium import explain_missing_browser
 from sitecrawler.config.folder import DataFolder
+from sitecrawler.config.list_urls import get_inferred_config_path, normalize_list_url
 from sitecrawler.config.loading import BrokenConfig
 from sitecrawler.config.secrets import find_url_secrets
 from sitecrawler.exceptions import ConfigError

@@ -11,8 +11,8 @@ from typing import Any
 import yaml
 from selectolax.lexbor import LexborHTMLParser
 
-from sitecrawler.config.catalog import normalize_list_url
 from sitecrawler.config.chromium import has_chromium
+from sitecrawler.config.list_urls import normalize_list_url
 from sitecrawler.config.lists import BUILT_IN_FIELDS, ListConfig
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.config.site import SiteConfig

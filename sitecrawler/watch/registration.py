@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from sitecrawler.config.browser import is_from_browser
 from sitecrawler.config.catalog import ListCatalog, find_config_files, read_arguments
+from sitecrawler.config.list_urls import is_list_url
 from sitecrawler.config.site import SiteConfig, is_site_config, load_site_config
 from sitecrawler.crawl.identity import identify_crawl
 from sitecrawler.exceptions import ConfigError
@@ -28,7 +29,7 @@ class Registration:
 
     def __init__(self, console: Console, names: Sequence[str]) -> None:
         self._console = console
-        self._urls = [name for name in names if name.lower().startswith(("http://", "https://"))]
+        self._urls = list(filter(is_list_url, names))
         self._names = [name for name in names if name not in self._urls]
         self._seen: set[Path] = set()
 

@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from sitecrawler.config.catalog import get_inferred_config_path
 from sitecrawler.config.folder import DataFolder
+from sitecrawler.config.list_urls import get_inferred_config_path
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.config.services import parse_webhook

@@ -12,9 +12,10 @@ from http.cookies import SimpleCookie
 from sqlalchemy import select
 
 from sitecrawler.alerts.subscriptions import subscribe
-from sitecrawler.config.catalog import normalize_list_url, read_catalog
+from sitecrawler.config.catalog import read_catalog
 from sitecrawler.config.environment import DuplicateLevel
 from sitecrawler.config.folder import DataFolder
+from sitecrawler.config.list_urls import normalize_list_url
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.images.gallery import Gallery
