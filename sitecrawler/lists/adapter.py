@@ -76,7 +76,7 @@ Argument = TypeVar("Argument")
 Result = TypeVar("Result")
 
 
-class RequestKind(Enum):
+class ListRequestKind(Enum):
     """Enumerates what a request is for, such as a login or a list page. It decides headers, encoding and size limit."""
 
     LOGIN = auto()
@@ -88,7 +88,7 @@ class RequestKind(Enum):
 
     @property
     def is_download(self) -> bool:
-        return self in (RequestKind.FILE, RequestKind.IMAGE)
+        return self in (ListRequestKind.FILE, ListRequestKind.IMAGE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +96,7 @@ class PreparedRequest:
     """Holds one request with the headers and download options that its list's config gives it."""
 
     request: HttpRequest
-    kind: RequestKind
+    kind: ListRequestKind
     headers: Mapping[str, str] = field(repr=False)
     cookie_jar: Hashable
     encoding: str | None

@@ -12,7 +12,14 @@ from sitecrawler.extract.file_types import ACCEPT_IMAGES
 from sitecrawler.extract.hosts import is_same_site
 from sitecrawler.extract.keywords import LOGIN_URL
 from sitecrawler.extract.urls import get_redirect_target, get_site, strip_origin
-from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, InterstitialKind, PreparedRequest, RequestKind
+from sitecrawler.lists.adapter import (
+    Adapter,
+    HttpRequest,
+    HttpResponse,
+    InterstitialKind,
+    ListRequestKind,
+    PreparedRequest,
+)
 from sitecrawler.lists.browsing import read_pages
 from sitecrawler.lists.guest_session import GuestSession
 from sitecrawler.lists.interstitials import may_be_interstitial, parse_interstitial
@@ -60,30 +67,30 @@ class HttpClient:
         """
         return get_site(url) in (self.detail_site, self.list_site) or self.is_on_own_site(url)
 
-    async def fetch(self, request: HttpRequest, kind: RequestKind) -> HttpResponse:
+    async def fetch(self, request: HttpRequest, kind: ListRequestKind) -> HttpResponse:
         """Fetch a request in the list's session, and add any warning about its text to the list's result.
 
         An HTTP error is returned as `response.error`. Raises PageError if there is no response, and ListError if the
         login fails or the site blocks the crawler.
         """
-        if kind is not RequestKind.IMAGE:
+        if kind is not ListRequestKind.IMAGE:
             self.result.requests += 1
         await self._guest_session.renew(self)
         response = await self.session.fetch(self, replace(request, url=self.url_masker.unmask(request.url)), kind)
         if response.may_be_garbled and not (response.error or response.is_file or kind.is_download):
             self.result.add_encoding_warning(request.url)
-        if kind is RequestKind.LIST and response.has_wrong_encoding and not response.error:
+        if kind is ListRequestKind.LIST and response.has_wrong_encoding and not response.error:
             self.list_has_wrong_encoding = True
         if response.render_warning:
             self.result.add_note(f"{request.url} may lack text, as {response.render_warning}", "render")
         return response
 
-    async def fetch_in_new_session(self, request: HttpRequest, kind: RequestKind) -> HttpResponse:
+    async def fetch_in_new_session(self, request: HttpRequest, kind: ListRequestKind) -> HttpResponse:
         """Fetch a request with an empty cookie jar, after a separate login if the config has one."""
         self.result.requests += 1
         return await ListSession(self.adapter, self.session.config).fetch(self, request, kind)
 
-    async def navigate(self, request: HttpRequest, kind: RequestKind, cookie_jar: Hashable) -> HttpResponse:
+    async def navigate(self, request: HttpRequest, kind: ListRequestKind, cookie_jar: Hashable) -> HttpResponse:
         """Fetch a request with the given cookie jar, following HTTP redirects and page refreshes as a browser would.
 
         The response is marked if it looks like a login page or an outage notice. This method never logs in. Raises
@@ -112,7 +119,7 @@ class HttpClient:
                 request = HttpRequest(page.redirect_url, referrer=url)
 
     async def _follow_redirects(
-        self, request: HttpRequest, kind: RequestKind, cookie_jar: Hashable, source_url: str | None
+        self, request: HttpRequest, kind: ListRequestKind, cookie_jar: Hashable, source_url: str | None
     ) -> HttpResponse:
         first_url = request.url
         for _ in range(_MAX_REDIRECTS):
@@ -133,7 +140,7 @@ class HttpClient:
                     referrer_policy=request.referrer_policy,
                 )
             if request.body and not self.may_send_credentials(target):
-                error = LoginError if kind is RequestKind.LOGIN else PageError
+                error = LoginError if kind is ListRequestKind.LOGIN else PageError
                 raise error(f"the site passes the form on to {get_site(target)}, and it is not sent to another site.")
         raise RedirectLoopError(f"redirect loop: no page after {_MAX_REDIRECTS} redirects")
 
@@ -146,7 +153,7 @@ class HttpClient:
         try:
             response = await self.adapter.send(self._guest_session.fill(prepared))
         except HostBlockedError as error:
-            if self.is_covered_by_config(first_url) or prepared.kind in (RequestKind.LIST, RequestKind.LOGIN):
+            if self.is_covered_by_config(first_url) or prepared.kind in (ListRequestKind.LIST, ListRequestKind.LOGIN):
                 raise
             # A block by a site that only a few rows link to fails those rows, and not the whole list.
             raise PageError(str(error).partition("\n")[0], transient=True) from error
@@ -166,34 +173,36 @@ class HttpClient:
         return None if self.is_on_own_site(request.url) and self.is_on_own_site(referrer) else referrer
 
     def _prepare(
-        self, request: HttpRequest, kind: RequestKind, cookie_jar: Hashable, source_url: str | None
+        self, request: HttpRequest, kind: ListRequestKind, cookie_jar: Hashable, source_url: str | None
     ) -> PreparedRequest:
         """Apply the config to one request: choose its headers, cookie jar, encoding and download options."""
         config, url = self.config, request.url
-        is_page = kind in (RequestKind.LIST, RequestKind.DETAIL)
+        is_page = kind in (ListRequestKind.LIST, ListRequestKind.DETAIL)
         # The session covers the config's own sites, and other hosts that its login passes through. Every other site
         # gets a jar of its own, because cookie rules alone would let the session reach other ports and subdomains.
-        is_login_provider = kind is RequestKind.LOGIN and urlsplit(url).hostname not in self._own_hostnames
+        is_login_provider = kind is ListRequestKind.LOGIN and urlsplit(url).hostname not in self._own_hostnames
         is_authenticated = config.login or "Cookie" in config.headers or "Authorization" in config.headers
         is_own = self.may_send_credentials(url) if is_authenticated else self.is_on_own_site(url)
         is_in_session = is_own or is_login_provider
         # robots.txt often forbids the login page, but this user has asked to log in.
-        is_login = kind is RequestKind.LOGIN or (config.login and self.may_send_credentials(url) and _is_login_url(url))
+        is_login = kind is ListRequestKind.LOGIN or (
+            config.login and self.may_send_credentials(url) and _is_login_url(url)
+        )
         if config.login and is_in_session:
             # Behind a login, a 403 for a page that used to work may only mean that the session has expired.
             can_be_health_probe = url == config.login_url and not request.body
         else:
             can_be_health_probe = is_page
-        encoding = config.encoding if kind in (RequestKind.LIST, RequestKind.LOGIN) else config.detail_encoding
-        needs_browser = config.render if kind is RequestKind.LIST else config.needs_browser
+        encoding = config.encoding if kind in (ListRequestKind.LIST, ListRequestKind.LOGIN) else config.detail_encoding
+        needs_browser = config.render if kind is ListRequestKind.LIST else config.needs_browser
         is_rendered = needs_browser and is_page and request.method == "GET"
-        presses = config.pages.press if kind is RequestKind.LIST else None
+        presses = config.pages.press if kind is ListRequestKind.LIST else None
         return PreparedRequest(
             request,
             kind,
             self._build_headers(request, kind),
             cookie_jar=(cookie_jar, None if is_in_session else get_site(url)),
-            encoding=encoding if kind is RequestKind.LIST or self.is_covered_by_config(url) else None,
+            encoding=encoding if kind is ListRequestKind.LIST or self.is_covered_by_config(url) else None,
             delay=config.delay,
             obeys_robots=not is_login,
             insecure=config.insecure,
@@ -206,23 +215,23 @@ class HttpClient:
             browse=partial(read_pages, presses) if presses else None,
         )
 
-    def _build_headers(self, request: HttpRequest, kind: RequestKind) -> dict[str, str]:
+    def _build_headers(self, request: HttpRequest, kind: ListRequestKind) -> dict[str, str]:
         is_trusted = self.may_send_credentials(request.url)
         headers = {name: value for name, value in self.config.headers.items() if is_trusted or name in _PUBLIC_HEADERS}
-        if kind is RequestKind.IMAGE:
+        if kind is ListRequestKind.IMAGE:
             headers["Accept"] = ACCEPT_IMAGES
         if request.referrer and ("Referer" not in headers or kind.is_download):
             headers.pop("Referer", None)
             source = self.url_masker.unmask(request.referrer)
             if referrer := apply_referrer_policy(request.referrer_policy, source, request.url):
                 headers["Referer"] = referrer
-        if request.content_type and (kind is RequestKind.LOGIN or "Content-Type" not in headers):
+        if request.content_type and (kind is ListRequestKind.LOGIN or "Content-Type" not in headers):
             headers["Content-Type"] = request.content_type
         return headers | dict(request.conditions)
 
     def _prepare_subrequest(self, page_url: str, cookie_jar: Hashable, url: str) -> PreparedRequest:
         """Prepare a rendered page's request for `url`, with no credentials if the config does not trust `page_url`."""
-        prepared = self._prepare(HttpRequest(url, referrer=page_url), RequestKind.SCRIPT, cookie_jar, page_url)
+        prepared = self._prepare(HttpRequest(url, referrer=page_url), ListRequestKind.SCRIPT, cookie_jar, page_url)
         page_site = get_site(page_url)
         if not self.may_send_credentials(page_url):
             # Another site's page must not use the credentials, not even in a request to the config's own site.

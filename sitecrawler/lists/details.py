@@ -17,7 +17,7 @@ from sitecrawler.extract.soft_errors import SoftError, detect_soft_error
 from sitecrawler.extract.text import GARBLED_TEXT_MESSAGE, has_most_title_words, is_garbled, is_mojibake, quote_excerpt
 from sitecrawler.extract.urls import get_site, join_url, normalize_url
 from sitecrawler.items import ATTACHMENT_MARK, Failure, Page, Row
-from sitecrawler.lists.adapter import HttpRequest, HttpResponse, InterstitialKind, RequestKind
+from sitecrawler.lists.adapter import HttpRequest, HttpResponse, InterstitialKind, ListRequestKind
 from sitecrawler.lists.article_parser import Article, is_another_article, parse_article
 from sitecrawler.lists.attachments import Attachment
 from sitecrawler.lists.client import HttpClient
@@ -129,7 +129,7 @@ class DetailFetcher:
         Raises PageError if that fails, if a web page comes in place of the file, or if `conditions` bring a 304.
         """
         request = HttpRequest(attachment.url, referrer=referrer, conditions=conditions)
-        response = await self._fetch_body(request, RequestKind.FILE)
+        response = await self._fetch_body(request, ListRequestKind.FILE)
         name = choose_file_name(response.source, attachment.label)
         is_markup = response.body[:1024].lstrip().startswith(b"<")
         is_page = not response.is_file and (is_markup or response.source.media_type.endswith(("html", "json")))
@@ -168,7 +168,9 @@ class DetailFetcher:
         request = HttpRequest(url, referrer=referrer, fragment=fragment, conditions=conditions)
         if self._config.detail.url and not _is_file_url(url):
             request = self._build_text_request(self._config.detail, row)
-        response = await self._fetch_body(request, RequestKind.FILE if _is_file_url(url) else RequestKind.DETAIL)
+        response = await self._fetch_body(
+            request, ListRequestKind.FILE if _is_file_url(url) else ListRequestKind.DETAIL
+        )
         page.content_type = response.source.media_type or page.content_type
         detail = RowDetail(page, response)
         if response.is_file:
@@ -201,7 +203,7 @@ class DetailFetcher:
             raise PageError('its row lacks a field that "detail.url" or "detail.body" needs')
         return HttpRequest(url, referrer=row.url) if body is None else build_body_request(url, body, values, row.url)
 
-    async def _fetch_body(self, request: HttpRequest, kind: RequestKind) -> HttpResponse:
+    async def _fetch_body(self, request: HttpRequest, kind: ListRequestKind) -> HttpResponse:
         """Fetch a request, and raise PageError if the response has an error status or an empty body."""
         response = await self._client.fetch(request, kind)
         if response.error:
@@ -282,7 +284,7 @@ class DetailFetcher:
             try:
                 if len(seen_urls) > _MAX_PARTS:
                     raise PageError(f"the article goes on past {_MAX_PARTS} pages")
-                response = await self._fetch_body(request, RequestKind.DETAIL)
+                response = await self._fetch_body(request, ListRequestKind.DETAIL)
                 part = await self._parse_article(request, response, row)
             except (SelectorError, ContentNotFoundError):
                 raise

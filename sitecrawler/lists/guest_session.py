@@ -17,7 +17,7 @@ from sitecrawler.exceptions import ConfigMismatchError, PageError
 from sitecrawler.extract.list_dates import get_local_now
 from sitecrawler.extract.nodes import MarkupNode
 from sitecrawler.extract.page_source import PageSource
-from sitecrawler.lists.adapter import HttpRequest, PreparedRequest, RequestKind
+from sitecrawler.lists.adapter import HttpRequest, ListRequestKind, PreparedRequest
 from sitecrawler.lists.templates import TOKEN_MARK, guess_content_type
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class GuestSession:
             request = HttpRequest(
                 session.url, None if session.body is None else guess_content_type(body), body.encode()
             )
-            response = await client.session.fetch(client, request, RequestKind.LIST)
+            response = await client.session.fetch(client, request, ListRequestKind.LIST)
             if error := response.error:
                 raise PageError(f"its session's request for {session.url} failed: {error}", transient=True)
             if session.token or session.cookie:

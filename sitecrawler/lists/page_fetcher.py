@@ -11,7 +11,7 @@ from sitecrawler.exceptions import ConfigMismatchError, ListError, PageError, Se
 from sitecrawler.extract.keywords import LOGIN_PAGE_LINK, LOGIN_URL
 from sitecrawler.extract.session_ids import differ_in_value_only, find_session_candidate
 from sitecrawler.items import Row
-from sitecrawler.lists.adapter import HttpRequest, HttpResponse, InterstitialKind, RequestKind
+from sitecrawler.lists.adapter import HttpRequest, HttpResponse, InterstitialKind, ListRequestKind
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.list_parser import ListPage, parse_list_page
 from sitecrawler.lists.row_parser import RowLocation, deduplicate_rows
@@ -42,7 +42,7 @@ class ListPageFetcher:
         and ListError if a selector fails, or a login page or an outage notice comes instead.
         """
         self.last_url = request.url
-        response = await self._client.fetch(request, RequestKind.LIST)
+        response = await self._client.fetch(request, ListRequestKind.LIST)
         if response.error and response.interstitial is not InterstitialKind.LOGIN:
             raise response.error
         try:
@@ -99,7 +99,7 @@ class ListPageFetcher:
 
         Raises PageError if the site is down.
         """
-        response = await self._client.fetch_in_new_session(request, RequestKind.LIST)
+        response = await self._client.fetch_in_new_session(request, ListRequestKind.LIST)
         if response.error and response.error.transient:
             raise response.error
         other = await self._parse(response, page.row_location)

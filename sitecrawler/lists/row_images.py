@@ -11,7 +11,7 @@ from sitecrawler.images.gallery import Gallery
 from sitecrawler.images.placeholders import PlaceholderError
 from sitecrawler.images.revalidation import Delivery
 from sitecrawler.items import Failure, ImageUse, Page
-from sitecrawler.lists.adapter import HttpRequest, RequestKind
+from sitecrawler.lists.adapter import HttpRequest, ListRequestKind
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.details import RowDetail
 from sitecrawler.lists.page_buffer import PageBuffer
@@ -105,7 +105,7 @@ class RowImageSaver:
         self._downloaded.add(url)
         conditions = self._gallery.get_conditions(url)
         request = HttpRequest(url, referrer=referrer, conditions=conditions, referrer_policy=policy)
-        response = await self._client.fetch(request, RequestKind.IMAGE)
+        response = await self._client.fetch(request, ListRequestKind.IMAGE)
         if not response.error:
             final_url = self._client.url_masker.mask(response.source.url)
             delivery = Delivery.from_headers(response.source.headers.get, None if final_url == url else final_url)

@@ -15,7 +15,7 @@ from sitecrawler.exceptions import LoginError, PageError, ProxyLostError, WrongP
 from sitecrawler.extract.keywords import LOGIN_HINT, WRONG_PASSWORD
 from sitecrawler.extract.session_detector import SessionIdDetector
 from sitecrawler.extract.urls import get_site
-from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, InterstitialKind, RequestKind
+from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, InterstitialKind, ListRequestKind
 from sitecrawler.lists.forms import HtmlForm, find_login_form
 from sitecrawler.lists.page_requests import PageRequestBuilder
 from sitecrawler.lists.templates import build_form_request
@@ -47,9 +47,9 @@ class ListSession:
         self._lock = asyncio.Lock()
         self._useless_logins = 0
         # The kinds of page that have shown the config's `login.ok` text. If it disappears, the session has expired.
-        self._kinds_with_ok_text: set[RequestKind] = set()
+        self._kinds_with_ok_text: set[ListRequestKind] = set()
         # The kinds of page that mention logging in even when the user is logged in.
-        self._kinds_with_login_prompt: set[RequestKind] = set()
+        self._kinds_with_login_prompt: set[ListRequestKind] = set()
         self.id_detector = SessionIdDetector()
         self.id_detector.record_cookies(config.headers.get("Cookie", ""))
 
@@ -77,7 +77,7 @@ class ListSession:
             else:
                 self._is_logged_in = self._is_login_unused = True
 
-    async def fetch(self, client: "HttpClient", request: HttpRequest, kind: RequestKind) -> HttpResponse:
+    async def fetch(self, client: "HttpClient", request: HttpRequest, kind: ListRequestKind) -> HttpResponse:
         """Fetch a request with the session's cookies. If the session has expired, log in and fetch it again.
 
         Raises ListError if the login fails or the site blocks the crawler, and PageError if there is no response.
@@ -92,7 +92,7 @@ class ListSession:
                 # Sites end a session, or even lock its account, if its IP address changes.
                 self._is_logged_in = False
 
-    async def _fetch_logged_in(self, client: "HttpClient", request: HttpRequest, kind: RequestKind) -> HttpResponse:
+    async def _fetch_logged_in(self, client: "HttpClient", request: HttpRequest, kind: ListRequestKind) -> HttpResponse:
         if self._is_logged_in and not self._is_login_unused:
             response = await client.navigate(request, kind, self._cookie_jar)
             if not self._check_expired(request, response, kind):
@@ -110,7 +110,7 @@ class ListSession:
             self._kinds_with_login_prompt.add(kind)
         return response
 
-    def _check_expired(self, request: HttpRequest, response: HttpResponse, kind: RequestKind) -> bool:
+    def _check_expired(self, request: HttpRequest, response: HttpResponse, kind: ListRequestKind) -> bool:
         """Return True if a response suggests that the login has expired, by its status, a redirect or a login prompt.
 
         So does the loss of the config's `login.ok` text, so this also records which kinds of request have shown that
@@ -134,7 +134,7 @@ class ListSession:
             is_redirect_to_home
             or response.interstitial is InterstitialKind.LOGIN
             or kind in self._kinds_with_ok_text
-            or kind is RequestKind.FILE  # A page came in place of the file.
+            or kind is ListRequestKind.FILE  # A page came in place of the file.
         )
 
     def _is_redirect_to_login(self, request: HttpRequest, response: HttpResponse) -> bool:
@@ -153,7 +153,7 @@ class ListSession:
     async def _submit_form(self, client: "HttpClient", login: Login) -> None:
         """Fetch the login form, fill it in and post it. Raises LoginError or PageError unless the login succeeds."""
         url = self.config.login_url
-        page = await client.navigate(HttpRequest(url), RequestKind.LOGIN, self._cookie_jar)
+        page = await client.navigate(HttpRequest(url), ListRequestKind.LOGIN, self._cookie_jar)
         # A URL that only takes a POST has no form, and may answer this GET with any error.
         form = await self._adapter.run_in_sandbox(partial(find_login_form, names=list(login.form)), page.source)
         form = form or HtmlForm(url)
@@ -164,7 +164,7 @@ class ListSession:
             )
         encoding = self.config.encoding or page.source.form_encoding
         request = build_form_request(form.action, form.fill(login.form), encoding, url)
-        response = await client.navigate(request, RequestKind.LOGIN, self._cookie_jar)
+        response = await client.navigate(request, ListRequestKind.LOGIN, self._cookie_jar)
         if self._has_ok_text(response):
             return
         if response.status == 401 or (not response.has_password_field and _says_wrong_password(response)):
@@ -178,7 +178,7 @@ class ListSession:
         if not response.has_password_field:
             # A login that is meant for scripts gives an empty response, so the list's first page is checked instead.
             first_page = PageRequestBuilder(self.config).build_first().request
-            if self._has_ok_text(await client.navigate(first_page, RequestKind.LIST, self._cookie_jar)):
+            if self._has_ok_text(await client.navigate(first_page, ListRequestKind.LIST, self._cookie_jar)):
                 return
         error = WrongPasswordError if response.has_password_field else LoginError
         raise error(f'"{login.ok}" does not show after it. Check the name, the password and that text')

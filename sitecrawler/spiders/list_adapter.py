@@ -49,7 +49,7 @@ from sitecrawler.http import (
     to_page_error,
 )
 from sitecrawler.items import Page
-from sitecrawler.lists.adapter import Adapter, HttpResponse, PreparedRequest, RequestKind
+from sitecrawler.lists.adapter import Adapter, HttpResponse, ListRequestKind, PreparedRequest
 
 # A file may be this many times as large and as slow as a page, so only a few are downloaded at once.
 _FILE_LIMIT_FACTOR = 10
@@ -129,7 +129,7 @@ class RequestSender:
             if not future.done():
                 future.set_result(result)
 
-        file_slot = self._file_slots if prepared.kind is RequestKind.FILE else nullcontext()
+        file_slot = self._file_slots if prepared.kind is ListRequestKind.FILE else nullcontext()
         async with file_slot, self._host_slots[get_host(prepared.request.url)]:
             self.crawler.engine.crawl(self.to_scrapy_request(prepared, resolve))
             return await future
@@ -164,7 +164,7 @@ class RequestSender:
             CREDENTIAL_URLS: prepared.credential_urls,
             DELAY: prepared.delay,
             SOURCE_URL: prepared.source_url,
-            IS_SUBRESOURCE: prepared.kind is RequestKind.IMAGE,
+            IS_SUBRESOURCE: prepared.kind is ListRequestKind.IMAGE,
             IS_PROBE_TARGET: prepared.can_be_health_probe,
             PROXY_SESSION: prepared.proxy_session,
             BAN_MARKERS: prepared.ban_markers,
@@ -239,7 +239,7 @@ class RequestSender:
 
 def _get_limit_factor(prepared: PreparedRequest) -> int:
     """Return the multiple of DOWNLOAD_MAXSIZE and DOWNLOAD_TIMEOUT that a request gets: 10 for a file, or else 1."""
-    return _FILE_LIMIT_FACTOR if prepared.kind is RequestKind.FILE else 1
+    return _FILE_LIMIT_FACTOR if prepared.kind is ListRequestKind.FILE else 1
 
 
 class _ItemEmitter:

@@ -10,7 +10,7 @@ from sitecrawler.exceptions import ListError, PageError
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.extract.urls import strip_origin
 from sitecrawler.items import Row, RowHistory
-from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, PreparedRequest, RequestKind
+from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, ListRequestKind, PreparedRequest
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess
 from sitecrawler.lists.infer.guess import guess_config
@@ -110,7 +110,7 @@ class DraftTester:
     async def fetch(self, draft: ConfigDraft, request: HttpRequest | None = None) -> HttpResponse:
         """Send `request`, or by default the draft's request for page 1. Raise PageError if it fails."""
         request = request or PageRequestBuilder(draft.config).build_first().request
-        response = await self._make_client(draft).fetch(request, RequestKind.LIST)
+        response = await self._make_client(draft).fetch(request, ListRequestKind.LIST)
         if response.error:
             raise response.error
         return response

@@ -9,7 +9,7 @@ from functools import partial
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.file_types import is_scripted_page
 from sitecrawler.extract.hosts import is_same_site
-from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, PreparedRequest, RequestKind
+from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, ListRequestKind, PreparedRequest
 from sitecrawler.lists.browsing import Browse, BrowsedPage, Exchange, Screen
 from sitecrawler.lists.client import HttpClient
 from sitecrawler.lists.infer.draft import ConfigDraft
@@ -140,7 +140,7 @@ class Visitor:
 
         client = HttpClient(replace(self._adapter, send=send), self._session, ListResult(self._config))
         address, _, fragment = url.partition("#")
-        await client.fetch(HttpRequest(address, fragment=fragment), RequestKind.LIST)
+        await client.fetch(HttpRequest(address, fragment=fragment), ListRequestKind.LIST)
 
     async def _find_lists(self, exchanges: list[Exchange], screen: Screen, example: str | None) -> list[ReplyRows]:
         lists = []
