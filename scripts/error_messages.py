@@ -32,7 +32,8 @@ _MODULES = {
 _EXCLUDED_MODULES = {
     "config": "secrets",
     "crawl": "events task versions",
-    "lists": "article_parser infer/date_fields infer/draft infer/row_finder infer/selectors pager_config",
+    "lists": "infer/date_fields infer/draft infer/row_finder infer/selectors "
+    "parsing/article_parser paging/pager_config",
     "middlewares": "rendering/cookies",
     "watch": "causes",
 }

@@ -11,7 +11,7 @@ import trustme
 from sitecrawler.config.catalog import read_catalog
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.config.site import load_site_config
-from sitecrawler.lists.row_queue import MAX_ATTEMPTS
+from sitecrawler.lists.rows.row_queue import MAX_ATTEMPTS
 from tests.support.drawing import encode, scene
 from tests.support.proxy import Proxy
 from tests.support.site import Reply, linking, redirect, served, showing

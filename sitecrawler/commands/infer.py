@@ -10,7 +10,7 @@ from sitecrawler.config.secrets import Secrets
 from sitecrawler.exceptions import ListError, SitecrawlerError
 from sitecrawler.formatting import format_labelled, print_message
 from sitecrawler.lists.adapter import Adapter
-from sitecrawler.lists.basic_auth import add_basic_auth
+from sitecrawler.lists.fetching.basic_auth import add_basic_auth
 from sitecrawler.lists.infer.draft import ConfigDraft
 from sitecrawler.lists.infer.inference import InferredConfig, describe_checks, format_config
 from sitecrawler.lists.scripted.inference import infer_list

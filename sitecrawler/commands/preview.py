@@ -12,10 +12,10 @@ from sitecrawler.extract.text import normalize_space
 from sitecrawler.formatting import format_labelled, format_table, pluralize, sanitize, truncate
 from sitecrawler.items import Page
 from sitecrawler.lists.adapter import Adapter, HttpRequest
+from sitecrawler.lists.fetching.session import ListSession
 from sitecrawler.lists.preview import ListPreview, preview_list
 from sitecrawler.lists.result import ListResult
-from sitecrawler.lists.row_urls import is_unlinked
-from sitecrawler.lists.session import ListSession
+from sitecrawler.lists.rows.row_urls import is_unlinked
 from sitecrawler.runs.summary import describe_list_notes, format_failure
 
 _MAX_TEXT_LINES = 6

@@ -8,12 +8,12 @@ from sqlalchemy import Connection
 from sitecrawler.config.loading import BrokenConfig
 from sitecrawler.extract.urls import get_site
 from sitecrawler.formatting import pluralize
-from sitecrawler.lists.checkpoint import save_state
-from sitecrawler.lists.list_parser import ListPage
+from sitecrawler.lists.paging.checkpoint import save_state
+from sitecrawler.lists.paging.stop_reasons import StopReason
+from sitecrawler.lists.parsing.list_parser import ListPage
 from sitecrawler.lists.result import ListResult
-from sitecrawler.lists.row_outcomes import MIN_ROWS_TO_FAIL_LIST, RowOutcomeRecorder
-from sitecrawler.lists.row_queue import RowQueue
-from sitecrawler.lists.stop_reasons import StopReason
+from sitecrawler.lists.rows.row_outcomes import MIN_ROWS_TO_FAIL_LIST, RowOutcomeRecorder
+from sitecrawler.lists.rows.row_queue import RowQueue
 from sitecrawler.store import runs, sources
 from sitecrawler.store.database import Database
 from sitecrawler.store.events import EventLog

@@ -20,15 +20,15 @@ from sitecrawler.exceptions import ListError, PageError
 from sitecrawler.extract.urls import strip_origin
 from sitecrawler.items import Row, RowHistory
 from sitecrawler.lists.adapter import Adapter
-from sitecrawler.lists.client import HttpClient
+from sitecrawler.lists.fetching.client import HttpClient
+from sitecrawler.lists.fetching.session import ListSession
 from sitecrawler.lists.health import record_broken_configs, remove_mended_configs
-from sitecrawler.lists.page_fetcher import ListPageFetcher
-from sitecrawler.lists.page_requests import PageRequestBuilder
-from sitecrawler.lists.paginator import Paginator
+from sitecrawler.lists.paging.page_fetcher import ListPageFetcher
+from sitecrawler.lists.paging.page_requests import PageRequestBuilder
+from sitecrawler.lists.paging.paginator import Paginator
 from sitecrawler.lists.result import ListResult
-from sitecrawler.lists.row_identity import MatchedPage, match_rows
-from sitecrawler.lists.row_queue import has_rows
-from sitecrawler.lists.session import ListSession
+from sitecrawler.lists.rows.row_identity import MatchedPage, match_rows
+from sitecrawler.lists.rows.row_queue import has_rows
 from sitecrawler.store import sources
 from sitecrawler.store.database import Database
 from sitecrawler.store.schema import list_rows, outbox, pages

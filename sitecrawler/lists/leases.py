@@ -14,11 +14,11 @@ from typing import TypeVar
 
 from sitecrawler.exceptions import LeasesLostError
 from sitecrawler.lists.adapter import Adapter
+from sitecrawler.lists.fetching.session import ListSession
 from sitecrawler.lists.list_run import CollectContext, ListLease
+from sitecrawler.lists.paging.stop_reasons import StopReason
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.runner import CollectList, ListRunner
-from sitecrawler.lists.session import ListSession
-from sitecrawler.lists.stop_reasons import StopReason
 from sitecrawler.store.shared_queue import (
     POISON_REASON,
     POLL_SECONDS,

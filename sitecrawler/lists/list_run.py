@@ -14,25 +14,25 @@ from sitecrawler.extract.facts.page_facts import add_facts
 from sitecrawler.extract.urls import get_site
 from sitecrawler.images.gallery import Gallery
 from sitecrawler.items import Failure, Page, RowState, utc_timestamp
-from sitecrawler.lists import new_items
-from sitecrawler.lists.checkpoint import CheckpointTracker, load_state
-from sitecrawler.lists.client import HttpClient
-from sitecrawler.lists.details import DetailFetcher
-from sitecrawler.lists.guard import ArticleGuard
+from sitecrawler.lists.details.fetcher import DetailFetcher
+from sitecrawler.lists.details.guard import ArticleGuard
+from sitecrawler.lists.details.recheck_schedule import schedule_rechecks
+from sitecrawler.lists.details.rechecks import Rechecker
+from sitecrawler.lists.details.row_files import RowFileSaver
+from sitecrawler.lists.details.row_images import RowImageSaver
+from sitecrawler.lists.fetching.client import HttpClient
 from sitecrawler.lists.health import HealthTracker
-from sitecrawler.lists.page_buffer import PageBuffer
-from sitecrawler.lists.page_fetcher import ListPageFetcher
-from sitecrawler.lists.page_requests import PageRequestBuilder
-from sitecrawler.lists.pager_search import PagerSearch
-from sitecrawler.lists.paginator import EnqueueRows, FetchPage, Paginator
-from sitecrawler.lists.recheck_schedule import schedule_rechecks
-from sitecrawler.lists.rechecks import Rechecker
-from sitecrawler.lists.row_files import RowFileSaver
-from sitecrawler.lists.row_images import RowImageSaver
-from sitecrawler.lists.row_intake import RowIntake
-from sitecrawler.lists.row_outcomes import RowOutcomeRecorder
-from sitecrawler.lists.row_queue import PendingRow, RowQueue, has_rows
-from sitecrawler.lists.stop_reasons import StopReason
+from sitecrawler.lists.paging.checkpoint import CheckpointTracker, load_state
+from sitecrawler.lists.paging.page_fetcher import ListPageFetcher
+from sitecrawler.lists.paging.page_requests import PageRequestBuilder
+from sitecrawler.lists.paging.pager_search import PagerSearch
+from sitecrawler.lists.paging.paginator import EnqueueRows, FetchPage, Paginator
+from sitecrawler.lists.paging.stop_reasons import StopReason
+from sitecrawler.lists.rows import new_items
+from sitecrawler.lists.rows.page_buffer import PageBuffer
+from sitecrawler.lists.rows.row_intake import RowIntake
+from sitecrawler.lists.rows.row_outcomes import RowOutcomeRecorder
+from sitecrawler.lists.rows.row_queue import PendingRow, RowQueue, has_rows
 from sitecrawler.store import fact_types, failures, masking, misfits, runs, sources
 from sitecrawler.store.schema import UNKNOWN_CONFIG_HASH
 

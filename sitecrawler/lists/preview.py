@@ -9,14 +9,14 @@ from sitecrawler.extract.facts.page_facts import add_facts, read_field
 from sitecrawler.extract.urls import get_site
 from sitecrawler.items import Page, Row
 from sitecrawler.lists.adapter import Adapter, HttpRequest
-from sitecrawler.lists.client import HttpClient
-from sitecrawler.lists.details import DetailFetcher, RowDetail
-from sitecrawler.lists.list_parser import ListPage
-from sitecrawler.lists.page_fetcher import ListPageFetcher
-from sitecrawler.lists.page_requests import PageRequestBuilder
+from sitecrawler.lists.details.fetcher import DetailFetcher, RowDetail
+from sitecrawler.lists.fetching.client import HttpClient
+from sitecrawler.lists.fetching.session import ListSession
+from sitecrawler.lists.paging.page_fetcher import ListPageFetcher
+from sitecrawler.lists.paging.page_requests import PageRequestBuilder
+from sitecrawler.lists.parsing.list_parser import ListPage
 from sitecrawler.lists.result import ListResult
-from sitecrawler.lists.row_urls import is_unlinked
-from sitecrawler.lists.session import ListSession
+from sitecrawler.lists.rows.row_urls import is_unlinked
 from sitecrawler.store.misfits import describe_misfit
 
 

@@ -7,7 +7,7 @@ from sitecrawler.config.certificates import CertificateError
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.exceptions import PageError
 from sitecrawler.items import Failure
-from sitecrawler.lists.stop_reasons import StopReason
+from sitecrawler.lists.paging.stop_reasons import StopReason
 from sitecrawler.stats import Count, Counts, FailureStats, ImageStats
 from sitecrawler.store.sources import Source
 

@@ -9,10 +9,10 @@ from contextlib import ExitStack, asynccontextmanager
 
 from sitecrawler.exceptions import StorageError, first_exception
 from sitecrawler.lists.adapter import Adapter
-from sitecrawler.lists.client import HttpClient
+from sitecrawler.lists.fetching.client import HttpClient
+from sitecrawler.lists.fetching.session import ListSession
 from sitecrawler.lists.list_run import CollectContext, ListLease, ListRun
 from sitecrawler.lists.result import ListResult
-from sitecrawler.lists.session import ListSession
 from sitecrawler.store import runs
 from sitecrawler.store.database import acquire_lock
 from sitecrawler.store.locks import Lock

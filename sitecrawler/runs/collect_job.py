@@ -19,13 +19,13 @@ from sitecrawler.extract.urls import get_site, strip_origin
 from sitecrawler.formatting import pluralize
 from sitecrawler.items import Page
 from sitecrawler.lists.adapter import Adapter
-from sitecrawler.lists.basic_auth import add_basic_auth
+from sitecrawler.lists.fetching.basic_auth import add_basic_auth
 from sitecrawler.lists.health import record_broken_configs
 from sitecrawler.lists.identity import identify_lists
 from sitecrawler.lists.leases import SharedListRunner, build_queue_spec
 from sitecrawler.lists.list_run import CollectContext
-from sitecrawler.lists.page_buffer import PageBuffer
 from sitecrawler.lists.result import ListResult
+from sitecrawler.lists.rows.page_buffer import PageBuffer
 from sitecrawler.lists.runner import CollectList, ListRunner
 from sitecrawler.runs.job import Job
 from sitecrawler.runs.report import CollectReport

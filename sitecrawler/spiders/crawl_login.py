@@ -13,9 +13,9 @@ from sitecrawler.config.services import Endpoint
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.http import IS_LOGIN, PROXY
 from sitecrawler.lists.adapter import PreparedRequest
-from sitecrawler.lists.client import HttpClient
+from sitecrawler.lists.fetching.client import HttpClient
+from sitecrawler.lists.fetching.session import ListSession
 from sitecrawler.lists.result import ListResult
-from sitecrawler.lists.session import ListSession
 from sitecrawler.spiders.list_adapter import RequestSender, open_adapter
 
 

@@ -31,10 +31,10 @@ from sitecrawler.stats import Counts
 
 if TYPE_CHECKING:
     from sitecrawler.config.catalog import ListCatalog
-    from sitecrawler.lists.details import RowDetail
-    from sitecrawler.lists.guard import ReviewedRow
+    from sitecrawler.lists.details.fetcher import RowDetail
+    from sitecrawler.lists.details.guard import ReviewedRow
     from sitecrawler.lists.list_run import ListRun
-    from sitecrawler.lists.row_queue import PendingRow
+    from sitecrawler.lists.rows.row_queue import PendingRow
     from sitecrawler.runs.collect_job import CollectJob
 
 
@@ -76,7 +76,7 @@ class ConfigListSpider(ProjectSpider, CoroutineSpider):
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
         """Yield the page of a request that a user's middleware has made, or for `scrapy parse` a list page's rows."""
-        from sitecrawler.lists.list_parser import parse_list_page
+        from sitecrawler.lists.parsing.list_parser import parse_list_page
 
         configs = self._catalog.lists if self.is_inspected and "_catalog" in vars(self) else []
         if configs and isinstance(response, TextResponse):

@@ -319,7 +319,7 @@ tasks = Table(
     Index("tasks_to_claim", "crawl", "state", "host", "depth"),
 )
 
-# Holds what the runs of each list have learnt about it. See lists/checkpoint.py.
+# Holds what the runs of each list have learnt about it. See lists/paging/checkpoint.py.
 list_states = Table(
     "list_states",
     metadata,
@@ -339,11 +339,11 @@ list_states = Table(
     Column("is_end_known", Boolean, nullable=False, default=False),  # A short page or a count has proved that end.
     # The site has changed the links of the rows up to this id, which are known by title and date. See row_identity.py.
     Column("relinked_through", Number, nullable=False, default=0),
-    Column("pager", Utf8Text(16)),  # It is set for a config with no `pages`. See lists/pager_search.py.
+    Column("pager", Utf8Text(16)),  # It is set for a config with no `pages`. See lists/paging/pager_search.py.
     Column("detail_problem", Utf8Text),  # It is set while the detail pages keep failing. See lists/health.py.
 )
 
-# Holds every row seen on a list. It is also the queue of the detail pages to fetch. See lists/row_queue.py.
+# Holds every row seen on a list. It is also the queue of the detail pages to fetch. See lists/rows/row_queue.py.
 list_rows = Table(
     "list_rows",
     metadata,
@@ -373,7 +373,7 @@ list_rows = Table(
     Column("first_seen", Timestamp, nullable=False),
     Column("stored_at", Timestamp),
     Column("novelty", Utf8Text(16), nullable=False, server_default="backlog"),  # It is an `items.Novelty`.
-    # These three serve the rechecks of a stored row. See lists/rechecks.py and recheck_state.py.
+    # These three serve the rechecks of a stored row. See lists/details/rechecks.py and recheck_state.py.
     Column("checked_at", Timestamp),
     Column("missing_since", Timestamp),
     Column("recheck_state", JsonText),

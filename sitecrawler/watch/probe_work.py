@@ -20,14 +20,14 @@ from sitecrawler.exceptions import ListError, PageError
 from sitecrawler.extract.page import HtmlSource, parse_page
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.lists.adapter import Adapter, HttpResponse, InterstitialKind, PreparedRequest
+from sitecrawler.lists.fetching.session import ListSession
 from sitecrawler.lists.infer.draft import ConfigDraft, PageSection
 from sitecrawler.lists.infer.inference import InferredConfig, format_config
 from sitecrawler.lists.infer.trial import DraftTester
 from sitecrawler.lists.preview import ListPreview, preview_list
 from sitecrawler.lists.result import ListResult
-from sitecrawler.lists.row_urls import is_unlinked
+from sitecrawler.lists.rows.row_urls import is_unlinked
 from sitecrawler.lists.scripted.inference import infer_list
-from sitecrawler.lists.session import ListSession
 from sitecrawler.store.sources import SourceKind
 from sitecrawler.watch.causes import find_cause
 from sitecrawler.watch.config_texts import check_text, locate_message, set_keys

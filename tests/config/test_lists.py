@@ -12,7 +12,7 @@ from scripts.list_schema import list_schema
 from sitecrawler.config.catalog import read_catalog
 from sitecrawler.config.site import load_site_config
 from sitecrawler.exceptions import ConfigError
-from sitecrawler.lists.page_requests import PageRequestBuilder
+from sitecrawler.lists.paging.page_requests import PageRequestBuilder
 from tests.support.user import CHECKOUT
 
 BLOG = (CHECKOUT / "configs/blog.xml").read_text("utf-8").replace("随笔", "朱镕基的随笔")  # 镕 is not in GB2312

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 
-from tests.lists.test_login import PASSWORD, LoginWall
+from tests.lists.fetching.test_login import PASSWORD, LoginWall
 from tests.support.board import Board
 from tests.support.site import Reply
 from tests.support.user import read_until, wait_until

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 import pytest
 import trustme
 
-from tests.lists.test_login import PASSWORD, LoginWall
+from tests.lists.fetching.test_login import PASSWORD, LoginWall
 from tests.support.board import Board
 from tests.support.drawing import encode, scene
 from tests.support.proxy import Proxy

@@ -25,8 +25,8 @@ from sitecrawler.lists.identity import identify_lists
 from sitecrawler.lists.infer.draft import ConfigDraft
 from sitecrawler.lists.infer.inference import infer_config
 from sitecrawler.lists.list_run import CollectContext
-from sitecrawler.lists.page_buffer import PageBuffer
 from sitecrawler.lists.result import ListResult
+from sitecrawler.lists.rows.page_buffer import PageBuffer
 from sitecrawler.lists.runner import ListRunner
 from sitecrawler.spiders.listcfg import ConfigListSpider
 from sitecrawler.store import pages

@@ -16,7 +16,7 @@ from sitecrawler.exceptions import ConfigError
 from sitecrawler.store import private_sites, schema
 from sitecrawler.store.database import Database
 from sitecrawler.web.access import AccessPolicy, GuessLimiter
-from tests.lists import test_login
+from tests.lists.fetching import test_login
 from tests.support.board import Board
 from tests.support.drawing import encode, scene
 from tests.support.site import served, showing

@@ -12,7 +12,6 @@ from itertools import compress, islice, product
 
 from sitecrawler.extract.bylines import DEADLINE_LABEL, is_deadline
 from sitecrawler.extract.nodes import ElementNode
-from sitecrawler.lists.anchors import HEADINGS
 from sitecrawler.lists.infer.dates import (
     MAX_BYLINE_LENGTH,
     has_year,
@@ -37,6 +36,7 @@ from sitecrawler.lists.infer.page import (
     true_ratio,
 )
 from sitecrawler.lists.infer.selectors import add_suffix, build_field_selector, select_all
+from sitecrawler.lists.parsing.anchors import HEADINGS
 
 _PUBLISHED_LABEL = re.compile("发[布表]|publish|posted", re.IGNORECASE)
 _OTHER_DATE_LABEL = re.compile(

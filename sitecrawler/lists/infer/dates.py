@@ -8,7 +8,6 @@ from itertools import islice, pairwise
 
 from sitecrawler.extract.date_formats import MONTH_ABBREVIATIONS, NUMBER_RANGE, OTHER_MONTH
 from sitecrawler.extract.list_dates import parse_list_date
-from sitecrawler.lists.anchors import HEADINGS
 from sitecrawler.lists.infer.page import (
     Element,
     HtmlPage,
@@ -17,6 +16,7 @@ from sitecrawler.lists.infer.page import (
     get_stable_classes,
     true_ratio,
 )
+from sitecrawler.lists.parsing.anchors import HEADINGS
 
 MAX_BYLINE_LENGTH = 120
 _MAX_SIBLINGS = 4

@@ -12,7 +12,6 @@ from statistics import median_low
 
 from sitecrawler.extract.date_formats import MONTH_ABBREVIATIONS
 from sitecrawler.extract.keywords import is_more_label, is_navigation_label
-from sitecrawler.lists.anchors import HEADINGS
 from sitecrawler.lists.infer.dates import has_adjacent_date, is_under_month_heading, may_contain_date
 from sitecrawler.lists.infer.page import (
     Element,
@@ -26,6 +25,7 @@ from sitecrawler.lists.infer.page import (
     has_title_class,
     true_ratio,
 )
+from sitecrawler.lists.parsing.anchors import HEADINGS
 
 # Both are in UTF-8 bytes. Shorter link text is typical of a menu, and longer text is no further evidence of a title.
 MIN_TITLE_SIZE = 16

@@ -17,8 +17,6 @@ from sitecrawler.config.lists import ListConfig
 from sitecrawler.exceptions import NoListError, PageError
 from sitecrawler.extract.nodes import MarkupNode
 from sitecrawler.extract.page_source import PageSource
-from sitecrawler.lists.anchors import ELLIPSIS
-from sitecrawler.lists.feed_markup import FeedNode, repair_feed
 from sitecrawler.lists.infer.draft import (
     ConfigDraft,
     ConfigGuess,
@@ -37,10 +35,12 @@ from sitecrawler.lists.infer.ranking import BoilerplateDetector, RankedGroup, fi
 from sitecrawler.lists.infer.rejection import find_rejection_reason
 from sitecrawler.lists.infer.row_fields import build_row_selectors, remove_spaces
 from sitecrawler.lists.infer.sections import describe_section
-from sitecrawler.lists.list_parser import parse_list_page, unwrap
+from sitecrawler.lists.parsing.anchors import ELLIPSIS
+from sitecrawler.lists.parsing.feed_markup import FeedNode, repair_feed
+from sitecrawler.lists.parsing.list_parser import parse_list_page, unwrap
 
 if TYPE_CHECKING:
-    from sitecrawler.lists.client import HttpClient
+    from sitecrawler.lists.fetching.client import HttpClient
 
 _NO_URLS_WARNING = (
     "The rows give an id, but no address, so no details are fetched.\n"

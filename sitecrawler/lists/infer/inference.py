@@ -11,7 +11,6 @@ from sitecrawler.exceptions import ListError, NoListError, PageError
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.formatting import pluralize
 from sitecrawler.lists.adapter import Adapter, InterstitialKind
-from sitecrawler.lists.anchors import ELLIPSIS
 from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess, PaginationStrategy
 from sitecrawler.lists.infer.groups import get_url_shape
 from sitecrawler.lists.infer.pagination import find_jpaas_strategies
@@ -19,6 +18,7 @@ from sitecrawler.lists.infer.rejection import LOGIN_PAGE_REASON, SCRIPTED_PAGE_R
 from sitecrawler.lists.infer.row_fields import remove_spaces
 from sitecrawler.lists.infer.trial import TRIAL_PAGES, DraftTester, TrialResult
 from sitecrawler.lists.infer.url_templates import iter_parameter_templates, shorten_template
+from sitecrawler.lists.parsing.anchors import ELLIPSIS
 from sitecrawler.lists.preview import ListPreview
 
 # A detail page must show this many characters from either end of its row's title.

@@ -7,7 +7,7 @@ from sitecrawler.config.lists import ListConfig, Paging
 from sitecrawler.exceptions import ListError, NoListError, PageError
 from sitecrawler.extract.nodes import MarkupNode
 from sitecrawler.extract.page_source import PageSource
-from sitecrawler.lists.client import HttpClient
+from sitecrawler.lists.fetching.client import HttpClient
 from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess, PaginationStrategy, RowSelectors
 from sitecrawler.lists.infer.guess import guess_config
 from sitecrawler.lists.infer.inference import choose_pagination
@@ -15,7 +15,7 @@ from sitecrawler.lists.infer.page import HtmlPage
 from sitecrawler.lists.infer.pagers import find_pager
 from sitecrawler.lists.infer.pagination import find_strategies
 from sitecrawler.lists.infer.trial import DraftTester
-from sitecrawler.lists.list_parser import parse_list_page
+from sitecrawler.lists.parsing.list_parser import parse_list_page
 
 
 async def infer_paging(client: HttpClient) -> PaginationStrategy | None:

@@ -11,7 +11,7 @@ from lxml import etree
 from sitecrawler.extract.nodes import MarkupNode
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.extract.urls import join_url
-from sitecrawler.lists.anchors import get_base_url, iter_links
+from sitecrawler.lists.parsing.anchors import get_base_url, iter_links
 
 Element: TypeAlias = etree._Element
 

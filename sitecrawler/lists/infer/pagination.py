@@ -12,7 +12,6 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 from sitecrawler.extract.keywords import is_next_label
 from sitecrawler.extract.page_source import PageSource
-from sitecrawler.lists.anchors import iter_links
 from sitecrawler.lists.infer.draft import PaginationStrategy, escape_braces
 from sitecrawler.lists.infer.next_selectors import iter_label_selectors, iter_position_selectors
 from sitecrawler.lists.infer.page import HtmlPage, PageLink
@@ -26,7 +25,8 @@ from sitecrawler.lists.infer.url_templates import (
     resolve_template,
     set_parameter,
 )
-from sitecrawler.lists.row_counts import find_stated_rows
+from sitecrawler.lists.parsing.anchors import iter_links
+from sitecrawler.lists.parsing.row_counts import find_stated_rows
 
 _PAGE_COUNT_PATTERNS = (
     r"共\s*(\d+)\s*页",

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sitecrawler.extract.keywords import SIDEBAR_HEADING, SIDEBAR_NAME, is_navigation_label
-from sitecrawler.lists.anchors import HEADINGS
 from sitecrawler.lists.infer.dates import may_contain_date
 from sitecrawler.lists.infer.groups import (
     FULL_TITLE_SIZE,
@@ -33,6 +32,7 @@ from sitecrawler.lists.infer.page import (
     mask_numbers,
     true_ratio,
 )
+from sitecrawler.lists.parsing.anchors import HEADINGS
 
 _FULL_EXCERPT_SIZE = 300
 _BOILERPLATE_WEIGHT = 0.15

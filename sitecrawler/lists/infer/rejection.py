@@ -9,7 +9,6 @@ from statistics import median_low
 from sitecrawler.extract.keywords import ARTICLE_MARKS, FOOTER_WORDS, LOGIN_TITLE, LOGIN_URL
 from sitecrawler.extract.soft_errors import detect_soft_error
 from sitecrawler.extract.urls import strip_origin
-from sitecrawler.lists.anchors import HEADINGS
 from sitecrawler.lists.infer.dates import iter_date_siblings
 from sitecrawler.lists.infer.groups import MIN_TITLE_SIZE, Group, RowCandidate, is_heading_link
 from sitecrawler.lists.infer.page import (
@@ -24,6 +23,7 @@ from sitecrawler.lists.infer.page import (
     true_ratio,
 )
 from sitecrawler.lists.infer.ranking import BoilerplateDetector, RankedGroup, measure_url_uniformity
+from sitecrawler.lists.parsing.anchors import HEADINGS
 
 LOGIN_PAGE_REASON = (
     "It looks like a login page. Write the config yourself, with a login: see docs/reference/configs.md."

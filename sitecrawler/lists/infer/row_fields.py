@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from sitecrawler.extract.keywords import is_navigation_label
 from sitecrawler.extract.nodes import ElementNode
-from sitecrawler.lists.anchors import HEADINGS, find_row_title
 from sitecrawler.lists.infer.columns import build_column_fields, find_columns
 from sitecrawler.lists.infer.date_fields import build_date_fields
 from sitecrawler.lists.infer.dates import is_only_date
@@ -34,6 +33,7 @@ from sitecrawler.lists.infer.page import (
 )
 from sitecrawler.lists.infer.scripts import UNKNOWN, Script, parse_script_call
 from sitecrawler.lists.infer.selectors import add_suffix, build_field_selector, build_items_selector
+from sitecrawler.lists.parsing.anchors import HEADINGS, find_row_title
 
 _TITLE_ATTRIBUTES = ("title", "data-title", "data-original-title", "aria-label", "alt")
 _TAGS_WITHIN_TITLES = (*EMPHASIS_TAGS, "mark", "sup", "sub", "code", "br", "img")

@@ -11,7 +11,6 @@ from dataclasses import replace
 from sitecrawler.extract.keywords import is_pager_label
 from sitecrawler.extract.nodes import ElementNode, MarkupNode
 from sitecrawler.extract.page_source import PageSource
-from sitecrawler.lists.anchors import get_link_title, is_in_boilerplate
 from sitecrawler.lists.infer.groups import MIN_TITLE_SIZE, Group, RowCandidate, make_row
 from sitecrawler.lists.infer.page import (
     Element,
@@ -34,7 +33,8 @@ from sitecrawler.lists.infer.ranking import (
 )
 from sitecrawler.lists.infer.rejection import has_list_name, has_long_titles, has_uniform_rows
 from sitecrawler.lists.infer.selectors import select_all
-from sitecrawler.lists.row_parser import DetectedRow, RowLocation
+from sitecrawler.lists.parsing.anchors import get_link_title, is_in_boilerplate
+from sitecrawler.lists.parsing.row_parser import DetectedRow, RowLocation
 
 _MAX_GROUPS = 30
 _XPATH_ANCESTORS = 4

@@ -9,7 +9,6 @@ from typing import cast
 import parsel
 from lxml import etree
 
-from sitecrawler.lists.anchors import HEADINGS
 from sitecrawler.lists.infer.page import (
     Element,
     HtmlPage,
@@ -23,6 +22,7 @@ from sitecrawler.lists.infer.page import (
     is_stable_name,
     is_style_name,
 )
+from sitecrawler.lists.parsing.anchors import HEADINGS
 
 _NEAR_ANCESTORS = 6
 _MAX_CANDIDATES = 150

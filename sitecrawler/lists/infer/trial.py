@@ -11,18 +11,18 @@ from sitecrawler.extract.page_source import PageSource
 from sitecrawler.extract.urls import strip_origin
 from sitecrawler.items import Row, RowHistory
 from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, ListRequestKind, PreparedRequest
-from sitecrawler.lists.client import HttpClient
+from sitecrawler.lists.fetching.client import HttpClient
+from sitecrawler.lists.fetching.session import ListSession
 from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess
 from sitecrawler.lists.infer.guess import guess_config
 from sitecrawler.lists.infer.page import mask_numbers
-from sitecrawler.lists.list_parser import ListPage
-from sitecrawler.lists.page_fetcher import ListPageFetcher
-from sitecrawler.lists.page_requests import PageRequestBuilder
-from sitecrawler.lists.paginator import Paginator
+from sitecrawler.lists.paging.page_fetcher import ListPageFetcher
+from sitecrawler.lists.paging.page_requests import PageRequestBuilder
+from sitecrawler.lists.paging.paginator import Paginator
+from sitecrawler.lists.parsing.list_parser import ListPage
+from sitecrawler.lists.parsing.row_parser import RowLocation
 from sitecrawler.lists.preview import ListPreview, preview_list
 from sitecrawler.lists.result import ListResult
-from sitecrawler.lists.row_parser import RowLocation
-from sitecrawler.lists.session import ListSession
 
 # Page 3 proves that the link which leads forward from page 1 does not lead back from page 2.
 TRIAL_PAGES = 3

@@ -16,7 +16,7 @@ from sitecrawler.lists.browsing import Screen
 from sitecrawler.lists.infer.draft import escape_braces
 from sitecrawler.lists.infer.inference import InferredConfig
 from sitecrawler.lists.infer.trial import DraftTester
-from sitecrawler.lists.row_urls import is_unlinked
+from sitecrawler.lists.rows.row_urls import is_unlinked
 from sitecrawler.lists.scripted import details
 from sitecrawler.lists.scripted.learning import ApiLearner, ScriptedDraft
 from sitecrawler.lists.scripted.replies import Record, to_comparable

@@ -16,19 +16,19 @@ from sitecrawler.extract.hosts import is_same_site
 from sitecrawler.extract.list_dates import get_local_now
 from sitecrawler.lists.adapter import Adapter
 from sitecrawler.lists.browsing import Exchange, Screen
-from sitecrawler.lists.client import HttpClient
+from sitecrawler.lists.fetching.client import HttpClient
+from sitecrawler.lists.fetching.session import ListSession
 from sitecrawler.lists.infer.draft import ConfigDraft, PaginationStrategy, RowSelectors, escape_braces, has_env_variable
 from sitecrawler.lists.infer.inference import InferredConfig
 from sitecrawler.lists.infer.trial import DraftTester, TrialResult
-from sitecrawler.lists.page_fetcher import ListPageFetcher
-from sitecrawler.lists.page_requests import PageRequestBuilder
+from sitecrawler.lists.paging.page_fetcher import ListPageFetcher
+from sitecrawler.lists.paging.page_requests import PageRequestBuilder
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.scripted.paging import PagingAnalysis
 from sitecrawler.lists.scripted.replies import is_shown, to_comparable
 from sitecrawler.lists.scripted.row_links import find_samples, learn_link, rebase_links
 from sitecrawler.lists.scripted.tokens import Token, describe_request, trace_tokens
 from sitecrawler.lists.scripted.visits import Visit, Visitor
-from sitecrawler.lists.session import ListSession
 
 _MAX_TEMPLATES = 5
 _NO_LINKS = "The rows lead to no address that can be built from them, so no details are fetched."

@@ -19,7 +19,7 @@ from sitecrawler.lists.infer.draft import ConfigDraft, Fields, RowSelectors
 from sitecrawler.lists.infer.guess import ListFinder
 from sitecrawler.lists.infer.json_lists import Columns, flatten_json
 from sitecrawler.lists.infer.page import HtmlPage, true_ratio
-from sitecrawler.lists.list_parser import parse_list_page, unwrap
+from sitecrawler.lists.parsing.list_parser import parse_list_page, unwrap
 
 # Maps the selector of each value in a row to that value.
 Record = dict[str, str]

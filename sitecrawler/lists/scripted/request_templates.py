@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, quote, unquote_plus
 from sitecrawler.config.clock import CLOCK_PLACEHOLDER, DATE_PLACEHOLDER
 from sitecrawler.extract.selectors import PLACEHOLDER
 from sitecrawler.lists.browsing import Exchange
-from sitecrawler.lists.templates import guess_content_type
+from sitecrawler.lists.fetching.templates import guess_content_type
 
 # A value's place in a request, such as ("json", "paging", "pageNo").
 Place: TypeAlias = tuple[str | int, ...]

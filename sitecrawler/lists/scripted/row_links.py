@@ -8,11 +8,11 @@ from urllib.parse import quote, unquote
 from sitecrawler.config.origins import get_origin
 from sitecrawler.extract.urls import join_url, strip_origin
 from sitecrawler.lists.browsing import Screen
+from sitecrawler.lists.fetching.templates import fill_dates, fill_url_template
 from sitecrawler.lists.infer.draft import Fields, escape_braces
 from sitecrawler.lists.infer.json_lists import is_date
 from sitecrawler.lists.scripted.replies import Record, ReplyRows, is_shown, name_field
 from sitecrawler.lists.scripted.request_templates import map_literals
-from sitecrawler.lists.templates import fill_dates, fill_url_template
 
 Sample = tuple[Record, str]
 

@@ -11,12 +11,12 @@ from sitecrawler.extract.file_types import is_scripted_page
 from sitecrawler.extract.hosts import is_same_site
 from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, ListRequestKind, PreparedRequest
 from sitecrawler.lists.browsing import Browse, BrowsedPage, Exchange, Screen
-from sitecrawler.lists.client import HttpClient
+from sitecrawler.lists.fetching.client import HttpClient
+from sitecrawler.lists.fetching.session import ListSession
 from sitecrawler.lists.infer.draft import ConfigDraft
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.scripted.replies import Record, ReplyRows, find_rows, is_shown, to_comparable
 from sitecrawler.lists.scripted.request_templates import get_request_values
-from sitecrawler.lists.session import ListSession
 
 # Some pagers fetch three pages at a time, so that two requests take six presses.
 _MAX_PRESSES = 7

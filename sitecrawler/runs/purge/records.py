@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, func, select, u
 from sitecrawler.alerts import subscriptions
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.extract.urls import get_host
-from sitecrawler.lists.checkpoint import Checkpoint
-from sitecrawler.lists.recheck_state import RecheckState
+from sitecrawler.lists.paging.checkpoint import Checkpoint
+from sitecrawler.lists.rows.recheck_state import RecheckState
 from sitecrawler.runs.purge import files, sites
 from sitecrawler.runs.purge.target import PurgeTarget
 from sitecrawler.store import changes, duplicate_buckets, outbox

@@ -7,7 +7,7 @@ from flask import Blueprint, abort, current_app, make_response, render_template,
 from werkzeug import Response
 
 from sitecrawler.i18n import N_
-from sitecrawler.lists.recheck_schedule import expire_latest_checks
+from sitecrawler.lists.details.recheck_schedule import expire_latest_checks
 from sitecrawler.runs.source_health import Health
 from sitecrawler.watch import actions, overview
 from sitecrawler.watch.console import Refusal, SourceError

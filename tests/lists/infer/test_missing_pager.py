@@ -5,10 +5,10 @@ import asyncio
 import pytest
 
 from sitecrawler.config.lists import ListConfig
-from sitecrawler.lists.client import HttpClient
+from sitecrawler.lists.fetching.client import HttpClient
+from sitecrawler.lists.fetching.session import ListSession
 from sitecrawler.lists.infer.missing_pager import infer_paging
 from sitecrawler.lists.result import ListResult
-from sitecrawler.lists.session import ListSession
 from tests.support.layouts import each, items, page, plain
 from tests.support.site import Reply
 

@@ -12,7 +12,7 @@ from sitecrawler.exceptions import NoListError
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.lists.infer.draft import ConfigDraft
 from sitecrawler.lists.infer.guess import guess_config
-from sitecrawler.lists.list_parser import parse_list_page
+from sitecrawler.lists.parsing.list_parser import parse_list_page
 from tests.support.layouts import MENU, PROSE, each, items, page, plain
 
 URL = "http://example.org/tzgg/"

@@ -10,6 +10,7 @@ import pytest
 from sitecrawler.config.clock import fill_clock
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.lists.browsing import Exchange, Screen
+from sitecrawler.lists.fetching.templates import fill_dates
 from sitecrawler.lists.infer.draft import PaginationStrategy, RowSelectors
 from sitecrawler.lists.scripted import details
 from sitecrawler.lists.scripted.learning import ScriptedDraft
@@ -18,7 +19,6 @@ from sitecrawler.lists.scripted.replies import find_rows
 from sitecrawler.lists.scripted.request_templates import MovingDates
 from sitecrawler.lists.scripted.row_links import learn_link
 from sitecrawler.lists.scripted.tokens import trace_tokens
-from sitecrawler.lists.templates import fill_dates
 
 SITE = "http://a.test"
 NOW = datetime(2026, 5, 20, 10, 30).astimezone()

@@ -1,0 +1,1 @@
+"""Reads a list page by page, and decides from its checkpoint where to stop."""
