@@ -15,7 +15,7 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from sitecrawler.config.site import SiteConfig
-from sitecrawler.crawl.batch import BATCH_SIZE, WriteBatch
+from sitecrawler.crawl.batch import WriteBatch
 from sitecrawler.crawl.queue import TaskQueue
 from sitecrawler.crawl.review import SuspectReviewer
 from sitecrawler.crawl.scope import CrawlScope, LinkFollower
@@ -29,8 +29,6 @@ logger = logging.getLogger(__name__)
 
 # Some sites set a new cookie on every response, which would have redirects retried for ever.
 _MAX_REDIRECT_RETRIES = 3
-# At half a batch, a crawl of one host needs no commit other than the one before each claim.
-_CLAIM_SIZE = BATCH_SIZE // 2
 # Downloads go on while earlier pages are parsed, until a host has this many leases for each download that it allows.
 _LEASES_PER_DOWNLOAD = 4
 
@@ -231,8 +229,7 @@ class Frontier:
         for host in list(filter(self._has_room, self._claimed)):
             claimed = self._claimed.pop(host)
             if not claimed or claimed[0].depth > max_depth:
-                self._batch.commit()
-                claimed.extendleft(reversed(self._queue.claim(host, max_depth, _CLAIM_SIZE)))
+                claimed.extendleft(reversed(self._batch.claim(host, max_depth)))
             if claimed:
                 self._claimed[host] = claimed  # The host moves to the back, for round-robin order.
             if claimed and claimed[0].depth <= max_depth:
