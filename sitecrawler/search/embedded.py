@@ -11,7 +11,7 @@ from sitecrawler.exceptions import DamagedFileError, StorageError
 from sitecrawler.items import Page
 from sitecrawler.search import vocabulary
 from sitecrawler.search.fact_keys import build_keys
-from sitecrawler.search.found_pages import FoundPages
+from sitecrawler.search.found_pages import PAGE_INDEXES, FoundPages
 from sitecrawler.search.index import LastWrite, Matches, Rejections, StoreLocation
 from sitecrawler.search.indexed_page import FIELD_WEIGHTS, IndexedPage
 from sitecrawler.search.match_expression import ExpressionBuilder, prepare_text
@@ -21,7 +21,7 @@ from sitecrawler.search.tokens import TOKENIZER
 from sitecrawler.store.format_check import SQLITE_TIMEOUT, translate_sqlite_errors
 
 # Increase this when the tables or the tokens change. The index is then rebuilt before it is next used.
-_LAYOUT = 8
+_LAYOUT = 9
 _TEXTS = ("title", "text", "details", "outside_text")
 _TEXT_COLUMNS = ", ".join(_TEXTS)
 _TABLES = {
@@ -172,8 +172,8 @@ def create_tables(database: sqlite3.Connection) -> None:
     for name, definition in _TABLES.items():
         database.execute(f"DROP TABLE IF EXISTS {name}")
         database.execute(definition)
-    database.execute(vocabulary.INDEX)
-    database.execute("CREATE INDEX fact_keys_by_id ON fact_keys (id)")
+    for definition in (*PAGE_INDEXES, vocabulary.INDEX, "CREATE INDEX fact_keys_by_id ON fact_keys (id)"):
+        database.execute(definition)
 
 
 def apply_changes(database: sqlite3.Connection, changes: Iterable[tuple[int, Page | None]], stamp: str) -> None:

@@ -38,6 +38,7 @@ _BM25 = f"-bm25(words, {', '.join(map(str, FIELD_WEIGHTS.values()))})"
 # So a title with all the words gets a bonus, which is larger the shorter the title is, and so do headings.
 _SCORE = _BM25 + " + (id IN ({in_title})) * (5 + 300.0 / (20 + title_length)) + (id IN ({in_headings})) * 7"
 _NEWEST_FIRST = "".join(f"{name} DESC, " for name in SortKey._fields) + "id"
+PAGE_INDEXES = ("CREATE INDEX pages_by_site ON pages (site)", f"CREATE INDEX pages_by_age ON pages ({_NEWEST_FIRST})")
 
 
 class FoundPages:
@@ -66,9 +67,7 @@ class FoundPages:
             self._source = f"{_MATCHING_PAGES} :match AND {self._filters}"
             if needs_scores and not self._has_too_many_to_score():
                 self._score_all()
-        # Counting here is quicker than GROUP BY, which sorts.
-        ((sites,),) = self._select(f"SELECT group_concat(site, char(10)) FROM {self._source}")
-        counts = Counter(() if sites is None else sites.split("\n"))
+        counts = self._count_by_site(is_filtered=bool(conditions))
         self.total = counts.total()
         self.sites = dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))[:MAX_FACET_VALUES])
 
@@ -93,6 +92,18 @@ class FoundPages:
         if not self._query.required:
             return self._select(f"SELECT id, 0.0 FROM {self._source} ORDER BY id {page}")
         return self._rank_by_sample(offset + limit)[offset : offset + limit]
+
+    def _count_by_site(self, *, is_filtered: bool) -> Counter[str]:
+        """Count the matches of each site, if possible without reading a row of `pages` for each."""
+        if not (is_filtered or self._query.required):
+            return Counter(dict(self._select("SELECT site, count(*) FROM pages GROUP BY site")))
+        if not (is_filtered or self._is_scored):
+            ((first, last),) = self._select("SELECT (SELECT min(site) FROM pages), (SELECT max(site) FROM pages)")
+            if first == last:
+                return +Counter({first: self._select("SELECT count(*) FROM words WHERE words MATCH :match")[0][0]})
+        # Counting here is quicker than GROUP BY, which sorts.
+        ((sites,),) = self._select(f"SELECT group_concat(site, char(10)) FROM {self._source}")
+        return Counter(() if sites is None else sites.split("\n"))
 
     def _filter_by_facts(self, builder: ExpressionBuilder) -> str:
         """Return the condition for the query's filters on facts. Their pages go in a table, to be sought only once."""

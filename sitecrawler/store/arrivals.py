@@ -70,8 +70,13 @@ def stream_batches(
     """
     columns = (*_ITEM_COLUMNS, events.c.at, events.c.run_id)
     arrivals = _select_arrivals(columns, list_ids, since).order_by(events.c.run_id.desc(), list_rows.c.id, events.c.id)
-    remaining = limit or MAX_ARRIVALS
-    for is_in_batch in _split_runs(connection, _get_conditions(events, list_ids, since), remaining):
+    remaining, conditions = limit or MAX_ARRIVALS, _get_conditions(events, list_ids, since)
+    if since:  # Events are read by run, so without this bound those of all earlier days would be read too.
+        earliest = select(events.c.run_id).where(*conditions).order_by(events.c.at).limit(remaining).subquery()
+        if (first_run := connection.scalar(select(func.min(earliest.c.run_id)))) is None:
+            return
+        conditions.append(events.c.run_id >= first_run)
+    for is_in_batch in _split_runs(connection, conditions, remaining):
         rows = connection.execute(arrivals.where(is_in_batch).limit(remaining))
         yield (batch := [Arrival(_to_item(row), row.at, row.run_id) for row in rows])
         if not (remaining := remaining - len(batch)):
@@ -120,7 +125,7 @@ def _split_runs(
         else:
             yield is_unread & (run_id >= oldest_run)
         is_unread = run_id < oldest_run
-    yield is_unread
+    yield and_(is_unread, *conditions)
 
 
 def _select_arrivals(columns: Sequence[Any], list_ids: Collection[int], since: str | None) -> Select[*tuple[Any, ...]]:

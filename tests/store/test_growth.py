@@ -2,6 +2,8 @@
 
 import pytest
 
+from sitecrawler.alerts import preview
+from sitecrawler.alerts.rules import AlertForm, build_alert, read_receiver
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.config.site import load_site_config
 from sitecrawler.crawl.task import CrawlTask
@@ -13,6 +15,7 @@ from sitecrawler.store import arrivals, failures, pages
 from sitecrawler.store.database import Database
 from sitecrawler.web.today import find_today
 from tests.support.board import Board
+from tests.support.history import History
 
 DISCLAIMER = "Nothing on this site is advice, and the office answers for none of it. " * 3
 
@@ -59,6 +62,23 @@ def test_todays_arrivals_are_read_no_further_than_the_reach(history, monkeypatch
     assert [arrival.item.title[:2] for arrival in today.arrivals] == ["la", "1-", "1-"]
     assert (today.total, today.has_more) == (10, True)
     assert steps[1] < 1.2 * steps[0]
+
+
+def test_a_preview_and_the_front_page_take_the_pages_that_were_stored_last(database, monkeypatch):
+    def get_titles(**scope):
+        form = AlertForm(name="a", receivers=[read_receiver("http://127.0.0.1/hook")], **scope)
+        return {page.title for page in database.read(preview.preview_alert, database.read(build_alert, form)).pages}
+
+    monkeypatch.setattr(preview, "_MAX_CANDIDATES", 2)
+    history = History(database)
+    first, second = history.add_list("first"), history.add_list("second", "b.test:81")
+    for title in "abc":
+        history.find(first, [title])
+    history.find(second, ["d"], site="b.test:81")
+    assert (get_titles(), get_titles(lists=["first"])) == ({"c", "d"}, {"b", "c"})
+    assert get_titles(lists=["first"], sites=["b.test"]) == {"b", "c", "d"}
+    today = database.read(find_today, 10, reach=3)
+    assert ([arrival.item.title for arrival in today.arrivals], today.has_more) == (["d", "c", "b"], True)
 
 
 @pytest.mark.parametrize("flags_in_one_pass", [1, 100])
