@@ -206,7 +206,9 @@ def is_list_row(layout: TextLayout, index: int) -> bool:
     }
     if index not in dated or len(dated) < _MIN_ROWS:
         return False
-    nodes = {other: next(layout.iter_blocks_around(other, other)).node for other in dated}
+    # Children come before their parents, so the last block to be assigned here is the innermost.
+    blocks = [block for block in reversed(layout.blocks) if block.start < nearby.stop and nearby.start < block.end]
+    nodes = {other: block.node for block in blocks for other in dated if block.start <= other < block.end}
     markup = _describe_markup(nodes[index])
     rows = [other for other in dated if _describe_markup(nodes[other]) == markup and _DAY_OF_MONTH.search(lines[other])]
     if len(rows) < _MIN_ROWS:

@@ -107,7 +107,7 @@ def parse_page(source: HtmlSource) -> ParsedPage:
         text_lines = trim_edges(layout, tables, main_lines)
         if is_declared_article(page):
             text_lines = remove_inserts(layout, tables, text_lines, url)
-    is_stub = sum(map(len, layout.lines)) < STUB_CHARACTERS
+    is_stub = sum(map(len, layout.lines[:STUB_CHARACTERS])) < STUB_CHARACTERS
 
     base = find_base_url(page, url, encoding)
     regions = list(map(ElementIndex, tree.css(source.links_selector))) if source.links_selector else [page]

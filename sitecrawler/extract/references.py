@@ -79,7 +79,7 @@ def find_references(
     """
     hrefs: list[str] = []
     menu_hrefs: list[str] = []
-    content_path = [node.mem_id for node in _iter_self_and_ancestors(content)]
+    content_path = {node.mem_id: steps for steps, node in enumerate(_iter_self_and_ancestors(content))}
     for element in (*page.elements, *page.other_elements):
         if element.tag == "meta":
             continue
@@ -148,7 +148,7 @@ def _iter_link_and_download_calls(element: IndexedElement) -> Iterator[str]:
         yield from (f"javascript:{call[0]}" for call in calls if _DOWNLOAD_FUNCTION.search(call[1]))
 
 
-def _find_named_files(element: IndexedElement, attributes: list[str], content_path: list[int]) -> list[str]:
+def _find_named_files(element: IndexedElement, attributes: list[str], content_path: dict[int, int]) -> list[str]:
     """Return the file names and URLs in an element's inline script or in these non-standard `attributes`.
 
     Icons and site-wide images are left out. A name that only describes a file, as in `title`, gets the prefix "label:".
@@ -182,7 +182,7 @@ def _find_files_in_code(code: str) -> Iterator[str]:
             yield (stem + end[1]).replace("\\/", "/")
 
 
-def _describe_download_form(form: LexborNode, content_path: list[int], base: str, encoding: str) -> str | None:
+def _describe_download_form(form: LexborNode, content_path: dict[int, int], base: str, encoding: str) -> str | None:
     """Return a string that identifies the file a form may download: its action's path and its stable field values.
 
     Return None if nothing identifies one, or if the form is in <nav>, merely wraps the main text, or has a text field
@@ -235,18 +235,18 @@ def _is_icon(element: IndexedElement) -> bool:
     return not is_lazy and all(len(size) < 3 and size.isdecimal() and int(size) <= _MAX_ICON_SIZE for size in sizes)
 
 
-def _is_site_wide(node: LexborNode, content_path: list[int]) -> bool:
+def _is_site_wide(node: LexborNode, content_path: dict[int, int]) -> bool:
     """Return whether `node` is in an advertisement, header, footer, menu or sidebar.
 
-    `content_path` has the `mem_id` of the main text's element, and then of its ancestors. A node inside that element,
-    <article> or <main> counts only in an advertisement.
+    `content_path` maps the `mem_id` of the main text's element, and of each ancestor, to the steps up to it. A node
+    inside that element, <article> or <main> counts only in an advertisement.
     """
     is_site_wide = False
     for ancestor in _iter_self_and_ancestors(node):
         if (tag := ancestor.tag) in ("article", "main"):
             return False
         if ancestor.mem_id in content_path:  # A wrapper of the content is not boilerplate, whatever its class.
-            return is_site_wide and ancestor.mem_id != content_path[0]
+            return is_site_wide and content_path[ancestor.mem_id] > 0
         is_advertisement, is_named = _classify_names(get_names(ancestor))
         if is_advertisement:
             return True

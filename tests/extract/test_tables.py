@@ -64,3 +64,9 @@ def test_a_table_of_a_million_cells_costs_only_its_page(site, user):
     user.crawl(site.url())
     assert user.failures()["/huge"]["reason"] == "parsing took more than 320 MB"
     assert user.pages().keys() == {"/", "/next"}
+
+
+def test_a_row_that_holds_a_table_of_data_stays_layout_when_the_content_is_beside_that_table():
+    grid = "<table><tr><td>1<td>2<tr><td>3<td>4</table>"
+    html = f"<table><tr><td>{grid}<td class=text><p>a<p>b<tr><td>x<td>y</table>"
+    assert parse_page(HtmlSource("http://h.test/", html, content_selector=".text")).text == "a\nb"

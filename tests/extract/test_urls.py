@@ -1,5 +1,6 @@
 """Tests the resolving and normalizing of URLs."""
 
+import random
 from urllib.parse import unquote_to_bytes
 
 import pytest
@@ -7,7 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitecrawler.exceptions import PageError
-from sitecrawler.extract.urls import get_redirect_target, get_site, parse_typed_url, resolve_url
+from sitecrawler.extract.urls import (
+    get_redirect_target,
+    get_site,
+    join_url,
+    normalize_url,
+    parse_typed_url,
+    resolve_url,
+)
 
 PAGE = "http://h.test/d/"
 
@@ -102,3 +110,13 @@ def test_redirect_target_needs_a_redirect_status_and_a_location(status, location
 def test_redirect_to_another_scheme_is_an_error():
     with pytest.raises(PageError, match="not a web address"):
         get_redirect_target(PAGE, 302, b"ftp://h.test/")
+
+
+def test_a_link_that_was_resolved_on_another_page_of_the_folder_leads_where_it_does_from_this_one():
+    parts = ["a", ".", "..", "/", "\\", "?", "#", ":", "http:", "HTTP:", "ht\ttp:", "https://", " ", "中"]
+    rng = random.Random(1)
+    for _ in range(2000):
+        href = "".join(rng.choices(parts, k=rng.randrange(5)))
+        for page in (PAGE, f"{PAGE}a.html", f"{PAGE}b.html?path=x/y"):
+            url = join_url(page, href)
+            assert resolve_url(page, href) == (url and normalize_url(url)), (page, href)
