@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
+from urllib.parse import urljoin
 
 from sitecrawler.exceptions import HeldBackError, ListError, PageError
 from sitecrawler.extract.changes.comparison import TITLE
@@ -16,6 +17,7 @@ from sitecrawler.extract.text import MIN_EDIT_OVERLAP, measure_overlap, quote_ex
 from sitecrawler.extract.urls import get_site
 from sitecrawler.formatting import pluralize
 from sitecrawler.items import Page, RowState
+from sitecrawler.lists.adapter import HttpRequest, ListRequestKind
 from sitecrawler.lists.details.fetcher import DetailFetcher, RowDetail
 from sitecrawler.lists.fetching.client import HttpClient
 from sitecrawler.lists.rows.page_buffer import PageBuffer
@@ -46,6 +48,7 @@ class Rechecker:
         *,
         accepts_changes: bool,
     ) -> None:
+        self._client = client
         self._config = client.config
         self._result = client.result
         self._stored_pages = buffer.stored_pages
@@ -127,8 +130,8 @@ class Rechecker:
     async def _is_site_healthy(self, site: str) -> bool:
         """Return True if another article of the site works now, and of several missing ones no fewer have worked.
 
-        The only article that a list has on a site must instead have been missing in an earlier run too. No proof
-        is needed if the list has just retitled all the missing rows as cancelled.
+        The only article that a list has on a site must instead have been missing in an earlier run too, and the site
+        must be up. No proof is needed if the list has just retitled all the missing rows as cancelled.
         """
         missing, working = self._get_missing(site), self._working[site]
         if self._accepts_changes or all(map(_is_newly_cancelled, missing)):
@@ -136,7 +139,7 @@ class Rechecker:
         needed = len(missing) if len(missing) >= MIN_MASS_CHANGE_PAGES else 1
         others = self._queue.find_probes(site, {row.id for row in missing}, needed + _MAX_FAILED_PROBES)
         if not others:
-            return len(missing) == 1 and missing[0].missing_since is not None
+            return len(missing) == 1 and missing[0].missing_since is not None and await self._is_up(missing[0].link)
         failure_count = 0
         for other in others:
             try:
@@ -150,6 +153,14 @@ class Rechecker:
                 if len(working) >= needed:
                     return True
         return False
+
+    async def _is_up(self, article_url: str) -> bool:
+        """Return True if the home page of an article's site works now. The list's page may have come from a cache."""
+        try:
+            response = await self._client.fetch(HttpRequest(urljoin(article_url, "/")), ListRequestKind.DETAIL)
+        except PageError:
+            return False
+        return not (response.error or response.interstitial)
 
     async def _fetch(self, pending: PendingRow, stored: Page | None, conditions: Conditions) -> RowDetail:
         """Fetch a row's page. Raise PageError also if an error message or nothing has replaced the stored text."""

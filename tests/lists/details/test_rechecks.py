@@ -136,6 +136,19 @@ def test_one_404_is_no_withdrawal_and_a_lone_item_needs_two_runs(site, collector
     assert (replies, take_changes()) == ([], [])
 
 
+@pytest.mark.parametrize("is_on_own_site", [True, False])
+def test_a_lone_item_is_not_withdrawn_while_the_rest_of_its_site_fails_too(site, web, collector, is_on_own_site):
+    host = site if is_on_own_site else web
+    site.pages["/list"] = f'<li><a href="{host.url("/1")}">Dredging of the outer channel</a> 2026-05-04</li>'
+    host.pages["/1"] = "<h1>Dredging of the outer channel</h1><p>The harbour office invites bids for the works.</p>"
+    config = f"start: {site.url('/list')}\nitems: li\nrecheck: 30d"
+    collector.collect_by("a.yaml", config)
+    del host.pages["/1"]
+    assert [collector.collect_by("a.yaml", config, full=True).withdrawn for _ in range(3)] == [0, 0, 0]
+    host.pages["/"] = "<h1>The harbour office</h1>"
+    assert collector.collect_by("a.yaml", config, full=True).withdrawn == 1
+
+
 def test_items_are_withdrawn_on_a_site_whose_links_have_www(site, user, take_changes):
     tenders = TenderSite(site, 4)
     user.resolve({"www.tenders.test": "127.0.0.1"})
