@@ -83,6 +83,11 @@ class Frontier:
         """Return whether this worker is idle, but other workers, a sitemap or a health check may yet add work."""
         return self._expects_more and not (self.leases or self.has_stopped)
 
+    @property
+    def in_flight(self) -> int:
+        """Return how many leases count toward their hosts' limits on concurrent requests."""
+        return sum(lease in self._downloads[lease.host] for lease in self.leases)
+
     def enqueue(self, *tasks: CrawlTask) -> None:
         """Buffer new tasks, which reach the queue at the next commit."""
         for task in tasks:
