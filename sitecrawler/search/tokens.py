@@ -7,13 +7,16 @@ The server's analyzer states the same rules for a search server. Change both tog
 """
 
 import re
+import sqlite3
 import unicodedata
 
 # These are the scripts that are written without spaces: Han, kana and hangul. U+30FB is left out as punctuation.
 UNSPACED = "\u3005\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003ffff"
 # SQLite would treat symbols and emoji that are newer than its Unicode tables as letters.
 _SYMBOLS = "".join(char for char in map(chr, (*range(0x2060, 0x2C00), *range(0x1F000, 0x1FB00))) if not char.isalnum())
-TOKENIZER = f"tokenize = 'unicode61 remove_diacritics 2 separators {_SYMBOLS}'"
+# SQLite 3.26, which RHEL 8 and its clones have, cannot take two accents off one letter, as in Vietnamese.
+_ACCENT_MODE = 2 if sqlite3.sqlite_version_info >= (3, 27) else 1
+TOKENIZER = f"tokenize = 'unicode61 remove_diacritics {_ACCENT_MODE} separators {_SYMBOLS}'"
 
 _ASCII = bytes(range(128))
 _SEPARATOR = "\x1f"

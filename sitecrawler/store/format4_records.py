@@ -137,7 +137,10 @@ def _set_novelty(connection: Connection) -> None:
         (is_unconfirmed, Novelty.UNCONFIRMED.value),
         else_=Novelty.BACKLOG.value,
     )
-    connection.execute(update(list_rows).where(_IS_ITS_ROW).values(novelty=novelty))
+    # SQLite has UPDATE ... FROM only since 3.33.
+    its_novelty = select(novelty).where(_IS_ITS_ROW).correlate(list_rows).scalar_subquery()
+    is_announced = list_rows.c.id.in_(select(old.announcements.c.row_id))
+    connection.execute(update(list_rows).where(is_announced).values(novelty=its_novelty))
 
 
 def _add_events(connection: Connection) -> None:

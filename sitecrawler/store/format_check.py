@@ -3,6 +3,7 @@
 A search needs only these few values, and so need not import SQLAlchemy or upgrade the store.
 """
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -19,6 +20,7 @@ OLDEST_FORMAT = 4
 MIGRATING = 1000
 STORE_TABLE = "sitecrawler_store"
 SQLITE_TIMEOUT = 60
+_OLDEST_SQLITE = (3, 26)
 
 
 @contextmanager
@@ -27,6 +29,11 @@ def translate_sqlite_errors(path: Path, damage_advice: str = "Restore it from a 
     try:
         yield
     except sqlite3.DatabaseError as error:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE or re.search("no such .*: (fts5|json_)", str(error)):
+            raise StorageError(
+                f"Cannot use {path}: {error}. This Python has SQLite {sqlite3.sqlite_version}. "
+                f"Use one with SQLite {'.'.join(map(str, _OLDEST_SQLITE))} or later, built with FTS5 and JSON."
+            ) from error
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             raise DamagedFileError(f"{path} is damaged: {error}. {damage_advice}") from error

@@ -1,6 +1,7 @@
 """Checks how SITECRAWLER_DATABASE is parsed, and the errors for a database that cannot be used."""
 
 import socket
+import sqlite3
 import sys
 from dataclasses import astuple
 from urllib.parse import quote
@@ -13,7 +14,7 @@ from sitecrawler.config.services import parse_database_url
 from sitecrawler.exceptions import ConfigError, OutageError, SitecrawlerError, StorageError
 from sitecrawler.store import pages
 from sitecrawler.store.database import Database
-from sitecrawler.store.format_check import get_folder_server
+from sitecrawler.store.format_check import get_folder_server, translate_sqlite_errors
 from tests.support.databases import PASSWORD
 
 
@@ -110,3 +111,12 @@ def test_a_postgresql_database_that_cannot_hold_chinese_is_refused(postgresql, t
     url = postgresql.new_database("ENCODING LATIN1 LOCALE_PROVIDER libc TEMPLATE template0")
     with pytest.raises(StorageError, match=r"LATIN1.*createdb"):
         Database.open_or_create(DataFolder(tmp_path, url))
+
+
+@pytest.mark.parametrize(
+    ("version", "error"), [((3, 7, 17), 'near "WITHOUT": syntax error'), ((3, 40, 1), "no such module: fts5")]
+)
+def test_an_unfit_sqlite_is_named_as_the_cause(tmp_path, monkeypatch, version, error):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", version)
+    with pytest.raises(StorageError, match=r"SQLite 3\.26 or later"), translate_sqlite_errors(tmp_path):
+        raise sqlite3.OperationalError(error)
