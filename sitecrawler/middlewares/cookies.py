@@ -14,6 +14,7 @@ from scrapy.http import Response
 from sitecrawler import compat
 from sitecrawler.component import Component
 from sitecrawler.config.site_login import SiteLogin
+from sitecrawler.crawl.seen_urls import SeenUrls
 from sitecrawler.crawl.task import CrawlTask
 from sitecrawler.extract.languages import is_language_cookie, is_language_menu_link, is_language_switch, names_language
 from sitecrawler.extract.urls import REDIRECT_STATUSES, get_site
@@ -157,7 +158,7 @@ class _WithheldCookies:
         self.fallback = CookieJar()
         self._fallback_ranks: dict[tuple[str, str], tuple[bool, str]] = {}
         self._by_redirecting_url: dict[str, CookieJar] = defaultdict(CookieJar)
-        self._redirecting_urls: set[str] = set()
+        self._redirecting_urls = SeenUrls()
 
     def add(self, cookie: Cookie, request: Request, redirected_task: CrawlTask | None) -> None:
         """Keep a cookie from the response to `request`. Pass the request's task if that response is a redirect."""
@@ -171,17 +172,20 @@ class _WithheldCookies:
 
     def record_redirect(self, task: CrawlTask) -> bool:
         """Note that a task's URL has redirected, and return True if it has done so before."""
-        is_repeated = task.url in self._redirecting_urls
-        self._redirecting_urls.add(task.url)
+        is_repeated = self._has_redirected(task.url)
+        self._redirecting_urls.add(task.url, 0)
         return is_repeated
 
     def get_loop_cookies(self, request: Request, task: CrawlTask) -> list[Cookie]:
         """Return the cookies that were set on the way from a URL back to itself, if it has redirected before."""
-        if task.url not in self._redirecting_urls:
+        if not self._has_redirected(task.url):
             return []
         loop = task.via[task.via.index(task.url) :] if task.url in task.via else (task.url,)
         jars = filter(None, map(self._by_redirecting_url.get, loop))
         return list({cookie.name: cookie for jar in jars for cookie in jar.get_cookies(request)}.values())
+
+    def _has_redirected(self, url: str) -> bool:
+        return not self._redirecting_urls.filter_unseen([url], 0)
 
 
 def _get_task(request: Request) -> CrawlTask:
