@@ -263,6 +263,7 @@ class Gallery:
         """Wait until no other task or process is storing an image, and keep them out until the block ends."""
         async with self._local_lock:
             while not (lock := acquire_lock(self._database, storage.LOCK_NAME)):
+                self._database.locks.check_holder(storage.LOCK_NAME)
                 await asyncio.sleep(_LOCK_RETRY_SECONDS)
             try:
                 yield ImageWriter(self._database, lock)

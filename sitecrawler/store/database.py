@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from sqlalchemy import URL, Connection, Executable, Row, create_engine, event
 from sqlalchemy.exc import DBAPIError, DisconnectionError
@@ -23,7 +23,7 @@ from sitecrawler.store.format_check import (
     translate_sqlite_errors,
 )
 from sitecrawler.store.locks import FileLocks, Lock, ServerLocks
-from sitecrawler.store.retry import retry_on_outage
+from sitecrawler.store.retry import begin_when_free, retry_on_outage
 from sitecrawler.store.server import DatabaseServer, fetch_value
 
 Params = ParamSpec("Params")
@@ -213,6 +213,7 @@ class _SqliteEngine:
     """Wraps the SQLAlchemy engine of a store in SQLite."""
 
     def __init__(self, path: Path) -> None:
+        self._path = path
         self.translate_errors = partial(translate_sqlite_errors, path)
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)), connect_args={"timeout": SQLITE_TIMEOUT, "isolation_level": None}
@@ -222,7 +223,8 @@ class _SqliteEngine:
 
     def begin_write(self, connection: Connection) -> None:
         """Take SQLite's write lock at once, which waits for other writers. Taking it after a read would just fail."""
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        connection.begin()  # This sends nothing, but makes SQLAlchemy commit at the end.
+        begin_when_free(cast(sqlite3.Connection, connection.connection.driver_connection), self._path)
 
     def close(self) -> None:
         self._engine.dispose()

@@ -5,12 +5,14 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 from filelock import FileLock, Timeout
 
 from sitecrawler.config.folder import DataFolder, translate_file_errors
 from sitecrawler.exceptions import OutageError, StorageError
+from sitecrawler.store.lock_heartbeats import LockHeartbeats
 from sitecrawler.store.server import DatabaseServer, fetch_value
 
 _POLL_SECONDS = 0.05
@@ -29,11 +31,14 @@ class Lock(Protocol):
 @dataclass(slots=True)
 class _HeldFileLock:
     file_lock: FileLock
+    heartbeats: LockHeartbeats
+    path: Path
 
     def is_still_held(self) -> bool:
         return True
 
     def release(self) -> None:
+        self.heartbeats.stop(self.path)
         self.file_lock.release()
 
 
@@ -42,19 +47,32 @@ class FileLocks:
 
     def __init__(self, folder: DataFolder) -> None:
         self._folder = folder
+        self._heartbeats = LockHeartbeats()
 
     def acquire(self, name: str, *, wait: bool) -> Lock | None:
-        """Acquire the lock called `name`. Unless `wait`, return None if it is already held."""
-        file_lock = FileLock(self._folder.get_lock_path(name), timeout=-1 if wait else 0)
+        """Acquire the lock called `name`. If it is held, return None, or with `wait` raise if its holder is frozen."""
+        while not (lock := self._try_acquire(name)) and wait:
+            self.check_holder(name)
+            time.sleep(_POLL_SECONDS)
+        return lock
+
+    def check_holder(self, name: str) -> None:
+        """Raise StorageError if the holder of a lock is frozen. A waiter calls this after each attempt."""
+        self._heartbeats.check(self._folder.get_lock_path(name))
+
+    def close(self) -> None:
+        """End the heartbeats, and the wait of any other thread. Each lock closes its own file when it is released."""
+        self._heartbeats.close()
+
+    def _try_acquire(self, name: str) -> Lock | None:
+        file_lock = FileLock(path := self._folder.get_lock_path(name), timeout=0)
         with translate_file_errors(self._folder.path):
             try:
                 file_lock.acquire()
             except Timeout:
                 return None
-        return _HeldFileLock(file_lock)
-
-    def close(self) -> None:
-        """Do nothing, since each lock closes its own file when it is released."""
+        self._heartbeats.start(path)
+        return _HeldFileLock(file_lock, self._heartbeats, path)
 
 
 @dataclass(slots=True, eq=False)
@@ -92,6 +110,9 @@ class ServerLocks:
         while not (lock := self._try_acquire(int.from_bytes(digest, signed=True))) and wait:
             time.sleep(_POLL_SECONDS)
         return lock
+
+    def check_holder(self, name: str) -> None:
+        """Do nothing, since the server disconnects a frozen holder, which frees its locks."""
 
     def ping(self, connection: Any) -> bool:
         """Return True if `connection` is still the one that holds the locks, and the server answers on it."""
