@@ -36,7 +36,7 @@ _MAX_GENERIC_LENGTH = 5
 
 
 @dataclass(slots=True)
-class Draft:
+class SourceDraft:
     """Holds one pasted address, and what the user has chosen for it. The drafts of one paste share a `batch`."""
 
     id: str
@@ -59,7 +59,7 @@ class Draft:
     def result(self) -> dict[str, Any] | None:
         return self.probe.result if self.probe else None
 
-    def snapshot(self) -> "Draft":
+    def snapshot(self) -> "SourceDraft":
         """Return a copy that stays as it is while a page is rendered, even if the probe ends meanwhile."""
         return replace(self, probe=copy(self.probe))
 
@@ -72,7 +72,7 @@ class Draft:
         return bool(self.result and not self.result["failure"])
 
 
-_STORED_FIELDS = [field.name for field in fields(Draft) if field.name not in ("choice", "probe", "refusal")]
+_STORED_FIELDS = [field.name for field in fields(SourceDraft) if field.name not in ("choice", "probe", "refusal")]
 
 
 class Drafts:
@@ -83,14 +83,14 @@ class Drafts:
         self._probes = probes
         self._path = console.database.folder.path / "drafts.json"
         self._mutex = threading.RLock()
-        self._drafts: dict[str, Draft] = {}
+        self._drafts: dict[str, SourceDraft] = {}
         with suppress(OSError, ValueError, TypeError, KeyError):
-            self._drafts = {each["id"]: Draft(**each) for each in json.loads(self._path.read_bytes())}
+            self._drafts = {each["id"]: SourceDraft(**each) for each in json.loads(self._path.read_bytes())}
 
-    def add(self, addresses: Sequence[str], kind: str) -> list[Draft]:
+    def add(self, addresses: Sequence[str], kind: str) -> list[SourceDraft]:
         """Start to try some addresses, and return their drafts. These replace any earlier ones of those addresses."""
         batch = secrets.token_hex(6)
-        added = [Draft(secrets.token_hex(6), batch, address, kind) for address in addresses]
+        added = [SourceDraft(secrets.token_hex(6), batch, address, kind) for address in addresses]
         keys = {get_address_key(address) for address in addresses}
         with self._mutex:
             others = [draft for draft in self._drafts.values() if get_address_key(draft.address) not in keys]
@@ -98,55 +98,55 @@ class Drafts:
             self._write()
         return self.get_batch(batch)
 
-    def get(self, draft_id: str) -> Draft | None:
+    def get(self, draft_id: str) -> SourceDraft | None:
         with self._mutex:
             draft = self._drafts.get(draft_id)
             return self._ensure_probe(draft) if draft else None
 
-    def get_batch(self, batch: str) -> list[Draft]:
+    def get_batch(self, batch: str) -> list[SourceDraft]:
         with self._mutex:
             return [self._ensure_probe(draft) for draft in self._drafts.values() if draft.batch == batch]
 
-    def get_batches(self) -> list[list[Draft]]:
+    def get_batches(self) -> list[list[SourceDraft]]:
         """Return the drafts of each paste, the latest paste first. This starts no probe."""
-        batches: dict[str, list[Draft]] = {}
+        batches: dict[str, list[SourceDraft]] = {}
         with self._mutex:
             for draft in self._drafts.values():
                 batches.setdefault(draft.batch, []).append(draft)
         return list(batches.values())[::-1]
 
-    def edit(self, draft: Draft, **values: object) -> None:
+    def edit(self, draft: SourceDraft, **values: object) -> None:
         with self._mutex:
             for name, value in values.items():
                 setattr(draft, name, value)
             self._write()
 
-    def try_again(self, draft: Draft, **values: object) -> None:
+    def try_again(self, draft: SourceDraft, **values: object) -> None:
         """Change what a draft asks for, and start a new probe."""
         with self._mutex:
             self._cancel(draft)
             self.edit(draft, **values, probe=None, refusal=None, choice=0)
             self._ensure_probe(draft)
 
-    def discard(self, *drafts: Draft) -> None:
+    def discard(self, *drafts: SourceDraft) -> None:
         with self._mutex:
             for draft in drafts:
                 self._cancel(draft)
                 self._drafts.pop(draft.id, None)
             self._write()
 
-    def save(self, draft: Draft, choice: int, name: str, every: int | None) -> int:
+    def save(self, draft: SourceDraft, choice: int, name: str, every: int | None) -> int:
         """Add a source from a draft that is ready, and return its id. Raises SourceError."""
         assert draft.result is not None
         if draft.kind == SourceKind.LIST:
             return actions.add_list(self._console, draft.get_candidate(choice)["config"], name=name, every=every)
         return actions.add_site(self._console, draft.result["url"], name=name, every=every, insecure=draft.insecure)
 
-    def _cancel(self, draft: Draft) -> None:
+    def _cancel(self, draft: SourceDraft) -> None:
         if draft.probe:
             self._probes.cancel(draft.probe.id)
 
-    def _ensure_probe(self, draft: Draft) -> Draft:
+    def _ensure_probe(self, draft: SourceDraft) -> SourceDraft:
         if draft.probe is None:
             with suppress(SourceError):  # Too many are waiting, so it starts when it is next asked for.
                 if draft.kind == SourceKind.LIST:
@@ -177,10 +177,10 @@ class KnownSources:
         self._removed = {(source.kind, key): source for source, key in starts if source.hold == Hold.REMOVED}
         self._names = {name for source in found for name in (source.name, source.title)}
 
-    def find(self, draft: Draft) -> ScheduledSource | None:
+    def find(self, draft: SourceDraft) -> ScheduledSource | None:
         return self._look_up(self._listed, draft, draft.choice)
 
-    def take_name(self, draft: Draft, choice: int) -> str:
+    def take_name(self, draft: SourceDraft, choice: int) -> str:
         """Return the default name for one of a ready draft's candidates, and give it to no other."""
         assert draft.result is not None
         candidate, removed = draft.get_candidate(choice), self._look_up(self._removed, draft, choice)
@@ -192,7 +192,7 @@ class KnownSources:
         return name
 
     def _look_up(
-        self, sources: dict[tuple[str, str], ScheduledSource], draft: Draft, choice: int
+        self, sources: dict[tuple[str, str], ScheduledSource], draft: SourceDraft, choice: int
     ) -> ScheduledSource | None:
         """Return the source at a draft's address, or at the page to which its list's "more" link leads."""
         addresses = (draft.get_candidate(choice).get("more_url"), (draft.result or {}).get("url"), draft.address)

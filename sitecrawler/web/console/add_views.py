@@ -11,7 +11,7 @@ from sitecrawler.i18n import N_
 from sitecrawler.store.sources import SourceKind
 from sitecrawler.watch.addresses import find_addresses
 from sitecrawler.watch.console import Refusal, SourceError
-from sitecrawler.watch.drafts import MAX_ADDRESSES, Draft, Drafts, KnownSources
+from sitecrawler.watch.drafts import MAX_ADDRESSES, Drafts, KnownSources, SourceDraft
 from sitecrawler.web.console.context import get_console, notify, redirect_to
 from sitecrawler.web.console.source_views import read_interval
 from sitecrawler.web.console.source_words import word_plainly
@@ -146,7 +146,7 @@ def change_draft(draft_id: str) -> Response:
     return redirect_to(f"sources/batches/{draft.batch}" if form.get("back") else f"sources/new/{draft.id}")
 
 
-def _save(draft: Draft) -> Response:
+def _save(draft: SourceDraft) -> Response:
     """Save a draft's chosen candidate, and any others that are ticked."""
     drafts, known = _get_drafts(), KnownSources(get_console())
     others = {_check_choice(draft, text) for text in request.form.getlist("also")} - {draft.choice}
@@ -175,7 +175,7 @@ def _render_paste_box(error: str | None = None) -> Response:
     return make_response(page, 400 if error else 200)
 
 
-def _render_draft(draft: Draft, errors: dict[str, str] | None = None) -> Response:
+def _render_draft(draft: SourceDraft, errors: dict[str, str] | None = None) -> Response:
     draft = draft.snapshot()
     known, result = KnownSources(get_console()), draft.result
     page = render_template(
@@ -191,7 +191,7 @@ def _render_draft(draft: Draft, errors: dict[str, str] | None = None) -> Respons
     return make_response(page, 400 if errors else 200)
 
 
-def _check_choice(draft: Draft, text: str) -> int:
+def _check_choice(draft: SourceDraft, text: str) -> int:
     """Return the index of a candidate. After a restart, the draft's candidates have to be found and seen again."""
     if text not in map(str, range(len(draft.result["candidates"]) if draft.result else 0)):
         abort(redirect_to(f"sources/new/{draft.id}"))
