@@ -11,7 +11,8 @@ from sqlalchemy import Connection
 from sitecrawler.exceptions import StorageError
 from sitecrawler.extract.changes.comparison import NO_HINTS, Hints
 from sitecrawler.items import Page
-from sitecrawler.lists.rows.row_queue import PendingRow, StoredRow, find_copies, find_rows
+from sitecrawler.lists.rows.row_identity import KnownRow
+from sitecrawler.lists.rows.row_queue import PendingRow, find_copies, find_rows
 from sitecrawler.store.database import Database
 from sitecrawler.store.events import EventLog
 from sitecrawler.store.prefetch import Prefetcher, StoredPages
@@ -28,7 +29,7 @@ class RowWrite:
 
     pending: PendingRow
     # Writes the row's outcome, given the row as it is stored. It is skipped if another worker has done so first.
-    acknowledge: Callable[[Connection, StoredRow], None]
+    acknowledge: Callable[[Connection, KnownRow], None]
     # Receives whether `acknowledge` was called, and how many changes went to `edit_log`.
     on_commit: Callable[[bool, int], None]
     # If the site has edited the row's page, that is recorded here.

@@ -16,6 +16,7 @@ from sitecrawler.lists.fetching.client import HttpClient
 from sitecrawler.lists.parsing.anchors import ELLIPSIS
 from sitecrawler.lists.result import make_failure
 from sitecrawler.lists.rows.page_buffer import PageBuffer, RowWrite
+from sitecrawler.lists.rows.row_identity import KnownRow
 from sitecrawler.lists.rows.row_queue import (
     ATTEMPTS_BEFORE_BACKOFF,
     GARBLED_FLAG,
@@ -23,7 +24,6 @@ from sitecrawler.lists.rows.row_queue import (
     PendingRow,
     RowOutcome,
     RowQueue,
-    StoredRow,
 )
 from sitecrawler.lists.rows.row_urls import is_unlinked
 from sitecrawler.store import outbox, pages
@@ -126,7 +126,7 @@ class RowOutcomeRecorder:
             self.has_fetched_page |= not is_unlinked(pending.link)
             self._track_dead_selectors(pending, detail)
 
-        def save(connection: Connection, current: StoredRow) -> None:
+        def save(connection: Connection, current: KnownRow) -> None:
             self._queue.acknowledge_recheck(connection, current, pending, outcome)
             if is_current:
                 pages.touch(connection, {pending.row.url: 1})
@@ -139,7 +139,7 @@ class RowOutcomeRecorder:
 
         is_withdrawn = False
 
-        def save(connection: Connection, current: StoredRow) -> None:
+        def save(connection: Connection, current: KnownRow) -> None:
             nonlocal is_withdrawn
             self._queue.acknowledge_recheck(connection, current, pending, None)
             if (page := pages.find(connection, pending.row.url)) and not page.withdrawn_at:

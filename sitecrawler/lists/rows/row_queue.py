@@ -10,7 +10,6 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
-import sqlalchemy
 from sqlalchemy import Connection, bindparam, case, func, or_, select, update
 
 from sitecrawler.config.lists import ListConfig
@@ -21,6 +20,7 @@ from sitecrawler.lists.list_queries import DUE_IMMEDIATELY, IS_FAILING
 from sitecrawler.lists.result import CertificateFailure
 from sitecrawler.lists.rows import new_items
 from sitecrawler.lists.rows.recheck_state import Conditions, RecheckState
+from sitecrawler.lists.rows.row_identity import KnownRow
 from sitecrawler.lists.rows.row_urls import is_unlinked
 from sitecrawler.store import failures
 from sitecrawler.store.bulk import batched
@@ -42,7 +42,6 @@ GARBLED_FLAG = "garbled"
 # The page showed the row's title.
 TITLED_FLAG = "titled"
 
-StoredRow = sqlalchemy.Row[*tuple[Any, ...]]
 
 _SELECT_BY_IDS = select(list_rows).where(list_rows.c.id.in_(bindparam("ids", expanding=True)))
 _SELECT_COPIES = select(*list_rows.c["key", "kept", "path", "detail_hash", "stored_at"]).where(
@@ -151,7 +150,7 @@ class RowQueue:
         rows, now = self._database.read(find_rows, row_ids).values(), utc_timestamp()
         return [_to_pending(stored) for stored in rows if stored and stored.due_at is not None and stored.due_at <= now]
 
-    def reuse_copy(self, copies: Sequence[StoredRow], since: str) -> RowOutcome | None:
+    def reuse_copy(self, copies: Sequence[KnownRow], since: str) -> RowOutcome | None:
         """Return a STORED outcome if one of a row's `copies` on other lists was stored at or after `since`, or None.
 
         That list must have saved all that this one saves, such as text and files, and any fields and types.
@@ -163,7 +162,7 @@ class RowQueue:
                 return RowOutcome(RowState.STORED, saved_parts=saved_parts, path=path)
         return None
 
-    def acknowledge(self, connection: Connection, current: StoredRow, pending: PendingRow, outcome: RowOutcome) -> None:
+    def acknowledge(self, connection: Connection, current: KnownRow, pending: PendingRow, outcome: RowOutcome) -> None:
         """Record a row's outcome and its failures, schedule a retry if it needs one, and announce it if it is new.
 
         `current` is the row as this transaction has read it.
@@ -203,7 +202,7 @@ class RowQueue:
         failures.save(connection, self._source_key, {url: None} | outcome.document_failures | failures_by_url)
 
     def acknowledge_recheck(
-        self, connection: Connection, current: StoredRow, pending: PendingRow, outcome: RowOutcome | None
+        self, connection: Connection, current: KnownRow, pending: PendingRow, outcome: RowOutcome | None
     ) -> None:
         """Record that a stored row was checked, and had nothing new to store. `outcome` is set if its page was read."""
         values: dict[str, object] = {
@@ -331,21 +330,21 @@ def has_rows(connection: Connection, list_id: int) -> bool:
     return connection.scalar(_SELECT_ANY, {"list": list_id}) is not None
 
 
-def find_rows(connection: Connection, ids: Sequence[int]) -> dict[int, StoredRow | None]:
+def find_rows(connection: Connection, ids: Sequence[int]) -> dict[int, KnownRow | None]:
     """Return the row with each id, in their order, or None for one that is deleted."""
     return dict.fromkeys(ids) | {row.id: row for row in connection.execute(_SELECT_BY_IDS, {"ids": ids})}
 
 
-def find_copies(connection: Connection, urls: Sequence[str]) -> dict[str, list[StoredRow]]:
+def find_copies(connection: Connection, urls: Sequence[str]) -> dict[str, list[KnownRow]]:
     """Return for each URL the rows, on any list, whose page is stored and is not due to be fetched again."""
     by_key = {make_key(url): url for url in urls}
-    copies: dict[str, list[StoredRow]] = {url: [] for url in urls}
+    copies: dict[str, list[KnownRow]] = {url: [] for url in urls}
     for row in connection.execute(_SELECT_COPIES, {"keys": list(by_key)}):
         copies[by_key[row.key]].append(row)
     return copies
 
 
-def _to_pending(stored: StoredRow) -> PendingRow:
+def _to_pending(stored: KnownRow) -> PendingRow:
     state = RecheckState.from_column(stored.recheck_state)
     return PendingRow(
         id=stored.id,
