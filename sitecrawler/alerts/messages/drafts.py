@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 
-class Span(NamedTuple):
+class MessageSpan(NamedTuple):
     """Holds a piece of a line: plain text, bold text, or the text of a link."""
 
     text: str
@@ -15,7 +15,7 @@ class Span(NamedTuple):
     is_bold: bool = False
 
 
-Line = Sequence[Span]
+Line = Sequence[MessageSpan]
 Paragraph = Sequence[Line]
 
 
@@ -30,4 +30,4 @@ class Draft(NamedTuple):
     @property
     def paragraphs(self) -> Sequence[Paragraph]:
         """Return the entries below the heading, for a service that has no place for a title."""
-        return [[[Span(self.heading, is_bold=True)]], *self.entries]
+        return [[[MessageSpan(self.heading, is_bold=True)]], *self.entries]

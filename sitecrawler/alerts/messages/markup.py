@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from html import escape
 
-from sitecrawler.alerts.messages.drafts import Line, Paragraph, Span
+from sitecrawler.alerts.messages.drafts import Line, MessageSpan, Paragraph
 from sitecrawler.alerts.messages.escaping import escape_line_start
 
 
@@ -24,10 +24,10 @@ def write_text(paragraphs: Sequence[Paragraph]) -> str:
 
 def spell_out_urls(paragraph: Paragraph) -> Paragraph:
     """Return the paragraph with a further line for the URL of each of its links."""
-    return [*paragraph, *([Span(span.url)] for line in paragraph for span in line if span.url)]
+    return [*paragraph, *([MessageSpan(span.url)] for line in paragraph for span in line if span.url)]
 
 
-def _join(paragraph: Paragraph, write_span: Callable[[Span], str], line_break: str) -> str:
+def _join(paragraph: Paragraph, write_span: Callable[[MessageSpan], str], line_break: str) -> str:
     return line_break.join("".join(map(write_span, line)) for line in paragraph)
 
 
@@ -35,13 +35,13 @@ def _write_markdown_line(line: Line) -> str:
     return escape_line_start("".join(map(_write_markdown_span, line)))
 
 
-def _write_markdown_span(span: Span) -> str:
+def _write_markdown_span(span: MessageSpan) -> str:
     if span.url:
         return f"[{span.text}]({span.url})"
     return f"**{span.text}**" if span.is_bold else span.text
 
 
-def _write_html_span(span: Span) -> str:
+def _write_html_span(span: MessageSpan) -> str:
     text = escape(span.text, quote=False)
     if span.url:
         return f'<a href="{escape(span.url)}">{text}</a>'

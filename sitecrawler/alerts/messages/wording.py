@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sitecrawler.alerts.messages.changes import describe_diff, describe_values
-from sitecrawler.alerts.messages.drafts import Draft, Paragraph, Span
+from sitecrawler.alerts.messages.drafts import Draft, MessageSpan, Paragraph
 from sitecrawler.alerts.messages.escaping import escape_text, escape_url
 from sitecrawler.alerts.notifications import MessageHeading, Notification
 from sitecrawler.extract.facts.display import summarize_facts
@@ -60,16 +60,16 @@ class Wording:
         """Return a notification's entry. Its first line ends with the linked title, or with the source's name."""
         if page := notification.page:
             title = escape_text(page.title, detail.title_bytes) or escape_text(page.url, detail.title_bytes)
-            first = [Span(title, escape_url(page.url, site_only=links_to_site))]
+            first = [MessageSpan(title, escape_url(page.url, site_only=links_to_site))]
             lines = [*self._describe_changes(notification, detail), self._describe_facts(page, notification, detail)]
             lines.append(self._describe_source(notification) if detail.has_source else "")
         else:
-            first = [Span(escape_text(notification.source, _MAX_NAME_BYTES))]
+            first = [MessageSpan(escape_text(notification.source, _MAX_NAME_BYTES))]
             cause = notification.cause and self._translator.translate_message(notification.cause)
             lines = [escape_text(cause, detail.cause_bytes)]
         if prefix := _PREFIXES.get(notification.kind):
-            first.insert(0, Span(self._translator.gettext(prefix)))
-        return [first, *([Span(line)] for line in lines if line)]
+            first.insert(0, MessageSpan(self._translator.gettext(prefix)))
+        return [first, *([MessageSpan(line)] for line in lines if line)]
 
     def draft(self, told: Sequence[Notification], entries: Sequence[Paragraph], part: tuple[int, int]) -> Draft:
         """Return the message with these entries, where `part` is its number and the number of messages in its burst."""
@@ -86,7 +86,9 @@ class Wording:
 
     def draft_test(self) -> Draft:
         heading = self._name(self._translator.gettext("Test message")) + _SEPARATOR + KEYWORD
-        return Draft(heading, heading, [[[Span(self._translator.gettext("This alert's messages will arrive here."))]]])
+        return Draft(
+            heading, heading, [[[MessageSpan(self._translator.gettext("This alert's messages will arrive here."))]]]
+        )
 
     def _name(self, summary: str) -> str:
         return self._translator.gettext("{label}: {text}", label=self._alert, text=summary) if self._alert else summary

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 from urllib.parse import urlencode
 
-from sitecrawler.alerts.messages.drafts import Draft, Span
+from sitecrawler.alerts.messages.drafts import Draft, MessageSpan
 from sitecrawler.alerts.messages.markup import write_markdown
 from sitecrawler.alerts.receivers.base import (
     DEFAULT_RETRY_SECONDS,
@@ -157,7 +157,7 @@ class FeishuBot(ChatRobot):
     )
 
     def make_payload(self, draft: Draft) -> dict[str, Any]:
-        lines = [line for entry in draft.entries for line in ([Span(" ")], *entry)][1:]
+        lines = [line for entry in draft.entries for line in ([MessageSpan(" ")], *entry)][1:]
         content = [[_make_node(span) for span in line] for line in lines]
         # Every client shows the one language that a post has, whichever it is.
         return {"msg_type": "post", "content": {"post": {"zh_cn": {"title": draft.heading, "content": content}}}}
@@ -173,7 +173,7 @@ class FeishuBot(ChatRobot):
         return Outcome.REFUSED if "bad request" in reason.lower() else super().get_outcome(code, reason)
 
 
-def _make_node(span: Span) -> dict[str, str]:
+def _make_node(span: MessageSpan) -> dict[str, str]:
     return {"tag": "a", "text": span.text, "href": span.url} if span.url else {"tag": "text", "text": span.text}
 
 
