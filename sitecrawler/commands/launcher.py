@@ -83,7 +83,7 @@ def run_spider(name: str, spider_arguments: Iterable[tuple[str, object]], option
 
 
 class _Repetition:
-    """Is the timetable of `--every`: one command at a fixed interval, however its rounds end.
+    """Repeats the command of `--every` at a fixed interval, however its rounds end.
 
     Only a config error in the first round stops the scheduler. With `is_quiet`, only failed rounds are reported.
     """

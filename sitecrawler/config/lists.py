@@ -109,12 +109,12 @@ class Paging(_Model):
 
     @property
     def placeholders(self) -> set[str]:
-        """The names of the placeholders that the URL and body templates use."""
+        """Return the names of the placeholders that the URL and body templates use."""
         return set(PLACEHOLDER.findall(json.dumps([self.url, self.form, self.json_body, self.body])))
 
     @property
     def uses_templates(self) -> bool:
-        """True if requests are built from templates, and not by following a link."""
+        """Return True if requests are built from templates, and not by following a link."""
         return any(part is not None for part in (self.url, self.form, self.json_body, self.body, self.submit))
 
     @property
@@ -124,7 +124,7 @@ class Paging(_Model):
 
     @property
     def has_several(self) -> bool:
-        """True if the rules can lead to a second page."""
+        """Return True if the rules can lead to a second page."""
         return self.next is not None or (self.uses_templates and not self.is_constant)
 
     @model_validator(mode="after")
@@ -307,14 +307,14 @@ class ListConfig(_Model):
 
     @property
     def detail_encoding(self) -> str | None:
-        """The encoding that is forced on detail pages, or None to use the one that each page declares."""
+        """Return the encoding that is forced on detail pages, or None to use the one that each page declares."""
         if self.detail and self.detail.encoding:
             return self.detail.encoding
         return self.encoding if self.task.shares_encoding else None
 
     @property
     def fixed_headers(self) -> dict[str, str]:
-        """The headers without those that carry the {token} which any visitor gets."""
+        """Return the headers without those that carry the {token} which any visitor gets."""
         return {name: value for name, value in self.headers.items() if "{token}" not in value}
 
     @property
@@ -335,19 +335,19 @@ class ListConfig(_Model):
 
     @property
     def login_url(self) -> str:
-        """The absolute URL of the login, or "" if the list has none."""
+        """Return the absolute URL of the login, or "" if the list has none."""
         if not self.login:
             return ""
         return join_url(self.base_url, self.login.url, self.encoding or "utf-8") or ""
 
     @property
     def address(self) -> str:
-        """The URL of page 1 with placeholders for its secrets, by which the store knows where the list is."""
+        """Return the URL of page 1 with placeholders for its secrets, by which the store knows where the list is."""
         return self.secrets.mask(self.base_url)
 
     @property
     def config_hash(self) -> str:
-        """A hash of the keys that decide which rows are found and how they are read.
+        """Return a hash of the keys that decide which rows are found and how they are read.
 
         A list whose hash has changed is read to its end again. The hash is taken over canonical JSON without default
         values, so it survives a renamed class and a new optional key.

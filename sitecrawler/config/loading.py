@@ -21,7 +21,7 @@ class ConfigSource:
 
     @cached_property
     def file(self) -> Path:
-        """The absolute form of `path`."""
+        """Return the absolute form of `path`."""
         return Path(self.path).resolve()
 
 

@@ -90,7 +90,7 @@ RoundT = TypeVar("RoundT", bound=Round)
 
 
 class Timetable(Protocol[RoundT]):
-    """Is the protocol of what tells the scheduler which rounds to start, and learns how they have ended."""
+    """Tells the scheduler which rounds to start, and learns how they have ended."""
 
     def take_due(self, running: Sequence[RoundT]) -> Iterable[RoundT]:
         """Return the rounds to start now, beside those that are running."""
