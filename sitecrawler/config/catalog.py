@@ -71,13 +71,13 @@ class ListCatalog:
 
     @property
     def secrets(self) -> Secrets:
-        """The credentials and other secret values of all lists, including those whose config is not inferred yet."""
+        """Return the secrets of all lists, including those whose config is not inferred yet."""
         groups = [*(config.secrets for config in self.lists), *self.url_secrets.values()]
         return Secrets(secret for secrets in groups for secret in secrets)
 
     @property
     def needs_rendering(self) -> bool:
-        """True if a list is rendered, or if a config is to be inferred and there is a browser to help with that."""
+        """Return True if a list is rendered, or if a config is to be inferred and a browser can help with that."""
         return any(config.needs_browser for config in self.lists) or bool(self.to_infer and has_chromium())
 
     def group_by_session(self) -> list[list[ListConfig]]:

@@ -119,7 +119,7 @@ class Paging(_Model):
 
     @property
     def is_constant(self) -> bool:
-        """True if requests are built from templates, but no placeholder or submitted form varies them between pages."""
+        """Return True if requests are built from templates, but no placeholder or form varies them between pages."""
         return self.uses_templates and not self.submit and not self.placeholders & PAGINATION_PLACEHOLDERS
 
     @property
@@ -300,7 +300,7 @@ class ListConfig(_Model):
 
     @property
     def base_url(self) -> str:
-        """The URL of page 1, or else the URL template with 1 for each placeholder. It defines the list's site."""
+        """Return the URL of page 1, or else the template with 1 for each placeholder. It defines the list's site."""
         url = parse_typed_url(PLACEHOLDER.sub("1", self.start or self.pages.url or ""))
         assert url is not None
         return url
@@ -327,7 +327,7 @@ class ListConfig(_Model):
 
     @property
     def credential_urls(self) -> list[str]:
-        """The URLs of page 1, later pages, the login and an XML task's link base. Only their sites get credentials."""
+        """Return the URLs whose sites get credentials: of page 1, later pages, the login and an XML task's links."""
         pages_url = join_url(self.base_url, PLACEHOLDER.sub("1", self.pages.url or ""))
         link_base = self.task.link_base and parse_typed_url(self.task.link_base)
         session_url = self.session and self.session.url
@@ -356,29 +356,29 @@ class ListConfig(_Model):
 
     @property
     def rows_hash(self) -> str:
-        """A hash of the keys that decide which rows are found, leaving out the site, so that it survives a move."""
+        """Return a hash of the keys that decide which rows are found, without the site, so that it survives a move."""
         url_rule = json.dumps(self.fields.get("url"), default=_get_non_default_fields, ensure_ascii=False)
         text = self._to_json({"start", "pages", "unwrap", "items", "task"}) + url_rule
         return self._hash(re.sub(rf"(?:https?://)?(?:www\.)?{re.escape(self.site)}", "", text))
 
     @property
     def detail_hash(self) -> str:
-        """A hash of the keys that decide what is read for a row. A full run fetches again the rows read otherwise."""
+        """Return a hash of the keys that decide what is read for a row. A full run refetches rows of another hash."""
         return self._hash(self._to_json({"fields", "detail", "types", "encoding", "render"}))
 
     @property
     def row_fields_hash(self) -> str:
-        """A hash of the keys that decide a row's title, date and fields. While it stays, only the site changes them."""
+        """Return a hash of the keys that decide a row's title, date and fields, to tell our edits from the site's."""
         return self._hash(self._to_json({"items", "fields", "encoding", "render"}) + str(self.timezone))
 
     @property
     def extractor(self) -> str:
-        """A hash of the program's version and `detail_hash`. A page that another extractor read may differ unedited."""
+        """Return a hash of the program's version and `detail_hash`, either of which may change how a page reads."""
         return self._hash(__version__ + self.detail_hash)
 
     @property
     def saved_parts(self) -> frozenset[str]:
-        """The names of what is saved for each row, such as "text" and "files". They are stored, so must not change."""
+        """Return the names of what is saved for each row, such as "text". They are stored, so must not change."""
         parts = set()
         if self.task.save_text:
             parts |= {"row", "text", "documents"} if self.detail else {"row"}
