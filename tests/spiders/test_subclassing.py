@@ -11,6 +11,7 @@ from tests.support.board import Board
 from tests.support.site import Reply, linking, redirect
 
 IMPORTS = """
+import asyncio
 from scrapy import FormRequest, Request
 from scrapy.downloadermiddlewares.retry import get_retry_request
 from scrapy.exceptions import CloseSpider
@@ -166,6 +167,24 @@ def test_a_form_that_posts_to_its_own_page_and_a_request_for_a_link_out_of_scope
     site.otherwise = web.otherwise = "A notice"
     run(POSTBACK)
     assert user.pages().keys() == {"/list", "/notice1", "/notice2", "http://other.test/partner"}
+
+
+WAITING = """
+    start_urls = ["SITE/"]
+    custom_settings = {"CONCURRENT_REQUESTS_PER_DOMAIN": 1}
+    rules = [Rule(LinkExtractor(), callback="read")]
+    both_have_arrived = asyncio.Barrier(2)
+
+    async def read(self, response):
+        await asyncio.wait_for(self.both_have_arrived.wait(), 30)
+        yield {"url": response.url}
+"""
+
+
+def test_the_next_page_is_downloaded_while_a_callback_is_busy(site, run):
+    site.pages |= {"/": linking("/a", "/b"), "/a": "heron", "/b": "egret"}
+    _, items = run(WAITING)
+    assert {item["url"] for item in items} == {site.url("/a"), site.url("/b")}
 
 
 STOPPING = """
