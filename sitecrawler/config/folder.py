@@ -1,4 +1,4 @@
-"""Defines where each file lives in the data folder, and creates that folder with private permissions."""
+"""Defines where each file lives in the data folder, creates that folder as a private one, and writes files safely."""
 
 import os
 import secrets
@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from sitecrawler.config.services import parse_database_url
@@ -152,3 +153,25 @@ def translate_file_errors(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise StorageError(f"Cannot write {error.filename or path}: {error.strerror}.") from error
+
+
+def write_atomically(
+    path: Path, content: bytes, *, mode: int = 0o666, sync: bool = True, temp_path: Path | None = None
+) -> None:
+    """Write a file by renaming a new one, so that a kill leaves no partial file. Raises StorageError.
+
+    A link at `path` is replaced, and not followed. `mode` is subject to the umask. Without `sync`, writing is faster,
+    but a power cut may leave the file empty. The new file is a hidden one beside `path`, unless `temp_path` is given.
+    """
+    temp_path = temp_path or path.with_name(f".{secrets.token_hex(8)}.partial")
+    with translate_file_errors(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with open(temp_path, "xb", opener=partial(os.open, mode=mode)) as file:
+                file.write(content)
+                if sync:
+                    file.flush()
+                    os.fsync(file)
+            temp_path.replace(path)
+        finally:
+            temp_path.unlink(missing_ok=True)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from sitecrawler.config.folder import DataFolder, translate_file_errors
+from sitecrawler.config.folder import DataFolder, translate_file_errors, write_atomically
 from sitecrawler.config.list_values import has_pagination_placeholder
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.config.services import build_basic_auth
@@ -59,15 +59,6 @@ def find_inferred_config(folder: DataFolder, url: str, secrets: Secrets) -> Path
     path, unmasked_path = get_inferred_config_path(folder, secrets.mask(url)), get_inferred_config_path(folder, url)
     if unmasked_path != path and unmasked_path.exists() and not path.exists():
         with translate_file_errors(unmasked_path):
-            save_inferred_config(path, secrets.mask(unmasked_path.read_text("utf-8")))
+            write_atomically(path, secrets.mask(unmasked_path.read_text("utf-8")).encode())
             unmasked_path.unlink()
     return path
-
-
-def save_inferred_config(path: Path, text: str) -> None:
-    """Write a config file atomically, or raise StorageError."""
-    with translate_file_errors(path):
-        path.parent.mkdir(exist_ok=True)
-        temp_path = path.with_name(f".{path.name}")
-        temp_path.write_text(text, "utf-8")
-        temp_path.replace(path)

@@ -7,12 +7,11 @@ while it still has that hash. Its line is added before it is written, so a kille
 import hashlib
 import json
 import os
-import secrets
 import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
-from sitecrawler.config.folder import translate_file_errors
+from sitecrawler.config.folder import translate_file_errors, write_atomically
 from sitecrawler.exceptions import ConfigError
 
 MANIFEST = ".sitecrawler-export"
@@ -61,7 +60,7 @@ class OwnedFolder:
                 self._save_manifest()
             with translate_file_errors(self._path / MANIFEST), (self._path / MANIFEST).open("ab") as manifest:
                 manifest.write(f"\n{digest} {json.dumps(name)}".encode())
-            self._replace(name, content)
+            write_atomically(self._path / name, content, sync=False)
         self._own[name] = digest
         self._taken.add(name.casefold())
         self._kept.add(name)
@@ -96,19 +95,8 @@ class OwnedFolder:
 
     def _save_manifest(self) -> None:
         lines = (f"{digest} {json.dumps(name)}" for name, digest in sorted(self._own.items()))
-        self._replace(MANIFEST, "\n".join([_HEADER, *lines]).encode())
+        write_atomically(self._path / MANIFEST, "\n".join([_HEADER, *lines]).encode(), sync=False)
         self._has_saved_manifest = True
-
-    def _replace(self, name: str, content: bytes) -> None:
-        """Write a file by renaming a new one, which follows no link and leaves no partial file."""
-        temp = self._path / f"{MANIFEST}-{secrets.token_hex(8)}"
-        with translate_file_errors(self._path / name):
-            try:
-                with temp.open("xb") as file:
-                    file.write(content)
-                temp.replace(self._path / name)
-            finally:
-                temp.unlink(missing_ok=True)
 
 
 def _compose(name: str) -> str:

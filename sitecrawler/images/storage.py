@@ -16,7 +16,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from sitecrawler.config.folder import DataFolder, translate_file_errors
 from sitecrawler.images.info import HEAD_BYTES, ImageInfo, StoredImage
-from sitecrawler.store.files import write_atomically
+from sitecrawler.store.files import write_once
 from sitecrawler.store.schema import images, loose_files, make_key, picture_heads, pictures, similar_files
 
 LOCK_NAME = "pictures"
@@ -41,7 +41,7 @@ def build_path(folder: DataFolder, info: ImageInfo, *, is_best: bool) -> str:
 
 def write_file(folder: DataFolder, path: str, content: bytes) -> None:
     """Write an image file atomically, unless it already exists."""
-    write_atomically(folder.path / path, content, temp_path=folder.new_temp_image_path())
+    write_once(folder.path / path, content, temp_path=folder.new_temp_image_path())
 
 
 def mark_for_cleanup(connection: Connection, paths: Sequence[str]) -> None:

@@ -1,17 +1,15 @@
 """Makes the gallery's thumbnails, and caches a bounded number of them in the data folder's thumbnails/."""
 
 import io
-import secrets
 import threading
 from contextlib import suppress
 from pathlib import Path
 
 from PIL import Image
 
-from sitecrawler.config.folder import DataFolder
+from sitecrawler.config.folder import DataFolder, write_atomically
 from sitecrawler.exceptions import StorageError
 from sitecrawler.images.decoding import normalize_frame, open_image
-from sitecrawler.store.files import write_atomically
 
 MAX_SIDE = 480
 # The cache has 256 folders, so it holds at most 25,600 files.
@@ -29,7 +27,7 @@ def load_thumbnail(folder: DataFolder, image: Path) -> bytes:
     with _DECODING:
         content = _make_thumbnail(image.read_bytes())
     with suppress(OSError, StorageError):  # A server may be given a folder that it cannot write to.
-        write_atomically(cached, content, cached.with_name(f"{secrets.token_hex(8)}.tmp"))
+        write_atomically(cached, content)
         if not image.exists():  # `forget` has removed it meanwhile.
             cached.unlink()
         for old in sorted(cached.parent.iterdir(), key=lambda path: path.stat().st_mtime_ns)[:-MAX_FILES_PER_FOLDER]:

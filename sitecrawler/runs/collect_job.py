@@ -9,8 +9,7 @@ from typing import Any
 
 from sitecrawler.alerts.subscriptions import get_webhook_key, subscribe
 from sitecrawler.config.catalog import ListCatalog, read_arguments
-from sitecrawler.config.folder import DataFolder
-from sitecrawler.config.list_urls import save_inferred_config
+from sitecrawler.config.folder import DataFolder, write_atomically
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.config.loading import BrokenConfig, BrokenConfigError
 from sitecrawler.credentials import has_login_header
@@ -203,7 +202,7 @@ class CollectJob(Job):
         # --insecure is meant for one run. In a file that the user never opens, it would turn the checks off for good.
         inferred = replace(inferred, draft=replace(inferred.draft, insecure=False))
         text = format_config(inferred, "Later runs use this file. Edit it, or delete it to have it written anew.")
-        save_inferred_config(path, secrets.mask(text))
+        write_atomically(path, secrets.mask(text).encode())
         self.catalog.add(path)
         result = self._create_result(self.catalog.lists[-1])
         for note in (f"Its config was inferred, and is kept in {path}", *inferred.warnings):

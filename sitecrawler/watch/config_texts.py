@@ -12,11 +12,11 @@ import yaml
 
 from sitecrawler.config.browser import add_marks, is_from_browser, remove_marks
 from sitecrawler.config.catalog import ListCatalog
+from sitecrawler.config.folder import write_atomically
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.config.site import SiteConfig, load_site_config
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.hosts import is_plainly_private
-from sitecrawler.store.files import replace_private_file
 from sitecrawler.store.schedules import ScheduledSource
 from sitecrawler.store.sources import SourceKind
 from sitecrawler.watch.console import Refusal, SourceError
@@ -66,7 +66,7 @@ def write_text(path: Path, text: str, *, is_public_only: bool) -> None:
     is_xml = path.suffix == ".xml"
     marked = add_marks(text, is_xml=is_xml, is_public_only=is_public_only)
     # A byte order mark overrides the encoding that an XML file declares.
-    replace_private_file(path, marked.encode("utf-8-sig" if is_xml else "utf-8", errors="replace"))
+    write_atomically(path, marked.encode("utf-8-sig" if is_xml else "utf-8", errors="replace"), mode=0o600)
 
 
 def read_text(source: ScheduledSource) -> str:

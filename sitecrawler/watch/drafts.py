@@ -15,11 +15,11 @@ from itertools import chain, count
 from typing import Any
 from urllib.parse import unquote
 
+from sitecrawler.config.folder import write_atomically
 from sitecrawler.credentials import redact_urls
 from sitecrawler.extract.text import normalize_space
 from sitecrawler.extract.urls import add_default_scheme
 from sitecrawler.store import schedules
-from sitecrawler.store.files import replace_private_file
 from sitecrawler.store.schedules import Hold, ScheduledSource
 from sitecrawler.store.sources import SourceKind
 from sitecrawler.watch import actions
@@ -161,7 +161,7 @@ class Drafts:
     def _write(self) -> None:
         kept = [draft for draft in self._drafts.values() if not _has_secret(draft.address)]
         text = json.dumps([{name: getattr(draft, name) for name in _STORED_FIELDS} for draft in kept])
-        replace_private_file(self._path, text.encode())
+        write_atomically(self._path, text.encode(), mode=0o600)
 
 
 class KnownSources:

@@ -17,8 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, func, select
 
-from sitecrawler.config.folder import translate_file_errors
-from sitecrawler.config.list_urls import save_inferred_config
+from sitecrawler.config.folder import translate_file_errors, write_atomically
 from sitecrawler.config.lists import Paging
 from sitecrawler.exceptions import PageError
 from sitecrawler.items import Row, RowHistory
@@ -187,7 +186,7 @@ class PagerSearch:
         if not (reason.is_finished or reason is StopReason.UNSURE) or paginator.problems:
             return (StopReason.MOVED if reason is StopReason.ONLY_PAGE else reason), paginator
         if text := self._build_config_text(pages):
-            save_inferred_config(run.config.source.file, text)
+            write_atomically(run.config.source.file, text.encode())
             config = run.config.model_copy(update={"pages": Paging.model_validate(pages)})
             self._database.write(sources.edit, source_id, config_hash=config.config_hash)
             run.checkpoint = CheckpointTracker(self._database, self._state, config.rows_hash)

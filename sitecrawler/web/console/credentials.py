@@ -10,9 +10,8 @@ from datetime import timedelta
 
 from werkzeug.security import check_password_hash, generate_password_hash
 
-from sitecrawler.config.folder import DataFolder
+from sitecrawler.config.folder import DataFolder, write_atomically
 from sitecrawler.exceptions import StorageError
-from sitecrawler.store.files import replace_private_file
 
 SESSION_LIFE = timedelta(days=30)
 # Werkzeug's default, scrypt, would take 32 MB for each attempt that is being checked.
@@ -74,7 +73,7 @@ class Credentials:
             "is_generated": self.is_generated,
             "sessions": self._sessions,
         }
-        replace_private_file(self.path, json.dumps(record).encode())
+        write_atomically(self.path, json.dumps(record).encode(), mode=0o600)
 
     def _load(self) -> None:
         try:
