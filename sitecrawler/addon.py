@@ -5,7 +5,7 @@
 replace them instead of adding to them, and a user's own spider would no longer run on a stock Scrapy.
 """
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from scrapy import Spider
 from scrapy.crawler import Crawler
@@ -293,8 +293,3 @@ def _use_stock_scheduler(settings: BaseSettings) -> None:
     """Undo a project-wide choice of our scheduler, for a run that has no use for its queue, such as one of lists."""
     if uses_leasing_scheduler(settings):
         settings.set("SCHEDULER", "scrapy.core.scheduler.Scheduler", "cmdline")
-
-
-def pop_scrapyd_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Remove and return the spider arguments that Scrapyd adds, such as `_job`, which begin with an underscore."""
-    return {name: arguments.pop(name) for name in list(arguments) if name.startswith("_")}

@@ -3,7 +3,7 @@
 import json
 import logging
 from functools import cached_property
-from typing import Self, cast
+from typing import Any, Self, cast
 
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
@@ -86,6 +86,11 @@ def find_job(crawler: Crawler) -> Job | None:
 def is_project_run(crawler: Crawler) -> bool:
     """Return True if one of the project's spiders runs, or a subclass of one."""
     return isinstance(crawler.spider, ProjectSpider) and not crawler.spider.is_inspected
+
+
+def pop_scrapyd_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Remove and return the spider arguments that Scrapyd adds, such as `_job`, which begin with an underscore."""
+    return {name: arguments.pop(name) for name in list(arguments) if name.startswith("_")}
 
 
 def describe_arguments(spider: Spider) -> str:

@@ -31,7 +31,7 @@ from sitecrawler.credentials import has_login_header, is_credential_parameter, i
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.documents.files import DownloadedFile
 from sitecrawler.extract.download_names import get_download_name
-from sitecrawler.extract.file_types import ACCEPT_IMAGES
+from sitecrawler.extract.file_types import ACCEPT_IMAGES, classify_body
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.extract.text import CJK_RANGE, normalize_space
 from sitecrawler.extract.urls import get_redirect_target
@@ -76,6 +76,8 @@ PROXY: Final = "sitecrawler.proxy"  # The proxy that the request was given from 
 RENDER_OPTIONS: Final = "sitecrawler.render_options"  # RenderOptions that ask for rendering. A crawl's pages need none.
 RENDER_RESULT: Final = "sitecrawler.render_result"  # The RenderResult of a page that was rendered.
 
+PERMANENT_REDIRECT_STATUSES = (301, 308)
+
 _JSON_MEMBER = re.compile(r'"([^"]{1,100})"\s*:\s*"([^"]*)"')
 _CJK_CHARACTER = re.compile(f"[{CJK_RANGE}]")
 _PRIVATE_USE_CHARACTER = re.compile("[\ue000-\uf8ff]")
@@ -85,7 +87,7 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True, slots=True)
 class RenderOptions:
-    """Record of how to render a page: the builder of its scripts' requests, its encoding, and its URL's fragment."""
+    """Holds how to render a page: the builder of its scripts' requests, its encoding, and its URL's fragment."""
 
     # Builds the request for a URL that the scripts load, with the headers and cookies that they may use there.
     build_request: Callable[[str], Request]
@@ -219,9 +221,23 @@ def is_subresource_request(request: Request) -> bool:
     return bool(request.meta.get(IS_SUBRESOURCE))
 
 
-def get_header(response: Response, name: str) -> str:
-    """Return a response header as text, or "" if it is missing."""
-    return (response.headers.get(name) or b"").decode("latin-1")
+def get_header(message: Request | Response, name: str) -> str:
+    """Return a header as text, or "" if it is missing."""
+    return (message.headers.get(name) or b"").decode("latin-1")
+
+
+def get_headers(response: Response) -> dict[str, str]:
+    """Return all headers as text, by their names in lower case. The values of a repeated one are joined by commas."""
+    return {
+        name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
+        for name, values in response.headers.items()
+    }
+
+
+def may_be_page(response: Response) -> bool:
+    """Return True for a 2xx response that its headers and its first bytes do not show to be anything but HTML."""
+    content_type, disposition = get_header(response, "Content-Type"), get_header(response, "Content-Disposition")
+    return 200 <= response.status < 300 and classify_body(content_type, disposition, response.body).may_be_html
 
 
 def get_robots_headers(response: Response) -> tuple[str, ...]:

@@ -56,7 +56,7 @@ class TaskConverter:
         self._job = job
         self._is_generic = job.config.spider is None or job.config.spider.is_generic
         self._in_memory: dict[str, Request] = {}
-        self._start_urls: dict[str, str] = {}  # One for each site
+        self._start_urls: dict[str, str] = {}  # This has one start URL for each site.
         self._start_request_counts = Counter[str]()
         # Until the crawl's scope is fixed, a start page's links are checked against the scope of that page alone.
         self._get_start_scope = lru_cache(maxsize=16)(lambda url: CrawlScope(job.config, [url]))
@@ -71,7 +71,7 @@ class TaskConverter:
         if parent and IS_LINK in request.meta and not follower.is_customized:
             return parent.follow_link(request.url)  # The spider has checked the link.
         if ERRBACK in request.meta:
-            request = self._undo_wiring(request)
+            request = self._restore_user_callbacks(request)
         kind, url = self._classify(request)
         if IS_START in request.meta and self._is_generic and url.startswith("http"):
             self._start_urls.setdefault(get_site(url), url)
@@ -117,7 +117,7 @@ class TaskConverter:
                 request.headers.setdefault(name, value)
         return request
 
-    def _undo_wiring(self, request: Request) -> Request:
+    def _restore_user_callbacks(self, request: Request) -> Request:
         """Return a request with the user's callback and errback, if it is a copy of one that the scheduler has made.
 
         A callback makes such a copy to retry its response, as with `get_retry_request`.

@@ -18,7 +18,7 @@ from sitecrawler.images.similarity import compute_distance, loses_shapes_on_whit
 
 SAME_PIXELS = -1.0
 
-# These are the latest decoded stills, oldest first. With what is computed from it, a pixel takes about 20 bytes.
+# This LRU cache holds decoded still images, oldest first. With what is computed from it, a pixel takes about 20 bytes.
 _STILLS: dict[tuple[str, bool], Frame] = {}
 _MAX_CACHED_STILLS, _MAX_CACHED_PIXELS = 32, 6_000_000
 _MAX_DISTANCE_TO_RETRY = 3

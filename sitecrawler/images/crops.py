@@ -11,8 +11,9 @@ from PIL import Image, ImageOps
 from sitecrawler.images.decoding import flatten, normalize_frame, open_image
 
 _WORKING_SIZE, _COMPARED_SIZE = (160, 160), (16, 16)
-# These are the sides of a crop as a share of the largest that fits, and its places between the two edges.
+# Centred crops are tried at these fractions of the largest crop that fits.
 _ZOOMS = (1, 0.95, 0.9, 0.85, 0.8, 0.75, 0.7)
+# The largest crop is also moved from one edge to the other, in this many steps.
 _STEPS = 16
 # The difference may be this share of the thumbnail's own contrast, plus a margin for compression noise.
 _MAX_RELATIVE_DIFFERENCE, _NOISE_MARGIN = 0.3, 1.5

@@ -1,4 +1,4 @@
-"""Finds print so fine or faint that a small or lossy copy of its frame would not show a changed digit."""
+"""Finds text so small or faint that a small or lossy copy of its frame would not show a changed digit."""
 
 from functools import reduce
 
@@ -7,9 +7,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from sitecrawler.images.planes import CELL, Frame, Plane, pad_to_cells, reduce_cells
 
-# Small print is lost in a lossy copy that is scaled down by more than the first, and in any by more than the second.
+# A copy that is scaled down by more than these factors loses small text.
 _MAX_LOSSY_SCALE, _MAX_LOSSLESS_SCALE = 2.2, 5
-# A banner or a chart has at least this share of flat cells. In a busier frame, thin strokes are seldom print.
+# A banner or a chart has at least this share of flat cells. In a busier frame, thin strokes are seldom text.
 _MIN_FLAT_SHARE, _MAX_FLAT_CONTRAST = 0.35, 12
 _MIN_CHROMA_CONTRAST = 10
 

@@ -106,7 +106,7 @@ class BackoffMiddleware(Component):
 
 @dataclass(frozen=True, slots=True)
 class LimitResponse:
-    """Record of one 429 or 503 response. Its times are in seconds, and must all come from the same clock."""
+    """Describes one 429 or 503 response. Its times are in seconds, and must all come from the same clock."""
 
     url: str
     status: int
@@ -121,7 +121,7 @@ class LimitResponse:
 
 @dataclass(frozen=True, slots=True)
 class BackoffDecision:
-    """Record of how to react to a 429 or 503: how long to pause, whether to suspect the page, and whether to stop."""
+    """Says how to react to a 429 or 503: how long to pause, whether to suspect the page, and whether to stop."""
 
     pause: float  # The seconds for which to pause the site.
     page_may_be_broken: bool  # True if a health probe should check whether only this page is refused.

@@ -101,7 +101,7 @@ class _Download:
     partial: Response
     declared_size: int
     received_size: int = 0
-    is_doubtful_archive: bool = False
+    may_be_software: bool = False
 
 
 class DocumentSniffer:
@@ -146,15 +146,15 @@ class DocumentSniffer:
         if not (download := self._undecided.get(request)):
             return
         download.received_size += len(data)
-        if not download.is_doubtful_archive:
+        if not download.may_be_software:
             download.partial = partial = download.partial.replace(body=download.partial.body + data[:HEAD_BYTES])
             if len(partial.body) < HEAD_BYTES:
                 return
             kind = detect_format(response_to_file(partial))
             if not kind or self._is_too_large(download.declared_size):
                 self._stop(request)
-            download.is_doubtful_archive = kind is DocumentFormat.ARCHIVE and _begins_like_software(partial.body)
-        if not download.is_doubtful_archive:
+            download.may_be_software = kind is DocumentFormat.ARCHIVE and _begins_like_software(partial.body)
+        if not download.may_be_software:
             del self._undecided[request]
         elif max(download.declared_size, download.received_size) > _SMALL_ARCHIVE_BYTES:
             self._stop(request)
@@ -174,7 +174,7 @@ class DocumentSniffer:
 def _begins_with(archive: bytes, extensions: frozenset[str]) -> bool:
     """Return whether one of a zip's first files has one of these extensions, or a name that is not ASCII.
 
-    Programmers name their files in ASCII, so any other name suggests papers.
+    Programmers name their files in ASCII, so any other name suggests documents.
     """
     return any(not path.isascii() or get_name_extension(path) in extensions for path in list_first_members(archive))
 

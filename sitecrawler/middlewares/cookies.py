@@ -18,7 +18,7 @@ from sitecrawler.crawl.seen_urls import SeenUrls
 from sitecrawler.crawl.task import CrawlTask
 from sitecrawler.extract.languages import is_language_cookie, is_language_menu_link, is_language_switch, names_language
 from sitecrawler.extract.urls import REDIRECT_STATUSES, get_site
-from sitecrawler.http import LEASE, copy_for_resend, get_lease
+from sitecrawler.http import LEASE, copy_for_resend, get_header, get_lease
 from sitecrawler.middlewares.cookie_jar import CookieJar, parse_set_cookie, set_cookie_header
 
 # This `meta` key holds the CrawlTask of a start page that is fetched again, without a lease, for its cookies.
@@ -120,7 +120,7 @@ class CookiesMiddleware(cookies.CookiesMiddleware):
         """
         if is_language_switch(request.url):
             return []
-        sent = (request.headers.get("Cookie") or b"").decode("latin-1")
+        sent = get_header(request, "Cookie")
         if any(f"{cookie.name}=" not in sent for cookie in self.get_jar(request).get_cookies(request) if cookie.name):
             return []
         return self._withheld.fallback.get_cookies(request)

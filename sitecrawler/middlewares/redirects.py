@@ -16,6 +16,7 @@ from sitecrawler.http import (
     ERRBACK,
     IMAGE_REDIRECTS,
     LEASE,
+    PERMANENT_REDIRECT_STATUSES,
     SOURCE_URL,
     RequestSkipped,
     build_headers,
@@ -24,8 +25,6 @@ from sitecrawler.http import (
     get_user_meta,
 )
 from sitecrawler.items import Outlinks
-
-_PERMANENT_STATUSES = (301, 308)
 
 
 class CrawlRedirectMiddleware(CrawlComponent):
@@ -55,7 +54,9 @@ class CrawlRedirectMiddleware(CrawlComponent):
         lease, url = get_lease(request), normalize_url(target)
         if lease.task.is_image:
             return self._follow_image_redirect(request, target)
-        outcome = TaskOutcome.REDIRECT if response.status in _PERMANENT_STATUSES else TaskOutcome.TEMPORARY_REDIRECT
+        outcome = (
+            TaskOutcome.REDIRECT if response.status in PERMANENT_REDIRECT_STATUSES else TaskOutcome.TEMPORARY_REDIRECT
+        )
         lease.record(outcome, Outlinks(redirects=(url,)))
         if url not in lease.task.via and self.job.frontier.get_outcome(url) not in REDIRECT_OUTCOMES:
             self.job.stats.redirected += 1

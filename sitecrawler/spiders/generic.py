@@ -21,10 +21,9 @@ from sitecrawler.addon import (
     InspectionAddon,
     enable_addon,
     has_user_callbacks,
-    pop_scrapyd_arguments,
 )
 from sitecrawler.compat import has_receivers, is_inspected
-from sitecrawler.component import ProjectSpider, describe_arguments
+from sitecrawler.component import ProjectSpider, describe_arguments, pop_scrapyd_arguments
 from sitecrawler.config.browser import PUBLIC_HOSTS_ONLY, needs_public_hosts
 from sitecrawler.config.reader import find_config
 from sitecrawler.config.secrets import redact_logs

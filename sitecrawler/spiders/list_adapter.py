@@ -41,6 +41,7 @@ from sitecrawler.http import (
     RenderOptions,
     RequestInterrupted,
     RequestPostponed,
+    get_headers,
     has_decoding_errors,
     has_wrong_encoding,
     http_error,
@@ -219,10 +220,7 @@ class RequestSender:
         is_binary = has_file_signature(body) or (prepared.kind.is_download and b"\0" in body[:1024])
         is_decoded = not is_binary and not (max_page_size and len(body) > max_page_size)
         page = response.replace(cls=HtmlResponse, encoding=prepared.encoding, body=body if is_decoded else b"")
-        headers = {
-            name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
-            for name, values in response.headers.items()
-        }
+        headers = get_headers(response)
         rendered = response.meta.get(RENDER_RESULT)
         is_misdecoded = has_wrong_encoding(page)
         is_uncertain = not prepared.encoding and is_encoding_uncertain(page)

@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, Any, Self
 from scrapy.crawler import Crawler
 from scrapy.http import Response, TextResponse
 
-from sitecrawler.addon import InspectionAddon, ListAddon, enable_addon, pop_scrapyd_arguments
+from sitecrawler.addon import InspectionAddon, ListAddon, enable_addon
 from sitecrawler.compat import is_inspected
-from sitecrawler.component import ProjectSpider
+from sitecrawler.component import ProjectSpider, pop_scrapyd_arguments
 from sitecrawler.config.browser import PUBLIC_HOSTS_ONLY, needs_public_hosts
 from sitecrawler.exceptions import HeldBackError
 from sitecrawler.extract.page_source import PageSource

@@ -125,7 +125,8 @@ class LoginMiddleware(CrawlComponent):
         if sign and (resent := await self._handle_sign(request, sign)):
             return resent
         if task and task.is_page and not (sign and sign.strength > Strength.HINT) and not is_login_url(task.url):
-            self._counter.served += task.depth > 0 and not (sign and sign.target)
+            if task.depth > 0 and not (sign and sign.target):
+                self._counter.served += 1
             if is_in_session:
                 self._session.add_served(ServedPage(task.url, has_ok_text, response.status != 304), sign)
         return None
@@ -189,8 +190,8 @@ class LoginMiddleware(CrawlComponent):
         """Return the error that fails the run because a start URL asks for a login."""
         start, place = (*task.via, task.url)[0], task.url.partition("?")[0]
         fault = f"redirects to the login page {place}" if task.via and sign == LOGIN_FORM else sign.description
-        verdict = "has refused the login" if self._login.has_credentials else "needs a login"
-        return HostBlockedError(f"{get_site(start)} {verdict}: {start} {fault}.\n{self._login.advise(start)}")
+        problem = "has refused the login" if self._login.has_credentials else "needs a login"
+        return HostBlockedError(f"{get_site(start)} {problem}: {start} {fault}.\n{self._login.advise(start)}")
 
     def _report_wall(self) -> None:
         counter, job = self._counter, self.job

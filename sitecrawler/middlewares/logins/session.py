@@ -30,7 +30,7 @@ _MAX_LOGINS_PER_PAGE = 2
 
 @dataclass(frozen=True, slots=True)
 class ServedPage:
-    """Describes a page that the session was given, with which it can be checked later."""
+    """Describes a page that the site has served, which can be fetched again to check the session."""
 
     url: str
     # This is None if there is no `login.ok` text, or the response was no HTML.
@@ -113,7 +113,7 @@ class CrawlSession(CrawlComponent):
             return True
 
     def _is_worth_a_login(self, sign: LoginSign) -> bool:
-        """Return True if a sign calls for a login unchecked, since the pages that were served may be public."""
+        """Return True if a sign calls for a login without a check first. A check may refetch only public pages."""
         if not self._login.form or sign.strength is Strength.HINT or self._useless_logins >= _MAX_USELESS_LOGINS:
             return False
         return bool(self._served or self._login.form.ok)  # Otherwise the password may be wrong.

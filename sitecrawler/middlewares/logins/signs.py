@@ -14,7 +14,6 @@ from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.exceptions import PageError
 from sitecrawler.extensions.interrupt import get_interrupt_handler
 from sitecrawler.extensions.sandboxes import create_page_sandbox
-from sitecrawler.extract.file_types import classify_body
 from sitecrawler.extract.logins import LoginMarks, find_login_marks, is_logout_url, may_have_login_marks
 from sitecrawler.extract.page import HtmlSource
 from sitecrawler.extract.urls import escape_url_header, strip_origin
@@ -32,7 +31,7 @@ class SignReader(CrawlComponent):
     def read_head(self, response: Response) -> LoginSign | None:
         """Return the sign in a response's status or redirect."""
         if target := http.get_valid_redirect_target(response):
-            is_permanent = response.status in (301, 308)
+            is_permanent = response.status in http.PERMANENT_REDIRECT_STATUSES
             return login_signs.judge_redirect(response.url, target, self._login.form_url, is_permanent=is_permanent)
         return login_signs.judge_status(response.status)
 
@@ -57,10 +56,7 @@ class SignReader(CrawlComponent):
 
     def get_source(self, request: Request, response: Response) -> HtmlSource | None:
         """Return the HTML of a response, or None if it is an error, a redirect or a file."""
-        content_type, disposition = (
-            http.get_header(response, name) for name in ("Content-Type", "Content-Disposition")
-        )
-        if not (200 <= response.status < 300 and classify_body(content_type, disposition, response.body).may_be_html):
+        if not http.may_be_page(response):
             return None
         if http.LEASE not in request.meta or not isinstance(response, HtmlResponse):
             response = response.replace(cls=HtmlResponse, encoding=self.job.config.encoding)

@@ -202,12 +202,14 @@ class Tab:
         elif not is_idle:
             warning = "its scripts were still running when their time was up"
         browse = None if redirect_url else self._router.browse
-        if browse and (read := await browse(PageControls(self._page, self._router, self._settle, self._max_size))):
+        if browse and (
+            read := await browse(PageControls(self._page, self._router, self._wait_after_action, self._max_size))
+        ):
             html, warning = read[0], read[1] or (str(failures[0]) if failures else warning)
         return RenderResult(html, redirect_url, cookies, warning)
 
-    async def _settle(self) -> None:
-        """Wait until the page is idle again after a press, which gets the time limits anew."""
+    async def _wait_after_action(self) -> None:
+        """Wait until the page is idle again after a click or a scroll. The time limits start again."""
         assert self._page is not None
         self._started_at, self._busy_seconds = time.monotonic(), 0.0
         await self._wait_until_idle(self._page)

@@ -17,12 +17,14 @@ _SCRIPT = files(__package__).joinpath("controls.js").read_text("utf-8")
 
 
 class PageControls:
-    """Implements `BrowsedPage`. `settle` waits until the page's scripts are idle."""
+    """Implements `BrowsedPage`. It calls `wait_until_idle` after each action, to let the scripts finish."""
 
-    def __init__(self, page: Page, router: RequestRouter, settle: Callable[[], Awaitable[None]], max_size: int) -> None:
+    def __init__(
+        self, page: Page, router: RequestRouter, wait_until_idle: Callable[[], Awaitable[None]], max_size: int
+    ) -> None:
         self._page = page
         self._router = router
-        self._settle = settle
+        self._wait_until_idle = wait_until_idle
         self._max_size = max_size
 
     async def look(self) -> Screen:
@@ -46,14 +48,14 @@ class PageControls:
         screen = await self._press(frame, "openRow", title)
         if frame.url != url and not frame.is_detached():
             await self._call(frame, "goBack")
-            await self._settle()
+            await self._wait_until_idle()
             await self.look()
         return screen
 
     async def _press(self, frame: Frame, action: str, argument: object) -> Screen:
         url = frame.url
         await self._call(frame, action, argument)
-        await self._settle()
+        await self._wait_until_idle()
         opened_url = await self._call(frame, "takeOpenedUrl") or self._router.redirect_url
         self._router.redirect_url = None
         await self._router.finish()

@@ -8,7 +8,7 @@ from scrapy.http import HtmlResponse, Response
 
 from sitecrawler.component import Component
 from sitecrawler.extensions.interrupt import get_interrupt_handler
-from sitecrawler.extract.file_types import classify_body, is_scripted_page
+from sitecrawler.extract.file_types import is_scripted_page
 from sitecrawler.extract.hosts import get_registrable_domain, is_same_site
 from sitecrawler.extract.urls import get_site
 from sitecrawler.http import (
@@ -21,6 +21,7 @@ from sitecrawler.http import (
     RenderOptions,
     get_header,
     get_lease,
+    may_be_page,
 )
 from sitecrawler.middlewares.rendering.browser import Chromium, Tab
 from sitecrawler.middlewares.rendering.cookies import CookieBridge
@@ -43,7 +44,7 @@ class RenderMiddleware(Component):
 
     async def process_response(self, request: Request, response: Response) -> Response:
         options = _get_render_options(request, response)
-        if not options or not _is_page(response):
+        if not options or not may_be_page(response):
             return response
         page = response.replace(cls=HtmlResponse, encoding=options.encoding)
         if not (is_scripted_page(page.text) or options.browse):
@@ -53,7 +54,7 @@ class RenderMiddleware(Component):
             router = RequestRouter(self._fetcher, options, page, CookieBridge(self.crawler, request))
             return Tab(router, self.crawler.settings)
 
-        user_agent = (request.headers.get("User-Agent") or b"").decode("latin-1")
+        user_agent = get_header(request, "User-Agent")
         async with get_interrupt_handler(self.crawler).interruptible():
             result = request.meta[RENDER_RESULT] = await self._chromium.render(create_tab, user_agent)
         # Both spiders already handle these headers, so they also handle a script that sets a cookie and reloads.
@@ -93,8 +94,3 @@ def _build_script_request(page_url: str, url: str) -> Request:
         # As in Firefox, a third party gets only the cookies that it has set on this site's pages.
         meta["cookiejar"] = get_registrable_domain(page_url)
     return Request(url, meta=meta)
-
-
-def _is_page(response: Response) -> bool:
-    content_type, disposition = get_header(response, "Content-Type"), get_header(response, "Content-Disposition")
-    return 200 <= response.status < 300 and classify_body(content_type, disposition, response.body).may_be_html

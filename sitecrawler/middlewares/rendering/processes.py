@@ -1,4 +1,4 @@
-"""Watches the processes of Playwright and Chromium from outside, since a page that is busy answers no question."""
+"""Watches the processes of Playwright and Chromium from outside, since a busy page does not respond to Playwright."""
 
 import time
 from contextlib import suppress
@@ -11,7 +11,7 @@ _CHECK_SECONDS = 0.3
 
 
 class BrowserProcesses:
-    """Knows the Playwright driver that this process has just started, and kills a page that takes too much memory."""
+    """Tracks the Playwright driver that this process has just started, and kills a page that takes too much memory."""
 
     def __init__(self) -> None:
         drivers = (child for child in psutil.Process().children() if _has_argument(child, "run-driver"))

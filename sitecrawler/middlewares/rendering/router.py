@@ -15,10 +15,11 @@ from sitecrawler.exceptions import PageError
 from sitecrawler.extract.hosts import is_same_site
 from sitecrawler.extract.page_source import PageSource
 from sitecrawler.extract.urls import get_site, join_url
-from sitecrawler.http import RenderOptions, get_header, http_error
+from sitecrawler.http import RenderOptions, get_header, get_headers, http_error
 from sitecrawler.lists.browsing import Exchange
 from sitecrawler.middlewares.rendering.cookies import CookieBridge, would_send_cookies
-from sitecrawler.middlewares.rendering.fetcher import BrowserRequest, CorsError, ResourceFetcher, allows_origin
+from sitecrawler.middlewares.rendering.cors import CorsError, allows_origin
+from sitecrawler.middlewares.rendering.fetcher import BrowserRequest, ResourceFetcher
 
 _MAX_REQUESTS = 300
 # A URL that returns the same body this many times in a row is being polled.
@@ -87,7 +88,8 @@ class RequestRouter:
         self._page = page
         await self._cookies.set_marker(page.context)
         await self._cookies.copy_to_browser(page.context)
-        self._record(BrowserRequest(self._document.url, "GET", {}, b"", False, True), self._document, is_document=True)
+        request = BrowserRequest(self._document.url, "GET", {}, b"", is_script=False, with_cookies=True)
+        self._record(request, self._document, is_document=True)
         await page.route("**", self._route)
 
     async def finish(self) -> list[str]:
@@ -176,7 +178,7 @@ class RequestRouter:
                 return
             self._record(request, response, is_document=route.request.resource_type == "document")
             await self._cookies.copy_to_browser(context)
-            names = (name.decode().lower() for name in response.headers)
+            names = (name.decode("latin-1").lower() for name in response.headers)
             headers = {name: get_header(response, name) for name in names if name not in _DROPPED_HEADERS}
             # If this header is missing, Playwright adds one that allows the page to read the response.
             headers.setdefault("access-control-allow-origin", "none")
@@ -204,10 +206,7 @@ class RequestRouter:
     def _record(self, request: BrowserRequest, response: Response, *, is_document: bool) -> None:
         if self.browse and response.status == 200:
             page = response.replace(cls=HtmlResponse)
-            headers = {
-                name.decode().lower(): b", ".join(values).decode("latin-1") for name, values in page.headers.items()
-            }
-            reply = PageSource(request.url, page.text, page.encoding, headers)
+            reply = PageSource(request.url, page.text, page.encoding, get_headers(page))
             self.exchanges.append(Exchange(request.method, request.headers, request.body, reply, is_document))
 
     def _record_failure(self, url: str, error: PageError) -> None:
