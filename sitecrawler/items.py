@@ -15,6 +15,11 @@ ATTACHMENT_MARK = "\f"
 FactValue = int | float | str | list[str]
 
 
+def is_own_page(values: Mapping[str, object]) -> bool:
+    """Return whether an item's values are those of one of our pages, in whatever class a pipeline has put them."""
+    return all(key in values for key in ("url", "site", "fetched_at"))
+
+
 def utc_timestamp(shift: timedelta = timedelta()) -> str:
     """Return the current time plus `shift` as ISO 8601 in UTC. Records use this format because it sorts as text."""
     return (datetime.now(UTC) + shift).isoformat(timespec="seconds")

@@ -16,7 +16,7 @@ from scrapy.http import Response
 from sitecrawler.component import get_job
 from sitecrawler.feed_settings import has_time_in_name, is_written_whole
 from sitecrawler.http import IS_NOT_EXPORTED
-from sitecrawler.items import PAGE_FIELDS, Page
+from sitecrawler.items import PAGE_FIELDS, Page, is_own_page
 from sitecrawler.runs.crawl_job import CrawlJob
 from sitecrawler.runs.feed_journal import FeedJournal, ItemOrigin
 from sitecrawler.store.schema import make_key
@@ -94,7 +94,7 @@ def _get_page_url(item: Any) -> str | None:
     if isinstance(item, Page):
         return item.url
     values = ItemAdapter(item)
-    return str(values["url"]) if all(key in values for key in ("url", "site", "fetched_at")) else None
+    return str(values["url"]) if is_own_page(values) else None
 
 
 def _hide_internal_fields(exporter_class: type[BaseItemExporter]) -> type[BaseItemExporter]:

@@ -11,7 +11,7 @@ from sitecrawler.addon import has_user_callbacks, has_user_pipelines
 from sitecrawler.component import is_project_run
 from sitecrawler.extract.urls import get_site, resolve_url
 from sitecrawler.http import find_lease, has_credentials
-from sitecrawler.items import Page
+from sitecrawler.items import Page, is_own_page
 from sitecrawler.pipelines.page_items import PAGE_KEYS, PagePipeline, read_item, resolve_image_urls
 from sitecrawler.store.saving import merge_page
 from sitecrawler.store.validation import InvalidItemError, build_page, convert_value
@@ -40,7 +40,7 @@ class StorePipeline(PagePipeline):
             crawler.signals.connect(self._request_scheduled, signals.request_scheduled)
 
     async def process_page(self, item: Any, values: dict[str, Any]) -> Any:
-        if not (self._takes_only_pages or values.keys() >= {"site", "fetched_at"}):
+        if not (self._takes_only_pages or is_own_page(values)):
             return self._store_user_item(item, values)
         self._store(_build_page(values))
         if not self._has_later_readers:
