@@ -1,7 +1,7 @@
 """Buffers a crawl's writes, and commits them in an order that loses no page if the process is killed."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,6 +15,7 @@ from sitecrawler.crawl.suspects import Suspect, SuspectKind
 from sitecrawler.crawl.task import GONE_STATUSES, REDIRECT_OUTCOMES, CrawlTask, TaskOutcome, TaskResult
 from sitecrawler.extract.soft_errors import SoftError
 from sitecrawler.extract.urls import get_site
+from sitecrawler.images.queries import get_referrer_policies
 from sitecrawler.items import Failure, Outlinks, Page, PageChange
 from sitecrawler.stats import PageStats
 from sitecrawler.store import failures, misfits, outlinks, pages, statement_buffer
@@ -22,7 +23,6 @@ from sitecrawler.store.database import Database
 from sitecrawler.store.prefetch import Prefetcher, StoredPages
 from sitecrawler.store.saving import refetch_rows
 
-BATCH_SIZE = 64
 _MAX_BATCH_CHARACTERS = 4_000_000
 
 
@@ -70,7 +70,10 @@ class WriteBatch:
         self.results: list[TaskResult] = []
         self._stats = stats
         self._size = database.batch_size
-        self._stored_pages = stored_pages
+        self.stored_pages = stored_pages
+        self.referrer_policies = Prefetcher(database, get_referrer_policies)
+        # This is called before each commit, to add the tasks that it is cheaper to choose for many pages at once.
+        self.before_commit: Callable[[], None] = lambda: None
         self.stored_versions = Prefetcher(database, partial(versions.find_all, crawl=self._crawl))
 
     @property
@@ -126,11 +129,12 @@ class WriteBatch:
     def claim(self, host: str, max_depth: int) -> list[CrawlTask]:
         """Commit, and then lease the next tasks of `host`. What is stored under their URLs will be read in one go."""
         self.commit()
-        # At half a batch, a crawl of one host needs no other commit.
-        tasks = self._queue.claim(host, max_depth, self._size // 2)
+        # At a little less than a batch, a crawl of one host needs no other commit.
+        tasks = self._queue.claim(host, max_depth, self._size * 3 // 4)
         urls = [task.url for task in tasks if task.is_page]
-        self._stored_pages.expect(urls)
+        self.stored_pages.expect(urls)
         self.stored_versions.expect(urls)
+        self.referrer_policies.expect([(task.referrer, task.url) for task in tasks if task.is_image and task.referrer])
         return tasks
 
     def commit(self) -> None:
@@ -138,12 +142,14 @@ class WriteBatch:
 
         In this order, a kill between the two costs a second fetch, but never a page.
         """
-        if not (self._new_tasks or self.results) and self._writes == _StoreWrites():
+        self.before_commit()
+        if self.results or self._writes != _StoreWrites():
+            self._stats.changes.update(self._database.write(self._save))
+        elif not self._new_tasks:
             return
-        self._stats.changes.update(self._database.write(self._save))
         urls = [*(page.url for page in self._writes.pages), *self._writes.dismissed]
         urls += (result.task.url for result in self.results)
-        self._stored_pages.forget(urls)
+        self.stored_pages.forget(urls)
         self.stored_versions.forget(urls)
         stored = self.pages_added - self._stats.stored
         self._writes = _StoreWrites()

@@ -6,7 +6,7 @@ site, or if it has only moved from another URL. One that comes back after its wi
 
 from collections.abc import Collection, Mapping, Sequence
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from sitecrawler.crawl.task import GONE_STATUSES, TaskOutcome, TaskResult
 from sitecrawler.extract.text import MIN_EDIT_OVERLAP, measure_overlap
@@ -19,6 +19,8 @@ from sitecrawler.store.events import EventKind, EventLog
 from sitecrawler.store.runs import RunEnding
 from sitecrawler.store.saving import SavedPages, describe_change, save_pages
 from sitecrawler.store.schema import make_key, outlinks, runs
+
+_DELETE_MARKS = delete(outlinks).where(outlinks.c.key.in_(bindparam("keys", expanding=True)))
 
 
 class CrawlEvents:
@@ -81,9 +83,12 @@ class CrawlEvents:
         failed = [result.task.url for result in fetched if _has_failed(result)]
         to_mark = [url for url in failed if not self._is_watched(connection, get_site(url))]
         answered = {result.task.url: result.links for result in fetched if not _has_failed(result)}
-        for url in _filter_backlog(connection, list(answered)):
-            connection.execute(delete(outlinks).where(outlinks.c.key == _make_mark_key(url)))
-            if self._previous_end and (links := answered[url]):
+        # The first round has no use for the marks of the URLs that have answered, and so need not read them.
+        marked = _filter_backlog(connection, list(answered)) if self._previous_end else answered.keys()
+        for keys in batched(map(_make_mark_key, marked)):
+            connection.execute(_DELETE_MARKS, {"keys": keys})
+        for url in marked if self._previous_end else ():
+            if links := answered[url]:
                 to_mark += (link for link in (*links.hrefs, *links.redirects) if get_site(link) == get_site(url))
         marks = [
             {"key": _make_mark_key(url), "site": get_site(url), "clicks": (), "forwards": ()}

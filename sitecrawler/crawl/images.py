@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from sitecrawler.config.origins import apply_referrer_policy
 from sitecrawler.config.site import SiteConfig
+from sitecrawler.crawl.batch import WriteBatch
 from sitecrawler.crawl.frontier import Frontier
 from sitecrawler.crawl.scope import LinkFollower, is_denied
 from sitecrawler.crawl.task import IMAGE_DEPTH, CrawlTask, Lease, TaskOutcome
-from sitecrawler.images import queries, revalidation
+from sitecrawler.images import revalidation
 from sitecrawler.images.gallery import Gallery
 from sitecrawler.images.placeholders import PlaceholderError
 from sitecrawler.images.revalidation import Delivery
@@ -16,7 +17,6 @@ from sitecrawler.items import Page
 from sitecrawler.stats import ImageStats
 from sitecrawler.store import failures
 from sitecrawler.store.database import Database
-from sitecrawler.store.prefetch import StoredPages
 
 _REMEMBERED_URLS = 100_000
 
@@ -31,9 +31,9 @@ class CrawlImages:
         self,
         config: SiteConfig,
         frontier: Frontier,
+        batch: WriteBatch,
         follower: LinkFollower,
         database: Database,
-        stored_pages: StoredPages,
         gallery: Gallery,
         stats: ImageStats,
     ) -> None:
@@ -43,7 +43,10 @@ class CrawlImages:
         self._gallery = gallery
         self._stats = stats
         self._database = database
-        self._stored_pages = stored_pages
+        self._batch = batch
+        batch.before_commit = self._enqueue_missing
+        # This maps the image URLs that wait for the next commit to the pages that show them.
+        self._found: dict[str, str] = {}
         # The URLs that this run has queued, and which therefore need no revalidation.
         self._queued: set[str] = set()
         # The URLs that it has counted as fetched before.
@@ -55,7 +58,7 @@ class CrawlImages:
             return
         old, new = lease.stored and lease.stored.version, lease.version
         has_new_date = old and new and old.last_modified and new.last_modified not in (None, old.last_modified)
-        if has_new_date or revalidation.has_changed(self._stored_pages.get(page.url), page):
+        if has_new_date or revalidation.has_changed(self._batch.stored_pages.get(page.url), page):
             self._database.write(revalidation.mark_stale, urls)
             self._stats.known -= len(counted := self._known.intersection(urls))
             self._known -= counted
@@ -64,7 +67,7 @@ class CrawlImages:
     def get_headers(self, task: CrawlTask, redirected_to: str | None = None) -> dict[str, str | None]:
         """Return an image's Referer under its page's policy, and its conditions. None suppresses a header."""
         headers: dict[str, str | None] = {} if redirected_to else {**self._gallery.get_conditions(task.url)}
-        if task.referrer and (policy := self._database.read(queries.get_referrer_policy, task.referrer, task.url)):
+        if task.referrer and (policy := self._batch.referrer_policies.get((task.referrer, task.url))):
             headers["Referer"] = apply_referrer_policy(policy, task.referrer, redirected_to or task.url)
         return headers
 
@@ -75,21 +78,22 @@ class CrawlImages:
         return is_unchanged
 
     def enqueue(self, page_url: str, urls: Sequence[str]) -> None:
-        """Queue those images of a page that are wanted and not yet stored."""
-        self._frontier.enqueue(*(CrawlTask(url, IMAGE_DEPTH, page_url) for url in self._select(urls)))
+        """Queue those images of a page that are wanted and not yet stored, when the page is committed."""
+        for url in self._follower.filter_images(urls):
+            self._found.setdefault(url, page_url)
 
     def enqueue_redirect_targets(self, task: CrawlTask, targets: Sequence[str]) -> None:
         """Queue the images to which a link redirects, as download scripts do, and record them for the linking page."""
         if task.referrer and (urls := list(filter(self._follower.is_image_link, targets))):
             for url in urls:
                 self._gallery.add_linked_image(task.referrer, url)
-            redirects = map(task.follow_redirect, self._select(urls))
+            redirects = map(task.follow_redirect, self._select(self._follower.filter_images(urls)))
             self._frontier.enqueue(*(replace(redirect, depth=IMAGE_DEPTH, custom=None) for redirect in redirects))
 
     async def save(self, lease: Lease, content: bytes, delivery: Delivery | None = None) -> None:
         """Store an image unless it is stored already, and record the outcome. Raises PageError if it is invalid."""
         task = lease.task
-        if self._gallery.filter_missing([task.url]):
+        if self._gallery.is_missing(task.url):
             try:
                 await self._gallery.add(task.url, content, self._stats, delivery)
             except PlaceholderError as error:
@@ -103,12 +107,14 @@ class CrawlImages:
             self._gallery.add_linked_image(task.referrer, task.url)
         lease.record(TaskOutcome.IMAGE)
 
-    def _select(self, urls: Sequence[str]) -> list[str]:
-        """Return the image URLs that are not seen recently, not matched by a `deny` pattern and not yet stored.
+    def _enqueue_missing(self) -> None:
+        missing = self._select(list(self._found))
+        self._frontier.enqueue(*(CrawlTask(url, IMAGE_DEPTH, self._found[url]) for url in missing))
+        self._found.clear()
 
-        All are remembered as seen, and the denied and stored ones are counted in the stats.
-        """
-        if not (new_urls := self._follower.filter_images(urls)):
+    def _select(self, new_urls: Sequence[str]) -> list[str]:
+        """Return the image URLs that are not matched by a `deny` pattern and not yet stored, and count the others."""
+        if not new_urls:
             return []
         allowed = [url for url in new_urls if not is_denied(self._config, url)]
         missing = self._gallery.filter_missing(allowed)

@@ -129,11 +129,12 @@ class SqlQueue:
                 f"Another process is already running this crawl in {self._database.folder.store_location}. "
                 "Wait for it, or stop it: this command will then carry on from there."
             )
-        self.requeue(TaskOutcome.TRANSIENT_FAILURE)
         if restart:
             self._execute(tasks.delete().where(self._in_crawl))
-        self._execute(tasks.update().where(self._in_crawl, tasks.c.state == LEASED).values(state=QUEUED))
-        return bool(self._database.fetch_all(select(tasks.c.id).where(self._in_crawl).limit(1)))
+        if is_resumed := bool(self._database.fetch_all(select(tasks.c.id).where(self._in_crawl).limit(1))):
+            self.requeue(TaskOutcome.TRANSIENT_FAILURE)
+            self._execute(tasks.update().where(self._in_crawl, tasks.c.state == LEASED).values(state=QUEUED))
+        return is_resumed
 
     def update(self, found: Iterable[CrawlTask], results: Iterable[TaskResult], stored: int = 0) -> None:
         found = list(found)  # The write is repeated after an outage.
@@ -154,7 +155,8 @@ class SqlQueue:
             if acknowledgements:
                 connection.execute(_ACKNOWLEDGE, acknowledgements)
 
-        self._database.write(save)
+        if found or acknowledgements:
+            self._database.write(save)
 
     def has_requests_in_memory(self) -> bool:
         """Return whether any task stands for a request that only the process which queued it has had."""
@@ -196,10 +198,12 @@ class SqlQueue:
         return self._count(tasks.c.state.in_([QUEUED, LEASED]), tasks.c.depth <= max_depth)
 
     def get_counts(self, max_depth: int) -> QueueCounts:
-        query = select(tasks.c.outcome, func.count()).where(self._in_crawl, tasks.c.depth != IMAGE_DEPTH)
-        rows = self._database.fetch_all(query.group_by(tasks.c.outcome))
-        outcomes = {TaskOutcome(name): count for name, count in rows if name}
-        return QueueCounts(self.count_waiting(max_depth), self._count(tasks.c.depth > max_depth), outcomes)
+        is_waiting = tasks.c.state.in_([QUEUED, LEASED]) & (tasks.c.depth <= max_depth)
+        conditions = (tasks.c.depth != IMAGE_DEPTH, is_waiting, tasks.c.depth > max_depth)
+        query = select(tasks.c.outcome, *(func.count(case((condition, 1))) for condition in conditions))
+        rows = self._database.fetch_all(query.where(self._in_crawl).group_by(tasks.c.outcome))
+        outcomes = {TaskOutcome(name): count for name, count, _, _ in rows if name and count}
+        return QueueCounts(sum(row[2] for row in rows), sum(row[3] for row in rows), outcomes)
 
     def close(self, *, keep: bool) -> None:
         try:

@@ -10,16 +10,18 @@ from sqlalchemy import Connection
 
 from sitecrawler.config.environment import DuplicateLevel, MinimumSize
 from sitecrawler.exceptions import LockLostError, StorageError
-from sitecrawler.images import placeholders, queries, revalidation, storage, thumbnail_links
+from sitecrawler.images import new_images, placeholders, queries, revalidation, storage, thumbnail_links
 from sitecrawler.images.counts import ImageCounter, Relation
 from sitecrawler.images.info import ImageInfo, StoredImage
+from sitecrawler.images.new_images import Arrival
 from sitecrawler.images.revalidation import Delivery
 from sitecrawler.images.writer import ImageSource, ImageWriter
 from sitecrawler.items import PageImages
 from sitecrawler.stats import ImageStats
 from sitecrawler.store import page_pictures
 from sitecrawler.store.bulk import batched
-from sitecrawler.store.database import Database, acquire_lock
+from sitecrawler.store.database import BATCH_SIZE, Database, acquire_lock
+from sitecrawler.store.schema import make_key
 
 if TYPE_CHECKING:
     from sitecrawler.images.comparison import ImageData
@@ -27,6 +29,9 @@ if TYPE_CHECKING:
 
 
 _LOCK_RETRY_SECONDS = 0.01
+# With a distant database, a batch of images is closed when none is being decoded, or has come for this long.
+_LINGER_SECONDS = 0.05
+_REMEMBERED_URLS = 20_000
 
 
 class Gallery:
@@ -43,6 +48,10 @@ class Gallery:
         self._level = level
         self._local_lock = asyncio.Lock()
         self._counter = ImageCounter()
+        self._arrivals: list[Arrival] = []
+        self._decoding_count = 0
+        # These URLs had no file when they were last looked up, and this process has not stored one since.
+        self._lacking_urls: set[str] = set()
 
     def filter_missing(self, urls: Sequence[str]) -> list[str]:
         """Return the image URLs that need downloading: those never fetched, due again, or whose file is lost."""
@@ -50,9 +59,15 @@ class Gallery:
         due = self._database.read(queries.find_due, urls, self.minimum) if len(lacking) < len(urls) else set()
         return [url for url in urls if url in lacking or url in due]
 
+    def is_missing(self, url: str) -> bool:
+        """Return whether an image needs downloading. It may be True for one that another process has just stored."""
+        return url in self._lacking_urls or bool(self.filter_missing([url]))
+
     def get_conditions(self, url: str) -> dict[str, str]:
         """Return the headers of a conditional request for an image, or none unless its files are there."""
-        return {} if self._find_lacking([url]) else self._database.read(revalidation.get_conditions, url)
+        if url in self._lacking_urls or self._find_lacking([url]):
+            return {}
+        return self._database.read(revalidation.get_conditions, url)
 
     def record_status(self, url: str, status: int, stats: ImageStats) -> bool:
         """Record a response without a file. Return True if it says that a stored image has not changed."""
@@ -69,28 +84,10 @@ class Gallery:
         A tiny image, such as an icon, or an exact duplicate is recorded but gets no file. An image that is better than
         a stored duplicate replaces it. Raises PageError for an invalid image or a placeholder, and StorageError.
         """
-        image = await self._matcher.inspect(content)
-        info, source = image.info, (url, delivery or Delivery())
-        if info.is_icon or self.minimum.rejects(info.width, info.height):
-            self._database.write(queries.save_image_url, *source, info, None, info.sha256)
-            stats.icons += 1
-            return
-        is_known = self._database.read(queries.get_sha256, url) == info.sha256 and bool(self._get_paths(url))
-        relation = None
-        while relation is None:
-            with suppress(LockLostError):
-                async with self._open_writer() as writer:
-                    self._reject_placeholder(source, info, writer)
-                    uncompared_before = self._matcher.uncompared
-                    relation = await self._store(source, image, writer)
-                    if self._matcher.uncompared > uncompared_before:
-                        stats.uncompared += 1
-                    writer.delete_unused_files()
-        if is_known and relation is Relation.EQUAL:
-            relation = Relation.UNCHANGED
-        self._counter.count(url, stats, relation)
-        if await self._group_thumbnails(url) and relation is Relation.NEW and self._counter.take_back(url):
-            self._counter.count(url, stats, Relation.SIMILAR)
+        try:
+            await self._add(url, await self._inspect(content), stats, delivery or Delivery())
+        finally:
+            self._lacking_urls.discard(url)
 
     def add_linked_image(self, page: str, url: str) -> None:
         """Record that a page shows the image at `url`, for a link whose response turned out to be an image."""
@@ -140,7 +137,7 @@ class Gallery:
         """Group the thumbnails whose pages were committed after both their files, and stop the decoding process."""
         try:
             with suppress(StorageError):  # The run reports that itself, and the next one groups them.
-                await self._group_thumbnails(None)
+                await self._group_thumbnails()
         finally:
             await self.stop_decoding()
 
@@ -155,10 +152,77 @@ class Gallery:
 
         return ImageMatcher(self._level, self._load_best, self._folder.path)
 
+    async def _inspect(self, content: bytes) -> "ImageData":
+        self._decoding_count += 1
+        try:
+            return await self._matcher.inspect(content)
+        finally:
+            self._decoding_count -= 1
+
+    async def _add(self, url: str, image: "ImageData", stats: ImageStats, delivery: Delivery) -> None:
+        info = image.info
+        if info.is_icon or self.minimum.rejects(info.width, info.height):
+            self._database.write(queries.save_image_url, url, delivery, info, None, info.sha256)
+            stats.icons += 1
+            return
+        arrival = Arrival(url, delivery, image)
+        await self._store_if_new(arrival)
+        relation = Relation.NEW if arrival.is_stored else await self._compare_and_store((url, delivery), image, stats)
+        self._counter.count(url, stats, relation)
+        has_grouped = arrival.may_be_linked and await self._group_thumbnails(url)
+        if has_grouped and relation is Relation.NEW and self._counter.take_back(url):
+            self._counter.count(url, stats, Relation.SIMILAR)
+
+    async def _store_if_new(self, arrival: Arrival) -> None:
+        """Store an image if it is like no other, in one batch with those that wait too. That sets its `is_stored`."""
+        self._arrivals.append(arrival)
+        is_growing = self._database.batch_size > BATCH_SIZE
+        while is_growing and arrival in self._arrivals and (count := len(self._arrivals)) < BATCH_SIZE:
+            await asyncio.sleep(_LINGER_SECONDS)
+            is_growing = self._decoding_count > 0 or len(self._arrivals) > count
+        with suppress(LockLostError):
+            while arrival in self._arrivals:
+                async with self._open_writer() as writer:
+                    batch, self._arrivals = self._arrivals[:BATCH_SIZE], self._arrivals[BATCH_SIZE:]
+                    self._store_new(batch, writer)
+
+    def _store_new(self, batch: list[Arrival], writer: ImageWriter) -> None:
+        if not (batch and (unknown := self._database.read(new_images.filter_unknown, batch))):
+            return
+        self._refresh_index()
+        unlike = {info.sha256 for info in self._matcher.filter_unlike([arrival.image.info for arrival in unknown])}
+        if not (new := [arrival for arrival in unknown if arrival.image.info.sha256 in unlike]):
+            return
+        new_images.store(writer, self._folder, new)
+        for arrival in new:
+            arrival.is_stored = True
+        links = self._database.read(thumbnail_links.find_ungrouped, *(arrival.url for arrival in new))
+        for arrival in new:
+            arrival.may_be_linked = any(make_key(arrival.url) in link for link in links)
+
+    async def _compare_and_store(self, source: ImageSource, image: "ImageData", stats: ImageStats) -> Relation:
+        url, info = source[0], image.info
+        is_known = self._database.read(queries.get_sha256, url) == info.sha256 and bool(self._get_paths(url))
+        relation = None
+        while relation is None:
+            with suppress(LockLostError):
+                async with self._open_writer() as writer:
+                    self._reject_placeholder(source, info, writer)
+                    uncompared_before = self._matcher.uncompared
+                    relation = await self._store(source, image, writer)
+                    if self._matcher.uncompared > uncompared_before:
+                        stats.uncompared += 1
+                    writer.delete_unused_files()
+        return Relation.UNCHANGED if is_known and relation is Relation.EQUAL else relation
+
     def _find_lacking(self, urls: Sequence[str]) -> set[str]:
         """Return the URLs that were never fetched, or whose file has disappeared."""
         paths = self._database.read(queries.get_file_paths, urls)
-        return {url for url in urls if url not in paths or not all(map(self._exists, paths[url]))}
+        lacking = {url for url in urls if url not in paths or not all(map(self._exists, paths[url]))}
+        if len(self._lacking_urls) > _REMEMBERED_URLS:
+            self._lacking_urls.clear()
+        self._lacking_urls |= lacking
+        return lacking
 
     def _get_paths(self, url: str) -> list[str]:
         return self._database.read(queries.get_file_paths, [url]).get(url, [])
@@ -193,15 +257,15 @@ class Gallery:
             return Relation.NEW
         return Relation.EQUAL if matches[0].is_exact else Relation.SIMILAR
 
-    async def _group_thumbnails(self, url: str | None) -> bool:
+    async def _group_thumbnails(self, *urls: str) -> bool:
         """Group each thumbnail with the original that it links to, and return True if there was any.
 
-        `url` limits that to the links from and to one image.
+        `urls` limit that to the links from and to those images.
         """
         if self._level is not DuplicateLevel.SIMILAR:
             return False
         has_grouped = False
-        for link in self._database.read(thumbnail_links.find_ungrouped, url):
+        for link in self._database.read(thumbnail_links.find_ungrouped, *urls):
             with suppress(LockLostError):
                 async with self._open_writer() as writer:
                     match self._database.read(thumbnail_links.load_best_copies, link):
@@ -243,10 +307,13 @@ class Gallery:
 
     async def _find_matches(self, image: "ImageData") -> "list[ImageMatch]":
         """Return the files in images/ that the image duplicates, closest first, even those just added by others."""
+        self._refresh_index()
+        return await self._matcher.find_matches(image)
+
+    def _refresh_index(self) -> None:
         index = self._matcher.index
         if self._level is not DuplicateLevel.BYTES:
             self._database.read(lambda connection: index.add(storage.stream_fingerprints(connection, index.last_id)))
-        return await self._matcher.find_matches(image)
 
     def _load_best(self, ids: Sequence[int]) -> Iterable[StoredImage]:
         return self._database.read(storage.load_best, ids)

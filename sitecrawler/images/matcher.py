@@ -21,6 +21,7 @@ from sitecrawler.images.comparison import SAME_PIXELS, ImageData, compare_images
 from sitecrawler.images.crops import is_thumbnail_of
 from sitecrawler.images.decoding import CHECKSUM, HASH, THUMBNAIL, inspect_image
 from sitecrawler.images.info import HEAD_BYTES, ImageInfo, StoredImage
+from sitecrawler.store.bulk import batched
 
 logger = logging.getLogger(__name__)
 
@@ -90,6 +91,21 @@ class ImageMatcher:
                 if not match.new_is_better:  # The image has its group, unless another is about as close.
                     limit = min(limit, 2 * max(thumbnail_distance, 0) + _THUMBNAIL_NOISE)
         return sorted(matches, key=lambda match: match.distance)
+
+    def filter_unlike(self, infos: Sequence[ImageInfo]) -> list[ImageInfo]:
+        """Return the images that need no comparison, as neither a stored image nor an earlier one comes near them."""
+        if self._level is DuplicateLevel.BYTES:
+            return list(infos)
+        fingerprints = [info.fingerprint for info in infos if info.fingerprint]
+        near_ids = sorted({id_ for fingerprint in fingerprints for id_ in self.index.find_nearest(fingerprint)})
+        others = [stored.info.fingerprint or b"" for ids in batched(near_ids) for stored in self._load(ids)]
+        unlike = []
+        for info in infos:
+            if not info.fingerprint or min(_compare_thumbnails(info.fingerprint, others), default=math.inf) == math.inf:
+                unlike.append(info)
+            if info.fingerprint:
+                others.append(info.fingerprint)
+        return unlike
 
     async def compare(self, image: ImageData, stored: StoredImage, level: DuplicateLevel) -> ImageMatch | None:
         """Compare an image with one stored file, and return the match, or None if they are no duplicates at `level`.

@@ -73,15 +73,22 @@ def save_image_url(
     `best_id` is the id of the highest-quality file among the image and its duplicates, or None if it is too small to
     have a file. `own_sha256` is the hash of the stored file with the image's exact pixels.
     """
-    row = {name: getattr(info, name) for name in ("sha256", "format", "width", "height")}
-    row |= {"key": make_key(url), "url": url, "site": get_site(url), "fetched_at": utc_timestamp()}
-    row |= asdict(delivery) | dict.fromkeys(("stale_since", "is_removed", "is_placeholder", "replaced_by"))
-    row["is_too_small"] = None if best_id or info.is_icon else True
-    row["old_sha256"] = keep_old_version(connection, url, info.sha256)
-    upsert(connection, images, [row | {"picture_id": best_id, "own_sha256": own_sha256}])
+    row = build_image_row(url, delivery, info, best_id, own_sha256)
+    upsert(connection, images, [row | {"old_sha256": keep_old_version(connection, url, info.sha256)}])
     failures.save(connection, "", {url: None})
     if best_id:
         page_pictures.queue_pages_with(connection, url)
+
+
+def build_image_row(
+    url: str, delivery: Delivery, info: ImageInfo, best_id: int | None, own_sha256: str | None
+) -> dict[str, object]:
+    """Return the row of `images` for the first download of a URL. The arguments are those of `save_image_url`."""
+    row = {name: getattr(info, name) for name in ("sha256", "format", "width", "height")} | asdict(delivery)
+    row |= {"key": make_key(url), "url": url, "site": get_site(url), "fetched_at": utc_timestamp()}
+    row |= dict.fromkeys(("stale_since", "is_removed", "is_placeholder", "replaced_by", "old_sha256"))
+    row["is_too_small"] = None if best_id or info.is_icon else True
+    return row | {"picture_id": best_id, "own_sha256": own_sha256}
 
 
 def get_file_paths(connection: Connection, urls: Sequence[str]) -> dict[str, list[str]]:
@@ -107,10 +114,12 @@ def get_sha256(connection: Connection, url: str) -> str | None:
     return sha256
 
 
-def get_referrer_policy(connection: Connection, page_url: str, url: str) -> str:
-    """Return the referrer policy under which a stored page shows an image, or ""."""
-    query = select(page_images.c.referrer_policy).where(page_images.c.page_key == make_key(page_url))
-    return connection.scalar(query.where(page_images.c.image_key == make_key(url)).limit(1)) or ""
+def get_referrer_policies(connection: Connection, uses: Sequence[tuple[str, str]]) -> dict[tuple[str, str], str]:
+    """Return for each `(page's URL, image's URL)` the referrer policy under which that page shows the image, or ""."""
+    query = select(*page_images.c["page_key", "image_key", "referrer_policy"])
+    query = query.where(page_images.c.page_key.in_({make_key(page_url) for page_url, _ in uses}))
+    found = {(row[0], row[1]): row[2] for row in connection.execute(query.where(page_images.c.referrer_policy > ""))}
+    return {(page_url, url): found.get((make_key(page_url), make_key(url)), "") for page_url, url in uses}
 
 
 def pick_most_common(texts: Iterable[str | None]) -> str | None:

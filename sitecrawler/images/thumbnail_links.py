@@ -1,6 +1,6 @@
 """Finds the stored images that a page shows inside a link to another image, as galleries show their thumbnails."""
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import BindParameter, Connection, bindparam, select, update
 
 from sitecrawler.images import storage
 from sitecrawler.images.info import StoredImage
@@ -16,14 +16,17 @@ _SELECT_UNGROUPED = (
     .join(_TARGET, _TARGET.c.key == page_images.c.link_key)
     .where(page_images.c.link_key > "", _SHOWN.c.picture_id != _TARGET.c.picture_id)
 )
-_SELECT_UNGROUPED_FOR_KEY = _SELECT_UNGROUPED.where(page_images.c.image_key == bindparam("key")).union(
-    _SELECT_UNGROUPED.where(page_images.c.link_key == bindparam("key"))
+_KEYS: BindParameter[str] = bindparam("keys", expanding=True)
+_SELECT_UNGROUPED_FOR_KEYS = _SELECT_UNGROUPED.where(page_images.c.image_key.in_(_KEYS)).union(
+    _SELECT_UNGROUPED.where(page_images.c.link_key.in_(_KEYS))
 )
 
 
-def find_ungrouped(connection: Connection, url: str | None) -> list[ThumbnailLink]:
-    """Return the links between two stored images that are in different groups: all, or those from or to `url`."""
-    query, values = (_SELECT_UNGROUPED_FOR_KEY, {"key": make_key(url)}) if url else (_SELECT_UNGROUPED, {})
+def find_ungrouped(connection: Connection, *urls: str) -> list[ThumbnailLink]:
+    """Return the links between two stored images that are in different groups: all, or those from or to `urls`."""
+    query, values = (
+        (_SELECT_UNGROUPED_FOR_KEYS, {"keys": list(map(make_key, urls))}) if urls else (_SELECT_UNGROUPED, {})
+    )
     return sorted({(shown, target) for shown, target in connection.execute(query, values)})
 
 

@@ -37,6 +37,9 @@ from sitecrawler.items import Failure
 
 logger = logging.getLogger(__name__)
 
+# A larger image or document holds up its host's next download, so that such files do not pile up in memory.
+_MAX_WAITING_FILE_BYTES = 500_000
+
 
 class LeaseMiddleware(CrawlComponent):
     """Spider middleware that marks a request done once its child requests are queued and its items left the pipelines.
@@ -70,7 +73,7 @@ class LeaseMiddleware(CrawlComponent):
         """Raise HttpError for an error status if a user's code has made the request, which sends it to the errback."""
         lease = _get_lease(response)
         lease.has_response = True
-        if isinstance(response, HtmlResponse):  # Images and documents are large, and must not pile up in memory.
+        if isinstance(response, HtmlResponse) or len(response.body) <= _MAX_WAITING_FILE_BYTES:
             self.job.frontier.end_download(lease)
         wants_errors = lease.task.has_callback or (response.status >= 400 and response.meta.get(ERRBACK))
         if self._http_errors and wants_errors:

@@ -118,7 +118,7 @@ class CrawlJob(Job):
         self.reviewer = SuspectReviewer(config, self.database, self.queue, self.batch)
         self.frontier = Frontier(config, self.database, self.queue, self.batch, self.follower, self.reviewer, per_host)
         self.images = CrawlImages(
-            config, self.frontier, self.follower, self.database, self.stored_pages, self.gallery, self.stats.images
+            config, self.frontier, self.batch, self.follower, self.database, self.gallery, self.stats.images
         )
 
         if self.queue.other_workers:
@@ -184,10 +184,7 @@ class CrawlJob(Job):
             self.batch.add_page(page, self.frontier.get_redirect_sources(page.url))
 
     def enqueue_images(self, page_url: str, urls: Sequence[str]) -> bool:
-        try:
-            self.images.enqueue(page_url, urls)
-        except StorageError as error:
-            self.frontier.error = error  # Nothing more is committed, so the page stays pending.
+        self.images.enqueue(page_url, urls)
         return True
 
     def commit(self) -> StorageError | None:

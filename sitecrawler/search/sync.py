@@ -104,8 +104,9 @@ def _get_rebuild_reason(database: Database, index: SearchIndex) -> str | None:
     with database.reading() as connection:
         valid_stamps = outbox.get_valid_stamps(connection)
     stamp, last_writes = index.get_stamp(), index.get_last_writes()
-    with database.reading() as connection:
-        valid_stamps |= outbox.get_valid_stamps(connection)
+    if last_writes or stamp not in valid_stamps:
+        with database.reading() as connection:
+            valid_stamps |= outbox.get_valid_stamps(connection)
     check_owner(database, index, last_writes, valid_stamps)
     if stamp in valid_stamps:
         return None
@@ -152,7 +153,8 @@ def _drain_outbox(database: Database, index: SearchIndex) -> tuple[int, Rejectio
     rejections: Rejections = {}
     while pending:
         with database.writing() as connection:
-            valid_stamps, stamp = outbox.get_valid_stamps(connection), outbox.issue_stamp(connection)
+            valid_stamps = outbox.get_valid_stamps(connection)
+            stamp = outbox.issue_stamp(connection, valid_stamps)
         with database.reading() as connection:
             count, changes = outbox.read_batch(connection, pending, _BATCH_CHARS)
             batch = {page_id: page for page_id, page in changes.items() if page}

@@ -33,6 +33,14 @@ def upsert(
         connection.execute(_build_overwrite(connection.dialect.name, table, preserve), rows)
 
 
+def insert_missing(
+    connection: Connection, table: Table, unique: tuple[str, ...], rows: Sequence[Mapping[str, Any]]
+) -> None:
+    """Insert each row unless one with its `unique` columns is stored, as it is when an outage repeats a commit."""
+    if rows:
+        connection.execute(_build_insert_missing(connection.dialect.name, table, unique), rows)
+
+
 def build_upsert(
     dialect: str,
     table: Table,
@@ -45,7 +53,7 @@ def build_upsert(
     `changes` returns the values to set, and `only_if` a condition for the update. Both receive the columns of the new
     row. MySQL assigns columns one after another, so a column that `only_if` reads must come last in `changes`.
     """
-    statement = importlib.import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+    statement = importlib.import_module(f"sqlalchemy.dialects.{dialect}").insert(table).inline()  # It returns no id.
     new_row = statement.inserted if dialect == "mysql" else statement.excluded
     values = changes(new_row)
     condition = only_if(new_row) if only_if else None
@@ -54,6 +62,11 @@ def build_upsert(
     if condition is not None:  # MySQL's upsert has no WHERE clause.
         values = {name: case((condition, value), else_=table.c[name]) for name, value in values.items()}
     return cast(Insert, statement.on_duplicate_key_update(list(values.items())))
+
+
+@cache
+def _build_insert_missing(dialect: str, table: Table, unique: tuple[str, ...]) -> Insert:
+    return build_upsert(dialect, table, unique, lambda _: {unique[0]: table.c[unique[0]]})
 
 
 @cache

@@ -28,6 +28,8 @@ _encode_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encod
 # A row must fit MySQL's max_allowed_packet, so longer text is compressed there. Sanitized text never has the prefix.
 _MAX_UNCOMPRESSED_LENGTH = 500_000
 _COMPRESSED_PREFIX = "\0"
+# On markup, this is a fifth quicker than the default level, for under 5% more bytes.
+_ZSTD_LEVEL = 1
 
 
 def sanitize_text(text: str) -> str:
@@ -104,7 +106,7 @@ class CompressedText(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> bytes | None:
-        return None if value is None else zstd.compress(value.encode(errors="replace"))
+        return None if value is None else zstd.compress(value.encode(errors="replace"), _ZSTD_LEVEL)
 
     def process_result_value(self, value: bytes | None, dialect: Dialect) -> str | None:
         return None if value is None else zstd.decompress(value).decode()

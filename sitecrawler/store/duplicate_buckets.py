@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from sitecrawler.extract.boilerplate import find_longest_line
 from sitecrawler.items import Page
-from sitecrawler.store.bulk import upsert
+from sitecrawler.store.bulk import batched, upsert
 from sitecrawler.store.schema import make_key, page_families, page_references, pages, unsorted_families
 
 # These scalar subqueries add a page's rel=canonical and references to a SELECT from `pages`.
@@ -18,8 +18,9 @@ CANONICAL_COLUMN = select(page_families.c.canonical).where(page_families.c.key =
 REFERENCES_COLUMN = select(page_references.c.urls).where(page_references.c.key == pages.c.key).label("reference_urls")
 
 _HAS_KEY = page_families.c.key == bindparam("page_key")
-_FLAG_BUCKET_OF_PAGE = insert(unsorted_families).from_select(["family"], select(page_families.c.family).where(_HAS_KEY))
-_FLAG_BUCKET = insert(unsorted_families)
+_SELECT_BUCKETS = select(page_families.c.family).where(page_families.c.key.in_(bindparam("keys", expanding=True)))
+_FLAG_BUCKETS_OF_PAGES = insert(unsorted_families).from_select(["family"], _SELECT_BUCKETS)
+_FLAG_BUCKET = insert(unsorted_families).inline()
 
 
 def assign_buckets(connection: Connection, batch: Sequence[Page]) -> None:
@@ -44,8 +45,8 @@ def mark_for_recheck(connection: Connection, urls: Sequence[str]) -> None:
 
     This is needed when the pages join or leave a list, or their links change.
     """
-    if urls:
-        connection.execute(_FLAG_BUCKET_OF_PAGE, [{"page_key": make_key(url)} for url in urls])
+    for keys in batched(map(make_key, urls)):
+        connection.execute(_FLAG_BUCKETS_OF_PAGES, {"keys": keys})
 
 
 def remove_from_buckets(connection: Connection, keys: Sequence[str]) -> None:
@@ -54,7 +55,7 @@ def remove_from_buckets(connection: Connection, keys: Sequence[str]) -> None:
     The duplicates of a deleted page then return to search results.
     """
     values = [{"page_key": key} for key in keys]
-    connection.execute(_FLAG_BUCKET_OF_PAGE, values)
+    connection.execute(_FLAG_BUCKETS_OF_PAGES, {"keys": keys})
     connection.execute(delete(page_families).where(_HAS_KEY), values)
     connection.execute(delete(page_references).where(page_references.c.key == bindparam("page_key")), values)
 

@@ -15,6 +15,7 @@ from sitecrawler.items import PAGE_FIELDS, Page, utc_timestamp
 from sitecrawler.store.columns import dump_json
 from sitecrawler.store.schema import events, make_key
 
+_INSERT = insert(events).inline()
 _LAST_VERSION_FIELDS = (*PAGE_FIELDS, "other_text", "fact_quotes", "markup", "extractor")
 
 
@@ -39,25 +40,25 @@ class EventLog:
         """Record that the pages at `urls` are new, or are withdrawn but still stored."""
         if urls:
             shared = self._get_values(kind)
-            connection.execute(insert(events), [shared | {"key": make_key(url), "url": url} for url in urls])
+            connection.execute(_INSERT, [shared | {"key": make_key(url), "url": url} for url in urls])
 
     def add_changes(self, connection: Connection, changes: Mapping[str, Change]) -> None:
         """Record what their sites have changed on the pages with these URLs."""
         shared = self._get_values(EventKind.CHANGED)
         for url, change in changes.items():
             values = {"key": make_key(url), "url": url, "changes": change.values, "diff": change.diff}
-            connection.execute(insert(events), shared | values)
+            connection.execute(_INSERT, shared | values)
 
     def add_removal(self, connection: Connection, page: Page) -> None:
         """Record that a page is withdrawn, with its last version, as it is about to be removed from the store."""
         shared = self._get_values(EventKind.WITHDRAWN)
         last_version = {name: getattr(page, name) for name in _LAST_VERSION_FIELDS} | {"withdrawn_at": shared["at"]}
         values = {"key": make_key(page.url), "url": page.url, "last_version": dump_json(last_version)}
-        connection.execute(insert(events), shared | values)
+        connection.execute(_INSERT, shared | values)
 
     def add_for_source(self, connection: Connection, kind: EventKind, message: str | None) -> None:
         """Record that the source is broken, with the cause as `message`, or that it has recovered."""
-        connection.execute(insert(events), self._get_values(kind) | {"message": message})
+        connection.execute(_INSERT, self._get_values(kind) | {"message": message})
 
     def _get_values(self, kind: EventKind) -> dict[str, object]:
         return {"source_id": self.source_id, "run_id": self.run_id, "kind": kind, "at": utc_timestamp()}

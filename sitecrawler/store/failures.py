@@ -7,17 +7,17 @@ from sqlalchemy import Connection, bindparam, delete, func, select
 
 from sitecrawler.extract.urls import get_site
 from sitecrawler.items import FAILURE_FIELDS, Failure
-from sitecrawler.store.bulk import stream_rows, upsert
+from sitecrawler.store.bulk import batched, stream_rows, upsert
 from sitecrawler.store.pages import select_page_keys
 from sitecrawler.store.schema import failures, make_key, matches_site, sources
 
-_DELETE = delete(failures).where(failures.c.key == bindparam("url_key"))
+_DELETE = delete(failures).where(failures.c.key.in_(bindparam("keys", expanding=True)))
 
 
 def save(connection: Connection, crawl: str, latest: Mapping[str, Failure | None]) -> None:
     """Record the failure of each URL in `latest`. A value of None clears the URL's earlier failure."""
-    if cleared := [{"url_key": make_key(url)} for url, failure in latest.items() if failure is None]:
-        connection.execute(_DELETE, cleared)
+    for keys in batched(make_key(url) for url, failure in latest.items() if failure is None):
+        connection.execute(_DELETE, {"keys": keys})
     rows = [
         asdict(failure) | {"key": make_key(url), "crawl": crawl, "site": get_site(url)}
         for url, failure in latest.items()

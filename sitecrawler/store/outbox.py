@@ -23,7 +23,8 @@ from sitecrawler.store.schema import events, index_stamps, list_rows, make_key, 
 _MAX_BATCH_ENTRIES = 500
 # All stamps of one store share a prefix of this length, which is half of a stamp.
 _STAMP_PREFIX_LENGTH = 16
-_ADD = insert(outbox).from_select(["page_id"], select(pages.c.id).where(pages.c.key == bindparam("url_key")))
+_SELECT_IDS = select(pages.c.id).where(pages.c.key.in_(bindparam("keys", expanding=True))).order_by(pages.c.id)
+_ADD = insert(outbox).from_select(["page_id"], _SELECT_IDS)
 _IS_NEWS = exists().where(events.c.key == pages.c.key, events.c.kind == EventKind.NEW).label("is_news")
 _FOR_THE_INDEX = (LIST_NAMES, PICTURE_URLS, ALT_TEXTS, _IS_NEWS)
 _READ = list_positions.add_to_query(
@@ -31,14 +32,14 @@ _READ = list_positions.add_to_query(
     .join_from(outbox, pages, outbox.c.page_id == pages.c.id, isouter=True)
     .where(outbox.c.id.in_(bindparam("entry_ids", expanding=True)))
     .order_by(outbox.c.id)
-    .execution_options(stream_results=True, max_row_buffer=20)
+    .execution_options(stream_results=True, max_row_buffer=100)
 )
 
 
 def add(connection: Connection, urls: Sequence[str]) -> None:
     """Queue the stored pages with these URLs for indexing."""
-    if urls:
-        connection.execute(_ADD, [{"url_key": make_key(url)} for url in urls])
+    for keys in batched(map(make_key, urls)):
+        connection.execute(_ADD, {"keys": keys})
 
 
 def get_entry_ids(connection: Connection) -> list[int]:
@@ -111,13 +112,16 @@ def is_own_stamp(stamp: str, valid_stamps: Iterable[str]) -> bool:
     return any(valid[:_STAMP_PREFIX_LENGTH] == stamp[:_STAMP_PREFIX_LENGTH] for valid in valid_stamps)
 
 
-def issue_stamp(connection: Connection) -> str:
+def issue_stamp(connection: Connection, valid_stamps: Collection[str] | None = None) -> str:
     """Create, store and return the random token that the next write leaves in an index, to show that it is in sync.
 
-    Older tokens stay valid, in case that write never happens.
+    Older tokens stay valid, in case that write never happens. `valid_stamps` spares a query for them.
     """
     token = secrets.token_hex(_STAMP_PREFIX_LENGTH)
-    stamp = min(get_valid_stamps(connection), default=token)[:_STAMP_PREFIX_LENGTH] + token[_STAMP_PREFIX_LENGTH:]
+    stamp = (
+        min(valid_stamps or get_valid_stamps(connection), default=token)[:_STAMP_PREFIX_LENGTH]
+        + token[_STAMP_PREFIX_LENGTH:]
+    )
     connection.execute(insert(index_stamps).values(stamp=stamp))
     return stamp
 

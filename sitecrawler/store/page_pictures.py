@@ -8,7 +8,7 @@ from sqlalchemy import Connection, func, insert, select
 
 from sitecrawler.items import PageImages
 from sitecrawler.store.bulk import batched
-from sitecrawler.store.pages import save_page_images
+from sitecrawler.store.pages import build_image_rows, save_page_images
 from sitecrawler.store.schema import images, make_key, outbox, page_images, pages
 
 # An icon is recorded in `images`, but is no picture.
@@ -43,6 +43,8 @@ def add_alt_texts(other_text: str, alt_texts: Iterable[str]) -> str:
 
 def update(connection: Connection, images_by_page: Mapping[str, PageImages]) -> None:
     """Record the images of pages that are otherwise unchanged, and queue those whose pictures or alt texts differ."""
+    if not (images_by_page := _filter_changed(connection, images_by_page)):
+        return
     keys = list(map(make_key, images_by_page))
     before, old_texts = _find_pictures(connection, keys), find_alt_texts(connection, keys)
     save_page_images(connection, images_by_page)
@@ -53,10 +55,23 @@ def update(connection: Connection, images_by_page: Mapping[str, PageImages]) -> 
         connection.execute(insert(outbox).from_select(["page_id"], select(pages.c.id).where(pages.c.key.in_(batch))))
 
 
-def queue_pages_with(connection: Connection, image_url: str) -> None:
-    """Queue the stored pages that show an image for the index, as they may have been sent before it was downloaded."""
-    keys = select(page_images.c.page_key).where(page_images.c.image_key == make_key(image_url))
+def queue_pages_with(connection: Connection, *image_urls: str) -> None:
+    """Queue the stored pages that show these images for the index, as they may have been sent before a download."""
+    keys = select(page_images.c.page_key).where(page_images.c.image_key.in_(map(make_key, image_urls)))
     connection.execute(insert(outbox).from_select(["page_id"], select(pages.c.id).where(pages.c.key.in_(keys))))
+
+
+def _filter_changed(connection: Connection, images_by_page: Mapping[str, PageImages]) -> dict[str, PageImages]:
+    """Leave out the pages whose images are already recorded just so, as nearly all are in a second run."""
+    stored = defaultdict(set)
+    for keys in batched(map(make_key, images_by_page)):
+        for row in connection.execute(select(page_images).where(page_images.c.page_key.in_(keys))):
+            stored[row.page_key, row.picked_by].add(frozenset(row._mapping.items()))
+    return {
+        url: found
+        for url, found in images_by_page.items()
+        if stored[make_key(url), found.selector] != {frozenset(row.items()) for row in build_image_rows(url, found)}
+    }
 
 
 def _find_pictures(connection: Connection, page_keys: Iterable[str]) -> set[tuple[str, str]]:

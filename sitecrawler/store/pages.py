@@ -158,18 +158,21 @@ def save(connection: Connection, batch: Sequence[Page]) -> None:
 
 def save_page_images(connection: Connection, images_by_page: Mapping[str, PageImages]) -> None:
     """Record which image URLs each page shows, replacing only those that the same selector found earlier."""
-    found = {(make_key(page_url), images.selector): images for page_url, images in images_by_page.items()}
-    if found:
-        connection.execute(_DELETE_PAGE_IMAGES, [{"page": key, "selector": selector} for key, selector in found])
-    rows = [
-        {"page_key": key, "picked_by": selector, "image_key": make_key(url)}
+    selectors = [{"page": make_key(url), "selector": images.selector} for url, images in images_by_page.items()]
+    if selectors:
+        connection.execute(_DELETE_PAGE_IMAGES, selectors)
+    if rows := [row for url, images in images_by_page.items() for row in build_image_rows(url, images)]:
+        connection.execute(insert(page_images), rows)
+
+
+def build_image_rows(page_url: str, images: PageImages) -> list[dict[str, str | None]]:
+    """Return the rows of `page_images` for the images that one selector has found on a page."""
+    return [
+        {"page_key": make_key(page_url), "picked_by": images.selector, "image_key": make_key(url)}
         | {"link_key": make_key(images.links[url]) if url in images.links else None}
         | {name: text or None for name, text in images.uses.get(url, ImageUse())._asdict().items()}
-        for (key, selector), images in found.items()
         for url in images.urls
     ]
-    if rows:
-        connection.execute(insert(page_images), rows)
 
 
 def touch(connection: Connection, depths: Mapping[str, int]) -> None:

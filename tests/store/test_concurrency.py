@@ -14,7 +14,7 @@ from sitecrawler.images.gallery import Gallery
 from sitecrawler.search.embedded import EmbeddedIndex
 from sitecrawler.search.sync import is_in_sync, sync_index
 from sitecrawler.stats import ImageStats
-from sitecrawler.store import outbox, pages, schema
+from sitecrawler.store import outbox, pages, schema, statement_buffer
 from sitecrawler.store.database import Database, acquire_lock
 from sitecrawler.store.format_check import has_stamp
 from tests.store.test_records import page, stored
@@ -79,6 +79,7 @@ def test_ids_commit_in_order(database):
     later = threading.Thread(target=database.write, args=(save, [page(URLS[1])]))
     with database.writing() as connection:
         save(connection, [page(URLS[0])])
+        statement_buffer.flush(connection)
         later.start()
         later.join(0.2)
         assert stored(database) == []
@@ -133,6 +134,7 @@ def test_a_frozen_writer_is_disconnected_and_then_retries(postgresql, tmp_path, 
 
         def freeze_once(connection):
             tries.append(save(connection, [page(URLS[0])]))
+            statement_buffer.flush(connection)
             if len(tries) == 1:
                 other.write(save, [page(URLS[1])])
 

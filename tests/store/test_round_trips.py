@@ -1,17 +1,25 @@
 """Checks that a run on a database server takes few round trips, since each may cost tens of milliseconds."""
 
+import asyncio
 from contextlib import closing
 
 import pytest
 
+from sitecrawler.config.environment import DuplicateLevel
 from sitecrawler.config.folder import DataFolder
+from sitecrawler.images import queries
+from sitecrawler.images.gallery import Gallery
+from sitecrawler.stats import ImageStats
 from sitecrawler.store import pages, prefetch
 from sitecrawler.store.bulk import stream_rows
-from sitecrawler.store.database import Database
+from sitecrawler.store.database import DISTANT_BATCH_SIZE, Database
 from sitecrawler.store.prefetch import StoredPages
 from sitecrawler.store.schema import make_key
 from tests.store.test_records import page, stored
+from tests.support.board import Board
 from tests.support.databases import DatabaseRelay
+from tests.support.drawing import encode, scaled, scene
+from tests.support.site import linking
 
 URLS = [f"http://h.test/{number}" for number in range(40)]
 
@@ -62,3 +70,33 @@ def test_a_prefetched_page_is_read_again_once_it_is_forgotten_or_old(database, m
     assert lookup.get(missing) is None
     monkeypatch.setattr(prefetch, "_MAX_AGE_SECONDS", 0)
     assert [lookup.get(url).text for url in (short, missing)] == ["new", "new"]
+
+
+def test_a_crawl_and_a_list_take_few_round_trips_in_a_first_and_a_second_run(postgresql, site, user):
+    count, fixed_trips = 120, 200
+    site.pages["/"] = linking(*(f"/{number}" for number in range(count)))
+    site.pages |= {f"/{number}": f"<title>Page {number}</title><p>leaf n{number}x</p>" for number in range(count)}
+    board = Board(site, rows=count, size=20)
+    user.write(board.file, f"{board.config}reset: true\n")
+    with closing(DatabaseRelay(postgresql)) as relay:
+        user.env["SITECRAWLER_DATABASE"] = relay.url(postgresql.new_database())
+        for arguments in [("crawl", site.url("/")), ("collect", board.file)] * 2:
+            relay.round_trips, site.log = 0, []
+            user.run("sitecrawler", *arguments)
+            assert len(site.hits) > count
+            assert relay.round_trips < fixed_trips + count
+
+
+def test_new_images_are_stored_in_a_batch_and_their_copies_are_still_found(relayed, relay):
+    files = [encode(scene(seed)) for seed in range(12)]
+    copies = [files[0], encode(scaled(scene(1), 0.5))]
+    relayed.batch_size, gallery, stats = DISTANT_BATCH_SIZE, Gallery(relayed, DuplicateLevel.SIMILAR), ImageStats()
+
+    async def add_all():
+        await asyncio.gather(*(gallery.add(url, file, stats) for url, file in zip(URLS, files + copies, strict=False)))
+        await gallery.close()
+
+    asyncio.run(add_all())
+    assert (stats.new, stats.duplicates, stats.similar) == (12, 2, 1)
+    assert len(relayed.read(queries.get_file_paths, URLS)) == 14
+    assert relay.round_trips < 120  # One at a time, they take over 300.

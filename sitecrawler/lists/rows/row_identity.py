@@ -13,13 +13,14 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import sqlalchemy
-from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Executable, bindparam, func, or_, select, union
 
 from sitecrawler.extract.urls import get_site, strip_origin
 from sitecrawler.items import Novelty, Row, utc_timestamp
 from sitecrawler.lists.rows.row_urls import has_shared_link, is_unlinked, make_shared_link_url
 from sitecrawler.lists.rows.volatile_tokens import TokenJudge, find_differing_names, strip_possible_tokens, strip_url
 from sitecrawler.store.bulk import batched
+from sitecrawler.store.columns import sanitize_text
 from sitecrawler.store.schema import list_rows, make_key
 
 KnownRow = sqlalchemy.Row[*tuple[Any, ...]]
@@ -34,13 +35,14 @@ _SHORT_NUMBER = re.compile(r"(?<!\d)\d{1,9}(?!\d)")
 _LATEST_LINK = func.coalesce(list_rows.c.link, list_rows.c.url)
 _SELECT = select(
     *list_rows.c["id", "key", "url", "guid_key", "title", "published", "fields", "state", "stored_at", "novelty"],
-    list_rows.c.recheck_state,
+    *list_rows.c["link_key", "recheck_state"],
     _LATEST_LINK.label("link"),
 ).where(list_rows.c.list_id == bindparam("list"))
 _SELECT_BY = {
-    name: _SELECT.where(list_rows.c[name].in_(bindparam("values", expanding=True)))
+    name: _SELECT.where(list_rows.c[name].in_(bindparam(name, expanding=True)))
     for name in ("key", "link_key", "guid_key", "title")
 }
+_SELECT_BY_ANY = union(*_SELECT_BY.values())
 
 
 class MatchedRow(NamedTuple):
@@ -78,6 +80,8 @@ def match_rows(connection: Connection, list_id: int, rows: Sequence[Row], relink
     `relinked_through` is the highest id among the rows whose links the site is already known to have changed.
     """
     matcher = _Matcher(connection, list_id, rows)
+    if connection.dialect.name != "sqlite":
+        matcher.prefetch()
     matcher.match_guids()
     matcher.match_urls()
     if matcher.separate_shared_links():
@@ -108,6 +112,16 @@ class _Matcher:
         self._claimed_ids: set[int] = set()
         self._taken_urls: set[str] = set()
         self._judge = TokenJudge(rows)
+        # For each column, this has the values that have been looked up, each with the stored rows that have it.
+        self._found: dict[str, dict[str, list[KnownRow]]] = {column: {} for column in _SELECT_BY}
+
+    def prefetch(self) -> None:
+        """Look the rows up in all ways with one query, which spares a server's round trips."""
+        for rows in batched(self._rows, 100):
+            keys = [make_key(row.url) for row in rows]
+            guid_keys = list(filter(None, map(make_guid_key, rows)))
+            titles = [row.title for row in rows if row.title]
+            self._look_up(_SELECT_BY_ANY, {"key": keys, "link_key": keys, "guid_key": guid_keys, "title": titles})
 
     def get_result(self) -> list[MatchedRow]:
         """Return the page's rows with their stored forms, leaving out those that only repeat another."""
@@ -144,7 +158,7 @@ class _Matcher:
 
     def find_by_title(self) -> list[KnownRow]:
         """Return the stored rows that have the title of an unknown row, in the order found."""
-        return sorted(self._find("title", (row.title for row in self.unknown.values())), key=lambda known: known.id)
+        return self._find("title", (row.title for row in self.unknown.values()))
 
     def match_urls_without_tokens(self, same_titled: list[KnownRow]) -> None:
         """Pair the rows whose URLs differ only in their origin, as after a move, or in volatile query parameters.
@@ -242,8 +256,18 @@ class _Matcher:
         return True
 
     def _find(self, column: str, values: Iterable[str | None]) -> list[KnownRow]:
-        batches = ({"list": self._list_id, "values": batch} for batch in batched(set(filter(None, values))))
-        return [known for batch in batches for known in self._connection.execute(_SELECT_BY[column], batch)]
+        wanted, found = set(map(sanitize_text, filter(None, values))), self._found[column]
+        for batch in batched(wanted - found.keys()):
+            self._look_up(_SELECT_BY[column], {column: batch})
+        return sorted((known for value in wanted for known in found[value]), key=lambda known: known.id)
+
+    def _look_up(self, query: Executable, values_by_column: dict[str, list[str]]) -> None:
+        stored = self._connection.execute(query, {"list": self._list_id, **values_by_column}).all()
+        for column, values in values_by_column.items():
+            found: dict[str, list[KnownRow]] = {sanitize_text(value): [] for value in values}
+            for known in stored:
+                found.get(getattr(known, column), []).append(known)
+            self._found[column] |= found
 
     def _select(self, condition: ColumnElement[bool]) -> Sequence[KnownRow]:
         return self._connection.execute(_SELECT.where(condition), {"list": self._list_id}).all()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.extract.urls import get_site
@@ -18,7 +18,7 @@ from sitecrawler.lists.rows.row_amendments import find_amended, find_counter_fie
 from sitecrawler.lists.rows.row_identity import KnownRow, MatchedRow, make_guid_key, match_rows
 from sitecrawler.lists.rows.row_urls import is_unlinked
 from sitecrawler.store import duplicate_buckets, failures, outbox
-from sitecrawler.store.bulk import batched
+from sitecrawler.store.bulk import insert_missing
 from sitecrawler.store.columns import sanitize_text
 from sitecrawler.store.database import Database
 from sitecrawler.store.events import EventLog
@@ -141,20 +141,14 @@ class RowIntake:
     def _insert(self, connection: Connection, rows: list[MatchedRow], referrer: str, items: new_items.NewItems) -> None:
         if not rows:
             return
-        # After an outage, this may be the repeat of a transaction that was committed.
-        query = select(list_rows.c.key).where(self._in_list)
-        batches = batched(matched.key for matched in rows)
-        stored_keys = {key for batch in batches for key in connection.scalars(query.where(list_rows.c.key.in_(batch)))}
         common = {"list_id": self._list_id, "run_id": self._log.run_id, "referrer": referrer, "kept": ""}
         common |= {"first_seen": utc_timestamp(), "state": RowState.PENDING, "attempts": 0, "due_at": DUE_IMMEDIATELY}
         values = [
             {"key": key, "url": row.url, "site": get_site(row.url), "guid_key": make_guid_key(row), **common}
             | {"novelty": items.novelties.get(key, Novelty.BACKLOG), **self._get_parsed_columns(row, RecheckState())}
             for key, row in {matched.key: matched.row for matched in rows}.items()
-            if key not in stored_keys
         ]
-        if values:
-            connection.execute(insert(list_rows), values)
+        insert_missing(connection, list_rows, ("key", "list_id"), values)
         # A page that is already stored is now on one more list, so the index and its near-duplicates need an update.
         urls = [matched.row.url for matched in rows]
         outbox.add(connection, urls)

@@ -1,0 +1,89 @@
+"""Stores a batch of images that are like nothing in the store, with a few statements for all of them.
+
+Most downloads are such, and the gallery's way for any image takes some twenty round trips to a database server.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection, bindparam, delete, select, union_all
+
+from sitecrawler.config.folder import DataFolder
+from sitecrawler.images import queries, storage
+from sitecrawler.images.info import HEAD_BYTES
+from sitecrawler.images.revalidation import Delivery
+from sitecrawler.images.writer import ImageWriter
+from sitecrawler.store import failures, page_pictures
+from sitecrawler.store.bulk import insert_missing, upsert
+from sitecrawler.store.schema import images, loose_files, make_key, picture_heads, pictures, similar_files
+
+if TYPE_CHECKING:
+    from sitecrawler.images.comparison import ImageData
+
+_TRACE_COLUMNS = (*images.c["key", "sha256", "own_sha256"], pictures.c.sha256, *similar_files.c["sha256", "head"])
+_SELECT_TRACES = union_all(
+    *(select(column).where(column.in_(bindparam("traces", expanding=True))).distinct() for column in _TRACE_COLUMNS)
+)
+
+
+@dataclass(slots=True, eq=False)
+class Arrival:
+    """Holds a downloaded image while it waits for its batch."""
+
+    url: str
+    delivery: Delivery
+    image: "ImageData"
+    is_stored: bool = False
+    # It is False if the image is known to have no thumbnail link that waits to be checked.
+    may_be_linked: bool = True
+
+    @property
+    def traces(self) -> set[str]:
+        """Return the values by which the store would know the URL, the bytes, or a similar file's equal pixels."""
+        info = self.image.info
+        return {make_key(self.url), info.sha256} | (
+            {info.fingerprint[:HEAD_BYTES].hex()} if info.fingerprint else set()
+        )
+
+
+def filter_unknown(connection: Connection, arrivals: Sequence[Arrival]) -> list[Arrival]:
+    """Return the arrivals of which neither the store nor an earlier one has a trace.
+
+    One that came by a redirect is left out too, since it may be a placeholder.
+    """
+    values = {"traces": [trace for arrival in arrivals for trace in arrival.traces]}
+    known, unknown = set(connection.scalars(_SELECT_TRACES, values)), []
+    for arrival in arrivals:
+        if known.isdisjoint(arrival.traces) and not arrival.delivery.redirected_to:
+            unknown.append(arrival)
+        known |= arrival.traces
+    return unknown
+
+
+def store(writer: ImageWriter, folder: DataFolder, arrivals: Sequence[Arrival]) -> None:
+    """Write the files to images/ and record them. Each path is noted first, so that a kill leaves no stray file."""
+    paths = {arrival: storage.build_path(folder, arrival.image.info, is_best=True) for arrival in arrivals}
+    writer.write(partial(storage.mark_for_cleanup, paths=list(paths.values())))
+    for arrival, path in paths.items():
+        storage.write_file(folder, path, arrival.image.content)
+    writer.write(partial(_record, paths=paths))
+
+
+def _record(connection: Connection, paths: dict[Arrival, str]) -> None:
+    files = [asdict(arrival.image.info) | {"path": path} for arrival, path in paths.items()]
+    insert_missing(connection, pictures, ("sha256",), files)
+    has_hash = pictures.c.sha256.in_([arrival.image.info.sha256 for arrival in paths])
+    ids = {row.sha256: row.id for row in connection.execute(select(*pictures.c["sha256", "id"]).where(has_hash))}
+    heads, rows = [], []
+    for arrival in paths:
+        info = arrival.image.info
+        rows.append(queries.build_image_row(arrival.url, arrival.delivery, info, ids[info.sha256], info.sha256))
+        if info.fingerprint:
+            heads.append({"id": ids[info.sha256], "head": info.fingerprint[:HEAD_BYTES]})
+    insert_missing(connection, picture_heads, ("id",), heads)
+    upsert(connection, images, rows)
+    connection.execute(delete(loose_files).where(loose_files.c.path.in_(paths.values())))
+    failures.save(connection, "", dict.fromkeys(arrival.url for arrival in paths))
+    page_pictures.queue_pages_with(connection, *(arrival.url for arrival in paths))
