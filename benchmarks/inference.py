@@ -16,8 +16,8 @@ from urllib.parse import quote
 from urllib.request import ProxyHandler, build_opener
 
 from sitecrawler.exceptions import ListError, NoListError
-from sitecrawler.extract.nodes import MarkupNode
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
+from sitecrawler.extract.selection.nodes import MarkupNode
 from sitecrawler.lists.infer.guess import guess_config
 from tests.support.collector import Collector
 from tests.support.real_lists import NAMES, REMEDY, Score, infer_and_score, serve

@@ -23,7 +23,8 @@ _MODULES = {
     ".": "exceptions handlers http scheduler",
     "compat": "http11",
     "extensions": "closing sandboxes",
-    "extract": "documents/* facts/model layout nodes sandbox* selected_fields selectors sitemaps soft_errors text urls",
+    "extract": "documents/* facts/model links/sitemaps main_text/layout responses/soft_errors sandbox* selection/* "
+    "text urls",
     "images": "decoding placeholders",
     "runs": "report source_health stored_lists",
     "store": "misfits runs",

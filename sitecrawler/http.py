@@ -30,9 +30,9 @@ from sitecrawler.crawl.task import CrawlTask, Lease
 from sitecrawler.credentials import has_login_header, is_credential_parameter, is_password_field
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.documents.files import DownloadedFile
-from sitecrawler.extract.download_names import get_download_name
-from sitecrawler.extract.file_types import ACCEPT_IMAGES, classify_body
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.download_names import get_download_name
+from sitecrawler.extract.responses.file_types import ACCEPT_IMAGES, classify_body
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.extract.text import CJK_RANGE, normalize_space
 from sitecrawler.extract.urls import get_redirect_target
 from sitecrawler.lists.browsing import Browse

@@ -13,7 +13,13 @@ from sitecrawler.config.clock import DATE_PLACEHOLDER
 from sitecrawler.config.reader import LocatedText
 from sitecrawler.config.values import check_selector_quotes, suggest_name
 from sitecrawler.extract.facts.model import PROCUREMENT_TYPES, FactType, check_fact_name
-from sitecrawler.extract.selectors import PLACEHOLDER, FieldTemplate, Selector, SelectorLanguage, parse_selector
+from sitecrawler.extract.selection.selectors import (
+    PLACEHOLDER,
+    FieldTemplate,
+    Selector,
+    SelectorLanguage,
+    parse_selector,
+)
 
 
 def check_field_templates(fields: dict[str, Selector | FieldTemplate], inherited: Iterable[str]) -> None:

@@ -15,7 +15,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
 from sitecrawler.config.fields import build_label, parse_config_selector
 from sitecrawler.config.values import parse_encoding, suggest_name
-from sitecrawler.extract.selectors import PLACEHOLDER, Selector, SelectorLanguage
+from sitecrawler.extract.selection.selectors import PLACEHOLDER, Selector, SelectorLanguage
 from sitecrawler.extract.urls import add_default_scheme, parse_typed_url
 
 _PERIOD_UNITS = {unit[0]: timedelta(**{unit: 1}) for unit in ("seconds", "minutes", "hours", "days", "weeks")}

@@ -22,7 +22,7 @@ from sitecrawler.config.values import end_sentence, parse_encoding, reject_curly
 from sitecrawler.config.variables import VariableExpander
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.facts.model import FactType
-from sitecrawler.extract.selectors import FieldTemplate, Selector, SelectorLanguage
+from sitecrawler.extract.selection.selectors import FieldTemplate, Selector, SelectorLanguage
 from sitecrawler.extract.text import normalize_space
 
 T = TypeVar("T")

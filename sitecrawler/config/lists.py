@@ -45,8 +45,8 @@ from sitecrawler.config.loading import ConfigSource
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.config.values import parse_image_choice
 from sitecrawler.extract.facts.model import FactType
-from sitecrawler.extract.images import NO_IMAGES
-from sitecrawler.extract.selectors import PLACEHOLDER, FieldTemplate
+from sitecrawler.extract.links.images import NO_IMAGES
+from sitecrawler.extract.selection.selectors import PLACEHOLDER, FieldTemplate
 from sitecrawler.extract.text import normalize_space
 from sitecrawler.extract.urls import get_site, join_url, parse_typed_url
 

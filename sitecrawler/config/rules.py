@@ -18,7 +18,7 @@ from sitecrawler.config.values import (
 )
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.facts.model import FactType
-from sitecrawler.extract.selectors import FieldRule, FieldTemplate, Selector, SelectorLanguage
+from sitecrawler.extract.selection.selectors import FieldRule, FieldTemplate, Selector, SelectorLanguage
 
 
 class _Rule(BaseModel):

@@ -30,8 +30,8 @@ from sitecrawler.config.values import (
 from sitecrawler.credentials import STARS
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.facts.model import FactType
-from sitecrawler.extract.images import ALL_IMAGES
-from sitecrawler.extract.selectors import FieldRule
+from sitecrawler.extract.links.images import ALL_IMAGES
+from sitecrawler.extract.selection.selectors import FieldRule
 from sitecrawler.extract.urls import get_site, join_url, parse_typed_url
 
 _MULTI_VALUE_KEYS = ("start", "allow", "deny", "ban_marker")

@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 from w3lib.encoding import resolve_encoding
 
 from sitecrawler.exceptions import ConfigError
-from sitecrawler.extract.images import ALL_IMAGES, NO_IMAGES
+from sitecrawler.extract.links.images import ALL_IMAGES, NO_IMAGES
 
 # Word processors and Chinese keyboards type these for ' and ". They quote nothing, and so become part of the value.
 _IN_CURLY_QUOTES = re.compile("[“”‘’＂＇„][^“”‘’＂＇„]*[“”‘’＂＇]")

@@ -13,7 +13,7 @@ from sitecrawler.crawl.events import CrawlEvents
 from sitecrawler.crawl.queue import TaskQueue
 from sitecrawler.crawl.suspects import Suspect, SuspectKind
 from sitecrawler.crawl.task import GONE_STATUSES, REDIRECT_OUTCOMES, CrawlTask, TaskOutcome, TaskResult
-from sitecrawler.extract.soft_errors import SoftError
+from sitecrawler.extract.responses.soft_errors import SoftError
 from sitecrawler.extract.urls import get_site
 from sitecrawler.images.queries import get_referrer_policies
 from sitecrawler.items import Failure, Outlinks, Page, PageChange

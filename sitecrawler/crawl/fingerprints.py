@@ -11,9 +11,9 @@ from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from sitecrawler.extract.date_formats import MONTH
-from sitecrawler.extract.file_types import get_extension
-from sitecrawler.extract.images import is_image_url
+from sitecrawler.extract.dates.formats import MONTH
+from sitecrawler.extract.links.images import is_image_url
+from sitecrawler.extract.responses.file_types import get_extension
 from sitecrawler.extract.urls import get_site, strip_origin
 
 # When the fingerprints are forgotten, pages only seem newer than they are, which loses none.

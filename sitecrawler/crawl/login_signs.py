@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from urllib.parse import parse_qsl, urlsplit
 
-from sitecrawler.extract.logins import LoginMarks, is_login_url
+from sitecrawler.extract.responses.logins import LoginMarks, is_login_url
 from sitecrawler.extract.urls import get_site, normalize_url
 
 _REFUSAL_STATUSES = (401, 403, 419, 440)

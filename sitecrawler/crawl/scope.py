@@ -13,9 +13,9 @@ from sitecrawler.crawl.task import OUTCOMES_WITH_LINKS, CrawlTask, TaskOutcome
 from sitecrawler.crawl.traps import TrapDetector
 from sitecrawler.exceptions import StorageError
 from sitecrawler.extract.documents.files import READABLE_EXTENSIONS
-from sitecrawler.extract.file_types import FILE_EXTENSIONS, get_extension
 from sitecrawler.extract.hosts import split_host
-from sitecrawler.extract.images import ALL_IMAGES, is_image_url
+from sitecrawler.extract.links.images import ALL_IMAGES, is_image_url
+from sitecrawler.extract.responses.file_types import FILE_EXTENSIONS, get_extension
 from sitecrawler.extract.urls import MAX_URL_LENGTH, get_site, strip_origin
 from sitecrawler.formatting import truncate
 from sitecrawler.items import Outlinks

@@ -10,9 +10,10 @@ from typing import Any, Self
 from urllib.parse import unquote
 
 from sitecrawler.extract.boilerplate import find_longest_line
+from sitecrawler.extract.headlines.title_parts import iter_spans
 from sitecrawler.extract.keywords import LOGIN_FORM_WORDS, LOGIN_URL, PASSWORD_FIELD
 from sitecrawler.extract.page import ParsedPage
-from sitecrawler.extract.soft_errors import (
+from sitecrawler.extract.responses.soft_errors import (
     SoftError,
     detect_soft_error,
     find_numbers,
@@ -23,7 +24,6 @@ from sitecrawler.extract.soft_errors import (
     remove_request_ids,
 )
 from sitecrawler.extract.text import MIN_EDIT_OVERLAP, measure_overlap, quote_excerpt
-from sitecrawler.extract.title_parts import iter_spans
 from sitecrawler.extract.urls import get_site, strip_origin
 from sitecrawler.items import Page
 

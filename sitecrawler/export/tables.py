@@ -109,6 +109,6 @@ def _build_getters(names: Iterable[str]) -> dict[str, Callable[[Any], Any]]:
 
 
 def _to_markdown(page: Page) -> str:
-    from sitecrawler.extract.markdown import page_to_markdown  # Its libraries take a while to import.
+    from sitecrawler.extract.markup.markdown import page_to_markdown  # Its libraries take a while to import.
 
     return page_to_markdown(page)

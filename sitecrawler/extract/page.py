@@ -5,22 +5,22 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from sitecrawler.extract.dates import find_publication_date
-from sitecrawler.extract.edges import trim_edges
+from sitecrawler.extract.dates.finder import find_publication_date
 from sitecrawler.extract.element_index import ElementIndex
-from sitecrawler.extract.headline import find_headline
-from sitecrawler.extract.images import NO_IMAGES, find_images
-from sitecrawler.extract.layout import TextLayout, build_layout
+from sitecrawler.extract.headlines.finder import find_headline
 from sitecrawler.extract.lazy_regex import lazy_regex
-from sitecrawler.extract.links import find_base_url, find_canonical, find_links, preserve_frames
-from sitecrawler.extract.main_text import find_main_lines
-from sitecrawler.extract.manuals import find_manual_lines, remove_line_numbers
-from sitecrawler.extract.markup import find_content_element, remove_other_lines, resolve_links, serialize
-from sitecrawler.extract.news import is_declared_article, remove_inserts
-from sitecrawler.extract.references import find_file_attributes, find_references
-from sitecrawler.extract.session_ids import LabelledLink
+from sitecrawler.extract.links.finder import find_base_url, find_canonical, find_links, preserve_frames
+from sitecrawler.extract.links.images import NO_IMAGES, find_images
+from sitecrawler.extract.links.references import find_file_attributes, find_references
+from sitecrawler.extract.main_text.edges import trim_edges
+from sitecrawler.extract.main_text.finder import find_main_lines
+from sitecrawler.extract.main_text.layout import TextLayout, build_layout
+from sitecrawler.extract.main_text.manuals import find_manual_lines, remove_line_numbers
+from sitecrawler.extract.main_text.news import is_declared_article, remove_inserts
+from sitecrawler.extract.main_text.tables import find_tables, join_rows
+from sitecrawler.extract.markup.serializer import find_content_element, remove_other_lines, resolve_links, serialize
+from sitecrawler.extract.sessions.ids import LabelledLink
 from sitecrawler.extract.streaming import place_streamed_content
-from sitecrawler.extract.tables import find_tables, join_rows
 from sitecrawler.extract.text import normalize_space
 from sitecrawler.extract.urls import resolve_url
 from sitecrawler.items import Outlinks, PageImages

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from sitecrawler.config.environment import DuplicateLevel
 from sitecrawler.exceptions import PageError
-from sitecrawler.extract.file_types import IMAGE_EXTENSIONS, has_image_signature
+from sitecrawler.extract.responses.file_types import IMAGE_EXTENSIONS, has_image_signature
 from sitecrawler.images.comparison import ImageData
 from sitecrawler.images.info import StoredImage
 from sitecrawler.images.matcher import ImageHashIndex, ImageMatch, ImageMatcher

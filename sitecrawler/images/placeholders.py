@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 from sqlalchemy import Connection, select
 
 from sitecrawler.exceptions import PageError
-from sitecrawler.extract.file_types import get_extension
-from sitecrawler.extract.images import is_image_url
+from sitecrawler.extract.links.images import is_image_url
+from sitecrawler.extract.responses.file_types import get_extension
 from sitecrawler.images.info import ImageInfo
 from sitecrawler.items import Failure
 from sitecrawler.store.schema import images, make_key, page_images, pages

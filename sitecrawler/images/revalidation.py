@@ -11,7 +11,7 @@ from typing import Self
 from sqlalchemy import Connection, delete, select, update
 
 from sitecrawler.config.environment import MinimumSize
-from sitecrawler.extract.validators import build_conditional_headers, get_reliable_date, get_reliable_etag
+from sitecrawler.extract.responses.validators import build_conditional_headers, get_reliable_date, get_reliable_etag
 from sitecrawler.items import Page, utc_timestamp
 from sitecrawler.store import failures, pages
 from sitecrawler.store.bulk import batched, upsert

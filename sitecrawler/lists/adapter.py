@@ -11,8 +11,8 @@ from typing import Protocol, TypeVar
 
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.documents.files import DownloadedFile, ParsedDocument
-from sitecrawler.extract.file_types import BodyType, classify_body
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.file_types import BodyType, classify_body
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.items import Page
 from sitecrawler.lists.browsing import Browse
 

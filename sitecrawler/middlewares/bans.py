@@ -19,7 +19,7 @@ from sitecrawler.crawl.scope import is_denied
 from sitecrawler.exceptions import PageError
 from sitecrawler.extensions.access import get_site_access
 from sitecrawler.extensions.interrupt import get_interrupt_handler
-from sitecrawler.extract.file_types import has_file_signature
+from sitecrawler.extract.responses.file_types import has_file_signature
 from sitecrawler.extract.urls import get_site, join_url
 from sitecrawler.http import (
     BAN_MARKERS,

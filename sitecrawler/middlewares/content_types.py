@@ -20,14 +20,14 @@ from sitecrawler.extract.documents.files import (
     get_name_extension,
     list_first_members,
 )
-from sitecrawler.extract.file_types import (
+from sitecrawler.extract.links.images import ALL_IMAGES
+from sitecrawler.extract.responses.file_types import (
     ATTACHMENT_EXTENSIONS,
     IMAGE_EXTENSIONS,
     BodyType,
     classify_body,
     has_image_signature,
 )
-from sitecrawler.extract.images import ALL_IMAGES
 from sitecrawler.http import LEASE, RequestSkipped, get_lease, response_to_file
 from sitecrawler.middlewares.compression import DECODERS, get_content_encodings
 

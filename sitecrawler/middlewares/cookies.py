@@ -16,7 +16,12 @@ from sitecrawler.component import Component
 from sitecrawler.config.site_login import SiteLogin
 from sitecrawler.crawl.seen_urls import SeenUrls
 from sitecrawler.crawl.task import CrawlTask
-from sitecrawler.extract.languages import is_language_cookie, is_language_menu_link, is_language_switch, names_language
+from sitecrawler.extract.links.languages import (
+    is_language_cookie,
+    is_language_menu_link,
+    is_language_switch,
+    names_language,
+)
 from sitecrawler.extract.urls import REDIRECT_STATUSES, get_site
 from sitecrawler.http import LEASE, copy_for_resend, get_header, get_lease
 from sitecrawler.middlewares.cookie_jar import CookieJar, parse_set_cookie, set_cookie_header

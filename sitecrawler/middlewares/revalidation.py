@@ -10,7 +10,7 @@ from sitecrawler.component import CrawlComponent
 from sitecrawler.crawl import versions
 from sitecrawler.extensions.interrupt import stop_on_storage_error
 from sitecrawler.extract.page import parse_robots_directives
-from sitecrawler.extract.validators import build_conditional_headers, get_reliable_date, get_reliable_etag
+from sitecrawler.extract.responses.validators import build_conditional_headers, get_reliable_date, get_reliable_etag
 from sitecrawler.http import LEASE, NEEDS_FULL_RESPONSE, build_headers, get_header, get_lease, get_robots_headers
 from sitecrawler.items import PageVersion, utc_timestamp
 from sitecrawler.middlewares.sitemaps import SitemapSeeder

@@ -13,8 +13,8 @@ from sitecrawler.component import CrawlComponent
 from sitecrawler.crawl.scope import is_denied
 from sitecrawler.crawl.task import OUTCOMES_WITH_LINKS
 from sitecrawler.exceptions import HostBlockedError, PageError, StorageError
-from sitecrawler.extract.session_detector import SessionIdDetector
-from sitecrawler.extract.session_ids import differ_in_value_only, find_session_candidate, remove_parameter
+from sitecrawler.extract.sessions.detector import SessionIdDetector
+from sitecrawler.extract.sessions.ids import differ_in_value_only, find_session_candidate, remove_parameter
 from sitecrawler.extract.urls import get_site, normalize_url
 from sitecrawler.http import (
     IS_PROBE,

@@ -19,7 +19,7 @@ from sitecrawler.component import CrawlComponent
 from sitecrawler.crawl.task import CrawlTask
 from sitecrawler.exceptions import HostBlockedError, PageError, StorageError
 from sitecrawler.extensions.sandboxes import create_page_sandbox
-from sitecrawler.extract.sitemaps import Sitemap, may_be_sitemap, parse_sitemap
+from sitecrawler.extract.links.sitemaps import Sitemap, may_be_sitemap, parse_sitemap
 from sitecrawler.extract.urls import get_host, join_url
 from sitecrawler.items import Failure
 from sitecrawler.middlewares.robots import RobotsMiddleware, get_robots_url

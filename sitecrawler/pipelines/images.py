@@ -13,7 +13,7 @@ from sitecrawler.component import find_job
 from sitecrawler.config.origins import get_referrer, may_receive_credentials
 from sitecrawler.credentials import is_public_header
 from sitecrawler.exceptions import StorageError
-from sitecrawler.extract.file_types import ACCEPT_IMAGES
+from sitecrawler.extract.responses.file_types import ACCEPT_IMAGES
 from sitecrawler.http import IS_SUBRESOURCE, OBEYS_ROBOTS, SOURCE_URL, get_header, http_error, to_page_error
 from sitecrawler.images.placeholders import PlaceholderError
 from sitecrawler.images.revalidation import Delivery

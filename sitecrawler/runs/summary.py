@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from sitecrawler.crawl.task import TaskOutcome
 from sitecrawler.crawl.url_patterns import TrapKind
-from sitecrawler.extract.images import ALL_IMAGES, NO_IMAGES
+from sitecrawler.extract.links.images import ALL_IMAGES, NO_IMAGES
 from sitecrawler.formatting import format_duration, format_labelled, format_table, pluralize, truncate
 from sitecrawler.items import Failure, PageChange
 from sitecrawler.runs.crawl_stats import CrawlStats, PageWarning

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from sitecrawler.extract.outline import TERM_LEVEL, Heading
+from sitecrawler.extract.markup.outline import TERM_LEVEL, Heading
 from sitecrawler.search.folding import fold
 from sitecrawler.search.marks import Marker
 from sitecrawler.search.query import SearchQuery

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from sitecrawler.extract.outline import Heading, find_outline
+from sitecrawler.extract.markup.outline import Heading, find_outline
 from sitecrawler.items import ATTACHMENT_MARK, FactValue, Page
 from sitecrawler.search.folding import make_foldable
 

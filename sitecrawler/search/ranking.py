@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sitecrawler.extract.outline import Heading
+from sitecrawler.extract.markup.outline import Heading
 from sitecrawler.search.folding import fold
 from sitecrawler.search.headings import HeadingMatch, HeadingMatcher, repeats_title
 from sitecrawler.search.indexed_page import FIELD_WEIGHTS, IndexedPage

@@ -23,8 +23,8 @@ from sitecrawler.config.origins import may_receive_credentials
 from sitecrawler.config.secrets import Secrets, redact_logs
 from sitecrawler.exceptions import HostBlockedError, LoginError, PageError, ProxyLostError
 from sitecrawler.extensions.sandboxes import DocumentReader, create_page_sandbox
-from sitecrawler.extract.file_types import has_file_signature
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.file_types import has_file_signature
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.extract.urls import get_host, get_site
 from sitecrawler.http import (
     BAN_MARKERS,

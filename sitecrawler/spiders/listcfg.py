@@ -21,7 +21,7 @@ from sitecrawler.compat import is_inspected
 from sitecrawler.component import ProjectSpider, pop_scrapyd_arguments
 from sitecrawler.config.browser import PUBLIC_HOSTS_ONLY, needs_public_hosts
 from sitecrawler.exceptions import HeldBackError
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.extract.urls import get_site
 from sitecrawler.items import Row, RowHistory
 from sitecrawler.lists.adapter import Adapter

@@ -17,9 +17,9 @@ from sitecrawler.exceptions import PageError, RedirectLoopError
 from sitecrawler.extensions.interrupt import get_interrupt_handler
 from sitecrawler.extensions.sandboxes import create_page_sandbox
 from sitecrawler.extract.facts.page_facts import add_facts
-from sitecrawler.extract.images import ALL_IMAGES
+from sitecrawler.extract.links.images import ALL_IMAGES
 from sitecrawler.extract.page import HtmlSource, ParsedPage, parse_page
-from sitecrawler.extract.selected_fields import RuleResults, apply_rules
+from sitecrawler.extract.selection.selected_fields import RuleResults, apply_rules
 from sitecrawler.extract.urls import get_site
 from sitecrawler.items import Failure, Outlinks, Page
 from sitecrawler.middlewares.replay import ReplayMiddleware

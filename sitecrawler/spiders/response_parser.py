@@ -15,15 +15,15 @@ from sitecrawler.crawl.task import CrawlTask, Lease
 from sitecrawler.extensions.sandboxes import DocumentReader, create_page_sandbox
 from sitecrawler.extract.documents.files import ParsedDocument
 from sitecrawler.extract.documents.link_texts import find_link_texts
-from sitecrawler.extract.file_types import is_scripted_page, may_be_file_url
-from sitecrawler.extract.links import find_markdown_links
-from sitecrawler.extract.markup_masking import mask_markup
+from sitecrawler.extract.links.finder import find_markdown_links
+from sitecrawler.extract.links.references import make_digest_reference
+from sitecrawler.extract.markup.masking import mask_markup
 from sitecrawler.extract.page import HtmlSource, ParsedPage, parse_page, parse_robots_directives
-from sitecrawler.extract.page_source import PageSource
-from sitecrawler.extract.references import make_digest_reference
-from sitecrawler.extract.selected_fields import RuleResults, apply_rules
-from sitecrawler.extract.session_ids import find_session_candidate, is_worth_probing, remove_parameter
-from sitecrawler.extract.session_visits import parse_visit, proves_session_id
+from sitecrawler.extract.responses.file_types import is_scripted_page, may_be_file_url
+from sitecrawler.extract.responses.page_source import PageSource
+from sitecrawler.extract.selection.selected_fields import RuleResults, apply_rules
+from sitecrawler.extract.sessions.ids import find_session_candidate, is_worth_probing, remove_parameter
+from sitecrawler.extract.sessions.visits import parse_visit, proves_session_id
 from sitecrawler.extract.text import is_garbled
 from sitecrawler.extract.urls import escape_url_header, get_site, strip_origin
 from sitecrawler.items import Outlinks

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborHTMLParser
 from sqlalchemy import Connection, select
 
-from sitecrawler.extract.file_types import WEB_PAGE_URL, may_be_file_url
+from sitecrawler.extract.responses.file_types import WEB_PAGE_URL, may_be_file_url
 from sitecrawler.extract.text import normalize_space
 from sitecrawler.extract.urls import strip_origin
 from sitecrawler.items import Page

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Table, Text, delete, false, in
 
 from sitecrawler.config.secrets import Secret, Secrets
 from sitecrawler.config.site import SiteConfig
-from sitecrawler.extract.markup_masking import mask_markup
+from sitecrawler.extract.markup.masking import mask_markup
 from sitecrawler.extract.urls import get_site
 from sitecrawler.store import duplicate_buckets, outbox, page_pictures, pages, schema, sources
 from sitecrawler.store.bulk import stream_rows

@@ -18,7 +18,7 @@ from sitecrawler.extract.changes.comparison import (
     find_change,
     is_read_alike,
 )
-from sitecrawler.extract.layout import PERMALINK_SIGNS
+from sitecrawler.extract.main_text.layout import PERMALINK_SIGNS
 from sitecrawler.extract.text import MIN_EDIT_OVERLAP, has_most_title_words, measure_overlap
 from sitecrawler.items import Page, PageChange, RowState, utc_timestamp
 from sitecrawler.store import outbox, page_pictures, pages

@@ -18,7 +18,7 @@ from sitecrawler.config.secrets import Secrets
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.exceptions import ListError, PageError
 from sitecrawler.extract.page import HtmlSource, parse_page
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.lists.adapter import Adapter, HttpResponse, InterstitialKind, PreparedRequest
 from sitecrawler.lists.fetching.session import ListSession
 from sitecrawler.lists.infer.draft import ConfigDraft, PageSection

@@ -8,7 +8,7 @@ from itertools import accumulate
 from markupsafe import Markup
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitecrawler.extract.layout import BLOCK_TAGS
+from sitecrawler.extract.main_text.layout import BLOCK_TAGS
 from sitecrawler.extract.text import unwrap_chinese
 from sitecrawler.search.marks import Marker, Span
 from sitecrawler.search.query import Term

@@ -10,7 +10,7 @@ from flask import Blueprint, abort, current_app, render_template, request
 from markupsafe import Markup
 from sqlalchemy import Connection
 
-from sitecrawler.extract.content import build_attachment_html, build_content_html
+from sitecrawler.extract.markup.content import build_attachment_html, build_content_html
 from sitecrawler.images import queries
 from sitecrawler.search.index import MAX_RESULT_WINDOW
 from sitecrawler.search.marks import Marker

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from sitecrawler.extract.validators import get_reliable_etag
+from sitecrawler.extract.responses.validators import get_reliable_etag
 from tests.support.board import Board
 from tests.support.drawing import encode, scene
 from tests.support.site import Reply, linking, redirect, served, showing

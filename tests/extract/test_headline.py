@@ -5,9 +5,9 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from sitecrawler.crawl.suspects import FetchedPage, inspect_new_page
-from sitecrawler.extract.headline import MAX_TITLE_LENGTH
+from sitecrawler.extract.headlines.finder import MAX_TITLE_LENGTH
 from sitecrawler.extract.page import HtmlSource, parse_page
-from sitecrawler.extract.soft_errors import SoftError
+from sitecrawler.extract.responses.soft_errors import SoftError
 
 URL = "http://h.test/news/7.html"
 MENU = "<ul>" + "".join(f'<li><a href="/{number}">Section {number}</a>' for number in range(8)) + "</ul>"

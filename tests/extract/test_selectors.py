@@ -3,8 +3,8 @@
 import pytest
 
 from sitecrawler.exceptions import SelectorError
-from sitecrawler.extract.nodes import MarkupNode
-from sitecrawler.extract.selectors import parse_selector
+from sitecrawler.extract.selection.nodes import MarkupNode
+from sitecrawler.extract.selection.selectors import parse_selector
 
 ROWS = '<li id=one><a href="1">One</a><li id=two><a href="(//2">Two</a>'
 

@@ -5,14 +5,14 @@ import asyncio
 import pytest
 
 from sitecrawler.extract.page import HtmlSource
-from sitecrawler.extract.session_detector import SessionIdDetector
-from sitecrawler.extract.session_ids import (
+from sitecrawler.extract.sessions.detector import SessionIdDetector
+from sitecrawler.extract.sessions.ids import (
     differ_in_value_only,
     find_session_candidate,
     is_worth_probing,
     remove_parameter,
 )
-from sitecrawler.extract.session_visits import parse_visit, proves_session_id
+from sitecrawler.extract.sessions.visits import parse_visit, proves_session_id
 from sitecrawler.extract.urls import normalize_url
 
 SITE = "http://h.test/"

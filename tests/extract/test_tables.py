@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from sitecrawler.extract.main_text.tables import place_cells
 from sitecrawler.extract.page import HtmlSource, parse_page
-from sitecrawler.extract.tables import place_cells
 from tests.support.site import linking
 
 

@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from sitecrawler.extract.languages import is_language_cookie
+from sitecrawler.extract.links.languages import is_language_cookie
 from tests.support.site import RawReply, Reply, linking, redirect
 
 CHAIN = ("/1", "/2", "/3")

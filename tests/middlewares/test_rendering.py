@@ -11,7 +11,7 @@ import pytest
 
 from sitecrawler.config.catalog import read_catalog
 from sitecrawler.config.site import load_site_config
-from sitecrawler.extract.file_types import is_scripted_page
+from sitecrawler.extract.responses.file_types import is_scripted_page
 from tests.support.proxy import Proxy
 from tests.support.site import Reply, Site, linking, redirect
 from tests.support.user import BIN, require, wait_until

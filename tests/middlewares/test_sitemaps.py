@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from sitecrawler.crawl.versions import is_unchanged_by_lastmod
 from sitecrawler.exceptions import PageError
-from sitecrawler.extract.sitemaps import may_be_sitemap, parse_sitemap
-from sitecrawler.extract.validators import build_conditional_headers, get_reliable_date
+from sitecrawler.extract.links.sitemaps import may_be_sitemap, parse_sitemap
+from sitecrawler.extract.responses.validators import build_conditional_headers, get_reliable_date
 from sitecrawler.items import PageVersion, utc_timestamp
 from tests.support.site import Reply, linking, served
 

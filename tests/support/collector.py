@@ -17,7 +17,7 @@ from sitecrawler.config.environment import DuplicateLevel
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.config.list_urls import normalize_list_url
 from sitecrawler.exceptions import PageError
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.images.gallery import Gallery
 from sitecrawler.lists import list_queries
 from sitecrawler.lists.adapter import Adapter, HttpResponse

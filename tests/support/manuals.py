@@ -5,7 +5,7 @@ from collections import Counter
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
-from sitecrawler.extract.markdown import page_to_markdown
+from sitecrawler.extract.markup.markdown import page_to_markdown
 from sitecrawler.extract.page import HtmlSource, parse_page
 from sitecrawler.items import Page
 

@@ -13,8 +13,8 @@ from sitecrawler.commands.mcp.quoting import (
     split_into_parts,
     take_fitting,
 )
-from sitecrawler.extract.markdown import html_to_markdown, page_to_markdown
-from sitecrawler.extract.sections import Section, find_section, split_sections
+from sitecrawler.extract.markup.markdown import html_to_markdown, page_to_markdown
+from sitecrawler.extract.markup.sections import Section, find_section, split_sections
 from sitecrawler.extract.urls import parse_typed_url
 from sitecrawler.formatting import pluralize, sanitize_line, truncate
 from sitecrawler.items import Page

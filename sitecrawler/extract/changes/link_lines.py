@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from selectolax.lexbor import LexborHTMLParser
 
-from sitecrawler.extract.file_types import FILE_EXTENSIONS, get_extension
 from sitecrawler.extract.lazy_regex import lazy_regex
+from sitecrawler.extract.responses.file_types import FILE_EXTENSIONS, get_extension
 
 _NEIGHBOUR = lazy_regex(
     r"\W*(?:[上下前后]一[篇条则]|(?:previous|prev|next)(?: (?:post|article|story|item))?\s?[:：])", re.I

@@ -10,7 +10,7 @@ from datetime import date, datetime, timedelta
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from sitecrawler.extract.date_formats import MONTH
+from sitecrawler.extract.dates.formats import MONTH
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.items import Page
 

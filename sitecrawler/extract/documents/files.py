@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from sitecrawler.extract.file_types import FILE_EXTENSIONS, LEADING_PADDING, has_file_signature
 from sitecrawler.extract.lazy_regex import lazy_regex
+from sitecrawler.extract.responses.file_types import FILE_EXTENSIONS, LEADING_PADDING, has_file_signature
 
 MAX_CHARACTERS = 2_000_000
 TRUNCATED_MESSAGE = f"its text was cut at {MAX_CHARACTERS:,} characters"

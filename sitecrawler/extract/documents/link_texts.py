@@ -4,7 +4,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from sitecrawler.extract.documents.titles import is_generic_link_text, shorten_title
 from sitecrawler.extract.element_index import ElementIndex
-from sitecrawler.extract.links import find_base_url, resolve_link
+from sitecrawler.extract.links.finder import find_base_url, resolve_link
 from sitecrawler.extract.page import HtmlSource
 from sitecrawler.extract.text import normalize_space
 

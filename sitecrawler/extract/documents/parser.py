@@ -7,7 +7,7 @@ from functools import partial
 from selectolax.lexbor import LexborHTMLParser
 
 from sitecrawler.exceptions import PageError
-from sitecrawler.extract.dates import find_document_date
+from sitecrawler.extract.dates.finder import find_document_date
 from sitecrawler.extract.documents.archive import parse_archive
 from sitecrawler.extract.documents.files import (
     BINARY_EXTENSIONS,
@@ -23,9 +23,9 @@ from sitecrawler.extract.documents.files import (
 )
 from sitecrawler.extract.documents.titles import choose_title
 from sitecrawler.extract.documents.zip_package import UnpackBudget, ZipPackage
-from sitecrawler.extract.file_types import LEADING_PADDING
-from sitecrawler.extract.layout import build_layout
 from sitecrawler.extract.lazy_regex import lazy_regex
+from sitecrawler.extract.main_text.layout import build_layout
+from sitecrawler.extract.responses.file_types import LEADING_PADDING
 from sitecrawler.extract.text import normalize_space
 
 _LINE = lazy_regex(r"[^\n\r\v\f]+")

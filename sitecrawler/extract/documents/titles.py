@@ -3,8 +3,8 @@
 import re
 
 from sitecrawler.extract.documents.files import READABLE_EXTENSIONS
-from sitecrawler.extract.file_types import FILE_EXTENSIONS
 from sitecrawler.extract.lazy_regex import lazy_regex
+from sitecrawler.extract.responses.file_types import FILE_EXTENSIONS
 from sitecrawler.extract.text import normalize_space
 
 _MAX_TITLE_LENGTH = 120

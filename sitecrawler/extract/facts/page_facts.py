@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime, tzinfo
 
+from sitecrawler.extract.dates.list_dates import convert_to_zone, parse_list_date
 from sitecrawler.extract.facts.model import MAX_NUMBER, Fact, FactType, Quote, fits_type
 from sitecrawler.extract.facts.notices.gate import may_be_notice
 from sitecrawler.extract.facts.values import read_money, read_value
 from sitecrawler.extract.lazy_regex import lazy_regex
-from sitecrawler.extract.list_dates import convert_to_zone, parse_list_date
 from sitecrawler.items import FactValue, Page
 
 # A JSON API gives a date as 20260405, or in seconds or milliseconds since 1970.

@@ -5,7 +5,7 @@ import unicodedata
 from datetime import date, datetime
 from decimal import Decimal
 
-from sitecrawler.extract.date_formats import add_time_of_day, find_dates
+from sitecrawler.extract.dates.formats import add_time_of_day, find_dates
 from sitecrawler.extract.facts.amounts import Amount, find_amounts, merge_amounts, read_numerals
 from sitecrawler.extract.facts.model import FactType
 from sitecrawler.extract.lazy_regex import lazy_regex

@@ -7,13 +7,13 @@ from functools import cached_property, partial
 
 from sitecrawler.config.lists import Detail
 from sitecrawler.exceptions import ContentNotFoundError, HeldBackError, PageError, SelectorError
+from sitecrawler.extract.dates.list_dates import get_local_now
 from sitecrawler.extract.documents.files import MAX_CHARACTERS, TRUNCATED_MESSAGE, DownloadedFile, ParsedDocument
-from sitecrawler.extract.download_names import choose_file_name, get_download_name, sanitize_file_name
-from sitecrawler.extract.file_types import FILE_EXTENSIONS, get_extension
-from sitecrawler.extract.list_dates import get_local_now
-from sitecrawler.extract.markup_masking import mask_markup
-from sitecrawler.extract.selectors import FieldTemplate
-from sitecrawler.extract.soft_errors import SoftError, detect_soft_error
+from sitecrawler.extract.markup.masking import mask_markup
+from sitecrawler.extract.responses.download_names import choose_file_name, get_download_name, sanitize_file_name
+from sitecrawler.extract.responses.file_types import FILE_EXTENSIONS, get_extension
+from sitecrawler.extract.responses.soft_errors import SoftError, detect_soft_error
+from sitecrawler.extract.selection.selectors import FieldTemplate
 from sitecrawler.extract.text import GARBLED_TEXT_MESSAGE, has_most_title_words, is_garbled, is_mojibake, quote_excerpt
 from sitecrawler.extract.urls import get_site, join_url, normalize_url
 from sitecrawler.items import ATTACHMENT_MARK, Failure, Page, Row

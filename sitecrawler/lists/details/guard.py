@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 
 from sqlalchemy import Connection, Row, func, select
 
-from sitecrawler.extract.soft_errors import (
+from sitecrawler.extract.responses.soft_errors import (
     MIN_MASS_CHANGE_PAGES,
     SoftError,
     detect_soft_error,

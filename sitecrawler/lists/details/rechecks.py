@@ -12,7 +12,12 @@ from urllib.parse import urljoin
 
 from sitecrawler.exceptions import HeldBackError, ListError, PageError
 from sitecrawler.extract.changes.comparison import TITLE
-from sitecrawler.extract.soft_errors import ACCEPT_CHANGES_HINT, MIN_MASS_CHANGE_PAGES, SoftError, detect_soft_error
+from sitecrawler.extract.responses.soft_errors import (
+    ACCEPT_CHANGES_HINT,
+    MIN_MASS_CHANGE_PAGES,
+    SoftError,
+    detect_soft_error,
+)
 from sitecrawler.extract.text import MIN_EDIT_OVERLAP, measure_overlap, quote_excerpt
 from sitecrawler.extract.urls import get_site
 from sitecrawler.formatting import pluralize

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sitecrawler.exceptions import PageError
-from sitecrawler.extract.images import NO_IMAGES
+from sitecrawler.extract.links.images import NO_IMAGES
 from sitecrawler.images import revalidation
 from sitecrawler.images.gallery import Gallery
 from sitecrawler.images.placeholders import PlaceholderError

@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 from sitecrawler.config.certificates import CertificateError
 from sitecrawler.config.origins import UrlMasker, apply_referrer_policy, may_receive_credentials
 from sitecrawler.exceptions import HostBlockedError, LoginError, PageError, RedirectLoopError
-from sitecrawler.extract.file_types import ACCEPT_IMAGES
 from sitecrawler.extract.hosts import is_same_site
 from sitecrawler.extract.keywords import LOGIN_URL
+from sitecrawler.extract.responses.file_types import ACCEPT_IMAGES
 from sitecrawler.extract.urls import get_redirect_target, get_site, strip_origin
 from sitecrawler.lists.adapter import (
     Adapter,

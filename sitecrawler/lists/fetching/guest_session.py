@@ -14,9 +14,9 @@ from sitecrawler.config.clock import fill_clock
 from sitecrawler.config.lists import ListConfig, Session
 from sitecrawler.config.origins import get_origin
 from sitecrawler.exceptions import ConfigMismatchError, PageError
-from sitecrawler.extract.list_dates import get_local_now
-from sitecrawler.extract.nodes import MarkupNode
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.dates.list_dates import get_local_now
+from sitecrawler.extract.responses.page_source import PageSource
+from sitecrawler.extract.selection.nodes import MarkupNode
 from sitecrawler.lists.adapter import HttpRequest, ListRequestKind, PreparedRequest
 from sitecrawler.lists.fetching.templates import TOKEN_MARK, guess_content_type
 

@@ -13,7 +13,7 @@ from sitecrawler.config import refused_logins
 from sitecrawler.config.lists import ListConfig, Login
 from sitecrawler.exceptions import LoginError, PageError, ProxyLostError, WrongPasswordError
 from sitecrawler.extract.keywords import LOGIN_HINT, WRONG_PASSWORD
-from sitecrawler.extract.session_detector import SessionIdDetector
+from sitecrawler.extract.sessions.detector import SessionIdDetector
 from sitecrawler.extract.urls import get_site
 from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, InterstitialKind, ListRequestKind
 from sitecrawler.lists.fetching.templates import build_form_request

@@ -8,8 +8,8 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from sitecrawler.config.clock import CLOCK_PLACEHOLDER, DATE_PLACEHOLDER, fill_clock
-from sitecrawler.extract.list_dates import get_local_now, parse_list_date
-from sitecrawler.extract.selectors import PLACEHOLDER, fill_template
+from sitecrawler.extract.dates.list_dates import get_local_now, parse_list_date
+from sitecrawler.extract.selection.selectors import PLACEHOLDER, fill_template
 from sitecrawler.lists.adapter import HttpRequest
 
 TemplateValues = Mapping[str, str | int]

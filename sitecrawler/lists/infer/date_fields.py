@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import compress, islice, product
 
-from sitecrawler.extract.bylines import DEADLINE_LABEL, is_deadline
-from sitecrawler.extract.nodes import ElementNode
+from sitecrawler.extract.dates.bylines import DEADLINE_LABEL, is_deadline
+from sitecrawler.extract.selection.nodes import ElementNode
 from sitecrawler.lists.infer.dates import (
     MAX_BYLINE_LENGTH,
     has_year,

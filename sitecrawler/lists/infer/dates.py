@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import islice, pairwise
 
-from sitecrawler.extract.date_formats import MONTH_ABBREVIATIONS, NUMBER_RANGE, OTHER_MONTH
-from sitecrawler.extract.list_dates import parse_list_date
+from sitecrawler.extract.dates.formats import MONTH_ABBREVIATIONS, NUMBER_RANGE, OTHER_MONTH
+from sitecrawler.extract.dates.list_dates import parse_list_date
 from sitecrawler.lists.infer.page import (
     Element,
     HtmlPage,

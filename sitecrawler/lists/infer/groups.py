@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import median_low
 
-from sitecrawler.extract.date_formats import MONTH_ABBREVIATIONS
+from sitecrawler.extract.dates.formats import MONTH_ABBREVIATIONS
 from sitecrawler.extract.keywords import is_more_label, is_navigation_label
 from sitecrawler.lists.infer.dates import has_adjacent_date, is_under_month_heading, may_contain_date
 from sitecrawler.lists.infer.page import (

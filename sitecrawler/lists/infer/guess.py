@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 from sitecrawler.config.list_values import NAMED_UNWRAPS
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.exceptions import NoListError, PageError
-from sitecrawler.extract.nodes import MarkupNode
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
+from sitecrawler.extract.selection.nodes import MarkupNode
 from sitecrawler.lists.infer.draft import (
     ConfigDraft,
     ConfigGuess,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pydantic import ValidationError
 
 from sitecrawler.exceptions import ListError, NoListError, PageError
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.formatting import pluralize
 from sitecrawler.lists.adapter import Adapter, InterstitialKind
 from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess, PaginationStrategy

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.lists.infer.dates import is_only_date, parse_day
 from sitecrawler.lists.infer.draft import Fields, PaginationStrategy, RowSelectors, build_id_url_template
 from sitecrawler.lists.infer.page import count_utf8_bytes, true_ratio

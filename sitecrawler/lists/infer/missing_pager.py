@@ -5,8 +5,8 @@ from functools import partial
 
 from sitecrawler.config.lists import ListConfig, Paging
 from sitecrawler.exceptions import ListError, NoListError, PageError
-from sitecrawler.extract.nodes import MarkupNode
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
+from sitecrawler.extract.selection.nodes import MarkupNode
 from sitecrawler.lists.fetching.client import HttpClient
 from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess, PaginationStrategy, RowSelectors
 from sitecrawler.lists.infer.guess import guess_config

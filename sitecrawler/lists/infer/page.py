@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from lxml import etree
 
-from sitecrawler.extract.nodes import MarkupNode
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
+from sitecrawler.extract.selection.nodes import MarkupNode
 from sitecrawler.extract.urls import join_url
 from sitecrawler.lists.parsing.anchors import get_base_url, iter_links
 

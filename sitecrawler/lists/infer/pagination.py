@@ -11,7 +11,7 @@ from dataclasses import replace
 from urllib.parse import parse_qsl, quote, urlencode
 
 from sitecrawler.extract.keywords import is_next_label
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.lists.infer.draft import PaginationStrategy, escape_braces
 from sitecrawler.lists.infer.next_selectors import iter_label_selectors, iter_position_selectors
 from sitecrawler.lists.infer.page import HtmlPage, PageLink

@@ -7,7 +7,7 @@ from itertools import takewhile
 from statistics import median_low
 
 from sitecrawler.extract.keywords import ARTICLE_MARKS, FOOTER_WORDS, LOGIN_TITLE, LOGIN_URL
-from sitecrawler.extract.soft_errors import detect_soft_error
+from sitecrawler.extract.responses.soft_errors import detect_soft_error
 from sitecrawler.extract.urls import strip_origin
 from sitecrawler.lists.infer.dates import iter_date_siblings
 from sitecrawler.lists.infer.groups import MIN_TITLE_SIZE, Group, RowCandidate, is_heading_link

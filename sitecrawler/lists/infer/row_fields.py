@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from sitecrawler.extract.keywords import is_navigation_label
-from sitecrawler.extract.nodes import ElementNode
+from sitecrawler.extract.selection.nodes import ElementNode
 from sitecrawler.lists.infer.columns import build_column_fields, find_columns
 from sitecrawler.lists.infer.date_fields import build_date_fields
 from sitecrawler.lists.infer.dates import is_only_date

@@ -9,8 +9,8 @@ from collections import Counter
 from dataclasses import replace
 
 from sitecrawler.extract.keywords import is_pager_label
-from sitecrawler.extract.nodes import ElementNode, MarkupNode
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
+from sitecrawler.extract.selection.nodes import ElementNode, MarkupNode
 from sitecrawler.lists.infer.groups import MIN_TITLE_SIZE, Group, RowCandidate, make_row
 from sitecrawler.lists.infer.page import (
     Element,

@@ -7,7 +7,7 @@ from functools import partial
 from statistics import median_low
 
 from sitecrawler.exceptions import ListError, PageError
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.extract.urls import strip_origin
 from sitecrawler.items import Row, RowHistory
 from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, ListRequestKind, PreparedRequest

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from sitecrawler.config.reader import is_xml
 from sitecrawler.exceptions import ConfigMismatchError, ListError, PageError, SelectorError
 from sitecrawler.extract.keywords import LOGIN_PAGE_LINK, LOGIN_URL
-from sitecrawler.extract.session_ids import differ_in_value_only, find_session_candidate
+from sitecrawler.extract.sessions.ids import differ_in_value_only, find_session_candidate
 from sitecrawler.items import Row
 from sitecrawler.lists.adapter import HttpRequest, HttpResponse, InterstitialKind, ListRequestKind
 from sitecrawler.lists.fetching.client import HttpClient

@@ -8,8 +8,8 @@ from urllib.parse import urlencode
 
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.exceptions import ConfigMismatchError
-from sitecrawler.extract.list_dates import get_local_now
-from sitecrawler.extract.selectors import fill_template
+from sitecrawler.extract.dates.list_dates import get_local_now
+from sitecrawler.extract.selection.selectors import fill_template
 from sitecrawler.extract.urls import join_url
 from sitecrawler.lists.adapter import HttpRequest
 from sitecrawler.lists.fetching.templates import (

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from sitecrawler.config.list_values import ROW_PLACEHOLDERS
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.exceptions import ConfigMismatchError, ListError, PageError
-from sitecrawler.extract.selectors import SelectorLanguage
+from sitecrawler.extract.selection.selectors import SelectorLanguage
 from sitecrawler.items import Row, RowHistory
 from sitecrawler.lists.adapter import HttpRequest
 from sitecrawler.lists.paging.page_requests import PageRequest, PageRequestBuilder

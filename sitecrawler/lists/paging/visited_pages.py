@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from sitecrawler.extract.session_ids import find_session_candidate, remove_parameter
+from sitecrawler.extract.sessions.ids import find_session_candidate, remove_parameter
 from sitecrawler.extract.urls import strip_origin
 from sitecrawler.items import Row
 from sitecrawler.lists.paging.page_requests import PageRequest

@@ -7,9 +7,9 @@ from urllib.parse import unquote
 from lxml import etree
 
 from sitecrawler.extract.keywords import BOILERPLATE_NAME
-from sitecrawler.extract.links import EMAIL_PROTECTION_PATH, find_script_targets
-from sitecrawler.extract.nodes import AttributeNode, ElementNode, JsonNode, MarkupNode, Node
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.links.finder import EMAIL_PROTECTION_PATH, find_script_targets
+from sitecrawler.extract.responses.page_source import PageSource
+from sitecrawler.extract.selection.nodes import AttributeNode, ElementNode, JsonNode, MarkupNode, Node
 from sitecrawler.extract.text import normalize_space
 from sitecrawler.extract.urls import join_url
 

@@ -3,12 +3,12 @@
 import re
 
 from sitecrawler.config.lists import ListConfig
-from sitecrawler.extract.headline import limit_title
+from sitecrawler.extract.dates.list_dates import convert_to_zone, get_local_now, parse_list_date
+from sitecrawler.extract.headlines.finder import limit_title
 from sitecrawler.extract.keywords import PLACEHOLDER_TITLES
-from sitecrawler.extract.list_dates import convert_to_zone, get_local_now, parse_list_date
-from sitecrawler.extract.nodes import ElementNode, MarkupNode
 from sitecrawler.extract.page import ParsedPage
-from sitecrawler.extract.selectors import Selector
+from sitecrawler.extract.selection.nodes import ElementNode, MarkupNode
+from sitecrawler.extract.selection.selectors import Selector
 from sitecrawler.items import Row
 from sitecrawler.lists.parsing.anchors import ELLIPSIS, is_in_boilerplate
 

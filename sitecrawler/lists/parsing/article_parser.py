@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from sitecrawler.config.lists import Detail, ListConfig
-from sitecrawler.extract.headline import limit_title
+from sitecrawler.extract.headlines.finder import limit_title
+from sitecrawler.extract.headlines.title_parts import strip_markup
 from sitecrawler.extract.keywords import ADJACENT_ARTICLE_PREFIX
-from sitecrawler.extract.layout import build_layout
-from sitecrawler.extract.markup import resolve_links, serialize
-from sitecrawler.extract.nodes import ElementNode, MarkupNode, Node, parse_fragment
+from sitecrawler.extract.main_text.layout import build_layout
+from sitecrawler.extract.main_text.tables import find_tables, join_rows
+from sitecrawler.extract.markup.serializer import resolve_links, serialize
 from sitecrawler.extract.page import HtmlSource, ParsedPage, parse_page
-from sitecrawler.extract.page_source import PageSource
-from sitecrawler.extract.selected_fields import extract_fields, extract_text
-from sitecrawler.extract.selectors import Selector
-from sitecrawler.extract.soft_errors import SoftError, detect_soft_error, is_message_sized
-from sitecrawler.extract.tables import find_tables, join_rows
+from sitecrawler.extract.responses.page_source import PageSource
+from sitecrawler.extract.responses.soft_errors import SoftError, detect_soft_error, is_message_sized
+from sitecrawler.extract.selection.nodes import ElementNode, MarkupNode, Node, parse_fragment
+from sitecrawler.extract.selection.selected_fields import extract_fields, extract_text
+from sitecrawler.extract.selection.selectors import Selector
 from sitecrawler.extract.text import has_most_title_words, normalize_space
-from sitecrawler.extract.title_parts import strip_markup
 from sitecrawler.extract.urls import resolve_url, strip_origin
 from sitecrawler.items import PageImages, Row
 from sitecrawler.lists.parsing.anchors import ELLIPSIS, get_base_url, get_href

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from lxml import etree
 
 from sitecrawler.extract.documents.titles import is_generic_link_text
-from sitecrawler.extract.embedded_files import find_script_embeds, get_embedded_href, unwrap_viewer
-from sitecrawler.extract.file_types import (
+from sitecrawler.extract.links.embedded_files import find_script_embeds, get_embedded_href, unwrap_viewer
+from sitecrawler.extract.links.finder import resolve_link
+from sitecrawler.extract.responses.file_types import (
     ATTACHMENT_NAME,
     DOWNLOAD_SCRIPT,
     FILE_EXTENSIONS,
@@ -15,8 +16,7 @@ from sitecrawler.extract.file_types import (
     WEB_PAGE_URL,
     get_extension,
 )
-from sitecrawler.extract.links import resolve_link
-from sitecrawler.extract.nodes import ElementNode, Node
+from sitecrawler.extract.selection.nodes import ElementNode, Node
 from sitecrawler.extract.text import normalize_space
 from sitecrawler.extract.urls import strip_origin
 from sitecrawler.lists.parsing.anchors import get_link_title, is_in_boilerplate, iter_links

@@ -7,7 +7,7 @@ import html
 import re
 from html.entities import html5
 
-from sitecrawler.extract.nodes import MarkupNode
+from sitecrawler.extract.selection.nodes import MarkupNode
 
 _FEED_START = re.compile(
     # A server may print a warning before the XML declaration.

@@ -8,9 +8,9 @@ from typing import Any
 
 from lxml import etree
 
-from sitecrawler.extract.nodes import ElementNode, MarkupNode
-from sitecrawler.extract.selectors import Selector, SelectorLanguage
-from sitecrawler.extract.title_parts import strip_markup
+from sitecrawler.extract.headlines.title_parts import strip_markup
+from sitecrawler.extract.selection.nodes import ElementNode, MarkupNode
+from sitecrawler.extract.selection.selectors import Selector, SelectorLanguage
 from sitecrawler.extract.urls import join_url
 from sitecrawler.items import Row
 from sitecrawler.lists.parsing.anchors import get_href

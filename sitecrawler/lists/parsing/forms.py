@@ -7,9 +7,9 @@ from urllib.parse import parse_qsl
 from form2request import form2request
 from lxml import etree
 
-from sitecrawler.extract.nodes import ElementNode, MarkupNode
-from sitecrawler.extract.page_source import PageSource
-from sitecrawler.extract.selectors import Selector
+from sitecrawler.extract.responses.page_source import PageSource
+from sitecrawler.extract.selection.nodes import ElementNode, MarkupNode
+from sitecrawler.extract.selection.selectors import Selector
 from sitecrawler.extract.urls import join_url
 from sitecrawler.lists.parsing.anchors import get_base_url
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sitecrawler.extract.keywords import LOGIN_REQUIRED, OUTAGE_WORDS, PASSWORD_FIELD
 from sitecrawler.extract.page import HtmlSource, parse_page
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.extract.urls import escape_url_header
 from sitecrawler.lists.adapter import InterstitialKind
 

@@ -9,13 +9,13 @@ import jmespath
 from sitecrawler.config.list_values import CDATA
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.config.reader import is_xml
-from sitecrawler.extract.file_types import is_scripted_page
+from sitecrawler.extract.dates.list_dates import get_local_now
 from sitecrawler.extract.keywords import NEXT_PAGE_PREFIX, OUTAGE_WORDS
-from sitecrawler.extract.list_dates import get_local_now
-from sitecrawler.extract.nodes import AttributeNode, JsonNode, MarkupNode, Node
-from sitecrawler.extract.page_source import PageSource
-from sitecrawler.extract.selectors import Selector, SelectorLanguage
-from sitecrawler.extract.session_ids import remove_parameter
+from sitecrawler.extract.responses.file_types import is_scripted_page
+from sitecrawler.extract.responses.page_source import PageSource
+from sitecrawler.extract.selection.nodes import AttributeNode, JsonNode, MarkupNode, Node
+from sitecrawler.extract.selection.selectors import Selector, SelectorLanguage
+from sitecrawler.extract.sessions.ids import remove_parameter
 from sitecrawler.extract.urls import join_url
 from sitecrawler.items import Row
 from sitecrawler.lists.paging.stop_reasons import EmptyPageKind

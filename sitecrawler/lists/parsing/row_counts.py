@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sitecrawler.extract.nodes import MarkupNode
+from sitecrawler.extract.selection.nodes import MarkupNode
 
 _HEADERS = ("x-wp-total", "x-total-count")
 _JSON_KEY = re.compile(

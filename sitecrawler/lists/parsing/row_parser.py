@@ -13,16 +13,16 @@ from lxml import etree
 
 from sitecrawler.config.lists import BUILT_IN_FIELDS, ListConfig
 from sitecrawler.exceptions import SelectorError
-from sitecrawler.extract.bylines import DEADLINE_LABEL
-from sitecrawler.extract.date_columns import parse_date_column
-from sitecrawler.extract.headline import limit_title
-from sitecrawler.extract.list_dates import find_full_date, is_relative_date, parse_list_date
-from sitecrawler.extract.nodes import ElementNode, JsonNode, Node
-from sitecrawler.extract.page_source import PageSource
-from sitecrawler.extract.selected_fields import extract_fields
-from sitecrawler.extract.selectors import PLACEHOLDER, FieldTemplate, Selector
+from sitecrawler.extract.dates.bylines import DEADLINE_LABEL
+from sitecrawler.extract.dates.list_columns import parse_date_column
+from sitecrawler.extract.dates.list_dates import find_full_date, is_relative_date, parse_list_date
+from sitecrawler.extract.headlines.finder import limit_title
+from sitecrawler.extract.headlines.title_parts import strip_markup
+from sitecrawler.extract.responses.page_source import PageSource
+from sitecrawler.extract.selection.nodes import ElementNode, JsonNode, Node
+from sitecrawler.extract.selection.selected_fields import extract_fields
+from sitecrawler.extract.selection.selectors import PLACEHOLDER, FieldTemplate, Selector
 from sitecrawler.extract.text import CJK_RANGE
-from sitecrawler.extract.title_parts import strip_markup
 from sitecrawler.extract.urls import resolve_url
 from sitecrawler.items import Row
 from sitecrawler.lists.fetching.templates import fill_url_template

@@ -11,9 +11,9 @@ from enum import Enum, auto
 
 from lxml import etree
 
-from sitecrawler.extract.date_formats import FULL_DATE_PATTERNS, TIME_OF_DAY
+from sitecrawler.extract.dates.formats import FULL_DATE_PATTERNS, TIME_OF_DAY
 from sitecrawler.extract.keywords import is_pager_label
-from sitecrawler.extract.nodes import ElementNode, JsonNode, Node
+from sitecrawler.extract.selection.nodes import ElementNode, JsonNode, Node
 from sitecrawler.items import Row
 
 _WEEKDAY = r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?\b|(?:星期|周)[一二三四五六日天]"

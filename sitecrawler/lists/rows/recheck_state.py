@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-from sitecrawler.extract.validators import build_conditional_headers, get_reliable_date, get_reliable_etag
+from sitecrawler.extract.responses.validators import build_conditional_headers, get_reliable_date, get_reliable_etag
 from sitecrawler.lists.adapter import HttpResponse
 
 # This maps a request's header, If-None-Match or If-Modified-Since, to its value.

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from sitecrawler.exceptions import ContentNotFoundError, HeldBackError, ListError, PageError, SelectorError
 from sitecrawler.extract.changes.comparison import Hints
-from sitecrawler.extract.soft_errors import ACCEPT_CHANGES_HINT
+from sitecrawler.extract.responses.soft_errors import ACCEPT_CHANGES_HINT
 from sitecrawler.items import Failure, Page, RowState, utc_timestamp
 from sitecrawler.lists.details.fetcher import RowDetail
 from sitecrawler.lists.fetching.client import HttpClient

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
-from sitecrawler.extract.list_dates import get_local_now
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.dates.list_dates import get_local_now
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.lists.adapter import Adapter
 from sitecrawler.lists.browsing import Exchange
 from sitecrawler.lists.infer.draft import PaginationStrategy

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from sitecrawler.config.chromium import explain_missing_browser
 from sitecrawler.exceptions import PageError
-from sitecrawler.extract.list_dates import get_local_now
+from sitecrawler.extract.dates.list_dates import get_local_now
 from sitecrawler.extract.page import STUB_CHARACTERS
 from sitecrawler.items import Row
 from sitecrawler.lists.adapter import Adapter

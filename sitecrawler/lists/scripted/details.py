@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote_plus, unquote
 
-from sitecrawler.extract.nodes import MarkupNode, Node
 from sitecrawler.extract.page import HtmlSource, parse_page
+from sitecrawler.extract.selection.nodes import MarkupNode, Node
 from sitecrawler.lists.browsing import Exchange, Screen
 from sitecrawler.lists.infer.draft import Fields
 from sitecrawler.lists.scripted.replies import Record, get_values, to_comparable

@@ -12,8 +12,8 @@ from pydantic import ValidationError
 
 from sitecrawler.config.clock import CLOCK_PLACEHOLDER
 from sitecrawler.exceptions import ListError, PageError
+from sitecrawler.extract.dates.list_dates import get_local_now
 from sitecrawler.extract.hosts import is_same_site
-from sitecrawler.extract.list_dates import get_local_now
 from sitecrawler.lists.adapter import Adapter
 from sitecrawler.lists.browsing import Exchange, Screen
 from sitecrawler.lists.fetching.client import HttpClient

@@ -9,10 +9,10 @@ from typing import Any
 
 from sitecrawler.config.list_values import NAMED_UNWRAPS
 from sitecrawler.exceptions import PageError
-from sitecrawler.extract.nodes import MarkupNode
-from sitecrawler.extract.page_source import PageSource
-from sitecrawler.extract.selectors import parse_selector
-from sitecrawler.extract.title_parts import strip_markup
+from sitecrawler.extract.headlines.title_parts import strip_markup
+from sitecrawler.extract.responses.page_source import PageSource
+from sitecrawler.extract.selection.nodes import MarkupNode
+from sitecrawler.extract.selection.selectors import parse_selector
 from sitecrawler.lists.browsing import Exchange
 from sitecrawler.lists.infer.dates import may_contain_date
 from sitecrawler.lists.infer.draft import ConfigDraft, Fields, RowSelectors

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from urllib.parse import parse_qsl, quote, unquote_plus
 
 from sitecrawler.config.clock import CLOCK_PLACEHOLDER, DATE_PLACEHOLDER
-from sitecrawler.extract.selectors import PLACEHOLDER
+from sitecrawler.extract.selection.selectors import PLACEHOLDER
 from sitecrawler.lists.browsing import Exchange
 from sitecrawler.lists.fetching.templates import guess_content_type
 

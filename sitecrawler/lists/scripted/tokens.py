@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
-from sitecrawler.extract.nodes import MarkupNode
+from sitecrawler.extract.selection.nodes import MarkupNode
 from sitecrawler.lists.browsing import Exchange
 from sitecrawler.lists.infer.draft import escape_braces
 from sitecrawler.lists.scripted.replies import get_values

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from sitecrawler.exceptions import PageError
-from sitecrawler.extract.file_types import is_scripted_page
 from sitecrawler.extract.hosts import is_same_site
+from sitecrawler.extract.responses.file_types import is_scripted_page
 from sitecrawler.lists.adapter import Adapter, HttpRequest, HttpResponse, ListRequestKind, PreparedRequest
 from sitecrawler.lists.browsing import Browse, BrowsedPage, Exchange, Screen
 from sitecrawler.lists.fetching.client import HttpClient

@@ -28,7 +28,7 @@ from sitecrawler.crawl.task import CrawlTask
 from sitecrawler.exceptions import ConfigError, HostBlockedError, PageError, ProxyLostError
 from sitecrawler.extensions.access import get_site_access
 from sitecrawler.extensions.interrupt import get_interrupt_handler
-from sitecrawler.extract.logins import (
+from sitecrawler.extract.responses.logins import (
     has_password_input,
     is_login_url,
     is_logout_url,

@@ -14,8 +14,8 @@ from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.exceptions import PageError
 from sitecrawler.extensions.interrupt import get_interrupt_handler
 from sitecrawler.extensions.sandboxes import create_page_sandbox
-from sitecrawler.extract.logins import LoginMarks, find_login_marks, is_logout_url, may_have_login_marks
 from sitecrawler.extract.page import HtmlSource
+from sitecrawler.extract.responses.logins import LoginMarks, find_login_marks, is_logout_url, may_have_login_marks
 from sitecrawler.extract.urls import escape_url_header, strip_origin
 
 

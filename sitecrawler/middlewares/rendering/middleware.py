@@ -8,8 +8,8 @@ from scrapy.http import HtmlResponse, Response
 
 from sitecrawler.component import Component
 from sitecrawler.extensions.interrupt import get_interrupt_handler
-from sitecrawler.extract.file_types import is_scripted_page
 from sitecrawler.extract.hosts import get_registrable_domain, is_same_site
+from sitecrawler.extract.responses.file_types import is_scripted_page
 from sitecrawler.extract.urls import get_site
 from sitecrawler.http import (
     CREDENTIAL_URLS,

@@ -13,7 +13,7 @@ from scrapy.http import HtmlResponse, Response
 from sitecrawler.config.origins import get_origin
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.hosts import is_same_site
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.extract.urls import get_site, join_url
 from sitecrawler.http import RenderOptions, get_header, get_headers, http_error
 from sitecrawler.lists.browsing import Exchange

@@ -14,7 +14,7 @@ from zlib import crc32
 from sqlalchemy import Connection, Row, bindparam, delete, func, or_, select, update
 
 from sitecrawler.extract.boilerplate import strip_boilerplate
-from sitecrawler.extract.file_types import may_be_file_url
+from sitecrawler.extract.responses.file_types import may_be_file_url
 from sitecrawler.extract.urls import strip_origin
 from sitecrawler.search.near_duplicates.matching import PageContent, extract_content, find_duplicates
 from sitecrawler.search.near_duplicates.urls import normalize_references

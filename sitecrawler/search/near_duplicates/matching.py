@@ -10,8 +10,8 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from sitecrawler.extract.boilerplate import split_title, strip_boilerplate
-from sitecrawler.extract.file_types import may_be_file_url
 from sitecrawler.extract.keywords import COPYRIGHT_NOTICE
+from sitecrawler.extract.responses.file_types import may_be_file_url
 from sitecrawler.extract.urls import get_site, strip_origin
 from sitecrawler.items import Page
 from sitecrawler.search.near_duplicates.urls import (

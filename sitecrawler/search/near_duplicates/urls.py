@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from sitecrawler.extract.file_types import may_be_file_url
-from sitecrawler.extract.images import is_image_url
+from sitecrawler.extract.links.images import is_image_url
+from sitecrawler.extract.responses.file_types import may_be_file_url
 from sitecrawler.extract.urls import get_site, strip_origin
 
 _INDEX_PAGE = re.compile(r"(?:^|/)(?:(?:index|default)\.(?:s?html?|php|aspx?|jsp))?$", re.IGNORECASE)

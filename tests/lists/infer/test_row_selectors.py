@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sitecrawler.exceptions import NoListError
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.lists.infer.draft import ConfigDraft
 from sitecrawler.lists.infer.guess import guess_config
 from sitecrawler.lists.parsing.list_parser import parse_list_page

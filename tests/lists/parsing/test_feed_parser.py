@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.exceptions import SelectorError
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.lists.infer.guess import guess_config
 from sitecrawler.lists.parsing.list_parser import parse_list_page
 from sitecrawler.lists.rows.row_urls import is_unlinked, make_shared_link_url, make_unlinked_url

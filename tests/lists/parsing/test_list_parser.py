@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.exceptions import SelectorError
-from sitecrawler.extract.download_names import choose_file_name, sanitize_file_name
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.download_names import choose_file_name, sanitize_file_name
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.extract.urls import join_url
 from sitecrawler.lists.fetching.templates import fill_url_template
 from sitecrawler.lists.parsing.list_parser import parse_list_page

@@ -8,9 +8,9 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from sitecrawler.config.lists import ListConfig
-from sitecrawler.extract.date_columns import parse_date_column
-from sitecrawler.extract.headline import MAX_TITLE_LENGTH
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.dates.list_columns import parse_date_column
+from sitecrawler.extract.headlines.finder import MAX_TITLE_LENGTH
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.items import Row
 from sitecrawler.lists.infer.guess import guess_config
 from sitecrawler.lists.parsing.article_parser import parse_article

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sitecrawler.config.lists import ListConfig
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.lists.infer.draft import ConfigDraft
 from sitecrawler.lists.infer.guess import guess_config
 from sitecrawler.lists.parsing.list_parser import parse_list_page

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from sitecrawler.config.clock import fill_clock
-from sitecrawler.extract.page_source import PageSource
+from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.lists.browsing import Exchange, Screen
 from sitecrawler.lists.fetching.templates import fill_dates
 from sitecrawler.lists.infer.draft import PaginationStrategy, RowSelectors

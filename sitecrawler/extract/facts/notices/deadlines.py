@@ -7,7 +7,7 @@ from functools import cache
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from sitecrawler.extract.date_formats import find_dates
+from sitecrawler.extract.dates.formats import find_dates
 from sitecrawler.extract.facts.model import Fact
 from sitecrawler.extract.facts.notices.notice import Notice, UnclearError
 from sitecrawler.extract.facts.notices.vocabulary import term

@@ -1,0 +1,1 @@
+"""Recognizes session ids in URLs, so that one page is not crawled under many URLs."""
