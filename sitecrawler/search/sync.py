@@ -1,5 +1,6 @@
 """Brings a search index in sync with the store, by draining the store's outbox or by rebuilding the index."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 
@@ -149,7 +150,8 @@ def _drain_outbox(database: Database, index: SearchIndex) -> tuple[int, Rejectio
     with database.reading() as connection:
         # Entries that a running crawl adds from now on are left for the next sync, since larger batches cost less.
         pending = outbox.get_entry_ids(connection)
-    written: set[int] = set()
+    # This has a bit for each page that was sent, 1,024 to a value, since a set of a million ids would take 70 MB.
+    written = Counter[int]()
     rejections: Rejections = {}
     while pending:
         with database.writing() as connection:
@@ -165,12 +167,13 @@ def _drain_outbox(database: Database, index: SearchIndex) -> tuple[int, Rejectio
             outbox.acknowledge(connection, stamp, pending[:count], rejected)
             del pending[:count]
             if early_urls:
-                queued = set(outbox.get_entry_ids(connection))
+                last_id = outbox.get_last_entry_id(connection)
                 outbox.add(connection, early_urls)
-                pending += (entry_id for entry_id in outbox.get_entry_ids(connection) if entry_id not in queued)
-        written.update(changes)
+                pending += outbox.get_entry_ids(connection, last_id)
+        for page_id in changes:
+            written[page_id // 1024] |= 1 << page_id % 1024
         rejections |= rejected
-    return len(written), rejections
+    return sum(bits.bit_count() for bits in written.values()), rejections
 
 
 def _describe_rejections(database: Database, index: SearchIndex, rejections: Rejections) -> str:

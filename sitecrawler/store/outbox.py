@@ -7,6 +7,7 @@ only what is in the outbox. Any other has missed changes or is another store's, 
 """
 
 import secrets
+from array import array
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -21,6 +22,7 @@ from sitecrawler.store.pages import LIST_NAMES, row_to_page
 from sitecrawler.store.schema import events, index_stamps, list_rows, make_key, outbox, pages
 
 _MAX_BATCH_ENTRIES = 500
+_IDS_PER_QUERY = 50_000
 # All stamps of one store share a prefix of this length, which is half of a stamp.
 _STAMP_PREFIX_LENGTH = 16
 _SELECT_IDS = select(pages.c.id).where(pages.c.key.in_(bindparam("keys", expanding=True))).order_by(pages.c.id)
@@ -42,9 +44,18 @@ def add(connection: Connection, urls: Sequence[str]) -> None:
         connection.execute(_ADD, {"keys": keys})
 
 
-def get_entry_ids(connection: Connection) -> list[int]:
-    """Return the ids of all changes that wait to be sent to the search index, oldest first."""
-    return list(connection.scalars(select(outbox.c.id).order_by(outbox.c.id)))
+def get_entry_ids(connection: Connection, after_id: int = 0) -> "array[int]":
+    """Return the ids of the changes that wait for the search index, oldest first, and packed: they may be millions."""
+    entry_ids, query = array("q"), select(outbox.c.id).order_by(outbox.c.id).limit(_IDS_PER_QUERY)
+    while True:
+        entry_ids.extend(found := connection.scalars(query.where(outbox.c.id > after_id)).all())
+        if len(found) < _IDS_PER_QUERY:
+            return entry_ids
+        after_id = found[-1]
+
+
+def get_last_entry_id(connection: Connection) -> int:
+    return connection.scalar(select(func.max(outbox.c.id))) or 0
 
 
 def read_batch(connection: Connection, entry_ids: Sequence[int], max_chars: int) -> tuple[int, dict[int, Page | None]]:
@@ -53,7 +64,7 @@ def read_batch(connection: Connection, entry_ids: Sequence[int], max_chars: int)
     Return the number of entries read, and the pages by page id. None stands for a page to remove from the index,
     because it is deleted or is a near-duplicate.
     """
-    batch = entry_ids[:_MAX_BATCH_ENTRIES]
+    batch = list(entry_ids[:_MAX_BATCH_ENTRIES])
     changes: dict[int, Page | None] = {}
     chars = 0
     keys = select(pages.c.key).join(outbox, outbox.c.page_id == pages.c.id).where(outbox.c.id.in_(batch))
