@@ -9,12 +9,12 @@ from sitecrawler.extract.responses.page_source import PageSource
 
 @dataclass(frozen=True, slots=True)
 class Exchange:
-    """Holds a request that a page made, and its reply. The reply has the request's URL, even after a redirect."""
+    """Holds a request that a page made, and its response. The response has the request's URL, even after a redirect."""
 
     method: str
     headers: Mapping[str, str] = field(repr=False)
     body: bytes = field(repr=False)
-    reply: PageSource
+    response: PageSource
     # True for the page itself and for its frames.
     is_document: bool = False
 

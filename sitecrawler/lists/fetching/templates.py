@@ -75,7 +75,7 @@ def fill_dates(template: str, values: TemplateValues, zone: tzinfo | None = None
 
 
 def fill_times(template: Any, now: datetime, *, is_json: bool = False) -> Any:
-    """Fill the dates and times in a text, or in all texts of a form or of JSON, where a lone number stays a number."""
+    """Fill the dates and times in a text, or in a form or JSON. In JSON, a lone numeric one becomes a number."""
     match template:
         case dict():
             return {key: fill_times(value, now, is_json=is_json) for key, value in template.items()}

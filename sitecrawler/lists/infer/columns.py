@@ -19,7 +19,7 @@ _VOLATILE_HEADING = re.compile(
 )
 _MAX_HEADING_LENGTH = 40
 # The heading row is looked for this many ancestors out from the first row, and among this many siblings before each.
-_REACH = 4
+_MAX_HEADER_DISTANCE = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +37,8 @@ def find_columns(page: HtmlPage, group: Group) -> list[Column]:
     rows = [cells for row in group if len(cells := _get_cells(row.element)[1]) == len(sample)]
     if len(sample) < 2 or len(rows) <= len(group) / 2:
         return []
-    for step in get_self_and_ancestors(group[0].element)[:_REACH]:
-        for before in islice(step.itersiblings("*", preceding=True), _REACH):
+    for step in get_self_and_ancestors(group[0].element)[:_MAX_HEADER_DISTANCE]:
+        for before in islice(step.itersiblings("*", preceding=True), _MAX_HEADER_DISTANCE):
             header = [before, *before.iter("tr")][-1]
             cells = _get_cells(header)[1]
             texts = [_clean_heading(page.get_text(cell)) for cell in cells]

@@ -5,7 +5,7 @@ heading above the row and the row's URL. Then each part gets a field, and `publi
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import compress, islice, product
@@ -23,7 +23,7 @@ from sitecrawler.lists.infer.dates import (
     parse_day,
 )
 from sitecrawler.lists.infer.draft import Fields
-from sitecrawler.lists.infer.groups import Group, RowCandidate
+from sitecrawler.lists.infer.groups import Group, RowCandidate, group_into_slots
 from sitecrawler.lists.infer.page import (
     Element,
     HtmlPage,
@@ -90,14 +90,12 @@ def build_date_fields(page: HtmlPage, group: Group, headings: Mapping[Element, s
     if any(found.values()) and not any(dates_by_row.values()):
         return {}
     # A slot holds the dates that are at the same path of tags and classes in their rows.
-    slots: dict[tuple[object, ...], dict[RowCandidate, _DateMatch]] = defaultdict(dict)
-    for row, dates in dates_by_row.items():
-        path_counts = Counter[object]()
-        for date in dates:
-            path = (date.suffix, *map(get_kind, get_self_and_ancestors(date.element, row.element)))
-            path_counts[path] += 1
-            slots[path, path_counts[path]][row] = date
-    best = max(slots.values(), key=lambda slot: _score_slot(list(slot.values()), len(group), headings), default={})
+    slots = group_into_slots(
+        (row, (date.suffix, *map(get_kind, get_self_and_ancestors(date.element, row.element))), date)
+        for row, dates in dates_by_row.items()
+        for date in dates
+    )
+    best = max(slots, key=lambda slot: _score_slot(list(slot.values()), len(group), headings), default={})
     is_in_prose = all(len(date.text) >= _MAX_DATE_LENGTH for date in best.values())
     if len(best) <= len(group) * (0.8 if is_in_prose else 0.3):
         # A date that follows every row but the last may be the next row's heading, so parts are tried before it.
@@ -132,8 +130,8 @@ def _iter_dates(page: HtmlPage, row: RowCandidate) -> Iterator[_DateMatch]:
         is_title = element is link and not len(link)
         if is_title or len(own_text) > MAX_BYLINE_LENGTH or not re.search(r"\d|[昨前今]天|day", own_text):
             continue
-        has_most_title_words = row.link.text and row.link.text in page.get_text(element) and element is not link
-        if len(element) and (has_most_title_words or len(page.get_text(element)) > MAX_BYLINE_LENGTH):
+        contains_title = row.link.text and row.link.text in page.get_text(element) and element is not link
+        if len(element) and (contains_title or len(page.get_text(element)) > MAX_BYLINE_LENGTH):
             if _has_readable_date(own_text):
                 yield _DateMatch(element, own_text, None)
         elif (container := _find_date_container(page, element, row)) is not None and container not in seen:
@@ -329,19 +327,17 @@ def _iter_row_parts(page: HtmlPage, group: Group) -> Iterator[_DatePart]:
 
     The rows' serial numbers are skipped.
     """
-    slots: dict[tuple[str, int], dict[Element, Element]] = defaultdict(dict)
-    for row in group:
-        kind_counts = Counter[str]()
-        for element in row.element.iterdescendants("*"):
-            if not len(element) and is_date_part(page.get_text(element)):
-                kind = get_kind(element)
-                kind_counts[kind] += 1
-                slots[kind, kind_counts[kind]][row.element] = element
-    for slot in [slot for slot in slots.values() if len(slot) == len(group)][:_MAX_PARTS]:
+    slots = group_into_slots(
+        (row, get_kind(element), element)
+        for row in group
+        for element in row.element.iterdescendants("*")
+        if not len(element) and is_date_part(page.get_text(element))
+    )
+    for slot in [slot for slot in slots if len(slot) == len(group)][:_MAX_PARTS]:
         texts = list(map(page.get_text, slot.values()))
         if texts == [str(number) for number in range(1, len(group) + 1)]:
             continue
-        if selector := build_field_selector(page, {row: [element] for row, element in slot.items()}):
+        if selector := build_field_selector(page, {row.element: [element] for row, element in slot.items()}):
             yield _DatePart(selector, texts)
 
 

@@ -11,6 +11,7 @@ from sitecrawler.extract.dates.list_dates import parse_list_date
 from sitecrawler.lists.infer.page import (
     Element,
     HtmlPage,
+    contains_link,
     get_selector_tag,
     get_self_and_ancestors,
     get_stable_classes,
@@ -56,7 +57,7 @@ def has_adjacent_date(page: HtmlPage, row: Element) -> bool:
         return False
     if row.tag in ("li", "tr") and (following := row.getnext()) is not None and following.tag == row.tag:
         text = page.get_text(following)
-        if len(text) < MAX_BYLINE_LENGTH / 2 and next(following.iter("a"), None) is None and may_contain_date(text):
+        if len(text) < MAX_BYLINE_LENGTH / 2 and not contains_link(following) and may_contain_date(text):
             return True
     if row.tag == "li":
         return False
@@ -74,8 +75,8 @@ def iter_date_siblings(page: HtmlPage, row: Element) -> Iterator[str]:
     is_heading = row.tag in (*HEADINGS, "dt") or (len(row) == 1 and row[0].tag in HEADINGS)
     for axis in ("following", "preceding"):
         for step, sibling in enumerate(islice(row.itersiblings("*", preceding=axis == "preceding"), _MAX_SIBLINGS), 1):
-            text, has_link = page.get_text(sibling), next(sibling.iter("a"), None) is not None
-            if has_link and (sibling.tag == row.tag or not is_heading):
+            text = page.get_text(sibling)
+            if contains_link(sibling) and (sibling.tag == row.tag or not is_heading):
                 break
             if len(text) < MAX_BYLINE_LENGTH / 2 and may_contain_date(text) if is_heading else is_only_date(text):
                 by_class = "".join(f"[contains(@class, '{name}')]" for name in get_stable_classes(sibling)[:1])

@@ -11,6 +11,7 @@ import yaml
 from sitecrawler.config.lists import ListConfig, Paging
 from sitecrawler.config.loading import ConfigSource
 from sitecrawler.config.secrets import Secrets
+from sitecrawler.extract.hosts import is_same_site
 from sitecrawler.extract.urls import get_site, strip_origin
 
 # The `fields` section of a config: each value is a selector, or {"template": ...}.
@@ -104,6 +105,15 @@ class ConfigDraft:
     secrets: Secrets = field(default_factory=Secrets, repr=False, compare=False)
     # An existing config whose pagination is being inferred. If set, all other keys come from it.
     base: ListConfig | None = field(default=None, repr=False, compare=False)
+    # Further keys, such as `headers` and `session`. They replace any of the same name, such as `start` or `detail`.
+    extra: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_safe(self) -> bool:
+        """Return True if the draft has no ${VARIABLE} and names no other domain. A page must get neither into it."""
+        keys = self._to_dict()
+        urls = [keys.get("start"), *((keys.get(name) or {}).get("url") for name in ("pages", "session", "detail"))]
+        return not has_env_variable(keys) and all(is_same_site(url, self.start) for url in urls if url and "://" in url)
 
     @property
     def config(self) -> ListConfig:
@@ -134,8 +144,9 @@ class ConfigDraft:
             "insecure": self.insecure,
             "pages": self.pagination.pages if self.pagination else None,
         }
+        keys = {key: value for key, value in keys.items() if value or key in self.extra}
         detail = {"detail": _SAVE_FILES} if self.rows.has_details else {}
-        return {key: value for key, value in keys.items() if value} | self.rows.to_dict() | detail
+        return keys | self.rows.to_dict() | detail | self.extra
 
 
 def dump_yaml(keys: dict[str, Any]) -> str:

@@ -6,9 +6,10 @@ to the items are in the same slot in every row.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from statistics import median_low
+from typing import TypeVar
 
 from sitecrawler.extract.dates.formats import MONTH_ABBREVIATIONS
 from sitecrawler.extract.keywords import is_more_label, is_navigation_label
@@ -59,6 +60,7 @@ class RowCandidate:
 
 Group = list[RowCandidate]
 _Path = tuple[str | int, ...]
+_T = TypeVar("_T")
 
 
 def find_groups(page: HtmlPage, page_links: list[PageLink], *, min_rows: int) -> Iterator[Group]:
@@ -113,7 +115,7 @@ def split_sections(page: HtmlPage, group: Group, pager: Element | None, *, split
     row_links = {link.element for row in group for link in row.links}
     more_links = [link for link in container.iter("a") if link not in row_links and is_more_link(page, link)]
     has_own_pager = pager is not None and not sections.keys().isdisjoint(get_self_and_ancestors(pager))
-    are_categories = pager is None and true_ratio(map(_contains_link, headers)) > 0.5
+    are_categories = pager is None and true_ratio(map(_links_to_other_page, headers)) > 0.5
     are_named_lists = len(names) > 1 and all(names) and (split_named or has_own_pager or are_categories)
     if are_named_lists or len(more_links) > len(sections) / 2:
         yield from sections.values()
@@ -129,6 +131,19 @@ def split_sections(page: HtmlPage, group: Group, pager: Element | None, *, split
     ]
     yield [row for rows in parts for row in rows]
     yield from (rows for rows in sections.values() if rows not in parts)
+
+
+def group_into_slots(parts: Iterable[tuple[RowCandidate, Hashable, _T]]) -> list[dict[RowCandidate, _T]]:
+    """Return the parts that correspond across rows, given each with its row and its kind, in document order.
+
+    Two parts correspond if each is the first of the same kind in its row, or each is the second, and so on.
+    """
+    slots: dict[tuple[Hashable, int], dict[RowCandidate, _T]] = defaultdict(dict)
+    counts = Counter[tuple[RowCandidate, Hashable]]()
+    for row, kind, part in parts:
+        counts[row, kind] += 1
+        slots[kind, counts[row, kind]][row] = part
+    return list(slots.values())
 
 
 def make_row(page: HtmlPage, element: Element, link: PageLink, links: list[PageLink]) -> RowCandidate:
@@ -323,5 +338,5 @@ def _get_section_header(section: Element, first_row: Element) -> list[Element]:
     return inside or ([] if before is None or before.tag == section.tag else [before])
 
 
-def _contains_link(elements: list[Element]) -> bool:
+def _links_to_other_page(elements: list[Element]) -> bool:
     return any(link.get("href", "#")[:1] != "#" for element in elements for link in element.iter("a"))

@@ -1,29 +1,20 @@
-"""Guesses a list config from one response, which may be an HTML page, a feed or JSON. This runs in the sandbox.
-
-The same guess suggests new selectors for a config that no longer matches any rows, as happens after a redesign.
-"""
+"""Guesses a list config from one response, which may be an HTML page, a feed or JSON. This runs in the sandbox."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import islice
-from textwrap import indent
-from typing import TYPE_CHECKING
 
 from sitecrawler.config.list_values import NAMED_UNWRAPS
-from sitecrawler.config.lists import ListConfig
-from sitecrawler.exceptions import NoListError, PageError
+from sitecrawler.config.origins import get_origin
+from sitecrawler.exceptions import NoListError
 from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.extract.selection.nodes import MarkupNode
 from sitecrawler.lists.infer.draft import (
-    ConfigDraft,
     ConfigGuess,
     PageSection,
     PaginationStrategy,
     RowSelectors,
-    dump_yaml,
     has_env_variable,
 )
 from sitecrawler.lists.infer.groups import MIN_TITLE_SIZE, Group, RowCandidate
@@ -37,10 +28,7 @@ from sitecrawler.lists.infer.row_fields import build_row_selectors, remove_space
 from sitecrawler.lists.infer.sections import describe_section
 from sitecrawler.lists.parsing.anchors import ELLIPSIS
 from sitecrawler.lists.parsing.feed_markup import FeedNode, repair_feed
-from sitecrawler.lists.parsing.list_parser import parse_list_page, unwrap
-
-if TYPE_CHECKING:
-    from sitecrawler.lists.fetching.client import HttpClient
+from sitecrawler.lists.parsing.list_parser import unwrap
 
 _NO_URLS_WARNING = (
     "The rows give an id, but no address, so no details are fetched.\n"
@@ -234,7 +222,7 @@ class ListFinder:
         frames = [frame for frame in page.root.iter("iframe", "frame") if frame.get("src")]
         for frame in frames[:_MAX_FRAMES]:
             url = page.resolve(frame.get("src", ""))
-            if url.split("/")[:3] == page.source.url.split("/")[:3]:
+            if get_origin(url) == get_origin(page.source.url):
                 yield f"It shows another page in a frame. Try: {url}"
         for feed in page.root.iterfind("head/link[@rel='alternate']"):
             if feed.get("type", "").endswith(("rss+xml", "atom+xml")):
@@ -254,40 +242,3 @@ def _describe_other_list(section: PageSection) -> str:
 
 def _normalize_title(text: str) -> str:
     return remove_spaces(text).casefold()
-
-
-async def suggest_selectors(client: "HttpClient", source: PageSource, is_known: Callable[[str], bool]) -> str:
-    """Return lines to append to a "no rows" error, with selectors that do find rows, or "" if there are none.
-
-    Of several lists on the page, the one with the most URLs that earlier runs collected (`is_known`) is suggested.
-    """
-    try:
-        lists = await client.run_in_sandbox(partial(_find_lists, client.config), source)
-    except PageError:
-        return ""
-    if not lists:
-        return ""
-
-    def count_known(urls: list[str]) -> int:
-        return sum(is_known(client.url_masker.mask(url)) for url in urls)
-
-    rows, urls = max(lists, key=lambda pair: count_known(pair[1]))
-    known = count_known(urls)
-    advice = f", {known:,} of them collected before. To read them" if known else ". If they are the list"
-    keys = indent(dump_yaml(rows.to_dict()), "  ")
-    return f'\nThe page has {len(urls):,} rows at "{rows.items}"{advice}, write:\n{keys}'
-
-
-def _find_lists(config: ListConfig, source: PageSource) -> list[tuple[RowSelectors, list[str]]]:
-    """Return the selectors and the row URLs of each list on a page, likeliest first. This runs in the sandbox."""
-    candidates = []
-    with suppress(PageError):
-        best = guess_config(source)
-        candidates.append(best.rows)
-        candidates += (guess_config(source, title).rows for title in best.other_list_titles)
-    lists = []
-    for rows in candidates:
-        page = parse_list_page(ConfigDraft(config.base_url, rows, encoding=config.encoding).config, source, None)
-        if page.rows:
-            lists.append((rows, [row.url for row in page.rows]))
-    return lists

@@ -21,6 +21,8 @@ from sitecrawler.lists.infer.url_templates import iter_parameter_templates, shor
 from sitecrawler.lists.parsing.anchors import ELLIPSIS
 from sitecrawler.lists.preview import ListPreview
 
+NO_PAGER_WARNING = "No pager was found. That is right only if the list has one page."
+
 # A detail page must show this many characters from either end of its row's title.
 _TITLE_SAMPLE_LENGTH = 10
 _EMPTY_WHEN_RENDERED = "It has next to no text, even after its scripts have run. Give the address that they fetch."
@@ -82,6 +84,11 @@ def describe_checks(inferred: InferredConfig) -> str:
     """Return the pages on which a config was tested, such as "3 list pages and a detail page"."""
     list_pages, detail = pluralize(inferred.pages_checked, "list page"), inferred.preview.detail
     return f"{list_pages} and a detail page" if detail and detail.response else list_pages
+
+
+def describe_detail_problems(preview: ListPreview) -> list[str]:
+    """Return a warning for each problem that a preview has met on its detail page."""
+    return [f"The details could not be checked: {problem}" for problem in preview.result.problems]
 
 
 async def _fetch_first_page(tester: DraftTester, draft: ConfigDraft) -> tuple[ConfigDraft, PageSource]:
@@ -193,7 +200,7 @@ def _iter_pagination_warnings(guess: ConfigGuess, trial: TrialResult) -> Iterato
             'If you know the address of page 2, add "pages": docs/reference/configs.md has the usual kinds.'
         )
     elif trial.draft.pagination is None:
-        yield "No pager was found. That is right only if the list has one page."
+        yield NO_PAGER_WARNING
     elif trial.error or page_count < min(guess.min_pages, TRIAL_PAGES) or (trial.has_repeated and page_count == 1):
         cause = trial.error or ("it repeats earlier rows" if trial.has_repeated else "it gave no rows")
         yield f"Page {page_count + 1} could not be checked: {cause.removeprefix(f'Page {page_count + 1} failed: ')}"
@@ -209,7 +216,7 @@ def _iter_row_warnings(preview: ListPreview, trial: TrialResult) -> Iterator[str
     rows, detail = preview.first_page.rows, preview.detail
     if len(trial.pages) < 2 and not any(row.published for row in rows):
         yield "The rows show no dates, so it is less sure that they are the list. Check their titles."
-    yield from (f"The details could not be checked: {problem}" for problem in preview.result.problems)
+    yield from describe_detail_problems(preview)
     if detail and detail.response and not detail.response.is_file:
         page = detail.page
         title = remove_spaces(next(ELLIPSIS.sub("", row.title) for row in rows if row.url == page.url))

@@ -48,7 +48,7 @@ def flatten_json(data: Any, path: str = "", depth: int = 0) -> Iterator[tuple[st
             yield from flatten_json(value, f"{path}.{step}" if path else step, depth + 1)
 
 
-class Columns:
+class RecordTable:
     """Finds the key of flat records that holds a certain kind of value, by the key's name and by its values."""
 
     def __init__(self, records: list[dict[str, Any]]) -> None:
@@ -72,11 +72,11 @@ class Columns:
         return self.find(_URL_KEYS, lambda text: _URL.fullmatch(text) and not _IMAGE_EXTENSION.search(text))
 
     def find_date(self) -> str | None:
-        """Return the selector of the day of publishing. Of keys named alike, that is the one with the earliest days."""
+        """Return the selector of the publication date. Of keys named alike, that is the one with the earliest days."""
         days = {key: parse_day(str(values[-1])[:40]) or "9" for key, values in self._columns.items()}
         keys = sorted((key for key in days if not _DEADLINE_KEY.search(key)), key=days.__getitem__)
         records = [{key: self._columns[key][at] for key in keys} for at in range(self._count)]
-        return Columns(records).find(_DATE_KEYS, is_date, is_unique=False)
+        return RecordTable(records).find(_DATE_KEYS, is_date, is_unique=False)
 
 
 def find_records(data: Any, url: str, example: str | None) -> tuple[RowSelectors, int] | None:
@@ -128,7 +128,7 @@ def is_date(text: str) -> bool:
 
 def _build_record_selectors(path: str, records: list[dict[str, Any]], list_url: str) -> RowSelectors | None:
     """Return the selectors for an array's records, or None unless they have a title, and a URL or an id and a date."""
-    columns = Columns([dict(flatten_json(record)) for record in records])
+    columns = RecordTable([dict(flatten_json(record)) for record in records])
     url, published = columns.find_url(), columns.find_date()
     title = columns.find(_TITLE_KEYS, lambda text: not text.isdecimal()) or columns.find((".*",), _may_be_title)
     fields: Fields

@@ -1,14 +1,18 @@
-"""Finds the pagination of a list whose config has none, because the list had one page when the config was written."""
+"""Finds and adds the pagination that a config lacks, because its list had one page when the config was written."""
 
+import re
 from dataclasses import replace
 from functools import partial
+from typing import Any
+
+import yaml
 
 from sitecrawler.config.lists import ListConfig, Paging
 from sitecrawler.exceptions import ListError, NoListError, PageError
 from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.extract.selection.nodes import MarkupNode
 from sitecrawler.lists.fetching.client import HttpClient
-from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess, PaginationStrategy, RowSelectors
+from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess, PaginationStrategy, RowSelectors, dump_yaml
 from sitecrawler.lists.infer.guess import guess_config
 from sitecrawler.lists.infer.inference import choose_pagination
 from sitecrawler.lists.infer.page import HtmlPage
@@ -16,6 +20,12 @@ from sitecrawler.lists.infer.pagers import find_pager
 from sitecrawler.lists.infer.pagination import find_strategies
 from sitecrawler.lists.infer.trial import DraftTester
 from sitecrawler.lists.parsing.list_parser import parse_list_page
+
+_NO_PAGER_WARNING = re.compile(
+    r"^# (?:Warning: (?:No pager was found|The list has more pages, but)"
+    r"|See what a browser sends for page 2|If you know the address of page 2).*\n",
+    re.M,
+)
 
 
 async def infer_paging(client: HttpClient) -> PaginationStrategy | None:
@@ -36,6 +46,21 @@ async def infer_paging(client: HttpClient) -> PaginationStrategy | None:
         return None
     works = trial.draft.pagination and len(trial.pages) > 1 and not (trial.error or trial.exit_url)
     return trial.draft.pagination if works else None
+
+
+def add_pages_section(text: str, pages: dict[str, Any]) -> str | None:
+    """Return a YAML config with `pages` at its end, and without the warning that it has no pager.
+
+    Return None if the result would not read as the same list with that section, as when the file holds several lists.
+    """
+    section = f"# This was added when the list had grown past one page.\n{dump_yaml({'pages': pages})}"
+    edited = f"{_NO_PAGER_WARNING.sub('', text).rstrip()}\n{section}\n"
+    try:
+        old, new = yaml.safe_load(text), yaml.safe_load(edited)
+    except yaml.YAMLError:
+        return None
+    is_one_list = isinstance(old, dict) and "start" in old and "pages" not in old
+    return edited if is_one_list and new == old | {"pages": pages} else None
 
 
 def _guess_pagination(config: ListConfig, source: PageSource) -> ConfigGuess:

@@ -169,6 +169,11 @@ def get_selector_tag(element: Element) -> str:
     return tag if tag.replace("-", "").isalnum() else "*"
 
 
+def contains_link(element: Element) -> bool:
+    """Return whether an element is an <a>, or has one inside it."""
+    return next(element.iter("a"), None) is not None
+
+
 def has_title_class(element: Element) -> bool:
     return _is_title_class(element.get("class", ""))
 

@@ -103,7 +103,7 @@ def find_jpaas_strategies(source: PageSource) -> list[PaginationStrategy]:
 
 
 def _find_page_count(page: HtmlPage, pager: PagerLinks) -> tuple[dict[str, str | int], int]:
-    """Return the `pages` keys that read how many pages the text or a pager's script states, and that number, or 0."""
+    """Return the `pages` keys that read the page count from the text or a script, and that count, or ({}, 0)."""
     text = page.get_text(page.root)
     for pattern in _PAGE_COUNT_PATTERNS:
         if len(counts := set(re.findall(pattern, text))) == 1:

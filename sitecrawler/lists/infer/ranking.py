@@ -24,6 +24,7 @@ from sitecrawler.lists.infer.page import (
     Element,
     HtmlPage,
     PageLink,
+    contains_link,
     count_utf8_bytes,
     get_common_ancestors,
     get_kind,
@@ -247,9 +248,7 @@ def _split_cards(page: HtmlPage, element: Element) -> list[Element]:
     if len(children) == 1:
         cards = _split_cards(page, children[0])
         return cards if len(cards) > 1 else [element]
-    are_cards = all(
-        next(child.iter("a"), None) is not None and may_contain_date(page.get_text(child)) for child in children
-    )
+    are_cards = all(contains_link(child) and may_contain_date(page.get_text(child)) for child in children)
     return children if are_cards and len(set(map(get_kind, children))) == 1 else [element]
 
 

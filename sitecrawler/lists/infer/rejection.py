@@ -32,7 +32,7 @@ SCRIPTED_PAGE_REASON = (
     "It has next to no text, so a script may fill it in.\n"
     "Give the address that the script fetches, or try: sitecrawler infer URL --render"
 )
-_ARTICLE_REASON = "It looks like an article. Give the address of the list that links to it."
+ARTICLE_REASON = "It looks like an article. Give the address of the list that links to it."
 _NO_GROUP_REASON = "It has no group of titled links outside its menus."
 
 _LIST_NAME = re.compile("list|post|news|article|notice|entr[yi]|archive|blog", re.IGNORECASE)
@@ -66,9 +66,9 @@ def find_rejection_reason(page: HtmlPage, best: RankedGroup | None, boilerplate:
     if has_password_field and not is_certain and (LOGIN_TITLE.search(page.title) or LOGIN_URL.search(page.source.url)):
         return LOGIN_PAGE_REASON
     if _is_article(page, best, balance):
-        return _ARTICLE_REASON
+        return ARTICLE_REASON
     if best and not is_certain and true_ratio(map(_is_in_running_text, best.rows)) > 0.4:
-        return _ARTICLE_REASON
+        return ARTICLE_REASON
     # Some themes name their main column like a sidebar: "widget", or "right-side".
     is_main_content = best and (is_certain or not best.is_boilerplate)
     if best and is_main_content and has_uniform_rows(best.rows) and (best.is_dated or _is_undated_list(best, balance)):

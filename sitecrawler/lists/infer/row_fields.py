@@ -17,6 +17,7 @@ from sitecrawler.lists.infer.groups import (
     MIN_TITLE_SIZE,
     Group,
     RowCandidate,
+    group_into_slots,
     is_title_element,
 )
 from sitecrawler.lists.infer.page import (
@@ -185,16 +186,13 @@ def _find_title_elements(page: HtmlPage, group: Group) -> dict[RowCandidate, Ele
     marked = find_marked(())
     if labels := {text for text, count in Counter(map(page.get_text, marked.values())).items() if count > 2}:
         marked = find_marked(labels)
-    slots: dict[tuple[str, int], dict[RowCandidate, Element]] = defaultdict(dict)
-    for row in group:
-        if row not in marked:
-            is_card = row.link.text and not is_navigation_label(row.link.text)
-            kind_counts = Counter[str]()
-            for part in _iter_text_parts(page, row.link.element if is_card else row.element):
-                kind = get_kind(part)
-                kind_counts[kind] += 1
-                slots[kind, kind_counts[kind]][row] = part
 
+    def iter_parts(row: RowCandidate) -> Iterator[Element]:
+        is_card = row.link.text and not is_navigation_label(row.link.text)
+        return _iter_text_parts(page, row.link.element if is_card else row.element)
+
+    unmarked = [row for row in group if row not in marked]
+    slots = group_into_slots((row, get_kind(part), part) for row in unmarked for part in iter_parts(row))
     # Length counts only up to a cap. The cap is high in a table, to pass over columns of codes and buyers' names.
     # It is low in a card, whose title may be much shorter than its excerpt.
     if group[0].element.tag == "tr" and len(group[0].element) > 2:
@@ -208,8 +206,8 @@ def _find_title_elements(page: HtmlPage, group: Group) -> dict[RowCandidate, Ele
         texts = set(map(page.get_text, slot.values()))
         return sum(min(count_utf8_bytes(text), cap) for text in texts if not _REFERENCE_NUMBER.fullmatch(text))
 
-    best_score = max(map(score, slots.values()), default=0)
-    return next((slot for slot in slots.values() if score(slot) >= 0.7 * best_score), {}) | marked
+    best_score = max(map(score, slots), default=0)
+    return next((slot for slot in slots if score(slot) >= 0.7 * best_score), {}) | marked
 
 
 def _find_marked_title(page: HtmlPage, row: RowCandidate, labels: Container[str]) -> Element | None:

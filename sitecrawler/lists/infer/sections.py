@@ -14,7 +14,7 @@ _T = TypeVar("_T")
 
 _MAX_HEADING_LENGTH = 30
 _MAX_OTHER_LINKS_PER_LIST = 6
-_REACH = 6
+_MAX_ANCESTORS = 6
 
 
 def describe_section(page: HtmlPage, group: Group, lists: Sequence[Group], example: str) -> PageSection:
@@ -26,7 +26,7 @@ def describe_section(page: HtmlPage, group: Group, lists: Sequence[Group], examp
     """
     row_elements = {row.element for each in lists for row in each}
     firsts, heading, more, heading_link = {each[0].element for each in lists}, "", None, None
-    for container in get_common_ancestors(row.element for row in group)[:_REACH]:
+    for container in get_common_ancestors(row.element for row in group)[:_MAX_ANCESTORS]:
         in_rows = {part for element in container.iter("*") if element in row_elements for part in element.iter("*")}
         order = [element for element in container.iter("*") if element in firsts]
         others = [element for element in container.iter("*") if element not in in_rows]

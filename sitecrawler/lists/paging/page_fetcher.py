@@ -59,7 +59,7 @@ class ListPageFetcher:
             raise ListError(f"{page.no_rows_reason}\n{hint}")
         if not self.has_found_rows and self._is_known_row and not self._is_xml_config:  # XML takes no selectors.
             # Inference is slow to import, and seldom needed.
-            from sitecrawler.lists.infer.guess import suggest_selectors
+            from sitecrawler.lists.infer.suggestions import suggest_selectors
 
             suggestion = await suggest_selectors(self._client, response.source, self._is_known_row)
             return replace(page, no_rows_reason=page.no_rows_reason + suggestion)

@@ -273,7 +273,7 @@ class PagerSearch:
 
     def _build_config_text(self, pages: dict[str, Any]) -> str | None:
         """Return the text of the list's config file with `pages` and no secrets, or None if it cannot be added."""
-        from sitecrawler.lists.paging.pager_config import add_pages_section
+        from sitecrawler.lists.infer.missing_pager import add_pages_section
 
         config = self._run.config
         with translate_file_errors(config.source.file):

@@ -128,8 +128,7 @@ class VisitedPages:
 
     def _count_date_changes(self, page: ListPage) -> None:
         for row in page.rows:
-            if row.published and row.url not in self.row_urls:
-                day = row.published[:10]
+            if (day := row.day) and row.url not in self.row_urls:
                 if self._previous_day and day > self._previous_day:
                     self._date_rises += 1
                 elif self._previous_day and day < self._previous_day:

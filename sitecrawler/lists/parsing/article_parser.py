@@ -61,9 +61,14 @@ def parse_article(config: ListConfig, source: PageSource, row: Row) -> Article:
     page = MarkupNode(source.text, source.headers)
     is_xhtml = "xhtml" in source.media_type
     html = HtmlSource(
-        source.url, source.text, source.encoding, is_xhtml, images_selector=detail.images, needs_absolute_links=True
+        source.url,
+        source.text,
+        source.encoding,
+        is_xhtml,
+        images_selector=detail.images,
+        needs_absolute_links=True,
+        referrer_policy=source.headers.get("referrer-policy", ""),
     )
-    html = replace(html, referrer_policy=source.headers.get("referrer-policy", ""))
     parsed = parse_page(html)
     content = _drop_nested(page.select(detail.content)) if detail.content else []
     if page.is_xml:
@@ -183,8 +188,5 @@ def _find_next_url(page: MarkupNode, detail: Detail, base_url: str, source: Page
 
 def _find_embedded_images(content: list[Node], html: HtmlSource) -> PageImages | None:
     """Return the images of an article whose HTML is a value in a JSON or XML response."""
-    parts = (
-        (node.root.text or "") if isinstance(node, ElementNode) and not len(node.root) else node.source
-        for node in content
-    )
+    parts = (_unwrap_xml_text(node).source for node in content)
     return parse_page(replace(html, html="".join(parts))).images

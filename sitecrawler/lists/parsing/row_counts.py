@@ -37,7 +37,7 @@ _CONTEXT_LENGTH = 120
 def find_stated_rows(page: MarkupNode, headers: Mapping[str, str], rows_on_page: int) -> int | None:
     """Return the number of rows that a list page says its list has, or None if it does not say.
 
-    The count is only a hint, since no config vouches for it. One that is below `rows_on_page` is of something else.
+    The count is only a hint, since no config has selected it. One that is below `rows_on_page` is of something else.
     """
     return next((count for count in _iter_counts(page, headers) if count >= rows_on_page), None)
 

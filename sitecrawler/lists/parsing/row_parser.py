@@ -268,7 +268,7 @@ class RowParser:
         return date or parse_list_date(field_text, self._now, zone)
 
     def _finish_rows(self, parsed: Sequence[tuple[Node, Row | None]]) -> list[Row]:
-        """Return the rows with their titles as text within the limit, and with the dates that their column settles.
+        """Return the rows with their titles as text within the limit, and with their dates read together as one column.
 
         The URLs of rows with no link are made before this, so that they do not depend on the other rows.
         """

@@ -24,7 +24,7 @@ _BRACKETED_GAP = re.compile(r"[\[(（【]?\s*\0(?:\s*\d\d?:\d\d(?::\d\d)?)?\s*[\
 _SEPARATORS = " \t-–—|·•:：,，/"
 # A serial number or a count of views changes between runs, and the row would be new each time.
 _COUNTER = re.compile(r"\W*(?:(?:浏览|点击|阅读|views?|hits)\w?\W*)?\d[\d,]*\s*(?:次|views?|hits)?\W*", re.IGNORECASE)
-# These are the whole text, less its date, of a line that is about the list.
+# This matches a remark such as "No more results" or "Last updated", once its date is removed.
 _LIST_REMARK = re.compile(
     r"\W*(?:(?:暂无|没有|无)(?:更多|相关|任何)?(?:数据|记录|内容|信息|公告|通知|结果)?了?|(?:加载|查看)?更多|已?到底了?"
     r"|no (?:more(?: \w+)?|results|records|posts|items|data|rows|entries)(?: found| available)?|(?:load|show) more"

@@ -1,4 +1,4 @@
-"""Pages a list whose API cannot be repeated: by the address that "next" leads to, or by pressing it on each run."""
+"""Finds pagination for a list whose API cannot be repeated: the URL behind "next", or a press of it in each run."""
 
 import math
 import re
@@ -25,7 +25,7 @@ _MAX_PAGES = 30
 async def add_browser_paging(
     adapter: Adapter, inferred: InferredConfig, visit: Visit, total: int | None
 ) -> InferredConfig:
-    """Return a config with the pagination that a visit has shown, if it has none that works, and warn of its reach.
+    """Add the pagination that a visit has shown to a config that has none, and warn if it cannot reach all rows.
 
     `total` is the number of rows that the list says it has.
     """
@@ -60,7 +60,7 @@ async def add_browser_paging(
 
 
 def _iter_url_strategies(visit: Visit) -> Iterator[PaginationStrategy]:
-    """Yield the ways to read the address that the first press has led to as that of page 2."""
+    """Yield the URL templates for which the address after the first press of "next" is page 2."""
     if visit.main and visit.next_url:
         second = replace(visit.main, exchange=Exchange("GET", {}, b"", PageSource(visit.next_url, "")))
         for keys in PagingAnalysis([second], 2, "", get_local_now(None)).iter_templates(None):

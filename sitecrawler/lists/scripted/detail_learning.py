@@ -1,8 +1,8 @@
-"""Gives a list whose detail pages are shells a way to their text: the API that brings it, or else the browser."""
+"""Infers how to read detail pages whose text is written by scripts: from their API, or else in the browser."""
 
 import re
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 
 from pydantic import ValidationError
 
@@ -13,13 +13,13 @@ from sitecrawler.extract.page import STUB_CHARACTERS
 from sitecrawler.items import Row
 from sitecrawler.lists.adapter import Adapter
 from sitecrawler.lists.browsing import Screen
-from sitecrawler.lists.infer.draft import escape_braces
+from sitecrawler.lists.infer.draft import ConfigDraft, escape_braces
 from sitecrawler.lists.infer.inference import InferredConfig
 from sitecrawler.lists.infer.trial import DraftTester
 from sitecrawler.lists.rows.row_urls import is_unlinked
 from sitecrawler.lists.scripted import details
-from sitecrawler.lists.scripted.learning import ApiLearner, ScriptedDraft
-from sitecrawler.lists.scripted.replies import Record, to_comparable
+from sitecrawler.lists.scripted.learning import ApiLearner
+from sitecrawler.lists.scripted.responses import Record, to_comparable
 from sitecrawler.lists.scripted.visits import Visitor, may_be_shell
 
 _DETAILS_WARNING = re.compile("The details could not be checked|does not show its row's title")
@@ -34,9 +34,7 @@ class DetailLearner:
         self._api = api
         self._records = api.records if api else {}
         self._inferred = inferred
-        self._draft = ScriptedDraft(
-            **{each.name: getattr(inferred.draft, each.name) for each in fields(inferred.draft)}
-        )
+        self._draft = inferred.draft
 
     async def learn(self) -> InferredConfig:
         """Return the config with a `detail` that reads the text, or with a warning. A plain page needs neither."""
@@ -64,7 +62,7 @@ class DetailLearner:
     async def _learn_page(self, row: Row) -> InferredConfig | None:
         if not (screen := await self._visitor.look_at(row.url)):
             return self._inferred
-        sent = replace(screen, documents=[screen.exchanges[0].reply])
+        sent = replace(screen, documents=[screen.exchanges[0].response])
         before, after = [await self._adapter.run_in_sandbox(details.read_main_text, each) for each in (sent, screen)]
         if after[len(after) // 2 :][:20] in before:
             return self._inferred  # Its scripts and frames add nothing to the main text.
@@ -89,7 +87,7 @@ class DetailLearner:
         )
 
     async def _try_api(
-        self, draft: ScriptedDraft, screen: Screen, record: Record, min_length: int
+        self, draft: ConfigDraft, screen: Screen, record: Record, min_length: int
     ) -> InferredConfig | None:
         found = await self._adapter.run_in_sandbox(details.find_text, screen)
         if not found or len(found[2]) < min_length:
@@ -108,7 +106,7 @@ class DetailLearner:
         is_own = to_comparable(learned.preview.detail.page.text) != text or len(learned.preview.first_page.rows) == 1
         return learned if is_own else None
 
-    async def _check(self, draft: ScriptedDraft, *warnings: str) -> InferredConfig | None:
+    async def _check(self, draft: ConfigDraft, *warnings: str) -> InferredConfig | None:
         """Return the config with this draft if that reads a row's text, without the warnings about the old details."""
         with suppress(ValidationError):
             preview = await DraftTester(self._adapter, draft).preview(draft)

@@ -1,4 +1,4 @@
-"""Finds the request that brings the text of a detail page which is only a shell, and turns it into a template."""
+"""Finds the request by which a detail page's script loads its text, and turns that into a template."""
 
 import json
 import re
@@ -10,8 +10,8 @@ from sitecrawler.extract.page import HtmlSource, parse_page
 from sitecrawler.extract.selection.nodes import MarkupNode, Node
 from sitecrawler.lists.browsing import Exchange, Screen
 from sitecrawler.lists.infer.draft import Fields
-from sitecrawler.lists.scripted.replies import Record, get_values, to_comparable
 from sitecrawler.lists.scripted.request_templates import MovingDates, Place, build_template, map_literals
+from sitecrawler.lists.scripted.responses import Record, get_values, to_comparable
 from sitecrawler.lists.scripted.row_links import insert_fields
 
 _FILES_KEY = re.compile(r'"[^"]*(?:attach|annex|file|fj)[^"]*":\s*\[\s*[{"]', re.IGNORECASE)
@@ -27,24 +27,26 @@ def read_main_text(screen: Screen) -> str:
 
 
 def find_text(screen: Screen) -> tuple[Exchange, str | None, str] | None:
-    """Return the reply with the longest text that the page shows, that text's selector if it is JSON, and the text.
+    """Return the response with the longest text that the page shows, its selector if it is JSON, and the text.
 
-    Return None if there is none, or if the reply lists attachments apart from it, which only the page's script can turn
+    Return None if there is none, or if the response lists attachments apart from it, which only the page's script can turn
     into links. This runs in the sandbox.
     """
     found: list[tuple[Exchange, str | None, str]] = []
     page_url = screen.documents[0].url
     for exchange in screen.exchanges:
-        reply = MarkupNode(exchange.reply.text)
-        texts: dict[Any, str] = get_values(reply.data)
-        if reply.source.lstrip().startswith("<") and not (exchange.is_document and exchange.reply.url == page_url):
-            texts = {None: reply.source}
+        response = MarkupNode(exchange.response.text)
+        texts: dict[Any, str] = get_values(response.data)
+        if response.source.lstrip().startswith("<") and not (
+            exchange.is_document and exchange.response.url == page_url
+        ):
+            texts = {None: response.source}
         for selector, markup in texts.items():
             lines = [to_comparable(line) for line in Node(markup).lines]
             if sum(len(line) for line in lines if line in screen.text) > max(len("".join(lines)) / 2, _MIN_TEXT_LENGTH):
                 found.append((exchange, selector, "".join(lines)))
     best = max(found, key=lambda each: len(each[2]), default=None)
-    return None if best and _FILES_KEY.search(best[0].reply.text) and not _is_dialog(screen) else best
+    return None if best and _FILES_KEY.search(best[0].response.text) and not _is_dialog(screen) else best
 
 
 def _is_dialog(screen: Screen) -> bool:
@@ -60,7 +62,7 @@ def split_url(url: str) -> Record:
 def build_request(
     exchange: Exchange, record: Record, fields: Fields, token: str | None, now: datetime
 ) -> dict[str, Any]:
-    """Return the `url`, `body` and `headers` that ask for any row's text. The fields they use join `fields`."""
+    """Return the `url`, `body` and `headers` that ask for any row's text. Their fields are added to `fields`."""
     dates = MovingDates([], now)
 
     def convert(place: Place, text: str) -> str:

@@ -1,4 +1,4 @@
-"""Infers a list's config from its page as it is sent, and turns to the browser where scripts may build the list."""
+"""Infers a list's config from its page's HTML, and falls back on the browser where scripts may build the list."""
 
 import re
 from contextlib import suppress
@@ -10,36 +10,35 @@ from sitecrawler.exceptions import ListError, PageError
 from sitecrawler.lists.adapter import Adapter, HttpResponse, PreparedRequest
 from sitecrawler.lists.infer.draft import ConfigDraft
 from sitecrawler.lists.infer.inference import InferredConfig, infer_config
-from sitecrawler.lists.infer.rejection import LOGIN_PAGE_REASON
+from sitecrawler.lists.infer.rejection import ARTICLE_REASON, LOGIN_PAGE_REASON
 from sitecrawler.lists.infer.trial import DraftTester
 from sitecrawler.lists.scripted.browser_paging import PAGER_WARNING, add_browser_paging
 from sitecrawler.lists.scripted.detail_learning import DetailLearner
-from sitecrawler.lists.scripted.learning import ApiLearner, ScriptedDraft
-from sitecrawler.lists.scripted.replies import is_shown, to_comparable
+from sitecrawler.lists.scripted.learning import ApiLearner
+from sitecrawler.lists.scripted.responses import is_shown, to_comparable
 from sitecrawler.lists.scripted.visits import Visit, Visitor, may_be_shell
 
 _ROWS_WARNING = re.compile("The rows are in what looks like a sidebar|The rows give an id")
 
 
 async def infer_list(adapter: Adapter, draft: ConfigDraft, example: str | None = None) -> InferredConfig:
-    """Do as `infer_config` does, and watch the page in Chromium if its list, its pager or its details may need scripts.
+    """Infer a config with `infer_config`, and use Chromium if the list, its pager or its details may need scripts.
 
-    If the draft has `render`, the page is watched in any case, and rendered for good unless its API can be learned.
+    If the draft has `render`, Chromium is always used, and the config keeps `render` unless an API is found.
     """
-    scripted = ScriptedDraft(draft.start, insecure=draft.insecure, secrets=draft.secrets)
-    inferred = await _ScriptedInference(adapter, scripted, example).run(is_forced=draft.render)
+    inferred = await _ScriptedInference(adapter, replace(draft, render=False), example).run(is_forced=draft.render)
     return replace(inferred, warnings=list(map(draft.secrets.redact, inferred.warnings)))
 
 
 class _ScriptedInference:
     """Holds the state of one inference, from the plain attempt through the visit in the browser to the details."""
 
-    def __init__(self, adapter: Adapter, draft: ScriptedDraft, example: str | None) -> None:
+    def __init__(self, adapter: Adapter, draft: ConfigDraft, example: str | None) -> None:
         self._adapter = adapter
         self._draft = draft
         self._example = example
         self._visitor = Visitor(adapter, draft)
-        # The page as it is sent, and why no list was found in that.
+        # The HTML before any script has run, and why no list was found in that.
         self._html = ""
         self._failure = ""
         self._learner: ApiLearner | None = None
@@ -83,7 +82,7 @@ class _ScriptedInference:
             self._html = self._html or ("" if response.error else response.source.text)
             return response
 
-        draft = ConfigDraft(url, render=render, insecure=self._draft.insecure, secrets=self._draft.secrets)
+        draft = replace(self._draft, start=url, render=render)
         return await infer_config(replace(self._adapter, send=send), draft, self._example)
 
     async def _watch(self, plain: InferredConfig | None, *, is_forced: bool) -> InferredConfig:
@@ -92,7 +91,7 @@ class _ScriptedInference:
             visit = await self._visitor.turn_pages(self._draft.start, self._example)
             if not visit:
                 return plain if plain and not is_forced else await self._infer(self._draft.start, render=True)
-            if visit.replies:
+            if visit.responses:
                 self._learner = ApiLearner(self._adapter, self._draft, self._visitor, visit, self._html)
             if self._learner and self._has_api(visit) and (learned := await self._learner.learn()):
                 return learned
@@ -103,19 +102,21 @@ class _ScriptedInference:
             raise ListError(f"{self._draft.start}: {error}") from None
 
     def _has_api(self, visit: Visit) -> bool:
-        """Return whether data brings the list. Rows that do not turn may be a menu, or links below an article."""
-        is_list = visit.turn_count or self._example or (visit.replies[0].is_dated and "an article" not in self._failure)
-        return bool(is_list) and any(not rows.exchange.is_document or rows.selectors.unwrap for rows in visit.replies)
+        """Return whether the list comes from an API. Rows with no next page may be a menu, or related articles."""
+        is_list = (
+            visit.turn_count or self._example or (visit.responses[0].is_dated and ARTICLE_REASON not in self._failure)
+        )
+        return bool(is_list) and any(not rows.exchange.is_document or rows.selectors.unwrap for rows in visit.responses)
 
     async def _infer_page(self, visit: Visit, plain: InferredConfig | None, *, is_forced: bool) -> InferredConfig:
-        """Return the config of the page or the frame that shows the list, without `render` if it does so as sent."""
+        """Return the config of the page or the frame that shows the list, without `render` if its HTML has the rows."""
         start, main = self._draft.start, visit.main
         if (
             main
             and main.exchange.is_document
-            and main.exchange.reply.url in (each.url for each in visit.first.documents[1:])
+            and main.exchange.response.url in (each.url for each in visit.first.documents[1:])
         ):
-            start, plain = main.exchange.reply.url, None
+            start, plain = main.exchange.response.url, None
             with suppress(ListError):
                 plain = await self._infer(start, render=False)
         if plain and not is_forced and (not main or _has_titles(plain, main.shown_titles)):

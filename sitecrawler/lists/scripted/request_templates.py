@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from urllib.parse import parse_qsl, quote, unquote_plus
 
 from sitecrawler.config.clock import CLOCK_PLACEHOLDER, DATE_PLACEHOLDER
+from sitecrawler.config.origins import get_origin
 from sitecrawler.extract.selection.selectors import PLACEHOLDER
 from sitecrawler.lists.browsing import Exchange
 from sitecrawler.lists.fetching.templates import guess_content_type
@@ -36,13 +37,11 @@ _MAX_DAYS_BACK, _MAX_DAYS_AHEAD = 1100, 400
 
 def build_template(exchange: Exchange, convert: Convert) -> dict[str, Any]:
     """Return a request as `url`, `headers` and any `form`, `json` or `body`, with each value put through `convert`."""
-    path, _, query = exchange.reply.url.partition("?")
-    origin = "/".join(path.split("/")[:3])
-    url = (
-        origin
-        + convert(("path",), path.removeprefix(origin))
-        + (f"?{_convert_query('query', query, convert)}" if query else "")
-    )
+    path, _, query = exchange.response.url.partition("?")
+    origin = get_origin(path)
+    url = origin + convert(("path",), path.removeprefix(origin))
+    if query:
+        url += f"?{_convert_query('query', query, convert)}"
     headers = {
         name.title(): convert(("header", name), value)
         for name, value in exchange.headers.items()
@@ -134,13 +133,13 @@ class MovingDates:
     def __init__(self, texts: list[str], now: datetime) -> None:
         self._now = now
         dates = [date for text in texts for date in map(_read_date, _DATE.finditer(text)) if date]
-        # Where there are dates, a time since 1970 is there to defeat caches, and is the end of no range.
+        # Where there are dates, a Unix time is only a cache buster, and not the end of a range.
         moments = dates or [_read_epoch(match) for text in texts for match in _EPOCH.finditer(text)]
         offsets = [(moment.date() - now.date()).days for moment in moments]
         # Yesterday may be the site's today, in another time zone.
         has_end = any(-1 <= offset <= _MAX_DAYS_AHEAD for offset in offsets)
         self._earliest = -_MAX_DAYS_BACK if has_end else -1
-        self._shift = int(max(offsets, default=0) == -1)
+        self._ends_yesterday = max(offsets, default=0) == -1
         # The number of days that the request reaches back, if it has a range that moves.
         moving = [offset for offset in offsets if self._moves(offset)]
         self.days_back = -min(moving) if len(set(moving)) > 1 and min(moving) < 0 else None
@@ -159,7 +158,8 @@ class MovingDates:
         moment = _read_date(match)
         if not moment or not self._moves(offset := (moment.date() - self._now.date()).days):
             return match[0]
-        offset += self._shift * (offset == -1)
+        if self._ends_yesterday and offset == -1:
+            offset = 0
         layout = match[2].join(("%Y", "%m", "%d"))
         clock = match[0][match.end(4) - match.start() :]
         if match[6] and match[6] not in ("00:00:00", "23:59:59", "00:00", "23:59") and offset >= 0:
@@ -173,11 +173,15 @@ class MovingDates:
             return _format("now", 0, "" if unit == "ms" else unit)
         if not self._moves(offset := (moment.date() - self._now.date()).days):
             return match[0]
-        return _format("today", offset + (offset >= -1 and moment.time() != time()), unit)
+        if offset >= -1 and moment.time() != time():
+            offset += 1  # An end at this time of day would hide the rest of that day's rows.
+        return _format("today", offset, unit)
 
 
 def _format(name: str, offset: int, layout: str) -> str:
-    return f"{{{name}{f'{offset:+}' if offset else ''}{f':{layout}' if layout else ''}}}"
+    """Return a clock placeholder, such as {today-7:%Y%m%d}."""
+    shift, suffix = f"{offset:+}" if offset else "", f":{layout}" if layout else ""
+    return "{" + name + shift + suffix + "}"
 
 
 def _read_date(match: re.Match[str]) -> datetime | None:

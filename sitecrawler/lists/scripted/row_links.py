@@ -11,13 +11,13 @@ from sitecrawler.lists.browsing import Screen
 from sitecrawler.lists.fetching.templates import fill_dates, fill_url_template
 from sitecrawler.lists.infer.draft import Fields, escape_braces
 from sitecrawler.lists.infer.json_lists import is_date
-from sitecrawler.lists.scripted.replies import Record, ReplyRows, is_shown, name_field
 from sitecrawler.lists.scripted.request_templates import map_literals
+from sitecrawler.lists.scripted.responses import Record, ResponseRows, is_shown, name_field
 
 Sample = tuple[Record, str]
 
 _DAY_LAYOUTS = ("%Y%m%d", "%Y-%m-%d", "%Y/%m/%d", "%Y%m/%d", "%Y/%m%d", "%Y-%m/%d", "%Y%m", "%Y-%m", "%Y/%m", "%Y")
-_MIN_TELLING_LENGTH = 4
+_MIN_DISTINCTIVE_LENGTH = 4
 # A pinned row may link to another site.
 _MIN_SHARE_WITH_DAY = 0.9
 
@@ -41,7 +41,7 @@ def learn_link(samples: Sequence[Sample], api_url: str, fields: Fields) -> tuple
         if count > best_count:
             best, best_count = fields | {"url": selector}, count
     for record, url in samples[:5]:
-        origin = "/".join(url.split("/")[:3])
+        origin = get_origin(url)
         extended = dict(fields)
         template = origin + insert_fields(escape_braces(url.removeprefix(origin)), record, extended, samples)
         links = [fill_url_template(template, _get_field_values(other, extended), "utf-8") for other, _ in samples]
@@ -51,15 +51,18 @@ def learn_link(samples: Sequence[Sample], api_url: str, fields: Fields) -> tuple
     return (best, best_count) if best_count > len(samples) / 2 else (fields, 0)
 
 
-def rebase_links(reply: ReplyRows, screens: Sequence[Screen]) -> Fields:
+def rebase_links(response: ResponseRows, screens: Sequence[Screen]) -> Fields:
     """Return the fields of rows in a fragment of HTML, whose relative links belong to the page and not to the API."""
-    fields, links = reply.selectors.fields, {url for screen in screens for _, url in screen.links}
-    rule, page_url = fields.get("url", "a@href"), reply.exchange.headers.get("referer") or screens[0].documents[0].url
-    if links.isdisjoint(reply.urls) and isinstance(rule, str):
+    fields, links = response.selectors.fields, {url for screen in screens for _, url in screen.links}
+    rule, page_url = (
+        fields.get("url", "a@href"),
+        response.exchange.headers.get("referer") or screens[0].documents[0].url,
+    )
+    if links.isdisjoint(response.urls) and isinstance(rule, str):
         origin = get_origin(page_url)
-        is_from_root = links.intersection(f"{origin}/{strip_origin(url)}" for url in reply.urls)
+        is_from_root = links.intersection(f"{origin}/{strip_origin(url)}" for url in response.urls)
         prefix = origin if is_from_root else join_url(page_url, "./")
-        if any(is_shown(reply.titles[0], text) for screen in screens for text, _ in screen.links):
+        if any(is_shown(response.titles[0], text) for screen in screens for text, _ in screen.links):
             return fields | {"href": rule, "url": {"template": f"{escape_braces(prefix or '')}{{href}}"}}
     return fields
 
@@ -72,11 +75,12 @@ def insert_fields(text: str, record: Record, fields: Fields, samples: Sequence[S
     """
     for selector, value in sorted(record.items(), key=lambda item: -len(item[1])):
         name = name_field(selector, fields)
-        is_telling = len(value) >= _MIN_TELLING_LENGTH or len({other.get(selector) for other, _ in samples}) > 1
-        before = "" if is_telling else f"(?i:(?<={re.escape(name)}=))"
+        is_distinctive = len(value) >= _MIN_DISTINCTIVE_LENGTH or len({other.get(selector) for other, _ in samples}) > 1
+        before = "" if is_distinctive else f"(?i:(?<={re.escape(name)}=))"
         if value and sum(other.get(selector, "\0") in unquote(url) + url for other, url in samples) >= len(samples) / 2:
             text, is_used = _replace(text, before, value, f"{{{name}}}")
-            fields |= {name: selector} if is_used else {}
+            if is_used:
+                fields[name] = selector
     # A link may hold the day of one of the row's dates, in a layout of its own.
     dated = [selector for selector, value in record.items() if is_date(value)]
     for layout, selector in product(_DAY_LAYOUTS, dated):
@@ -85,7 +89,8 @@ def insert_fields(text: str, record: Record, fields: Fields, samples: Sequence[S
         days = ((fill_dates(placeholder, {name: other.get(selector, "")}), url) for other, url in samples)
         if sum(day in url for day, url in days) >= _MIN_SHARE_WITH_DAY * len(samples):
             text, is_used = _replace(text, "", fill_dates(placeholder, {name: record[selector]}), placeholder)
-            fields |= {name: selector} if is_used else {}
+            if is_used:
+                fields[name] = selector
     return text
 
 

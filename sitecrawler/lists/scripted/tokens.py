@@ -1,4 +1,4 @@
-"""Traces a token in a list's request to the page, reply or cookie that handed it out, so that it can be renewed."""
+"""Traces a token in a list's request to the page, response or cookie that handed it out, so that it can be renewed."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from sitecrawler.extract.selection.nodes import MarkupNode
 from sitecrawler.lists.browsing import Exchange
 from sitecrawler.lists.infer.draft import escape_braces
-from sitecrawler.lists.scripted.replies import get_values
+from sitecrawler.lists.scripted.responses import get_values
 
 TOKEN_NAME = re.compile("token|[cx]srf|sign|auth|nonce|ticket|secret|session|verif", re.IGNORECASE)
 _CODE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.:-]{8,}", re.ASCII)
@@ -39,35 +39,35 @@ def trace_tokens(values: Sequence[tuple[str, str]], plain_html: str, exchanges: 
     for name, text in sorted(values, key=lambda pair: not TOKEN_NAME.search(pair[0])):
         if (code := find_code(text)) and (TOKEN_NAME.search(name) or code not in plain_html):
             sessions = (session for exchange in exchanges for session in _iter_sessions(code, exchange))
-            tokens += [Token(code, session)] if (session := next(sessions, None)) else []
+            if session := next(sessions, None):
+                tokens.append(Token(code, session))
     return tokens
 
 
 def describe_request(exchange: Exchange) -> dict[str, Any]:
     """Return the keys of a `session` section that repeat a request."""
     body = {"body": exchange.body.decode(errors="replace")} if exchange.method == "POST" else {}
-    return {"url": escape_braces(exchange.reply.url)} | body
+    return {"url": escape_braces(exchange.response.url)} | body
 
 
 def _iter_sessions(code: str, exchange: Exchange) -> Iterator[dict[str, Any]]:
-    reply, request = exchange.reply, describe_request(exchange)
+    response, request = exchange.response, describe_request(exchange)
     if code in unquote(f"{request}{exchange.headers}"):
-        return  # The reply only echoes it.
-    for name, value in _COOKIE.findall(reply.headers.get("set-cookie", "")):
+        return  # The response only echoes it.
+    for name, value in _COOKIE.findall(response.headers.get("set-cookie", "")):
         if unquote(value) == code:
             yield request | {"cookie": name}
-    values = {f"header:{name}": value for name, value in reply.headers.items()} | get_values(
-        MarkupNode(reply.text).data
-    )
+    values = {f"header:{name}": value for name, value in response.headers.items()}
+    values |= get_values(MarkupNode(response.text).data)
     yield from (request | {"token": selector} for selector, value in values.items() if value == code)
-    if (start := reply.text.find(code)) < 0:
+    if (start := response.text.find(code)) < 0:
         return
     if exchange.is_document:
-        for element in MarkupNode(reply.text).tree.root.iter("meta", "input"):
+        for element in MarkupNode(response.text).tree.root.iter("meta", "input"):
             attribute, key = "content" if element.tag == "meta" else "value", "name" if element.get("name") else "id"
             if element.get(attribute) == code and re.fullmatch(r"[\w.:-]+", element.get(key, "")):
                 yield request | {"token": f'{element.tag}[{key}="{element.get(key)}"]@{attribute}'}
-    if label := re.search(r"[A-Za-z_-]+\W{1,8}\Z", reply.text[max(start - 40, 0) : start]):
+    if label := re.search(r"[A-Za-z_-]+\W{1,8}\Z", response.text[max(start - 40, 0) : start]):
         yield request | {"token": rf"re:{re.escape(label[0])}([\w+/=.:-]{{8,}})"}
-    elif reply.text.strip().strip('"') == code:
+    elif response.text.strip().strip('"') == code:
         yield request | {"token": r"re:[\w+/=.:-]+"}

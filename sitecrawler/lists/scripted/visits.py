@@ -1,4 +1,4 @@
-"""Opens a page in the browser, turns its pages or clicks its rows, and keeps the replies that hold rows."""
+"""Opens a page in the browser, turns its pages or clicks its rows, and keeps the responses that hold rows."""
 
 import re
 from collections.abc import Sequence
@@ -15,8 +15,8 @@ from sitecrawler.lists.fetching.client import HttpClient
 from sitecrawler.lists.fetching.session import ListSession
 from sitecrawler.lists.infer.draft import ConfigDraft
 from sitecrawler.lists.result import ListResult
-from sitecrawler.lists.scripted.replies import Record, ReplyRows, find_rows, is_shown, to_comparable
 from sitecrawler.lists.scripted.request_templates import get_request_values
+from sitecrawler.lists.scripted.responses import Record, ResponseRows, find_rows, is_shown, to_comparable
 
 # Some pagers fetch three pages at a time, so that two requests take six presses.
 _MAX_PRESSES = 7
@@ -28,12 +28,12 @@ class Visit:
     """Records what a list's page showed at first, and what came when its pages were turned."""
 
     first: Screen
-    # The main list of the first screen, in the reply that brought it, or else in the rendered page.
-    main: ReplyRows | None = None
-    # The first titles of the rendered list, if `replies` are of that list.
+    # The main list of the first screen, in the response that brought it, or else in the rendered page.
+    main: ResponseRows | None = None
+    # The first titles of the rendered list, if `responses` are of that list.
     top_titles: list[str] = field(default_factory=list)
-    # The replies with the list's rows in their order, and how many of them are of pages after the first.
-    replies: list[ReplyRows] = field(default_factory=list)
+    # The responses with the list's rows in their order, and how many of them are of pages after the first.
+    responses: list[ResponseRows] = field(default_factory=list)
     turn_count: int = 0
     screens: list[Screen] = field(default_factory=list)
 
@@ -54,8 +54,8 @@ class Visit:
 
     @property
     def records(self) -> dict[str, Record]:
-        """Return the JSON records of all replies, by their titles without white space."""
-        pairs = (pair for rows in self.replies for pair in zip(rows.titles, rows.records, strict=False))
+        """Return the JSON records of all responses, by their titles without white space."""
+        pairs = (pair for rows in self.responses for pair in zip(rows.titles, rows.records, strict=False))
         return {to_comparable(title): record for title, record in pairs}
 
 
@@ -68,7 +68,7 @@ class Visitor:
         self._session = ListSession(adapter, self._config)
 
     async def turn_pages(self, url: str, example: str | None) -> Visit | None:
-        """Open a list and turn its pages until two replies have brought new rows. None if it was not rendered."""
+        """Open a list and turn its pages until two responses have brought new rows. None if it was not rendered."""
         visit: Visit | None = None
 
         async def browse(page: BrowsedPage) -> None:
@@ -81,20 +81,20 @@ class Visitor:
             while visit.turn_count < 2 and len(visit.screens) <= _MAX_PRESSES:
                 screen = await page.turn(titles)
                 if await self._add_screen(visit, screen, lists):
-                    titles = visit.replies[-1].shown_titles
+                    titles = visit.responses[-1].shown_titles
                 elif any(screen.text == earlier.text for earlier in visit.screens[:-1]):
                     break
 
         await self._open(url, browse)
         # Some pagers load the whole page anew, whose script then asks for the rows of the page in its address.
-        if visit and visit.replies and not visit.turn_count and (next_url := visit.next_url):
+        if visit and visit.responses and not visit.turn_count and (next_url := visit.next_url):
             with suppress(PageError):
                 if is_same_site(url, next_url) and (screen := await self.look_at(next_url)):
-                    await self._add_screen(visit, screen, visit.replies)
+                    await self._add_screen(visit, screen, visit.responses)
         return visit
 
-    async def _add_screen(self, visit: Visit, screen: Screen, first_lists: list[ReplyRows]) -> bool:
-        """Add what came after a press to the visit, and return whether a reply has brought new rows."""
+    async def _add_screen(self, visit: Visit, screen: Screen, first_lists: list[ResponseRows]) -> bool:
+        """Add what came after a press to the visit, and return whether a response has brought new rows."""
         before = visit.screens[-1].text
         visit.screens.append(screen)
         found = await self._find_lists(screen.exchanges, screen, None)
@@ -104,8 +104,8 @@ class Visitor:
         if not visit.turn_count:
             earlier_pages = _find_earlier_pages(first_lists, rows)
             visit.top_titles = visit.top_titles if visit.main in earlier_pages else []
-            visit.replies, visit.turn_count = earlier_pages, max(len(earlier_pages) - 1, 0)
-        visit.replies.append(rows)
+            visit.responses, visit.turn_count = earlier_pages, max(len(earlier_pages) - 1, 0)
+        visit.responses.append(rows)
         visit.turn_count += 1
         return True
 
@@ -142,15 +142,15 @@ class Visitor:
         address, _, fragment = url.partition("#")
         await client.fetch(HttpRequest(address, fragment=fragment), ListRequestKind.LIST)
 
-    async def _find_lists(self, exchanges: list[Exchange], screen: Screen, example: str | None) -> list[ReplyRows]:
+    async def _find_lists(self, exchanges: list[Exchange], screen: Screen, example: str | None) -> list[ResponseRows]:
         lists = []
         for exchange in exchanges:
             with suppress(PageError):
                 lists += await self._adapter.run_in_sandbox(partial(find_rows, screen.text, example), exchange)
         return lists
 
-    async def _choose_main(self, visit: Visit, lists: list[ReplyRows], example: str | None) -> None:
-        """Find the first screen's main list. A reply may fill only a sidebar, so the rendered page competes too."""
+    async def _choose_main(self, visit: Visit, lists: list[ResponseRows], example: str | None) -> None:
+        """Find the first screen's main list. A response may fill only a sidebar, so the rendered page competes too."""
         documents = [Exchange("GET", {}, b"", document, is_document=True) for document in visit.first.documents]
         rendered = await self._find_lists(documents, visit.first, example)
         if not (best := max([*lists, *rendered], key=lambda rows: rows.rank, default=None)):
@@ -159,13 +159,13 @@ class Visitor:
         sources = [
             rows for rows in lists if _count_shown(rows, text) > min(len(best.shown_titles), len(rows.titles)) / 2
         ]
-        # A page may have its first rows in its HTML, and all of them in a reply.
+        # A page may have its first rows in its HTML, and all of them in a response.
         source = max(sources, key=lambda rows: (len(rows.titles), not rows.exchange.is_document), default=None)
         visit.main = source or best
         if source:
             # A short page may have loaded several pages by itself, since its end was in view.
-            visit.replies = _drop_repeats([rows for rows in sources if _have_same_path(rows, source)])
-            visit.turn_count, visit.top_titles = len(visit.replies) - 1, best.shown_titles[:8]
+            visit.responses = _drop_repeats([rows for rows in sources if _have_same_path(rows, source)])
+            visit.turn_count, visit.top_titles = len(visit.responses) - 1, best.shown_titles[:8]
 
 
 def may_be_shell(html: str) -> bool:
@@ -173,32 +173,32 @@ def may_be_shell(html: str) -> bool:
     return is_scripted_page(html) or (html.lstrip().startswith("<") and bool(_FRAME.search(html)))
 
 
-def _count_shown(rows: ReplyRows, text: str) -> int:
+def _count_shown(rows: ResponseRows, text: str) -> int:
     return sum(is_shown(title, text) for title in rows.titles[:200])
 
 
-def _have_same_path(first: ReplyRows, second: ReplyRows) -> bool:
-    paths = {"".join(filter(str.isalpha, rows.exchange.reply.url.partition("?")[0])) for rows in (first, second)}
+def _have_same_path(first: ResponseRows, second: ResponseRows) -> bool:
+    paths = {"".join(filter(str.isalpha, rows.exchange.response.url.partition("?")[0])) for rows in (first, second)}
     return len(paths) == 1 and (first.selectors.items == second.selectors.items or not second.records)
 
 
-def _drop_repeats(replies: list[ReplyRows]) -> list[ReplyRows]:
-    """Return the replies without those whose rows are all in a longer or an earlier one."""
-    kept: list[ReplyRows] = []
-    for rows in replies:
+def _drop_repeats(responses: list[ResponseRows]) -> list[ResponseRows]:
+    """Return the responses without those whose rows are all in a longer or an earlier one."""
+    kept: list[ResponseRows] = []
+    for rows in responses:
         if not any(set(rows.titles) <= set(other.titles) for other in kept):
             kept = [*(other for other in kept if not set(other.titles) <= set(rows.titles)), rows]
     return kept
 
 
-def _find_earlier_pages(lists: list[ReplyRows], later: ReplyRows) -> list[ReplyRows]:
-    """Return the replies of the first screen that a later one continues.
+def _find_earlier_pages(lists: list[ResponseRows], later: ResponseRows) -> list[ResponseRows]:
+    """Return the responses of the first screen that a later one continues.
 
     One API may serve all the page's lists, so these are the ones whose requests differ least from the later request.
     """
     values = get_request_values(later.exchange)
 
-    def count_differences(rows: ReplyRows) -> int:
+    def count_differences(rows: ResponseRows) -> int:
         return sum(values.get(place, text) != text for place, text in get_request_values(rows.exchange).items())
 
     candidates = [rows for rows in lists if _have_same_path(rows, later)]

@@ -206,8 +206,8 @@ class RequestRouter:
     def _record(self, request: BrowserRequest, response: Response, *, is_document: bool) -> None:
         if self.browse and response.status == 200:
             page = response.replace(cls=HtmlResponse)
-            reply = PageSource(request.url, page.text, page.encoding, get_headers(page))
-            self.exchanges.append(Exchange(request.method, request.headers, request.body, reply, is_document))
+            source = PageSource(request.url, page.text, page.encoding, get_headers(page))
+            self.exchanges.append(Exchange(request.method, request.headers, request.body, source, is_document))
 
     def _record_failure(self, url: str, error: PageError) -> None:
         is_same_site = get_site(url) == get_site(self._document.url)

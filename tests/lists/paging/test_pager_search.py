@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 from sqlalchemy import select
 
-from sitecrawler.lists.paging.pager_config import add_pages_section
+from sitecrawler.lists.infer.missing_pager import add_pages_section
 from sitecrawler.store.database import Database
 from sitecrawler.store.schema import events
 from tests.support.board import Board, framed, next_link, page_of

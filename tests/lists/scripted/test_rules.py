@@ -11,12 +11,11 @@ from sitecrawler.config.clock import fill_clock
 from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.lists.browsing import Exchange, Screen
 from sitecrawler.lists.fetching.templates import fill_dates
-from sitecrawler.lists.infer.draft import PaginationStrategy, RowSelectors
+from sitecrawler.lists.infer.draft import ConfigDraft, PaginationStrategy, RowSelectors
 from sitecrawler.lists.scripted import details
-from sitecrawler.lists.scripted.learning import ScriptedDraft
 from sitecrawler.lists.scripted.paging import PagingAnalysis
-from sitecrawler.lists.scripted.replies import find_rows
 from sitecrawler.lists.scripted.request_templates import MovingDates
+from sitecrawler.lists.scripted.responses import find_rows
 from sitecrawler.lists.scripted.row_links import learn_link
 from sitecrawler.lists.scripted.tokens import trace_tokens
 
@@ -30,8 +29,8 @@ def records(page):
     return [{"id": n, "name": f"第{n}号道路工程招标公告", "unit": "市交通局", "day": "2026-05-18"} for n in numbers]
 
 
-def exchange(path, reply, body=None, headers=None, reply_headers=None, is_document=False):
-    source = PageSource(SITE + path, reply, headers=reply_headers or {})
+def exchange(path, response, body=None, headers=None, response_headers=None, is_document=False):
+    source = PageSource(SITE + path, response, headers=response_headers or {})
     return Exchange("GET" if body is None else "POST", headers or {}, (body or "").encode(), source, is_document)
 
 
@@ -40,11 +39,11 @@ def shown(page):
 
 
 def analyze(*requests, first_page=1, **outer):
-    replies = []
+    responses = []
     for page, (path, body) in enumerate(requests, first_page):
-        reply = json.dumps({"rows": records(page), "after": "abcd"[page] * 3} | outer)
-        replies += find_rows(shown(page), None, exchange(path, reply, body))
-    return PagingAnalysis(replies, first_page + len(requests) - 1, "", NOW)
+        response = json.dumps({"rows": records(page), "after": "abcd"[page] * 3} | outer)
+        responses += find_rows(shown(page), None, exchange(path, response, body))
+    return PagingAnalysis(responses, first_page + len(requests) - 1, "", NOW)
 
 
 def best_template(analysis):
@@ -57,7 +56,7 @@ ITEMS = "".join(f"<li><a href='/view/{each['id']}'>{each['name']}</a><i>{each['d
 
 
 @pytest.mark.parametrize(
-    ("reply", "unwrap", "items"),
+    ("response", "unwrap", "items"),
     [
         (f'{{"menu": [{{"name": "不在页面上的栏目"}}], "data": [{{"list": {ROWS}}}]}}', None, "json:data[0].list"),
         (f"cb({ROWS});", "jsonp", "json:@"),
@@ -68,13 +67,13 @@ ITEMS = "".join(f"<li><a href='/view/{each['id']}'>{each['name']}</a><i>{each['d
         (json.dumps({"data": {"html": ITEMS}}), "json:data.html", "li"),
     ],
 )
-def test_rows_are_found_however_they_are_wrapped(reply, unwrap, items):
-    [rows] = find_rows(shown(1), None, exchange("/api", reply))
+def test_rows_are_found_however_they_are_wrapped(response, unwrap, items):
+    [rows] = find_rows(shown(1), None, exchange("/api", response))
     assert (rows.selectors.unwrap, rows.selectors.items, rows.is_dated) == (unwrap, items, True)
     assert rows.titles == [each["name"] for each in records(1)]
 
 
-def test_a_reply_counts_only_if_the_page_shows_its_rows_and_so_does_a_field():
+def test_a_response_counts_only_if_the_page_shows_its_rows_and_so_does_a_field():
     assert find_rows(shown(2), None, exchange("/api", ROWS)) == []
     [rows] = find_rows(shown(1), None, exchange("/api", ROWS))
     assert rows.selectors.fields == {"title": "json:name", "published": "json:day", "unit": "json:unit"}
@@ -145,7 +144,7 @@ CODE = "a1b2c3d4e5f6"
     [
         (exchange("/", f'<input name="t" value="{CODE}">', is_document=True), {"token": 'input[name="t"]@value'}),
         (exchange("/", f"<script>key='{CODE}'</script>", is_document=True), {"token": r"re:key='([\w+/=.:-]{8,})"}),
-        (exchange("/", "", reply_headers={"set-cookie": f"a=1, XSRF={CODE}; Path=/"}), {"cookie": "XSRF"}),
+        (exchange("/", "", response_headers={"set-cookie": f"a=1, XSRF={CODE}; Path=/"}), {"cookie": "XSRF"}),
         (exchange("/", json.dumps({"data": {"t": CODE}}), "app=1"), {"body": "app=1", "token": "json:data.t"}),
     ],
 )
@@ -217,5 +216,5 @@ def test_the_request_for_a_details_text_takes_the_rows_id():
 )
 def test_a_page_gets_no_other_domain_and_no_variable_into_a_config(url, is_safe):
     strategy = PaginationStrategy({"url": url}, "", builds_page_1=True)
-    assert ScriptedDraft(f"{SITE}/", RowSelectors("li"), strategy).is_safe is is_safe
-    assert ScriptedDraft(f"{SITE}/", RowSelectors("li"), extra={"session": {"url": url}}).is_safe is is_safe
+    assert ConfigDraft(f"{SITE}/", RowSelectors("li"), strategy).is_safe is is_safe
+    assert ConfigDraft(f"{SITE}/", RowSelectors("li"), extra={"session": {"url": url}}).is_safe is is_safe

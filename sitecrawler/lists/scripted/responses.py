@@ -1,4 +1,4 @@
-"""Finds the rows in a reply to a page, by comparing it with what the page shows. This runs in the sandbox."""
+"""Finds the rows in a response, by comparing it with what the page shows. This runs in the sandbox."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from sitecrawler.lists.browsing import Exchange
 from sitecrawler.lists.infer.dates import may_contain_date
 from sitecrawler.lists.infer.draft import ConfigDraft, Fields, RowSelectors
 from sitecrawler.lists.infer.guess import ListFinder
-from sitecrawler.lists.infer.json_lists import Columns, flatten_json
+from sitecrawler.lists.infer.json_lists import RecordTable, flatten_json
 from sitecrawler.lists.infer.page import HtmlPage, true_ratio
 from sitecrawler.lists.parsing.list_parser import parse_list_page, unwrap
 
@@ -32,8 +32,8 @@ _MAX_EXTRA_FIELDS = 12
 
 
 @dataclass(frozen=True, slots=True)
-class ReplyRows:
-    """Holds a list that was found in one reply, with the titles that the page showed."""
+class ResponseRows:
+    """Holds a list that was found in one response, with the titles that the page showed."""
 
     exchange: Exchange
     # If there are `records`, the rule for `url` is yet to be learned.
@@ -42,13 +42,13 @@ class ReplyRows:
     shown_titles: list[str]
     is_dated: bool
     records: list[Record] = field(default_factory=list)
-    # The reply's values outside the rows, and those of its last row, by selector. A total or a cursor is among them.
+    # The response's values outside the rows, and those of its last row, by selector. A total or a cursor is among them.
     values: dict[str, str] = field(default_factory=dict)
     # The selector of a value that looks like a row's URL.
     url_selector: str | None = None
-    # The links of rows in HTML, resolved against the reply's own URL.
+    # The links of rows in HTML, resolved against the response's own URL.
     urls: list[str] = field(default_factory=list)
-    # A list of the most read may have dates in its reply too, but a page seldom shows those.
+    # A "most read" sidebar may have dates in its response too, but a page seldom shows those.
     shows_dates: bool = False
 
     @property
@@ -57,7 +57,7 @@ class ReplyRows:
 
 
 def to_comparable(text: str) -> str:
-    """Return a text without markup and white space, in which a reply and what the page shows may differ."""
+    """Return a text without markup and white space, in which a response and what the page shows may differ."""
     return "".join(strip_markup(text).split())
 
 
@@ -70,10 +70,10 @@ def is_shown(title: str, text: str) -> bool:
     return title[:40] in text or any(cut in text for cut in cuts)
 
 
-def find_rows(shown_text: str, example: str | None, exchange: Exchange) -> list[ReplyRows]:
-    """Return each list in a reply of which the page shows rows. With `example`, only those that have that title."""
-    source = exchange.reply
-    whole, found = MarkupNode(source.text, source.headers), list[ReplyRows]()
+def find_rows(shown_text: str, example: str | None, exchange: Exchange) -> list[ResponseRows]:
+    """Return each list in a response of which the page shows rows. With `example`, only those that have that title."""
+    source = exchange.response
+    whole, found = MarkupNode(source.text, source.headers), list[ResponseRows]()
     outer = {f"header:{name}": value for name, value in source.headers.items() if re.search("^x-|cursor|next", name)}
     outer |= {rf"re:<{name}>(\d+)": number for name, number in _XML_TOTAL.findall(source.text[:2000])}
     for name, part in _iter_parts(whole, source):
@@ -127,7 +127,7 @@ def _iter_leaves(data: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _iter_parts(whole: MarkupNode, source: PageSource) -> Iterator[tuple[str | None, MarkupNode]]:
-    """Yield the reply itself and each document that is wrapped in it, with the `unwrap` that gives it."""
+    """Yield the response itself and each document that is wrapped in it, with the `unwrap` that gives it."""
     yield None, whole
     if whole.data is not None:
         texts = get_values(whole.data).items() if isinstance(whole.data, dict | list) else [("json:@", str(whole.data))]
@@ -136,9 +136,12 @@ def _iter_parts(whole: MarkupNode, source: PageSource) -> Iterator[tuple[str | N
     else:
         variables = dict.fromkeys(_ARRAY_VARIABLE.findall(source.text))
         names = [rf"re:(?s)\b{name}\s*=\s*(\[\s*\{{.*?\}}\s*\])\s*(?:;|\n|</)" for name in variables]
-        names += ["cdata"] if "<![CDATA[" in source.text else []
-        names += ["xpath:/*/text()"] if whole.is_xml else []
-        names += [] if source.text.lstrip().startswith("<") else ["jsonp"]
+        if "<![CDATA[" in source.text:
+            names.append("cdata")
+        if whole.is_xml:
+            names.append("xpath:/*/text()")
+        if not source.text.lstrip().startswith("<"):
+            names.append("jsonp")
     for name in names[:10]:
         with suppress(PageError):
             part = unwrap(whole, NAMED_UNWRAPS.get(name) or parse_selector(name), source)
@@ -148,12 +151,14 @@ def _iter_parts(whole: MarkupNode, source: PageSource) -> Iterator[tuple[str | N
 
 def _iter_record_lists(
     exchange: Exchange, unwrap_name: str | None, data: Any, values: dict[str, str], shown_text: str
-) -> Iterator[ReplyRows]:
+) -> Iterator[ResponseRows]:
     for path, items in _iter_leaves(data):
         if not (isinstance(items, list) and items and all(isinstance(item, dict | list) for item in items)):
             continue
         records = [get_values(dict(enumerate(item)) if isinstance(item, list) else item) for item in items]
-        columns = Columns([{key.removeprefix("json:"): value for key, value in each.items()} for each in records[:30]])
+        columns = RecordTable(
+            [{key.removeprefix("json:"): value for key, value in each.items()} for each in records[:30]]
+        )
         published = columns.find_date()
         shown = {
             key: [text for record in records[:100] if is_shown(text := record.get(key, ""), shown_text)]
@@ -167,12 +172,14 @@ def _iter_record_lists(
         fields: Fields = {"title": title, "published": published} if published else {"title": title}
         # A value that the page shows in its rows is a field. One of a character or two is shown anywhere.
         others = [key for key, texts in shown.items() if sum(len(text) > 2 for text in texts) > len(shown[title]) / 2]
-        for key in [key for key in others if shown[key] != shown[title] and not shown[key][0].isdecimal()][
-            :_MAX_EXTRA_FIELDS
-        ]:
+        others = [key for key in others if shown[key] != shown[title] and not shown[key][0].isdecimal()]
+        for key in others[:_MAX_EXTRA_FIELDS]:
             fields[name_field(key, fields)] = key
-        last = {f"json:{path}[-1].{key[5:]}".replace(".[", "["): value for key, value in records[-1].items()}
-        yield ReplyRows(
+        last = {
+            f"json:{path}[-1].{key.removeprefix('json:')}".replace(".[", "["): value
+            for key, value in records[-1].items()
+        }
+        yield ResponseRows(
             exchange,
             RowSelectors(f"json:{path or '@'}", fields, unwrap_name),
             [record.get(title, "") for record in records],
@@ -200,9 +207,9 @@ def _score_as_title(key: str, shown_texts: list[str]) -> int:
 
 def _read_markup(
     exchange: Exchange, name: str | None, part: MarkupNode, values: dict[str, str], shown_text: str, example: str | None
-) -> ReplyRows:
+) -> ResponseRows:
     """Return the list in a page or in a fragment of HTML. Raises NoListError if there is none."""
-    page = HtmlPage(exchange.reply, part)
+    page = HtmlPage(exchange.response, part)
     finder = ListFinder(page, example)
     if finder.rejection_reason and not example and (name or not exchange.is_document):
         # A fragment lacks the context by which a list is told from a menu.
@@ -211,7 +218,7 @@ def _read_markup(
     # A fragment has nothing but rows, so there is no need to tell them by their links, which may differ later.
     loose = replace(selectors, items=selectors.items.partition(":has(")[0])
     configs = (ConfigDraft("http://list.invalid/", each).config for each in (selectors, loose))
-    rows, loose_rows = (parse_list_page(config, exchange.reply, None).rows for config in configs)
+    rows, loose_rows = (parse_list_page(config, exchange.response, None).rows for config in configs)
     selectors = loose if loose_rows == rows and (name or not exchange.is_document) else selectors
     titles = [row.title for row in rows]
     shown = [title for title in titles if is_shown(title, shown_text)]
@@ -219,4 +226,4 @@ def _read_markup(
     if not selectors.has_details:  # A script makes each link from an id, which is then all of the row's record.
         records = [{str(selectors.fields["id"]): row.fields.get("id", "")} for row in rows]
     is_dated, urls = any(row.published for row in rows), [row.url for row in rows]
-    return ReplyRows(exchange, selectors, titles, shown, is_dated, records, values, urls=urls, shows_dates=is_dated)
+    return ResponseRows(exchange, selectors, titles, shown, is_dated, records, values, urls=urls, shows_dates=is_dated)
