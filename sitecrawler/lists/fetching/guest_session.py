@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 
 from sitecrawler.config.clock import fill_clock
 from sitecrawler.config.lists import ListConfig, Session
-from sitecrawler.config.origins import get_origin
+from sitecrawler.config.origins import may_receive_credentials
 from sitecrawler.exceptions import ConfigMismatchError, PageError
 from sitecrawler.extract.dates.list_dates import get_local_now
 from sitecrawler.extract.responses.page_source import PageSource
@@ -65,7 +65,7 @@ class GuestSession:
             for name, value in prepared.headers.items()
             if self._token or not self._config.session or "{token}" not in value
         }
-        if self._token and get_origin(request.url) in map(get_origin, prepared.credential_urls):
+        if self._token and may_receive_credentials(request.url, prepared.credential_urls):
             escaped = quote(self._token, "")
             in_body = json.dumps(self._token)[1:-1] if request.body[:1] in b"{[-" else escaped
             body = request.body.replace(TOKEN_MARK.encode(), in_body.encode())
