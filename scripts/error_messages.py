@@ -33,8 +33,8 @@ _MODULES = {
 _EXCLUDED_MODULES = {
     "config": "secrets",
     "crawl": "events task versions",
-    "lists": "infer/date_fields infer/draft infer/row_finder infer/selectors "
-    "parsing/article_parser paging/pager_config",
+    "lists": "infer/date_fields infer/draft infer/missing_pager infer/row_finder infer/selectors "
+    "parsing/article_parser",
     "middlewares": "rendering/cookies",
     "watch": "causes",
 }
