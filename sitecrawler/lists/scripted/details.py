@@ -29,8 +29,8 @@ def read_main_text(screen: Screen) -> str:
 def find_text(screen: Screen) -> tuple[Exchange, str | None, str] | None:
     """Return the response with the longest text that the page shows, its selector if it is JSON, and the text.
 
-    Return None if there is none, or if the response lists attachments apart from it, which only the page's script can turn
-    into links. This runs in the sandbox.
+    Return None if there is none, or if the response lists attachments apart from it, which only the page's script can
+    turn into links. This runs in the sandbox.
     """
     found: list[tuple[Exchange, str | None, str]] = []
     page_url = screen.documents[0].url
