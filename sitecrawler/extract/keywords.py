@@ -1,4 +1,4 @@
-"""Holds the Chinese and English keywords for login pages, outage notices, boilerplate and navigation links.
+"""Holds the Chinese and English keywords for logins, outages, empty lists, boilerplate and navigation links.
 
 Similar lists stand side by side and are not merged, because each is tuned to the cost of a false match where it is
 used. "Next" is also known in some other languages. The wording of other error pages is in `soft_errors`.
@@ -44,6 +44,22 @@ OUTAGE_WORDS = lazy_regex(
     re.IGNORECASE,
 )
 
+# Lists without rows
+
+# This is loose, so it is searched only in a short page or in the status of a JSON response.
+END_NOTICE = lazy_regex(
+    r"暂无|没有(?:更多|了|数据|记录|内容|找到)|无(?:数据|记录)"
+    r"|\bno (?:more|results|records|posts|items|data|rows|entries)|\bnothing\b|\bempty\b"
+    r"|不存在|(?:page|404) not found|out of range|the end\b",
+    re.IGNORECASE,
+)
+# This is strict enough to be searched in a whole page, with its menus.
+EMPTY_NOTICE = lazy_regex(
+    r"(?:暂无|暂时没有|没有)(?:相关)?(?:数据|记录|内容|信息|公告|通知|文章)"
+    r"|\bno (?:\w+ )?(?:results|records|posts|items|entries|notices|vacancies|tenders)\b",
+    re.IGNORECASE,
+)
+
 # Boilerplate, by the class or id of an element
 
 # Elements that are left out of a page's main text. These two match lower-case names.
@@ -77,6 +93,11 @@ SIDEBAR_NAME = lazy_regex(
 SIDEBAR_HEADING = lazy_regex(
     r"(?:热门|热点|推荐|相关)\w{0,2}|\w{0,2}(?:排行榜?|推荐)|友情链接|(?:popular|related|most read)(?: \w+)?",
     re.IGNORECASE,
+)
+# A breadcrumb trail starts with one of these two.
+BREADCRUMB_LABEL = lazy_regex(r"(?:当前|现在|所在|[您你])的?位置|^\W*位置\s*[:：]|you are here", re.IGNORECASE)
+HOME_LABEL = lazy_regex(
+    r"\W*(?:(?:网站)?[首主]页|home(?:page)?|startseite|accueil|inicio)\s*(?:[>»›→/]|$)", re.IGNORECASE
 )
 # A line that names an attachment, which unlike other links is part of the text.
 ATTACHMENT_LINE = lazy_regex(r"^\W*(?:相关)?附件|\.(?:pdf|docx?|xlsx?|wps|et|ofd|zip|rar)\W*$", re.IGNORECASE)

@@ -21,6 +21,11 @@ _TOKEN = lazy_regex(rf"(?=([{CJK_RANGE}]{{2}}))|([^\W{CJK_RANGE}]+)")
 _CP1252_RUN = lazy_regex("[\x80-\xff€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]{6,}")
 
 
+def remove_spaces(text: str) -> str:
+    """Return `text` with no white space, so that two spellings of it can be compared."""
+    return "".join(text.split())
+
+
 def normalize_space(text: str) -> str:
     """Return `text` on one line, with single spaces and no control characters."""
     line = " ".join(text.split())

@@ -50,19 +50,13 @@ def add_list(console: Console, text: str, *, name: str | None = None, every: int
 
 
 def add_site(
-    console: Console,
-    url: str,
-    depth: int | None = None,
-    *,
-    name: str | None = None,
-    every: int | None = None,
-    insecure: bool = False,
+    console: Console, url: str, *, name: str | None = None, every: int | None = None, insecure: bool = False
 ) -> int:
     """Save the config of a crawl from `url`, start its first run, and return the id of its source."""
     if not (start := parse_typed_url(url.strip())):
         raise SourceError(Refusal.BAD_VALUE, "This is not an http or https address.")
     # Any `scope` tells `collect FOLDER` that the file is no list.
-    text = set_keys("", {"start": start, "scope": "host", "depth": depth, "insecure": insecure or None})
+    text = set_keys("", {"start": start, "scope": "host", "insecure": insecure or None})
     check_text(text, SourceKind.CRAWL, is_public_only=console.is_public_only)
     return _add(console, SourceKind.CRAWL, text, get_site(start), _check_name(name) if name else None, every)
 

@@ -69,7 +69,7 @@ def test_a_command_line_config_is_copied_if_it_is_plain_and_else_hidden(console,
 def test_a_source_is_added_once_and_keeps_its_id_when_it_comes_back(console):
     for add in (
         lambda: actions.add_list(console, LIST, name="News"),
-        lambda: actions.add_site(console, "news.test", 2),
+        lambda: actions.add_site(console, "news.test"),
     ):
         source_id = add()
         with pytest.raises(SourceError) as refusal:

@@ -72,7 +72,7 @@ def test_at_the_time_limit_a_crawl_that_gets_on_resumes_and_a_stuck_list_fails(s
     release, stuck = threading.Event(), Board(site, rows=2)
     stuck.before_list = lambda _: release.wait(60) and None
     site.pages |= {"/": linking("/last"), "/last": lambda _: release.wait(60) and "The end"}
-    crawl_id, list_id = actions.add_site(console, site.url(), 1), actions.add_list(console, stuck.config)
+    crawl_id, list_id = actions.add_site(console, site.url()), actions.add_list(console, stuck.config)
     timetable = SourceTimetable(console)
     rounds = timetable.take_due([])
     threads = [threading.Thread(target=each.run) for each in rounds]

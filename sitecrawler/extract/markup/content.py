@@ -6,6 +6,7 @@ from itertools import groupby
 from selectolax.lexbor import LexborHTMLParser
 
 from sitecrawler.extract.markup.sanitizer import DATA_ROW, ImageFinder, sanitize_markup
+from sitecrawler.extract.text import remove_spaces
 from sitecrawler.items import Page
 
 
@@ -17,11 +18,11 @@ def build_content_html(page: Page, *, with_title: bool, find_images: ImageFinder
     html = sanitize_markup(page.markup, page.url, find_images) if page.markup else text_to_html(page.text)
     tree = LexborHTMLParser(f"<!doctype html><body>{html}")
     assert tree.body is not None
-    title = _remove_spaces(page.title)
-    opens_with_title = bool(title) and _remove_spaces(page.text[: 2 * len(page.title)]).startswith(title)
+    title = remove_spaces(page.title)
+    opens_with_title = bool(title) and remove_spaces(page.text[: 2 * len(page.title)]).startswith(title)
     blocks = tree.css("h1, h2, h3, h4, h5, h6, p, div") if opens_with_title else []
     # The innermost of the elements that hold only the title is the last of the first few.
-    matches = [block for block in blocks[:20] if _remove_spaces(block.text()) == title]
+    matches = [block for block in blocks[:20] if remove_spaces(block.text()) == title]
     heading = next((block for block in matches if block.tag not in ("p", "div")), None)
     if heading and with_title:
         return html
@@ -61,7 +62,3 @@ def text_to_html(text: str) -> str:
 
 def _split_cells(line: str) -> str:
     return line.replace("\t", "</td><td>")
-
-
-def _remove_spaces(text: str) -> str:
-    return "".join(text.split())

@@ -12,7 +12,7 @@ from statistics import median_low
 from typing import TypeVar
 
 from sitecrawler.extract.dates.formats import MONTH_ABBREVIATIONS
-from sitecrawler.extract.keywords import is_more_label, is_navigation_label
+from sitecrawler.extract.keywords import BREADCRUMB_LABEL, HOME_LABEL, is_more_label, is_navigation_label
 from sitecrawler.lists.infer.dates import has_adjacent_date, is_under_month_heading, may_contain_date
 from sitecrawler.lists.infer.page import (
     Element,
@@ -36,9 +36,7 @@ EMPHASIS_TAGS = ("b", "strong", "font", "em", "i", "u")
 _TAXONOMY_URL = re.compile(
     r"[/?&](?:tags?|categor\w+|authors?|users?|members?|people|profile)[/=.]|#comment|[/.]share", re.IGNORECASE
 )
-_BREADCRUMB = re.compile(r"(?:当前|现在|所在|[您你])的?位置|^\W*位置\s*[:：]|you are here", re.IGNORECASE)
 _MORE_NAME = re.compile("more|更多", re.IGNORECASE)
-_HOME_LABEL = re.compile(r"\W*(?:(?:网站)?[首主]页|home(?:page)?|startseite|accueil|inicio)\s*(?:[>»›→/]|$)", re.I)
 _HOME_URL = re.compile(r"(?:https?://[^/]+)?/(?:index\.\w+)?")
 _MAX_BREADCRUMB_LENGTH = 150
 _MAX_CRUMBS = 4
@@ -182,8 +180,10 @@ def is_breadcrumb(page: HtmlPage, row: RowCandidate, trail: Element) -> bool:
     if row.is_dated or len(text) > _MAX_BREADCRUMB_LENGTH or may_contain_date(text):
         return False
     first_text = next(filter(str.strip, map(str, trail.itertext())), "")
-    starts_at_home = _HOME_LABEL.match(first_text) or _HOME_URL.fullmatch(next(trail.iter("a"), trail).get("href", ""))
-    return bool(starts_at_home or "crumb" in get_names(trail) or _BREADCRUMB.search(text.replace(row.link.text, "")))
+    starts_at_home = HOME_LABEL.match(first_text) or _HOME_URL.fullmatch(next(trail.iter("a"), trail).get("href", ""))
+    return bool(
+        starts_at_home or "crumb" in get_names(trail) or BREADCRUMB_LABEL.search(text.replace(row.link.text, ""))
+    )
 
 
 def is_title_element(element: Element) -> bool:

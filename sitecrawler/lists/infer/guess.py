@@ -10,6 +10,7 @@ from sitecrawler.config.origins import get_origin
 from sitecrawler.exceptions import NoListError
 from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.extract.selection.nodes import MarkupNode
+from sitecrawler.extract.text import remove_spaces
 from sitecrawler.lists.infer.draft import (
     ConfigGuess,
     PageSection,
@@ -24,7 +25,7 @@ from sitecrawler.lists.infer.pagers import find_pager
 from sitecrawler.lists.infer.pagination import find_strategies
 from sitecrawler.lists.infer.ranking import BoilerplateDetector, RankedGroup, find_featured_rows, rank_groups
 from sitecrawler.lists.infer.rejection import find_rejection_reason
-from sitecrawler.lists.infer.row_fields import build_row_selectors, remove_spaces
+from sitecrawler.lists.infer.row_fields import build_row_selectors
 from sitecrawler.lists.infer.sections import describe_section
 from sitecrawler.lists.parsing.anchors import ELLIPSIS
 from sitecrawler.lists.parsing.feed_markup import FeedNode, repair_feed

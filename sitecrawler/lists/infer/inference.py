@@ -9,13 +9,13 @@ from pydantic import ValidationError
 
 from sitecrawler.exceptions import ListError, NoListError, PageError
 from sitecrawler.extract.responses.page_source import PageSource
+from sitecrawler.extract.text import remove_spaces
 from sitecrawler.formatting import pluralize
 from sitecrawler.lists.adapter import Adapter, InterstitialKind
 from sitecrawler.lists.infer.draft import ConfigDraft, ConfigGuess, PaginationStrategy
 from sitecrawler.lists.infer.groups import get_url_shape
 from sitecrawler.lists.infer.pagination import find_jpaas_strategies
 from sitecrawler.lists.infer.rejection import LOGIN_PAGE_REASON, SCRIPTED_PAGE_REASON
-from sitecrawler.lists.infer.row_fields import remove_spaces
 from sitecrawler.lists.infer.trial import TRIAL_PAGES, DraftTester, TrialResult
 from sitecrawler.lists.infer.url_templates import iter_parameter_templates, shorten_template
 from sitecrawler.lists.parsing.anchors import ELLIPSIS

@@ -8,6 +8,7 @@ from statistics import median_low
 
 from sitecrawler.extract.keywords import ARTICLE_MARKS, FOOTER_WORDS, LOGIN_TITLE, LOGIN_URL
 from sitecrawler.extract.responses.soft_errors import detect_soft_error
+from sitecrawler.extract.text import remove_spaces
 from sitecrawler.extract.urls import strip_origin
 from sitecrawler.lists.infer.dates import iter_date_siblings
 from sitecrawler.lists.infer.groups import MIN_TITLE_SIZE, Group, RowCandidate, is_heading_link
@@ -194,7 +195,7 @@ def _is_in_running_text(row: RowCandidate) -> bool:
         position = block.index(get_self_and_ancestors(row.element, block)[-1])
         texts = texts[position : position + 2]
     return (
-        count_utf8_bytes("".join("".join(texts).split())) > _MIN_SENTENCE_SIZE
+        count_utf8_bytes(remove_spaces("".join(texts))) > _MIN_SENTENCE_SIZE
         or count_utf8_bytes("".join(map(str, row.element.itertext())).strip()) > 3 * _MAX_INTRODUCTION_SIZE
     )
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from sitecrawler.extract.keywords import is_navigation_label
 from sitecrawler.extract.selection.nodes import ElementNode
+from sitecrawler.extract.text import remove_spaces
 from sitecrawler.lists.infer.columns import build_column_fields, find_columns
 from sitecrawler.lists.infer.date_fields import build_date_fields
 from sitecrawler.lists.infer.dates import is_only_date
@@ -73,11 +74,6 @@ def build_row_selectors(page: HtmlPage, group: Group, featured: Group) -> tuple[
     fields |= build_column_fields(page, group, columns, set(titles.values()), fields)
     warnings = [f'"items" also matches {extras} elements that do not seem to be rows.'] if extras else []
     return RowSelectors(", ".join(selectors), fields), warnings
-
-
-def remove_spaces(text: str) -> str:
-    """Return `text` with no white space, so that two spellings of one title can be compared."""
-    return "".join(text.split())
 
 
 def _select_rows(page: HtmlPage, group: Group) -> tuple[str, int]:

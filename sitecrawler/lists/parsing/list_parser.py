@@ -10,7 +10,7 @@ from sitecrawler.config.list_values import CDATA
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.config.reader import is_xml
 from sitecrawler.extract.dates.list_dates import get_local_now
-from sitecrawler.extract.keywords import NEXT_PAGE_PREFIX, OUTAGE_WORDS
+from sitecrawler.extract.keywords import EMPTY_NOTICE, END_NOTICE, NEXT_PAGE_PREFIX, OUTAGE_WORDS
 from sitecrawler.extract.responses.file_types import is_scripted_page
 from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.extract.selection.nodes import AttributeNode, JsonNode, MarkupNode, Node
@@ -35,17 +35,6 @@ _NO_BREAK_SPACE = re.compile("&nbsp;?|&#160;|\xa0", re.IGNORECASE)
 
 _TAG_AND_CLASS = re.compile(
     r"""<(?!(?:html|head|body|meta|title)\b)([a-z]\w*)(?:[^<>]{0,200}?\bclass=\\?["']?([\w-]+))?""", re.IGNORECASE
-)
-_END_NOTICE = re.compile(
-    r"暂无|没有(?:更多|了|数据|记录|内容|找到)|无(?:数据|记录)"
-    r"|\bno (?:more|results|records|posts|items|data|rows|entries)|\bnothing\b|\bempty\b"
-    r"|不存在|(?:page|404) not found|out of range|the end\b",
-    re.IGNORECASE,
-)
-_EMPTY_NOTICE = re.compile(
-    r"(?:暂无|暂时没有|没有)(?:相关)?(?:数据|记录|内容|信息|公告|通知|文章)"
-    r"|\bno (?:\w+ )?(?:results|records|posts|items|entries|notices|vacancies|tenders)\b",
-    re.IGNORECASE,
 )
 _STATUS_KEY = re.compile(r"\w*(?:code|status|state|success|msg|message|err(?:or|no)?)|ok|ret", re.IGNORECASE)
 _MAX_END_NOTICE_LENGTH = 200
@@ -273,20 +262,20 @@ def _build_signature(
     outage_words = frozenset(OUTAGE_WORDS.findall(markup))
     if items and items.language is SelectorLanguage.JSON and (data := unwrapped.data) is not None:
         status = [item for item in data.items() if _STATUS_KEY.fullmatch(item[0])] if isinstance(data, dict) else []
-        has_end_notice = jmespath.search(items.expression, data) == [] or bool(_END_NOTICE.search(str(status)))
+        has_end_notice = jmespath.search(items.expression, data) == [] or bool(END_NOTICE.search(str(status)))
         return PageSignature(outage_words=outage_words, status=status, has_end_notice=has_end_notice)
     tags = frozenset(_TAG_AND_CLASS.findall(markup))
     if has_rows:
         return PageSignature(tags, outage_words)
     # For HTML that is wrapped in JSON, only the HTML counts as text, so that an empty wrapper is a blank page.
     text = unwrapped.text if whole.data is not None else whole.text
-    has_end_notice = len(text) < _MAX_END_NOTICE_LENGTH and bool(_END_NOTICE.search(text))
+    has_end_notice = len(text) < _MAX_END_NOTICE_LENGTH and bool(END_NOTICE.search(text))
     return PageSignature(tags, outage_words, is_blank=not text and not tags, has_end_notice=has_end_notice)
 
 
 def _says_empty(whole: MarkupNode, signature: PageSignature, *, is_feed: bool) -> bool:
     """Return True if a page without rows shows that its list is empty, even if it says so among the site's menus."""
-    return not signature.outage_words and bool(is_feed or signature.has_end_notice or _EMPTY_NOTICE.search(whole.text))
+    return not signature.outage_words and bool(is_feed or signature.has_end_notice or EMPTY_NOTICE.search(whole.text))
 
 
 def _explain_no_rows(config: ListConfig, page: MarkupNode, match_count: int, url: str) -> str:

@@ -22,7 +22,7 @@ from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.extract.selection.nodes import ElementNode, JsonNode, Node
 from sitecrawler.extract.selection.selected_fields import extract_fields
 from sitecrawler.extract.selection.selectors import PLACEHOLDER, FieldTemplate, Selector
-from sitecrawler.extract.text import CJK_RANGE
+from sitecrawler.extract.text import CJK_RANGE, remove_spaces
 from sitecrawler.extract.urls import resolve_url
 from sitecrawler.items import Row
 from sitecrawler.lists.fetching.templates import fill_url_template
@@ -166,7 +166,7 @@ class RowParser:
             if linked_row or _overlaps(node, linked_elements):
                 continue
             row = self._build_unlinked_row(node)
-            if any("".join(value.split()) == "".join(name.split()) for name, value in row.fields.items()):
+            if any(remove_spaces(value) == remove_spaces(name) for name, value in row.fields.items()):
                 continue  # These are the headings after which the fields are named.
             kind = self.pattern.classify(node, row, is_leading=position == 0)
             if kind is MatchKind.ROW:

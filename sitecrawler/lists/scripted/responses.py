@@ -13,6 +13,7 @@ from sitecrawler.extract.headlines.title_parts import strip_markup
 from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.extract.selection.nodes import MarkupNode
 from sitecrawler.extract.selection.selectors import parse_selector
+from sitecrawler.extract.text import remove_spaces
 from sitecrawler.lists.browsing import Exchange
 from sitecrawler.lists.infer.dates import may_contain_date
 from sitecrawler.lists.infer.draft import ConfigDraft, Fields, RowSelectors
@@ -58,7 +59,7 @@ class ResponseRows:
 
 def to_comparable(text: str) -> str:
     """Return a text without markup and white space, in which a response and what the page shows may differ."""
-    return "".join(strip_markup(text).split())
+    return remove_spaces(strip_markup(text))
 
 
 def is_shown(title: str, text: str) -> bool:
