@@ -192,6 +192,19 @@ def test_attachments_are_compared_by_content_and_a_missing_one_is_no_change():
     assert (change.values, change.diff) == ({"files": [["Terms"], ["Terms"]]}, "@@ -1,1 +1,1 @@\n-Pay 5\n+Pay 6")
 
 
+@pytest.mark.parametrize(
+    ("texts", "expected_diff"),
+    [(("\fa.pdf\nPay 5\n", "\fa.pdf\nPay 6\n"), "@@ -1,1 +1,1 @@\n-Pay 5\n+Pay 6"), (("", ""), "")],
+    ids=["read", "scanned"],
+)
+def test_a_replaced_attachment_is_a_change_although_a_later_one_has_the_same_title(texts, expected_diff):
+    second = {"url": "/b", "path": "files/cc/b.pdf", "title": "Download"}
+    files = [[second | {"url": "/a", "path": f"files/{digest}/a.pdf"}, second] for digest in ("aa", "bb")]
+    other_text = [f"{text}\fb.pdf\nForms" for text in texts]
+    change = find_change(*versions("", "", files=tuple(files), other_text=tuple(other_text)))
+    assert (change.values, change.diff) == ({"files": [["Download"], ["Download"]]}, expected_diff)
+
+
 def test_words_differ_whole_and_chinese_by_the_character():
     def marked(old, new, **limit):
         return "".join(a if a == b else f"[{a}|{b}]" for a, b in diff.compare_words(old, new, **limit))

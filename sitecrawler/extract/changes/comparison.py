@@ -1,5 +1,6 @@
 """Decides whether a site has changed a page, and describes the change: its old and new values, and a diff."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -245,13 +246,22 @@ def _compare_file_links(old: Page, new: Page) -> ValueChanges:
 
 
 def _describe_attachments(page: Page) -> dict[str, tuple[str, str]]:
-    """Return the name and text of each file by its digest. A page that is itself a file is compared by its text."""
-    texts = dict(page.attachment_texts)
-    digests = _get_digests(page)
+    """Return the name and text of each file by its digest. A page that is itself a file is compared by its text.
+
+    Files may share a name, such as "Download". If only some of those were read, it is unknown whose texts these are.
+    """
+    urls_by_name, texts_by_name = defaultdict(list), defaultdict(list)
     names = {file["url"]: file.get("title") or PurePosixPath(file["path"]).name for file in page.files}
-    return {
-        digests[url]: (name, texts.get(name, "")) for url, name in names.items() if url != page.url or not page.text
-    }
+    for url, name in names.items():
+        urls_by_name[name].append(url)
+    for name, text in page.attachment_texts:
+        texts_by_name[name].append(text)
+    texts: dict[str, str] = {}
+    for name, urls in urls_by_name.items():
+        if len(urls) == len(texts_by_name[name]):
+            texts.update(zip(urls, texts_by_name[name], strict=True))
+    digests = _get_digests(page)
+    return {digests[url]: (name, texts.get(url, "")) for url, name in names.items() if url != page.url or not page.text}
 
 
 def _get_digests(page: Page) -> Mapping[str, str]:
