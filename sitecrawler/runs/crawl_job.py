@@ -169,7 +169,7 @@ class CrawlJob(Job):
         return self._queued_count
 
     def get_progress(self) -> tuple[int, str]:
-        done, in_flight = self.batch.pages_added, len(self.frontier.leases)
+        done, in_flight = self.batch.pages_added, self.frontier.in_flight
         images = f", {pluralize(self.stats.images.new, 'picture')}" if self.stats.images.new else ""
         counts = f"{in_flight} in flight, {self.count_queued():,} queued, {self.stats.failed:,} failed"
         return done, f"{done:,} done{images}, {counts}"
