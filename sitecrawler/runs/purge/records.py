@@ -39,6 +39,9 @@ from sitecrawler.store.schema import (
 from sitecrawler.store.sources import remove as remove_source
 from sitecrawler.store.statement_buffer import count_changed_rows
 
+# A site's pages are removed in parts, since the keys of a million would take over 100 MB.
+_PAGES_AT_A_TIME = 20_000
+
 
 def remove_records(
     connection: Connection, target: PurgeTarget, crawl_ids: Collection[str], folder: DataFolder
@@ -141,18 +144,25 @@ class _RecordRemover:
 
     def remove_pages(self, crawled_keys: set[str], row_keys: set[str]) -> None:
         """Remove the target site's pages, those of `crawled_keys`, and those of removed rows that nothing else has."""
-        connection = self._connection
-        page_keys = set(connection.scalars(select(pages.c.key).where(self._target.site_filter(pages.c.site))))
-        page_keys |= crawled_keys
+        connection, last_id = self._connection, 0
+        on_site = select(pages.c.id, pages.c.key).where(self._target.site_filter(pages.c.site)).order_by(pages.c.id)
+        while rows := connection.execute(on_site.where(pages.c.id > last_id).limit(_PAGES_AT_A_TIME)).all():
+            self._remove_pages_by_key([row.key for row in rows])
+            last_id = rows[-1].id
         crawl_ids = find_crawls(connection)
-        page_keys |= {key for key in row_keys - page_keys if not self._reassign_page(key, crawl_ids)}
+        unlisted_keys = {key for key in row_keys - crawled_keys if not self._reassign_page(key, crawl_ids)}
+        self._remove_pages_by_key(crawled_keys | unlisted_keys)
+
+    def _remove_pages_by_key(self, page_keys: Collection[str]) -> None:
+        """Remove pages with their changes, and note their files and images."""
+        connection = self._connection
         for batch in batched(page_keys):
             attached = connection.scalars(select(pages.c.files).where(pages.c.key.in_(batch)))
             self.file_paths |= {file["path"] for page_files in attached for file in page_files}
             shown = select(page_images.c.image_key).where(page_images.c.page_key.in_(batch))
             self._image_keys.update(connection.scalars(shown))
             changes.remove(connection, events.c.key.in_(batch))
-        self.counts["page"] = remove_pages(connection, page_keys)
+        self.counts["page"] += remove_pages(connection, page_keys)
         self.has_found_any |= bool(page_keys)
 
     def remove_images(self, folder: DataFolder) -> None:
