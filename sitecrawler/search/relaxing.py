@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.search.folding import fold
 from sitecrawler.search.index import SearchIndex
 from sitecrawler.search.query import SearchQuery, SortOrder, Term, TermGroup
@@ -23,7 +24,7 @@ _MAX_SPELLINGS = 40
 _MIN_PREFIX_LENGTH = 3
 # These are the shortest words in which one mistake, and two, are corrected.
 _LENGTHS_FOR_EDITS = (4, 6)
-_SCRIPT_RUN = f"[{UNSPACED}]+|[^{UNSPACED}]+"
+_SCRIPT_RUN = lazy_regex(f"[{UNSPACED}]+|[^{UNSPACED}]+")
 _WORD = re.compile(r"[^\W_]+")
 _OUTER_PUNCTUATION = "?!,.;:()？！，。；：（）"
 
@@ -215,4 +216,4 @@ def _count_keywords(text: str) -> float:
 
 def _split_scripts(text: str) -> list[str]:
     """Split text into its runs of Chinese and the runs between them."""
-    return [text] if text.isascii() else re.findall(_SCRIPT_RUN, text)
+    return [text] if text.isascii() else _SCRIPT_RUN.findall(text)

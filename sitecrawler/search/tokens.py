@@ -10,6 +10,8 @@ import re
 import sqlite3
 import unicodedata
 
+from sitecrawler.extract.lazy_regex import lazy_regex
+
 # These are the scripts that are written without spaces: Han, kana and hangul. U+30FB is left out as punctuation.
 UNSPACED = "\u3005\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003ffff"
 # SQLite would treat symbols and emoji that are newer than its Unicode tables as letters.
@@ -22,15 +24,14 @@ _ASCII = bytes(range(128))
 _SEPARATOR = "\x1f"
 _BREAK_TOKEN = "\ue000"
 _MAY_NEED_SEPARATORS = re.compile("[^\x00-\u2eff]")
-# Each class of these scripts takes milliseconds to compile, so its pattern is compiled only when a text needs it.
-_BETWEEN_CHARACTERS = rf"(?<=[{UNSPACED}])[\W_]+(?=[{UNSPACED}])"
+_BETWEEN_CHARACTERS = lazy_regex(rf"(?<=[{UNSPACED}])[\W_]+(?=[{UNSPACED}])")
 # A heading such as "通 知" is spaced out for looks, and is still one word.
-_SPACED_OUT = rf"(?<![{UNSPACED}])[{UNSPACED}](?: [{UNSPACED}](?![{UNSPACED}]))+"
-_UNSPACED_RUN = rf"[{UNSPACED}]+"
+_SPACED_OUT = lazy_regex(rf"(?<![{UNSPACED}])[{UNSPACED}](?: [{UNSPACED}](?![{UNSPACED}]))+")
+_UNSPACED_RUN = lazy_regex(rf"[{UNSPACED}]+")
 _VARIANT_FORM = re.compile("[０-９Ａ-Ｚａ-ｚ\ufb00-\ufb06\u2f00-\u2fd5]+")
 _PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
 _GAP_AND_WORD = re.compile(r"([\W_]*+)([^\W_]+)")
-_TOKEN = rf"[{UNSPACED}]|[^{UNSPACED}]+"
+_TOKEN = lazy_regex(rf"[{UNSPACED}]|[^{UNSPACED}]+")
 _WORD = re.compile(r"[^\W_]")
 
 
@@ -43,8 +44,8 @@ def add_separators(text: str) -> str:
         return text
     text = normalize_variants(_PRIVATE_USE.sub(" ", text))
     text = _join_spaced_out(text)
-    text = re.sub(_BETWEEN_CHARACTERS, lambda gap: f"{gap[0]}{_SEPARATOR}{_BREAK_TOKEN}", text)
-    return re.sub(_UNSPACED_RUN, lambda run: f"{_SEPARATOR}{_SEPARATOR.join(run[0])}{_SEPARATOR}", text)
+    text = _BETWEEN_CHARACTERS.sub(lambda gap: f"{gap[0]}{_SEPARATOR}{_BREAK_TOKEN}", text)
+    return _UNSPACED_RUN.sub(lambda run: f"{_SEPARATOR}{_SEPARATOR.join(run[0])}{_SEPARATOR}", text)
 
 
 def drop_ascii(text: str) -> str:
@@ -64,7 +65,7 @@ def split_words(text: str) -> list[tuple[str, str]]:
     if text.isascii():
         return _GAP_AND_WORD.findall(text)
     words = _GAP_AND_WORD.findall(_join_spaced_out(text))
-    return [("" if n else gap, token) for gap, word in words for n, token in enumerate(re.findall(_TOKEN, word))]
+    return [("" if n else gap, token) for gap, word in words for n, token in enumerate(_TOKEN.findall(word))]
 
 
 def estimate_word_count(text: str) -> float:
@@ -74,7 +75,7 @@ def estimate_word_count(text: str) -> float:
 
 def is_unspaced(text: str) -> bool:
     """Return whether `text` starts with a character of a script that is written without spaces."""
-    return not text[:1].isascii() and bool(re.match(_UNSPACED_RUN, text))
+    return not text[:1].isascii() and bool(_UNSPACED_RUN.match(text))
 
 
 def has_words(text: str) -> bool:
@@ -83,8 +84,8 @@ def has_words(text: str) -> bool:
 
 def split_at_chinese_breaks(text: str) -> list[str]:
     """Split `text` at punctuation between Chinese characters, since someone who types 招标，采购 means two words."""
-    return [text] if text.isascii() else re.split(_BETWEEN_CHARACTERS, text)
+    return [text] if text.isascii() else _BETWEEN_CHARACTERS.split(text)
 
 
 def _join_spaced_out(text: str) -> str:
-    return re.sub(_SPACED_OUT, lambda run: run[0].replace(" ", ""), text)
+    return _SPACED_OUT.sub(lambda run: run[0].replace(" ", ""), text)

@@ -5,10 +5,10 @@ is a search for each form in this table. A word stays in it until the next rebui
 """
 
 import json
-import re
 import sqlite3
 from collections.abc import Iterable
 
+from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.search.folding import fold
 from sitecrawler.search.stemming import stem, stem_all
 from sitecrawler.search.tokens import UNSPACED
@@ -20,7 +20,7 @@ _MAX_EDITS = 2
 # The stemmer leaves longer words as they are.
 _MAX_WORD_LENGTH = 64
 _MAX_FORMS = 32
-_WORD = rf"[^\W_{UNSPACED}]+"
+_WORD = lazy_regex(rf"[^\W_{UNSPACED}]+")
 # This table blanks the ASCII characters that part words. The bytes of other characters pass.
 _PUNCTUATION_TO_SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
 
@@ -39,7 +39,7 @@ class WordCollector:
             self.flush()
 
     def flush(self) -> None:
-        words = set(re.findall(_WORD, fold(b" ".join(self._chunks).decode())))
+        words = set(_WORD.findall(fold(b" ".join(self._chunks).decode())))
         self._chunks.clear()
         kept = json.dumps([word for word in words if 1 < len(word) <= _MAX_WORD_LENGTH and not word[-1].isdigit()])
         select_new = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT word FROM vocabulary) ORDER BY 1"

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from sitecrawler.extract.changes import volatile
 from sitecrawler.extract.changes.diff import Hunk, count_equal_ends, find_hunks, format_diff
 from sitecrawler.extract.changes.link_lines import find_file_links, find_suggested_links
-from sitecrawler.extract.changes.volatile import Sighting
+from sitecrawler.extract.changes.volatile import TimedText
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.text import MIN_EDIT_OVERLAP, measure_overlap
 from sitecrawler.items import ATTACHMENT_MARK, FactValue, Page
@@ -138,7 +138,7 @@ def compare_labels(old: Page, new: Page) -> ValueChanges:
     """Return the changes to a page's title, date and fields, which a list's row shows too."""
     values: ValueChanges = {}
     titles = volatile.remove_badges(old.title), volatile.remove_badges(new.title)
-    if _differs(old, new, *titles) and not volatile.has_more_readers(*titles):
+    if _differs(old, new, *titles) and not volatile.differs_in_view_count(*titles):
         values[TITLE] = [old.title, new.title]
     if _has_new_date(old, new):
         values[PUBLISHED] = [old.published, new.published]
@@ -167,7 +167,7 @@ def compare_headings(old: Page, new: Page) -> ValueChanges:
         return {}
     added = [line for line in new_lines if line not in old_lines and (title in line or _is_similar(before, line))]
     after = max(added, key=lambda line: (title in line, _measure_similarity(before, line)), default=before)
-    is_changed = _differs(old, new, before, after) and not volatile.has_more_readers(before, after)
+    is_changed = _differs(old, new, before, after) and not volatile.differs_in_view_count(before, after)
     return {TITLE: [before, after]} if is_changed else {}
 
 
@@ -175,7 +175,7 @@ def _differs(old: Page, new: Page, before: str, after: str, label: str = "") -> 
     """Return True if a text of the old version and its counterpart differ in more than spaces, counts or a clock."""
     if _SPACE.sub("", before) == _SPACE.sub("", after) or volatile.is_counter_tick(before, after, old, new):
         return False
-    return not volatile.is_clock_tick(Sighting(before, old.fetched_at), Sighting(after, new.fetched_at), label)
+    return not volatile.is_clock_tick(TimedText(before, old.fetched_at), TimedText(after, new.fetched_at), label)
 
 
 def _has_new_date(old: Page, new: Page) -> bool:

@@ -7,7 +7,7 @@ deadline or an amount.
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from sitecrawler.extract.dates.formats import MONTH
@@ -15,6 +15,7 @@ from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.items import Page
 
 _NUMBER = r"\d+(?:,\d{3})*"
+_NUMBER_GROUP = lazy_regex(f"({_NUMBER})")
 _COUNT = r"\d[\d,]{0,12}(?:\.\d{1,2})?(?:[kmw](?![a-z])|万)?\+?"
 # A count is never the start of a date, a time or a measure.
 _COUNT_END = r"(?![\d年月日天元%]|[-/.:,]\d|\s?(?:days?|hours?|minutes?|分钟|小时|万元|[人次个]?以[上下内]))"
@@ -30,7 +31,7 @@ _COUNTER_NAME = (
 )
 # These words also occur in sentences, so they name a counter only before a colon or a bracket, or all alone.
 _COUNTER_WORD = rf"{_CHINESE_COUNTED}|阅|赞|visits|visitors|reads?|viewed|likes|comments|downloads|shares"
-_COUNTER_LABEL = rf"\W*(?:total )?(?:{_COUNTER_NAME}|{_COUNTER_WORD})\W*"
+_COUNTER_LABEL = lazy_regex(rf"\W*(?:total )?(?:{_COUNTER_NAME}|{_COUNTER_WORD})\W*", re.IGNORECASE)
 _COUNTER = (
     rf"(?<![a-z]){_NOT_A_REQUIREMENT}(?:{_COUNTER_NAME})[\s:：(（\[【]{{0,4}}{_COUNT}{_COUNT_END}"
     rf"|(?<![a-z])(?:{_COUNTER_WORD})\s?[:：(（\[【]\s{{0,2}}{_COUNT}{_COUNT_END}(?!\s?\d)"
@@ -48,15 +49,18 @@ _COUNTER_CLASS = (
     r"(?:(?:post|article|page|news|item|entry|meta|icon|fa|bi|glyphicon)[-_]?)?"
     r"(?:views|hits|clicks|visits|pv|eye(?:-open)?|(?:view|read|hit|click|visit)s?[-_]?(?:count(?:er)?|num|times))"
 )
-_COUNTER_ELEMENT = (
+_COUNTER_ELEMENT = lazy_regex(
     rf' (?:class|id)="(?:[^"]{{0,200}} )?{_COUNTER_CLASS}(?: [^"]{{0,200}})?"[^<>]{{0,200}}>'
-    rf"(?:\s|</?(?:i|span|b|em|strong|img)\b[^<>]{{0,200}}>){{0,12}}({_NUMBER})\s?次?\s*<"
+    rf"(?:\s|</?(?:i|span|b|em|strong|img)\b[^<>]{{0,200}}>){{0,12}}({_NUMBER})\s?次?\s*<",
+    re.IGNORECASE,
 )
 # A count with no label stands apart from the words of its line, though it may follow a date with no space between.
-_UNLABELLED_COUNT = rf"(?:^|(?<=[\s|｜·\[【(（])|(?<=\d日)|(?<=-\d\d-\d\d)|(?<=\d\d:\d\d))({_NUMBER})\s?人?次(?!\w)"
-_CREDIT = r"(?:作者|来源|來源|编辑|供稿|发布(?:者|人|时间|日期))\s?[:：]"
-_FREQUENCY_LABEL = r"(?:次数|次數|频[次率]|数量|不少于|至少|每[日天周月季年]度?|[:：])\W*$"
-_SHORT_LABEL = r"[^\d:：]{1,8}"
+_UNLABELLED_COUNT = lazy_regex(
+    rf"(?:^|(?<=[\s|｜·\[【(（])|(?<=\d日)|(?<=-\d\d-\d\d)|(?<=\d\d:\d\d))({_NUMBER})\s?人?次(?!\w)", re.IGNORECASE
+)
+_CREDIT = lazy_regex(r"(?:作者|来源|來源|编辑|供稿|发布(?:者|人|时间|日期))\s?[:：]", re.IGNORECASE)
+_FREQUENCY_LABEL = lazy_regex(r"(?:次数|次數|频[次率]|数量|不少于|至少|每[日天周月季年]度?|[:：])\W*$", re.IGNORECASE)
+_SHORT_LABEL = lazy_regex(r"[^\d:：]{1,8}", re.IGNORECASE)
 
 _UNIT = r"(?:sec(?:ond)?|min(?:ute)?|h(?:ou)?r|day|week|month|year)s?|[smhd]"
 _CHINESE_UNIT = "秒钟?|分[钟鐘]?|个?小[时時]|时|天|周|个月|個月|年"
@@ -96,17 +100,19 @@ _TOKEN = (
     r"(?<=[?&;])(?:\w{0,12}(?:sess(?:ion)?_?id|token)|session|sid|sign(?:ature)?|nonce|expires|timestamp|ts|_t?|rand|rnd)"
     r"=[\w.%+=-]{1,500}|/\(S\(\w{24}\)\)|\b(?:trace|ray|request) id:? (?=\d*[a-f])[\da-f-]{16,40}\b"
 )
-_VOLATILE = "|".join((_COUNTER, _AGE, _COUNTDOWN, _CLOCK, _TOKEN))
-_ANY_AGE = rf"{_AGE}|(?<!\w)(?:今天|昨天|前天|today|yesterday)(?!\w)"
-_MOMENT_GROUP = f"({_MOMENT})"
+_VOLATILE = lazy_regex("|".join((_COUNTER, _AGE, _COUNTDOWN, _CLOCK, _TOKEN)), re.IGNORECASE)
+_ANY_AGE = lazy_regex(rf"{_AGE}|(?<!\w)(?:今天|昨天|前天|today|yesterday)(?!\w)", re.IGNORECASE)
+_MOMENT_GROUP = lazy_regex(f"({_MOMENT})", re.IGNORECASE)
+_ENDS_IN_MOMENT = lazy_regex(rf"(?:{_MOMENT})\W*$", re.IGNORECASE)
 # A date with one of these words near it is a term of the notice, even if it happens to be today.
-_TERM_WORD = (
+_TERM_WORD = lazy_regex(
     r"截[止至]|开[标启始]|递交|提交|投标|报[名价]|有效|期限|结束|举行|召开|[至止前]"
-    r"|\b(?:deadline|due|clos|until|through|before|by\b|open|expir|end|start|submi|bid|meeting)"
+    r"|\b(?:deadline|due|clos|until|through|before|by\b|open|expir|end|start|submi|bid|meeting)",
+    re.IGNORECASE,
 )
 _DATE_LABEL = lazy_regex(r"时间|日期|\b(?:date|time|when)\b|[:：]$", re.IGNORECASE)
-_BARE_CLOCK = rf"\d:\d\d:\d\d|{_WEEKDAY}"
-_RECENT_DAY = rf"(?<!\w)(?:今天|昨天|前天|today|yesterday)(?:,? ?(?:at )?{_TIME})?(?![\w'])"
+_BARE_CLOCK = lazy_regex(rf"\d:\d\d:\d\d|{_WEEKDAY}", re.IGNORECASE)
+_RECENT_DAY = lazy_regex(rf"(?<!\w)(?:今天|昨天|前天|today|yesterday)(?:,? ?(?:at )?{_TIME})?(?![\w'])", re.IGNORECASE)
 # Lists put these beside a title for its first days, or while it is pinned.
 _BADGE = lazy_regex(
     r"[\[【(（]\s?(?:new|hot|top|pinned|新|最新|热|置顶)!?\s?[\]】)）]|(?:\s|(?<=[^\x00-\x7f]))(?:NEW|HOT|new)!?$|^置顶"
@@ -121,7 +127,7 @@ _MAX_ZONE_OFFSET = timedelta(hours=14)
 _MAX_CLOCK_ERROR_MINUTES = 3
 
 
-class Sighting(NamedTuple):
+class TimedText(NamedTuple):
     """Holds a text, and the time at which the site showed it."""
 
     text: str
@@ -130,11 +136,10 @@ class Sighting(NamedTuple):
 
 def remove_volatile(text: str) -> str:
     """Return a line without its counters, ages, countdowns, labelled clocks and session tokens."""
-    if len(text) <= _MAX_BYLINE_LENGTH and not _compile(_TERM_WORD).search(
-        _compile(_VOLATILE).sub("", text).replace("前天", "")
-    ):
-        text = _compile(_RECENT_DAY).sub("", _compile(_VOLATILE).sub("", text))
-    return _compile(_VOLATILE).sub("", text)
+    stable = _VOLATILE.sub("", text)
+    if len(text) > _MAX_BYLINE_LENGTH or _TERM_WORD.search(stable.replace("前天", "")):
+        return stable
+    return _VOLATILE.sub("", _RECENT_DAY.sub("", stable))
 
 
 def remove_badges(title: str) -> str:
@@ -142,8 +147,8 @@ def remove_badges(title: str) -> str:
     return _BADGE.sub("", remove_volatile(title).strip()).strip()
 
 
-def has_more_readers(old_title: str, new_title: str) -> bool:
-    """Return True if two titles differ only in a count in brackets at their end, which is not that of a next round."""
+def differs_in_view_count(old_title: str, new_title: str) -> bool:
+    """Return True if two titles differ only in a view count in brackets at their end, and not in a tender's round."""
     old, new = _TRAILING_COUNT.fullmatch(old_title), _TRAILING_COUNT.fullmatch(new_title)
     if not (old and new and old[1] == new[1]):
         return False
@@ -156,7 +161,7 @@ def is_counter_tick(before: str, after: str, old: Page, new: Page) -> bool:
 
     A number that also stands elsewhere in the text may be a quantity that has changed in the same way.
     """
-    old_parts, new_parts = (_compile(f"({_NUMBER})").split(text) for text in (before, after))
+    old_parts, new_parts = (_NUMBER_GROUP.split(text) for text in (before, after))
     if old_parts[::2] != new_parts[::2]:
         return False
     ticks = set(zip(_find_counts(old.markup or ""), _find_counts(new.markup or ""), strict=False))
@@ -171,19 +176,19 @@ def is_unlabelled_counter_tick(before: str, after: str, previous_line: str) -> b
     """
     if len(before) > _MAX_BYLINE_LENGTH or re.search("[\t，。；]", before):
         return False
-    old, new = (_compile(_UNLABELLED_COUNT).search(text) for text in (before, after))
+    old, new = (_UNLABELLED_COUNT.search(text) for text in (before, after))
     if not (old and new) or int(new[1].replace(",", "")) < int(old[1].replace(",", "")):
         return False
     left, right = before[: old.start()], before[old.end() :]
     if (left, right) != (after[: new.start()], after[new.end() :]):
         return False
-    if _compile(_FREQUENCY_LABEL).search(left.strip() or previous_line[-_MAX_LABEL_LENGTH:]):
+    if _FREQUENCY_LABEL.search(left.strip() or previous_line[-_MAX_LABEL_LENGTH:]):
         return False
-    if not left.strip() and _compile(_SHORT_LABEL).fullmatch(previous_line):
+    if not left.strip() and _SHORT_LABEL.fullmatch(previous_line):
         return False
-    is_alone = not _NOT_WORD.sub("", _compile(_MOMENT).sub("", left + right))
-    follows_date = _compile(rf"(?:{_MOMENT})\W*$").search(left) and not _compile(_TERM_WORD).search(left)
-    return is_alone or bool(follows_date) or _compile(_CREDIT).search(before) is not None
+    is_alone = not _NOT_WORD.sub("", _MOMENT_GROUP.sub("", left + right))
+    follows_date = _ENDS_IN_MOMENT.search(left) and not _TERM_WORD.search(left)
+    return is_alone or bool(follows_date) or _CREDIT.search(before) is not None
 
 
 def remove_volatile_lines(lines: Sequence[str]) -> Iterator[str]:
@@ -204,43 +209,41 @@ def remove_volatile_lines(lines: Sequence[str]) -> Iterator[str]:
             counter_columns = labels if width == 1 else labels or counter_columns
         label = previous if len(previous) <= _MAX_LABEL_LENGTH else ""
         stable = remove_volatile(kept)
-        is_labelled = label and stable == line and _compile(_VOLATILE).fullmatch(f"{label} {line}")
-        is_bare_clock = (
-            _compile(_BARE_CLOCK).search(line) and _compile(_MOMENT_GROUP).fullmatch(line) and not _labels_a_date(label)
-        )
+        is_labelled = label and stable == line and _VOLATILE.fullmatch(f"{label} {line}")
+        is_bare_clock = _BARE_CLOCK.search(line) and _MOMENT_GROUP.fullmatch(line) and not _labels_a_date(label)
         yield "" if is_labelled or is_bare_clock or (stable != line and not _NOT_WORD.sub("", stable)) else stable
         previous = line
 
 
 def is_counter_name(name: str) -> bool:
     """Return True if a field or a column with this name counts views, comments or the like."""
-    return len(name) <= _MAX_LABEL_LENGTH and _compile(_COUNTER_LABEL).fullmatch(name) is not None
+    return len(name) <= _MAX_LABEL_LENGTH and _COUNTER_LABEL.fullmatch(name) is not None
 
 
 def find_volatile(text: str) -> list[str]:
     """Return the counters, ages, countdowns, labelled clocks and session tokens in a text, with their labels."""
-    return [match[0] for line in text.split("\n") for match in _compile(_VOLATILE).finditer(line)]
+    return [match[0] for line in text.split("\n") for match in _VOLATILE.finditer(line)]
 
 
 def has_age(text: str) -> bool:
     """Return True if a text dates something relative to now, as "3 hours ago" does."""
-    return any(_compile(_ANY_AGE).search(line) for line in text.split("\n"))
+    return any(_ANY_AGE.search(line) for line in text.split("\n"))
 
 
 def mentions_day(text: str, day: str) -> bool:
     """Return True if a text has the date `day`, which starts with YYYY-MM-DD, in any usual form."""
-    return any(_is_on_day(moment, date.fromisoformat(day[:10])) for moment in _compile(_MOMENT_GROUP).findall(text))
+    return any(_is_on_day(moment, date.fromisoformat(day[:10])) for moment in _MOMENT_GROUP.findall(text))
 
 
-def is_clock_tick(old: Sighting, new: Sighting, label: str = "") -> bool:
+def is_clock_tick(old: TimedText, new: TimedText, label: str = "") -> bool:
     """Return True if two lines differ only in dates and times that were the present when each line was seen."""
-    old_parts, new_parts = _compile(_MOMENT_GROUP).split(old.text), _compile(_MOMENT_GROUP).split(new.text)
-    if old_parts[::2] != new_parts[::2] or (len(label) <= _MAX_LABEL_LENGTH and _compile(_TERM_WORD).search(label)):
+    old_parts, new_parts = _MOMENT_GROUP.split(old.text), _MOMENT_GROUP.split(new.text)
+    if old_parts[::2] != new_parts[::2] or (len(label) <= _MAX_LABEL_LENGTH and _TERM_WORD.search(label)):
         return False
     return all(
         old_parts[index] == new_parts[index]
         or (
-            not _compile(_TERM_WORD).search(f"{old_parts[index - 1][-_MAX_LABEL_LENGTH:]} {old_parts[index + 1][:4]}")
+            not _TERM_WORD.search(f"{old_parts[index - 1][-_MAX_LABEL_LENGTH:]} {old_parts[index + 1][:4]}")
             and _is_now(old_parts[index], old.at)
             and _is_now(new_parts[index], new.at)
         )
@@ -250,19 +253,13 @@ def is_clock_tick(old: Sighting, new: Sighting, label: str = "") -> bool:
 
 @lru_cache(maxsize=2)
 def _find_counts(markup: str) -> list[str]:
-    return _compile(_COUNTER_ELEMENT).findall(markup)
+    return _COUNTER_ELEMENT.findall(markup)
 
 
 def _is_unique(counts: tuple[str, str], old: Page, new: Page) -> bool:
     """Return True if the old count is only once in the old text, or the new one only once in the new."""
     pairs = zip(counts, (old, new), strict=True)
-    return any(_compile(_NUMBER).findall(page.text).count(count) <= 1 for count, page in pairs)
-
-
-@cache
-def _compile(pattern: str) -> re.Pattern[str]:
-    """Compile a pattern when it is first needed, since most runs never compare two versions of a page."""
-    return re.compile(pattern, re.IGNORECASE)
+    return any(_NUMBER_GROUP.findall(page.text).count(count) <= 1 for count, page in pairs)
 
 
 def _is_count(text: str) -> bool:
@@ -270,7 +267,7 @@ def _is_count(text: str) -> bool:
 
 
 def _labels_a_date(line: str) -> bool:
-    return bool(_compile(_TERM_WORD).search(line) or _DATE_LABEL.search(line))
+    return bool(_TERM_WORD.search(line) or _DATE_LABEL.search(line))
 
 
 def _is_now(moment: str, seen_at: str) -> bool:

@@ -75,6 +75,7 @@ _WORDING = {
         r"something went wrong|an error (?:has )?occurred",
     ),
 }
+_PATTERNS = {kind: lazy_regex("|".join(parts), re.MULTILINE) for kind, parts in _WORDING.items()}
 _NUMBER_OR_ID = lazy_regex(r"(?<![0-9a-z])(?:[a-z]*[0-9][0-9a-z]*|[a-f]{8,})(?:[-:._][0-9a-f]+\b)*", re.IGNORECASE)
 _REQUEST_ID = lazy_regex(
     r"\b(?:[0-9a-f]{8}-[0-9a-f-]{27}|(?=[0-9]*[a-f])[0-9a-f]{8,}|\d\d:\d\d:\d\d(?:\.\d+)?)\b", re.IGNORECASE | re.ASCII
@@ -91,7 +92,7 @@ def detect_soft_error(text: str) -> SoftError | None:
     if not is_message_sized(text):
         return None
     lowered = text.lower()
-    return next((kind for kind, parts in _WORDING.items() if re.search("(?m)" + "|".join(parts), lowered)), None)
+    return next((kind for kind, pattern in _PATTERNS.items() if pattern.search(lowered)), None)
 
 
 def find_numbers(text: str) -> set[str]:
