@@ -1,6 +1,6 @@
 """Collects, in one pass over a page, the elements that the link, image and date extractors need."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -77,3 +77,9 @@ class ElementIndex:
         """Return the <meta> elements whose `attribute`, in lower case, is one of `values`."""
         metas = self.find_by_tag("meta")
         return [meta for meta in metas if attribute in meta.attributes and meta.get(attribute).lower() in values]
+
+    def iter_json_ld(self) -> Iterator[str]:
+        """Yield the source of each JSON-LD script."""
+        for script in self.find_by_tag("script"):
+            if script.get("type").lower() == "application/ld+json":
+                yield script.node.text()

@@ -22,6 +22,7 @@ from sitecrawler.extract.markup.serializer import find_content_element, remove_o
 from sitecrawler.extract.sessions.ids import LabelledLink
 from sitecrawler.extract.streaming import place_streamed_content
 from sitecrawler.extract.text import normalize_space
+from sitecrawler.extract.tree import iter_ancestors
 from sitecrawler.extract.urls import resolve_url
 from sitecrawler.items import Outlinks, PageImages
 
@@ -226,11 +227,5 @@ def _cut_markup(
 def _drop_nested(selected: list[LexborNode]) -> list[LexborNode]:
     """Return each of the `selected` elements once, without those that are inside another of them."""
     selected_ids = {node.mem_id for node in selected}
-    outermost = {}
-    for node in selected:
-        parent = node.parent
-        while parent is not None and parent.mem_id not in selected_ids:
-            parent = parent.parent
-        if parent is None:
-            outermost[node.mem_id] = node
-    return list(outermost.values())
+    outermost = (node for node in selected if selected_ids.isdisjoint(each.mem_id for each in iter_ancestors(node)))
+    return list({node.mem_id: node for node in outermost}.values())

@@ -5,6 +5,8 @@ The server first sends a placeholder such as "Loading...", and later the content
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from sitecrawler.extract.tree import iter_ancestors
+
 
 def place_streamed_content(tree: LexborHTMLParser) -> None:
     """Exchange each streamed part with its placeholder, which is then hidden in its turn."""
@@ -36,7 +38,5 @@ def _find_placeholder(marker: LexborNode) -> list[LexborNode]:
     return []
 
 
-def _is_inside(node: LexborNode | None, ancestor: LexborNode) -> bool:
-    while node is not None and node.mem_id != ancestor.mem_id:
-        node = node.parent
-    return node is not None
+def _is_inside(node: LexborNode, ancestor: LexborNode) -> bool:
+    return any(each.mem_id == ancestor.mem_id for each in (node, *iter_ancestors(node)))

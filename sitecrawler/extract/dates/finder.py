@@ -139,8 +139,7 @@ def _reconcile(stated: list[str], visible: VisibleDates, page: ElementIndex) -> 
 
 
 def _find_in_json_ld(page: ElementIndex, pattern: re.Pattern[str]) -> list[str]:
-    scripts = (script for script in page.find_by_tag("script") if script.get("type").lower() == "application/ld+json")
-    return [value for script in scripts for value in pattern.findall(script.node.text())]
+    return [value for source in page.iter_json_ld() for value in pattern.findall(source)]
 
 
 def _is_marked_as_published(element: IndexedElement) -> bool:

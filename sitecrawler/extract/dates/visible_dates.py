@@ -21,8 +21,9 @@ from sitecrawler.extract.element_index import ElementIndex
 from sitecrawler.extract.headlines.candidates import find_text_start, locate_headline
 from sitecrawler.extract.headlines.title_parts import is_section_name, is_site_name
 from sitecrawler.extract.lazy_regex import lazy_regex
-from sitecrawler.extract.main_text.layout import TextLayout, get_names
+from sitecrawler.extract.main_text.layout import TextLayout
 from sitecrawler.extract.text import has_chinese, normalize_space
+from sitecrawler.extract.tree import get_names, iter_ancestors
 
 _ASIDE_NAME = lazy_regex(r"comment|related|sidebar|widget|event|(?<![\w-])(?:site-?)?footer", re.IGNORECASE)
 # A longer link is an article's title.
@@ -68,7 +69,7 @@ class VisibleDates:
     ) -> None:
         self._layout = rewrite_dates(layout, is_chinese=has_chinese(headline))
         self._start = find_text_start(layout, main_lines)
-        self._end = min(main_lines[-1] + 1, len(layout.lines)) if main_lines else 0
+        self._end = main_lines[-1] + 1 if main_lines else 0
         self._headline = locate_headline(layout, self._start, headline) or self._find_h1()
         self._top = self._headline or range(self._start, self._start)
         self._above = range(max(self._top.start - _LINES_ABOVE, 0), self._top.start)
@@ -148,12 +149,10 @@ class VisibleDates:
         if not text:  # A script fills it in, so it is on no line.
             return is_other_date(_find_text_before(time), "", "", is_event=False)
         blocks = {block.node.mem_id: block for block in self._layout.blocks}
-        parent = time.parent
-        while parent is not None and parent.mem_id not in blocks:
-            parent = parent.parent
-        if parent is None:
+        block = next((blocks[node.mem_id] for node in iter_ancestors(time) if node.mem_id in blocks), None)
+        if block is None:
             return False
-        for index in range(blocks[parent.mem_id].start, blocks[parent.mem_id].end):
+        for index in range(block.start, block.end):
             before, found, after = lines[index].partition(text)
             if found:
                 label, is_event = self._get_previous_line(index), self._is_event(index)

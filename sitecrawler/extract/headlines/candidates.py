@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from sitecrawler.extract.headlines.title_parts import join_lines, make_key
 from sitecrawler.extract.lazy_regex import lazy_regex
-from sitecrawler.extract.main_text.layout import HEADING_TAGS, TextBlock, TextLayout, get_names
+from sitecrawler.extract.main_text.layout import HEADING_TAGS, TextBlock, TextLayout
+from sitecrawler.extract.tree import find_ancestor, get_names
 
 # A headline that is no <h1> is looked for this many lines above and below the start of the main text.
 _LINES_ABOVE, _LINES_BELOW = 25, 20
@@ -48,10 +49,7 @@ class Candidate:
     @property
     def is_article_heading(self) -> bool:
         """Return whether it is an <h1> inside an <article> or the <main> element."""
-        node = self.block.node.parent if self.block and self.tag == "h1" else None
-        while node is not None and node.tag not in ("article", "main"):
-            node = node.parent
-        return node is not None
+        return bool(self.block and self.tag == "h1" and find_ancestor(self.block.node, "article", "main"))
 
     @property
     def is_logo(self) -> bool:
@@ -82,8 +80,6 @@ def find_text_start(layout: TextLayout, main_lines: list[int]) -> int:
     first = start = main_lines[0] if main_lines else 0
     links = 0
     for index in main_lines[:_MAX_MENU_LINES]:
-        if index >= len(lines):
-            break
         if layout.is_mostly_links(index):
             links += 1
             continue
@@ -92,7 +88,7 @@ def find_text_start(layout: TextLayout, main_lines: list[int]) -> int:
         links = 0
         if len(lines[index].encode()) >= _PARAGRAPH_BYTES:
             return start
-    return min(first, len(lines))
+    return first
 
 
 def locate_headline(layout: TextLayout, text_start: int, headline: str) -> range:

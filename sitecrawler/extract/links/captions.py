@@ -1,12 +1,13 @@
 """Finds the captions of a page's images. A wrong caption spoils a data set, so a doubtful one is left out."""
 
 import re
-from collections.abc import Iterator
+from itertools import islice, takewhile
 
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.text import has_chinese, normalize_space
+from sitecrawler.extract.tree import iter_ancestors
 
 # For each class that marks a figure, the classes of its caption.
 _CAPTION_CLASSES = {
@@ -50,7 +51,8 @@ class CaptionFinder:
 
     def find(self, image: LexborNode) -> str:
         """Return the caption of the figure that holds an image, or else the centred Chinese line under it, or ""."""
-        ancestors = list(_iter_ancestors(image))
+        nearest = islice(iter_ancestors(image), _MAX_FIGURE_DEPTH)
+        ancestors = list(takewhile(lambda node: node.tag not in ("body", "html"), nearest))
         for child, node in zip([image, *ancestors], ancestors, strict=False):
             figure_classes = _get_classes(node) & _CAPTION_CLASSES.keys()
             if node.tag == "figure" or figure_classes:
@@ -159,13 +161,6 @@ def _is_caption(text: str, html: str) -> bool:
 def _list_lines(html: str) -> list[str]:
     lines = re.sub("<[^>]*>|^[^<]*>|&nbsp;", "", re.sub(r"<(?:br|p|div|td|li)\b[^>]*>", "\0", html)).split("\0")
     return [line for line in lines if line.strip()]
-
-
-def _iter_ancestors(node: LexborNode) -> Iterator[LexborNode]:
-    for _ in range(_MAX_FIGURE_DEPTH):
-        if (parent := node.parent) is None or parent.tag in ("body", "html"):
-            return
-        yield (node := parent)
 
 
 def _get_classes(node: LexborNode) -> set[str]:

@@ -16,8 +16,8 @@ from sitecrawler.extract.element_index import ElementIndex, IndexedElement
 from sitecrawler.extract.keywords import ADVERTISEMENT_NAME, SITE_WIDE_NAME
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.links.images import get_image_hrefs, is_image_element, is_image_url
-from sitecrawler.extract.main_text.layout import get_names
 from sitecrawler.extract.responses.file_types import ATTACHMENT_EXTENSIONS, FILE_EXTENSIONS, may_be_file_url
+from sitecrawler.extract.tree import get_names
 from sitecrawler.extract.urls import resolve_url, strip_origin
 
 _EMBED_ATTRIBUTES = {"iframe": "src", "embed": "src", "video": "src", "source": "src", "audio": "src", "object": "data"}

@@ -10,6 +10,7 @@ from sitecrawler.extract.keywords import FOOTER_NAME, NON_CONTENT_NAME
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.main_text.layout import HEADING_TAGS, TextBlock, TextLayout
 from sitecrawler.extract.main_text.tables import Table, count_table_lines
+from sitecrawler.extract.tree import find_ancestor
 
 BOILERPLATE_TAGS = frozenset(
     "audio button canvas dialog figcaption header menu nav noscript object select svg textarea video".split()
@@ -125,18 +126,11 @@ def _is_content_despite_tag(block: TextBlock) -> bool:
         is_question = "aria-expanded" in node.attrs and node.text().rstrip().endswith(("?", "？"))
         is_named = _PANEL_NAME.search(node.attrs.sget("class"))
         return bool(is_heading or is_question or is_named or node.css_first("h2, h3, h4, h5, h6"))
-    if node.css_first("nav") or not _has_ancestor(node, ("section", "article", "main")):
+    if node.css_first("nav") or not find_ancestor(node, "section", "article", "main"):
         return False
     if node.css_first("h1"):
         return parent.tag == "section" and _has_sibling_of_its_tag(parent)
     return parent.tag == "section" or node.css_first("h2, h3, h4, h5, h6") is not None
-
-
-def _has_ancestor(node: LexborNode, tags: tuple[str, ...]) -> bool:
-    ancestor = node.parent
-    while ancestor is not None and ancestor.tag not in tags:
-        ancestor = ancestor.parent
-    return ancestor is not None
 
 
 def _has_sibling_of_its_tag(node: LexborNode) -> bool:
@@ -223,7 +217,7 @@ def _classify_consent(layout: TextLayout, block: TextBlock) -> BlockKind:
     has_button = any(len(line) <= _MAX_BUTTON_LENGTH and _CONSENT_BUTTON.search(line) for line in lines[-3:])
     if has_button and (is_about_cookies or _COOKIE_WORD.search(lines[0])):
         return BlockKind.CONSENT
-    if _has_ancestor(block.node, ("main", "article")):
+    if find_ancestor(block.node, "main", "article"):
         return BlockKind.PLAIN
     return BlockKind.CONSENT if is_about_cookies and len(lines) <= _MAX_BANNER_LINES else BlockKind.BOILERPLATE
 

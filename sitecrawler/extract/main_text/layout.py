@@ -12,6 +12,7 @@ from selectolax.lexbor import LexborNode
 from sitecrawler.exceptions import PageError
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.text import CJK_RANGE, CONTROL_CHARACTERS, normalize_space, unwrap_chinese
+from sitecrawler.extract.tree import get_names
 
 MAX_NESTING = 4096
 HEADING_TAGS = frozenset("h1 h2 h3 h4 h5 h6".split())
@@ -226,11 +227,6 @@ def build_layout(root: LexborNode, forced_blocks: frozenset[int] = frozenset()) 
             node = child
             continue
         node = node.next
-
-
-def get_names(element: LexborNode) -> str:
-    """Return an element's classes and id, by which a site's template hints at its role."""
-    return f"{element.attrs.sget('class')} {element.attrs.sget('id')}"
 
 
 def _get_only_text(element: LexborNode) -> str | None:

@@ -11,6 +11,7 @@ from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.main_text.layout import HEADING_TAGS, TextLayout
 from sitecrawler.extract.main_text.tables import Table, count_table_lines
 from sitecrawler.extract.responses.file_types import may_be_file_url
+from sitecrawler.extract.tree import find_ancestor
 from sitecrawler.extract.urls import get_site, join_url, strip_origin
 
 _ARTICLE_TYPE = lazy_regex(r'"@type"\s*:\s*\[?\s*"(?:\w*News)?(?:Article|BlogPosting)"')
@@ -52,8 +53,7 @@ def is_declared_article(page: ElementIndex) -> bool:
     """Return whether a page's Open Graph or schema.org metadata call it an article."""
     if any(meta.get("content").lower() == "article" for meta in page.find_metas("property", "og:type")):
         return True
-    scripts = (script for script in page.find_by_tag("script") if script.get("type") == "application/ld+json")
-    return any(_ARTICLE_TYPE.search(script.node.text()) for script in scripts)
+    return any(map(_ARTICLE_TYPE.search, page.iter_json_ld()))
 
 
 def remove_inserts(layout: TextLayout, tables: list[Table], indexes: list[int], url: str) -> list[int]:
@@ -134,8 +134,6 @@ def _find_teasers(layout: TextLayout, indexes: list[int], headings: dict[int, st
 
 def _find_target(layout: TextLayout, index: int, url: str) -> str | None:
     """Return the URL of the other page to which the start of a line links, if any."""
-    link = layout.first_nodes[index].parent
-    while link is not None and link.tag != "a":
-        link = link.parent
+    link = find_ancestor(layout.first_nodes[index], "a")
     target = join_url(url, link.attrs.sget("href")) if link else None
     return None if target == url else target

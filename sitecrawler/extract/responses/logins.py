@@ -13,6 +13,7 @@ from sitecrawler.extract.links.finder import find_script_targets
 from sitecrawler.extract.page import HtmlSource, parse_page
 from sitecrawler.extract.responses.soft_errors import is_message_sized
 from sitecrawler.extract.text import normalize_space
+from sitecrawler.extract.tree import find_ancestor, iter_ancestors
 from sitecrawler.extract.urls import get_host, resolve_url, strip_origin
 
 # These match a whole part of a URL, so that an article at /how-to-log-out is none.
@@ -35,7 +36,6 @@ _LOGOUT_LABEL = lazy_regex(
 )
 # Manuals have pages named exit() and EXIT, so this matches one spelling only, and only counts outside a page's content.
 _EXIT_LABEL = lazy_regex(r"[\s\[(|]*(?:Exit|Quit)[\s\])|]*")
-_CONTENT_TAGS = ("main", "article")
 _LOGOUT_WORD = lazy_regex(
     r"[退登](?:\s|&nbsp;)*出|[注註](?:\s|&nbsp;)*[销銷]|&#x?(?:36864|9000|27880|6ce8);|(?:log|sign).{0,6}o(?:ut|ff)"
     r"|(?-i:Exit|Quit)\b",
@@ -120,14 +120,13 @@ def find_login_marks(source: HtmlSource) -> LoginMarks:
 
 def _is_main_content(tree: LexborHTMLParser, field: LexborNode, url: str) -> bool:
     """Return True if a page exists for the form that has this password field. This alters the tree."""
-    ancestors = list(_iter_ancestors(field))
-    form = next((node for node in ancestors if node.tag == "form"), None)
+    form = find_ancestor(field, "form")
     has_login_url = is_login_url(url)
     if not has_login_url and len((form or tree).css("input[type=password i]")) > 1:
         return False  # It changes a password, or opens an account.
     # A class such as "has-sidebar" on an element around the whole page marks no part of it.
     template = [node for node in tree.css(_TEMPLATE) if node.tag not in ("html", "body") and not node.css("main")]
-    is_in_template = not {node.mem_id for node in template}.isdisjoint(node.mem_id for node in ancestors)
+    is_in_template = not {node.mem_id for node in template}.isdisjoint(node.mem_id for node in iter_ancestors(field))
     has_menu = _has_content_links(tree, url)
     if is_in_template and has_menu and not has_login_url:
         return False
@@ -177,12 +176,7 @@ def _has_logout_label(node: LexborNode) -> bool:
     if any(map(_LOGOUT_LABEL.fullmatch, labels)):
         return True
     is_exit = any(map(_EXIT_LABEL.fullmatch, labels))
-    return is_exit and not any(ancestor.tag in _CONTENT_TAGS for ancestor in _iter_ancestors(node))
-
-
-def _iter_ancestors(node: LexborNode) -> Iterator[LexborNode]:
-    while parent := node.parent:
-        yield (node := parent)
+    return is_exit and not find_ancestor(node, "main", "article")
 
 
 def _get_text(node: LexborNode | None) -> str:
