@@ -213,11 +213,7 @@ class WriteBatch:
 
         Any other response takes its URL out of review. The review's buffered decisions are saved too.
         """
-        fetched = {
-            result.task.url: result
-            for result in self.results
-            if result.outcome and result.task.is_page and not result.task.outcome
-        }
+        fetched = {result.task.url: result for result in self.results if result.is_fetched_page}
         absent = {url: suspect for url, result in fetched.items() if (suspect := _build_absence_suspect(result))}
         suspects = [result.suspect for result in fetched.values() if result.suspect]
         suspects += [absent[url] for url in pages.filter_crawl_only(connection, list(absent))]

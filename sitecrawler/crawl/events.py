@@ -79,7 +79,7 @@ class CrawlEvents:
         When one does work, its mark passes to those of its links that have no page, since the failure has hidden them.
         A URL that fails only in a later round gets no mark, as it is a new page that is merely late.
         """
-        fetched = [result for result in results if result.outcome and result.task.is_page and not result.task.outcome]
+        fetched = [result for result in results if result.is_fetched_page]
         failed = [result.task.url for result in fetched if _has_failed(result)]
         to_mark = [url for url in failed if not self._is_watched(connection, get_site(url))]
         answered = {result.task.url: result.links for result in fetched if not _has_failed(result)}

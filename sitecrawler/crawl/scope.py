@@ -13,7 +13,7 @@ from sitecrawler.crawl.task import OUTCOMES_WITH_LINKS, CrawlTask, TaskOutcome
 from sitecrawler.crawl.traps import TrapDetector
 from sitecrawler.exceptions import StorageError
 from sitecrawler.extract.documents.files import READABLE_EXTENSIONS
-from sitecrawler.extract.hosts import split_host
+from sitecrawler.extract.hosts import get_registrable_domain
 from sitecrawler.extract.links.images import ALL_IMAGES, is_image_url
 from sitecrawler.extract.responses.file_types import FILE_EXTENSIONS, get_extension
 from sitecrawler.extract.urls import MAX_URL_LENGTH, get_site, strip_origin
@@ -267,8 +267,4 @@ _compile = lru_cache(maxsize=None)(regex.compile)  # Unlike `re`, this library c
 
 @lru_cache(maxsize=4096)
 def _get_domain(site: str) -> str:
-    parts = split_host(site)
-    if parts.suffix:
-        return parts.top_domain_under_public_suffix or site
-    # The site is an IP address, or an intranet name such as wiki.corp.local.
-    return ".".join(filter(None, (parts.subdomain.rpartition(".")[2], parts.domain)))
+    return get_registrable_domain(f"http://{site}/")

@@ -139,6 +139,11 @@ class TaskResult:
     # The evidence against the response, if the guard has set it aside for review.
     suspect: Suspect | None = None
 
+    @property
+    def is_fetched_page(self) -> bool:
+        """Return True if a page was requested for this result, and the task did not only pass a lower depth on."""
+        return bool(self.outcome and self.task.is_page and not self.task.outcome)
+
 
 @dataclass(slots=True, eq=False)
 class Lease:

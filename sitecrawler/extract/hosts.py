@@ -49,7 +49,7 @@ def get_registrable_domain(url: str) -> str:
         return host
     if not parts.suffix:
         # Browsers treat an unknown top-level domain, such as .corp, as a public suffix.
-        return ".".join(host.split(".")[-2:])
+        return ".".join(host.removesuffix(".").split(".")[-2:])
     return parts.top_domain_under_public_suffix or host
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 
 from sitecrawler.exceptions import ConfigError
+from sitecrawler.extract.facts.amounts import Amount, find_amounts
 from sitecrawler.extract.facts.model import FactType
 from sitecrawler.formatting import sanitize_line, truncate
 from sitecrawler.i18n import N_, Translator
@@ -135,8 +136,6 @@ def _compare(name: str, scale: Scale, operator: str, start: str) -> KeyRange:
 
 def _read_number(text: str) -> float:
     """Return the number that is all of `text`. To pick one out of 100-500万 would mislead."""
-    from sitecrawler.extract.facts.amounts import Amount, find_amounts  # Its patterns take a while to compile.
-
     text = unicodedata.normalize("NFKC", text).replace("。", ".")
     match list(find_amounts(text)):
         case [Amount(value=value, start=0, end=end)] if end == len(text):

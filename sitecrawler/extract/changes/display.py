@@ -1,4 +1,4 @@
-"""Words the changed values of a page for a person. All that it returns is plain text, which the caller must escape."""
+"""Formats the changed values of a page for a person, as plain text that the caller must escape."""
 
 from typing import NamedTuple
 

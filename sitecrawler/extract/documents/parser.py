@@ -71,7 +71,7 @@ def normalize_chinese(line: str) -> str:
     )
 
 
-def unwrap_chinese(text: str) -> str:
+def join_wrapped_chinese(text: str) -> str:
     """Remove the line breaks between Chinese characters, so that a phrase that wraps in a PDF can be found.
 
     A PDF marks no paragraphs, and table cells wrap at any width, so this may also join a heading to the next line.
@@ -125,7 +125,7 @@ def _build_document(raw: RawDocument, file: DownloadedFile) -> ParsedDocument:
     heading, text = normalize_space(raw.heading), "\n".join(lines + margin_lines)
     if raw.content_type in _FIXED_LAYOUT_TYPES:
         heading, lines = normalize_chinese(heading), list(map(normalize_chinese, lines))
-        text = unwrap_chinese("\n".join(lines))
+        text = join_wrapped_chinese("\n".join(lines))
     title, has_own_title = choose_title(raw.metadata_title, lines, file.name, heading)
     return ParsedDocument(
         content_type=raw.content_type,

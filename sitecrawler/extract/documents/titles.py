@@ -6,6 +6,7 @@ from sitecrawler.extract.documents.files import READABLE_EXTENSIONS
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.responses.file_types import FILE_EXTENSIONS
 from sitecrawler.extract.text import normalize_space
+from sitecrawler.formatting import truncate
 
 _MAX_TITLE_LENGTH = 120
 _TITLE_LINES = 5
@@ -72,7 +73,7 @@ def is_generic_link_text(text: str) -> bool:
 
 
 def shorten_title(title: str) -> str:
-    return title if len(title) <= _MAX_TITLE_LENGTH else f"{title[:_MAX_TITLE_LENGTH]}…"
+    return truncate(title, _MAX_TITLE_LENGTH)
 
 
 def _is_meaningful(text: str) -> bool:

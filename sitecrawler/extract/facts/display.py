@@ -1,4 +1,4 @@
-"""Words facts for a person, in the same way on a web page, in a terminal, in a chat and in a spreadsheet's headings.
+"""Formats facts for a person, in the same way for a web page, a terminal, a chat and a spreadsheet's headings.
 
 All that it returns is plain text, which may come from a crawled page, so the caller must escape it.
 """
@@ -87,7 +87,7 @@ def format_money(amount: float, currency: str | None, translator: Translator, *,
     return _CURRENCY_SIGNS[currency] + digits if currency in _CURRENCY_SIGNS else f"{digits} {currency or ''}".rstrip()
 
 
-def count_days_left(deadline: FactValue, now: datetime | None = None) -> int | None:
+def count_days_left(deadline: FactValue, now: datetime) -> int | None:
     """Return in how many calendar days a deadline falls, -1 if it has passed, or None if it is no date.
 
     As in a search, a day with no time lasts until its end, and a time with no zone is this machine's local time.
@@ -96,7 +96,7 @@ def count_days_left(deadline: FactValue, now: datetime | None = None) -> int | N
         return None
     end = datetime.fromisoformat(deadline)
     end = end if "T" in deadline else datetime.combine(end, time.max)
-    now = (now or datetime.now()).astimezone(end.tzinfo).replace(tzinfo=end.tzinfo)
+    now = now.astimezone(end.tzinfo).replace(tzinfo=end.tzinfo)
     return (end.date() - now.date()).days if end >= now else -1
 
 
@@ -137,8 +137,9 @@ def format_summary(facts: Mapping[str, FactValue], translator: Translator, *, wi
 def _describe(name: str, facts: Mapping[str, FactValue], translator: Translator, *, rounded: bool) -> ShownFact:
     text = format_value(name, facts[name], translator, facts.get("currency"), rounded=rounded)
     # Nobody can bid any more on what is awarded or cancelled, whatever its deadline was.
-    is_awaited = name == "deadline" and facts.get("kind") not in ("award", "cancellation")
-    return ShownFact(name, get_label(name, translator), text, count_days_left(facts[name]) if is_awaited else None)
+    is_open = name == "deadline" and facts.get("kind") not in ("award", "cancellation")
+    days_left = count_days_left(facts[name], datetime.now()) if is_open else None
+    return ShownFact(name, get_label(name, translator), text, days_left)
 
 
 def _format_date(value: str) -> str:

@@ -1,9 +1,9 @@
 """Gives a page its facts: those of the fields that its config has typed, and those of a procurement notice."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime, tzinfo
+from datetime import tzinfo
 
-from sitecrawler.extract.dates.list_dates import convert_to_zone, parse_list_date
+from sitecrawler.extract.dates.list_dates import convert_to_zone, get_local_now, parse_list_date
 from sitecrawler.extract.facts.model import MAX_NUMBER, Fact, FactType, Quote, fits_type
 from sitecrawler.extract.facts.notices.gate import may_be_notice
 from sitecrawler.extract.facts.values import read_money, read_value
@@ -43,7 +43,7 @@ def read_field(text: str, fact_type: FactType, zone: tzinfo | None = None) -> Fa
     """Return a field's text as a value of this type, or None if it does not fit."""
     value: FactValue | None
     if fact_type is FactType.DATE and _DATE_IN_DIGITS.fullmatch(text):
-        value = parse_list_date(text, datetime.now(UTC).astimezone(zone), zone)
+        value = parse_list_date(text, get_local_now(zone), zone)
     else:
         value = read_value(text, fact_type)
     if value is None or not fits_type(value, fact_type) or (isinstance(value, int | float) and abs(value) > MAX_NUMBER):

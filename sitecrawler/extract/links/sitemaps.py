@@ -18,8 +18,8 @@ from sitecrawler.extract.urls import resolve_url
 # The sitemap protocol sets this limit.
 _MAX_BYTES = 50 * 2**20
 _BLOCK_BYTES = 2**20
-# Python's codec for GBK is narrower than the browsers', and it has none for the other two.
-_CODECS = {"GBK": "gb18030", "replacement": "utf-8", "x-user-defined": "utf-8"}
+# Python's codec for GBK is narrower than the browsers', and it has none for the encodings that they refuse.
+_CODECS = {"GBK": "gb18030", "replacement": "utf-8"}
 
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _ROOT_START = re.compile(rb"<(?:\w+:)?(?:(urlset|sitemapindex)|rss|feed|channel)(?![\w:-])")

@@ -22,7 +22,7 @@ from sitecrawler.extract.documents.files import (
     DownloadedFile,
     detect_format,
 )
-from sitecrawler.extract.documents.parser import normalize_chinese, unwrap_chinese
+from sitecrawler.extract.documents.parser import join_wrapped_chinese, normalize_chinese
 from sitecrawler.extract.documents.titles import choose_title
 from tests.support.documents import OCTETS, WORD, docx_with, ofd, pdf, read, sample, scan, unzipped, zip_bomb, zipped
 
@@ -113,7 +113,7 @@ def test_markup_saved_under_an_office_name_is_parsed():
     ],
 )
 def test_chinese_from_a_pdf_is_normalized_and_unwrapped(typeset, typed):
-    assert unwrap_chinese(normalize_chinese(typeset)) == typed
+    assert join_wrapped_chinese(normalize_chinese(typeset)) == typed
 
 
 @pytest.mark.parametrize(
