@@ -204,3 +204,8 @@ def test_a_crawl_reads_feeds_and_gbk_sitemaps(site, user):
     site.pages |= {path: f"Page {path}" for path in paths}
     user.crawl(site.url())
     assert (user.pages().keys(), user.failures()) == (paths, {})
+
+
+def test_an_indented_line_of_a_text_sitemap_is_read():
+    sitemap = parse_sitemap((SITEMAP_URL, b"  http://example.org/a\r\n\thttp://example.org/b \r\n"))
+    assert list(sitemap.pages) == ["http://example.org/a", "http://example.org/b"]

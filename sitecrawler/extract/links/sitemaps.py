@@ -56,7 +56,8 @@ def parse_sitemap(fetched: tuple[str, bytes]) -> Sitemap:
     url, body = fetched
     encoding, body = _convert_to_utf8(_decompress(body) if body.startswith(_GZIP_SIGNATURE) else body)
     if body.startswith(b"http"):
-        return _list_pages(url, (line.decode() for line in body.splitlines() if line.startswith(b"http")), encoding)
+        lines = map(bytes.lstrip, body.splitlines())
+        return _list_pages(url, (line.decode() for line in lines if line.startswith(b"http")), encoding)
     if not (root := _ROOT_START.search(body)):
         raise PageError("not a sitemap")
     xml = _BARE_AMPERSAND.sub(lambda match: match[1] or b"&amp;", body)
