@@ -17,7 +17,7 @@ from sitecrawler.credentials import redact_urls
 from sitecrawler.extract.facts.model import FactType
 from sitecrawler.items import Page
 from sitecrawler.search.folding import fold
-from sitecrawler.search.marks import TermFinder
+from sitecrawler.search.highlighter import TermFinder
 from sitecrawler.store.changes import Event, load_events
 from sitecrawler.store.events import EventKind
 from sitecrawler.store.fact_types import get_fact_types

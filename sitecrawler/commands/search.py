@@ -22,7 +22,7 @@ from sitecrawler.formatting import format_json_line, pluralize, print_message, s
 from sitecrawler.i18n import Translator
 from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_for_searching
-from sitecrawler.search.marks import Marker
+from sitecrawler.search.highlighter import Highlighter
 from sitecrawler.search.ordering import is_dated
 from sitecrawler.search.query import SearchFilters, SortOrder
 from sitecrawler.search.results import SearchHit, SearchResults
@@ -49,9 +49,9 @@ def run(arguments: list[str]) -> None:
         if warning := search_notes.describe_stale_index(index, folder) or search_notes.describe_pending_pages(folder):
             print_message(warning)
 
-    marker = Marker(results.query.terms)
+    highlighter = Highlighter(results.query.terms)
     for hit in results.hits:
-        print(_format_record(hit) if options.json else _format_hit(hit, marker))
+        print(_format_record(hit) if options.json else _format_hit(hit, highlighter))
     sys.stdout.flush()
     if results.relaxation:
         print_message(f"{search_notes.describe_relaxation(results.relaxation)} For exact matches only, add --no-fuzzy.")
@@ -120,7 +120,7 @@ def _format_record(hit: SearchHit) -> str:
     return format_json_line(record | {"facts": hit.facts, "withdrawn_at": hit.withdrawn_at})
 
 
-def _format_hit(hit: SearchHit, marker: Marker) -> str:
+def _format_hit(hit: SearchHit, highlighter: Highlighter) -> str:
     """Return a hit's title, section, URL, date, lists, facts and snippet.
 
     Matches are coloured on a terminal. Elsewhere those of the snippet are in brackets.
@@ -135,7 +135,7 @@ def _format_hit(hit: SearchHit, marker: Marker) -> str:
     facts = f"  {sanitize_line(summary)}\n" if summary else ""
     if not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
         return f"{title}\n{url}  {details}\n{facts}  {snippet.highlight('[', ']')}\n"
-    title = Snippet(marker.split(title)).highlight(_MATCH, _RESET + _BOLD)
+    title = Snippet(highlighter.split(title)).highlight(_MATCH, _RESET + _BOLD)
     highlighted = snippet.highlight(_MATCH, _RESET)
     return f"{_BOLD}{title}{_RESET}\n{_BLUE}{url}{_RESET}  {_DIM}{details}{_RESET}\n{facts}  {highlighted}\n"
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sitecrawler.extract.markup.outline import TERM_LEVEL, Heading
 from sitecrawler.search.folding import fold
-from sitecrawler.search.marks import Marker
+from sitecrawler.search.highlighter import Highlighter
 from sitecrawler.search.query import SearchQuery
 
 _NUMBERING = re.compile(
@@ -36,11 +36,11 @@ class HeadingMatch:
 class HeadingMatcher:
     """Matches titles and headings for one query. With `needs_each_term`, one term does not satisfy an OR group."""
 
-    def __init__(self, query: SearchQuery, marker: Marker, *, needs_each_term: bool) -> None:
+    def __init__(self, query: SearchQuery, highlighter: Highlighter, *, needs_each_term: bool) -> None:
         terms = query.terms
         groups = [(term,) for term in terms] if needs_each_term else query.required
         self._groups = [frozenset(map(terms.index, group)) for group in groups]
-        self._finders = marker.finders
+        self._finders = highlighter.finders
         typed = [fold(term.text) for term in terms]
         self._typed_names = {" ".join(typed), "".join(typed), *typed}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sitecrawler.search.marks import Span
+from sitecrawler.search.highlighter import Span
 
 _REACH = 120
 

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from sitecrawler.extract.markup.outline import Heading
 from sitecrawler.search.folding import fold
 from sitecrawler.search.headings import HeadingMatch, HeadingMatcher, repeats_title
+from sitecrawler.search.highlighter import Highlighter, Span
 from sitecrawler.search.indexed_page import FIELD_WEIGHTS, IndexedPage
-from sitecrawler.search.marks import Marker, Span
 from sitecrawler.search.passages import find_best_passage
 from sitecrawler.search.query import SearchQuery
 
@@ -64,10 +64,10 @@ class PageScorer:
     """Scores pages for one query. `page_count` and `counts` say how many pages there are, and have each term."""
 
     def __init__(self, query: SearchQuery, page_count: int, counts: Sequence[int], *, is_partial: bool) -> None:
-        self.marker = Marker(query.terms)
+        self.highlighter = Highlighter(query.terms)
         rarities = [math.log(1 + (max(page_count - count, 0) + 0.5) / (count + 0.5)) for count in counts]
         self.weights = [rarity / sum(rarities) for rarity in rarities]
-        self._headings = HeadingMatcher(query, self.marker, needs_each_term=is_partial)
+        self._headings = HeadingMatcher(query, self.highlighter, needs_each_term=is_partial)
         self._typed = [fold(term.text) for term in query.terms]
         self._with_signs = {fold(term.text) for term in query.terms if term.has_signs}
 
@@ -92,7 +92,7 @@ class PageScorer:
 
     def _find(self, number: int, text: str) -> list[Span]:
         """Return where a term stands in the folded text. If it stands there with its signs, only those places count."""
-        finder, typed = self.marker.finders[number], self._typed[number]
+        finder, typed = self.highlighter.finders[number], self._typed[number]
         spans = [] if finder.term.in_title else finder.find(text)
         if typed not in self._with_signs:
             return spans
@@ -111,7 +111,9 @@ class PageScorer:
             for name in ("details", "outside_text"):
                 other = fold(getattr(page, name))
                 for number in missing:
-                    frequencies[number] += FIELD_WEIGHTS[name] * min(len(self.marker.finders[number].find(other)), 3)
+                    frequencies[number] += FIELD_WEIGHTS[name] * min(
+                        len(self.highlighter.finders[number].find(other)), 3
+                    )
         return self._saturate(frequencies)
 
     def _find_best_section(

@@ -100,7 +100,7 @@ class _Search:
 
     def _make_hit(self, scored: ScoredPage, score: float) -> SearchHit:
         page = scored.page
-        snippet = make_snippet(scored, self._scorer.marker, self._scorer.weights)
+        snippet = make_snippet(scored, self._scorer.highlighter, self._scorer.weights)
         section = _link_section(page, heading.title, heading.fragment) if (heading := scored.section.heading) else None
         metadata = page.url, page.title, page.site, page.published, page.first_seen, page.lists
         return SearchHit(page.page_id, *metadata, section, snippet, score, page.facts, page.withdrawn_at)

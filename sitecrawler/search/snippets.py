@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from sitecrawler.items import Page
 from sitecrawler.search.folding import fold
-from sitecrawler.search.marks import Marker, Span
+from sitecrawler.search.highlighter import Highlighter, Span
 from sitecrawler.search.passages import find_best_passage
 from sitecrawler.search.ranking import ScoredPage
 
@@ -32,7 +32,7 @@ class Snippet:
         return "".join(self.pieces)
 
 
-def make_snippet(scored: ScoredPage, marker: Marker, weights: Sequence[float]) -> Snippet:
+def make_snippet(scored: ScoredPage, highlighter: Highlighter, weights: Sequence[float]) -> Snippet:
     """Return the best passage of a page's best section, or else of the first of its other texts that has a match.
 
     A page that matches by its title alone gives its opening. The title is shown above a snippet, so the snippet repeats
@@ -41,25 +41,27 @@ def make_snippet(scored: ScoredPage, marker: Marker, weights: Sequence[float]) -
     page, section = scored.page, scored.section
     start, text = section.start, page.text[section.start : section.end]
     if section.heading:
-        return _cut_section(scored, section.heading.title, marker, weights)
+        return _cut_section(scored, section.heading.title, highlighter, weights)
     title_end = len(page.title) + 1 if text.startswith(f"{page.title}\n") else 0
     for skipped in (title_end, 0):
         if match := _find_match(scored.spans, weights, page.text, start + skipped, section.end):
-            return _cut(text[skipped:], (match[0] - start - skipped, match[1] - start - skipped), marker)
-    if not (text and marker.find_marks(page.title)):
+            return _cut(text[skipped:], (match[0] - start - skipped, match[1] - start - skipped), highlighter)
+    if not (text and highlighter.find_marks(page.title)):
         for other in (page.details, page.outside_text):
             folded = fold(other)
-            if match := _find_match([finder.find(folded) for finder in marker.finders], weights, other, 0, len(other)):
-                return _cut(other, match, marker)
-    return _cut(text[title_end:] or page.details or page.outside_text, (0, 0), marker)
+            if match := _find_match(
+                [finder.find(folded) for finder in highlighter.finders], weights, other, 0, len(other)
+            ):
+                return _cut(other, match, highlighter)
+    return _cut(text[title_end:] or page.details or page.outside_text, (0, 0), highlighter)
 
 
 def make_opening(page: Page) -> str:
     """Return the start of a page's text, which is its snippet if there is no query."""
-    return str(_cut(page.text_below_title or page.other_text, (0, 0), Marker(())))
+    return str(_cut(page.text_below_title or page.other_text, (0, 0), Highlighter(())))
 
 
-def _cut_section(scored: ScoredPage, heading: str, marker: Marker, weights: Sequence[float]) -> Snippet:
+def _cut_section(scored: ScoredPage, heading: str, highlighter: Highlighter, weights: Sequence[float]) -> Snippet:
     """Return the best passage below a section's heading, or the opening there if the heading says all that matches."""
     text, start, end = scored.page.text, scored.section.start, scored.section.end
     if text[start : start + len(heading) + 1].replace("\n", " ") == f"{heading} ":
@@ -67,7 +69,7 @@ def _cut_section(scored: ScoredPage, heading: str, marker: Marker, weights: Sequ
     if start >= end:  # The next heading follows at once, as that of a subsection does.
         end = len(text)
     match = None if scored.section.match.has_all else _find_match(scored.spans, weights, text, start, end)
-    return _cut(text[start:end], (match[0] - start, match[1] - start) if match else (0, 0), marker)
+    return _cut(text[start:end], (match[0] - start, match[1] - start) if match else (0, 0), highlighter)
 
 
 def _find_match(
@@ -83,7 +85,7 @@ def _get_width(sample: str) -> int:
     return _WIDTH // 2 if len(sample.encode(errors="replace")) > 1.6 * len(sample) else _WIDTH
 
 
-def _cut(text: str, match: Span, marker: Marker) -> Snippet:
+def _cut(text: str, match: Span, highlighter: Highlighter) -> Snippet:
     """Cut a line or two out of `text` around a match, at spaces if there are any, and mark the terms in it."""
     match_start, match_end = match
     before = " ".join(f"{text[max(match_start - _CONTEXT, 0) : match_start]}|".split())[:-1]
@@ -97,7 +99,7 @@ def _cut(text: str, match: Span, marker: Marker) -> Snippet:
         start = space + 1
     if end < len(source) and (space := source.rfind(" ", max(end - 20, match_end), end)) >= 0:
         end = space
-    pieces = list(marker.split(source[start:end]))
+    pieces = list(highlighter.split(source[start:end]))
     if start > 0:
         pieces[0] = "…" + pieces[0]
     if end < len(source):

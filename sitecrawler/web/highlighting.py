@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitecrawler.extract.main_text.layout import BLOCK_TAGS
 from sitecrawler.extract.text import unwrap_chinese
-from sitecrawler.search.marks import Marker, Span
+from sitecrawler.search.highlighter import Highlighter, Span
 from sitecrawler.search.query import Term
 
 # The search page links to this id.
@@ -42,12 +42,14 @@ def mark_matches(html: Markup, terms: Sequence[Term], section: str) -> Markup:
     runs, section_run = _read_runs([title, *others], section)
     # The runs are searched as one text, since a match may span several, as in <b>pg</b>_dump.
     text, starts = "".join(run.text for run in runs), [0, *accumulate(len(run.text) for run in runs)]
-    if not (marks := Marker(terms).find_marks(text)):
+    if not (marks := Highlighter(terms).find_marks(text)):
         return html
     if section_run is not None:
         candidates = [mark for mark in marks if mark[0] >= starts[section_run]]
     else:
-        candidates = Marker(term for term in terms if not Marker([term]).find_marks(title.text())).find_marks(text)
+        candidates = Highlighter(term for term in terms if not Highlighter([term]).find_marks(title.text())).find_marks(
+            text
+        )
     target = (candidates or marks)[0][0]
     for number, spans in _group_by_run(marks, starts).items():
         _wrap_spans(tree, runs[number], spans, target - starts[number])

@@ -12,8 +12,8 @@ from sqlalchemy import Connection
 
 from sitecrawler.extract.markup.content import build_attachment_html, build_content_html
 from sitecrawler.images import queries
+from sitecrawler.search.highlighter import Highlighter
 from sitecrawler.search.index import MAX_RESULT_WINDOW
-from sitecrawler.search.marks import Marker
 from sitecrawler.search.ordering import is_dated
 from sitecrawler.search.query import SearchFilters, SearchQuery, Term
 from sitecrawler.search.results import SearchHit, SearchResults
@@ -74,7 +74,7 @@ def search_page() -> str:
         fact_choices=offer_choices(query, results) if query else {},
         chosen_facts=list(list_chosen(query)) if query else [],
         words=str(replace(query, required_facts=(), excluded_facts=())) if query and query.required else "",
-        marker=Marker(results.query.terms),
+        highlighter=Highlighter(results.query.terms),
         is_empty=not results.total and has_no_pages(),
     )
 

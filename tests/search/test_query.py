@@ -5,7 +5,7 @@ import random
 import pytest
 
 from sitecrawler.search.embedded import EmbeddedIndex
-from sitecrawler.search.marks import Marker
+from sitecrawler.search.highlighter import Highlighter
 from sitecrawler.search.query import QueryTooLongError, SearchFilters, parse_query
 from tests.support.indexing import fill, found
 
@@ -60,7 +60,7 @@ def test_an_overlong_query_is_refused_with_the_limit(text):
     ],
 )
 def test_marks_are_found_in_the_text_as_it_is(query, marked):
-    pieces = Marker(parse(query).terms).split(marked.replace("<", "").replace(">", ""))
+    pieces = Highlighter(parse(query).terms).split(marked.replace("<", "").replace(">", ""))
     assert "".join(f"<{piece}>" if number % 2 else piece for number, piece in enumerate(pieces)) == marked
 
 
@@ -74,6 +74,10 @@ def test_a_text_is_marked_just_if_the_index_finds_it(tmp_path):
         text = rng.choice(["{}", '"{}"']).format(
             "-".join(rng.choices([*words.split(), "通知", "图"], k=rng.randint(1, 2)))
         )
-        marker = Marker(parse(text).terms)
-        marked = [n for n, each in enumerate(texts) if all(Marker([f.term]).find_marks(each) for f in marker.finders)]
+        highlighter = Highlighter(parse(text).terms)
+        marked = [
+            n
+            for n, each in enumerate(texts)
+            if all(Highlighter([f.term]).find_marks(each) for f in highlighter.finders)
+        ]
         assert sorted(found(index, text)) == marked, text

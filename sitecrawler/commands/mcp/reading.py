@@ -19,7 +19,7 @@ from sitecrawler.extract.urls import parse_typed_url
 from sitecrawler.formatting import pluralize, sanitize_line, truncate
 from sitecrawler.items import Page
 from sitecrawler.search.folding import fold
-from sitecrawler.search.marks import TermFinder
+from sitecrawler.search.highlighter import TermFinder
 from sitecrawler.search.query import Term
 from sitecrawler.store import pages
 from sitecrawler.store.database import Database

@@ -68,7 +68,7 @@ class TermFinder:
         return f"({pattern}{letter}*+)" if is_stemmed else f"{pattern}(?!{letter})"
 
 
-class Marker:
+class Highlighter:
     """Marks the terms of one query in any number of texts, such as a title or the text nodes of a stored copy."""
 
     def __init__(self, terms: Iterable[Term]) -> None:
