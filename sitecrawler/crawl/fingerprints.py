@@ -1,6 +1,6 @@
 """Tells whether a page says anything that no earlier page of the crawl has said. `traps.py` acts on the answer.
 
-A page has three fingerprints: of its content as it stands, without its dates, and without what it repeats of URLs.
+A page has three fingerprints: of its whole content, of that without dates, and of that without the words of its URLs.
 """
 
 import re
@@ -29,7 +29,7 @@ _DATE_UNITS = frozenset("年 月 日 week year".split())
 _MAX_WEEK = 53
 
 
-class Novelty(IntEnum):
+class Originality(IntEnum):
     """Enumerates how much of a page is new to the crawl, from least to most."""
 
     COPY = 0
@@ -40,7 +40,7 @@ class Novelty(IntEnum):
     NEW = 3
 
 
-class PageContent(NamedTuple):
+class PageParts(NamedTuple):
     """Holds the parts of a page that are compared, whether it has just been parsed or is read from the store."""
 
     title: str
@@ -54,7 +54,7 @@ class PageContent(NamedTuple):
 class Comparison(NamedTuple):
     """Holds what a page adds to the crawl, and what it repeats."""
 
-    novelty: Novelty
+    originality: Originality
     # The URL of the page with the shortest path that has the same fingerprint, which may be this page.
     original: str
     fingerprint: int = 0
@@ -67,7 +67,7 @@ class FingerprintIndex:
         self._originals: dict[int, str] = {}
         self._outlines: set[int] = set()
 
-    def compare(self, url: str, page: PageContent, *, is_in_loop: bool = False) -> Comparison:
+    def compare(self, url: str, page: PageParts, *, is_in_loop: bool = False) -> Comparison:
         """Return how the page differs from those before it, and remember it.
 
         If its URL `is_in_loop`, a number or a picture's query is taken for a counter or a captcha, and not for content.
@@ -80,27 +80,31 @@ class FingerprintIndex:
         other_text = page.other_text.encode(errors="ignore").translate(None, b"0123456789")
         exact = hash((site, media, page.title, page.text, other_text))
         if original := self._find_original(exact, url):
-            return Comparison(Novelty.COPY, original, exact)
+            return Comparison(Originality.COPY, original, exact)
         # Reading all of a page's words is slow, and a new title or number of lines shows as well that it is new.
         title_words, own_words = _split_words(page.title), _find_url_words([url])
         title = (word for word in title_words if word not in own_words and not _may_be_date(word))
         outline = hash((*title, page.text.count("\n")))
         if outline not in self._outlines or len(page.text) > _MAX_TEXT_LENGTH:
             self._outlines.add(outline)
-            return Comparison(Novelty.NEW, url)
+            return Comparison(Originality.NEW, url)
 
         lines = [title_words, *map(_split_words, _CLOCK.sub("", page.text).splitlines())]
         other_words = [word for word in _split_words(page.other_text) if not _may_be_date(word)]
-        undated = hash((Novelty.DATES, site, media, *_remove_dates(lines, own_words), *other_words))
+        undated = hash((Originality.DATES, site, media, *_remove_dates(lines, own_words), *other_words))
         url_words = own_words | _find_url_words(page.hrefs)
         words = [word for line in (*lines, other_words) for word in line if word not in url_words]
         if is_in_loop:
             words, media = [word for word in words if word.isalpha()], frozenset(m.partition("?")[0] for m in media)
-        plain = hash((Novelty.URL_WORDS, site, media, *words))
+        plain = hash((Originality.URL_WORDS, site, media, *words))
         undated_original, plain_original = self._find_original(undated, url), self._find_original(plain, url)
         if undated_original:
-            return Comparison(Novelty.DATES, undated_original, undated)
-        return Comparison(Novelty.URL_WORDS, plain_original, plain) if plain_original else Comparison(Novelty.NEW, url)
+            return Comparison(Originality.DATES, undated_original, undated)
+        return (
+            Comparison(Originality.URL_WORDS, plain_original, plain)
+            if plain_original
+            else Comparison(Originality.NEW, url)
+        )
 
     def _find_original(self, fingerprint: int, url: str) -> str | None:
         """Return the URL with the shortest path that has this fingerprint, or None if only `url` has had it."""
@@ -192,7 +196,7 @@ def _is_year(line: list[str], index: int) -> bool:
     return any(len(pair) == 2 and all(word.isdigit() and len(word) <= 2 for word in pair) for pair in (before, after))
 
 
-def _find_media(url: str, page: PageContent) -> frozenset[str]:
+def _find_media(url: str, page: PageParts) -> frozenset[str]:
     """Return the page's pictures, recordings and links to other sites, since it may differ in nothing else.
 
     They are written so that they stay the same if the page is served under another path or with another session id.

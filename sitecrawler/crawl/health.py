@@ -1,4 +1,4 @@
-"""Records what is wrong with a crawl, so that `status` shows it until it is mended."""
+"""Records what is wrong with a crawl, so that `status` shows it until it is fixed."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

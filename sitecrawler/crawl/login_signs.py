@@ -54,7 +54,7 @@ def judge_redirect(url: str, target: str, form_url: str, *, is_permanent: bool =
     if is_permanent:
         return None
     is_home = urlsplit(target).path == "/" != urlsplit(url).path
-    is_refusal = is_home or (form_url and is_same_page(target, form_url))
+    is_refusal = is_home or (form_url and is_form_url(target, form_url))
     return LoginSign(Strength.REFUSAL if is_refusal else Strength.HINT, f"redirects to {place}", normalize_url(target))
 
 
@@ -67,7 +67,7 @@ def judge_page(url: str, marks: LoginMarks, form_url: str) -> LoginSign | None:
     return redirect or (LoginSign(Strength.HINT, "offers a login") if marks.offers_login else None)
 
 
-def is_same_page(url: str, form_url: str) -> bool:
+def is_form_url(url: str, form_url: str) -> bool:
     """Return True if `url` is `form_url`, apart from added parameters such as the page to return to."""
     parts, form = urlsplit(url), urlsplit(form_url)
     has_query = set(parse_qsl(form.query)) <= set(parse_qsl(parts.query))

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Sequence
 
-from sitecrawler.crawl.fingerprints import Comparison, Novelty, find_fresh_parameters
+from sitecrawler.crawl.fingerprints import Comparison, Originality, find_fresh_parameters
 from sitecrawler.extract.urls import get_site, strip_origin
 
 # A token mixes letters and digits, unlike a date or "page1234".
@@ -41,7 +41,7 @@ class SessionIds:
             self._names.setdefault(site, set()).add(name)
             if _replace_values(url, {name}) == _replace_values(comparison.original, {name}):
                 self._add_evidence(url, name, comparison.fingerprint)
-        if comparison.novelty is Novelty.COPY:
+        if comparison.originality is Originality.COPY:
             for name, value in _get_values(url).items():
                 is_changed = self._has_changed_links(url, name, value, comparison.fingerprint, hrefs)
                 if is_changed and self._add_evidence(url, name, comparison.fingerprint) > 1:
@@ -95,7 +95,7 @@ def _find_fresh_ids(url: str, comparison: Comparison, hrefs: Sequence[str]) -> l
         name, _, value = parameter.partition("=")
         # A number may be that of the next page or day, to which a page has only a link or two.
         is_everywhere = sum(parameter in href for href in hrefs) >= _MIN_LINKED_PAGES and not _DATE_VALUE.match(value)
-        is_random = TOKEN.search(value) or (comparison.novelty is Novelty.COPY and is_everywhere)
+        is_random = TOKEN.search(value) or (comparison.originality is Originality.COPY and is_everywhere)
         if name in own_values and is_random and _get_values(comparison.original).get(name) != value:
             names.append(name)
     return names

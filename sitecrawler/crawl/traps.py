@@ -14,8 +14,8 @@ from sitecrawler.crawl import versions
 from sitecrawler.crawl.fingerprints import (
     Comparison,
     FingerprintIndex,
-    Novelty,
-    PageContent,
+    Originality,
+    PageParts,
     count_segments,
 )
 from sitecrawler.crawl.session_ids import TOKEN, SessionIds
@@ -57,10 +57,10 @@ _MAX_REMEMBERED_PAGES = 200_000
 _NAMED_FOLDERS, _NUMBERED_FOLDERS, _DEEP_FOLDERS = "/named", "/numbered", "/deep"
 
 
-_KIND_BY_NOVELTY = {
-    Novelty.COPY: TrapKind.COPIES,
-    Novelty.DATES: TrapKind.CALENDAR,
-    Novelty.URL_WORDS: TrapKind.NUMBERED_PAGES,
+_KIND_BY_ORIGINALITY = {
+    Originality.COPY: TrapKind.COPIES,
+    Originality.DATES: TrapKind.CALENDAR,
+    Originality.URL_WORDS: TrapKind.NUMBERED_PAGES,
 }
 _LOOP_KINDS = (TrapKind.GROWING_PATH, TrapKind.GROWING_QUERY, TrapKind.SESSION_ID)
 
@@ -119,13 +119,13 @@ class TrapDetector:
         # This has each page that was compared, with None for one that is new or was passed over.
         self._visits: dict[str, _Visit | None] = {}
         # The content of the pages that have been parsed and are not yet acknowledged.
-        self._contents: dict[str, PageContent] = {}
+        self._contents: dict[str, PageParts] = {}
         self._session_ids = SessionIds()
         self._skipped_urls: set[str] = set()
         self._comparisons_since_sign = 0
         self._pages_since_comparison = 0
 
-    def add_content(self, url: str, content: PageContent) -> None:
+    def add_content(self, url: str, content: PageParts) -> None:
         """Keep a parsed page until `finish`. Most pages lead to no new URL, and never need to be compared."""
         self._contents[url] = content
 
@@ -135,7 +135,7 @@ class TrapDetector:
         if self._limit and result and self._is_on_budget(task):
             # What a user's callback has read is unknown, and so counts as new, as a linked picture does.
             if result.outcome is TaskOutcome.IMAGE or (result.outcome is TaskOutcome.PAGE and result.links is None):
-                self._credit(task, Novelty.NEW)
+                self._credit(task, Originality.NEW)
             elif result.outcome is TaskOutcome.PAGE:
                 self._visit(task)
         if result and result.outcome is TaskOutcome.PAGE and not result.suspect and task.is_page:
@@ -189,7 +189,7 @@ class TrapDetector:
             return None
         content = self._contents.get(task.url) or self._load_content(task.url)
         visit = None
-        if content and (comparison := self._compare(task.url, content)).novelty is not Novelty.NEW:
+        if content and (comparison := self._compare(task.url, content)).originality is not Originality.NEW:
             self._session_ids.learn(task.url, comparison, content.hrefs)
             if task.depth:
                 growth, loop_links = self._measure_growth(task, comparison), _hash_loop_links(task.url, content.hrefs)
@@ -198,10 +198,12 @@ class TrapDetector:
             self._comparisons_since_sign = 0
         if self._is_on_budget(task):
             source = self._visits.get(task.referrer or "")
-            novelty = visit.comparison.novelty if visit else Novelty.NEW
+            originality = visit.comparison.originality if visit else Originality.NEW
             # Equal pages of an index are worth following even if their items differ only in a date or a number.
-            if not visit or (source and source.comparison.novelty is Novelty.COPY and novelty is not Novelty.COPY):
-                self._credit(task, novelty)
+            if not visit or (
+                source and source.comparison.originality is Originality.COPY and originality is not Originality.COPY
+            ):
+                self._credit(task, originality)
             if visit:
                 self._charge(visit, task.depth)
         self._visits[task.url] = visit
@@ -222,7 +224,7 @@ class TrapDetector:
         """Return False for a page that is only numbered, as a shop's products may be, and True for any other."""
         return self._find_patterns(visit.linked_url, visit)[0].kind is not TrapKind.NUMBERED_PAGES
 
-    def _compare(self, url: str, content: PageContent) -> Comparison:
+    def _compare(self, url: str, content: PageParts) -> Comparison:
         is_in_loop = bool(find_repeated_folder(url) or NESTED_QUERY.search(url.partition("?")[2]))
         return self._fingerprints.compare(url, content, is_in_loop=is_in_loop)
 
@@ -245,21 +247,21 @@ class TrapDetector:
         source = self._visits.get(referrer)
         return max(growth, source.growth) if source else growth
 
-    def _load_content(self, url: str) -> PageContent | None:
+    def _load_content(self, url: str) -> PageParts | None:
         """Return the content of a page that was not parsed, as after a 304."""
         stored = self._database.read(versions.find, self._crawl, url)
         if not stored or not (page := self._database.read(pages.find, url)):
             return None
         links, images = stored.links.hrefs, stored.version.images
-        return PageContent(page.title, page.text, page.other_text, links, images, page.references or ())
+        return PageParts(page.title, page.text, page.other_text, links, images, page.references or ())
 
-    def _credit(self, task: CrawlTask, novelty: Novelty) -> None:
+    def _credit(self, task: CrawlTask, originality: Originality) -> None:
         """Refill the budgets of the link to a page that adds something, and those of the links that led up to it."""
-        self._refill(_get_linked_url(task), novelty)
+        self._refill(_get_linked_url(task), originality)
         referrer = task.referrer or task.url
         for _ in range(_CREDITED_LINKS):
             source = self._visits.get(referrer)
-            self._refill(source.linked_url if source else referrer, novelty)
+            self._refill(source.linked_url if source else referrer, originality)
             if not (source and source.referrer):
                 break
             referrer = source.referrer
@@ -277,12 +279,14 @@ class TrapDetector:
                 budget.remaining, budget.depth = budget.remaining - 1, depth
                 self._comparisons_since_sign = 0
 
-    def _refill(self, url: str, novelty: Novelty) -> None:
-        """Refill the budgets of the URL's patterns that are for pages with less than `novelty`."""
+    def _refill(self, url: str, originality: Originality) -> None:
+        """Refill the budgets of the URL's patterns that are for pages with less `originality`."""
         if not self._budgets:
             return
         site, shape = get_site(url), mask_numbers(url)
-        patterns = [UrlPattern(kind, site, shape) for lower, kind in _KIND_BY_NOVELTY.items() if lower < novelty]
+        patterns = [
+            UrlPattern(kind, site, shape) for lower, kind in _KIND_BY_ORIGINALITY.items() if lower < originality
+        ]
         patterns += filter(None, [self._find_session_pattern(url), find_growing_query(url)])
         shapes = (get_last_name(url), _NAMED_FOLDERS, _NUMBERED_FOLDERS, _DEEP_FOLDERS)
         patterns += (UrlPattern(TrapKind.GROWING_PATH, site, each) for each in shapes)
@@ -314,12 +318,12 @@ class TrapDetector:
 
     def _find_patterns(self, url: str, visit: _Visit) -> list[UrlPattern]:
         """Return the patterns whose budgets apply to `url`, which is that of the visited page or one of its links."""
-        site, novelty = get_site(url), visit.comparison.novelty
+        site, originality = get_site(url), visit.comparison.originality
         patterns = [find_growing_query(url)]
         patterns += (UrlPattern(TrapKind.GROWING_PATH, site, shape) for shape in self._find_path_shapes(url, visit))
-        if novelty is Novelty.COPY or self._session_ids.mask(url, ANY) != url:
+        if originality is Originality.COPY or self._session_ids.mask(url, ANY) != url:
             patterns.append(self._find_session_pattern(url))
-        return [*filter(None, patterns), UrlPattern(_KIND_BY_NOVELTY[novelty], site, mask_numbers(url))]
+        return [*filter(None, patterns), UrlPattern(_KIND_BY_ORIGINALITY[originality], site, mask_numbers(url))]
 
     def _find_path_shapes(self, url: str, visit: _Visit) -> list[str]:
         """Return the shapes of the growing paths that `url` counts under, which are none if the path has not grown."""
@@ -327,7 +331,7 @@ class TrapDetector:
         source = self._visits.get(visit.referrer or "")
         # Real lists of folders may also say no more than their paths and links, but they differ from their parents.
         is_loop = visit.loop_links is not None and (source.loop_links == visit.loop_links if source else has_grown)
-        is_grown_copy = has_grown and visit.comparison.novelty is Novelty.COPY
+        is_grown_copy = has_grown and visit.comparison.originality is Originality.COPY
         # This ends a path whose last name is different each time.
         shapes = [_DEEP_FOLDERS] if is_grown_copy or visit.growth >= _MAX_PATH_GROWTH else []
         if is_grown_copy and (is_loop or find_repeated_folder(url)):

@@ -1,4 +1,4 @@
-"""Gives a long-running server the store that is in the data folder at each moment, and searches only its pages."""
+"""Opens the store anew for each request to a server, since it may have been replaced, and searches only its pages."""
 
 from collections.abc import Mapping
 from dataclasses import replace

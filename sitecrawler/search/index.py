@@ -49,7 +49,7 @@ class LastWrite:
 
 
 class SearchIndex(Protocol):
-    """Is the protocol of both search back ends, which hold a searchable copy of a store's pages, keyed by page id.
+    """Defines the methods of both search back ends, which hold a searchable copy of a store's pages, keyed by page id.
 
     Methods raise StorageError on failure, and str() names the index in messages. Each write leaves a stamp, a random
     token that the store also keeps, to show later that the two are in sync (see `store.outbox`).

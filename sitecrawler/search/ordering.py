@@ -15,7 +15,7 @@ _DATE_LENGTH = len("2026-04-15")
 
 
 class Dated(Protocol):
-    """Is the protocol of a page, a hit or a list's item, as far as its day is concerned."""
+    """Describes anything that has a day for date filters: a page, a hit or a list's item."""
 
     @property
     def published(self) -> str | None: ...

@@ -1,4 +1,4 @@
-"""Knows the English and Chinese words that only make a question or a sentence, and say nothing of its subject."""
+"""Recognizes the English and Chinese words that only make a question or a sentence, and say nothing of its subject."""
 
 import re
 from collections.abc import Sequence

@@ -44,7 +44,7 @@ def _is_plain(group: TermGroup) -> bool:
 
 
 class _Relaxer:
-    """Relaxes one query: it drops question words, cuts up Chinese, mends unknown words, and asks for fewer."""
+    """Relaxes one query: it drops question words, segments Chinese, corrects unknown words, and asks for fewer."""
 
     def __init__(self, index: SearchIndex, query: SearchQuery, exact_total: int) -> None:
         self._index = index
@@ -58,24 +58,24 @@ class _Relaxer:
 
     def relax(self) -> tuple[SearchQuery, Relaxation] | None:
         words = get_plain_words(self._query)
-        asks = is_question(words) and not self._count(Term(" ".join(words)))
+        is_asking = is_question(words) and not self._count(Term(" ".join(words)))
         has_enough = self._exact_total >= (ENOUGH_HITS if sum(map(_count_keywords, words)) > 2 else 1)
-        if not words or (has_enough and not asks) or (self._exact_total and self._query.order == SortOrder.NEWEST):
+        if not words or (has_enough and not is_asking) or (self._exact_total and self._query.order == SortOrder.NEWEST):
             return None
         if not (terms := self._choose_terms(words)):
             return None
         query = self._require((term,) for term in terms)
-        is_partial = len(terms) > 1 and self._needs_partial_matches(query, terms, asks=asks)
+        is_partial = len(terms) > 1 and self._needs_partial_matches(query, terms, is_asking=is_asking)
         if is_partial:
             query = self._require(dict.fromkeys([self._pick_rarest(terms), tuple(terms)]))
         changes = self._corrected, tuple(self._completed), tuple(dict.fromkeys(self._ignored)), self._split, is_partial
         return (query, Relaxation(self._exact_total, *changes)) if any(changes) else None
 
-    def _needs_partial_matches(self, query: SearchQuery, terms: Sequence[Term], *, asks: bool) -> bool:
+    def _needs_partial_matches(self, query: SearchQuery, terms: Sequence[Term], *, is_asking: bool) -> bool:
         """Return whether to accept pages with only some of `terms`. A question's answer seldom has all its words."""
         if self._query.order == SortOrder.NEWEST:
             return not self._index.find(query, 0).total
-        return asks or self._index.find(query, 0).total < (ENOUGH_HITS if len(terms) > 2 else 1)
+        return is_asking or self._index.find(query, 0).total < (ENOUGH_HITS if len(terms) > 2 else 1)
 
     def _require(self, groups: Iterable[TermGroup]) -> SearchQuery:
         fixed = [group for group in self._query.required if not _is_plain(group)]
@@ -96,7 +96,7 @@ class _Relaxer:
         self._count_all(map(Term, words[:_MAX_WORDS]))
         terms: list[Term] = []
         for word in words[:_MAX_WORDS]:
-            found = self._cut_chinese(word) if any(map(is_unspaced, word)) else self._mend(word)
+            found = self._segment_chinese(word) if any(map(is_unspaced, word)) else self._repair(word)
             if not found or len(terms) + len(found) > _MAX_WORDS:
                 self._split.pop(word, None)
                 self._ignored.append(word)
@@ -104,13 +104,13 @@ class _Relaxer:
                 terms += found
         return list(dict.fromkeys(terms))
 
-    def _cut_chinese(self, text: str) -> list[Term]:
+    def _segment_chinese(self, text: str) -> list[Term]:
         """Return the terms for a run with Chinese in it: its other words, and its likely pairs of characters."""
         parts, question_words = split_at_question_words(text[: 2 * _MAX_WORDS])
         self._ignored += question_words
         terms: list[Term] = []
         for run in (run for part in parts for run in _split_scripts(part) if _WORD.search(run)):
-            terms += self._find_pairs(run) if is_unspaced(run) else self._mend(run)
+            terms += self._find_pairs(run) if is_unspaced(run) else self._repair(run)
         if longer := [term for term in terms if len(term.text) > 1]:
             self._ignored += (term.text for term in terms if term not in longer)
             terms = longer[:_MAX_WORDS]
@@ -142,7 +142,7 @@ class _Relaxer:
         self._ignored += "".join(unused).split()
         return kept
 
-    def _mend(self, text: str) -> list[Term]:
+    def _repair(self, text: str) -> list[Term]:
         """Return a word if some page has it, or else what it may be the start, a misspelling or a compound of."""
         text = text.rstrip(_OUTER_PUNCTUATION)
         if self._count(Term(text)):
@@ -165,7 +165,7 @@ class _Relaxer:
             self._completed.append(last_word)
             terms = [head, tail]
         else:
-            terms = [term for word in words if not is_stop_word(word) for term in self._mend(word)]
+            terms = [term for word in words if not is_stop_word(word) for term in self._repair(word)]
         self._split[text] = tuple(term.text for term in terms)
         return terms
 

@@ -9,7 +9,7 @@ from scrapy.http import HtmlResponse, Response, TextResponse
 from scrapy.settings import BaseSettings
 
 from sitecrawler.config.site import SiteConfig
-from sitecrawler.crawl.fingerprints import PageContent
+from sitecrawler.crawl.fingerprints import PageParts
 from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.crawl.suspects import FetchedPage, SuspectKind
 from sitecrawler.crawl.task import Lease, TaskOutcome
@@ -65,7 +65,7 @@ class PageReader:
             hrefs = tuple(url for url in hrefs if url not in logout_urls)
         links = Outlinks(hrefs, tuple(url for url in parsed.links.redirects if url != task.url))
         images = parsed.images.urls if parsed.images else ()
-        content = PageContent(parsed.title, parsed.text, parsed.other_text, links.hrefs, images, parsed.references)
+        content = PageParts(parsed.title, parsed.text, parsed.other_text, links.hrefs, images, parsed.references)
         self._job.traps.add_content(task.url, content)
         if lease.is_lost or not self._check_with_guard(response, lease, parsed, links):
             return None

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitecrawler.config.site import load_site_config
-from sitecrawler.crawl.fingerprints import FingerprintIndex, Novelty, PageContent
+from sitecrawler.crawl.fingerprints import FingerprintIndex, Originality, PageParts
 from sitecrawler.crawl.scope import is_denied
 from sitecrawler.crawl.task import TaskOutcome
 from sitecrawler.crawl.url_patterns import TrapKind
@@ -72,7 +72,7 @@ class Crawl:
         else:
             parsed = parse_page(HtmlSource(task.url, html, images_selector="all"))
             parts = parsed.title, parsed.text, parsed.other_text, parsed.links.hrefs, parsed.images.urls
-            job.traps.add_content(task.url, PageContent(*parts, parsed.references))
+            job.traps.add_content(task.url, PageParts(*parts, parsed.references))
             lease.record_page(parsed.links)
             job.frontier.enqueue(*map(task.follow_link, job.follower.filter_links(task, parsed.links.hrefs)))
         job.frontier.acknowledge(lease)
@@ -373,10 +373,10 @@ def test_a_limit_of_0_follows_every_link(tmp_path):
 
 @given(st.text(), st.text(st.sampled_from("0123456789 -\n年月²٣May")), st.text("0123456789%/?=&a"))
 def test_any_page_is_a_copy_of_itself_under_another_url(title, text, path):
-    index, content = FingerprintIndex(), PageContent(title, text, text, [f"{ROOT}/{path}"], (), ())
+    index, content = FingerprintIndex(), PageParts(title, text, text, [f"{ROOT}/{path}"], (), ())
     index.compare(f"{ROOT}/other", content._replace(text=f"{text} unlike"))
     index.compare(f"{ROOT}/1{path}", content)
-    assert index.compare(f"{ROOT}/2{path}", content).novelty is Novelty.COPY
+    assert index.compare(f"{ROOT}/2{path}", content).novelty is Originality.COPY
 
 
 def serve_with_etags(site, serve):

@@ -117,11 +117,11 @@ def _compare_readings(old: Page, new: Page, row_changes: ValueChanges) -> Change
     is_same_page = (
         min(measure_overlap(old.text, new_visible), measure_overlap(new.text, old_visible)) >= MIN_EDIT_OVERLAP
     )
-    old_words, new_words = _reduce(old_visible), _reduce(new_visible)
+    old_words, new_words = _to_letters(old_visible), _to_letters(new_visible)
     diff = _diff_texts(old, new, (old_words, new_words)) if old.text and new.text and is_same_page else ""
     values = dict(row_changes)
     for name, (before, after) in compare_labels(old, new).items():
-        before_words, after_words = _reduce(str(before or "")), _reduce(str(after or ""))
+        before_words, after_words = _to_letters(str(before or "")), _to_letters(str(after or ""))
         was_shown, is_shown = before_words and before_words in old_words, after_words and after_words in new_words
         if was_shown and is_shown and after_words not in old_words and (diff or before_words not in new_words):
             values[name] = [before, after]
@@ -373,10 +373,10 @@ def _measure_similarity(old: str, new: str) -> float:
 
 
 def _is_missing(line: str, words: str) -> bool:
-    return any(_reduce(cell) not in words for cell in line.split("\t"))
+    return any(_to_letters(cell) not in words for cell in line.split("\t"))
 
 
-def _reduce(text: str) -> str:
+def _to_letters(text: str) -> str:
     """Return the letters and digits of a text's stable parts in lower case, which any extractor reads alike."""
     if len(text) <= _MAX_SEARCHED_LENGTH:
         text = "".join(volatile.remove_volatile_lines(text.split("\n")))

@@ -31,8 +31,10 @@ def find_suggested_links(lines: Sequence[str], markup: str | None) -> set[int]:
     Related links are those under a heading that says so, and those that end a page of prose. A link to a file is none.
     """
     found = {index for index, line in enumerate(lines) if _NEIGHBOUR.match(line)}
-    texts = {_reduce(text) for text, url in _find_links(markup) if get_extension(url) not in FILE_EXTENSIONS}
-    is_link = [bool(text := _reduce(line)) and text in texts and not _FILE_WORD.search(line) for line in lines]
+    texts = {_strip_decoration(text) for text, url in _find_links(markup) if get_extension(url) not in FILE_EXTENSIONS}
+    is_link = [
+        bool(text := _strip_decoration(line)) and text in texts and not _FILE_WORD.search(line) for line in lines
+    ]
     is_suggested = False
     for index, line in enumerate(lines):
         is_suggested = bool(_SUGGESTIONS.fullmatch(line)) or (is_suggested and is_link[index])
@@ -62,5 +64,5 @@ def _find_links(markup: str | None) -> list[tuple[str, str]]:
     return [(link.text().strip(), link.attrs["href"] or "") for link in LexborHTMLParser(markup).css("a[href]")]
 
 
-def _reduce(text: str) -> str:
+def _strip_decoration(text: str) -> str:
     return _BESIDE_LINK.sub("", text)

@@ -1,4 +1,4 @@
-"""Settles what one date of a list leaves open, from the other dates in its column and from their order."""
+"""Resolves a list's ambiguous and yearless dates, from the other dates in their column and from their order."""
 
 from datetime import date, datetime, timedelta, tzinfo
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""Rewrites the dates that a page splits over boxes, or spells in other digits, so that they are read like any other."""
+"""Rewrites the dates that a page splits over elements, or spells in other digits, into a form that can be read."""
 
 import re
 from dataclasses import replace
@@ -16,11 +16,11 @@ _SPELLED_DATE = lazy_regex(
 )
 _TO_DIGITS = str.maketrans(_ZEROS + _NUMERALS, "0" * len(_ZEROS) + "123456789")
 
-_MAX_BOXES, _MAX_BOX_LENGTH = 3, 24
+_MAX_PARTS, _MAX_PART_LENGTH = 3, 24
 _DAY, _MONTH = r"(?P<day>[0-3]?\d)日?", r"(?P<month>[01]?\d)"
 # Among other numbers, a single digit is more likely a row's number than a day.
 _PADDED_DAY = r"(?P<day>[0-3]\d)日?"
-# Boxes that are inline have no space between them.
+# Inline elements have no space between them.
 _SPLIT_DATES = [
     lazy_regex(rf"{pattern}(?: ?\d\d:\d\d(?::\d\d)?)?", re.IGNORECASE)
     for pattern in (
@@ -37,41 +37,41 @@ _SPLIT_DATES = [
 ]
 # Only in Chinese is the month sure to come before the day.
 _CHINESE_SPLIT_DATES = [*_SPLIT_DATES, lazy_regex(rf"{_MONTH}[-/.]{_DAY}(?: |(?<=\d\d)){YEAR}")]
-_BOX_WITH_YEAR = lazy_regex(r"[\d/ -]{0,6}(?:\w{2,9}[., ]+)?20\d\d[\d\s:./年月日-]*")
+_PART_WITH_YEAR = lazy_regex(r"[\d/ -]{0,6}(?:\w{2,9}[., ]+)?20\d\d[\d\s:./年月日-]*")
 
 
 def may_show_any_date(lines: list[str]) -> bool:
     """Return whether `lines` may have a date once they are rewritten. This is much quicker than rewriting them."""
     text = "\n".join(lines)
-    return may_hold_date([convert_digits(text)]) or ("20" in text and bool(_find_year_boxes(lines)))
+    return may_hold_date([convert_digits(text)]) or ("20" in text and bool(_find_year_lines(lines)))
 
 
 def rewrite_dates(layout: TextLayout, *, is_chinese: bool) -> TextLayout:
-    """Return a layout in which each date is on one line, in ASCII digits. The other lines of its boxes are empty."""
+    """Return a layout in which each date is on one line, in ASCII digits. The lines that it has left are empty."""
     lines = [line if line.isascii() else convert_digits(line) for line in layout.lines]
     patterns = _CHINESE_SPLIT_DATES if is_chinese else _SPLIT_DATES
-    for index in _find_year_boxes(lines):
+    for index in _find_year_lines(lines):
         if lines[index] and not find_dates(lines[index]):
-            _join_boxes(lines, index, patterns)
+            _join_parts(lines, index, patterns)
     return replace(layout, lines=lines)
 
 
-def _find_year_boxes(lines: list[str]) -> list[int]:
+def _find_year_lines(lines: list[str]) -> list[int]:
     return [
         index
         for index, line in enumerate(lines)
-        if len(line) <= _MAX_BOX_LENGTH and "20" in line and _BOX_WITH_YEAR.fullmatch(line)
+        if len(line) <= _MAX_PART_LENGTH and "20" in line and _PART_WITH_YEAR.fullmatch(line)
     ]
 
 
-def _join_boxes(lines: list[str], index: int, patterns: list[re.Pattern[str]]) -> None:
+def _join_parts(lines: list[str], index: int, patterns: list[re.Pattern[str]]) -> None:
     """Replace with their date the fewest lines around `index`, which has a year, that are nothing but a date."""
-    for count in range(1, _MAX_BOXES + 1):
+    for count in range(1, _MAX_PARTS + 1):
         for start in range(max(index - count + 1, 0), min(index, len(lines) - count) + 1):
-            boxes = lines[start : start + count]
-            if not all(0 < len(box) <= _MAX_BOX_LENGTH for box in boxes):
+            parts = lines[start : start + count]
+            if not all(0 < len(part) <= _MAX_PART_LENGTH for part in parts):
                 continue
-            text = translate_months(" ".join(boxes))
+            text = translate_months(" ".join(parts))
             if match := next(filter(None, (pattern.fullmatch(text) for pattern in patterns)), None):
                 lines[start : start + count] = [""] * count
                 lines[start + count // 2] = f"{match['year']}-{parse_month(match['month']):02}-{match['day']:0>2}"

@@ -1,4 +1,4 @@
-"""Holds the rules that PDF and OFD files share, since both place characters on pages and mark no paragraphs."""
+"""Finds the heading, page numbers and unreadable text of PDF and OFD files, neither of which marks paragraphs."""
 
 from collections import Counter
 from itertools import groupby

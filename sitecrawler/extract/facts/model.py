@@ -40,7 +40,7 @@ class Fact(NamedTuple):
 
 
 class Quote(str):
-    """Holds the words that a fact was read from, and knows the value that they gave, so that an edit can be told."""
+    """Holds the words that a fact was read from, with the value that they gave, to detect a pipeline's edit."""
 
     value: FactValue
 

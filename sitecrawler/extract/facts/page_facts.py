@@ -5,7 +5,7 @@ from datetime import tzinfo
 
 from sitecrawler.extract.dates.list_dates import convert_to_zone, get_local_now, parse_list_date
 from sitecrawler.extract.facts.model import MAX_NUMBER, Fact, FactType, Quote, fits_type
-from sitecrawler.extract.facts.notices.gate import may_be_notice
+from sitecrawler.extract.facts.notices.prefilter import may_be_notice
 from sitecrawler.extract.facts.values import read_money, read_value
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.items import FactValue, Page

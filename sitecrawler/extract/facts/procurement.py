@@ -6,11 +6,16 @@ from typing import NamedTuple
 
 from sitecrawler.extract.facts.model import PROCUREMENT_TYPES, Fact
 from sitecrawler.extract.facts.notices.deadlines import read_deadline
-from sitecrawler.extract.facts.notices.gate import MAX_TITLE_CHARACTERS, has_procurement_word, is_cover, may_be_notice
 from sitecrawler.extract.facts.notices.kinds import read_kind
 from sitecrawler.extract.facts.notices.notice import Notice, UnclearError
 from sitecrawler.extract.facts.notices.numbers import read_number
 from sitecrawler.extract.facts.notices.parties import read_agent, read_buyer
+from sitecrawler.extract.facts.notices.prefilter import (
+    MAX_TITLE_CHARACTERS,
+    has_procurement_word,
+    is_cover,
+    may_be_notice,
+)
 from sitecrawler.extract.facts.notices.text import normalize_line, remove_struck_out
 from sitecrawler.extract.facts.notices.totals import Total, read_award, read_budget
 from sitecrawler.extract.facts.notices.vocabulary import term

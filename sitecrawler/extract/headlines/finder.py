@@ -86,7 +86,7 @@ class _HeadlineFinder:
         self._page = page
         self._layout = layout
         self._main_lines = main_lines
-        self._address = url
+        self._url = url
         self._title = title
         self._text_start = find_text_start(layout, main_lines)
 
@@ -97,7 +97,7 @@ class _HeadlineFinder:
         if article_title and not self._is_name(article_title):
             return article_title
         heading = find_opening_heading(self._layout, self._main_lines[0] if self._main_lines else 0)
-        if heading and self._is_plain_case(heading):
+        if heading and self._is_title_with_site_name(heading):
             return heading.text
         social_title = self._get_meta("property", "og:title") or self._get_meta("name", "twitter:title")
         if shown := self._find_stated_and_shown(social_title):
@@ -111,7 +111,7 @@ class _HeadlineFinder:
         node = self._page.root.css_first("h1")
         return node.text() if node else ""
 
-    def _is_plain_case(self, heading: Candidate) -> bool:
+    def _is_title_with_site_name(self, heading: Candidate) -> bool:
         """Return whether the title is just this heading and a site's name, with no byline to suggest another headline.
 
         This spares most pages of a manual the search among all candidates.
@@ -327,7 +327,7 @@ class _HeadlineFinder:
         if link is None:
             return True
         target = link.attrs.sget("href").partition("#")[0]
-        own = f"{self._url.path}?{self._url.query}" if self._url.query else self._url.path
+        own = f"{self._url_parts.path}?{self._url_parts.query}" if self._url_parts.query else self._url_parts.path
         return bool(target) and (own == "/" or not target.endswith(own))
 
     def _is_generic(self, text: str) -> bool:
@@ -349,12 +349,12 @@ class _HeadlineFinder:
         return strip_markup(limit_title(metas[0].get("content"))) if metas else ""
 
     @cached_property
-    def _url(self) -> SplitResult:
-        return urlsplit(self._address)
+    def _url_parts(self) -> SplitResult:
+        return urlsplit(self._url)
 
     @property
     def _is_home_page(self) -> bool:
-        return not self._url.query and bool(_HOME_PATH.fullmatch(self._url.path))
+        return not self._url_parts.query and bool(_HOME_PATH.fullmatch(self._url_parts.path))
 
     @cached_property
     def _candidates(self) -> list[Candidate]:
@@ -369,7 +369,7 @@ class _HeadlineFinder:
     @cached_property
     def _site_keys(self) -> set[str]:
         """Return the keys of the names that the page's metadata, host and footer give to its site and section."""
-        host = (self._url.hostname or "").removeprefix("www.")
+        host = (self._url_parts.hostname or "").removeprefix("www.")
         keys = {*self._stated_site_keys, *map(make_key, (host, f"www.{host}", host.rpartition(".")[0]))}
         for line in self._layout.lines[-_FOOTER_LINES:]:
             if len(line) <= MAX_BYLINE_LENGTH and ("©" in line or "版权所有" in line or "主办单位" in line):

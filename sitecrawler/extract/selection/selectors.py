@@ -1,4 +1,4 @@
-"""Parses and validates the selectors in a user's config: CSS, XPath, regex, JMESPath a header's name, or a template."""
+"""Parses and validates a config's selectors: CSS, XPath, regex, JMESPath, a header's name or a template."""
 
 import re
 from collections.abc import Mapping

@@ -1,6 +1,6 @@
 """Decides which URL parameters are session ids, from a site's cookies and from requests made as a new visitor.
 
-`session_ids.py` finds the candidates. This module is separate so that the sandbox process need not import asyncio.
+`ids.py` finds the candidates. This module is separate so that the sandbox process need not import asyncio.
 """
 
 import asyncio

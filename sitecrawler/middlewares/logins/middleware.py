@@ -21,7 +21,7 @@ from sitecrawler.crawl.login_signs import (
     LoginSign,
     Strength,
     WallCounter,
-    is_same_page,
+    is_form_url,
 )
 from sitecrawler.crawl.scope import SkipReason
 from sitecrawler.crawl.task import CrawlTask
@@ -157,7 +157,7 @@ class LoginMiddleware(CrawlComponent):
             if sign == UNAUTHORIZED or (sign in (LOGIN_FORM, LOGIN_ALERT) and not self.job.config.accept_changes):
                 raise self._describe_start_wall(task, sign)
             return None
-        is_link_to_form = self._login.form and not task.via and is_same_page(task.url, self._login.form_url)
+        is_link_to_form = self._login.form and not task.via and is_form_url(task.url, self._login.form_url)
         if is_counted and sign == LOGIN_FORM:
             # The guard judges the forms that a guest gets in place of pages, since it knows which the user accepted.
             self._counter.add_login_form(task.url, is_refusal=is_in_session and not is_link_to_form)

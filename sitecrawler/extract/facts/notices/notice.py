@@ -1,4 +1,4 @@
-"""Defines a notice as the readers of facts see it."""
+"""Defines a parsed notice, from which the other modules here each read their facts."""
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ class Notice:
         return cls(prepared, read_entries(prepared.text))
 
     def mark_as_correction(self) -> None:
-        """Tell old wording from new from now on."""
+        """Treat the notice as a correction, so that a value which it gives as old is passed over."""
         self.is_correction = True
         self.text.mark_changes()
         self.entries = list(map(_skip_old_value, self.entries))

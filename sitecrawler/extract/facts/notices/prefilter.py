@@ -1,4 +1,4 @@
-"""Turns away the pages that cannot be procurement notices, by one quick test that needs none of the readers."""
+"""Rules out the pages that cannot be procurement notices, by one quick test that needs none of the readers."""
 
 from sitecrawler.extract.facts.notices.vocabulary import term
 from sitecrawler.items import Page
@@ -24,6 +24,6 @@ def is_cover(page: Page) -> bool:
 def has_procurement_word(title: str, text: str) -> bool:
     """Return whether the title or the top of the text has any word of procurement."""
     head = f"{title}\n{text[:_CHINESE_CHARACTERS]}"
-    if not head.isascii() and term("gate.chinese").search(head):
+    if not head.isascii() and term("prefilter.chinese").search(head):
         return True
-    return bool(term("gate.english").search(head, 0, len(title) + _ENGLISH_CHARACTERS))
+    return bool(term("prefilter.english").search(head, 0, len(title) + _ENGLISH_CHARACTERS))
