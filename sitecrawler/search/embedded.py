@@ -21,7 +21,7 @@ from sitecrawler.search.tokens import TOKENIZER
 from sitecrawler.store.format_check import SQLITE_TIMEOUT, translate_sqlite_errors
 
 # Increase this when the tables or the tokens change. The index is then rebuilt before it is next used.
-_LAYOUT = 9
+_LAYOUT = 10
 _TEXTS = ("title", "text", "details", "outside_text")
 _TEXT_COLUMNS = ", ".join(_TEXTS)
 _TABLES = {

@@ -8,9 +8,11 @@ from importlib.resources import files
 from sitecrawler.search.tokens import drop_ascii, normalize_variants
 
 # This leaves out ASCII, common punctuation and the scripts of East Asia, which are most of any text.
-_MAY_BE_FOLDED = re.compile("[^\x00-\x7f\xa0\u2000-\u206f\u3000-\ud7a3\uff00-\uff0f\uff1a-\uff20]+")
-_LAST_ACCENT = "\u0331"
-_CHANGES_LENGTH = re.compile(f"[\u0300-{_LAST_ACCENT}\ufb00-\ufb06]")
+_MAY_BE_FOLDED = re.compile("[^\x00-\x7f\xa0\u2000-\u206f\u3000-\u3029\u3030-\ud7a3\uff00-\uff0f\uff1a-\uff20]+")
+# These are the combining marks that belong to no one script, and the variation selectors, which only choose a glyph.
+_MARKS = "\u0300-\u036f\u20d0-\u20f0\u302a-\u302f\ufe00-\ufe0f\ufe20-\ufe2f\U000e0100-\U000e01ef"
+_MARK = re.compile(f"[{_MARKS}]")
+_CHANGES_LENGTH = re.compile(f"[{_MARKS}\ufb00-\ufb06]")
 _CHINESE = re.compile("[\u3400-\u9fff]")
 
 
@@ -33,8 +35,13 @@ def _get_traditional_pattern() -> re.Pattern[str]:
     return re.compile(f"[{''.join(get_simplified_forms())}]")
 
 
+def drop_marks(text: str) -> str:
+    """Return `text` without combining marks and variation selectors, which would part a word as punctuation does."""
+    return _MARK.sub("", text) if changes_length(text) else text
+
+
 def fold(text: str) -> str:
-    """Return `text` folded. Its length changes only if it has a ligature or a combining accent."""
+    """Return `text` folded. Its length changes only if it has a ligature or a combining mark."""
     if text.isascii():
         return text.lower()
     others = drop_ascii(text)
@@ -44,7 +51,7 @@ def fold(text: str) -> str:
 
 
 def make_foldable(text: str) -> str:
-    """Return `text` without ligatures and combining accents, so that an offset is the same in it and in its folding."""
+    """Return `text` without ligatures and combining marks, so that an offset is the same in it and in its folding."""
     if not changes_length(text):
         return text
     return _CHANGES_LENGTH.sub(lambda match: fold_character(match[0]), unicodedata.normalize("NFC", text))
@@ -57,7 +64,7 @@ def changes_length(text: str) -> bool:
 
 def fold_character(character: str) -> str:
     """Return what one character is folded to, which may be nothing or several characters."""
-    if "\u0300" <= character <= _LAST_ACCENT:
+    if _MARK.match(character):
         return ""
     if character.isalpha() and (base := unicodedata.normalize("NFD", character)[0]).isascii():
         return base.lower()

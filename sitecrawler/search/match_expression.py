@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable
 from itertools import product
 
-from sitecrawler.search.folding import fold, simplify
+from sitecrawler.search.folding import drop_marks, fold, simplify
 from sitecrawler.search.indexed_page import EXCLUDING_FIELDS
 from sitecrawler.search.query import SearchQuery, Term, TermGroup
 from sitecrawler.search.tokens import add_separators, is_unspaced, split_words
@@ -19,6 +19,7 @@ _MAX_WORDS = 300
 
 def prepare_text(text: str) -> str:
     """Return `text` as it is given to FTS5, whether it is a page's or a query's."""
+    text = drop_marks(text)
     separated = add_separators(text)
     return text if separated is text else simplify(separated)
 

@@ -11,6 +11,7 @@ from itertools import chain
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.facts.model import PROCUREMENT_TYPES, FactType
 from sitecrawler.search.fact_filters import FactFilter, parse_filter
+from sitecrawler.search.folding import drop_marks
 from sitecrawler.search.tokens import estimate_word_count, has_words, split_at_chinese_breaks
 
 MAX_QUERY_LENGTH = 1000
@@ -246,6 +247,6 @@ def _read_terms(token: re.Match[str]) -> list[Term]:
     if is_exact:
         texts = [token["phrase"]]
     else:
-        parts = _PUNCTUATION.split(token["word"] or token["either"])
+        parts = _PUNCTUATION.split(drop_marks(token["word"] or token["either"]))
         texts = [text.rstrip(",;") for part in parts for text in split_at_chinese_breaks(part)]
     return [Term(text, is_exact, in_title=bool(token["title"])) for text in texts if has_words(text)]

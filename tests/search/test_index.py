@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from sitecrawler.items import ListPosition
 from sitecrawler.search import found_pages, searcher
 from sitecrawler.search.backends import open_index
+from sitecrawler.search.marks import Marker
 from sitecrawler.search.query import (
     MAX_QUERY_LENGTH,
     MAX_TERMS,
@@ -94,6 +95,14 @@ def test_any_run_of_chinese_finds_exactly_the_pages_that_contain_it(index):
     for _ in range(80):
         run = "".join(rng.choices("招标公告中国人民𠮷", k=rng.randint(1, 4)))
         assert sorted(found(index, run)) == [number for number, text in enumerate(texts) if run in text]
+
+
+def test_a_combining_mark_or_a_variation_selector_does_not_part_a_word(index):
+    marked = [f"葛{mark}城市" for mark in "\u0301\u0332\u20dd\u302a\ufe00\ufe0f\U000e0100"]
+    fill(index, "葛，城市", "葛城市", *marked, *({"title": text, "text": "通知"} for text in marked))
+    for query in ("葛城", '"葛城市"', marked[-1], f'"{marked[1]}"'):
+        assert sorted(found(index, query)) == list(range(1, 16))
+    assert Marker([Term("葛城")]).split(f"在{marked[-1]}") == ("在", "葛\U000e0100城", "市")
 
 
 def test_a_quoted_word_is_found_only_as_written(index):

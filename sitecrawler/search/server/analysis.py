@@ -126,6 +126,7 @@ def _define_analyzer(char_filters: list[str], tokenizer: str, filters: list[str]
 
 def _build_folding_rules() -> Iterator[str]:
     """Yield the rules of a `mapping` character filter that folds text as folding.py does, apart from its case."""
-    for character in (*map(chr, (*range(0x80, 0x3000), *range(0xFB00, 0xFF5B))), *get_simplified_forms()):
+    codes = *range(0x80, 0x3030), *range(0xFB00, 0xFF5B), *range(0xE0100, 0xE01F0)
+    for character in (*map(chr, codes), *get_simplified_forms()):
         if (plain := fold_character(character)) not in (character, character.lower()):
             yield f"{character}=>{plain}"

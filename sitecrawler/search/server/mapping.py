@@ -15,7 +15,7 @@ from sitecrawler.search.server.fact_fields import FactFields, build_fact_propert
 from sitecrawler.search.server.field_names import KEYWORD, UNPARSED, FieldNames, build_field_properties
 
 # Increase this when the fields or the tokens change. The next sync then rebuilds the index.
-LAYOUT = 7
+LAYOUT = 8
 
 _COPIED_FIELDS = (
     *("url", "site", "title", "text", "published", "first_seen", "changed_at", "withdrawn_at"),
