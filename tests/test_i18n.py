@@ -8,7 +8,7 @@ import pytest
 from babel.messages.pofile import read_po
 
 from scripts.messages import TRANSLATED_LANGUAGES, extract_marked, find_faults, find_missing, format_entries
-from sitecrawler.i18n import Translator
+from sitecrawler.i18n import Translator, get_locale_language
 from sitecrawler.i18n.catalogues import read_catalogues
 
 
@@ -50,3 +50,18 @@ def test_an_unknown_message_stays_english_and_a_value_stays_text():
 def test_english_does_not_import_babel():
     program = "import sys, sitecrawler.i18n as i; i.Translator('en').gettext('Search'); print('babel' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
+@pytest.mark.parametrize(
+    ("variables", "language"),
+    [
+        ({"LANG": "zh_CN.UTF-8", "LC_CTYPE": "C.UTF-8"}, "zh"),
+        ({"LANG": "en_US.UTF-8", "LC_CTYPE": "zh_CN.UTF-8"}, "en"),
+        ({"LC_ALL": "zh_TW.UTF-8", "LC_MESSAGES": "C"}, "zh"),
+        ({"LANGUAGE": "zh_CN:en", "LANG": "en_US.UTF-8"}, "zh"),
+    ],
+)
+def test_the_locale_is_read_as_gettext_reads_it(monkeypatch, variables, language):
+    for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LC_CTYPE", "LANG"):
+        monkeypatch.setenv(name, variables.get(name, ""))
+    assert get_locale_language() == language

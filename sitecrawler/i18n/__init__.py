@@ -27,7 +27,8 @@ def get_locale_language() -> str:
     """Return the language of the user's locale if it is one of `LANGUAGES`, or else English."""
     from babel import default_locale
 
-    language = (default_locale("LC_MESSAGES") or "").partition("_")[0]
+    # This is gettext's order. Babel's own puts LC_CTYPE before LANG, and Python sets that if LANG is not installed.
+    language = (default_locale(("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")) or "").partition("_")[0]
     return language if language in LANGUAGES else SOURCE_LANGUAGE
 
 
