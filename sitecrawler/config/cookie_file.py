@@ -8,7 +8,7 @@ from http.cookiejar import Cookie
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import read_bom
 
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.urls import get_site
@@ -64,13 +64,16 @@ class CookieFile:
 def read_cookie_file(path: Path) -> CookieFile:
     """Return the cookies in a file. Raises ConfigError, which quotes nothing from it."""
     try:
-        _, text = html_to_unicode(None, path.expanduser().read_bytes())
+        content = path.expanduser().read_bytes()
     except (OSError, RuntimeError, ValueError) as error:
         raise ConfigError(f"Cannot read the cookie file {path}: {getattr(error, 'strerror', error)}.") from None
-    if text.lstrip().startswith(("[", "{")):
+    # Only what an editor has saved is decoded. curl and wget write a value in the site's own bytes, which may be GBK.
+    if encoding := read_bom(content)[0]:
+        content = content.decode(encoding, "replace")[1:].encode()
+    if content.lstrip().startswith((b"[", b"{")):
         raise ConfigError(f"{path} is JSON. Export the cookies in the Netscape format (cookies.txt) instead.")
     # The crawler's jar takes each character for a byte.
-    lines = (line.decode("latin-1").lstrip(" ") for line in text.encode().splitlines())
+    lines = (line.decode("latin-1").lstrip(" ") for line in content.splitlines())
     cookies = tuple(
         _parse_line(line, f"{path}:{number}")
         for number, line in enumerate(lines, 1)

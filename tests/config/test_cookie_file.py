@@ -39,6 +39,12 @@ def test_a_file_gives_a_site_its_own_live_cookies(tmp_path, header, encoding, ne
     assert send(path, "https://other.test/") == set()
 
 
+def test_a_value_that_is_not_utf8_keeps_its_bytes(tmp_path):
+    (path := tmp_path / "cookies.txt").write_text(LINES[1], "gbk")
+    [cookie] = read_cookie_file(path).cookies
+    assert cookie.value.encode("latin-1") == "李".encode("gbk")
+
+
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
