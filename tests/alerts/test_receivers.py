@@ -123,9 +123,21 @@ def test_a_wrong_token_is_reported_and_is_in_no_answer_label_or_log(service, cap
     url = service.url.replace(TOKEN, wrong)
     answer = send(url)
     assert (answer.outcome, answer.split_later) == (Outcome.DOWN, False)
-    assert re.search("300005|93000|19001|no_service|Unknown Webhook|Not Found|535 with 5.7.8", answer.reason)
+    assert re.search("300005|93000|19001|invalid_token|Unknown Webhook|Not Found|535 with 5.7.8", answer.reason)
     logged = [record.getMessage() for record in caplog.records if record.name != "mail.log"]
     assert wrong not in f"{answer} {parse_receiver(url).label} {logged}"
+
+
+@pytest.mark.parametrize(
+    ("service", "status", "reason"),
+    [("Slack", 404, "no_service"), ("Slack", 400, "user_not_found"), ("Telegram", 400, "Bad Request: chat not found")],
+    indirect=["service"],
+)
+def test_a_chat_that_is_gone_is_not_blamed_on_the_message(service, status, reason):
+    service.answer = service.reply(status, reason, status)
+    answer = send(service.url)
+    assert answer.outcome is Outcome.DOWN
+    assert reason in answer.reason
 
 
 def test_a_private_address_is_refused_if_asked_before_anything_is_sent(service, site):

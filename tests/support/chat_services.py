@@ -167,9 +167,9 @@ class FakeHostedService(FakeChatService):
         self._is_authorized = urlsplit(request.path).path == self.path
         return request.path.startswith(self.prefix)
 
-    def check_token(self, reason):
+    def check_token(self, reason, status=404):
         if not self._is_authorized:
-            raise RefusalError(404, reason, 404)
+            raise RefusalError(status, reason, status)
 
 
 class FakeSlack(FakeHostedService):
@@ -180,7 +180,7 @@ class FakeSlack(FakeHostedService):
     throttled = (429, "rate_limited", 429)
 
     def read(self, payload, query, size):
-        self.check_token("no_service")
+        self.check_token("invalid_token", 400)
         [attachment] = payload["attachments"]
         if len(attachment["text"]) > 8000 or self.is_banned(attachment["text"]):
             raise RefusalError(400, "invalid_payload", 400)

@@ -21,6 +21,8 @@ _CONNECTION_FAULT = re.compile(r"(?:new connection|Failed to resolve|SSLError\(|
 _HTTP_STATUS = re.compile(r"error=(\d{3})\b")
 _SMTP_REPLY = re.compile(r"\((\d{3}), (b['\"].*?['\"])[,)]")
 _REJECTION_STATUSES = (400, 413, 422)
+# Slack and Telegram also answer 400 if the webhook is revoked or the chat is gone, which is no fault of the message.
+_RECEIVER_FAULT = re.compile("invalid_token|(?:user|chat)[ _]not[ _]found|upgraded to a supergroup|rights to send")
 # An SMTP server gives these to a message that is too large, or that it takes for spam.
 _REJECTION_REPLIES = (552, 554)
 
@@ -58,7 +60,8 @@ def explain_failure(records: Sequence[logging.LogRecord], secrets: frozenset[str
         reason = f"answered HTTP {status[1]} with {said}" if said else f"answered HTTP {status[1]}"
         if status[1] == "429":
             return Answer(Outcome.THROTTLED, reason, DEFAULT_RETRY_SECONDS)
-        return Answer(Outcome.REFUSED if int(status[1]) in _REJECTION_STATUSES else Outcome.DOWN, reason)
+        is_refused = int(status[1]) in _REJECTION_STATUSES and not _RECEIVER_FAULT.search(detail)
+        return Answer(Outcome.REFUSED if is_refused else Outcome.DOWN, reason)
     if reply := _SMTP_REPLY.search(detail):
         reason = f"answered SMTP {reply[1]} with {quote_service(_decode_bytes(reply[2]), secrets)}"
         return Answer(Outcome.REFUSED if int(reply[1]) in _REJECTION_REPLIES else Outcome.DOWN, reason)
