@@ -114,9 +114,10 @@ def _get_root_url() -> str:
     """
     if public_url := current_app.config["PUBLIC_URL"]:
         return str(public_url)
-    if not _HOST.fullmatch(request.host):
+    # Werkzeug's `request.host` is empty for a name with an underscore, such as a container's.
+    if not _HOST.fullmatch(host := request.headers.get("Host", request.host)):
         abort(400)
-    return f"{request.scheme}://{request.host}/"
+    return f"{request.scheme}://{host}/"
 
 
 def _format_published(page: Page) -> str:

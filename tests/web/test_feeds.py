@@ -149,3 +149,8 @@ def test_a_bad_public_url_is_refused(user, url):
 @pytest.mark.parametrize("host", ["h.test/other", "me@h.test", 'h.test"><x'])
 def test_a_host_header_that_is_no_host_gets_no_feed(collection, host):
     assert make_client(collection.user, PUBLIC).get("feed.xml", headers={"Host": host}).status_code == 400
+
+
+def test_a_reader_in_another_container_gets_the_feed_by_a_name_with_an_underscore(collection):
+    reply = make_client(collection.user, PUBLIC).get("feed.xml", headers={"Host": "news_crawler:8000"})
+    assert get_links(reply.data)["self"] == "http://news_crawler:8000/feed.xml"
