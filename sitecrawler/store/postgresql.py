@@ -17,6 +17,8 @@ _DEFAULTS = {
     "keepalives_count": 4,
     "tcp_user_timeout": IDLE_TIMEOUT_SECONDS * 1000,
 }
+# This is the first with idle_session_timeout.
+_OLDEST_VERSION = 14
 # SQL_ASCII stores any bytes unchanged.
 _LOSSLESS_ENCODINGS = ("UTF8", "SQL_ASCII")
 # These SQLSTATEs mean a lost connection, an idle timeout, a rollback, too many clients, a lock timeout and a shutdown.
@@ -78,6 +80,11 @@ class PostgreSQL(DatabaseServer):
             connection = psycopg.connect(conninfo, autocommit=True, cursor_factory=psycopg.ClientCursor)
         except psycopg.ProgrammingError as error:
             raise database_url_error(self._describe_error(error)) from None
+        if (version := connection.info.server_version // 10_000) < _OLDEST_VERSION:
+            connection.close()
+            raise StorageError(
+                f"The database {address} is on PostgreSQL {version}. Upgrade it to {_OLDEST_VERSION} or later."
+            )
         if (encoding := connection.info.parameter_status("server_encoding")) not in _LOSSLESS_ENCODINGS:
             connection.close()
             raise StorageError(

@@ -34,11 +34,14 @@ class RedisConnection:
         self.client = _create_client(url.escaped, self._setting, settings)
         try:
             self.call(self.client.ping)
+            mode = self.call(lambda: self._read_info("server")).get("redis_mode")
         except OutageError as error:
             raise StorageError(f"{error}\nStart it, or correct {self._setting}.") from error
         except TypeError as error:
             reason = str(error).rpartition("() ")[2]
             raise ConfigError(f"Bad option in {self._setting} or REDIS_PARAMS: {reason}") from None
+        if mode in ("cluster", "sentinel"):
+            raise ConfigError(f"Redis at {self.name} is in {mode} mode. Give {self._setting} a standalone server.")
 
     def load_script(self, name: str) -> "Script":
         """Register the Lua script in this package's file `name`, and return a callable that runs it."""
@@ -47,15 +50,7 @@ class RedisConnection:
 
     def check_eviction_policy(self) -> None:
         """Raise ConfigError if Redis may evict any key, because a crawl whose queue is evicted would look finished."""
-        from redis.exceptions import ResponseError
-
-        def read_limits() -> dict[str, Any]:
-            try:
-                return dict(self.client.info("memory"))
-            except ResponseError:  # A hosted Redis may not allow INFO.
-                return {}
-
-        limits = self.call_with_retry(read_limits)
+        limits = self.call_with_retry(lambda: self._read_info("memory"))
         if limits.get("maxmemory") and (policy := limits.get("maxmemory_policy", "")).startswith("allkeys"):
             raise ConfigError(
                 f"Redis at {self.name} has maxmemory-policy {policy}, and may drop the queue. Set it to noeviction."
@@ -79,6 +74,14 @@ class RedisConnection:
             if str(error).startswith("BUSY "):  # Some client's script has run for over five seconds.
                 raise OutageError(f"Redis at {self.name} is busy with a long script.") from error
             raise StorageError(f"Redis at {self.name} failed: {error}") from error
+
+    def _read_info(self, section: str) -> dict[str, Any]:
+        from redis.exceptions import ResponseError
+
+        try:
+            return dict(self.client.info(section))
+        except ResponseError:  # A hosted Redis may not allow INFO.
+            return {}
 
 
 def _create_client(url: str, setting: str, settings: Mapping[Any, Any]) -> Any:

@@ -107,6 +107,13 @@ def test_a_first_run_that_was_killed_halfway_through_the_tables_is_finished_by_t
             assert [connection.exec_driver_sql(statement).rowcount for statement in undo] == [1, 0, 0]
 
 
+def test_a_postgresql_that_is_too_old_is_named_as_the_cause(postgresql, tmp_path, monkeypatch):
+    url = postgresql.new_database()
+    monkeypatch.setattr("psycopg.ConnectionInfo.server_version", 130023)
+    with pytest.raises(StorageError, match=r"PostgreSQL 13\. Upgrade it to 14"):
+        Database.open_or_create(DataFolder(tmp_path, url))
+
+
 def test_a_postgresql_database_that_cannot_hold_chinese_is_refused(postgresql, tmp_path):
     url = postgresql.new_database("ENCODING LATIN1 LOCALE_PROVIDER libc TEMPLATE template0")
     with pytest.raises(StorageError, match=r"LATIN1.*createdb"):
