@@ -10,10 +10,11 @@ import struct
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime, time, tzinfo
 from enum import StrEnum
 from typing import NamedTuple
 
+from sitecrawler.extract.facts.time_zones import infer_time_zone
 from sitecrawler.items import Page
 from sitecrawler.search.folding import fold
 
@@ -33,7 +34,7 @@ class Scale(StrEnum):
     TEXT = "t"
     # A date and time as the page writes it, whatever its time zone.
     WALL_CLOCK = "w"
-    # For a comparison with an instant, a time that has a zone is in UTC, and one that has none is local time.
+    # For a comparison with an instant, a time whose zone is known is in UTC, and any other is local time.
     UTC_TIME = "u"
     LOCAL_TIME = "l"
 
@@ -48,11 +49,12 @@ class KeyRange(NamedTuple):
 
 def build_keys(page: Page) -> list[str]:
     """Return the keys of a page's facts. A value of no known type, which a user's pipeline may have set, has none."""
+    zone = infer_time_zone(page.facts)
     keys = (
         (get_prefix(name, scale) + encoded)[:MAX_KEY_LENGTH]
         for name, value in page.facts.items()
         for each in (value if isinstance(value, list) else [value])
-        for scale, encoded in _encode(each, page.withdrawn_at if name == "deadline" else None)
+        for scale, encoded in _encode(each, zone, page.withdrawn_at if name == "deadline" else None)
     )
     return list(dict.fromkeys(keys))
 
@@ -75,14 +77,18 @@ def read_number(value: object) -> float | None:
     return None
 
 
-def read_time(value: object) -> datetime | None:
-    """Return a fact's value as a time, or None if it is not ISO 8601. A day lasts until its end, as a deadline does."""
+def read_time(value: object, zone: tzinfo | None) -> datetime | None:
+    """Return a fact's value as a time, in `zone` if it names none, or None if it is not ISO 8601.
+
+    A day lasts until its end, as a deadline does.
+    """
     if isinstance(value, str) and (match := _ISO_DATE.fullmatch(value)):
         with suppress(ValueError):
             moment = datetime.fromisoformat(value)
             # In the first and the last year, a time cannot always be moved to another zone.
             if datetime.min.year < moment.year < datetime.max.year:
-                return moment if match["time"] else datetime.combine(moment, _END_OF_DAY)
+                moment = moment if match["time"] else datetime.combine(moment, _END_OF_DAY)
+                return moment.replace(tzinfo=moment.tzinfo or zone)
     return None
 
 
@@ -102,13 +108,13 @@ def encode_text(text: str) -> str:
     return _SPACES.sub(" ", fold(unicodedata.normalize("NFKC", text))).strip()
 
 
-def _encode(value: object, withdrawn_at: str | None) -> Iterator[tuple[Scale, str]]:
+def _encode(value: object, zone: tzinfo | None, withdrawn_at: str | None) -> Iterator[tuple[Scale, str]]:
     """Yield a value on each of its scales. As an instant it is no later than `withdrawn_at`, when its notice closed."""
     if (number := read_number(value)) is not None:
         yield Scale.NUMBER, encode_number(number)
     elif isinstance(value, str) and value:
         yield Scale.TEXT, encode_text(value)
-        if moment := read_time(value):
+        if moment := read_time(value, zone):
             yield Scale.WALL_CLOCK, encode_time(moment)
             if withdrawn_at:
                 moment = min(moment.astimezone(), datetime.fromisoformat(withdrawn_at))

@@ -15,6 +15,7 @@ from sitecrawler.search.fact_filters import MAX_VALUE_LENGTH, FactFilterError
 from sitecrawler.search.fact_keys import encode_number
 from sitecrawler.search.memory_index import find_in_memory
 from sitecrawler.search.query import SearchFilters, parse_query
+from sitecrawler.search.server.fact_fields import FactFields
 from tests.support.indexing import fill, numbers, page, search, write
 
 TYPES = PROCUREMENT_TYPES | {"price": FactType.NUMBER, "价格": FactType.MONEY, "closes": FactType.DATE}
@@ -35,11 +36,13 @@ def index(backend, tmp_path):
 
 
 @pytest.fixture
-def in_beijing(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "CST-8")
+def set_time_zone(monkeypatch):
+    def set_zone(zone):
+        patch.setenv("TZ", zone)
         time.tzset()
-        yield
+
+    with monkeypatch.context() as patch:
+        yield set_zone
     time.tzset()
 
 
@@ -191,7 +194,8 @@ def test_a_withdrawn_notice_is_closed_but_still_matches_an_alert(index):
     assert find_in_memory({1: page(1, withdrawn)}, [parse_query("deadline:>now", SearchFilters())]) == [{1}]
 
 
-def test_relative_dates_count_whole_days_and_now_is_an_instant(index, in_beijing):
+def test_relative_dates_count_whole_days_and_now_is_an_instant(index, set_time_zone):
+    set_time_zone("CST-8")
     now = datetime.now().replace(microsecond=0)
     in_new_york = (now + timedelta(hours=1)).astimezone(UTC).replace(tzinfo=None) - timedelta(hours=5)
     deadlines = [
@@ -206,6 +210,27 @@ def test_relative_dates_count_whole_days_and_now_is_an_instant(index, in_beijing
     assert found(index, "deadline:<+7d") == found(index, "deadline:< 7d") == [0, 1, 2, 3, 4]
     assert found(index, "deadline:>=now deadline:<=+1w") == [2, 3, 4, 5]
     assert found(index, "deadline:<-30d") == [0]
+
+
+@pytest.mark.parametrize("deadline", ["2027-01-31T23:59:59", "2027-01-31"])
+def test_a_chinese_notice_closes_by_the_time_in_china(index, deadline):
+    notices = [
+        {"kind": "tender", "buyer": "某大学"},
+        {"kind": "tender", "currency": "CNY"},
+        {"kind": "tender", "buyer": "某大学", "deadline": "2027-01-31T23:59:59+00:00"},
+    ]
+    fill(index, *({"facts": {"deadline": deadline} | facts} for facts in notices))
+    assert found(index, "deadline:>2027-01-31T15:58Z") == found(index, "deadline:2027-01-31") == [0, 1, 2]
+    assert found(index, "deadline:>2027-01-31T16:00Z") == [2]
+
+
+def test_a_server_s_date_field_is_in_china_s_time_only_for_a_chinese_notice(set_time_zone):
+    def convert(**facts):
+        return FactFields({}).build_values(facts | {"deadline": "2027-01-31T09:00"})["fact_values"]["deadline"]
+
+    set_time_zone("EST5")
+    assert convert(kind="tender", buyer="某大学") == ["2027-01-31T01:00:00+00:00"]
+    assert convert(kind="tender", buyer="York") == convert(venue="東京") == ["2027-01-31T14:00:00+00:00"]
 
 
 def test_relaxing_keeps_every_filter(index):

@@ -6,9 +6,10 @@ field's type is copied, so none can make a server reject its page. Our own filte
 
 import re
 from collections.abc import Mapping
-from datetime import UTC
+from datetime import UTC, tzinfo
 
 from sitecrawler.extract.facts.model import PROCUREMENT_TYPES, FactType, infer_type
+from sitecrawler.extract.facts.time_zones import infer_time_zone
 from sitecrawler.items import FactValue
 from sitecrawler.search.fact_keys import read_number, read_time
 from sitecrawler.search.server.analysis import MAX_TERM_LENGTH, Json
@@ -44,10 +45,12 @@ class FactFields:
 
     def build_values(self, facts: Mapping[str, FactValue]) -> Json:
         """Return the part of a page's document that makes its facts queryable."""
-        values = {}
+        values, zone = {}, infer_time_zone(facts)
         for name, value in facts.items():
             if fact_type := self._get_type(name):
-                converted = (_convert(each, fact_type) for each in (value if isinstance(value, list) else [value]))
+                converted = (
+                    _convert(each, fact_type, zone) for each in (value if isinstance(value, list) else [value])
+                )
                 values[name] = [each for each in converted if each is not None]
         return {"fact_values": values}
 
@@ -64,10 +67,10 @@ def build_fact_properties(types: Mapping[str, str]) -> Json:
     }
 
 
-def _convert(value: object, fact_type: str) -> float | str | None:
-    """Return a value as a field of this type takes it, or None. A time with no zone is this machine's local time."""
+def _convert(value: object, fact_type: str, zone: tzinfo | None) -> float | str | None:
+    """Return a value as a field of this type takes it, or None. A time of no known zone is local time."""
     if fact_type == FactType.TEXT:
         return value if isinstance(value, str) and 0 < len(value) <= MAX_TERM_LENGTH else None
     if fact_type == FactType.DATE:
-        return moment.astimezone(UTC).isoformat(timespec="seconds") if (moment := read_time(value)) else None
+        return moment.astimezone(UTC).isoformat(timespec="seconds") if (moment := read_time(value, zone)) else None
     return read_number(value)
