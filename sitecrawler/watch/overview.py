@@ -60,6 +60,7 @@ class LatestItem:
     published: str | None
     facts: dict[str, FactValue] | None
     page_id: int | None
+    withdrawn_at: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,12 +134,13 @@ def count_items(console: Console, shown: Sequence[SourceSummary]) -> dict[int, i
 def get_latest_items(console: Console, source: SourceSummary) -> list[LatestItem]:
     """Return a list's newest rows, or the pages of a crawl's site that were fetched last."""
     rows, pages = schema.list_rows.c, schema.pages.c
+    stored = (pages.facts, pages.id, pages.withdrawn_at)
     if source.kind == SourceKind.LIST:
-        query = select(rows.title, rows.url, rows.published, pages.facts, pages.id).where(rows.list_id == source.id)
+        query = select(rows.title, rows.url, rows.published, *stored).where(rows.list_id == source.id)
         query = query.outerjoin_from(schema.list_rows, schema.pages, pages.key == rows.key)
         query = query.order_by(rows.published.is_(None), rows.published.desc(), rows.run_id.desc(), rows.id)
     else:
-        query = select(pages.title, pages.url, pages.published, pages.facts, pages.id).where(pages.site == source.site)
+        query = select(pages.title, pages.url, pages.published, *stored).where(pages.site == source.site)
         query = query.order_by(pages.fetched_at.desc())
     return [LatestItem(*row) for row in console.database.fetch_all(query.limit(_LATEST_ITEMS))]
 

@@ -7,6 +7,7 @@ from urllib.parse import urljoin
 
 import pytest
 
+from sitecrawler.config import chromium
 from sitecrawler.i18n import Translator
 from sitecrawler.runs.status import gather_status
 from sitecrawler.search.collection import Collection
@@ -126,9 +127,11 @@ def test_run_now_finds_a_moved_deadline_that_would_wait_for_a_day(client, consol
     start_scheduler()
     run_until(1)
     tenders.tenders["/t/1.html"].deadline += timedelta(days=5)
+    tenders.tenders["/t/2.html"].withdrawal = "404"
     client.submit(f"/sources/{source_id}/run")
     run_until(2)
     assert tenders.tenders["/t/1.html"].title in client.get("/new?kind=changed").text
+    assert client.get(f"/sources/{source_id}").text.count(">Withdrawn<") == 1
 
 
 def test_several_lists_of_one_page_are_saved_and_a_refused_name_is_kept(client, console, answered):
@@ -241,6 +244,17 @@ def test_no_screen_advises_a_command(client, console, language):
         page = client.get(path, query_string={"lang": language}).text
         assert not re.search(r"sitecrawler [a-z]+|--accept|DOWNLOAD_", page), path
     assert 'href="./sources/1"' in client.get("/status").text
+
+
+def test_a_missing_browser_is_explained_once_and_in_plain_words(client, console, monkeypatch):
+    monkeypatch.setattr(chromium, "find_spec", lambda _name: None)
+    monkeypatch.setenv("PATH", "")
+    source_id = add(console, "Scripted")
+    warning = f"It has one page.\n{chromium.explain_missing_browser()}"
+    console.database.write(sources.edit, source_id, warnings={"x": warning})
+    page = client.get(f"/sources/{source_id}").text
+    assert "It has one page.\nThis console has no browser." in page
+    assert not re.search("render needs|apt install", page)
 
 
 @pytest.mark.parametrize(

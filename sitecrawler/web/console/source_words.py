@@ -24,6 +24,8 @@ _TERMINAL_WORDS = re.compile(
     re.ASCII,
 )
 _ASIDE = re.compile(r" ?[(\uff08](?:[A-Z]+_[A-Z_]+|[^()\uff08\uff09]*-s [A-Z][^()\uff08\uff09]*)[)\uff09]")
+# These lines of `find_chromium` name a config's key and a package, which mean nothing to someone who pasted an address.
+_MISSING_BROWSER = re.compile(r"^(?:render needs (?:the extra|Chromium)|Install it, as on Debian).*\n?", re.MULTILINE)
 _CLAUSE_END = re.compile(r"(?<=[.;] )|(?<=[\u3002\uff1b])")
 
 
@@ -109,7 +111,12 @@ def register_source_words(app: App) -> None:
 
 def word_plainly(message: str | None) -> str:
     """Return an English error or warning in the request's language, without folders or advice for a terminal."""
-    return remove_terminal_advice(translate_message(strip_folders((message or "")[:_MAX_MESSAGE_LENGTH])))
+    message, lacks_browser = _MISSING_BROWSER.subn("", (message or "")[:_MAX_MESSAGE_LENGTH])
+    worded = remove_terminal_advice(translate_message(strip_folders(message)))
+    if lacks_browser:
+        remedy = _("This console has no browser. Whoever runs it can install Chromium and the extra “render”.")
+        return f"{worded}\n{remedy}".strip()
+    return worded
 
 
 def summarize_problem(problem: str) -> str:
