@@ -86,9 +86,9 @@ class HttpClient:
         return response
 
     async def fetch_in_new_session(self, request: HttpRequest, kind: ListRequestKind) -> HttpResponse:
-        """Fetch a request with an empty cookie jar, after a separate login if the config has one."""
-        self.result.requests += 1
-        return await ListSession(self.adapter, self.session.config).fetch(self, request, kind)
+        """Fetch a request with an empty cookie jar, after repeating the config's `login` and `session`, if any."""
+        session = ListSession(self.adapter, self.session.config)
+        return await HttpClient(self.adapter, session, self.result).fetch(request, kind)
 
     async def navigate(self, request: HttpRequest, kind: ListRequestKind, cookie_jar: Hashable) -> HttpResponse:
         """Fetch a request with the given cookie jar, following HTTP redirects and page refreshes as a browser would.

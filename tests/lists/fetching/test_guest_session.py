@@ -1,6 +1,7 @@
 """Tests the token that a config's `session` gets, and the requests that it is put into."""
 
 import json
+import uuid
 
 from tests.support.site import Reply
 
@@ -19,3 +20,19 @@ def test_a_form_keeps_its_token_when_the_site_redirects_it_to_https(site, collec
     # The collector's adapter ignores a URL's scheme, so the site needs no certificate.
     collector.collect_by("c.yaml", CONFIG % {"home": site.url(), "api": site.url("/api")})
     assert [row.title for row in collector.links()] == ["One"]
+
+
+def test_a_session_id_makes_no_row_new_on_a_list_that_needs_a_token(site, collector):
+    def home(seen):
+        token = uuid.uuid4().hex
+        return Reply(f'<meta name="csrf" content="{token}">', headers={"Set-Cookie": f"visitor={token}"})
+
+    def api(seen):
+        token = seen.values()["token"]
+        if seen.headers.get("Cookie") != f"visitor={token}":
+            return Reply("no", 403)
+        return json.dumps({"rows": [{"url": f"/view?n={n}&sid={token[::-1]}", "title": f"Row {n}"} for n in (1, 2)]})
+
+    site.pages |= {"/": home, "/api": api}
+    collector.collect_by("c.yaml", CONFIG % {"home": site.url(), "api": site.url("/api")})
+    assert sorted(row.url for row in collector.links()) == [site.url(f"/view?n={n}") for n in (1, 2)]
