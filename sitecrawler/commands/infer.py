@@ -45,6 +45,6 @@ def run(arguments: list[str]) -> None:
     if isinstance(result, ListError):
         raise SitecrawlerError(secrets.redact(str(result)))
     print(format_config(result), end="", flush=True)
-    warnings = [*result.warnings, _PASSWORD_WARNING] if authorizations else result.warnings
+    warnings = [warning.text for warning in result.warnings] + ([_PASSWORD_WARNING] if authorizations else [])
     checks = format_labelled([("Checked", [describe_checks(result)]), ("Warning", warnings)])
     print_message("\n".join(["", describe_preview(result.preview), "", *checks]))

@@ -205,7 +205,7 @@ class CollectJob(Job):
         write_atomically(path, secrets.mask(text).encode())
         self.catalog.add(path)
         result = self._create_result(self.catalog.lists[-1])
-        for note in (f"Its config was inferred, and is kept in {path}", *inferred.warnings):
+        for note in (f"Its config was inferred, and is kept in {path}", *(each.text for each in inferred.warnings)):
             result.add_note(note)
         self._mark_private_lists([result.config])  # The config may name more sites than the URL did.
         self._groups.append([result])

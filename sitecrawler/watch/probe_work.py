@@ -24,6 +24,7 @@ from sitecrawler.lists.fetching.session import ListSession
 from sitecrawler.lists.infer.draft import ConfigDraft, PageSection
 from sitecrawler.lists.infer.inference import InferredConfig, format_config
 from sitecrawler.lists.infer.trial import DraftTester
+from sitecrawler.lists.infer.warnings import ConfigWarning, WarningKind, drop_warnings
 from sitecrawler.lists.preview import ListPreview, preview_list
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.rows.row_urls import is_unlinked
@@ -173,7 +174,7 @@ async def _preview(adapter: Adapter, config: ListConfig, text: str) -> Result:
     if not preview.first_page:
         return _fail("\n".join(preview.result.problems), config.source.path)
     notes = [*preview.result.problems, *preview.result.notes.values()]
-    warnings = [locate_message(note, config.source.path)[1] for note in notes]
+    warnings = [ConfigWarning(locate_message(note, config.source.path)[1]) for note in notes]
     return {"failure": None, "candidates": [_describe(preview, text, warnings, 1)]}
 
 
@@ -228,7 +229,7 @@ async def _merge(adapter: Adapter, text: str, inferred: InferredConfig) -> tuple
     return merged, preview, []
 
 
-def _describe(preview: ListPreview, text: str, warnings: list[str], pages_checked: int) -> Result:
+def _describe(preview: ListPreview, text: str, warnings: list[ConfigWarning], pages_checked: int) -> Result:
     """Return a list as a person needs it to choose: its config, its first rows and one article, and its paging."""
     config, page, following = preview.result.config, preview.first_page, preview.next_request
     assert page is not None
@@ -255,7 +256,7 @@ def _describe(preview: ListPreview, text: str, warnings: list[str], pages_checke
             "next_url": config.redact(following.url) if following else None,
         },
         "article": article and {"url": article.url, "title": article.title, "text": article.text[:_MAX_TEXT_LENGTH]},
-        "warnings": [warning for warning in warnings if "--example" not in warning],
+        "warnings": [warning.text for warning in drop_warnings(warnings, WarningKind.OTHER_LIST)],
     }
 
 

@@ -13,6 +13,7 @@ from sitecrawler.config.loading import ConfigSource
 from sitecrawler.config.secrets import Secrets
 from sitecrawler.extract.hosts import is_same_site
 from sitecrawler.extract.urls import get_site, strip_origin
+from sitecrawler.lists.infer.warnings import ConfigWarning
 
 # The `fields` section of a config: each value is a selector, or {"template": ...}.
 Fields: TypeAlias = dict[str, str | dict[str, str]]
@@ -82,7 +83,7 @@ class ConfigGuess:
     strategies: list[PaginationStrategy] = field(default_factory=list)
     # The number of pages that the page shows evidence of, counting from itself.
     min_pages: int = 1
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[ConfigWarning] = field(default_factory=list)
     # One title from each of the page's other lists, by which that list can be picked instead.
     other_list_titles: list[str] = field(default_factory=list)
     # The URL of the furthest page that the pager links to.

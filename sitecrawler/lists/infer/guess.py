@@ -27,13 +27,15 @@ from sitecrawler.lists.infer.ranking import BoilerplateDetector, RankedGroup, fi
 from sitecrawler.lists.infer.rejection import find_rejection_reason
 from sitecrawler.lists.infer.row_fields import build_row_selectors
 from sitecrawler.lists.infer.sections import describe_section
+from sitecrawler.lists.infer.warnings import ConfigWarning, WarningKind
 from sitecrawler.lists.parsing.anchors import ELLIPSIS
 from sitecrawler.lists.parsing.feed_markup import FeedNode, repair_feed
 from sitecrawler.lists.parsing.list_parser import unwrap
 
-_NO_URLS_WARNING = (
+_NO_URLS_WARNING = ConfigWarning(
     "The rows give an id, but no address, so no details are fetched.\n"
-    'Open one in a browser, put its address in "fields.url" with {id} for the id, and remove "detail: false".'
+    'Open one in a browser, put its address in "fields.url" with {id} for the id, and remove "detail: false".',
+    WarningKind.ROWS,
 )
 _MAX_FRAMES = 3
 _MAX_RETRIES = 3
@@ -137,7 +139,8 @@ class ListFinder:
             raise NoListError("\n".join([self.rejection_reason, *self._iter_advice()]))
         page, pager, best = self._page, self._pager, self._groups[0]
         featured = find_featured_rows(page, best.rows, self._boilerplate)
-        rows, warnings = build_row_selectors(page, best.rows, featured)
+        rows, selector_problems = build_row_selectors(page, best.rows, featured)
+        warnings = list(map(ConfigWarning, selector_problems))
         if not rows.has_details:
             warnings.append(_NO_URLS_WARNING)
         other_lists = self._find_other_lists(best, featured)
@@ -150,15 +153,16 @@ class ListFinder:
             other = other_lists[section.example]
             is_on_home_page = not best.has_pager and (section.more_url or other.is_dated)
             if is_on_home_page or other.score > best.score * _CLOSE_SCORE_RATIO:
-                warnings.append(_describe_other_list(section))
+                warnings.append(ConfigWarning(_describe_other_list(section), WarningKind.OTHER_LIST))
         if sections[0].more_url:
-            warnings.append(f"These may be only the newest rows. For the whole list, give {sections[0].more_url}")
+            text = f"These may be only the newest rows. For the whole list, give {sections[0].more_url}"
+            warnings.append(ConfigWarning(text))
         if best.is_boilerplate and not self._example:
-            warnings.append("The rows are in what looks like a sidebar. If a script writes the list, try --render.")
+            text = "The rows are in what looks like a sidebar. If a script writes the list, try --render."
+            warnings.append(ConfigWarning(text, WarningKind.ROWS))
         if pager.current_number > 1:
-            warnings.append(
-                f"This seems to be page {pager.current_number}. Newer rows are on page 1: give its address."
-            )
+            text = f"This seems to be page {pager.current_number}. Newer rows are on page 1: give its address."
+            warnings.append(ConfigWarning(text))
 
         titles = [] if self._example else list(other_lists)[:_MAX_RETRIES]
         guess = ConfigGuess(replace(rows, unwrap=unwrap), [], 1, warnings, titles, sections=sections)

@@ -18,10 +18,11 @@ from sitecrawler.lists.infer.pagination import find_jpaas_strategies
 from sitecrawler.lists.infer.rejection import LOGIN_PAGE_REASON, SCRIPTED_PAGE_REASON
 from sitecrawler.lists.infer.trial import TRIAL_PAGES, DraftTester, TrialResult
 from sitecrawler.lists.infer.url_templates import iter_parameter_templates, shorten_template
+from sitecrawler.lists.infer.warnings import ConfigWarning, WarningKind, redact_warnings
 from sitecrawler.lists.parsing.anchors import ELLIPSIS
 from sitecrawler.lists.preview import ListPreview
 
-NO_PAGER_WARNING = "No pager was found. That is right only if the list has one page."
+NO_PAGER_WARNING = ConfigWarning("No pager was found. That is right only if the list has one page.", WarningKind.PAGER)
 
 # A detail page must show this many characters from either end of its row's title.
 _TITLE_SAMPLE_LENGTH = 10
@@ -37,7 +38,7 @@ class InferredConfig:
     draft: ConfigDraft
     preview: ListPreview
     pages_checked: int
-    warnings: list[str]
+    warnings: list[ConfigWarning]
 
 
 async def infer_config(adapter: Adapter, draft: ConfigDraft, example: str | None = None) -> InferredConfig:
@@ -67,7 +68,7 @@ async def infer_config(adapter: Adapter, draft: ConfigDraft, example: str | None
     except PageError as error:
         raise ListError(f"{draft.start}: {error}") from None
     warnings = [*guess.warnings, *_iter_pagination_warnings(guess, trial), *_iter_row_warnings(preview, trial)]
-    return InferredConfig(trial.draft, preview, len(trial.pages), list(map(draft.secrets.redact, warnings)))
+    return InferredConfig(trial.draft, preview, len(trial.pages), redact_warnings(warnings, draft.secrets))
 
 
 def format_config(inferred: InferredConfig, *remarks: str) -> str:
@@ -75,7 +76,7 @@ def format_config(inferred: InferredConfig, *remarks: str) -> str:
     page = inferred.preview.first_page
     assert page is not None
     heading = [f"Written by sitecrawler infer, and checked on {describe_checks(inferred)}.", *remarks]
-    heading += (f"Warning: {warning}" for warning in inferred.warnings)
+    heading += (f"Warning: {warning.text}" for warning in inferred.warnings)
     rows_comment = f"{pluralize(len(page.rows), 'row')} on page 1, such as: {page.rows[0].title}"
     return inferred.draft.to_yaml(heading, rows_comment)
 
@@ -86,9 +87,12 @@ def describe_checks(inferred: InferredConfig) -> str:
     return f"{list_pages} and a detail page" if detail and detail.response else list_pages
 
 
-def describe_detail_problems(preview: ListPreview) -> list[str]:
+def describe_detail_problems(preview: ListPreview) -> list[ConfigWarning]:
     """Return a warning for each problem that a preview has met on its detail page."""
-    return [f"The details could not be checked: {problem}" for problem in preview.result.problems]
+    return [
+        ConfigWarning(f"The details could not be checked: {problem}", WarningKind.DETAILS)
+        for problem in preview.result.problems
+    ]
 
 
 async def _fetch_first_page(tester: DraftTester, draft: ConfigDraft) -> tuple[ConfigDraft, PageSource]:
@@ -191,35 +195,42 @@ async def _adapt_to_later_pages(tester: DraftTester, trial: TrialResult) -> Tria
     return trial
 
 
-def _iter_pagination_warnings(guess: ConfigGuess, trial: TrialResult) -> Iterator[str]:
+def _iter_pagination_warnings(guess: ConfigGuess, trial: TrialResult) -> Iterator[ConfigWarning]:
     """Yield a warning if no pagination was found, or if testing it on the site showed a problem."""
     page_count = len(trial.pages)
     if trial.draft.pagination is None and guess.min_pages > 1:
-        yield (
+        yield ConfigWarning(
             "The list has more pages, but no way to them was found, so only page 1 is collected.\n"
-            'If you know the address of page 2, add "pages": docs/reference/configs.md has the usual kinds.'
+            'If you know the address of page 2, add "pages": docs/reference/configs.md has the usual kinds.',
+            WarningKind.PAGER,
         )
     elif trial.draft.pagination is None:
         yield NO_PAGER_WARNING
     elif trial.error or page_count < min(guess.min_pages, TRIAL_PAGES) or (trial.has_repeated and page_count == 1):
         cause = trial.error or ("it repeats earlier rows" if trial.has_repeated else "it gave no rows")
-        yield f"Page {page_count + 1} could not be checked: {cause.removeprefix(f'Page {page_count + 1} failed: ')}"
+        cause = cause.removeprefix(f"Page {page_count + 1} failed: ")
+        yield ConfigWarning(f"Page {page_count + 1} could not be checked: {cause}", WarningKind.PAGER)
     elif trial.exit_url:
-        yield f'From the last page, "next" leads out of the list, to {trial.exit_url}. Rows there are collected too.'
+        yield ConfigWarning(
+            f'From the last page, "next" leads out of the list, to {trial.exit_url}. Rows there are collected too.'
+        )
     elif page_count > 1 and not trial.has_continuous_dates:
-        yield "The dates on page 2 do not follow on from those on page 1. Check that it is of the same list."
+        yield ConfigWarning(
+            "The dates on page 2 do not follow on from those on page 1. Check that it is of the same list."
+        )
 
 
-def _iter_row_warnings(preview: ListPreview, trial: TrialResult) -> Iterator[str]:
+def _iter_row_warnings(preview: ListPreview, trial: TrialResult) -> Iterator[ConfigWarning]:
     """Yield warnings if the rows may not be the list, or if their detail page failed or lacks its row's title."""
     assert preview.first_page is not None
     rows, detail = preview.first_page.rows, preview.detail
     if len(trial.pages) < 2 and not any(row.published for row in rows):
-        yield "The rows show no dates, so it is less sure that they are the list. Check their titles."
+        yield ConfigWarning("The rows show no dates, so it is less sure that they are the list. Check their titles.")
     yield from describe_detail_problems(preview)
     if detail and detail.response and not detail.response.is_file:
         page = detail.page
         title = remove_spaces(next(ELLIPSIS.sub("", row.title) for row in rows if row.url == page.url))
         text = remove_spaces(f"{page.text}{page.other_text}{detail.response.source.text}")
         if title[:_TITLE_SAMPLE_LENGTH] not in text and title[-_TITLE_SAMPLE_LENGTH:] not in text:
-            yield f"{page.url} does not show its row's title, so the rows' links may be the wrong ones."
+            warning = f"{page.url} does not show its row's title, so the rows' links may be the wrong ones."
+            yield ConfigWarning(warning, WarningKind.DETAILS)

@@ -1,7 +1,6 @@
 """Finds pagination for a list whose API cannot be repeated: the URL behind "next", or a press of it in each run."""
 
 import math
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -15,10 +14,10 @@ from sitecrawler.lists.browsing import Exchange
 from sitecrawler.lists.infer.draft import PaginationStrategy
 from sitecrawler.lists.infer.inference import InferredConfig
 from sitecrawler.lists.infer.trial import DraftTester
+from sitecrawler.lists.infer.warnings import ConfigWarning, WarningKind, drop_warnings
 from sitecrawler.lists.scripted.paging import PagingAnalysis
 from sitecrawler.lists.scripted.visits import Visit
 
-PAGER_WARNING = re.compile(r"No pager was found|The list has more pages|Page \d+ could not be checked")
 _MAX_PAGES = 30
 
 
@@ -32,7 +31,7 @@ async def add_browser_paging(
     if inferred.pages_checked > 1 or not inferred.preview.first_page:
         return inferred
     draft, size = inferred.draft, len(inferred.preview.first_page.rows)
-    warnings = [each for each in inferred.warnings if not PAGER_WARNING.match(each)]
+    warnings = drop_warnings(inferred.warnings, WarningKind.PAGER)
     tester = DraftTester(adapter, draft)
     for strategy in _iter_url_strategies(visit):
         with suppress(ValidationError):
@@ -52,10 +51,10 @@ async def add_browser_paging(
             )
             pressed = replace(pressed, pagination=replace(strategy, pages={"press": _MAX_PAGES - 1}))
             pages_checked = min(math.ceil(len(page.rows) / size), 3)
-            return InferredConfig(pressed, inferred.preview, pages_checked, [*warnings, reach + stated])
+            return InferredConfig(pressed, inferred.preview, pages_checked, [*warnings, ConfigWarning(reach + stated)])
     if visit.has_turned or (total or 0) > size:
         warning = "The list has more rows, but only those of page 1 can be collected."
-        return replace(inferred, warnings=[*warnings, warning + stated])
+        return replace(inferred, warnings=[*warnings, ConfigWarning(warning + stated)])
     return inferred
 
 

@@ -1,6 +1,5 @@
 """Infers how to read detail pages whose text is written by scripts: from their API, or else in the browser."""
 
-import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,13 +15,12 @@ from sitecrawler.lists.browsing import Screen
 from sitecrawler.lists.infer.draft import ConfigDraft, escape_braces
 from sitecrawler.lists.infer.inference import InferredConfig
 from sitecrawler.lists.infer.trial import DraftTester
+from sitecrawler.lists.infer.warnings import ConfigWarning, WarningKind, drop_warnings
 from sitecrawler.lists.rows.row_urls import is_unlinked
 from sitecrawler.lists.scripted import details
 from sitecrawler.lists.scripted.learning import ApiLearner
 from sitecrawler.lists.scripted.responses import Record, to_comparable
 from sitecrawler.lists.scripted.visits import Visitor, may_be_shell
-
-_DETAILS_WARNING = re.compile("The details could not be checked|does not show its row's title")
 
 
 class DetailLearner:
@@ -74,7 +72,7 @@ class DetailLearner:
         own = await self._adapter.run_in_sandbox(
             details.read_main_text, replace(screen, documents=screen.documents[:1])
         )
-        warning = "Scripts write the rows' own pages, so each of those is read in Chromium."
+        warning = ConfigWarning("Scripts write the rows' own pages, so each of those is read in Chromium.")
         return await self._check(rendered, warning) if len(own) > len(after) / 2 else None
 
     async def _learn_dialog(self, title: str, screen: Screen) -> InferredConfig:
@@ -106,14 +104,14 @@ class DetailLearner:
         is_own = to_comparable(learned.preview.detail.page.text) != text or len(learned.preview.first_page.rows) == 1
         return learned if is_own else None
 
-    async def _check(self, draft: ConfigDraft, *warnings: str) -> InferredConfig | None:
+    async def _check(self, draft: ConfigDraft, *warnings: ConfigWarning) -> InferredConfig | None:
         """Return the config with this draft if that reads a row's text, without the warnings about the old details."""
         with suppress(ValidationError):
             preview = await DraftTester(self._adapter, draft).preview(draft)
             if preview.detail and preview.detail.page.text:
-                kept = [each for each in self._inferred.warnings if not _DETAILS_WARNING.search(each)]
+                kept = drop_warnings(self._inferred.warnings, WarningKind.DETAILS)
                 return replace(self._inferred, draft=draft, preview=preview, warnings=[*kept, *warnings])
         return None
 
-    def _warn(self, warning: str) -> InferredConfig:
-        return replace(self._inferred, warnings=[*self._inferred.warnings, warning])
+    def _warn(self, text: str) -> InferredConfig:
+        return replace(self._inferred, warnings=[*self._inferred.warnings, ConfigWarning(text)])

@@ -1,6 +1,5 @@
 """Infers a list's config from its page's HTML, and falls back on the browser where scripts may build the list."""
 
-import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,13 +11,12 @@ from sitecrawler.lists.infer.draft import ConfigDraft
 from sitecrawler.lists.infer.inference import InferredConfig, infer_config
 from sitecrawler.lists.infer.rejection import ARTICLE_REASON, LOGIN_PAGE_REASON
 from sitecrawler.lists.infer.trial import DraftTester
-from sitecrawler.lists.scripted.browser_paging import PAGER_WARNING, add_browser_paging
+from sitecrawler.lists.infer.warnings import ConfigWarning, WarningKind, drop_warnings, redact_warnings
+from sitecrawler.lists.scripted.browser_paging import add_browser_paging
 from sitecrawler.lists.scripted.detail_learning import DetailLearner
 from sitecrawler.lists.scripted.learning import ApiLearner
 from sitecrawler.lists.scripted.responses import is_shown, to_comparable
 from sitecrawler.lists.scripted.visits import Visit, Visitor, may_be_shell
-
-_ROWS_WARNING = re.compile("The rows are in what looks like a sidebar|The rows give an id")
 
 
 async def infer_list(adapter: Adapter, draft: ConfigDraft, example: str | None = None) -> InferredConfig:
@@ -27,7 +25,7 @@ async def infer_list(adapter: Adapter, draft: ConfigDraft, example: str | None =
     If the draft has `render`, Chromium is always used, and the config keeps `render` unless an API is found.
     """
     inferred = await _ScriptedInference(adapter, replace(draft, render=False), example).run(is_forced=draft.render)
-    return replace(inferred, warnings=list(map(draft.secrets.redact, inferred.warnings)))
+    return replace(inferred, warnings=redact_warnings(inferred.warnings, draft.secrets))
 
 
 class _ScriptedInference:
@@ -56,9 +54,7 @@ class _ScriptedInference:
         return await DetailLearner(self._adapter, self._visitor, self._learner, inferred).learn()
 
     def _may_need_browser(self, plain: InferredConfig | None) -> bool:
-        is_doubtful = not plain or any(
-            PAGER_WARNING.match(each) or _ROWS_WARNING.match(each) for each in plain.warnings
-        )
+        is_doubtful = not plain or any(each.kind in (WarningKind.PAGER, WarningKind.ROWS) for each in plain.warnings)
         return is_doubtful and may_be_shell(self._html) and LOGIN_PAGE_REASON not in self._failure
 
     async def _try_browser(self, plain: InferredConfig | None, *, is_forced: bool) -> InferredConfig:
@@ -74,7 +70,7 @@ class _ScriptedInference:
                 if is_forced or not plain:
                     raise
                 warning = f"The page failed in the browser: {error}"
-        return replace(plain, warnings=[*plain.warnings, warning])
+        return replace(plain, warnings=[*plain.warnings, ConfigWarning(warning)])
 
     async def _infer(self, url: str, *, render: bool) -> InferredConfig:
         async def send(prepared: PreparedRequest) -> HttpResponse:
@@ -132,7 +128,7 @@ class _ScriptedInference:
         if not rows.has_details or rows.fields.get("id") != old.fields.get("id"):
             return inferred
         draft = replace(inferred.draft, rows=replace(old, fields=rows.fields))
-        warnings = [each for each in inferred.warnings if not _ROWS_WARNING.match(each)]
+        warnings = drop_warnings(inferred.warnings, WarningKind.ROWS)
         preview = await DraftTester(self._adapter, draft).preview(draft)
         return replace(inferred, draft=draft, preview=preview, warnings=warnings) if preview.first_page else inferred
 

@@ -20,6 +20,7 @@ from sitecrawler.lists.fetching.session import ListSession
 from sitecrawler.lists.infer.draft import ConfigDraft, PaginationStrategy, RowSelectors, escape_braces
 from sitecrawler.lists.infer.inference import NO_PAGER_WARNING, InferredConfig, describe_detail_problems
 from sitecrawler.lists.infer.trial import DraftTester, TrialResult
+from sitecrawler.lists.infer.warnings import ConfigWarning
 from sitecrawler.lists.paging.page_fetcher import ListPageFetcher
 from sitecrawler.lists.paging.page_requests import PageRequestBuilder
 from sitecrawler.lists.result import ListResult
@@ -44,7 +45,7 @@ class ApiLearner:
         self._plain_html = plain_html
         scripts = "".join(each.response.text for each in visit.exchanges if "script" in each.response.media_type)
         self._paging = PagingAnalysis(visit.responses, visit.turn_count + 1, plain_html + scripts, get_local_now(None))
-        self._warnings: list[str] = []
+        self._warnings: list[ConfigWarning] = []
         self.records = visit.records
         self.token: Token | None = None
         # What a click on a row has shown, by the row's title, if it opens in the list's own page.
@@ -67,7 +68,7 @@ class ApiLearner:
                 if draft.is_safe and self._is_same_list(trial := await tester.run_trial(draft)):
                     draft = await self._add_total(draft, trial)
                     if days := self._paging.dates.days_back:
-                        self._warnings.append(f"Like its page, the list is asked only for the last {days:,} days.")
+                        self._warn(f"Like its page, the list is asked only for the last {days:,} days.")
                     preview = await tester.preview(draft)
                     self._warnings += describe_detail_problems(preview)
                     if preview.first_page:
@@ -87,7 +88,7 @@ class ApiLearner:
             fields, count = learn_link(samples, api_url, fields)
             self.dialogs = {} if samples else opened
         if 0 < count < len(samples):
-            self._warnings.append(f'"fields.url" fits only {count} of the {len(samples)} links that the page showed.')
+            self._warn(f'"fields.url" fits only {count} of the {len(samples)} links that the page showed.')
         elif not count and response.url_selector:
             fields = fields | {"url": response.url_selector}
         elif not count:
@@ -102,8 +103,11 @@ class ApiLearner:
             address = escape_braces(self._draft.start.partition("#")[0])
             fields = fields | {"id": key, "url": {"template": f"{address}#{{id}}"}}
             if not self.dialogs:
-                self._warnings.append(_NO_LINKS)
+                self._warn(_NO_LINKS)
         return replace(response.selectors, fields=fields)
+
+    def _warn(self, text: str) -> None:
+        self._warnings.append(ConfigWarning(text))
 
     def _iter_drafts(self, draft: ConfigDraft, tokens: list[Token]) -> Iterator[tuple[Token | None, ConfigDraft]]:
         """Yield the drafts to try. Each way to page is tried with the fewest headers and cookies first."""
@@ -171,7 +175,7 @@ class ApiLearner:
         assert draft.pagination is not None
         strategy, paging = draft.pagination, draft.config.pages
         if len(trial.pages) == 1 and len(trial.urls) < (self.stated_rows or 0):
-            self._warnings.append(
+            self._warn(
                 f"The list has {self.stated_rows:,} rows, but no way past the first {len(trial.urls):,} was found."
             )
         elif not (paging.has_several or self._visit.has_turned):

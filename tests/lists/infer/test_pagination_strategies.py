@@ -341,7 +341,7 @@ PAGE_FIELD = '<input type="hidden" name="page" value="1">'
 )
 def test_nothing_is_sent_that_does_not_turn_the_page(site, collector, other):
     site.pages["/n/"] = page(plain(rows_on(1)) + next_link(1, query_url, SCRIPTED_NEXT), other)
-    assert "only page 1 is collected" in collector.infer(site.url("/n/")).warnings[-1]
+    assert "only page 1 is collected" in collector.infer(site.url("/n/")).warnings[-1].text
     assert not [seen for seen in site.log if seen.method == "POST" or seen.path.startswith("/x/")]
 
 
@@ -373,7 +373,7 @@ def test_a_next_that_leads_to_newer_rows_is_not_followed(site, collector):
         site.pages[countdown_url(at)] = page(plain(rows_on(at)) + previous_and_next(at, countdown_url, "Next", "Back"))
     inferred, found = collect_as_inferred(collector, site.url(countdown_url(3)))
     assert found == [row.url for row in rows_on(3)]
-    assert "only page 1 is collected" in inferred.warnings[0]
+    assert "only page 1 is collected" in inferred.warnings[0].text
 
 
 def test_a_hanweb_list_is_collected_through_its_proxy(site, collector):
@@ -435,7 +435,7 @@ def test_rows_with_only_an_id_are_watched_without_details(site, collector, kind)
     site.otherwise = answer
     inferred, found = collect_as_inferred(collector, site.url("/n/?start=0"))
     assert found == [f"/n/#{row.n}" for row in ALL]
-    assert "no details are fetched" in inferred.warnings[0]
+    assert "no details are fetched" in inferred.warnings[0].text
 
 
 def test_later_pages_may_have_another_layout(site, collector):
@@ -458,7 +458,9 @@ def test_a_list_of_one_page_gets_no_paging(site, collector, pager):
     site.pages["/n/index_1.html"] = page(plain(items(newest=300)))  # This is another category's list.
     inferred, found = collect_as_inferred(collector, site.url("/n/"))
     assert found == [row.url for row in rows_on(1)]
-    assert inferred.warnings == ["No pager was found. That is right only if the list has one page."]
+    assert [each.text for each in inferred.warnings] == [
+        "No pager was found. That is right only if the list has one page."
+    ]
 
 
 def test_a_next_that_leaves_the_list_on_its_second_page_is_not_followed(site, collector):
@@ -473,7 +475,10 @@ def test_a_next_that_leaves_from_the_last_page_gives_a_warning_if_no_other_strat
         site.pages[countdown_url(at)] = page(
             f'{plain(rows_on(at))}<a href="{following}">下页</a><a href="{countdown_url(LAST)}">尾页</a>'
         )
-    assert f"leads out of the list, to {site.url('/other/')}" in collector.infer(site.url(countdown_url(1))).warnings[0]
+    assert (
+        f"leads out of the list, to {site.url('/other/')}"
+        in collector.infer(site.url(countdown_url(1))).warnings[0].text
+    )
 
 
 @pytest.mark.parametrize("pager", ['<a href="#/news?page={}">下一页</a>', "<button>下一页</button>"])
@@ -515,7 +520,7 @@ def test_pages_that_could_not_be_checked_give_warnings(site, collector):
 )
 def test_a_pager_that_is_not_understood_gives_a_warning(site, collector, pager):
     site.pages["/n/"] = page(plain(rows_on(1)) + pager)
-    assert "only page 1 is collected" in collector.infer(site.url("/n/")).warnings[0]
+    assert "only page 1 is collected" in collector.infer(site.url("/n/")).warnings[0].text
 
 
 def test_a_page_cannot_get_another_site_into_the_config(site, web, collector):

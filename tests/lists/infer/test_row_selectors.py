@@ -314,7 +314,7 @@ def test_each_list_of_a_home_page_is_offered_with_its_more_page(name):
     guess = guess_config(PageSource(URL, html))
     offered = {section.heading: section.more_url for section in guess.sections}
     assert offered == {name: f"http://example.org/c/{n}/" for n, name in enumerate(NAMES)}
-    assert all(url in "".join(guess.warnings) for url in offered.values())
+    assert all(url in "".join(each.text for each in guess.warnings) for url in offered.values())
     for section in guess.sections:
         assert infer_rows(html, section.example) == expected(items(5, 90 - 5 * NAMES.index(section.heading)))
 
@@ -378,7 +378,7 @@ def test_an_example_picks_among_lists_that_differ_only_in_their_headings(example
 def test_a_second_list_gives_a_warning():
     html = page(panel("通知公告", ROWS) + panel("学院新闻", OLD[:6]))
     assert infer_rows(html) == expected()
-    assert f'--example "{OLD[0].title}"' in guess_config(PageSource(URL, html)).warnings[0]
+    assert f'--example "{OLD[0].title}"' in guess_config(PageSource(URL, html)).warnings[0].text
 
 
 def test_another_list_is_named_by_a_title_that_only_it_has():
