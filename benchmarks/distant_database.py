@@ -3,7 +3,7 @@
 scripts/fetch-sites && python -m benchmarks.distant_database [--server postgresql|mariadb] [--case NAME] [--rows N]
 
 The site answers at once, and the times are those of whole commands. Each case has a first run into an empty database,
-and a second that fetches all again.
+and a second that fetches all again. Run it on an idle machine, since a busy one hides the delay.
 """
 
 import argparse

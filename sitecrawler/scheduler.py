@@ -27,8 +27,6 @@ from sitecrawler.task_requests import TaskConverter
 
 logger = logging.getLogger(__name__)
 
-COMMIT_SECONDS = 1
-
 
 class LeasingScheduler(CrawlComponent, BaseScheduler):
     """Scheduler that puts new requests in the crawl's stored queue, and builds a request for each URL leased from it.
@@ -58,7 +56,7 @@ class LeasingScheduler(CrawlComponent, BaseScheduler):
         self._spider = spider
         if not is_project_run(self.crawler):  # A user's own spider has no progress display.
             logger.info("%s", self.job.opening_message)
-        self._commit_loop.start(COMMIT_SECONDS, now=False)
+        self._commit_loop.start(self.job.database.commit_seconds, now=False)
         self._poll_loop.start(POLL_SECONDS, now=False)
 
     def close(self, reason: str) -> None:

@@ -35,7 +35,7 @@ _ONE_RUN_ARGUMENTS = ("restart", "accept_changes")
 
 
 class RunPublisher(Component):
-    """Stores the counts of each running source every second or two, and once the options that its run was given.
+    """Stores the counts of each running source every few seconds, and once the options that its run was given.
 
     The command creates it, because only the command knows the spider's arguments as they were typed.
     """
@@ -49,7 +49,7 @@ class RunPublisher(Component):
         crawler.signals.connect(self._close, signals.spider_closed)
 
     def _open(self) -> None:
-        self._timer.start(_INTERVAL_SECONDS, now=False)
+        self._timer.start(max(_INTERVAL_SECONDS, self.job.database.commit_seconds), now=False)
         self._publish()
 
     def _close(self) -> None:

@@ -176,7 +176,7 @@ class Gallery:
     async def _store_if_new(self, arrival: Arrival) -> None:
         """Store an image if it is like no other, in one batch with those that wait too. That sets its `is_stored`."""
         self._arrivals.append(arrival)
-        is_growing = self._database.batch_size > BATCH_SIZE
+        is_growing = self._database.is_distant
         while is_growing and arrival in self._arrivals and (count := len(self._arrivals)) < BATCH_SIZE:
             await asyncio.sleep(_LINGER_SECONDS)
             is_growing = self._decoding_count > 0 or len(self._arrivals) > count

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
-from sqlalchemy import URL, Connection, Executable, Row, create_engine, event
+from sqlalchemy import URL, Connection, Executable, Row, create_engine, event, inspect
 from sqlalchemy.exc import DBAPIError, DisconnectionError
 
 from sitecrawler.config.folder import DataFolder, translate_file_errors
@@ -87,16 +87,25 @@ class Database:
         return bool(self.folder.database_url)
 
     @cached_property
-    def batch_size(self) -> int:
-        """Return how many pages a run may commit at once. That is more if each round trip to the server is slow."""
+    def is_distant(self) -> bool:
+        """Return True if the store is on a server to which each round trip is slow."""
 
         def is_slow(connection: Connection) -> bool:
             started_at = time.monotonic()
             connection.exec_driver_sql("SELECT 1")
             return time.monotonic() - started_at > _DISTANT_SECONDS
 
-        is_distant = self.is_on_server and self.read(is_slow) and self.read(is_slow)
-        return DISTANT_BATCH_SIZE if is_distant else BATCH_SIZE
+        return self.is_on_server and self.read(is_slow) and self.read(is_slow)
+
+    @property
+    def batch_size(self) -> int:
+        """Return how many pages or rows a run may commit at once."""
+        return DISTANT_BATCH_SIZE if self.is_distant else BATCH_SIZE
+
+    @property
+    def commit_seconds(self) -> int:
+        """Return how long a run may keep a batch that is not full."""
+        return 5 if self.is_distant else 1
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -159,9 +168,7 @@ class Database:
         with self.reading() as connection:
             if identity := migrations.get_identity_if_current(connection):
                 return identity
-        if self._for_run:
-            self.folder.create()
-        else:
+        if not self._for_run:
             check_format(self.folder)
         return self._ensure_schema()
 
@@ -187,10 +194,12 @@ class Database:
             lock = self._locks.acquire("schema", wait=True)
         assert lock is not None
         try:
-            check_format(self.folder, may_be_empty=True)  # The other process may have been of a newer release.
             with self.reading() as connection:
+                if has_table := inspect(connection).has_table(STORE_TABLE):
+                    check_format(self.folder, may_be_empty=True)  # The other process may have been of a newer release.
                 if self._for_run:  # Refuse another store's folder before any table is created.
-                    folder_owner.check(self.folder, migrations.get_identity(connection))
+                    self.folder.create()
+                    folder_owner.check(self.folder, migrations.get_identity(connection) if has_table else None)
                 return migrations.migrate(connection, self.folder)
         finally:
             lock.release()

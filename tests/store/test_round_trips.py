@@ -12,7 +12,7 @@ from sitecrawler.images.gallery import Gallery
 from sitecrawler.stats import ImageStats
 from sitecrawler.store import pages, prefetch
 from sitecrawler.store.bulk import stream_rows
-from sitecrawler.store.database import DISTANT_BATCH_SIZE, Database
+from sitecrawler.store.database import Database
 from sitecrawler.store.prefetch import StoredPages
 from sitecrawler.store.schema import make_key
 from tests.store.test_records import page, stored
@@ -90,7 +90,7 @@ def test_a_crawl_and_a_list_take_few_round_trips_in_a_first_and_a_second_run(pos
 def test_new_images_are_stored_in_a_batch_and_their_copies_are_still_found(relayed, relay):
     files = [encode(scene(seed)) for seed in range(12)]
     copies = [files[0], encode(scaled(scene(1), 0.5))]
-    relayed.batch_size, gallery, stats = DISTANT_BATCH_SIZE, Gallery(relayed, DuplicateLevel.SIMILAR), ImageStats()
+    relayed.is_distant, gallery, stats = True, Gallery(relayed, DuplicateLevel.SIMILAR), ImageStats()
 
     async def add_all():
         await asyncio.gather(*(gallery.add(url, file, stats) for url, file in zip(URLS, files + copies, strict=False)))

@@ -18,8 +18,6 @@ from sitecrawler.store.events import EventLog
 from sitecrawler.store.prefetch import Prefetcher, StoredPages
 from sitecrawler.store.saving import save_pages
 
-# No row waits longer than this for its commit.
-_COMMIT_SECONDS = 2
 _MAX_BATCH_CHARACTERS = 4_000_000
 
 
@@ -90,7 +88,9 @@ class PageBuffer:
         if len(self._writes) >= self.database.batch_size or self._characters >= _MAX_BATCH_CHARACTERS:
             self.commit()
         elif not self._timer:
-            self._timer = asyncio.get_running_loop().call_later(_COMMIT_SECONDS, self._commit_in_background)
+            self._timer = asyncio.get_running_loop().call_later(
+                self.database.commit_seconds, self._commit_in_background
+            )
 
     def commit_if_buffered(self, url: str) -> None:
         if url in self._writes:
