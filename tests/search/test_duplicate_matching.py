@@ -10,7 +10,8 @@ from sitecrawler.extract.boilerplate import find_longest_line
 from sitecrawler.extract.page import HtmlSource, parse_page
 from sitecrawler.items import Page
 from sitecrawler.search.near_duplicates import matching
-from sitecrawler.search.near_duplicates.matching import extract_content, find_duplicates, is_duplicate
+from sitecrawler.search.near_duplicates.content import extract_content
+from sitecrawler.search.near_duplicates.matching import find_duplicates, is_duplicate
 from sitecrawler.search.near_duplicates.urls import normalize_references
 
 SITE = "http://h.test"

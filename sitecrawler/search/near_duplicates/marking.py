@@ -16,7 +16,8 @@ from sqlalchemy import Connection, Row, bindparam, delete, func, or_, select, up
 from sitecrawler.extract.boilerplate import strip_boilerplate
 from sitecrawler.extract.responses.file_types import may_be_file_url
 from sitecrawler.extract.urls import strip_origin
-from sitecrawler.search.near_duplicates.matching import PageContent, extract_content, find_duplicates
+from sitecrawler.search.near_duplicates.content import PageContent, extract_content
+from sitecrawler.search.near_duplicates.matching import find_duplicates
 from sitecrawler.search.near_duplicates.urls import normalize_references
 from sitecrawler.store import outbox, outlinks, runs
 from sitecrawler.store.bulk import batched, stream_rows
