@@ -16,9 +16,10 @@ from sqlalchemy import Connection
 
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl.batch import WriteBatch
+from sitecrawler.crawl.link_follower import LinkFollower
 from sitecrawler.crawl.queue import TaskQueue
 from sitecrawler.crawl.review import SuspectReviewer
-from sitecrawler.crawl.scope import CrawlScope, LinkFollower
+from sitecrawler.crawl.scope import CrawlScope
 from sitecrawler.crawl.task import IMAGE_DEPTH, CrawlTask, Lease, RequestKind, TaskOutcome, TaskResult
 from sitecrawler.exceptions import LeasesLostError, StorageError
 from sitecrawler.items import utc_timestamp

@@ -7,7 +7,8 @@ from sitecrawler.config.origins import apply_referrer_policy
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl.batch import WriteBatch
 from sitecrawler.crawl.frontier import Frontier
-from sitecrawler.crawl.scope import LinkFollower, is_denied
+from sitecrawler.crawl.link_follower import LinkFollower
+from sitecrawler.crawl.scope import is_denied
 from sitecrawler.crawl.task import IMAGE_DEPTH, CrawlTask, Lease, TaskOutcome
 from sitecrawler.images import revalidation
 from sitecrawler.images.gallery import Gallery

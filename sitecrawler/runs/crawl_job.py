@@ -15,11 +15,11 @@ from sitecrawler.crawl.batch import WriteBatch
 from sitecrawler.crawl.frontier import Frontier
 from sitecrawler.crawl.guard import CrawlGuard
 from sitecrawler.crawl.images import CrawlImages
+from sitecrawler.crawl.link_follower import LinkFollower
 from sitecrawler.crawl.queue import QueueCounts, SqlQueue, TaskQueue
 from sitecrawler.crawl.redis_queue import RedisQueue
 from sitecrawler.crawl.review import SuspectReviewer
 from sitecrawler.crawl.review_rules import is_temporary_block
-from sitecrawler.crawl.scope import LinkFollower
 from sitecrawler.crawl.task import CrawlTask, TaskOutcome
 from sitecrawler.crawl.traps import TrapDetector
 from sitecrawler.credentials import redact_urls
