@@ -9,7 +9,7 @@ from sitecrawler.exceptions import MisconfiguredIndexError, StorageError
 from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
 from sitecrawler.search.query import MAX_TERMS, SearchFilters, Term, parse_query
-from sitecrawler.search.server import client
+from sitecrawler.search.server import bulk
 from tests.support.indexing import fill, found, page, write
 from tests.support.search_server import is_bulk
 from tests.support.site import Reply
@@ -17,7 +17,7 @@ from tests.support.site import Reply
 
 @pytest.fixture(params=["elasticsearch", "opensearch"])
 def index(request, server, relay, monkeypatch):
-    monkeypatch.setattr(client, "_RETRY_DELAYS", (0, 0, 0))
+    monkeypatch.setattr(bulk, "_RETRY_DELAYS", (0, 0, 0))
     if request.param == "opensearch":
         relay.pose_as_opensearch()
     return open_index({"SITECRAWLER_ELASTICSEARCH": relay.url(), "SITECRAWLER_INDEX": server.alias})
@@ -41,7 +41,7 @@ def test_a_login_with_no_privilege_at_all_is_told_the_servers_reason(index, rela
 
 
 def test_bulk_requests_are_bounded_in_bytes_and_not_in_characters(index, relay, server, monkeypatch):
-    monkeypatch.setattr(client, "MAX_BULK_BYTES", 100_000)
+    monkeypatch.setattr(bulk, "MAX_BULK_BYTES", 100_000)
     fill(index, *["鸟" * 10_000] * 10, "鹭" * 50_000)
     sent = [(len(seen.body) <= 100_000, seen.body.count(b"\n") // 2) for seen in relay.log if is_bulk(seen)]
     assert (sent, server.count()) == ([(True, 3), (True, 3), (True, 3), (True, 1), (False, 1)], 11)

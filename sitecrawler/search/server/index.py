@@ -18,7 +18,8 @@ from sitecrawler.search.index import LastWrite, Matches, Rejections, StoreLocati
 from sitecrawler.search.indexed_page import IndexedPage
 from sitecrawler.search.query import SearchQuery, SortOrder, Term
 from sitecrawler.search.server.analysis import Json
-from sitecrawler.search.server.client import BulkWriter, SearchClient, SearchServerError
+from sitecrawler.search.server.bulk import BulkWriter
+from sitecrawler.search.server.client import SearchClient, SearchServerError
 from sitecrawler.search.server.fact_fields import FactFields, build_fact_properties
 from sitecrawler.search.server.field_names import FieldNames, build_field_properties
 from sitecrawler.search.server.mapping import LAYOUT, build_document, build_index_definition
