@@ -1,16 +1,24 @@
 """Decides whether a site has changed a page, and describes the change: its old and new values, and a diff."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import PurePosixPath
 
 from sitecrawler.extract.changes import volatile
-from sitecrawler.extract.changes.diff import Hunk, count_equal_ends, find_hunks, format_diff
-from sitecrawler.extract.changes.link_lines import find_file_links, find_suggested_links
-from sitecrawler.extract.changes.volatile import TimedText
+from sitecrawler.extract.changes.diff import format_diff
+from sitecrawler.extract.changes.link_lines import find_file_links
+from sitecrawler.extract.changes.text_edits import (
+    MAX_SEARCHED_LENGTH,
+    diff_texts,
+    differs,
+    find_edits,
+    is_similar,
+    measure_similarity,
+    to_letters,
+)
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.text import MIN_EDIT_OVERLAP, measure_overlap
 from sitecrawler.items import ATTACHMENT_MARK, FactValue, Page
@@ -20,15 +28,7 @@ TITLE, PUBLISHED, FILES, WITHDRAWN = _OWN_NAMES = ("title", "published", "files"
 
 ValueChanges = dict[str, list[FactValue | None]]
 
-_SPACE = lazy_regex(r"\s+")
-_NOT_WORD = lazy_regex(r"[\W_]+")
 _NUMBER = lazy_regex(r"\d[\d,]*")
-# Looking for each of more lines than this on the other version would take too long.
-_MAX_SOUGHT_LINES = 2000
-# Searching more text than this for counters and clocks would hold up the store's other writers.
-_MAX_SEARCHED_LENGTH = 100_000
-_MIN_SIMILARITY = 60
-_COMPARED_LENGTH = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +95,7 @@ def _get_labels(page: Page) -> dict[str, str | None]:
 
 def _compare_versions(old: Page, new: Page, row_changes: ValueChanges) -> Change:
     """Return what the site has changed between two versions of a page that were read in the same way."""
-    diff = _diff_texts(old, new)
+    diff = diff_texts(old, new)
     values = compare_headings(old, new) | compare_labels(old, new) | row_changes
     files, files_diff = _compare_files(old, new)
     if diff or values or files:  # Facts are read from these, so they do not change alone.
@@ -117,11 +117,11 @@ def _compare_readings(old: Page, new: Page, row_changes: ValueChanges) -> Change
     is_same_page = (
         min(measure_overlap(old.text, new_visible), measure_overlap(new.text, old_visible)) >= MIN_EDIT_OVERLAP
     )
-    old_words, new_words = _to_letters(old_visible), _to_letters(new_visible)
-    diff = _diff_texts(old, new, (old_words, new_words)) if old.text and new.text and is_same_page else ""
+    old_words, new_words = to_letters(old_visible), to_letters(new_visible)
+    diff = diff_texts(old, new, (old_words, new_words)) if old.text and new.text and is_same_page else ""
     values = dict(row_changes)
     for name, (before, after) in compare_labels(old, new).items():
-        before_words, after_words = _to_letters(str(before or "")), _to_letters(str(after or ""))
+        before_words, after_words = to_letters(str(before or "")), to_letters(str(after or ""))
         was_shown, is_shown = before_words and before_words in old_words, after_words and after_words in new_words
         if was_shown and is_shown and after_words not in old_words and (diff or before_words not in new_words):
             values[name] = [before, after]
@@ -138,7 +138,7 @@ def compare_labels(old: Page, new: Page) -> ValueChanges:
     """Return the changes to a page's title, date and fields, which a list's row shows too."""
     values: ValueChanges = {}
     titles = volatile.remove_badges(old.title), volatile.remove_badges(new.title)
-    if _differs(old, new, *titles) and not volatile.differs_in_view_count(*titles):
+    if differs(old, new, *titles) and not volatile.differs_in_view_count(*titles):
         values[TITLE] = [old.title, new.title]
     if _has_new_date(old, new):
         values[PUBLISHED] = [old.published, new.published]
@@ -148,7 +148,7 @@ def compare_labels(old: Page, new: Page) -> ValueChanges:
             continue
         old_text, new_text = ("".join(volatile.remove_volatile_lines([name, text])) for text in (before, after))
         is_counter = _is_shown_as_volatile(before, old) and _is_shown_as_volatile(after, new)
-        if _differs(old, new, old_text, new_text, name) and not is_counter:
+        if differs(old, new, old_text, new_text, name) and not is_counter:
             values[_qualify(name)] = [before or None, after or None]
     return values
 
@@ -162,25 +162,18 @@ def compare_headings(old: Page, new: Page) -> ValueChanges:
         for page in (old, new)
     )
     title = volatile.remove_badges(old.title)
-    before = min((line for line in old_lines if title in line and _is_similar(title, line)), key=len, default=None)
+    before = min((line for line in old_lines if title in line and is_similar(title, line)), key=len, default=None)
     if before is None or before in new_lines or title in old.text.split("\n"):
         return {}
-    added = [line for line in new_lines if line not in old_lines and (title in line or _is_similar(before, line))]
-    after = max(added, key=lambda line: (title in line, _measure_similarity(before, line)), default=before)
-    is_changed = _differs(old, new, before, after) and not volatile.differs_in_view_count(before, after)
+    added = [line for line in new_lines if line not in old_lines and (title in line or is_similar(before, line))]
+    after = max(added, key=lambda line: (title in line, measure_similarity(before, line)), default=before)
+    is_changed = differs(old, new, before, after) and not volatile.differs_in_view_count(before, after)
     return {TITLE: [before, after]} if is_changed else {}
-
-
-def _differs(old: Page, new: Page, before: str, after: str, label: str = "") -> bool:
-    """Return True if a text of the old version and its counterpart differ in more than spaces, counts or a clock."""
-    if _SPACE.sub("", before) == _SPACE.sub("", after) or volatile.is_counter_tick(before, after, old, new):
-        return False
-    return not volatile.is_clock_tick(TimedText(before, old.fetched_at), TimedText(after, new.fetched_at), label)
 
 
 def _has_new_date(old: Page, new: Page) -> bool:
     """Return True if the page's date has changed, and is not read from a clock or from an age such as "3 hours ago"."""
-    if not (old.published and new.published) or not _differs(old, new, old.published[:19], new.published[:19]):
+    if not (old.published and new.published) or not differs(old, new, old.published[:19], new.published[:19]):
         return False
     if old.published[:10] == new.published[:10] and min(len(old.published), len(new.published)) == len("YYYY-MM-DD"):
         return False
@@ -189,7 +182,7 @@ def _has_new_date(old: Page, new: Page) -> bool:
         if datetime.fromisoformat(old.published) == datetime.fromisoformat(new.published):
             return False
     for page, day in ((old, old.published), (new, new.published)):
-        visible = _get_visible(page)[:_MAX_SEARCHED_LENGTH]
+        visible = _get_visible(page)[:MAX_SEARCHED_LENGTH]
         stable = "\n".join(volatile.remove_volatile_lines(visible.split("\n")))
         if not volatile.mentions_day(stable, day) and (
             volatile.has_age(visible) or volatile.mentions_day(visible, day)
@@ -229,7 +222,7 @@ def _compare_files(old: Page, new: Page) -> tuple[ValueChanges, str]:
     old_lines, new_lines = (
         [line for _, text in files for line in text.split("\n") if line] for files in (removed, added)
     )
-    hunks = list(_find_edits(old, new, old_lines, new_lines)) if old_lines and new_lines else []
+    hunks = list(find_edits(old, new, old_lines, new_lines)) if old_lines and new_lines else []
     have_texts = len(removed) == len(added) and all(text for _, text in (*removed, *added))
     if have_texts and not hunks:
         return {}, ""
@@ -267,120 +260,6 @@ def _describe_attachments(page: Page) -> dict[str, tuple[str, str]]:
 def _get_digests(page: Page) -> Mapping[str, str]:
     """Return the folder of each file by its URL. That folder is named by a hash of the file's content."""
     return {file["url"]: file["path"].rpartition("/")[0] or file["path"] for file in page.files}
-
-
-def _diff_texts(old: Page, new: Page, all_words: tuple[str, str] | None = None) -> str:
-    """Return a diff of the main texts, or "". With `all_words`, what each version shows elsewhere is left out."""
-    if old.text == new.text:
-        return ""
-    old_lines, new_lines = (page.text.split("\n") if page.text else [] for page in (old, new))
-    links = find_suggested_links(old_lines, old.markup), find_suggested_links(new_lines, new.markup)
-    hunks = list(_find_edits(old, new, old_lines, new_lines, links))
-    if all_words:
-        hunks = list(_confirm_edits(old_lines, new_lines, hunks, *all_words))
-    return format_diff(old_lines, new_lines, hunks)
-
-
-def _find_edits(
-    old: Page,
-    new: Page,
-    old_lines: Sequence[str],
-    new_lines: Sequence[str],
-    ignored: tuple[set[int], set[int]] | None = None,
-) -> Iterator[Hunk]:
-    """Yield where two texts differ in more than what is volatile, and than the lines at the `ignored` positions."""
-    head, tail = count_equal_ends(old_lines, new_lines)
-    # A line that is ignored in only one version, as when text is added below it, is no change either.
-    skipped = {
-        lines[index] for lines, each in zip((old_lines, new_lines), ignored or (), strict=False) for index in each
-    }
-    old_stable = _find_stable_lines(old_lines, new_lines, range(head, len(old_lines) - tail), skipped)
-    new_stable = _find_stable_lines(new_lines, old_lines, range(head, len(new_lines) - tail), skipped)
-    old_positions, new_positions = list(old_stable), list(new_stable)
-    old_keys, new_keys = ([_SPACE.sub("", text) for text in stable.values()] for stable in (old_stable, new_stable))
-    for hunk in find_hunks(old_keys, new_keys):
-        removed, added = old_positions[hunk.old.start : hunk.old.stop], new_positions[hunk.new.start : hunk.new.stop]
-        if "".join(old_keys[index] for index in hunk.old) == "".join(new_keys[index] for index in hunk.new):
-            continue
-        if len(removed) != len(added) or any(
-            _is_edited(old, new, old_stable[before], new_stable[after], old_lines[before - 1] if before else "")
-            for before, after in zip(removed, added, strict=True)
-        ):
-            yield Hunk(_span(old_positions, hunk.old, head), _span(new_positions, hunk.new, head))
-
-
-def _is_edited(old: Page, new: Page, before: str, after: str, previous_line: str) -> bool:
-    """Return True if a line of the text differs in more than what `_differs` ignores, and than a bare view count."""
-    is_tick = volatile.is_unlabelled_counter_tick(before, after, previous_line)
-    return not is_tick and _differs(old, new, before, after, previous_line)
-
-
-def _find_stable_lines(lines: Sequence[str], others: Sequence[str], span: range, skipped: set[str]) -> dict[int, str]:
-    """Return by position what is stable of the lines in `span`.
-
-    In a long text, only the lines that `others` lacks are searched for what is volatile, unless they are too many.
-    """
-    start = max(span.start - 1, 0)
-    while start and "\t" in lines[start - 1]:  # A table's heading says which of its columns are counters.
-        start -= 1
-    searched: Sequence[int] = range(start, span.stop)
-    if sum(len(lines[index]) for index in searched) > _MAX_SEARCHED_LENGTH:
-        shared = set(others)
-        searched = [index for index in span if lines[index] not in shared]
-        searched = searched if sum(len(lines[index]) for index in searched) <= _MAX_SEARCHED_LENGTH else []
-    stable = dict(zip(searched, volatile.remove_volatile_lines([lines[index] for index in searched]), strict=True))
-    texts = {index: stable.get(index, lines[index]) for index in span if lines[index] not in skipped}
-    return {index: text for index, text in texts.items() if text.strip()}
-
-
-def _span(positions: Sequence[int], chosen: range, default: int) -> range:
-    """Return the range from the first chosen position to the last, or else the empty one at which they would be."""
-    if chosen:
-        return range(positions[chosen[0]], positions[chosen[-1]] + 1)
-    start = positions[chosen.start - 1] + 1 if chosen.start else default
-    return range(start, start)
-
-
-def _confirm_edits(
-    old_lines: Sequence[str], new_lines: Sequence[str], hunks: Sequence[Hunk], old_words: str, new_words: str
-) -> Iterator[Hunk]:
-    """Yield the parts of the hunks whose words the other version has nowhere.
-
-    A line that is only missing does not count, since the new config may leave it out or not read on to its page.
-    """
-    if sum(len(hunk.old) + len(hunk.new) for hunk in hunks) > _MAX_SOUGHT_LINES:
-        return
-    for hunk in hunks:
-        removed = [index for index in hunk.old if _is_missing(old_lines[index], new_words)]
-        added = [index for index in hunk.new if _is_missing(new_lines[index], old_words)]
-        # A line that has only been extended is still on the page.
-        removed = removed or [
-            index for index in hunk.old if any(_is_similar(old_lines[index], new_lines[other]) for other in added[:3])
-        ]
-        if added:
-            old_range = range(removed[0], removed[-1] + 1) if removed else range(hunk.old.stop, hunk.old.stop)
-            yield Hunk(old_range, range(added[0], added[-1] + 1))
-
-
-def _is_similar(old: str, new: str) -> bool:
-    return _measure_similarity(old[:_COMPARED_LENGTH], new[:_COMPARED_LENGTH]) >= _MIN_SIMILARITY
-
-
-def _measure_similarity(old: str, new: str) -> float:
-    from rapidfuzz.fuzz import ratio  # Only a run that finds a changed page needs it.
-
-    return ratio(old, new)
-
-
-def _is_missing(line: str, words: str) -> bool:
-    return any(_to_letters(cell) not in words for cell in line.split("\t"))
-
-
-def _to_letters(text: str) -> str:
-    """Return the letters and digits of a text's stable parts in lower case, which any extractor reads alike."""
-    if len(text) <= _MAX_SEARCHED_LENGTH:
-        text = "".join(volatile.remove_volatile_lines(text.split("\n")))
-    return _NOT_WORD.sub("", text).casefold()
 
 
 def _get_visible(page: Page) -> str:
