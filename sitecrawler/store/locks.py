@@ -20,7 +20,7 @@ _HEARTBEAT_SECONDS = 1
 
 
 class Lock(Protocol):
-    """Is the protocol of a named lock that this process has acquired, which excludes other processes on the store."""
+    """Describes a named lock that this process has acquired, which excludes other processes on the store."""
 
     def is_still_held(self) -> bool:
         """Return False if another process may have had the lock since, because a restarted server loses its locks."""

@@ -10,7 +10,7 @@ from sitecrawler.store.redis_connection import KEY_PREFIX, RedisConnection, uses
 
 
 class RateLimiter(Protocol):
-    """Is the protocol for tracking when each site may next be sent a request, given a delay and any pause."""
+    """Tracks when each site may next be sent a request, given a delay and any pause."""
 
     def acquire(self, site: str, delay: float) -> float:
         """Record a request to `site` and return 0, or return the seconds to wait before trying again.

@@ -53,7 +53,7 @@ class NewEntry(NamedTuple):
 
 
 class Acknowledgement(NamedTuple):
-    """Is the record that ends the lease on a queue entry with an outcome. None puts the entry back in the queue."""
+    """Ends the lease on a queue entry with an outcome. None puts the entry back in the queue."""
 
     key: str
     depth: int
