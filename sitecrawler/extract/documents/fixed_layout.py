@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sitecrawler.extract.documents.titles import is_heading
 from sitecrawler.extract.lazy_regex import lazy_regex
+from sitecrawler.extract.text import remove_spaces
 
 # A scanned page may still have a little text, such as its number or the name of the scanning app.
 MAX_CHARACTERS_ON_SCAN = 20
@@ -50,7 +51,7 @@ def find_heading(lines: list[SizedLine]) -> str:
 
 def is_unmapped(text: str) -> bool:
     """Return whether over a quarter of a page's characters come from a font that does not say what they are."""
-    return len(_UNMAPPED.findall(text)) > len("".join(text.split())) / 4
+    return len(_UNMAPPED.findall(text)) > len(remove_spaces(text)) / 4
 
 
 def remove_page_number(text: str) -> str:

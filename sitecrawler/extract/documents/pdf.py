@@ -18,6 +18,7 @@ from sitecrawler.extract.documents.fixed_layout import (
     remove_page_number,
 )
 from sitecrawler.extract.lazy_regex import lazy_regex
+from sitecrawler.extract.text import remove_spaces
 
 _LINE = lazy_regex(r"\S[^\r\n]*")
 
@@ -56,7 +57,7 @@ def _extract_page(pdf: pdfium.PdfDocument, number: int) -> tuple[str, bool]:
             text: str = page.get_textpage().get_text_range()
             if is_unmapped(text):
                 return "", True
-            is_scan = len("".join(text.split())) <= MAX_CHARACTERS_ON_SCAN and _is_covered_by_images(page)
+            is_scan = len(remove_spaces(text)) <= MAX_CHARACTERS_ON_SCAN and _is_covered_by_images(page)
     except pdfium.PdfiumError:
         return "", True
     return remove_page_number(text).replace("\ufffe", ""), is_scan  # PDFium gives U+FFFE for a line-end hyphen.

@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborNode
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.main_text.block_kinds import BOILERPLATE_TAGS, BlockKind, classify_block, is_section
 from sitecrawler.extract.main_text.layout import HEADING_TAGS, TextBlock, TextLayout
+from sitecrawler.extract.text import remove_spaces
 
 _GUTTER_NAME = lazy_regex("linenos|gutter")
 _CHECKED_TAGS = (BOILERPLATE_TAGS | {"div", "footer"}) - {"figcaption", "header"}
@@ -41,7 +42,7 @@ def remove_line_numbers(layout: TextLayout) -> bool:
             cell = cell.parent if cell is not None and cell.tag == "div" else cell
             is_gutter = cell is not None and cell.tag == "td" and _GUTTER_NAME.search(cell.attrs.sget("class"))
             nodes = [cell] if cell is not None and is_gutter else block.node.css("span.linenos")
-            numbers |= {node.mem_id: node for node in nodes if "".join(node.text().split()).isdecimal()}
+            numbers |= {node.mem_id: node for node in nodes if remove_spaces(node.text()).isdecimal()}
     for node in numbers.values():
         node.decompose(recursive=False)
     return bool(numbers)

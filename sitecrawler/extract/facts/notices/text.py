@@ -7,6 +7,7 @@ from itertools import islice
 
 from sitecrawler.extract.facts.notices.vocabulary import term
 from sitecrawler.extract.lazy_regex import lazy_regex
+from sitecrawler.extract.text import remove_spaces
 
 # A notice states its facts within this many characters. The limit bounds the time that any page can take.
 MAX_CHARACTERS = 30_000
@@ -101,15 +102,15 @@ def remove_struck_out(text: str, markup: str | None) -> str:
     kept = list(text := text[: 2 * MAX_CHARACTERS])
     # The markup reads as the text does, so apart from white space each character has the same place in both.
     places = [index for index, character in enumerate(text) if not character.isspace()]
-    squeezed = "".join(text.split())
+    unspaced = remove_spaces(text)
     count = position = 0
     for tag in tags:
         count += len(_read_markup(markup[position : tag.start()]))
         position = tag.start()
         words = _read_markup(markup[tag.end() : tag.end() + 2000].partition(f"</{tag[1] or tag[2]}>")[0])
-        is_in_place = squeezed.startswith(words, count)
-        if is_in_place or squeezed.count(words) == 1:
-            start = count if is_in_place else squeezed.find(words)
+        is_in_place = unspaced.startswith(words, count)
+        if is_in_place or unspaced.count(words) == 1:
+            start = count if is_in_place else unspaced.find(words)
             for index in places[start : start + len(words)]:
                 kept[index] = ""
     return "".join(kept)
@@ -117,7 +118,7 @@ def remove_struck_out(text: str, markup: str | None) -> str:
 
 def _read_markup(markup: str) -> str:
     # A longer character reference than any real one would be refused as a number.
-    return "".join(html.unescape(re.sub(r"&#\d{9,}", "", _TAG.sub("", markup))).split())
+    return remove_spaces(html.unescape(re.sub(r"&#\d{9,}", "", _TAG.sub("", markup))))
 
 
 def _label_changed_cells(text: str) -> str:
