@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sitecrawler.items import ListPosition
 from sitecrawler.search import found_pages, searcher
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.marks import Marker
+from sitecrawler.search.highlighter import Highlighter
 from sitecrawler.search.query import (
     MAX_QUERY_LENGTH,
     MAX_TERMS,
@@ -102,7 +102,7 @@ def test_a_combining_mark_or_a_variation_selector_does_not_part_a_word(index):
     fill(index, "葛，城市", "葛城市", *marked, *({"title": text, "text": "通知"} for text in marked))
     for query in ("葛城", '"葛城市"', marked[-1], f'"{marked[1]}"'):
         assert sorted(found(index, query)) == list(range(1, 16))
-    assert Marker([Term("葛城")]).split(f"在{marked[-1]}") == ("在", "葛\U000e0100城", "市")
+    assert Highlighter([Term("葛城")]).split(f"在{marked[-1]}") == ("在", "葛\U000e0100城", "市")
 
 
 def test_a_quoted_word_is_found_only_as_written(index):
