@@ -17,11 +17,7 @@ from sitecrawler.crawl.suspect_store import ReviewStatus, SuspectRecord
 from sitecrawler.crawl.suspects import ABSENCE_KINDS, REMOVAL_KINDS, Suspect, SuspectKind
 from sitecrawler.crawl.task import REDIRECT_OUTCOMES, CrawlTask, TaskOutcome, TaskResult
 from sitecrawler.extract.boilerplate import find_longest_line
-from sitecrawler.extract.responses.soft_errors import (
-    ACCEPT_CHANGES_HINT,
-    SoftError,
-    fingerprint_text,
-)
+from sitecrawler.extract.responses.soft_errors import ACCEPT_CHANGES_HINT, SoftError, fingerprint_text
 from sitecrawler.extract.urls import get_site, join_url
 from sitecrawler.formatting import pluralize
 from sitecrawler.store import outlinks, pages

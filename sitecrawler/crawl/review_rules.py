@@ -8,10 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 
 from sitecrawler.crawl.suspects import ABSENCE_KINDS, Suspect, SuspectKind
-from sitecrawler.extract.responses.soft_errors import (
-    MIN_MASS_CHANGE_PAGES,
-    SoftError,
-)
+from sitecrawler.extract.responses.soft_errors import MIN_MASS_CHANGE_PAGES, SoftError
 
 # A healthy site always gives these on a few URLs, such as broken links and pages for members.
 _ORDINARY_ERRORS = (SoftError.NOT_FOUND, SoftError.LOGIN, SoftError.DENIED, SoftError.SERVER_ERROR)
