@@ -20,15 +20,15 @@ from sitecrawler.i18n.catalogues import ERRORS_FOLDER, read_catalogues
 
 # These are the modules whose errors a browser or a chat may show, by package. The others write only for a terminal.
 _MODULES = {
-    ".": "exceptions handlers http scheduler",
+    ".": "exceptions http scheduler",
     "compat": "http11",
-    "extensions": "closing sandboxes",
+    "extensions": "closing sandboxes sitemaps",
     "extract": "documents/* facts/model links/sitemaps main_text/layout responses/soft_errors sandbox* selection/* "
     "text urls",
     "images": "decoding placeholders",
     "runs": "report source_health stored_lists",
     "store": "misfits runs",
-} | dict.fromkeys(["alerts", "config", "crawl", "lists", "middlewares", "spiders", "watch"], "**/*")
+} | dict.fromkeys(["alerts", "config", "crawl", "handlers", "lists", "middlewares", "spiders", "watch"], "**/*")
 # Of those, these have only selectors, keys, or text for a config file in their strings.
 _EXCLUDED_MODULES = {
     "config": "secrets",

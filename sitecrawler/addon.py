@@ -33,8 +33,8 @@ _DOWNLOADING: dict[str, object] = {
     "REFERRER_POLICY": REFERRER_POLICY,  # This applies to the redirects that Scrapy follows itself.
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
     "DOWNLOAD_HANDLERS": {
-        "http": "sitecrawler.handlers.HttpHandler",
-        "https": "sitecrawler.handlers.HttpHandler",
+        "http": "sitecrawler.handlers.http.HttpHandler",
+        "https": "sitecrawler.handlers.http.HttpHandler",
     },
     "DOWNLOADER_MIDDLEWARES": {
         "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
@@ -107,7 +107,7 @@ _FOLLOWING_LINKS: dict[str, object] = {
         "scrapy.spidermiddlewares.httperror.HttpErrorMiddleware": None,
         "scrapy.spidermiddlewares.referer.RefererMiddleware": None,
     },
-    "EXTENSIONS": {"sitecrawler.middlewares.sitemaps.SitemapSeeder": 0},
+    "EXTENSIONS": {"sitecrawler.extensions.sitemaps.SitemapSeeder": 0},
 }
 _COLLECTING_LISTS: dict[str, object] = {
     "CONCURRENT_REQUESTS": 100,  # The requests of lists are spread over many hosts.

@@ -34,7 +34,7 @@ from sitecrawler.extract.responses.download_names import get_download_name
 from sitecrawler.extract.responses.file_types import ACCEPT_IMAGES, classify_body
 from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.extract.text import CJK_RANGE, normalize_space
-from sitecrawler.extract.urls import get_redirect_target
+from sitecrawler.extract.urls import get_redirect_target, join_url
 from sitecrawler.lists.browsing import Browse
 
 # These are the project's keys in `Request.meta`, each with the value that it holds.
@@ -205,6 +205,13 @@ async def iterate_output(output: Any) -> AsyncIterator[Any]:
 def get_inherited_meta(request: Request) -> dict[str, object]:
     """Return the INSECURE and CREDENTIAL_URLS `meta` of `request`, for one made on its behalf, as for robots.txt."""
     return {key: request.meta[key] for key in (INSECURE, CREDENTIAL_URLS) if key in request.meta}
+
+
+def get_robots_url(request: Request) -> str:
+    """Return the URL of the robots.txt that applies to `request`."""
+    url = join_url(request.url, "/robots.txt")
+    assert url is not None
+    return url
 
 
 def copy_for_resend(request: Request) -> Request:

@@ -68,7 +68,7 @@ def test_any_text_takes_a_bounded_number_of_steps(monkeypatch):
 
 
 def test_the_extractor_finds_sentences_and_skips_the_rest(tmp_path):
-    (tmp_path / "handlers.py").write_text('''
+    (tmp_path / "http.py").write_text('''
 """This is a docstring."""
 def fail(path, count, is_sure):
     logger.info("This is logged only")

@@ -9,11 +9,11 @@ from sitecrawler.addon import has_user_callbacks, has_user_pipelines
 from sitecrawler.component import CrawlComponent
 from sitecrawler.crawl import versions
 from sitecrawler.extensions.interrupt import stop_on_storage_error
+from sitecrawler.extensions.sitemaps import SitemapSeeder
 from sitecrawler.extract.page import parse_robots_directives
 from sitecrawler.extract.responses.validators import build_conditional_headers, get_reliable_date, get_reliable_etag
 from sitecrawler.http import LEASE, NEEDS_FULL_RESPONSE, build_headers, get_header, get_lease, get_robots_headers
 from sitecrawler.items import PageVersion, utc_timestamp
-from sitecrawler.middlewares.sitemaps import SitemapSeeder
 
 
 class RevalidationMiddleware(CrawlComponent):

@@ -30,6 +30,7 @@ from sitecrawler.http import (
     RequestPostponed,
     RequestSkipped,
     get_inherited_meta,
+    get_robots_url,
     http_error,
     is_subresource_request,
     to_page_error,
@@ -214,10 +215,3 @@ class _TruncatingDownloader:
             self._sizes[request] = self._sizes.get(request, 0) + len(data)
             if self._sizes[request] >= limit:
                 raise StopDownload(fail=False)
-
-
-def get_robots_url(request: Request) -> str:
-    """Return the URL of the robots.txt that applies to `request`."""
-    url = join_url(request.url, "/robots.txt")
-    assert url is not None
-    return url

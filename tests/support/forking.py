@@ -19,7 +19,7 @@ PACKAGES = [
     *(f"sitecrawler.{name}" for name in ("commands", "extensions", "runs", "middlewares", "pipelines", "spiders")),
     *(f"sitecrawler.{name}" for name in ("crawl", "images", "lists", "search", "store")),
 ]
-MODULES = ["scrapy.cmdline", "sitecrawler.handlers", "sitecrawler.scheduler", "sqlalchemy.dialects.sqlite"]
+MODULES = ["scrapy.cmdline", "sitecrawler.handlers.http", "sitecrawler.scheduler", "sqlalchemy.dialects.sqlite"]
 MODULES += ["sitecrawler.commands.overrides.crawl", "sitecrawler.extract.facts.procurement", "rapidfuzz"]
 MODULES += [f"scrapy.extensions.{name}" for name in ("feedexport", "telnet")]
 MODULES += ["elasticsearch", "opensearchpy", "psycopg", "sqlalchemy.dialects.mysql", "sqlalchemy.dialects.postgresql"]

@@ -56,7 +56,7 @@ def take_fitting(entries: Iterable[str], size: int) -> list[str]:
     return taken
 
 
-def split_into_parts(markdown: str, size: int = PART_SIZE) -> list[str]:
+def split_into_parts(markdown: str, size: int) -> list[str]:
     """Split Markdown into parts of at most `size` bytes, if possible before a heading, paragraph, line or word."""
     data, start, parts = markdown.encode(), 0, []
     while len(data) - start > size:

@@ -7,6 +7,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from sitecrawler.commands.mcp.quoting import (
     MAX_URL_LENGTH,
+    PART_SIZE,
     format_facts,
     format_field,
     quote,
@@ -32,7 +33,7 @@ def read_page(database: Database, url: str, number: int | None, terms: Sequence[
     """Return the part `number` of the page or section at `url`, or else the part that best matches `terms`."""
     page, fragment = _find_page(database, url)
     section = find_section(page, fragment) if fragment else None
-    parts = split_into_parts(_section_to_markdown(section) if section else page_to_markdown(page))
+    parts = split_into_parts(_section_to_markdown(section) if section else page_to_markdown(page), PART_SIZE)
     notes = ["This is one section of a stored page." if section else "This is a stored page."]
     if fragment and not section:
         notes.append("It has no section with that fragment, so it is given from its start.")

@@ -9,6 +9,7 @@ import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -22,7 +23,6 @@ from sitecrawler.extensions.sandboxes import create_page_sandbox
 from sitecrawler.extract.links.sitemaps import Sitemap, may_be_sitemap, parse_sitemap
 from sitecrawler.extract.urls import get_host, join_url
 from sitecrawler.items import Failure
-from sitecrawler.middlewares.robots import RobotsMiddleware, get_robots_url
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +42,13 @@ class SitemapLocation:
     source_url: str
     # A guessed URL is only the usual place for a sitemap, so finding none there is no failure.
     is_guess: bool = False
+
+
+@runtime_checkable
+class RobotsReader(Protocol):
+    """Names what the seeder needs of RobotsMiddleware, which an extension may not import."""
+
+    async def get_sitemap_urls(self, url: str) -> list[str]: ...
 
 
 class SitemapSeeder(CrawlComponent):
@@ -95,9 +102,9 @@ class SitemapSeeder(CrawlComponent):
 
         If the crawl is limited to a path, also guess at the sitemap.xml in that page's folder.
         """
-        robots_url = get_robots_url(Request(landing_url))
+        robots_url = http.get_robots_url(Request(landing_url))
         declared: list[str] = []
-        if robots := self.crawler.get_downloader_middleware(RobotsMiddleware):
+        if robots := self.crawler.get_downloader_middleware(RobotsReader):  # type: ignore[type-abstract]
             with suppress(PageError):  # /sitemap.xml then fails for the same reason, and is reported.
                 declared = await http.retry_while_postponed(lambda: robots.get_sitemap_urls(robots_url))
         guesses = [] if declared else [join_url(landing_url, "/sitemap.xml")]

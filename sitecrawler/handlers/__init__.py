@@ -1,0 +1,1 @@
+"""Holds the Scrapy download handler for HTTP and HTTPS, and its TLS checks."""
