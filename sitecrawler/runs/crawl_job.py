@@ -16,10 +16,11 @@ from sitecrawler.crawl.frontier import Frontier
 from sitecrawler.crawl.guard import CrawlGuard
 from sitecrawler.crawl.images import CrawlImages
 from sitecrawler.crawl.link_follower import LinkFollower
-from sitecrawler.crawl.queue import QueueCounts, SqlQueue, TaskQueue
+from sitecrawler.crawl.queue import QueueCounts, TaskQueue
 from sitecrawler.crawl.redis_queue import RedisQueue
 from sitecrawler.crawl.review import SuspectReviewer
 from sitecrawler.crawl.review_rules import is_temporary_block
+from sitecrawler.crawl.sql_queue import SqlQueue
 from sitecrawler.crawl.task import CrawlTask, TaskOutcome
 from sitecrawler.crawl.traps import TrapDetector
 from sitecrawler.credentials import redact_urls

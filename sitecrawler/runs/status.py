@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from sitecrawler.alerts import subscriptions
 from sitecrawler.alerts.status import describe_alerts, describe_webhook_problem
-from sitecrawler.crawl.queue import SqlQueue
+from sitecrawler.crawl.sql_queue import SqlQueue
 from sitecrawler.credentials import redact_urls
 from sitecrawler.exceptions import StorageError
 from sitecrawler.formatting import pluralize

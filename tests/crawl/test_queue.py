@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from sitecrawler.config.folder import DataFolder
-from sitecrawler.crawl.queue import QueueCounts, SqlQueue
+from sitecrawler.crawl.queue import QueueCounts
 from sitecrawler.crawl.redis_queue import RedisQueue
+from sitecrawler.crawl.sql_queue import SqlQueue
 from sitecrawler.crawl.task import CrawlTask, TaskOutcome, TaskResult
 from sitecrawler.store.database import Database
 from sitecrawler.store.redis_connection import RedisConnection

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import insert, update
 
 from sitecrawler.config.folder import DataFolder
-from sitecrawler.crawl.queue import SqlQueue
+from sitecrawler.crawl.sql_queue import SqlQueue
 from sitecrawler.crawl.task import CrawlTask
 from sitecrawler.exceptions import StorageError
 from sitecrawler.items import Failure, Outlinks, Page
