@@ -22,7 +22,8 @@ from sitecrawler.config.folder import DataFolder
 from sitecrawler.items import FactValue, Page, utc_timestamp
 from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder, parse_query
+from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder
+from sitecrawler.search.query_parser import parse_query
 from sitecrawler.search.sync import sync_index
 from sitecrawler.store import pages
 from sitecrawler.store.database import Database

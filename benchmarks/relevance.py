@@ -27,7 +27,8 @@ from sitecrawler.config.folder import DataFolder
 from sitecrawler.items import Page
 from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import SearchFilters, parse_query
+from sitecrawler.search.query import SearchFilters
+from sitecrawler.search.query_parser import parse_query
 from sitecrawler.search.sync import stream_indexed_pages
 from sitecrawler.store.database import Database
 from tests.support.search_server import SearchServer

@@ -17,7 +17,8 @@ from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.facts.model import FactType
 from sitecrawler.extract.urls import get_site, parse_typed_url
 from sitecrawler.i18n import LANGUAGES, get_locale_language
-from sitecrawler.search.query import SearchFilters, SearchQuery, parse_query
+from sitecrawler.search.query import SearchFilters, SearchQuery
+from sitecrawler.search.query_parser import parse_query
 from sitecrawler.store import sources
 from sitecrawler.store.events import EventKind
 from sitecrawler.store.fact_types import get_fact_types

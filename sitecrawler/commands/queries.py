@@ -3,7 +3,8 @@
 import argparse
 
 from sitecrawler.commands.options import load_data_folder
-from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder, may_have_filters, parse_query
+from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder
+from sitecrawler.search.query_parser import may_have_filters, parse_query
 
 
 def parse_typed_query(

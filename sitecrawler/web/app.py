@@ -12,7 +12,7 @@ from sitecrawler.formatting import print_message
 from sitecrawler.i18n import N_, Translator
 from sitecrawler.search.collection import Collection
 from sitecrawler.search.fact_filters import FactFilterError
-from sitecrawler.search.query import QueryTooLongError
+from sitecrawler.search.query_parser import QueryTooLongError
 from sitecrawler.web import downloads, feeds, file_views, gallery_views, history, search_views, status_views
 from sitecrawler.web.access import AccessPolicy, block_private_pages, require_password
 from sitecrawler.web.collection import MissingStoreError, register_collection

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from sitecrawler.extract.facts.display import KIND_LABELS, format_money, get_label
 from sitecrawler.i18n import Translator
 from sitecrawler.search.fact_filters import FactFilter
-from sitecrawler.search.query import FilterGroup, SearchFilters, SearchQuery, parse_query
+from sitecrawler.search.query import FilterGroup, SearchFilters, SearchQuery
+from sitecrawler.search.query_parser import parse_query
 from sitecrawler.search.results import SearchResults
 from sitecrawler.web.collection import search
 from sitecrawler.web.language import _, get_language

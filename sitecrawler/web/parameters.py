@@ -11,7 +11,8 @@ from flask import request
 
 from sitecrawler.config import filters
 from sitecrawler.i18n import N_
-from sitecrawler.search.query import MAX_QUERY_LENGTH, MAX_TERMS, SearchFilters, SearchQuery, SortOrder, parse_query
+from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder
+from sitecrawler.search.query_parser import MAX_QUERY_LENGTH, MAX_TERMS, parse_query
 from sitecrawler.store.fact_types import get_types_in_use
 from sitecrawler.web.collection import get_database
 from sitecrawler.web.language import _

@@ -14,7 +14,8 @@ from sitecrawler.runs.purge import purge
 from sitecrawler.runs.purge.target import PurgeTarget
 from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import SearchFilters, parse_query
+from sitecrawler.search.query import SearchFilters
+from sitecrawler.search.query_parser import parse_query
 from sitecrawler.search.sync import sync_index
 from sitecrawler.store import fact_types, runs, schema, sources
 from sitecrawler.store.events import EventKind

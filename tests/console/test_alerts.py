@@ -9,7 +9,8 @@ from playwright.sync_api import expect
 from sitecrawler.alerts import saved_alerts
 from sitecrawler.alerts.sender import send_test
 from sitecrawler.extract.facts.model import PROCUREMENT_TYPES
-from sitecrawler.search.query import SearchFilters, parse_query
+from sitecrawler.search.query import SearchFilters
+from sitecrawler.search.query_parser import parse_query
 from sitecrawler.web.console.alert_queries import QueryFields, join_query, split_query
 from tests.console.conftest import PHONE, is_too_wide, select
 from tests.support.alerts import FakeCrawl, JsonReceiver, add_alert, send

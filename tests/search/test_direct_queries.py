@@ -9,7 +9,8 @@ import pytest
 from sitecrawler.commands.kibana.saved_objects import build_saved_objects
 from sitecrawler.extract.facts.model import FactType
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import SearchFilters, parse_query
+from sitecrawler.search.query import SearchFilters
+from sitecrawler.search.query_parser import parse_query
 from sitecrawler.search.server import fact_fields
 from sitecrawler.search.server.field_names import MAX_NAMES, MAX_NAMES_PER_PAGE, MAX_NAMES_PER_SOURCE
 from tests.support.indexing import fill, page, write

@@ -6,7 +6,8 @@ from sitecrawler.items import Page
 from sitecrawler.search import searcher
 from sitecrawler.search.embedded import EmbeddedIndex
 from sitecrawler.search.near_duplicates import marking
-from sitecrawler.search.query import SearchFilters, SortOrder, parse_query
+from sitecrawler.search.query import SearchFilters, SortOrder
+from sitecrawler.search.query_parser import parse_query
 from sitecrawler.search.sync import get_index_lag, sync_index
 from sitecrawler.store import outbox, pages, schema
 from sitecrawler.store.database import Database

@@ -14,7 +14,8 @@ from sitecrawler.search.backends import open_index
 from sitecrawler.search.fact_filters import MAX_VALUE_LENGTH, FactFilterError
 from sitecrawler.search.fact_keys import encode_number
 from sitecrawler.search.memory_index import find_in_memory
-from sitecrawler.search.query import SearchFilters, parse_query
+from sitecrawler.search.query import SearchFilters
+from sitecrawler.search.query_parser import parse_query
 from sitecrawler.search.server.fact_fields import FactFields
 from tests.support.indexing import fill, numbers, page, search, write
 

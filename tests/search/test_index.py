@@ -14,15 +14,8 @@ from sitecrawler.items import ListPosition
 from sitecrawler.search import found_pages, searcher
 from sitecrawler.search.backends import open_index
 from sitecrawler.search.highlighter import Highlighter
-from sitecrawler.search.query import (
-    MAX_QUERY_LENGTH,
-    MAX_TERMS,
-    SearchFilters,
-    SearchQuery,
-    SortOrder,
-    Term,
-    parse_query,
-)
+from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder, Term
+from sitecrawler.search.query_parser import MAX_QUERY_LENGTH, MAX_TERMS, parse_query
 from tests.support.indexing import fill, found, numbers, page, search, write
 
 

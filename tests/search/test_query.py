@@ -6,7 +6,8 @@ import pytest
 
 from sitecrawler.search.embedded import EmbeddedIndex
 from sitecrawler.search.highlighter import Highlighter
-from sitecrawler.search.query import QueryTooLongError, SearchFilters, parse_query
+from sitecrawler.search.query import SearchFilters
+from sitecrawler.search.query_parser import QueryTooLongError, parse_query
 from tests.support.indexing import fill, found
 
 

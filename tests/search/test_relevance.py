@@ -4,7 +4,8 @@ import pytest
 
 from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import SearchFilters, SortOrder, parse_query
+from sitecrawler.search.query import SearchFilters, SortOrder
+from sitecrawler.search.query_parser import parse_query
 from sitecrawler.search.results import HitSection, Relaxation
 from tests.support.indexing import fill, found, from_html, numbers, search
 

@@ -7,7 +7,8 @@ import pytest
 
 from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import SearchFilters, parse_query
+from sitecrawler.search.query import SearchFilters
+from sitecrawler.search.query_parser import parse_query
 from tests.support.indexing import fill, found
 from tests.support.site import files_in
 from tests.support.user import CHECKOUT, require

@@ -8,7 +8,8 @@ import pytest
 from sitecrawler.exceptions import MisconfiguredIndexError, StorageError
 from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.query import MAX_TERMS, SearchFilters, Term, parse_query
+from sitecrawler.search.query import SearchFilters, Term
+from sitecrawler.search.query_parser import MAX_TERMS, parse_query
 from sitecrawler.search.server import bulk
 from tests.support.indexing import fill, found, page, write
 from tests.support.search_server import is_bulk

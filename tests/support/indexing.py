@@ -5,7 +5,8 @@ import pytest
 from sitecrawler.extract.page import HtmlSource, parse_page
 from sitecrawler.items import Page
 from sitecrawler.search import searcher
-from sitecrawler.search.query import SearchFilters, SortOrder, parse_query
+from sitecrawler.search.query import SearchFilters, SortOrder
+from sitecrawler.search.query_parser import parse_query
 from sitecrawler.search.results import SearchResults
 
 

@@ -22,7 +22,8 @@ from sitecrawler.formatting import truncate
 from sitecrawler.search.collection import Collection, describe_missing_store
 from sitecrawler.search.index import MAX_RESULT_WINDOW
 from sitecrawler.search.news import MAX_ENTRIES
-from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder, parse_query
+from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder
+from sitecrawler.search.query_parser import parse_query
 from sitecrawler.store.database import Database
 from sitecrawler.store.fact_types import get_types_in_use
 

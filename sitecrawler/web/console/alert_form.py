@@ -15,7 +15,8 @@ from sitecrawler.alerts.scope import get_scopes
 from sitecrawler.extract.hosts import is_plainly_private
 from sitecrawler.i18n import Translator
 from sitecrawler.search.fact_filters import FactFilterError
-from sitecrawler.search.query import QueryTooLongError, SearchFilters, parse_query
+from sitecrawler.search.query import SearchFilters
+from sitecrawler.search.query_parser import QueryTooLongError, parse_query
 from sitecrawler.store.fact_types import get_fact_types
 from sitecrawler.store.news import NEWS_KINDS
 from sitecrawler.watch.sending import read_receiver

@@ -9,7 +9,8 @@ from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.facts.model import FactType
 from sitecrawler.extract.facts.values import read_money, to_number
 from sitecrawler.search.fact_filters import KINDS, FactFilter
-from sitecrawler.search.query import SearchFilters, parse_query
+from sitecrawler.search.query import SearchFilters
+from sitecrawler.search.query_parser import parse_query
 from sitecrawler.web.language import _
 
 # This matches a quoted phrase or a number, whose commas stay, or else a comma or the like between two words.
