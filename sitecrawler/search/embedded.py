@@ -177,6 +177,7 @@ def create_tables(database: sqlite3.Connection) -> None:
 
 
 def apply_changes(database: sqlite3.Connection, changes: Iterable[tuple[int, Page | None]], stamp: str) -> None:
+    """Add or replace pages by id, remove those that are None, and record `stamp`. The caller commits."""
     database.execute("UPDATE stamp SET stamp = ?", (stamp,))
     collector = vocabulary.WordCollector(database)
     for page_id, page in changes:

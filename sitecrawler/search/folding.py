@@ -75,7 +75,7 @@ def fold_character(character: str) -> str:
 
 
 class _FoldingTable(dict[int, str]):
-    """Is a table for `str.translate` that learns each character when it first meets it."""
+    """Maps code points to their folded forms for `str.translate`, and computes each when it is first looked up."""
 
     def __missing__(self, code: int) -> str:
         return self.setdefault(code, fold_character(chr(code)))
