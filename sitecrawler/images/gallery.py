@@ -13,7 +13,7 @@ from sitecrawler.exceptions import LockLostError, StorageError
 from sitecrawler.images import new_images, placeholders, queries, revalidation, storage, thumbnail_links
 from sitecrawler.images.counts import ImageCounter, Relation
 from sitecrawler.images.info import ImageInfo, StoredImage
-from sitecrawler.images.new_images import Arrival
+from sitecrawler.images.new_images import PendingImage
 from sitecrawler.images.revalidation import Delivery
 from sitecrawler.images.writer import ImageSource, ImageWriter
 from sitecrawler.items import PageImages
@@ -48,7 +48,7 @@ class Gallery:
         self._level = level
         self._local_lock = asyncio.Lock()
         self._counter = ImageCounter()
-        self._arrivals: list[Arrival] = []
+        self._waiting: list[PendingImage] = []
         self._decoding_count = 0
         # These URLs had no file when they were last looked up, and this process has not stored one since.
         self._lacking_urls: set[str] = set()
@@ -165,40 +165,40 @@ class Gallery:
             self._database.write(queries.save_image_url, url, delivery, info, None, info.sha256)
             stats.icons += 1
             return
-        arrival = Arrival(url, delivery, image)
-        await self._store_if_new(arrival)
-        relation = Relation.NEW if arrival.is_stored else await self._compare_and_store((url, delivery), image, stats)
+        pending = PendingImage(url, delivery, image)
+        await self._store_if_new(pending)
+        relation = Relation.NEW if pending.is_stored else await self._compare_and_store((url, delivery), image, stats)
         self._counter.count(url, stats, relation)
-        has_grouped = arrival.may_be_linked and await self._group_thumbnails(url)
+        has_grouped = pending.may_be_linked and await self._group_thumbnails(url)
         if has_grouped and relation is Relation.NEW and self._counter.take_back(url):
             self._counter.count(url, stats, Relation.SIMILAR)
 
-    async def _store_if_new(self, arrival: Arrival) -> None:
+    async def _store_if_new(self, pending: PendingImage) -> None:
         """Store an image if it is like no other, in one batch with those that wait too. That sets its `is_stored`."""
-        self._arrivals.append(arrival)
+        self._waiting.append(pending)
         is_growing = self._database.is_distant
-        while is_growing and arrival in self._arrivals and (count := len(self._arrivals)) < BATCH_SIZE:
+        while is_growing and pending in self._waiting and (count := len(self._waiting)) < BATCH_SIZE:
             await asyncio.sleep(_LINGER_SECONDS)
-            is_growing = self._decoding_count > 0 or len(self._arrivals) > count
+            is_growing = self._decoding_count > 0 or len(self._waiting) > count
         with suppress(LockLostError):
-            while arrival in self._arrivals:
+            while pending in self._waiting:
                 async with self._open_writer() as writer:
-                    batch, self._arrivals = self._arrivals[:BATCH_SIZE], self._arrivals[BATCH_SIZE:]
+                    batch, self._waiting = self._waiting[:BATCH_SIZE], self._waiting[BATCH_SIZE:]
                     self._store_new(batch, writer)
 
-    def _store_new(self, batch: list[Arrival], writer: ImageWriter) -> None:
+    def _store_new(self, batch: list[PendingImage], writer: ImageWriter) -> None:
         if not (batch and (unknown := self._database.read(new_images.filter_unknown, batch))):
             return
         self._refresh_index()
-        unlike = {info.sha256 for info in self._matcher.filter_unlike([arrival.image.info for arrival in unknown])}
-        if not (new := [arrival for arrival in unknown if arrival.image.info.sha256 in unlike]):
+        unlike = {info.sha256 for info in self._matcher.filter_unlike([pending.image.info for pending in unknown])}
+        if not (new := [pending for pending in unknown if pending.image.info.sha256 in unlike]):
             return
         new_images.store(writer, self._folder, new)
-        for arrival in new:
-            arrival.is_stored = True
-        links = self._database.read(thumbnail_links.find_ungrouped, *(arrival.url for arrival in new))
-        for arrival in new:
-            arrival.may_be_linked = any(make_key(arrival.url) in link for link in links)
+        for pending in new:
+            pending.is_stored = True
+        links = self._database.read(thumbnail_links.find_ungrouped, *(pending.url for pending in new))
+        for pending in new:
+            pending.may_be_linked = any(make_key(pending.url) in link for link in links)
 
     async def _compare_and_store(self, source: ImageSource, image: "ImageData", stats: ImageStats) -> Relation:
         url, info = source[0], image.info

@@ -29,7 +29,7 @@ _SELECT_TRACES = union_all(
 
 
 @dataclass(slots=True, eq=False)
-class Arrival:
+class PendingImage:
     """Holds a downloaded image while it waits for its batch."""
 
     url: str
@@ -48,42 +48,42 @@ class Arrival:
         )
 
 
-def filter_unknown(connection: Connection, arrivals: Sequence[Arrival]) -> list[Arrival]:
-    """Return the arrivals of which neither the store nor an earlier one has a trace.
+def filter_unknown(connection: Connection, batch: Sequence[PendingImage]) -> list[PendingImage]:
+    """Return the images of which neither the store nor an earlier one has a trace.
 
     One that came by a redirect is left out too, since it may be a placeholder.
     """
-    values = {"traces": [trace for arrival in arrivals for trace in arrival.traces]}
+    values = {"traces": [trace for pending in batch for trace in pending.traces]}
     known, unknown = set(connection.scalars(_SELECT_TRACES, values)), []
-    for arrival in arrivals:
-        if known.isdisjoint(arrival.traces) and not arrival.delivery.redirected_to:
-            unknown.append(arrival)
-        known |= arrival.traces
+    for pending in batch:
+        if known.isdisjoint(pending.traces) and not pending.delivery.redirected_to:
+            unknown.append(pending)
+        known |= pending.traces
     return unknown
 
 
-def store(writer: ImageWriter, folder: DataFolder, arrivals: Sequence[Arrival]) -> None:
+def store(writer: ImageWriter, folder: DataFolder, batch: Sequence[PendingImage]) -> None:
     """Write the files to images/ and record them. Each path is noted first, so that a kill leaves no stray file."""
-    paths = {arrival: storage.build_path(folder, arrival.image.info, is_best=True) for arrival in arrivals}
+    paths = {pending: storage.build_path(folder, pending.image.info, is_best=True) for pending in batch}
     writer.write(partial(storage.mark_for_cleanup, paths=list(paths.values())))
-    for arrival, path in paths.items():
-        storage.write_file(folder, path, arrival.image.content)
+    for pending, path in paths.items():
+        storage.write_file(folder, path, pending.image.content)
     writer.write(partial(_record, paths=paths))
 
 
-def _record(connection: Connection, paths: dict[Arrival, str]) -> None:
-    files = [asdict(arrival.image.info) | {"path": path} for arrival, path in paths.items()]
+def _record(connection: Connection, paths: dict[PendingImage, str]) -> None:
+    files = [asdict(pending.image.info) | {"path": path} for pending, path in paths.items()]
     insert_missing(connection, pictures, ("sha256",), files)
-    has_hash = pictures.c.sha256.in_([arrival.image.info.sha256 for arrival in paths])
+    has_hash = pictures.c.sha256.in_([pending.image.info.sha256 for pending in paths])
     ids = {row.sha256: row.id for row in connection.execute(select(*pictures.c["sha256", "id"]).where(has_hash))}
     heads, rows = [], []
-    for arrival in paths:
-        info = arrival.image.info
-        rows.append(queries.build_image_row(arrival.url, arrival.delivery, info, ids[info.sha256], info.sha256))
+    for pending in paths:
+        info = pending.image.info
+        rows.append(queries.build_image_row(pending.url, pending.delivery, info, ids[info.sha256], info.sha256))
         if info.fingerprint:
             heads.append({"id": ids[info.sha256], "head": info.fingerprint[:HEAD_BYTES]})
     insert_missing(connection, picture_heads, ("id",), heads)
     upsert(connection, images, rows)
     connection.execute(delete(loose_files).where(loose_files.c.path.in_(paths.values())))
-    failures.save(connection, "", dict.fromkeys(arrival.url for arrival in paths))
-    page_pictures.queue_pages_with(connection, *(arrival.url for arrival in paths))
+    failures.save(connection, "", dict.fromkeys(pending.url for pending in paths))
+    page_pictures.queue_pages_with(connection, *(pending.url for pending in paths))
