@@ -1,17 +1,22 @@
 """Stores a few pages with facts, for the tests of each place that filters or shows them."""
 
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from sitecrawler.store import outbox, pages
 from tests.support.history import url_of
+
+
+def get_today_in_china():
+    return datetime.now(ZoneInfo("Asia/Shanghai")).date()
 
 
 def store_notices(history, buyer="某大学"):
     """Add a list of three tenders, an award and a page with a config's fact. Each has the word "school"."""
 
     def tender(budget, days_left):
-        deadline = str(date.today() + timedelta(days_left))
+        deadline = str(get_today_in_china() + timedelta(days_left))
         return {"kind": "tender", "budget": budget, "currency": "CNY", "deadline": deadline, "buyer": buyer}
 
     facts = {

@@ -1,6 +1,6 @@
 """Checks that facts filter and show on the search page, in the API, in feeds and on the stored page."""
 
-from datetime import date, timedelta
+from datetime import timedelta
 from urllib.parse import parse_qs, urlsplit
 from xml.etree import ElementTree
 
@@ -8,7 +8,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from tests.support.history import url_of
-from tests.support.stored_facts import store_notices
+from tests.support.stored_facts import get_today_in_china, store_notices
 from tests.web.conftest import MARKUP, serve_history
 
 ATOM = "{http://www.w3.org/2005/Atom}"
@@ -60,7 +60,7 @@ def test_filters_are_offered_only_for_facts_that_some_match_has(client):
 
 
 def test_hits_and_arrivals_show_facts_in_the_reader_s_language(client):
-    deadline = date.today() + timedelta(20)
+    deadline = get_today_in_china() + timedelta(20)
     assert texts(load(client, q="budget:>500万"), ".facts") == [
         f"Tender Budget ¥6,687,920 Deadline {deadline} 20 days left Buyer {MARKUP[:60]}…"
     ]

@@ -9,6 +9,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 
 from sitecrawler.extract.facts.model import PROCUREMENT_TYPES, FactType, infer_type
+from sitecrawler.extract.facts.time_zones import infer_time_zone
 from sitecrawler.formatting import truncate
 from sitecrawler.i18n import N_, Translator
 from sitecrawler.items import FactValue
@@ -90,13 +91,13 @@ def format_money(amount: float, currency: str | None, translator: Translator, *,
 def count_days_left(deadline: FactValue, now: datetime) -> int | None:
     """Return in how many calendar days a deadline falls, -1 if it has passed, or None if it is no date.
 
-    As in a search, a day with no time lasts until its end, and a time with no zone is this machine's local time.
+    As in a search, a day with no time lasts until its end, and a time with no zone is in that of `now`.
     """
     if not isinstance(deadline, str) or infer_type(deadline) is not FactType.DATE:
         return None
     end = datetime.fromisoformat(deadline)
     end = end if "T" in deadline else datetime.combine(end, time.max)
-    now = now.astimezone(end.tzinfo).replace(tzinfo=end.tzinfo)
+    now = now.astimezone(end.tzinfo) if end.tzinfo else now.replace(tzinfo=None)
     return (end.date() - now.date()).days if end >= now else -1
 
 
@@ -138,7 +139,7 @@ def _describe(name: str, facts: Mapping[str, FactValue], translator: Translator,
     text = format_value(name, facts[name], translator, facts.get("currency"), rounded=rounded)
     # Nobody can bid any more on what is awarded or cancelled, whatever its deadline was.
     is_open = name == "deadline" and facts.get("kind") not in ("award", "cancellation")
-    days_left = count_days_left(facts[name], datetime.now()) if is_open else None
+    days_left = count_days_left(facts[name], datetime.now(infer_time_zone(facts))) if is_open else None
     return ShownFact(name, get_label(name, translator), text, days_left)
 
 

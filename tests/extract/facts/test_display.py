@@ -1,6 +1,7 @@
 """Checks how facts are worded for English and Chinese readers."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -43,6 +44,13 @@ def test_days_left_are_calendar_days_and_a_day_lasts_until_its_end(deadline, day
 def test_a_deadline_with_a_zone_passes_at_its_own_time():
     now = datetime.fromisoformat("2027-01-31T02:00+00:00")
     assert [count_days_left(f"2027-01-31T09:00{zone}", now) for zone in ("+08:00", "-05:00")] == [-1, 1]
+
+
+@pytest.mark.parametrize(("minutes", "is_closed"), [(-5, True), (5, False)])
+def test_a_chinese_notice_closes_by_the_time_in_china(minutes, is_closed):
+    deadline = datetime.now(ZoneInfo("Asia/Shanghai")) + timedelta(minutes=minutes)
+    facts = {"kind": "tender", "buyer": "某大学", "deadline": f"{deadline:%Y-%m-%dT%H:%M}"}
+    assert ("(closed)" in format_summary(facts, ENGLISH, with_days_left=True)) == is_closed
 
 
 def test_a_summary_rounds_and_leaves_out_what_only_the_full_list_has():
