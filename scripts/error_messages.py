@@ -23,8 +23,8 @@ _MODULES = {
     ".": "exceptions http scheduler",
     "compat": "http11",
     "extensions": "closing sandboxes sitemaps",
-    "extract": "documents/* facts/model links/sitemaps main_text/layout responses/soft_errors sandbox* selection/* "
-    "text urls",
+    "extract": "documents/* facts/model links/sitemaps main_text/layout responses/garbled_text responses/soft_errors "
+    "sandbox* selection/* text urls",
     "images": "decoding placeholders",
     "runs": "report source_health stored_lists",
     "store": "misfits runs",

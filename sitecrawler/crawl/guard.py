@@ -14,8 +14,9 @@ from sitecrawler.crawl.suspect_store import ReviewStatus
 from sitecrawler.crawl.suspects import FetchedPage, Suspect, SuspectKind
 from sitecrawler.crawl.task import CrawlTask, Lease
 from sitecrawler.crawl.versions import drop_date_validators
+from sitecrawler.extract.responses.garbled_text import GARBLED_TEXT_MESSAGE
 from sitecrawler.extract.responses.soft_errors import SoftError, fingerprint_text
-from sitecrawler.extract.text import GARBLED_TEXT_MESSAGE, quote_excerpt
+from sitecrawler.extract.text import quote_excerpt
 from sitecrawler.extract.urls import get_site
 from sitecrawler.items import Outlinks, Page
 from sitecrawler.store import pages

@@ -1,4 +1,4 @@
-"""Normalizes plain text, compares two texts, and detects text that was decoded with the wrong encoding."""
+"""Normalizes, shortens and compares plain text."""
 
 from itertools import pairwise
 
@@ -9,16 +9,11 @@ CJK_RANGE = "\u3040-\u30ff\u3400-\u9fff"
 CONTROL_CHARACTERS = lazy_regex("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
 # A new text that keeps at least this share of the old one counts as an edit of it, and not as another page.
 MIN_EDIT_OVERLAP = 0.5
-GARBLED_TEXT_MESSAGE = (
-    "text that decodes to replacement characters (\ufffd) or to nonsense. "
-    "Name the site's encoding, such as gbk or utf-8, in the config's `encoding` or a crawl's --encoding"
-)
 
 _CHINESE = lazy_regex(f"[{CJK_RANGE}]")
 _CHINESE_OR_BEYOND = lazy_regex(r"[^\0-\u3000]")
 _WRAPPED_CHINESE = lazy_regex(r"(?<=[\u3001-\u30ff\u3400-\u9fff])[ \t]*\n\s*(?=[\u3001-\u30ff\u3400-\u9fff])")
 _TOKEN = lazy_regex(rf"(?=([{CJK_RANGE}]{{2}}))|([^\W{CJK_RANGE}]+)")
-_CP1252_RUN = lazy_regex("[\x80-\xff€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]{6,}")
 
 
 def remove_spaces(text: str) -> str:
@@ -42,6 +37,11 @@ def unwrap_chinese(text: str) -> str:
 def has_chinese(text: str) -> bool:
     """Return whether `text` has a Chinese character or Japanese kana."""
     return not text.isascii() and _CHINESE.search(text) is not None
+
+
+def shorten(text: str, length: int) -> str:
+    """Return `text` within a limit of `length` characters, of which the last is an ellipsis if anything was cut."""
+    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def quote_excerpt(text: str) -> str:
@@ -71,40 +71,3 @@ def measure_overlap(old: str, new: str) -> float:
     if pairs := set(pairwise(old_tokens)):
         return len(pairs.intersection(pairwise(new_tokens))) / len(pairs)
     return float(set(old_tokens) <= set(new_tokens))
-
-
-def is_garbled(
-    text: str, *, has_decoding_errors: bool, has_wrong_encoding: bool = False, may_be_mojibake: bool = True
-) -> bool:
-    """Return whether decoding has made `text` unreadable, so that it must not be stored.
-
-    The flags describe the response that the text came from. They are needed because a page may contain replacement
-    characters or nonsense of its own, which no other encoding would repair:
-
-    - `has_decoding_errors`: some of its bytes could not be decoded.
-    - `has_wrong_encoding`: its bytes are clearly in another encoding than the one that was used.
-    - `may_be_mojibake`: it may have been decoded with a one-byte encoding.
-    """
-    if text.isascii():
-        return False
-    return (
-        has_wrong_encoding
-        or (has_decoding_errors and has_many_replacements(text))
-        or (may_be_mojibake and is_mojibake(text))
-    )
-
-
-def has_many_replacements(text: str) -> bool:
-    """Return whether a large part of `text` is U+FFFD. A few, as at the end of a truncated title, do not count."""
-    count = text.count("\ufffd")
-    return count >= 3 and count * 50 >= len(text) and count * 5 >= sum(not char.isascii() for char in text)
-
-
-def is_mojibake(text: str) -> bool:
-    """Return whether `text` looks like Chinese, or another script, decoded with a Western one-byte encoding.
-
-    That leaves no replacement characters, but long runs of accented letters that occur in no real language. They must
-    make up over a fifth of the text.
-    """
-    runs = [run for run in _CP1252_RUN.findall(text) if len(set(run)) >= 5]
-    return sum(map(len, runs)) * 5 > len(text)

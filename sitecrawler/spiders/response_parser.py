@@ -20,11 +20,11 @@ from sitecrawler.extract.links.references import make_digest_reference
 from sitecrawler.extract.markup.masking import mask_markup
 from sitecrawler.extract.page import HtmlSource, ParsedPage, parse_page, parse_robots_directives
 from sitecrawler.extract.responses.file_types import is_scripted_page, may_be_file_url
+from sitecrawler.extract.responses.garbled_text import is_garbled
 from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.extract.selection.selected_fields import RuleResults, apply_rules
 from sitecrawler.extract.sessions.ids import find_session_candidate, is_worth_probing, remove_parameter
 from sitecrawler.extract.sessions.visits import parse_visit, proves_session_id
-from sitecrawler.extract.text import is_garbled
 from sitecrawler.extract.urls import escape_url_header, get_site, strip_origin
 from sitecrawler.items import Outlinks
 from sitecrawler.middlewares.replay import REPLAYED

@@ -35,7 +35,7 @@ from sitecrawler.extract.headlines.title_parts import (
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.main_text.layout import TextLayout
 from sitecrawler.extract.responses.soft_errors import detect_soft_error, is_message_sized
-from sitecrawler.extract.text import has_chinese, normalize_space
+from sitecrawler.extract.text import has_chinese, normalize_space, shorten
 
 MAX_TITLE_LENGTH = 500
 
@@ -75,8 +75,7 @@ def find_headline(page: ElementIndex, layout: TextLayout, main_lines: list[int],
 
 def limit_title(title: str) -> str:
     """Return `title` on one line, cut to `MAX_TITLE_LENGTH` characters with an ellipsis if it is longer."""
-    title = normalize_space(title)
-    return title if len(title) <= MAX_TITLE_LENGTH else f"{title[: MAX_TITLE_LENGTH - 1]}…"
+    return shorten(normalize_space(title), MAX_TITLE_LENGTH)
 
 
 class _HeadlineFinder:

@@ -9,7 +9,7 @@ from html import unescape
 from typing import NamedTuple
 
 from sitecrawler.extract.lazy_regex import lazy_regex
-from sitecrawler.extract.text import normalize_space
+from sitecrawler.extract.text import normalize_space, shorten
 
 # The level of a defined term, which is below that of any heading.
 TERM_LEVEL = 7
@@ -93,5 +93,4 @@ def _skip_lead_in(markup: str, earliest: int, start: int) -> int:
 
 
 def _make_title(lines: list[str]) -> str:
-    title = " ".join(lines)
-    return title if len(title) <= _MAX_TITLE_LENGTH else f"{title[: _MAX_TITLE_LENGTH - 1]}…"
+    return shorten(" ".join(lines), _MAX_TITLE_LENGTH)

@@ -12,9 +12,10 @@ from sitecrawler.extract.documents.files import MAX_CHARACTERS, TRUNCATED_MESSAG
 from sitecrawler.extract.markup.masking import mask_markup
 from sitecrawler.extract.responses.download_names import choose_file_name, get_download_name, sanitize_file_name
 from sitecrawler.extract.responses.file_types import FILE_EXTENSIONS, get_extension
+from sitecrawler.extract.responses.garbled_text import GARBLED_TEXT_MESSAGE, is_garbled, is_mojibake
 from sitecrawler.extract.responses.soft_errors import SoftError, detect_soft_error
 from sitecrawler.extract.selection.selectors import FieldTemplate
-from sitecrawler.extract.text import GARBLED_TEXT_MESSAGE, has_most_title_words, is_garbled, is_mojibake, quote_excerpt
+from sitecrawler.extract.text import has_most_title_words, quote_excerpt
 from sitecrawler.extract.urls import get_site, join_url, normalize_url
 from sitecrawler.items import ATTACHMENT_MARK, Failure, Page, Row
 from sitecrawler.lists.adapter import HttpRequest, HttpResponse, InterstitialKind, ListRequestKind

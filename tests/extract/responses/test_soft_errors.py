@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sitecrawler.extract.responses.garbled_text import has_many_replacements, is_garbled, is_mojibake
 from sitecrawler.extract.responses.soft_errors import (
     SoftError,
     detect_soft_error,
@@ -11,13 +12,7 @@ from sitecrawler.extract.responses.soft_errors import (
     remove_numbers,
     remove_request_ids,
 )
-from sitecrawler.extract.text import (
-    has_many_replacements,
-    has_most_title_words,
-    is_garbled,
-    is_mojibake,
-    measure_overlap,
-)
+from sitecrawler.extract.text import has_most_title_words, measure_overlap
 
 
 @pytest.mark.parametrize(

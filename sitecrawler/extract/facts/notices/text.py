@@ -7,7 +7,7 @@ from itertools import islice
 
 from sitecrawler.extract.facts.notices.vocabulary import term
 from sitecrawler.extract.lazy_regex import lazy_regex
-from sitecrawler.extract.text import remove_spaces
+from sitecrawler.extract.text import remove_spaces, shorten
 
 # A notice states its facts within this many characters. The limit bounds the time that any page can take.
 MAX_CHARACTERS = 30_000
@@ -85,7 +85,7 @@ class NoticeText:
     def quote(self, *passages: str) -> str:
         """Return these passages of the text as one short line."""
         quote = ELLIPSIS.join(" ".join(self.restore(passage).split()) for passage in passages[:MAX_QUOTE_CHARACTERS])
-        return quote if len(quote) <= MAX_QUOTE_CHARACTERS else f"{quote[: MAX_QUOTE_CHARACTERS - 1]}…"
+        return shorten(quote, MAX_QUOTE_CHARACTERS)
 
 
 def normalize_line(line: str) -> str:
