@@ -15,8 +15,9 @@ from tests.support.site import Reply
 PACKAGE = Path(sitecrawler.__file__).parent
 MESSAGE_FILES = """config/certificates config/reader config/yaml_reader crawl/frontier crawl/scope
     extract/selection/selectors extract/responses/soft_errors http lists/adapter lists/infer/guess lists/infer/inference
-    lists/paging/paginator lists/rows/row_outcomes lists/fetching/session middlewares/bans middlewares/private_hosts
-    middlewares/redirects middlewares/robots watch/rounds watch/scheduler watch/timetable""".split()
+    lists/infer/suggestions lists/paging/paginator lists/rows/row_outcomes lists/fetching/session middlewares/bans
+    middlewares/private_hosts middlewares/redirects middlewares/robots watch/rounds watch/scheduler
+    watch/timetable""".split()
 
 
 def read_messages(node):
