@@ -12,6 +12,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from sitecrawler.extract.dates.formats import MONTH
+from sitecrawler.extract.keywords import ENGLISH_WEEKDAY
 from sitecrawler.extract.links.images import is_image_url
 from sitecrawler.extract.responses.file_types import get_extension
 from sitecrawler.extract.urls import get_site, strip_origin
@@ -22,7 +23,7 @@ _MAX_FINGERPRINTS = 300_000
 _MAX_TEXT_LENGTH = 20_000
 _MEDIA_EXTENSIONS = frozenset("flv m4a mov mp3 mp4 ogg wav webm".split())
 _WORD = re.compile(r"[0-9a-z]+|[^\W0-9a-z_]+")
-_DATE_NAME = re.compile(rf"{MONTH}|(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?")
+_DATE_NAME = re.compile(rf"{MONTH}|{ENGLISH_WEEKDAY}")
 _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|(?<=\d-)w(?=\d)")
 _CLOCK = re.compile(r"\b\d\d?:\d\d:\d\d\b")
 _DATE_UNITS = frozenset("年 月 日 week year".split())

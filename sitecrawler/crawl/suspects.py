@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from sitecrawler.extract.boilerplate import find_longest_line
 from sitecrawler.extract.headlines.title_parts import iter_spans
-from sitecrawler.extract.keywords import LOGIN_FORM_WORDS, LOGIN_URL, PASSWORD_FIELD
+from sitecrawler.extract.keywords import LOGIN_FORM_WORDS, LOGIN_URL_HINT, PASSWORD_FIELD
 from sitecrawler.extract.page import ParsedPage
 from sitecrawler.extract.responses.soft_errors import (
     SoftError,
@@ -219,7 +219,7 @@ def inspect_new_page(page: FetchedPage) -> Suspect | None:
     parsed = page.parsed
     if parsed.content_type not in (None, "text/plain") or not is_message_sized(parsed.text):
         return None
-    if not page.is_start and LOGIN_URL.search(unquote(strip_origin(page.url))):
+    if not page.is_start and LOGIN_URL_HINT.search(unquote(strip_origin(page.url))):
         return None
     is_dead_end = page.is_dead_end
     if not is_dead_end and len(parsed.text) > _MAX_ERROR_LENGTH:

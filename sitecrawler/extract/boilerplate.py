@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from heapq import nlargest
 
+from sitecrawler.extract.keywords import VIEW_COUNT_NAME
 from sitecrawler.extract.lazy_regex import lazy_regex
 
 _MAX_BOILERPLATE_LENGTH = 160
@@ -25,7 +26,7 @@ _PRINTED_ON_NOTE = lazy_regex(
 )
 _VIEW_COUNTER = lazy_regex(
     r"(?:^|(?<=[\s|｜·\[【(（]))"
-    r"(?:(?:(?:浏览|点击|阅读|访问)(?:次数|量|数|率)?|views|hits)\s*[:：]\s*\d[\d,]*(?:\s*次)?"
+    rf"(?:{VIEW_COUNT_NAME}\s*[:：]\s*\d[\d,]*(?:\s*次)?"
     r"|\d[\d,]* views$|^(?:read|viewed) \d[\d,]* times\.?$)(?![\w%])",
     re.IGNORECASE,
 )

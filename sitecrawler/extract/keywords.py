@@ -1,16 +1,19 @@
-"""Holds the Chinese and English keywords for logins, outages, empty lists, boilerplate and navigation links.
+"""Holds the Chinese and English keywords for logins, outages, empty lists, boilerplate, weekdays and navigation.
 
 Similar lists stand side by side and are not merged, because each is tuned to the cost of a false match where it is
 used. "Next" is also known in some other languages. The wording of other error pages is in `soft_errors`.
 """
 
 import re
+from urllib.parse import urlsplit
 
 from sitecrawler.extract.lazy_regex import lazy_regex
 
 # Logins
 
-LOGIN_URL = lazy_regex(r"log-?[io]n|sign-?in|denglu|/(?:cas|sso|auth)/", re.IGNORECASE)
+LOGIN_URL_WORDS = r"log[-_]?[io]n|sign[-_]?in|denglu|oauth2?/authorize"
+# This finds them within longer names too, as in "weblogin", but not in "blogindex", "designinfo" or "signing".
+LOGIN_URL_HINT = lazy_regex(rf"(?:{LOGIN_URL_WORDS})(?!(?-i:dex|fo(?!rm)|g))|/(?:cas|sso|auth)/", re.IGNORECASE)
 LOGIN_TITLE = lazy_regex(r"登[录陆錄入]|身份认证|\b(?:log|sign)[ -]?[io]n\b", re.IGNORECASE)
 LOGIN_FORM_WORDS = lazy_regex(r"log ?[io]n|sign ?in|password|登[录陆]|密码", re.IGNORECASE)
 PASSWORD_FIELD = lazy_regex(r"""type\s*=\s*["']?password""", re.IGNORECASE)
@@ -101,10 +104,12 @@ HOME_LABEL = lazy_regex(
 )
 # A line that names an attachment, which unlike other links is part of the text.
 ATTACHMENT_LINE = lazy_regex(r"^\W*(?:相关)?附件|\.(?:pdf|docx?|xlsx?|wps|et|ofd|zip|rar)\W*$", re.IGNORECASE)
-# A line with this label changes at every visit.
-VIEW_COUNT_LABEL = lazy_regex(
-    r"(?:浏览|点击|阅读|访问)(?:次数|量|数|率|人次)?\s*[:：]|\b(?:views|hits)\s*:", re.IGNORECASE
+# What a page calls its count of views.
+VIEW_COUNT_NAME = (
+    r"(?:(?:浏览|瀏覽|点击|點擊|點閱|阅读|閱讀|访问|訪問)(?:次[数數]|人次|[量数數率])?|人[气氣]|\b(?:views|hits))"
 )
+# A line with this label changes at every visit.
+VIEW_COUNT_LABEL = lazy_regex(rf"{VIEW_COUNT_NAME}\s*[:：]", re.IGNORECASE)
 _COPYRIGHT = "版权所有|ICP备|公网安备|©"
 # Footer lines that score nothing when the main text is chosen.
 SMALL_PRINT = lazy_regex(f"{_COPYRIGHT}|网站标识码|建议使用.*浏览器|^[主承]办(?:单位)?[:：]|技术支持[:：]")
@@ -119,6 +124,13 @@ ARTICLE_MARKS = lazy_regex(
     re.IGNORECASE,
 )
 
+# Weekdays
+
+CHINESE_WEEKDAY = "(?:星期|[周週])[一二三四五六日天]"
+ENGLISH_WEEKDAY = "(?i:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?)"
+WEEKDAY = rf"(?:{CHINESE_WEEKDAY}|\b{ENGLISH_WEEKDAY}\b)"
+
+# Navigation links
 
 _NEXT_PAGE = r"[下后後]\s*一?\s*[页頁]"
 _NEXT = (
@@ -154,6 +166,14 @@ ADJACENT_ARTICLE_PREFIX = lazy_regex(_ADJACENT_ARTICLE, re.IGNORECASE)
 PLACEHOLDER_TITLES = frozenset(
     "详情|详细|查看|查看详情|详细内容|阅读全文|更多|点击查看|more|read more|details|view|open".split("|")
 )
+
+
+def has_login_path(url: str) -> bool:
+    """Return whether a URL's path hints at a login. That needs a second sign, such as a password field.
+
+    `responses.logins.is_login_url` is the strict test, for a URL that is the only evidence.
+    """
+    return bool(LOGIN_URL_HINT.search(urlsplit(url).path))
 
 
 def is_next_label(text: str) -> bool:

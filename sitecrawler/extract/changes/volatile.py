@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from sitecrawler.extract.dates.formats import MONTH
+from sitecrawler.extract.keywords import WEEKDAY
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.items import Page
 
@@ -80,12 +81,11 @@ _COUNTDOWN = (
 )
 
 _MONTH = MONTH.replace("?P<month>", "?:")
-_WEEKDAY = r"(?:星期|周)[一二三四五六日天]|\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b"
 _DATE = (
     r"\d{4}\s?[-/.年]\s?\d\d?\s?[-/.月]\s?\d\d?(?:\s?日)?|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?月\d\d?日"
     rf"|\b(?:{_MONTH})\.? \d\d?(?:st|nd|rd|th)?,? \d{{4}}|\d\d?(?:st|nd|rd|th)? (?:{_MONTH})\.?,? \d{{4}}"
 )
-_MOMENT_PART = rf"{_DATE}|{_TIME}|\d\d?[时点]\d\d?分(?:\d\d?秒)?|{_WEEKDAY}|农历\w{{2,10}}"
+_MOMENT_PART = rf"{_DATE}|{_TIME}|\d\d?[时点]\d\d?分(?:\d\d?秒)?|{WEEKDAY}|农历\w{{2,10}}"
 _MOMENT = rf"(?:{_MOMENT_PART})(?:(?:[\s,，T]|at|[上下]午){{0,4}}(?:{_MOMENT_PART})){{0,3}}"
 _CLOCK_NAME = (
     r"今天是|今日是|现在是|現在是|(?:当前|當前|现在|現在|系统|服务器|打印|今天|今日)(?:的|北京)?(?:时间|時間|日期)是?"
@@ -111,7 +111,7 @@ _TERM_WORD = lazy_regex(
     re.IGNORECASE,
 )
 _DATE_LABEL = lazy_regex(r"时间|日期|\b(?:date|time|when)\b|[:：]$", re.IGNORECASE)
-_BARE_CLOCK = lazy_regex(rf"\d:\d\d:\d\d|{_WEEKDAY}", re.IGNORECASE)
+_BARE_CLOCK = lazy_regex(rf"\d:\d\d:\d\d|{WEEKDAY}", re.IGNORECASE)
 _RECENT_DAY = lazy_regex(rf"(?<!\w)(?:今天|昨天|前天|today|yesterday)(?:,? ?(?:at )?{_TIME})?(?![\w'])", re.IGNORECASE)
 # Lists put these beside a title for its first days, or while it is pinned.
 _BADGE = lazy_regex(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from sitecrawler.extract.dates.formats import ANY_YEAR, WrittenDate, add_time_of_day, find_dates, may_hold_date
+from sitecrawler.extract.keywords import CHINESE_WEEKDAY, ENGLISH_WEEKDAY
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.main_text.layout import TextLayout
 
@@ -66,7 +67,7 @@ _DAY_WORD = lazy_regex("[时時日期周]|dat[eau]|time|fecha|дата")
 _EVENT_LINES = 3
 _ENDS_IN_WORD = lazy_regex(r"(?:[\u3400-\u9fff]|[A-Za-z] )$")
 _WEEKDAY_BEFORE = lazy_regex(
-    r"\b(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|(?:mon|diens|donners|frei|sams|sonn)tag"
+    rf"\b(?:{ENGLISH_WEEKDAY}|(?:mon|diens|donners|frei|sams|sonn)tag"
     r"|mittwoch|\w+-feira|lunes|martes|miércoles|jueves|viernes|sábado|domingo"
     r"|(?:lun|mar|mercre|jeu|vendre|same)di|dimanche)\b[., ]*(?:den |the )?$",
     re.IGNORECASE,
@@ -84,7 +85,7 @@ _CREDIT_LABEL = lazy_regex(rf"(?:作者|来源|來源|编辑){_LABEL_END}")
 _NOT_A_BYLINE = lazy_regex(r"©|copyright|版权所有|。|[上下]一[篇条]|\(@\w+\)|[=→{}]|\w\('|;$", re.IGNORECASE)
 # These follow the date of an event, the start of a period, and the clock in a Chinese site's header.
 _EVENT_SUFFIX = lazy_regex(
-    r"\s*(?:[(（]?(?:星期|周)[一二三四五六日天]|[上下]午|[起至到前止，]|\d+点(?!击)|\d+时(?!间|\d+分)"
+    rf"\s*(?:[(（]?{CHINESE_WEEKDAY}|[上下]午|[起至到前止，]|\d+点(?!击)|\d+时(?!间|\d+分)"
     r"|[-–—~～] ?\d+[日月]|[,|@·]? ?\d\d?:\d\d ?(?:[ap]m ?)?(?:[-–—~～]|to) ?\d\d?:\d\d(?<!-0\d:00))"
 )
 # A numbered item of a correction or an award gives the date of the earlier notice.

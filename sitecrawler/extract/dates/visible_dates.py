@@ -20,6 +20,7 @@ from sitecrawler.extract.dates.spellings import may_show_any_date, rewrite_dates
 from sitecrawler.extract.element_index import ElementIndex
 from sitecrawler.extract.headlines.candidates import find_text_start, locate_headline
 from sitecrawler.extract.headlines.title_parts import is_section_name, is_site_name
+from sitecrawler.extract.keywords import CHINESE_WEEKDAY
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.main_text.layout import TextLayout
 from sitecrawler.extract.text import has_chinese, normalize_space
@@ -33,7 +34,7 @@ _SIGNATURE_DATE = lazy_regex(r"\d{4} ?年 ?\d\d? ?月 ?\d\d? ?日")
 _SIGNER = lazy_regex(
     r"[\w（）() ]{1,40}(?:[局厅处室部科院校会所站]|公司|中心|政府|[大中小]学|集团|办)(?:[(（]盖?章[)）])?"
 )
-_DATE_AND_WEEKDAY = lazy_regex(r"^(\d{4}[\d ./年月日-]{4,})(?:星期|周)[一二三四五六日天]")
+_DATE_AND_WEEKDAY = lazy_regex(rf"^(\d{{4}}[\d ./年月日-]{{4,}}){CHINESE_WEEKDAY}")
 _EVENT_TIME = lazy_regex(r"(?:时\s*间|日\s*期)\s*[:：].*\d ?[月/.-] ?\d")
 _BREADCRUMB = lazy_regex(r"位置\s*[:：]|首页\s*[-–>»›/]")
 _MIN_MENU_LINKS = 4

@@ -8,6 +8,7 @@ from decimal import Decimal
 from sitecrawler.extract.dates.formats import add_time_of_day, find_dates
 from sitecrawler.extract.facts.amounts import Amount, find_amounts, merge_amounts, read_numerals
 from sitecrawler.extract.facts.model import FactType
+from sitecrawler.extract.keywords import CHINESE_WEEKDAY
 from sitecrawler.extract.lazy_regex import lazy_regex
 
 # A longer text is prose and no value.
@@ -31,7 +32,7 @@ _MIDNIGHT = lazy_regex(r"(?:晚上?|夜[间里]) ?12(?=\D)")
 _NOON = lazy_regex(r"\b(?:12(?::00)? ?)?noon\b", re.IGNORECASE)
 # A weekday or 北京时间 (Beijing time) may stand between a day and its time, and so may 中午 (midday) or "by".
 _BEFORE_TIME = lazy_regex(
-    r"(?:[ ,()日号@]|(?:星期|周)[一二三四五六日天]|北京时间|中午|早上|\b(?:at|by|before|until|no later than)\b|- )*"
+    rf"(?:[ ,()日号@]|{CHINESE_WEEKDAY}|北京时间|中午|早上|\b(?:at|by|before|until|no later than)\b|- )*"
 )
 _TIME_BEFORE_DAY = lazy_regex(r"(?<![\d:])\d\d?:\d\d")
 # The end of a range often has no year, as in 5月4日至9日 and "4-9 May".

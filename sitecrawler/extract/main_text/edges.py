@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sitecrawler.extract.boilerplate import strip_boilerplate
-from sitecrawler.extract.keywords import VIEW_COUNT_LABEL
+from sitecrawler.extract.keywords import VIEW_COUNT_LABEL, VIEW_COUNT_NAME
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.main_text.layout import TextLayout
 from sitecrawler.extract.main_text.tables import Table
@@ -43,7 +43,7 @@ _PRINT_BUTTON = lazy_regex(r"打印(?:本页|此页|本文|信息|文章|\s*[\]�
 # Only a template uses these labels.
 _TEMPLATE_LABEL = (
     "(?:信息|文章|稿件|新闻|内容)来源|(?:责任)?编辑|责编|供稿|拟稿|撰稿人?|[初复终]审|审批|校对|录入|发布[人者]"
-    "|(?:发布|发表|添加)(?:时间|日期)|(?:浏览|点击|阅读|访问)(?:次数|量|数|率|人次)?|字[体号](?:大小)?"
+    f"|(?:发布|发表|添加)(?:时间|日期)|{VIEW_COUNT_NAME}|字[体号](?:大小)?"
     "|(?:photo|image)(?: credits?)?|tags"
 )
 # A list of prizes or of funds uses these too.

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitecrawler.extract.keywords import LOGIN_PAGE_LINK, LOGIN_PROMPTS, LOGIN_TITLE, LOGIN_URL
+from sitecrawler.extract.keywords import LOGIN_PAGE_LINK, LOGIN_PROMPTS, LOGIN_TITLE, LOGIN_URL_HINT, LOGIN_URL_WORDS
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.links.finder import find_script_targets
 from sitecrawler.extract.page import HtmlSource, parse_page
@@ -21,7 +21,7 @@ _URL_PART = (
     r"(?:^|[/?&=!.])(?:(?:do|to|wp|users?|member|account|admin|sso|cas|ajax|sys|j_spring_security)[-_]?)?"
     r"(?:{})(?:page|form|action|servlet|_user)?(?:$|[/?&=;!.])"
 )
-_LOGIN_URL = lazy_regex(_URL_PART.format(r"log[-_]?[io]n|sign[-_]?in|denglu|oauth2?/authorize"), re.IGNORECASE)
+_LOGIN_URL = lazy_regex(_URL_PART.format(LOGIN_URL_WORDS), re.IGNORECASE)
 _LOGIN_HOST = lazy_regex(r"(?:login|signin|sso|cas|passport)\.")
 _LOGOUT_URL = lazy_regex(
     _URL_PART.format(r"(?:log|login|sign)[-_]?(?:out|off)\d?|tuichu|zhuxiao|end[-_]?session")
@@ -72,6 +72,7 @@ class LoginMarks:
 
 
 def is_login_url(url: str) -> bool:
+    """Return whether a whole part of a URL, or the start of its host, names a login."""
     return bool(_LOGIN_URL.search(strip_origin(url)) or _LOGIN_HOST.match(get_host(url)))
 
 
@@ -90,7 +91,7 @@ def may_be_login_alert(html: str) -> bool:
 
 def may_be_login_redirect(html: str) -> bool:
     """Return True for a short page that has code to redirect, and names a login."""
-    return len(html) < _MAX_REDIRECT_PAGE_LENGTH and bool(_REDIRECT_CODE.search(html) and LOGIN_URL.search(html))
+    return len(html) < _MAX_REDIRECT_PAGE_LENGTH and bool(_REDIRECT_CODE.search(html) and LOGIN_URL_HINT.search(html))
 
 
 def may_have_login_marks(source: HtmlSource) -> bool:

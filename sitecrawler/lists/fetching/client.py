@@ -9,7 +9,7 @@ from sitecrawler.config.certificates import CertificateError
 from sitecrawler.config.origins import UrlMasker, apply_referrer_policy, may_receive_credentials
 from sitecrawler.exceptions import HostBlockedError, LoginError, PageError, RedirectLoopError
 from sitecrawler.extract.hosts import is_same_site
-from sitecrawler.extract.keywords import LOGIN_URL
+from sitecrawler.extract.keywords import has_login_path
 from sitecrawler.extract.responses.file_types import ACCEPT_IMAGES
 from sitecrawler.extract.urls import get_redirect_target, get_site, strip_origin
 from sitecrawler.lists.adapter import (
@@ -108,7 +108,7 @@ class HttpClient:
             # A page that refreshes to itself is reloaded only once, and only if it has set a cookie.
             may_reload = "set-cookie" in response.source.headers and url not in refreshed_urls
             if response.error or not page.redirect_url or (page.redirect_url == url and not may_reload):
-                is_login_redirect = page.has_password_field and url != first_url and _is_login_url(url)
+                is_login_redirect = page.has_password_field and url != first_url and has_login_path(url)
                 interstitial = InterstitialKind.LOGIN if is_login_redirect else page.kind
                 return replace(response, interstitial=interstitial, has_password_field=page.has_password_field)
             if len(refreshed_urls) == _MAX_REFRESHES:
@@ -186,7 +186,7 @@ class HttpClient:
         is_in_session = is_own or is_login_provider
         # robots.txt often forbids the login page, but this user has asked to log in.
         is_login = kind is ListRequestKind.LOGIN or (
-            config.login and self.may_send_credentials(url) and _is_login_url(url)
+            config.login and self.may_send_credentials(url) and has_login_path(url)
         )
         if config.login and is_in_session:
             # Behind a login, a 403 for a page that used to work may only mean that the session has expired.
@@ -243,10 +243,6 @@ class HttpClient:
             return prepared
         # A third party gets only the cookies that it has set on this site's pages.
         return replace(prepared, cookie_jar=(cookie_jar, page_site, get_site(url)))
-
-
-def _is_login_url(url: str) -> bool:
-    return bool(LOGIN_URL.search(urlsplit(url).path))
 
 
 def _differ_in_scheme_only(url: str, other: str) -> bool:

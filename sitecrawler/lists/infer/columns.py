@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sitecrawler.config.lists import BUILT_IN_FIELDS
-from sitecrawler.extract.keywords import is_navigation_label
+from sitecrawler.extract.keywords import VIEW_COUNT_NAME, is_navigation_label
 from sitecrawler.lists.infer.draft import Fields
 from sitecrawler.lists.infer.groups import Group
 from sitecrawler.lists.infer.page import Element, HtmlPage, get_self_and_ancestors, true_ratio
@@ -14,7 +14,7 @@ from sitecrawler.lists.infer.selectors import select_all
 _TITLE_HEADING = re.compile(r"标题|名称|主题|\b(?:title|subject|name|description|titel)\b", re.IGNORECASE)
 # These columns change while the notice does not: its place in the list, its views and the time that is left.
 _VOLATILE_HEADING = re.compile(
-    r"序号?|#|s\.? ?no\.?|(?:浏览|点击|阅读|访问|人气|查看|回复|剩余|倒计时).*|views|hits|replies|.*(?:left|remaining)",
+    rf"序号?|#|s\.? ?no\.?|(?:{VIEW_COUNT_NAME}|查看|回复|剩余|倒计时).*|replies|.*(?:left|remaining)",
     re.IGNORECASE,
 )
 _MAX_HEADING_LENGTH = 40

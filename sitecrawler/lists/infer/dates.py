@@ -8,6 +8,7 @@ from itertools import islice, pairwise
 
 from sitecrawler.extract.dates.formats import MONTH_ABBREVIATIONS, NUMBER_RANGE, OTHER_MONTH
 from sitecrawler.extract.dates.list_dates import parse_list_date
+from sitecrawler.extract.keywords import CHINESE_WEEKDAY, ENGLISH_WEEKDAY
 from sitecrawler.lists.infer.page import (
     Element,
     HtmlPage,
@@ -32,9 +33,8 @@ _DATE = re.compile(
 )
 _NAMED_DAY = re.compile("[昨前今]天|[Yy]esterday|[Tt]oday")
 _DIGIT = re.compile(r"\d")
-_WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}|(?:星期|周)[一二三四五六日天]"
 _DATE_WORDS_ONLY = re.compile(
-    rf"(?:[\W\d年月日]|[一二三四五六七八九十]+月|{_MONTH}|{_WEEKDAY}|(?<=\d)(?:st|nd|rd|th)|(?:发布)?(?:时间|日期))+"
+    rf"(?:[\W\d年月日]|[一二三四五六七八九十]+月|{_MONTH}|{CHINESE_WEEKDAY}|{ENGLISH_WEEKDAY}|(?<=\d)(?:st|nd|rd|th)|(?:发布)?(?:时间|日期))+"
 )
 _DATE_PART = re.compile(rf"\W*(?:(?:\d{{4}}|\d\d?|{_MONTH})(?![\dA-Za-z])[\W年月日]*){{1,2}}")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d|\d\d[-年]\d\d?[-月]\d|['’]\d\d\b")

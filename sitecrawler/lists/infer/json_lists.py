@@ -12,6 +12,7 @@ from sitecrawler.lists.infer.dates import is_only_date, parse_day
 from sitecrawler.lists.infer.draft import Fields, PaginationStrategy, RowSelectors, build_id_url_template
 from sitecrawler.lists.infer.page import count_utf8_bytes, true_ratio
 from sitecrawler.lists.infer.url_templates import iter_common_templates, iter_parameter_templates, set_parameter
+from sitecrawler.lists.parsing.row_counts import TOTAL_ROWS_KEY
 
 _URL = re.compile(r"(?:https?://|\.{0,2}/)\S*|[\w/-]+\.[a-z]{3,5}(?:\?\S*)?")
 _IMAGE_EXTENSION = re.compile(r"\.(?:jpe?g|png|gif|webp|svg)\b", re.IGNORECASE)
@@ -31,9 +32,8 @@ _ID_KEYS = ("id", r"\w*id|slug|key|code")
 _DEADLINE_KEY = re.compile(r"(?<![a-z])end|(?<!s)end_?(?:time|date)|dead|expir|(?<!dis)clos|jz(?:sj|rq)", re.IGNORECASE)
 _CURSOR_KEY = re.compile(r".*next.*|.*cursor|.*after|.*continuation.*", re.IGNORECASE)
 _PAGE_COUNT_KEY = re.compile(r"(?:.*\.)?(?:total_?pages?|page_?(?:count|total)|pages|last_?page)", re.IGNORECASE)
-_ROW_COUNT_KEY = re.compile(
-    r"(?:.*\.)?(?:total(?:_?(?:count|rows?|records?|elements|items|num|size))?|(?:record_?)?count)", re.IGNORECASE
-)
+# A bare "count" may be of one page's rows, so it is a total only here, where it must exceed those.
+_ROW_COUNT_KEY = re.compile(rf"(?:.*\.)?(?:{TOTAL_ROWS_KEY.pattern}|count)", re.IGNORECASE)
 _OFFSET_PARAMETER = re.compile("offset|start|from|skip|begin", re.IGNORECASE)
 _CURSOR_PARAMETER = re.compile(".*(?:cursor|after|token)", re.IGNORECASE)
 
@@ -158,7 +158,8 @@ def _find_total(source: PageSource, values: dict[str, Any], row_count: int) -> t
         return {"total": f"json:{path}"}, max(numbers[path], 1)
     if (header := source.headers.get("x-wp-totalpages", "")).isdecimal():
         return {"total": "header:X-WP-TotalPages"}, max(int(header), 1)
-    for path, number in numbers.items():
+    # Beside a "total", a key such as "rowCount" is the size of a page.
+    for path, number in sorted(numbers.items(), key=lambda pair: "total" not in pair[0].lower()):
         if _ROW_COUNT_KEY.fullmatch(path) and number > row_count:
             return {"size": row_count, "total_items": f"json:{path}"}, math.ceil(number / row_count)
     return {}, 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from statistics import median_low
 
-from sitecrawler.extract.keywords import ARTICLE_MARKS, FOOTER_WORDS, LOGIN_TITLE, LOGIN_URL
+from sitecrawler.extract.keywords import ARTICLE_MARKS, FOOTER_WORDS, LOGIN_TITLE, LOGIN_URL_HINT
 from sitecrawler.extract.responses.soft_errors import detect_soft_error
 from sitecrawler.extract.text import remove_spaces
 from sitecrawler.extract.urls import strip_origin
@@ -64,7 +64,11 @@ def find_rejection_reason(page: HtmlPage, best: RankedGroup | None, boilerplate:
     balance = _measure_text_balance(page, _get_row_tails(page, best) if best else {}, boilerplate)
     is_certain = bool(best and best.has_pager and best.is_dated)
     has_password_field = any(field.get("type", "").lower() == "password" for field in page.root.iter("input"))
-    if has_password_field and not is_certain and (LOGIN_TITLE.search(page.title) or LOGIN_URL.search(page.source.url)):
+    if (
+        has_password_field
+        and not is_certain
+        and (LOGIN_TITLE.search(page.title) or LOGIN_URL_HINT.search(page.source.url))
+    ):
         return LOGIN_PAGE_REASON
     if _is_article(page, best, balance):
         return ARTICLE_REASON

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from sitecrawler.config.reader import is_xml
 from sitecrawler.exceptions import ConfigMismatchError, ListError, PageError, SelectorError
-from sitecrawler.extract.keywords import LOGIN_PAGE_LINK, LOGIN_URL
+from sitecrawler.extract.keywords import LOGIN_PAGE_LINK, has_login_path
 from sitecrawler.extract.sessions.ids import differ_in_value_only, find_session_candidate
 from sitecrawler.items import Row
 from sitecrawler.lists.adapter import HttpRequest, HttpResponse, InterstitialKind, ListRequestKind
@@ -122,7 +121,7 @@ def _lacks_real_rows(page: ListPage, request: HttpRequest) -> bool:
 
     A loose selector may match a login page's links. On the other hand, a small real list may have a login box.
     """
-    if not page.rows or (page.url != request.url and LOGIN_URL.search(urlsplit(page.url).path)):
+    if not page.rows or (page.url != request.url and has_login_path(page.url)):
         return True
     has_login_links = any(LOGIN_PAGE_LINK.fullmatch(row.title) for row in page.rows)
     return has_login_links and not any(row.published for row in page.rows)

@@ -7,8 +7,11 @@ from typing import Any
 from sitecrawler.extract.selection.nodes import MarkupNode
 
 _HEADERS = ("x-wp-total", "x-total-count")
-_JSON_KEY = re.compile(
-    r"total(?:count|elements|items|records?|results|rows?|hits|num|size|entries)?|(?:records?|rows?|items?)(?:total|count)"
+# The JSON keys that hold the number of rows in a whole list.
+TOTAL_ROWS_KEY = re.compile(
+    r"_?total_?(?:count|elements|items|records?|results|rows?|hits|num|size|entries)?"
+    r"|(?:records?|rows?|items?)_?(?:total|count)|num_?found",
+    re.IGNORECASE,
 )
 _DIGITS = re.compile(r"[0-9]{1,9}")
 
@@ -54,7 +57,7 @@ def _iter_counts(page: MarkupNode, headers: Mapping[str, str]) -> Iterator[int]:
 
 def _iter_json_counts(members: dict[str, Any]) -> Iterator[int]:
     for key, value in members.items():
-        is_count = isinstance(value, int | str) and _JSON_KEY.fullmatch(key.lower().replace("_", ""))
+        is_count = isinstance(value, int | str) and TOTAL_ROWS_KEY.fullmatch(key)
         if is_count and _DIGITS.fullmatch(str(value)):
             yield int(value)
 

@@ -12,25 +12,24 @@ from enum import Enum, auto
 from lxml import etree
 
 from sitecrawler.extract.dates.formats import FULL_DATE_PATTERNS, TIME_OF_DAY
-from sitecrawler.extract.keywords import is_pager_label
+from sitecrawler.extract.keywords import VIEW_COUNT_NAME, WEEKDAY, is_pager_label
 from sitecrawler.extract.selection.nodes import ElementNode, JsonNode, Node
 from sitecrawler.items import Row
 
-_WEEKDAY = r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?\b|(?:星期|周)[一二三四五六日天]"
 _DATE_LABEL = r"(?:发布|更新)?(?:时间|日期)|\b(?:posted|published|date)(?: on)?\b"
-_AROUND_DATE = re.compile(rf"{TIME_OF_DAY.pattern}|{_WEEKDAY}|{_DATE_LABEL}|\W", re.IGNORECASE)
+_AROUND_DATE = re.compile(rf"{TIME_OF_DAY.pattern}|{WEEKDAY}|{_DATE_LABEL}|\W", re.IGNORECASE)
 _DATE_PATTERNS = [*FULL_DATE_PATTERNS, re.compile(r"(?<![\d.-])[01]?\d[-/月][0-3]?\d(?![\d-])日?")]
 _BRACKETED_GAP = re.compile(r"[\[(（【]?\s*\0(?:\s*\d\d?:\d\d(?::\d\d)?)?\s*[\])）】]?")
 _SEPARATORS = " \t-–—|·•:：,，/"
 # A serial number or a count of views changes between runs, and the row would be new each time.
-_COUNTER = re.compile(r"\W*(?:(?:浏览|点击|阅读|views?|hits)\w?\W*)?\d[\d,]*\s*(?:次|views?|hits)?\W*", re.IGNORECASE)
+_COUNTER = re.compile(rf"\W*(?:(?:{VIEW_COUNT_NAME}|view)\W*)?\d[\d,]*\s*(?:次|views?|hits)?\W*", re.IGNORECASE)
 # This matches a remark such as "No more results" or "Last updated", once its date is removed.
 _LIST_REMARK = re.compile(
     r"\W*(?:(?:暂无|没有|无)(?:更多|相关|任何)?(?:数据|记录|内容|信息|公告|通知|结果)?了?|(?:加载|查看)?更多|已?到底了?"
     r"|no (?:more(?: \w+)?|results|records|posts|items|data|rows|entries)(?: found| available)?|(?:load|show) more"
     r"|(?:数据|最后|最近)?(?:更新|截至)(?:时间|日期|于)?|(?:last )?(?:updated?|modified)(?: on| at)?|as of"
     r"|today|yesterday|[今昨]天|合计|总计|total"
-    rf"|共?\s*\d+\s*(?:[条项篇页]|items?|notices?|posts?|results?)(?:记录)?|{_WEEKDAY}|[\W\d])++",
+    rf"|共?\s*\d+\s*(?:[条项篇页]|items?|notices?|posts?|results?)(?:记录)?|{WEEKDAY}|[\W\d])++",
     re.IGNORECASE,
 )
 _PLACEHOLDER_HREF = re.compile(r"\s*(?:#*|javascript:\s*(?:void\s*\(?0?\)?)?;?)\s*", re.IGNORECASE)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from sitecrawler.extract.keywords import has_login_path
 from sitecrawler.extract.page import HtmlSource
 from sitecrawler.extract.responses.logins import find_login_marks, is_login_url, is_logout_url, may_have_login_marks
 
@@ -88,3 +89,9 @@ def test_urls_are_judged_by_whole_parts():
     paths = (*logouts, *logins, *others)
     assert tuple(path for path in paths if is_logout_url(f"http://h.test/{path}")) == logouts
     assert tuple(path for path in paths if is_login_url(f"http://h.test/{path}")) == logins
+
+
+def test_a_path_hints_at_a_login_within_a_longer_name_but_not_within_other_words():
+    logins = "users/sign_in", "oauth2/authorize", "weblogin.jsp", "ShowLoginForm.do", "sso/start"
+    others = "blogindex.html", "cataloginfo/1", "DesignInfo.aspx", "contract-signing"
+    assert tuple(path for path in (*logins, *others) if has_login_path(f"http://h.test/{path}")) == logins

@@ -73,6 +73,8 @@ def test_headers_separators_and_remarks_are_no_rows(template, other):
     [
         ("<li>2026年5月1日停电通知<span>2026-04-05</span>", {}, "2026年5月1日停电通知"),
         ("<li>Closed<span>3 days ago</span><i>17 views</i>", {"published": "span"}, "Closed"),
+        ("<li>停电通知<span>2026-04-05 週日</span><i>浏览次数：17</i>", {}, "停电通知"),
+        ("<li>停電通知<span>2026-04-05</span><i>點閱率：17</i>", {}, "停電通知"),
         ("<li><b>Closed</b> by the dean <span>2026-04-05</span>", {"title": "b"}, "Closed"),
     ],
 )
