@@ -11,6 +11,7 @@ from sitecrawler.commands.options import (
     add_filter_options,
     check_list_name,
     create_parser,
+    describe_unknown_site,
     load_data_folder,
     load_settings,
 )
@@ -64,6 +65,9 @@ def run(arguments: list[str]) -> None:
     folder = load_data_folder(options)
     if options.list:
         check_list_name(folder, options.list)
+    # Failures and images may well be on a host that has no stored page.
+    if options.what not in ("failures", "images") and (note := describe_unknown_site(folder, options.site)):
+        print_message(note)
     found_ids = _search(options, query) if query else None
     with Database(folder) as database, database.reading() as connection:
         table: ExportTable[Any]

@@ -2,7 +2,7 @@
 
 import argparse
 
-from sitecrawler.commands.options import add_filter_options, check_list_name, load_data_folder
+from sitecrawler.commands.options import add_filter_options, check_list_name, describe_unknown_site, load_data_folder
 from sitecrawler.exceptions import ConfigError, StorageError
 from sitecrawler.export.image_folder import METADATA, export_image_folder
 from sitecrawler.formatting import ProgressLine, pluralize, sanitize_line
@@ -29,12 +29,13 @@ def run(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
     if options.list:
         check_list_name(folder, options.list)
     with Database(folder) as database:
-        best_ids = set(database.read(queries.find_best_ids, options.site, options.list))
-        if query:
-            best_ids &= database.read(query.find_best_ids)
+        on_site = set(database.read(queries.find_best_ids, options.site, options.list))
+        best_ids = on_site & database.read(query.find_best_ids) if query else on_site
         if not best_ids:  # A mistyped word or host would otherwise empty an earlier export.
             cause = "No picture matches" if has_filters(options) else f"There are no pictures in {folder.path}"
-            raise ConfigError(f"{cause}, so {options.path} was left as it is.")
+            outcome = f"{options.path} was left as it is" if options.path.exists() else "nothing was exported"
+            note = None if on_site else describe_unknown_site(folder, options.site)
+            raise ConfigError(f"{cause}, so {outcome}. {note or ''}".rstrip())
         try:
             result = export_image_folder(database, list(best_ids), options.path, progress.show_if_due)
         finally:

@@ -1,7 +1,7 @@
 """Defines the command-line options that several commands share, and loads the settings that they select."""
 
 import argparse
-import importlib
+import importlib.util
 import os
 from typing import NoReturn
 
@@ -11,6 +11,7 @@ from sitecrawler.config.environment import get_data_folder
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.credentials import redact_urls
 from sitecrawler.exceptions import ConfigError
+from sitecrawler.formatting import truncate
 
 
 class _RedactingParser(argparse.ArgumentParser):
@@ -64,18 +65,58 @@ def check_list_name(folder: DataFolder, name: str) -> None:
         raise ConfigError(f'There is no list "{name}". {advice}')
 
 
+def describe_unknown_site(folder: DataFolder, wanted: str | None) -> str | None:
+    """Return a note if no stored page is on this site, so that a misspelt `--site` is not mistaken for no match."""
+    if not wanted:
+        return None
+    # As in `check_list_name`, a search seldom needs these imports.
+    from sitecrawler.config.values import suggest_name
+    from sitecrawler.search.index import is_on_site
+    from sitecrawler.store import pages
+    from sitecrawler.store.database import Database
+
+    with Database(folder) as database:
+        sites = database.read(pages.get_sites)
+    if any(is_on_site(site, wanted) for site in sites):
+        return None
+    advice = f" {truncate(suggest_name(wanted, sites, 'sites'), 300)}" if sites else ""
+    return f'No page of "{wanted}" is stored.{advice}'
+
+
 def get_settings_module() -> str:
-    """Return the name of the Scrapy settings module: SCRAPY_SETTINGS_MODULE if it is set, or else sitecrawler's own."""
-    return os.environ.get("SCRAPY_SETTINGS_MODULE") or "sitecrawler.settings"
+    """Return the name of the Scrapy settings module: SCRAPY_SETTINGS_MODULE if it is set, or else sitecrawler's own.
+
+    As Scrapy does, this also looks for the module beside the nearest scrapy.cfg. Raise ConfigError if it is not found.
+    """
+    name = os.environ.get("SCRAPY_SETTINGS_MODULE") or "sitecrawler.settings"
+    if not _has_module(name):
+        from scrapy.utils.conf import init_env
+
+        init_env()
+        if not _has_module(name):
+            raise ConfigError(
+                f'SCRAPY_SETTINGS_MODULE names "{name}", but there is no such module. Give a name such as '
+                "myproject.settings, and run the command in that project or add its folder to PYTHONPATH."
+            )
+    return name
 
 
 def load_settings(options: argparse.Namespace) -> dict[str, object]:
-    """Return the values of the settings module, overridden by the `-s` options. This does not import Scrapy."""
+    """Return the values of the settings module, overridden by the `-s` options. This seldom imports Scrapy."""
     return vars(importlib.import_module(get_settings_module())) | dict(options.set)
 
 
 def load_data_folder(options: argparse.Namespace) -> DataFolder:
     return get_data_folder(load_settings(options))
+
+
+def _has_module(name: str) -> bool:
+    try:
+        return not name.startswith(".") and importlib.util.find_spec(name) is not None
+    except ModuleNotFoundError as error:
+        if f"{name}.".startswith(f"{error.name}."):
+            return False
+        raise  # The module's package is there, but one of its own imports has failed.
 
 
 def _parse_setting(text: str) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from sitecrawler.search.query import SearchQuery
 from sitecrawler.search.results import Relaxation
 from sitecrawler.store.format_check import count_pending_pages, has_stamp
 
-NO_WORDS = "Nothing to look for: give at least one word that is not excluded."
+NO_WORDS = "Nothing to look for: give at least one word that is not excluded. Punctuation is not searched."
 
 
 def describe_relaxation(relaxation: Relaxation) -> str:

@@ -61,7 +61,7 @@ def _describe_status(status: dict[str, Any], set_options: str) -> str:
     blocks = [
         _format_records(_SITE_COLUMNS, status["sites"]),
         _format_records(_LIST_COLUMNS, sort_worst_first(status["lists"])),
-        _format_records(_RUN_COLUMNS, sort_worst_first(status["runs"])),
+        _format_records(_RUN_COLUMNS, list(map(_name_spider, sort_worst_first(status["runs"])))),
         "\n".join(_describe_moves(status)),
         *("\n".join(_describe_advice(advice, set_options)) for advice in advise(status)),
         *map(_describe_workers, status["shared"]),
@@ -69,6 +69,11 @@ def _describe_status(status: dict[str, Any], set_options: str) -> str:
         "\n".join(_describe_totals(status)),
     ]
     return "\n\n".join(block for block in blocks if block)
+
+
+def _name_spider(run: dict[str, Any]) -> dict[str, Any]:
+    """Return a crawl's record with its spider beside its start, since a user's spiders may share their start URLs."""
+    return run if run["spider"] in (None, run["start"]) else run | {"start": f"{run['start']} ({run['spider']})"}
 
 
 def _describe_moves(status: dict[str, Any]) -> Iterator[str]:

@@ -100,7 +100,8 @@ class GenericSpider(ProjectSpider, CrawlSpider):
         crawl_arguments = {**cls.arguments, **arguments}
         own_arguments = pop_scrapyd_arguments(crawl_arguments)
         if cls is not GenericSpider:
-            for name in crawl_arguments.keys() - {*SiteConfig.model_fields, "config"}:
+            # The names in `arguments` are all the crawl's, so that a misspelt one is refused.
+            for name in crawl_arguments.keys() - {*SiteConfig.model_fields, "config", *cls.arguments}:
                 own_arguments[name] = crawl_arguments.pop(name)
         return crawl_arguments, own_arguments
 

@@ -8,10 +8,13 @@ import pty
 import re
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing, suppress
 
 import pytest
 
+from sitecrawler.commands.options import get_settings_module
+from sitecrawler.exceptions import ConfigError
 from tests.support.site import linking, slowly
 from tests.support.user import CHECKOUT
 
@@ -37,7 +40,11 @@ def test_records_have_the_documented_fields_in_exports_and_feeds(site, user, cra
     assert page in map(json.loads, (user.home / "feed.jsonl").read_text("utf-8").splitlines())
     gone = {"url": site.url("/gone"), "reason": "HTTP 404 Not Found", "status": 404, "referrer": site.url()}
     assert user.records("export", "failures") == [gone]
-    assert user.records("export", "pages", "--site", "other.test") == []
+    mistyped = user.run("sitecrawler", "export", "pages", "--site", "127.0.0.2")
+    assert (mistyped.stdout, mistyped.stderr) == (
+        "",
+        f'No page of "127.0.0.2" is stored. Did you mean "{site.host}"?\n',
+    )
     assert len(user.records("export", "pages", "--site", "127.0.0.1")) == 2
 
 
@@ -224,3 +231,26 @@ def test_the_demo_searches_a_users_site(site, user):
     site.pages["/"] = "<title>My harbour</title><p>The harbour is closed.</p>"
     user.env["START"] = site.url()
     assert "The [harbour] is closed." in user.run("python", CHECKOUT / "scripts/demo.py").stdout
+
+
+@pytest.mark.parametrize("wrong", ["herons_settings.py", "herons.settings", "./herons_settings", "egrets_settings"])
+def test_a_settings_module_is_found_beside_scrapy_cfg_and_a_missing_one_is_named(tmp_path, monkeypatch, wrong):
+    (tmp_path / "scrapy.cfg").touch()
+    (tmp_path / "herons_settings.py").touch()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setenv("SCRAPY_SETTINGS_MODULE", "herons_settings")
+    assert get_settings_module() == "herons_settings"
+    monkeypatch.setenv("SCRAPY_SETTINGS_MODULE", wrong)
+    with pytest.raises(ConfigError, match=f'names "{wrong}", but there is no such module'):
+        get_settings_module()
+
+
+def test_a_subclass_is_named_in_the_status_and_its_misspelt_argument_is_refused(site, user):
+    site.pages = {"/": "<p>A grey heron wades.</p>"}
+    source = "from sitecrawler.spiders import generic\nclass Mine(generic.GenericSpider): name, arguments = 'mine', "
+    start = f"-astart={site.url()}"
+    refusal = user.run("scrapy", "runspider", user.install("wrong", source + "{'dept': 1}"), start, status=2).stderr
+    assert 'Did you mean "depth"?' in refusal
+    user.run("scrapy", "runspider", user.install("right", source + "{'depth': 1}"), start, "-atopic=birds")
+    assert f"{site.url()} (mine) " in user.run("sitecrawler", "status").stdout

@@ -86,8 +86,11 @@ def test_a_second_export_updates_its_own_files_and_leaves_all_others(owner):
     assert (edited.read_text(), linked.is_symlink(), outside.exists()) == ("mine", True, False)
     assert export(owner, "--query", "locomotive")[1][0]["width"] == 640
     before = set(out.iterdir())
-    for filters in (["--site", "other.test"], ["--query", "lokomotive"]):
-        assert "No picture matches" in owner.run("sitecrawler", "images", "export", "out", *filters, status=2).stderr
+    for arguments, message in (
+        (["out", "--site", "other.test"], 'so out was left as it is. No page of "other.test" is stored.'),
+        (["new", "--query", "lokomotive"], "No picture matches, so nothing was exported.\n"),
+    ):
+        assert message in owner.run("sitecrawler", "images", "export", *arguments, status=2).stderr
     assert set(out.iterdir()) == before
 
     (out / "metadata.jsonl").write_text("mine")
