@@ -12,6 +12,7 @@ from sitecrawler.commands.options import (
     add_filter_options,
     check_list_name,
     create_parser,
+    describe_unknown_site,
     load_data_folder,
     load_settings,
 )
@@ -46,6 +47,8 @@ def run(arguments: list[str]) -> None:
     if folder.may_have_store:
         if options.list and not results.total:
             check_list_name(folder, options.list)
+        if not results.total and (note := describe_unknown_site(folder, options.site)):
+            print_message(note)
         if warning := search_notes.describe_stale_index(index, folder) or search_notes.describe_pending_pages(folder):
             print_message(warning)
 

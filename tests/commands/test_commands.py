@@ -77,6 +77,7 @@ def test_search_applies_exclusions_and_filters_and_explains_no_hits(site, user, 
     assert "No page matches" in user.run("sitecrawler", "search", "absent\udcff").stderr
     message = user.run("sitecrawler", "search", "heron", "--site", "other.test", "--since", "2021-01-01").stderr
     assert "No page on other.test published since 2021-01-01 matches" in message
+    assert 'No page of "other.test" is stored.' in message
 
 
 def run_on_terminal(user, *command):

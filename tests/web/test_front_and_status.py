@@ -10,6 +10,7 @@ from lxml import html
 
 from sitecrawler.runs.advice import ACTION_LABELS, Action
 from sitecrawler.runs.source_health import Health
+from sitecrawler.store import sources
 from sitecrawler.store.runs import RunEnding
 from sitecrawler.web.labels import ENDING_LABELS, HEALTH_LABELS
 from tests.web.conftest import LOCAL, MARKUP, PUBLIC, serve_history
@@ -52,6 +53,7 @@ def test_with_nothing_today_the_front_page_says_when_the_last_item_arrived(histo
     source = history.add_list("news")
     history.find(source, ["backlog"], is_news=False)
     assert "first run is not news" in texts(visit(history, "/"), ".today")[0]
+    assert texts(visit(history, "/", PUBLIC), ".today") == []
     history.find(source, ["old"], at="2020-03-04T20:30:00+00:00")
     assert texts(visit(history, "/"), ".today") == [
         "Nothing has arrived today The last item arrived on 2020-03-05 04:30."
@@ -108,6 +110,13 @@ def test_the_status_page_shows_causes_warnings_moves_and_commands_but_no_folder_
     assert "sitecrawler preview 'my news.yaml'" in texts(page, "code")
     source_text = html.tostring(page, encoding="unicode")
     assert ("hidden" in source_text, "hunter2" in source_text, page.cssselect("script, img")) == (False, False, [])
+
+
+def test_the_status_page_names_a_users_spider_beside_its_start(history):
+    source = history.add_crawl()
+    history.database.write(sources.edit, source, name="guides")
+    history.run(source, crawl="id")
+    assert "http://h.test/ (guides)" in texts(visit(history, "/status"), "td")
 
 
 def test_every_state_and_action_has_words():
