@@ -9,6 +9,7 @@ import inspect
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, Final, TypeVar, cast
 from urllib.parse import parse_qsl
 
@@ -105,6 +106,17 @@ class RenderResult:
     redirect_url: str | None  # The URL that the scripts tried to navigate to.
     cookies: list[str]  # The cookies that the scripts set, as Set-Cookie headers.
     warning: str | None  # The reason why `html` may be incomplete.
+
+
+class EncodingFault(Enum):
+    """Enumerates the signs that a page was decoded with the wrong encoding, the surest first."""
+
+    # It is clearly Chinese in UTF-8, or Big5 read as GBK. GBK accepts nearly any bytes, so decoding hardly fails.
+    WRONG = auto()
+    # Decoding has put replacement characters (U+FFFD) into its text.
+    UNDECODABLE = auto()
+    # It declares two encodings or none. A wrong one-byte encoding garbles text without any error.
+    UNCERTAIN = auto()
 
 
 class RequestSkipped(exceptions.IgnoreRequest):
@@ -268,40 +280,34 @@ def get_valid_redirect_target(response: Response) -> str | None:
         return None
 
 
-def has_decoding_errors(response: HtmlResponse) -> bool:
-    """Return True if decoding the body put replacement characters (U+FFFD) into the text.
+def find_encoding_fault(response: HtmlResponse, configured: str | None) -> EncodingFault | None:
+    """Return the surest sign that a page's text is garbled, or None. `configured` is the encoding in the user's config.
 
-    Those that the body itself holds do not count, since a page about Unicode may have them on purpose.
+    Scrapy decodes the page, and nothing here tries another encoding. This only keeps garbled text from passing unseen.
     """
-    return "\ufffd" in response.text and response.text.count("\ufffd") > response.body.count("\ufffd".encode())
+    text, body = response.text, response.body
+    is_legacy = not (response.encoding.startswith("utf") or body.isascii())
+    if is_legacy and _is_misread_chinese(text, body):
+        return EncodingFault.WRONG
+    # A page about Unicode may hold replacement characters on purpose.
+    if "\ufffd" in text and text.count("\ufffd") > body.count("\ufffd".encode()):
+        return EncodingFault.UNDECODABLE
+    if is_legacy and not configured and not response.encoding.startswith("gb"):
+        declared = {http_content_type_encoding(get_header(response, "Content-Type")), html_body_declared_encoding(body)}
+        if len(declared - {None}) != 1:
+            return EncodingFault.UNCERTAIN
+    return None
 
 
-def has_wrong_encoding(response: HtmlResponse) -> bool:
-    """Return True if a page was decoded with a legacy encoding, but is clearly Chinese in UTF-8, or Big5 read as GBK.
-
-    GBK accepts nearly any bytes, so such a page shows few replacement characters. A page decoded as UTF gives False.
-    """
-    if response.encoding.startswith("utf") or response.body.isascii():
-        return False
+def _is_misread_chinese(text: str, body: bytes) -> bool:
+    """Return True if `text`, decoded from `body` with a legacy encoding, should have been read as UTF-8 or Big5."""
     try:
         # Text in another encoding is never valid UTF-8 for more than a few characters.
-        return len(_CJK_CHARACTER.findall(response.body.decode())) >= 4
+        return len(_CJK_CHARACTER.findall(body.decode())) >= 4
     except UnicodeDecodeError:
         # Big5 that is decoded as GBK yields many characters of the private use area.
-        private_use = len(_PRIVATE_USE_CHARACTER.findall(response.text))
-        return private_use >= 4 and private_use * 10 >= len(_CJK_CHARACTER.findall(response.text))
-
-
-def is_encoding_uncertain(response: HtmlResponse) -> bool:
-    """Return True if the page was decoded with a legacy encoding that it declares inconsistently or not at all.
-
-    A wrong one-byte encoding garbles the text without leaving any replacement character. The result is False for UTF,
-    for the GB encodings, and for a body of plain ASCII.
-    """
-    if response.encoding.startswith(("utf", "gb")) or response.body.isascii():
-        return False
-    header = get_header(response, "Content-Type")
-    return len({http_content_type_encoding(header), html_body_declared_encoding(response.body)} - {None}) != 1
+        private_use = len(_PRIVATE_USE_CHARACTER.findall(text))
+        return private_use >= 4 and private_use * 10 >= len(_CJK_CHARACTER.findall(text))
 
 
 def http_error(status: int) -> PageError:

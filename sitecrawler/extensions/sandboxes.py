@@ -14,12 +14,12 @@ from sitecrawler.extract.documents.files import (
     DocumentFormat,
     DownloadedFile,
     ParsedDocument,
-    detect_encoding,
     detect_format,
 )
+from sitecrawler.extract.encodings import detect_encoding
 from sitecrawler.extract.sandbox import Sandbox
 from sitecrawler.extract.text import normalize_space
-from sitecrawler.http import has_decoding_errors, is_encoding_uncertain
+from sitecrawler.http import find_encoding_fault
 
 # These limit the parsing of one page or document at the default DOWNLOAD_MAXSIZE, and grow with that setting.
 _PAGE_MEGABYTES, _PAGE_CPU_SECONDS = 320, 10
@@ -93,7 +93,7 @@ def decode_file(file: DownloadedFile) -> tuple[str, bool]:
         expected = None
     encoding = detect_encoding(file.body, expected)
     page = HtmlResponse(file.url, headers={"Content-Type": content_type}, body=file.body, encoding=encoding)
-    return page.text, has_decoding_errors(page) or (not file.encoding and is_encoding_uncertain(page))
+    return page.text, find_encoding_fault(page, file.encoding) is not None
 
 
 def _get_limit_scale(settings: BaseSettings) -> float:

@@ -29,7 +29,8 @@ _ENDINGS = {
 }
 _ENCODING_ADVICE = "If the text is garbled, name the site's encoding: --encoding gbk, or -a encoding=gbk"
 _WARNINGS = {
-    PageWarning.GARBLED: "{pages} decoded with replacement characters (\ufffd), such as {url}\n" + _ENCODING_ADVICE,
+    PageWarning.GARBLED: "{pages} decoded with replacement characters (\ufffd) or to nonsense, such as {url}\n"
+    + _ENCODING_ADVICE,
     PageWarning.UNCERTAIN_ENCODING: "{pages} declared no encoding, or two different ones, such as {url}\n"
     + _ENCODING_ADVICE,
     PageWarning.DEAD_END: "The start page {url} has little text and no link to its own site.\n"

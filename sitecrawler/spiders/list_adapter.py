@@ -38,14 +38,13 @@ from sitecrawler.http import (
     RENDER_OPTIONS,
     RENDER_RESULT,
     SOURCE_URL,
+    EncodingFault,
     RenderOptions,
     RequestInterrupted,
     RequestPostponed,
+    find_encoding_fault,
     get_headers,
-    has_decoding_errors,
-    has_wrong_encoding,
     http_error,
-    is_encoding_uncertain,
     retry_while_postponed,
     to_page_error,
 )
@@ -222,15 +221,14 @@ class RequestSender:
         page = response.replace(cls=HtmlResponse, encoding=prepared.encoding, body=body if is_decoded else b"")
         headers = get_headers(response)
         rendered = response.meta.get(RENDER_RESULT)
-        is_misdecoded = has_wrong_encoding(page)
-        is_uncertain = not prepared.encoding and is_encoding_uncertain(page)
+        fault = find_encoding_fault(page, prepared.encoding)
         return HttpResponse(
             PageSource(prepared.request.url, rendered.html if rendered else page.text, page.encoding, headers),
             response.status,
             body,
             error=None if 200 <= response.status < 300 else http_error(response.status),
-            has_wrong_encoding=is_misdecoded,
-            may_be_garbled=is_misdecoded or is_uncertain or has_decoding_errors(page),
+            has_wrong_encoding=fault is EncodingFault.WRONG,
+            may_be_garbled=fault is not None,
             render_warning=rendered.warning if rendered else None,
         )
 

@@ -90,10 +90,9 @@ class ResponseParser:
         is_blank = not (parsed.text or links.redirects or (parsed.images and parsed.images.urls))
         is_stub_start = lease.task.depth == 0 and parsed.is_stub and not links.redirects
         is_dead_end = is_stub_start and get_site(url) not in map(get_site, links.hrefs)
-        if http.has_decoding_errors(response):
-            self._warn(response, PageWarning.GARBLED, url)
-        if not config.encoding and http.is_encoding_uncertain(response):
-            self._warn(response, PageWarning.UNCERTAIN_ENCODING, url)
+        if fault := http.find_encoding_fault(response, config.encoding):
+            is_uncertain = fault is http.EncodingFault.UNCERTAIN
+            self._warn(response, PageWarning.UNCERTAIN_ENCODING if is_uncertain else PageWarning.GARBLED, url)
         if is_dead_end:
             self._warn(response, PageWarning.DEAD_END, url)
         if (is_blank or is_dead_end) and not config.render and is_scripted_page(response.text):
@@ -248,10 +247,13 @@ def is_garbled_response(response: Response, parsed: ParsedPage) -> bool:
     text = parsed.title + parsed.text
     if not isinstance(response, HtmlResponse):
         return is_garbled(text, has_decoding_errors=True, may_be_mojibake=False)
-    return not text.isascii() and is_garbled(
+    if text.isascii():
+        return False
+    fault = http.find_encoding_fault(response, None)
+    return is_garbled(
         text,
-        has_decoding_errors=http.has_decoding_errors(response),
-        has_wrong_encoding=http.has_wrong_encoding(response),
+        has_decoding_errors=fault is http.EncodingFault.UNDECODABLE,
+        has_wrong_encoding=fault is http.EncodingFault.WRONG,
         may_be_mojibake=not response.encoding.startswith(("utf", "gb")),
     )
 

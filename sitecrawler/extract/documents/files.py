@@ -27,7 +27,7 @@ _ZIPPED_DOCUMENT = re.compile(
 )
 _ZIP_HEADER = re.compile(rb"PK\x03\x04.{22}(?P<name_length>..)..", re.S)
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_UNICODE_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+
 _UTF16_BOMS = (b"\xff\xfe", b"\xfe\xff")
 _MARKUP = re.compile(rb"(?:\xff\xfe|\xfe\xff)?[\0\s]*<")
 
@@ -141,18 +141,3 @@ def list_first_members(body: bytes) -> list[str]:
     spans = ((match.end(), int.from_bytes(match["name_length"], "little")) for match in _ZIP_HEADER.finditer(head))
     paths = (head[start : start + length].decode("latin-1") for start, length in spans if start + length <= len(head))
     return [path for path in paths if not (path.isascii() and path.endswith(("/", "\\")))]
-
-
-def detect_encoding(body: bytes, expected: str | None) -> str | None:
-    """Return the encoding of a text file. An `expected` legacy encoding narrows the choice to that and Unicode."""
-    import chardet  # It takes 80 ms to import.
-
-    detected = chardet.detect(
-        body,
-        max_bytes=max(len(body), 1),
-        include_encodings=[*_UNICODE_ENCODINGS, expected] if expected and not expected.startswith("utf") else None,
-        no_match_encoding=expected or "utf-8",
-        prefer_superset=True,
-        compat_names=False,
-    )
-    return detected["encoding"]

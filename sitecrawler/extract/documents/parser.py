@@ -17,12 +17,12 @@ from sitecrawler.extract.documents.files import (
     DownloadedFile,
     ParsedDocument,
     RawDocument,
-    detect_encoding,
     detect_format,
     get_name_extension,
 )
 from sitecrawler.extract.documents.titles import choose_title
 from sitecrawler.extract.documents.zip_package import UnpackBudget, ZipPackage
+from sitecrawler.extract.encodings import detect_encoding
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.main_text.layout import build_layout
 from sitecrawler.extract.responses.file_types import LEADING_PADDING
@@ -112,7 +112,7 @@ def _parse_member(file: DownloadedFile, budget: UnpackBudget, depth: int) -> Par
     if kind not in (DocumentFormat.TEXT, DocumentFormat.MARKUP):
         return _parse(kind, "", file, budget, depth)
     start = file.body[:_MAX_TEXT_MEMBER_BYTES]
-    decoded = start.decode(detect_encoding(start, file.encoding) or "utf-8", "replace")
+    decoded = start.decode(detect_encoding(start, file.encoding), "replace")
     document = _build_document(_run_parser(kind, decoded, b""), file)
     return replace(document, loss_reason=TRUNCATED_MESSAGE) if len(start) < len(file.body) else document
 

@@ -7,7 +7,7 @@ from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from sitecrawler.exceptions import PageError
-from sitecrawler.extract.documents.files import detect_encoding
+from sitecrawler.extract.encodings import detect_encoding
 
 _MAX_GROWTH_BYTES = 100 * 1024 * 1024
 _MAX_FILES = 1000
@@ -111,7 +111,7 @@ def _decode_names(members: list[ZipInfo], site_encoding: str | None) -> list[str
         if not (member.flag_bits & _UTF8_FLAG or member.orig_filename.isascii())
     }
     legacy = site_encoding if site_encoding and not site_encoding.startswith("utf") else "gb18030"
-    encoding = (raw_names and detect_encoding(b"\n".join(raw_names.values()), legacy)) or legacy
+    encoding = detect_encoding(b"\n".join(raw_names.values()), legacy) if raw_names else legacy
     return [
         raw_names[member].decode(encoding, "replace") if member in raw_names else member.orig_filename
         for member in members

@@ -7,6 +7,7 @@ from email.message import Message
 from email.utils import collapse_rfc2231_value
 from urllib.parse import unquote_to_bytes, urlsplit
 
+from sitecrawler.extract.encodings import detect_encoding
 from sitecrawler.extract.lazy_regex import lazy_regex
 from sitecrawler.extract.responses.page_source import PageSource
 
@@ -64,8 +65,5 @@ def _get_header_name(source: PageSource) -> str:
 
 def _decode_name(name: str) -> str:
     """Decode a file name that an old server sent as UTF-8 or GBK, percent-escaped or raw, without declaring which."""
-    import chardet  # It is slow to import.
-
     raw = unquote_to_bytes(name.encode("latin-1", "replace"))
-    encoding = chardet.detect(raw, include_encodings=["utf-8", "gb18030"], no_match_encoding="utf-8")["encoding"]
-    return raw.decode(encoding or "utf-8", "replace")
+    return raw.decode(detect_encoding(raw, "gb18030"), "replace")

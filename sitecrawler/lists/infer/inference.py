@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pydantic import ValidationError
 
 from sitecrawler.exceptions import ListError, NoListError, PageError
+from sitecrawler.extract.encodings import detect_encoding
 from sitecrawler.extract.responses.page_source import PageSource
 from sitecrawler.extract.text import remove_spaces
 from sitecrawler.formatting import pluralize
@@ -28,7 +29,7 @@ NO_PAGER_WARNING = ConfigWarning("No pager was found. That is right only if the 
 _TITLE_SAMPLE_LENGTH = 10
 _EMPTY_WHEN_RENDERED = "It has next to no text, even after its scripts have run. Give the address that they fetch."
 # The detected encodings that are written to a config, with their names there.
-_WRITTEN_ENCODINGS = {"utf-8": "utf-8", "GB18030": "gbk"}
+_WRITTEN_ENCODINGS = {"utf-8": "utf-8", "gb18030": "gbk"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,11 +107,9 @@ async def _fetch_first_page(tester: DraftTester, draft: ConfigDraft) -> tuple[Co
     if response.interstitial is InterstitialKind.LOGIN and response.source.url != draft.start.partition("#")[0]:
         raise NoListError(f"It leads to {response.source.url}\n{LOGIN_PAGE_REASON}")
     if response.may_be_garbled:
-        import chardet  # It is slow to import.
-
         # The detector gets no markup, because it would believe the wrong charset that the page declares.
         words = b" ".join(word for word in re.split(rb"[<>\s]", response.body) if not word.isascii())
-        if encoding := _WRITTEN_ENCODINGS.get(chardet.detect(words)["encoding"] or ""):
+        if encoding := _WRITTEN_ENCODINGS.get(detect_encoding(words)):
             draft = replace(draft, encoding=encoding)
             response = await tester.fetch(draft)
     return draft, response.source
