@@ -16,7 +16,7 @@ from sitecrawler.store.events import EventKind, EventLog
 from sitecrawler.store.runs import RunEnding
 from sitecrawler.store.schema import events, runs
 
-FAILURES_TO_TELL = 3
+_FAILURES_BEFORE_ALERT = 3
 _KILLED = "Its runs are killed or stopped before their end."
 
 
@@ -55,7 +55,7 @@ def _find_failing_sources(connection: Connection) -> dict[int, int]:
     for run in connection.execute(query.where(runs.c.id > func.coalesce(last.c.id, 0)).order_by(runs.c.id)):
         by_source[run.source_id].append(run)
     failures = {source_id: _list_failures(each) for source_id, each in by_source.items()}
-    return {source_id: ids[-1] for source_id, ids in failures.items() if len(ids) >= FAILURES_TO_TELL}
+    return {source_id: ids[-1] for source_id, ids in failures.items() if len(ids) >= _FAILURES_BEFORE_ALERT}
 
 
 def _list_failures(source_runs: Sequence[Row[*tuple[Any, ...]]]) -> list[int]:

@@ -34,7 +34,7 @@ class Burst:
 
     heading: MessageHeading
     notifications: list[Notification] = field(default_factory=list)
-    deliveries: dict[int, OutboxEntry] = field(default_factory=dict)
+    entries: dict[int, OutboxEntry] = field(default_factory=dict)
 
 
 def load_bursts(
@@ -42,8 +42,9 @@ def load_bursts(
 ) -> tuple[list[Burst], list[OutboxEntry]]:
     """Return the bursts of these entries, and the entries whose event or page has been forgotten since.
 
-    Events that have failed before are kept from the others, so that they block none. A program gets each of them alone.
-    A person would be flooded, so only one goes alone, and only if no other event can show that the receiver works.
+    Events that have failed before go in bursts of their own, so that they block no other. A JSON webhook gets one burst
+    for each of them. That would flood a chat, so there they share one, except that the first goes alone if no other
+    event is due: its answer shows whether the chat works at all.
     """
     built_in = Alert(name="", language=get_service_language(receiver.label))
     alerts = {alert.id: alert for alert in saved_alerts.get_all(connection)} | {WEBHOOK_ALERT_ID: built_in}
@@ -53,15 +54,15 @@ def load_bursts(
     is_for_people = isinstance(receiver, TextReceiver)
     shared = _share_headings(headings.values()) if is_for_people else {}
     bursts: dict[tuple[MessageHeading, bool] | int, Burst] = {}
-    for delivery in due:
-        if heading := headings.get(delivery.event_id):
+    for entry in due:
+        if heading := headings.get(entry.event_id):
             heading = shared.get(heading, heading)
-            has_failed = delivery.attempts > 0
+            has_failed = entry.attempts > 0
             goes_alone = has_failed and (not is_for_people or not bursts)
-            burst = bursts.setdefault(delivery.event_id if goes_alone else (heading, has_failed), Burst(heading))
-            burst.notifications.append(notifications[delivery.event_id])
-            burst.deliveries[delivery.event_id] = delivery
-    return list(bursts.values()), [delivery for delivery in due if delivery.event_id not in notifications]
+            burst = bursts.setdefault(entry.event_id if goes_alone else (heading, has_failed), Burst(heading))
+            burst.notifications.append(notifications[entry.event_id])
+            burst.entries[entry.event_id] = entry
+    return list(bursts.values()), [entry for entry in due if entry.event_id not in notifications]
 
 
 def _share_headings(headings: Iterable[MessageHeading]) -> dict[MessageHeading, MessageHeading]:

@@ -32,16 +32,18 @@ class _ReceiverDownError(Exception):
     """Ends a delivery when further messages would fail as well."""
 
 
-async def send_in_turn(database: Database, key: str, receiver: Receiver, message: Message, deadline: float) -> Answer:
+async def send_within_limits(
+    database: Database, key: str, receiver: Receiver, message: Message, deadline: float
+) -> Answer:
     """Send a message as soon as the receiver's rate limits allow. Raise OutOfTimeError if that is after `deadline`."""
     if not receiver.rate_limits:
         return await receiver.send(message)
-    while wait := database.write(receiver_states.take_turn, key, receiver.rate_limits):
+    while wait := database.write(receiver_states.reserve_send, key, receiver.rate_limits):
         if time.monotonic() + wait > deadline:
             raise OutOfTimeError(f"Its rate limit allows the next message in {wait:.0f} s.")
         await asyncio.sleep(wait)
     answer = await receiver.send(message)
-    database.write(receiver_states.end_turn, key, answer.retry_after_seconds)
+    database.write(receiver_states.record_answer, key, answer.retry_after_seconds)
     return answer
 
 
@@ -86,7 +88,7 @@ class ReceiverDelivery:
 
     def _list_due(self) -> list[OutboxEntry]:
         due = self._database.read(outbox.list_due, self._key)
-        return [delivery for delivery in due if delivery.event_id not in self._refusals][:_MAX_BURST_EVENTS]
+        return [entry for entry in due if entry.event_id not in self._refusals][:_MAX_BURST_EVENTS]
 
     async def _send_under_lock(self) -> bool:
         """Wait for the receiver's lock, and send what is due then. Return False if the lock was lost on the way."""
@@ -119,16 +121,16 @@ class ReceiverDelivery:
         """
         if not lock.is_still_held():
             raise LockLostError
-        answer = await send_in_turn(self._database, self._key, self._receiver, message, self._deadline)
+        answer = await send_within_limits(self._database, self._key, self._receiver, message, self._deadline)
         carried = message.notifications
-        deliveries = [burst.deliveries[notification.event_id] for notification in carried]
+        entries = [burst.entries[notification.event_id] for notification in carried]
         if answer.is_accepted:
-            self._database.write(outbox.mark_sent, self._key, deliveries)
+            self._database.write(outbox.mark_sent, self._key, entries)
             self._consecutive_refusals, self._has_delivered = 0, True
             return
-        is_refused = self._is_refusal(answer, has_failed_before=deliveries[0].attempts > 0)
+        is_refused = self._is_refusal(answer, has_failed_before=entries[0].attempts > 0)
         if answer.split_later or (is_refused and len(carried) == 1):
-            self._database.write(outbox.record_failed_attempt, self._key, deliveries)
+            self._database.write(outbox.record_failed_attempt, self._key, entries)
         self._consecutive_refusals += 1
         if self._consecutive_refusals == _MAX_CONSECUTIVE_REFUSALS or not (is_refused or self._may_retry(answer)):
             self.pause_seconds = answer.retry_after_seconds

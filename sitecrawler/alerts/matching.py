@@ -101,7 +101,7 @@ def _find_sources(connection: Connection, batch: Sequence[Event]) -> dict[int, C
 
 
 def _is_watched(event: Event, alert: Alert, scope: Scope, source_ids: Collection[int]) -> bool:
-    """Return True if an event is unread and of the alert's kinds and sources. `breaks.py` sees to broken sources."""
+    """Return True if an event is unread and of the alert's kinds and sources. `breaks.py` queues `broken` events."""
     if event.id <= alert.last_event_id:
         return False
     if event.page and source_ids:

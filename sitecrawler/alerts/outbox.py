@@ -86,8 +86,8 @@ def list_due(connection: Connection, receiver: str) -> list[OutboxEntry]:
     order = events.c.run_id, func.coalesce(list_rows.c.id, 0), events.c.id, deliveries.c.alert_id
     found: dict[int, OutboxEntry] = {}
     for row in connection.execute(query.order_by(deliveries.c.attempts, *order)):
-        delivery = found.setdefault(row.first_event_id, OutboxEntry(row.first_event_id, row.event_id, [], row.attempts))
-        delivery.alert_ids.append(row.alert_id)
+        entry = found.setdefault(row.first_event_id, OutboxEntry(row.first_event_id, row.event_id, [], row.attempts))
+        entry.alert_ids.append(row.alert_id)
     return list(found.values())
 
 
@@ -146,4 +146,4 @@ def _find_first_events(connection: Connection, event_ids: Collection[int]) -> di
 
 
 def _to_parameters(receiver: str, batch: Iterable[OutboxEntry]) -> list[dict[str, object]]:
-    return [{"to": receiver, "news": delivery.first_event_id} for delivery in batch]
+    return [{"to": receiver, "news": entry.first_event_id} for entry in batch]

@@ -39,7 +39,7 @@ def get(connection: Connection, key: str) -> ReceiverState:
     return ReceiverState(**row) if row else ReceiverState(key)
 
 
-def take_turn(connection: Connection, key: str, limits: Sequence[RateLimit]) -> float:
+def reserve_send(connection: Connection, key: str, limits: Sequence[RateLimit]) -> float:
     """Count a message that is about to be sent and return 0, or else return the seconds that it must wait."""
     state, now = get(connection, key), time.time()
     if not (wait := state.get_wait(limits, now)):
@@ -48,8 +48,8 @@ def take_turn(connection: Connection, key: str, limits: Sequence[RateLimit]) -> 
     return wait
 
 
-def end_turn(connection: Connection, key: str, pause_seconds: float) -> None:
-    """Date the last message by its answer, as the service may have counted it that late, and store any pause."""
+def record_answer(connection: Connection, key: str, pause_seconds: float) -> None:
+    """Store any pause, and move the last message's time to now, since the service may have counted it that late."""
     state, now = get(connection, key), time.time()
     state.send_times[-1:] = [now]
     if pause_seconds:

@@ -15,6 +15,7 @@ from sitecrawler.config.values import suggest_name
 from sitecrawler.config.variables import VariableExpander
 from sitecrawler.exceptions import ConfigError
 from sitecrawler.extract.facts.model import FactType
+from sitecrawler.extract.text import normalize_space
 from sitecrawler.extract.urls import get_site, parse_typed_url
 from sitecrawler.i18n import LANGUAGES, get_locale_language
 from sitecrawler.search.query import SearchFilters, SearchQuery
@@ -139,7 +140,7 @@ def read_receiver(url: str, *, is_trusted: bool = True, allows_private: bool = T
 
 def build_alert(connection: Connection, form: AlertForm) -> Alert:
     """Return the alert that a form describes, without storing it. Raise AlertError for the first bad value."""
-    name, query = " ".join(form.name.split()), form.query.strip()
+    name, query = normalize_space(form.name), form.query.strip()
     if not (name and name.isprintable() and len(name) <= MAX_NAME_LENGTH):
         raise AlertError("name", f"An alert needs a name of up to {MAX_NAME_LENGTH} printable characters.")
     if "://" in name:  # A name is shown everywhere, and a misplaced URL may hold a token.
@@ -210,7 +211,7 @@ def _read_kinds(typed: Collection[str]) -> tuple[EventKind, ...]:
 
 
 def _find_lists(connection: Connection, typed: str) -> list[WatchedList]:
-    name = " ".join(typed.split())
+    name = normalize_space(typed)
     if found := sources.find_lists(connection, name):
         return [WatchedList(*pair) for pair in found.items()]
     names = sorted({source.name for source in sources.get_all(connection, SourceKind.LIST)})

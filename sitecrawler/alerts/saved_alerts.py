@@ -12,6 +12,7 @@ from sitecrawler.alerts import outbox
 from sitecrawler.alerts.rules import Alert, AlertError, SavedReceiver, WatchedList
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.config.values import suggest_name
+from sitecrawler.extract.text import normalize_space
 from sitecrawler.store.database import Database
 from sitecrawler.store.events import EventKind, get_last_id
 from sitecrawler.store.schema import alerts, runs
@@ -43,7 +44,7 @@ def get_all(connection: Connection) -> list[Alert]:
 def get(connection: Connection, name: str) -> Alert:
     """Return the alert with this name, or raise AlertError."""
     by_name = {alert.name: alert for alert in get_all(connection)}
-    if alert := by_name.get(" ".join(name.split())):
+    if alert := by_name.get(normalize_space(name)):
         return alert
     advice = suggest_name(name, list(by_name), "alerts") if by_name else "None has been added yet."
     raise AlertError("name", f'There is no alert "{name}". {advice}')
@@ -57,7 +58,7 @@ def save(database: Database, alert: Alert, *, replacing: str | None = None) -> S
     """
     if not alert.receivers:
         raise AlertError("receivers", "An alert needs a receiver.")
-    _hide_store(database.folder)
+    _make_store_private(database.folder)
     return database.write(_save, alert, replacing)
 
 
@@ -108,8 +109,8 @@ def _to_row(alert: Alert) -> dict[str, object]:
     return {name: value for name, value in asdict(alert).items() if name != "id"}
 
 
-def _hide_store(folder: DataFolder) -> None:
-    """Keep the machine's other users out of an SQLite store, which is about to hold tokens, unless its folder does."""
+def _make_store_private(folder: DataFolder) -> None:
+    """Make an SQLite store unreadable to other users if its folder is not, since it is about to hold tokens."""
     for suffix in ("", "-wal", "-shm"):
         path = folder.store.with_name(folder.store.name + suffix)
         # The file may be missing or another user's, or be on a file system that has no modes.

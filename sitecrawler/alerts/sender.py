@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sitecrawler.alerts import breaks, matching, outbox, receiver_states, saved_alerts, subscriptions
-from sitecrawler.alerts.delivery import OutOfTimeError, ReceiverDelivery, send_in_turn
+from sitecrawler.alerts.delivery import OutOfTimeError, ReceiverDelivery, send_within_limits
 from sitecrawler.alerts.receivers import Answer, Outcome, Receiver, SendOptions, parse_receiver
 from sitecrawler.alerts.receivers.json_webhook import JsonWebhook
 from sitecrawler.alerts.rules import Alert, SavedReceiver
@@ -210,7 +210,7 @@ def send_test(
         try:
             receiver = saved.open(get_send_options(settings))
             message, deadline = receiver.pack_test(alert.heading), time.monotonic() + wait_seconds
-            return saved, await send_in_turn(database, saved.key, receiver, message, deadline)
+            return saved, await send_within_limits(database, saved.key, receiver, message, deadline)
         except (ConfigError, OutOfTimeError) as error:
             return saved, Answer(Outcome.DOWN, f"was sent nothing. {str(error).removesuffix('.')}")
 

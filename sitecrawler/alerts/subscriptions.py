@@ -87,7 +87,7 @@ def is_behind(connection: Connection, receiver: str) -> bool:
 
 
 def queue_events(connection: Connection, receiver: str) -> None:
-    """Queue the new items that `receiver` has not been offered yet, and move its progress past all events."""
+    """Queue the new items that have not been queued for `receiver` yet, and move its progress past all events."""
     is_own = (subscriptions.c.receiver == receiver) & subscriptions.c.is_active
     event_ids = connection.scalars(_select_unqueued().where(is_own))
     outbox.add(connection, [Match(receiver, WEBHOOK_ALERT_ID, event_id) for event_id in event_ids])

@@ -11,7 +11,7 @@ from sitecrawler.config.secrets import Secrets
 from sitecrawler.config.services import build_basic_auth
 from sitecrawler.config.site_login import find_user_info
 from sitecrawler.exceptions import ConfigError
-from sitecrawler.extract.urls import parse_typed_url
+from sitecrawler.extract.urls import get_site, parse_typed_url, strip_origin
 
 _MAX_STEM_LENGTH = 60
 
@@ -42,6 +42,11 @@ def find_authorizations(typed_urls: Iterable[str]) -> dict[str, str]:
 
 def build_authorization(user_info: str) -> str:
     return build_basic_auth(user_info if ":" in user_info else f"{user_info}:")
+
+
+def name_list_url(url: str, secrets: Secrets) -> str:
+    """Return the name of a list that has no config yet: its URL without the scheme and the secrets."""
+    return secrets.mask_name(f"{get_site(url)}/{strip_origin(url)}".rstrip("/"))
 
 
 def get_inferred_config_path(folder: DataFolder, url: str) -> Path:

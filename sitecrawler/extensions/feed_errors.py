@@ -37,7 +37,7 @@ class FeedErrors(Component):
         error = record.exc_info[1] if record.exc_info else None
         if self._stopping is None and isinstance(error, OSError):
             feeds = ", ".join(map(str, self.crawler.settings.getdict("FEEDS")))
-            self.job.errors.append(
+            self.job.add_error(
                 f"Cannot write {feeds}: {error.strerror or error}. Pages that it lacks are in: sitecrawler export pages"
             )
             self._stopping = asyncio.ensure_future(self.crawler.stop_async())

@@ -10,11 +10,12 @@ from typing import Any
 from sitecrawler.alerts.subscriptions import get_webhook_key, subscribe
 from sitecrawler.config.catalog import ListCatalog, read_arguments
 from sitecrawler.config.folder import DataFolder, write_atomically
+from sitecrawler.config.list_urls import name_list_url
 from sitecrawler.config.lists import ListConfig
 from sitecrawler.config.loading import BrokenConfig, BrokenConfigError
 from sitecrawler.credentials import has_login_header
 from sitecrawler.exceptions import ConfigError, ListError, SitecrawlerError, StorageError
-from sitecrawler.extract.urls import get_site, strip_origin
+from sitecrawler.extract.urls import get_site
 from sitecrawler.formatting import pluralize
 from sitecrawler.items import Page
 from sitecrawler.lists.adapter import Adapter
@@ -110,7 +111,7 @@ class CollectJob(Job):
                 self.database.write(subscribe, self._webhook_key, source_ids)
             await self._create_runner(adapter, collect_list).run()
         except ConfigError as error:
-            self.errors.append(str(error))
+            self.add_error(str(error))
         except StorageError as error:
             self._storage_error = error
             self.errors.insert(0, str(error))
@@ -142,6 +143,7 @@ class CollectJob(Job):
             self._context.buffer.commit_unlisted()
         except StorageError as error:
             self.add_error(str(error))
+            return error
         return self._storage_error
 
     @property
@@ -183,8 +185,8 @@ class CollectJob(Job):
     def _fail_inference(self, url: str, path: Path, error: Exception) -> None:
         """Fail the run because no config could be inferred for `url`, and record that URL as a broken list."""
         secrets = self.catalog.secrets
-        self.errors.append(message := secrets.redact(str(error)))
-        name = secrets.mask_name(f"{get_site(url)}/{strip_origin(url)}".rstrip("/"))
+        self.add_error(message := secrets.redact(str(error)))
+        name = name_list_url(url, secrets)
         self.database.write(record_broken_configs, [BrokenConfig(path, message, name, get_site(url))])
 
     async def _add_inferred_list(self, adapter: Adapter, url: str, path: Path) -> None:

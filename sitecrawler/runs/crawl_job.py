@@ -224,12 +224,12 @@ class CrawlJob(Job):
         except StorageError as error:
             if store_error is None:
                 store_error = error
-                self.errors.append(str(error))
+                self.add_error(str(error))
         try:  # The store may work although the queue does not.
             self.database.write(self._finish_run, report, home_site)
         except StorageError as error:
             if store_error is None:
-                self.errors.append(str(error))
+                self.add_error(str(error))
         self.database.close()
         self.exit_status = report.exit_status
         return self.config.secrets.redact(summarize_crawl(report, options))

@@ -32,12 +32,12 @@ class FeedJournal:
         if keep:
             with self.path.open("rb") as file:
                 for span, origin, _ in _read_entries(file):
-                    self._note(origin, span.start)
+                    self._record_offset(origin, span.start)
                     self._earlier_end = span.stop
         self._file.truncate(self._earlier_end)  # A kill may have cut the last item short.
 
     def add(self, origin: ItemOrigin, pickled_item: bytes) -> None:
-        self._note(origin, self._earlier_end)
+        self._record_offset(origin, self._earlier_end)
         self._file.write(json.dumps([origin, base64.b64encode(pickled_item).decode()]).encode() + b"\n")
         self._file.flush()
 
@@ -55,7 +55,7 @@ class FeedJournal:
         if not keep:
             self.path.unlink(missing_ok=True)
 
-    def _note(self, origin: ItemOrigin, offset: int) -> None:
+    def _record_offset(self, origin: ItemOrigin, offset: int) -> None:
         if origin.is_page:
             self._last_offsets[origin.url] = offset
 

@@ -94,7 +94,11 @@ class Drafts:
         keys = {get_address_key(address) for address in addresses}
         with self._mutex:
             others = [draft for draft in self._drafts.values() if get_address_key(draft.address) not in keys]
-            self._drafts = {draft.id: draft for draft in [*others, *added][-_MAX_DRAFTS:]}
+            kept = {draft.id: draft for draft in [*others, *added][-_MAX_DRAFTS:]}
+            # The probes of the replaced drafts would hold up the new ones.
+            for draft_id in self._drafts.keys() - kept.keys():
+                self._cancel(self._drafts[draft_id])
+            self._drafts = kept
             self._write()
         return self.get_batch(batch)
 

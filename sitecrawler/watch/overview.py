@@ -1,5 +1,6 @@
 """Reads the sources with their health, schedule, runs and progress, for the console's screens."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -108,7 +109,7 @@ def describe_source(console: Console, source_id: int) -> SourceSummary:
     with console.database.reading() as connection:
         stored, run = sources.get(connection, source_id), get_last_runs(connection, [source_id]).get(source_id)
         if run and source.kind == SourceKind.LIST:
-            _judge_quiet(connection, console, run)
+            _update_quiet_state(connection, console, run)
     return _Summarizer(console).summarize(source, stored, run)
 
 
@@ -117,7 +118,7 @@ def find_quiet_lists(console: Console) -> None:
     with console.database.reading() as connection:
         for run in get_last_runs(connection).values():
             if not run.crawl:
-                _judge_quiet(connection, console, run)
+                _update_quiet_state(connection, console, run)
 
 
 def count_items(console: Console, shown: Sequence[SourceSummary]) -> dict[int, int]:
@@ -165,7 +166,7 @@ class _Summarizer:
 
     def __init__(self, console: Console) -> None:
         self._active_ids, self._quiet_lists = console.active_ids, console.quiet_lists
-        self._browser_folder = str(get_browser_folder(console.database.folder) / "_")[:-1]
+        self._browser_folder = f"{get_browser_folder(console.database.folder)}{os.sep}"
         self._now, self._stale_before = utc_timestamp(), utc_timestamp(-_STALE_AFTER)
 
     def summarize(self, source: ScheduledSource, stored: Source, run: Row[Any] | None) -> SourceSummary:
@@ -173,12 +174,12 @@ class _Summarizer:
         is_alive = progress.pop("at", "") > self._stale_before and run is not None and not run.ending
         state = SourceState.RUNNING if is_alive or source.id in self._active_ids else self._get_idle_state(source)
         # A run that is going says nothing of health yet, and neither does a pause.
-        is_judged = run is not None and state not in (SourceState.RUNNING, SourceState.PAUSED)
+        shows_health = run is not None and state not in (SourceState.RUNNING, SourceState.PAUSED)
         last = RunRecord(*(getattr(run, name) for name in RunRecord.__slots__)) if run else None
         _, is_quiet = self._quiet_lists.get(source.id, (0, False))
         record = get_health_record(stored, last, is_quiet=is_quiet)
         health = record["health"]
-        if health in (Health.UNFINISHED, Health.UNWATCHED) and not is_judged:
+        if health in (Health.UNFINISHED, Health.UNWATCHED) and not shows_health:
             health = Health.WARNING if stored.warnings else Health.OK if stored.last_success_at else None
         problem = record["problem"] if stored.problem else None
         url = (source.start or source.arguments.get("start") or "").partition(" ")[0]
@@ -217,7 +218,7 @@ def _summarize_run(run: Row[Any]) -> RunSummary:
     return RunSummary(run.id, run.started_at, run.ended_at, run.ending, *counts, problem, cause)
 
 
-def _judge_quiet(connection: Connection, console: Console, run: Row[Any]) -> None:
+def _update_quiet_state(connection: Connection, console: Console, run: Row[Any]) -> None:
     """Record whether a list has gone quiet, once for each run that has ended."""
     if run.ending and console.quiet_lists.get(run.source_id, (0, False))[0] != run.id:
         days = map(date.fromisoformat, get_days_with_new_rows(connection, run.source_id, DAYS_CONSIDERED))

@@ -34,7 +34,7 @@ _CONCURRENT_PROBES = 3
 _MAX_KEPT = 300
 _KNOWN_TITLES = 200
 # A person is waiting, so a site that is down is not given as long as in a run.
-_IMPATIENT_SETTINGS = {"DOWNLOAD_TIMEOUT": "20", "RETRY_TIMES": "1"}
+_PROBE_SETTINGS = {"DOWNLOAD_TIMEOUT": "20", "RETRY_TIMES": "1"}
 
 
 class ProbeState(StrEnum):
@@ -133,15 +133,16 @@ class Probes:
             probe.state = ProbeState.DONE
 
     def _run_child(self, probe_id: str, request: dict[str, Any]) -> dict[str, Any]:
-        settings = {**_IMPATIENT_SETTINGS, **self._console.overrides}
+        settings = {**_PROBE_SETTINGS, **self._console.overrides}
         # The child ends by itself if `watch` is killed.
         settings["CLOSESPIDER_TIMEOUT"] = str(2 * self._time_limit)
         if self._console.is_exposed:
             settings[PUBLIC_HOSTS_ONLY] = "1"
         with tempfile.TemporaryDirectory() as folder:
-            question, answer = Path(folder, "request.json"), Path(folder, "result.json")
-            question.write_text(json.dumps(request | {"settings": settings}))
-            command = [sys.executable, "-P", "-m", "sitecrawler.commands.watch_probe", str(question), str(answer)]
+            request_file, result_file = Path(folder, "request.json"), Path(folder, "result.json")
+            request_file.write_text(json.dumps(request | {"settings": settings}))
+            command = [sys.executable, "-P", "-m", "sitecrawler.commands.watch_probe"]
+            command += [str(request_file), str(result_file)]
             child = Round(command, self._time_limit, keeps_output=True)
             with self._mutex:
                 self._running[probe_id] = child
@@ -150,8 +151,8 @@ class Probes:
             child.run()
             with self._mutex:
                 del self._running[probe_id]
-            if answer.exists():
-                return dict(json.loads(answer.read_text()))
+            if result_file.exists():
+                return dict(json.loads(result_file.read_text()))
         if child.has_timed_out:
             return build_failure(Cause.TIME_LIMIT, f"The site gave no result within {self._time_limit:g} seconds.")
         if not child.was_stopped:

@@ -9,11 +9,11 @@ from sqlalchemy import Connection
 
 from sitecrawler.config.browser import is_from_browser
 from sitecrawler.config.catalog import ListCatalog, find_config_files, read_arguments
-from sitecrawler.config.list_urls import is_list_url
+from sitecrawler.config.list_urls import is_list_url, name_list_url
 from sitecrawler.config.site import SiteConfig, is_site_config, load_site_config
 from sitecrawler.crawl.identity import identify_crawl
 from sitecrawler.exceptions import ConfigError
-from sitecrawler.extract.urls import get_site, strip_origin
+from sitecrawler.extract.urls import get_site
 from sitecrawler.items import utc_timestamp
 from sitecrawler.store import schedules, schema, sources
 from sitecrawler.store.schedules import Hold, ScheduledSource
@@ -86,7 +86,7 @@ class Registration:
         catalog, _ = read_arguments({"config": url}, self._console.database.folder)
         [(path, secrets)] = catalog.url_secrets.items()
         path, full_url = path.resolve(), next(iter(catalog.to_infer), url)
-        name = secrets.mask_name(f"{get_site(full_url)}/{strip_origin(full_url)}".rstrip("/"))
+        name = name_list_url(full_url, secrets)
         for source in self._add_lists(connection, path, catalog, name, get_site(full_url)):
             if secrets:
                 self._console.secret_urls[path] = url

@@ -33,6 +33,7 @@ from sitecrawler.watch.rounds import (
 )
 
 DEFAULT_TIME_LIMIT = 1800
+MAX_CHILDREN = {Lane.QUICK_LISTS: 3, Lane.SLOW_LISTS: 3, Lane.CRAWLS: 2}
 
 _POLL_SECONDS = 0.5
 _SLOW_RUN = timedelta(minutes=1)
@@ -43,9 +44,6 @@ _ORPHAN_MARGIN_SECONDS = 60
 # A database server takes a moment to free the locks of a killed process.
 _SERVER_UNLOCK_SECONDS = 1
 _COLUMNS = schema.sources.c
-
-
-MAX_CHILDREN = {Lane.QUICK_LISTS: 3, Lane.SLOW_LISTS: 3, Lane.CRAWLS: 2}
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +77,7 @@ class SourceTimetable:
         try:
             self._record_ended()
             for each in running:
-                self._follow(each)
+                self._check_running(each)
             started.extend(self._start_rounds(running))
             self._store_problem = ""
         except StorageError as error:
@@ -101,7 +99,7 @@ class SourceTimetable:
             print_message(f"{error}\nNo round starts until the store works again.")
         self._store_problem = str(error)
 
-    def _follow(self, running: SourceRound) -> None:
+    def _check_running(self, running: SourceRound) -> None:
         """Release the lists that a round has finished, and stop it if one of the others was paused or removed."""
         if not running.pending:
             return
@@ -139,7 +137,7 @@ class SourceTimetable:
                 continue
             if free := [source for source in members if not is_locked(self._database, source)]:
                 started = SourceRound(self._build_command(group, free, last_runs), self._time_limit, group.lane, free)
-                # This is set first, so that `remove` waits for the round. A later pause is seen by `_follow`.
+                # This is set first, so that `remove` waits for the round. A later pause is seen by `_check_running`.
                 self._console.active_ids |= started.pending.keys()
                 self._database.write(start_round, started)
                 children[group.lane] += 1

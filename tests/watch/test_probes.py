@@ -6,6 +6,7 @@ from pathlib import Path
 from sitecrawler.store.schema import events
 from sitecrawler.watch import actions
 from sitecrawler.watch.causes import Cause
+from sitecrawler.watch.drafts import Drafts
 from sitecrawler.watch.overview import describe_source, list_sources
 from sitecrawler.watch.probes import Probes
 from tests.support.board import Board, title
@@ -64,3 +65,9 @@ def test_a_repair_keeps_the_list_and_its_settings_and_announces_only_what_is_new
     assert [(source.id, source.problem) for source in list_sources(console)] == [(source_id, None)]
     announced = [event.url for event in console.database.fetch_all(events.select()) if event.url]
     assert announced == [site.url(board.path(13))]
+
+
+def test_an_address_that_is_pasted_again_ends_its_earlier_probe(site, console, probes):
+    drafts = Drafts(console, probes)
+    [first], [second] = (drafts.add([site.url()], "list") for _ in range(2))
+    assert (probes.get(first.probe.id), probes.get(second.probe.id)) == (None, second.probe)
