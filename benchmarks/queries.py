@@ -29,6 +29,7 @@ from sitecrawler.store import pages
 from sitecrawler.store.database import Database
 from tests.support.search_server import SearchServer
 from tests.support.site import Site, files_in
+from tests.support.stored_pages import stream_pages
 
 SITES = Path(__file__).parent.parent / "build/sites"
 TEXTS = {
@@ -60,7 +61,7 @@ def real_pages(name: str) -> list[Page]:
         site.otherwise = files_in(SITES / name)
         measure("sitecrawler", "crawl", site.url("/index.html"), "--images", "none", "--nolog", folder=folder)
         with Database(DataFolder(Path(folder, "data"))) as database, database.reading() as connection:
-            return [page for _, page in pages.stream(connection)]
+            return [page for _, page in stream_pages(connection)]
 
 
 def made_up_facts(chance: random.Random) -> dict[str, FactValue]:

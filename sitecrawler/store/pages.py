@@ -6,9 +6,9 @@ from typing import Any
 from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, update
 
 from sitecrawler.items import ImageUse, ListPosition, Page, PageImages, utc_timestamp
-from sitecrawler.store import duplicate_buckets, fact_types, list_positions
+from sitecrawler.store import duplicate_buckets, fact_types
 from sitecrawler.store.bulk import batched, stream_rows, upsert
-from sitecrawler.store.schema import list_rows, make_key, matches_site, outbox, page_images, pages, sources, versions
+from sitecrawler.store.schema import list_rows, make_key, outbox, page_images, pages, sources, versions
 from sitecrawler.store.statement_buffer import count_changed_rows
 
 _ROWS_WITH_LISTS = list_rows.join(sources, list_rows.c.list_id == sources.c.id)
@@ -76,17 +76,6 @@ def stream_not_fetched_after(connection: Connection, moment: str, site: str) -> 
     """Yield the URL and depth of each page of `site` that no list has stored, and that was last fetched by `moment`."""
     query = select(pages.c.url, pages.c.depth).where(pages.c.site == site, pages.c.fetched_at <= moment)
     return ((url, depth) for url, depth in stream_rows(connection, query.where(pages.c.list.is_(None))))
-
-
-def stream(connection: Connection, site: str | None = None, on_list: str | None = None) -> Iterator[tuple[int, Page]]:
-    """Yield `(id, page)` in the order of first storage, optionally only for one site or the list named `on_list`."""
-    query = list_positions.add_to_query(select(pages, LIST_NAMES))
-    query = query.where(matches_site(pages.c.site, site)).order_by(pages.c.id)
-    if on_list:
-        query = query.where(pages.c.key.in_(select_page_keys(on_list)))
-    positions = list_positions.PositionReader(connection)
-    rows = (row._mapping for row in stream_rows(connection, query, buffer_size=20))
-    return ((row["id"], row_to_page(row, positions.read(row))) for row in rows)
 
 
 def select_page_keys(list_name: str) -> Select[str]:

@@ -9,7 +9,7 @@ from sitecrawler.config.site import load_site_config
 from sitecrawler.crawl.task import TaskOutcome
 from sitecrawler.items import Outlinks, Page
 from sitecrawler.runs.crawl_job import CrawlJob
-from sitecrawler.store import pages
+from tests.support.stored_pages import stream_pages
 
 
 def random_site(rng, size=80):
@@ -56,7 +56,7 @@ def test_every_page_is_stored_at_its_lowest_depth(tmp_path, seed):
             job, in_flight = CrawlJob(config, {"SITECRAWLER_DATA": tmp_path}, per_host=8), []
 
     with job.database.reading() as connection:
-        stored = {page.url: page.depth for _, page in pages.stream(connection)}
+        stored = {page.url: page.depth for _, page in stream_pages(connection)}
     assert stored == find_lowest_depths(site, config.start[0], limit)
     job.finish("finished", "")
     assert job.exit_status == 0

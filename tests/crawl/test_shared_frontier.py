@@ -12,10 +12,10 @@ from sitecrawler.config.site import load_site_config
 from sitecrawler.exceptions import ConfigError, OutageError, StorageError
 from sitecrawler.items import Outlinks
 from sitecrawler.runs.crawl_job import CrawlJob
-from sitecrawler.store import pages
 from sitecrawler.store.rate_limiter import open_rate_limiter
 from sitecrawler.store.redis_connection import RedisConnection
 from tests.crawl.test_frontier import complete_lease, find_lowest_depths, random_site
+from tests.support.stored_pages import stream_pages
 from tests.support.user import wait_until
 
 
@@ -58,7 +58,7 @@ def test_every_page_is_stored_at_its_lowest_depth(tmp_path, redis, seed):
                 redis.client.zadd(workers, {redis.client.zrange(workers, 0, 0)[0]: 0})
 
     with job.database.reading() as connection:
-        stored = {page.url: page.depth for _, page in pages.stream(connection)}
+        stored = {page.url: page.depth for _, page in stream_pages(connection)}
     assert (stored, redis.crawl_keys()) == (find_lowest_depths(site, config.start[0], limit), [])
 
 

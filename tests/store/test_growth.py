@@ -16,6 +16,7 @@ from sitecrawler.store.database import Database
 from sitecrawler.web.today import find_today
 from tests.support.board import Board
 from tests.support.history import History
+from tests.support.stored_pages import stream_pages
 
 DISCLAIMER = "Nothing on this site is advice, and the office answers for none of it. " * 3
 
@@ -88,7 +89,7 @@ def test_pages_that_share_their_longest_line_are_not_all_loaded_at_once(database
         batch = [Page(url=f"http://h.test/{name}", text=f"{DISCLAIMER}\n{texts[name]}", **defaults) for name in texts]
         database.write(pages.save, batch)
         marking.mark_duplicates(database)
-        stored = database.read(lambda connection: list(pages.stream(connection)))
+        stored = database.read(lambda connection: list(stream_pages(connection)))
         return {page.url[-1]: page.duplicate_of[-1] for _, page in stored if page.duplicate_of}
 
     group_sizes, find = [], marking.find_duplicates

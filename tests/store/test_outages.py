@@ -11,6 +11,7 @@ from sitecrawler.store import pages
 from sitecrawler.store.database import Database
 from tests.store.test_records import page
 from tests.support.databases import DatabaseRelay
+from tests.support.stored_pages import stream_pages
 
 
 @pytest.fixture
@@ -34,7 +35,7 @@ def test_a_disconnection_in_or_after_a_streamed_result_logs_no_error(database_se
     with Database.open_or_create(DataFolder(tmp_path, relay.url(database_server.new_database()))) as database:
         database.write(pages.save, [page(f"http://h.test/{n:02}", text="heron" if n == 40 else "") for n in range(50)])
         relay.disconnect_on = trigger
-        assert database.read(lambda connection: len(list(pages.stream(connection)))) == 50
+        assert database.read(lambda connection: len(list(stream_pages(connection)))) == 50
         assert relay.disconnect_on is None
         gc.collect()
         assert database.read(pages.count) == 50

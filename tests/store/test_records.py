@@ -15,6 +15,7 @@ from sitecrawler.store import failures, outbox, outlinks, pages, robots_cache, s
 from sitecrawler.store.database import Database
 from sitecrawler.store.format_check import FORMAT
 from tests.support.board import Board
+from tests.support.stored_pages import stream_pages
 
 LONG = "http://h.test/" + "长" * 3000
 URLS = [f"http://h.test/{path}" for path in ("a", "A", "a ", "á", "_", "😀", "😁", "B")] + [f"{LONG}b", f"{LONG}a"]
@@ -25,7 +26,7 @@ def page(url="http://h.test/", **overrides):
 
 
 def stored(database):
-    return database.read(lambda connection: [saved for _, saved in pages.stream(connection)])
+    return database.read(lambda connection: [saved for _, saved in stream_pages(connection)])
 
 
 def test_urls_that_are_long_or_nearly_alike_stay_apart_and_sort_by_code_point(database):

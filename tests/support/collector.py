@@ -29,10 +29,10 @@ from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.rows.page_buffer import PageBuffer
 from sitecrawler.lists.runner import ListRunner
 from sitecrawler.spiders.listcfg import ConfigListSpider
-from sitecrawler.store import pages
 from sitecrawler.store.database import Database
 from sitecrawler.store.schema import events
 from tests.support.documents import read
+from tests.support.stored_pages import stream_pages
 from tests.support.user import path_of
 
 
@@ -82,7 +82,7 @@ class Collector:
 
     def pages(self):
         with self.open() as database, database.reading() as connection:
-            return {path_of(page.url): page for _, page in pages.stream(connection)}
+            return {path_of(page.url): page for _, page in stream_pages(connection)}
 
     def links(self):
         with self.open() as database, database.reading() as connection:
