@@ -1,7 +1,8 @@
 """Buffers the pages and row outcomes of all lists in a run, and commits each row together with its page."""
 
 import asyncio
-from collections.abc import Callable, Hashable, Sequence
+import logging
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
@@ -18,6 +19,8 @@ from sitecrawler.store.events import EventLog
 from sitecrawler.store.prefetch import Prefetcher, StoredPages
 from sitecrawler.store.saving import save_pages
 
+logger = logging.getLogger(__name__)
+
 _MAX_BATCH_CHARACTERS = 4_000_000
 
 
@@ -30,6 +33,8 @@ class RowWrite:
     acknowledge: Callable[[Connection, KnownRow], None]
     # Receives whether `acknowledge` was called, and how many changes went to `edit_log`.
     on_commit: Callable[[bool, int], None]
+    # Receives the problem if the write meets an unexpected error, which leaves the row as it was.
+    on_error: Callable[[str], None]
     # If the site has edited the row's page, that is recorded here.
     edit_log: EventLog | None = None
     hints: Hints = NO_HINTS
@@ -97,18 +102,13 @@ class PageBuffer:
             self.commit()
 
     def commit(self) -> None:
-        """Write the buffered acknowledgements and their pages in one transaction."""
+        """Write the buffered acknowledgements and their pages. After a StorageError they stay in the buffer."""
         if self._timer:
             self._timer.cancel()
             self._timer = None
-        if not self._writes:
-            return
-        results = self.database.write(self._save)
-        writes, self._writes, self._characters = self._writes, {}, 0
-        self.stored_copies.forget(writes)
-        self.stored_pages.forget([*writes, *(page.url for write in writes.values() for page in write.pages)])
-        for write, (is_acknowledged, changes) in zip(writes.values(), results, strict=True):
-            write.on_commit(is_acknowledged, changes)
+        if self._writes:
+            self._commit_rows(dict(self._writes))
+        self._characters = 0
 
     def commit_unlisted(self) -> None:
         """Save the pages that belong to no row, such as those that a user's middleware has requested."""
@@ -116,18 +116,38 @@ class PageBuffer:
             self.database.write(save_pages, unlisted)
             self._pages = [page for page in self._pages if page.list]
 
+    def _commit_rows(self, writes: Mapping[str, RowWrite]) -> None:
+        """Commit rows in one transaction, or after an unexpected error one by one, so that it fails only its list."""
+        try:
+            results = self.database.write(self._save, writes)
+        except StorageError:
+            raise
+        except Exception as error:
+            if len(writes) > 1:
+                for url, write in writes.items():
+                    self._commit_rows({url: write})
+            else:
+                (url,) = writes
+                logger.exception("Unexpected error in storing %s", url)
+                self._writes.pop(url).on_error(f"Unexpected error: {error!r}")
+            return
+        self.stored_copies.forget(writes)
+        self.stored_pages.forget([*writes, *(page.url for write in writes.values() for page in write.pages)])
+        for url, (is_acknowledged, changes) in zip(writes, results, strict=True):
+            self._writes.pop(url).on_commit(is_acknowledged, changes)
+
     def _commit_in_background(self) -> None:
         with suppress(StorageError):  # The rows stay in the buffer, so their list meets the error at its next commit.
             self.commit()
 
-    def _save(self, connection: Connection) -> list[tuple[bool, int]]:
-        """Return for each buffered row whether it is acknowledged, and how many changes it has recorded.
+    def _save(self, connection: Connection, writes: Mapping[str, RowWrite]) -> list[tuple[bool, int]]:
+        """Write rows and their pages. Return for each whether it is acknowledged, and how many changes it has recorded.
 
         The page of a row that another worker has acknowledged is discarded, as it may come from the older response.
         """
-        stored = find_rows(connection, [write.pending.id for write in self._writes.values()])
+        stored = find_rows(connection, [write.pending.id for write in writes.values()])
         acknowledged, batch, hints = set[str](), list[Page](), dict[str, Hints]()
-        for url, write in self._writes.items():
+        for url, write in writes.items():
             row, pending = stored[write.pending.id], write.pending
             if row and (row.attempts, row.stored_at) == (pending.attempts, pending.stored_at):
                 write.acknowledge(connection, row)
@@ -135,7 +155,7 @@ class PageBuffer:
             batch += (page for page in write.pages if url in acknowledged or page.url != url)
             hints.update((page.url, write.hints) for page in write.pages)
         changes, results = save_pages(connection, batch, hints).changes, []
-        for url, write in self._writes.items():
+        for url, write in writes.items():
             edits = {}
             if write.edit_log:
                 edits = {page.url: changes.pop(page.url) for page in write.pages if page.url in changes}

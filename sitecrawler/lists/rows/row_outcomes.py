@@ -132,7 +132,7 @@ class RowOutcomeRecorder:
                 pages.touch(connection, {pending.row.url: 1})
 
         self._consecutive_failures = 0
-        self._write(RowWrite(pending, save, lambda *_: self.unacknowledged_ids.discard(pending.id)))
+        self._write(RowWrite(pending, save, lambda *_: self.unacknowledged_ids.discard(pending.id), self.stop_list))
 
     def acknowledge_withdrawal(self, pending: PendingRow) -> None:
         """Commit a row whose page is gone for sure. The stored page stays, and is marked as withdrawn."""
@@ -153,7 +153,7 @@ class RowOutcomeRecorder:
             self.unacknowledged_ids.discard(pending.id)
             self._result.withdrawn += is_withdrawn
 
-        self._write(RowWrite(pending, save, count))
+        self._write(RowWrite(pending, save, count, self.stop_list))
 
     def acknowledge(self, pending: PendingRow, outcome: RowOutcome, problem: str | None = None) -> None:
         """Commit a row's outcome together with its page, and count it, unless another worker has done so first.
@@ -171,7 +171,7 @@ class RowOutcomeRecorder:
 
         save = partial(self._queue.acknowledge, pending=pending, outcome=outcome)
         edit_log = self._log if pending.stored_at else None
-        self._write(RowWrite(pending, save, count, edit_log, self._get_hints(pending, outcome)))
+        self._write(RowWrite(pending, save, count, self.stop_list, edit_log, self._get_hints(pending, outcome)))
         if problem:
             self._buffer.commit()
 
@@ -241,7 +241,8 @@ class RowOutcomeRecorder:
 
     def _retitle_stored_page(self, pending: PendingRow) -> None:
         """Buffer a stored page with its row's new title. A site often deletes a notice as it marks it as cancelled."""
-        page = self._buffer.stored_pages.get(pending.row.url)
+        # The whole page is written back, so a prefetched copy would undo what another process has stored since.
+        page = self._buffer.database.read(pages.find, pending.row.url)
         if page and (title := self._get_new_title(pending, page)):
             self._buffer.add(replace(page, title=title, fetched_at=utc_timestamp()))
 
