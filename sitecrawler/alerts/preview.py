@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from sitecrawler.alerts.bursts import find_words, make_finders
 from sitecrawler.alerts.messages.drafts import Draft
@@ -22,8 +22,9 @@ from sitecrawler.store.pages import find_all, get_sites
 from sitecrawler.store.schema import list_rows
 
 RECENT_PAGES = 500
-# Their dates have no index, so they are picked from this many pages of each source, those that were stored last.
-_MAX_CANDIDATES = 20_000
+# Their dates have no index, so they are picked from this many pages at each end of a source. A first run stores the
+# newest pages first, and later runs store them last.
+_CANDIDATES_AT_EACH_END = 10_000
 _PAGES_IN_MESSAGE = 3
 
 
@@ -42,7 +43,7 @@ def preview_alert(connection: Connection, alert: Alert) -> Preview:
     latest = select(date, -pages.id, pages.url).where(pages.duplicate_of.is_(None) | pages.list.is_not(None))
     latest = latest.order_by(date.desc(), pages.id).limit(RECENT_PAGES)
     found = set[tuple[Any, ...]]()
-    for candidates in (query.limit(_MAX_CANDIDATES).subquery() for query in _select_candidates(connection, scope)):
+    for candidates in (query.subquery() for query in _select_candidates(connection, scope)):
         found.update(map(tuple, connection.execute(latest.join(candidates, candidates.c.id == pages.id))))
     urls = [url for *_, url in sorted(found, reverse=True)[:RECENT_PAGES]]
     stored = find_all(connection, urls)
@@ -53,16 +54,24 @@ def preview_alert(connection: Connection, alert: Alert) -> Preview:
 
 
 def _select_candidates(connection: Connection, scope: Scope) -> Iterator[Select[int]]:
-    """Yield queries that together give the ids of the pages in `scope`, each with those that were stored last first."""
+    """Yield queries for the ids of those pages in `scope` that may be among its latest. An id may come twice."""
     pages = schema.pages.c
     if scope.is_everything:
-        yield select(pages.id).order_by(pages.id.desc())
+        yield from _select_ends(select(pages.id), pages.id)
+        if (connection.scalar(select(func.max(pages.id))) or 0) > 2 * _CANDIDATES_AT_EACH_END:
+            for site in get_sites(connection):  # A site's first pages may lie between the ends of the store.
+                yield select(pages.id).where(pages.site == site).order_by(pages.fetched_at).limit(RECENT_PAGES)
         return
     listed = select(pages.id).join(list_rows, list_rows.c.key == pages.key)
-    yield listed.where(list_rows.c.list_id.in_(scope.lists)).order_by(list_rows.c.id.desc())
+    for list_id in scope.lists:
+        yield from _select_ends(listed.where(list_rows.c.list_id == list_id), list_rows.c.id)
     for site in get_sites(connection) if scope.sites else ():
         if any(is_on_site(site, watched) for watched in scope.sites):
-            yield select(pages.id).where(pages.site == site).order_by(pages.fetched_at.desc())
+            yield from _select_ends(select(pages.id).where(pages.site == site), pages.fetched_at)
+
+
+def _select_ends(query: Select[int], order: ColumnElement[Any]) -> list[Select[int]]:
+    return [query.order_by(direction).limit(_CANDIDATES_AT_EACH_END) for direction in (order.asc(), order.desc())]
 
 
 def draft_message(connection: Connection, alert: Alert, preview: Preview) -> Draft | None:

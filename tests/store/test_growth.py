@@ -65,19 +65,20 @@ def test_todays_arrivals_are_read_no_further_than_the_reach(history, monkeypatch
     assert steps[1] < 1.2 * steps[0]
 
 
-def test_a_preview_and_the_front_page_take_the_pages_that_were_stored_last(database, monkeypatch):
+def test_a_preview_takes_both_ends_of_a_source_and_the_front_page_the_last_arrivals(database, monkeypatch):
     def get_titles(**scope):
         form = AlertForm(name="a", receivers=[read_receiver("http://127.0.0.1/hook")], **scope)
         return {page.title for page in database.read(preview.preview_alert, database.read(build_alert, form)).pages}
 
-    monkeypatch.setattr(preview, "_MAX_CANDIDATES", 2)
+    monkeypatch.setattr(preview, "_CANDIDATES_AT_EACH_END", 1)
     history = History(database)
     first, second = history.add_list("first"), history.add_list("second", "b.test:81")
     for title in "abc":
         history.find(first, [title])
     history.find(second, ["d"], site="b.test:81")
-    assert (get_titles(), get_titles(lists=["first"])) == ({"c", "d"}, {"b", "c"})
-    assert get_titles(lists=["first"], sites=["b.test"]) == {"b", "c", "d"}
+    assert get_titles(lists=["first"]) == {"a", "c"}
+    assert get_titles(lists=["first"], sites=["b.test"]) == {"a", "c", "d"}
+    assert get_titles() == set("abcd")  # The first pages of each site are added to the ends of the store.
     today = database.read(find_today, 10, reach=3)
     assert ([arrival.item.title for arrival in today.arrivals], today.has_more) == (["d", "c", "b"], True)
 
