@@ -1,6 +1,6 @@
-"""Stores a batch of images that are like nothing in the store, with a few statements for all of them.
+"""Stores a batch of images that resemble no stored image, with a few statements for all of them.
 
-Most downloads are such, and the gallery's way for any image takes some twenty round trips to a database server.
+Most downloads are of that kind. Comparing and storing one by itself takes some twenty round trips to a database server.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from sitecrawler.images.info import HEAD_BYTES
 from sitecrawler.images.revalidation import Delivery
 from sitecrawler.images.writer import ImageWriter
 from sitecrawler.store import failures, page_pictures
-from sitecrawler.store.bulk import insert_missing, upsert
+from sitecrawler.store.bulk import batched, insert_missing, upsert
 from sitecrawler.store.schema import images, loose_files, make_key, picture_heads, pictures, similar_files
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ _TRACE_COLUMNS = (*images.c["key", "sha256", "own_sha256"], pictures.c.sha256, *
 _SELECT_TRACES = union_all(
     *(select(column).where(column.in_(bindparam("traces", expanding=True))).distinct() for column in _TRACE_COLUMNS)
 )
+_TRACES_PER_QUERY = 999 // len(_TRACE_COLUMNS)
 
 
 @dataclass(slots=True, eq=False)
@@ -49,12 +50,13 @@ class PendingImage:
 
 
 def filter_unknown(connection: Connection, batch: Sequence[PendingImage]) -> list[PendingImage]:
-    """Return the images of which neither the store nor an earlier one has a trace.
+    """Return the images whose `traces` are neither in the store nor shared with an earlier image of the batch.
 
     One that came by a redirect is left out too, since it may be a placeholder.
     """
-    values = {"traces": [trace for pending in batch for trace in pending.traces]}
-    known, unknown = set(connection.scalars(_SELECT_TRACES, values)), []
+    known, unknown = set[str](), []
+    for traces in batched((trace for pending in batch for trace in pending.traces), _TRACES_PER_QUERY):
+        known.update(connection.scalars(_SELECT_TRACES, {"traces": traces}))
     for pending in batch:
         if known.isdisjoint(pending.traces) and not pending.delivery.redirected_to:
             unknown.append(pending)

@@ -12,7 +12,10 @@ Value = TypeVar("Value")
 
 
 def batched(values: Iterable[Value], size: int = 500) -> Iterator[list[Value]]:
-    """Split `values` into lists of at most `size`, because databases limit the parameters of one statement."""
+    """Split `values` into lists of at most `size`, because databases limit the parameters of one statement.
+
+    SQLite before 3.32 allows 999, so a statement that uses its batch more than once needs a smaller size.
+    """
     remaining = iter(values)
     while batch := list(islice(remaining, size)):
         yield batch

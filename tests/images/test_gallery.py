@@ -3,20 +3,24 @@
 import asyncio
 import hashlib
 import io
+import sqlite3
 from contextlib import suppress
 from itertools import count, permutations
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from PIL import Image
+from sqlalchemy import Engine, event
 
 from sitecrawler.config.environment import DuplicateLevel
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.exceptions import ConfigError
-from sitecrawler.images import queries
+from sitecrawler.images import new_images, queries
 from sitecrawler.images.gallery import Gallery
+from sitecrawler.images.matcher import ImageMatcher
+from sitecrawler.images.revalidation import Delivery
 from sitecrawler.stats import ImageStats
-from sitecrawler.store.database import Database
+from sitecrawler.store.database import BATCH_SIZE, Database
 from tests.runs.test_purge import get_nonempty_tables, run_purge
 from tests.support.drawing import encode, poster, scaled, scene
 from tests.support.site import served, showing
@@ -232,6 +236,25 @@ def test_a_kill_at_any_step_of_replacing_a_forgotten_best_copy_loses_no_other_fi
             check_records(database)
             assert (list_files(database), len(load_records(database))) == ((["medium"], ["small"]), 2)
     assert last_step > 4
+
+
+def test_a_full_batch_and_a_purge_keep_to_the_999_parameters_of_an_old_sqlite(tmp_path, request):
+    def set_limit(connection, _record):
+        connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 999)
+
+    event.listen(Engine, "connect", set_limit)
+    request.addfinalizer(lambda: event.remove(Engine, "connect", set_limit))
+    image = asyncio.run(ImageMatcher(DuplicateLevel.SIMILAR, list, tmp_path).inspect(FILES["small"]))
+    batch = [new_images.PendingImage(f"http://a.test/{number}", Delivery(), image) for number in range(500)]
+
+    def save_urls(connection):
+        for pending in batch:
+            queries.save_image_url(connection, pending.url, pending.delivery, image.info, None, None)
+
+    with Database.open_or_create(DataFolder(tmp_path)) as database:
+        assert database.read(new_images.filter_unknown, batch[:BATCH_SIZE]) == batch[:1]
+        database.write(save_urls)
+    assert run_purge(database.folder, site="a.test")["image URL"] == 500
 
 
 def test_two_posters_that_differ_in_one_blue_digit_on_red_both_stay_until_pruned(site, user):

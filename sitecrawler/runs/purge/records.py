@@ -174,12 +174,13 @@ class _RecordRemover:
         self._image_keys.update(connection.scalars(select(images.c.key).where(self._target.site_filter(images.c.site))))
         shown = select(page_images).join(pages, pages.c.key == page_images.c.page_key)
         is_shown = shown.where(page_images.c.image_key == func.coalesce(images.c.replaced_by, images.c.key)).exists()
-        for batch in batched(self._image_keys):
+        for batch in batched(self._image_keys, 400):
             is_in_batch = images.c.key.in_(batch) | images.c.replaced_by.in_(batch)
             query = select(images.c.key, images.c.picture_id).where(is_in_batch, ~is_shown)
             orphans = connection.execute(query).all()
             best_ids |= {best_id for _, best_id in orphans if best_id}
-            self._delete(images, images.c.key.in_([key for key, _ in orphans]), "image URL")
+            for keys in batched(key for key, _ in orphans):
+                self._delete(images, images.c.key.in_(keys), "image URL")
         has_url = select(images).where(images.c.own_sha256 == similar_files.c.sha256).exists()
         for ids in batched(best_ids):
             is_orphaned = similar_files.c.picture_id.in_(ids) & ~has_url
