@@ -45,6 +45,14 @@ def test_settings_shows_the_pipelines(user):
     assert [name.rpartition(".")[2] for name in pipelines] == ["StorePipeline", "ImagePipeline", "IndexPipeline"]
 
 
+def test_a_module_that_is_appended_to_the_default_spider_modules_is_loaded(site, user):
+    site.pages["/"] = linking()
+    user.install("more_spiders", "print('loaded')")
+    user.install("more_settings", "from sitecrawler.settings import *\nSPIDER_MODULES += ['more_spiders']")
+    user.env["SCRAPY_SETTINGS_MODULE"] = "more_settings"
+    assert user.run("sitecrawler", "crawl", site.url()).stdout == "loaded\n"
+
+
 def test_parse_shell_and_check_call_the_spiders_and_store_nothing(site, user):
     board = Board(site, rows=2)
     site.pages["/"] = f"<title>Heron</title><p>Grey bird</p>{linking('/next')}"

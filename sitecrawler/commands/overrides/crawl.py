@@ -7,7 +7,6 @@ from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.exceptions import UsageError
 from scrapy.utils.project import get_project_settings
 
-from sitecrawler import settings as default_settings
 from sitecrawler.commands import spider_command
 
 
@@ -15,10 +14,11 @@ class Command(spider_command.SpiderCommand, crawl.Command):
     """Runs a spider by its name, as Scrapy's `crawl` command does."""
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        """Also have Scrapy import only the module of the project's spider that is to run, and not both engines."""
+        """Process the options, and have Scrapy import only the spider that is to run, unless the user has others."""
         super().process_options(args, opts)
         assert self.settings is not None
-        if args in (["generic"], ["listcfg"]) and self.settings["SPIDER_MODULES"] == default_settings.SPIDER_MODULES:
+        # The list in `sitecrawler.settings` is no guide, since a user's settings may import it and append to it.
+        if args in (["generic"], ["listcfg"]) and self.settings["SPIDER_MODULES"] == ["sitecrawler.spiders"]:
             self.settings.set("SPIDER_MODULES", [f"sitecrawler.spiders.{args[0]}"], "project")
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
