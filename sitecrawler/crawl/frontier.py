@@ -126,7 +126,7 @@ class Frontier:
         return None
 
     def end_download(self, lease: Lease) -> None:
-        """Note that a page has arrived. Once all of its host's have, more are leased without waiting for the parser.
+        """Note that a lease's download has ended. When all of a host's have, it gets more, even before they are parsed.
 
         Requests that start together pass through each step together, which keeps the processor's caches warm. Replacing
         each download as it ends would cost a tenth more CPU time.

@@ -35,8 +35,8 @@ _FIND_PAGES = (
 class Prefetcher(Generic[Key, Value]):
     """Looks up records by key. The first lookup in a group of expected keys reads them all.
 
-    `read_all` returns the value for the first of the keys that it is given, and for as many others as it likes. A group
-    is read only once, so a run that is too slow to use it in time goes on with a query for each key.
+    `read_all` must return a value for its first key, and may leave out any other. A group is read only once, and its
+    values expire after some seconds. A key that was left out or has expired costs a query of its own.
     """
 
     def __init__(
@@ -75,7 +75,10 @@ class Prefetcher(Generic[Key, Value]):
 
 
 class StoredPages(Prefetcher[str, Page | None]):
-    """Looks up the page that is stored under a URL, or None. Callers share the pages, and must not edit them."""
+    """Looks up the page that is stored under a URL, or None. Callers share the pages, and must not edit them.
+
+    A page may be some seconds old, so it must never be written back.
+    """
 
     def __init__(self, database: Database) -> None:
         super().__init__(database, _read_pages)
