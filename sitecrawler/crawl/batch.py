@@ -11,6 +11,8 @@ from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl import identity, suspect_store, versions
 from sitecrawler.crawl.events import CrawlEvents
 from sitecrawler.crawl.queue import TaskQueue
+from sitecrawler.crawl.sql_queue import SqlQueue
+from sitecrawler.crawl.suspect_store import SuspectRecord
 from sitecrawler.crawl.suspects import Suspect, SuspectKind
 from sitecrawler.crawl.task import GONE_STATUSES, REDIRECT_OUTCOMES, CrawlTask, TaskOutcome, TaskResult
 from sitecrawler.extract.responses.soft_errors import SoftError
@@ -68,6 +70,7 @@ class WriteBatch:
         self._writes = _StoreWrites()
         self._new_tasks: list[CrawlTask] = []
         self.results: list[TaskResult] = []
+        self._suspects: list[SuspectRecord] | None = None
         self._stats = stats
         self._size = database.batch_size
         self.stored_pages = stored_pages
@@ -126,11 +129,19 @@ class WriteBatch:
         links = [result.links for result in self.results if result.task.url == url and result.links]
         return links[-1] if links else self._database.read(outlinks.find, self._crawl, url)
 
+    def get_suspects(self) -> list[SuspectRecord]:
+        """Return the crawl's committed suspects. Unless workers share the crawl, only a commit here changes them."""
+        if self._suspects is None or self._queue.is_shared:
+            self._suspects = self._database.read(suspect_store.find_all, self._crawl)
+        return self._suspects
+
     def claim(self, host: str, max_depth: int) -> list[CrawlTask]:
-        """Commit, and then lease the next tasks of `host`. What is stored under their URLs will be read in one go."""
-        self.commit()
+        """Lease the next tasks of `host`, after a commit if need be. Their stored records will be read in one go."""
         # At a little less than a batch, a crawl of one host needs no other commit.
-        tasks = self._queue.claim(host, max_depth, self._size * 3 // 4)
+        limit = self._size * 3 // 4
+        if (tasks := self._claim_buffered(host, max_depth, limit)) is None:
+            self.commit()
+            tasks = self._queue.claim(host, max_depth, limit)
         urls = [task.url for task in tasks if task.is_page]
         self.stored_pages.expect(urls)
         self.stored_versions.expect(urls)
@@ -140,12 +151,19 @@ class WriteBatch:
     def commit(self) -> None:
         """Write the pages to the store, and then the new tasks and the acknowledgements to the queue.
 
-        In this order, a kill between the two costs a second fetch, but never a page.
+        In this order, a kill between the two costs a second fetch, but never a page. A queue in the store's own
+        database is written in the same transaction.
         """
         self.before_commit()
-        if self.results or self._writes != _StoreWrites():
-            self._stats.changes.update(self._database.write(self._save))
-        elif not self._new_tasks:
+        found, results = self._new_tasks, self.results
+        if results or self._writes != _StoreWrites():
+            self._suspects = None
+            if isinstance(self._queue, SqlQueue):
+                self._stats.changes.update(self._queue.update_after(self._save, found, results))
+                found, results = [], []
+            else:
+                self._stats.changes.update(self._database.write(self._save))
+        elif not found and self._queue.is_shared:
             return
         urls = [*(page.url for page in self._writes.pages), *self._writes.dismissed]
         urls += (result.task.url for result in self.results)
@@ -154,7 +172,7 @@ class WriteBatch:
         stored = self.pages_added - self._stats.stored
         self._writes = _StoreWrites()
         self._stats.stored += stored
-        self._queue.update(self._new_tasks, self.results, stored)
+        self._queue.update(found, results, stored)
         self._new_tasks, self.results = [], []
 
     def discard(self) -> None:
@@ -163,6 +181,16 @@ class WriteBatch:
         Another worker may have stored newer responses.
         """
         self._writes, self._new_tasks, self.results = _StoreWrites(failures=self._writes.failures), [], []
+
+    def _claim_buffered(self, host: str, max_depth: int, limit: int) -> list[CrawlTask] | None:
+        """Lease the new tasks of `host` straight from the buffer, or return None if the queue must be asked."""
+        if not (self._database.is_distant and isinstance(self._queue, SqlQueue)) or len(self._new_tasks) > limit:
+            return None
+        tasks = [task for task in self._new_tasks if task.depth <= max_depth and task.host == host]
+        if not self._queue.claim_found(host, max_depth, tasks):
+            return None
+        self._new_tasks = [task for task in self._new_tasks if task.depth > max_depth or task.host != host]
+        return sorted(tasks, key=lambda task: task.depth)
 
     def _save(self, connection: Connection) -> Counter[PageChange]:
         writes = self._writes

@@ -11,7 +11,7 @@ from sitecrawler.extract.page import ParsedPage
 from sitecrawler.store import misfits, sources
 from sitecrawler.store.runs import record_failed_run
 from sitecrawler.store.schema import failures, runs
-from sitecrawler.store.sources import SourceKind
+from sitecrawler.store.sources import Source, SourceKind
 
 _SELECTOR_KEYS = ("content", "links")
 # These start the keys of a rule and of its fields, which go on with the rule's position.
@@ -62,21 +62,22 @@ class SelectorTracker:
     def add_not_modified(self) -> None:
         self._not_modified_count += 1
 
-    def save_warnings(self, connection: Connection, source_id: int, previous_run_id: int) -> None:
+    def save_warnings(self, connection: Connection, source: Source, previous_run_id: int) -> None:
         """Store a warning for each selector that has matched in no run after `previous_run_id`, and clear the others.
 
         The warnings about the rules' types are brought up to date too.
         """
         query = select(runs.c.stats).where(runs.c.crawl == self._config.crawl_id, runs.c.id > previous_run_id)
         round_stats = [self.stats, *filter(None, connection.scalars(query))] if self._messages else []
-        old, warnings = sources.get(connection, source_id).warnings, {}
+        old, warnings = source.warnings, {}
         for key, message in self._messages.items():
             has_matched = any(stats.get(f"{key}_matches") for stats in round_stats)
             if not has_matched and (self._has_tried_enough(key) or old.get(key) == message):
                 warnings[key] = message
         if warnings != old:
-            sources.edit(connection, source_id, warnings=warnings)
-        misfits.save_warnings(connection, source_id, self._config.types)
+            sources.edit(connection, source.id, warnings=warnings)
+        if self._config.types or any(key.startswith(misfits.WARNING_PREFIX) for key in old):
+            misfits.save_warnings(connection, source.id, self._config.types)
 
     def _has_tried_enough(self, key: str) -> bool:
         """Return True if the run has read enough pages to call a selector dead. A 304 shows nothing about one.

@@ -4,6 +4,8 @@ A crawl's id changes with most of its options, since it names a queue. Its sourc
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
 
 from sqlalchemy import Connection, select
 
@@ -30,7 +32,7 @@ def identify_crawl(connection: Connection, config: SiteConfig) -> Source:
     stored = sources.get_all(connection, SourceKind.CRAWL)[::-1]
     if not config.start:
         same = (source for source in stored if not source.start and source.config_hash == config.scope_hash)
-        values = {"start": "", "config_hash": config.scope_hash}
+        values: dict[str, Any] = {"start": "", "config_hash": config.scope_hash}
         return next(same, None) or sources.add(connection, SourceKind.CRAWL, config.title, "", **values)
     source = next(_find_candidates(connection, config, stored), None)
     start, site = " ".join(config.start), get_site(config.start[0])
@@ -45,7 +47,7 @@ def identify_crawl(connection: Connection, config: SiteConfig) -> Source:
     if not _shares_site(config, source):
         values |= {"moved_from": source.site, "moved_to": site}
     sources.edit(connection, source.id, name=config.title, site=site, **values)
-    return sources.get(connection, source.id)
+    return replace(source, name=config.title, site=site, **values)
 
 
 def record_first_site(connection: Connection, source_id: int, site: str) -> None:
@@ -64,13 +66,12 @@ def find_home_site(start_url: str, start_tasks: Iterable[CrawlTask]) -> str | No
     return None
 
 
-def record_home_site(connection: Connection, source_id: int, home_site: str) -> None:
+def record_home_site(connection: Connection, source: Source, home_site: str) -> None:
     """Record a move if the first start URL has led to another site, and undo it once the old site serves it again."""
-    source = sources.get(connection, source_id)
     if home_site != source.site:
-        sources.edit(connection, source_id, moved_from=source.site, moved_to=home_site)
+        sources.edit(connection, source.id, moved_from=source.site, moved_to=home_site)
     elif home_site == source.moved_from:
-        sources.edit(connection, source_id, moved_from=None, moved_to=None)
+        sources.edit(connection, source.id, moved_from=None, moved_to=None)
 
 
 def _find_candidates(connection: Connection, config: SiteConfig, stored: list[Source]) -> Iterator[Source]:

@@ -13,7 +13,7 @@ from sitecrawler.crawl.batch import WriteBatch
 from sitecrawler.crawl.events import is_same_page
 from sitecrawler.crawl.queue import TaskQueue
 from sitecrawler.crawl.review_rules import judge_suspects
-from sitecrawler.crawl.suspect_store import ReviewStatus, SuspectRecord
+from sitecrawler.crawl.suspect_store import ReviewStatus
 from sitecrawler.crawl.suspects import ABSENCE_KINDS, REMOVAL_KINDS, Suspect, SuspectKind
 from sitecrawler.crawl.task import REDIRECT_OUTCOMES, CrawlTask, TaskOutcome, TaskResult
 from sitecrawler.extract.boilerplate import find_longest_line
@@ -48,12 +48,9 @@ class SuspectReviewer:
         self.retried_urls: set[str] = set()
         self._has_started_probes = False
 
-    def open(self, *, is_resumed: bool) -> None:
-        """On a resume, requeue the recorded possible error pages, as the site may be back. Otherwise forget them."""
-        if is_resumed:
-            self._requeue([record.suspect.url for record in self._load_records()])
-        else:
-            self._database.write(suspect_store.remove_all, self._config.crawl_id)
+    def requeue_suspects(self) -> None:
+        """Requeue the possible error pages that a resumed crawl has recorded, as the site may be back."""
+        self._requeue([record.suspect.url for record in self._batch.get_suspects()])
 
     def retry_missing(self) -> bool:
         """Requeue the stored pages that seem to be gone, and return whether there were any. Later calls do nothing.
@@ -63,7 +60,7 @@ class SuspectReviewer:
         if self._has_retried_missing:
             return False
         self._has_retried_missing = True
-        pending = (suspect for suspect, status, _ in self._load_records() if status is ReviewStatus.PENDING)
+        pending = (suspect for suspect, status, _ in self._batch.get_suspects() if status is ReviewStatus.PENDING)
         urls = [suspect.url for suspect in pending if self._mark_if_deleted(suspect).kind is SuspectKind.GONE]
         self.retried_urls.update(urls)
         self._requeue(urls)
@@ -77,7 +74,7 @@ class SuspectReviewer:
         if self._has_started_probes or not self.probe_site:
             return
         urls_by_site = defaultdict(list)
-        for suspect, status, _ in self._load_records():
+        for suspect, status, _ in self._batch.get_suspects():
             if status is ReviewStatus.PENDING and self._mark_if_deleted(suspect).kind in REMOVAL_KINDS:
                 urls_by_site[suspect.site].append(suspect.url)
         self._probes = {site: self.probe_site(urls[0]) for site, urls in urls_by_site.items()}
@@ -95,7 +92,9 @@ class SuspectReviewer:
         """
         if self._reviews == _MAX_REVIEWS:
             return False
-        records = [record._replace(suspect=self._mark_if_deleted(record.suspect)) for record in self._load_records()]
+        records = [
+            record._replace(suspect=self._mark_if_deleted(record.suspect)) for record in self._batch.get_suspects()
+        ]
         cleared = [suspect.url for suspect, status, _ in records if status is ReviewStatus.CLEARED]
         if pending := [suspect for suspect, status, _ in records if status is ReviewStatus.PENDING]:
             suspects = [record.suspect for record in records]
@@ -124,7 +123,7 @@ class SuspectReviewer:
 
     def count_awaiting_review(self) -> int:
         """Return how many possible error pages are not yet judged, or are judged real but not yet stored."""
-        return sum(record.status is not ReviewStatus.HELD for record in self._load_records())
+        return sum(record.status is not ReviewStatus.HELD for record in self._batch.get_suspects())
 
     def get_held(self, *, is_finished: bool) -> dict[Suspect, str]:
         """Return each possible error page that is held back (kept out of the store), with the reason.
@@ -132,7 +131,7 @@ class SuspectReviewer:
         If the crawl `is_finished`, those that are still unjudged count too. A crawl that stopped early has had no
         review, so only the clear cases among them count.
         """
-        records = self._load_records()
+        records = self._batch.get_suspects()
         held = {suspect: reason for suspect, _, reason in records if reason}
         pending = [suspect for suspect, status, _ in records if status is ReviewStatus.PENDING]
         if pending and not self._config.accept_changes:
@@ -164,9 +163,6 @@ class SuspectReviewer:
                     f"What is stored stays as it was, and the next run tries again.\n{ACCEPT_CHANGES_HINT}"
                 )
         return messages
-
-    def _load_records(self) -> list[SuspectRecord]:
-        return self._database.read(suspect_store.find_all, self._config.crawl_id)
 
     def _requeue(self, urls: list[str]) -> None:
         if urls:  # The queue keeps the lower of this depth and the one that it has.

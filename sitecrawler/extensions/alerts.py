@@ -39,17 +39,23 @@ class AlertSending(Component):
         self._databases.callback(self.job.database.close)
         self._sender: Sender | None = None
         self._worker: asyncio.Future[None] | None = None
+        self._has_nothing_to_send = False
 
     def start(self) -> None:
         """Begin to send in the background."""
         self._worker = asyncio.ensure_future(self._send_periodically())
+
+    def prepare_to_finish(self) -> None:
+        """Look for alerts while the job's database is still open, so that a run without any need not connect again."""
+        with suppress(StorageError):  # `finish` then tries again.
+            self._has_nothing_to_send = not (self._sender or self._has_webhook or _has_alerts(self.job.database))
 
     async def finish(self, *, is_interrupted: bool) -> None:
         """Send what is due after the job has finished. Print what is left, and fail the job if that is a failure."""
         if self._worker:
             self._worker.cancel()
         try:
-            if sender := self._find_sender():
+            if not self._has_nothing_to_send and (sender := self._find_sender()):
                 await self._send_last(sender, GRACE_SECONDS if is_interrupted else None)
         except StorageError as error:
             if not self.job.exit_status:  # Otherwise the summary has told of the store's error.
@@ -96,7 +102,7 @@ class AlertSending(Component):
 
     def _find_sender(self) -> "Sender | None":
         """Return the sender, or None while there is no alert. Such a run does not even import it."""
-        if (_has_alerts(self.job.database) or self._has_webhook) and not self._sender:
+        if not self._sender and (self._has_webhook or _has_alerts(self.job.database)):
             from sitecrawler.alerts.sender import Sender
 
             database = self._databases.enter_context(Database.open_or_create(self.job.database.folder))

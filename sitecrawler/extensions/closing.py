@@ -43,6 +43,7 @@ class ClosingSummary(Component):
         settings = self.crawler.settings
         if problem := _describe_logged_errors(self.crawler):
             self.job.add_error(problem)
+        self.alerts.prepare_to_finish()
         summary = self.job.finish(self._close_reason, _format_location_options(settings))
         if settings.getbool("LOG_ENABLED") or self.job.exit_status:
             announce(settings, summary, logging.ERROR if self.job.exit_status else logging.INFO)

@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection
 
@@ -96,11 +96,7 @@ class ListRun:
 
     @contextmanager
     def recording_list_errors(self) -> Iterator[None]:
-        """Catch an error of the login or the pagination, fail the list with it, and store it as the list's failure.
-
-        The failure that the previous run stored is cleared in any case.
-        """
-        failure = None
+        """Catch an error of the login or the pagination, fail the list with it, and store it as the list's failure."""
         try:
             yield
         except (ListError, PageError) as error:
@@ -110,7 +106,7 @@ class ListRun:
             self._has_login_failed = isinstance(error, LoginError)
             redact = self.config.redact
             failure = Failure(redact(self.pages.last_url), redact(str(error)), error.status, None, is_transient=True)
-        self._database.write(self._replace_list_failure, failure)
+            self._database.write(failures.save, self._source.key, {failure.url: failure})
         if self._on_paginated:
             self._on_paginated()
 
@@ -268,8 +264,10 @@ class ListRun:
         old_hash, state = self._source.config_hash, load_state(connection, source_id)
         if old_hash != config_hash:
             sources.edit(connection, source_id, config_hash=config_hash, warnings={})
-            self._result.source = sources.get(connection, source_id)
+            self._result.source = replace(self._source, config_hash=config_hash, warnings={})
         self._log = runs.start_run(connection, source_id)
+        # This clears the failure of a list page, which alone has no referrer.
+        failures.clear_for_referrer(connection, self._source.key, referrer=None)
         self._uses_types = fact_types.declare(connection, source_id, config.types) or bool(config.types)
         if config.secrets:
             masking.mask_list(connection, config, self._source)
@@ -321,8 +319,3 @@ class ListRun:
     def _save_checkpoint(self, connection: Connection, reason: StopReason, paginator: Paginator) -> None:
         if self.checkpoint.save(connection, reason, paginator.visited, is_oldest_first=paginator.is_oldest_first):
             new_items.dismiss_unconfirmed(connection, self._source.id)
-
-    def _replace_list_failure(self, connection: Connection, failure: Failure | None) -> None:
-        # Among a list's failures, only those of list pages have no referrer.
-        failures.clear_for_referrer(connection, self._source.key, referrer=None)
-        failures.save(connection, self._source.key, {failure.url: failure} if failure else {})

@@ -116,7 +116,7 @@ class CollectJob(Job):
             self._storage_error = error
             self.errors.insert(0, str(error))
         finally:
-            await self.gallery.close()
+            await self.gallery.stop_decoding()
 
     @property
     def opening_message(self) -> str:

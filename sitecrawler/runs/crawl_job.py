@@ -10,8 +10,9 @@ from sqlalchemy import Connection
 from sitecrawler.config.environment import get_data_folder
 from sitecrawler.config.origins import UrlMasker
 from sitecrawler.config.site import SiteConfig, UserSpider, is_defined_by_file, load_site_config
-from sitecrawler.crawl import health, identity
+from sitecrawler.crawl import health, identity, suspect_store
 from sitecrawler.crawl.batch import WriteBatch
+from sitecrawler.crawl.events import CrawlEvents
 from sitecrawler.crawl.frontier import Frontier
 from sitecrawler.crawl.guard import CrawlGuard
 from sitecrawler.crawl.images import CrawlImages
@@ -34,7 +35,7 @@ from sitecrawler.runs.report import CrawlReport
 from sitecrawler.runs.summary import summarize_crawl
 from sitecrawler.search.near_duplicates import marking
 from sitecrawler.stats import Counts
-from sitecrawler.store import failures, masking, runs
+from sitecrawler.store import failures, masking, runs, sources
 from sitecrawler.store.database import Database
 from sitecrawler.store.runs import RunEnding
 from sitecrawler.store.shared_queue import QueueSpec
@@ -113,7 +114,7 @@ class CrawlJob(Job):
         self._has_lost_requests = isinstance(self.queue, SqlQueue) and self.queue.has_requests_in_memory()
         must_restart = config.restart or self._has_lost_requests or self.guard.has_suspect_start_redirect()
         self.is_resumed = self.queue.open(restart=must_restart)
-        self._events = self.database.write(identity.start_crawl_run, config)
+        self._events = self.database.write(self._start_run)
         self.batch = WriteBatch(self.database, self.queue, config, self._events, self.stats, self.stored_pages)
         self.traps = TrapDetector(config, self.database, self.stats.traps)
         self.follower = LinkFollower(config, self.database, self.stats.skipped, self.traps, is_customized=is_customized)
@@ -123,12 +124,10 @@ class CrawlJob(Job):
             config, self.frontier, self.batch, self.follower, self.database, self.gallery, self.stats.images
         )
 
-        if self.queue.other_workers:
-            self.database.write(runs.record_joining, self._events.log.run_id)
-        else:
-            self.database.write(failures.clear_for_crawl, self.crawl_id, only_transient=self.is_resumed)
+        if not self.queue.other_workers:
             self.guard.is_full_crawl = not self.is_resumed and config.max_pages is None
-            self.reviewer.open(is_resumed=self.is_resumed)
+            if self.is_resumed:
+                self.reviewer.requeue_suspects()
             if self.is_resumed and self.has_missed_cookies():
                 self.frontier.schedule_redirect_retry()
         if not is_customized:
@@ -234,15 +233,27 @@ class CrawlJob(Job):
         self.exit_status = report.exit_status
         return self.config.secrets.redact(summarize_crawl(report, options))
 
+    def _start_run(self, connection: Connection) -> CrawlEvents:
+        """Record the start of the run. Unless it joins other workers, clear what it will find out anew."""
+        events = identity.start_crawl_run(connection, self.config)
+        if self.queue.other_workers:
+            runs.record_joining(connection, events.log.run_id)
+        else:
+            failures.clear_for_crawl(connection, self.crawl_id, only_transient=self.is_resumed)
+            if not self.is_resumed:
+                suspect_store.remove_all(connection, self.crawl_id)
+        return events
+
     def _finish_run(self, connection: Connection, report: CrawlReport, home_site: str | None) -> None:
         """Record the end of the run with its problem and stats, and after a good run any move or dead selector."""
         log, problems = self._events.log, list(report.problems)
         if problems and not self.errors:  # An error of the job names its cause itself.
             problems += health.describe_failures(connection, self.crawl_id, has_start_page=not report.has_no_start_page)
         if report.ending not in (RunEnding.FAILED, RunEnding.INTERRUPTED):
-            self.selectors.save_warnings(connection, log.source_id, self._events.previous_run_id)
+            source = sources.get(connection, log.source_id)
+            self.selectors.save_warnings(connection, source, self._events.previous_run_id)
             if home_site:
-                identity.record_home_site(connection, log.source_id, home_site)
+                identity.record_home_site(connection, source, home_site)
         runs.finish_run(
             connection,
             log,

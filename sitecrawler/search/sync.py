@@ -105,7 +105,7 @@ def _get_rebuild_reason(database: Database, index: SearchIndex) -> str | None:
     with database.reading() as connection:
         valid_stamps = outbox.get_valid_stamps(connection)
     stamp, last_writes = index.get_stamp(), index.get_last_writes()
-    if last_writes or stamp not in valid_stamps:
+    if last_writes or (stamp and stamp not in valid_stamps):
         with database.reading() as connection:
             valid_stamps |= outbox.get_valid_stamps(connection)
     check_owner(database, index, last_writes, valid_stamps)

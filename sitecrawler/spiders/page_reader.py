@@ -91,7 +91,7 @@ class PageReader:
 
     async def close(self) -> None:
         await self._parser.close()
-        await self._job.gallery.close()
+        await self._job.gallery.stop_decoding()
 
     def _reload_after_cookie_check(self, response: Response, lease: Lease, parsed: ParsedPage) -> bool:
         """Return True, and requeue the target once, if a nearly empty page sets a cookie and refreshes back.

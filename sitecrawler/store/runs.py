@@ -10,9 +10,9 @@ from enum import StrEnum
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from sitecrawler.items import utc_timestamp
-from sitecrawler.store import sources
+from sitecrawler.store import schema, sources
 from sitecrawler.store.events import EventKind, EventLog
-from sitecrawler.store.history_limits import prune_history
+from sitecrawler.store.history_limits import may_need_pruning, prune_history
 from sitecrawler.store.schema import runs
 
 # A list may be run every minute, so only this many of its runs are kept. A crawl's runs are all kept, because they
@@ -21,7 +21,9 @@ MAX_LIST_RUNS = 100
 
 _OF_SOURCE = runs.c.source_id == bindparam("source")
 _SELECT_OLDEST_KEPT = select(runs.c.id).where(_OF_SOURCE).order_by(runs.c.id.desc()).offset(MAX_LIST_RUNS - 1).limit(1)
-_DELETE_OLDER = delete(runs).where(_OF_SOURCE, runs.c.id < bindparam("oldest"), runs.c.crawl.is_(None))
+# MySQL lets a DELETE read its own table only through a derived one.
+_OLDEST_KEPT = select(_SELECT_OLDEST_KEPT.subquery()).scalar_subquery()
+_DELETE_OLDER = delete(runs).where(_OF_SOURCE, runs.c.id < _OLDEST_KEPT, runs.c.crawl.is_(None))
 _UPDATE = update(runs).where(runs.c.id == bindparam("run"))
 
 
@@ -61,8 +63,7 @@ def start_run(connection: Connection, /, source_id: int, **crawl_values: object)
     """Record the start of a source's run, and return its event log. A crawl gives `crawl`, `start` and `max_depth`."""
     result = connection.execute(insert(runs), {"source_id": source_id, "started_at": utc_timestamp(), **crawl_values})
     assert result.inserted_primary_key is not None
-    if oldest := connection.scalar(_SELECT_OLDEST_KEPT, {"source": source_id}):
-        connection.execute(_DELETE_OLDER, {"source": source_id, "oldest": oldest})
+    connection.execute(_DELETE_OLDER, {"source": source_id})
     return EventLog(source_id, int(result.inserted_primary_key[0]))
 
 
@@ -84,8 +85,10 @@ def finish_run(
     now = utc_timestamp()
     values = {"ending": ending, "exit_status": ending.exit_status, "problem": problem, "stats": stats}
     connection.execute(_UPDATE, {"run": log.run_id, "ended_at": now, "stored": stored, "failed": failed, **values})
-    prune_history(connection, log)
-    was_broken = sources.get(connection, log.source_id).problem is not None
+    query = select(schema.sources.c.problem.is_not(None), may_need_pruning(log))
+    was_broken, should_prune = connection.execute(query.where(schema.sources.c.id == log.source_id)).one()
+    if should_prune:
+        prune_history(connection, log)
     if ending is RunEnding.FAILED:
         sources.edit(connection, log.source_id, problem=problem or "The run failed.")
         if not was_broken:

@@ -66,7 +66,7 @@ def add(connection: Connection, kind: SourceKind, name: str, site: str, **values
     """Store and return a new source. `values` are any further columns."""
     key = secrets.token_hex(8)
     values = {"config_hash": UNKNOWN_CONFIG_HASH, "warnings": {}} | values
-    connection.execute(insert(sources).values(key=key, kind=kind, name=name, site=site, **values))
+    connection.execute(insert(sources).inline().values(key=key, kind=kind, name=name, site=site, **values))
     return Source(*connection.execute(_SELECT.where(sources.c.key == key)).one())
 
 

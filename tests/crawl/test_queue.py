@@ -71,6 +71,27 @@ def test_a_fetched_task_found_shallower_comes_back_with_its_outcome(queue, is_fo
     assert claim(queue) == [CrawlTask(A, 2, outcome=TaskOutcome.PAGE)]
 
 
+def test_new_links_are_leased_before_a_distant_queue_has_them_and_a_kill_loses_none(database):
+    database.is_distant, queue = True, SqlQueue(database, "one")
+    queue.open(restart=False)
+    start, link, other = CrawlTask(A), CrawlTask(B, 2), CrawlTask(f"{B}2", 2)
+    queue.update([start], [])
+    assert not queue.claim_found("h.test", 9, [link])  # The start task comes first.
+    assert claim(queue) == [start]
+    assert not queue.claim_found("h.test", 9, [link, CrawlTask(A, 1)])
+    assert not queue.claim_found("h.test", 9, [link, link])
+    assert queue.claim_found("h.test", 9, [link, other])
+    assert (queue.claim_found("h.test", 9, [link]), queue.count_waiting(9)) == (False, 3)
+    queue.update([CrawlTask(B, 1)], [TaskResult(start, TaskOutcome.PAGE), TaskResult(link, TaskOutcome.PAGE)])
+    shallower = CrawlTask(B, 1, outcome=TaskOutcome.PAGE)
+    assert claim(queue) == [shallower]
+    queue.close(keep=True)  # This writes nothing.
+    resumed = SqlQueue(database, "one")
+    assert resumed.open(restart=False)
+    assert claim(resumed) == [shallower, other]
+    assert not resumed.claim_found("h.test", 9, [start])
+
+
 def test_urls_with_one_outcome_can_be_queued_again(queue):
     queue.update([CrawlTask(A), CrawlTask(B)], [])
     queue.update([], map(TaskResult, claim(queue), [TaskOutcome.TEMPORARY_REDIRECT, TaskOutcome.PAGE]))

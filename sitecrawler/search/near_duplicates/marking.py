@@ -48,12 +48,13 @@ def mark_duplicates(database: Database) -> None:
         last_flag, flag_count = connection.execute(select(func.max(unsorted_families.c.id), func.count())).one()
         if not flag_count:
             return
-        crawls = runs.find_crawls(connection)
+    crawls: list[str] = []
     prefixes = list("0123456789abcdef") if flag_count > _MAX_FLAGS_IN_ONE_PASS else [""]
     for prefix in prefixes:
         changes: dict[str, str | None] = {}
         with database.reading() as connection:
             for bucket, size in _find_buckets_to_check(connection, last_flag, prefix):
+                crawls = crawls or runs.find_crawls(connection)
                 for members in _iter_groups(connection, bucket, size):
                     changes |= _find_changes(connection, members, crawls)
         with database.writing() as connection:
