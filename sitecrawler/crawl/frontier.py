@@ -24,6 +24,7 @@ from sitecrawler.crawl.task import IMAGE_DEPTH, CrawlTask, Lease, RequestKind, T
 from sitecrawler.exceptions import LeasesLostError, StorageError
 from sitecrawler.items import utc_timestamp
 from sitecrawler.store import outlinks, pages, runs
+from sitecrawler.store.bulk import batched
 from sitecrawler.store.database import Database
 
 logger = logging.getLogger(__name__)
@@ -314,11 +315,16 @@ class Frontier:
 
         def find_unfetched(connection: Connection) -> list[CrawlTask]:
             # The pages are streamed, since after a resume they include all that the earlier runs have fetched.
-            return [
-                CrawlTask.for_unlinked_page(url, depth)
+            candidates = (
+                (url, depth)
                 for site in filter(scope.overlaps_site, pages.get_sites(connection))
                 for url, depth in pages.stream_not_fetched_after(connection, self._started_at, site)
-                if max(depth, 1) <= config.depth and not self._queue.get_outcome(url) and not scope.get_skip_reason(url)
+                if max(depth, 1) <= config.depth and not scope.get_skip_reason(url)
+            )
+            return [
+                CrawlTask.for_unlinked_page(url, depths[url])
+                for depths in map(dict, batched(candidates))
+                for url in self._queue.filter_unfetched(list(depths))
             ]
 
         tasks = read(find_unfetched)

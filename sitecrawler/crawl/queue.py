@@ -1,6 +1,6 @@
 """Defines the interface of a crawl's task queue, which `sql_queue.py` and `redis_queue.py` implement."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -75,6 +75,9 @@ class TaskQueue(Protocol):
 
     def get_outcome(self, url: str) -> TaskOutcome | None:
         """Return the outcome of fetching `url` as a page, or None if it has none yet."""
+
+    def filter_unfetched(self, urls: Sequence[str]) -> list[str]:
+        """Return those of a few hundred `urls` that have no outcome as a page yet."""
 
     def count_waiting(self, max_depth: int) -> int:
         """Return how many tasks are queued or leased. This is cheaper than `get_counts`."""

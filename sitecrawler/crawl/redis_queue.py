@@ -1,7 +1,7 @@
 """Keeps a crawl's tasks in Redis, so that any number of workers can share it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sitecrawler.crawl.queue import QueueCounts
 from sitecrawler.crawl.task import CrawlTask, CustomRequest, TaskOutcome, TaskResult
@@ -58,6 +58,9 @@ class RedisQueue:
     def get_outcome(self, url: str) -> TaskOutcome | None:
         entry = self._shared.find(CrawlTask(url).key)
         return _entry_to_task(entry).outcome if entry else None
+
+    def filter_unfetched(self, urls: Sequence[str]) -> list[str]:
+        return [url for url in urls if not self.get_outcome(url)]
 
     def count_waiting(self, max_depth: int) -> int:
         return self._shared.get_totals().count_waiting(max_depth)

@@ -175,6 +175,12 @@ class SqlQueue:
         query = select(tasks.c.outcome).where(self._in_crawl, tasks.c.key == make_key(url))
         return next((TaskOutcome(name) for (name,) in self._database.fetch_all(query) if name), None)
 
+    def filter_unfetched(self, urls: Sequence[str]) -> list[str]:
+        by_key = {make_key(url): url for url in urls}
+        query = select(tasks.c.key).where(self._in_crawl, tasks.c.key.in_(by_key), tasks.c.outcome.is_not(None))
+        fetched = {key for (key,) in self._database.fetch_all(query)}
+        return [url for key, url in by_key.items() if key not in fetched]
+
     def count_waiting(self, max_depth: int) -> int:
         is_waiting = tasks.c.state.in_([QUEUED, LEASED]) & (tasks.c.depth <= max_depth)
         [(count,)] = self._fetch_once(("waiting", max_depth), select(func.count()).where(self._in_crawl, is_waiting))

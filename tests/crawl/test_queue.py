@@ -111,6 +111,7 @@ def test_reopening_requeues_only_leases_and_transient_failures(queue, new_queue)
         ],
     )
     assert (queue.get_outcome(page.url), queue.get_outcome(leased.url)) == (TaskOutcome.PAGE, None)
+    assert queue.filter_unfetched([page.url, leased.url, broken.url, C]) == [leased.url, C]
     queue.close(keep=True)
     reopened = new_queue()
     assert reopened.open(restart=False)

@@ -10,7 +10,7 @@ from sitecrawler.config.folder import DataFolder
 from sitecrawler.images import queries
 from sitecrawler.images.gallery import Gallery
 from sitecrawler.stats import ImageStats
-from sitecrawler.store import pages, prefetch
+from sitecrawler.store import pages, prefetch, runs, sources
 from sitecrawler.store.bulk import stream_rows
 from sitecrawler.store.database import Database
 from sitecrawler.store.prefetch import StoredPages
@@ -72,19 +72,31 @@ def test_a_prefetched_page_is_read_again_once_it_is_forgotten_or_old(database, m
     assert [lookup.get(url).text for url in (short, missing)] == ["new", "new"]
 
 
+def test_starting_a_run_deletes_only_the_oldest_runs_of_its_own_list(database):
+    def start_runs(connection, name, count):
+        source = sources.add(connection, sources.SourceKind.LIST, name, "h.test")
+        return [runs.start_run(connection, source.id).run_id for _ in range(count)]
+
+    few, many = database.write(start_runs, "few", 2), database.write(start_runs, "many", runs.MAX_LIST_RUNS + 2)
+    assert [row.id for row in database.fetch_all(runs.runs.select().order_by("id"))] == few + many[2:]
+
+
 def test_a_crawl_and_a_list_take_few_round_trips_in_a_first_and_a_second_run(postgresql, site, user):
-    count, fixed_trips = 120, 200
-    site.pages["/"] = linking(*(f"/{number}" for number in range(count)))
+    count, chain_length = 100, 20
+    site.pages["/"] = linking(*(f"/{number}" for number in range(chain_length, count)))
     site.pages |= {f"/{number}": f"<title>Page {number}</title><p>leaf n{number}x</p>" for number in range(count)}
+    for number in range(chain_length):
+        site.pages[f"/{number + 1}"] += linking(f"/{number}")
     board = Board(site, rows=count, size=20)
     user.write(board.file, f"{board.config}reset: true\n")
-    with closing(DatabaseRelay(postgresql)) as relay:
+    with closing(DatabaseRelay(postgresql, delay=0.006)) as relay:
         user.env["SITECRAWLER_DATABASE"] = relay.url(postgresql.new_database())
-        for arguments in [("crawl", site.url("/")), ("collect", board.file)] * 2:
+        commands = [("crawl", site.url("/"), "--depth", "99"), ("collect", board.file)] * 2
+        for arguments, usual_trips in zip(commands, (110, 85, 130, 70), strict=True):
             relay.round_trips, site.log = 0, []
             user.run("sitecrawler", *arguments)
             assert len(site.hits) > count
-            assert relay.round_trips < fixed_trips + count
+            assert relay.round_trips < 1.5 * usual_trips  # On a busy machine, more timers fire.
 
 
 def test_new_images_are_stored_in_a_batch_and_their_copies_are_still_found(relayed, relay):
