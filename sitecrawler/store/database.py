@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from sqlalchemy import URL, Connection, Executable, Row, create_engine, event, inspect
-from sqlalchemy.dialects import registry
 from sqlalchemy.exc import DBAPIError, DisconnectionError
 
 from sitecrawler.config.folder import DataFolder, translate_file_errors
@@ -37,8 +36,6 @@ _MAX_UNTESTED_IDLE_SECONDS = 1
 BATCH_SIZE, DISTANT_BATCH_SIZE = 64, 512
 _DISTANT_SECONDS = 0.005
 _POOL_LOGGER = logging.getLogger("sqlalchemy.pool.impl.QueuePool")
-
-registry.register("postgresql.sitecrawler", "sitecrawler.store.postgresql_dialect", "HandshakeDialect")
 
 
 class Database:

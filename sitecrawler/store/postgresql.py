@@ -51,7 +51,7 @@ class _StreamCursor(psycopg.ClientCursor[Any]):
 class PostgreSQL(DatabaseServer):
     """Implements the database back end for PostgreSQL."""
 
-    dialect = "postgresql+sitecrawler"
+    dialect = "postgresql+psycopg"
     driver_error = psycopg.Error
     try_lock_sql = "SELECT pg_try_advisory_lock(%s)"
     unlock_sql = "SELECT pg_advisory_unlock(%s)"
