@@ -77,6 +77,16 @@ def test_a_source_is_broken_with_its_cause_and_recovers_with_none():
     assert describe(replace(source, kind=EventKind.RECOVERED), "zh") == ["来源已恢复：市采购网"]
 
 
+def test_a_cause_keeps_its_lines_and_a_long_one_its_start_and_end():
+    def describe_cause(cause):
+        return describe(replace(make_notification(1), page=None, kind=EventKind.BROKEN, cause=cause))[1:]
+
+    assert describe_cause("HTTP 503\r\n\n  Ask <all>") == ["HTTP 503", "Ask ＜all＞"]
+    assert describe_cause("\n".join("abcdefghijk")) == list("abcde…jk")
+    first, middle, last = describe_cause(f"first\n{'long ' * 999}\nlast")
+    assert (first, "…" in middle, len(middle) < DETAILS[0].cause_bytes, last) == ("first", True, True, "last")
+
+
 def test_a_digest_says_so_in_its_heading():
     wording = Wording(MessageHeading("servers", is_digest=True))
     told = [make_notification(1), make_notification(2, kind=EventKind.WITHDRAWN)]

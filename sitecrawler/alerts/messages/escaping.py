@@ -37,6 +37,7 @@ _ONE_DOT_LEADER = "\u2024"
 # Some services take the full-width at sign for a mention too.
 _SMALL_AT_SIGN = "\ufe6b"
 _FULL_WIDTH_OFFSET = 0xFEE0
+_MAX_LINES = 8
 
 
 def escape_text(text: str, max_bytes: int) -> str:
@@ -44,14 +45,15 @@ def escape_text(text: str, max_bytes: int) -> str:
 
     The end is kept because that of a notice's title says what kind it is.
     """
-    line = " ".join(_INVISIBLE.sub("", text).split())
-    if len(encoded := line.encode()) > max_bytes:
-        start, end = encoded[: max_bytes * 3 // 4], encoded[-(max_bytes // 4) :]
-        line = f"{start.decode(errors='ignore')}…{end.decode(errors='ignore')}"
-    line = _IP_ADDRESS.sub(lambda match: match[0].replace(".", _ONE_DOT_LEADER), line)
-    line = _DOT_IN_DOMAIN.sub(_ONE_DOT_LEADER, line)
-    line = re.sub("[@＠]", _SMALL_AT_SIGN, line)
-    return _ACTIVE.sub(lambda match: _widen(match[0]), line)
+    return _escape(_shorten(_to_line(text), max_bytes))
+
+
+def escape_lines(text: str, max_bytes: int) -> list[str]:
+    """Return the lines of a text, each escaped as by `escape_text`, cut in the middle to about `max_bytes` in all."""
+    lines = list(filter(None, map(_to_line, text.split("\n"))))
+    if len(lines) > _MAX_LINES:
+        lines = [*lines[: _MAX_LINES - 3], "…", *lines[-2:]]
+    return [_escape(line.strip()) for line in _shorten("\n".join(lines), max_bytes).splitlines()]
 
 
 def escape_line_start(line: str) -> str:
@@ -66,6 +68,24 @@ def escape_url(url: str, *, site_only: bool = False) -> str:
         return ""
     rest = "/" if site_only else parsed.pathname + parsed.search + parsed.hash
     return quote(parsed.origin, safe=":/[]") + _REFERENCE_END.sub(r"\1%3B", quote(rest, safe="%/:?=&#+,;!$"))
+
+
+def _to_line(text: str) -> str:
+    return " ".join(_INVISIBLE.sub("", text).split())
+
+
+def _shorten(text: str, max_bytes: int) -> str:
+    if len(encoded := text.encode()) <= max_bytes:
+        return text
+    start, end = encoded[: max_bytes * 3 // 4], encoded[-(max_bytes // 4) :]
+    return f"{start.decode(errors='ignore')}…{end.decode(errors='ignore')}"
+
+
+def _escape(line: str) -> str:
+    line = _IP_ADDRESS.sub(lambda match: match[0].replace(".", _ONE_DOT_LEADER), line)
+    line = _DOT_IN_DOMAIN.sub(_ONE_DOT_LEADER, line)
+    line = re.sub("[@＠]", _SMALL_AT_SIGN, line)
+    return _ACTIVE.sub(lambda match: _widen(match[0]), line)
 
 
 def _widen(character: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sitecrawler.alerts.messages.changes import describe_diff, describe_values
 from sitecrawler.alerts.messages.drafts import Draft, MessageSpan, Paragraph
-from sitecrawler.alerts.messages.escaping import escape_text, escape_url
+from sitecrawler.alerts.messages.escaping import escape_lines, escape_text, escape_url
 from sitecrawler.alerts.notifications import MessageHeading, Notification
 from sitecrawler.extract.facts.display import summarize_facts
 from sitecrawler.i18n import N_, Translator
@@ -66,7 +66,7 @@ class Wording:
         else:
             first = [MessageSpan(escape_text(notification.source, _MAX_NAME_BYTES))]
             cause = notification.cause and self._translator.translate_message(notification.cause)
-            lines = [escape_text(cause, detail.cause_bytes)]
+            lines = escape_lines(cause, detail.cause_bytes)
         if prefix := _PREFIXES.get(notification.kind):
             first.insert(0, MessageSpan(self._translator.gettext(prefix)))
         return [first, *([MessageSpan(line)] for line in lines if line)]
