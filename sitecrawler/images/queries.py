@@ -153,6 +153,10 @@ def stream_by_best_ids(connection: Connection, ids: Sequence[int]) -> Iterator[I
     return _stream_records(connection, images.c.picture_id.in_(ids) & _IS_CURRENT)
 
 
+def has_images(connection: Connection) -> bool:
+    return connection.scalar(select(pictures.c.id).limit(1)) is not None
+
+
 def find_newest(
     connection: Connection, site: str | None, on_list: str | None, among: set[int] | None, limit: int, offset: int
 ) -> tuple[int, list[str]]:

@@ -17,6 +17,12 @@ _MAX_QUERY_LENGTH = 1000
 _LINKS_PER_PAGE = 200
 
 
+@routes.app_template_global()
+def has_images() -> bool:
+    """Return True if the gallery has anything to show, and so needs a tab."""
+    return get_database().read(queries.has_images)
+
+
 @routes.get("/images")
 def gallery() -> str:
     """Render one page of the stored images that match the request's words, site and list, newest first."""

@@ -56,21 +56,31 @@ def test_a_hit_leads_to_its_section_and_its_title_is_marked(history, get):
     assert get("/api/search?q=welcome")["hits"][0]["section"] is None
 
 
-def test_the_page_relaxes_a_query_and_links_to_the_exact_one(history, get):
+def test_the_page_relaxes_a_query_and_does_not_link_to_an_exact_one_with_no_results(history, get):
     store(history, "Birds", "A cormorant dives.")
     page = get("/?q=cormroant")
     assert "Searched for “cormorant” instead of “cormroant”." in page.css_first(".relaxation").text()
     assert texts(get(href(page, "Stored text")), "mark") == ["cormorant"]
-    exact = get(href(page, "Search exactly as typed (0 results)"))
+    assert texts(page, ".relaxation a") == []
+    exact = get("/?q=cormroant&fuzzy=0")
     assert texts(exact, "article") == []
     assert texts(get(href(exact, "Allow close matches")), "article h2") == ["Birds"]
+
+
+def test_the_images_tab_is_shown_only_if_there_are_pictures(history, get, collection):
+    store(history, "Birds", "A cormorant dives.")
+    assert "Images" not in texts(get("/"), "nav a")
+    assert texts(get("/images"), "nav a[aria-current]") == ["Images"]
+    assert "Images" in texts(LexborHTMLParser(collection.get("/").data), "nav a")
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_each_way_of_relaxing_is_put_into_words(get, monkeypatch, language):
     relaxation = Relaxation(7, {"teh": "the"}, ("conf",), ("how", "<b>"), {"候鸟迁徙": ("候鸟", "迁徙")}, True)
     monkeypatch.setattr(search_views, "search", lambda *_, **__: SearchResults(relaxation=relaxation))
-    (note,) = texts(get("/?q=x", language), ".relaxation")
+    page = get("/?q=x", language)
+    (note,) = texts(page, ".relaxation")
+    assert page.css_first(".relaxation a").attrs["href"] == "./?q=x&fuzzy=0"
     assert set(re.findall("“(.*?)”", note)) == {"teh", "the", "conf", "how", "<b>", "候鸟迁徙", "候鸟 迁徙"}
     assert re.search("only some of the words.*7 results" if language == "en" else "部分关键词.*7 条结果", note)
 
