@@ -69,6 +69,14 @@ class HostSkippedError(PageError):
     """Fails one request, and not the run, because its host is blocked but inessential, such as a host of images."""
 
 
+class PipelineError(PageError):
+    """Fails a page on which an item pipeline has raised `cause`. `is_bug` is False if that is the store's failure."""
+
+    def __init__(self, cause: BaseException | None) -> None:
+        super().__init__(f"a pipeline failed: {cause!r}", transient=True)
+        self.is_bug = not isinstance(cause, SitecrawlerError)
+
+
 class SelectorError(PageError):
     """Raised when one of the user's selectors cannot be evaluated, so that it would fail on other pages too."""
 

@@ -113,6 +113,8 @@ class FailureStats:
     failed = Count("pages/failed")
     # The failures that a later run may not meet, such as timeouts and server errors.
     transient_failures = Count("pages/transient_failures")
+    # The items on which a pipeline has crashed, or that it has left invalid.
+    pipeline_bugs = Count("pages/pipeline_bugs")
 
     def __init__(self, counts: Counts | None = None) -> None:
         self.counts = counts or Counts()

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection
 
-from sitecrawler.exceptions import ConfigMismatchError, ListError, LoginError, PageError
+from sitecrawler.exceptions import ConfigMismatchError, ListError, LoginError, PageError, PipelineError
 from sitecrawler.extract.facts.page_facts import add_facts
 from sitecrawler.extract.urls import get_site
 from sitecrawler.images.gallery import Gallery
@@ -236,7 +236,12 @@ class ListRun:
         """Give a row's finished page its facts, and pass it through the item pipelines. Return False if dropped."""
         if names := add_facts(page, self.config.types, self.config.timezone):
             self._database.write(misfits.add, self._source.id, {page.url: names})
-        return await self.client.adapter.process_item(page)
+        try:
+            return await self.client.adapter.process_item(page)
+        except PipelineError as error:
+            if error.is_bug:
+                self._result.pipeline_bugs += 1
+            raise
 
     def finish(self) -> None:
         """Record the end of the run, with the problems and warnings that make up the list's health.

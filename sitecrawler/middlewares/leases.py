@@ -20,6 +20,7 @@ from sitecrawler.exceptions import (
     LeasesLostError,
     OutageError,
     PageError,
+    PipelineError,
     RedirectLoopError,
     StorageError,
 )
@@ -177,8 +178,10 @@ class LeaseMiddleware(CrawlComponent):
         self._item_finished(response)
 
     def _item_failed(self, response: Response | TwistedFailure | None, failure: TwistedFailure) -> None:
+        error = PipelineError(failure.value)
+        if error.is_bug:
+            self.job.stats.pipeline_bugs += 1
         if response is not None:
-            error = PageError(f"a pipeline failed: {failure.value!r}", transient=True)
             self._record_failure(_get_lease(response), error)
         self._item_finished(response)
 

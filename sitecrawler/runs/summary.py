@@ -54,6 +54,7 @@ _TRAPS = {
 _MAX_TRAPS_SHOWN = 5
 _MAX_DENY_PATTERNS = 12
 _RUN_AGAIN = "Run the same command again to carry on."
+_CORRECT_PIPELINE = "Correct the pipeline that failed. The next run then tries its pages again."
 _MAX_CAUSE_LENGTH = 70
 # This matches a "file:line" prefix or a URL. The table of lists has no room for them, and the error above it has them.
 _ERROR_LOCATION = re.compile(r"^\S+:\d+: |(?: (?:on|at))? ?https?://\S+(?: gave\b)?")
@@ -219,7 +220,9 @@ def _suggest_after_crawl(report: CrawlReport, options: str) -> Iterator[str]:
     if report.has_no_start_page and not stats.errors:
         yield "Check the address in a browser, then run the same command again."
         return
-    if report.is_resumable or report.ending is RunEnding.FAILED:
+    if stats.pipeline_bugs:
+        yield _CORRECT_PIPELINE
+    elif report.is_resumable or report.ending is RunEnding.FAILED:
         yield _RUN_AGAIN
     if TaskOutcome.PAGE in report.counts.outcomes:
         yield f"sitecrawler search{options} WORDS"
@@ -270,7 +273,9 @@ def _suggest_after_collect(report: CollectReport, options: str) -> Iterator[str]
         yield f"Correct the config, and check it with: sitecrawler preview {config}"
     if report.catalog.broken:
         yield "Correct each bad config, at the line that its error names."
-    if report.problems or report.is_interrupted or not all(result.config_mismatches for result in failed):
+    if any(result.pipeline_bugs for result in results):
+        yield _CORRECT_PIPELINE
+    elif report.problems or report.is_interrupted or not all(result.config_mismatches for result in failed):
         yield _RUN_AGAIN
     if any(result.new for result in results):
         yield f"sitecrawler search{options} WORDS"

@@ -21,7 +21,7 @@ from sitecrawler import compat
 from sitecrawler.config.cookie_file import CookieFile
 from sitecrawler.config.origins import may_receive_credentials
 from sitecrawler.config.secrets import Secrets, redact_logs
-from sitecrawler.exceptions import HostBlockedError, LoginError, PageError, ProxyLostError
+from sitecrawler.exceptions import HostBlockedError, LoginError, PageError, PipelineError, ProxyLostError
 from sitecrawler.extensions.sandboxes import DocumentReader, create_page_sandbox
 from sitecrawler.extract.responses.file_types import has_file_signature
 from sitecrawler.extract.responses.page_source import PageSource
@@ -271,7 +271,7 @@ class _ItemEmitter:
         self._record(response, False)
 
     def _item_error(self, response: object, failure: Failure) -> None:
-        self._record(response, PageError(f"a pipeline failed: {failure.value!r}", transient=True))
+        self._record(response, PipelineError(failure.value))
 
     def _record(self, response: object, outcome: bool | PageError) -> None:
         """Keep the outcome of a row's item. If a middleware has added items, an error counts first, and then a pass."""
