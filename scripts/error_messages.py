@@ -20,7 +20,7 @@ from sitecrawler.i18n.catalogues import ERRORS_FOLDER, read_catalogues
 
 # These are the modules whose errors a browser or a chat may show, by package. The others write only for a terminal.
 _MODULES = {
-    ".": "exceptions http scheduler",
+    ".": "exceptions http scheduler stats",
     "compat": "http11",
     "extensions": "closing sandboxes sitemaps",
     "extract": "documents/* facts/model links/sitemaps main_text/layout responses/garbled_text responses/soft_errors "

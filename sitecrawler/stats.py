@@ -20,6 +20,12 @@ def is_over_failure_limit(transient_failures: int, total: int) -> bool:
     return transient_failures > total * MAX_FAILURE_RATE
 
 
+def describe_failure_rate(failures: int, total: int, noun: str) -> str:
+    """Return the sentence which says that `failures` of `total` pages or requests are over the failure limit."""
+    limit = f"{MAX_FAILURE_RATE:.0%}"
+    return f"{failures:,} of {total:,} {noun} failed with server or network errors, which is over {limit}."
+
+
 class StatsCollector(Protocol):
     """Defines the part of Scrapy's stats collector that the counts use."""
 

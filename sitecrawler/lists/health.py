@@ -14,6 +14,7 @@ from sitecrawler.lists.parsing.list_parser import ListPage
 from sitecrawler.lists.result import ListResult
 from sitecrawler.lists.rows.row_outcomes import MIN_ROWS_TO_FAIL_LIST, RowOutcomeRecorder
 from sitecrawler.lists.rows.row_queue import RowQueue
+from sitecrawler.stats import describe_failure_rate, is_over_failure_limit
 from sitecrawler.store import runs, sources
 from sitecrawler.store.database import Database
 from sitecrawler.store.events import EventLog
@@ -21,7 +22,9 @@ from sitecrawler.store.runs import RunEnding
 from sitecrawler.store.sources import SourceKind
 
 # These start the keys of a source's warnings. The rest of a key tells one selector from another.
-_ROW_FIELD, _DETAIL_FIELD, _UNFETCHED, _UNSURE = "row:", "detail:", "unfetched", "unsure"
+_ROW_FIELD, _DETAIL_FIELD = "row:", "detail:"
+# These are the keys of the warnings that hold only until the next run.
+_RUN_WARNINGS = _UNFETCHED, _FAILURE_RATE, _UNSURE = "unfetched", "failure_rate", "unsure"
 
 
 class HealthTracker:
@@ -92,13 +95,16 @@ class HealthTracker:
         `unfetched_count` is the number of new rows that are not announced yet because their pages fail.
         """
         result = self._result
-        warnings = {key: message for key, message in self._source.warnings.items() if key not in (_UNFETCHED, _UNSURE)}
+        warnings = {key: message for key, message in self._source.warnings.items() if key not in _RUN_WARNINGS}
         for prefix, dead in ((_ROW_FIELD, result.dead_row_fields), (_DETAIL_FIELD, result.dead_detail_fields)):
             if dead is not None:
                 warnings = {key: message for key, message in warnings.items() if not key.startswith(prefix)}
                 warnings |= {prefix + name: result.config.redact(message) for name, message in dead.items()}
         if unfetched_count:
             warnings[_UNFETCHED] = f"The page of {pluralize(unfetched_count, 'new row')} cannot be fetched so far."
+        elif not result.problems and is_over_failure_limit(result.transient_failures, result.requests):
+            # These make the command exit 1, so the list must not look healthy, although it still gets its news.
+            warnings[_FAILURE_RATE] = describe_failure_rate(result.transient_failures, result.requests, "requests")
         if result.stop_reason is StopReason.UNSURE:
             warnings[_UNSURE] = "The last run was unsure of the list's end, so rows may be missing."
         return warnings

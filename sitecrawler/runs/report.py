@@ -9,7 +9,7 @@ from sitecrawler.crawl.queue import QueueCounts
 from sitecrawler.crawl.task import TaskOutcome
 from sitecrawler.items import PageChange
 from sitecrawler.runs.crawl_stats import CrawlStats
-from sitecrawler.stats import MAX_FAILURE_RATE, PageStats, is_over_failure_limit
+from sitecrawler.stats import PageStats, describe_failure_rate, is_over_failure_limit
 from sitecrawler.store.runs import RunEnding
 
 # A crawl imports this module too, and has no use for the list configs' models and readers.
@@ -116,7 +116,7 @@ class CrawlReport(RunReport):
             return ["No start page could be had."]
         if self.counts.has_too_many_transient_failures:
             failures = self.counts.outcomes[TaskOutcome.TRANSIENT_FAILURE]
-            return [_describe_failure_rate(failures, self.counts.tried, "pages")]
+            return [describe_failure_rate(failures, self.counts.tried, "pages")]
         has_other_items = self.config.spider and TaskOutcome.PAGE in self.counts.outcomes  # They need not be pages.
         if self.stats.transient_failures and not (self.stored_by_all or has_other_items):
             return ["This run stored nothing, and met server or network errors."]
@@ -155,7 +155,7 @@ class CollectReport(RunReport):
         failures = sum(result.transient_failures for result in self.results)
         requests = sum(result.requests for result in self.results)
         if is_over_failure_limit(failures, requests):
-            return [*self.errors, _describe_failure_rate(failures, requests, "requests")]
+            return [*self.errors, describe_failure_rate(failures, requests, "requests")]
         return self.errors
 
     @property
@@ -184,8 +184,3 @@ class SpiderReport(RunReport):
     @property
     def is_interrupted(self) -> bool:
         return self.close_reason == "shutdown" and not self.errors
-
-
-def _describe_failure_rate(failures: int, total: int, noun: str) -> str:
-    limit = f"{MAX_FAILURE_RATE:.0%}"
-    return f"{failures:,} of {total:,} {noun} failed with server or network errors, which is over {limit}."

@@ -82,6 +82,19 @@ def test_a_new_row_with_a_dead_link_is_a_warning_and_is_announced_when_given_up(
     assert (get_statuses(user)[0]["warnings"], hook.send()) == ([], new)
 
 
+def test_an_attachment_that_fails_the_run_is_a_warning_until_it_is_fetched(site, collector, user):
+    notices = NoticeList(site, 1)
+    notices.layout = '<div class="article">{}<a href="/form.txt">form.txt</a></div>'
+    config = notices.config(extra="detail: {content: .article, files: true}")
+    site.pages["/form.txt"] = Reply("no", 503)
+    collector.collect_by("a.yaml", config)
+    (status,) = get_statuses(user)
+    assert (status["health"], "which is over 5%" in status["warnings"][0]) == ("warning", True)
+    site.pages["/form.txt"] = Reply("A form", content_type="text/plain")
+    collector.collect_by("a.yaml", config)
+    assert get_statuses(user)[0]["warnings"] == []
+
+
 def test_a_url_that_has_never_worked_is_broken_until_it_does(site, user):
     user.collect(site.url("/news/"), status=1)
     (status,) = get_statuses(user)
