@@ -84,7 +84,7 @@ def create_http_server(app: Flask, listener: socket.socket, *, max_body_bytes: i
 
 
 class _Connection(HTTPChannel):
-    """Is a visitor's connection, which closes the one that has been idle longest if there are too many of those.
+    """Serves a visitor's connection, and closes the one that has been idle longest if too many are idle.
 
     Waitress alone accepts no connection past its limit, and leaves an idle one open for two minutes.
     """

@@ -210,12 +210,12 @@ def _is_different_page(listed: Page, crawled: Page) -> bool:
 def _find_missing_lines(page: Page, other: Page) -> list[str]:
     """Return the lines of a page's text that appear nowhere on `other`, ignoring whitespace and permalink signs."""
     visible = f"{other.title}\n{other.text}\n{other.other_text}"
-    same_lines, squeezed = set(visible.split("\n")), _squeeze(visible)
+    same_lines, unspaced = set(visible.split("\n")), _strip_whitespace(visible)
     lines = (line for line in page.text.split("\n") if line not in same_lines)
-    return [line for line in lines if any(_squeeze(cell) not in squeezed for cell in line.split("\t"))]
+    return [line for line in lines if any(_strip_whitespace(cell) not in unspaced for cell in line.split("\t"))]
 
 
-def _squeeze(text: str) -> str:
+def _strip_whitespace(text: str) -> str:
     return _SPACE_OR_PERMALINK.sub("", text)
 
 

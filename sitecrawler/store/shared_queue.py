@@ -101,8 +101,12 @@ class QueueTotals:
         return {key.removeprefix(prefix): int(n) for key, n in self.state.items() if key.startswith(prefix) and int(n)}
 
 
+# A key ends in the name of its field in QueueKeys, except for these, whose names in Redis are older than the code's.
+_STORED_NAMES = {"requeueable": "again", "counters": "tally"}
+
+
 class QueueKeys(NamedTuple):
-    """Holds the Redis keys of one queue. Each key ends in its field's name, and `queue.lua` describes its contents."""
+    """Holds the Redis keys of one queue. `queue.lua` describes their contents."""
 
     state: str
     entries: str
@@ -111,8 +115,8 @@ class QueueKeys(NamedTuple):
     workers: str
     steps: str
     roots: str
-    again: str
-    tally: str
+    requeueable: str
+    counters: str
 
     @classmethod
     def for_crawl(cls, crawl: str, generation: str) -> Self:
@@ -121,7 +125,7 @@ class QueueKeys(NamedTuple):
         `generation` is a random id that changes at each fresh start, so that a lagging worker cannot write to the new
         queue.
         """
-        return cls(*(f"{KEY_PREFIX}:{crawl}:{generation}:{name}" for name in cls._fields))
+        return cls(*(f"{KEY_PREFIX}:{crawl}:{generation}:{_STORED_NAMES.get(name, name)}" for name in cls._fields))
 
 
 class SharedQueue:
