@@ -37,7 +37,7 @@ def gather_status(database: Database, index: SearchIndex, settings: Mapping[Any,
     with database.reading() as connection:
         stored = {site: (count, fetched_at) for site, count, fetched_at in pages.count_by_site(connection)}
         failed = failures.count_by_site(connection)
-        last_runs = runs.get_latest_runs(connection)
+        last_runs = runs.get_last_runs(connection)
         row_counts = count_rows(connection)
         # A source that was removed in the console is no longer meant to run, so its health says nothing.
         removed = {source.id for source in schedules.find(connection, schema.sources.c.hold == schedules.Hold.REMOVED)}

@@ -3,11 +3,11 @@
 A run without an end time is still going, or was killed.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from enum import StrEnum
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, case, delete, func, insert, select, update
 
 from sitecrawler.items import utc_timestamp
 from sitecrawler.store import schema, sources
@@ -43,7 +43,7 @@ class RunEnding(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class RunRecord:
-    """Holds one run as the `runs` table records it. The last five fields are None until the run ends."""
+    """Holds one run as the `runs` table records it. The last six fields are None until the run ends."""
 
     id: int
     source_id: int
@@ -57,6 +57,7 @@ class RunRecord:
     exit_status: int | None
     stored: int | None
     failed: int | None
+    problem: str | None
 
 
 def start_run(connection: Connection, /, source_id: int, **crawl_values: object) -> EventLog:
@@ -126,14 +127,21 @@ def find_crawls(connection: Connection, start: str | None = None) -> list[str]:
     return list(connection.scalars(query.group_by(runs.c.crawl).order_by(func.max(runs.c.id).desc())))
 
 
-def get_latest_runs(connection: Connection) -> dict[int, RunRecord]:
-    """Return the last run of each source by the source's id, newest first.
+def get_last_runs(
+    connection: Connection, source_ids: Sequence[int] | None = None, *, after_id: int = 0
+) -> dict[int, RunRecord]:
+    """Return the last run of these sources, or of all, by the source's id, newest first.
 
-    The last run is chosen by its end time, since the last of several workers to join may not be the last to leave.
+    That is the run that started or ended last, since the last of a crawl's workers to join may not be the last to
+    leave. Only runs with ids above `after_id` count.
     """
-    last_activity = func.coalesce(runs.c.ended_at, runs.c.started_at)
-    rank = func.row_number().over(partition_by=runs.c.source_id, order_by=(last_activity.desc(), runs.c.id.desc()))
-    ranked = select(runs.c.id, rank.label("rank")).subquery()
-    last_ids = select(ranked.c.id).where(ranked.c.rank == 1)
+    source, run = schema.sources.c, runs.alias().c
+    ids = select(run.id).where(run.source_id == source.id, run.id > after_id).limit(1)
+    last_active = ids.order_by(func.coalesce(run.ended_at, run.started_at).desc(), run.id.desc()).scalar_subquery()
+    # A list's runs never overlap, so the index alone gives its last one.
+    newest = ids.order_by(run.id.desc()).scalar_subquery()
+    last_ids = select(case((source.kind == sources.SourceKind.CRAWL, last_active), else_=newest))
+    if source_ids is not None:
+        last_ids = last_ids.where(source.id.in_(source_ids))
     query = select(*(runs.c[field.name] for field in fields(RunRecord))).where(runs.c.id.in_(last_ids))
     return {row.source_id: RunRecord(*row) for row in connection.execute(query.order_by(runs.c.id.desc()))}

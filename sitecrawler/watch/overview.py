@@ -15,13 +15,13 @@ from sitecrawler.items import FAILURE_FIELDS, FactValue, Failure, utc_timestamp
 from sitecrawler.lists.list_queries import DAYS_CONSIDERED, get_days_with_new_rows, has_gone_quiet
 from sitecrawler.runs.source_health import Health, get_health_record
 from sitecrawler.store import schedules, schema, sources
-from sitecrawler.store.runs import RunRecord
+from sitecrawler.store.runs import RunRecord, get_last_runs
 from sitecrawler.store.schedules import Hold, ScheduledSource
 from sitecrawler.store.sources import Source, SourceKind
 from sitecrawler.watch.actions import get_source
 from sitecrawler.watch.causes import Cause, find_cause
 from sitecrawler.watch.console import Console
-from sitecrawler.watch.rounds import get_last_runs, is_repeatable
+from sitecrawler.watch.rounds import is_repeatable
 
 # A run that has published no progress for this long is taken for dead.
 _STALE_AFTER = timedelta(seconds=15)
@@ -169,15 +169,14 @@ class _Summarizer:
         self._browser_folder = f"{get_browser_folder(console.database.folder)}{os.sep}"
         self._now, self._stale_before = utc_timestamp(), utc_timestamp(-_STALE_AFTER)
 
-    def summarize(self, source: ScheduledSource, stored: Source, run: Row[Any] | None) -> SourceSummary:
+    def summarize(self, source: ScheduledSource, stored: Source, run: RunRecord | None) -> SourceSummary:
         progress = dict(source.progress or {})
         is_alive = progress.pop("at", "") > self._stale_before and run is not None and not run.ending
         state = SourceState.RUNNING if is_alive or source.id in self._active_ids else self._get_idle_state(source)
         # A run that is going says nothing of health yet, and neither does a pause.
         shows_health = run is not None and state not in (SourceState.RUNNING, SourceState.PAUSED)
-        last = RunRecord(*(getattr(run, name) for name in RunRecord.__slots__)) if run else None
         _, is_quiet = self._quiet_lists.get(source.id, (0, False))
-        record = get_health_record(stored, last, is_quiet=is_quiet)
+        record = get_health_record(stored, run, is_quiet=is_quiet)
         health = record["health"]
         if health in (Health.UNFINISHED, Health.UNWATCHED) and not shows_health:
             health = Health.WARNING if stored.warnings else Health.OK if stored.last_success_at else None
@@ -211,14 +210,14 @@ class _Summarizer:
         return SourceState.PAUSED if source.hold else SourceState.UNSCHEDULED
 
 
-def _summarize_run(run: Row[Any]) -> RunSummary:
+def _summarize_run(run: RunRecord | Row[Any]) -> RunSummary:
     problem = redact_urls(run.problem) if run.problem else None
     counts = run.stored or 0, run.failed or 0
     cause = find_cause(problem) if problem else None
     return RunSummary(run.id, run.started_at, run.ended_at, run.ending, *counts, problem, cause)
 
 
-def _update_quiet_state(connection: Connection, console: Console, run: Row[Any]) -> None:
+def _update_quiet_state(connection: Connection, console: Console, run: RunRecord) -> None:
     """Record whether a list has gone quiet, once for each run that has ended."""
     if run.ending and console.quiet_lists.get(run.source_id, (0, False))[0] != run.id:
         days = map(date.fromisoformat, get_days_with_new_rows(connection, run.source_id, DAYS_CONSIDERED))

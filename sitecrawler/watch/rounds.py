@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from datetime import timedelta
 from enum import Enum
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, func, select
 
 from sitecrawler.config.catalog import ListCatalog
 from sitecrawler.credentials import redact_urls
@@ -69,19 +68,9 @@ def is_locked(database: Database, source: ScheduledSource) -> bool:
     return lock is None
 
 
-def get_last_runs(connection: Connection, source_ids: Sequence[int] | None = None) -> dict[int, Row[Any]]:
-    """Return the last run of these sources, or of all, by the id of each that has one."""
-    other = schema.runs.alias()
-    last_ids = select(select(func.max(other.c.id)).where(other.c.source_id == _COLUMNS.id).scalar_subquery())
-    last_ids = last_ids.select_from(schema.sources)
-    if source_ids is not None:
-        last_ids = last_ids.where(_COLUMNS.id.in_(source_ids))
-    return {run.source_id: run for run in connection.execute(select(schema.runs).where(schema.runs.c.id.in_(last_ids)))}
-
-
 def resume_unfinished(connection: Connection) -> None:
     """Make each scheduled source due whose last round was cut short, so that it does not wait a whole interval."""
-    last_runs = get_last_runs(connection)
+    last_runs = runs.get_last_runs(connection)
     for source in schedules.find(connection, _COLUMNS.due_at.is_not(None)):
         run = last_runs.get(source.id)
         if not run or run.ending in (None, RunEnding.INTERRUPTED) or source.progress == {}:
@@ -101,10 +90,9 @@ def start_round(connection: Connection, started: SourceRound) -> None:
 def record_round(connection: Connection, ended: SourceRound, pending: Sequence[ScheduledSource]) -> None:
     """Give each source that a round has left without a result either a failed run or, if it is to resume, its time."""
     _pass_on_schedules(connection, ended)
-    last_runs = get_last_runs(connection, [source.id for source in pending])
+    last_runs = runs.get_last_runs(connection, [source.id for source in pending], after_id=ended.last_run_id)
     for source in schedules.find(connection, _COLUMNS.id.in_([source.id for source in pending])):
         run = last_runs.get(source.id)
-        run = run if run and run.id > ended.last_run_id else None
         if source.hold == Hold.REMOVED or (run and run.ending not in (None, RunEnding.INTERRUPTED)):
             continue
         if ended.was_stopped or (ended.has_timed_out and run and _has_advanced(source)):

@@ -7,9 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import Row, select
+from sqlalchemy import select
 
 from sitecrawler.config.browser import PUBLIC_HOSTS_ONLY, is_from_browser, needs_public_hosts
 from sitecrawler.exceptions import StorageError
@@ -17,7 +16,7 @@ from sitecrawler.formatting import print_message
 from sitecrawler.items import utc_timestamp
 from sitecrawler.runs.stored_lists import SOURCES_ARGUMENT
 from sitecrawler.store import schedules, schema
-from sitecrawler.store.runs import RunEnding
+from sitecrawler.store.runs import RunEnding, RunRecord, get_last_runs
 from sitecrawler.store.schedules import ScheduledSource
 from sitecrawler.store.sources import SourceKind
 from sitecrawler.watch import IS_WATCH_ROUND
@@ -25,7 +24,6 @@ from sitecrawler.watch.console import Console
 from sitecrawler.watch.rounds import (
     Lane,
     SourceRound,
-    get_last_runs,
     is_locked,
     record_round,
     resume_unfinished,
@@ -104,11 +102,11 @@ class SourceTimetable:
         if not running.pending:
             return
         with self._database.reading() as connection:
-            last_runs = get_last_runs(connection, list(running.pending))
+            last_runs = get_last_runs(connection, list(running.pending), after_id=running.last_run_id)
             current = schedules.find(connection, _COLUMNS.id.in_(running.pending))
         for source in current:
             run = last_runs.get(source.id)
-            has_ended = run and run.id > running.last_run_id and run.ending not in (None, RunEnding.INTERRUPTED)
+            has_ended = run and run.ending not in (None, RunEnding.INTERRUPTED)
             if has_ended and source.kind == SourceKind.LIST:
                 del running.pending[source.id]
             elif source.hold and source.hold != running.pending[source.id].hold:
@@ -151,7 +149,9 @@ class SourceTimetable:
         alone = source.id if lane is Lane.CRAWLS or source.id in self._console.accepting_ids else None
         return _Group(lane, tuple(sorted(settings.items())), alone, source.arguments.get("cookies"))
 
-    def _build_command(self, group: _Group, due: list[ScheduledSource], last_runs: Mapping[int, Row[Any]]) -> list[str]:
+    def _build_command(
+        self, group: _Group, due: list[ScheduledSource], last_runs: Mapping[int, RunRecord]
+    ) -> list[str]:
         if group.lane is Lane.CRAWLS:
             spider, arguments = "generic", due[0].arguments or {"config": due[0].config}
             if (run := last_runs.get(due[0].id)) and run.ending != RunEnding.FINISHED:
@@ -183,7 +183,7 @@ class SourceTimetable:
             self._unrecorded.pop(0)
 
 
-def _choose_lane(source: ScheduledSource, last_run: Row[Any] | None) -> Lane:
+def _choose_lane(source: ScheduledSource, last_run: RunRecord | None) -> Lane:
     if source.kind == SourceKind.CRAWL:
         return Lane.CRAWLS
     if not (source.start and last_run and last_run.ended_at) or last_run.ending == RunEnding.INTERRUPTED:

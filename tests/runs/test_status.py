@@ -70,6 +70,22 @@ def test_a_crawls_health_follows_its_last_run(history, ending, health):
     assert get_severity(status) == ("good" if health == "ok" else "warning")
 
 
+def test_the_last_run_of_a_crawl_is_that_of_the_last_worker_to_leave(database):
+    history = History(database)
+    crawl, news = history.add_crawl(), history.add_list("news")
+    first, joined = (history.run(crawl, **CRAWL).run_id for _ in range(2))
+    _, collected = (history.run(news).run_id for _ in range(2))
+    with database.writing() as connection:
+        later = utc_timestamp(timedelta(minutes=1))
+        connection.execute(update(schema.runs).where(schema.runs.c.id == first).values(ended_at=later))
+
+    def get_ids(*arguments, **options):
+        return [run.id for run in database.read(runs.get_last_runs, *arguments, **options).values()]
+
+    assert get_ids() == [collected, first]
+    assert (get_ids([crawl], after_id=first), get_ids(after_id=collected)) == ([joined], [])
+
+
 def test_a_source_that_stands_for_a_bad_config_is_broken_with_its_cause(database):
     history = History(database)
     for add, name in ((history.add_list, "typo"), (history.add_crawl, "")):
