@@ -213,7 +213,9 @@ def test_a_users_pipeline_runs_before_the_store_and_its_bugs_fail_the_job(site, 
     (user.home / "mine.py").write_text(PIPELINE)
     user.env["PYTHONPATH"] = str(user.home)
     process = user.start("sitecrawler", "crawl", site.url("/0"), "-s", 'ITEM_PIPELINES={"mine.Mine": 100}')
-    assert "1 dropped by a pipeline" in process.communicate()[1]
+    summary = process.communicate()[1]
+    assert "1 dropped by a pipeline" in summary
+    assert ("Correct the pipeline" in summary, "same command" in summary) == (True, False)
     assert process.returncode == 1
     assert [page["title"] for _, page in sorted(user.pages().items())] == ["PAGE 0", "PAGE 3", "PAGE 4", "PAGE 5"]
     assert user.pages()["/0"]["fields"] == {"checked": "yes"}

@@ -258,7 +258,9 @@ def test_a_pipeline_may_drop_a_page_or_fail_on_one(site, user):
         "    if 'word2x' in page.text: raise KeyError\n    return page\n",
     )
     user.env["PYTHONPATH"] = str(user.home)
-    user.collect(save_config(user, board), "-s", 'ITEM_PIPELINES={"mine.Picky": 1}', "--logfile", "log", status=1)
+    setting = 'ITEM_PIPELINES={"mine.Picky": 1}'
+    summary = user.collect(save_config(user, board), "-s", setting, "--logfile", "log", status=1)
+    assert ("Correct the pipeline" in summary, "same command" in summary) == (True, False)
     assert [link["state"] for link in user.links().values()] == ["stored", "failed", "dropped"]
 
 
