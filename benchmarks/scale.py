@@ -63,7 +63,7 @@ def measure_export(job: str, folder: Path) -> tuple[Cost, int]:
 
 def count_indexed(folder: Path) -> int:
     from sitecrawler.config.folder import DataFolder
-    from sitecrawler.search.embedded import EmbeddedIndex
+    from sitecrawler.search.embedded.index import EmbeddedIndex
     from sitecrawler.search.query import Term
 
     return EmbeddedIndex(DataFolder(folder / "data").index).count_pages([Term("notice")])[1][0]

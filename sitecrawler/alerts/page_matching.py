@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Row, select
 from sitecrawler.extract.changes.comparison import FILES, PUBLISHED, TITLE, WITHDRAWN
 from sitecrawler.items import Page
 from sitecrawler.search import menus
-from sitecrawler.search.memory_index import find_in_memory
+from sitecrawler.search.embedded.memory_index import find_in_memory
 from sitecrawler.search.query import SearchQuery
 from sitecrawler.store.changes import Event
 from sitecrawler.store.events import EventKind

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from sitecrawler.config.environment import get_data_folder, get_index_alias, get_search_server
-from sitecrawler.search.embedded import EmbeddedIndex
+from sitecrawler.search.embedded.index import EmbeddedIndex
 from sitecrawler.search.index import SearchIndex
 from sitecrawler.store.format_check import check_format
 

@@ -10,7 +10,7 @@ from sitecrawler.exceptions import StorageError
 from sitecrawler.formatting import print_message
 from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.embedded import EmbeddedIndex
+from sitecrawler.search.embedded.index import EmbeddedIndex
 from sitecrawler.search.query import SearchQuery
 from sitecrawler.search.results import SearchResults
 from sitecrawler.search.sync import sync_index

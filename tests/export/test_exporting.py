@@ -10,7 +10,7 @@ import pytest
 
 from sitecrawler.config.environment import get_data_folder
 from sitecrawler.items import Page
-from sitecrawler.search.embedded import EmbeddedIndex
+from sitecrawler.search.embedded.index import EmbeddedIndex
 from sitecrawler.search.sync import sync_index
 from sitecrawler.store.database import Database
 from sitecrawler.store.saving import save_pages

@@ -13,7 +13,7 @@ from sitecrawler.config.services import parse_webhook
 from sitecrawler.exceptions import ConfigError, SitecrawlerError, StorageError
 from sitecrawler.runs.purge import purge, resolve_list
 from sitecrawler.runs.purge.target import PurgeTarget
-from sitecrawler.search.embedded import EmbeddedIndex
+from sitecrawler.search.embedded.index import EmbeddedIndex
 from sitecrawler.store.database import Database, acquire_lock
 from sitecrawler.store.schema import metadata, sources
 from sitecrawler.store.sources import SourceKind

@@ -4,7 +4,7 @@ import pytest
 
 from sitecrawler.items import Page
 from sitecrawler.search import searcher
-from sitecrawler.search.embedded import EmbeddedIndex
+from sitecrawler.search.embedded.index import EmbeddedIndex
 from sitecrawler.search.near_duplicates import marking
 from sitecrawler.search.query import SearchFilters, SortOrder
 from sitecrawler.search.query_parser import parse_query

@@ -11,9 +11,9 @@ import pytest
 from sitecrawler.extract.facts.model import PROCUREMENT_TYPES, FactType
 from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
+from sitecrawler.search.embedded.memory_index import find_in_memory
 from sitecrawler.search.fact_filters import MAX_VALUE_LENGTH, FactFilterError
 from sitecrawler.search.fact_keys import encode_number
-from sitecrawler.search.memory_index import find_in_memory
 from sitecrawler.search.query import SearchFilters
 from sitecrawler.search.query_parser import parse_query
 from sitecrawler.search.server.fact_fields import FactFields

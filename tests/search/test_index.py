@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitecrawler.items import ListPosition
-from sitecrawler.search import found_pages, searcher
+from sitecrawler.search import searcher
 from sitecrawler.search.backends import open_index
+from sitecrawler.search.embedded import found_pages
 from sitecrawler.search.highlighter import Highlighter
 from sitecrawler.search.query import SearchFilters, SearchQuery, SortOrder, Term
 from sitecrawler.search.query_parser import MAX_QUERY_LENGTH, MAX_TERMS, parse_query

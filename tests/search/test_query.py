@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from sitecrawler.search.embedded import EmbeddedIndex
+from sitecrawler.search.embedded.index import EmbeddedIndex
 from sitecrawler.search.highlighter import Highlighter
 from sitecrawler.search.query import SearchFilters
 from sitecrawler.search.query_parser import QueryTooLongError, parse_query

@@ -5,7 +5,7 @@ import pytest
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.exceptions import MisconfiguredIndexError, StorageError
 from sitecrawler.search.backends import open_index
-from sitecrawler.search.embedded import EmbeddedIndex
+from sitecrawler.search.embedded.index import EmbeddedIndex
 from sitecrawler.search.server import index as server_index
 from sitecrawler.search.sync import get_index_lag, sync_index
 from sitecrawler.store import outbox

@@ -11,7 +11,7 @@ from sitecrawler.config.environment import DuplicateLevel
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.images import queries, storage
 from sitecrawler.images.gallery import Gallery
-from sitecrawler.search.embedded import EmbeddedIndex
+from sitecrawler.search.embedded.index import EmbeddedIndex
 from sitecrawler.search.sync import is_in_sync, sync_index
 from sitecrawler.stats import ImageStats
 from sitecrawler.store import outbox, pages, schema, statement_buffer

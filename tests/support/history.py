@@ -5,7 +5,7 @@ from sqlalchemy import insert, update
 
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.items import Page, utc_timestamp
-from sitecrawler.search.embedded import EmbeddedIndex
+from sitecrawler.search.embedded.index import EmbeddedIndex
 from sitecrawler.search.sync import sync_index
 from sitecrawler.store import runs, sources
 from sitecrawler.store.database import Database

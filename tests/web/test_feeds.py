@@ -12,7 +12,7 @@ from lxml import etree
 
 from sitecrawler.config.folder import DataFolder
 from sitecrawler.items import Page
-from sitecrawler.search.embedded import EmbeddedIndex
+from sitecrawler.search.embedded.index import EmbeddedIndex
 from sitecrawler.search.sync import sync_index
 from sitecrawler.store.database import Database
 from sitecrawler.store.saving import save_pages

@@ -6,8 +6,8 @@ from contextlib import closing
 from dataclasses import replace
 
 from sitecrawler.items import Page
-from sitecrawler.search.embedded import apply_changes, create_tables
-from sitecrawler.search.found_pages import FoundPages
+from sitecrawler.search.embedded.found_pages import FoundPages
+from sitecrawler.search.embedded.index import apply_changes, create_tables
 from sitecrawler.search.query import SearchQuery
 
 

@@ -5,11 +5,11 @@ import sqlite3
 from collections.abc import Iterable
 from itertools import product
 
+from sitecrawler.search.embedded.vocabulary import find_forms
 from sitecrawler.search.folding import drop_marks, fold, simplify
 from sitecrawler.search.indexed_page import EXCLUDING_FIELDS
 from sitecrawler.search.query import SearchQuery, Term, TermGroup
 from sitecrawler.search.tokens import add_separators, is_unspaced, split_words
-from sitecrawler.search.vocabulary import find_forms
 
 # A term of several words becomes a phrase for each combination of their forms.
 _MAX_PHRASES = 48

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
+from sitecrawler.search.embedded.match_expression import ExpressionBuilder
 from sitecrawler.search.fact_keys import KeyRange
 from sitecrawler.search.index import MAX_FACET_VALUES
 from sitecrawler.search.indexed_page import FIELD_WEIGHTS
-from sitecrawler.search.match_expression import ExpressionBuilder
 from sitecrawler.search.ordering import SortKey
 from sitecrawler.search.query import FilterGroup, SearchQuery, SortOrder, Term
 

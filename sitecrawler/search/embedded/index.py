@@ -9,12 +9,12 @@ from pathlib import Path
 from sitecrawler.config.folder import translate_file_errors
 from sitecrawler.exceptions import DamagedFileError, StorageError
 from sitecrawler.items import Page
-from sitecrawler.search import vocabulary
+from sitecrawler.search.embedded import vocabulary
+from sitecrawler.search.embedded.found_pages import PAGE_INDEXES, FoundPages
+from sitecrawler.search.embedded.match_expression import ExpressionBuilder, prepare_text
 from sitecrawler.search.fact_keys import build_keys
-from sitecrawler.search.found_pages import PAGE_INDEXES, FoundPages
 from sitecrawler.search.index import LastWrite, Matches, Rejections, StoreLocation
 from sitecrawler.search.indexed_page import FIELD_WEIGHTS, IndexedPage
-from sitecrawler.search.match_expression import ExpressionBuilder, prepare_text
 from sitecrawler.search.ordering import SortKey, get_day, get_sort_key
 from sitecrawler.search.query import SearchQuery, SortOrder, Term
 from sitecrawler.search.tokens import TOKENIZER

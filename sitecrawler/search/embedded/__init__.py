@@ -1,0 +1,1 @@
+"""Implements the search index that needs no server, on SQLite."""
