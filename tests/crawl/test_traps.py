@@ -376,7 +376,7 @@ def test_any_page_is_a_copy_of_itself_under_another_url(title, text, path):
     index, content = FingerprintIndex(), PageParts(title, text, text, [f"{ROOT}/{path}"], (), ())
     index.compare(f"{ROOT}/other", content._replace(text=f"{text} unlike"))
     index.compare(f"{ROOT}/1{path}", content)
-    assert index.compare(f"{ROOT}/2{path}", content).novelty is Originality.COPY
+    assert index.compare(f"{ROOT}/2{path}", content).originality is Originality.COPY
 
 
 def serve_with_etags(site, serve):

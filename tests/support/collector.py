@@ -69,6 +69,11 @@ class Collector:
             asyncio.run(self._run(context, catalog, result))
         return result
 
+    def commit(self):
+        """Commit the rows that an interrupted run has buffered, as its job would. Without this, it counts as killed."""
+        with self.open():
+            self._buffer.commit()
+
     def let_time_pass(self, span):
         """Simulate the passing of time, by moving the timestamps in the store back."""
         times = [("list_states", column) for column in ("unchecked_since", "unsure_since", "deep_pass_at")]

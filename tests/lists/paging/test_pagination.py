@@ -334,6 +334,7 @@ def test_no_row_is_lost_under_random_faults_interrupts_and_new_rows(site, collec
         extra = f"max_items: {limit}" if limit and board.file.endswith("yaml") else ""
         interrupt_after = rng.choice([None, None, rng.randint(0, 8), rng.randint(0, 40)])
         collector.collect(board, extra, interrupt_after=interrupt_after)
+        collector.commit()
         board.publish(rng.choice([0, 1, board.size, 11]))
 
     board.before_list = board.before_detail = lambda _: None
