@@ -72,6 +72,16 @@ class HealthProber(Component):
         targets = self.get_targets(request)
         return max(targets, key=lambda target: len(commonpath([target.url, request.url])), default=None)
 
+    def find_target_in_folder(self, url: str) -> Request | None:
+        """Return a request for a page that this crawl has fetched in the folder of `url`, or else for the nearest one.
+
+        One application may fail while the rest of its site works, and the latest pages may all be of that rest.
+        """
+        nearest, folder = self.find_nearest_target(Request(url)), url.partition("?")[0].rpartition("/")[0] + "/"
+        if nearest and not nearest.url.startswith(folder) and (urls := self._find_fetched_urls(get_site(url), folder)):
+            return nearest.replace(url=urls[0], meta=nearest.meta | {"verbatim_url": True})  # This keeps its proxy.
+        return nearest
+
     async def probe(self, request: Request, proxy: Endpoint | None, **meta: object) -> Response | None:
         """Send `request` once through `proxy`, and return the response, or None if the download fails.
 
@@ -127,9 +137,14 @@ class HealthProber(Component):
 
     def _load_stored_targets(self, site: str) -> list[Request]:
         """Return requests for the pages of `site` that this crawl fetched before a resume, or on another worker."""
-        job, urls = self.crawl_job, list[str]()
-        if job and (job.is_resumed or job.is_shared):
-            with suppress(StorageError):  # The next commit reports the error.
-                latest = job.database.read(pages.get_latest_urls, site, _MAX_TARGETS_PER_SITE)
-                urls = [url for url in latest if job.frontier.get_outcome(url) is TaskOutcome.PAGE]
+        job = self.crawl_job
+        urls = self._find_fetched_urls(site) if job and (job.is_resumed or job.is_shared) else []
         return [Request(url, meta={"verbatim_url": True}) for url in urls]
+
+    def _find_fetched_urls(self, site: str, prefix: str = "") -> list[str]:
+        """Return the URLs of the latest stored pages that start with `prefix`, and that this crawl has fetched."""
+        if job := self.crawl_job:
+            with suppress(StorageError):  # The next commit reports the error.
+                latest = job.database.read(pages.get_latest_urls, site, _MAX_TARGETS_PER_SITE, prefix)
+                return [url for url in latest if job.frontier.get_outcome(url) is TaskOutcome.PAGE]
+        return []

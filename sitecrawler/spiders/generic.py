@@ -278,7 +278,7 @@ class GenericSpider(ProjectSpider, CrawlSpider):
         Returns True if the site has served no page to try.
         """
         prober = get_site_access(self.crawler).prober
-        if not (target := prober.find_nearest_target(Request(url))):
+        if not (target := prober.find_target_in_folder(url)):
             return True
         try:
             response = await retry_while_postponed(lambda: prober.probe(target, target.meta.get(PROXY)))

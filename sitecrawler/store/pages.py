@@ -103,9 +103,11 @@ def get_last_id_before(connection: Connection, moment: str) -> int:
     return connection.scalar(select(func.max(pages.c.id)).where(pages.c.first_seen < moment)) or 0
 
 
-def get_latest_urls(connection: Connection, site: str, limit: int) -> list[str]:
-    """Return the URLs of a site's most recently fetched pages, newest first."""
+def get_latest_urls(connection: Connection, site: str, limit: int, prefix: str = "") -> list[str]:
+    """Return the URLs of a site's most recently fetched pages that start with `prefix`, newest first."""
     query = select(pages.c.url).where(pages.c.site == site).order_by(pages.c.fetched_at.desc(), pages.c.depth.desc())
+    if prefix:
+        query = query.where(func.substr(pages.c.url, 1, len(prefix)) == prefix)
     return list(connection.scalars(query.limit(limit)))
 
 

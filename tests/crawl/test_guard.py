@@ -97,6 +97,17 @@ def test_an_outage_late_in_a_crawl_is_not_taken_for_deleted_pages(site, parking_
     assert len(user.pages()) == 21
 
 
+def test_an_outage_of_one_folder_is_noticed_although_the_latest_pages_are_elsewhere(site, parking_site, user):
+    harbour = ChangingSite(site, parking_site, pages=6, notices=2)
+    user.crawl(harbour.url())
+    before, last = user.pages().keys(), list(harbour.pages)[-1]
+    user.crawl(harbour.url(), "--max-pages", 4)
+    assert site.hits[last] == 1
+    harbour.fail("moved to parking", ["/", *harbour.list_paths, *harbour.notices])
+    user.start("sitecrawler", "crawl", harbour.url()).communicate()
+    assert (site.hits[last], user.pages().keys()) == (2, before)
+
+
 def test_an_error_that_keeps_a_long_disclaimer_is_held_back(site, user):
     disclaimer = "<p>本网站所发布的信息仅供参考，最终以正式文件为准，未经许可不得转载或用于其他用途，特此声明。</p>"
     site.pages = {
