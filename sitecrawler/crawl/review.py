@@ -5,7 +5,7 @@ from asyncio import Future
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from sitecrawler.config.site import SiteConfig
 from sitecrawler.crawl import suspect_store
@@ -17,7 +17,12 @@ from sitecrawler.crawl.suspect_store import ReviewStatus
 from sitecrawler.crawl.suspects import ABSENCE_KINDS, REMOVAL_KINDS, Suspect, SuspectKind
 from sitecrawler.crawl.task import REDIRECT_OUTCOMES, CrawlTask, TaskOutcome, TaskResult
 from sitecrawler.extract.boilerplate import find_longest_line
-from sitecrawler.extract.responses.soft_errors import ACCEPT_CHANGES_HINT, SoftError, fingerprint_text
+from sitecrawler.extract.responses.soft_errors import (
+    ACCEPT_CHANGES_HINT,
+    MIN_MASS_CHANGE_PAGES,
+    SoftError,
+    fingerprint_text,
+)
 from sitecrawler.extract.urls import get_site, join_url
 from sitecrawler.formatting import pluralize
 from sitecrawler.store import outlinks, pages
@@ -40,8 +45,8 @@ class SuspectReviewer:
         self._queue = queue
         self._batch = batch
         self._reviews = 0
-        # The spider sets this health probe, which refetches a good page near a URL and tells whether it still works.
-        self.probe_site: Callable[[str], Future[bool]] | None = None
+        # The spider sets this health probe. Given a URL and its site's suspects, it tells if a good page still works.
+        self.probe_site: Callable[[str, list[Suspect]], Future[bool]] | None = None
         self._probes: dict[str, Future[bool]] = {}
         self._has_retried_missing = False
         # The URLs of the stored pages that are requested a second time, since they seemed to be gone.
@@ -67,17 +72,21 @@ class SuspectReviewer:
         return bool(urls)
 
     def start_probes(self) -> None:
-        """Start refetching a good page of each site that is about to lose a page. Later calls do nothing.
+        """Start refetching a good page of each site that is about to lose a page, or to store a "not found" page.
 
-        Without this health probe, an outage late in a crawl would look like the deletion of the remaining pages.
+        Without this health probe, an outage late in a crawl would look like the deletion of the remaining pages. Later
+        calls do nothing.
         """
         if self._has_started_probes or not self.probe_site:
             return
-        urls_by_site = defaultdict(list)
+        by_site, urls = defaultdict(list), dict[str, str]()
         for suspect, status, _ in self._batch.get_suspects():
-            if status is ReviewStatus.PENDING and self._mark_if_deleted(suspect).kind in REMOVAL_KINDS:
-                urls_by_site[suspect.site].append(suspect.url)
-        self._probes = {site: self.probe_site(urls[0]) for site, urls in urls_by_site.items()}
+            by_site[suspect.site].append(suspect)
+            if status is ReviewStatus.PENDING and (
+                _is_new_not_found(suspect) or self._mark_if_deleted(suspect).kind in REMOVAL_KINDS
+            ):
+                urls.setdefault(suspect.site, suspect.url)
+        self._probes = {site: self.probe_site(url, by_site[site]) for site, url in urls.items()}
         self._has_started_probes = True
 
     @property
@@ -101,9 +110,12 @@ class SuspectReviewer:
             targets = {suspect.url: self._resolve_redirects(suspect.url) for suspect in suspects if suspect.is_redirect}
             count_good_pages = partial(self._count_good_pages, suspect_urls={suspect.url for suspect in suspects})
             new_urls = self._find_new_urls(suspects, targets)
-            reasons = judge_suspects(suspects, new_urls, count_good_pages)
+            reasons = self._find_mass_redirects(suspects, targets)
+            reasons |= judge_suspects(suspects, new_urls, count_good_pages)
             for suspect in pending:
                 reason = reasons.get(suspect.url)
+                if not reason and _is_new_not_found(suspect) and not self._is_site_up(suspect.site):
+                    reason = f"gave {suspect.description}, as other pages did"
                 if reason and not self._config.accept_changes:
                     self._batch.decide_suspect(suspect.url, reason)
                 elif suspect.kind not in ABSENCE_KINDS:
@@ -187,6 +199,20 @@ class SuspectReviewer:
                     new_urls[suspect.url] = url
         return new_urls
 
+    def _find_mass_redirects(self, suspects: list[Suspect], targets: dict[str, str | None]) -> dict[str, str]:
+        """Return a reason to hold back each page that has moved to the same page of another site as several others.
+
+        A parked domain does that. The crawl does not fetch such a target, so it has nothing else to judge it by.
+        """
+        count_redirects = cache(lambda site: self._database.read(outlinks.count_redirects, site))
+        reasons = {}
+        for suspect in suspects:
+            target = targets.get(suspect.url) if suspect.kind is SuspectKind.MOVED else None
+            is_elsewhere = target and get_site(target) != suspect.site and not self._gave_page(target)
+            if target and is_elsewhere and count_redirects(suspect.site)[target] >= MIN_MASS_CHANGE_PAGES:
+                reasons[suspect.url] = f"gave {suspect.description}, as other pages did"
+        return reasons
+
     def _has_moved(self, suspect: Suspect, new_url: str | None) -> bool:
         """Return whether a stored page lives on at `new_url`. Many sites redirect a deleted page to their home page.
 
@@ -232,6 +258,10 @@ class SuspectReviewer:
 
     def _gave_page(self, url: str) -> bool:
         return self._queue.get_outcome(url) is TaskOutcome.PAGE
+
+
+def _is_new_not_found(suspect: Suspect) -> bool:
+    return suspect.kind is SuspectKind.NEW and suspect.soft_error is SoftError.NOT_FOUND
 
 
 def _says_not_found(suspect: Suspect) -> bool:

@@ -7,7 +7,7 @@ fault was the page's.
 import asyncio
 import time
 from collections import defaultdict, deque
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Container, Hashable
 from contextlib import suppress
 from os.path import commonpath
 
@@ -72,14 +72,18 @@ class HealthProber(Component):
         targets = self.get_targets(request)
         return max(targets, key=lambda target: len(commonpath([target.url, request.url])), default=None)
 
-    def find_target_in_folder(self, url: str) -> Request | None:
-        """Return a request for a page that this crawl has fetched in the folder of `url`, or else for the nearest one.
+    def find_stored_target(self, url: str, excluded: Container[str]) -> Request | None:
+        """Return a request for a stored page that this crawl has fetched, in the folder of `url` if there is one.
 
-        One application may fail while the rest of its site works, and the latest pages may all be of that rest.
+        One application may fail while the rest of its site works, and the latest responses may all be of that rest.
+        With no such page outside `excluded`, this returns the nearest target.
         """
-        nearest, folder = self.find_nearest_target(Request(url)), url.partition("?")[0].rpartition("/")[0] + "/"
-        if nearest and not nearest.url.startswith(folder) and (urls := self._find_fetched_urls(get_site(url), folder)):
-            return nearest.replace(url=urls[0], meta=nearest.meta | {"verbatim_url": True})  # This keeps its proxy.
+        if not (nearest := self.find_nearest_target(Request(url))):
+            return None
+        for prefix in (url.partition("?")[0].rpartition("/")[0] + "/", ""):
+            if urls := [each for each in self._find_fetched_urls(get_site(url), prefix) if each not in excluded]:
+                chosen = nearest.url if nearest.url in urls else urls[0]
+                return nearest.replace(url=chosen, meta=nearest.meta | {"verbatim_url": True})  # This keeps its proxy.
         return nearest
 
     async def probe(self, request: Request, proxy: Endpoint | None, **meta: object) -> Response | None:

@@ -28,6 +28,7 @@ from sitecrawler.config.browser import PUBLIC_HOSTS_ONLY, needs_public_hosts
 from sitecrawler.config.reader import find_config
 from sitecrawler.config.secrets import redact_logs
 from sitecrawler.config.site import SiteConfig, UserSpider
+from sitecrawler.crawl.suspects import Suspect
 from sitecrawler.crawl.task import GONE_STATUSES, Lease, TaskOutcome
 from sitecrawler.crawl.versions import StoredVersion
 from sitecrawler.exceptions import HostBlockedError
@@ -117,7 +118,7 @@ class GenericSpider(ProjectSpider, CrawlSpider):
         per_host = self.settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
         job = CrawlJob(self._config, self.settings, per_host, counts, is_customized=has_user_callbacks(self.crawler))
         job.extractor = job.config.get_extractor(_find_pipelines_before_store(self.settings))
-        job.reviewer.probe_site = lambda url: asyncio.ensure_future(self._is_site_up(url))
+        job.reviewer.probe_site = lambda *arguments: asyncio.ensure_future(self._is_site_up(*arguments))
         self._job, self._reader = job, PageReader(self.crawler, job)
         self.crawler.signals.connect(self._reader.close, signals.spider_closed)
         return job
@@ -272,19 +273,22 @@ class GenericSpider(ProjectSpider, CrawlSpider):
         """The links of the responses that `read_page` has read, but that have no lease to record them on."""
         return WeakKeyDictionary()
 
-    async def _is_site_up(self, url: str) -> bool:
-        """Refetch the served page whose path is nearest to `url`, and return whether it still gives a 200 or 304.
+    async def _is_site_up(self, url: str, suspects: Sequence[Suspect]) -> bool:
+        """Refetch a good page near `url`, and return whether it still works, and has not turned into a suspect's error.
 
         Returns True if the site has served no page to try.
         """
         prober = get_site_access(self.crawler).prober
-        if not (target := prober.find_target_in_folder(url)):
+        if not (target := prober.find_stored_target(url, excluded={suspect.url for suspect in suspects})):
             return True
         try:
             response = await retry_while_postponed(lambda: prober.probe(target, target.meta.get(PROXY)))
         except (RequestInterrupted, HostBlockedError):
             return False
-        return response is not None and response.status in (200, 304)
+        if response is None or response.status not in (200, 304):
+            return False
+        errors = {suspect.soft_error for suspect in suspects if suspect.soft_error}
+        return not errors or await self._reader.detect_new_soft_error(response) not in errors
 
     def _redact_logs(self) -> None:
         redact_logs(self._config.secrets)

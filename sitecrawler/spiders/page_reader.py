@@ -19,6 +19,7 @@ from sitecrawler.extensions.sandboxes import create_page_sandbox
 from sitecrawler.extract.facts.page_facts import add_facts
 from sitecrawler.extract.links.images import ALL_IMAGES
 from sitecrawler.extract.page import HtmlSource, ParsedPage, parse_page
+from sitecrawler.extract.responses.soft_errors import SoftError, detect_soft_error
 from sitecrawler.extract.selection.selected_fields import RuleResults, apply_rules
 from sitecrawler.extract.urls import get_site
 from sitecrawler.items import Failure, Outlinks, Page
@@ -88,6 +89,18 @@ class PageReader:
             self._job.batch.add_misfits(task.url, misfits)
         self._job.images.revalidate_if_changed(page, lease)
         return page
+
+    async def detect_new_soft_error(self, response: Response) -> SoftError | None:
+        """Return the kind of error that a probe's response reads like, unless its stored page does too."""
+        if response.status != 200 or not isinstance(response, HtmlResponse):
+            return None
+        stored = self._job.stored_pages.get(response.url)
+        if not stored or detect_soft_error(stored.text):
+            return None
+        try:
+            return detect_soft_error(await self._parser.read_text(response))
+        except PageError:
+            return None
 
     async def close(self) -> None:
         await self._parser.close()

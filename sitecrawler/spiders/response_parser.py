@@ -61,6 +61,10 @@ class ResponseParser:
             parsed = await self._parse_document(response, lease.task)
         return self._mask_secrets(parsed) if self._job.config.secrets else parsed
 
+    async def read_text(self, response: HtmlResponse) -> str:
+        """Return the main text of a page that is not part of the crawl, such as a probe's. Raises PageError."""
+        return (await self._sandbox.run(parse_page, self._build_source(response, response.url))).text
+
     async def read_fields(self, response: Response, url: str, parsed: ParsedPage) -> RuleResults:
         """Return the fields that the crawl's rules read from a page, without secrets. Raises PageError."""
         config, source = self._job.config, build_rule_source(response, url, parsed)

@@ -1,5 +1,6 @@
 """Stores the links and redirects of each URL that a crawl has fetched, to follow them again without a download."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from sqlalchemy import Connection, select
@@ -29,6 +30,12 @@ def find_hrefs(connection: Connection, crawls: Iterable[str], url: str) -> list[
     keys = [make_crawl_key(crawl, url) for crawl in crawls]
     found = {row.key: row.clicks for row in connection.execute(select(outlinks).where(outlinks.c.key.in_(keys)))}
     return next((found[key] for key in keys if key in found), None)
+
+
+def count_redirects(connection: Connection, site: str) -> Counter[str]:
+    """Return how many of a site's URLs redirected to each target when they were last fetched."""
+    query = select(outlinks.c.forwards).where(outlinks.c.site == site, outlinks.c.forwards != ())
+    return Counter(target for targets in connection.scalars(query) for target in targets)
 
 
 def was_crawled(connection: Connection, crawls: Iterable[str], url: str) -> bool:

@@ -108,6 +108,30 @@ def test_an_outage_of_one_folder_is_noticed_although_the_latest_pages_are_elsewh
     assert (site.hits[last], user.pages().keys()) == (2, before)
 
 
+@pytest.mark.parametrize("new_pages", [0, 1])
+def test_a_late_outage_that_says_not_found_removes_and_adds_no_page(site, parking_site, user, new_pages):
+    harbour = ChangingSite(site, parking_site, pages=10)
+    user.crawl(harbour.url())
+    for _ in range(new_pages):
+        harbour.add_page()
+    user.crawl(harbour.url(), "--max-pages", 11 if new_pages else 8)
+    before = get_contents(user)
+    harbour.fail("not found text")
+    assert "Held back" in user.crawl(harbour.url(), status=1)
+    assert get_contents(user) == before
+
+
+def test_pages_that_all_redirect_to_one_page_of_another_site_have_not_moved(site, parking_site, user):
+    harbour = ChangingSite(site, parking_site, pages=10)
+    user.crawl(harbour.url())
+    before = get_contents(user)
+    harbour.fail("moved to parking", ["/", *list(harbour.pages)[3:]])
+    assert "Held back 3 pages" in user.crawl(harbour.url(), status=1)
+    assert get_contents(user) == before
+    user.crawl(harbour.url(), "--accept-changes")
+    assert len(user.pages()) == len(before) - 3
+
+
 def test_an_error_that_keeps_a_long_disclaimer_is_held_back(site, user):
     disclaimer = "<p>本网站所发布的信息仅供参考，最终以正式文件为准，未经许可不得转载或用于其他用途，特此声明。</p>"
     site.pages = {
