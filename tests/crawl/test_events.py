@@ -9,7 +9,7 @@ from sitecrawler.config.folder import DataFolder
 from sitecrawler.store.database import Database
 from sitecrawler.store.schema import events
 from tests.support.changing_site import ChangingSite
-from tests.support.site import Reply, linking, redirect
+from tests.support.site import Reply, linking, redirect, slowly
 from tests.support.user import path_of, wait_until
 
 PIPELINE = """
@@ -62,12 +62,14 @@ def test_each_change_gives_one_event_even_through_a_kill(site, changing, user, t
         expected += [("withdrawn" if path in before else "new", path) for path in before ^ changing.pages.keys()]
         found = []
         if is_killed:
-            goal = len(site.log) + 50
+            # The site stalls partway, so the kill comes after a commit and before the end.
+            changing.fail(lambda *_: slowly(60, ""), after=50)
             crawl = user.start("sitecrawler", "crawl", site.url())
-            wait_until(lambda goal=goal: len(site.log) >= goal)
+            wait_until(lambda found=found: found.extend(take_events()) or found)
             crawl.kill()
             crawl.communicate()
-            found = take_events()
+            changing.recover()
+            found += take_events()
             assert 0 < len(found) < len(expected)
         user.crawl(site.url())
         assert sorted(found + take_events()) == sorted(expected)

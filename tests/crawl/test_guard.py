@@ -261,7 +261,8 @@ def test_a_first_crawl_stores_the_short_pages_that_ordinary_sites_have(site, use
     site.pages |= {f"/page/{number}": f"Number {number}" for number in range(10)}
     site.pages["/"] = linking(*site.pages)
     user.crawl(site.url())
-    assert (user.pages().keys(), set(site.hits.values())) == (site.pages.keys(), {1})
+    # The one further request shows that the "not found" pages are no outage.
+    assert (user.pages().keys(), site.hits.total()) == (site.pages.keys(), len(site.pages) + 1)
 
 
 def test_a_maintenance_page_with_a_later_date_is_replaced_when_the_site_is_back(site, user):
