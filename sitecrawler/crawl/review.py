@@ -3,7 +3,7 @@
 import math
 from asyncio import Future
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 
@@ -110,12 +110,11 @@ class SuspectReviewer:
             targets = {suspect.url: self._resolve_redirects(suspect.url) for suspect in suspects if suspect.is_redirect}
             count_good_pages = partial(self._count_good_pages, suspect_urls={suspect.url for suspect in suspects})
             new_urls = self._find_new_urls(suspects, targets)
-            reasons = self._find_mass_redirects(suspects, targets)
+            failing = self._find_late_outage(pending, targets)
+            reasons = {suspect.url: f"gave {suspect.description}, as other pages did" for suspect in failing}
             reasons |= judge_suspects(suspects, new_urls, count_good_pages)
             for suspect in pending:
                 reason = reasons.get(suspect.url)
-                if not reason and _is_new_not_found(suspect) and not self._is_site_up(suspect.site):
-                    reason = f"gave {suspect.description}, as other pages did"
                 if reason and not self._config.accept_changes:
                     self._batch.decide_suspect(suspect.url, reason)
                 elif suspect.kind not in ABSENCE_KINDS:
@@ -199,19 +198,20 @@ class SuspectReviewer:
                     new_urls[suspect.url] = url
         return new_urls
 
-    def _find_mass_redirects(self, suspects: list[Suspect], targets: dict[str, str | None]) -> dict[str, str]:
-        """Return a reason to hold back each page that has moved to the same page of another site as several others.
+    def _find_late_outage(self, pending: list[Suspect], targets: dict[str, str | None]) -> Iterator[Suspect]:
+        """Yield the suspects that fail as other pages do, where those pages are no suspects themselves.
 
-        A parked domain does that. The crawl does not fetch such a target, so it has nothing else to judge it by.
+        One kind is a new "not found" page on a site whose probe has failed. The other has moved to the same page of
+        another site as several URLs, as on a parked domain. The crawl does not fetch such a target, so cannot judge it.
         """
         count_redirects = cache(lambda site: self._database.read(outlinks.count_redirects, site))
-        reasons = {}
-        for suspect in suspects:
-            target = targets.get(suspect.url) if suspect.kind is SuspectKind.MOVED else None
-            is_elsewhere = target and get_site(target) != suspect.site and not self._gave_page(target)
-            if target and is_elsewhere and count_redirects(suspect.site)[target] >= MIN_MASS_CHANGE_PAGES:
-                reasons[suspect.url] = f"gave {suspect.description}, as other pages did"
-        return reasons
+        for suspect in pending:
+            if _is_new_not_found(suspect) and not self._is_site_up(suspect.site):
+                yield suspect
+            elif suspect.kind is SuspectKind.MOVED and (target := targets.get(suspect.url)):
+                is_elsewhere = get_site(target) != suspect.site and not self._gave_page(target)
+                if is_elsewhere and count_redirects(suspect.site)[target] >= MIN_MASS_CHANGE_PAGES:
+                    yield suspect
 
     def _has_moved(self, suspect: Suspect, new_url: str | None) -> bool:
         """Return whether a stored page lives on at `new_url`. Many sites redirect a deleted page to their home page.

@@ -182,13 +182,12 @@ class SqlQueue:
         return [url for key, url in by_key.items() if key not in fetched]
 
     def count_waiting(self, max_depth: int) -> int:
-        is_waiting = tasks.c.state.in_([QUEUED, LEASED]) & (tasks.c.depth <= max_depth)
-        [(count,)] = self._fetch_once(("waiting", max_depth), select(func.count()).where(self._in_crawl, is_waiting))
+        query = select(func.count()).where(self._in_crawl, _is_waiting(max_depth))
+        [(count,)] = self._fetch_once(("waiting", max_depth), query)
         return int(count) + len(self._unwritten_tasks)
 
     def get_counts(self, max_depth: int) -> QueueCounts:
-        is_waiting = tasks.c.state.in_([QUEUED, LEASED]) & (tasks.c.depth <= max_depth)
-        conditions = (tasks.c.depth != IMAGE_DEPTH, is_waiting, tasks.c.depth > max_depth)
+        conditions = (tasks.c.depth != IMAGE_DEPTH, _is_waiting(max_depth), tasks.c.depth > max_depth)
         query = select(tasks.c.outcome, *(func.count(case((condition, 1))) for condition in conditions))
         rows = self._fetch_once(("counts", max_depth), query.where(self._in_crawl).group_by(tasks.c.outcome))
         outcomes = {TaskOutcome(name): count for name, count, _, _ in rows if name and count}
@@ -255,6 +254,10 @@ class SqlQueue:
         value = self._database.write(save)
         self._unwritten_leases, self._unwritten_tasks = [], []
         return value
+
+
+def _is_waiting(max_depth: int) -> ColumnElement[bool]:
+    return tasks.c.state.in_([QUEUED, LEASED]) & (tasks.c.depth <= max_depth)
 
 
 @cache
